@@ -1,0 +1,1 @@
+//! AmberScript and VkScript compute tests.

@@ -1,0 +1,1 @@
+//! Shader IR to GLSL, HLSL, MSL and WGSL.

@@ -1,0 +1,1 @@
+//! A Vulkan driver for compute, over spirkit's engines.

@@ -1,0 +1,1 @@
+//! Runs spirkit jobs on any installed Vulkan driver.

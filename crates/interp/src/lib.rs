@@ -1,0 +1,1 @@
+//! The reference interpreter for shaders, and the checker built on it.

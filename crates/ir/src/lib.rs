@@ -1,0 +1,1 @@
+//! The shader IR: structured, typed SSA lifted from SPIR-V.

@@ -1,0 +1,1 @@
+//! A compiler from shader IR to SIMD machine code.

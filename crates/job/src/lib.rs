@@ -1,0 +1,1 @@
+//! Inputs and outputs of a shader by name and type, and the devices that run it.

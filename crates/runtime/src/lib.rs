@@ -1,0 +1,1 @@
+//! Memory, images, bindings and threads for running shaders on the CPU.

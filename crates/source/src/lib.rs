@@ -1,0 +1,1 @@
+//! WGSL, GLSL, HLSL and DXBC to SPIR-V, through their own compilers.

@@ -1,0 +1,1 @@
+//! Reads, validates, translates, runs and checks SPIR-V shaders.

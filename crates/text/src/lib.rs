@@ -1,0 +1,1 @@
+//! SPIR-V assembly and glslang listings, read and written.

@@ -1,0 +1,1 @@
+//! A validator for SPIR-V and its Vulkan environments.
