@@ -1,1 +1,31 @@
-//! The shader IR: structured, typed SSA lifted from SPIR-V.
+//! The shader IR: one entry point of a SPIR-V module as typed SSA with structured control flow.
+//!
+//! It is all that the printers, the interpreter and the JIT read. [`Shader`] is the root, [`function`] says how
+//! control flows and where a value is in scope, [`op`] what each instruction means, and [`scalar`] gives the
+//! arithmetic that both engines share.
+
+mod arena;
+mod constant;
+pub mod function;
+mod image;
+mod layout;
+pub mod op;
+mod pure;
+pub mod scalar;
+mod shader;
+mod types;
+
+pub use arena::{Arena, Handle, Interner};
+pub use constant::{Constant, ConstantId, ConstantValue, Symbol};
+pub use function::{
+    Block, BlockId, Case, Function, FunctionId, Inst, InstId, Local, LocalId, Origin, SourceLine, Target, Terminator,
+    Value, ValueDef, ValueInfo,
+};
+pub use image::{ImageOp, ImageOpKind, ImageOperand, ImageType};
+pub use layout::{Layout, LayoutId, MemberLayout, Shape};
+pub use op::{AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Reduction, Scan, Scope, SubgroupOp};
+pub use pure::Pure;
+pub use shader::{
+    Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,
+};
+pub use types::{Member, Scalar, ScalarKind, Space, Type, TypeId};

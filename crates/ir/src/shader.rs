@@ -1,0 +1,110 @@
+//! One entry point with all that it uses.
+
+use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
+
+use crate::scalar::Num;
+use crate::{
+    Arena, Constant, ConstantId, Function, FunctionId, Handle, Interner, Layout, LayoutId, Origin, Space, Type, TypeId,
+};
+
+#[derive(Clone, Debug)]
+pub struct Shader {
+    pub types: Interner<Type>,
+    pub layouts: Arena<Layout>,
+    pub constants: Interner<Constant>,
+    pub globals: Arena<Global>,
+    /// Callees come before their callers; there is no recursion.
+    pub functions: Arena<Function>,
+    pub entry: EntryPoint,
+    pub sources: Arena<SourceFile>,
+}
+
+impl Shader {
+    /// The space and layout behind a pointer type.
+    pub fn pointee(&self, ty: TypeId) -> Option<(Space, LayoutId)> {
+        match self.types[ty] {
+            Type::Pointer { space, layout } => Some((space, layout)),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct EntryPoint {
+    pub name: String,
+    pub stage: ExecutionModel,
+    pub function: FunctionId,
+    /// Each at least 1; ones outside compute.
+    pub workgroup_size: [u32; 3],
+    /// The specialisation constants behind `workgroup_size`, in a shader lifted with those kept.
+    pub symbolic_workgroup_size: [Option<ConstantId>; 3],
+    pub float_modes: FloatModes,
+    /// The other execution modes, with their operands' values.
+    pub modes: Vec<(ExecutionMode, Vec<u32>)>,
+    /// Whether the module uses the Vulkan memory model rather than GLSL's.
+    pub vulkan_memory_model: bool,
+}
+
+/// The float controls of 16-, 32- and 64-bit floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatModes(pub [FloatMode; 3]);
+
+impl FloatModes {
+    pub fn of(&self, float: Num) -> FloatMode {
+        self.0[(float.bits() / 32) as usize]
+    }
+}
+
+/// By default denormals are kept and results round to nearest even.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatMode {
+    pub flush_denormals: bool,
+    pub round_toward_zero: bool,
+}
+
+pub type GlobalId = Handle<Global>;
+
+/// A module-scope variable. Globals on the same binding share memory, and so do workgroup blocks with explicit layouts.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: Option<String>,
+    /// A pointer, a handle, or [`Type::Descriptors`].
+    pub ty: TypeId,
+    pub binding: Option<Binding>,
+    pub built_in: Option<BuiltIn>,
+    /// Without one, private and workgroup memory starts as zeros, which the checker knows to be unset.
+    pub initializer: Option<ConstantId>,
+    pub decorations: Decorations,
+    /// Whether any function names it. Unused resources are kept, as they are part of the interface.
+    pub used: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Binding {
+    pub set: u32,
+    pub binding: u32,
+}
+
+/// The decorations that have no field of their own (`NonWritable`, `Location`, `Flat`), each with its first literal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Decorations(pub Vec<(Decoration, Option<u32>)>);
+
+impl Decorations {
+    pub fn has(&self, decoration: Decoration) -> bool {
+        self.0.iter().any(|&(found, _)| found == decoration)
+    }
+
+    pub fn value(&self, decoration: Decoration) -> Option<u32> {
+        self.0.iter().find(|&&(found, _)| found == decoration)?.1
+    }
+}
+
+pub type SourceFileId = Handle<SourceFile>;
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub name: String,
+    /// Present when the module embeds it.
+    pub text: Option<String>,
+}
