@@ -1,0 +1,16 @@
+//! The limits on untrusted input, all far above what real shaders need.
+
+/// The largest file that is read, in bytes. It keeps every offset within 32 bits.
+pub const MAX_INPUT_BYTES: usize = 1 << 30;
+
+/// The largest id bound of a valid module: the specification's universal limit.
+pub const MAX_ID_BOUND: u32 = 0x3f_ffff;
+
+/// The most words in one instruction, which its 16-bit word count sets.
+pub const MAX_INSTRUCTION_WORDS: usize = 0xffff;
+
+/// The deepest nesting of types that recursive code follows: the specification's limit for structures.
+pub const MAX_TYPE_DEPTH: usize = 255;
+
+/// The deepest nesting of structured control flow: the specification's universal limit.
+pub const MAX_CONTROL_FLOW_DEPTH: usize = 1023;
