@@ -1,6 +1,6 @@
 //! Bytes to words and back.
 
-use crate::{Diagnostic, Location, limits};
+use crate::{Diagnostic, Location, Op, limits};
 
 /// The first word of every module.
 pub const MAGIC: u32 = 0x0723_0203;
@@ -62,4 +62,10 @@ pub fn push_string(words: &mut Vec<u32>, string: &[u8]) {
     let (chunks, rest) = string.as_chunks();
     words.extend(chunks.iter().map(|&chunk| u32::from_le_bytes(chunk)));
     words.push(rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
+}
+
+/// Appends an instruction. `operands` include its result type and result, and must fit its 16-bit word count.
+pub fn push_instruction(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
+    words.push((operands.len() as u32 + 1) << 16 | u32::from(op.0));
+    words.extend(operands);
 }

@@ -17,6 +17,7 @@
 mod annotations;
 pub mod binary;
 mod diagnostic;
+pub mod edit;
 mod env;
 pub mod grammar;
 mod id;
