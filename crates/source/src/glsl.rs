@@ -1,0 +1,62 @@
+//! GLSL, through the installed glslang.
+
+use std::ffi::OsString;
+
+use spirkit_spirv::{Api, Diagnostic, Module, TargetEnv, Version};
+
+use crate::tokens::tokens;
+use crate::tool::{self, Scratch, Tool};
+use crate::{Options, Source, Stage};
+
+/// Words that only one stage has. The earlier row wins: a mesh shader also has a local size.
+const STAGE_WORDS: &[(&str, &[&str])] = &[
+    ("task", &["EmitMeshTasksEXT"]),
+    ("mesh", &["SetMeshOutputsEXT", "max_primitives"]),
+    ("comp", &["local_size_x", "local_size_x_id", "gl_GlobalInvocationID", "gl_WorkGroupID"]),
+    ("geom", &["EmitVertex", "max_vertices"]),
+    ("tese", &["gl_TessCoord"]),
+    ("tesc", &["gl_TessLevelOuter", "gl_out"]),
+    ("vert", &["gl_Position", "gl_VertexIndex"]),
+    ("frag", &["gl_FragCoord", "gl_FragDepth", "discard"]),
+];
+
+pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+    let tokens: Vec<_> = tokens(source.text()).collect();
+    let stage = options.stage.or_else(|| Stage::in_file_name(source)).or_else(|| stage_in_content(&tokens));
+    let scratch = Scratch::holding(source.text().as_bytes(), "glsl")?;
+    let mut arguments = glslang_arguments(&scratch, source, stage.unwrap_or(Stage::COMPUTE), options);
+    // glslc and shaderc take `#include` unasked, so most sources do not ask.
+    if tokens.windows(2).any(|pair| pair == ["#", "include"]) && !source.text().contains("_include") {
+        arguments.push("-P#extension GL_GOOGLE_include_directive : enable".into());
+    }
+    scratch.run(Tool::Glslang, &arguments, source).unwrap_or_else(|| Err(vec![tool::missing("GLSL", &[Tool::Glslang])]))
+}
+
+/// What glslang needs for any language.
+pub fn glslang_arguments(scratch: &Scratch, source: &Source<'_>, stage: Stage, options: &Options) -> Vec<OsString> {
+    let env = options.target_env_for(stage);
+    let client = match env.api() {
+        Api::OpenGl(_) => "opengl".to_owned(),
+        _ => format!("vulkan{}", vulkan_version(env)),
+    };
+    let spirv = format!("spirv{}", env.spirv_version());
+    let flags = ["-g", "-S", stage.extension, "--target-env", &client, "--target-env", &spirv, "-o"];
+    let files = [scratch.output().into(), scratch.input().into()];
+    flags.map(OsString::from).into_iter().chain(files).chain(options.preprocessor_arguments(source)).collect()
+}
+
+/// The environment's own, or the oldest that takes its SPIR-V.
+pub fn vulkan_version(env: TargetEnv) -> Version {
+    match (env.api(), TargetEnv::vulkan_for(env.spirv_version()).map(TargetEnv::api)) {
+        (Api::Vulkan(version), _) | (_, Some(Api::Vulkan(version))) => version,
+        _ => Version::V1_0,
+    }
+}
+
+fn stage_in_content(tokens: &[&str]) -> Option<Stage> {
+    let by_pragma = tokens.windows(3).find(|it| it[..2] == ["shader_stage", "("]).map(|it| it[2]);
+    let by_word = || STAGE_WORDS.iter().find(|(_, words)| tokens.iter().any(|it| words.contains(it))).map(|row| row.0);
+    // With no other stage's words, an output can only be a colour.
+    let by_output = || tokens.windows(2).any(|pair| pair == [")", "out"]).then_some("frag");
+    by_pragma.or_else(by_word).or_else(by_output)?.parse().ok()
+}

@@ -1,0 +1,153 @@
+//! HLSL and Slang, through the first of their compilers that is installed.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+
+use spirkit_spirv::{Diagnostic, Module, Version};
+
+use crate::glsl::{glslang_arguments, vulkan_version};
+use crate::tokens::{is_semantic, tokens};
+use crate::tool::{self, Scratch, Tool};
+use crate::{Language, Options, Source, Stage};
+
+/// Direct3D counts each class of register apart, and Vulkan does not. Where two classes use one number, each class
+/// moves to its own hundred: its letter, its first binding, and glslang's flag for it.
+const REGISTER_CLASSES: &[(char, &str, &str)] =
+    &[('b', "0", "--sub"), ('t', "100", "--stb"), ('u', "200", "--suavb"), ('s', "300", "--ssb")];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Entry<'a> {
+    name: &'a str,
+    stage: Stage,
+}
+
+pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+    let (title, extension, tools): (_, _, &[Tool]) = match language {
+        Language::Slang => ("Slang", "slang", &[Tool::Slangc]),
+        _ => ("HLSL", "hlsl", &[Tool::Dxc, Tool::Slangc, Tool::Glslang]),
+    };
+    let tokens: Vec<_> = tokens(source.text()).collect();
+    let entry = choose_entry(source, &tokens, options).map_err(|error| vec![error])?;
+    let shifts = if registers_collide(&tokens) { REGISTER_CLASSES } else { &[] };
+    let scratch = Scratch::holding(source.text().as_bytes(), extension)?;
+    let run = |tool| {
+        let mut flags = Vec::new();
+        for (class, first, glslang_flag) in shifts {
+            flags.push(match tool {
+                Tool::Glslang => format!("{glslang_flag} {first}"),
+                _ => format!("-fvk-{class}-shift {first} all"),
+            });
+        }
+        let mut arguments = arguments(tool, &scratch, source, entry, options);
+        arguments.extend(flags.iter().flat_map(|flag| flag.split(' ')).map(OsString::from));
+        scratch.run(tool, &arguments, source)
+    };
+    tools.iter().copied().find_map(run).unwrap_or_else(|| {
+        // Much Slang is plain HLSL, but glslang's errors about the rest would mislead.
+        let as_hlsl = (language == Language::Slang).then(|| run(Tool::Glslang)?.ok()).flatten();
+        as_hlsl.ok_or_else(|| vec![tool::missing(title, tools)])
+    })
+}
+
+fn arguments(tool: Tool, scratch: &Scratch, source: &Source<'_>, entry: Entry<'_>, options: &Options) -> Vec<OsString> {
+    let Entry { name, stage } = entry;
+    let env = options.target_env_for(stage);
+    let flags = match tool {
+        Tool::Dxc => {
+            let (profile, vulkan) = (stage.profile, vulkan_version(env));
+            format!("-spirv -O0 -T {profile}_6_6 -fspv-debug=line -fspv-target-env=vulkan{vulkan} -Fo")
+        }
+        Tool::Slangc => {
+            let minor = env.spirv_version().max(Version::V1_3).minor;
+            format!("-target spirv -profile spirv_1_{minor} -O0 -g1 -fvk-use-entrypoint-name -o")
+        }
+        _ => {
+            let flags = ["-D", "--auto-map-bindings", "--auto-map-locations", "--hlsl-iomap", "-e", name];
+            return [flags.map(OsString::from).into(), glslang_arguments(scratch, source, stage, options)].concat();
+        }
+    };
+    let entry_flags: &[&str] = if tool == Tool::Dxc { &["-E", name] } else { &["-entry", name, "-stage", stage.name] };
+    let mut arguments: Vec<_> = flags.split(' ').map(OsString::from).collect();
+    arguments.extend([scratch.output().into(), scratch.input().into()]);
+    arguments.extend(entry_flags.iter().map(OsString::from));
+    arguments.extend(options.preprocessor_arguments(source));
+    arguments
+}
+
+fn choose_entry<'a>(source: &Source<'_>, tokens: &[&'a str], options: &'a Options) -> Result<Entry<'a>, Diagnostic> {
+    let mut marked = marked_entries(tokens);
+    marked.retain(|entry| options.stage.is_none_or(|stage| stage.extension == entry.stage.extension));
+    let name = match (&options.entry, &marked[..]) {
+        (Some(name), _) => name,
+        (None, [first, ..]) if marked.iter().all(|entry| entry.name == first.name) => first.name,
+        (None, _) if marked.is_empty() || marked.iter().any(|entry| entry.name == "main") => "main",
+        (None, _) => {
+            let names: Vec<_> = marked.iter().map(|entry| format!("`{}`", entry.name)).collect();
+            return Err(Diagnostic::error(format!("there are several entry points: {}", names.join(", ")))
+                .with_help("choose one with `--entry`"));
+        }
+    };
+    let by_semantic = |semantic, stage: &str| {
+        tokens.iter().any(|token| is_semantic(token, semantic)).then(|| stage.parse().ok()).flatten()
+    };
+    let stage = (options.stage.or_else(|| Stage::in_file_name(source)))
+        .or_else(|| marked.iter().find(|entry| entry.name == name).map(|entry| entry.stage))
+        .or_else(|| by_semantic("SV_Target", "frag"))
+        .or_else(|| by_semantic("SV_Position", "vert"));
+    Ok(Entry { name, stage: stage.unwrap_or(Stage::COMPUTE) })
+}
+
+/// The functions that follow a `[numthreads]` or `[shader]` attribute.
+fn marked_entries<'a>(tokens: &[&'a str]) -> Vec<Entry<'a>> {
+    let (mut entries, mut stage, mut brackets) = (Vec::new(), None, 0usize);
+    for window in tokens.windows(3) {
+        match *window {
+            ["[", ..] => brackets += 1,
+            ["]", ..] => brackets = brackets.saturating_sub(1),
+            ["shader", "(", name] if brackets > 0 => stage = name.trim_matches('"').parse().ok(),
+            ["numthreads" | "NumThreads", "(", _] if brackets > 0 => stage = stage.or(Some(Stage::COMPUTE)),
+            [name, "(", _] if brackets == 0 => entries.extend(stage.take().map(|stage| Entry { name, stage })),
+            _ => {}
+        }
+    }
+    entries
+}
+
+fn registers_collide(tokens: &[&str]) -> bool {
+    let mut classes = HashMap::new();
+    let mut collides = |window: &[&str]| {
+        let ["register", "(", register, after, space] = *window else { return false };
+        let Some((class, number)) = register.split_at_checked(1) else { return false };
+        let (class, space) = (class.to_ascii_lowercase(), if after == "," { space } else { "space0" });
+        classes.insert((number.to_owned(), space.to_owned()), class.clone()).is_some_and(|other| other != class)
+    };
+    let has_vulkan_bindings = tokens.windows(4).any(|window| window == ["vk", ":", ":", "binding"]);
+    !has_vulkan_bindings && tokens.windows(5).any(&mut collides)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(text: &str) -> Result<(String, &'static str), String> {
+        let (tokens, options) = (tokens(text).collect::<Vec<_>>(), Options::default());
+        let entry = choose_entry(&Source::new("-", text), &tokens, &options).map_err(|error| error.message)?;
+        Ok((entry.name.to_owned(), entry.stage.extension))
+    }
+
+    #[test]
+    fn the_marked_function_is_the_entry_point() {
+        assert_eq!(entry("void f() {} [numthreads(N(2), 1, 1)] [other(1)] void go() {}"), Ok(("go".into(), "comp")));
+        assert_eq!(entry("[shader(\"mesh\")] [numthreads(1, 1, 1)] void go() {}"), Ok(("go".into(), "mesh")));
+        assert_eq!(entry("float4 main(float4 p : SV_POSITION) : SV_Target0 {}"), Ok(("main".into(), "frag")));
+        let two = "[numthreads(1, 1, 1)] void a() {} [numthreads(1, 1, 1)] void b() {}";
+        assert_eq!(entry(two), Err("there are several entry points: `a`, `b`".into()));
+    }
+
+    #[test]
+    fn registers_collide_only_within_a_space() {
+        let collide = |text| registers_collide(&tokens(text).collect::<Vec<_>>());
+        assert!(collide("A a : register(u0); B b : register(t0, space0);"));
+        assert!(!collide("A a : register(u0); B b : register(t0, space1); C c : register(b1);"));
+    }
+}

@@ -1,0 +1,42 @@
+//! Just enough lexing of the C-like shading languages to recognise them.
+
+/// The words and single punctuation marks of `text`, without its comments. A string is one token, quotes and all.
+///
+/// A line that starts with `;` is a comment too, since SPIR-V assembly often quotes its source that way.
+pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        loop {
+            let trimmed = rest.trim_start();
+            let starts_line = rest.len() == text.len() || rest[..rest.len() - trimmed.len()].contains('\n');
+            rest = trimmed;
+            let first = rest.chars().next()?;
+            if rest.starts_with("//") || first == ';' && starts_line {
+                rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
+            } else if let Some(comment) = rest.strip_prefix("/*") {
+                rest = comment.split_once("*/").map_or("", |(_, after)| after);
+            } else {
+                let token;
+                (token, rest) = rest.split_at(token_length(rest, first));
+                return Some(token);
+            }
+        }
+    })
+}
+
+fn token_length(text: &str, first: char) -> usize {
+    match first {
+        '"' => text[1..].find(['"', '\n']).map_or(text.len(), |end| end + 2),
+        _ if is_word_character(first) => text.find(|c| !is_word_character(c)).unwrap_or(text.len()),
+        _ => first.len_utf8(),
+    }
+}
+
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Whether `token` is this HLSL semantic, which may have any case and an index.
+pub fn is_semantic(token: &str, semantic: &str) -> bool {
+    token.trim_end_matches(|c: char| c.is_ascii_digit()).eq_ignore_ascii_case(semantic)
+}

@@ -1,0 +1,109 @@
+//! Runs an installed compiler on a private copy of the source.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use std::{fs, io};
+
+use spirkit_spirv::{Diagnostic, Module};
+use tempfile::TempDir;
+
+use crate::{MISSING_COMPILER, Source, messages};
+
+/// The stem of the copy, by which it is known in messages and in debug information.
+pub const INPUT_STEM: &str = "spirkit-input";
+
+/// Whether a compiler means the copy by this path.
+pub fn is_input(path: &str) -> bool {
+    path.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with(INPUT_STEM))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Glslang,
+    Dxc,
+    Slangc,
+    Vkd3d,
+}
+
+impl Tool {
+    /// The names that it is installed under, and where to get it.
+    fn facts(self) -> (&'static [&'static str], &'static str) {
+        match self {
+            Self::Glslang => {
+                (&["glslang", "glslangValidator"], "glslang (`apt install glslang-tools`, or the Vulkan SDK)")
+            }
+            Self::Dxc => (&["dxc"], "dxc (in the Vulkan SDK)"),
+            Self::Slangc => (&["slangc"], "slangc (in the Vulkan SDK)"),
+            Self::Vkd3d => (&["vkd3d-compiler"], "vkd3d-compiler (`apt install vkd3d-compiler`)"),
+        }
+    }
+}
+
+pub fn missing(language: &str, tools: &[Tool]) -> Diagnostic {
+    let choices: Vec<_> = tools.iter().map(|tool| tool.facts().1).collect();
+    Diagnostic::error(format!("this is {language}, and no compiler for it is on the PATH"))
+        .with_code(MISSING_COMPILER)
+        .with_help(format!("install {}", choices.join(" or ")))
+}
+
+/// A temporary folder for a compiler's input and output.
+pub struct Scratch {
+    dir: TempDir,
+    extension: &'static str,
+}
+
+impl Scratch {
+    pub fn holding(input: &[u8], extension: &'static str) -> Result<Self, Vec<Diagnostic>> {
+        let create = || -> io::Result<Self> {
+            let scratch = Self { dir: TempDir::with_prefix("spirkit-")?, extension };
+            fs::write(scratch.input(), input)?;
+            Ok(scratch)
+        };
+        create().map_err(|error| vec![Diagnostic::error(format!("cannot write a temporary file: {error}"))])
+    }
+
+    pub fn input(&self) -> PathBuf {
+        self.dir.path().join(INPUT_STEM).with_extension(self.extension)
+    }
+
+    pub fn output(&self) -> PathBuf {
+        self.dir.path().join("output.spv")
+    }
+
+    /// The module that `tool` writes, or its errors. `None` if it is not installed.
+    pub fn run(
+        &self,
+        tool: Tool,
+        arguments: &[OsString],
+        source: &Source<'_>,
+    ) -> Option<Result<Module, Vec<Diagnostic>>> {
+        tool.facts().0.iter().find_map(|program| {
+            match Command::new(program).args(arguments).stdin(Stdio::null()).output() {
+                Ok(output) => Some(self.result(program, &output, source)),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+                Err(error) => Some(Err(vec![Diagnostic::error(format!("cannot run {program}: {error}"))])),
+            }
+        })
+    }
+
+    fn result(&self, program: &str, output: &Output, source: &Source<'_>) -> Result<Module, Vec<Diagnostic>> {
+        if output.status.success()
+            && let Ok(bytes) = fs::read(self.output())
+        {
+            return Module::from_bytes(&bytes).map_err(|error| {
+                vec![Diagnostic::error(format!("{program} wrote a module that cannot be read: {}", error.message))]
+            });
+        }
+        let log = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
+        let mut errors = messages::errors(&log, source);
+        if errors.is_empty() {
+            let log = log.replace(&format!("{}: ", self.input().display()), "");
+            let lines = log.lines().map(str::trim).filter(|line| !line.is_empty() && !is_input(line));
+            let said = lines.take(3).collect::<Vec<_>>().join(" ");
+            let reason = if said.is_empty() { output.status.to_string() } else { said };
+            errors.push(Diagnostic::error(format!("{program} failed: {reason}")));
+        }
+        Err(errors)
+    }
+}

@@ -1,0 +1,128 @@
+//! WGSL, through naga.
+
+use std::error::Error;
+
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::back::{PipelineConstants, spv};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{ValidationFlags, Validator};
+use spirkit_spirv::{Diagnostic, Location, Module, Version};
+
+use crate::{Options, Source, Stage, shifts, tool};
+
+/// naga recurses once for each operator of an expression, and a caller's thread may have little stack.
+const STACK_BYTES: usize = 256 << 20;
+
+pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Diagnostic> {
+    let words = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        match thread.spawn_scoped(scope, || translate(source, options)) {
+            Ok(thread) => thread.join().unwrap_or_else(|_| Err(Diagnostic::error("naga failed on this WGSL"))),
+            Err(error) => Err(Diagnostic::error(format!("cannot start the WGSL compiler: {error}"))),
+        }
+    })?;
+    let module = Module::from_words(words)?;
+    if options.unguarded_wgsl { Ok(module) } else { Module::from_words(shifts::mask_counts(&module)) }
+}
+
+fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnostic> {
+    let module = naga::front::wgsl::parse_str(source.text()).map_err(|error| {
+        let mut diagnostic = labelled(error.message().to_owned(), error.labels(), source);
+        diagnostic.help = error.notes().map(str::to_owned).reduce(|all, note| format!("{all}; {note}"));
+        diagnostic
+    })?;
+    let mut validator = Validator::new(ValidationFlags::all(), spv::supported_capabilities());
+    let info = validator.validate(&module).map_err(|error| {
+        // The innermost span comes last; the others cover whole functions.
+        let innermost = error.spans().last().map(|(span, _)| (*span, ""));
+        labelled(with_causes(error.as_inner()), innermost.into_iter(), source)
+    })?;
+    let values = override_values(&module, &options.defines)?;
+    let (module, info) = process_overrides(&module, &info, None, &values).map_err(|error| match error {
+        PipelineConstantError::MissingValue(name) => {
+            Diagnostic::error(format!("the override `{name}` has no value")).with_help(format!("add `-D {name}=VALUE`"))
+        }
+        other => Diagnostic::error(with_causes(&other)),
+    })?;
+    spv::write_vec(&module, &info, &writer_options(source, options), None)
+        .map_err(|error| Diagnostic::error(with_causes(&error)))
+}
+
+/// Every field is named, so that a new guard in naga is a compile error here and not a fault that the checker misses.
+fn writer_options<'a>(source: &Source<'a>, options: &Options) -> spv::Options<'a> {
+    // naga keeps storage buffers in their own storage class, which is core from 1.3.
+    let version = options.target_env_for(Stage::COMPUTE).spirv_version().max(Version::V1_3);
+    spv::Options {
+        lang_version: (version.major, version.minor),
+        flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
+        fake_missing_bindings: true,
+        binding_map: spv::BindingMap::default(),
+        capabilities: None,
+        // The engines' own robust access is one of the outcomes that WGSL allows.
+        bounds_check_policies: BoundsCheckPolicies {
+            index: BoundsCheckPolicy::Unchecked,
+            buffer: BoundsCheckPolicy::Unchecked,
+            image_load: BoundsCheckPolicy::Unchecked,
+            binding_array: BoundsCheckPolicy::Unchecked,
+        },
+        // The polyfill would add a barrier, and stores that the user never wrote.
+        zero_initialize_workgroup_memory: match options.unguarded_wgsl {
+            true => spv::ZeroInitializeWorkgroupMemoryMode::None,
+            false => spv::ZeroInitializeWorkgroupMemoryMode::Native,
+        },
+        emit_int_div_checks: !options.unguarded_wgsl,
+        force_loop_bounding: false,
+        ray_query_initialization_tracking: false,
+        trace_ray_argument_validation: false,
+        use_storage_input_output_16: true,
+        debug_info: Some(spv::DebugInfo {
+            source_code: source.text(),
+            file_name: tool::INPUT_STEM,
+            language: spv::SourceLanguage::WGSL,
+        }),
+        task_dispatch_limits: None,
+        mesh_shader_primitive_indices_clamp: false,
+    }
+}
+
+/// Keys the values as WebGPU does: by `@id` where there is one, else by name.
+fn override_values(module: &naga::Module, defines: &[String]) -> Result<PipelineConstants, Diagnostic> {
+    let entry = |define: &String| {
+        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        let keys = module.overrides.iter().map(|(_, it)| [it.id.map(|id| id.to_string()), it.name.clone()]);
+        let key = keys
+            .filter(|keys| keys.iter().flatten().any(|key| key == name))
+            .find_map(|[id, name]| id.or(name))
+            .ok_or_else(|| Diagnostic::error(format!("this WGSL has no override `{name}`")))?;
+        let number = value.parse().or_else(|_| value.parse::<bool>().map(f64::from));
+        Ok((key, number.map_err(|_| Diagnostic::error(format!("the override `{name}` cannot be `{value}`")))?))
+    };
+    defines.iter().map(entry).collect()
+}
+
+fn labelled<'a>(
+    message: String,
+    labels: impl Iterator<Item = (naga::Span, &'a str)>,
+    source: &Source<'_>,
+) -> Diagnostic {
+    let mut diagnostic = Diagnostic::error(message);
+    for (span, label) in labels.filter_map(|(span, label)| Some((source.span(span.to_range()?), label))) {
+        if diagnostic.location == Location::Whole {
+            diagnostic = diagnostic.at(span);
+        }
+        if !label.is_empty() {
+            diagnostic = diagnostic.with_related(span, label);
+        }
+    }
+    diagnostic
+}
+
+fn with_causes(error: &dyn Error) -> String {
+    let mut message = error.to_string();
+    let mut cause = error.source();
+    while let Some(error) = cause {
+        message = format!("{message}: {error}");
+        cause = error.source();
+    }
+    message
+}
