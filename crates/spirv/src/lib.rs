@@ -26,6 +26,7 @@ pub mod layout;
 pub mod limits;
 mod module;
 mod parse;
+mod source_lines;
 
 pub use annotations::Decorated;
 pub use diagnostic::{Diagnostic, Label, Location, Severity, SourceLine, Span};

@@ -14,3 +14,6 @@ pub const MAX_TYPE_DEPTH: usize = 255;
 
 /// The deepest nesting of structured control flow: the specification's universal limit.
 pub const MAX_CONTROL_FLOW_DEPTH: usize = 1023;
+
+/// The longest name that the disassembler derives from other names, which could otherwise double at each type.
+pub const MAX_DERIVED_NAME_BYTES: usize = 4096;

@@ -1,0 +1,74 @@
+//! Gives numbers to the ids that assembly names.
+
+use rustc_hash::FxHashMap;
+use spirkit_spirv::{Id, IdMap};
+
+use super::lexer::Lexer;
+use crate::number;
+
+/// Numbers names in the order in which they first appear, around any numbers that are preserved.
+pub struct Ids<'t> {
+    by_name: FxHashMap<&'t [u8], Id>,
+    /// Names that are plain numbers, which most are, skip the hashing.
+    by_number: IdMap<Id>,
+    preserved: Option<IdMap<()>>,
+    next: u32,
+    pub bound: u32,
+}
+
+impl<'t> Ids<'t> {
+    pub fn new(text: &'t [u8], preserve_numbers: bool) -> Self {
+        let preserved = preserve_numbers.then(|| {
+            let (mut lexer, mut numbers) = (Lexer::new(text), table_for(text));
+            while !lexer.current.text.is_empty() {
+                if let Some(number) = lexer.take().text.strip_prefix(b"%").and_then(number::parse_word) {
+                    numbers.insert(Id(number), ());
+                }
+            }
+            numbers
+        });
+        Self { by_name: FxHashMap::default(), by_number: table_for(text), preserved, next: 1, bound: 1 }
+    }
+
+    /// The id for a name without its `%`, or `None` if it is not a legal name.
+    #[inline]
+    pub fn get(&mut self, name: &'t [u8]) -> Option<Id> {
+        let number = number::parse_word(name);
+        match number {
+            Some(number) if self.preserved.is_some() => {
+                self.bound = self.bound.max(number.wrapping_add(1));
+                Some(Id(number))
+            }
+            Some(number) if name[0] != b'0' => Some(self.by_number.get(Id(number)).copied().unwrap_or_else(|| {
+                let id = self.fresh();
+                self.by_number.insert(Id(number), id);
+                id
+            })),
+            _ => self.by_name.get(name).copied().or_else(|| self.new_name(name)),
+        }
+    }
+
+    fn new_name(&mut self, name: &'t [u8]) -> Option<Id> {
+        if name.is_empty() || !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            return None;
+        }
+        let id = self.fresh();
+        self.by_name.insert(name, id);
+        Some(id)
+    }
+
+    #[inline]
+    fn fresh(&mut self) -> Id {
+        while self.preserved.as_ref().is_some_and(|numbers| numbers.get(Id(self.next)).is_some()) {
+            self.next += 1;
+        }
+        self.next += 1;
+        self.bound = self.bound.max(self.next);
+        Id(self.next - 1)
+    }
+}
+
+/// A table sized for the ids that `text` can define.
+pub fn table_for<T>(text: &[u8]) -> IdMap<T> {
+    IdMap::new(text.len() / 8 + 4096)
+}

@@ -1,0 +1,288 @@
+//! The disassembler, whose text matches that of SPIRV-Tools.
+
+mod blocks;
+mod comments;
+mod names;
+
+use std::io::{self, Write};
+
+use spirkit_spirv::grammar::{self, Category};
+use spirkit_spirv::{ExtSet, Id, Inst, InstIndex, Module, Op, Operand, OperandKind, binary};
+
+use crate::number;
+use blocks::Run;
+use comments::Comments;
+use names::Names;
+
+/// The column of opcodes.
+const INDENT: usize = 15;
+
+/// Output is handed on in pieces of this size, which stay in the cache.
+pub(crate) const CHUNK_BYTES: usize = 1 << 16;
+
+/// How to disassemble. The default is that of `spirv-dis`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct DisassembleOptions {
+    /// Start with the header, as comments.
+    pub header: bool,
+    /// Line the opcodes up.
+    pub indent: bool,
+    /// Name ids after their `OpName`, type or value.
+    pub friendly_names: bool,
+    /// Add section headings, and each id's decorations beside its definition.
+    pub comments: bool,
+    /// Show each instruction's offset in bytes.
+    pub offsets: bool,
+    /// Use ANSI colours.
+    pub color: bool,
+    /// Indent blocks by their nesting.
+    pub nested_indent: bool,
+    /// Print blocks in the order of their structured control flow.
+    pub reorder_blocks: bool,
+}
+
+impl Default for DisassembleOptions {
+    fn default() -> Self {
+        Self {
+            header: true,
+            indent: true,
+            friendly_names: true,
+            comments: false,
+            offsets: false,
+            color: false,
+            nested_indent: false,
+            reorder_blocks: false,
+        }
+    }
+}
+
+/// The module as assembly. Bytes of its strings that are not UTF-8 become U+FFFD; [`Disassembler::write_to`] keeps them.
+pub fn disassemble(module: &Module, options: &DisassembleOptions) -> String {
+    let mut text = Vec::new();
+    _ = Disassembler::new(module, options).write_to(&mut text);
+    into_string(text)
+}
+
+pub(crate) fn into_string(text: Vec<u8>) -> String {
+    String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
+#[derive(Clone, Copy)]
+enum Color {
+    Grey,
+    Red,
+    Green,
+    Yellow,
+    Blue,
+}
+
+const RESET: &[u8] = b"\x1b[0m";
+
+/// Prints a module, whole or an instruction at a time.
+pub struct Disassembler<'m> {
+    module: &'m Module,
+    options: DisassembleOptions,
+    names: Names,
+}
+
+impl<'m> Disassembler<'m> {
+    /// The number of lines in the header.
+    pub const HEADER_LINES: usize = 5;
+
+    /// Chooses the names of the module's ids.
+    pub fn new(module: &'m Module, options: &DisassembleOptions) -> Self {
+        let names = if options.friendly_names { Names::friendly(module) } else { Names::none() };
+        Self { module, options: *options, names }
+    }
+
+    /// How `id` is spelled, such as `%v4float`.
+    pub fn name(&self, id: Id) -> String {
+        let mut name = vec![b'%'];
+        self.names.write(&mut name, id);
+        into_string(name)
+    }
+
+    /// One instruction, without comments or a line break.
+    pub fn instruction(&self, index: InstIndex) -> String {
+        let mut line = Vec::new();
+        self.line(&mut line, self.module.inst(index), 0);
+        into_string(line)
+    }
+
+    /// Writes the whole module. It buffers its output.
+    pub fn write_to(&self, sink: &mut dyn Write) -> io::Result<()> {
+        let DisassembleOptions { header, comments, offsets, nested_indent, reorder_blocks, .. } = self.options;
+        let mut out = Vec::with_capacity(2 * CHUNK_BYTES);
+        if header {
+            self.header(&mut out)?;
+        }
+        let runs = if nested_indent || reorder_blocks {
+            blocks::runs(self.module, reorder_blocks)
+        } else {
+            vec![Run { instructions: 0..self.module.instructions().len() as u32, level: None }]
+        };
+        let mut notes = Comments::default();
+        for Run { instructions, level } in runs {
+            let level = level.filter(|_| nested_indent);
+            for inst in instructions.map(|index| self.module.inst(InstIndex(index))) {
+                if inst.is_unknown() {
+                    self.unknown(&mut out, inst)?;
+                    continue;
+                }
+                if comments {
+                    notes.heading(self, &mut out, inst);
+                }
+                let is_label = inst.op() == Op::Label;
+                if is_label && nested_indent {
+                    out.push(b'\n');
+                }
+                let start = out.len();
+                self.line(&mut out, inst, level.map_or(0, |level| 2 * (level + usize::from(!is_label))));
+                if comments || offsets {
+                    notes.trailing(self, &mut out, start, inst);
+                }
+                out.push(b'\n');
+                if out.len() >= CHUNK_BYTES {
+                    sink.write_all(&out)?;
+                    out.clear();
+                }
+            }
+        }
+        sink.write_all(&out)
+    }
+
+    fn header(&self, out: &mut Vec<u8>) -> io::Result<()> {
+        let module = self.module;
+        let (tool, tool_version) = ((module.generator() >> 16) as u16, module.generator() as u16);
+        let tool = grammar::generator_name(tool).map_or_else(|| format!("Unknown({tool})"), str::to_owned);
+        writeln!(out, "; SPIR-V\n; Version: {}\n; Generator: {tool}; {tool_version}", module.version())?;
+        writeln!(out, "; Bound: {}\n; Schema: {}", module.bound(), module.schema())
+    }
+
+    fn indent(&self) -> usize {
+        if self.options.indent { INDENT } else { 0 }
+    }
+
+    fn unknown(&self, out: &mut Vec<u8>, inst: Inst<'_>) -> io::Result<()> {
+        write!(out, "{:1$}OpUnknown({2}, {3})", "", self.indent(), inst.op().0, inst.words().len())?;
+        inst.words()[1..].iter().try_for_each(|word| write!(out, " {word}"))?;
+        writeln!(out, "  ; note: ID bound may be incorrect after reassembly")
+    }
+
+    #[inline]
+    fn line(&self, out: &mut Vec<u8>, inst: Inst<'_>, nesting: usize) {
+        match inst.result() {
+            Some(id) => {
+                let len = match self.names.get(id) {
+                    [] => number::decimal_len(id.0.into()),
+                    name => name.len(),
+                };
+                self.colored(out, Color::Blue, |out| {
+                    pad(out, self.indent().saturating_sub(len + "% = ".len()));
+                    self.id(out, id);
+                });
+                out.extend_from_slice(b" = ");
+            }
+            None => pad(out, self.indent()),
+        }
+        out.resize(out.len() + nesting, b' ');
+        out.extend_from_slice(inst.op().name().as_bytes());
+        if let Some(ty) = inst.result_type() {
+            out.push(b' ');
+            self.colored(out, Color::Yellow, |out| self.id(out, ty));
+        }
+        for operand in inst.operands() {
+            out.push(b' ');
+            self.operand(out, inst, operand);
+        }
+    }
+
+    #[inline]
+    fn id(&self, out: &mut Vec<u8>, id: Id) {
+        out.push(b'%');
+        self.names.write(out, id);
+    }
+
+    #[inline]
+    fn operand(&self, out: &mut Vec<u8>, inst: Inst<'_>, operand: Operand<'_>) {
+        match operand.id() {
+            Some(id) => self.colored(out, Color::Yellow, |out| self.id(out, id)),
+            None => self.other_operand(out, inst, operand),
+        }
+    }
+
+    fn other_operand(&self, out: &mut Vec<u8>, inst: Inst<'_>, operand: Operand<'_>) {
+        let (kind, word) = (operand.kind, operand.word());
+        match kind {
+            OperandKind::LiteralExtInstInteger => {
+                // spirv-as reads the instructions of these two sets by number only.
+                let set =
+                    inst.ext_inst().map(|it| it.0).filter(|it| !matches!(it, ExtSet::DebugPrintf | ExtSet::DebugBreak));
+                return self.colored(out, Color::Red, |out| match set.and_then(|set| set.instruction(word)) {
+                    Some(info) => out.extend_from_slice(info.name.as_bytes()),
+                    None => number::write_unsigned(out, word.into()),
+                });
+            }
+            OperandKind::LiteralSpecConstantOpInteger => {
+                return self.colored(out, Color::Red, |out| out.extend(&Op(word as u16).name().as_bytes()[2..]));
+            }
+            OperandKind::LiteralInteger => {
+                self.colored(out, Color::Red, |out| number::write_unsigned(out, word.into()))
+            }
+            OperandKind::LiteralFloat | OperandKind::LiteralContextDependentNumber => {
+                let ty = if kind == OperandKind::LiteralFloat { Some(number::F32) } else { inst.literal_type() };
+                self.colored(out, Color::Red, |out| {
+                    if !ty.is_some_and(|ty| number::write(out, operand.words, ty)) {
+                        let raw: Vec<_> = operand.words.iter().map(|word| format!("!{word:#x}")).collect();
+                        out.extend(raw.join(" ").bytes());
+                    }
+                });
+            }
+            OperandKind::LiteralString => {
+                out.push(b'"');
+                self.colored(out, Color::Green, |out| {
+                    for byte in binary::string_bytes(operand.words) {
+                        if matches!(byte, b'"' | b'\\') {
+                            out.push(b'\\');
+                        }
+                        out.push(byte);
+                    }
+                });
+                out.push(b'"');
+            }
+            _ => {
+                debug_assert!(matches!(kind.category(), Category::ValueEnum | Category::BitEnum));
+                out.extend_from_slice(kind.describe(word).as_bytes());
+            }
+        }
+        if self.options.color {
+            out.extend_from_slice(RESET);
+        }
+    }
+
+    #[inline(always)]
+    fn colored(&self, out: &mut Vec<u8>, color: Color, write: impl FnOnce(&mut Vec<u8>)) {
+        if self.options.color {
+            out.extend_from_slice(match color {
+                Color::Grey => b"\x1b[1;30m",
+                Color::Red => b"\x1b[31m",
+                Color::Green => b"\x1b[32m",
+                Color::Yellow => b"\x1b[33m",
+                Color::Blue => b"\x1b[34m",
+            });
+        }
+        write(out);
+        if self.options.color {
+            out.extend_from_slice(RESET);
+        }
+    }
+}
+
+/// Writes up to [`INDENT`] spaces, as one fixed-size copy.
+#[inline]
+fn pad(out: &mut Vec<u8>, count: usize) {
+    let end = out.len() + count;
+    out.extend_from_slice(&[b' '; INDENT + 1]);
+    out.truncate(end);
+}

@@ -1,0 +1,102 @@
+//! Numeric literals of a given type.
+
+use spirkit_spirv::NumberType;
+
+use crate::float::Format;
+
+pub const U32: NumberType = NumberType::Int { width: 32, signed: false };
+pub const I32: NumberType = NumberType::Int { width: 32, signed: true };
+pub const F32: NumberType = NumberType::Float { width: 32, encoding: None };
+
+/// A number in C's notation: decimal, `0x` hexadecimal, or octal with a leading zero.
+#[inline]
+pub fn parse_unsigned(text: &[u8]) -> Option<u64> {
+    match text {
+        [b'0', b'x' | b'X', digits @ ..] => parse_digits(digits, 16),
+        [b'0', _, ..] => parse_digits(text, 8),
+        _ => parse_digits(text, 10),
+    }
+}
+
+#[inline]
+pub fn parse_digits(digits: &[u8], radix: u32) -> Option<u64> {
+    let add = |sum: u64, &digit| sum.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into());
+    digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
+}
+
+#[inline]
+pub fn parse_word(text: &[u8]) -> Option<u32> {
+    parse_unsigned(text)?.try_into().ok()
+}
+
+/// The bits of a literal, sign-extended if its type is signed.
+pub fn parse(text: &[u8], ty: NumberType) -> Option<u64> {
+    match ty {
+        NumberType::Float { width, encoding } => Format::of(width, encoding)?.parse(std::str::from_utf8(text).ok()?),
+        NumberType::Int { width: 65.., .. } => None,
+        NumberType::Int { width, signed } => {
+            let magnitude =
+                i128::from(parse_unsigned(text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text))?);
+            let (whole, half) = (1 << width, 1 << width >> 1);
+            let value = match text {
+                [b'-', ..] if signed && magnitude <= half => -magnitude,
+                [b'-', ..] => return None,
+                _ if magnitude < if signed { half } else { whole } => magnitude,
+                // In hexadecimal a signed number may be given as its bits.
+                [b'0', b'x' | b'X', ..] if magnitude < whole => magnitude - whole,
+                _ => return None,
+            };
+            Some(value as u64)
+        }
+    }
+}
+
+/// Such as "a 16-bit signed integer".
+pub fn describe(ty: NumberType) -> String {
+    let article = if ty.width() == 8 { "an" } else { "a" };
+    match ty {
+        NumberType::Int { width, signed: true } => format!("{article} {width}-bit signed integer"),
+        NumberType::Int { width, signed: false } => format!("{article} {width}-bit unsigned integer"),
+        NumberType::Float { width, encoding: None } => format!("{article} {width}-bit float"),
+        NumberType::Float { width, encoding: Some(encoding) } => format!("{article} {width}-bit {encoding} float"),
+    }
+}
+
+/// Writes a literal, or returns false if its type has no notation.
+pub fn write(out: &mut Vec<u8>, words: &[u32], ty: NumberType) -> bool {
+    let (unsigned, signed) = match *words {
+        [word] => (u64::from(word), i64::from(word as i32)),
+        [low, high] => (u64::from(high) << 32 | u64::from(low), i64::from(high) << 32 | i64::from(low)),
+        _ => return false,
+    };
+    match ty {
+        NumberType::Int { signed: true, .. } if signed < 0 => {
+            out.push(b'-');
+            write_unsigned(out, signed.unsigned_abs());
+        }
+        NumberType::Int { .. } => write_unsigned(out, unsigned),
+        NumberType::Float { width, encoding } => match Format::of(width, encoding) {
+            Some(format) => format.write(out, unsigned),
+            None => return false,
+        },
+    }
+    true
+}
+
+/// Writes a number in decimal, several times faster than `write!`.
+#[inline]
+pub fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
+    let (start, len) = (out.len(), decimal_len(value));
+    // Growing by a fixed amount is a few moves, where a variable one is a call.
+    out.extend_from_slice(&[0; 20]);
+    out.truncate(start + len);
+    for digit in out[start..].iter_mut().rev() {
+        *digit = b'0' + (value % 10) as u8;
+        value /= 10;
+    }
+}
+
+#[inline]
+pub fn decimal_len(value: u64) -> usize {
+    value.checked_ilog10().unwrap_or(0) as usize + 1
+}
