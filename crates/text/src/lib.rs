@@ -17,9 +17,11 @@ mod float;
 mod number;
 mod read;
 mod suggest;
+mod terminal;
 
 pub use assemble::{AssembleOptions, assemble};
 pub use assembled::Assembled;
 pub use disassemble::{DisassembleOptions, Disassembler, disassemble};
 pub use read::{Read, decode, read};
 pub use suggest::closest;
+pub use terminal::harmless;

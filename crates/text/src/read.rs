@@ -1,7 +1,5 @@
 //! Reads SPIR-V in any of its forms, told apart by content.
 
-use std::borrow::Cow;
-
 use spirkit_spirv::{Diagnostic, binary};
 
 use crate::{AssembleOptions, Assembled, assemble};
@@ -17,12 +15,12 @@ pub struct Read {
 }
 
 /// The input as UTF-8 with no byte order mark. Input that has no mark, a binary included, is left as it is.
-pub fn decode(input: &[u8]) -> Cow<'_, [u8]> {
-    match encoding_rs::Encoding::for_bom(input).map(|(encoding, _)| encoding.decode(input).0) {
-        Some(Cow::Borrowed(text)) => text.as_bytes().into(),
-        Some(Cow::Owned(text)) => text.into_bytes().into(),
-        None => input.into(),
-    }
+pub fn decode(input: Vec<u8>) -> Vec<u8> {
+    without_mark(&input).unwrap_or(input)
+}
+
+fn without_mark(input: &[u8]) -> Option<Vec<u8>> {
+    encoding_rs::Encoding::for_bom(input).map(|(encoding, _)| encoding.decode(input).0.into_owned().into_bytes())
 }
 
 /// Reads a binary or assembly.
@@ -31,5 +29,5 @@ pub fn read(input: &[u8], options: &AssembleOptions) -> Result<Read, Diagnostic>
     if binary::is_binary(input) {
         return Ok(Read { assembled: Assembled::from_words(binary::words_from_bytes(input)?), note: None });
     }
-    Ok(Read { assembled: assemble(decode(input), options)?, note: None })
+    Ok(Read { assembled: assemble(without_mark(input).as_deref().unwrap_or(input), options)?, note: None })
 }

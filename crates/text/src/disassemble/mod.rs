@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use spirkit_spirv::grammar::{self, Category};
 use spirkit_spirv::{ExtSet, Id, Inst, InstIndex, Module, Op, Operand, OperandKind, binary};
 
-use crate::number;
+use crate::{harmless, number};
 use blocks::Run;
 use comments::Comments;
 use names::Names;
@@ -36,6 +36,8 @@ pub struct DisassembleOptions {
     pub offsets: bool,
     /// Use ANSI colours.
     pub color: bool,
+    /// Show the control characters in strings as symbols, for a terminal. Such text does not assemble back.
+    pub harmless_strings: bool,
     /// Indent blocks by their nesting.
     pub nested_indent: bool,
     /// Print blocks in the order of their structured control flow.
@@ -51,6 +53,7 @@ impl Default for DisassembleOptions {
             comments: false,
             offsets: false,
             color: false,
+            harmless_strings: false,
             nested_indent: false,
             reorder_blocks: false,
         }
@@ -242,11 +245,10 @@ impl<'m> Disassembler<'m> {
             OperandKind::LiteralString => {
                 out.push(b'"');
                 self.colored(out, Color::Green, |out| {
-                    for byte in binary::string_bytes(operand.words) {
-                        if matches!(byte, b'"' | b'\\') {
-                            out.push(b'\\');
-                        }
-                        out.push(byte);
+                    if self.options.harmless_strings {
+                        escape(out, harmless(&operand.string()).bytes());
+                    } else {
+                        escape(out, binary::string_bytes(operand.words));
                     }
                 });
                 out.push(b'"');
@@ -276,6 +278,15 @@ impl<'m> Disassembler<'m> {
         if self.options.color {
             out.extend_from_slice(RESET);
         }
+    }
+}
+
+fn escape(out: &mut Vec<u8>, string: impl Iterator<Item = u8>) {
+    for byte in string {
+        if matches!(byte, b'"' | b'\\') {
+            out.push(b'\\');
+        }
+        out.push(byte);
     }
 }
 

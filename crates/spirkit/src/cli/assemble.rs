@@ -1,0 +1,31 @@
+//! `spirkit as`.
+
+use std::path::PathBuf;
+
+use spirkit_spirv::{TargetEnv, binary};
+
+use super::input::{InputArgs, Reading, target_env_parser};
+use super::{Outcome, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Where to write the module; `-` for standard output
+    #[arg(short, long, value_name = "OUT", default_value = "out.spv")]
+    output: PathBuf,
+    /// The environment whose SPIR-V version assembly gets [default: the version in the text's header, else 1.6]
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
+    target_env: Option<TargetEnv>,
+    /// Give `%17` the id 17, and fill the gaps with the other names
+    #[arg(long)]
+    preserve_numeric_ids: bool,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let Args { target_env, preserve_numeric_ids, .. } = args;
+    let words = args.input.read_words(&Reading { target_env, preserve_numeric_ids, ..Reading::default() })?;
+    output::write(&args.output, |out| {
+        words.chunks(1 << 14).try_for_each(|chunk| out.write_all(&binary::bytes_from_words(chunk)))
+    })
+}

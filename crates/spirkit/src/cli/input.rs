@@ -1,0 +1,183 @@
+//! Reads FILE in any form, told apart by content.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use spirkit_source::{Source, Stage};
+use spirkit_spirv::{Diagnostic, Module, TargetEnv, binary, limits};
+use spirkit_text::{AssembleOptions, Assembled};
+
+use super::locate::{Form, Locator, Origin};
+use super::{Failure, Outcome, report};
+
+/// FILE, and the flags for compiling it.
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// SPIR-V as a binary, assembly or a glslang listing; or WGSL, GLSL, HLSL or DXBC. `-` is standard input
+    #[arg(default_value = "-")]
+    pub file: PathBuf,
+    /// Define a macro, or set a WGSL override
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Source languages")]
+    defines: Vec<String>,
+    /// Look for includes here too
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Source languages")]
+    include_dirs: Vec<PathBuf>,
+    /// The stage of GLSL or HLSL [default: from the extension or the content]
+    #[arg(long, help_heading = "Source languages")]
+    stage: Option<Stage>,
+    /// Leave out WGSL's zeroing of workgroup memory and its guards on division and shifts
+    #[arg(long, help_heading = "Source languages")]
+    unguarded_wgsl: bool,
+}
+
+/// What a command's own flags say about reading.
+#[derive(Default)]
+pub struct Reading {
+    /// Sets the version of assembly, and what a source is compiled for.
+    pub target_env: Option<TargetEnv>,
+    /// The function of an HLSL source to compile.
+    pub entry: Option<String>,
+    /// Whether `%17` in assembly is id 17.
+    pub preserve_numeric_ids: bool,
+    /// Whether instructions that the grammar lacks are kept rather than refused.
+    pub keep_unknown: bool,
+}
+
+/// A module, and what is needed to show places in it.
+pub struct Input {
+    pub module: Module,
+    #[allow(dead_code)]
+    pub origin: Origin,
+}
+
+#[allow(dead_code)]
+impl Input {
+    /// Turns diagnostics about this input into reports. Keep it for a batch: it indexes the text once.
+    pub fn locator(&self) -> Locator<'_> {
+        Locator::new(&self.origin, Some(&self.module))
+    }
+
+    /// The failure that shows these diagnostics.
+    pub fn reject(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Failure {
+        Failure::Rejected(self.locator().reports(diagnostics))
+    }
+}
+
+/// What a file held.
+enum Content {
+    Words(Vec<u32>),
+    Assembled(Assembled),
+    Compiled(Module),
+}
+
+impl InputArgs {
+    /// Reads FILE as a module.
+    pub fn read(&self, reading: &Reading) -> Outcome<Input> {
+        let (origin, content) = self.load(reading)?;
+        let module = match content {
+            Content::Words(words) if reading.keep_unknown => Module::from_words_keeping_unknown(words),
+            Content::Words(words) => Module::from_words(words),
+            Content::Assembled(it) if reading.keep_unknown => Module::from_words_keeping_unknown(it.into_words()),
+            Content::Assembled(assembled) => assembled.into_module(),
+            Content::Compiled(module) => Ok(module),
+        };
+        match module {
+            Ok(module) => Ok(Input { module, origin }),
+            Err(error) => Err(reject(&origin, vec![error])),
+        }
+    }
+
+    /// Reads FILE as words. Those from text need not make a module.
+    pub fn read_words(&self, reading: &Reading) -> Outcome<Vec<u32>> {
+        Ok(match self.load(reading)? {
+            (origin, Content::Words(words)) => {
+                let module = Module::from_words_keeping_unknown(words).map_err(|error| reject(&origin, vec![error]))?;
+                module.words().to_vec()
+            }
+            (_, Content::Assembled(assembled)) => assembled.into_words(),
+            (_, Content::Compiled(module)) => module.words().to_vec(),
+        })
+    }
+
+    fn load(&self, reading: &Reading) -> Outcome<(Origin, Content)> {
+        let (name, bytes) = (display_name(&self.file), read_bytes(&self.file)?);
+        let (form, content) = if binary::is_binary(&bytes) {
+            (Form::Binary, binary::words_from_bytes(&bytes).map(Content::Words).map_err(|error| vec![error]))
+        } else if spirkit_source::is_dxbc(&bytes) {
+            (Form::Binary, spirkit_source::compile_dxbc(&bytes).map(Content::Compiled))
+        } else {
+            self.load_text(&name, spirkit_text::decode(bytes), reading)
+        };
+        let origin = Origin { name, form };
+        match content {
+            Ok(content) => Ok((origin, content)),
+            Err(errors) => Err(reject(&origin, errors)),
+        }
+    }
+
+    /// No source is also SPIR-V, so the cheap way to tell the two apart is to try SPIR-V first.
+    fn load_text(&self, name: &str, text: Vec<u8>, reading: &Reading) -> (Form, Result<Content, Vec<Diagnostic>>) {
+        let mut options = AssembleOptions::default();
+        options.target_env = reading.target_env;
+        options.preserve_numeric_ids = reading.preserve_numeric_ids;
+        let read = spirkit_text::read(&text, &options);
+        if !read.as_ref().is_ok_and(|read| read.note.is_none()) {
+            let decoded = String::from_utf8_lossy(&text).into_owned();
+            let source = Source::new(name, &decoded);
+            if let Some(language) = source.language() {
+                let module = spirkit_source::compile(&source, language, &self.source_options(reading));
+                return (Form::Source(decoded.into_bytes()), module.map(Content::Compiled));
+            }
+        }
+        let content = read.map_err(|error| vec![error]).map(|read| {
+            if let Some(note) = read.note {
+                report::print(&[Diagnostic::note(format!("{name}: {}", note.message)).into()]);
+            }
+            Content::Assembled(read.assembled)
+        });
+        (Form::Text(text), content)
+    }
+
+    fn source_options(&self, reading: &Reading) -> spirkit_source::Options {
+        let mut options = spirkit_source::Options::default();
+        options.defines = self.defines.clone();
+        options.include_dirs = self.include_dirs.clone();
+        options.stage = self.stage;
+        options.unguarded_wgsl = self.unguarded_wgsl;
+        options.entry = reading.entry.clone();
+        options.target_env = reading.target_env;
+        options
+    }
+}
+
+fn reject(origin: &Origin, errors: Vec<Diagnostic>) -> Failure {
+    Failure::Rejected(Locator::new(origin, None).reports(errors))
+}
+
+/// What messages call a file.
+pub fn display_name(path: &Path) -> String {
+    if path.as_os_str() == "-" { "<stdin>".into() } else { path.to_string_lossy().into_owned() }
+}
+
+/// A file's bytes, or for `-` those of standard input.
+pub fn read_bytes(path: &Path) -> Outcome<Vec<u8>> {
+    let (mut bytes, too_many) = (Vec::new(), limits::MAX_INPUT_BYTES as u64 + 1);
+    let read = if path.as_os_str() == "-" {
+        io::stdin().lock().take(too_many).read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|file| {
+            bytes.try_reserve_exact(file.metadata()?.len().min(too_many) as usize)?;
+            file.take(too_many).read_to_end(&mut bytes)
+        })
+    };
+    read.map_err(|error| Failure::usage(format!("cannot read {}: {error}", display_name(path))))?;
+    binary::check_size(bytes.len()).map_err(|error| Failure::Rejected(vec![error.into()]))?;
+    Ok(bytes)
+}
+
+/// The parser for `--target-env`, which lists the spellings.
+pub fn target_env_parser() -> impl TypedValueParser<Value = TargetEnv> {
+    PossibleValuesParser::new(TargetEnv::ALL.iter().map(|env| env.name())).try_map(|name| name.parse::<TargetEnv>())
+}

@@ -1,0 +1,74 @@
+//! The command line: a module a subcommand, over shared input, output and reports.
+
+mod assemble;
+mod disassemble;
+mod input;
+mod locate;
+mod output;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use spirkit_spirv::Diagnostic;
+
+use report::Report;
+
+/// Reads, validates, translates, runs and checks SPIR-V shaders.
+#[derive(Parser)]
+#[command(name = "spirkit", version, propagate_version = true, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done; 1 the input was rejected or something was found; 2 wrong usage or an I/O error.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Assemble any input into a binary module
+    As(assemble::Args),
+    /// Print any input as assembly
+    Dis(disassemble::Args),
+}
+
+impl Command {
+    fn run(self) -> Outcome {
+        match self {
+            Self::As(args) => assemble::run(args),
+            Self::Dis(args) => disassemble::run(args),
+        }
+    }
+}
+
+/// Why a command did not succeed. `main` prints what it holds.
+#[derive(Debug)]
+enum Failure {
+    /// The input was rejected or something was found: status 1. Empty if the command has said so itself.
+    Rejected(Vec<Report>),
+    /// Wrong usage or an I/O error: status 2.
+    Usage(Diagnostic),
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    fn usage(message: impl Into<String>) -> Self {
+        Self::Usage(Diagnostic::error(message))
+    }
+}
+
+pub fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Rejected(reports)) => {
+            report::print(&reports);
+            ExitCode::from(1)
+        }
+        Err(Failure::Usage(error)) => {
+            report::print(&[Report::from(error)]);
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Diagnostics with their places looked up, as text for people and as JSON.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use serde_json::{Value, json};
+use spirkit_spirv::{Diagnostic, Severity};
+use spirkit_text::harmless;
+
+use super::output;
+
+/// The most reports that are printed at once. JSON has them all.
+const MOST_PRINTED: usize = 100;
+
+/// Lines further apart than this are shown separately.
+const LARGEST_GAP: usize = 2000;
+
+/// A diagnostic that can be shown without its input. [`super::locate::Locator`] makes them.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub diagnostic: Diagnostic,
+    pub primary: Option<Mark>,
+    pub related: Vec<Mark>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mark {
+    /// The input's name.
+    pub file: String,
+    pub place: Place,
+    pub label: String,
+}
+
+#[derive(Clone, Debug)]
+pub enum Place {
+    Whole,
+    Word(u32),
+    Line { file: String, line: usize, excerpt: Option<Excerpt> },
+}
+
+/// A line, the part of it that is meant, and the line after it.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    text: Arc<str>,
+    span: Range<usize>,
+    next: Arc<str>,
+}
+
+impl Excerpt {
+    /// A whole line, without the space around it.
+    pub fn new(text: Arc<str>, next: Arc<str>) -> Self {
+        let end = text.trim_end().len();
+        Self { span: end - text[..end].trim_start().len()..end, text, next }
+    }
+
+    pub fn narrowed(self, span: Range<usize>) -> Self {
+        let start = self.text.floor_char_boundary(span.start);
+        Self { span: start..self.text.ceil_char_boundary(span.end).max(start), ..self }
+    }
+}
+
+/// A report that is about no file.
+impl From<Diagnostic> for Report {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, primary: None, related: Vec::new() }
+    }
+}
+
+/// Prints reports to standard error.
+pub fn print(reports: &[Report]) {
+    let color = output::wants_color(&std::io::stderr());
+    let mut texts: Vec<_> = reports.iter().take(MOST_PRINTED).map(|report| report.render(color)).collect();
+    if reports.len() > MOST_PRINTED {
+        let rest = Diagnostic::note(format!("{} more are not shown", reports.len() - MOST_PRINTED));
+        texts.push(Report::from(rest).render(color));
+    }
+    // There is nowhere left to report a failure to report.
+    _ = std::io::stderr().write_all(texts.join("\n").as_bytes());
+}
+
+impl Report {
+    /// The text for people, with a final line break.
+    pub fn render(&self, color: bool) -> String {
+        let Diagnostic { severity, code, message, help, .. } = &self.diagnostic;
+        let level = match severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
+        let title = level.primary_title(harmless(message));
+        let title = code.iter().fold(title, |title, code| title.id(harmless(code)));
+        let help = help.iter().map(|help| Level::HELP.message(harmless(help)));
+        let group = Group::with_title(title).elements(self.elements()).elements(help);
+        let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+        renderer.render(&[group]) + "\n"
+    }
+
+    /// A snippet for each cluster of nearby lines, the primary one first; then what has no text to show.
+    fn elements(&self) -> Vec<Element<'_>> {
+        let (mut clusters, mut elements, mut notes) = (Vec::<Cluster<'_>>::new(), Vec::new(), Vec::new());
+        let primary = self.primary.iter().map(|mark| (AnnotationKind::Primary, mark));
+        for (kind, mark) in primary.chain(self.related.iter().map(|mark| (AnnotationKind::Context, mark))) {
+            let note = |text: String| Level::NOTE.message(harmless(&text).into_owned()).into();
+            match (&mark.place, kind) {
+                (Place::Line { file, line, excerpt: Some(excerpt) }, _) => {
+                    let is_near = |it: &Cluster<'_>| it.file == file && it.marks[0].line.abs_diff(*line) <= LARGEST_GAP;
+                    let shown = Shown { kind, line: *line, excerpt, label: &mark.label };
+                    match clusters.iter_mut().find(|cluster| is_near(cluster)) {
+                        Some(cluster) => cluster.marks.push(shown),
+                        None => clusters.push(Cluster { file, marks: vec![shown] }),
+                    }
+                }
+                (_, AnnotationKind::Primary) => {
+                    elements.push(Origin::path(harmless(&mark.address()).into_owned()).into());
+                    notes.extend((!mark.label.is_empty()).then(|| note(mark.label.clone())));
+                }
+                (Place::Whole, _) => notes.push(note(mark.label.clone())),
+                _ => notes.push(note(format!("{}: {}", mark.address(), mark.label))),
+            }
+        }
+        elements.extend(clusters.iter().map(|cluster| cluster.snippet().into()));
+        elements.extend(notes);
+        elements
+    }
+
+    #[allow(dead_code)]
+    pub fn to_json(&self) -> Value {
+        let Diagnostic { severity, code, message, help, .. } = &self.diagnostic;
+        json!({
+            "severity": severity.to_string(),
+            "code": code,
+            "message": message,
+            "location": self.primary.as_ref().map(Mark::to_json),
+            "related": self.related.iter().map(Mark::to_json).collect::<Vec<_>>(),
+            "help": help,
+        })
+    }
+}
+
+impl Mark {
+    fn address(&self) -> String {
+        match &self.place {
+            Place::Whole => self.file.clone(),
+            Place::Word(word) => format!("{}, word {word} (byte {:#x})", self.file, u64::from(*word) * 4),
+            Place::Line { file, line, .. } => format!("{file}:{line}"),
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        let mut object = match &self.place {
+            Place::Whole => json!({ "file": self.file }),
+            Place::Word(word) => json!({ "file": self.file, "word": word }),
+            Place::Line { file, line, excerpt: None } => json!({ "file": file, "line": line }),
+            Place::Line { file, line, excerpt: Some(Excerpt { text, span, .. }) } => {
+                let column = text[..span.start].chars().count() + 1;
+                json!({ "file": file, "line": line, "column": column, "text": text[span.clone()] })
+            }
+        };
+        if !self.label.is_empty() {
+            object["label"] = self.label.as_str().into();
+        }
+        object
+    }
+}
+
+struct Shown<'r> {
+    kind: AnnotationKind,
+    line: usize,
+    excerpt: &'r Excerpt,
+    label: &'r str,
+}
+
+struct Cluster<'r> {
+    file: &'r str,
+    marks: Vec<Shown<'r>>,
+}
+
+impl<'r> Cluster<'r> {
+    /// The renderer folds away the lines between marks, but for a single one; so the others can stay blank.
+    fn snippet(&self) -> Snippet<'r, Annotation<'r>> {
+        let following = self.marks.iter().map(|mark| (mark.line + 1, &mark.excerpt.next));
+        let mut lines = BTreeMap::from_iter(following);
+        lines.extend(self.marks.iter().map(|mark| (mark.line, &mark.excerpt.text)));
+        let first = lines.keys().next().copied().unwrap_or(1);
+        let (mut source, mut starts, mut current) = (String::new(), BTreeMap::new(), first);
+        for (line, text) in lines {
+            source += &"\n".repeat(line - std::mem::replace(&mut current, line));
+            starts.insert(line, source.len());
+            source += text;
+        }
+        let annotations = self.marks.iter().map(|Shown { kind, line, excerpt, label }| {
+            let annotation = kind.span(starts[line] + excerpt.span.start..starts[line] + excerpt.span.end);
+            annotation.label((!label.is_empty()).then(|| harmless(label)))
+        });
+        Snippet::source(source).line_start(first).path(harmless(self.file)).annotations(annotations)
+    }
+}
