@@ -9,7 +9,9 @@ mod constant;
 pub mod function;
 mod image;
 mod layout;
+mod lift;
 pub mod op;
+mod passes;
 mod pure;
 pub mod scalar;
 mod shader;
@@ -23,7 +25,9 @@ pub use function::{
 };
 pub use image::{ImageOp, ImageOpKind, ImageOperand, ImageType};
 pub use layout::{Layout, LayoutId, MemberLayout, Shape};
+pub use lift::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, lift, spec_constants};
 pub use op::{AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Reduction, Scan, Scope, SubgroupOp};
+pub use passes::prepare;
 pub use pure::Pure;
 pub use shader::{
     Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,
