@@ -1,1 +1,26 @@
 //! Memory, images, bindings and threads for running shaders on the CPU.
+//!
+//! An engine is a [`Kernel`]. It is handed a [`Dispatch`], reaches [`Memory`] only through [`Span`]s, and spreads its
+//! workgroups over a [`Pool`].
+
+#![allow(unsafe_code)]
+
+mod address;
+mod bindings;
+mod cancel;
+mod float_mode;
+pub mod image;
+mod kernel;
+mod memory;
+mod pool;
+mod print;
+mod span;
+
+pub use address::{Address, AddressSpace, Allocation};
+pub use bindings::{Bindings, BufferRange, Descriptor};
+pub use cancel::{Cancel, Deadline};
+pub use kernel::{Dispatch, Kernel, KernelError, KernelOptions};
+pub use memory::{Memory, OutOfMemory};
+pub use pool::{Claims, Pool};
+pub use print::format_print;
+pub use span::Span;

@@ -1,0 +1,106 @@
+//! Short names for the primitives that image instructions are made of.
+
+use std::cell::{RefCell, RefMut};
+
+use smallvec::SmallVec;
+use spirkit_ir::scalar::{Alu, Num, Operand, Prim, expand, float_bits};
+use spirkit_ir::{FloatModes, Pure, Scalar, ScalarKind, Type};
+
+/// Takes `&self`, so that expressions can nest. Integers are `I32` and floats `F32`, unless a type is given.
+pub(super) struct Math<'a, A>(RefCell<&'a mut A>);
+
+macro_rules! primitives {
+    ($($ty:ident: $($name:ident($($arg:ident),+) = $prim:expr),+;)+) => {$($(
+        pub fn $name(&self, $($arg: A::Value),+) -> A::Value {
+            use Prim::*;
+            self.apply($prim, Num::$ty, &[$($arg),+])
+        }
+    )+)+};
+}
+
+impl<'a, A: Alu> Math<'a, A> {
+    pub fn new(alu: &'a mut A) -> Self {
+        Self(RefCell::new(alu))
+    }
+
+    pub fn alu(&self) -> RefMut<'_, &'a mut A> {
+        self.0.borrow_mut()
+    }
+
+    pub fn apply(&self, op: Prim, ty: Num, args: &[A::Value]) -> A::Value {
+        self.alu().apply(op, ty, args)
+    }
+
+    pub fn constant(&self, ty: Num, bits: u64) -> A::Value {
+        self.alu().constant(ty, bits)
+    }
+
+    pub fn int(&self, value: u32) -> A::Value {
+        self.constant(Num::I32, value.into())
+    }
+
+    pub fn float(&self, value: f32) -> A::Value {
+        self.constant(Num::F32, value.to_bits().into())
+    }
+
+    pub fn one(&self, scalar: Scalar) -> A::Value {
+        let ty = scalar.num();
+        self.constant(ty, if ty.is_float() { float_bits(ty, 1.0) } else { 1 })
+    }
+
+    primitives! {
+        Bool: both(a, b) = And, either(a, b) = Or;
+        I32: add(a, b) = Add, sub(a, b) = Sub, mul(a, b) = Mul, div(a, b) = UDiv, and(a, b) = And, or(a, b) = Or,
+            shl(a, b) = Shl, shr(a, b) = UShr, signed_shr(a, b) = SShr, min(a, b) = UMin, max(a, b) = UMax,
+            signed_min(a, b) = SMin, signed_max(a, b) = SMax, equal(a, b) = Eq, below(a, b) = ULt,
+            to_float(a) = IntToFloat(Num::F32), select(condition, a, b) = Select;
+        F32: fadd(a, b) = FAdd, fsub(a, b) = FSub, fmul(a, b) = FMul, fdiv(a, b) = FDiv, fma(a, b, c) = Fma,
+            fmin(a, b) = FMin, fmax(a, b) = FMax, floor(a) = Floor, ceil(a) = Ceil, round(a) = RoundEven,
+            fequal(a, b) = FEq, fless(a, b) = FLt, fat_most(a, b) = FLe, to_int(a) = FloatToInt,
+            fselect(condition, a, b) = Select;
+    }
+
+    pub fn not(&self, condition: A::Value) -> A::Value {
+        self.apply(Prim::Xor, Num::Bool, &[condition, self.constant(Num::Bool, 1)])
+    }
+
+    pub fn abs(&self, value: A::Value) -> A::Value {
+        self.and(value, self.int(u32::MAX >> 1))
+    }
+
+    pub fn negate(&self, value: A::Value) -> A::Value {
+        self.apply(Prim::Xor, Num::I32, &[value, self.int(1 << 31)])
+    }
+
+    /// NaN gives `low`.
+    pub fn clamp(&self, value: A::Value, low: A::Value, high: A::Value) -> A::Value {
+        self.fmin(self.fmax(value, low), high)
+    }
+
+    pub fn mix(&self, from: A::Value, to: A::Value, weight: A::Value) -> A::Value {
+        // With no weight, `from` is exact even beside an infinity.
+        self.fselect(self.fequal(weight, self.float(0.0)), from, self.fma(self.fsub(to, from), weight, from))
+    }
+
+    /// To another width. Between a float and an integer, which Vulkan leaves undefined, bits pass unchanged.
+    pub fn convert(&self, value: A::Value, from: Scalar, to: Scalar) -> A::Value {
+        if from.bits == to.bits {
+            value
+        } else if from.kind == ScalarKind::Float && to.kind == ScalarKind::Float {
+            let step =
+                |value, from, to| if from == to { value } else { self.apply(Prim::FConvert(to), from, &[value]) };
+            step(step(value, from.num(), Num::F32), Num::F32, to.num())
+        } else {
+            let extends_sign = from.kind == ScalarKind::Signed && to.bits > from.bits;
+            let resize = if extends_sign { Prim::SignExtend } else { Prim::Resize };
+            self.apply(resize(Num::int(to.bits.into())), Num::int(from.bits.into()), &[value])
+        }
+    }
+
+    /// One of the engines' elementary functions.
+    pub fn elementary(&self, op: Pure, args: &[A::Value]) -> A::Value {
+        let ty = &Type::Scalar(Scalar::F32);
+        let args: SmallVec<[_; 2]> = args.chunks(1).map(|scalars| Operand { ty, scalars }).collect();
+        expand(*self.alu(), op, &args, ty, FloatModes::default())[0]
+    }
+}

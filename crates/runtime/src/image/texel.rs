@@ -1,0 +1,94 @@
+//! Finding, loading and storing one texel.
+
+use smallvec::SmallVec;
+use spirkit_ir::scalar::Num;
+
+use super::codec::Words;
+use super::math::Math;
+use super::{Format, ImageAlu, ImageKey, ImageLayout, ImageRecord, Swizzle, TexelAddress};
+
+/// Coordinates, each with the size that it must be below.
+pub(super) type Bounded<V> = SmallVec<[(V, V); 5]>;
+
+/// One level of the view.
+#[derive(Clone, Copy)]
+pub(super) struct Level<V> {
+    /// `None` when it is known to be the first.
+    number: Option<V>,
+}
+
+impl<V> Level<V> {
+    pub const FIRST: Self = Self { number: None };
+
+    pub fn of(key: ImageKey, number: V) -> Self {
+        Self { number: key.mipmapped.then_some(number) }
+    }
+}
+
+/// A texel's index in the view.
+#[derive(Clone, Copy)]
+pub(super) struct Place<V> {
+    pub index: V,
+    pub in_bounds: V,
+}
+
+impl<V: Copy> Place<V> {
+    fn word(self, format: Format, offset: u32) -> TexelAddress<V> {
+        TexelAddress { index: self.index, stride: format.size(), offset, in_bounds: self.in_bounds }
+    }
+}
+
+impl<A: ImageAlu> Math<'_, A> {
+    pub fn field(&self, word: u32) -> A::Value {
+        self.alu().field(word)
+    }
+
+    pub fn size(&self, level: Level<A::Value>, axis: usize) -> A::Value {
+        let size = self.field(ImageRecord::EXTENT + axis as u32);
+        level.number.map_or(size, |number| self.max(self.shr(size, number), self.int(1)))
+    }
+
+    /// `coordinates` run from the fastest to the slowest. Every access is checked here, and nowhere else.
+    pub fn locate(&self, level: Level<A::Value>, coordinates: &[(A::Value, A::Value)]) -> Place<A::Value> {
+        let (&(last, size), earlier) = coordinates.split_last().expect("an image has a dimension");
+        let mut place = Place { index: last, in_bounds: self.below(last, size) };
+        for &(coordinate, size) in earlier.iter().rev() {
+            place.index = self.add(self.mul(place.index, size), coordinate);
+            place.in_bounds = self.both(place.in_bounds, self.below(coordinate, size));
+        }
+        if let Some(number) = level.number {
+            let known = self.min(number, self.int(ImageLayout::MAX_LEVELS - 1));
+            let start = self.alu().indexed_field(ImageRecord::LEVEL_STARTS, known);
+            place.index = self.add(start, place.index);
+            place.in_bounds = self.both(place.in_bounds, self.below(number, self.field(ImageRecord::LEVELS)));
+        }
+        place
+    }
+
+    pub fn load_texel(&self, format: Format, place: Place<A::Value>) -> [A::Value; 4] {
+        let load = |offset| self.alu().load(format.word(), place.word(format, offset));
+        self.decode(format, &format.word_offsets().map(load).collect::<Words<_>>())
+    }
+
+    pub fn store_texel(&self, format: Format, place: Place<A::Value>, components: [A::Value; 4]) {
+        for (offset, word) in format.word_offsets().zip(self.encode(format, components)) {
+            self.alu().store(format.word(), place.word(format, offset), word);
+        }
+    }
+
+    pub fn swizzle(&self, format: Format, swizzle: [Swizzle; 4], texel: [A::Value; 4]) -> [A::Value; 4] {
+        swizzle.map(|source| match source {
+            Swizzle::Zero => self.constant(format.scalar().num(), 0),
+            Swizzle::One => self.one(format.scalar()),
+            component => texel[component as usize],
+        })
+    }
+
+    /// The texel's byte offset, or one outside every span.
+    pub fn texel_pointer(&self, format: Option<Format>, place: Place<A::Value>) -> A::Value {
+        let nowhere = self.constant(Num::I32, i32::MAX as u64);
+        format.map_or(nowhere, |format| {
+            self.select(place.in_bounds, self.mul(place.index, self.int(format.size())), nowhere)
+        })
+    }
+}
