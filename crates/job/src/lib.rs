@@ -1,1 +1,24 @@
 //! Inputs and outputs of a shader by name and type, and the devices that run it.
+//!
+//! A [`Job`] is one dispatch as plain data, and a [`Device`] runs it. Above that, a [`Setup`] fills a job with
+//! [`Value`]s under the shader's own names, generates the rest, and gives a [`Plan`], which knows how to show, save and
+//! compare what a run leaves behind.
+
+mod cpu;
+mod data;
+mod device;
+mod error;
+mod interface;
+mod job;
+mod results;
+mod setup;
+
+pub use cpu::{Cpu, Engine, Loaded};
+pub use data::{Element, FileFormat, Number, Pattern, ScalarExt, Table, Value};
+pub use device::{Contents, Device, Outcome, Prepared, Report, Stored};
+pub use error::Error;
+pub use job::{Address, Descriptor, Job, Memory, MemoryId, Needs, Place, Range, View};
+pub use results::{Comparison, Difference, Plan, Results};
+pub use setup::Setup;
+pub use spirkit_ir::Binding;
+pub use spirkit_runtime::image;

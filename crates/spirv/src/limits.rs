@@ -17,3 +17,12 @@ pub const MAX_CONTROL_FLOW_DEPTH: usize = 1023;
 
 /// The longest name that the disassembler derives from other names, which could otherwise double at each type.
 pub const MAX_DERIVED_NAME_BYTES: usize = 4096;
+
+/// The most memory that the inputs of one run may take.
+pub const MAX_JOB_BYTES: u64 = 4 << 30;
+
+/// The most descriptors that one run binds.
+pub const MAX_DESCRIPTORS: u64 = 1 << 20;
+
+/// The most `debugPrintf` output that is kept from one dispatch.
+pub const MAX_PRINTED_BYTES: usize = 64 << 20;

@@ -1,0 +1,374 @@
+//! Types together with their layouts, as inputs and results need them.
+
+use std::convert::Infallible;
+use std::ops::Index;
+
+use spirkit_ir::{Arena, Handle, LayoutId, Scalar, Shader, Shape, Space, Type};
+use spirkit_spirv::Decoration;
+
+use super::usage::Usage;
+use crate::data::ScalarExt;
+
+pub(crate) type FormId = Handle<Form>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Form {
+    /// With a runtime array empty.
+    pub size: u64,
+    /// How many scalars and pointers lie in `size`.
+    pub leaves: u64,
+    /// Whether it is a struct whose members are all `NonWritable`.
+    pub read_only: bool,
+    pub kind: Kind,
+}
+
+impl Form {
+    fn new(size: u64, leaves: u64, kind: Kind) -> Self {
+        Self { size, leaves, read_only: false, kind }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Scalar(Scalar),
+    /// `integer` where the shader declares a number, and casts such numbers to pointers.
+    Pointer {
+        pointee: FormId,
+        integer: bool,
+    },
+    Array(Array),
+    Struct {
+        name: Option<String>,
+        fields: Vec<Field>,
+    },
+    /// A handle, or parts that overlap.
+    Opaque,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Array {
+    pub element: FormId,
+    pub stride: u64,
+    /// `None` for as many as the memory holds.
+    pub count: Option<u64>,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Style {
+    Vector,
+    Matrix,
+    Array,
+    /// Not declared: the shader steps a pointer to one element along it.
+    Implied,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub name: String,
+    pub offset: u64,
+    pub form: FormId,
+}
+
+/// A value at a place in some memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Node {
+    pub form: FormId,
+    pub offset: u64,
+}
+
+impl Node {
+    pub fn root(form: FormId) -> Self {
+        Self { form, offset: 0 }
+    }
+
+    pub fn field(self, field: &Field) -> Self {
+        Self { form: field.form, offset: self.offset.saturating_add(field.offset) }
+    }
+
+    pub fn element(self, array: Array, index: u64) -> Self {
+        Self { form: array.element, offset: self.offset.saturating_add(index.saturating_mul(array.stride)) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Leaf {
+    Scalar(Scalar),
+    Pointer,
+}
+
+impl Leaf {
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::Scalar(scalar) => scalar,
+            Self::Pointer => Scalar::U64,
+        }
+    }
+}
+
+/// The first forms stand for the shader's layouts, in their order.
+#[derive(Clone, Debug)]
+pub(crate) struct Forms(Arena<Form>);
+
+impl Index<FormId> for Forms {
+    type Output = Form;
+
+    fn index(&self, form: FormId) -> &Form {
+        &self.0[form]
+    }
+}
+
+pub(crate) fn form_of(layout: LayoutId) -> FormId {
+    FormId::from_index(layout.index())
+}
+
+impl Forms {
+    pub fn new(shader: &Shader, usage: &Usage) -> Self {
+        let mut forms = Self(Arena::default());
+        for (_, layout) in shader.layouts.iter() {
+            forms.0.push(Form::new(layout.size.into(), 0, Kind::Opaque));
+        }
+        for layout in shader.layouts.handles() {
+            forms.translate(shader, layout);
+        }
+        forms.imply_pointers(usage);
+        forms
+    }
+
+    fn translate(&mut self, shader: &Shader, id: LayoutId) -> FormId {
+        let (form, layout) = (form_of(id), &shader.layouts[id]);
+        if self[form].leaves > 0 {
+            return form;
+        }
+        let (kind, leaves) = match (&layout.shape, &shader.types[layout.ty]) {
+            (Shape::Leaf, &Type::Scalar(scalar)) => (Kind::Scalar(scalar), 1),
+            (Shape::Leaf, &Type::Pointer { space: Space::Physical, layout }) => {
+                (Kind::Pointer { pointee: form_of(layout), integer: false }, 1)
+            }
+            (&Shape::Repeated { element, stride, count }, ty) => {
+                let style = match ty {
+                    Type::Vector { .. } => Style::Vector,
+                    Type::Matrix { .. } => Style::Matrix,
+                    _ => Style::Array,
+                };
+                let element = self.translate(shader, element);
+                let array = Array { element, stride: stride.into(), count: count.map(u64::from), style };
+                let overlaps = style == Style::Array && self[element].leaves > array.stride && count != Some(1);
+                let kind =
+                    if overlaps || self.open_tail(element).is_some() { Kind::Opaque } else { Kind::Array(array) };
+                (kind, self[element].leaves.saturating_mul(array.count.unwrap_or(0)))
+            }
+            (Shape::Struct { members, .. }, Type::Struct { name, members: declared }) => {
+                let field = |(index, (member, declared)): (usize, (&spirkit_ir::MemberLayout, &spirkit_ir::Member))| {
+                    let name = declared.name.clone().unwrap_or_else(|| format!("_m{index}"));
+                    Field { name, offset: member.offset.into(), form: self.translate(shader, member.layout) }
+                };
+                let fields: Vec<Field> = members.iter().zip(declared).enumerate().map(field).collect();
+                let leaves = fields.iter().fold(0, |sum: u64, field| sum.saturating_add(self[field.form].leaves));
+                (Kind::Struct { name: name.clone(), fields }, leaves)
+            }
+            _ => (Kind::Opaque, 1),
+        };
+        // More leaves than bytes overlap, and a walk over them might never end.
+        let size = self[form].size;
+        let (kind, leaves) = if leaves > size + 1 { (Kind::Opaque, 1) } else { (kind, leaves.max(1)) };
+        let read_only = matches!(&layout.shape, Shape::Struct { members, .. } if members.iter().all(|member| member.decorations.has(Decoration::NonWritable)));
+        self.0[form] = Form { size, leaves, read_only, kind };
+        form
+    }
+
+    /// Makes arrays of the pointees that the shader steps through, and pointers of the integers that it casts.
+    fn imply_pointers(&mut self, usage: &Usage) {
+        let declared = self.0.handles();
+        let mut stepped = vec![None; self.0.len()];
+        for (&layout, &stride) in &usage.stepped {
+            let element = form_of(layout);
+            if self.open_tail(element).is_none() && stride >= self[element].leaves && !self.holds_pointer(element) {
+                let array = Array { element, stride, count: None, style: Style::Implied };
+                stepped[element.index()] = Some(self.0.push(Form::new(0, 1, Kind::Array(array))));
+            }
+        }
+        let widen = |pointee: FormId| stepped[pointee.index()].unwrap_or(pointee);
+        let cast = usage.cast_to.map(|layout| Kind::Pointer { pointee: widen(form_of(layout)), integer: true });
+        let cast = cast.map(|kind| self.0.push(Form::new(8, 1, kind)));
+        for form in declared {
+            let mut kind = std::mem::replace(&mut self.0[form].kind, Kind::Opaque);
+            match (&mut kind, cast) {
+                (Kind::Pointer { pointee, .. }, _) => *pointee = widen(*pointee),
+                (Kind::Struct { fields, .. }, Some(cast)) => {
+                    fields.iter_mut().filter(|field| self.may_be_address(field)).for_each(|field| field.form = cast);
+                }
+                _ => {}
+            }
+            self.0[form].kind = kind;
+        }
+    }
+
+    fn may_be_address(&self, field: &Field) -> bool {
+        let name = field.name.to_ascii_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        match self[field.form].kind {
+            Kind::Scalar(Scalar::U64) => !says(&["offset", "size", "count", "stride", "index", "len", "seed", "mask"]),
+            Kind::Array(Array { count: Some(2), style: Style::Vector, .. }) => {
+                self[field.form].size == 8 && says(&["addr", "ptr", "pointer", "bda"])
+            }
+            _ => false,
+        }
+    }
+
+    fn holds_pointer(&self, form: FormId) -> bool {
+        match &self[form].kind {
+            Kind::Pointer { .. } => true,
+            Kind::Array(array) => self.holds_pointer(array.element),
+            Kind::Struct { fields, .. } => fields.iter().any(|field| self.holds_pointer(field.form)),
+            Kind::Scalar(_) | Kind::Opaque => false,
+        }
+    }
+
+    /// Tightly packed arrays of arrays, the outermost first, of scalars or of vectors.
+    pub fn dense(&mut self, lengths: &[u64], components: u64, scalar: Scalar) -> FormId {
+        let mut form = self.0.push(Form::new(scalar.size() as u64, 1, Kind::Scalar(scalar)));
+        let vector = (components > 1).then_some((components, Style::Vector));
+        for (count, style) in vector.into_iter().chain(lengths.iter().rev().map(|&count| (count, Style::Array))) {
+            let Form { size, leaves, .. } = self[form];
+            let kind = Kind::Array(Array { element: form, stride: size, count: Some(count), style });
+            form = self.0.push(Form::new(size * count, (leaves * count).max(1), kind));
+        }
+        form
+    }
+
+    /// The array that a value is or ends with.
+    pub fn tail(&self, node: Node) -> Option<(Node, Array)> {
+        match &self[node.form].kind {
+            Kind::Array(array) => Some((node, *array)),
+            Kind::Struct { fields, .. } => self.tail(node.field(fields.last()?)),
+            _ => None,
+        }
+    }
+
+    /// The tail, if it is a runtime array.
+    pub fn open_tail(&self, form: FormId) -> Option<(Node, Array)> {
+        self.tail(Node::root(form)).filter(|(_, array)| array.count.is_none())
+    }
+
+    /// What a flat list of numbers stands for: a struct's runtime array or only member, or else all of the value.
+    pub fn payload(&self, node: Node) -> Node {
+        match &self[node.form].kind {
+            Kind::Struct { fields, .. } if fields.len() == 1 || self.open_tail(node.form).is_some() => {
+                self.payload(node.field(&fields[fields.len() - 1]))
+            }
+            _ => node,
+        }
+    }
+
+    /// The length of the array at `node`, in a memory of `len` bytes.
+    pub fn count(&self, node: Node, array: Array, len: usize) -> u64 {
+        let room = (len as u64).saturating_sub(node.offset + self[array.element].size.saturating_sub(array.stride));
+        array.count.unwrap_or_else(|| room / array.stride)
+    }
+
+    /// The bytes of memory that `count` elements of the array at `node` need.
+    pub fn end(&self, node: Node, array: Array, count: u64) -> u64 {
+        node.element(array, count).offset.saturating_add(self[array.element].size.saturating_sub(array.stride))
+    }
+
+    /// Visits the offset of each leaf, in declaration order.
+    pub fn try_leaves<E>(
+        &self,
+        node: Node,
+        len: usize,
+        visit: &mut impl FnMut(u64, Leaf) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match &self[node.form].kind {
+            Kind::Scalar(scalar) => visit(node.offset, Leaf::Scalar(*scalar)),
+            Kind::Pointer { .. } => visit(node.offset, Leaf::Pointer),
+            &Kind::Array(array) => (0..self.count(node, array, len))
+                .try_for_each(|index| self.try_leaves(node.element(array, index), len, visit)),
+            Kind::Struct { fields, .. } => fields.iter().try_for_each(|it| self.try_leaves(node.field(it), len, visit)),
+            Kind::Opaque => Ok(()),
+        }
+    }
+
+    pub fn leaves(&self, node: Node, len: usize, mut visit: impl FnMut(u64, Leaf)) {
+        let Ok(()) = self.try_leaves(node, len, &mut |offset, leaf| {
+            visit(offset, leaf);
+            Ok::<_, Infallible>(())
+        });
+    }
+
+    /// The way from `node` to the leaf at `offset`, such as `.hits[3].normal[1]`.
+    pub fn path_to(&self, node: Node, offset: u64) -> Option<String> {
+        let within = offset.checked_sub(node.offset)?;
+        match &self[node.form].kind {
+            Kind::Scalar(_) | Kind::Pointer { .. } => (within == 0).then(String::new),
+            &Kind::Array(array) => {
+                // The columns of a row-major matrix interleave.
+                let at = within / array.stride.max(1);
+                let indices = if array.style == Style::Matrix { 0..=at.min(3) } else { at..=at };
+                let mut indices = indices.filter(|&index| array.count.is_none_or(|count| index < count));
+                indices.find_map(|at| Some(format!("[{at}]{}", self.path_to(node.element(array, at), offset)?)))
+            }
+            Kind::Struct { fields, .. } => {
+                fields.iter().find_map(|it| Some(format!(".{}{}", it.name, self.path_to(node.field(it), offset)?)))
+            }
+            Kind::Opaque => None,
+        }
+    }
+
+    /// The type of all its leaves, if they have one.
+    pub fn only_scalar(&self, form: FormId) -> Option<Scalar> {
+        match &self[form].kind {
+            Kind::Scalar(scalar) => Some(*scalar),
+            Kind::Pointer { .. } => Some(Scalar::U64),
+            Kind::Array(array) => self.only_scalar(array.element),
+            Kind::Struct { fields, .. } => {
+                let mut scalars = fields.iter().map(|field| self.only_scalar(field.form));
+                scalars.next()?.filter(|&first| scalars.all(|scalar| scalar == Some(first)))
+            }
+            Kind::Opaque => None,
+        }
+    }
+
+    /// A heading for each leaf, such as `position.x` or `weights[2]`.
+    pub fn column_names(&self, form: FormId) -> Vec<String> {
+        let under = |head: String, form| {
+            self.column_names(form).into_iter().map(move |rest| match rest.chars().next() {
+                None | Some('[') => format!("{head}{rest}"),
+                Some(_) => format!("{head}.{rest}"),
+            })
+        };
+        match &self[form].kind {
+            Kind::Scalar(_) | Kind::Pointer { .. } => vec![String::new()],
+            Kind::Array(Array { count: Some(count @ ..=4), style: Style::Vector, .. }) => {
+                ["x", "y", "z", "w"][..*count as usize].iter().map(|name| name.to_string()).collect()
+            }
+            Kind::Array(array) => {
+                (0..array.count.unwrap_or(0)).flat_map(|at| under(format!("[{at}]"), array.element)).collect()
+            }
+            Kind::Struct { fields, .. } => fields.iter().flat_map(|it| under(it.name.clone(), it.form)).collect(),
+            Kind::Opaque => Vec::new(),
+        }
+    }
+
+    /// In WGSL's notation.
+    pub fn name(&self, form: FormId) -> String {
+        match &self[form].kind {
+            Kind::Scalar(scalar) => scalar.name(),
+            Kind::Pointer { .. } => "address".into(),
+            Kind::Array(array) => self.array_name(*array),
+            Kind::Struct { name, .. } => name.clone().unwrap_or_else(|| "struct".into()),
+            Kind::Opaque => "opaque".into(),
+        }
+    }
+
+    pub fn array_name(&self, array: Array) -> String {
+        match (array.count, array.style, &self[array.element].kind) {
+            (Some(count), Style::Vector, _) => format!("vec{count}<{}>", self.name(array.element)),
+            (Some(count), Style::Matrix, Kind::Array(Array { element, count: Some(rows), .. })) => {
+                format!("mat{count}x{rows}<{}>", self.name(*element))
+            }
+            (Some(count), ..) => format!("array<{}, {count}>", self.name(array.element)),
+            (None, ..) => format!("array<{}>", self.name(array.element)),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What a shader's code says about the inputs that it needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use spirkit_ir::{
+    AtomicOp, Function, GlobalId, ImageOpKind, ImageOperand, Inst, LayoutId, Op, Origin, Shader, Space, Terminator,
+    Value, ValueDef,
+};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Usage {
+    /// Pointees that it does pointer arithmetic on, with the stride.
+    pub stepped: BTreeMap<LayoutId, u64>,
+    /// What it first casts an integer to a pointer to.
+    pub cast_to: Option<LayoutId>,
+    /// Images and samplers in depth comparisons.
+    pub compared: BTreeSet<GlobalId>,
+    /// Images with atomic accesses.
+    pub atomic: BTreeSet<GlobalId>,
+    /// An atomic whose effect depends on which invocation comes first.
+    pub ordered_atomic: Option<Origin>,
+}
+
+impl Usage {
+    pub fn of(shader: &Shader) -> Self {
+        let mut usage = Self::default();
+        for (_, function) in shader.functions.iter() {
+            let read = values_read(function);
+            for (_, inst) in function.insts.iter() {
+                usage.note(shader, function, inst, inst.results.iter().any(|result| read[result.index()]));
+            }
+        }
+        usage
+    }
+
+    fn note(&mut self, shader: &Shader, function: &Function, inst: &Inst, result_is_read: bool) {
+        let pointee = |value: Option<&Value>| match shader.pointee(function.values[*value?].ty)? {
+            (Space::Physical, layout) => Some(layout),
+            _ => None,
+        };
+        match (&inst.op, pointee(inst.results.first())) {
+            (&Op::Offset { stride }, Some(layout)) => _ = self.stepped.insert(layout, stride.into()),
+            (Op::IntToPointer, Some(layout)) => {
+                self.cast_to.get_or_insert(layout);
+                self.stepped.entry(layout).or_insert(shader.layouts[layout].size.into());
+            }
+            // GLSL steps a reference by its size rounded up to its alignment, which only the accesses show.
+            (Op::Load(access) | Op::Store(access), _) => {
+                let base = definition(function, inst.args[0]).filter(|it| it.op == Op::Access).map(|it| it.args[0]);
+                let is_cast = base.and_then(|it| definition(function, it)).is_some_and(|it| it.op == Op::IntToPointer);
+                if let Some(stride) =
+                    pointee(base.as_ref()).filter(|_| is_cast).and_then(|it| self.stepped.get_mut(&it))
+                {
+                    *stride = stride.next_multiple_of(access.alignment.unwrap_or(1).max(1).into());
+                }
+            }
+            (Op::Image(image), _) if image.kind == ImageOpKind::TexelPointer => {
+                add_sources(function, inst.args[0], &mut self.atomic);
+            }
+            (Op::Image(image), _) if image.operands.contains(&ImageOperand::DepthReference) => {
+                add_sources(function, inst.args[0], &mut self.compared);
+            }
+            (Op::Atomic { op, .. }, _) => {
+                let commutes =
+                    !matches!(op, AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::FAdd);
+                if result_is_read || !commutes {
+                    self.ordered_atomic.get_or_insert(inst.origin);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn values_read(function: &Function) -> Vec<bool> {
+    let mut read = vec![false; function.values.len()];
+    let carried = function.blocks.iter().flat_map(|(_, block)| match &block.terminator {
+        Terminator::Jump { values, .. } => values.as_slice(),
+        Terminator::Return(value) => value.as_slice(),
+        _ => &[],
+    });
+    for value in function.insts.iter().flat_map(|(_, inst)| &inst.args).chain(carried) {
+        read[value.index()] = true;
+    }
+    read
+}
+
+fn definition(function: &Function, value: Value) -> Option<&Inst> {
+    match function.values[value].def {
+        ValueDef::Result(inst) => Some(&function.insts[inst]),
+        _ => None,
+    }
+}
+
+/// The variables that a handle comes from, as far as its own function shows.
+fn add_sources(function: &Function, handle: Value, sources: &mut BTreeSet<GlobalId>) {
+    let parts = match definition(function, handle) {
+        Some(inst) if inst.op == Op::CombineSampler => &inst.args[..],
+        _ => &[handle],
+    };
+    for &part in parts {
+        let array = definition(function, part).filter(|inst| matches!(inst.op, Op::Descriptor { .. }));
+        if let ValueDef::Global(global) = function.values[array.map_or(part, |inst| inst.args[0])].def {
+            sources.insert(global);
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! One dispatch as plain data, which any device can run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use spirkit_ir::{Arena, Binding, Handle, LiftOptions, Origin, Shader, Space, Specialization};
+use spirkit_runtime::image::{Format, ImageLayout, Sampler};
+use spirkit_spirv::{Diagnostic, Dim, InstIndex, Location, Module};
+
+use crate::{Error, ScalarExt};
+
+/// A shader, all the memory that it can reach, and how many workgroups to run.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub module: Arc<Module>,
+    /// May be left out when the module has one compute entry point.
+    pub entry: Option<String>,
+    /// Zero-extended bits by `SpecId`.
+    pub specialization: BTreeMap<u32, u64>,
+    /// The device's own when `None`.
+    pub subgroup_size: Option<u32>,
+    /// Vulkan's `REQUIRE_FULL_SUBGROUPS`.
+    pub full_subgroups: bool,
+    pub groups: [u32; 3],
+    pub memories: Arena<Memory>,
+    /// One descriptor a binding, or an array's worth of one kind.
+    pub bindings: BTreeMap<Binding, Vec<Descriptor>>,
+    pub push_constants: Option<MemoryId>,
+    pub addresses: Vec<Address>,
+    /// For each dispatch.
+    pub timeout: Option<Duration>,
+}
+
+impl Job {
+    /// One workgroup, with nothing bound.
+    pub fn new(module: Arc<Module>) -> Self {
+        Self {
+            module,
+            entry: None,
+            specialization: BTreeMap::new(),
+            subgroup_size: None,
+            full_subgroups: false,
+            groups: [1; 3],
+            memories: Arena::default(),
+            bindings: BTreeMap::new(),
+            push_constants: None,
+            addresses: Vec::new(),
+            timeout: None,
+        }
+    }
+
+    /// With the job's specialisation folded in.
+    pub fn lift(&self) -> Result<Shader, Diagnostic> {
+        let specialization = Specialization::Fold(self.specialization.clone().into_iter().collect());
+        spirkit_ir::lift(&self.module, &LiftOptions { entry: self.entry.clone(), specialization })
+    }
+
+    /// Lifts the shader, so that a malformed module is refused before a driver sees it.
+    pub fn needs(&self) -> Result<Needs, Error> {
+        let shader = self.lift()?;
+        let used = || shader.globals.iter().map(|(_, global)| global).filter(|global| global.used);
+        let sizes = |wanted: Space| {
+            let pointees = used().filter_map(|global| shader.pointee(global.ty));
+            pointees.filter(move |&(space, _)| space == wanted).map(|(_, layout)| &shader.layouts[layout])
+        };
+        // Workgroup blocks with explicit layouts overlay one another.
+        let workgroup_bytes = sizes(Space::Workgroup).fold(0, |sum: u32, layout| {
+            if layout.explicit { sum.max(layout.size) } else { sum.saturating_add(layout.size) }
+        });
+        let constants = spirkit_ir::spec_constants(&self.module).into_iter().filter_map(|constant| {
+            Some((constant.id, self.specialization.get(&constant.id)?.to_le_bytes()[..constant.scalar.size()].to_vec()))
+        });
+        Ok(Needs {
+            entry: shader.entry.name.clone(),
+            workgroup_size: shader.entry.workgroup_size,
+            workgroup_bytes,
+            push_constant_bytes: sizes(Space::PushConstant).map(|layout| layout.size).max().unwrap_or(0),
+            bindings: used().filter_map(|global| global.binding).collect(),
+            constants: constants.collect(),
+        })
+    }
+
+    /// Checks that every range, view and address lies inside its memory, which devices then rely on.
+    pub fn check(&self) -> Result<(), Error> {
+        let fault = |id: MemoryId, what: &str| {
+            let label = self.memories.get(id).map_or("a memory that is not in the job", |memory| &memory.label);
+            Err(Error::Argument(format!("`{label}` {what}")))
+        };
+        let holds = |id, offset: u64, size: u64| match self.memories.get(id) {
+            Some(Memory { bytes, image: None, .. }) if offset.saturating_add(size) <= bytes.len() as u64 => Ok(()),
+            _ => fault(id, &format!("is not a buffer with {size} bytes at offset {offset}")),
+        };
+        for descriptor in self.bindings.values().flatten() {
+            match *descriptor {
+                Descriptor::Buffer { range, dynamic_offset, .. } => {
+                    let offset = range.offset.saturating_add(dynamic_offset.unwrap_or(0).into());
+                    holds(range.memory, offset, range.size.unwrap_or(0))?;
+                }
+                Descriptor::TexelBuffer { range, .. } => holds(range.memory, range.offset, range.size.unwrap_or(0))?,
+                Descriptor::Image { view, .. } => match self.memories.get(view.memory) {
+                    Some(Memory { bytes, image: Some(image), .. }) if image.size() == bytes.len() as u64 => {
+                        if bytes.is_empty() || view.base_level >= image.levels || image.levels > ImageLayout::MAX_LEVELS
+                        {
+                            return fault(view.memory, &format!("has no texels at level {}", view.base_level));
+                        }
+                    }
+                    _ => return fault(view.memory, "does not hold exactly an image's bytes"),
+                },
+                Descriptor::Sampler(_) => {}
+            }
+        }
+        for Address { at, target } in &self.addresses {
+            holds(at.memory, at.offset, 8)?;
+            holds(target.memory, target.offset, 0)?;
+        }
+        self.push_constants.map_or(Ok(()), |id| holds(id, 0, 0))
+    }
+}
+
+/// What a job's shader asks of a device that reads SPIR-V itself.
+#[derive(Clone, Debug)]
+pub struct Needs {
+    pub entry: String,
+    pub workgroup_size: [u32; 3],
+    pub workgroup_bytes: u32,
+    pub push_constant_bytes: u32,
+    /// Those that it uses.
+    pub bindings: Vec<Binding>,
+    /// The job's specialisation, each value as wide as its constant.
+    pub constants: BTreeMap<u32, Vec<u8>>,
+}
+
+pub(crate) fn locate(origin: Origin) -> Location {
+    InstIndex(origin.instruction).into()
+}
+
+pub type MemoryId = Handle<Memory>;
+
+/// A buffer, an image or the push constants, as they are before the dispatch.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    /// What messages call it.
+    pub label: String,
+    pub bytes: Vec<u8>,
+    /// `None` for a buffer, texel buffers included.
+    pub image: Option<ImageLayout>,
+}
+
+impl Memory {
+    pub fn buffer(label: impl Into<String>, bytes: Vec<u8>) -> Self {
+        Self { label: label.into(), bytes, image: None }
+    }
+}
+
+/// A part of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub memory: MemoryId,
+    pub offset: u64,
+    /// To the end when `None`.
+    pub size: Option<u64>,
+}
+
+impl From<MemoryId> for Range {
+    fn from(memory: MemoryId) -> Self {
+        Self { memory, offset: 0, size: None }
+    }
+}
+
+/// `storage` tells a storage buffer, texel buffer or image from a uniform or sampled one.
+#[derive(Clone, Debug)]
+pub enum Descriptor {
+    Buffer {
+        range: Range,
+        storage: bool,
+        dynamic_offset: Option<u32>,
+    },
+    TexelBuffer {
+        range: Range,
+        storage: bool,
+        format: Format,
+    },
+    /// With a sampler it is a combined image and sampler.
+    Image {
+        view: View,
+        storage: bool,
+        sampler: Option<Sampler>,
+    },
+    Sampler(Sampler),
+}
+
+impl Descriptor {
+    pub fn memory(&self) -> Option<MemoryId> {
+        match self {
+            Self::Buffer { range, .. } | Self::TexelBuffer { range, .. } => Some(range.memory),
+            Self::Image { view, .. } => Some(view.memory),
+            Self::Sampler(_) => None,
+        }
+    }
+}
+
+/// An image as the shader declares it: all its layers, and the levels from `base_level` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub memory: MemoryId,
+    pub dim: Dim,
+    pub arrayed: bool,
+    pub base_level: u32,
+}
+
+/// A byte of a buffer or of the push constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub memory: MemoryId,
+    pub offset: u64,
+}
+
+/// Before a dispatch, the device writes its 64-bit address of `target` at `at`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub at: Place,
+    pub target: Place,
+}

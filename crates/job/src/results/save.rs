@@ -1,0 +1,127 @@
+//! Results as data files.
+
+use spirkit_ir::Scalar;
+
+use super::{Plan, Resource, Results, decode_texels};
+use crate::data::{self, Cells, Number, ScalarExt, Source, Table};
+use crate::interface::{Kind, Node, Style};
+use crate::{Error, FileFormat};
+
+impl Plan {
+    /// Fails now if saving would fail after the run for a reason other than the values.
+    pub fn check_output(&self, name: &str, format: FileFormat) -> Result<(), Error> {
+        let resource = self.find(name)?;
+        let fault = |why| Error::Argument(format!("`{name}` {why}"));
+        match format {
+            FileFormat::Png => self.picture_shape(&resource).map(drop).map_err(fault),
+            FileFormat::Npy if self.forms().only_scalar(self.forms().payload(resource.node).form).is_none() => {
+                Err(fault("mixes scalar types; save one member, or use .csv, .json or .bin".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The lengths of the arrays that a node is made of, the outermost first, and then of what they hold.
+    fn shape(&self, mut node: Node, len: usize) -> Vec<usize> {
+        let (forms, mut shape) = (self.forms(), Vec::new());
+        while let Kind::Array(array) = forms[node.form].kind {
+            shape.push(forms.count(node, array, len) as usize);
+            node = node.element(array, 0);
+        }
+        shape.extend(Some(forms[node.form].leaves as usize).filter(|&leaves| leaves > 1));
+        shape
+    }
+
+    /// The width, height and numbers to a pixel. A plain array is as wide and high as the dispatch.
+    fn picture_shape(&self, resource: &Resource) -> Result<[usize; 3], String> {
+        if let Some(image) = resource.image {
+            let [width, height, depth] = image.extent.map(|side| side as usize);
+            let shape = [width, height * depth * image.layers as usize, image.format.components()];
+            return if image.samples == 1 { Ok(shape) } else { Err("has several samples to a texel".into()) };
+        }
+        let (forms, node) = (self.forms(), self.forms().payload(resource.node));
+        let holds_vectors = forms.tail(node).is_some_and(
+            |(_, array)| matches!(forms[array.element].kind, Kind::Array(inner) if inner.style == Style::Vector),
+        );
+        let [width, height] =
+            [0, 1].map(|axis| self.job.groups[axis] as usize * self.interface.workgroup_size[axis] as usize);
+        let is_grid = |count| height > 1 && width.saturating_mul(height) <= count;
+        match self.shape(node, self.job.memories[resource.memory].bytes.len())[..] {
+            [count] if is_grid(count) => Ok([width, height, 1]),
+            [count, channels] if holds_vectors && is_grid(count) => Ok([width, height, channels]),
+            [height, width] if !holds_vectors => Ok([width, height, 1]),
+            [height, width, channels @ 1..=4] => Ok([width, height, channels]),
+            _ => Err(
+                "is no picture: that takes an image, an array of rows, or a pixel for each invocation of a 2D dispatch"
+                    .into(),
+            ),
+        }
+    }
+}
+
+impl Results<'_> {
+    /// The contents of a file that holds a resource or a member.
+    pub fn file(&self, name: &str, format: FileFormat) -> Result<Vec<u8>, Error> {
+        let resource = self.plan.find(name)?;
+        if !self.contents.0[resource.memory.index()].known {
+            return Err(Error::Unsupported(format!("this device cannot read `{name}` back")));
+        }
+        let stored = &self.contents[resource.memory];
+        let file = match format {
+            FileFormat::Bin => Ok(self.raw(&resource).to_vec()),
+            FileFormat::Json => Ok((self.json_of(&resource) + "\n").into_bytes()),
+            FileFormat::Npy => data::write_npy(&self.table(resource.node, &resource.decode(stored))),
+            FileFormat::Csv => self.sheet(&resource),
+            FileFormat::Png => self.picture(&resource),
+        };
+        file.map_err(|why| Error::Argument(format!("`{name}`: {why}")))
+    }
+
+    /// All the memory for a variable, and for a member its own bytes.
+    fn raw(&self, resource: &Resource) -> &[u8] {
+        let (forms, stored, node) = (self.plan.forms(), &self.contents[resource.memory], resource.node);
+        if self.plan.resources.iter().any(|whole| whole.memory == resource.memory && whole.node == node) {
+            return stored;
+        }
+        let rest = &stored[node.offset as usize..];
+        if forms.open_tail(node.form).is_some() { rest } else { &rest[..forms[node.form].size as usize] }
+    }
+
+    pub(super) fn table(&self, node: Node, bytes: &[u8]) -> Table {
+        let (forms, node) = (self.plan.forms(), self.plan.forms().payload(node));
+        let mut cells =
+            forms.only_scalar(node.form).map_or(Cells::Parsed(Vec::new()), |it| Cells::Packed(it, Vec::new()));
+        forms.leaves(node, bytes.len(), |offset, leaf| match (&mut cells, leaf.scalar()) {
+            (Cells::Packed(_, packed), scalar) => packed.extend(&bytes[offset as usize..][..scalar.size()]),
+            (Cells::Parsed(numbers), scalar) => numbers.push(Number::from_bits(scalar, scalar.load(bytes, offset))),
+        });
+        Table { shape: self.plan.shape(node, bytes.len()), cells, source: Source::Array }
+    }
+
+    /// A row for each element, with a header if elements are structs.
+    fn sheet(&self, resource: &Resource) -> Result<Vec<u8>, String> {
+        let (forms, node) = (self.plan.forms(), self.plan.forms().payload(resource.node));
+        let bytes = resource.decode(&self.contents[resource.memory]);
+        let mut cells = Vec::new();
+        forms.leaves(node, bytes.len(), |offset, leaf| cells.push(self.show(leaf, leaf.scalar().load(&bytes, offset))));
+        let row = if let Kind::Array(array) = forms[node.form].kind { array.element } else { node.form };
+        let header = matches!(forms[row].kind, Kind::Struct { .. }).then(|| forms.column_names(row));
+        data::write_csv(header, &cells, forms[row].leaves as usize)
+    }
+
+    fn picture(&self, resource: &Resource) -> Result<Vec<u8>, String> {
+        let [width, height, channels] = self.plan.picture_shape(resource)?;
+        let stored = &self.contents[resource.memory];
+        let Some(image) = resource.image else {
+            return match self.table(resource.node, stored) {
+                // A word is a pixel of four bytes, as `pack4x8unorm` makes it.
+                Table { cells: Cells::Packed(Scalar::U32, bytes), .. } if channels == 1 => {
+                    data::write_png(&Table::from_slice(&bytes), [width, height, 4])
+                }
+                table => data::write_png(&table, [width, height, channels]),
+            };
+        };
+        let decoded = decode_texels(image, data::without_transfer(image.format), stored);
+        data::write_png(&self.table(resource.node, &decoded), [width, height, channels])
+    }
+}

@@ -1,0 +1,206 @@
+//! Results as text for people, and as JSON.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::{Resource, Results};
+use crate::data::{Number, ScalarExt};
+use crate::interface::{Array, Kind, Leaf, Node, join};
+
+/// A longer value goes on rows of its own.
+const LINE: usize = 100;
+const SCALARS_IN_A_ROW: u64 = 8;
+/// What is left of a long array: its first and last rows, or within a row its first and last elements.
+const KEPT: (u64, u64) = (4, 2);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Notation {
+    Json,
+    Full,
+    Abridged,
+}
+
+/// The indices that are shown, with `None` for a gap.
+fn shown(indices: Range<u64>, notation: Notation) -> impl Iterator<Item = Option<u64>> {
+    let is_long = notation == Notation::Abridged && indices.end - indices.start > KEPT.0 + KEPT.1 + 2;
+    let gap = if is_long { indices.start + KEPT.0..indices.end - KEPT.1 } else { indices.end..indices.end };
+    (indices.start..gap.start).map(Some).chain(is_long.then_some(None)).chain((gap.end..indices.end).map(Some))
+}
+
+struct Printer<'a> {
+    results: &'a Results<'a>,
+    bytes: &'a [u8],
+    notation: Notation,
+}
+
+impl Results<'_> {
+    /// A line or a few for each member of what the shader changed. Names are the module's, and may hold anything.
+    pub fn text(&self, abridged: bool) -> Vec<String> {
+        let (mut lines, mut unchanged) = (Vec::new(), Vec::new());
+        for (resource, changed) in self.outputs() {
+            if changed {
+                let (bytes, initial) =
+                    (resource.decode(&self.contents[resource.memory]), self.initial(resource.memory));
+                let notation = if abridged { Notation::Abridged } else { Notation::Full };
+                let printer = Printer { results: self, bytes: &bytes, notation };
+                printer.members(resource, resource.node, &resource.prefix, &resource.decode(&initial), &mut lines);
+            } else {
+                unchanged.push(&resource.name);
+            }
+        }
+        if !unchanged.is_empty() {
+            lines.push(format!("unchanged: {}", crate::interface::list(unchanged).replace('`', "")));
+        }
+        if lines.is_empty() {
+            lines.push("the shader has nothing to write to".into());
+        }
+        lines
+    }
+
+    /// One object, with a member for each resource that the shader may write.
+    pub fn json(&self) -> String {
+        let member = |(resource, _): (&Resource, bool)| format!("{}:{}", quote(&resource.name), self.json_of(resource));
+        format!("{{{}}}", self.outputs().map(member).collect::<Vec<_>>().join(","))
+    }
+
+    pub(super) fn json_of(&self, resource: &Resource) -> String {
+        let bytes = resource.decode(&self.contents[resource.memory]);
+        Printer { results: self, bytes: &bytes, notation: Notation::Json }.inline(resource.node)
+    }
+
+    /// An address is shown as what it points at, since its bits differ by device.
+    pub(super) fn show(&self, leaf: Leaf, bits: u64) -> String {
+        match (leaf, self.contents.place_of(bits)) {
+            (Leaf::Scalar(scalar), _) => scalar.show(bits),
+            (Leaf::Pointer, Some(place)) => {
+                let offset = if place.offset == 0 { String::new() } else { format!("+{}", place.offset) };
+                format!("&{}{offset}", self.plan.job.memories[place.memory].label)
+            }
+            (Leaf::Pointer, None) if bits == 0 => "null".into(),
+            (Leaf::Pointer, None) => format!("{bits:#x}"),
+        }
+    }
+}
+
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+impl Printer<'_> {
+    fn members(&self, resource: &Resource, node: Node, path: &str, initial: &[u8], lines: &mut Vec<String>) {
+        let forms = self.results.plan.forms();
+        match &forms[node.form].kind {
+            Kind::Struct { fields, .. } => {
+                for field in fields {
+                    self.members(resource, node.field(field), &join(path, &format!(".{}", field.name)), initial, lines);
+                }
+            }
+            &Kind::Array(array) => {
+                let count = forms.count(node, array, self.bytes.len());
+                let mut ty = forms.array_name(Array { count: Some(count), ..array });
+                if let Some(image) = resource.image {
+                    let [width, height, depth] = image.extent;
+                    let sides =
+                        [(width, true), (height, height * depth > 1), (depth * image.layers, depth * image.layers > 1)];
+                    let sides: Vec<_> = sides.iter().filter(|side| side.1).map(|side| side.0.to_string()).collect();
+                    ty = format!("{} texels of {}", sides.join("x"), image.format);
+                }
+                let is_short = count.saturating_mul(forms[array.element].leaves) <= 2 * SCALARS_IN_A_ROW;
+                let whole = is_short.then(|| Printer { notation: Notation::Full, ..*self }.inline(node));
+                match whole.filter(|value| value.len() <= LINE) {
+                    Some(value) => lines.push(format!("{path}: {ty} = {value}")),
+                    None => self.rows(format!("{path}: {ty}"), node, array, initial, lines),
+                }
+            }
+            _ => lines.push(format!("{path}: {} = {}", forms.name(node.form), self.inline(node))),
+        }
+    }
+
+    /// When abridging, only from the first element that changed to the last.
+    fn rows(&self, heading: String, node: Node, array: Array, initial: &[u8], lines: &mut Vec<String>) {
+        let forms = self.results.plan.forms();
+        let count = forms.count(node, array, self.bytes.len());
+        let changed = |&index: &u64| {
+            let bytes = node.element(array, index).offset as usize..;
+            let size = forms[array.element].size as usize;
+            self.bytes[bytes.clone()][..size] != initial[bytes][..size]
+        };
+        let range = match ((0..count).find(changed), (0..count).rfind(changed)) {
+            _ if self.notation == Notation::Full || count <= 8 * SCALARS_IN_A_ROW / forms[array.element].leaves => {
+                0..count
+            }
+            (Some(first), Some(last)) => first..last + 1,
+            _ => return lines.push(format!("{heading}, unchanged")),
+        };
+        lines.push(match (range.start, range.end - range.start) {
+            (_, length) if length == count => heading,
+            (only, 1) => format!("{heading}, changed at [{only}]"),
+            (first, _) => format!("{heading}, changed from [{first}] to [{}]", range.end - 1),
+        });
+        let in_a_row = (SCALARS_IN_A_ROW / forms[array.element].leaves).max(1);
+        let width = format!("[{}]", range.end.saturating_sub(1)).len();
+        for row in shown(0..(range.end - range.start).div_ceil(in_a_row), self.notation) {
+            lines.push(row.map_or(format!("  {:>width$}", "..."), |row| {
+                let first = range.start + row * in_a_row;
+                let elements = (first..range.end.min(first + in_a_row)).map(|at| self.inline(node.element(array, at)));
+                format!("  {:>width$} {}", format!("[{first}]"), elements.collect::<Vec<_>>().join(", "))
+            }));
+        }
+    }
+
+    fn inline(&self, node: Node) -> String {
+        let mut text = String::new();
+        self.write(node, &mut text);
+        text
+    }
+
+    fn write(&self, node: Node, out: &mut String) {
+        let forms = self.results.plan.forms();
+        let is_json = self.notation == Notation::Json;
+        let comma = |nth: usize| {
+            if nth == 0 {
+                ""
+            } else if is_json {
+                ","
+            } else {
+                ", "
+            }
+        };
+        match &forms[node.form].kind {
+            &Kind::Scalar(scalar) => self.write_leaf(node, Leaf::Scalar(scalar), out),
+            Kind::Pointer { .. } => self.write_leaf(node, Leaf::Pointer, out),
+            &Kind::Array(array) => {
+                out.push('[');
+                for (nth, index) in shown(0..forms.count(node, array, self.bytes.len()), self.notation).enumerate() {
+                    out.push_str(comma(nth));
+                    match index {
+                        Some(index) => self.write(node.element(array, index), out),
+                        None => out.push_str("..."),
+                    }
+                }
+                out.push(']');
+            }
+            Kind::Struct { fields, .. } => {
+                out.push('{');
+                for (nth, field) in fields.iter().enumerate() {
+                    let name = if is_json { quote(&field.name) + ":" } else { format!("{}: ", field.name) };
+                    _ = write!(out, "{}{name}", comma(nth));
+                    self.write(node.field(field), out);
+                }
+                out.push('}');
+            }
+            Kind::Opaque => out.push_str("null"),
+        }
+    }
+
+    /// JSON has no infinities, NaNs or addresses, so those are strings.
+    fn write_leaf(&self, node: Node, leaf: Leaf, out: &mut String) {
+        let bits = leaf.scalar().load(self.bytes, node.offset);
+        let text = self.results.show(leaf, bits);
+        let is_plain = match leaf {
+            Leaf::Scalar(scalar) => Number::from_bits(scalar, bits).to_f64().is_finite(),
+            Leaf::Pointer => bits == 0,
+        };
+        out.push_str(&if self.notation == Notation::Json && !is_plain { quote(&text) } else { text });
+    }
+}

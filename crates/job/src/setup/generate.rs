@@ -1,0 +1,262 @@
+//! Makes up what was not given, so that a typical shader ends and does something.
+
+use spirkit_ir::{Scalar, ScalarKind};
+
+use super::Setup;
+use super::region::Region;
+use crate::data::{Pattern, ScalarExt};
+use crate::interface::{Array, Forms, Kind, Node, Style, join};
+use crate::{Error, MemoryId};
+
+/// Generated integers are below this, so that they serve as counts and indices.
+pub(super) const SMALL: u64 = 16;
+/// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
+const ELEMENTS_PER_INVOCATION: u64 = 4;
+const ROOMY_BYTES: u64 = 16 << 20;
+/// Enough for the product of two generated integers to be an index.
+const LEAST_LENGTH: u64 = SMALL * SMALL;
+/// A recursive type ends in null after this many pointers.
+const LINKS: usize = 6;
+/// Past this many memories, pointers share their pointees.
+const DISTINCT_POINTEES: usize = 256;
+
+/// A repeatable stream of values: SplitMix64, started from the seed and a resource's name.
+pub(super) struct Filler {
+    pattern: Pattern,
+    state: u64,
+    index: u64,
+    /// Random integers are below it.
+    bound: u64,
+}
+
+impl Filler {
+    pub fn new(pattern: Pattern, seed: u64, label: &str, bound: u64) -> Self {
+        let mut filler = Self { pattern, state: seed, index: 0, bound: bound.max(1) };
+        for byte in label.bytes() {
+            filler.state = filler.random() ^ u64::from(byte);
+        }
+        filler
+    }
+
+    fn random(&mut self) -> u64 {
+        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.state ^ self.state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+
+    pub fn next(&mut self, scalar: Scalar) -> u64 {
+        self.index += 1;
+        match (self.pattern, scalar.kind) {
+            (Pattern::Zeros, _) => 0,
+            (Pattern::Iota, ScalarKind::Float) => scalar.round((self.index - 1) as f64),
+            (Pattern::Iota, _) => (self.index - 1) & scalar.mask(),
+            (Pattern::Random, ScalarKind::Float) => {
+                let digits = if scalar.bits == 16 { 11 } else { 24 };
+                scalar.round((self.random() >> (64 - digits)) as f64 / f64::from(1 << digits))
+            }
+            (Pattern::Random, _) => (self.random() % self.bound) & scalar.mask(),
+        }
+    }
+
+    /// Never zero, so that it can divide. Floats lie below 1, and are short enough to add up exactly in any order.
+    pub fn tame(&mut self, scalar: Scalar) -> u64 {
+        match scalar.kind {
+            ScalarKind::Float => scalar.round((1 + self.random() % 63) as f64 / 64.0),
+            ScalarKind::Bool => self.random() & 1,
+            ScalarKind::Signed | ScalarKind::Unsigned => 1 + self.random() % (SMALL - 1),
+        }
+    }
+}
+
+/// What an integer's name says that it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Count,
+    Axis(usize),
+    Start,
+}
+
+const ROLES: [(Role, &[&str]); 5] = [
+    (Role::Start, &["offset", "base", "start", "first", "begin"]),
+    (Role::Axis(0), &["width", "w", "cols", "columns", "nx", "pitch"]),
+    (Role::Axis(1), &["height", "h", "rows", "ny", "m"]),
+    (Role::Axis(2), &["depth", "nz"]),
+    (Role::Count, &["count", "size", "len", "length", "n", "num", "total", "elements", "dims", "extent", "resolution"]),
+];
+
+/// Counts of these are loop bounds, which must stay small.
+const REPEATS: [&str; 9] = ["iter", "step", "pass", "round", "loop", "sample", "bounce", "light", "kernel"];
+
+fn role(name: &str) -> Option<Role> {
+    let mut spaced = String::new();
+    for (before, letter) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
+        spaced.push(if letter.is_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    let says = |words: &[&str]| spaced.split(' ').any(|word| words.contains(&word));
+    ROLES.iter().find(|(_, words)| says(words) && !REPEATS.iter().any(|it| spaced.contains(it))).map(|&(role, _)| role)
+}
+
+struct Generator<'a> {
+    forms: &'a Forms,
+    region: &'a mut Region,
+    filler: Filler,
+    /// Invocations along each axis.
+    size: [u64; 3],
+    /// What a count of elements is set to.
+    count: u64,
+    /// Pointers that still need a pointee.
+    pointers: Vec<Node>,
+}
+
+impl Generator<'_> {
+    /// Whether it wrote any scalar.
+    fn fill(&mut self, node: Node, role: Option<Role>) -> bool {
+        match &self.forms[node.form].kind {
+            Kind::Scalar(_) | Kind::Pointer { .. } if self.region.is_filled(node.offset) => false,
+            &Kind::Scalar(scalar) => {
+                let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
+                let bits = match role.filter(|_| scalar.is_integer()) {
+                    Some(Role::Start) => 0,
+                    Some(Role::Axis(axis)) => self.size[axis].min(largest),
+                    Some(Role::Count) => self.count.min(largest),
+                    None => self.filler.tame(scalar),
+                };
+                self.region.put_bits(node.offset, scalar.size(), bits);
+                true
+            }
+            Kind::Pointer { .. } => {
+                self.region.mark(node.offset, 8);
+                self.pointers.push(node);
+                false
+            }
+            &Kind::Array(array) => {
+                (0..self.forms.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
+                    let role = match role.filter(|_| array.style == Style::Vector) {
+                        Some(Role::Count) if index < 3 => Some(Role::Axis(index as usize)),
+                        other => other.filter(|&role| role == Role::Start),
+                    };
+                    self.fill(node.element(array, index), role) | any
+                })
+            }
+            Kind::Struct { fields, .. } => {
+                fields.iter().fold(false, |any, field| self.fill(node.field(field), None) | any)
+            }
+            Kind::Opaque => false,
+        }
+    }
+
+    /// Like `fill`, outside arrays: there names have roles, and those of generated members are collected.
+    fn fill_named(&mut self, node: Node, path: &str, names: &mut Vec<String>) {
+        if let Kind::Struct { fields, .. } = &self.forms[node.form].kind {
+            for field in fields {
+                self.fill_named(node.field(field), &join(path, &format!(".{}", field.name)), names);
+            }
+        } else if self.fill(node, role(path.rsplit('.').next().unwrap_or(path))) {
+            names.push(path.into());
+        }
+    }
+}
+
+impl Setup {
+    /// Invocations along each axis.
+    pub(super) fn global_size(&self) -> [u64; 3] {
+        [0, 1, 2].map(|axis| u64::from(self.job.groups[axis]) * u64::from(self.interface.workgroup_size[axis]))
+    }
+
+    fn invocations(&self) -> u64 {
+        self.global_size().into_iter().fold(1, u64::saturating_mul)
+    }
+
+    fn given_lengths(&self) -> impl Iterator<Item = u64> {
+        self.regions.iter().filter_map(|region| region.length)
+    }
+
+    /// Of a runtime array or texel buffer whose elements take `stride` bytes.
+    pub(super) fn length_for(&self, stride: u64) -> u64 {
+        let invocations = self.invocations();
+        let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
+        self.given_lengths().max().unwrap_or(roomy.min(ROOMY_BYTES / stride)).max(invocations).max(1)
+    }
+
+    pub(super) fn default_length(&self, array: Array) -> u64 {
+        self.length_for(array.stride)
+    }
+
+    /// How many pointers lead to a memory.
+    pub(super) fn depth(&self, id: MemoryId) -> usize {
+        self.holders(id).count() - 1
+    }
+
+    fn holders(&self, id: MemoryId) -> impl Iterator<Item = &Region> {
+        std::iter::successors(Some(&self.regions[id.index()]), |region| Some(&self.regions[region.holder?.index()]))
+    }
+
+    /// Fills every region, and gives the names of what it made up.
+    pub(super) fn generate(&mut self) -> Result<Vec<String>, Error> {
+        let mut names = self.finish_images()?;
+        let mut next = 0;
+        while let Some(region) = self.regions.get(next) {
+            let label = region.label.clone();
+            let generated = self.generate_buffer(MemoryId::from_index(next));
+            names.extend(generated.map_err(|why| Error::Unsupported(format!("`{label}`: {why}")))?);
+            next += 1;
+        }
+        Ok(names)
+    }
+
+    fn generate_buffer(&mut self, id: MemoryId) -> Result<Vec<String>, String> {
+        let region = &self.regions[id.index()];
+        let (untouched, views) = (region.is_untouched(), region.views.clone());
+        if let Some((tail, array)) = region.open_tail(&self.interface.forms).filter(|_| region.length.is_none()) {
+            self.grow(id, self.interface.forms.end(tail, array, self.default_length(array)))?;
+        }
+        let (size, count) = (self.global_size(), self.given_lengths().min().unwrap_or(self.invocations()));
+        let region = &mut self.regions[id.index()];
+        let filler = Filler::new(Pattern::Random, self.seed, &region.label, SMALL);
+        let mut generator =
+            Generator { forms: &self.interface.forms, region, filler, size, count, pointers: Vec::new() };
+        let mut names = Vec::new();
+        for (prefix, node) in &views {
+            generator.fill_named(*node, prefix, &mut names);
+        }
+        if untouched && !names.is_empty() && (names.len() > 1 || !views[0].0.is_empty()) {
+            names = vec![generator.region.label.clone()];
+        }
+        for pointer in generator.pointers {
+            self.generate_pointee(id, pointer)?;
+        }
+        Ok(names)
+    }
+
+    fn generate_pointee(&mut self, holder: MemoryId, pointer: Node) -> Result<(), String> {
+        let Kind::Pointer { pointee, .. } = self.interface.forms[pointer.form].kind else { return Ok(()) };
+        let is_alike = |region: &Region| region.holder.is_some() && region.views[0].1.form == pointee;
+        let (recursive, crowded) = (self.holders(holder).any(is_alike), self.regions.len() >= DISTINCT_POINTEES);
+        // Null ends a list or a tree; a shared pointee might close a cycle.
+        if recursive && (crowded || self.depth(holder) >= LINKS) {
+            return Ok(());
+        }
+        match self.regions.iter().rposition(is_alike).filter(|&shared| crowded && shared > holder.index()) {
+            Some(shared) => self.point(holder, pointer.offset, MemoryId::from_index(shared)),
+            None => _ = self.pointee(holder, pointer)?,
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_have_roles_by_whole_words() {
+        assert_eq!(role("numElements"), Some(Role::Count));
+        assert_eq!(role("N"), Some(Role::Count));
+        assert_eq!(role("image_height"), Some(Role::Axis(1)));
+        assert_eq!(role("srcOffset"), Some(Role::Start));
+        assert_eq!(role("counter"), None);
+        assert_eq!(role("iterationCount"), None);
+    }
+}
