@@ -105,6 +105,17 @@ impl<T> Arena<T> {
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.0.iter_mut()
     }
+
+    /// Sorts the items, and returns the new handle of each old one.
+    pub(crate) fn sort_by_key<K: Ord>(&mut self, key: impl Fn(Handle<T>, &T) -> K) -> Vec<Handle<T>> {
+        let mut items: Vec<_> = self.handles().zip(std::mem::take(&mut self.0)).collect();
+        items.sort_by_key(|(handle, item)| key(*handle, item));
+        let mut moved = vec![Handle::from_index(0); items.len()];
+        for (old, item) in items {
+            moved[old.index()] = self.push(item);
+        }
+        moved
+    }
 }
 
 impl<T> Index<Handle<T>> for Arena<T> {
@@ -146,6 +157,16 @@ impl<T: Clone + Eq + Hash> Interner<T> {
 
     pub fn find(&self, item: &T) -> Option<Handle<T>> {
         self.handles.get(item).copied()
+    }
+
+    /// A handle for an item that refers to itself, to be given by [`define`](Self::define).
+    pub(crate) fn reserve(&mut self, placeholder: T) -> Handle<T> {
+        self.items.push(placeholder)
+    }
+
+    pub(crate) fn define(&mut self, reserved: Handle<T>, item: T) {
+        self.items[reserved] = item.clone();
+        self.handles.entry(item).or_insert(reserved);
     }
 }
 

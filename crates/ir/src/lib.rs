@@ -5,7 +5,9 @@
 //! arithmetic that both engines share.
 
 mod arena;
+mod build;
 mod constant;
+mod error;
 pub mod function;
 mod image;
 mod layout;
@@ -15,10 +17,14 @@ mod passes;
 mod pure;
 pub mod scalar;
 mod shader;
+mod text;
 mod types;
+mod verify;
 
 pub use arena::{Arena, Handle, Interner};
+pub use build::Builder;
 pub use constant::{Constant, ConstantId, ConstantValue, Symbol};
+pub use error::UNSUPPORTED;
 pub use function::{
     Block, BlockId, Case, Function, FunctionId, Inst, InstId, Local, LocalId, Origin, SourceLine, Target, Terminator,
     Value, ValueDef, ValueInfo,
@@ -33,3 +39,4 @@ pub use shader::{
     Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,
 };
 pub use types::{Member, Scalar, ScalarKind, Space, Type, TypeId};
+pub use verify::verify;

@@ -34,7 +34,8 @@ pub enum Op {
 
     /// \[pointer, indices...\]. An index into a struct is a constant.
     Access,
-    /// \[pointer, index\]: the pointer moved by `index * stride` bytes.
+    /// \[pointer, index\]: the pointer moved by `index * stride` bytes. Once cooperative matrices are lowered, the
+    /// result may point to a scalar of another type.
     Offset {
         stride: u32,
     },

@@ -10,7 +10,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Shader {
     pub types: Interner<Type>,
-    pub layouts: Arena<Layout>,
+    pub layouts: Interner<Layout>,
     pub constants: Interner<Constant>,
     pub globals: Arena<Global>,
     /// Callees come before their callers; there is no recursion.
@@ -20,6 +20,29 @@ pub struct Shader {
 }
 
 impl Shader {
+    /// A shader with nothing in it, whose entry point is the first function that is added.
+    pub(crate) fn empty(name: String, stage: ExecutionModel) -> Self {
+        let entry = EntryPoint {
+            name,
+            stage,
+            function: FunctionId::from_index(0),
+            workgroup_size: [1; 3],
+            symbolic_workgroup_size: [None; 3],
+            float_modes: FloatModes::default(),
+            modes: Vec::new(),
+            vulkan_memory_model: false,
+        };
+        Self {
+            types: Interner::default(),
+            layouts: Interner::default(),
+            constants: Interner::default(),
+            globals: Arena::default(),
+            functions: Arena::default(),
+            entry,
+            sources: Arena::default(),
+        }
+    }
+
     /// The space and layout behind a pointer type.
     pub fn pointee(&self, ty: TypeId) -> Option<(Space, LayoutId)> {
         match self.types[ty] {
@@ -52,6 +75,10 @@ pub struct FloatModes(pub [FloatMode; 3]);
 impl FloatModes {
     pub fn of(&self, float: Num) -> FloatMode {
         self.0[(float.bits() / 32) as usize]
+    }
+
+    pub(crate) fn of_mut(&mut self, float: Num) -> &mut FloatMode {
+        &mut self.0[(float.bits() / 32) as usize]
     }
 }
 

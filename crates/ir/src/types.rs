@@ -1,9 +1,11 @@
 //! The types of values. They have no memory layout: that belongs to pointers.
 
+use std::borrow::Cow;
+
 use spirkit_spirv::CooperativeMatrixUse;
 
 use crate::scalar::Num;
-use crate::{ConstantId, Handle, ImageType, LayoutId};
+use crate::{ConstantId, Handle, ImageType, Interner, LayoutId};
 
 pub type TypeId = Handle<Type>;
 
@@ -65,6 +67,67 @@ impl Type {
             | Type::Matrix { scalar, .. }
             | Type::CooperativeMatrix { scalar, .. } => Some(scalar),
             _ => None,
+        }
+    }
+
+    /// A vector, or for a size of one a scalar.
+    pub fn vector(scalar: Scalar, size: u8) -> Self {
+        if size == 1 { Type::Scalar(scalar) } else { Type::Vector { scalar, size } }
+    }
+
+    /// The component type and count of a scalar or vector.
+    pub fn components(&self) -> Option<(Scalar, u8)> {
+        match *self {
+            Type::Scalar(scalar) => Some((scalar, 1)),
+            Type::Vector { scalar, size } => Some((scalar, size)),
+            _ => None,
+        }
+    }
+
+    pub fn is_handle(&self) -> bool {
+        matches!(self, Type::Image(_) | Type::Sampler | Type::SampledImage(_))
+    }
+
+    /// How many parts a composite has. For a cooperative matrix: the most that one invocation can hold.
+    pub fn part_count(&self) -> Option<u32> {
+        match *self {
+            Type::Vector { size: count, .. } | Type::Matrix { columns: count, .. } => Some(count.into()),
+            Type::Array { length, .. } => Some(length),
+            Type::Struct { ref members, .. } => Some(members.len() as u32),
+            Type::CooperativeMatrix { rows, columns, .. } => {
+                Some(rows.saturating_mul(columns).div_ceil(SMALLEST_SUBGROUP))
+            }
+            _ => None,
+        }
+    }
+}
+
+pub(crate) const SMALLEST_SUBGROUP: u32 = 4;
+
+impl Interner<Type> {
+    /// The type of a composite's member, element, column or component.
+    pub fn part(&self, composite: &Type, index: u32) -> Option<Cow<'_, Type>> {
+        if composite.part_count().is_some_and(|count| index >= count) {
+            return None;
+        }
+        Some(match *composite {
+            Type::Vector { scalar, .. } | Type::CooperativeMatrix { scalar, .. } => Cow::Owned(Type::Scalar(scalar)),
+            Type::Matrix { scalar, rows, .. } => Cow::Owned(Type::Vector { scalar, size: rows }),
+            Type::Array { element, .. } | Type::RuntimeArray { element } => Cow::Borrowed(&self[element]),
+            Type::Struct { ref members, .. } => Cow::Borrowed(&self[members[index as usize].ty]),
+            _ => return None,
+        })
+    }
+
+    /// [`part`](Self::part), as a handle.
+    pub fn intern_part(&mut self, composite: TypeId, index: u32) -> Option<TypeId> {
+        match (&self[composite], self.part(&self[composite], index)?) {
+            (&Type::Array { element, .. } | &Type::RuntimeArray { element }, _) => Some(element),
+            (Type::Struct { members, .. }, _) => Some(members[index as usize].ty),
+            (_, part) => {
+                let part = part.into_owned();
+                Some(self.intern(part))
+            }
         }
     }
 }

@@ -26,3 +26,21 @@ pub const MAX_DESCRIPTORS: u64 = 1 << 20;
 
 /// The most `debugPrintf` output that is kept from one dispatch.
 pub const MAX_PRINTED_BYTES: usize = 64 << 20;
+
+/// The deepest nesting of constructs and calls together in a lifted shader, which its consumers follow by recursion.
+pub const MAX_SHADER_NESTING: usize = 256;
+
+/// The most scalars in one value of a lifted shader, each array and structure counting as one more.
+pub const MAX_VALUE_SCALARS: u64 = 1 << 17;
+
+/// The same count for one function, private or workgroup variable.
+pub const MAX_VARIABLE_SCALARS: u64 = 1 << 24;
+
+/// The most bytes in all such variables together, with every call inlined.
+pub const MAX_VARIABLE_BYTES: u32 = 1 << 26;
+
+/// The size of a lifted shader with every call inlined, each instruction counting as the scalars that it moves.
+pub const MAX_SHADER_SIZE: u64 = 1 << 23;
+
+/// The most invocations in a workgroup that is run.
+pub const MAX_WORKGROUP_INVOCATIONS: u64 = 1 << 16;

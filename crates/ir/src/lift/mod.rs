@@ -1,14 +1,173 @@
 //! From a SPIR-V module to a [`Shader`].
+//!
+//! Only what the entry point reaches is lifted, so an unused type or function is never a reason to refuse. Nothing
+//! here trusts the module, but most checks of types are left to the verifier, which always runs afterwards.
 
+mod body;
+mod constants;
+mod control;
+mod entry;
+mod globals;
+mod graph;
+mod images;
+mod instructions;
 mod interface;
+mod memory;
+mod opcodes;
+mod scopes;
+mod sources;
+mod subgroups;
+mod types;
 
-use spirkit_spirv::{Diagnostic, Module};
+use rustc_hash::FxHashMap;
+use spirkit_spirv::limits::{MAX_SHADER_SIZE, MAX_TYPE_DEPTH};
+use spirkit_spirv::{Decorated, Decoration, Diagnostic, Id, IdMap, Inst, Module};
 
-use crate::Shader;
+use crate::error::{Locate, Result, malformed, unsupported};
+use crate::{ConstantId, Decorations, FunctionId, GlobalId, Op, Shader, TypeId};
+use body::Instance;
 pub use interface::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, spec_constants};
 
 /// Lifts one entry point, and verifies the result.
-pub fn lift(module: &Module, options: &LiftOptions) -> Result<Shader, Diagnostic> {
+pub fn lift(module: &Module, options: &LiftOptions) -> std::result::Result<Shader, Diagnostic> {
     let entry = interface::choose_entry(module, options.entry.as_deref())?;
-    Err(Diagnostic::error("lifting is not implemented").at(entry))
+    let shader = Lifter::new(module, entry, &options.specialization).run(entry).at(entry).map_err(|error| *error)?;
+    crate::verify(&shader)?;
+    Ok(shader)
+}
+
+/// What is shared by the functions of a shader.
+struct Lifter<'m> {
+    module: &'m Module,
+    /// `None` when specialisation constants stay symbolic.
+    specialization: Option<FxHashMap<u32, u64>>,
+    shader: Shader,
+    types: types::Tables,
+    constants: IdMap<ConstantId>,
+    globals: IdMap<GlobalId>,
+    sources: sources::Sources<'m>,
+    /// The functions that calls have asked for, by handle.
+    instances: Vec<Instance<'m>>,
+    instance_handles: FxHashMap<(Id, Vec<(TypeId, memory::Qualifiers)>), FunctionId>,
+    /// Whether the entry point's default fast-math mode forbids contraction.
+    always_precise: bool,
+    type_depth: usize,
+    work: u64,
+}
+
+impl<'m> Lifter<'m> {
+    fn new(module: &'m Module, entry: Inst<'m>, specialization: &Specialization) -> Self {
+        Self {
+            module,
+            specialization: match specialization {
+                Specialization::Keep => None,
+                Specialization::Fold(values) => Some(values.iter().copied().collect()),
+            },
+            shader: Shader::empty(entry.string(2), entry.value(0)),
+            types: types::Tables::new(module),
+            constants: module.id_map(),
+            globals: module.id_map(),
+            sources: sources::Sources::new(module),
+            instances: Vec::new(),
+            instance_handles: FxHashMap::default(),
+            always_precise: false,
+            type_depth: 0,
+            work: 0,
+        }
+    }
+
+    fn run(mut self, entry: Inst<'m>) -> Result<Shader> {
+        self.describe_entry(entry)?;
+        self.instance(entry.id(1), Vec::new())?;
+        while let Some(instance) = self.instances.get(self.shader.functions.len()).cloned() {
+            let function = body::lift_function(&mut self, &instance).at(instance.declaration)?;
+            self.shader.functions.push(function);
+        }
+        self.order_functions()?;
+        self.complete_globals(entry);
+        Ok(self.shader)
+    }
+
+    /// Puts callees before their callers.
+    fn order_functions(&mut self) -> Result {
+        let functions = &mut self.shader.functions;
+        let (mut ranks, mut entered) = (vec![None; functions.len()], vec![false; functions.len()]);
+        let calls = |function: FunctionId| {
+            functions[function].insts.iter().filter_map(|(_, inst)| match inst.op {
+                Op::Call(callee) => Some((callee, inst.origin)),
+                _ => None,
+            })
+        };
+        let entry = self.shader.entry.function;
+        let (mut stack, mut finished) = (vec![(entry, calls(entry))], 0);
+        while let Some((function, rest)) = stack.last_mut() {
+            entered[function.index()] = true;
+            match rest.find(|(callee, _)| ranks[callee.index()].is_none()) {
+                Some((callee, origin)) if entered[callee.index()] => {
+                    return Err(malformed("this call is recursive")).at(origin);
+                }
+                Some((callee, _)) => stack.push((callee, calls(callee))),
+                None => {
+                    ranks[function.index()] = Some(finished);
+                    finished += 1;
+                    stack.pop();
+                }
+            }
+        }
+        drop(stack);
+        let moved = functions.sort_by_key(|function, _| ranks[function.index()]);
+        for inst in functions.values_mut().flat_map(|function| function.insts.values_mut()) {
+            if let Op::Call(callee) = &mut inst.op {
+                *callee = moved[callee.index()];
+            }
+        }
+        self.shader.entry.function = moved[entry.index()];
+        Ok(())
+    }
+
+    fn def(&self, id: Id) -> Result<Inst<'m>> {
+        self.module.def(id).ok_or_else(|| malformed(format_args!("{id} is not defined")))
+    }
+
+    fn name(&self, id: Id) -> Option<String> {
+        interface::name_of(self.module, id)
+    }
+
+    fn is_decorated(&self, id: Id, decoration: Decoration) -> bool {
+        self.module.decoration(id, decoration).is_some()
+    }
+
+    /// Accounts for work that could otherwise grow faster than the module.
+    fn spend(&mut self, work: usize) -> Result {
+        self.work += work as u64;
+        if self.work > MAX_SHADER_SIZE { Err(unsupported("a shader of this size")) } else { Ok(()) }
+    }
+
+    /// Follows a reference from one type or constant to another.
+    fn descend<T>(&mut self, inst: Inst<'m>, follow: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.type_depth >= MAX_TYPE_DEPTH {
+            return Err(too_deep()).at(inst);
+        }
+        self.type_depth += 1;
+        let result = follow(self);
+        self.type_depth -= 1;
+        result.at(inst)
+    }
+}
+
+fn too_deep() -> Box<Diagnostic> {
+    malformed(format_args!("a type holds itself, or nests over {MAX_TYPE_DEPTH} deep"))
+}
+
+/// The decorations that the IR has no field for.
+fn other_decorations<'m>(all: impl Iterator<Item = Decorated<'m>>) -> Decorations {
+    const WITH_FIELDS: [Decoration; 5] = [
+        Decoration::Offset,
+        Decoration::MatrixStride,
+        Decoration::ArrayStride,
+        Decoration::DescriptorSet,
+        Decoration::Binding,
+    ];
+    let others = all.filter(|it| !WITH_FIELDS.contains(&it.decoration));
+    Decorations(others.map(|it| (it.decoration, it.parameters().next().map(|first| first.word()))).collect())
 }
