@@ -28,6 +28,15 @@ impl Assembled {
         Module::from_text_words(self.words, self.places)
     }
 
+    /// Refuses words that are not instructions of the grammar's shape, for a form that has no way to mean such words.
+    pub(crate) fn checked(self) -> Result<Self, Diagnostic> {
+        match Module::from_words_keeping_unknown(self.words.clone()) {
+            Ok(_) => Ok(self),
+            Err(error) if self.places.is_empty() => Err(error),
+            Err(error) => Err(self.into_module().err().unwrap_or(error)),
+        }
+    }
+
     /// Words that stood in no text.
     pub(crate) fn from_words(words: Vec<u32>) -> Self {
         Self { words, places: Vec::new() }

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use spirkit_text::{DisassembleOptions, Disassembler};
+use spirkit_text::{DisassembleOptions, Disassembler, harmless, write_listing};
 
 use super::input::{InputArgs, Reading};
 use super::{Outcome, output};
@@ -16,6 +16,9 @@ pub struct Args {
     /// Where to write the text
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+    /// The syntax to print; the flags below apply to SPIRV-Tools' only
+    #[arg(long, default_value = "spirv-tools")]
+    dialect: Dialect,
     /// Show ids as numbers, not friendly names
     #[arg(long)]
     raw_id: bool,
@@ -48,11 +51,29 @@ pub struct Args {
     no_color: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Dialect {
+    /// The assembly of spirv-dis
+    SpirvTools,
+    /// The listing of `glslang -H`
+    Glslang,
+}
+
 pub fn run(args: Args) -> Outcome {
     let reading =
         Reading { keep_unknown: args.handle_unknown_opcodes, preserve_numeric_ids: true, ..Reading::default() };
     let input = args.input.read(&reading)?;
     let is_terminal = output::is_stdout(&args.output) && std::io::stdout().is_terminal();
+    if args.dialect == Dialect::Glslang {
+        return output::write(&args.output, |out| {
+            if !is_terminal {
+                return write_listing(&input.module, out);
+            }
+            let mut listing = Vec::new();
+            write_listing(&input.module, &mut listing)?;
+            out.write_all(harmless(&String::from_utf8_lossy(&listing)).as_bytes())
+        });
+    }
 
     let mut options = DisassembleOptions::default();
     options.header = !args.no_header;

@@ -9,7 +9,7 @@ use spirkit_spirv::{Diagnostic, ExtSet, Id, IdMap, NumberType, Op, Span, TargetE
 use crate::suggest::{closest, quote};
 use crate::{Assembled, number};
 use ids::Ids;
-use ids::table_for;
+pub(crate) use ids::table_for;
 use lexer::{Lexer, Token};
 
 /// spirkit has no registered tool id, and zero claims to be nobody.
