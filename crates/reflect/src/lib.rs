@@ -1,1 +1,79 @@
-//! The interface of a SPIR-V module.
+//! The interface of a SPIR-V module: its entry points, resources, block layouts and specialisation constants.
+//!
+//! ```
+//! use spirkit_reflect::{ResourceKind, reflect};
+//!
+//! let module = spirkit_text::assemble(
+//!     r#"; Version: 1.3
+//!     OpEntryPoint GLCompute %main "main"
+//!     OpName %Light "Light"
+//!     OpMemberDecorate %Light 0 Offset 16
+//!     OpDecorate %Light Block
+//!     OpDecorate %light DescriptorSet 0
+//!     OpDecorate %light Binding 3
+//!     %float = OpTypeFloat 32
+//!     %Light = OpTypeStruct %float
+//!     %pointer = OpTypePointer Uniform %Light
+//!     %light = OpVariable %pointer Uniform"#,
+//!     &Default::default(),
+//! )?
+//! .into_module()?;
+//!
+//! let interface = reflect(&module, None)?;
+//! let light = &interface.resources[0];
+//! assert_eq!((light.kind, light.binding, light.block_size), (ResourceKind::UniformBuffer, Some(3), Some(20)));
+//! assert!(interface.to_json().contains(r#""name" : "Light""#));
+//! assert!(interface.to_table().contains("(padding)"));
+//! # Ok::<(), spirkit_spirv::Diagnostic>(())
+//! ```
+
+mod constants;
+mod entry;
+mod json;
+mod resource;
+mod table;
+mod types;
+
+use spirkit_spirv::{Diagnostic, Module};
+
+pub use constants::SpecConstant;
+pub use entry::{EntryPoint, WorkgroupExtent};
+pub use resource::{Resource, ResourceKind};
+use types::Types;
+
+/// What a module takes from and gives to the program that runs it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Interface<'m> {
+    /// All of the module's, whichever one was chosen.
+    pub entry_points: Vec<EntryPoint>,
+    /// Those of the chosen entry point, in the module's order. Built-ins are left out.
+    pub resources: Vec<Resource>,
+    /// Those that have a `SpecId`.
+    pub spec_constants: Vec<SpecConstant>,
+    types: Types<'m>,
+}
+
+/// The interface of the entry point of that name, or of the first. The module need not be valid: the only error is
+/// an entry point that it does not have.
+pub fn reflect<'m>(module: &'m Module, entry: Option<&str>) -> Result<Interface<'m>, Diagnostic> {
+    let types = Types::new(module);
+    Ok(Interface {
+        entry_points: entry::entry_points(&types),
+        resources: resource::resources(&types, entry::choose(module, entry)?),
+        spec_constants: constants::spec_constants(&types),
+        types,
+    })
+}
+
+impl Interface<'_> {
+    /// As `spirv-cross --reflect` prints it.
+    pub fn to_json(&self) -> String {
+        json::document(self)
+    }
+
+    /// For people: each binding, and each block's members, offsets, sizes and padding, through device addresses too.
+    pub fn to_table(&self) -> String {
+        table::document(self)
+    }
+}

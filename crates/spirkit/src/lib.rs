@@ -15,6 +15,10 @@ pub use spirkit_spirv as spirv;
 pub use spirkit_spirv::{Diagnostic, Location, Module, Severity, TargetEnv};
 pub use spirkit_text::{AssembleOptions, Assembled, DisassembleOptions, assemble, disassemble};
 
+/// A module's interface (feature `reflect`).
+#[cfg(feature = "reflect")]
+pub use spirkit_reflect as reflect;
+
 /// WGSL, GLSL, HLSL and DXBC to SPIR-V (feature `source`).
 #[cfg(feature = "source")]
 pub use spirkit_source as source;

@@ -5,6 +5,7 @@ mod disassemble;
 mod input;
 mod locate;
 mod output;
+mod reflect;
 mod report;
 
 use std::process::ExitCode;
@@ -31,6 +32,8 @@ enum Command {
     As(assemble::Args),
     /// Print any input as assembly
     Dis(disassemble::Args),
+    /// Print a module's interface, as JSON or as a table
+    Reflect(reflect::Args),
 }
 
 impl Command {
@@ -38,6 +41,7 @@ impl Command {
         match self {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
+            Self::Reflect(args) => reflect::run(args),
         }
     }
 }

@@ -1,0 +1,29 @@
+//! `spirkit reflect`.
+
+use std::path::PathBuf;
+
+use super::input::{InputArgs, Reading};
+use super::{Outcome, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Show bindings, members, offsets, sizes and padding for people, instead of JSON
+    #[arg(long)]
+    table: bool,
+    /// Whose resources to list [default: the first entry point]
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Where to write; `-` for standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let input = args.input.read(&Reading { entry: args.entry.clone(), ..Reading::default() })?;
+    let interface =
+        spirkit_reflect::reflect(&input.module, args.entry.as_deref()).map_err(|error| input.reject([error]))?;
+    let text = if args.table { interface.to_table() } else { interface.to_json() };
+    output::write(&args.output, |out| out.write_all(text.as_bytes()))
+}
