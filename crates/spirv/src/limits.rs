@@ -44,3 +44,6 @@ pub const MAX_SHADER_SIZE: u64 = 1 << 23;
 
 /// The most invocations in a workgroup that is run.
 pub const MAX_WORKGROUP_INVOCATIONS: u64 = 1 << 16;
+
+/// The most bytes in all the buffers and images of one test script.
+pub const MAX_SCRIPT_BUFFER_BYTES: u64 = 1 << 30;

@@ -1,0 +1,201 @@
+//! `BUFFER` and `IMAGE`.
+
+use spirkit_ir::ScalarKind;
+use spirkit_job::ScalarExt;
+use spirkit_job::image::Format;
+use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
+
+use super::{Parser, unquoted};
+use crate::element::{Element, Packing, parse_value};
+use crate::lexer::{Lexer, Parsed, Word};
+use crate::script::{Buffer, Shape};
+use crate::{files, too_large, unsupported};
+
+const ONE_TEXEL: Shape = Shape { extent: [1; 3], levels: 1, samples: 1 };
+
+#[derive(Clone, Copy)]
+enum FileKind {
+    Text,
+    Binary,
+    Png,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn buffer(&mut self, first: Word<'a>) -> Parsed<()> {
+        let name = self.lexer.word("a name")?;
+        let element = self.element()?;
+        let mut buffer = Buffer::empty(name.text.to_owned(), element);
+        let mut count = None;
+        let initializer = loop {
+            let Some(option) = self.lexer.next() else { break None };
+            let mut shape = buffer.shape.unwrap_or(ONE_TEXEL);
+            let slot = match option.text {
+                "DIM_1D" | "DIM_2D" | "DIM_3D" => continue,
+                "SIZE" => {
+                    count = Some(self.lexer.integer::<u64>("a number of elements")?);
+                    continue;
+                }
+                "WIDTH" => &mut shape.extent[0],
+                "HEIGHT" => &mut shape.extent[1],
+                "DEPTH" => &mut shape.extent[2],
+                "MIP_LEVELS" => &mut shape.levels,
+                "SAMPLES" => &mut shape.samples,
+                _ => break Some(option),
+            };
+            let value = self.lexer.word("a number")?;
+            *slot = value.integer("a whole number")?;
+            if *slot == 0 {
+                return Err(value.is_not("1 or more"));
+            }
+            buffer.shape = Some(shape);
+        };
+        if let Some(Shape { extent, samples, .. }) = buffer.shape {
+            count = Some(extent.iter().fold(u64::from(samples), |count, &size| count.saturating_mul(size.into())));
+        }
+        if let Some(count) = count {
+            buffer.bytes = self.allocate(count.saturating_mul(element.size as u64), name)?;
+        }
+        if let Some(initializer) = initializer {
+            self.initialize(&mut buffer, count.is_some(), initializer)?;
+        }
+        check_shape(&buffer).map_err(|message| first.error(message).at(self.lexer.since(first)))?;
+        self.buffers.define(name, self.script.buffers.push(buffer))
+    }
+
+    fn element(&mut self) -> Parsed<Element> {
+        let is_format = self.lexer.choice(&[("DATA_TYPE", false), ("FORMAT", true)])?;
+        let name = self.lexer.word("a type")?;
+        let packing = if self.lexer.eat("STD140") { Packing::Std140 } else { Packing::Std430 };
+        self.lexer.eat("STD430");
+        match Element::from_amberscript(name.text, packing) {
+            Some(element) => Ok(element),
+            None if name.text.ends_with("_S8_UINT") => Err(unsupported("a depth and stencil format", name.span)),
+            None if is_format => Err(name.is_not("a format such as `R8G8B8A8_UNORM`")),
+            None => Err(name.is_not("a type such as `uint32`, `vec4<float>` or `mat3x3<float>`")),
+        }
+    }
+
+    pub(super) fn allocate(&mut self, size: u64, cause: Word<'_>) -> Parsed<Vec<u8>> {
+        self.buffer_bytes = self.buffer_bytes.saturating_add(size);
+        if self.buffer_bytes > MAX_SCRIPT_BUFFER_BYTES {
+            return Err(too_large(cause.span));
+        }
+        Ok(vec![0; size as usize])
+    }
+
+    fn initialize(&mut self, buffer: &mut Buffer, is_sized: bool, initializer: Word<'a>) -> Parsed<()> {
+        let element = buffer.element;
+        let components = buffer.bytes.len() / element.size * element.components();
+        match initializer.text {
+            "FILL" | "SERIES_FROM" if !is_sized => Err(initializer.error("this needs a `SIZE` before it")),
+            "FILL" => {
+                let bits = parse_value(self.lexer.word("a value")?, element.scalar)?;
+                let mut one = vec![0; element.size];
+                element.store(&mut one, 0, std::iter::repeat_n(bits, element.components()));
+                if bits != 0 {
+                    buffer.bytes = one.repeat(buffer.bytes.len() / element.size);
+                }
+                Ok(())
+            }
+            "SERIES_FROM" => {
+                let term = self.series(element)?;
+                element.store(&mut buffer.bytes, 0, (0..components as u64).map(term));
+                Ok(())
+            }
+            "DATA" => {
+                let mut values = Vec::new();
+                while let Some(word) = self.lexer.next_in_block(initializer)? {
+                    values.push(parse_value(word, element.scalar)?);
+                }
+                self.fill_with(buffer, is_sized, values, initializer)
+            }
+            "FILE" => self.load(buffer, is_sized),
+            _ => Err(initializer.is_not("`SIZE`, `DATA`, `FILL`, `SERIES_FROM` or `FILE`")),
+        }
+    }
+
+    /// The bits of each term, by its index.
+    fn series(&mut self, Element { scalar, .. }: Element) -> Parsed<impl Fn(u64) -> u64 + use<>> {
+        let start = self.lexer.word("a first value")?;
+        self.lexer.keyword("INC_BY")?;
+        let step = self.lexer.word("a step")?;
+        let floats = (start.number()?.to_f64(), step.number()?.to_f64());
+        let integers = (parse_value(start, scalar)?, parse_value(step, scalar)?);
+        Ok(move |index: u64| match scalar.kind {
+            ScalarKind::Float => scalar.round(floats.0 + floats.1 * index as f64),
+            _ => integers.0.wrapping_add(integers.1.wrapping_mul(index)),
+        })
+    }
+
+    fn fill_with(&mut self, buffer: &mut Buffer, is_sized: bool, values: Vec<u64>, cause: Word<'_>) -> Parsed<()> {
+        let (count, each) = (values.len(), buffer.element.components());
+        if !is_sized {
+            if count % each != 0 {
+                return Err(cause.error(format!("{count} values do not make whole elements of {each} components")));
+            }
+            buffer.bytes = self.allocate(buffer.element.size_of(count), cause)?;
+        }
+        let room = buffer.bytes.len() / buffer.element.size * each;
+        if count != room {
+            return Err(cause.error(format!("there are {count} values, and `{}` holds {room}", buffer.name)));
+        }
+        buffer.element.store(&mut buffer.bytes, 0, values);
+        Ok(())
+    }
+
+    fn load(&mut self, buffer: &mut Buffer, is_sized: bool) -> Parsed<()> {
+        let kinds = [("TEXT", FileKind::Text), ("BINARY", FileKind::Binary), ("PNG", FileKind::Png)];
+        let is_bare = self.lexer.clone().next().is_some_and(|word| unquoted(word).ends_with(".png"));
+        let kind = if is_bare { FileKind::Png } else { self.lexer.choice(&kinds)? };
+        let name = self.lexer.word("a path")?;
+        let path = self.dir.join(unquoted(name));
+        let bytes = match kind {
+            FileKind::Text => {
+                let text = files::read_text(&path, name.span)?;
+                let mut lexer = Lexer::new(&text);
+                let parse = |word: Word<'_>| {
+                    parse_value(word, buffer.element.scalar).map_err(|mut error| {
+                        let line = text[..word.span.start as usize].split('\n').count();
+                        error.message = format!("{}:{line}: {}", path.display(), error.message);
+                        error.at(name.span)
+                    })
+                };
+                let values = std::iter::from_fn(|| lexer.next_anywhere()).map(parse).collect::<Parsed<_>>()?;
+                return self.fill_with(buffer, is_sized, values, name);
+            }
+            FileKind::Binary => files::read(&path, name.span)?,
+            FileKind::Png => {
+                let ([width, height], texels) = files::decode_png(&files::read(&path, name.span)?)
+                    .map_err(|error| name.error(format!("cannot decode {}: {error}", path.display())))?;
+                if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
+                    return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));
+                }
+                buffer.shape = Some(Shape { extent: [width, height, 1], ..ONE_TEXEL });
+                self.allocate(texels.len() as u64, name)?;
+                buffer.bytes = texels;
+                return Ok(());
+            }
+        };
+        if !is_sized {
+            buffer.bytes = self.allocate(bytes.len().next_multiple_of(buffer.element.size) as u64, name)?;
+        }
+        if bytes.len() != buffer.bytes.len() {
+            let (found, room) = (bytes.len(), buffer.bytes.len());
+            return Err(name.error(format!("the file has {found} bytes, and `{}` holds {room}", buffer.name)));
+        }
+        buffer.bytes = bytes;
+        Ok(())
+    }
+}
+
+fn check_shape(buffer: &Buffer) -> Result<(), String> {
+    let Some(Shape { extent, levels, samples }) = buffer.shape else { return Ok(()) };
+    let most_levels = extent.iter().map(|size| size.max(&1).ilog2() + 1).max().unwrap_or(1);
+    if levels > most_levels {
+        return Err(format!("an image of this size has at most {most_levels} levels"));
+    }
+    if !samples.is_power_of_two() || samples > 64 {
+        return Err(format!("an image cannot have {samples} samples, only a power of two up to 64"));
+    }
+    Ok(())
+}

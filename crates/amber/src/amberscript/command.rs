@@ -1,0 +1,113 @@
+//! `RUN`, `COPY`, `EXPECT` and `REPEAT`.
+
+use super::Parser;
+use crate::lexer::{Parsed, Word};
+use crate::script::{Action, BufferId, Command, Comparison, Distance, Expectation, Tolerances, Values};
+use crate::unsupported;
+
+const COMPARISONS: &[(&str, Comparison)] = &[
+    ("EQ", Comparison::Equal),
+    ("NE", Comparison::NotEqual),
+    ("LT", Comparison::Less),
+    ("LE", Comparison::LessOrEqual),
+    ("GT", Comparison::Greater),
+    ("GE", Comparison::GreaterOrEqual),
+];
+
+impl<'a> Parser<'a> {
+    pub(super) fn repeat(&mut self, first: Word<'a>) -> Parsed<Command> {
+        let count = self.lexer.integer("a count")?;
+        let span = self.lexer.since(first);
+        if count == 0 {
+            return Err(first.error("this would run nothing").at(span));
+        }
+        let mut body = Vec::new();
+        self.lexer.end_of_command()?;
+        while let Some(word) = self.lexer.next_in_block(first)? {
+            body.push(self.command(word)?);
+            self.lexer.end_of_command()?;
+        }
+        Ok(Command { span, action: Action::Repeat { count, body } })
+    }
+
+    pub(super) fn command(&mut self, first: Word<'a>) -> Parsed<Command> {
+        let action = match first.text {
+            "RUN" => {
+                let timed = self.lexer.eat("TIMED_EXECUTION");
+                Action::Run { pipeline: self.pipelines.read(&mut self.lexer)?, groups: self.lexer.groups()?, timed }
+            }
+            "COPY" => {
+                let from = self.buffers.read(&mut self.lexer)?;
+                self.lexer.keyword("TO")?;
+                Action::Copy { from, to: self.buffer_like(from, true)? }
+            }
+            "EXPECT" => {
+                let buffer = self.buffers.read(&mut self.lexer)?;
+                Action::Expect { buffer, expectation: self.expectation(buffer)? }
+            }
+            "CLEAR" | "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" | "DEBUG" => {
+                return Err(unsupported(format!("`{}`", first.text), first.span));
+            }
+            _ => return Err(first.is_not("a command such as `RUN` or `EXPECT`")),
+        };
+        Ok(Command { span: self.lexer.since(first), action })
+    }
+
+    /// The next buffer, which must match `model` in type and size. One declared with no size may take on its size.
+    fn buffer_like(&mut self, model: BufferId, may_grow: bool) -> Parsed<BufferId> {
+        let name = self.lexer.word("the name of a buffer")?;
+        let id = self.buffers.find(name)?;
+        if may_grow && self.script.buffers[id].bytes.is_empty() {
+            self.script.buffers[id].bytes = self.allocate(self.script.buffers[model].bytes.len() as u64, name)?;
+            self.script.buffers[id].shape = self.script.buffers[model].shape;
+        }
+        let [model, buffer] = [model, id].map(|id| &self.script.buffers[id]);
+        let names = format!("`{}` and `{}`", model.name, buffer.name);
+        if model.element != buffer.element {
+            return Err(name.error(format!("{names} have different types")));
+        }
+        match (model.bytes.len(), buffer.bytes.len()) {
+            (first, second) if first == second => Ok(id),
+            (first, second) => Err(name.error(format!("{names} have different sizes: {first} and {second} bytes"))),
+        }
+    }
+
+    fn expectation(&mut self, buffer: BufferId) -> Parsed<Expectation> {
+        let form = self.lexer.word("`IDX` or `EQ_BUFFER`")?;
+        let distance = match form.text {
+            "IDX" => return self.indexed(buffer),
+            "EQ_BUFFER" => return Ok(Expectation::SameAs(self.buffer_like(buffer, false)?)),
+            "RMSE_BUFFER" => Distance::RootMeanSquare,
+            "EQ_HISTOGRAM_EMD_BUFFER" if self.script.buffers[buffer].element.scalar.bits == 8 => Distance::EarthMovers,
+            "EQ_HISTOGRAM_EMD_BUFFER" => return Err(form.error("a histogram needs components of 8 bits")),
+            _ => return Err(form.is_not("`IDX`, `EQ_BUFFER`, `RMSE_BUFFER` or `EQ_HISTOGRAM_EMD_BUFFER`")),
+        };
+        let other = self.buffer_like(buffer, false)?;
+        self.lexer.keyword("TOLERANCE")?;
+        Ok(Expectation::Near { other, distance, limit: self.lexer.float()? })
+    }
+
+    fn indexed(&mut self, buffer: BufferId) -> Parsed<Expectation> {
+        let index = self.lexer.word("an offset")?;
+        if let Some(row) = self.lexer.next_if(|text| !text.starts_with(char::is_alphabetic)) {
+            return self.colour([index.integer("a column")?, row.integer("a row")?]);
+        }
+        let tolerances = self.optional_tolerances()?;
+        let comparison = self.lexer.choice(if tolerances.0.is_empty() { COMPARISONS } else { &COMPARISONS[..1] })?;
+        let element = self.script.buffers[buffer].element;
+        let values = Values { offset: index.integer("a byte offset")?, element, bits: self.lexer.values(element)? };
+        Ok(Expectation::Values { values, comparison, tolerances })
+    }
+
+    fn colour(&mut self, origin: [u32; 2]) -> Parsed<Expectation> {
+        self.lexer.keyword("SIZE")?;
+        let size = [self.lexer.integer("a width")?, self.lexer.integer("a height")?];
+        let components = self.lexer.choice(&[("EQ_RGB", 3), ("EQ_RGBA", 4)])?;
+        let colour = (0..components).map(|_| self.lexer.integer("a component from 0 to 255")).collect::<Parsed<_>>()?;
+        Ok(Expectation::Colour { origin, size, colour, tolerances: self.optional_tolerances()? })
+    }
+
+    fn optional_tolerances(&mut self) -> Parsed<Tolerances> {
+        if self.lexer.eat("TOLERANCE") { self.lexer.tolerances() } else { Ok(Tolerances::default()) }
+    }
+}

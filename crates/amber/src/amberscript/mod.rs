@@ -1,0 +1,174 @@
+//! The parser of AmberScript.
+
+mod buffer;
+mod command;
+mod pipeline;
+mod sampler;
+
+use std::collections::HashMap;
+use std::path::{Component, Path};
+
+use spirkit_job::image::Sampler;
+use spirkit_source::Language;
+
+use crate::lexer::{Lexer, Parsed, Word};
+use crate::requirements::require;
+use crate::script::{BufferId, Code, PipelineId, Script, Shader, ShaderFormat, ShaderId};
+use crate::unsupported;
+
+const SHADER_FORMATS: &[(&str, ShaderFormat)] = &[
+    ("GLSL", ShaderFormat::Source(Language::Glsl)),
+    ("HLSL", ShaderFormat::Source(Language::Hlsl)),
+    ("WGSL", ShaderFormat::Source(Language::Wgsl)),
+    ("SLANG", ShaderFormat::Source(Language::Slang)),
+    ("SPIRV-ASM", ShaderFormat::Assembly),
+    ("SPIRV-HEX", ShaderFormat::Hex),
+    ("SPIRV-BIN", ShaderFormat::Binary),
+];
+
+const OTHER_STAGES: &str = "vertex fragment geometry tessellation_control tessellation_evaluation task mesh
+    ray_generation any_hit closest_hit miss intersection callable";
+
+/// `dir` is where the files that it names are.
+pub fn parse(text: &str, dir: &Path) -> Parsed<Script> {
+    let mut parser = Parser {
+        lexer: Lexer::new(text),
+        dir,
+        script: Script::default(),
+        shaders: Names::new("shader"),
+        buffers: Names::new("buffer"),
+        samplers: Names::new("sampler"),
+        pipelines: Names::new("pipeline"),
+        buffer_bytes: 0,
+    };
+    while let Some(first) = parser.lexer.next_anywhere() {
+        parser.statement(first)?;
+        parser.lexer.end_of_command()?;
+    }
+    Ok(parser.script)
+}
+
+struct Parser<'a> {
+    lexer: Lexer<'a>,
+    dir: &'a Path,
+    script: Script,
+    shaders: Names<'a, ShaderId>,
+    buffers: Names<'a, BufferId>,
+    samplers: Names<'a, Sampler>,
+    pipelines: Names<'a, PipelineId>,
+    /// Of all buffers so far.
+    buffer_bytes: u64,
+}
+
+impl<'a> Parser<'a> {
+    fn statement(&mut self, first: Word<'a>) -> Parsed<()> {
+        match first.text {
+            "DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION" => {
+                require(self.lexer.word("a name")?)
+            }
+            // The limit is meant for a GPU, and would fail a correct script on the interpreter.
+            "SET" => {
+                self.lexer.keyword("ENGINE_DATA")?;
+                self.lexer.keyword("fence_timeout_ms")?;
+                self.lexer.integer::<u32>("a number of milliseconds").map(drop)
+            }
+            "VIRTUAL_FILE" => self.virtual_file(first),
+            "SHADER" => self.shader(first),
+            "STRUCT" => Err(unsupported("`STRUCT`", first.span).with_help("write the members as `uint32` data")),
+            "BUFFER" | "IMAGE" => self.buffer(first),
+            "SAMPLER" => {
+                let name = self.lexer.word("a name")?;
+                self.samplers.define(name, sampler::parse(&mut self.lexer)?)
+            }
+            "PIPELINE" | "DERIVE_PIPELINE" => self.pipeline(first),
+            "ACCELERATION_STRUCTURE" => Err(unsupported("ray tracing", first.span)),
+            _ => {
+                let command = if first.text == "REPEAT" { self.repeat(first) } else { self.command(first) }?;
+                self.script.commands.push(command);
+                Ok(())
+            }
+        }
+    }
+
+    fn virtual_file(&mut self, first: Word<'a>) -> Parsed<()> {
+        let name = self.lexer.word("a path")?;
+        let path = unquoted(name);
+        // It is written into a temporary folder, which it must not leave.
+        if path.is_empty() || !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(name.is_not("a relative path without `..`"));
+        }
+        match self.script.virtual_files.insert(path.to_owned(), self.lexer.raw_block(first)?) {
+            Some(_) => Err(name.error(format!("there is already a virtual file `{path}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn shader(&mut self, first: Word<'a>) -> Parsed<()> {
+        self.compute_stage(&["compute", "multi"])?;
+        let name = self.lexer.word("a name")?;
+        if let Some(format) = self.lexer.next_if(|text| text == "OPENCL-C") {
+            return Err(unsupported("OpenCL C", format.span));
+        }
+        let format = self.lexer.choice(SHADER_FORMATS)?;
+        let mut target_env = None;
+        if self.lexer.eat("TARGET_ENV") {
+            let env = self.lexer.word("a target environment")?;
+            target_env = Some(env.text.parse().map_err(|error: spirkit_spirv::Diagnostic| error.at(env.span))?);
+        }
+        let mut code = None;
+        if self.lexer.eat("FILE") {
+            code = Some(Code::File(self.dir.join(unquoted(self.lexer.word("a path")?))));
+        } else if self.lexer.eat("VIRTUAL_FILE") {
+            let path = self.lexer.word("a path")?;
+            let lines = self.script.virtual_files.get(unquoted(path));
+            code = Some(Code::Inline(*lines.ok_or_else(|| path.is_not("the path of a `VIRTUAL_FILE`"))?));
+        }
+        let declared = self.lexer.since(first);
+        let code = code.map_or_else(|| self.lexer.raw_block(first).map(Code::Inline), Ok)?;
+        self.shaders.define(name, self.script.shaders.push(Shader { declared, format, code, target_env }))
+    }
+
+    fn compute_stage(&mut self, accepted: &[&str]) -> Parsed<()> {
+        let stage = self.lexer.word("`compute`")?;
+        match stage.text {
+            text if accepted.contains(&text) => Ok(()),
+            text if OTHER_STAGES.split_whitespace().any(|other| other == text) => {
+                Err(unsupported(format!("the {text} stage"), stage.span))
+            }
+            _ => Err(stage.is_not("`compute`")),
+        }
+    }
+}
+
+fn unquoted(word: Word<'_>) -> &str {
+    word.text.trim_matches('"')
+}
+
+/// The things of one kind that have been declared so far.
+struct Names<'a, T> {
+    kind: &'static str,
+    declared: HashMap<&'a str, (Word<'a>, T)>,
+}
+
+impl<'a, T: Copy> Names<'a, T> {
+    fn new(kind: &'static str) -> Self {
+        Self { kind, declared: HashMap::new() }
+    }
+
+    fn define(&mut self, name: Word<'a>, value: T) -> Parsed<()> {
+        self.declared.insert(name.text, (name, value)).map_or(Ok(()), |(earlier, _)| {
+            let message = format!("there is already a {} named `{}`", self.kind, name.text);
+            Err(name.error(message).with_related(earlier.span, "declared here"))
+        })
+    }
+
+    fn find(&self, name: Word<'_>) -> Parsed<T> {
+        let found = self.declared.get(name.text).map(|&(_, value)| value);
+        found.ok_or_else(|| name.error(format!("no {} named `{}` is declared before this", self.kind, name.text)))
+    }
+
+    /// What the next word names.
+    fn read(&self, lexer: &mut Lexer<'_>) -> Parsed<T> {
+        self.find(lexer.word(&format!("the name of a {}", self.kind))?)
+    }
+}

@@ -1,0 +1,241 @@
+//! `PIPELINE` and `DERIVE_PIPELINE`.
+
+use spirkit_ir::Binding;
+use spirkit_job::image::Sampler;
+
+use super::Parser;
+use crate::element::{Element, Packing, parse_value};
+use crate::lexer::{Parsed, Word};
+use crate::script::{BufferId, Pipeline, Resource, SubgroupSize};
+use crate::unsupported;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Buffer,
+    DynamicBuffer,
+    TexelBuffer,
+    Image,
+    CombinedImage,
+}
+
+/// Each kind of descriptor, and whether shaders may write through it.
+const DESCRIPTORS: &[(&str, (Kind, bool))] = &[
+    ("storage", (Kind::Buffer, true)),
+    ("uniform", (Kind::Buffer, false)),
+    ("storage_dynamic", (Kind::DynamicBuffer, true)),
+    ("uniform_dynamic", (Kind::DynamicBuffer, false)),
+    ("storage_texel_buffer", (Kind::TexelBuffer, true)),
+    ("uniform_texel_buffer", (Kind::TexelBuffer, false)),
+    ("storage_image", (Kind::Image, true)),
+    ("sampled_image", (Kind::Image, false)),
+    ("combined_image_sampler", (Kind::CombinedImage, false)),
+];
+
+/// What a `BIND` says of one of its buffers.
+#[derive(Clone, Copy, Default)]
+struct View {
+    offset: u64,
+    size: Option<u64>,
+    dynamic_offset: u32,
+    base_level: u32,
+    sampler: Option<Sampler>,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn pipeline(&mut self, first: Word<'a>) -> Parsed<()> {
+        if let Some(kind) = self.lexer.next_if(|text| first.text == "PIPELINE" && text != "compute") {
+            return Err(match kind.text {
+                "graphics" | "raytracing" => unsupported(format!("a {} pipeline", kind.text), kind.span),
+                _ => kind.is_not("`compute`"),
+            });
+        }
+        let is_derived = !self.lexer.eat("compute");
+        let name = self.lexer.word("a name")?;
+        let mut pipeline = Pipeline::default();
+        if is_derived {
+            self.lexer.keyword("FROM")?;
+            pipeline = self.script.pipelines[self.pipelines.read(&mut self.lexer)?].clone();
+        }
+        self.lexer.end_of_command()?;
+        while let Some(word) = self.lexer.next_in_block(first)? {
+            match word.text {
+                "ATTACH" => self.attach(&mut pipeline)?,
+                "BIND" => self.bind(&mut pipeline)?,
+                "SUBGROUP" => self.subgroup(&mut pipeline, word)?,
+                "SHADER_OPTIMIZATION" | "COMPILE_OPTIONS" => self.compiler_flags(&mut pipeline, word)?,
+                "FRAMEBUFFER_SIZE" => {
+                    self.lexer.integer::<u32>("a width")?;
+                    self.lexer.integer::<u32>("a height")?;
+                }
+                _ => return Err(word.is_not("`ATTACH`, `BIND`, `SUBGROUP` or `END`")),
+            }
+            self.lexer.end_of_command()?;
+        }
+        if pipeline.shader.is_none() {
+            return Err(name.error(format!("the pipeline `{}` has no shader", name.text)).with_help("add an `ATTACH`"));
+        }
+        self.pipelines.define(name, self.script.pipelines.push(pipeline))
+    }
+
+    fn attach(&mut self, pipeline: &mut Pipeline) -> Parsed<()> {
+        let shader = Some(self.shaders.read(&mut self.lexer)?);
+        if pipeline.shader != shader {
+            (pipeline.shader, pipeline.entry) = (shader, None);
+            pipeline.specialization.clear();
+        }
+        while let Some(option) = self.lexer.next() {
+            match option.text {
+                "TYPE" => self.compute_stage(&["compute"])?,
+                "ENTRY_POINT" => pipeline.entry = Some(self.lexer.word("a name")?.text.to_owned()),
+                "SPECIALIZE" => {
+                    let id = self.lexer.integer("a specialisation constant's id")?;
+                    self.lexer.keyword("AS")?;
+                    let name = self.lexer.word("a type")?;
+                    let element = Element::from_amberscript(name.text, Packing::Std430);
+                    let scalar = element.filter(|it| it.components() == 1).ok_or(name.is_not("a scalar type"))?.scalar;
+                    pipeline.specialization.insert(id, (scalar, parse_value(self.lexer.word("a value")?, scalar)?));
+                }
+                _ => return Err(option.is_not("`ENTRY_POINT` or `SPECIALIZE`")),
+            }
+        }
+        Ok(())
+    }
+
+    fn subgroup(&mut self, pipeline: &mut Pipeline, opener: Word<'a>) -> Parsed<()> {
+        self.shaders.read(&mut self.lexer)?;
+        while let Some(option) = self.lexer.next_in_block(opener)? {
+            match option.text {
+                "FULLY_POPULATED" => pipeline.full_subgroups = self.lexer.switch()?,
+                // It only permits what no device here does.
+                "VARYING_SIZE" => drop(self.lexer.switch()?),
+                "REQUIRED_SIZE" => {
+                    let (size, what) = (self.lexer.word("a size")?, "`MIN`, `MAX` or a power of two");
+                    pipeline.subgroup_size = Some(match size.text {
+                        "MIN" => SubgroupSize::Min,
+                        "MAX" => SubgroupSize::Max,
+                        _ if size.integer::<u32>(what)?.is_power_of_two() => SubgroupSize::Exactly(size.integer(what)?),
+                        _ => return Err(size.is_not(what)),
+                    });
+                }
+                _ => return Err(option.is_not("`FULLY_POPULATED`, `VARYING_SIZE`, `REQUIRED_SIZE` or `END`")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Optimisations keep a shader's meaning, so only the flags that change it count.
+    fn compiler_flags(&mut self, pipeline: &mut Pipeline, opener: Word<'a>) -> Parsed<()> {
+        self.shaders.read(&mut self.lexer)?;
+        while let Some(flag) = self.lexer.next_in_block(opener)? {
+            match (flag.text, flag.text.strip_prefix("-D")) {
+                ("--graphics-robust-access", _) => pipeline.clamps_indices = true,
+                (_, Some(define)) => pipeline.defines.push(define.to_owned()),
+                (text, _) if opener.text == "COMPILE_OPTIONS" || text.contains("spec-const") => {
+                    return Err(unsupported(format!("the flag `{text}`"), flag.span));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, pipeline: &mut Pipeline) -> Parsed<()> {
+        let what = self.lexer.word("`BUFFER` or `SAMPLER`")?;
+        let mut names = vec![self.lexer.word("a name")?];
+        while what.text.ends_with("_ARRAY")
+            && let Some(name) = self.lexer.next_if(|text| !matches!(text, "AS" | "DESCRIPTOR_SET"))
+        {
+            names.push(name);
+        }
+        match what.text {
+            "BUFFER" | "BUFFER_ARRAY" => self.bind_buffers(pipeline, &names),
+            "SAMPLER" | "SAMPLER_ARRAY" => {
+                let samplers = names.iter().map(|&name| self.samplers.find(name).map(Resource::Sampler));
+                let samplers = samplers.collect::<Parsed<_>>()?;
+                pipeline.bindings.insert(self.binding()?, samplers);
+                Ok(())
+            }
+            _ => Err(what.is_not("`BUFFER`, `BUFFER_ARRAY`, `SAMPLER` or `SAMPLER_ARRAY`")),
+        }
+    }
+
+    fn binding(&mut self) -> Parsed<Binding> {
+        self.lexer.keyword("DESCRIPTOR_SET")?;
+        let set = self.lexer.integer("a set's number")?;
+        self.lexer.keyword("BINDING")?;
+        Ok(Binding { set, binding: self.lexer.integer("a binding's number")? })
+    }
+
+    fn bind_buffers(&mut self, pipeline: &mut Pipeline, names: &[Word<'a>]) -> Parsed<()> {
+        let buffers = names.iter().map(|&name| self.buffers.find(name)).collect::<Parsed<Vec<_>>>()?;
+        self.lexer.keyword("AS")?;
+        if names.len() == 1 && self.lexer.eat("push_constant") {
+            pipeline.push_constants = Some(buffers[0]);
+            return Ok(());
+        }
+        if let Some(role) = self.lexer.next_if(|text| matches!(text, "color" | "depth_stencil" | "resolve")) {
+            return Err(unsupported("an attachment", role.span));
+        }
+        let (kind, storage) = self.lexer.choice(DESCRIPTORS)?;
+        let mut views = vec![View::default(); names.len()];
+        if kind == Kind::CombinedImage {
+            self.lexer.keyword("SAMPLER")?;
+            views.fill(View { sampler: Some(self.samplers.read(&mut self.lexer)?), ..View::default() });
+        }
+        let binding = self.binding()?;
+        while let Some(option) = self.lexer.next() {
+            self.view_option(option, kind, &mut views)?;
+        }
+        let resources = names.iter().zip(buffers).zip(views).map(|((name, buffer), view)| {
+            self.resource(buffer, kind, storage, view).map_err(|why| name.error(format!("`{}` {why}", name.text)))
+        });
+        pipeline.bindings.insert(binding, resources.collect::<Parsed<_>>()?);
+        Ok(())
+    }
+
+    fn view_option(&mut self, option: Word<'_>, kind: Kind, views: &mut [View]) -> Parsed<()> {
+        if option.text == "BASE_MIP_LEVEL" && matches!(kind, Kind::Image | Kind::CombinedImage) {
+            let level = self.lexer.integer("a level")?;
+            views.iter_mut().for_each(|view| view.base_level = level);
+            return Ok(());
+        }
+        for view in views {
+            match (option.text, kind) {
+                ("OFFSET", Kind::DynamicBuffer) => {
+                    view.dynamic_offset = self.lexer.integer("an offset for each buffer")?
+                }
+                ("DESCRIPTOR_OFFSET", Kind::Buffer | Kind::DynamicBuffer) => {
+                    view.offset = self.lexer.integer("an offset for each buffer")?;
+                }
+                ("DESCRIPTOR_RANGE", Kind::Buffer | Kind::DynamicBuffer) if self.lexer.eat("-1") => view.size = None,
+                ("DESCRIPTOR_RANGE", Kind::Buffer | Kind::DynamicBuffer) => {
+                    view.size = Some(self.lexer.integer("a range for each buffer")?);
+                }
+                _ => return Err(option.is_not("an option of this kind of binding")),
+            }
+        }
+        Ok(())
+    }
+
+    /// An error says what is wrong with the buffer.
+    fn resource(&self, buffer: BufferId, kind: Kind, storage: bool, view: View) -> Result<Resource, String> {
+        let View { offset, size, dynamic_offset, base_level, sampler } = view;
+        let length = self.script.buffers[buffer].bytes.len() as u64;
+        if matches!(kind, Kind::Buffer | Kind::DynamicBuffer) {
+            let start = offset.saturating_add(dynamic_offset.into());
+            if start.saturating_add(size.unwrap_or(0)) > length {
+                return Err(format!("has {length} bytes, and the bound range goes past them"));
+            }
+            let size = Some(size.unwrap_or(length - start));
+            let dynamic_offset = (kind == Kind::DynamicBuffer).then_some(dynamic_offset);
+            return Ok(Resource::Buffer { buffer, storage, offset, size, dynamic_offset });
+        }
+        let layout = self.script.buffers[buffer].image_layout().ok_or("has a type that no image format matches")?;
+        match kind {
+            _ if length == 0 => Err("has no size".to_owned()),
+            _ if base_level >= layout.levels => Err(format!("has no level {base_level}")),
+            Kind::TexelBuffer => Ok(Resource::TexelBuffer { buffer, storage, format: layout.format }),
+            _ => Ok(Resource::Image { buffer, storage, base_level, sampler }),
+        }
+    }
+}

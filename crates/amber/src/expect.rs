@@ -1,0 +1,216 @@
+//! Judges expectations, and says how they fail.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use spirkit_ir::{Arena, Scalar, ScalarKind};
+use spirkit_job::{Number, ScalarExt};
+
+use crate::script::{Buffer, Comparison, Distance, Expectation, Tolerance, Tolerances, Values};
+
+/// For floats with no tolerance of their own. It is less than one step of an f32.
+const DEFAULT_TOLERANCE: Tolerance = Tolerance::Percent(1e-6);
+/// Half a step of an 8-bit component, on a scale of 0 to 1.
+const DEFAULT_COLOUR_TOLERANCE: Tolerance = Tolerance::Absolute(0.002);
+const MAX_DIFFERENCES_SHOWN: usize = 8;
+
+/// A one-line summary, and a line for each of the first differences.
+pub struct Mismatch {
+    pub summary: String,
+    pub details: Vec<String>,
+}
+
+impl From<String> for Mismatch {
+    fn from(summary: String) -> Self {
+        Self { summary, details: Vec::new() }
+    }
+}
+
+pub fn judge(expectation: &Expectation, buffer: &Buffer, buffers: &Arena<Buffer>) -> Result<(), Mismatch> {
+    match *expectation {
+        Expectation::Values { ref values, comparison, ref tolerances } => {
+            listed(buffer, values, comparison, tolerances)
+        }
+        Expectation::Colour { origin, size, ref colour, ref tolerances } => {
+            rectangle(buffer, origin, size, colour, tolerances)
+        }
+        Expectation::SameAs(other) => same(buffer, &buffers[other]),
+        Expectation::Near { other, distance, limit } => {
+            let (name, found) = match distance {
+                Distance::RootMeanSquare => ("root mean square error", root_mean_square(buffer, &buffers[other])),
+                Distance::EarthMovers => ("earth mover's distance", earth_movers(buffer, &buffers[other])),
+            };
+            let between = format!("`{}` and `{}`", buffer.name, buffers[other].name);
+            if found <= limit {
+                Ok(())
+            } else {
+                Err(format!("the {name} of {between} is {found}, over {limit}").into())
+            }
+        }
+    }
+}
+
+fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: &Tolerances) -> Result<(), Mismatch> {
+    let Values { offset, element, ref bits } = *values;
+    let scalar = element.scalar;
+    let end = offset.saturating_add(element.offset_of(bits.len() - 1) + scalar.size() as u64);
+    if end > buffer.bytes.len() as u64 {
+        return Err(format!("`{}` has {} bytes, and these values need {end}", buffer.name, buffer.bytes.len()).into());
+    }
+    let differences = bits.iter().enumerate().filter_map(|(index, &wanted)| {
+        let at = offset + element.offset_of(index);
+        let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(index % element.rows));
+        (!holds(scalar, found, comparison, wanted, tolerance)).then_some(move || {
+            let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
+            format!("byte {at}: found {}, expected {comparison}{}{within}", scalar.show(found), scalar.show(wanted))
+        })
+    });
+    tally(differences, bits.len(), &format!("values of `{}`", buffer.name))
+}
+
+fn holds(scalar: Scalar, found: u64, comparison: Comparison, wanted: u64, tolerance: Option<Tolerance>) -> bool {
+    let (order, is_equal) = match [found, wanted].map(|bits| Number::from_bits(scalar, bits)) {
+        [Number::Integer(found), Number::Integer(wanted)] => {
+            let is_near = tolerance.is_some_and(|it| (found - wanted).abs() as f64 <= it.around(wanted as f64));
+            (Some(found.cmp(&wanted)), found == wanted || is_near)
+        }
+        numbers => {
+            let [found, wanted] = numbers.map(Number::to_f64);
+            (found.partial_cmp(&wanted), tolerance.unwrap_or(DEFAULT_TOLERANCE).accepts(found, wanted))
+        }
+    };
+    match comparison {
+        Comparison::Equal => is_equal,
+        Comparison::NotEqual => !is_equal,
+        Comparison::Less => order.is_some_and(Ordering::is_lt),
+        Comparison::LessOrEqual => order.is_some_and(Ordering::is_le),
+        Comparison::Greater => order.is_some_and(Ordering::is_gt),
+        Comparison::GreaterOrEqual => order.is_some_and(Ordering::is_ge),
+    }
+}
+
+fn rectangle(
+    buffer: &Buffer,
+    [left, top]: [u32; 2],
+    [width, height]: [u32; 2],
+    colour: &[u8],
+    tolerances: &Tolerances,
+) -> Result<(), Mismatch> {
+    let name = &buffer.name;
+    let layout = buffer.image_layout().ok_or_else(|| format!("`{name}` is not an image"))?;
+    let [columns, rows, _] = layout.extent;
+    if left.saturating_add(width) > columns || top.saturating_add(height) > rows || width == 0 || height == 0 {
+        return Err(format!("`{name}` has {columns}x{rows} texels, and this rectangle is not among them").into());
+    }
+    let ([texel_pitch, row_pitch, ..], scalar) = (layout.pitches(0), layout.format.scalar());
+    let scale = if scalar.kind == ScalarKind::Float { 255.0 } else { 1.0 };
+    let texels = (top..top + height).flat_map(|y| (left..left + width).map(move |x| (x, y)));
+    let differences = texels.filter_map(|(x, y)| {
+        let bytes = &buffer.bytes[(u64::from(y) * row_pitch + u64::from(x) * texel_pitch) as usize..];
+        let found = layout.format.decode(bytes).map(|bits| Number::from_bits(scalar, bits).to_f64());
+        let matches = colour.iter().enumerate().all(|(index, &wanted)| {
+            let tolerance = tolerances.of_component(index).unwrap_or(DEFAULT_COLOUR_TOLERANCE);
+            tolerance.accepts(found[index], f64::from(wanted) / scale)
+        });
+        (!matches).then_some(move || {
+            let found = found[..colour.len()].iter().map(|component| (component * scale * 100.0).round() / 100.0);
+            format!("texel {x}, {y}: found {}, expected {}", spaced(found), spaced(colour.iter()))
+        })
+    });
+    tally(differences, width as usize * height as usize, &format!("texels of `{name}`"))
+}
+
+fn spaced(items: impl Iterator<Item = impl ToString>) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+/// Bit for bit, padding included: a shader may see the buffer as another type.
+fn same(buffer: &Buffer, other: &Buffer) -> Result<(), Mismatch> {
+    let (scalar, step) = (buffer.element.scalar, buffer.element.scalar.size());
+    if buffer.bytes == other.bytes {
+        return Ok(());
+    }
+    let differences = (0..buffer.bytes.len() as u64).step_by(step).filter_map(|at| {
+        let [found, wanted] = [buffer, other].map(|it| scalar.load(&it.bytes, at));
+        (found != wanted).then_some(move || {
+            format!("byte {at}: found {}, and `{}` has {}", scalar.show(found), other.name, scalar.show(wanted))
+        })
+    });
+    tally(differences, buffer.bytes.len() / step, &format!("values of `{}`", buffer.name))
+}
+
+/// Each difference is a function that describes it, since most are only counted.
+fn tally(mut differences: impl Iterator<Item = impl Fn() -> String>, total: usize, what: &str) -> Result<(), Mismatch> {
+    let mut details: Vec<_> = differences.by_ref().take(MAX_DIFFERENCES_SHOWN).map(|describe| describe()).collect();
+    if details.is_empty() {
+        return Ok(());
+    }
+    let more = if details.len() == MAX_DIFFERENCES_SHOWN { differences.count() } else { 0 };
+    let count = details.len() + more;
+    details.extend((more > 0).then(|| format!("and {more} more")));
+    let verb = if count == 1 { "is" } else { "are" };
+    Err(Mismatch { summary: format!("{count} of {total} {what} {verb} not as expected"), details })
+}
+
+fn numbers(buffer: &Buffer) -> impl Iterator<Item = f64> {
+    buffer.element.load_all(&buffer.bytes).map(|bits| Number::from_bits(buffer.element.scalar, bits).to_f64())
+}
+
+fn root_mean_square(buffer: &Buffer, other: &Buffer) -> f64 {
+    let squares = numbers(buffer).zip(numbers(other)).map(|(a, b)| (a - b).powi(2));
+    let (sum, count) = squares.fold((0.0, 0u64), |(sum, count), square| (sum + square, count + 1));
+    (sum / count.max(1) as f64).sqrt()
+}
+
+/// Between the histograms of the channel that differs most, from 0 to 1.
+fn earth_movers(buffer: &Buffer, other: &Buffer) -> f64 {
+    const BINS: usize = 256;
+    let channels = buffer.element.components();
+    let mut surpluses = vec![[0i64; BINS]; channels];
+    for (side, sign) in [(buffer, 1), (other, -1)] {
+        for (index, bits) in side.element.load_all(&side.bytes).enumerate() {
+            surpluses[index % channels][bits as usize] += sign;
+        }
+    }
+    let work =
+        |bins: &[i64; BINS]| bins.iter().fold((0, 0), |(held, work), bin| (held + bin, work + (held + bin).abs())).1;
+    let texels = (buffer.bytes.len() / buffer.element.size).max(1);
+    surpluses.iter().map(work).max().unwrap_or(0) as f64 / (texels * BINS) as f64
+}
+
+impl Tolerance {
+    fn around(self, wanted: f64) -> f64 {
+        match self {
+            Self::Absolute(amount) => amount,
+            Self::Percent(percent) => wanted.abs() * percent / 100.0,
+        }
+    }
+
+    fn accepts(self, found: f64, wanted: f64) -> bool {
+        let is_near = wanted.is_finite() && (found - wanted).abs() <= self.around(wanted);
+        is_near || found == wanted || found.is_nan() && wanted.is_nan()
+    }
+}
+
+impl fmt::Display for Tolerance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Absolute(amount) => write!(f, "{amount}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
+/// As the words before the expected value.
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Equal => "",
+            Self::NotEqual => "anything but ",
+            Self::Less => "less than ",
+            Self::LessOrEqual => "at most ",
+            Self::Greater => "more than ",
+            Self::GreaterOrEqual => "at least ",
+        })
+    }
+}

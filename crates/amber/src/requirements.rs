@@ -1,0 +1,61 @@
+//! What a script may ask of its device.
+
+use crate::lexer::{Parsed, Word};
+use crate::unsupported;
+
+/// Features and properties of Vulkan compute, without the structure's name that AmberScript puts before some.
+const FEATURES: &str = "
+    robustBufferAccess robustBufferAccess2 robustImageAccess robustImageAccess2 imageCubeArray maintenance4
+    shaderFloat16 shaderFloat64 shaderInt8 shaderInt16 shaderInt64 shaderIntegerDotProduct shaderExpectAssume
+    storageBuffer8BitAccess uniformAndStorageBuffer8BitAccess storagePushConstant8
+    storageBuffer16BitAccess uniformAndStorageBuffer16BitAccess storagePushConstant16
+    scalarBlockLayout uniformBufferStandardLayout variablePointers variablePointersStorageBuffer bufferDeviceAddress
+    vulkanMemoryModel vulkanMemoryModelDeviceScope vulkanMemoryModelAvailabilityVisibilityChains
+    shaderZeroInitializeWorkgroupMemory workgroupMemoryExplicitLayout workgroupMemoryExplicitLayoutScalarBlockLayout
+    workgroupMemoryExplicitLayout8BitAccess workgroupMemoryExplicitLayout16BitAccess
+    shaderBufferInt64Atomics shaderSharedInt64Atomics shaderImageInt64Atomics
+    shaderBufferFloat32Atomics shaderBufferFloat32AtomicAdd shaderBufferFloat32AtomicMinMax
+    shaderBufferFloat64Atomics shaderBufferFloat64AtomicAdd shaderBufferFloat64AtomicMinMax
+    shaderSharedFloat32Atomics shaderSharedFloat32AtomicAdd shaderSharedFloat32AtomicMinMax
+    shaderSharedFloat64Atomics shaderSharedFloat64AtomicAdd shaderSharedFloat64AtomicMinMax
+    shaderImageFloat32Atomics shaderImageFloat32AtomicAdd shaderImageFloat32AtomicMinMax
+    shaderImageGatherExtended shaderStorageImageExtendedFormats shaderStorageImageMultisample samplerMirrorClampToEdge
+    shaderStorageImageReadWithoutFormat shaderStorageImageWriteWithoutFormat runtimeDescriptorArray
+    subgroupSizeControl computeFullSubgroups shaderSubgroupExtendedTypes subgroupBroadcastDynamicId
+    shaderSubgroupUniformControlFlow shaderMaximalReconvergence shaderSubgroupRotate shaderSubgroupRotateClustered
+    basic vote arithmetic ballot shuffle shuffleRelative clustered quad compute
+    cooperativeMatrix shaderReplicatedComposites shaderFloatControls2";
+
+/// Families of features, by how their names start and end.
+const FAMILIES: &[(&str, &str)] = &[
+    ("shader", "ArrayDynamicIndexing"),
+    ("shader", "ArrayNonUniformIndexing"),
+    ("shaderDenormPreserveFloat", ""),
+    ("shaderRoundingModeRTEFloat", ""),
+    ("shaderSignedZeroInfNanPreserveFloat", ""),
+];
+
+/// Without `VK_KHR_` or `VK_EXT_`, since promotion changes only that.
+const EXTENSIONS: &str = "
+    8bit_storage 16bit_storage buffer_device_address cooperative_matrix descriptor_indexing format_feature_flags2
+    get_physical_device_properties2 image_robustness maintenance1 maintenance2 maintenance3 maintenance4
+    relaxed_block_layout robustness2 sampler_mirror_clamp_to_edge scalar_block_layout shader_atomic_float
+    shader_atomic_float2 shader_atomic_int64 shader_expect_assume shader_float16_int8 shader_float_controls
+    shader_float_controls2 shader_image_atomic_int64 shader_integer_dot_product shader_maximal_reconvergence
+    shader_non_semantic_info shader_relaxed_extended_instruction shader_replicated_composites shader_subgroup_ballot
+    shader_subgroup_extended_types shader_subgroup_rotate shader_subgroup_uniform_control_flow shader_subgroup_vote
+    shader_terminate_invocation spirv_1_4 storage_buffer_storage_class subgroup_size_control
+    uniform_buffer_standard_layout variable_pointers vulkan_memory_model workgroup_memory_explicit_layout
+    zero_initialize_workgroup_memory VK_GOOGLE_decorate_string VK_GOOGLE_hlsl_functionality1 VK_GOOGLE_user_type";
+
+/// Accepts the name of a feature, a property or an extension that a script can count on.
+pub fn require(name: Word<'_>) -> Parsed<()> {
+    let lists = |list: &str, name| list.split_whitespace().any(|it| it == name);
+    let is_known = if name.text.starts_with("VK_") {
+        lists(EXTENSIONS, name.text.trim_start_matches("VK_KHR_").trim_start_matches("VK_EXT_"))
+    } else {
+        let feature = name.text.rsplit('.').next().unwrap_or_default();
+        lists(FEATURES, feature) || FAMILIES.iter().any(|it| feature.starts_with(it.0) && feature.ends_with(it.1))
+    };
+    if is_known { Ok(()) } else { Err(unsupported(format!("`{}`", name.text), name.span)) }
+}

@@ -1,0 +1,198 @@
+//! A parsed script of either dialect.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use spirkit_ir::{Arena, Binding, Handle, Scalar};
+use spirkit_job::image::{Format, ImageLayout, Sampler};
+use spirkit_source::Language;
+use spirkit_spirv::{Span, TargetEnv};
+
+use crate::element::Element;
+
+pub type BufferId = Handle<Buffer>;
+pub type ShaderId = Handle<Shader>;
+pub type PipelineId = Handle<Pipeline>;
+
+#[derive(Default)]
+pub struct Script {
+    pub shaders: Arena<Shader>,
+    pub buffers: Arena<Buffer>,
+    pub pipelines: Arena<Pipeline>,
+    /// The lines of each `VIRTUAL_FILE`, by its path.
+    pub virtual_files: BTreeMap<String, Span>,
+    pub commands: Vec<Command>,
+}
+
+pub struct Shader {
+    pub declared: Span,
+    pub format: ShaderFormat,
+    pub code: Code,
+    pub target_env: Option<TargetEnv>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ShaderFormat {
+    Source(Language),
+    Assembly,
+    Hex,
+    Binary,
+}
+
+pub enum Code {
+    /// Whole lines of the script.
+    Inline(Span),
+    File(PathBuf),
+}
+
+/// A buffer or an image. Which it is depends on how a pipeline binds it.
+pub struct Buffer {
+    pub name: String,
+    pub element: Element,
+    /// Of an image, the first level: all that a script can fill or expect.
+    pub bytes: Vec<u8>,
+    /// Empty until a run has had the image.
+    pub further_levels: Vec<u8>,
+    pub shape: Option<Shape>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub extent: [u32; 3],
+    pub levels: u32,
+    pub samples: u32,
+}
+
+impl Buffer {
+    pub fn empty(name: String, element: Element) -> Self {
+        Self { name, element, bytes: Vec::new(), further_levels: Vec::new(), shape: None }
+    }
+
+    /// `None` if no image has such elements. With no shape of its own it is one row.
+    pub fn image_layout(&self) -> Option<ImageLayout> {
+        let row = Shape { extent: [(self.bytes.len() / self.element.size) as u32, 1, 1], levels: 1, samples: 1 };
+        let Shape { extent, levels, samples } = self.shape.unwrap_or(row);
+        Some(ImageLayout { levels, samples, ..ImageLayout::new(self.element.format?, extent) })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Pipeline {
+    pub shader: Option<ShaderId>,
+    pub entry: Option<String>,
+    /// Bits and their type, by `SpecId`.
+    pub specialization: BTreeMap<u32, (Scalar, u64)>,
+    /// Whether every index is clamped, as by spirv-opt's `--graphics-robust-access`.
+    pub clamps_indices: bool,
+    pub defines: Vec<String>,
+    pub subgroup_size: Option<SubgroupSize>,
+    pub full_subgroups: bool,
+    pub bindings: BTreeMap<Binding, Vec<Resource>>,
+    pub push_constants: Option<BufferId>,
+}
+
+#[derive(Clone, Copy)]
+pub enum SubgroupSize {
+    Min,
+    Max,
+    Exactly(u32),
+}
+
+#[derive(Clone, Copy)]
+pub enum Resource {
+    Buffer { buffer: BufferId, storage: bool, offset: u64, size: Option<u64>, dynamic_offset: Option<u32> },
+    TexelBuffer { buffer: BufferId, storage: bool, format: Format },
+    Image { buffer: BufferId, storage: bool, base_level: u32, sampler: Option<Sampler> },
+    Sampler(Sampler),
+}
+
+pub struct Command {
+    pub span: Span,
+    pub action: Action,
+}
+
+pub enum Action {
+    Run {
+        pipeline: PipelineId,
+        groups: [u32; 3],
+        timed: bool,
+    },
+    Copy {
+        from: BufferId,
+        to: BufferId,
+    },
+    /// Stores values from a byte offset on, and leaves the padding between them alone.
+    Write {
+        buffer: BufferId,
+        values: Values,
+    },
+    Expect {
+        buffer: BufferId,
+        expectation: Expectation,
+    },
+    /// `body` has no `Repeat` of its own.
+    Repeat {
+        count: u32,
+        body: Vec<Command>,
+    },
+}
+
+/// Consecutive components of consecutive elements, as bits.
+pub struct Values {
+    pub offset: u64,
+    pub element: Element,
+    pub bits: Vec<u64>,
+}
+
+pub enum Expectation {
+    Values {
+        values: Values,
+        comparison: Comparison,
+        tolerances: Tolerances,
+    },
+    /// Three or four components, from 0 to 255, for each texel of a rectangle.
+    Colour {
+        origin: [u32; 2],
+        size: [u32; 2],
+        colour: Vec<u8>,
+        tolerances: Tolerances,
+    },
+    SameAs(BufferId),
+    Near {
+        other: BufferId,
+        distance: Distance,
+        limit: f64,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Distance {
+    RootMeanSquare,
+    EarthMovers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tolerance {
+    Absolute(f64),
+    Percent(f64),
+}
+
+/// One for all components, or one for each.
+#[derive(Clone, Default)]
+pub struct Tolerances(pub Vec<Tolerance>);
+
+impl Tolerances {
+    pub fn of_component(&self, component: usize) -> Option<Tolerance> {
+        self.0.get(if self.0.len() == 1 { 0 } else { component }).copied()
+    }
+}

@@ -1,0 +1,234 @@
+//! The parser of VkScript.
+
+use std::collections::BTreeMap;
+
+use spirkit_ir::Binding;
+use spirkit_source::Language;
+use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
+use spirkit_spirv::{Diagnostic, Span};
+
+use crate::element::{Element, Packing};
+use crate::lexer::{Lexer, Parsed, Word};
+use crate::requirements::require;
+use crate::script::{
+    Action, Buffer, BufferId, Code, Command, Comparison, Expectation, Pipeline, PipelineId, Resource, Script, Shader,
+    ShaderFormat, Tolerances, Values,
+};
+use crate::{too_large, unsupported};
+
+/// What follows `compute shader` in a section's header.
+const SHADER_FORMATS: &[(&[&str], ShaderFormat)] = &[
+    (&[], ShaderFormat::Source(Language::Glsl)),
+    (&["wgsl"], ShaderFormat::Source(Language::Wgsl)),
+    (&["spirv"], ShaderFormat::Assembly),
+    (&["spirv", "hex"], ShaderFormat::Hex),
+    (&["binary"], ShaderFormat::Hex),
+];
+
+/// Each comparison, and whether the current tolerances apply to it.
+const COMPARISONS: &[(&str, (Comparison, bool))] = &[
+    ("==", (Comparison::Equal, false)),
+    ("~=", (Comparison::Equal, true)),
+    ("!=", (Comparison::NotEqual, false)),
+    ("<", (Comparison::Less, false)),
+    ("<=", (Comparison::LessOrEqual, false)),
+    (">", (Comparison::Greater, false)),
+    (">=", (Comparison::GreaterOrEqual, false)),
+];
+
+const GRAPHICS_COMMANDS: &[&str] =
+    &["draw", "clear", "relative", "probe", "patch", "vertex", "fragment", "geometry", "tessellation", "topology"];
+
+pub fn parse(text: &str) -> Parsed<Script> {
+    let mut parser = Parser::default();
+    for (header, body) in sections(text)? {
+        let mut lexer = Lexer::within(text, body);
+        match *header.text.split_whitespace().collect::<Vec<_>>() {
+            ["comment"] => {}
+            ["require"] => requirements(&mut lexer)?,
+            ["compute", "shader", ref format @ ..] => parser.shader(header, format, body)?,
+            ["test"] => {
+                while let Some(first) = lexer.next_anywhere() {
+                    let action = parser.command(first, &mut lexer)?;
+                    parser.script.commands.extend(action.map(|action| Command { span: lexer.since(first), action }));
+                    lexer.end_of_command()?;
+                }
+            }
+            ["vertex" | "fragment" | "geometry" | "tessellation" | "indices", ..] => {
+                return Err(unsupported(format!("`[{}]`", header.text), header.span));
+            }
+            _ => return Err(header.is_not("`require`, `compute shader`, `test` or `comment`")),
+        }
+    }
+    parser.finish()
+}
+
+/// Each header, without its brackets, and the lines under it.
+fn sections(text: &str) -> Parsed<Vec<(Word<'_>, Span)>> {
+    let (mut sections, mut end) = (Vec::<(Word<'_>, Span)>::new(), 0);
+    for line in text.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        let code = line.split('#').next().unwrap_or(line).trim_end();
+        // Attributes in a shader also start with a bracket, but have more than words in them.
+        let name = code.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        match (name.filter(|name| !name.contains(['[', '('])), sections.last_mut()) {
+            (Some(text), _) => {
+                sections.push((Word { text, span: Span::new(start, start + code.len()) }, Span::new(end, end)));
+            }
+            (None, Some((_, body))) => body.end = end as u32,
+            (None, None) if code.is_empty() => {}
+            (None, None) => {
+                return Err(Diagnostic::error("this is neither AmberScript nor VkScript")
+                    .at(Span::new(start, start + code.len()))
+                    .with_help("AmberScript starts with `#!amber`, and VkScript with a section such as `[require]`"));
+            }
+        }
+    }
+    Ok(sections)
+}
+
+fn requirements(lexer: &mut Lexer<'_>) -> Parsed<()> {
+    while let Some(first) = lexer.next_anywhere() {
+        match first.text {
+            "fence_timeout" | "framebuffer" | "depthstencil" | "fbsize" | "vulkan" => while lexer.next().is_some() {},
+            _ => require(first)?,
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Parser<'a> {
+    script: Script,
+    /// Each binding's buffer, and whether it is a storage buffer.
+    bound: BTreeMap<Binding, (BufferId, bool)>,
+    push_constants: Option<BufferId>,
+    buffer_bytes: u64,
+    tolerances: Tolerances,
+    entry: Option<&'a str>,
+    /// One for each entry point that is run.
+    pipelines: BTreeMap<Option<&'a str>, PipelineId>,
+    first_run: Option<Span>,
+}
+
+impl<'a> Parser<'a> {
+    fn shader(&mut self, header: Word<'_>, format: &[&str], body: Span) -> Parsed<()> {
+        let row = SHADER_FORMATS.iter().find(|row| row.0 == format);
+        let format = row.ok_or_else(|| header.is_not("`compute shader`, alone or with `spirv` or `spirv hex`"))?.1;
+        if !self.script.shaders.is_empty() {
+            return Err(header.error("a script can have only one compute shader"));
+        }
+        self.script.shaders.push(Shader { declared: header.span, format, code: Code::Inline(body), target_env: None });
+        Ok(())
+    }
+
+    /// `None` for a command that only sets state for later ones.
+    fn command(&mut self, first: Word<'a>, lexer: &mut Lexer<'a>) -> Parsed<Option<Action>> {
+        match first.text {
+            "compute" if lexer.eat("entrypoint") => self.entry = Some(lexer.word("a name")?.text),
+            "compute" => {
+                self.first_run.get_or_insert(first.span);
+                let new = || self.script.pipelines.push(Pipeline::default());
+                let pipeline = *self.pipelines.entry(self.entry).or_insert_with(new);
+                return Ok(Some(Action::Run { pipeline, groups: lexer.groups()?, timed: false }));
+            }
+            "tolerance" => self.tolerances = lexer.tolerances()?,
+            "ssbo" | "ubo" => {
+                let storage = first.text == "ssbo";
+                let buffer = self.buffer(lexer, storage)?;
+                if lexer.eat("subdata") {
+                    return self.write(buffer, if storage { Packing::Std430 } else { Packing::Std140 }, lexer);
+                }
+                self.grow(buffer, lexer.integer("`subdata` or a size")?, lexer.since(first))?;
+            }
+            "uniform" if lexer.eat("ubo") => {
+                let buffer = self.buffer(lexer, false)?;
+                return self.write(buffer, Packing::Std140, lexer);
+            }
+            "uniform" | "push" => {
+                let new = || self.script.buffers.push(Buffer::empty("push constants".to_owned(), Element::BYTE));
+                let buffer = *self.push_constants.get_or_insert_with(new);
+                return self.write(buffer, Packing::Std430, lexer);
+            }
+            "probe" if lexer.eat("ssbo") => return self.probe(lexer).map(Some),
+            text if GRAPHICS_COMMANDS.contains(&text) => return Err(unsupported("graphics", first.span)),
+            _ => return Err(first.is_not("`ssbo`, `uniform`, `compute`, `tolerance` or `probe`")),
+        }
+        Ok(None)
+    }
+
+    fn buffer(&mut self, lexer: &mut Lexer<'_>, storage: bool) -> Parsed<BufferId> {
+        let word = lexer.word("a binding")?;
+        let name = || format!("{} {}", if storage { "ssbo" } else { "ubo" }, word.text);
+        let new = || (self.script.buffers.push(Buffer::empty(name(), Element::BYTE)), storage);
+        match *self.bound.entry(binding(word)?).or_insert_with(new) {
+            (buffer, is_storage) if is_storage == storage => Ok(buffer),
+            _ => Err(word.error("this binding cannot be both a uniform and a storage buffer")),
+        }
+    }
+
+    /// A buffer has, from the start, the largest size that any command gives it.
+    fn grow(&mut self, buffer: BufferId, size: u64, cause: Span) -> Parsed<()> {
+        let bytes = &mut self.script.buffers[buffer].bytes;
+        self.buffer_bytes = self.buffer_bytes.saturating_add(size.saturating_sub(bytes.len() as u64));
+        if self.buffer_bytes > MAX_SCRIPT_BUFFER_BYTES {
+            return Err(too_large(cause));
+        }
+        bytes.resize(bytes.len().max(size as usize), 0);
+        Ok(())
+    }
+
+    fn write(&mut self, buffer: BufferId, packing: Packing, lexer: &mut Lexer<'_>) -> Parsed<Option<Action>> {
+        let element = element(lexer, packing)?;
+        let place = lexer.word("an offset")?;
+        let values = Values { offset: place.integer("a byte offset")?, element, bits: lexer.values(element)? };
+        self.grow(buffer, values.offset.saturating_add(element.size_of(values.bits.len())), place.span)?;
+        Ok(Some(Action::Write { buffer, values }))
+    }
+
+    fn probe(&mut self, lexer: &mut Lexer<'_>) -> Parsed<Action> {
+        let element = element(lexer, Packing::Std430)?;
+        let word = lexer.word("a binding")?;
+        let bound = self.bound.get(&binding(word)?);
+        let &(buffer, _) = bound.ok_or_else(|| word.error("no `ssbo` command before this makes that buffer"))?;
+        let offset = lexer.integer("a byte offset")?;
+        let (comparison, is_fuzzy) = lexer.choice(COMPARISONS)?;
+        let tolerances = if is_fuzzy { self.tolerances.clone() } else { Tolerances::default() };
+        let values = Values { offset, element, bits: lexer.values(element)? };
+        Ok(Action::Expect { buffer, expectation: Expectation::Values { values, comparison, tolerances } })
+    }
+
+    fn finish(mut self) -> Parsed<Script> {
+        let shader = self.script.shaders.handles().next();
+        if let (None, Some(run)) = (shader, self.first_run) {
+            return Err(Diagnostic::error("there is no `[compute shader]` to run").at(run));
+        }
+        let whole = |(&binding, &(buffer, storage))| {
+            (binding, vec![Resource::Buffer { buffer, storage, offset: 0, size: None, dynamic_offset: None }])
+        };
+        for (entry, id) in self.pipelines {
+            self.script.pipelines[id] = Pipeline {
+                shader,
+                entry: entry.map(str::to_owned),
+                bindings: self.bound.iter().map(whole).collect(),
+                push_constants: self.push_constants,
+                ..Pipeline::default()
+            };
+        }
+        Ok(self.script)
+    }
+}
+
+fn element(lexer: &mut Lexer<'_>, packing: Packing) -> Parsed<Element> {
+    let name = lexer.word("a type")?;
+    Element::from_vkscript(name.text, packing).ok_or_else(|| name.is_not("a type such as `uint`, `vec4` or `mat3`"))
+}
+
+fn binding(word: Word<'_>) -> Parsed<Binding> {
+    let (set, binding) = word.text.split_once(':').unwrap_or(("0", word.text));
+    match (set.parse(), binding.parse()) {
+        (Ok(set), Ok(binding)) => Ok(Binding { set, binding }),
+        _ => Err(word.is_not("`BINDING` or `SET:BINDING`")),
+    }
+}
