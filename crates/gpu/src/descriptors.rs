@@ -1,0 +1,295 @@
+//! A job's bindings as descriptor sets.
+
+use std::ptr;
+
+use spirkit_job::image::{AddressMode, Border, Compare, Filter, Format, Sampler};
+use spirkit_job::{Binding, Descriptor, Error, Job, Range, View};
+use spirkit_spirv::Dim;
+use vulkanalia_sys as vk;
+
+use crate::api::check;
+use crate::context::Context;
+use crate::memory::{Memories, Resource, subresources, vulkan_format};
+use crate::objects::Objects;
+
+pub struct Sets {
+    pub layouts: Vec<vk::DescriptorSetLayout>,
+    pub sets: Vec<vk::DescriptorSet>,
+    pub dynamic_offsets: Vec<u32>,
+}
+
+fn kind(descriptor: &Descriptor) -> vk::DescriptorType {
+    use vk::DescriptorType as Type;
+    match *descriptor {
+        Descriptor::Buffer { storage: true, dynamic_offset: None, .. } => Type::STORAGE_BUFFER,
+        Descriptor::Buffer { storage: true, .. } => Type::STORAGE_BUFFER_DYNAMIC,
+        Descriptor::Buffer { dynamic_offset: None, .. } => Type::UNIFORM_BUFFER,
+        Descriptor::Buffer { .. } => Type::UNIFORM_BUFFER_DYNAMIC,
+        Descriptor::TexelBuffer { storage: true, .. } => Type::STORAGE_TEXEL_BUFFER,
+        Descriptor::TexelBuffer { .. } => Type::UNIFORM_TEXEL_BUFFER,
+        Descriptor::Image { storage: true, .. } => Type::STORAGE_IMAGE,
+        Descriptor::Image { sampler: None, .. } => Type::SAMPLED_IMAGE,
+        Descriptor::Image { .. } => Type::COMBINED_IMAGE_SAMPLER,
+        Descriptor::Sampler(_) => Type::SAMPLER,
+    }
+}
+
+fn check_counts(context: &Context, job: &Job) -> Result<(), Error> {
+    let limits = &context.physical.limits;
+    let mut counts = [
+        (0, limits.max_per_stage_descriptor_uniform_buffers, "uniform buffers"),
+        (0, limits.max_per_stage_descriptor_storage_buffers, "storage buffers"),
+        (0, limits.max_per_stage_descriptor_sampled_images, "sampled images"),
+        (0, limits.max_per_stage_descriptor_storage_images, "storage images"),
+        (0, limits.max_per_stage_descriptor_samplers, "samplers"),
+    ];
+    for descriptor in job.bindings.values().flatten() {
+        match *descriptor {
+            Descriptor::Buffer { storage, .. } => counts[usize::from(storage)].0 += 1,
+            Descriptor::TexelBuffer { storage, .. } | Descriptor::Image { storage, .. } => {
+                counts[2 + usize::from(storage)].0 += 1;
+            }
+            Descriptor::Sampler(_) => {}
+        }
+        counts[4].0 +=
+            u64::from(matches!(descriptor, Descriptor::Sampler(_) | Descriptor::Image { sampler: Some(_), .. }));
+    }
+    counts.iter().try_for_each(|&(wanted, most, what)| context.limit(wanted, most, what))
+}
+
+impl Sets {
+    pub fn new(context: &Context, objects: &mut Objects, job: &Job, memories: &Memories) -> Result<Self, Error> {
+        let (api, bound) = (&context.api, || job.bindings.iter().filter(|(_, array)| !array.is_empty()));
+        let count = bound().next_back().map_or(0, |(binding, _)| u64::from(binding.set) + 1);
+        context.limit(count, context.physical.limits.max_bound_descriptor_sets, "descriptor sets")?;
+        check_counts(context, job)?;
+        let mut layouts = Vec::new();
+        for set in 0..count as u32 {
+            let entry = |(binding, array): (&Binding, &Vec<Descriptor>)| vk::DescriptorSetLayoutBinding {
+                binding: binding.binding,
+                descriptor_type: kind(&array[0]),
+                descriptor_count: array.len() as u32,
+                stage_flags: vk::ShaderStageFlags::COMPUTE,
+                immutable_samplers: ptr::null(),
+            };
+            let entries: Vec<_> = bound().filter(|(binding, _)| binding.set == set).map(entry).collect();
+            let (binding_count, bindings) = (entries.len() as u32, entries.as_ptr());
+            let info = vk::DescriptorSetLayoutCreateInfo { binding_count, bindings, ..Default::default() };
+            // SAFETY: `entries` outlives the call.
+            layouts.push(unsafe {
+                objects.create(api.create_set_layout, api.destroy_set_layout, &info, "lay out a set")
+            }?);
+        }
+        let mut sets = vec![vk::DescriptorSet::default(); layouts.len()];
+        if !sets.is_empty() {
+            let size = |array: &Vec<Descriptor>| vk::DescriptorPoolSize {
+                type_: kind(&array[0]),
+                descriptor_count: array.len() as u32,
+            };
+            let sizes: Vec<_> = bound().map(|(_, array)| size(array)).collect();
+            let (max_sets, pool_size_count, pool_sizes) = (count as u32, sizes.len() as u32, sizes.as_ptr());
+            let info = vk::DescriptorPoolCreateInfo { max_sets, pool_size_count, pool_sizes, ..Default::default() };
+            // SAFETY: `sizes` and `layouts` outlive the calls, and `sets` has room for a set of each layout.
+            unsafe {
+                let descriptor_pool =
+                    objects.create(api.create_descriptor_pool, api.destroy_descriptor_pool, &info, "create a pool")?;
+                let (descriptor_set_count, set_layouts) = (max_sets, layouts.as_ptr());
+                let info = vk::DescriptorSetAllocateInfo {
+                    descriptor_pool,
+                    descriptor_set_count,
+                    set_layouts,
+                    ..Default::default()
+                };
+                check((api.allocate_sets)(context.device, &info, sets.as_mut_ptr()), "allocate descriptor sets")?;
+            }
+        }
+        let mut writer = Writer { context, objects, job, memories, samplers: Vec::new() };
+        let mut dynamic_offsets = Vec::new();
+        for (binding, array) in bound() {
+            for (element, descriptor) in (0..).zip(array) {
+                if kind(descriptor) != kind(&array[0]) {
+                    return Err(Error::Argument(format!(
+                        "{}.{} mixes kinds of descriptors",
+                        binding.set, binding.binding
+                    )));
+                }
+                writer.write(sets[binding.set as usize], binding.binding, element, descriptor)?;
+                if let Descriptor::Buffer { dynamic_offset, .. } = *descriptor {
+                    dynamic_offsets.extend(dynamic_offset);
+                }
+            }
+        }
+        Ok(Self { layouts, sets, dynamic_offsets })
+    }
+}
+
+struct Writer<'a> {
+    context: &'a Context,
+    objects: &'a mut Objects,
+    job: &'a Job,
+    memories: &'a Memories,
+    /// Devices allow few of them, and arrays repeat them.
+    samplers: Vec<((Sampler, bool), vk::Sampler)>,
+}
+
+impl Writer<'_> {
+    fn write(
+        &mut self,
+        set: vk::DescriptorSet,
+        binding: u32,
+        element: u32,
+        descriptor: &Descriptor,
+    ) -> Result<(), Error> {
+        let (mut buffer, mut texels) = Default::default();
+        let mut image = vk::DescriptorImageInfo { image_layout: vk::ImageLayout::GENERAL, ..Default::default() };
+        match *descriptor {
+            Descriptor::Buffer { range, storage, dynamic_offset } => {
+                buffer = self.buffer(range, storage, dynamic_offset)?
+            }
+            Descriptor::TexelBuffer { range, storage, format } => texels = self.texel_buffer(range, storage, format)?,
+            Descriptor::Image { view, sampler, .. } => {
+                let format;
+                (image.image_view, format) = self.view(view)?;
+                image.sampler = sampler.map(|it| self.sampler(it, Some(format))).transpose()?.unwrap_or_default();
+            }
+            Descriptor::Sampler(sampler) => image.sampler = self.sampler(sampler, None)?,
+        }
+        let write = vk::WriteDescriptorSet {
+            dst_set: set,
+            dst_binding: binding,
+            dst_array_element: element,
+            descriptor_count: 1,
+            descriptor_type: kind(descriptor),
+            image_info: &image,
+            buffer_info: &buffer,
+            texel_buffer_view: &texels,
+            ..Default::default()
+        };
+        // SAFETY: the set has this element, and all that `write` points at outlives the call.
+        unsafe { (self.context.api.update_sets)(self.context.device, 1, &write, 0, ptr::null()) };
+        Ok(())
+    }
+
+    /// The buffer and the length of a range in whole units; `None` for an empty one, which takes a null descriptor.
+    fn range(&self, range: Range, shift: u64, unit: u64, alignment: u64) -> Result<Option<(vk::Buffer, u64)>, Error> {
+        let Resource::Buffer { buffer, .. } = self.memories.resources[range.memory.index()] else {
+            unreachable!("the job was checked")
+        };
+        if !(range.offset | shift).is_multiple_of(alignment) {
+            return Err(self.context.lacks(format!("buffer offsets that are not multiples of {alignment}")));
+        }
+        let rest = self.job.memories[range.memory].bytes.len() as u64 - range.offset - shift;
+        match range.size.unwrap_or(rest) / unit {
+            0 if self.context.features.has("null_descriptor") => Ok(None),
+            0 => Err(self.context.lacks("null descriptors, which an empty buffer needs")),
+            units => Ok(Some((buffer, units))),
+        }
+    }
+
+    fn buffer(&self, range: Range, storage: bool, shift: Option<u32>) -> Result<vk::DescriptorBufferInfo, Error> {
+        let limits = &self.context.physical.limits;
+        let (alignment, most, what) = if storage {
+            (limits.min_storage_buffer_offset_alignment, limits.max_storage_buffer_range, "bytes in a storage buffer")
+        } else {
+            (limits.min_uniform_buffer_offset_alignment, limits.max_uniform_buffer_range, "bytes in a uniform buffer")
+        };
+        let Some((buffer, size)) = self.range(range, shift.unwrap_or(0).into(), 1, alignment)? else {
+            return Ok(vk::DescriptorBufferInfo { range: vk::WHOLE_SIZE as u64, ..Default::default() });
+        };
+        self.context.limit(size, most, what)?;
+        Ok(vk::DescriptorBufferInfo { buffer, offset: range.offset, range: size })
+    }
+
+    fn format_properties(&self, format: Format) -> vk::FormatProperties {
+        let (Context { instance, physical, .. }, mut properties) = (self.context, Default::default());
+        // SAFETY: it writes a live structure.
+        unsafe { (instance.api.format_properties)(physical.handle, vulkan_format(format), &mut properties) };
+        properties
+    }
+
+    fn texel_buffer(&mut self, range: Range, storage: bool, format: Format) -> Result<vk::BufferView, Error> {
+        let (api, limits, size) = (&self.context.api, &self.context.physical.limits, format.size().into());
+        let usage = if storage {
+            vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER
+        } else {
+            vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER
+        };
+        if !self.format_properties(format).buffer_features.contains(usage) {
+            return Err(self.context.lacks(format!("{format} for {usage:?}")));
+        }
+        let Some((buffer, texels)) = self.range(range, 0, size, limits.min_texel_buffer_offset_alignment)? else {
+            return Ok(vk::BufferView::default());
+        };
+        self.context.limit(texels, limits.max_texel_buffer_elements, "texels in a buffer")?;
+        let (format, offset, range) = (vulkan_format(format), range.offset, texels * size);
+        let info = vk::BufferViewCreateInfo { buffer, format, offset, range, ..Default::default() };
+        // SAFETY: the range lies in the buffer, which was made for this use.
+        unsafe { self.objects.create(api.create_buffer_view, api.destroy_buffer_view, &info, "view a buffer") }
+    }
+
+    fn view(&mut self, view: View) -> Result<(vk::ImageView, Format), Error> {
+        let Resource::Image(image, layout) = self.memories.resources[view.memory.index()] else {
+            unreachable!("the job was checked")
+        };
+        let (view_type, layer_count) = match (view.dim, view.arrayed) {
+            (Dim::Dim1D, false) => (vk::ImageViewType::_1D, 1),
+            (Dim::Dim1D, true) => (vk::ImageViewType::_1D_ARRAY, layout.layers),
+            (Dim::Dim3D, _) => (vk::ImageViewType::_3D, 1),
+            (Dim::Cube, false) => (vk::ImageViewType::CUBE, 6),
+            (Dim::Cube, true) => (vk::ImageViewType::CUBE_ARRAY, layout.layers),
+            (_, false) => (vk::ImageViewType::_2D, 1),
+            (_, true) => (vk::ImageViewType::_2D_ARRAY, layout.layers),
+        };
+        let subresource_range = vk::ImageSubresourceRange { layer_count, ..subresources(&layout, view.base_level) };
+        let (api, format) = (&self.context.api, vulkan_format(layout.format));
+        let info = vk::ImageViewCreateInfo { image, view_type, format, subresource_range, ..Default::default() };
+        // SAFETY: the image has these levels and layers.
+        let view =
+            unsafe { self.objects.create(api.create_image_view, api.destroy_image_view, &info, "view an image") }?;
+        Ok((view, layout.format))
+    }
+
+    /// `format` is that of the image that it is combined with.
+    fn sampler(&mut self, sampler: Sampler, format: Option<Format>) -> Result<vk::Sampler, Error> {
+        fn number<T: PartialEq>(all: &[T], value: T) -> i32 {
+            all.iter().position(|it| *it == value).unwrap_or(0) as i32
+        }
+        let filters = |format: &Format| {
+            self.format_properties(*format)
+                .optimal_tiling_features
+                .contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR)
+        };
+        let is_linear = [sampler.mag_filter, sampler.min_filter, sampler.mip_filter].contains(&Filter::Linear);
+        if let Some(format) = format.filter(|format| is_linear && sampler.compare.is_none() && !filters(format)) {
+            return Err(self.context.lacks(format!("linear filtering of {format}")));
+        }
+        let is_integer = format.is_some_and(|format| format.scalar().is_integer());
+        if let Some(&(_, made)) = self.samplers.iter().find(|(key, _)| *key == (sampler, is_integer)) {
+            return Ok(made);
+        }
+        let [address_mode_u, address_mode_v, address_mode_w] =
+            sampler.address_modes.map(|mode| vk::SamplerAddressMode::from_raw(number(&AddressMode::ALL, mode)));
+        let mip_filter = if sampler.unnormalized { Filter::Nearest } else { sampler.mip_filter };
+        let info = vk::SamplerCreateInfo {
+            mag_filter: vk::Filter::from_raw(number(&Filter::ALL, sampler.mag_filter)),
+            min_filter: vk::Filter::from_raw(number(&Filter::ALL, sampler.min_filter)),
+            mipmap_mode: vk::SamplerMipmapMode::from_raw(number(&Filter::ALL, mip_filter)),
+            address_mode_u,
+            address_mode_v,
+            address_mode_w,
+            mip_lod_bias: sampler.lod_bias.get(),
+            compare_enable: sampler.compare.is_some().into(),
+            compare_op: vk::CompareOp::from_raw(sampler.compare.map_or(0, |compare| number(&Compare::ALL, compare))),
+            min_lod: sampler.min_lod.get(),
+            max_lod: sampler.max_lod.get(),
+            border_color: vk::BorderColor::from_raw(2 * number(&Border::ALL, sampler.border) + i32::from(is_integer)),
+            unnormalized_coordinates: sampler.unnormalized.into(),
+            ..Default::default()
+        };
+        let api = &self.context.api;
+        // SAFETY: `info` points at nothing.
+        let made = unsafe { self.objects.create(api.create_sampler, api.destroy_sampler, &info, "create a sampler") }?;
+        self.samplers.push(((sampler, is_integer), made));
+        Ok(made)
+    }
+}

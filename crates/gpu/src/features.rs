@@ -1,0 +1,288 @@
+//! What a device offers to shaders, all of which is turned on, and the SPIR-V capabilities that each part allows.
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, c_void};
+use std::mem::offset_of;
+use std::ops::RangeInclusive;
+use std::ptr;
+
+use spirkit_spirv::Capability;
+use vulkanalia_sys as vk;
+
+use crate::api::version;
+use crate::context::{Instance, Physical};
+
+/// One of Vulkan's structures of features.
+struct Block {
+    kind: fn() -> vk::StructureType,
+    /// The minor version that it is part of, and the extension that brings it before that.
+    since: u32,
+    extension: &'static CStr,
+    features: &'static [Feature],
+}
+
+struct Feature {
+    name: &'static str,
+    offset: usize,
+    allows: &'static [Capability],
+}
+
+/// For a structure that only an extension brings.
+const NEVER: u32 = 99;
+
+macro_rules! blocks {
+    ($($ty:ident, $since:expr, $extension:literal { $($($path:ident).+: $($capability:ident)*;)* })+) => {
+        &[$(Block {
+            kind: || vk::$ty::default().s_type,
+            since: $since,
+            extension: $extension,
+            features: &[$(Feature {
+                name: stringify!($($path).+),
+                offset: offset_of!(vk::$ty, $($path).+),
+                allows: &[$(Capability::$capability),*],
+            }),*],
+        }),+]
+    };
+}
+
+/// A block's other features are turned on too; those listed are asked about.
+const BLOCKS: &[Block] = blocks! {
+    PhysicalDeviceFeatures2, 1, c"" {
+        features.image_cube_array: ImageCubeArray SampledCubeArray;
+        features.geometry_shader: Geometry;
+        features.tessellation_shader: Tessellation;
+        features.sample_rate_shading: SampleRateShading InterpolationFunction;
+        features.shader_image_gather_extended: ImageGatherExtended;
+        features.shader_storage_image_multisample: StorageImageMultisample ImageMSArray;
+        features.shader_storage_image_read_without_format: StorageImageReadWithoutFormat;
+        features.shader_storage_image_write_without_format: StorageImageWriteWithoutFormat;
+        features.shader_uniform_buffer_array_dynamic_indexing: UniformBufferArrayDynamicIndexing;
+        features.shader_sampled_image_array_dynamic_indexing: SampledImageArrayDynamicIndexing;
+        features.shader_storage_buffer_array_dynamic_indexing: StorageBufferArrayDynamicIndexing;
+        features.shader_storage_image_array_dynamic_indexing: StorageImageArrayDynamicIndexing;
+        features.shader_clip_distance: ClipDistance;
+        features.shader_cull_distance: CullDistance;
+        features.shader_float64: Float64;
+        features.shader_int64: Int64;
+        features.shader_int16: Int16;
+        features.shader_resource_residency: SparseResidency;
+        features.shader_resource_min_lod: MinLod;
+    }
+    PhysicalDevice16BitStorageFeatures, 1, c"" {
+        storage_buffer_16bit_access: StorageBuffer16BitAccess;
+        uniform_and_storage_buffer_16bit_access: UniformAndStorageBuffer16BitAccess;
+        storage_push_constant16: StoragePushConstant16;
+        storage_input_output16: StorageInputOutput16;
+    }
+    PhysicalDeviceVariablePointersFeatures, 1, c"" {
+        variable_pointers_storage_buffer: VariablePointersStorageBuffer;
+        variable_pointers: VariablePointers;
+    }
+    PhysicalDevice8BitStorageFeatures, 2, c"VK_KHR_8bit_storage" {
+        storage_buffer_8bit_access: StorageBuffer8BitAccess;
+        uniform_and_storage_buffer_8bit_access: UniformAndStorageBuffer8BitAccess;
+        storage_push_constant8: StoragePushConstant8;
+    }
+    PhysicalDeviceShaderAtomicInt64Features, 2, c"VK_KHR_shader_atomic_int64" {
+        shader_buffer_int64_atomics: Int64Atomics;
+    }
+    PhysicalDeviceShaderFloat16Int8Features, 2, c"VK_KHR_shader_float16_int8" {
+        shader_float16: Float16;
+        shader_int8: Int8;
+    }
+    PhysicalDeviceDescriptorIndexingFeatures, 2, c"VK_EXT_descriptor_indexing" {
+        shader_uniform_texel_buffer_array_dynamic_indexing: UniformTexelBufferArrayDynamicIndexing;
+        shader_storage_texel_buffer_array_dynamic_indexing: StorageTexelBufferArrayDynamicIndexing;
+        shader_uniform_buffer_array_non_uniform_indexing: UniformBufferArrayNonUniformIndexing;
+        shader_sampled_image_array_non_uniform_indexing: SampledImageArrayNonUniformIndexing;
+        shader_storage_buffer_array_non_uniform_indexing: StorageBufferArrayNonUniformIndexing;
+        shader_storage_image_array_non_uniform_indexing: StorageImageArrayNonUniformIndexing;
+        shader_uniform_texel_buffer_array_non_uniform_indexing: UniformTexelBufferArrayNonUniformIndexing;
+        shader_storage_texel_buffer_array_non_uniform_indexing: StorageTexelBufferArrayNonUniformIndexing;
+        runtime_descriptor_array: RuntimeDescriptorArray ShaderNonUniform;
+    }
+    PhysicalDeviceBufferDeviceAddressFeatures, 2, c"" { buffer_device_address: PhysicalStorageBufferAddresses; }
+    PhysicalDeviceVulkanMemoryModelFeatures, 2, c"VK_KHR_vulkan_memory_model" {
+        vulkan_memory_model: VulkanMemoryModel;
+        vulkan_memory_model_device_scope: VulkanMemoryModelDeviceScope;
+    }
+    PhysicalDeviceScalarBlockLayoutFeatures, 2, c"VK_EXT_scalar_block_layout" {}
+    PhysicalDeviceUniformBufferStandardLayoutFeatures, 2, c"VK_KHR_uniform_buffer_standard_layout" {}
+    PhysicalDeviceShaderSubgroupExtendedTypesFeatures, 2, c"VK_KHR_shader_subgroup_extended_types" {}
+    PhysicalDeviceSubgroupSizeControlFeatures, 3, c"VK_EXT_subgroup_size_control" {
+        subgroup_size_control:;
+        compute_full_subgroups:;
+    }
+    PhysicalDeviceShaderIntegerDotProductFeatures, 3, c"VK_KHR_shader_integer_dot_product" {
+        shader_integer_dot_product: DotProduct DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked;
+    }
+    PhysicalDeviceShaderDemoteToHelperInvocationFeatures, 3, c"VK_EXT_shader_demote_to_helper_invocation" {
+        shader_demote_to_helper_invocation: DemoteToHelperInvocation;
+    }
+    PhysicalDeviceMaintenance4Features, 3, c"VK_KHR_maintenance4" {}
+    PhysicalDeviceImageRobustnessFeatures, 3, c"VK_EXT_image_robustness" {}
+    PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures, 3, c"VK_KHR_zero_initialize_workgroup_memory" {}
+    PhysicalDeviceRobustness2FeaturesKHR, NEVER, c"VK_EXT_robustness2" { null_descriptor:; }
+    PhysicalDeviceShaderAtomicFloatFeaturesEXT, NEVER, c"VK_EXT_shader_atomic_float" {
+        shader_buffer_float32_atomic_add: AtomicFloat32AddEXT;
+        shader_buffer_float64_atomic_add: AtomicFloat64AddEXT;
+    }
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT, NEVER, c"VK_EXT_shader_atomic_float2" {
+        shader_buffer_float16_atomic_add: AtomicFloat16AddEXT;
+        shader_buffer_float16_atomic_min_max: AtomicFloat16MinMaxEXT;
+        shader_buffer_float32_atomic_min_max: AtomicFloat32MinMaxEXT;
+        shader_buffer_float64_atomic_min_max: AtomicFloat64MinMaxEXT;
+    }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT, NEVER, c"VK_EXT_shader_image_atomic_int64" {
+        shader_image_int64_atomics: Int64ImageEXT;
+    }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR, NEVER, c"VK_KHR_workgroup_memory_explicit_layout" {
+        workgroup_memory_explicit_layout: WorkgroupMemoryExplicitLayoutKHR;
+        workgroup_memory_explicit_layout_8bit_access: WorkgroupMemoryExplicitLayout8BitAccessKHR;
+        workgroup_memory_explicit_layout_16bit_access: WorkgroupMemoryExplicitLayout16BitAccessKHR;
+    }
+    PhysicalDeviceShaderSubgroupRotateFeatures, NEVER, c"VK_KHR_shader_subgroup_rotate" {
+        shader_subgroup_rotate: GroupNonUniformRotateKHR;
+    }
+    PhysicalDeviceShaderExpectAssumeFeatures, NEVER, c"VK_KHR_shader_expect_assume" {
+        shader_expect_assume: ExpectAssumeKHR;
+    }
+    PhysicalDeviceShaderFloatControls2Features, NEVER, c"VK_KHR_shader_float_controls2" {
+        shader_float_controls2: FloatControls2;
+    }
+    PhysicalDeviceCooperativeMatrixFeaturesKHR, NEVER, c"VK_KHR_cooperative_matrix" {
+        cooperative_matrix: CooperativeMatrixKHR;
+    }
+    PhysicalDeviceShaderQuadControlFeaturesKHR, NEVER, c"VK_KHR_shader_quad_control" {
+        shader_quad_control: QuadControlKHR;
+    }
+    PhysicalDeviceShaderReplicatedCompositesFeaturesEXT, NEVER, c"VK_EXT_shader_replicated_composites" {
+        shader_replicated_composites: ReplicatedCompositesEXT;
+    }
+    PhysicalDeviceShaderClockFeaturesKHR, NEVER, c"VK_KHR_shader_clock" { shader_subgroup_clock: ShaderClockKHR; }
+    PhysicalDeviceComputeShaderDerivativesFeaturesKHR, NEVER, c"VK_KHR_compute_shader_derivatives" {
+        compute_derivative_group_quads: ComputeDerivativeGroupQuadsKHR;
+        compute_derivative_group_linear: ComputeDerivativeGroupLinearKHR;
+    }
+    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, NEVER, c"VK_KHR_shader_maximal_reconvergence" {}
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR, NEVER, c"VK_KHR_shader_subgroup_uniform_control_flow" {}
+    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR, NEVER, c"VK_KHR_shader_relaxed_extended_instruction" {}
+};
+
+/// Extensions with no features of their own.
+const PLAIN_EXTENSIONS: &[(&CStr, &[Capability])] = &[
+    (c"VK_EXT_shader_subgroup_ballot", &[Capability::SubgroupBallotKHR]),
+    (c"VK_EXT_shader_subgroup_vote", &[Capability::SubgroupVoteKHR]),
+    (c"VK_GOOGLE_decorate_string", &[]),
+    (c"VK_GOOGLE_hlsl_functionality1", &[]),
+    (c"VK_GOOGLE_user_type", &[]),
+    (c"VK_KHR_portability_subset", &[]),
+    (c"VK_KHR_sampler_mirror_clamp_to_edge", &[]),
+    (c"VK_KHR_shader_float_controls", &[]),
+    (c"VK_KHR_shader_non_semantic_info", &[]),
+    (c"VK_KHR_spirv_1_4", &[]),
+];
+
+/// What every device has.
+const ALWAYS: [Capability; 12] = [
+    Capability::Matrix,
+    Capability::Shader,
+    Capability::InputAttachment,
+    Capability::Sampled1D,
+    Capability::Image1D,
+    Capability::SampledBuffer,
+    Capability::ImageBuffer,
+    Capability::ImageQuery,
+    Capability::DerivativeControl,
+    Capability::StorageImageExtendedFormats,
+    Capability::DeviceGroup,
+    Capability::GroupNonUniform,
+];
+
+const SUBGROUP_OPERATIONS: [(vk::SubgroupFeatureFlags, Capability); 7] = [
+    (vk::SubgroupFeatureFlags::VOTE, Capability::GroupNonUniformVote),
+    (vk::SubgroupFeatureFlags::ARITHMETIC, Capability::GroupNonUniformArithmetic),
+    (vk::SubgroupFeatureFlags::BALLOT, Capability::GroupNonUniformBallot),
+    (vk::SubgroupFeatureFlags::SHUFFLE, Capability::GroupNonUniformShuffle),
+    (vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE, Capability::GroupNonUniformShuffleRelative),
+    (vk::SubgroupFeatureFlags::CLUSTERED, Capability::GroupNonUniformClustered),
+    (vk::SubgroupFeatureFlags::QUAD, Capability::GroupNonUniformQuad),
+];
+
+/// Room for any block: they are all a header and then booleans.
+#[repr(C)]
+pub struct Link {
+    kind: vk::StructureType,
+    next: *mut c_void,
+    flags: [vk::Bool32; size_of::<vk::PhysicalDeviceFeatures>() / size_of::<vk::Bool32>()],
+}
+
+pub struct Features {
+    pub extensions: Vec<&'static CStr>,
+    pub capabilities: BTreeSet<Capability>,
+    pub subgroup_sizes: RangeInclusive<u32>,
+    pub max_workgroup_subgroups: u32,
+    pub float_controls: vk::PhysicalDeviceFloatControlsProperties,
+    names: BTreeSet<&'static str>,
+}
+
+impl Features {
+    /// Also gives the chain that turns them all on, starting at its first link.
+    pub fn query(instance: &Instance, device: &Physical) -> (Self, Vec<Link>) {
+        let offers = |extension: &CStr| device.extensions.iter().any(|offered| **offered == *extension);
+        let is_core = |since: u32| device.version >= version(since);
+        let blocks: Vec<&Block> =
+            BLOCKS.iter().filter(|block| is_core(block.since) || offers(block.extension)).collect();
+        let link = |block: &&Block| Link { kind: (block.kind)(), next: ptr::null_mut(), flags: [0; _] };
+        let mut chain: Vec<Link> = blocks.iter().map(link).collect();
+        let first = chain.as_mut_ptr();
+        // SAFETY: the links lie in `chain`, the first is a `Features2`, and each has room for the structure of its kind.
+        unsafe {
+            (1..chain.len()).for_each(|index| (*first.add(index - 1)).next = first.add(index).cast());
+            (instance.api.features)(device.handle, first.cast());
+        }
+        let present = blocks.iter().zip(&chain).flat_map(|(block, link)| {
+            let flag =
+                |feature: &Feature| link.flags[(feature.offset - offset_of!(Link, flags)) / size_of::<vk::Bool32>()];
+            block.features.iter().filter(move |feature| flag(feature) != 0)
+        });
+        let plain = PLAIN_EXTENSIONS.iter().filter(|(extension, _)| offers(extension));
+        let names: BTreeSet<_> = present.clone().map(|feature| feature.name).collect();
+
+        let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        let mut float_controls = vk::PhysicalDeviceFloatControlsProperties::default();
+        // SAFETY: each structure is asked only of a device that knows it.
+        unsafe {
+            instance.properties(device.handle, (&raw mut subgroup).cast());
+            if names.contains("subgroup_size_control") {
+                instance.properties(device.handle, (&raw mut sizes).cast());
+            }
+            if is_core(2) || offers(c"VK_KHR_shader_float_controls") {
+                instance.properties(device.handle, (&raw mut float_controls).cast());
+            }
+        }
+        let operations = SUBGROUP_OPERATIONS.iter().filter(|(flag, _)| subgroup.supported_operations.contains(*flag));
+        let allowed = present.flat_map(|feature| feature.allows).chain(plain.clone().flat_map(|(_, allows)| *allows));
+        let extended = blocks.iter().filter(|block| !is_core(block.since)).map(|block| block.extension);
+        let features = Self {
+            extensions: extended.chain(plain.map(|(extension, _)| *extension)).collect(),
+            capabilities: allowed.chain(&ALWAYS).chain(operations.map(|(_, allows)| allows)).copied().collect(),
+            subgroup_sizes: if sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE) {
+                sizes.min_subgroup_size..=sizes.max_subgroup_size
+            } else {
+                subgroup.subgroup_size..=subgroup.subgroup_size
+            },
+            max_workgroup_subgroups: sizes.max_compute_workgroup_subgroups,
+            float_controls,
+            names,
+        };
+        (features, chain)
+    }
+
+    /// By its name in [`BLOCKS`].
+    pub fn has(&self, name: &str) -> bool {
+        debug_assert!(BLOCKS.iter().flat_map(|block| block.features).any(|feature| feature.name == name));
+        self.names.contains(name)
+    }
+}

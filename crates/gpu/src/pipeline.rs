@@ -1,0 +1,83 @@
+//! Compiles a job's shader.
+
+use std::ffi::CString;
+use std::ptr;
+
+use spirkit_job::{Error, Job, Needs};
+use vulkanalia_sys as vk;
+
+use crate::api::check;
+use crate::context::Context;
+use crate::objects::Objects;
+
+pub fn layout(
+    context: &Context,
+    objects: &mut Objects,
+    sets: &[vk::DescriptorSetLayout],
+    push_bytes: usize,
+) -> Result<vk::PipelineLayout, Error> {
+    context.limit(push_bytes as u64, context.physical.limits.max_push_constants_size, "bytes of push constants")?;
+    let range =
+        vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: push_bytes as u32 };
+    let info = vk::PipelineLayoutCreateInfo {
+        set_layout_count: sets.len() as u32,
+        set_layouts: sets.as_ptr(),
+        push_constant_range_count: (push_bytes > 0).into(),
+        push_constant_ranges: &range,
+        ..Default::default()
+    };
+    let api = &context.api;
+    // SAFETY: all that `info` points at outlives the call.
+    unsafe { objects.create(api.create_pipeline_layout, api.destroy_pipeline_layout, &info, "lay out the pipeline") }
+}
+
+pub fn compile(
+    context: &Context,
+    objects: &mut Objects,
+    job: &Job,
+    needs: &Needs,
+    layout: vk::PipelineLayout,
+) -> Result<vk::Pipeline, Error> {
+    let (api, words) = (&context.api, job.module.words());
+    let info = vk::ShaderModuleCreateInfo { code_size: size_of_val(words), code: words.as_ptr(), ..Default::default() };
+    // SAFETY: the words outlive the call, and have been lifted.
+    let module =
+        unsafe { objects.create(api.create_shader_module, api.destroy_shader_module, &info, "read the module") }?;
+
+    let (mut entries, mut data) = (Vec::new(), Vec::<u8>::new());
+    for (&constant_id, bytes) in &needs.constants {
+        entries.push(vk::SpecializationMapEntry { constant_id, offset: data.len() as u32, size: bytes.len() });
+        data.extend(bytes);
+    }
+    let specialization = vk::SpecializationInfo {
+        map_entry_count: entries.len() as u32,
+        map_entries: entries.as_ptr(),
+        data_size: data.len(),
+        data: data.as_ptr().cast(),
+    };
+    let sizes = &context.features.subgroup_sizes;
+    let size = job.subgroup_size.filter(|_| sizes.start() < sizes.end()).map(|required_subgroup_size| {
+        vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo { required_subgroup_size, ..Default::default() }
+    });
+    let mut flags = vk::PipelineShaderStageCreateFlags::empty();
+    flags.set(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS, job.full_subgroups);
+    let name = CString::new(needs.entry.as_str()).expect("a module's strings end at their first zero");
+    let stage = vk::PipelineShaderStageCreateInfo {
+        next: size.as_ref().map_or(ptr::null(), |size| ptr::from_ref(size).cast()),
+        flags,
+        stage: vk::ShaderStageFlags::COMPUTE,
+        module,
+        name: name.as_ptr(),
+        specialization_info: &specialization,
+        ..Default::default()
+    };
+    let info = vk::ComputePipelineCreateInfo { stage, layout, ..Default::default() };
+    let (no_cache, mut pipeline) = Default::default();
+    // SAFETY: all that `info` points at outlives the call, and the new pipeline has no other owner.
+    unsafe {
+        let result = (api.create_compute_pipelines)(context.device, no_cache, 1, &info, ptr::null(), &mut pipeline);
+        check(result, "compile the shader")?;
+        objects.adopt(api.destroy_pipeline, pipeline);
+    }
+    Ok(pipeline)
+}

@@ -1,0 +1,120 @@
+//! Refuses, by name, a shader or a dispatch that asks for more than the device has.
+
+use spirkit_job::{Error, Job, Needs};
+use spirkit_spirv::{Capability, ExecutionMode, Op};
+
+use crate::api::version;
+use crate::context::Context;
+
+/// These are allowed width by width, so it is their execution modes that are checked.
+const FLOAT_CONTROLS: [Capability; 5] = [
+    Capability::DenormPreserve,
+    Capability::DenormFlushToZero,
+    Capability::SignedZeroInfNanPreserve,
+    Capability::RoundingModeRTE,
+    Capability::RoundingModeRTZ,
+];
+
+pub fn check(context: &Context, job: &Job, needs: &Needs) -> Result<(), Error> {
+    check_module(context, job)?;
+    if let Some(unbound) = needs.bindings.iter().find(|it| job.bindings.get(it).is_none_or(Vec::is_empty)) {
+        return Err(Error::Argument(format!(
+            "the shader uses {}.{}, where nothing is bound",
+            unbound.set, unbound.binding
+        )));
+    }
+    let limits = &context.physical.limits;
+    for (axis, name) in ["x", "y", "z"].iter().enumerate() {
+        let (groups, size) = (job.groups[axis].into(), needs.workgroup_size[axis].into());
+        context.limit(groups, limits.max_compute_work_group_count[axis], &format!("workgroups along {name}"))?;
+        context.limit(
+            size,
+            limits.max_compute_work_group_size[axis],
+            &format!("invocations along a workgroup's {name}"),
+        )?;
+    }
+    let invocations = needs.workgroup_size.iter().map(|&size| u64::from(size)).product();
+    context.limit(invocations, limits.max_compute_work_group_invocations, "invocations in a workgroup")?;
+    context.limit(needs.workgroup_bytes.into(), limits.max_compute_shared_memory_size, "bytes of workgroup memory")?;
+
+    let features = &context.features;
+    if let Some(size) = job.subgroup_size {
+        if !size.is_power_of_two() || !features.subgroup_sizes.contains(&size) {
+            return Err(context.lacks(format!("subgroups of {size} invocations")));
+        }
+        if features.subgroup_sizes.start() < features.subgroup_sizes.end() {
+            context.limit(
+                invocations.div_ceil(size.into()),
+                features.max_workgroup_subgroups,
+                "subgroups in a workgroup",
+            )?;
+        }
+    }
+    let size = job.subgroup_size.unwrap_or(*features.subgroup_sizes.end());
+    if job.full_subgroups && !(features.has("compute_full_subgroups") && needs.workgroup_size[0].is_multiple_of(size)) {
+        return Err(context.lacks("full subgroups for this workgroup size"));
+    }
+    Ok(())
+}
+
+fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
+    let newest_minor = match context.physical.version {
+        vulkan if vulkan >= version(3) => 6,
+        vulkan if vulkan >= version(2) => 5,
+        _ => 3 + u8::from(context.features.extensions.contains(&c"VK_KHR_spirv_1_4")),
+    };
+    if job.module.version().minor > newest_minor {
+        return Err(context.lacks(format!("SPIR-V {}", job.module.version())));
+    }
+    for inst in job.module.globals() {
+        match inst.op() {
+            Op::Capability => {
+                let capability = inst.value(0);
+                if !context.features.capabilities.contains(&capability) && !FLOAT_CONTROLS.contains(&capability) {
+                    return Err(context.lacks(format!("the capability {capability}")));
+                }
+            }
+            Op::ExecutionMode => {
+                let mode = inst.value(1);
+                if float_control(context, mode)
+                    .is_some_and(|widths| widths[(inst.literal(2) as usize / 32).min(2)] == 0)
+                {
+                    return Err(context.lacks(format!("{mode} for {}-bit floats", inst.literal(2))));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whether the device has a mode for 16, 32 and 64 bits.
+fn float_control(context: &Context, mode: ExecutionMode) -> Option<[u32; 3]> {
+    let it = &context.features.float_controls;
+    Some(match mode {
+        ExecutionMode::DenormPreserve => {
+            [it.shader_denorm_preserve_float16, it.shader_denorm_preserve_float32, it.shader_denorm_preserve_float64]
+        }
+        ExecutionMode::DenormFlushToZero => [
+            it.shader_denorm_flush_to_zero_float16,
+            it.shader_denorm_flush_to_zero_float32,
+            it.shader_denorm_flush_to_zero_float64,
+        ],
+        ExecutionMode::SignedZeroInfNanPreserve => [
+            it.shader_signed_zero_inf_nan_preserve_float16,
+            it.shader_signed_zero_inf_nan_preserve_float32,
+            it.shader_signed_zero_inf_nan_preserve_float64,
+        ],
+        ExecutionMode::RoundingModeRTE => [
+            it.shader_rounding_mode_rte_float16,
+            it.shader_rounding_mode_rte_float32,
+            it.shader_rounding_mode_rte_float64,
+        ],
+        ExecutionMode::RoundingModeRTZ => [
+            it.shader_rounding_mode_rtz_float16,
+            it.shader_rounding_mode_rtz_float32,
+            it.shader_rounding_mode_rtz_float64,
+        ],
+        _ => return None,
+    })
+}
