@@ -2,8 +2,8 @@
 
 use spirkit_spirv::{Diagnostic, binary};
 
+use crate::messages::{quote, second_module};
 use crate::scan::{Piece, find_all, line_end, span_of};
-use crate::suggest::quote;
 use crate::{Assembled, number};
 
 fn is_word_byte(byte: &u8) -> bool {
@@ -94,9 +94,7 @@ pub fn read(text: &[u8], (start, notation): (usize, Notation)) -> Result<Assembl
     let end = elements(text, start).last().map_or(start, Piece::end);
     if let Some((at, _)) = self::start(&text[end..]) {
         let second = end + at..end + at + span_of(&text[end + at..], is_word_byte);
-        return Err(Diagnostic::error("a second module starts here")
-            .at(second)
-            .with_help("keep the one that you want"));
+        return Err(second_module(second));
     }
     Assembled::from_words(binary::words_from_bytes(&bytes)?).checked()
 }

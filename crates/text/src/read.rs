@@ -59,9 +59,9 @@ fn read_clean(text: &[u8], options: &AssembleOptions) -> Result<Assembled, Diagn
     if let Some(start) = listing::start(text) {
         return listing::read(text, start, options);
     }
-    match hex_dump::start(text) {
-        Some(start) if !contains(text, "OpMemoryModel") => hex_dump::read(text, start),
-        _ => Err(error),
+    match if contains(text, "OpMemoryModel") { None } else { hex_dump::start(text) } {
+        Some(start) => hex_dump::read(text, start),
+        None => Err(error),
     }
 }
 

@@ -6,7 +6,7 @@ mod operands;
 
 use spirkit_spirv::{Diagnostic, ExtSet, Id, IdMap, NumberType, Op, Span, TargetEnv, TextPlace, Version, binary};
 
-use crate::suggest::{closest, quote};
+use crate::messages::{closest, quote};
 use crate::{Assembled, number};
 use ids::Ids;
 pub(crate) use ids::table_for;

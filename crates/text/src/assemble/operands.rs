@@ -5,8 +5,8 @@ use spirkit_spirv::{Diagnostic, Id, NumberType, Op, OperandKind, binary};
 
 use super::lexer::Token;
 use super::{Assembler, Step, refuse, refuse_name};
+use crate::messages::quote;
 use crate::number;
-use crate::suggest::quote;
 
 impl<'t> Assembler<'t> {
     pub(super) fn sequence(&mut self, specs: &[OperandSpec]) -> Step {

@@ -9,4 +9,5 @@ mod write;
 
 pub(crate) use head::head;
 pub(crate) use read::{VERSION_LINE, read, start};
+pub(crate) use write::RESULT_WIDTH;
 pub use write::write_listing;

@@ -6,8 +6,8 @@ use spirkit_spirv::{Diagnostic, Id, IdMap, Op, OperandKind, Span, TextPlace, Ver
 use super::head::{self, Head, skip_spaces};
 use super::spelling::{self, IMAGE_FLAGS, IMAGE_SAMPLING};
 use crate::assemble::table_for;
+use crate::messages::{closest, quote, second_module};
 use crate::scan::{find_all, line_end, lines};
-use crate::suggest::{closest, quote};
 use crate::{AssembleOptions, Assembled, number};
 
 pub const VERSION_LINE: &str = "// Module Version";
@@ -84,7 +84,7 @@ impl<'t> Reader<'t> {
             let Some(value) = self.text[line.clone()].strip_prefix(prefix.as_bytes()) else { continue };
             let refuse = |message: &str| Diagnostic::error(message).at(line.clone());
             if prefix == VERSION_LINE && !is_first {
-                return Err(refuse("a second module starts here").with_help("keep the one that you want"));
+                return Err(second_module(line));
             }
             let value = number::parse_digits(value.trim_ascii(), radix).and_then(|value| value.try_into().ok());
             self.out.words[word] = value.ok_or_else(|| refuse("this header line does not end in its number"))?;

@@ -12,7 +12,7 @@ use super::spelling::{self, IMAGE_FLAGS, IMAGE_SAMPLING};
 use crate::disassemble::CHUNK_BYTES;
 use crate::number::write_unsigned;
 
-const RESULT_WIDTH: usize = 16;
+pub const RESULT_WIDTH: usize = 16;
 const TYPE_WIDTH: usize = 12;
 
 /// The enumerations that glslang prints as numbers.
@@ -191,6 +191,9 @@ impl Lister {
 
     fn operand(&mut self, inst: Inst<'_>, operand: Operand<'_>) {
         let Operand { kind, words } = operand;
+        if kind == OperandKind::TensorAddressingOperands && self.out.last().is_some_and(u8::is_ascii_alphabetic) {
+            self.out.push(b' ');
+        }
         match kind.category() {
             Category::Id => self.ids(words),
             Category::Literal if kind == OperandKind::LiteralString => self.string(words),

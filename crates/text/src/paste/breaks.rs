@@ -2,14 +2,9 @@
 
 use spirkit_spirv::{Diagnostic, Op};
 
-use super::gutter::{after_number, possible_numbers, starts_with_commit};
 use super::{Dialect, Edit, Found};
 use crate::Assembled;
 use crate::scan::{Piece, contains, find_all, line_end, lines, span_of};
-
-/// How many places are tried as the start of the line numbers.
-const MOST_STARTS: usize = 24;
-const MOST_BLANK_LINES: usize = 16;
 
 /// Whether assembly that reads cleanly has in truth lost its line breaks, so that a comment swallows its code.
 pub(crate) fn hides_code_in_comment(text: &[u8], assembled: &Assembled) -> bool {
@@ -26,11 +21,8 @@ pub fn lost_line_breaks(text: &[u8], dialect: Dialect) -> Found {
     };
     let Some(line) = lines(text).find(is_joined) else { return Ok(None) };
     let joined = Joined { text: &text[..line.end()], words: words(line), dialect };
-    let breaks = match (joined.at_line_numbers()?, joined.at_markers()) {
-        (Some(numbers), _) => joined.with_markers_before(&numbers),
-        (None, Some(markers)) => markers,
-        (None, None) => joined.at_instructions()?,
-    };
+    let marked = joined.at_line_numbers()?.or_else(|| joined.at_markers());
+    let breaks = marked.map_or_else(|| joined.at_instructions(), Ok)?;
     let starts = breaks.into_iter().filter(|&index| index > 0).map(|index| joined.words[index].start);
     Ok(Edit::replacing("restored the line breaks", starts.map(|start| (start - 1..start, "\n"))))
 }
@@ -58,11 +50,11 @@ fn string_len(text: &[u8]) -> usize {
 }
 
 /// A line that was many. Breaks are given as the indices of the words that follow them.
-struct Joined<'t> {
+pub struct Joined<'t> {
     /// The whole text, to the end of the line.
-    text: &'t [u8],
-    words: Vec<Piece<'t>>,
-    dialect: Dialect,
+    pub text: &'t [u8],
+    pub words: Vec<Piece<'t>>,
+    pub dialect: Dialect,
 }
 
 impl Joined<'_> {
@@ -70,103 +62,20 @@ impl Joined<'_> {
         &self.text[self.words[index].start..]
     }
 
+    /// The first word that ends with an opcode's name, whatever is glued before it.
+    pub fn position(&self, opcode: &str) -> Option<usize> {
+        let is_it = |word: &[u8]| word.strip_suffix(opcode.as_bytes()).is_some_and(|it| !it.ends_with(b"Vulkan"));
+        self.words.iter().position(|word| is_it(word.text))
+    }
+
     /// The first word at or after `index` that starts at or after `offset`.
-    fn skip_to(&self, index: usize, offset: usize) -> usize {
+    pub fn skip_to(&self, index: usize, offset: usize) -> usize {
         index + self.words[index..].iter().take_while(|word| word.start < offset).count()
-    }
-
-    fn at_line_numbers(&self) -> Result<Option<Vec<usize>>, Diagnostic> {
-        // The numbers start before the first instruction does.
-        let is_code = |index: usize| self.dialect.head(self.from(index)).is_some_and(|(op, _)| op == Op::Capability);
-        let starts = (0..self.words.len()).take_while(|&index| !is_code(index)).flat_map(|index| {
-            let numbers = possible_numbers(self.words[index].text);
-            numbers.flat_map(move |number| [false, true].map(|blame| (index, Gutter { number, blame })))
-        });
-        let starts = starts.filter(|&(index, gutter)| self.line_at(index, gutter).is_some());
-        let chains = starts.take(MOST_STARTS).map(|(index, gutter)| self.chain(index, gutter));
-        let Some(chain) = chains.max_by_key(Vec::len).filter(|chain| chain.len() >= 3) else { return Ok(None) };
-
-        let last = chain[chain.len() - 1];
-        if self.heads(last).nth(3).is_some() {
-            return Err(Diagnostic::error(
-                "the line breaks are lost, and the line numbers cannot be followed past this one",
-            )
-            .at(self.words[last].range())
-            .with_help("paste the raw file"));
-        }
-        Ok(Some(chain))
-    }
-
-    /// Follows the line numbers from a first one. An operand that equals the next number is told from it by what follows.
-    fn chain(&self, mut index: usize, mut next: Gutter) -> Vec<usize> {
-        let (mut chain, mut after_comment) = (Vec::new(), false);
-        while index < self.words.len() {
-            let again = Gutter { number: next.number.wrapping_sub(1), ..next };
-            let found = self.line_at(index, next).or_else(|| {
-                // The number that began this comment was an operand, and the comment ends the line before.
-                let head_end = self.line_at(index, again).filter(|_| after_comment && chain.len() > 1)?;
-                chain.pop();
-                next = again;
-                Some(head_end)
-            });
-            index = match found {
-                Some(head_end) => {
-                    after_comment = self.words[index].text.iter().all(u8::is_ascii_digit)
-                        && self.text[head_end..].starts_with(self.dialect.comment());
-                    chain.push(index);
-                    next.number += 1;
-                    self.skip_to(index + 1, head_end)
-                }
-                None => index + 1,
-            };
-        }
-        chain
-    }
-
-    /// If word `index` starts the line with this gutter: the offset up to which that is plain.
-    fn line_at(&self, index: usize, mut gutter: Gutter) -> Option<usize> {
-        // Blank lines are followed to the next line with text, which is never far.
-        for (ahead, word) in self.words[index..].iter().enumerate().take(MOST_BLANK_LINES) {
-            let rest = after_number(&self.text[word.start..], gutter.number)?;
-            let is_bare = rest.first().is_none_or(u8::is_ascii_whitespace);
-            let is_after_module = index > 0 && self.words[index - 1].text.ends_with(b"FunctionEnd");
-            let head = match gutter.blame {
-                true => (starts_with_commit(rest) || rest.trim_ascii_start().is_empty()).then_some(0),
-                false => self.dialect.line_start(rest).or(is_after_module.then_some(0)),
-            };
-            match head {
-                Some(len) if ahead == 0 => return Some(self.text.len() - rest.len() + len),
-                Some(_) => return Some(self.words[index].end()),
-                None if is_bare && !gutter.blame => gutter.number += 1,
-                None => return None,
-            }
-        }
-        None
-    }
-
-    /// The breaks for line numbers that other layers' markers may precede.
-    fn with_markers_before(&self, chain: &[usize]) -> Vec<usize> {
-        let run_before = |end: usize, marks: &[&[u8]]| {
-            self.words[..end].iter().rev().take_while(|word| marks.contains(&word.text)).count()
-        };
-        // Only what precedes nearly every number lies outside the gutter.
-        let inner = &chain[1..chain.len() - 1];
-        let prefixes = inner.iter().map(|&index| run_before(index, &[b"+", b">"])).min().unwrap_or(0);
-        let start = |index: usize| index - run_before(index, &[b"+", b">"]).min(prefixes);
-        let bars = inner.iter().map(|&index| run_before(start(index), &[b"|"])).min().unwrap_or(0);
-        let mut breaks: Vec<_> = chain
-            .iter()
-            .flat_map(|&index| start(index) - run_before(start(index), &[b"|"]).min(bars)..=start(index))
-            .collect();
-        breaks.extend(
-            (bars > 0 && self.words.last().is_some_and(|word| word.text == b"|")).then(|| self.words.len() - 1),
-        );
-        breaks
     }
 
     /// Breaks at the marker that stands before the first capability, which has no operand that could be one.
     fn at_markers(&self) -> Option<Vec<usize>> {
-        let first = self.words.iter().position(|word| word.text.ends_with(b"Capability"))?;
+        let first = self.position("Capability")?;
         let near = &self.words[first.saturating_sub(3)..=first];
         if near.iter().any(|word| word.text == b"|") {
             let is_bar = |index: usize| self.words[index].text == b"|";
@@ -179,15 +88,19 @@ impl Joined<'_> {
             b"@@" => self.words.get(index + 1).is_some_and(|next| next.text.starts_with(b"-")),
             text => text[0] == marker && !in_header(index),
         };
-        Some((0..self.words.len()).filter(|&index| is_start(index)).collect())
+        let breaks: Vec<_> = (0..self.words.len()).filter(|&index| is_start(index)).collect();
+        breaks.last().is_some_and(|&last| last > first).then_some(breaks)
     }
 
     /// The words, from `index` on, that start instructions.
-    fn heads(&self, mut index: usize) -> impl Iterator<Item = usize> {
+    pub fn heads(&self, mut index: usize) -> impl Iterator<Item = usize> {
         std::iter::from_fn(move || {
-            let found = (index..self.words.len()).find_map(|at| Some((at, self.dialect.head(self.from(at))?.1)))?;
-            index = self.skip_to(found.0, self.words[found.0].start + found.1);
-            Some(found.0)
+            let (found, (op, len)) =
+                (index..self.words.len()).find_map(|at| Some((at, self.dialect.head(self.from(at))?)))?;
+            // A capability may have the name of an opcode.
+            index = (self.skip_to(found, self.words[found].start + len) + usize::from(op == Op::Capability))
+                .min(self.words.len());
+            Some(found)
         })
     }
 
@@ -206,11 +119,4 @@ impl Joined<'_> {
         breaks.sort_unstable();
         Ok(breaks)
     }
-}
-
-#[derive(Clone, Copy)]
-struct Gutter {
-    number: u64,
-    /// Whether a commit follows the number.
-    blame: bool,
 }

@@ -115,10 +115,22 @@ fn blame_lengths<'t>(rests: impl Iterator<Item = &'t [u8]>, dialect: Dialect) ->
     let length = |lines: &[&[u8]]| {
         let shared = lines.iter().map(|line| line.iter().zip(lines[0]).take_while(|(a, b)| a == b).count()).min()?;
         let code = lines[0].windows(3).position(|it| matches!(it, [b'%' | b'"', ..] | [b'O', b'p', b'A'..=b'Z']));
-        let score =
-            |len: usize| lines.iter().take(64).filter(|line| dialect.line_start(&line[len..]).is_some()).count();
         let longest = shared.min(LONGEST_BLAME).min(code.unwrap_or(usize::MAX));
-        (COMMIT_DIGITS..=longest).rev().max_by_key(|&len| score(len)).filter(|&len| score(len) > 0 || lines.len() > 8)
+        let best = |fits: &dyn Fn(&[u8]) -> bool| {
+            let score = |len: usize| lines.iter().take(64).filter(|line| fits(&line[len..])).count();
+            (COMMIT_DIGITS..=longest)
+                .rev()
+                .max_by_key(|&len| score(len))
+                .filter(|&len| 2 * score(len) >= lines.len().min(64))
+        };
+        // Failing that, the lines may be those of another gutter, or of an array.
+        let is_numbered = |line: &[u8]| {
+            let line = line.trim_ascii_start();
+            let digits = span_of(line, u8::is_ascii_digit);
+            line.starts_with(b"0x")
+                || digits > 0 && (dialect.line_start(&line[digits..]).is_some() || starts_with_commit(&line[1..]))
+        };
+        best(&|line| dialect.line_start(line).is_some()).or_else(|| best(&is_numbered))
     };
     commits.into_iter().map(|(commit, lines)| Some((commit, length(&lines)?))).collect()
 }

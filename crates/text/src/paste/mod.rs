@@ -9,6 +9,7 @@ mod characters;
 mod dialect;
 mod edit;
 mod gutter;
+mod inline_numbers;
 mod markers;
 mod page;
 

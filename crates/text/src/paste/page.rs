@@ -1,10 +1,13 @@
 //! What stands around the module: a page's header and footer, or the prose around a code block.
 
-use spirkit_spirv::Diagnostic;
+use std::ops::Range;
+
+use spirkit_spirv::Op;
 
 use super::{Dialect, Edit, Found};
-use crate::hex_dump;
+use crate::messages::second_module;
 use crate::scan::{Piece, contains, find_all, line_end, lines, span_of};
+use crate::{hex_dump, listing};
 
 /// Markdown: keeps the one fenced block that holds a module.
 pub fn code_fence(text: &[u8], _: Dialect) -> Found {
@@ -25,49 +28,48 @@ pub fn code_fence(text: &[u8], _: Dialect) -> Found {
     Ok(Edit::removing("the Markdown around the code", [0..kept.start, kept.end..text.len()]))
 }
 
-fn second_module(at: std::ops::Range<usize>) -> Diagnostic {
-    Diagnostic::error("a second module starts here").at(at).with_help("keep the one that you want")
-}
-
 /// Drops the lines before the module's header or first capability, and after its last function.
 pub fn surroundings(text: &[u8], dialect: Dialect) -> Found {
-    let is_header = |line: &Piece<'_>| {
-        line.text.trim_ascii_end().ends_with(dialect.header().as_bytes()) && dialect == Dialect::Assembly
-            || line.text.trim_ascii_start().starts_with(dialect.header().as_bytes())
+    let with_opcode = |op: Op| {
+        let is_it = move |line: &[u8]| dialect.head(line.trim_ascii_start()).is_some_and(|head| head.0 == op);
+        lines(text).filter(move |line| is_it(line.text))
     };
-    let is = |line: &Piece<'_>, name: &str| {
-        line.text
-            .trim_ascii_start()
-            .strip_prefix(b"Op")
-            .unwrap_or(line.text.trim_ascii_start())
-            .starts_with(name.as_bytes())
-    };
-    if let Some(second) = lines(text).filter(|line| is(line, "MemoryModel ")).nth(1) {
+    if let Some(second) = with_opcode(Op::MemoryModel).nth(1) {
         return Err(second_module(second.range()));
     }
-    let Some(capability) = lines(text).find(|line| is(line, "Capability ")) else { return Ok(None) };
+    let Some(capability) = with_opcode(Op::Capability).next() else { return Ok(None) };
+    let start = module_start(&text[..capability.start], dialect);
+    let end = with_opcode(Op::FunctionEnd)
+        .last()
+        .and_then(|line| Some(line.start + find_all(line.text, "End").next()? + "End".len()))
+        .filter(|&end| end > start && !lines(&text[end..]).any(|line| dialect.is_code(line.text)));
 
-    let above = || lines(&text[..capability.start]);
-    let is_comment = |line: &Piece<'_>| line.text.trim_ascii_start().starts_with(dialect.comment());
-    let start = match above().find(is_header) {
-        Some(header) => header.start + find_all(header.text, dialect.header()).next().unwrap_or(0),
-        // With no header to go by, what might be a damaged instruction stays.
-        None if above().any(|line| dialect.is_code(line.text) || contains(line.text, "apability")) => 0,
-        None => above().filter(|line| !line.is_blank() && !is_comment(line)).last().map_or(0, Piece::end),
-    };
-    let last = lines(text).filter(|line| is(line, "FunctionEnd")).last();
-    let end = last.and_then(|line| Some(line.start + find_all(line.text, "FunctionEnd").next()? + "FunctionEnd".len()));
-    let end = end.filter(|&end| !lines(&text[end..]).any(|line| dialect.is_code(line.text))).unwrap_or(text.len());
-
-    // glslang's own messages before a listing are no paste.
-    let start = if dialect == Dialect::Listing && above().any(|line| is_header(&line)) { 0 } else { start };
-    let ranges = [0..start, end.max(start)..text.len()];
-    let count = |range: &std::ops::Range<usize>| {
-        lines(&text[range.clone()]).filter(|it| !it.is_blank() && !is_comment(it)).count()
-    };
+    let ranges = [0..start, end.unwrap_or(text.len())..text.len()];
+    let count = |range: &Range<usize>| lines(&text[range.clone()]).filter(|line| is_foreign(line, dialect)).count();
     let what = match ranges.iter().map(count).sum() {
         1 => "1 line around the module".to_owned(),
         total => format!("{total} lines around the module"),
     };
     Ok(Edit::removing(&what, ranges.iter().filter(|range| count(range) > 0).cloned()))
+}
+
+fn is_foreign(line: &Piece<'_>, dialect: Dialect) -> bool {
+    !line.is_blank() && !line.text.trim_ascii_start().starts_with(dialect.comment())
+}
+
+/// Where the module starts in the text `above` its first capability.
+fn module_start(above: &[u8], dialect: Dialect) -> usize {
+    // The reader of listings skips what is before the header, where glslang prints its messages.
+    if dialect == Dialect::Listing && listing::start(above).is_some() {
+        return 0;
+    }
+    if let Some(header) = find_all(above, dialect.header()).last() {
+        return header;
+    }
+    // What might be a damaged instruction or header stays, and is reported.
+    let is_needed = |line: &Piece<'_>| {
+        dialect.is_code(line.text) || ["apability", "; Version: 1."].iter().any(|part| contains(line.text, part))
+    };
+    let foreign = || lines(above).filter(|line| is_foreign(line, dialect));
+    foreign().last().filter(|_| !foreign().any(|line| is_needed(&line))).map_or(0, Piece::end)
 }

@@ -1,4 +1,8 @@
-//! Guesses at what a misspelt name meant.
+//! Parts of messages that the readers share.
+
+use std::ops::Range;
+
+use spirkit_spirv::Diagnostic;
 
 /// The candidate that `name` most plausibly misspells, if any is near enough.
 ///
@@ -30,4 +34,9 @@ fn distance(a: &[u8], b: &[u8]) -> usize {
 pub(crate) fn quote(token: &[u8]) -> String {
     let shown = String::from_utf8_lossy(&token[..token.len().min(48)]);
     format!("`{shown}{}`", if token.len() > 48 { "..." } else { "" })
+}
+
+/// Which of several modules was meant would be a guess.
+pub(crate) fn second_module(at: Range<usize>) -> Diagnostic {
+    Diagnostic::error("a second module is here").at(at).with_help("keep the one that you want")
 }
