@@ -1,5 +1,6 @@
 //! Development tasks, a module each: `cargo xtask TASK [ARGUMENTS]`.
 
+mod bench;
 mod grammar;
 
 use std::path::{Path, PathBuf};
@@ -13,11 +14,14 @@ struct Task {
     run: fn(&[String]) -> Result,
 }
 
-const TASKS: &[Task] = &[Task {
-    name: "grammar",
-    about: "[--check]  regenerate the SPIR-V tables from Khronos's grammar",
-    run: grammar::run,
-}];
+const TASKS: &[Task] = &[
+    Task { name: "bench", about: "[PART]  time spirkit against its peers", run: bench::run },
+    Task {
+        name: "grammar",
+        about: "[--check]  regenerate the SPIR-V tables from Khronos's grammar",
+        run: grammar::run,
+    },
+];
 
 /// The root of the repository.
 fn root() -> &'static Path {

@@ -1,0 +1,101 @@
+//! Times `as`, `dis` and `val` against SPIRV-Tools, as whole commands, and checks that they agree.
+
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, Read};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use wait4::Wait4;
+
+use super::large_module;
+use crate::Result;
+
+/// The second size shows whether time and memory grow linearly.
+const FUNCTION_COUNTS: [usize; 2] = [5_000, 20_000];
+const RUNS: usize = 3;
+
+/// A subcommand, its arguments, and how many bytes at the start of the outputs may differ.
+const TOOLS: [(&str, &[&str], Option<u64>); 3] = [
+    ("dis", &["module.spv"], Some(0)),
+    ("as", &["module.spvasm", "--target-env", "vulkan1.1"], Some(GENERATOR_END)),
+    ("val", &["module.spv", "--target-env", "vulkan1.1"], None),
+];
+const GENERATOR_END: u64 = 12;
+
+#[derive(Clone, Copy)]
+struct Cost {
+    time: Duration,
+    peak_bytes: u64,
+}
+
+pub fn run(spirkit: &Path) -> Result {
+    let folder = crate::root().join("target/bench/toolchain");
+    fs::create_dir_all(&folder)?;
+    let peers = crate::peers()?.join("bin");
+    let command = |program: &Path, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&folder);
+        command
+    };
+    println!(
+        "| Tool | Module | SPIRV-Tools | spirkit | Speed-up | Peak memory, theirs / ours |\n|---|---|---|---|---|---|"
+    );
+    for functions in FUNCTION_COUNTS {
+        large_module::write(&mut BufWriter::new(File::create(folder.join("generated.spvasm"))?), functions)?;
+        let assemble = ["generated.spvasm", "--target-env", "vulkan1.1", "-o", "module.spv"];
+        measure(&mut command(&peers.join("spirv-as"), &assemble))?;
+        measure(&mut command(&peers.join("spirv-dis"), &["module.spv", "-o", "module.spvasm"]))?;
+        let size = fs::metadata(folder.join("module.spv"))?.len();
+
+        for (name, arguments, ignored) in TOOLS {
+            let mut theirs = command(&peers.join(format!("spirv-{name}")), arguments);
+            let mut ours = command(spirkit, &[&[name], arguments].concat());
+            if ignored.is_some() {
+                theirs.args(["-o", "theirs"]);
+                ours.args(["-o", "ours"]);
+            }
+            let (theirs, ours) = (fastest(&mut theirs)?, fastest(&mut ours)?);
+            if let Some(ignored) = ignored
+                && !same_after(ignored, &folder.join("theirs"), &folder.join("ours"))?
+            {
+                return Err(format!("the outputs of {name} differ; see {}", folder.display()).into());
+            }
+            println!(
+                "| `{name}` | {:.1} MB | {} ms | {} ms | {:.1}x | {} / {} MB |",
+                size as f64 / 1e6,
+                theirs.time.as_millis(),
+                ours.time.as_millis(),
+                theirs.time.div_duration_f64(ours.time),
+                theirs.peak_bytes / 1_000_000,
+                ours.peak_bytes / 1_000_000,
+            );
+        }
+    }
+    Ok(())
+}
+
+fn measure(command: &mut Command) -> Result<Cost> {
+    let start = Instant::now();
+    let done = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
+    if !done.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok(Cost { time: start.elapsed(), peak_bytes: done.rusage.maxrss })
+}
+
+/// Repeats only what is quick enough for noise to matter.
+fn fastest(command: &mut Command) -> Result<Cost> {
+    let mut best = measure(command)?;
+    for _ in 1..if best.time < Duration::from_secs(3) { RUNS } else { 1 } {
+        best = std::cmp::min_by_key(best, measure(command)?, |cost| cost.time);
+    }
+    Ok(best)
+}
+
+/// It streams, because a child's peak memory starts from its parent's.
+fn same_after(ignored: u64, a: &Path, b: &Path) -> Result<bool> {
+    let bytes =
+        |path| File::open(path).map(|file| BufReader::new(file).bytes().skip(ignored as usize).map(|it| it.ok()));
+    Ok(bytes(a)?.eq(bytes(b)?))
+}
