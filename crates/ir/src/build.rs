@@ -1,10 +1,11 @@
 //! Small helpers for walking functions and adding to them.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{
-    Arena, Block, BlockId, Constant, ConstantId, ConstantValue, Function, FunctionId, Inst, InstId, Op, Origin, Pure,
-    Scalar, Shader, Terminator, Type, TypeId, Value, ValueDef, ValueInfo,
+    Arena, Block, BlockId, Constant, ConstantId, ConstantValue, Function, FunctionId, GlobalId, Inst, InstId,
+    MemoryAccess, Op, Origin, Pure, Scalar, Shader, Terminator, Type, TypeId, Value, ValueDef, ValueInfo,
 };
 
 impl Shader {
@@ -148,7 +149,47 @@ impl Terminator {
     }
 }
 
-/// Adds instructions at the end of one block. To rewrite a block, take its instructions and add them back.
+/// What [`Function::rewrite`] does with an instruction.
+pub enum Rewrite {
+    Keep,
+    /// Drop it, and use this value for its result, if it has one.
+    Replace(Option<Value>),
+}
+
+impl Shader {
+    /// [`Function::rewrite`] for every function.
+    pub fn rewrite(&mut self, mut rewrite: impl FnMut(&mut Builder<'_>, InstId) -> Rewrite) {
+        for id in self.functions.handles() {
+            self.edit_function(id, |shader, function| function.rewrite(shader, &mut rewrite));
+        }
+    }
+}
+
+impl Function {
+    /// Offers each live instruction to `rewrite`, with a builder that adds instructions before it. An instruction
+    /// comes after those that define its operands, and sees those already replaced.
+    pub fn rewrite(&mut self, shader: &mut Shader, mut rewrite: impl FnMut(&mut Builder<'_>, InstId) -> Rewrite) {
+        let mut replacements = FxHashMap::default();
+        let replace = |values: &mut [Value], replacements: &FxHashMap<Value, Value>| {
+            values.iter_mut().for_each(|value| *value = *replacements.get(value).unwrap_or(value));
+        };
+        for block in self.live_blocks() {
+            for inst in std::mem::take(&mut self.blocks[block].insts) {
+                replace(&mut self.insts[inst].args, &replacements);
+                let origin = self.insts[inst].origin;
+                match rewrite(&mut Builder { shader, function: self, block, origin }, inst) {
+                    Rewrite::Keep => self.blocks[block].insts.push(inst),
+                    Rewrite::Replace(value) => {
+                        replacements.extend(self.insts[inst].results.first().copied().zip(value))
+                    }
+                }
+            }
+            replace(self.blocks[block].terminator.values_mut(), &replacements);
+        }
+    }
+}
+
+/// Adds instructions at the end of one block.
 pub struct Builder<'a> {
     pub shader: &'a mut Shader,
     pub function: &'a mut Function,
@@ -170,6 +211,10 @@ impl Builder<'_> {
         self.constant(constant)
     }
 
+    pub fn global(&mut self, global: GlobalId) -> Value {
+        self.function.add_value(self.shader.globals[global].ty, ValueDef::Global(global))
+    }
+
     /// Adds an instruction with no result.
     pub fn effect(&mut self, op: Op, args: &[Value]) -> InstId {
         self.function.append(self.block, op, args, self.origin)
@@ -189,6 +234,19 @@ impl Builder<'_> {
     /// Adds an operation whose result has the type of its first operand.
     pub fn arithmetic(&mut self, op: Pure, args: &[Value]) -> Value {
         self.emit(Op::Pure(op), args, self.function.values[args[0]].ty)
+    }
+
+    /// The same, for an operation whose second operand is a constant of the same scalar type.
+    pub fn arithmetic_with(&mut self, op: Pure, value: Value, bits: u64) -> Value {
+        let constant = self.shader.plain_constant(self.function.values[value].ty, ConstantValue::Scalar(bits));
+        let constant = self.constant(constant);
+        self.arithmetic(op, &[value, constant])
+    }
+
+    /// A plain load, if the value is a pointer.
+    pub fn load(&mut self, pointer: Value) -> Option<Value> {
+        let (_, layout) = self.shader.pointee(self.function.values[pointer].ty)?;
+        Some(self.emit(Op::Load(MemoryAccess::default()), &[pointer], self.shader.layouts[layout].ty))
     }
 
     /// A part of a composite, if it has one with this index.

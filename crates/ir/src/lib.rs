@@ -22,7 +22,7 @@ mod types;
 mod verify;
 
 pub use arena::{Arena, Handle, Interner};
-pub use build::Builder;
+pub use build::{Builder, Rewrite};
 pub use constant::{Constant, ConstantId, ConstantValue, Symbol};
 pub use error::UNSUPPORTED;
 pub use function::{
@@ -33,7 +33,7 @@ pub use image::{ImageOp, ImageOpKind, ImageOperand, ImageType};
 pub use layout::{Layout, LayoutId, MemberLayout, Shape};
 pub use lift::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, lift, spec_constants};
 pub use op::{AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Reduction, Scan, Scope, SubgroupOp};
-pub use passes::prepare;
+pub use passes::{compute_built_in_size, prepare};
 pub use pure::Pure;
 pub use shader::{
     Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,

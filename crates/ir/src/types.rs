@@ -105,9 +105,10 @@ impl Type {
 pub(crate) const SMALLEST_SUBGROUP: u32 = 4;
 
 impl Interner<Type> {
-    /// The type of a composite's member, element, column or component.
+    /// The type of a composite's member, element, column or component. A cooperative matrix takes any index.
     pub fn part(&self, composite: &Type, index: u32) -> Option<Cow<'_, Type>> {
-        if composite.part_count().is_some_and(|count| index >= count) {
+        let is_cooperative = matches!(composite, Type::CooperativeMatrix { .. });
+        if !is_cooperative && composite.part_count().is_some_and(|count| index >= count) {
             return None;
         }
         Some(match *composite {

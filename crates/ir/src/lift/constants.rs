@@ -7,7 +7,9 @@ use super::{Lifter, opcodes};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::scalar::{Bits, Operand, expand};
 use crate::verify::{check_computation, check_constant};
-use crate::{Constant, ConstantId, ConstantValue, FloatModes, Op, Pure, ScalarKind, Scope, Symbol, Type, TypeId};
+use crate::{
+    Constant, ConstantId, ConstantValue, FloatModes, Op, Pure, Scalar, ScalarKind, Scope, Symbol, Type, TypeId,
+};
 
 impl<'m> Lifter<'m> {
     pub(super) fn constant(&mut self, id: Id) -> Result<ConstantId> {
@@ -93,7 +95,12 @@ impl<'m> Lifter<'m> {
             S::Constant | S::SpecConstant => ConstantValue::Scalar(inst.operand(0).map_or(0, |value| value.bits())),
             S::ConstantNull => ConstantValue::Zero,
             S::Undef => ConstantValue::Undefined,
-            S::ConstantComposite | S::SpecConstantComposite => ConstantValue::Composite(parts),
+            S::ConstantComposite | S::SpecConstantComposite => {
+                if let Type::Vector { scalar, .. } = self.shader.types[ty] {
+                    parts.iter_mut().for_each(|part| *part = self.with_signedness(*part, scalar));
+                }
+                ConstantValue::Composite(parts)
+            }
             S::ConstantCompositeReplicateEXT | S::SpecConstantCompositeReplicateEXT => {
                 ConstantValue::Composite(parts.repeat(self.replica_count(ty)?))
             }
@@ -124,6 +131,17 @@ impl<'m> Lifter<'m> {
         let value = self.shader.constants[plain].value.clone();
         let name = self.name(id);
         Ok(self.shader.constants.intern(Constant { ty, value, symbol, name }))
+    }
+
+    /// An integer constant as a `wanted` of the same width; any other constant as it is.
+    fn with_signedness(&mut self, constant: ConstantId, wanted: Scalar) -> ConstantId {
+        let Constant { ty, value, symbol, .. } = self.shader.constants[constant].clone();
+        if !matches!(self.shader.types[ty], Type::Scalar(given) if given != wanted && given.num() == wanted.num()) {
+            return constant;
+        }
+        let symbol = symbol.map(|_| Symbol::Computed { op: Op::Pure(Pure::Bitcast), args: vec![constant] });
+        let ty = self.shader.types.intern(Type::Scalar(wanted));
+        self.shader.constants.intern(Constant { ty, value, symbol, name: None })
     }
 
     /// How many times a replicated composite names its one constituent.

@@ -50,6 +50,12 @@ impl<'m> Lifter<'m> {
         Ok(ty)
     }
 
+    /// Some producers declare a variable for the result of a function that has none.
+    pub(super) fn points_to_void(&self, variable: Inst<'m>) -> bool {
+        let pointer = variable.result_type().and_then(|ty| self.module.def(ty));
+        pointer.and_then(|pointer| self.module.def(pointer.id(1))).is_some_and(|pointee| pointee.op() == Op::TypeVoid)
+    }
+
     /// Adds the unused variables of the interface, gives every resource a binding, and restores the module's order.
     pub(super) fn complete_globals(&mut self, entry: Inst<'m>) {
         let interface: FxHashSet<Id> = entry.ids_from(2).collect();

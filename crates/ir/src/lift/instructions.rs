@@ -29,6 +29,7 @@ impl<'m> Body<'_, 'm> {
         let value = match inst.op() {
             S::Nop | S::Phi | S::SelectionMerge | S::LoopMerge | S::Undef => return Ok(None),
             S::LifetimeStart | S::LifetimeStop => return Ok(None),
+            S::Variable if self.lifter.points_to_void(inst) => return Ok(None),
             S::Store => return self.lift_store(inst).map(|()| None),
             S::CopyMemory => return self.lift_copy(inst).map(|()| None),
             S::ControlBarrier | S::MemoryBarrier => return self.lift_barrier(inst).map(|()| None),

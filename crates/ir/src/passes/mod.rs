@@ -1,10 +1,33 @@
 //! The passes that both engines share.
 
+mod built_ins;
+mod contract;
+mod cooperative;
+mod runnable;
+
 use spirkit_spirv::Diagnostic;
 
 use crate::Shader;
+use crate::error::Result;
+pub use built_ins::compute_built_in_size;
 
-/// Makes a shader that was lifted with its specialisation constants folded ready for an engine, or says why it cannot run.
-pub fn prepare(_shader: &mut Shader, _subgroup_size: u32) -> Result<(), Diagnostic> {
+/// Makes a shader that was lifted with its specialisation constants folded ready for an engine, or says why it
+/// cannot run.
+///
+/// Afterwards it is a verified compute shader with no graphics operation, implicit level of detail, output or
+/// cooperative matrix, and each input that it uses is a built-in of [`compute_built_in_size`] 32-bit integers.
+pub fn prepare(shader: &mut Shader, subgroup_size: u32) -> std::result::Result<(), Diagnostic> {
+    run(shader, subgroup_size).map_err(|error| *error)
+}
+
+fn run(shader: &mut Shader, subgroup_size: u32) -> Result {
+    runnable::check(shader, subgroup_size)?;
+    let mut reshaped = built_ins::split_blocks(shader);
+    built_ins::check(shader)?;
+    reshaped |= cooperative::lower(shader, subgroup_size)?;
+    contract::fuse_multiply_adds(shader);
+    if reshaped || cfg!(debug_assertions) {
+        crate::verify(shader)?;
+    }
     Ok(())
 }

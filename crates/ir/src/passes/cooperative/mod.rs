@@ -1,0 +1,84 @@
+//! Lowers cooperative matrices to an array in each invocation, with loads, stores and subgroup shuffles.
+//!
+//! A matrix is dealt out row by row: element `e` goes to lane `e % size`, as its slot `e / size`. So neighbouring lanes
+//! hold neighbouring columns, which makes row-major accesses contiguous, and where a row fills whole subgroups a
+//! product needs only broadcasts from constant lanes. All three uses are dealt alike, so converting moves nothing.
+
+mod operations;
+mod retype;
+
+use spirkit_spirv::BuiltIn;
+use spirkit_spirv::limits::MAX_SHADER_SIZE;
+
+use super::built_ins::add_input;
+use crate::error::{Locate, Result, unsupported};
+use crate::{CooperativeOp, Op, Origin, Rewrite, Scalar, Shader, Space, Type};
+use operations::Lowering;
+
+/// The most rows or columns. Devices offer 8 to 32.
+const LARGEST_SIDE: u32 = 128;
+
+/// A matrix type, as it was before it became an array.
+#[derive(Clone, Copy)]
+struct Matrix {
+    scalar: Scalar,
+    rows: u32,
+    columns: u32,
+}
+
+impl Matrix {
+    fn of(ty: &Type) -> Option<Self> {
+        match *ty {
+            Type::CooperativeMatrix { scalar, rows, columns, .. } => Some(Self { scalar, rows, columns }),
+            _ => None,
+        }
+    }
+
+    fn elements(self) -> u32 {
+        self.rows * self.columns
+    }
+}
+
+/// Returns whether there was anything to lower.
+pub(super) fn lower(shader: &mut Shader, subgroup_size: u32) -> Result<bool> {
+    let matrices: Vec<_> = shader.types.iter().map(|(_, ty)| Matrix::of(ty)).collect();
+    let is_length = |op: &Op| matches!(op, Op::Cooperative(CooperativeOp::Length { .. }));
+    let mut insts = shader.functions.iter().flat_map(|(_, function)| function.insts.iter());
+    if matrices.iter().all(Option::is_none) && !insts.any(|(_, inst)| is_length(&inst.op)) {
+        return Ok(false);
+    }
+    drop(insts);
+    if matrices.iter().flatten().any(|matrix| matrix.rows.max(matrix.columns) > LARGEST_SIDE) {
+        return Err(unsupported(format_args!("a cooperative matrix of over {LARGEST_SIDE} rows or columns")));
+    }
+    let by_value: Vec<Vec<_>> = (shader.functions.iter())
+        .map(|(_, function)| function.values.iter().map(|(_, value)| matrices[value.ty.index()]).collect())
+        .collect();
+    let too_large = || unsupported("a shader with this many cooperative matrices");
+    retype::matrices_to_arrays(shader, subgroup_size).ok_or_else(too_large)?;
+    let word = shader.types.intern(Type::Scalar(Scalar::U32));
+    let pointer = shader.pointer_to_packed(Space::Input, word).ok_or_else(too_large)?;
+    let lane = add_input(shader, BuiltIn::SubgroupLocalInvocationId, pointer, Origin::default());
+
+    let (mut outcome, mut room) = (Ok(true), MAX_SHADER_SIZE as usize / 4);
+    for (id, mut matrices) in shader.functions.handles().zip(by_value) {
+        shader.edit_function(id, |shader, function| {
+            function.rewrite(shader, |build, inst| {
+                let (before, result) =
+                    (build.function.insts.len(), build.function.insts[inst].results.first().copied());
+                if room == 0 {
+                    outcome = Err(too_large()).at(build.origin);
+                    return Rewrite::Keep;
+                }
+                let rewrite = Lowering::new(build, subgroup_size, lane, &matrices).lower(inst);
+                if let (Rewrite::Replace(Some(new)), Some(old)) = (&rewrite, result) {
+                    matrices.resize(build.function.values.len(), None);
+                    matrices[new.index()] = matrices[old.index()];
+                }
+                room = room.saturating_sub(build.function.insts.len() - before);
+                rewrite
+            });
+        });
+    }
+    outcome
+}
