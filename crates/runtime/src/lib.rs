@@ -15,6 +15,7 @@ mod memory;
 mod pool;
 mod print;
 mod span;
+mod vectorized;
 
 pub use address::{Address, AddressSpace, Allocation};
 pub use bindings::{Bindings, BufferRange, Descriptor};
@@ -24,3 +25,4 @@ pub use memory::{Memory, OutOfMemory};
 pub use pool::{Claims, Pool};
 pub use print::format_print;
 pub use span::Span;
+pub use vectorized::vectorized;

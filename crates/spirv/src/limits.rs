@@ -47,3 +47,9 @@ pub const MAX_WORKGROUP_INVOCATIONS: u64 = 1 << 16;
 
 /// The most bytes in all the buffers and images of one test script.
 pub const MAX_SCRIPT_BUFFER_BYTES: u64 = 1 << 30;
+
+/// The most scalars that the interpreter lays out for one shader, those of each operation's primitives included.
+pub const MAX_INTERPRETER_SCALARS: usize = 1 << 24;
+
+/// The most memory in which the interpreter keeps the private values of one workgroup.
+pub const MAX_INTERPRETER_WORKGROUP_BYTES: u64 = 2 << 30;

@@ -1,0 +1,98 @@
+//! The kinds of findings, and how seriously each is taken.
+
+use std::fmt;
+use std::str::FromStr;
+
+macro_rules! kinds {
+    ($($kind:ident $name:literal $level:ident $about:literal;)+) => {
+        /// A kind of fault.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Kind { $(#[doc = $about] $kind,)+ }
+
+        impl Kind {
+            /// Every kind.
+            pub const ALL: &[Kind] = &[$(Kind::$kind,)+];
+            const TABLE: &[(&str, Level, &str)] = &[$(($name, Level::$level, $about),)+];
+        }
+    };
+}
+
+kinds! {
+    OutOfBounds "out-of-bounds" Error "An index leaves its array, or an access its buffer or image.";
+    BadAddress "bad-address" Error "A device address is null, unallocated, freed, misaligned or past its allocation.";
+    DataRace "data-race" Error "Nothing orders two accesses to the same bytes, of which one is a write.";
+    SameValueRace "same-value-race" Warning "Nothing orders two writes of the same value to the same bytes.";
+    Uninitialized "uninitialized" Error "A value that was never set reaches a branch, an address or an output.";
+    UndefinedResult "undefined-result" Error "An operation is not defined on its operands.";
+    DivergentBarrier "divergent-barrier" Error "Only some invocations of a workgroup reach a barrier.";
+    Hang "hang" Error "A loop does not end within the time limit.";
+    NonFinite "non-finite" Off "A NaN or an infinity arises.";
+    Imprecise "imprecise" Off "An argument lies outside the range for which Vulkan promises precision.";
+    NonPortable "non-portable" Error "A result changes with the subgroup size or with the schedule.";
+}
+
+impl Kind {
+    /// What findings and flags call it, such as `data-race`.
+    pub fn name(self) -> &'static str {
+        Self::TABLE[self as usize].0
+    }
+
+    /// What it means, in a sentence.
+    pub fn description(self) -> &'static str {
+        Self::TABLE[self as usize].2
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
+            format!("the kinds are {}", Self::ALL.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", "))
+        })
+    }
+}
+
+/// What becomes of a kind's findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    /// They are not looked for.
+    Off,
+    /// They are reported.
+    Warning,
+    /// They are reported, and fail the check.
+    Error,
+}
+
+/// The level of each kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Levels([Level; Kind::ALL.len()]);
+
+impl Default for Levels {
+    fn default() -> Self {
+        Self(std::array::from_fn(|kind| Kind::TABLE[kind].1))
+    }
+}
+
+impl Levels {
+    /// The level of a kind.
+    pub fn get(&self, kind: Kind) -> Level {
+        self.0[kind as usize]
+    }
+
+    /// Changes the level of a kind.
+    pub fn set(&mut self, kind: Kind, level: Level) {
+        self.0[kind as usize] = level;
+    }
+
+    pub(crate) fn is_on(&self, kind: Kind) -> bool {
+        self.get(kind) != Level::Off
+    }
+}

@@ -1,0 +1,5 @@
+//! The checker.
+
+mod kind;
+
+pub use kind::{Kind, Level, Levels};

@@ -1,0 +1,58 @@
+//! The interpreter as a [`Kernel`].
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use spirkit_ir::Shader;
+use spirkit_runtime::{Dispatch, Kernel, KernelError, KernelOptions};
+use spirkit_spirv::Diagnostic;
+
+use crate::machine::{Resources, Run, Shuffle, out_of_memory};
+use crate::probe::Probing;
+use crate::program::Program;
+use crate::translate::translate;
+
+/// A compute shader, ready to be interpreted.
+#[derive(Debug)]
+pub struct Interpreter {
+    pub(crate) shader: Arc<Shader>,
+    pub(crate) program: Program,
+    shuffle: Option<Shuffle>,
+}
+
+impl Interpreter {
+    /// The shader must have been through [`spirkit_ir::prepare`], for the same subgroup size.
+    pub fn new(shader: Arc<Shader>, options: KernelOptions) -> Result<Self, Diagnostic> {
+        Self::with_probes(shader, options, Probing::default())
+    }
+
+    pub(crate) fn with_probes(
+        shader: Arc<Shader>,
+        options: KernelOptions,
+        probing: Probing,
+    ) -> Result<Self, Diagnostic> {
+        Ok(Self { program: translate(&shader, options, probing)?, shader, shuffle: None })
+    }
+
+    /// Interleaves the subgroups of a workgroup at random, and starts workgroups in another order.
+    #[must_use]
+    pub fn with_shuffled_schedule(self, seed: u64) -> Self {
+        Self { shuffle: Some(Shuffle::new(seed)), ..self }
+    }
+
+    pub(crate) fn resources<'a>(&'a self, dispatch: &'a Dispatch<'a>) -> Result<Resources<'a>, Diagnostic> {
+        Resources::new(&self.shader, &self.program, dispatch).map_err(out_of_memory)
+    }
+
+    pub(crate) fn start<'a>(&'a self, resources: &'a Resources<'a>) -> Run<'a> {
+        Run { program: &self.program, resources, shuffle: self.shuffle, abandoned: AtomicBool::new(false) }
+    }
+}
+
+impl Kernel for Interpreter {
+    fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
+        let resources = self.resources(dispatch)?;
+        let run = self.start(&resources);
+        dispatch.run_groups(|claims| run.work(claims, &mut ()))
+    }
+}

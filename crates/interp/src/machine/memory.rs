@@ -1,0 +1,163 @@
+//! Loads, stores and atomics.
+
+use spirkit_ir::scalar::atomic_update;
+use spirkit_ir::{AtomicOp, Space};
+use spirkit_runtime::{Descriptor, Span};
+
+use super::registers::MAX_LANES;
+use super::{Batch, Lanes, Machine, Registers, Target};
+use crate::observer::Observer;
+use crate::probe::Path;
+use crate::program::{Access, Action, Cells, Part, Reg, Region, SiteId};
+
+/// One scalar that some lanes access in one region.
+pub(crate) struct Touch<'a> {
+    pub site: SiteId,
+    /// The region's number, or the allocation's.
+    pub number: usize,
+    pub target: Target<'a>,
+    pub lanes: Lanes,
+    pub offsets: &'a [u64; MAX_LANES],
+    pub part: Part,
+    /// Whether it is the first scalar of its instruction.
+    pub leads: bool,
+    pub way: Way<'a>,
+}
+
+/// How the shader named the memory.
+#[derive(Clone, Copy)]
+pub(crate) enum Way<'a> {
+    Pointer(&'a Path),
+    /// With the coordinates and their limits, unless it was sampled.
+    Texel(&'a [(Reg, Reg)]),
+}
+
+impl Touch<'_> {
+    #[inline]
+    pub fn offset(&self, lane: usize) -> u64 {
+        self.offsets[lane % MAX_LANES].wrapping_add(self.part.at)
+    }
+
+    fn perform(&self, registers: &mut Registers, lanes: Lanes) {
+        match self.target {
+            Target::Private(cells) => self.perform_private(registers, lanes, cells),
+            // Most scalars are words, which get loops of their own.
+            _ if self.part.size == 4 => self.perform_shared(registers, lanes, self.target.span(), 4),
+            _ => self.perform_shared(registers, lanes, self.target.span(), self.part.size.into()),
+        }
+    }
+
+    #[inline(always)]
+    fn perform_shared(&self, registers: &mut Registers, lanes: Lanes, span: Span<'_>, size: usize) {
+        match self.part.action {
+            Action::Load { result } => {
+                let results = &mut registers[result];
+                lanes.into_iter().for_each(|lane| results[lane] = span.load(self.offset(lane), size).unwrap_or(0));
+            }
+            Action::Store { value } => {
+                let values = &registers[value];
+                for lane in lanes {
+                    span.store(self.offset(lane), size, values[lane]);
+                }
+            }
+            Action::Atomic { op, ty, result, value, comparator } => {
+                let has_one_thread = matches!(self.target, Target::Workgroup { .. });
+                for lane in lanes {
+                    let (at, value, comparator) =
+                        (self.offset(lane), registers[value][lane], registers[comparator][lane]);
+                    let update = |old| atomic_update(op, ty, old, value, comparator);
+                    let old = match op {
+                        AtomicOp::Load => span.load(at, size),
+                        _ if has_one_thread => {
+                            span.load(at, size).inspect(|&old| _ = span.store(at, size, update(old)))
+                        }
+                        _ => span.update(at, size, update),
+                    };
+                    registers[result][lane] = old.unwrap_or(0);
+                }
+            }
+        }
+    }
+
+    fn perform_private(&self, registers: &mut Registers, lanes: Lanes, cells: Cells) {
+        let cell_bits = 8 << cells.shift;
+        for lane in lanes {
+            let pieces = || cells.locate(self.offset(lane), self.part.size).into_iter().flatten().zip(0..);
+            let load = |registers: &Registers| {
+                pieces().fold(0, |bits, (cell, at)| bits | registers[cell][lane] << (at * cell_bits))
+            };
+            let store = |registers: &mut Registers, bits: u64| {
+                for (cell, at) in pieces() {
+                    registers[cell][lane] = bits >> (at * cell_bits) & u64::MAX >> (64 - cell_bits);
+                }
+            };
+            match self.part.action {
+                Action::Load { result } => registers[result][lane] = load(registers),
+                Action::Store { value } => store(registers, registers[value][lane]),
+                Action::Atomic { op, ty, result, value, comparator } => {
+                    let old = load(registers);
+                    store(registers, atomic_update(op, ty, old, registers[value][lane], registers[comparator][lane]));
+                    registers[result][lane] = old;
+                }
+            }
+        }
+    }
+}
+
+/// Takes out of `lanes` the first and all that share its value.
+pub(super) fn take_alike(lanes: &mut Lanes, values: &[u64]) -> Option<(u64, Lanes)> {
+    let value = values[lanes.first()?];
+    let alike = lanes.matching(values, |other| other == value);
+    *lanes = *lanes & !alike;
+    Some((value, alike))
+}
+
+impl<'a, O: Observer> Machine<'a, O> {
+    /// Takes out of `lanes` some that point into the same memory.
+    fn take_region(
+        &self,
+        registers: &Registers,
+        region: Region,
+        lanes: &mut Lanes,
+    ) -> Option<(usize, Target<'a>, Lanes)> {
+        let (number, alike) = match region {
+            Region::Known(_) if lanes.is_empty() => return None,
+            Region::Known(number) => (number, std::mem::take(lanes)),
+            Region::Numbered(numbers) | Region::Allocation(numbers) => {
+                take_alike(lanes, &registers[numbers]).map(|(number, alike)| (number as usize, alike))?
+            }
+        };
+        let target = match region {
+            Region::Allocation(_) => self.resources.allocation(number),
+            _ => self.resources.region(number, self.workgroup_memory),
+        };
+        Some((number, target, alike))
+    }
+
+    pub(super) fn access(&mut self, batch: &mut Batch<O::Shadow>, access: &Access) {
+        let (mut rest, offsets) = (batch.active, &batch.registers.copy(access.offset));
+        let (site, way) = (access.site, Way::Pointer(&access.path));
+        let wants_image = self.program.site(site).space == Space::Image;
+        while let Some((number, mut target, lanes)) = self.take_region(&batch.registers, access.region, &mut rest) {
+            if matches!(target, Target::Bound(descriptor) if descriptor.view().is_some() != wants_image) {
+                target = Target::Bound(&Descriptor::Null);
+            }
+            for (at, &part) in access.parts.iter().enumerate() {
+                self.touch(batch, &Touch { site, number, target, lanes, offsets, part, leads: at == 0, way });
+            }
+        }
+    }
+
+    pub(super) fn touch(&mut self, batch: &mut Batch<O::Shadow>, touch: &Touch<'_>) {
+        self.observer.access(batch, touch, |registers, lanes| touch.perform(registers, lanes));
+    }
+
+    pub(super) fn measure(&self, batch: &mut Batch<O::Shadow>, result: Reg, region: Region) {
+        let mut rest = batch.active;
+        while let Some((_, target, lanes)) = self.take_region(&batch.registers, region, &mut rest) {
+            let bytes =
+                if matches!(target, Target::Bound(bound) if bound.view().is_some()) { 0 } else { target.bytes() };
+            lanes.into_iter().for_each(|lane| batch.registers[result][lane] = bytes);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! What a program carries for its observers alone.
+
+use std::fmt::Write;
+
+use spirkit_ir::scalar::{float_value, sign_extend};
+use spirkit_ir::{LayoutId, Origin, Scalar, ScalarKind};
+
+use crate::Kind;
+use crate::machine::Registers;
+use crate::program::Reg;
+
+/// Which probes a program is to carry.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Probing {
+    pub faults: bool,
+    pub non_finite: bool,
+    pub imprecise: bool,
+    pub trace: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Probe {
+    pub origin: Origin,
+    pub test: Test,
+}
+
+#[derive(Debug)]
+pub(crate) enum Test {
+    /// Where the condition holds, `value` is undefined, and `detail` is the operand to blame.
+    Undefine {
+        condition: Reg,
+        value: Reg,
+        detail: Reg,
+        source: SourceId,
+    },
+    /// Where the condition holds, there is a fault.
+    Forbid {
+        condition: Reg,
+        kind: Kind,
+        message: Text,
+        help: &'static str,
+    },
+    /// The value is about to choose memory.
+    Addresses(Reg),
+    Trace(Text),
+}
+
+impl Probe {
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
+        match &mut self.test {
+            Test::Undefine { condition, value, detail, .. } => [condition, value, detail].into_iter().for_each(visit),
+            Test::Forbid { condition, message, .. } => {
+                visit(condition);
+                message.visit(visit);
+            }
+            Test::Addresses(value) => visit(value),
+            Test::Trace(text) => text.visit(visit),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct SourceId(pub u32);
+
+impl SourceId {
+    pub const UNDEFINED_CONSTANT: Self = Self(0);
+}
+
+/// Where an undefined value comes from.
+#[derive(Debug)]
+pub(crate) enum Source {
+    UndefinedConstant,
+    Unset {
+        name: String,
+        layout: LayoutId,
+        origin: Origin,
+        is_workgroup: bool,
+    },
+    /// `what` has `{}` where the operand to blame goes.
+    Result {
+        what: String,
+        operand: Scalar,
+        origin: Origin,
+        help: &'static str,
+    },
+}
+
+/// Words with a lane's values among them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Text(pub Vec<Piece>);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Piece {
+    Words(String),
+    Value(Reg, Scalar),
+}
+
+impl Text {
+    pub fn words(mut self, words: impl Into<String>) -> Self {
+        self.0.push(Piece::Words(words.into()));
+        self
+    }
+
+    pub fn value(mut self, value: Reg, ty: Scalar) -> Self {
+        self.0.push(Piece::Value(value, ty));
+        self
+    }
+
+    pub fn then(mut self, rest: Text) -> Self {
+        self.0.extend(rest.0);
+        self
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
+        for piece in &mut self.0 {
+            if let Piece::Value(value, _) = piece {
+                visit(value);
+            }
+        }
+    }
+
+    pub fn render(&self, registers: &Registers, lane: usize) -> String {
+        let render = |piece: &Piece| match piece {
+            Piece::Words(words) => words.clone(),
+            Piece::Value(value, ty) => show(*ty, registers[*value][lane]),
+        };
+        self.0.iter().map(render).collect()
+    }
+}
+
+pub(crate) fn show(ty: Scalar, bits: u64) -> String {
+    match ty.kind {
+        ScalarKind::Bool => (bits != 0).to_string(),
+        ScalarKind::Signed => sign_extend(ty.num(), bits).to_string(),
+        ScalarKind::Unsigned => bits.to_string(),
+        ScalarKind::Float if ty.bits == 64 => format!("{:?}", f64::from_bits(bits)),
+        ScalarKind::Float => format!("{:?}", float_value(ty.num(), bits) as f32),
+    }
+}
+
+/// The way from a variable to a part of it. It is empty where a pointer's history is lost.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Path(pub Vec<Selector>);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Selector {
+    Member(String),
+    /// `count` is `None` where only the end of the memory limits the index.
+    Index {
+        index: Reg,
+        ty: Scalar,
+        count: Option<u32>,
+        stride: u32,
+    },
+    /// Pointer arithmetic, which may go either way.
+    Moved {
+        index: Reg,
+        ty: Scalar,
+    },
+}
+
+impl Path {
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
+        for selector in &mut self.0 {
+            if let Selector::Index { index, .. } | Selector::Moved { index, .. } = selector {
+                visit(index);
+            }
+        }
+    }
+}
+
+/// As a shader would write it. The members of a block without a name stand alone.
+pub(crate) fn path_text(root: &str, selectors: &[Selector]) -> Text {
+    selectors.iter().enumerate().fold(Text::default().words(root), |text, (at, selector)| match selector {
+        Selector::Member(name) if at == 0 && root.is_empty() => text.words(name),
+        Selector::Member(name) => text.words(format!(".{name}")),
+        Selector::Index { index, ty, .. } => text.words("[").value(*index, *ty).words("]"),
+        Selector::Moved { index, ty } => text.words("[+").value(*index, *ty).words("]"),
+    })
+}
+
+/// The name of a struct's member, or its position if it has none.
+pub(crate) fn member_name(ty: &spirkit_ir::Type, member: usize) -> String {
+    let name = match ty {
+        spirkit_ir::Type::Struct { members, .. } => members.get(member).and_then(|member| member.name.clone()),
+        _ => None,
+    };
+    name.filter(|name| !name.is_empty()).unwrap_or_else(|| member.to_string())
+}
+
+/// The name of the scalar at a byte offset in a variable.
+pub(crate) fn element_name(shader: &spirkit_ir::Shader, root: &str, mut layout: LayoutId, mut offset: u64) -> String {
+    use spirkit_ir::Shape;
+    let mut name = root.to_owned();
+    loop {
+        match &shader.layouts[layout].shape {
+            Shape::Leaf => return name,
+            Shape::Repeated { element, stride, .. } => {
+                let stride = u64::from(*stride).max(1);
+                let _ = write!(name, "[{}]", offset / stride);
+                (layout, offset) = (*element, offset % stride);
+            }
+            Shape::Struct { members, .. } => {
+                let before = members.iter().enumerate().filter(|(_, member)| u64::from(member.offset) <= offset);
+                let Some((at, member)) = before.max_by_key(|(_, member)| member.offset) else { return name };
+                let dot = if name.is_empty() { "" } else { "." };
+                let _ = write!(name, "{dot}{}", member_name(&shader.types[shader.layouts[layout].ty], at));
+                (layout, offset) = (member.layout, offset - u64::from(member.offset));
+            }
+        }
+    }
+}

@@ -1,0 +1,339 @@
+//! What the interpreter runs: one flat list of steps over registers, each of which holds a scalar for every lane.
+//!
+//! Calls are laid out in place, and nothing else is rearranged. Control flow is masks: lanes that take a jump are
+//! parked, and resume where the jump leads. Arithmetic may also write inactive lanes, which never read those results.
+
+use spirkit_ir::scalar::{Num, Prim};
+use spirkit_ir::{AtomicOp, GlobalId, MemoryAccess, MemoryOrder, Origin, Scalar, Scope, Space};
+use spirkit_runtime::image::ImageAccess;
+use spirkit_spirv::{BuiltIn, MemorySemantics};
+
+use crate::probe::{Path, Probe, Source, SourceId};
+
+#[derive(Debug, Default)]
+pub(crate) struct Program {
+    pub steps: Vec<Step>,
+    /// The private variables' come first, then the constants', then those of all other values.
+    pub registers: u32,
+    pub constants: Vec<(Reg, u64)>,
+    /// Holds the zero that undefined constants run as.
+    pub undefined: Option<Reg>,
+    pub parking_places: usize,
+    pub loops: Vec<Loop>,
+    pub loop_depth: usize,
+    /// What pointers and handles name by number, from 1. The elements of descriptor arrays are numbered after them.
+    pub variables: Vec<Variable>,
+    /// Workgroup memory as a workgroup finds it.
+    pub workgroup_memory: Vec<u8>,
+    pub sites: Vec<Site>,
+    pub sources: Vec<Source>,
+    /// The `LocalInvocationId` of each invocation.
+    pub local_ids: Vec<[u32; 3]>,
+    pub workgroup_size: [u32; 3],
+    pub subgroup_size: u32,
+    /// Whether a loop may be waiting for another invocation's write.
+    pub polls: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reg(pub u32);
+
+impl Reg {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Holds the lanes that wait for one jump target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Parking(pub usize);
+
+impl Parking {
+    /// Where the entry point returns to.
+    pub const FINISHED: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct LoopId(pub usize);
+
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub origin: Origin,
+    pub parent: Option<LoopId>,
+    pub depth: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Step {
+    /// With `whole_subgroups`, inactive lanes of subgroups that have active ones must compute too.
+    Compute {
+        calcs: Vec<Calc>,
+        whole_subgroups: bool,
+    },
+    /// Zeroes the variable with this number.
+    Clear {
+        variable: usize,
+    },
+    Input {
+        result: Reg,
+        input: Input,
+    },
+    Exchange {
+        result: Reg,
+        value: Reg,
+        exchange: Exchange,
+    },
+    Access(Box<Access>),
+    Image(Box<ImageStep>),
+    /// The size in bytes of a region.
+    Measure {
+        result: Reg,
+        region: Region,
+    },
+    Print {
+        format: String,
+        values: Vec<(Scalar, Reg)>,
+    },
+    Barrier(Barrier),
+    /// Parks the active lanes in which the condition holds.
+    Divert {
+        condition: Reg,
+        to: Parking,
+        origin: Origin,
+    },
+    /// Parks every active lane.
+    Park(Parking),
+    /// Makes parked lanes active. If there are none, it goes on at step `skip`.
+    Resume {
+        from: Parking,
+        skip: usize,
+    },
+    Enter(LoopId),
+    /// Goes back to step `head` with the parked lanes, if there are any.
+    Repeat {
+        from: Parking,
+        head: usize,
+        of: LoopId,
+    },
+    /// Means something only to observers.
+    Probe(Box<Probe>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Calc {
+    pub op: Operation,
+    pub result: Reg,
+    /// Those that the operation lacks repeat the first.
+    pub args: [Reg; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Prim(Prim, Num),
+    /// \[offset, index, stride\]: the offset moved by a signed index of this type, in 64 bits.
+    Index(Num),
+    Copy,
+    /// A copy that spares the inactive lanes.
+    Merge,
+    /// Reserves the result, which later merges fill. It is gone once registers are allocated.
+    Declare,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Input {
+    Constant(u64),
+    Active,
+    BuiltIn(BuiltIn, usize),
+    /// The region number of the first element of a descriptor array, given by its variable's number.
+    FirstDescriptor(usize),
+    DescriptorCount(usize),
+}
+
+/// Moves values within each subgroup.
+#[derive(Debug)]
+pub(crate) enum Exchange {
+    Ballot,
+    Shuffle(Reg),
+    Permute(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Barrier {
+    pub execution: Option<Scope>,
+    pub order: MemoryOrder,
+    pub within: Option<LoopId>,
+    pub origin: Origin,
+}
+
+#[derive(Debug)]
+pub(crate) struct Variable {
+    pub name: String,
+    pub storage: Storage,
+    /// Why its first contents are undefined, if they are.
+    pub unset: Option<SourceId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Storage {
+    Private(Cells),
+    Workgroup { start: u64, len: u64 },
+    PushConstants,
+    Bound(GlobalId),
+}
+
+/// The registers of a private variable. Each holds `1 << shift` of its bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cells {
+    pub first: Reg,
+    pub count: u32,
+    pub shift: u32,
+}
+
+impl Cells {
+    /// The registers that hold a scalar, if it lies inside.
+    #[inline]
+    pub fn locate(self, offset: u64, size: u8) -> Option<impl ExactSizeIterator<Item = Reg>> {
+        let (at, count) = (offset >> self.shift, u32::from(size) >> self.shift);
+        let whole = (offset | u64::from(size)) & ((1 << self.shift) - 1) == 0;
+        let start = self.first.0.wrapping_add(at as u32);
+        (whole && at < self.count.into() && at as u32 + count <= self.count).then(|| (start..start + count).map(Reg))
+    }
+
+    pub fn bytes(self) -> u64 {
+        u64::from(self.count) << self.shift
+    }
+}
+
+/// Which memory a pointer is into.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Region {
+    /// The variable with this number.
+    Known(usize),
+    Numbered(Reg),
+    /// By the allocation number of a device address.
+    Allocation(Reg),
+}
+
+#[derive(Debug)]
+pub(crate) struct Access {
+    pub site: SiteId,
+    pub region: Region,
+    pub offset: Reg,
+    pub parts: Vec<Part>,
+    pub path: Path,
+}
+
+/// One scalar of an access.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Part {
+    /// From the access's offset.
+    pub at: u64,
+    pub size: u8,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Action {
+    Load { result: Reg },
+    Store { value: Reg },
+    Atomic { op: AtomicOp, ty: Num, result: Reg, value: Reg, comparator: Reg },
+}
+
+#[derive(Debug)]
+pub(crate) struct ImageStep {
+    pub site: SiteId,
+    pub access: ImageAccess,
+    /// The image's region number, under the sampler's in the upper half.
+    pub handle: Reg,
+    pub operands: Vec<Reg>,
+    pub results: Vec<Reg>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct SiteId(pub u32);
+
+/// What is static about an instruction that touches memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub origin: Origin,
+    pub space: Space,
+    /// The number of the variable, or of the descriptor array, that it touches, where that is known.
+    pub variable: Option<usize>,
+    pub writes: bool,
+    pub access: MemoryAccess,
+    /// With the semantics of a comparison that fails.
+    pub atomic: Option<(AtomicOp, MemoryOrder, MemorySemantics)>,
+}
+
+impl Program {
+    pub fn site(&self, site: SiteId) -> &Site {
+        &self.sites[site.0 as usize]
+    }
+
+    pub fn variable(&self, number: usize) -> &Variable {
+        &self.variables[number - 1]
+    }
+
+    pub fn invocations(&self) -> usize {
+        self.local_ids.len()
+    }
+
+    /// A loop and those around it.
+    pub fn nest(&self, innermost: Option<LoopId>) -> impl Iterator<Item = &Loop> {
+        let get = |id: LoopId| &self.loops[id.0];
+        std::iter::successors(innermost.map(get), move |found| found.parent.map(get))
+    }
+}
+
+impl Region {
+    pub fn register(&mut self) -> Option<&mut Reg> {
+        match self {
+            Region::Known(_) => None,
+            Region::Numbered(reg) | Region::Allocation(reg) => Some(reg),
+        }
+    }
+}
+
+impl Calc {
+    pub fn new(op: Operation, result: Reg, args: &[Reg]) -> Self {
+        Self { op, result, args: std::array::from_fn(|at| *args.get(at).unwrap_or(&args[0])) }
+    }
+
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
+        self.args.iter_mut().chain([&mut self.result]).for_each(visit);
+    }
+}
+
+impl Step {
+    /// Visits every register that it reads or writes.
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
+        match self {
+            Step::Compute { calcs, .. } => calcs.iter_mut().for_each(|calc| calc.visit(visit)),
+            Step::Input { result: reg, .. } | Step::Divert { condition: reg, .. } => visit(reg),
+            Step::Exchange { result, value, exchange } => {
+                let source = if let Exchange::Shuffle(source) = exchange { Some(source) } else { None };
+                [result, value].into_iter().chain(source).for_each(visit);
+            }
+            Step::Access(access) => {
+                access.region.register().into_iter().chain([&mut access.offset]).for_each(&mut *visit);
+                access.path.visit(visit);
+                for part in &mut access.parts {
+                    match &mut part.action {
+                        Action::Load { result: reg } | Action::Store { value: reg } => visit(reg),
+                        Action::Atomic { result, value, comparator, .. } => {
+                            [result, value, comparator].into_iter().for_each(&mut *visit);
+                        }
+                    }
+                }
+            }
+            Step::Image(image) => {
+                image.operands.iter_mut().chain(&mut image.results).chain([&mut image.handle]).for_each(visit);
+            }
+            Step::Measure { result, region } => region.register().into_iter().chain([result]).for_each(visit),
+            Step::Print { values, .. } => values.iter_mut().for_each(|(_, reg)| visit(reg)),
+            Step::Probe(probe) => probe.visit(visit),
+            Step::Clear { .. } | Step::Barrier(_) | Step::Park(_) => {}
+            Step::Resume { .. } | Step::Enter(_) | Step::Repeat { .. } => {}
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! Pointers, and the accesses through them.
+//!
+//! A pointer that must be one scalar, to be stored or selected, is packed as a device address is: the region's number
+//! above a signed offset.
+
+use std::rc::Rc;
+
+use spirkit_ir::scalar::{Alu, Num, Prim, sign_extend};
+use spirkit_ir::{Inst, LayoutId, MemoryAccess, Op, Scalar, Shape, Space, Type, Value};
+use spirkit_runtime::Address;
+
+use super::variables::cell_register;
+use super::{Held, Result, Translator};
+use crate::machine::descriptor_count;
+use crate::probe::{Path, Selector, member_name};
+use crate::program::{Access, Action, Operation, Part, Reg, Region, Site, SiteId, Step, Storage};
+
+const OFFSET_BITS: u64 = Address::OFFSET_BITS as u64;
+const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
+
+#[derive(Clone)]
+pub(super) struct Place {
+    pub space: Space,
+    /// A device address has none: its offset is the whole address.
+    pub region: Option<Region>,
+    /// The offset is the sum of these two.
+    pub varying: Option<Reg>,
+    pub fixed: u64,
+    pub variable: Option<usize>,
+    /// Kept only for observers.
+    pub path: Path,
+}
+
+impl Place {
+    pub fn new(space: Space, region: Option<Region>, varying: Option<Reg>) -> Self {
+        Self { space, region, varying, fixed: 0, variable: None, path: Path::default() }
+    }
+
+    pub fn of_variable(number: usize, space: Space) -> Self {
+        Self { variable: Some(number), ..Self::new(space, Some(Region::Known(number)), None) }
+    }
+}
+
+/// A scalar in memory.
+#[derive(Clone, Copy)]
+pub(super) struct Leaf {
+    pub at: u64,
+    pub ty: Scalar,
+}
+
+impl Leaf {
+    pub fn size(self) -> u8 {
+        if self.ty == Scalar::BOOL { 4 } else { self.ty.bits / 8 }
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn leaves(&mut self, layout: LayoutId) -> Result<Vec<Leaf>> {
+        let (mut leaves, mut pending) = (Vec::new(), vec![(layout, 0u64)]);
+        while let Some((layout, at)) = pending.pop() {
+            let layout = &self.shader.layouts[layout];
+            match &layout.shape {
+                Shape::Leaf => {
+                    leaves.push(Leaf { at, ty: self.shader.types[layout.ty].scalar().unwrap_or(Scalar::U64) })
+                }
+                Shape::Repeated { element, stride, count } => {
+                    self.charge(count.unwrap_or(0) as usize)?;
+                    let offset = |index| at.wrapping_add(u64::from(index) * u64::from(*stride));
+                    pending.extend((0..count.unwrap_or(0)).rev().map(|index| (*element, offset(index))));
+                }
+                Shape::Struct { members, .. } => {
+                    self.charge(members.len())?;
+                    pending.extend(
+                        members.iter().rev().map(|member| (member.layout, at.wrapping_add(member.offset.into()))),
+                    );
+                }
+            }
+        }
+        Ok(leaves)
+    }
+
+    pub(super) fn place(&mut self, pointer: Value) -> Result<(Rc<Place>, LayoutId)> {
+        let ty = self.type_of(pointer);
+        let (space, layout) = self.shader.pointee(ty).ok_or_else(|| self.error("an operand is not a pointer"))?;
+        let place = match self.held(pointer)? {
+            Held::Place(place) => return Ok((place, layout)),
+            Held::Scalars(address) if space == Space::Physical => Place::new(space, None, Some(address[0])),
+            Held::Scalars(packed) => {
+                let region = self.with_literal(Prim::UShr, Num::I64, packed[0], OFFSET_BITS);
+                let high = self.with_literal(Prim::Shl, Num::I64, packed[0], 64 - OFFSET_BITS);
+                let offset = self.with_literal(Prim::SShr, Num::I64, high, 64 - OFFSET_BITS);
+                Place::new(space, Some(Region::Numbered(region)), Some(offset))
+            }
+        };
+        Ok((Rc::new(place), layout))
+    }
+
+    fn whole_offset(&mut self, place: &Place) -> Reg {
+        match place.varying {
+            Some(varying) if place.fixed == 0 => varying,
+            Some(varying) => self.with_literal(Prim::Add, Num::I64, varying, place.fixed),
+            None => self.literal(place.fixed),
+        }
+    }
+
+    pub(super) fn pack(&mut self, place: &Place) -> Reg {
+        let offset = self.whole_offset(place);
+        let number = match place.region {
+            None => return offset,
+            Some(Region::Known(number)) => self.literal(number as u64),
+            Some(Region::Numbered(number) | Region::Allocation(number)) => number,
+        };
+        let high = self.with_literal(Prim::Shl, Num::I64, number, OFFSET_BITS);
+        let low = self.with_literal(Prim::And, Num::I64, offset, OFFSET_MASK);
+        self.apply(Prim::Or, Num::I64, &[high, low])
+    }
+
+    /// The region, a varying offset into it, and a fixed one to add.
+    fn resolve(&mut self, place: &Place) -> (Region, Reg, u64) {
+        if let Some(region) = place.region {
+            return (region, place.varying.unwrap_or_else(|| self.literal(0)), place.fixed);
+        }
+        let address = self.whole_offset(place);
+        let number = self.with_literal(Prim::UShr, Num::I64, address, OFFSET_BITS);
+        (Region::Allocation(number), self.with_literal(Prim::And, Num::I64, address, OFFSET_MASK), 0)
+    }
+
+    fn advance(&mut self, place: &mut Place, index: Reg, ty: Scalar, stride: u32) {
+        if let Some(index) = self.known(index) {
+            place.fixed = place.fixed.wrapping_add((sign_extend(ty.num(), index) as u64).wrapping_mul(stride.into()));
+        } else {
+            let args = [place.varying.unwrap_or_else(|| self.literal(0)), index, self.literal(stride.into())];
+            place.varying = Some(self.calculate(Operation::Index(ty.num()), &args));
+        }
+    }
+
+    fn select(&mut self, place: &mut Place, selector: impl FnOnce() -> Selector) -> Result<()> {
+        if self.probing.faults || self.probing.trace {
+            place.path.0.push(selector());
+        }
+        self.charge(place.path.0.len())
+    }
+
+    pub(super) fn access_chain(&mut self, args: &[Value]) -> Result<Place> {
+        let (place, mut layout) = self.place(args[0])?;
+        let (mut place, shader) = (Place::clone(&place), self.shader);
+        for &index in &args[1..] {
+            let (ty, index, outer) = (self.component(index), self.scalar(index)?, &shader.layouts[layout]);
+            layout = match outer.shape {
+                Shape::Repeated { element, stride, count } => {
+                    self.advance(&mut place, index, ty, stride);
+                    self.select(&mut place, || Selector::Index { index, ty, count, stride })?;
+                    element
+                }
+                Shape::Struct { ref members, .. } => {
+                    let at = self.known(index).map_or(usize::MAX, |at| at as usize);
+                    let member = members.get(at).ok_or_else(|| self.error("the struct has no such member"))?;
+                    place.fixed = place.fixed.wrapping_add(member.offset.into());
+                    self.select(&mut place, || Selector::Member(member_name(&shader.types[outer.ty], at)))?;
+                    member.layout
+                }
+                Shape::Leaf => return Err(self.error("an access chain goes into a scalar")),
+            };
+        }
+        Ok(place)
+    }
+
+    pub(super) fn offset_pointer(&mut self, args: &[Value], stride: u32) -> Result<Place> {
+        let mut place = Place::clone(&self.place(args[0])?.0);
+        let (ty, index) = (self.component(args[1]), self.scalar(args[1])?);
+        if self.known(index) != Some(0) {
+            self.advance(&mut place, index, ty, stride);
+            // What was one past the end may now be inside.
+            if let Some(Selector::Index { count, .. }) = place.path.0.last_mut() {
+                *count = count.map(|count| count.saturating_add(1));
+            }
+            self.select(&mut place, || Selector::Moved { index, ty })?;
+        }
+        Ok(place)
+    }
+
+    pub(super) fn descriptor(&mut self, inst: &Inst) -> Result<Held> {
+        let (array, element) = (self.scalars(inst.args[0])?, self.type_of(inst.results[0]));
+        let &[first, count] = &array[..] else { return Err(self.error("an operand is not an array of descriptors")) };
+        let (ty, index) = (self.component(inst.args[1]), self.scalar(inst.args[1])?);
+        let (zero, each) = (self.literal(0), self.literal(descriptor_count(self.shader, element) as u32 as u64));
+        let skipped = self.calculate(Operation::Index(ty.num()), &[zero, index, each]);
+        let exists = self.apply(Prim::ULt, Num::I64, &[skipped, count]);
+        let variable = self.roots.get(&first).copied();
+        self.probe_descriptor(variable, (index, ty), count, exists);
+        let number = self.apply(Prim::Add, Num::I64, &[first, skipped]);
+        let number = self.apply(Prim::Select, Num::I64, &[exists, number, zero]);
+        let scalars: Rc<[Reg]> = match self.shader.types[element] {
+            Type::Pointer { space, .. } => {
+                let place = Place { variable, ..Place::new(space, Some(Region::Numbered(number)), None) };
+                return Ok(Held::Place(Rc::new(place)));
+            }
+            Type::Descriptors { .. } => {
+                let left = self.apply(Prim::Sub, Num::I64, &[count, skipped]);
+                let left = self.apply(Prim::UMin, Num::I64, &[left, each]);
+                Rc::new([number, self.apply(Prim::Select, Num::I64, &[exists, left, zero])])
+            }
+            _ => Rc::new([self.with_literal(Prim::Mul, Num::I64, number, (1 << 32) + 1)]),
+        };
+        self.roots.extend(variable.map(|variable| (scalars[0], variable)));
+        Ok(Held::Scalars(scalars))
+    }
+
+    pub(super) fn array_length(&mut self, pointer: Value) -> Result<Reg> {
+        let (place, layout) = self.place(pointer)?;
+        let last = match &self.shader.layouts[layout].shape {
+            Shape::Struct { members, .. } => {
+                members.last().map(|last| (last.offset, &self.shader.layouts[last.layout].shape))
+            }
+            shape => Some((0, shape)),
+        };
+        let Some((member, &Shape::Repeated { stride, .. })) = last else {
+            return Err(self.error("the block does not end in an array"));
+        };
+        let ((region, offset, fixed), bytes) = (self.resolve(&place), self.temporary());
+        self.emit(Step::Measure { result: bytes, region });
+        let start = self.with_literal(Prim::Add, Num::I64, offset, fixed.wrapping_add(member.into()));
+        let start = self.apply(Prim::UMin, Num::I64, &[start, bytes]);
+        let left = self.apply(Prim::Sub, Num::I64, &[bytes, start]);
+        Ok(match stride.is_power_of_two() {
+            true => self.with_literal(Prim::UShr, Num::I32, left, stride.ilog2().into()),
+            false => self.with_literal(Prim::UDiv, Num::I32, left, stride.max(1).into()),
+        })
+    }
+
+    /// The cells of each leaf, where all is known about an access to a private variable and nothing is amiss.
+    fn direct_cells(&self, place: &Place, leaves: &[Leaf]) -> Option<Vec<Reg>> {
+        let (Some(Region::Known(variable)), None) = (place.region, place.varying) else { return None };
+        let Storage::Private(cells) = self.program.variable(variable).storage else { return None };
+        let is_inside = |selector: &Selector| match *selector {
+            Selector::Index { index, count, .. } => self.known(index) < count.map(u64::from),
+            _ => true,
+        };
+        let cell = |leaf: &Leaf| {
+            cells.locate(place.fixed.wrapping_add(leaf.at), leaf.size()).filter(|cells| cells.len() == 1)?.next()
+        };
+        place.path.0.iter().all(is_inside).then(|| leaves.iter().map(cell).collect())?
+    }
+
+    pub(super) fn site(&mut self, site: Site) -> SiteId {
+        let may_change = site.atomic.is_some() || site.access.volatile || site.access.coherent.is_some();
+        let awaits = !site.writes && (may_change || site.space == Space::Workgroup) || site.atomic.is_some();
+        self.program.polls |= awaits && self.innermost_loop.is_some();
+        *self.sites.entry(site).or_insert_with(|| {
+            self.program.sites.push(site);
+            SiteId(self.program.sites.len() as u32 - 1)
+        })
+    }
+
+    fn plain_site(&self, place: &Place, writes: bool, access: MemoryAccess) -> Site {
+        Site { origin: self.origin, space: place.space, variable: place.variable, writes, access, atomic: None }
+    }
+
+    fn emit_access(&mut self, place: &Place, site: Site, actions: impl IntoIterator<Item = (Leaf, Action)>) {
+        if site.writes && place.space.is_per_invocation() {
+            self.known_cells.forget();
+        }
+        let (region, offset, fixed) = self.resolve(place);
+        let part = |(leaf, action): (Leaf, _)| Part { at: fixed.wrapping_add(leaf.at), size: leaf.size(), action };
+        let (site, parts) = (self.site(site), actions.into_iter().map(part).collect());
+        self.emit(Step::Access(Box::new(Access { site, region, offset, parts, path: place.path.clone() })));
+    }
+
+    pub(super) fn load(&mut self, place: &Place, layout: LayoutId, access: MemoryAccess) -> Result<Vec<Reg>> {
+        let leaves = self.leaves(layout)?;
+        if let Some(cells) = self.direct_cells(place, &leaves) {
+            let read = |cell| {
+                let value = self.known_cells.get(cell);
+                let value = value.unwrap_or_else(|| self.calculate(Operation::Copy, &[cell_register(cell)]));
+                self.known_cells.set(cell, value);
+                value
+            };
+            return Ok(cells.into_iter().map(read).collect());
+        }
+        let results: Vec<Reg> = leaves.iter().map(|_| self.temporary()).collect();
+        let actions = leaves.iter().zip(&results).map(|(&leaf, &result)| (leaf, Action::Load { result }));
+        self.emit_access(place, self.plain_site(place, false, access), actions);
+        let normalize = |(leaf, value): (&Leaf, Reg)| match leaf.ty {
+            Scalar::BOOL => self.with_literal(Prim::UMin, Num::I32, value, 1),
+            _ => value,
+        };
+        Ok(leaves.iter().zip(results).map(normalize).collect())
+    }
+
+    pub(super) fn store(
+        &mut self,
+        place: &Place,
+        layout: LayoutId,
+        values: &[Reg],
+        access: MemoryAccess,
+    ) -> Result<()> {
+        let leaves = self.leaves(layout)?;
+        if let Some(cells) = self.direct_cells(place, &leaves) {
+            for (cell, &value) in cells.into_iter().zip(values) {
+                self.assign(Operation::Merge, cell_register(cell), &[value]);
+                self.known_cells.set(cell, value);
+            }
+        } else {
+            let actions = leaves.into_iter().zip(values).map(|(leaf, &value)| (leaf, Action::Store { value }));
+            self.emit_access(place, self.plain_site(place, true, access), actions);
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic(&mut self, inst: &Inst) -> Result<Reg> {
+        let ((place, layout), operands) = (self.place(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
+        let (&Op::Atomic { op, order, unequal }, &[leaf]) = (&inst.op, &self.leaves(layout)?[..]) else {
+            return Err(self.unsupported("an atomic operation on a composite"));
+        };
+        let [value, comparator] = [0, 1].map(|at| operands.get(at).copied().unwrap_or_else(|| self.literal(0)));
+        let site = self.plain_site(&place, !operands.is_empty(), MemoryAccess::default());
+        let result = self.temporary();
+        let action = Action::Atomic { op, ty: leaf.ty.num(), result, value, comparator };
+        self.emit_access(&place, Site { atomic: Some((op, order, unequal)), ..site }, [(leaf, action)]);
+        Ok(result)
+    }
+}

@@ -1,0 +1,262 @@
+//! Turns a shader into a [`Program`].
+
+mod allocate;
+mod control;
+mod faults;
+mod instructions;
+mod memory;
+mod trace;
+mod values;
+mod variables;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::scalar::{Alu, Num, Prim, SubgroupAlu, evaluate};
+use spirkit_ir::{ConstantId, GlobalId, LayoutId, Origin, Shader, TypeId};
+use spirkit_runtime::KernelOptions;
+use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel, InstIndex, limits};
+
+use self::control::Frame;
+use self::memory::Place;
+use self::variables::KnownCells;
+use crate::probe::{Probing, Source};
+use crate::program::{Calc, Exchange, Input, LoopId, Operation, Program, Reg, Site, SiteId, Step};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// What an IR value has become.
+#[derive(Clone)]
+enum Held {
+    Scalars(Rc<[Reg]>),
+    /// A pointer whose parts are still apart.
+    Place(Rc<Place>),
+}
+
+/// What a register is for, until registers are allocated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Constant(u64),
+    Undefined,
+    Temporary,
+}
+
+/// Marks the registers of private variables, which need no allocation.
+const CELL: u32 = 1 << 31;
+
+struct Translator<'a> {
+    shader: &'a Shader,
+    probing: Probing,
+    program: Program,
+    roles: Vec<Role>,
+    literals: FxHashMap<u64, Reg>,
+    constants: FxHashMap<ConstantId, Rc<[Reg]>>,
+    globals: FxHashMap<GlobalId, Held>,
+    scalar_counts: FxHashMap<TypeId, usize>,
+    granules: FxHashMap<LayoutId, u32>,
+    sites: FxHashMap<Site, SiteId>,
+    /// The variable that a register's region number belongs to.
+    roots: FxHashMap<Reg, usize>,
+    /// The calls that are being laid out.
+    frames: Vec<Frame<'a>>,
+    /// The cells that the calls being laid out use, and the most that any did.
+    cells: u32,
+    most_cells: u32,
+    known_cells: KnownCells,
+    parking_places: usize,
+    innermost_loop: Option<LoopId>,
+    /// The steps whose `skip` is the end of a block that is still open.
+    skips: Vec<usize>,
+    whole_subgroups: bool,
+    origin: Origin,
+    work: usize,
+}
+
+pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probing) -> Result<Program> {
+    let (entry, subgroup_size) = (&shader.entry, options.subgroup_size);
+    if entry.stage != ExecutionModel::GLCompute {
+        return Err(Diagnostic::error(format!("`{}` is not a compute shader, and only those can run", entry.name)));
+    }
+    if !KernelOptions::SUBGROUP_SIZES.contains(&subgroup_size) {
+        return Err(Diagnostic::error(format!("the subgroup size {subgroup_size} is not a power of two from 4 to 64")));
+    }
+    let [width, height, depth] = entry.workgroup_size;
+    let invocations = width.saturating_mul(height).saturating_mul(depth);
+    if !(1..=limits::MAX_WORKGROUP_INVOCATIONS).contains(&invocations.into()) {
+        let limit = limits::MAX_WORKGROUP_INVOCATIONS;
+        return Err(Diagnostic::error(format!(
+            "a workgroup of {width}x{height}x{depth} is past the limit of {limit} invocations"
+        )));
+    }
+    let program = Program {
+        local_ids: (0..invocations).map(|at| [at % width, at / width % height, at / width / height]).collect(),
+        workgroup_size: entry.workgroup_size,
+        subgroup_size,
+        sources: vec![Source::UndefinedConstant],
+        ..Program::default()
+    };
+    let mut translator = Translator {
+        shader,
+        probing,
+        program,
+        roles: Vec::new(),
+        literals: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        globals: FxHashMap::default(),
+        scalar_counts: FxHashMap::default(),
+        granules: FxHashMap::default(),
+        sites: FxHashMap::default(),
+        roots: FxHashMap::default(),
+        frames: Vec::new(),
+        cells: 0,
+        most_cells: 0,
+        known_cells: KnownCells::default(),
+        parking_places: 0,
+        innermost_loop: None,
+        skips: Vec::new(),
+        whole_subgroups: false,
+        origin: Origin::default(),
+        work: 0,
+    };
+    translator.declare_globals()?;
+    translator.lay_out_entry_point()?;
+    let Translator { mut program, roles, most_cells, .. } = translator;
+    allocate::allocate(&mut program, &roles, most_cells);
+    let bytes = u64::from(program.registers) * u64::from(invocations.next_multiple_of(subgroup_size.max(8))) * 8;
+    if bytes > limits::MAX_INTERPRETER_WORKGROUP_BYTES {
+        return Err(Diagnostic::error(format!(
+            "a workgroup's private values would take {} MiB to interpret",
+            bytes >> 20
+        )));
+    }
+    Ok(program)
+}
+
+impl Translator<'_> {
+    fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(InstIndex(self.origin.instruction))
+    }
+
+    fn unsupported(&self, what: impl std::fmt::Display) -> Diagnostic {
+        self.error(format!("{what} is not supported in a compute shader"))
+    }
+
+    /// Accounts for work before it is done, so that no shader makes translation take unbounded time or memory.
+    fn charge(&mut self, work: usize) -> Result<()> {
+        self.work = self.work.saturating_add(work);
+        if self.work.saturating_add(self.roles.len()) > limits::MAX_INTERPRETER_SCALARS {
+            return Err(self.error("the shader is too large to interpret, once its calls and aggregates are laid out"));
+        }
+        Ok(())
+    }
+
+    fn register(&mut self, role: Role) -> Reg {
+        self.roles.push(role);
+        Reg(self.roles.len() as u32 - 1)
+    }
+
+    fn temporary(&mut self) -> Reg {
+        self.register(Role::Temporary)
+    }
+
+    fn literal(&mut self, bits: u64) -> Reg {
+        if let Some(&known) = self.literals.get(&bits) {
+            return known;
+        }
+        let register = self.register(Role::Constant(bits));
+        self.literals.insert(bits, register);
+        register
+    }
+
+    fn known(&self, register: Reg) -> Option<u64> {
+        match self.roles.get(register.index()) {
+            Some(&Role::Constant(bits)) => Some(bits),
+            _ => None,
+        }
+    }
+
+    fn emit(&mut self, step: Step) {
+        self.program.steps.push(step);
+    }
+
+    fn assign(&mut self, op: Operation, result: Reg, args: &[Reg]) {
+        let calc = Calc::new(op, result, args);
+        match self.program.steps.last_mut() {
+            Some(Step::Compute { calcs, whole_subgroups }) if *whole_subgroups == self.whole_subgroups => {
+                calcs.push(calc)
+            }
+            _ => self.emit(Step::Compute { calcs: vec![calc], whole_subgroups: self.whole_subgroups }),
+        }
+    }
+
+    fn calculate(&mut self, op: Operation, args: &[Reg]) -> Reg {
+        let result = self.temporary();
+        self.assign(op, result, args);
+        result
+    }
+
+    /// A primitive whose second operand is a constant.
+    fn with_literal(&mut self, op: Prim, ty: Num, value: Reg, bits: u64) -> Reg {
+        let literal = self.literal(bits);
+        self.apply(op, ty, &[value, literal])
+    }
+
+    fn not(&mut self, condition: Reg) -> Reg {
+        self.with_literal(Prim::Xor, Num::Bool, condition, 1)
+    }
+
+    fn input(&mut self, input: Input) -> Reg {
+        let result = self.temporary();
+        self.emit(Step::Input { result, input });
+        result
+    }
+
+    fn exchange(&mut self, value: Reg, exchange: Exchange) -> Reg {
+        let result = self.temporary();
+        self.emit(Step::Exchange { result, value, exchange });
+        result
+    }
+}
+
+impl Alu for Translator<'_> {
+    type Value = Reg;
+
+    fn constant(&mut self, _: Num, bits: u64) -> Reg {
+        self.literal(bits)
+    }
+
+    fn apply(&mut self, op: Prim, ty: Num, args: &[Reg]) -> Reg {
+        let known: Option<smallvec::SmallVec<[u64; 3]>> = args.iter().map(|&arg| self.known(arg)).collect();
+        match known {
+            Some(bits) => self.literal(evaluate(op, ty, &bits)),
+            None => self.calculate(Operation::Prim(op, ty), args),
+        }
+    }
+}
+
+impl SubgroupAlu for Translator<'_> {
+    fn subgroup_size(&self) -> u32 {
+        self.program.subgroup_size
+    }
+
+    fn lane(&mut self) -> Reg {
+        self.input(Input::BuiltIn(BuiltIn::SubgroupLocalInvocationId, 0))
+    }
+
+    fn active(&mut self) -> Reg {
+        self.input(Input::Active)
+    }
+
+    fn ballot(&mut self, condition: Reg) -> Reg {
+        self.exchange(condition, Exchange::Ballot)
+    }
+
+    fn shuffle(&mut self, _: Num, value: Reg, source: Reg) -> Reg {
+        self.exchange(value, Exchange::Shuffle(source))
+    }
+
+    fn permute(&mut self, _: Num, value: Reg, source: &dyn Fn(u32) -> u32) -> Reg {
+        let sources = (0..self.program.subgroup_size).map(|lane| source(lane) as u8).collect();
+        self.exchange(value, Exchange::Permute(sources))
+    }
+}
