@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::ptr;
 
 use spirkit_job::{Error, Job, Needs};
+use spirkit_spirv::{Module, Op};
 use vulkanalia_sys as vk;
 
 use crate::api::check;
@@ -31,6 +32,17 @@ pub fn layout(
     unsafe { objects.create(api.create_pipeline_layout, api.destroy_pipeline_layout, &info, "lay out the pipeline") }
 }
 
+/// The module's words, naming the extension for device addresses as core Vulkan does. The two mean the same.
+fn modernize(module: &Module) -> Vec<u32> {
+    let mut words = module.words().to_vec();
+    for inst in module.globals().filter(|inst| inst.op() == Op::Extension) {
+        if inst.string(0) == "SPV_EXT_physical_storage_buffer" {
+            words[inst.word_offset() + 2] = u32::from_le_bytes(*b"KHR_");
+        }
+    }
+    words
+}
+
 pub fn compile(
     context: &Context,
     objects: &mut Objects,
@@ -38,8 +50,9 @@ pub fn compile(
     needs: &Needs,
     layout: vk::PipelineLayout,
 ) -> Result<vk::Pipeline, Error> {
-    let (api, words) = (&context.api, job.module.words());
-    let info = vk::ShaderModuleCreateInfo { code_size: size_of_val(words), code: words.as_ptr(), ..Default::default() };
+    let (api, words) = (&context.api, modernize(&job.module));
+    let info =
+        vk::ShaderModuleCreateInfo { code_size: size_of_val(&*words), code: words.as_ptr(), ..Default::default() };
     // SAFETY: the words outlive the call, and have been lifted.
     let module =
         unsafe { objects.create(api.create_shader_module, api.destroy_shader_module, &info, "read the module") }?;

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use spirkit_ir::Shader;
 use spirkit_runtime::image::{ImageView, Subresources, Swizzle};
 use spirkit_runtime::{
-    self as runtime, AddressSpace, Bindings, BufferRange, Cancel, Deadline, Dispatch, Kernel, KernelError,
-    KernelOptions, OutOfMemory, Pool,
+    self as runtime, AddressSpace, Bindings, BufferRange, Cancel, Deadline, Dispatch, KernelError, KernelOptions,
+    OutOfMemory, Pool,
 };
 use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_PRINTED_BYTES;
@@ -16,9 +16,9 @@ use spirkit_spirv::limits::MAX_PRINTED_BYTES;
 use crate::job::locate;
 use crate::{Contents, Descriptor, Device, Error, Job, Prepared, Range, Report, Stored};
 
-/// A way to make a [`Kernel`] of a shader.
+/// A way to make a kernel of a shader.
 pub trait Engine: Send + Sync {
-    type Kernel: Kernel;
+    type Kernel;
 
     /// As `--device` spells it.
     fn name(&self) -> &'static str;
@@ -31,14 +31,7 @@ pub trait Engine: Send + Sync {
     }
 
     /// An engine that checks adds to the report.
-    fn dispatch(
-        &self,
-        kernel: &Self::Kernel,
-        dispatch: &Dispatch<'_>,
-        _report: &mut Report,
-    ) -> Result<(), KernelError> {
-        kernel.dispatch(dispatch)
-    }
+    fn dispatch(&self, kernel: &Self::Kernel, dispatch: &Dispatch<'_>, report: &mut Report) -> Result<(), KernelError>;
 }
 
 pub struct Cpu<E> {

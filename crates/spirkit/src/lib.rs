@@ -19,6 +19,18 @@ pub use spirkit_text::{AssembleOptions, Assembled, DisassembleOptions, assemble,
 #[cfg(feature = "reflect")]
 pub use spirkit_reflect as reflect;
 
+#[cfg(feature = "run")]
+mod run;
+#[cfg(feature = "run")]
+#[doc(hidden)]
+pub use run::engines;
+/// Feature `run`.
+#[cfg(feature = "run")]
+pub use {
+    run::{Device, Output, Run},
+    spirkit_job::{Element, Error as RunError},
+};
+
 /// WGSL, GLSL, HLSL and DXBC to SPIR-V (feature `source`).
 #[cfg(feature = "source")]
 pub use spirkit_source as source;

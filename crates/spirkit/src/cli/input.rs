@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirkit_source::{Source, Stage};
+use spirkit_source::{Language, Source, Stage};
 use spirkit_spirv::{Diagnostic, Module, TargetEnv, binary, limits};
 use spirkit_text::{AssembleOptions, Assembled};
 
@@ -39,6 +39,8 @@ pub struct Reading {
     pub target_env: Option<TargetEnv>,
     /// The function of an HLSL source to compile.
     pub entry: Option<String>,
+    /// Values for the overrides of WGSL, as `NAME=VALUE`.
+    pub overrides: Vec<String>,
     /// Whether `%17` in assembly is id 17.
     pub preserve_numeric_ids: bool,
     /// Whether instructions that the grammar lacks are kept rather than refused.
@@ -57,6 +59,11 @@ impl Input {
     /// Turns diagnostics about this input into reports. Keep it for a batch: it indexes the text once.
     pub fn locator(&self) -> Locator<'_> {
         Locator::new(&self.origin, Some(&self.module))
+    }
+
+    pub fn is_wgsl(&self) -> bool {
+        let Form::Source(text) = &self.origin.form else { return false };
+        Source::new(&self.origin.name, &String::from_utf8_lossy(text)).language() == Some(Language::Wgsl)
     }
 
     /// The failure that shows these diagnostics.
@@ -127,7 +134,7 @@ impl InputArgs {
             let decoded = String::from_utf8_lossy(&text).into_owned();
             let source = Source::new(name, &decoded);
             if let Some(language) = source.language() {
-                let module = spirkit_source::compile(&source, language, &self.source_options(reading));
+                let module = spirkit_source::compile(&source, language, &self.source_options(language, reading));
                 return (Form::Source(decoded.into_bytes()), module.map(Content::Compiled));
             }
         }
@@ -140,9 +147,12 @@ impl InputArgs {
         (Form::Text(text), content)
     }
 
-    fn source_options(&self, reading: &Reading) -> spirkit_source::Options {
+    fn source_options(&self, language: Language, reading: &Reading) -> spirkit_source::Options {
         let mut options = spirkit_source::Options::default();
         options.defines = self.defines.clone();
+        if language == Language::Wgsl {
+            options.defines.extend_from_slice(&reading.overrides);
+        }
         options.include_dirs = self.include_dirs.clone();
         options.stage = self.stage;
         options.unguarded_wgsl = self.unguarded_wgsl;

@@ -1,12 +1,15 @@
 //! The command line: a module a subcommand, over shared input, output and reports.
 
 mod assemble;
+mod check;
+mod device;
 mod disassemble;
 mod input;
 mod locate;
 mod output;
 mod reflect;
 mod report;
+mod run;
 
 use std::process::ExitCode;
 
@@ -28,6 +31,10 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a compute shader, and print what it wrote
+    Run(run::Args),
+    /// Run a compute shader under the checker, which finds races, bad accesses and undefined values
+    Check(check::Args),
     /// Assemble any input into a binary module
     As(assemble::Args),
     /// Print any input as assembly
@@ -39,6 +46,8 @@ enum Command {
 impl Command {
     fn run(self) -> Outcome {
         match self {
+            Self::Run(args) => run::run(args),
+            Self::Check(args) => check::run(args),
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Reflect(args) => reflect::run(args),

@@ -1,0 +1,80 @@
+//! The flags that choose where and how a shader runs.
+
+use std::num::NonZeroUsize;
+use std::sync::Once;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use spirkit::engines::{self, Checks};
+use spirkit_job::{Device, Error};
+use spirkit_spirv::Diagnostic;
+
+use super::input::Input;
+use super::{Failure, Outcome, report};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// Where it runs: jit, interp, vulkan, or vulkan:NAME for the driver or device with NAME in its name
+    #[arg(long, default_value = "jit")]
+    pub device: spirkit::Device,
+    /// Stop a dispatch that runs longer, with a `hang` finding
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Invocations in a subgroup [default: 8, or a Vulkan device's own]
+    #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(["4", "8", "16", "32", "64"]).try_map(|size| size.parse::<u32>()))]
+    pub subgroup_size: Option<u32>,
+    /// Threads for the JIT and the interpreter [default: one a core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("expected a number of seconds above zero")
+}
+
+impl DeviceArgs {
+    pub fn threads(&self) -> Option<usize> {
+        self.threads.map(NonZeroUsize::get)
+    }
+
+    /// The one that `--device` names.
+    pub fn open(&self) -> Outcome<Box<dyn Device>> {
+        self.open_other(&self.device)
+    }
+
+    pub fn open_other(&self, device: &spirkit::Device) -> Outcome<Box<dyn Device>> {
+        static FALLBACK: Once = Once::new();
+        if *device == spirkit::Device::Jit && !engines::has_jit() {
+            let note =
+                Diagnostic::note("the JIT needs an x86-64 CPU with AVX2, so the slower interpreter runs instead");
+            FALLBACK.call_once(|| report::print(&[note.into()]));
+        }
+        engines::open(device, self.threads()).map_err(|error| Failure::usage(error.to_string()))
+    }
+
+    /// The checker's defaults under these flags.
+    pub fn checks(&self) -> Checks {
+        Checks::within(self.timeout)
+    }
+
+    pub fn open_checked(&self, checks: Checks) -> Outcome<Box<dyn Device>> {
+        if matches!(self.device, spirkit::Device::Vulkan(_)) {
+            return Err(Failure::usage("the checker runs on spirkit's interpreter, not on a Vulkan device"));
+        }
+        Ok(engines::checked(checks, self.threads()))
+    }
+}
+
+impl Input {
+    /// Status 2 for what is wrong with the command line or the system, and 1 for the rest.
+    pub fn failure(&self, error: Error) -> Failure {
+        match error {
+            Error::Shader(diagnostic) => self.reject([*diagnostic]),
+            Error::Findings(findings) => self.reject(findings),
+            Error::Argument(_) | Error::Io { .. } => Failure::usage(error.to_string()),
+            _ => Failure::Rejected(vec![Diagnostic::error(error.to_string()).into()]),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! `--compare`: whether two devices agree, and if not, whether the shader leaves them free to differ.
+
+use std::time::Duration;
+
+use spirkit::engines::{self, Checks};
+use spirkit_job::{Comparison, Job};
+use spirkit_spirv::{Diagnostic, Location, Severity};
+
+use super::{Execution, Session};
+
+/// How long the checker may look for the cause of a difference.
+const INQUIRY_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Verdict {
+    pub comparison: Comparison,
+    /// `None` where the results must be equal.
+    pub tolerance: Option<f64>,
+    pub depends_on_schedule: bool,
+    pub findings: Vec<Diagnostic>,
+}
+
+impl Session<'_> {
+    pub(super) fn compare(&self, left: &Execution, right: &Execution, exact: bool) -> Verdict {
+        let mut verdict = Verdict { tolerance: (!exact).then_some(self.args.tolerance), ..Verdict::default() };
+        if !right.report.hung() {
+            verdict.comparison = self.plan.compare(&left.contents, &right.contents, verdict.tolerance);
+        }
+        let Some(first) = verdict.comparison.first.first() else { return verdict };
+
+        let (count, devices) = (verdict.comparison.count, format!("{} and {}", left.device, right.device));
+        let what = if count == 1 {
+            format!("`{}`", first.path)
+        } else {
+            format!("{count} values, the first `{}`", first.path)
+        };
+        let faults = self.faults();
+        let race = faults.iter().find(|fault| fault.is_error() && fault.code.as_deref() == Some("data-race"));
+        let (code, reason, place) = match (race, self.plan.ordered_atomic()) {
+            (Some(race), _) => (
+                "schedule-dependent",
+                ": the result depends on the schedule, through a data race",
+                race.location.clone(),
+            ),
+            (None, Some(atomic)) => (
+                "schedule-dependent",
+                ": the result may depend on the schedule, through the order of an atomic",
+                atomic,
+            ),
+            (None, None) => ("differs", "", Location::Whole),
+        };
+        verdict.depends_on_schedule = !reason.is_empty();
+        let mut error = Diagnostic::error(format!("{devices} differ in {what}{reason}")).with_code(code).at(place);
+        for difference in &verdict.comparison.first {
+            let (path, [one, other]) = (&difference.path, [&difference.left, &difference.right]);
+            error = error.with_related(
+                Location::Whole,
+                format!("{path} is {one} on {}, and {other} on {}", left.device, right.device),
+            );
+        }
+        if !faults.is_empty() && left.report.summary.is_none() {
+            let notes = faults.into_iter().map(|mut fault| {
+                fault.severity = Severity::Note;
+                fault
+            });
+            verdict.findings.extend(notes);
+            error = error.with_help("the checker finds the faults above, which may leave the result open");
+        }
+        verdict.findings.push(error);
+        verdict
+    }
+
+    /// What the checker finds in the time that it is given.
+    fn faults(&self) -> Vec<Diagnostic> {
+        let job = Job { timeout: Some(INQUIRY_LIMIT), ..self.plan.job.clone() };
+        let checked = engines::checked(Checks::within(job.timeout), self.args.device.threads()).run(&job);
+        let findings = checked.map(|outcome| outcome.report.findings).unwrap_or_default();
+        findings.into_iter().filter(|finding| finding.code.as_deref() != Some("hang")).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! `spirkit run`, and all of it that `check` shares.
+
+mod args;
+mod compare;
+mod emit;
+mod present;
+mod timing;
+
+use std::sync::Arc;
+
+use spirkit_job::{Contents, Device, FileFormat, Job, Plan, Report, Setup, Value};
+use spirkit_runtime::KernelOptions;
+
+pub use self::args::JobArgs;
+use self::compare::Verdict;
+use self::timing::Timing;
+use super::input::{Input, Reading};
+use super::{Failure, Outcome, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let session = Session::new(&args.job, args.job.device.open()?)?;
+    session.conclude(session.execute()?)
+}
+
+/// A shader with its inputs, and the devices to run it on.
+pub struct Session<'a> {
+    pub args: &'a JobArgs,
+    pub input: Input,
+    pub plan: Plan,
+    device: Box<dyn Device>,
+    /// For `--compare`.
+    other: Option<Box<dyn Device>>,
+}
+
+/// What one device made of the job.
+pub struct Execution {
+    pub device: String,
+    pub report: Report,
+    pub contents: Contents,
+    timing: Option<Timing>,
+}
+
+/// All that there is to say about a run.
+pub struct Conclusion {
+    pub main: Execution,
+    compared: Option<(Execution, Verdict)>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(args: &'a JobArgs, device: Box<dyn Device>) -> Outcome<Self> {
+        let other = args.compare.as_ref().map(|other| args.device.open_other(other)).transpose()?;
+        let overrides = args.constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let input = args.input.read(&Reading { entry: args.entry.clone(), overrides, ..Reading::default() })?;
+
+        let mut job = Job::new(Arc::new(input.module.clone()));
+        (job.entry, job.groups, job.timeout) = (args.entry.clone(), args.groups, args.device.timeout);
+        // Results are comparable only at one subgroup size.
+        let shared_size = other.as_ref().map(|other| {
+            let within = |size: u32, device: &dyn Device| {
+                size.clamp(*device.subgroup_sizes().start(), *device.subgroup_sizes().end())
+            };
+            within(within(KernelOptions::default().subgroup_size, &*device), &**other)
+        });
+        job.subgroup_size = args.device.subgroup_size.or(shared_size);
+        let plan = plan(args, job, input.is_wgsl()).map_err(|error| input.failure(error))?;
+        Ok(Self { args, input, plan, device, other })
+    }
+
+    /// Runs the job, also where `--compare` says. With `--emit` nothing runs, and there is nothing to conclude.
+    pub fn execute(&self) -> Outcome<Option<Conclusion>> {
+        if let Some(stage) = self.args.emit {
+            let text = stage.emit(&self.plan.job).map_err(|error| self.input.failure(error))?;
+            return self.print(&spirkit_text::harmless(&text)).map(|()| None);
+        }
+        let main = self.execute_on(&*self.device)?;
+        let Some(other) = self.other.as_ref().filter(|_| !main.report.hung()) else {
+            return Ok(Some(Conclusion { main, compared: None }));
+        };
+        let second = self.execute_on(&**other)?;
+        let verdict = self.compare(&main, &second, self.device.is_exact() && other.is_exact());
+        Ok(Some(Conclusion { main, compared: Some((second, verdict)) }))
+    }
+
+    fn execute_on(&self, device: &dyn Device) -> Outcome<Execution> {
+        let execute = || {
+            let mut prepared = device.prepare(&self.plan.job)?;
+            let (report, contents) = (prepared.dispatch()?, prepared.read()?);
+            let timing = (self.args.time && !report.hung()).then(|| Timing::measure(&mut *prepared, report.time));
+            Ok(Execution { device: device.name(), report, contents, timing: timing.transpose()? })
+        };
+        execute().map_err(|error| self.input.failure(error))
+    }
+
+    /// Prints the results and findings, and saves the outputs if nothing is wrong.
+    pub fn conclude(&self, conclusion: Option<Conclusion>) -> Outcome {
+        let Some(conclusion) = conclusion else { return Ok(()) };
+        let failed = conclusion.findings().any(|finding| finding.is_error());
+        let results = self.plan.results(&conclusion.main.contents);
+        let mut files = Vec::new();
+        for (target, path) in self.args.outputs.iter().filter(|_| !failed) {
+            let file = FileFormat::of(path.as_ref()).and_then(|format| results.file(target, format));
+            files.push((path, file.map_err(|error| self.input.failure(error))?));
+        }
+        files.iter().try_for_each(|(path, file)| output::write(path.as_ref(), |out| out.write_all(file)))?;
+        self.present(&conclusion)?;
+        if failed { Err(Failure::Rejected(Vec::new())) } else { Ok(()) }
+    }
+
+    fn print(&self, text: &str) -> Outcome {
+        output::write(&self.args.output, |out| out.write_all(text.as_bytes()))
+    }
+}
+
+impl Conclusion {
+    fn findings(&self) -> impl Iterator<Item = &spirkit_spirv::Diagnostic> {
+        let compared =
+            self.compared.iter().flat_map(|(other, verdict)| other.report.findings.iter().chain(&verdict.findings));
+        self.main.report.findings.iter().chain(compared)
+    }
+}
+
+/// `overridden` says that the constants were set while the source was compiled.
+fn plan(args: &JobArgs, mut job: Job, overridden: bool) -> Result<Plan, spirkit_job::Error> {
+    for (name, value) in args.constants.iter().filter(|_| !overridden) {
+        job.specialize(name, value)?;
+    }
+    let mut setup = Setup::new(job, args.seed)?;
+    for (target, value) in &args.inputs {
+        setup.set(target, &Value::parse(value)?)?;
+    }
+    args.outputs.iter().try_for_each(|(target, _)| setup.include(target))?;
+    let plan = setup.finish()?;
+    for (target, path) in &args.outputs {
+        plan.check_output(target, FileFormat::of(path.as_ref())?)?;
+    }
+    Ok(plan)
+}
