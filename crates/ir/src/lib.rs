@@ -38,5 +38,6 @@ pub use pure::Pure;
 pub use shader::{
     Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,
 };
+pub use text::parse;
 pub use types::{Member, Scalar, ScalarKind, Space, Type, TypeId};
 pub use verify::verify;
