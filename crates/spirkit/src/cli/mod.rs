@@ -5,15 +5,14 @@ mod check;
 mod device;
 mod disassemble;
 mod input;
-mod locate;
 mod output;
 mod reflect;
-mod report;
 mod run;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use spirkit_report::{locate, report};
 use spirkit_spirv::Diagnostic;
 
 use report::Report;

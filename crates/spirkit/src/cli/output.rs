@@ -4,19 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use anstream::stream::RawStream;
-use anstream::{AutoStream, ColorChoice};
+pub use spirkit_report::wants_color;
 
 use super::{Failure, Outcome};
 
 /// Whether `path` is `-`.
 pub fn is_stdout(path: &Path) -> bool {
     path.as_os_str() == "-"
-}
-
-/// Whether `stream` is a terminal on which the user has not turned colour off.
-pub fn wants_color(stream: &impl RawStream) -> bool {
-    AutoStream::choice(stream) != ColorChoice::Never
 }
 
 /// Writes what `produce` gives to `path`, or for `-` to standard output. A file is replaced whole or not at all.

@@ -91,7 +91,6 @@ impl<'a> Locator<'a> {
     }
 
     /// Shows instructions at the shader's source line wherever the module carries one.
-    #[allow(dead_code)]
     pub fn preferring_source(self) -> Self {
         Self { prefers_source: true, ..self }
     }

@@ -10,8 +10,6 @@ use serde_json::{Value, json};
 use spirkit_spirv::{Diagnostic, Severity};
 use spirkit_text::harmless;
 
-use super::output;
-
 /// The most reports that are printed at once. JSON has them all.
 const MOST_PRINTED: usize = 100;
 
@@ -71,7 +69,7 @@ impl From<Diagnostic> for Report {
 
 /// Prints reports to standard error.
 pub fn print(reports: &[Report]) {
-    let color = output::wants_color(&std::io::stderr());
+    let color = crate::wants_color(&std::io::stderr());
     let mut texts: Vec<_> = reports.iter().take(MOST_PRINTED).map(|report| report.render(color)).collect();
     if reports.len() > MOST_PRINTED {
         let rest = Diagnostic::note(format!("{} more are not shown", reports.len() - MOST_PRINTED));
@@ -126,7 +124,6 @@ impl Report {
         elements
     }
 
-    #[allow(dead_code)]
     pub fn to_json(&self) -> Value {
         let Diagnostic { severity, code, message, help, .. } = &self.diagnostic;
         json!({
