@@ -128,3 +128,6 @@ fn too_large(location: impl Into<Location>) -> Diagnostic {
     let limit = limits::MAX_SCRIPT_BUFFER_BYTES >> 20;
     Diagnostic::error(format!("the script's buffers are over the limit of {limit} MiB")).at(location)
 }
+
+#[cfg(test)]
+mod tests;

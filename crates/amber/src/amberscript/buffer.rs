@@ -107,9 +107,9 @@ impl<'a> Parser<'a> {
                 while let Some(word) = self.lexer.next_in_block(initializer)? {
                     values.push(parse_value(word, element.scalar)?);
                 }
-                self.fill_with(buffer, is_sized, values, initializer)
+                self.fill_with(buffer, values, initializer)
             }
-            "FILE" => self.load(buffer, is_sized),
+            "FILE" => self.load(buffer),
             _ => Err(initializer.is_not("`SIZE`, `DATA`, `FILL`, `SERIES_FROM` or `FILE`")),
         }
     }
@@ -127,23 +127,29 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn fill_with(&mut self, buffer: &mut Buffer, is_sized: bool, values: Vec<u64>, cause: Word<'_>) -> Parsed<()> {
+    fn fill_with(&mut self, buffer: &mut Buffer, values: Vec<u64>, cause: Word<'_>) -> Parsed<()> {
         let (count, each) = (values.len(), buffer.element.components());
-        if !is_sized {
-            if count % each != 0 {
-                return Err(cause.error(format!("{count} values do not make whole elements of {each} components")));
-            }
-            buffer.bytes = self.allocate(buffer.element.size_of(count), cause)?;
+        if count % each != 0 {
+            return Err(cause.error(format!("{count} values do not make whole elements of {each} components")));
         }
-        let room = buffer.bytes.len() / buffer.element.size * each;
-        if count != room {
-            return Err(cause.error(format!("there are {count} values, and `{}` holds {room}", buffer.name)));
-        }
+        self.make_room(buffer, buffer.element.size_of(count), cause)?;
         buffer.element.store(&mut buffer.bytes, 0, values);
         Ok(())
     }
 
-    fn load(&mut self, buffer: &mut Buffer, is_sized: bool) -> Parsed<()> {
+    /// Data must fill an image exactly. A buffer's `SIZE` is only the least that it has.
+    fn make_room(&mut self, buffer: &mut Buffer, size: u64, cause: Word<'_>) -> Parsed<()> {
+        let room = buffer.bytes.len() as u64;
+        if buffer.shape.is_some() && size != room {
+            let [found, room] = [size, room].map(|bytes| bytes / buffer.element.size as u64);
+            return Err(cause.error(format!("this gives {found} texels, and `{}` has {room}", buffer.name)));
+        }
+        let more = self.allocate(size.saturating_sub(room), cause)?;
+        buffer.bytes.extend(more);
+        Ok(())
+    }
+
+    fn load(&mut self, buffer: &mut Buffer) -> Parsed<()> {
         let kinds = [("TEXT", FileKind::Text), ("BINARY", FileKind::Binary), ("PNG", FileKind::Png)];
         let is_bare = self.lexer.clone().next().is_some_and(|word| unquoted(word).ends_with(".png"));
         let kind = if is_bare { FileKind::Png } else { self.lexer.choice(&kinds)? };
@@ -161,7 +167,7 @@ impl<'a> Parser<'a> {
                     })
                 };
                 let values = std::iter::from_fn(|| lexer.next_anywhere()).map(parse).collect::<Parsed<_>>()?;
-                return self.fill_with(buffer, is_sized, values, name);
+                return self.fill_with(buffer, values, name);
             }
             FileKind::Binary => files::read(&path, name.span)?,
             FileKind::Png => {
@@ -176,14 +182,8 @@ impl<'a> Parser<'a> {
                 return Ok(());
             }
         };
-        if !is_sized {
-            buffer.bytes = self.allocate(bytes.len().next_multiple_of(buffer.element.size) as u64, name)?;
-        }
-        if bytes.len() != buffer.bytes.len() {
-            let (found, room) = (bytes.len(), buffer.bytes.len());
-            return Err(name.error(format!("the file has {found} bytes, and `{}` holds {room}", buffer.name)));
-        }
-        buffer.bytes = bytes;
+        self.make_room(buffer, bytes.len().next_multiple_of(buffer.element.size) as u64, name)?;
+        buffer.bytes[..bytes.len()].copy_from_slice(&bytes);
         Ok(())
     }
 }
