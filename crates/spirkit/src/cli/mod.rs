@@ -8,6 +8,7 @@ mod input;
 mod output;
 mod reflect;
 mod run;
+mod test;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,8 @@ enum Command {
     Run(run::Args),
     /// Run a compute shader under the checker, which finds races, bad accesses and undefined values
     Check(check::Args),
+    /// Run AmberScript and VkScript tests
+    Test(test::Args),
     /// Assemble any input into a binary module
     As(assemble::Args),
     /// Print any input as assembly
@@ -47,6 +50,7 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args),
             Self::Check(args) => check::run(args),
+            Self::Test(args) => test::run(args),
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Reflect(args) => reflect::run(args),
