@@ -1,5 +1,6 @@
 //! Benchmarks of a release build against its peers, each of which checks its results.
 
+mod kernels;
 mod large_module;
 mod toolchain;
 
@@ -10,9 +11,11 @@ use crate::Result;
 
 pub fn run(arguments: &[String]) -> Result {
     match arguments {
-        [] => toolchain::run(&build()?),
+        [] => build().and_then(|spirkit| kernels::run_own(&spirkit).and_then(|()| toolchain::run(&spirkit))),
+        [part] if part == "kernels" => kernels::run_own(&build()?),
+        [part, folder] if part == "reference" => kernels::run_reference(&build()?, folder.as_ref()),
         [part] if part == "toolchain" => toolchain::run(&build()?),
-        _ => Err("usage: cargo xtask bench [toolchain]".into()),
+        _ => Err("usage: cargo xtask bench [kernels | toolchain | reference FOLDER]".into()),
     }
 }
 

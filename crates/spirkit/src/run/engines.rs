@@ -4,8 +4,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::pending::{CheckOptions, Checker, Interpreter};
+use super::pending::{CheckOptions, Checker};
 pub use super::pending::{Jit, Stage, is_supported as has_jit};
+use spirkit_interp::Interpreter;
 use spirkit_ir::Shader;
 use spirkit_job::{Cpu, Engine, Error, Report};
 use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};

@@ -17,7 +17,7 @@ pub use self::engines::Device;
 /// Whatever is not given is generated, as by `spirkit run`. A wrong name or value is reported by [`run`](Self::run) or
 /// [`check`](Self::check).
 ///
-/// ```no_run
+/// ```
 /// let double = "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
 ///     @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { data[i] *= 2; }";
 ///

@@ -12,7 +12,7 @@ fn missing<T>() -> Result<T, Diagnostic> {
 }
 
 pub fn is_supported() -> bool {
-    true
+    false
 }
 
 pub enum Stage {
@@ -22,7 +22,6 @@ pub enum Stage {
 }
 
 pub struct Jit;
-pub type Interpreter = Jit;
 
 impl Jit {
     pub fn new(_: Arc<Shader>, _: KernelOptions) -> Result<Self, Diagnostic> {

@@ -47,6 +47,9 @@ pub struct JobArgs {
     /// Do not abridge long arrays
     #[arg(long)]
     pub full: bool,
+    /// Print no values, for when they are saved, compared or only timed
+    #[arg(short, long, conflicts_with = "full")]
+    pub quiet: bool,
     /// Where to write the results
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     pub output: PathBuf,

@@ -9,7 +9,7 @@ use spirkit_spirv::{Diagnostic, Location, Severity};
 use super::{Execution, Session};
 
 /// How long the checker may look for the cause of a difference.
-const INQUIRY_LIMIT: Duration = Duration::from_secs(10);
+const INQUIRY_LIMIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Verdict {

@@ -18,7 +18,7 @@ pub enum Stage {
 impl Stage {
     pub fn emit(self, job: &Job) -> Result<String, Error> {
         let stage = match self {
-            Self::Ir => return Ok(format!("{:?}", job.lift()?)),
+            Self::Ir => return Ok(job.lift()?.to_string()),
             Self::Kernel => engines::Stage::Kernel,
             Self::Lanes => engines::Stage::Lanes,
             Self::Asm => engines::Stage::Asm,

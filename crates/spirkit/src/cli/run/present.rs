@@ -31,6 +31,10 @@ impl Session<'_> {
         Ok(())
     }
 
+    fn shows_values(&self, execution: &Execution) -> bool {
+        !self.args.quiet && !execution.report.hung()
+    }
+
     fn lines(&self, Conclusion { main, compared }: &Conclusion) -> Vec<String> {
         let (mut lines, generated) = (Vec::new(), &self.plan.generated);
         if !generated.is_empty() {
@@ -39,7 +43,7 @@ impl Session<'_> {
             lines.push(format!("generated with seed {}: {}{rest}", self.args.seed, named.join(", ")));
         }
         lines.extend(main.report.printed.iter().map(|text| text.strip_suffix('\n').unwrap_or(text).to_owned()));
-        if !main.report.hung() {
+        if self.shows_values(main) {
             lines.extend(self.plan.results(&main.contents).text(!self.args.full));
         }
         for Execution { device, timing, .. } in [main].into_iter().chain(compared.iter().map(|(other, _)| other)) {
@@ -80,7 +84,7 @@ impl Session<'_> {
         })
         .to_string();
         // The results may be millions of numbers, so they are never held as a tree.
-        let results = if main.report.hung() { "null".into() } else { self.plan.results(&main.contents).json() };
+        let results = if self.shows_values(main) { self.plan.results(&main.contents).json() } else { "null".into() };
         object.pop();
         format!("{object},\"results\":{results}}}\n")
     }
