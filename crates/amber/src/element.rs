@@ -97,6 +97,15 @@ impl Element {
         Some(Self { format: Format::all().find(holds_same), ..element })
     }
 
+    /// The type of an expected component. A half is too coarse to be the middle of a tolerance.
+    pub fn expected_scalar(&self) -> Scalar {
+        if self.scalar.kind == ScalarKind::Float {
+            scalar(ScalarKind::Float, self.scalar.bits.max(32))
+        } else {
+            self.scalar
+        }
+    }
+
     pub fn components(&self) -> usize {
         self.rows * self.columns
     }
@@ -126,12 +135,19 @@ impl Element {
     }
 }
 
+/// Amber cuts a half's last bits off instead of rounding, and the tolerances in its scripts count on that.
+pub fn float_bits(scalar: Scalar, value: f64) -> u64 {
+    let bits = scalar.round(value);
+    let nearest = Number::from_bits(scalar, bits).to_f64().abs();
+    bits - u64::from(scalar.bits == 16 && nearest.is_finite() && nearest > f64::from(value as f32).abs())
+}
+
 /// The bits of a value. Scripts write `-1` for an unsigned type and `4294967295` for a signed one, so either reading
 /// may fit.
 pub fn parse_value(word: Word<'_>, scalar: Scalar) -> Parsed<u64> {
     let number: Number = word.number()?;
     let other_kind = match scalar.kind {
-        ScalarKind::Float => return Ok(scalar.round(number.to_f64())),
+        ScalarKind::Float => return Ok(float_bits(scalar, number.to_f64())),
         ScalarKind::Signed => ScalarKind::Unsigned,
         _ => ScalarKind::Signed,
     };
@@ -155,6 +171,12 @@ mod tests {
         assert_eq!(offsets(Element::from_vkscript("mat3x2", Packing::Std140), 7), [0, 4, 16, 20, 32, 36, 48]);
         assert_eq!(offsets(Element::from_vkscript("dmat2", Packing::Std430), 4), [0, 8, 16, 24]);
         assert_eq!(offsets(Element::from_amberscript("R5G6B5_UNORM_PACK16", Packing::Std430), 2), [0, 2]);
+    }
+
+    #[test]
+    fn halves_are_cut_towards_zero() {
+        let bits = |value| float_bits(scalar(ScalarKind::Float, 16), value);
+        assert_eq!([1.0, 1.0009, -1.0009, 1.001, 1e9].map(bits), [0x3c00, 0x3c00, 0xbc00, 0x3c01, 0x7c00]);
     }
 
     #[test]

@@ -3,9 +3,10 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use spirkit_ir::{Arena, Scalar, ScalarKind};
+use spirkit_ir::{Arena, ScalarKind};
 use spirkit_job::{Number, ScalarExt};
 
+use crate::element::{Element, float_bits};
 use crate::script::{Buffer, Comparison, Distance, Expectation, Tolerance, Tolerances, Values};
 
 /// For floats with no tolerance of their own. It is less than one step of an f32.
@@ -60,25 +61,32 @@ fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: 
     let differences = bits.iter().enumerate().filter_map(|(index, &wanted)| {
         let at = offset + element.offset_of(index);
         let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(index % element.rows));
-        (!holds(scalar, found, comparison, wanted, tolerance)).then_some(move || {
+        (!holds(element, found, comparison, wanted, tolerance)).then_some(move || {
             let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
-            format!("byte {at}: found {}, expected {comparison}{}{within}", scalar.show(found), scalar.show(wanted))
+            let wanted = element.expected_scalar().show(wanted);
+            format!("byte {at}: found {}, expected {comparison}{wanted}{within}", scalar.show(found))
         })
     });
     tally(differences, bits.len(), &format!("values of `{}`", buffer.name))
 }
 
-fn holds(scalar: Scalar, found: u64, comparison: Comparison, wanted: u64, tolerance: Option<Tolerance>) -> bool {
-    let (order, is_equal) = match [found, wanted].map(|bits| Number::from_bits(scalar, bits)) {
-        [Number::Integer(found), Number::Integer(wanted)] => {
-            let is_near = tolerance.is_some_and(|it| (found - wanted).abs() as f64 <= it.around(wanted as f64));
-            (Some(found.cmp(&wanted)), found == wanted || is_near)
-        }
-        numbers => {
-            let [found, wanted] = numbers.map(Number::to_f64);
-            (found.partial_cmp(&wanted), tolerance.unwrap_or(DEFAULT_TOLERANCE).accepts(found, wanted))
-        }
-    };
+fn holds(element: Element, found: u64, comparison: Comparison, wanted: u64, tolerance: Option<Tolerance>) -> bool {
+    let (order, is_equal) =
+        match [Number::from_bits(element.scalar, found), Number::from_bits(element.expected_scalar(), wanted)] {
+            [Number::Integer(found), Number::Integer(wanted)] => {
+                let is_near = tolerance.is_some_and(|it| (found - wanted).abs() as f64 <= it.around(wanted as f64));
+                (Some(found.cmp(&wanted)), found == wanted || is_near)
+            }
+            numbers => {
+                let [value, wanted] = numbers.map(Number::to_f64);
+                // A half equals what the same number gives as data, and what a shader would round it to.
+                if [float_bits(element.scalar, wanted), element.scalar.round(wanted)].contains(&found) {
+                    (Some(Ordering::Equal), true)
+                } else {
+                    (value.partial_cmp(&wanted), tolerance.unwrap_or(DEFAULT_TOLERANCE).accepts(value, wanted))
+                }
+            }
+        };
     match comparison {
         Comparison::Equal => is_equal,
         Comparison::NotEqual => !is_equal,

@@ -1,9 +1,10 @@
 //! The words of a script. Both dialects have `#` comments, `\` continuations and one command a line.
 
+use spirkit_ir::Scalar;
 use spirkit_job::Number;
 use spirkit_spirv::{Diagnostic, Span};
 
-use crate::element::{Element, parse_value};
+use crate::element::parse_value;
 use crate::script::{Tolerance, Tolerances};
 
 pub type Parsed<T> = Result<T, Diagnostic>;
@@ -158,11 +159,11 @@ impl<'a> Lexer<'a> {
         Ok([count()?, count()?, count()?])
     }
 
-    /// The rest of the command, as at least one component of such elements.
-    pub fn values(&mut self, element: Element) -> Parsed<Vec<u64>> {
+    /// The rest of the command, as at least one value.
+    pub fn values(&mut self, scalar: Scalar) -> Parsed<Vec<u64>> {
         let first = self.word("a value")?;
         let words = std::iter::successors(Some(first), |_| self.next());
-        words.map(|word| parse_value(word, element.scalar)).collect()
+        words.map(|word| parse_value(word, scalar)).collect()
     }
 
     /// From one to four numbers or percentages.

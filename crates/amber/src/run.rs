@@ -162,7 +162,6 @@ impl<'s> JobBuilder<'s> {
     fn apply(&mut self, pipeline: &Pipeline, device: &dyn Device, options: &Options) -> Result<(), Error> {
         self.job.entry = pipeline.entry.clone().or_else(|| main_entry(&self.job.module));
         self.job.specialization = pipeline.specialization.iter().map(|(&id, &(_, bits))| (id, bits)).collect();
-        self.job.full_subgroups = pipeline.full_subgroups;
         self.job.timeout = options.timeout;
         self.job.subgroup_size = match pipeline.subgroup_size {
             None => options.subgroup_size,
@@ -170,6 +169,9 @@ impl<'s> JobBuilder<'s> {
             Some(SubgroupSize::Max) => Some(*device.subgroup_sizes().end()),
             Some(SubgroupSize::Exactly(size)) => Some(size),
         };
+        // Scripts also ask for full subgroups where the workgroup cannot be split into them, which Vulkan forbids.
+        let widest = self.job.subgroup_size.unwrap_or(*device.subgroup_sizes().end());
+        self.job.full_subgroups = pipeline.full_subgroups && self.job.needs()?.workgroup_size[0].is_multiple_of(widest);
         for (&binding, resources) in &pipeline.bindings {
             let descriptors = resources.iter().map(|&it| self.descriptor(binding, it)).collect::<Result<_, _>>()?;
             self.job.bindings.insert(binding, descriptors);

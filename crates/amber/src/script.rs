@@ -137,7 +137,8 @@ pub enum Action {
     },
 }
 
-/// Consecutive components of consecutive elements, as bits.
+/// Consecutive components of consecutive elements, as bits. Those that are expected have the type
+/// [`Element::expected_scalar`].
 pub struct Values {
     pub offset: u64,
     pub element: Element,

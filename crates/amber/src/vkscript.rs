@@ -182,7 +182,7 @@ impl<'a> Parser<'a> {
     fn write(&mut self, buffer: BufferId, packing: Packing, lexer: &mut Lexer<'_>) -> Parsed<Option<Action>> {
         let element = element(lexer, packing)?;
         let place = lexer.word("an offset")?;
-        let values = Values { offset: place.integer("a byte offset")?, element, bits: lexer.values(element)? };
+        let values = Values { offset: place.integer("a byte offset")?, element, bits: lexer.values(element.scalar)? };
         self.grow(buffer, values.offset.saturating_add(element.size_of(values.bits.len())), place.span)?;
         Ok(Some(Action::Write { buffer, values }))
     }
@@ -195,7 +195,7 @@ impl<'a> Parser<'a> {
         let offset = lexer.integer("a byte offset")?;
         let (comparison, is_fuzzy) = lexer.choice(COMPARISONS)?;
         let tolerances = if is_fuzzy { self.tolerances.clone() } else { Tolerances::default() };
-        let values = Values { offset, element, bits: lexer.values(element)? };
+        let values = Values { offset, element, bits: lexer.values(element.expected_scalar())? };
         Ok(Action::Expect { buffer, expectation: Expectation::Values { values, comparison, tolerances } })
     }
 

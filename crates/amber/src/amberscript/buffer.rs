@@ -1,12 +1,11 @@
 //! `BUFFER` and `IMAGE`.
 
 use spirkit_ir::ScalarKind;
-use spirkit_job::ScalarExt;
 use spirkit_job::image::Format;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use super::{Parser, unquoted};
-use crate::element::{Element, Packing, parse_value};
+use crate::element::{Element, Packing, float_bits, parse_value};
 use crate::lexer::{Lexer, Parsed, Word};
 use crate::script::{Buffer, Shape};
 use crate::{files, too_large, unsupported};
@@ -122,7 +121,7 @@ impl<'a> Parser<'a> {
         let floats = (start.number()?.to_f64(), step.number()?.to_f64());
         let integers = (parse_value(start, scalar)?, parse_value(step, scalar)?);
         Ok(move |index: u64| match scalar.kind {
-            ScalarKind::Float => scalar.round(floats.0 + floats.1 * index as f64),
+            ScalarKind::Float => float_bits(scalar, floats.0 + floats.1 * index as f64),
             _ => integers.0.wrapping_add(integers.1.wrapping_mul(index)),
         })
     }

@@ -95,7 +95,11 @@ impl<'a> Parser<'a> {
         let tolerances = self.optional_tolerances()?;
         let comparison = self.lexer.choice(if tolerances.0.is_empty() { COMPARISONS } else { &COMPARISONS[..1] })?;
         let element = self.script.buffers[buffer].element;
-        let values = Values { offset: index.integer("a byte offset")?, element, bits: self.lexer.values(element)? };
+        let values = Values {
+            offset: index.integer("a byte offset")?,
+            element,
+            bits: self.lexer.values(element.expected_scalar())?,
+        };
         Ok(Expectation::Values { values, comparison, tolerances })
     }
 
