@@ -1,0 +1,170 @@
+//! Random structured programs, on which the engines must agree bit for bit.
+//!
+//! Each is written twice, with its variables in memory and as phis. The interpreter must give the same for both, which
+//! tests the lifter, and the JIT the same again. A program that fails is shrunk and saved, with its command line.
+
+mod dice;
+mod expressions;
+mod memory;
+mod plan;
+mod statements;
+mod writer;
+
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use spirkit::{Device, Run};
+
+use crate::shorthand;
+pub use dice::Dice;
+use memory::{ARRAY_LENGTH, COUNTER_ATOMICS, COUNTERS_EACH, FAR_LENGTH};
+use plan::{Plan, Ty};
+use writer::{Style, Writer};
+
+/// A way to run a program.
+#[derive(Clone, Debug)]
+struct Contender(Device, Style);
+
+const REFERENCE: Contender = Contender(Device::Interpreter, Style::Memory);
+
+/// Checks one program. Another driver is only given programs whose results Vulkan fixes.
+pub fn check(seed: u64, device: &Device) -> Result<(), String> {
+    let plan = Plan::new(seed, matches!(device, Device::Vulkan(_)));
+    let mut omitted = HashSet::new();
+    let expected = outputs(&plan, &omitted, &REFERENCE);
+    let contenders =
+        [(Device::Interpreter, Style::Phis), (device.clone(), Style::Phis), (device.clone(), Style::Memory)];
+    let mut contenders = contenders.into_iter().map(|(device, style)| Contender(device, style));
+    let Some(contender) = contenders.find(|it| difference(&expected, &outputs(&plan, &omitted, it)).is_some()) else {
+        return Ok(());
+    };
+    let fault = |omitted: &_| difference(&outputs(&plan, omitted, &REFERENCE), &outputs(&plan, omitted, &contender));
+    let mut needed = HashSet::new();
+    while let Some(part) = write(&plan, &omitted, contender.1).1.into_iter().find(|part| !needed.contains(part)) {
+        omitted.insert(part);
+        if fault(&omitted).is_none() {
+            omitted.remove(&part);
+            needed.insert(part);
+        }
+    }
+    let path = format!("{}/random-{seed}.spvasm", env!("CARGO_TARGET_TMPDIR"));
+    let text = format!("; spirkit run {path} {}\n{}", flags(&plan), write(&plan, &omitted, contender.1).0);
+    std::fs::write(&path, text).map_err(|error| error.to_string())?;
+    Err(format!("{contender:?}: {}\nsee {path}", fault(&omitted).unwrap_or("it fails only at times".into())))
+}
+
+/// A program as assembly, with its variables as phis.
+pub fn assembly(seed: u64) -> String {
+    write(&Plan::new(seed, false), &HashSet::new(), Style::Phis).0
+}
+
+type Outputs = Result<Vec<(String, Vec<u8>)>, String>;
+
+fn difference(expected: &Outputs, actual: &Outputs) -> Option<String> {
+    let (expected, actual) = match (expected, actual) {
+        (Err(error), _) | (_, Err(error)) => return Some(error.clone()),
+        (Ok(expected), Ok(actual)) => (expected, actual),
+    };
+    expected.iter().zip(actual).find_map(|((name, expected), (_, actual))| {
+        let at = expected.iter().zip(actual).position(|(a, b)| a != b)?;
+        Some(format!("byte {at} of `{name}` is {}, not {}", actual[at], expected[at]))
+    })
+}
+
+fn outputs(plan: &Plan, omitted: &HashSet<u64>, Contender(device, style): &Contender) -> Outputs {
+    let [x, y, z] = plan.groups;
+    let run = Run::new(write(plan, omitted, *style).0).map_err(|error| error.to_string())?;
+    let run =
+        run.device(device.clone()).groups(x, y, z).subgroup_size(plan.subgroup_size).timeout(Duration::from_secs(20));
+    let run = inputs(plan).iter().fold(run, |run, (name, value)| run.value(name, value));
+    let output =
+        catch_unwind(AssertUnwindSafe(|| run.run())).map_err(|_| "it panicked")?.map_err(|error| error.to_string())?;
+    let written =
+        inputs(plan).into_iter().filter(|(name, _)| !name.starts_with("params") && !name.starts_with("input"));
+    written.map(|(name, _)| Ok((name.clone(), output.bytes(&name).map_err(|error| error.to_string())?))).collect()
+}
+
+fn inputs(plan: &Plan) -> Vec<(String, String)> {
+    let counters = format!("random:{}", COUNTER_ATOMICS.len() as u32 * COUNTERS_EACH);
+    let mut inputs = vec![
+        ("digests", format!("zeros:{}", plan.invocations())),
+        ("counters32", counters.clone()),
+        ("counters64", counters),
+        ("params.small", (plan.seed % 5).to_string()),
+        ("params.count", (plan.invocations() * 3 / 4).to_string()),
+        ("params.far", format!("random:{FAR_LENGTH}")),
+    ];
+    inputs.extend(plan.buffers.iter().map(|buffer| (&*buffer.name, format!("random:{}", buffer.length))));
+    inputs.into_iter().map(|(name, value)| (name.into(), value)).collect()
+}
+
+fn flags(plan: &Plan) -> String {
+    let inputs: String = inputs(plan).iter().map(|(name, value)| format!(" --in {name}={value}")).collect();
+    let [x, y, z] = plan.groups;
+    format!("--compare interp --groups {x},{y},{z} --subgroup-size {}{inputs}", plan.subgroup_size)
+}
+
+/// The assembly, and the parts that it is made of.
+fn write(plan: &Plan, omitted: &HashSet<u64>, style: Style) -> (String, Vec<u64>) {
+    let (mut writer, mut dice) = (Writer::new(plan, style, omitted), Dice::new(!plan.seed));
+    for function in 0..statements::FUNCTIONS {
+        let dice = &mut dice.fork();
+        if function == 0 || writer.called.contains(&function) {
+            writer.function(dice, function);
+        }
+    }
+    (shorthand::expand(&(declarations(plan) + &writer.lines.join("\n"))), writer.parts)
+}
+
+fn declarations(plan: &Plan) -> String {
+    let ([x, y, z], shared) = (plan.size, format!("array{}_u32", plan.workgroup_invocations()));
+    let mut text = format!(
+        "OpCapability PhysicalStorageBufferAddresses
+         OpMemoryModel PhysicalStorageBuffer64 GLSL450
+         OpExecutionMode %main LocalSize {x} {y} {z}
+         buffer %digests %u32 4
+         buffer %counters32 %u32 4
+         buffer %counters64 %u64 8
+         %pair = OpTypeStruct %u32 %u32
+         %helper = OpTypeFunction %u32 %u32 %u32 %Function_array{ARRAY_LENGTH}_u32
+         %private = OpVariable %Private_array{ARRAY_LENGTH}_u32 Private %null_array{ARRAY_LENGTH}_u32
+         %sink = OpVariable %Private_u32 Private
+         %shared = OpVariable %Workgroup_{shared} Workgroup %null_{shared}
+         %tally = OpVariable %Workgroup_u32 Workgroup %null_u32
+         %words = OpTypeRuntimeArray %u32
+         OpDecorate %words ArrayStride 4
+         %Far = OpTypeStruct %words
+         OpDecorate %Far Block
+         OpMemberDecorate %Far 0 Offset 0
+         %far = OpTypePointer PhysicalStorageBuffer %Far
+         %Params = OpTypeStruct %u32 %u32 %far
+         OpDecorate %Params Block
+         %params = OpVariable %PushConstant_Params PushConstant
+         OpName %params \"params\"\n"
+    );
+    for (name, member) in ["small", "count", "far"].into_iter().zip(0..) {
+        text += &format!(
+            "OpMemberName %Params {member} \"{name}\"\nOpMemberDecorate %Params {member} Offset {}\n",
+            member * 4
+        );
+    }
+    for buffer in &plan.buffers {
+        text += &format!(
+            "buffer %{} %{} {}\n",
+            buffer.name,
+            buffer.element(),
+            buffer.components * buffer.scalar.bits() / 8
+        );
+    }
+    if plan.atomics && plan.types.contains(&Ty::Int(64)) {
+        text += "OpCapability Int64Atomics\n";
+    }
+    if plan.subgroups {
+        text += "OpExtension \"SPV_KHR_subgroup_rotate\"\n";
+        for kind in ["Vote", "Ballot", "Arithmetic", "Shuffle", "ShuffleRelative", "Clustered", "Quad", "RotateKHR"] {
+            text += &format!("OpCapability GroupNonUniform{kind}\n");
+        }
+    }
+    text
+}
