@@ -50,6 +50,10 @@ commands! {
         create_device: PFN_vkCreateDevice,
         device_proc_addr: PFN_vkGetDeviceProcAddr,
     }
+    /// Loaded only where there are cooperative matrices.
+    MatrixCommands {
+        matrix_properties: PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR,
+    }
     /// Loaded only where buffers have addresses.
     AddressCommands {
         buffer_address: PFN_vkGetBufferDeviceAddress,
@@ -100,7 +104,8 @@ commands! {
         copy_buffer: PFN_vkCmdCopyBuffer,
         copy_buffer_to_image: PFN_vkCmdCopyBufferToImage,
         copy_image_to_buffer: PFN_vkCmdCopyImageToBuffer,
-        clear_image: PFN_vkCmdClearColorImage,
+        clear_colour: PFN_vkCmdClearColorImage,
+        clear_depth: PFN_vkCmdClearDepthStencilImage,
         bind_pipeline: PFN_vkCmdBindPipeline,
         bind_sets: PFN_vkCmdBindDescriptorSets,
         push_constants: PFN_vkCmdPushConstants,

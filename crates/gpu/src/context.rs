@@ -7,7 +7,9 @@ use std::sync::Mutex;
 use spirkit_job::Error;
 use vulkanalia_sys as vk;
 
-use crate::api::{self, AddressCommands, DeviceCommands, Global, InstanceCommands, check, enumerate, version};
+use crate::api::{
+    self, AddressCommands, DeviceCommands, Global, InstanceCommands, MatrixCommands, check, enumerate, version,
+};
 use crate::features::Features;
 
 /// The newest version whose rules are followed.
@@ -60,6 +62,16 @@ impl Instance {
         let ranking = [vk::PhysicalDeviceType::DISCRETE_GPU, vk::PhysicalDeviceType::INTEGRATED_GPU];
         devices.sort_by_key(|device| ranking.iter().position(|&kind| kind == device.kind).unwrap_or(ranking.len()));
         Ok(devices)
+    }
+
+    /// The multiplications that a device with cooperative matrices offers.
+    pub fn matrices(&self, device: vk::PhysicalDevice) -> Result<Vec<vk::CooperativeMatrixPropertiesKHR>, Error> {
+        let find = api::loader()?;
+        // SAFETY: the command is this instance's; `enumerate` passes a count, and room for that many.
+        unsafe {
+            let api = MatrixCommands::load(|name| find(self.handle, name.as_ptr()))?;
+            enumerate(|count, items| (api.matrix_properties)(device, count, items))
+        }
     }
 
     /// The core properties. `next` is null, or a chain of structures that the device knows.

@@ -194,7 +194,7 @@ impl Writer<'_> {
             (limits.min_uniform_buffer_offset_alignment, limits.max_uniform_buffer_range, "bytes in a uniform buffer")
         };
         let Some((buffer, size)) = self.range(range, shift.unwrap_or(0).into(), 1, alignment)? else {
-            return Ok(vk::DescriptorBufferInfo { range: vk::WHOLE_SIZE as u64, ..Default::default() });
+            return Ok(vk::DescriptorBufferInfo { range: vk::WHOLE_SIZE, ..Default::default() });
         };
         self.context.limit(size, most, what)?;
         Ok(vk::DescriptorBufferInfo { buffer, offset: range.offset, range: size })

@@ -223,6 +223,7 @@ pub struct Features {
     pub subgroup_sizes: RangeInclusive<u32>,
     pub max_workgroup_subgroups: u32,
     pub float_controls: vk::PhysicalDeviceFloatControlsProperties,
+    pub matrices: Vec<vk::CooperativeMatrixPropertiesKHR>,
     names: BTreeSet<&'static str>,
 }
 
@@ -275,6 +276,11 @@ impl Features {
             },
             max_workgroup_subgroups: sizes.max_compute_workgroup_subgroups,
             float_controls,
+            matrices: names
+                .contains("cooperative_matrix")
+                .then(|| instance.matrices(device.handle).ok())
+                .flatten()
+                .unwrap_or_default(),
             names,
         };
         (features, chain)

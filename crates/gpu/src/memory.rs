@@ -219,9 +219,7 @@ impl Memories {
         )?;
         for ((_, memory), uses) in job.memories.iter().zip(uses(job)) {
             resources.push(match (memory.image, uses.dim) {
-                (Some(layout), Some(_))
-                    if layout.samples > 1 && (layout.format.is_depth() || memory.bytes.iter().any(|&it| it != 0)) =>
-                {
+                (Some(layout), Some(_)) if layout.samples > 1 && memory.bytes.iter().any(|&byte| byte != 0) => {
                     let label = &memory.label;
                     return Err(Error::Unsupported(format!(
                         "Vulkan cannot copy to the multisampled `{label}`; give it `zeros`"
@@ -237,12 +235,10 @@ impl Memories {
         let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         let (staging, memory) =
             allocator.buffer(len, Default::default(), [visible | vk::MemoryPropertyFlags::HOST_CACHED, visible])?;
-        let (mut mapped, whole) = (ptr::null_mut(), vk::WHOLE_SIZE as u64);
+        let (mut mapped, flags) = (ptr::null_mut(), Default::default());
         // SAFETY: the memory is host-visible, and not yet mapped.
-        check(
-            unsafe { (context.api.map_memory)(context.device, memory, 0, whole, Default::default(), &mut mapped) },
-            "map memory",
-        )?;
+        let result = unsafe { (context.api.map_memory)(context.device, memory, 0, vk::WHOLE_SIZE, flags, &mut mapped) };
+        check(result, "map memory")?;
         Ok(Self { resources, offsets, staging, mapped: mapped.cast() })
     }
 
@@ -334,7 +330,12 @@ impl Memories {
                         }
                     }
                     Resource::Image(image, layout) if upload => {
-                        (api.clear_image)(commands, image, general, &Default::default(), 1, &subresources(&layout, 0));
+                        let all = subresources(&layout, 0);
+                        if all.aspect_mask == vk::ImageAspectFlags::COLOR {
+                            (api.clear_colour)(commands, image, general, &Default::default(), 1, &all);
+                        } else {
+                            (api.clear_depth)(commands, image, general, &Default::default(), 1, &all);
+                        }
                     }
                     Resource::Image(..) | Resource::HostOnly => {}
                 }

@@ -10,6 +10,7 @@ use vulkanalia_sys as vk;
 use crate::api::check;
 use crate::context::Context;
 use crate::objects::Objects;
+use crate::requirements::has_matrices;
 
 pub fn layout(
     context: &Context,
@@ -73,7 +74,7 @@ pub fn compile(
         vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo { required_subgroup_size, ..Default::default() }
     });
     let mut flags = vk::PipelineShaderStageCreateFlags::empty();
-    flags.set(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS, job.full_subgroups);
+    flags.set(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS, job.full_subgroups || has_matrices(job));
     let name = CString::new(needs.entry.as_str()).expect("a module's strings end at their first zero");
     let stage = vk::PipelineShaderStageCreateInfo {
         next: size.as_ref().map_or(ptr::null(), |size| ptr::from_ref(size).cast()),

@@ -1,7 +1,8 @@
 //! Refuses, by name, a shader or a dispatch that asks for more than the device has.
 
 use spirkit_job::{Error, Job, Needs};
-use spirkit_spirv::{Capability, ExecutionMode, Op};
+use spirkit_spirv::{Capability, ExecutionMode, Inst, NumberType, Op};
+use vulkanalia_sys as vk;
 
 use crate::api::version;
 use crate::context::Context;
@@ -51,6 +52,9 @@ pub fn check(context: &Context, job: &Job, needs: &Needs) -> Result<(), Error> {
         }
     }
     let size = job.subgroup_size.unwrap_or(*features.subgroup_sizes.end());
+    if has_matrices(job) && !needs.workgroup_size[0].is_multiple_of(size) {
+        return Err(context.lacks("cooperative matrices in a workgroup whose width is not a whole number of subgroups"));
+    }
     if job.full_subgroups && !(features.has("compute_full_subgroups") && needs.workgroup_size[0].is_multiple_of(size)) {
         return Err(context.lacks("full subgroups for this workgroup size"));
     }
@@ -74,6 +78,7 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
                     return Err(context.lacks(format!("the capability {capability}")));
                 }
             }
+            Op::TypeCooperativeMatrixKHR => check_matrix(context, inst)?,
             Op::ExecutionMode => {
                 let mode = inst.value(1);
                 if float_control(context, mode)
@@ -86,6 +91,43 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Vulkan runs cooperative matrices only in full subgroups.
+pub fn has_matrices(job: &Job) -> bool {
+    job.module.globals().any(|inst| inst.op() == Op::TypeCooperativeMatrixKHR)
+}
+
+/// A size that is a specialisation constant is left to the driver.
+fn check_matrix(context: &Context, matrix: Inst<'_>) -> Result<(), Error> {
+    use vk::ComponentTypeKHR as Component;
+    let module = matrix.module();
+    let constant =
+        |operand| module.def(matrix.id(operand)).filter(|it| it.op() == Op::Constant).map(|it| it.literal(0));
+    let (Some(rows), Some(columns), Some(role)) = (constant(2), constant(3), constant(4)) else { return Ok(()) };
+    let number = module.def(matrix.id(0)).and_then(Inst::number_type);
+    let (kind, width, components): (_, _, &[Component]) = match number {
+        Some(NumberType::Float { width: 16, .. }) => ("float", 16, &[Component::FLOAT16]),
+        Some(NumberType::Float { width: 32, .. }) => ("float", 32, &[Component::FLOAT32]),
+        Some(NumberType::Float { width, .. }) => ("float", width, &[Component::FLOAT64]),
+        Some(NumberType::Int { width: 8, .. }) => ("integer", 8, &[Component::SINT8, Component::UINT8]),
+        Some(NumberType::Int { width: 16, .. }) => ("integer", 16, &[Component::SINT16, Component::UINT16]),
+        Some(NumberType::Int { width: 32, .. }) => ("integer", 32, &[Component::SINT32, Component::UINT32]),
+        _ => ("integer", 64, &[Component::SINT64, Component::UINT64]),
+    };
+    let is_offered = context.features.matrices.iter().any(|it| {
+        let (size, types) = match role {
+            0 => ((it.m_size, it.k_size), [it.a_type; 2]),
+            1 => ((it.k_size, it.n_size), [it.b_type; 2]),
+            _ => ((it.m_size, it.n_size), [it.c_type, it.result_type]),
+        };
+        size == (rows, columns) && types.iter().any(|ty| components.contains(ty))
+    });
+    if is_offered {
+        Ok(())
+    } else {
+        Err(context.lacks(format!("{rows}x{columns} cooperative matrices of {width}-bit {kind}s in this role")))
+    }
 }
 
 /// Whether the device has a mode for 16, 32 and 64 bits.

@@ -6,6 +6,7 @@ use std::ops::Index;
 use spirkit_ir::{Arena, Handle, LayoutId, Scalar, Shader, Shape, Space, Type};
 use spirkit_spirv::Decoration;
 
+use super::roles::Role;
 use super::usage::Usage;
 use crate::data::ScalarExt;
 
@@ -68,6 +69,7 @@ pub(crate) struct Field {
     pub name: String,
     pub offset: u64,
     pub form: FormId,
+    pub role: Option<Role>,
 }
 
 /// A value at a place in some memory.
@@ -123,7 +125,7 @@ pub(crate) fn form_of(layout: LayoutId) -> FormId {
 }
 
 impl Forms {
-    pub fn new(shader: &Shader, usage: &Usage) -> Self {
+    pub(super) fn new(shader: &Shader, usage: &Usage) -> Self {
         let mut forms = Self(Arena::default());
         for (_, layout) in shader.layouts.iter() {
             forms.0.push(Form::new(layout.size.into(), 0, Kind::Opaque));
@@ -132,6 +134,9 @@ impl Forms {
             forms.translate(shader, layout);
         }
         forms.imply_pointers(usage);
+        for (&(layout, index), &role) in &usage.roles.bounds {
+            forms.field_mut(layout, index).into_iter().for_each(|field| field.role = Some(role));
+        }
         forms
     }
 
@@ -161,7 +166,8 @@ impl Forms {
             (Shape::Struct { members, .. }, Type::Struct { name, members: declared }) => {
                 let field = |(index, (member, declared)): (usize, (&spirkit_ir::MemberLayout, &spirkit_ir::Member))| {
                     let name = declared.name.clone().unwrap_or_else(|| format!("_m{index}"));
-                    Field { name, offset: member.offset.into(), form: self.translate(shader, member.layout) }
+                    let (role, form) = (Role::from_name(&name), self.translate(shader, member.layout));
+                    Field { name, offset: member.offset.into(), form, role }
                 };
                 let fields: Vec<Field> = members.iter().zip(declared).enumerate().map(field).collect();
                 let leaves = fields.iter().fold(0, |sum: u64, field| sum.saturating_add(self[field.form].leaves));
@@ -189,31 +195,23 @@ impl Forms {
             }
         }
         let widen = |pointee: FormId| stepped[pointee.index()].unwrap_or(pointee);
-        let cast = usage.cast_to.map(|layout| Kind::Pointer { pointee: widen(form_of(layout)), integer: true });
-        let cast = cast.map(|kind| self.0.push(Form::new(8, 1, kind)));
         for form in declared {
-            let mut kind = std::mem::replace(&mut self.0[form].kind, Kind::Opaque);
-            match (&mut kind, cast) {
-                (Kind::Pointer { pointee, .. }, _) => *pointee = widen(*pointee),
-                (Kind::Struct { fields, .. }, Some(cast)) => {
-                    fields.iter_mut().filter(|field| self.may_be_address(field)).for_each(|field| field.form = cast);
-                }
-                _ => {}
+            if let Kind::Pointer { pointee, .. } = &mut self.0[form].kind {
+                *pointee = widen(*pointee);
             }
-            self.0[form].kind = kind;
+        }
+        for (&(layout, index), &pointee) in &usage.roles.addresses {
+            let Some(declared) = self.field_mut(layout, index).map(|field| field.form) else { continue };
+            if self.only_scalar(declared).is_some_and(Scalar::is_integer) && !self.holds_pointer(declared) {
+                let kind = Kind::Pointer { pointee: widen(form_of(pointee)), integer: true };
+                let pointer = self.0.push(Form::new(8, 1, kind));
+                self.field_mut(layout, index).into_iter().for_each(|field| field.form = pointer);
+            }
         }
     }
 
-    fn may_be_address(&self, field: &Field) -> bool {
-        let name = field.name.to_ascii_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        match self[field.form].kind {
-            Kind::Scalar(Scalar::U64) => !says(&["offset", "size", "count", "stride", "index", "len", "seed", "mask"]),
-            Kind::Array(Array { count: Some(2), style: Style::Vector, .. }) => {
-                self[field.form].size == 8 && says(&["addr", "ptr", "pointer", "bda"])
-            }
-            _ => false,
-        }
+    fn field_mut(&mut self, layout: LayoutId, index: usize) -> Option<&mut Field> {
+        if let Kind::Struct { fields, .. } = &mut self.0[form_of(layout)].kind { fields.get_mut(index) } else { None }
     }
 
     fn holds_pointer(&self, form: FormId) -> bool {

@@ -1,15 +1,17 @@
 //! A shader's resources, under the names that a user would call them.
 
 mod form;
+mod roles;
 mod target;
 mod usage;
 
 use std::collections::BTreeMap;
 
-use spirkit_ir::{Binding, Global, GlobalId, ImageType, Shader, Shape, Space, Type};
+use spirkit_ir::{Binding, Global, GlobalId, ImageType, Member, Shader, Space, Type};
 use spirkit_spirv::{Decoration, Diagnostic, Location};
 
 pub(crate) use self::form::{Array, FormId, Forms, Kind, Leaf, Node, Style};
+pub(crate) use self::roles::Role;
 pub(crate) use self::target::{Aspect, Target, join, list};
 use self::usage::Usage;
 use crate::job::locate;
@@ -47,7 +49,7 @@ pub(crate) struct Variable {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Class {
-    Block { node: Node, storage: bool },
+    Block { node: Node, storage: bool, role: Option<Role> },
     Image { ty: ImageType, combined: bool, atomic: bool },
     Sampler,
 }
@@ -135,21 +137,21 @@ impl Variable {
         let image = |ty, combined| Class::Image { ty, combined, atomic: usage.atomic.contains(&id) };
         let class = match shader.types[ty] {
             Type::Pointer { space: space @ (Space::Uniform | Space::Storage | Space::PushConstant), layout } => {
-                let mut node = Node::root(form::form_of(layout));
-                if let (Shape::Struct { members, .. }, Type::Struct { name, members: declared }) =
-                    (&shader.layouts[layout].shape, &shader.types[shader.layouts[layout].ty])
+                let (mut node, mut role) = (Node::root(form::form_of(layout)), None);
+                if let (Kind::Struct { name, fields }, Type::Struct { members, .. }) =
+                    (&forms[node.form].kind, &shader.types[shader.layouts[layout].ty])
                 {
                     block_name = name.clone();
                     // Compilers of WGSL and HLSL wrap a variable in a block that the source never mentions.
-                    if let ([only], [spirkit_ir::Member { name: None, .. }]) = (&members[..], &declared[..]) {
-                        node = Node { form: form::form_of(only.layout), offset: only.offset.into() };
+                    if let ([only], [Member { name: None, .. }]) = (&fields[..], &members[..]) {
+                        (node, role) = (node.field(only), only.role.or_else(|| Role::from_name(global.name.as_ref()?)));
                     }
                 }
                 if space == Space::PushConstant {
                     slot = Some(None);
                 }
                 writable &= space == Space::Storage && !forms[form::form_of(layout)].read_only;
-                Class::Block { node, storage: space == Space::Storage }
+                Class::Block { node, storage: space == Space::Storage, role }
             }
             Type::Image(ty) => image(ty, false),
             Type::SampledImage(ty) => image(ty, true),
@@ -173,6 +175,11 @@ impl Variable {
             compared: usage.compared.contains(&id),
             location: locate(global.origin),
         })
+    }
+
+    /// What the paths of its members start with.
+    pub fn prefix(&self, element: u32) -> String {
+        if self.anonymous { String::new() } else { self.element_label(element) }
     }
 
     /// The name of one of its descriptors.

@@ -85,7 +85,8 @@ impl Interface {
         let member = |variable: &Variable| {
             self.members(variable).any(|name| after(text, name).is_some()).then(|| format!(".{text}"))
         };
-        let ways: [&dyn Fn(&Variable) -> Option<String>; 4] = [
+        type Way<'a> = &'a dyn Fn(&Variable) -> Option<String>;
+        let ways: [Way<'_>; 4] = [
             &|variable| after(text, &variable.label).filter(|_| !variable.anonymous).map(String::from),
             &|variable| member(variable).filter(|_| variable.anonymous),
             &|variable| variable.names.iter().chain([&variable.label]).find_map(|it| after(text, it)).map(String::from),

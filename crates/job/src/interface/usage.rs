@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use spirkit_ir::{
-    AtomicOp, Function, GlobalId, ImageOpKind, ImageOperand, Inst, LayoutId, Op, Origin, Shader, Space, Terminator,
-    Value, ValueDef,
+    AtomicOp, Function, GlobalId, ImageOpKind, ImageOperand, Inst, LayoutId, Op, Origin, Shader, Space, Value, ValueDef,
 };
 
+use super::roles::Roles;
+
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Usage {
+pub(super) struct Usage {
     /// Pointees that it does pointer arithmetic on, with the stride.
     pub stepped: BTreeMap<LayoutId, u64>,
-    /// What it first casts an integer to a pointer to.
-    pub cast_to: Option<LayoutId>,
+    pub roles: Roles,
     /// Images and samplers in depth comparisons.
     pub compared: BTreeSet<GlobalId>,
     /// Images with atomic accesses.
@@ -23,11 +23,11 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub fn of(shader: &Shader) -> Self {
-        let mut usage = Self::default();
+        let mut usage = Self { roles: Roles::of(shader), ..Self::default() };
         for (_, function) in shader.functions.iter() {
-            let read = values_read(function);
-            for (_, inst) in function.insts.iter() {
-                usage.note(shader, function, inst, inst.results.iter().any(|result| read[result.index()]));
+            let uses = function.use_counts();
+            for inst in function.live_insts().map(|inst| &function.insts[inst]) {
+                usage.note(shader, function, inst, inst.results.iter().any(|result| uses[result.index()] > 0));
             }
         }
         usage
@@ -41,8 +41,7 @@ impl Usage {
         match (&inst.op, pointee(inst.results.first())) {
             (&Op::Offset { stride }, Some(layout)) => _ = self.stepped.insert(layout, stride.into()),
             (Op::IntToPointer, Some(layout)) => {
-                self.cast_to.get_or_insert(layout);
-                self.stepped.entry(layout).or_insert(shader.layouts[layout].size.into());
+                self.stepped.entry(layout).or_insert(shader.layouts[layout].packed_stride().into());
             }
             // GLSL steps a reference by its size rounded up to its alignment, which only the accesses show.
             (Op::Load(access) | Op::Store(access), _) => {
@@ -72,24 +71,8 @@ impl Usage {
     }
 }
 
-fn values_read(function: &Function) -> Vec<bool> {
-    let mut read = vec![false; function.values.len()];
-    let carried = function.blocks.iter().flat_map(|(_, block)| match &block.terminator {
-        Terminator::Jump { values, .. } => values.as_slice(),
-        Terminator::Return(value) => value.as_slice(),
-        _ => &[],
-    });
-    for value in function.insts.iter().flat_map(|(_, inst)| &inst.args).chain(carried) {
-        read[value.index()] = true;
-    }
-    read
-}
-
 fn definition(function: &Function, value: Value) -> Option<&Inst> {
-    match function.values[value].def {
-        ValueDef::Result(inst) => Some(&function.insts[inst]),
-        _ => None,
-    }
+    function.producer(value).map(|inst| &function.insts[inst])
 }
 
 /// The variables that a handle comes from, as far as its own function shows.

@@ -137,7 +137,8 @@ impl Printer<'_> {
             (only, 1) => format!("{heading}, changed at [{only}]"),
             (first, _) => format!("{heading}, changed from [{first}] to [{}]", range.end - 1),
         });
-        let in_a_row = (SCALARS_IN_A_ROW / forms[array.element].leaves).max(1);
+        let is_struct = matches!(forms[array.element].kind, Kind::Struct { .. });
+        let in_a_row = if is_struct { 1 } else { (SCALARS_IN_A_ROW / forms[array.element].leaves).max(1) };
         let width = format!("[{}]", range.end.saturating_sub(1)).len();
         for row in shown(0..(range.end - range.start).div_ceil(in_a_row), self.notation) {
             lines.push(row.map_or(format!("  {:>width$}", "..."), |row| {

@@ -5,7 +5,7 @@ use spirkit_ir::{Scalar, ScalarKind};
 use super::Setup;
 use super::region::Region;
 use crate::data::{Pattern, ScalarExt};
-use crate::interface::{Array, Forms, Kind, Node, Style, join};
+use crate::interface::{Array, Forms, Kind, Node, Role, Style, join};
 use crate::{Error, MemoryId};
 
 /// Generated integers are below this, so that they serve as counts and indices.
@@ -69,35 +69,6 @@ impl Filler {
     }
 }
 
-/// What an integer's name says that it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    Count,
-    Axis(usize),
-    Start,
-}
-
-const ROLES: [(Role, &[&str]); 5] = [
-    (Role::Start, &["offset", "base", "start", "first", "begin"]),
-    (Role::Axis(0), &["width", "w", "cols", "columns", "nx", "pitch"]),
-    (Role::Axis(1), &["height", "h", "rows", "ny", "m"]),
-    (Role::Axis(2), &["depth", "nz"]),
-    (Role::Count, &["count", "size", "len", "length", "n", "num", "total", "elements", "dims", "extent", "resolution"]),
-];
-
-/// Counts of these are loop bounds, which must stay small.
-const REPEATS: [&str; 9] = ["iter", "step", "pass", "round", "loop", "sample", "bounce", "light", "kernel"];
-
-fn role(name: &str) -> Option<Role> {
-    let mut spaced = String::new();
-    for (before, letter) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
-        spaced.push(if letter.is_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
-    }
-    let says = |words: &[&str]| spaced.split(' ').any(|word| words.contains(&word));
-    ROLES.iter().find(|(_, words)| says(words) && !REPEATS.iter().any(|it| spaced.contains(it))).map(|&(role, _)| role)
-}
-
 struct Generator<'a> {
     forms: &'a Forms,
     region: &'a mut Region,
@@ -119,6 +90,7 @@ impl Generator<'_> {
                 let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
                 let bits = match role.filter(|_| scalar.is_integer()) {
                     Some(Role::Start) => 0,
+                    Some(Role::Axis(0)) if self.size[1..] == [1, 1] => self.count.min(largest),
                     Some(Role::Axis(axis)) => self.size[axis].min(largest),
                     Some(Role::Count) => self.count.min(largest),
                     None => self.filler.tame(scalar),
@@ -134,7 +106,7 @@ impl Generator<'_> {
             &Kind::Array(array) => {
                 (0..self.forms.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
                     let role = match role.filter(|_| array.style == Style::Vector) {
-                        Some(Role::Count) if index < 3 => Some(Role::Axis(index as usize)),
+                        Some(Role::Count | Role::Axis(_)) if index < 3 => Some(Role::Axis(index as usize)),
                         other => other.filter(|&role| role == Role::Start),
                     };
                     self.fill(node.element(array, index), role) | any
@@ -147,13 +119,13 @@ impl Generator<'_> {
         }
     }
 
-    /// Like `fill`, outside arrays: there names have roles, and those of generated members are collected.
-    fn fill_named(&mut self, node: Node, path: &str, names: &mut Vec<String>) {
+    /// Like `fill`, outside arrays: there members have roles, and the names of generated ones are collected.
+    fn fill_named(&mut self, node: Node, role: Option<Role>, path: &str, names: &mut Vec<String>) {
         if let Kind::Struct { fields, .. } = &self.forms[node.form].kind {
             for field in fields {
-                self.fill_named(node.field(field), &join(path, &format!(".{}", field.name)), names);
+                self.fill_named(node.field(field), field.role, &join(path, &format!(".{}", field.name)), names);
             }
-        } else if self.fill(node, role(path.rsplit('.').next().unwrap_or(path))) {
+        } else if self.fill(node, role) {
             names.push(path.into());
         }
     }
@@ -218,10 +190,10 @@ impl Setup {
         let mut generator =
             Generator { forms: &self.interface.forms, region, filler, size, count, pointers: Vec::new() };
         let mut names = Vec::new();
-        for (prefix, node) in &views {
-            generator.fill_named(*node, prefix, &mut names);
+        for view in &views {
+            generator.fill_named(view.node, view.role, &view.prefix, &mut names);
         }
-        if untouched && !names.is_empty() && (names.len() > 1 || !views[0].0.is_empty()) {
+        if untouched && !names.is_empty() && (names.len() > 1 || !views[0].prefix.is_empty()) {
             names = vec![generator.region.label.clone()];
         }
         for pointer in generator.pointers {
@@ -232,7 +204,7 @@ impl Setup {
 
     fn generate_pointee(&mut self, holder: MemoryId, pointer: Node) -> Result<(), String> {
         let Kind::Pointer { pointee, .. } = self.interface.forms[pointer.form].kind else { return Ok(()) };
-        let is_alike = |region: &Region| region.holder.is_some() && region.views[0].1.form == pointee;
+        let is_alike = |region: &Region| region.holder.is_some() && region.views[0].node.form == pointee;
         let (recursive, crowded) = (self.holders(holder).any(is_alike), self.regions.len() >= DISTINCT_POINTEES);
         // Null ends a list or a tree; a shared pointee might close a cycle.
         if recursive && (crowded || self.depth(holder) >= LINKS) {
@@ -243,20 +215,5 @@ impl Setup {
             None => _ = self.pointee(holder, pointer)?,
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_have_roles_by_whole_words() {
-        assert_eq!(role("numElements"), Some(Role::Count));
-        assert_eq!(role("N"), Some(Role::Count));
-        assert_eq!(role("image_height"), Some(Role::Axis(1)));
-        assert_eq!(role("srcOffset"), Some(Role::Start));
-        assert_eq!(role("counter"), None);
-        assert_eq!(role("iterationCount"), None);
     }
 }

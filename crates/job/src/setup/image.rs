@@ -18,6 +18,8 @@ const FACES: u64 = 6;
 /// Of a generated sampled image, so that a level of detail matters.
 const LEVELS: u32 = 3;
 const SAMPLES: u32 = 4;
+/// Generated texels repeat after this prime number of them, since encoding them is slow.
+const PERIOD: u64 = 4093;
 
 pub(super) struct ImageDraft {
     pub ty: ImageType,
@@ -222,9 +224,14 @@ impl ImageDraft {
                 let mut filler = Filler::new(pattern, seed, label, texels);
                 encode_all(format, texels, |_| Ok(filler.next(scalar)))
             }
+            // Vulkan can clear such an image, but not copy to it.
+            None if layout.samples > 1 => Ok(vec![0; layout.size() as usize]),
             _ => {
                 let mut filler = Filler::new(Pattern::Random, seed, label, 1);
-                encode_all(format, texels, |_| Ok(filler.tame(scalar)))
+                let period = encode_all(format, texels.min(PERIOD), |_| Ok(filler.tame(scalar)))?;
+                let mut bytes = period.repeat(texels.div_ceil(PERIOD) as usize);
+                bytes.truncate(layout.size() as usize);
+                Ok(bytes)
             }
         }
     }

@@ -16,7 +16,7 @@ use spirkit_spirv::limits::{MAX_DESCRIPTORS, MAX_JOB_BYTES};
 use spirkit_spirv::{Diagnostic, Dim, ExecutionModel};
 
 use self::image::ImageDraft;
-use self::region::Region;
+use self::region::{Alias, Region};
 use crate::data::Number;
 use crate::interface::{Aspect, Class, Count, FormId, Interface, Kind, Node, Slot, Target, Variable, list};
 use crate::results::Resource;
@@ -174,9 +174,7 @@ impl Setup {
             Class::Image { ty, atomic, .. } => Region::image(label, ImageDraft::new(ty, atomic, leader.compared)),
             _ => {
                 let views = self.interface.sharers(slot).filter_map(|variable| match variable.class {
-                    Class::Block { node, .. } => {
-                        Some((if variable.anonymous { String::new() } else { variable.element_label(element) }, node))
-                    }
+                    Class::Block { node, role, .. } => Some(Alias { prefix: variable.prefix(element), node, role }),
                     _ => None,
                 });
                 Region::buffer(label, views.collect(), None)
@@ -194,7 +192,11 @@ impl Setup {
             return Ok(id);
         }
         let label = self.regions[holder.index()].path_to(&self.interface.forms, pointer.offset);
-        let id = self.add(Region::buffer(label.clone(), vec![(label, Node::root(pointee))], Some(holder)))?;
+        let id = self.add(Region::buffer(
+            label.clone(),
+            vec![Alias { prefix: label, node: Node::root(pointee), role: None }],
+            Some(holder),
+        ))?;
         self.point(holder, pointer.offset, id);
         Ok(id)
     }
@@ -205,7 +207,7 @@ impl Setup {
     }
 
     fn add(&mut self, region: Region) -> Result<MemoryId, String> {
-        let size = region.views.iter().map(|(_, node)| node.offset + self.interface.forms[node.form].size).max();
+        let size = region.views.iter().map(|view| view.node.offset + self.interface.forms[view.node.form].size).max();
         self.regions.push(region);
         let id = MemoryId::from_index(self.regions.len() - 1);
         self.grow(id, size.unwrap_or(0))?;
@@ -319,8 +321,7 @@ impl Setup {
                     (Class::Image { .. }, Some(form)) => Node::root(form),
                     _ => continue,
                 };
-                let name = variable.element_label(element);
-                let prefix = if variable.anonymous { String::new() } else { name.clone() };
+                let (name, prefix) = (variable.element_label(element), variable.prefix(element));
                 resources.push(Resource {
                     name,
                     prefix,
@@ -332,7 +333,7 @@ impl Setup {
             }
         }
         for (index, region) in self.regions.iter().enumerate().filter(|(_, region)| region.holder.is_some()) {
-            let (name, node) = region.views[0].clone();
+            let Alias { prefix: name, node, .. } = region.views[0].clone();
             let writable = !self.interface.forms[node.form].read_only;
             resources.push(Resource {
                 prefix: name.clone(),

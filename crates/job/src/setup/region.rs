@@ -2,12 +2,12 @@
 
 use super::image::ImageDraft;
 use crate::MemoryId;
-use crate::interface::{Array, Forms, Node, join};
+use crate::interface::{Array, Forms, Node, Role, join};
 
 pub(super) struct Region {
     pub label: String,
-    /// Each variable that lies in it, with the start of its members' paths. The first is the roomiest.
-    pub views: Vec<(String, Node)>,
+    /// The first is the roomiest.
+    pub views: Vec<Alias>,
     /// For a pointee, the memory that holds the pointer.
     pub holder: Option<MemoryId>,
     pub image: Option<ImageDraft>,
@@ -18,8 +18,17 @@ pub(super) struct Region {
     filled: Vec<u64>,
 }
 
+/// A variable or a pointee that lies in a region.
+#[derive(Clone)]
+pub(super) struct Alias {
+    /// What its members' paths start with.
+    pub prefix: String,
+    pub node: Node,
+    pub role: Option<Role>,
+}
+
 impl Region {
-    pub fn buffer(label: String, views: Vec<(String, Node)>, holder: Option<MemoryId>) -> Self {
+    pub fn buffer(label: String, views: Vec<Alias>, holder: Option<MemoryId>) -> Self {
         Self { label, views, holder, image: None, bytes: Vec::new(), length: None, filled: Vec::new() }
     }
 
@@ -59,12 +68,12 @@ impl Region {
     }
 
     pub fn open_tail(&self, forms: &Forms) -> Option<(Node, Array)> {
-        self.views.iter().find_map(|&(_, node)| forms.tail(node).filter(|(_, array)| array.count.is_none()))
+        self.views.iter().find_map(|view| forms.tail(view.node).filter(|(_, array)| array.count.is_none()))
     }
 
     /// The full name of the leaf at `offset`.
     pub fn path_to(&self, forms: &Forms, offset: u64) -> String {
-        let path = self.views.iter().find_map(|(prefix, node)| Some(join(prefix, &forms.path_to(*node, offset)?)));
+        let path = self.views.iter().find_map(|view| Some(join(&view.prefix, &forms.path_to(view.node, offset)?)));
         path.unwrap_or_else(|| format!("{}+{offset}", self.label))
     }
 }

@@ -136,7 +136,7 @@ impl Setup {
         let forms = &self.interface.forms;
         let (len, size, ty) = (bytes.len() as u64, forms[node.form].size, forms.name(node.form));
         let tail = forms.tail(node).filter(|(_, array)| array.count.is_none());
-        let is_whole = self.regions[id.index()].views.iter().any(|&(_, view)| view == node);
+        let is_whole = self.regions[id.index()].views.iter().any(|view| view.node == node);
         if len < size || len > size.next_multiple_of(16) && tail.is_none() && !is_whole {
             return Err(format!("expected the {size} bytes of {ty}, found {len}"));
         }
