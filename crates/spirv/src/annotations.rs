@@ -78,7 +78,7 @@ pub(crate) struct Annotations {
 impl Annotations {
     fn new(module: &Module) -> Self {
         let (mut names, mut decorations, mut groups) = (Vec::new(), Vec::new(), Vec::new());
-        for inst in module.instructions() {
+        for inst in module.instructions().filter(|inst| !inst.is_unknown()) {
             let entry = |target, member| Entry { target, member, inst: inst.index() };
             match inst.op() {
                 Op::Name => names.push(entry(inst.id(0), None)),

@@ -141,10 +141,9 @@ impl<'m> Inst<'m> {
     }
 
     /// Whether it is one that [`Module::from_words_keeping_unknown`] kept without understanding it.
+    #[inline]
     pub fn is_unknown(self) -> bool {
-        let Some(info) = self.info() else { return true };
-        let is_raw = self.result().is_none() && self.operands().all(|it| it.kind == OperandKind::LiteralInteger);
-        is_raw && info.operands.iter().any(|spec| spec.kind != OperandKind::LiteralInteger) && self.operand_count() > 0
+        self.module.unknown.binary_search(&self.index).is_ok()
     }
 
     /// The offset of its first word in the module.

@@ -48,6 +48,7 @@ pub struct Module {
     pub(crate) definitions: IdMap<InstIndex>,
     /// Each import's set, or `None` for a non-semantic one that has no grammar.
     pub(crate) imports: IdMap<Option<ExtSet>>,
+    pub(crate) unknown: Vec<InstIndex>,
     pub(crate) places: Vec<TextPlace>,
     pub(crate) annotations: OnceLock<Annotations>,
 }

@@ -44,6 +44,7 @@ pub(crate) fn parse(mut words: Vec<u32>, on_unknown: Unknown) -> Result<Module, 
         operands: Vec::with_capacity(words.len() / 2),
         definitions: IdMap::new(dense_id_limit(words.len())),
         imports: IdMap::new(64),
+        unknown: Vec::new(),
         words: &[],
         at: 0,
     };
@@ -52,8 +53,8 @@ pub(crate) fn parse(mut words: Vec<u32>, on_unknown: Unknown) -> Result<Module, 
         parser.instruction(offset, on_unknown).map_err(|error| error.at(Location::Word(offset as u32)))?;
         offset += parser.words.len();
     }
-    let Parser { records, operands, definitions, imports, .. } = parser;
-    Ok(Module { words, records, operands, definitions, imports, places: Vec::new(), annotations: OnceLock::new() })
+    let Parser { records, operands, definitions, imports, unknown, .. } = parser;
+    Ok(Module { words, records, operands, definitions, imports, unknown, places: Vec::new(), annotations: OnceLock::new() })
 }
 
 fn check_header(words: &[u32]) -> Result<(), Diagnostic> {
@@ -77,6 +78,7 @@ struct Parser<'w> {
     operands: Vec<OperandSpan>,
     definitions: IdMap<InstIndex>,
     imports: IdMap<Option<ExtSet>>,
+    unknown: Vec<InstIndex>,
     /// The current instruction, and the next of its words to read.
     words: &'w [u32],
     at: usize,
@@ -96,6 +98,7 @@ impl Parser<'_> {
         let (result_type, result) = match self.known_instruction(op).map_err(|fault| *fault) {
             Ok(ids) => ids,
             Err(Fault::Unknown(_)) if on_unknown == Unknown::Keep => {
+                self.unknown.push(InstIndex(self.records.len() as u32));
                 self.operands.truncate(first);
                 self.at = 1;
                 (1..count).for_each(|_| self.push(OperandKind::LiteralInteger, 1));

@@ -1,6 +1,8 @@
 //! Gives numbers to the ids that assembly names.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 use spirkit_spirv::{Id, IdMap};
 
 use super::lexer::Lexer;
@@ -8,7 +10,10 @@ use crate::number;
 
 /// Numbers names in the order in which they first appear, around any numbers that are preserved.
 pub struct Ids<'t> {
-    by_name: FxHashMap<&'t [u8], Id>,
+    named: Vec<(&'t [u8], Id)>,
+    /// Hashes and positions in `named`. Small entries keep the table in the cache, and it grows without rehashing.
+    by_name: HashTable<(u32, u32)>,
+    hasher: DefaultHashBuilder,
     /// Names that are plain numbers, which most are, skip the hashing.
     by_number: IdMap<Id>,
     preserved: Option<IdMap<()>>,
@@ -27,7 +32,7 @@ impl<'t> Ids<'t> {
             }
             numbers
         });
-        Self { by_name: FxHashMap::default(), by_number: table_for(text), preserved, next: 1, bound: 1 }
+        Self { named: Vec::new(), by_name: HashTable::new(), hasher: DefaultHashBuilder::default(), by_number: table_for(text), preserved, next: 1, bound: 1 }
     }
 
     /// The id for a name without its `%`, or `None` if it is not a legal name.
@@ -44,16 +49,23 @@ impl<'t> Ids<'t> {
                 self.by_number.insert(Id(number), id);
                 id
             })),
-            _ => self.by_name.get(name).copied().or_else(|| self.new_name(name)),
+            _ => self.named(name),
         }
     }
 
-    fn new_name(&mut self, name: &'t [u8]) -> Option<Id> {
+    fn named(&mut self, name: &'t [u8]) -> Option<Id> {
+        let hash = self.hasher.hash_one(name) as u32;
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let is_it = |&(other, index): &(u32, u32)| other == hash && self.named[index as usize].0 == name;
+        if let Some(&(_, index)) = self.by_name.find(widen(hash), is_it) {
+            return Some(self.named[index as usize].1);
+        }
         if name.is_empty() || !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             return None;
         }
         let id = self.fresh();
-        self.by_name.insert(name, id);
+        self.by_name.insert_unique(widen(hash), (hash, self.named.len() as u32), |entry| widen(entry.0));
+        self.named.push((name, id));
         Some(id)
     }
 

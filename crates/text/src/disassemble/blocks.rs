@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashMap;
 use spirkit_spirv::{Id, Inst, InstIndex, Module, Op, limits};
 
 /// A run of instructions to print.
@@ -36,7 +36,7 @@ pub fn runs(module: &Module, reorder: bool) -> Vec<Run> {
 fn function(module: &Module, bounds: &[u32], reorder: bool) -> Vec<Run> {
     let count = bounds.len() - 1;
     let inst = |index| module.inst(InstIndex(index));
-    let by_label: FxHashMap<Id, usize> =
+    let by_label: HashMap<Id, usize> =
         (0..count).filter_map(|block| Some((inst(bounds[block]).result()?, block))).collect();
     let (mut levels, mut visited) = (vec![None; count], vec![false; count]);
     levels[0] = Some(0);

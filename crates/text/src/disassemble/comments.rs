@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashMap;
 use spirkit_spirv::{Class, Id, Inst, Op};
 
 use super::{Color, Disassembler};
@@ -11,7 +11,7 @@ use super::{Color, Disassembler};
 #[derive(Default)]
 pub struct Comments {
     headings_done: Vec<&'static str>,
-    decorations: FxHashMap<Id, Vec<u8>>,
+    decorations: HashMap<Id, Vec<u8>>,
     /// The column of the previous line's comment, which a run of comments keeps.
     column: usize,
 }

@@ -1,6 +1,6 @@
 //! Friendly names for ids, chosen as SPIRV-Tools chooses them.
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashMap;
 use spirkit_spirv::{
     AccessQualifier, BuiltIn, Decoration, FPEncoding, Id, IdMap, Inst, Module, NumberType, Op, StorageClass, binary,
     limits,
@@ -46,7 +46,7 @@ impl Names {
 
     pub fn friendly(module: &Module) -> Self {
         let names = Self { text: Vec::new(), names: module.id_map() };
-        let mut namer = Namer { names, taken: FxHashMap::default(), any_numeric: false, draft: Vec::new() };
+        let mut namer = Namer { names, taken: HashMap::default(), any_numeric: false, draft: Vec::new() };
         module.instructions().for_each(|inst| namer.visit(inst));
         namer.names
     }
@@ -69,7 +69,7 @@ impl Names {
 struct Namer {
     names: Names,
     /// The names in use, but for ids' own numbers, each with the next suffix to try after it.
-    taken: FxHashMap<Box<[u8]>, u32>,
+    taken: HashMap<Box<[u8]>, u32>,
     /// Whether any of them starts with a digit, and so might be another id's number.
     any_numeric: bool,
     draft: Vec<u8>,
