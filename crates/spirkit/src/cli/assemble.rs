@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use spirkit_spirv::{TargetEnv, binary};
 
 use super::input::{InputArgs, Reading, target_env_parser};
-use super::{Outcome, output};
+use super::{Failure, Outcome, output};
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -25,6 +26,9 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let Args { target_env, preserve_numeric_ids, .. } = args;
     let words = args.input.read_words(&Reading { target_env, preserve_numeric_ids, ..Reading::default() })?;
+    if output::is_terminal(&args.output) {
+        return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
+    }
     output::write(&args.output, |out| {
         words.chunks(1 << 14).try_for_each(|chunk| out.write_all(&binary::bytes_from_words(chunk)))
     })

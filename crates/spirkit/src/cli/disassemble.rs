@@ -1,6 +1,5 @@
 //! `spirkit dis`.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use spirkit_text::{DisassembleOptions, Disassembler, harmless, write_listing};
@@ -63,7 +62,7 @@ pub fn run(args: Args) -> Outcome {
     let reading =
         Reading { keep_unknown: args.handle_unknown_opcodes, preserve_numeric_ids: true, ..Reading::default() };
     let input = args.input.read(&reading)?;
-    let is_terminal = output::is_stdout(&args.output) && std::io::stdout().is_terminal();
+    let is_terminal = output::is_terminal(&args.output);
     if args.dialect == Dialect::Glslang {
         return output::write(&args.output, |out| {
             if !is_terminal {

@@ -5,6 +5,7 @@ mod check;
 mod device;
 mod disassemble;
 mod input;
+mod manual;
 mod output;
 mod reflect;
 mod run;
@@ -43,6 +44,10 @@ enum Command {
     Dis(disassemble::Args),
     /// Print a module's interface, as JSON or as a table
     Reflect(reflect::Args),
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Print the manual page, as roff
+    Man,
 }
 
 impl Command {
@@ -54,6 +59,8 @@ impl Command {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Reflect(args) => reflect::run(args),
+            Self::Completions(args) => manual::completions(args),
+            Self::Man => manual::page(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Writes results to standard output or to files.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
 pub use spirkit_report::wants_color;
@@ -11,6 +11,11 @@ use super::{Failure, Outcome};
 /// Whether `path` is `-`.
 pub fn is_stdout(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Whether writing to `path` would write to a terminal.
+pub fn is_terminal(path: &Path) -> bool {
+    is_stdout(path) && io::stdout().is_terminal()
 }
 
 /// Writes what `produce` gives to `path`, or for `-` to standard output. A file is replaced whole or not at all.

@@ -32,7 +32,15 @@ impl<'t> Ids<'t> {
             }
             numbers
         });
-        Self { named: Vec::new(), by_name: HashTable::new(), hasher: DefaultHashBuilder::default(), by_number: table_for(text), preserved, next: 1, bound: 1 }
+        Self {
+            named: Vec::new(),
+            by_name: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            by_number: table_for(text),
+            preserved,
+            next: 1,
+            bound: 1,
+        }
     }
 
     /// The id for a name without its `%`, or `None` if it is not a legal name.

@@ -4,8 +4,11 @@ mod ids;
 mod lexer;
 mod operands;
 
-use spirkit_spirv::{Diagnostic, ExtSet, Id, IdMap, NumberType, Op, Span, TargetEnv, TextPlace, Version, binary};
+use spirkit_spirv::{
+    Diagnostic, ExtSet, FPEncoding, Id, IdMap, NumberType, Op, Span, TargetEnv, TextPlace, Version, binary,
+};
 
+use crate::float::Format;
 use crate::messages::{closest, quote};
 use crate::{Assembled, number};
 use ids::Ids;
@@ -210,6 +213,11 @@ impl<'t> Assembler<'t> {
             if self.imports.insert(result, set).is_some() {
                 return refuse("this id already names an extended instruction set".into());
             }
+        } else if let (Op::TypeFloat, &[width, encoding]) = (self.op, args)
+            && !self.is_raw
+            && Format::of(width, Some(FPEncoding(encoding))).is_none()
+        {
+            return refuse(format!("the encoding {} has no {width}-bit form", FPEncoding(encoding)));
         } else if self.op.is_type() && self.types.insert(result, NumberType::declared_by(self.op, args)).is_some() {
             return refuse("this id already names a type".into());
         }

@@ -1,7 +1,7 @@
 //! Turns a listing back into the module's words.
 
 use spirkit_spirv::grammar::{Category, OperandSpec};
-use spirkit_spirv::{Diagnostic, Id, IdMap, Op, OperandKind, Span, TextPlace, Version, binary};
+use spirkit_spirv::{Class, Diagnostic, Id, IdMap, Op, OperandKind, Span, TextPlace, Version, binary};
 
 use super::head::{self, Head, skip_spaces};
 use super::spelling::{self, IMAGE_FLAGS, IMAGE_SAMPLING};
@@ -95,10 +95,11 @@ impl<'t> Reader<'t> {
     /// Returns its result id, or 0.
     fn instruction(&mut self, line: u32) -> Step<u32> {
         let (start, first) = (self.at, self.out.words.len());
-        if self.out.places.is_empty() {
-            self.is_indented = self.text[..start].ends_with(&[b' '; OPCODE_COLUMN]);
-        }
         let Head { result, result_type, op, .. } = self.head()?;
+        if self.out.places.is_empty() {
+            let column = self.text[..self.at].iter().rev().take_while(|&&byte| byte != b'\n').count();
+            self.is_indented = column > OPCODE_COLUMN;
+        }
         self.out.words.extend([Some(0), result_type, result].into_iter().flatten());
         if op == Op::TypeImage {
             self.image_type()?;
@@ -198,20 +199,22 @@ impl<'t> Reader<'t> {
         true
     }
 
-    /// Strings are not escaped, so one ends at the first quote after which the listing can go on.
+    /// Strings are not escaped. Source text ends at the first quote after which the listing can go on.
     fn string(&mut self, op: Op, first: usize) -> Step {
         let inner = &self.rest()[1..];
-        let closes = |&quote: &usize| {
-            let after = &inner[quote + 1..];
-            let ids =
-                after.iter().take_while(|byte| op == Op::EntryPoint && matches!(byte, b' ' | b'0'..=b'9')).count();
-            let after = &after[skip_spaces(after, ids)..];
+        let ends_source = |&quote: &usize| {
+            let after = &inner[skip_spaces(inner, quote + 1)..];
             after.strip_prefix(b"\n").map_or(after.is_empty(), |next| self.continues_listing(next))
         };
-        // If the next line is at fault, the error should be there.
+        let ends_word = |&quote: &usize| inner.get(quote + 1).is_none_or(u8::is_ascii_whitespace);
         let last_on_line = || inner[..line_end(inner, 0)].trim_ascii_end().strip_suffix(b"\"").map(<[u8]>::len);
-        let can_span_lines = matches!(op, Op::String | Op::Source | Op::SourceContinued);
-        let end = last_on_line().filter(|_| !can_span_lines).or_else(|| find_all(inner, "\"").find(closes));
+        let mut quotes = find_all(inner, "\"");
+        let end = match op {
+            Op::String | Op::Source | Op::SourceContinued => quotes.find(ends_source),
+            Op::ConstantDataKHR | Op::SpecConstantDataKHR => quotes.find(ends_source),
+            _ if op.class() == Class::Debug => last_on_line().or_else(|| quotes.find(ends_source)),
+            _ => quotes.find(ends_word),
+        };
         let end = end.ok_or_else(|| self.refuse(|_| "this string has no end".into()))?;
         let string = &inner[..end];
         if self.is_crlf {

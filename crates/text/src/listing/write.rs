@@ -194,6 +194,7 @@ impl Lister {
         if kind == OperandKind::TensorAddressingOperands && self.out.last().is_some_and(u8::is_ascii_alphabetic) {
             self.out.push(b' ');
         }
+        let is_numeric = NUMERIC_KINDS.contains(&kind) || inst.ext_inst().is_some();
         match kind.category() {
             Category::Id => self.ids(words),
             Category::Literal if kind == OperandKind::LiteralString => self.string(words),
@@ -205,7 +206,7 @@ impl Lister {
                     self.out.extend(["(", info.name, ")"].concat().bytes());
                 }
             }
-            Category::BitEnum if !NUMERIC_KINDS.contains(&kind) && words[0] != 0 => {
+            Category::BitEnum if !is_numeric && words[0] != 0 => {
                 grammar::bits(words[0]).for_each(|bit| self.enumerant(kind, bit));
                 if inst.operands().next_back().is_some_and(|last| std::ptr::eq(last.words, words))
                     || !has_parameters(kind)
@@ -213,7 +214,7 @@ impl Lister {
                     self.out.push(b' ');
                 }
             }
-            Category::BitEnum | Category::ValueEnum if !NUMERIC_KINDS.contains(&kind) => self.enumerant(kind, words[0]),
+            Category::BitEnum | Category::ValueEnum if !is_numeric => self.enumerant(kind, words[0]),
             _ => self.numbers(words),
         }
     }

@@ -3,8 +3,8 @@
 use spirkit_spirv::{Diagnostic, Op};
 
 use super::{Dialect, Edit, Found};
-use crate::Assembled;
 use crate::scan::{Piece, contains, find_all, line_end, lines, span_of};
+use crate::{Assembled, hex_dump};
 
 /// Whether assembly that reads cleanly has in truth lost its line breaks, so that a comment swallows its code.
 pub(crate) fn hides_code_in_comment(text: &[u8], assembled: &Assembled) -> bool {
@@ -19,12 +19,27 @@ pub fn lost_line_breaks(text: &[u8], dialect: Dialect) -> Found {
         let mut models = find_all(line.text, "MemoryModel ");
         models.any(|at| !line.text[..at].ends_with(b"Vulkan")) && find_all(line.text, "Capability ").next().is_some()
     };
-    let Some(line) = lines(text).find(is_joined) else { return Ok(None) };
+    let Some(line) = lines(text).find(is_joined) else {
+        return Ok(if contains(text, "MemoryModel") { None } else { array_rows(text) });
+    };
     let joined = Joined { text: &text[..line.end()], words: words(line), dialect };
     let marked = joined.at_line_numbers()?.or_else(|| joined.at_markers());
     let breaks = marked.map_or_else(|| joined.at_instructions(), Ok)?;
-    let starts = breaks.into_iter().filter(|&index| index > 0).map(|index| joined.words[index].start);
-    Ok(Edit::replacing("restored the line breaks", starts.map(|start| (start - 1..start, "\n"))))
+    Ok(break_before(breaks.into_iter().filter(|&index| index > 0).map(|index| joined.words[index])))
+}
+
+fn break_before<'t>(words: impl Iterator<Item = Piece<'t>>) -> Option<Edit> {
+    Edit::replacing("restored the line breaks", words.map(|word| (word.start - 1..word.start, "\n")))
+}
+
+/// In an array of `0x` numbers, anything else that follows an element starts the gutter of a row.
+fn array_rows(text: &[u8]) -> Option<Edit> {
+    let (start, _) = hex_dump::start(text).filter(|&(start, _)| text[start..].starts_with(b"0x"))?;
+    let words = words(lines(text).find(|line| line.range().contains(&start))?);
+    let starts_row = |pair: &&[Piece<'_>]| {
+        pair[0].text == b"|" || matches!(pair[0].text, [.., b',' | b'{']) && !pair[1].text.starts_with(b"0x")
+    };
+    break_before(words.windows(2).filter(starts_row).map(|pair| pair[1]))
 }
 
 /// The words of a line. A string is part of one word; a quote with no partner nearby, as in a comment, starts none.

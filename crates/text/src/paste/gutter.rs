@@ -1,6 +1,6 @@
 //! Line numbers, and the commit and author that a blame view puts after them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use spirkit_spirv::Diagnostic;
 
@@ -38,7 +38,12 @@ pub fn line_numbers(text: &[u8], dialect: Dialect) -> Found {
     let all: Vec<_> = lines(text).filter(|line| !line.is_blank()).collect();
     let (first, rests) = longest_run(&all);
     let (run, after) = all[first..].split_at(rests.len());
-    if run.len() < 3 || all[..first].iter().chain(after).any(|line| dialect.is_code(line.text)) {
+    // A listing's own ids are consecutive too.
+    let is_code = |line: &Piece<'_>| dialect.is_code(line.text);
+    if run.len() < 3
+        || 2 * run.iter().filter(|line| is_code(line)).count() > run.len()
+        || all[..first].iter().chain(after).any(is_code)
+    {
         return Ok(numbers_on_own_lines(&all));
     }
     let has_text = || rests.iter().filter(|rest| !rest.trim_ascii().is_empty());
@@ -107,32 +112,44 @@ fn numbers_on_own_lines(lines: &[Piece<'_>]) -> Option<Edit> {
     Edit::removing("line numbers", numbers.into_iter().map(|it| it.1)).filter(|_| is_a_pattern && is_consecutive)
 }
 
-/// The length of each commit's gutter. Nothing ends an author's name, so it is the shortest start that the commit's
-/// lines share and after which most of them read as lines of a module.
+/// The length of each commit's gutter.
 fn blame_lengths<'t>(rests: impl Iterator<Item = &'t [u8]>, dialect: Dialect) -> Option<HashMap<&'t [u8], usize>> {
     let mut commits: HashMap<_, Vec<_>> = HashMap::new();
     rests.for_each(|rest| commits.entry(&rest[..COMMIT_DIGITS]).or_default().push(rest));
-    let length = |lines: &[&[u8]]| {
-        let shared = lines.iter().map(|line| line.iter().zip(lines[0]).take_while(|(a, b)| a == b).count()).min()?;
-        let code = lines[0].windows(3).position(|it| matches!(it, [b'%' | b'"', ..] | [b'O', b'p', b'A'..=b'Z']));
-        let longest = shared.min(LONGEST_BLAME).min(code.unwrap_or(usize::MAX));
-        let best = |fits: &dyn Fn(&[u8]) -> bool| {
-            let score = |len: usize| lines.iter().take(64).filter(|line| fits(&line[len..])).count();
-            (COMMIT_DIGITS..=longest)
-                .rev()
-                .max_by_key(|&len| score(len))
-                .filter(|&len| 2 * score(len) >= lines.len().min(64))
-        };
-        // Failing that, the lines may be those of another gutter, or of an array.
-        let is_numbered = |line: &[u8]| {
-            let line = line.trim_ascii_start();
-            let digits = span_of(line, u8::is_ascii_digit);
-            line.starts_with(b"0x")
-                || digits > 0 && (dialect.line_start(&line[digits..]).is_some() || starts_with_commit(&line[1..]))
-        };
-        best(&|line| dialect.line_start(line).is_some()).or_else(|| best(&is_numbered))
+    let (mut lengths, mut authors, mut unconfirmed) = (HashMap::new(), HashSet::new(), Vec::new());
+    for (commit, lines) in commits {
+        let len = blame_length(&lines, dialect)?;
+        let author = lines[0][span_of(&lines[0][..len], u8::is_ascii_hexdigit)..len].trim_ascii_end();
+        // Any text reads as a gutter and a blank line, so that is believed only of an author seen elsewhere.
+        if lines.iter().all(|line| line[len..].trim_ascii().is_empty()) {
+            unconfirmed.push(author);
+        } else {
+            authors.insert(author);
+        }
+        lengths.insert(commit, len);
+    }
+    unconfirmed.iter().all(|author| authors.contains(author)).then_some(lengths)
+}
+
+/// Nothing ends an author's name, so the gutter is the shortest start that a commit's lines share and after which
+/// most of them read as lines of a module.
+fn blame_length(lines: &[&[u8]], dialect: Dialect) -> Option<usize> {
+    let shared = lines.iter().map(|line| line.iter().zip(lines[0]).take_while(|(a, b)| a == b).count()).min()?;
+    let code = lines[0].windows(3).position(|it| matches!(it, [b'%' | b'"', ..] | [b'O', b'p', b'A'..=b'Z']));
+    let longest = shared.min(LONGEST_BLAME).min(code.unwrap_or(usize::MAX));
+    let sample = &lines[..lines.len().min(64)];
+    let best = |fits: &dyn Fn(&[u8]) -> bool| {
+        let score = |len: usize| sample.iter().filter(|line| fits(&line[len..])).count();
+        (COMMIT_DIGITS..=longest).rev().max_by_key(|&len| score(len)).filter(|&len| 2 * score(len) >= sample.len())
     };
-    commits.into_iter().map(|(commit, lines)| Some((commit, length(&lines)?))).collect()
+    // Failing that, the lines may be those of another gutter, or of an array.
+    let is_numbered = |line: &[u8]| {
+        let line = &line[span_of(line, |byte| b" \t+>".contains(byte))..];
+        let (digits, rest) = line.split_at(span_of(line, u8::is_ascii_digit));
+        let is_row = digits.ends_with(b"0") && rest.starts_with(b"x") || rest.trim_ascii_start().starts_with(b"0x");
+        !digits.is_empty() && (is_row || dialect.line_start(rest).is_some() || starts_with_commit(&line[1..]))
+    };
+    best(&|line| dialect.line_start(line).is_some()).or_else(|| best(&is_numbered))
 }
 
 /// `git blame`: `^1a2b3c4 (Author 2025-01-31 12:00:00 +0000  7) text`.
