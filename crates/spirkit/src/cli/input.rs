@@ -50,11 +50,9 @@ pub struct Reading {
 /// A module, and what is needed to show places in it.
 pub struct Input {
     pub module: Module,
-    #[allow(dead_code)]
     pub origin: Origin,
 }
 
-#[allow(dead_code)]
 impl Input {
     /// Turns diagnostics about this input into reports. Keep it for a batch: it indexes the text once.
     pub fn locator(&self) -> Locator<'_> {

@@ -8,9 +8,9 @@ pub use spirkit_report::wants_color;
 
 use super::{Failure, Outcome};
 
-/// Whether `path` is `-`.
+/// Whether `path` names standard output, whose file must not be replaced.
 pub fn is_stdout(path: &Path) -> bool {
-    path.as_os_str() == "-"
+    path.as_os_str() == "-" || path.as_os_str() == "/dev/stdout"
 }
 
 /// Whether writing to `path` would write to a terminal.
@@ -32,7 +32,6 @@ pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>
 }
 
 /// Writes text to standard output. Names from a module go through [`spirkit_text::harmless`] first.
-#[allow(dead_code)]
 pub fn print(text: &str) -> Outcome {
     write(Path::new("-"), |out| out.write_all(text.as_bytes()))
 }

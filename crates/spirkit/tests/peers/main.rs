@@ -1,0 +1,3 @@
+//! Tests that need the Khronos tools, lavapipe or `../shared`: `cargo test --release -p spirkit --test peers`.
+
+mod toolchain;
