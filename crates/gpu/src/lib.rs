@@ -34,7 +34,8 @@ impl Vulkan {
 
 impl Device for Vulkan {
     fn name(&self) -> String {
-        format!("vulkan:{}", self.0.physical.name)
+        let name = &self.0.physical.name;
+        format!("vulkan:{}", name.split_once(" (").map_or(name.as_str(), |(short, _)| short))
     }
 
     fn is_exact(&self) -> bool {

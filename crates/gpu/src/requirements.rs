@@ -18,12 +18,6 @@ const FLOAT_CONTROLS: [Capability; 5] = [
 
 pub fn check(context: &Context, job: &Job, needs: &Needs) -> Result<(), Error> {
     check_module(context, job)?;
-    if let Some(unbound) = needs.bindings.iter().find(|it| job.bindings.get(it).is_none_or(Vec::is_empty)) {
-        return Err(Error::Argument(format!(
-            "the shader uses {}.{}, where nothing is bound",
-            unbound.set, unbound.binding
-        )));
-    }
     let limits = &context.physical.limits;
     for (axis, name) in ["x", "y", "z"].iter().enumerate() {
         let (groups, size) = (job.groups[axis].into(), needs.workgroup_size[axis].into());

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spirkit_ir::{Arena, Binding, Handle, LiftOptions, Origin, Shader, Space, Specialization};
+use spirkit_ir::{Arena, Binding, Handle, LiftOptions, Origin, Shader, Specialization};
 use spirkit_runtime::image::{Format, ImageLayout, Sampler};
 use spirkit_spirv::{Diagnostic, Dim, InstIndex, Location, Module};
 
-use crate::{Error, ScalarExt};
+use crate::Error;
 
 /// A shader, all the memory that it can reach, and how many workgroups to run.
 #[derive(Clone, Debug)]
@@ -56,31 +56,6 @@ impl Job {
         spirkit_ir::lift(&self.module, &LiftOptions { entry: self.entry.clone(), specialization })
     }
 
-    /// Lifts the shader, so that a malformed module is refused before a driver sees it.
-    pub fn needs(&self) -> Result<Needs, Error> {
-        let shader = self.lift()?;
-        let used = || shader.globals.iter().map(|(_, global)| global).filter(|global| global.used);
-        let sizes = |wanted: Space| {
-            let pointees = used().filter_map(|global| shader.pointee(global.ty));
-            pointees.filter(move |&(space, _)| space == wanted).map(|(_, layout)| &shader.layouts[layout])
-        };
-        // Workgroup blocks with explicit layouts overlay one another.
-        let workgroup_bytes = sizes(Space::Workgroup).fold(0, |sum: u32, layout| {
-            if layout.explicit { sum.max(layout.size) } else { sum.saturating_add(layout.size) }
-        });
-        let constants = spirkit_ir::spec_constants(&self.module).into_iter().filter_map(|constant| {
-            Some((constant.id, self.specialization.get(&constant.id)?.to_le_bytes()[..constant.scalar.size()].to_vec()))
-        });
-        Ok(Needs {
-            entry: shader.entry.name.clone(),
-            workgroup_size: shader.entry.workgroup_size,
-            workgroup_bytes,
-            push_constant_bytes: sizes(Space::PushConstant).map(|layout| layout.size).max().unwrap_or(0),
-            bindings: used().filter_map(|global| global.binding).collect(),
-            constants: constants.collect(),
-        })
-    }
-
     /// Checks that every range, view and address lies inside its memory, which devices then rely on.
     pub fn check(&self) -> Result<(), Error> {
         let fault = |id: MemoryId, what: &str| {
@@ -116,19 +91,6 @@ impl Job {
         }
         self.push_constants.map_or(Ok(()), |id| holds(id, 0, 0))
     }
-}
-
-/// What a job's shader asks of a device that reads SPIR-V itself.
-#[derive(Clone, Debug)]
-pub struct Needs {
-    pub entry: String,
-    pub workgroup_size: [u32; 3],
-    pub workgroup_bytes: u32,
-    pub push_constant_bytes: u32,
-    /// Those that it uses.
-    pub bindings: Vec<Binding>,
-    /// The job's specialisation, each value as wide as its constant.
-    pub constants: BTreeMap<u32, Vec<u8>>,
 }
 
 pub(crate) fn locate(origin: Origin) -> Location {

@@ -10,6 +10,7 @@ mod device;
 mod error;
 mod interface;
 mod job;
+mod needs;
 mod results;
 mod setup;
 
@@ -17,7 +18,8 @@ pub use cpu::{Cpu, Engine, Loaded};
 pub use data::{Element, FileFormat, Number, Pattern, ScalarExt, Table, Value};
 pub use device::{Contents, Device, Outcome, Prepared, Report, Stored};
 pub use error::Error;
-pub use job::{Address, Descriptor, Job, Memory, MemoryId, Needs, Place, Range, View};
+pub use job::{Address, Descriptor, Job, Memory, MemoryId, Place, Range, View};
+pub use needs::Needs;
 pub use results::{Comparison, Difference, Plan, Results};
 pub use setup::Setup;
 pub use spirkit_ir::Binding;

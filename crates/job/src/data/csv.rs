@@ -8,15 +8,27 @@ struct Row {
     cells: Vec<String>,
 }
 
-/// Skips titles, comments, blank rows and columns, and an unnamed column of row numbers.
+impl Row {
+    fn filled(&self) -> impl Iterator<Item = &String> + Clone {
+        self.cells.iter().filter(|cell| !cell.is_empty())
+    }
+}
+
+/// Skips titles, comments, blank rows and columns, columns of labels, and an unnamed column of row numbers.
 pub fn read(text: &str) -> Result<Table, String> {
     if text.contains('\0') {
         return Err("this is not text in UTF-8, or in UTF-16 with a byte order mark".into());
     }
     let delimiter = delimiter(text);
     let mut rows = split(text, delimiter)?;
-    let start = rows.iter().position(|row| !is_heading(row)).unwrap_or(rows.len());
+    let usual = rows.last().map_or(0, |row| row.filled().count());
+    let start = rows.iter().position(|row| !is_heading(row, usual)).unwrap_or(rows.len());
     let mut header = rows.drain(..start).next_back();
+    let holds_number = |row: &&Row| {
+        row.filled().flat_map(|cell| cell.split(' ')).any(|word| word.parse::<f64>().is_ok_and(f64::is_finite))
+    };
+    let doubt = header.iter().filter(|row| row.filled().count() == usual).find(holds_number);
+    let doubt = doubt.map(|row| format!("line {} was taken for a heading, though it holds a number", row.line));
     let Some(first) = rows.first() else { return Err("there are no rows of numbers".into()) };
     // pandas numbers unnamed columns, and leaves the index's heading blank.
     if first.cells.len() > 1 && first.cells[0].is_empty() && counts_up(rows[1..].iter().map(|row| &row.cells[0])) {
@@ -26,7 +38,7 @@ pub fn read(text: &str) -> Result<Table, String> {
     let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
     let heading = |column: usize| header.as_ref().and_then(|header| header.cells.get(column));
     let mut columns: Vec<usize> = (0..width)
-        .filter(|&at| rows.iter().any(|row| row.cells.get(at).is_some_and(|cell| !cell.is_empty())))
+        .filter(|&at| rows.iter().any(|row| row.cells.get(at).is_some_and(|cell| !cell.is_empty() && !is_label(cell))))
         .collect();
     if width > 1 && heading(0).is_some_and(String::is_empty) && counts_up(rows.iter().map(|row| &row.cells[0])) {
         columns.remove(0);
@@ -49,15 +61,19 @@ pub fn read(text: &str) -> Result<Table, String> {
     let could_be_one = |row: &Row| matches!(&row.cells[..], [whole, part] if is_integer(whole) && is_digits(part));
     let ambiguous = (delimiter == b',' && header.is_none() && rows.iter().all(could_be_one))
         .then(|| format!("line {}, `{}`,", rows[0].line, rows[0].cells.join(",")));
-    let source = Source::Sheet { header, ambiguous };
+    let source = Source::Sheet { header, ambiguous, doubt };
     Ok(Table { shape: vec![rows.len(), columns.len()], cells: Cells::Parsed(numbers), source })
 }
 
-/// Judged by the lines that hold numbers, since titles hold anything.
+/// Judged by the lines that start with numbers, since titles hold anything, and by the last that has a digit.
 fn delimiter(text: &str) -> u8 {
-    let is_data =
-        |line: &&str| !line.trim_start_matches(['"', ' ']).starts_with(|c: char| c.is_alphabetic() || c == '#');
-    let lines = text.split(['\n', '\r']).filter(is_data);
+    let has_digit = |line: &&str| line.contains(|c: char| c.is_ascii_digit());
+    let starts_with_word =
+        |line: &&str| line.trim_start_matches(['"', ' ']).starts_with(|c: char| c.is_alphabetic() || c == '#');
+    let lines = || text.split(['\n', '\r']);
+    let lines = lines()
+        .filter(|line| !starts_with_word(line))
+        .chain(lines().rfind(has_digit).filter(|line| !line.starts_with('#')));
     let unquoted: String = lines.flat_map(|line| line.trim().split('"').step_by(2)).collect();
     b";\t|, ".iter().copied().find(|&mark| unquoted.contains(char::from(mark))).unwrap_or(b'\t')
 }
@@ -75,6 +91,11 @@ fn split(text: &str, delimiter: u8) -> Result<Vec<Row>, String> {
         let line = record.position().map_or(0, |at| {
             at.line() + text.as_bytes()[at.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count() as u64
         });
+        // A lone `""` is how a missing value is written in a single column.
+        let is_missing = record.len() == 1 && record[0].is_empty();
+        if is_missing {
+            return Err(format!("line {line} is empty, where a number is needed"));
+        }
         if cells.iter().any(|cell| !cell.is_empty() && cell != "\u{1a}")
             && !cells[0].starts_with("# ")
             && cells[0] != "#"
@@ -85,14 +106,22 @@ fn split(text: &str, delimiter: u8) -> Result<Vec<Row>, String> {
     Ok(rows)
 }
 
-/// Whether it starts with words, rather than with a number, a mistyped one or a missing one.
-fn is_heading(row: &Row) -> bool {
+/// Whether it starts with a word, rather than with a number, a mistyped one or a missing one.
+fn is_words(cell: &str) -> bool {
     const MISSING: [&str; 8] = ["na", "n/a", "#n/a", "null", "none", "#value!", "#div/0!", "#num!"];
-    row.cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| {
-        cell.trim_start_matches(['#', '\'', '_', '[', '(']).starts_with(char::is_alphabetic)
-            && Number::parse(cell).is_none()
-            && !MISSING.contains(&cell.to_lowercase().as_str())
-    })
+    cell.trim_start_matches(['#', '\'', '_', '[', '(']).starts_with(char::is_alphabetic)
+        && Number::parse(cell).is_none()
+        && !MISSING.contains(&cell.to_lowercase().as_str())
+}
+
+fn is_label(cell: &str) -> bool {
+    is_words(cell) && !cell.contains(|letter: char| letter.is_ascii_digit())
+}
+
+/// A row of the usual width that holds a number is data, whatever it starts with.
+fn is_heading(row: &Row, usual: usize) -> bool {
+    let holds_number = row.filled().any(|cell| number(cell, '.').or(number(cell, ',')).is_some());
+    row.filled().next().is_some_and(|cell| is_words(cell)) && !(holds_number && row.filled().count() == usual)
 }
 
 fn is_digits(text: &str) -> bool {
@@ -174,6 +203,7 @@ mod tests {
             "sep=;\n1,5;\u{2212}2\n1 000,25;4",
             "\"1.5\", \"-2\"\r\"1,000.25\",\"4\"\r",
             "# x y\n1.5e+00  -2.0e+00\n 1.00025e+03 4\n",
+            "name,x,y,state\nfirst,1.5,-2,seen\nsecond,1000.25,4,lost\n",
             ",0,1\n0,1.5,-2\n1,1000.25,4\n",
             "\tx\ty\n1\t1,5\t-2\n2\t1000,25\t4\n",
         ] {
@@ -190,6 +220,8 @@ mod tests {
             ("N/A\n2\n", "line 1, column 1: `N/A` is not a number"),
             ("1\n2\nTotal\n", "line 3, column 1: `Total` is not a number"),
             ("1.5;2,5\n", "`2,5` is not a number"),
+            ("x,y\nabout 1,2\n3,4\n", "line 2, column 1: `about 1` is not a number"),
+            ("x\n1\n\"\"\n2\n", "line 3 is empty"),
             ("x\n", "no rows of numbers"),
         ] {
             assert!(read(text).unwrap_err().contains(message), "{text:?}: {:?}", read(text));

@@ -50,7 +50,7 @@ impl Value {
                 Err(_) => Err(Error::Argument(format!("`{text}` needs a count, as in `{word}:100` or `{word}:16x9`"))),
             };
         }
-        match serde_json::from_str(text) {
+        match parse_json(text) {
             Ok(json) => Ok(Self::Json(json)),
             Err(error) if text.starts_with(['[', '{', '"']) => {
                 Err(Error::Argument(format!("`{text}` is not valid JSON: {error}")))
@@ -58,7 +58,7 @@ impl Value {
             Err(_) if FileFormat::of(Path::new(text)).is_ok() => {
                 Err(Error::Argument(format!("to read the file `{text}`, write `@{text}`")))
             }
-            // Such as `nan`, `0xff` or a format's name.
+            // Such as a format's name.
             Err(_) => Ok(Self::Json(text.into())),
         }
     }
@@ -74,12 +74,28 @@ impl Value {
         let text = || encoding_rs::UTF_8.decode(&bytes).0;
         Ok(match format {
             FileFormat::Bin => Self::Bytes(bytes),
-            FileFormat::Json => Self::Json(serde_json::from_str(&text()).map_err(|why| format!("not JSON: {why}"))?),
+            FileFormat::Json => Self::Json(parse_json(&text()).map_err(|why| format!("not JSON: {why}"))?),
             FileFormat::Csv => Self::Table(csv::read(&text())?),
             FileFormat::Npy => Self::Table(npy::read(&bytes)?),
             FileFormat::Png => Self::Table(png::read(&bytes)?),
         })
     }
+}
+
+/// Also takes bare words for numbers, such as the `NaN` and `Infinity` that Python writes, as strings.
+fn parse_json(text: &str) -> serde_json::Result<serde_json::Value> {
+    serde_json::from_str(text).or_else(|error| {
+        let is_punctuation = |c: char| c.is_whitespace() || "[]{},:".contains(c);
+        let quote = |piece: &str| match piece.trim_end_matches(is_punctuation) {
+            word if matches!(Number::parse(word), Some(Number::Hex(_)))
+                || word.parse::<f64>().is_ok_and(|it| !it.is_finite()) =>
+            {
+                format!("\"{word}\"{}", &piece[word.len()..])
+            }
+            _ => piece.into(),
+        };
+        serde_json::from_str(&text.split_inclusive(is_punctuation).map(quote).collect::<String>()).map_err(|_| error)
+    })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -22,10 +22,12 @@ pub(crate) enum Cells {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Source {
     Array,
-    /// `ambiguous` is a line that could as well be one number with a decimal comma, when all lines could.
     Sheet {
         header: Option<Vec<String>>,
+        /// A line that could as well be one number with a decimal comma, when all lines could.
         ambiguous: Option<String>,
+        /// A warning about a line that was skipped.
+        doubt: Option<String>,
     },
     /// Rows, columns and channels of unsigned integers, which stand for 0 to 1 where floats are wanted.
     Picture,

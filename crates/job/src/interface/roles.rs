@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use spirkit_ir::{Function, Inst, LayoutId, Op, Pure, Shader, Shape, Space, Value, ValueDef};
+use spirkit_ir::{Function, Inst, LayoutId, Op, Pure, Shader, Shape, Space, Type, Value, ValueDef};
 use spirkit_spirv::BuiltIn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub(crate) enum Role {
     Axis(usize),
     /// Where they start.
     Start,
+    /// An index into this many things.
+    Index(u32),
 }
 
 const WORDS: [(Role, &[&str]); 5] = [
@@ -47,7 +49,7 @@ pub(super) type Member = (LayoutId, usize);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Roles {
-    /// Members that an invocation's position is compared with.
+    /// Members that an invocation's position is compared with, or that index an array of fixed length.
     pub bounds: BTreeMap<Member, Role>,
     /// Members that are cast to pointers, with the pointee.
     pub addresses: BTreeMap<Member, LayoutId>,
@@ -131,6 +133,15 @@ impl Roles {
                     self.bounds.entry(member).or_insert(axis.map_or(Role::Count, Role::Axis));
                 }
             }
+            (Op::Access | Op::Descriptor { .. } | Op::ExtractDynamic, [_, indices @ ..]) => {
+                for (index, length) in indices.iter().zip(flow.lengths(inst)) {
+                    if let (Some(member), Some(length @ 1..), 0) = (index.member, length, index.axes) {
+                        if let Role::Index(least) = self.bounds.entry(member).or_insert(Role::Index(length)) {
+                            *least = length.min(*least);
+                        }
+                    }
+                }
+            }
             _ => {}
         }
     }
@@ -187,6 +198,26 @@ impl Flow<'_> {
             _ => return,
         };
         self.assign(&inst.results, &[result]);
+    }
+
+    /// How many things each index of an instruction chooses from, where that is fixed.
+    fn lengths(&self, inst: &Inst) -> Vec<Option<u32>> {
+        let mut layout = match self.shader.types[self.function.values[inst.args[0]].ty] {
+            Type::Pointer { layout, .. } => layout,
+            Type::Descriptors { count, .. } => return vec![count],
+            Type::Vector { size, .. } => return vec![Some(size.into())],
+            _ => return Vec::new(),
+        };
+        let lengths = inst.args[1..].iter().map_while(|index| {
+            let length;
+            (layout, length) = match &self.shader.layouts[layout].shape {
+                Shape::Struct { members, .. } => (members.get(self.constant(index)? as usize)?.layout, None),
+                Shape::Repeated { element, count, .. } => (*element, *count),
+                Shape::Leaf => return None,
+            };
+            Some(length)
+        });
+        lengths.collect()
     }
 
     /// The innermost member that an access passes through.

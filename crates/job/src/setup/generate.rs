@@ -81,6 +81,11 @@ struct Generator<'a> {
     pointers: Vec<Node>,
 }
 
+/// The one role that holds for the elements of an array too.
+fn is_index(role: &Role) -> bool {
+    matches!(role, Role::Index(_))
+}
+
 impl Generator<'_> {
     /// Whether it wrote any scalar.
     fn fill(&mut self, node: Node, role: Option<Role>) -> bool {
@@ -90,6 +95,7 @@ impl Generator<'_> {
                 let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
                 let bits = match role.filter(|_| scalar.is_integer()) {
                     Some(Role::Start) => 0,
+                    Some(Role::Index(length)) => self.filler.tame(scalar) % u64::from(length),
                     Some(Role::Axis(0)) if self.size[1..] == [1, 1] => self.count.min(largest),
                     Some(Role::Axis(axis)) => self.size[axis].min(largest),
                     Some(Role::Count) => self.count.min(largest),
@@ -107,13 +113,14 @@ impl Generator<'_> {
                 (0..self.forms.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
                     let role = match role.filter(|_| array.style == Style::Vector) {
                         Some(Role::Count | Role::Axis(_)) if index < 3 => Some(Role::Axis(index as usize)),
-                        other => other.filter(|&role| role == Role::Start),
+                        Some(Role::Start) => role,
+                        _ => role.filter(is_index),
                     };
                     self.fill(node.element(array, index), role) | any
                 })
             }
             Kind::Struct { fields, .. } => {
-                fields.iter().fold(false, |any, field| self.fill(node.field(field), None) | any)
+                fields.iter().fold(false, |any, field| self.fill(node.field(field), field.role.filter(is_index)) | any)
             }
             Kind::Opaque => false,
         }

@@ -91,7 +91,8 @@ impl Setup {
     /// Later values overwrite earlier ones where they overlap.
     pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Error> {
         let target = self.interface.resolve(name)?;
-        self.set_target(&target, value).map_err(|why| Error::Argument(format!("`{name}`{why}")))
+        self.set_target(&target, value)
+            .map_err(|why| Error::Argument(format!("`{name}{}", why.replacen(": ", "`: ", 1))))
     }
 
     /// Makes sure that a resource exists after the run, even if the shader never uses it.

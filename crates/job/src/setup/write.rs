@@ -188,6 +188,9 @@ impl Setup {
     }
 
     fn write_table(&mut self, id: MemoryId, node: Node, table: &Table) -> Result<(), String> {
+        if let Source::Sheet { doubt: Some(doubt), .. } = &table.source {
+            self.notes.push(Diagnostic::warning(format!("`{}`: {doubt}", self.regions[id.index()].label)));
+        }
         let forms = &self.interface.forms;
         let array = match forms[node.form].kind {
             Kind::Array(array) if array.style != Style::Vector => Some(array),
@@ -238,7 +241,7 @@ impl Setup {
             Source::Sheet { ambiguous: Some(line), .. } if scalar.is_some_and(|it| it.kind == ScalarKind::Float) => {
                 Err(format!("{line} could be two numbers or one with a decimal comma; write decimal points"))
             }
-            Source::Sheet { header: Some(header), .. } if columns > 1 && width <= columns => {
+            Source::Sheet { header: Some(header), .. } if columns > 1 => {
                 let own = self.regions[id.index()].path_to(forms, node.offset);
                 let own = own.trim_end_matches("[0]").rsplit('.').next().unwrap_or_default();
                 let wanted = if scalar.is_some() { vec![own.to_owned()] } else { forms.column_names(element.form) };
