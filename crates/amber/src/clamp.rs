@@ -11,7 +11,7 @@ use spirkit_spirv::{Id, Inst, Module, NumberType, Op, StorageClass};
 pub fn clamp_indices(module: &Module) -> Result<Vec<u32>, Inst<'_>> {
     let types = module.globals().filter(|inst| matches!(inst.op(), Op::TypeBool | Op::TypeInt | Op::TypePointer));
     let types = types.filter_map(|inst| Some(((inst.op(), inst.args().to_vec()), inst.result()?))).collect();
-    let mut clamper = Clamper { module, editor: Editor::new(module), types };
+    let mut clamper = Clamper { module, editor: Editor::new(module), types, lengths: HashMap::new() };
     for inst in module.instructions() {
         match inst.op() {
             Op::AccessChain | Op::InBoundsAccessChain => clamper.chain(inst).ok_or(inst)?,
@@ -27,6 +27,8 @@ struct Clamper<'m> {
     editor: Editor<'m>,
     /// By opcode and operands, since a module may not declare a scalar type twice.
     types: HashMap<(Op, Vec<u32>), Id>,
+    /// The length and its type, for each chain that ends at a runtime array.
+    lengths: HashMap<Id, (Id, Id)>,
 }
 
 impl<'m> Clamper<'m> {
@@ -35,26 +37,27 @@ impl<'m> Clamper<'m> {
         let pointer = module.def(module.type_of(chain.id(0))?)?;
         let mut ty = module.def(pointer.id(1))?;
         let mut operands = chain.args().to_vec();
-        let mut block = None;
+        let mut runtime_length = self.lengths.get(&chain.id(0)).copied();
         for position in 1..operands.len() {
             let index = Id(operands[position]);
             if ty.op() == Op::TypeStruct {
                 let member = u32::try_from(module.constant_bits(index)?).ok()?;
-                block = Some((ty.result()?, member));
+                let block = (ty.result()?, member);
                 ty = module.def(ty.id(member as usize))?;
+                if ty.op() == Op::TypeRuntimeArray {
+                    runtime_length = Some(self.array_length(chain, &operands[..position], pointer.value(0), block));
+                }
                 continue;
             }
-            let length = match (ty.op(), block) {
+            let length = match (ty.op(), runtime_length.take()) {
                 (Op::TypeArray, _) => Some((ty.id(1), module.type_of(ty.id(1))?)),
                 (Op::TypeVector | Op::TypeMatrix, _) => {
                     let uint = self.ty(Op::TypeInt, &[32, 0]);
                     Some((self.constant(uint, ty.literal(1))?, uint))
                 }
-                (Op::TypeRuntimeArray, Some(block)) => {
-                    Some(self.array_length(chain, &operands[..position - 1], pointer.value(0), block))
-                }
+                (Op::TypeRuntimeArray, Some(length)) => Some(length),
                 // Nothing in the shader tells how many descriptors there are.
-                (Op::TypeRuntimeArray, None) => None,
+                (Op::TypeRuntimeArray, None) if module.def(chain.id(0))?.op() == Op::Variable => None,
                 _ => return None,
             };
             if let Some(length) = length {
@@ -64,6 +67,7 @@ impl<'m> Clamper<'m> {
             }
             ty = module.def(ty.id(0))?;
         }
+        self.lengths.extend(chain.result().zip(runtime_length));
         Some(())
     }
 

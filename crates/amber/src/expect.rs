@@ -63,8 +63,10 @@ fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: 
         let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(index % element.rows));
         (!holds(element, found, comparison, wanted, tolerance)).then_some(move || {
             let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
-            let wanted = element.expected_scalar().show(wanted);
-            format!("byte {at}: found {}, expected {comparison}{wanted}{within}", scalar.show(found))
+            let wide = element.expected_scalar();
+            let found = Number::from_bits(scalar, found).to_bits(wide).unwrap_or(found);
+            let [found, wanted] = [found, wanted].map(|bits| wide.show(bits));
+            format!("byte {at}: found {found}, expected {comparison}{wanted}{within}")
         })
     });
     tally(differences, bits.len(), &format!("values of `{}`", buffer.name))
