@@ -80,7 +80,12 @@ fn choose_entry<'a>(source: &Source<'_>, tokens: &[&'a str], options: &'a Option
     let name = match (&options.entry, &marked[..]) {
         (Some(name), _) => name,
         (None, [first, ..]) if marked.iter().all(|entry| entry.name == first.name) => first.name,
-        (None, _) if marked.is_empty() || marked.iter().any(|entry| entry.name == "main") => "main",
+        (None, []) if tokens.contains(&"main") || tokens.contains(&"include") => "main",
+        (None, []) => {
+            return Err(Diagnostic::error("no function is marked as an entry point, and none is named `main`")
+                .with_help("name one with `--entry`"));
+        }
+        (None, _) if marked.iter().any(|entry| entry.name == "main") => "main",
         (None, _) => {
             let names: Vec<_> = marked.iter().map(|entry| format!("`{}`", entry.name)).collect();
             return Err(Diagnostic::error(format!("there are several entry points: {}", names.join(", ")))

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use spirkit_spirv::{Diagnostic, Version};
+use spirkit_spirv::Version;
 
 use crate::Source;
 
@@ -56,14 +56,13 @@ impl Stage {
 }
 
 impl FromStr for Stage {
-    type Err = Diagnostic;
+    type Err = String;
 
-    fn from_str(name: &str) -> Result<Self, Diagnostic> {
+    fn from_str(name: &str) -> Result<Self, String> {
         Self::ALL.iter().copied().find(|stage| stage.name == name || stage.extension == name).ok_or_else(|| {
             let mut names: Vec<_> = Self::ALL.iter().map(|stage| stage.extension).collect();
             names.dedup();
-            Diagnostic::error(format!("unknown stage `{name}`"))
-                .with_help(format!("choose one of {}", names.join(", ")))
+            format!("choose one of {}", names.join(", "))
         })
     }
 }

@@ -6,14 +6,17 @@ use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::{PipelineConstants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ValidationFlags, Validator};
+use spirkit_spirv::limits::MAX_WGSL_CHAIN_TOKENS;
 use spirkit_spirv::{Diagnostic, Location, Module, Version};
 
+use crate::tokens::tokens;
 use crate::{Options, Source, Stage, shifts, tool};
 
 /// naga recurses once for each operator of an expression, and a caller's thread may have little stack.
 const STACK_BYTES: usize = 256 << 20;
 
 pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Diagnostic> {
+    check_depth(source)?;
     let words = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         match thread.spawn_scoped(scope, || translate(source, options)) {
@@ -23,6 +26,36 @@ pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Diagnos
     })?;
     let module = Module::from_words(words)?;
     if options.unguarded_wgsl { Ok(module) } else { Module::from_words(shifts::mask_counts(&module)) }
+}
+
+/// Refuses what would overflow naga's stack: it limits brackets, but not chains of operators or of `else if`.
+/// The tokens on the way to a place are a bound on the depth of the syntax tree there.
+fn check_depth(source: &Source<'_>) -> Result<(), Diagnostic> {
+    // For each open bracket: the depth at it, and the deepest that its earlier items reached.
+    let mut brackets = Vec::<(usize, usize)>::new();
+    let (mut depth, mut previous) = (0, "");
+    for token in tokens(source.text()) {
+        let ends_item = matches!(token, "," | ";") || previous == "}" && token != "else";
+        if ends_item {
+            let (start, deepest) = brackets.pop().unwrap_or_default();
+            brackets.push((start, deepest.max(depth)));
+            depth = start;
+        }
+        match token {
+            "(" | "[" | "{" => brackets.push((depth, depth)),
+            ")" | "]" => depth = depth.max(brackets.pop().unwrap_or_default().1),
+            "}" => depth = brackets.pop().unwrap_or_default().0,
+            _ => depth += 1,
+        }
+        if depth > MAX_WGSL_CHAIN_TOKENS {
+            let start = token.as_ptr().addr() - source.text().as_ptr().addr();
+            let message =
+                format!("this expression or `else if` chain is over the limit of {MAX_WGSL_CHAIN_TOKENS} tokens");
+            return Err(Diagnostic::error(message).at(source.span(start..start + token.len())));
+        }
+        previous = token;
+    }
+    Ok(())
 }
 
 fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnostic> {
@@ -117,12 +150,9 @@ fn labelled<'a>(
     diagnostic
 }
 
+/// Without the outer ones that only say which function or expression "is invalid", by naga's own numbers.
 fn with_causes(error: &dyn Error) -> String {
-    let mut message = error.to_string();
-    let mut cause = error.source();
-    while let Some(error) = cause {
-        message = format!("{message}: {error}");
-        cause = error.source();
-    }
-    message
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    let telling = chain.filter(|error| error.source().is_none() || !error.to_string().ends_with("is invalid"));
+    telling.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -53,3 +53,6 @@ pub const MAX_INTERPRETER_SCALARS: usize = 1 << 24;
 
 /// The most memory in which the interpreter keeps the private values of one workgroup.
 pub const MAX_INTERPRETER_WORKGROUP_BYTES: u64 = 2 << 30;
+
+/// The most tokens along one expression or one `else if` chain of WGSL, which naga follows by recursion.
+pub const MAX_WGSL_CHAIN_TOKENS: usize = 16_384;

@@ -89,6 +89,18 @@ fn errors_point_into_the_source() {
 }
 
 #[test]
+fn a_chain_too_deep_for_naga_is_refused() {
+    let result = |body: String| {
+        let text = format!("fn f(a: i32) {{ {body} }}");
+        wgsl(&Source::new("a.wgsl", &text), |_| {}).map(drop).map_err(|error| error.message.contains("over the limit"))
+    };
+    assert_eq!(result(format!("_ = a{};", "+a".repeat(2000))), Ok(()));
+    assert_eq!(result(format!("_ = array({});", "a+a+a+a+a+a,".repeat(2000))), Ok(()));
+    assert_eq!(result(format!("_ = a{};", "+a".repeat(100_000))), Err(true));
+    assert_eq!(result(format!("if true {{}}{}", " else if true {}".repeat(100_000))), Err(true));
+}
+
+#[test]
 fn a_long_source_is_continued() {
     let text = format!("// {}\n{KERNEL}", "é".repeat(150_000));
     assert_eq!(count(&wgsl(&Source::new("a.wgsl", &text), |_| {}).unwrap(), Op::SourceContinued), 1);
