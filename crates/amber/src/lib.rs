@@ -100,6 +100,9 @@ pub fn run(path: &Path, text: &str, device: &dyn Device, options: &Options) -> O
 
 fn parse(path: &Path, text: &str) -> Result<script::Script, Diagnostic> {
     spirkit_spirv::binary::check_size(text.len())?;
+    if text.contains('\r') && !text.contains('\n') {
+        return Err(Diagnostic::error("the lines end in a carriage return alone").with_help("save it with LF or CRLF"));
+    }
     let script = match text.trim_start().starts_with("#!amber") {
         true => amberscript::parse(text, path.parent().unwrap_or(Path::new("")))?,
         false => vkscript::parse(text)?,
