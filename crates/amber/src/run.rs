@@ -176,6 +176,10 @@ impl<'s> JobBuilder<'s> {
             let descriptors = resources.iter().map(|&it| self.descriptor(binding, it)).collect::<Result<_, _>>()?;
             self.job.bindings.insert(binding, descriptors);
         }
+        for (&address, &buffer) in &pipeline.pinned {
+            let memory = self.memory(buffer, false)?;
+            self.job.pinned.insert(address, memory);
+        }
         // A copy, since the buffer may be bound as well.
         let push_constants = pipeline.push_constants.map(|buffer| &self.script.buffers[buffer]);
         self.job.push_constants =

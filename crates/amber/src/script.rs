@@ -49,9 +49,9 @@ pub enum Code {
 pub struct Buffer {
     pub name: String,
     pub element: Element,
-    /// Of an image, the first level: all that a script can fill or expect.
+    /// Of an image, the first level: all that a script can expect.
     pub bytes: Vec<u8>,
-    /// Empty until a run has had the image.
+    /// Empty until a run has had the image, unless a binary file held them.
     pub further_levels: Vec<u8>,
     pub shape: Option<Shape>,
 }
@@ -59,6 +59,7 @@ pub struct Buffer {
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub extent: [u32; 3],
+    pub layers: u32,
     pub levels: u32,
     pub samples: u32,
 }
@@ -70,9 +71,10 @@ impl Buffer {
 
     /// `None` if no image has such elements. With no shape of its own it is one row.
     pub fn image_layout(&self) -> Option<ImageLayout> {
-        let row = Shape { extent: [(self.bytes.len() / self.element.size) as u32, 1, 1], levels: 1, samples: 1 };
-        let Shape { extent, levels, samples } = self.shape.unwrap_or(row);
-        Some(ImageLayout { levels, samples, ..ImageLayout::new(self.element.format?, extent) })
+        let row =
+            Shape { extent: [(self.bytes.len() / self.element.size) as u32, 1, 1], layers: 1, levels: 1, samples: 1 };
+        let Shape { extent, layers, levels, samples } = self.shape.unwrap_or(row);
+        Some(ImageLayout { layers, levels, samples, ..ImageLayout::new(self.element.format?, extent) })
     }
 }
 
@@ -89,6 +91,8 @@ pub struct Pipeline {
     pub full_subgroups: bool,
     pub bindings: BTreeMap<Binding, Vec<Resource>>,
     pub push_constants: Option<BufferId>,
+    /// By device address.
+    pub pinned: BTreeMap<u64, BufferId>,
 }
 
 #[derive(Clone, Copy)]

@@ -47,6 +47,9 @@ impl Device for Vulkan {
     }
 
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {
+        if !job.pinned.is_empty() {
+            return Err(Error::Unsupported("a Vulkan driver cannot put a buffer at a given address".into()));
+        }
         Ok(Box::new(prepared::Recorded::new(&self.0, job)?))
     }
 }

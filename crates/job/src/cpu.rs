@@ -125,6 +125,14 @@ impl Memories {
             ranges.push(BufferRange { label: Some(memory.label.as_str().into()), ..range });
         }
         let (mut bases, mut space) = (vec![None; ranges.len()], AddressSpace::default());
+        for (&address, memory) in &job.pinned {
+            if !space.insert_at(runtime::Address(address), ranges[memory.index()].clone()) {
+                return Err(Error::Argument(format!(
+                    "{address:#x} is not an address at which an allocation can start"
+                )));
+            }
+            bases[memory.index()] = Some(address);
+        }
         for target in job.addresses.iter().map(|address| address.target.memory.index()) {
             if bases[target].is_none() {
                 bases[target] = Some(space.insert(ranges[target].clone())?.0);

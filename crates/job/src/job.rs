@@ -28,6 +28,8 @@ pub struct Job {
     pub bindings: BTreeMap<Binding, Vec<Descriptor>>,
     pub push_constants: Option<MemoryId>,
     pub addresses: Vec<Address>,
+    /// Memories at fixed device addresses, as a dump of the driver has them. Only the engines can run such a job.
+    pub pinned: BTreeMap<u64, MemoryId>,
     /// For each dispatch.
     pub timeout: Option<Duration>,
 }
@@ -46,6 +48,7 @@ impl Job {
             bindings: BTreeMap::new(),
             push_constants: None,
             addresses: Vec::new(),
+            pinned: BTreeMap::new(),
             timeout: None,
         }
     }
@@ -89,6 +92,7 @@ impl Job {
             holds(at.memory, at.offset, 8)?;
             holds(target.memory, target.offset, 0)?;
         }
+        self.pinned.values().try_for_each(|&id| holds(id, 0, 0))?;
         self.push_constants.map_or(Ok(()), |id| holds(id, 0, 0))
     }
 }

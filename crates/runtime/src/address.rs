@@ -67,11 +67,27 @@ impl AddressSpace {
             self.table.push(Span::EMPTY);
             self.table.len() - 1
         };
+        Ok(self.place(number, range))
+    }
+
+    /// Puts the range where an earlier run had it. False unless `address` starts an allocation that was never made.
+    pub fn insert_at(&mut self, address: Address, range: BufferRange) -> bool {
+        let is_free = address.offset() == 0 && matches!(self.allocation(address), Allocation::NeverAllocated);
+        if is_free {
+            let count = self.table.len().max(address.number() + 1);
+            self.allocations.resize(count, Allocation::NeverAllocated);
+            self.table.resize(count, Span::EMPTY);
+            self.place(address.number(), range);
+        }
+        is_free
+    }
+
+    fn place(&mut self, number: usize, range: BufferRange) -> Address {
         let span = range.span();
         // SAFETY: the range is stored beside the span, and `remove` takes both away together.
         self.table[number] = unsafe { Span::from_raw(span.as_ptr(), span.len()) };
         self.allocations[number] = Allocation::Live(range);
-        Ok(Address((number as u64) << Address::OFFSET_BITS))
+        Address((number as u64) << Address::OFFSET_BITS)
     }
 
     /// Frees the allocation that `address` lies in.

@@ -10,7 +10,7 @@ use crate::lexer::{Lexer, Parsed, Word};
 use crate::script::{Buffer, Shape};
 use crate::{files, too_large, unsupported};
 
-const ONE_TEXEL: Shape = Shape { extent: [1; 3], levels: 1, samples: 1 };
+const ONE_TEXEL: Shape = Shape { extent: [1; 3], layers: 1, levels: 1, samples: 1 };
 
 #[derive(Clone, Copy)]
 enum FileKind {
@@ -37,6 +37,7 @@ impl<'a> Parser<'a> {
                 "WIDTH" => &mut shape.extent[0],
                 "HEIGHT" => &mut shape.extent[1],
                 "DEPTH" => &mut shape.extent[2],
+                "LAYERS" => &mut shape.layers,
                 "MIP_LEVELS" => &mut shape.levels,
                 "SAMPLES" => &mut shape.samples,
                 _ => break Some(option),
@@ -48,8 +49,12 @@ impl<'a> Parser<'a> {
             }
             buffer.shape = Some(shape);
         };
-        if let Some(Shape { extent, samples, .. }) = buffer.shape {
-            count = Some(extent.iter().fold(u64::from(samples), |count, &size| count.saturating_mul(size.into())));
+        if let Some(Shape { extent, layers, samples, .. }) = buffer.shape {
+            count = Some(
+                extent
+                    .iter()
+                    .fold(u64::from(samples) * u64::from(layers), |count, &size| count.saturating_mul(size.into())),
+            );
         }
         if let Some(count) = count {
             buffer.bytes = self.allocate(count.saturating_mul(element.size as u64), name)?;
@@ -168,7 +173,13 @@ impl<'a> Parser<'a> {
                 let values = std::iter::from_fn(|| lexer.next_anywhere()).map(parse).collect::<Parsed<_>>()?;
                 return self.fill_with(buffer, values, name);
             }
-            FileKind::Binary => files::read(&path, name.span)?,
+            FileKind::Binary => {
+                let mut bytes = files::read(&path, name.span)?;
+                if buffer.image_layout().is_some_and(|image| image.levels > 1 && image.size() == bytes.len() as u64) {
+                    buffer.further_levels = bytes.split_off(buffer.bytes.len());
+                }
+                bytes
+            }
             FileKind::Png => {
                 let ([width, height], texels) = files::decode_png(&files::read(&path, name.span)?)
                     .map_err(|error| name.error(format!("cannot decode {}: {error}", path.display())))?;
@@ -188,7 +199,7 @@ impl<'a> Parser<'a> {
 }
 
 fn check_shape(buffer: &Buffer) -> Result<(), String> {
-    let Some(Shape { extent, levels, samples }) = buffer.shape else { return Ok(()) };
+    let Some(Shape { extent, levels, samples, .. }) = buffer.shape else { return Ok(()) };
     let most_levels = extent.iter().map(|size| size.max(&1).ilog2() + 1).max().unwrap_or(1);
     if levels > most_levels {
         return Err(format!("an image of this size has at most {most_levels} levels"));

@@ -173,6 +173,10 @@ impl<'a> Parser<'a> {
             pipeline.push_constants = Some(buffers[0]);
             return Ok(());
         }
+        if names.len() == 1 && self.lexer.eat("device_address") {
+            pipeline.pinned.insert(self.lexer.integer("an address")?, buffers[0]);
+            return Ok(());
+        }
         if let Some(role) = self.lexer.next_if(|text| matches!(text, "color" | "depth_stencil" | "resolve")) {
             return Err(unsupported("an attachment", role.span));
         }

@@ -43,6 +43,8 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
         match option.text {
             "MAG_FILTER" => sampler.mag_filter = lexer.choice(FILTERS)?,
             "MIN_FILTER" => sampler.min_filter = lexer.choice(FILTERS)?,
+            "MIPMAP_MODE" => sampler.mip_filter = lexer.choice(FILTERS)?,
+            "LOD_BIAS" => sampler.lod_bias = Lod::new(lexer.float()? as f32),
             "ADDRESS_MODE_U" => sampler.address_modes[0] = lexer.choice(ADDRESS_MODES)?,
             "ADDRESS_MODE_V" => sampler.address_modes[1] = lexer.choice(ADDRESS_MODES)?,
             "ADDRESS_MODE_W" => sampler.address_modes[2] = lexer.choice(ADDRESS_MODES)?,
