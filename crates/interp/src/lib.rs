@@ -1,7 +1,7 @@
 //! The reference engine, and the checker and the tracer that watch it.
 //!
 //! [`Interpreter`] translates a shader once, to flat steps over batches of lanes, and runs those on every core.
-#![allow(dead_code)]
+//! [`Checker`] runs the same steps under observation, and reports races, bad accesses and undefined values.
 
 mod check;
 mod interpreter;
@@ -9,7 +9,9 @@ mod machine;
 mod observer;
 mod probe;
 mod program;
+mod trace;
 mod translate;
 
-pub use check::{Kind, Level, Levels};
+pub use check::{CheckOptions, Checker, Finding, Footprint, Kind, Level, Levels, Report, Totals};
 pub use interpreter::Interpreter;
+pub use trace::Tracer;

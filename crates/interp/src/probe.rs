@@ -74,7 +74,7 @@ pub(crate) enum Source {
         name: String,
         layout: LayoutId,
         origin: Origin,
-        is_workgroup: bool,
+        workgroup_variable: Option<usize>,
     },
     /// `what` has `{}` where the operand to blame goes.
     Result {

@@ -278,6 +278,12 @@ impl Program {
         self.local_ids.len()
     }
 
+    /// The `GlobalInvocationId` of an invocation, given its workgroup's id and its index there.
+    pub fn global_id(&self, group: [u32; 3], invocation: usize) -> [u32; 3] {
+        let corner = |axis: usize| group[axis].wrapping_mul(self.workgroup_size[axis]);
+        std::array::from_fn(|axis| corner(axis).wrapping_add(self.local_ids[invocation][axis]))
+    }
+
     /// A loop and those around it.
     pub fn nest(&self, innermost: Option<LoopId>) -> impl Iterator<Item = &Loop> {
         let get = |id: LoopId| &self.loops[id.0];

@@ -51,6 +51,12 @@ pub const MAX_SCRIPT_BUFFER_BYTES: u64 = 1 << 30;
 /// The most scalars that the interpreter lays out for one shader, those of each operation's primitives included.
 pub const MAX_INTERPRETER_SCALARS: usize = 1 << 24;
 
+/// The most releases that the checker remembers in one dispatch. Past that it takes any acquire to order everything.
+pub const MAX_CHECKED_RELEASES: usize = 1 << 22;
+
+/// The most releases that one of the checker's threads searches through in one dispatch, with the same effect.
+pub const MAX_CHECKER_SEARCH_STEPS: u64 = 1 << 25;
+
 /// The most memory in which the interpreter keeps the private values of one workgroup.
 pub const MAX_INTERPRETER_WORKGROUP_BYTES: u64 = 2 << 30;
 

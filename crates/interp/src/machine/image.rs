@@ -80,6 +80,7 @@ impl<O: Observer> Expansion<'_, '_, O> {
             target: Target::Bound(self.descriptor),
             lanes,
             offsets,
+            address: [at.index; 2],
             part: Part { at: at.offset.into(), size: (ty.bits() / 8) as u8, action },
             leads: !std::mem::replace(&mut self.has_touched, true),
             way: Way::Texel(&self.coordinates),

@@ -18,6 +18,8 @@ pub(crate) struct Touch<'a> {
     pub target: Target<'a>,
     pub lanes: Lanes,
     pub offsets: &'a [u64; MAX_LANES],
+    /// The registers that the region and the offsets come from.
+    pub address: [Reg; 2],
     pub part: Part,
     /// Whether it is the first scalar of its instruction.
     pub leads: bool,
@@ -137,13 +139,14 @@ impl<'a, O: Observer> Machine<'a, O> {
     pub(super) fn access(&mut self, batch: &mut Batch<O::Shadow>, access: &Access) {
         let (mut rest, offsets) = (batch.active, &batch.registers.copy(access.offset));
         let (site, way) = (access.site, Way::Pointer(&access.path));
+        let address = [access.region.clone().register().map_or(access.offset, |region| *region), access.offset];
         let wants_image = self.program.site(site).space == Space::Image;
         while let Some((number, mut target, lanes)) = self.take_region(&batch.registers, access.region, &mut rest) {
             if matches!(target, Target::Bound(descriptor) if descriptor.view().is_some() != wants_image) {
                 target = Target::Bound(&Descriptor::Null);
             }
             for (at, &part) in access.parts.iter().enumerate() {
-                self.touch(batch, &Touch { site, number, target, lanes, offsets, part, leads: at == 0, way });
+                self.touch(batch, &Touch { site, number, target, lanes, offsets, address, part, leads: at == 0, way });
             }
         }
     }

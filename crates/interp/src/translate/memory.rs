@@ -84,7 +84,15 @@ impl Translator<'_> {
         let (space, layout) = self.shader.pointee(ty).ok_or_else(|| self.error("an operand is not a pointer"))?;
         let place = match self.held(pointer)? {
             Held::Place(place) => return Ok((place, layout)),
-            Held::Scalars(address) if space == Space::Physical => Place::new(space, None, Some(address[0])),
+            Held::Scalars(address) if space == Space::Physical => {
+                let mut place = Place::new(space, None, Some(address[0]));
+                let name = match &self.shader.types[self.shader.layouts[layout].ty] {
+                    Type::Struct { name: Some(name), .. } if !name.is_empty() => name,
+                    _ => "(pointee)",
+                };
+                self.select(&mut place, || Selector::Member(name.to_owned()))?;
+                place
+            }
             Held::Scalars(packed) => {
                 let region = self.with_literal(Prim::UShr, Num::I64, packed[0], OFFSET_BITS);
                 let high = self.with_literal(Prim::Shl, Num::I64, packed[0], 64 - OFFSET_BITS);

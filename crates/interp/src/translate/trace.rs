@@ -61,6 +61,7 @@ impl Translator<'_> {
         let (place, _) = self.place(pointer)?;
         Ok(match place.variable {
             Some(variable) => path_text(&self.program.variable(variable).name, &place.path.0),
+            None if place.region.is_none() => path_text("", &place.path.0),
             None => path_text("(pointee)", &place.path.0),
         })
     }

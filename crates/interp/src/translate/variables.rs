@@ -134,6 +134,7 @@ impl Translator<'_> {
         Held::Scalars(scalars)
     }
 
+    /// For the variable that is added next.
     fn unset_source(&mut self, declaration: &Declaration, layout: LayoutId, is_workgroup: bool) -> Option<SourceId> {
         let is_defined = |constant| self.shader.constants[constant].value != ConstantValue::Undefined;
         (self.probing.faults && !declaration.initializer.is_some_and(is_defined)).then(|| {
@@ -141,7 +142,7 @@ impl Translator<'_> {
                 name: declaration.name.clone(),
                 layout,
                 origin: declaration.origin,
-                is_workgroup,
+                workgroup_variable: is_workgroup.then_some(self.program.variables.len() + 1),
             })
         })
     }

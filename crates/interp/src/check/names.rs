@@ -1,0 +1,96 @@
+//! Puts invocations and memory into the words of the shader's source.
+
+use spirkit_ir::Shader;
+use spirkit_ir::scalar::{Num, sign_extend};
+
+use super::CheckOptions;
+use crate::machine::{Registers, Resources, Target, Touch, Way};
+use crate::probe::{Selector, path_text};
+use crate::program::{Program, Reg, Site};
+
+/// What stays the same throughout a checked dispatch.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub shader: &'a Shader,
+    pub program: &'a Program,
+    pub resources: &'a Resources<'a>,
+    pub options: &'a CheckOptions,
+}
+
+/// An id, without the axes that have only one value.
+fn id(id: [u32; 3], extent: [u32; 3]) -> String {
+    match (id, extent) {
+        ([x, 0, 0], [_, 1, 1]) => x.to_string(),
+        ([x, y, 0], [_, _, 1]) => format!("({x}, {y})"),
+        ([x, y, z], _) => format!("({x}, {y}, {z})"),
+    }
+}
+
+impl Scene<'_> {
+    pub fn workgroup(&self, index: u64) -> String {
+        let dispatch = self.resources.dispatch;
+        format!("workgroup {}", id(dispatch.group_id(index), dispatch.groups))
+    }
+
+    pub fn local_invocation(&self, index: usize) -> String {
+        format!("invocation {}", id(self.program.local_ids[index], self.program.workgroup_size))
+    }
+
+    pub fn invocation(&self, group: u64, index: usize) -> String {
+        format!("{} of {}", self.local_invocation(index), self.workgroup(group))
+    }
+
+    /// The variable, or the element of a descriptor array, with a region number.
+    pub fn region(&self, number: usize) -> String {
+        match self.resources.owner(number) {
+            Some((variable, None)) => self.program.variable(variable).name.clone(),
+            Some((variable, Some(element))) => format!("{}[{element}]", self.program.variable(variable).name),
+            None => "(null)".to_owned(),
+        }
+    }
+
+    /// What the first selectors of a path lead to.
+    pub fn prefix(&self, touch: &Touch<'_>, selectors: &[Selector], registers: &Registers, lane: usize) -> String {
+        let root = if let Target::Allocation(_) = touch.target { String::new() } else { self.region(touch.number) };
+        let name = path_text(&root, selectors).render(registers, lane);
+        if name.is_empty() { "(block)".to_owned() } else { name }
+    }
+
+    /// What a lane touches, quoted.
+    pub fn touched(&self, touch: &Touch<'_>, registers: &Registers, lane: usize) -> String {
+        match touch.way {
+            Way::Pointer(path) => {
+                let name = self.prefix(touch, &path.0, registers, lane);
+                let is_partly_named = path.0.is_empty() && touch.offsets[lane] != 0;
+                if is_partly_named {
+                    format!("byte {} of `{name}`", touch.offset(lane) as i64)
+                } else {
+                    format!("`{name}`")
+                }
+            }
+            Way::Texel([]) => format!("a texel of `{}`", self.region(touch.number)),
+            Way::Texel(at) => self.texel(touch.number, at, registers, lane),
+        }
+    }
+
+    pub fn texel(&self, image: usize, at: &[(Reg, Reg)], registers: &Registers, lane: usize) -> String {
+        let coordinates: Vec<_> =
+            at.iter().map(|&(at, _)| sign_extend(Num::I32, registers[at][lane]).to_string()).collect();
+        format!("texel ({}) of `{}`", coordinates.join(", "), self.region(image))
+    }
+}
+
+/// The program's own name for some memory, as an aside, unless `name` has said it.
+pub(super) fn labelled(target: Target<'_>, name: &str) -> String {
+    let label = target.range().and_then(|range| range.label.as_deref());
+    label.filter(|label| !name.contains(label)).map_or_else(String::new, |label| format!(" (in `{label}`)"))
+}
+
+pub(super) fn action(site: &Site) -> &'static str {
+    match (site.atomic.is_some(), site.writes) {
+        (false, false) => "read",
+        (false, true) => "write",
+        (true, false) => "atomic read",
+        (true, true) => "atomic write",
+    }
+}

@@ -1,0 +1,250 @@
+//! Follows undefined values through steps and memory, and reports them where they decide something.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::scalar::Prim;
+use spirkit_ir::{AtomicOp, Origin};
+use spirkit_spirv::Diagnostic;
+
+use super::Kind;
+use super::report::{Fault, error_at, location};
+use super::taint::{self, Taint, Taints};
+use super::watcher::Watcher;
+use crate::machine::{Batch, Lanes, Target, Touch};
+use crate::probe::{Source, SourceId, element_name, show};
+use crate::program::{Action, Cells, Exchange, Program, Reg, Storage};
+
+/// The undefined bits of workgroup memory.
+pub(super) struct WorkgroupTaints {
+    at_start: Vec<u8>,
+    bits: Vec<u8>,
+    /// Why a byte is undefined, if that is because of what was stored there.
+    stored: FxHashMap<usize, Taint>,
+}
+
+impl WorkgroupTaints {
+    pub fn new(program: &Program) -> Self {
+        let mut at_start = vec![0; program.workgroup_memory.len()];
+        // Where blocks overlap, one that has an initializer decides.
+        for is_unset in [true, false] {
+            for variable in program.variables.iter().filter(|variable| variable.unset.is_some() == is_unset) {
+                if let Storage::Workgroup { start, len } = variable.storage {
+                    at_start[start as usize..][..len as usize].fill(if is_unset { u8::MAX } else { 0 });
+                }
+            }
+        }
+        Self { bits: at_start.clone(), at_start, stored: FxHashMap::default() }
+    }
+
+    pub fn reset(&mut self) {
+        self.bits.copy_from_slice(&self.at_start);
+        self.stored.clear();
+    }
+
+    pub fn bytes(&self) -> u64 {
+        2 * self.bits.len() as u64
+    }
+
+    #[inline]
+    fn bits(&self, at: usize, size: usize) -> u64 {
+        match self.bits[at..at + size] {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        }
+    }
+
+    /// `unset` stands for bytes that nothing was stored in.
+    fn get(&self, at: usize, size: usize, unset: Taint) -> Taint {
+        match self.bits(at, size) {
+            0 => Taint::NONE,
+            bits => self.stored.get(&(at + bits.trailing_zeros() as usize / 8)).unwrap_or(&unset).with_bits(bits),
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, at: usize, size: usize, taint: Taint) {
+        if taint.bits != 0 {
+            self.stored.extend((at..at + size).map(|byte| (byte, taint)));
+        } else if self.bits(at, size) == 0 {
+            return;
+        }
+        self.bits[at..at + size].copy_from_slice(&taint.bits.to_le_bytes()[..size]);
+    }
+}
+
+impl Watcher<'_> {
+    pub(super) fn unset(&self, taints: &mut Taints, variable: usize) {
+        let variable = self.scene.program.variable(variable);
+        let Storage::Private(cells) = variable.storage else { return };
+        for at in 0..cells.count {
+            let taint = variable.unset.map_or(Taint::NONE, |source| Taint::whole(source, u64::from(at) << cells.shift));
+            taints.set(Reg(cells.first.0 + at), !Lanes::NONE, taint);
+        }
+    }
+
+    pub(super) fn exchange(&self, batch: &mut Batch<Taints>, result: Reg, value: Reg, exchange: &Exchange) {
+        let (program, taints) = (self.scene.program, &mut batch.shadow);
+        let chooser = if let Exchange::Shuffle(sources) = *exchange { Some(sources) } else { None };
+        taints.clear(result, !Lanes::NONE);
+        if (taints.lanes(value) | taints.lanes(chooser.unwrap_or(value))).is_empty() {
+            return;
+        }
+        for lane in batch.active.whole_subgroups(program.subgroup_size) {
+            let source = exchange.source(&batch.registers, lane, program);
+            let taint = if let Exchange::Ballot = exchange {
+                let voters = Lanes::range(source..source + program.subgroup_size as usize) & batch.active;
+                let unsure = taints.lanes(value) & voters;
+                unsure.first().map_or(Taint::NONE, |voter| taints.get(value, voter).with_bits(unsure.0 >> source))
+            } else {
+                chooser.map_or(Taint::NONE, |chooser| taints.get(chooser, lane)).smeared().or(taints.get(value, source))
+            };
+            taints.set(result, Lanes::only(lane), taint);
+        }
+    }
+
+    /// Moves taints as the access will move values. The lanes in `inside` are within the memory.
+    pub(super) fn transfer(&mut self, batch: &mut Batch<Taints>, touch: &Touch<'_>, inside: Lanes) {
+        if let Action::Load { result } | Action::Atomic { result, .. } = touch.part.action {
+            batch.shadow.clear(result, touch.lanes);
+        }
+        let given = match (touch.target, touch.part.action) {
+            (Target::Private(cells), _) => return transfer_private(&mut batch.shadow, touch, inside, cells),
+            (Target::Workgroup { start, .. }, _) => return self.transfer_workgroup(batch, touch, inside, start),
+            (_, Action::Load { .. }) => return,
+            (_, Action::Store { value }) => [value; 2],
+            (_, Action::Atomic { value, comparator, .. }) => [value, comparator],
+        };
+        let (scene, mask) = (self.scene, u64::MAX >> (64 - 8 * touch.part.size));
+        for value in given {
+            let lanes = (batch.shadow.lanes(value) & inside).into_iter();
+            let lanes: Lanes = lanes.filter(|&lane| batch.shadow.get(value, lane).bits & mask != 0).collect();
+            let what = |lane| format!("is written to {}", scene.touched(touch, &batch.registers, lane));
+            self.faulted = self.faulted
+                | self.used(batch, value, lanes & !self.faulted, scene.program.site(touch.site).origin, what);
+        }
+    }
+
+    fn transfer_workgroup(&mut self, batch: &mut Batch<Taints>, touch: &Touch<'_>, lanes: Lanes, start: u64) {
+        let (memory, taints, size) = (&mut self.workgroup_taints, &mut batch.shadow, usize::from(touch.part.size));
+        let source = self.scene.program.variable(touch.number).unset.unwrap_or_default();
+        let at = |lane| (start + touch.offset(lane)) as usize;
+        let old = |memory: &WorkgroupTaints, lane| memory.get(at(lane), size, Taint::whole(source, touch.offset(lane)));
+        match touch.part.action {
+            Action::Load { result } => {
+                for lane in lanes.into_iter().filter(|&lane| memory.bits(at(lane), size) != 0) {
+                    taints.set(result, Lanes::only(lane), old(memory, lane));
+                }
+            }
+            Action::Store { value } => {
+                lanes.into_iter().for_each(|lane| memory.set(at(lane), size, taints.get(value, lane)))
+            }
+            Action::Atomic { op, ty, result, value, comparator } => {
+                for lane in lanes {
+                    let (old, given) = (old(memory, lane), taints.get(value, lane));
+                    let bitwise = |op, unknown| {
+                        let bits = batch.registers[value][lane];
+                        taint::primitive(op, ty, [unknown, bits, bits], [old, given, given])
+                    };
+                    let new = match op {
+                        AtomicOp::Load => old,
+                        AtomicOp::Store | AtomicOp::Exchange => given,
+                        AtomicOp::And => bitwise(Prim::And, u64::MAX),
+                        AtomicOp::Or => bitwise(Prim::Or, 0),
+                        _ => old.or(given).or(taints.get(comparator, lane)).smeared(),
+                    };
+                    memory.set(at(lane), size, new);
+                    taints.set(result, Lanes::only(lane), old);
+                }
+            }
+        }
+    }
+
+    /// Reports the lanes in which a value is undefined, and returns them. `what` says what the value does.
+    #[inline]
+    pub(super) fn used(
+        &mut self,
+        batch: &Batch<Taints>,
+        value: Reg,
+        lanes: Lanes,
+        origin: Origin,
+        what: impl Fn(usize) -> String,
+    ) -> Lanes {
+        let tainted = batch.shadow.lanes(value) & lanes;
+        for lane in tainted {
+            let (scene, taint, group) = (self.scene, batch.shadow.get(value, lane), self.findings.group);
+            let source = &scene.program.sources[taint.source.0 as usize];
+            let fault = match *source {
+                Source::UndefinedConstant => Fault::at(Kind::Uninitialized, origin),
+                Source::Unset { origin, workgroup_variable, .. } => {
+                    Fault::of_instruction(Kind::Uninitialized, origin).on(workgroup_variable)
+                }
+                Source::Result { origin, .. } => Fault::at(Kind::UndefinedResult, origin),
+            };
+            let who = || scene.invocation(group, batch.first + lane);
+            self.findings.add(fault, 1, || describe(scene.shader, source, taint, origin, &what(lane), who()));
+        }
+        tainted
+    }
+
+    pub(super) fn undefine(batch: &mut Batch<Taints>, condition: Reg, value: Reg, detail: Reg, source: SourceId) {
+        let lanes = batch.active.matching(&batch.registers[condition], |holds| holds != 0);
+        for lane in lanes & !batch.shadow.lanes(condition) {
+            batch.shadow.set(value, Lanes::only(lane), Taint::whole(source, batch.registers[detail][lane]));
+        }
+    }
+}
+
+fn transfer_private(taints: &mut Taints, touch: &Touch<'_>, lanes: Lanes, cells: Cells) {
+    let cell_bits = 8 << cells.shift;
+    let cell_mask = u64::MAX >> (64 - cell_bits);
+    for lane in lanes {
+        for (cell, at) in cells.locate(touch.offset(lane), touch.part.size).into_iter().flatten().zip(0..) {
+            match touch.part.action {
+                Action::Store { value } => {
+                    let taint = taints.get(value, lane);
+                    taints.set(cell, Lanes::only(lane), taint.with_bits(taint.bits >> (at * cell_bits) & cell_mask));
+                }
+                Action::Load { result } | Action::Atomic { result, .. } if taints.lanes(cell).has(lane) => {
+                    let piece = taints.get(cell, lane);
+                    let piece = piece.with_bits((piece.bits & cell_mask) << (at * cell_bits));
+                    taints.set(result, Lanes::only(lane), taints.get(result, lane).or(piece));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn describe(
+    shader: &spirkit_ir::Shader,
+    source: &Source,
+    taint: Taint,
+    used: Origin,
+    what: &str,
+    who: String,
+) -> Diagnostic {
+    let error = |message| error_at(used, message, who);
+    match source {
+        Source::UndefinedConstant => error(format!("a value that was never set {what}"))
+            .with_help("it comes from an `OpUndef`, which compilers make of a variable that is read before it is set"),
+        Source::Unset { name, layout, origin, workgroup_variable } => {
+            let element = element_name(shader, name, *layout, taint.detail);
+            let help = match workgroup_variable {
+                Some(_) => "workgroup memory does not start as zeros: set all of it, then put a barrier before its use",
+                None => "give it a value on every path that leads here",
+            };
+            let error = error(format!("`{element}` was never set, and a value from it {what}")).with_help(help);
+            // Compilers rarely give a declaration a line, and a line of disassembly would not help.
+            if origin.line.is_some() == used.line.is_some() {
+                error.with_related(location(*origin), "declared here")
+            } else {
+                error
+            }
+        }
+        Source::Result { what: operation, operand, origin, help } => {
+            let operation = operation.replace("{}", &show(*operand, taint.detail));
+            error(format!("{operation} is undefined, and a value from it {what}"))
+                .with_related(location(*origin), "computed here")
+                .with_help(*help)
+        }
+    }
+}
