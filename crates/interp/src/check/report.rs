@@ -104,7 +104,7 @@ impl Finding {
     pub fn diagnostic(&self) -> Diagnostic {
         let mut diagnostic = self.first.clone();
         if self.count > 1 && self.kind != Kind::Hang {
-            diagnostic.message += &format!(" (the first of {})", grouped(self.count));
+            diagnostic.message += &format!(" ({} times)", grouped(self.count));
         }
         diagnostic
     }
@@ -214,11 +214,7 @@ impl Report {
     /// The closing line: what was checked, for what, and with what result.
     pub fn summary(&self) -> String {
         let errors = self.findings.iter().filter(|finding| finding.is_error()).count();
-        self.summary_of(errors as u64, (self.findings.len() - errors) as u64)
-    }
-
-    /// The closing line, for a caller that has findings of its own as well.
-    pub fn summary_of(&self, errors: u64, warnings: u64) -> String {
+        let (errors, warnings) = (errors as u64, (self.findings.len() - errors) as u64);
         let Totals { dispatches, invocations, accesses, lost_order, .. } = self.totals;
         let is_named =
             |kind: &&Kind| self.levels.is_on(**kind) && !matches!(kind, Kind::SameValueRace | Kind::NonPortable);

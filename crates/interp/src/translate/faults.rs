@@ -103,7 +103,7 @@ impl Translator<'_> {
 
     pub(super) fn probe_descriptor(&mut self, array: Option<usize>, index: Typed, count: Reg, exists: Reg) {
         let name = array.map_or("", |array| &self.program.variable(array).name);
-        let of = Text::default().words(format!("the descriptor array `{name}`, which has "));
+        let of = Text::default().words(format!("the descriptor array `{name}`, whose length is "));
         let outside = self.not(exists);
         self.probe_index(index, outside, of.value(count, Scalar::U64), "check the index, or bind more descriptors");
     }

@@ -4,9 +4,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::pending::{CheckOptions, Checker};
 pub use super::pending::{Jit, Stage, is_supported as has_jit};
-use spirkit_interp::Interpreter;
+use spirkit_interp::{CheckOptions, Checker, Interpreter};
 use spirkit_ir::Shader;
 use spirkit_job::{Cpu, Engine, Error, Report};
 use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
@@ -93,6 +92,7 @@ impl Engine for Interpreted {
 }
 
 /// The interpreter under the checker.
+#[derive(Clone)]
 pub struct Checks(pub CheckOptions);
 
 impl Checks {

@@ -1,7 +1,6 @@
 //! Stand-ins that refuse, for the engines that are not built yet.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use spirkit_ir::Shader;
 use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
@@ -38,34 +37,5 @@ impl Jit {
 impl Kernel for Jit {
     fn dispatch(&self, _: &Dispatch<'_>) -> Result<(), KernelError> {
         Ok(missing()?)
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct CheckOptions {
-    pub workgroup_time_limit: Option<Duration>,
-}
-
-pub struct Checker;
-pub struct Checked {
-    pub findings: Vec<Checked>,
-    pub stopped: bool,
-}
-
-impl Checked {
-    pub fn diagnostic(&self) -> Diagnostic {
-        Diagnostic::error("")
-    }
-    pub fn summary(&self) -> String {
-        String::new()
-    }
-}
-
-impl Checker {
-    pub fn new(_: Arc<Shader>, _: KernelOptions, _: CheckOptions) -> Result<Self, Diagnostic> {
-        missing()
-    }
-    pub fn check(&self, _: &Dispatch<'_>) -> Result<Checked, Diagnostic> {
-        missing()
     }
 }

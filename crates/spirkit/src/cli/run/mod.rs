@@ -5,6 +5,7 @@ mod compare;
 mod emit;
 mod present;
 mod timing;
+mod trace;
 
 use std::sync::Arc;
 
@@ -19,11 +20,17 @@ use super::{Failure, Outcome, output};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Print each step of the invocation with this global id, with its values
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation, conflicts_with_all = ["emit", "time"])]
+    trace: Option<[u32; 3]>,
     #[command(flatten)]
     job: JobArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
+    if let Some(invocation) = args.trace {
+        return trace::run(&args.job, invocation);
+    }
     let session = Session::new(&args.job, args.job.device.open()?)?;
     session.conclude(session.execute()?)
 }
@@ -118,7 +125,7 @@ impl<'a> Session<'a> {
 }
 
 impl Conclusion {
-    fn findings(&self) -> impl Iterator<Item = &spirkit_spirv::Diagnostic> {
+    pub fn findings(&self) -> impl Iterator<Item = &spirkit_spirv::Diagnostic> {
         let compared =
             self.compared.iter().flat_map(|(other, verdict)| other.report.findings.iter().chain(&verdict.findings));
         self.main.report.findings.iter().chain(compared)

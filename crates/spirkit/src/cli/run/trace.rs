@@ -1,0 +1,97 @@
+//! `--trace`: one invocation's steps, under the lines that they come from.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use spirkit_interp::Tracer;
+use spirkit_ir::{Origin, Shader};
+use spirkit_job::{Cpu, Engine, Report};
+use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_spirv::{Diagnostic, InstIndex};
+
+use super::{JobArgs, Session};
+use crate::cli::{Failure, Outcome};
+
+/// A loop may run for ever.
+const MOST_STEPS: usize = 1 << 20;
+
+#[derive(Default)]
+struct Steps {
+    kept: Vec<(InstIndex, String)>,
+    dropped: u64,
+}
+
+struct Traced {
+    invocation: [u32; 3],
+    steps: Arc<Mutex<Steps>>,
+}
+
+impl Engine for Traced {
+    type Kernel = Tracer;
+
+    fn name(&self) -> &'static str {
+        "interp"
+    }
+
+    fn load(&self, shader: Arc<Shader>, options: KernelOptions) -> Result<Tracer, Diagnostic> {
+        Tracer::new(shader, options)
+    }
+
+    fn dispatch(&self, tracer: &Tracer, dispatch: &Dispatch<'_>, _: &mut Report) -> Result<(), KernelError> {
+        tracer.trace(dispatch, self.invocation, &|origin: Origin, text| {
+            let mut steps = self.steps.lock().unwrap_or_else(PoisonError::into_inner);
+            if steps.kept.len() < MOST_STEPS {
+                steps.kept.push((InstIndex(origin.instruction), text));
+            } else {
+                steps.dropped += 1;
+            }
+        })
+    }
+}
+
+pub fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
+    let id: Result<Vec<u32>, _> = text.split(',').map(|axis| axis.trim().parse()).collect();
+    let id = id.ok().filter(|id| id.len() <= 3).ok_or("expected a global invocation id, as in `17` or `3,5,0`")?;
+    Ok([0, 1, 2].map(|axis| id.get(axis).copied().unwrap_or(0)))
+}
+
+pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
+    if matches!(args.device.device, spirkit::Device::Vulkan(_)) {
+        return Err(Failure::usage("--trace runs on spirkit's interpreter, not on a Vulkan device"));
+    }
+    let steps = Arc::default();
+    let engine = Traced { invocation, steps: Arc::clone(&steps) };
+    let session = Session::new(args, Box::new(Cpu::new(engine, args.device.threads())))?;
+    let size = session.plan.job.lift().map_err(|error| session.input.failure(error.into()))?.entry.workgroup_size;
+    let extent = [0, 1, 2].map(|axis| u64::from(size[axis]) * u64::from(args.groups[axis]));
+    if invocation.iter().zip(extent).any(|(&id, extent)| u64::from(id) >= extent) {
+        let ([x, y, z], [width, height, depth]) = (invocation, extent);
+        return Err(Failure::usage(format!(
+            "there is no invocation {x},{y},{z}: the dispatch has {width}x{height}x{depth}"
+        )));
+    }
+    let Some(mut conclusion) = session.execute()? else { return Ok(()) };
+    let steps = std::mem::take(&mut *steps.lock().unwrap_or_else(PoisonError::into_inner));
+    conclusion.main.report.printed.splice(..0, lines(&session, steps));
+    session.conclude(Some(conclusion))
+}
+
+fn lines(session: &Session<'_>, Steps { kept, dropped }: Steps) -> Vec<String> {
+    let locator = session.input.locator().preferring_source();
+    let heading = |instruction: InstIndex| {
+        let at = &locator.report(Diagnostic::note("").at(instruction)).to_json()["location"];
+        let [file, text] = ["file", "text"].map(|field| at[field].as_str().unwrap_or_default());
+        format!("{file}:{}: {text}", at["line"])
+    };
+    let (mut lines, mut headings, mut current) = (Vec::new(), HashMap::new(), String::new());
+    for (instruction, text) in kept {
+        let heading = headings.entry(instruction).or_insert_with(|| heading(instruction));
+        if *heading != current {
+            current.clone_from(heading);
+            lines.push(current.clone());
+        }
+        lines.push(format!("    {text}"));
+    }
+    lines.extend((dropped > 0).then(|| format!("{dropped} more steps are not shown")));
+    lines
+}
