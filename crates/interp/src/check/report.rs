@@ -168,6 +168,7 @@ impl Report {
     }
 
     pub(super) fn merge_threads(&mut self, other: Report) {
+        let shadow_bytes = self.totals.shadow_bytes + other.totals.shadow_bytes;
         let mut positions: FxHashMap<Fault, usize> = self.findings.iter().map(|known| known.fault).zip(0..).collect();
         for finding in other.findings {
             let at = *positions.entry(finding.fault).or_insert(self.findings.len());
@@ -180,11 +181,8 @@ impl Report {
             }
         }
         self.findings.sort_by_key(|finding| (!finding.is_error(), finding.rank));
-        self.totals.dispatches += other.totals.dispatches;
-        self.totals.invocations += other.totals.invocations;
-        self.totals.accesses += other.totals.accesses;
-        self.totals.shadow_bytes += other.totals.shadow_bytes;
-        self.totals.lost_order |= other.totals.lost_order;
+        self.totals.add(other.totals);
+        self.totals.shadow_bytes = shadow_bytes;
         self.stopped |= other.stopped;
         self.footprints.extend(other.footprints);
         self.levels = other.levels;
@@ -214,25 +212,36 @@ impl Report {
     /// The closing line: what was checked, for what, and with what result.
     pub fn summary(&self) -> String {
         let errors = self.findings.iter().filter(|finding| finding.is_error()).count();
-        let (errors, warnings) = (errors as u64, (self.findings.len() - errors) as u64);
-        let Totals { dispatches, invocations, accesses, lost_order, .. } = self.totals;
-        let is_named =
-            |kind: &&Kind| self.levels.is_on(**kind) && !matches!(kind, Kind::SameValueRace | Kind::NonPortable);
+        let counts = [(errors, "error", "errors"), (self.findings.len() - errors, "warning", "warnings")];
+        let found: Vec<_> =
+            counts.iter().filter(|it| it.0 > 0).map(|&(count, one, many)| counted(count as u64, one, many)).collect();
+        let result = if found.is_empty() { "nothing found".to_owned() } else { found.join(" and ") };
+        let stopped = if self.stopped { "; the run was stopped before its end" } else { "" };
+        format!("{}: {result}{stopped}", self.totals.describe(self.levels))
+    }
+}
+
+impl Totals {
+    /// Counts other dispatches too.
+    pub fn add(&mut self, other: Totals) {
+        self.dispatches += other.dispatches;
+        self.invocations += other.invocations;
+        self.accesses += other.accesses;
+        self.shadow_bytes = self.shadow_bytes.max(other.shadow_bytes);
+        self.lost_order |= other.lost_order;
+    }
+
+    /// What was checked, and for what.
+    pub fn describe(&self, levels: Levels) -> String {
+        let is_named = |kind: &&Kind| levels.is_on(**kind) && !matches!(kind, Kind::SameValueRace | Kind::NonPortable);
         let kinds: Vec<&str> = Kind::ALL.iter().filter(is_named).map(|kind| kind.name()).collect();
-        let result = match (errors, warnings) {
-            (0, 0) => "nothing found".to_owned(),
-            (_, 0) => counted(errors, "error", "errors"),
-            (0, _) => counted(warnings, "warning", "warnings"),
-            _ => format!("{} and {}", counted(errors, "error", "errors"), counted(warnings, "warning", "warnings")),
-        };
         format!(
-            "checked {} and {} in {} for {}: {result}{}{}",
-            counted(invocations, "invocation", "invocations"),
-            counted(accesses, "memory access", "memory accesses"),
-            counted(dispatches, "dispatch", "dispatches"),
+            "checked {} and {} in {} for {}{}",
+            counted(self.invocations, "invocation", "invocations"),
+            counted(self.accesses, "memory access", "memory accesses"),
+            counted(self.dispatches, "dispatch", "dispatches"),
             if kinds.is_empty() { "nothing".to_owned() } else { kinds.join(", ") },
-            if self.stopped { "; the run was stopped before its end" } else { "" },
-            if lost_order { "; races may be missed, since there was too much synchronisation to follow" } else { "" },
+            if self.lost_order { " (with too much synchronisation to be sure of every race)" } else { "" },
         )
     }
 }

@@ -1,11 +1,11 @@
 //! The devices that exist. Only [`Device`] is public; the rest is shared with the command, and may change.
 
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 pub use super::pending::{Jit, Stage, is_supported as has_jit};
-use spirkit_interp::{CheckOptions, Checker, Interpreter};
+use spirkit_interp::{CheckOptions, Checker, Interpreter, Totals};
 use spirkit_ir::Shader;
 use spirkit_job::{Cpu, Engine, Error, Report};
 use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
@@ -93,14 +93,22 @@ impl Engine for Interpreted {
 
 /// The interpreter under the checker.
 #[derive(Clone)]
-pub struct Checks(pub CheckOptions);
+pub struct Checks {
+    pub options: CheckOptions,
+    /// Of every dispatch so far, by this or a clone.
+    totals: Arc<Mutex<Totals>>,
+}
 
 impl Checks {
     /// A limit on the whole dispatch replaces the checker's own on each workgroup.
     pub fn within(timeout: Option<Duration>) -> Self {
         let mut options = CheckOptions::default();
         options.workgroup_time_limit = options.workgroup_time_limit.filter(|_| timeout.is_none());
-        Self(options)
+        Self { options, totals: Arc::default() }
+    }
+
+    pub fn totals(&self) -> Totals {
+        *self.totals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -112,12 +120,13 @@ impl Engine for Checks {
     }
 
     fn load(&self, shader: Arc<Shader>, options: KernelOptions) -> Result<Checker, Diagnostic> {
-        Checker::new(shader, options, self.0.clone())
+        Checker::new(shader, options, self.options.clone())
     }
 
     fn dispatch(&self, checker: &Checker, dispatch: &Dispatch<'_>, report: &mut Report) -> Result<(), KernelError> {
         let checked = checker.check(dispatch)?;
         report.findings.extend(checked.findings.iter().map(|finding| finding.diagnostic()));
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner).add(checked.totals);
         report.summary = Some(checked.summary());
         if checked.stopped { Err(KernelError::Cancelled { origin: None }) } else { Ok(()) }
     }

@@ -36,8 +36,8 @@ impl LevelArgs {
     }
 
     pub fn apply(&self, mut checks: Checks) -> Outcome<Checks> {
-        self.chosen().for_each(|(kind, level)| checks.0.levels.set(kind, level));
-        match self.chosen().find(|&(kind, level)| checks.0.levels.get(kind) != level) {
+        self.chosen().for_each(|(kind, level)| checks.options.levels.set(kind, level));
+        match self.chosen().find(|&(kind, level)| checks.options.levels.get(kind) != level) {
             Some((kind, _)) => {
                 Err(Failure::usage(format!("`{kind}` is given to more than one of --deny, --warn and --allow")))
             }

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Outcome {
     let checks = args.levels.apply(args.job.device.checks())?;
     let session = Session::new(&args.job, args.job.device.open_checked(checks.clone())?)?;
     let Some(mut conclusion) = session.execute()? else { return Ok(()) };
-    let is_wanted = args.portability && checks.0.levels.get(Kind::NonPortable) != Level::Off;
+    let is_wanted = args.portability && checks.options.levels.get(Kind::NonPortable) != Level::Off;
     if is_wanted && !conclusion.main.report.hung() {
         portability::check(&session, &checks, &mut conclusion.main).map_err(|error| session.input.failure(error))?;
     }

@@ -134,7 +134,7 @@ impl Reruns<'_> {
 
     fn changed(&self, cause: &str, comparison: &Comparison, [one, other]: [String; 2]) -> Diagnostic {
         const SHOWN: usize = 3;
-        let is_error = self.checks.0.levels.get(Kind::NonPortable) == Level::Error;
+        let is_error = self.checks.options.levels.get(Kind::NonPortable) == Level::Error;
         let what = if comparison.count == 1 {
             "1 value changes".into()
         } else {

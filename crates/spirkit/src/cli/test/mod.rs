@@ -16,6 +16,7 @@ use spirkit_job::Device;
 use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::harmless;
 
+use super::check::{LevelArgs, sarif};
 use super::device::DeviceArgs;
 use super::input::{display_name, read_bytes, target_env_parser};
 use super::locate::{Form, Locator, Origin};
@@ -45,6 +46,9 @@ pub struct Args {
     /// Write the results as JUnit XML too
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Write the findings and failures as SARIF too
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
     /// How many scripts run at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -53,6 +57,8 @@ pub struct Args {
     verbose: bool,
     #[command(flatten)]
     device: DeviceArgs,
+    #[command(flatten)]
+    levels: LevelArgs,
 }
 
 /// A script that has been run.
@@ -74,7 +80,14 @@ const VERDICTS: [(Verdict, &str, AnsiColor); 4] = [
 
 pub fn run(args: Args) -> Outcome {
     let paths = find_scripts(&args.scripts)?;
-    let device = if args.check { args.device.open_checked(args.device.checks()) } else { args.device.open() }?;
+    if !args.check && !args.levels.is_empty() {
+        return Err(Failure::usage("--deny, --warn and --allow need --check"));
+    }
+    if let (Some(sarif), Some(junit)) = (&args.sarif, &args.junit) {
+        sarif::check_path(sarif, junit)?;
+    }
+    let checks = args.levels.apply(args.device.checks())?;
+    let device = if args.check { args.device.open_checked(checks.clone()) } else { args.device.open() }?;
     let mut options = Options::default();
     options.target_env = args.target_env;
     options.unguarded_wgsl = args.unguarded_wgsl;
@@ -82,7 +95,7 @@ pub fn run(args: Args) -> Outcome {
     options.timeout = args.device.timeout.or((!args.check).then_some(DEFAULT_TIMEOUT));
 
     // Standard output holds one thing only.
-    let is_quiet = args.junit.as_deref().is_some_and(output::is_stdout);
+    let is_quiet = args.junit.iter().chain(&args.sarif).any(|path| output::is_stdout(path));
     let say = |text: &str| if is_quiet { Ok(()) } else { output::print(text) };
     let jobs = args.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("the template is well formed");
@@ -106,6 +119,12 @@ pub fn run(args: Args) -> Outcome {
     shown?;
 
     say(&summary(&results, &device.name(), args.check))?;
+    if args.check {
+        say(&format!("{}\n", checks.totals().describe(checks.options.levels)))?;
+    }
+    if let Some(path) = &args.sarif {
+        sarif::write(path, results.iter().flat_map(|finished| &finished.reports))?;
+    }
     if let Some(path) = &args.junit {
         output::write(path, |out| out.write_all(junit::document(&results).as_bytes()))?;
     }
