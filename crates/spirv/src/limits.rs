@@ -62,3 +62,6 @@ pub const MAX_INTERPRETER_WORKGROUP_BYTES: u64 = 2 << 30;
 
 /// The most tokens along one expression or one `else if` chain of WGSL, which naga follows by recursion.
 pub const MAX_WGSL_CHAIN_TOKENS: usize = 16_384;
+
+/// Scalar operations in a shader once the JIT has inlined its calls and expanded its compound operations.
+pub const MAX_KERNEL_VALUES: usize = 1 << 22;

@@ -4,9 +4,9 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-pub use super::pending::{Jit, Stage, is_supported as has_jit};
 use spirkit_interp::{CheckOptions, Checker, Interpreter, Totals};
 use spirkit_ir::Shader;
+pub use spirkit_jit::{Jit, Stage, is_supported as has_jit};
 use spirkit_job::{Cpu, Engine, Error, Report};
 use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;

@@ -1,7 +1,6 @@
 //! Running a shader from Rust.
 
 pub mod engines;
-mod pending;
 
 use std::sync::Arc;
 use std::time::Duration;

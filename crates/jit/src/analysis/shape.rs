@@ -1,0 +1,335 @@
+//! Uniformity and affine analysis: how each value varies across a gang, and at which scopes lanes may arrive apart.
+
+use smallvec::SmallVec;
+use spirkit_ir::scalar::{Num, Prim};
+use spirkit_ir::{Handle, Interner};
+
+use super::{Gang, VECTOR_LANES};
+use crate::kernel::{Block, End, Input, Kernel, Label, Node, Op, Region, Stmt, Value, evaluate, is_comparison};
+
+/// A constant for each lane of the gang.
+pub type PatternId = Handle<Vec<u32>>;
+
+/// Each but `Varying` describes the inactive lanes too: they hold what the description gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// One scalar plus a constant for each lane. With [`Shapes::FLAT`] for a pattern, the value is uniform.
+    Affine { base: Base, pattern: PatternId },
+    /// Uniform, and best kept in a vector register.
+    Splat,
+    /// In each part, a scalar of its own plus `step` for each lane.
+    Rows { step: u32 },
+    /// `likely` is the step that it probably has within a part, as after clamping an affine value.
+    Varying { likely: Option<u32> },
+}
+
+/// What is known of an affine value's scalar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    Known(u32),
+    /// At least this many of its low bits are zero.
+    Aligned(u32),
+}
+
+impl Base {
+    fn zeros(self) -> u32 {
+        match self {
+            Base::Known(bits) => bits.trailing_zeros(),
+            Base::Aligned(zeros) => zeros,
+        }
+    }
+}
+
+impl Shape {
+    pub const UNIFORM: Self = Shape::Affine { base: Base::Aligned(0), pattern: Shapes::FLAT };
+    pub const VARYING: Self = Shape::Varying { likely: None };
+
+    pub fn is_uniform(self) -> bool {
+        self == Shape::Splat || matches!(self, Shape::Affine { pattern, .. } if pattern == Shapes::FLAT)
+    }
+
+    fn constant(self) -> Option<u32> {
+        if let Shape::Affine { base: Base::Known(bits), .. } = self { self.is_uniform().then_some(bits) } else { None }
+    }
+}
+
+pub struct Shapes {
+    gang: Gang,
+    /// `None` for a parameter that nothing has reached yet.
+    shapes: Vec<Option<Shape>>,
+    pub patterns: Interner<Vec<u32>>,
+    /// For each pattern, the step that it has within every part, if there is one.
+    steps: Vec<Option<u32>>,
+    divergent: Vec<bool>,
+    /// While walking: the open scopes, and `None` for each divergent conditional block, outermost first.
+    open: Vec<Option<Label>>,
+    changed: bool,
+}
+
+impl Shapes {
+    pub const FLAT: PatternId = Handle::from_index(0);
+
+    pub fn of(kernel: &Kernel, gang: Gang) -> Self {
+        let mut shapes = Self {
+            gang,
+            shapes: vec![None; kernel.nodes.len()],
+            patterns: Interner::default(),
+            steps: Vec::new(),
+            divergent: vec![false; kernel.scopes.len()],
+            open: vec![Some(kernel.exit)],
+            changed: true,
+        };
+        shapes.pattern(|_| 0);
+        for (value, node) in kernel.nodes.iter() {
+            shapes.shapes[value.index()] = match node.op {
+                Op::Const(bits) => Some(Shape::Affine { base: Base::Known(bits), pattern: Self::FLAT }),
+                Op::Input(input) => Some(shapes.of_input(input)),
+                _ => None,
+            };
+        }
+        while std::mem::take(&mut shapes.changed) {
+            shapes.block(kernel, &kernel.body);
+        }
+        shapes
+    }
+
+    pub fn of_value(&self, value: Value) -> Shape {
+        self.shapes[value.index()].unwrap_or(Shape::VARYING)
+    }
+
+    /// Whether lanes may reach the scope's end at different times, so that they wait there under a mask.
+    pub fn is_divergent(&self, label: Label) -> bool {
+        self.divergent[label.index()]
+    }
+
+    /// The step between neighbouring lanes, if it is certain and the same within every part.
+    pub fn step(&self, shape: Shape) -> Option<u32> {
+        match shape {
+            Shape::Affine { pattern, .. } => self.steps[pattern.index()],
+            Shape::Splat => Some(0),
+            Shape::Rows { step } => Some(step),
+            Shape::Varying { .. } => None,
+        }
+    }
+
+    fn likely_step(&self, shape: Shape) -> Option<u32> {
+        if let Shape::Varying { likely } = shape { likely } else { self.step(shape) }
+    }
+
+    fn pattern(&mut self, at: impl Fn(usize) -> u32) -> PatternId {
+        self.intern((0..self.gang.lanes() as usize).map(at).collect())
+    }
+
+    fn intern(&mut self, offsets: Vec<u32>) -> PatternId {
+        self.patterns.find(&offsets).unwrap_or_else(|| {
+            let step = offsets[1].wrapping_sub(offsets[0]);
+            let is_even = |part: &[u32]| part.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step);
+            self.steps.push(offsets.chunks(VECTOR_LANES as usize).all(is_even).then_some(step));
+            self.patterns.intern(offsets)
+        })
+    }
+
+    fn of_input(&mut self, input: Input) -> Shape {
+        let gang = self.gang;
+        let (base, pattern) = match input {
+            Input::LocalIndex if gang.count() == 1 => {
+                (Base::Known(0), self.pattern(|lane| lane as u32 % gang.workgroup))
+            }
+            Input::LocalIndex => (Base::Aligned(gang.span.trailing_zeros()), self.pattern(|lane| lane as u32)),
+            Input::Lane => (Base::Known(0), self.pattern(|lane| lane as u32)),
+            Input::Group(0) if gang.packed > 1 => (Base::Aligned(0), self.pattern(|lane| lane as u32 / gang.workgroup)),
+            _ => return Shape::UNIFORM,
+        };
+        Shape::Affine { base, pattern }
+    }
+
+    fn block(&mut self, kernel: &Kernel, block: &Block) {
+        for stmt in &block.stmts {
+            match stmt {
+                Stmt::Inst(value) => self.shapes[value.index()] = Some(self.of_node(kernel, &kernel.nodes[*value])),
+                Stmt::When(condition, inner) => {
+                    let depth = self.open.len();
+                    self.open.extend((!self.of_value(*condition).is_uniform()).then_some(None));
+                    self.block(kernel, inner);
+                    self.open.truncate(depth);
+                }
+                Stmt::Scope(label, inner) => {
+                    self.open.push(Some(*label));
+                    self.block(kernel, inner);
+                    self.open.pop();
+                    for result in kernel.scopes[*label].results.iter().filter(|_| self.divergent[label.index()]) {
+                        let likely = self.likely_step(self.of_value(*result)).filter(|&step| step != 0);
+                        self.shapes[result.index()] = Some(Shape::Varying { likely });
+                    }
+                }
+            }
+        }
+        match &block.end {
+            End::Jump(jump) => {
+                let jump = &kernel.jumps[*jump];
+                // Leaving at once would strand the lanes that wait in between.
+                let mut crossed = self.open.iter().rev().take_while(|&&open| open != Some(jump.label));
+                if !self.is_divergent(jump.label)
+                    && crossed.any(|open| open.is_none_or(|label| self.is_divergent(label)))
+                {
+                    self.divergent[jump.label.index()] = true;
+                    self.changed = true;
+                }
+                self.merge(&kernel.scopes[jump.label].results, &jump.values);
+            }
+            End::Loop(looped) => {
+                self.merge(&looped.params, &looped.first);
+                self.block(kernel, &looped.body);
+                self.changed |= self.merge(&looped.params, &looped.next);
+            }
+            End::Repeat | End::Unreachable => {}
+        }
+    }
+
+    fn merge(&mut self, params: &[Value], values: &[Value]) -> bool {
+        let mut changed = false;
+        for (param, &value) in params.iter().zip(values) {
+            let (old, incoming) = (self.shapes[param.index()], self.of_value(value));
+            self.shapes[param.index()] = Some(old.map_or(incoming, |old| self.join(old, incoming)));
+            changed |= old != self.shapes[param.index()];
+        }
+        changed
+    }
+
+    /// A shape that either of the two can be converted to.
+    fn join(&self, a: Shape, b: Shape) -> Shape {
+        match (a, b) {
+            _ if a == b => a,
+            (Shape::Affine { base: x, pattern }, Shape::Affine { base: y, pattern: other }) if pattern == other => {
+                Shape::Affine { base: Base::Aligned(x.zeros().min(y.zeros()).min(8)), pattern }
+            }
+            _ if a.is_uniform() && b.is_uniform() => Shape::Splat,
+            _ => match self.step(a).filter(|&step| Some(step) == self.step(b)) {
+                Some(step) if a != Shape::Splat && b != Shape::Splat => Shape::Rows { step },
+                _ => Shape::Varying { likely: self.likely_step(a).filter(|&step| Some(step) == self.likely_step(b)) },
+            },
+        }
+    }
+
+    fn of_node(&mut self, kernel: &Kernel, node: &Node) -> Shape {
+        let args: SmallVec<[Shape; 4]> = node.args.iter().map(|&arg| self.of_value(arg)).collect();
+        let is_uniform = args.iter().all(|arg| arg.is_uniform());
+        match node.op {
+            Op::Prim(prim, ty) if let Some(known) = self.of_known(prim, ty, &args) => known,
+            Op::Prim(prim, Num::I32) if !matches!(prim, Prim::IntToFloat(_)) => self.of_integer(prim, &args),
+            Op::Prim(..) | Op::Pack if is_uniform => Shape::Splat,
+            Op::Word(_) | Op::Shuffle | Op::Permute(_) if args[0].is_uniform() => args[0],
+            Op::Size if is_uniform => Shape::UNIFORM,
+            Op::Load(access) if is_uniform => match kernel.access(access) {
+                access if matches!(access.region, Region::Private(_)) => Shape::VARYING,
+                access if access.float => Shape::Splat,
+                _ => Shape::UNIFORM,
+            },
+            Op::Ballot(_) if self.gang.subgroup == self.gang.lanes() => Shape::UNIFORM,
+            Op::Ballot(_) if self.gang.subgroup >= VECTOR_LANES => Shape::Rows { step: 0 },
+            _ => Shape::VARYING,
+        }
+    }
+
+    /// Folds an operation whose operands are known in every lane.
+    fn of_known(&mut self, prim: Prim, ty: Num, args: &[Shape]) -> Option<Shape> {
+        let known = |arg: &Shape| match *arg {
+            Shape::Affine { base: Base::Known(base), pattern } => Some((base, pattern)),
+            _ => None,
+        };
+        let args: SmallVec<[_; 3]> = args.iter().map(known).collect::<Option<_>>()?;
+        let at = |lane: usize| {
+            let args: SmallVec<[u32; 3]> =
+                args.iter().map(|&(base, pattern)| base.wrapping_add(self.patterns[pattern][lane])).collect();
+            evaluate(prim, ty, &args)
+        };
+        let base = at(0)?;
+        if args.iter().all(|&(_, pattern)| pattern == Self::FLAT) {
+            return Some(Shape::Affine { base: Base::Known(base), pattern: Self::FLAT });
+        }
+        let offsets =
+            (0..self.gang.lanes() as usize).map(|lane| Some(at(lane)?.wrapping_sub(base))).collect::<Option<_>>()?;
+        Some(Shape::Affine { base: Base::Known(base), pattern: self.intern(offsets) })
+    }
+
+    fn of_integer(&mut self, prim: Prim, args: &[Shape]) -> Shape {
+        use Prim::*;
+        let &[.., a, b] = args else { return Shape::VARYING };
+        let is_uniform = args.iter().all(|arg| arg.is_uniform());
+        if is_uniform && matches!(prim, And | Or | Xor | Select) && args.contains(&Shape::Splat) {
+            return Shape::Splat;
+        }
+        if prim == Select {
+            return match self.join(a, b) {
+                Shape::Affine { base, pattern } if args[0].is_uniform() => {
+                    Shape::Affine { base: Base::Aligned(base.zeros().min(8)), pattern }
+                }
+                Shape::Rows { step } if args[0].is_uniform() => Shape::Rows { step },
+                _ => Shape::Varying { likely: self.likely_through_clamp(a, b) },
+            };
+        }
+        let [a, b] = [a, b].map(|arg| if arg == Shape::Splat { Shape::UNIFORM } else { arg });
+        if let Some(affine) = self.of_affine(prim, a, b) {
+            return affine;
+        }
+        let step_of = |x: Option<u32>, y: Option<u32>| match (prim, x?, y?) {
+            (Add | Sub, x, y) => evaluate(prim, Num::I32, &[x, y]),
+            (_, 0, 0) if !is_comparison(prim) => Some(0),
+            (Mul | Shl, x, _) => evaluate(prim, Num::I32, &[x, b.constant()?]),
+            _ => None,
+        };
+        match step_of(self.step(a), self.step(b)) {
+            Some(step) => Shape::Rows { step },
+            None if matches!(prim, UMin | UMax | SMin | SMax) => {
+                Shape::Varying { likely: self.likely_through_clamp(a, b) }
+            }
+            None => Shape::Varying { likely: step_of(self.likely_step(a), self.likely_step(b)) },
+        }
+    }
+
+    /// Of a stepping value and a flat one, the first is taken to win in most gangs.
+    fn likely_through_clamp(&self, a: Shape, b: Shape) -> Option<u32> {
+        match (self.likely_step(a)?, self.likely_step(b)?) {
+            (step, 0) | (0, step) => Some(step),
+            (a, b) => (a == b).then_some(a),
+        }
+    }
+
+    /// The result's scalar is always the same operation on the operands' scalars.
+    fn of_affine(&mut self, prim: Prim, a: Shape, b: Shape) -> Option<Shape> {
+        use Prim::*;
+        let (Shape::Affine { base: x, pattern: p }, Shape::Affine { base: y, pattern: q }) = (a, b) else {
+            return None;
+        };
+        let zeros = match prim {
+            Add | Sub | Or | Xor => x.zeros().min(y.zeros()),
+            Mul => x.zeros() + y.zeros(),
+            And => x.zeros().max(y.zeros()),
+            Shl => x.zeros() + b.constant().map_or(0, |count| count & 31),
+            UShr => b.constant().map_or(0, |count| x.zeros().saturating_sub(count & 31)),
+            _ => 0,
+        };
+        let mut base = Base::Aligned(zeros.min(31));
+        if p == Self::FLAT && q == Self::FLAT {
+            return Some(Shape::Affine { base, pattern: p });
+        }
+        // A pattern that fits in the scalar's zero bits never carries into it.
+        let room = |base: Base| 1u64 << base.zeros();
+        let fits =
+            |pattern: PatternId, room: u64| self.patterns[pattern].iter().all(|&offset| u64::from(offset) < room);
+        let constant = match (prim, b.constant()) {
+            (Add | Sub, _) => None,
+            (Mul | Shl, Some(constant)) => Some(constant),
+            (And | UShr, Some(constant)) if fits(p, room(x)) => Some(constant),
+            (Or | Xor, _) if fits(p, room(x).min(room(y))) && fits(q, room(x).min(room(y))) => None,
+            _ => return None,
+        };
+        if prim == And && constant.is_some_and(|mask| u64::from(mask) < room(x)) {
+            base = Base::Known(0);
+        }
+        let offsets = (self.patterns[p].iter().zip(&self.patterns[q]))
+            .map(|(&p, &q)| evaluate(prim, Num::I32, &[p, constant.unwrap_or(q)]))
+            .collect::<Option<_>>()?;
+        Some(Shape::Affine { base, pattern: self.intern(offsets) })
+    }
+}

@@ -1,0 +1,115 @@
+//! The stages of compilation, in order.
+
+use std::io::Write;
+
+use spirkit_ir::Shader;
+use spirkit_spirv::Diagnostic;
+
+use crate::analysis::{Gang, Polling};
+use crate::context::ContextLayout;
+use crate::kernel::Kernel;
+use crate::resources::Variant;
+use crate::run::{Code, Program};
+use crate::vectorize::{Vectorized, vectorize};
+use crate::{Stage, flatten, passes, x86};
+
+type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// The stages recurse once for each level of nesting. Up to this many levels, any thread's stack will do.
+const SHALLOW: usize = 48;
+const STACK_PER_LEVEL: usize = 32 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Pipeline<'a> {
+    pub shader: &'a Shader,
+    pub variant: &'a Variant,
+    pub subgroup_size: u32,
+}
+
+impl Pipeline<'_> {
+    pub fn compile(self) -> Result<Program> {
+        self.with_stack(|| {
+            let kernel = self.kernel()?;
+            let (gang, Vectorized { function, sites, loops }) = self.lanes(&kernel)?;
+            let machine_code = x86::generate(&function);
+            let code = Code::new(&machine_code)
+                .map_err(|error| Diagnostic::error(format!("cannot map the generated code: {error}")))?;
+            name_for_perf(&code, &self.shader.entry.name);
+            let layout = ContextLayout::new(&kernel.tables);
+            Ok(Program { variant: self.variant.clone(), code, gang, layout, slots: kernel.tables.slots, sites, loops })
+        })
+    }
+
+    pub fn emit(self, stage: Stage) -> Result<String> {
+        self.with_stack(|| {
+            let kernel = self.kernel()?;
+            if stage == Stage::Kernel {
+                return Ok(kernel.to_string());
+            }
+            let (gang, Vectorized { function, .. }) = self.lanes(&kernel)?;
+            let text =
+                if stage == Stage::Lanes { function.to_string() } else { x86::generate(&function).disassemble() };
+            Ok(format!("; gangs of {} lanes\n{text}", gang.lanes()))
+        })
+    }
+
+    fn kernel(self) -> Result<Kernel> {
+        flatten::flatten(self.shader, self.variant, self.subgroup_size).map(passes::optimise)
+    }
+
+    fn lanes(self, kernel: &Kernel) -> Result<(Gang, Vectorized)> {
+        let polling = Polling::of(kernel);
+        let (gang, shapes) =
+            Gang::choose(kernel, self.shader.entry.workgroup_size.iter().product(), self.subgroup_size, &polling);
+        let too_large =
+            || Diagnostic::error("the shader's private variables take over a gigabyte for one gang of lanes");
+        Ok((gang, vectorize(kernel, gang, &shapes, &polling).ok_or_else(too_large)?))
+    }
+
+    fn with_stack<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let depth = nesting(self.shader);
+        if depth <= SHALLOW {
+            return work();
+        }
+        std::thread::scope(|scope| {
+            let thread =
+                std::thread::Builder::new().stack_size((depth + SHALLOW) * STACK_PER_LEVEL).spawn_scoped(scope, work);
+            let thread =
+                thread.map_err(|error| Diagnostic::error(format!("cannot start a thread to compile on: {error}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+/// How deep constructs and calls nest once every call is inlined.
+fn nesting(shader: &Shader) -> usize {
+    let mut depths: Vec<usize> = Vec::new();
+    for (_, function) in shader.functions.iter() {
+        let (mut deepest, mut blocks) = (0, vec![(function.body, 1)]);
+        while let Some((block, depth)) = blocks.pop() {
+            deepest = deepest.max(depth);
+            for op in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst].op) {
+                blocks.extend(op.blocks().map(|inner| (inner, depth + 1)));
+                if let spirkit_ir::Op::Call(callee) = op {
+                    deepest = deepest.max(depth + depths[callee.index()]);
+                }
+            }
+        }
+        depths.push(deepest);
+    }
+    depths[shader.entry.function.index()]
+}
+
+/// Tells `perf` the code's name, if `SPIRKIT_PERF_MAP` is set. A profile is no reason to fail, so errors are dropped.
+fn name_for_perf(code: &Code, entry: &str) {
+    if std::env::var_os("SPIRKIT_PERF_MAP").is_some_and(|value| !value.is_empty() && value != "0") {
+        let (range, path) = (code.addresses(), format!("/tmp/perf-{}.map", std::process::id()));
+        let line =
+            format!("{:x} {:x} spirkit:{}@{:x}\n", range.start, range.len(), entry.escape_default(), range.start);
+        _ = std::fs::File::options()
+            .append(true)
+            .create(true)
+            .open(path)
+            .and_then(|mut file| file.write_all(line.as_bytes()));
+    }
+}

@@ -1,0 +1,215 @@
+//! Gives each variable its memory: a slot, or cells of the invocation's own.
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use spirkit_ir::scalar::{Alu, Num, Prim};
+use spirkit_ir::{self as ir, ConstantId, ConstantValue, Global, GlobalId, Inst, LayoutId, Shape, Space, Type};
+use spirkit_spirv::Decoration;
+
+use super::memory::{Pointer, Root};
+use super::tables::Holder;
+use super::{Flattener, Frame, Item, Result};
+use crate::kernel::{Bits, Op, Stability, Value, Variable};
+use crate::resources::Slot;
+
+#[derive(Default)]
+pub struct Globals {
+    items: Vec<Option<Item>>,
+    /// For each array of the variant, its first slot and whether the shader promises never to write through it.
+    arrays: Vec<(u32, bool)>,
+    /// The array of the variant that a slot number is known to lie in, or else to be zero.
+    pub homes: FxHashMap<Value, usize>,
+    /// The slots below this one are those that a variable pointer may name.
+    pub addressable: u32,
+    pub records: Option<u32>,
+}
+
+impl Globals {
+    pub fn item(&self, global: GlobalId) -> Item {
+        self.items[global.index()].clone().expect("the verifier checks that `used` is set on every global in use")
+    }
+
+    pub fn stability(&self, slot: Value) -> Stability {
+        let read_only = self.homes.get(&slot).is_some_and(|&array| self.arrays[array].1);
+        if read_only { Stability::Invariant } else { Stability::Plain }
+    }
+}
+
+impl<'a> Flattener<'a> {
+    pub(super) fn declare_globals(&mut self) -> Result<()> {
+        let used = || self.shader.globals.iter().filter(|(_, global)| global.used);
+        let slots = &mut self.builder.kernel.tables.slots;
+        slots.push(Slot::Empty);
+        for array in &self.variant.arrays {
+            self.globals.arrays.push((slots.len(), true));
+            (0..array.count).for_each(|index| _ = slots.push(Slot::Descriptor(array.binding, index)));
+        }
+        // Workgroup blocks all start at zero, and other workgroup variables follow the largest.
+        for (_, global) in used() {
+            if let Some(array) = global.binding.and_then(|binding| self.variant.position(binding)) {
+                self.globals.arrays[array].1 &= is_read_only(self.shader, global);
+            }
+            if let Some((Space::Workgroup, layout)) = self.shader.pointee(global.ty)
+                && is_block(self.shader, layout)
+            {
+                slots.workgroup_bytes = slots.workgroup_bytes.max(self.shader.layouts[layout].size);
+            }
+        }
+        self.globals.items.resize(self.shader.globals.len(), None);
+        for (id, global) in self.shader.globals.iter().filter(|(_, global)| global.used) {
+            self.origin = global.origin;
+            self.globals.items[id.index()] = Some(self.declare_global(id, global)?);
+        }
+        self.globals.addressable = self.builder.kernel.tables.slots.len();
+        Ok(())
+    }
+
+    fn declare_global(&mut self, id: GlobalId, global: &Global) -> Result<Item> {
+        if let Some(array) = global.binding.and_then(|binding| self.variant.position(binding)) {
+            let first = self.builder.word(self.globals.arrays[array].0);
+            self.globals.homes.insert(first, array);
+            return Ok(match self.shader.types[global.ty] {
+                Type::Descriptors { count, .. } => {
+                    let count = count.unwrap_or(u32::MAX).min(self.variant.arrays[array].count);
+                    Item::Scalars(smallvec![Bits { low: first, high: self.builder.word(count) }])
+                }
+                ref ty => resource(ty, first),
+            });
+        }
+        let Some((space, layout)) = self.shader.pointee(global.ty) else {
+            return self.refuse("a resource with no binding");
+        };
+        let (size, slots) = (self.shader.layouts[layout].size, &mut self.builder.kernel.tables.slots);
+        let slot = match space {
+            Space::PushConstant => slots.push(Slot::PushConstants),
+            Space::Workgroup => {
+                if global.initializer.is_some_and(|constant| !is_zero(self.shader, constant)) {
+                    return self.refuse("a workgroup variable with an initialiser other than zero");
+                }
+                let offset = if is_block(self.shader, layout) { 0 } else { slots.workgroup_bytes.next_multiple_of(32) };
+                match offset.checked_add(size).filter(|&end| end < 1 << 30) {
+                    Some(end) => slots.workgroup_bytes = slots.workgroup_bytes.max(end),
+                    None => return self.refuse("a gigabyte of workgroup memory"),
+                }
+                slots.push(Slot::Workgroup { offset, size })
+            }
+            _ if space.is_per_invocation() => {
+                let pointer = self.declare_private(Holder::Global(id), layout, global.initializer)?;
+                if let Some(built_in) = global.built_in {
+                    let zero = self.builder.word(0);
+                    let mut words = self.built_in(built_in)?.into_iter();
+                    let scalars = self.take_words(self.shader.layouts[layout].ty, &mut words.by_ref().chain([zero]));
+                    self.write(&pointer, layout, &scalars, Stability::Plain);
+                }
+                return Ok(Item::Pointer(pointer));
+            }
+            _ => return self.refuse("a resource with no binding"),
+        };
+        Ok(Item::Pointer(Pointer::to(Root::Slot(self.builder.word(slot)))))
+    }
+
+    pub(super) fn declare_local(&mut self, function: ir::FunctionId, id: ir::LocalId) -> Result<Item> {
+        let local = &self.shader.functions[function].locals[id];
+        let Some((_, layout)) = self.shader.pointee(local.ty) else {
+            return self.refuse("a variable that is no pointer");
+        };
+        self.declare_private(Holder::Local(function, id), layout, local.initializer).map(Item::Pointer)
+    }
+
+    fn declare_private(
+        &mut self,
+        holder: Holder,
+        layout: LayoutId,
+        initializer: Option<ConstantId>,
+    ) -> Result<Pointer> {
+        if let Some(slot) = self.table_slot(holder, layout) {
+            return Ok(Pointer::to(Root::Table(self.builder.word(slot))));
+        }
+        let granule = granule(self.shader, layout);
+        let cells = self.shader.layouts[layout].size.div_ceil(granule);
+        let variable = self.builder.kernel.tables.variables.push(Variable { cells, granule });
+        self.builder.emit(Op::Declare(variable), SmallVec::new());
+        let pointer = Pointer::to(Root::Private(variable));
+        if let Some(constant) = initializer.filter(|&constant| !is_zero(self.shader, constant)) {
+            let scalars = self.constant(constant);
+            self.write(&pointer, layout, &scalars, Stability::Plain);
+        }
+        Ok(pointer)
+    }
+
+    pub(super) fn descriptor(&mut self, frame: &Frame<'a>, inst: &Inst) -> Item {
+        let (array, index) = (self.scalar(frame, inst.args[0]), self.scalar(frame, inst.args[1]));
+        let index = self.index(index, self.type_of(frame, inst.args[1]));
+        let in_range = self.builder.int(Prim::ULt, index, array.high);
+        let (slot, empty) = (self.builder.int(Prim::Add, array.low, index), self.builder.constant(Num::I32, 0).low);
+        let slot = self.builder.select(in_range, slot, empty);
+        if let Some(&home) = self.globals.homes.get(&array.low).filter(|_| slot != empty) {
+            self.globals.homes.insert(slot, home);
+        }
+        let slot = self.known_slot(slot);
+        resource(self.type_of(frame, inst.results[0]), slot)
+    }
+
+    /// `slot`, or zero if it came through memory or control flow and names nothing.
+    pub(super) fn known_slot(&mut self, slot: Value) -> Value {
+        if self.globals.homes.contains_key(&slot) {
+            return slot;
+        }
+        let (exists, empty) = (self.builder.int_by(Prim::ULt, slot, self.globals.addressable), self.builder.word(0));
+        self.builder.select(exists, slot, empty)
+    }
+}
+
+/// A pointer to the block in `slot`, or a handle: the slot of its image, and that of its sampler.
+fn resource(ty: &Type, slot: Value) -> Item {
+    match ty {
+        Type::Pointer { .. } => Item::Pointer(Pointer::to(Root::Slot(slot))),
+        _ => Item::Scalars(smallvec![Bits { low: slot, high: slot }]),
+    }
+}
+
+fn is_zero(shader: &ir::Shader, constant: ConstantId) -> bool {
+    match &shader.constants[constant].value {
+        ConstantValue::Scalar(bits) => *bits == 0,
+        ConstantValue::Composite(parts) => parts.iter().all(|&part| is_zero(shader, part)),
+        ConstantValue::Zero | ConstantValue::Undefined => true,
+    }
+}
+
+fn is_block(shader: &ir::Shader, layout: LayoutId) -> bool {
+    matches!(&shader.layouts[layout].shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block))
+}
+
+fn is_read_only(shader: &ir::Shader, global: &Global) -> bool {
+    let promises = |decorations: &ir::Decorations| {
+        let may_change = [Decoration::Aliased, Decoration::Volatile, Decoration::Coherent];
+        decorations.has(Decoration::NonWritable) && !may_change.iter().any(|&decoration| decorations.has(decoration))
+    };
+    let ty = match shader.types[global.ty] {
+        Type::Descriptors { element, .. } => element,
+        _ => global.ty,
+    };
+    promises(&global.decorations)
+        || match shader.types[ty] {
+            Type::Pointer { space: Space::Uniform, .. } | Type::Sampler | Type::SampledImage(_) => true,
+            Type::Image(image) => !image.storage,
+            Type::Pointer { layout, .. } => match &shader.layouts[layout].shape {
+                Shape::Struct { members, .. } => members.iter().all(|member| promises(&member.decorations)),
+                _ => false,
+            },
+            _ => false,
+        }
+}
+
+/// The largest size, up to a word, that divides every offset and every scalar in the layout.
+fn granule(shader: &ir::Shader, layout: LayoutId) -> u32 {
+    let dividing = |number: u32| 1 << number.trailing_zeros().min(2);
+    let layout = &shader.layouts[layout];
+    match &layout.shape {
+        Shape::Leaf => dividing(layout.size),
+        Shape::Repeated { element, stride, .. } => granule(shader, *element).min(dividing(*stride)),
+        Shape::Struct { members, .. } => {
+            members.iter().map(|member| granule(shader, member.layout).min(dividing(member.offset))).min().unwrap_or(4)
+        }
+    }
+}

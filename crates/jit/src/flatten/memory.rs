@@ -1,0 +1,300 @@
+//! Pointers, and accesses through them, one scalar at a time.
+
+use smallvec::{SmallVec, smallvec};
+use spirkit_ir::scalar::{Alu, Num, Prim};
+use spirkit_ir::{self as ir, AtomicOp, Handle, Inst, LayoutId, MemoryAccess, Shape, Space};
+use spirkit_runtime::Address;
+
+use super::{Flattener, Frame, Item, Result, Scalars};
+use crate::kernel::{Access, AccessId, Args, Bits, Input, Op, Region, Stability, Value, VariableId};
+
+/// `root` plus `offset` plus each index times its stride, in bytes.
+#[derive(Clone)]
+pub struct Pointer {
+    root: Root,
+    terms: SmallVec<[(Value, u32); 2]>,
+    offset: i64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Root {
+    Slot(Value),
+    /// A slot that already holds what the shader stores in it.
+    Table(Value),
+    Private(VariableId),
+    Address(Bits),
+}
+
+impl Pointer {
+    pub fn to(root: Root) -> Self {
+        Self { root, terms: SmallVec::new(), offset: 0 }
+    }
+
+    pub fn indexed(mut self, index: Value, stride: u32) -> Self {
+        self.terms.extend((stride != 0).then_some((index, stride)));
+        self
+    }
+
+    pub fn moved(mut self, bytes: i64) -> Self {
+        self.offset = self.offset.wrapping_add(bytes);
+        self
+    }
+}
+
+/// The offset and type of each scalar in a layout.
+type Leaves = SmallVec<[(i64, Num); 4]>;
+
+impl<'a> Flattener<'a> {
+    /// A device address is itself. Any other pointer is its slot or variable, above a signed 32-bit offset.
+    pub(super) fn pointer_bits(&mut self, pointer: &Pointer) -> Bits {
+        let builder = &mut self.builder;
+        let (high, ty) = match pointer.root {
+            Root::Slot(slot) | Root::Table(slot) => (slot, Num::I32),
+            Root::Private(variable) => (builder.word(variable.index() as u32 + 1), Num::I32),
+            Root::Address(address) => (address.high, Num::I64),
+        };
+        let mut sum = builder.constant(ty, pointer.offset as u64 & ty.mask());
+        for &(index, stride) in &pointer.terms {
+            let index = builder.bits(index);
+            let (index, stride) =
+                (builder.apply(Prim::SignExtend(ty), Num::I32, &[index]), builder.constant(ty, stride.into()));
+            let term = builder.apply(Prim::Mul, ty, &[index, stride]);
+            sum = builder.apply(Prim::Add, ty, &[sum, term]);
+        }
+        match pointer.root {
+            Root::Address(address) => builder.apply(Prim::Add, ty, &[address, sum]),
+            _ => Bits { low: sum.low, high },
+        }
+    }
+
+    fn pointer(&mut self, frame: &Frame<'a>, value: ir::Value) -> Result<(Pointer, Space, LayoutId)> {
+        let pointee = self.shader.pointee(frame.function.values[value].ty);
+        let (space, layout) = pointee.expect("the verifier checks that addresses are pointers");
+        let pointer = match self.item(frame, value) {
+            Item::Pointer(pointer) => pointer,
+            Item::Scalars(scalars) if space == Space::Physical => Pointer::to(Root::Address(scalars[0])),
+            Item::Scalars(scalars) if space.is_per_invocation() => {
+                let number = self.builder.kernel.constant(scalars[0].high).and_then(|number| number.checked_sub(1));
+                let variable = number.map(|number| Handle::from_index(number as usize));
+                match variable.and_then(|id| Some((id, self.builder.kernel.tables.variables.get(id)?.granule))) {
+                    Some((variable, granule)) => {
+                        let cell = self.builder.int_by(Prim::SShr, scalars[0].low, granule.ilog2());
+                        Pointer::to(Root::Private(variable)).indexed(cell, granule)
+                    }
+                    None => return self.refuse("a pointer to private memory that is chosen at run time"),
+                }
+            }
+            Item::Scalars(scalars) => {
+                Pointer::to(Root::Slot(self.known_slot(scalars[0].high))).indexed(scalars[0].low, 1)
+            }
+        };
+        Ok((pointer, space, layout))
+    }
+
+    /// An access chain, or a step along an array.
+    pub(super) fn advance(&mut self, frame: &Frame<'a>, inst: &Inst) -> Result<Pointer> {
+        let (mut pointer, _, mut layout) = self.pointer(frame, inst.args[0])?;
+        for &arg in &inst.args[1..] {
+            let (index, ty) = (self.scalar(frame, arg), self.type_of(frame, arg));
+            let stride = match (&inst.op, &self.shader.layouts[layout].shape) {
+                (ir::Op::Offset { stride }, _) => *stride,
+                (_, Shape::Repeated { element, stride, .. }) => {
+                    layout = *element;
+                    *stride
+                }
+                (_, Shape::Struct { members, .. }) => {
+                    let member = &members[self.builder.known_bits(index).unwrap_or(0) as usize];
+                    (pointer, layout) = (pointer.moved(member.offset.into()), member.layout);
+                    continue;
+                }
+                (_, Shape::Leaf) => 0,
+            };
+            pointer = match pointer.root {
+                Root::Address(_) if ty.scalar().is_some_and(|scalar| scalar.bits == 64) => {
+                    let (address, stride) =
+                        (self.pointer_bits(&pointer), self.builder.constant(Num::I64, stride.into()));
+                    let step = self.builder.apply(Prim::Mul, Num::I64, &[index, stride]);
+                    Pointer::to(Root::Address(self.builder.apply(Prim::Add, Num::I64, &[address, step])))
+                }
+                _ => pointer.indexed(self.index(index, ty), stride),
+            };
+        }
+        Ok(pointer)
+    }
+
+    fn leaves_in(&self, layout: LayoutId, offset: i64, leaves: &mut Leaves) {
+        let layout = &self.shader.layouts[layout];
+        match &layout.shape {
+            Shape::Leaf => {
+                leaves.push((offset, self.shader.types[layout.ty].scalar().map_or(Num::I64, |scalar| scalar.num())))
+            }
+            Shape::Repeated { element, stride, count } => (0..count.unwrap_or(0))
+                .for_each(|index| self.leaves_in(*element, offset + i64::from(index) * i64::from(*stride), leaves)),
+            Shape::Struct { members, .. } => {
+                members
+                    .iter()
+                    .for_each(|member| self.leaves_in(member.layout, offset + i64::from(member.offset), leaves));
+            }
+        }
+    }
+
+    fn stability(&self, pointer: &Pointer, space: Space, access: MemoryAccess) -> Stability {
+        let others_write = access.coherent.is_some_and(|scope| scope > ir::Scope::Workgroup);
+        match pointer.root {
+            Root::Private(_) => Stability::Plain,
+            Root::Table(_) => Stability::Invariant,
+            _ if matches!(space, Space::Uniform | Space::PushConstant) => Stability::Invariant,
+            _ if access.volatile || others_write => Stability::Volatile,
+            Root::Slot(slot) => self.globals.stability(slot),
+            Root::Address(_) => Stability::Plain,
+        }
+    }
+
+    pub(super) fn load(&mut self, frame: &Frame<'a>, pointer: ir::Value, access: MemoryAccess) -> Result<Scalars> {
+        let (pointer, space, layout) = self.pointer(frame, pointer)?;
+        let (stability, mut leaves) = (self.stability(&pointer, space, access), Leaves::new());
+        self.leaves_in(layout, 0, &mut leaves);
+        Ok(leaves
+            .into_iter()
+            .map(|(offset, ty)| self.read_scalar(&pointer.clone().moved(offset), ty, stability))
+            .collect())
+    }
+
+    pub(super) fn store(&mut self, frame: &Frame<'a>, inst: &Inst, access: MemoryAccess) -> Result<()> {
+        let (pointer, space, layout) = self.pointer(frame, inst.args[0])?;
+        if !matches!(pointer.root, Root::Table(_)) {
+            let scalars = self.scalars(frame, inst.args[1]);
+            self.write(&pointer, layout, &scalars, self.stability(&pointer, space, access));
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&mut self, pointer: &Pointer, layout: LayoutId, scalars: &[Bits], stability: Stability) {
+        let mut leaves = Leaves::new();
+        self.leaves_in(layout, 0, &mut leaves);
+        for ((offset, ty), &value) in leaves.into_iter().zip(scalars) {
+            self.write_scalar(&pointer.clone().moved(offset), ty, value, stability);
+        }
+    }
+
+    /// The access to one element of `bytes` bytes, and its address operands.
+    fn locate(&mut self, pointer: &Pointer, bytes: u32, float: bool, stability: Stability) -> (AccessId, Args) {
+        let (mut terms, mut offset) = (pointer.terms.clone(), pointer.offset);
+        let (region, selector) = match pointer.root {
+            Root::Slot(slot) | Root::Table(slot) => (Region::Slots, slot),
+            Root::Private(variable) => {
+                let granule = self.builder.kernel.tables.variables[variable].granule;
+                terms.iter_mut().for_each(|(_, stride)| *stride = stride.div_ceil(granule));
+                offset = offset.div_euclid(granule.into());
+                (Region::Private(variable), self.builder.word(0))
+            }
+            Root::Address(address) => {
+                terms.push((address.low, 1));
+                (Region::Allocations, self.allocation(address))
+            }
+        };
+        let strides = terms.iter().map(|&(_, stride)| stride).collect();
+        let access = Access { region, strides, offset, element: bytes as u8, count: 1, float, stability };
+        let args = [selector].into_iter().chain(terms.iter().map(|&(index, _)| index)).collect();
+        (self.builder.kernel.tables.accesses.intern(access), args)
+    }
+
+    /// The number of the allocation that the address's low word, taken as signed, is an offset into; else zero.
+    fn allocation(&mut self, address: Bits) -> Value {
+        let (builder, spare) = (&mut self.builder, Address::OFFSET_BITS - 32);
+        let borrow = builder.int_by(Prim::UShr, address.low, 31);
+        let high = builder.int(Prim::Add, address.high, borrow);
+        let (number, far) =
+            (builder.int_by(Prim::UShr, high, spare), builder.int_by(Prim::And, high, (1 << spare) - 1));
+        let (count, null) = (builder.emit(Op::Input(Input::Allocations), Args::new()), builder.word(0));
+        let (near, exists) = (builder.int(Prim::Eq, far, null), builder.int(Prim::ULt, number, count));
+        let valid = builder.int(Prim::And, near, exists);
+        builder.select(valid, number, null)
+    }
+
+    /// How many bytes each access to a scalar moves, and how many accesses it takes.
+    fn pieces(&self, pointer: &Pointer, ty: Num) -> (u32, u32) {
+        let bytes = if ty == Num::Bool { 4 } else { ty.bits() / 8 };
+        match pointer.root {
+            Root::Private(variable) => {
+                let granule = self.builder.kernel.tables.variables[variable].granule;
+                (granule, bytes.div_ceil(granule))
+            }
+            _ => (bytes, 1),
+        }
+    }
+
+    pub(super) fn read_scalar(&mut self, pointer: &Pointer, ty: Num, stability: Stability) -> Bits {
+        let (bytes, count) = self.pieces(pointer, ty);
+        let mut words = [self.builder.word(0); 2];
+        for at in (0..count).map(|piece| piece * bytes) {
+            let (access, args) = self.locate(&pointer.clone().moved(at.into()), bytes, ty == Num::F32, stability);
+            let loaded = self.builder.emit(Op::Load(access), args);
+            let placed = self.builder.int_by(Prim::Shl, loaded, at % 4 * 8);
+            words[at as usize / 4] = self.builder.int(Prim::Or, words[at as usize / 4], placed);
+            if bytes == 8 {
+                words[1] = self.builder.emit(Op::Word(1), smallvec![loaded]);
+            }
+        }
+        if ty == Num::Bool && !matches!(pointer.root, Root::Private(_)) {
+            let is_false = self.builder.int_by(Prim::Eq, words[0], 0);
+            words[0] = self.builder.not(is_false);
+        }
+        Bits { low: words[0], high: words[1] }
+    }
+
+    pub(super) fn write_scalar(&mut self, pointer: &Pointer, ty: Num, mut value: Bits, stability: Stability) {
+        if ty == Num::Bool && !matches!(pointer.root, Root::Private(_)) {
+            value.low = self.builder.int_by(Prim::And, value.low, 1);
+        }
+        let (bytes, count) = self.pieces(pointer, ty);
+        for at in (0..count).map(|piece| piece * bytes) {
+            let (access, mut args) = self.locate(&pointer.clone().moved(at.into()), bytes, false, stability);
+            let mut piece = self.builder.int_by(Prim::UShr, if at < 4 { value.low } else { value.high }, at % 4 * 8);
+            if count > 1 && bytes < 4 {
+                piece = self.builder.int_by(Prim::And, piece, (1 << (8 * bytes)) - 1);
+            }
+            args.push(piece);
+            args.extend((bytes == 8).then_some(value.high));
+            self.builder.emit(Op::Store(access), args);
+        }
+    }
+
+    pub(super) fn atomic(&mut self, frame: &Frame<'a>, inst: &Inst, op: AtomicOp) -> Result<Scalars> {
+        let (pointer, _, layout) = self.pointer(frame, inst.args[0])?;
+        let ty = self.shader.types[self.shader.layouts[layout].ty].scalar().map_or(Num::I64, |scalar| scalar.num());
+        let operands: Scalars = inst.args[1..].iter().map(|&arg| self.scalar(frame, arg)).collect();
+        if matches!(pointer.root, Root::Private(_)) {
+            let (old, zero) = (self.read_scalar(&pointer, ty, Stability::Plain), self.builder.constant(ty, 0));
+            let [value, comparator] = [0, 1].map(|at| operands.get(at).copied().unwrap_or(zero));
+            let new = ir::scalar::expand_atomic(&mut self.builder, op, ty, old, value, comparator);
+            self.write_scalar(&pointer, ty, new, Stability::Plain);
+            return Ok(smallvec![old]);
+        }
+        let (access, mut args) = self.locate(&pointer, ty.bits().div_ceil(8), ty.is_float(), Stability::Volatile);
+        args.extend(
+            operands.iter().flat_map(|bits| [bits.low, bits.high].into_iter().take(ty.bits().div_ceil(32) as usize)),
+        );
+        let low = self.builder.emit(Op::Atomic(access, op), args);
+        let high = if ty.bits() == 64 { self.builder.emit(Op::Word(1), smallvec![low]) } else { self.builder.word(0) };
+        Ok(smallvec![Bits { low, high }])
+    }
+
+    pub(super) fn array_length(&mut self, frame: &Frame<'a>, block: ir::Value) -> Result<Scalars> {
+        let (pointer, _, layout) = self.pointer(frame, block)?;
+        let last = match &self.shader.layouts[layout].shape {
+            Shape::Struct { members, .. } => {
+                members.last().map(|last| (last.offset, &self.shader.layouts[last.layout].shape))
+            }
+            _ => None,
+        };
+        let (Root::Slot(slot), Some((offset, &Shape::Repeated { stride, .. }))) = (pointer.root, last) else {
+            return self.refuse("the length of an array outside a bound buffer");
+        };
+        let size = self.builder.emit(Op::Size, smallvec![slot]);
+        let end = self.builder.int_by(Prim::UMax, size, offset);
+        let bytes = self.builder.int_by(Prim::Sub, end, offset);
+        let length = if stride == 0 { self.builder.word(0) } else { self.builder.int_by(Prim::UDiv, bytes, stride) };
+        Ok(smallvec![self.builder.bits(length)])
+    }
+}

@@ -1,0 +1,372 @@
+//! Builds a lane function. Equal values are shared, and each pure instruction is placed before the outermost loop in
+//! which its operands do not change.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::Arena;
+
+use super::{
+    Block, BlockId, Class, Condition, Edge, FRAME, Function, Inst, Lanes, Load, LoopKind, NONE, Op, Reg, RegInfo,
+    ScalarOp, Source, Store, VectorOp, Width,
+};
+
+pub struct Builder {
+    pub(super) function: Function,
+    facts: Vec<Facts>,
+    immediates: FxHashMap<i64, Reg>,
+    vectors: FxHashMap<Lanes, Reg>,
+    /// Keyed by the instruction without its result and, for a load, by the state of memory.
+    shared: FxHashMap<(Inst, u32), Reg>,
+    memory_state: u32,
+    /// The function's own instructions, then those of each open loop.
+    levels: Vec<Level>,
+    /// Whether each region still dominates what is being built.
+    dominating: Vec<bool>,
+    region: u32,
+    cold: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Facts {
+    definition: Option<Inst>,
+    level: u32,
+    region: u32,
+}
+
+struct Level {
+    insts: Vec<Inst>,
+    /// The region from which the loop is entered.
+    entered_from: u32,
+}
+
+/// `base + (index << shift) + displacement`
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub base: Reg,
+    pub index: Reg,
+    pub shift: u8,
+    pub displacement: i32,
+}
+
+impl Address {
+    pub fn at(base: Reg, displacement: u32) -> Self {
+        Self { base, index: NONE, shift: 0, displacement: displacement as i32 }
+    }
+
+    pub fn indexed(self, index: Reg, shift: u8) -> Self {
+        Self { index, shift, ..self }
+    }
+
+    pub fn plus(self, bytes: i32) -> Self {
+        Self { displacement: self.displacement + bytes, ..self }
+    }
+}
+
+/// A comparison of two scalars.
+#[derive(Clone, Copy)]
+pub struct Test(pub Condition, pub Width, pub Reg, pub Reg);
+
+impl Test {
+    pub fn inverse(self) -> Self {
+        Test(self.0.inverse(), self.1, self.2, self.3)
+    }
+}
+
+/// A block that is yet to start, with the edges that lead to it so far.
+pub struct Merge {
+    block: BlockId,
+    edges: Vec<usize>,
+}
+
+impl Merge {
+    pub fn is_reached(&self) -> bool {
+        !self.edges.is_empty()
+    }
+}
+
+pub struct OpenLoop {
+    header: BlockId,
+    first: Vec<Reg>,
+}
+
+/// Code that may be skipped. What it defines is not shared with what follows.
+#[must_use]
+pub struct Region {
+    outer: u32,
+    was_cold: bool,
+}
+
+impl Builder {
+    pub fn new(expected_insts: usize) -> Self {
+        let (regs, blocks) = (Arena::default(), Arena::default());
+        let mut builder = Self {
+            function: Function {
+                insts: Vec::new(),
+                regs,
+                blocks,
+                edges: Vec::new(),
+                constants: Vec::new(),
+                frame_bytes: 0,
+            },
+            facts: Vec::with_capacity(expected_insts),
+            immediates: FxHashMap::default(),
+            vectors: FxHashMap::default(),
+            shared: FxHashMap::with_capacity_and_hasher(expected_insts, Default::default()),
+            memory_state: 1,
+            levels: vec![Level { insts: Vec::new(), entered_from: 0 }],
+            dominating: vec![true],
+            region: 0,
+            cold: false,
+        };
+        (0..=FRAME.index()).for_each(|_| _ = builder.given(Class::Scalar, Source::Fixed));
+        builder
+    }
+
+    pub fn finish(mut self, frame_bytes: u32) -> Function {
+        self.function.insts = std::mem::take(&mut self.levels[0].insts);
+        self.function.frame_bytes = frame_bytes;
+        super::prune::prune(&mut self.function);
+        self.function
+    }
+
+    fn given(&mut self, class: Class, source: Source) -> Reg {
+        self.facts.push(Facts { definition: None, level: 0, region: 0 });
+        self.function.regs.push(RegInfo { class, source })
+    }
+
+    fn computed(&mut self, class: Class, definition: Option<Inst>, level: u32) -> Reg {
+        let region = self.levels.get(level as usize + 1).map_or(self.region, |inner| inner.entered_from);
+        self.facts.push(Facts { definition, level, region });
+        self.function.regs.push(RegInfo { class, source: Source::Computed })
+    }
+
+    fn level(&self) -> u32 {
+        self.levels.len() as u32 - 1
+    }
+
+    pub fn class(&self, reg: Reg) -> Class {
+        self.function.regs[reg].class
+    }
+
+    pub fn definition(&self, reg: Reg) -> Option<Inst> {
+        self.facts[reg.index()].definition
+    }
+
+    /// Whether it stays the same throughout the innermost loop.
+    pub fn is_invariant(&self, reg: Reg) -> bool {
+        self.facts[reg.index()].level < self.level()
+    }
+
+    pub fn immediate(&mut self, value: i64) -> Reg {
+        self.immediates.get(&value).copied().unwrap_or_else(|| {
+            let reg = self.given(Class::Scalar, Source::Immediate(value));
+            *self.immediates.entry(value).or_insert(reg)
+        })
+    }
+
+    pub fn word(&mut self, bits: u32) -> Reg {
+        self.immediate(bits.into())
+    }
+
+    pub fn lanes(&mut self, lanes: Lanes) -> Reg {
+        self.vectors.get(&lanes).copied().unwrap_or_else(|| {
+            self.function.constants.push(lanes);
+            let reg = self.given(Class::Vector, Source::Constant(self.function.constants.len() as u32 - 1));
+            *self.vectors.entry(lanes).or_insert(reg)
+        })
+    }
+
+    pub fn filled(&mut self, bits: u32) -> Reg {
+        self.lanes([bits; _])
+    }
+
+    pub fn known(&self, reg: Reg) -> Option<i64> {
+        if let Source::Immediate(value) = self.function.regs[reg].source { Some(value) } else { None }
+    }
+
+    pub fn known_lanes(&self, reg: Reg) -> Option<Lanes> {
+        if let Source::Constant(at) = self.function.regs[reg].source {
+            Some(self.function.constants[at as usize])
+        } else {
+            None
+        }
+    }
+
+    pub fn known_fill(&self, reg: Reg) -> Option<u32> {
+        self.known_lanes(reg).filter(|lanes| lanes.iter().all(|&lane| lane == lanes[0])).map(|lanes| lanes[0])
+    }
+
+    fn place(&mut self, mut inst: Inst, level: u32) -> Reg {
+        if let Some(class) = inst.op.result_class() {
+            inst.result = self.computed(class, Some(inst), level);
+        }
+        self.levels[level as usize].insts.push(inst);
+        inst.result
+    }
+
+    fn share(&mut self, inst: Inst, memory_state: u32, level: u32) -> Reg {
+        let next = self.function.regs.next_handle();
+        let reg = self.shared.entry((inst, memory_state)).or_insert(next);
+        if *reg != next && self.dominating[self.facts[reg.index()].region as usize] {
+            return *reg;
+        }
+        *reg = next;
+        self.place(inst, level)
+    }
+
+    /// An instruction that is safe to run wherever its operands are, and depends on nothing else.
+    pub fn pure(&mut self, op: Op, args: &[Reg], imm: i32) -> Reg {
+        let mut inst = instruction(op, args, imm);
+        if let Some(reg) = self.simplify(&mut inst) {
+            return reg;
+        }
+        let needed = inst.args.iter().map(|arg| self.facts[arg.index()].level).max().unwrap_or(0);
+        self.share(inst, 0, if self.cold { self.level() } else { needed.min(self.level()) })
+    }
+
+    /// An instruction that reads memory, where it stands.
+    pub fn read(&mut self, op: Op, args: &[Reg], imm: i32) -> Reg {
+        self.share(instruction(op, args, imm), self.memory_state, self.level())
+    }
+
+    pub fn effect(&mut self, op: Op, args: &[Reg], imm: i32) -> Reg {
+        self.forget_memory();
+        self.place(instruction(op, args, imm), self.level())
+    }
+
+    /// Later loads are made afresh.
+    pub fn forget_memory(&mut self) {
+        self.memory_state += 1;
+    }
+
+    pub fn load(&mut self, kind: Load, at: Address) -> Reg {
+        self.read(Op::Load(kind, at.shift), &[at.base, at.index], at.displacement)
+    }
+
+    /// From memory that never changes, at an address that is good wherever its operands are.
+    pub fn load_invariant(&mut self, kind: Load, at: Address) -> Reg {
+        self.pure(Op::Load(kind, at.shift), &[at.base, at.index], at.displacement)
+    }
+
+    pub fn store(&mut self, kind: Store, at: Address, value: Reg) {
+        self.effect(Op::Store(kind, at.shift), &[at.base, at.index, value], at.displacement);
+    }
+
+    pub fn scalar(&mut self, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Reg {
+        self.pure(Op::Scalar(op, width), &[a, b], 0)
+    }
+
+    pub fn scalar_by(&mut self, op: ScalarOp, width: Width, a: Reg, b: i64) -> Reg {
+        let b = if width == Width::W32 { self.word(b as u32) } else { self.immediate(b) };
+        self.scalar(op, width, a, b)
+    }
+
+    pub fn choose(&mut self, Test(condition, width, a, b): Test, if_true: Reg, if_false: Reg) -> Reg {
+        self.pure(Op::Choose(condition, width), &[a, b, if_true, if_false], 0)
+    }
+
+    pub fn vector(&mut self, op: VectorOp, a: Reg, b: Reg) -> Reg {
+        self.pure(Op::Vector(op), &[a, b], 0)
+    }
+
+    pub fn vector_by(&mut self, op: VectorOp, a: Reg, b: u32) -> Reg {
+        let b = self.filled(b);
+        self.vector(op, a, b)
+    }
+
+    pub fn blend(&mut self, mask: Reg, on: Reg, off: Reg) -> Reg {
+        self.pure(Op::Vector(VectorOp::Blend), &[off, on, mask], 0)
+    }
+
+    pub fn splat(&mut self, scalar: Reg) -> Reg {
+        self.pure(Op::Splat, &[scalar], 0)
+    }
+
+    pub fn enter(&mut self, cold: bool) -> Region {
+        let region = Region { outer: self.region, was_cold: self.cold };
+        self.region = self.dominating.len() as u32;
+        self.dominating.push(true);
+        self.cold |= cold;
+        region
+    }
+
+    pub fn leave(&mut self, region: Region) {
+        self.dominating[self.region as usize] = false;
+        (self.region, self.cold) = (region.outer, region.was_cold);
+    }
+
+    pub fn merge(&mut self) -> Merge {
+        Merge { block: self.function.blocks.push(Block::default()), edges: Vec::new() }
+    }
+
+    /// Adds an edge, unless its test is known to fail.
+    fn edge(&mut self, test: Option<Test>, target: BlockId, args: &[Reg]) -> Option<usize> {
+        let edge = self.function.edges.len();
+        let inst = match test {
+            Some(test) if self.decide(test) == Some(false) => return None,
+            Some(Test(condition, width, a, b)) => instruction(Op::Branch(condition, width), &[a, b], edge as i32),
+            None => instruction(Op::Jump, &[], edge as i32),
+        };
+        self.function.edges.push(Edge { target, args: args.into() });
+        self.place(inst, self.level());
+        Some(edge)
+    }
+
+    /// Goes to `merge`, if the test holds or if there is none.
+    pub fn go(&mut self, test: Option<Test>, merge: &mut Merge, args: &[Reg]) {
+        merge.edges.extend(self.edge(test, merge.block, args));
+    }
+
+    /// Starts the block, and gives the `count` values that its edges carry. The code before must have jumped away.
+    pub fn start(&mut self, merge: Merge, count: usize) -> Vec<Reg> {
+        let mut params = Vec::new();
+        let mut values = vec![NONE; count];
+        for (at, value) in values.iter_mut().enumerate() {
+            let column = || merge.edges.iter().map(|&edge| self.function.edges[edge].args[at]);
+            *value = column().max().unwrap_or(NONE);
+            if column().any(|arg| arg != *value) {
+                *value = self.computed(self.class(*value), None, self.level());
+                // Edges are compacted as the columns go by.
+                for &edge in &merge.edges {
+                    let args = &mut self.function.edges[edge].args;
+                    args[params.len()] = args[at];
+                }
+                params.push(*value);
+            }
+        }
+        merge.edges.iter().for_each(|&edge| self.function.edges[edge].args.truncate(params.len()));
+        self.function.blocks[merge.block] = Block { params, cold: self.cold, heads: None };
+        self.effect(Op::Label, &[], merge.block.index() as i32);
+        values
+    }
+
+    /// A parameter that starts as [`NONE`] is a vector.
+    pub fn open_loop(&mut self, kind: LoopKind, first: &[Reg]) -> (OpenLoop, Vec<Reg>) {
+        self.levels.push(Level { insts: Vec::new(), entered_from: self.region });
+        self.region = self.dominating.len() as u32;
+        self.dominating.push(true);
+        let class = |this: &Self, reg| if reg == NONE { Class::Vector } else { this.class(reg) };
+        let params: Vec<Reg> = first.iter().map(|&reg| self.computed(class(self, reg), None, self.level())).collect();
+        let header = self.function.blocks.push(Block { params: params.clone(), cold: self.cold, heads: Some(kind) });
+        self.effect(Op::Label, &[], header.index() as i32);
+        (OpenLoop { header, first: first.to_vec() }, params)
+    }
+
+    pub fn repeat(&mut self, test: Option<Test>, open: &OpenLoop, next: &[Reg]) {
+        self.edge(test, open.header, next);
+    }
+
+    /// If the body's last edge was conditional, what follows runs when it is not taken.
+    pub fn close_loop(&mut self, open: OpenLoop) {
+        self.effect(Op::EndLoop, &[], open.header.index() as i32);
+        let Some(level) = self.levels.pop() else { return };
+        self.dominating[self.region as usize] = false;
+        self.region = level.entered_from;
+        self.edge(None, open.header, &open.first);
+        let outer = self.level() as usize;
+        self.levels[outer].insts.extend(level.insts);
+    }
+}
+
+fn instruction(op: Op, args: &[Reg], imm: i32) -> Inst {
+    Inst { op, result: NONE, args: std::array::from_fn(|at| args.get(at).copied().unwrap_or(NONE)), imm }
+}

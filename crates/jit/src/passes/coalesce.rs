@@ -1,0 +1,191 @@
+//! Joins loads, and stores, of adjacent elements into accesses of up to 16 bytes.
+//!
+//! A lane then moves a whole row at once, and the rows are transposed, where each element would need a gather or a
+//! scatter. A joined load stands where its first member did and a joined store where its last did, so the members
+//! have no conflicting access between them.
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use spirkit_ir::scalar::{Num, Prim};
+
+use crate::kernel::{Access, Args, Block, End, Kernel, Node, Op, Region, Stability, Stmt, Value};
+
+const ROW_BYTES: i64 = 16;
+
+pub fn coalesce(mut kernel: Kernel) -> Kernel {
+    let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Unreachable });
+    coalesce_block(&mut kernel, &mut body);
+    kernel.body = body;
+    kernel
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    offset: i64,
+    /// Among the block's statements.
+    position: usize,
+    value: Value,
+}
+
+/// Accesses that differ in their offsets alone share a key.
+type Key = (Access, Args);
+
+fn coalesce_block(kernel: &mut Kernel, block: &mut Block) {
+    block.children_mut().for_each(|child| coalesce_block(kernel, child));
+    let mut replacements = FxHashMap::default();
+    let (load_groups, store_groups) = find_groups(kernel, block);
+    for (key, mut members) in load_groups {
+        members.sort_by_key(|member| member.offset);
+        let element = i64::from(key.0.element);
+        for row in rows(&members, |first, _, next| (next - first) % element == 0 && next + element - first <= ROW_BYTES)
+        {
+            join_loads(kernel, &key, row, &mut replacements);
+        }
+    }
+    for (key, mut members) in store_groups {
+        members.sort_by_key(|member| member.offset);
+        let element = i64::from(key.0.element);
+        for row in rows(&members, |first, last, next| next == last + element && next + element - first <= ROW_BYTES) {
+            // Only whole words are stored together.
+            let per_word = (4 / element).max(1) as usize;
+            join_stores(kernel, &key, &row[..row.len() / per_word * per_word], &mut replacements);
+        }
+    }
+    if !replacements.is_empty() {
+        for (position, stmt) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
+            match replacements.remove(&position) {
+                Some(values) => block.stmts.extend(Vec::into_iter(values).map(Stmt::Inst)),
+                None => block.stmts.push(stmt),
+            }
+        }
+    }
+}
+
+type Groups = Vec<(Key, Vec<Member>)>;
+
+fn find_groups(kernel: &Kernel, block: &Block) -> (Groups, Groups) {
+    let (mut loads, mut stores) = (Groups::new(), Groups::new());
+    // Loads are grouped within an epoch, which anything that may write ends.
+    let mut open_loads: FxHashMap<(Key, usize), usize> = FxHashMap::default();
+    let (mut epoch, mut storing) = (1, false);
+    for (position, stmt) in block.stmts.iter().enumerate() {
+        let &Stmt::Inst(value) = stmt else {
+            (epoch, storing) = (epoch + 1, false);
+            continue;
+        };
+        let node = &kernel.nodes[value];
+        let access = node.op.access().map(|access| kernel.access(access));
+        if matches!(node.op, Op::Declare(_)) || access.is_some_and(|access| matches!(access.region, Region::Private(_)))
+        {
+            continue;
+        }
+        let joinable = access.filter(|access| {
+            access.stability != Stability::Volatile
+                && !access.strides.is_empty()
+                && access.offset.unsigned_abs() < 1 << 31
+        });
+        let keyed = joinable.map(|access| {
+            let key = (Access { offset: 0, float: false, ..access.clone() }, node.args[..=access.strides.len()].into());
+            (key, Member { offset: access.offset, position, value })
+        });
+        match (node.op, keyed) {
+            (Op::Load(_), Some((key, member))) => {
+                let invariant = key.0.stability == Stability::Invariant;
+                storing &= invariant;
+                let group = *open_loads.entry((key.clone(), if invariant { 0 } else { epoch })).or_insert(loads.len());
+                loads.extend((group == loads.len()).then(|| (key, Vec::new())));
+                loads[group].1.push(member);
+            }
+            (Op::Store(_), Some((key, member))) => {
+                let element = i64::from(key.0.element);
+                // Rising offsets cannot overlap, so the order among them does not matter.
+                match stores.last_mut().filter(|(open, _)| storing && *open == key) {
+                    Some((_, members)) if members.last().is_some_and(|last| last.offset + element <= member.offset) => {
+                        members.push(member);
+                    }
+                    _ => stores.push((key, vec![member])),
+                }
+                (epoch, storing) = (epoch + 1, true);
+            }
+            (op, _) if op.has_effect() => (epoch, storing) = (epoch + 1, false),
+            (op @ Op::Load(_), _) => storing &= kernel.is_pure(op),
+            _ => {}
+        }
+    }
+    (loads, stores)
+}
+
+/// Cuts sorted members into rows. `extends` takes the offsets of a row's first and last members and of the next.
+fn rows(mut members: &[Member], extends: impl Fn(i64, i64, i64) -> bool) -> impl Iterator<Item = &[Member]> {
+    std::iter::from_fn(move || {
+        let first = members.first()?.offset;
+        let length = 1 + members.windows(2).take_while(|pair| extends(first, pair[0].offset, pair[1].offset)).count();
+        members.split_off(..length)
+    })
+}
+
+fn define(kernel: &mut Kernel, op: Op, args: Args, bound: u32) -> Value {
+    kernel.bounds.push(bound);
+    kernel.nodes.push(Node { op, args })
+}
+
+/// Appends `value` combined with a constant.
+fn with_constant(kernel: &mut Kernel, list: &mut Vec<Value>, prim: Prim, value: Value, constant: u32) -> Value {
+    let constant = define(kernel, Op::Const(constant), Args::new(), constant);
+    list.push(define(kernel, Op::Prim(prim, Num::I32), smallvec![value, constant], u32::MAX));
+    list[list.len() - 1]
+}
+
+fn row_access(kernel: &mut Kernel, key: &Key, row: &[Member]) -> crate::kernel::AccessId {
+    let (first, last) = (row[0], row[row.len() - 1]);
+    let count = ((last.offset - first.offset) / i64::from(key.0.element) + 1) as u8;
+    let float = kernel.nodes[first.value].op.access().is_some_and(|access| kernel.access(access).float);
+    kernel.tables.accesses.intern(Access { offset: first.offset, count, float, ..key.0.clone() })
+}
+
+fn join_loads(kernel: &mut Kernel, key: &Key, row: &[Member], replacements: &mut FxHashMap<usize, Vec<Value>>) {
+    // The second word of a 64-bit load is found through the load itself, which therefore stays.
+    if row.len() < 2 || key.0.element > 4 {
+        return;
+    }
+    let access = row_access(kernel, key, row);
+    let load = define(kernel, Op::Load(access), key.1.clone(), u32::MAX);
+    let earliest = row.iter().map(|member| member.position).min();
+    for member in row {
+        let mut list: Vec<Value> = (Some(member.position) == earliest).then_some(load).into_iter().collect();
+        let byte = (member.offset - row[0].offset) as u32;
+        list.push(define(kernel, Op::Word((byte / 4) as u8), smallvec![load], u32::MAX));
+        let (mut part, bits, shift) = (list[list.len() - 1], 8 * u32::from(key.0.element), byte % 4 * 8);
+        if shift != 0 {
+            part = with_constant(kernel, &mut list, Prim::UShr, part, shift);
+        }
+        if shift + bits < 32 {
+            part = with_constant(kernel, &mut list, Prim::And, part, (1 << bits) - 1);
+        }
+        // The last step takes over the old load's identity, and so its users.
+        kernel.nodes[member.value] = kernel.nodes[part].clone();
+        list.pop();
+        list.push(member.value);
+        replacements.insert(member.position, list);
+    }
+}
+
+fn join_stores(kernel: &mut Kernel, key: &Key, row: &[Member], replacements: &mut FxHashMap<usize, Vec<Value>>) {
+    let [.., _, last] = row else { return };
+    let (mut list, mut args) = (Vec::new(), key.1.clone());
+    for member in row {
+        let data: SmallVec<[Value; 2]> = kernel.nodes[member.value].args[key.1.len()..].into();
+        match (member.offset - row[0].offset) as u32 % 4 * 8 {
+            0 => args.extend(data),
+            shift => {
+                let (raised, word) = (with_constant(kernel, &mut list, Prim::Shl, data[0], shift), args.len() - 1);
+                args[word] = define(kernel, Op::Prim(Prim::Or, Num::I32), smallvec![args[word], raised], u32::MAX);
+                list.push(args[word]);
+            }
+        }
+        replacements.insert(member.position, Vec::new());
+    }
+    let access = row_access(kernel, key, row);
+    list.push(define(kernel, Op::Store(access), args, u32::MAX));
+    replacements.insert(last.position, list);
+}

@@ -1,0 +1,302 @@
+//! Register allocation in one pass, which hands each instruction straight to the target.
+//!
+//! When registers run out, the value wanted furthest ahead is evicted. A live value that is in no register is in its
+//! spill slot, or is a constant. The first edge to a block decides what its registers hold, and later edges conform.
+
+mod edges;
+mod liveness;
+mod moves;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::lanes::{
+    Block, BlockId, CONTEXT, Class, FRAME, Function, Inst, LoopKind, NONE, Op, Reg, Source, VECTOR_BYTES,
+};
+use liveness::Liveness;
+
+/// Machine registers of both classes are numbered together, below this.
+const REGISTERS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    None,
+    Register(u8),
+    /// At this offset in the frame.
+    Slot(u32),
+    Immediate(i64),
+    Constant(u32),
+}
+
+/// Which operands of an instruction need not be in registers.
+#[derive(Clone, Copy)]
+pub struct Operands {
+    /// A bit for each such operand, and how many of them may be elsewhere at once.
+    pub flexible: u8,
+    pub at_once: u8,
+    /// Whether the result must not share a register with an operand.
+    pub apart: bool,
+}
+
+/// An instruction set.
+pub trait Target {
+    const CONTEXT: u8;
+    const FRAME: u8;
+
+    /// A bit for each register that may be allocated.
+    fn registers(class: Class) -> u32;
+    /// A register that is never allocated, and that only instructions and copies from memory to memory use.
+    fn scratch(class: Class) -> u8;
+    fn operands(op: Op) -> Operands;
+
+    fn inst(&mut self, inst: &Inst, result: Location, args: [Location; 4]);
+    fn copy(&mut self, class: Class, to: Location, from: Location);
+    fn label(&mut self, id: BlockId, block: &Block);
+    /// A jump or a branch that makes the moves if it is taken.
+    fn edge(&mut self, inst: &Inst, args: [Location; 4], target: BlockId, moves: &[Move]);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    pub class: Class,
+    pub to: Location,
+    pub from: Location,
+}
+
+/// What the machine's registers hold.
+#[derive(Clone)]
+struct State {
+    holds: [Reg; REGISTERS],
+    /// A bit for each register whose value is not in memory too.
+    unsaved: u32,
+}
+
+struct Allocator<'a, T> {
+    function: &'a Function,
+    target: &'a mut T,
+    live: Liveness,
+    now: u32,
+    state: State,
+    /// Where each value was last put, which is only good if the state agrees.
+    last_register: Vec<u8>,
+    entries: Vec<Option<Box<State>>>,
+    /// For each parameter whose block has a state: the register in which it arrives, if any.
+    arrives_in: Vec<Option<u8>>,
+    /// For each parameter of a loop, the end of that loop: its slot is written until then.
+    carried_until: Vec<u32>,
+    /// The registers of the parameters of the loop last entered, best left for the values that repeat it.
+    reserved: u32,
+    slots: Vec<Option<u32>>,
+    /// For each class: slots with the position after which they are free.
+    leases: [BinaryHeap<Reverse<(u32, u32)>>; 2],
+    frame_bytes: u32,
+}
+
+/// Emits the function, and gives the size of its frame.
+pub fn allocate<T: Target>(function: &Function, target: &mut T) -> u32 {
+    let count = function.regs.len();
+    let mut allocator = Allocator {
+        function,
+        target,
+        live: Liveness::of(function),
+        now: 0,
+        state: State { holds: [NONE; REGISTERS], unsaved: 0 },
+        last_register: vec![0; count],
+        entries: vec![None; function.blocks.len()],
+        arrives_in: vec![None; count],
+        carried_until: vec![0; count],
+        reserved: 0,
+        slots: vec![None; count],
+        leases: Default::default(),
+        // The first slot is for breaking cycles of moves.
+        frame_bytes: function.frame_bytes + VECTOR_BYTES,
+    };
+    let mut is_reached = true;
+    for (inst, now) in function.insts.iter().zip(0..) {
+        allocator.now = now;
+        match function.labelled(inst) {
+            Some(id) => is_reached = allocator.label(id),
+            None if is_reached && inst.op != Op::EndLoop => {
+                allocator.inst(inst);
+                is_reached = !matches!(inst.op, Op::Jump | Op::Return);
+            }
+            None => {}
+        }
+    }
+    allocator.frame_bytes
+}
+
+fn members(mut set: u32) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then_some(set.trailing_zeros() as u8);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}
+
+fn set_of(registers: impl Iterator<Item = u8>) -> u32 {
+    registers.fold(0, |set, register| set | 1 << register)
+}
+
+impl State {
+    fn held(&self, register: u8) -> Reg {
+        self.holds[usize::from(register)]
+    }
+
+    fn is_saved(&self, register: u8) -> bool {
+        self.unsaved & 1 << register == 0
+    }
+
+    fn put(&mut self, register: u8, reg: Reg, is_unsaved: bool) {
+        self.holds[usize::from(register)] = reg;
+        self.unsaved = self.unsaved & !(1 << register) | u32::from(is_unsaved) << register;
+    }
+}
+
+impl<T: Target> Allocator<'_, T> {
+    fn class(&self, reg: Reg) -> Class {
+        self.function.regs[reg].class
+    }
+
+    fn register_of(&self, reg: Reg) -> Option<u8> {
+        if reg > FRAME {
+            return Some(self.last_register[reg.index()]).filter(|&register| self.state.held(register) == reg);
+        }
+        (reg != NONE).then_some(if reg == CONTEXT { T::CONTEXT } else { T::FRAME })
+    }
+
+    fn location(&mut self, reg: Reg) -> Location {
+        self.register_of(reg).map_or_else(|| self.home(reg), Location::Register)
+    }
+
+    /// Where a value is when it is in no register.
+    fn home(&mut self, reg: Reg) -> Location {
+        match self.function.regs[reg].source {
+            Source::Fixed => Location::None,
+            Source::Immediate(value) => Location::Immediate(value),
+            Source::Constant(at) => Location::Constant(at),
+            Source::Computed => {
+                let slot = self.slots[reg.index()].unwrap_or_else(|| self.lease_slot(reg));
+                Location::Slot(*self.slots[reg.index()].insert(slot))
+            }
+        }
+    }
+
+    fn lease_slot(&mut self, reg: Reg) -> u32 {
+        let until = self.live.end[reg.index()].max(self.carried_until[reg.index()]);
+        // What repeats a loop goes straight to its parameter's slot, once that has been read for the last time.
+        let param = self.live.flows_to[reg.index()].index();
+        let is_inside = self.live.start[reg.index()] > self.live.start[param] && until <= self.carried_until[param];
+        if let Some(slot) = self.slots[param].filter(|_| is_inside && self.live.end[param] < self.now) {
+            return slot;
+        }
+        let class = self.class(reg);
+        let leases = &mut self.leases[class as usize];
+        let slot = match leases.peek() {
+            Some(&Reverse((expiry, slot))) if expiry < self.now => {
+                leases.pop();
+                slot
+            }
+            _ => {
+                let bytes = if class == Class::Vector { VECTOR_BYTES } else { 8 };
+                self.frame_bytes = self.frame_bytes.next_multiple_of(bytes) + bytes;
+                self.frame_bytes - bytes
+            }
+        };
+        leases.push(Reverse((until, slot)));
+        slot
+    }
+
+    fn put(&mut self, register: u8, reg: Reg, is_unsaved: bool) {
+        self.state.put(register, reg, is_unsaved);
+        self.last_register[reg.index()] = register;
+    }
+
+    /// Whether its value is not used from position `from` on.
+    fn is_free(&self, register: u8, from: u32) -> bool {
+        self.state.held(register) == NONE || self.live.end[self.state.held(register).index()] < from
+    }
+
+    fn evict(&mut self, register: u8) {
+        let reg = self.state.held(register);
+        if !self.state.is_saved(register) && !self.is_free(register, self.now) {
+            let home = self.home(reg);
+            self.target.copy(self.class(reg), home, Location::Register(register));
+        }
+        self.state.put(register, NONE, false);
+    }
+
+    /// Empties one of `candidates`, sparing values that are used from position `from` on if it can.
+    fn vacate(&mut self, candidates: u32, from: u32) -> u8 {
+        let mut in_order = members(candidates & !self.reserved).chain(members(candidates & self.reserved));
+        in_order.find(|&register| self.is_free(register, from)).unwrap_or_else(|| {
+            let distance = |&register: &u8| {
+                let ahead = self.live.next_use(self.state.held(register), from) - self.now;
+                // A value that is already in memory costs nothing to drop.
+                u64::from(ahead) * if self.state.is_saved(register) { 3 } else { 2 }
+            };
+            let victim = members(candidates).max_by_key(distance).expect("there are more registers than operands");
+            self.evict(victim);
+            victim
+        })
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let operands = T::operands(inst.op);
+        let mut locked = set_of(inst.args.iter().filter_map(|&arg| self.register_of(arg)));
+        let mut elsewhere = operands.at_once;
+        let mut args = [Location::None; 4];
+        for (at, &arg) in inst.args.iter().enumerate().rev().filter(|&(_, &arg)| arg != NONE) {
+            args[at] = self.location(arg);
+            if matches!(args[at], Location::Register(_)) {
+                continue;
+            }
+            if operands.flexible & 1 << at != 0 && elsewhere > 0 {
+                elsewhere -= 1;
+                continue;
+            }
+            let register = self.vacate(T::registers(self.class(arg)) & !locked, self.now);
+            self.target.copy(self.class(arg), Location::Register(register), args[at]);
+            self.put(register, arg, false);
+            (args[at], locked) = (Location::Register(register), locked | 1 << register);
+        }
+
+        if let Some(edge) = self.function.edge(inst) {
+            let moves = self.follow(edge);
+            return self.target.edge(inst, args, edge.target, &moves);
+        }
+        if matches!(inst.op, Op::Yield | Op::Call) {
+            (0..REGISTERS as u8).for_each(|register| self.evict(register));
+        }
+        let result = (inst.result != NONE)
+            .then(|| self.register_for(inst.result, &args, if operands.apart { locked } else { 0 }));
+        self.target.inst(inst, result.map_or(Location::None, Location::Register), args);
+    }
+
+    fn register_for(&mut self, result: Reg, args: &[Location], forbidden: u32) -> u8 {
+        let (candidates, after) = (T::registers(self.class(result)) & !forbidden, self.now + 1);
+        let hinted = self.arrives_in[self.live.flows_to[result.index()].index()];
+        let operands =
+            args.iter().filter_map(|arg| if let Location::Register(register) = arg { Some(*register) } else { None });
+        let preferred = hinted
+            .into_iter()
+            .chain(operands)
+            .find(|&register| candidates & 1 << register != 0 && self.is_free(register, after));
+        let register = preferred.unwrap_or_else(|| self.vacate(candidates, after));
+        self.put(register, result, true);
+        register
+    }
+
+    /// Says whether any edge leads here.
+    fn label(&mut self, id: BlockId) -> bool {
+        let Some(entry) = &self.entries[id.index()] else { return false };
+        self.state = (**entry).clone();
+        (0..).zip(self.state.holds).for_each(|(register, reg)| self.last_register[reg.index()] = register);
+        let block = &self.function.blocks[id];
+        if block.heads == Some(LoopKind::Major) {
+            self.reserved = set_of(block.params.iter().filter_map(|param| self.arrives_in[param.index()]));
+        }
+        self.target.label(id, block);
+        true
+    }
+}

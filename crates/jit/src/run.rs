@@ -1,0 +1,234 @@
+//! Runs generated code: maps it, fills in each worker's context, and serves its calls to the runtime.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use memmap2::{Mmap, MmapMut};
+use spirkit_ir::scalar::atomic_update;
+use spirkit_ir::{Origin, ScalarKind};
+use spirkit_runtime::{Dispatch, KernelError, Memory, Span};
+use spirkit_spirv::Diagnostic;
+
+use crate::analysis::Gang;
+use crate::context::{ContextLayout, FrameHeader, Header, SPAN_BYTES, status};
+use crate::resources::{Look, RECORD_BYTES, Slot, Slots, Variant};
+use crate::vectorize::Site;
+use crate::x86::MachineCode;
+
+const CACHE_LINE: u64 = 64;
+/// A thread keeps a workspace of up to this size for its next dispatch.
+const KEPT_WORKSPACE: u64 = 4 << 20;
+
+thread_local! {
+    static WORKSPACE: Cell<Option<Memory>> = const { Cell::new(None) };
+}
+
+/// Executable pages, which were written before they became so.
+pub struct Code {
+    pages: Mmap,
+    gang_entry: usize,
+    frame_bytes: u32,
+}
+
+impl Code {
+    pub fn new(code: &MachineCode) -> std::io::Result<Self> {
+        let mut pages = MmapMut::map_anon(code.bytes.len())?;
+        pages.copy_from_slice(&code.bytes);
+        Ok(Self { pages: pages.make_exec()?, gang_entry: code.gang_entry, frame_bytes: code.frame_bytes })
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.pages.as_ptr().addr()..self.pages.as_ptr().addr() + self.pages.len()
+    }
+}
+
+pub struct Program {
+    pub variant: Variant,
+    pub code: Code,
+    pub gang: Gang,
+    pub layout: ContextLayout,
+    pub slots: Slots,
+    pub sites: Vec<Site>,
+    pub loops: Vec<Origin>,
+}
+
+/// One thread's share of a dispatch.
+struct Worker<'a> {
+    program: &'a Program,
+    dispatch: &'a Dispatch<'a>,
+    /// The context, then the frames, the push constants and the image records. Whatever a shader may write through a
+    /// forged pointer is a copy.
+    workspace: Span<'a>,
+    frames: Frames,
+}
+
+#[derive(Clone, Copy)]
+struct Frames {
+    start: u64,
+    stride: u64,
+    count: u64,
+}
+
+impl Program {
+    pub fn run(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
+        let frames = Frames {
+            start: u64::from(self.layout.bytes).next_multiple_of(CACHE_LINE),
+            stride: u64::from(self.code.frame_bytes).next_multiple_of(CACHE_LINE),
+            count: if self.gang.interleaved { self.gang.count().into() } else { 1 },
+        };
+        let records = self.records(dispatch);
+        let copies = frames.start + frames.stride * frames.count;
+        let push_constants = dispatch.bindings.push_constants();
+        let bytes = copies + (push_constants.len() + records.len()) as u64;
+        let [width, height, depth] = dispatch.groups;
+        let steps =
+            Dispatch { groups: [width.div_ceil(self.gang.packed), height, depth], base_group: [0; 3], ..*dispatch };
+        steps.run_groups(|ranges| {
+            let mut ranges = ranges.peekable();
+            if ranges.peek().is_none() {
+                return Ok(());
+            }
+            let memory = WORKSPACE.take().filter(|kept| kept.len() >= bytes).map_or_else(|| Memory::new(bytes), Ok);
+            let memory = memory
+                .map_err(|_| Diagnostic::error(format!("cannot allocate {bytes} bytes for a workgroup's variables")))?;
+            let worker = Worker { program: self, dispatch, workspace: memory.span(), frames };
+            worker
+                .fill_slots(worker.copy(copies, &records), worker.copy(copies + records.len() as u64, push_constants));
+            let outcome = ranges.try_for_each(|range| {
+                (range.clone().step_by(u32::MAX as usize)).try_for_each(|first| {
+                    worker.run(steps.group_id(first), (range.end - first).min(u32::MAX.into()) as u32)
+                })
+            });
+            WORKSPACE.set(Some(memory).filter(|memory| memory.len() <= KEPT_WORKSPACE));
+            outcome
+        })
+    }
+
+    fn records(&self, dispatch: &Dispatch<'_>) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        if self.slots.iter().any(|slot| matches!(slot, Slot::Records)) {
+            bytes.resize(RECORD_BYTES as usize, 0);
+            for slot in self.slots.iter() {
+                let &Slot::Descriptor(binding, index) = slot else { continue };
+                let descriptor = dispatch.bindings.get(binding, index as usize);
+                let look = self.variant.number_of(Look::of(descriptor)).unwrap_or(0);
+                bytes.extend(descriptor.image_record().0.iter().chain([&look]).flat_map(|word| word.to_le_bytes()));
+            }
+        }
+        bytes
+    }
+}
+
+impl<'a> Worker<'a> {
+    fn copy(&self, offset: u64, bytes: &[u8]) -> Span<'a> {
+        self.workspace.write(offset, bytes);
+        self.workspace.slice(offset, bytes.len() as u64)
+    }
+
+    fn place<T>(&self, offset: u64, value: T) -> *mut T {
+        let span = self.workspace.slice(offset, size_of::<T>() as u64);
+        let pointer = span.as_ptr().cast::<T>();
+        assert!(span.len() == size_of::<T>() as u64 && pointer.is_aligned(), "the workspace was sized for this");
+        // SAFETY: it is in bounds and aligned, and this thread alone has the workspace.
+        unsafe { pointer.write(value) };
+        pointer
+    }
+
+    fn fill_slots(&self, records: Span<'_>, push_constants: Span<'_>) {
+        let layout = self.program.layout;
+        self.place(ContextLayout::ZEROS.into(), [0u8; (ContextLayout::DUMP - ContextLayout::ZEROS) as usize]);
+        for (slot, number) in self.program.slots.iter().zip(0..) {
+            let span = match slot {
+                Slot::Empty => Span::EMPTY,
+                Slot::Descriptor(binding, index) => self.dispatch.bindings.get(*binding, *index as usize).span(),
+                Slot::PushConstants => push_constants,
+                Slot::Records => records,
+                Slot::Table(memory) => memory.span(),
+                Slot::Workgroup { offset, size } => {
+                    self.workspace.slice((layout.workgroup + offset).into(), (*size).into())
+                }
+            };
+            self.place((layout.slots + number * SPAN_BYTES).into(), span);
+        }
+    }
+
+    /// `first` counts from the dispatch's base, and along x in gangs' worth of workgroups.
+    fn run(&self, first: [u32; 3], steps: u32) -> Result<(), KernelError> {
+        let Self { program: Program { code, gang, loops, .. }, dispatch, frames, .. } = *self;
+        let frame_at = |number: u64| frames.start + number % frames.count * frames.stride;
+        let frame = |number: u64| self.workspace.as_ptr().wrapping_add(frame_at(number) as usize).cast();
+        for number in 0..frames.count {
+            let resume = code.pages[code.gang_entry..].as_ptr();
+            self.place(
+                frame_at(number),
+                FrameHeader { resume, next: frame(number + 1), first_index: number as u32 * gang.span },
+            );
+        }
+        let from_base =
+            |groups: [u32; 3]| std::array::from_fn(|axis| dispatch.base_group[axis].wrapping_add(groups[axis]));
+        let header = Header {
+            helper,
+            host: std::ptr::from_ref(self).cast(),
+            cancel: dispatch.cancel.as_ptr(),
+            allocations: dispatch.addresses.table().as_ptr().cast(),
+            first_frame: frame(0),
+            allocation_count: dispatch.addresses.table().len() as u32,
+            group_count: dispatch.groups,
+            group_start: dispatch.base_group,
+            group_end: from_base(dispatch.groups),
+            group: from_base([first[0] * gang.packed, first[1], first[2]]),
+            steps,
+            current: 0,
+            finished: 0,
+            waiting: 0,
+            barriers: 0,
+        };
+        let header = self.place(0, header);
+        // SAFETY: the pages hold a function of this type. It was generated for this layout and these frames, checks
+        // every access against the spans placed above, and all that they and the header point to outlives the call.
+        let status = unsafe {
+            std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Header) -> u32>(code.pages.as_ptr())(header)
+        };
+        match status {
+            status::DONE => Ok(()),
+            _ => Err(KernelError::Cancelled {
+                origin: status.checked_sub(status::FIRST_LOOP).map(|at| loops[at as usize]),
+            }),
+        }
+    }
+
+    fn serve(&self, site: &Site) {
+        let read =
+            |row: u32, at: u32, bytes| self.workspace.load((ContextLayout::row(row) + at).into(), bytes).unwrap_or(0);
+        match site {
+            Site::Combine(op, ty) => {
+                let new = atomic_update(*op, *ty, read(Site::OPERAND_ROW, 0, 8), read(Site::OPERAND_ROW, 8, 8), 0);
+                self.workspace.store(ContextLayout::row(Site::OPERAND_ROW).into(), 8, new);
+            }
+            Site::Print(print) => {
+                for lane in (0..u64::BITS).filter(|lane| read(0, 0, 8) >> lane & 1 != 0) {
+                    let values = print.scalars.iter().zip((1..).step_by(2)).map(|(&scalar, row)| {
+                        let bits = read(row, 4 * lane, 4) | read(row + 1, 4 * lane, 4) << 32;
+                        (scalar, if scalar.kind == ScalarKind::Bool { bits & 1 } else { bits })
+                    });
+                    self.dispatch.print(&print.format, &values.collect::<Vec<_>>());
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// `header` is one that [`Worker::run`] placed, and that call has not returned.
+unsafe extern "C" fn helper(header: *mut Header, site: u32) {
+    // SAFETY: by the contract above, `host` points to the running worker.
+    let worker = unsafe { &*(*header).host.cast::<Worker<'_>>() };
+    // A panic of the caller's printer cannot unwind through generated code, so it stops the dispatch instead.
+    if catch_unwind(AssertUnwindSafe(|| worker.serve(&worker.program.sites[site as usize]))).is_err() {
+        worker.dispatch.cancel.raise();
+    }
+}

@@ -1,0 +1,251 @@
+//! Kernel IR to lane IR: runs a gang of invocations at once, keeping in scalars all that the shapes allow.
+//!
+//! Wherever generated code stands, at least one lane of the gang is active.
+
+mod arithmetic;
+mod atomic;
+mod control;
+mod load;
+mod mask;
+mod place;
+mod schedule;
+mod store;
+mod subgroup;
+
+use smallvec::SmallVec;
+use spirkit_ir::scalar::Num;
+use spirkit_ir::{AtomicOp, Origin};
+
+use crate::analysis::{Base, Gang, PatternId, Polling, Shape, Shapes, VECTOR_LANES};
+use crate::context::{ContextLayout, FrameHeader};
+use crate::kernel::{self, Kernel, Op, Value};
+use crate::lanes::{self, Builder, NONE, Reg, ScalarOp, VectorOp, Width};
+
+/// A register for each native vector of the gang.
+type Parts = SmallVec<[Reg; 4]>;
+
+pub struct Vectorized {
+    pub function: lanes::Function,
+    pub sites: Vec<Site>,
+    /// The loops that poll for cancellation, by status.
+    pub loops: Vec<Origin>,
+}
+
+/// Something too rare or too large to generate code for, which a call to the runtime does instead.
+#[derive(Clone, Debug)]
+pub enum Site {
+    /// The first scratch row holds the active lanes' bits, and the following ones the scalars' words.
+    Print(kernel::Print),
+    /// Replaces the 64 bits at the start of [`Site::OPERAND_ROW`] by their combination with the next 64.
+    Combine(AtomicOp, Num),
+}
+
+impl Site {
+    pub const OPERAND_ROW: u32 = 7;
+}
+
+/// A value in the form that its [`Shape`] calls for.
+#[derive(Clone)]
+enum Form {
+    Affine(Reg, PatternId),
+    Rows(Parts, u32),
+    Vector(Parts),
+    /// Each part's `f64`s, in two vectors.
+    Doubles([Parts; 2]),
+    Words(Vec<Form>),
+}
+
+struct Vectorizer<'a> {
+    kernel: &'a Kernel,
+    shapes: &'a Shapes,
+    polling: &'a Polling,
+    gang: Gang,
+    layout: ContextLayout,
+    b: Builder,
+    forms: Vec<Option<Form>>,
+    is_used: Vec<bool>,
+    inputs: schedule::Inputs,
+    mask: Parts,
+    flow: control::Flow,
+    /// Where each private variable lies in the frame, once it has been declared.
+    variables: Vec<Option<u32>>,
+    sites: Vec<Site>,
+    loops: Vec<Origin>,
+}
+
+/// `None` if the private variables of one gang are too large to address.
+pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling) -> Option<Vectorized> {
+    let mut variables = vec![None; kernel.tables.variables.len()];
+    let mut frame_bytes = (size_of::<FrameHeader>() as u64).next_multiple_of(lanes::VECTOR_BYTES.into());
+    kernel.body.walk_insts(|value| {
+        if let Op::Declare(variable) = kernel.nodes[value].op {
+            variables[variable.index()].get_or_insert_with(|| {
+                let bytes = u64::from(kernel.tables.variables[variable].cells) * u64::from(gang.lanes()) * 4;
+                let offset = frame_bytes as u32;
+                frame_bytes = frame_bytes.saturating_add(bytes);
+                offset
+            });
+        }
+    });
+    if frame_bytes >= place::MAX_DISPLACEMENT as u64 {
+        return None;
+    }
+    let mut vectorizer = Vectorizer {
+        kernel,
+        shapes,
+        polling,
+        gang,
+        layout: ContextLayout::new(&kernel.tables),
+        b: Builder::new(kernel.nodes.len() * gang.parts as usize),
+        forms: vec![None; kernel.nodes.len()],
+        is_used: crate::passes::find_used(kernel),
+        inputs: schedule::Inputs::default(),
+        mask: Parts::new(),
+        flow: control::Flow::new(kernel, shapes),
+        variables,
+        sites: Vec::new(),
+        loops: Vec::new(),
+    };
+    vectorizer.workgroups();
+    let Vectorizer { b, sites, loops, .. } = vectorizer;
+    Some(Vectorized { function: b.finish(frame_bytes as u32), sites, loops })
+}
+
+impl Vectorizer<'_> {
+    fn each_part(&mut self, mut make: impl FnMut(&mut Self, usize) -> Reg) -> Parts {
+        (0..self.gang.parts as usize).map(|part| make(self, part)).collect()
+    }
+
+    fn in_every_part(&self, reg: Reg) -> Parts {
+        Parts::from_elem(reg, self.gang.parts as usize)
+    }
+
+    fn pattern(&self, pattern: PatternId, part: usize) -> lanes::Lanes {
+        std::array::from_fn(|lane| self.shapes.patterns[pattern][part * VECTOR_LANES as usize + lane])
+    }
+
+    fn form(&mut self, value: Value) -> Form {
+        match (self.shapes.of_value(value), self.kernel.nodes[value].op) {
+            (Shape::Affine { base: Base::Known(base), pattern }, _) => Form::Affine(self.b.word(base), pattern),
+            (Shape::Affine { pattern, .. }, Op::Input(input)) => Form::Affine(self.input(input), pattern),
+            _ => match self.forms[value.index()].as_ref().expect("values are defined before they are used") {
+                Form::Words(words) => words[0].clone(),
+                form => form.clone(),
+            },
+        }
+    }
+
+    /// The scalar of an affine or uniform value.
+    fn scalar(&mut self, value: Value) -> Reg {
+        match self.form(value) {
+            Form::Affine(base, _) => base,
+            _ => {
+                let vector = self.vector(value)[0];
+                self.b.pure(lanes::Op::First, &[vector], 0)
+            }
+        }
+    }
+
+    /// The first lane of each part, for a value with a certain step.
+    fn rows(&mut self, value: Value) -> Parts {
+        match self.form(value) {
+            Form::Rows(rows, _) => rows,
+            Form::Affine(base, pattern) => self.each_part(|this, part| {
+                this.b.scalar_by(ScalarOp::Add, Width::W32, base, this.pattern(pattern, part)[0].into())
+            }),
+            _ => {
+                let scalar = self.scalar(value);
+                self.in_every_part(scalar)
+            }
+        }
+    }
+
+    /// A scalar plus a constant for each lane.
+    fn spread(&mut self, scalar: Reg, offsets: lanes::Lanes) -> Reg {
+        let (scalar, addend) = self.b.as_sum(scalar, Width::W32).unwrap_or((scalar, 0));
+        let (splat, offsets) =
+            (self.b.splat(scalar), self.b.lanes(offsets.map(|offset| offset.wrapping_add(addend as u32))));
+        self.b.vector(VectorOp::Add, splat, offsets)
+    }
+
+    fn vector(&mut self, value: Value) -> Parts {
+        match self.form(value) {
+            Form::Vector(parts) => parts,
+            Form::Affine(base, pattern) if pattern == Shapes::FLAT => {
+                let splat = self.b.splat(base);
+                self.in_every_part(splat)
+            }
+            Form::Affine(base, pattern) => self.each_part(|this, part| this.spread(base, this.pattern(pattern, part))),
+            Form::Rows(rows, step) => self.each_part(|this, part| this.spread(rows[part], stepping(step))),
+            Form::Doubles(_) | Form::Words(_) => unreachable!("only words are taken as vectors"),
+        }
+    }
+
+    /// Appends the registers that hold `value` as a value of the given shape.
+    fn append_as(&mut self, shape: Shape, value: Value, regs: &mut Vec<Reg>) {
+        match shape {
+            Shape::Affine { .. } => regs.push(self.scalar(value)),
+            Shape::Splat => regs.push(self.vector(value)[0]),
+            Shape::Rows { .. } => regs.extend(self.rows(value)),
+            Shape::Varying { .. } => regs.extend(self.vector(value)),
+        }
+    }
+
+    /// The inverse of [`append_as`](Self::append_as). Only in code that is never reached do registers run out.
+    fn take_as(&mut self, shape: Shape, regs: &mut impl Iterator<Item = Reg>) -> Form {
+        let (zero, zeros) = (self.b.word(0), self.b.filled(0));
+        let mut next = |otherwise| regs.next().filter(|&reg| reg != NONE).unwrap_or(otherwise);
+        match shape {
+            Shape::Affine { pattern, .. } => Form::Affine(next(zero), pattern),
+            Shape::Splat => Form::Vector(self.in_every_part(next(zeros))),
+            Shape::Rows { step } => Form::Rows(self.each_part(|_, _| next(zero)), step),
+            Shape::Varying { .. } => Form::Vector(self.each_part(|_, _| next(zeros))),
+        }
+    }
+
+    fn inst(&mut self, value: Value) {
+        let (node, shape) = (&self.kernel.nodes[value], self.shapes.of_value(value));
+        if matches!(shape, Shape::Affine { base: Base::Known(_), .. }) {
+            return;
+        }
+        self.forms[value.index()] = Some(match node.op {
+            Op::Prim(prim, ty) => self.primitive(prim, ty, &node.args, shape),
+            Op::Pack => self.pack(node.args[0], node.args[1]),
+            Op::Word(word) => match self.forms[node.args[0].index()].clone() {
+                Some(Form::Words(mut words)) => words.swap_remove(word.into()),
+                Some(Form::Doubles(doubles)) => Form::Vector(self.word_of_doubles(&doubles, word)),
+                _ => unreachable!("only loads, atomics and doubles have words"),
+            },
+            Op::Active => Form::Vector(self.mask.clone()),
+            Op::Ballot(word) => self.ballot(node.args[0], word, shape),
+            Op::Shuffle | Op::Permute(_) if shape.is_uniform() => self.form(node.args[0]),
+            Op::Shuffle => Form::Vector(self.shuffle(node.args[0], node.args[1])),
+            Op::Permute(sources) => Form::Vector(self.permute(node.args[0], &self.kernel.tables.permutations[sources])),
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Size => self.access(value, shape),
+            Op::Declare(variable) => return self.declare(variable),
+            Op::Barrier => return self.barrier(),
+            Op::Fence => return self.b.forget_memory(),
+            Op::Print(print) => return self.print(&self.kernel.tables.prints[print], &node.args),
+            Op::Const(_) | Op::Input(_) | Op::Param => unreachable!("these stand in no block"),
+        });
+    }
+
+    fn call(&mut self, site: Site) {
+        self.sites.push(site);
+        self.b.effect(lanes::Op::Call, &[], self.sites.len() as i32 - 1);
+    }
+
+    fn print(&mut self, print: &kernel::Print, words: &[Value]) {
+        for (&word, row) in words.iter().zip(1..) {
+            let parts = self.vector(word);
+            self.write_row(row, &parts);
+        }
+        let bits = self.bits(&self.mask.clone());
+        self.b.store(lanes::Store::Scalar(8), mask::row(0), bits);
+        self.call(Site::Print(print.clone()));
+    }
+}
+
+fn stepping(step: u32) -> lanes::Lanes {
+    std::array::from_fn(|lane| step.wrapping_mul(lane as u32))
+}

@@ -1,0 +1,324 @@
+//! Where an access goes: a span of memory, and each lane's offset in it, split by how it varies.
+
+use smallvec::{SmallVec, smallvec};
+use spirkit_ir::scalar::Prim;
+
+use super::arithmetic::SIGN;
+use super::{Form, Parts, Vectorizer, stepping};
+use crate::analysis::{Shape, Shapes, VECTOR_LANES};
+use crate::context::{SPAN_BYTES, field};
+use crate::kernel::{self, Access, Region, Value};
+use crate::lanes::Width::{W32, W64};
+use crate::lanes::{Address, CONTEXT, Condition, FRAME, Load, LoopKind, NONE, Op, Reg, ScalarOp, Test, VectorOp};
+use crate::resources::Slot;
+
+/// Constants up to this size may be added to an address without overflowing it.
+pub const MAX_DISPLACEMENT: i64 = 1 << 30;
+/// An affine index whose lanes lie further apart than this, in bytes, is taken as varying.
+const MAX_SPREAD: i64 = 1 << 24;
+
+pub type LaneOffsets = [i64; VECTOR_LANES as usize];
+
+/// A lane's offset is its part's start, plus its constant, plus its varying indices times their strides.
+#[derive(Clone)]
+pub struct Place {
+    pub origin: Address,
+    pub size: Reg,
+    /// Signed, of 64 bits.
+    pub starts: Parts,
+    pub constants: SmallVec<[LaneOffsets; 4]>,
+    pub varying: SmallVec<[(Value, u32); 2]>,
+    /// In bytes: of one element, and of all that a lane moves.
+    pub element: u32,
+    pub bytes: u32,
+    /// Whether every lane, active or not, is known to be in bounds.
+    pub is_proved: bool,
+    /// Whether no other thread reaches the memory, so that a lane's word may be rewritten with its own value.
+    pub is_owned: bool,
+}
+
+impl Place {
+    pub fn words(&self) -> usize {
+        self.bytes.div_ceil(4) as usize
+    }
+
+    /// The bytes between neighbouring lanes of a part, if they are evenly spaced.
+    pub fn step(&self, part: usize) -> Option<i64> {
+        let constants = &self.constants[part];
+        let step = constants[1] - constants[0];
+        constants.windows(2).all(|pair| pair[1] - pair[0] == step).then_some(step)
+    }
+
+    pub fn is_uniform(&self) -> bool {
+        self.varying.is_empty()
+            && self.starts.iter().all(|&start| start == self.starts[0])
+            && self.constants.iter().flatten().all(|&constant| constant == self.constants[0][0])
+    }
+}
+
+impl Vectorizer<'_> {
+    pub(super) fn access(&mut self, value: Value, shape: Shape) -> Form {
+        let node = &self.kernel.nodes[value];
+        let selector = node.args[0];
+        if self.shapes.of_value(selector).is_uniform() {
+            let selector = self.scalar(selector);
+            return Form::Words(self.access_in(selector, value, shape));
+        }
+        // One round for each resource that the lanes name.
+        let words = node
+            .op
+            .access()
+            .filter(|_| !matches!(node.op, kernel::Op::Store(_)))
+            .map_or(1, |id| self.kernel.access(id).words());
+        let (selectors, entered, parts) = (self.vector(selector), self.mask.clone(), self.mask.len());
+        let first = [&entered[..], &vec![self.b.filled(0); words * parts]].concat();
+        let (open, mut state) = self.b.open_loop(LoopKind::Minor, &first);
+        self.write_row(0, &selectors);
+        let bits = self.bits(&state[..parts]);
+        let lane = self.b.pure(Op::TrailingZeros, &[bits], 0);
+        let selector = self.read_lane(0, lane);
+        let wanted = self.b.splat(selector);
+        let same = self.combine(VectorOp::Eq, &selectors, &self.in_every_part(wanted));
+        self.mask = self.combine(VectorOp::And, &same, &state[..parts]);
+        for (word, form) in self.access_in(selector, value, Shape::VARYING).into_iter().enumerate() {
+            let Form::Vector(found) = form else { unreachable!("varying results are vectors") };
+            for (part, result) in state[(1 + word) * parts..][..parts].iter_mut().enumerate() {
+                *result = self.b.blend(self.mask[part], found[part], *result);
+            }
+        }
+        let left = self.combine(VectorOp::AndNot, &same, &state[..parts]);
+        state[..parts].copy_from_slice(&left);
+        let some_left = self.none(&left).inverse();
+        self.b.repeat(Some(some_left), &open, &state);
+        self.b.close_loop(open);
+        self.mask = entered;
+        Form::Words(state[parts..].chunks(parts).map(|word| Form::Vector(word.into())).collect())
+    }
+
+    fn access_in(&mut self, selector: Reg, value: Value, shape: Shape) -> Vec<Form> {
+        let node = &self.kernel.nodes[value];
+        let Some(access) = node.op.access().map(|id| self.kernel.access(id)) else {
+            let size = self.span(Region::Slots, selector).1;
+            let splat = self.b.splat(size);
+            return vec![if shape.is_uniform() {
+                Form::Affine(size, Shapes::FLAT)
+            } else {
+                Form::Vector(self.in_every_part(splat))
+            }];
+        };
+        let (_, indices, data) = access.split(&node.args);
+        let place = self.place(access, selector, indices);
+        let words = match node.op {
+            kernel::Op::Load(_) if shape.is_uniform() => return self.load_uniform(&place, access),
+            kernel::Op::Load(_) => self.load(&place),
+            kernel::Op::Atomic(_, op) => self.atomic(&place, op, data, self.is_used[value.index()]),
+            _ => {
+                self.store(&place, data);
+                Vec::new()
+            }
+        };
+        words.chunks(self.mask.len()).map(|word| Form::Vector(word.into())).collect()
+    }
+
+    /// The first byte and the size of a span.
+    fn span(&mut self, region: Region, selector: Reg) -> (Address, Reg) {
+        let slot = self.b.known(selector).map(|number| self.kernel.tables.slots.get(number as u32));
+        let table = match (region, slot) {
+            (Region::Private(variable), _) => {
+                let bytes = self.kernel.tables.variables[variable].cells * self.gang.lanes() * 4;
+                return (Address::at(FRAME, self.variables[variable.index()].unwrap_or(0)), self.b.word(bytes));
+            }
+            (Region::Slots, Some(&Slot::Workgroup { offset, size })) => {
+                return (Address::at(CONTEXT, self.layout.workgroup + offset), self.b.word(size));
+            }
+            (Region::Slots, _) => Address::at(CONTEXT, self.layout.slots),
+            (Region::Allocations, _) => {
+                Address::at(self.b.load_invariant(Load::Scalar(8), Address::at(CONTEXT, field!(allocations))), 0)
+            }
+        };
+        let entry = self.b.scalar_by(ScalarOp::Mul, W64, selector, SPAN_BYTES.into());
+        let entry = self.offset_by(table, entry);
+        let size = match slot.and_then(Slot::fixed_size).filter(|_| region == Region::Slots) {
+            Some(size) => self.b.word(size),
+            None => self.b.load_invariant(Load::Scalar(8), entry.plus(8)),
+        };
+        (Address::at(self.b.load_invariant(Load::Scalar(8), entry), 0), size)
+    }
+
+    pub(super) fn offset_by(&mut self, address: Address, offset: Reg) -> Address {
+        match self.b.known(offset).filter(|offset| offset.abs() < MAX_DISPLACEMENT / 2) {
+            Some(offset) => address.plus(offset as i32),
+            None => address.indexed(offset, 0),
+        }
+    }
+
+    fn place(&mut self, access: &Access, selector: Reg, indices: &[Value]) -> Place {
+        let (origin, size) = self.span(access.region, selector);
+        let is_private = matches!(access.region, Region::Private(_));
+        // A private cell is a word for each lane.
+        let (scale, bytes, element) =
+            if is_private { (self.gang.lanes() * 4, 4, 4) } else { (1, access.bytes(), access.element.into()) };
+        let offset = access.offset.saturating_mul(scale.into());
+        let is_near = offset.unsigned_abs() < MAX_SPREAD as u64;
+        let own = |part: usize, lane: usize| {
+            if is_private { 4 * (part as i64 * i64::from(VECTOR_LANES) + lane as i64) } else { 0 }
+        };
+        let mut place = Place {
+            origin,
+            size,
+            starts: smallvec![self.b.immediate(if is_near { 0 } else { offset }); self.mask.len()],
+            constants: (0..self.mask.len())
+                .map(|part| std::array::from_fn(|lane| own(part, lane) + if is_near { offset } else { 0 }))
+                .collect(),
+            varying: SmallVec::new(),
+            element,
+            bytes,
+            is_proved: false,
+            is_owned: origin.base == CONTEXT || is_private,
+        };
+        let mut furthest = (offset >= 0).then(|| i128::from(offset) + i128::from(bytes.max(scale)));
+        for (&index, &stride) in indices.iter().zip(&access.strides) {
+            let (stride, bound) = (stride.saturating_mul(scale), self.kernel.bound(index));
+            furthest = furthest.filter(|_| bound < SIGN).map(|sum| sum + i128::from(bound) * i128::from(stride));
+            self.add_term(&mut place, index, stride);
+        }
+        place.is_proved = furthest.zip(self.b.known(size)).is_some_and(|(furthest, size)| furthest <= size.into());
+        place
+    }
+
+    fn add_term(&mut self, place: &mut Place, index: Value, stride: u32) {
+        let (scalars, patterns): (Parts, SmallVec<[_; 4]>) = match self.shapes.of_value(index) {
+            Shape::Varying { .. } => return place.varying.push((index, stride)),
+            Shape::Rows { step } => (self.rows(index), smallvec![stepping(step); self.mask.len()]),
+            shape => {
+                let pattern = if let Shape::Affine { pattern, .. } = shape { pattern } else { Shapes::FLAT };
+                let scalar = self.scalar(index);
+                (self.in_every_part(scalar), (0..self.mask.len()).map(|part| self.pattern(pattern, part)).collect())
+            }
+        };
+        let in_bytes = |lanes: u32| i64::from(lanes as i32) * i64::from(stride);
+        let is_crowded = place.constants.iter().flatten().any(|constant| constant.abs() > 16 * MAX_SPREAD);
+        if is_crowded || patterns.iter().flatten().any(|&offset| in_bytes(offset).abs() > MAX_SPREAD) {
+            return place.varying.push((index, stride));
+        }
+        for (part, (scalar, pattern)) in scalars.into_iter().zip(patterns).enumerate() {
+            let split = self.b.known(scalar).map(|all| (self.b.word(0), all)).or(self.b.as_sum(scalar, W32));
+            let (scalar, addend) =
+                split.filter(|&(_, addend)| in_bytes(addend as u32).abs() <= MAX_SPREAD).unwrap_or((scalar, 0));
+            let wide = self.b.pure(Op::SignExtend, &[scalar], 0);
+            let term = self.b.scalar_by(ScalarOp::Mul, W64, wide, stride.into());
+            place.starts[part] = self.b.scalar(ScalarOp::Add, W64, place.starts[part], term);
+            for (constant, offset) in place.constants[part].iter_mut().zip(pattern) {
+                *constant += in_bytes(addend as u32) + in_bytes(offset);
+            }
+        }
+    }
+
+    /// The first offset at which `bytes` bytes no longer fit; zero if they never do.
+    pub(super) fn limit(&mut self, place: &Place, bytes: i64) -> Reg {
+        let (limit, zero) = (self.b.scalar_by(ScalarOp::Sub, W64, place.size, bytes - 1), self.b.word(0));
+        self.b.choose(Test(Condition::SLt, W64, limit, zero), zero, limit)
+    }
+
+    /// The test that `bytes` bytes at `start + constant` are in bounds.
+    pub(super) fn fits(&mut self, place: &Place, start: Reg, constant: i64, bytes: i64) -> Test {
+        if place.is_proved {
+            let zero = self.b.word(0);
+            return Test(Condition::Eq, W32, zero, zero);
+        }
+        Test(Condition::ULt, W64, self.b.scalar_by(ScalarOp::Add, W64, start, constant), self.limit(place, bytes))
+    }
+
+    /// The address of `bytes` bytes at `start + constant` if they are in bounds, and else that of `refuge`.
+    pub(super) fn checked(&mut self, place: &Place, start: Reg, constant: i64, bytes: u32, refuge: u32) -> Address {
+        let fits = self.fits(place, start, constant, bytes.into());
+        if self.b.decide(fits) == Some(true) {
+            return self.offset_by(place.origin, start).plus(constant as i32);
+        }
+        let address = self.b.scalar(ScalarOp::Add, W64, place.origin.base, fits.2);
+        let refuge =
+            self.b.scalar_by(ScalarOp::Add, W64, CONTEXT, i64::from(refuge) - i64::from(place.origin.displacement));
+        Address { base: self.b.choose(fits, address, refuge), ..place.origin }
+    }
+
+    /// A place with no varying indices that `place` equals, and the tests under which it does and is in bounds.
+    pub(super) fn regular(&mut self, place: &Place) -> Option<(Place, Vec<Test>)> {
+        let (mut regular, mut tests) = (place.clone(), Vec::new());
+        if !place.varying.is_empty() {
+            let mut step = place.step(0)?;
+            for &(index, stride) in &place.varying {
+                let Shape::Varying { likely: Some(likely) } = self.shapes.of_value(index) else { return None };
+                step = step.checked_add(i64::from(likely as i32) * i64::from(stride))?;
+            }
+            if step == 0 || step.abs() > MAX_SPREAD {
+                return None;
+            }
+            let offsets = self.offsets(place);
+            let agree = self.each_part(|this, part| {
+                let first = this.b.pure(Op::First, &[offsets[part]], 0);
+                regular.starts[part] = this.b.pure(Op::SignExtend, &[first], 0);
+                regular.constants[part] = std::array::from_fn(|lane| lane as i64 * step);
+                let expected = this.spread(first, stepping(step as u32));
+                this.b.vector(VectorOp::Eq, offsets[part], expected)
+            });
+            regular.varying.clear();
+            tests.push(self.all(&agree));
+        }
+        for (part, &start) in
+            regular.starts.iter().enumerate().filter(|&(part, start)| !regular.starts[..part].contains(start))
+        {
+            let sharing = || {
+                (part..regular.starts.len())
+                    .filter(|&other| regular.starts[other] == start)
+                    .flat_map(|other| regular.constants[other])
+            };
+            let (low, high) = (sharing().min()?, sharing().max()?);
+            tests.push(self.fits(place, start, low, high - low + i64::from(place.bytes)));
+        }
+        Some((regular, tests))
+    }
+
+    /// Each lane's offset in 32 bits. A term too large for any span is held near 2^31, so that it cannot wrap into one.
+    pub(super) fn offsets(&mut self, place: &Place) -> Parts {
+        let mut offsets = self.each_part(|this, part| {
+            let start = place.starts[part];
+            let (narrowed, far) = (this.b.pure(Op::SignExtend, &[start], 0), this.b.word(SIGN));
+            let start = if place.is_proved {
+                start
+            } else {
+                this.b.choose(Test(Condition::Eq, W64, narrowed, start), start, far)
+            };
+            this.spread(start, place.constants[part].map(|constant| constant as u32))
+        });
+        for &(index, stride) in &place.varying {
+            let (indices, far) = (self.vector(index), SIGN.div_ceil(stride));
+            for (offset, mut index_part) in offsets.iter_mut().zip(indices) {
+                let cannot_recover =
+                    place.varying.len() == 1 && self.b.known_fill(*offset).is_some_and(|rest| rest < stride);
+                if stride > 1 && self.kernel.bound(index) > far {
+                    if cannot_recover {
+                        index_part = self.integer_by(Prim::UMin, index_part, far);
+                    } else {
+                        index_part = self.integer_by(Prim::SMin, index_part, far);
+                        index_part = self.integer_by(Prim::SMax, index_part, far.wrapping_neg());
+                    }
+                }
+                let term = self.integer_by(Prim::Mul, index_part, stride);
+                *offset = self.b.vector(VectorOp::Add, *offset, term);
+            }
+        }
+        offsets
+    }
+
+    /// The lanes in which `bytes` bytes at `offsets + constant` are in bounds.
+    pub(super) fn lanes_that_fit(&mut self, place: &Place, offsets: &[Reg], constant: u32, bytes: u32) -> Parts {
+        let limit = if place.is_proved { NONE } else { self.limit(place, bytes.into()) };
+        self.each_part(|this, part| {
+            if place.is_proved {
+                return this.b.filled(!0);
+            }
+            let (offsets, limit) = (this.b.vector_by(VectorOp::Add, offsets[part], constant), this.b.splat(limit));
+            this.integer(Prim::ULt, offsets, limit)
+        })
+    }
+}
