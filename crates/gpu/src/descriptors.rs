@@ -196,6 +196,8 @@ impl Writer<'_> {
         let Some((buffer, size)) = self.range(range, shift.unwrap_or(0).into(), 1, alignment)? else {
             return Ok(vk::DescriptorBufferInfo { range: vk::WHOLE_SIZE, ..Default::default() });
         };
+        // Drivers check a uniform buffer by whole words, and would lose its last bytes.
+        let size = if storage || range.size.is_some() { size } else { size.next_multiple_of(4) };
         self.context.limit(size, most, what)?;
         Ok(vk::DescriptorBufferInfo { buffer, offset: range.offset, range: size })
     }

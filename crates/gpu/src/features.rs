@@ -164,6 +164,7 @@ const BLOCKS: &[Block] = blocks! {
         compute_derivative_group_quads: ComputeDerivativeGroupQuadsKHR;
         compute_derivative_group_linear: ComputeDerivativeGroupLinearKHR;
     }
+    PhysicalDeviceShaderFmaFeaturesKHR, NEVER, c"VK_KHR_shader_fma" { shader_fma_float32: FMAKHR; }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, NEVER, c"VK_KHR_shader_maximal_reconvergence" {}
     PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR, NEVER, c"VK_KHR_shader_subgroup_uniform_control_flow" {}
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR, NEVER, c"VK_KHR_shader_relaxed_extended_instruction" {}

@@ -7,6 +7,7 @@
 
 mod api;
 mod context;
+mod crash;
 mod descriptors;
 mod features;
 mod memory;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use spirkit_job::{Device, Error, Job, Prepared};
 
 use crate::context::Context;
+pub use crate::crash::exit_on_driver_crash;
 
 /// A Vulkan device, with robust access and every shader feature that it has turned on.
 pub struct Vulkan(Arc<Context>);

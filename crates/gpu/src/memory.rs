@@ -118,7 +118,7 @@ impl Allocator<'_> {
     ) -> Result<(vk::Buffer, vk::DeviceMemory), Error> {
         let Context { api, device, .. } = self.context;
         let usage = usage | vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-        let info = vk::BufferCreateInfo { size: len.max(1) as u64, usage, ..Default::default() };
+        let info = vk::BufferCreateInfo { size: len.max(1).next_multiple_of(4) as u64, usage, ..Default::default() };
         let mut requirements = vk::MemoryRequirements::default();
         // SAFETY: the buffer is new, and is bound once, to memory that meets its requirements.
         unsafe {

@@ -9,6 +9,7 @@ use vulkanalia_sys as vk;
 
 use crate::api::check;
 use crate::context::Context;
+use crate::crash::InDriver;
 use crate::descriptors::Sets;
 use crate::memory::Memories;
 use crate::objects::Objects;
@@ -33,6 +34,7 @@ impl<'a> Recorded<'a> {
         job.check()?;
         let needs = job.needs()?;
         requirements::check(context, job, &needs)?;
+        let _busy = InDriver::enter();
         let mut objects = Objects::new(context);
         let mut memories = Memories::new(context, &mut objects, job)?;
         let sets = Sets::new(context, &mut objects, job, &memories)?;
@@ -85,7 +87,7 @@ impl<'a> Recorded<'a> {
             guard.ok_or_else(|| Error::Device("the Vulkan device is still running a dispatch that hung".into()))?;
         let info = vk::SubmitInfo { command_buffer_count: 1, command_buffers: &commands, ..Default::default() };
         let nanoseconds = limit.and_then(|limit| limit.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
-        let started = Instant::now();
+        let (_busy, started) = (InDriver::enter(), Instant::now());
         // SAFETY: the queue is locked, and the last submission with this fence has finished.
         let waited = unsafe {
             check((api.reset_fences)(*device, 1, &self.fence), "reset a fence")?;

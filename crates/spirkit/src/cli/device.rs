@@ -51,6 +51,9 @@ impl DeviceArgs {
                 Diagnostic::note("the JIT needs an x86-64 CPU with AVX2, so the slower interpreter runs instead");
             FALLBACK.call_once(|| report::print(&[note.into()]));
         }
+        if matches!(device, spirkit::Device::Vulkan(_)) {
+            spirkit_gpu::exit_on_driver_crash();
+        }
         engines::open(device, self.threads()).map_err(|error| Failure::usage(error.to_string()))
     }
 

@@ -130,7 +130,7 @@ impl Run {
 
     /// Runs the shader under the checker. A race, a bad access or an undefined value is [`Error::Findings`].
     ///
-    /// ```no_run
+    /// ```
     /// let racy = "@group(0) @binding(0) var<storage, read_write> total: u32;
     ///     @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) { total += i; }";
     ///
@@ -206,3 +206,7 @@ impl std::fmt::Debug for Output {
         f.write_str(&self.plan.results(&self.contents).text(true).join("\n"))
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/library.md")]
+struct Manual;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use spirkit::engines::{self, Checks};
-use spirkit_job::{Comparison, Job};
-use spirkit_spirv::{Diagnostic, Location, Severity};
+use spirkit_job::{Comparison, Device, Error, Job};
+use spirkit_spirv::{Capability, Diagnostic, Location, Op, Severity};
 
 use super::{Execution, Session};
 
-/// How long the checker may look for the cause of a difference.
+/// How long the checker may look for a bad address, or for the cause of a difference.
 const INQUIRY_LIMIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
@@ -68,6 +68,22 @@ impl Session<'_> {
         }
         verdict.findings.push(error);
         verdict
+    }
+
+    /// Generated inputs may lead a shader to a bad address, at which a driver would crash the process.
+    pub(super) fn guard(&self, device: &dyn Device) -> Result<(), Error> {
+        let mut declared = self.plan.job.module.globals().filter(|inst| inst.op() == Op::Capability);
+        let has_addresses =
+            declared.any(|inst| inst.value::<Capability>(0) == Capability::PhysicalStorageBufferAddresses);
+        if device.is_exact() || self.plan.generated.is_empty() || !has_addresses {
+            return Ok(());
+        }
+        let help =
+            format!("that could crash {}, so it was not run there; give the inputs that were generated", device.name());
+        match self.faults().into_iter().find(|fault| fault.code.as_deref() == Some("bad-address")) {
+            Some(fault) => Err(Error::Findings(vec![fault.with_help(help)])),
+            None => Ok(()),
+        }
     }
 
     /// What the checker finds in the time that it is given.

@@ -96,6 +96,7 @@ impl<'a> Session<'a> {
 
     fn execute_on(&self, device: &dyn Device) -> Outcome<Execution> {
         let execute = || {
+            self.guard(device)?;
             let mut prepared = device.prepare(&self.plan.job)?;
             let (report, contents) = (prepared.dispatch()?, prepared.read()?);
             let timing = (self.args.time && !report.hung()).then(|| Timing::measure(&mut *prepared, report.time));

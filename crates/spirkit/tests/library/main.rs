@@ -1,0 +1,4 @@
+//! Tests of what users write: Rust against the library, and the commands that the docs show.
+
+mod docs;
+mod run;

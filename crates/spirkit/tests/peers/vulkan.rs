@@ -1,0 +1,70 @@
+//! `--device vulkan` on lavapipe, under the Khronos validation layer.
+
+use std::path::Path;
+use std::process::Command;
+
+/// The exit status and all that was printed. The layer must have loaded, and have nothing to say.
+fn run(arguments: &str) -> (i32, String) {
+    let peers = std::env::var_os("SPIRKIT_PEERS").expect("SPIRKIT_PEERS names the prefix of the Khronos tools");
+    let output = Command::new(env!("CARGO_BIN_EXE_spirkit"))
+        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
+        .arg("run")
+        .args(arguments.split(' '))
+        .env("LD_LIBRARY_PATH", Path::new(&peers).join("lib"))
+        .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+        .env("VK_LAYER_VALIDATE_SYNC", "1")
+        .env("VK_LOADER_DEBUG", "layer")
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(text.contains("Insert instance layer \"VK_LAYER_KHRONOS_validation\""), "the layer did not load: {text}");
+    let text: String = text.split_inclusive('\n').filter(|line| !line.starts_with("[Vulkan Loader]")).collect();
+    assert!(!text.contains("Validation "), "{arguments}: {text}");
+    (output.status.code().unwrap_or_else(|| panic!("{arguments}: {}", output.status)), text)
+}
+
+#[test]
+fn every_kind_of_resource_agrees_with_the_jit() {
+    for arguments in [
+        "examples/saxpy.wgsl --groups 3 --time",
+        "examples/edges.wgsl --groups 2,3",
+        "examples/particles.wgsl",
+        "crates/spirkit/tests/cli/run/addresses.spvasm --spec index=5",
+        "crates/spirkit/tests/cli/run/descriptors.wgsl --in parts[1]=[]",
+        "crates/spirkit/tests/cli/run/flags.wgsl --entry lanes --subgroup-size 8",
+        "crates/spirkit/tests/peers/images.comp",
+        "../shared/samples/device-addresses.txt",
+        "../shared/samples/texel-buffer.txt",
+    ] {
+        let (status, text) = run(&format!("{arguments} --quiet --compare vulkan:lavapipe"));
+        assert!(status == 0 && text.contains("and vulkan:llvmpipe agree within"), "{arguments}: {text}");
+    }
+}
+
+#[test]
+fn what_the_device_lacks_is_refused_by_name() {
+    for (arguments, status, message) in [
+        ("examples/saxpy.wgsl --device vulkan:nothing", 2, "no Vulkan device is called `nothing`; there is `llvmpipe"),
+        ("examples/saxpy.wgsl --device vulkan:lavapipe --subgroup-size 64", 1, "lacks subgroups of 64 invocations"),
+        ("examples/saxpy.wgsl --device vulkan:lavapipe --groups 1,70000 --in x=[1]", 1, "65535 workgroups along y"),
+        ("examples/edges.wgsl --device vulkan:lavapipe --in photo.format=R64_SFLOAT", 1, "images of R64_SFLOAT"),
+    ] {
+        let (found, text) = run(arguments);
+        assert!(found == status && text.contains(message), "{arguments}: {text}");
+    }
+}
+
+#[test]
+fn a_bad_address_is_an_error_rather_than_a_signal() {
+    let arguments = "crates/spirkit/tests/cli/run/addresses.spvasm --device vulkan:lavapipe --in where=null";
+    let (status, text) = run(arguments);
+    assert!(status == 1 && text.contains("error[bad-address]"), "{text}");
+    let (status, text) = run(&format!("{arguments} --in 0.0={{\"copy\":0,\"source\":null}}"));
+    assert!(status == 1 && text.contains("the Vulkan driver crashed"), "{text}");
+}
+
+#[test]
+fn a_difference_is_explained() {
+    let (status, text) = run("crates/spirkit/tests/peers/open.comp --compare vulkan:lavapipe");
+    assert!(status == 1 && text.contains("error[differs]") && text.contains("note[out-of-bounds]"), "{text}");
+}
