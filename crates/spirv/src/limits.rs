@@ -65,3 +65,6 @@ pub const MAX_WGSL_CHAIN_TOKENS: usize = 16_384;
 
 /// Scalar operations in a shader once the JIT has inlined its calls and expanded its compound operations.
 pub const MAX_KERNEL_VALUES: usize = 1 << 22;
+
+/// The most instructions that translation may grow a function to, or add by copying functions.
+pub const MAX_TRANSLATED_INSTRUCTIONS: usize = 1 << 21;

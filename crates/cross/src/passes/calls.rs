@@ -1,0 +1,146 @@
+//! Removes the pointer and handle parameters that targets cannot declare.
+//!
+//! A callee is copied for each way in which its arguments are derived. The copy derives them itself, from globals
+//! and from the indices that the caller now passes. Afterwards the only references passed are pointers to function
+//! memory, no two of which overlap, so that `inout` means the same as a pointer. Functions that the entry point does
+//! not reach are gone.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::{Arena, ConstantId, Function, FunctionId, GlobalId, Op, Space, TypeId, Value, ValueDef};
+use spirkit_spirv::limits::{MAX_TRANSLATED_INSTRUCTIONS, MAX_TYPE_DEPTH};
+
+use crate::edit::{Edit, Editor, each_function, edit};
+use crate::program::{Program, Result, Sources, derives_reference, refuse};
+
+/// How a callee comes by one of its old parameters.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Recipe {
+    Global(GlobalId),
+    Constant(ConstantId),
+    /// The new parameter at this position.
+    Passed(usize),
+    Apply(Op, TypeId, Vec<Recipe>),
+}
+
+pub fn run(program: &mut Program) -> Result<()> {
+    let originals = std::mem::take(&mut program.shader.functions);
+    let entry = originals[program.shader.entry.function].clone();
+    program.shader.entry.function = program.shader.functions.push(entry);
+    let mut copies = FxHashMap::default();
+    let mut size = 0;
+    each_function(program, |editor| {
+        editor.rewrite(|editor, id, inst| {
+            let Op::Call(callee) = inst.op else { return Ok(Edit::Keep) };
+            let (recipes, passed) = plan(editor, &inst.args)?;
+            let types: Vec<_> = passed.iter().map(|&value| editor.ty(value)).collect();
+            let copy = *copies.entry((callee, recipes, types)).or_insert_with_key(|(_, recipes, types)| {
+                size += originals[callee].insts.len() + 1;
+                specialise(editor.program, &originals, callee, recipes, types)
+            });
+            if size > MAX_TRANSLATED_INSTRUCTIONS {
+                return refuse("this many calls with different pointer arguments", inst.origin);
+            }
+            let call = &mut editor.function.insts[id];
+            (call.op, call.args) = (Op::Call(copy), passed.into());
+            Ok(Edit::Keep)
+        })
+    })
+}
+
+/// A recipe for each argument, and the values to pass instead.
+fn plan(editor: &Editor, args: &[Value]) -> Result<(Vec<Recipe>, Vec<Value>)> {
+    let function = &editor.function;
+    let identity = |value| {
+        let root = function.root(value);
+        // Parameters share a definition, while a variable may have several values.
+        (function.values[root].def, matches!(function.values[root].def, ValueDef::Param(_)).then_some(root))
+    };
+    let mut sharing: FxHashMap<_, u32> = FxHashMap::default();
+    for &arg in args.iter().filter(|&&arg| editor.program.is_reference(editor.ty(arg))) {
+        *sharing.entry(identity(arg)).or_default() += 1;
+    }
+    let mut passed = Vec::new();
+    let recipes = args.iter().map(|&arg| {
+        let is_whole = match editor.program.pointee(editor.ty(arg)) {
+            Some((Space::Function, _)) => sharing[&identity(arg)] == 1 && !editor.program.is_component(function, arg),
+            _ => !editor.program.is_reference(editor.ty(arg)),
+        };
+        if is_whole { Ok(pass(&mut passed, arg)) } else { recipe(editor, arg, &mut passed, 0) }
+    });
+    Ok((recipes.collect::<Result<_>>()?, passed))
+}
+
+fn pass(passed: &mut Vec<Value>, value: Value) -> Recipe {
+    passed.push(value);
+    Recipe::Passed(passed.len() - 1)
+}
+
+fn recipe(editor: &Editor, value: Value, passed: &mut Vec<Value>, depth: usize) -> Result<Recipe> {
+    let def = editor.function.values[value].def;
+    if !editor.program.is_reference(editor.ty(value)) {
+        return Ok(pass(passed, value));
+    }
+    match (def, editor.function.source(value)) {
+        (ValueDef::Global(global), _) => Ok(Recipe::Global(global)),
+        (ValueDef::Local(_) | ValueDef::Param(_), _) => {
+            let is_local = matches!(def, ValueDef::Local(_));
+            let same = |&other: &Value| other == value || (is_local && editor.function.values[other].def == def);
+            Ok(passed.iter().position(same).map_or_else(|| pass(passed, value), Recipe::Passed))
+        }
+        (_, Some(inst)) if derives_reference(&inst.op) && depth < MAX_TYPE_DEPTH => {
+            let indexed =
+                if inst.op == Op::Access { editor.program.indexed_types(&editor.function, inst) } else { Vec::new() };
+            let parts = inst.args.iter().enumerate().map(|(at, &arg)| {
+                let is_member =
+                    at > 0 && indexed.get(at - 1).is_some_and(|ty| ty.is_some_and(|ty| editor.program.is_struct(ty)));
+                match editor.function.as_constant(arg) {
+                    Some(constant) if is_member => Ok(Recipe::Constant(constant)),
+                    _ => recipe(editor, arg, passed, depth + 1),
+                }
+            });
+            Ok(Recipe::Apply(inst.op.clone(), editor.ty(value), parts.collect::<Result<_>>()?))
+        }
+        _ => refuse("an argument that points to a variable chosen at run time", editor.origin),
+    }
+}
+
+fn specialise(
+    program: &mut Program,
+    originals: &Arena<Function>,
+    callee: FunctionId,
+    recipes: &[Recipe],
+    types: &[TypeId],
+) -> FunctionId {
+    let id = program.shader.functions.push(originals[callee].clone());
+    edit(program, id, |editor| {
+        let body = editor.function.body;
+        let params: Vec<_> = types.iter().map(|&ty| editor.value(ty, ValueDef::Param(body))).collect();
+        let old_params = std::mem::replace(&mut editor.function.blocks[body].params, params.clone());
+        editor.prepend(body, |editor| {
+            for (&old, recipe) in old_params.iter().zip(recipes) {
+                let new = follow(editor, recipe, &params);
+                let name = editor.function.values[old].name.take();
+                if matches!(recipe, Recipe::Passed(_)) {
+                    editor.function.values[new].name = name;
+                }
+                editor.replace(old, new);
+            }
+        });
+    });
+    id
+}
+
+fn follow(editor: &mut Editor, recipe: &Recipe, params: &[Value]) -> Value {
+    match recipe {
+        Recipe::Global(global) => editor.global(*global),
+        Recipe::Constant(constant) => editor.constant(*constant),
+        Recipe::Passed(at) => params[*at],
+        Recipe::Apply(op, ty, parts) => {
+            let args: Vec<_> = parts.iter().map(|part| follow(editor, part, params)).collect();
+            for &index in &args[1..] {
+                editor.function.values[index].name.get_or_insert_with(|| "index".into());
+            }
+            editor.emit(op.clone(), *ty, &args)
+        }
+    }
+}

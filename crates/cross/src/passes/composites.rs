@@ -1,0 +1,160 @@
+//! Reduces the operations on composites to those that every target has.
+//!
+//! Afterwards there is no `Insert`, `InsertDynamic` or `Recast`, an `Extract` takes one index, a `Shuffle` takes one
+//! vector, and a `Select` chooses between numbers, vectors or addresses. Long arrays are zeroed by loops.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::{Inst, Op, Scalar, Type, TypeId, Value};
+
+use crate::Language;
+use crate::edit::{Edit, Editor};
+use crate::program::{Result, Sources};
+
+pub fn run(editor: &mut Editor) -> Result<()> {
+    let uses = editor.function.use_counts();
+    let mut blocks = FxHashMap::default();
+    for block in editor.function.live_blocks() {
+        blocks.extend(editor.function.blocks[block].insts.iter().map(|&inst| (inst, block)));
+    }
+    // The variables behind values with one use, which the next insertion in the same block may change in place.
+    let mut scratch = FxHashMap::default();
+    editor.rewrite(|editor, id, inst| {
+        let args = &inst.args[..];
+        if matches!(inst.op, Op::Store(_)) && is_filled(editor, args[1]) {
+            return fill(editor, inst, args[0], args[1]).map(|()| Edit::Remove);
+        }
+        let Some(ty) = inst.results.first().map(|&result| editor.ty(result)) else { return Ok(Edit::Keep) };
+        Ok(Edit::Replace(match &inst.op {
+            Op::Extract(path) => path.iter().fold(args[0], |value, &index| editor.extract(value, index)),
+            Op::ExtractDynamic => editor.extract_at(args[0], args[1]),
+            Op::Shuffle(components) => shuffle(editor, ty, args, components),
+            Op::Recast => recast(editor, args[0], ty)?,
+            Op::Insert(path) if path.is_empty() => args[1],
+            Op::Insert(path) if is_rebuilt(editor, args[0]) => rebuild(editor, args[0], path, args[1]),
+            Op::Insert(_) | Op::InsertDynamic => {
+                let reused = scratch.remove(&(args[0], blocks[&id]));
+                let variable = insert(editor, inst, reused);
+                let value = editor.load(variable);
+                if uses[inst.results[0].index()] == 1 {
+                    scratch.insert((value, blocks[&id]), variable);
+                }
+                value
+            }
+            Op::Select => match editor.program.shader.types[ty] {
+                Type::Vector { .. } if editor.lanes(args[0]) > 1 => {
+                    let Some(condition) = repeated(editor, args[0]) else { return Ok(Edit::Keep) };
+                    editor.select(condition, args[1], args[2])
+                }
+                Type::Scalar(_) | Type::Vector { .. } | Type::Pointer { .. } => return Ok(Edit::Keep),
+                _ if editor.program.computed.values().any(|&function| function == editor.id) => return Ok(Edit::Keep),
+                _ => editor.choose(args[0], [args[1], args[2]]),
+            },
+            _ => return Ok(Edit::Keep),
+        }))
+    })
+}
+
+/// Whether a value is a long run of zeros, which the target could only list.
+fn is_filled(editor: &Editor, value: Value) -> bool {
+    fn is_long(editor: &Editor, ty: TypeId, budget: &mut u32) -> bool {
+        *budget = budget.saturating_sub(1);
+        let mut parts = (0..editor.program.part_count(ty)).map_while(|at| editor.program.aggregate_part(ty, at));
+        *budget == 0 || editor.loops_over(ty) || parts.any(|part| is_long(editor, part, budget))
+    }
+    matches!(editor.language(), Language::Glsl | Language::Hlsl)
+        && editor.is_zero(value)
+        && is_long(editor, editor.ty(value), &mut 64)
+}
+
+fn fill(editor: &mut Editor, store: &Inst, pointer: Value, zero: Value) -> Result<()> {
+    if !is_filled(editor, zero) {
+        editor.effect(store.op.clone(), &[pointer, zero]);
+        return Ok(());
+    }
+    editor.each_part(editor.ty(zero), |editor, index| {
+        let part = editor.extract_at(zero, index);
+        let pointer = editor.access(pointer, &[index], editor.ty(part));
+        fill(editor, store, pointer, part)
+    })
+}
+
+/// The one bool that a vector was made of. Before SPIR-V 1.4 that is how a scalar chose between vectors.
+fn repeated(editor: &Editor, vector: Value) -> Option<Value> {
+    let parts = &editor.function.source(vector).filter(|inst| inst.op == Op::Construct)?.args;
+    (*editor.shape(parts[0]) == Type::Scalar(Scalar::BOOL) && parts.iter().all(|&part| part == parts[0]))
+        .then(|| parts[0])
+}
+
+fn shuffle(editor: &mut Editor, ty: TypeId, args: &[Value], components: &[Option<u8>]) -> Value {
+    let first = editor.lanes(args[0]) as u8;
+    let locate = |component: &Option<u8>| match component.unwrap_or(0) {
+        component if component < first => (args[0], component),
+        component => (args[1], component - first),
+    };
+    let located: Vec<_> = components.iter().map(locate).collect();
+    let run = |run: &[(Value, u8)]| editor.swizzle(run[0].0, &run.iter().map(|it| it.1).collect::<Vec<_>>());
+    let parts: Vec<_> = located.chunk_by(|left, right| left.0 == right.0).map(run).collect();
+    editor.construct(ty, &parts)
+}
+
+fn recast(editor: &mut Editor, value: Value, ty: TypeId) -> Result<Value> {
+    if editor.ty(value) == ty {
+        return Ok(value);
+    }
+    if !editor.program.is_aggregate(ty) {
+        if editor.program.pointee(ty).is_none() {
+            return Ok(editor.bitcast(value, ty));
+        }
+        let address = editor.program.numeric(Scalar::U64, 1);
+        let address = editor.emit(Op::PointerToInt, address, &[value]);
+        return Ok(editor.emit(Op::IntToPointer, ty, &[address]));
+    }
+    editor.assemble(ty, |editor, index| {
+        let part = editor.extract_at(value, index);
+        let ty = editor.program.part(ty, editor.bits(index).unwrap_or(0) as u32);
+        recast(editor, part, ty)
+    })
+}
+
+/// Whether the parts of a small composite are at hand, so that it is best made anew.
+fn is_rebuilt(editor: &Editor, value: Value) -> bool {
+    let count = editor.program.part_count(editor.ty(value));
+    let is_listed = |inst: &Inst| inst.op == Op::Construct && inst.args.len() as u32 == count;
+    let is_at_hand =
+        editor.function.as_constant(value).is_some() || editor.function.source(value).is_some_and(is_listed);
+    is_at_hand && (1..=16).contains(&count) && !editor.loops_over(editor.ty(value))
+}
+
+fn rebuild(editor: &mut Editor, value: Value, path: &[u32], part: Value) -> Value {
+    let [first, rest @ ..] = path else { return part };
+    if !rest.is_empty()
+        && editor.loops_over(editor.program.aggregate_part(editor.ty(value), *first).unwrap_or(editor.ty(value)))
+    {
+        let variable = copy(editor, value);
+        let indices: Vec<_> = path.iter().map(|&index| editor.uint(index)).collect();
+        let pointer = editor.access(variable, &indices, editor.ty(part));
+        editor.store(pointer, part);
+        return editor.load(variable);
+    }
+    let mut parts = editor.parts(value);
+    parts[*first as usize] = rebuild(editor, parts[*first as usize], rest, part);
+    editor.emit(Op::Construct, editor.ty(value), &parts)
+}
+
+fn copy(editor: &mut Editor, value: Value) -> Value {
+    let variable = editor.variable(editor.ty(value), None);
+    editor.store(variable, value);
+    variable
+}
+
+/// A variable that holds the result of an insertion.
+fn insert(editor: &mut Editor, inst: &Inst, reused: Option<Value>) -> Value {
+    let variable = reused.unwrap_or_else(|| copy(editor, inst.args[0]));
+    let indices = match &inst.op {
+        Op::Insert(path) => path.iter().map(|&index| editor.uint(index)).collect(),
+        _ => vec![inst.args[2]],
+    };
+    let pointer = editor.access(variable, &indices, editor.ty(inst.args[1]));
+    editor.store(pointer, inst.args[1]);
+    variable
+}

@@ -1,0 +1,137 @@
+//! Splits each input or output struct into a variable for each member, with its own location or built-in.
+//!
+//! Stages match by location, so nothing changes for the pipeline, and `gl_PerVertex` needs no special care.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::{ConstantValue, Global, GlobalId, Op, Shape, Space, Type, TypeId, Value, ValueDef};
+use spirkit_spirv::{BuiltIn, Decoration};
+
+use crate::edit::{Edit, Editor, each_function};
+use crate::effects::Summaries;
+use crate::program::{Program, Result, refuse};
+
+type Members = FxHashMap<GlobalId, Vec<GlobalId>>;
+
+pub fn run(program: &mut Program) -> Result<()> {
+    let mut members = Members::default();
+    let mut pending: Vec<_> = program.globals.drain(..).rev().collect();
+    while let Some(global) = pending.pop() {
+        match split(program, global) {
+            Some(parts) => {
+                pending.extend(parts.iter().rev());
+                members.insert(global, parts);
+            }
+            None => program.globals.push(global),
+        }
+    }
+    if members.is_empty() {
+        return Ok(());
+    }
+    each_function(program, |editor| {
+        editor.rewrite(|editor, _, inst| {
+            if !inst.args.iter().any(|&arg| parts(editor, &members, arg).is_some()) {
+                return Ok(Edit::Keep);
+            }
+            let (mut base, mut indices) = (inst.args[0], &inst.args[1..]);
+            Ok(match inst.op {
+                Op::Access => {
+                    while let (Some(parts), [first, rest @ ..]) = (parts(editor, &members, base), indices) {
+                        (base, indices) = (editor.global(parts[editor.bits(*first).unwrap_or(0) as usize]), rest);
+                    }
+                    let ty = editor.ty(inst.results[0]);
+                    Edit::Replace(if indices.is_empty() {
+                        base
+                    } else {
+                        editor.redo(inst, ty, &[&[base], indices].concat())
+                    })
+                }
+                Op::Load(_) => Edit::Replace(load(editor, &members, base)),
+                Op::Store(_) => {
+                    store(editor, &members, base, inst.args[1]);
+                    Edit::Remove
+                }
+                _ => return refuse("this use of a whole input or output block", inst.origin),
+            })
+        })
+    })?;
+    let summaries = Summaries::new(program);
+    let used = &summaries[program.shader.entry.function].globals;
+    let globals = &program.shader.globals;
+    program
+        .globals
+        .retain(|id| used.contains(id) || globals[*id].built_in.is_none() || globals[*id].initializer.is_some());
+    Ok(())
+}
+
+fn split(program: &mut Program, global: GlobalId) -> Option<Vec<GlobalId>> {
+    let whole = program.shader.globals[global].clone();
+    let (space @ (Space::Input | Space::Output), layout) = program.shader.pointee(whole.ty)? else { return None };
+    let layout = program.shader.layouts[layout].clone();
+    let (Shape::Struct { members, .. }, Type::Struct { members: named, .. }) =
+        (layout.shape, program.shader.types[layout.ty].clone())
+    else {
+        return None;
+    };
+    let mut location = whole.decorations.value(Decoration::Location);
+    let parts = members.into_iter().zip(named).enumerate().map(|(at, (member, named))| {
+        let mut decorations = member.decorations;
+        location = decorations.value(Decoration::Location).or(location);
+        decorations.0.extend(location.map(|location| (Decoration::Location, Some(location))));
+        decorations.0.extend(whole.decorations.0.iter().cloned());
+        location = location.map(|location| location.saturating_add(locations(program, named.ty)));
+        let initializer = whole.initializer.map(|constant| match &program.shader.constants[constant].value {
+            ConstantValue::Composite(parts) => parts[at],
+            _ => program.zero(named.ty),
+        });
+        let member_name = named.name.unwrap_or_else(|| format!("m{at}"));
+        let part = Global {
+            name: Some(whole.name.as_ref().map_or(member_name.clone(), |name| format!("{name}_{member_name}"))),
+            ty: program.shader.types.intern(Type::Pointer { space, layout: member.layout }),
+            built_in: decorations.value(Decoration::BuiltIn).map(BuiltIn),
+            initializer,
+            decorations,
+            ..whole
+        };
+        program.shader.globals.push(part)
+    });
+    Some(parts.collect())
+}
+
+/// How many locations a type takes.
+fn locations(program: &Program, ty: TypeId) -> u32 {
+    match &program.shader.types[ty] {
+        Type::Vector { scalar, size } => 1 + u32::from(scalar.bits == 64 && *size > 2),
+        Type::Matrix { scalar, columns, rows } => u32::from(*columns) << u32::from(scalar.bits == 64 && *rows > 2),
+        Type::Array { element, length, .. } => length.saturating_mul(locations(program, *element)),
+        Type::Struct { members, .. } => members.iter().fold(0, |sum, it| sum.saturating_add(locations(program, it.ty))),
+        _ => 1,
+    }
+}
+
+fn parts<'m>(editor: &Editor, members: &'m Members, pointer: Value) -> Option<&'m Vec<GlobalId>> {
+    match editor.function.values[pointer].def {
+        ValueDef::Global(global) => members.get(&global),
+        _ => None,
+    }
+}
+
+fn load(editor: &mut Editor, members: &Members, pointer: Value) -> Value {
+    let (Some(parts), Some((_, ty))) = (parts(editor, members, pointer), editor.program.pointee(editor.ty(pointer)))
+    else {
+        return editor.load(pointer);
+    };
+    let load_part = |&part| {
+        let part = editor.global(part);
+        load(editor, members, part)
+    };
+    let values: Vec<_> = parts.iter().map(load_part).collect();
+    editor.emit(Op::Construct, ty, &values)
+}
+
+fn store(editor: &mut Editor, members: &Members, pointer: Value, value: Value) {
+    let Some(parts) = parts(editor, members, pointer) else { return editor.store(pointer, value) };
+    for (&part, at) in parts.iter().zip(0..) {
+        let (part, value) = (editor.global(part), editor.extract(value, at));
+        store(editor, members, part, value);
+    }
+}

@@ -1,0 +1,403 @@
+//! Operations written in terms of others, for the targets that lack them.
+
+use spirkit_ir::{Op, Pure, Reduction, Scalar, ScalarKind, Scan, SubgroupOp, Type, TypeId, Value};
+
+use crate::edit::Editor;
+use Pure::*;
+
+type Build = fn(&mut Editor, Pure, TypeId, &[Value]) -> Value;
+
+pub fn pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Option<Value> {
+    let is_scalar = editor.lanes(args[0]) == 1;
+    let (name, build): (_, Build) = match op {
+        IAddCarry | ISubBorrow => return Some(with_carry(editor, op, ty, args)),
+        UMulExtended | SMulExtended => {
+            let (name, part) = ("multiply_high", editor.ty(args[0]));
+            let high = match op {
+                UMulExtended => editor.call_helper(name, part, args, |editor, args| multiply_high(editor, args, false)),
+                _ => editor
+                    .call_helper("multiply_high_signed", part, args, |editor, args| multiply_high(editor, args, true)),
+            };
+            let low = editor.apply(IMul, args);
+            return Some(editor.emit(Op::Construct, ty, &[low, high]));
+        }
+        Length if is_scalar => return Some(editor.apply(FAbs, args)),
+        Normalize if is_scalar => return Some(editor.apply(FSign, args)),
+        Dot if is_scalar => return Some(editor.apply(FMul, args)),
+        Distance if is_scalar => {
+            let difference = editor.apply(FSub, args);
+            return Some(editor.apply(FAbs, &[difference]));
+        }
+        Radians | Degrees => {
+            let factor = float(editor, ty, if op == Radians { 1f64.to_radians() } else { 1f64.to_degrees() });
+            return Some(editor.apply(FMul, &[args[0], factor]));
+        }
+        NClamp => {
+            let at_least = editor.apply(NMax, &args[..2]);
+            return Some(editor.apply(NMin, &[at_least, args[2]]));
+        }
+        FaceForward => ("face_forward", on_vectors),
+        Reflect => ("reflect_scalar", on_vectors),
+        Refract => ("refract_scalar", on_vectors),
+        SRem => ("remainder", remainder),
+        SMod => ("modulo", modulo),
+        FRem => ("float_remainder", float_remainder),
+        FMod => ("float_modulo", float_remainder),
+        SSign => ("integer_sign", integer_sign),
+        NMin => ("min_number", pick_number),
+        NMax => ("max_number", pick_number),
+        FOrdNotEqual => ("less_or_greater", less_or_greater),
+        FUnordEqual => ("equal_or_unordered", less_or_greater),
+        IsNan => ("is_nan", classify),
+        IsInf => ("is_infinite", classify),
+        Asinh => ("arc_sinh", inverse_hyperbolic),
+        Acosh => ("arc_cosh", inverse_hyperbolic),
+        Atanh => ("arc_tanh", inverse_hyperbolic),
+        QuantizeToF16 => ("quantize_to_half", quantize),
+        BitFieldInsert => ("insert_field", bit_field),
+        BitFieldUExtract => ("extract_field", bit_field),
+        BitFieldSExtract => ("extract_signed_field", bit_field),
+        SDot | SDotAccSat => (if op == SDot { "signed_dot" } else { "signed_dot_add" }, integer_dot),
+        UDot | UDotAccSat => (if op == UDot { "unsigned_dot" } else { "unsigned_dot_add" }, integer_dot),
+        SUDot | SUDotAccSat => (if op == SUDot { "mixed_dot" } else { "mixed_dot_add" }, integer_dot),
+        OuterProduct => ("outer_product", outer_product),
+        MatrixInverse => ("matrix_inverse", inverse),
+        PackSnorm4x8 | PackSnorm2x16 => ("pack_snorm", pack),
+        PackUnorm4x8 | PackUnorm2x16 => ("pack_unorm", pack),
+        UnpackSnorm4x8 | UnpackSnorm2x16 => ("unpack_snorm", unpack),
+        UnpackUnorm4x8 | UnpackUnorm2x16 => ("unpack_unorm", unpack),
+        _ => return None,
+    };
+    Some(editor.call_helper(name, ty, args, |editor, args| build(editor, op, ty, args)))
+}
+
+/// A float in each component, as the nearest value of the type.
+fn float(editor: &mut Editor, ty: TypeId, value: f64) -> Value {
+    let bits = match editor.program.shader.types[ty].scalar().map(|scalar| scalar.bits) {
+        Some(16) => half::f16::from_f64(value).to_bits().into(),
+        Some(32) => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    };
+    editor.splat(ty, bits)
+}
+
+fn apply_float(editor: &mut Editor, op: Pure, value: Value, constant: f64) -> Value {
+    let constant = float(editor, editor.ty(value), constant);
+    editor.apply(op, &[value, constant])
+}
+
+fn test_against(editor: &mut Editor, op: Pure, value: Value, bits: u64) -> Value {
+    let constant = editor.splat(editor.ty(value), bits);
+    editor.test(op, &[value, constant])
+}
+
+/// A scalar in each component of `like`.
+fn spread(editor: &mut Editor, scalar: Value, like: Value) -> Value {
+    let ty = editor.like(like, editor.scalar(scalar));
+    editor.construct(ty, &vec![scalar; editor.lanes(like) as usize])
+}
+
+fn one_if(editor: &mut Editor, condition: Value, ty: TypeId) -> Value {
+    let (one, zero) = (editor.splat(ty, 1), editor.splat(ty, 0));
+    editor.select(condition, one, zero)
+}
+
+fn with_carry(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let value = editor.apply(if op == IAddCarry { IAdd } else { ISub }, args);
+    let wrapped = editor.test(ULessThan, &if op == IAddCarry { [value, args[0]] } else { [args[0], args[1]] });
+    let carry = one_if(editor, wrapped, editor.ty(value));
+    editor.emit(Op::Construct, ty, &[value, carry])
+}
+
+/// Long multiplication on half-words.
+fn multiply_high(editor: &mut Editor, args: &[Value], signed: bool) -> Value {
+    let half = u64::from(editor.scalar(args[0]).bits / 2);
+    let low = |editor: &mut Editor, value| editor.apply_to(BitwiseAnd, value, (1 << half) - 1);
+    let high = |editor: &mut Editor, value| editor.apply_to(ShiftRightLogical, value, half);
+    let multiply_add = |editor: &mut Editor, a, b, carry| {
+        let product = editor.apply(IMul, &[a, b]);
+        editor.apply(IAdd, &[product, carry])
+    };
+    let [a, b] = [args[0], args[1]].map(|arg| editor.with_kind(arg, ScalarKind::Unsigned));
+    let (a_low, a_high, b_low, b_high) = (low(editor, a), high(editor, a), low(editor, b), high(editor, b));
+    let lowest = editor.apply(IMul, &[a_low, b_low]);
+    let carry = high(editor, lowest);
+    let first = multiply_add(editor, a_high, b_low, carry);
+    let carry = low(editor, first);
+    let second = multiply_add(editor, a_low, b_high, carry);
+    let (first, second) = (high(editor, first), high(editor, second));
+    let carry = editor.apply(IAdd, &[first, second]);
+    let mut result = multiply_add(editor, a_high, b_high, carry);
+    for (negative, other) in [(a, b), (b, a)].into_iter().filter(|_| signed) {
+        let sign = editor.apply_to(ShiftRightArithmetic, negative, 2 * half - 1);
+        let correction = editor.apply(BitwiseAnd, &[sign, other]);
+        result = editor.apply(ISub, &[result, correction]);
+    }
+    editor.bitcast(result, editor.ty(args[0]))
+}
+
+/// A geometric function of scalars, as that of vectors whose other component is zero.
+fn on_vectors(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let (pair, zero) = (editor.program.numeric(editor.scalar(args[0]), 2), editor.splat(ty, 0));
+    let widen = |(at, &arg)| if op == Refract && at == 2 { arg } else { editor.construct(pair, &[arg, zero]) };
+    let args: Vec<_> = args.iter().enumerate().map(widen).collect();
+    let result = editor.pure(op, pair, &args);
+    editor.extract(result, 0)
+}
+
+fn remainder(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let quotient = editor.pure(SDiv, ty, args);
+    let whole = editor.pure(IMul, ty, &[args[1], quotient]);
+    editor.pure(ISub, ty, &[args[0], whole])
+}
+
+/// The remainder, moved to the divisor's sign.
+fn modulo(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let rest = remainder(editor, op, ty, args);
+    let signs = editor.apply(BitwiseXor, &[rest, args[1]]);
+    let (differ, is_left) = (test_against(editor, SLessThan, signs, 0), test_against(editor, INotEqual, rest, 0));
+    let (is_moved, moved) = (editor.apply(LogicalAnd, &[is_left, differ]), editor.apply(IAdd, &[rest, args[1]]));
+    editor.select(is_moved, moved, rest)
+}
+
+fn float_remainder(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
+    let quotient = editor.apply(FDiv, args);
+    let quotient = editor.apply(if op == FRem { Trunc } else { Floor }, &[quotient]);
+    let whole = editor.apply(FMul, &[args[1], quotient]);
+    editor.apply(FSub, &[args[0], whole])
+}
+
+fn integer_sign(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let (least, most) = (editor.splat(ty, u64::MAX), editor.splat(ty, 1));
+    editor.pure(SClamp, ty, &[args[0], least, most])
+}
+
+fn pick_number(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
+    let picked = editor.apply(if op == NMin { FMin } else { FMax }, args);
+    [(args[1], args[0]), (args[0], args[1])].into_iter().fold(picked, |picked, (tested, other)| {
+        let is_nan = editor.test(IsNan, &[tested]);
+        editor.select(is_nan, other, picked)
+    })
+}
+
+fn less_or_greater(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
+    let (less, greater) = (editor.test(FOrdLessThan, args), editor.test(FOrdGreaterThan, args));
+    let either = editor.apply(LogicalOr, &[less, greater]);
+    if op == FOrdNotEqual { either } else { editor.apply(LogicalNot, &[either]) }
+}
+
+/// By the bits, which no compiler's assumptions about floats can optimise away.
+fn classify(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
+    let single = editor.like(args[0], Scalar::F32);
+    let value = if editor.ty(args[0]) == single { args[0] } else { editor.pure(FConvert, single, args) };
+    let bits = editor.with_kind(value, ScalarKind::Unsigned);
+    let magnitude = editor.apply_to(BitwiseAnd, bits, 0x7fff_ffff);
+    test_against(editor, if op == IsNan { UGreaterThan } else { IEqual }, magnitude, f32::INFINITY.to_bits().into())
+}
+
+fn inverse_hyperbolic(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    if op == Atanh {
+        let one = float(editor, ty, 1.0);
+        let (sum, difference) = (editor.apply(FAdd, &[one, args[0]]), editor.apply(FSub, &[one, args[0]]));
+        let ratio = editor.apply(FDiv, &[sum, difference]);
+        let logarithm = editor.apply(Log, &[ratio]);
+        return apply_float(editor, FMul, logarithm, 0.5);
+    }
+    let x = if op == Asinh { editor.apply(FAbs, args) } else { args[0] };
+    let square = editor.apply(FMul, &[x, x]);
+    let shifted = apply_float(editor, if op == Asinh { FAdd } else { FSub }, square, 1.0);
+    let root = editor.apply(Sqrt, &[shifted]);
+    let sum = editor.apply(FAdd, &[x, root]);
+    let magnitude = editor.apply(Log, &[sum]);
+    if op == Acosh {
+        return magnitude;
+    }
+    let sign = editor.apply(FSign, args);
+    editor.apply(FMul, &[sign, magnitude])
+}
+
+/// Through a half and back, with what is too small to be a normal half flushed to zero.
+fn quantize(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let (single, pair) = (editor.program.numeric(Scalar::F32, 1), editor.program.numeric(Scalar::F32, 2));
+    let (word, zero) = (editor.program.numeric(Scalar::U32, 1), editor.splat(single, 0));
+    let mut parts = editor.parts(args[0]);
+    for part in &mut parts {
+        let both = editor.construct(pair, &[*part, zero]);
+        let packed = editor.pure(PackHalf2x16, word, &[both]);
+        let exponent = editor.apply_to(BitwiseAnd, packed, 0x7c00);
+        let (is_tiny, sign) = (test_against(editor, IEqual, exponent, 0), editor.apply_to(BitwiseAnd, packed, 0x8000));
+        let flushed = editor.select(is_tiny, sign, packed);
+        let both = editor.pure(UnpackHalf2x16, pair, &[flushed]);
+        *part = editor.extract(both, 0);
+    }
+    editor.construct(ty, &parts)
+}
+
+/// A field may be empty or the whole word, where a shift by its width would not be defined.
+fn bit_field(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let (base, scalar) = (args[0], editor.scalar(args[0]));
+    let [offset, count] = [args[args.len() - 2], args[args.len() - 1]].map(|it| editor.resize(it, scalar, false));
+    let is_empty = test_against(editor, IEqual, count, 0);
+    let width = editor.splat(editor.ty(count), scalar.bits.into());
+    let unused = editor.apply(ISub, &[width, count]);
+    let (offset, unused) = (spread(editor, offset, base), spread(editor, unused, base));
+    let (value, if_empty) = if op == BitFieldInsert {
+        let ones = editor.splat(ty, u64::MAX);
+        let mask = editor.apply(ShiftRightLogical, &[ones, unused]);
+        let (mask, field) =
+            (editor.apply(ShiftLeftLogical, &[mask, offset]), editor.apply(ShiftLeftLogical, &[args[1], offset]));
+        let changed = editor.apply(BitwiseXor, &[base, field]);
+        let changed = editor.apply(BitwiseAnd, &[changed, mask]);
+        (editor.apply(BitwiseXor, &[base, changed]), base)
+    } else {
+        let above = editor.apply(ISub, &[unused, offset]);
+        let top = editor.apply(ShiftLeftLogical, &[base, above]);
+        let shift = if op == BitFieldSExtract { ShiftRightArithmetic } else { ShiftRightLogical };
+        (editor.apply(shift, &[top, unused]), editor.splat(ty, 0))
+    };
+    editor.select(is_empty, if_empty, value)
+}
+
+fn integer_dot(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let scalar = editor.program.shader.types[ty].scalar().unwrap_or(Scalar::U32);
+    let is_signed = !matches!(op, UDot | UDotAccSat);
+    let (a, b) =
+        (editor.resize(args[0], scalar, is_signed), editor.resize(args[1], scalar, matches!(op, SDot | SDotAccSat)));
+    let products = editor.apply(IMul, &[a, b]);
+    let dot =
+        editor.parts(products).into_iter().reduce(|sum, part| editor.apply(IAdd, &[sum, part])).unwrap_or(products);
+    let Some(&accumulator) = args.get(2) else { return dot };
+    let sum = editor.apply(IAdd, &[dot, accumulator]);
+    let most = editor.splat(ty, scalar.num().mask() >> u32::from(is_signed));
+    if !is_signed {
+        let wrapped = editor.test(ULessThan, &[sum, dot]);
+        return editor.select(wrapped, most, sum);
+    }
+    let (from_dot, from_accumulator) =
+        (editor.apply(BitwiseXor, &[sum, dot]), editor.apply(BitwiseXor, &[sum, accumulator]));
+    let both = editor.apply(BitwiseAnd, &[from_dot, from_accumulator]);
+    let wrapped = test_against(editor, SLessThan, both, 0);
+    let sign = editor.apply_to(ShiftRightArithmetic, dot, u64::from(scalar.bits) - 1);
+    let limit = editor.apply(BitwiseXor, &[sign, most]);
+    editor.select(wrapped, limit, sum)
+}
+
+fn outer_product(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let columns: Vec<_> =
+        editor.parts(args[1]).into_iter().map(|it| editor.apply(VectorTimesScalar, &[args[0], it])).collect();
+    editor.construct(ty, &columns)
+}
+
+/// The adjugate over the determinant.
+fn inverse(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let cells: Vec<_> = editor.parts(args[0]).into_iter().map(|column| editor.parts(column)).collect();
+    let (size, scalar, column_type) = (cells.len(), editor.scalar(args[0]), editor.program.part(ty, 0));
+    let (number, others) = (editor.program.numeric(scalar, 1), |skipped| (0..size).filter(move |&at| at != skipped));
+    let cofactor = |editor: &mut Editor, column: usize, row: usize| {
+        let part = editor.program.numeric(scalar, size as u32 - 1);
+        let cut = |at: usize| editor.construct(part, &others(row).map(|row| cells[at][row]).collect::<Vec<_>>());
+        let columns: Vec<_> = others(column).map(cut).collect();
+        let mut minor = columns[0];
+        if size > 2 {
+            let matrix = Type::Matrix { scalar, columns: size as u8 - 1, rows: size as u8 - 1 };
+            let matrix = editor.program.shader.types.intern(matrix);
+            let matrix = editor.construct(matrix, &columns);
+            minor = editor.pure(Determinant, number, &[matrix]);
+        }
+        if (column + row) % 2 == 1 { editor.apply(FNegate, &[minor]) } else { minor }
+    };
+    let adjugate_column = |column| {
+        let cofactors: Vec<_> = (0..size).map(|row| cofactor(editor, row, column)).collect();
+        editor.construct(column_type, &cofactors)
+    };
+    let columns: Vec<_> = (0..size).map(adjugate_column).collect();
+    let (adjugate, one) = (editor.construct(ty, &columns), float(editor, number, 1.0));
+    let determinant = editor.pure(Determinant, number, args);
+    let scale = editor.apply(FDiv, &[one, determinant]);
+    editor.apply(MatrixTimesScalar, &[adjugate, scale])
+}
+
+/// The bits of each of `lanes` normalised fields, and the field that stands for one.
+fn normalised(lanes: u32, is_signed: bool) -> (u32, f64) {
+    (32 / lanes, f64::from((1u32 << (32 / lanes - u32::from(is_signed))) - 1))
+}
+
+fn pack(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
+    let (is_signed, ty) = (matches!(op, PackSnorm4x8 | PackSnorm2x16), editor.ty(args[0]));
+    let (bits, scale) = normalised(editor.lanes(args[0]), is_signed);
+    let (least, most) = (float(editor, ty, if is_signed { -1.0 } else { 0.0 }), float(editor, ty, 1.0));
+    let clamped = editor.apply(FClamp, &[args[0], least, most]);
+    let scaled = apply_float(editor, FMul, clamped, scale);
+    let (rounded, words) = (editor.apply(RoundEven, &[scaled]), editor.like(args[0], Scalar::U32));
+    let fields = editor.pure(ConvertFToS, words, &[rounded]);
+    let fields = editor.apply_to(BitwiseAnd, fields, (1 << bits) - 1);
+    let parts = editor.parts(fields);
+    parts[1..].iter().zip(1..).fold(parts[0], |word, (&field, at)| {
+        let shifted = editor.apply_to(ShiftLeftLogical, field, u64::from(bits) * at);
+        editor.apply(BitwiseOr, &[word, shifted])
+    })
+}
+
+fn unpack(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let (is_signed, lanes) = (matches!(op, UnpackSnorm4x8 | UnpackSnorm2x16), editor.program.lanes(ty));
+    let (bits, scale) = normalised(lanes, is_signed);
+    let tops: Vec<_> =
+        (1..=lanes).map(|at| editor.apply_to(ShiftLeftLogical, args[0], (32 - bits * at).into())).collect();
+    let words = editor.program.numeric(editor.scalar(args[0]), lanes);
+    let tops = editor.construct(words, &tops);
+    let fields =
+        editor.apply_to(if is_signed { ShiftRightArithmetic } else { ShiftRightLogical }, tops, (32 - bits).into());
+    let fields = editor.pure(if is_signed { ConvertSToF } else { ConvertUToF }, ty, &[fields]);
+    let value = apply_float(editor, FDiv, fields, scale);
+    if is_signed { apply_float(editor, FMax, value, -1.0) } else { value }
+}
+
+pub fn subgroup(editor: &mut Editor, op: SubgroupOp, ty: TypeId, args: &[Value]) -> Option<Value> {
+    let on = |editor: &mut Editor, op, value| editor.emit(Op::Subgroup(op), editor.ty(value), &[value]);
+    let is_bool = editor.program.shader.types[ty].scalar() == Some(Scalar::BOOL);
+    Some(match op {
+        SubgroupOp::AllEqual => {
+            let first = on(editor, SubgroupOp::BroadcastFirst, args[0]);
+            let equal = match editor.scalar(first).kind {
+                ScalarKind::Bool => LogicalEqual,
+                ScalarKind::Float => FOrdEqual,
+                _ => IEqual,
+            };
+            let same = editor.test(equal, &[args[0], first]);
+            let same = if editor.lanes(same) > 1 { editor.pure(All, ty, &[same]) } else { same };
+            on(editor, SubgroupOp::All, same)
+        }
+        SubgroupOp::BallotBitExtract => {
+            let index = editor.resize(args[1], Scalar::U32, false);
+            let (word, bit) = (editor.apply_to(UDiv, index, 32), editor.apply_to(UMod, index, 32));
+            let word = editor.extract_at(args[0], word);
+            let shifted = editor.apply(ShiftRightLogical, &[word, bit]);
+            let lowest = editor.apply_to(BitwiseAnd, shifted, 1);
+            test_against(editor, INotEqual, lowest, 0)
+        }
+        // Targets that move only numbers between lanes get bools as ones and zeros.
+        _ if is_bool
+            && !args.is_empty()
+            && editor.ty(args[0]) == ty
+            && !matches!(op, SubgroupOp::QuadAll | SubgroupOp::QuadAny) =>
+        {
+            let words = editor.like(args[0], Scalar::U32);
+            let mut args = args.to_vec();
+            args[0] = one_if(editor, args[0], words);
+            let words = editor.emit(Op::Subgroup(op), words, &args);
+            test_against(editor, INotEqual, words, 0)
+        }
+        SubgroupOp::Arithmetic(reduction, Scan::Inclusive) => {
+            let combine = match reduction {
+                Reduction::IAdd => IAdd,
+                Reduction::FAdd => FAdd,
+                Reduction::IMul => IMul,
+                Reduction::FMul => FMul,
+                _ => return None,
+            };
+            let before = on(editor, SubgroupOp::Arithmetic(reduction, Scan::Exclusive), args[0]);
+            editor.apply(combine, &[before, args[0]])
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,258 @@
+//! Constants, specialisation constants among them.
+
+use rustc_hash::FxHashSet;
+use spirkit_ir::{ConstantId, ConstantValue, Scalar, ScalarKind, Symbol, Type, TypeId};
+use spirkit_spirv::limits::MAX_VALUE_SCALARS;
+
+use super::code::Code;
+use super::{Frame, Writer};
+use crate::tree::inline::Inlining;
+use crate::{Language, SetBy};
+
+/// An integer in decimal, or in hexadecimal where it looks like a mask or a hash.
+pub fn digits(scalar: Scalar, bits: u64) -> String {
+    let unused = 64 - scalar.bits;
+    match scalar.kind {
+        ScalarKind::Signed => ((bits << unused) as i64 >> unused).to_string(),
+        _ if bits >= 255 && bits.wrapping_add(1).is_power_of_two() || bits > 0xf_ffff && !bits.is_multiple_of(1000) => {
+            format!("{bits:#x}")
+        }
+        _ => bits.to_string(),
+    }
+}
+
+/// Whether a signed integer has no positive counterpart, and so no literal.
+pub fn is_least(scalar: Scalar, bits: u64) -> bool {
+    scalar.kind == ScalarKind::Signed && bits == 1 << (scalar.bits - 1)
+}
+
+/// The shortest decimal of a float that every compiler reads back exactly, if there is one.
+pub fn decimal(scalar: Scalar, bits: u64) -> Option<String> {
+    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+    match scalar.bits {
+        16 => {
+            Some(half::f16::from_bits(bits as u16)).filter(|it| it.is_finite()).map(|it| format!("{:?}", it.to_f32()))
+        }
+        // Its shortest form lies above it, which WGSL takes for an overflow.
+        32 if single.abs() == f32::MAX => Some(format!("{:?}", f64::from(single))),
+        32 => (single.is_normal() || single == 0.0).then(|| format!("{single:?}")),
+        _ => (double.is_normal() || double == 0.0).then(|| format!("{double:?}")),
+    }
+}
+
+/// The `f32` with the value of an `f16`.
+pub fn widened(bits: u64) -> u64 {
+    half::f16::from_bits(bits as u16).to_f32().to_bits().into()
+}
+
+pub fn macro_name(id: u32) -> String {
+    format!("SPEC_CONSTANT_{id}")
+}
+
+impl Writer<'_> {
+    pub fn literal(&mut self, scalar: Scalar, bits: u64) -> Code {
+        if scalar == Scalar::BOOL { (bits != 0).to_string().into() } else { self.dialect.literal(self, scalar, bits) }
+    }
+
+    /// The specialisation constants that array lengths depend on.
+    fn lengths(&self) -> FxHashSet<ConstantId> {
+        let shader = &self.program.shader;
+        let lengths = shader
+            .types
+            .iter()
+            .filter_map(|(_, ty)| if let Type::Array { symbolic, .. } = ty { *symbolic } else { None });
+        let (mut pending, mut found) = (lengths.collect::<Vec<_>>(), FxHashSet::default());
+        while let Some(constant) = pending.pop() {
+            match (&shader.constants[constant].symbol, &shader.constants[constant].value) {
+                _ if !found.insert(constant) => {}
+                (Some(Symbol::Computed { args, .. }), _) | (None, ConstantValue::Composite(args)) => {
+                    pending.extend(args)
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Declares every constant that a pipeline can set, used or not.
+    pub fn declare_parameters(&mut self) {
+        let (constants, lengths) = (&self.program.shader.constants, self.lengths());
+        let id_of = |constant: ConstantId| {
+            if let Some(Symbol::Parameter(id)) = constants[constant].symbol { Some(id) } else { None }
+        };
+        let sizing: FxHashSet<_> = lengths.iter().filter_map(|&constant| id_of(constant)).collect();
+        let mut firsts = rustc_hash::FxHashMap::default();
+        for (constant, id) in constants.handles().filter_map(|constant| Some((constant, id_of(constant)?))) {
+            let (info, first) = (&constants[constant], *firsts.entry(id).or_insert(constant));
+            if first != constant {
+                if (constants[first].ty, &constants[first].value) != (info.ty, &info.value) {
+                    self.refuse::<()>(format!("two different specialisation constants with the id {id}"));
+                }
+                self.constants.insert(constant, self.constants[&first].clone());
+                continue;
+            }
+            let name = self.names.global(&info.name.clone().unwrap_or_else(|| format!("constant_{id}")));
+            let (default, set_by) = (self.plain_constant(constant).text, self.set_by(sizing.contains(&id)));
+            let declaration = match set_by {
+                SetBy::Pipeline => self.dialect.pipeline_constant(self, id, info.ty, &name, &default),
+                SetBy::Editing => format!(
+                    "{} // Specialisation constant {id}, which sizes an array.",
+                    self.constant_declaration(info.ty, &name, &default)
+                ),
+                SetBy::Macro => {
+                    let key = macro_name(id);
+                    format!(
+                        "#ifndef {key}\n#define {key} {default}\n#endif\n{}",
+                        self.constant_declaration(info.ty, &name, &key)
+                    )
+                }
+            };
+            self.declarations.push(declaration);
+            self.constants.insert(constant, name.clone().into());
+            self.parameters.push(crate::Constant { id, name, set_by });
+        }
+    }
+
+    fn constant_declaration(&mut self, ty: TypeId, name: &str, value: &str) -> String {
+        let keyword = ["const", "static const", "constant", "const"][self.language as usize];
+        format!("{keyword} {} = {value};", self.declarator(ty, name))
+    }
+
+    pub fn constant(&mut self, constant: ConstantId) -> Code {
+        if let Some(code) = self.constants.get(&constant) {
+            return code.clone();
+        }
+        let info = &self.program.shader.constants[constant];
+        let is_listed = matches!(info.value, ConstantValue::Composite(_));
+        // A table reads better under a name. HLSL can list an aggregate only in a declaration.
+        let is_table = match self.shape(info.ty) {
+            Type::Array { .. } => self.language == Language::Hlsl || is_listed,
+            Type::Struct { .. } => self.language == Language::Hlsl && is_listed,
+            _ => false,
+        };
+        if info.symbol.is_none() && !is_table {
+            return self.plain_constant(constant);
+        }
+        let was_constant = std::mem::replace(&mut self.frame.is_constant, true);
+        let value = if info.symbol.is_some() { self.computation(constant) } else { self.plain_constant(constant) };
+        self.frame.is_constant = was_constant;
+        let code = if self.language == Language::Wgsl
+            && self.depends_on_pipeline(constant)
+            && !matches!(self.shape(info.ty), Type::Scalar(_))
+        {
+            value
+        } else {
+            let name = self.names.global(info.name.as_deref().unwrap_or(if info.symbol.is_some() {
+                "derived"
+            } else {
+                "table"
+            }));
+            let declaration = if self.language == Language::Wgsl && self.depends_on_pipeline(constant) {
+                format!("override {} = {value};", self.declarator(info.ty, &name))
+            } else {
+                self.constant_declaration(info.ty, &name, &value.text)
+            };
+            self.declarations.push(declaration);
+            name.into()
+        };
+        self.constants.insert(constant, code.clone());
+        code
+    }
+
+    fn depends_on_pipeline(&self, constant: ConstantId) -> bool {
+        let (mut pending, mut seen) = (vec![constant], FxHashSet::default());
+        while let Some(constant) = pending.pop() {
+            let info = &self.program.shader.constants[constant];
+            match (&info.symbol, &info.value) {
+                _ if !seen.insert(constant) => {}
+                (Some(Symbol::Parameter(id)), _)
+                    if self.parameters.iter().any(|it| it.id == *id && it.set_by == SetBy::Pipeline) =>
+                {
+                    return true;
+                }
+                (Some(Symbol::Computed { args, .. }), _) | (None, ConstantValue::Composite(args)) => {
+                    pending.extend(args)
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    fn computation(&mut self, constant: ConstantId) -> Code {
+        let id = self.program.computed[&constant];
+        let function = &self.program.shader.functions[id];
+        // What it is computed from is declared first and in turn, since the chain may be longer than the stack.
+        let mut needed = vec![constant];
+        let mut at = 0;
+        let mut seen = FxHashSet::default();
+        while let Some(&next) = needed.get(at) {
+            if let Some(Symbol::Computed { args, .. }) = &self.program.shader.constants[next].symbol {
+                let is_new =
+                    |arg: &&ConstantId| self.program.computed.contains_key(arg) && !self.constants.contains_key(arg);
+                needed.extend(args.iter().filter(is_new).filter(|&&arg| seen.insert(arg)));
+            }
+            at += 1;
+        }
+        needed[1..].sort();
+        needed[1..].iter().for_each(|&arg| drop(self.constant(arg)));
+
+        let frame = Frame::new(self.program, id, Inlining::everything(function), true);
+        let outer = std::mem::replace(&mut self.frame, frame);
+        let code = match function.blocks[function.body].terminator.values() {
+            &[value] if function.locals.is_empty() => self.initializer(value),
+            _ => self.refuse("this operation on specialisation constants"),
+        };
+        self.frame = outer;
+        code
+    }
+
+    /// A constant's value written out, as it may stand in a declaration.
+    pub fn plain_constant(&mut self, constant: ConstantId) -> Code {
+        let info = &self.program.shader.constants[constant];
+        match (&info.value, self.shape(info.ty)) {
+            (&ConstantValue::Scalar(bits), &Type::Scalar(scalar)) => self.literal(scalar, bits),
+            (ConstantValue::Composite(parts), _) => {
+                let is_plain = |part: ConstantId| self.program.shader.constants[part].symbol.is_none();
+                let plain: Vec<_> = parts.iter().map(|&part| is_plain(part)).collect();
+                let parts = parts
+                    .iter()
+                    .zip(plain)
+                    .map(|(&part, is_plain)| if is_plain { self.plain_constant(part) } else { self.constant(part) });
+                let parts = parts.collect();
+                self.construct(info.ty, parts)
+            }
+            _ => self.zero(info.ty),
+        }
+    }
+
+    pub fn zero(&mut self, ty: TypeId) -> Code {
+        if let &Type::Scalar(scalar) = self.shape(ty) {
+            return self.literal(scalar, 0);
+        }
+        if let Some(code) = self.dialect.zero(self, ty) {
+            return code;
+        }
+        let parts = match self.shape(ty) {
+            &Type::Vector { scalar, size } => vec![self.literal(scalar, 0); size.into()],
+            &Type::Array { element, length, symbolic: None } if u64::from(length) <= MAX_VALUE_SCALARS => {
+                vec![self.zero(element); length as usize]
+            }
+            Type::Struct { members, .. } => members.iter().map(|member| self.zero(member.ty)).collect(),
+            _ => return self.refuse("a zero of this type"),
+        };
+        self.construct(ty, parts)
+    }
+
+    /// A vector of one repeated scalar is written with it once, where the target allows.
+    pub fn construct(&mut self, ty: TypeId, mut parts: Vec<Code>) -> Code {
+        let is_listed = matches!(*self.shape(ty), Type::Vector { size, .. } if usize::from(size) == parts.len());
+        if is_listed && self.language != Language::Hlsl && parts.iter().all(|part| *part == parts[0]) {
+            parts.truncate(1);
+        }
+        if parts.is_empty() {
+            parts.push("0".into());
+        }
+        self.dialect.construct(self, ty, parts)
+    }
+}

@@ -1,0 +1,85 @@
+//! A translation, and what its host needs to know.
+
+use crate::{Slot, Source};
+
+/// A shader in another language.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Translation {
+    /// Its text.
+    pub source: String,
+    /// The name of its entry point.
+    pub entry: String,
+    /// The default workgroup size of a compute shader. Metal takes it from the host.
+    pub workgroup_size: [u32; 3],
+    /// What the host binds.
+    pub resources: Vec<Resource>,
+    /// The specialisation constants.
+    pub constants: Vec<Constant>,
+}
+
+/// Something that the host binds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resource {
+    /// Its name in the translation.
+    pub name: String,
+    /// What it is in the translation.
+    pub kind: ResourceKind,
+    /// Where the module has it. A combined image and sampler may give two resources with one source.
+    pub source: Option<Source>,
+    /// Where the translation has it; `None` for Vulkan's push constants.
+    pub slot: Option<Slot>,
+    /// How many descriptors it is; `None` when the pipeline decides.
+    pub count: Option<u32>,
+    /// In OpenGL, for a texture that the module keeps apart from its sampler, where the module has the sampler.
+    pub sampler: Option<Source>,
+}
+
+/// The kinds of [`Resource`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ResourceKind {
+    /// A uniform or constant buffer, which is also what push constants become outside Vulkan.
+    UniformBuffer,
+    /// A storage buffer that may be written.
+    StorageBuffer,
+    /// A storage buffer that is only read.
+    ReadOnlyBuffer,
+    /// Vulkan's push constants.
+    PushConstants,
+    /// A sampled image or a uniform texel buffer.
+    Texture,
+    /// A storage image or a storage texel buffer.
+    StorageImage,
+    /// A sampler.
+    Sampler,
+    /// GLSL's texture with its sampler.
+    CombinedSampler,
+    /// For Metal, an array of 32-bit sizes in bytes, indexed by each buffer's own index.
+    BufferSizes,
+}
+
+/// A specialisation constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constant {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Its name in the translation.
+    pub name: String,
+    /// How it is given another value.
+    pub set_by: SetBy,
+}
+
+/// How a [`Constant`] is given another value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SetBy {
+    /// The pipeline, under the same id: a specialisation constant, a function constant or an override.
+    Pipeline,
+    /// Defining the macro `SPEC_CONSTANT_<id>`.
+    Macro,
+    /// Editing the text. WGSL cannot size every array by an override.
+    Editing,
+}

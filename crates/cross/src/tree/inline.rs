@@ -1,0 +1,302 @@
+//! Decides which values are written inside the expressions that use them. Nothing else moves a computation.
+//!
+//! Each value has a deadline: the next instruction that may write what it reads, or what the values inlined into it
+//! read. It is inlined if every use comes by then, and it is used once or is as cheap as a name. A value with a side
+//! effect, or that depends on which invocations run together, is *fragile*: it stays in its block, ahead of the next
+//! construct or memory access, and out of the operands that `&&`, `||` and `?:` may skip.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::{
+    AtomicOp, BlockId, CooperativeOp, Function, ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Value, ValueDef,
+};
+
+use crate::Language;
+use crate::effects::{Effects, Region, Summaries};
+use crate::program::{Program, derives_reference};
+
+/// The most operations in one expression.
+const LONGEST: u32 = 20;
+/// The most loads in an expression that is written out at each of its uses.
+const CHEAP: u32 = 2;
+
+pub struct Inlining {
+    /// By instruction.
+    inline: Vec<bool>,
+    /// By value.
+    facts: Vec<Facts>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    uses: u32,
+    last_use: u32,
+    /// The last loop that uses it without defining it.
+    used_in_loop: Option<InstId>,
+    /// Whether a use is in another block, or may be skipped.
+    is_used_conditionally: bool,
+    /// Whether a use is other than as part of an aggregate.
+    is_used_alone: bool,
+    block: Option<BlockId>,
+    loop_depth: usize,
+    /// These are of a value that is inlined.
+    deadline: u32,
+    size: u32,
+    cost: u32,
+    is_fragile: bool,
+}
+
+impl Inlining {
+    pub fn new(program: &Program, summaries: &Summaries, function: &Function) -> Self {
+        let facts = vec![Facts::default(); function.values.len()];
+        let inlining = Inlining { inline: vec![false; function.insts.len()], facts };
+        let mut pass = Pass {
+            program,
+            summaries,
+            function,
+            inlining,
+            timeline: Timeline::default(),
+            loops: Vec::new(),
+            candidates: Vec::new(),
+        };
+        pass.scan(function.body);
+        for candidate in std::mem::take(&mut pass.candidates) {
+            pass.decide(candidate);
+        }
+        pass.inlining
+    }
+
+    /// For a function that must be one expression.
+    pub fn everything(function: &Function) -> Self {
+        Inlining { inline: vec![true; function.insts.len()], facts: vec![Facts::default(); function.values.len()] }
+    }
+
+    pub fn is_inline(&self, inst: InstId) -> bool {
+        self.inline[inst.index()]
+    }
+
+    /// The instruction that is written in a value's place.
+    pub fn inlined(&self, function: &Function, value: Value) -> Option<InstId> {
+        match function.values[value].def {
+            ValueDef::Result(inst) if self.is_inline(inst) => Some(inst),
+            _ => None,
+        }
+    }
+
+    pub fn is_used(&self, value: Value) -> bool {
+        self.facts[value.index()].uses > 0
+    }
+
+    pub fn is_fragile(&self, value: Value) -> bool {
+        self.facts[value.index()].is_fragile
+    }
+}
+
+/// What an instruction is computed from. For a conditional expression, that includes what its arms give.
+pub fn operands(function: &Function, inst: InstId) -> Vec<Value> {
+    let inst = &function.insts[inst];
+    let arms = inst.op.blocks().flat_map(|arm| function.blocks[arm].terminator.values());
+    inst.args.iter().chain(arms).copied().collect()
+}
+
+/// Whether the target has no expression for an instruction, which then may write an operand more than once.
+pub fn is_statement(language: Language, inst: &Inst) -> bool {
+    match (&inst.op, language) {
+        (Op::Atomic { .. } | Op::ArrayLength, Language::Hlsl) => true,
+        (Op::Image(image), Language::Hlsl) => {
+            matches!(image.kind, ImageOpKind::QuerySize | ImageOpKind::QueryLevels | ImageOpKind::QuerySamples)
+        }
+        (Op::Atomic { op: AtomicOp::CompareExchange, .. }, Language::Msl | Language::Wgsl) => true,
+        (Op::Cooperative(CooperativeOp::Load { .. }), _) => true,
+        _ => false,
+    }
+}
+
+/// Whether a printer may write an operand more than once.
+fn is_repeated(language: Language, inst: &Inst, at: usize) -> bool {
+    match &inst.op {
+        Op::Image(image) => {
+            let is_split = matches!(language, Language::Msl | Language::Wgsl)
+                || image.kind == ImageOpKind::Sample { projective: true };
+            is_split && (image.position(ImageOperand::Coordinate) == Some(at) || image.kind == ImageOpKind::QuerySize)
+        }
+        _ => language != Language::Hlsl && is_statement(language, inst),
+    }
+}
+
+/// Where things happen, counted through the function in the order of its text.
+#[derive(Default)]
+struct Timeline {
+    now: u32,
+    /// The writes of exactly each region.
+    writes: FxHashMap<Region, Vec<u32>>,
+    /// The writes of parts of each union.
+    inner_writes: FxHashMap<Region, Vec<u32>>,
+    /// Constructs and memory accesses.
+    events: Vec<u32>,
+    constructs: Vec<u32>,
+    loop_ends: FxHashMap<InstId, u32>,
+}
+
+fn first_after(times: Option<&Vec<u32>>, time: u32) -> u32 {
+    times.and_then(|times| times.get(times.partition_point(|&other| other <= time))).copied().unwrap_or(u32::MAX)
+}
+
+impl Timeline {
+    fn next_write(&self, region: Region, time: u32) -> u32 {
+        let around = region.within().iter().chain([&region]).map(|region| self.writes.get(region));
+        around.chain([self.inner_writes.get(&region)]).map(|times| first_after(times, time)).min().unwrap_or(u32::MAX)
+    }
+}
+
+struct Candidate {
+    inst: InstId,
+    time: u32,
+    effects: Effects,
+    /// Those that are not references or parts of a conditional expression.
+    inputs: Vec<Value>,
+}
+
+struct Pass<'a> {
+    program: &'a Program,
+    summaries: &'a Summaries,
+    function: &'a Function,
+    inlining: Inlining,
+    timeline: Timeline,
+    loops: Vec<InstId>,
+    candidates: Vec<Candidate>,
+}
+
+impl Pass<'_> {
+    fn scan(&mut self, block: BlockId) {
+        let (function, language) = (self.function, self.program.options.language);
+        for &id in &function.blocks[block].insts {
+            let inst = &function.insts[id];
+            if derives_reference(&inst.op) {
+                self.inlining.inline[id.index()] = true;
+                continue;
+            }
+            self.timeline.now += 1;
+            let (time, mut effects) = (self.timeline.now, self.summaries.of(self.program, function, inst));
+            let is_construct = inst.op.blocks().next().is_some() && inst.results.is_empty();
+            if !is_construct {
+                for &inner in inst.op.blocks().flat_map(|arm| &function.blocks[arm].insts) {
+                    self.inlining.inline[inner.index()] = true;
+                    effects.reads.extend(self.summaries.of(self.program, function, &function.insts[inner]).reads);
+                }
+            }
+            let may_skip = matches!(inst.op, Op::If { .. } | Op::Select | Op::Pure(Pure::LogicalAnd | Pure::LogicalOr));
+            let is_aggregate =
+                inst.op == Op::Construct && self.program.is_aggregate(function.values[inst.results[0]].ty);
+            let mut inputs = Vec::new();
+            for (at, operand) in operands(function, id).into_iter().enumerate() {
+                for input in self.record_use(operand, block) {
+                    let facts = &mut self.inlining.facts[input.index()];
+                    facts.uses += u32::from(is_repeated(language, inst, at));
+                    facts.is_used_conditionally |= may_skip && at > 0;
+                    facts.is_used_alone |= !is_aggregate;
+                    inputs.push(input);
+                }
+            }
+            self.record_effects(&effects, is_construct);
+            if is_construct {
+                self.scan_construct(id);
+            } else if let Some(result) = inst.results.first() {
+                let facts = &mut self.inlining.facts[result.index()];
+                (facts.block, facts.loop_depth) = (Some(block), self.loops.len());
+                self.candidates.push(Candidate { inst: id, time, effects, inputs });
+            }
+        }
+        self.timeline.now += 1;
+        for &value in function.blocks[block].terminator.values() {
+            for input in self.record_use(value, block) {
+                self.inlining.facts[input.index()].is_used_alone = true;
+            }
+        }
+    }
+
+    fn scan_construct(&mut self, id: InstId) {
+        let op = &self.function.insts[id].op;
+        let is_loop = matches!(op, Op::Loop { .. });
+        self.loops.extend(is_loop.then_some(id));
+        op.blocks().for_each(|block| self.scan(block));
+        if is_loop {
+            self.loops.pop();
+            self.timeline.loop_ends.insert(id, self.timeline.now);
+        }
+    }
+
+    fn record_effects(&mut self, effects: &Effects, is_construct: bool) {
+        let timeline = &mut self.timeline;
+        for &region in &effects.writes {
+            timeline.writes.entry(region).or_default().push(timeline.now);
+            region
+                .within()
+                .iter()
+                .for_each(|&union| timeline.inner_writes.entry(union).or_default().push(timeline.now));
+        }
+        let touches_memory = !effects.writes.is_empty() || effects.reads.iter().any(|&region| region != Region::Fixed);
+        timeline.events.extend((is_construct || touches_memory).then_some(timeline.now));
+        timeline.constructs.extend(is_construct.then_some(timeline.now));
+    }
+
+    /// Notes a use of each value that an operand is made of, and gives those.
+    fn record_use(&mut self, operand: Value, block: BlockId) -> Vec<Value> {
+        let (mut pending, mut inputs) = (vec![operand], Vec::new());
+        while let Some(value) = pending.pop() {
+            if let Some(inst) = self.inlining.inlined(self.function, value) {
+                pending.extend(operands(self.function, inst));
+                continue;
+            }
+            let facts = &mut self.inlining.facts[value.index()];
+            facts.uses += 1;
+            facts.last_use = self.timeline.now;
+            facts.used_in_loop = self.loops.get(facts.loop_depth).copied().or(facts.used_in_loop);
+            facts.is_used_conditionally |= facts.block != Some(block);
+            inputs.push(value);
+        }
+        inputs
+    }
+
+    fn decide(&mut self, Candidate { inst: id, time, effects, inputs }: Candidate) {
+        let (inst, timeline, language) = (&self.function.insts[id], &self.timeline, self.program.options.language);
+        let (result, mut facts) =
+            (&self.function.values[inst.results[0]], self.inlining.facts[inst.results[0].index()]);
+        let inlined = inputs.iter().filter(|&&input| self.inlining.inlined(self.function, input).is_some());
+        let inlined: Vec<_> = inlined.map(|input| self.inlining.facts[input.index()]).collect();
+
+        let reads = effects.reads.iter().map(|&region| timeline.next_write(region, time));
+        facts.deadline = reads.chain(inlined.iter().map(|input| input.deadline)).min().unwrap_or(u32::MAX);
+        if effects.convergent {
+            facts.deadline = facts.deadline.min(first_after(Some(&timeline.constructs), time));
+        }
+        if !effects.writes.is_empty() {
+            // No access comes before the next event, so what is inlined into it can wait as long.
+            facts.deadline = first_after(Some(&timeline.events), time);
+        }
+        facts.is_fragile =
+            effects.convergent || !effects.writes.is_empty() || inlined.iter().any(|input| input.is_fragile);
+        let is_selection = matches!(inst.op, Op::Extract(_) | Op::Shuffle(_) | Op::Recast);
+        let own_cost = match (&inst.op, &effects.reads[..]) {
+            (Op::Load(_), [Region::Local(_) | Region::Param(_) | Region::Own(_) | Region::Fixed]) => 1,
+            _ if is_selection => 0,
+            _ => CHEAP + 1,
+        };
+        facts.cost = inlined.iter().fold(own_cost, |cost, input| cost.saturating_add(input.cost));
+        let own_size = if is_selection || own_cost <= CHEAP { 0 } else { 1 + inst.op.blocks().count() as u32 };
+        facts.size = inlined.iter().fold(own_size, |size, input| size.saturating_add(input.size));
+
+        let last_use = facts.used_in_loop.map_or(0, |inst| timeline.loop_ends[&inst]).max(facts.last_use);
+        let is_once = facts.uses == 1 && facts.used_in_loop.is_none();
+        let needs_initializer =
+            language == Language::Hlsl && inst.op == Op::Construct && self.program.is_aggregate(result.ty);
+        let is_inline = facts.uses > 0
+            && (is_once || facts.cost <= CHEAP)
+            && last_use <= facts.deadline
+            && facts.size <= LONGEST
+            && !(facts.is_fragile && facts.is_used_conditionally)
+            && !(needs_initializer && facts.is_used_alone)
+            && !(inst.precise || result.name.is_some() || is_statement(language, inst));
+        self.inlining.inline[id.index()] = is_inline;
+        self.inlining.facts[inst.results[0].index()] = Facts { is_fragile: facts.is_fragile && is_inline, ..facts };
+    }
+}

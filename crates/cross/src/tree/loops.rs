@@ -1,0 +1,100 @@
+//! Finds the parts of `for`, `while` and `do` loops.
+//!
+//! A leading `if (c) break` becomes the condition, and a trailing one the final test. A last assignment to a variable
+//! of the condition becomes the step, and that variable's declaration the loop's own if nothing later uses it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirkit_ir::{LocalId, Op, ValueDef};
+
+use super::{Builder, Condition, Loop, Stmt, breaks};
+
+/// Gives the variables that the list uses.
+pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {
+    let mut last_uses = FxHashMap::default();
+    for (at, stmt) in list.iter_mut().enumerate() {
+        builder.mentions(stmt, &mut |value| last_uses.extend(builder.local(value).map(|local| (local, at))));
+        for inner in stmt.lists_mut() {
+            last_uses.extend(recover(builder, inner).into_iter().map(|local| (local, at)));
+        }
+    }
+    for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
+        if let Stmt::Loop(it) = &mut stmt {
+            shape(builder, it);
+            let counter =
+                it.step.first().and_then(|step| assigned(builder, step)).filter(|local| last_uses[local] == at);
+            if it.has_simple_step(builder) && it.until.is_none() {
+                it.first = list.pop_if(|last| matches!(last, Stmt::Declare(local, Some(_)) if Some(*local) == counter));
+            }
+        }
+        list.push(stmt);
+    }
+    last_uses.into_keys().collect()
+}
+
+impl Loop {
+    fn has_simple_step(&self, builder: &Builder) -> bool {
+        self.step.iter().all(|stmt| assigned(builder, stmt).is_some())
+    }
+}
+
+/// The variable that a statement assigns to.
+fn assigned(builder: &Builder, stmt: &Stmt) -> Option<LocalId> {
+    let Stmt::Do(inst) = stmt else { return None };
+    let inst = &builder.function.insts[*inst];
+    matches!(inst.op, Op::Store(_)).then(|| builder.local(inst.args[0]))?
+}
+
+fn exit_test(stmt: Option<&Stmt>) -> Option<Condition> {
+    match stmt? {
+        Stmt::If(condition, then, otherwise) if matches!(then[..], [Stmt::Break]) && otherwise.is_empty() => {
+            Some(*condition)
+        }
+        _ => None,
+    }
+}
+
+fn continues(list: &[Stmt]) -> bool {
+    list.iter().any(|stmt| match stmt {
+        Stmt::Loop(_) => false,
+        _ => matches!(stmt, Stmt::Continue) || stmt.lists().into_iter().any(|list| continues(list)),
+    })
+}
+
+/// Whether the last statement of a list could stand outside it.
+fn last_is_free(builder: &Builder, list: &[Stmt]) -> bool {
+    let declared = list.iter().filter_map(|stmt| match stmt {
+        Stmt::Do(inst) => Some(ValueDef::Result(*inst)),
+        Stmt::Declare(local, _) => Some(ValueDef::Local(*local)),
+        _ => None,
+    });
+    let (declared, mut is_free) = (declared.collect::<FxHashSet<_>>(), true);
+    if let Some(last) = list.last() {
+        builder.mentions(last, &mut |value| is_free &= !declared.contains(&builder.function.values[value].def));
+    }
+    is_free
+}
+
+fn shape(builder: &Builder, it: &mut Loop) {
+    if let Some(test) = exit_test(it.step.last()).filter(|_| !breaks(&it.step[..it.step.len() - 1])) {
+        it.step.pop();
+        it.until = Some(test);
+    }
+    if it.until.is_some() || !it.has_simple_step(builder) {
+        return;
+    }
+    let is_free = |body: &[Stmt], step: &[Stmt]| step.is_empty() && !continues(body) && last_is_free(builder, body);
+    let Some(test) = exit_test(it.body.first()) else {
+        it.until = exit_test(it.body.last()).filter(|_| is_free(&it.body, &it.step));
+        it.body.truncate(it.body.len() - usize::from(it.until.is_some()));
+        return;
+    };
+    it.body.remove(0);
+    it.condition = Some(!test);
+    if let Some(counter) = it.body.last().and_then(|last| assigned(builder, last)).filter(|_| it.body.len() > 1) {
+        let mut is_tested = false;
+        builder.leaves(test.value, &mut |value| is_tested |= builder.local(value) == Some(counter));
+        if is_tested && is_free(&it.body, &it.step) {
+            it.step.extend(it.body.pop());
+        }
+    }
+}
