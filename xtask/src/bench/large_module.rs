@@ -11,10 +11,11 @@ OpName %main "main"
 OpName %data "data"
 "#;
 
+/// They are all different, because SPIRV-Tools takes quadratic time over equal ones, which would flatter us.
 const NAMES: &str = r#"OpName %f@ "step@(f1;u1;"
-OpName %sum@ "sum"
-OpName %i@ "i"
-OpName %x@ "x"
+OpName %sum@ "sum@"
+OpName %i@ "i@"
+OpName %x@ "x@"
 "#;
 
 const DECORATIONS: &str = "OpDecorate %product@ NoContraction\n";

@@ -16,8 +16,8 @@ pub fn code_fence(text: &[u8], _: Dialect) -> Found {
     fences.dedup_by(|later, earlier| *later == *earlier + 3);
     let block = |pair: &[usize]| {
         let is_language = |byte: &u8| byte.is_ascii_alphanumeric() || b"`~-+".contains(byte);
-        let (opening, end) = (pair[0] + span_of(&text[pair[0]..], is_language), pair.get(1).copied());
-        opening.min(end.unwrap_or(opening))..end.unwrap_or(text.len())
+        let end = pair.get(1).copied().unwrap_or(text.len());
+        pair[0] + span_of(&text[pair[0]..end], is_language)..end
     };
     let holds_module = |block: &[u8]| contains(block, "MemoryModel") || hex_dump::start(block).is_some();
     let mut modules = fences.chunks(2).map(block).filter(|block| holds_module(&text[block.clone()]));
