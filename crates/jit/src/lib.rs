@@ -64,19 +64,19 @@ impl Jit {
 
     /// Compiles now what a dispatch with these bindings would.
     pub fn compile(&self, bindings: &Bindings) -> Result<(), Diagnostic> {
-        self.program(bindings).map(drop)
+        self.program(bindings, 0).map(drop)
     }
 
     pub fn emit(&self, bindings: &Bindings, stage: Stage) -> Result<String, Diagnostic> {
-        self.pipeline(&self.interface.variant(bindings)).emit(stage).map_err(|diagnostic| *diagnostic)
+        self.pipeline(&self.interface.variant(bindings, 0)).emit(stage).map_err(|diagnostic| *diagnostic)
     }
 
     fn pipeline<'a>(&'a self, variant: &'a Variant) -> Pipeline<'a> {
         Pipeline { shader: &self.shader, variant, subgroup_size: self.options.subgroup_size }
     }
 
-    fn program(&self, bindings: &Bindings) -> Result<Arc<Program>, Diagnostic> {
-        let variant = self.interface.variant(bindings);
+    fn program(&self, bindings: &Bindings, group_end: u64) -> Result<Arc<Program>, Diagnostic> {
+        let variant = self.interface.variant(bindings, group_end);
         let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(program) = programs.iter().rfind(|program| program.variant == variant) {
             return Ok(program.clone());
@@ -92,6 +92,8 @@ impl Jit {
 
 impl Kernel for Jit {
     fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
-        self.program(dispatch.bindings)?.run(dispatch)
+        let ends =
+            dispatch.base_group.iter().zip(dispatch.groups).map(|(&base, count)| u64::from(base) + u64::from(count));
+        self.program(dispatch.bindings, ends.max().unwrap_or(0))?.run(dispatch)
     }
 }

@@ -22,6 +22,7 @@ pub enum Slot {
     },
 }
 
+const USUAL_LAST_GROUP: u32 = (1 << 20) - 1;
 pub const RECORD_BYTES: u32 = (LOOK_WORD + 1) * 4;
 pub const LOOK_WORD: u32 = ImageRecord::WORDS as u32;
 
@@ -94,8 +95,11 @@ impl Interface {
         Self(reach)
     }
 
-    pub fn variant(&self, bindings: &Bindings) -> Variant {
-        let mut variant = Variant { arrays: Vec::with_capacity(self.0.len()), looks: vec![Look::NULL] };
+    /// `group_end` is past every workgroup id of the dispatch, along any axis.
+    pub fn variant(&self, bindings: &Bindings, group_end: u64) -> Variant {
+        // A packed gang's last lanes may lie up to a gang beyond the end.
+        let last_group = if group_end + 64 <= USUAL_LAST_GROUP.into() { USUAL_LAST_GROUP } else { u32::MAX };
+        let mut variant = Variant { last_group, arrays: Vec::with_capacity(self.0.len()), looks: vec![Look::NULL] };
         for (&binding, &reach) in &self.0 {
             let count = reach.min(bindings.array(binding).len() as u32).max(1);
             let mut looks = Vec::new();
@@ -114,6 +118,8 @@ impl Interface {
 /// Bindings with equal variants run the same code.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Variant {
+    /// A bound on workgroup ids. The usual one keeps global ids below 2^31, where unsigned operations are cheaper.
+    pub last_group: u32,
     /// Sorted by binding.
     pub arrays: Vec<BoundArray>,
     /// Starts with [`Look::NULL`].

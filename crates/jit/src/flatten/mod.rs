@@ -59,7 +59,10 @@ pub fn flatten(shader: &Shader, variant: &Variant, subgroup_size: u32) -> Result
         shader,
         variant,
         subgroup_size,
-        builder: Builder::new(Tables { last_index, ..Tables::default() }, expected_values),
+        builder: Builder::new(
+            Tables { last_index, last_group: variant.last_group, ..Tables::default() },
+            expected_values,
+        ),
         shapes: Shapes::default(),
         globals: Globals::default(),
         tables: tables::ConstantTables::find(shader),

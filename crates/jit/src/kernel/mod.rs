@@ -52,6 +52,8 @@ pub struct Tables {
     pub slots: Slots,
     /// The bound of [`Input::LocalIndex`].
     pub last_index: u32,
+    /// The bound of [`Input::Group`].
+    pub last_group: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -10,6 +10,7 @@ pub fn bound(kernel: &Kernel, node: &Node) -> u32 {
     let bound = match node.op {
         Op::Const(bits) => Some(bits),
         Op::Input(Input::LocalIndex) => Some(kernel.tables.last_index),
+        Op::Input(Input::Group(_)) => Some(kernel.tables.last_group),
         Op::Input(Input::Lane) => Some(63),
         Op::Size => Some(SIGNED_MAX),
         Op::Prim(Prim::FConvert(Num::F16), _) => Some(0xffff),

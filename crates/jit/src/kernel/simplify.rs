@@ -140,6 +140,7 @@ impl Builder {
                 None => None,
             }
             .or_else(|| self.simplify_integer(prim, a, b)),
+            (Num::F32, &[high, scale, low]) => self.simplify_unsigned_conversion(high, scale, low),
             (Num::F32, &[a, b]) => {
                 let constant = f32::from_bits(self.kernel.constant(b)?);
                 let is_power_of_two = constant.is_normal() && constant.to_bits() << 9 == 0;
@@ -156,6 +157,19 @@ impl Builder {
         }
     }
 
+    /// An unsigned integer becomes a float as `high * 65536 + low`. One known to be small enough converts directly.
+    fn simplify_unsigned_conversion(&mut self, high: Value, scale: Value, low: Value) -> Option<Value> {
+        let (kernel, convert) = (&self.kernel, Op::Prim(Prim::IntToFloat(Num::F32), Num::I32));
+        let converted = |float: Value| (kernel.nodes[float].op == convert).then(|| kernel.nodes[float].args[0]);
+        let low_half = converted(low).filter(|_| kernel.constant(scale) == Some(65536f32.to_bits()))?;
+        if kernel.constant(high) == Some(0) {
+            return Some(low);
+        }
+        let (whole, shift) = kernel.with_constant(converted(high)?, Prim::UShr)?;
+        let splits = shift == 16 && kernel.with_constant(low_half, Prim::And) == Some((whole, 0xffff));
+        (splits && kernel.is_non_negative(whole)).then(|| self.emit(convert, smallvec![whole]))
+    }
+
     fn simplify_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
         if let Some(bits) = self.kernel.constant(condition) {
             return Some(if bits != 0 { a } else { b });
@@ -168,6 +182,8 @@ impl Builder {
             (Some(u32::MAX), Some(0)) => Some(condition),
             (Some(0), Some(u32::MAX)) => Some(self.not(condition)),
             _ if b == condition => Some(self.int(Prim::And, condition, a)),
+            _ if self.kernel.negated(b) == Some(condition) => Some(self.int(Prim::Or, b, a)),
+            _ if self.kernel.negated(a) == Some(condition) => Some(self.int(Prim::And, a, b)),
             _ if a == condition => Some(self.int(Prim::Or, condition, b)),
             _ => None,
         }
@@ -220,6 +236,10 @@ impl Builder {
         Some(match prim {
             And | Or | UMin | UMax | SMin | SMax if a == b => a,
             Sub | Xor | ULt | SLt if a == b => self.word(0),
+            And | Or if let (Some(a), Some(b)) = (kernel.negated(a), kernel.negated(b)) => {
+                let dual = self.int(if prim == And { Or } else { And }, a, b);
+                self.not(dual)
+            }
             Eq if a == b => self.word(!0),
             Shl | UShr | SShr if kernel.constant(a) == Some(0) => a,
             SShr if kernel.is_non_negative(a) => self.int(UShr, a, b),

@@ -23,6 +23,8 @@ pub struct Builder {
     dominating: Vec<bool>,
     region: u32,
     cold: bool,
+    /// The part of the gang that instructions are being made for.
+    pub part: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -116,6 +118,7 @@ impl Builder {
             dominating: vec![true],
             region: 0,
             cold: false,
+            part: 0,
         };
         (0..=FRAME.index()).for_each(|_| _ = builder.given(Class::Scalar, Source::Fixed));
         builder
@@ -125,18 +128,19 @@ impl Builder {
         self.function.insts = std::mem::take(&mut self.levels[0].insts);
         self.function.frame_bytes = frame_bytes;
         super::prune::prune(&mut self.function);
+        super::order::order_by_part(&mut self.function);
         self.function
     }
 
     fn given(&mut self, class: Class, source: Source) -> Reg {
         self.facts.push(Facts { definition: None, level: 0, region: 0 });
-        self.function.regs.push(RegInfo { class, source })
+        self.function.regs.push(RegInfo { class, source, part: 0 })
     }
 
     fn computed(&mut self, class: Class, definition: Option<Inst>, level: u32) -> Reg {
         let region = self.levels.get(level as usize + 1).map_or(self.region, |inner| inner.entered_from);
         self.facts.push(Facts { definition, level, region });
-        self.function.regs.push(RegInfo { class, source: Source::Computed })
+        self.function.regs.push(RegInfo { class, source: Source::Computed, part: self.part })
     }
 
     fn level(&self) -> u32 {

@@ -5,6 +5,7 @@
 //! instructions lie between its header's label and its [`Op::EndLoop`]. A mask is a vector of zeros and all-ones.
 
 mod builder;
+mod order;
 mod print;
 mod prune;
 mod simplify;
@@ -49,6 +50,8 @@ pub enum Class {
 pub struct RegInfo {
     pub class: Class,
     pub source: Source,
+    /// The part of the gang that it was made for: a hint for ordering.
+    pub part: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -225,8 +225,17 @@ impl Vectorizer<'_> {
         }
         let targets = self.flow.targets[&address(block)].clone();
         let (mask, waiting, mut skipped) = (self.mask.clone(), self.flow.snapshot(&targets), self.b.merge());
-        self.b.go(Some(test.inverse()), &mut skipped, &[]);
-        let region = self.b.enter(false);
+        let mut entered = self.b.merge();
+        if self.lone_jump(block, 0).is_some() {
+            self.b.go(Some(test), &mut entered, &[]);
+            self.b.go(None, &mut skipped, &[]);
+        } else {
+            self.b.go(Some(test.inverse()), &mut skipped, &[]);
+            self.b.go(None, &mut entered, &[]);
+        }
+        // Recording an arrival is taken once, where the block around it may run many times.
+        let region = self.b.enter(self.lone_jump(block, 0).is_some());
+        self.b.start(entered, 0);
         self.block(block);
         self.b.leave(region);
         self.b.start(skipped, 0);

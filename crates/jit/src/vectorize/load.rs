@@ -86,7 +86,8 @@ impl Vectorizer<'_> {
     }
 
     fn by_part(&mut self, place: &Place, mut load: impl FnMut(&mut Self, usize) -> Vec<Reg>) -> Vec<Reg> {
-        let parts: Vec<Vec<Reg>> = (0..self.mask.len()).map(|part| load(self, part)).collect();
+        let parts: Vec<Vec<Reg>> =
+            (0..self.mask.len()).map(|part| self.in_part(part, |this| load(this, part))).collect();
         (0..place.words()).flat_map(|word| parts.iter().map(move |words| words[word])).collect()
     }
 
@@ -101,6 +102,9 @@ impl Vectorizer<'_> {
         let first = origin.plus(low as i32);
         if place.bytes <= 2 && place.step(part) == Some(place.bytes.into()) {
             return vec![self.b.load(Load::Widened(place.bytes as u8), first)];
+        }
+        if place.step(part) == Some(4) && place.bytes >= 4 {
+            return (0..place.words() as i32).map(|word| self.b.load(Load::Vector, first.plus(4 * word))).collect();
         }
         let reach = (high - low) as u32 + 4 * place.words() as u32;
         if low == high || reach > 2 * VECTOR_BYTES || constants.iter().any(|at| (at - low) % 4 != 0) {

@@ -112,8 +112,15 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
 }
 
 impl Vectorizer<'_> {
+    fn in_part<T>(&mut self, part: usize, make: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.b.part, part as u8);
+        let made = make(self);
+        self.b.part = outer;
+        made
+    }
+
     fn each_part(&mut self, mut make: impl FnMut(&mut Self, usize) -> Reg) -> Parts {
-        (0..self.gang.parts as usize).map(|part| make(self, part)).collect()
+        (0..self.gang.parts as usize).map(|part| self.in_part(part, |this| make(this, part))).collect()
     }
 
     fn in_every_part(&self, reg: Reg) -> Parts {

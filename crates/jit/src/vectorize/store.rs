@@ -48,6 +48,7 @@ impl Vectorizer<'_> {
                 let halves = self.narrowed(word);
                 self.b.store(Store::LowHalf, addresses[0], halves);
             }
+            _ if self.b.known_fill(self.mask[part]) == Some(0) => {}
             (4, &[mut word]) if is_dense => {
                 if place.is_owned {
                     let old = self.b.load(Load::Vector, addresses[0]);
