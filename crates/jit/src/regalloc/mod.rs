@@ -4,6 +4,7 @@
 //! spill slot, or is a constant. The first edge to a block decides what its registers hold, and later edges conform.
 
 mod edges;
+pub mod general;
 mod liveness;
 mod moves;
 
