@@ -4,7 +4,6 @@
 //! spill slot, or is a constant. The first edge to a block decides what its registers hold, and later edges conform.
 
 mod edges;
-pub mod general;
 mod liveness;
 mod moves;
 

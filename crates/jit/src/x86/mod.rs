@@ -87,12 +87,7 @@ pub fn generate(function: &Function) -> MachineCode {
     let (gang_entry, epilogue) = (asm.position(), asm.new_label());
 
     let mut x86 = X86 { function, asm, epilogue, started: vec![false; function.blocks.len()] };
-    let started = std::time::Instant::now();
-    let choice = std::env::var("SPIRKIT_ALLOCATOR").unwrap_or_default();
-    let frame_bytes = if choice == "regalloc2" { regalloc::general::allocate(function, &mut x86) } else { regalloc::allocate(function, &mut x86) };
-    if !choice.is_empty() {
-        eprintln!("{choice}: {} instructions in {:?}", function.insts.len(), started.elapsed());
-    }
+    let frame_bytes = regalloc::allocate(function, &mut x86);
 
     let mut asm = x86.asm;
     asm.section = Section::Hot;
