@@ -13,6 +13,8 @@ mod passes;
 mod regalloc;
 mod resources;
 mod run;
+#[cfg(test)]
+mod tests;
 mod vectorize;
 mod x86;
 

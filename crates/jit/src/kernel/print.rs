@@ -9,13 +9,24 @@ use super::{Block, End, Kernel, Label, Op, Region, Stmt, Value};
 
 struct Printer<'a> {
     kernel: &'a Kernel,
+    note: &'a dyn Fn(Value) -> String,
     values: FxHashMap<Value, usize>,
     labels: FxHashMap<Label, usize>,
 }
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Printer { kernel: self, values: FxHashMap::default(), labels: FxHashMap::default() }.block(f, &self.body, 0)
+        self.annotated(&|_| String::new()).fmt(f)
+    }
+}
+
+impl Kernel {
+    /// The text, with what `note` says of each result.
+    pub fn annotated<'a>(&'a self, note: &'a dyn Fn(Value) -> String) -> impl fmt::Display + 'a {
+        fmt::from_fn(move |f| {
+            Printer { kernel: self, note, values: FxHashMap::default(), labels: FxHashMap::default() }
+                .block(f, &self.body, 0)
+        })
     }
 }
 
@@ -52,7 +63,11 @@ impl Printer<'_> {
                     Some(inner),
                 ),
             };
-            writeln!(f, "{indent}{header}")?;
+            let note = match stmt {
+                Stmt::Inst(value) if !self.kernel.nodes[*value].op.has_effect() => (self.note)(*value),
+                _ => String::new(),
+            };
+            writeln!(f, "{indent}{header}{}{note}", if note.is_empty() { "" } else { "  ; " })?;
             inner.map_or(Ok(()), |inner| self.block(f, inner, depth + 1))?;
         }
         match &block.end {

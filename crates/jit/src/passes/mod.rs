@@ -12,10 +12,18 @@ pub use unroll::trip_count;
 use crate::kernel::Kernel;
 use promote::Promotion;
 
+type Pass = fn(Kernel) -> Kernel;
+
+/// In the order in which they run.
+pub const PASSES: [(&str, Pass); 6] = [
+    ("promote", |kernel| promote::promote(kernel, Promotion::FixedIndices)),
+    ("prune", prune::prune),
+    ("unroll", unroll::unroll),
+    ("promote-again", |kernel| promote::promote(kernel, Promotion::AlsoSmall)),
+    ("prune-again", prune::prune),
+    ("coalesce", coalesce::coalesce),
+];
+
 pub fn optimise(kernel: Kernel) -> Kernel {
-    let mut kernel = prune::prune(promote::promote(kernel, Promotion::FixedIndices));
-    if kernel.body.has_loop() {
-        kernel = unroll::unroll(kernel);
-    }
-    coalesce::coalesce(prune::prune(promote::promote(kernel, Promotion::AlsoSmall)))
+    PASSES.iter().fold(kernel, |kernel, (_, pass)| pass(kernel))
 }

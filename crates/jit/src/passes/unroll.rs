@@ -19,6 +19,9 @@ const MAX_TRIPS: u32 = 256;
 const MAX_DEPTH: u32 = 12;
 
 pub fn unroll(kernel: Kernel) -> Kernel {
+    if !kernel.body.has_loop() {
+        return kernel;
+    }
     let budget = KERNEL_BUDGET + kernel.nodes.len();
     rewrite(kernel, Cells::default(), Some(Unroller { budget }))
 }
