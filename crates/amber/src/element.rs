@@ -1,10 +1,10 @@
 //! The types of buffers' elements, and where their components lie.
 
-use spirkit_ir::{Scalar, ScalarKind};
-use spirkit_job::image::{Format, Numeric};
-use spirkit_job::{Number, ScalarExt};
+use std::sync::Arc;
 
-use crate::lexer::{Parsed, Word};
+use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_job::ScalarExt;
+use spirkit_job::image::{Format, Numeric};
 
 const fn scalar(kind: ScalarKind, bits: u8) -> Scalar {
     Scalar { kind, bits }
@@ -31,22 +31,53 @@ pub enum Packing {
     Std430,
 }
 
-/// A scalar, a vector, a column-major matrix or a texel. A packed texel counts as one unsigned integer.
+/// One number in an element.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Element {
+pub struct Field {
+    pub offset: u64,
     pub scalar: Scalar,
-    pub rows: usize,
-    columns: usize,
-    column_stride: usize,
+    /// Its place in its vector or its matrix's column.
+    pub row: usize,
+}
+
+impl Field {
+    pub fn size(self) -> usize {
+        self.scalar.size()
+    }
+
+    pub fn end(self) -> u64 {
+        self.offset + self.size() as u64
+    }
+
+    pub fn load(self, bytes: &[u8]) -> u64 {
+        self.scalar.load(bytes, self.offset)
+    }
+}
+
+/// A scalar, a vector, a column-major matrix, a structure or a texel. A packed texel counts as one unsigned integer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Element {
+    /// At least one, in the order of their offsets.
+    pub fields: Arc<[Field]>,
     /// With its padding.
     pub size: usize,
+    pub alignment: u64,
+    /// Whether it is an array, a matrix or a structure.
+    pub is_aggregate: bool,
     /// The format of an image of these, if there is one.
     pub format: Option<Format>,
 }
 
 impl Element {
-    pub const BYTE: Self =
-        Self { scalar: scalar(ScalarKind::Unsigned, 8), rows: 1, columns: 1, column_stride: 1, size: 1, format: None };
+    pub fn byte() -> Self {
+        Self::columns(scalar(ScalarKind::Unsigned, 8), 1, 1, 1)
+    }
+
+    fn columns(scalar: Scalar, columns: usize, rows: usize, stride: usize) -> Self {
+        let field = |column, row| Field { offset: (column * stride + row * scalar.size()) as u64, scalar, row };
+        let fields = (0..columns * rows).map(|index| field(index / rows, index % rows)).collect();
+        Self { fields, size: columns * stride, alignment: stride as u64, is_aggregate: columns > 1, format: None }
+    }
 
     /// From a name such as `float`, `vec3<int16>[]`, `mat2x4<double>` or `R8G8B8A8_UNORM`.
     pub fn from_amberscript(name: &str, packing: Packing) -> Option<Self> {
@@ -74,8 +105,7 @@ impl Element {
             Numeric::Snorm | Numeric::Sscaled | Numeric::Sint => (ScalarKind::Signed, format.components()),
             _ => (ScalarKind::Unsigned, format.channels().iter().flatten().count()),
         };
-        let scalar = scalar(kind, (size / rows * 8) as u8);
-        Self { scalar, rows, columns: 1, column_stride: size, size, format: Some(format) }
+        Self { format: Some(format), ..Self::columns(scalar(kind, (size / rows * 8) as u8), 1, rows, size) }
     }
 
     fn new(scalar: Scalar, shape: &str, is_array: bool, packing: Packing) -> Option<Self> {
@@ -88,32 +118,28 @@ impl Element {
         };
         let (columns, rows) = (usize::from(columns - b'0'), usize::from(rows - b'0'));
         let alignment = if packing == Packing::Std140 && (is_array || columns > 1) { 16 } else { 1 };
-        let column_stride = (rows.next_power_of_two() * scalar.size()).max(alignment);
-        let element = Self { scalar, rows, columns, column_stride, size: columns * column_stride, format: None };
+        let element = Self::columns(scalar, columns, rows, (rows.next_power_of_two() * scalar.size()).max(alignment));
         let holds_same = |&format: &Format| {
             let is_plain = matches!(format.numeric(), Numeric::Uint | Numeric::Sint | Numeric::Sfloat);
-            is_plain && format.name().starts_with('R') && Self { format: None, ..Self::from_format(format) } == element
+            let is_alike = format.size() as usize == element.size && format.name().starts_with('R');
+            is_plain && is_alike && Self::from_format(format).fields == element.fields
         };
-        Some(Self { format: Format::all().find(holds_same), ..element })
-    }
-
-    /// The type of an expected component. A half is too coarse to be the middle of a tolerance.
-    pub fn expected_scalar(&self) -> Scalar {
-        if self.scalar.kind == ScalarKind::Float {
-            scalar(ScalarKind::Float, self.scalar.bits.max(32))
-        } else {
-            self.scalar
-        }
+        Some(Self { format: Format::all().find(holds_same), is_aggregate: is_array || columns > 1, ..element })
     }
 
     pub fn components(&self) -> usize {
-        self.rows * self.columns
+        self.fields.len()
     }
 
-    /// The byte offset of a component, counting on through the elements that follow.
-    pub fn offset_of(&self, component: usize) -> u64 {
-        let (element, within) = (component / self.components(), component % self.components());
-        (element * self.size + within / self.rows * self.column_stride + within % self.rows * self.scalar.size()) as u64
+    /// A component, counting on through the elements that follow.
+    pub fn field(&self, component: usize) -> Field {
+        let field = self.fields[component % self.components()];
+        Field { offset: self.size as u64 * (component / self.components()) as u64 + field.offset, ..field }
+    }
+
+    /// Each component of the whole elements in `bytes`.
+    pub fn fields_in(&self, bytes: &[u8]) -> impl ExactSizeIterator<Item = Field> + use<'_> {
+        (0..bytes.len() / self.size * self.components()).map(|index| self.field(index))
     }
 
     /// The bytes of the elements that hold this many components.
@@ -124,35 +150,10 @@ impl Element {
     /// Stores components from `offset` on. They must fit.
     pub fn store(&self, bytes: &mut [u8], offset: u64, components: impl IntoIterator<Item = u64>) {
         for (index, bits) in components.into_iter().enumerate() {
-            self.scalar.store(bytes, offset + self.offset_of(index), bits);
+            let field = self.field(index);
+            field.scalar.store(bytes, offset + field.offset, bits);
         }
     }
-
-    /// The bits of each component of the whole elements in `bytes`.
-    pub fn load_all(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
-        let offsets = (0..bytes.len() / self.size * self.components()).map(move |index| self.offset_of(index));
-        offsets.map(move |offset| self.scalar.load(bytes, offset))
-    }
-}
-
-/// Amber cuts a half's last bits off instead of rounding, and the tolerances in its scripts count on that.
-pub fn float_bits(scalar: Scalar, value: f64) -> u64 {
-    let bits = scalar.round(value);
-    let nearest = Number::from_bits(scalar, bits).to_f64().abs();
-    bits - u64::from(scalar.bits == 16 && nearest.is_finite() && nearest > f64::from(value as f32).abs())
-}
-
-/// The bits of a value. Scripts write `-1` for an unsigned type and `4294967295` for a signed one, so either reading
-/// may fit.
-pub fn parse_value(word: Word<'_>, scalar: Scalar) -> Parsed<u64> {
-    let number: Number = word.number()?;
-    let other_kind = match scalar.kind {
-        ScalarKind::Float => return Ok(float_bits(scalar, number.to_f64())),
-        ScalarKind::Signed => ScalarKind::Unsigned,
-        _ => ScalarKind::Signed,
-    };
-    let other_reading = number.to_bits(Scalar { kind: other_kind, ..scalar });
-    other_reading.or_else(|_| number.to_bits(scalar)).map_err(|message| word.error(message))
 }
 
 #[cfg(test)]
@@ -160,7 +161,7 @@ mod tests {
     use super::*;
 
     fn offsets(element: Option<Element>, count: usize) -> Vec<u64> {
-        (0..count).map(|index| element.unwrap().offset_of(index)).collect()
+        (0..count).map(|index| element.as_ref().unwrap().field(index).offset).collect()
     }
 
     #[test]
@@ -171,12 +172,6 @@ mod tests {
         assert_eq!(offsets(Element::from_vkscript("mat3x2", Packing::Std140), 7), [0, 4, 16, 20, 32, 36, 48]);
         assert_eq!(offsets(Element::from_vkscript("dmat2", Packing::Std430), 4), [0, 8, 16, 24]);
         assert_eq!(offsets(Element::from_amberscript("R5G6B5_UNORM_PACK16", Packing::Std430), 2), [0, 2]);
-    }
-
-    #[test]
-    fn halves_are_cut_towards_zero() {
-        let bits = |value| float_bits(scalar(ScalarKind::Float, 16), value);
-        assert_eq!([1.0, 1.0009, -1.0009, 1.001, 1e9].map(bits), [0x3c00, 0x3c00, 0xbc00, 0x3c01, 0x7c00]);
     }
 
     #[test]

@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use spirkit_ir::{Arena, ScalarKind};
+use spirkit_ir::{Arena, Scalar, ScalarKind};
 use spirkit_job::{Number, ScalarExt};
 
-use crate::element::{Element, float_bits};
+use crate::element::Field;
+use crate::number::{float_bits, widened};
 use crate::script::{Buffer, Comparison, Distance, Expectation, Tolerance, Tolerances, Values};
 
 /// For floats with no tolerance of their own. It is less than one step of an f32.
@@ -52,18 +53,18 @@ pub fn judge(expectation: &Expectation, buffer: &Buffer, buffers: &Arena<Buffer>
 }
 
 fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: &Tolerances) -> Result<(), Mismatch> {
-    let Values { offset, element, ref bits } = *values;
-    let scalar = element.scalar;
-    let end = offset.saturating_add(element.offset_of(bits.len() - 1) + scalar.size() as u64);
+    let Values { offset, ref element, ref bits } = *values;
+    let end = offset.saturating_add(element.field(bits.len() - 1).end());
     if end > buffer.bytes.len() as u64 {
         return Err(format!("`{}` has {} bytes, and these values need {end}", buffer.name, buffer.bytes.len()).into());
     }
     let differences = bits.iter().enumerate().filter_map(|(index, &wanted)| {
-        let at = offset + element.offset_of(index);
-        let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(index % element.rows));
-        (!holds(element, found, comparison, wanted, tolerance)).then_some(move || {
+        let Field { offset: within, scalar, row } = element.field(index);
+        let at = offset + within;
+        let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(row));
+        (!holds(scalar, found, comparison, wanted, tolerance)).then_some(move || {
             let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
-            let wide = element.expected_scalar();
+            let wide = widened(scalar);
             let found = Number::from_bits(scalar, found).to_bits(wide).unwrap_or(found);
             let [found, wanted] = [found, wanted].map(|bits| wide.show(bits));
             format!("byte {at}: found {found}, expected {comparison}{wanted}{within}")
@@ -72,23 +73,22 @@ fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: 
     tally(differences, bits.len(), &format!("values of `{}`", buffer.name))
 }
 
-fn holds(element: Element, found: u64, comparison: Comparison, wanted: u64, tolerance: Option<Tolerance>) -> bool {
-    let (order, is_equal) =
-        match [Number::from_bits(element.scalar, found), Number::from_bits(element.expected_scalar(), wanted)] {
-            [Number::Integer(found), Number::Integer(wanted)] => {
-                let is_near = tolerance.is_some_and(|it| (found - wanted).abs() as f64 <= it.around(wanted as f64));
-                (Some(found.cmp(&wanted)), found == wanted || is_near)
+fn holds(scalar: Scalar, found: u64, comparison: Comparison, wanted: u64, tolerance: Option<Tolerance>) -> bool {
+    let (order, is_equal) = match [Number::from_bits(scalar, found), Number::from_bits(widened(scalar), wanted)] {
+        [Number::Integer(found), Number::Integer(wanted)] => {
+            let is_near = tolerance.is_some_and(|it| (found - wanted).abs() as f64 <= it.around(wanted as f64));
+            (Some(found.cmp(&wanted)), found == wanted || is_near)
+        }
+        numbers => {
+            let [value, wanted] = numbers.map(Number::to_f64);
+            // A half equals what the same number gives as data, and what a shader would round it to.
+            if [float_bits(scalar, wanted), scalar.round(wanted)].contains(&found) {
+                (Some(Ordering::Equal), true)
+            } else {
+                (value.partial_cmp(&wanted), tolerance.unwrap_or(DEFAULT_TOLERANCE).accepts(value, wanted))
             }
-            numbers => {
-                let [value, wanted] = numbers.map(Number::to_f64);
-                // A half equals what the same number gives as data, and what a shader would round it to.
-                if [float_bits(element.scalar, wanted), element.scalar.round(wanted)].contains(&found) {
-                    (Some(Ordering::Equal), true)
-                } else {
-                    (value.partial_cmp(&wanted), tolerance.unwrap_or(DEFAULT_TOLERANCE).accepts(value, wanted))
-                }
-            }
-        };
+        }
+    };
     match comparison {
         Comparison::Equal => is_equal,
         Comparison::NotEqual => !is_equal,
@@ -136,17 +136,18 @@ fn spaced(items: impl Iterator<Item = impl ToString>) -> String {
 
 /// Bit for bit, padding included: a shader may see the buffer as another type.
 fn same(buffer: &Buffer, other: &Buffer) -> Result<(), Mismatch> {
-    let (scalar, step) = (buffer.element.scalar, buffer.element.scalar.size());
-    if buffer.bytes == other.bytes {
-        return Ok(());
-    }
-    let differences = (0..buffer.bytes.len() as u64).step_by(step).filter_map(|at| {
-        let [found, wanted] = [buffer, other].map(|it| scalar.load(&it.bytes, at));
+    let Some(first) = buffer.bytes.iter().zip(&other.bytes).position(|(a, b)| a != b) else { return Ok(()) };
+    let fields = buffer.element.fields_in(&buffer.bytes);
+    let total = fields.len();
+    let differences = fields.filter_map(|field| {
+        let [found, wanted] = [buffer, other].map(|it| field.load(&it.bytes));
         (found != wanted).then_some(move || {
-            format!("byte {at}: found {}, and `{}` has {}", scalar.show(found), other.name, scalar.show(wanted))
+            let [found, wanted] = [found, wanted].map(|bits| field.scalar.show(bits));
+            format!("byte {}: found {found}, and `{}` has {wanted}", field.offset, other.name)
         })
     });
-    tally(differences, buffer.bytes.len() / step, &format!("values of `{}`", buffer.name))
+    tally(differences, total, &format!("values of `{}`", buffer.name))?;
+    Err(format!("`{}` and `{}` differ in their padding, first at byte {first}", buffer.name, other.name).into())
 }
 
 /// Each difference is a function that describes it, since most are only counted.
@@ -163,7 +164,7 @@ fn tally(mut differences: impl Iterator<Item = impl Fn() -> String>, total: usiz
 }
 
 fn numbers(buffer: &Buffer) -> impl Iterator<Item = f64> {
-    buffer.element.load_all(&buffer.bytes).map(|bits| Number::from_bits(buffer.element.scalar, bits).to_f64())
+    buffer.element.fields_in(&buffer.bytes).map(|it| Number::from_bits(it.scalar, it.load(&buffer.bytes)).to_f64())
 }
 
 fn root_mean_square(buffer: &Buffer, other: &Buffer) -> f64 {
@@ -178,8 +179,8 @@ fn earth_movers(buffer: &Buffer, other: &Buffer) -> f64 {
     let channels = buffer.element.components();
     let mut surpluses = vec![[0i64; BINS]; channels];
     for (side, sign) in [(buffer, 1), (other, -1)] {
-        for (index, bits) in side.element.load_all(&side.bytes).enumerate() {
-            surpluses[index % channels][bits as usize] += sign;
+        for (index, field) in side.element.fields_in(&side.bytes).enumerate() {
+            surpluses[index % channels][field.load(&side.bytes) as usize] += sign;
         }
     }
     let work =

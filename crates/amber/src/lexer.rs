@@ -4,7 +4,8 @@ use spirkit_ir::Scalar;
 use spirkit_job::Number;
 use spirkit_spirv::{Diagnostic, Span};
 
-use crate::element::parse_value;
+use crate::element::Element;
+use crate::number::parse_value;
 use crate::script::{Tolerance, Tolerances};
 
 pub type Parsed<T> = Result<T, Diagnostic>;
@@ -159,11 +160,11 @@ impl<'a> Lexer<'a> {
         Ok([count()?, count()?, count()?])
     }
 
-    /// The rest of the command, as at least one value.
-    pub fn values(&mut self, scalar: Scalar) -> Parsed<Vec<u64>> {
+    /// The rest of the command: at least one component of such elements, each read as `type_of` its own type.
+    pub fn values(&mut self, element: &Element, type_of: fn(Scalar) -> Scalar) -> Parsed<Vec<u64>> {
         let first = self.word("a value")?;
         let words = std::iter::successors(Some(first), |_| self.next());
-        words.map(|word| parse_value(word, scalar)).collect()
+        words.enumerate().map(|(index, word)| parse_value(word, type_of(element.field(index).scalar))).collect()
     }
 
     /// From one to four numbers or percentages.

@@ -8,6 +8,7 @@ mod element;
 mod expect;
 mod files;
 mod lexer;
+mod number;
 mod requirements;
 mod run;
 mod script;

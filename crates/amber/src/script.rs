@@ -141,8 +141,7 @@ pub enum Action {
     },
 }
 
-/// Consecutive components of consecutive elements, as bits. Those that are expected have the type
-/// [`Element::expected_scalar`].
+/// Consecutive components of consecutive elements, as bits. Those that are expected are [`crate::number::widened`].
 pub struct Values {
     pub offset: u64,
     pub element: Element,

@@ -12,6 +12,11 @@ const SCRIPTS: [&str; 2] = [
     SHADER compute s SPIRV-HEX TARGET_ENV spv1.3
     0x07230203 0x10000 0 1 0
     END
+    STRUCT pair STRIDE 64
+      int8 x OFFSET 1
+      mat2x2<float> y MATRIX_STRIDE 8
+    END
+    BUFFER pairs DATA_TYPE pair SIZE 2 FILL 3
     BUFFER a DATA_TYPE mat2x3<float16>[] STD140 SIZE 2 SERIES_FROM 1 INC_BY 2
     BUFFER b DATA_TYPE vec2<int8> DATA 1 2 END
     BUFFER c DATA_TYPE vec2<int8>
@@ -25,6 +30,7 @@ const SCRIPTS: [&str; 2] = [
       BIND BUFFER_ARRAY a b AS storage_dynamic DESCRIPTOR_SET 0 BINDING 0 OFFSET 0 1 DESCRIPTOR_RANGE 1 -1
       BIND BUFFER i AS combined_image_sampler SAMPLER m DESCRIPTOR_SET 0 BINDING 1 BASE_MIP_LEVEL 1
     END
+    EXPECT pairs IDX 64 EQ 3 3
     COPY b TO c
     EXPECT a IDX 0 TOLERANCE 1% EQ 1 3
     EXPECT i IDX 1 1 SIZE 1 1 EQ_RGBA 0 0 0 0
@@ -46,7 +52,7 @@ compute 1 1 1",
 ];
 
 const STRAY_WORDS: &str = "0 -1 3 4096 4294967295 18446744073709551615 1e999 nan 0x é # \\ \n [ % : END SIZE WIDTH
-    SAMPLES A2B10G10R10_UINT_PACK32 R64G64B64_SFLOAT A8_UNORM a b i";
+    SAMPLES A2B10G10R10_UINT_PACK32 R64G64B64_SFLOAT A8_UNORM a b i pair";
 
 /// Refuses every job, so that a script gets as far as making one.
 struct NoDevice;

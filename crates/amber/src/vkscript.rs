@@ -9,6 +9,7 @@ use spirkit_spirv::{Diagnostic, Span};
 
 use crate::element::{Element, Packing};
 use crate::lexer::{Lexer, Parsed, Word};
+use crate::number::widened;
 use crate::requirements::require;
 use crate::script::{
     Action, Buffer, BufferId, Code, Command, Comparison, Expectation, Pipeline, PipelineId, Resource, Script, Shader,
@@ -147,7 +148,7 @@ impl<'a> Parser<'a> {
                 return self.write(buffer, Packing::Std140, lexer);
             }
             "uniform" | "push" => {
-                let new = || self.script.buffers.push(Buffer::empty("push constants".to_owned(), Element::BYTE));
+                let new = || self.script.buffers.push(Buffer::empty("push constants".to_owned(), Element::byte()));
                 let buffer = *self.push_constants.get_or_insert_with(new);
                 return self.write(buffer, Packing::Std430, lexer);
             }
@@ -161,7 +162,7 @@ impl<'a> Parser<'a> {
     fn buffer(&mut self, lexer: &mut Lexer<'_>, storage: bool) -> Parsed<BufferId> {
         let word = lexer.word("a binding")?;
         let name = || format!("{} {}", if storage { "ssbo" } else { "ubo" }, word.text);
-        let new = || (self.script.buffers.push(Buffer::empty(name(), Element::BYTE)), storage);
+        let new = || (self.script.buffers.push(Buffer::empty(name(), Element::byte())), storage);
         match *self.bound.entry(binding(word)?).or_insert_with(new) {
             (buffer, is_storage) if is_storage == storage => Ok(buffer),
             _ => Err(word.error("this binding cannot be both a uniform and a storage buffer")),
@@ -182,8 +183,9 @@ impl<'a> Parser<'a> {
     fn write(&mut self, buffer: BufferId, packing: Packing, lexer: &mut Lexer<'_>) -> Parsed<Option<Action>> {
         let element = element(lexer, packing)?;
         let place = lexer.word("an offset")?;
-        let values = Values { offset: place.integer("a byte offset")?, element, bits: lexer.values(element.scalar)? };
-        self.grow(buffer, values.offset.saturating_add(element.size_of(values.bits.len())), place.span)?;
+        let values =
+            Values { offset: place.integer("a byte offset")?, bits: lexer.values(&element, |same| same)?, element };
+        self.grow(buffer, values.offset.saturating_add(values.element.size_of(values.bits.len())), place.span)?;
         Ok(Some(Action::Write { buffer, values }))
     }
 
@@ -195,7 +197,7 @@ impl<'a> Parser<'a> {
         let offset = lexer.integer("a byte offset")?;
         let (comparison, is_fuzzy) = lexer.choice(COMPARISONS)?;
         let tolerances = if is_fuzzy { self.tolerances.clone() } else { Tolerances::default() };
-        let values = Values { offset, element, bits: lexer.values(element.expected_scalar())? };
+        let values = Values { offset, bits: lexer.values(&element, widened)?, element };
         Ok(Action::Expect { buffer, expectation: Expectation::Values { values, comparison, tolerances } })
     }
 

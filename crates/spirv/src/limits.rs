@@ -68,3 +68,6 @@ pub const MAX_KERNEL_VALUES: usize = 1 << 22;
 
 /// The most instructions that translation may grow a function to, or add by copying functions.
 pub const MAX_TRANSLATED_INSTRUCTIONS: usize = 1 << 21;
+
+/// The most numbers in all the structures of one test script, where nesting could double them with each line.
+pub const MAX_SCRIPT_STRUCT_COMPONENTS: usize = 1 << 16;

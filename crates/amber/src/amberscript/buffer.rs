@@ -5,10 +5,11 @@ use spirkit_job::image::Format;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use super::{Parser, unquoted};
-use crate::element::{Element, Packing, float_bits, parse_value};
+use crate::element::{Element, Field, Packing};
 use crate::lexer::{Lexer, Parsed, Word};
+use crate::number::{float_bits, parse_value};
 use crate::script::{Buffer, Shape};
-use crate::{files, too_large, unsupported};
+use crate::{files, too_large};
 
 const ONE_TEXEL: Shape = Shape { extent: [1; 3], layers: 1, levels: 1, samples: 1 };
 
@@ -22,8 +23,7 @@ enum FileKind {
 impl<'a> Parser<'a> {
     pub(super) fn buffer(&mut self, first: Word<'a>) -> Parsed<()> {
         let name = self.lexer.word("a name")?;
-        let element = self.element()?;
-        let mut buffer = Buffer::empty(name.text.to_owned(), element);
+        let mut buffer = Buffer::empty(name.text.to_owned(), self.element()?);
         let mut count = None;
         let initializer = loop {
             let Some(option) = self.lexer.next() else { break None };
@@ -57,7 +57,7 @@ impl<'a> Parser<'a> {
             );
         }
         if let Some(count) = count {
-            buffer.bytes = self.allocate(count.saturating_mul(element.size as u64), name)?;
+            buffer.bytes = self.allocate(count.saturating_mul(buffer.element.size as u64), name)?;
         }
         if let Some(initializer) = initializer {
             self.initialize(&mut buffer, count.is_some(), initializer)?;
@@ -67,16 +67,11 @@ impl<'a> Parser<'a> {
     }
 
     fn element(&mut self) -> Parsed<Element> {
-        let is_format = self.lexer.choice(&[("DATA_TYPE", false), ("FORMAT", true)])?;
+        self.lexer.choice(&[("DATA_TYPE", ()), ("FORMAT", ())])?;
         let name = self.lexer.word("a type")?;
         let packing = if self.lexer.eat("STD140") { Packing::Std140 } else { Packing::Std430 };
         self.lexer.eat("STD430");
-        match Element::from_amberscript(name.text, packing) {
-            Some(element) => Ok(element),
-            None if name.text.ends_with("_S8_UINT") => Err(unsupported("a depth and stencil format", name.span)),
-            None if is_format => Err(name.is_not("a format such as `R8G8B8A8_UNORM`")),
-            None => Err(name.is_not("a type such as `uint32`, `vec4<float>` or `mat3x3<float>`")),
-        }
+        self.named_type(name, packing)
     }
 
     pub(super) fn allocate(&mut self, size: u64, cause: Word<'_>) -> Parsed<Vec<u8>> {
@@ -88,28 +83,30 @@ impl<'a> Parser<'a> {
     }
 
     fn initialize(&mut self, buffer: &mut Buffer, is_sized: bool, initializer: Word<'a>) -> Parsed<()> {
-        let element = buffer.element;
+        let element = buffer.element.clone();
         let components = buffer.bytes.len() / element.size * element.components();
         match initializer.text {
             "FILL" | "SERIES_FROM" if !is_sized => Err(initializer.error("this needs a `SIZE` before it")),
             "FILL" => {
-                let bits = parse_value(self.lexer.word("a value")?, element.scalar)?;
-                let mut one = vec![0; element.size];
-                element.store(&mut one, 0, std::iter::repeat_n(bits, element.components()));
-                if bits != 0 {
+                let value = self.lexer.word("a value")?;
+                let bits = element.fields.iter().map(|field| parse_value(value, field.scalar));
+                let bits = bits.collect::<Parsed<Vec<_>>>()?;
+                if !buffer.bytes.is_empty() && bits.iter().any(|&bits| bits != 0) {
+                    let mut one = vec![0; element.size];
+                    element.store(&mut one, 0, bits);
                     buffer.bytes = one.repeat(buffer.bytes.len() / element.size);
                 }
                 Ok(())
             }
             "SERIES_FROM" => {
-                let term = self.series(element)?;
-                element.store(&mut buffer.bytes, 0, (0..components as u64).map(term));
+                let term = self.series(&element)?;
+                element.store(&mut buffer.bytes, 0, (0..components).map(term));
                 Ok(())
             }
             "DATA" => {
                 let mut values = Vec::new();
                 while let Some(word) = self.lexer.next_in_block(initializer)? {
-                    values.push(parse_value(word, element.scalar)?);
+                    values.push(parse_value(word, element.field(values.len()).scalar)?);
                 }
                 self.fill_with(buffer, values, initializer)
             }
@@ -119,15 +116,16 @@ impl<'a> Parser<'a> {
     }
 
     /// The bits of each term, by its index.
-    fn series(&mut self, Element { scalar, .. }: Element) -> Parsed<impl Fn(u64) -> u64 + use<>> {
+    fn series(&mut self, element: &Element) -> Parsed<impl Fn(usize) -> u64 + use<>> {
         let start = self.lexer.word("a first value")?;
         self.lexer.keyword("INC_BY")?;
         let step = self.lexer.word("a step")?;
         let floats = (start.number()?.to_f64(), step.number()?.to_f64());
-        let integers = (parse_value(start, scalar)?, parse_value(step, scalar)?);
-        Ok(move |index: u64| match scalar.kind {
-            ScalarKind::Float => float_bits(scalar, floats.0 + floats.1 * index as f64),
-            _ => integers.0.wrapping_add(integers.1.wrapping_mul(index)),
+        let as_field = |&Field { scalar, .. }| Ok((scalar, parse_value(start, scalar)?, parse_value(step, scalar)?));
+        let fields = element.fields.iter().map(as_field).collect::<Parsed<Vec<_>>>()?;
+        Ok(move |index: usize| match fields[index % fields.len()] {
+            (scalar, ..) if scalar.kind == ScalarKind::Float => float_bits(scalar, floats.0 + floats.1 * index as f64),
+            (_, start, step) => start.wrapping_add(step.wrapping_mul(index as u64)),
         })
     }
 
@@ -163,14 +161,15 @@ impl<'a> Parser<'a> {
             FileKind::Text => {
                 let text = files::read_text(&path, name.span)?;
                 let mut lexer = Lexer::new(&text);
-                let parse = |word: Word<'_>| {
-                    parse_value(word, buffer.element.scalar).map_err(|mut error| {
+                let parse = |(index, word): (usize, Word<'_>)| {
+                    parse_value(word, buffer.element.field(index).scalar).map_err(|mut error| {
                         let line = text[..word.span.start as usize].split('\n').count();
                         error.message = format!("{}:{line}: {}", path.display(), error.message);
                         error.at(name.span)
                     })
                 };
-                let values = std::iter::from_fn(|| lexer.next_anywhere()).map(parse).collect::<Parsed<_>>()?;
+                let values =
+                    std::iter::from_fn(|| lexer.next_anywhere()).enumerate().map(parse).collect::<Parsed<_>>()?;
                 return self.fill_with(buffer, values, name);
             }
             FileKind::Binary => {

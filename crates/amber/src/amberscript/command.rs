@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::lexer::{Parsed, Word};
+use crate::number::widened;
 use crate::script::{Action, BufferId, Command, Comparison, Distance, Expectation, Tolerances, Values};
 use crate::unsupported;
 
@@ -78,7 +79,9 @@ impl<'a> Parser<'a> {
             "IDX" => return self.indexed(buffer),
             "EQ_BUFFER" => return Ok(Expectation::SameAs(self.buffer_like(buffer, false)?)),
             "RMSE_BUFFER" => Distance::RootMeanSquare,
-            "EQ_HISTOGRAM_EMD_BUFFER" if self.script.buffers[buffer].element.scalar.bits == 8 => Distance::EarthMovers,
+            "EQ_HISTOGRAM_EMD_BUFFER" if self.script.buffers[buffer].element.fields.iter().all(|it| it.size() == 1) => {
+                Distance::EarthMovers
+            }
             "EQ_HISTOGRAM_EMD_BUFFER" => return Err(form.error("a histogram needs components of 8 bits")),
             _ => return Err(form.is_not("`IDX`, `EQ_BUFFER`, `RMSE_BUFFER` or `EQ_HISTOGRAM_EMD_BUFFER`")),
         };
@@ -94,12 +97,9 @@ impl<'a> Parser<'a> {
         }
         let tolerances = self.optional_tolerances()?;
         let comparison = self.lexer.choice(if tolerances.0.is_empty() { COMPARISONS } else { &COMPARISONS[..1] })?;
-        let element = self.script.buffers[buffer].element;
-        let values = Values {
-            offset: index.integer("a byte offset")?,
-            element,
-            bits: self.lexer.values(element.expected_scalar())?,
-        };
+        let element = self.script.buffers[buffer].element.clone();
+        let values =
+            Values { offset: index.integer("a byte offset")?, bits: self.lexer.values(&element, widened)?, element };
         Ok(Expectation::Values { values, comparison, tolerances })
     }
 

@@ -4,6 +4,7 @@ mod buffer;
 mod command;
 mod pipeline;
 mod sampler;
+mod structure;
 
 use std::collections::HashMap;
 use std::path::{Component, Path};
@@ -11,6 +12,7 @@ use std::path::{Component, Path};
 use spirkit_job::image::Sampler;
 use spirkit_source::Language;
 
+use crate::element::Element;
 use crate::lexer::{Lexer, Parsed, Word};
 use crate::requirements::require;
 use crate::script::{BufferId, Code, PipelineId, Script, Shader, ShaderFormat, ShaderId};
@@ -39,6 +41,9 @@ pub fn parse(text: &str, dir: &Path) -> Parsed<Script> {
         buffers: Names::new("buffer"),
         samplers: Names::new("sampler"),
         pipelines: Names::new("pipeline"),
+        structure_names: Names::new("structure"),
+        structures: Vec::new(),
+        struct_components: 0,
         buffer_bytes: 0,
     };
     while let Some(first) = parser.lexer.next_anywhere() {
@@ -56,6 +61,12 @@ struct Parser<'a> {
     buffers: Names<'a, BufferId>,
     samplers: Names<'a, Sampler>,
     pipelines: Names<'a, PipelineId>,
+    /// Indices into `structures`.
+    structure_names: Names<'a, usize>,
+    /// Under each packing.
+    structures: Vec<[Parsed<Element>; 2]>,
+    /// Of all structures so far.
+    struct_components: usize,
     /// Of all buffers so far.
     buffer_bytes: u64,
 }
@@ -74,7 +85,7 @@ impl<'a> Parser<'a> {
             }
             "VIRTUAL_FILE" => self.virtual_file(first),
             "SHADER" => self.shader(first),
-            "STRUCT" => Err(unsupported("`STRUCT`", first.span).with_help("write the members as `uint32` data")),
+            "STRUCT" => self.structure(first),
             "BUFFER" | "IMAGE" => self.buffer(first),
             "SAMPLER" => {
                 let name = self.lexer.word("a name")?;

@@ -4,8 +4,9 @@ use spirkit_ir::Binding;
 use spirkit_job::image::Sampler;
 
 use super::Parser;
-use crate::element::{Element, Packing, parse_value};
+use crate::element::{Element, Packing};
 use crate::lexer::{Parsed, Word};
+use crate::number::parse_value;
 use crate::script::{BufferId, Pipeline, Resource, SubgroupSize};
 use crate::unsupported;
 
@@ -92,7 +93,8 @@ impl<'a> Parser<'a> {
                     self.lexer.keyword("AS")?;
                     let name = self.lexer.word("a type")?;
                     let element = Element::from_amberscript(name.text, Packing::Std430);
-                    let scalar = element.filter(|it| it.components() == 1).ok_or(name.is_not("a scalar type"))?.scalar;
+                    let scalar =
+                        element.filter(|it| it.components() == 1).ok_or(name.is_not("a scalar type"))?.field(0).scalar;
                     pipeline.specialization.insert(id, (scalar, parse_value(self.lexer.word("a value")?, scalar)?));
                 }
                 _ => return Err(option.is_not("`ENTRY_POINT` or `SPECIALIZE`")),
