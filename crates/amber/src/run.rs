@@ -171,7 +171,8 @@ impl<'s> JobBuilder<'s> {
         };
         // Scripts also ask for full subgroups where the workgroup cannot be split into them, which Vulkan forbids.
         let widest = self.job.subgroup_size.unwrap_or(*device.subgroup_sizes().end());
-        self.job.full_subgroups = pipeline.full_subgroups && self.job.needs()?.workgroup_size[0].is_multiple_of(widest);
+        self.job.full_subgroups =
+            pipeline.full_subgroups && self.job.lift()?.entry.workgroup_size[0].is_multiple_of(widest);
         for (&binding, resources) in &pipeline.bindings {
             let descriptors = resources.iter().map(|&it| self.descriptor(binding, it)).collect::<Result<_, _>>()?;
             self.job.bindings.insert(binding, descriptors);
