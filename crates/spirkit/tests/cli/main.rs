@@ -90,7 +90,13 @@ fn check(path: &Path, commands: &[(String, i32)]) -> Result<(), Failed> {
             return Err(format!("{transcript}\nexit status {status:?}, expected {expected}").into());
         }
     }
-    compare(&path.with_added_extension("out"), &transcript.replace(scratch, "%tmp"))
+    compare(&path.with_added_extension("out"), &without_times(&transcript.replace(scratch, "%tmp")))
+}
+
+/// JUnit XML says how long each test took.
+fn without_times(transcript: &str) -> String {
+    let is_numeral = |c: char| c.is_ascii_digit() || c == '.';
+    transcript.split(" time=\"").map(|piece| piece.trim_start_matches(is_numeral)).collect::<Vec<_>>().join(" time=\"")
 }
 
 fn compare(path: &Path, actual: &str) -> Result<(), Failed> {

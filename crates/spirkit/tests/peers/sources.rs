@@ -1,0 +1,154 @@
+//! Each source language through its real compiler: glslang, slangc and vkd3d-compiler must be on the `PATH`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+const HLSL: &str = "\
+#include \"factor.h\"
+RWStructuredBuffer<uint> result : register(u0);
+StructuredBuffer<uint> source : register(t0);
+[numthreads(2, 1, 1)]
+void scale(uint3 id : SV_DispatchThreadID) {
+    result[id.x] = source[id.x] * FACTOR + EXTRA;
+}
+";
+
+const GLSL: &str = "\
+#version 450
+#include \"factor.h\"
+layout(local_size_x = 2) in;
+layout(binding = 200) buffer Result { uint result[]; };
+layout(binding = 100) buffer Source { uint source[]; };
+void main() { result[gl_GlobalInvocationID.x] = source[gl_GlobalInvocationID.x] * FACTOR + EXTRA; }
+";
+
+/// A folder to work in, and a `PATH` that holds only the named compilers.
+struct Bench(TempDir);
+
+impl Bench {
+    fn with(compilers: &[&str]) -> Self {
+        let bench = Self(TempDir::new().unwrap());
+        for folder in ["bin", "include"] {
+            fs::create_dir(bench.path(folder)).unwrap();
+        }
+        for compiler in compilers {
+            let found =
+                env::split_paths(&env::var_os("PATH").unwrap()).map(|dir| dir.join(compiler)).find(|it| it.exists());
+            let found = found.unwrap_or_else(|| panic!("{compiler} is not on the PATH"));
+            std::os::unix::fs::symlink(found, bench.path("bin").join(compiler)).unwrap();
+        }
+        fs::write(bench.path("include/factor.h"), "#define FACTOR 10\n").unwrap();
+        bench
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The exit status, and all that was printed.
+    fn spirkit(&self, name: &str, content: impl AsRef<[u8]>, arguments: &str) -> (i32, String) {
+        fs::write(self.path(name), content).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_spirkit"));
+        command.args(arguments.split(' ')).arg(name).current_dir(&self.0).env("PATH", self.path("bin"));
+        let output = command.output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+
+    /// The source computes the right values, and its faults and errors are shown at its sixth line.
+    fn check_route(&self, name: &str, source: &str) {
+        let flags = "-I include -D EXTRA=3 --in 0.100=[4,5] --out 0.200=result.bin --in 0.200=zeros:";
+        let (status, said) = self.spirkit(name, source, &format!("run {flags}2"));
+        assert_eq!(status, 0, "{said}");
+        assert_eq!(fs::read(self.path("result.bin")).unwrap(), [43, 0, 0, 0, 53, 0, 0, 0]);
+        for (arguments, wanted) in
+            [(format!("check {flags}1"), "error[out-of-bounds]"), ("dis -I include".into(), "EXTRA")]
+        {
+            let (status, said) = self.spirkit(name, source, &arguments);
+            assert!(status == 1 && said.contains(wanted) && said.contains(&format!("--> {name}:6")), "{said}");
+        }
+    }
+}
+
+#[test]
+fn glsl_through_glslang() {
+    Bench::with(&["glslang"]).check_route("scale.txt", GLSL);
+}
+
+#[test]
+fn hlsl_through_glslang() {
+    Bench::with(&["glslang"]).check_route("scale.hlsl", HLSL);
+}
+
+#[test]
+fn hlsl_through_slangc() {
+    Bench::with(&["slangc"]).check_route("scale.hlsl", HLSL);
+}
+
+#[test]
+fn slang_through_slangc() {
+    let slang = HLSL.replace("result[id.x] =", "let at = id.x; result[at] =");
+    Bench::with(&["slangc", "glslang"]).check_route("scale.txt", &slang);
+    let (status, said) = Bench::with(&["glslang"]).spirkit("scale.txt", slang, "dis -I include -D EXTRA");
+    assert!(status == 1 && said.contains("install slangc"), "{said}");
+}
+
+#[test]
+fn dxbc_through_vkd3d() {
+    let bench = Bench::with(&["vkd3d-compiler"]);
+    let dxbc = fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples/stores.dxbc")).unwrap();
+    let words = |range: std::ops::Range<u32>| range.flat_map(u32::to_le_bytes).collect::<Vec<_>>();
+    fs::write(bench.path("words.bin"), words(0..20)).unwrap();
+    let (status, said) =
+        bench.spirkit("stores", &dxbc, "run --in 0.0=@words.bin --in 0.1=zeros:16 --out 0.1=texels.bin");
+    assert_eq!(status, 0, "{said}");
+    assert_eq!(fs::read(bench.path("texels.bin")).unwrap(), words(4..20));
+    let (status, said) = bench.spirkit("cut", &dxbc[..100], "dis");
+    assert!(status == 1 && said.contains("vkd3d-compiler failed: E0003"), "{said}");
+}
+
+#[test]
+fn the_stage_of_glsl_comes_from_the_flag_the_name_or_the_content() {
+    let bench = Bench::with(&["glslang"]);
+    for (name, body, arguments, mode) in [
+        ("a.frag", "void main() {}", "reflect --stage vert", "vert"),
+        ("a.frag.glsl", "void main() {}", "reflect", "frag"),
+        ("a", "void main() { gl_Position = vec4(0); }", "reflect", "vert"),
+        ("a", "layout(location = 0) out vec4 colour; void main() {}", "reflect", "frag"),
+        ("a", "void main() {}", "reflect", "comp"),
+    ] {
+        let (_, said) = bench.spirkit(name, format!("#version 450\n{body}"), arguments);
+        assert!(said.contains(&format!(r#""mode" : "{mode}""#)), "{said}");
+    }
+}
+
+#[test]
+fn a_missing_compiler_is_named() {
+    let bench = Bench::with(&[]);
+    for (content, wanted) in [(GLSL, "install glslang"), (HLSL, "install dxc"), ("DXBC", "install vkd3d-compiler")] {
+        let (status, said) = bench.spirkit("shader", content, "dis");
+        assert!(status == 1 && said.contains(wanted), "{said}");
+    }
+}
+
+#[test]
+fn hlsl_in_a_script_includes_virtual_files() {
+    let script = format!(
+        "#!amber\nVIRTUAL_FILE factor.h\n#define FACTOR 2\nEND\nSHADER compute s HLSL\n{HLSL}END
+        BUFFER b DATA_TYPE uint32 DATA 1 2 END
+        PIPELINE compute p
+          ATTACH s ENTRY_POINT scale
+          COMPILE_OPTIONS s
+            -DEXTRA=5
+          END
+          BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 100
+          BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 200
+        END
+        RUN p 1 1 1
+        EXPECT b IDX 0 EQ 7 9"
+    );
+    let (status, said) = Bench::with(&["glslang"]).spirkit("a.amber", script, "test");
+    assert_eq!(status, 0, "{said}");
+}
