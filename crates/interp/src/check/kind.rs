@@ -27,6 +27,7 @@ kinds! {
     UndefinedResult "undefined-result" Error "An operation is not defined on its operands.";
     DivergentBarrier "divergent-barrier" Error "Only some invocations of a workgroup reach a barrier.";
     Hang "hang" Error "A loop does not end within the time limit.";
+    MissingBarrier "missing-barrier" Error "No pipeline barrier orders two of a program's commands that share bytes.";
     NonFinite "non-finite" Off "A NaN or an infinity arises.";
     Imprecise "imprecise" Off "An argument lies outside the range for which Vulkan promises precision.";
     NonPortable "non-portable" Error "A result changes with the subgroup size or with the schedule.";

@@ -4,6 +4,10 @@ mod assemble;
 mod check;
 mod device;
 mod disassemble;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod driver;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod exec;
 mod input;
 mod manual;
 mod output;
@@ -38,6 +42,12 @@ enum Command {
     Check(check::Args),
     /// Run AmberScript and VkScript tests
     Test(test::Args),
+    /// Run a Vulkan program on spirkit's driver
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    Exec(exec::Args),
+    /// Print the path of the Vulkan driver's manifest, for VK_DRIVER_FILES
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    Driver(driver::Args),
     /// Assemble any input into a binary module
     As(assemble::Args),
     /// Print any input as assembly
@@ -56,6 +66,10 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Check(args) => check::run(args),
             Self::Test(args) => test::run(args),
+            #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+            Self::Exec(args) => exec::run(args),
+            #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+            Self::Driver(args) => driver::run(args),
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Reflect(args) => reflect::run(args),

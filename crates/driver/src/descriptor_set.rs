@@ -1,0 +1,137 @@
+//! Descriptor sets and their layouts.
+
+use std::sync::{Arc, Mutex};
+
+use spirkit_ir::Binding;
+use spirkit_runtime::{Bindings, BufferRange, Descriptor, Memory};
+use vulkanalia_sys::{self as vk, DescriptorType as Type};
+
+use crate::ffi::{Allocator, In, Out, Status, required};
+use crate::lock;
+use crate::object::Shared;
+use crate::physical::MAX_DESCRIPTORS;
+
+pub struct SetLayout {
+    /// By ascending number.
+    pub bindings: Vec<BindingLayout>,
+}
+
+pub struct BindingLayout {
+    pub number: u32,
+    pub ty: Type,
+    /// Of an inline block, its bytes. With `variable_count`, the most that a set may ask for.
+    count: u32,
+    variable_count: bool,
+    /// Empty if it has none.
+    pub immutable_samplers: Vec<Descriptor>,
+}
+
+impl BindingLayout {
+    fn is_dynamic(&self) -> bool {
+        matches!(self.ty, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
+    }
+
+    fn blank(&self, variable_count: u32) -> Status<Arc<[Descriptor]>> {
+        let count = if self.variable_count { variable_count.min(self.count) } else { self.count };
+        if self.ty == Type::INLINE_UNIFORM_BLOCK {
+            let block = Memory::new(count.into()).map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+            return Ok(Arc::new([Descriptor::Buffer(block.into())]));
+        }
+        Ok((0..count as usize).map(|at| self.immutable_samplers.get(at).cloned().unwrap_or_default()).collect())
+    }
+}
+
+impl SetLayout {
+    /// How many dynamic offsets a set takes.
+    pub fn dynamic_count(&self) -> usize {
+        self.bindings.iter().filter(|binding| binding.is_dynamic()).map(|binding| binding.count as usize).sum()
+    }
+
+    /// Where a binding is in the layout, and in its sets' arrays.
+    pub fn position(&self, number: u32) -> usize {
+        self.bindings.partition_point(|binding| binding.number < number)
+    }
+}
+
+fn is_supported(info: In<vk::DescriptorSetLayoutCreateInfo>) -> bool {
+    get!(info.bindings[binding_count]).all(|binding| binding.descriptor_count <= MAX_DESCRIPTORS)
+}
+
+pub fn create_layout(
+    _: vk::Device,
+    info: In<vk::DescriptorSetLayoutCreateInfo>,
+    _: Allocator,
+    layout: Out<vk::DescriptorSetLayout>,
+) -> Status {
+    if !is_supported(info) {
+        return Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+    }
+    let flags = chained!(info, DescriptorSetLayoutBindingFlagsCreateInfo);
+    let mut flags = flags.into_iter().flat_map(|flags| get!(flags.binding_flags[binding_count]));
+    let describe = |binding: In<vk::DescriptorSetLayoutBinding>| {
+        let has_samplers = matches!(binding.descriptor_type, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER);
+        let samplers = has_samplers.then(|| get!(binding.immutable_samplers[descriptor_count])).into_iter().flatten();
+        BindingLayout {
+            number: binding.binding,
+            ty: binding.descriptor_type,
+            count: binding.descriptor_count,
+            variable_count: flags
+                .next()
+                .is_some_and(|it| it.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)),
+            immutable_samplers: samplers.map(|sampler| Descriptor::Sampler(**required(sampler.follow()))).collect(),
+        }
+    };
+    let mut bindings: Vec<_> = get!(info.bindings[binding_count]).map(describe).collect();
+    bindings.sort_by_key(|binding| binding.number);
+    layout.create(SetLayout { bindings })
+}
+
+pub fn layout_support(
+    _: vk::Device,
+    info: In<vk::DescriptorSetLayoutCreateInfo>,
+    mut answer: Out<vk::DescriptorSetLayoutSupport>,
+) {
+    answer.supported = is_supported(info).into();
+    if let Some(mut variable) = chained!(answer, DescriptorSetVariableDescriptorCountLayoutSupport) {
+        variable.max_variable_descriptor_count = MAX_DESCRIPTORS;
+    }
+}
+
+/// A dispatch reads its sets when it runs, so every binding may be updated after it is bound.
+pub struct DescriptorSet {
+    pub layout: Shared<SetLayout>,
+    /// One for each of the layout's bindings. Running dispatches share them, so a write may copy one first.
+    pub arrays: Mutex<Vec<Arc<[Descriptor]>>>,
+}
+
+impl DescriptorSet {
+    pub fn new(layout: Shared<SetLayout>, variable_count: u32) -> Status<Self> {
+        let arrays = layout.bindings.iter().map(|binding| binding.blank(variable_count)).collect::<Status<_>>()?;
+        Ok(Self { layout, arrays: Mutex::new(arrays) })
+    }
+
+    /// A set for push descriptors, with what `earlier` had in the bindings that are alike.
+    pub fn following(earlier: Option<&DescriptorSet>, layout: Shared<SetLayout>) -> Status<Self> {
+        let shape = |binding: &BindingLayout| (binding.number, binding.ty, binding.count);
+        match earlier.filter(|earlier| earlier.layout.bindings.iter().map(shape).eq(layout.bindings.iter().map(shape)))
+        {
+            Some(earlier) => Ok(Self { layout, arrays: Mutex::new(lock(&earlier.arrays).clone()) }),
+            None => Self::new(layout, 0),
+        }
+    }
+
+    /// Adds its descriptors to a dispatch's, as set number `set`.
+    pub fn bind(&self, set: u32, dynamic_offsets: &[u32], bindings: &mut Bindings) {
+        let mut offsets = dynamic_offsets.iter();
+        for (layout, array) in self.layout.bindings.iter().zip(&*lock(&self.arrays)) {
+            let moved = |descriptor: &Descriptor| match (descriptor, offsets.next()) {
+                (Descriptor::Buffer(range), Some(&by)) => {
+                    Descriptor::Buffer(BufferRange { offset: range.offset.saturating_add(by.into()), ..range.clone() })
+                }
+                _ => descriptor.clone(),
+            };
+            let array = if layout.is_dynamic() { array.iter().map(moved).collect() } else { array.clone() };
+            bindings.insert_array(Binding { set, binding: layout.number }, array);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Writing and copying descriptors, directly or by a template.
+
+use std::sync::Arc;
+
+use spirkit_runtime::Descriptor;
+use vulkanalia_sys::{self as vk, DescriptorType as Type};
+
+use crate::descriptor_set::DescriptorSet;
+use crate::ffi::{Allocator, Data, In, Items, Out, Status, required};
+use crate::lock;
+use crate::object::Object;
+
+/// A run of descriptors, and where their descriptions are in the program's data. Plain writes are brought to this too.
+type Entry = vk::DescriptorUpdateTemplateEntry;
+
+fn read_descriptor(ty: Type, immutable: Option<&Descriptor>, data: Data) -> Option<Descriptor> {
+    match ty {
+        _ if is_buffer(ty) => data.read(|info: In<vk::DescriptorBufferInfo>| {
+            Some(Descriptor::Buffer(optional!(info.buffer)?.range(info.offset, info.range)))
+        }),
+        Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
+            data.read(|view: In<vk::BufferView>| Some(Descriptor::Image(view.follow()?.0.clone())))
+        }
+        // The handles that a type has no use for may be garbage.
+        _ => data.read(|info: In<vk::DescriptorImageInfo>| {
+            let view = || Some(optional!(info.image_view)?.0.clone());
+            let sampler = || match immutable {
+                Some(immutable) => immutable.sampler(),
+                None => Some(**optional!(info.sampler)?),
+            };
+            match ty {
+                Type::SAMPLER => sampler().map(Descriptor::Sampler),
+                Type::COMBINED_IMAGE_SAMPLER => Some(Descriptor::Combined(view()?, sampler()?)),
+                _ => view().map(Descriptor::Image),
+            }
+        }),
+    }
+}
+
+/// Part of one binding's array, or of its inline block.
+struct Run {
+    position: usize,
+    first: usize,
+    count: usize,
+}
+
+impl DescriptorSet {
+    /// What does not fit in a binding spills over into the next ones.
+    fn runs(&self, binding: u32, first: u32, count: u32) -> Vec<Run> {
+        let (mut runs, mut first, mut left) = (Vec::new(), first as usize, count as usize);
+        for (position, array) in lock(&self.arrays).iter().enumerate().skip(self.layout.position(binding)) {
+            let is_inline = self.layout.bindings[position].ty == Type::INLINE_UNIFORM_BLOCK;
+            let len = if is_inline { array[0].span().len() as usize } else { array.len() };
+            let count = left.min(len.saturating_sub(first));
+            runs.extend((count > 0).then_some(Run { position, first, count }));
+            (first, left) = (first.saturating_sub(len), left - count);
+            if left == 0 {
+                break;
+            }
+        }
+        runs
+    }
+
+    fn update(&self, entry: &Entry, data: Data) {
+        let mut data = data.skip(entry.offset);
+        for Run { position, first, count } in
+            self.runs(entry.dst_binding, entry.dst_array_element, entry.descriptor_count)
+        {
+            let (layout, array) = (&self.layout.bindings[position], &mut lock(&self.arrays)[position]);
+            if entry.descriptor_type == Type::INLINE_UNIFORM_BLOCK {
+                array[0].span().write(first as u64, data.bytes(count));
+                data = data.skip(count);
+            } else {
+                for (element, place) in Arc::make_mut(array).iter_mut().enumerate().skip(first).take(count) {
+                    let immutable = layout.immutable_samplers.get(element);
+                    *place = read_descriptor(entry.descriptor_type, immutable, data).unwrap_or_default();
+                    data = data.skip(entry.stride);
+                }
+            }
+        }
+    }
+
+    pub fn write(&self, write: In<vk::WriteDescriptorSet>) {
+        let (data, stride) = match write.descriptor_type {
+            Type::INLINE_UNIFORM_BLOCK => {
+                let block = required(chained!(write, WriteDescriptorSetInlineUniformBlock));
+                (block.part(|it| &it.data).pointee(), 1)
+            }
+            Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
+                (write.part(|it| &it.texel_buffer_view).pointee(), size_of::<vk::BufferView>())
+            }
+            ty if is_buffer(ty) => (write.part(|it| &it.buffer_info).pointee(), size_of::<vk::DescriptorBufferInfo>()),
+            _ => (write.part(|it| &it.image_info).pointee(), size_of::<vk::DescriptorImageInfo>()),
+        };
+        let vk::WriteDescriptorSet { dst_binding, dst_array_element, descriptor_count, descriptor_type, .. } = *write;
+        self.update(
+            &Entry { dst_binding, dst_array_element, descriptor_count, descriptor_type, offset: 0, stride },
+            data,
+        );
+    }
+
+    pub fn write_with(&self, template: &Template, data: Data) {
+        template.entries.iter().for_each(|entry| self.update(entry, data));
+    }
+
+    fn elements(&self, binding: u32, first: u32, count: u32) -> impl Iterator<Item = (usize, usize)> {
+        let each = |Run { position, first, count }| (first..first + count).map(move |element| (position, element));
+        self.runs(binding, first, count).into_iter().flat_map(each)
+    }
+}
+
+fn is_buffer(ty: Type) -> bool {
+    matches!(
+        ty,
+        Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER | Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC
+    )
+}
+
+fn copy(copy: In<vk::CopyDescriptorSet>) {
+    let (source, target) = (get!(copy.src_set), get!(copy.dst_set));
+    let from = source.elements(copy.src_binding, copy.src_array_element, copy.descriptor_count);
+    for ((from, element), (to, place)) in
+        from.zip(target.elements(copy.dst_binding, copy.dst_array_element, copy.descriptor_count))
+    {
+        let (array, layout) = (lock(&source.arrays)[from].clone(), &target.layout.bindings[to]);
+        if layout.ty == Type::INLINE_UNIFORM_BLOCK {
+            lock(&target.arrays)[to][0]
+                .span()
+                .slice(place as u64, 1)
+                .copy_from(array[0].span().slice(element as u64, 1));
+            continue;
+        }
+        let descriptor = array[element].clone();
+        drop(array);
+        Arc::make_mut(&mut lock(&target.arrays)[to])[place] = match (descriptor, layout.immutable_samplers.get(place)) {
+            (Descriptor::Combined(view, _), Some(&Descriptor::Sampler(immutable))) => {
+                Descriptor::Combined(view, immutable)
+            }
+            (descriptor, _) => descriptor,
+        };
+    }
+}
+
+pub fn update_sets(
+    _: vk::Device,
+    write_count: u32,
+    writes: Items<vk::WriteDescriptorSet>,
+    copy_count: u32,
+    copies: Items<vk::CopyDescriptorSet>,
+) {
+    writes.iter(write_count).for_each(|write| get!(write.dst_set).write(write));
+    copies.iter(copy_count).for_each(copy);
+}
+
+pub struct Template {
+    entries: Vec<Entry>,
+    /// Only for pushing.
+    pub bind_point: vk::PipelineBindPoint,
+}
+
+pub fn create_template(
+    _: vk::Device,
+    info: In<vk::DescriptorUpdateTemplateCreateInfo>,
+    _: Allocator,
+    template: Out<vk::DescriptorUpdateTemplate>,
+) -> Status {
+    let entries = get!(info.descriptor_update_entries[descriptor_update_entry_count]).map(|it| *it).collect();
+    template.create(Template { entries, bind_point: info.pipeline_bind_point })
+}
+
+pub fn update_with_template(_: vk::Device, set: &Object<DescriptorSet>, template: &Object<Template>, data: Data) {
+    set.write_with(template, data);
+}

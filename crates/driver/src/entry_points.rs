@@ -1,0 +1,305 @@
+//! Every command that the driver has, by name.
+
+use std::ffi::CStr;
+
+use spirkit_runtime::image::Sampler;
+use vulkanalia_sys as vk;
+
+use crate::device::DeviceRef;
+use crate::ffi::{EntryPoint, Ignored, Status, Wrap, WrapFirst, destroy};
+use crate::physical::formats;
+use crate::record::{Commands, compute, ordering, transfer};
+use crate::*;
+
+/// A function from a name to its entry point. Each name is that of the C signature, after `PFN_`.
+///
+/// Commands that are `ignored` have nothing to do on this device; they are grouped by the function that stands in,
+/// which takes their first argument. Those `refused` fail at once, and those `refused_at_end` make their recording fail.
+macro_rules! table {
+    (
+        $table:ident;
+        $($name:ident => $function:expr,)+
+        $(@ignored $stand_in:expr => [$($ignored:ident)+])*
+        $(@refused [$($refused:ident)+])?
+        $(@refused_at_end [$($recorded:ident)+])?
+    ) => {
+        fn $table(name: &str) -> Option<EntryPoint> {
+            Some(match &*format!("PFN_{name}") {
+                $(stringify!($name) => <vk::$name as Wrap<_, _>>::wrap($function),)+
+                $($(stringify!($ignored) => <vk::$ignored as WrapFirst<_, _>>::wrap($stand_in),)+)*
+                $($(stringify!($refused) => <vk::$refused as WrapFirst<_, _>>::wrap(|_: Ignored| {
+                    graphics::refuse::<()>(&stringify!($refused)[4..])
+                }),)+)?
+                $($(stringify!($recorded) => <vk::$recorded as WrapFirst<_, _>>::wrap(|buffer: Commands| {
+                    buffer.refuse(&stringify!($recorded)[4..])
+                }),)+)?
+                _ => return None,
+            })
+        }
+    };
+}
+
+fn nothing(_: Ignored) {}
+
+fn success(_: Ignored) -> Status {
+    Ok(())
+}
+
+fn zero(_: Ignored) -> u64 {
+    0
+}
+
+table! { of_instance;
+    PFN_vkGetInstanceProcAddr => for_instance,
+    PFN_vkEnumerateInstanceVersion => instance::version,
+    PFN_vkEnumerateInstanceExtensionProperties => instance::extensions,
+    PFN_vkEnumerateInstanceLayerProperties => instance::layers,
+    PFN_vkCreateInstance => instance::create,
+    PFN_vkDestroyInstance => instance::destroy,
+    PFN_vkEnumeratePhysicalDevices => instance::devices,
+    PFN_vkEnumeratePhysicalDeviceGroups => instance::device_groups,
+    PFN_vkCreateDebugUtilsMessengerEXT => instance::create_messenger,
+    PFN_vkDestroyDebugUtilsMessengerEXT => instance::destroy_messenger,
+    @ignored nothing => [PFN_vkSubmitDebugUtilsMessageEXT]
+}
+
+table! { of_physical_device;
+    PFN_vkCreateDevice => device::create,
+    PFN_vkEnumerateDeviceExtensionProperties => physical::extensions,
+    PFN_vkEnumerateDeviceLayerProperties => physical::none::<vk::LayerProperties>,
+    PFN_vkGetPhysicalDeviceToolProperties => physical::none::<vk::PhysicalDeviceToolProperties>,
+    PFN_vkGetPhysicalDeviceFeatures => physical::features,
+    PFN_vkGetPhysicalDeviceFeatures2 => physical::features2,
+    PFN_vkGetPhysicalDeviceProperties => physical::properties,
+    PFN_vkGetPhysicalDeviceProperties2 => physical::properties2,
+    PFN_vkGetPhysicalDeviceMemoryProperties => physical::memory,
+    PFN_vkGetPhysicalDeviceMemoryProperties2 => physical::memory2,
+    PFN_vkGetPhysicalDeviceQueueFamilyProperties => physical::queue_families,
+    PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => physical::queue_families2,
+    PFN_vkGetPhysicalDeviceExternalBufferProperties => physical::external_buffer,
+    PFN_vkGetPhysicalDeviceExternalFenceProperties => physical::external_fence,
+    PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => physical::external_semaphore,
+    PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical::cooperative_matrices,
+    PFN_vkGetPhysicalDeviceFormatProperties => formats::properties,
+    PFN_vkGetPhysicalDeviceFormatProperties2 => formats::properties2,
+    PFN_vkGetPhysicalDeviceImageFormatProperties => formats::image_properties,
+    PFN_vkGetPhysicalDeviceImageFormatProperties2 => formats::image_properties2,
+    PFN_vkGetPhysicalDeviceSparseImageFormatProperties => formats::sparse_properties,
+    PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => formats::nothing_sparse,
+    PFN_vkGetPhysicalDeviceSurfaceSupportKHR => graphics::can_present,
+    @refused [
+        PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR PFN_vkGetPhysicalDeviceSurfaceFormatsKHR
+        PFN_vkGetPhysicalDeviceSurfacePresentModesKHR PFN_vkGetPhysicalDevicePresentRectanglesKHR
+    ]
+}
+
+table! { of_device;
+    PFN_vkGetDeviceProcAddr => for_device,
+    PFN_vkDestroyDevice => device::destroy,
+    PFN_vkGetDeviceQueue => device::queue,
+    PFN_vkGetDeviceQueue2 => device::queue2,
+    PFN_vkDeviceWaitIdle => device::wait_idle,
+    PFN_vkGetDeviceGroupPeerMemoryFeatures => device::peer_memory_features,
+
+    PFN_vkSetDebugUtilsObjectNameEXT => object::set_name,
+    PFN_vkCreatePrivateDataSlot => object::create_slot,
+    PFN_vkDestroyPrivateDataSlot => destroy::<object::PrivateDataSlot>,
+    PFN_vkSetPrivateData => object::set_private,
+    PFN_vkGetPrivateData => object::get_private,
+
+    PFN_vkAllocateMemory => memory::allocate,
+    PFN_vkFreeMemory => memory::free,
+    PFN_vkMapMemory => memory::map,
+    PFN_vkGetDeviceMemoryCommitment => memory::commitment,
+    PFN_vkCreateBuffer => memory::create_buffer,
+    PFN_vkDestroyBuffer => destroy::<memory::Buffer>,
+    PFN_vkGetBufferMemoryRequirements => memory::buffer_requirements,
+    PFN_vkGetBufferMemoryRequirements2 => memory::buffer_requirements2,
+    PFN_vkGetDeviceBufferMemoryRequirements => memory::planned_buffer_requirements,
+    PFN_vkBindBufferMemory => memory::bind_buffer,
+    PFN_vkBindBufferMemory2 => memory::bind_buffers,
+    PFN_vkGetBufferDeviceAddress => memory::buffer_address,
+
+    PFN_vkCreateImage => image::create,
+    PFN_vkDestroyImage => destroy::<image::Image>,
+    PFN_vkGetImageMemoryRequirements => image::requirements,
+    PFN_vkGetImageMemoryRequirements2 => image::requirements2,
+    PFN_vkGetDeviceImageMemoryRequirements => image::planned_requirements,
+    PFN_vkGetImageSparseMemoryRequirements => formats::nothing_sparse,
+    PFN_vkGetImageSparseMemoryRequirements2 => formats::nothing_sparse,
+    PFN_vkGetDeviceImageSparseMemoryRequirements => formats::nothing_sparse,
+    PFN_vkBindImageMemory => image::bind,
+    PFN_vkBindImageMemory2 => image::bind_all,
+    PFN_vkGetImageSubresourceLayout => image::subresource_layout,
+    PFN_vkCreateImageView => image::create_view,
+    PFN_vkDestroyImageView => destroy::<image::View>,
+    PFN_vkCreateBufferView => image::create_buffer_view,
+    PFN_vkDestroyBufferView => destroy::<image::View>,
+    PFN_vkCreateSampler => image::create_sampler,
+    PFN_vkDestroySampler => destroy::<Sampler>,
+
+    PFN_vkCreateDescriptorSetLayout => descriptor_set::create_layout,
+    PFN_vkDestroyDescriptorSetLayout => destroy::<descriptor_set::SetLayout>,
+    PFN_vkGetDescriptorSetLayoutSupport => descriptor_set::layout_support,
+    PFN_vkCreateDescriptorPool => descriptor_pool::create,
+    PFN_vkDestroyDescriptorPool => destroy::<descriptor_pool::DescriptorPool>,
+    PFN_vkResetDescriptorPool => descriptor_pool::reset,
+    PFN_vkAllocateDescriptorSets => descriptor_pool::allocate,
+    PFN_vkFreeDescriptorSets => descriptor_pool::free,
+    PFN_vkUpdateDescriptorSets => descriptor_update::update_sets,
+    PFN_vkCreateDescriptorUpdateTemplate => descriptor_update::create_template,
+    PFN_vkDestroyDescriptorUpdateTemplate => destroy::<descriptor_update::Template>,
+    PFN_vkUpdateDescriptorSetWithTemplate => descriptor_update::update_with_template,
+
+    PFN_vkCreateShaderModule => shader::create,
+    PFN_vkDestroyShaderModule => destroy::<shader::ShaderModule>,
+    PFN_vkCreatePipelineLayout => pipeline::create_layout,
+    PFN_vkDestroyPipelineLayout => destroy::<pipeline::PipelineLayout>,
+    PFN_vkCreateComputePipelines => pipeline::create,
+    PFN_vkDestroyPipeline => destroy::<pipeline::Pipeline>,
+    PFN_vkCreatePipelineCache => pipeline::create_cache,
+    PFN_vkDestroyPipelineCache => destroy::<pipeline::PipelineCache>,
+    PFN_vkGetPipelineCacheData => pipeline::cache_data,
+
+    PFN_vkQueueSubmit => sync::submit,
+    PFN_vkQueueSubmit2 => sync::submit2,
+    PFN_vkQueueWaitIdle => sync::queue_wait_idle,
+    PFN_vkCreateFence => sync::create_fence,
+    PFN_vkDestroyFence => destroy::<sync::Fence>,
+    PFN_vkResetFences => sync::reset_fences,
+    PFN_vkGetFenceStatus => sync::fence_status,
+    PFN_vkWaitForFences => sync::wait_for_fences,
+    PFN_vkCreateSemaphore => sync::create_semaphore,
+    PFN_vkDestroySemaphore => destroy::<sync::Semaphore>,
+    PFN_vkGetSemaphoreCounterValue => sync::semaphore_value,
+    PFN_vkWaitSemaphores => sync::wait_for_semaphores,
+    PFN_vkSignalSemaphore => sync::signal_semaphore,
+    PFN_vkCreateEvent => sync::create_event,
+    PFN_vkDestroyEvent => destroy::<sync::Event>,
+    PFN_vkGetEventStatus => sync::event_status,
+    PFN_vkSetEvent => sync::set_event::<true>,
+    PFN_vkResetEvent => sync::set_event::<false>,
+
+    PFN_vkCreateQueryPool => query::create_pool,
+    PFN_vkDestroyQueryPool => destroy::<query::QueryPool>,
+    PFN_vkResetQueryPool => query::reset,
+    PFN_vkGetQueryPoolResults => query::results,
+
+    PFN_vkCreateCommandPool => record::create_pool,
+    PFN_vkDestroyCommandPool => destroy::<record::CommandPool>,
+    PFN_vkResetCommandPool => record::reset_pool,
+    PFN_vkAllocateCommandBuffers => record::allocate,
+    PFN_vkFreeCommandBuffers => record::free,
+    PFN_vkBeginCommandBuffer => record::reset,
+    PFN_vkResetCommandBuffer => record::reset,
+    PFN_vkEndCommandBuffer => record::end,
+    PFN_vkCmdExecuteCommands => record::execute,
+
+    PFN_vkCmdBindPipeline => compute::bind_pipeline,
+    PFN_vkCmdBindDescriptorSets => compute::bind_sets,
+    PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptors,
+    PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_with_template,
+    PFN_vkCmdPushConstants => compute::push_constants,
+    PFN_vkCmdDispatch => compute::dispatch,
+    PFN_vkCmdDispatchBase => compute::dispatch_base,
+    PFN_vkCmdDispatchIndirect => compute::dispatch_indirect,
+
+    PFN_vkCmdCopyBuffer => transfer::copy_buffer,
+    PFN_vkCmdCopyBuffer2 => transfer::copy_buffer2,
+    PFN_vkCmdCopyBufferToImage => transfer::copy_to_image,
+    PFN_vkCmdCopyBufferToImage2 => transfer::copy_to_image2,
+    PFN_vkCmdCopyImageToBuffer => transfer::copy_from_image,
+    PFN_vkCmdCopyImageToBuffer2 => transfer::copy_from_image2,
+    PFN_vkCmdCopyImage => transfer::copy_image,
+    PFN_vkCmdCopyImage2 => transfer::copy_image2,
+    PFN_vkCmdResolveImage => transfer::resolve,
+    PFN_vkCmdResolveImage2 => transfer::resolve2,
+    PFN_vkCmdBlitImage => transfer::blit,
+    PFN_vkCmdBlitImage2 => transfer::blit2,
+    PFN_vkCmdUpdateBuffer => transfer::update_buffer,
+    PFN_vkCmdFillBuffer => transfer::fill_buffer,
+    PFN_vkCmdClearColorImage => transfer::clear_color,
+    PFN_vkCmdClearDepthStencilImage => transfer::clear_depth_stencil,
+
+    PFN_vkCmdPipelineBarrier => ordering::barrier,
+    PFN_vkCmdPipelineBarrier2 => ordering::barrier2,
+    PFN_vkCmdSetEvent => ordering::set_event::<true>,
+    PFN_vkCmdSetEvent2 => ordering::set_event::<true>,
+    PFN_vkCmdResetEvent => ordering::set_event::<false>,
+    PFN_vkCmdResetEvent2 => ordering::set_event::<false>,
+    PFN_vkCmdWaitEvents => ordering::wait_events,
+    PFN_vkCmdWaitEvents2 => ordering::wait_events2,
+    PFN_vkCmdWriteTimestamp => ordering::write_timestamp,
+    PFN_vkCmdWriteTimestamp2 => ordering::write_timestamp,
+    PFN_vkCmdResetQueryPool => ordering::reset_queries,
+    PFN_vkCmdCopyQueryPoolResults => ordering::copy_queries,
+
+    PFN_vkCreateGraphicsPipelines => graphics::create_pipelines,
+    PFN_vkGetDeviceGroupPresentCapabilitiesKHR => graphics::present_capabilities,
+
+    @ignored success => [
+        PFN_vkFlushMappedMemoryRanges PFN_vkInvalidateMappedMemoryRanges PFN_vkMergePipelineCaches
+        PFN_vkSetDebugUtilsObjectTagEXT
+    ]
+    @ignored zero => [PFN_vkGetBufferOpaqueCaptureAddress PFN_vkGetDeviceMemoryOpaqueCaptureAddress]
+    @ignored nothing => [
+        PFN_vkUnmapMemory PFN_vkTrimCommandPool PFN_vkCmdSetDeviceMask
+        PFN_vkCmdBeginDebugUtilsLabelEXT PFN_vkCmdEndDebugUtilsLabelEXT PFN_vkCmdInsertDebugUtilsLabelEXT
+        PFN_vkQueueBeginDebugUtilsLabelEXT PFN_vkQueueEndDebugUtilsLabelEXT PFN_vkQueueInsertDebugUtilsLabelEXT
+
+        // Of objects that cannot be made.
+        PFN_vkDestroyFramebuffer PFN_vkDestroyRenderPass PFN_vkDestroySamplerYcbcrConversion PFN_vkDestroySwapchainKHR
+        PFN_vkGetRenderAreaGranularity
+
+        // State that only a draw would use.
+        PFN_vkCmdBindIndexBuffer PFN_vkCmdBindVertexBuffers PFN_vkCmdBindVertexBuffers2 PFN_vkCmdSetBlendConstants
+        PFN_vkCmdSetCullMode PFN_vkCmdSetDepthBias PFN_vkCmdSetDepthBiasEnable PFN_vkCmdSetDepthBounds
+        PFN_vkCmdSetDepthBoundsTestEnable PFN_vkCmdSetDepthCompareOp PFN_vkCmdSetDepthTestEnable
+        PFN_vkCmdSetDepthWriteEnable PFN_vkCmdSetFrontFace PFN_vkCmdSetLineWidth PFN_vkCmdSetPrimitiveRestartEnable
+        PFN_vkCmdSetPrimitiveTopology PFN_vkCmdSetRasterizerDiscardEnable PFN_vkCmdSetScissor
+        PFN_vkCmdSetScissorWithCount PFN_vkCmdSetStencilCompareMask PFN_vkCmdSetStencilOp PFN_vkCmdSetStencilReference
+        PFN_vkCmdSetStencilTestEnable PFN_vkCmdSetStencilWriteMask PFN_vkCmdSetViewport PFN_vkCmdSetViewportWithCount
+    ]
+    @refused [
+        PFN_vkCreateFramebuffer PFN_vkCreateRenderPass PFN_vkCreateRenderPass2 PFN_vkCreateSamplerYcbcrConversion
+        PFN_vkQueueBindSparse PFN_vkCreateSwapchainKHR PFN_vkGetSwapchainImagesKHR PFN_vkAcquireNextImageKHR
+        PFN_vkAcquireNextImage2KHR PFN_vkQueuePresentKHR PFN_vkGetDeviceGroupSurfacePresentModesKHR
+    ]
+    @refused_at_end [
+        PFN_vkCmdBeginRenderPass PFN_vkCmdBeginRenderPass2 PFN_vkCmdNextSubpass PFN_vkCmdNextSubpass2
+        PFN_vkCmdEndRenderPass PFN_vkCmdEndRenderPass2 PFN_vkCmdBeginRendering PFN_vkCmdEndRendering
+        PFN_vkCmdClearAttachments PFN_vkCmdBeginQuery PFN_vkCmdEndQuery PFN_vkCmdDraw PFN_vkCmdDrawIndexed
+        PFN_vkCmdDrawIndirect PFN_vkCmdDrawIndexedIndirect PFN_vkCmdDrawIndirectCount PFN_vkCmdDrawIndexedIndirectCount
+    ]
+}
+
+/// An extension's command that Vulkan took in is the same as the core one, whose name has no suffix.
+fn find(table: fn(&str) -> Option<EntryPoint>, name: &str) -> Option<EntryPoint> {
+    table(name).or_else(|| table(without_vendor(name)?))
+}
+
+fn without_vendor(name: &str) -> Option<&str> {
+    name.strip_suffix("KHR").or_else(|| name.strip_suffix("EXT"))
+}
+
+pub fn for_physical_device(name: Option<&CStr>) -> Option<EntryPoint> {
+    find(of_physical_device, name?.to_str().ok()?)
+}
+
+/// The loader itself hides what belongs to an instance's extensions that are not enabled.
+pub fn for_instance(_: vk::Instance, name: Option<&CStr>) -> Option<EntryPoint> {
+    let name = name?.to_str().ok()?;
+    find(of_instance, name)
+        .or_else(|| find(of_physical_device, name))
+        .or_else(|| device_command(name, extensions::DEVICE))
+}
+
+fn for_device(device: DeviceRef, name: Option<&CStr>) -> Option<EntryPoint> {
+    device_command(name?.to_str().ok()?, device.extensions.iter().copied())
+}
+
+fn device_command<'a>(name: &str, enabled: impl IntoIterator<Item = &'a extensions::Extension>) -> Option<EntryPoint> {
+    let is_available =
+        without_vendor(name).is_none() || enabled.into_iter().chain(extensions::INSTANCE).any(|it| it.adds(name));
+    is_available.then(|| find(of_device, name))?
+}

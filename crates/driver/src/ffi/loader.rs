@@ -1,0 +1,34 @@
+//! The symbols that the loader looks for.
+
+use std::ffi::c_char;
+
+use vulkanalia_sys as vk;
+
+use super::wrap::guarded;
+use super::{EntryPoint, FromC, Out};
+use crate::entry_points;
+
+/// From version 5 on, the loader answers for the API version that a program asks for.
+const INTERFACE_VERSION: u32 = 5;
+
+#[unsafe(export_name = "vk_icdNegotiateLoaderICDInterfaceVersion")]
+unsafe extern "system" fn negotiate(version: *mut u32) -> vk::Result {
+    guarded(|| {
+        // SAFETY: the loader passes its own version there.
+        let mut version = unsafe { Out::from_c(version) };
+        *version = INTERFACE_VERSION.min(*version);
+        Ok(())
+    })
+}
+
+#[unsafe(export_name = "vk_icdGetInstanceProcAddr")]
+unsafe extern "system" fn instance_function(instance: vk::Instance, name: *const c_char) -> Option<EntryPoint> {
+    // SAFETY: the loader passes a string.
+    guarded(|| entry_points::for_instance(instance, unsafe { FromC::from_c(name) }))
+}
+
+#[unsafe(export_name = "vk_icdGetPhysicalDeviceProcAddr")]
+unsafe extern "system" fn physical_device_function(_: vk::Instance, name: *const c_char) -> Option<EntryPoint> {
+    // SAFETY: the loader passes a string.
+    guarded(|| entry_points::for_physical_device(unsafe { FromC::from_c(name) }))
+}

@@ -1,0 +1,106 @@
+//! What is said when the program ends.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use spirkit_text::harmless;
+
+use super::Event;
+use crate::Options;
+
+/// The profile, the count of dumps and the closing line of a check, as far as the options ask for them.
+pub struct Summary {
+    options: Options,
+    pipelines: BTreeMap<String, Totals>,
+    errors: u64,
+    warnings: u64,
+    repeats: u64,
+    dumped: u64,
+}
+
+#[derive(Default)]
+struct Totals {
+    dispatches: u64,
+    checked: u64,
+    compile: Duration,
+    run: Duration,
+}
+
+impl Summary {
+    pub fn new(options: &Options) -> Self {
+        Self { options: options.clone(), pipelines: BTreeMap::new(), errors: 0, warnings: 0, repeats: 0, dumped: 0 }
+    }
+
+    pub(super) fn add(&mut self, event: &Event) {
+        match event {
+            Event::Text(_) => {}
+            Event::Finding { is_error: true, .. } => self.errors += 1,
+            Event::Finding { is_error: false, .. } => self.warnings += 1,
+            Event::Dispatch { pipeline, checked, repeats, compile, run } => {
+                let totals = self.pipelines.entry(pipeline.clone()).or_default();
+                totals.dispatches += 1;
+                totals.checked += u64::from(*checked);
+                totals.compile += *compile;
+                totals.run += *run;
+                self.repeats += repeats;
+            }
+            Event::Dumped => self.dumped += 1,
+        }
+    }
+
+    /// Whether a check found an error, so that the exit status is 1.
+    pub fn has_failed(&self) -> bool {
+        self.options.check && self.errors > 0
+    }
+
+    fn write_profile(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut rows: Vec<_> = self.pipelines.iter().map(|(name, totals)| (name.as_str(), totals)).collect();
+        rows.sort_by_key(|(_, totals)| std::cmp::Reverse(totals.run));
+        let all = Totals {
+            dispatches: rows.iter().map(|(_, totals)| totals.dispatches).sum(),
+            compile: rows.iter().map(|(_, totals)| totals.compile).sum(),
+            run: rows.iter().map(|(_, totals)| totals.run).sum(),
+            checked: 0,
+        };
+        writeln!(f, "    run ms   share  dispatches     each ms  compile ms  pipeline")?;
+        for (name, totals) in rows.into_iter().chain([("(all)", &all)]) {
+            let [run, compile, whole] = [totals.run, totals.compile, all.run].map(|time| time.as_secs_f64() * 1e3);
+            let (share, count) = (100.0 * run / whole.max(f64::MIN_POSITIVE), totals.dispatches);
+            let each = run / count.max(1) as f64;
+            writeln!(f, "{run:10.2}  {share:5.1}%  {count:10}  {each:10.3}  {compile:10.2}  {}", harmless(name))?;
+        }
+        Ok(())
+    }
+
+    fn write_check(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let checked: u64 = self.pipelines.values().map(|totals| totals.checked).sum();
+        let skipped = self.pipelines.values().map(|totals| totals.dispatches).sum::<u64>() - checked;
+        let pipelines = self.pipelines.values().filter(|totals| totals.checked > 0).count() as u64;
+        write!(f, "spirkit: checked {} of {}", count(checked, "dispatch", "es"), count(pipelines, "pipeline", "s"))?;
+        if skipped > 0 {
+            write!(f, " ({skipped} more left out by name)")?;
+        }
+        write!(f, ": {}, {}", count(self.errors, "error", "s"), count(self.warnings, "warning", "s"))?;
+        if self.repeats > 0 {
+            write!(f, ", and {} in later dispatches", count(self.repeats, "repeat", "s"))?;
+        }
+        writeln!(f)
+    }
+}
+
+fn count(count: u64, noun: &str, plural: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.options.profile {
+            self.write_profile(f)?;
+        }
+        if let Some(folder) = &self.options.dump {
+            writeln!(f, "spirkit: saved {} in {}", count(self.dumped, "dispatch", "es"), folder.display())?;
+        }
+        if self.options.check { self.write_check(f) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,156 @@
+//! What can be done with each format.
+
+use spirkit_runtime::Memory;
+use spirkit_runtime::image::Format;
+use vulkanalia_sys::{self as vk, FormatFeatureFlags2 as Feature, ImageUsageFlags as Usage};
+
+use super::Physical;
+use super::limits::{MAX_IMAGE_SIZE, MAX_LAYERS, MAX_VOLUME_SIZE, SAMPLE_COUNTS};
+use crate::ffi::{Ignored, In, Out, OutItems, Status};
+
+/// Programs abort if no format can be a depth and stencil attachment. Its images are never read or written.
+pub const CLAIMED_ATTACHMENT: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
+
+pub fn from_vulkan(format: vk::Format) -> Option<Format> {
+    Format::from_vulkan(format.as_raw().cast_unsigned())
+}
+
+struct Abilities {
+    linear: Feature,
+    optimal: Feature,
+    buffer: Feature,
+}
+
+impl Abilities {
+    fn of(format: vk::Format) -> Self {
+        let none = Feature::empty();
+        // The later numbers belong to extensions that are not on offer.
+        let Some(known) = from_vulkan(format).filter(|_| format.as_raw() < CLAIMED_ATTACHMENT.as_raw()) else {
+            let optimal = if format == CLAIMED_ATTACHMENT { Feature::DEPTH_STENCIL_ATTACHMENT } else { none };
+            return Self { linear: none, optimal, buffer: none };
+        };
+        let only_if = |condition, features| if condition { features } else { none };
+        let is_color = !known.is_depth() && !known.is_stencil();
+        let has_atomics = is_color && known.components() == 1 && known.size() >= 4 && known.spirv().is_some();
+        let formatless = Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
+        let image = (Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC | Feature::BLIT_DST)
+            | Feature::SAMPLED_IMAGE
+            | only_if(known.scalar() == spirkit_ir::Scalar::F32, Feature::SAMPLED_IMAGE_FILTER_LINEAR)
+            | only_if(known.is_depth(), Feature::SAMPLED_IMAGE_DEPTH_COMPARISON)
+            | only_if(is_color, Feature::STORAGE_IMAGE | formatless)
+            | only_if(has_atomics, Feature::STORAGE_IMAGE_ATOMIC);
+        let buffer = only_if(is_color, Feature::UNIFORM_TEXEL_BUFFER | Feature::STORAGE_TEXEL_BUFFER | formatless)
+            | only_if(has_atomics, Feature::STORAGE_TEXEL_BUFFER_ATOMIC);
+        Self { linear: image, optimal: image, buffer }
+    }
+
+    fn in_old_flags(&self) -> vk::FormatProperties {
+        let [linear_tiling_features, optimal_tiling_features, buffer_features] =
+            [self.linear, self.optimal, self.buffer]
+                .map(|features| vk::FormatFeatureFlags::from_bits_truncate(features.bits() as u32 & (u32::MAX >> 1)));
+        vk::FormatProperties { linear_tiling_features, optimal_tiling_features, buffer_features }
+    }
+}
+
+pub fn properties(_: Physical, format: vk::Format, properties: Out<vk::FormatProperties>) {
+    properties.set(Abilities::of(format).in_old_flags());
+}
+
+pub fn properties2(_: Physical, format: vk::Format, mut properties: Out<vk::FormatProperties2>) {
+    let abilities = Abilities::of(format);
+    properties.format_properties = abilities.in_old_flags();
+    if let Some(mut wide) = chained!(properties, FormatProperties3) {
+        (wide.linear_tiling_features, wide.optimal_tiling_features) = (abilities.linear, abilities.optimal);
+        wide.buffer_features = abilities.buffer;
+    }
+}
+
+fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
+    use vk::ImageCreateFlags as Flags;
+    const NEEDS: [(Usage, Feature); 5] = [
+        (Usage::TRANSFER_SRC, Feature::TRANSFER_SRC),
+        (Usage::TRANSFER_DST, Feature::TRANSFER_DST),
+        (Usage::SAMPLED, Feature::SAMPLED_IMAGE),
+        (Usage::STORAGE, Feature::STORAGE_IMAGE),
+        (Usage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
+    ];
+    let abilities = Abilities::of(info.format);
+    let is_optimal = info.tiling == vk::ImageTiling::OPTIMAL;
+    let features = if is_optimal { abilities.optimal } else { abilities.linear };
+    let usable: Usage =
+        NEEDS.iter().filter(|(_, feature)| features.contains(*feature)).map(|&(usage, _)| usage).collect();
+    let flags = Flags::MUTABLE_FORMAT
+        | Flags::CUBE_COMPATIBLE
+        | Flags::_2D_ARRAY_COMPATIBLE
+        | Flags::ALIAS
+        | Flags::EXTENDED_USAGE;
+    if features.is_empty() || !usable.contains(info.usage) || !flags.contains(info.flags) {
+        return None;
+    }
+    let ([width, height, depth], max_array_layers) = match info.type_ {
+        vk::ImageType::_1D => ([MAX_IMAGE_SIZE, 1, 1], MAX_LAYERS),
+        vk::ImageType::_2D => ([MAX_IMAGE_SIZE, MAX_IMAGE_SIZE, 1], MAX_LAYERS),
+        _ => ([MAX_VOLUME_SIZE; 3], 1),
+    };
+    let has_samples = is_optimal && info.type_ == vk::ImageType::_2D && !info.flags.contains(Flags::CUBE_COMPATIBLE);
+    Some(vk::ImageFormatProperties {
+        max_extent: vk::Extent3D { width, height, depth },
+        max_mip_levels: width.ilog2() + 1,
+        max_array_layers,
+        sample_counts: if has_samples { SAMPLE_COUNTS } else { vk::SampleCountFlags::_1 },
+        max_resource_size: Memory::MAX_LEN,
+    })
+}
+
+fn answer(limits: Option<vk::ImageFormatProperties>, place: &mut vk::ImageFormatProperties) -> Status {
+    *place = limits.unwrap_or_default();
+    limits.map(drop).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)
+}
+
+pub fn image_properties(
+    _: Physical,
+    format: vk::Format,
+    type_: vk::ImageType,
+    tiling: vk::ImageTiling,
+    usage: Usage,
+    flags: vk::ImageCreateFlags,
+    mut properties: Out<vk::ImageFormatProperties>,
+) -> Status {
+    let info = vk::PhysicalDeviceImageFormatInfo2 { format, type_, tiling, usage, flags, ..Default::default() };
+    answer(image_limits(&info), &mut properties)
+}
+
+pub fn image_properties2(
+    _: Physical,
+    info: In<vk::PhysicalDeviceImageFormatInfo2>,
+    mut properties: Out<vk::ImageFormatProperties2>,
+) -> Status {
+    if let Some(mut external) = chained!(properties, ExternalImageFormatProperties) {
+        external.external_memory_properties = Default::default();
+    }
+    if let Some(mut conversion) = chained!(properties, SamplerYcbcrConversionImageFormatProperties) {
+        conversion.combined_image_sampler_descriptor_count = 1;
+    }
+    let is_external =
+        chained!(info, PhysicalDeviceExternalImageFormatInfo).is_some_and(|it| !it.handle_type.is_empty());
+    answer(image_limits(&info).filter(|_| !is_external), &mut properties.image_format_properties)
+}
+
+#[allow(clippy::too_many_arguments)]
+pub fn sparse_properties(
+    _: Physical,
+    _: vk::Format,
+    _: vk::ImageType,
+    _: vk::SampleCountFlags,
+    _: Usage,
+    _: vk::ImageTiling,
+    count: Out<u32>,
+    _: OutItems<vk::SparseImageFormatProperties>,
+) {
+    count.set(0);
+}
+
+/// For the other questions about sparse images, of which there are none.
+pub fn nothing_sparse(_: Ignored, _: Ignored, count: Out<u32>, _: Ignored) {
+    count.set(0);
+}

@@ -1,0 +1,164 @@
+//! What the device says of itself.
+
+mod features;
+pub mod formats;
+mod limits;
+mod properties;
+
+use std::ffi::CStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use vulkanalia_sys as vk;
+
+use crate::ffi::{In, List, Out, OutItems, Status};
+use crate::object::Object;
+use crate::{Options, extensions, os};
+use features::Features;
+pub use limits::{MAX_DESCRIPTORS, MAX_PUSH_CONSTANTS, MAX_SETS};
+pub use properties::{CACHE_UUID, VENDOR_ID};
+
+pub const API_VERSION: u32 = vk::make_version(1, 3, 300);
+
+pub struct PhysicalDevice {
+    pub options: Arc<Options>,
+    pub features: Features,
+    pub heap: Arc<Heap>,
+    conformance: vk::ConformanceVersion,
+}
+
+/// The host's memory. The system would promise more than there is, and end the program when it is touched.
+pub struct Heap {
+    pub size: u64,
+    pub used: AtomicU64,
+}
+
+type Physical<'a> = &'a Object<PhysicalDevice>;
+
+impl PhysicalDevice {
+    pub fn new(options: Options, is_wgpu: bool) -> Self {
+        // Zeros say that no conformance is claimed. wgpu hides such a device, so it gets a version that does not exist.
+        let conformance = vk::ConformanceVersion { major: if is_wgpu { u8::MAX } else { 0 }, ..Default::default() };
+        let heap = Heap { size: os::physical_memory(), used: AtomicU64::new(0) };
+        Self { options: options.into(), features: Features::new(), heap: heap.into(), conformance }
+    }
+
+    fn memory_properties(&self) -> vk::PhysicalDeviceMemoryProperties {
+        use vk::MemoryPropertyFlags as Flags;
+        let mut all =
+            vk::PhysicalDeviceMemoryProperties { memory_type_count: 1, memory_heap_count: 1, ..Default::default() };
+        all.memory_types[0].property_flags =
+            Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
+        all.memory_heaps[0] = vk::MemoryHeap { size: self.heap.size, flags: vk::MemoryHeapFlags::DEVICE_LOCAL };
+        all
+    }
+}
+
+pub fn extensions(
+    _: Physical,
+    layer: Option<&CStr>,
+    count: Out<u32>,
+    items: OutItems<vk::ExtensionProperties>,
+) -> Status {
+    extensions::list(extensions::DEVICE, layer, List(count, items))
+}
+
+pub fn features(device: Physical, features: Out<vk::PhysicalDeviceFeatures>) {
+    features.set(device.features.core());
+}
+
+pub fn features2(device: Physical, mut features: Out<vk::PhysicalDeviceFeatures2>) {
+    features.features = device.features.core();
+    let structures = device.features.structures();
+    features.chain().for_each(|mut link| structures.iter().for_each(|fields| fields.answer(&mut link)));
+}
+
+pub fn properties(_: Physical, properties: Out<vk::PhysicalDeviceProperties>) {
+    properties.set(properties::core());
+}
+
+pub fn properties2(device: Physical, mut properties: Out<vk::PhysicalDeviceProperties2>) {
+    properties.properties = properties::core();
+    properties::answer_chain(&mut properties, device);
+}
+
+pub fn memory(device: Physical, memory: Out<vk::PhysicalDeviceMemoryProperties>) {
+    memory.set(device.memory_properties());
+}
+
+pub fn memory2(device: Physical, mut memory: Out<vk::PhysicalDeviceMemoryProperties2>) {
+    memory.memory_properties = device.memory_properties();
+    if let Some(mut budget) = chained!(memory, PhysicalDeviceMemoryBudgetPropertiesEXT) {
+        (budget.heap_budget, budget.heap_usage) = Default::default();
+        (budget.heap_budget[0], budget.heap_usage[0]) = (device.heap.size, device.heap.used.load(Ordering::Relaxed));
+    }
+}
+
+/// The graphics bit is one of the claims without which programs pass the device over.
+fn queue_family() -> vk::QueueFamilyProperties {
+    vk::QueueFamilyProperties {
+        queue_flags: vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER,
+        queue_count: 1,
+        timestamp_valid_bits: 64,
+        min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+    }
+}
+
+pub fn queue_families(_: Physical, count: Out<u32>, items: OutItems<vk::QueueFamilyProperties>) {
+    _ = List(count, items).fill([queue_family()]);
+}
+
+pub fn queue_families2(_: Physical, count: Out<u32>, items: OutItems<vk::QueueFamilyProperties2>) {
+    _ = List(count, items).fill_with([queue_family()], |mut place, family| place.queue_family_properties = family);
+}
+
+/// For layers and tools, of which a driver has none.
+pub fn none<T>(_: Physical, count: Out<u32>, items: OutItems<T>) -> Status {
+    List(count, items).fill([])
+}
+
+pub fn external_buffer(
+    _: Physical,
+    _: In<vk::PhysicalDeviceExternalBufferInfo>,
+    mut out: Out<vk::ExternalBufferProperties>,
+) {
+    out.external_memory_properties = Default::default();
+}
+
+pub fn external_fence(
+    _: Physical,
+    _: In<vk::PhysicalDeviceExternalFenceInfo>,
+    mut out: Out<vk::ExternalFenceProperties>,
+) {
+    *out = vk::ExternalFenceProperties { next: out.next, ..Default::default() };
+}
+
+pub fn external_semaphore(
+    _: Physical,
+    _: In<vk::PhysicalDeviceExternalSemaphoreInfo>,
+    mut out: Out<vk::ExternalSemaphoreProperties>,
+) {
+    *out = vk::ExternalSemaphoreProperties { next: out.next, ..Default::default() };
+}
+
+/// The engines take any shape; these are the usual ones.
+pub fn cooperative_matrices(
+    _: Physical,
+    count: Out<u32>,
+    items: OutItems<vk::CooperativeMatrixPropertiesKHR>,
+) -> Status {
+    use vk::ComponentTypeKHR as Type;
+    let types = [
+        (Type::FLOAT16, Type::FLOAT16),
+        (Type::FLOAT16, Type::FLOAT32),
+        (Type::FLOAT32, Type::FLOAT32),
+        (Type::SINT8, Type::SINT32),
+        (Type::UINT8, Type::UINT32),
+    ];
+    let shapes = [8, 16].into_iter().flat_map(|size| types.map(|types| (size, types)));
+    List(count, items).fill_with(shapes, |mut shape, (size, (factor, sum))| {
+        (shape.m_size, shape.n_size, shape.k_size) = (size, size, size);
+        (shape.a_type, shape.b_type, shape.c_type, shape.result_type) = (factor, factor, sum, sum);
+        (shape.saturating_accumulation, shape.scope) = (vk::FALSE, vk::ScopeKHR::SUBGROUP);
+    })
+}

@@ -1,0 +1,111 @@
+//! Command pools and buffers. Recording only builds a list of [`Command`]s, with no Vulkan left in them.
+
+pub mod compute;
+pub mod ordering;
+pub mod transfer;
+
+use std::sync::{Arc, Mutex};
+
+use vulkanalia_sys as vk;
+
+use crate::ffi::{Allocator, Ignored, In, Items, Out, OutItems, Status};
+use crate::object::{Children, Object};
+use crate::run::{Command, Recording};
+use crate::{graphics, lock, output};
+
+#[derive(Default)]
+pub struct CommandPool(Mutex<Children<vk::CommandBuffer>>);
+
+#[derive(Default)]
+pub struct CommandBuffer(Mutex<Recorder>);
+
+/// The first argument of every command.
+pub type Commands<'a> = &'a Object<CommandBuffer>;
+
+#[derive(Default)]
+struct Recorder {
+    commands: Vec<Command>,
+    bound: compute::Bound,
+    error: Option<vk::Result>,
+    finished: Option<Arc<Recording>>,
+}
+
+impl CommandBuffer {
+    fn push(&self, command: Command) {
+        lock(&self.0).commands.push(command);
+    }
+
+    fn extend(&self, commands: impl IntoIterator<Item = Command>) {
+        lock(&self.0).commands.extend(commands);
+    }
+
+    /// Makes `vkEndCommandBuffer` fail if `outcome` has.
+    fn require(&self, outcome: Status) {
+        let recorder = &mut lock(&self.0);
+        recorder.error = recorder.error.or(outcome.err());
+    }
+
+    pub fn refuse(&self, command: &str) {
+        self.require(graphics::refuse(command));
+    }
+
+    fn reset(&self) {
+        *lock(&self.0) = Recorder::default();
+    }
+
+    pub fn recording(&self) -> Status<Arc<Recording>> {
+        lock(&self.0).finished.clone().ok_or_else(|| {
+            output::refuse("a command buffer is used although its recording has failed or not ended");
+            vk::Result::ERROR_UNKNOWN
+        })
+    }
+}
+
+pub fn create_pool(
+    _: vk::Device,
+    _: In<vk::CommandPoolCreateInfo>,
+    _: Allocator,
+    pool: Out<vk::CommandPool>,
+) -> Status {
+    pool.create(CommandPool::default())
+}
+
+pub fn reset_pool(_: vk::Device, pool: &Object<CommandPool>, _: vk::CommandPoolResetFlags) -> Status {
+    lock(&pool.0).iter().for_each(|buffer| buffer.reset());
+    Ok(())
+}
+
+pub fn allocate(
+    _: vk::Device,
+    info: In<vk::CommandBufferAllocateInfo>,
+    handles: OutItems<vk::CommandBuffer>,
+) -> Status {
+    let pool = get!(info.command_pool);
+    handles
+        .iter(info.command_buffer_count)
+        .for_each(|handle| handle.set(lock(&pool.0).adopt(CommandBuffer::default())));
+    Ok(())
+}
+
+pub fn free(_: vk::Device, pool: &Object<CommandPool>, count: u32, buffers: Items<vk::CommandBuffer>) {
+    lock(&pool.0).free(buffers.slice(count as usize));
+}
+
+/// Also begins a recording, whose details mean something only to graphics.
+pub fn reset(buffer: Commands, _: Ignored) -> Status {
+    buffer.reset();
+    Ok(())
+}
+
+pub fn end(buffer: Commands) -> Status {
+    let mut recorder = lock(&buffer.0);
+    let Recorder { commands, error, .. } = std::mem::take(&mut *recorder);
+    recorder.finished = error.is_none().then(|| Recording::new(commands).into());
+    error.map_or(Ok(()), Err)
+}
+
+pub fn execute(buffer: Commands, count: u32, secondaries: Items<vk::CommandBuffer>) {
+    for secondary in secondaries.followed(count) {
+        buffer.require(secondary.recording().map(|recording| buffer.extend(recording.commands.iter().cloned())));
+    }
+}

@@ -1,0 +1,108 @@
+//! What a command buffer holds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use spirkit_runtime::{Bindings, BufferRange};
+use vulkanalia_sys as vk;
+
+use super::Transfer;
+use crate::descriptor_set::DescriptorSet;
+use crate::object::Shared;
+use crate::pipeline::Pipeline;
+use crate::query::QueryPool;
+use crate::sync::Event;
+
+#[derive(Clone)]
+pub enum Command {
+    Dispatch(Arc<Launch>),
+    Transfer(Arc<Transfer>),
+    Barrier(Barrier),
+    SetEvent(Shared<Event>, bool),
+    WaitEvent(Shared<Event>),
+    Timestamp(Shared<QueryPool>, u32),
+    ResetQueries(Shared<QueryPool>, Range<usize>),
+    CopyQueries {
+        pool: Shared<QueryPool>,
+        queries: Range<usize>,
+        to: BufferRange,
+        stride: u64,
+        flags: vk::QueryResultFlags,
+    },
+}
+
+/// The memory in which a barrier makes earlier writes available.
+#[derive(Clone)]
+pub struct Barrier {
+    pub everything: bool,
+    pub ranges: Vec<BufferRange>,
+}
+
+pub struct Launch {
+    pub pipeline: Shared<Pipeline>,
+    pub sets: Vec<Option<BoundSet>>,
+    pub push_constants: Vec<u8>,
+    pub base_group: [u32; 3],
+    pub groups: Groups,
+}
+
+#[derive(Clone)]
+pub struct BoundSet {
+    pub set: Shared<DescriptorSet>,
+    pub dynamic_offsets: Vec<u32>,
+}
+
+pub enum Groups {
+    Direct([u32; 3]),
+    Indirect(BufferRange),
+}
+
+impl Launch {
+    pub fn groups(&self) -> [u32; 3] {
+        match &self.groups {
+            Groups::Direct(groups) => *groups,
+            Groups::Indirect(range) => [0, 4, 8].map(|offset| range.span().load(offset, 4).unwrap_or(0) as u32),
+        }
+    }
+
+    pub fn bindings(&self) -> Bindings {
+        let mut bindings = Bindings::default();
+        for (number, bound) in (0..).zip(&self.sets) {
+            bound.iter().for_each(|bound| bound.set.bind(number, &bound.dynamic_offsets, &mut bindings));
+        }
+        if !self.push_constants.is_empty() {
+            bindings.set_push_constants(&self.push_constants);
+        }
+        bindings
+    }
+}
+
+pub struct Recording {
+    pub commands: Vec<Command>,
+    /// A rough bound on its running time, in nanoseconds; the largest if it has none.
+    pub cost: u64,
+}
+
+impl Recording {
+    pub fn new(commands: Vec<Command>) -> Self {
+        let cost = commands.iter().map(|command| command.cost().unwrap_or(u64::MAX)).fold(0, u64::saturating_add);
+        Self { commands, cost }
+    }
+}
+
+impl Command {
+    fn cost(&self) -> Option<u64> {
+        const VECTORS_IN_A_GROUP: u64 = 8;
+        const BYTES_A_NANOSECOND: u64 = 8;
+        match self {
+            Command::Dispatch(launch) => {
+                let Groups::Direct(groups) = launch.groups else { return None };
+                let group = launch.pipeline.code.scan.steps?.checked_mul(VECTORS_IN_A_GROUP)?;
+                groups.into_iter().try_fold(group, |cost, count| cost.checked_mul(count.into()))
+            }
+            Command::Transfer(transfer) => Some(transfer.plain_bytes()? / BYTES_A_NANOSECOND),
+            Command::WaitEvent(_) => None,
+            _ => Some(10),
+        }
+    }
+}

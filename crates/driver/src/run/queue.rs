@@ -1,0 +1,240 @@
+//! The order in which batches run, and who runs them.
+//!
+//! Batches run one at a time, in order, on the queue's thread. Waking that thread and then the waiting one costs more
+//! than a small batch does, so the program's own thread runs a batch where nothing could tell the difference: in
+//! `submit`, one that is sure to be brief, and in a wait with no time limit, those that it waits for.
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use spirkit_runtime::AddressSpace;
+use vulkanalia_sys as vk;
+
+use super::executor::Executor;
+use super::{Lost, Recording};
+use crate::ffi::{Status, has_panicked};
+use crate::object::Shared;
+use crate::sync::{Fence, Point};
+use crate::{Options, lock};
+
+/// The most [`Recording::cost`] that counts as brief.
+const BRIEF: u64 = 50_000;
+/// A time limit that a program cannot mean to reach.
+const FOR_EVER: Duration = Duration::from_secs(24 * 60 * 60);
+/// A program that polls this often, with no longer gaps, is spinning on a core that the work could use.
+const SPINNING_POLLS: u32 = 16;
+const SPINNING_GAP: Duration = Duration::from_micros(200);
+/// How long each of its polls then waits.
+const SPINNING_WAIT: Duration = Duration::from_millis(1);
+
+pub struct Batch {
+    pub waits: Vec<Point>,
+    pub work: Vec<Arc<Recording>>,
+    pub signals: Vec<Point>,
+}
+
+pub struct Queue {
+    executor: Executor,
+    state: Mutex<State>,
+    /// The queue's thread waits here.
+    runnable: Condvar,
+    /// Everything else waits here.
+    progress: Condvar,
+}
+
+/// Batches are numbered from 1.
+#[derive(Default)]
+struct State {
+    /// Each with whether the host saw earlier work finish before it submitted this.
+    pending: VecDeque<(Batch, bool)>,
+    submitted: u64,
+    completed: u64,
+    running: bool,
+    lost: bool,
+    waiters: usize,
+    host_has_looked: bool,
+    /// How many polls in a row have failed, and when the last did.
+    polls: Option<(u32, Instant)>,
+}
+
+type Guard<'a> = MutexGuard<'a, State>;
+
+impl State {
+    fn can_start(&self) -> bool {
+        !self.running && self.pending.front().is_some_and(|(batch, _)| batch.waits.iter().all(Point::is_reached))
+    }
+
+    fn status(&self) -> Status {
+        if self.lost || has_panicked() { Err(vk::Result::ERROR_DEVICE_LOST) } else { Ok(()) }
+    }
+}
+
+impl Queue {
+    /// The threads that a queue needs. Both end once it is closed and they are unparked.
+    pub const THREADS: [(&str, fn(&Queue)); 2] =
+        [("spirkit-queue", Queue::serve), ("spirkit-watch", |queue| queue.executor.watchdog.watch())];
+    pub const STACK_SIZE: usize = 8 << 20;
+
+    pub fn new(options: Arc<Options>) -> Self {
+        Self {
+            executor: Executor::new(options),
+            state: Mutex::default(),
+            runnable: Condvar::new(),
+            progress: Condvar::new(),
+        }
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.executor.options
+    }
+
+    /// A dispatch that is running keeps the addresses as they were.
+    pub fn change_addresses<R>(&self, change: impl FnOnce(&mut AddressSpace) -> R) -> R {
+        change(Arc::make_mut(&mut lock(&self.executor.addresses)))
+    }
+
+    pub fn submit(&self, batches: Vec<Batch>, fence: Option<Shared<Fence>>) -> Status {
+        let cost = batches.iter().flat_map(|batch| &batch.work).map(|work| work.cost).fold(0, u64::saturating_add);
+        let mut state = lock(&self.state);
+        state.status()?;
+        let was_idle = state.completed == state.submitted;
+        for batch in batches {
+            let host_has_looked = std::mem::take(&mut state.host_has_looked);
+            state.pending.push_back((batch, host_has_looked));
+            state.submitted += 1;
+        }
+        let last = state.submitted;
+        fence.inspect(|fence| fence.signal_after(last));
+        while was_idle && cost <= BRIEF && state.completed < last && state.can_start() {
+            state = self.run_next(state);
+        }
+        self.notify(&state);
+        Ok(())
+    }
+
+    /// Wakes whoever may have been waiting for a semaphore or an event that has just changed.
+    pub fn announce(&self) {
+        self.notify(&lock(&self.state));
+    }
+
+    fn notify(&self, state: &State) {
+        if state.waiters > 0 {
+            self.progress.notify_all();
+        }
+        self.pass_on(state);
+    }
+
+    fn serve(&self) {
+        let mut state = lock(&self.state);
+        while !state.lost {
+            state = if state.can_start() {
+                self.run_next(state)
+            } else {
+                self.runnable.wait(state).unwrap_or_else(PoisonError::into_inner)
+            };
+        }
+    }
+
+    fn run_next<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        let Some((batch, host_has_looked)) = state.pending.pop_front() else { return state };
+        state.running = true;
+        drop(state);
+        let Batch { waits, work, signals } = batch;
+        let run = || self.executor.run(self, &work, host_has_looked || !waits.is_empty());
+        let outcome = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err(Lost));
+        drop(work);
+        let mut state = lock(&self.state);
+        state.running = false;
+        if outcome.is_ok() {
+            signals.iter().for_each(Point::signal);
+            state.completed += 1;
+        } else {
+            self.lose(&mut state);
+        }
+        if state.waiters > 0 {
+            self.progress.notify_all();
+        }
+        state
+    }
+
+    fn lose(&self, state: &mut State) {
+        state.lost = true;
+        state.pending.clear();
+        self.progress.notify_all();
+        self.runnable.notify_one();
+    }
+
+    /// Stops whatever still runs, for good.
+    pub fn close(&self) {
+        self.executor.watchdog.close();
+        self.lose(&mut lock(&self.state));
+    }
+
+    /// Waits until `done`, which is given the number of the last batch that completed. Meanwhile it runs batches up to
+    /// the one that `needed` gives, if that has been submitted.
+    fn wait_until(&self, timeout: Duration, done: impl Fn(u64) -> bool, needed: impl Fn() -> u64) -> Status {
+        let (mut state, mut started) = (lock(&self.state), None);
+        let outcome = loop {
+            if state.status().is_err() || done(state.completed) {
+                state.host_has_looked = true;
+                break state.status();
+            }
+            if timeout >= FOR_EVER && (state.completed + 1..=state.submitted).contains(&needed()) && state.can_start() {
+                state = self.run_next(state);
+                continue;
+            }
+            let left = timeout.saturating_sub(started.get_or_insert_with(Instant::now).elapsed());
+            if left.is_zero() {
+                break Err(vk::Result::TIMEOUT);
+            }
+            self.pass_on(&state);
+            state.waiters += 1;
+            state = self.progress.wait_timeout(state, left.min(FOR_EVER)).unwrap_or_else(PoisonError::into_inner).0;
+            state.waiters -= 1;
+        };
+        self.pass_on(&state);
+        outcome
+    }
+
+    /// The queue's thread takes over what this one leaves.
+    fn pass_on(&self, state: &State) {
+        if state.can_start() {
+            self.runnable.notify_one();
+        }
+    }
+
+    /// `timeout` is in nanoseconds.
+    pub fn wait(&self, timeout: u64, done: impl Fn() -> bool) -> Status {
+        self.wait_until(Duration::from_nanos(timeout), |_| done(), || 0)
+    }
+
+    pub fn wait_for_batch(&self, timeout: u64, batch: impl Fn() -> u64) -> Status {
+        self.wait_until(Duration::from_nanos(timeout), |completed| batch() <= completed, &batch)
+    }
+
+    pub fn wait_idle(&self) -> Status {
+        let last = lock(&self.state).submitted;
+        self.wait_for_batch(u64::MAX, || last)
+    }
+
+    /// Whether `done`, which is given the number of the last batch that completed.
+    pub fn poll(&self, done: impl Fn(u64) -> bool) -> Status<bool> {
+        let streak = {
+            let mut state = lock(&self.state);
+            let recent = state
+                .polls
+                .take()
+                .filter(|(_, last)| last.elapsed() < SPINNING_GAP && state.completed < state.submitted);
+            recent.map_or(0, |(streak, _)| streak)
+        };
+        match self.wait_until(if streak < SPINNING_POLLS { Duration::ZERO } else { SPINNING_WAIT }, done, || 0) {
+            Err(vk::Result::TIMEOUT) => {
+                lock(&self.state).polls = Some((SPINNING_POLLS.min(streak + 1), Instant::now()));
+                Ok(false)
+            }
+            outcome => outcome.map(|()| true),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! `exec --check`, `--dump` and `--profile`.
+
+use std::process::Command;
+
+use super::vulkan::barrier;
+use super::{Gpu, IN_PROGRAM, Ran, as_program, exec, spirkit};
+
+const FILL: &str = "layout(binding = 0) buffer B { uint values[]; };
+    void main() {
+        values[gl_WorkGroupID.x] = 7;
+    }";
+
+const DOUBLE: &str = "layout(binding = 0) buffer A { uint from[]; };
+    layout(binding = 1) buffer B { uint to[]; };
+    void main() { to[gl_WorkGroupID.x] = 2 * from[gl_WorkGroupID.x]; }";
+
+const FOLLOW: &str = "#extension GL_EXT_buffer_reference : require
+    layout(buffer_reference) buffer Node;
+    layout(buffer_reference) buffer Node { Node next; uint value; };
+    layout(binding = 0) buffer B { uint found; };
+    layout(push_constant) uniform P { Node first; };
+    void main() { found = first.next.value; }";
+
+/// Writes one past the end, twice, and runs a correct pipeline too.
+fn overrun(gpu: &Gpu) {
+    let (fill, double) = (gpu.kernel(c"filler", 1, FILL), gpu.kernel(c"doubler", 2, DOUBLE));
+    let (values, doubled) = (gpu.buffer(&[0; 4]), gpu.buffer(&[0; 4]));
+    gpu.name(values.handle, c"my values");
+    (0..2).for_each(|_| gpu.run(|commands| fill.dispatch(commands, &[values], &[], 5)));
+    gpu.run(|commands| double.dispatch(commands, &[values, doubled], &[], 4));
+    assert_eq!(doubled.read(), [14; 4]);
+}
+
+#[test]
+fn a_finding_has_the_programs_labels_and_fails_the_run() {
+    let summary = "checked 3 dispatches of 2 pipelines: 1 error, 0 warnings, and 1 repeat";
+    exec(&["--check"], overrun).expect(1, &["error[out-of-bounds]", "`filler`", "my values", ":4", summary]);
+    exec(&["--check", "--warn", "out-of-bounds"], overrun).expect(0, &["warning[out-of-bounds]"]);
+    exec(&["--check", "--shader", "doub"], overrun)
+        .expect(0, &["checked 1 dispatch of 1 pipeline (2 more left out by name): 0 errors"]);
+    exec(&[], overrun).expect(0, &[]).expect_no("out-of-bounds");
+}
+
+#[test]
+fn variables_do_what_flags_do() {
+    let [program, args @ ..] = as_program(overrun);
+    let manifest = Ran::of(&mut spirkit(&["driver"])).said;
+    let run = |name, value| {
+        Ran::of(
+            Command::new(&program)
+                .args(&args)
+                .env(IN_PROGRAM, "1")
+                .env("VK_DRIVER_FILES", manifest.trim_end())
+                .env(name, value),
+        )
+    };
+    run("SPIRKIT_CHECK", "1").expect(1, &["error[out-of-bounds]", "checked 3 dispatches"]);
+    run("SPIRKIT_PROFILE", "1").expect(0, &["filler\n", "doubler\n", "(all)\n"]);
+    run("SPIRKIT_THREADS", "many").expect(101, &["SPIRKIT_THREADS is `many`"]);
+}
+
+#[test]
+fn freed_memory_is_found_through_its_address() {
+    let program = |gpu: &Gpu| {
+        let (follow, found, last) = (gpu.kernel(c"follow", 1, FOLLOW), gpu.buffer(&[1]), gpu.buffer(&[0, 0, 42, 0]));
+        gpu.name(last.handle, c"last node");
+        let first = gpu.address(gpu.buffer(&gpu.address(last)));
+        gpu.run(|commands| follow.dispatch(commands, &[found], &first, 1));
+        assert_eq!(found.read(), [42]);
+        gpu.free(last);
+        gpu.address(gpu.buffer(&[9; 4]));
+        gpu.run(|commands| follow.dispatch(commands, &[found], &first, 1));
+        assert_eq!(found.read(), [0]);
+    };
+    exec(&[], program).expect(0, &[]);
+    exec(&["--check"], program).expect(1, &["error[bad-address]", "freed", "last node", ": 1 error"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().to_str().unwrap();
+    exec(&["--dump", root, "--dump-limit", "2"], program).expect(0, &["saved 2 dispatches"]);
+    Ran::of(&mut spirkit(&["test", root])).expect(0, &["2 passed"]);
+    Ran::of(&mut spirkit(&["test", "--check", root])).expect(1, &["1 passed", "error[bad-address]"]);
+}
+
+#[test]
+fn a_missing_barrier_is_found() {
+    let program = |gpu: &Gpu| {
+        let [careful, hasty] = [c"careful", c"hasty"].map(|name| gpu.kernel(name, 2, DOUBLE));
+        let (fill, [values, doubled, other]) = (gpu.kernel(c"filler", 1, FILL), [(); 3].map(|()| gpu.buffer(&[0; 4])));
+        gpu.name(values.handle, c"my values");
+        gpu.run(|commands| {
+            fill.dispatch(commands, &[values], &[], 4);
+            fill.dispatch(commands, &[other], &[], 4);
+            barrier(commands);
+            careful.dispatch(commands, &[values, doubled], &[], 4);
+        });
+        gpu.run(|commands| {
+            fill.dispatch(commands, &[values], &[], 4);
+            hasty.dispatch(commands, &[values, doubled], &[], 4);
+        });
+    };
+    let finding =
+        "error[missing-barrier]: a dispatch of `hasty` reads byte 0 of `my values`, which a dispatch of `filler` wrote";
+    exec(&["--check"], program).expect(1, &[finding, ": 1 error"]);
+    exec(&["--check", "--allow", "missing-barrier"], program).expect(0, &[]);
+}
+
+#[test]
+fn a_dump_keeps_aliasing_and_its_expectations_bite() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().to_str().unwrap();
+    let program = |gpu: &Gpu| {
+        let (double, values) = (gpu.kernel(c"../in place\nRUN", 2, DOUBLE), gpu.buffer(&[1, 2, 3]));
+        (0..2).for_each(|_| gpu.run(|commands| double.dispatch(commands, &[values, values], &[], 3)));
+    };
+    exec(&["--dump", root], program).expect(0, &["saved 1 dispatch in"]);
+    Ran::of(&mut spirkit(&["test", root])).expect(0, &["1 passed"]);
+    let after = folder.path().join("0001-___in_place_RUN/buffer0_after.bin");
+    assert_eq!(std::fs::read(&after).unwrap(), [2, 4, 6].map(u32::to_le_bytes).as_flattened());
+    std::fs::write(after, [0; 12]).unwrap();
+    Ran::of(&mut spirkit(&["test", root])).expect(1, &["error[expectation]"]);
+}
+
+#[test]
+fn printf_reaches_standard_error() {
+    let body =
+        "#extension GL_EXT_debug_printf : require\nvoid main() { debugPrintfEXT(\"group %u\", gl_WorkGroupID.x); }";
+    exec(&[], |gpu| gpu.run(|commands| gpu.kernel(c"talk", 1, body).dispatch(commands, &[], &[], 2)))
+        .expect(0, &["group 0\n", "group 1\n"]);
+}

@@ -1,0 +1,139 @@
+//! What the device offers, and how it refuses the rest.
+
+use std::ffi::CString;
+use std::ptr::null;
+
+use vulkanalia_sys as vk;
+
+use super::vulkan::{STORAGE, compile, next, record_into};
+use super::{Ran, exec, passes, peers, spirkit};
+
+#[test]
+fn vulkaninfo_describes_it() {
+    Ran::of(&mut spirkit(&["exec", "--", "vulkaninfo"]))
+        .expect(0, &["= spirkit ", "VK_EXT_robustness2"])
+        .expect_no("spirkit: error");
+}
+
+#[test]
+fn it_works_from_any_folder_that_it_is_installed_in() {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = Ran::of(spirkit(&["driver", "--install"]).arg(folder.path().join("a b"))).said;
+    Ran::of(std::process::Command::new("vulkaninfo").arg("--summary").env("VK_DRIVER_FILES", manifest.trim_end()))
+        .expect(0, &["= spirkit "]);
+}
+
+#[test]
+fn exec_passes_on_the_status_and_refuses_wrong_usage() {
+    for flag in ["--threads=1", "--check"] {
+        Ran::of(&mut spirkit(&["exec", flag, "--", "sh", "-c", "exit 7"])).expect(7, &[]);
+        Ran::of(&mut spirkit(&["exec", flag, "--", "no-such-program"])).expect(2, &["cannot run no-such-program"]);
+    }
+    Ran::of(&mut spirkit(&["exec", "--check", "--", "true"])).expect(0, &["checked 0 dispatches"]);
+    Ran::of(&mut spirkit(&["exec", "--timeout", "soon", "--", "true"])).expect(2, &["a number of seconds"]);
+}
+
+#[test]
+fn the_conformance_suites_scripts_run_through_it() {
+    let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/amber/cts/compute");
+    Ran::of(&mut spirkit(&["exec", "--", super::SPIRKIT, "test", "--device", "vulkan:spirkit", scripts]))
+        .expect(0, &[]);
+}
+
+#[test]
+fn every_command_of_vulkan_1_3_resolves_and_no_disabled_one() {
+    let program = |gpu: &super::Gpu| {
+        let resolves =
+            |name: &str| call!(PFN_vkGetDeviceProcAddr(gpu.device, CString::new(name).unwrap().as_ptr())).is_some();
+        let header = std::fs::read_to_string(peers() + "/include/vulkan/vulkan_core.h").unwrap();
+        let declarations = header.split("#define VK_VERSION_1_4 1").next().unwrap().split("VKAPI_CALL ").skip(1);
+        let of_device = declarations.filter_map(|text| text.split_once('(')).filter(|(_, parameters)| {
+            ["VkDevice ", "VkQueue ", "VkCommandBuffer "].iter().any(|first| parameters.trim_start().starts_with(first))
+        });
+        assert_eq!(of_device.inspect(|(name, _)| assert!(resolves(name), "{name}")).count(), 186);
+        assert!(
+            resolves("vkCmdPushDescriptorSetKHR") && !resolves("vkQueueSubmit2KHR") && !resolves("vkCmdTraceRaysKHR")
+        );
+    };
+    exec(&[], program).expect(0, &[]);
+}
+
+#[test]
+fn graphics_fails_with_one_line() {
+    let ran = exec(&[], |gpu| {
+        let made = call!(PFN_vkCreateRenderPass(gpu.device, &Default::default(), null(), &mut Default::default()));
+        let commands = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+        let ended = record_into(commands, |commands| (0..3).for_each(|_| call!(PFN_vkCmdDraw(commands, 3, 1, 0, 0))));
+        let batch = info!(SubmitInfo { command_buffer_count: 1, command_buffers: &commands });
+        assert_eq!(
+            [made, ended, call!(PFN_vkQueueSubmit(gpu.queue, 1, &batch, Default::default()))],
+            [vk::Result::ERROR_UNKNOWN; 3]
+        );
+        gpu.run(|_| {});
+    });
+    assert_eq!(
+        ran.expect(0, &["vkCreateRenderPass is not supported"]).said.matches("vkCmdDraw is not supported").count(),
+        1
+    );
+}
+
+#[test]
+fn what_cannot_be_had_is_an_error_code() {
+    let ran = exec(&[], |gpu| {
+        let huge = info!(MemoryAllocateInfo { allocation_size: 1 << 50 });
+        assert_eq!(
+            call!(PFN_vkAllocateMemory(gpu.device, &huge, null(), &mut Default::default())),
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+        );
+
+        let geometry = info!(PhysicalDeviceFeatures { geometry_shader: vk::TRUE });
+        let wanted = info!(DeviceCreateInfo { enabled_features: &geometry });
+        assert_eq!(
+            call!(PFN_vkCreateDevice(gpu.physical, &wanted, null(), &mut Default::default())),
+            vk::Result::ERROR_FEATURE_NOT_PRESENT
+        );
+
+        let garbage = info!(ShaderModuleCreateInfo { code_size: 32, code: [7; 8].as_ptr() });
+        assert_eq!(
+            call!(PFN_vkCreateShaderModule(gpu.device, &garbage, null(), &mut Default::default())),
+            vk::Result::ERROR_UNKNOWN
+        );
+
+        let clock = "#extension GL_ARB_shader_clock : require
+            layout(binding = 0) buffer B { uvec2 time; };
+            void main() { time = clock2x32ARB(); }";
+        assert!(gpu.try_pipeline(gpu.push_layout(&[STORAGE]), &compile(clock), 0, null()).is_err());
+    });
+    ran.expect(0, &["a shader module cannot be read", "OpReadClockKHR is not supported"]);
+}
+
+#[test]
+fn caches_and_private_data_keep_their_contracts() {
+    passes(|gpu| {
+        let cache: vk::PipelineCache = create!(gpu, PFN_vkCreatePipelineCache, PipelineCacheCreateInfo {});
+        let (mut size, mut data) = (8, [0u32; 16]);
+        assert_eq!(
+            call!(PFN_vkGetPipelineCacheData(gpu.device, cache, &mut size, data.as_mut_ptr().cast())),
+            vk::Result::INCOMPLETE
+        );
+        size = size_of_val(&data);
+        ok!(PFN_vkGetPipelineCacheData(gpu.device, cache, &mut size, data.as_mut_ptr().cast()));
+        assert_eq!((size, &data[..2]), (32, &[32, 1][..]));
+        let _ = create!(
+            gpu,
+            PFN_vkCreatePipelineCache,
+            PipelineCacheCreateInfo { initial_data_size: size, initial_data: next(&data) }
+        );
+
+        let slots: [_; 2] =
+            std::array::from_fn(|_| create!(gpu, PFN_vkCreatePrivateDataSlot, PrivateDataSlotCreateInfo {}));
+        let (ty, object) = (vk::ObjectType::PIPELINE_CACHE, vk::Handle::as_raw(cache));
+        ok!(PFN_vkSetPrivateData(gpu.device, ty, object, slots[0], 42));
+        let mut found = [1; 2];
+        slots
+            .into_iter()
+            .zip(&mut found)
+            .for_each(|(slot, data)| call!(PFN_vkGetPrivateData(gpu.device, ty, object, slot, data)));
+        assert_eq!(found, [42, 0]);
+    });
+}

@@ -1,0 +1,200 @@
+//! Images in transfers and in shaders.
+
+use std::ptr::null;
+
+use vulkanalia_sys::{self as vk, DescriptorType as Type};
+
+use super::vulkan::{ALL_COMMANDS, STORAGE, barrier};
+use super::{Gpu, Ran, exec, passes, spirkit};
+
+const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+const ALL: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: vk::REMAINING_MIP_LEVELS,
+    base_array_layer: 0,
+    layer_count: vk::REMAINING_ARRAY_LAYERS,
+};
+
+fn extent(width: u32, height: u32) -> vk::Extent3D {
+    vk::Extent3D { width, height, depth: 1 }
+}
+
+fn part(mip_level: u32, base_array_layer: u32, layer_count: u32) -> vk::ImageSubresourceLayers {
+    vk::ImageSubresourceLayers { aspect_mask: vk::ImageAspectFlags::COLOR, mip_level, base_array_layer, layer_count }
+}
+
+/// Square, with two layers, in the general layout.
+fn image(gpu: &Gpu, format: vk::Format, size: u32, mip_levels: u32, samples: vk::SampleCountFlags) -> vk::Image {
+    let (image_type, usage, extent) =
+        (vk::ImageType::_2D, vk::ImageUsageFlags::from_bits_truncate(0xf), extent(size, size));
+    let image = create!(
+        gpu,
+        PFN_vkCreateImage,
+        ImageCreateInfo { image_type, format, extent, mip_levels, array_layers: 2, samples, usage }
+    );
+    let mut needs = Default::default();
+    call!(PFN_vkGetImageMemoryRequirements(gpu.device, image, &mut needs));
+    ok!(PFN_vkBindImageMemory(gpu.device, image, gpu.memory(needs), 0));
+    let transition = info!(ImageMemoryBarrier { new_layout: GENERAL, image, subresource_range: ALL });
+    gpu.run(|commands| {
+        call!(PFN_vkCmdPipelineBarrier(
+            commands,
+            ALL_COMMANDS,
+            ALL_COMMANDS,
+            Default::default(),
+            0,
+            null(),
+            0,
+            null(),
+            1,
+            &transition
+        ));
+    });
+    image
+}
+
+fn upload(gpu: &Gpu, image: vk::Image, size: u32, words: &[u32]) {
+    let region = info!(BufferImageCopy { image_subresource: part(0, 0, 2), image_extent: extent(size, size) });
+    gpu.run(|commands| {
+        call!(PFN_vkCmdCopyBufferToImage(commands, gpu.buffer(words).handle, image, GENERAL, 1, &region))
+    });
+}
+
+/// Both layers of a level whose texels are words, each row followed by one word of padding.
+fn download(gpu: &Gpu, image: vk::Image, level: u32, size: u32) -> Vec<u32> {
+    let target = gpu.buffer(&vec![0; (2 * size * (size + 1)) as usize]);
+    let region = info!(BufferImageCopy {
+        buffer_row_length: size + 1,
+        image_subresource: part(level, 0, 2),
+        image_extent: extent(size, size)
+    });
+    gpu.run(|commands| call!(PFN_vkCmdCopyImageToBuffer(commands, image, GENERAL, target.handle, 1, &region)));
+    target.read()
+}
+
+fn bits<const N: usize>(floats: [f32; N]) -> [u32; N] {
+    floats.map(f32::to_bits)
+}
+
+/// Its second level is made from the first by a blit.
+fn mipmapped(gpu: &Gpu) -> vk::Image {
+    let image = image(gpu, vk::Format::R32_SFLOAT, 2, 2, vk::SampleCountFlags::_1);
+    upload(gpu, image, 2, &bits([0.0, 1.0, 2.0, 5.0, 10.0, 20.0, 30.0, 40.0]));
+    let corners = |size| [Default::default(), vk::Offset3D { x: size, y: size, z: 1 }];
+    let halve = vk::ImageBlit {
+        src_subresource: part(0, 0, 2),
+        src_offsets: corners(2),
+        dst_subresource: part(1, 0, 2),
+        dst_offsets: corners(1),
+    };
+    gpu.run(|commands| {
+        call!(PFN_vkCmdBlitImage(commands, image, GENERAL, image, GENERAL, 1, &halve, vk::Filter::LINEAR))
+    });
+    image
+}
+
+#[test]
+fn clears_copies_and_blits() {
+    passes(|gpu| {
+        let (source, target) = (mipmapped(gpu), image(gpu, vk::Format::R8G8B8A8_UNORM, 2, 1, vk::SampleCountFlags::_1));
+        assert_eq!(download(gpu, source, 1, 1), bits([2.0, 0.0, 25.0, 0.0]));
+        gpu.run(|commands| {
+            call!(PFN_vkCmdClearColorImage(
+                commands,
+                target,
+                GENERAL,
+                &vk::ClearColorValue { float32: [1.0, 0.0, 0.2, 0.0] },
+                1,
+                &ALL
+            ));
+            barrier(commands);
+            let column = info!(ImageCopy {
+                src_subresource: part(0, 1, 1),
+                dst_subresource: part(0, 0, 1),
+                dst_offset: vk::Offset3D { x: 1, y: 0, z: 0 },
+                extent: extent(1, 2),
+            });
+            call!(PFN_vkCmdCopyImage(commands, source, GENERAL, target, GENERAL, 1, &column));
+        });
+        let (clear, [ten, thirty]) = (0x33_00ff, bits([10.0, 30.0]));
+        assert_eq!(download(gpu, target, 0, 2), [clear, ten, 0, clear, thirty, 0, clear, clear, 0, clear, clear, 0]);
+    });
+}
+
+fn view(gpu: &Gpu, image: vk::Image, components: vk::ComponentMapping) -> vk::ImageView {
+    let (view_type, format) = (vk::ImageViewType::_2D_ARRAY, vk::Format::R32_SFLOAT);
+    create!(
+        gpu,
+        PFN_vkCreateImageView,
+        ImageViewCreateInfo { image, view_type, format, components, subresource_range: ALL }
+    )
+}
+
+fn sample_and_store(gpu: &Gpu, components: vk::ComponentMapping) -> (Vec<u32>, vk::Image) {
+    let pipeline = gpu.pipeline(
+        gpu.push_layout(&[STORAGE, Type::COMBINED_IMAGE_SAMPLER, Type::STORAGE_IMAGE]),
+        "layout(binding = 0) buffer B { vec4 found; };
+        layout(binding = 1) uniform sampler2DArray source;
+        layout(binding = 2, r32f) uniform image2DMSArray target;
+        void main() {
+            found = textureLod(source, vec3(0.25, 0.25, 1), 0.25);
+            for (int i = 0; i < 8; i++) imageStore(target, ivec3(0, 0, i / 4), i % 4, vec4(i));
+        }",
+    );
+    let (found, target) = (gpu.buffer(&[0; 4]), image(gpu, vk::Format::R32_SFLOAT, 1, 1, vk::SampleCountFlags::_4));
+    let sampler = create!(
+        gpu,
+        PFN_vkCreateSampler,
+        SamplerCreateInfo { mipmap_mode: vk::SamplerMipmapMode::LINEAR, mip_lod_bias: 0.25, max_lod: 4.0 }
+    );
+    let views = [
+        (Type::COMBINED_IMAGE_SAMPLER, view(gpu, mipmapped(gpu), components)),
+        (Type::STORAGE_IMAGE, view(gpu, target, Default::default())),
+    ];
+    gpu.run(|commands| {
+        for (dst_binding, (descriptor_type, image_view)) in (1..).zip(views) {
+            let image = vk::DescriptorImageInfo { sampler, image_view, image_layout: GENERAL };
+            pipeline.push(commands, info!(WriteDescriptorSet { dst_binding, descriptor_type, image_info: &image }));
+        }
+        pipeline.dispatch(commands, &[found], &[], 1);
+    });
+    (found.read(), target)
+}
+
+#[test]
+fn shaders_sample_and_store() {
+    passes(|gpu| {
+        let (found, _) =
+            sample_and_store(gpu, info!(ComponentMapping { r: vk::ComponentSwizzle::ONE, b: vk::ComponentSwizzle::R }));
+        assert_eq!(found, bits([1.0, 0.0, 17.5, 1.0]));
+    });
+}
+
+#[test]
+fn a_resolve_averages_samples() {
+    let program = |gpu: &Gpu| {
+        let ((_, samples), target) = (
+            sample_and_store(gpu, Default::default()),
+            image(gpu, vk::Format::R32_SFLOAT, 1, 1, vk::SampleCountFlags::_1),
+        );
+        let all = info!(ImageResolve {
+            src_subresource: part(0, 0, 2),
+            dst_subresource: part(0, 0, 2),
+            extent: extent(1, 1)
+        });
+        gpu.run(|commands| call!(PFN_vkCmdResolveImage(commands, samples, GENERAL, target, GENERAL, 1, &all)));
+        assert_eq!(download(gpu, target, 0, 1), bits([1.5, 0.0, 5.5, 0.0]));
+    };
+    exec(&[], program).expect(0, &[]);
+}
+
+#[test]
+fn a_dump_replays_levels_layers_and_samplers() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().to_str().unwrap();
+    exec(&["--dump", root], |gpu| drop(sample_and_store(gpu, Default::default()))).expect(0, &["saved 1 dispatch in"]);
+    let script = std::fs::read_dir(root).unwrap().next().unwrap().unwrap().path().join("replay.amber");
+    assert_eq!(std::fs::read_to_string(&script).unwrap().matches("EXPECT").count(), 2);
+    Ran::of(spirkit(&["test"]).arg(script)).expect(0, &["1 passed"]);
+}
