@@ -58,7 +58,11 @@ pub fn line_numbers(text: &[u8], dialect: Dialect) -> Found {
         let ranges = run.iter().zip(&rests).map(|(line, rest)| line.start..line.end() - rest.len() + extra(rest));
         Ok(Edit::removing(what, ranges))
     };
-    if has_text().all(|rest| starts_with_commit(rest)) {
+    // A second set of numbers, glued to commits, looks like commits itself.
+    let is_doubled = run.iter().zip(&rests).all(|(line, rest)| {
+        rest.starts_with(line.text[..line.text.len() - rest.len()].trim_ascii_start()) || rest.trim_ascii().is_empty()
+    });
+    if !is_doubled && has_text().all(|rest| starts_with_commit(rest)) {
         let lengths = blame_lengths(has_text().copied(), dialect).ok_or_else(|| {
             Diagnostic::error("cannot tell where the blame gutter ends")
                 .at(run[0].range())
@@ -118,7 +122,8 @@ fn blame_lengths<'t>(rests: impl Iterator<Item = &'t [u8]>, dialect: Dialect) ->
     rests.for_each(|rest| commits.entry(&rest[..COMMIT_DIGITS]).or_default().push(rest));
     let (mut lengths, mut authors, mut unconfirmed) = (HashMap::new(), HashSet::new(), Vec::new());
     for (commit, lines) in commits {
-        let len = blame_length(&lines, dialect)?;
+        // A lone line that is no part of the module, such as a title, is left for the other rules.
+        let len = blame_length(&lines, dialect).or((lines.len() == 1).then_some(COMMIT_DIGITS))?;
         let author = lines[0][span_of(&lines[0][..len], u8::is_ascii_hexdigit)..len].trim_ascii_end();
         // Any text reads as a gutter and a blank line, so that is believed only of an author seen elsewhere.
         if lines.iter().all(|line| line[len..].trim_ascii().is_empty()) {

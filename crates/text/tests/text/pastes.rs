@@ -71,7 +71,6 @@ fn styles_and_their_combinations_are_undone() {
     let expected = [
         ("listing", "glued numbers", "number cells"),
         ("listing", "cat -n", "number cells"),
-        ("array", "blame", "glued numbers"),
         ("array", "page", "blame"),
     ];
     assert_eq!(refused, expected);
