@@ -44,18 +44,19 @@ impl From<Diagnostic> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Shader(diagnostic) => f.write_str(&diagnostic.message),
+            Self::Shader(diagnostic) => f.write_str(&with_line(diagnostic)),
             Self::Unsupported(message) | Self::Device(message) | Self::Argument(message) => f.write_str(message),
             Self::Data { path, message } => write!(f, "{}: {message}", path.display()),
             Self::Io { path, source } => write!(f, "cannot read {}: {source}", path.display()),
-            Self::Findings(findings) => {
-                let show = |finding: &Diagnostic| match &finding.location {
-                    Location::Source(source) => format!("{finding}\n --> {}:{}", source.file, source.line),
-                    _ => finding.to_string(),
-                };
-                f.write_str(&findings.iter().map(show).collect::<Vec<_>>().join("\n"))
-            }
+            Self::Findings(findings) => f.write_str(&findings.iter().map(with_line).collect::<Vec<_>>().join("\n")),
         }
+    }
+}
+
+fn with_line(diagnostic: &Diagnostic) -> String {
+    match &diagnostic.location {
+        Location::Source(source) => format!("{diagnostic}\n --> {}:{}", source.file, source.line),
+        _ => diagnostic.to_string(),
     }
 }
 

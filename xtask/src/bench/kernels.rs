@@ -28,7 +28,7 @@ const OWN: &[Kernel] = &[
     kernel("bitonic.comp", "512", "keys=random:262144"),
     kernel("fft.comp", "2048", "signal=random:524288 spectrum=zeros:524288"),
     kernel("stencil.comp", "8,32,48", "before=random:1572864 after=zeros:1572864 size=[128,128,96] rate=0.5"),
-    Kernel { outliers: 2000, ..kernel("raymarch.comp", "64,48", "picture=zeros:512x384") },
+    Kernel { outliers: 200, ..kernel("raymarch.comp", "64,48", "picture=zeros:512x384") },
     kernel("scatter.comp", "8192", "keys=random:1048576 shuffled=zeros:1048576 totals=zeros:50000"),
     kernel("transpose.comp", "48,48", "source=random:2359296 target=zeros:2359296 side=1536"),
     Kernel {

@@ -148,15 +148,11 @@ impl Setup {
         self.global_size().into_iter().fold(1, u64::saturating_mul)
     }
 
-    fn given_lengths(&self) -> impl Iterator<Item = u64> {
-        self.regions.iter().filter_map(|region| region.length)
-    }
-
     /// Of a runtime array or texel buffer whose elements take `stride` bytes.
     pub(super) fn length_for(&self, stride: u64) -> u64 {
         let invocations = self.invocations();
         let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
-        self.given_lengths().max().unwrap_or(roomy.min(ROOMY_BYTES / stride)).max(invocations).max(1)
+        self.lengths.map_or(roomy.min(ROOMY_BYTES / stride), |[_, longest]| longest).max(invocations).max(1)
     }
 
     pub(super) fn default_length(&self, array: Array) -> u64 {
@@ -188,10 +184,10 @@ impl Setup {
     fn generate_buffer(&mut self, id: MemoryId) -> Result<Vec<String>, String> {
         let region = &self.regions[id.index()];
         let (untouched, views) = (region.is_untouched(), region.views.clone());
-        if let Some((tail, array)) = region.open_tail(&self.interface.forms).filter(|_| region.length.is_none()) {
+        if let Some((tail, array)) = region.open_tail(&self.interface.forms).filter(|_| !region.is_sized) {
             self.grow(id, self.interface.forms.end(tail, array, self.default_length(array)))?;
         }
-        let (size, count) = (self.global_size(), self.given_lengths().min().unwrap_or(self.invocations()));
+        let (size, count) = (self.global_size(), self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
         let region = &mut self.regions[id.index()];
         let filler = Filler::new(Pattern::Random, self.seed, &region.label, SMALL);
         let mut generator =

@@ -7,9 +7,10 @@ use spirkit_spirv::Dim;
 
 use super::Setup;
 use super::generate::Filler;
+use super::region::Region;
 use crate::data::{Cells, Number, Pattern, ScalarExt, Source, Table, without_transfer};
 use crate::interface::{FormId, Forms};
-use crate::{Error, Value};
+use crate::{Error, MemoryId, Value};
 
 /// The least size of a generated image along its width and height, and along its depth or layers.
 const LEAST_SIDE: u64 = super::generate::SMALL;
@@ -287,10 +288,12 @@ impl Setup {
     pub(super) fn finish_images(&mut self) -> Result<Vec<String>, Error> {
         let fault = |label: &str, why: String| Error::Argument(format!("`{label}`: {why}"));
         let mut extents = Vec::new();
-        for (index, region) in self.regions.iter_mut().enumerate() {
-            let Some(draft) = &region.image else { continue };
-            let extent = draft.given_extent().map_err(|why| fault(&region.label, why))?;
-            region.length = extent.as_ref().filter(|_| draft.ty.dim == Dim::Buffer).map(|extent| extent[0]);
+        for index in 0..self.regions.len() {
+            let Region { label, image: Some(draft), .. } = &self.regions[index] else { continue };
+            let extent = draft.given_extent().map_err(|why| fault(label, why))?;
+            if let Some(extent) = extent.as_ref().filter(|_| draft.ty.dim == Dim::Buffer) {
+                self.fix_length(MemoryId::from_index(index), extent[0]);
+            }
             extents.push((index, extent));
         }
         let model = extents.iter().find_map(|(_, extent)| extent.clone().filter(|extent| extent.len() > 1));

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use spirkit_ir::Arena;
 use spirkit_runtime::image::Sampler;
-use spirkit_spirv::limits::{MAX_DESCRIPTORS, MAX_JOB_BYTES};
+use spirkit_spirv::limits::{MAX_DESCRIPTORS, MAX_JOB_BYTES, MAX_TYPE_DEPTH};
 use spirkit_spirv::{Diagnostic, Dim, ExecutionModel};
 
 use self::image::ImageDraft;
@@ -42,6 +42,8 @@ pub struct Setup {
     counts: BTreeMap<Slot, u32>,
     /// Slots that get memory whether or not the shader uses them.
     named: BTreeSet<Slot>,
+    /// The shortest and the longest runtime array that values gave.
+    lengths: Option<[u64; 2]>,
     allocated: u64,
     notes: Vec<Diagnostic>,
 }
@@ -84,6 +86,7 @@ impl Setup {
             samplers: BTreeMap::new(),
             counts: BTreeMap::new(),
             named: BTreeSet::new(),
+            lengths: None,
             allocated: 0,
         })
     }
@@ -192,6 +195,10 @@ impl Setup {
         if let Some(&id) = self.pointees.get(&(holder, pointer.offset)) {
             return Ok(id);
         }
+        // A pointer to a block that holds only such a pointer would take any value, for ever.
+        if self.depth(holder) >= MAX_TYPE_DEPTH {
+            return Err(format!("it lies behind more than {MAX_TYPE_DEPTH} pointers"));
+        }
         let label = self.regions[holder.index()].path_to(&self.interface.forms, pointer.offset);
         let id = self.add(Region::buffer(
             label.clone(),
@@ -219,6 +226,13 @@ impl Setup {
         self.reserve(len.saturating_sub(self.regions[id.index()].bytes.len() as u64))?;
         self.regions[id.index()].grow(len as usize);
         Ok(())
+    }
+
+    /// Notes the length that a value gave to a memory's runtime array.
+    fn fix_length(&mut self, id: MemoryId, length: u64) {
+        self.regions[id.index()].is_sized = true;
+        let [shortest, longest] = self.lengths.unwrap_or([length; 2]);
+        self.lengths = Some([shortest.min(length), longest.max(length)]);
     }
 
     fn reserve(&mut self, bytes: u64) -> Result<(), String> {

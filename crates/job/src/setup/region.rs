@@ -12,8 +12,8 @@ pub(super) struct Region {
     pub holder: Option<MemoryId>,
     pub image: Option<ImageDraft>,
     pub bytes: Vec<u8>,
-    /// The length that a value gave to its runtime array.
-    pub length: Option<u64>,
+    /// Whether a value gave its runtime array a length.
+    pub is_sized: bool,
     /// A bit for each byte that has its value.
     filled: Vec<u64>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Alias {
 
 impl Region {
     pub fn buffer(label: String, views: Vec<Alias>, holder: Option<MemoryId>) -> Self {
-        Self { label, views, holder, image: None, bytes: Vec::new(), length: None, filled: Vec::new() }
+        Self { label, views, holder, image: None, bytes: Vec::new(), is_sized: false, filled: Vec::new() }
     }
 
     pub fn image(label: String, draft: ImageDraft) -> Self {

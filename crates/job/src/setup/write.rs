@@ -52,7 +52,7 @@ impl Setup {
             Some(fixed) => Err(format!("expected the {fixed} elements of {}, found {count}", forms.name(node.form))),
             None => {
                 self.grow(id, forms.end(node, array, count))?;
-                self.regions[id.index()].length = Some(count);
+                self.fix_length(id, count);
                 Ok(())
             }
         }
@@ -103,10 +103,6 @@ impl Setup {
                 }
             }
             (Kind::Struct { fields, .. }, ..) if fields.len() == 1 => {
-                // A pointer to a block that holds only such a pointer would take any value, for ever.
-                if self.depth(id) > spirkit_spirv::limits::MAX_TYPE_DEPTH {
-                    return misfit();
-                }
                 self.write_json(id, node.field(&fields[0]), json)?;
             }
             (Kind::Struct { fields, .. }, Json::Array(items), _)
@@ -146,10 +142,9 @@ impl Setup {
         if let Some((tail, array)) = tail {
             let count = forms.count(tail, array, end as usize);
             let spare = end.saturating_sub(forms.end(tail, array, count));
-            let region = &mut self.regions[id.index()];
-            region.length = Some(count);
+            self.fix_length(id, count);
             if spare > 0 {
-                let (label, stride) = (&region.label, array.stride);
+                let (label, stride) = (&self.regions[id.index()].label, array.stride);
                 let message = format!("`{label}` ends {spare} bytes into an element, and its stride is {stride}");
                 self.notes.push(Diagnostic::warning(message));
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use spirkit_job::{Contents, Element, Error, Job, Plan, Setup, Table, Value};
-use spirkit_source::Source;
+use spirkit_source::{Language, Source};
 use spirkit_spirv::{Diagnostic, Location, Module, SourceLine};
 
 pub use self::engines::Device;
@@ -27,7 +27,11 @@ pub use self::engines::Device;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Run {
-    job: Job,
+    shader: Shader,
+    entry: Option<String>,
+    groups: [u32; 3],
+    subgroup_size: Option<u32>,
+    timeout: Option<Duration>,
     constants: Vec<(String, String)>,
     inputs: Vec<(String, Input)>,
     device: Device,
@@ -40,10 +44,19 @@ enum Input {
     Text(String),
 }
 
+#[derive(Clone, Debug)]
+enum Shader {
+    Module(Arc<Module>),
+    /// WGSL with overrides, which are fixed as it is compiled.
+    Overridable(String),
+}
+
+/// What findings call a shader that came without a file's name.
+const NAME: &str = "shader";
+
 impl From<Module> for Run {
     fn from(module: Module) -> Self {
-        let job = Job::new(Arc::new(module));
-        Self { job, constants: Vec::new(), inputs: Vec::new(), device: Device::default(), seed: 0 }
+        Self::of(Shader::Module(Arc::new(module)))
     }
 }
 
@@ -52,25 +65,36 @@ impl Run {
     pub fn new(shader: impl AsRef<[u8]>) -> Result<Self, Error> {
         let bytes = shader.as_ref();
         let text = String::from_utf8_lossy(bytes);
-        let source = Source::new("shader", &text);
-        let module = match source.language().filter(|_| !spirkit_spirv::binary::is_binary(bytes)) {
-            Some(language) => {
-                spirkit_source::compile(&source, language, &Default::default()).map_err(|mut all| all.remove(0))
-            }
-            None => crate::read(bytes),
-        };
-        Ok(module?.into())
+        match Source::new(NAME, &text).language().filter(|_| !spirkit_spirv::binary::is_binary(bytes)) {
+            Some(Language::Wgsl) if text.contains("override") => Ok(Self::of(Shader::Overridable(text.into()))),
+            Some(language) => compile(&text, language, Vec::new()).map(Self::from),
+            None => crate::read(bytes).map(Self::from).map_err(|error| in_text(&text, error)),
+        }
+    }
+
+    fn of(shader: Shader) -> Self {
+        Self {
+            shader,
+            entry: None,
+            groups: [1; 3],
+            subgroup_size: None,
+            timeout: None,
+            constants: Vec::new(),
+            inputs: Vec::new(),
+            device: Device::default(),
+            seed: 0,
+        }
     }
 
     /// Chooses the entry point, where there are several.
     pub fn entry(mut self, name: &str) -> Self {
-        self.job.entry = Some(name.into());
+        self.entry = Some(name.into());
         self
     }
 
     /// Sets the number of workgroups along each axis; one by default.
     pub fn groups(mut self, x: u32, y: u32, z: u32) -> Self {
-        self.job.groups = [x, y, z];
+        self.groups = [x, y, z];
         self
     }
 
@@ -93,7 +117,7 @@ impl Run {
         self
     }
 
-    /// Sets a specialisation constant, by its name or its `SpecId`.
+    /// Sets a specialisation constant, by its name or its `SpecId`, or an `override` of WGSL.
     pub fn constant(mut self, name: impl ToString, value: impl ToString) -> Self {
         self.constants.push((name.to_string(), value.to_string()));
         self
@@ -101,13 +125,13 @@ impl Run {
 
     /// Sets the subgroup size: on the CPU 4, 8, 16, 32 or 64, and 8 by default.
     pub fn subgroup_size(mut self, size: u32) -> Self {
-        self.job.subgroup_size = Some(size);
+        self.subgroup_size = Some(size);
         self
     }
 
     /// Stops a dispatch that runs longer, with a `hang` finding.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.job.timeout = Some(limit);
+        self.timeout = Some(limit);
         self
     }
 
@@ -139,13 +163,25 @@ impl Run {
     /// # Ok::<(), spirkit::RunError>(())
     /// ```
     pub fn check(&self) -> Result<Output, Error> {
-        self.on(&*engines::checked(engines::Checks::within(self.job.timeout), None))
+        self.on(&*engines::checked(engines::Checks::within(self.timeout), None))
+    }
+
+    fn job(&self) -> Result<Job, Error> {
+        let (module, constants) = match &self.shader {
+            Shader::Module(module) => (module.clone(), &self.constants[..]),
+            Shader::Overridable(text) => {
+                let defines = self.constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
+                (Arc::new(compile(text, Language::Wgsl, defines)?), &[][..])
+            }
+        };
+        let Self { groups, subgroup_size, timeout, .. } = *self;
+        let mut job = Job { entry: self.entry.clone(), groups, subgroup_size, timeout, ..Job::new(module) };
+        constants.iter().try_for_each(|(name, value)| job.specialize(name, value))?;
+        Ok(job)
     }
 
     fn on(&self, device: &dyn spirkit_job::Device) -> Result<Output, Error> {
-        let mut job = self.job.clone();
-        self.constants.iter().try_for_each(|(name, value)| job.specialize(name, value))?;
-        let mut setup = Setup::new(job, self.seed)?;
+        let mut setup = Setup::new(self.job()?, self.seed)?;
         for (target, input) in &self.inputs {
             match input {
                 Input::Value(value) => setup.set(target, value)?,
@@ -163,10 +199,29 @@ impl Run {
     }
 }
 
+fn compile(text: &str, language: Language, defines: Vec<String>) -> Result<Module, Error> {
+    let mut options = spirkit_source::Options::default();
+    options.defines = defines;
+    spirkit_source::compile(&Source::new(NAME, text), language, &options)
+        .map_err(|mut all| in_text(text, all.remove(0)))
+}
+
+/// The error with lines in place of its spans of `text`.
+fn in_text(text: &str, error: Diagnostic) -> Error {
+    let locate = |location| match location {
+        Location::Span(span) => {
+            let breaks = text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count();
+            SourceLine { file: NAME.into(), line: breaks as u32 + 1, column: 0 }.into()
+        }
+        other => other,
+    };
+    error.map_locations(locate).into()
+}
+
 /// An instruction's line in the source or in the assembly, which means something without the module at hand.
 fn as_line(module: &Module, location: Location) -> Location {
     let Location::Inst(index) = location else { return location };
-    let in_text = || Some(SourceLine { file: "shader".into(), line: module.get(index)?.place()?.line, column: 0 });
+    let in_text = || Some(SourceLine { file: NAME.into(), line: module.get(index)?.place()?.line, column: 0 });
     module.source_line(index).or_else(in_text).map_or(location, Location::from)
 }
 

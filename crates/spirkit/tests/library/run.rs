@@ -36,8 +36,20 @@ fn a_generated_list_ends() -> Result<(), RunError> {
 }
 
 #[test]
+fn constants_are_set_by_name_or_id() -> Result<(), RunError> {
+    let wgsl = "override answer: u32; @group(0) @binding(0) var<storage, read_write> out: u32;
+        @compute @workgroup_size(1) fn main() { out = answer; }";
+    assert_eq!(Run::new(wgsl)?.constant("answer", 42).run()?.get::<u32>("out")?, [42]);
+
+    let run = Run::new(include_str!("../cli/run/addresses.spvasm"))?.input("where", &[5, 6, 7]);
+    assert_eq!(run.constant(3, 2).run()?.get::<u32>("copy")?, [7]);
+    Ok(())
+}
+
+#[test]
 fn errors_have_types() -> Result<(), RunError> {
-    assert!(matches!(Run::new("@compute fn main( {"), Err(RunError::Shader(_))));
+    let syntax = Run::new("@compute\nfn main( {").unwrap_err();
+    assert!(matches!(syntax, RunError::Shader(_)) && syntax.to_string().ends_with("--> shader:2"), "{syntax}");
     assert!(matches!(Run::new(SAXPY)?.input("z", &[1]).run(), Err(RunError::Argument(_))));
     assert!(matches!(Run::new(SAXPY)?.value("x", "@missing.npy").run(), Err(RunError::Io { .. })));
     assert!(matches!(Run::new(SAXPY)?.subgroup_size(3).run(), Err(RunError::Unsupported(_))));

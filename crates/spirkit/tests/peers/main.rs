@@ -1,6 +1,7 @@
 //! Tests that need the Khronos tools, lavapipe or `../shared`: `cargo test --release -p spirkit --test peers`.
 
 mod driver;
+mod old_cpu;
 mod samples;
 mod sources;
 mod toolchain;

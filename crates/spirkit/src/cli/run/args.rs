@@ -1,6 +1,7 @@
 //! The flags of `run` and `check`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use spirkit_job::Comparison;
 
@@ -57,6 +58,14 @@ pub struct JobArgs {
     pub input: InputArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
+}
+
+impl JobArgs {
+    /// Made-up inputs may keep a loop from ending, and one workgroup that is not looping is soon done.
+    pub fn timeout(&self) -> Option<Duration> {
+        let is_trial = self.inputs.is_empty() && self.groups == [1; 3];
+        self.device.timeout.or(is_trial.then_some(Duration::from_secs(5)))
+    }
 }
 
 const VALUES: &str = "\

@@ -58,15 +58,13 @@ impl Session<'_> {
                 format!("{path} is {one} on {}, and {other} on {}", left.device, right.device),
             );
         }
-        if !faults.is_empty() && left.report.summary.is_none() {
-            let notes = faults.into_iter().map(|mut fault| {
-                fault.severity = Severity::Note;
-                fault
-            });
-            verdict.findings.extend(notes);
-            error = error.with_help("the checker finds the faults above, which may leave the result open");
+        // Under `check` they have been reported already.
+        let mut faults = if left.report.summary.is_none() { faults } else { Vec::new() };
+        faults.iter_mut().for_each(|fault| fault.severity = Severity::Note);
+        if !faults.is_empty() {
+            error = error.with_help("the checker finds the faults below, which may leave the result open");
         }
-        verdict.findings.push(error);
+        verdict.findings = [vec![error], faults].concat();
         verdict
     }
 

@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
         let input = args.input.read(&Reading { entry: args.entry.clone(), overrides, ..Reading::default() })?;
 
         let mut job = Job::new(Arc::new(input.module.clone()));
-        (job.entry, job.groups, job.timeout) = (args.entry.clone(), args.groups, args.device.timeout);
+        (job.entry, job.groups, job.timeout) = (args.entry.clone(), args.groups, args.timeout());
         // Results are comparable only at one subgroup size.
         let shared_size = other.as_ref().map(|other| {
             let within = |size: u32, device: &dyn Device| {
