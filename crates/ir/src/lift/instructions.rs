@@ -190,7 +190,7 @@ impl<'m> Body<'_, 'm> {
 }
 
 /// For a dot product of integers: whether each of its two vectors is signed.
-fn dot_signedness(op: Pure) -> Option<[bool; 2]> {
+pub(super) fn dot_signedness(op: Pure) -> Option<[bool; 2]> {
     match op {
         Pure::SDot | Pure::SDotAccSat => Some([true, true]),
         Pure::UDot | Pure::UDotAccSat => Some([false, false]),

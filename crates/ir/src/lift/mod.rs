@@ -12,6 +12,7 @@ mod graph;
 mod images;
 mod instructions;
 mod interface;
+mod long_vectors;
 mod memory;
 mod opcodes;
 mod scopes;
@@ -84,6 +85,9 @@ impl<'m> Lifter<'m> {
             self.shader.functions.push(function);
         }
         self.order_functions()?;
+        if self.types.has_long_vectors {
+            long_vectors::scalarize(&mut self.shader)?;
+        }
         self.complete_globals(entry);
         Ok(self.shader)
     }

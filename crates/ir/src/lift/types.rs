@@ -6,6 +6,7 @@ use spirkit_spirv::limits::MAX_TYPE_DEPTH;
 use spirkit_spirv::{CooperativeMatrixUse, Decoration, Dim, Id, IdMap, Inst, Module, NumberType, Op, StorageClass};
 
 use super::interface::number_scalar;
+use super::long_vectors::LONGEST_VECTOR;
 use super::memory::Qualifiers;
 use super::{Lifter, other_decorations, too_deep};
 use crate::error::{Locate, Result, malformed, unsupported};
@@ -33,6 +34,7 @@ pub(super) struct Tables {
     qualifiers: FxHashMap<LayoutId, Qualifiers>,
     /// Without workgroup blocks, strides on workgroup types are a producer's slip and mean nothing.
     has_workgroup_blocks: bool,
+    pub has_long_vectors: bool,
 }
 
 impl Tables {
@@ -49,6 +51,7 @@ impl Tables {
             pending: Vec::new(),
             qualifiers: FxHashMap::default(),
             has_workgroup_blocks: module.globals().any(is_workgroup_block),
+            has_long_vectors: false,
         }
     }
 
@@ -123,12 +126,12 @@ impl<'m> Lifter<'m> {
         Ok(match inst.op() {
             Op::TypeBool => Type::Scalar(Scalar::BOOL),
             Op::TypeInt | Op::TypeFloat => Type::Scalar(scalar(inst.number_type())?),
-            Op::TypeVector => Type::Vector { scalar: self.scalar_type(inst.id(0))?, size: small_count(inst)? },
-            Op::TypeMatrix => match self.type_behind(inst.id(0))? {
-                &Type::Vector { scalar, size } if scalar.kind == ScalarKind::Float => {
-                    Type::Matrix { scalar, columns: small_count(inst)?, rows: size }
+            Op::TypeVector | Op::TypeVectorIdEXT => self.vector(inst)?,
+            Op::TypeMatrix => match (self.type_behind(inst.id(0))?, inst.literal(1)) {
+                (&Type::Vector { scalar, size }, columns @ 2..=4) if scalar.kind == ScalarKind::Float => {
+                    Type::Matrix { scalar, columns: columns as u8, rows: size }
                 }
-                _ => return Err(malformed("a matrix's columns must be vectors of floats")),
+                _ => return Err(malformed("a matrix must have two to four columns, each of two to four floats")),
             },
             Op::TypeImage => Type::Image(self.image_type(inst)?),
             Op::TypeSampler => Type::Sampler,
@@ -151,6 +154,19 @@ impl<'m> Lifter<'m> {
         match self.type_behind(id)? {
             &Type::Scalar(scalar) => Ok(scalar),
             _ => Err(malformed(format_args!("{id} is not a scalar type"))),
+        }
+    }
+
+    fn vector(&mut self, inst: Inst<'m>) -> Result<Type> {
+        let scalar = self.scalar_type(inst.id(0))?;
+        match if inst.op() == Op::TypeVector { (inst.literal(1), None) } else { self.extent(inst.id(1))? } {
+            (_, Some(_)) => Err(unsupported("a vector whose size is a specialisation constant")),
+            (size @ 2..=4, _) => Ok(Type::Vector { scalar, size: size as u8 }),
+            (length @ 1..=LONGEST_VECTOR, _) => {
+                self.types.has_long_vectors = true;
+                Ok(Type::Array { element: self.ty(inst.id(0))?, length, symbolic: None })
+            }
+            (size, _) => Err(unsupported(format_args!("a vector of {size} components"))),
         }
     }
 
@@ -329,12 +345,4 @@ fn scalar(number: Option<NumberType>) -> Result<Scalar> {
         Some(NumberType::Float { width, .. }) => unsupported(format_args!("a {width}-bit float")),
         _ => unsupported(format_args!("a {}-bit integer", number.map_or(0, NumberType::width))),
     })
-}
-
-/// A vector's or matrix's count.
-fn small_count(inst: Inst<'_>) -> Result<u8> {
-    match inst.literal(1) {
-        count @ 2..=4 => Ok(count as u8),
-        count => Err(unsupported(format_args!("{} with a count of {count}", inst.op()))),
-    }
 }

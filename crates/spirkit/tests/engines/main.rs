@@ -1,28 +1,46 @@
 //! Tests that run shaders on both engines.
 //!
-//! `SPIRKIT_SEEDS=0..100000` chooses the random programs, and `SPIRKIT_DEVICE=vulkan` puts another device in the
-//! JIT's place.
+//! `SPIRKIT_SEEDS=0..100000` chooses the random programs and the mutants, and `SPIRKIT_DEVICE=vulkan` puts another
+//! device in the JIT's place.
 
+mod mutants;
 mod random;
+mod shaders;
 mod shorthand;
 
 use std::ops::Range;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 use spirkit::Device;
 
 fn main() -> ExitCode {
     let device: Device = std::env::var("SPIRKIT_DEVICE").map_or(Device::Jit, |name| name.parse().unwrap());
-    let programs = seeds(0..24).map(|seed| {
+    let cases = Arc::new(shaders::all());
+    let mut trials = Vec::new();
+    for case in cases.iter().cloned() {
         let device = device.clone();
-        Trial::test(format!("random/{seed}"), move || Ok(random::check(seed, &device)?))
-    });
-    libtest_mimic::run(&Arguments::from_args(), programs.collect()).exit_code()
+        trials.push(Trial::test(format!("shaders/{}", case.name), move || case.check(&device)));
+    }
+    for seed in seeds(0..16) {
+        let device = device.clone();
+        trials.push(Trial::test(format!("random/{seed}"), move || Ok(random::check(seed, &device)?)));
+    }
+    for seed in seeds(0..12) {
+        let cases = cases.clone();
+        trials.push(Trial::test(format!("mutants/{seed}"), move || mutants::check(seed, &cases)));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 fn seeds(default: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("SPIRKIT_SEEDS") else { return default };
     let (first, end) = text.split_once("..").expect("SPIRKIT_SEEDS is a range, such as 0..1000");
     first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Where to keep a file that shows a failure.
+fn evidence(name: &str) -> String {
+    format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"))
 }

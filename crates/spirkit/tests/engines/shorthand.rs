@@ -1,6 +1,7 @@
 //! SPIR-V assembly without its boilerplate, one instruction a line.
 //!
-//! - Instructions are moved to their sections, so a decoration may stand beside its target. The entry point is `%main`.
+//! - Instructions are moved to their sections, so a decoration may stand beside its target.
+//! - `main X Y Z` starts the entry point `%main` and its block `%entry`, and `end` returns from a function and ends it.
 //! - These ids are declared when first used: `%void`, `%fn`, `%glsl`, `%bool`, `%true`, `%false`; types such as `%u8`,
 //!   `%v3f32`, `%m2x3f32`, `%array4_u32` and `%Function_u32`; constants such as `%u32_7`, `%i8_n3`, `%f32_1p5` and
 //!   `%null_v2u32`; and built-ins such as `%GlobalInvocationId`.
@@ -68,8 +69,16 @@ fn section_of(opcode: &str, line: &str) -> Section {
 
 impl Expander {
     fn add(&mut self, line: &str) {
-        if let ["buffer", name, element, stride] = line.split(' ').collect::<Vec<_>>()[..] {
-            return self.add_buffer(name, element, stride);
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["buffer", name, element, stride] => return self.add_buffer(name, element, stride),
+            ["main", ref size @ ..] => {
+                if !size.is_empty() {
+                    self.add(&format!("OpExecutionMode %main LocalSize {}", size.join(" ")));
+                }
+                return self.add_all("%main = OpFunction %void None %fn\n%entry = OpLabel");
+            }
+            ["end"] => return self.add_all("OpReturn\nOpFunctionEnd"),
+            _ => {}
         }
         let line = line.split(' ').map(|word| self.resolve(word)).collect::<Vec<_>>().join(" ");
         let opcode = line.split(' ').find(|word| word.starts_with("Op")).unwrap_or_default();

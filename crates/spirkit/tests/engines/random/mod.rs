@@ -48,7 +48,7 @@ pub fn check(seed: u64, device: &Device) -> Result<(), String> {
             needed.insert(part);
         }
     }
-    let path = format!("{}/random-{seed}.spvasm", env!("CARGO_TARGET_TMPDIR"));
+    let path = crate::evidence(&format!("random-{seed}.spvasm"));
     let text = format!("; spirkit run {path} {}\n{}", flags(&plan), write(&plan, &omitted, contender.1).0);
     std::fs::write(&path, text).map_err(|error| error.to_string())?;
     Err(format!("{contender:?}: {}\nsee {path}", fault(&omitted).unwrap_or("it fails only at times".into())))
