@@ -8,7 +8,7 @@ const FEATURES: &str = "
     robustBufferAccess robustBufferAccess2 robustImageAccess robustImageAccess2 imageCubeArray maintenance4
     shaderFloat16 shaderFloat64 shaderInt8 shaderInt16 shaderInt64 shaderIntegerDotProduct shaderExpectAssume
     storageBuffer8BitAccess uniformAndStorageBuffer8BitAccess storagePushConstant8
-    storageBuffer16BitAccess uniformAndStorageBuffer16BitAccess storagePushConstant16
+    storageBuffer16BitAccess uniformAndStorageBuffer16BitAccess storagePushConstant16 storageInputOutput16
     scalarBlockLayout uniformBufferStandardLayout variablePointers variablePointersStorageBuffer bufferDeviceAddress
     vulkanMemoryModel vulkanMemoryModelDeviceScope vulkanMemoryModelAvailabilityVisibilityChains
     shaderZeroInitializeWorkgroupMemory workgroupMemoryExplicitLayout workgroupMemoryExplicitLayoutScalarBlockLayout
@@ -30,14 +30,16 @@ const FEATURES: &str = "
 const FAMILIES: &[(&str, &str)] = &[
     ("shader", "ArrayDynamicIndexing"),
     ("shader", "ArrayNonUniformIndexing"),
-    ("shaderDenormPreserveFloat", ""),
-    ("shaderRoundingModeRTEFloat", ""),
+    ("shaderDenorm", ""),
+    ("shaderRoundingMode", ""),
     ("shaderSignedZeroInfNanPreserveFloat", ""),
 ];
 
 /// Without `VK_KHR_` or `VK_EXT_`, since promotion changes only that.
 const EXTENSIONS: &str = "
     8bit_storage 16bit_storage buffer_device_address cooperative_matrix descriptor_indexing format_feature_flags2
+    bind_memory2 copy_commands2 descriptor_update_template device_group driver_properties get_memory_requirements2
+    inline_uniform_block push_descriptor synchronization2 texel_buffer_alignment timeline_semaphore
     get_physical_device_properties2 image_robustness maintenance1 maintenance2 maintenance3 maintenance4
     relaxed_block_layout robustness2 sampler_mirror_clamp_to_edge scalar_block_layout shader_atomic_float
     shader_atomic_float2 shader_atomic_int64 shader_expect_assume shader_float16_int8 shader_float_controls

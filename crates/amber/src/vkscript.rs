@@ -106,6 +106,9 @@ struct Parser<'a> {
     bound: BTreeMap<Binding, (BufferId, bool)>,
     push_constants: Option<BufferId>,
     buffer_bytes: u64,
+    /// Each `ssbo BINDING SIZE`. It counts elements of the first type that the buffer is written or probed with.
+    counts: Vec<(BufferId, u64, Span)>,
+    element_sizes: BTreeMap<BufferId, usize>,
     tolerances: Tolerances,
     entry: Option<&'a str>,
     /// One for each entry point that is run.
@@ -141,7 +144,7 @@ impl<'a> Parser<'a> {
                 if lexer.eat("subdata") {
                     return self.write(buffer, if storage { Packing::Std430 } else { Packing::Std140 }, lexer);
                 }
-                self.grow(buffer, lexer.integer("`subdata` or a size")?, lexer.since(first))?;
+                self.counts.push((buffer, lexer.integer("`subdata` or a size")?, lexer.since(first)));
             }
             "uniform" if lexer.eat("ubo") => {
                 let buffer = self.buffer(lexer, false)?;
@@ -182,6 +185,7 @@ impl<'a> Parser<'a> {
 
     fn write(&mut self, buffer: BufferId, packing: Packing, lexer: &mut Lexer<'_>) -> Parsed<Option<Action>> {
         let element = element(lexer, packing)?;
+        self.element_sizes.entry(buffer).or_insert(element.size);
         let place = lexer.word("an offset")?;
         let values =
             Values { offset: place.integer("a byte offset")?, bits: lexer.values(&element, |same| same)?, element };
@@ -194,6 +198,7 @@ impl<'a> Parser<'a> {
         let word = lexer.word("a binding")?;
         let bound = self.bound.get(&binding(word)?);
         let &(buffer, _) = bound.ok_or_else(|| word.error("no `ssbo` command before this makes that buffer"))?;
+        self.element_sizes.entry(buffer).or_insert(element.size);
         let offset = lexer.integer("a byte offset")?;
         let (comparison, is_fuzzy) = lexer.choice(COMPARISONS)?;
         let tolerances = if is_fuzzy { self.tolerances.clone() } else { Tolerances::default() };
@@ -202,6 +207,10 @@ impl<'a> Parser<'a> {
     }
 
     fn finish(mut self) -> Parsed<Script> {
+        for (buffer, count, command) in std::mem::take(&mut self.counts) {
+            let each = self.element_sizes.get(&buffer).map_or(1, |&size| size as u64);
+            self.grow(buffer, count.saturating_mul(each), command)?;
+        }
         let shader = self.script.shaders.handles().next();
         if let (None, Some(run)) = (shader, self.first_run) {
             return Err(Diagnostic::error("there is no `[compute shader]` to run").at(run));
