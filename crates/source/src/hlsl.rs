@@ -38,6 +38,11 @@ pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Re
                 _ => format!("-fvk-{class}-shift {first} all"),
             });
         }
+        match tool {
+            Tool::Dxc if options.native_16_bit_hlsl => flags.push("-enable-16bit-types".into()),
+            Tool::Glslang if options.native_16_bit_hlsl => flags.push("--hlsl-enable-16bit-types".into()),
+            _ => {}
+        }
         let mut arguments = arguments(tool, &scratch, source, entry, options);
         arguments.extend(flags.iter().flat_map(|flag| flag.split(' ')).map(OsString::from));
         scratch.run(tool, &arguments, source)

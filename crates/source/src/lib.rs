@@ -101,6 +101,8 @@ pub struct Options {
     /// Leaves out WGSL's zeroing of workgroup memory and its guards on division and shifts, so that the checker
     /// finds the code that leans on them.
     pub unguarded_wgsl: bool,
+    /// Makes HLSL's `half` and `min16` types 16 bits wide.
+    pub native_16_bit_hlsl: bool,
 }
 
 impl Options {

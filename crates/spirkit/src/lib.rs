@@ -15,6 +15,10 @@ pub use spirkit_spirv as spirv;
 pub use spirkit_spirv::{Diagnostic, Location, Module, Severity, TargetEnv};
 pub use spirkit_text::{AssembleOptions, Assembled, DisassembleOptions, assemble, disassemble};
 
+/// Translation to GLSL, HLSL, MSL and WGSL (feature `cross`).
+#[cfg(feature = "cross")]
+pub use spirkit_cross as cross;
+
 /// A module's interface (feature `reflect`).
 #[cfg(feature = "reflect")]
 pub use spirkit_reflect as reflect;

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod check;
+mod cross;
 mod device;
 mod disassemble;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
@@ -54,6 +55,8 @@ enum Command {
     Dis(disassemble::Args),
     /// Print a module's interface, as JSON or as a table
     Reflect(reflect::Args),
+    /// Translate a shader to GLSL, HLSL, MSL or WGSL
+    Cross(cross::Args),
     /// Print a shell's completion script
     Completions(manual::CompletionsArgs),
     /// Print the manual page, as roff
@@ -73,6 +76,7 @@ impl Command {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Reflect(args) => reflect::run(args),
+            Self::Cross(args) => cross::run(args),
             Self::Completions(args) => manual::completions(args),
             Self::Man => manual::page(),
         }

@@ -72,18 +72,18 @@ const VALUES: &str = "\
 TARGET is a variable's or block's name, SET.BINDING, or a path such as params.lights[2].colour.
 VALUE is JSON shaped like the type, @FILE (.bin, .npy, .csv, .json, .png), or zeros:N, iota:N or random:N (WxH for an image).";
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
     Ok((name.trim().into(), value.trim().into()))
 }
 
-fn groups(text: &str) -> Result<[u32; 3], &'static str> {
+pub fn groups(text: &str) -> Result<[u32; 3], &'static str> {
     let counts: Result<Vec<u32>, _> = text.split(',').map(|count| count.trim().parse()).collect();
     let counts = counts.ok().filter(|counts| counts.len() <= 3).ok_or("expected up to three counts, as in `64,64`")?;
     Ok([0, 1, 2].map(|axis| counts.get(axis).copied().unwrap_or(1)))
 }
 
-fn tolerance(text: &str) -> Result<f64, &'static str> {
+pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|&tolerance: &f64| tolerance >= 0.0 && tolerance.is_finite())

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use spirkit_job::{Contents, Device, FileFormat, Job, Plan, Report, Setup, Value};
 use spirkit_runtime::KernelOptions;
 
-pub use self::args::JobArgs;
+pub use self::args::{JobArgs, assignment, groups, tolerance};
 use self::compare::Verdict;
 use self::timing::Timing;
 use super::input::{Input, Reading};
