@@ -23,6 +23,20 @@ pub use spirkit_cross as cross;
 #[cfg(feature = "reflect")]
 pub use spirkit_reflect as reflect;
 
+/// Feature `validate`.
+///
+/// ```
+/// let module = spirkit::read("OpCapability Shader\nOpMemoryModel Logical GLSL450")?;
+/// let errors = spirkit::validate(&module, &spirkit::ValidateOptions::new("vulkan1.3".parse()?));
+/// assert_eq!(errors[0].message, "the module has no entry point");
+/// # Ok::<(), spirkit::Diagnostic>(())
+/// ```
+#[cfg(feature = "validate")]
+pub use spirkit_validate::validate;
+/// Feature `validate`.
+#[cfg(feature = "validate")]
+pub use spirkit_validate::{BlockLayout, Limits as ValidateLimits, Options as ValidateOptions};
+
 #[cfg(feature = "run")]
 mod run;
 #[cfg(feature = "run")]

@@ -37,6 +37,8 @@ pub struct InputArgs {
 pub struct Reading {
     /// Sets the version of assembly, and what a source is compiled for.
     pub target_env: Option<TargetEnv>,
+    /// Whether assembly that states its version keeps it, whatever `target_env` says.
+    pub prefer_header_version: bool,
     /// The function of an HLSL source to compile.
     pub entry: Option<String>,
     /// Values for the overrides of WGSL, as `NAME=VALUE`.
@@ -126,6 +128,7 @@ impl InputArgs {
     fn load_text(&self, name: &str, text: Vec<u8>, reading: &Reading) -> (Form, Result<Content, Vec<Diagnostic>>) {
         let mut options = AssembleOptions::default();
         options.target_env = reading.target_env;
+        options.prefer_header_version = reading.prefer_header_version;
         options.preserve_numeric_ids = reading.preserve_numeric_ids;
         let read = spirkit_text::read(&text, &options);
         if !read.as_ref().is_ok_and(|read| read.note.is_none()) {

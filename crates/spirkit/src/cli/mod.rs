@@ -15,6 +15,7 @@ mod output;
 mod reflect;
 mod run;
 mod test;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -53,6 +54,8 @@ enum Command {
     As(assemble::Args),
     /// Print any input as assembly
     Dis(disassemble::Args),
+    /// Check a module against the rules of SPIR-V and of an environment
+    Val(validate::Args),
     /// Print a module's interface, as JSON or as a table
     Reflect(reflect::Args),
     /// Translate a shader to GLSL, HLSL, MSL or WGSL
@@ -75,6 +78,7 @@ impl Command {
             Self::Driver(args) => driver::run(args),
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
+            Self::Val(args) => validate::run(args),
             Self::Reflect(args) => reflect::run(args),
             Self::Cross(args) => cross::run(args),
             Self::Completions(args) => manual::completions(args),

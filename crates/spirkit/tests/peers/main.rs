@@ -5,4 +5,5 @@ mod old_cpu;
 mod samples;
 mod sources;
 mod toolchain;
+mod validation;
 mod vulkan;

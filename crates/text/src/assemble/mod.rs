@@ -25,6 +25,8 @@ pub struct AssembleOptions {
     /// Sets the module's version. Without it the version comes from a `; Version: 1.3` comment at the top of the
     /// text, or else is the latest.
     pub target_env: Option<TargetEnv>,
+    /// Whether a `; Version:` comment wins over `target_env`.
+    pub prefer_header_version: bool,
     /// Whether `%17` becomes id 17. Other names then fill the gaps.
     pub preserve_numeric_ids: bool,
 }
@@ -53,9 +55,9 @@ fn assemble_bytes(mut text: &[u8], options: &AssembleOptions) -> Result<Assemble
         return Err(Diagnostic::error("the input is empty"));
     }
     let lexer = Lexer::new(text);
-    let version = match options.target_env {
-        Some(env) => env.spirv_version(),
-        None => header_version(&text[..lexer.current.start as usize])?,
+    let version = match options.target_env.map(TargetEnv::spirv_version) {
+        Some(version) if !options.prefer_header_version => version,
+        fallback => header_version(&text[..lexer.current.start as usize])?.or(fallback).unwrap_or(Version::LATEST),
     };
     let mut assembler = Assembler {
         lexer,
@@ -77,7 +79,7 @@ fn assemble_bytes(mut text: &[u8], options: &AssembleOptions) -> Result<Assemble
 }
 
 /// The version that the comments before the first instruction state.
-fn header_version(comments: &[u8]) -> Result<Version, Diagnostic> {
+fn header_version(comments: &[u8]) -> Result<Option<Version>, Diagnostic> {
     let mut start = 0;
     for line in comments.split(|&byte| byte == b'\n') {
         let stated = line.trim_ascii().strip_prefix(b";").and_then(|it| it.trim_ascii().strip_prefix(b"Version:"));
@@ -87,11 +89,11 @@ fn header_version(comments: &[u8]) -> Result<Version, Diagnostic> {
                 let message = format!("SPIR-V {version} is newer than {}, the latest known", Version::LATEST);
                 return Err(Diagnostic::error(message).at(start..start + line.len()));
             }
-            return Ok(version);
+            return Ok(Some(version));
         }
         start += line.len() + 1;
     }
-    Ok(Version::LATEST)
+    Ok(None)
 }
 
 type Step<T = ()> = Result<T, Box<Diagnostic>>;
