@@ -1,9 +1,7 @@
 //! What a program carries for its observers alone.
 
-use std::fmt::Write;
-
 use spirkit_ir::scalar::{float_value, sign_extend};
-use spirkit_ir::{LayoutId, Origin, Scalar, ScalarKind};
+use spirkit_ir::{LayoutId, Origin, Scalar, ScalarKind, Shader, Shape, Type};
 
 use crate::Kind;
 use crate::machine::Registers;
@@ -179,32 +177,31 @@ pub(crate) fn path_text(root: &str, selectors: &[Selector]) -> Text {
     })
 }
 
-/// The name of a struct's member, or its position if it has none.
-pub(crate) fn member_name(ty: &spirkit_ir::Type, member: usize) -> String {
-    let name = match ty {
-        spirkit_ir::Type::Struct { members, .. } => members.get(member).and_then(|member| member.name.clone()),
-        _ => None,
-    };
-    name.filter(|name| !name.is_empty()).unwrap_or_else(|| member.to_string())
+/// The name of a struct's member, or its position if it has none. A compiler's wrapper around one value adds no name.
+pub(crate) fn member_name(ty: &Type, member: usize) -> Option<String> {
+    let Type::Struct { members, .. } = ty else { return None };
+    let name = members.get(member)?.name.clone().filter(|name| !name.is_empty());
+    name.or_else(|| (members.len() > 1).then(|| member.to_string()))
 }
 
 /// The name of the scalar at a byte offset in a variable.
-pub(crate) fn element_name(shader: &spirkit_ir::Shader, root: &str, mut layout: LayoutId, mut offset: u64) -> String {
-    use spirkit_ir::Shape;
+pub(crate) fn element_name(shader: &Shader, root: &str, mut layout: LayoutId, mut offset: u64) -> String {
     let mut name = root.to_owned();
     loop {
         match &shader.layouts[layout].shape {
             Shape::Leaf => return name,
             Shape::Repeated { element, stride, .. } => {
                 let stride = u64::from(*stride).max(1);
-                let _ = write!(name, "[{}]", offset / stride);
+                name += &format!("[{}]", offset / stride);
                 (layout, offset) = (*element, offset % stride);
             }
             Shape::Struct { members, .. } => {
                 let before = members.iter().enumerate().filter(|(_, member)| u64::from(member.offset) <= offset);
                 let Some((at, member)) = before.max_by_key(|(_, member)| member.offset) else { return name };
                 let dot = if name.is_empty() { "" } else { "." };
-                let _ = write!(name, "{dot}{}", member_name(&shader.types[shader.layouts[layout].ty], at));
+                name.extend(
+                    member_name(&shader.types[shader.layouts[layout].ty], at).map(|member| format!("{dot}{member}")),
+                );
                 (layout, offset) = (member.layout, offset - u64::from(member.offset));
             }
         }

@@ -265,6 +265,12 @@ pub(crate) struct Site {
     pub atomic: Option<(AtomicOp, MemoryOrder, MemorySemantics)>,
 }
 
+impl Site {
+    pub fn reads(&self) -> bool {
+        self.atomic.map_or(!self.writes, |(op, ..)| op != AtomicOp::Store)
+    }
+}
+
 impl Program {
     pub fn site(&self, site: SiteId) -> &Site {
         &self.sites[site.0 as usize]

@@ -10,21 +10,21 @@ use crate::Result;
 /// The best of this many processes counts.
 const ROUNDS: usize = 3;
 
-struct Kernel {
-    file: &'static str,
-    groups: &'static str,
-    inputs: &'static str,
-    tolerance: f64,
+pub struct Kernel {
+    pub file: &'static str,
+    pub groups: &'static str,
+    pub inputs: &'static str,
+    pub tolerance: f64,
     /// How many values may differ, where rounding decides a branch.
-    outliers: u64,
+    pub outliers: u64,
 }
 
-const fn kernel(file: &'static str, groups: &'static str, inputs: &'static str) -> Kernel {
+pub const fn kernel(file: &'static str, groups: &'static str, inputs: &'static str) -> Kernel {
     Kernel { file, groups, inputs, tolerance: 1e-4, outliers: 0 }
 }
 
 /// Those in `xtask/kernels`.
-const OWN: &[Kernel] = &[
+pub const OWN: &[Kernel] = &[
     kernel("bitonic.comp", "512", "keys=random:262144"),
     kernel("fft.comp", "2048", "signal=random:524288 spectrum=zeros:524288"),
     kernel("stencil.comp", "8,32,48", "before=random:1572864 after=zeros:1572864 size=[128,128,96] rate=0.5"),
@@ -41,7 +41,7 @@ const OWN: &[Kernel] = &[
 ];
 
 /// Five of the reference benchmark's kernels, at the sizes that their C files give.
-const REFERENCE: &[Kernel] = &[
+pub const REFERENCE: &[Kernel] = &[
     kernel("copy.comp", "15625", "src=random:4000000 dst=zeros:4000000 count=4000000"),
     kernel("saxpy.comp", "23438", "x=random:6000100 y=random:6000100 a=1.7 count=6000100"),
     kernel("reduce.comp", "3072", "values=random:1572864 sums=zeros:3072 count=1572864"),

@@ -1,5 +1,6 @@
 //! Benchmarks of a release build against its peers, each of which checks its results.
 
+mod checked;
 mod kernels;
 mod large_module;
 mod toolchain;
@@ -11,11 +12,15 @@ use crate::Result;
 
 pub fn run(arguments: &[String]) -> Result {
     match arguments {
-        [] => build().and_then(|spirkit| kernels::run_own(&spirkit).and_then(|()| toolchain::run(&spirkit))),
+        [] => build().and_then(|spirkit| {
+            [kernels::run_own, checked::run_own, toolchain::run].iter().try_for_each(|run| run(&spirkit))
+        }),
         [part] if part == "kernels" => kernels::run_own(&build()?),
         [part, folder] if part == "reference" => kernels::run_reference(&build()?, folder.as_ref()),
+        [part] if part == "checker" => checked::run_own(&build()?),
+        [part, folder] if part == "checker" => checked::run_reference(&build()?, folder.as_ref()),
         [part] if part == "toolchain" => toolchain::run(&build()?),
-        _ => Err("usage: cargo xtask bench [kernels | toolchain | reference FOLDER]".into()),
+        _ => Err("usage: cargo xtask bench [kernels | checker [FOLDER] | toolchain | reference FOLDER]".into()),
     }
 }
 

@@ -148,7 +148,8 @@ fn explain(scene: Scene<'_>, touch: &Touch<'_>, registers: &Registers, lane: usi
         Target::PushConstants(_) => ("the push constants", "push all the constants that the shader declares"),
         Target::Private(_) | Target::Workgroup { .. } => ("the variable", CHECK_INDEX),
     };
-    if let Way::Pointer(path) = touch.way
+    if let (Way::Pointer(path), Target::Bound(_)) = (touch.way, touch.target)
+        && !path.0.iter().any(|it| matches!(it, Selector::Moved { .. }))
         && let Some(at) = path.0.iter().position(|it| matches!(it, Selector::Index { count: None, .. }))
         && let Selector::Index { index, stride: stride @ 1.., .. } = path.0[at]
         && let Some(first) = offset.checked_sub(registers[index][lane].saturating_mul(stride.into()))

@@ -7,7 +7,7 @@ use super::report::{Fault, counted, error_at, location};
 use super::taint::Taints;
 use super::watcher::Watcher;
 use crate::machine::Batch;
-use crate::program::{Barrier, Program, Step};
+use crate::program::{Barrier, Loop, Program, Step};
 
 /// The barrier that a waiting batch is at.
 fn barrier<'a>(program: &'a Program, batch: &Batch<Taints>) -> Option<&'a Barrier> {
@@ -22,8 +22,7 @@ impl Watcher<'_> {
             return false;
         };
         let is_with_first = |batch: &&Batch<Taints>| {
-            let same_iteration =
-                |found: &crate::program::Loop| batch.iterations[found.depth] == first.iterations[found.depth];
+            let same_iteration = |found: &Loop| batch.iterations[found.depth] == first.iterations[found.depth];
             batch.next_step == first.next_step && program.nest(at.within).all(same_iteration)
         };
         let arrived: u64 = waiting.iter().filter(is_with_first).map(|batch| batch.active.len()).sum();

@@ -75,6 +75,15 @@ impl Footprints {
         }
     }
 
+    /// How many bytes were read or written.
+    pub fn bytes(&self) -> u64 {
+        let in_memory = |[read, written]: &[ByteSet; 2]| {
+            let only_read = read.0.iter().map(|(word, bits)| bits & !written.0.get(word).unwrap_or(&0));
+            only_read.chain(written.0.values().copied()).map(|bits| u64::from(bits.count_ones())).sum::<u64>()
+        };
+        self.0.values().map(|(_, sets)| in_memory(sets)).sum()
+    }
+
     pub fn into_ranges(self) -> Vec<Footprint> {
         let footprint = |(memory, sets): (_, [ByteSet; 2])| {
             let [read, written] = sets.map(ByteSet::ranges);

@@ -87,6 +87,7 @@ impl Checker {
         }
         report.totals.dispatches = 1;
         report.totals.shadow_bytes += races.map_or(0, |races| races.bytes());
+        report.totals.touched_bytes = footprints.bytes();
         report.footprints = footprints.into_ranges();
         report.drop_consequences();
         Ok(report)

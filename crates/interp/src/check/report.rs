@@ -32,6 +32,8 @@ pub struct Totals {
     pub accesses: u64,
     /// The most memory that one dispatch needed to remember its accesses.
     pub shadow_bytes: u64,
+    /// The most bytes of buffers and images that one dispatch touched, if footprints were asked for.
+    pub touched_bytes: u64,
     /// Whether there was more synchronisation than can be followed, so that races may have been missed.
     pub lost_order: bool,
 }
@@ -204,7 +206,9 @@ impl Report {
             self.findings.iter().filter(|it| it.kind == Kind::DataRace && it.is_error()).map(|it| it.fault).collect();
         self.findings.retain(|Finding { fault, .. }| match fault.kind {
             Kind::Uninitialized => fault.variable.is_none() || races.iter().all(|race| race.variable != fault.variable),
-            Kind::SameValueRace => !races.contains(&Fault { kind: Kind::DataRace, ..*fault }),
+            Kind::SameValueRace => {
+                !races.iter().any(|race| race.variable == fault.variable && race.spots.contains(&fault.spots[0]))
+            }
             _ => true,
         });
     }
@@ -228,6 +232,7 @@ impl Totals {
         self.invocations += other.invocations;
         self.accesses += other.accesses;
         self.shadow_bytes = self.shadow_bytes.max(other.shadow_bytes);
+        self.touched_bytes = self.touched_bytes.max(other.touched_bytes);
         self.lost_order |= other.lost_order;
     }
 

@@ -92,7 +92,9 @@ impl Taints {
             *details = Details::Each(Box::new([*same; MAX_LANES]));
         }
         match details {
-            Details::Each(taints) if !others.is_empty() => lanes.into_iter().for_each(|lane| taints[lane] = taint),
+            Details::Each(taints) if !others.is_empty() || lanes.len() == 1 => {
+                lanes.into_iter().for_each(|lane| taints[lane] = taint)
+            }
             _ => *details = Details::Same(taint),
         }
         self.lanes[register.index()] = others | lanes;

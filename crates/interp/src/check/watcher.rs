@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use spirkit_ir::{AtomicOp, Origin};
+use spirkit_ir::Origin;
 
 use super::footprint::Footprints;
 use super::names::Scene;
@@ -127,8 +127,7 @@ impl Observer for Watcher<'_> {
         let inside = self.check_bounds(batch, touch);
         self.transfer(batch, touch, inside);
         if self.scene.options.footprints {
-            let reads = site.atomic.map_or(!site.writes, |(op, ..)| op != AtomicOp::Store);
-            self.footprints.add(touch, inside, [reads, site.writes]);
+            self.footprints.add(touch, inside, [site.reads(), site.writes]);
         }
         // Where a wrong index lands is no second fault.
         let watched = inside & !self.faulted;

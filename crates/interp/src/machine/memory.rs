@@ -82,6 +82,13 @@ impl Touch<'_> {
     }
 
     fn perform_private(&self, registers: &mut Registers, lanes: Lanes, cells: Cells) {
+        if let (Action::Load { result }, true) = (self.part.action, self.part.size == 1 << cells.shift) {
+            for lane in lanes {
+                let cell = cells.locate(self.offset(lane), self.part.size).and_then(|mut cells| cells.next());
+                registers[result][lane] = cell.map_or(0, |cell| registers[cell][lane]);
+            }
+            return;
+        }
         let cell_bits = 8 << cells.shift;
         for lane in lanes {
             let pieces = || cells.locate(self.offset(lane), self.part.size).into_iter().flatten().zip(0..);

@@ -26,7 +26,7 @@ use spirkit_runtime::{KernelError, Memory, OutOfMemory};
 use spirkit_spirv::Diagnostic;
 
 use crate::observer::Observer;
-use crate::program::{Calc, LoopId, Parking, Program, Step, Storage};
+use crate::program::{Calc, Loop, LoopId, Parking, Program, Step, Storage};
 
 /// How many loop iterations make a turn.
 const TURN: u32 = 256;
@@ -281,7 +281,7 @@ impl<O: Observer> Machine<'_, O> {
         self.fuel = TURN;
         if self.resources.dispatch.cancel.is_raised() || self.observer.is_out_of_time() {
             // The loop to blame need not be the innermost.
-            let iterations = |found: &&crate::program::Loop| batch.iterations[found.depth];
+            let iterations = |found: &&Loop| batch.iterations[found.depth];
             let longest =
                 self.program.nest(Some(within)).max_by_key(iterations).unwrap_or(&self.program.loops[within.0]);
             self.observer.stop(batch, longest.origin, iterations(&longest));

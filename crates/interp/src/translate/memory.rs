@@ -164,7 +164,9 @@ impl Translator<'_> {
                     let at = self.known(index).map_or(usize::MAX, |at| at as usize);
                     let member = members.get(at).ok_or_else(|| self.error("the struct has no such member"))?;
                     place.fixed = place.fixed.wrapping_add(member.offset.into());
-                    self.select(&mut place, || Selector::Member(member_name(&shader.types[outer.ty], at)))?;
+                    if let Some(name) = member_name(&shader.types[outer.ty], at) {
+                        self.select(&mut place, || Selector::Member(name))?;
+                    }
                     member.layout
                 }
                 Shape::Leaf => return Err(self.error("an access chain goes into a scalar")),
@@ -178,11 +180,19 @@ impl Translator<'_> {
         let (ty, index) = (self.component(args[1]), self.scalar(args[1])?);
         if self.known(index) != Some(0) {
             self.advance(&mut place, index, ty, stride);
-            // What was one past the end may now be inside.
-            if let Some(Selector::Index { count, .. }) = place.path.0.last_mut() {
-                *count = count.map(|count| count.saturating_add(1));
+            let indices = place.path.0.iter().filter(|selector| matches!(selector, Selector::Index { .. })).count();
+            match place.path.0.last_mut() {
+                // A step along an array is another index into it. From an inner array it may go on into the next.
+                Some(Selector::Index { index: start, ty: start_ty, count, stride: own }) if *own == stride => {
+                    let [from, by] = [(*start, *start_ty), (index, ty)].map(|(index, ty)| match ty.num() {
+                        Num::I64 => index,
+                        narrow => self.apply(Prim::SignExtend(Num::I64), narrow, &[index]),
+                    });
+                    *start = self.apply(Prim::Add, Num::I64, &[from, by]);
+                    (*start_ty, *count) = (Scalar { bits: 64, ..Scalar::I32 }, count.filter(|_| indices == 1));
+                }
+                _ => self.select(&mut place, || Selector::Moved { index, ty })?,
             }
-            self.select(&mut place, || Selector::Moved { index, ty })?;
         }
         Ok(place)
     }

@@ -43,12 +43,14 @@ struct Declaration {
 
 impl Translator<'_> {
     pub(super) fn declare_globals(&mut self) -> Result<()> {
-        let used = || self.shader.globals.iter().filter(|(_, global)| global.used);
+        // An unused workgroup block still initializes those that it overlaps.
+        let matters = |global: &Global| global.used || self.workgroup_block(global.ty).is_some();
+        let globals: Vec<_> = self.shader.globals.iter().filter(|(_, global)| matters(global)).collect();
         // Workgroup blocks all start at the same byte.
-        let blocks = used().filter_map(|(_, global)| self.workgroup_block(global.ty));
+        let blocks = globals.iter().filter_map(|(_, global)| self.workgroup_block(global.ty));
         let shared = blocks.map(|layout| self.shader.layouts[layout].size).max().unwrap_or(0);
         self.reserve_workgroup_memory(shared)?;
-        for (id, global) in self.shader.globals.iter().filter(|(_, global)| global.used) {
+        for (id, global) in globals {
             self.origin = global.origin;
             let held = self.declare_global(id, global)?;
             self.globals.insert(id, held);

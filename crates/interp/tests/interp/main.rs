@@ -1,5 +1,7 @@
 //! Runs small shaders through the crate's front door.
 
+mod checking;
+mod memory_model;
 mod running;
 
 use std::sync::Arc;

@@ -1,7 +1,5 @@
-use std::time::Duration;
-
 use spirkit_interp::Interpreter;
-use spirkit_runtime::{Cancel, Deadline, Dispatch, Kernel, KernelError, KernelOptions};
+use spirkit_runtime::{Cancel, Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Module;
 
 use crate::{buffers, output, prepared, wgsl};
@@ -73,9 +71,14 @@ fn cancelling_names_the_loop_that_does_not_end() {
     let body = "\nwhile out[0] == 0 {\nfor (var k = 0u; k < 3; k++) { out[1] += k; } }";
     let (bindings, cancel) = (buffers(2), Cancel::default());
     let kernel = interpreter(&wgsl("", 1, body), 8);
-    let _deadline = Deadline::start(&cancel, Duration::from_millis(300)).unwrap();
-    let Err(KernelError::Cancelled { origin }) = kernel.dispatch(&Dispatch::new([1; 3], &bindings, &cancel)) else {
-        panic!("it ended");
-    };
+    let ended = std::thread::scope(|scope| {
+        let running = scope.spawn(|| kernel.dispatch(&Dispatch::new([1; 3], &bindings, &cancel)));
+        while output(&bindings)[1] == 0 && !running.is_finished() {
+            std::thread::yield_now();
+        }
+        cancel.raise();
+        running.join().unwrap()
+    });
+    let Err(KernelError::Cancelled { origin }) = ended else { panic!("{ended:?}") };
     assert_eq!(origin.unwrap().line.unwrap().line, 2);
 }

@@ -63,7 +63,9 @@ impl<'m> Lifter<'m> {
             let id = inst.result().unwrap_or_default();
             let is_wanted = match inst.value(0) {
                 StorageClass::Input | StorageClass::Output => interface.contains(&id),
-                class => !matches!(class, StorageClass::Private | StorageClass::Workgroup),
+                // Its initializer also sets the blocks that alias it.
+                StorageClass::Workgroup => interface.contains(&id) && inst.ids_from(1).next().is_some(),
+                class => class != StorageClass::Private,
             };
             if is_wanted
                 && self.globals.get(id).is_none()

@@ -14,6 +14,7 @@ pub enum Num {
 }
 
 impl Num {
+    #[inline]
     pub const fn int(bits: u32) -> Self {
         match bits {
             8 => Num::I8,
@@ -23,6 +24,7 @@ impl Num {
         }
     }
 
+    #[inline]
     pub const fn float(bits: u32) -> Self {
         match bits {
             16 => Num::F16,
@@ -31,6 +33,7 @@ impl Num {
         }
     }
 
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Num::Bool => 1,
@@ -41,11 +44,13 @@ impl Num {
         }
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Num::F16 | Num::F32 | Num::F64)
     }
 
     /// All of its bits set.
+    #[inline]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }

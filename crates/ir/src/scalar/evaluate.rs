@@ -34,6 +34,7 @@ impl Prim {
     }
 
     /// The type of its result on operands of type `ty`.
+    #[inline]
     pub const fn result(self, ty: Num) -> Num {
         use Prim::*;
         match self {

@@ -85,7 +85,9 @@ pub(super) fn extract_field<'a>(base: Term<'a>, offset: Term<'a>, count: Term<'a
 }
 
 pub(super) fn insert_field<'a>(base: Term<'a>, field: Term<'a>, offset: Term<'a>, count: Term<'a>) -> Term<'a> {
-    base ^ ((base ^ field.shift(Prim::Shl, offset)) & low_mask(base.ty, count).shift(Prim::Shl, offset))
+    // With masks alone, so that the checker sees which bits of an unset base are replaced.
+    let mask = low_mask(base.ty, count).shift(Prim::Shl, offset);
+    (base & !mask) | (field.shift(Prim::Shl, offset) & mask)
 }
 
 pub(super) fn dot<'a>(a: &[Term<'a>], b: &[Term<'a>], signed: [bool; 2], to: Num) -> Term<'a> {

@@ -1,5 +1,6 @@
 //! Tests that need the Khronos tools, lavapipe or `../shared`: `cargo test --release -p spirkit --test peers`.
 
+mod checker;
 mod driver;
 mod old_cpu;
 mod samples;

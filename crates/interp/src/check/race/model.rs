@@ -1,6 +1,6 @@
 //! What the Vulkan memory model makes of each access and each set of semantics.
 
-use spirkit_ir::{AtomicOp, Scope, Shader, Space};
+use spirkit_ir::{Scope, Shader, Space};
 use spirkit_spirv::MemorySemantics;
 
 use super::shadow::Family;
@@ -101,14 +101,13 @@ pub(super) fn roles(shader: &Shader, program: &Program) -> Vec<Role> {
             // HLSL and WGSL order any buffer within a workgroup, and say nothing of it in their SPIR-V.
             false => (Distance::Dispatch, declared.max(Distance::Workgroup)),
         };
-        let reads = site.atomic.map_or(!site.writes, |(op, ..)| op != AtomicOp::Store);
         Role {
             class,
             family,
             atomic: site.atomic.map_or(Distance::None, |(_, order, _)| order.scope.into()),
             non_private,
             available: if site.writes { coherent.max(made_available) } else { Distance::Dispatch },
-            visible: if reads { coherent.max(made_visible) } else { Distance::Dispatch },
+            visible: if site.reads() { coherent.max(made_visible) } else { Distance::Dispatch },
         }
     };
     program.sites.iter().map(role).collect()

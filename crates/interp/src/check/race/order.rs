@@ -17,7 +17,7 @@ use super::releases::{Cover, Graph, NodeId, Search};
 use super::stamp::Moment;
 use crate::check::lock;
 use crate::check::names::Scene;
-use crate::machine::Lanes;
+use crate::machine::{Lanes, MAX_LANES};
 use crate::program::Barrier;
 
 /// The address of an allocation, or zero for workgroup memory, and an offset.
@@ -164,6 +164,10 @@ impl<'a> Order<'a> {
             if barrier.execution >= Some(Scope::Workgroup) {
                 (scope, semantics) = (scope.max(Scope::Workgroup), semantics | MemorySemantics::WorkgroupMemory);
             }
+            // It is all that naga gives a subgroup barrier.
+            if semantics.contains(MemorySemantics::SubgroupMemory) {
+                semantics = Class::ALL.into_iter().fold(semantics, |all, class| all | class.semantics());
+            }
             if !releases(semantics) && !acquires(semantics) {
                 semantics = semantics | MemorySemantics::AcquireRelease;
             }
@@ -186,7 +190,7 @@ impl<'a> Order<'a> {
     fn release_fence(&mut self, class: Class, first: usize, lanes: Lanes, reach: Distance) {
         let invocations = self.classes[class as usize].invocations[first..].iter_mut();
         let subgroups = lanes.whole_subgroups(self.subgroup_size as u32);
-        for (lane, known) in invocations.enumerate().take(64).filter(|&(lane, _)| subgroups.has(lane)) {
+        for (lane, known) in invocations.enumerate().take(MAX_LANES).filter(|&(lane, _)| subgroups.has(lane)) {
             // A fence also releases what a barrier has told it of the rest of its subgroup.
             let moment = if lanes.has(lane) { self.now } else { known.to_subgroup };
             for (at, fenced) in known.fenced.iter_mut().enumerate() {
@@ -218,8 +222,9 @@ impl<'a> Order<'a> {
             order.invocations[known].to_subgroup = order.invocations[known].fenced[0];
         }
         if order.has_nodes {
-            let subgroups =
-                order.invocations[first..].chunks_mut(self.subgroup_size).zip((0..64).step_by(self.subgroup_size));
+            let subgroups = order.invocations[first..]
+                .chunks_mut(self.subgroup_size)
+                .zip((0..MAX_LANES).step_by(self.subgroup_size));
             for (subgroup, _) in
                 subgroups.filter(|&(_, lane)| lanes.whole_subgroups(self.subgroup_size as u32).has(lane))
             {

@@ -1,0 +1,148 @@
+use std::time::Duration;
+
+use spirkit_interp::{CheckOptions, Checker, Kind, Level, Report};
+use spirkit_runtime::{Cancel, Dispatch};
+use spirkit_spirv::Module;
+
+use crate::{buffers, prepared, wgsl};
+
+pub fn check_with(module: &Module, groups: u32, options: CheckOptions) -> Report {
+    let (shader, kernel) = prepared(module, 8);
+    let checker = Checker::new(shader, kernel, options).unwrap();
+    checker.check(&Dispatch::new([groups, 1, 1], &buffers(64), &Cancel::default())).unwrap()
+}
+
+pub fn kinds(report: &Report) -> Vec<Kind> {
+    report.findings.iter().map(|finding| finding.kind).collect()
+}
+
+/// The messages for two workgroups of 16, which have a `tile` of 16 words.
+fn messages(body: &str) -> Vec<String> {
+    let report = check_with(&wgsl("var<workgroup> tile: array<u32, 16>;", 16, body), 2, CheckOptions::default());
+    report.findings.iter().map(|finding| finding.diagnostic().to_string()).collect()
+}
+
+#[track_caller]
+fn finds(body: &str, message: &str) {
+    let messages = messages(body);
+    assert!(messages.len() == 1 && messages[0].contains(message), "{messages:#?}");
+}
+
+#[track_caller]
+fn passes(body: &str) {
+    assert_eq!(messages(body), [""; 0]);
+}
+
+#[test]
+fn a_fault_is_reported_once_with_its_count() {
+    finds(
+        "out[group * 16 + i + 40] = i;",
+        "write of `out[64]` is out of bounds: `out` has 64 elements in the 256 bytes bound (8 times)",
+    );
+    finds("var grid: array<array<u32, 2>, 9>; grid[1][i / 4] = 1;", "`grid[1]` has 2 elements (16 times)");
+}
+
+#[test]
+fn a_missing_barrier_is_a_race_and_nothing_else() {
+    finds("tile[i] = i; out[group * 16 + i] = tile[15 - i];", "error[data-race]: read of `tile[15]`");
+    passes("tile[i] = i; workgroupBarrier(); out[group * 16 + i] = tile[15 - i];");
+}
+
+#[test]
+fn a_barrier_orders_only_its_own_memory_and_workgroup() {
+    let swap = |barrier| format!("let at = group * 16 + i; let seen = out[at ^ 1]; {barrier}; out[at] = seen + at;");
+    finds(&swap("workgroupBarrier()"), "error[data-race]");
+    passes(&swap("storageBarrier()"));
+    finds("let at = group * 16 + i; out[at] = 1; storageBarrier(); out[32 + at] = out[at ^ 16];", "error[data-race]");
+}
+
+#[test]
+fn a_write_races_with_any_of_many_readers() {
+    for writer in [0, 7, 15] {
+        let body = format!(
+            "if i == 0 {{ tile[0] = 1; }} workgroupBarrier(); let seen = tile[0]; if i == {writer} {{ tile[0] = seen + 1; }}"
+        );
+        finds(&body, "races with another invocation's read");
+    }
+}
+
+#[test]
+fn a_subgroup_barrier_reaches_only_the_subgroup() {
+    let exchange = |flip| format!("tile[i] = i; subgroupBarrier(); out[group * 16 + i] = tile[i ^ {flip}];");
+    passes(&exchange(7));
+    finds(&exchange(8), "error[data-race]");
+}
+
+#[test]
+fn writes_of_one_value_are_only_a_warning() {
+    finds("out[0] = 1;", "warning[same-value-race]");
+    finds("out[0] = i / 2;", "error[data-race]");
+    passes("atomicAdd(&flags[0], i);");
+}
+
+#[test]
+fn an_undefined_value_counts_only_where_it_decides_something() {
+    finds("out[group * 16 + i] = tile[i] + 1;", "`tile[0]` was never set, and a value from it is written to `out[0]`");
+    finds("if tile[i] > 3 { return; }", "decides a branch");
+    finds("_ = out[tile[i] & 7];", "chooses the address");
+    finds(
+        "tile[i] = 1u << (i + 17); workgroupBarrier(); out[group * 16 + i] = tile[15 - i];",
+        "a shift of a 32-bit integer by 32",
+    );
+    passes("out[group * 16 + i] = select(tile[i], 5, i < 16);");
+    passes(
+        "tile[i] = insertBits(tile[i], i, 0, 16); tile[i] = (tile[i] & 0xffff) | (i << 16); out[group * 16 + i] = tile[i];",
+    );
+    passes("var x = tile[i]; if i > 3 { x = 1; out[group * 16 + i] = subgroupAdd(x); }");
+    finds(
+        "var x = tile[i]; if i > 0 { x = 1; } let sum = subgroupAdd(x); if i == 7 { out[group] = sum; }",
+        "`tile[0]`",
+    );
+}
+
+#[test]
+fn undefined_behaviour_counts_where_it_happens() {
+    finds("_ = 7 / i;", "integer division of 7 by zero (2 times)");
+    passes("if i > 0 { _ = 7 / i; }");
+}
+
+#[test]
+fn a_barrier_must_be_reached_by_all_in_the_same_iteration() {
+    finds("if i == 5 { return; } workgroupBarrier(); workgroupBarrier();", "only 15 of the 16 invocations");
+    let alternating = wgsl("", 128, "for (var k = 0u; k < 2; k++) { if k == i / 64 { workgroupBarrier(); } }");
+    assert_eq!(kinds(&check_with(&alternating, 1, CheckOptions::default())), [Kind::DivergentBarrier]);
+}
+
+#[test]
+fn a_workgroup_has_a_time_limit() {
+    let options = CheckOptions { workgroup_time_limit: Some(Duration::from_millis(20)), ..CheckOptions::default() };
+    let report = check_with(&wgsl("", 1, "while out[0] == 0 {}"), 1000, options);
+    assert!(report.stopped && report.has_errors());
+    assert_eq!(kinds(&report), [Kind::Hang]);
+}
+
+#[test]
+fn levels_choose_what_is_looked_for() {
+    let module = wgsl("", 4, "out[0] = bitcast<u32>(tanh(f32(i) * 20) / f32(i) + 1);");
+    let mut options = CheckOptions::default();
+    assert_eq!(kinds(&check_with(&module, 1, options.clone())), [Kind::DataRace]);
+    for (kind, level) in
+        [(Kind::DataRace, Level::Off), (Kind::NonFinite, Level::Warning), (Kind::Imprecise, Level::Warning)]
+    {
+        options.levels.set(kind, level);
+    }
+    let report = check_with(&module, 1, options);
+    assert_eq!(kinds(&report), [Kind::Imprecise, Kind::NonFinite]);
+    assert!(report.findings[1].diagnostic().message.contains("`FDiv` of 0.0, 0.0 gives NaN"));
+    assert!(!report.has_errors() && report.summary().ends_with("non-finite, imprecise: 2 warnings"));
+}
+
+#[test]
+fn footprints_are_exact() {
+    let options = CheckOptions { footprints: true, ..CheckOptions::default() };
+    let report = check_with(&wgsl("", 2, "out[group * 20 + i * 2] = out[15 + i];"), 2, options);
+    let [footprint] = &report.footprints[..] else { panic!("{:?}", report.footprints) };
+    assert_eq!(footprint.read.first(), Some(&(60..68)));
+    assert_eq!(footprint.written, [0..4, 8..12, 80..84, 88..92]);
+    assert_eq!((report.totals.invocations, report.totals.accesses), (4, 8));
+}
