@@ -30,7 +30,7 @@ impl Pipeline<'_> {
     pub fn compile(self) -> Result<Program> {
         self.with_stack(|| {
             let kernel = self.kernel()?;
-            let (gang, Vectorized { function, sites, loops }) = self.lanes(&kernel)?;
+            let (gang, Vectorized { function, sites, loops }) = lanes(&kernel)?;
             let machine_code = x86::generate(&function);
             let code = Code::new(&machine_code)
                 .map_err(|error| Diagnostic::error(format!("cannot map the generated code: {error}")))?;
@@ -46,7 +46,7 @@ impl Pipeline<'_> {
             if stage == Stage::Kernel {
                 return Ok(kernel.to_string());
             }
-            let (gang, Vectorized { function, .. }) = self.lanes(&kernel)?;
+            let (gang, Vectorized { function, .. }) = lanes(&kernel)?;
             let text =
                 if stage == Stage::Lanes { function.to_string() } else { x86::generate(&function).disassemble() };
             Ok(format!("; gangs of {} lanes\n{text}", gang.lanes()))
@@ -55,15 +55,6 @@ impl Pipeline<'_> {
 
     fn kernel(self) -> Result<Kernel> {
         flatten::flatten(self.shader, self.variant, self.subgroup_size).map(passes::optimise)
-    }
-
-    fn lanes(self, kernel: &Kernel) -> Result<(Gang, Vectorized)> {
-        let polling = Polling::of(kernel);
-        let (gang, shapes) =
-            Gang::choose(kernel, self.shader.entry.workgroup_size.iter().product(), self.subgroup_size, &polling);
-        let too_large =
-            || Diagnostic::error("the shader's private variables take over a gigabyte for one gang of lanes");
-        Ok((gang, vectorize(kernel, gang, &shapes, &polling).ok_or_else(too_large)?))
     }
 
     fn with_stack<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
@@ -79,6 +70,13 @@ impl Pipeline<'_> {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
+}
+
+fn lanes(kernel: &Kernel) -> Result<(Gang, Vectorized)> {
+    let polling = Polling::of(kernel);
+    let (gang, shapes) = Gang::choose(kernel, &polling);
+    let too_large = || Diagnostic::error("the shader's private variables take over a gigabyte for one gang of lanes");
+    Ok((gang, vectorize(kernel, gang, &shapes, &polling).ok_or_else(too_large)?))
 }
 
 /// How deep constructs and calls nest once every call is inlined.

@@ -35,7 +35,7 @@ fn after(shader: &Shader, stage: &str) -> String {
         }
     }
     let polling = Polling::of(&kernel);
-    let (gang, shapes) = Gang::choose(&kernel, shader.entry.workgroup_size[0], SUBGROUP_SIZE, &polling);
+    let (gang, shapes) = Gang::choose(&kernel, &polling);
     match stage {
         "shapes" => kernel.annotated(&|value| describe(&shapes, value)).to_string(),
         "lanes" => crate::vectorize::vectorize(&kernel, gang, &shapes, &polling).unwrap().function.to_string(),

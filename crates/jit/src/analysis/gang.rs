@@ -43,7 +43,16 @@ impl Gang {
         self.workgroup.div_ceil(self.span)
     }
 
-    pub fn choose(kernel: &Kernel, workgroup: u32, subgroup: u32, polling: &Polling) -> (Self, Shapes) {
+    /// For asking how values vary before the real gang is chosen.
+    pub fn narrowest(kernel: &Kernel) -> Self {
+        let (workgroup, subgroup) = (kernel.tables.workgroup, kernel.tables.subgroup);
+        let parts = subgroup.div_ceil(VECTOR_LANES);
+        let span = workgroup.min(parts * VECTOR_LANES);
+        Self { parts, span, packed: parts * VECTOR_LANES / span, workgroup, subgroup, interleaved: false }
+    }
+
+    pub fn choose(kernel: &Kernel, polling: &Polling) -> (Self, Shapes) {
+        let (workgroup, subgroup) = (kernel.tables.workgroup, kernel.tables.subgroup);
         let (mut size, mut waits, mut crosses_lanes) = (0, polling.anywhere, false);
         kernel.body.walk_insts(|value| {
             size += 1;

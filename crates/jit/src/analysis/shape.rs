@@ -112,7 +112,7 @@ impl Shapes {
         }
     }
 
-    fn likely_step(&self, shape: Shape) -> Option<u32> {
+    pub fn likely_step(&self, shape: Shape) -> Option<u32> {
         if let Shape::Varying { likely } = shape { likely } else { self.step(shape) }
     }
 

@@ -53,14 +53,14 @@ struct Frame<'a> {
 }
 
 pub fn flatten(shader: &Shader, variant: &Variant, subgroup_size: u32) -> Result<Kernel> {
-    let last_index = crate::analysis::last_local_index(shader.entry.workgroup_size.iter().product(), subgroup_size);
+    let workgroup = shader.entry.workgroup_size.iter().product();
     let expected_values = shader.functions.iter().map(|(_, function)| function.insts.len()).sum();
     let mut flattener = Flattener {
         shader,
         variant,
         subgroup_size,
         builder: Builder::new(
-            Tables { last_index, last_group: variant.last_group, ..Tables::default() },
+            Tables { workgroup, subgroup: subgroup_size, last_group: variant.last_group, ..Tables::default() },
             expected_values,
         ),
         shapes: Shapes::default(),

@@ -19,6 +19,8 @@ pub struct Builder {
     stmts: Vec<Stmt>,
     /// How the current block ended, once it has.
     end: Option<End>,
+    /// The active lanes, if they were asked for since control last changed.
+    active: Option<Value>,
 }
 
 /// Where an open construct's statements start.
@@ -37,6 +39,7 @@ impl Builder {
             visible: Vec::new(),
             stmts: Vec::new(),
             end: None,
+            active: None,
         }
     }
 
@@ -62,6 +65,13 @@ impl Builder {
     }
 
     pub fn emit(&mut self, op: Op, args: Args) -> Value {
+        if op == Op::Active {
+            return self.active.unwrap_or_else(|| {
+                let value = self.define(Node { op, args });
+                self.stmts.push(Stmt::Inst(value));
+                *self.active.insert(value)
+            });
+        }
         let mut node = Node { op, args };
         if let Some(value) = self.simplify(&mut node) {
             return value;
@@ -115,6 +125,7 @@ impl Builder {
 
     /// Ends the block that starts at `start`, and takes what it defines out of scope.
     fn take_block(&mut self, start: usize) -> Block {
+        self.active = None;
         let block = Block { stmts: self.stmts.split_off(start), end: self.end.take().unwrap_or(End::Unreachable) };
         for stmt in &block.stmts {
             match stmt {
@@ -130,6 +141,7 @@ impl Builder {
 
     /// Opens a block that runs if `condition` holds; `None` if it never does.
     pub fn open_when(&mut self, condition: Value) -> Option<Opened> {
+        self.active = None;
         (self.kernel.constant(condition) != Some(0)).then_some(Opened(self.stmts.len()))
     }
 
@@ -218,6 +230,7 @@ impl Builder {
     }
 
     pub fn open_loop(&mut self, count: usize) -> (Opened, Vec<Value>) {
+        self.active = None;
         (Opened(self.stmts.len()), (0..count).map(|_| self.param()).collect())
     }
 

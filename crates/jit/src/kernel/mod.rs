@@ -50,8 +50,9 @@ pub struct Tables {
     pub permutations: Interner<Vec<u8>>,
     pub prints: Arena<Print>,
     pub slots: Slots,
-    /// The bound of [`Input::LocalIndex`].
-    pub last_index: u32,
+    /// In invocations.
+    pub workgroup: u32,
+    pub subgroup: u32,
     /// The bound of [`Input::Group`].
     pub last_group: u32,
 }
@@ -249,6 +250,7 @@ impl Kernel {
     pub fn is_pure(&self, op: Op) -> bool {
         match op {
             Op::Const(_) | Op::Input(_) | Op::Prim(..) | Op::Pack | Op::Word(_) | Op::Size => true,
+            Op::Shuffle | Op::Permute(_) => true,
             Op::Load(access) => self.access(access).stability == Stability::Invariant,
             _ => false,
         }

@@ -2,14 +2,15 @@
 
 use spirkit_ir::scalar::{Num, Prim};
 
-use super::{Input, Kernel, Node, Op, Region, Value};
+use super::{Input, Kernel, Loop, Node, Op, Region, Stmt, Value};
+use crate::analysis::last_local_index;
 
 const SIGNED_MAX: u32 = i32::MAX as u32;
 
 pub fn bound(kernel: &Kernel, node: &Node) -> u32 {
     let bound = match node.op {
         Op::Const(bits) => Some(bits),
-        Op::Input(Input::LocalIndex) => Some(kernel.tables.last_index),
+        Op::Input(Input::LocalIndex) => Some(last_local_index(kernel.tables.workgroup, kernel.tables.subgroup)),
         Op::Input(Input::Group(_)) => Some(kernel.tables.last_group),
         Op::Input(Input::Lane) => Some(63),
         Op::Size => Some(SIGNED_MAX),
@@ -23,6 +24,24 @@ pub fn bound(kernel: &Kernel, node: &Node) -> u32 {
         _ => None,
     };
     bound.unwrap_or(u32::MAX)
+}
+
+impl Kernel {
+    /// A bound on a loop's parameter that counts up from a constant until the loop's first test stops it.
+    pub fn counter_bound(&self, looped: &Loop, at: usize) -> Option<u32> {
+        let (counter, step) = self.with_constant(*looped.next.get(at)?, Prim::Add)?;
+        let first = self.constant(looped.first[at]).filter(|_| counter == looped.params[at])?;
+        let Stmt::When(leaves, _) = looped.body.stmts.iter().find(|stmt| !matches!(stmt, Stmt::Inst(_)))? else {
+            return None;
+        };
+        let stays = self.negated(*leaves)?;
+        let ((tested, limit), largest) = match self.operands_of(stays, Prim::SLt) {
+            Some(operands) => (operands, SIGNED_MAX),
+            None => (self.operands_of(stays, Prim::ULt)?, u32::MAX),
+        };
+        let last = self.bound(limit).min(largest).saturating_sub(1).checked_add(step)?.max(first);
+        (tested == counter && last <= largest).then_some(last)
+    }
 }
 
 fn of_integer(kernel: &Kernel, prim: Prim, args: &[Value]) -> Option<u32> {

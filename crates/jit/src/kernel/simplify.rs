@@ -56,7 +56,7 @@ impl Builder {
     pub(super) fn simplify(&mut self, node: &mut Node) -> Option<Value> {
         match node.op {
             Op::Prim(prim, ty) => self.simplify_prim(prim, ty, &mut node.args),
-            Op::Input(super::Input::LocalIndex) => (self.kernel.tables.last_index == 0).then(|| self.word(0)),
+            Op::Input(super::Input::LocalIndex) => (self.kernel.tables.workgroup == 1).then(|| self.word(0)),
             Op::Word(word) => {
                 let whole = &self.kernel.nodes[node.args[0]];
                 match whole.op {
@@ -181,6 +181,7 @@ impl Builder {
             _ if a == b => Some(a),
             (Some(u32::MAX), Some(0)) => Some(condition),
             (Some(0), Some(u32::MAX)) => Some(self.not(condition)),
+            (Some(0), _) if self.kernel.with_constant(condition, Prim::Eq) == Some((b, 0)) => Some(b),
             _ if b == condition => Some(self.int(Prim::And, condition, a)),
             _ if self.kernel.negated(b) == Some(condition) => Some(self.int(Prim::Or, b, a)),
             _ if self.kernel.negated(a) == Some(condition) => Some(self.int(Prim::And, a, b)),

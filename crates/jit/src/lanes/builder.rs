@@ -147,6 +147,10 @@ impl Builder {
         self.levels.len() as u32 - 1
     }
 
+    pub fn is_cold(&self) -> bool {
+        self.cold
+    }
+
     pub fn class(&self, reg: Reg) -> Class {
         self.function.regs[reg].class
     }
@@ -283,6 +287,14 @@ impl Builder {
 
     pub fn splat(&mut self, scalar: Reg) -> Reg {
         self.pure(Op::Splat, &[scalar], 0)
+    }
+
+    /// Made afresh for each use, as that costs no more than keeping it.
+    pub fn broadcast(&mut self, vector: Reg, lane: u32) -> Reg {
+        match self.known_lanes(vector) {
+            Some(lanes) => self.filled(lanes[lane as usize]),
+            None => self.place(instruction(Op::Broadcast, &[vector], lane as i32), self.level()),
+        }
     }
 
     pub fn enter(&mut self, cold: bool) -> Region {

@@ -117,6 +117,8 @@ pub enum Op {
     Float(FloatOp, Width),
     /// A scalar's low word in every lane.
     Splat,
+    /// The lane `imm` in every lane. It reads its operand from memory, which leaves the shuffle units and a register free.
+    Broadcast,
     /// The first lane as a scalar.
     First,
     /// A scalar with a bit for each lane of a mask.
@@ -208,6 +210,8 @@ pub enum VectorOp {
     Mix,
     /// \[source lanes, value\]
     Permute,
+    /// \[value, source bytes\], within each half. A source with its top bit set gives zero.
+    PickBytes,
     /// The four pairs that `imm` names, in two bits each.
     PermutePairs,
     /// The two of the operands' four halves that `imm` names, in four bits each.
@@ -297,7 +301,9 @@ impl Op {
                 Some(Class::Scalar)
             }
             Op::First | Op::MaskBits | Op::Load(Load::Scalar(_), _) | Op::Atomic(..) => Some(Class::Scalar),
-            Op::Vector(_) | Op::Float(..) | Op::Splat | Op::Load(..) | Op::Gather => Some(Class::Vector),
+            Op::Vector(_) | Op::Float(..) | Op::Splat | Op::Broadcast | Op::Load(..) | Op::Gather => {
+                Some(Class::Vector)
+            }
             _ => None,
         }
     }

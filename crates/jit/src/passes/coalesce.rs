@@ -10,7 +10,7 @@ use spirkit_ir::scalar::{Num, Prim};
 
 use crate::kernel::{Access, Args, Block, End, Kernel, Node, Op, Region, Stability, Stmt, Value};
 
-const ROW_BYTES: i64 = 16;
+pub const ROW_BYTES: i64 = 16;
 
 pub fn coalesce(mut kernel: Kernel) -> Kernel {
     let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Unreachable });
@@ -69,9 +69,14 @@ fn find_groups(kernel: &Kernel, block: &Block) -> (Groups, Groups) {
     let mut open_loads: FxHashMap<(Key, usize), usize> = FxHashMap::default();
     let (mut epoch, mut storing) = (1, false);
     for (position, stmt) in block.stmts.iter().enumerate() {
-        let &Stmt::Inst(value) = stmt else {
-            (epoch, storing) = (epoch + 1, false);
-            continue;
+        let value = match stmt {
+            Stmt::Inst(value) => *value,
+            Stmt::When(_, inner) | Stmt::Scope(_, inner) => {
+                // A bare exit writes nothing, and a load that it would have skipped does no harm.
+                let is_bare = inner.stmts.is_empty() && inner.as_loop().is_none();
+                (epoch, storing) = (epoch + usize::from(!is_bare), false);
+                continue;
+            }
         };
         let node = &kernel.nodes[value];
         let access = node.op.access().map(|access| kernel.access(access));

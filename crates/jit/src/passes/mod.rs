@@ -1,5 +1,6 @@
 //! Optimisations of the kernel IR.
 
+mod batch;
 mod coalesce;
 mod promote;
 mod prune;
@@ -15,12 +16,13 @@ use promote::Promotion;
 type Pass = fn(Kernel) -> Kernel;
 
 /// In the order in which they run.
-pub const PASSES: [(&str, Pass); 6] = [
+pub const PASSES: [(&str, Pass); 7] = [
     ("promote", |kernel| promote::promote(kernel, Promotion::FixedIndices)),
     ("prune", prune::prune),
     ("unroll", unroll::unroll),
     ("promote-again", |kernel| promote::promote(kernel, Promotion::AlsoSmall)),
     ("prune-again", prune::prune),
+    ("batch", batch::batch),
     ("coalesce", coalesce::coalesce),
 ];
 

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 use spirkit_ir::scalar::Prim;
 
-use super::rewrite::{Carrier, rewrite};
+use super::rewrite::{Carrier, Repetition, rewrite};
 use crate::kernel::{Access, Args, Block, Builder, Kernel, Op, Region, Stmt, Value, VariableId};
 
 const SMALL_CELLS: u32 = 4;
@@ -44,7 +44,7 @@ pub fn promote(kernel: Kernel, promotion: Promotion) -> Kernel {
         cells.ranges.push(range);
     }
     cells.find_carried(&kernel, &kernel.body);
-    rewrite(kernel, cells, None)
+    rewrite(kernel, cells, Repetition::None)
 }
 
 fn private_access(kernel: &Kernel, op: Op) -> Option<(VariableId, &Access)> {

@@ -1,6 +1,7 @@
 //! Copies a kernel through the builder, which folds whatever has become constant. On the way it keeps the promoted
 //! variables' cells as SSA values, and repeats the bodies of the loops chosen for unrolling.
 
+use rustc_hash::FxHashMap;
 use spirkit_ir::Handle;
 
 use super::promote::Cells;
@@ -13,15 +14,25 @@ pub struct Rewriter<'a> {
     values: Vec<Value>,
     labels: Vec<Label>,
     cells: Cells,
-    unroller: Option<Unroller>,
+    repetition: Repetition,
 }
 
-pub fn rewrite(mut old: Kernel, cells: Cells, unroller: Option<Unroller>) -> Kernel {
+#[derive(Default)]
+pub enum Repetition {
+    #[default]
+    None,
+    /// Bodies are copied in front of their loops, until those are gone.
+    Complete(Unroller),
+    /// These loops' bodies are copied this many times inside them.
+    Partial(FxHashMap<Carrier, u32>),
+}
+
+pub fn rewrite(mut old: Kernel, cells: Cells, repetition: Repetition) -> Kernel {
     // The old kernel's accesses keep their handles, so they are looked up in the new one from here on.
     let new = Builder::new(std::mem::take(&mut old.tables), old.nodes.len());
     let values = vec![Handle::from_index(0); old.nodes.len()];
     let labels = vec![new.kernel.exit; old.scopes.len()];
-    let mut rewriter = Rewriter { old: &old, new, values, labels, cells, unroller };
+    let mut rewriter = Rewriter { old: &old, new, values, labels, cells, repetition };
     rewriter.block(&old.body);
     rewriter.new.finish()
 }
@@ -94,29 +105,39 @@ impl Rewriter<'_> {
         self.cells.set_carried(carrier, &new[old.len()..]);
     }
 
+    /// Runs the body once from `values`, and replaces them by the next ones. Says whether it may go on.
+    fn iterate(&mut self, looped: &Loop, values: &mut Vec<Value>) -> bool {
+        self.bind(&looped.params, values);
+        self.block(&looped.body);
+        *values = if self.new.has_ended() { Vec::new() } else { self.values(&looped.next) };
+        !self.new.has_ended()
+    }
+
     fn looped(&mut self, looped: &Loop) {
-        let mut first = self.values(&looped.first);
-        let mut unroller = self.unroller.take();
-        let copies = match looped.body.end {
-            End::Repeat => unroller.as_mut().map_or(0, |unroller| unroller.copies(self, looped)),
-            _ => 1,
+        let (carrier, mut first) = (Carrier::of_loop(looped), self.values(&looped.first));
+        let mut repetition = std::mem::take(&mut self.repetition);
+        let (in_front, inside) = match &mut repetition {
+            _ if !matches!(looped.body.end, End::Repeat) => (1, 1),
+            Repetition::None => (0, 1),
+            Repetition::Complete(unroller) => (unroller.copies(self, looped), 1),
+            Repetition::Partial(copies) => (0, copies.get(&carrier).copied().unwrap_or(1)),
         };
-        self.unroller = unroller;
-        for _ in 0..copies {
-            self.bind(&looped.params, &first);
-            self.block(&looped.body);
-            if self.new.has_ended() {
-                return;
-            }
-            first = self.values(&looped.next);
+        self.repetition = repetition;
+        if !(0..in_front).all(|_| self.iterate(looped, &mut first)) {
+            return;
         }
 
-        let carrier = Carrier::of_loop(looped);
         self.cells.append_carried(&mut self.new, carrier, &mut first);
         let (opened, params) = self.new.open_loop(first.len());
+        for (at, param) in params.iter().enumerate().take(looped.params.len()) {
+            self.new.kernel.bounds[param.index()] =
+                self.old.counter_bound(looped, at).unwrap_or(u32::MAX).max(self.new.kernel.bound(first[at]));
+        }
         self.bind_with_cells(&looped.params, &params, carrier);
-        self.block(&looped.body);
-        let next = if self.new.has_ended() { Vec::new() } else { self.values_with_cells(&looped.next, carrier) };
+        let mut next = params.clone();
+        if (0..inside).all(|_| self.iterate(looped, &mut next)) {
+            self.cells.append_carried(&mut self.new, carrier, &mut next);
+        }
         self.new.close_loop(opened, [params, first, next], looped.origin);
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::promote::Cells;
-use super::rewrite::{Rewriter, rewrite};
+use super::rewrite::{Repetition, Rewriter, rewrite};
 use crate::kernel::{Block, End, Kernel, Loop, Op, Region, Stmt, Tables, Value, evaluate};
 
 /// In instructions, for one loop.
@@ -23,7 +23,7 @@ pub fn unroll(kernel: Kernel) -> Kernel {
         return kernel;
     }
     let budget = KERNEL_BUDGET + kernel.nodes.len();
-    rewrite(kernel, Cells::default(), Some(Unroller { budget }))
+    rewrite(kernel, Cells::default(), Repetition::Complete(Unroller { budget }))
 }
 
 pub struct Unroller {
@@ -71,7 +71,9 @@ fn is_indexed_private(tables: &Tables, op: Op) -> bool {
 /// The block's size if the counted loops in it were unrolled too. Any other loop makes it too large to be worth it.
 fn unrolled_size(kernel: &Kernel, block: &Block) -> usize {
     const UNCOUNTED: usize = PLAIN_BUDGET / 2;
+    const ATOMIC: usize = 32;
     let nested = block.stmts.iter().map(|stmt| match stmt {
+        Stmt::Inst(value) if matches!(kernel.nodes[*value].op, Op::Atomic(..)) => ATOMIC,
         Stmt::Inst(_) => 1,
         Stmt::When(_, inner) | Stmt::Scope(_, inner) => 1 + unrolled_size(kernel, inner),
     });

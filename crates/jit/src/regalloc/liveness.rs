@@ -12,7 +12,7 @@ pub struct Liveness {
     pub cold: Vec<bool>,
     /// The parameter that each register is passed to, where it is.
     pub flows_to: Vec<Reg>,
-    /// Each register's uses outside cold blocks are a run of `uses`, consumed from the front.
+    /// Each register's uses that want it in a register, outside cold blocks, are a run of `uses`, consumed from the front.
     runs: Vec<std::ops::Range<u32>>,
     uses: Vec<u32>,
 }
@@ -45,7 +45,7 @@ impl Liveness {
             for reg in function.uses(inst).map(Reg::index) {
                 let around = loops.get(loops.partition_point(|&(header, _)| header <= start[reg]));
                 end[reg] = around.map_or(at, |&(_, last)| last).max(end[reg]);
-                runs[reg].end += u32::from(!is_cold);
+                runs[reg].end += u32::from(!is_cold && inst.op != Op::Broadcast);
             }
             defined.iter().for_each(|reg| (start[reg.index()], end[reg.index()]) = (at, at));
             if let Some(edge) = function.edge(inst) {
@@ -63,7 +63,9 @@ impl Liveness {
             total += length;
         }
         let mut uses = vec![0; total as usize];
-        for (inst, at) in function.insts.iter().zip(0..).filter(|&(_, at)| !cold[at as usize]) {
+        for (inst, at) in
+            function.insts.iter().zip(0..).filter(|&(inst, at)| !cold[at as usize] && inst.op != Op::Broadcast)
+        {
             for reg in function.uses(inst) {
                 uses[runs[reg.index()].end as usize] = at;
                 runs[reg.index()].end += 1;

@@ -217,12 +217,17 @@ impl<T: Target> Allocator<'_, T> {
         self.state.held(register) == NONE || self.live.end[self.state.held(register).index()] < from
     }
 
-    fn evict(&mut self, register: u8) {
+    fn save(&mut self, register: u8) {
         let reg = self.state.held(register);
         if !self.state.is_saved(register) && !self.is_free(register, self.now) {
             let home = self.home(reg);
             self.target.copy(self.class(reg), home, Location::Register(register));
+            self.state.put(register, reg, false);
         }
+    }
+
+    fn evict(&mut self, register: u8) {
+        self.save(register);
         self.state.put(register, NONE, false);
     }
 
@@ -247,6 +252,11 @@ impl<T: Target> Allocator<'_, T> {
         let mut elsewhere = operands.at_once;
         let mut args = [Location::None; 4];
         for (at, &arg) in inst.args.iter().enumerate().rev().filter(|&(_, &arg)| arg != NONE) {
+            if inst.op == Op::Broadcast {
+                self.register_of(arg).inspect(|&register| self.save(register));
+                args[at] = self.home(arg);
+                continue;
+            }
             args[at] = self.location(arg);
             if matches!(args[at], Location::Register(_)) {
                 continue;

@@ -7,7 +7,7 @@ use super::{Form, Parts, Vectorizer};
 use crate::analysis::Shape;
 use crate::kernel::{Value, is_comparison};
 use crate::lanes::Width::{W32, W64};
-use crate::lanes::{Condition, FloatOp, Op, Reg, Rounding, ScalarOp, Test, VectorOp, Width};
+use crate::lanes::{Class, Condition, FloatOp, Op, Reg, Rounding, ScalarOp, Test, VectorOp, Width};
 
 pub const SIGN: u32 = 1 << 31;
 /// For [`VectorOp::Shuffle`]: the even lanes of both operands, and the odd ones.
@@ -100,7 +100,7 @@ impl Vectorizer<'_> {
         }
     }
 
-    fn on_scalars(&mut self, prim: Prim, args: &[Reg]) -> Reg {
+    pub(super) fn on_scalars(&mut self, prim: Prim, args: &[Reg]) -> Reg {
         let (a, b) = (args[0], args[1]);
         let less = |condition| Test(condition, W32, a, b);
         match prim {
@@ -119,6 +119,9 @@ impl Vectorizer<'_> {
                 let product = self.b.scalar(ScalarOp::Mul, W64, a, b);
                 self.b.scalar_by(ScalarOp::UShr, W64, product, 32)
             }
+            Prim::UDiv if let Some(divisor @ 1..) = self.b.known(b) => {
+                self.divide_by_constant(a, divisor as u32, u32::MAX)
+            }
             Prim::UDiv => {
                 let [zero, one, ones] = [0, 1, !0].map(|bits| self.b.word(bits));
                 let by_zero = Test(Condition::Eq, W32, b, zero);
@@ -126,28 +129,19 @@ impl Vectorizer<'_> {
                 let quotient = self.b.scalar(ScalarOp::UDiv, W32, a, divisor);
                 self.b.choose(by_zero, ones, quotient)
             }
-            Prim::SDiv => {
-                let thirty_one = self.b.word(31);
-                self.signed_division(a, b, thirty_one, |this, prim, a, b| this.on_scalars(prim, &[a, b]))
-            }
+            Prim::SDiv => self.signed_division(a, b),
             _ => self.b.scalar(direct(prim).0, W32, a, b),
         }
     }
 
-    fn signed_division(
-        &mut self,
-        a: Reg,
-        b: Reg,
-        thirty_one: Reg,
-        apply: impl Fn(&mut Self, Prim, Reg, Reg) -> Reg,
-    ) -> Reg {
+    fn signed_division(&mut self, a: Reg, b: Reg) -> Reg {
         let negate_if = |this: &mut Self, sign, value| {
-            let flipped = apply(this, Prim::Xor, value, sign);
-            apply(this, Prim::Sub, flipped, sign)
+            let flipped = this.integer(Prim::Xor, value, sign);
+            this.integer(Prim::Sub, flipped, sign)
         };
-        let [sign_a, sign_b] = [a, b].map(|operand| apply(self, Prim::SShr, operand, thirty_one));
+        let [sign_a, sign_b] = [a, b].map(|operand| self.integer_by(Prim::SShr, operand, 31));
         let (a, b) = (negate_if(self, sign_a, a), negate_if(self, sign_b, b));
-        let (quotient, sign) = (apply(self, Prim::UDiv, a, b), apply(self, Prim::Xor, sign_a, sign_b));
+        let (quotient, sign) = (self.bounded(Prim::UDiv, a, b, SIGN), self.integer(Prim::Xor, sign_a, sign_b));
         negate_if(self, sign, quotient)
     }
 
@@ -155,13 +149,20 @@ impl Vectorizer<'_> {
         self.b.pure(Op::Vector(op), args, imm)
     }
 
-    /// An integer primitive on vectors of which nothing is known.
+    /// An integer primitive on two scalars or two vectors, neither of which is above `bound`.
+    fn bounded(&mut self, prim: Prim, a: Reg, b: Reg, bound: u32) -> Reg {
+        match self.b.class(a) {
+            Class::Scalar => self.on_scalars(prim, &[a, b]),
+            Class::Vector => self.on_vectors(prim, Num::I32, &[a, b], &[bound; 2]),
+        }
+    }
+
     pub(super) fn integer(&mut self, prim: Prim, a: Reg, b: Reg) -> Reg {
-        self.on_vectors(prim, Num::I32, &[a, b], &[u32::MAX; 2])
+        self.bounded(prim, a, b, u32::MAX)
     }
 
     pub(super) fn integer_by(&mut self, prim: Prim, a: Reg, b: u32) -> Reg {
-        let b = self.b.filled(b);
+        let b = if self.b.class(a) == Class::Scalar { self.b.word(b) } else { self.b.filled(b) };
         self.integer(prim, a, b)
     }
 
@@ -218,12 +219,7 @@ impl Vectorizer<'_> {
             }
             (Prim::UDiv, _, Some(divisor)) if divisor != 0 => self.divide_by_constant(a, divisor, bounds[0]),
             (Prim::UDiv, ..) => self.divide(a, b),
-            (Prim::SDiv, ..) => {
-                let thirty_one = self.b.filled(31);
-                self.signed_division(a, b, thirty_one, |this, prim, a, b| {
-                    this.on_vectors(prim, Num::I32, &[a, b], &[SIGN; 2])
-                })
-            }
+            (Prim::SDiv, ..) => self.signed_division(a, b),
             _ => self.b.vector(direct(prim).1, a, b),
         }
     }

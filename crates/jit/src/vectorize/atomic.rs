@@ -6,7 +6,7 @@
 use spirkit_ir::AtomicOp;
 use spirkit_ir::scalar::Num;
 
-use super::mask::row;
+use super::mask::{Staged, row};
 use super::place::Place;
 use super::{Site, Vectorizer};
 use crate::context::ContextLayout;
@@ -14,27 +14,27 @@ use crate::kernel::Value;
 use crate::lanes::Width::{W32, W64};
 use crate::lanes::{self, Address, Condition, FloatOp, Load, LoopKind, NONE, Op, Reg, ScalarOp, Store, Test, VectorOp};
 
-/// The scratch rows of the first word of the values, the comparators and the results.
-const VALUES: u32 = 1;
-const COMPARATORS: u32 = 3;
+/// The scratch row of the results' first word. The operands' come before.
 const RESULTS: u32 = 5;
+const VALUE: usize = 0;
+const COMPARATOR: usize = 1;
 
 #[derive(Clone, Copy)]
 struct Update {
     op: AtomicOp,
     bytes: u8,
+    /// The words of the value, then those of the comparator.
+    operands: [[Staged; 2]; 2],
 }
 
 impl Vectorizer<'_> {
     pub(super) fn atomic(&mut self, place: &Place, op: AtomicOp, data: &[Value], is_used: bool) -> Vec<Reg> {
-        let (update, words) = (Update { op, bytes: place.bytes as u8 }, place.words());
+        let (words, mut operands) = (place.words(), [[Staged::Uniform(self.b.word(0)); 2]; 2]);
         self.stage_offsets(place);
-        for (operand, first) in data.chunks(words).zip([VALUES, COMPARATORS]) {
-            for (&word, number) in operand.iter().zip(first..) {
-                let parts = self.vector(word);
-                self.write_row(number, &parts);
-            }
+        for (at, &word) in data.iter().enumerate() {
+            operands[at / words][at % words] = self.stage(1 + at as u32, word);
         }
+        let update = Update { op, bytes: place.bytes as u8, operands };
         let locate = |this: &mut Self, lane: Reg| {
             let (start, constant) = this.lane_offset(place, lane);
             let fits = this.fits(place, start, constant, place.bytes.into());
@@ -45,7 +45,8 @@ impl Vectorizer<'_> {
             let old = this.b.choose(fits, old, zero);
             for word in 0..if is_used { words as u32 } else { 0 } {
                 let piece = this.b.scalar_by(ScalarOp::UShr, W64, old, (32 * word).into());
-                this.b.store(Store::Scalar(4), row(RESULTS + word).indexed(lane, 2), piece);
+                let address = this.lane_in_row(RESULTS + word, lane);
+                this.b.store(Store::Scalar(4), address, piece);
             }
         };
         let is_plain = matches!(op, AtomicOp::Load | AtomicOp::Store);
@@ -70,12 +71,19 @@ impl Vectorizer<'_> {
                 self.replace(update, address, place.is_owned, through_lanes);
             }
         } else {
-            self.each_lane(&[], |this, lane, _| {
+            let step = |this: &mut Self, lane| {
                 let (address, fits) = locate(this, lane);
                 let old = this.update_one(update, address, place.is_owned || is_plain, lane);
                 record(this, lane, old, fits);
-                Vec::new()
-            });
+            };
+            if place.is_owned && !matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
+                self.each_lane_briefly(step);
+            } else {
+                self.each_lane(&[], |this, lane, _| {
+                    step(this, lane);
+                    Vec::new()
+                });
+            }
         }
         let results: Vec<Reg> = (0..words as u32).flat_map(|word| self.read_row(RESULTS + word)).collect();
         results.into_iter().map(|part| self.b.vector(VectorOp::Add, part, offset)).collect()
@@ -97,9 +105,9 @@ impl Vectorizer<'_> {
         let Some(op) = direct.filter(|_| !is_unlocked) else {
             return self.replace(update, address, is_unlocked, |this, old| this.updated(update, old, lane));
         };
-        let value = self.operand(update, VALUES, lane);
+        let value = self.operand(update, VALUE, lane);
         let comparator =
-            if op == lanes::AtomicOp::CompareExchange { self.operand(update, COMPARATORS, lane) } else { NONE };
+            if op == lanes::AtomicOp::CompareExchange { self.operand(update, COMPARATOR, lane) } else { NONE };
         self.locked(op, update, address, &[value, comparator])
     }
 
@@ -125,12 +133,12 @@ impl Vectorizer<'_> {
         seen
     }
 
-    fn operand(&mut self, update: Update, first_row: u32, lane: Reg) -> Reg {
-        let low = self.read_lane(first_row, lane);
+    fn operand(&mut self, update: Update, which: usize, lane: Reg) -> Reg {
+        let low = self.staged(update.operands[which][0], lane);
         if update.bytes < 8 {
             return low;
         }
-        let high = self.read_lane(first_row + 1, lane);
+        let high = self.staged(update.operands[which][1], lane);
         let raised = self.b.scalar_by(ScalarOp::Shl, W64, high, 32);
         self.b.scalar(ScalarOp::Or, W64, low, raised)
     }
@@ -138,13 +146,13 @@ impl Vectorizer<'_> {
     /// What one lane's operation leaves where `old` was.
     fn updated(&mut self, update: Update, old: Reg, lane: Reg) -> Reg {
         use AtomicOp::*;
-        let (value, bits) = (self.operand(update, VALUES, lane), 8 * u32::from(update.bytes));
+        let (value, bits) = (self.operand(update, VALUE, lane), 8 * u32::from(update.bytes));
         let width = if bits == 64 { W64 } else { W32 };
         let new = match update.op {
             Load => old,
             Store | Exchange => value,
             CompareExchange => {
-                let comparator = self.operand(update, COMPARATORS, lane);
+                let comparator = self.operand(update, COMPARATOR, lane);
                 self.b.choose(Test(Condition::Eq, width, old, comparator), value, old)
             }
             Add => self.b.scalar(ScalarOp::Add, width, old, value),

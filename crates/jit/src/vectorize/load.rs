@@ -5,7 +5,7 @@
 use spirkit_ir::scalar::Prim;
 
 use super::mask::row;
-use super::place::Place;
+use super::place::{LaneOffsets, Place};
 use super::{Form, Vectorizer};
 use crate::analysis::{Shapes, VECTOR_LANES};
 use crate::context::ContextLayout;
@@ -106,6 +106,9 @@ impl Vectorizer<'_> {
         if place.step(part) == Some(4) && place.bytes >= 4 {
             return (0..place.words() as i32).map(|word| self.b.load(Load::Vector, first.plus(4 * word))).collect();
         }
+        if let Some(words) = self.load_by_halves(place, origin, constants).filter(|_| low != high) {
+            return words;
+        }
         let reach = (high - low) as u32 + 4 * place.words() as u32;
         if low == high || reach > 2 * VECTOR_BYTES || constants.iter().any(|at| (at - low) % 4 != 0) {
             return self.load_apart(place, constants.map(|at| origin.plus(at as i32)));
@@ -118,14 +121,33 @@ impl Vectorizer<'_> {
         (0..place.words() as u32).map(word).collect()
     }
 
+    /// Two loads, if each half of the lanes reads within half a vector's bytes.
+    fn load_by_halves(&mut self, place: &Place, origin: Address, constants: LaneOffsets) -> Option<Vec<Reg>> {
+        const NO_BYTE: u8 = 0x80;
+        let firsts =
+            [&constants[..LANES / 2], &constants[LANES / 2..]].map(|half| half.iter().copied().min().unwrap_or(0));
+        let within: [i64; LANES] = std::array::from_fn(|lane| constants[lane] - firsts[lane / (LANES / 2)]);
+        within.iter().all(|at| at + i64::from(place.bytes) <= (VECTOR_BYTES / 2).into()).then_some(())?;
+        let halves = self.load_halves(firsts.map(|first| origin.plus(first as i32)));
+        let word = |first: u32| {
+            let source = |at: i64, byte: u32| if byte < place.bytes { at as u8 + byte as u8 } else { NO_BYTE };
+            let sources =
+                self.b.lanes(within.map(|at| u32::from_le_bytes([0, 1, 2, 3].map(|byte| source(at, first + byte)))));
+            self.b.vector(VectorOp::PickBytes, halves, sources)
+        };
+        Some((0..place.bytes).step_by(4).map(word).collect())
+    }
+
+    fn load_halves(&mut self, [low, high]: [Address; 2]) -> Reg {
+        let low = self.b.load(Load::LowHalf, low);
+        self.b.read(Op::Load(Load::HighHalf, high.shift), &[high.base, high.index, low], high.displacement)
+    }
+
     /// One load for each lane.
     fn load_apart(&mut self, place: &Place, addresses: [Address; LANES]) -> Vec<Reg> {
         let key = |address: &Address| (address.index, address.displacement);
         if place.words() > 1 && addresses.iter().any(|address| key(address) != key(&addresses[0])) {
-            let rows = std::array::from_fn(|lane| {
-                let (low, high) = (self.b.load(Load::LowHalf, addresses[lane]), addresses[lane + LANES / 2]);
-                self.b.read(Op::Load(Load::HighHalf, high.shift), &[high.base, high.index, low], high.displacement)
-            });
+            let rows = std::array::from_fn(|lane| self.load_halves([addresses[lane], addresses[lane + LANES / 2]]));
             return self.transpose(rows)[..place.words()].to_vec();
         }
         let word = |word: i32| {

@@ -3,9 +3,17 @@
 use super::{Parts, Vectorizer};
 use crate::analysis::VECTOR_LANES;
 use crate::context::ContextLayout;
+use crate::kernel::Value;
 use crate::lanes::{
     Address, CONTEXT, Condition, Load, LoopKind, Op, Reg, ScalarOp, Store, Test, VECTOR_BYTES, VectorOp, Width,
 };
+
+/// Where one lane's word of a value is found.
+#[derive(Clone, Copy)]
+pub enum Staged {
+    Uniform(Reg),
+    Row(u32),
+}
 
 pub fn row(number: u32) -> Address {
     Address::at(CONTEXT, ContextLayout::row(number))
@@ -55,16 +63,35 @@ impl Vectorizer<'_> {
         self.each_part(|this, part| this.b.load(Load::Vector, row(number).plus(part as i32 * VECTOR_BYTES as i32)))
     }
 
+    pub(super) fn lane_in_row(&mut self, number: u32, lane: Reg) -> Address {
+        let (lane, constant) = self.b.as_sum(lane, Width::W64).unwrap_or((lane, 0));
+        row(number).indexed(lane, 2).plus(4 * constant as i32)
+    }
+
     pub(super) fn read_lane(&mut self, number: u32, lane: Reg) -> Reg {
-        self.b.load(Load::Scalar(4), row(number).indexed(lane, 2))
+        let address = self.lane_in_row(number, lane);
+        self.b.load(Load::Scalar(4), address)
+    }
+
+    /// Makes a value's lanes readable as scalars, through a scratch row unless it is uniform.
+    pub(super) fn stage(&mut self, number: u32, value: Value) -> Staged {
+        if self.shapes.of_value(value).is_uniform() {
+            return Staged::Uniform(self.scalar(value));
+        }
+        let parts = self.vector(value);
+        self.write_row(number, &parts);
+        Staged::Row(number)
+    }
+
+    pub(super) fn staged(&mut self, staged: Staged, lane: Reg) -> Reg {
+        match staged {
+            Staged::Uniform(scalar) => scalar,
+            Staged::Row(number) => self.read_lane(number, lane),
+        }
     }
 
     /// Runs `step` for each active lane in rising order, passing scalars from one to the next.
-    pub(super) fn each_lane(
-        &mut self,
-        first: &[Reg],
-        step: impl FnOnce(&mut Self, Reg, &[Reg]) -> Vec<Reg>,
-    ) -> Vec<Reg> {
+    pub(super) fn each_lane(&mut self, first: &[Reg], step: impl Fn(&mut Self, Reg, &[Reg]) -> Vec<Reg>) -> Vec<Reg> {
         let bits = self.bits(&self.mask.clone());
         let (open, params) = self.b.open_loop(LoopKind::Minor, &[first, &[bits]].concat());
         let (left, lane) = (params[first.len()], self.b.pure(Op::TrailingZeros, &params[first.len()..], 0));
@@ -74,6 +101,34 @@ impl Vectorizer<'_> {
         self.b.repeat(Some(Test(Condition::Ne, Width::W64, left, zero)), &open, &[&next[..], &[left]].concat());
         self.b.close_loop(open);
         next
+    }
+
+    /// The same for a short `step`, which is worth repeating for each lane of a part when all lanes are on.
+    pub(super) fn each_lane_briefly(&mut self, step: impl Fn(&mut Self, Reg)) {
+        let one_by_one = |this: &mut Self| {
+            this.each_lane(&[], |this, lane, _| {
+                step(this, lane);
+                Vec::new()
+            })
+        };
+        if self.b.is_cold() {
+            one_by_one(self);
+            return;
+        }
+        let by_parts = |this: &mut Self| {
+            let (zero, end) = (this.b.word(0), this.b.word(this.gang.lanes()));
+            let (open, first) = this.b.open_loop(LoopKind::Minor, &[zero]);
+            for lane in 0..VECTOR_LANES {
+                let lane = this.b.scalar_by(ScalarOp::Add, Width::W64, first[0], lane.into());
+                step(this, lane);
+            }
+            let next = this.b.scalar_by(ScalarOp::Add, Width::W64, first[0], VECTOR_LANES.into());
+            this.b.repeat(Some(Test(Condition::ULt, Width::W64, next, end)), &open, &[next]);
+            this.b.close_loop(open);
+            Vec::new()
+        };
+        let all = self.all(&self.mask.clone());
+        self.guarded(&[all], by_parts, one_by_one);
     }
 
     /// Runs `usual` if every test holds, and otherwise `rare`, out of line. Both give the same number of registers.

@@ -8,6 +8,7 @@ mod control;
 mod load;
 mod mask;
 mod place;
+mod presume;
 mod schedule;
 mod store;
 mod subgroup;
@@ -50,6 +51,8 @@ enum Form {
     Affine(Reg, PatternId),
     Rows(Parts, u32),
     Vector(Parts),
+    /// In each part, this lane of a vector. It is read where it is used.
+    Broadcast(Parts, u32),
     /// Each part's `f64`s, in two vectors.
     Doubles([Parts; 2]),
     Words(Vec<Form>),
@@ -184,6 +187,7 @@ impl Vectorizer<'_> {
             }
             Form::Affine(base, pattern) => self.each_part(|this, part| this.spread(base, this.pattern(pattern, part))),
             Form::Rows(rows, step) => self.each_part(|this, part| this.spread(rows[part], stepping(step))),
+            Form::Broadcast(vectors, lane) => self.each_part(|this, part| this.b.broadcast(vectors[part], lane)),
             Form::Doubles(_) | Form::Words(_) => unreachable!("only words are taken as vectors"),
         }
     }
@@ -227,7 +231,7 @@ impl Vectorizer<'_> {
             Op::Ballot(word) => self.ballot(node.args[0], word, shape),
             Op::Shuffle | Op::Permute(_) if shape.is_uniform() => self.form(node.args[0]),
             Op::Shuffle => Form::Vector(self.shuffle(node.args[0], node.args[1])),
-            Op::Permute(sources) => Form::Vector(self.permute(node.args[0], &self.kernel.tables.permutations[sources])),
+            Op::Permute(sources) => self.permute(node.args[0], &self.kernel.tables.permutations[sources]),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Size => self.access(value, shape),
             Op::Declare(variable) => return self.declare(variable),
             Op::Barrier => return self.barrier(),

@@ -4,7 +4,8 @@ use smallvec::{SmallVec, smallvec};
 use spirkit_ir::scalar::Prim;
 
 use super::arithmetic::SIGN;
-use super::{Form, Parts, Vectorizer, stepping};
+use super::presume::{Linear, Presumption};
+use super::{Form, Parts, Vectorizer};
 use crate::analysis::{Shape, Shapes, VECTOR_LANES};
 use crate::context::{SPAN_BYTES, field};
 use crate::kernel::{self, Access, Region, Value};
@@ -180,26 +181,25 @@ impl Vectorizer<'_> {
         for (&index, &stride) in indices.iter().zip(&access.strides) {
             let (stride, bound) = (stride.saturating_mul(scale), self.kernel.bound(index));
             furthest = furthest.filter(|_| bound < SIGN).map(|sum| sum + i128::from(bound) * i128::from(stride));
-            self.add_term(&mut place, index, stride);
+            if self.linear(index).and_then(|linear| self.add_linear(&mut place, linear, stride)).is_none() {
+                place.varying.push((index, stride));
+            }
         }
         place.is_proved = furthest.zip(self.b.known(size)).is_some_and(|(furthest, size)| furthest <= size.into());
         place
     }
 
-    fn add_term(&mut self, place: &mut Place, index: Value, stride: u32) {
-        let (scalars, patterns): (Parts, SmallVec<[_; 4]>) = match self.shapes.of_value(index) {
-            Shape::Varying { .. } => return place.varying.push((index, stride)),
-            Shape::Rows { step } => (self.rows(index), smallvec![stepping(step); self.mask.len()]),
-            shape => {
-                let pattern = if let Shape::Affine { pattern, .. } = shape { pattern } else { Shapes::FLAT };
-                let scalar = self.scalar(index);
-                (self.in_every_part(scalar), (0..self.mask.len()).map(|part| self.pattern(pattern, part)).collect())
-            }
-        };
+    /// Adds an index times its stride, unless its lanes lie too far apart.
+    fn add_linear(
+        &mut self,
+        place: &mut Place,
+        Linear { scalars, offsets: patterns }: Linear,
+        stride: u32,
+    ) -> Option<()> {
         let in_bytes = |lanes: u32| i64::from(lanes as i32) * i64::from(stride);
         let is_crowded = place.constants.iter().flatten().any(|constant| constant.abs() > 16 * MAX_SPREAD);
         if is_crowded || patterns.iter().flatten().any(|&offset| in_bytes(offset).abs() > MAX_SPREAD) {
-            return place.varying.push((index, stride));
+            return None;
         }
         for (part, (scalar, pattern)) in scalars.into_iter().zip(patterns).enumerate() {
             let split = self.b.known(scalar).map(|all| (self.b.word(0), all)).or(self.b.as_sum(scalar, W32));
@@ -212,6 +212,7 @@ impl Vectorizer<'_> {
                 *constant += in_bytes(addend as u32) + in_bytes(offset);
             }
         }
+        Some(())
     }
 
     /// The first offset at which `bytes` bytes no longer fit; zero if they never do.
@@ -243,27 +244,12 @@ impl Vectorizer<'_> {
 
     /// A place with no varying indices that `place` equals, and the tests under which it does and is in bounds.
     pub(super) fn regular(&mut self, place: &Place) -> Option<(Place, Vec<Test>)> {
-        let (mut regular, mut tests) = (place.clone(), Vec::new());
-        if !place.varying.is_empty() {
-            let mut step = place.step(0)?;
-            for &(index, stride) in &place.varying {
-                let Shape::Varying { likely: Some(likely) } = self.shapes.of_value(index) else { return None };
-                step = step.checked_add(i64::from(likely as i32) * i64::from(stride))?;
-            }
-            if step == 0 || step.abs() > MAX_SPREAD {
-                return None;
-            }
-            let offsets = self.offsets(place);
-            let agree = self.each_part(|this, part| {
-                let first = this.b.pure(Op::First, &[offsets[part]], 0);
-                regular.starts[part] = this.b.pure(Op::SignExtend, &[first], 0);
-                regular.constants[part] = std::array::from_fn(|lane| lane as i64 * step);
-                let expected = this.spread(first, stepping(step as u32));
-                this.b.vector(VectorOp::Eq, offsets[part], expected)
-            });
-            regular.varying.clear();
-            tests.push(self.all(&agree));
+        let (mut regular, mut presumption) = (place.clone(), Presumption::default());
+        for (index, stride) in std::mem::take(&mut regular.varying) {
+            let linear = self.presume(index, &mut presumption)?;
+            self.add_linear(&mut regular, linear, stride)?;
         }
+        let mut tests = presumption.tests;
         for (part, &start) in
             regular.starts.iter().enumerate().filter(|&(part, start)| !regular.starts[..part].contains(start))
         {

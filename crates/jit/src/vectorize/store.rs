@@ -3,7 +3,6 @@
 //! Lanes take effect in rising order. Memory that other threads share is never written for an inactive lane.
 
 use super::arithmetic::{HIGH_HALVES, LOW_HALVES};
-use super::mask::row;
 use super::place::Place;
 use super::{Parts, Vectorizer};
 use crate::analysis::VECTOR_LANES;
@@ -21,7 +20,7 @@ impl Vectorizer<'_> {
         }
         let words: Vec<Parts> = data.iter().map(|&word| self.vector(word)).collect();
         let Some((regular, mut tests)) = self.regular(place).filter(|_| !place.is_uniform()) else {
-            return self.scatter(place, &words);
+            return self.scatter(place, data);
         };
         let is_dense = (0..self.mask.len()).all(|part| regular.step(part) == Some(place.bytes.into()));
         if !(place.is_owned && is_dense && place.bytes == 4) {
@@ -34,7 +33,7 @@ impl Vectorizer<'_> {
             Vec::new()
         };
         let scattered = |this: &mut Self| {
-            this.scatter(place, &words);
+            this.scatter(place, data);
             Vec::new()
         };
         self.guarded(&tests, whole, scattered);
@@ -110,12 +109,12 @@ impl Vectorizer<'_> {
         (if place.is_proved { offset } else { self.b.pure(Op::SignExtend, &[offset], 0) }, 0)
     }
 
-    fn scatter(&mut self, place: &Place, words: &[Parts]) {
+    fn scatter(&mut self, place: &Place, data: &[Value]) {
         self.stage_offsets(place);
-        words.iter().zip(1..).for_each(|(word, number)| self.write_row(number, word));
-        self.each_lane(&[], |this, lane, _| {
+        let words: Vec<_> = data.iter().zip(1..).map(|(&word, number)| self.stage(number, word)).collect();
+        let store_lane = |this: &mut Self, lane: Reg| {
             let (start, constant) = this.lane_offset(place, lane);
-            let word = move |this: &mut Self, word: u32| this.b.load(Load::Scalar(4), row(1 + word).indexed(lane, 2));
+            let word = |this: &mut Self, word: u32| this.staged(words[word as usize], lane);
             let by_element = |this: &mut Self| {
                 this.store_elements(place, start, constant, word);
                 Vec::new()
@@ -130,7 +129,13 @@ impl Vectorizer<'_> {
                 Vec::new()
             };
             this.guarded(&[fits], whole, by_element)
-        });
+        };
+        // A uniform address is nearly always written by one chosen lane.
+        if place.bytes == place.element && !place.is_uniform() {
+            self.each_lane_briefly(|this, lane| _ = store_lane(this, lane));
+        } else {
+            self.each_lane(&[], |this, lane, _| store_lane(this, lane));
+        }
     }
 
     /// Stores one lane's elements, each checked alone.

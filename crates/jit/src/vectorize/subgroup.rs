@@ -48,15 +48,19 @@ impl Vectorizer<'_> {
         })
     }
 
-    pub(super) fn permute(&mut self, value: Value, sources: &[u8]) -> Parts {
+    pub(super) fn permute(&mut self, value: Value, sources: &[u8]) -> Form {
         let value = self.vector(value);
-        self.each_part(|this, part| {
+        if sources.len() >= LANES && sources.iter().all(|&source| source == sources[0]) {
+            let from = |part| value[self.neighbours(part).start + usize::from(sources[0]) / LANES];
+            return Form::Broadcast((0..value.len()).map(from).collect(), u32::from(sources[0]) % VECTOR_LANES);
+        }
+        Form::Vector(self.each_part(|this, part| {
             let source = |lane: usize| {
                 (part * LANES + lane) / sources.len() * sources.len()
                     + usize::from(sources[(part * LANES + lane) % sources.len()])
             };
             this.pick(&value, std::array::from_fn(|lane| source(lane) as u32))
-        })
+        }))
     }
 
     /// The vector of the given lanes of several vectors, which are numbered straight through.

@@ -72,6 +72,7 @@ fn encoding(op: Op) -> (Vex, Form, Immediate) {
         Blend => (vex(0x66, 0x0f3a, 0x4a), Ternary, Absent),
         Mix => (vex(0x66, 0x0f3a, 0x02), Binary, Given),
         Permute => integer(0x0f38, 0x36),
+        PickBytes => integer(0x0f38, 0x00),
         PermutePairs => (vex(0x66, 0x0f3a, 0x00).w(true), Unary, Given),
         PickHalves => (vex(0x66, 0x0f3a, 0x46), Binary, Given),
         Shuffle => (vex(0, 0x0f, 0xc6), Binary, Given),
@@ -154,6 +155,10 @@ impl X86<'_> {
             Op::Splat => {
                 let a = self.addressable(a);
                 self.asm.vex(BROADCAST, register(result), 0, a, None);
+            }
+            Op::Broadcast => {
+                let Location::Slot(offset) = a else { unreachable!("the allocator saves this operand") };
+                self.asm.vex(BROADCAST, register(result), 0, rm(Location::Slot(offset + 4 * inst.imm as u32)), None);
             }
             Op::First => self.asm.vex(FIRST_WORD, register(a), 0, rm(result), None),
             Op::MaskBits => self.asm.vex(vex(0, 0x0f, 0x50), register(result), 0, rm(a), None),
