@@ -76,7 +76,7 @@ impl Input {
 enum Content {
     Words(Vec<u32>),
     Assembled(Assembled),
-    Compiled(Module),
+    Compiled(Box<Module>),
 }
 
 impl InputArgs {
@@ -88,7 +88,7 @@ impl InputArgs {
             Content::Words(words) => Module::from_words(words),
             Content::Assembled(it) if reading.keep_unknown => Module::from_words_keeping_unknown(it.into_words()),
             Content::Assembled(assembled) => assembled.into_module(),
-            Content::Compiled(module) => Ok(module),
+            Content::Compiled(module) => Ok(*module),
         };
         match module {
             Ok(module) => Ok(Input { module, origin }),
@@ -113,7 +113,7 @@ impl InputArgs {
         let (form, content) = if binary::is_binary(&bytes) {
             (Form::Binary, binary::words_from_bytes(&bytes).map(Content::Words).map_err(|error| vec![error]))
         } else if spirkit_source::is_dxbc(&bytes) {
-            (Form::Binary, spirkit_source::compile_dxbc(&bytes).map(Content::Compiled))
+            (Form::Binary, spirkit_source::compile_dxbc(&bytes).map(Box::new).map(Content::Compiled))
         } else {
             self.load_text(&name, spirkit_text::decode(bytes), reading)
         };
@@ -136,7 +136,7 @@ impl InputArgs {
             let source = Source::new(name, &decoded);
             if let Some(language) = source.language() {
                 let module = spirkit_source::compile(&source, language, &self.source_options(language, reading));
-                return (Form::Source(decoded.into_bytes()), module.map(Content::Compiled));
+                return (Form::Source(decoded.into_bytes()), module.map(Box::new).map(Content::Compiled));
             }
         }
         let content = read.map_err(|error| vec![error]).map(|read| {
