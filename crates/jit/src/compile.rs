@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use spirkit_ir::Shader;
+use spirkit_ir::{Shader, UNSUPPORTED};
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::{Gang, Polling};
@@ -75,8 +75,8 @@ impl Pipeline<'_> {
 fn lanes(kernel: &Kernel) -> Result<(Gang, Vectorized)> {
     let polling = Polling::of(kernel);
     let (gang, shapes) = Gang::choose(kernel, &polling);
-    let too_large = || Diagnostic::error("the shader's private variables take over a gigabyte for one gang of lanes");
-    Ok((gang, vectorize(kernel, gang, &shapes, &polling).ok_or_else(too_large)?))
+    let refusal = |what| Diagnostic::error(format!("a shader with {what} is not supported")).with_code(UNSUPPORTED);
+    Ok((gang, vectorize(kernel, gang, &shapes, &polling).map_err(refusal)?))
 }
 
 /// How deep constructs and calls nest once every call is inlined.

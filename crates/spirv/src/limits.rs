@@ -64,7 +64,10 @@ pub const MAX_INTERPRETER_WORKGROUP_BYTES: u64 = 2 << 30;
 pub const MAX_WGSL_CHAIN_TOKENS: usize = 16_384;
 
 /// Scalar operations in a shader once the JIT has inlined its calls and expanded its compound operations.
-pub const MAX_KERNEL_VALUES: usize = 1 << 22;
+pub const MAX_KERNEL_VALUES: usize = 1 << 21;
+
+/// Accesses to memory in the JIT's optimised shader, counted once for each native vector of lanes that run together.
+pub const MAX_KERNEL_ACCESSES: usize = 1 << 18;
 
 /// The most instructions that translation may grow a function to, or add by copying functions.
 pub const MAX_TRANSLATED_INSTRUCTIONS: usize = 1 << 21;

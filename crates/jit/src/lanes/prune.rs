@@ -1,28 +1,52 @@
 //! Removes the instructions and block parameters that no effect depends on.
 
-use super::{Function, NONE};
+use super::{Function, NONE, Reg};
+
+#[derive(Clone, Copy)]
+enum Definition {
+    Given,
+    Inst(u32),
+    Param { block: u32, at: u32 },
+}
 
 pub fn prune(function: &mut Function) {
-    let mut live = vec![false; function.regs.len()];
+    let mut definitions = vec![Definition::Given; function.regs.len()];
+    for (id, block) in function.blocks.iter() {
+        for (param, at) in block.params.iter().zip(0..) {
+            definitions[param.index()] = Definition::Param { block: id.index() as u32, at };
+        }
+    }
+    let mut work: Vec<Reg> = Vec::new();
+    for (inst, at) in function.insts.iter().zip(0..) {
+        if inst.op.has_effect() {
+            work.extend(inst.args.iter().filter(|&&arg| arg != NONE));
+        } else {
+            definitions[inst.result.index()] = Definition::Inst(at);
+        }
+    }
     let mut incoming = vec![Vec::new(); function.blocks.len()];
-    function.edges.iter().enumerate().for_each(|(at, edge)| incoming[edge.target.index()].push(at));
-    // Uses follow definitions, so one backward sweep settles all but what loops carry round.
-    let mut again = true;
-    while std::mem::take(&mut again) {
-        for inst in function.insts.iter().rev() {
-            if inst.op.has_effect() || live[inst.result.index()] {
-                inst.args.iter().for_each(|arg| live[arg.index()] = true);
+    function
+        .edges
+        .iter()
+        .filter(|edge| !edge.args.is_empty())
+        .for_each(|edge| incoming[edge.target.index()].push(edge));
+
+    let mut live = vec![false; function.regs.len()];
+    while let Some(reg) = work.pop() {
+        if std::mem::replace(&mut live[reg.index()], true) {
+            continue;
+        }
+        match definitions[reg.index()] {
+            Definition::Given => {}
+            Definition::Inst(at) => {
+                work.extend(function.insts[at as usize].args.iter().filter(|arg| !live[arg.index()]))
             }
-            let Some(id) = function.labelled(inst) else { continue };
-            for (at, param) in function.blocks[id].params.iter().enumerate() {
-                for &edge in incoming[id.index()].iter().take(if live[param.index()] { usize::MAX } else { 0 }) {
-                    let was_live = std::mem::replace(&mut live[function.edges[edge].args[at].index()], true);
-                    again |= !was_live && function.blocks[id].heads.is_some();
-                }
+            Definition::Param { block, at } => {
+                work.extend(incoming[block as usize].iter().map(|edge| edge.args[at as usize]))
             }
         }
     }
-    live[NONE.index()] = false;
+
     function.insts.retain(|inst| inst.op.has_effect() || live[inst.result.index()]);
     for edge in &mut function.edges {
         let mut params = function.blocks[edge.target].params.iter();

@@ -16,6 +16,7 @@ mod subgroup;
 use smallvec::SmallVec;
 use spirkit_ir::scalar::Num;
 use spirkit_ir::{AtomicOp, Origin};
+use spirkit_spirv::limits::MAX_KERNEL_ACCESSES;
 
 use crate::analysis::{Base, Gang, PatternId, Polling, Shape, Shapes, VECTOR_LANES};
 use crate::context::{ContextLayout, FrameHeader};
@@ -76,11 +77,13 @@ struct Vectorizer<'a> {
     loops: Vec<Origin>,
 }
 
-/// `None` if the private variables of one gang are too large to address.
-pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling) -> Option<Vectorized> {
+/// The error says what is too large.
+pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling) -> Result<Vectorized, String> {
     let mut variables = vec![None; kernel.tables.variables.len()];
     let mut frame_bytes = (size_of::<FrameHeader>() as u64).next_multiple_of(lanes::VECTOR_BYTES.into());
+    let mut accesses = 0;
     kernel.body.walk_insts(|value| {
+        accesses += kernel.nodes[value].op.access().map_or(0, |_| gang.parts as usize);
         if let Op::Declare(variable) = kernel.nodes[value].op {
             variables[variable.index()].get_or_insert_with(|| {
                 let bytes = u64::from(kernel.tables.variables[variable].cells) * u64::from(gang.lanes()) * 4;
@@ -91,7 +94,10 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
         }
     });
     if frame_bytes >= place::MAX_DISPLACEMENT as u64 {
-        return None;
+        return Err(format!("private variables that take {frame_bytes} bytes for {} invocations", gang.lanes()));
+    }
+    if accesses > MAX_KERNEL_ACCESSES {
+        return Err(format!("over {MAX_KERNEL_ACCESSES} accesses to memory"));
     }
     let mut vectorizer = Vectorizer {
         kernel,
@@ -111,7 +117,7 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
     };
     vectorizer.workgroups();
     let Vectorizer { b, sites, loops, .. } = vectorizer;
-    Some(Vectorized { function: b.finish(frame_bytes as u32), sites, loops })
+    Ok(Vectorized { function: b.finish(frame_bytes as u32), sites, loops })
 }
 
 impl Vectorizer<'_> {

@@ -279,8 +279,9 @@ impl Vectorizer<'_> {
         for &(index, stride) in &place.varying {
             let (indices, far) = (self.vector(index), SIGN.div_ceil(stride));
             for (offset, mut index_part) in offsets.iter_mut().zip(indices) {
+                // Whether a negative index is out of bounds whatever is added to it.
                 let cannot_recover =
-                    place.varying.len() == 1 && self.b.known_fill(*offset).is_some_and(|rest| rest < stride);
+                    place.varying.len() == 1 && self.b.known_fill(*offset).is_some_and(|rest| rest.saturating_add(place.bytes - place.element) < stride);
                 if stride > 1 && self.kernel.bound(index) > far {
                     if cannot_recover {
                         index_part = self.integer_by(Prim::UMin, index_part, far);
