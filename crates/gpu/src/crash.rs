@@ -1,8 +1,9 @@
 //! Tells a driver's crash from one of ours.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 static BUSY: AtomicUsize = AtomicUsize::new(0);
+static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
 
 /// While one lives, a driver is compiling or running a shader.
 pub struct InDriver(());
@@ -23,10 +24,24 @@ impl Drop for InDriver {
 /// From now on, if a driver crashes on a shader, the process says so and exits with status 1. This takes over signal
 /// handlers, so it is for a command to call and not for a library.
 pub fn exit_on_driver_crash() {
+    OWNS_PROCESS.store(true, Ordering::SeqCst);
     #[cfg(unix)]
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
         // SAFETY: the handler has the type that `signal` expects.
         unsafe { libc::signal(signal, on_crash as *const () as libc::sighandler_t) };
+    }
+}
+
+/// A hung dispatch is still running at exit, and would crash as the driver's static destructors ran; so they do not.
+pub fn skip_destructors_at_exit() {
+    #[cfg(unix)]
+    if OWNS_PROCESS.load(Ordering::SeqCst) {
+        extern "C" fn leave() {
+            // SAFETY: it only ends the process.
+            unsafe { libc::_exit(1) }
+        }
+        // SAFETY: `leave` stays valid for the life of the process.
+        unsafe { libc::atexit(leave) };
     }
 }
 

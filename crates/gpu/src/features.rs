@@ -182,7 +182,6 @@ const PLAIN_EXTENSIONS: &[(&CStr, &[Capability])] = &[
     (c"VK_KHR_shader_float_controls", &[]),
     (c"VK_KHR_shader_non_semantic_info", &[]),
     (c"VK_KHR_spirv_1_4", &[]),
-    (c"VK_NV_compute_shader_derivatives", &[]),
 ];
 
 /// What every device has.

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::ptr;
 
 use spirkit_job::{Error, Job, Needs};
-use spirkit_spirv::{Module, Op};
+use spirkit_spirv::{Module, Op, binary};
 use vulkanalia_sys as vk;
 
 use crate::api::check;
@@ -33,12 +33,20 @@ pub fn layout(
     unsafe { objects.create(api.create_pipeline_layout, api.destroy_pipeline_layout, &info, "lay out the pipeline") }
 }
 
-/// The module's words, naming the extension for device addresses as core Vulkan does. The two mean the same.
+/// Extensions that Khronos adopted unchanged. Each pair of names takes the same number of words.
+const RENAMED: [(&str, &str); 2] = [
+    ("SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"),
+    ("SPV_NV_compute_shader_derivatives", "SPV_KHR_compute_shader_derivatives"),
+];
+
+/// The module's words, with extensions under the names that go with the features that are turned on.
 fn modernize(module: &Module) -> Vec<u32> {
     let mut words = module.words().to_vec();
     for inst in module.globals().filter(|inst| inst.op() == Op::Extension) {
-        if inst.string(0) == "SPV_EXT_physical_storage_buffer" {
-            words[inst.word_offset() + 2] = u32::from_le_bytes(*b"KHR_");
+        if let Some((_, adopted)) = RENAMED.iter().find(|(old, _)| inst.string(0) == *old) {
+            let mut name = Vec::new();
+            binary::push_string(&mut name, adopted.as_bytes());
+            words[inst.word_offset() + 1..][..name.len()].copy_from_slice(&name);
         }
     }
     words

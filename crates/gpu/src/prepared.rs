@@ -9,7 +9,7 @@ use vulkanalia_sys as vk;
 
 use crate::api::check;
 use crate::context::Context;
-use crate::crash::InDriver;
+use crate::crash::{self, InDriver};
 use crate::descriptors::Sets;
 use crate::memory::Memories;
 use crate::objects::Objects;
@@ -98,6 +98,7 @@ impl<'a> Recorded<'a> {
         if waited != vk::Result::SUCCESS {
             (*guard, self.hung) = (None, true);
             self.objects.leak();
+            crash::skip_destructors_at_exit();
         }
         check(waited, "finish the work").map(|()| time)
     }

@@ -1,7 +1,7 @@
 //! Refuses, by name, a shader or a dispatch that asks for more than the device has.
 
 use spirkit_job::{Error, Job, Needs};
-use spirkit_spirv::{Capability, ExecutionMode, Inst, NumberType, Op};
+use spirkit_spirv::{Capability, Decoration, ExecutionMode, Inst, NumberType, Op};
 use vulkanalia_sys as vk;
 
 use crate::api::version;
@@ -72,7 +72,7 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
                     return Err(context.lacks(format!("the capability {capability}")));
                 }
             }
-            Op::TypeCooperativeMatrixKHR => check_matrix(context, inst)?,
+            Op::TypeCooperativeMatrixKHR => check_matrix(context, job, inst)?,
             Op::ExecutionMode => {
                 let mode = inst.value(1);
                 if float_control(context, mode)
@@ -92,12 +92,15 @@ pub fn has_matrices(job: &Job) -> bool {
     job.module.globals().any(|inst| inst.op() == Op::TypeCooperativeMatrixKHR)
 }
 
-/// A size that is a specialisation constant is left to the driver.
-fn check_matrix(context: &Context, matrix: Inst<'_>) -> Result<(), Error> {
+/// A size that is computed from specialisation constants is left to the driver.
+fn check_matrix(context: &Context, job: &Job, matrix: Inst<'_>) -> Result<(), Error> {
     use vk::ComponentTypeKHR as Component;
     let module = matrix.module();
-    let constant =
-        |operand| module.def(matrix.id(operand)).filter(|it| it.op() == Op::Constant).map(|it| it.literal(0));
+    let constant = |operand| {
+        let id = matrix.id(operand);
+        let given = module.decoration(id, Decoration::SpecId).and_then(|it| job.specialization.get(&it.literal()));
+        given.copied().or(module.constant_bits(id)).map(|bits| bits as u32)
+    };
     let (Some(rows), Some(columns), Some(role)) = (constant(2), constant(3), constant(4)) else { return Ok(()) };
     let number = module.def(matrix.id(0)).and_then(Inst::number_type);
     let (kind, width, components): (_, _, &[Component]) = match number {

@@ -178,12 +178,12 @@ fn number(cell: &str, decimal: char) -> Option<Number> {
     Number::parse(&fraction.map_or(whole.clone(), |fraction| format!("{whole}.{fraction}")))
 }
 
-pub fn write(header: Option<Vec<String>>, cells: &[String], width: usize) -> Result<Vec<u8>, String> {
+pub fn write(header: Option<Vec<String>>, cells: &[String], width: usize, delimiter: u8) -> Result<Vec<u8>, String> {
     // A spreadsheet would run a name from the module that starts like a formula.
     let as_text =
         |name: String| if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{name}") } else { name };
     let header: Option<Vec<String>> = header.map(|names| names.into_iter().map(as_text).collect());
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
     for row in header.as_deref().into_iter().chain(cells.chunks(width.max(1))) {
         writer.write_record(row).map_err(|why| why.to_string())?;
     }

@@ -75,7 +75,7 @@ impl Value {
         Ok(match format {
             FileFormat::Bin => Self::Bytes(bytes),
             FileFormat::Json => Self::Json(parse_json(&text()).map_err(|why| format!("not JSON: {why}"))?),
-            FileFormat::Csv => Self::Table(csv::read(&text())?),
+            FileFormat::Csv | FileFormat::Tsv => Self::Table(csv::read(&text())?),
             FileFormat::Npy => Self::Table(npy::read(&bytes)?),
             FileFormat::Png => Self::Table(png::read(&bytes)?),
         })
@@ -103,6 +103,7 @@ pub enum FileFormat {
     Bin,
     Npy,
     Csv,
+    Tsv,
     Json,
     Png,
 }
@@ -113,7 +114,8 @@ impl FileFormat {
         match path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase().as_str() {
             "bin" => Ok(Self::Bin),
             "npy" => Ok(Self::Npy),
-            "csv" | "tsv" | "txt" => Ok(Self::Csv),
+            "csv" => Ok(Self::Csv),
+            "tsv" | "txt" => Ok(Self::Tsv),
             "json" => Ok(Self::Json),
             "png" => Ok(Self::Png),
             _ => Err(Error::Argument(format!("{} must end in .bin, .npy, .csv, .json or .png", path.display()))),

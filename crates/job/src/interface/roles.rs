@@ -135,10 +135,10 @@ impl Roles {
             }
             (Op::Access | Op::Descriptor { .. } | Op::ExtractDynamic, [_, indices @ ..]) => {
                 for (index, length) in indices.iter().zip(flow.lengths(inst)) {
-                    if let (Some(member), Some(length @ 1..), 0) = (index.member, length, index.axes) {
-                        if let Role::Index(least) = self.bounds.entry(member).or_insert(Role::Index(length)) {
-                            *least = length.min(*least);
-                        }
+                    if let (Some(member), Some(length @ 1..), 0) = (index.member, length, index.axes)
+                        && let Role::Index(least) = self.bounds.entry(member).or_insert(Role::Index(length))
+                    {
+                        *least = length.min(*least);
                     }
                 }
             }

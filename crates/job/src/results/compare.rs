@@ -75,11 +75,12 @@ impl Plan {
         let bytes = sides.map(|side| first.decode(&side.contents[memory]));
         let len = bytes[0].len();
         let pair = |scalar: Scalar, offset| [0, 1].map(|side| scalar.load(&bytes[side], offset));
-        let is_one_address = |offset: u64| {
-            offset + 8 <= len as u64 && {
-                let places = [0, 1].map(|side| sides[side].contents.place_of(pair(Scalar::U64, offset)[side]));
-                places[0].is_some() && places[0] == places[1]
-            }
+        let is_moved_address = |offset: u64| {
+            let addresses = (offset.is_multiple_of(4) && offset + 8 <= len as u64).then(|| pair(Scalar::U64, offset));
+            addresses.filter(|[left, right]| left != right).is_some_and(|addresses| {
+                let [left, right] = [0, 1].map(|side| sides[side].contents.place_of(addresses[side]));
+                left.is_some() && left == right
+            })
         };
 
         // Variables that share the memory may see a NaN as an integer, so what one of them excuses is settled for all.
@@ -104,11 +105,8 @@ impl Plan {
                     || both_nan(scalar, bits)
                     || nans.contains(&offset)
                     || slack.is_some_and(|slack| slack.covers(scalar, bits))
-                    || [0, 4].iter().any(|&back| {
-                        offset.checked_sub(back).is_some_and(|at| {
-                            at % 4 == 0 && is_one_address(at) && pair(Scalar::U64, at)[0] != pair(Scalar::U64, at)[1]
-                        })
-                    });
+                    || is_moved_address(offset)
+                    || offset.checked_sub(4).is_some_and(is_moved_address);
                 if is_new && !is_same {
                     out.add(|| Difference {
                         path: join(&view.prefix, &self.forms().path_to(view.node, offset).unwrap_or_default()),

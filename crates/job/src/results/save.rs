@@ -71,7 +71,8 @@ impl Results<'_> {
             FileFormat::Bin => Ok(self.raw(&resource).to_vec()),
             FileFormat::Json => Ok((self.json_of(&resource) + "\n").into_bytes()),
             FileFormat::Npy => data::write_npy(&self.table(resource.node, &resource.decode(stored))),
-            FileFormat::Csv => self.sheet(&resource),
+            FileFormat::Csv => self.sheet(&resource, b','),
+            FileFormat::Tsv => self.sheet(&resource, b'\t'),
             FileFormat::Png => self.picture(&resource),
         };
         file.map_err(|why| Error::Argument(format!("`{name}`: {why}")))
@@ -99,14 +100,14 @@ impl Results<'_> {
     }
 
     /// A row for each element, with a header if elements are structs.
-    fn sheet(&self, resource: &Resource) -> Result<Vec<u8>, String> {
+    fn sheet(&self, resource: &Resource, delimiter: u8) -> Result<Vec<u8>, String> {
         let (forms, node) = (self.plan.forms(), self.plan.forms().payload(resource.node));
         let bytes = resource.decode(&self.contents[resource.memory]);
         let mut cells = Vec::new();
         forms.leaves(node, bytes.len(), |offset, leaf| cells.push(self.show(leaf, leaf.scalar().load(&bytes, offset))));
         let row = if let Kind::Array(array) = forms[node.form].kind { array.element } else { node.form };
         let header = matches!(forms[row].kind, Kind::Struct { .. }).then(|| forms.column_names(row));
-        data::write_csv(header, &cells, forms[row].leaves as usize)
+        data::write_csv(header, &cells, forms[row].leaves as usize, delimiter)
     }
 
     fn picture(&self, resource: &Resource) -> Result<Vec<u8>, String> {

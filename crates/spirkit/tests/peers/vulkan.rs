@@ -64,7 +64,16 @@ fn a_bad_address_is_an_error_rather_than_a_signal() {
 }
 
 #[test]
+fn a_hang_is_reported_and_left_running() {
+    let (status, text) = run("examples/julia.wgsl --groups 40,40 --in c=[0,0] --device vulkan:lavapipe --timeout 1e-6");
+    assert!(status == 1 && text.contains("error[hang]") && !text.contains("crashed"), "{text}");
+}
+
+#[test]
 fn a_difference_is_explained() {
     let (status, text) = run("crates/spirkit/tests/peers/open.comp --compare vulkan:lavapipe");
     assert!(status == 1 && text.contains("error[differs]") && text.contains("note[out-of-bounds]"), "{text}");
+
+    let (status, text) = run("crates/spirkit/tests/peers/racy.wgsl --device interp --compare vulkan:lavapipe");
+    assert!(status == 1 && text.contains("error[schedule-dependent]") && text.contains("note[data-race]"), "{text}");
 }
