@@ -16,7 +16,7 @@ const CONSTANTS: [u32; 18] = [0, 1, 2, 3, 4, 5, 7, 8, 15, 16, 31, 32, 56, 100, 6
 
 type Operation = (&'static str, fn(u32, u32) -> u32);
 
-const OPERATIONS: [Operation; 14] = [
+const OPERATIONS: [Operation; 15] = [
     ("IAdd", u32::wrapping_add),
     ("IAdd", u32::wrapping_add),
     ("ISub", u32::wrapping_sub),
@@ -28,6 +28,7 @@ const OPERATIONS: [Operation; 14] = [
     ("ShiftRightLogical", u32::wrapping_shr),
     ("BitwiseAnd", |a, b| a & b),
     ("BitwiseXor", |a, b| a ^ b),
+    ("BitwiseOr", |a, b| a | b),
     ("UMin", u32::min),
     ("SMin", |a, b| (a as i32).min(b as i32) as u32),
     ("SMax", |a, b| (a as i32).max(b as i32) as u32),

@@ -64,7 +64,7 @@ impl Address {
 }
 
 /// A comparison of two scalars.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Test(pub Condition, pub Width, pub Reg, pub Reg);
 
 impl Test {

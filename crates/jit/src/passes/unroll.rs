@@ -1,6 +1,7 @@
 //! Unrolls loops whose trip count is a small constant.
 //!
 //! A loop that indexes a private array gets a larger budget, since fixed indices let the array live in registers.
+//! So does one with a barrier, whose counter usually decides which lanes pair up.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -11,6 +12,7 @@ use crate::kernel::{Block, End, Kernel, Loop, Op, Region, Stmt, Tables, Value, e
 
 /// In instructions, for one loop.
 const PLAIN_BUDGET: usize = 400;
+const BARRIER_BUDGET: usize = 1024;
 const ARRAY_BUDGET: usize = 4096;
 /// What all loops together may add to a kernel, beyond its own size.
 const KERNEL_BUDGET: usize = 12_000;
@@ -50,9 +52,12 @@ impl Unroller {
         };
         let Some(trips) = count_trips(old, looped, MAX_TRIPS, &mut known) else { return 0 };
         let tables = &rewriter.new.kernel.tables;
-        let mut indexes_array = false;
-        looped.body.walk_insts(|value| indexes_array |= is_indexed_private(tables, old.nodes[value].op));
-        let budget = if indexes_array { ARRAY_BUDGET } else { PLAIN_BUDGET };
+        let mut budget = PLAIN_BUDGET;
+        looped.body.walk_insts(|value| match old.nodes[value].op {
+            Op::Barrier => budget = budget.max(BARRIER_BUDGET),
+            op if is_indexed_private(tables, op) => budget = ARRAY_BUDGET,
+            _ => {}
+        });
         let growth = trips as usize * inside.len();
         if trips > 1 && (trips as usize * unrolled_size(old, &looped.body) > budget || growth > self.budget) {
             return 0;

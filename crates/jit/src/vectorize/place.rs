@@ -249,7 +249,11 @@ impl Vectorizer<'_> {
             let linear = self.presume(index, &mut presumption)?;
             self.add_linear(&mut regular, linear, stride)?;
         }
-        let mut tests = presumption.tests;
+        let mut tests = Vec::new();
+        for test in presumption.tests {
+            (self.b.decide(test) != Some(false)).then_some(())?;
+            tests.extend((!tests.contains(&test)).then_some(test));
+        }
         for (part, &start) in
             regular.starts.iter().enumerate().filter(|&(part, start)| !regular.starts[..part].contains(start))
         {
@@ -280,8 +284,11 @@ impl Vectorizer<'_> {
             let (indices, far) = (self.vector(index), SIGN.div_ceil(stride));
             for (offset, mut index_part) in offsets.iter_mut().zip(indices) {
                 // Whether a negative index is out of bounds whatever is added to it.
-                let cannot_recover =
-                    place.varying.len() == 1 && self.b.known_fill(*offset).is_some_and(|rest| rest.saturating_add(place.bytes - place.element) < stride);
+                let cannot_recover = place.varying.len() == 1
+                    && self
+                        .b
+                        .known_fill(*offset)
+                        .is_some_and(|rest| rest.saturating_add(place.bytes - place.element) < stride);
                 if stride > 1 && self.kernel.bound(index) > far {
                     if cannot_recover {
                         index_part = self.integer_by(Prim::UMin, index_part, far);

@@ -18,6 +18,9 @@ const MAX_OPERATIONS: usize = 32;
 /// Offsets from a part's first lane stay below this, so that sums with them cannot wrap.
 const MAX_OFFSET: u32 = 1 << 24;
 
+/// Lanes further apart than this are being hashed, not walked.
+const MAX_LOW_BITS_REACH: u32 = 64;
+
 /// In each part, a scalar plus a constant for each lane.
 #[derive(Clone)]
 pub struct Linear {
@@ -105,10 +108,15 @@ impl Vectorizer<'_> {
             _ if a.is_flat() && b.is_flat() => a.offsets,
             (Add | Sub, _) => by_lane(&|part, lane| b.offsets[part][lane]),
             (Mul | Shl, Some(constant)) => by_lane(&|_, _| constant),
-            (UShr | And, Some(constant)) => {
+            (UShr | And, Some(constant)) if prim == UShr || constant.wrapping_add(1).is_power_of_two() => {
                 let low = if prim == And { constant } else { !(!0 << (constant & 31)) };
                 self.without_carry(&a, low, &mut presumption.tests)?;
                 by_lane(&|_, _| constant)
+            }
+            (And | Or | Xor, _) if a.is_flat() || b.is_flat() => {
+                let (stepping, flat) = if b.is_flat() { (a, b) } else { (b, a) };
+                self.leaves_low_bits(prim, &stepping, &flat, &mut presumption.tests)?;
+                stepping.offsets
             }
             (UDiv | SDiv, _) if b.is_flat() => {
                 self.within_one_quotient(&a, &b, &scalars, constant, &mut presumption.tests)?;
@@ -130,6 +138,18 @@ impl Vectorizer<'_> {
             let (bits, room) =
                 (self.b.scalar_by(ScalarOp::And, W32, scalar, (low | SIGN).into()), self.b.word(low + 1 - reach));
             tests.push(Test(Condition::ULt, W32, bits, room));
+        }
+        Some(())
+    }
+
+    /// Tests that a bitwise operation with `flat` keeps the bits in which the lanes of `stepping` differ.
+    fn leaves_low_bits(&mut self, prim: Prim, stepping: &Linear, flat: &Linear, tests: &mut Vec<Test>) -> Option<()> {
+        let reach = stepping.offsets.iter().flatten().copied().max().filter(|&reach| reach < MAX_LOW_BITS_REACH)?;
+        let low = (reach + 1).next_power_of_two() - 1;
+        self.without_carry(stepping, low, tests)?;
+        for &scalar in &flat.scalars {
+            let bits = self.b.scalar_by(ScalarOp::And, W32, scalar, low.into());
+            tests.push(Test(Condition::Eq, W32, bits, self.b.word(if prim == Prim::And { low } else { 0 })));
         }
         Some(())
     }
