@@ -138,8 +138,13 @@ impl<'m> Types<'m> {
             Op::TypeMatrix => {
                 let prefix = self.module.def(ty.id(0)).map(|column| self.scalar_names(column.id(0)).1);
                 let [columns, rows] = self.shape(ty);
-                let rows = if rows == columns { String::new() } else { format!("x{rows}") };
-                format!("{}mat{columns}{rows}", prefix.unwrap_or_default())
+                // glslang makes matrices of one column from HLSL.
+                let shape = match columns {
+                    1 => format!("vec{rows}"),
+                    _ if columns == rows => format!("mat{columns}"),
+                    _ => format!("mat{columns}x{rows}"),
+                };
+                prefix.unwrap_or_default() + &shape
             }
             Op::TypeImage => self.image_name(ty, false),
             Op::TypeSampledImage => self.module.def(ty.id(0)).map(|it| self.image_name(it, true)).unwrap_or_default(),
