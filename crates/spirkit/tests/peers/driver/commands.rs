@@ -104,9 +104,8 @@ fn descriptors_are_written_by_templates_and_copied() {
         let view = create!(gpu, PFN_vkCreateBufferView, BufferViewCreateInfo { buffer, format, offset: 16, range: 16 });
         let given = Given([found.whole(), part(32, 4), part(64, vk::WHOLE_SIZE), part(16, 16)], [8, 9], view);
 
-        // The first entry spills from one binding into the next.
         let entries =
-            [(0, 3, 0), (2, 1, 72), (3, 8, 96), (4, 1, 104)].map(|(dst_binding, descriptor_count, offset)| {
+            [(0, 1, 0), (1, 2, 24), (2, 1, 72), (3, 8, 96), (4, 1, 104)].map(|(dst_binding, descriptor_count, offset)| {
                 let descriptor_type = BINDINGS[dst_binding as usize].0;
                 info!(DescriptorUpdateTemplateEntry {
                     dst_binding,
@@ -120,14 +119,15 @@ fn descriptors_are_written_by_templates_and_copied() {
             gpu,
             PFN_vkCreateDescriptorUpdateTemplate,
             DescriptorUpdateTemplateCreateInfo {
-                descriptor_update_entry_count: 4,
+                descriptor_update_entry_count: 5,
                 descriptor_update_entries: entries.as_ptr(),
                 descriptor_set_layout: set_layout,
             }
         );
         let [src_set, dst_set] = [(); 2].map(|()| allocate_set(gpu, set_layout, &BINDINGS));
         call!(PFN_vkUpdateDescriptorSetWithTemplate(gpu.device, src_set, template, next(&given)));
-        let copies = entries.map(|vk::DescriptorUpdateTemplateEntry { dst_binding, descriptor_count, .. }| {
+        // The first copy spills from one binding into the next.
+        let copies = [(0, 3), (2, 1), (3, 8), (4, 1)].map(|(dst_binding, descriptor_count)| {
             info!(CopyDescriptorSet { src_set, src_binding: dst_binding, dst_set, dst_binding, descriptor_count })
         });
         call!(PFN_vkUpdateDescriptorSets(gpu.device, 0, null(), 4, copies.as_ptr()));
