@@ -1,12 +1,12 @@
 //! Compute pipelines, their layouts and their caches.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 use spirkit_ir::{LiftOptions, Shader, Specialization};
 use spirkit_runtime::KernelOptions;
-use spirkit_spirv::{Diagnostic, ExecutionModel};
+use spirkit_spirv::{Diagnostic, ExecutionModel, Op};
 use vulkanalia_sys as vk;
 
 use crate::descriptor_set::SetLayout;
@@ -86,18 +86,18 @@ impl Pipeline {
         Ok(shader)
     }
 
-    /// The module's debug name or else the entry point's, then a hash that is the same in every run.
+    /// The module's debug name or else its function's, then a hash that is the same in every run.
     fn fallback_name(&self) -> Arc<str> {
         let name = self.fallback_name.get_or_init(|| {
-            let hash = stable_hash((self.code.module.words(), &self.constants));
-            format!("{}-{hash:08x}", self.code.label().as_deref().unwrap_or(&self.entry)).into()
+            let module = &self.code.module;
+            // Some compilers call every entry point `main`, and keep the source's name for its function.
+            let entry = module.globals().find(|inst| inst.op() == Op::EntryPoint && inst.string(2) == self.entry);
+            let function = entry.filter(|_| self.entry == "main").and_then(|entry| module.name(entry.id(1)));
+            let hash = FxBuildHasher.hash_one((module.words(), &self.constants)) as u32;
+            format!("{}-{hash:08x}", self.code.label().as_deref().or(function.as_deref()).unwrap_or(&self.entry)).into()
         });
         name.clone()
     }
-}
-
-fn stable_hash(value: impl Hash) -> u32 {
-    FxBuildHasher.hash_one(value) as u32
 }
 
 impl Object<Pipeline> {

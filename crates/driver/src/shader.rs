@@ -37,7 +37,7 @@ const CAPABILITIES: &[Capability] = capabilities! {
     AtomicFloat16MinMaxEXT AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT
     GroupNonUniform GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformShuffle
     GroupNonUniformShuffleRelative GroupNonUniformClustered GroupNonUniformQuad GroupNonUniformRotateKHR
-    CooperativeMatrixKHR ExpectAssumeKHR ReplicatedCompositesEXT
+    SubgroupBallotKHR SubgroupVoteKHR CooperativeMatrixKHR ExpectAssumeKHR ReplicatedCompositesEXT
     ImageQuery ImageBuffer SampledBuffer Image1D Sampled1D ImageCubeArray SampledCubeArray ImageGatherExtended
     StorageImageMultisample ImageMSArray StorageImageExtendedFormats Int64ImageEXT
     StorageImageReadWithoutFormat StorageImageWriteWithoutFormat

@@ -1,10 +1,10 @@
 //! Stopping a dispatch from outside.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A flag that shaders poll in their loops. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -26,54 +26,26 @@ impl Cancel {
     }
 }
 
-/// Raises a flag when its clock has run for too long. Dropping it stops the clock.
+/// Raises a flag when time is up, unless it is dropped first.
 #[derive(Debug)]
-pub struct Deadline {
-    started: Arc<Mutex<Option<Instant>>>,
-    watcher: Option<(Sender<()>, JoinHandle<()>)>,
-}
+pub struct Deadline(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Deadline {
-    /// Starts the clock. It fails if no thread can be spawned.
+    /// It fails if no thread can be spawned.
     pub fn start(cancel: &Cancel, limit: Duration) -> std::io::Result<Self> {
-        let started = Arc::new(Mutex::new(Some(Instant::now())));
-        let (stop, stopped) = mpsc::channel();
-        let (clock, cancel) = (started.clone(), cancel.clone());
+        let ((stop, stopped), cancel) = (mpsc::channel(), cancel.clone());
         let watch = move || {
-            loop {
-                let elapsed = clock.lock().unwrap_or_else(PoisonError::into_inner).map(|at: Instant| at.elapsed());
-                if elapsed.is_some_and(|elapsed| elapsed >= limit) {
-                    return cancel.raise();
-                }
-                // A restart only ever moves the deadline later, so it need not wake this thread.
-                let left = (limit - elapsed.unwrap_or_default()).max(Duration::from_millis(1));
-                if stopped.recv_timeout(left) != Err(RecvTimeoutError::Timeout) {
-                    return;
-                }
+            if stopped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                cancel.raise();
             }
         };
-        let thread = std::thread::Builder::new().name("spirkit-timeout".into()).spawn(watch)?;
-        Ok(Self { started, watcher: Some((stop, thread)) })
-    }
-
-    /// Starts the clock again from zero.
-    pub fn restart(&self) {
-        self.set(Some(Instant::now()));
-    }
-
-    /// Holds the clock until the next restart.
-    pub fn pause(&self) {
-        self.set(None);
-    }
-
-    fn set(&self, started: Option<Instant>) {
-        *self.started.lock().unwrap_or_else(PoisonError::into_inner) = started;
+        Ok(Self(Some((stop, std::thread::Builder::new().name("spirkit-timeout".into()).spawn(watch)?))))
     }
 }
 
 impl Drop for Deadline {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.watcher.take() {
+        if let Some((stop, thread)) = self.0.take() {
             drop(stop);
             let _ = thread.join();
         }

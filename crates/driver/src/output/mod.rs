@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use spirkit_report::locate::{Form, Locator, Origin};
 use spirkit_report::report::Report;
@@ -24,28 +24,30 @@ pub use summary::Summary;
 struct Output {
     journal: Option<File>,
     color: bool,
-    /// With the process that owns it, as a forked child inherits exit handlers.
-    summary: Option<(Summary, u32)>,
+    summary: Option<Summary>,
     refusals: Option<HashSet<String>>,
 }
 
 static OUTPUT: Mutex<Output> = Mutex::new(Output { journal: None, color: false, summary: None, refusals: None });
+
+/// The process that the summary is of. A forked child inherits exit handlers, and maybe a lock that is held.
+static OWNER: OnceLock<u32> = OnceLock::new();
 
 pub fn open(options: &Options) {
     let mut output = lock(&OUTPUT);
     output.journal = options.journal.as_ref().and_then(|path| File::options().append(true).open(path).ok());
     output.color =
         if output.journal.is_some() { options.journal_color } else { spirkit_report::wants_color(&std::io::stderr()) };
-    if output.journal.is_none() && options.has_summary() && output.summary.is_none() {
-        output.summary = Some((Summary::new(options), std::process::id()));
+    if output.journal.is_none() && options.has_summary() && OWNER.set(std::process::id()).is_ok() {
+        output.summary = Some(Summary::new(options));
         os::at_exit(conclude);
     }
 }
 
 extern "C" fn conclude() {
-    // In a forked child the lock may be held by a thread that is not there.
-    let summary = OUTPUT.try_lock().ok().and_then(|mut output| output.summary.take());
-    if let Some((summary, _)) = summary.filter(|&(_, owner)| owner == std::process::id()) {
+    if OWNER.get() == Some(&std::process::id())
+        && let Some(summary) = lock(&OUTPUT).summary.take()
+    {
         print(&summary.to_string());
         if summary.has_failed() {
             os::exit_now(1);
@@ -64,7 +66,7 @@ pub fn emit(event: Event) {
         return;
     }
     print(event.text());
-    if let Some((summary, _)) = &mut output.summary {
+    if let Some(summary) = &mut output.summary {
         summary.add(&event);
     }
 }

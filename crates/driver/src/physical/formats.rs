@@ -98,7 +98,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         max_mip_levels: width.ilog2() + 1,
         max_array_layers,
         sample_counts: if has_samples { SAMPLE_COUNTS } else { vk::SampleCountFlags::_1 },
-        max_resource_size: Memory::MAX_LEN,
+        max_resource_size: Memory::MAX_LEN.next_power_of_two(),
     })
 }
 

@@ -11,7 +11,7 @@ pub const MAX_INVOCATIONS: u32 = 1024;
 pub const MAX_IMAGE_SIZE: u32 = 16384;
 pub const MAX_VOLUME_SIZE: u32 = 4096;
 pub const MAX_LAYERS: u32 = 2048;
-/// That of the widest scalar, so that every atomic is aligned.
+/// That of a `vec4`, so that every atomic is aligned.
 pub const OFFSET_ALIGNMENT: u64 = 16;
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_bits_truncate(1 | 2 | 4 | 8);
 

@@ -59,6 +59,7 @@ struct State {
     polls: Option<(u32, Instant)>,
 }
 
+type Work = fn(&Queue);
 type Guard<'a> = MutexGuard<'a, State>;
 
 impl State {
@@ -73,7 +74,7 @@ impl State {
 
 impl Queue {
     /// The threads that a queue needs. Both end once it is closed and they are unparked.
-    pub const THREADS: [(&str, fn(&Queue)); 2] =
+    pub const THREADS: [(&str, Work); 2] =
         [("spirkit-queue", Queue::serve), ("spirkit-watch", |queue| queue.executor.watchdog.watch())];
     pub const STACK_SIZE: usize = 8 << 20;
 
