@@ -46,6 +46,8 @@ macro_rules! with_atomic {
     };
 }
 
+// The casts are needed at three of the four widths.
+#[allow(clippy::unnecessary_cast)]
 impl<'a> Span<'a> {
     /// What a missing binding or a freed allocation points at.
     pub const EMPTY: Span<'static> = Span { base: NOTHING.as_ptr().cast_mut().cast(), len: 0, memory: PhantomData };

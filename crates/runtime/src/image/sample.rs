@@ -14,6 +14,8 @@ use super::{AddressMode, Border, Compare, Filter, Format, ImageAlu, ImageKey, Im
 
 type Axes<V> = SmallVec<[V; 3]>;
 type Texel<V> = [V; 4];
+/// A cube's face, with the direction in its axes.
+type OnFace<V> = (Face<V>, [V; 3]);
 
 /// One instruction's sampling, with its coordinates brought onto a face and a layer.
 pub(super) struct Sampling<'m, 'a, A: ImageAlu> {
@@ -23,8 +25,7 @@ pub(super) struct Sampling<'m, 'a, A: ImageAlu> {
     format: Format,
     sampler: Sampler,
     coordinates: Axes<A::Value>,
-    /// With the direction in its axes.
-    face: Option<(Face<A::Value>, [A::Value; 3])>,
+    face: Option<OnFace<A::Value>>,
     /// Of a cube, its first.
     layer: Option<A::Value>,
     reference: Option<A::Value>,
