@@ -191,6 +191,7 @@ fn select(s: &Site<'_>) -> Check {
                 )?;
             }
         }
+        Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage if cx.options.before_hlsl_legalization => {}
         Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
             s.require(&[Capability::BindlessTextureNV], "OpSelect between images or samplers")?
         }

@@ -82,8 +82,7 @@ impl Rule {
                 if ty.is_cooperative_matrix() || result.is_cooperative_matrix() {
                     cooperative::matches_result(s, n)?;
                 } else {
-                    let alike = ty.counts_as(result) && (ty.is_vector() == result.is_vector());
-                    s.demand(n, alike, format_args!("have as many components as the result, {result}"))?;
+                    s.demand(n, ty.counts_as(result), format_args!("have as many components as the result, {result}"))?;
                 }
                 s.demand(
                     n,

@@ -99,8 +99,11 @@ impl<'a> Checker<'a> {
             }
             let outcome = match ty.op {
                 Op::TypeStruct => self.structure(ty, start, rules, &mut pending),
-                _ if inst.op() == Op::TypePointer => Ok(()),
-                _ => self.arrays(ty, MatrixLayout::default(), start, rules, &mut pending),
+                // How a matrix is laid out is known only from the member that holds it.
+                _ if ty.innermost().op == Op::TypeMatrix => Ok(()),
+                _ => self
+                    .arrays(ty, MatrixLayout::default(), start, rules, &mut pending)
+                    .map_err(|fault| fault.about("the memory accessed")),
             };
             outcome.unwrap_or_else(&mut fail);
         }

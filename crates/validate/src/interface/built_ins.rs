@@ -1,7 +1,9 @@
 //! Built-in variables in Vulkan.
 
 use rustc_hash::FxHashMap;
-use spirkit_spirv::{BuiltIn as B, Capability, Decoration as D, ExecutionMode, Id, Inst, Op, StorageClass as Class};
+use spirkit_spirv::{
+    BuiltIn as B, Capability, Decoration as D, ExecutionMode, Id, Inst, Op, OperandKind, StorageClass as Class,
+};
 
 use super::built_in_table::{Row, Vuid, per_primitive, row};
 use super::variables;
@@ -55,7 +57,8 @@ pub fn check<'a>(cx: &'a Context<'a>, uses: &Uses, report: &mut Report<'_>) {
     }
     let within = |def: Inst<'_>| {
         let ids = [def.result().unwrap_or_default(), cx.contents(def).innermost().id];
-        ids.into_iter().filter_map(|id| built_ins.get(&id)).flatten().take(256)
+        // A block with more members than there are built-ins repeats some, which is reported among the first.
+        ids.into_iter().filter_map(|id| built_ins.get(&id)).flatten().take(OperandKind::BuiltIn.enumerants().len() + 1)
     };
     for (variable, class) in super::globals(cx).chain(locals.map(|local| (local, Class::Function))) {
         for built_in in within(variable) {

@@ -61,7 +61,11 @@ fn vulkan_classes(decoration: D) -> Option<(&'static [Storage], &'static str)> {
     })
 }
 
-const EXCLUSIVE: [(D, D); 4] = [
+/// No valid group has more decorations. The bound keeps a group's size from multiplying by its targets.
+const GROUP_LIMIT: usize = 64;
+
+const EXCLUSIVE: &[(D, D)] = &[
+    (D::Offset, D::OffsetIdEXT),
     (D::Block, D::BufferBlock),
     (D::RowMajor, D::ColMajor),
     (D::Restrict, D::Aliased),
@@ -86,7 +90,7 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
                 report.taint(target);
             }
         };
-        let of_group = || cx.module.decorations(inst.id(0));
+        let of_group = || cx.module.decorations(inst.id(0)).take(GROUP_LIMIT);
         match inst.op() {
             Op::Decorate | Op::DecorateId | Op::DecorateString => {
                 apply(inst.id(0), None, Decorated { decoration: inst.value(1), inst })
@@ -95,11 +99,11 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
                 apply(inst.id(0), Some(inst.literal(1)), Decorated { decoration: inst.value(2), inst });
             }
             Op::GroupDecorate => {
-                inst.ids_from(1).for_each(|id| of_group().take(64).for_each(|decorated| apply(id, None, decorated)))
+                inst.ids_from(1).for_each(|id| of_group().for_each(|decorated| apply(id, None, decorated)))
             }
             Op::GroupMemberDecorate => {
                 for &[id, member] in inst.args()[1..].as_chunks().0 {
-                    of_group().take(64).for_each(|decorated| apply(Id(id), Some(member), decorated));
+                    of_group().for_each(|decorated| apply(Id(id), Some(member), decorated));
                 }
             }
             _ => {}
@@ -179,7 +183,7 @@ impl Applied<'_> {
         let (cx, decoration) = (self.cx, self.decorated.decoration);
         let may_repeat = matches!(decoration, D::UserSemantic | D::FuncParamAttr)
             || decoration > D::UserTypeGOOGLE
-            || !matches!(self.decorated.inst.op(), Op::Decorate | Op::MemberDecorate);
+            || !matches!(self.decorated.inst.op(), Op::Decorate | Op::MemberDecorate | Op::MemberDecorateIdEXT);
         // Groups may overlap, and repeat what is said directly.
         if self.decorated.inst.id(0) != self.id {
             return self.particular();

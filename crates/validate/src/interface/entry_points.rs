@@ -8,7 +8,7 @@ use crate::model::*;
 use crate::report::{Check, Report};
 use crate::structure::ids::Uses;
 
-/// Classes of which an interface has at most one variable, and whether that is a rule of Vulkan alone.
+/// Classes of which an interface has at most one variable, each with its VUID if the rule is Vulkan's alone.
 const SINGLE: &[(Class, &str)] = &[
     (Class::TaskPayloadWorkgroupEXT, ""),
     (Class::PushConstant, "OpVariable-06673"),
@@ -133,21 +133,20 @@ fn workgroup_blocks(cx: &Context<'_>, entry: &EntryPoint<'_>) -> Check {
 /// What an entry point's stage demands of one of its variables.
 fn in_stage(cx: &Context<'_>, entry: &EntryPoint<'_>, variable: Inst<'_>, class: Class) -> Check {
     let (id, contents, stage) = (variable.result().unwrap_or_default(), cx.contents(variable), entry.stage);
+    let has = |decoration| cx.is_decorated(id, decoration);
+    for (own_stage, own_class) in [(Stages::FRAGMENT, Class::Input), (Stages::MESH_EXT, Class::Output)] {
+        ensure!(
+            stage != own_stage || class == own_class || !has(Decoration::PerPrimitiveEXT),
+            "in a {stage} entry point, only a variable in {own_class} can be PerPrimitiveEXT"
+        );
+    }
     if !matches!(class, Class::Input | Class::Output) {
         return Ok(());
     }
-    let has = |decoration| cx.is_decorated(id, decoration);
     if stage == Stages::MESH_EXT && class == Class::Output && !has(Decoration::BuiltIn) {
         ensure!(contents.op == Op::TypeArray, "the outputs of a mesh shader must be arrays");
     }
-    ensure!(
-        !(stage == Stages::FRAGMENT && class == Class::Output && has(Decoration::PerPrimitiveEXT)),
-        "a fragment output cannot be PerPrimitiveEXT"
-    );
-    ensure!(
-        !(stage == Stages::MESH_EXT && class == Class::Input && has(Decoration::PerPrimitiveEXT)),
-        "a mesh shader's input cannot be PerPrimitiveEXT"
-    );
+
     let is_built_in_struct = contents.is_struct() && contents.holds(Holds::BUILT_IN);
     ensure!(!is_built_in_struct || contents.holds(Holds::BLOCK), "a structure of built-ins must be a Block"; vuid("Location-04919"), see(contents.def(), "the structure"));
     if !cx.vulkan {

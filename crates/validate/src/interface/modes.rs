@@ -79,6 +79,7 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
             Op::MemoryModel => report.add(inst, memory_model(cx)),
             Op::ExecutionMode | Op::ExecutionModeId => {
                 let mode: M = inst.value(1);
+                // These are declared once for each width or type. So are most of Intel's, which follow the interlock modes.
                 let per_width = (M::DenormPreserve..=M::RoundingModeRTZ).contains(&mode)
                     || mode == M::FPFastMathDefault
                     || mode.0 > M::ShadingRateInterlockUnorderedEXT.0 && inst.operand_count() > 2;

@@ -48,7 +48,6 @@ impl Holds {
     pub const BUILT_IN: Self = Self(1 << 16);
     /// A boolean outside any built-in member.
     pub const USER_BOOL: Self = Self(1 << 17);
-    pub const MATRIX: Self = Self(1 << 18);
 
     #[inline]
     pub fn meets(self, other: Self) -> bool {
@@ -155,13 +154,10 @@ impl Types {
             contents,
             ..plain
         };
-        // An element that is declared later is an error, and is left out so that no chain of elements is a cycle.
+        // An element that is declared later is an error, and counts as no type.
         let element = self.facts(inst.id(0));
         let composite = |count, more| {
-            let (contents, inner) = (
-                element.contents | more,
-                if element.is_forward && element.storage.is_none() { Id(0) } else { element.id },
-            );
+            let (contents, inner) = (element.contents | more, element.id);
             Facts { id, op, count, contents, inner, innermost: id, storage: None, is_forward: false, ..*element }
         };
         let length = || match module.def(inst.id(1)).map(Inst::op) {
@@ -190,7 +186,7 @@ impl Types {
             ),
             Op::TypeVector => composite(inst.literal(1), Holds::NOTHING),
             Op::TypeVectorIdEXT => composite(length(), Holds::VECTOR_BY_ID),
-            Op::TypeMatrix => composite(inst.literal(1), Holds::MATRIX),
+            Op::TypeMatrix => composite(inst.literal(1), Holds::NOTHING),
             Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => composite(0, Holds::COOPERATIVE_MATRIX),
             Op::TypeArray | Op::TypeRuntimeArray | Op::TypeNodePayloadArrayAMDX => {
                 let array = if op == Op::TypeRuntimeArray {

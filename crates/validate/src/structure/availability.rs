@@ -62,7 +62,8 @@ fn opcode(cx: &Context<'_>, op: Op) -> Check {
     let needs = &info.availability;
     ensure!(!info.name.starts_with("OpImageSparseSampleProj"), "{op} is reserved, and cannot be used");
     let by_amd_ballot = info.name.ends_with("NonUniformAMD") || (Op::GroupIAdd..=Op::GroupSMax).contains(&op);
-    if !needs.capabilities.is_empty() && !(by_amd_ballot && cx.has_extension("SPV_AMD_shader_ballot")) {
+    let is_exempt = by_amd_ballot && cx.has_extension("SPV_AMD_shader_ballot");
+    if !needs.capabilities.is_empty() && !is_exempt {
         cx.require(needs.capabilities, op)?;
     }
     // A capability answers for the version of what it enables; Shader is older than OpTerminateInvocation.

@@ -3,7 +3,7 @@
 //! The two sets differ mainly in whether numbers are literals or constants, so one table, keyed by the names that the
 //! grammar gives operands, serves both.
 
-use spirkit_spirv::{ExtSet, Op};
+use spirkit_spirv::{Capability, ExtSet, Op};
 
 use crate::instructions::Site;
 use crate::model::*;
@@ -18,13 +18,20 @@ enum Wanted {
     From(&'static [&'static str]),
     /// A variable, a constant or `DebugInfoNone`.
     Global,
+    /// An integer constant, or the debug variable that holds a length.
+    Length,
     Type,
     TypeOrVoid,
 }
 
 const STRING: Wanted = Wanted::From(&["OpString"]);
-const SCOPE: Wanted =
-    Wanted::From(&["DebugCompilationUnit", "DebugFunction", "DebugLexicalBlock", "DebugTypeComposite"]);
+const SCOPE: Wanted = Wanted::From(&[
+    "DebugCompilationUnit",
+    "DebugFunction",
+    "DebugLexicalBlock",
+    "DebugLexicalBlockDiscriminator",
+    "DebugTypeComposite",
+]);
 
 #[rustfmt::skip]
 fn wanted(instruction: &str, operand: &str) -> Wanted {
@@ -33,7 +40,7 @@ fn wanted(instruction: &str, operand: &str) -> Wanted {
         ("DebugTypeVector", "Base Type") => From(&["DebugTypeBasic"]),
         ("DebugTypeMatrix", "Vector Type") => From(&["DebugTypeVector"]),
         ("DebugTypeFunction", "Return Type") => TypeOrVoid,
-        ("DebugTypeEnum", "Underlying Type") | ("DebugTypeArray", "Component Counts") => Anything,
+        ("DebugTypeArray", "Component Counts") => Length,
         ("DebugTypeComposite", "Members") => From(&["DebugTypeMember", "DebugFunction", "DebugFunctionDeclaration", "DebugTypeInheritance"]),
         ("DebugTypeInheritance", "Child" | "Parent") => From(&["DebugTypeComposite"]),
         ("DebugTypeTemplate", "Target") => From(&["DebugTypeComposite", "DebugFunction"]),
@@ -84,6 +91,14 @@ pub fn check(s: &Site<'_>, set: ExtSet) -> Check {
                 is_variable(def.op()) || is_constant(def.op()) || source == "DebugInfoNone",
                 "be a variable, a constant or DebugInfoNone",
             )?,
+            Wanted::Length => {
+                let is_variable = matches!(source, "DebugGlobalVariable" | "DebugLocalVariable" | "DebugInfoNone");
+                s.demand(
+                    n,
+                    is_variable || (is_constant(def.op()) && s.ty(n).is(INT)),
+                    "be an integer constant or a debug variable",
+                )?;
+            }
             Wanted::Type => s.demand(n, is_type, "be a debug type")?,
             Wanted::TypeOrVoid => s.demand(n, is_type || def.op() == Op::TypeVoid, "be a debug type or OpTypeVoid")?,
         }
@@ -93,6 +108,7 @@ pub fn check(s: &Site<'_>, set: ExtSet) -> Check {
 
 fn values(s: &Site<'_>) -> Check {
     match s.name() {
+        "DebugTypeVector" if s.cx.has(Capability::LongVectorEXT) => Ok(()),
         "DebugTypeVector" | "DebugTypeMatrix" => {
             s.demand(1, s.int_value(1).is_none_or(|count| (1..=4).contains(&count)), "be from 1 to 4")
         }

@@ -2,7 +2,7 @@
 
 use spirkit_spirv::{Capability as C, Dim, ImageFormat, Op, StorageClass};
 
-use super::{Image, operands, types};
+use super::{Image, operands};
 use crate::instructions::Site;
 use crate::model::*;
 use crate::report::Check;
@@ -214,7 +214,6 @@ pub fn texel_pointer(s: &Site<'_>) -> Check {
         image.multisampled != 0 || s.int_value(sample) == Some(0),
         "be the constant 0, as the image is not multisampled",
     )?;
-    types::format_matches(s, &image, None)?;
     let is_atomic = matches!(
         format,
         ImageFormat::R64i | ImageFormat::R64ui | ImageFormat::R32f | ImageFormat::R32i | ImageFormat::R32ui

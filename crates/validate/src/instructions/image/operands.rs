@@ -32,7 +32,7 @@ pub fn check(s: &Site<'_>, kind: Kind, image: &Image<'_>, mask_at: usize) -> Che
     let extension = [(Mask::SignExtend, Scalar::Signed), (Mask::ZeroExtend, Scalar::Unsigned)]
         .into_iter()
         .find(|it| mask.contains(it.0));
-    types::format_matches(s, image, extension.map(|it| it.1))
+    types::signedness_matches(s, image, extension.map(|it| it.1))
 }
 
 /// One bit of the mask, whose first parameter is operand `n`.

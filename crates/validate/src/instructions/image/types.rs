@@ -46,6 +46,10 @@ pub fn image(s: &Site<'_>) -> Check {
             "a {dim} image must have a numeric type, Depth 0 and Arrayed 0"
         );
     }
+    if let Some((scalar, width)) = converted(s, &image) {
+        ensure!((scalar == Scalar::Float) == texel.is(FLOAT) && width == texel.width, "the format {} does not convert to {texel}", image.format;
+            vuid("Image-04965"));
+    }
     if cx.is_opencl() {
         ensure!(
             image.multisampled == 0 && image.sampled == 0 && s.count() > 7,
@@ -64,25 +68,25 @@ pub fn image(s: &Site<'_>) -> Check {
     Ok(())
 }
 
-/// Demands that the sampled type is what the format converts to, given how an access extends integers.
-pub fn format_matches(s: &Site<'_>, image: &Image<'_>, extension: Option<Scalar>) -> Check {
-    let Some(name) =
-        image.format.info().map(|info| info.name).filter(|_| s.cx.vulkan && image.format != ImageFormat::Unknown)
-    else {
-        return Ok(());
-    };
+/// The scalars that the image's format converts to, if it has a format and the environment is Vulkan.
+fn converted(s: &Site<'_>, image: &Image<'_>) -> Option<(Scalar, u32)> {
+    let name = image.format.info().filter(|_| s.cx.vulkan && image.format != ImageFormat::Unknown)?.name;
     let scalar = match name {
         _ if name.ends_with("ui") => Scalar::Unsigned,
         _ if name.ends_with('i') => Scalar::Signed,
         _ => Scalar::Float,
     };
-    let (texel, width) = (image.sampled_type, if name.starts_with("R64") { 64 } else { 32 });
-    let actual = extension.filter(|_| texel.scalar != Scalar::Float).unwrap_or(texel.scalar);
+    Some((scalar, if name.starts_with("R64") { 64 } else { 32 }))
+}
+
+/// Demands that an access reads integers as the format does. `extension` overrides the sampled type's signedness.
+pub fn signedness_matches(s: &Site<'_>, image: &Image<'_>, extension: Option<Scalar>) -> Check {
+    let matches = |(scalar, _)| scalar == Scalar::Float || scalar == extension.unwrap_or(image.sampled_type.scalar);
     image
         .must(
             s,
-            actual == scalar && texel.width == width,
-            format_args!("have a sampled type that matches the format {name}, but has {texel}"),
+            converted(s, image).is_none_or(matches),
+            format_args!("have the signedness of its format, {}", image.format),
         )
         .map_err(|fault| fault.vuid("Image-04965"))
 }

@@ -1,7 +1,7 @@
 //! Loads, stores, copies and their memory operands.
 
 use spirkit_spirv::{
-    Capability, Decoration, MemoryAccess as Access, Op, OperandKind, StorageClass as Class, Version, layout,
+    BuiltIn, Capability, Decoration, MemoryAccess as Access, Op, OperandKind, StorageClass as Class, Version, layout,
 };
 
 use crate::instructions::{Site, composites};
@@ -29,8 +29,26 @@ pub fn load(s: &Site<'_>) -> Check {
         let outcome = s.reach.only_in(s.cx, Stages::ALL.without(Stages::MESH_EXT), "a load from Output");
         outcome.map_err(|fault| fault.vuid("MeshEXT-07107").help("keep a copy of the value in another variable"))?;
     }
+    if s.cx.vulkan && pointer.op == Op::TypeUntypedPointerKHR {
+        descriptor(s)?;
+    }
     whole_object(s, result)?;
     access_operands(s)
+}
+
+/// Samplers have one descriptor heap, and all other descriptors another.
+fn descriptor(s: &Site<'_>) -> Check {
+    let (heap, vuid) = match s.result.op {
+        Op::TypeSampler => (BuiltIn::SamplerHeapEXT, "Result-11336"),
+        Op::TypeImage => (BuiltIn::ResourceHeapEXT, "Result-11337"),
+        Op::TypeAccelerationStructureKHR => (BuiltIn::ResourceHeapEXT, "Result-11339"),
+        _ => return Ok(()),
+    };
+    let root = s.cx.root_of(s.id(0));
+    let source = root.and_then(|root| s.cx.decoration_value(root.result()?, Decoration::BuiltIn));
+    ensure!(source.is_none_or(|source| source == heap.0), "{} must be loaded from a binding or from {heap}", s.result;
+        vuid(vuid), see(root, "it comes from here"));
+    Ok(())
 }
 
 /// Types that can only be stored move as scalars, vectors or matrices.

@@ -32,17 +32,16 @@ pub fn operands(s: &Site<'_>) -> Check {
     if checks_pointers && s.result.is_logical_pointer() {
         makes_pointer(s)?;
     }
-    if s.op == Op::Function || s.op == Op::FunctionCall && s.count() == 1 {
-        return Ok(());
-    }
     for (n, id) in s.inst.operands().enumerate().filter_map(|(n, operand)| Some((n, operand.id()?))) {
         let ty = s.cx.type_of(id);
         if ty.is_logical_pointer() {
-            if checks_pointers && s.op_of(n) != Op::Function {
+            if checks_pointers {
                 takes_pointer(s, n)?;
             }
         } else if ty.holds(s.cx.storage_only) {
-            if !matches!(s.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert) {
+            if !matches!(s.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert)
+                && !is_non_semantic(s.inst)
+            {
                 s.computes_with(ty)?;
             }
         } else if ty.op == Op::TypeSampledImage && s.op_of(n) == Op::SampledImage {
