@@ -52,11 +52,13 @@ fn linkage(cx: &Context<'_>, function: &Function, header: Inst<'_>) -> Check {
 
 fn block_order(graph: &Graph<'_>, dominators: &Dominators) -> Check {
     if let Some(&from) = graph.predecessors.of(0).first() {
-        fail!("nothing may branch to a function's first block"; at(graph.terminator(from)), see(graph.label(0), "the first block"));
+        fail!("nothing may branch to a function's first block";
+            at(graph.terminator(from)), see(graph.label(0), "the first block"));
     }
     for block in graph.blocks() {
         if let Some(parent) = dominators.parent(block).filter(|&parent| parent > block) {
-            fail!("a block must come after the blocks that dominate it"; at(graph.label(block)), see(graph.label(parent), "this one dominates it"));
+            fail!("a block must come after the blocks that dominate it";
+                at(graph.label(block)), see(graph.label(parent), "this one dominates it"));
         }
     }
     Ok(())
@@ -81,9 +83,14 @@ fn definitions(cx: &Context<'_>, graph: &Graph<'_>, dominators: &Dominators, rep
                     && !cx.has(Capability::BindlessTextureNV)
                     && !crate::model::is_non_semantic(inst)
                 {
-                    report.blame(inst, Err(fault!("the result of OpSampledImage can only be used in its own block"; see(def, "made here"))));
+                    report.blame(
+                        inst,
+                        Err(fault!("the result of OpSampledImage can only be used in its own block";
+                        see(def, "made here"))),
+                    );
                 } else if dominators.reaches(block) && !dominators.dominates(home, block) {
-                    let fault = fault!("{} uses a value that is not defined on every path to it", name(inst); see(def, "defined here"),
+                    let fault = fault!("{} uses a value that is not defined on every path to it", name(inst);
+                        see(def, "defined here"),
                         help("define it in a block that dominates this one, or join the paths with OpPhi"));
                     report.blame(inst, Err(fault));
                 }
@@ -112,13 +119,16 @@ fn phi(
         let Some(parent) = label.filter(|it| it.op() == Op::Label).and_then(|it| graph.block_of(it)) else {
             fail!("a parent of OpPhi is not a block of this function"; see(label, "defined here"));
         };
-        ensure!(predecessors.binary_search(&parent).is_ok(), "a parent of OpPhi does not branch to its block"; see(label, "this parent"));
+        ensure!(predecessors.binary_search(&parent).is_ok(), "a parent of OpPhi does not branch to its block";
+            see(label, "this parent"));
         let phi = inst.index().0;
-        ensure!(std::mem::replace(&mut seen_from[parent as usize], phi) != phi, "OpPhi names a parent twice"; see(label, "this parent"));
+        ensure!(std::mem::replace(&mut seen_from[parent as usize], phi) != phi, "OpPhi names a parent twice";
+            see(label, "this parent"));
         let def = cx.module.def(Id(value));
         if let Some(home) = def.and_then(|def| graph.block_of(def)) {
             ensure!(!dominators.reaches(block) || !dominators.reaches(parent) || dominators.dominates(home, parent),
-                "a value of OpPhi is not defined on every path to its parent"; see(def, "defined here"), see(label, "the parent"));
+                "a value of OpPhi is not defined on every path to its parent";
+                see(def, "defined here"), see(label, "the parent"));
         }
     }
     Ok(())
@@ -139,7 +149,7 @@ fn maximal_reconvergence(graph: &Graph<'_>) -> Check {
     if let Some(block) =
         graph.blocks().find(|&block| graph.predecessors.of(block).len() > 1 && !may_join[block as usize])
     {
-        fail!("with MaximallyReconvergesKHR, only a loop header, merge block, continue target or case may have several predecessors"; at(graph.label(block)));
+        fail!("with MaximallyReconvergesKHR, paths may meet only at a header, merge block, continue target or case"; at(graph.label(block)));
     }
     Ok(())
 }

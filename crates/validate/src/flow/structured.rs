@@ -97,13 +97,15 @@ impl Structure<'_> {
         let Some(Merge { merge, continuing }) = graph.merge(header) else { return Ok(()) };
         let inst = graph.merge_inst(header);
         if let Some(other) = self.roles[merge as usize].merge_of.replace(header) {
-            fail!("two constructs cannot share a merge block"; at(inst), see(graph.merge_inst(other), "the other construct"));
+            fail!("two constructs cannot share a merge block";
+                at(inst), see(graph.merge_inst(other), "the other construct"));
         }
         if !self.dominators.reaches(header) {
             return Ok(());
         }
         let dominated = |block: Block, role: &str| {
-            ensure!(self.dominators.parent(block) == Some(header), "this construct's {role} can be reached without passing through its header";
+            ensure!(self.dominators.parent(block) == Some(header),
+                "this construct's {role} can be reached without passing through its header";
                 at(inst), see(graph.label(block), format_args!("the {role}")));
             Ok(())
         };
@@ -156,7 +158,8 @@ impl Structure<'_> {
             Some(_) if self.graph.terminator(block).op() == Op::Switch => self.nest(outside, Kind::Switch, block),
             Some(_) => self.nest(outside, Kind::Selection, block),
         };
-        ensure!(self.constructs[outside].depth <= depth_limit, "control flow is nested more than {depth_limit} deep"; at(self.graph.label(block)));
+        ensure!(self.constructs[outside].depth <= depth_limit, "control flow is nested more than {depth_limit} deep";
+            at(self.graph.label(block)));
         Ok(())
     }
 
@@ -164,7 +167,8 @@ impl Structure<'_> {
         let graph = self.graph;
         let (targets, op) = (graph.successors.of(block), graph.terminator(block).op());
         if let Some(header) = self.constructs[self.inside[block as usize]].in_continue {
-            ensure!(!targets.is_empty(), "every path through a continue construct must reach the back edge"; see(graph.merge_inst(header), "the loop"));
+            ensure!(!targets.is_empty(), "every path through a continue construct must reach the back edge";
+                see(graph.merge_inst(header), "the loop"));
         }
         if graph.merge_inst(block).op() != Op::SelectionMerge {
             let is_exit = |&target: &Block| {
@@ -174,7 +178,8 @@ impl Structure<'_> {
                     || roles.case_of.is_some()
                     || self.dominators.dominates(target, block)
             };
-            ensure!(op != Op::Switch && (targets.len() < 2 || targets.iter().any(is_exit)), "this {op} begins a selection, but has no OpSelectionMerge";
+            ensure!(op != Op::Switch && (targets.len() < 2 || targets.iter().any(is_exit)),
+                "this {op} begins a selection, but has no OpSelectionMerge";
                 help("put `OpSelectionMerge %merge None` before it, naming the block where its paths meet"));
         }
         targets.iter().try_for_each(|&target| {
@@ -193,14 +198,16 @@ impl Structure<'_> {
         };
         let (construct, declared) = (self.constructs[self.inside[from as usize]], graph.merge_inst(header));
         if let Some(other) = self.back_edges.insert(header, from) {
-            fail!("a loop can have only one back edge"; see(graph.terminator(other), "the other"), see(declared, "the loop"));
+            fail!("a loop can have only one back edge";
+                see(graph.terminator(other), "the other"), see(declared, "the loop"));
         }
         let ends_continue = if continuing == header {
             from == header
         } else {
             construct.kind == Kind::Continue && construct.header == header
         };
-        ensure!(ends_continue, "a loop's back edge must be at the end of its continue construct"; see(declared, "the loop"));
+        ensure!(ends_continue, "a loop's back edge must be at the end of its continue construct";
+            see(declared, "the loop"));
         ensure!(graph.successors.of(from).iter().all(|&target| target == header || target == merge),
             "a block with a back edge can only branch to its loop's header and merge block"; see(declared, "the loop"));
         Ok(())
@@ -224,7 +231,8 @@ impl Structure<'_> {
                 }
                 Kind::Switch => roles.merge_of == own || roles.case_of == own,
                 Kind::Case(case) if roles.case_of == own => {
-                    ensure!(self.fall_throughs.insert(case, to).is_none_or(|other| other == to), "a case can fall through to only one other case";
+                    ensure!(self.fall_throughs.insert(case, to).is_none_or(|other| other == to),
+                        "a case can fall through to only one other case";
                         see(graph.label(case), "the case"));
                     true
                 }
@@ -233,7 +241,8 @@ impl Structure<'_> {
         let (title, exits) = match construct.kind {
             _ if is_allowed => return Ok(()),
             Kind::Function => {
-                fail!("this branch enters a construct other than through its header"; see(graph.label(to), "the target"))
+                fail!("this branch enters a construct other than through its header";
+                    see(graph.label(to), "the target"))
             }
             Kind::Selection => ("selection", "its merge block, or a break or continue of the innermost loop or switch"),
             Kind::Switch | Kind::Case(_) => {
@@ -243,7 +252,8 @@ impl Structure<'_> {
             Kind::Continue => ("continue construct", "the block with the back edge"),
         };
         fail!("this branch is not a structured way out of its {title}"; see(graph.label(to), "the target"),
-            see(graph.merge_inst(construct.header), "the construct"), help(format_args!("a {title} is left through {exits}")))
+            see(graph.merge_inst(construct.header), "the construct"),
+            help(format_args!("a {title} is left through {exits}")))
     }
 
     fn header(&self, block: Block) -> Check {
@@ -280,7 +290,8 @@ impl Structure<'_> {
             let next = falls_to(case)
                 .and_then(|next| if Some(next) == unlisted_default { falls_to(&next) } else { Some(next) });
             if let Some(next) = next {
-                ensure!(cases.get(position + 1) == Some(&next), "a case that falls through must be listed just before the case that it falls to";
+                ensure!(cases.get(position + 1) == Some(&next),
+                    "a case that falls through must be listed just before the case that it falls to";
                     see(graph.label(*case), "this case"), see(graph.label(next), "falls to this one"));
             }
         }

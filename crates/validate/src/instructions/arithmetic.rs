@@ -116,7 +116,8 @@ fn product(s: &Site<'_>) -> Check {
         _ => {}
     }
     let same = |x: u32, y: u32| x == y || x == 0 || y == 0;
-    ensure!(same(a.1, b.0), "{} cannot multiply {left} by {right}", s.op; see(s.def(0), "the left operand"), see(s.def(1), "the right operand"));
+    ensure!(same(a.1, b.0), "{} cannot multiply {left} by {right}", s.op;
+        see(s.def(0), "the left operand"), see(s.def(1), "the right operand"));
     s.expect_result(same(c.0, a.0) && same(c.1, b.1), format_args!("the size of {left} times {right}"))
 }
 
@@ -157,7 +158,8 @@ fn integer_dot(s: &Site<'_>) -> Check {
     }
     if !a.is_vector() {
         s.is(0, I32)?;
-        ensure!(has_format, "{} of scalars must say how they are packed", s.op; help("add the operand `PackedVectorFormat4x8Bit`"));
+        ensure!(has_format, "{} of scalars must say how they are packed", s.op;
+            help("add the operand `PackedVectorFormat4x8Bit`"));
         return s.require(&[Capability::DotProductInput4x8BitPacked], "a dot product of packed integers");
     }
     if unsigned {

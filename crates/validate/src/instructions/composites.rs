@@ -102,7 +102,8 @@ pub fn constituents(s: &Site<'_>) -> Check {
     let result = s.result;
     s.expect_result(is_composite(result), "a composite")?;
     let wanted = if result.is_cooperative_matrix() { 1 } else { result.count as usize };
-    ensure!(s.count() == wanted || (wanted == 0 && !result.is_struct()), "{} has {} constituents, but {result} takes {wanted}", s.op, s.count();
+    ensure!(s.count() == wanted || (wanted == 0 && !result.is_struct()),
+        "{} has {} constituents, but {result} takes {wanted}", s.op, s.count();
         see(result.def(), "the result type"));
     (0..s.count()).try_for_each(|n| match result.is_struct() {
         true => s.has_type(n, result.member(n as u32), "of that member's type"),
@@ -126,9 +127,11 @@ fn indexed<'a>(s: &Site<'a>, n: usize) -> Check<Ty<'a>> {
     ensure!((1..=MAX_INDICES).contains(&(s.count() - n - 1)), "{} takes from 1 to {MAX_INDICES} indices", s.op);
     let mut ty = s.ty(n);
     for index in indices {
-        ensure!(is_composite(ty) || ty.is_array() || ty.op == Op::TypeNodePayloadArrayAMDX, "{} indexes into {ty}, which is not a composite", s.op;
+        ensure!(is_composite(ty) || ty.is_array() || ty.op == Op::TypeNodePayloadArrayAMDX,
+            "{} indexes into {ty}, which is not a composite", s.op;
             see(s.def(n), format_args!("this is {}", s.ty(n))));
-        ensure!(index < ty.count || (ty.count == 0 && !ty.is_struct()), "index {index} is out of bounds for {ty}"; see(ty.def(), "the type"));
+        ensure!(index < ty.count || (ty.count == 0 && !ty.is_struct()), "index {index} is out of bounds for {ty}";
+            see(ty.def(), "the type"));
         ty = if ty.is_struct() { ty.member(index) } else { ty.element() };
     }
     Ok(ty)

@@ -66,7 +66,8 @@ fn address(s: &Site<'_>, pointer: Ty<'_>, integer: Ty<'_>) -> Check {
         AddressingModel::Logical => fail!("{} cannot be used with Logical addressing", s.op),
         AddressingModel::PhysicalStorageBuffer64 => {
             ensure!(!pointer.is_logical_pointer(), "{} takes only PhysicalStorageBuffer pointers, not {pointer}", s.op);
-            ensure!(!s.cx.vulkan || integer.width == 64, "the integer of {} must be 64 bits wide, but is {integer}", s.op; vuid("PhysicalStorageBuffer64-04710"));
+            ensure!(!s.cx.vulkan || integer.width == 64, "the integer of {} must be 64 bits wide, but is {integer}",
+                s.op; vuid("PhysicalStorageBuffer64-04710"));
             Ok(())
         }
         _ => Ok(()),

@@ -47,8 +47,10 @@ fn signature(op: Op) -> Option<Signature> {
         Op::BitCastArrayQCOM => signature!(Type(Op::TypeArray); Type(Op::TypeArray)),
 
         Op::CooperativeVectorLoadNV => signature!(VECTOR; Any, OFFSET),
-        Op::CooperativeVectorStoreNV | Op::CooperativeVectorReduceSumAccumulateNV => signature!(Any; Any, OFFSET, VECTOR),
-        Op::CooperativeVectorOuterProductAccumulateNV => signature!(Any; Any, OFFSET, VECTOR, VECTOR, FIXED, FIXED, Is(I32)),
+        Op::CooperativeVectorStoreNV | Op::CooperativeVectorReduceSumAccumulateNV =>
+            signature!(Any; Any, OFFSET, VECTOR),
+        Op::CooperativeVectorOuterProductAccumulateNV =>
+            signature!(Any; Any, OFFSET, VECTOR, VECTOR, FIXED, FIXED, Is(I32)),
         Op::CooperativeVectorMatrixMulNV =>
             signature!(VECTOR; VECTOR, FIXED, Any, OFFSET, FIXED, FIXED, FIXED, FIXED, Constant(BOOL), Is(I32)),
         Op::CooperativeVectorMatrixMulAddNV => signature!(VECTOR;

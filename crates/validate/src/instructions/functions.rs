@@ -51,18 +51,21 @@ fn function(s: &Site<'_>) -> Check {
     for parameter in parameters {
         count += 1;
         if let Some(expected) = declared.next().map(|id| cx.ty(id)) {
-            ensure!(cx.result_of(parameter) == expected, "parameter {count} is {}, but the function's type says {expected}", cx.result_of(parameter);
+            ensure!(cx.result_of(parameter) == expected,
+                "parameter {count} is {}, but the function's type says {expected}", cx.result_of(parameter);
                 at(parameter), see(ty, "the function's type"));
         }
     }
-    ensure!(count + 1 == ty.operand_count(), "the function has {count} parameters, but its type has {}", ty.operand_count() - 1; see(ty, "the function's type"));
+    ensure!(count + 1 == ty.operand_count(), "the function has {count} parameters, but its type has {}",
+        ty.operand_count() - 1; see(ty, "the function's type"));
     Ok(())
 }
 
 fn call(s: &Site<'_>) -> Check {
     let (cx, ty) = (s.cx, s.function_type(0)?);
     s.result_has_type(s.ty(0), "the function's return type")?;
-    ensure!(s.count() == ty.operand_count(), "the call has {} arguments, but the function takes {}", s.count() - 1, ty.operand_count() - 1;
+    ensure!(s.count() == ty.operand_count(), "the call has {} arguments, but the function takes {}", s.count() - 1,
+        ty.operand_count() - 1;
         see(s.def(0), "the function"));
     for (n, parameter) in (1..s.count()).map(|n| (n, cx.ty(ty.id(n)))) {
         let (given, wanted) = (s.ty(n).pointee(), parameter.pointee());
@@ -107,7 +110,8 @@ fn exit(s: &Site<'_>) -> Check {
     };
     let returned = s.cx.result_of(function);
     if s.op == Op::Return {
-        ensure!(returned.op == Op::TypeVoid, "OpReturn gives no value, but the function returns {returned}"; see(function, "the function"), help("use OpReturnValue"));
+        ensure!(returned.op == Op::TypeVoid, "OpReturn gives no value, but the function returns {returned}";
+            see(function, "the function"), help("use OpReturnValue"));
         return Ok(());
     }
     s.demand(0, s.ty(0).op != Op::TypeVoid, "not be void")?;
@@ -135,7 +139,8 @@ fn label(s: &Site<'_>, n: usize) -> Check {
 fn conditional(s: &Site<'_>) -> Check {
     (1..3).try_for_each(|n| label(s, n))?;
     ensure!(matches!(s.count(), 3 | 5), "OpBranchConditional takes two branch weights or none");
-    ensure!(s.cx.version < spirkit_spirv::Version::V1_6 || s.id(1) != s.id(2), "from SPIR-V 1.6, the two targets of OpBranchConditional must differ"; help("use OpBranch"));
+    ensure!(s.cx.version < spirkit_spirv::Version::V1_6 || s.id(1) != s.id(2),
+        "from SPIR-V 1.6, the two targets of OpBranchConditional must differ"; help("use OpBranch"));
     Ok(())
 }
 

@@ -26,7 +26,8 @@ fn signature(op: Op) -> Option<Signature> {
         Op::EmitVertex | Op::EndPrimitive | Op::EmitStreamVertex | Op::EndStreamPrimitive =>
             signature!(Any; Constant(INT); in Stages::GEOMETRY),
         Op::EmitMeshTasksEXT =>
-            signature!(Any; Is(U32), Is(U32), Is(U32), Variable(&[StorageClass::TaskPayloadWorkgroupEXT]); in Stages::TASK_EXT),
+            signature!(Any; Is(U32), Is(U32), Is(U32), Variable(&[StorageClass::TaskPayloadWorkgroupEXT]);
+                in Stages::TASK_EXT),
         Op::SetMeshOutputsEXT => signature!(Any; Is(U32), Is(U32); in Stages::MESH_EXT),
         _ => return None,
     })
@@ -72,8 +73,10 @@ impl Site<'_> {
         const GROUPED: Stages = Stages::COMPUTE.or(Stages::TASK_EXT).or(Stages::MESH_EXT);
         self.only_in(GROUPED.or(Stages::FRAGMENT))?;
         let ungrouped = self.reach.without_derivative_groups.and(GROUPED);
-        ensure!(ungrouped == Stages::NONE, "{} takes derivatives, for which a {ungrouped} entry point must group its invocations", self.op;
-            see(self.cx.entry_point_of(ungrouped), "this entry point"), help("declare the execution mode DerivativeGroupQuadsKHR or DerivativeGroupLinearKHR"));
+        ensure!(ungrouped == Stages::NONE,
+            "{} takes derivatives, for which a {ungrouped} entry point must group its invocations", self.op;
+            see(self.cx.entry_point_of(ungrouped), "this entry point"),
+            help("declare the execution mode DerivativeGroupQuadsKHR or DerivativeGroupLinearKHR"));
         Ok(())
     }
 }

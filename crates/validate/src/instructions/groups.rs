@@ -15,20 +15,24 @@ const BALLOT: Shape = UINT.vector(4);
 fn signature(op: Op) -> Option<Signature> {
     Some(match op {
         Op::GroupNonUniformElect => signature!(Is(BOOL);),
-        Op::GroupNonUniformAll | Op::GroupNonUniformAny | Op::GroupAll | Op::GroupAny => signature!(Is(BOOL); Any, Is(BOOL)),
+        Op::GroupNonUniformAll | Op::GroupNonUniformAny | Op::GroupAll | Op::GroupAny =>
+            signature!(Is(BOOL); Any, Is(BOOL)),
         Op::GroupNonUniformAllEqual => signature!(Is(BOOL); Any, Is(ANY_SCALARS)),
         Op::GroupNonUniformBroadcast | Op::GroupNonUniformBroadcastFirst
         | Op::GroupNonUniformShuffle | Op::GroupNonUniformShuffleXor
         | Op::GroupNonUniformShuffleUp | Op::GroupNonUniformShuffleDown
-        | Op::GroupNonUniformQuadBroadcast | Op::GroupNonUniformQuadSwap => signature!(Is(ANY_SCALARS); Any, Same, Is(UINT)),
+        | Op::GroupNonUniformQuadBroadcast | Op::GroupNonUniformQuadSwap =>
+            signature!(Is(ANY_SCALARS); Any, Same, Is(UINT)),
         Op::GroupNonUniformRotateKHR => signature!(Is(ANY_SCALARS); Any, Same, Is(UINT), Constant(UINT)),
         Op::GroupNonUniformBallot => signature!(Is(BALLOT); Any, Is(BOOL)),
-        Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => signature!(Is(BOOL); Any, Is(BALLOT), Is(UINT)),
+        Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract =>
+            signature!(Is(BOOL); Any, Is(BALLOT), Is(UINT)),
         Op::GroupNonUniformBallotBitCount => signature!(Is(UINT); Any, Any, Is(BALLOT)),
         Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => signature!(Is(UINT); Any, Is(BALLOT)),
         Op::GroupNonUniformIAdd | Op::GroupNonUniformIMul | Op::GroupNonUniformSMin | Op::GroupNonUniformSMax
         | Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformBitwiseXor
-        | Op::GroupIAdd | Op::GroupUMin | Op::GroupSMin | Op::GroupUMax | Op::GroupSMax => signature!(Is(INTS); Any, Any, Same),
+        | Op::GroupIAdd | Op::GroupUMin | Op::GroupSMin | Op::GroupUMax | Op::GroupSMax =>
+            signature!(Is(INTS); Any, Any, Same),
         Op::GroupNonUniformUMin | Op::GroupNonUniformUMax => signature!(Is(UINTS); Any, Any, Same),
         Op::GroupNonUniformFAdd | Op::GroupNonUniformFMul | Op::GroupNonUniformFMin | Op::GroupNonUniformFMax
         | Op::GroupFAdd | Op::GroupFMin | Op::GroupFMax => signature!(Is(FLOATS); Any, Any, Same),
@@ -57,7 +61,8 @@ fn non_uniform(s: &Site<'_>) -> Check {
         }
         Op::GroupNonUniformBallotBitCount => {
             let operation: GroupOperation = s.value(1);
-            ensure!(!s.cx.vulkan || operation <= GroupOperation::ExclusiveScan, "in Vulkan, a ballot's bits cannot be counted with {operation}";
+            ensure!(!s.cx.vulkan || operation <= GroupOperation::ExclusiveScan,
+                "in Vulkan, a ballot's bits cannot be counted with {operation}";
                 vuid("OpGroupNonUniformBallotBitCount-04685"));
             Ok(())
         }

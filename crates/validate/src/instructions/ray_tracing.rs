@@ -25,7 +25,8 @@ const TRACERS: Stages = Stages::TRACERS;
 fn pipeline(op: Op) -> Option<Signature> {
     const CALLABLE_DATA: Rule = Variable(&[Class::CallableDataKHR, Class::IncomingCallableDataKHR]);
     Some(match op {
-        Op::TraceRayKHR => signature!(Any; SCENE, WORD, WORD, WORD, WORD, WORD, POINT, REAL, POINT, REAL, PAYLOAD; in TRACERS),
+        Op::TraceRayKHR =>
+            signature!(Any; SCENE, WORD, WORD, WORD, WORD, WORD, POINT, REAL, POINT, REAL, PAYLOAD; in TRACERS),
         Op::ReportIntersectionKHR => signature!(Is(BOOL); REAL, UNSIGNED; in Stages::INTERSECTION),
         Op::ExecuteCallableKHR => signature!(Any; UNSIGNED, CALLABLE_DATA; in TRACERS.or(Stages::CALLABLE)),
         Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => signature!(Any;; in Stages::ANY_HIT),
@@ -39,7 +40,8 @@ fn query(op: Op) -> Option<Signature> {
         Op::RayQueryInitializeKHR => return Some(signature!(Any; QUERY, SCENE, WORD, WORD, POINT, REAL, POINT, REAL)),
         Op::RayQueryGenerateIntersectionKHR => return Some(signature!(Any; QUERY, REAL)),
         Op::RayQueryTerminateKHR | Op::RayQueryConfirmIntersectionKHR => Any,
-        Op::RayQueryProceedKHR | Op::RayQueryGetIntersectionFrontFaceKHR | Op::RayQueryGetIntersectionCandidateAABBOpaqueKHR
+        Op::RayQueryProceedKHR | Op::RayQueryGetIntersectionFrontFaceKHR
+        | Op::RayQueryGetIntersectionCandidateAABBOpaqueKHR
         | Op::RayQueryIsSphereHitNV | Op::RayQueryIsLSSHitNV => Is(BOOL),
         Op::RayQueryGetIntersectionTKHR | Op::RayQueryGetRayTMinKHR
         | Op::RayQueryGetIntersectionSphereRadiusNV | Op::RayQueryGetIntersectionLSSHitValueNV => REAL,
@@ -84,13 +86,15 @@ fn hit_object_nv(op: Op) -> Option<Signature> {
             Op::HitObjectExecuteShaderNV => signature!(Any; HIT, PAYLOAD; in TRACERS),
             Op::HitObjectRecordMissNV => signature!(Any; HIT, UNSIGNED, POINT, REAL, POINT, REAL; in TRACERS),
             Op::HitObjectRecordHitNV => signature!(Any;
-                HIT, SCENE, WORD, WORD, WORD, UNSIGNED, UNSIGNED, UNSIGNED, POINT, REAL, POINT, REAL, ATTRIBUTES; in TRACERS),
+                HIT, SCENE, WORD, WORD, WORD, UNSIGNED, UNSIGNED, UNSIGNED, POINT, REAL, POINT, REAL, ATTRIBUTES;
+                in TRACERS),
             Op::HitObjectRecordHitWithIndexNV => signature!(Any;
                 HIT, SCENE, WORD, WORD, WORD, UNSIGNED, UNSIGNED, POINT, REAL, POINT, REAL, ATTRIBUTES; in TRACERS),
             Op::HitObjectTraceRayNV => signature!(Any;
                 HIT, SCENE, WORD, WORD, UNSIGNED, UNSIGNED, UNSIGNED, POINT, REAL, POINT, REAL, PAYLOAD; in TRACERS),
             Op::HitObjectTraceRayMotionNV => signature!(Any;
-                HIT, SCENE, WORD, WORD, UNSIGNED, UNSIGNED, UNSIGNED, POINT, REAL, POINT, REAL, REAL, PAYLOAD; in TRACERS),
+                HIT, SCENE, WORD, WORD, UNSIGNED, UNSIGNED, UNSIGNED, POINT, REAL, POINT, REAL, REAL, PAYLOAD;
+                in TRACERS),
             Op::ReorderThreadWithHitObjectNV => signature!(Any; HIT, WORD, WORD; in Stages::RAY_GENERATION),
             Op::ReorderThreadWithHintNV => signature!(Any; WORD, WORD; in Stages::RAY_GENERATION),
             _ => return None,
@@ -130,7 +134,8 @@ fn hit_object_ext(op: Op) -> Option<Signature> {
             Op::HitObjectTraceReorderExecuteEXT => signature!(Any;
                 HIT, SCENE, WORD, WORD, WORD, WORD, WORD, POINT, REAL, POINT, REAL, PAYLOAD, WORD, WORD; in FIRST),
             Op::HitObjectTraceMotionReorderExecuteEXT => signature!(Any;
-                HIT, SCENE, WORD, WORD, WORD, WORD, WORD, POINT, REAL, POINT, REAL, REAL, PAYLOAD, WORD, WORD; in FIRST),
+                HIT, SCENE, WORD, WORD, WORD, WORD, WORD, POINT, REAL, POINT, REAL, REAL, PAYLOAD, WORD, WORD;
+                in FIRST),
             Op::HitObjectReorderExecuteShaderEXT => signature!(Any; HIT, PAYLOAD, WORD, WORD; in FIRST),
             Op::ReorderThreadWithHitObjectEXT => signature!(Any; HIT, WORD, WORD; in FIRST),
             Op::ReorderThreadWithHintEXT => signature!(Any; WORD, WORD; in FIRST),

@@ -145,7 +145,8 @@ impl<'a> Site<'a> {
 
     #[cold]
     pub fn wrong_result(&self, expected: impl Display) -> Fault {
-        fault!("the result type of {} must be {expected}, but is {}", self.name(), self.result; see(self.result.def(), "the result type"))
+        fault!("the result type of {} must be {expected}, but is {}", self.name(), self.result;
+            see(self.result.def(), "the result type"))
     }
 
     #[inline]

@@ -44,7 +44,8 @@ fn control_barrier(s: &Site<'_>) -> Check {
 
 fn clock(s: &Site<'_>) -> Check {
     if let Some(scope) = s.scope(0)?.filter(|_| s.cx.vulkan) {
-        ensure!(matches!(scope, Scope::Subgroup | Scope::Device), "the scope of a clock must be Subgroup or Device, not {scope}"; vuid("OpReadClockKHR-04652"));
+        ensure!(matches!(scope, Scope::Subgroup | Scope::Device),
+            "the scope of a clock must be Subgroup or Device, not {scope}"; vuid("OpReadClockKHR-04652"));
     }
     s.expect_result(
         s.result.is(UINT.bits(64)) || s.result.is(U32.vector(2)),
@@ -149,15 +150,21 @@ impl Site<'_> {
         #[rustfmt::skip]
         let faults = [
             ((value.0 & ORDERS.0).count_ones() > 1, "have at most one memory order", "MemorySemantics-10865"),
-            (is_sequential && (cx.vulkan || cx.memory_model == MemoryModel::Vulkan), "not be SequentiallyConsistent", "MemorySemantics-10866"),
-            (is_store && value.intersects(ACQUIRES) && (cx.vulkan || op == Op::AtomicFlagClear), "not acquire", "MemorySemantics-10867"),
+            (is_sequential && (cx.vulkan || cx.memory_model == MemoryModel::Vulkan), "not be SequentiallyConsistent",
+                "MemorySemantics-10866"),
+            (is_store && value.intersects(ACQUIRES) && (cx.vulkan || op == Op::AtomicFlagClear), "not acquire",
+                "MemorySemantics-10867"),
             (cx.vulkan && op == Op::AtomicLoad && value.intersects(RELEASES), "not release", "MemorySemantics-10868"),
             (cx.vulkan && op == Op::MemoryBarrier && !is_ordered, "acquire or release", "MemorySemantics-10869"),
             (cx.vulkan && is_ordered && !names_memory, "name the memory that it orders", "MemorySemantics-10870"),
-            (cx.vulkan && names_memory && !is_ordered, "acquire or release, as it names memory", "MemorySemantics-10871"),
-            (value.contains(Semantics::MakeAvailable) && !value.intersects(RELEASES), "release, as it has MakeAvailable", "MemorySemantics-10872"),
-            (value.contains(Semantics::MakeVisible) && !value.intersects(ACQUIRES), "acquire, as it has MakeVisible", "MemorySemantics-10873"),
-            (value.contains(Semantics::Volatile) && op.class() == Class::Barrier, "not be Volatile", "MemorySemantics-10874"),
+            (cx.vulkan && names_memory && !is_ordered, "acquire or release, as it names memory",
+                "MemorySemantics-10871"),
+            (value.contains(Semantics::MakeAvailable) && !value.intersects(RELEASES),
+                "release, as it has MakeAvailable", "MemorySemantics-10872"),
+            (value.contains(Semantics::MakeVisible) && !value.intersects(ACQUIRES), "acquire, as it has MakeVisible",
+                "MemorySemantics-10873"),
+            (value.contains(Semantics::Volatile) && op.class() == Class::Barrier, "not be Volatile",
+                "MemorySemantics-10874"),
             (is_ordered && scope == Some(Scope::Invocation), "be relaxed, as the scope is Invocation", "None-04641"),
         ];
         self.first_fault(n, value, &faults)
@@ -174,9 +181,12 @@ impl Site<'_> {
         let faults = [
             (unequal.intersects(RELEASES), "not release", "UnequalMemorySemantics-10875"),
             (is_stronger, "not be stronger than Equal", "UnequalMemorySemantics-10876"),
-            (self.cx.vulkan && adds(VULKAN_MEMORY), "name no memory that Equal does not", "UnequalMemorySemantics-10877"),
-            (self.cx.vulkan && adds(Semantics::MakeVisible), "have MakeVisible only if Equal has", "UnequalMemorySemantics-10878"),
-            ((equal.0 ^ unequal.0) & Semantics::Volatile.0 != 0, "be Volatile exactly if Equal is", "UnequalMemorySemantics-10879"),
+            (self.cx.vulkan && adds(VULKAN_MEMORY), "name no memory that Equal does not",
+                "UnequalMemorySemantics-10877"),
+            (self.cx.vulkan && adds(Semantics::MakeVisible), "have MakeVisible only if Equal has",
+                "UnequalMemorySemantics-10878"),
+            ((equal.0 ^ unequal.0) & Semantics::Volatile.0 != 0, "be Volatile exactly if Equal is",
+                "UnequalMemorySemantics-10879"),
         ];
         self.first_fault(n, unequal, &faults)
     }

@@ -14,8 +14,10 @@ const MAX_DIMENSIONS: u64 = 5;
 #[rustfmt::skip]
 fn signature(op: Op) -> Option<Signature> {
     Some(match op {
-        Op::CreateTensorLayoutNV | Op::TensorLayoutSetDimensionNV | Op::TensorLayoutSetStrideNV | Op::TensorLayoutSliceNV
-        | Op::TensorLayoutSetClampValueNV | Op::TensorLayoutSetBlockSizeNV => signature!(Type(Op::TypeTensorLayoutNV); Same),
+        Op::CreateTensorLayoutNV | Op::TensorLayoutSetDimensionNV | Op::TensorLayoutSetStrideNV
+        | Op::TensorLayoutSliceNV
+        | Op::TensorLayoutSetClampValueNV | Op::TensorLayoutSetBlockSizeNV =>
+            signature!(Type(Op::TypeTensorLayoutNV); Same),
         Op::CreateTensorViewNV | Op::TensorViewSetDimensionNV | Op::TensorViewSetStrideNV | Op::TensorViewSetClipNV =>
             signature!(Type(Op::TypeTensorViewNV); Same),
         Op::TypeTensorLayoutNV => signature!(Any; Is(I32), Is(I32)),

@@ -60,8 +60,10 @@ impl<'a> Declared<'a> {
         );
         if s.op.is_type() && !may_repeat {
             let first = *self.0.entry((s.op, s.inst.args())).or_insert(s.inst);
-            ensure!(first.index() == s.inst.index() || s.cx.has_extension("SPV_VALIDATOR_ignore_type_decl_unique"), "this type is already declared";
-                see(first, "declared here"), help("use that id: only arrays, structures and pointers may be declared twice"));
+            ensure!(first.index() == s.inst.index() || s.cx.has_extension("SPV_VALIDATOR_ignore_type_decl_unique"),
+                "this type is already declared";
+                see(first, "declared here"),
+                help("use that id: only arrays, structures and pointers may be declared twice"));
         }
         Ok(())
     }
@@ -175,13 +177,15 @@ fn is_block(cx: &Context<'_>, ty: Ty<'_>) -> bool {
 
 fn array(s: &Site<'_>) -> Check {
     let (cx, element) = (s.cx, s.object_type(0)?);
-    ensure!(!cx.vulkan || element.op != Op::TypeRuntimeArray, "in Vulkan, the elements of an array cannot be runtime arrays"; vuid("OpTypeRuntimeArray-04680"));
+    ensure!(!cx.vulkan || element.op != Op::TypeRuntimeArray,
+        "in Vulkan, the elements of an array cannot be runtime arrays"; vuid("OpTypeRuntimeArray-04680"));
     if cx.shader && is_block(cx, element) {
         let stride = cx
             .module
             .decorations(s.declared().id)
             .find(|it| matches!(it.decoration, Decoration::ArrayStride | Decoration::ArrayStrideIdEXT));
-        ensure!(stride.is_none(), "an array of blocks cannot have a stride"; see(stride.map(|it| it.inst), "given here"));
+        ensure!(stride.is_none(), "an array of blocks cannot have a stride";
+            see(stride.map(|it| it.inst), "given here"));
     }
     if s.op == Op::TypeArray { s.is_positive_constant(1) } else { Ok(()) }
 }
@@ -203,10 +207,13 @@ fn structure(s: &Site<'_>) -> Check {
             !(member.is_struct() && member.holds(Holds::BUILT_IN)),
             "not be a structure with built-in members",
         )?;
-        ensure!(!ty_is_block || !member.holds(Holds::BLOCK), "member {n} of this block holds another Block or BufferBlock"; see(member.def(), "its type"));
+        ensure!(!ty_is_block || !member.holds(Holds::BLOCK),
+            "member {n} of this block holds another Block or BufferBlock"; see(member.def(), "its type"));
         if cx.vulkan && member.op == Op::TypeRuntimeArray {
-            ensure!(n + 1 == s.count(), "only the last member of a structure may be a runtime array"; vuid("OpTypeRuntimeArray-04680"));
-            ensure!(ty_is_block, "a structure that ends in a runtime array must be a Block or BufferBlock"; vuid("OpTypeRuntimeArray-04680"));
+            ensure!(n + 1 == s.count(), "only the last member of a structure may be a runtime array";
+                vuid("OpTypeRuntimeArray-04680"));
+            ensure!(ty_is_block, "a structure that ends in a runtime array must be a Block or BufferBlock";
+                vuid("OpTypeRuntimeArray-04680"));
         }
         built_ins += usize::from(cx.module.member_decoration(ty.id, n as u32, Decoration::BuiltIn).is_some());
     }
@@ -214,14 +221,16 @@ fn structure(s: &Site<'_>) -> Check {
     if cx.vulkan && !cx.options.before_hlsl_legalization {
         let takes_textures = cx.has_any(&[C::BindlessTextureNV, C::DescriptorHeapEXT]);
         let opaque = if takes_textures { Holds::OPAQUE } else { Holds::OPAQUE | Holds::TEXTURE };
-        ensure!(!ty.holds(opaque), "in Vulkan, a structure cannot hold an image, a sampler or another opaque type"; vuid("None-04667"));
+        ensure!(!ty.holds(opaque), "in Vulkan, a structure cannot hold an image, a sampler or another opaque type";
+            vuid("None-04667"));
     }
     Ok(())
 }
 
 fn pointer(s: &Site<'_>) -> Check {
     let (cx, class) = (s.cx, s.value::<Class>(0));
-    ensure!(!cx.vulkan || VULKAN_CLASSES.contains(&class), "Vulkan does not have the storage class {class}"; vuid("None-04643"));
+    ensure!(!cx.vulkan || VULKAN_CLASSES.contains(&class), "Vulkan does not have the storage class {class}";
+        vuid("None-04643"));
     if s.op == Op::TypePointer {
         return s.demand(1, s.as_type(1).exists(), "be a type");
     }
@@ -238,7 +247,8 @@ fn forward_pointer(s: &Site<'_>) -> Check {
     s.expect(0, matches!(s.op_of(0), Op::TypePointer | Op::TypeUntypedPointerKHR), "a pointer type")?;
     s.expect(0, pointer.storage == Some(class), format_args!("a pointer into {class}"))?;
     s.expect(0, pointer.op != Op::TypePointer || pointer.pointee().is_struct(), "a pointer to a structure")?;
-    ensure!(!s.cx.vulkan || class == Class::PhysicalStorageBuffer, "in Vulkan, a forward pointer must be in PhysicalStorageBuffer";
+    ensure!(!s.cx.vulkan || class == Class::PhysicalStorageBuffer,
+        "in Vulkan, a forward pointer must be in PhysicalStorageBuffer";
         vuid("OpTypeForwardPointer-04711"));
     Ok(())
 }
@@ -266,7 +276,8 @@ fn cooperative_matrix(s: &Site<'_>) -> Check {
     }
     (1..s.count()).try_for_each(|n| s.is(n, INT).and_then(|()| s.is_constant(n)))?;
     if let Some(scope) = s.int_value(1).map(|value| Scope(value as u32)).filter(|_| s.cx.vulkan) {
-        ensure!(matches!(scope, Scope::Workgroup | Scope::Subgroup), "in Vulkan, a cooperative matrix's scope must be Workgroup or Subgroup, not {scope}";
+        ensure!(matches!(scope, Scope::Workgroup | Scope::Subgroup),
+            "in Vulkan, a cooperative matrix's scope must be Workgroup or Subgroup, not {scope}";
             vuid("Scope-12243"));
     }
     Ok(())

@@ -61,7 +61,8 @@ fn has_no_stray_layout(cx: &Context<'_>, inst: Inst<'_>, class: Class, ty: Ty<'_
         Class::UniformConstant => is_variable(inst.op()) && !cx.has(Capability::DescriptorHeapEXT),
         _ => false,
     };
-    ensure!(!(cx.vulkan && is_banned && ty.holds(Holds::LAYOUT)), "a type in {class} cannot have Offset, ArrayStride, MatrixStride or Block decorations";
+    ensure!(!(cx.vulkan && is_banned && ty.holds(Holds::LAYOUT)),
+        "a type in {class} cannot have Offset, ArrayStride, MatrixStride or Block decorations";
         vuid("None-10684"), see(ty.def(), "this type has some"), help("declare a second type without them"));
     Ok(())
 }
@@ -125,7 +126,8 @@ impl<'a> Checker<'a> {
             for (index, member) in (0..).zip(ty.members()) {
                 let needs = |options: &[D]| {
                     let has = options.iter().any(|&it| cx.module.member_decoration(ty.id, index, it).is_some());
-                    ensure!(has, "member {index} is in a block, so it needs {}", crate::report::either(options.iter().filter(|it| **it != D::OffsetIdEXT));
+                    ensure!(has, "member {index} is in a block, so it needs {}",
+                        crate::report::either(options.iter().filter(|it| **it != D::OffsetIdEXT));
                         at(def), vuid("None-10684"));
                     Ok(())
                 };
@@ -179,14 +181,12 @@ impl<'a> Checker<'a> {
     fn advice(&self, rules: Rules) -> &'static str {
         match rules {
             Rules::Std140 => {
-                "these are the std140 rules; if the device relaxes them, pass --uniform-buffer-standard-layout or --scalar-block-layout"
+                "these are the std140 rules; see --uniform-buffer-standard-layout and --scalar-block-layout"
             }
             Rules::Std430 if self.is_relaxed => {
                 "these are the std430 rules; if the device has scalarBlockLayout, pass --scalar-block-layout"
             }
-            Rules::Std430 => {
-                "these are the std430 rules; if the device relaxes them, pass --relax-block-layout or --scalar-block-layout"
-            }
+            Rules::Std430 => "these are the std430 rules; see --relax-block-layout and --scalar-block-layout",
             Rules::Scalar => "these are the scalar rules, the loosest that Vulkan has",
         }
     }
@@ -228,8 +228,11 @@ impl<'a> Checker<'a> {
             let Some(stride) = layout::array_stride(self.cx.module, ty.id).filter(|_| ty.is_array()) else { break };
             let (alignment, element) = (self.layouts.alignment(ty.id, matrix, rules), ty.element());
             let size = self.size(element, matrix).max(1);
-            ensure!(stride.is_multiple_of(alignment), "has an array with stride {stride}, which must be a multiple of {alignment}"; see(ty.def(), "the array"));
-            ensure!(u64::from(stride) >= size, "has an array with stride {stride}, but its elements take {size} bytes"; see(ty.def(), "the array"));
+            ensure!(stride.is_multiple_of(alignment),
+                "has an array with stride {stride}, which must be a multiple of {alignment}";
+                see(ty.def(), "the array"));
+            ensure!(u64::from(stride) >= size, "has an array with stride {stride}, but its elements take {size} bytes";
+                see(ty.def(), "the array"));
             phases = (0..ty.count.clamp(1, 16)).fold(0, |all, index| all | phases.rotate_left(index * (stride % 16)));
             ty = element;
         }

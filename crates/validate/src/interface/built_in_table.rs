@@ -68,7 +68,8 @@ pub fn row(built_in: B) -> Option<Row> {
         B::ClipDistance => varying(MIDDLE.or(FRAGMENT), BEFORE_RASTER, F32.any_array(), 4187, [4189, 4188, 4190], 4191),
         B::CullDistance => varying(MIDDLE.or(FRAGMENT), BEFORE_RASTER, F32.any_array(), 4196, [4198, 4197, 4199], 4200),
         B::PrimitiveId =>
-            varying(MIDDLE.or(FRAGMENT).or(ON_OBJECT), Stages::GEOMETRY.or(Stages::MESH), I32, 4330, [4334, 4336, 4335], 4337),
+            varying(MIDDLE.or(FRAGMENT).or(ON_OBJECT), Stages::GEOMETRY.or(Stages::MESH), I32, 4330, [4334, 4336, 4335],
+                4337),
         B::Layer => varying(FRAGMENT, LAST_BEFORE_RASTER, I32, 4272, [4275, 4274, 4274], 4276),
         B::ViewportIndex => varying(FRAGMENT, LAST_BEFORE_RASTER, I32, 4404, [4407, 4406, 4406], 4408),
         B::TessLevelOuter => varying(Stages::EVALUATION, Stages::CONTROL, F32.array(4), 4390, [4392, 4391, 4391], 4393),
@@ -130,8 +131,10 @@ pub fn row(built_in: B) -> Option<Row> {
 
         B::CullPrimitiveEXT => output(Stages::MESH_EXT, BOOL, 7034),
         B::PrimitivePointIndicesEXT => varying(Stages::NONE, Stages::MESH_EXT, I32.any_array(), 7041, [7043; 3], 7044),
-        B::PrimitiveLineIndicesEXT => varying(Stages::NONE, Stages::MESH_EXT, I32.vector(2).any_array(), 7047, [7049; 3], 7050),
-        B::PrimitiveTriangleIndicesEXT => varying(Stages::NONE, Stages::MESH_EXT, I32.vector(3).any_array(), 7053, [7055; 3], 7056),
+        B::PrimitiveLineIndicesEXT =>
+            varying(Stages::NONE, Stages::MESH_EXT, I32.vector(2).any_array(), 7047, [7049; 3], 7050),
+        B::PrimitiveTriangleIndicesEXT =>
+            varying(Stages::NONE, Stages::MESH_EXT, I32.vector(3).any_array(), 7053, [7055; 3], 7056),
 
         B::LaunchIdKHR => input(Stages::RAY_TRACING, I32.vector(3), 4266),
         B::LaunchSizeKHR => input(Stages::RAY_TRACING, I32.vector(3), 4269),
@@ -155,7 +158,8 @@ pub fn row(built_in: B) -> Option<Row> {
     })
 }
 
-/// For what a mesh shader writes once for each primitive: the rule that it is `PerPrimitiveEXT`, and that on its length.
+/// For what a mesh shader writes once for each primitive: the rule that it is `PerPrimitiveEXT`, and that on its
+/// length.
 pub fn per_primitive(built_in: B) -> Option<(Vuid, Vuid)> {
     Some(match built_in {
         B::PrimitiveId => (7040, 10596),

@@ -88,7 +88,8 @@ fn has_no_location(cx: &Context<'_>, variable: Inst<'_>) -> Check {
         .module
         .decorations(variable.result().unwrap_or_default())
         .find(|it| matches!(it.decoration, D::Location | D::Component));
-    ensure!(given.is_none(), "a built-in cannot have a Location or Component"; vuid("Location-04915"), see(given.map(|it| it.inst), "given here"));
+    ensure!(given.is_none(), "a built-in cannot have a Location or Component";
+        vuid("Location-04915"), see(given.map(|it| it.inst), "given here"));
     Ok(())
 }
 
@@ -118,8 +119,10 @@ impl BuiltIn<'_> {
         if !cx.vulkan {
             return Ok(());
         }
-        ensure!(which != B::VertexId, "Vulkan does not have the built-in VertexId"; vuid("BuiltIn-04668"), help("use VertexIndex"));
-        ensure!(!matches!(which, B::TessLevelOuter | B::TessLevelInner) || self.has(D::Patch), "the built-in {which} must be decorated Patch"; vuid("TessLevelInner-10880"));
+        ensure!(which != B::VertexId, "Vulkan does not have the built-in VertexId";
+            vuid("BuiltIn-04668"), help("use VertexIndex"));
+        ensure!(!matches!(which, B::TessLevelOuter | B::TessLevelInner) || self.has(D::Patch),
+            "the built-in {which} must be decorated Patch"; vuid("TessLevelInner-10880"));
         // Where the stage decides whether it is an array, its type is checked when a stage uses it.
         if self.may_be_arrayed() { Ok(()) } else { self.has_its_type(false) }
     }
@@ -128,7 +131,8 @@ impl BuiltIn<'_> {
         let (which, ty, Some(Row { shape, type_vuid, .. })) = (self.which, self.ty, row(self.which)) else {
             return Ok(());
         };
-        ensure!(ty.is(shape) || (may_be_array && ty.is_array() && ty.element().is(shape)), "the built-in {which} must be {shape}, but is {ty}";
+        ensure!(ty.is(shape) || (may_be_array && ty.is_array() && ty.element().is(shape)),
+            "the built-in {which} must be {shape}, but is {ty}";
             vuid(self.vuid(type_vuid)));
         Ok(())
     }
@@ -153,7 +157,8 @@ impl BuiltIn<'_> {
             (false, true) => ("Output", class_vuids[1]),
             _ => ("Input or Output", class_vuids[2]),
         };
-        fail!("{place}the built-in {} must be in {expected}, not {class}", self.which; vuid(self.vuid(vuid)), see(self.inst, "the built-in"))
+        fail!("{place}the built-in {} must be in {expected}, not {class}", self.which;
+            vuid(self.vuid(vuid)), see(self.inst, "the built-in"))
     }
 
     fn used(&self, def: Inst<'_>, reach: Reach) -> Check {
@@ -169,7 +174,8 @@ impl BuiltIn<'_> {
         }
         match which {
             B::FragDepth => {
-                ensure!(reach.without_depth_replacing == Stages::NONE, "FragDepth needs the execution mode DepthReplacing"; vuid(self.vuid(4216)));
+                ensure!(reach.without_depth_replacing == Stages::NONE,
+                    "FragDepth needs the execution mode DepthReplacing"; vuid(self.vuid(4216)));
             }
             B::Layer | B::ViewportIndex if reach.stages.meets(Stages::VERTEX.or(Stages::EVALUATION)) => {
                 let (own, vuid) = if which == B::Layer {
@@ -190,8 +196,10 @@ impl BuiltIn<'_> {
 
     fn in_interface(&self, entry: &EntryPoint<'_>, variable: Inst<'_>, class: Class, other: Option<Inst<'_>>) -> Check {
         let (cx, which) = (self.cx, self.which);
-        ensure!(other.is_none() || !matches!(class, Class::Input | Class::Output), "the interface has the built-in {which} twice in {class}";
-            vuid(if class == Class::Input { "OpEntryPoint-09658" } else { "OpEntryPoint-09659" }), see(other, "the other"), see(entry.inst, "the entry point"));
+        ensure!(other.is_none() || !matches!(class, Class::Input | Class::Output),
+            "the interface has the built-in {which} twice in {class}";
+            vuid(if class == Class::Input { "OpEntryPoint-09658" } else { "OpEntryPoint-09659" }),
+            see(other, "the other"), see(entry.inst, "the entry point"));
         let Some((marked_vuid, length_vuid)) = per_primitive(which).filter(|_| entry.stage == Stages::MESH_EXT) else {
             return Ok(());
         };
@@ -199,10 +207,12 @@ impl BuiltIn<'_> {
         let is_marked = cx.is_decorated(variable.result().unwrap_or_default(), D::PerPrimitiveEXT)
             || (0..cx.ty(self.target).count)
                 .any(|member| cx.module.member_decoration(self.target, member, D::PerPrimitiveEXT).is_some());
-        ensure!(marked_vuid == 0 || is_marked, "in a mesh shader, the built-in {which} must be decorated PerPrimitiveEXT"; vuid(self.vuid(marked_vuid)));
+        ensure!(marked_vuid == 0 || is_marked,
+            "in a mesh shader, the built-in {which} must be decorated PerPrimitiveEXT"; vuid(self.vuid(marked_vuid)));
         let (length, mode) = (cx.contents(variable).count, entry.mode(ExecutionMode::OutputPrimitivesEXT));
         if let Some(mode) = mode.filter(|mode| length != 0 && mode.literal(2) != length) {
-            fail!("the array of {which} has {length} elements, but OutputPrimitivesEXT is {}", mode.literal(2); vuid(self.vuid(length_vuid)), see(mode, "declared here"));
+            fail!("the array of {which} has {length} elements, but OutputPrimitivesEXT is {}", mode.literal(2);
+                vuid(self.vuid(length_vuid)), see(mode, "declared here"));
         }
         let (topology, vuid) = match which {
             B::PrimitivePointIndicesEXT => (ExecutionMode::OutputPoints, 7042),
@@ -210,7 +220,8 @@ impl BuiltIn<'_> {
             B::PrimitiveTriangleIndicesEXT => (ExecutionMode::OutputTrianglesEXT, 7054),
             _ => return Ok(()),
         };
-        ensure!(entry.mode(topology).is_some(), "the built-in {which} needs the execution mode {topology}"; vuid(self.vuid(vuid)));
+        ensure!(entry.mode(topology).is_some(), "the built-in {which} needs the execution mode {topology}";
+            vuid(self.vuid(vuid)));
         Ok(())
     }
 }

@@ -30,13 +30,15 @@ fn target_of(decoration: D) -> (Target, bool) {
         D::Block | D::BufferBlock | D::GLSLShared | D::GLSLPacked | D::CPacked => (Target::Structure, false),
         D::ArrayStride => (Target::ArrayOrPointerType, false),
         D::NoPerspective | D::Flat | D::Patch | D::Centroid | D::Sample | D::Restrict | D::Volatile | D::Coherent
-        | D::NonWritable | D::NonReadable | D::XfbBuffer | D::XfbStride | D::Component | D::Stream => (Target::Declaration, true),
+        | D::NonWritable | D::NonReadable | D::XfbBuffer | D::XfbStride | D::Component | D::Stream =>
+            (Target::Declaration, true),
         D::Aliased | D::RestrictPointer | D::AliasedPointer => (Target::Declaration, false),
         D::PerPrimitiveEXT => (Target::Declaration, true),
         D::Invariant | D::Location => (Target::Variable, true),
         D::Constant | D::Index | D::Binding | D::DescriptorSet | D::InputAttachmentIndex => (Target::Variable, false),
         D::Uniform | D::UniformId | D::SaturatedConversion | D::FuncParamAttr | D::FPRoundingMode | D::FPFastMathMode
-        | D::LinkageAttributes | D::NoContraction | D::Alignment | D::MaxByteOffset | D::AlignmentId | D::MaxByteOffsetId
+        | D::LinkageAttributes | D::NoContraction | D::Alignment | D::MaxByteOffset | D::AlignmentId
+        | D::MaxByteOffsetId
         | D::NoSignedWrap | D::NoUnsignedWrap | D::NonUniform | D::CounterBuffer => (Target::Anything, false),
         _ => (Target::Anything, true),
     }
@@ -47,13 +49,15 @@ fn target_of(decoration: D) -> (Target, bool) {
 fn vulkan_classes(decoration: D) -> Option<(&'static [Storage], &'static str)> {
     Some(match decoration {
         D::Location | D::Component => (&[
-            Storage::Input, Storage::Output, Storage::RayPayloadKHR, Storage::IncomingRayPayloadKHR, Storage::HitAttributeKHR,
+            Storage::Input, Storage::Output, Storage::RayPayloadKHR, Storage::IncomingRayPayloadKHR,
+            Storage::HitAttributeKHR,
             Storage::CallableDataKHR, Storage::IncomingCallableDataKHR, Storage::ShaderRecordBufferKHR,
             Storage::HitObjectAttributeNV, Storage::HitObjectAttributeEXT, Storage::TileImageEXT,
         ], "Location-06672"),
         D::Index => (&[Storage::Output], ""),
         D::Binding | D::DescriptorSet =>
-            (&[Storage::StorageBuffer, Storage::Uniform, Storage::UniformConstant, Storage::TileAttachmentQCOM], "DescriptorSet-06491"),
+            (&[Storage::StorageBuffer, Storage::Uniform, Storage::UniformConstant, Storage::TileAttachmentQCOM],
+                "DescriptorSet-06491"),
         D::InputAttachmentIndex => (&[Storage::UniformConstant], "InputAttachmentIndex-06678"),
         D::Flat | D::NoPerspective | D::Centroid | D::Sample => (&[Storage::Input, Storage::Output], "Flat-04670"),
         D::PerVertexKHR => (&[Storage::Input], "PerVertexKHR-06777"),
@@ -122,7 +126,8 @@ fn is_string(cx: &Context<'_>, id: Id) -> Check {
 fn has_member(cx: &Context<'_>, id: Id, member: u32) -> Check {
     let ty = cx.ty(id);
     ensure!(ty.is_struct(), "only a structure type has members"; see(cx.module.def(id), "the target"));
-    ensure!(member < ty.count, "there is no member {member}: the structure has {}", ty.count; see(ty.def(), "the structure"));
+    ensure!(member < ty.count, "there is no member {member}: the structure has {}", ty.count;
+        see(ty.def(), "the structure"));
     Ok(())
 }
 
@@ -161,7 +166,8 @@ fn instruction(cx: &Context<'_>, inst: Inst<'_>) -> Check {
     let target = cx.module.def(inst.id(0));
     ensure!(target.is_none_or(|it| it.op() != Op::DecorationGroup), "{op} cannot decorate a group");
     for def in inst.ids_from(1).filter_map(|id| cx.module.def(id)) {
-        ensure!(target.is_none_or(|it| def.index() < it.index()), "a decoration's parameter must be defined before its target";
+        ensure!(target.is_none_or(|it| def.index() < it.index()),
+            "a decoration's parameter must be defined before its target";
             see(def, "the parameter"), see(target, "the target"));
     }
     Ok(())
@@ -200,7 +206,8 @@ impl Applied<'_> {
             .map(|pair| pair.1)
         {
             let first = seen.get(&(self.id, self.member, other));
-            ensure!(first.is_none(), "{decoration} and {other} exclude each other"; see(first.map(earlier), "the other"));
+            ensure!(first.is_none(), "{decoration} and {other} exclude each other";
+                see(first.map(earlier), "the other"));
         }
         self.suits_target()?;
         self.particular()
@@ -236,7 +243,8 @@ impl Applied<'_> {
         };
         ensure!(suits, "{decoration} can only be applied to {what}");
         if let Some((classes, vuid)) = vulkan_classes(decoration).filter(|_| cx.vulkan) {
-            ensure!(pointer.storage.is_some_and(|class| classes.contains(&class)), "in Vulkan, {decoration} cannot be applied to {pointer}";
+            ensure!(pointer.storage.is_some_and(|class| classes.contains(&class)),
+                "in Vulkan, {decoration} cannot be applied to {pointer}";
                 vuid(vuid), help(format_args!("it is for {}", either(classes))));
         }
         Ok(())
@@ -250,11 +258,13 @@ impl Applied<'_> {
                 ensure!(!cx.vulkan, "Vulkan does not allow {decoration}"; vuid("GLSLShared-04669"));
             }
             D::Coherent | D::Volatile => {
-                ensure!(cx.memory_model != MemoryModel::Vulkan, "{decoration} cannot be used with the Vulkan memory model"; help("mark each access instead"));
+                ensure!(cx.memory_model != MemoryModel::Vulkan,
+                    "{decoration} cannot be used with the Vulkan memory model"; help("mark each access instead"));
             }
             D::BuiltIn if member.is_none() => {
                 if decorated.value::<BuiltIn>() == BuiltIn::WorkgroupSize && cx.shader {
-                    ensure!(is_constant(op), "the WorkgroupSize built-in must be a constant"; vuid("VUID-WorkgroupSize-WorkgroupSize-04426"));
+                    ensure!(is_constant(op), "the WorkgroupSize built-in must be a constant";
+                        vuid("VUID-WorkgroupSize-WorkgroupSize-04426"));
                 } else {
                     ensure!(is_variable(op), "BuiltIn can only be applied to a variable or a member");
                 }
@@ -332,7 +342,8 @@ impl Applied<'_> {
             _ => contents.op == Op::TypeTensorARM || (contents.op == Op::TypeImage && contents.operand(5).0 == 2),
         };
         ensure!(suits || cx.options.before_hlsl_legalization,
-            "{} cannot be applied to {pointer}", self.decorated.decoration; help("it is for storage images, tensors and buffers"));
+            "{} cannot be applied to {pointer}", self.decorated.decoration;
+            help("it is for storage images, tensors and buffers"));
         Ok(())
     }
 
@@ -353,19 +364,22 @@ impl Applied<'_> {
         if !cx.vulkan {
             return Ok(());
         }
-        ensure!(ty.is(NUMBERS), "Component can only be applied to scalars and vectors, not {ty}"; vuid("Component-10583"));
+        ensure!(ty.is(NUMBERS), "Component can only be applied to scalars and vectors, not {ty}";
+            vuid("Component-10583"));
         ensure!(first <= 3, "Component {first} is beyond the four of a location"; vuid("Component-04920"));
         let is_wide = ty.width == 64;
         ensure!(!is_wide || ty.count <= 2, "Component cannot be applied to {ty}"; vuid("Component-07703"));
         ensure!(!is_wide || first % 2 == 0, "a 64-bit type must start at Component 0 or 2"; vuid("Component-04923"));
-        ensure!(u64::from(first) + (u64::from(ty.count) << u32::from(is_wide)) <= 4, "{ty} does not fit in a location from Component {first}";
+        ensure!(u64::from(first) + (u64::from(ty.count) << u32::from(is_wide)) <= 4,
+            "{ty} does not fit in a location from Component {first}";
             vuid(if is_wide { "Component-04922" } else { "Component-04921" }));
         Ok(())
     }
 
     fn rounding_mode(&self) -> Check {
         let (cx, mode) = (self.cx, self.decorated.value::<FPRoundingMode>());
-        ensure!(!cx.vulkan || matches!(mode, FPRoundingMode::RTE | FPRoundingMode::RTZ), "Vulkan does not have the rounding mode {mode}"; vuid("FPRoundingMode-04675"));
+        ensure!(!cx.vulkan || matches!(mode, FPRoundingMode::RTE | FPRoundingMode::RTZ),
+            "Vulkan does not have the rounding mode {mode}"; vuid("FPRoundingMode-04675"));
         ensure!(
             !cx.shader || self.target.op() == Op::FConvert,
             "in a shader, FPRoundingMode can only be applied to OpFConvert"

@@ -60,12 +60,17 @@ pub fn check(cx: &Context<'_>, uses: &Uses, report: &mut Report<'_>) {
             };
             let class = variable.value(0);
             if (cx.version >= Version::V1_4 || matches!(class, Class::Input | Class::Output)) && known.insert(id) {
-                let fault = fault!("the entry point uses a variable in {class} that its interface does not list"; see(variable, "this variable"),
+                let fault = fault!("the entry point uses a variable in {class} that its interface does not list";
+                    see(variable, "this variable"),
                     see(cx.module.inst(user), "is used here"), help("add it to the OpEntryPoint"));
                 report.add(entry.inst, Err(fault));
             }
             if cx.vulkan && class == Class::PushConstant && *push_constant.get_or_insert(id) != id {
-                report.blame(entry.inst, Err(fault!("the entry point uses more than one PushConstant variable"; vuid("OpEntryPoint-06674"), see(variable, "the second"))));
+                report.blame(
+                    entry.inst,
+                    Err(fault!("the entry point uses more than one PushConstant variable";
+                    vuid("OpEntryPoint-06674"), see(variable, "the second"))),
+                );
             }
         }
     }
@@ -76,9 +81,11 @@ fn signature(cx: &Context<'_>, entry: &EntryPoint<'_>) -> Check {
     let Some(function) = def.filter(|def| def.op() == Op::Function) else {
         fail!("an entry point must be a function"; see(def, "defined here"))
     };
-    ensure!(cx.result_of(function).op == Op::TypeVoid, "an entry point must return void"; vuid("None-04633"), see(function, "the function"));
+    ensure!(cx.result_of(function).op == Op::TypeVoid, "an entry point must return void";
+        vuid("None-04633"), see(function, "the function"));
     let has_parameters = cx.module.def(function.id(1)).is_some_and(|ty| ty.operand_count() > 1);
-    ensure!(!has_parameters || entry.stage == Stages::KERNEL, "a shader's entry point cannot have parameters"; vuid("None-04633"), see(function, "the function"));
+    ensure!(!has_parameters || entry.stage == Stages::KERNEL, "a shader's entry point cannot have parameters";
+        vuid("None-04633"), see(function, "the function"));
     ensure!(
         !cx.is_decorated(entry.inst.id(1), Decoration::LinkageAttributes),
         "an entry point cannot have LinkageAttributes"
@@ -92,10 +99,13 @@ fn listed(cx: &Context<'_>, entry: &EntryPoint<'_>) -> Check {
         ensure!(is_variable(def.op()), "an interface can list only variables"; see(def, "this is not one"));
         let class: Class = def.value(0);
         if cx.version >= Version::V1_4 {
-            ensure!(class != Class::Function, "an interface can list only global variables"; see(def, "this one is local"));
+            ensure!(class != Class::Function, "an interface can list only global variables";
+                see(def, "this one is local"));
             ensure!(seen.insert(def.index()), "the interface lists a variable twice"; see(def, "this one"));
         } else {
-            ensure!(matches!(class, Class::Input | Class::Output), "before SPIR-V 1.4, an interface can list only inputs and outputs"; see(def, format_args!("this is in {class}")));
+            ensure!(matches!(class, Class::Input | Class::Output),
+                "before SPIR-V 1.4, an interface can list only inputs and outputs";
+                see(def, format_args!("this is in {class}")));
         }
     }
     for &(single, vuid) in SINGLE.iter().filter(|row| cx.vulkan || row.1.is_empty()) {
@@ -123,10 +133,12 @@ fn workgroup_blocks(cx: &Context<'_>, entry: &EntryPoint<'_>) -> Check {
     let Some(&block) = blocks.first() else { return Ok(()) };
     cx.require(&[Capability::WorkgroupMemoryExplicitLayoutKHR], "a Block in Workgroup")
         .map_err(|fault| fault.at(block))?;
-    ensure!(plain.is_empty(), "either all of an entry point's Workgroup variables are blocks, or none"; see(block, "a block"), see(plain[0], "not a block"));
+    ensure!(plain.is_empty(), "either all of an entry point's Workgroup variables are blocks, or none";
+        see(block, "a block"), see(plain[0], "not a block"));
     let unaliased =
         blocks.iter().find(|block| !cx.is_decorated(block.result().unwrap_or_default(), Decoration::Aliased));
-    ensure!(blocks.len() == 1 || unaliased.is_none(), "Workgroup blocks overlap, so each must be decorated Aliased"; see(unaliased.copied(), "this one is not"));
+    ensure!(blocks.len() == 1 || unaliased.is_none(), "Workgroup blocks overlap, so each must be decorated Aliased";
+        see(unaliased.copied(), "this one is not"));
     Ok(())
 }
 
@@ -148,7 +160,8 @@ fn in_stage(cx: &Context<'_>, entry: &EntryPoint<'_>, variable: Inst<'_>, class:
     }
 
     let is_built_in_struct = contents.is_struct() && contents.holds(Holds::BUILT_IN);
-    ensure!(!is_built_in_struct || contents.holds(Holds::BLOCK), "a structure of built-ins must be a Block"; vuid("Location-04919"), see(contents.def(), "the structure"));
+    ensure!(!is_built_in_struct || contents.holds(Holds::BLOCK), "a structure of built-ins must be a Block";
+        vuid("Location-04919"), see(contents.def(), "the structure"));
     if !cx.vulkan {
         return Ok(());
     }
@@ -167,10 +180,12 @@ fn in_stage(cx: &Context<'_>, entry: &EntryPoint<'_>, variable: Inst<'_>, class:
             ensure!(contents.is_array(), "a PerVertexKHR input must be an array"; vuid("Input-06778"));
         }
         (Stages::FRAGMENT, Class::Input, _) if contents.is(INTS) || contents.is(FLOATS.bits(64)) => {
-            ensure!(has(Decoration::Flat), "a fragment input of type {contents} must be Flat"; vuid("Flat-04744"), help("decorate it `Flat`"));
+            ensure!(has(Decoration::Flat), "a fragment input of type {contents} must be Flat";
+                vuid("Flat-04744"), help("decorate it `Flat`"));
         }
         _ => {
-            ensure!(!has(Decoration::PerVertexKHR), "only a fragment input can be PerVertexKHR"; vuid("PerVertexKHR-06777"));
+            ensure!(!has(Decoration::PerVertexKHR), "only a fragment input can be PerVertexKHR";
+                vuid("PerVertexKHR-06777"));
         }
     }
     Ok(())

@@ -64,10 +64,12 @@ impl<'a> Assigner<'a> {
         if let Some(location) = location {
             return self.assign(variable, space, ty, location, cx.decoration_value(id, D::Component).unwrap_or(0));
         }
-        ensure!(cx.is_decorated(ty.id, D::Block), "an input or output needs a Location"; vuid("Location-04916"), help("decorate it, as in `Location 0`"));
+        ensure!(cx.is_decorated(ty.id, D::Block), "an input or output needs a Location";
+            vuid("Location-04916"), help("decorate it, as in `Location 0`"));
         for (member, member_ty) in (0..).zip(ty.members()) {
             let Some(location) = of_member(member, D::Location) else {
-                fail!("member {member} needs a Location, as its block has none"; vuid("Location-04919"), see(ty.def(), "the block"));
+                fail!("member {member} needs a Location, as its block has none";
+                    vuid("Location-04919"), see(ty.def(), "the block"));
             };
             self.assign(variable, space, member_ty, location, of_member(member, D::Component).unwrap_or(0))?;
         }
@@ -86,7 +88,8 @@ impl<'a> Assigner<'a> {
                 Op::TypeStruct => {
                     let placed =
                         (0..ty.count).find_map(|member| self.cx.module.member_decoration(ty.id, member, D::Location));
-                    ensure!(placed.is_none(), "a member cannot have a Location when what holds it has one"; vuid("Location-04918"), see(placed.map(|it| it.inst), "given here"));
+                    ensure!(placed.is_none(), "a member cannot have a Location when what holds it has one";
+                        vuid("Location-04918"), see(placed.map(|it| it.inst), "given here"));
                     budget = budget.saturating_sub(ty.count);
                     pending.extend((0..ty.count).rev().map(|member| (ty.member(member), 1)));
                 }

@@ -25,8 +25,10 @@ fn stages_of(mode: M) -> Stages {
         | M::PostDepthCoverage | M::StencilRefReplacingEXT
         | M::DepthReplacing | M::DepthGreater | M::DepthLess | M::DepthUnchanged
         | M::NonCoherentColorAttachmentReadEXT | M::NonCoherentDepthAttachmentReadEXT
-        | M::NonCoherentStencilAttachmentReadEXT | M::NonCoherentTileAttachmentReadQCOM | M::EarlyAndLateFragmentTestsAMD => Stages::FRAGMENT,
-        _ if [Reach::INTERLOCK_MODES, FRONT_STENCIL, BACK_STENCIL].iter().any(|modes| modes.contains(&mode)) => Stages::FRAGMENT,
+        | M::NonCoherentStencilAttachmentReadEXT | M::NonCoherentTileAttachmentReadQCOM
+        | M::EarlyAndLateFragmentTestsAMD => Stages::FRAGMENT,
+        _ if [Reach::INTERLOCK_MODES, FRONT_STENCIL, BACK_STENCIL].iter().any(|modes| modes.contains(&mode)) =>
+            Stages::FRAGMENT,
         M::LocalSizeHint | M::LocalSizeHintId | M::VecTypeHint | M::ContractionOff => Stages::KERNEL,
         M::LocalSize | M::LocalSizeId => Stages::KERNEL.or(Stages::WORKGROUPS),
         M::TileShadingRateQCOM => Stages::COMPUTE,
@@ -79,7 +81,8 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
             Op::MemoryModel => report.add(inst, memory_model(cx)),
             Op::ExecutionMode | Op::ExecutionModeId => {
                 let mode: M = inst.value(1);
-                // These are declared once for each width or type. So are most of Intel's, which follow the interlock modes.
+                // These are declared once for each width or type. So are most of Intel's, which follow the interlock
+                // modes.
                 let per_width = (M::DenormPreserve..=M::RoundingModeRTZ).contains(&mode)
                     || mode == M::FPFastMathDefault
                     || mode.0 > M::ShadingRateInterlockUnorderedEXT.0 && inst.operand_count() > 2;
@@ -98,7 +101,8 @@ fn memory_model(cx: &Context<'_>) -> Check {
         model == MemoryModel::Vulkan || !cx.has(Capability::VulkanMemoryModel),
         "the capability VulkanMemoryModel needs the Vulkan memory model, not {model}"
     );
-    ensure!(!cx.vulkan || cx.is_logical(), "Vulkan does not have the addressing model {addressing}"; vuid("None-04635"));
+    ensure!(!cx.vulkan || cx.is_logical(), "Vulkan does not have the addressing model {addressing}";
+        vuid("None-04635"));
     if cx.is_opencl() {
         ensure!(
             matches!(addressing, AddressingModel::Physical32 | AddressingModel::Physical64),
@@ -124,10 +128,12 @@ fn choices(cx: &Context<'_>, entry: &EntryPoint<'_>, has_size_constant: bool) ->
         ensure!(count <= 1, "a {} entry point can have only one of {}", entry.stage, either(modes));
         ensure!(count == 1 || !is_required, "a {} entry point needs the execution mode {}", entry.stage, either(modes));
     }
-    ensure!(!cx.vulkan || !cx.has(Capability::TileShadingQCOM) || entry.stage.meets(Stages::COMPUTE.or(Stages::FRAGMENT)),
+    ensure!(!cx.vulkan || !cx.has(Capability::TileShadingQCOM)
+        || entry.stage.meets(Stages::COMPUTE.or(Stages::FRAGMENT)),
         "the capability TileShadingQCOM is only for compute and fragment shaders"; vuid("TileShadingQCOM-10686"));
     let has_size = has_size_constant || entry.count(&[M::LocalSize, M::LocalSizeId, M::TileShadingRateQCOM]) > 0;
-    ensure!(has_size || !cx.vulkan || !entry.stage.meets(Stages::WORKGROUPS), "the entry point has no workgroup size"; vuid("None-10685"),
+    ensure!(has_size || !cx.vulkan || !entry.stage.meets(Stages::WORKGROUPS), "the entry point has no workgroup size";
+        vuid("None-10685"),
         help("give it the execution mode LocalSize"));
     let Some([x, y, z]) = entry
         .mode(M::LocalSize)
@@ -136,10 +142,12 @@ fn choices(cx: &Context<'_>, entry: &EntryPoint<'_>, has_size_constant: bool) ->
     else {
         return Ok(());
     };
-    ensure!(entry.mode(M::DerivativeGroupQuadsKHR).is_none() || (x % 2 == 0 && y % 2 == 0), "with DerivativeGroupQuadsKHR, the workgroup's width and height must be even";
+    ensure!(entry.mode(M::DerivativeGroupQuadsKHR).is_none() || (x % 2 == 0 && y % 2 == 0),
+        "with DerivativeGroupQuadsKHR, the workgroup's width and height must be even";
         vuid("DerivativeGroupQuadsKHR-10151"));
     ensure!(entry.mode(M::DerivativeGroupLinearKHR).is_none() || x.wrapping_mul(y).wrapping_mul(z) % 4 == 0,
-        "with DerivativeGroupLinearKHR, the workgroup's size must be a multiple of 4"; vuid("DerivativeGroupLinearKHR-10152"));
+        "with DerivativeGroupLinearKHR, the workgroup's size must be a multiple of 4";
+        vuid("DerivativeGroupLinearKHR-10152"));
     Ok(())
 }
 
@@ -158,7 +166,8 @@ fn execution_mode(
     let takes_ids = inst.ids_from(2).next().is_some();
     let needed = if takes_ids { Op::ExecutionModeId } else { Op::ExecutionMode };
     ensure!(inst.op() == needed, "{mode} must be declared with {needed}");
-    ensure!(stages.is_within(stages_of(mode)), "a {} entry point cannot have the execution mode {mode}", stages.without(stages_of(mode));
+    ensure!(stages.is_within(stages_of(mode)), "a {} entry point cannot have the execution mode {mode}",
+        stages.without(stages_of(mode));
         help(format_args!("it is for {}", stages_of(mode))));
     if mode == M::FPFastMathDefault {
         return fast_math_default(cx, inst);
@@ -170,7 +179,8 @@ fn execution_mode(
         M::LocalSize | M::LocalSizeId => {
             let is_zero = |n| if takes_ids { cx.int_value(inst.id(n)) == Some(0) } else { inst.literal(n) == 0 };
             ensure!(has_size_constant || !(2..5).any(is_zero), "no dimension of a workgroup can be 0");
-            ensure!(!takes_ids || !cx.vulkan || cx.vulkan_since(3) || cx.options.allow_local_size_id, "LocalSizeId needs Vulkan 1.3";
+            ensure!(!takes_ids || !cx.vulkan || cx.vulkan_since(3) || cx.options.allow_local_size_id,
+                "LocalSizeId needs Vulkan 1.3";
                 vuid("VUID-RuntimeSpirv-LocalSizeId-06434"), help("with maintenance4, pass --allow-localsizeid"));
         }
         _ if !cx.vulkan => {}
@@ -179,7 +189,8 @@ fn execution_mode(
         }
         M::PixelCenterInteger => fail!("Vulkan does not allow PixelCenterInteger"; vuid("PixelCenterInteger-04654")),
         M::OutputVertices | M::OutputPrimitivesEXT if stages.meets(Stages::MESH_EXT) => {
-            ensure!(inst.literal(2) > 0, "{mode} must be at least 1"; vuid(if mode == M::OutputVertices { "MeshEXT-07330" } else { "MeshEXT-07331" }));
+            ensure!(inst.literal(2) > 0, "{mode} must be at least 1";
+                vuid(if mode == M::OutputVertices { "MeshEXT-07330" } else { "MeshEXT-07331" }));
         }
         M::TileShadingRateQCOM => {
             ensure!(
@@ -197,7 +208,8 @@ fn fast_math_default(cx: &Context<'_>, inst: Inst<'_>) -> Check {
     let Some(mode) =
         cx.int_value(inst.id(3)).filter(|_| cx.type_of(inst.id(3)).is(I32)).map(|bits| FPFastMathMode(bits as u32))
     else {
-        fail!("the flags of FPFastMathDefault must be a 32-bit integer OpConstant"; see(cx.module.def(inst.id(3)), "defined here"));
+        fail!("the flags of FPFastMathDefault must be a 32-bit integer OpConstant";
+            see(cx.module.def(inst.id(3)), "defined here"));
     };
     ensure!(
         mode.bits().all(|bit| bit.info().is_some() && bit != FPFastMathMode::Fast),

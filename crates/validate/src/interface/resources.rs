@@ -55,7 +55,8 @@ fn block(cx: &Context<'_>, variable: Inst<'_>, class: Class) -> Check {
         Class::StorageBuffer | Class::PushConstant => (&[D::Block], "PushConstant-06675"),
         _ => return Ok(()),
     };
-    ensure!(allowed.iter().any(|&decoration| cx.is_decorated(ty.id, decoration)), "the structure of a variable in {class} must be a {}", crate::report::either(allowed);
+    ensure!(allowed.iter().any(|&decoration| cx.is_decorated(ty.id, decoration)),
+        "the structure of a variable in {class} must be a {}", crate::report::either(allowed);
         vuid(vuid), see(ty.def(), "the structure"), help("decorate it `Block`"));
     Ok(())
 }
@@ -76,7 +77,8 @@ fn binding(cx: &Context<'_>, variable: Inst<'_>, class: Class, is_used: bool) ->
         _ => return Ok(()),
     };
     for &decoration in needed {
-        ensure!(cx.is_decorated(id, decoration), "a variable in {class} needs a {decoration}"; vuid(vuid), help(format_args!("decorate it, as in `{decoration} 0`")));
+        ensure!(cx.is_decorated(id, decoration), "a variable in {class} needs a {decoration}";
+            vuid(vuid), help(format_args!("decorate it, as in `{decoration} 0`")));
     }
     Ok(())
 }

@@ -152,7 +152,8 @@ fn capability(cx: &Context<'_>, capability: C) -> Check {
     }
     match needs.extensions.first() {
         Some(name) => {
-            fail!("in {env}, the capability {capability} needs the extension {}", either(needs.extensions); help(add_extension(name)))
+            fail!("in {env}, the capability {capability} needs the extension {}", either(needs.extensions);
+                help(add_extension(name)))
         }
         None => fail!("{env} does not allow the capability {capability}"),
     }

@@ -33,7 +33,8 @@ fn bound(cx: &Context<'_>) -> Check {
 }
 
 fn has_entry_point(cx: &Context<'_>) -> Check {
-    ensure!(!cx.entry_points.is_empty() || cx.has_any(&[Capability::Linkage, Capability::GraphARM]), "the module has no entry point";
+    ensure!(!cx.entry_points.is_empty() || cx.has_any(&[Capability::Linkage, Capability::GraphARM]),
+        "the module has no entry point";
         help("add an OpEntryPoint, or for a library `OpCapability Linkage`"));
     if cx.has(Capability::GraphARM) {
         ensure!(

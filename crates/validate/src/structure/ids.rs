@@ -48,20 +48,24 @@ impl<'m> Scanner<'_, 'm> {
         if let Some(id) = inst.result_type() {
             let def = cx.module.def(id);
             ensure!(def.is_some(), "the result type is never defined");
-            ensure!(def.is_some_and(|def| def.index() < inst.index()), "the result type is used before it is defined"; see(def, "defined here"));
+            ensure!(def.is_some_and(|def| def.index() < inst.index()), "the result type is used before it is defined";
+                see(def, "defined here"));
             ensure!(cx.ty(id).exists(), "the result type is not a type"; see(def, "defined here"));
-            ensure!(cx.op_of(id) != Op::TypeFunction, "a function type cannot be a result type"; see(def, "defined here"));
+            ensure!(cx.op_of(id) != Op::TypeFunction, "a function type cannot be a result type";
+                see(def, "defined here"));
         }
         for (n, operand) in inst.operands().enumerate() {
             let Some(id) = operand.id() else { continue };
             let Some(def) = cx.module.def(id) else { fail!("operand {} of {} is never defined", n + 1, name(inst)) };
             let index = def.index().0;
             if def.index() >= inst.index() {
-                ensure!(may_look_ahead(cx, inst, n, id), "operand {} of {} is used before it is defined", n + 1, name(inst); see(def, "defined here"));
+                ensure!(may_look_ahead(cx, inst, n, id), "operand {} of {} is used before it is defined", n + 1,
+                    name(inst); see(def, "defined here"));
             }
             if let Some(function) = function {
                 if index >= self.globals_end {
-                    ensure!(cx.functions[function].range.contains(&index) || def.op() == Op::Function || self.is_between_functions(def),
+                    ensure!(cx.functions[function].range.contains(&index) || def.op() == Op::Function
+                        || self.is_between_functions(def),
                         "operand {} of {} belongs to another function", n + 1, name(inst); see(def, "defined here"));
                 } else if (is_variable(def.op())
                     || matches!(def.op(), Op::ConstantComposite | Op::SpecConstantComposite))

@@ -186,7 +186,8 @@ impl<'m> Scanner<'m> {
         if section != current && (section > current || current < Section::Functions) {
             (self.section, self.opener) = (section, Some(inst));
         }
-        ensure!(section >= current, "{} is out of place: {} come before {}", name(inst), section.title(), current.title();
+        ensure!(section >= current, "{} is out of place: {} come before {}", name(inst), section.title(),
+            current.title();
             see(opener, format_args!("{} begin here", current.title())));
         self.in_graph = op == Op::GraphARM;
         if op == Op::Function {

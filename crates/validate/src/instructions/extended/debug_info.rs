@@ -41,10 +41,12 @@ fn wanted(instruction: &str, operand: &str) -> Wanted {
         ("DebugTypeMatrix", "Vector Type") => From(&["DebugTypeVector"]),
         ("DebugTypeFunction", "Return Type") => TypeOrVoid,
         ("DebugTypeArray", "Component Counts") => Length,
-        ("DebugTypeComposite", "Members") => From(&["DebugTypeMember", "DebugFunction", "DebugFunctionDeclaration", "DebugTypeInheritance"]),
+        ("DebugTypeComposite", "Members") =>
+            From(&["DebugTypeMember", "DebugFunction", "DebugFunctionDeclaration", "DebugTypeInheritance"]),
         ("DebugTypeInheritance", "Child" | "Parent") => From(&["DebugTypeComposite"]),
         ("DebugTypeTemplate", "Target") => From(&["DebugTypeComposite", "DebugFunction"]),
-        ("DebugTypeTemplate", "Parameters") => From(&["DebugTypeTemplateParameter", "DebugTypeTemplateTemplateParameter"]),
+        ("DebugTypeTemplate", "Parameters") =>
+            From(&["DebugTypeTemplateParameter", "DebugTypeTemplateTemplateParameter"]),
         ("DebugGlobalVariable", "Variable") => Global,
         ("DebugGlobalVariable", "Static Member Declaration") => From(&["DebugTypeMember"]),
         ("DebugFunction", "Declaration") => From(&["DebugFunctionDeclaration"]),
@@ -58,7 +60,8 @@ fn wanted(instruction: &str, operand: &str) -> Wanted {
         ("DebugExpression", _) => From(&["DebugOperation"]),
         ("DebugScope", "Scope") | ("DebugInlinedAt", "Scope") => SCOPE,
         ("DebugScope", "Inlined At") | ("DebugInlinedAt", "Inlined") => From(&["DebugInlinedAt"]),
-        ("DebugTypeCooperativeMatrixKHR" | "DebugTypeVectorIdEXT" | "DebugImportedEntity" | "DebugTypePtrToMember", _) => Anything,
+        ("DebugTypeCooperativeMatrixKHR" | "DebugTypeVectorIdEXT" | "DebugImportedEntity" | "DebugTypePtrToMember", _) =>
+            Anything,
         (_, "Name" | "Linkage Name" | "File" | "Text" | "Identifier" | "Path" | "Compiler Signature") => STRING,
         (_, "Source") => From(&["DebugSource"]),
         (_, "Parent") => SCOPE,

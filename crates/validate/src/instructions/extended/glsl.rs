@@ -16,7 +16,8 @@ fn signature(inst: Glsl) -> Signature {
         | Glsl::NMin | Glsl::NMax | Glsl::NClamp => signature!(Is(FLOATS); Same, Same, Same),
         Glsl::Radians | Glsl::Degrees | Glsl::Sin | Glsl::Cos | Glsl::Tan | Glsl::Asin | Glsl::Acos | Glsl::Atan
         | Glsl::Sinh | Glsl::Cosh | Glsl::Tanh | Glsl::Asinh | Glsl::Acosh | Glsl::Atanh | Glsl::Atan2
-        | Glsl::Pow | Glsl::Exp | Glsl::Log | Glsl::Exp2 | Glsl::Log2 => signature!(Is(FLOATS.bits(16 | 32)); Same, Same),
+        | Glsl::Pow | Glsl::Exp | Glsl::Log | Glsl::Exp2 | Glsl::Log2 =>
+            signature!(Is(FLOATS.bits(16 | 32)); Same, Same),
         Glsl::SAbs | Glsl::SSign | Glsl::UMin | Glsl::SMin | Glsl::UMax | Glsl::SMax | Glsl::UClamp | Glsl::SClamp
         | Glsl::FindILsb => signature!(Is(INTS); Like(INTS), Like(INTS), Like(INTS)),
         Glsl::FindSMsb | Glsl::FindUMsb => signature!(Is(INTS.bits(32)); Like(INTS)),
@@ -33,7 +34,8 @@ fn signature(inst: Glsl) -> Signature {
         Glsl::Length | Glsl::Distance => signature!(Is(FLOAT); Is(FLOATS), SameAs(0)),
         Glsl::Cross => signature!(Is(FLOAT.vector(3)); Same, Same),
         Glsl::Refract => signature!(Is(FLOATS); Same, Same, Is(FLOAT)),
-        Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample => signature!(Is(FLOATS); Any, Is(I32); in Stages::FRAGMENT),
+        Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample =>
+            signature!(Is(FLOATS); Any, Is(I32); in Stages::FRAGMENT),
         Glsl::InterpolateAtOffset => signature!(Is(FLOATS); Any, Is(F32.vector(2)); in Stages::FRAGMENT),
         _ => signature!(Any;),
     }

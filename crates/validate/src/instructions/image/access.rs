@@ -91,9 +91,11 @@ fn texel(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
         ),
     };
     let vuid = if access.kind == Kind::Read { "Result-04780" } else { "" };
-    ensure!(texel.is(shape), "the texel of {} must be {shape}, but is {texel}", s.op; vuid(vuid), see(texel.def(), "this type"));
+    ensure!(texel.is(shape), "the texel of {} must be {shape}, but is {texel}", s.op;
+        vuid(vuid), see(texel.def(), "this type"));
     let (wanted, is_open) = (image.sampled_type, image.sampled_type.op == Op::TypeVoid && !access.compares);
-    ensure!(is_open || texel.component() == wanted, "the texel of {} must be made of the image's sampled type, {wanted}, but is {texel}", s.op;
+    ensure!(is_open || texel.component() == wanted,
+        "the texel of {} must be made of the image's sampled type, {wanted}, but is {texel}", s.op;
         see(image.ty.def(), "the image's type"));
     Ok(())
 }

@@ -10,7 +10,8 @@ use crate::report::Check;
 
 pub fn check(s: &Site<'_>, kind: Kind, image: &Image<'_>, mask_at: usize) -> Check {
     let mask: Mask = s.value(mask_at);
-    ensure!(image.multisampled == 0 || mask.contains(Mask::Sample), "access to a multisampled image needs the Sample operand"; see(image.ty.def(), "the image's type"));
+    ensure!(image.multisampled == 0 || mask.contains(Mask::Sample),
+        "access to a multisampled image needs the Sample operand"; see(image.ty.def(), "the image's type"));
     for exclusive in [
         Mask::Offset | Mask::ConstOffset | Mask::ConstOffsets | Mask::Offsets,
         Mask::Lod | Mask::Grad,
@@ -75,7 +76,8 @@ impl Operand<'_> {
                     && !cx.options.allow_offset_texture_operand
                     && !cx.options.before_hlsl_legalization =>
             {
-                fail!("in Vulkan, only a gather can take the image operand Offset"; vuid("VUID-RuntimeSpirv-Offset-10213"),
+                fail!("in Vulkan, only a gather can take the image operand Offset";
+                    vuid("VUID-RuntimeSpirv-Offset-10213"),
                     help("use ConstOffset, or with maintenance8 pass --allow-offset-texture-operand"))
             }
             Mask::Offset | Mask::ConstOffset | Mask::ConstOffsets => {
@@ -93,7 +95,8 @@ impl Operand<'_> {
     fn value(&self) -> Check {
         let Self { s, kind, image, bit, n, .. } = *self;
         let is = |n: usize, shape: Shape| {
-            ensure!(s.ty(n).is(shape), "the image operand {bit} must be {shape}, but is {}", s.ty(n); see(s.def(n), "defined here"));
+            ensure!(s.ty(n).is(shape), "the image operand {bit} must be {shape}, but is {}", s.ty(n);
+                see(s.def(n), "defined here"));
             Ok(())
         };
         let per_axis =
@@ -110,7 +113,8 @@ impl Operand<'_> {
         }
         let must_be_constant =
             bit == Mask::ConstOffsets || (bit == Mask::ConstOffset && !s.cx.options.before_hlsl_legalization);
-        ensure!(!must_be_constant || is_constant(s.op_of(n)), "the image operand {bit} must be a constant"; see(s.def(n), "defined here"));
+        ensure!(!must_be_constant || is_constant(s.op_of(n)), "the image operand {bit} must be a constant";
+            see(s.def(n), "defined here"));
         Ok(())
     }
 }

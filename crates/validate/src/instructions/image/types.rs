@@ -35,7 +35,8 @@ pub fn image(s: &Site<'_>) -> Check {
         ensure!(value <= most, "the {name} operand of OpTypeImage must be at most {most}, but is {value}");
     }
     if matches!(dim, Dim::SubpassData | Dim::TileImageDataEXT) {
-        ensure!(image.sampled == 2, "a {dim} image must have Sampled 2"; vuid(if dim == Dim::SubpassData { "OpTypeImage-06214" } else { "" }));
+        ensure!(image.sampled == 2, "a {dim} image must have Sampled 2";
+            vuid(if dim == Dim::SubpassData { "OpTypeImage-06214" } else { "" }));
         ensure!(image.format == ImageFormat::Unknown, "a {dim} image must have the format Unknown");
     } else if image.multisampled == 1 && image.sampled == 2 {
         s.require(&[Capability::StorageImageMultisample], "a multisampled storage image")?;
@@ -47,7 +48,8 @@ pub fn image(s: &Site<'_>) -> Check {
         );
     }
     if let Some((scalar, width)) = converted(s, &image) {
-        ensure!((scalar == Scalar::Float) == texel.is(FLOAT) && width == texel.width, "the format {} does not convert to {texel}", image.format;
+        ensure!((scalar == Scalar::Float) == texel.is(FLOAT) && width == texel.width,
+            "the format {} does not convert to {texel}", image.format;
             vuid("Image-04965"));
     }
     if cx.is_opencl() {
@@ -62,7 +64,8 @@ pub fn image(s: &Site<'_>) -> Check {
     }
     if cx.vulkan {
         ensure!(image.sampled != 0, "in Vulkan, an image must have Sampled 1 or 2"; vuid("OpTypeImage-04657"));
-        ensure!(dim != Dim::SubpassData || image.arrayed == 0, "a SubpassData image cannot be arrayed"; vuid("OpTypeImage-06214"));
+        ensure!(dim != Dim::SubpassData || image.arrayed == 0, "a SubpassData image cannot be arrayed";
+            vuid("OpTypeImage-06214"));
         ensure!(dim != Dim::Rect, "Vulkan has no Rect images"; vuid("OpTypeImage-09638"));
     }
     Ok(())

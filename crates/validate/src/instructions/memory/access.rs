@@ -72,7 +72,8 @@ pub fn store(s: &Site<'_>) -> Check {
             object.innermost().op,
             Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR
         );
-        ensure!(!is_handle || cx.has(Capability::BindlessTextureNV), "in Vulkan, {object} cannot be stored"; vuid("OpTypeImage-06924"));
+        ensure!(!is_handle || cx.has(Capability::BindlessTextureNV), "in Vulkan, {object} cannot be stored";
+            vuid("OpTypeImage-06924"));
     }
     whole_object(s, object)?;
     access_operands(s)
@@ -99,7 +100,8 @@ fn writable(s: &Site<'_>, pointer: Ty<'_>) -> Check {
             let variable = s.cx.root_of(s.id(0)).filter(|root| root.op() == Op::Variable);
             let is_block =
                 variable.is_some_and(|it| s.cx.is_decorated(s.cx.contents(it).unarrayed().id, Decoration::Block));
-            ensure!(!is_block, "a uniform block is read-only"; vuid("Uniform-06925"), see(variable, "declared here"), help("put it in StorageBuffer"));
+            ensure!(!is_block, "a uniform block is read-only";
+                vuid("Uniform-06925"), see(variable, "declared here"), help("put it in StorageBuffer"));
             Ok(())
         }
         _ => Ok(()),
@@ -148,8 +150,10 @@ pub fn access_operands(s: &Site<'_>) -> Check {
 fn access(s: &Site<'_>, mask_at: Option<usize>, pointer: usize, (reads, writes): (bool, bool)) -> Check {
     let (class, mask) = (s.ty(pointer).storage, mask_at.map_or(Access::None, |at| s.value(at)));
     let is_physical = class == Some(Class::PhysicalStorageBuffer);
-    ensure!(!is_physical || mask.contains(Access::Aligned), "an access through a PhysicalStorageBuffer pointer must be Aligned";
-        vuid("PhysicalStorageBuffer64-04708"), help(format_args!("add the operands `Aligned {}`", s.ty(pointer).pointee().widest.max(1))));
+    ensure!(!is_physical || mask.contains(Access::Aligned),
+        "an access through a PhysicalStorageBuffer pointer must be Aligned";
+        vuid("PhysicalStorageBuffer64-04708"),
+        help(format_args!("add the operands `Aligned {}`", s.ty(pointer).pointee().widest.max(1))));
     let Some(mut next) = mask_at else { return Ok(()) };
     if mask.contains(Access::Aligned) {
         next += 1;
@@ -160,7 +164,8 @@ fn access(s: &Site<'_>, mask_at: Option<usize>, pointer: usize, (reads, writes):
             Op::Store => s.ty(1).widest,
             _ => s.ty(pointer).pointee().widest,
         };
-        ensure!(!is_physical || alignment >= widest, "the alignment {alignment} is less than the {widest} bytes of the widest scalar accessed";
+        ensure!(!is_physical || alignment >= widest,
+            "the alignment {alignment} is less than the {widest} bytes of the widest scalar accessed";
             vuid("PhysicalStorageBuffer64-06314"));
     }
     for (bit, is_possible) in [(Access::MakePointerAvailable, writes), (Access::MakePointerVisible, reads)] {

@@ -43,14 +43,16 @@ pub fn access_chain(s: &Site<'_>) -> Check {
             let Some(index) = s.int_value(n) else {
                 return Err(s.must(n, format_args!("be an OpConstant, as it indexes {ty}")));
             };
-            ensure!(index < u64::from(ty.count), "member {index} is out of bounds: {ty} ends before it"; see(ty.def(), "the structure"));
+            ensure!(index < u64::from(ty.count), "member {index} is out of bounds: {ty} ends before it";
+                see(ty.def(), "the structure"));
             ty.member(index as u32)
         } else {
             let is_composite = ty.is_array()
                 || ty.is_vector()
                 || ty.is_cooperative_matrix()
                 || matches!(ty.op, Op::TypeMatrix | Op::TypeNodePayloadArrayAMDX);
-            ensure!(is_composite, "{} indexes into {ty}, which is not a composite", s.op; see(s.def(base_at), format_args!("this is {base}")));
+            ensure!(is_composite, "{} indexes into {ty}, which is not a composite", s.op;
+                see(s.def(base_at), format_args!("this is {base}")));
             if cx.is_logical() && base.is_logical_pointer() {
                 let index = s.ty(n);
                 let is_negative = index.scalar == Scalar::Signed
@@ -138,7 +140,8 @@ pub fn array_length(s: &Site<'_>) -> Check {
     s.expect(0, structure.is_struct(), if pointer_at == 1 { "a structure type" } else { "a pointer to a structure" })?;
     ensure!(member == structure.count.wrapping_sub(1) && structure.member(member).op == Op::TypeRuntimeArray,
         "member {member} is not a runtime array at the end of its structure"; see(structure.def(), "the structure"));
-    ensure!(!(s.cx.vulkan && pointer.storage == Some(Class::Uniform) && s.cx.is_decorated(structure.id, Decoration::Block)),
+    ensure!(!(s.cx.vulkan && pointer.storage == Some(Class::Uniform)
+        && s.cx.is_decorated(structure.id, Decoration::Block)),
         "the length of an array in a uniform block cannot be asked for"; vuid("OpArrayLength-11805"));
     Ok(())
 }

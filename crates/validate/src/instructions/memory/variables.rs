@@ -26,7 +26,8 @@ pub fn variable(s: &Site<'_>) -> Check {
         s.function.is_none() || class == Class::Function,
         "a variable in a function must be in the Function storage class, not {class}"
     );
-    ensure!(s.function.is_some() || class != Class::Function, "a variable outside functions cannot be in the Function storage class"; help("use Private"));
+    ensure!(s.function.is_some() || class != Class::Function,
+        "a variable outside functions cannot be in the Function storage class"; help("use Private"));
     ensure!(!matches!(class, Class::Generic | Class::PhysicalStorageBuffer), "there are no variables in {class}");
 
     let variable = Variable { s, cx, id: s.inst.result().unwrap_or_default(), class, contents: cx.contents(s.inst) };
@@ -197,13 +198,15 @@ impl Variable<'_> {
             }
             _ => (true, "", ""),
         };
-        ensure!(fits, "in Vulkan, a variable in {class} must be {expected}, but is {contents}"; vuid(vuid), see(contents.def(), "its type"));
+        ensure!(fits, "in Vulkan, a variable in {class} must be {expected}, but is {contents}";
+            vuid(vuid), see(contents.def(), "its type"));
         let is_invariant = || {
             cx.is_decorated(self.id, Decoration::Invariant)
                 || (0..contents.members().count() as u32)
                     .any(|member| cx.module.member_decoration(contents.id, member, Decoration::Invariant).is_some())
         };
-        ensure!(matches!(class, Class::Input | Class::Output) || !is_invariant(), "only inputs and outputs can be Invariant"; vuid("Invariant-04677"));
+        ensure!(matches!(class, Class::Input | Class::Output) || !is_invariant(),
+            "only inputs and outputs can be Invariant"; vuid("Invariant-04677"));
         Ok(())
     }
 
@@ -221,7 +224,9 @@ impl Variable<'_> {
                 Class::Uniform => Decoration::BufferBlock,
                 _ => fail!("a variable in {class} cannot hold a runtime array"),
             };
-            ensure!(cx.is_decorated(contents.id, needed), "in {class}, a structure that ends in a runtime array must be a {needed}"; see(contents.def(), "the structure"));
+            ensure!(cx.is_decorated(contents.id, needed),
+                "in {class}, a structure that ends in a runtime array must be a {needed}";
+                see(contents.def(), "the structure"));
         }
         Ok(())
     }
