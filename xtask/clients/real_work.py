@@ -50,7 +50,12 @@ def write_language_model(path: Path) -> None:
     for name, (rows, columns, kind) in tensors.items():
         weights = random.normal(0, columns**-0.5, (rows, columns)).astype(np.float32)
         writer.add_tensor(f"{name}.weight", gguf.quants.quantize(weights, kind), raw_dtype=kind)
-    for write in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
+    for write in (
+        writer.write_header_to_file,
+        writer.write_kv_data_to_file,
+        writer.write_tensors_to_file,
+        writer.close,
+    ):
         write()
 
 
@@ -108,13 +113,19 @@ def measure(folder: Path, manifest: str, clients: list[str]) -> dict[str, float]
     environment = os.environ | {"VK_DRIVER_FILES": manifest, "GGML_VK_VISIBLE_DEVICES": "0"}
 
     def output_of(*command: object) -> str:
-        return subprocess.run(list(map(str, command)), env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run(
+            list(map(str, command)), env=environment, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
 
     results: dict[str, float] = {}
     if "llama" in clients:
         sizes = ["-p", PROMPT_TOKENS, "-n", GENERATED_TOKENS, "-r", 2]
-        for test in json.loads(output_of("llama-bench", "-m", folder / "model.gguf", "-dev", "Vulkan0", *sizes, "-o", "json")):
-            results[f"llama.cpp {'prompt' if test['n_prompt'] else 'generation'}, ms a token"] = 1000 / max(test["samples_ts"])
+        for test in json.loads(
+            output_of("llama-bench", "-m", folder / "model.gguf", "-dev", "Vulkan0", *sizes, "-o", "json")
+        ):
+            results[f"llama.cpp {'prompt' if test['n_prompt'] else 'generation'}, ms a token"] = 1000 / max(
+                test["samples_ts"]
+            )
     if "ncnn" in clients:
         results |= json.loads(output_of(sys.executable, __file__, "--ncnn-in", folder))
     return results

@@ -1,6 +1,7 @@
 //! Development tasks, a module each: `cargo xtask TASK [ARGUMENTS]`.
 
 mod bench;
+mod chart;
 mod grammar;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ struct Task {
 
 const TASKS: &[Task] = &[
     Task { name: "bench", about: "[PART]  time spirkit against its peers", run: bench::run },
+    Task { name: "chart", about: "REPORT.json  tabulate and draw the reference benchmark's report", run: chart::run },
     Task {
         name: "grammar",
         about: "[--check]  regenerate the SPIR-V tables from Khronos's grammar",
