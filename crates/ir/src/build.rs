@@ -121,13 +121,6 @@ impl Function {
         }
         counts
     }
-
-    /// Replaces every use of a value by what `replace` gives for it.
-    pub fn replace_uses(&mut self, mut replace: impl FnMut(Value) -> Value) {
-        let args = self.insts.values_mut().flat_map(|inst| &mut inst.args);
-        let carried = self.blocks.values_mut().flat_map(|block| block.terminator.values_mut());
-        args.chain(carried).for_each(|value| *value = replace(*value));
-    }
 }
 
 impl Terminator {

@@ -3,6 +3,7 @@
 //! `SPIRKIT_SEEDS=0..100000` chooses the random programs and the mutants, and `SPIRKIT_DEVICE=vulkan` puts another
 //! device in the JIT's place.
 
+mod limits;
 mod mutants;
 mod random;
 mod shaders;
@@ -18,7 +19,7 @@ use spirkit::Device;
 fn main() -> ExitCode {
     let device: Device = std::env::var("SPIRKIT_DEVICE").map_or(Device::Jit, |name| name.parse().unwrap());
     let cases = Arc::new(shaders::all());
-    let mut trials = Vec::new();
+    let mut trials = limits::trials();
     for case in cases.iter().cloned() {
         let device = device.clone();
         trials.push(Trial::test(format!("shaders/{}", case.name), move || case.check(&device)));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use libtest_mimic::Failed;
 use spirkit::{Device, Module, Run};
-use spirkit_ir::{LiftOptions, Specialization};
+use spirkit_ir::{Layout, LiftOptions, Shape, Specialization};
 
 use crate::random::{self, Dice};
 use crate::shaders::Case;
@@ -24,10 +24,12 @@ pub fn check(seed: u64, cases: &[Case]) -> Result<(), Failed> {
         let Ok(module) = Module::from_words(words) else { continue };
         // Saved first, since a fault in compiled code ends the process.
         std::fs::write(&path, module.to_bytes())?;
-        if let Ok(shader) =
-            spirkit_ir::lift(&module, &LiftOptions { entry: None, specialization: Specialization::Keep })
-        {
+        let options = LiftOptions { entry: None, specialization: Specialization::Keep };
+        if let Ok(shader) = spirkit_ir::lift(&module, &options) {
             spirkit_ir::parse(&shader.to_string()).map_err(|error| format!("the text form of {path}: {error}"))?;
+            if shader.layouts.iter().any(|(_, layout)| is_slow_to_fill(layout)) {
+                continue;
+            }
         }
         for device in [Device::Interpreter, Device::Jit] {
             _ = Run::from(module.clone()).device(device).timeout(Duration::from_millis(50)).run();
@@ -35,6 +37,10 @@ pub fn check(seed: u64, cases: &[Case]) -> Result<(), Failed> {
     }
     _ = std::fs::remove_file(path);
     Ok(())
+}
+
+fn is_slow_to_fill(layout: &Layout) -> bool {
+    layout.size > 1 << 20 || matches!(layout.shape, Shape::Repeated { stride: 4096.., .. })
 }
 
 /// Mostly changes that the grammar allows, since the reader stops the others.

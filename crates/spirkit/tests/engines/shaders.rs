@@ -7,6 +7,7 @@
 //! ; SPEC: 7 1.5
 //! ; OUT: data 2 4 6          its first numbers; further lines go on. Floats are exact, unless after `~`
 //! ; PRINTS: text
+//! ; IR: a line of the lifted shader
 //! ; REFUSED: part of the message
 //! ```
 //!
@@ -88,7 +89,12 @@ impl Case {
             let error = run.run().err().ok_or("it was not refused")?.to_string();
             return if error.contains(reason) { Ok(()) } else { Err(error.into()) };
         }
-        survives_the_text_form(module)?;
+        let lifted =
+            spirkit_ir::lift(module, &LiftOptions { entry: None, specialization: Specialization::Keep })?.to_string();
+        if let Some(missing) = self.directives("IR").find(|&line| !lifted.lines().any(|found| found.trim() == line)) {
+            return Err(format!("no `{missing}` in\n{lifted}").into());
+        }
+        survives_reading(&lifted)?;
         for size in self.numbers("SUBGROUPS", "8") {
             for device in [&Device::Interpreter, device] {
                 let output = run.clone().subgroup_size(size).device(device.clone()).run()?;
@@ -129,10 +135,8 @@ fn matches_float(word: &str, actual: f64) -> bool {
     expected == actual || (expected - actual).abs() <= allowed || expected.is_nan() && actual.is_nan()
 }
 
-fn survives_the_text_form(module: &Module) -> Result<(), Failed> {
-    let text =
-        spirkit_ir::lift(module, &LiftOptions { entry: None, specialization: Specialization::Keep })?.to_string();
-    let again = spirkit_ir::parse(&text)?.to_string();
+fn survives_reading(text: &str) -> Result<(), Failed> {
+    let again = spirkit_ir::parse(text)?.to_string();
     let is_same = text.lines().filter(|line| !line.trim_start().starts_with(';')).eq(again.lines());
     if is_same { Ok(()) } else { Err(format!("{text}\nis read back as\n{again}").into()) }
 }

@@ -3,6 +3,7 @@
 mod checker;
 mod driver;
 mod old_cpu;
+mod lifting;
 mod samples;
 mod sources;
 mod toolchain;

@@ -1,0 +1,77 @@
+//! Modules that are small as files but deep or vast once followed. They run up to the limits, and are refused beyond.
+
+use libtest_mimic::{Failed, Trial};
+use spirkit::spirv::limits::MAX_SHADER_NESTING;
+use spirkit::{Device, Run};
+
+use crate::shorthand;
+
+pub fn trials() -> Vec<Trial> {
+    let deepest = MAX_SHADER_NESTING - 1;
+    let cases = [
+        ("deep selections", selections(deepest), Ok(1)),
+        ("too deep selections", selections(2000), Err("nested over")),
+        ("deep calls", calls(deepest, 1), Ok(1)),
+        ("too deep calls", calls(2000, 1), Err("control flow and calls over")),
+        ("calls that double", calls(60, 2), Err("with its calls inlined")),
+        ("a long chain of constants", constants(3000), Ok(3000)),
+        ("too deep types", types(2000), Err("nests over")),
+    ];
+    // Each on a thread of its own, which has the small stack that a library's caller may have.
+    let trial = |(name, text, expected): (&str, String, _)| {
+        Trial::test(format!("limits/{name}"), move || {
+            std::thread::spawn(move || check(&text, expected)).join().unwrap()
+        })
+    };
+    cases.into_iter().map(trial).collect()
+}
+
+fn check(text: &str, expected: Result<u32, &str>) -> Result<(), Failed> {
+    let run = Run::new(shorthand::expand(&format!("buffer %out %u32 4\n{text}")))?.value("out", "[0]");
+    for device in [Device::Interpreter, Device::Jit] {
+        match (run.clone().device(device).run(), expected) {
+            (Ok(output), Ok(number)) if output.get::<u32>("out")? == [number] => {}
+            (Err(error), Err(reason)) if error.to_string().contains(reason) => {}
+            (other, _) => return Err(format!("{other:?}").into()),
+        }
+    }
+    Ok(())
+}
+
+fn each(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+    (0..count).map(|index| line(index, index + 1) + "\n").collect()
+}
+
+fn selections(depth: usize) -> String {
+    let inward = each(depth, |at, _| {
+        format!(
+            "OpSelectionMerge %merge{at} None\nOpBranchConditional %is_first %then{at} %merge{at}\n%then{at} = OpLabel"
+        )
+    });
+    let outward = each(depth, |_, next| format!("OpBranch %merge{0}\n%merge{0} = OpLabel", depth - next));
+    let start = "main 2 1 1\n%i = OpLoad %u32 %LocalInvocationIndex\n%is_first = OpIEqual %bool %i %u32_0";
+    format!("{start}\n{inward}OpStore %out[0] %u32_1\n{outward}end")
+}
+
+fn calls(depth: usize, calls_each: usize) -> String {
+    let start = |at| format!("%call{at} = OpFunction %void None %fn\n%start{at} = OpLabel\n");
+    let functions = each(depth - 1, |at, next| {
+        start(at)
+            + &each(calls_each, |call, _| format!("%result{at}x{call} = OpFunctionCall %void %call{next}"))
+            + "end"
+    });
+    format!(
+        "main 1 1 1\n%result = OpFunctionCall %void %call0\nend\n{functions}{}OpStore %out[0] %u32_1\nend",
+        start(depth - 1)
+    )
+}
+
+fn constants(length: usize) -> String {
+    let chain = each(length, |at, next| format!("%sum{next} = OpSpecConstantOp %u32 IAdd %sum{at} %u32_1"));
+    format!("%sum0 = OpSpecConstant %u32 0\n{chain}main 1 1 1\nOpStore %out[0] %sum{length}\nend")
+}
+
+fn types(depth: usize) -> String {
+    let nest = each(depth, |at, next| format!("%nest{next} = OpTypeStruct %nest{at}"));
+    format!("%nest0 = OpTypeStruct %u32\n{nest}main 1 1 1\n%deep = OpVariable %Function_nest{depth} Function\nend")
+}

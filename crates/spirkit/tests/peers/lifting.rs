@@ -1,0 +1,28 @@
+//! The lifter on every module of the corpus.
+
+use spirkit_ir::{LiftOptions, Specialization, UNSUPPORTED, entry_points, lift, parse};
+
+const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/corpus");
+
+#[test]
+fn a_valid_module_lifts_or_is_refused_by_name_and_no_other_panics() {
+    let manifest = std::fs::read_to_string(format!("{CORPUS}/manifest.tsv")).unwrap();
+    let mut lifted = 0;
+    for row in manifest.lines().skip(1) {
+        let [path, _, _, env, verdict, ..] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let is_valid = verdict == "valid" && env.starts_with("vulkan");
+        let Ok(module) = spirkit::read(std::fs::read(format!("{CORPUS}/{path}")).unwrap()) else { continue };
+        for entry in entry_points(&module) {
+            for specialization in [Specialization::Keep, Specialization::default()] {
+                match lift(&module, &LiftOptions { entry: Some(entry.name.clone()), specialization }) {
+                    Ok(shader) => {
+                        parse(&shader.to_string()).unwrap_or_else(|error| panic!("{path} as text: {error}"));
+                        lifted += 1;
+                    }
+                    Err(error) => assert!(!is_valid || error.code.as_deref() == Some(UNSUPPORTED), "{path}: {error}"),
+                }
+            }
+        }
+    }
+    assert!(lifted > 3000, "only {lifted} were lifted");
+}
