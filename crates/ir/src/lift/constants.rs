@@ -69,7 +69,12 @@ impl<'m> Lifter<'m> {
         match u32::try_from(value) {
             Ok(extent @ 1..) => Ok((extent, symbolic)),
             _ if symbolic.is_some() => Ok((1, symbolic)),
-            _ => Err(malformed(format_args!("{value} cannot be a length or a size"))),
+            _ => {
+                let mut error = malformed(format_args!("{value} cannot be a length or a size"));
+                let spec_id = self.module.decoration(id, Decoration::SpecId);
+                error.help = spec_id.map(|it| format!("give specialisation constant {} a value", it.literal()));
+                Err(error)
+            }
         }
     }
 

@@ -46,17 +46,35 @@ impl Writer<'_> {
         } else {
             self.index(dice, buffer.length, want)
         };
-        let element = self.op("Load", buffer.element(), format_args!("%{}[{index}]", buffer.name));
-        if buffer.components == 1 {
-            return element;
+        // Neighbouring elements and whole vectors are what the JIT turns into fewer, wider accesses.
+        let has_neighbours = buffer.sharing.is_none() && !self.plan.portable && dice.one_in(3);
+        let (is_whole, mut parts) = (dice.one_in(2), Vec::new());
+        for step in 0..if has_neighbours { 2 + dice.below(3) } else { 1 } {
+            let mut index = if step == 0 { index.clone() } else { self.with("IAdd", &index, step) };
+            if self.plan.types.contains(&Ty::Int(64)) && dice.one_in(4) {
+                index = self.op(dice.word("UConvert SConvert"), "u64", index);
+            }
+            let element = self.op("Load", buffer.element(), format_args!("%{}[{index}]", buffer.name));
+            for component in if is_whole { 0 } else { dice.below(buffer.components) }..buffer.components {
+                parts.push(match buffer.components {
+                    1 => element.clone(),
+                    _ => self.op("CompositeExtract", buffer.scalar, format_args!("{element} {component}")),
+                });
+            }
         }
-        self.op("CompositeExtract", buffer.scalar, format_args!("{element} {}", dice.below(buffer.components)))
+        let opcode = if let Ty::Float(_) = buffer.scalar { "FSub" } else { "ISub" };
+        parts.into_iter().reduce(|all, part| self.op(opcode, buffer.scalar, format_args!("{part} {all}"))).unwrap()
     }
 
     /// An index that is affine, clamped, wrapped or wild. Only a portable program keeps it below `length`.
     fn index(&mut self, dice: &mut Dice, length: u32, want: Want) -> Id {
         let mut index =
             if dice.one_in(4) { self.expression(dice, U32, want) } else { self.position(dice, want.uniform) };
+        for _ in 0..dice.pick(&[0, 0, 1, 2]) {
+            let opcode =
+                dice.word("ShiftRightLogical ShiftLeftLogical BitwiseAnd BitwiseOr BitwiseXor UDiv UMod IAdd ISub");
+            index = self.with(opcode, &index, dice.pick(&[1, 1, 2, 3, 4, 7, 8, 15, 16, 24, 31]));
+        }
         if dice.one_in(3) {
             index = self.with("IMul", &index, dice.pick(&[2, 3, 4, 5, 16, u32::MAX]));
         }
@@ -69,13 +87,17 @@ impl Writer<'_> {
             0 => self.glsl("UMin", U32, format_args!("{index} %u32_{}", length - 1)),
             1 => self.glsl("SClamp", U32, format_args!("{index} %u32_0 %u32_{}", length - 1)),
             2 => self.with("UMod", &index, length),
-            3 if self.plan.types.contains(&Ty::Int(64)) => self.op(dice.word("UConvert SConvert"), "u64", index),
             _ => index,
         }
     }
 
     fn own_index(&mut self, dice: &mut Dice, buffer: &Buffer, want: Want) -> Id {
-        let (slot, count, own) = (self.below(dice, SLOTS, want), self.plan.invocations(), self.invocation.clone());
+        let slot = self.below(dice, SLOTS, want);
+        self.slot_index(buffer, slot)
+    }
+
+    fn slot_index(&mut self, buffer: &Buffer, slot: Id) -> Id {
+        let (count, own) = (self.plan.invocations(), self.invocation.clone());
         let (major, stride, minor) = match buffer.sharing {
             Some(Sharing::Strided) => (own, SLOTS, slot),
             Some(Sharing::Reversed) => (slot, count, self.op("ISub", U32, format_args!("%u32_{} {own}", count - 1))),
@@ -127,7 +149,13 @@ impl Writer<'_> {
             5 => self.cursor.clone().unwrap_or("%sink".into()),
             _ => {
                 let buffer = &plan.buffers[dice.below(3) as usize * 2 + 1];
-                return self.store_element(dice, buffer, want);
+                if dice.one_in(4) {
+                    let (first, plain) = (dice.below(2), Want { depth: 0, ..want });
+                    return (first..SLOTS)
+                        .for_each(|slot| self.store_element(dice, buffer, format!("%u32_{slot}"), plain));
+                }
+                let slot = self.below(dice, SLOTS, shallow);
+                return self.store_element(dice, buffer, slot, want);
             }
         };
         let value = self.expression(dice, U32, want);
@@ -138,7 +166,7 @@ impl Writer<'_> {
         self.cursor = Some(self.own_word(dice, Want { depth: 1, ..want }));
     }
 
-    fn store_element(&mut self, dice: &mut Dice, buffer: &Buffer, want: Want) {
+    fn store_element(&mut self, dice: &mut Dice, buffer: &Buffer, slot: Id, want: Want) {
         let mut parts = Vec::new();
         for depth in [want.depth, 0, 0, 1].into_iter().take(buffer.components as usize) {
             let part = self.expression(dice, buffer.scalar, Want { depth, ..want });
@@ -149,7 +177,7 @@ impl Writer<'_> {
         } else {
             self.op("CompositeConstruct", buffer.element(), parts.join(" "))
         };
-        let index = self.own_index(dice, buffer, Want { depth: 1, ..want });
+        let index = self.slot_index(buffer, slot);
         self.line(format_args!("OpStore %{}[{index}] {value}", buffer.name));
     }
 

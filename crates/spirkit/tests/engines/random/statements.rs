@@ -153,7 +153,7 @@ impl Writer<'_> {
             }
             6 if context.function + 1 < FUNCTIONS => self.call(dice, context),
             7 => self.conditional_exit(dice, context),
-            0..11 => self.assignment(dice, context),
+            4..11 => self.assignment(dice, context),
             11..14 if context.together && context.phase == Phase::Writing => {
                 self.exchange(dice, Context { together: true, ..inner })
             }
