@@ -1,8 +1,10 @@
 //! Gives each resource its place in the target.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{GlobalId, ImageOperand, Op, Origin, Scope, Space, Type, Value, ValueDef};
-use spirkit_spirv::Decoration;
+use spirkit_spirv::{BuiltIn, Decoration, Dim};
 
 use crate::program::{Program, Result, Sources, refuse};
 use crate::{Language, ResourceKind, Slot, Source};
@@ -113,6 +115,7 @@ fn resources(program: &Program, global: GlobalId) -> Vec<Placed> {
     use ResourceKind::*;
     let (info, options) = (&program.shader.globals[global], &program.options);
     let kinds: &[_] = match (&program.shader.types[program.resource_type(global)], program.space(global)) {
+        _ if info.built_in == Some(BuiltIn::NumWorkgroups) && options.language == Language::Hlsl => &[WorkgroupCount],
         (_, Some(Space::PushConstant)) if options.is_vulkan() => &[PushConstants],
         (_, Some(Space::Uniform | Space::PushConstant)) => &[UniformBuffer],
         (_, Some(Space::Storage)) if program.buffers[&global].access.writes => &[StorageBuffer],
@@ -122,7 +125,7 @@ fn resources(program: &Program, global: GlobalId) -> Vec<Placed> {
         (Type::Sampler, _) => &[Sampler],
         (Type::Image(_), _) if !options.is_opengl() => &[Texture],
         (Type::Image(_) | Type::SampledImage(_), _) if options.language == Language::Glsl => &[CombinedSampler],
-        (Type::SampledImage(image), _) if image.dim == spirkit_spirv::Dim::Buffer => &[Texture],
+        (Type::SampledImage(image), _) if image.dim == Dim::Buffer => &[Texture],
         (Type::SampledImage(_), _) => &[Texture, Sampler],
         _ => &[],
     };
@@ -150,7 +153,7 @@ pub fn class(program: &Program, kind: ResourceKind) -> (char, u32) {
         (Language::Msl, _) => ('b', 31),
         (Language::Wgsl, _) => ('b', u32::MAX),
         _ if program.options.is_vulkan() => ('b', u32::MAX),
-        (_, UniformBuffer) => ('b', u32::MAX),
+        (_, UniformBuffer | WorkgroupCount) => ('b', u32::MAX),
         (_, Sampler) => ('s', u32::MAX),
         (Language::Hlsl, ReadOnlyBuffer) | (_, Texture | CombinedSampler) => ('t', u32::MAX),
         (Language::Glsl, StorageImage) => ('i', u32::MAX),
@@ -158,76 +161,125 @@ pub fn class(program: &Program, kind: ResourceKind) -> (char, u32) {
     }
 }
 
-/// A range of numbers that a resource takes.
+/// The numbers that a resource takes.
 struct Claim {
     class: char,
-    source: Option<Source>,
-    numbers: std::ops::Range<u64>,
+    /// Resources with the same one may share their numbers.
+    alias: Option<(Source, Option<Space>)>,
+    numbers: Range<u64>,
+}
+
+/// The highest descriptor set that glslang accepts.
+const LAST_SET: u32 = 62;
+
+struct Allocator<'p> {
+    program: &'p Program,
+    /// By group.
+    claims: FxHashMap<u32, Vec<Claim>>,
 }
 
 /// First what the caller moved, then what can keep its numbers, then the rest at the lowest free ones.
 fn assign(program: &Program, placed: &mut [Placed]) -> Result<()> {
-    let (options, language) = (&program.options, program.options.language);
-    let has_groups = language != Language::Msl && !options.is_opengl();
-    let mut claims: FxHashMap<u32, Vec<Claim>> = FxHashMap::default();
-    for round in 0..3 {
+    let mut allocator = Allocator { program, claims: FxHashMap::default() };
+    for choose in [Allocator::moved, Allocator::kept, Allocator::lowest] {
         for resource in placed.iter_mut().filter(|it| it.slot.is_none() && it.kind != ResourceKind::PushConstants) {
-            let origin = resource.global.map_or(Origin::default(), |global| program.shader.globals[global].origin);
-            let (class, limit) = class(program, resource.kind);
-            let length = if options.is_vulkan() { 1 } else { resource.count.unwrap_or(1 << 20) };
-            let claim = |index: u32| Claim {
-                class,
-                source: resource.source,
-                numbers: index.into()..u64::from(index) + u64::from(length),
-            };
-            let clash = |slot: Slot, claims: &FxHashMap<u32, Vec<Claim>>| {
-                let new = claim(slot.index);
-                let others = claims.get(&slot.group).into_iter().flatten();
-                let mut others =
-                    others.filter(|it| it.numbers.start < new.numbers.end && new.numbers.start < it.numbers.end);
-                // GLSL lets variables share a binding. A new register avoids every letter, since Vulkan has none.
-                let is_alias =
-                    |it: &Claim| language == Language::Glsl && it.source.is_some() && it.source == new.source;
-                others
-                    .find(|it| (it.class == class || round == 2 && language == Language::Hlsl) && !is_alias(it))
-                    .map(|it| it.numbers.end)
-            };
-            let fits = |slot: Slot| claim(slot.index).numbers.end <= limit.into() && (has_groups || slot.group == 0);
-            let own = match resource.source {
-                Some(Source::Binding { set, binding }) => Some(Slot { group: set, index: binding }),
-                _ => None,
-            };
-            let moved =
-                options.remap.iter().rev().find(|(source, _)| Some(*source) == resource.source).map(|&(_, slot)| slot);
-            let is_second_half = resource.kind == ResourceKind::Sampler
-                && resource.global.is_some_and(|it| program.shader.types[program.resource_type(it)] != Type::Sampler);
-            let slot = match (round, moved) {
-                (0, Some(slot)) if fits(slot) && clash(slot, &claims).is_none() => Some(slot),
-                (0, Some(slot)) if !is_second_half => {
-                    return refuse(
-                        format!("this resource at {}.{}, which is taken or out of range", slot.group, slot.index),
-                        origin,
-                    );
-                }
-                (0, _) => None,
-                (1, _) => own.filter(|&slot| fits(slot) && clash(slot, &claims).is_none()),
-                _ => {
-                    let mut slot =
-                        Slot { group: moved.or(own).filter(|_| has_groups).map_or(0, |slot| slot.group), index: 0 };
-                    while let Some(end) = clash(slot, &claims).filter(|_| fits(slot)) {
-                        slot.index = end.try_into().unwrap_or(u32::MAX);
-                    }
-                    if !fits(slot) {
-                        return refuse("this many resources of one kind", origin);
-                    }
-                    Some(slot)
-                }
-            };
-            if let Some(slot) = slot {
-                claims.entry(slot.group).or_default().push(claim(slot.index));
+            resource.slot = choose(&allocator, resource)?;
+            if let Some(slot) = resource.slot {
+                let claim = allocator.claim(resource, slot);
+                allocator.claims.entry(slot.group).or_default().push(claim);
             }
-            resource.slot = slot;
         }
     }
     Ok(())
+}
+
+impl Allocator<'_> {
+    fn has_groups(&self) -> bool {
+        self.program.options.language != Language::Msl && !self.program.options.is_opengl()
+    }
+
+    fn refuse<T>(&self, resource: &Placed, what: String) -> Result<T> {
+        refuse(what, resource.global.map_or(Origin::default(), |global| self.program.shader.globals[global].origin))
+    }
+
+    fn claim(&self, resource: &Placed, slot: Slot) -> Claim {
+        let (options, space) = (&self.program.options, resource.global.and_then(|global| self.program.space(global)));
+        let length = if options.is_vulkan() { 1 } else { resource.count.unwrap_or(1 << 20) };
+        let alias = match options.language {
+            Language::Glsl => resource.source.map(|source| (source, None)),
+            Language::Msl => resource.source.zip(space.map(Some)),
+            _ => None,
+        };
+        let numbers = slot.index.into()..u64::from(slot.index) + u64::from(length);
+        Claim { class: class(self.program, resource.kind).0, alias, numbers }
+    }
+
+    fn fits(&self, resource: &Placed, slot: Slot) -> bool {
+        self.claim(resource, slot).numbers.end <= class(self.program, resource.kind).1.into()
+            && (self.has_groups() || slot.group == 0)
+    }
+
+    /// The end of a claim that is in the way, of the same class or else of any.
+    fn obstacle(&self, resource: &Placed, slot: Slot, any_class: bool) -> Option<u64> {
+        let new = self.claim(resource, slot);
+        let overlaps = |it: &&Claim| it.numbers.start < new.numbers.end && new.numbers.start < it.numbers.end;
+        let competes =
+            |it: &&Claim| (any_class || it.class == new.class) && (it.alias.is_none() || it.alias != new.alias);
+        self.claims.get(&slot.group)?.iter().filter(overlaps).find(competes).map(|it| it.numbers.end)
+    }
+
+    fn is_free(&self, resource: &Placed, slot: Slot) -> bool {
+        self.fits(resource, slot) && self.obstacle(resource, slot, false).is_none()
+    }
+
+    fn requested(&self, resource: &Placed) -> Option<Slot> {
+        self.program
+            .options
+            .remap
+            .iter()
+            .rev()
+            .find(|(source, _)| Some(*source) == resource.source)
+            .map(|&(_, slot)| slot)
+    }
+
+    fn own(resource: &Placed) -> Option<Slot> {
+        match resource.source? {
+            Source::Binding { set, binding } => Some(Slot { group: set, index: binding }),
+            Source::PushConstants => None,
+        }
+    }
+
+    fn moved(&self, resource: &Placed) -> Result<Option<Slot>> {
+        let is_combined = |global| self.program.shader.types[self.program.resource_type(global)] != Type::Sampler;
+        match self.requested(resource) {
+            Some(slot) if self.is_free(resource, slot) => Ok(Some(slot)),
+            Some(_) if resource.kind == ResourceKind::Sampler && resource.global.is_some_and(is_combined) => Ok(None),
+            Some(Slot { group, index }) => {
+                self.refuse(resource, format!("this resource at {group}.{index}, which is taken or out of range"))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn kept(&self, resource: &Placed) -> Result<Option<Slot>> {
+        match Self::own(resource) {
+            Some(Slot { group, .. }) if group > LAST_SET && self.program.options.is_vulkan() => {
+                self.refuse(resource, format!("the descriptor set {group}, unless it is moved"))
+            }
+            own => Ok(own.filter(|&slot| self.is_free(resource, slot))),
+        }
+    }
+
+    /// In HLSL it avoids every register letter, since Vulkan has none.
+    fn lowest(&self, resource: &Placed) -> Result<Option<Slot>> {
+        let near = self.requested(resource).or(Self::own(resource)).filter(|_| self.has_groups());
+        let mut slot = Slot { group: near.map_or(0, |slot| slot.group), index: 0 };
+        while self.fits(resource, slot) {
+            match self.obstacle(resource, slot, self.program.options.language == Language::Hlsl) {
+                Some(end) => slot.index = end.try_into().unwrap_or(u32::MAX),
+                None => return Ok(Some(slot)),
+            }
+        }
+        self.refuse(resource, "this many resources of one kind".into())
+    }
 }

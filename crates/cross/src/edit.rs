@@ -169,6 +169,11 @@ impl Editor<'_> {
         self.program.options.language
     }
 
+    /// Whether the function stands for a constant, and so must stay one expression.
+    pub fn is_constant(&self) -> bool {
+        self.program.constant_functions.contains(&self.id)
+    }
+
     pub fn ty(&self, value: Value) -> TypeId {
         self.function.values[value].ty
     }
@@ -567,6 +572,9 @@ impl Editor<'_> {
         args: &[Value],
         build: impl FnOnce(&mut Editor, &[Value]) -> Value,
     ) -> Value {
+        if self.is_constant() {
+            return build(self, args);
+        }
         let types: Vec<_> = args.iter().map(|&arg| self.ty(arg)).collect();
         let key = (name, [&types[..], &[ty]].concat());
         let id = self.program.helpers.get(&key).copied().unwrap_or_else(|| {

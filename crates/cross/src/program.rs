@@ -38,6 +38,7 @@ pub struct Program {
     pub by_value: FxHashSet<(FunctionId, Value)>,
     /// For each constant computed from specialisation constants, a function that returns it.
     pub computed: FxHashMap<ConstantId, FunctionId>,
+    pub constant_functions: FxHashSet<FunctionId>,
     /// Functions written for operations that the target lacks, by name and parameter types.
     pub helpers: FxHashMap<(&'static str, Vec<TypeId>), FunctionId>,
 }
@@ -53,6 +54,7 @@ impl Program {
             specials: FxHashMap::default(),
             by_value: FxHashSet::default(),
             computed: FxHashMap::default(),
+            constant_functions: FxHashSet::default(),
             helpers: FxHashMap::default(),
         }
     }

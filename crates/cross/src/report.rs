@@ -58,6 +58,8 @@ pub enum ResourceKind {
     CombinedSampler,
     /// For Metal, an array of 32-bit sizes in bytes, indexed by each buffer's own index.
     BufferSizes,
+    /// For HLSL, a constant buffer with the dispatch's three workgroup counts.
+    WorkgroupCount,
 }
 
 /// A specialisation constant.

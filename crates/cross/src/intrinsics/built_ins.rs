@@ -24,7 +24,7 @@ const COMPUTE: &[(BuiltIn, &str, [&str; 4])] = &[
     (BuiltIn::LocalInvocationId, "", ["gl_LocalInvocationID", "SV_GroupThreadID", "thread_position_in_threadgroup", "local_invocation_id"]),
     (BuiltIn::LocalInvocationIndex, "", ["gl_LocalInvocationIndex", "SV_GroupIndex", "thread_index_in_threadgroup", "local_invocation_index"]),
     (BuiltIn::WorkgroupId, "", ["gl_WorkGroupID", "SV_GroupID", "threadgroup_position_in_grid", "workgroup_id"]),
-    (BuiltIn::NumWorkgroups, "", ["gl_NumWorkGroups", "", "threadgroups_per_grid", "num_workgroups"]),
+    (BuiltIn::NumWorkgroups, "", ["gl_NumWorkGroups", "cbuffer", "threadgroups_per_grid", "num_workgroups"]),
     (BuiltIn::SubgroupSize, BASIC, ["gl_SubgroupSize", "WaveGetLaneCount()", "threads_per_simdgroup", "subgroup_size"]),
     (BuiltIn::SubgroupLocalInvocationId, BASIC, ["gl_SubgroupInvocationID", "WaveGetLaneIndex()", "thread_index_in_simdgroup", "subgroup_invocation_id"]),
     (BuiltIn::SubgroupId, BASIC, ["gl_SubgroupID", "", "simdgroup_index_in_threadgroup", "subgroup_id"]),

@@ -70,13 +70,14 @@ pub static ROWS: &[Row] = &[
     pure(Pure::Any, "", ["any($0)", "=", "=", "="]),
     pure(Pure::All, "", ["all($0)", "=", "=", "="]),
     row(Op::Select, ".rr", ["$0 ? $1 : $2 ## mix($2, $1, $0)", "$0 ? $1 : $2 ## each", "$0 ? $1 : $2 ## select($2, $1, $0)", "select($2, $1, $0)"]),
-    // Comparisons. An unordered one is the negation of an ordered one, since only `!=` holds of a NaN.
+    // Comparisons. An unordered one is the negation of an ordered one, since only `!=` holds of a NaN (and in
+    // naga not even that).
     pure(LogicalEqual, "", ["$0 == $1 ## equal($0, $1)", "$0 == $1", "$0 == $1", "$0 == $1"]),
     pure(LogicalNotEqual, "", ["$0 != $1 ## notEqual($0, $1)", "$0 != $1", "$0 != $1", "$0 != $1"]),
     pure(IEqual, "aa", ["$0 == $1 ## equal($0, $1)", "$0 == $1", "$0 == $1", "$0 == $1"]),
     pure(INotEqual, "aa", ["$0 != $1 ## notEqual($0, $1)", "$0 != $1", "$0 != $1", "$0 != $1"]),
     pure(FOrdEqual, "", ["$0 == $1 ## equal($0, $1)", "$0 == $1", "$0 == $1", "$0 == $1"]),
-    pure(FUnordNotEqual, "", ["$0 != $1 ## notEqual($0, $1)", "$0 != $1", "$0 != $1", "$0 != $1"]),
+    pure(FUnordNotEqual, "", ["$0 != $1 ## notEqual($0, $1)", "$0 != $1", "$0 != $1", "!($0 == $1)"]),
     pure(ULessThan, "uu", ["$0 < $1 ## lessThan($0, $1)", "$0 < $1", "$0 < $1", "$0 < $1"]),
     pure(ULessThanEqual, "uu", ["$0 <= $1 ## lessThanEqual($0, $1)", "$0 <= $1", "$0 <= $1", "$0 <= $1"]),
     pure(UGreaterThan, "uu", ["$0 > $1 ## greaterThan($0, $1)", "$0 > $1", "$0 > $1", "$0 > $1"]),
@@ -142,9 +143,9 @@ pub static ROWS: &[Row] = &[
     pure(SmoothStep, "", ["smoothstep($0, $1, $2)", "=", "=", "="]),
     pure(FMix, "", ["mix($0, $1, $2)", "lerp($0, $1, $2)", "=", "="]),
     pure(Fma, "", ["fma($0, $1, $2)", "mad($0, $1, $2)", "=", "="]),
-    pure(Ldexp, ".S", ["ldexp($0, $1)", "$0 * exp2($A($1))", "=", "="]),
-    pure(Modf, "", ["fn split_fraction: $R r; r.$X = modf(a, r.$Y); return r;", "fn split_fraction: $R r; r.$Y = trunc(a); r.$X = a - r.$Y; return r;", "fn split_fraction: $A whole; $A part = modf(a, whole); return $R{part, whole};", "fn split_fraction: let r = modf(a); return $R(r.fract, r.whole);"]),
-    pure(Frexp, "", ["fn split_exponent: $R r; $I e; r.$X = frexp(a, e); r.$Y = $M(e); return r;", "fn split_exponent: $R r; $A e; r.$X = abs(frexp(a, e)) * $A(sign(a)); r.$Y = $M(e); return r;", "fn split_exponent: $I e; $A part = frexp(a, e); return $R{part, $M(e)};", "fn split_exponent: let r = frexp(a); return $R(r.fract, $M(r.exp));"]),
+    pure(Ldexp, ".S", ["ldexp($0, $1)", "$0 * $A(exp2($A($1)))", "=", "="]),
+    pure(Modf, "", ["fn split_fraction: $R r; r.$X = modf(a, r.$Y); return r;", "fn split_fraction: $R r; r.$Y = $A(trunc(a)); r.$X = a - r.$Y; return r;", "fn split_fraction: $A whole; $A part = modf(a, whole); return $R{part, whole};", "fn split_fraction: let r = modf(a); return $R(r.fract, r.whole);"]),
+    pure(Frexp, "", ["fn split_exponent: $R r; $I e; r.$X = frexp(a, e); r.$Y = $M(e); return r;", "fn split_exponent: $R r; $A e; r.$X = $A(abs(frexp(a, e))) * $A(sign(a)); r.$Y = $M(e); return r;", "fn split_exponent: $I e; $A part = frexp(a, e); return $R{part, $M(e)};", "fn split_exponent: let r = frexp(a); return $R(r.fract, $M(r.exp));"]),
     // Vectors and matrices. An HLSL matrix has the module's columns as its rows.
     pure(Length, "", ["length($0)", " ## length($0)", " ## length($0)", " ## length($0)"]),
     pure(Normalize, "", ["normalize($0)", " ## normalize($0)", " ## normalize($0)", " ## normalize($0)"]),

@@ -46,7 +46,7 @@ pub fn run(editor: &mut Editor) -> Result<()> {
                     editor.select(condition, args[1], args[2])
                 }
                 Type::Scalar(_) | Type::Vector { .. } | Type::Pointer { .. } => return Ok(Edit::Keep),
-                _ if editor.program.computed.values().any(|&function| function == editor.id) => return Ok(Edit::Keep),
+                _ if editor.is_constant() => return Ok(Edit::Keep),
                 _ => editor.choose(args[0], [args[1], args[2]]),
             },
             _ => return Ok(Edit::Keep),
@@ -59,7 +59,12 @@ fn is_filled(editor: &Editor, value: Value) -> bool {
     fn is_long(editor: &Editor, ty: TypeId, budget: &mut u32) -> bool {
         *budget = budget.saturating_sub(1);
         let mut parts = (0..editor.program.part_count(ty)).map_while(|at| editor.program.aggregate_part(ty, at));
-        *budget == 0 || editor.loops_over(ty) || parts.any(|part| is_long(editor, part, budget))
+        // glslang cannot construct an array of cooperative matrices.
+        let is_cooperative = |part| matches!(editor.program.shader.types[part], Type::CooperativeMatrix { .. });
+        *budget == 0
+            || editor.loops_over(ty)
+            || editor.program.aggregate_part(ty, 0).is_some_and(is_cooperative)
+            || parts.any(|part| is_long(editor, part, budget))
     }
     matches!(editor.language(), Language::Glsl | Language::Hlsl)
         && editor.is_zero(value)

@@ -14,6 +14,7 @@ pub fn run(program: &mut Program) {
         let Some(Symbol::Computed { op, args }) = info.symbol else { continue };
         let id = program.shader.functions.push(empty_function(None, Some(info.ty)));
         program.computed.insert(constant, id);
+        program.constant_functions.insert(id);
         edit(program, id, |editor| {
             let body = editor.function.body;
             let args: Vec<_> = args.iter().map(|&arg| editor.constant(arg)).collect();

@@ -47,6 +47,10 @@ pub fn run(program: &mut Program, unused: Unused) -> Result<()> {
     program.globals = program.shader.globals.handles().filter(is_declared).collect();
 
     for global in program.globals.clone() {
+        let info = &program.shader.globals[global];
+        if !is_graphics && program.space(global) == Some(Space::Input) && info.built_in.is_none() {
+            return refuse("an input of a compute shader that is not a built-in", info.origin);
+        }
         if program.shader.globals[global].name.is_none() {
             program.shader.globals[global].name = name_after_block(program, global);
         }

@@ -10,7 +10,7 @@ use crate::edit::{Edit, Editor};
 use crate::program::{Result, Sources};
 
 pub fn run(editor: &mut Editor) -> Result<()> {
-    if editor.program.computed.values().any(|&function| function == editor.id) {
+    if editor.is_constant() {
         return Ok(());
     }
     editor.rewrite(|editor, id, inst| {

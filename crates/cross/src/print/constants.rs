@@ -82,13 +82,25 @@ impl Writer<'_> {
         };
         let sizing: FxHashSet<_> = lengths.iter().filter_map(|&constant| id_of(constant)).collect();
         let mut firsts = rustc_hash::FxHashMap::default();
-        for (constant, id) in constants.handles().filter_map(|constant| Some((constant, id_of(constant)?))) {
+        let mut parameters: Vec<_> =
+            constants.handles().filter_map(|constant| Some((constant, id_of(constant)?))).collect();
+        parameters.sort_by_key(|&(constant, id)| (id, constants[constant].name.is_none()));
+        for (constant, id) in parameters {
             let (info, first) = (&constants[constant], *firsts.entry(id).or_insert(constant));
             if first != constant {
-                if (constants[first].ty, &constants[first].value) != (info.ty, &info.value) {
-                    self.refuse::<()>(format!("two different specialisation constants with the id {id}"));
-                }
-                self.constants.insert(constant, self.constants[&first].clone());
+                // glslang gives the workgroup size constants of its own, beside any that the source declares.
+                let axis =
+                    self.program.shader.entry.symbolic_workgroup_size.iter().position(|&it| it == Some(constant));
+                let code = match axis.filter(|_| self.program.options.is_vulkan()) {
+                    _ if (constants[first].ty, &constants[first].value) == (info.ty, &info.value) => {
+                        self.constants[&first].clone()
+                    }
+                    Some(axis) => {
+                        Code::call(self.type_name(info.ty), &[Code::from("gl_WorkGroupSize").swizzle([axis as u8])])
+                    }
+                    None => self.refuse(format!("two different specialisation constants with the id {id}")),
+                };
+                self.constants.insert(constant, code);
                 continue;
             }
             let name = self.names.global(&info.name.clone().unwrap_or_else(|| format!("constant_{id}")));
@@ -127,7 +139,7 @@ impl Writer<'_> {
         // A table reads better under a name. HLSL can list an aggregate only in a declaration.
         let is_table = match self.shape(info.ty) {
             Type::Array { .. } => self.language == Language::Hlsl || is_listed,
-            Type::Struct { .. } => self.language == Language::Hlsl && is_listed,
+            Type::Struct { .. } => self.language == Language::Hlsl,
             _ => false,
         };
         if info.symbol.is_none() && !is_table {
@@ -136,16 +148,19 @@ impl Writer<'_> {
         let was_constant = std::mem::replace(&mut self.frame.is_constant, true);
         let value = if info.symbol.is_some() { self.computation(constant) } else { self.plain_constant(constant) };
         self.frame.is_constant = was_constant;
-        let code = if self.language == Language::Wgsl
-            && self.depends_on_pipeline(constant)
-            && !matches!(self.shape(info.ty), Type::Scalar(_))
-        {
-            value
+        // These cannot be declared if they depend on the pipeline, and are written at each use.
+        let is_unnameable = match self.language {
+            Language::Wgsl => !matches!(self.shape(info.ty), Type::Scalar(_)),
+            Language::Glsl => self.program.is_aggregate(info.ty),
+            _ => false,
+        };
+        let code = if is_unnameable && self.depends_on_pipeline(constant) {
+            if value.text.len() > MAX_VALUE_SCALARS as usize { self.refuse("a constant this long") } else { value }
         } else {
-            let name = self.names.global(info.name.as_deref().unwrap_or(if info.symbol.is_some() {
-                "derived"
-            } else {
-                "table"
+            let name = self.names.global(info.name.as_deref().unwrap_or(match info.symbol {
+                Some(_) => "derived",
+                None if is_listed => "table",
+                None => "zeros",
             }));
             let declaration = if self.language == Language::Wgsl && self.depends_on_pipeline(constant) {
                 format!("override {} = {value};", self.declarator(info.ty, &name))
@@ -238,6 +253,7 @@ impl Writer<'_> {
             &Type::Array { element, length, symbolic: None } if u64::from(length) <= MAX_VALUE_SCALARS => {
                 vec![self.zero(element); length as usize]
             }
+            &Type::Matrix { scalar, columns, rows } => vec![self.literal(scalar, 0); usize::from(columns * rows)],
             Type::Struct { members, .. } => members.iter().map(|member| self.zero(member.ty)).collect(),
             _ => return self.refuse("a zero of this type"),
         };

@@ -152,7 +152,7 @@ impl<'p> Writer<'p> {
                 }
             }
             _ if shape.part_count().is_some_and(|count| index >= count.into())
-                && !matches!(shape, Type::Array { symbolic: Some(_), .. })
+                && !matches!(shape, Type::Array { symbolic: Some(_), .. } | Type::CooperativeMatrix { .. })
                 || index >= 1 << 31 =>
             {
                 self.refuse("a constant index that is out of range")
@@ -285,15 +285,22 @@ impl<'p> Writer<'p> {
 
     fn intrinsic(&mut self, inst: &Inst) -> Code {
         let args = self.values(&inst.args);
-        let code = match intrinsics::find(self.program, self.frame.function, inst).map(|it| it.spelling) {
+        let spelling = intrinsics::find(self.program, self.frame.function, inst).map(|it| it.spelling);
+        let is_helper_or_cast = !matches!(spelling, Some(Spelling::Template(template)) if !template.starts_with("$R"));
+        let code = match spelling {
             Some(Spelling::Template(template)) => self.template(inst, template, &args),
             Some(Spelling::Helper { name, body }) => self.call_helper(inst, name, body, &args),
             _ => return self.refuse(describe(&inst.op)),
         };
-        // C++ widens small integers in arithmetic.
-        let is_small =
-            |&result| self.lanes(result) == 1 && self.scalar(result).is_integer() && self.scalar(result).bits < 32;
-        if self.language == Language::Msl && code.binding != Binding::Primary && inst.results.iter().any(is_small) {
+        // C++ widens small integers in arithmetic, and glslang widens 16 bits in HLSL's functions.
+        let is_widened = |&result: &Value| match (self.language, self.scalar(result)) {
+            (Language::Msl, scalar) => {
+                scalar.is_integer() && scalar.bits < 32 && self.lanes(result) == 1 && code.binding != Binding::Primary
+            }
+            (Language::Hlsl, scalar) => scalar.bits == 16 && code.binding == Binding::Primary && !is_helper_or_cast,
+            _ => false,
+        };
+        if inst.results.iter().any(is_widened) {
             return Code::call(self.type_name(self.ty(inst.results[0])), &[code]);
         }
         code

@@ -137,7 +137,7 @@ fn join_paragraphs(paragraphs: &[String]) -> String {
     for paragraph in paragraphs {
         let is_long = paragraph.contains('\n');
         text += if is_long || was_long { "\n\n" } else { "\n" };
-        text += paragraph;
+        text += paragraph.trim_end();
         was_long = is_long;
     }
     text

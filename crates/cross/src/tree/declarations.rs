@@ -110,7 +110,9 @@ fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spo
         let mut here = declared.remove(&(id, at)).unwrap_or_default();
         here.sort_by_key(|(_, value)| value.is_some());
         let is_replaced = here.last().is_some_and(|(_, value)| value.is_some());
-        list.extend(here.into_iter().map(|(local, value)| Stmt::Declare(local, value)));
+        // A loop's counter stays next to it.
+        let counter = list.pop_if(|last| matches!((&stmt, last), (Stmt::Loop(_), Stmt::Declare(_, Some(_)))));
+        list.extend(here.into_iter().map(|(local, value)| Stmt::Declare(local, value)).chain(counter));
         list.extend((!is_replaced).then_some(stmt));
     }
 }

@@ -15,7 +15,7 @@ use crate::effects::{Effects, Region, Summaries};
 use crate::program::{Program, derives_reference};
 
 /// The most operations in one expression.
-const LONGEST: u32 = 20;
+const LONGEST: u32 = 16;
 /// The most loads in an expression that is written out at each of its uses.
 const CHEAP: u32 = 2;
 
@@ -106,7 +106,7 @@ pub fn is_statement(language: Language, inst: &Inst) -> bool {
             matches!(image.kind, ImageOpKind::QuerySize | ImageOpKind::QueryLevels | ImageOpKind::QuerySamples)
         }
         (Op::Atomic { op: AtomicOp::CompareExchange, .. }, Language::Msl | Language::Wgsl) => true,
-        (Op::Cooperative(CooperativeOp::Load { .. }), _) => true,
+        (Op::Cooperative(CooperativeOp::Load { .. }), Language::Glsl) => true,
         _ => false,
     }
 }
@@ -282,7 +282,11 @@ impl Pass<'_> {
             _ => CHEAP + 1,
         };
         facts.cost = inlined.iter().fold(own_cost, |cost, input| cost.saturating_add(input.cost));
-        let own_size = if is_selection || own_cost <= CHEAP { 0 } else { 1 + inst.op.blocks().count() as u32 };
+        let own_size = if own_cost <= CHEAP && !matches!(inst.op, Op::Shuffle(_)) {
+            0
+        } else {
+            1 + inst.op.blocks().count() as u32
+        };
         facts.size = inlined.iter().fold(own_size, |size, input| size.saturating_add(input.size));
 
         let last_use = facts.used_in_loop.map_or(0, |inst| timeline.loop_ends[&inst]).max(facts.last_use);

@@ -1,9 +1,10 @@
 //! Tests that need the Khronos tools, lavapipe or `../shared`: `cargo test --release -p spirkit --test peers`.
 
 mod checker;
+mod cross;
 mod driver;
-mod old_cpu;
 mod lifting;
+mod old_cpu;
 mod samples;
 mod sources;
 mod toolchain;

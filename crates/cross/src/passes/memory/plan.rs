@@ -90,8 +90,11 @@ fn layout_of(program: &Program, global: GlobalId) -> (Space, LayoutId) {
 fn memory(program: &Program, global: GlobalId) -> Memory {
     let (space, layout) = layout_of(program, global);
     let is_block = matches!(&program.shader.layouts[layout].shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block));
+    // A store in Metal may write a type's padding, which another variable could be using.
+    let can_alias = program.options.language == Language::Glsl
+        || program.options.language == Language::Msl && space != Space::Storage;
     match program.shader.globals[global].binding {
-        Some(binding) if program.options.language != Language::Glsl => Memory::Binding(binding, space),
+        Some(binding) if !can_alias => Memory::Binding(binding, space),
         _ if space == Space::Workgroup && is_block => Memory::WorkgroupBlocks,
         _ => Memory::Own(global),
     }

@@ -16,6 +16,7 @@ use crate::print::images::{ImageUse, dimensions};
 /// `family` is `image`, `texture` or `sampler`.
 fn type_name(out: &mut Writer, image: ImageType, family: &str, is_shadow: bool) -> String {
     let prefix = match (image.scalar.kind, image.scalar.bits) {
+        _ if is_shadow && image.scalar.is_integer() => return out.refuse("a depth comparison with an integer texture"),
         (ScalarKind::Float, 32) => "",
         (ScalarKind::Signed, 32) => "i",
         (ScalarKind::Unsigned, 32) => "u",

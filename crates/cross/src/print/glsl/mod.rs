@@ -268,8 +268,11 @@ fn cooperative(out: &mut Writer, inst: &Inst, op: CooperativeOp, loaded: &str) -
     match op {
         CooperativeOp::Load { column_major, element_stride, .. }
         | CooperativeOp::Store { column_major, element_stride, .. } => {
-            let element =
-                out.shape(out.pointee(args[0])).components().map(|(scalar, lanes)| u32::from(scalar.bits / 8 * lanes));
+            let element = out
+                .shape(out.pointee(args[0]))
+                .components()
+                .filter(|&(_, lanes)| lanes != 3)
+                .map(|(scalar, lanes)| u32::from(scalar.bits / 8 * lanes));
             let access = out.inlined(args[0]).filter(|it| it.op == Op::Access && element == Some(element_stride));
             let Some([base, path @ .., index]) = access.map(|it| &it.args[..]) else {
                 return out.refuse("a cooperative matrix that is not in an array of numbers");

@@ -177,7 +177,9 @@ pub fn declare_modes(out: &mut Writer) {
         qualifiers.push(name.into());
     }
     if !qualifiers.is_empty() {
-        out.line(format!("layout({}) in;\n", qualifiers.join(", ")));
+        // It comes before any use of `gl_WorkGroupSize`, but after the macros that it names.
+        let at = if out.program.options.is_vulkan() { 0 } else { out.declarations.len() };
+        out.declarations.insert(at, format!("layout({}) in;\n", qualifiers.join(", ")));
     }
 }
 

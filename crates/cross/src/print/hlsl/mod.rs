@@ -6,12 +6,13 @@ mod vocabulary;
 use spirkit_ir::{
     AtomicOp, GlobalId, Inst, MemoryOrder, Op, Pure, Scalar, ScalarKind, Scope, Space, Type, TypeId, Value,
 };
-use spirkit_spirv::MemorySemantics as Semantics;
+use spirkit_spirv::{BuiltIn, MemorySemantics as Semantics};
 
 use super::code::{Binding, Code, list};
 use super::constants::{decimal, digits, is_least, widened};
 use super::names::Vocabulary;
 use super::{Dialect, Writer};
+use crate::Slot;
 use crate::bindings::class;
 use crate::intrinsics::built_ins;
 use crate::program::Sources;
@@ -89,7 +90,8 @@ impl Dialect for Hlsl {
     }
 
     fn zero(&self, out: &mut Writer, ty: TypeId) -> Option<Code> {
-        (!out.program.is_aggregate(ty)).then(|| Code::new(format!("({})0", out.type_name(ty)), Binding::Unary))
+        let is_word = out.shape(ty).scalar().is_some_and(|scalar| scalar.bits == 32);
+        is_word.then(|| Code::new(format!("({})0", out.type_name(ty)), Binding::Unary))
     }
 
     fn operation(&self, out: &mut Writer, inst: &Inst) -> Option<Code> {
@@ -98,6 +100,19 @@ impl Dialect for Hlsl {
             Op::Pure(Pure::Bitcast) => bitcast(out, inst),
             Op::Pure(Pure::UnpackDouble2x32) if !out.program.options.dxc => {
                 out.refuse("the bits of a double, unless it is for DXC alone")
+            }
+            Op::Pure(Pure::ConvertSToF | Pure::ConvertUToF | Pure::ConvertFToS | Pure::ConvertFToU) => {
+                // glslang converts 16-bit integers only to and from other integers.
+                let mut ends = [args[0], inst.results[0]].into_iter().map(|value| out.scalar(value));
+                let small = ends.find(|scalar| scalar.is_integer() && scalar.bits == 16)?;
+                let wide =
+                    Code::call(out.number_type(Scalar { bits: 32, ..small }, out.lanes(args[0])), &out.values(args));
+                Code::call(out.type_name(out.ty(inst.results[0])), &[wide])
+            }
+            Op::Descriptor { non_uniform }
+                if !out.program.options.dxc && (non_uniform || out.space(inst.results[0]) == Space::Storage) =>
+            {
+                out.refuse("an array of storage buffers or a non-uniform index, unless it is for DXC alone")
             }
             Op::Load(_) => {
                 let (buffer, offset) = byte_address(out, args[0])?;
@@ -132,7 +147,8 @@ impl Dialect for Hlsl {
         if out.is_entry() {
             let size = out.workgroup_size();
             out.line(format!("[numthreads({})]", size.join(", ")));
-            for (global, semantic) in out.built_in_inputs().into_iter().filter(|(_, semantic)| !semantic.ends_with(')'))
+            for (global, semantic) in
+                out.built_in_inputs().into_iter().filter(|(_, semantic)| semantic.starts_with("SV_"))
             {
                 params.push(format!("{} : {semantic}", out.built_in_parameter(global, &mut copies)));
             }
@@ -154,6 +170,10 @@ impl Dialect for Hlsl {
             match (program.pointee(program.resource_type(global)), call) {
                 (_, Some(call)) => drop(out.globals.insert(global, call.spelling.into())),
                 (None, _) => images::declare(out, global),
+                _ if info.built_in == Some(BuiltIn::NumWorkgroups) => {
+                    let (block, register) = (out.names.global("Dispatch"), register(out, global, false));
+                    out.line(format!("cbuffer {block} : {register} {{ uint3 {name}; }};"));
+                }
                 (Some((Space::Input, _)), _) if !out.is_used_by_callees(global) => {}
                 (Some((space @ (Space::Input | Space::Private | Space::Workgroup), ty)), _) => {
                     let value = info
@@ -191,16 +211,21 @@ impl Dialect for Hlsl {
 }
 
 /// `sampler` asks for the sampler half of a combined image and sampler.
+fn register(out: &Writer, global: GlobalId, sampler: bool) -> String {
+    let letter = out.bindings.find(global, sampler).map_or('b', |placed| class(out.program, placed.kind).0);
+    match out.bindings.slot(global, sampler) {
+        Slot { group: 0, index } => format!("register({letter}{index})"),
+        Slot { group, index } => format!("register({letter}{index}, space{group})"),
+    }
+}
+
 fn declare_resource(out: &mut Writer, global: GlobalId, sampler: bool, ty: &str) {
-    let Some(placed) = out.bindings.find(global, sampler) else { return };
-    let (letter, slot) = (class(out.program, placed.kind).0, out.bindings.slot(global, sampler));
     let name = out.samplers.get(&global).filter(|_| sampler).unwrap_or(&out.globals[&global]);
     let count = out
         .program
         .descriptor_count(global)
         .map(|count| format!("[{}]", count.map(|it| it.to_string()).unwrap_or_default()));
-    let space = if slot.group == 0 { String::new() } else { format!(", space{}", slot.group) };
-    out.line(format!("{ty} {name}{} : register({letter}{}{space});", count.unwrap_or_default(), slot.index));
+    out.line(format!("{ty} {name}{} : {};", count.unwrap_or_default(), register(out, global, sampler)));
 }
 
 /// The buffer and the offset that a pointer stands for.

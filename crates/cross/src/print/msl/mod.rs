@@ -3,6 +3,7 @@
 mod images;
 mod vocabulary;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
     AtomicOp, FunctionId, GlobalId, Inst, MemoryOrder, Op, Pure, Scalar, ScalarKind, Scope, Space, Type, TypeId, Value,
 };
@@ -180,7 +181,15 @@ impl Dialect for Msl {
             return out.open_signature(&format!("static {result} {name}"), &params, "");
         }
         let (program, mut locals) = (out.program, Vec::new());
+        let mut buffers = FxHashMap::default();
         for placed in out.bindings.placed.clone() {
+            if let Some(global) = placed.global.filter(|global| program.buffers.contains_key(global)) {
+                let first = *buffers.entry(placed.slot).or_insert(global);
+                if first != global {
+                    locals.push(alias(out, global, first));
+                    continue;
+                }
+            }
             let declarator = match placed.global {
                 Some(global) => parameter(out, global, placed.kind == ResourceKind::Sampler).1,
                 None => format!("constant uint* {BUFFER_SIZES}"),
@@ -298,6 +307,17 @@ fn parameter(out: &mut Writer, global: GlobalId, sampler: bool) -> (String, Stri
     (name, declarator)
 }
 
+/// Declares a buffer that shares the memory of the `first` on its binding.
+fn alias(out: &mut Writer, global: GlobalId, first: GlobalId) -> String {
+    let (buffers, space) = (&out.program.buffers, address_space(out, global));
+    let start = format!("{}{}", if buffers[&first].is_bytes { "" } else { "&" }, out.globals[&first]);
+    let declarator = parameter(out, global, false).1;
+    if buffers[&global].is_bytes {
+        return format!("{declarator} = ({space} uchar*){start};");
+    }
+    format!("{declarator} = *({space} {}*){start};", out.type_name(buffers[&global].ty))
+}
+
 /// The name and the declarator of each global that a function is passed.
 pub fn passed_globals(out: &mut Writer, function: FunctionId) -> Vec<(String, String)> {
     let (globals, mut passed) = (out.summaries[function].globals.clone(), Vec::new());
@@ -311,7 +331,7 @@ pub fn passed_globals(out: &mut Writer, function: FunctionId) -> Vec<(String, St
         passed.push((BUFFER_SIZES.into(), format!("constant uint* {BUFFER_SIZES}")));
     }
     // Two variables for one built-in share a name.
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     passed.retain(|(name, _)| seen.insert(name.clone()));
     passed
 }

@@ -92,6 +92,13 @@ impl Dialect for Wgsl {
     fn operation(&self, out: &mut Writer, inst: &Inst) -> Option<Code> {
         let args = &inst.args[..];
         Some(match inst.op {
+            // naga gives the wrong type to a `bitcast` between a word and two halves.
+            Op::Pure(Pure::Bitcast) if out.lanes(args[0]) > out.lanes(inst.results[0]) => {
+                Code::call("pack2x16float", &[Code::call("vec2f", &out.values(args))])
+            }
+            Op::Pure(Pure::Bitcast) if out.lanes(args[0]) < out.lanes(inst.results[0]) => {
+                Code::call("vec2h", &[Code::call("unpack2x16float", &out.values(args))])
+            }
             Op::Pure(Pure::Bitcast) => {
                 let name = out.type_name(out.ty(inst.results[0]));
                 let are_integers = out.scalar(args[0]).is_integer() && out.scalar(inst.results[0]).is_integer();

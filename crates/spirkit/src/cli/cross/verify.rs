@@ -7,7 +7,7 @@ use std::time::Duration;
 use spirkit::engines::{self, Checks};
 use spirkit_cross::{Language, Options, Resource, ResourceKind, Source, Translation};
 use spirkit_ir::{Binding, LiftOptions};
-use spirkit_job::{Comparison, Contents, Descriptor, Device, Error, Job, Plan, Setup, Value};
+use spirkit_job::{Comparison, Contents, Descriptor, Device, Error, Job, Memory, Plan, Setup, Value};
 use spirkit_source::{MISSING_COMPILER, Stage};
 use spirkit_spirv::{Diagnostic, ExecutionModel, Location, Module, Severity};
 
@@ -224,7 +224,12 @@ fn run_module(
             .iter()
             .find(|(_, it)| language == Language::Hlsl && it.name.as_ref() == Some(&resource.name));
         let binding = named.and_then(|(_, it)| it.binding).unwrap_or(Binding { set: slot.group, binding: slot.index });
-        let Some(descriptors) = descriptors(original, resource) else { continue };
+        let counts = (resource.kind == ResourceKind::WorkgroupCount).then(|| {
+            let bytes = job.groups.into_iter().chain([0]).flat_map(u32::to_le_bytes).collect();
+            let range = job.memories.push(Memory::buffer(&resource.name, bytes)).into();
+            vec![Descriptor::Buffer { range, storage: false, dynamic_offset: None }]
+        });
+        let Some(descriptors) = counts.or_else(|| descriptors(original, resource)) else { continue };
         if *sources.entry(binding).or_insert(resource.source) != resource.source {
             return Err(Diagnostic::warning("Vulkan cannot keep its bindings apart; give each its own with `--remap`"));
         }

@@ -1,0 +1,108 @@
+//! Translations compile with the Khronos tools and clang, and compute what their modules do.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The corpus tests that start a compiler take one module in so many, unless `WHOLE_CORPUS` is set.
+const STRIDES: [(&str, usize); 4] = [("wgsl", 1), ("glsl", 24), ("hlsl", 24), ("msl", 96)];
+
+fn shared(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(path)
+}
+
+/// The code of the verdict, such as `verified` or `unsupported`, and all that was said.
+fn verify(file: &Path, flags: &str) -> (String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spirkit"));
+    let output = command.arg("cross").arg(file).args(["--verify", "--to"]).args(flags.split(' ')).output().unwrap();
+    let said = format!("{} --to {flags}: {}", file.display(), String::from_utf8_lossy(&output.stderr));
+    assert!(matches!(output.status.code(), Some(0 | 1)), "{said}");
+    let codes = ["verified", "unverified", "undefined", "unsupported", "rejected", "differs"];
+    (codes.into_iter().find(|code| said.contains(&format!("[{code}]"))).unwrap_or("unread").into(), said)
+}
+
+fn expect(file: &Path, flags: &str, verdict: &str) {
+    let (found, said) = verify(file, flags);
+    assert_eq!(found, verdict, "{said}");
+}
+
+fn files(folder: &Path, suffix: &str) -> Vec<PathBuf> {
+    let all = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = all.filter(|path| path.to_string_lossy().ends_with(suffix)).collect();
+    files.sort();
+    files
+}
+
+/// Prints how many cases got each verdict. None may differ, and at least this share must be verified.
+fn tally(title: &str, verdicts: impl Iterator<Item = (String, String)>, percent: usize) {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    verdicts.for_each(|(verdict, said)| groups.entry(verdict).or_default().push(said));
+    let counts: BTreeMap<_, _> = groups.iter().map(|(verdict, cases)| (verdict.as_str(), cases.len())).collect();
+    println!("{title}: {counts:?}");
+    assert!(!groups.contains_key("differs"), "{}", groups["differs"].join("\n"));
+    assert!(100 * counts["verified"] >= percent * counts.values().sum::<usize>(), "{title}: {counts:?}");
+}
+
+#[test]
+fn samples() {
+    let (yes, no) = ("verified", "unsupported");
+    for (name, verdicts) in [
+        ("device-addresses", [yes, no, yes, no]),
+        ("pointer-array", [yes, yes, yes, yes]),
+        ("clamped-load", [yes, yes, yes, yes]),
+        ("copy-logical", [yes, yes, yes, yes]),
+        ("texel-buffer", [yes, yes, "unverified", no]),
+    ] {
+        for (language, verdict) in ["glsl", "hlsl", "msl", "wgsl"].into_iter().zip(verdicts) {
+            expect(&shared(&format!("samples/{name}.txt")), language, verdict);
+        }
+    }
+}
+
+/// On lavapipe, a fault in the lifter cannot cancel out.
+#[test]
+fn recurring_faults() {
+    let all = files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/cross"), ".spvasm");
+    for file in all.iter().filter(|file| !file.ends_with("refused.spvasm")) {
+        for flags in
+            ["glsl --profile es", "hlsl", "msl", "glsl --device vulkan:lavapipe", "wgsl --device vulkan:lavapipe"]
+        {
+            expect(file, flags, "verified");
+        }
+    }
+}
+
+#[test]
+fn correct_kernels() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernels: Vec<_> = files(&shared("bugs"), ".ok.amber")
+        .iter()
+        .map(|script| {
+            let text = fs::read_to_string(script).unwrap();
+            let shader =
+                text.split_once("\nSHADER ").unwrap().1.split_once('\n').unwrap().1.split_once("\nEND").unwrap().0;
+            let (source, binary) = (folder.path().join("kernel"), folder.path().join(script.file_name().unwrap()));
+            fs::write(&source, shader).unwrap();
+            let mut assemble = Command::new(env!("CARGO_BIN_EXE_spirkit"));
+            assert!(assemble.arg("as").arg(source).arg("-o").arg(&binary).status().unwrap().success(), "{script:?}");
+            binary
+        })
+        .collect();
+    for language in ["glsl", "hlsl", "wgsl"] {
+        tally(&format!("kernels to {language}"), kernels.iter().map(|kernel| verify(kernel, language)), 50);
+    }
+}
+
+#[test]
+fn corpus() {
+    let manifest = fs::read_to_string(shared("corpus/manifest.tsv")).unwrap();
+    let rows = manifest.lines().map(|line| line.split('\t').collect::<Vec<_>>());
+    let is_runnable = |row: &Vec<&str>| row[3].starts_with("vulkan") && row[4] == "valid" && row[5] == "yes";
+    let modules: Vec<_> = rows.filter(is_runnable).map(|row| shared("corpus").join(row[0])).collect();
+    for (language, stride) in STRIDES {
+        let chosen = modules.iter().step_by(if std::env::var_os("WHOLE_CORPUS").is_some() { 1 } else { stride });
+        let flags = format!("{language} --timeout 0.5");
+        tally(&format!("corpus to {language}"), chosen.map(|module| verify(module, &flags)), 40);
+    }
+}
