@@ -140,6 +140,11 @@ impl Dialect for Hlsl {
         let declarator = out.declarator(out.ty(inst.results[0]), result);
         out.line(format!("{declarator};"));
         out.line(format!("{call};"));
+        if inst.op == Op::ArrayLength {
+            out.line("#ifdef GL_core_profile // glslang gives words, not bytes.");
+            out.line(format!("{result} *= 4u;"));
+            out.line("#endif");
+        }
     }
 
     fn open_function(&self, out: &mut Writer, name: &str, mut params: Vec<String>) {

@@ -77,14 +77,15 @@ fn unverified(reason: impl std::fmt::Display) -> Diagnostic {
 
 fn compile(language: Language, stage: ExecutionModel, translation: &Translation) -> Result<Compiled, Diagnostic> {
     let mut options = spirkit_source::Options::default();
-    options.target_env = "vulkan1.3".parse().ok();
+    // The oldest that has all that the text needs, so that more devices can run it.
+    options.target_env = if translation.source.contains("coopmat<") { "vulkan1.3" } else { "vulkan1.2" }.parse().ok();
     options.native_16_bit_hlsl = true;
     options.stage = match stage {
         ExecutionModel::Vertex => "vert".parse().ok(),
         ExecutionModel::Fragment => "frag".parse().ok(),
         _ => Some(Stage::COMPUTE),
     };
-    // naga has subgroups without the directive that the standard asks for, and rejects it.
+    // naga has most of subgroups without the directive that the standard asks for, and rejects it.
     let text = translation.source.replace("enable subgroups;", "").replace("diagnostic(off, subgroup_uniformity);", "");
     let source = spirkit_source::Source::new("translation", &text);
     let compiled = match language {
@@ -116,7 +117,12 @@ fn plan(args: &Args, input: &Input, options: &Options) -> Result<Plan, Error> {
     for (target, value) in &args.inputs {
         setup.set(target, &Value::parse(value)?)?;
     }
-    setup.finish()
+    let mut plan = setup.finish()?;
+    // A buffer that is declared as words must hold whole ones.
+    for memory in plan.job.memories.values_mut().filter(|memory| memory.image.is_none()) {
+        memory.bytes.resize(memory.bytes.len().next_multiple_of(4), 0);
+    }
+    Ok(plan)
 }
 
 fn compare(
