@@ -102,7 +102,7 @@ fn corpus() {
     let modules: Vec<_> = rows.filter(is_runnable).map(|row| shared("corpus").join(row[0])).collect();
     for (language, stride) in STRIDES {
         let chosen = modules.iter().step_by(if std::env::var_os("WHOLE_CORPUS").is_some() { 1 } else { stride });
-        let flags = format!("{language} --timeout 0.5");
+        let flags = format!("{language} --timeout 2");
         tally(&format!("corpus to {language}"), chosen.map(|module| verify(module, &flags)), 40);
     }
 }

@@ -102,12 +102,15 @@ impl Dialect for Hlsl {
                 out.refuse("the bits of a double, unless it is for DXC alone")
             }
             Op::Pure(Pure::ConvertSToF | Pure::ConvertUToF | Pure::ConvertFToS | Pure::ConvertFToU) => {
-                // glslang converts 16-bit integers only to and from other integers.
-                let mut ends = [args[0], inst.results[0]].into_iter().map(|value| out.scalar(value));
-                let small = ends.find(|scalar| scalar.is_integer() && scalar.bits == 16)?;
-                let wide =
-                    Code::call(out.number_type(Scalar { bits: 32, ..small }, out.lanes(args[0])), &out.values(args));
-                Code::call(out.type_name(out.ty(inst.results[0])), &[wide])
+                // glslang converts 16-bit numbers only to and from others of their kind.
+                let mut code = out.value(args[0]);
+                for end in [args[0], inst.results[0]] {
+                    if out.scalar(end).bits == 16 {
+                        let wide = Scalar { bits: 32, ..out.scalar(end) };
+                        code = Code::call(out.number_type(wide, out.lanes(end)), &[code]);
+                    }
+                }
+                Code::call(out.type_name(out.ty(inst.results[0])), &[code])
             }
             Op::Descriptor { non_uniform }
                 if !out.program.options.dxc && (non_uniform || out.space(inst.results[0]) == Space::Storage) =>

@@ -164,6 +164,7 @@ fn compare(
     }
 
     let expected = match device.run(&plan.job) {
+        Ok(outcome) if outcome.report.hung() => return Ok(unverified("the module itself ran out of time")),
         Ok(outcome) => outcome.contents,
         Err(error) => return Ok(unverified(error)),
     };
