@@ -7,6 +7,9 @@ use crate::kernel::{Block, End, Input, Kernel, Op, Stmt, Value};
 pub const VECTOR_LANES: u32 = 8;
 /// A gang spans at most this many vectors, unless its subgroups are larger.
 const WIDEST: u32 = 4;
+/// Gangs that take turns pay for each one, so they may be wider while their values fit in this many registers.
+const WIDEST_IN_TURNS: u32 = 8;
+const REGISTERS: usize = 24;
 /// Kernel values times vectors: past it, code outgrows the instruction cache and compile time shows.
 const SIZE_BUDGET: usize = 6000;
 /// Live vectors in the busiest loop. Somewhat over the register count, as a spilled operand costs little.
@@ -77,12 +80,13 @@ impl Gang {
             };
             is_filled && !polling.anywhere && size * parts as usize <= SIZE_BUDGET
         };
-        let mut parts = WIDEST.max(narrowest);
+        let mut parts = if waits { WIDEST_IN_TURNS } else { WIDEST }.max(narrowest);
         loop {
             if parts == narrowest || fits(parts) {
                 let gang = with_parts(parts);
                 let shapes = Shapes::of(kernel, gang);
-                if parts == narrowest || pressure(kernel, &shapes) * parts as usize <= PRESSURE_BUDGET {
+                let budget = if parts > WIDEST { REGISTERS } else { PRESSURE_BUDGET };
+                if parts == narrowest || pressure(kernel, &shapes) * parts as usize <= budget {
                     return (gang, shapes);
                 }
             }

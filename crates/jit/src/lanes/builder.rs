@@ -255,6 +255,10 @@ impl Builder {
         self.pure(Op::Load(kind, at.shift), &[at.base, at.index], at.displacement)
     }
 
+    pub fn prefetch(&mut self, at: Address) {
+        self.place(instruction(Op::Prefetch, &[at.base, at.index], at.displacement), self.level());
+    }
+
     pub fn store(&mut self, kind: Store, at: Address, value: Reg) {
         self.effect(Op::Store(kind, at.shift), &[at.base, at.index, value], at.displacement);
     }

@@ -127,6 +127,8 @@ pub enum Op {
     Load(Load, u8),
     /// \[base, index, value\]
     Store(Store, u8),
+    /// A hint, which is harmless at any address.
+    Prefetch,
     /// \[base, offsets, mask\]: a word for each lane that is on, zero for the others.
     Gather,
     /// \[address, none, value, expected\], of this many bytes. Gives the old value.

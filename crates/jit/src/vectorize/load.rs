@@ -60,11 +60,11 @@ impl Vectorizer<'_> {
     pub(super) fn load(&mut self, place: &Place) -> Vec<Reg> {
         let gathered = |this: &mut Self| this.gather(place);
         if let Some((regular, tests)) = self.regular(place) {
-            return self.guarded(
-                &tests,
-                |this| this.by_part(place, |this, part| this.load_regular(&regular, part)),
-                gathered,
-            );
+            let whole = |this: &mut Self| {
+                this.prefetch_rows(&regular);
+                this.by_part(place, |this, part| this.load_regular(&regular, part))
+            };
+            return self.guarded(&tests, whole, gathered);
         }
         if place.bytes == place.element && place.bytes <= 4 {
             return gathered(self);

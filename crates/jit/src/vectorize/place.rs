@@ -18,6 +18,9 @@ pub const MAX_DISPLACEMENT: i64 = 1 << 30;
 /// An affine index whose lanes lie further apart than this, in bytes, is taken as varying.
 const MAX_SPREAD: i64 = 1 << 24;
 
+/// In bytes: two cache lines.
+const PREFETCH_DISTANCE: i32 = 128;
+
 pub type LaneOffsets = [i64; VECTOR_LANES as usize];
 
 /// A lane's offset is its part's start, plus its constant, plus its varying indices times their strides.
@@ -302,6 +305,20 @@ impl Vectorizer<'_> {
             }
         }
         offsets
+    }
+
+    /// Where a gang's parts lie in different rows of a buffer, its workgroup is a tile, and the next one wants what
+    /// follows in each row. Those are too many short runs for the processor to foresee.
+    pub(super) fn prefetch_rows(&mut self, place: &Place) {
+        if place.is_owned || place.starts.iter().all(|&start| start == place.starts[0]) {
+            return;
+        }
+        for (part, &start) in
+            place.starts.iter().enumerate().filter(|&(part, start)| !place.starts[..part].contains(start))
+        {
+            let row = self.offset_by(place.origin, start).plus(place.constants[part][0] as i32);
+            self.b.prefetch(row.plus(PREFETCH_DISTANCE));
+        }
     }
 
     /// The lanes in which `bytes` bytes at `offsets + constant` are in bounds.

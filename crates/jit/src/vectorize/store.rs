@@ -27,6 +27,7 @@ impl Vectorizer<'_> {
             tests.push(self.all(&self.mask.clone()));
         }
         let whole = |this: &mut Self| {
+            this.prefetch_rows(&regular);
             for part in 0..this.mask.len() {
                 this.store_regular(&regular, part, &words.iter().map(|word| word[part]).collect::<Vec<_>>(), is_dense);
             }

@@ -154,6 +154,7 @@ impl X86<'_> {
             Op::Store(Store::Scalar(bytes), shift) => {
                 self.asm.legacy(bytes, &[0x88 | u8::from(bytes > 1)], register(c), address(inst, shift, args), &[]);
             }
+            Op::Prefetch => self.asm.legacy(4, &[0x0f, 0x18], 1, address(inst, 0, args), &[]),
             Op::Atomic(op, bytes) => {
                 let (opcode, value): (&[u8], _) = match op {
                     AtomicOp::Add => (&[0x0f, 0xc0 | u8::from(bytes > 1)], RAX),
