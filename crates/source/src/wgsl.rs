@@ -107,7 +107,7 @@ fn writer_options<'a>(source: &Source<'a>, options: &Options) -> spv::Options<'a
         force_loop_bounding: false,
         ray_query_initialization_tracking: false,
         trace_ray_argument_validation: false,
-        use_storage_input_output_16: true,
+        use_storage_input_output_16: false,
         debug_info: Some(spv::DebugInfo {
             source_code: source.text(),
             file_name: tool::INPUT_STEM,

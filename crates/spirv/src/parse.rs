@@ -54,7 +54,16 @@ pub(crate) fn parse(mut words: Vec<u32>, on_unknown: Unknown) -> Result<Module, 
         offset += parser.words.len();
     }
     let Parser { records, operands, definitions, imports, unknown, .. } = parser;
-    Ok(Module { words, records, operands, definitions, imports, unknown, places: Vec::new(), annotations: OnceLock::new() })
+    Ok(Module {
+        words,
+        records,
+        operands,
+        definitions,
+        imports,
+        unknown,
+        places: Vec::new(),
+        annotations: OnceLock::new(),
+    })
 }
 
 fn check_header(words: &[u32]) -> Result<(), Diagnostic> {

@@ -36,7 +36,8 @@ fn everywhere(name: &str, test: impl Fn(Run, &str)) {
 /// Bytes that take in denormals, infinities and both kinds of NaN when they are read as floats.
 fn awkward_bytes(len: usize) -> Vec<u8> {
     let special = [1, 0x7f80_0001, 0xffc1_2345, 0x8000_0000, 0x7f80_0000, 0x807f_ffff];
-    let word = |at: usize| if at % 2 == 0 { special[at / 2 % 6] } else { (at as u32).wrapping_mul(0x9e37_79b1) };
+    let word =
+        |at: usize| if at.is_multiple_of(2) { special[at / 2 % 6] } else { (at as u32).wrapping_mul(0x9e37_79b1) };
     (0..len / 4).flat_map(|at| word(at).to_le_bytes()).collect()
 }
 

@@ -45,7 +45,7 @@ pub struct Args {
 
 /// A translation that its compiler has accepted.
 enum Compiled {
-    Module(Module),
+    Module(Box<Module>),
     Metal(Metal),
 }
 
@@ -94,7 +94,7 @@ fn compile(language: Language, stage: ExecutionModel, translation: &Translation)
         Language::Wgsl => spirkit_source::compile(&source, spirkit_source::Language::Wgsl, &options),
         _ => spirkit_source::compile(&source, spirkit_source::Language::Glsl, &options),
     };
-    compiled.map(Compiled::Module).map_err(|mut errors| match errors.swap_remove(0) {
+    compiled.map(|module| Compiled::Module(Box::new(module))).map_err(|mut errors| match errors.swap_remove(0) {
         error if error.code.as_deref() == Some(MISSING_COMPILER) => error,
         error => {
             let line = if let Location::Span(span) = error.location { text.get(..span.start as usize) } else { None };

@@ -104,8 +104,8 @@ fn descriptors_are_written_by_templates_and_copied() {
         let view = create!(gpu, PFN_vkCreateBufferView, BufferViewCreateInfo { buffer, format, offset: 16, range: 16 });
         let given = Given([found.whole(), part(32, 4), part(64, vk::WHOLE_SIZE), part(16, 16)], [8, 9], view);
 
-        let entries =
-            [(0, 1, 0), (1, 2, 24), (2, 1, 72), (3, 8, 96), (4, 1, 104)].map(|(dst_binding, descriptor_count, offset)| {
+        let entries = [(0, 1, 0), (1, 2, 24), (2, 1, 72), (3, 8, 96), (4, 1, 104)].map(
+            |(dst_binding, descriptor_count, offset)| {
                 let descriptor_type = BINDINGS[dst_binding as usize].0;
                 info!(DescriptorUpdateTemplateEntry {
                     dst_binding,
@@ -114,7 +114,8 @@ fn descriptors_are_written_by_templates_and_copied() {
                     offset,
                     stride: 24
                 })
-            });
+            },
+        );
         let template = create!(
             gpu,
             PFN_vkCreateDescriptorUpdateTemplate,
