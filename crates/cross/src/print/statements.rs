@@ -237,7 +237,11 @@ impl Writer<'_> {
         {
             self.refuse::<()>("a loop that never ends");
         }
-        self.names.enter_scope();
+        // Before HLSL 2021, what a `for` declares outlives the loop.
+        let has_scope = self.language != Language::Hlsl;
+        if has_scope {
+            self.names.enter_scope();
+        }
         if has_clause {
             self.counted_loop(it);
         } else if is_wgsl && !breaks(&it.step) && !returns(&it.step) {
@@ -250,7 +254,9 @@ impl Writer<'_> {
         } else {
             self.gated_loop(it);
         }
-        self.names.leave_scope();
+        if has_scope {
+            self.names.leave_scope();
+        }
     }
 
     fn counted_loop(&mut self, it: &Loop) {

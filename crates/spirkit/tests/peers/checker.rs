@@ -12,20 +12,6 @@ const FAULTY: &[(&str, &[&str])] = &[
     ("data-race", &["permuted_index/release_acquire_atomic_payload"]),
     // Fifteen workgroups index arrays of four.
     ("out-of-bounds", &["signed_op/uint_umulextended"]),
-    // Their loops test the counter before its increment, and so write one element too many.
-    (
-        "out-of-bounds",
-        &[
-            "opptrdiff/variable_pointers_vars_ssbo_diff",
-            "opptrequal/variable_pointers_ssbo_equal",
-            "opptrequal/variable_pointers_vars_ssbo_equal",
-            "opptrequal/variable_pointers_wg_equal",
-            "opptrnotequal/variable_pointers_ssbo_2_not_equal",
-            "opptrnotequal/variable_pointers_ssbo_not_equal",
-            "opptrnotequal/variable_pointers_vars_ssbo_not_equal",
-            "opptrnotequal/variable_pointers_wg_not_equal",
-        ],
-    ),
     // They write to samples that do not exist, on purpose.
     (
         "out-of-bounds",
