@@ -38,7 +38,7 @@ pub fn run(arguments: &[String]) -> Result {
 
 fn print_table(rows: &[Row<'_>]) {
     println!(
-        "| Kernel | spirkit, ms | lavapipe, ms | C, ms | Against lavapipe | Share of C | Compile, ms | lavapipe's, ms |"
+        "| Kernel | spirkit, ms | lavapipe, ms | C, ms | Against lavapipe | Share of C | Compile, ms | lavapipe's compile, ms |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     for Row { kernel, dispatch: [own, peer, native], compile: [compile, peer_compile] } in rows {
