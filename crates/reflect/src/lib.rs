@@ -39,7 +39,7 @@ use spirkit_spirv::{Diagnostic, Module};
 pub use constants::SpecConstant;
 pub use entry::{EntryPoint, WorkgroupExtent};
 pub use resource::{Resource, ResourceKind};
-use types::Types;
+pub use types::Types;
 
 /// What a module takes from and gives to the program that runs it.
 #[derive(Debug)]
@@ -51,7 +51,8 @@ pub struct Interface<'m> {
     pub resources: Vec<Resource>,
     /// Those that have a `SpecId`.
     pub spec_constants: Vec<SpecConstant>,
-    types: Types<'m>,
+    /// The names and sizes of the module's types.
+    pub types: Types<'m>,
 }
 
 /// The interface of the entry point of that name, or of the first. The module need not be valid: the only error is

@@ -54,6 +54,11 @@ impl Excerpt {
         Self { span: end - text[..end].trim_start().len()..end, text, next }
     }
 
+    /// Where the part that is meant starts, in characters from 1.
+    pub fn column(&self) -> usize {
+        self.text[..self.span.start].chars().count() + 1
+    }
+
     pub fn narrowed(self, span: Range<usize>) -> Self {
         let start = self.text.floor_char_boundary(span.start);
         Self { span: start..self.text.ceil_char_boundary(span.end).max(start), ..self }
@@ -151,9 +156,8 @@ impl Mark {
             Place::Whole => json!({ "file": self.file }),
             Place::Word(word) => json!({ "file": self.file, "word": word }),
             Place::Line { file, line, excerpt: None } => json!({ "file": file, "line": line }),
-            Place::Line { file, line, excerpt: Some(Excerpt { text, span, .. }) } => {
-                let column = text[..span.start].chars().count() + 1;
-                json!({ "file": file, "line": line, "column": column, "text": text[span.clone()] })
+            Place::Line { file, line, excerpt: Some(excerpt @ Excerpt { text, span, .. }) } => {
+                json!({ "file": file, "line": line, "column": excerpt.column(), "text": text[span.clone()] })
             }
         };
         if !self.label.is_empty() {

@@ -39,9 +39,6 @@ pub use spirkit_validate::{BlockLayout, Limits as ValidateLimits, Options as Val
 
 #[cfg(feature = "run")]
 mod run;
-#[cfg(feature = "run")]
-#[doc(hidden)]
-pub use run::engines;
 /// Feature `run`.
 #[cfg(feature = "run")]
 pub use {

@@ -5,7 +5,7 @@ use std::sync::Once;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirkit::engines::{self, Checks};
+use spirkit_engines::{self as engines, Checks};
 use spirkit_job::{Device, Error};
 use spirkit_spirv::Diagnostic;
 
@@ -17,7 +17,7 @@ use super::{Failure, Outcome, report};
 pub struct DeviceArgs {
     /// Where it runs: jit, interp, vulkan, or vulkan:NAME for the driver or device with NAME in its name
     #[arg(long, default_value = "jit")]
-    pub device: spirkit::Device,
+    pub device: spirkit_engines::DeviceName,
     /// Stop a dispatch that runs longer, with a `hang` finding
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -44,14 +44,12 @@ impl DeviceArgs {
         self.open_other(&self.device)
     }
 
-    pub fn open_other(&self, device: &spirkit::Device) -> Outcome<Box<dyn Device>> {
+    pub fn open_other(&self, device: &spirkit_engines::DeviceName) -> Outcome<Box<dyn Device>> {
         static FALLBACK: Once = Once::new();
-        if *device == spirkit::Device::Jit && !engines::has_jit() {
-            let note =
-                Diagnostic::note("the JIT needs an x86-64 CPU with AVX2, so the slower interpreter runs instead");
+        if let Some(note) = engines::fallback_note(device) {
             FALLBACK.call_once(|| report::print(&[note.into()]));
         }
-        if matches!(device, spirkit::Device::Vulkan(_)) {
+        if matches!(device, spirkit_engines::DeviceName::Vulkan(_)) {
             spirkit_gpu::exit_on_driver_crash();
         }
         engines::open(device, self.threads()).map_err(|error| Failure::usage(error.to_string()))
@@ -63,7 +61,7 @@ impl DeviceArgs {
     }
 
     pub fn open_checked(&self, checks: Checks) -> Outcome<Box<dyn Device>> {
-        if matches!(self.device, spirkit::Device::Vulkan(_)) {
+        if matches!(self.device, spirkit_engines::DeviceName::Vulkan(_)) {
             return Err(Failure::usage("the checker runs on spirkit's interpreter, not on a Vulkan device"));
         }
         Ok(engines::checked(checks, self.threads()))

@@ -1,7 +1,5 @@
 //! Running a shader from Rust.
 
-pub mod engines;
-
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +7,8 @@ use spirkit_job::{Contents, Element, Error, Job, Plan, Setup, Table, Value};
 use spirkit_source::{Language, Source};
 use spirkit_spirv::{Diagnostic, Location, Module, SourceLine};
 
-pub use self::engines::Device;
+use spirkit_engines as engines;
+pub use spirkit_engines::DeviceName as Device;
 
 /// One dispatch of a compute shader, with inputs under the shader's own names.
 ///

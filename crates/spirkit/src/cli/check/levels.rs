@@ -1,7 +1,7 @@
 //! The flags that say which kinds of findings count.
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use spirkit::engines::Checks;
+use spirkit_engines::Checks;
 use spirkit_interp::{Kind, Level};
 
 use crate::cli::{Failure, Outcome};

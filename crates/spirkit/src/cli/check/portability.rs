@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use spirkit::engines::{self, Checks};
+use spirkit_engines::{self as engines, Checks};
 use spirkit_interp::{Interpreter, Kind, Level};
 use spirkit_ir::Shader;
 use spirkit_job::{Comparison, Contents, Cpu, Device, Engine, Error, Job, Report};

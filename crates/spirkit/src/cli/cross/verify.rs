@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spirkit::engines::{self, Checks};
 use spirkit_cross::{Language, Options, Resource, ResourceKind, Source, Translation};
+use spirkit_engines::{self as engines, Checks};
 use spirkit_ir::{Binding, LiftOptions};
 use spirkit_job::{Comparison, Contents, Descriptor, Device, Error, Job, Memory, Plan, Setup, Value};
 use spirkit_source::{MISSING_COMPILER, Stage};

@@ -32,7 +32,7 @@ pub struct JobArgs {
     pub seed: u64,
     /// Run there too, and name the first elements that differ
     #[arg(long, value_name = "DEVICE")]
-    pub compare: Option<spirkit::Device>,
+    pub compare: Option<spirkit_engines::DeviceName>,
     /// How far a Vulkan device's floats may be off, as a fraction of the value or of 1
     #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance, requires = "compare")]
     pub tolerance: f64,

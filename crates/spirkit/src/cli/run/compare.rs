@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use spirkit::engines::{self, Checks};
+use spirkit_engines::{self as engines, Checks};
 use spirkit_job::{Comparison, Device, Error, Job};
 use spirkit_spirv::{Capability, Diagnostic, Location, Op, Severity};
 

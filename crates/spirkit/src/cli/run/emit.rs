@@ -1,6 +1,6 @@
 //! `--emit`.
 
-use spirkit::engines::{self, Compiled};
+use spirkit_engines::{self as engines, Compiled};
 use spirkit_job::{Cpu, Error, Job};
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -56,7 +56,7 @@ pub fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
 }
 
 pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
-    if matches!(args.device.device, spirkit::Device::Vulkan(_)) {
+    if matches!(args.device.device, spirkit_engines::DeviceName::Vulkan(_)) {
         return Err(Failure::usage("--trace runs on spirkit's interpreter, not on a Vulkan device"));
     }
     let steps = Arc::default();

@@ -1,4 +1,4 @@
-//! The devices that exist. Only [`Device`] is public; the rest is shared with the command, and may change.
+//! The devices that exist: the JIT, the interpreter, the checker and installed Vulkan drivers.
 
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,14 +7,13 @@ use std::time::Duration;
 use spirkit_interp::{CheckOptions, Checker, Interpreter, Totals};
 use spirkit_ir::Shader;
 pub use spirkit_jit::{Jit, Stage, is_supported as has_jit};
-use spirkit_job::{Cpu, Engine, Error, Report};
+use spirkit_job::{Cpu, Device, Engine, Error, Report};
 use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
 /// Where a shader runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
+pub enum DeviceName {
     /// As SIMD machine code on every core. On a CPU without AVX2 the interpreter takes over.
     #[default]
     Jit,
@@ -25,7 +24,7 @@ pub enum Device {
 }
 
 /// From `jit`, `interp`, `vulkan` or `vulkan:NAME`.
-impl FromStr for Device {
+impl FromStr for DeviceName {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
@@ -39,15 +38,21 @@ impl FromStr for Device {
     }
 }
 
-pub fn open(device: &Device, threads: Option<usize>) -> Result<Box<dyn spirkit_job::Device>, Error> {
+/// Said when the interpreter has to stand in for the JIT.
+pub fn fallback_note(device: &DeviceName) -> Option<Diagnostic> {
+    let message = "the JIT needs an x86-64 CPU with AVX2, so the slower interpreter runs instead";
+    (*device == DeviceName::Jit && !has_jit()).then(|| Diagnostic::note(message))
+}
+
+pub fn open(device: &DeviceName, threads: Option<usize>) -> Result<Box<dyn Device>, Error> {
     Ok(match device {
-        Device::Jit if has_jit() => Box::new(Cpu::new(Compiled, threads)),
-        Device::Jit | Device::Interpreter => Box::new(Cpu::new(Interpreted, threads)),
-        Device::Vulkan(name) => Box::new(spirkit_gpu::Vulkan::open(name.as_deref())?),
+        DeviceName::Jit if has_jit() => Box::new(Cpu::new(Compiled, threads)),
+        DeviceName::Jit | DeviceName::Interpreter => Box::new(Cpu::new(Interpreted, threads)),
+        DeviceName::Vulkan(name) => Box::new(spirkit_gpu::Vulkan::open(name.as_deref())?),
     })
 }
 
-pub fn checked(checks: Checks, threads: Option<usize>) -> Box<dyn spirkit_job::Device> {
+pub fn checked(checks: Checks, threads: Option<usize>) -> Box<dyn Device> {
     Box::new(Cpu::new(checks, threads))
 }
 
