@@ -143,6 +143,7 @@ pub(crate) enum Operation {
 pub(crate) enum Input {
     Constant(u64),
     Active,
+    Clock,
     BuiltIn(BuiltIn, usize),
     /// The region number of the first element of a descriptor array, given by its variable's number.
     FirstDescriptor(usize),

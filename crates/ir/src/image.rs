@@ -32,11 +32,18 @@ impl ImageOp {
     pub fn position(&self, operand: ImageOperand) -> Option<usize> {
         self.operands.iter().position(|&found| found == operand).map(|at| at + 1)
     }
+
+    /// Whether its level of detail comes from the derivatives of its coordinate.
+    pub fn has_implicit_level(&self) -> bool {
+        let is_explicit = [ImageOperand::Lod, ImageOperand::GradX].iter().any(|it| self.operands.contains(it));
+        matches!(self.kind, ImageOpKind::Sample { .. } | ImageOpKind::QueryLod) && !is_explicit
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageOpKind {
-    /// With neither `Lod` nor gradients, the level is implicit.
+    /// With neither `Lod` nor gradients, the level is implicit. Only `prepare` puts gradients beside a bias, or on
+    /// `QueryLod`.
     Sample {
         projective: bool,
     },

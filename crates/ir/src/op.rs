@@ -77,6 +77,8 @@ pub enum Op {
     Print(String),
     /// \[condition\], which the shader promises to be true.
     Assume,
+    /// A 64-bit unsigned count that never goes back, as seen by the invocations of this scope.
+    Clock(Scope),
 
     /// \[arguments...\]
     Call(FunctionId),
@@ -178,6 +180,10 @@ pub enum SubgroupOp {
         cluster: Option<u32>,
     },
     Arithmetic(Reduction, Scan),
+    /// \[value\]: a ballot of the lanes that hold an equal one, the lane itself always among them.
+    Partition,
+    /// \[value, ballot\]: as `Arithmetic` without clusters, over the lanes of each one's own ballot.
+    Partitioned(Reduction, Scan),
     QuadBroadcast,
     /// With the lane whose index differs by these bits: 1 horizontal, 2 vertical, 3 diagonal.
     QuadSwap(u8),
@@ -223,7 +229,7 @@ pub enum CooperativeOp {
     Length { rows: u32, columns: u32 },
 }
 
-/// Only translated, never run. Operands are SPIR-V's.
+/// No engine meets these: `prepare` lowers those that a compute shader may use. Operands are SPIR-V's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GraphicsOp {
     DPdx,
@@ -242,4 +248,8 @@ pub enum GraphicsOp {
     IsHelperInvocation,
     BeginInterlock,
     EndInterlock,
+    /// \[texel\]: the code that a sparse image instruction gives beside that texel.
+    ResidencyCode,
+    /// \[code\]
+    IsResident,
 }

@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use memmap2::{Mmap, MmapMut};
 use spirkit_ir::scalar::atomic_update;
 use spirkit_ir::{Origin, ScalarKind};
-use spirkit_runtime::{Dispatch, KernelError, Memory, Span};
+use spirkit_runtime::{Dispatch, KernelError, Memory, Span, read_clock};
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::Gang;
@@ -208,6 +208,7 @@ impl<'a> Worker<'a> {
                 let new = atomic_update(*op, *ty, read(Site::OPERAND_ROW, 0, 8), read(Site::OPERAND_ROW, 8, 8), 0);
                 self.workspace.store(ContextLayout::row(Site::OPERAND_ROW).into(), 8, new);
             }
+            Site::Clock => _ = self.workspace.store(ContextLayout::row(Site::OPERAND_ROW).into(), 8, read_clock()),
             Site::Print(print) => {
                 for lane in (0..u64::BITS).filter(|lane| read(0, 0, 8) >> lane & 1 != 0) {
                     let values = print.scalars.iter().zip((1..).step_by(2)).map(|(&scalar, row)| {

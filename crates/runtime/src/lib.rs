@@ -8,6 +8,7 @@
 mod address;
 mod bindings;
 mod cancel;
+mod clock;
 mod float_mode;
 pub mod image;
 mod kernel;
@@ -20,6 +21,7 @@ mod vectorized;
 pub use address::{Address, AddressSpace, Allocation};
 pub use bindings::{Bindings, BufferRange, Descriptor};
 pub use cancel::{Cancel, Deadline};
+pub use clock::read_clock;
 pub use kernel::{Dispatch, Kernel, KernelError, KernelOptions};
 pub use memory::{Memory, OutOfMemory};
 pub use pool::{Claims, Pool};

@@ -6,32 +6,13 @@ use super::{Batch, Machine, Registers};
 use crate::observer::Observer;
 use crate::program::{Exchange, Input, Program, Reg};
 
-/// The built-ins that a compute shader can read.
-pub(crate) const BUILT_INS: [BuiltIn; 16] = [
-    BuiltIn::NumWorkgroups,
-    BuiltIn::WorkgroupSize,
-    BuiltIn::WorkgroupId,
-    BuiltIn::LocalInvocationId,
-    BuiltIn::GlobalInvocationId,
-    BuiltIn::LocalInvocationIndex,
-    BuiltIn::SubgroupSize,
-    BuiltIn::NumSubgroups,
-    BuiltIn::SubgroupId,
-    BuiltIn::SubgroupLocalInvocationId,
-    BuiltIn::SubgroupEqMask,
-    BuiltIn::SubgroupGeMask,
-    BuiltIn::SubgroupGtMask,
-    BuiltIn::SubgroupLeMask,
-    BuiltIn::SubgroupLtMask,
-    BuiltIn::DeviceIndex,
-];
-
 impl<O: Observer> Machine<'_, O> {
     pub(super) fn input(&self, batch: &mut Batch<O::Shadow>, result: Reg, input: Input) {
         let values = &mut batch.registers[result];
         match input {
             Input::Constant(bits) => values.fill(bits),
             Input::Active => (0..).zip(values).for_each(|(lane, value)| *value = batch.active.has(lane).into()),
+            Input::Clock => values.fill(spirkit_runtime::read_clock()),
             Input::BuiltIn(built_in, component) => self.built_in(values, batch.first, built_in, component),
             Input::FirstDescriptor(variable) => values.fill(self.resources.elements(variable).start as u64),
             Input::DescriptorCount(variable) => values.fill(self.resources.elements(variable).len() as u64),
@@ -43,7 +24,8 @@ impl<O: Observer> Machine<'_, O> {
             (first as u32..).zip(values).for_each(|(index, value)| *value = of_index(index).into());
         }
         let (program, size, axis) = (self.program, self.program.subgroup_size, component % 3);
-        let local_id = |index: u32| program.local_ids.get(index as usize).map_or(0, |id| id[axis]);
+        let local_ids = |index: u32| program.local_ids.get(index as usize).copied().unwrap_or_default();
+        let local_id = |index: u32| local_ids(index)[axis];
         let mask = |values, of_own_bit: fn(u64) -> u64| {
             let bits = |index: u32| of_own_bit(1 << (index & (size - 1))) & u64::MAX >> (64 - size);
             each(values, first, |index| bits(index).unbounded_shr(32 * component as u32) as u32);
@@ -57,7 +39,10 @@ impl<O: Observer> Machine<'_, O> {
                 let corner = self.group.id[axis].wrapping_mul(program.workgroup_size[axis]);
                 each(values, first, |index| corner.wrapping_add(local_id(index)));
             }
-            BuiltIn::LocalInvocationIndex => each(values, first, |index| index),
+            BuiltIn::LocalInvocationIndex => each(values, first, |index| {
+                let ([x, y, z], [width, height, _]) = (local_ids(index), program.workgroup_size);
+                (z * height + y) * width + x
+            }),
             BuiltIn::SubgroupSize => values.fill(size.into()),
             BuiltIn::NumSubgroups => values.fill(program.invocations().div_ceil(size as usize) as u64),
             BuiltIn::SubgroupId => each(values, first, |index| index >> size.ilog2()),

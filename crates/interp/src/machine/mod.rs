@@ -16,7 +16,6 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use inputs::BUILT_INS;
 pub(crate) use memory::{Touch, Way};
 pub(crate) use registers::{Lanes, MAX_LANES, Registers};
 pub(crate) use resources::{Resources, Target, descriptor_count};

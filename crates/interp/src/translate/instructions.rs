@@ -8,7 +8,7 @@ use spirkit_runtime::image::ImageAccess;
 
 use super::memory::Place;
 use super::{Held, Result, Translator};
-use crate::program::{Barrier, ImageStep, Reg, Region, Site, Step};
+use crate::program::{Barrier, ImageStep, Input, Reg, Region, Site, Step};
 
 impl<'a> Translator<'a> {
     pub(super) fn instruction(&mut self, inst: &Inst) -> Result<()> {
@@ -110,6 +110,7 @@ impl<'a> Translator<'a> {
                 self.probe_assumption(promise);
                 Vec::new()
             }
+            Op::Clock(_) => vec![self.input(Input::Clock)],
             Op::Cooperative(_) => return Err(self.error("cooperative matrices must be prepared before they run")),
             ref op => return Err(self.unsupported(format_args!("{op:?}"))),
         })

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::scalar::{Alu, Num, Prim, SubgroupAlu, evaluate};
-use spirkit_ir::{ConstantId, GlobalId, LayoutId, Origin, Shader, TypeId};
+use spirkit_ir::{ConstantId, EntryPoint, GlobalId, LayoutId, Origin, Shader, TypeId};
 use spirkit_runtime::KernelOptions;
 use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel, InstIndex, limits};
 
@@ -89,7 +89,7 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
         )));
     }
     let program = Program {
-        local_ids: (0..invocations).map(|at| [at % width, at / width % height, at / width / height]).collect(),
+        local_ids: (0..invocations).map(|position| local_id(entry, position)).collect(),
         workgroup_size: entry.workgroup_size,
         subgroup_size,
         sources: vec![Source::UndefinedConstant],
@@ -130,6 +130,16 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
         )));
     }
     Ok(program)
+}
+
+/// The `LocalInvocationId` of the invocation at a position in its workgroup.
+fn local_id(entry: &EntryPoint, position: u32) -> [u32; 3] {
+    let [width, height, _] = entry.workgroup_size;
+    let (x, row) = match entry.has_square_quads() {
+        true => (position / 4 * 2 % width + position % 2, position / (2 * width) * 2 + position / 2 % 2),
+        false => (position % width, position / width),
+    };
+    [x, row % height, row / height]
 }
 
 impl Translator<'_> {

@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use spirkit_ir::scalar::{Alu, Num, Prim};
 use spirkit_ir::{ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Shape, Space, Type, TypeId};
-use spirkit_spirv::{BuiltIn, Decoration, limits};
+use spirkit_spirv::{Decoration, limits};
 
 use super::memory::Place;
 use super::{CELL, Held, Result, Translator};
-use crate::machine::BUILT_INS;
 use crate::probe::{Source, SourceId};
 use crate::program::{Cells, Input, Reg, Step, Storage, Variable};
 
@@ -99,19 +97,10 @@ impl Translator<'_> {
         let place = match self.shader.pointee(global.ty) {
             None => return Ok(self.declare_handle(id, declaration)),
             Some((Space::Workgroup, layout)) => self.declare_workgroup(declaration, layout)?,
-            Some((Space::Input, layout)) => {
-                let built_in = global.built_in.ok_or_else(|| self.unsupported("an input that is not a built-in"))?;
-                if !BUILT_INS.contains(&built_in) {
-                    return Err(self.unsupported(format_args!("the built-in {built_in:?}")));
-                }
+            Some((Space::Input, layout)) if let Some(built_in) = global.built_in => {
                 let place = self.declare_private(declaration, layout)?;
-                let leaves = self.leaves(layout)?;
-                let mut component = |at| self.input(Input::BuiltIn(built_in, at));
-                let mut words: Vec<Reg> = (0..leaves.len().max(2)).map(&mut component).collect();
-                if leaves.len() == 1 && leaves[0].ty.bits == 64 && MASKS.contains(&built_in.0) {
-                    let high = self.with_literal(Prim::Shl, Num::I64, words[1], 32);
-                    words[0] = self.apply(Prim::Or, Num::I64, &[words[0], high]);
-                }
+                let components = 0..self.leaves(layout)?.len();
+                let words: Vec<Reg> = components.map(|at| self.input(Input::BuiltIn(built_in, at))).collect();
                 self.store(&place, layout, &words, Default::default())?;
                 place
             }
@@ -217,6 +206,3 @@ pub(super) fn cell_register(cell: Reg) -> Reg {
 }
 
 const UNNAMED: &str = "(unnamed)";
-
-/// The subgroup masks, which may be declared as one 64-bit integer.
-const MASKS: std::ops::RangeInclusive<u32> = BuiltIn::SubgroupEqMask.0..=BuiltIn::SubgroupLtMask.0;

@@ -3,8 +3,8 @@
 use spirkit_spirv::{self as spirv, ImageOperands, Inst};
 
 use super::body::{Body, Values};
-use crate::error::{Result, unsupported};
-use crate::{ImageOp, ImageOpKind, ImageOperand, MemoryAccess, Op, Pure, Scalar, ScalarKind, Type, Value};
+use crate::error::{Result, malformed, unsupported};
+use crate::{GraphicsOp, ImageOp, ImageOpKind, ImageOperand, MemoryAccess, Op, Pure, Scalar, ScalarKind, Type, Value};
 
 impl<'m> Body<'_, 'm> {
     pub fn lift_image(&mut self, inst: Inst<'m>) -> Result<Option<Value>> {
@@ -13,7 +13,8 @@ impl<'m> Body<'_, 'm> {
             spirv::Op::Image => return self.plain(inst, Op::ImageOf, 0),
             _ => {}
         }
-        let (kind, fixed) = form(inst.op()).ok_or_else(|| unsupported(inst.op()))?;
+        let dense = dense_form(inst.op());
+        let (kind, fixed) = form(dense.unwrap_or(inst.op())).ok_or_else(|| unsupported(inst.op()))?;
         let mut image = self.operand(inst, 0)?;
         if kind == ImageOpKind::TexelPointer && self.pointee(image).is_ok() {
             image = self.load(image, MemoryAccess::default())?;
@@ -31,7 +32,20 @@ impl<'m> Body<'_, 'm> {
             args.push(if operand == ImageOperand::Texel { value } else { self.widen(value) });
             op.operands.push(operand);
         }
-        self.declared(inst, Op::Image(op), &args)
+        match dense {
+            Some(_) => self.with_residency(inst, op, &args).map(Some),
+            None => self.declared(inst, Op::Image(op), &args),
+        }
+    }
+
+    fn with_residency(&mut self, inst: Inst<'m>, op: ImageOp, args: &[Value]) -> Result<Value> {
+        let pair = self.lifter.value_type(inst)?;
+        let [Some(code), Some(texel)] = [0, 1].map(|member| self.lifter.shader.types.intern_part(pair, member)) else {
+            return Err(malformed("a sparse image instruction gives a struct of a code and a texel"));
+        };
+        let texel = self.emit(Op::Image(op), args, texel);
+        let code = self.emit(Op::Graphics(GraphicsOp::ResidencyCode), &[texel], code);
+        Ok(self.emit(Op::Construct, &[code, texel], pair))
     }
 
     /// Reads the mask that follows the operands in `positions`, and adds those that it announces.
@@ -83,6 +97,20 @@ impl<'m> Body<'_, 'm> {
             }
         }
     }
+}
+
+/// For an instruction on a sparse image, the one that gives its texel alone.
+fn dense_form(op: spirv::Op) -> Option<spirv::Op> {
+    use spirv::Op as S;
+    Some(match op {
+        S::ImageSparseSampleImplicitLod | S::ImageSparseSampleExplicitLod => S::ImageSampleExplicitLod,
+        S::ImageSparseSampleDrefImplicitLod | S::ImageSparseSampleDrefExplicitLod => S::ImageSampleDrefExplicitLod,
+        S::ImageSparseGather => S::ImageGather,
+        S::ImageSparseDrefGather => S::ImageDrefGather,
+        S::ImageSparseFetch => S::ImageFetch,
+        S::ImageSparseRead => S::ImageRead,
+        _ => return None,
+    })
 }
 
 /// An instruction's kind, and the operands that it always has after the image.

@@ -67,6 +67,7 @@ impl<'m> Body<'_, 'm> {
             S::CompositeExtract | S::VectorShuffle => {
                 return self.plain(inst, opcodes::computation(inst.op(), inst, 0)?, 0);
             }
+            S::ReadClockKHR => self.lift_clock(inst)?,
             S::CooperativeMatrixLoadKHR => self.lift_cooperative_load(inst)?,
             S::CooperativeMatrixMulAddKHR => self.lift_cooperative_multiply(inst)?,
             S::CooperativeMatrixLengthKHR => self.cooperative_length(inst, inst.id(0))?,
@@ -140,6 +141,13 @@ impl<'m> Body<'_, 'm> {
         let result = self.emit(Op::Select, &args, ty);
         args[1..].iter().for_each(|&arg| self.inherit_qualifiers(result, arg));
         Ok(result)
+    }
+
+    fn lift_clock(&mut self, inst: Inst<'m>) -> Result<Value> {
+        let (scope, ty) = (self.lifter.scope(inst.id(0))?, self.lifter.value_type(inst)?);
+        let count = self.intern(Type::Scalar(Scalar::U64));
+        let time = self.emit(Op::Clock(scope), &[], count);
+        Ok(if ty == count { time } else { self.emit(Op::Pure(Pure::Bitcast), &[time], ty) })
     }
 
     fn lift_call(&mut self, inst: Inst<'m>) -> Result<Option<Value>> {

@@ -94,8 +94,17 @@ impl Splitter<'_, '_> {
         if counts.sum::<Option<u64>>()? > 4 * u64::from(LONGEST_VECTOR) {
             return None;
         }
-        let args = inst.args.iter().map(|&arg| self.scalars(arg)).collect::<Option<Vec<_>>>()?;
+        let mut args = inst.args.iter().map(|&arg| self.scalars(arg)).collect::<Option<Vec<_>>>()?;
         let ty = self.type_id(result);
+        match inst.op {
+            Op::Subgroup(SubgroupOp::Partition) => {
+                let ballots = self.each(&inst.op, &args, self.build.shader.types[ty].clone());
+                return Some(self.reduce(Pure::BitwiseAnd, &ballots));
+            }
+            // Each component takes the whole ballot.
+            Op::Subgroup(SubgroupOp::Partitioned(..)) => *args.last_mut()? = vec![*inst.args.last()?],
+            _ => {}
+        }
         if let Type::Struct { members, .. } = &self.build.shader.types[ty] {
             let members = [members.first()?.ty, members.last()?.ty];
             return self.pair(&inst.op, &args, members, ty);

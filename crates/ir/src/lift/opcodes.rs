@@ -47,6 +47,7 @@ mapping! { graphics: spirv::Op => GraphicsOp;
     DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse
     DemoteToHelperInvocation = Demote IsHelperInvocationEXT = IsHelperInvocation
     BeginInvocationInterlockEXT = BeginInterlock EndInvocationInterlockEXT = EndInterlock
+    ImageSparseTexelsResident = IsResident
 }
 
 mapping! { interpolation: Glsl => GraphicsOp; InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset }

@@ -61,7 +61,10 @@ impl<'m> Body<'_, 'm> {
             }
             op => {
                 let reduction = opcodes::reduction(op).ok_or_else(|| unsupported(op))?;
-                return Ok((SubgroupOp::Arithmetic(reduction, self.scan(inst)?), 2..3));
+                return Ok(match partitioned_scan(inst.value(1)) {
+                    Some(scan) => (SubgroupOp::Partitioned(reduction, scan), 2..4),
+                    None => (SubgroupOp::Arithmetic(reduction, self.scan(inst)?), 2..3),
+                });
             }
         };
         Ok((op, 1..inst.operand_count()))
@@ -132,6 +135,15 @@ impl<'m> Body<'_, 'm> {
     }
 }
 
+fn partitioned_scan(operation: GroupOperation) -> Option<Scan> {
+    match operation {
+        GroupOperation::PartitionedReduceEXT => Some(Scan::Reduce),
+        GroupOperation::PartitionedInclusiveScanEXT => Some(Scan::Inclusive),
+        GroupOperation::PartitionedExclusiveScanEXT => Some(Scan::Exclusive),
+        _ => None,
+    }
+}
+
 fn without_scope(op: spirv::Op) -> Option<SubgroupOp> {
     Some(match op {
         spirv::Op::SubgroupAllKHR => SubgroupOp::All,
@@ -142,6 +154,7 @@ fn without_scope(op: spirv::Op) -> Option<SubgroupOp> {
         spirv::Op::SubgroupReadInvocationKHR => SubgroupOp::Shuffle,
         spirv::Op::GroupNonUniformQuadAllKHR => SubgroupOp::QuadAll,
         spirv::Op::GroupNonUniformQuadAnyKHR => SubgroupOp::QuadAny,
+        spirv::Op::GroupNonUniformPartitionEXT => SubgroupOp::Partition,
         _ => return None,
     })
 }

@@ -188,7 +188,7 @@ impl<'m> Lifter<'m> {
     fn cooperative_matrix(&mut self, inst: Inst<'m>) -> Result<Type> {
         let scalar = self.scalar_type(inst.id(0))?;
         if self.scope(inst.id(1))? != Scope::Subgroup {
-            return Err(unsupported("a cooperative matrix that spans more than a subgroup"));
+            return Err(unsupported("a cooperative matrix that spans a workgroup (VK_NV_cooperative_matrix2)"));
         }
         let (rows, columns) = (self.extent(inst.id(2))?.0, self.extent(inst.id(3))?.0);
         Ok(Type::CooperativeMatrix { scalar, rows, columns, role: CooperativeMatrixUse(self.word(inst.id(4))?) })

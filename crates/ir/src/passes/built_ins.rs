@@ -6,8 +6,8 @@ use spirkit_spirv::{BuiltIn, Decoration};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::scalar::Num;
 use crate::{
-    Builder, Decorations, Global, GlobalId, InstId, Op, Origin, Rewrite, Shader, Shape, Space, Type, TypeId, Value,
-    ValueDef,
+    Builder, Decorations, Global, GlobalId, InstId, Op, Origin, Rewrite, Scalar, Shader, Shape, Space, Type, TypeId,
+    Value, ValueDef,
 };
 
 /// How many 32-bit integers a built-in has, if it is one that the engines provide.
@@ -30,7 +30,6 @@ pub(super) fn check(shader: &Shader) -> Result {
 fn check_global(shader: &Shader, global: &Global) -> Result {
     let (built_in, layout) = match (shader.pointee(global.ty), global.built_in) {
         (Some((Space::Input, layout)), Some(built_in)) => (built_in, layout),
-        (Some((Space::Input, _)), None) => return Err(unsupported("an input that is no built-in")),
         (Some((Space::Output, _)), _) => return Err(unsupported("an output of a compute shader")),
         _ => return Ok(()),
     };
@@ -41,8 +40,15 @@ fn check_global(shader: &Shader, global: &Global) -> Result {
     }
 }
 
-/// Adds an input. `ty` is the type of the pointer to it.
-pub(super) fn add_input(shader: &mut Shader, built_in: BuiltIn, ty: TypeId, origin: Origin) -> GlobalId {
+/// Adds an input that holds the invocation's lane in its subgroup.
+pub(super) fn lane_input(shader: &mut Shader) -> Result<GlobalId> {
+    let word = shader.types.intern(Type::Scalar(Scalar::U32));
+    let pointer = shader.pointer_to_packed(Space::Input, word).ok_or_else(|| malformed("a word has no layout"))?;
+    Ok(add_input(shader, BuiltIn::SubgroupLocalInvocationId, pointer, Origin::default()))
+}
+
+/// `ty` is the type of the pointer to it.
+fn add_input(shader: &mut Shader, built_in: BuiltIn, ty: TypeId, origin: Origin) -> GlobalId {
     let (built_in, decorations) = (Some(built_in), Decorations::default());
     shader.globals.push(Global {
         name: None,

@@ -3,6 +3,8 @@
 mod built_ins;
 mod contract;
 mod cooperative;
+mod derivatives;
+mod residency;
 mod runnable;
 
 use spirkit_spirv::Diagnostic;
@@ -15,14 +17,18 @@ pub use built_ins::compute_built_in_size;
 /// cannot run.
 ///
 /// Afterwards it is a verified compute shader with no graphics operation, implicit level of detail, output or
-/// cooperative matrix, and each input that it uses is a built-in of [`compute_built_in_size`] 32-bit integers.
+/// cooperative matrix, and each built-in that it uses has [`compute_built_in_size`] 32-bit integers. Nothing sets any
+/// other input.
 pub fn prepare(shader: &mut Shader, subgroup_size: u32) -> std::result::Result<(), Diagnostic> {
     run(shader, subgroup_size).map_err(|error| *error)
 }
 
 fn run(shader: &mut Shader, subgroup_size: u32) -> Result {
-    runnable::check(shader, subgroup_size)?;
-    let mut reshaped = built_ins::split_blocks(shader);
+    runnable::check_entry(shader, subgroup_size)?;
+    let mut reshaped = derivatives::lower(shader)?;
+    residency::fold(shader);
+    runnable::check_instructions(shader)?;
+    reshaped |= built_ins::split_blocks(shader);
     built_ins::check(shader)?;
     reshaped |= cooperative::lower(shader, subgroup_size)?;
     contract::fuse_multiply_adds(shader);

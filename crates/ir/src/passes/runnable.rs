@@ -5,11 +5,11 @@ use spirkit_spirv::{Dim, ExecutionModel};
 
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::types::SMALLEST_SUBGROUP;
-use crate::{Function, ImageOpKind, ImageOperand, Inst, Op, Shader, Type};
+use crate::{Function, Inst, Op, Shader, Type};
 
 const LARGEST_SUBGROUP: u32 = 64;
 
-pub(super) fn check(shader: &Shader, subgroup_size: u32) -> Result {
+pub(super) fn check_entry(shader: &Shader, subgroup_size: u32) -> Result {
     let entry = &shader.entry;
     if entry.stage != ExecutionModel::GLCompute {
         return Err(unsupported(format_args!("running the {} shader `{}`", entry.stage, entry.name)));
@@ -23,6 +23,10 @@ pub(super) fn check(shader: &Shader, subgroup_size: u32) -> Result {
     if shader.constants.iter().any(|(_, constant)| constant.symbol.is_some()) {
         return Err(malformed("a shader cannot run until its specialisation constants are folded"));
     }
+    Ok(())
+}
+
+pub(super) fn check_instructions(shader: &Shader) -> Result {
     for (_, function) in shader.functions.iter() {
         for inst in function.live_insts().map(|inst| &function.insts[inst]) {
             check_inst(shader, function, inst).at(inst.origin)?;
@@ -32,18 +36,10 @@ pub(super) fn check(shader: &Shader, subgroup_size: u32) -> Result {
 }
 
 fn check_inst(shader: &Shader, function: &Function, inst: &Inst) -> Result {
-    let what = match &inst.op {
-        Op::Graphics(_) => inst.op.name(),
-        Op::Image(op) => {
-            let has_level =
-                op.operands.iter().any(|operand| matches!(operand, ImageOperand::Lod | ImageOperand::GradX));
-            match (op.kind, &shader.types[function.values[inst.args[0]].ty]) {
-                (ImageOpKind::QueryLod, _) => inst.op.name(),
-                (ImageOpKind::Sample { .. }, _) if !has_level => "sampling with an implicit level of detail".into(),
-                (_, Type::Image(image)) if image.dim == Dim::SubpassData => "a subpass input".into(),
-                _ => return Ok(()),
-            }
-        }
+    let operand = inst.args.first().map(|&arg| &shader.types[function.values[arg].ty]);
+    let what = match (&inst.op, operand) {
+        (Op::Graphics(_), _) => inst.op.name(),
+        (Op::Image(_), Some(Type::Image(image))) if image.dim == Dim::SubpassData => "a subpass input".into(),
         _ => return Ok(()),
     };
     Err(unsupported(format_args!("{what} in a compute shader")))

@@ -88,23 +88,17 @@ impl<'a> Subgroup<'a> {
             SubgroupOp::QuadAny => smallvec![self.scan(Reduction::Or, Scan::Clustered(4), args[0][0])],
             SubgroupOp::Arithmetic(reduction, scan) => each(&|value| self.scan(reduction, scan, value)),
 
-            SubgroupOp::Ballot => {
-                let mut words = convert::bitcast(&[self.ballot(args[0][0]).resize(self.mask_type.max(to))], to);
-                words.resize(
-                    if let Type::Vector { size, .. } = *result { size.into() } else { 1 },
-                    lane.constant(to, 0),
-                );
-                words
+            SubgroupOp::Partitioned(reduction, scan) => {
+                let members = self.lanes_up_to(scan, self.mask(&args[1]) & self.ballot(self.active));
+                each(&|value| self.reduce_members(reduction, members, value))
             }
+
+            SubgroupOp::Ballot => self.words(self.ballot(args[0][0]), result),
+            SubgroupOp::Partition => self.words(self.equals(&args[0]), result),
             SubgroupOp::InverseBallot => smallvec![bit(self.mask(&args[0]), lane)],
             SubgroupOp::BallotBitExtract => smallvec![bit(self.mask(&args[0]), index()) & self.exists(index())],
             SubgroupOp::BallotBitCount(scan) => {
-                let counted = match scan {
-                    Scan::Inclusive => self.mask(&args[0]) & integer::low_mask(self.mask_type, lane + 1),
-                    Scan::Exclusive => self.mask(&args[0]) & integer::low_mask(self.mask_type, lane),
-                    Scan::Reduce | Scan::Clustered(_) => self.mask(&args[0]),
-                };
-                smallvec![integer::count_bits(counted).resize(to)]
+                smallvec![integer::count_bits(self.lanes_up_to(scan, self.mask(&args[0]))).resize(to)]
             }
             SubgroupOp::BallotFindLsb => smallvec![integer::lowest_bit(self.mask(&args[0])).extend(to, true)],
             SubgroupOp::BallotFindMsb => smallvec![integer::highest_bit(self.mask(&args[0])).extend(to, true)],
@@ -159,6 +153,40 @@ impl<'a> Subgroup<'a> {
     fn mask(&self, words: &[Term<'a>]) -> Term<'a> {
         let bits = if words[0].width() < self.size.into() { convert::bitcast(words, Num::I64)[0] } else { words[0] };
         bits.resize(self.mask_type) & (u64::MAX >> (64 - self.size)) as i64
+    }
+
+    /// The inverse of [`mask`](Self::mask).
+    fn words(&self, mask: Term<'a>, result: &Type) -> Terms<'a> {
+        let to = component(result);
+        let mut words = convert::bitcast(&[mask.resize(self.mask_type.max(to))], to);
+        words.resize(result.part_count().unwrap_or(1) as usize, mask.constant(to, 0));
+        words
+    }
+
+    /// The lanes of `mask` that take part in this lane's result.
+    fn lanes_up_to(&self, scan: Scan, mask: Term<'a>) -> Term<'a> {
+        match scan {
+            Scan::Inclusive => mask & integer::low_mask(self.mask_type, self.lane + 1),
+            Scan::Exclusive => mask & integer::low_mask(self.mask_type, self.lane),
+            Scan::Reduce | Scan::Clustered(_) => mask,
+        }
+    }
+
+    /// The active lanes whose scalars all equal this lane's. A NaN leaves a lane by itself.
+    fn equals(&self, scalars: &[Term<'a>]) -> Term<'a> {
+        let found = (0..self.size).fold(self.lane.constant(self.mask_type, 0), |found, other| {
+            let same = scalars.iter().fold(self.active, |all, &own| all & own.eq(self.permute(own, &|_| other)));
+            (found | 1_i64 << other).unless(!(same | self.lane.eq(i64::from(other))), found)
+        });
+        found & self.ballot(self.active)
+    }
+
+    /// Combines the values of the lanes in `members`, from the lowest up.
+    fn reduce_members(&self, reduction: Reduction, members: Term<'a>, value: Term<'a>) -> Term<'a> {
+        (0..self.size).fold(identity(reduction, value), |sum, other| {
+            let is_member = bit(members, self.lane.literal(i64::from(other)));
+            is_member.select(combine(reduction, sum, self.permute(value, &|_| other)), sum)
+        })
     }
 
     fn cluster(&self, size: u32) -> u32 {

@@ -259,10 +259,11 @@ impl Attributes {
             Op::Subgroup(SubgroupOp::BallotBitCount(scan)) => self.field("scan", scan, Scan::Reduce),
             Op::Subgroup(SubgroupOp::Rotate { cluster }) => self.optional("cluster", cluster),
             Op::Subgroup(SubgroupOp::QuadSwap(flip)) => self.optional("flip", flip),
-            Op::Subgroup(SubgroupOp::Arithmetic(reduction, scan)) => {
+            Op::Subgroup(SubgroupOp::Arithmetic(reduction, scan) | SubgroupOp::Partitioned(reduction, scan)) => {
                 self.field("by", reduction, Reduction::IAdd);
                 self.field("scan", scan, Scan::Reduce);
             }
+            Op::Clock(scope) => self.field("scope", scope, Scope::Device),
             Op::Cooperative(op) => self.cooperative(op),
             _ => {}
         }
@@ -304,6 +305,7 @@ fn every_op() -> impl Iterator<Item = Op> {
         Op::Shuffle(Vec::new()), Op::Recast, Op::Access, Op::Offset { stride: 0 }, Op::Descriptor { non_uniform: false },
         Op::Load(access), Op::Store(access), Op::ArrayLength, Op::PointerToInt, Op::IntToPointer,
         Op::Barrier { execution: None, order: RELAXED }, Op::CombineSampler, Op::ImageOf, Op::Print(String::new()), Op::Assume,
+        Op::Clock(Scope::Device),
     ];
     let atomics = {
         use AtomicOp::*;
@@ -319,6 +321,7 @@ fn every_op() -> impl Iterator<Item = Op> {
             Elect, All, Any, AllEqual, Broadcast, BroadcastFirst, Ballot, InverseBallot, BallotBitExtract,
             BallotBitCount(Scan::Reduce), BallotFindLsb, BallotFindMsb, Shuffle, ShuffleXor, ShuffleUp, ShuffleDown,
             Rotate { cluster: None }, Arithmetic(Reduction::IAdd, Scan::Reduce), QuadBroadcast, QuadSwap(0), QuadAll, QuadAny,
+            Partition, Partitioned(Reduction::IAdd, Scan::Reduce),
         ]
     };
     let cooperatives = {
@@ -333,6 +336,7 @@ fn every_op() -> impl Iterator<Item = Op> {
         [
             DPdx, DPdy, Fwidth, DPdxFine, DPdyFine, FwidthFine, DPdxCoarse, DPdyCoarse, FwidthCoarse, InterpolateAtCentroid,
             InterpolateAtSample, InterpolateAtOffset, Demote, IsHelperInvocation, BeginInterlock, EndInterlock,
+            ResidencyCode, IsResident,
         ]
     };
     (Pure::ALL.iter().copied().map(Op::Pure))

@@ -101,6 +101,7 @@ impl Signature<'_> {
                 args.iter().all(is_printable) && result.is_none()
             }
             (Op::Assume, &[condition]) => self.form(condition)? == Form::BOOL && result.is_none(),
+            (Op::Clock(_), []) => self.result_form()? == Form::vector(Num::I64, 1),
             _ => false,
         })
     }
@@ -150,11 +151,11 @@ impl Signature<'_> {
                 Broadcast | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | Rotate { .. } | QuadBroadcast,
                 &[value, index],
             ) => value == result && index.is_scalar_integer(),
-            (Arithmetic(reduction, _), &[value]) if value == result => match reduction {
-                Reduction::FAdd | Reduction::FMul | Reduction::FMin | Reduction::FMax => value.num.is_float(),
-                Reduction::And | Reduction::Or | Reduction::Xor => !value.num.is_float(),
-                _ => value.is_integer(),
-            },
+            (Arithmetic(reduction, _), &[value]) => value == result && can_reduce(reduction, value),
+            (Partition, [_]) => result == ballot,
+            (Partitioned(reduction, Scan::Reduce | Scan::Inclusive | Scan::Exclusive), &[value, mask]) => {
+                value == result && can_reduce(reduction, value) && mask == ballot
+            }
             _ => false,
         })
     }
@@ -193,6 +194,8 @@ impl Signature<'_> {
         Some(match (op, self.args) {
             (Demote | BeginInterlock | EndInterlock, []) => self.result.is_none(),
             (IsHelperInvocation, []) => self.result_form()? == Form::BOOL,
+            (ResidencyCode, [_]) => self.result_form()?.is_scalar_integer(),
+            (IsResident, &[code]) => self.is_index(code) && self.result_form()? == Form::BOOL,
             (InterpolateAtCentroid, &[pointer]) => interpolates(pointer)?,
             (InterpolateAtSample, &[pointer, sample]) => interpolates(pointer)? && self.is_index(sample),
             (InterpolateAtOffset, &[pointer, offset]) => {
@@ -204,6 +207,14 @@ impl Signature<'_> {
             ) => is_float(value) && value == self.result?,
             _ => false,
         })
+    }
+}
+
+fn can_reduce(reduction: Reduction, value: Form) -> bool {
+    match reduction {
+        Reduction::FAdd | Reduction::FMul | Reduction::FMin | Reduction::FMax => value.num.is_float(),
+        Reduction::And | Reduction::Or | Reduction::Xor => !value.num.is_float(),
+        _ => value.is_integer(),
     }
 }
 

@@ -128,14 +128,14 @@ fn has_right_operands(op: &ImageOp, image: &ImageType) -> bool {
         ImageOpKind::TexelPointer => (&[Coordinate], &[Sample]),
         ImageOpKind::QuerySize => (&[], &[Lod]),
         ImageOpKind::QueryLevels | ImageOpKind::QuerySamples => (&[], &[]),
-        ImageOpKind::QueryLod => (&[Coordinate], &[]),
+        ImageOpKind::QueryLod => (&[Coordinate], &[GradX, GradY]),
     };
     let has = |operand| op.operands.contains(&operand);
     let count = |operands: &[ImageOperand]| operands.iter().filter(|&&operand| has(operand)).count();
     count(required) == required.len()
         && count(optional) == op.operands.len() - required.len()
         && has(GradX) == has(GradY)
-        && count(&[Bias, Lod, GradX]) <= 1
+        && !(has(Lod) && (has(Bias) || has(GradX)))
         && count(&[Offset, Offsets]) <= usize::from(image.dim != Dim::Cube)
         && (op.kind != ImageOpKind::Gather || has(Component) != has(DepthReference))
         && has(Sample) == (image.multisampled && optional.contains(&Sample))

@@ -219,7 +219,7 @@ impl Shapes {
             Op::Prim(prim, Num::I32) if !matches!(prim, Prim::IntToFloat(_)) => self.of_integer(prim, &args),
             Op::Prim(..) | Op::Pack if is_uniform => Shape::Splat,
             Op::Word(_) | Op::Shuffle | Op::Permute(_) if args[0].is_uniform() => args[0],
-            Op::Size if is_uniform => Shape::UNIFORM,
+            Op::Size | Op::Clock if is_uniform => Shape::UNIFORM,
             Op::Load(access) if is_uniform => match kernel.access(access) {
                 access if matches!(access.region, Region::Private(_)) => Shape::VARYING,
                 access if access.float => Shape::Splat,

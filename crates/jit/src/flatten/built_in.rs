@@ -14,9 +14,26 @@ impl Flattener<'_> {
         self.builder.emit(Op::Input(input), SmallVec::new())
     }
 
+    /// The `LocalInvocationIndex`, which is the lane's position in its workgroup unless quads are squares.
+    fn invocation_index(&mut self) -> Value {
+        let position = self.input(Input::LocalIndex);
+        if !self.shader.entry.has_square_quads() {
+            return position;
+        }
+        let (b, width) = (&mut self.builder, self.shader.entry.workgroup_size[0]);
+        let band = b.int_by(Prim::UDiv, position, 2 * width);
+        let band_start = b.int_by(Prim::Mul, band, 2 * width);
+        let in_band = b.int(Prim::Sub, position, band_start);
+        let halved = b.int_by(Prim::UShr, in_band, 1);
+        let (corner, is_right) = (b.int_by(Prim::And, halved, !1), b.int_by(Prim::And, in_band, 1));
+        let is_below = b.int_by(Prim::And, halved, 1);
+        let row_start = b.int_by(Prim::Mul, is_below, width);
+        [row_start, corner, is_right].into_iter().fold(band_start, |sum, term| b.int(Prim::Add, sum, term))
+    }
+
     fn local_id(&mut self) -> [Value; 3] {
         let size = self.shader.entry.workgroup_size;
-        let mut rest = self.input(Input::LocalIndex);
+        let mut rest = self.invocation_index();
         std::array::from_fn(|axis| {
             if size[axis + 1..].iter().all(|&outer| outer == 1) {
                 return std::mem::replace(&mut rest, self.builder.word(0));
@@ -32,7 +49,7 @@ impl Flattener<'_> {
         let index = self.input(Input::LocalIndex);
         let lane = self.builder.int_by(Prim::And, index, subgroup - 1);
         Ok(match built_in {
-            BuiltIn::LocalInvocationIndex => smallvec![index],
+            BuiltIn::LocalInvocationIndex => smallvec![self.invocation_index()],
             BuiltIn::LocalInvocationId => self.local_id()[..].into(),
             BuiltIn::WorkgroupId => (0..3).map(|axis| self.input(Input::Group(axis))).collect(),
             BuiltIn::NumWorkgroups => (0..3).map(|axis| self.input(Input::GroupCount(axis))).collect(),

@@ -134,6 +134,11 @@ impl<'a> Flattener<'a> {
                 self.builder.emit(if waits { Op::Barrier } else { Op::Fence }, SmallVec::new());
             }
             ir::Op::Assume => {}
+            ir::Op::Clock(_) => {
+                let low = self.builder.emit(Op::Clock, SmallVec::new());
+                let high = self.builder.emit(Op::Word(1), smallvec::smallvec![low]);
+                return Ok(smallvec::smallvec![Bits { low, high }]);
+            }
             ir::Op::Cooperative(_) | ir::Op::Graphics(_) => return self.refuse(format_args!("{:?}", inst.op)),
             _ => {
                 let args: SmallVec<[Scalars; 3]> = inst.args.iter().map(|&arg| self.scalars(frame, arg)).collect();

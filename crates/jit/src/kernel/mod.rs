@@ -74,7 +74,7 @@ pub enum Op {
     Prim(Prim, Num),
     /// \[low, high\] as an `f64`.
     Pack,
-    /// One word of an `f64`, a load or an atomic. The last two also stand for their own first word.
+    /// One word of an `f64`, a load, an atomic or a clock. All but the first also stand for their own first word.
     Word(u8),
     Active,
     /// \[bool\]: one word of the subgroup's ballot.
@@ -98,12 +98,15 @@ pub enum Op {
     Fence,
     /// \[two words for each scalar...\]
     Print(Handle<Print>),
+    /// The time, in two words.
+    Clock,
 }
 
 impl Op {
     /// Whether it must run even if nothing uses its result.
     pub fn has_effect(self) -> bool {
-        matches!(self, Op::Store(_) | Op::Atomic(..) | Op::Declare(_) | Op::Barrier | Op::Fence | Op::Print(_))
+        use Op::*;
+        matches!(self, Store(_) | Atomic(..) | Declare(_) | Barrier | Fence | Print(_) | Clock)
     }
 
     pub fn crosses_lanes(self) -> bool {

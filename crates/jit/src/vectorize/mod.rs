@@ -40,6 +40,8 @@ pub enum Site {
     Print(kernel::Print),
     /// Replaces the 64 bits at the start of [`Site::OPERAND_ROW`] by their combination with the next 64.
     Combine(AtomicOp, Num),
+    /// Puts the time at the start of [`Site::OPERAND_ROW`].
+    Clock,
 }
 
 impl Site {
@@ -231,7 +233,7 @@ impl Vectorizer<'_> {
             Op::Word(word) => match self.forms[node.args[0].index()].clone() {
                 Some(Form::Words(mut words)) => words.swap_remove(word.into()),
                 Some(Form::Doubles(doubles)) => Form::Vector(self.word_of_doubles(&doubles, word)),
-                _ => unreachable!("only loads, atomics and doubles have words"),
+                _ => unreachable!("only loads, atomics, clocks and doubles have words"),
             },
             Op::Active => Form::Vector(self.mask.clone()),
             Op::Ballot(word) => self.ballot(node.args[0], word, shape),
@@ -239,6 +241,7 @@ impl Vectorizer<'_> {
             Op::Shuffle => Form::Vector(self.shuffle(node.args[0], node.args[1])),
             Op::Permute(sources) => self.permute(node.args[0], &self.kernel.tables.permutations[sources]),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Size => self.access(value, shape),
+            Op::Clock => self.clock(),
             Op::Declare(variable) => return self.declare(variable),
             Op::Barrier => return self.barrier(),
             Op::Fence => return self.b.forget_memory(),
@@ -250,6 +253,12 @@ impl Vectorizer<'_> {
     fn call(&mut self, site: Site) {
         self.sites.push(site);
         self.b.effect(lanes::Op::Call, &[], self.sites.len() as i32 - 1);
+    }
+
+    fn clock(&mut self) -> Form {
+        self.call(Site::Clock);
+        let word = |offset| self.b.load(lanes::Load::Scalar(4), mask::row(Site::OPERAND_ROW).plus(offset));
+        Form::Words([0, 4].map(word).map(|word| Form::Affine(word, Shapes::FLAT)).into())
     }
 
     fn print(&mut self, print: &kernel::Print, words: &[Value]) {

@@ -178,10 +178,10 @@ impl ImageAccess {
         let direction = axes + usize::from(cube);
         let gradient = count(ImageOperand::GradX).max(count(ImageOperand::GradY)) > 0;
         let coordinates = match self.kind {
-            ImageOpKind::QueryLod => return Err("a query of the implicit level of detail"),
-            ImageOpKind::Sample { .. } if !gradient && count(ImageOperand::Lod) == 0 => {
-                return Err("sampling with an implicit level of detail");
+            ImageOpKind::Sample { .. } | ImageOpKind::QueryLod if !gradient && count(ImageOperand::Lod) == 0 => {
+                return Err("an implicit level of detail");
             }
+            ImageOpKind::QueryLod => direction,
             ImageOpKind::Sample { projective } => direction + usize::from(arrayed) + usize::from(projective),
             ImageOpKind::Gather if axes != 2 => return Err(MALFORMED),
             ImageOpKind::Gather => direction + usize::from(arrayed),
@@ -207,8 +207,9 @@ impl ImageAccess {
     ) -> Scalars<A::Value> {
         let m = &Math::new(alu);
         let operands = &Operands { slots: &self.slots, values: operands };
+        let shape = Shape { arrayed: self.shape.arrayed && self.kind != ImageOpKind::QueryLod, ..self.shape };
         let sampling = |format, projective| {
-            Sampling::new(m, operands, (key, format), sampler.unwrap_or_default(), self.shape, projective)
+            Sampling::new(m, operands, (key, format), sampler.unwrap_or_default(), shape, projective)
         };
         let found: Scalars<_> = match (self.kind, key.format) {
             (ImageOpKind::TexelPointer, format) => smallvec![m.texel_pointer(format, self.place(m, key, operands))],
@@ -216,7 +217,7 @@ impl ImageAccess {
                 self.place(m, key, operands);
                 smallvec![]
             }
-            (_, None) | (ImageOpKind::QueryLod, _) => smallvec![],
+            (_, None) => smallvec![],
             (ImageOpKind::Fetch | ImageOpKind::Read, Some(format)) => {
                 m.swizzle(format, key.swizzle, m.load_texel(format, self.place(m, key, operands))).into()
             }
@@ -231,6 +232,7 @@ impl ImageAccess {
             }
             (ImageOpKind::Sample { projective }, Some(format)) => sampling(format, projective).sample().into(),
             (ImageOpKind::Gather, Some(format)) => sampling(format, false).gather().into(),
+            (ImageOpKind::QueryLod, Some(format)) => sampling(format, false).query_level()[..].into(),
             (ImageOpKind::QuerySize, _) => self.query_size(m, key, operands),
             (ImageOpKind::QueryLevels, _) => smallvec![m.field(ImageRecord::LEVELS)],
             (ImageOpKind::QuerySamples, _) => smallvec![m.field(ImageRecord::SAMPLES)],
@@ -240,6 +242,7 @@ impl ImageAccess {
                 ImageOpKind::Fetch | ImageOpKind::Read | ImageOpKind::Sample { .. } | ImageOpKind::Gather,
                 Some(format),
             ) => self.with_signedness(format.scalar()),
+            (ImageOpKind::QueryLod, _) => Scalar::F32,
             _ => Scalar::U32,
         };
         let (to, count) = self.result;

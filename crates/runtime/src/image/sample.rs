@@ -114,19 +114,46 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         })
     }
 
-    fn level_of_detail(&self) -> A::Value {
+    /// The level that would be read, and the level of detail before it is clamped.
+    pub fn query_level(&self) -> [A::Value; 2] {
+        let level = self.within_levels(self.level_of_detail());
+        let level = if self.sampler.mip_filter == Filter::Nearest { self.nearest_level(level) } else { level };
+        [level, self.biased_level()]
+    }
+
+    fn operand(&self, operand: ImageOperand) -> Option<A::Value> {
+        self.operands.floats(self.math, operand).first().copied()
+    }
+
+    fn biased_level(&self) -> A::Value {
         let m = self.math;
-        let operand = |operand| self.operands.floats(m, operand).first().copied();
-        let base = match operand(ImageOperand::GradX) {
+        let base = match self.operand(ImageOperand::GradX) {
             Some(_) => {
                 let [across, down] = [ImageOperand::GradX, ImageOperand::GradY].map(|axis| self.squared_step(axis));
                 m.fmul(m.elementary(Pure::Log2, &[m.fmax(across, down)]), m.float(0.5))
             }
-            None => operand(ImageOperand::Lod).unwrap_or_else(|| m.float(0.0)),
+            None => self.operand(ImageOperand::Lod).unwrap_or_else(|| m.float(0.0)),
         };
+        let bias = m.float(self.sampler.lod_bias.get());
+        m.fadd(base, self.operand(ImageOperand::Bias).map_or(bias, |given| m.fadd(given, bias)))
+    }
+
+    fn level_of_detail(&self) -> A::Value {
+        let m = self.math;
         let least = m.float(self.sampler.min_lod.get());
-        let least = operand(ImageOperand::MinLod).map_or(least, |given| m.fmax(given, least));
-        m.clamp(m.fadd(base, m.float(self.sampler.lod_bias.get())), least, m.float(self.sampler.max_lod.get()))
+        let least = self.operand(ImageOperand::MinLod).map_or(least, |given| m.fmax(given, least));
+        m.clamp(self.biased_level(), least, m.float(self.sampler.max_lod.get()))
+    }
+
+    fn within_levels(&self, lod: A::Value) -> A::Value {
+        let m = self.math;
+        m.clamp(lod, m.float(0.0), m.to_float(m.sub(m.field(ImageRecord::LEVELS), m.int(1))))
+    }
+
+    /// Halves round down. The sum keeps level 0 from becoming -0.
+    fn nearest_level(&self, lod: A::Value) -> A::Value {
+        let m = self.math;
+        m.fadd(m.ceil(m.fsub(lod, m.float(0.5))), m.float(0.0))
     }
 
     /// The square of a gradient's length in texels.
@@ -150,11 +177,10 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         if !self.key.mipmapped {
             return self.filter(Level::FIRST, filter);
         }
-        let last = m.to_float(m.sub(m.field(ImageRecord::LEVELS), m.int(1)));
-        let lod = m.clamp(lod, m.float(0.0), last);
+        let lod = self.within_levels(lod);
         let at = |level| self.filter(Level::of(self.key, m.to_int(level)), filter);
         match self.sampler.mip_filter {
-            Filter::Nearest => at(m.ceil(m.fsub(lod, m.float(0.5)))),
+            Filter::Nearest => at(self.nearest_level(lod)),
             Filter::Linear => self.mix(at(m.floor(lod)), at(m.ceil(lod)), m.fsub(lod, m.floor(lod))),
         }
     }

@@ -7,12 +7,11 @@
 mod operations;
 mod retype;
 
-use spirkit_spirv::BuiltIn;
 use spirkit_spirv::limits::MAX_SHADER_SIZE;
 
-use super::built_ins::add_input;
+use super::built_ins::lane_input;
 use crate::error::{Locate, Result, unsupported};
-use crate::{CooperativeOp, Op, Origin, Rewrite, Scalar, Shader, Space, Type};
+use crate::{CooperativeOp, Op, Rewrite, Scalar, Shader, Type};
 use operations::Lowering;
 
 /// The most rows or columns. Devices offer 8 to 32.
@@ -56,9 +55,7 @@ pub(super) fn lower(shader: &mut Shader, subgroup_size: u32) -> Result<bool> {
         .collect();
     let too_large = || unsupported("a shader with this many cooperative matrices");
     retype::matrices_to_arrays(shader, subgroup_size).ok_or_else(too_large)?;
-    let word = shader.types.intern(Type::Scalar(Scalar::U32));
-    let pointer = shader.pointer_to_packed(Space::Input, word).ok_or_else(too_large)?;
-    let lane = add_input(shader, BuiltIn::SubgroupLocalInvocationId, pointer, Origin::default());
+    let lane = lane_input(shader)?;
 
     let (mut outcome, mut room) = (Ok(true), MAX_SHADER_SIZE as usize / 4);
     for (id, mut matrices) in shader.functions.handles().zip(by_value) {
