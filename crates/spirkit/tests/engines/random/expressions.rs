@@ -219,6 +219,17 @@ impl Writer<'_> {
         self.op("VectorExtractDynamic", ty, format_args!("{sum} {index}"))
     }
 
+    /// The lane's first element of a product of two tiles of an input, plus `addend`.
+    fn matrix_product(&mut self, dice: &mut Dice, addend: &str, want: Want) -> Id {
+        let [a, b] = ["A", "B"].map(|ty| {
+            let (first, layout, stride) = (self.below(dice, 9, want), dice.below(2), dice.pick(&[2, 4, 8, 9]));
+            self.op("CooperativeMatrixLoadKHR", ty, format_args!("%input0[{first}] %u32_{layout} %u32_{stride}"))
+        });
+        let c = self.op("CompositeConstruct", "C", addend);
+        let product = self.op("CooperativeMatrixMulAddKHR", "C", format_args!("{a} {b} {c}"));
+        self.op("CompositeExtract", U32, format_args!("{product} 0"))
+    }
+
     fn subgroup_operation(&mut self, dice: &mut Dice, ty: Ty, want: Want) -> Id {
         let value = self.expression(dice, ty, want);
         let (name, operands) = match (dice.below(8), ty) {
@@ -236,6 +247,7 @@ impl Writer<'_> {
                 let ballot = self.op("GroupNonUniformBallot", "v4u32", format_args!("%u32_3 {condition}"));
                 ("BallotBitCount", format!("{} {ballot}", dice.word("Reduce InclusiveScan ExclusiveScan")))
             }
+            (6, U32) if dice.one_in(2) => return self.matrix_product(dice, &value, want),
             _ => {
                 let names = match ty {
                     Ty::Bool => "LogicalAnd LogicalOr LogicalXor",
@@ -243,6 +255,11 @@ impl Writer<'_> {
                     Ty::Float(_) => "FAdd FMul FMin FMax",
                 };
                 let operands = match dice.word("Reduce InclusiveScan ExclusiveScan ClusteredReduce") {
+                    scan @ ("Reduce" | "ExclusiveScan") if dice.one_in(4) => {
+                        let key = self.below(dice, 3, want);
+                        let part = self.op("GroupNonUniformPartitionEXT", "v4u32", key);
+                        format!("Partitioned{scan}EXT {value} {part}")
+                    }
                     "ClusteredReduce" => format!("ClusteredReduce {value} %u32_{}", dice.pick(&[1, 2, 4])),
                     scan => format!("{scan} {value}"),
                 };

@@ -15,6 +15,10 @@ pub const FAR_LENGTH: u32 = 37;
 pub const COUNTER_ATOMICS: [&str; 7] = ["IAdd", "UMin", "UMax", "SMax", "And", "Or", "Xor"];
 pub const COUNTERS_EACH: u32 = 3;
 
+/// The members of `params` that are addresses: of an input, and of an output that is shared out like `output0`.
+const FAR: u32 = 2;
+const OWN: u32 = 3;
+
 /// The scope and the semantics of a relaxed atomic.
 const RELAXED: &str = "%u32_1 %u32_0";
 
@@ -26,18 +30,25 @@ impl Writer<'_> {
             0 | 1 if plan.arrays && varying => self.array_element(dice, want),
             2 | 3 if varying && want.context.phase != Phase::Closed => return (self.load_shared(dice, want), U32),
             4 if plan.addresses => {
-                let (far, index) =
-                    (self.op("AccessChain", "PushConstant_far", "%params %u32_2"), self.index(dice, FAR_LENGTH, want));
-                let far = self.op("Load", "far", far);
-                let element = self.op("AccessChain", "PhysicalStorageBuffer_u32", format_args!("{far} %u32_0 {index}"));
-                format!("{element} Aligned 4")
+                let (member, index) = match varying && dice.one_in(3) {
+                    true => (OWN, self.own_index(dice, &plan.buffers[1], want)),
+                    false => (FAR, self.index(dice, FAR_LENGTH, want)),
+                };
+                format!("{} Aligned 4", self.addressed_word(member, &index))
             }
+            5 if plan.images.is_some() => return (self.load_texel(dice, want), U32),
             _ => {
                 let buffer = &plan.buffers[(dice.below(3) * 2 + u32::from(varying && dice.one_in(4))) as usize];
                 return (self.load_element(dice, buffer, want), buffer.scalar);
             }
         };
         (self.op("Load", U32, pointer), U32)
+    }
+
+    fn addressed_word(&mut self, member: u32, index: &str) -> Id {
+        let address = self.op("AccessChain", "PushConstant_far", format_args!("%params %u32_{member}"));
+        let address = self.op("Load", "far", address);
+        self.op("AccessChain", "PhysicalStorageBuffer_u32", format_args!("{address} %u32_0 {index}"))
     }
 
     fn load_element(&mut self, dice: &mut Dice, buffer: &Buffer, want: Want) -> Id {
@@ -67,7 +78,7 @@ impl Writer<'_> {
     }
 
     /// An index that is affine, clamped, wrapped or wild. Only a portable program keeps it below `length`.
-    fn index(&mut self, dice: &mut Dice, length: u32, want: Want) -> Id {
+    pub fn index(&mut self, dice: &mut Dice, length: u32, want: Want) -> Id {
         let mut index =
             if dice.one_in(4) { self.expression(dice, U32, want) } else { self.position(dice, want.uniform) };
         for _ in 0..dice.pick(&[0, 0, 1, 2]) {
@@ -142,7 +153,13 @@ impl Writer<'_> {
 
     pub fn store(&mut self, dice: &mut Dice, want: Want) {
         let (plan, shallow) = (self.plan, Want { depth: 1, ..want });
-        let pointer = match dice.below(8) {
+        let pointer = match dice.below(10) {
+            8 if plan.images.is_some() => return self.store_texel(dice, want),
+            9 if plan.addresses => {
+                let index = self.own_index(dice, &plan.buffers[1], shallow);
+                let (pointer, value) = (self.addressed_word(OWN, &index), self.expression(dice, U32, want));
+                return self.line(format_args!("OpStore {pointer} {value} Aligned 4"));
+            }
             0 | 1 if plan.arrays => self.array_element(dice, shallow),
             2 | 3 if want.context.phase == Phase::Writing => self.shared_word(dice, shallow),
             4 => self.own_word(dice, shallow),

@@ -5,6 +5,7 @@
 
 mod dice;
 mod expressions;
+mod images;
 mod memory;
 mod plan;
 mod statements;
@@ -27,6 +28,9 @@ use writer::{Style, Writer};
 struct Contender(Device, Style);
 
 const REFERENCE: Contender = Contender(Device::Interpreter, Style::Memory);
+
+/// How the names of what a program may write begin.
+const OUTPUTS: [&str; 5] = ["digests", "counters", "output", "params.own", "canvas"];
 
 /// Checks one program. Another driver is only given programs whose results Vulkan fixes.
 pub fn check(seed: u64, device: &Device) -> Result<(), String> {
@@ -80,8 +84,8 @@ fn outputs(plan: &Plan, omitted: &HashSet<u64>, Contender(device, style): &Conte
     let run = inputs(plan).iter().fold(run, |run, (name, value)| run.value(name, value));
     let output =
         catch_unwind(AssertUnwindSafe(|| run.run())).map_err(|_| "it panicked")?.map_err(|error| error.to_string())?;
-    let written =
-        inputs(plan).into_iter().filter(|(name, _)| !name.starts_with("params") && !name.starts_with("input"));
+    let is_output = |name: &str| OUTPUTS.iter().any(|prefix| name.starts_with(prefix));
+    let written = inputs(plan).into_iter().filter(|(name, _)| is_output(name));
     written.map(|(name, _)| Ok((name.clone(), output.bytes(&name).map_err(|error| error.to_string())?))).collect()
 }
 
@@ -94,13 +98,15 @@ fn inputs(plan: &Plan) -> Vec<(String, String)> {
         ("params.small", (plan.seed % 5).to_string()),
         ("params.count", (plan.invocations() * 3 / 4).to_string()),
         ("params.far", format!("random:{FAR_LENGTH}")),
+        ("params.own", format!("random:{}", plan.buffers[1].length)),
     ];
+    inputs.extend(plan.images.iter().flat_map(|images| images.inputs(plan)));
     inputs.extend(plan.buffers.iter().map(|buffer| (&*buffer.name, format!("random:{}", buffer.length))));
     inputs.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
 fn flags(plan: &Plan) -> String {
-    let inputs: String = inputs(plan).iter().map(|(name, value)| format!(" --in {name}={value}")).collect();
+    let inputs: String = inputs(plan).iter().map(|(name, value)| format!(" --in '{name}={value}'")).collect();
     let [x, y, z] = plan.groups;
     format!("--compare interp --groups {x},{y},{z} --subgroup-size {}{inputs}", plan.subgroup_size)
 }
@@ -138,17 +144,16 @@ fn declarations(plan: &Plan) -> String {
          OpDecorate %Far Block
          OpMemberDecorate %Far 0 Offset 0
          %far = OpTypePointer PhysicalStorageBuffer %Far
-         %Params = OpTypeStruct %u32 %u32 %far
+         %Params = OpTypeStruct %u32 %u32 %far %far
          OpDecorate %Params Block
          %params = OpVariable %PushConstant_Params PushConstant
          OpName %params \"params\"\n"
     );
-    for (name, member) in ["small", "count", "far"].into_iter().zip(0..) {
-        text += &format!(
-            "OpMemberName %Params {member} \"{name}\"\nOpMemberDecorate %Params {member} Offset {}\n",
-            member * 4
-        );
+    for ((name, offset), member) in [("small", 0), ("count", 4), ("far", 8), ("own", 16)].into_iter().zip(0..) {
+        text += &format!("OpMemberName %Params {member} \"{name}\"\n");
+        text += &format!("OpMemberDecorate %Params {member} Offset {offset}\n");
     }
+    text.extend(plan.images.iter().map(images::Images::declarations));
     for buffer in &plan.buffers {
         text += &format!(
             "buffer %{} %{} {}\n",
@@ -161,8 +166,15 @@ fn declarations(plan: &Plan) -> String {
         text += "OpCapability Int64Atomics\n";
     }
     if plan.subgroups {
-        text += "OpExtension \"SPV_KHR_subgroup_rotate\"\n";
-        for kind in ["Vote", "Ballot", "Arithmetic", "Shuffle", "ShuffleRelative", "Clustered", "Quad", "RotateKHR"] {
+        text += "OpExtension \"SPV_KHR_subgroup_rotate\"
+                 OpExtension \"SPV_NV_shader_subgroup_partitioned\"
+                 OpExtension \"SPV_KHR_cooperative_matrix\"
+                 OpCapability CooperativeMatrixKHR
+                 %A = OpTypeCooperativeMatrixKHR %u32 %u32_3 %u32_4 %u32_2 %u32_0
+                 %B = OpTypeCooperativeMatrixKHR %u32 %u32_3 %u32_2 %u32_8 %u32_1
+                 %C = OpTypeCooperativeMatrixKHR %u32 %u32_3 %u32_4 %u32_8 %u32_2\n";
+        for kind in "Vote Ballot Arithmetic Shuffle ShuffleRelative Clustered Quad RotateKHR PartitionedEXT".split(' ')
+        {
             text += &format!("OpCapability GroupNonUniform{kind}\n");
         }
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::dice::Dice;
+use super::images::Images;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ty {
@@ -77,6 +78,7 @@ pub struct Plan {
     pub atomics: bool,
     pub arrays: bool,
     pub addresses: bool,
+    pub images: Option<Images>,
     pub depth: u32,
 }
 
@@ -110,6 +112,7 @@ impl Plan {
             atomics,
             arrays,
             addresses,
+            images: dice.one_in(3).then(|| Images::new(dice, portable)),
             depth,
         };
         plan.buffers = (0..6).map(|index| plan.buffer(dice, index)).collect();
