@@ -38,7 +38,6 @@ pub struct Resource {
 
 /// The kinds of [`Resource`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ResourceKind {
     /// A uniform or constant buffer, which is also what push constants become outside Vulkan.
     UniformBuffer,
@@ -76,7 +75,6 @@ pub struct Constant {
 
 /// How a [`Constant`] is given another value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SetBy {
     /// The pipeline, under the same id: a specialisation constant, a function constant or an override.
     Pipeline,

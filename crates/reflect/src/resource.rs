@@ -10,7 +10,6 @@ use crate::types::Types;
 
 /// What a [`Resource`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum ResourceKind {
     SubpassInput,
     Input,

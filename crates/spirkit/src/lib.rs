@@ -1,56 +1,74 @@
-//! Reads, validates, translates, runs and checks SPIR-V shaders.
-//!
-//! With `default-features = false` this crate holds modules, the assembler and the disassembler, and builds in
-//! seconds. Each other part is a Cargo feature, named beside its items.
+//! Reads, validates, translates, runs and checks SPIR-V shaders, with no GPU and no driver.
 //!
 //! ```
-//! let module = spirkit::read("OpCapability Shader\n%1 = OpTypeInt 32 0")?;
-//! assert_eq!(module.to_bytes().len(), 44);
-//! assert!(spirkit::disassemble(&module, &Default::default()).contains("%uint = OpTypeInt 32 0"));
-//! # Ok::<(), spirkit::Diagnostic>(())
+//! # #[cfg(feature = "run")] {
+//! let double = "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+//!     @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { data[i] *= 2; }";
+//!
+//! let output = spirkit::Run::new(double)?.input("data", &[1.0, 2.5, -4.0]).check()?;
+//! assert_eq!(output.get::<f32>("data")?, [2.0, 5.0, -8.0]);
+//! # }
+//! # Ok::<(), spirkit::Error>(())
+//! ```
+//!
+//! Each job is a method of [`Module`], and has a builder for when the defaults will not do. Every failure is an
+//! [`Error`], and nothing is printed.
+//!
+//! | To | Call | With options | Cargo feature |
+//! |---|---|---|---|
+//! | read or assemble SPIR-V | [`Module::read`] | [`Assembler`] | |
+//! | disassemble | [`Module::disassemble`] | [`Disassembler`] | |
+//! | compile WGSL, GLSL, HLSL, Slang or DXBC | [`Module::compile`] | [`Compiler`] | `compile` |
+//! | validate | [`Module::validate`] | [`Validator`] | `validate` |
+//! | list bindings and layouts | [`Module::reflect`] | | `reflect` |
+//! | write GLSL, HLSL, MSL or WGSL | [`Module::translate`] | [`translate::Translator`] | `translate` |
+//! | run or check a compute shader | [`Run`] | | `run` |
+//!
+//! The default feature, `cli`, builds all of these and the command. To build only what you use:
+//!
+//! ```sh
+//! cargo add spirkit --dev --no-default-features --features run
 //! ```
 
-/// The grammar, and everything that a [`Module`] is made of.
-pub use spirkit_spirv as spirv;
-pub use spirkit_spirv::{Diagnostic, Location, Module, Severity, TargetEnv};
-pub use spirkit_text::{AssembleOptions, Assembled, DisassembleOptions, assemble, disassemble};
+#![deny(missing_docs, missing_debug_implementations, unnameable_types)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+// The table above links to every feature's items.
+#![cfg_attr(not(feature = "cli"), allow(rustdoc::broken_intra_doc_links))]
 
-/// Translation to GLSL, HLSL, MSL and WGSL (feature `cross`).
-#[cfg(feature = "cross")]
-pub use spirkit_cross as cross;
-
-/// A module's interface (feature `reflect`).
+mod assembler;
+#[cfg(feature = "compile")]
+mod compiler;
+mod diagnostic;
+mod disassembler;
+mod error;
+#[cfg(any(feature = "reflect", feature = "translate"))]
+mod mirror;
+mod module;
 #[cfg(feature = "reflect")]
-pub use spirkit_reflect as reflect;
-
-/// Feature `validate`.
-///
-/// ```
-/// let module = spirkit::read("OpCapability Shader\nOpMemoryModel Logical GLSL450")?;
-/// let errors = spirkit::validate(&module, &spirkit::ValidateOptions::new("vulkan1.3".parse()?));
-/// assert_eq!(errors[0].message, "the module has no entry point");
-/// # Ok::<(), spirkit::Diagnostic>(())
-/// ```
-#[cfg(feature = "validate")]
-pub use spirkit_validate::validate;
-/// Feature `validate`.
-#[cfg(feature = "validate")]
-pub use spirkit_validate::{BlockLayout, Limits as ValidateLimits, Options as ValidateOptions};
-
+pub mod reflect;
 #[cfg(feature = "run")]
 mod run;
-/// Feature `run`.
+mod stage;
+mod target_env;
+#[cfg(feature = "translate")]
+pub mod translate;
+#[cfg(feature = "validate")]
+mod validator;
+
+pub use assembler::Assembler;
+#[cfg(feature = "compile")]
+pub use compiler::Compiler;
+pub use diagnostic::{Diagnostic, Location, Severity};
+pub use disassembler::Disassembler;
+pub use error::{Error, ErrorKind};
+pub use module::Module;
 #[cfg(feature = "run")]
-pub use {
-    run::{Device, Output, Run},
-    spirkit_job::{Element, Error as RunError},
-};
+pub use run::{Device, Element, FindingKind, Output, Run};
+pub use stage::Stage;
+pub use target_env::TargetEnv;
+#[cfg(feature = "validate")]
+pub use validator::{Relaxation, Validator};
 
-/// WGSL, GLSL, HLSL and DXBC to SPIR-V (feature `source`).
-#[cfg(feature = "source")]
-pub use spirkit_source as source;
-
-/// Reads SPIR-V in any form: a binary, assembly, one of glslang's listings, or any of those as it was pasted.
-pub fn read(input: impl AsRef<[u8]>) -> Result<Module, Diagnostic> {
-    spirkit_text::read(input.as_ref(), &AssembleOptions::default())?.assembled.into_module()
-}
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("manual.md")]
+struct Manual;

@@ -1,27 +1,42 @@
-//! Running a shader from Rust.
+//! Running a shader from Rust: the builder, and what it is told.
 
+mod device;
+mod dispatch;
+mod element;
+mod finding;
+mod output;
+
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spirkit_job::{Contents, Element, Error, Job, Plan, Setup, Table, Value};
-use spirkit_source::{Language, Source};
-use spirkit_spirv::{Diagnostic, Location, Module, SourceLine};
+use serde::Serialize;
+use spirkit_engines::Checks;
+use spirkit_interp::{Level, Levels};
+use spirkit_job::{Table, Value};
+use spirkit_source::Language;
 
-use spirkit_engines as engines;
-pub use spirkit_engines::DeviceName as Device;
+pub use self::device::Device;
+pub use self::element::Element;
+pub use self::finding::FindingKind;
+pub use self::output::Output;
+use crate::compiler::read_file;
+use crate::{Compiler, Error, Module};
 
-/// One dispatch of a compute shader, with inputs under the shader's own names.
+/// A dispatch of a compute shader, with inputs under the shader's own names. Needs the feature `run`.
 ///
-/// Whatever is not given is generated, as by `spirkit run`. A wrong name or value is reported by [`run`](Self::run) or
-/// [`check`](Self::check).
+/// A *target* is a variable's or a block's name, `SET.BINDING`, or a path to a member such as `params.scale` or
+/// `items[3].id`. Whatever is not given is generated, as by `spirkit run`. A wrong name or value is reported by
+/// [`run`](Self::run) or [`check`](Self::check), which leave the `Run` to be used again.
 ///
 /// ```
-/// let double = "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
-///     @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { data[i] *= 2; }";
+/// let scale = "@group(0) @binding(0) var<uniform> factor: f32;
+///     @group(0) @binding(1) var<storage, read_write> data: array<f32>;
+///     @compute @workgroup_size(2) fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= factor; }";
 ///
-/// let output = spirkit::Run::new(double)?.input("data", &[1.0, 2.5, -4.0]).run()?;
-/// assert_eq!(output.get::<f32>("data")?, [2.0, 5.0, -8.0]);
-/// # Ok::<(), spirkit::RunError>(())
+/// let run = spirkit::Run::new(scale)?.groups(2, 1, 1).input("factor", &[10]).input("data", &[1, 2, 3, 4]);
+/// assert_eq!(run.run()?.get::<f32>("data")?, [10.0, 20.0, 30.0, 40.0]);
+/// # Ok::<(), spirkit::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
@@ -29,45 +44,63 @@ pub struct Run {
     shader: Shader,
     entry: Option<String>,
     groups: [u32; 3],
+    dispatches: u32,
     subgroup_size: Option<u32>,
     timeout: Option<Duration>,
     constants: Vec<(String, String)>,
     inputs: Vec<(String, Input)>,
+    earlier: Option<Output>,
     device: Device,
+    levels: Levels,
     seed: u64,
 }
 
 #[derive(Clone, Debug)]
-enum Input {
-    Value(Value),
-    Text(String),
+enum Shader {
+    Module(Module),
+    /// WGSL with overrides, which are fixed as it is compiled.
+    Overridable(Box<Compiler>, Arc<str>),
 }
 
 #[derive(Clone, Debug)]
-enum Shader {
-    Module(Arc<Module>),
-    /// WGSL with overrides, which are fixed as it is compiled.
-    Overridable(String),
+enum Input {
+    Value(Arc<Value>),
+    Text(String),
+    /// Why it could not be serialised.
+    Unusable(String),
 }
-
-/// What findings call a shader that came without a file's name.
-const NAME: &str = "shader";
 
 impl From<Module> for Run {
     fn from(module: Module) -> Self {
-        Self::of(Shader::Module(Arc::new(module)))
+        Self::of(Shader::Module(module))
     }
 }
 
 impl Run {
-    /// Takes SPIR-V in any form that [`read`](crate::read) does, WGSL, or GLSL or HLSL if their compiler is installed.
+    /// Takes a shader in any form that [`Module::compile`] does. `Run::from` takes a [`Module`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Module::compile`]. WGSL with an `override` is compiled, and so found wrong, only when it is run.
     pub fn new(shader: impl AsRef<[u8]>) -> Result<Self, Error> {
-        let bytes = shader.as_ref();
-        let text = String::from_utf8_lossy(bytes);
-        match Source::new(NAME, &text).language().filter(|_| !spirkit_spirv::binary::is_binary(bytes)) {
-            Some(Language::Wgsl) if text.contains("override") => Ok(Self::of(Shader::Overridable(text.into()))),
-            Some(language) => compile(&text, language, Vec::new()).map(Self::from),
-            None => crate::read(bytes).map(Self::from).map_err(|error| in_text(&text, error)),
+        Self::compiled_by(Compiler::new(), shader.as_ref())
+    }
+
+    /// Takes the shader from a file, whose name findings then give.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Module::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::compiled_by(Compiler::new().name(path.as_ref()), &read_file(path.as_ref())?)
+    }
+
+    fn compiled_by(compiler: Compiler, shader: &[u8]) -> Result<Self, Error> {
+        match compiler.as_source(shader) {
+            Some((Language::Wgsl, text)) if text.contains("override") => {
+                Ok(Self::of(Shader::Overridable(Box::new(compiler), text.into())))
+            }
+            _ => compiler.compile(shader).map(Self::from),
         }
     }
 
@@ -76,17 +109,20 @@ impl Run {
             shader,
             entry: None,
             groups: [1; 3],
+            dispatches: 1,
             subgroup_size: None,
             timeout: None,
             constants: Vec::new(),
             inputs: Vec::new(),
+            earlier: None,
             device: Device::default(),
+            levels: Levels::default(),
             seed: 0,
         }
     }
 
     /// Chooses the entry point, where there are several.
-    pub fn entry(mut self, name: &str) -> Self {
+    pub fn entry(mut self, name: impl Into<String>) -> Self {
         self.entry = Some(name.into());
         self
     }
@@ -97,28 +133,89 @@ impl Run {
         self
     }
 
-    /// Gives a variable or a member its numbers, in order and without padding. They are converted to the shader's
-    /// types, and set the length of a runtime array. A scalar takes a slice of one.
-    pub fn input<T: Element>(mut self, target: &str, values: &[T]) -> Self {
-        self.inputs.push((target.into(), Input::Value(Value::Table(Table::from_slice(values)))));
+    /// Dispatches this many times, each on the memory that the last one left; once by default.
+    pub fn dispatches(mut self, count: u32) -> Self {
+        self.dispatches = count;
         self
     }
 
-    /// Gives a variable or a member its bytes, in the shader's layout.
-    pub fn bytes(mut self, target: &str, bytes: &[u8]) -> Self {
-        self.inputs.push((target.into(), Input::Value(Value::Bytes(bytes.into()))));
+    /// Gives a target its numbers, in order and without padding. They are converted to the shader's types, and set the
+    /// length of a runtime array. A scalar takes a slice of one.
+    ///
+    /// Like the other ways to give an input, this replaces what the same target was given before.
+    pub fn input<T: Element>(self, target: &str, values: &[T]) -> Self {
+        self.give(target, Input::Value(Arc::new(Value::Table(Table::from_slice(values)))))
+    }
+
+    /// Gives a target any value that serde can write. Fields meet members by name, so Rust's layout does not matter.
+    /// It travels as JSON, which has no NaN and no infinity: give those through [`input`](Self::input).
+    ///
+    /// ```
+    /// #[derive(serde::Serialize, serde::Deserialize, Debug, PartialEq)]
+    /// struct Ball {
+    ///     bounces: u32,
+    ///     position: [f32; 3],
+    /// }
+    /// let shader = "struct Ball { bounces: u32, position: vec3f }
+    ///     @group(0) @binding(0) var<storage, read_write> balls: array<Ball>;
+    ///     @compute @workgroup_size(1) fn main() { balls[0].bounces++; balls[0].position.y *= -1; }";
+    ///
+    /// let balls = [Ball { bounces: 0, position: [1.0, -2.0, 3.0] }];
+    /// let output = spirkit::Run::new(shader)?.input_data("balls", &balls).check()?;
+    /// assert_eq!(output.data::<Vec<Ball>>("balls")?, [Ball { bounces: 1, position: [1.0, 2.0, 3.0] }]);
+    /// # Ok::<(), spirkit::Error>(())
+    /// ```
+    pub fn input_data<T: Serialize + ?Sized>(self, target: &str, value: &T) -> Self {
+        let input = match serde_json::to_value(value) {
+            Ok(json) => Input::Value(Arc::new(Value::Json(json))),
+            Err(why) => Input::Unusable(why.to_string()),
+        };
+        self.give(target, input)
+    }
+
+    /// Gives a target its bytes, in the shader's layout.
+    pub fn input_bytes(self, target: &str, bytes: &[u8]) -> Self {
+        self.give(target, Input::Value(Arc::new(Value::Bytes(bytes.into()))))
+    }
+
+    /// Gives a target a value as `--in` spells it: JSON, `@FILE`, `zeros:N`, `iota:N` or `random:N`.
+    pub fn input_text(self, target: &str, value: &str) -> Self {
+        self.give(target, Input::Text(value.into()))
+    }
+
+    fn give(mut self, target: &str, input: Input) -> Self {
+        self.inputs.retain(|(other, _)| other != target);
+        self.inputs.push((target.into(), input));
         self
     }
 
-    /// Gives a value as the command line does: JSON, `@FILE`, `zeros:N`, `iota:N` or `random:N`.
-    pub fn value(mut self, target: &str, value: &str) -> Self {
-        self.inputs.push((target.into(), Input::Text(value.into())));
+    /// Starts from the buffers and images that earlier dispatches left, at the same sets and bindings, as if they had
+    /// stayed bound. This run's own inputs are then written over them. Push constants and samplers are not carried
+    /// over, and a shader that uses device addresses cannot be followed.
+    ///
+    /// ```
+    /// use spirkit::Run;
+    ///
+    /// let passes = "@group(0) @binding(0) var<storage, read_write> data: array<u32, 3>;
+    ///     @group(0) @binding(1) var<storage, read_write> total: u32;
+    ///     @compute @workgroup_size(3) fn square(@builtin(local_invocation_index) i: u32) { data[i] *= data[i]; }
+    ///     @compute @workgroup_size(1) fn sum() { total = data[0] + data[1] + data[2]; }";
+    ///
+    /// let squared = Run::new(passes)?.entry("square").input("data", &[1, 2, 3]).check()?;
+    /// let summed = Run::new(passes)?.entry("sum").after(&squared).check()?;
+    /// assert_eq!(summed.get::<u32>("total")?, [14]);
+    /// # Ok::<(), spirkit::Error>(())
+    /// ```
+    pub fn after(mut self, earlier: &Output) -> Self {
+        self.earlier = Some(earlier.clone());
         self
     }
 
     /// Sets a specialisation constant, by its name or its `SpecId`, or an `override` of WGSL.
     pub fn constant(mut self, name: impl ToString, value: impl ToString) -> Self {
-        self.constants.push((name.to_string(), value.to_string()));
+        let name = name.to_string();
+        self.constants.retain(|(other, _)| *other != name);
+        self.constants.push((name, value.to_string()));
         self
     }
 
@@ -128,7 +225,8 @@ impl Run {
         self
     }
 
-    /// Stops a dispatch that runs longer, with a `hang` finding.
+    /// Stops a dispatch that runs longer, with a [`FindingKind::Hang`]. By default [`run`](Self::run) has no limit, and
+    /// [`check`](Self::check) gives each workgroup ten seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = Some(limit);
         self
@@ -146,121 +244,55 @@ impl Run {
         self
     }
 
-    /// Runs the shader.
-    pub fn run(&self) -> Result<Output, Error> {
-        self.on(&*engines::open(&self.device, None)?)
+    /// Makes a kind of finding fail [`check`](Self::check).
+    pub fn deny(self, kind: FindingKind) -> Self {
+        self.level(kind, Level::Error)
     }
 
-    /// Runs the shader under the checker. A race, a bad access or an undefined value is [`Error::Findings`].
+    /// Makes a kind of finding a warning among the [`Output::diagnostics`].
+    pub fn warn(self, kind: FindingKind) -> Self {
+        self.level(kind, Level::Warning)
+    }
+
+    /// Keeps [`check`](Self::check) from looking for a kind of finding.
+    pub fn allow(self, kind: FindingKind) -> Self {
+        self.level(kind, Level::Off)
+    }
+
+    fn level(mut self, kind: FindingKind, level: Level) -> Self {
+        self.levels.set(kind.internal(), level);
+        self
+    }
+
+    /// Runs the shader at full speed. A read out of bounds gives zero, and a write there is dropped.
+    ///
+    /// # Errors
+    ///
+    /// Any [`ErrorKind`](crate::ErrorKind) but `Invalid`; the only finding is a hang.
+    pub fn run(&self) -> Result<Output, Error> {
+        let name = self.device.name();
+        self.dispatch(|| spirkit_engines::open(&name, None), spirkit_engines::fallback_note(&name))
+    }
+
+    /// Runs the shader under the checker, which is on the interpreter whatever the [`device`](Self::device).
+    ///
+    /// # Errors
+    ///
+    /// Those of [`run`](Self::run), and [`Findings`](crate::ErrorKind::Findings) for a race, a bad access, an undefined
+    /// value and [the rest](FindingKind).
     ///
     /// ```
     /// let racy = "@group(0) @binding(0) var<storage, read_write> total: u32;
     ///     @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) { total += i; }";
     ///
     /// let error = spirkit::Run::new(racy)?.check().unwrap_err();
-    /// assert!(error.to_string().starts_with("error[data-race]"));
-    /// # Ok::<(), spirkit::RunError>(())
+    /// assert_eq!(error.diagnostics()[0].finding(), Some(spirkit::FindingKind::DataRace));
+    /// assert_eq!(error.location().map(|at| at.line), Some(2));
+    /// # Ok::<(), spirkit::Error>(())
     /// ```
     pub fn check(&self) -> Result<Output, Error> {
-        self.on(&*engines::checked(engines::Checks::within(self.timeout), None))
-    }
-
-    fn job(&self) -> Result<Job, Error> {
-        let (module, constants) = match &self.shader {
-            Shader::Module(module) => (module.clone(), &self.constants[..]),
-            Shader::Overridable(text) => {
-                let defines = self.constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
-                (Arc::new(compile(text, Language::Wgsl, defines)?), &[][..])
-            }
-        };
-        let Self { groups, subgroup_size, timeout, .. } = *self;
-        let mut job = Job { entry: self.entry.clone(), groups, subgroup_size, timeout, ..Job::new(module) };
-        constants.iter().try_for_each(|(name, value)| job.specialize(name, value))?;
-        Ok(job)
-    }
-
-    fn on(&self, device: &dyn spirkit_job::Device) -> Result<Output, Error> {
-        let mut setup = Setup::new(self.job()?, self.seed)?;
-        for (target, input) in &self.inputs {
-            match input {
-                Input::Value(value) => setup.set(target, value)?,
-                Input::Text(text) => setup.set(target, &Value::parse(text)?)?,
-            }
-        }
-        let plan = setup.finish()?;
-        let spirkit_job::Outcome { report, contents } = device.run(&plan.job)?;
-        let all = plan.notes.iter().chain(&report.findings).cloned();
-        let findings = all.map(|finding| finding.map_locations(|at| as_line(&plan.job.module, at))).collect();
-        if report.has_errors() {
-            return Err(Error::Findings(findings));
-        }
-        Ok(Output { plan, contents, printed: report.printed, warnings: findings })
+        let mut checks = Checks::within(self.timeout);
+        checks.options.levels = self.levels;
+        self.dispatch(|| Ok(spirkit_engines::checked(checks, None)), None)
     }
 }
-
-fn compile(text: &str, language: Language, defines: Vec<String>) -> Result<Module, Error> {
-    let mut options = spirkit_source::Options::default();
-    options.defines = defines;
-    spirkit_source::compile(&Source::new(NAME, text), language, &options)
-        .map_err(|mut all| in_text(text, all.remove(0)))
-}
-
-/// The error with lines in place of its spans of `text`.
-fn in_text(text: &str, error: Diagnostic) -> Error {
-    let locate = |location| match location {
-        Location::Span(span) => {
-            let breaks = text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count();
-            SourceLine { file: NAME.into(), line: breaks as u32 + 1, column: 0 }.into()
-        }
-        other => other,
-    };
-    error.map_locations(locate).into()
-}
-
-/// An instruction's line in the source or in the assembly, which means something without the module at hand.
-fn as_line(module: &Module, location: Location) -> Location {
-    let Location::Inst(index) = location else { return location };
-    let in_text = || Some(SourceLine { file: NAME.into(), line: module.get(index)?.place()?.line, column: 0 });
-    module.source_line(index).or_else(in_text).map_or(location, Location::from)
-}
-
-/// What a [`Run`] left in memory.
-pub struct Output {
-    plan: Plan,
-    contents: Contents,
-    printed: Vec<String>,
-    warnings: Vec<Diagnostic>,
-}
-
-impl Output {
-    /// The numbers of a variable or a member, in order and without padding; of an image, its texels' components.
-    pub fn get<T: Element>(&self, target: &str) -> Result<Vec<T>, Error> {
-        self.plan.results(&self.contents).get(target)
-    }
-
-    /// The bytes of a variable or a member, in the shader's layout.
-    pub fn bytes(&self, target: &str) -> Result<Vec<u8>, Error> {
-        self.plan.results(&self.contents).file(target, spirkit_job::FileFormat::Bin)
-    }
-
-    /// The text of each `debugPrintf`.
-    pub fn printed(&self) -> &[String] {
-        &self.printed
-    }
-
-    /// What was found that is not an error.
-    pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
-    }
-}
-
-/// Shows what the shader wrote, abridged.
-impl std::fmt::Debug for Output {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.plan.results(&self.contents).text(true).join("\n"))
-    }
-}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/library.md")]
-struct Manual;

@@ -1,8 +1,8 @@
 //! Modules that are small as files but deep or vast once followed. They run up to the limits, and are refused beyond.
 
 use libtest_mimic::{Failed, Trial};
-use spirkit::spirv::limits::MAX_SHADER_NESTING;
 use spirkit::{Device, Run};
+use spirkit_spirv::limits::MAX_SHADER_NESTING;
 
 use crate::shorthand;
 
@@ -27,7 +27,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn check(text: &str, expected: Result<u32, &str>) -> Result<(), Failed> {
-    let run = Run::new(shorthand::expand(&format!("buffer %out %u32 4\n{text}")))?.value("out", "[0]");
+    let run = Run::new(shorthand::expand(&format!("buffer %out %u32 4\n{text}")))?.input_text("out", "[0]");
     for device in [Device::Interpreter, Device::Jit] {
         match (run.clone().device(device).run(), expected) {
             (Ok(output), Ok(number)) if output.get::<u32>("out")? == [number] => {}

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use libtest_mimic::Failed;
-use spirkit::{Device, Module, Run};
+use spirkit::{Device, Run};
 use spirkit_ir::{Layout, LiftOptions, Shape, Specialization};
+use spirkit_spirv::{Id, InstIndex, Module};
 
 use crate::random::{self, Dice};
 use crate::shaders::Case;
@@ -14,9 +15,10 @@ const MUTANTS_EACH: usize = 12;
 pub fn check(seed: u64, cases: &[Case]) -> Result<(), Failed> {
     let dice = &mut Dice::new(seed);
     let original = match dice.one_in(20) {
-        true => spirkit::read(random::assembly(seed))?,
+        true => spirkit::Module::read(random::assembly(seed))?,
         false => cases[dice.below(cases.len() as u32) as usize].module()?,
     };
+    let original = Module::from_words(original.words().into())?;
     let path = crate::evidence(&format!("mutant-{seed}.spv"));
     for _ in 0..MUTANTS_EACH {
         let mut words = original.words().to_vec();
@@ -32,7 +34,7 @@ pub fn check(seed: u64, cases: &[Case]) -> Result<(), Failed> {
             }
         }
         for device in [Device::Interpreter, Device::Jit] {
-            _ = Run::from(module.clone()).device(device).timeout(Duration::from_millis(50)).run();
+            _ = Run::new(module.to_bytes())?.device(device).timeout(Duration::from_millis(50)).run();
         }
     }
     _ = std::fs::remove_file(path);
@@ -46,11 +48,11 @@ fn is_slow_to_fill(layout: &Layout) -> bool {
 /// Mostly changes that the grammar allows, since the reader stops the others.
 fn mutate(dice: &mut Dice, module: &Module, words: &mut [u32]) {
     let count = module.instructions().len() as u32;
-    let [inst, other] = [(); 2].map(|()| module.inst(spirkit::spirv::InstIndex(dice.below(count))));
+    let [inst, other] = [(); 2].map(|()| module.inst(InstIndex(dice.below(count))));
     let (start, length) = (inst.word_offset(), inst.words().len());
     let operand = start + (1 + dice.below(length as u32) as usize).min(length - 1);
     let alike: Vec<_> = module.instructions().filter(|it| it.words().len() == length).collect();
-    let ty = module.type_of(spirkit::spirv::Id(words[operand]));
+    let ty = module.type_of(Id(words[operand]));
     let peers: Vec<_> =
         module.instructions().filter(|it| it.result_type() == ty).filter_map(|it| it.result()).collect();
     match dice.below(8) {

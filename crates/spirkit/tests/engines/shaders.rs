@@ -16,8 +16,7 @@
 use std::path::Path;
 
 use libtest_mimic::Failed;
-use spirkit::source::{Language, Source};
-use spirkit::{Device, Module, Output, Run};
+use spirkit::{Compiler, Device, Module, Output, Run};
 use spirkit_ir::{LiftOptions, Specialization};
 
 use crate::shorthand;
@@ -64,11 +63,9 @@ impl Case {
 
     pub fn module(&self) -> Result<Module, Failed> {
         if !self.name.contains(".wgsl") {
-            return Ok(spirkit::read(shorthand::expand(&self.text))?);
+            return Ok(Module::read(shorthand::expand(&self.text))?);
         }
-        let compiled =
-            spirkit::source::compile(&Source::new(&self.name, &self.text), Language::Wgsl, &Default::default());
-        Ok(compiled.map_err(|errors| format!("{errors:?}"))?)
+        Ok(Compiler::new().name(&self.name).compile(&self.text)?)
     }
 
     pub fn check(&self, device: &Device) -> Result<(), Failed> {
@@ -83,14 +80,15 @@ impl Case {
     fn check_module(&self, module: &Module, device: &Device) -> Result<(), Failed> {
         let groups = self.numbers("GROUPS", "1 1 1");
         let run = Run::from(module.clone()).groups(groups[0], groups[1], groups[2]);
-        let run = self.pairs("IN").fold(run, |run, (name, value)| run.value(name, value));
+        let run = self.pairs("IN").fold(run, |run, (name, value)| run.input_text(name, value));
         let run = self.pairs("SPEC").fold(run, |run, (name, value)| run.constant(name, value));
         if let Some(reason) = self.directives("REFUSED").next() {
             let error = run.run().err().ok_or("it was not refused")?.to_string();
             return if error.contains(reason) { Ok(()) } else { Err(error.into()) };
         }
+        let spirv = spirkit_spirv::Module::from_words(module.words().into())?;
         let lifted =
-            spirkit_ir::lift(module, &LiftOptions { entry: None, specialization: Specialization::Keep })?.to_string();
+            spirkit_ir::lift(&spirv, &LiftOptions { entry: None, specialization: Specialization::Keep })?.to_string();
         if let Some(missing) = self.directives("IR").find(|&line| !lifted.lines().any(|found| found.trim() == line)) {
             return Err(format!("no `{missing}` in\n{lifted}").into());
         }

@@ -10,7 +10,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use spirkit::spirv::{BuiltIn, OperandKind};
+use spirkit_spirv::{BuiltIn, OperandKind};
 
 #[derive(Clone, Copy)]
 enum Section {

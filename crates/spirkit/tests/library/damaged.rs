@@ -4,9 +4,8 @@
 
 use std::sync::Arc;
 
-use spirkit::Module;
-use spirkit::spirv::Op;
 use spirkit_job::{Contents, FileFormat, Job, Setup, Stored, Value};
+use spirkit_spirv::{Module, Op};
 
 /// A shader, and a target with a value that suits it.
 const SEEDS: [(&str, &str, &str); 8] = [
@@ -88,11 +87,7 @@ fn nothing_panics() {
     let cases = std::env::var("SPIRKIT_CASES").map_or(40, |cases| cases.parse().unwrap());
     let (mut dice, folder, mut accepted) = (Dice(1), tempfile::tempdir().unwrap(), 0);
     for (shader, target, value) in SEEDS {
-        let source = spirkit::source::Source::new("seed", shader);
-        let module = Arc::new(match source.language() {
-            Some(language) => spirkit::source::compile(&source, language, &Default::default()).unwrap(),
-            None => spirkit::read(shader).unwrap(),
-        });
+        let module = Arc::new(Module::from_bytes(&spirkit::Module::compile(shader).unwrap().to_bytes()).unwrap());
         let files = files_of(&module, target, &Value::parse(value).unwrap()).expect("the seed is sound");
         for _ in 0..cases {
             let format = dice.below(2 * FORMATS.len());

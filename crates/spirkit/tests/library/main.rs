@@ -2,4 +2,6 @@
 
 mod damaged;
 mod docs;
+mod modules;
 mod run;
+mod surface;

@@ -11,7 +11,8 @@ fn a_valid_module_lifts_or_is_refused_by_name_and_no_other_panics() {
     for row in manifest.lines().skip(1) {
         let [path, _, _, env, verdict, ..] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
         let is_valid = verdict == "valid" && env.starts_with("vulkan");
-        let Ok(module) = spirkit::read(std::fs::read(format!("{CORPUS}/{path}")).unwrap()) else { continue };
+        let read = spirkit_text::read(&std::fs::read(format!("{CORPUS}/{path}")).unwrap(), &Default::default());
+        let Ok(module) = read.and_then(|read| read.assembled.into_module()) else { continue };
         for entry in entry_points(&module) {
             for specialization in [Specialization::Keep, Specialization::default()] {
                 match lift(&module, &LiftOptions { entry: Some(entry.name.clone()), specialization }) {

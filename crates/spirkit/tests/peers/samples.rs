@@ -47,8 +47,8 @@ fn device_addresses() {
     let source = awkward_bytes(COPIED + 64);
     everywhere("device-addresses", |run, case| {
         let blank = vec![0xee; source.len()];
-        let run = run.groups(3, 1, 1).bytes("registers.ro", &source);
-        let output = run.bytes("registers.rw", &blank).bytes("registers.wo", &blank).run().unwrap();
+        let run = run.groups(3, 1, 1).input_bytes("registers.ro", &source);
+        let output = run.input_bytes("registers.rw", &blank).input_bytes("registers.wo", &blank).run().unwrap();
         for target in ["registers.rw", "registers.wo"] {
             assert!(
                 output.bytes(target).unwrap() == [&source[..COPIED], &blank[COPIED..]].concat(),
@@ -62,7 +62,7 @@ fn device_addresses() {
 fn copy_logical() {
     let source = awkward_bytes(112);
     everywhere("copy-logical", |run, case| {
-        let result = run.bytes("0.2", &source).run().unwrap().bytes("0.1").unwrap();
+        let result = run.input_bytes("0.2", &source).run().unwrap().bytes("0.1").unwrap();
         for (to, from, len) in [(0, 0, 4), (8, 16, 8), (16, 32, 8), (24, 48, 4), (32, 64, 8), (40, 80, 8), (48, 96, 4)]
         {
             assert_eq!(result[to..][..len], source[from..][..len], "offset {to}: {case}");
@@ -74,7 +74,7 @@ fn copy_logical() {
 fn texel_buffer() {
     let words: Vec<u8> = (0..20u32).flat_map(u32::to_le_bytes).collect();
     everywhere("texel-buffer", |run, case| {
-        let output = run.bytes("0.1", &words).value("0.0", "zeros:16").run().unwrap();
+        let output = run.input_bytes("0.1", &words).input_text("0.0", "zeros:16").run().unwrap();
         assert_eq!(output.get::<u32>("0.0").unwrap(), Vec::from_iter(4..20), "{case}");
     });
 }
@@ -82,7 +82,7 @@ fn texel_buffer() {
 #[test]
 fn pointer_array() {
     everywhere("pointer-array", |run, case| {
-        let output = run.value("0.0", r#"{"x": 1.5}"#).run().unwrap();
+        let output = run.input_text("0.0", r#"{"x": 1.5}"#).run().unwrap();
         assert_eq!(output.get::<f32>("0.0.x").unwrap(), [1.5], "{case}");
     });
 }

@@ -81,7 +81,7 @@ fn outputs(plan: &Plan, omitted: &HashSet<u64>, Contender(device, style): &Conte
     let run = Run::new(write(plan, omitted, *style).0).map_err(|error| error.to_string())?;
     let run =
         run.device(device.clone()).groups(x, y, z).subgroup_size(plan.subgroup_size).timeout(Duration::from_secs(20));
-    let run = inputs(plan).iter().fold(run, |run, (name, value)| run.value(name, value));
+    let run = inputs(plan).iter().fold(run, |run, (name, value)| run.input_text(name, value));
     let output =
         catch_unwind(AssertUnwindSafe(|| run.run())).map_err(|_| "it panicked")?.map_err(|error| error.to_string())?;
     let is_output = |name: &str| OUTPUTS.iter().any(|prefix| name.starts_with(prefix));

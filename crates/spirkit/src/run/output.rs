@@ -1,0 +1,139 @@
+//! What a run leaves behind.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use spirkit_job::{Contents, FileFormat, Plan, Results, Value};
+use spirkit_spirv::{Decoration, Op, StorageClass};
+
+use super::Element;
+use super::dispatch::job_error;
+use crate::{Diagnostic, Error, ErrorKind, Module};
+
+/// The memory that a [`Run`](crate::Run) left, under the shader's own names. Needs the feature `run`.
+///
+/// Cloning is cheap. `Debug` shows what the shader wrote, as `spirkit run` prints it.
+///
+/// ```
+/// let shader = "@group(0) @binding(0) var<storage, read_write> corners: array<vec2i, 2>;
+///     @compute @workgroup_size(1) fn main() { corners = array(vec2(1, 2), vec2(3, 4)); }";
+///
+/// let output = spirkit::Run::new(shader)?.run()?;
+/// assert_eq!(output.get::<i32>("corners")?, [1, 2, 3, 4]);
+/// assert_eq!(output.get::<[i32; 2]>("corners")?, [[1, 2], [3, 4]]);
+/// assert_eq!(output.data::<(u8, u8)>("corners[1]")?, (3, 4));
+/// # Ok::<(), spirkit::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Output(Arc<Finished>);
+
+pub(super) struct Finished {
+    pub module: Module,
+    pub plan: Plan,
+    pub contents: Contents,
+    /// What the dispatches before this one left.
+    pub inherited: Bound,
+    pub printed: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The contents of descriptors, under targets such as `0.1` and `0.2[3]`.
+pub(super) type Bound = BTreeMap<String, Arc<Value>>;
+
+impl Output {
+    pub(super) fn new(finished: Finished) -> Self {
+        Self(Arc::new(finished))
+    }
+
+    /// The numbers of a target, in order and without padding; of an image, its texels' components.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Argument`], if there is no such target or its numbers do not fit `T`.
+    pub fn get<T: Element>(&self, target: &str) -> Result<Vec<T>, Error> {
+        self.results().get(target).map_err(|error| job_error(&self.0.module, error))
+    }
+
+    /// A target as any type that serde can read: the reverse of [`Run::input_data`](crate::Run::input_data).
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Argument`], if there is no such target, `T` has another shape, or a float is not finite.
+    pub fn data<T: DeserializeOwned>(&self, target: &str) -> Result<T, Error> {
+        serde_json::from_slice(&self.file(target, FileFormat::Json)?)
+            .map_err(|why| Error::plain(ErrorKind::Argument, format!("`{target}`: {why}")))
+    }
+
+    /// The bytes of a target, in the shader's layout.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Argument`], if there is no such target.
+    pub fn bytes(&self, target: &str) -> Result<Vec<u8>, Error> {
+        self.file(target, FileFormat::Bin)
+    }
+
+    /// The names of the inputs that were not given, and so were generated.
+    pub fn generated(&self) -> &[String] {
+        &self.0.plan.generated
+    }
+
+    /// The text of each `debugPrintf`.
+    pub fn printed(&self) -> &[String] {
+        &self.0.printed
+    }
+
+    /// The warnings and notes.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.diagnostics
+    }
+
+    fn results(&self) -> Results<'_> {
+        self.0.plan.results(&self.0.contents)
+    }
+
+    fn file(&self, target: &str, format: FileFormat) -> Result<Vec<u8>, Error> {
+        self.results().file(target, format).map_err(|error| job_error(&self.0.module, error))
+    }
+
+    /// Every descriptor that this dispatch or an earlier one had memory for, as it is now.
+    pub(super) fn bound(&self) -> Result<Bound, Error> {
+        let Finished { module, plan, inherited, .. } = &*self.0;
+        if !plan.job.addresses.is_empty() {
+            let why = "device addresses do not outlive their run; give the next run what they point at as inputs";
+            return Err(Error::plain(ErrorKind::Unsupported, why));
+        }
+        let has_memory = |target: &String| plan.check_output(target, FileFormat::Bin).is_ok();
+        let mut bound = inherited.clone();
+        for (binding, is_image) in descriptors(&module.spirv) {
+            let elements = (0..).map(|element| format!("{binding}[{element}]")).take_while(has_memory);
+            let targets = if has_memory(&binding) { vec![binding.clone()] } else { elements.collect() };
+            for target in targets {
+                // An image's bytes would not tell its extent.
+                let value =
+                    if is_image { Value::Json(self.data(&target)?) } else { Value::Bytes(self.bytes(&target)?) };
+                bound.insert(target, Arc::new(value));
+            }
+        }
+        Ok(bound)
+    }
+}
+
+/// Each `SET.BINDING` of a module, and whether it is anything but a buffer.
+fn descriptors(module: &spirkit_spirv::Module) -> BTreeMap<String, bool> {
+    let variables = module.globals().filter(|inst| matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR));
+    let descriptors = variables.filter_map(|variable| {
+        let number = |decoration| Some(module.decoration(variable.result()?, decoration)?.literal());
+        let binding = format!("{}.{}", number(Decoration::DescriptorSet).unwrap_or(0), number(Decoration::Binding)?);
+        Some((binding, variable.value::<StorageClass>(0) == StorageClass::UniformConstant))
+    });
+    descriptors.collect()
+}
+
+impl fmt::Debug for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.results().text(true).join("\n"))
+    }
+}

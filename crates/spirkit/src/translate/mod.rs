@@ -1,0 +1,151 @@
+//! Translation to GLSL, HLSL, MSL and WGSL. Needs the feature `translate`.
+//!
+//! ```
+//! use spirkit::translate::{Language, Profile, Translator};
+//!
+//! let module = spirkit::Module::read(
+//!     r#"OpCapability Shader
+//!     OpMemoryModel Logical GLSL450
+//!     OpEntryPoint GLCompute %main "main"
+//!     OpExecutionMode %main LocalSize 64 1 1
+//!     %void = OpTypeVoid
+//!     %function = OpTypeFunction %void
+//!     %main = OpFunction %void None %function
+//!     %start = OpLabel
+//!     OpReturn
+//!     OpFunctionEnd"#,
+//! )?;
+//!
+//! assert!(module.translate(Language::Hlsl)?.text.contains("[numthreads(64, 1, 1)]"));
+//! let for_phones = Translator::new(Language::Glsl).profile(Profile::Es310).translate(&module)?;
+//! assert!(for_phones.text.starts_with("#version 310 es"));
+//! # Ok::<(), spirkit::Error>(())
+//! ```
+
+mod translation;
+
+use spirkit_cross as cross;
+
+pub use self::translation::{Binding, Constant, Resource, ResourceKind, SetBy, Slot, Translation};
+use crate::{Error, ErrorKind, Module};
+
+impl Module {
+    /// [Translates](crate::translate) the only entry point, or else the only compute one. [`Translator`] has options.
+    /// Needs the feature `translate`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] where the language cannot express an instruction, and [`ErrorKind::Malformed`].
+    pub fn translate(&self, language: Language) -> Result<Translation, Error> {
+        Translator::new(language).translate(self)
+    }
+}
+
+/// A language to translate to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Language {
+    /// GLSL, for Vulkan or in another [`Profile`].
+    Glsl,
+    /// HLSL, for Shader Model 6.
+    Hlsl,
+    /// The Metal Shading Language.
+    Msl,
+    /// WebGPU's shading language.
+    Wgsl,
+}
+
+/// The API that GLSL is written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Vulkan.
+    Vulkan,
+    /// OpenGL 4.3.
+    Gl430,
+    /// OpenGL 4.4.
+    Gl440,
+    /// OpenGL 4.5.
+    Gl450,
+    /// OpenGL 4.6.
+    Gl460,
+    /// OpenGL ES 3.1.
+    Es310,
+    /// OpenGL ES 3.2.
+    Es320,
+}
+
+/// [`Module::translate`] with options, as `spirkit cross` has them.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Translator {
+    options: cross::Options,
+}
+
+impl Translator {
+    /// With the defaults for `language`.
+    pub fn new(language: Language) -> Self {
+        let language = match language {
+            Language::Glsl => cross::Language::Glsl,
+            Language::Hlsl => cross::Language::Hlsl,
+            Language::Msl => cross::Language::Msl,
+            Language::Wgsl => cross::Language::Wgsl,
+        };
+        Self { options: cross::Options::new(language) }
+    }
+
+    /// Chooses the entry point, where there are several.
+    pub fn entry(mut self, name: impl Into<String>) -> Self {
+        self.options.entry = Some(name.into());
+        self
+    }
+
+    /// Chooses the API of GLSL; Vulkan by default. Other languages ignore it.
+    pub fn profile(mut self, profile: Profile) -> Self {
+        self.options.profile = match profile {
+            Profile::Vulkan => cross::Profile::Vulkan,
+            Profile::Gl430 => cross::Profile::Desktop(430),
+            Profile::Gl440 => cross::Profile::Desktop(440),
+            Profile::Gl450 => cross::Profile::Desktop(450),
+            Profile::Gl460 => cross::Profile::Desktop(460),
+            Profile::Es310 => cross::Profile::Es(310),
+            Profile::Es320 => cross::Profile::Es(320),
+        };
+        self
+    }
+
+    /// Chooses whether HLSL may use what DXC compiles and glslang does not, such as 64-bit types. By default it may
+    /// not. Other languages ignore it.
+    pub fn dxc(mut self, dxc: bool) -> Self {
+        self.options.dxc = dxc;
+        self
+    }
+
+    /// Moves a resource. The others keep their numbers where the language allows.
+    pub fn remap(mut self, from: Binding, to: Slot) -> Self {
+        let from = match from {
+            Binding::Descriptor { set, binding } => cross::Source::Binding { set, binding },
+            Binding::PushConstants => cross::Source::PushConstants,
+        };
+        self.options.remap.push((from, cross::Slot { group: to.group, index: to.index }));
+        self
+    }
+
+    /// Translates `module`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Module::translate`], and [`ErrorKind::Argument`] for a [`remap`](Self::remap) of a resource that the
+    /// module does not have.
+    pub fn translate(&self, module: &Module) -> Result<Translation, Error> {
+        let translation = cross::translate(&module.spirv, &self.options)
+            .map_err(|error| Error::refusal(module.locator().reports([error])))?;
+        let was_placed = |from| translation.resources.iter().any(|it| it.source == Some(from) && it.slot.is_some());
+        match self.options.remap.iter().find(|(from, _)| !was_placed(*from)) {
+            Some((from, _)) => {
+                Err(Error::plain(ErrorKind::Argument, format!("there is no resource to move at `{from}`")))
+            }
+            None => Ok(Translation::new(translation)),
+        }
+    }
+}
