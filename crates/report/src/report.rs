@@ -8,7 +8,7 @@ use std::sync::Arc;
 use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
 use spirkit_spirv::{Diagnostic, Severity};
-use spirkit_text::harmless;
+use spirkit_text::{harmless, on_one_line};
 
 /// The most reports that are printed at once. JSON has them all.
 const MOST_PRINTED: usize = 100;
@@ -117,7 +117,7 @@ impl Report {
                     }
                 }
                 (_, AnnotationKind::Primary) => {
-                    elements.push(Origin::path(harmless(&mark.address()).into_owned()).into());
+                    elements.push(Origin::path(on_one_line(&mark.address())).into());
                     notes.extend((!mark.label.is_empty()).then(|| note(mark.label.clone())));
                 }
                 (Place::Whole, _) => notes.push(note(mark.label.clone())),
@@ -196,6 +196,6 @@ impl<'r> Cluster<'r> {
             let annotation = kind.span(starts[line] + excerpt.span.start..starts[line] + excerpt.span.end);
             annotation.label((!label.is_empty()).then(|| harmless(label)))
         });
-        Snippet::source(source).line_start(first).path(harmless(self.file)).annotations(annotations)
+        Snippet::source(source).line_start(first).path(on_one_line(self.file)).annotations(annotations)
     }
 }

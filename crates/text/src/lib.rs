@@ -29,4 +29,4 @@ pub use disassemble::{DisassembleOptions, Disassembler, disassemble};
 pub use listing::write_listing;
 pub use messages::closest;
 pub use read::{Read, decode, read};
-pub use terminal::harmless;
+pub use terminal::{harmless, harmless_json, on_one_line};

@@ -21,3 +21,21 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
         text.into()
     }
 }
+
+/// [`harmless`] for a name that is part of a line, which it must not end.
+pub fn on_one_line(text: &str) -> String {
+    harmless(text).replace('\n', "\u{240a}")
+}
+
+/// `json` with escapes for the characters that JSON allows in a string and that [`harmless`] would replace.
+///
+/// ```
+/// assert_eq!(spirkit_text::harmless_json("[\"a\u{202e}b\"]"), r#"["a\u202eb"]"#);
+/// ```
+pub fn harmless_json(json: &str) -> Cow<'_, str> {
+    let is_harmful = |c: char| c > '~' && matches!(harmless(c.encode_utf8(&mut [0; 4])), Cow::Owned(_));
+    if !json.contains(is_harmful) {
+        return json.into();
+    }
+    json.chars().map(|c| if is_harmful(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+}
