@@ -55,7 +55,10 @@ impl<E: Engine> Cpu<E> {
         let memories = Memories::new(job)?;
         let mut bindings = Bindings::default();
         for (&binding, descriptors) in &job.bindings {
-            bindings.insert_array(binding, descriptors.iter().map(|it| memories.descriptor(job, it)).collect());
+            bindings.insert_array(
+                binding,
+                descriptors.iter().map(|it| memories.descriptor(job, it)).collect::<Result<_, _>>()?,
+            );
         }
         if let Some(id) = job.push_constants {
             bindings.set_push_constants(&memories.ranges[id.index()].span().to_vec());
@@ -157,8 +160,8 @@ impl Memories {
         self.ranges[range.memory.index()].slice(range.offset + u64::from(shift), range.size.unwrap_or(u64::MAX))
     }
 
-    fn descriptor(&self, job: &Job, descriptor: &Descriptor) -> runtime::Descriptor {
-        match *descriptor {
+    fn descriptor(&self, job: &Job, descriptor: &Descriptor) -> Result<runtime::Descriptor, Error> {
+        Ok(match *descriptor {
             Descriptor::Buffer { range, dynamic_offset, .. } => {
                 runtime::Descriptor::Buffer(self.part(range, dynamic_offset.unwrap_or(0)))
             }
@@ -170,14 +173,14 @@ impl Memories {
                     let part = Subresources { levels: view.base_level..image.levels, layers: 0..image.layers };
                     ImageView::new(&self.ranges[view.memory.index()], &image, part, Swizzle::IDENTITY)
                 });
-                let view = Arc::new(view.expect("the job was checked"));
+                let view = Arc::new(view.ok_or_else(|| Error::Argument("an image's view lies outside it".into()))?);
                 match sampler {
                     Some(sampler) => runtime::Descriptor::Combined(view, sampler),
                     None => runtime::Descriptor::Image(view),
                 }
             }
             Descriptor::Sampler(sampler) => runtime::Descriptor::Sampler(sampler),
-        }
+        })
     }
 }
 

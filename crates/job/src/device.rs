@@ -18,6 +18,12 @@ pub trait Device: Send + Sync {
     /// The least and the greatest that a job may ask for.
     fn subgroup_sizes(&self) -> RangeInclusive<u32>;
 
+    /// Whether a Vulkan feature, property or extension is turned on, under the specification's name for it, such as
+    /// `shaderInt64`, `vote` or `VK_KHR_8bit_storage`. `None` where the device cannot say.
+    fn offers(&self, _name: &str) -> Option<bool> {
+        None
+    }
+
     /// Compiles the shader and fills the device's memory.
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error>;
 

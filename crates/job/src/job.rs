@@ -8,7 +8,8 @@ use spirkit_ir::{Arena, Binding, Handle, LiftOptions, Origin, Shader, Specializa
 use spirkit_runtime::image::{Format, ImageLayout, Sampler};
 use spirkit_spirv::{Diagnostic, Dim, InstIndex, Location, Module};
 
-use crate::Error;
+use crate::interface::list;
+use crate::{Error, Number};
 
 /// A shader, all the memory that it can reach, and how many workgroups to run.
 #[derive(Clone, Debug)]
@@ -51,6 +52,22 @@ impl Job {
             pinned: BTreeMap::new(),
             timeout: None,
         }
+    }
+
+    /// Sets a specialisation constant, by its `SpecId` or its name.
+    pub fn specialize(&mut self, constant: &str, value: &str) -> Result<(), Error> {
+        let all = spirkit_ir::spec_constants(&self.module);
+        let found = all.iter().find(|it| it.name.as_deref() == Some(constant) || constant.parse() == Ok(it.id));
+        let Some(found) = found else {
+            let names = list(all.iter().map(|it| it.name.clone().unwrap_or_else(|| it.id.to_string())));
+            return Err(Error::Argument(format!(
+                "the shader has no specialisation constant `{constant}`; it has {names}"
+            )));
+        };
+        let number = Number::parse(value).ok_or_else(|| format!("`{value}` is not a number"));
+        let bits = number.and_then(|number| number.to_bits(found.scalar));
+        self.specialization.insert(found.id, bits.map_err(|why| Error::Argument(format!("`{constant}`: {why}")))?);
+        Ok(())
     }
 
     /// With the job's specialisation folded in.

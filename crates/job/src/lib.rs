@@ -15,7 +15,7 @@ mod results;
 mod setup;
 
 pub use cpu::{Cpu, Engine, Loaded};
-pub use data::{Element, FileFormat, Number, Pattern, ScalarExt, Table, Value};
+pub use data::{Element, FileFormat, Number, Pattern, ScalarExt, Sheet, Table, Value, read_rgba8};
 pub use device::{Contents, Device, Outcome, Prepared, Report, Stored};
 pub use error::Error;
 pub use job::{Address, Descriptor, Job, Memory, MemoryId, Place, Range, View};

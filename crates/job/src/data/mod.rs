@@ -1,16 +1,29 @@
 //! Values as users give them, before the shader's types say what they mean.
 
-mod csv;
-mod npy;
+pub(crate) mod csv;
+mod element;
+mod format;
+mod json;
+pub(crate) mod npy;
 mod number;
-mod png;
+pub(crate) mod png;
+mod sheet;
 mod table;
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
+use spirkit_spirv::limits::MAX_JOB_BYTES;
+
+pub use self::element::Element;
+pub use self::format::FileFormat;
 pub use self::number::{Number, ScalarExt};
+pub use self::png::read_rgba8;
+pub use self::sheet::Sheet;
+pub(crate) use self::sheet::Wanted;
+pub use self::table::Table;
 pub(crate) use self::table::{Cells, Source};
-pub use self::table::{Element, Table};
 use crate::Error;
 
 /// What `--in TARGET=VALUE` gives.
@@ -22,8 +35,12 @@ pub enum Value {
     Bytes(Vec<u8>),
     /// The type's scalars in order, without padding.
     Table(Table),
+    /// Columns, of which the type says which count.
+    Sheet(Sheet),
     /// `extent` is empty, a count, or an image's width, height and depth.
     Fill { pattern: Pattern, extent: Vec<u64> },
+    /// One of the others, with the file that messages about it name.
+    File { path: PathBuf, content: Box<Value> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,87 +59,56 @@ impl Value {
         if let Some(path) = text.strip_prefix('@') {
             return Self::read(Path::new(path));
         }
+        if let Some(fill) = Self::parse_pattern(text) {
+            return fill.map_err(Error::Argument);
+        }
+        if !text.starts_with(['[', '{', '"']) && FileFormat::of(Path::new(text)).is_ok() {
+            return Err(Error::Argument(format!("to read the file `{text}`, write `@{text}`")));
+        }
+        json::parse_argument(text).map(Self::Json).map_err(Error::Argument)
+    }
+
+    /// `None` if the text does not start with a pattern's name.
+    pub(crate) fn parse_pattern(text: &str) -> Option<Result<Self, String>> {
         let (word, extent) = text.split_once(':').map_or((text, None), |(word, extent)| (word, Some(extent)));
-        if let Some(&(_, pattern)) = PATTERNS.iter().find(|(name, _)| *name == word) {
-            let extent = extent.into_iter().flat_map(|extent| extent.split('x')).map(str::parse);
-            return match extent.collect::<Result<Vec<u64>, _>>() {
-                Ok(extent) => Ok(Self::Fill { pattern, extent }),
-                Err(_) => Err(Error::Argument(format!("`{text}` needs a count, as in `{word}:100` or `{word}:16x9`"))),
-            };
-        }
-        match parse_json(text) {
-            Ok(json) => Ok(Self::Json(json)),
-            Err(error) if text.starts_with(['[', '{', '"']) => {
-                Err(Error::Argument(format!("`{text}` is not valid JSON: {error}")))
-            }
-            Err(_) if FileFormat::of(Path::new(text)).is_ok() => {
-                Err(Error::Argument(format!("to read the file `{text}`, write `@{text}`")))
-            }
-            // Such as a format's name.
-            Err(_) => Ok(Self::Json(text.into())),
-        }
+        let &(_, pattern) = PATTERNS.iter().find(|(name, _)| *name == word)?;
+        let extent = extent.into_iter().flat_map(|extent| extent.split('x')).map(str::parse);
+        Some(match extent.collect() {
+            Ok(extent) => Ok(Self::Fill { pattern, extent }),
+            Err(_) => Err(format!("`{text}` needs a count, as in `{word}:100` or `{word}:16x9`")),
+        })
     }
 
     /// Reads a data file in the format of its extension.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let format = FileFormat::of(path)?;
-        let bytes = std::fs::read(path).map_err(|source| Error::Io { path: path.into(), source })?;
-        Self::decode(format, bytes).map_err(|message| Error::Data { path: path.into(), message })
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_JOB_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|source| Error::Io { path: path.into(), source })?;
+        match Self::decode(format, bytes) {
+            Ok(content) => Ok(Self::File { path: path.into(), content: Box::new(content) }),
+            Err(message) => Err(Error::Data { path: path.into(), message }),
+        }
     }
 
-    fn decode(format: FileFormat, bytes: Vec<u8>) -> Result<Self, String> {
-        let text = || encoding_rs::UTF_8.decode(&bytes).0;
-        Ok(match format {
-            FileFormat::Bin => Self::Bytes(bytes),
-            FileFormat::Json => Self::Json(parse_json(&text()).map_err(|why| format!("not JSON: {why}"))?),
-            FileFormat::Csv | FileFormat::Tsv => Self::Table(csv::read(&text())?),
-            FileFormat::Npy => Self::Table(npy::read(&bytes)?),
-            FileFormat::Png => Self::Table(png::read(&bytes)?),
-        })
-    }
-}
-
-/// Also takes bare words for numbers, such as the `NaN` and `Infinity` that Python writes, as strings.
-fn parse_json(text: &str) -> serde_json::Result<serde_json::Value> {
-    serde_json::from_str(text).or_else(|error| {
-        let is_punctuation = |c: char| c.is_whitespace() || "[]{},:".contains(c);
-        let quote = |piece: &str| match piece.trim_end_matches(is_punctuation) {
-            word if matches!(Number::parse(word), Some(Number::Hex(_)))
-                || word.parse::<f64>().is_ok_and(|it| !it.is_finite()) =>
-            {
-                format!("\"{word}\"{}", &piece[word.len()..])
-            }
-            _ => piece.into(),
+    /// Reads the contents of a data file.
+    pub fn decode(format: FileFormat, bytes: Vec<u8>) -> Result<Self, String> {
+        if bytes.len() as u64 > MAX_JOB_BYTES {
+            return Err(format!("the file is over the limit of {} GiB", MAX_JOB_BYTES >> 30));
+        }
+        format.check_signature(&bytes)?;
+        let text = || match encoding_rs::UTF_8.decode(&bytes).0 {
+            text if text.contains('\0') => Err("this is not text in UTF-8, or in UTF-16 with a byte order mark"),
+            text if text.trim().is_empty() => Err("the file is empty"),
+            text => Ok(text),
         };
-        serde_json::from_str(&text.split_inclusive(is_punctuation).map(quote).collect::<String>()).map_err(|_| error)
-    })
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileFormat {
-    Bin,
-    Npy,
-    Csv,
-    Tsv,
-    Json,
-    Png,
-}
-
-impl FileFormat {
-    /// By the extension.
-    pub fn of(path: &Path) -> Result<Self, Error> {
-        match path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase().as_str() {
-            "bin" => Ok(Self::Bin),
-            "npy" => Ok(Self::Npy),
-            "csv" => Ok(Self::Csv),
-            "tsv" | "txt" => Ok(Self::Tsv),
-            "json" => Ok(Self::Json),
-            "png" => Ok(Self::Png),
-            _ => Err(Error::Argument(format!("{} must end in .bin, .npy, .csv, .json or .png", path.display()))),
+        match format {
+            FileFormat::Bin => Ok(Self::Bytes(bytes)),
+            FileFormat::Json => json::parse_file(&text()?).map(Self::Json),
+            FileFormat::Csv | FileFormat::Tsv => csv::read(&text()?).map(Self::Sheet),
+            FileFormat::Npy => npy::read(&bytes),
+            FileFormat::Png => png::read(&bytes).map(Self::Table),
         }
     }
 }
-
-pub(crate) use self::{
-    csv::write as write_csv, npy::write as write_npy, png::without_transfer, png::write as write_png,
-};

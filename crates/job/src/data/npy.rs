@@ -3,8 +3,9 @@
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 use spirkit_ir::{Scalar, ScalarKind};
 
-use super::table::Cells;
-use super::{ScalarExt, Table};
+use super::sheet::Column;
+use super::{Cells, ScalarExt, Sheet, Table, Value};
+use crate::interface::join;
 
 const KINDS: [(TypeChar, ScalarKind); 4] = [
     (TypeChar::Uint, ScalarKind::Unsigned),
@@ -13,25 +14,75 @@ const KINDS: [(TypeChar, ScalarKind); 4] = [
     (TypeChar::Bool, ScalarKind::Unsigned),
 ];
 
-pub fn read(mut bytes: &[u8]) -> Result<Table, String> {
-    if bytes.starts_with(b"PK") {
-        return Err("this is an .npz archive; save one array with `numpy.save`".into());
-    }
+/// A plain array gives a table, and a structured one a sheet.
+pub fn read(mut bytes: &[u8]) -> Result<Value, String> {
     let header = NpyHeader::from_reader(&mut bytes).map_err(|why| format!("not a NumPy array: {why}"))?;
-    let unsupported = || format!("the dtype {} is not a plain integer or float type", header.dtype().descr());
-    let DType::Plain(dtype) = header.dtype() else { return Err(unsupported()) };
-    let kind = KINDS.iter().find(|(letter, _)| *letter == dtype.type_char()).ok_or_else(unsupported)?.1;
-    let size = dtype.num_bytes().filter(|&size| size <= 8).ok_or_else(unsupported)?;
+    let dtype = header.dtype();
+    let size = dtype.num_bytes().filter(|&size| size > 0).ok_or_else(|| unsupported(&dtype))?;
     let shape: Vec<usize> = header.shape().iter().map(|&length| length as usize).collect();
     let needed = shape.iter().fold(size, |bytes, &length| bytes.saturating_mul(length));
     if bytes.len() != needed {
         return Err(format!("an array of shape {shape:?} takes {needed} bytes, and the file holds {}", bytes.len()));
     }
-    let mut cells = if header.order() == Order::Fortran { to_c_order(bytes, &shape, size) } else { bytes.to_vec() };
-    if dtype.endianness() == Endianness::Big {
+    let items = if header.order() == Order::Fortran { to_c_order(bytes, &shape, size) } else { bytes.to_vec() };
+    if !matches!(dtype, DType::Record(_)) {
+        return numbers(&dtype, shape, items).map(Value::Table);
+    }
+    // With no items, the file's size would not bound the number of fields.
+    if items.is_empty() {
+        return Ok(Value::Table(Table::from_slice::<u8>(&[])));
+    }
+    let mut records = Records { items: &items, size, offset: 0, columns: Vec::new() };
+    records.add_columns("", &dtype);
+    Ok(Value::Sheet(Sheet { columns: records.columns, rows: items.len() / size, ..Sheet::default() }))
+}
+
+fn unsupported(dtype: &DType) -> String {
+    format!("the dtype {} is no integer or float of up to 64 bits; convert it with `astype`", dtype.descr())
+}
+
+fn numbers(dtype: &DType, shape: Vec<usize>, mut cells: Vec<u8>) -> Result<Table, String> {
+    let DType::Plain(plain) = dtype else { return Err(unsupported(dtype)) };
+    let kind = KINDS.iter().find(|(letter, _)| *letter == plain.type_char());
+    let (&(_, kind), size) = kind.zip(plain.num_bytes().filter(|&size| size <= 8)).ok_or_else(|| unsupported(dtype))?;
+    if plain.endianness() == Endianness::Big {
         cells.chunks_mut(size).for_each(<[u8]>::reverse);
     }
     Ok(Table::packed(shape, Scalar { kind, bits: 8 * size as u8 }, cells))
+}
+
+/// The items of a structured array, while they are split into columns.
+struct Records<'a> {
+    items: &'a [u8],
+    size: usize,
+    /// Of the next field within an item.
+    offset: usize,
+    columns: Vec<Column>,
+}
+
+impl Records<'_> {
+    /// Adds one for each scalar of a field, under a name such as `light.colour[2]`.
+    fn add_columns(&mut self, name: &str, dtype: &DType) {
+        match (dtype, dtype.num_bytes().unwrap_or(0)) {
+            (_, 0) => {}
+            (DType::Record(fields), _) => {
+                fields.iter().for_each(|it| self.add_columns(&join(name, &format!(".{}", it.name)), &it.dtype));
+            }
+            (DType::Array(count, inner), _) => {
+                (0..*count).for_each(|index| self.add_columns(&format!("{name}[{index}]"), inner));
+            }
+            (DType::Plain(plain), size) => {
+                let cells = self.items.chunks(self.size).flat_map(|item| &item[self.offset..][..size]);
+                let table = numbers(dtype, Vec::new(), cells.copied().collect());
+                let numbers = table.map(|table| (0..table.len()).map(|row| table.number(row)).collect());
+                // Padding and labels.
+                let is_data =
+                    !matches!(plain.type_char(), TypeChar::RawData | TypeChar::ByteStr | TypeChar::UnicodeStr);
+                self.columns.push(Column { heading: Some(name.into()), numbers, is_data });
+                self.offset += size;
+            }
+        }
+    }
 }
 
 fn to_c_order(bytes: &[u8], shape: &[usize], size: usize) -> Vec<u8> {
@@ -57,29 +108,4 @@ pub fn write(table: &Table) -> Result<Vec<u8>, String> {
     let mut file = options.writer(Vec::new()).write_header_only().map_err(|why| why.to_string())?;
     file.extend(cells);
     Ok(file)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn file(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-        let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
-        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
-    }
-
-    #[test]
-    fn big_endian_fortran_order_is_read_by_rows() {
-        let table = read(&file(">i2", "True", "(2, 3)", &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 255, 250])).unwrap();
-        assert_eq!(table.to_vec::<i32>().unwrap(), [1, 2, 3, 4, 5, -6]);
-        assert_eq!(read(&write(&table).unwrap()).unwrap().to_vec::<[i16; 3]>().unwrap(), [[1, 2, 3], [4, 5, -6]]);
-    }
-
-    #[test]
-    fn faults_are_named() {
-        assert!(read(&file("<f4", "False", "(3,)", &[0; 8])).unwrap_err().contains("takes 12 bytes"));
-        assert!(read(&file("<c8", "False", "(1,)", &[0; 8])).unwrap_err().contains("dtype '<c8'"));
-        assert!(read(&file("<f4", "False", "(4294967296, 4294967296, 4294967296)", &[])).is_err());
-        assert!(read(b"PK\x03\x04").unwrap_err().contains(".npz"));
-    }
 }

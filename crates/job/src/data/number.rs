@@ -68,6 +68,12 @@ impl Number {
     pub fn to_bits(self, scalar: Scalar) -> Result<u64, String> {
         let misfit = || format!("{self} does not fit in {}", scalar.name());
         if scalar.kind == ScalarKind::Float {
+            if matches!(self, Self::Hex(_)) {
+                return Err(format!(
+                    "{self} could be a number or the bits of an {}; write it in decimal",
+                    scalar.name()
+                ));
+            }
             let bits = scalar.round(self.to_f64());
             let overflowed = self.to_f64().is_finite() && Self::from_bits(scalar, bits).to_f64().is_infinite();
             return if overflowed { Err(misfit()) } else { Ok(bits) };
@@ -80,6 +86,15 @@ impl Number {
         };
         let bits = integer as u64 & scalar.mask();
         if Self::from_bits(scalar, bits) == Self::Integer(integer) { Ok(bits) } else { Err(misfit()) }
+    }
+
+    /// Whether rounding to the float `bits` made an integer another one, or a small number zero.
+    pub(crate) fn is_spoilt_as(self, scalar: Scalar, bits: u64) -> bool {
+        match (self, Self::from_bits(scalar, bits)) {
+            (Self::Integer(integer), Self::Float(rounded)) => rounded as i128 != integer,
+            (Self::Float(float), Self::Float(rounded)) => rounded == 0.0 && float != 0.0,
+            _ => false,
+        }
     }
 }
 

@@ -8,13 +8,16 @@ use spirkit_runtime::image::Format;
 use spirkit_spirv::limits::MAX_JOB_BYTES;
 
 use super::table::{Cells, Source};
-use super::{Number, Table};
+use super::{Number, ScalarExt, Table};
 
 pub fn read(bytes: &[u8]) -> Result<Table, String> {
     let describe = |why: png::DecodingError| format!("not a PNG picture: {why}");
     let mut decoder = Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(describe)?;
+    if reader.info().animation_control().is_some_and(|animation| animation.num_frames > 1) {
+        return Err("the picture is animated; save one frame of it".into());
+    }
     let size = reader.output_buffer_size().filter(|&size| size as u64 <= MAX_JOB_BYTES / 16);
     let mut cells = vec![0; size.ok_or("the picture is too large")?];
     let frame = reader.next_frame(&mut cells).map_err(describe)?;
@@ -27,6 +30,52 @@ pub fn read(bytes: &[u8]) -> Result<Table, String> {
         cells: Cells::Packed(Scalar { kind: ScalarKind::Unsigned, bits: frame.bit_depth as u8 }, cells),
         source: Source::Picture,
     })
+}
+
+/// The width and height of a PNG, and its pixels as RGBA. Of 16 bits a channel, the upper 8 are kept.
+pub fn read_rgba8(bytes: &[u8]) -> Result<([u32; 2], Vec<u8>), String> {
+    let picture = with_channels(&read(bytes)?, 4, &mut Vec::new());
+    let spare = depth(&picture) - 8;
+    let levels = (0..picture.len()).map(|index| (picture.number(index).to_f64() as u16 >> spare) as u8);
+    Ok(([picture.shape[1] as u32, picture.shape[0] as u32], levels.collect()))
+}
+
+/// The bits of each of a picture's channels.
+pub fn depth(picture: &Table) -> u8 {
+    if let Cells::Packed(scalar, _) = picture.cells { scalar.bits } else { 8 }
+}
+
+/// A picture as red, green, blue and alpha, or the first few of those. Dropping what differs from them is a doubt.
+pub fn with_channels(picture: &Table, channels: usize, doubts: &mut Vec<String>) -> Table {
+    let (Cells::Packed(scalar, bytes), &[height, width, own]) = (&picture.cells, &picture.shape[..]) else {
+        return picture.clone();
+    };
+    let size = scalar.size();
+    let opaque = &[0xff; 2][..size];
+    let (mut cells, mut loses_colour, mut loses_alpha) = (Vec::new(), false, false);
+    for pixel in bytes.chunks(own * size) {
+        let channel = |at: usize| &pixel[at * size..][..size];
+        let [red, green, blue] = if own < 3 { [0; 3] } else { [0, 1, 2] }.map(channel);
+        let alpha = if own.is_multiple_of(2) { channel(own - 1) } else { opaque };
+        [red, green, blue, alpha][..channels].iter().for_each(|level| cells.extend_from_slice(level));
+        loses_colour |= channels == 1 && (green != red || blue != red);
+        loses_colour |= channels == 2 && blue != green && blue.iter().any(|&byte| byte != 0);
+        loses_alpha |= channels < 4 && alpha != opaque;
+    }
+    if loses_colour {
+        let kept = if channels == 1 { "red was" } else { "red and green were" };
+        doubts.push(format!("the picture is in colour, and only its {kept} kept"));
+    }
+    doubts.extend(loses_alpha.then(|| "the picture's transparency was dropped".to_owned()));
+    Table { shape: vec![height, width, channels], cells: Cells::Packed(*scalar, cells), source: Source::Picture }
+}
+
+/// Each pixel as one word, as `unpack4x8unorm` takes it.
+pub fn as_words(picture: &Table) -> Result<Table, String> {
+    match with_channels(picture, 4, &mut Vec::new()).cells {
+        Cells::Packed(Scalar { bits: 8, .. }, bytes) => Ok(Table::packed(vec![bytes.len() / 4], Scalar::U32, bytes)),
+        _ => Err("a picture must have 8 bits a channel to be packed into u32".into()),
+    }
 }
 
 /// A picture's levels are what an sRGB format stores, not what it decodes to.

@@ -3,6 +3,7 @@
 mod form;
 mod roles;
 mod target;
+mod translate;
 mod usage;
 
 use std::collections::BTreeMap;
@@ -10,9 +11,10 @@ use std::collections::BTreeMap;
 use spirkit_ir::{Binding, Global, GlobalId, ImageType, Member, Shader, Space, Type};
 use spirkit_spirv::{Decoration, Diagnostic, Location};
 
-pub(crate) use self::form::{Array, FormId, Forms, Kind, Leaf, Node, Style};
+pub(crate) use self::form::{Array, COMPONENTS, Field, FormId, Forms, Kind, Leaf, Node, Style};
 pub(crate) use self::roles::Role;
-pub(crate) use self::target::{Aspect, Target, join, list};
+pub(crate) use self::target::{Aspect, Hop, Target, join, list};
+use self::translate::form_of;
 use self::usage::Usage;
 use crate::job::locate;
 
@@ -44,6 +46,8 @@ pub(crate) struct Variable {
     pub writable: bool,
     /// Whether it takes part in a depth comparison.
     pub compared: bool,
+    /// Whether the shader only adds to it, with atomics.
+    pub is_tally: bool,
     pub location: Location,
 }
 
@@ -96,6 +100,11 @@ impl Interface {
         Self { forms, variables, slots, workgroup_size: shader.entry.workgroup_size, ordered_atomic }
     }
 
+    /// Invocations along each axis.
+    pub fn global_size(&self, groups: [u32; 3]) -> [u64; 3] {
+        [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(self.workgroup_size[axis]))
+    }
+
     pub fn sharers(&self, slot: Slot) -> impl Iterator<Item = &Variable> + Clone {
         self.slots[&slot].iter().map(|&index| &self.variables[index])
     }
@@ -137,7 +146,7 @@ impl Variable {
         let image = |ty, combined| Class::Image { ty, combined, atomic: usage.atomic.contains(&id) };
         let class = match shader.types[ty] {
             Type::Pointer { space: space @ (Space::Uniform | Space::Storage | Space::PushConstant), layout } => {
-                let (mut node, mut role) = (Node::root(form::form_of(layout)), None);
+                let (mut node, mut role) = (Node::root(form_of(layout)), None);
                 if let (Kind::Struct { name, fields }, Type::Struct { members, .. }) =
                     (&forms[node.form].kind, &shader.types[shader.layouts[layout].ty])
                 {
@@ -150,7 +159,7 @@ impl Variable {
                 if space == Space::PushConstant {
                     slot = Some(None);
                 }
-                writable &= space == Space::Storage && !forms[form::form_of(layout)].read_only;
+                writable &= space == Space::Storage && !forms[form_of(layout)].read_only;
                 Class::Block { node, storage: space == Space::Storage, role }
             }
             Type::Image(ty) => image(ty, false),
@@ -173,6 +182,7 @@ impl Variable {
             writable: writable
                 && !matches!(class, Class::Sampler | Class::Image { ty: ImageType { storage: false, .. }, .. }),
             compared: usage.compared.contains(&id),
+            is_tally: usage.is_tally(id),
             location: locate(global.origin),
         })
     }

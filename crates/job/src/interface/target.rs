@@ -1,6 +1,6 @@
 //! From a name such as `params.lights[2].colour` to what it names.
 
-use super::{Class, Count, Interface, Kind, Node, Style, Variable};
+use super::{COMPONENTS, Class, Count, FormId, Interface, Kind, Node, Style, Variable};
 use crate::Error;
 
 #[derive(Clone, Debug)]
@@ -16,12 +16,19 @@ pub(crate) struct Target {
 pub(crate) enum Aspect {
     /// `hops` are the pointers on the way, each in the pointee of the one before.
     Memory {
-        hops: Vec<Node>,
+        hops: Vec<Hop>,
         node: Node,
     },
     Texels,
     Format,
     Sampler,
+}
+
+/// A pointer, and the form of what it points at.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hop {
+    pub pointer: Node,
+    pub pointee: FormId,
 }
 
 /// A member's path, where the path of an anonymous block is empty.
@@ -130,7 +137,7 @@ impl Interface {
                 // Types may be recursive, and an index passes through a lone member without being used up.
                 _ if hops.len() > spirkit_spirv::limits::MAX_TYPE_DEPTH => return Err("too many pointers".into()),
                 (Kind::Pointer { pointee, .. }, _) => {
-                    hops.push(node);
+                    hops.push(Hop { pointer: node, pointee: *pointee });
                     (Node::root(*pointee), rest)
                 }
                 (&Kind::Array(array), Some((index, rest))) if array.count.is_none_or(|it| u64::from(index) < it) => {
@@ -138,7 +145,8 @@ impl Interface {
                 }
                 (&Kind::Array(array), None) if array.style == Style::Implied => (node.element(array, 0), rest),
                 (&Kind::Array(array), _) => {
-                    let component = [".x", ".y", ".z", ".w"].iter().position(|name| *name == rest).map(|at| at as u64);
+                    let component =
+                        (0..).zip(COMPONENTS).find(|(_, name)| rest.strip_prefix('.') == Some(name)).map(|(at, _)| at);
                     let component = component.filter(|&at| array.style == Style::Vector && Some(at) < array.count);
                     (node.element(array, component.ok_or_else(|| format!("{} has no `{rest}`", ty()))?), "")
                 }

@@ -19,6 +19,8 @@ pub(super) struct Usage {
     pub atomic: BTreeSet<GlobalId>,
     /// An atomic whose effect depends on which invocation comes first.
     pub ordered_atomic: Option<Origin>,
+    /// For each variable that is accessed, whether that is only by atomics that count or gather bits.
+    only_added_to: BTreeMap<GlobalId, bool>,
 }
 
 impl Usage {
@@ -28,9 +30,26 @@ impl Usage {
             let uses = function.use_counts();
             for inst in function.live_insts().map(|inst| &function.insts[inst]) {
                 usage.note(shader, function, inst, inst.results.iter().any(|result| uses[result.index()] > 0));
+                usage.note_tallies(function, inst);
             }
         }
         usage
+    }
+
+    /// Whether a variable is a counter or a histogram, which a program would clear before the dispatch.
+    pub fn is_tally(&self, global: GlobalId) -> bool {
+        self.only_added_to.get(&global) == Some(&true)
+    }
+
+    fn note_tallies(&mut self, function: &Function, inst: &Inst) {
+        let adds = match inst.op {
+            Op::Access | Op::ArrayLength => return,
+            Op::Atomic { op, .. } => matches!(op, AtomicOp::Add | AtomicOp::FAdd | AtomicOp::Or | AtomicOp::UMax),
+            _ => false,
+        };
+        for global in inst.args.iter().filter_map(|&arg| variable_of(function, arg)) {
+            *self.only_added_to.entry(global).or_insert(true) &= adds;
+        }
     }
 
     fn note(&mut self, shader: &Shader, function: &Function, inst: &Inst, result_is_read: bool) {
@@ -73,6 +92,16 @@ impl Usage {
 
 fn definition(function: &Function, value: Value) -> Option<&Inst> {
     function.producer(value).map(|inst| &function.insts[inst])
+}
+
+/// The variable that a pointer leads into, through the few access chains that compilers put in a row.
+fn variable_of(function: &Function, pointer: Value) -> Option<GlobalId> {
+    const LONGEST_CHAIN: usize = 16;
+    let base = |&value: &Value| definition(function, value).filter(|inst| inst.op == Op::Access).map(|it| it.args[0]);
+    match function.values[std::iter::successors(Some(pointer), base).take(LONGEST_CHAIN).last()?].def {
+        ValueDef::Global(global) => Some(global),
+        _ => None,
+    }
 }
 
 /// The variables that a handle comes from, as far as its own function shows.

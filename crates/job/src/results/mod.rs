@@ -1,6 +1,7 @@
 //! What a run left in memory, as typed values under the shader's names.
 
 mod compare;
+mod coverage;
 mod save;
 mod show;
 
@@ -12,7 +13,7 @@ use spirkit_spirv::{Diagnostic, Location};
 
 pub use self::compare::{Comparison, Difference};
 use crate::data::ScalarExt;
-use crate::interface::{Aspect, Forms, Interface, Kind, Node, Slot};
+use crate::interface::{Aspect, Forms, Hop, Interface, Kind, Node, Slot};
 use crate::{Contents, Element, Error, Job, MemoryId, Place};
 
 /// A job, with the names and types of its memories.
@@ -26,6 +27,8 @@ pub struct Plan {
     pub(crate) interface: Interface,
     pub(crate) roots: BTreeMap<(Slot, u32), MemoryId>,
     pub(crate) resources: Vec<Resource>,
+    /// Whether a value set the length of an array or the size of an image.
+    pub(crate) has_given_size: bool,
 }
 
 /// A memory as one variable or pointer sees it, or a part of that.
@@ -59,6 +62,11 @@ fn decode_texels(image: ImageLayout, format: Format, stored: &[u8]) -> Vec<u8> {
 }
 
 impl Plan {
+    /// Invocations along each axis.
+    pub fn global_size(&self) -> [u64; 3] {
+        self.interface.global_size(self.job.groups)
+    }
+
     pub fn results<'a>(&'a self, contents: &'a Contents) -> Results<'a> {
         Results { plan: self, contents }
     }
@@ -86,10 +94,11 @@ impl Plan {
             Aspect::Format | Aspect::Sampler => return Err(fault("is not memory")),
         };
         if let Kind::Pointer { pointee, .. } = self.forms()[node.form].kind {
-            hops.push(std::mem::replace(&mut node, Node::root(pointee)));
+            hops.push(Hop { pointer: node, pointee });
+            node = Node::root(pointee);
         }
         let mut memory = whole.memory;
-        for pointer in hops {
+        for Hop { pointer, .. } in hops {
             let address = self.job.addresses.iter().find(|it| it.at == Place { memory, offset: pointer.offset });
             memory = address.ok_or_else(|| fault("lies behind a pointer that points at nothing"))?.target.memory;
         }

@@ -3,7 +3,7 @@
 use spirkit_ir::Scalar;
 
 use super::{Plan, Resource, Results, decode_texels};
-use crate::data::{self, Cells, Number, ScalarExt, Source, Table};
+use crate::data::{Cells, Number, ScalarExt, Source, Table, csv, npy, png};
 use crate::interface::{Kind, Node, Style};
 use crate::{Error, FileFormat};
 
@@ -43,8 +43,7 @@ impl Plan {
         let holds_vectors = forms.tail(node).is_some_and(
             |(_, array)| matches!(forms[array.element].kind, Kind::Array(inner) if inner.style == Style::Vector),
         );
-        let [width, height] =
-            [0, 1].map(|axis| self.job.groups[axis] as usize * self.interface.workgroup_size[axis] as usize);
+        let [width, height, _] = self.global_size().map(|side| side as usize);
         let is_grid = |count| height > 1 && width.saturating_mul(height) <= count;
         match self.shape(node, self.job.memories[resource.memory].bytes.len())[..] {
             [count] if is_grid(count) => Ok([width, height, 1]),
@@ -70,7 +69,7 @@ impl Results<'_> {
         let file = match format {
             FileFormat::Bin => Ok(self.raw(&resource).to_vec()),
             FileFormat::Json => Ok((self.json_of(&resource) + "\n").into_bytes()),
-            FileFormat::Npy => data::write_npy(&self.table(resource.node, &resource.decode(stored))),
+            FileFormat::Npy => npy::write(&self.table(resource.node, &resource.decode(stored))),
             FileFormat::Csv => self.sheet(&resource, b','),
             FileFormat::Tsv => self.sheet(&resource, b'\t'),
             FileFormat::Png => self.picture(&resource),
@@ -107,7 +106,7 @@ impl Results<'_> {
         forms.leaves(node, bytes.len(), |offset, leaf| cells.push(self.show(leaf, leaf.scalar().load(&bytes, offset))));
         let row = if let Kind::Array(array) = forms[node.form].kind { array.element } else { node.form };
         let header = matches!(forms[row].kind, Kind::Struct { .. }).then(|| forms.column_names(row));
-        data::write_csv(header, &cells, forms[row].leaves as usize, delimiter)
+        csv::write(header, &cells, forms[row].leaves as usize, delimiter)
     }
 
     fn picture(&self, resource: &Resource) -> Result<Vec<u8>, String> {
@@ -117,12 +116,12 @@ impl Results<'_> {
             return match self.table(resource.node, stored) {
                 // A word is a pixel of four bytes, as `pack4x8unorm` makes it.
                 Table { cells: Cells::Packed(Scalar::U32, bytes), .. } if channels == 1 => {
-                    data::write_png(&Table::from_slice(&bytes), [width, height, 4])
+                    png::write(&Table::from_slice(&bytes), [width, height, 4])
                 }
-                table => data::write_png(&table, [width, height, channels]),
+                table => png::write(&table, [width, height, channels]),
             };
         };
-        let decoded = decode_texels(image, data::without_transfer(image.format), stored);
-        data::write_png(&self.table(resource.node, &decoded), [width, height, channels])
+        let decoded = decode_texels(image, png::without_transfer(image.format), stored);
+        png::write(&self.table(resource.node, &decoded), [width, height, channels])
     }
 }

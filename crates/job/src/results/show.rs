@@ -3,6 +3,9 @@
 use std::fmt::Write;
 use std::ops::Range;
 
+use spirkit_runtime::image::{Format, ImageLayout, Numeric};
+use spirkit_text::harmless_json;
+
 use super::{Resource, Results};
 use crate::data::{Number, ScalarExt};
 use crate::interface::{Array, Kind, Leaf, Node, join};
@@ -12,6 +15,8 @@ const LINE: usize = 100;
 const SCALARS_IN_A_ROW: u64 = 8;
 /// What is left of a long array: its first and last rows, or within a row its first and last elements.
 const KEPT: (u64, u64) = (4, 2);
+/// The same within a row of vectors or structs, such as an image's.
+const KEPT_WIDE: (u64, u64) = (2, 1);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Notation {
@@ -21,9 +26,9 @@ enum Notation {
 }
 
 /// The indices that are shown, with `None` for a gap.
-fn shown(indices: Range<u64>, notation: Notation) -> impl Iterator<Item = Option<u64>> {
-    let is_long = notation == Notation::Abridged && indices.end - indices.start > KEPT.0 + KEPT.1 + 2;
-    let gap = if is_long { indices.start + KEPT.0..indices.end - KEPT.1 } else { indices.end..indices.end };
+fn shown(indices: Range<u64>, notation: Notation, (first, last): (u64, u64)) -> impl Iterator<Item = Option<u64>> {
+    let is_long = notation == Notation::Abridged && indices.end - indices.start > first + last + 2;
+    let gap = if is_long { indices.start + first..indices.end - last } else { indices.end..indices.end };
     (indices.start..gap.start).map(Some).chain(is_long.then_some(None)).chain((gap.end..indices.end).map(Some))
 }
 
@@ -31,6 +36,8 @@ struct Printer<'a> {
     results: &'a Results<'a>,
     bytes: &'a [u8],
     notation: Notation,
+    /// Whether floats are rounded to three decimals.
+    is_coarse: bool,
 }
 
 impl Results<'_> {
@@ -42,7 +49,8 @@ impl Results<'_> {
                 let (bytes, initial) =
                     (resource.decode(&self.contents[resource.memory]), self.initial(resource.memory));
                 let notation = if abridged { Notation::Abridged } else { Notation::Full };
-                let printer = Printer { results: self, bytes: &bytes, notation };
+                let is_coarse = abridged && resource.image.is_some_and(|image| is_coarse(image.format));
+                let printer = Printer { results: self, bytes: &bytes, notation, is_coarse };
                 printer.members(resource, resource.node, &resource.prefix, &resource.decode(&initial), &mut lines);
             } else {
                 unchanged.push(&resource.name);
@@ -65,7 +73,7 @@ impl Results<'_> {
 
     pub(super) fn json_of(&self, resource: &Resource) -> String {
         let bytes = resource.decode(&self.contents[resource.memory]);
-        Printer { results: self, bytes: &bytes, notation: Notation::Json }.inline(resource.node)
+        Printer { results: self, bytes: &bytes, notation: Notation::Json, is_coarse: false }.inline(resource.node)
     }
 
     /// An address is shown as what it points at, since its bits differ by device.
@@ -82,8 +90,24 @@ impl Results<'_> {
     }
 }
 
+fn describe_image(image: ImageLayout) -> String {
+    let [width, height, depth] = image.extent;
+    let sides = match depth * image.layers {
+        1 if height == 1 => width.to_string(),
+        1 => format!("{width}x{height}"),
+        slices => format!("{width}x{height}x{slices}"),
+    };
+    format!("{sides} texels of {}", image.format)
+}
+
+/// Whether three decimals tell all of a format's levels apart.
+fn is_coarse(format: Format) -> bool {
+    matches!(format.numeric(), Numeric::Unorm | Numeric::Snorm)
+        && format.channels().iter().flatten().all(|it| it.bits <= 8)
+}
+
 fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    harmless_json(&serde_json::Value::from(text).to_string()).into_owned()
 }
 
 impl Printer<'_> {
@@ -97,14 +121,8 @@ impl Printer<'_> {
             }
             &Kind::Array(array) => {
                 let count = forms.count(node, array, self.bytes.len());
-                let mut ty = forms.array_name(Array { count: Some(count), ..array });
-                if let Some(image) = resource.image {
-                    let [width, height, depth] = image.extent;
-                    let sides =
-                        [(width, true), (height, height * depth > 1), (depth * image.layers, depth * image.layers > 1)];
-                    let sides: Vec<_> = sides.iter().filter(|side| side.1).map(|side| side.0.to_string()).collect();
-                    ty = format!("{} texels of {}", sides.join("x"), image.format);
-                }
+                let declared = || forms.array_name(Array { count: Some(count), ..array });
+                let ty = resource.image.map_or_else(declared, describe_image);
                 let is_short = count.saturating_mul(forms[array.element].leaves) <= 2 * SCALARS_IN_A_ROW;
                 let whole = is_short.then(|| Printer { notation: Notation::Full, ..*self }.inline(node));
                 match whole.filter(|value| value.len() <= LINE) {
@@ -140,7 +158,7 @@ impl Printer<'_> {
         let is_struct = matches!(forms[array.element].kind, Kind::Struct { .. });
         let in_a_row = if is_struct { 1 } else { (SCALARS_IN_A_ROW / forms[array.element].leaves).max(1) };
         let width = format!("[{}]", range.end.saturating_sub(1)).len();
-        for row in shown(0..(range.end - range.start).div_ceil(in_a_row), self.notation) {
+        for row in shown(0..(range.end - range.start).div_ceil(in_a_row), self.notation, KEPT) {
             lines.push(row.map_or(format!("  {:>width$}", "..."), |row| {
                 let first = range.start + row * in_a_row;
                 let elements = (first..range.end.min(first + in_a_row)).map(|at| self.inline(node.element(array, at)));
@@ -158,21 +176,17 @@ impl Printer<'_> {
     fn write(&self, node: Node, out: &mut String) {
         let forms = self.results.plan.forms();
         let is_json = self.notation == Notation::Json;
-        let comma = |nth: usize| {
-            if nth == 0 {
-                ""
-            } else if is_json {
-                ","
-            } else {
-                ", "
-            }
-        };
+        let separator = if is_json { "," } else { ", " };
+        let comma = |nth: usize| if nth == 0 { "" } else { separator };
         match &forms[node.form].kind {
             &Kind::Scalar(scalar) => self.write_leaf(node, Leaf::Scalar(scalar), out),
             Kind::Pointer { .. } => self.write_leaf(node, Leaf::Pointer, out),
             &Kind::Array(array) => {
                 out.push('[');
-                for (nth, index) in shown(0..forms.count(node, array, self.bytes.len()), self.notation).enumerate() {
+                let kept = if forms[array.element].leaves > 1 { KEPT_WIDE } else { KEPT };
+                for (nth, index) in
+                    shown(0..forms.count(node, array, self.bytes.len()), self.notation, kept).enumerate()
+                {
                     out.push_str(comma(nth));
                     match index {
                         Some(index) => self.write(node.element(array, index), out),
@@ -197,7 +211,10 @@ impl Printer<'_> {
     /// JSON has no infinities, NaNs or addresses, so those are strings.
     fn write_leaf(&self, node: Node, leaf: Leaf, out: &mut String) {
         let bits = leaf.scalar().load(self.bytes, node.offset);
-        let text = self.results.show(leaf, bits);
+        let text = match Number::from_bits(leaf.scalar(), bits) {
+            Number::Float(level) if self.is_coarse => format!("{level:.3}"),
+            _ => self.results.show(leaf, bits),
+        };
         let is_plain = match leaf {
             Leaf::Scalar(scalar) => Number::from_bits(scalar, bits).to_f64().is_finite(),
             Leaf::Pointer => bits == 0,

@@ -1,15 +1,14 @@
 //! Makes up what was not given, so that a typical shader ends and does something.
 
-use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_ir::ScalarKind;
 
 use super::Setup;
+use super::filler::{Filler, SMALL};
 use super::region::Region;
 use crate::data::{Pattern, ScalarExt};
-use crate::interface::{Array, Forms, Kind, Node, Role, Style, join};
+use crate::interface::{Forms, Kind, Node, Role, Style, join};
 use crate::{Error, MemoryId};
 
-/// Generated integers are below this, so that they serve as counts and indices.
-pub(super) const SMALL: u64 = 16;
 /// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
 const ELEMENTS_PER_INVOCATION: u64 = 4;
 const ROOMY_BYTES: u64 = 16 << 20;
@@ -19,55 +18,6 @@ const LEAST_LENGTH: u64 = SMALL * SMALL;
 const LINKS: usize = 6;
 /// Past this many memories, pointers share their pointees.
 const DISTINCT_POINTEES: usize = 256;
-
-/// A repeatable stream of values: SplitMix64, started from the seed and a resource's name.
-pub(super) struct Filler {
-    pattern: Pattern,
-    state: u64,
-    index: u64,
-    /// Random integers are below it.
-    bound: u64,
-}
-
-impl Filler {
-    pub fn new(pattern: Pattern, seed: u64, label: &str, bound: u64) -> Self {
-        let mut filler = Self { pattern, state: seed, index: 0, bound: bound.max(1) };
-        for byte in label.bytes() {
-            filler.state = filler.random() ^ u64::from(byte);
-        }
-        filler
-    }
-
-    fn random(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.state ^ self.state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn next(&mut self, scalar: Scalar) -> u64 {
-        self.index += 1;
-        match (self.pattern, scalar.kind) {
-            (Pattern::Zeros, _) => 0,
-            (Pattern::Iota, ScalarKind::Float) => scalar.round((self.index - 1) as f64),
-            (Pattern::Iota, _) => (self.index - 1) & scalar.mask(),
-            (Pattern::Random, ScalarKind::Float) => {
-                let digits = if scalar.bits == 16 { 11 } else { 24 };
-                scalar.round((self.random() >> (64 - digits)) as f64 / f64::from(1 << digits))
-            }
-            (Pattern::Random, _) => (self.random() % self.bound) & scalar.mask(),
-        }
-    }
-
-    /// Never zero, so that it can divide. Floats lie below 1, and are short enough to add up exactly in any order.
-    pub fn tame(&mut self, scalar: Scalar) -> u64 {
-        match scalar.kind {
-            ScalarKind::Float => scalar.round((1 + self.random() % 63) as f64 / 64.0),
-            ScalarKind::Bool => self.random() & 1,
-            ScalarKind::Signed | ScalarKind::Unsigned => 1 + self.random() % (SMALL - 1),
-        }
-    }
-}
 
 struct Generator<'a> {
     forms: &'a Forms,
@@ -94,6 +44,7 @@ impl Generator<'_> {
             &Kind::Scalar(scalar) => {
                 let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
                 let bits = match role.filter(|_| scalar.is_integer()) {
+                    _ if self.region.is_tally => 0,
                     Some(Role::Start) => 0,
                     Some(Role::Index(length)) => self.filler.tame(scalar) % u64::from(length),
                     Some(Role::Axis(0)) if self.size[1..] == [1, 1] => self.count.min(largest),
@@ -141,7 +92,7 @@ impl Generator<'_> {
 impl Setup {
     /// Invocations along each axis.
     pub(super) fn global_size(&self) -> [u64; 3] {
-        [0, 1, 2].map(|axis| u64::from(self.job.groups[axis]) * u64::from(self.interface.workgroup_size[axis]))
+        self.interface.global_size(self.job.groups)
     }
 
     fn invocations(&self) -> u64 {
@@ -153,10 +104,6 @@ impl Setup {
         let invocations = self.invocations();
         let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
         self.lengths.map_or(roomy.min(ROOMY_BYTES / stride), |[_, longest]| longest).max(invocations).max(1)
-    }
-
-    pub(super) fn default_length(&self, array: Array) -> u64 {
-        self.length_for(array.stride)
     }
 
     /// How many pointers lead to a memory.
@@ -185,7 +132,7 @@ impl Setup {
         let region = &self.regions[id.index()];
         let (untouched, views) = (region.is_untouched(), region.views.clone());
         if let Some((tail, array)) = region.open_tail(&self.interface.forms).filter(|_| !region.is_sized) {
-            self.grow(id, self.interface.forms.end(tail, array, self.default_length(array)))?;
+            self.grow(id, self.interface.forms.end(tail, array, self.length_for(array.stride)))?;
         }
         let (size, count) = (self.global_size(), self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
         let region = &mut self.regions[id.index()];
@@ -215,7 +162,7 @@ impl Setup {
         }
         match self.regions.iter().rposition(is_alike).filter(|&shared| crowded && shared > holder.index()) {
             Some(shared) => self.point(holder, pointer.offset, MemoryId::from_index(shared)),
-            None => _ = self.pointee(holder, pointer)?,
+            None => _ = self.pointee(holder, pointer.offset, pointee)?,
         }
         Ok(())
     }

@@ -1,7 +1,10 @@
 //! A memory while it is being filled.
 
+use spirkit_ir::Scalar;
+
 use super::image::ImageDraft;
 use crate::MemoryId;
+use crate::data::{Number, ScalarExt};
 use crate::interface::{Array, Forms, Node, Role, join};
 
 pub(super) struct Region {
@@ -14,6 +17,8 @@ pub(super) struct Region {
     pub bytes: Vec<u8>,
     /// Whether a value gave its runtime array a length.
     pub is_sized: bool,
+    /// Whether what is generated for it is zero, since the shader only adds to it.
+    pub is_tally: bool,
     /// A bit for each byte that has its value.
     filled: Vec<u64>,
 }
@@ -29,7 +34,16 @@ pub(super) struct Alias {
 
 impl Region {
     pub fn buffer(label: String, views: Vec<Alias>, holder: Option<MemoryId>) -> Self {
-        Self { label, views, holder, image: None, bytes: Vec::new(), is_sized: false, filled: Vec::new() }
+        Self {
+            label,
+            views,
+            holder,
+            image: None,
+            bytes: Vec::new(),
+            is_sized: false,
+            is_tally: false,
+            filled: Vec::new(),
+        }
     }
 
     pub fn image(label: String, draft: ImageDraft) -> Self {
@@ -75,5 +89,11 @@ impl Region {
     pub fn path_to(&self, forms: &Forms, offset: u64) -> String {
         let path = self.views.iter().find_map(|view| Some(join(&view.prefix, &forms.path_to(view.node, offset)?)));
         path.unwrap_or_else(|| format!("{}+{offset}", self.label))
+    }
+
+    /// Says what became of the `number` that was given for the leaf at `offset`.
+    pub fn describe_rounding(&self, forms: &Forms, offset: u64, number: Number, scalar: Scalar) -> String {
+        let (path, rounded) = (self.path_to(forms, offset), scalar.show(scalar.load(&self.bytes, offset)));
+        format!("{number} became {rounded} in `{path}`, which is an {}", scalar.name())
     }
 }
