@@ -7,6 +7,9 @@ use crate::{Source, tool};
 /// The most text in one `OpSource`, after its opcode, three operands and terminator.
 const MAX_TEXT_BYTES: usize = (limits::MAX_INSTRUCTION_WORDS - 5) * 4;
 
+/// What slangc and glslang call the array in a structured buffer, for which the source has no name.
+const INVENTED_MEMBERS: [&str; 2] = ["__member0", "@data"];
+
 /// The words of `module`, with `source` in the place of the copy that the compiler saw.
 pub fn point_at(source: &Source<'_>, module: &Module) -> Vec<u32> {
     let names_copy = |inst: &Inst<'_>| inst.op() == Op::String && tool::is_input(&inst.string(0));
@@ -22,6 +25,7 @@ pub fn point_at(source: &Source<'_>, module: &Module) -> Vec<u32> {
         };
         match (inst.op(), inst.result()) {
             _ if in_copys_text => {}
+            (Op::MemberName, _) if INVENTED_MEMBERS.contains(&inst.string(2).as_str()) => {}
             (Op::String, Some(id)) if copies.contains(&id) => {
                 push_with_string(&mut words, Op::String, &[id.0], &source.path.to_string_lossy());
                 if id == copies[0] {

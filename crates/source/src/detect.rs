@@ -66,7 +66,7 @@ pub fn language(source: &Source<'_>) -> Option<Language> {
 /// For a source that is too broken or too short to tell. A fragment of assembly is never taken for one.
 fn by_extension(source: &Source<'_>) -> Option<Language> {
     let is_opcode = |token: &str| token.strip_prefix("Op").is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    match source.path.extension()?.to_str()? {
+    match source.path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
         "wgsl" => Some(Language::Wgsl),
         "hlsl" => Some(Language::Hlsl),
         "slang" => Some(Language::Slang),

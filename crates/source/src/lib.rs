@@ -19,9 +19,11 @@ mod hlsl;
 mod messages;
 mod shifts;
 mod stage;
+mod text;
 mod tokens;
 mod tool;
 mod wgsl;
+mod wgsl_lines;
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -30,10 +32,14 @@ use std::path::{Path, PathBuf};
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv};
 
 pub use stage::Stage;
+pub use text::{check_text, decode};
 use tool::{Scratch, Tool};
 
 /// The code of the diagnostic which says that no compiler for a language is installed.
 pub const MISSING_COMPILER: &str = "missing-compiler";
+
+/// The code of the diagnostic which says that [`Options::defines`] do not suit the overrides of WGSL.
+pub const BAD_OVERRIDE: &str = "bad-override";
 
 /// A shading language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,11 +128,14 @@ impl Options {
 
 /// Compiles a shader. There is at least one error on failure, and each points into the source where it can.
 pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+    check_text(source.text()).map_err(|error| vec![error])?;
     let module = match language {
-        Language::Wgsl => wgsl::compile(source, options).map_err(|error| vec![error])?,
-        Language::Glsl => glsl::compile(source, options)?,
-        Language::Hlsl | Language::Slang => hlsl::compile(source, language, options)?,
+        Language::Wgsl => wgsl::compile(source, options).map_err(|error| vec![error]),
+        Language::Glsl => glsl::compile(source, options),
+        Language::Hlsl | Language::Slang => hlsl::compile(source, language, options),
     };
+    let module =
+        module.map_err(|all| all.into_iter().map(|it| text::point_out_lookalike(it, source)).collect::<Vec<_>>())?;
     Module::from_words(debug_info::point_at(source, &module)).map_err(|error| vec![error])
 }
 

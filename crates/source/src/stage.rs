@@ -45,8 +45,8 @@ impl Stage {
 
     /// The stage in a name such as `blur.comp` or `blur.comp.hlsl`.
     pub(crate) fn in_file_name(source: &Source<'_>) -> Option<Self> {
-        let extensions = source.path.file_name()?.to_str()?.split('.').skip(1);
-        extensions.filter_map(|extension| extension.parse().ok()).last()
+        let name = source.path.file_name()?.to_string_lossy().to_ascii_lowercase();
+        name.split('.').skip(1).filter_map(|extension| extension.parse().ok()).last()
     }
 
     /// Subgroup operations need SPIR-V 1.3, and the mesh and ray stages 1.4.

@@ -10,7 +10,7 @@ use spirkit_spirv::limits::MAX_WGSL_CHAIN_TOKENS;
 use spirkit_spirv::{Diagnostic, Location, Module, Version};
 
 use crate::tokens::tokens;
-use crate::{Options, Source, Stage, shifts, tool};
+use crate::{BAD_OVERRIDE, Options, Source, Stage, shifts, tool, wgsl_lines};
 
 /// naga recurses once for each operator of an expression, and a caller's thread may have little stack.
 const STACK_BYTES: usize = 256 << 20;
@@ -77,12 +77,13 @@ fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnos
         }
         other => Diagnostic::error(with_causes(&other)),
     })?;
-    spv::write_vec(&module, &info, &writer_options(source, options), None)
+    let write = |module: &naga::Module, text: &str| spv::write_vec(module, &info, &writer_options(text, options), None);
+    wgsl_lines::write_with_lines(module.into_owned(), source.text(), write)
         .map_err(|error| Diagnostic::error(with_causes(&error)))
 }
 
 /// Every field is named, so that a new guard in naga is a compile error here and not a fault that the checker misses.
-fn writer_options<'a>(source: &Source<'a>, options: &Options) -> spv::Options<'a> {
+fn writer_options<'a>(source_code: &'a str, options: &Options) -> spv::Options<'a> {
     // naga keeps storage buffers in their own storage class, which is core from 1.3.
     let version = options.target_env_for(Stage::COMPUTE).spirv_version().max(Version::V1_3);
     spv::Options {
@@ -109,7 +110,7 @@ fn writer_options<'a>(source: &Source<'a>, options: &Options) -> spv::Options<'a
         trace_ray_argument_validation: false,
         use_storage_input_output_16: false,
         debug_info: Some(spv::DebugInfo {
-            source_code: source.text(),
+            source_code,
             file_name: tool::INPUT_STEM,
             language: spv::SourceLanguage::WGSL,
         }),
@@ -120,15 +121,23 @@ fn writer_options<'a>(source: &Source<'a>, options: &Options) -> spv::Options<'a
 
 /// Keys the values as WebGPU does: by `@id` where there is one, else by name.
 fn override_values(module: &naga::Module, defines: &[String]) -> Result<PipelineConstants, Diagnostic> {
+    let refuse = |message: String| Diagnostic::error(message).with_code(BAD_OVERRIDE);
+    let overrides = || module.overrides.iter().map(|(_, constant)| constant);
     let entry = |define: &String| {
         let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        let keys = module.overrides.iter().map(|(_, it)| [it.id.map(|id| id.to_string()), it.name.clone()]);
-        let key = keys
-            .filter(|keys| keys.iter().flatten().any(|key| key == name))
-            .find_map(|[id, name]| id.or(name))
-            .ok_or_else(|| Diagnostic::error(format!("this WGSL has no override `{name}`")))?;
-        let number = value.parse().or_else(|_| value.parse::<bool>().map(f64::from));
-        Ok((key, number.map_err(|_| Diagnostic::error(format!("the override `{name}` cannot be `{value}`")))?))
+        let is_meant =
+            |it: &&naga::Override| it.name.as_deref() == Some(name) || it.id.is_some_and(|id| name.parse() == Ok(id));
+        let Some(constant) = overrides().find(is_meant) else {
+            let names: Vec<_> = overrides().filter_map(|it| Some(format!("`{}`", it.name.as_ref()?))).collect();
+            let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            return Err(refuse(format!("the shader has no override `{name}`; it has {names}")));
+        };
+        // naga would cut the fraction off.
+        let is_float = module.types[constant.ty].inner.scalar_kind() == Some(naga::ScalarKind::Float);
+        let number = value.parse().or_else(|_| value.parse::<bool>().map(f64::from)).ok();
+        let number = number.filter(|number| is_float || number.fract() == 0.0);
+        let key = constant.id.map_or_else(|| name.to_owned(), |id| id.to_string());
+        Ok((key, number.ok_or_else(|| refuse(format!("the override `{name}` cannot be `{value}`")))?))
     };
     defines.iter().map(entry).collect()
 }

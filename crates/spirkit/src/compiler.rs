@@ -141,7 +141,7 @@ impl Compiler {
         if binary::is_binary(bytes) {
             return None;
         }
-        let text = String::from_utf8_lossy(&spirkit_text::decode(bytes.into())).into_owned();
+        let text = spirkit_source::decode(bytes);
         Some((Source::new(self.path(), &text).language()?, text))
     }
 

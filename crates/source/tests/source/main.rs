@@ -65,7 +65,8 @@ fn overrides_are_set_by_name_or_id() {
     };
     assert_eq!(width("width=32"), Ok(32));
     assert_eq!(width("7=16"), Ok(16));
-    assert_eq!(width("height=1"), Err("this WGSL has no override `height`".into()));
+    assert_eq!(width("height=1"), Err("the shader has no override `height`; it has `width`".into()));
+    assert_eq!(width("width=2.5"), Err("the override `width` cannot be `2.5`".into()));
 }
 
 #[test]
@@ -76,6 +77,17 @@ fn a_part_of_a_file_keeps_the_files_lines() {
     assert_eq!((module.def(line.id(0)).unwrap().string(0).as_str(), line.literal(1)), ("a.amber", 8));
     let text = module.globals().find(|inst| inst.op() == Op::Source).unwrap().string(3);
     assert_eq!(text.lines().nth(7), file.lines().nth(7));
+}
+
+#[test]
+fn lines_and_columns_hold_far_into_a_source() {
+    let statement = "if a > 0 { for (;a > 1;) { switch a { default {\n    a = 7; } } } }\n";
+    let text = format!("var<private> a: i32;\n@compute @workgroup_size(1) fn main() {{\n{}}}", statement.repeat(200));
+    let module = wgsl(&Source::new("a.wgsl", &text), |_| {}).unwrap();
+    let stores = module.instructions().filter(|inst| inst.op() == Op::Store);
+    let places: Vec<_> =
+        stores.filter_map(|inst| module.source_line(inst.index())).map(|it| (it.line, it.column)).collect();
+    assert_eq!(places, (0..200).map(|nth| (4 + 2 * nth, 5)).collect::<Vec<_>>());
 }
 
 #[test]
