@@ -133,6 +133,18 @@ impl<'a> Lexer<'a> {
         self.next().ok_or_else(|| Diagnostic::error(format!("expected {what} after this")).at(self.previous))
     }
 
+    /// A word, or within double quotes any text of this line.
+    pub fn path(&mut self) -> Parsed<Word<'a>> {
+        let word = self.word("a path")?;
+        let (start, rest) = (word.span.start as usize, &self.text[word.span.start as usize..]);
+        let Some((inside, _)) = rest.lines().next().and_then(|line| line.strip_prefix('"')?.split_once('"')) else {
+            return Ok(word);
+        };
+        self.position = start + inside.len() + 2;
+        self.previous = Span::new(start, self.position);
+        Ok(Word { text: inside, span: self.previous })
+    }
+
     pub fn keyword(&mut self, keyword: &str) -> Parsed<()> {
         let what = format!("`{keyword}`");
         let word = self.word(&what)?;

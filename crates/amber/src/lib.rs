@@ -7,6 +7,7 @@ mod clamp;
 mod element;
 mod expect;
 mod files;
+mod job;
 mod lexer;
 mod number;
 mod requirements;
@@ -89,9 +90,11 @@ impl From<Diagnostic> for Message {
     }
 }
 
-/// Runs a script of either dialect. `path` is what messages call it, and the files that it names lie beside that.
+/// Runs a script of either dialect, as [`spirkit_source::decode`] gives it.
+///
+/// `path` is what messages call it, and the files that it names lie beside that.
 pub fn run(path: &Path, text: &str, device: &dyn Device, options: &Options) -> Outcome {
-    match parse(path, text) {
+    match parse(path, text, device) {
         Ok(script) => run::run(script, shader::Compiler::new(path, text, options), device, options),
         Err(error) => {
             Outcome { verdict: Verdict::of_refusal(&error), messages: vec![error.into()], printed: Vec::new() }
@@ -99,14 +102,12 @@ pub fn run(path: &Path, text: &str, device: &dyn Device, options: &Options) -> O
     }
 }
 
-fn parse(path: &Path, text: &str) -> Result<script::Script, Diagnostic> {
+fn parse(path: &Path, text: &str, device: &dyn Device) -> Result<script::Script, Diagnostic> {
     spirkit_spirv::binary::check_size(text.len())?;
-    if text.contains('\r') && !text.contains('\n') {
-        return Err(Diagnostic::error("the lines end in a carriage return alone").with_help("save it with LF or CRLF"));
-    }
+    spirkit_source::check_text(text)?;
     let script = match text.trim_start().starts_with("#!amber") {
-        true => amberscript::parse(text, path.parent().unwrap_or(Path::new("")))?,
-        false => vkscript::parse(text)?,
+        true => amberscript::parse(text, path.parent().unwrap_or(Path::new("")), device)?,
+        false => vkscript::parse(text, device)?,
     };
     if script.commands.is_empty() && script.shaders.is_empty() {
         return Err(Diagnostic::error("the script has no shader and no command, so it tests nothing"));

@@ -1,4 +1,7 @@
-//! What a script may ask of its device.
+//! What a script may ask of its device. The tables hold what spirkit's engines do, and stand in for any device that
+//! cannot answer for itself.
+
+use spirkit_job::Device;
 
 use crate::lexer::{Parsed, Word};
 use crate::unsupported;
@@ -51,13 +54,20 @@ const EXTENSIONS: &str = "
     zero_initialize_workgroup_memory VK_GOOGLE_decorate_string VK_GOOGLE_hlsl_functionality1 VK_GOOGLE_user_type";
 
 /// Accepts the name of a feature, a property or an extension that a script can count on.
-pub fn require(name: Word<'_>) -> Parsed<()> {
+pub fn require(name: Word<'_>, device: &dyn Device) -> Parsed<()> {
+    let bare = name.text.rsplit('.').next().unwrap_or_default();
+    match device.offers(bare) {
+        Some(true) => Ok(()),
+        None if is_listed(bare) => Ok(()),
+        Some(false) => Err(unsupported(format!("on {}, `{}`", device.name(), name.text), name.span)),
+        None => Err(unsupported(format!("`{}`", name.text), name.span)),
+    }
+}
+
+fn is_listed(name: &str) -> bool {
     let lists = |list: &str, name| list.split_whitespace().any(|it| it == name);
-    let is_known = if name.text.starts_with("VK_") {
-        lists(EXTENSIONS, name.text.trim_start_matches("VK_KHR_").trim_start_matches("VK_EXT_"))
-    } else {
-        let feature = name.text.rsplit('.').next().unwrap_or_default();
-        lists(FEATURES, feature) || FAMILIES.iter().any(|it| feature.starts_with(it.0) && feature.ends_with(it.1))
-    };
-    if is_known { Ok(()) } else { Err(unsupported(format!("`{}`", name.text), name.span)) }
+    if name.starts_with("VK_") {
+        return lists(EXTENSIONS, name.trim_start_matches("VK_KHR_").trim_start_matches("VK_EXT_"));
+    }
+    lists(FEATURES, name) || FAMILIES.iter().any(|(start, end)| name.starts_with(start) && name.ends_with(end))
 }

@@ -1,13 +1,14 @@
 //! Carries out a script's commands, each run as a job.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 
-use spirkit_job::{Binding, Descriptor, Device, Error, Job, Memory, MemoryId, Range, View};
-use spirkit_spirv::{Decoration, Diagnostic, Dim, Location, Module, Op, Span};
+use spirkit_job::{Device, Error, Job};
+use spirkit_spirv::{Diagnostic, Location, Module, Span};
 
-use crate::script::{Action, BufferId, Command, Pipeline, PipelineId, Resource, Script, SubgroupSize};
+use crate::job::JobBuilder;
+use crate::script::{Action, Command, Pipeline, PipelineId, Script};
 use crate::shader::{Compiled, Compiler};
-use crate::{Message, Options, Outcome, UNSUPPORTED, Verdict, expect, unsupported};
+use crate::{Message, Options, Outcome, UNSUPPORTED, Verdict, expect};
 
 /// A script stops after this many expectations have failed.
 const MOST_FAILURES: usize = 10;
@@ -47,7 +48,9 @@ impl Runner<'_> {
 
     fn compile(&mut self, pipeline: PipelineId) -> Result<Compiled, Stopped> {
         let pipeline = &self.script.pipelines[pipeline];
-        let shader = pipeline.shader.expect("the parsers refuse a pipeline with no shader");
+        let Some(shader) = pipeline.shader else {
+            return Err(self.refuse(vec![Diagnostic::error("a pipeline has no shader").into()]));
+        };
         self.compiler.compile(&self.script, shader, pipeline).map_err(|errors| self.refuse(errors))
     }
 
@@ -144,103 +147,4 @@ impl Runner<'_> {
         }
         Ok(())
     }
-}
-
-struct JobBuilder<'s> {
-    script: &'s Script,
-    job: Job,
-    memories: BTreeMap<BufferId, MemoryId>,
-    /// How the shader declares each image: its dimension, and whether it is arrayed.
-    images: HashMap<Binding, (Dim, bool)>,
-}
-
-impl<'s> JobBuilder<'s> {
-    fn new(script: &'s Script, job: Job) -> Self {
-        Self { script, images: declared_images(&job.module), job, memories: BTreeMap::new() }
-    }
-
-    fn apply(&mut self, pipeline: &Pipeline, device: &dyn Device, options: &Options) -> Result<(), Error> {
-        self.job.entry = pipeline.entry.clone().or_else(|| main_entry(&self.job.module));
-        self.job.specialization = pipeline.specialization.iter().map(|(&id, &(_, bits))| (id, bits)).collect();
-        self.job.timeout = options.timeout;
-        self.job.subgroup_size = match pipeline.subgroup_size {
-            None => options.subgroup_size,
-            Some(SubgroupSize::Min) => Some(*device.subgroup_sizes().start()),
-            Some(SubgroupSize::Max) => Some(*device.subgroup_sizes().end()),
-            Some(SubgroupSize::Exactly(size)) => Some(size),
-        };
-        // Scripts also ask for full subgroups where the workgroup cannot be split into them, which Vulkan forbids.
-        let widest = self.job.subgroup_size.unwrap_or(*device.subgroup_sizes().end());
-        self.job.full_subgroups =
-            pipeline.full_subgroups && self.job.lift()?.entry.workgroup_size[0].is_multiple_of(widest);
-        for (&binding, resources) in &pipeline.bindings {
-            let descriptors = resources.iter().map(|&it| self.descriptor(binding, it)).collect::<Result<_, _>>()?;
-            self.job.bindings.insert(binding, descriptors);
-        }
-        for (&address, &buffer) in &pipeline.pinned {
-            let memory = self.memory(buffer, false)?;
-            self.job.pinned.insert(address, memory);
-        }
-        // A copy, since the buffer may be bound as well.
-        let push_constants = pipeline.push_constants.map(|buffer| &self.script.buffers[buffer]);
-        self.job.push_constants =
-            push_constants.map(|buffer| self.job.memories.push(Memory::buffer(&buffer.name, buffer.bytes.clone())));
-        Ok(())
-    }
-
-    fn descriptor(&mut self, binding: Binding, resource: Resource) -> Result<Descriptor, Error> {
-        Ok(match resource {
-            Resource::Buffer { buffer, storage, offset, size, dynamic_offset } => {
-                let range = Range { memory: self.memory(buffer, false)?, offset, size };
-                Descriptor::Buffer { range, storage, dynamic_offset }
-            }
-            Resource::TexelBuffer { buffer, storage, format } => {
-                Descriptor::TexelBuffer { range: self.memory(buffer, false)?.into(), storage, format }
-            }
-            Resource::Image { buffer, storage, base_level, sampler } => {
-                let memory = self.memory(buffer, true)?;
-                let is_deep = self.job.memories[memory].image.is_some_and(|image| image.extent[2] > 1);
-                let undeclared = (if is_deep { Dim::Dim3D } else { Dim::Dim2D }, false);
-                let (dim, arrayed) = self.images.get(&binding).copied().unwrap_or(undeclared);
-                Descriptor::Image { view: View { memory, dim, arrayed, base_level }, storage, sampler }
-            }
-            Resource::Sampler(sampler) => Descriptor::Sampler(sampler),
-        })
-    }
-
-    /// Every binding of a buffer shares one memory.
-    fn memory(&mut self, id: BufferId, as_image: bool) -> Result<MemoryId, Error> {
-        let buffer = &self.script.buffers[id];
-        let memory = *self.memories.entry(id).or_insert_with(|| {
-            let image = buffer.image_layout().filter(|_| as_image);
-            let mut bytes = [&buffer.bytes[..], &buffer.further_levels].concat();
-            bytes.resize(image.map_or(buffer.bytes.len(), |image| image.size() as usize), 0);
-            self.job.memories.push(Memory { label: buffer.name.clone(), bytes, image })
-        });
-        if self.job.memories[memory].image.is_some() != as_image {
-            let what = format!("binding `{}` as both an image and a buffer", buffer.name);
-            return Err(unsupported(what, Location::Whole).into());
-        }
-        Ok(memory)
-    }
-}
-
-/// `main` is the default, but a module's only entry point may have any name.
-fn main_entry(module: &Module) -> Option<String> {
-    module.globals().filter(|inst| inst.op() == Op::EntryPoint).map(|inst| inst.string(2)).find(|name| name == "main")
-}
-
-fn declared_images(module: &Module) -> HashMap<Binding, (Dim, bool)> {
-    let variables = module.globals().filter(|inst| inst.op() == Op::Variable);
-    let images = variables.filter_map(|variable| {
-        let number = |decoration| Some(module.decoration(variable.result()?, decoration)?.literal());
-        let binding =
-            Binding { set: number(Decoration::DescriptorSet).unwrap_or(0), binding: number(Decoration::Binding)? };
-        let pointee = module.def(module.def(variable.result_type()?)?.id(1));
-        // Through an array and a sampled image, at most.
-        let mut wrapped = std::iter::successors(pointee, |ty| module.def(ty.id(0))).take(3);
-        let image = wrapped.find(|ty| matches!(ty.op(), Op::TypeImage | Op::TypeStruct))?;
-        (image.op() == Op::TypeImage).then(|| (binding, (image.value(1), image.literal(3) != 0)))
-    });
-    images.collect()
 }

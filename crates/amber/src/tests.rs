@@ -70,6 +70,10 @@ impl Device for NoDevice {
         4..=64
     }
 
+    fn offers(&self, name: &str) -> Option<bool> {
+        [("shaderFloat64", false), ("shaderSubgroupClock", true)].iter().find(|row| row.0 == name).map(|row| row.1)
+    }
+
     fn prepare<'a>(&'a self, _: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {
         Err(Error::Unsupported("no device".into()))
     }
@@ -115,4 +119,13 @@ fn windows_line_ends_change_nothing() {
     for script in SCRIPTS {
         assert_eq!(outcome(&script.replace('\n', "\r\n")).messages[0].diagnostic.message, "no device");
     }
+}
+
+#[test]
+fn a_device_has_the_last_word_on_its_features() {
+    let requiring =
+        |feature| outcome(&SCRIPTS[0].replace("shaderInt64", feature)).messages.remove(0).diagnostic.message;
+    assert_eq!(requiring("shaderFloat64"), "on none, `shaderFloat64` is not supported");
+    assert_eq!(requiring("ShaderClockFeatures.shaderSubgroupClock"), "no device");
+    assert_eq!(requiring("rayQuery"), "`rayQuery` is not supported");
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use spirkit_ir::Binding;
+use spirkit_job::Device;
 use spirkit_source::Language;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 use spirkit_spirv::{Diagnostic, Span};
@@ -40,13 +41,13 @@ const COMPARISONS: &[(&str, (Comparison, bool))] = &[
 const GRAPHICS_COMMANDS: &[&str] =
     &["draw", "clear", "relative", "probe", "patch", "vertex", "fragment", "geometry", "tessellation", "topology"];
 
-pub fn parse(text: &str) -> Parsed<Script> {
+pub fn parse(text: &str, device: &dyn Device) -> Parsed<Script> {
     let mut parser = Parser::default();
     for (header, body) in sections(text)? {
         let mut lexer = Lexer::within(text, body);
         match *header.text.split_whitespace().collect::<Vec<_>>() {
             ["comment"] => {}
-            ["require"] => requirements(&mut lexer)?,
+            ["require"] => requirements(&mut lexer, device)?,
             ["compute", "shader", ref format @ ..] => parser.shader(header, format, body)?,
             ["test"] => {
                 while let Some(first) = lexer.next_anywhere() {
@@ -89,11 +90,11 @@ fn sections(text: &str) -> Parsed<Vec<(Word<'_>, Span)>> {
     Ok(sections)
 }
 
-fn requirements(lexer: &mut Lexer<'_>) -> Parsed<()> {
+fn requirements(lexer: &mut Lexer<'_>, device: &dyn Device) -> Parsed<()> {
     while let Some(first) = lexer.next_anywhere() {
         match first.text {
             "fence_timeout" | "framebuffer" | "depthstencil" | "fbsize" | "vulkan" => while lexer.next().is_some() {},
-            _ => require(first)?,
+            _ => require(first, device)?,
         }
     }
     Ok(())

@@ -287,6 +287,24 @@ impl Features {
         (features, chain)
     }
 
+    /// By the specification's name of a feature, a class of subgroup operations or an extension. `None` for one that
+    /// is not asked about.
+    pub fn offers(&self, device: &Physical, name: &str) -> Option<bool> {
+        let is_named = |own: &str| own.trim_start_matches("features.").replace('_', "").eq_ignore_ascii_case(name);
+        let is_extension = |own: &CStr| own.to_bytes() == name.as_bytes();
+        if let Some(feature) = BLOCKS.iter().flat_map(|block| block.features).find(|it| is_named(it.name)) {
+            return Some(self.has(feature.name));
+        }
+        let mut classes = SUBGROUP_OPERATIONS.iter().map(|(_, capability)| capability);
+        if let Some(class) = classes.find(|it| is_named(it.to_string().trim_start_matches("GroupNonUniform"))) {
+            return Some(self.capabilities.contains(class));
+        }
+        let block = BLOCKS.iter().find(|block| is_extension(block.extension) && !name.is_empty());
+        let is_core = block.is_some_and(|block| device.version >= version(block.since));
+        let is_known = block.is_some() || PLAIN_EXTENSIONS.iter().any(|(own, _)| is_extension(own));
+        is_known.then(|| is_core || self.extensions.iter().any(|own| is_extension(own)))
+    }
+
     /// By its name in [`BLOCKS`].
     pub fn has(&self, name: &str) -> bool {
         debug_assert!(BLOCKS.iter().flat_map(|block| block.features).any(|feature| feature.name == name));

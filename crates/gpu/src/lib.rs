@@ -48,6 +48,10 @@ impl Device for Vulkan {
         self.0.features.subgroup_sizes.clone()
     }
 
+    fn offers(&self, name: &str) -> Option<bool> {
+        self.0.features.offers(&self.0.physical, name)
+    }
+
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {
         if !job.pinned.is_empty() {
             return Err(Error::Unsupported("a Vulkan driver cannot put a buffer at a given address".into()));

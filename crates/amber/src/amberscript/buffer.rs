@@ -1,10 +1,12 @@
 //! `BUFFER` and `IMAGE`.
 
+use std::path::Path;
+
 use spirkit_ir::ScalarKind;
 use spirkit_job::image::Format;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
-use super::{Parser, unquoted};
+use super::Parser;
 use crate::element::{Element, Field, Packing};
 use crate::lexer::{Lexer, Parsed, Word};
 use crate::number::{float_bits, parse_value};
@@ -50,11 +52,7 @@ impl<'a> Parser<'a> {
             buffer.shape = Some(shape);
         };
         if let Some(Shape { extent, layers, samples, .. }) = buffer.shape {
-            count = Some(
-                extent
-                    .iter()
-                    .fold(u64::from(samples) * u64::from(layers), |count, &size| count.saturating_mul(size.into())),
-            );
+            count = extent.into_iter().chain([layers, samples]).map(u64::from).reduce(u64::saturating_mul);
         }
         if let Some(count) = count {
             buffer.bytes = self.allocate(count.saturating_mul(buffer.element.size as u64), name)?;
@@ -153,46 +151,50 @@ impl<'a> Parser<'a> {
 
     fn load(&mut self, buffer: &mut Buffer) -> Parsed<()> {
         let kinds = [("TEXT", FileKind::Text), ("BINARY", FileKind::Binary), ("PNG", FileKind::Png)];
-        let is_bare = self.lexer.clone().next().is_some_and(|word| unquoted(word).ends_with(".png"));
+        let is_bare = self.lexer.clone().path().is_ok_and(|word| word.text.to_lowercase().ends_with(".png"));
         let kind = if is_bare { FileKind::Png } else { self.lexer.choice(&kinds)? };
-        let name = self.lexer.word("a path")?;
-        let path = self.dir.join(unquoted(name));
-        let bytes = match kind {
-            FileKind::Text => {
-                let text = files::read_text(&path, name.span)?;
-                let mut lexer = Lexer::new(&text);
-                let parse = |(index, word): (usize, Word<'_>)| {
-                    parse_value(word, buffer.element.field(index).scalar).map_err(|mut error| {
-                        let line = text[..word.span.start as usize].split('\n').count();
-                        error.message = format!("{}:{line}: {}", path.display(), error.message);
-                        error.at(name.span)
-                    })
-                };
-                let values =
-                    std::iter::from_fn(|| lexer.next_anywhere()).enumerate().map(parse).collect::<Parsed<_>>()?;
-                return self.fill_with(buffer, values, name);
-            }
-            FileKind::Binary => {
-                let mut bytes = files::read(&path, name.span)?;
-                if buffer.image_layout().is_some_and(|image| image.levels > 1 && image.size() == bytes.len() as u64) {
-                    buffer.further_levels = bytes.split_off(buffer.bytes.len());
-                }
-                bytes
-            }
-            FileKind::Png => {
-                let ([width, height], texels) = files::decode_png(&files::read(&path, name.span)?)
-                    .map_err(|error| name.error(format!("cannot decode {}: {error}", path.display())))?;
-                if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
-                    return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));
-                }
-                buffer.shape = Some(Shape { extent: [width, height, 1], ..ONE_TEXEL });
-                self.allocate(texels.len() as u64, name)?;
-                buffer.bytes = texels;
-                return Ok(());
-            }
+        let name = self.lexer.path()?;
+        let path = self.dir.join(name.text);
+        match kind {
+            FileKind::Text => self.load_text(buffer, &path, name),
+            FileKind::Binary => self.load_binary(buffer, &path, name),
+            FileKind::Png => self.load_png(buffer, &path, name),
+        }
+    }
+
+    fn load_text(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
+        let text = files::read_text(path, name.span)?;
+        let mut lexer = Lexer::new(&text);
+        let parse = |(index, word): (usize, Word<'_>)| {
+            parse_value(word, buffer.element.field(index).scalar).map_err(|mut error| {
+                let line = text[..word.span.start as usize].split('\n').count();
+                error.message = format!("{}:{line}: {}", path.display(), error.message);
+                error.at(name.span)
+            })
         };
+        let values = std::iter::from_fn(|| lexer.next_anywhere()).enumerate().map(parse).collect::<Parsed<_>>()?;
+        self.fill_with(buffer, values, name)
+    }
+
+    fn load_binary(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
+        let mut bytes = files::read(path, name.span)?;
+        if buffer.image_layout().is_some_and(|image| image.levels > 1 && image.size() == bytes.len() as u64) {
+            buffer.further_levels = bytes.split_off(buffer.bytes.len());
+        }
         self.make_room(buffer, bytes.len().next_multiple_of(buffer.element.size) as u64, name)?;
         buffer.bytes[..bytes.len()].copy_from_slice(&bytes);
+        Ok(())
+    }
+
+    fn load_png(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
+        let ([width, height], texels) = spirkit_job::read_rgba8(&files::read(path, name.span)?)
+            .map_err(|why| name.error(format!("{}: {why}", path.display())))?;
+        if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
+            return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));
+        }
+        buffer.shape = Some(Shape { extent: [width, height, 1], ..ONE_TEXEL });
+        self.allocate(texels.len() as u64, name)?;
+        buffer.bytes = texels;
         Ok(())
     }
 }

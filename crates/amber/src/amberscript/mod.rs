@@ -9,6 +9,7 @@ mod structure;
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
+use spirkit_job::Device;
 use spirkit_job::image::Sampler;
 use spirkit_source::Language;
 
@@ -32,10 +33,11 @@ const OTHER_STAGES: &str = "vertex fragment geometry tessellation_control tessel
     ray_generation any_hit closest_hit miss intersection callable";
 
 /// `dir` is where the files that it names are.
-pub fn parse(text: &str, dir: &Path) -> Parsed<Script> {
+pub fn parse(text: &str, dir: &Path, device: &dyn Device) -> Parsed<Script> {
     let mut parser = Parser {
         lexer: Lexer::new(text),
         dir,
+        device,
         script: Script::default(),
         shaders: Names::new("shader"),
         buffers: Names::new("buffer"),
@@ -56,6 +58,7 @@ pub fn parse(text: &str, dir: &Path) -> Parsed<Script> {
 struct Parser<'a> {
     lexer: Lexer<'a>,
     dir: &'a Path,
+    device: &'a dyn Device,
     script: Script,
     shaders: Names<'a, ShaderId>,
     buffers: Names<'a, BufferId>,
@@ -75,7 +78,7 @@ impl<'a> Parser<'a> {
     fn statement(&mut self, first: Word<'a>) -> Parsed<()> {
         match first.text {
             "DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION" => {
-                require(self.lexer.word("a name")?)
+                require(self.lexer.word("a name")?, self.device)
             }
             // The limit is meant for a GPU, and would fail a correct script on the interpreter.
             "SET" => {
@@ -102,8 +105,8 @@ impl<'a> Parser<'a> {
     }
 
     fn virtual_file(&mut self, first: Word<'a>) -> Parsed<()> {
-        let name = self.lexer.word("a path")?;
-        let path = unquoted(name);
+        let name = self.lexer.path()?;
+        let path = name.text;
         // It is written into a temporary folder, which it must not leave.
         if path.is_empty() || !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
             return Err(name.is_not("a relative path without `..`"));
@@ -128,10 +131,10 @@ impl<'a> Parser<'a> {
         }
         let mut code = None;
         if self.lexer.eat("FILE") {
-            code = Some(Code::File(self.dir.join(unquoted(self.lexer.word("a path")?))));
+            code = Some(Code::File(self.dir.join(self.lexer.path()?.text)));
         } else if self.lexer.eat("VIRTUAL_FILE") {
-            let path = self.lexer.word("a path")?;
-            let lines = self.script.virtual_files.get(unquoted(path));
+            let path = self.lexer.path()?;
+            let lines = self.script.virtual_files.get(path.text);
             code = Some(Code::Inline(*lines.ok_or_else(|| path.is_not("the path of a `VIRTUAL_FILE`"))?));
         }
         let declared = self.lexer.since(first);
@@ -149,10 +152,6 @@ impl<'a> Parser<'a> {
             _ => Err(stage.is_not("`compute`")),
         }
     }
-}
-
-fn unquoted(word: Word<'_>) -> &str {
-    word.text.trim_matches('"')
 }
 
 /// The things of one kind that have been declared so far.
