@@ -1,11 +1,11 @@
 //! The flags that choose where and how a shader runs.
 
-use std::num::NonZeroUsize;
 use std::sync::Once;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirkit_engines::{self as engines, Checks};
+use spirkit_interp::{Kind, Level};
 use spirkit_job::{Device, Error};
 use spirkit_spirv::Diagnostic;
 
@@ -22,11 +22,19 @@ pub struct DeviceArgs {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Invocations in a subgroup [default: 8, or a Vulkan device's own]
-    #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(["4", "8", "16", "32", "64"]).try_map(|size| size.parse::<u32>()))]
+    #[arg(long, value_name = "N", value_parser = subgroup_size())]
     pub subgroup_size: Option<u32>,
-    /// Threads for the JIT and the interpreter [default: one a core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    /// Threads for the JIT and the interpreter [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = count)]
+    threads: Option<usize>,
+}
+
+fn subgroup_size() -> impl TypedValueParser<Value = u32> {
+    PossibleValuesParser::new(["4", "8", "16", "32", "64"]).try_map(|size| size.parse())
+}
+
+pub fn count(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("expected a whole number above zero")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -36,7 +44,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl DeviceArgs {
     pub fn threads(&self) -> Option<usize> {
-        self.threads.map(NonZeroUsize::get)
+        self.threads
     }
 
     /// The one that `--device` names.
@@ -57,7 +65,10 @@ impl DeviceArgs {
 
     /// The checker's defaults under these flags.
     pub fn checks(&self) -> Checks {
-        Checks::within(self.timeout)
+        let mut checks = Checks::within(self.timeout);
+        // Only a program's command buffers, which the driver sees, can lack a pipeline barrier.
+        checks.options.levels.set(Kind::MissingBarrier, Level::Off);
+        checks
     }
 
     pub fn open_checked(&self, checks: Checks) -> Outcome<Box<dyn Device>> {

@@ -1,12 +1,12 @@
 //! Reads FILE in any form, told apart by content.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirkit_source::{Language, Source, Stage};
-use spirkit_spirv::{Diagnostic, Module, TargetEnv, binary, limits};
+use spirkit_source::{BAD_OVERRIDE, Language, Source, Stage};
+use spirkit_spirv::{Diagnostic, Module, Op, TargetEnv, binary, limits};
 use spirkit_text::{AssembleOptions, Assembled};
 
 use super::locate::{Form, Locator, Origin};
@@ -15,7 +15,7 @@ use super::{Failure, Outcome, report};
 /// FILE, and the flags for compiling it.
 #[derive(clap::Args)]
 pub struct InputArgs {
-    /// SPIR-V as a binary, assembly or a glslang listing; or WGSL, GLSL, HLSL or DXBC. `-` is standard input
+    /// SPIR-V as a binary, assembly or a glslang listing; or WGSL, GLSL, HLSL, Slang or DXBC. `-` is standard input
     #[arg(default_value = "-")]
     pub file: PathBuf,
     /// Define a macro, or set a WGSL override
@@ -39,7 +39,7 @@ pub struct Reading {
     pub target_env: Option<TargetEnv>,
     /// Whether assembly that states its version keeps it, whatever `target_env` says.
     pub prefer_header_version: bool,
-    /// The function of an HLSL source to compile.
+    /// The entry point that the module must have, which of HLSL is the function to compile.
     pub entry: Option<String>,
     /// Values for the overrides of WGSL, as `NAME=VALUE`.
     pub overrides: Vec<String>,
@@ -90,10 +90,9 @@ impl InputArgs {
             Content::Assembled(assembled) => assembled.into_module(),
             Content::Compiled(module) => Ok(*module),
         };
-        match module {
-            Ok(module) => Ok(Input { module, origin }),
-            Err(error) => Err(reject(&origin, vec![error])),
-        }
+        let module = module.map_err(|error| reject(&origin, vec![error]))?;
+        reading.entry.iter().try_for_each(|name| check_entry(&module, name))?;
+        Ok(Input { module, origin })
     }
 
     /// Reads FILE as words. Those from text need not make a module.
@@ -110,38 +109,43 @@ impl InputArgs {
 
     fn load(&self, reading: &Reading) -> Outcome<(Origin, Content)> {
         let (name, bytes) = (display_name(&self.file), read_bytes(&self.file)?);
-        let (form, content) = if binary::is_binary(&bytes) {
+        let (form, content) = if bytes.trim_ascii().is_empty() {
+            (Form::Binary, Err(vec![Diagnostic::error("the input is empty")]))
+        } else if binary::is_binary(&bytes) {
             (Form::Binary, binary::words_from_bytes(&bytes).map(Content::Words).map_err(|error| vec![error]))
         } else if spirkit_source::is_dxbc(&bytes) {
             (Form::Binary, spirkit_source::compile_dxbc(&bytes).map(Box::new).map(Content::Compiled))
         } else {
-            self.load_text(&name, spirkit_text::decode(bytes), reading)
+            self.load_text(spirkit_text::decode(bytes), reading)
         };
         let origin = Origin { name, form };
         match content {
             Ok(content) => Ok((origin, content)),
-            Err(errors) => Err(reject(&origin, errors)),
+            Err(errors) => Err(match errors.iter().find(|error| error.code.as_deref() == Some(BAD_OVERRIDE)) {
+                Some(error) => Failure::usage(&error.message),
+                None => reject(&origin, errors),
+            }),
         }
     }
 
     /// No source is also SPIR-V, so the cheap way to tell the two apart is to try SPIR-V first.
-    fn load_text(&self, name: &str, text: Vec<u8>, reading: &Reading) -> (Form, Result<Content, Vec<Diagnostic>>) {
+    fn load_text(&self, text: Vec<u8>, reading: &Reading) -> (Form, Result<Content, Vec<Diagnostic>>) {
         let mut options = AssembleOptions::default();
         options.target_env = reading.target_env;
         options.prefer_header_version = reading.prefer_header_version;
         options.preserve_numeric_ids = reading.preserve_numeric_ids;
         let read = spirkit_text::read(&text, &options);
         if !read.as_ref().is_ok_and(|read| read.note.is_none()) {
-            let decoded = String::from_utf8_lossy(&text).into_owned();
-            let source = Source::new(name, &decoded);
+            let decoded = spirkit_source::decode(&text);
+            let source = Source::new(source_path(&self.file), &decoded);
             if let Some(language) = source.language() {
                 let module = spirkit_source::compile(&source, language, &self.source_options(language, reading));
                 return (Form::Source(decoded.into_bytes()), module.map(Box::new).map(Content::Compiled));
             }
         }
-        let content = read.map_err(|error| vec![error]).map(|read| {
+        let content = read.map_err(|error| vec![with_other_kinds(error, &text)]).map(|read| {
             if let Some(note) = read.note {
-                report::print(&[Diagnostic::note(format!("{name}: {}", note.message)).into()]);
+                report::print(&[Diagnostic::note(format!("{}: {}", display_name(&self.file), note.message)).into()]);
             }
             Content::Assembled(read.assembled)
         });
@@ -167,15 +171,43 @@ fn reject(origin: &Origin, errors: Vec<Diagnostic>) -> Failure {
     Failure::Rejected(Locator::new(origin, None).reports(errors))
 }
 
-/// What messages call a file.
+/// Helps with text that was read as assembly only because nothing else suited it.
+fn with_other_kinds(error: Diagnostic, text: &[u8]) -> Diagnostic {
+    let has = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
+    match error.help {
+        _ if text.trim_ascii_start().starts_with(b"#!amber") => error.with_help("run a script with `spirkit test`"),
+        None if !has(b"Op") && !has(b"Capability") => {
+            error.with_help("if this is a shader's source, end its name in .wgsl, .comp, .hlsl or .slang")
+        }
+        _ => error,
+    }
+}
+
+fn check_entry(module: &Module, name: &str) -> Outcome {
+    let entries = module.globals().filter(|inst| inst.op() == Op::EntryPoint);
+    let names: Vec<String> = entries.map(|inst| inst.string(2)).collect();
+    if names.is_empty() || names.iter().any(|own| own == name) {
+        return Ok(());
+    }
+    Err(Failure::usage(format!("the shader has no entry point `{name}`; it has `{}`", names.join("`, `"))))
+}
+
+/// What messages call a file, and beside which the files that it names are looked for.
+pub fn source_path(path: &Path) -> &Path {
+    if path.as_os_str() == "-" { Path::new("<stdin>") } else { path }
+}
+
 pub fn display_name(path: &Path) -> String {
-    if path.as_os_str() == "-" { "<stdin>".into() } else { path.to_string_lossy().into_owned() }
+    source_path(path).to_string_lossy().into_owned()
 }
 
 /// A file's bytes, or for `-` those of standard input.
 pub fn read_bytes(path: &Path) -> Outcome<Vec<u8>> {
     let (mut bytes, too_many) = (Vec::new(), limits::MAX_INPUT_BYTES as u64 + 1);
     let read = if path.as_os_str() == "-" {
+        if io::stdin().is_terminal() {
+            report::print(&[Diagnostic::note("reading standard input: paste and press Ctrl-D, or name a file").into()]);
+        }
         io::stdin().lock().take(too_many).read_to_end(&mut bytes)
     } else {
         File::open(path).and_then(|file| {

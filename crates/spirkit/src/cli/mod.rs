@@ -9,6 +9,7 @@ mod disassemble;
 mod driver;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod exec;
+mod folder;
 mod input;
 mod manual;
 mod output;
@@ -17,8 +18,10 @@ mod run;
 mod test;
 mod validate;
 
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 use spirkit_report::{locate, report};
 use spirkit_spirv::Diagnostic;
@@ -105,7 +108,13 @@ impl Failure {
 }
 
 pub fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => cli.command.run(),
+        Err(error) if error.use_stderr() => with_tip(error).exit(),
+        // The help or the version.
+        Err(answer) => output::finish(Path::new("-"), answer.print()),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Rejected(reports)) => {
             report::print(&reports);
@@ -116,4 +125,15 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// For a file in the place of the subcommand.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+        && Path::new(word).is_file()
+    {
+        let tip = "say what to do with the file, as in 'spirkit run FILE'";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }

@@ -1,10 +1,13 @@
 //! Writes results to standard output or to files.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
 pub use spirkit_report::wants_color;
+use spirkit_text::harmless_json;
 
 use super::{Failure, Outcome};
 
@@ -19,13 +22,33 @@ pub fn is_terminal(path: &Path) -> bool {
 }
 
 /// Writes what `produce` gives to `path`, or for `-` to standard output. A file is replaced whole or not at all.
-/// A reader that closes its pipe has all it wanted, so that is no failure.
 pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
-    let written = if is_stdout(path) { buffered(io::stdout().lock(), produce) } else { replace(path, produce) };
+    finish(path, if is_stdout(path) { buffered(io::stdout().lock(), produce) } else { replace(path, produce) })
+}
+
+/// Fails now for a file that could not be written after a long run, or that two outputs share.
+pub fn check_paths<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Outcome {
+    let mut seen = HashSet::new();
+    for path in paths {
+        let is_shared = !seen.insert(if is_stdout(path) { Path::new("-") } else { path });
+        if is_shared && (is_stdout(path) || path.is_file() || !path.exists()) {
+            return Err(Failure::usage(format!("two outputs would go to {}; give each its own file", name(path))));
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        finish(path, folder.map_or(Ok(()), |folder| fs::metadata(folder).map(drop)))?;
+    }
+    Ok(())
+}
+
+fn name(path: &Path) -> Cow<'_, str> {
+    if is_stdout(path) { "standard output".into() } else { path.to_string_lossy() }
+}
+
+/// What came of writing to `path`. A reader that closes its pipe has all it wanted, so that is no failure.
+pub fn finish(path: &Path, written: io::Result<()>) -> Outcome {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            let name = if is_stdout(path) { "standard output".into() } else { path.to_string_lossy() };
-            Err(Failure::usage(format!("cannot write {name}: {error}")))
+            Err(Failure::usage(format!("cannot write {}: {error}", name(path))))
         }
         _ => Ok(()),
     }
@@ -34,6 +57,11 @@ pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>
 /// Writes text to standard output. Names from a module go through [`spirkit_text::harmless`] first.
 pub fn print(text: &str) -> Outcome {
     write(Path::new("-"), |out| out.write_all(text.as_bytes()))
+}
+
+/// Writes JSON and a line break.
+pub fn write_json(path: &Path, json: &str) -> Outcome {
+    write(path, |out| writeln!(out, "{}", harmless_json(json)))
 }
 
 fn buffered(sink: impl Write, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -47,6 +75,10 @@ fn replace(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) 
     if existing.as_ref().is_some_and(|it| !it.is_file()) {
         // A device or a named pipe is written, not replaced.
         return buffered(File::options().write(true).open(path)?, produce);
+    }
+    if existing.as_ref().is_some_and(|it| it.permissions().readonly()) {
+        // Renaming would ignore that.
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
     // A link keeps pointing where it did.
     let path = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };

@@ -2,6 +2,7 @@
 
 mod damaged;
 mod docs;
+mod files;
 mod modules;
 mod run;
 mod surface;

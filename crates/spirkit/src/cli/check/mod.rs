@@ -15,29 +15,28 @@ use super::run::{JobArgs, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Rerun at each subgroup size and under shuffled schedules, and report results that change
-    #[arg(long, conflicts_with = "emit")]
-    portability: bool,
-    /// Write the findings as SARIF too
-    #[arg(long, value_name = "FILE", conflicts_with = "emit")]
-    sarif: Option<PathBuf>,
-    /// Say how much shadow memory the check took, and how much memory the shader touched
-    #[arg(long)]
-    stats: bool,
     #[command(flatten)]
     job: JobArgs,
     #[command(flatten)]
     levels: LevelArgs,
+    /// Rerun at each subgroup size and under shuffled schedules, and report results that change
+    #[arg(help_heading = "Findings", long)]
+    portability: bool,
+    /// Write the findings as SARIF too
+    #[arg(help_heading = "Findings", long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Say how much shadow memory the check took, and how much memory the shader touched
+    #[arg(help_heading = "Findings", long)]
+    stats: bool,
 }
 
 pub fn run(args: Args) -> Outcome {
-    if let Some(path) = &args.sarif {
-        sarif::check_path(path, &args.job.output)?;
-    }
+    args.job.check_paths(args.sarif.as_deref())?;
     let mut checks = args.levels.apply(args.job.device.checks())?;
     checks.options.footprints = args.stats;
     let session = Session::new(&args.job, args.job.device.open_checked(checks.clone())?)?;
-    let Some(mut conclusion) = session.execute()? else { return Ok(()) };
+    let mut conclusion = session.execute()?;
+    conclusion.checked = Some(checks.totals());
     if args.stats {
         let Totals { shadow_bytes, touched_bytes, .. } = checks.totals();
         let note = format!(
@@ -52,5 +51,5 @@ pub fn run(args: Args) -> Outcome {
     if let Some(path) = &args.sarif {
         sarif::write(path, &session.input.locator().preferring_source().reports(conclusion.findings().cloned()))?;
     }
-    session.conclude(Some(conclusion))
+    session.conclude(conclusion)
 }

@@ -1,5 +1,6 @@
 //! `--portability`: whether the results hold at every subgroup size and under other schedules.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use spirkit_job::{Comparison, Contents, Cpu, Device, Engine, Error, Job, Report}
 use spirkit_runtime::{Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::{Class, Diagnostic, Location, Severity};
 
-use crate::cli::run::{Execution, Session};
+use crate::cli::run::{Execution, Session, is_kind};
 
 const SCHEDULES: u64 = 4;
 
@@ -82,8 +83,7 @@ impl Reruns<'_> {
             }
             let comparison = self.compare(&self.main.contents, &shuffled.contents);
             if comparison.count > 0 {
-                let race =
-                    self.main.report.findings.iter().find(|it| it.code.as_deref() == Some(Kind::DataRace.name()));
+                let race = self.main.report.findings.iter().find(|it| is_kind(it, Kind::DataRace));
                 let place = race.map(|race| race.location.clone()).or(plan.ordered_atomic());
                 let finding = self.changed("the schedule", &comparison, ["in order".into(), "when shuffled".into()]);
                 let help = "if one invocation needs another's work, put a barrier between them, even between atomics";
@@ -163,7 +163,7 @@ impl Reruns<'_> {
     }
 
     /// What a finding points at, whichever side of a race came first.
-    fn lines(&self, finding: &Diagnostic) -> std::collections::BTreeSet<Location> {
+    fn lines(&self, finding: &Diagnostic) -> BTreeSet<Location> {
         let line = |location: &Location| match location {
             Location::Inst(index) if let Some(line) = self.session.input.module.source_line(*index) => {
                 spirkit_spirv::SourceLine { column: 0, ..line }.into()

@@ -7,15 +7,7 @@ use serde_json::{Value, json};
 use spirkit_interp::Kind;
 
 use crate::cli::report::{Mark, Place, Report};
-use crate::cli::{Failure, Outcome, output};
-
-/// Two documents on standard output would make neither readable.
-pub fn check_path(path: &Path, results: &Path) -> Outcome {
-    if path == results {
-        return Err(Failure::usage("--sarif needs a file of its own, apart from the other output"));
-    }
-    Ok(())
-}
+use crate::cli::{Outcome, output};
 
 pub fn write<'a>(path: &Path, reports: impl IntoIterator<Item = &'a Report>) -> Outcome {
     let reports: Vec<&Report> = reports.into_iter().collect();
@@ -32,7 +24,7 @@ pub fn write<'a>(path: &Path, reports: impl IntoIterator<Item = &'a Report>) -> 
             "results": reports.into_iter().map(result).collect::<Value>(),
         }],
     });
-    output::write(path, |out| writeln!(out, "{document:#}"))
+    output::write_json(path, &format!("{document:#}"))
 }
 
 fn result(Report { diagnostic, primary, related }: &Report) -> Value {

@@ -1,91 +1,149 @@
 //! The flags of `run` and `check`.
 
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use spirkit_job::Comparison;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap_lex::OsStrExt;
+use spirkit_engines::DeviceName;
+use spirkit_job::{Comparison, FileFormat, Value};
+use spirkit_spirv::Diagnostic;
 
-use super::emit::Stage;
 use crate::cli::device::DeviceArgs;
 use crate::cli::input::InputArgs;
+use crate::cli::{Failure, Outcome, output};
+
+/// Made-up inputs may keep a loop from ending, and one workgroup that is not looping is soon done.
+const TRIAL_LIMIT: Duration = Duration::from_secs(5);
+
+const VALUES: &str = "\
+TARGET is a variable's or block's name, SET.BINDING, or a path such as params.lights[2].colour.
+VALUE is JSON shaped like the type, @FILE (.bin, .npy, .csv, .json, .png), or zeros:N, iota:N or random:N (WxH for an image).
+
+Example: spirkit run saxpy.wgsl --groups 16 --in a=2 --in x=@x.csv --in y=zeros:1024 --out y=y.npy";
 
 #[derive(clap::Args)]
 #[command(after_help = VALUES)]
 pub struct JobArgs {
     /// The entry point, where there are several
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = "Inputs")]
     pub entry: Option<String>,
-    /// Workgroups along each axis
-    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = groups)]
-    pub groups: [u32; 3],
-    /// An input; whatever is not given is generated
-    #[arg(long = "in", value_name = "TARGET=VALUE", value_parser = assignment)]
-    pub inputs: Vec<(String, String)>,
-    /// Save a resource after the run, as .bin, .npy, .csv, .json or .png
-    #[arg(long = "out", value_name = "TARGET=FILE", value_parser = assignment)]
-    pub outputs: Vec<(String, String)>,
-    /// A specialisation constant, or an override of WGSL
-    #[arg(long = "spec", value_name = "ID_OR_NAME=VALUE", value_parser = assignment)]
+    /// Workgroups along each axis [default: 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups, help_heading = "Inputs")]
+    pub groups: Option<[u32; 3]>,
+    /// An input; repeatable. Whatever is not given is generated
+    #[arg(long = "in", value_name = "TARGET=VALUE", value_parser = Assignment::parser(), help_heading = "Inputs")]
+    pub inputs: Vec<Assignment>,
+    /// A specialisation constant, or an override of WGSL; repeatable
+    #[arg(long = "spec", value_name = "ID_OR_NAME=VALUE", value_parser = assignment, help_heading = "Inputs")]
     pub constants: Vec<(String, String)>,
     /// Varies the generated inputs
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Inputs")]
     pub seed: u64,
-    /// Run there too, and name the first elements that differ
-    #[arg(long, value_name = "DEVICE")]
-    pub compare: Option<spirkit_engines::DeviceName>,
-    /// How far a Vulkan device's floats may be off, as a fraction of the value or of 1
-    #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance, requires = "compare")]
-    pub tolerance: f64,
-    /// Report the time to compile, and the best of several dispatches
-    #[arg(long)]
-    pub time: bool,
-    /// Print the shader at a stage of compilation, and do not run it
-    #[arg(long, value_name = "STAGE", conflicts_with_all = ["compare", "time", "json", "outputs"])]
-    pub emit: Option<Stage>,
+    /// Save a resource after the run, as .bin, .npy, .csv, .json or .png; repeatable
+    #[arg(long = "out", value_name = "TARGET=FILE", value_parser = Assignment::parser(), help_heading = "Results")]
+    pub outputs: Vec<Assignment>,
     /// Results and findings as one JSON object
-    #[arg(long)]
+    #[arg(long, help_heading = "Results")]
     pub json: bool,
     /// Do not abridge long arrays
-    #[arg(long)]
+    #[arg(long, help_heading = "Results")]
     pub full: bool,
     /// Print no values, for when they are saved, compared or only timed
-    #[arg(short, long, conflicts_with = "full")]
+    #[arg(short, long, conflicts_with = "full", help_heading = "Results")]
     pub quiet: bool,
-    /// Where to write the results
-    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    /// Where to write what is printed; `-` for standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-", help_heading = "Results")]
     pub output: PathBuf,
+    /// Report the time to compile, and the best of several dispatches
+    #[arg(long, help_heading = "Results")]
+    pub time: bool,
     #[command(flatten)]
     pub input: InputArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
+    /// Run there too, and name the first elements that differ
+    #[arg(long, value_name = "DEVICE", help_heading = "Device")]
+    pub compare: Option<DeviceName>,
+    /// How far a Vulkan device's floats may be off, as a fraction of the value or of 1
+    #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance)]
+    #[arg(requires = "compare", help_heading = "Device")]
+    pub tolerance: f64,
 }
 
 impl JobArgs {
-    /// Made-up inputs may keep a loop from ending, and one workgroup that is not looping is soon done.
+    pub fn groups(&self) -> [u32; 3] {
+        self.groups.unwrap_or([1; 3])
+    }
+
     pub fn timeout(&self) -> Option<Duration> {
-        let is_trial = self.inputs.is_empty() && self.groups == [1; 3];
-        self.device.timeout.or(is_trial.then_some(Duration::from_secs(5)))
+        let is_trial = self.inputs.is_empty() && self.groups() == [1; 3];
+        self.device.timeout.or(is_trial.then_some(TRIAL_LIMIT))
+    }
+
+    /// Of every file that will be written, `further` ones included.
+    pub fn check_paths(&self, further: Option<&Path>) -> Outcome {
+        let holds_data = match FileFormat::of(&self.output) {
+            Ok(FileFormat::Json) => !self.json,
+            Ok(FileFormat::Tsv) | Err(_) => false,
+            Ok(_) => true,
+        };
+        if holds_data {
+            let file = self.output.display();
+            let error = Diagnostic::error(format!("-o would put the printed text into {file}"));
+            return Err(Failure::Usage(error.with_help(format!("to save a resource, write `--out NAME={file}`"))));
+        }
+        output::check_paths(self.outputs.iter().map(Assignment::path).chain([&*self.output]).chain(further))
     }
 }
 
-const VALUES: &str = "\
-TARGET is a variable's or block's name, SET.BINDING, or a path such as params.lights[2].colour.
-VALUE is JSON shaped like the type, @FILE (.bin, .npy, .csv, .json, .png), or zeros:N, iota:N or random:N (WxH for an image).";
+/// `TARGET=VALUE`, where the value may be a path in any encoding.
+#[derive(Clone)]
+pub struct Assignment {
+    pub target: String,
+    value: OsString,
+}
+
+impl Assignment {
+    fn parser() -> impl TypedValueParser<Value = Self> {
+        OsStringValueParser::new().try_map(|text| {
+            let (target, value) = text.split_once("=").ok_or(NO_ASSIGNMENT)?;
+            let value = value.to_str().map_or(value, |text| OsStr::new(text.trim())).to_owned();
+            Ok::<_, &str>(Self { target: target.to_string_lossy().trim().into(), value })
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.value.as_ref()
+    }
+
+    pub fn value(&self) -> Result<Value, spirkit_job::Error> {
+        match self.value.strip_prefix("@") {
+            Some(path) => Value::read(path.as_ref()),
+            None => Value::parse(&self.value.to_string_lossy()),
+        }
+    }
+}
+
+const NO_ASSIGNMENT: &str = "expected a name from the shader, `=` and a value or a file";
 
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
+    let (name, value) = text.split_once('=').ok_or(NO_ASSIGNMENT)?;
     Ok((name.trim().into(), value.trim().into()))
 }
 
+/// One number for each axis, with `default` for those that are left out.
+pub fn axes(text: &str, default: u32) -> Option<[u32; 3]> {
+    let numbers: Vec<u32> = text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<_>>()?;
+    (numbers.len() <= 3).then(|| [0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(default)))
+}
+
 pub fn groups(text: &str) -> Result<[u32; 3], &'static str> {
-    let counts: Result<Vec<u32>, _> = text.split(',').map(|count| count.trim().parse()).collect();
-    let counts = counts.ok().filter(|counts| counts.len() <= 3).ok_or("expected up to three counts, as in `64,64`")?;
-    Ok([0, 1, 2].map(|axis| counts.get(axis).copied().unwrap_or(1)))
+    axes(text, 1).ok_or("expected up to three counts, as in `64,64`")
 }
 
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&tolerance: &f64| tolerance >= 0.0 && tolerance.is_finite())
-        .ok_or("expected a number such as 1e-5")
+    let tolerance = text.parse().ok().filter(|&tolerance: &f64| tolerance >= 0.0 && tolerance.is_finite());
+    tolerance.ok_or("expected a number such as 1e-5")
 }

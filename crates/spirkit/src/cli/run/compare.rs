@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use spirkit_engines::{self as engines, Checks};
+use spirkit_interp::Kind;
 use spirkit_job::{Comparison, Device, Error, Job};
 use spirkit_spirv::{Capability, Diagnostic, Location, Op, Severity};
 
@@ -35,21 +36,14 @@ impl Session<'_> {
             format!("{count} values, the first `{}`", first.path)
         };
         let faults = self.faults();
-        let race = faults.iter().find(|fault| fault.is_error() && fault.code.as_deref() == Some("data-race"));
-        let (code, reason, place) = match (race, self.plan.ordered_atomic()) {
-            (Some(race), _) => (
-                "schedule-dependent",
-                ": the result depends on the schedule, through a data race",
-                race.location.clone(),
-            ),
-            (None, Some(atomic)) => (
-                "schedule-dependent",
-                ": the result may depend on the schedule, through the order of an atomic",
-                atomic,
-            ),
-            (None, None) => ("differs", "", Location::Whole),
+        let race = faults.iter().find(|fault| fault.is_error() && is_kind(fault, Kind::DataRace));
+        let (reason, place) = match (race, self.plan.ordered_atomic()) {
+            (Some(race), _) => (": the result depends on the schedule, through a data race", race.location.clone()),
+            (None, Some(atomic)) => (": the result may depend on the schedule, through the order of an atomic", atomic),
+            (None, None) => ("", Location::Whole),
         };
         verdict.depends_on_schedule = !reason.is_empty();
+        let code = if verdict.depends_on_schedule { "schedule-dependent" } else { "differs" };
         let mut error = Diagnostic::error(format!("{devices} differ in {what}{reason}")).with_code(code).at(place);
         for difference in &verdict.comparison.first {
             let (path, [one, other]) = (&difference.path, [&difference.left, &difference.right]);
@@ -78,7 +72,7 @@ impl Session<'_> {
         }
         let help =
             format!("that could crash {}, so it was not run there; give the inputs that were generated", device.name());
-        match self.faults().into_iter().find(|fault| fault.code.as_deref() == Some("bad-address")) {
+        match self.faults().into_iter().find(|fault| is_kind(fault, Kind::BadAddress)) {
             Some(fault) => Err(Error::Findings(vec![fault.with_help(help)])),
             None => Ok(()),
         }
@@ -89,6 +83,10 @@ impl Session<'_> {
         let job = Job { timeout: Some(INQUIRY_LIMIT), ..self.plan.job.clone() };
         let checked = engines::checked(Checks::within(job.timeout), self.args.device.threads()).run(&job);
         let findings = checked.map(|outcome| outcome.report.findings).unwrap_or_default();
-        findings.into_iter().filter(|finding| finding.code.as_deref() != Some("hang")).collect()
+        findings.into_iter().filter(|finding| !is_kind(finding, Kind::Hang)).collect()
     }
+}
+
+pub fn is_kind(finding: &Diagnostic, kind: Kind) -> bool {
+    finding.code.as_deref() == Some(kind.name())
 }

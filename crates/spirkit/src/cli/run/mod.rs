@@ -9,29 +9,41 @@ mod trace;
 
 use std::sync::Arc;
 
-use spirkit_job::{Contents, Device, FileFormat, Job, Plan, Report, Setup, Value};
+use spirkit_interp::Totals;
+use spirkit_job::{Contents, Device, FileFormat, Job, Plan, Report, Setup};
 use spirkit_runtime::KernelOptions;
 
 pub use self::args::{JobArgs, assignment, groups, tolerance};
 use self::compare::Verdict;
+pub use self::compare::is_kind;
 use self::timing::Timing;
 use super::input::{Input, Reading};
 use super::{Failure, Outcome, output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print each step of the invocation with this global id, with its values
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation, conflicts_with_all = ["emit", "time"])]
-    trace: Option<[u32; 3]>,
     #[command(flatten)]
     job: JobArgs,
+    /// Print each step of the invocation with this global id, with its values
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation, help_heading = "Looking inside")]
+    #[arg(conflicts_with_all = ["emit", "time"])]
+    trace: Option<[u32; 3]>,
+    /// Print the shader at a stage of compilation, and do not run it. This text may change between versions
+    #[arg(long, value_name = "STAGE", help_heading = "Looking inside")]
+    #[arg(conflicts_with_all = ["compare", "time", "json", "outputs"])]
+    emit: Option<emit::Stage>,
 }
 
 pub fn run(args: Args) -> Outcome {
+    args.job.check_paths(None)?;
     if let Some(invocation) = args.trace {
         return trace::run(&args.job, invocation);
     }
     let session = Session::new(&args.job, args.job.device.open()?)?;
+    if let Some(stage) = args.emit {
+        let text = stage.emit(&session.plan.job).map_err(|error| session.input.failure(error))?;
+        return session.print(&spirkit_text::harmless(&text));
+    }
     session.conclude(session.execute()?)
 }
 
@@ -56,6 +68,8 @@ pub struct Execution {
 /// All that there is to say about a run.
 pub struct Conclusion {
     pub main: Execution,
+    /// What the checker looked at, if it ran.
+    pub checked: Option<Totals>,
     compared: Option<(Execution, Verdict)>,
 }
 
@@ -66,7 +80,7 @@ impl<'a> Session<'a> {
         let input = args.input.read(&Reading { entry: args.entry.clone(), overrides, ..Reading::default() })?;
 
         let mut job = Job::new(Arc::new(input.module.clone()));
-        (job.entry, job.groups, job.timeout) = (args.entry.clone(), args.groups, args.timeout());
+        (job.entry, job.groups, job.timeout) = (args.entry.clone(), args.groups(), args.timeout());
         // Results are comparable only at one subgroup size.
         let shared_size = other.as_ref().map(|other| {
             let within = |size: u32, device: &dyn Device| {
@@ -79,19 +93,15 @@ impl<'a> Session<'a> {
         Ok(Self { args, input, plan, device, other })
     }
 
-    /// Runs the job, also where `--compare` says. With `--emit` nothing runs, and there is nothing to conclude.
-    pub fn execute(&self) -> Outcome<Option<Conclusion>> {
-        if let Some(stage) = self.args.emit {
-            let text = stage.emit(&self.plan.job).map_err(|error| self.input.failure(error))?;
-            return self.print(&spirkit_text::harmless(&text)).map(|()| None);
-        }
+    /// Runs the job, also where `--compare` says.
+    pub fn execute(&self) -> Outcome<Conclusion> {
         let main = self.execute_on(&*self.device)?;
         let Some(other) = self.other.as_ref().filter(|_| !main.report.hung()) else {
-            return Ok(Some(Conclusion { main, compared: None }));
+            return Ok(Conclusion { main, checked: None, compared: None });
         };
         let second = self.execute_on(&**other)?;
         let verdict = self.compare(&main, &second, self.device.is_exact() && other.is_exact());
-        Ok(Some(Conclusion { main, compared: Some((second, verdict)) }))
+        Ok(Conclusion { main, checked: None, compared: Some((second, verdict)) })
     }
 
     fn execute_on(&self, device: &dyn Device) -> Outcome<Execution> {
@@ -106,16 +116,15 @@ impl<'a> Session<'a> {
     }
 
     /// Prints the results and findings, and saves the outputs if nothing is wrong.
-    pub fn conclude(&self, conclusion: Option<Conclusion>) -> Outcome {
-        let Some(conclusion) = conclusion else { return Ok(()) };
+    pub fn conclude(&self, conclusion: Conclusion) -> Outcome {
         let failed = conclusion.findings().any(|finding| finding.is_error());
         let results = self.plan.results(&conclusion.main.contents);
         let mut files = Vec::new();
-        for (target, path) in self.args.outputs.iter().filter(|_| !failed) {
-            let file = FileFormat::of(path.as_ref()).and_then(|format| results.file(target, format));
-            files.push((path, file.map_err(|error| self.input.failure(error))?));
+        for wanted in self.args.outputs.iter().filter(|_| !failed) {
+            let file = FileFormat::of(wanted.path()).and_then(|format| results.file(&wanted.target, format));
+            files.push((wanted.path(), file.map_err(|error| self.input.failure(error))?));
         }
-        files.iter().try_for_each(|(path, file)| output::write(path.as_ref(), |out| out.write_all(file)))?;
+        files.iter().try_for_each(|(path, file)| output::write(path, |out| out.write_all(file)))?;
         self.present(&conclusion)?;
         if failed { Err(Failure::Rejected(Vec::new())) } else { Ok(()) }
     }
@@ -139,13 +148,9 @@ fn plan(args: &JobArgs, mut job: Job, overridden: bool) -> Result<Plan, spirkit_
         job.specialize(name, value)?;
     }
     let mut setup = Setup::new(job, args.seed)?;
-    for (target, value) in &args.inputs {
-        setup.set(target, &Value::parse(value)?)?;
-    }
-    args.outputs.iter().try_for_each(|(target, _)| setup.include(target))?;
+    args.inputs.iter().try_for_each(|input| setup.set(&input.target, &input.value()?))?;
+    args.outputs.iter().try_for_each(|output| setup.include(&output.target))?;
     let plan = setup.finish()?;
-    for (target, path) in &args.outputs {
-        plan.check_output(target, FileFormat::of(path.as_ref())?)?;
-    }
+    args.outputs.iter().try_for_each(|output| plan.check_output(&output.target, FileFormat::of(output.path())?))?;
     Ok(plan)
 }

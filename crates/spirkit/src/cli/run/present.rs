@@ -3,13 +3,14 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use spirkit_text::harmless;
+use spirkit_spirv::{Diagnostic, Location};
+use spirkit_text::on_one_line;
 
 use super::compare::Verdict;
 use super::timing::Timing;
 use super::{Conclusion, Execution, Session};
-use crate::cli::Outcome;
 use crate::cli::report::{self, Report};
+use crate::cli::{Outcome, output};
 
 /// Of the JSON object.
 const VERSION: u32 = 1;
@@ -18,12 +19,18 @@ const MOST_NAMED: usize = 12;
 
 impl Session<'_> {
     pub(super) fn present(&self, conclusion: &Conclusion) -> Outcome {
-        let findings = self.plan.notes.iter().chain(conclusion.findings()).cloned();
-        let reports = self.input.locator().preferring_source().reports(findings);
+        let locator = self.input.locator().preferring_source();
+        // A warning about a value is not about the shader's file.
+        let note = |it: &Diagnostic| {
+            if it.location == Location::Whole { it.clone().into() } else { locator.report(it.clone()) }
+        };
+        let mut reports: Vec<Report> = self.plan.notes.iter().map(note).collect();
+        reports.extend(locator.reports(conclusion.findings().cloned()));
         if self.args.json {
-            return self.print(&self.json(conclusion, &reports));
+            return output::write_json(&self.args.output, &self.json(conclusion, &reports));
         }
-        self.print(&self.lines(conclusion).iter().map(|line| harmless(line) + "\n").collect::<String>())?;
+        self.print(&self.lines(conclusion).iter().map(|line| on_one_line(line) + "\n").collect::<String>())?;
+        reports.extend(self.remarks(conclusion).into_iter().map(Report::from));
         report::print(&reports);
         if let Some(summary) = &conclusion.main.report.summary {
             _ = writeln!(std::io::stderr(), "{summary}");
@@ -31,18 +38,42 @@ impl Session<'_> {
         Ok(())
     }
 
+    /// What a person may not have expected, and a program that reads JSON has no use for.
+    fn remarks(&self, conclusion: &Conclusion) -> Vec<Diagnostic> {
+        let (results, mut remarks) = (self.plan.results(&conclusion.main.contents), Vec::new());
+        if self.args.groups.is_none()
+            && !conclusion.main.report.hung()
+            && let Some((name, groups)) = results.half_done()
+        {
+            let axes = groups.iter().rposition(|&count| count > 1).map_or(1, |last| last + 1);
+            let groups: Vec<_> = groups[..axes].iter().map(u64::to_string).collect();
+            let note = Diagnostic::note(format!("one workgroup ran, and changed only the start of `{name}`"));
+            remarks.push(note.with_help(format!("`--groups {}` has an invocation for each element", groups.join(","))));
+        }
+        if !self.args.outputs.is_empty() && conclusion.findings().any(Diagnostic::is_error) {
+            remarks.push(Diagnostic::note("because of the errors, `--out` has saved nothing"));
+        }
+        remarks
+    }
+
     fn shows_values(&self, execution: &Execution) -> bool {
         !self.args.quiet && !execution.report.hung()
     }
 
-    fn lines(&self, Conclusion { main, compared }: &Conclusion) -> Vec<String> {
+    fn lines(&self, Conclusion { main, compared, .. }: &Conclusion) -> Vec<String> {
         let (mut lines, generated) = (Vec::new(), &self.plan.generated);
         if !generated.is_empty() {
             let (named, rest) = generated.split_at(generated.len().min(MOST_NAMED));
             let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
             lines.push(format!("generated with seed {}: {}{rest}", self.args.seed, named.join(", ")));
         }
-        lines.extend(main.report.printed.iter().map(|text| text.strip_suffix('\n').unwrap_or(text).to_owned()));
+        lines.extend(
+            main.report
+                .printed
+                .iter()
+                .flat_map(|text| text.strip_suffix('\n').unwrap_or(text).split('\n'))
+                .map(str::to_owned),
+        );
         if self.shows_values(main) {
             lines.extend(self.plan.results(&main.contents).text(!self.args.full));
         }
@@ -56,7 +87,7 @@ impl Session<'_> {
         lines
     }
 
-    fn json(&self, Conclusion { main, compared }: &Conclusion, reports: &[Report]) -> String {
+    fn json(&self, Conclusion { main, checked, compared }: &Conclusion, reports: &[Report]) -> String {
         let comparison = compared.as_ref().map(|(other, verdict)| {
             let differences = verdict.comparison.first.iter();
             json!({
@@ -69,6 +100,14 @@ impl Session<'_> {
                 "time": other.timing.as_ref().map(Timing::to_json),
             })
         });
+        let checked = checked.map(|totals| {
+            json!({
+                "invocations": totals.invocations,
+                "accesses": totals.accesses,
+                "complete": !totals.lost_order && !main.report.hung(),
+                "summary": main.report.summary,
+            })
+        });
         let mut object = json!({
             "version": VERSION,
             "device": main.device,
@@ -78,7 +117,7 @@ impl Session<'_> {
             "generated": self.plan.generated,
             "printed": main.report.printed,
             "findings": reports.iter().map(Report::to_json).collect::<Value>(),
-            "checked": main.report.summary,
+            "checked": checked,
             "time": main.timing.as_ref().map(Timing::to_json),
             "compare": comparison,
         })
@@ -86,7 +125,7 @@ impl Session<'_> {
         // The results may be millions of numbers, so they are never held as a tree.
         let results = if self.shows_values(main) { self.plan.results(&main.contents).json() } else { "null".into() };
         object.pop();
-        format!("{object},\"results\":{results}}}\n")
+        format!("{object},\"results\":{results}}}")
     }
 }
 

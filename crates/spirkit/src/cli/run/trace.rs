@@ -8,6 +8,7 @@ use spirkit_ir::{Origin, Shader};
 use spirkit_job::{Cpu, Engine, Report};
 use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::{Diagnostic, InstIndex};
+use spirkit_text::on_one_line;
 
 use super::{JobArgs, Session};
 use crate::cli::{Failure, Outcome};
@@ -50,9 +51,7 @@ impl Engine for Traced {
 }
 
 pub fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
-    let id: Result<Vec<u32>, _> = text.split(',').map(|axis| axis.trim().parse()).collect();
-    let id = id.ok().filter(|id| id.len() <= 3).ok_or("expected a global invocation id, as in `17` or `3,5,0`")?;
-    Ok([0, 1, 2].map(|axis| id.get(axis).copied().unwrap_or(0)))
+    super::args::axes(text, 0).ok_or("expected a global invocation id, as in `17` or `3,5,0`")
 }
 
 pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
@@ -62,18 +61,17 @@ pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
     let steps = Arc::default();
     let engine = Traced { invocation, steps: Arc::clone(&steps) };
     let session = Session::new(args, Box::new(Cpu::new(engine, args.device.threads())))?;
-    let size = session.plan.job.lift().map_err(|error| session.input.failure(error.into()))?.entry.workgroup_size;
-    let extent = [0, 1, 2].map(|axis| u64::from(size[axis]) * u64::from(args.groups[axis]));
+    let extent = session.plan.global_size();
     if invocation.iter().zip(extent).any(|(&id, extent)| u64::from(id) >= extent) {
         let ([x, y, z], [width, height, depth]) = (invocation, extent);
         return Err(Failure::usage(format!(
             "there is no invocation {x},{y},{z}: the dispatch has {width}x{height}x{depth}"
         )));
     }
-    let Some(mut conclusion) = session.execute()? else { return Ok(()) };
+    let mut conclusion = session.execute()?;
     let steps = std::mem::take(&mut *steps.lock().unwrap_or_else(PoisonError::into_inner));
     conclusion.main.report.printed.splice(..0, lines(&session, steps));
-    session.conclude(Some(conclusion))
+    session.conclude(conclusion)
 }
 
 fn lines(session: &Session<'_>, Steps { kept, dropped }: Steps) -> Vec<String> {
@@ -88,9 +86,9 @@ fn lines(session: &Session<'_>, Steps { kept, dropped }: Steps) -> Vec<String> {
         let heading = headings.entry(instruction).or_insert_with(|| heading(instruction));
         if *heading != current {
             current.clone_from(heading);
-            lines.push(current.clone());
+            lines.push(on_one_line(&current));
         }
-        lines.push(format!("    {text}"));
+        lines.push(format!("    {}", on_one_line(&text)));
     }
     lines.extend((dropped > 0).then(|| format!("{dropped} more steps are not shown")));
     lines

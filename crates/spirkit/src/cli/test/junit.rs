@@ -1,7 +1,7 @@
 //! The results of `spirkit test` as JUnit XML.
 
 use spirkit_amber::Verdict;
-use spirkit_text::harmless;
+use spirkit_text::{harmless, on_one_line};
 
 use super::Finished;
 
@@ -27,12 +27,12 @@ fn problem_element(verdict: Verdict) -> Option<&'static str> {
 }
 
 fn case(finished: &Finished) -> String {
-    let (name, time) = (escaped(&finished.name), finished.time.as_secs_f64());
+    let (name, time) = (attribute(&finished.name), finished.time.as_secs_f64());
     let mut xml = format!("    <testcase name=\"{name}\" classname=\"spirkit\" file=\"{name}\" time=\"{time:.3}\">\n");
     let reports = escaped(&finished.reports.iter().map(|report| report.render(false)).collect::<String>());
     let first_error = finished.reports.iter().map(|report| &report.diagnostic).find(|it| it.is_error());
     if let Some((element, error)) = problem_element(finished.verdict).zip(first_error) {
-        let (kind, message) = (escaped(error.code.as_deref().unwrap_or("invalid")), escaped(&error.message));
+        let (kind, message) = (attribute(error.code.as_deref().unwrap_or("invalid")), attribute(&error.message));
         xml += &format!("      <{element} type=\"{kind}\" message=\"{message}\">{reports}</{element}>\n");
     } else if !reports.is_empty() {
         xml += &format!("      <system-err>{reports}</system-err>\n");
@@ -43,7 +43,11 @@ fn case(finished: &Finished) -> String {
     xml + "    </testcase>\n"
 }
 
-/// For text and attributes alike. XML 1.0 has no way to write a control character, U+FFFE or U+FFFF.
+fn attribute(text: &str) -> String {
+    escaped(&on_one_line(text))
+}
+
+/// XML 1.0 has no way to write a control character, U+FFFE or U+FFFF.
 fn escaped(text: &str) -> String {
     let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
     let text = harmless(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");

@@ -8,9 +8,9 @@
 // RUN: run % --in points=@data/spreadsheet.csv --in weights=@data/spreadsheet.csv
 // Big-endian doubles in Fortran order:
 // RUN: run % --in points=@data/fortran.npy --in weights=[0,0]
-// USAGE: run % --in weights=@data/ambiguous.csv
+// FAIL: run % --in weights=@data/ambiguous.csv
 // FAIL: run % --in weights=@data/typo.csv
-// USAGE: run % --in points=@data/ambiguous.csv
+// FAIL: run % --in points=@data/ambiguous.csv
 // USAGE: run % --out points=%tmp/p.xlsx
 // USAGE: run % --out points=%tmp/p.png
 

@@ -8,7 +8,7 @@
 // RUN: run % --entry count --in total=@%tmp/total.json
 // FAIL: run %
 // FAIL: run % --entry shade
-// FAIL: run % --entry count --spec stride=1
+// USAGE: run % --entry count --spec stride=1
 // USAGE: check % --entry count --device vulkan
 
 override step = 1u;

@@ -1,5 +1,5 @@
 // RUN: run % --in 'params={"scale":2,"tint":[1,0.5,0],"turn":[[0,1],[-1,0]]}' --in 'items=[{"at":[1,2],"id":7},{"at":[3,4],"id":-8}]'
-// RUN: run % --in 0.0.scale=0x10 --in tint=iota --in params.turn=[1,0,0,1] --in items=zeros:2 --in items[1].at=[0,-Infinity] --json
+// RUN: run % --in 0.0.scale=16 --in tint=iota --in params.turn=[1,0,0,1] --in items=zeros:2 --in items[1].at=[0,-Infinity] --json
 // RUN: run % --in 'items=[[[1,2],7]]' --seed 1
 // RUN: run % --in 'items=[[[1,2],7]]' --seed 2
 // USAGE: run % --in parms=1

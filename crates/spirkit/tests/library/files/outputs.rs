@@ -1,0 +1,114 @@
+//! Closed pipes, full disks, and files that are already there.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
+
+use super::{Desk, finish};
+
+/// Each prints something, and succeeds.
+const PRINTING: [&str; 15] = [
+    "run a.wgsl",
+    "run a.wgsl --json",
+    "run a.wgsl --emit ir",
+    "check a.wgsl",
+    "test a.amber",
+    "test a.amber --junit -",
+    "as a.wgsl -o -",
+    "dis a.wgsl",
+    "val a.wgsl --json",
+    "reflect a.wgsl",
+    "cross a.wgsl --to glsl",
+    "driver --install driver",
+    "completions bash",
+    "man",
+    "--help",
+];
+
+/// Each writes the file `old.json`.
+const SAVING: [&str; 9] = [
+    "run a.wgsl --out y=old.json",
+    "run a.wgsl --json -o old.json",
+    "check a.wgsl --sarif old.json",
+    "test a.amber --junit old.json",
+    "test a.amber --sarif old.json",
+    "as a.wgsl -o old.json",
+    "dis a.wgsl -o old.json",
+    "reflect a.wgsl -o old.json",
+    "cross a.wgsl --to glsl -o old.json",
+];
+
+fn desk() -> Desk {
+    let shader = include_str!("../../../../../examples/saxpy.wgsl");
+    Desk::new()
+        .with("a.wgsl", shader)
+        .with("a.amber", "#!amber\nSHADER compute s WGSL FILE a.wgsl")
+        .with("old.json", "old")
+}
+
+fn closed_pipe() -> std::io::PipeWriter {
+    std::io::pipe().unwrap().1
+}
+
+fn full_disk() -> File {
+    File::options().write(true).open("/dev/full").unwrap()
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure_and_a_full_disk_is_one() {
+    let desk = desk();
+    for command in PRINTING {
+        let ran = finish(desk.command(command.split(' ')).stdout(closed_pipe()));
+        assert!(ran.status == Some(0) && !ran.err.contains("error:"), "{command}: {ran:?}");
+        let ran = finish(desk.command(command.split(' ')).stdout(full_disk()));
+        assert!(ran.status == Some(2) && ran.err.contains("standard output: No space left"), "{command}: {ran:?}");
+    }
+}
+
+#[test]
+fn the_status_holds_when_errors_cannot_be_shown() {
+    let desk = desk();
+    for (command, status) in [("check a.wgsl --in x=[1]", 1), ("run none", 2), ("run --none", 2)] {
+        assert_eq!(finish(desk.command(command.split(' ')).stderr(closed_pipe())).status, Some(status));
+        assert_eq!(finish(desk.command(command.split(' ')).stderr(full_disk())).status, Some(status));
+    }
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_file() {
+    let desk = desk();
+    for command in SAVING {
+        // A limit of no bytes on each file stands in for a full disk.
+        let script = format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {command}");
+        let ran =
+            finish(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_spirkit")]).current_dir(desk.path("")));
+        assert!(ran.status == Some(2) && ran.err.contains("cannot write old.json"), "{command}: {ran:?}");
+        assert_eq!((desk.text("old.json").as_str(), desk.path("").read_dir().unwrap().count()), ("old", 3));
+    }
+}
+
+#[test]
+fn what_would_lose_a_result_is_refused() {
+    let desk = desk();
+    for (command, status, message) in [
+        ("run a.wgsl --out y=old.json --out x=old.json", 2, "two outputs would go to old.json"),
+        ("run a.wgsl --out y=old.json --out x=none/x.json", 2, "cannot write none/x.json"),
+        ("run a.wgsl -o old.json", 2, "write `--out NAME=old.json`"),
+        ("check a.wgsl --in x=[1] --out y=old.json", 1, "`--out` has saved nothing"),
+    ] {
+        let ran = desk.run(command);
+        assert!(ran.status == Some(status) && ran.err.contains(message) && desk.text("old.json") == "old", "{ran:?}");
+    }
+    fs::set_permissions(desk.path("old.json"), PermissionsExt::from_mode(0o444)).unwrap();
+    assert!(desk.run("dis a.wgsl -o old.json").err.contains("read-only"));
+}
+
+#[test]
+fn a_replaced_file_keeps_its_links_and_permissions() {
+    let desk = desk();
+    let (file, link) = (desk.path("old.json"), desk.path("link"));
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).and_then(|()| symlink(&file, &link)).unwrap();
+    assert_eq!(desk.run("dis a.wgsl -o link").status, Some(0));
+    assert!(link.is_symlink() && desk.text("old.json").starts_with("; SPIR-V"));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}

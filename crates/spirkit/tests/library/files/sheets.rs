@@ -1,0 +1,110 @@
+//! CSV and JSON, as spreadsheets, pandas, NumPy and Python write them.
+
+use super::Expect::{Read, Refused, Warned};
+use super::{as_saved, check, without_byte_order_mark};
+
+const PAIRS: &str = "[[1.5,-2.0],[1000.25,4.0]]";
+const FLOATS: &str = "[1.5,-2.0,1000.25]";
+const BODY: &str = r#"{"id":7,"mass":2.5,"at":[3.0,4.0]}"#;
+const BODIES: &str = r#"[{"id":7,"mass":2.5,"at":[3.0,4.0]}]"#;
+
+#[test]
+fn encodings_and_line_ends_change_nothing() {
+    for bytes in as_saved("Länge (µm),Höhe\n1.5,-2\n1000.25,4\n") {
+        check("pairs", "My Data.CSV", bytes, Read(PAIRS));
+    }
+    for bytes in as_saved("[[1.5, -2],\n [1000.25, 4]]\n") {
+        check("pairs", "a.JSON", bytes, Read(PAIRS));
+    }
+    check("pairs", "a.csv", without_byte_order_mark("1,2\n"), Refused("UTF-16 with a byte order mark"));
+    check("pairs", "a.csv", b"1\xa0000,5;2\n", Refused("is not a number in UTF-8"));
+}
+
+#[test]
+fn layouts_change_nothing() {
+    for text in [
+        "x,y\n1.5,-2\n\n1000.25,4,\n,,\n\n",
+        "Readings, 3 May; raw\n\nx;y\n1,5;-2\n1.000,25;4",
+        "sep=;\n1,5;\u{2212}2\n1 000,25;4",
+        "\"1.5\", \"-2\"\n\"1,000.25\",\"4\"\n",
+        "x,y\n\"1,5\",\"-2,0\"\n\"1000,25\",\"4,0\"\n",
+        "# x y\n1.5e+00  -2.0e+00 # first\n#second\n 1.00025e+03 4\n# 2 rows\n",
+        "# y,x\n-2,1.5\n4,1000.25\n",
+        "name,x,y,state\np1,1.5,-2,seen\np2,1000.25,4,lost\n",
+        "when,Y (m),X (m),note\n2024-05-01,-2,1.5,\n2024-05-02,4,1000.25,n/a\n",
+        ",0,1\n0,1.5,-2\n1,1000.25,4\n",
+        ",0,1\n9,1.5,-2\n4,1000.25,4\n",
+        ",Unnamed: 0,a,b\n0,9,1.5,-2\n1,4,1000.25,4\n",
+        "#,a,b\n1,1.5,-2\n2,1000.25,4\n",
+        "\tx\ty\n1\t1,5\t-2\n2\t1000,25\t4\n",
+    ] {
+        check("pairs", "a.csv", text, Read(PAIRS));
+    }
+    check("floats", "a.csv", ",value\n4,1.5\n7,-2.0\n9,1000.25\n", Read(FLOATS));
+    check("floats", "a.txt", "1.5 -2 1000.25", Read(FLOATS));
+    check("bodies", "a.csv", "At_Y,Mass,ID,At_X\n4,2.5,7,3\n", Read(BODIES));
+    check("body", "a.csv", "mass,2.5\nid,7\nat.x,3\nat.y,4\n", Read(BODY));
+}
+
+#[test]
+fn guesses_are_told() {
+    for (target, text, json, message) in [
+        ("floats", "0\n1.5\n-2.0\n", "[0.0,1.5,-2.0]", "the header that pandas adds"),
+        ("counts", "0,1\n7,8\n", "[0,1,7,8]", "the header that pandas adds"),
+        ("pairs", "0,1.5,-2\n1,1000.25,4\n", PAIRS, "column 1 was skipped"),
+        ("counts", "1,7\n2,8\n3,9\n", "[1,7,2,8,3,9]", "though it counts the rows"),
+        ("counts", "1,200\n3,400\n", "[1,200,3,400]", "`1,200`, was read as several numbers"),
+        ("counts", "n\n7\n\n9\n", "[7,9]", "line 3 is empty"),
+        ("counts", "n\n7\n\"\"\n", "[7]", "line 3 is empty"),
+        ("pairs", "1.5,-2\n,\n1000.25,4\n", PAIRS, "line 2 is empty"),
+        ("counts", "about 6\n7\n", "[7]", "line 1 was taken for a heading"),
+        ("pairs", "x,y\n1,5,2,5\n", "[[1.0,5.0],[2.0,5.0]]", "was split into elements of 2 numbers"),
+        ("pairs", "\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1000.25 4\n", PAIRS, "line 1 was taken for a title"),
+        ("floats", "16777217\n1e-60\n", "[16777216.0,0.0]", "16777217 became 16777216.0 in `floats[0]`"),
+    ] {
+        check(target, "a.csv", text, Warned(json, message));
+    }
+}
+
+#[test]
+fn faults_are_named() {
+    for (target, text, message) in [
+        ("pairs", "1;1,234\n2;5,678\n", "line 1: `1,234` could have a decimal mark"),
+        ("floats", "1,5\n1.002,5\n", "`1,5`, could be two numbers or one with a decimal comma"),
+        ("floats", "floats\n1,5\n2,5\n", "one with a decimal comma"),
+        ("floats", "1,5\n\n2\n", "line 3, column 2 is missing"),
+        ("pairs", "x,y\n1,\n2,3\n", "line 2, column 2 is empty"),
+        ("floats", "1.5\n\"\"\n2\n", "line 2 is empty, where a number is needed"),
+        ("floats", "#N/A\n2\n", "line 1, column 1: `#N/A` is not a number"),
+        ("floats", "1\n2\nTotal\n", "line 3, column 1: `Total` is not a number"),
+        ("pairs", "1.5;2,5\n", "`2,5` is not a number"),
+        ("pairs", "x,y\nabout 1,2\n3,4\n", "line 2, column 1: `about 1` is not a number"),
+        ("pairs", "x,y,y\n1,2,3\n", "`y` is named more than once"),
+        ("floats", "i,value\n0,1.5\n", "expected the columns `floats`, found `i`, `value`"),
+        ("bodies", "id\n1\n2\n3\n4\n", "expected the columns `id`, `mass`, `at.x`, `at.y`"),
+        ("body", "id,7\nweight,2.5\nx,3\ny,4\n", "expected the rows `id`, `mass`"),
+        ("counts", "7\n2.5\n", "`counts[1]`: 2.5 is not a whole number"),
+        ("counts", "7\nNaN\n", "`counts[1]`: NaN is not a whole number"),
+        ("floats", "0x3f800000\n", "could be a number or the bits of an f32"),
+        ("glow", "70000,0,0,1\n", "70000 does not fit in f16"),
+        ("floats", "x\n", "no rows of numbers"),
+        ("floats", "\n", "the file is empty"),
+        ("floats", "PK\x03\x04", "an archive, as .npz and .xlsx are"),
+    ] {
+        check(target, "a.csv", text, Refused(message));
+    }
+}
+
+#[test]
+fn json_is_read_as_python_writes_it() {
+    check("floats", "a.json", "[NaN, -Infinity, 1e3]", Read(r#"["NaN","-inf",1000.0]"#));
+    check("floats", "a.json", "[[1.5], [-2], [1000.25]]", Read(FLOATS));
+    check("pairs", "a.json", r#"[{"x":1.5,"y":-2},{"y":4,"x":1000.25}]"#, Read(PAIRS));
+    check("pairs", "a.jsonl", "[1.5,-2]\n[1000.25,4]\n", Read(PAIRS));
+    check("pairs", "a.json", r#"{"x":{"0":1.5},"y":{"0":-2}}"#, Refused("orient=\"records\""));
+    check("floats", "a.json", "[1, null]", Refused("`floats[1]`: expected f32, found null"));
+    check("floats", "a.json", "[[1, 2], [3]]", Refused("its rows differ in length"));
+    check("floats", "a.json", "[1,\n2,]", Refused("trailing comma at line 2"));
+    check("pairs", "a.json", r#"[{"x":1,"y":2,"x":3}]"#, Refused("two members with one name"));
+    check("floats", "a.json", "[1e-60]", Warned("[0.0]", "1e-60 became 0.0"));
+}
