@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::Result;
 
-const OUTPUT: &str = "crates/spirv/src/grammar/generated.rs";
+pub const OUTPUT: &str = "crates/spirv/src/grammar/generated.rs";
 
 /// The extended instruction sets: our name, the grammar file, and the import name (a prefix if it ends in a dot).
 const SETS: &[(&str, &str, &str)] = &[

@@ -2,10 +2,11 @@
 
 mod bench;
 mod chart;
+mod dist;
 mod grammar;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, Stdio};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -18,6 +19,7 @@ struct Task {
 const TASKS: &[Task] = &[
     Task { name: "bench", about: "[PART]  time spirkit against its peers", run: bench::run },
     Task { name: "chart", about: "REPORT.json  tabulate and draw the reference benchmark's report", run: chart::run },
+    Task { name: "dist", about: "[COMMAND FOLDER]  make the release archive and the Python wheel", run: dist::run },
     Task {
         name: "grammar",
         about: "[--check]  regenerate the SPIR-V tables from Khronos's grammar",
@@ -34,6 +36,24 @@ fn root() -> &'static Path {
 fn peers() -> Result<PathBuf> {
     let prefix = std::env::var_os("SPIRKIT_PEERS");
     Ok(prefix.ok_or("set SPIRKIT_PEERS to the prefix that holds the Khronos tools and headers")?.into())
+}
+
+/// What a program prints, if it succeeds. Its errors are shown as they come.
+fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.stderr(Stdio::inherit()).output().map_err(|error| format!("{command:?}: {error}"))?;
+    if output.status.success() { Ok(output.stdout) } else { Err(format!("{command:?} failed").into()) }
+}
+
+/// What Cargo prints, when it runs in the repository with these arguments.
+fn cargo(arguments: &[&str]) -> Result<String> {
+    Ok(String::from_utf8(output_of(Command::new(env!("CARGO")).args(arguments).arg("--locked").current_dir(root()))?)?)
+}
+
+/// Makes a release build of the command, and returns its path.
+fn build_release() -> Result<PathBuf> {
+    let messages = cargo(&["build", "--release", "--package=spirkit", "--message-format=json-render-diagnostics"])?;
+    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
+    Ok(messages.lines().find_map(executable).ok_or("Cargo built no command")?)
 }
 
 fn main() -> ExitCode {

@@ -5,10 +5,7 @@ mod kernels;
 mod large_module;
 mod toolchain;
 
-use std::path::PathBuf;
-use std::process::Command;
-
-use crate::Result;
+use crate::{Result, build_release as build};
 
 pub fn run(arguments: &[String]) -> Result {
     match arguments {
@@ -22,19 +19,4 @@ pub fn run(arguments: &[String]) -> Result {
         [part] if part == "toolchain" => toolchain::run(&build()?),
         _ => Err("usage: cargo xtask bench [kernels | checker [FOLDER] | toolchain | reference FOLDER]".into()),
     }
-}
-
-/// Builds the command, and returns its path.
-fn build() -> Result<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
-    if !cargo
-        .args(["build", "--quiet", "--release", "--package", "spirkit"])
-        .current_dir(crate::root())
-        .status()?
-        .success()
-    {
-        return Err("the release build failed".into());
-    }
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::root().join("target"), PathBuf::from);
-    Ok(crate::root().join(target).join("release/spirkit"))
 }

@@ -22,7 +22,7 @@ const FOLLOW: &str = "#extension GL_EXT_buffer_reference : require
     void main() { found = first.next.value; }";
 
 /// Writes one past the end, twice, and runs a correct pipeline too.
-fn overrun(gpu: &Gpu) {
+pub fn overrun(gpu: &Gpu) {
     let (fill, double) = (gpu.kernel(c"filler", 1, FILL), gpu.kernel(c"doubler", 2, DOUBLE));
     let (values, doubled) = (gpu.buffer(&[0; 4]), gpu.buffer(&[0; 4]));
     gpu.name(values.handle, c"my values");

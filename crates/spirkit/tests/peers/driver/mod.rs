@@ -11,6 +11,7 @@ mod checking;
 mod commands;
 mod device;
 mod images;
+mod installed;
 mod load;
 mod ordering;
 

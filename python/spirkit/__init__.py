@@ -1,0 +1,59 @@
+"""Runs a Python program's Vulkan compute shaders on the CPU, and checks them.
+
+Call `use_driver` before the program first touches Vulkan, such as at the top of a `conftest.py`:
+
+    import spirkit
+
+    spirkit.use_driver(check=True)
+"""
+
+from __future__ import annotations
+
+import importlib.metadata
+import os
+from pathlib import Path
+
+__all__ = ["command_path", "manifest_path", "use_driver"]
+
+_PACKAGE = Path(__file__).absolute().parent
+
+
+def command_path() -> Path:
+    """The `spirkit` command that was installed with this package, whether or not it is on the PATH."""
+    installed = importlib.metadata.distributions(name="spirkit", path=[str(_PACKAGE.parent)])
+    recorded = [Path(file.locate()) for it in installed for file in it.files or [] if file.name == "spirkit"]
+    # `pip install --target` moves the command to here, and leaves its record untrue.
+    for path in [_PACKAGE.parent / "bin" / "spirkit", *recorded]:
+        if path.is_file():
+            return path.resolve()
+    raise FileNotFoundError(f"no spirkit command was installed with {_PACKAGE}")
+
+
+def manifest_path() -> Path:
+    """The driver's manifest, which the Vulkan loader takes in `VK_DRIVER_FILES`."""
+    return _PACKAGE / "spirkit_icd.json"
+
+
+def use_driver(*, check: bool = False, timeout: float | None = None) -> None:
+    """Makes spirkit the only Vulkan driver of this process, and of those that it starts.
+
+    It sets environment variables, so it has no effect on a Vulkan instance that exists already. The driver's other
+    options are variables too, and one that is set stays unless an argument replaces it.
+
+    Args:
+        check: Runs every dispatch under the checker. Findings go to standard error, and after an error the process
+            exits with status 1.
+        timeout: The seconds after which a dispatch is stopped, and the device lost.
+    """
+    if timeout is not None and not 0 < timeout < float("inf"):
+        raise ValueError(f"timeout must be a number of seconds above zero, not {timeout}")
+    # The second name is the one that older loaders know.
+    os.environ["VK_DRIVER_FILES"] = os.environ["VK_ICD_FILENAMES"] = str(manifest_path())
+    for name in ("VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"):
+        os.environ.pop(name, None)
+    # llama.cpp and its kin pass over a device of the CPU type unless they are told to take it.
+    os.environ.setdefault("GGML_VK_VISIBLE_DEVICES", "0")
+    if check:
+        os.environ["SPIRKIT_CHECK"] = "1"
+    if timeout is not None:
+        os.environ["SPIRKIT_TIMEOUT"] = str(timeout)
