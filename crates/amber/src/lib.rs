@@ -1,5 +1,7 @@
 //! Runs the compute part of AmberScript and VkScript, the test formats of Vulkan's conformance suite.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! A script is parsed whole, its shaders are compiled, and each of its runs becomes a job for a [`Device`].
 
 mod amberscript;

@@ -1,5 +1,7 @@
 //! Translates a SPIR-V entry point to GLSL, HLSL, MSL or WGSL.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! The shader IR goes through [`passes`] that all targets share, until it holds only what the target can say. Each
 //! function then becomes a [`tree`] of statements, and a printer writes it, taking most spellings from the tables
 //! in [`intrinsics`]. What a target cannot express is refused, with the instruction.

@@ -1,5 +1,7 @@
 //! A Vulkan driver for compute and transfer, over spirkit's engines.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! The loader opens the `cdylib`. As a Rust library this crate offers only what `spirkit exec` needs to run a program
 //! on it. Elsewhere than on 64-bit Linux it is empty.
 //!

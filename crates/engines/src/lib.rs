@@ -1,4 +1,6 @@
 //! The devices that exist: the JIT, the interpreter, the checker and installed Vulkan drivers.
+//!
+//! Internal to `spirkit`, with no stable interface.
 
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};

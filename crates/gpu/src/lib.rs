@@ -1,5 +1,7 @@
 //! Runs spirkit jobs on any installed Vulkan driver.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! The loader is opened at run time, so nothing is needed to build this or to leave it unused. A driver runs inside the
 //! process and is trusted as usual: Vulkan lets it crash on an invalid module or a bad device address.
 

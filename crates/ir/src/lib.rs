@@ -1,5 +1,7 @@
 //! The shader IR: one entry point of a SPIR-V module as typed SSA with structured control flow.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! It is all that the printers, the interpreter and the JIT read. [`Shader`] is the root, [`function`] says how
 //! control flows and where a value is in scope, [`op`] what each instruction means, and [`scalar`] gives the
 //! arithmetic that both engines share.

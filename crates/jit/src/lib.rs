@@ -1,5 +1,7 @@
 //! A compiler from shader IR to SIMD machine code.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! `flatten` makes the scalar `kernel` IR, `passes` optimises it, `analysis` finds how its values vary across lanes,
 //! `vectorize` makes the `lanes` IR, and `regalloc` drives the `x86` target over that. `run` calls the result.
 

@@ -1,5 +1,7 @@
 //! Inputs and outputs of a shader by name and type, and the devices that run it.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! A [`Job`] is one dispatch as plain data, and a [`Device`] runs it. Above that, a [`Setup`] fills a job with
 //! [`Value`]s under the shader's own names, generates the rest, and gives a [`Plan`], which knows how to show, save and
 //! compare what a run leaves behind.

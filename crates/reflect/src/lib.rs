@@ -1,5 +1,7 @@
 //! The interface of a SPIR-V module: its entry points, resources, block layouts and specialisation constants.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! ```
 //! use spirkit_reflect::{ResourceKind, reflect};
 //!

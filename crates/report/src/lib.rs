@@ -1,12 +1,11 @@
-//! Shows diagnostics with the lines that they are about, for the command and the driver alike.
+//! Shows diagnostics with the lines that they are about, for the library, the command and the driver alike.
+//!
+//! Internal to `spirkit`, with no stable interface.
 
 pub mod locate;
+#[cfg(feature = "output")]
+mod output;
 pub mod report;
 
-use anstream::stream::RawStream;
-use anstream::{AutoStream, ColorChoice};
-
-/// Whether `stream` is a terminal on which the user has not turned colour off.
-pub fn wants_color(stream: &impl RawStream) -> bool {
-    AutoStream::choice(stream) != ColorChoice::Never
-}
+#[cfg(feature = "output")]
+pub use output::wants_color;

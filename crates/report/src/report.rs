@@ -1,17 +1,15 @@
-//! Diagnostics with their places looked up, as text for people and as JSON.
+//! Diagnostics with their places looked up, as text for people.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
 use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use serde_json::{Value, json};
 use spirkit_spirv::{Diagnostic, Severity};
 use spirkit_text::{harmless, on_one_line};
 
-/// The most reports that are printed at once. JSON has them all.
-const MOST_PRINTED: usize = 100;
+#[cfg(feature = "output")]
+pub use crate::output::print;
 
 /// Lines further apart than this are shown separately.
 const LARGEST_GAP: usize = 2000;
@@ -42,8 +40,8 @@ pub enum Place {
 /// A line, the part of it that is meant, and the line after it.
 #[derive(Clone, Debug)]
 pub struct Excerpt {
-    text: Arc<str>,
-    span: Range<usize>,
+    pub(crate) text: Arc<str>,
+    pub(crate) span: Range<usize>,
     next: Arc<str>,
 }
 
@@ -70,18 +68,6 @@ impl From<Diagnostic> for Report {
     fn from(diagnostic: Diagnostic) -> Self {
         Self { diagnostic, primary: None, related: Vec::new() }
     }
-}
-
-/// Prints reports to standard error.
-pub fn print(reports: &[Report]) {
-    let color = crate::wants_color(&std::io::stderr());
-    let mut texts: Vec<_> = reports.iter().take(MOST_PRINTED).map(|report| report.render(color)).collect();
-    if reports.len() > MOST_PRINTED {
-        let rest = Diagnostic::note(format!("{} more are not shown", reports.len() - MOST_PRINTED));
-        texts.push(Report::from(rest).render(color));
-    }
-    // There is nowhere left to report a failure to report.
-    _ = std::io::stderr().write_all(texts.join("\n").as_bytes());
 }
 
 impl Report {
@@ -128,18 +114,6 @@ impl Report {
         elements.extend(notes);
         elements
     }
-
-    pub fn to_json(&self) -> Value {
-        let Diagnostic { severity, code, message, help, .. } = &self.diagnostic;
-        json!({
-            "severity": severity.to_string(),
-            "code": code,
-            "message": message,
-            "location": self.primary.as_ref().map(Mark::to_json),
-            "related": self.related.iter().map(Mark::to_json).collect::<Vec<_>>(),
-            "help": help,
-        })
-    }
 }
 
 impl Mark {
@@ -149,21 +123,6 @@ impl Mark {
             Place::Word(word) => format!("{}, word {word} (byte {:#x})", self.file, u64::from(*word) * 4),
             Place::Line { file, line, .. } => format!("{file}:{line}"),
         }
-    }
-
-    fn to_json(&self) -> Value {
-        let mut object = match &self.place {
-            Place::Whole => json!({ "file": self.file }),
-            Place::Word(word) => json!({ "file": self.file, "word": word }),
-            Place::Line { file, line, excerpt: None } => json!({ "file": file, "line": line }),
-            Place::Line { file, line, excerpt: Some(excerpt @ Excerpt { text, span, .. }) } => {
-                json!({ "file": file, "line": line, "column": excerpt.column(), "text": text[span.clone()] })
-            }
-        };
-        if !self.label.is_empty() {
-            object["label"] = self.label.as_str().into();
-        }
-        object
     }
 }
 

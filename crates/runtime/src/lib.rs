@@ -1,5 +1,7 @@
 //! Memory, images, bindings and threads for running shaders on the CPU.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! An engine is a [`Kernel`]. It is handed a [`Dispatch`], reaches [`Memory`] only through [`Span`]s, and spreads its
 //! workgroups over a [`Pool`].
 

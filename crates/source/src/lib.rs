@@ -1,5 +1,7 @@
 //! WGSL, GLSL, HLSL, Slang and DXBC to SPIR-V, through their own compilers.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! WGSL is built in; the others run an installed program. Every module keeps its source's lines and text.
 //!
 //! ```

@@ -1,5 +1,7 @@
 //! The SPIR-V grammar, modules and their binary form.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! A [`Module`] is SPIR-V as it was written: nothing is lost, and nothing is checked but that each instruction
 //! fits the [`grammar`]. Opcodes and enumerations are newtypes whose constants work in patterns.
 //!

@@ -1,5 +1,7 @@
 //! SPIR-V assembly and glslang listings, read and written.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! ```
 //! use spirkit_text::{AssembleOptions, DisassembleOptions, assemble, disassemble};
 //!

@@ -1,5 +1,7 @@
 //! A validator for SPIR-V and its Vulkan environments.
 //!
+//! Internal to `spirkit`, with no stable interface.
+//!
 //! [`validate`] reports every independent error in a module. An error that only follows from another is left out.
 //!
 //! ```
