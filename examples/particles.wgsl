@@ -1,6 +1,6 @@
 // Moves particles under gravity, and counts those that bounce: structs in and out, and an atomic.
 //
-//     spirkit run examples/particles.wgsl --in particles=@examples/particles.csv --in 'world={"gravity":[0,-10],"dt":0.5}' --in bounces=0
+//     spirkit run examples/particles.wgsl --in particles=@examples/particles.csv --in 'world={"gravity":[0,-10],"dt":0.5}'
 
 struct Particle { position: vec2f, velocity: vec2f }
 struct World { gravity: vec2f, dt: f32 }

@@ -27,6 +27,7 @@ const FEATURES: &str = "
     subgroupSizeControl computeFullSubgroups shaderSubgroupExtendedTypes subgroupBroadcastDynamicId
     shaderSubgroupUniformControlFlow shaderMaximalReconvergence shaderSubgroupRotate shaderSubgroupRotateClustered
     basic vote arithmetic ballot shuffle shuffleRelative clustered quad compute
+    computeDerivativeGroupQuads computeDerivativeGroupLinear shaderSubgroupClock shaderDeviceClock
     cooperativeMatrix shaderReplicatedComposites shaderFloatControls2";
 
 /// Families of features, by how their names start and end.
@@ -49,6 +50,7 @@ const EXTENSIONS: &str = "
     shader_float_controls2 shader_image_atomic_int64 shader_integer_dot_product shader_maximal_reconvergence
     shader_non_semantic_info shader_relaxed_extended_instruction shader_replicated_composites shader_subgroup_ballot
     shader_subgroup_extended_types shader_subgroup_rotate shader_subgroup_uniform_control_flow shader_subgroup_vote
+    compute_shader_derivatives shader_clock shader_subgroup_partitioned
     shader_terminate_invocation spirv_1_4 storage_buffer_storage_class subgroup_size_control
     uniform_buffer_standard_layout variable_pointers vulkan_memory_model workgroup_memory_explicit_layout
     zero_initialize_workgroup_memory VK_GOOGLE_decorate_string VK_GOOGLE_hlsl_functionality1 VK_GOOGLE_user_type";

@@ -71,7 +71,7 @@ impl Device for NoDevice {
     }
 
     fn offers(&self, name: &str) -> Option<bool> {
-        [("shaderFloat64", false), ("shaderSubgroupClock", true)].iter().find(|row| row.0 == name).map(|row| row.1)
+        [("shaderFloat64", false), ("shaderQuadControl", true)].iter().find(|row| row.0 == name).map(|row| row.1)
     }
 
     fn prepare<'a>(&'a self, _: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {
@@ -126,6 +126,6 @@ fn a_device_has_the_last_word_on_its_features() {
     let requiring =
         |feature| outcome(&SCRIPTS[0].replace("shaderInt64", feature)).messages.remove(0).diagnostic.message;
     assert_eq!(requiring("shaderFloat64"), "on none, `shaderFloat64` is not supported");
-    assert_eq!(requiring("ShaderClockFeatures.shaderSubgroupClock"), "no device");
+    assert_eq!(requiring("QuadControlFeatures.shaderQuadControl"), "no device");
     assert_eq!(requiring("rayQuery"), "`rayQuery` is not supported");
 }

@@ -5,4 +5,6 @@ mod docs;
 mod files;
 mod modules;
 mod run;
+#[cfg(unix)]
+mod shown;
 mod surface;

@@ -2,6 +2,7 @@
 
 mod checker;
 mod cross;
+mod docs;
 mod driver;
 mod lifting;
 mod old_cpu;

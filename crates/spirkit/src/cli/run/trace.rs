@@ -11,6 +11,7 @@ use spirkit_spirv::{Diagnostic, InstIndex};
 use spirkit_text::on_one_line;
 
 use super::{JobArgs, Session};
+use crate::cli::locate::Form;
 use crate::cli::{Failure, Outcome};
 
 /// A loop may run for ever.
@@ -77,6 +78,10 @@ pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
 fn lines(session: &Session<'_>, Steps { kept, dropped }: Steps) -> Vec<String> {
     let locator = session.input.locator().preferring_source();
     let heading = |instruction: InstIndex| {
+        let input = &session.input;
+        if matches!(input.origin.form, Form::Source(_)) && input.module.source_line(instruction).is_none() {
+            return format!("{}, added by the compiler", input.origin.name);
+        }
         let at = &locator.report(Diagnostic::note("").at(instruction)).to_json()["location"];
         let [file, text] = ["file", "text"].map(|field| at[field].as_str().unwrap_or_default());
         format!("{file}:{}: {text}", at["line"])
