@@ -153,13 +153,6 @@ impl Builder {
         }
     }
 
-    pub fn jump_if(&mut self, condition: Value, label: Label, values: Vec<Value>) {
-        if let Some(opened) = self.open_when(condition) {
-            self.jump(label, values);
-            self.close_when(opened, condition);
-        }
-    }
-
     pub fn open_scope(&mut self) -> (Opened, Label) {
         (Opened(self.stmts.len()), self.kernel.scopes.push(Scope::default()))
     }

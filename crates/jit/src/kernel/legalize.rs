@@ -1,7 +1,6 @@
 //! The shared primitives, at every width, in terms of words.
 
 use smallvec::{SmallVec, smallvec};
-use spirkit_ir::Origin;
 use spirkit_ir::scalar::{self, Alu, Num, Prim};
 
 use super::simplify::is_comparison;
@@ -193,7 +192,7 @@ impl Builder {
         self.long(Prim::Sub, flipped, sign)
     }
 
-    fn long_shift(&mut self, op: Prim, value: Bits, count: Value) -> Bits {
+    pub(super) fn long_shift(&mut self, op: Prim, value: Bits, count: Value) -> Bits {
         use Prim::*;
         // Bits leave `from` and enter `into`. They cross in two steps, since a shift by 32 would be one by 0.
         let (from, into, along, against) =
@@ -213,40 +212,5 @@ impl Builder {
         let near = self.int_by(Eq, far, 0);
         let (from, into) = (self.select(near, moved, fill), self.select(near, joined, moved));
         if op == Shl { Bits { low: from, high: into } } else { Bits { low: into, high: from } }
-    }
-
-    /// One word's division where both operands fit, else a bit an iteration.
-    fn long_divide(&mut self, dividend: Bits, divisor: Bits) -> Bits {
-        use Prim::*;
-        if let Some(power) = self.known_bits(divisor).filter(|divisor| divisor.is_power_of_two()) {
-            let count = self.word(power.ilog2());
-            return self.long_shift(UShr, dividend, count);
-        }
-        let (zero, one) = (self.word(0), self.word(1));
-        let (scope, done) = self.open_scope();
-        let highs = self.int(Or, dividend.high, divisor.high);
-        let short = self.int(Eq, highs, zero);
-        let quotient = vec![self.int(UDiv, dividend.low, divisor.low), self.int(Eq, divisor.low, zero)];
-        self.jump_if(short, done, quotient);
-        if !self.has_ended() {
-            let (opened, params) = self.open_loop(5);
-            let (step, rest) = (params[0], Bits { low: params[1], high: params[2] });
-            let bits = Bits { low: params[3], high: params[4] };
-            let finished = self.int_by(Eq, step, 64);
-            self.jump_if(finished, done, vec![bits.low, bits.high]);
-            let (overflows, next_bit) = (self.int(SLt, rest.high, zero), self.int_by(UShr, bits.high, 31));
-            let (mut rest, mut bits) = (self.long_shift(Shl, rest, one), self.long_shift(Shl, bits, one));
-            rest.low = self.int(Or, rest.low, next_bit);
-            let too_small = self.long(ULt, rest, divisor).low;
-            let large_enough = self.not(too_small);
-            let fits = self.int(Or, large_enough, overflows);
-            let taken = self.apply(And, Num::I64, &[divisor, Bits { low: fits, high: fits }]);
-            rest = self.long(Sub, rest, taken);
-            bits.low = self.int(Sub, bits.low, fits);
-            let next = vec![self.int(Add, step, one), rest.low, rest.high, bits.low, bits.high];
-            let first = vec![zero, zero, zero, dividend.low, dividend.high];
-            self.close_loop(opened, [params, first, next], Origin::default());
-        }
-        self.close_scope(scope, done).map_or(dividend, |words| Bits { low: words[0], high: words[1] })
     }
 }

@@ -7,6 +7,7 @@
 //! which is left only by a jump to a scope around it. Lanes reconverge at the end of a scope and nowhere else.
 
 mod builder;
+mod divide;
 mod legalize;
 mod print;
 mod range;

@@ -1,14 +1,12 @@
 //! Random index arithmetic, against the same arithmetic in Rust: it reaches each way in which the vectoriser turns an
-//! index into vector loads, and each way back to gathers. `SPIRKIT_CASES` sets how many cases run.
-
-#![cfg(target_arch = "x86_64")]
+//! index into vector loads, and each way back to gathers.
 
 use std::fmt::Write;
 use std::sync::Arc;
 
-use spirkit_ir::Binding;
-use spirkit_jit::Jit;
-use spirkit_runtime::{Bindings, Cancel, Descriptor, Dispatch, Kernel, KernelOptions, Memory};
+use spirkit_runtime::Memory;
+
+use crate::{Dice, case_count, run};
 
 const SOURCE_BYTES: u32 = 3001;
 const GROUPS: u32 = 5;
@@ -33,15 +31,6 @@ const OPERATIONS: [Operation; 15] = [
     ("SMin", |a, b| (a as i32).min(b as i32) as u32),
     ("SMax", |a, b| (a as i32).max(b as i32) as u32),
 ];
-
-struct Dice(u64);
-
-impl Dice {
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        self.0 = self.0.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f);
-        choices[(self.0 >> 33) as usize % choices.len()]
-    }
-}
 
 /// Each invocation sums the elements at `steps` indices in a row, the first of which is a random expression.
 struct Case {
@@ -145,19 +134,13 @@ impl Case {
 fn loads_find_what_their_indices_name() {
     let bytes: Vec<u8> = (0..SOURCE_BYTES).map(|at| (at.wrapping_mul(0x9e37_79b1) >> 24) as u8).collect();
     let source = Arc::new(Memory::from_bytes(&bytes).unwrap());
-    for seed in 0..std::env::var("SPIRKIT_CASES").map_or(300, |cases| cases.parse().unwrap()) {
+    for seed in 0..case_count() {
         let case = Case::new(&mut Dice(seed));
         let text = case.text();
-        let shader = spirkit_ir::parse(&text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
         let results = Arc::new(Memory::new((4 * GROUPS * case.size).into()).unwrap());
         let given =
             Arc::new(Memory::from_bytes([case.uniform, case.steps].map(u32::to_le_bytes).as_flattened()).unwrap());
-        let mut bindings = Bindings::default();
-        for (memory, binding) in [&source, &results, &given].into_iter().zip(0..) {
-            bindings.insert(Binding { set: 0, binding }, Descriptor::Buffer(memory.clone().into()));
-        }
-        let jit = Jit::new(Arc::new(shader), KernelOptions::default()).unwrap();
-        jit.dispatch(&Dispatch::new([GROUPS, 1, 1], &bindings, &Cancel::default())).unwrap();
+        run(&text, &[&source, &results, &given], GROUPS);
         for id in 0..GROUPS * case.size {
             let found = results.span().load((4 * id).into(), 4).unwrap() as u32;
             assert_eq!(
