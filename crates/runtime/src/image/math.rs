@@ -77,11 +77,6 @@ impl<'a, A: Alu> Math<'a, A> {
         self.fmin(self.fmax(value, low), high)
     }
 
-    pub fn mix(&self, from: A::Value, to: A::Value, weight: A::Value) -> A::Value {
-        // With no weight, `from` is exact even beside an infinity.
-        self.fselect(self.fequal(weight, self.float(0.0)), from, self.fma(self.fsub(to, from), weight, from))
-    }
-
     /// To another width. Between a float and an integer, which Vulkan leaves undefined, bits pass unchanged.
     pub fn convert(&self, value: A::Value, from: Scalar, to: Scalar) -> A::Value {
         if from.bits == to.bits {

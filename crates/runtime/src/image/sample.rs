@@ -3,7 +3,7 @@
 //! Texel coordinates stay whole floats until they are wrapped, which saves an integer division.
 
 use smallvec::SmallVec;
-use spirkit_ir::scalar::Prim;
+use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{ImageOperand, Pure, Scalar};
 
 use super::access::{Operands, Shape};
@@ -201,7 +201,13 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
 
     fn mix(&self, from: Texel<A::Value>, to: Texel<A::Value>, weight: A::Value) -> Texel<A::Value> {
         let channels = self.format.channels();
-        std::array::from_fn(|at| channels[at].map_or(from[at], |_| self.math.mix(from[at], to[at], weight)))
+        let (m, is_finite) = (self.math, !matches!(self.format.numeric(), Numeric::Sfloat | Numeric::Ufloat));
+        let mixed = |at: usize| {
+            let mixed = m.fma(m.fsub(to[at], from[at]), weight, from[at]);
+            // With no weight, `from` is exact even beside an infinity.
+            if is_finite { mixed } else { m.fselect(m.fequal(weight, m.float(0.0)), from[at], mixed) }
+        };
+        std::array::from_fn(|at| channels[at].map_or(from[at], |_| mixed(at)))
     }
 
     fn size(&self, level: Level<A::Value>, axis: usize) -> A::Value {
@@ -275,9 +281,14 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         let mut coordinates: Bounded<_> = (0..at.len()).map(wrap).collect();
         let layer = self.layer.into_iter().chain(face.map(|face| m.face_layer(face))).reduce(|a, b| m.add(a, b));
         coordinates.extend(layer.map(|layer| (layer, m.field(ImageRecord::LAYERS))));
-        let place = m.locate(level, &coordinates);
+        let mut place = m.locate(level, &coordinates);
+        let has_border = modes.contains(&AddressMode::ClampToBorder);
+        if !has_border && layer.is_none() {
+            // Wrapping has put it inside.
+            place.in_bounds = m.constant(Num::Bool, 1);
+        }
         let mut texel = m.load_texel(self.format, place);
-        if modes.contains(&AddressMode::ClampToBorder) {
+        if has_border {
             let (scalar, channels) = (self.format.scalar(), self.format.channels());
             // Out of bounds the texel is zero already.
             let ones = match self.sampler.border {
