@@ -145,9 +145,8 @@ pub(crate) enum Input {
     Active,
     Clock,
     BuiltIn(BuiltIn, usize),
-    /// The region number of the first element of a descriptor array, given by its variable's number.
-    FirstDescriptor(usize),
-    DescriptorCount(usize),
+    /// For the descriptor array with this variable's number: its first region number, under its count in the upper half.
+    Descriptors(usize),
 }
 
 /// Moves values within each subgroup.

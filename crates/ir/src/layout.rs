@@ -1,6 +1,7 @@
 //! How a type lies in memory.
 
 use rustc_hash::FxHashMap;
+use spirkit_spirv::Decoration;
 
 use crate::{Decorations, Handle, Interner, ScalarKind, Shader, Space, Type, TypeId};
 
@@ -48,6 +49,11 @@ impl Layout {
             _ => 8,
         };
         Self { ty, size, alignment: size, explicit: false, shape: Shape::Leaf }
+    }
+
+    /// Whether it is a struct that is decorated `Block`.
+    pub fn is_block(&self) -> bool {
+        matches!(&self.shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block))
     }
 
     /// How far apart these lie in an array with no stride of its own.
@@ -99,6 +105,15 @@ impl Interner<Layout> {
 }
 
 impl Shader {
+    /// The offset and the stride of the runtime array that ends a struct.
+    pub fn trailing_array(&self, layout: LayoutId) -> Option<(u32, u32)> {
+        let Shape::Struct { members, .. } = &self.layouts[layout].shape else { return None };
+        match self.layouts[members.last()?.layout].shape {
+            Shape::Repeated { stride: stride @ 1.., count: None, .. } => Some((members.last()?.offset, stride)),
+            _ => None,
+        }
+    }
+
     /// The type of a pointer to a packed `ty`, as a new variable needs. `None` if its size does not fit in 32 bits.
     pub fn pointer_to_packed(&mut self, space: Space, ty: TypeId) -> Option<TypeId> {
         let layout = self.packed_layout(ty, &mut FxHashMap::default())?;

@@ -10,6 +10,7 @@ mod arena;
 mod build;
 mod constant;
 mod error;
+mod flat;
 pub mod function;
 mod image;
 mod layout;
@@ -27,6 +28,7 @@ pub use arena::{Arena, Handle, Interner};
 pub use build::{Builder, Rewrite};
 pub use constant::{Constant, ConstantId, ConstantValue, Symbol};
 pub use error::UNSUPPORTED;
+pub use flat::{Flat, Leaf};
 pub use function::{
     Block, BlockId, Case, Function, FunctionId, Inst, InstId, Local, LocalId, Origin, SourceLine, Target, Terminator,
     Value, ValueDef, ValueInfo,

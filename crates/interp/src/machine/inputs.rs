@@ -14,8 +14,10 @@ impl<O: Observer> Machine<'_, O> {
             Input::Active => (0..).zip(values).for_each(|(lane, value)| *value = batch.active.has(lane).into()),
             Input::Clock => values.fill(spirkit_runtime::read_clock()),
             Input::BuiltIn(built_in, component) => self.built_in(values, batch.first, built_in, component),
-            Input::FirstDescriptor(variable) => values.fill(self.resources.elements(variable).start as u64),
-            Input::DescriptorCount(variable) => values.fill(self.resources.elements(variable).len() as u64),
+            Input::Descriptors(variable) => {
+                let elements = self.resources.elements(variable);
+                values.fill((elements.len() as u64) << 32 | elements.start as u64);
+            }
         }
     }
 

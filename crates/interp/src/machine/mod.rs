@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use memory::{Touch, Way};
 pub(crate) use registers::{Lanes, MAX_LANES, Registers};
-pub(crate) use resources::{Resources, Target, descriptor_count};
+pub(crate) use resources::{Resources, Target};
 pub(crate) use schedule::Shuffle;
 use spirkit_ir::Scope;
 use spirkit_runtime::{KernelError, Memory, OutOfMemory};
@@ -42,7 +42,7 @@ pub(crate) struct Group {
 pub(crate) struct Batch<S> {
     pub registers: Registers,
     pub shadow: S,
-    /// The `LocalInvocationIndex` of lane 0.
+    /// The position of lane 0 in its workgroup.
     pub first: usize,
     pub active: Lanes,
     parked: Vec<Lanes>,

@@ -110,10 +110,9 @@ impl<'a> Resources<'a> {
 }
 
 /// How many descriptors a global of this type has room for.
-pub(crate) fn descriptor_count(shader: &Shader, mut ty: TypeId) -> usize {
-    let mut total: usize = 1;
-    while let Type::Descriptors { element, count } = shader.types[ty] {
-        (ty, total) = (element, total.saturating_mul(count.map_or(usize::MAX, |count| count as usize)));
+fn descriptor_count(shader: &Shader, ty: TypeId) -> usize {
+    match shader.types[ty] {
+        Type::Descriptors { count, .. } => count.map_or(usize::MAX, |count| count as usize),
+        _ => 1,
     }
-    total
 }

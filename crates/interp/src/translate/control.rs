@@ -95,7 +95,7 @@ impl<'a> Translator<'a> {
         let mut all = Vec::new();
         for &value in values {
             let ty = self.type_of(value);
-            let count = self.scalar_count(ty);
+            let count = self.flat.count(ty);
             self.charge(count)?;
             let registers: Rc<[Reg]> = (0..count).map(|_| self.temporary()).collect();
             registers.iter().for_each(|&register| self.assign(Operation::Declare, register, &[register]));

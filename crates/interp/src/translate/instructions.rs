@@ -23,7 +23,7 @@ impl<'a> Translator<'a> {
         };
         if let Some(&result) = inst.results.first() {
             let ty = self.type_of(result);
-            if matches!(&held, Held::Scalars(scalars) if scalars.len() != self.scalar_count(ty)) {
+            if matches!(&held, Held::Scalars(scalars) if scalars.len() != self.flat.count(ty)) {
                 return Err(self.error("an instruction's operands do not fit its result"));
             }
             self.define(result, held);
@@ -44,13 +44,13 @@ impl<'a> Translator<'a> {
             Op::Construct | Op::PointerToInt | Op::IntToPointer => self.all_scalars(args)?,
             Op::Extract(ref indices) => {
                 let (ty, whole) = (self.type_of(args[0]), self.scalars(args[0])?);
-                let part = self.part(ty, indices)?;
+                let part = self.flat.part(ty, indices);
                 self.charge(part.len())?;
                 whole[part].to_vec()
             }
             Op::Insert(ref indices) => {
                 let (ty, mut whole) = (self.type_of(args[0]), self.all_scalars(&args[..1])?);
-                whole.splice(self.part(ty, indices)?, self.all_scalars(&args[1..])?);
+                whole.splice(self.flat.part(ty, indices), self.all_scalars(&args[1..])?);
                 whole
             }
             Op::ExtractDynamic => {
@@ -155,7 +155,7 @@ impl<'a> Translator<'a> {
         let (shader, function) = (self.shader, self.frame().function);
         let access = ImageAccess::new(shader, function, inst).map_err(|what| self.unsupported(what))?;
         let (handle, operands) = (self.scalar(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
-        let count = inst.results.first().map_or(0, |&result| self.scalar_count(function.values[result].ty));
+        let count = inst.results.first().map_or(0, |&result| self.flat.count(function.values[result].ty));
         let results: Vec<Reg> = (0..count).map(|_| self.temporary()).collect();
         let (variable, writes) = (self.roots.get(&handle).copied(), op.kind == ImageOpKind::Write);
         let site = self.site(Site {

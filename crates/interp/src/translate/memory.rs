@@ -5,18 +5,20 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
 use spirkit_ir::scalar::{Alu, Num, Prim, sign_extend};
-use spirkit_ir::{Inst, LayoutId, MemoryAccess, Op, Scalar, Shape, Space, Type, Value};
+use spirkit_ir::{Inst, LayoutId, Leaf, MemoryAccess, Op, Scalar, Shape, Space, Type, Value};
 use spirkit_runtime::Address;
 
 use super::variables::cell_register;
 use super::{Held, Result, Translator};
-use crate::machine::descriptor_count;
 use crate::probe::{Path, Selector, member_name};
 use crate::program::{Access, Action, Operation, Part, Reg, Region, Site, SiteId, Step, Storage};
 
 const OFFSET_BITS: u64 = Address::OFFSET_BITS as u64;
 const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
+/// Makes a handle of a region number, which then names both its image and its sampler.
+pub(super) const IN_BOTH_HALVES: u64 = 1 << 32 | 1;
 
 #[derive(Clone)]
 pub(super) struct Place {
@@ -41,42 +43,10 @@ impl Place {
     }
 }
 
-/// A scalar in memory.
-#[derive(Clone, Copy)]
-pub(super) struct Leaf {
-    pub at: u64,
-    pub ty: Scalar,
-}
-
-impl Leaf {
-    pub fn size(self) -> u8 {
-        if self.ty == Scalar::BOOL { 4 } else { self.ty.bits / 8 }
-    }
-}
-
 impl Translator<'_> {
-    pub(super) fn leaves(&mut self, layout: LayoutId) -> Result<Vec<Leaf>> {
-        let (mut leaves, mut pending) = (Vec::new(), vec![(layout, 0u64)]);
-        while let Some((layout, at)) = pending.pop() {
-            let layout = &self.shader.layouts[layout];
-            match &layout.shape {
-                Shape::Leaf => {
-                    leaves.push(Leaf { at, ty: self.shader.types[layout.ty].scalar().unwrap_or(Scalar::U64) })
-                }
-                Shape::Repeated { element, stride, count } => {
-                    self.charge(count.unwrap_or(0) as usize)?;
-                    let offset = |index| at.wrapping_add(u64::from(index) * u64::from(*stride));
-                    pending.extend((0..count.unwrap_or(0)).rev().map(|index| (*element, offset(index))));
-                }
-                Shape::Struct { members, .. } => {
-                    self.charge(members.len())?;
-                    pending.extend(
-                        members.iter().rev().map(|member| (member.layout, at.wrapping_add(member.offset.into()))),
-                    );
-                }
-            }
-        }
-        Ok(leaves)
+    pub(super) fn leaves(&mut self, layout: LayoutId) -> Result<SmallVec<[Leaf; 4]>> {
+        self.charge(self.flat.count(self.shader.layouts[layout].ty))?;
+        Ok(self.flat.leaves(layout))
     }
 
     pub(super) fn place(&mut self, pointer: Value) -> Result<(Rc<Place>, LayoutId)> {
@@ -198,41 +168,29 @@ impl Translator<'_> {
     }
 
     pub(super) fn descriptor(&mut self, inst: &Inst) -> Result<Held> {
-        let (array, element) = (self.scalars(inst.args[0])?, self.type_of(inst.results[0]));
-        let &[first, count] = &array[..] else { return Err(self.error("an operand is not an array of descriptors")) };
+        let (array, element) = (self.scalar(inst.args[0])?, self.type_of(inst.results[0]));
+        let first = self.with_literal(Prim::And, Num::I64, array, u32::MAX.into());
+        let count = self.with_literal(Prim::UShr, Num::I64, array, 32);
         let (ty, index) = (self.component(inst.args[1]), self.scalar(inst.args[1])?);
-        let (zero, each) = (self.literal(0), self.literal(descriptor_count(self.shader, element) as u32 as u64));
-        let skipped = self.calculate(Operation::Index(ty.num()), &[zero, index, each]);
-        let exists = self.apply(Prim::ULt, Num::I64, &[skipped, count]);
-        let variable = self.roots.get(&first).copied();
+        let [zero, one] = [0, 1].map(|bits| self.literal(bits));
+        let position = self.calculate(Operation::Index(ty.num()), &[zero, index, one]);
+        let exists = self.apply(Prim::ULt, Num::I64, &[position, count]);
+        let variable = self.roots.get(&array).copied();
         self.probe_descriptor(variable, (index, ty), count, exists);
-        let number = self.apply(Prim::Add, Num::I64, &[first, skipped]);
+        let number = self.apply(Prim::Add, Num::I64, &[first, position]);
         let number = self.apply(Prim::Select, Num::I64, &[exists, number, zero]);
-        let scalars: Rc<[Reg]> = match self.shader.types[element] {
-            Type::Pointer { space, .. } => {
-                let place = Place { variable, ..Place::new(space, Some(Region::Numbered(number)), None) };
-                return Ok(Held::Place(Rc::new(place)));
-            }
-            Type::Descriptors { .. } => {
-                let left = self.apply(Prim::Sub, Num::I64, &[count, skipped]);
-                let left = self.apply(Prim::UMin, Num::I64, &[left, each]);
-                Rc::new([number, self.apply(Prim::Select, Num::I64, &[exists, left, zero])])
-            }
-            _ => Rc::new([self.with_literal(Prim::Mul, Num::I64, number, (1 << 32) + 1)]),
-        };
-        self.roots.extend(variable.map(|variable| (scalars[0], variable)));
-        Ok(Held::Scalars(scalars))
+        if let Type::Pointer { space, .. } = self.shader.types[element] {
+            let place = Place { variable, ..Place::new(space, Some(Region::Numbered(number)), None) };
+            return Ok(Held::Place(Rc::new(place)));
+        }
+        let handle = self.with_literal(Prim::Mul, Num::I64, number, IN_BOTH_HALVES);
+        self.roots.extend(variable.map(|variable| (handle, variable)));
+        Ok(Held::Scalars(Rc::new([handle])))
     }
 
     pub(super) fn array_length(&mut self, pointer: Value) -> Result<Reg> {
         let (place, layout) = self.place(pointer)?;
-        let last = match &self.shader.layouts[layout].shape {
-            Shape::Struct { members, .. } => {
-                members.last().map(|last| (last.offset, &self.shader.layouts[last.layout].shape))
-            }
-            shape => Some((0, shape)),
-        };
-        let Some((member, &Shape::Repeated { stride, .. })) = last else {
+        let Some((member, stride)) = self.shader.trailing_array(layout) else {
             return Err(self.error("the block does not end in an array"));
         };
         let ((region, offset, fixed), bytes) = (self.resolve(&place), self.temporary());
@@ -242,7 +200,7 @@ impl Translator<'_> {
         let left = self.apply(Prim::Sub, Num::I64, &[bytes, start]);
         Ok(match stride.is_power_of_two() {
             true => self.with_literal(Prim::UShr, Num::I32, left, stride.ilog2().into()),
-            false => self.with_literal(Prim::UDiv, Num::I32, left, stride.max(1).into()),
+            false => self.with_literal(Prim::UDiv, Num::I32, left, stride.into()),
         })
     }
 
@@ -255,7 +213,7 @@ impl Translator<'_> {
             _ => true,
         };
         let cell = |leaf: &Leaf| {
-            cells.locate(place.fixed.wrapping_add(leaf.at), leaf.size()).filter(|cells| cells.len() == 1)?.next()
+            cells.locate(place.fixed.wrapping_add(leaf.offset), leaf.size).filter(|cells| cells.len() == 1)?.next()
         };
         place.path.0.iter().all(is_inside).then(|| leaves.iter().map(cell).collect())?
     }
@@ -279,7 +237,7 @@ impl Translator<'_> {
             self.known_cells.forget();
         }
         let (region, offset, fixed) = self.resolve(place);
-        let part = |(leaf, action): (Leaf, _)| Part { at: fixed.wrapping_add(leaf.at), size: leaf.size(), action };
+        let part = |(leaf, action): (Leaf, _)| Part { at: fixed.wrapping_add(leaf.offset), size: leaf.size, action };
         let (site, parts) = (self.site(site), actions.into_iter().map(part).collect());
         self.emit(Step::Access(Box::new(Access { site, region, offset, parts, path: place.path.clone() })));
     }
@@ -298,7 +256,7 @@ impl Translator<'_> {
         let results: Vec<Reg> = leaves.iter().map(|_| self.temporary()).collect();
         let actions = leaves.iter().zip(&results).map(|(&leaf, &result)| (leaf, Action::Load { result }));
         self.emit_access(place, self.plain_site(place, false, access), actions);
-        let normalize = |(leaf, value): (&Leaf, Reg)| match leaf.ty {
+        let normalize = |(leaf, value): (&Leaf, Reg)| match leaf.scalar {
             Scalar::BOOL => self.with_literal(Prim::UMin, Num::I32, value, 1),
             _ => value,
         };
@@ -333,7 +291,7 @@ impl Translator<'_> {
         let [value, comparator] = [0, 1].map(|at| operands.get(at).copied().unwrap_or_else(|| self.literal(0)));
         let site = self.plain_site(&place, !operands.is_empty(), MemoryAccess::default());
         let result = self.temporary();
-        let action = Action::Atomic { op, ty: leaf.ty.num(), result, value, comparator };
+        let action = Action::Atomic { op, ty: leaf.scalar.num(), result, value, comparator };
         self.emit_access(&place, Site { atomic: Some((op, order, unequal)), ..site }, [(leaf, action)]);
         Ok(result)
     }

@@ -13,9 +13,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::scalar::{Alu, Num, Prim, SubgroupAlu, evaluate};
-use spirkit_ir::{ConstantId, EntryPoint, GlobalId, LayoutId, Origin, Shader, TypeId};
+use spirkit_ir::{ConstantId, EntryPoint, Flat, GlobalId, Origin, Shader};
 use spirkit_runtime::KernelOptions;
-use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel, InstIndex, limits};
+use spirkit_spirv::{BuiltIn, Diagnostic, InstIndex, limits};
 
 use self::control::Frame;
 use self::memory::Place;
@@ -52,8 +52,7 @@ struct Translator<'a> {
     literals: FxHashMap<u64, Reg>,
     constants: FxHashMap<ConstantId, Rc<[Reg]>>,
     globals: FxHashMap<GlobalId, Held>,
-    scalar_counts: FxHashMap<TypeId, usize>,
-    granules: FxHashMap<LayoutId, u32>,
+    flat: Flat<'a>,
     sites: FxHashMap<Site, SiteId>,
     /// The variable that a register's region number belongs to.
     roots: FxHashMap<Reg, usize>,
@@ -74,20 +73,10 @@ struct Translator<'a> {
 
 pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probing) -> Result<Program> {
     let (entry, subgroup_size) = (&shader.entry, options.subgroup_size);
-    if entry.stage != ExecutionModel::GLCompute {
-        return Err(Diagnostic::error(format!("`{}` is not a compute shader, and only those can run", entry.name)));
-    }
     if !KernelOptions::SUBGROUP_SIZES.contains(&subgroup_size) {
         return Err(Diagnostic::error(format!("the subgroup size {subgroup_size} is not a power of two from 4 to 64")));
     }
-    let [width, height, depth] = entry.workgroup_size;
-    let invocations = width.saturating_mul(height).saturating_mul(depth);
-    if !(1..=limits::MAX_WORKGROUP_INVOCATIONS).contains(&invocations.into()) {
-        let limit = limits::MAX_WORKGROUP_INVOCATIONS;
-        return Err(Diagnostic::error(format!(
-            "a workgroup of {width}x{height}x{depth} is past the limit of {limit} invocations"
-        )));
-    }
+    let invocations: u32 = entry.workgroup_size.iter().product();
     let program = Program {
         local_ids: (0..invocations).map(|position| local_id(entry, position)).collect(),
         workgroup_size: entry.workgroup_size,
@@ -103,8 +92,7 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
         literals: FxHashMap::default(),
         constants: FxHashMap::default(),
         globals: FxHashMap::default(),
-        scalar_counts: FxHashMap::default(),
-        granules: FxHashMap::default(),
+        flat: Flat::new(shader),
         sites: FxHashMap::default(),
         roots: FxHashMap::default(),
         frames: Vec::new(),

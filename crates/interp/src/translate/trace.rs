@@ -1,6 +1,6 @@
 //! The probes that put each instruction into words.
 
-use spirkit_ir::{Inst, Op, Scalar, Type, TypeId, Value};
+use spirkit_ir::{Inst, Op, TypeId, Value};
 
 use super::{Result, Translator};
 use crate::probe::{Test, Text, path_text};
@@ -75,31 +75,14 @@ impl Translator<'_> {
         Ok(text)
     }
 
-    fn shown(&mut self, ty: TypeId, scalars: &[Reg]) -> Text {
+    fn shown(&self, ty: TypeId, scalars: &[Reg]) -> Text {
         let mut text = Text::default();
         for (at, &value) in scalars.iter().enumerate().take(SHOWN) {
-            text = text.words(if at == 0 { "" } else { ", " }).value(value, self.scalar_at(ty, at));
+            text = text.words(if at == 0 { "" } else { ", " }).value(value, self.flat.scalar(ty, at));
         }
         match scalars.len() {
             1 => text,
             count => Text::default().words("(").then(text).words(if count > SHOWN { ", ...)" } else { ")" }),
-        }
-    }
-
-    /// The type of one of a value's scalars.
-    fn scalar_at(&mut self, mut ty: TypeId, mut at: usize) -> Scalar {
-        loop {
-            match &self.shader.types[ty] {
-                Type::Array { element, .. } => (ty, at) = (*element, at % self.scalar_count(*element).max(1)),
-                Type::Struct { members, .. } => {
-                    let holds_it = |member: &&spirkit_ir::Member| {
-                        at.checked_sub(self.scalar_count(member.ty)).map(|rest| at = rest).is_none()
-                    };
-                    let Some(member) = members.iter().find(holds_it) else { return Scalar::U64 };
-                    ty = member.ty;
-                }
-                other => return other.scalar().unwrap_or(Scalar::U64),
-            }
         }
     }
 }

@@ -1,10 +1,8 @@
-//! Values as flat lists of scalars. A pointer or a handle is one scalar, and an array of descriptors two: its first
-//! region number and how many there are.
+//! Values as flat lists of scalars. An array of descriptors is its first region number, with their count above.
 
-use std::ops::Range;
 use std::rc::Rc;
 
-use spirkit_ir::{ConstantId, ConstantValue, Scalar, Type, TypeId, Value, ValueDef};
+use spirkit_ir::{ConstantId, ConstantValue, Scalar, TypeId, Value, ValueDef};
 
 use super::{Held, Result, Role, Translator};
 use crate::program::Reg;
@@ -18,52 +16,6 @@ impl Translator<'_> {
     pub(super) fn component(&mut self, value: Value) -> Scalar {
         let ty = self.type_of(value);
         self.shader.types[ty].scalar().unwrap_or(Scalar::U64)
-    }
-
-    pub(super) fn scalar_count(&mut self, ty: TypeId) -> usize {
-        if let Some(&count) = self.scalar_counts.get(&ty) {
-            return count;
-        }
-        let count = match self.shader.types[ty] {
-            Type::Vector { size, .. } => size.into(),
-            Type::Matrix { columns, rows, .. } => usize::from(columns) * usize::from(rows),
-            Type::Array { element, length, .. } => self.scalar_count(element).saturating_mul(length as usize),
-            Type::Struct { ref members, .. } => {
-                members.iter().fold(0, |count: usize, member| count.saturating_add(self.scalar_count(member.ty)))
-            }
-            Type::RuntimeArray { .. } => 0,
-            Type::Descriptors { .. } => 2,
-            _ => 1,
-        };
-        self.scalar_counts.insert(ty, count);
-        count
-    }
-
-    /// Where a part of a composite lies among its scalars.
-    pub(super) fn part(&mut self, ty: TypeId, indices: &[u32]) -> Result<Range<usize>> {
-        let (mut start, mut len, mut ty) = (0, self.scalar_count(ty), Some(ty));
-        for index in indices.iter().map(|&index| index as usize) {
-            let outer = len;
-            let skipped;
-            (skipped, len, ty) = match ty.map(|ty| &self.shader.types[ty]) {
-                Some(Type::Struct { members, .. }) if index < members.len() => {
-                    self.charge(index)?;
-                    let skipped = members[..index].iter().map(|member| self.scalar_count(member.ty)).sum();
-                    (skipped, self.scalar_count(members[index].ty), Some(members[index].ty))
-                }
-                Some(&Type::Array { element, .. }) => {
-                    let each = self.scalar_count(element);
-                    (each.saturating_mul(index), each, Some(element))
-                }
-                Some(&Type::Matrix { rows, .. }) => (index * usize::from(rows), rows.into(), None),
-                _ => (index, 1, None),
-            };
-            if skipped.saturating_add(len) > outer {
-                return Err(self.error(format!("the composite has no part {index}")));
-            }
-            start += skipped;
-        }
-        Ok(start..start + len)
     }
 
     pub(super) fn define(&mut self, value: Value, held: Held) {
@@ -111,7 +63,7 @@ impl Translator<'_> {
             return Ok(known.clone());
         }
         let constant = &self.shader.constants[id];
-        let count = self.scalar_count(constant.ty);
+        let count = self.flat.count(constant.ty);
         self.charge(count)?;
         let scalars: Rc<[Reg]> = match &constant.value {
             ConstantValue::Scalar(bits) => Rc::new([self.literal(*bits)]),

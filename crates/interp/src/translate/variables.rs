@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use spirkit_ir::{ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Shape, Space, Type, TypeId};
-use spirkit_spirv::{Decoration, limits};
+use spirkit_ir::{ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Space, Type, TypeId};
+use spirkit_spirv::limits;
 
-use super::memory::Place;
+use super::memory::{IN_BOTH_HALVES, Place};
 use super::{CELL, Held, Result, Translator};
 use crate::probe::{Source, SourceId};
 use crate::program::{Cells, Input, Reg, Step, Storage, Variable};
@@ -58,8 +58,7 @@ impl Translator<'_> {
 
     fn workgroup_block(&self, ty: TypeId) -> Option<LayoutId> {
         let (space, layout) = self.shader.pointee(ty)?;
-        let Shape::Struct { decorations, .. } = &self.shader.layouts[layout].shape else { return None };
-        (space == Space::Workgroup && decorations.has(Decoration::Block)).then_some(layout)
+        (space == Space::Workgroup && self.shader.layouts[layout].is_block()).then_some(layout)
     }
 
     fn reserve_workgroup_memory(&mut self, len: u32) -> Result<u64> {
@@ -116,10 +115,8 @@ impl Translator<'_> {
     fn declare_handle(&mut self, id: GlobalId, declaration: Declaration) -> Held {
         let variable = self.add_variable(declaration.name, Storage::Bound(id), None);
         let scalars: Rc<[Reg]> = match self.shader.types[declaration.ty] {
-            Type::Descriptors { .. } => Rc::new(
-                [Input::FirstDescriptor(variable), Input::DescriptorCount(variable)].map(|input| self.input(input)),
-            ),
-            _ => Rc::new([self.literal(variable as u64 * ((1 << 32) + 1))]),
+            Type::Descriptors { .. } => Rc::new([self.input(Input::Descriptors(variable))]),
+            _ => Rc::new([self.literal(variable as u64 * IN_BOTH_HALVES)]),
         };
         self.roots.insert(scalars[0], variable);
         Held::Scalars(scalars)
@@ -146,8 +143,8 @@ impl Translator<'_> {
         if let Some(initializer) = declaration.initializer.filter(|constant| !is_zero(constant)) {
             for (leaf, &value) in self.leaves(layout)?.into_iter().zip(self.constant_scalars(initializer)?.iter()) {
                 let bytes = self.known(value).unwrap_or(0).to_le_bytes();
-                let memory = self.program.workgroup_memory.iter_mut().skip((start + leaf.at) as usize);
-                memory.zip(&bytes[..leaf.size().into()]).for_each(|(byte, value)| *byte = *value);
+                let memory = self.program.workgroup_memory.iter_mut().skip((start + leaf.offset) as usize);
+                memory.zip(&bytes[..leaf.size.into()]).for_each(|(byte, value)| *byte = *value);
             }
         }
         let unset = self.unset_source(&declaration, layout, true);
@@ -163,7 +160,7 @@ impl Translator<'_> {
     }
 
     fn declare_private(&mut self, declaration: Declaration, layout: LayoutId) -> Result<Place> {
-        let shift = self.granule(layout).trailing_zeros();
+        let shift = self.flat.granule(layout).trailing_zeros();
         let count = self.shader.layouts[layout].size.div_ceil(1 << shift);
         self.charge(count as usize)?;
         let cells = Cells { first: Reg(self.cells), count, shift };
@@ -180,23 +177,6 @@ impl Translator<'_> {
             self.store(&place, layout, &values, Default::default())?;
         }
         Ok(place)
-    }
-
-    /// A number whose lowest set bit divides the size and offset of every scalar.
-    fn granule(&mut self, id: LayoutId) -> u32 {
-        if let Some(&known) = self.granules.get(&id) {
-            return known;
-        }
-        let layout = &self.shader.layouts[id];
-        let granule = 8 | match &layout.shape {
-            Shape::Leaf => layout.size,
-            Shape::Repeated { element, stride, .. } => self.granule(*element) | stride,
-            Shape::Struct { members, .. } => {
-                members.iter().fold(0, |granule, member| granule | member.offset | self.granule(member.layout))
-            }
-        };
-        self.granules.insert(id, granule);
-        granule
     }
 }
 

@@ -69,8 +69,7 @@ impl Signature<'_> {
             }
             (Op::ArrayLength, &[block]) => {
                 let (space, layout) = shader.pointee(block)?;
-                let Shape::Struct { members, .. } = &shader.layouts[layout].shape else { return None };
-                matches!(shader.layouts[members.last()?.layout].shape, Shape::Repeated { stride: 1.., count: None, .. })
+                shader.trailing_array(layout).is_some()
                     && matches!(space, Space::Storage | Space::Uniform)
                     && self.result_form()? == Form::vector(Num::I32, 1)
             }

@@ -76,7 +76,7 @@ impl Polling {
                 self.flow(&looped.params, &looped.first);
                 changed |= self.spread(kernel, &looped.body) | self.flow(&looped.params, &looped.next);
             }
-            End::Repeat | End::Unreachable => {}
+            End::Repeat | End::Open => {}
         }
         changed
     }

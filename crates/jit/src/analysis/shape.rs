@@ -182,7 +182,7 @@ impl Shapes {
                 self.block(kernel, &looped.body);
                 self.changed |= self.merge(&looped.params, &looped.next);
             }
-            End::Repeat | End::Unreachable => {}
+            End::Repeat | End::Open => {}
         }
     }
 

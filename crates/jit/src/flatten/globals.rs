@@ -50,7 +50,7 @@ impl<'a> Flattener<'a> {
                 self.globals.arrays[array].1 &= is_read_only(self.shader, global);
             }
             if let Some((Space::Workgroup, layout)) = self.shader.pointee(global.ty)
-                && is_block(self.shader, layout)
+                && self.shader.layouts[layout].is_block()
             {
                 slots.workgroup_bytes = slots.workgroup_bytes.max(self.shader.layouts[layout].size);
             }
@@ -86,7 +86,8 @@ impl<'a> Flattener<'a> {
                 if global.initializer.is_some_and(|constant| !is_zero(self.shader, constant)) {
                     return self.refuse("a workgroup variable with an initialiser other than zero");
                 }
-                let offset = if is_block(self.shader, layout) { 0 } else { slots.workgroup_bytes.next_multiple_of(32) };
+                let offset =
+                    if self.shader.layouts[layout].is_block() { 0 } else { slots.workgroup_bytes.next_multiple_of(32) };
                 match offset.checked_add(size).filter(|&end| end < 1 << 30) {
                     Some(end) => slots.workgroup_bytes = slots.workgroup_bytes.max(end),
                     None => return self.refuse("a gigabyte of workgroup memory"),
@@ -125,7 +126,7 @@ impl<'a> Flattener<'a> {
         if let Some(slot) = self.table_slot(holder, layout) {
             return Ok(Pointer::to(Root::Table(self.builder.word(slot))));
         }
-        let granule = granule(self.shader, layout);
+        let granule = self.flat.granule(layout).min(4);
         let cells = self.shader.layouts[layout].size.div_ceil(granule);
         let variable = self.builder.kernel.tables.variables.push(Variable { cells, granule });
         self.builder.emit(Op::Declare(variable), SmallVec::new());
@@ -176,10 +177,6 @@ fn is_zero(shader: &ir::Shader, constant: ConstantId) -> bool {
     }
 }
 
-fn is_block(shader: &ir::Shader, layout: LayoutId) -> bool {
-    matches!(&shader.layouts[layout].shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block))
-}
-
 fn is_read_only(shader: &ir::Shader, global: &Global) -> bool {
     let promises = |decorations: &ir::Decorations| {
         let may_change = [Decoration::Aliased, Decoration::Volatile, Decoration::Coherent];
@@ -199,17 +196,4 @@ fn is_read_only(shader: &ir::Shader, global: &Global) -> bool {
             },
             _ => false,
         }
-}
-
-/// The largest size, up to a word, that divides every offset and every scalar in the layout.
-fn granule(shader: &ir::Shader, layout: LayoutId) -> u32 {
-    let dividing = |number: u32| 1 << number.trailing_zeros().min(2);
-    let layout = &shader.layouts[layout];
-    match &layout.shape {
-        Shape::Leaf => dividing(layout.size),
-        Shape::Repeated { element, stride, .. } => granule(shader, *element).min(dividing(*stride)),
-        Shape::Struct { members, .. } => {
-            members.iter().map(|member| granule(shader, member.layout).min(dividing(member.offset))).min().unwrap_or(4)
-        }
-    }
 }

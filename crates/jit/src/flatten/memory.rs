@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use spirkit_ir::scalar::{Alu, Num, Prim};
-use spirkit_ir::{self as ir, AtomicOp, Handle, Inst, LayoutId, MemoryAccess, Shape, Space};
+use spirkit_ir::{self as ir, AtomicOp, Handle, Inst, LayoutId, Leaf, MemoryAccess, Shape, Space};
 use spirkit_runtime::Address;
 
 use super::{Flattener, Frame, Item, Result, Scalars};
@@ -40,9 +40,6 @@ impl Pointer {
         self
     }
 }
-
-/// The offset and type of each scalar in a layout.
-type Leaves = SmallVec<[(i64, Num); 4]>;
 
 impl<'a> Flattener<'a> {
     /// A device address is itself. Any other pointer is its slot or variable, above a signed 32-bit offset.
@@ -122,22 +119,6 @@ impl<'a> Flattener<'a> {
         Ok(pointer)
     }
 
-    fn leaves_in(&self, layout: LayoutId, offset: i64, leaves: &mut Leaves) {
-        let layout = &self.shader.layouts[layout];
-        match &layout.shape {
-            Shape::Leaf => {
-                leaves.push((offset, self.shader.types[layout.ty].scalar().map_or(Num::I64, |scalar| scalar.num())))
-            }
-            Shape::Repeated { element, stride, count } => (0..count.unwrap_or(0))
-                .for_each(|index| self.leaves_in(*element, offset + i64::from(index) * i64::from(*stride), leaves)),
-            Shape::Struct { members, .. } => {
-                members
-                    .iter()
-                    .for_each(|member| self.leaves_in(member.layout, offset + i64::from(member.offset), leaves));
-            }
-        }
-    }
-
     fn stability(&self, pointer: &Pointer, space: Space, access: MemoryAccess) -> Stability {
         let others_write = access.coherent.is_some_and(|scope| scope > ir::Scope::Workgroup);
         match pointer.root {
@@ -152,12 +133,10 @@ impl<'a> Flattener<'a> {
 
     pub(super) fn load(&mut self, frame: &Frame<'a>, pointer: ir::Value, access: MemoryAccess) -> Result<Scalars> {
         let (pointer, space, layout) = self.pointer(frame, pointer)?;
-        let (stability, mut leaves) = (self.stability(&pointer, space, access), Leaves::new());
-        self.leaves_in(layout, 0, &mut leaves);
-        Ok(leaves
-            .into_iter()
-            .map(|(offset, ty)| self.read_scalar(&pointer.clone().moved(offset), ty, stability))
-            .collect())
+        let (stability, leaves) = (self.stability(&pointer, space, access), self.flat.leaves(layout));
+        let read =
+            |leaf: Leaf| self.read_scalar(&pointer.clone().moved(leaf.offset as i64), leaf.scalar.num(), stability);
+        Ok(leaves.into_iter().map(read).collect())
     }
 
     pub(super) fn store(&mut self, frame: &Frame<'a>, inst: &Inst, access: MemoryAccess) -> Result<()> {
@@ -170,10 +149,8 @@ impl<'a> Flattener<'a> {
     }
 
     pub(super) fn write(&mut self, pointer: &Pointer, layout: LayoutId, scalars: &[Bits], stability: Stability) {
-        let mut leaves = Leaves::new();
-        self.leaves_in(layout, 0, &mut leaves);
-        for ((offset, ty), &value) in leaves.into_iter().zip(scalars) {
-            self.write_scalar(&pointer.clone().moved(offset), ty, value, stability);
+        for (leaf, &value) in self.flat.leaves(layout).into_iter().zip(scalars) {
+            self.write_scalar(&pointer.clone().moved(leaf.offset as i64), leaf.scalar.num(), value, stability);
         }
     }
 
@@ -282,19 +259,13 @@ impl<'a> Flattener<'a> {
 
     pub(super) fn array_length(&mut self, frame: &Frame<'a>, block: ir::Value) -> Result<Scalars> {
         let (pointer, _, layout) = self.pointer(frame, block)?;
-        let last = match &self.shader.layouts[layout].shape {
-            Shape::Struct { members, .. } => {
-                members.last().map(|last| (last.offset, &self.shader.layouts[last.layout].shape))
-            }
-            _ => None,
-        };
-        let (Root::Slot(slot), Some((offset, &Shape::Repeated { stride, .. }))) = (pointer.root, last) else {
+        let (Root::Slot(slot), Some((offset, stride))) = (pointer.root, self.shader.trailing_array(layout)) else {
             return self.refuse("the length of an array outside a bound buffer");
         };
         let size = self.builder.emit(Op::Size, smallvec![slot]);
         let end = self.builder.int_by(Prim::UMax, size, offset);
         let bytes = self.builder.int_by(Prim::Sub, end, offset);
-        let length = if stride == 0 { self.builder.word(0) } else { self.builder.int_by(Prim::UDiv, bytes, stride) };
+        let length = self.builder.int_by(Prim::UDiv, bytes, stride);
         Ok(smallvec![self.builder.bits(length)])
     }
 }

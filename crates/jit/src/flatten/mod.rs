@@ -12,14 +12,13 @@ mod values;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirkit_ir::scalar::{self, Alu, Num, Operand, Prim};
-use spirkit_ir::{self as ir, Inst, Shader, Type};
+use spirkit_ir::{self as ir, Flat, Inst, Shader, Type};
 use spirkit_spirv::Diagnostic;
 
 use crate::kernel::{Bits, Builder, Kernel, Label, Op, Print, Tables};
 use crate::resources::Variant;
 use globals::Globals;
 use memory::Pointer;
-use values::Shapes;
 
 type Scalars = scalar::Scalars<Bits>;
 type Result<T> = std::result::Result<T, Box<Diagnostic>>;
@@ -36,7 +35,7 @@ struct Flattener<'a> {
     variant: &'a Variant,
     subgroup_size: u32,
     builder: Builder,
-    shapes: Shapes,
+    flat: Flat<'a>,
     globals: Globals,
     tables: tables::ConstantTables,
     /// The instruction being flattened, for errors.
@@ -63,7 +62,7 @@ pub fn flatten(shader: &Shader, variant: &Variant, subgroup_size: u32) -> Result
             Tables { workgroup, subgroup: subgroup_size, last_group: variant.last_group, ..Tables::default() },
             expected_values,
         ),
-        shapes: Shapes::default(),
+        flat: Flat::new(shader),
         globals: Globals::default(),
         tables: tables::ConstantTables::find(shader),
         origin: ir::Origin::default(),
@@ -166,10 +165,10 @@ impl<'a> Flattener<'a> {
             ir::Op::Select => (args[1].iter().zip(&args[2]).zip(args[0].iter().cycle()))
                 .map(|((&a, &b), &condition)| self.builder.apply(Prim::Select, Num::I64, &[condition, a, b]))
                 .collect(),
-            ir::Op::Extract(path) => args[0][self.part(frame.function.values[inst.args[0]].ty, path)].into(),
+            ir::Op::Extract(path) => args[0][self.flat.part(frame.function.values[inst.args[0]].ty, path)].into(),
             ir::Op::Insert(path) => {
                 let mut whole = args[0].clone();
-                whole[self.part(frame.function.values[inst.args[0]].ty, path)].copy_from_slice(&args[1]);
+                whole[self.flat.part(frame.function.values[inst.args[0]].ty, path)].copy_from_slice(&args[1]);
                 whole
             }
             ir::Op::ExtractDynamic | ir::Op::InsertDynamic => {

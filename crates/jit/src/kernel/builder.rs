@@ -31,7 +31,7 @@ impl Builder {
     pub fn new(tables: Tables, expected_values: usize) -> Self {
         let mut scopes = Arena::default();
         let exit = scopes.push(Scope::default());
-        let body = Block { stmts: Vec::new(), end: End::Unreachable };
+        let body = Block { stmts: Vec::new(), end: End::Open };
         let (nodes, jumps) = (Arena::default(), Arena::default());
         Self {
             kernel: Kernel { nodes, bounds: Vec::new(), scopes, jumps, body, exit, tables },
@@ -126,7 +126,7 @@ impl Builder {
     /// Ends the block that starts at `start`, and takes what it defines out of scope.
     fn take_block(&mut self, start: usize) -> Block {
         self.active = None;
-        let block = Block { stmts: self.stmts.split_off(start), end: self.end.take().unwrap_or(End::Unreachable) };
+        let block = Block { stmts: self.stmts.split_off(start), end: self.end.take().unwrap_or(End::Open) };
         for stmt in &block.stmts {
             match stmt {
                 Stmt::Inst(value) => self.visible[value.index()] = false,

@@ -221,8 +221,8 @@ pub enum End {
     Loop(Box<Loop>),
     /// Only ever ends a loop's own body.
     Repeat,
-    /// After a scope that nothing jumps to.
-    Unreachable,
+    /// Stands in while the block is being built.
+    Open,
 }
 
 pub struct Loop {

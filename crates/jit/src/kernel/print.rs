@@ -84,7 +84,7 @@ impl Printer<'_> {
                 }
             }
             End::Repeat => Ok(()),
-            End::Unreachable => writeln!(f, "{indent}unreachable"),
+            End::Open => writeln!(f, "{indent}unreachable"),
         }
     }
 

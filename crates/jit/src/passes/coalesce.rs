@@ -13,7 +13,7 @@ use crate::kernel::{Access, Args, Block, End, Kernel, Node, Op, Region, Stabilit
 pub const ROW_BYTES: i64 = 16;
 
 pub fn coalesce(mut kernel: Kernel) -> Kernel {
-    let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Unreachable });
+    let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Open });
     coalesce_block(&mut kernel, &mut body);
     kernel.body = body;
     kernel

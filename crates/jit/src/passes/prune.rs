@@ -6,7 +6,7 @@ use crate::kernel::{Block, End, Kernel, Stmt, Value};
 
 pub fn prune(mut kernel: Kernel) -> Kernel {
     let live = find_used(&kernel);
-    let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Unreachable });
+    let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Open });
     sweep(&mut kernel, &mut body, &live);
     kernel.body = body;
     kernel

@@ -90,7 +90,7 @@ impl Rewriter<'_> {
                 self.new.jump(self.labels[jump.label.index()], values);
             }
             End::Loop(looped) => self.looped(looped),
-            End::Repeat | End::Unreachable => {}
+            End::Repeat | End::Open => {}
         }
     }
 

@@ -70,7 +70,7 @@ impl Flow {
                 targets.extend(Some(kernel.jumps[*jump].label).filter(|&label| shapes.is_divergent(label)))
             }
             End::Loop(looped) => targets.extend(self.find_targets(kernel, shapes, &looped.body)),
-            End::Repeat | End::Unreachable => {}
+            End::Repeat | End::Open => {}
         }
         targets.sort_unstable();
         targets.dedup();
@@ -148,7 +148,7 @@ impl Vectorizer<'_> {
         match &block.end {
             End::Jump(jump) => self.jump(None, &self.kernel.jumps[*jump]),
             End::Loop(looped) => self.looped(looped),
-            End::Repeat | End::Unreachable => {}
+            End::Repeat | End::Open => {}
         }
     }
 
