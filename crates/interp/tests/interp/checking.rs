@@ -146,3 +146,31 @@ fn footprints_are_exact() {
     assert_eq!(footprint.written, [0..4, 8..12, 80..84, 88..92]);
     assert_eq!((report.totals.invocations, report.totals.accesses), (4, 8));
 }
+
+#[test]
+fn a_broadcast_needs_one_source() {
+    let findings = |lane: &str| {
+        let text = format!(
+            "OpEntryPoint GLCompute %main \"main\" %index
+             OpExecutionMode %main LocalSize 16 1 1
+             OpDecorate %index BuiltIn LocalInvocationIndex
+             %void = OpTypeVoid
+             %fn = OpTypeFunction %void
+             %u32 = OpTypeInt 32 0
+             %input = OpTypePointer Input %u32
+             %index = OpVariable %input Input
+             %three = OpConstant %u32 3
+             %main = OpFunction %void None %fn
+             %entry = OpLabel
+             %i = OpLoad %u32 %index
+             %lane = {lane} %u32 %i %three
+             %taken = OpGroupNonUniformBroadcast %u32 %three %i %lane
+             OpReturn
+             OpFunctionEnd"
+        );
+        let module = spirkit_text::assemble(&text, &Default::default()).unwrap().into_module().unwrap();
+        kinds(&check_with(&module, 1, CheckOptions::default()))
+    };
+    assert_eq!(findings("OpBitwiseAnd"), [Kind::UndefinedResult]);
+    assert_eq!(findings("OpShiftRightLogical"), []);
+}

@@ -1,0 +1,137 @@
+//! The probes for operands that an operation is not defined on.
+
+mod floats;
+mod subgroups;
+mod undefined;
+
+use spirkit_ir::scalar::{self, Alu, Num, Operand, Prim, float_bits};
+use spirkit_ir::{FloatModes, Pure, Scalar, ScalarKind, Type};
+
+use super::Translator;
+use crate::Kind;
+use crate::probe::{Probe, Source, SourceId, Test, Text};
+use crate::program::{Operation, Reg, Step};
+
+/// A scalar with its type.
+type Typed = (Reg, Scalar);
+
+/// When a result is undefined.
+struct Undefined {
+    condition: Reg,
+    blamed: Typed,
+    /// With `{}` for the operand to blame.
+    what: String,
+    help: &'static str,
+}
+
+impl Translator<'_> {
+    pub(super) fn probe(&mut self, test: Test) {
+        self.emit(Step::Probe(Box::new(Probe { origin: self.origin, test })));
+    }
+
+    pub(super) fn source(&mut self, source: Source) -> SourceId {
+        self.program.sources.push(source);
+        SourceId(self.program.sources.len() as u32 - 1)
+    }
+
+    fn forbid(&mut self, condition: Reg, kind: Kind, message: Text, help: &'static str) {
+        if self.probing.faults && self.known(condition) != Some(0) {
+            self.probe(Test::Forbid { condition, kind, message, help });
+        }
+    }
+
+    fn undefine(&mut self, value: &mut Reg, Undefined { condition, blamed, what, help }: Undefined) {
+        if self.known(condition) != Some(0) {
+            // The result may share its register with an operand or a constant.
+            *value = self.calculate(Operation::Copy, &[*value]);
+            let source = self.source(Source::Result { what, operand: blamed.1, origin: self.origin, help });
+            self.probe(Test::Undefine { condition, value: *value, detail: blamed.0, source });
+        }
+    }
+
+    /// An operation on scalars, which gives a bool or the type of its first operand.
+    fn test(&mut self, op: Pure, args: &[Typed]) -> Reg {
+        let types: Vec<Type> = args.iter().map(|&(_, ty)| Type::Scalar(ty)).collect();
+        let operand = |(ty, (value, _)): (_, &'_ Typed)| (ty, [*value]);
+        let args: Vec<_> = types.iter().zip(args).map(operand).collect();
+        let args: Vec<_> = args.iter().map(|(ty, scalars)| Operand { ty, scalars }).collect();
+        scalar::expand(self, op, &args, &types[0], FloatModes::default())[0]
+    }
+
+    /// Compares with a number, which the operand's type must be able to hold.
+    fn compare(&mut self, op: Pure, (value, ty): Typed, number: f64) -> Reg {
+        let bits = if ty.is_integer() { number as i64 as u64 & ty.num().mask() } else { float_bits(ty.num(), number) };
+        let number = self.literal(bits);
+        self.test(op, &[(value, ty), (number, ty)])
+    }
+
+    fn magnitude(&mut self, x: Typed) -> Typed {
+        (self.test(Pure::FAbs, &[x]), x.1)
+    }
+
+    fn both(&mut self, [a, b]: [Reg; 2]) -> Reg {
+        if self.known(b) == Some(0) { b } else { self.apply(Prim::And, Num::Bool, &[a, b]) }
+    }
+
+    fn either(&mut self, [a, b]: [Reg; 2]) -> Reg {
+        self.apply(Prim::Or, Num::Bool, &[a, b])
+    }
+
+    pub(super) fn probe_unreachable(&mut self) {
+        let (always, message) = (self.literal(1), Text::default().words("code marked as unreachable is reached"));
+        self.forbid(always, Kind::UndefinedResult, message, "make every path return a value, and handle every case");
+    }
+
+    pub(super) fn probe_assumption(&mut self, promise: Reg) {
+        let (broken, message) = (self.not(promise), Text::default().words("an assumption is false"));
+        self.forbid(broken, Kind::UndefinedResult, message, "a compiler may rely on it: correct it, or remove it");
+    }
+
+    fn probe_index(&mut self, index: Typed, outside: Reg, of: Text, help: &'static str) {
+        if self.probing.faults && self.known(index.0).is_none() {
+            self.probe(Test::Addresses(index.0));
+        }
+        let message = Text::default().words("index ").value(index.0, index.1).words(" is out of bounds of ").then(of);
+        self.forbid(outside, Kind::OutOfBounds, message, help);
+    }
+
+    pub(super) fn probe_component(&mut self, index: Typed, count: usize) {
+        let outside = self.compare(Pure::UGreaterThanEqual, index, count as f64);
+        let of = Text::default().words(format!("a vector of {count} components"));
+        self.probe_index(index, outside, of, "check the index, or clamp it");
+    }
+
+    pub(super) fn probe_descriptor(&mut self, array: Option<usize>, index: Typed, count: Reg, exists: Reg) {
+        let name = array.map_or("", |array| &self.program.variable(array).name);
+        let of = Text::default().words(format!("the descriptor array `{name}`, whose length is "));
+        let outside = self.not(exists);
+        self.probe_index(index, outside, of.value(count, Scalar::U64), "check the index, or bind more descriptors");
+    }
+
+    pub(super) fn probe_pure(&mut self, op: Pure, args: &[Operand<Reg>], result: &Type, results: &mut [Reg]) {
+        if !self.probing.faults {
+            return;
+        }
+        let typed = |arg: &Operand<Reg>, at: usize| {
+            (arg.scalars[at % arg.scalars.len()], arg.ty.scalar().unwrap_or(Scalar::U32))
+        };
+        let to = result.scalar().unwrap_or(Scalar::U32);
+        if self.probing.non_finite
+            && to.kind == ScalarKind::Float
+            && !matches!(op, Pure::Bitcast | Pure::PackDouble2x32)
+        {
+            let all = args.iter().flat_map(|arg| (0..arg.scalars.len()).map(move |at| typed(arg, at)));
+            self.probe_non_finite(op, &all.collect::<Vec<_>>(), results, to);
+        }
+        for (at, value) in results.iter_mut().enumerate() {
+            let operands: Vec<Typed> = args.iter().map(|arg| typed(arg, at)).collect();
+            self.probe_undefined_behavior(op, &operands, to);
+            if self.probing.imprecise {
+                self.probe_precision(op, &operands);
+            }
+            if let Some(undefined) = self.undefined_result(op, &operands) {
+                self.undefine(value, undefined);
+            }
+        }
+    }
+}
