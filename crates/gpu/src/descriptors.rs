@@ -1,24 +1,18 @@
-//! A job's bindings as descriptor sets.
+//! Writes a job's descriptors, and makes the views and samplers that they need.
 
 use std::ptr;
 
 use spirkit_job::image::{AddressMode, Border, Compare, Filter, Format, Sampler};
-use spirkit_job::{Binding, Descriptor, Error, Job, Range, View};
+use spirkit_job::{Descriptor, Error, Range, View};
 use spirkit_spirv::Dim;
 use vulkanalia_sys as vk;
 
-use crate::api::check;
 use crate::context::Context;
-use crate::memory::{Memories, Resource, subresources, vulkan_format};
+use crate::image::{Image, vulkan_format};
+use crate::memory::Resource;
 use crate::objects::Objects;
 
-pub struct Sets {
-    pub layouts: Vec<vk::DescriptorSetLayout>,
-    pub sets: Vec<vk::DescriptorSet>,
-    pub dynamic_offsets: Vec<u32>,
-}
-
-fn kind(descriptor: &Descriptor) -> vk::DescriptorType {
+pub fn kind(descriptor: &Descriptor) -> vk::DescriptorType {
     use vk::DescriptorType as Type;
     match *descriptor {
         Descriptor::Buffer { storage: true, dynamic_offset: None, .. } => Type::STORAGE_BUFFER,
@@ -34,106 +28,20 @@ fn kind(descriptor: &Descriptor) -> vk::DescriptorType {
     }
 }
 
-fn check_counts(context: &Context, job: &Job) -> Result<(), Error> {
-    let limits = &context.physical.limits;
-    let mut counts = [
-        (0, limits.max_per_stage_descriptor_uniform_buffers, "uniform buffers"),
-        (0, limits.max_per_stage_descriptor_storage_buffers, "storage buffers"),
-        (0, limits.max_per_stage_descriptor_sampled_images, "sampled images"),
-        (0, limits.max_per_stage_descriptor_storage_images, "storage images"),
-        (0, limits.max_per_stage_descriptor_samplers, "samplers"),
-    ];
-    for descriptor in job.bindings.values().flatten() {
-        match *descriptor {
-            Descriptor::Buffer { storage, .. } => counts[usize::from(storage)].0 += 1,
-            Descriptor::TexelBuffer { storage, .. } | Descriptor::Image { storage, .. } => {
-                counts[2 + usize::from(storage)].0 += 1;
-            }
-            Descriptor::Sampler(_) => {}
-        }
-        counts[4].0 +=
-            u64::from(matches!(descriptor, Descriptor::Sampler(_) | Descriptor::Image { sampler: Some(_), .. }));
-    }
-    counts.iter().try_for_each(|&(wanted, most, what)| context.limit(wanted, most, what))
-}
-
-impl Sets {
-    pub fn new(context: &Context, objects: &mut Objects, job: &Job, memories: &Memories) -> Result<Self, Error> {
-        let (api, bound) = (&context.api, || job.bindings.iter().filter(|(_, array)| !array.is_empty()));
-        let count = bound().next_back().map_or(0, |(binding, _)| u64::from(binding.set) + 1);
-        context.limit(count, context.physical.limits.max_bound_descriptor_sets, "descriptor sets")?;
-        check_counts(context, job)?;
-        let mut layouts = Vec::new();
-        for set in 0..count as u32 {
-            let entry = |(binding, array): (&Binding, &Vec<Descriptor>)| vk::DescriptorSetLayoutBinding {
-                binding: binding.binding,
-                descriptor_type: kind(&array[0]),
-                descriptor_count: array.len() as u32,
-                stage_flags: vk::ShaderStageFlags::COMPUTE,
-                immutable_samplers: ptr::null(),
-            };
-            let entries: Vec<_> = bound().filter(|(binding, _)| binding.set == set).map(entry).collect();
-            let (binding_count, bindings) = (entries.len() as u32, entries.as_ptr());
-            let info = vk::DescriptorSetLayoutCreateInfo { binding_count, bindings, ..Default::default() };
-            // SAFETY: `entries` outlives the call.
-            layouts.push(unsafe {
-                objects.create(api.create_set_layout, api.destroy_set_layout, &info, "lay out a set")
-            }?);
-        }
-        let mut sets = vec![vk::DescriptorSet::default(); layouts.len()];
-        if !sets.is_empty() {
-            let size = |array: &Vec<Descriptor>| vk::DescriptorPoolSize {
-                type_: kind(&array[0]),
-                descriptor_count: array.len() as u32,
-            };
-            let sizes: Vec<_> = bound().map(|(_, array)| size(array)).collect();
-            let (max_sets, pool_size_count, pool_sizes) = (count as u32, sizes.len() as u32, sizes.as_ptr());
-            let info = vk::DescriptorPoolCreateInfo { max_sets, pool_size_count, pool_sizes, ..Default::default() };
-            // SAFETY: `sizes` and `layouts` outlive the calls, and `sets` has room for a set of each layout.
-            unsafe {
-                let descriptor_pool =
-                    objects.create(api.create_descriptor_pool, api.destroy_descriptor_pool, &info, "create a pool")?;
-                let (descriptor_set_count, set_layouts) = (max_sets, layouts.as_ptr());
-                let info = vk::DescriptorSetAllocateInfo {
-                    descriptor_pool,
-                    descriptor_set_count,
-                    set_layouts,
-                    ..Default::default()
-                };
-                check((api.allocate_sets)(context.device, &info, sets.as_mut_ptr()), "allocate descriptor sets")?;
-            }
-        }
-        let mut writer = Writer { context, objects, job, memories, samplers: Vec::new() };
-        let mut dynamic_offsets = Vec::new();
-        for (binding, array) in bound() {
-            for (element, descriptor) in (0..).zip(array) {
-                if kind(descriptor) != kind(&array[0]) {
-                    return Err(Error::Argument(format!(
-                        "{}.{} mixes kinds of descriptors",
-                        binding.set, binding.binding
-                    )));
-                }
-                writer.write(sets[binding.set as usize], binding.binding, element, descriptor)?;
-                if let Descriptor::Buffer { dynamic_offset, .. } = *descriptor {
-                    dynamic_offsets.extend(dynamic_offset);
-                }
-            }
-        }
-        Ok(Self { layouts, sets, dynamic_offsets })
-    }
-}
-
-struct Writer<'a> {
+pub struct Writer<'a> {
     context: &'a Context,
     objects: &'a mut Objects,
-    job: &'a Job,
-    memories: &'a Memories,
+    resources: &'a [Resource],
     /// Devices allow few of them, and arrays repeat them.
     samplers: Vec<((Sampler, bool), vk::Sampler)>,
 }
 
-impl Writer<'_> {
-    fn write(
+impl<'a> Writer<'a> {
+    pub fn new(context: &'a Context, objects: &'a mut Objects, resources: &'a [Resource]) -> Self {
+        Self { context, objects, resources, samplers: Vec::new() }
+    }
+
+    pub fn write(
         &mut self,
         set: vk::DescriptorSet,
         binding: u32,
@@ -172,17 +80,17 @@ impl Writer<'_> {
 
     /// The buffer and the length of a range in whole units; `None` for an empty one, which takes a null descriptor.
     fn range(&self, range: Range, shift: u64, unit: u64, alignment: u64) -> Result<Option<(vk::Buffer, u64)>, Error> {
-        let Resource::Buffer { buffer, .. } = self.memories.resources[range.memory.index()] else {
+        let Resource::Buffer(buffer) = self.resources[range.memory.index()] else {
             unreachable!("the job was checked")
         };
         if !(range.offset | shift).is_multiple_of(alignment) {
             return Err(self.context.lacks(format!("buffer offsets that are not multiples of {alignment}")));
         }
-        let rest = self.job.memories[range.memory].bytes.len() as u64 - range.offset - shift;
+        let rest = buffer.len - range.offset - shift;
         match range.size.unwrap_or(rest) / unit {
-            0 if self.context.features.has("null_descriptor") => Ok(None),
+            0 if self.context.features.null_descriptors => Ok(None),
             0 => Err(self.context.lacks("null descriptors, which an empty buffer needs")),
-            units => Ok(Some((buffer, units))),
+            units => Ok(Some((buffer.handle, units))),
         }
     }
 
@@ -202,13 +110,6 @@ impl Writer<'_> {
         Ok(vk::DescriptorBufferInfo { buffer, offset: range.offset, range: size })
     }
 
-    fn format_properties(&self, format: Format) -> vk::FormatProperties {
-        let (Context { instance, physical, .. }, mut properties) = (self.context, Default::default());
-        // SAFETY: it writes a live structure.
-        unsafe { (instance.api.format_properties)(physical.handle, vulkan_format(format), &mut properties) };
-        properties
-    }
-
     fn texel_buffer(&mut self, range: Range, storage: bool, format: Format) -> Result<vk::BufferView, Error> {
         let (api, limits, size) = (&self.context.api, &self.context.physical.limits, format.size().into());
         let usage = if storage {
@@ -216,7 +117,7 @@ impl Writer<'_> {
         } else {
             vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER
         };
-        if !self.format_properties(format).buffer_features.contains(usage) {
+        if !self.context.format_properties(format).buffer_features.contains(usage) {
             return Err(self.context.lacks(format!("{format} for {usage:?}")));
         }
         let Some((buffer, texels)) = self.range(range, 0, size, limits.min_texel_buffer_offset_alignment)? else {
@@ -230,7 +131,7 @@ impl Writer<'_> {
     }
 
     fn view(&mut self, view: View) -> Result<(vk::ImageView, Format), Error> {
-        let Resource::Image(image, layout) = self.memories.resources[view.memory.index()] else {
+        let Resource::Image(image @ Image { handle, layout }) = self.resources[view.memory.index()] else {
             unreachable!("the job was checked")
         };
         let (view_type, layer_count) = match (view.dim, view.arrayed) {
@@ -242,9 +143,10 @@ impl Writer<'_> {
             (_, false) => (vk::ImageViewType::_2D, 1),
             (_, true) => (vk::ImageViewType::_2D_ARRAY, layout.layers),
         };
-        let subresource_range = vk::ImageSubresourceRange { layer_count, ..subresources(&layout, view.base_level) };
+        let subresource_range = vk::ImageSubresourceRange { layer_count, ..image.subresources(view.base_level) };
         let (api, format) = (&self.context.api, vulkan_format(layout.format));
-        let info = vk::ImageViewCreateInfo { image, view_type, format, subresource_range, ..Default::default() };
+        let info =
+            vk::ImageViewCreateInfo { image: handle, view_type, format, subresource_range, ..Default::default() };
         // SAFETY: the image has these levels and layers.
         let view =
             unsafe { self.objects.create(api.create_image_view, api.destroy_image_view, &info, "view an image") }?;
@@ -257,7 +159,8 @@ impl Writer<'_> {
             all.iter().position(|it| *it == value).unwrap_or(0) as i32
         }
         let filters = |format: &Format| {
-            self.format_properties(*format)
+            self.context
+                .format_properties(*format)
                 .optimal_tiling_features
                 .contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR)
         };

@@ -8,18 +8,25 @@
 #![allow(unsafe_code)]
 
 mod api;
+mod buffer;
+mod commands;
 mod context;
 mod crash;
 mod descriptors;
 mod features;
+mod image;
+mod instance;
 mod memory;
 mod objects;
-mod pipeline;
 mod prepared;
+mod printing;
+mod program;
 mod requirements;
+mod samples;
+mod sets;
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use spirkit_job::{Device, Error, Job, Prepared};
 
@@ -27,18 +34,31 @@ use crate::context::Context;
 pub use crate::crash::exit_on_driver_crash;
 
 /// A Vulkan device, with robust access and every shader feature that it has turned on.
-pub struct Vulkan(Arc<Context>);
+pub struct Vulkan(Mutex<Arc<Context>>);
 
 impl Vulkan {
     /// The first device whose own or driver's name holds `name`, in either case. Without one, a GPU before a CPU.
     pub fn open(name: Option<&str>) -> Result<Self, Error> {
-        Context::open(name).map(|context| Self(Arc::new(context)))
+        Context::open(name).map(|context| Self(Mutex::new(context.into())))
+    }
+
+    fn context(&self) -> MutexGuard<'_, Arc<Context>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A job that hangs or loses the device leaves the next one a new logical device.
+    fn working_context(&self) -> Result<Arc<Context>, Error> {
+        let mut context = self.context();
+        if context.queue().is_none() {
+            *context = Context::open(Some(&context.physical.name))?.into();
+        }
+        Ok(context.clone())
     }
 }
 
 impl Device for Vulkan {
     fn name(&self) -> String {
-        let name = &self.0.physical.name;
+        let name = &self.context().physical.name;
         format!("vulkan:{}", name.split_once(" (").map_or(name.as_str(), |(short, _)| short))
     }
 
@@ -47,17 +67,18 @@ impl Device for Vulkan {
     }
 
     fn subgroup_sizes(&self) -> RangeInclusive<u32> {
-        self.0.features.subgroup_sizes.clone()
+        self.context().features.subgroups.sizes.clone()
     }
 
     fn offers(&self, name: &str) -> Option<bool> {
-        self.0.features.offers(&self.0.physical, name)
+        let context = self.context();
+        context.features.offers(&context.physical, name)
     }
 
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {
         if !job.pinned.is_empty() {
             return Err(Error::Unsupported("a Vulkan driver cannot put a buffer at a given address".into()));
         }
-        Ok(Box::new(prepared::Recorded::new(&self.0, job)?))
+        Ok(Box::new(prepared::Recorded::new(&self.working_context()?, job)?))
     }
 }

@@ -2,25 +2,24 @@
 
 use std::ptr;
 
-use spirkit_job::image::{Format, ImageLayout};
-use spirkit_job::{Contents, Descriptor, Error, Job, MemoryId, Stored};
+use spirkit_job::{Contents, Descriptor, Error, Job, Memory, MemoryId, Stored};
 use spirkit_spirv::Dim;
 use vulkanalia_sys as vk;
 
 use crate::api::check;
-use crate::context::Context;
+use crate::buffer::{Buffer, Placement};
+use crate::commands::{Direction, Recorder};
+use crate::image::{self, Image};
 use crate::objects::Objects;
+use crate::samples::{self, SampleCopier};
 
 /// A multiple of every texel's size.
 const STAGING_ALIGNMENT: usize = 96;
 
 #[derive(Clone, Copy)]
 pub enum Resource {
-    Buffer {
-        buffer: vk::Buffer,
-        address: Option<u64>,
-    },
-    Image(vk::Image, ImageLayout),
+    Buffer(Buffer),
+    Image(Image),
     /// The push constants, or memory that the shader cannot reach.
     HostOnly,
 }
@@ -31,29 +30,6 @@ struct Uses {
     buffer: vk::BufferUsageFlags,
     image: vk::ImageUsageFlags,
     dim: Option<Dim>,
-}
-
-pub struct Memories {
-    pub resources: Vec<Resource>,
-    /// Of each memory in the staging buffer.
-    offsets: Vec<usize>,
-    staging: vk::Buffer,
-    mapped: *mut u8,
-}
-
-pub fn vulkan_format(format: Format) -> vk::Format {
-    vk::Format::from_raw(format.vulkan() as i32)
-}
-
-/// All layers, from a level on.
-pub fn subresources(layout: &ImageLayout, base_level: u32) -> vk::ImageSubresourceRange {
-    let aspect_mask = match layout.format {
-        format if format.is_depth() => vk::ImageAspectFlags::DEPTH,
-        format if format.is_stencil() => vk::ImageAspectFlags::STENCIL,
-        _ => vk::ImageAspectFlags::COLOR,
-    };
-    let (level_count, layer_count) = (layout.levels - base_level, layout.layers);
-    vk::ImageSubresourceRange { aspect_mask, base_mip_level: base_level, level_count, base_array_layer: 0, layer_count }
 }
 
 fn uses(job: &Job) -> Vec<Uses> {
@@ -79,167 +55,57 @@ fn uses(job: &Job) -> Vec<Uses> {
     all
 }
 
-struct Allocator<'a> {
-    context: &'a Context,
-    objects: &'a mut Objects,
+/// The resource for a memory, with a copier if it is a multisampled image that can have one.
+fn place(objects: &mut Objects, memory: &Memory, uses: Uses) -> Result<(Resource, Option<SampleCopier>), Error> {
+    let Some((layout, dim)) = memory.image.zip(uses.dim) else {
+        if uses.buffer.is_empty() {
+            return Ok((Resource::HostOnly, None));
+        }
+        let buffer = Buffer::new(objects, memory.bytes.len() as u64, uses.buffer, Placement::Device)?;
+        return Ok((Resource::Buffer(buffer), None));
+    };
+    let info = image::describe(&layout, dim, uses.image);
+    if let Some((info, raw)) = samples::copyable(&objects.context, &layout, &info) {
+        let image = Image::new(objects, layout, dim, &info)?;
+        return Ok((Resource::Image(image), Some(SampleCopier::new(objects, image, raw)?)));
+    }
+    if layout.samples > 1 && memory.bytes.iter().any(|&byte| byte != 0) {
+        return Err(objects
+            .context
+            .lacks(format!("a way to fill the multisampled `{}`; give it `zeros`", memory.label)));
+    }
+    Ok((Resource::Image(Image::new(objects, layout, dim, &info)?), None))
 }
 
-impl Allocator<'_> {
-    /// Of the first type that has one of these sets of properties, the earlier the better.
-    fn allocate(
-        &mut self,
-        requirements: vk::MemoryRequirements,
-        choices: [vk::MemoryPropertyFlags; 2],
-        addressed: bool,
-    ) -> Result<vk::DeviceMemory, Error> {
-        let (api, types) = (&self.context.api, &self.context.physical.memory);
-        let allowed = (0..types.memory_type_count).filter(|index| requirements.memory_type_bits >> index & 1 == 1);
-        let having = |flags| allowed.clone().find(|&it| types.memory_types[it as usize].property_flags.contains(flags));
-        let flags =
-            vk::MemoryAllocateFlagsInfo { flags: vk::MemoryAllocateFlags::DEVICE_ADDRESS, ..Default::default() };
-        let info = vk::MemoryAllocateInfo {
-            next: if addressed { (&raw const flags).cast() } else { ptr::null() },
-            allocation_size: requirements.size,
-            memory_type_index: choices
-                .into_iter()
-                .find_map(having)
-                .ok_or_else(|| self.context.lacks("suitable memory"))?,
-            ..Default::default()
-        };
-        // SAFETY: `flags` outlives the call.
-        unsafe { self.objects.create(api.allocate_memory, api.free_memory, &info, "allocate memory") }
-    }
-
-    fn buffer(
-        &mut self,
-        len: usize,
-        usage: vk::BufferUsageFlags,
-        choices: [vk::MemoryPropertyFlags; 2],
-    ) -> Result<(vk::Buffer, vk::DeviceMemory), Error> {
-        let Context { api, device, .. } = self.context;
-        let usage = usage | vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-        let info = vk::BufferCreateInfo { size: len.max(1).next_multiple_of(4) as u64, usage, ..Default::default() };
-        let mut requirements = vk::MemoryRequirements::default();
-        // SAFETY: the buffer is new, and is bound once, to memory that meets its requirements.
-        unsafe {
-            let buffer = self.objects.create(api.create_buffer, api.destroy_buffer, &info, "create a buffer")?;
-            (api.buffer_requirements)(*device, buffer, &mut requirements);
-            let memory =
-                self.allocate(requirements, choices, usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS))?;
-            check((api.bind_buffer)(*device, buffer, memory, 0), "bind a buffer")?;
-            Ok((buffer, memory))
-        }
-    }
-
-    fn device_buffer(&mut self, len: usize, usage: vk::BufferUsageFlags) -> Result<Resource, Error> {
-        let context = self.context;
-        let commands = usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS).then_some(&context.addresses);
-        let commands =
-            commands.map(|it| it.as_ref().ok_or_else(|| context.lacks("buffer device addresses"))).transpose()?;
-        let (buffer, _) = self.buffer(len, usage, ON_DEVICE)?;
-        let info = vk::BufferDeviceAddressInfo { buffer, ..Default::default() };
-        // SAFETY: the buffer and its memory were made to have an address.
-        let address = commands.map(|commands| unsafe { (commands.buffer_address)(context.device, &info) });
-        Ok(Resource::Buffer { buffer, address })
-    }
-
-    fn image(&mut self, layout: ImageLayout, dim: Dim, usage: vk::ImageUsageFlags) -> Result<Resource, Error> {
-        let Context { api, device, instance, physical, .. } = self.context;
-        let [width, height, depth] = layout.extent;
-        let info = vk::ImageCreateInfo {
-            flags: if dim == Dim::Cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { Default::default() },
-            image_type: match dim {
-                Dim::Dim1D => vk::ImageType::_1D,
-                Dim::Dim3D => vk::ImageType::_3D,
-                _ => vk::ImageType::_2D,
-            },
-            format: vulkan_format(layout.format),
-            extent: vk::Extent3D { width, height, depth },
-            mip_levels: layout.levels,
-            array_layers: layout.layers,
-            samples: vk::SampleCountFlags::from_bits_truncate(layout.samples),
-            tiling: vk::ImageTiling::OPTIMAL,
-            usage: usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST,
-            ..Default::default()
-        };
-        let vk::ImageCreateInfo { format, image_type, tiling, usage: all_uses, flags, .. } = info;
-        let (mut most, mut requirements) = (vk::ImageFormatProperties::default(), Default::default());
-        // SAFETY: it writes a live structure.
-        let result = unsafe {
-            (instance.api.image_format_properties)(
-                physical.handle,
-                format,
-                image_type,
-                tiling,
-                all_uses,
-                flags,
-                &mut most,
-            )
-        };
-        if result != vk::Result::SUCCESS
-            || !layout.samples.is_power_of_two()
-            || !most.sample_counts.intersects(info.samples)
-        {
-            let (format, samples) = (layout.format, layout.samples);
-            return Err(self
-                .context
-                .lacks(format!("{dim} images of {format} with {samples} sample(s), for {usage:?}")));
-        }
-        for (wanted, most, what) in [
-            (width, most.max_extent.width, "texels across this image"),
-            (height, most.max_extent.height, "texels down this image"),
-            (depth, most.max_extent.depth, "slices in this image"),
-            (layout.layers, most.max_array_layers, "layers in this image"),
-            (layout.levels, most.max_mip_levels.min(width.max(height).max(depth).ilog2() + 1), "levels in this image"),
-        ] {
-            self.context.limit(wanted.into(), most, what)?;
-        }
-        // SAFETY: the device supports this image, which is bound once, to memory that meets its requirements.
-        unsafe {
-            let image = self.objects.create(api.create_image, api.destroy_image, &info, "create an image")?;
-            (api.image_requirements)(*device, image, &mut requirements);
-            let memory = self.allocate(requirements, ON_DEVICE, false)?;
-            check((api.bind_image)(*device, image, memory, 0), "bind an image")?;
-            Ok(Resource::Image(image, layout))
-        }
-    }
+/// Each list is in the order of the job's memories.
+pub struct Memories {
+    pub resources: Vec<Resource>,
+    copiers: Vec<Option<SampleCopier>>,
+    /// In the staging buffer.
+    offsets: Vec<usize>,
+    staging: Buffer,
+    mapped: *mut u8,
 }
-
-const ON_DEVICE: [vk::MemoryPropertyFlags; 2] =
-    [vk::MemoryPropertyFlags::DEVICE_LOCAL, vk::MemoryPropertyFlags::empty()];
 
 impl Memories {
-    pub fn new(context: &Context, objects: &mut Objects, job: &Job) -> Result<Self, Error> {
-        let mut allocator = Allocator { context, objects };
-        let (mut resources, mut offsets, mut len) = (Vec::new(), Vec::new(), 0);
-        context.limit(
-            job.memories.len() as u64 + 1,
-            context.physical.limits.max_memory_allocation_count,
-            "allocations",
-        )?;
+    pub fn new(objects: &mut Objects, job: &Job) -> Result<Self, Error> {
+        let context = objects.context.clone();
+        let allocations = job.memories.len() as u64 + 1;
+        context.limit(allocations, context.physical.limits.max_memory_allocation_count, "allocations")?;
+        let (mut resources, mut copiers, mut offsets, mut len) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for ((_, memory), uses) in job.memories.iter().zip(uses(job)) {
-            resources.push(match (memory.image, uses.dim) {
-                (Some(layout), Some(_)) if layout.samples > 1 && memory.bytes.iter().any(|&byte| byte != 0) => {
-                    let label = &memory.label;
-                    return Err(Error::Unsupported(format!(
-                        "Vulkan cannot copy to the multisampled `{label}`; give it `zeros`"
-                    )));
-                }
-                (Some(layout), Some(dim)) => allocator.image(layout, dim, uses.image)?,
-                _ if uses.buffer.is_empty() => Resource::HostOnly,
-                _ => allocator.device_buffer(memory.bytes.len(), uses.buffer)?,
-            });
+            let (resource, copier) = place(objects, memory, uses)?;
+            resources.push(resource);
+            copiers.push(copier);
             offsets.push(len);
             len = (len + memory.bytes.len()).next_multiple_of(STAGING_ALIGNMENT);
         }
-        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        let (staging, memory) =
-            allocator.buffer(len, Default::default(), [visible | vk::MemoryPropertyFlags::HOST_CACHED, visible])?;
-        let (mut mapped, flags) = (ptr::null_mut(), Default::default());
+        let staging = Buffer::new(objects, len as u64, Default::default(), Placement::Host)?;
+        let (map, mut mapped) = (context.api.map_memory, ptr::null_mut());
         // SAFETY: the memory is host-visible, and not yet mapped.
-        let result = unsafe { (context.api.map_memory)(context.device, memory, 0, vk::WHOLE_SIZE, flags, &mut mapped) };
+        let result = unsafe { map(context.device, staging.memory, 0, vk::WHOLE_SIZE, Default::default(), &mut mapped) };
         check(result, "map memory")?;
-        Ok(Self { resources, offsets, staging, mapped: mapped.cast() })
+        Ok(Self { resources, copiers, offsets, staging, mapped: mapped.cast() })
     }
 
     /// A memory's part of the staging buffer, which the device must not be using.
@@ -251,7 +117,7 @@ impl Memories {
     }
 
     fn address(&self, id: MemoryId) -> Option<u64> {
-        if let Resource::Buffer { address, .. } = self.resources[id.index()] { address } else { None }
+        if let Resource::Buffer(buffer) = self.resources[id.index()] { buffer.address } else { None }
     }
 
     /// Writes the job's contents and addresses to the staging buffer.
@@ -266,96 +132,55 @@ impl Memories {
         }
     }
 
+    /// What the staging buffer holds.
     pub fn contents(&mut self, job: &Job) -> Contents {
-        let stored = |id: MemoryId| Stored {
-            bytes: self.staged(job, id).to_vec(),
-            address: self.address(id),
-            known: !matches!(self.resources[id.index()], Resource::Image(_, layout) if layout.samples > 1),
+        let stored = |id: MemoryId| {
+            let is_multisampled = job.memories[id].image.is_some_and(|layout| layout.samples > 1);
+            let known = !is_multisampled || self.copiers[id.index()].is_some();
+            Stored { bytes: self.staged(job, id).to_vec(), address: self.address(id), known }
         };
         Contents(job.memories.handles().map(stored).collect())
     }
 
-    /// The changes that discard every image's contents and leave it in the general layout.
-    pub fn image_barriers(&self) -> Vec<vk::ImageMemoryBarrier> {
-        let barrier = |resource: &Resource| match *resource {
-            Resource::Image(image, layout) => Some(vk::ImageMemoryBarrier {
-                src_access_mask: vk::AccessFlags::MEMORY_WRITE,
-                dst_access_mask: vk::AccessFlags::TRANSFER_WRITE,
-                old_layout: vk::ImageLayout::UNDEFINED,
-                new_layout: vk::ImageLayout::GENERAL,
-                src_queue_family_index: vk::QUEUE_FAMILY_IGNORED,
-                dst_queue_family_index: vk::QUEUE_FAMILY_IGNORED,
-                image,
-                subresource_range: subresources(&layout, 0),
-                ..Default::default()
-            }),
-            _ => None,
-        };
-        self.resources.iter().filter_map(barrier).collect()
-    }
-
-    /// Records copies from the staging buffer, or back to it. `commands` must be recording.
-    pub unsafe fn record_copies(&self, context: &Context, job: &Job, commands: vk::CommandBuffer, upload: bool) {
-        let (api, staging, general) = (&context.api, self.staging, vk::ImageLayout::GENERAL);
-        for (id, memory) in job.memories.iter().filter(|(_, memory)| !memory.bytes.is_empty()) {
-            let (offset, size) = (self.offsets[id.index()] as u64, memory.bytes.len() as u64);
-            // SAFETY: each region lies inside its resource and inside the staging buffer.
-            unsafe {
-                match self.resources[id.index()] {
-                    Resource::Buffer { buffer, .. } if upload => {
-                        (api.copy_buffer)(
-                            commands,
-                            staging,
-                            buffer,
-                            1,
-                            &vk::BufferCopy { src_offset: offset, dst_offset: 0, size },
-                        );
-                    }
-                    Resource::Buffer { buffer, .. } => {
-                        (api.copy_buffer)(
-                            commands,
-                            buffer,
-                            staging,
-                            1,
-                            &vk::BufferCopy { src_offset: 0, dst_offset: offset, size },
-                        );
-                    }
-                    Resource::Image(image, layout) if layout.samples == 1 => {
-                        for region in (0..layout.levels).map(|level| level_region(&layout, level, offset)) {
-                            if upload {
-                                (api.copy_buffer_to_image)(commands, staging, image, general, 1, &region);
-                            } else {
-                                (api.copy_image_to_buffer)(commands, image, general, staging, 1, &region);
-                            }
-                        }
-                    }
-                    Resource::Image(image, layout) if upload => {
-                        let all = subresources(&layout, 0);
-                        if all.aspect_mask == vk::ImageAspectFlags::COLOR {
-                            (api.clear_colour)(commands, image, general, &Default::default(), 1, &all);
-                        } else {
-                            (api.clear_depth)(commands, image, general, &Default::default(), 1, &all);
-                        }
-                    }
-                    Resource::Image(..) | Resource::HostOnly => {}
-                }
+    /// Records the copying of every memory from the staging buffer.
+    pub fn upload(&self, commands: &Recorder) {
+        for resource in &self.resources {
+            if let Resource::Image(image) = resource {
+                commands.discard(image);
             }
         }
+        (0..self.resources.len()).for_each(|index| self.copy(commands, MemoryId::from_index(index), Direction::In));
+        commands.barrier();
+        self.copiers.iter().flatten().for_each(|copier| copier.record(commands, Direction::In));
     }
-}
 
-fn level_region(layout: &ImageLayout, level: u32, start: u64) -> vk::BufferImageCopy {
-    let vk::ImageSubresourceRange { aspect_mask, layer_count, .. } = subresources(layout, level);
-    let [width, height, depth] = layout.level_extent(level);
-    vk::BufferImageCopy {
-        buffer_offset: start + layout.offset(level, 0),
-        image_subresource: vk::ImageSubresourceLayers {
-            aspect_mask,
-            mip_level: level,
-            base_array_layer: 0,
-            layer_count,
-        },
-        image_extent: vk::Extent3D { width, height, depth },
-        ..Default::default()
+    /// Records the copying of every memory to the staging buffer.
+    pub fn download(&self, commands: &Recorder) {
+        self.copiers.iter().flatten().for_each(|copier| copier.record(commands, Direction::Out));
+        commands.barrier();
+        (0..self.resources.len()).for_each(|index| self.copy(commands, MemoryId::from_index(index), Direction::Out));
+    }
+
+    /// Records the copying of a buffer to the staging buffer, and then its clearing.
+    pub fn drain(&self, commands: &Recorder, id: MemoryId) {
+        self.copy(commands, id, Direction::Out);
+        commands.barrier();
+        if let Resource::Buffer(buffer) = &self.resources[id.index()] {
+            commands.clear_buffer(buffer);
+        }
+    }
+
+    fn copy(&self, commands: &Recorder, id: MemoryId, direction: Direction) {
+        let (staging, offset) = (&self.staging, self.offsets[id.index()] as u64);
+        match (&self.resources[id.index()], &self.copiers[id.index()]) {
+            (Resource::Buffer(buffer), _) | (_, Some(SampleCopier { buffer, .. })) => {
+                commands.copy_buffer(staging, offset, buffer, direction);
+            }
+            (Resource::Image(image), _) if image.layout.samples == 1 => {
+                commands.copy_image(staging, offset, image, direction);
+            }
+            (Resource::Image(image), _) if direction == Direction::In => commands.clear_image(image),
+            (Resource::Image(_) | Resource::HostOnly, _) => {}
+        }
     }
 }

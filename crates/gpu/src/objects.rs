@@ -14,7 +14,7 @@ type Create<Info, T> =
 type Destroy<T> = unsafe extern "system" fn(vk::Device, T, *const vk::AllocationCallbacks);
 
 pub struct Objects {
-    context: Arc<Context>,
+    pub context: Arc<Context>,
     destructors: Vec<Box<dyn FnOnce()>>,
 }
 

@@ -1,7 +1,7 @@
 //! Refuses, by name, a shader or a dispatch that asks for more than the device has.
 
 use spirkit_job::{Error, Job, Needs};
-use spirkit_spirv::{Capability, Decoration, ExecutionMode, Inst, NumberType, Op};
+use spirkit_spirv::{Capability, CooperativeMatrixUse, Decoration, ExecutionMode, Inst, NumberType, Op};
 use vulkanalia_sys as vk;
 
 use crate::api::version;
@@ -31,25 +31,24 @@ pub fn check(context: &Context, job: &Job, needs: &Needs) -> Result<(), Error> {
     let invocations = needs.workgroup_size.iter().map(|&size| u64::from(size)).product();
     context.limit(invocations, limits.max_compute_work_group_invocations, "invocations in a workgroup")?;
     context.limit(needs.workgroup_bytes.into(), limits.max_compute_shared_memory_size, "bytes of workgroup memory")?;
+    check_subgroups(context, job, needs.workgroup_size[0], invocations)
+}
 
-    let features = &context.features;
+fn check_subgroups(context: &Context, job: &Job, width: u32, invocations: u64) -> Result<(), Error> {
+    let subgroups = &context.features.subgroups;
     if let Some(size) = job.subgroup_size {
-        if !size.is_power_of_two() || !features.subgroup_sizes.contains(&size) {
+        if !size.is_power_of_two() || !subgroups.sizes.contains(&size) {
             return Err(context.lacks(format!("subgroups of {size} invocations")));
         }
-        if features.subgroup_sizes.start() < features.subgroup_sizes.end() {
-            context.limit(
-                invocations.div_ceil(size.into()),
-                features.max_workgroup_subgroups,
-                "subgroups in a workgroup",
-            )?;
+        if subgroups.vary() {
+            context.limit(invocations.div_ceil(size.into()), subgroups.max_count, "subgroups in a workgroup")?;
         }
     }
-    let size = job.subgroup_size.unwrap_or(*features.subgroup_sizes.end());
-    if has_matrices(job) && !needs.workgroup_size[0].is_multiple_of(size) {
+    let are_full = subgroups.can_be_full && width.is_multiple_of(job.subgroup_size.unwrap_or(*subgroups.sizes.end()));
+    if has_matrices(job) && !are_full {
         return Err(context.lacks("cooperative matrices in a workgroup whose width is not a whole number of subgroups"));
     }
-    if job.full_subgroups && !(features.has("compute_full_subgroups") && needs.workgroup_size[0].is_multiple_of(size)) {
+    if job.full_subgroups && !are_full {
         return Err(context.lacks("full subgroups for this workgroup size"));
     }
     Ok(())
@@ -68,17 +67,17 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
         match inst.op() {
             Op::Capability => {
                 let capability = inst.value(0);
-                if !context.features.capabilities.contains(&capability) && !FLOAT_CONTROLS.contains(&capability) {
+                if !context.features.allows(capability) && !FLOAT_CONTROLS.contains(&capability) {
                     return Err(context.lacks(format!("the capability {capability}")));
                 }
             }
             Op::TypeCooperativeMatrixKHR => check_matrix(context, job, inst)?,
             Op::ExecutionMode => {
                 let mode = inst.value(1);
-                if float_control(context, mode)
-                    .is_some_and(|widths| widths[(inst.literal(2) as usize / 32).min(2)] == 0)
-                {
-                    return Err(context.lacks(format!("{mode} for {}-bit floats", inst.literal(2))));
+                let Some(offered) = float_control(context, mode) else { continue };
+                let width = inst.literal(2);
+                if ![16, 32, 64].into_iter().zip(offered).any(|it| it == (width, vk::TRUE)) {
+                    return Err(context.lacks(format!("{mode} for {width}-bit floats")));
                 }
             }
             _ => {}
@@ -101,7 +100,7 @@ fn check_matrix(context: &Context, job: &Job, matrix: Inst<'_>) -> Result<(), Er
         let given = module.decoration(id, Decoration::SpecId).and_then(|it| job.specialization.get(&it.literal()));
         given.copied().or(module.constant_bits(id)).map(|bits| bits as u32)
     };
-    let (Some(rows), Some(columns), Some(role)) = (constant(2), constant(3), constant(4)) else { return Ok(()) };
+    let [Some(scope), Some(rows), Some(columns), Some(role)] = [1, 2, 3, 4].map(constant) else { return Ok(()) };
     let number = module.def(matrix.id(0)).and_then(Inst::number_type);
     let (kind, width, components): (_, _, &[Component]) = match number {
         Some(NumberType::Float { width: 16, .. }) => ("float", 16, &[Component::FLOAT16]),
@@ -113,12 +112,14 @@ fn check_matrix(context: &Context, job: &Job, matrix: Inst<'_>) -> Result<(), Er
         _ => ("integer", 64, &[Component::SINT64, Component::UINT64]),
     };
     let is_offered = context.features.matrices.iter().any(|it| {
-        let (size, types) = match role {
-            0 => ((it.m_size, it.k_size), [it.a_type; 2]),
-            1 => ((it.k_size, it.n_size), [it.b_type; 2]),
+        let (size, types) = match CooperativeMatrixUse(role) {
+            CooperativeMatrixUse::MatrixAKHR => ((it.m_size, it.k_size), [it.a_type; 2]),
+            CooperativeMatrixUse::MatrixBKHR => ((it.k_size, it.n_size), [it.b_type; 2]),
             _ => ((it.m_size, it.n_size), [it.c_type, it.result_type]),
         };
-        size == (rows, columns) && types.iter().any(|ty| components.contains(ty))
+        it.scope.as_raw().cast_unsigned() == scope
+            && size == (rows, columns)
+            && types.iter().any(|ty| components.contains(ty))
     });
     if is_offered {
         Ok(())
@@ -128,7 +129,7 @@ fn check_matrix(context: &Context, job: &Job, matrix: Inst<'_>) -> Result<(), Er
 }
 
 /// Whether the device has a mode for 16, 32 and 64 bits.
-fn float_control(context: &Context, mode: ExecutionMode) -> Option<[u32; 3]> {
+fn float_control(context: &Context, mode: ExecutionMode) -> Option<[vk::Bool32; 3]> {
     let it = &context.features.float_controls;
     Some(match mode {
         ExecutionMode::DenormPreserve => {

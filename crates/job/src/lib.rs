@@ -24,5 +24,5 @@ pub use job::{Address, Descriptor, Job, Memory, MemoryId, Place, Range, View};
 pub use needs::Needs;
 pub use results::{Comparison, Difference, Plan, Results};
 pub use setup::Setup;
-pub use spirkit_ir::Binding;
-pub use spirkit_runtime::image;
+pub use spirkit_ir::{Binding, Scalar, ScalarKind};
+pub use spirkit_runtime::{format_print, image};

@@ -30,6 +30,18 @@ impl<'m> Editor<'m> {
         define(self.before.entry(inst.index()).or_default(), &mut self.bound, op, Some(ty), args)
     }
 
+    /// Adds an instruction with no result just before `inst`, after any that were added there earlier.
+    pub fn insert(&mut self, inst: Inst<'_>, op: Op, operands: &[u32]) {
+        binary::push_instruction(self.before.entry(inst.index()).or_default(), op, operands);
+    }
+
+    /// Gives `inst` one more operand, at its end.
+    pub fn push_argument(&mut self, inst: Inst<'_>, id: Id) {
+        let words = self.changed.entry(inst.index()).or_insert_with(|| inst.words().to_vec());
+        words[0] = words[0].wrapping_add(1 << 16);
+        words.push(id.0);
+    }
+
     /// Replaces word `n` of [`Inst::args`].
     pub fn replace_argument(&mut self, inst: Inst<'_>, n: usize, id: Id) {
         let words = self.changed.entry(inst.index()).or_insert_with(|| inst.words().to_vec());

@@ -77,3 +77,24 @@ fn a_difference_is_explained() {
     let (status, text) = run("crates/spirkit/tests/peers/racy.wgsl --device interp --compare vulkan:lavapipe");
     assert!(status == 1 && text.contains("error[schedule-dependent]") && text.contains("note[data-race]"), "{text}");
 }
+
+#[test]
+fn multisampled_images_are_filled_and_read_back() {
+    let shader = "crates/spirkit/tests/peers/multisampled.comp --in counts=iota:3x2x2 --in shades=iota:3x2";
+    let (status, text) = run(&format!("{shader} --device vulkan:lavapipe --compare jit"));
+    assert!(status == 0 && text.contains("[4400, 4501, 4602, 4703]") && text.contains("agree"), "{text}");
+}
+
+#[test]
+fn printf_is_collected_until_its_buffer_is_full() {
+    let shader = "crates/spirkit/tests/peers/printing.comp --in number=-3 --device vulkan:lavapipe";
+    let (status, text) = run(&format!("{shader} --time"));
+    let lines = "narrow -3 65533 -3.0 1\nwide -3298534883328 -0.75\nvectors -3, 5 and -3.0, 0.5, 2.0\n";
+    assert!(status == 0 && text.matches(lines).count() == 1, "{text}");
+
+    let (status, text) = run(&format!("{shader} --spec repeats=40000 --groups 8"));
+    let (kept, dropped) = text.split_once(" more printed lines were dropped").expect("a warning");
+    let count: usize = kept.rsplit(' ').next().unwrap().parse().unwrap();
+    let is_printed = |line: &&str| ["narrow", "wide", "vectors", "again"].iter().any(|it| line.starts_with(it));
+    assert_eq!((status, kept.lines().chain(dropped.lines()).filter(is_printed).count() + count), (0, 8 * 40_003));
+}

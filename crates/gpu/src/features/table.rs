@@ -1,30 +1,26 @@
-//! What a device offers to shaders, all of which is turned on, and the SPIR-V capabilities that each part allows.
+//! Vulkan's features and extensions for shaders, and the SPIR-V capabilities that each allows.
 
-use std::collections::BTreeSet;
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::mem::offset_of;
-use std::ops::RangeInclusive;
-use std::ptr;
 
 use spirkit_spirv::Capability;
 use vulkanalia_sys as vk;
 
-use crate::api::version;
-use crate::context::{Instance, Physical};
-
 /// One of Vulkan's structures of features.
-struct Block {
-    kind: fn() -> vk::StructureType,
+pub struct Block {
+    pub kind: fn() -> vk::StructureType,
     /// The minor version that it is part of, and the extension that brings it before that.
-    since: u32,
-    extension: &'static CStr,
-    features: &'static [Feature],
+    pub since: u32,
+    pub extension: &'static CStr,
+    pub features: &'static [Feature],
 }
 
-struct Feature {
-    name: &'static str,
-    offset: usize,
-    allows: &'static [Capability],
+pub struct Feature {
+    /// The path to its field.
+    pub name: &'static str,
+    /// In its structure.
+    pub offset: usize,
+    pub allows: &'static [Capability],
 }
 
 /// For a structure that only an extension brings.
@@ -45,8 +41,8 @@ macro_rules! blocks {
     };
 }
 
-/// A block's other features are turned on too; those listed are asked about.
-const BLOCKS: &[Block] = blocks! {
+/// A block's other features are turned on too; those listed allow capabilities, or scripts ask for them.
+pub const BLOCKS: &[Block] = blocks! {
     PhysicalDeviceFeatures2, 1, c"" {
         features.image_cube_array: ImageCubeArray SampledCubeArray;
         features.geometry_shader: Geometry;
@@ -78,6 +74,8 @@ const BLOCKS: &[Block] = blocks! {
         variable_pointers_storage_buffer: VariablePointersStorageBuffer;
         variable_pointers: VariablePointers;
     }
+    PhysicalDeviceMultiviewFeatures, 1, c"" { multiview: MultiView; }
+    PhysicalDeviceShaderDrawParametersFeatures, 1, c"" { shader_draw_parameters: DrawParameters; }
     PhysicalDevice8BitStorageFeatures, 2, c"VK_KHR_8bit_storage" {
         storage_buffer_8bit_access: StorageBuffer8BitAccess;
         uniform_and_storage_buffer_8bit_access: UniformAndStorageBuffer8BitAccess;
@@ -165,13 +163,17 @@ const BLOCKS: &[Block] = blocks! {
         compute_derivative_group_linear: ComputeDerivativeGroupLinearKHR;
     }
     PhysicalDeviceShaderFmaFeaturesKHR, NEVER, c"VK_KHR_shader_fma" { shader_fma_float32: FMAKHR; }
+    PhysicalDeviceShaderLongVectorFeaturesEXT, NEVER, c"VK_EXT_shader_long_vector" { long_vector: LongVectorEXT; }
+    PhysicalDeviceShaderSubgroupPartitionedFeaturesEXT, NEVER, c"VK_EXT_shader_subgroup_partitioned" {
+        shader_subgroup_partitioned: GroupNonUniformPartitionedEXT;
+    }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, NEVER, c"VK_KHR_shader_maximal_reconvergence" {}
     PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR, NEVER, c"VK_KHR_shader_subgroup_uniform_control_flow" {}
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR, NEVER, c"VK_KHR_shader_relaxed_extended_instruction" {}
 };
 
 /// Extensions with no features of their own.
-const PLAIN_EXTENSIONS: &[(&CStr, &[Capability])] = &[
+pub const PLAIN_EXTENSIONS: &[(&CStr, &[Capability])] = &[
     (c"VK_EXT_shader_subgroup_ballot", &[Capability::SubgroupBallotKHR]),
     (c"VK_EXT_shader_subgroup_vote", &[Capability::SubgroupVoteKHR]),
     (c"VK_GOOGLE_decorate_string", &[]),
@@ -182,10 +184,11 @@ const PLAIN_EXTENSIONS: &[(&CStr, &[Capability])] = &[
     (c"VK_KHR_shader_float_controls", &[]),
     (c"VK_KHR_shader_non_semantic_info", &[]),
     (c"VK_KHR_spirv_1_4", &[]),
+    (c"VK_NV_shader_subgroup_partitioned", &[Capability::GroupNonUniformPartitionedEXT]),
 ];
 
 /// What every device has.
-const ALWAYS: [Capability; 12] = [
+pub const ALWAYS: [Capability; 12] = [
     Capability::Matrix,
     Capability::Shader,
     Capability::InputAttachment,
@@ -200,7 +203,7 @@ const ALWAYS: [Capability; 12] = [
     Capability::GroupNonUniform,
 ];
 
-const SUBGROUP_OPERATIONS: [(vk::SubgroupFeatureFlags, Capability); 7] = [
+pub const SUBGROUP_OPERATIONS: [(vk::SubgroupFeatureFlags, Capability); 7] = [
     (vk::SubgroupFeatureFlags::VOTE, Capability::GroupNonUniformVote),
     (vk::SubgroupFeatureFlags::ARITHMETIC, Capability::GroupNonUniformArithmetic),
     (vk::SubgroupFeatureFlags::BALLOT, Capability::GroupNonUniformBallot),
@@ -209,105 +212,3 @@ const SUBGROUP_OPERATIONS: [(vk::SubgroupFeatureFlags, Capability); 7] = [
     (vk::SubgroupFeatureFlags::CLUSTERED, Capability::GroupNonUniformClustered),
     (vk::SubgroupFeatureFlags::QUAD, Capability::GroupNonUniformQuad),
 ];
-
-/// Room for any block: they are all a header and then booleans.
-#[repr(C)]
-pub struct Link {
-    kind: vk::StructureType,
-    next: *mut c_void,
-    flags: [vk::Bool32; size_of::<vk::PhysicalDeviceFeatures>() / size_of::<vk::Bool32>()],
-}
-
-pub struct Features {
-    pub extensions: Vec<&'static CStr>,
-    pub capabilities: BTreeSet<Capability>,
-    pub subgroup_sizes: RangeInclusive<u32>,
-    pub max_workgroup_subgroups: u32,
-    pub float_controls: vk::PhysicalDeviceFloatControlsProperties,
-    pub matrices: Vec<vk::CooperativeMatrixPropertiesKHR>,
-    names: BTreeSet<&'static str>,
-}
-
-impl Features {
-    /// Also gives the chain that turns them all on, starting at its first link.
-    pub fn query(instance: &Instance, device: &Physical) -> (Self, Vec<Link>) {
-        let offers = |extension: &CStr| device.extensions.iter().any(|offered| **offered == *extension);
-        let is_core = |since: u32| device.version >= version(since);
-        let blocks: Vec<&Block> =
-            BLOCKS.iter().filter(|block| is_core(block.since) || offers(block.extension)).collect();
-        let link = |block: &&Block| Link { kind: (block.kind)(), next: ptr::null_mut(), flags: [0; _] };
-        let mut chain: Vec<Link> = blocks.iter().map(link).collect();
-        let first = chain.as_mut_ptr();
-        // SAFETY: the links lie in `chain`, the first is a `Features2`, and each has room for the structure of its kind.
-        unsafe {
-            (1..chain.len()).for_each(|index| (*first.add(index - 1)).next = first.add(index).cast());
-            (instance.api.features)(device.handle, first.cast());
-        }
-        let present = blocks.iter().zip(&chain).flat_map(|(block, link)| {
-            let flag =
-                |feature: &Feature| link.flags[(feature.offset - offset_of!(Link, flags)) / size_of::<vk::Bool32>()];
-            block.features.iter().filter(move |feature| flag(feature) != 0)
-        });
-        let plain = PLAIN_EXTENSIONS.iter().filter(|(extension, _)| offers(extension));
-        let names: BTreeSet<_> = present.clone().map(|feature| feature.name).collect();
-
-        let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
-        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
-        let mut float_controls = vk::PhysicalDeviceFloatControlsProperties::default();
-        // SAFETY: each structure is asked only of a device that knows it.
-        unsafe {
-            instance.properties(device.handle, (&raw mut subgroup).cast());
-            if names.contains("subgroup_size_control") {
-                instance.properties(device.handle, (&raw mut sizes).cast());
-            }
-            if is_core(2) || offers(c"VK_KHR_shader_float_controls") {
-                instance.properties(device.handle, (&raw mut float_controls).cast());
-            }
-        }
-        let operations = SUBGROUP_OPERATIONS.iter().filter(|(flag, _)| subgroup.supported_operations.contains(*flag));
-        let allowed = present.flat_map(|feature| feature.allows).chain(plain.clone().flat_map(|(_, allows)| *allows));
-        let extended = blocks.iter().filter(|block| !is_core(block.since)).map(|block| block.extension);
-        let features = Self {
-            extensions: extended.chain(plain.map(|(extension, _)| *extension)).collect(),
-            capabilities: allowed.chain(&ALWAYS).chain(operations.map(|(_, allows)| allows)).copied().collect(),
-            subgroup_sizes: if sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE) {
-                sizes.min_subgroup_size..=sizes.max_subgroup_size
-            } else {
-                subgroup.subgroup_size..=subgroup.subgroup_size
-            },
-            max_workgroup_subgroups: sizes.max_compute_workgroup_subgroups,
-            float_controls,
-            matrices: names
-                .contains("cooperative_matrix")
-                .then(|| instance.matrices(device.handle).ok())
-                .flatten()
-                .unwrap_or_default(),
-            names,
-        };
-        (features, chain)
-    }
-
-    /// By the specification's name of a feature, a class of subgroup operations or an extension. `None` for one that
-    /// is not asked about.
-    pub fn offers(&self, device: &Physical, name: &str) -> Option<bool> {
-        let is_named = |own: &str| own.trim_start_matches("features.").replace('_', "").eq_ignore_ascii_case(name);
-        let is_extension = |own: &CStr| own.to_bytes() == name.as_bytes();
-        if let Some(feature) = BLOCKS.iter().flat_map(|block| block.features).find(|it| is_named(it.name)) {
-            return Some(self.has(feature.name));
-        }
-        let mut classes = SUBGROUP_OPERATIONS.iter().map(|(_, capability)| capability);
-        if let Some(class) = classes.find(|it| is_named(it.to_string().trim_start_matches("GroupNonUniform"))) {
-            return Some(self.capabilities.contains(class));
-        }
-        let block = BLOCKS.iter().find(|block| is_extension(block.extension) && !name.is_empty());
-        let is_core = block.is_some_and(|block| device.version >= version(block.since));
-        let is_known = block.is_some() || PLAIN_EXTENSIONS.iter().any(|(own, _)| is_extension(own));
-        is_known.then(|| is_core || self.extensions.iter().any(|own| is_extension(own)))
-    }
-
-    /// By its name in [`BLOCKS`].
-    pub fn has(&self, name: &str) -> bool {
-        debug_assert!(BLOCKS.iter().flat_map(|block| block.features).any(|feature| feature.name == name));
-        self.names.contains(name)
-    }
-}

@@ -1,23 +1,53 @@
-//! Compiles a job's shader.
+//! Compiles a job's shader, and gathers what a dispatch of it binds.
 
 use std::ffi::CString;
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use spirkit_job::{Error, Job, Needs};
 use spirkit_spirv::{Module, Op, binary};
 use vulkanalia_sys as vk;
 
 use crate::api::check;
-use crate::context::Context;
+use crate::memory::Resource;
 use crate::objects::Objects;
 use crate::requirements::has_matrices;
+use crate::sets::Sets;
 
-pub fn layout(
-    context: &Context,
+pub struct Program {
+    pub pipeline: vk::Pipeline,
+    pub layout: vk::PipelineLayout,
+    pub sets: Sets,
+    pub push_constants: Vec<u8>,
+    pub groups: [u32; 3],
+    pub compile_time: Duration,
+}
+
+impl Program {
+    /// `resources` stand for the job's memories.
+    pub fn new(
+        objects: &mut Objects,
+        job: &Job,
+        needs: &Needs,
+        resources: &[Resource],
+        push_constants: &[u8],
+    ) -> Result<Self, Error> {
+        let sets = Sets::new(objects, job, resources)?;
+        let mut push_constants = push_constants.to_vec();
+        push_constants.resize(needs.push_constant_bytes.next_multiple_of(4) as usize, 0);
+        let started = Instant::now();
+        let layout = layout(objects, &sets.layouts, push_constants.len())?;
+        let pipeline = compile(objects, job, needs, layout)?;
+        Ok(Self { pipeline, layout, sets, push_constants, groups: job.groups, compile_time: started.elapsed() })
+    }
+}
+
+fn layout(
     objects: &mut Objects,
     sets: &[vk::DescriptorSetLayout],
     push_bytes: usize,
 ) -> Result<vk::PipelineLayout, Error> {
+    let context = objects.context.clone();
     context.limit(push_bytes as u64, context.physical.limits.max_push_constants_size, "bytes of push constants")?;
     let range =
         vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: push_bytes as u32 };
@@ -52,13 +82,8 @@ fn modernize(module: &Module) -> Vec<u32> {
     words
 }
 
-pub fn compile(
-    context: &Context,
-    objects: &mut Objects,
-    job: &Job,
-    needs: &Needs,
-    layout: vk::PipelineLayout,
-) -> Result<vk::Pipeline, Error> {
+fn compile(objects: &mut Objects, job: &Job, needs: &Needs, layout: vk::PipelineLayout) -> Result<vk::Pipeline, Error> {
+    let context = objects.context.clone();
     let (api, words) = (&context.api, modernize(&job.module));
     let info =
         vk::ShaderModuleCreateInfo { code_size: size_of_val(&*words), code: words.as_ptr(), ..Default::default() };
@@ -77,13 +102,12 @@ pub fn compile(
         data_size: data.len(),
         data: data.as_ptr().cast(),
     };
-    let sizes = &context.features.subgroup_sizes;
-    let size = job.subgroup_size.filter(|_| sizes.start() < sizes.end()).map(|required_subgroup_size| {
+    let size = job.subgroup_size.filter(|_| context.features.subgroups.vary()).map(|required_subgroup_size| {
         vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo { required_subgroup_size, ..Default::default() }
     });
     let mut flags = vk::PipelineShaderStageCreateFlags::empty();
     flags.set(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS, job.full_subgroups || has_matrices(job));
-    let name = CString::new(needs.entry.as_str()).expect("a module's strings end at their first zero");
+    let name = CString::new(needs.entry.as_str()).map_err(|why| Error::Argument(why.to_string()))?;
     let stage = vk::PipelineShaderStageCreateInfo {
         next: size.as_ref().map_or(ptr::null(), |size| ptr::from_ref(size).cast()),
         flags,
