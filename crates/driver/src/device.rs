@@ -40,8 +40,8 @@ pub fn create(
 ) -> Status {
     let extensions =
         extensions::enable(extensions::DEVICE, get!(info.enabled_extension_names[enabled_extension_count]))?;
-    if !physical.features.grants(info) {
-        output::refuse("the program asks for a feature that the device does not offer");
+    if let Some(feature) = physical.features.lacking(info) {
+        output::refuse(format_args!("the feature `{feature}` is not supported"));
         return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);
     }
     let queue = Object::new(Queue::new(physical.options.clone()));

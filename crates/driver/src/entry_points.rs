@@ -6,7 +6,9 @@ use spirkit_runtime::image::Sampler;
 use vulkanalia_sys as vk;
 
 use crate::device::DeviceRef;
+use crate::extensions::Extension;
 use crate::ffi::{EntryPoint, Ignored, Status, Wrap, WrapFirst, destroy};
+use crate::object::Shared;
 use crate::physical::formats;
 use crate::record::{Commands, compute, ordering, transfer};
 use crate::*;
@@ -45,16 +47,19 @@ fn success(_: Ignored) -> Status {
     Ok(())
 }
 
-fn zero(_: Ignored) -> u64 {
-    0
+fn zero<T: Default>(_: Ignored) -> T {
+    T::default()
 }
 
-table! { of_instance;
+table! { global;
     PFN_vkGetInstanceProcAddr => for_instance,
     PFN_vkEnumerateInstanceVersion => instance::version,
     PFN_vkEnumerateInstanceExtensionProperties => instance::extensions,
     PFN_vkEnumerateInstanceLayerProperties => instance::layers,
     PFN_vkCreateInstance => instance::create,
+}
+
+table! { of_instance;
     PFN_vkDestroyInstance => instance::destroy,
     PFN_vkEnumeratePhysicalDevices => instance::devices,
     PFN_vkEnumeratePhysicalDeviceGroups => instance::device_groups,
@@ -87,6 +92,7 @@ table! { of_physical_device;
     PFN_vkGetPhysicalDeviceSparseImageFormatProperties => formats::sparse_properties,
     PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => formats::nothing_sparse,
     PFN_vkGetPhysicalDeviceSurfaceSupportKHR => graphics::can_present,
+    @ignored zero::<vk::Bool32> => [PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR]
     @refused [
         PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR PFN_vkGetPhysicalDeviceSurfaceFormatsKHR
         PFN_vkGetPhysicalDeviceSurfacePresentModesKHR PFN_vkGetPhysicalDevicePresentRectanglesKHR
@@ -138,18 +144,18 @@ table! { of_device;
     PFN_vkCreateSampler => image::create_sampler,
     PFN_vkDestroySampler => destroy::<Sampler>,
 
-    PFN_vkCreateDescriptorSetLayout => descriptor_set::create_layout,
-    PFN_vkDestroyDescriptorSetLayout => destroy::<descriptor_set::SetLayout>,
-    PFN_vkGetDescriptorSetLayoutSupport => descriptor_set::layout_support,
-    PFN_vkCreateDescriptorPool => descriptor_pool::create,
-    PFN_vkDestroyDescriptorPool => destroy::<descriptor_pool::DescriptorPool>,
-    PFN_vkResetDescriptorPool => descriptor_pool::reset,
-    PFN_vkAllocateDescriptorSets => descriptor_pool::allocate,
-    PFN_vkFreeDescriptorSets => descriptor_pool::free,
-    PFN_vkUpdateDescriptorSets => descriptor_update::update_sets,
-    PFN_vkCreateDescriptorUpdateTemplate => descriptor_update::create_template,
-    PFN_vkDestroyDescriptorUpdateTemplate => destroy::<descriptor_update::Template>,
-    PFN_vkUpdateDescriptorSetWithTemplate => descriptor_update::update_with_template,
+    PFN_vkCreateDescriptorSetLayout => descriptor::set::create_layout,
+    PFN_vkDestroyDescriptorSetLayout => destroy::<descriptor::set::SetLayout>,
+    PFN_vkGetDescriptorSetLayoutSupport => descriptor::set::layout_support,
+    PFN_vkCreateDescriptorPool => descriptor::pool::create,
+    PFN_vkDestroyDescriptorPool => destroy::<descriptor::pool::DescriptorPool>,
+    PFN_vkResetDescriptorPool => descriptor::pool::reset,
+    PFN_vkAllocateDescriptorSets => descriptor::pool::allocate,
+    PFN_vkFreeDescriptorSets => descriptor::pool::free,
+    PFN_vkUpdateDescriptorSets => descriptor::update::update_sets,
+    PFN_vkCreateDescriptorUpdateTemplate => descriptor::update::create_template,
+    PFN_vkDestroyDescriptorUpdateTemplate => destroy::<descriptor::update::Template>,
+    PFN_vkUpdateDescriptorSetWithTemplate => descriptor::update::update_with_template,
 
     PFN_vkCreateShaderModule => shader::create,
     PFN_vkDestroyShaderModule => destroy::<shader::ShaderModule>,
@@ -241,7 +247,7 @@ table! { of_device;
         PFN_vkFlushMappedMemoryRanges PFN_vkInvalidateMappedMemoryRanges PFN_vkMergePipelineCaches
         PFN_vkSetDebugUtilsObjectTagEXT
     ]
-    @ignored zero => [PFN_vkGetBufferOpaqueCaptureAddress PFN_vkGetDeviceMemoryOpaqueCaptureAddress]
+    @ignored zero::<u64> => [PFN_vkGetBufferOpaqueCaptureAddress PFN_vkGetDeviceMemoryOpaqueCaptureAddress]
     @ignored nothing => [
         PFN_vkUnmapMemory PFN_vkTrimCommandPool PFN_vkCmdSetDeviceMask
         PFN_vkCmdBeginDebugUtilsLabelEXT PFN_vkCmdEndDebugUtilsLabelEXT PFN_vkCmdInsertDebugUtilsLabelEXT
@@ -273,33 +279,30 @@ table! { of_device;
     ]
 }
 
-/// An extension's command that Vulkan took in is the same as the core one, whose name has no suffix.
-fn find(table: fn(&str) -> Option<EntryPoint>, name: &str) -> Option<EntryPoint> {
-    table(name).or_else(|| table(without_vendor(name)?))
-}
-
-fn without_vendor(name: &str) -> Option<&str> {
-    name.strip_suffix("KHR").or_else(|| name.strip_suffix("EXT"))
+/// A command of Vulkan itself, or of one of `extensions`. One that Vulkan took in is the core one with a suffix.
+fn find<'a>(
+    table: fn(&str) -> Option<EntryPoint>,
+    name: &str,
+    extensions: impl IntoIterator<Item = &'a Extension>,
+) -> Option<EntryPoint> {
+    if !name.ends_with("KHR") && !name.ends_with("EXT") {
+        return table(name);
+    }
+    let plain = extensions.into_iter().chain(extensions::INSTANCE).find_map(|extension| extension.command(name))?;
+    table(name).or_else(|| table(plain))
 }
 
 pub fn for_physical_device(name: Option<&CStr>) -> Option<EntryPoint> {
-    find(of_physical_device, name?.to_str().ok()?)
+    find(of_physical_device, name?.to_str().ok()?, extensions::DEVICE)
 }
 
 /// The loader itself hides what belongs to an instance's extensions that are not enabled.
-pub fn for_instance(_: vk::Instance, name: Option<&CStr>) -> Option<EntryPoint> {
+pub fn for_instance(instance: Option<Shared<instance::Instance>>, name: Option<&CStr>) -> Option<EntryPoint> {
     let name = name?.to_str().ok()?;
-    find(of_instance, name)
-        .or_else(|| find(of_physical_device, name))
-        .or_else(|| device_command(name, extensions::DEVICE))
+    let mut tables = [of_instance, of_physical_device, of_device].into_iter().filter(|_| instance.is_some());
+    global(name).or_else(|| tables.find_map(|table| find(table, name, extensions::DEVICE)))
 }
 
 fn for_device(device: DeviceRef, name: Option<&CStr>) -> Option<EntryPoint> {
-    device_command(name?.to_str().ok()?, device.extensions.iter().copied())
-}
-
-fn device_command<'a>(name: &str, enabled: impl IntoIterator<Item = &'a extensions::Extension>) -> Option<EntryPoint> {
-    let is_available =
-        without_vendor(name).is_none() || enabled.into_iter().chain(extensions::INSTANCE).any(|it| it.adds(name));
-    is_available.then(|| find(of_device, name))?
+    find(of_device, name?.to_str().ok()?, device.extensions.iter().copied())
 }

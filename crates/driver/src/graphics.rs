@@ -2,21 +2,19 @@
 
 use vulkanalia_sys as vk;
 
-use crate::ffi::{Allocator, Items, Out, OutItems, Status};
+use crate::ffi::{Ignored, Out, OutItems, Status};
 use crate::output;
 
-/// Says that `what` cannot be done. Vulkan allows this code of every command.
 pub fn refuse<T>(what: &str) -> Status<T> {
-    output::refuse(format_args!("{what} is not supported: this device runs only compute and transfer work"));
-    Err(vk::Result::ERROR_UNKNOWN)
+    output::fail(format_args!("{what} is not supported: this device runs only compute and transfer work"))
 }
 
 pub fn create_pipelines(
-    _: vk::Device,
-    _: vk::PipelineCache,
+    _: Ignored,
+    _: Ignored,
     count: u32,
-    _: Items<vk::GraphicsPipelineCreateInfo>,
-    _: Allocator,
+    _: Ignored,
+    _: Ignored,
     pipelines: OutItems<vk::Pipeline>,
 ) -> Status {
     pipelines.iter(count).for_each(|pipeline| pipeline.set(Default::default()));

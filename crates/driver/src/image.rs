@@ -109,8 +109,7 @@ pub fn create_view(_: vk::Device, info: In<vk::ImageViewCreateInfo>, _: Allocato
     }
     let Some(found) = ImageView::new(&image.range(), &layout, image.subresources(&info.subresource_range), swizzle)
     else {
-        output::refuse("an image view reaches outside its image, or outside the memory that the image is bound to");
-        return Err(vk::Result::ERROR_UNKNOWN);
+        return output::fail("an image view reaches outside its image, or outside the memory that it is bound to");
     };
     view.create(View(found.into()))
 }
@@ -158,9 +157,12 @@ pub fn create_sampler(
     _: Allocator,
     handle: Out<vk::Sampler>,
 ) -> Status {
-    let Some(sampler) = sampler(&info) else {
-        output::refuse("a sampler has a filter, address mode or border of an extension that is not supported");
-        return Err(vk::Result::ERROR_UNKNOWN);
-    };
-    handle.create(sampler)
+    let reduction = chained!(info, SamplerReductionModeCreateInfo).map(|it| it.reduction_mode);
+    if reduction.is_some_and(|mode| mode != vk::SamplerReductionMode::WEIGHTED_AVERAGE) {
+        return output::fail("a sampler that takes the minimum or the maximum of texels is not supported");
+    }
+    match sampler(&info) {
+        Some(sampler) => handle.create(sampler),
+        None => output::fail("a sampler has a filter, address mode or border of an extension that is not supported"),
+    }
 }

@@ -13,9 +13,7 @@
 #[macro_use]
 mod ffi;
 
-mod descriptor_pool;
-mod descriptor_set;
-mod descriptor_update;
+mod descriptor;
 mod device;
 mod dump;
 mod entry_points;

@@ -11,6 +11,7 @@ use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Items, Out, Owned, Status};
 use crate::object::{Object, Shared};
 use crate::physical::Heap;
+use crate::run::{Batch, Command, Recording};
 
 pub struct DeviceMemory {
     memory: Arc<Memory>,
@@ -38,9 +39,17 @@ pub fn allocate(
     handle.create(DeviceMemory { memory: memory.into(), address: OnceLock::new(), heap })
 }
 
-pub fn free(device: DeviceRef, memory: Owned<DeviceMemory>, _: Allocator) {
-    if let Some(&address) = memory.0.as_ref().and_then(|memory| memory.address.get()) {
+pub fn free(device: DeviceRef, Owned(freed): Owned<DeviceMemory>, _: Allocator) {
+    /// Less is not worth a call to the system.
+    const RELEASED_FROM: u64 = 64 << 10;
+    let Some(freed) = freed else { return };
+    if let Some(&address) = freed.address.get() {
         device.queue.change_addresses(|space| space.remove(address));
+    }
+    // Descriptors, views and commands that will never be used again may hold it for a long time yet.
+    if Arc::strong_count(&freed.memory) > 1 && freed.memory.len() >= RELEASED_FROM {
+        let work = vec![Recording::new(vec![Command::Release(freed.memory.clone())]).into()];
+        _ = device.queue.submit(vec![Batch { waits: Vec::new(), work, signals: Vec::new() }], None);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashMap;
 use vulkanalia_sys as vk;
@@ -34,8 +34,8 @@ pub struct Header {
 #[derive(Default)]
 struct Notes {
     label: Option<Arc<str>>,
-    /// Holding a slot keeps a later one from taking its address.
-    private: Vec<(Shared<PrivateDataSlot>, u64)>,
+    /// A weak pointer keeps a later slot from taking the address.
+    private: Vec<(Weak<Object<PrivateDataSlot>>, u64)>,
 }
 
 impl<T> Object<T> {
@@ -84,14 +84,14 @@ pub fn set_private(
     data: u64,
 ) -> Status {
     let private = &mut lock(&object.notes).private;
-    private.retain(|(other, _)| !Arc::ptr_eq(other, &slot));
-    private.push((slot, data));
+    private.retain(|(other, _)| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(&slot));
+    private.push((Arc::downgrade(&slot), data));
     Ok(())
 }
 
 pub fn get_private(_: vk::Device, _: vk::ObjectType, object: &Header, slot: Shared<PrivateDataSlot>, data: Out<u64>) {
     let private = &lock(&object.notes).private;
-    data.set(private.iter().find(|(other, _)| Arc::ptr_eq(other, &slot)).map_or(0, |&(_, data)| data));
+    data.set(private.iter().find(|(other, _)| other.as_ptr() == Arc::as_ptr(&slot)).map_or(0, |&(_, data)| data));
 }
 
 /// The objects that a pool owns.

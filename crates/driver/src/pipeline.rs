@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 use spirkit_ir::{LiftOptions, Shader, Specialization};
-use spirkit_runtime::KernelOptions;
+use spirkit_runtime::{KernelOptions, StandardFloatMode};
 use spirkit_spirv::{Diagnostic, ExecutionModel, Op};
 use vulkanalia_sys as vk;
 
-use crate::descriptor_set::SetLayout;
+use crate::descriptor::set::SetLayout;
 use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Items, Out, OutData, OutItems, Status};
 use crate::object::{Object, Shared};
@@ -75,6 +75,7 @@ impl Pipeline {
         if !KernelOptions::SUBGROUP_SIZES.contains(&size) {
             return Err(Diagnostic::error(format!("a subgroup size of {size} is not supported")));
         }
+        let _mode = StandardFloatMode::enter();
         if self.code.scan.doubtful { self.lift().map(drop) } else { Ok(()) }
     }
 
@@ -116,6 +117,14 @@ fn constants(info: In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
     get!(info.map_entries[map_entry_count]).filter_map(value).collect()
 }
 
+/// Without the valid bit: the time is spent at first use.
+fn give_feedback(info: In<vk::ComputePipelineCreateInfo>) {
+    let Some(feedback) = chained!(info, PipelineCreationFeedbackCreateInfo) else { return };
+    let whole = feedback.part(|it| &it.pipeline_creation_feedback).results().iter(1);
+    let stages = feedback.part(|it| &it.pipeline_stage_creation_feedbacks).results();
+    whole.chain(stages.iter(feedback.pipeline_stage_creation_feedback_count)).for_each(|it| it.set(Default::default()));
+}
+
 pub fn create(
     device: DeviceRef,
     _: vk::PipelineCache,
@@ -130,14 +139,7 @@ pub fn create(
         if stopped {
             continue;
         }
-        if let Some(feedback) = chained!(info, PipelineCreationFeedbackCreateInfo) {
-            let whole = feedback.part(|it| &it.pipeline_creation_feedback).results().iter(1);
-            let stages = feedback.part(|it| &it.pipeline_stage_creation_feedbacks).results();
-            // Without the valid bit: the time is spent at first use.
-            whole
-                .chain(stages.iter(feedback.pipeline_stage_creation_feedback_count))
-                .for_each(|it| it.set(Default::default()));
-        }
+        give_feedback(info);
         let pipeline = Pipeline::new(device, info);
         match pipeline.check() {
             Ok(()) => handle.create(pipeline)?,

@@ -43,9 +43,13 @@ const CAPABILITIES: &[Capability] = capabilities! {
     StorageImageReadWithoutFormat StorageImageWriteWithoutFormat
     RuntimeDescriptorArray ShaderNonUniform UniformBufferArrayDynamicIndexing SampledImageArrayDynamicIndexing
     StorageBufferArrayDynamicIndexing StorageImageArrayDynamicIndexing
+    UniformTexelBufferArrayDynamicIndexing StorageTexelBufferArrayDynamicIndexing
+    UniformBufferArrayNonUniformIndexing SampledImageArrayNonUniformIndexing StorageBufferArrayNonUniformIndexing
+    StorageImageArrayNonUniformIndexing UniformTexelBufferArrayNonUniformIndexing
+    StorageTexelBufferArrayNonUniformIndexing
 };
 
-/// Those of the `Shader` capability that need a fragment, besides derivatives.
+/// Those of the `Shader` capability that need a fragment or a group of neighbours, as derivatives do.
 const FRAGMENT_OPS: &[Op] = &[
     Op::Kill,
     Op::TerminateInvocation,
@@ -87,9 +91,7 @@ pub fn create(
     _: Allocator,
     handle: Out<vk::ShaderModule>,
 ) -> Status {
-    let module = Module::from_bytes(info.part(|it| &it.code).pointee().bytes(info.code_size)).map_err(|why| {
-        output::refuse(format_args!("a shader module cannot be read: {}", why.message));
-        vk::Result::ERROR_UNKNOWN
-    })?;
+    let module = Module::from_bytes(info.part(|it| &it.code).pointee().bytes(info.code_size))
+        .or_else(|why| output::fail(format_args!("a shader module cannot be read: {}", why.message)))?;
     handle.create(ShaderModule { scan: Scan::of(&module), module })
 }

@@ -1,10 +1,10 @@
 //! The thread's floating-point mode, which a host program may have changed.
 
 /// While it lives, the thread rounds to nearest even, keeps denormals and traps on nothing.
-pub(crate) struct StandardFloatMode(register::Bits);
+pub struct StandardFloatMode(register::Bits);
 
 impl StandardFloatMode {
-    pub(crate) fn enter() -> Self {
+    pub fn enter() -> Self {
         Self(register::replace(register::STANDARD))
     }
 }

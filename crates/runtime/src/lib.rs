@@ -24,6 +24,7 @@ pub use address::{Address, AddressSpace, Allocation};
 pub use bindings::{Bindings, BufferRange, Descriptor};
 pub use cancel::{Cancel, Deadline};
 pub use clock::read_clock;
+pub use float_mode::StandardFloatMode;
 pub use kernel::{Dispatch, Kernel, KernelError, KernelOptions};
 pub use memory::{Memory, OutOfMemory};
 pub use pool::{Claims, Pool};

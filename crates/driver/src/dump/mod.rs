@@ -3,6 +3,7 @@
 //! All but the expected results is written before the dispatch runs, so one that hangs or crashes is there too.
 
 mod script;
+mod uses;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -39,11 +40,8 @@ impl Dump {
             output::emit(Event::Dumped);
             Ok(Self { folder, script })
         };
-        save()
-            .inspect_err(|why: &io::Error| {
-                output::refuse(format_args!("a dispatch of `{name}` cannot be saved: {why}"))
-            })
-            .ok()
+        let saved: io::Result<Self> = save();
+        saved.map_err(|why| output::refuse(format_args!("a dispatch of `{name}` cannot be saved: {why}"))).ok()
     }
 
     /// Adds the expectation that a replay changes what the dispatch has changed, in the same way.

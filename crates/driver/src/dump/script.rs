@@ -1,14 +1,13 @@
 //! The AmberScript of one dispatch.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use spirkit_ir::{Binding, Shader, Space, Type};
 use spirkit_runtime::image::{Format, ImageLayout, ImageView, Sampler, Swizzle};
 use spirkit_runtime::{BufferRange, Descriptor, Dispatch, Memory};
-use spirkit_spirv::Dim;
 use spirkit_text::harmless;
 
+use super::uses::{Use, uses};
 use crate::object::Object;
 use crate::pipeline::Pipeline;
 
@@ -63,44 +62,6 @@ impl Resource {
 
 fn comment(text: &str) -> String {
     format!("# {}\n", harmless(&text.replace(['\n', '\r', '\\'], " ")))
-}
-
-/// How the shader uses a binding.
-#[derive(Clone, Copy, Default)]
-struct Use {
-    buffer: bool,
-    texels: bool,
-    image: bool,
-    sampler: bool,
-    storage: bool,
-    /// `None` for a runtime array.
-    count: Option<u32>,
-}
-
-fn uses(shader: &Shader) -> BTreeMap<Binding, Use> {
-    let mut uses = BTreeMap::<_, Use>::new();
-    for (global, binding) in
-        shader.globals.iter().filter(|(_, it)| it.used).filter_map(|(_, it)| Some((it, it.binding?)))
-    {
-        let (ty, count) = match shader.types[global.ty] {
-            Type::Descriptors { element, count } => (element, count),
-            _ => (global.ty, Some(1)),
-        };
-        let found = uses.entry(binding).or_insert(Use { count, ..Use::default() });
-        found.count = found.count.zip(count).map(|(a, b)| a.max(b));
-        found.sampler |= matches!(shader.types[ty], Type::Sampler | Type::SampledImage(_));
-        match shader.types[ty] {
-            Type::Pointer { space, .. } => {
-                (found.buffer, found.storage) = (true, found.storage || space == Space::Storage)
-            }
-            Type::Image(image) | Type::SampledImage(image) => {
-                (found.texels, found.image) = (image.dim == Dim::Buffer, image.dim != Dim::Buffer);
-                found.storage |= image.storage;
-            }
-            _ => {}
-        }
-    }
-    uses
 }
 
 #[derive(Default)]
@@ -275,13 +236,19 @@ fn merged(mut ranges: Vec<BufferRange>) -> Vec<BufferRange> {
     ranges
 }
 
+/// A variant's name as AmberScript spells it: `ClampToEdge` is `clamp_to_edge`.
+fn word(variant: &dyn std::fmt::Debug) -> String {
+    let mut word = String::new();
+    for letter in format!("{variant:?}").chars() {
+        if letter.is_uppercase() && !word.is_empty() {
+            word.push('_');
+        }
+        word.push(letter.to_ascii_lowercase());
+    }
+    word
+}
+
 fn sampler_declaration(index: usize, sampler: &Sampler) -> String {
-    let word = |choice: &dyn std::fmt::Debug| {
-        let name = format!("{choice:?}");
-        let letters =
-            name.char_indices().flat_map(|(at, c)| (at > 0 && c.is_uppercase()).then_some('_').into_iter().chain([c]));
-        letters.collect::<String>().to_lowercase()
-    };
     let [u, v, w] = sampler.address_modes.map(|mode| word(&mode));
     let [mag, min, mip] = [sampler.mag_filter, sampler.min_filter, sampler.mip_filter].map(|filter| word(&filter));
     let [bias, least, most] = [sampler.lod_bias, sampler.min_lod, sampler.max_lod].map(|lod| lod.get());

@@ -8,17 +8,19 @@
 
 #[macro_use]
 mod input;
+#[macro_use]
+mod fields;
 mod handles;
 mod loader;
-#[macro_use]
 mod output;
 mod wrap;
 
 use vulkanalia_sys as vk;
 
+pub use fields::Fields;
 pub use handles::{Handle, Owned, destroy};
 pub use input::{Data, Follow, In, Items};
-pub use output::{Fields, List, Out, OutData, OutItems};
+pub use output::{List, Out, OutData, OutItems};
 pub use wrap::{EntryPoint, Wrap, WrapFirst, has_panicked};
 
 /// The error may be any code but `SUCCESS`, such as `INCOMPLETE` or `TIMEOUT`.

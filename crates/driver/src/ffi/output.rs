@@ -2,17 +2,17 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use vulkanalia_sys as vk;
 
-use super::{Data, FromC, Handle, In, Status, required};
+use super::{FromC, Handle, In, Status, required};
 use crate::object::Object;
 
 /// A place for one result. In an extensible structure only fields are set, so that `s_type` and `next` stay.
-pub struct Out<'a, T>(&'a mut T);
+pub struct Out<'a, T>(pub(super) &'a mut T);
 
 impl<T> FromC<*mut T> for Out<'_, T> {
     unsafe fn from_c(pointer: *mut T) -> Self {
@@ -66,60 +66,6 @@ impl<'a, T> Out<'a, T> {
         self.chain()
             .find(|link| link.s_type == kind)
             .map(|link| Out(unsafe { &mut *std::ptr::from_mut(link.0).cast() }))
-    }
-}
-
-/// The body of an extensible structure, as a run of fields in one of ours.
-pub struct Fields<'a> {
-    kind: vk::StructureType,
-    bytes: Range<*const u8>,
-    source: PhantomData<&'a ()>,
-}
-
-const HEADER: usize = size_of::<vk::BaseOutStructure>();
-
-/// For each `vk::$ty`, the [`Fields`] of `$source` that are its body: one, or a range of them.
-macro_rules! fields {
-    ($($ty:ident = $source:ident[$first:ident $(..= $last:ident)?],)+) => {
-        vec![$({
-            let (first, (.., last)) = (&$source.$first, (&$source.$first, $(&$source.$last,)?));
-            $crate::ffi::Fields::new::<vk::$ty, _, _>(vk::$ty::default().s_type, first, last)
-        }),+]
-    };
-}
-
-impl<'a> Fields<'a> {
-    /// For `fields!`.
-    pub fn new<T, First, Last>(kind: vk::StructureType, first: &'a First, last: &'a Last) -> Self {
-        let bytes = std::ptr::from_ref(first).cast::<u8>()..std::ptr::from_ref(last).wrapping_add(1).cast();
-        let fields = Self { kind, bytes, source: PhantomData };
-        assert_eq!((HEADER + fields.len()).next_multiple_of(align_of::<T>()), size_of::<T>(), "{kind:?}");
-        fields
-    }
-
-    fn len(&self) -> usize {
-        self.bytes.end.addr() - self.bytes.start.addr()
-    }
-
-    /// Fills `link` if it is of this kind.
-    pub fn answer(&self, link: &mut Out<vk::BaseOutStructure>) {
-        if link.s_type == self.kind {
-            let body = std::ptr::from_mut(link.0).cast::<u8>().wrapping_add(HEADER);
-            // SAFETY: `new` made sure that a structure of this kind has room for them.
-            unsafe { body.copy_from_nonoverlapping(self.bytes.start, self.len()) };
-        }
-    }
-
-    /// Of features: whether `link`, if it is of this kind, asks for none but these.
-    pub fn grants(&self, link: In<vk::BaseInStructure>) -> bool {
-        link.s_type != self.kind || self.covers(link.data().skip(HEADER))
-    }
-
-    /// Of features: whether a body like this one asks for none but these.
-    pub fn covers(&self, asked: Data) -> bool {
-        // SAFETY: features are words with no padding between them.
-        let offered = unsafe { std::slice::from_raw_parts(self.bytes.start, self.len()) };
-        offered.iter().zip(asked.bytes(self.len())).all(|(offered, asked)| asked <= offered)
     }
 }
 

@@ -44,7 +44,7 @@ macro_rules! returned_as_is {
     )+};
 }
 
-returned_as_is!(() = (), u64 = 0, Option<EntryPoint> = None);
+returned_as_is!(() = (), u32 = 0, u64 = 0, Option<EntryPoint> = None);
 
 pub(super) fn guarded<R: ToC<Raw>, Raw>(call: impl FnOnce() -> R) -> Raw {
     panic::catch_unwind(AssertUnwindSafe(|| call().to_c())).unwrap_or_else(|_| {

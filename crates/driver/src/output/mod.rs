@@ -16,7 +16,9 @@ use spirkit_report::locate::{Form, Locator, Origin};
 use spirkit_report::report::Report;
 use spirkit_spirv::{Diagnostic, Module};
 use spirkit_text::harmless;
+use vulkanalia_sys as vk;
 
+use crate::ffi::Status;
 use crate::{Options, lock, os};
 pub use journal::{Event, JournalReader};
 pub use summary::Summary;
@@ -77,6 +79,12 @@ pub fn refuse(message: impl Display) {
     if lock(&OUTPUT).refusals.get_or_insert_default().insert(message.clone()) {
         emit(Event::Text(message));
     }
+}
+
+/// Refuses, with the code that Vulkan allows of every command.
+pub fn fail<T>(message: impl Display) -> Status<T> {
+    refuse(message);
+    Err(vk::Result::ERROR_UNKNOWN)
 }
 
 /// One line of information.

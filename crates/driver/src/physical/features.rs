@@ -86,11 +86,11 @@ impl Features {
         self.v10
     }
 
-    /// Whether all that a new device asks for is on offer.
-    pub fn grants(&self, info: In<vk::DeviceCreateInfo>) -> bool {
+    /// The name of a feature that a new device asks for, and that is not on offer.
+    pub fn lacking(&self, info: In<vk::DeviceCreateInfo>) -> Option<String> {
         let structures = self.structures();
-        optional!(info.enabled_features).is_none_or(|asked| structures[0].covers(asked.data()))
-            && info.chain().all(|link| structures.iter().all(|fields| fields.grants(link)))
+        let plain = optional!(info.enabled_features).and_then(|asked| structures[0].lacking(asked.data()));
+        plain.or_else(|| info.chain().find_map(|link| structures.iter().find_map(|fields| fields.lacking_in(link))))
     }
 
     pub fn structures(&self) -> Vec<Fields<'_>> {
@@ -137,11 +137,16 @@ impl Features {
             PhysicalDeviceMaintenance4Features = v13[maintenance4],
         };
         structures.extend(extension_features! {
+            PhysicalDeviceComputeShaderDerivativesFeaturesKHR = [ON; 2],
             PhysicalDeviceCooperativeMatrixFeaturesKHR = [ON; 2],
             PhysicalDeviceRobustness2FeaturesKHR = [ON; 3],
+            PhysicalDeviceShaderClockFeaturesKHR = [ON; 2],
             PhysicalDeviceShaderExpectAssumeFeatures = [ON],
             PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR = [ON],
+            PhysicalDeviceShaderQuadControlFeaturesKHR = [ON],
+            PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR = [ON],
             PhysicalDeviceShaderReplicatedCompositesFeaturesEXT = [ON],
+            PhysicalDeviceShaderSubgroupPartitionedFeaturesEXT = [ON],
             PhysicalDeviceShaderSubgroupRotateFeatures = [ON; 2],
             PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR = [ON],
             PhysicalDeviceTexelBufferAlignmentFeaturesEXT = [ON],

@@ -7,6 +7,8 @@ pub const MAX_SETS: u32 = 32;
 pub const MAX_PUSH_CONSTANTS: u32 = 256;
 /// Of each type, in a set or a pipeline.
 pub const MAX_DESCRIPTORS: u32 = 1 << 20;
+/// In one inline uniform block.
+pub const MAX_INLINE_BYTES: u32 = 64 << 10;
 pub const MAX_INVOCATIONS: u32 = 1024;
 pub const MAX_IMAGE_SIZE: u32 = 16384;
 pub const MAX_VOLUME_SIZE: u32 = 4096;

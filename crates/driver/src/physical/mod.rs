@@ -11,11 +11,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use vulkanalia_sys as vk;
 
+use crate::extensions::{self, Extension};
 use crate::ffi::{In, List, Out, OutItems, Status};
 use crate::object::Object;
-use crate::{Options, extensions, os};
+use crate::{Options, os};
 use features::Features;
-pub use limits::{MAX_DESCRIPTORS, MAX_PUSH_CONSTANTS, MAX_SETS};
+pub use limits::{MAX_DESCRIPTORS, MAX_INLINE_BYTES, MAX_PUSH_CONSTANTS, MAX_SETS};
 pub use properties::{CACHE_UUID, VENDOR_ID};
 
 pub const API_VERSION: u32 = vk::make_version(1, 3, 300);
@@ -24,7 +25,7 @@ pub struct PhysicalDevice {
     pub options: Arc<Options>,
     pub features: Features,
     pub heap: Arc<Heap>,
-    conformance: vk::ConformanceVersion,
+    api_version: u32,
 }
 
 /// The host's memory. The system would promise more than there is, and end the program when it is touched.
@@ -36,11 +37,12 @@ pub struct Heap {
 type Physical<'a> = &'a Object<PhysicalDevice>;
 
 impl PhysicalDevice {
-    pub fn new(options: Options, is_wgpu: bool) -> Self {
-        // Zeros say that no conformance is claimed. wgpu hides such a device, so it gets a version that does not exist.
-        let conformance = vk::ConformanceVersion { major: if is_wgpu { u8::MAX } else { 0 }, ..Default::default() };
-        let heap = Heap { size: os::physical_memory(), used: AtomicU64::new(0) };
-        Self { options: options.into(), features: Features::new(), heap: heap.into(), conformance }
+    /// Some programs hide a device whose conformance version is zero. For them it is one of Vulkan 1.1, which has no
+    /// such version to tell, and all else that it has is there as extensions.
+    pub fn new(options: Options, demands_conformance: bool) -> Self {
+        let api_version = if demands_conformance { vk::make_version(1, 1, API_VERSION & 0xfff) } else { API_VERSION };
+        let heap = Heap { size: os::usable_memory(), used: AtomicU64::new(0) };
+        Self { options: options.into(), features: Features::new(), heap: heap.into(), api_version }
     }
 
     fn memory_properties(&self) -> vk::PhysicalDeviceMemoryProperties {
@@ -55,12 +57,13 @@ impl PhysicalDevice {
 }
 
 pub fn extensions(
-    _: Physical,
+    device: Physical,
     layer: Option<&CStr>,
     count: Out<u32>,
     items: OutItems<vk::ExtensionProperties>,
 ) -> Status {
-    extensions::list(extensions::DEVICE, layer, List(count, items))
+    let is_offered = |it: &&Extension| device.api_version == API_VERSION || it.name != "KHR_driver_properties";
+    extensions::list(extensions::DEVICE.iter().filter(is_offered), layer, List(count, items))
 }
 
 pub fn features(device: Physical, features: Out<vk::PhysicalDeviceFeatures>) {
@@ -73,12 +76,12 @@ pub fn features2(device: Physical, mut features: Out<vk::PhysicalDeviceFeatures2
     features.chain().for_each(|mut link| structures.iter().for_each(|fields| fields.answer(&mut link)));
 }
 
-pub fn properties(_: Physical, properties: Out<vk::PhysicalDeviceProperties>) {
-    properties.set(properties::core());
+pub fn properties(device: Physical, properties: Out<vk::PhysicalDeviceProperties>) {
+    properties.set(properties::core(device));
 }
 
 pub fn properties2(device: Physical, mut properties: Out<vk::PhysicalDeviceProperties2>) {
-    properties.properties = properties::core();
+    properties.properties = properties::core(device);
     properties::answer_chain(&mut properties, device);
 }
 
@@ -119,10 +122,12 @@ pub fn none<T>(_: Physical, count: Out<u32>, items: OutItems<T>) -> Status {
 
 pub fn external_buffer(
     _: Physical,
-    _: In<vk::PhysicalDeviceExternalBufferInfo>,
+    info: In<vk::PhysicalDeviceExternalBufferInfo>,
     mut out: Out<vk::ExternalBufferProperties>,
 ) {
-    out.external_memory_properties = Default::default();
+    // No feature, but Vulkan has every type be compatible with itself.
+    out.external_memory_properties =
+        vk::ExternalMemoryProperties { compatible_handle_types: info.handle_type, ..Default::default() };
 }
 
 pub fn external_fence(

@@ -3,8 +3,8 @@
 use spirkit_runtime::{KernelOptions, Memory};
 use vulkanalia_sys::{self as vk, ByteArray, StringArray};
 
-use super::limits::{MAX_DESCRIPTORS, MAX_INVOCATIONS, OFFSET_ALIGNMENT, SAMPLE_COUNTS, limits};
-use super::{API_VERSION, PhysicalDevice};
+use super::PhysicalDevice;
+use super::limits::{MAX_DESCRIPTORS, MAX_INLINE_BYTES, MAX_INVOCATIONS, OFFSET_ALIGNMENT, SAMPLE_COUNTS, limits};
 use crate::ffi::Out;
 
 /// Khronos has given us neither a vendor's nor a driver's number, and another's would set off its workarounds.
@@ -13,11 +13,11 @@ pub const CACHE_UUID: [u8; 16] = *b"spirkit cache 1\0";
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn core() -> vk::PhysicalDeviceProperties {
+pub fn core(device: &PhysicalDevice) -> vk::PhysicalDeviceProperties {
     let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
     let [major, minor, patch] = version.map(|part| part.parse().unwrap_or(0));
     vk::PhysicalDeviceProperties {
-        api_version: API_VERSION,
+        api_version: device.api_version,
         driver_version: vk::make_version(major, minor, patch),
         vendor_id: VENDOR_ID,
         device_id: 0,
@@ -31,13 +31,15 @@ pub fn core() -> vk::PhysicalDeviceProperties {
 
 fn vulkan11(subgroup_size: u32) -> vk::PhysicalDeviceVulkan11Properties {
     use vk::SubgroupFeatureFlags as Operations;
-    let rotation = Operations::ROTATE | Operations::ROTATE_CLUSTERED;
+    let operations = (Operations::BASIC | Operations::VOTE | Operations::ARITHMETIC | Operations::BALLOT)
+        | (Operations::SHUFFLE | Operations::SHUFFLE_RELATIVE | Operations::CLUSTERED | Operations::QUAD)
+        | (Operations::ROTATE | Operations::ROTATE_CLUSTERED | Operations::PARTITIONED_EXT);
     vk::PhysicalDeviceVulkan11Properties {
         device_uuid: ByteArray(*b"spirkit device\0\0"),
         driver_uuid: ByteArray(*b"spirkit driver\0\0"),
         subgroup_size,
         subgroup_supported_stages: vk::ShaderStageFlags::COMPUTE,
-        subgroup_supported_operations: Operations::from_bits_truncate(0xff) | rotation,
+        subgroup_supported_operations: operations,
         subgroup_quad_operations_in_all_stages: vk::TRUE,
         max_multiview_view_count: 6,
         max_multiview_instance_index: (1 << 27) - 1,
@@ -47,11 +49,11 @@ fn vulkan11(subgroup_size: u32) -> vk::PhysicalDeviceVulkan11Properties {
     }
 }
 
-fn vulkan12(conformance_version: vk::ConformanceVersion) -> vk::PhysicalDeviceVulkan12Properties {
+fn vulkan12() -> vk::PhysicalDeviceVulkan12Properties {
     vk::PhysicalDeviceVulkan12Properties {
         driver_name: StringArray::from_bytes(b"spirkit"),
         driver_info: StringArray::from_bytes(format!("{VERSION}, compute only, not conformant").as_bytes()),
-        conformance_version,
+        conformance_version: Default::default(),
         denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
         rounding_mode_independence: vk::ShaderFloatControlsIndependence::ALL,
         shader_signed_zero_inf_nan_preserve_float16: vk::TRUE,
@@ -101,12 +103,12 @@ fn vulkan13() -> vk::PhysicalDeviceVulkan13Properties {
         max_subgroup_size,
         max_compute_workgroup_subgroups: MAX_INVOCATIONS / min_subgroup_size,
         required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
-        max_inline_uniform_block_size: 64 << 10,
+        max_inline_uniform_block_size: MAX_INLINE_BYTES,
         max_per_stage_descriptor_inline_uniform_blocks: 32,
         max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: 32,
         max_descriptor_set_inline_uniform_blocks: 32,
         max_descriptor_set_update_after_bind_inline_uniform_blocks: 32,
-        max_inline_uniform_total_size: 32 * (64 << 10),
+        max_inline_uniform_total_size: 32 * MAX_INLINE_BYTES,
         storage_texel_buffer_offset_alignment_bytes: OFFSET_ALIGNMENT,
         storage_texel_buffer_offset_single_texel_alignment: vk::TRUE,
         uniform_texel_buffer_offset_alignment_bytes: OFFSET_ALIGNMENT,
@@ -117,7 +119,7 @@ fn vulkan13() -> vk::PhysicalDeviceVulkan13Properties {
 }
 
 pub fn answer_chain(properties: &mut Out<vk::PhysicalDeviceProperties2>, device: &PhysicalDevice) {
-    let (v11, v12, v13) = (vulkan11(device.options.subgroup_size), vulkan12(device.conformance), vulkan13());
+    let (v11, v12, v13) = (vulkan11(device.options.subgroup_size), vulkan12(), vulkan13());
     let structures = fields! {
         PhysicalDeviceVulkan11Properties = v11[device_uuid..=max_memory_allocation_size],
         PhysicalDeviceIDProperties = v11[device_uuid..=device_luid_valid],
@@ -155,6 +157,9 @@ pub fn answer_chain(properties: &mut Out<vk::PhysicalDeviceProperties2>, device:
     if let Some(mut robustness) = chained!(properties, PhysicalDeviceRobustness2PropertiesKHR) {
         robustness.robust_storage_buffer_access_size_alignment = 1;
         robustness.robust_uniform_buffer_access_size_alignment = 1;
+    }
+    if let Some(mut derivatives) = chained!(properties, PhysicalDeviceComputeShaderDerivativesPropertiesKHR) {
+        derivatives.mesh_and_task_shader_derivatives = vk::FALSE;
     }
     if let Some(mut matrices) = chained!(properties, PhysicalDeviceCooperativeMatrixPropertiesKHR) {
         matrices.cooperative_matrix_supported_stages = vk::ShaderStageFlags::COMPUTE;

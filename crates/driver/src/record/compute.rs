@@ -5,8 +5,8 @@ use std::sync::Arc;
 use vulkanalia_sys as vk;
 
 use super::Commands;
-use crate::descriptor_set::DescriptorSet;
-use crate::descriptor_update::Template;
+use crate::descriptor::set::DescriptorSet;
+use crate::descriptor::update::Template;
 use crate::ffi::{Data, Items, Status, required};
 use crate::memory::Buffer;
 use crate::object::{Object, Shared};
@@ -31,24 +31,21 @@ impl Default for Bound {
 impl Bound {
     fn slot(&mut self, number: u32) -> Status<&mut Option<BoundSet>> {
         if number >= MAX_SETS {
-            return misuse("a descriptor set's number is past `maxBoundDescriptorSets`");
+            return output::fail("a descriptor set's number is past `maxBoundDescriptorSets`");
         }
         self.sets.resize(self.sets.len().max(number as usize + 1), None);
         Ok(&mut self.sets[number as usize])
     }
 
     fn launch(&self, base_group: [u32; 3], groups: Groups) -> Status<Launch> {
-        let Some(pipeline) = self.pipeline.clone() else { return misuse("a dispatch has no compute pipeline bound") };
+        let Some(pipeline) = self.pipeline.clone() else {
+            return output::fail("a dispatch has no compute pipeline bound");
+        };
         let sets = self.sets.iter().take(pipeline.layout.sets.len()).cloned().collect();
         let push_constants =
             self.push_constants[..pipeline.layout.push_constants.min(MAX_PUSH_CONSTANTS) as usize].into();
         Ok(Launch { pipeline, sets, push_constants, base_group, groups })
     }
-}
-
-fn misuse<T>(what: &str) -> Status<T> {
-    output::refuse(what);
-    Err(vk::Result::ERROR_UNKNOWN)
 }
 
 /// Changes what is bound. The state for graphics is not kept, as nothing can use it.
@@ -128,7 +125,7 @@ pub fn push_constants(
     if stages.contains(vk::ShaderStageFlags::COMPUTE) {
         bind(buffer, vk::PipelineBindPoint::COMPUTE, |bound| {
             let Some(place) = bound.push_constants.get_mut(offset as usize..offset as usize + size as usize) else {
-                return misuse("push constants reach past `maxPushConstantsSize`");
+                return output::fail("push constants reach past `maxPushConstantsSize`");
             };
             place.copy_from_slice(data.bytes(size as usize));
             Ok(())

@@ -54,10 +54,9 @@ impl CommandBuffer {
     }
 
     pub fn recording(&self) -> Status<Arc<Recording>> {
-        lock(&self.0).finished.clone().ok_or_else(|| {
-            output::refuse("a command buffer is used although its recording has failed or not ended");
-            vk::Result::ERROR_UNKNOWN
-        })
+        let finished = lock(&self.0).finished.clone();
+        finished
+            .map_or_else(|| output::fail("a command buffer is used although its recording has failed or not ended"), Ok)
     }
 }
 

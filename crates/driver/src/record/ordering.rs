@@ -2,38 +2,26 @@
 //!
 //! Commands run one after another, so no barrier has anything to do. They are kept for the checker.
 
-use spirkit_runtime::BufferRange;
-use vulkanalia_sys::{self as vk, AccessFlags2 as Access};
+use vulkanalia_sys::{self as vk, AccessFlags2 as Access, PipelineStageFlags2 as Stages};
 
 use super::Commands;
 use crate::ffi::{Ignored, In, Items};
 use crate::memory::Buffer;
 use crate::object::{Object, Shared};
 use crate::query::{QueryPool, queries};
-use crate::run::{Barrier, Command};
+use crate::run::{Command, Dependency};
 use crate::sync::Event;
 
-/// Whether a barrier with this source access makes earlier writes available.
-fn flushes(access: u64) -> bool {
-    let writes = Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE | Access::TRANSFER_WRITE | Access::MEMORY_WRITE;
-    access & writes.bits() != 0
-}
-
-/// The [`Barrier`] of three lists, of either generation of Vulkan's structures.
-macro_rules! barrier {
-    ($memories:expr, $buffers:expr, $images:expr) => {{
-        let buffers = $buffers.filter(|it| flushes(it.src_access_mask.bits().into()));
-        let buffers = buffers.map(|it| get!(it.buffer).range(it.offset, it.size));
-        let ranges: Vec<BufferRange> = buffers.chain($images.map(|it| get!(it.image).range())).collect();
-        Barrier { everything: $memories.any(|it| flushes(it.src_access_mask.bits().into())), ranges }
-    }};
+/// The source access of an image's barrier. A change of layout counts as making all writes available.
+fn image_access(access: Access, old: vk::ImageLayout, new: vk::ImageLayout) -> Access {
+    if old == new { access } else { Access::MEMORY_WRITE }
 }
 
 #[allow(clippy::too_many_arguments)]
 pub fn barrier(
     buffer: Commands,
-    _: vk::PipelineStageFlags,
-    _: vk::PipelineStageFlags,
+    from: vk::PipelineStageFlags,
+    to: vk::PipelineStageFlags,
     _: vk::DependencyFlags,
     memory_count: u32,
     memories: Items<vk::MemoryBarrier>,
@@ -42,20 +30,32 @@ pub fn barrier(
     image_count: u32,
     images: Items<vk::ImageMemoryBarrier>,
 ) {
-    buffer.push(Command::Barrier(barrier!(
-        memories.iter(memory_count),
-        buffers.iter(buffer_count),
-        images.iter(image_count)
-    )));
+    let [from, to] = [from, to].map(|stages| Stages::from_bits_truncate(stages.bits().into()));
+    let widen = |access: vk::AccessFlags| Access::from_bits_truncate(access.bits().into());
+    // The stages are ordered even with no memory barrier.
+    let everywhere = memories.iter(memory_count).map(|it| widen(it.src_access_mask)).collect();
+    let buffers = buffers
+        .iter(buffer_count)
+        .map(|it| (widen(it.src_access_mask), Some(get!(it.buffer).range(it.offset, it.size))));
+    let images = images.iter(image_count).map(|it| {
+        (image_access(widen(it.src_access_mask), it.old_layout, it.new_layout), Some(get!(it.image).range()))
+    });
+    let parts = buffers.chain(images).chain([(everywhere, None)]);
+    buffer.push(Command::Barrier(parts.map(|(access, range)| Dependency::new(from, to, access, range)).collect()));
 }
 
-#[allow(clippy::useless_conversion)]
 pub fn barrier2(buffer: Commands, info: In<vk::DependencyInfo>) {
-    buffer.push(Command::Barrier(barrier!(
-        get!(info.memory_barriers[memory_barrier_count]),
-        get!(info.buffer_memory_barriers[buffer_memory_barrier_count]),
-        get!(info.image_memory_barriers[image_memory_barrier_count])
-    )));
+    let memories = get!(info.memory_barriers[memory_barrier_count])
+        .map(|it| Dependency::new(it.src_stage_mask, it.dst_stage_mask, it.src_access_mask, None));
+    let buffers = get!(info.buffer_memory_barriers[buffer_memory_barrier_count]).map(|it| {
+        let range = get!(it.buffer).range(it.offset, it.size);
+        Dependency::new(it.src_stage_mask, it.dst_stage_mask, it.src_access_mask, Some(range))
+    });
+    let images = get!(info.image_memory_barriers[image_memory_barrier_count]).map(|it| {
+        let access = image_access(it.src_access_mask, it.old_layout, it.new_layout);
+        Dependency::new(it.src_stage_mask, it.dst_stage_mask, access, Some(get!(it.image).range()))
+    });
+    buffer.push(Command::Barrier(memories.chain(buffers).chain(images).collect()));
 }
 
 /// All earlier work is done by then, whichever stages are named.

@@ -1,6 +1,5 @@
 //! Copies, fills, clears, blits and resolves.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use spirkit_ir::scalar::{Num, float_bits, sign_extend};
@@ -14,7 +13,7 @@ use crate::ffi::{Data, In, Items};
 use crate::image::{Image, part};
 use crate::memory::Buffer;
 use crate::object::Object;
-use crate::run::{Blit, BlitSide, Command, Grid, Transfer};
+use crate::run::{Blit, BlitSide, Command, Grid, ImagePart, Transfer};
 
 fn record(buffer: Commands, transfers: impl IntoIterator<Item = Transfer>) {
     buffer.extend(transfers.into_iter().map(|transfer| Command::Transfer(Arc::new(transfer))));
@@ -91,25 +90,14 @@ regions! {
     });
 }
 
-fn layers(image: ImageRef, subresource: vk::ImageSubresourceLayers) -> Range<u32> {
-    part(subresource.base_array_layer, subresource.layer_count, image.layout.layers)
+fn image_part(image: ImageRef, subresource: vk::ImageSubresourceLayers) -> ImagePart {
+    let layers = part(subresource.base_array_layer, subresource.layer_count, image.layout.layers);
+    ImagePart { range: image.range(), layout: image.layout, level: subresource.mip_level, layers }
 }
 
-/// Its slices are those of a volume, or else layers.
-fn image_grid(
-    image: ImageRef,
-    subresource: vk::ImageSubresourceLayers,
-    at: vk::Offset3D,
-    extent: vk::Extent3D,
-) -> Grid {
-    let (level, layers) = (subresource.mip_level, layers(image, subresource));
-    let [texel, row, slice, _] = image.layout.pitches(level);
-    let pitches = [texel, row, slice];
-    let skipped =
-        [at.x, at.y, at.z].into_iter().zip(pitches).map(|(at, pitch)| pitch.saturating_mul(at.cast_unsigned().into()));
-    let start = skipped.fold(image.layout.offset(level, layers.start), u64::saturating_add);
-    let size = [extent.width, extent.height, extent.depth.max(layers.len() as u32)];
-    Grid { range: image.range().slice(start, vk::WHOLE_SIZE), size, pitches }
+fn image_grid(image: ImageRef, subresource: vk::ImageSubresourceLayers, at: vk::Offset3D, size: vk::Extent3D) -> Grid {
+    let at = [at.x, at.y, at.z].map(i32::cast_unsigned);
+    Grid::in_image(&image_part(image, subresource), at, [size.width, size.height, size.depth])
 }
 
 /// Where `padded` has a zero, the image's region is packed tightly.
@@ -121,14 +109,7 @@ fn buffer_grid(buffer: BufferRef, offset: u64, padded: [u32; 2], image: &Grid) -
 }
 
 fn blit_side(image: ImageRef, subresource: vk::ImageSubresourceLayers, corners: [vk::Offset3D; 2]) -> BlitSide {
-    let corners = corners.map(|corner| [corner.x, corner.y, corner.z]);
-    BlitSide {
-        range: image.range(),
-        layout: image.layout,
-        level: subresource.mip_level,
-        layers: layers(image, subresource),
-        corners,
-    }
+    BlitSide { image: image_part(image, subresource), corners: corners.map(|corner| [corner.x, corner.y, corner.z]) }
 }
 
 pub fn update_buffer(buffer: Commands, target: BufferRef, offset: u64, size: u64, data: Data) {

@@ -1,11 +1,11 @@
 //! Copies that scale, flip and convert.
 
-use std::ops::Range;
-
 use spirkit_ir::ScalarKind;
 use spirkit_ir::scalar::{float_bits, float_value, sign_extend};
-use spirkit_runtime::image::{Format, ImageLayout};
-use spirkit_runtime::{BufferRange, Span};
+use spirkit_runtime::Span;
+use spirkit_runtime::image::Format;
+
+use super::{Grid, ImagePart};
 
 const LARGEST_TEXEL: usize = 32;
 
@@ -16,38 +16,43 @@ pub struct Blit {
 }
 
 pub struct BlitSide {
-    pub range: BufferRange,
-    pub layout: ImageLayout,
-    pub level: u32,
-    pub layers: Range<u32>,
+    pub image: ImagePart,
     pub corners: [[i32; 3]; 2],
 }
 
 impl BlitSide {
-    fn layer(&self, layer: u32) -> Span<'_> {
-        self.range.span().slice(self.layout.offset(self.level, layer), self.layout.pitches(self.level)[3])
+    /// The box between its corners.
+    pub fn grid(&self) -> Grid {
+        let [one, other] = self.corners;
+        let at = [0, 1, 2].map(|axis| one[axis].min(other[axis]).cast_unsigned());
+        Grid::in_image(&self.image, at, [0, 1, 2].map(|axis| one[axis].abs_diff(other[axis])))
+    }
+
+    fn layers(&self) -> impl Iterator<Item = Span<'_>> {
+        let ImagePart { range, layout, level, layers } = &self.image;
+        layers.clone().map(|layer| range.span().slice(layout.offset(*level, layer), layout.pitches(*level)[3]))
     }
 }
 
 impl Blit {
     pub fn run(&self) {
-        let [from_pitches, to_pitches] = [&self.from, &self.to].map(|side| side.layout.pitches(side.level));
+        let [from_pitches, to_pitches] = [&self.from, &self.to].map(|side| side.image.layout.pitches(side.image.level));
         let [xs, ys, zs] = [0, 1, 2].map(|axis| self.taps(axis, from_pitches[axis], to_pitches[axis]));
-        for (from, to) in self.from.layers.clone().zip(self.to.layers.clone()) {
-            let (from, to) = (self.from.layer(from), self.to.layer(to));
+        for (from, to) in self.from.layers().zip(self.to.layers()) {
             for (z, y, x) in product(&zs, &ys, &xs) {
-                let mut blend = Blend::new(self.from.layout.format);
+                let mut blend = Blend::new(self.from.image.layout.format);
                 for (z, y, x) in product(&z.sources, &y.sources, &x.sources) {
                     blend.add(from, z.0 + y.0 + x.0, z.1 * y.1 * x.1);
                 }
-                blend.store(self.to.layout.format, to, z.target + y.target + x.target);
+                blend.store(self.to.image.layout.format, to, z.target + y.target + x.target);
             }
         }
     }
 
     /// For each target texel along an axis, the texels that it is made of.
     fn taps(&self, axis: usize, from_pitch: u64, to_pitch: u64) -> Vec<Tap> {
-        let [from_size, to_size] = [&self.from, &self.to].map(|side| side.layout.level_extent(side.level)[axis]);
+        let [from_size, to_size] =
+            [&self.from, &self.to].map(|side| side.image.layout.level_extent(side.image.level)[axis]);
         let ([from_start, from_end], [to_start, to_end]) =
             (self.from.corners.map(|it| f64::from(it[axis])), self.to.corners.map(|it| f64::from(it[axis])));
         let source = |at: f64| u64::from((at as u32).min(from_size.saturating_sub(1))) * from_pitch;

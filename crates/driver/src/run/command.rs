@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use spirkit_runtime::{Bindings, BufferRange};
+use spirkit_runtime::{Bindings, BufferRange, Memory};
 use vulkanalia_sys as vk;
 
-use super::Transfer;
-use crate::descriptor_set::DescriptorSet;
+use super::{Dependency, Transfer};
+use crate::descriptor::set::DescriptorSet;
 use crate::object::Shared;
 use crate::pipeline::Pipeline;
 use crate::query::QueryPool;
@@ -17,7 +17,9 @@ use crate::sync::Event;
 pub enum Command {
     Dispatch(Arc<Launch>),
     Transfer(Arc<Transfer>),
-    Barrier(Barrier),
+    Barrier(Arc<[Dependency]>),
+    /// Of memory that the program has freed.
+    Release(Arc<Memory>),
     SetEvent(Shared<Event>, bool),
     WaitEvent(Shared<Event>),
     Timestamp(Shared<QueryPool>, u32),
@@ -29,13 +31,6 @@ pub enum Command {
         stride: u64,
         flags: vk::QueryResultFlags,
     },
-}
-
-/// The memory in which a barrier makes earlier writes available.
-#[derive(Clone)]
-pub struct Barrier {
-    pub everything: bool,
-    pub ranges: Vec<BufferRange>,
 }
 
 pub struct Launch {

@@ -28,13 +28,7 @@ pub enum Runner {
 impl Engine {
     pub fn new(pipeline: &Object<Pipeline>, options: &Options) -> Result<Self, Diagnostic> {
         let (shader, kernel_options) = (Arc::new(pipeline.lift()?), pipeline.kernel_options);
-        let selected = options.has_summary() && {
-            let (name, module) = (pipeline.name(), pipeline.code.label());
-            let files = shader.sources.iter().map(|(_, file)| file.name.as_str());
-            options.selects(
-                &[&name, pipeline.entry.as_str()].into_iter().chain(module.as_deref()).chain(files).collect::<Vec<_>>(),
-            )
-        };
+        let selected = options.has_summary() && is_selected(pipeline, &shader, options);
         let runner = if options.check && selected {
             let mut check = CheckOptions::default();
             (check.levels, check.footprints) = (options.levels, true);
@@ -55,6 +49,14 @@ impl Engine {
             Runner::Interpreter(_) | Runner::Checker(_) => Ok(()),
         }
     }
+}
+
+fn is_selected(pipeline: &Object<Pipeline>, shader: &Shader, options: &Options) -> bool {
+    let (name, module) = (pipeline.name(), pipeline.code.label());
+    let mut names = vec![&*name, &pipeline.entry];
+    names.extend(module.as_deref());
+    names.extend(shader.sources.iter().map(|(_, file)| file.name.as_str()));
+    options.selects(&names)
 }
 
 fn has_jit() -> bool {

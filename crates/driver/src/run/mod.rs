@@ -4,16 +4,18 @@ mod blit;
 mod command;
 mod engine;
 mod executor;
+mod findings;
 mod hazards;
 mod queue;
 mod transfer;
 mod watchdog;
 
 pub use blit::{Blit, BlitSide};
-pub use command::{Barrier, BoundSet, Command, Groups, Launch, Recording};
+pub use command::{BoundSet, Command, Groups, Launch, Recording};
 pub use engine::Engine;
+pub use hazards::Dependency;
 pub use queue::{Batch, Queue};
-pub use transfer::{Grid, Transfer};
+pub use transfer::{Grid, ImagePart, Transfer};
 
 /// The device is lost, and the reason has been told.
 pub struct Lost;

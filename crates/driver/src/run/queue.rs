@@ -2,7 +2,8 @@
 //!
 //! Batches run one at a time, in order, on the queue's thread. Waking that thread and then the waiting one costs more
 //! than a small batch does, so the program's own thread runs a batch where nothing could tell the difference: in
-//! `submit`, one that is sure to be brief, and in a wait with no time limit, those that it waits for.
+//! `submit`, one that is sure to be brief, and in a wait with no time limit, those that it waits for. It must have
+//! the stack to spare.
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
@@ -17,10 +18,12 @@ use super::{Lost, Recording};
 use crate::ffi::{Status, has_panicked};
 use crate::object::Shared;
 use crate::sync::{Fence, Point};
-use crate::{Options, lock};
+use crate::{Options, lock, os};
 
 /// The most [`Recording::cost`] that counts as brief.
 const BRIEF: u64 = 50_000;
+/// The stack that compiling and running may take of a program's thread.
+const SPARE_STACK: usize = 3 << 19;
 /// A time limit that a program cannot mean to reach.
 const FOR_EVER: Duration = Duration::from_secs(24 * 60 * 60);
 /// A program that polls this often, with no longer gaps, is spinning on a core that the work could use.
@@ -67,6 +70,12 @@ impl State {
         !self.running && self.pending.front().is_some_and(|(batch, _)| batch.waits.iter().all(Point::is_reached))
     }
 
+    /// How many polls in a row have just failed while there was work to do.
+    fn take_streak(&mut self) -> u32 {
+        let is_busy = self.completed < self.submitted;
+        self.polls.take().filter(|(_, last)| is_busy && last.elapsed() < SPINNING_GAP).map_or(0, |(streak, _)| streak)
+    }
+
     fn status(&self) -> Status {
         if self.lost || has_panicked() { Err(vk::Result::ERROR_DEVICE_LOST) } else { Ok(()) }
     }
@@ -100,7 +109,7 @@ impl Queue {
         let cost = batches.iter().flat_map(|batch| &batch.work).map(|work| work.cost).fold(0, u64::saturating_add);
         let mut state = lock(&self.state);
         state.status()?;
-        let was_idle = state.completed == state.submitted;
+        let runs_here = state.completed == state.submitted && cost <= BRIEF && os::stack_left() >= SPARE_STACK;
         for batch in batches {
             let host_has_looked = std::mem::take(&mut state.host_has_looked);
             state.pending.push_back((batch, host_has_looked));
@@ -108,7 +117,7 @@ impl Queue {
         }
         let last = state.submitted;
         fence.inspect(|fence| fence.signal_after(last));
-        while was_idle && cost <= BRIEF && state.completed < last && state.can_start() {
+        while runs_here && state.completed < last && state.can_start() {
             state = self.run_next(state);
         }
         self.notify(&state);
@@ -182,7 +191,8 @@ impl Queue {
                 state.host_has_looked = true;
                 break state.status();
             }
-            if timeout >= FOR_EVER && (state.completed + 1..=state.submitted).contains(&needed()) && state.can_start() {
+            let is_due = (state.completed + 1..=state.submitted).contains(&needed()) && state.can_start();
+            if is_due && timeout >= FOR_EVER && os::stack_left() >= SPARE_STACK {
                 state = self.run_next(state);
                 continue;
             }
@@ -222,14 +232,7 @@ impl Queue {
 
     /// Whether `done`, which is given the number of the last batch that completed.
     pub fn poll(&self, done: impl Fn(u64) -> bool) -> Status<bool> {
-        let streak = {
-            let mut state = lock(&self.state);
-            let recent = state
-                .polls
-                .take()
-                .filter(|(_, last)| last.elapsed() < SPINNING_GAP && state.completed < state.submitted);
-            recent.map_or(0, |(streak, _)| streak)
-        };
+        let streak = lock(&self.state).take_streak();
         match self.wait_until(if streak < SPINNING_POLLS { Duration::ZERO } else { SPINNING_WAIT }, done, || 0) {
             Err(vk::Result::TIMEOUT) => {
                 lock(&self.state).polls = Some((SPINNING_POLLS.min(streak + 1), Instant::now()));

@@ -1,8 +1,9 @@
 //! Moving and filling bytes. Whatever would reach outside its buffer or image is left out.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
-use spirkit_runtime::image::Format;
+use spirkit_runtime::image::{Format, ImageLayout};
 use spirkit_runtime::{BufferRange, Pool, Span};
 
 use super::Blit;
@@ -30,6 +31,15 @@ pub enum Transfer {
     Blit(Blit),
 }
 
+/// Some layers of one level of an image.
+pub struct ImagePart {
+    /// Of the whole image.
+    pub range: BufferRange,
+    pub layout: ImageLayout,
+    pub level: u32,
+    pub layers: Range<u32>,
+}
+
 /// A box of texels at the start of `range`.
 pub struct Grid {
     pub range: BufferRange,
@@ -39,12 +49,23 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Those that start inside the range.
-    fn rows(&self) -> impl Iterator<Item = Span<'_>> {
+    /// A box in one level of an image. Its slices are those of a volume, or else layers.
+    pub fn in_image(image: &ImagePart, at: [u32; 3], [width, height, depth]: [u32; 3]) -> Self {
+        let ImagePart { range, layout, level, layers } = image;
+        let [texel, row, slice, _] = layout.pitches(*level);
+        let pitches = [texel, row, slice];
+        let skipped = at.into_iter().zip(pitches).map(|(at, pitch)| pitch.saturating_mul(at.into()));
+        let start = skipped.fold(layout.offset(*level, layers.start), u64::saturating_add);
+        Self { range: range.slice(start, u64::MAX), size: [width, height, depth.max(layers.len() as u32)], pitches }
+    }
+
+    /// Those that start inside the range, each with its offset.
+    pub fn rows(&self) -> impl Iterator<Item = (u64, Span<'_>)> {
         let ([width, height, depth], [texel, row, slice]) = (self.size.map(u64::from), self.pitches);
-        let starts =
-            (0..depth).flat_map(move |z| (0..height).map(move |y| z.saturating_mul(slice).saturating_add(y * row)));
-        starts.map(move |start| self.range.span().slice(start, width * texel)).take_while(|row| !row.is_empty())
+        let start = move |z: u64, y: u64| z.saturating_mul(slice).saturating_add(y.saturating_mul(row));
+        let starts = (0..depth).flat_map(move |z| (0..height).map(move |y| start(z, y)));
+        let rows = starts.map(move |start| (start, self.range.span().slice(start, width * texel)));
+        rows.take_while(|(_, row)| !row.is_empty())
     }
 }
 
@@ -66,9 +87,22 @@ impl Transfer {
             Transfer::Fill { to, pattern } => {
                 in_pieces(pool, to.span(), pattern.len() as u64, |_, piece| piece.fill(pattern))
             }
-            Transfer::CopyGrid { from, to } => to.rows().zip(from.rows()).for_each(|(to, from)| to.copy_from(from)),
+            Transfer::CopyGrid { from, to } => {
+                to.rows().zip(from.rows()).for_each(|((_, to), (_, from))| to.copy_from(from))
+            }
             Transfer::Resolve { from, to, format } => resolve(from, to, *format),
             Transfer::Blit(blit) => blit.run(),
+        }
+    }
+
+    /// What findings call it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Transfer::Copy { .. } => "a copy",
+            Transfer::Fill { .. } => "a fill",
+            Transfer::CopyGrid { .. } => "an image copy",
+            Transfer::Resolve { .. } => "a resolve",
+            Transfer::Blit(_) => "a blit",
         }
     }
 
@@ -84,7 +118,7 @@ impl Transfer {
 fn resolve(from: &Grid, to: &Grid, format: Format) {
     let size = u64::from(format.size());
     let samples = from.pitches[0] / size;
-    for (to_row, from_row) in to.rows().zip(from.rows()) {
+    for ((_, to_row), (_, from_row)) in to.rows().zip(from.rows()) {
         for x in 0..to_row.len() / size {
             let mut blend = Blend::new(format);
             (0..samples).for_each(|sample| blend.add(from_row, (x * samples + sample) * size, 1.0 / samples as f64));

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use super::vulkan::barrier;
+use vulkanalia_sys as vk;
+
+use super::vulkan::{barrier, barrier_between};
 use super::{Gpu, IN_PROGRAM, Ran, as_program, exec, spirkit};
 
 const FILL: &str = "layout(binding = 0) buffer B { uint values[]; };
@@ -103,6 +105,25 @@ fn a_missing_barrier_is_found() {
         "error[missing-barrier]: a dispatch of `hasty` reads byte 0 of `my values`, which a dispatch of `filler` wrote";
     exec(&["--check"], program).expect(1, &[finding, ": 1 error"]);
     exec(&["--check", "--allow", "missing-barrier"], program).expect(0, &[]);
+}
+
+#[test]
+fn a_barrier_with_the_wrong_stage_is_found() {
+    let program = |gpu: &Gpu| {
+        let (fill, [values, copy]) = (gpu.kernel(c"filler", 1, FILL), [(); 2].map(|()| gpu.buffer(&[0; 4])));
+        let shader = vk::PipelineStageFlags::COMPUTE_SHADER;
+        for destination in [vk::PipelineStageFlags::TRANSFER, shader] {
+            gpu.run(|commands| {
+                fill.dispatch(commands, &[values], &[], 4);
+                barrier_between(commands, shader, destination);
+                call!(PFN_vkCmdCopyBuffer(commands, values.handle, copy.handle, 1, &info!(BufferCopy { size: 16 })));
+            });
+        }
+        gpu.run(|commands| fill.dispatch(commands, &[values], &[], 4));
+    };
+    let parts =
+        ["error[missing-barrier]: a copy reads", "from the stage COMPUTE_SHADER to TRANSFER", "1 error, 0 warnings\n"];
+    exec(&["--check"], program).expect(1, &parts);
 }
 
 #[test]

@@ -1,12 +1,11 @@
 //! What the device offers, and how it refuses the rest.
 
-use std::ffi::CString;
 use std::ptr::null;
 
 use vulkanalia_sys as vk;
 
 use super::vulkan::{STORAGE, compile, next, record_into};
-use super::{Ran, exec, passes, peers, spirkit};
+use super::{Gpu, Ran, exec, passes, spirkit};
 
 #[test]
 fn vulkaninfo_describes_it() {
@@ -41,24 +40,6 @@ fn the_conformance_suites_scripts_run_through_it() {
 }
 
 #[test]
-fn every_command_of_vulkan_1_3_resolves_and_no_disabled_one() {
-    let program = |gpu: &super::Gpu| {
-        let resolves =
-            |name: &str| call!(PFN_vkGetDeviceProcAddr(gpu.device, CString::new(name).unwrap().as_ptr())).is_some();
-        let header = std::fs::read_to_string(peers() + "/include/vulkan/vulkan_core.h").unwrap();
-        let declarations = header.split("#define VK_VERSION_1_4 1").next().unwrap().split("VKAPI_CALL ").skip(1);
-        let of_device = declarations.filter_map(|text| text.split_once('(')).filter(|(_, parameters)| {
-            ["VkDevice ", "VkQueue ", "VkCommandBuffer "].iter().any(|first| parameters.trim_start().starts_with(first))
-        });
-        assert_eq!(of_device.inspect(|(name, _)| assert!(resolves(name), "{name}")).count(), 186);
-        assert!(
-            resolves("vkCmdPushDescriptorSetKHR") && !resolves("vkQueueSubmit2KHR") && !resolves("vkCmdTraceRaysKHR")
-        );
-    };
-    exec(&[], program).expect(0, &[]);
-}
-
-#[test]
 fn graphics_fails_with_one_line() {
     let ran = exec(&[], |gpu| {
         let made = call!(PFN_vkCreateRenderPass(gpu.device, &Default::default(), null(), &mut Default::default()));
@@ -87,11 +68,12 @@ fn what_cannot_be_had_is_an_error_code() {
         );
 
         let geometry = info!(PhysicalDeviceFeatures { geometry_shader: vk::TRUE });
-        let wanted = info!(DeviceCreateInfo { enabled_features: &geometry });
-        assert_eq!(
-            call!(PFN_vkCreateDevice(gpu.physical, &wanted, null(), &mut Default::default())),
-            vk::Result::ERROR_FEATURE_NOT_PRESENT
-        );
+        let minmax = info!(PhysicalDeviceVulkan12Features { shader_int8: vk::TRUE, sampler_filter_minmax: vk::TRUE });
+        for wanted in
+            [info!(DeviceCreateInfo { enabled_features: &geometry }), info!(DeviceCreateInfo { next: next(&minmax) })]
+        {
+            assert_eq!(Gpu::on(gpu.physical, wanted).err(), Some(vk::Result::ERROR_FEATURE_NOT_PRESENT));
+        }
 
         let garbage = info!(ShaderModuleCreateInfo { code_size: 32, code: [7; 8].as_ptr() });
         assert_eq!(
@@ -99,12 +81,24 @@ fn what_cannot_be_had_is_an_error_code() {
             vk::Result::ERROR_UNKNOWN
         );
 
-        let clock = "#extension GL_ARB_shader_clock : require
-            layout(binding = 0) buffer B { uvec2 time; };
-            void main() { time = clock2x32ARB(); }";
-        assert!(gpu.try_pipeline(gpu.push_layout(&[STORAGE]), &compile(clock), 0, null()).is_err());
+        let vendors = "#extension GL_AMD_shader_trinary_minmax : require
+            layout(binding = 0) buffer B { uvec3 values; };
+            void main() { values.x = mid3(values.x, values.y, values.z); }";
+        assert!(gpu.try_pipeline(gpu.push_layout(&[STORAGE]), &compile(vendors), 0, null()).is_err());
     });
-    ran.expect(0, &["a shader module cannot be read", "OpReadClockKHR is not supported"]);
+    ran.expect(0, &["`geometry_shader` is not", "`sampler_filter_minmax` is not", "module cannot be read", "UMid3AMD"]);
+}
+
+#[test]
+fn a_panic_stays_inside_and_loses_the_device() {
+    let ran = exec(&[], |gpu| {
+        let result = call!(PFN_vkCreateBuffer(gpu.device, null(), null(), &mut Default::default()));
+        assert_eq!(
+            [result, call!(PFN_vkDeviceWaitIdle(gpu.device))],
+            [vk::Result::ERROR_UNKNOWN, vk::Result::ERROR_DEVICE_LOST]
+        );
+    });
+    ran.expect(0, &["passed a null pointer"]);
 }
 
 #[test]

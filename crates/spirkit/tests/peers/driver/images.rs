@@ -122,6 +122,33 @@ fn clears_copies_and_blits() {
     });
 }
 
+#[test]
+fn image_transfers_need_barriers_where_they_share_texels() {
+    let program = |gpu: &Gpu| {
+        let [source, target] = [(); 2].map(|()| image(gpu, vk::Format::R32_SFLOAT, 2, 1, vk::SampleCountFlags::_1));
+        gpu.name(target, c"my image");
+        let layer = part(0, 0, 1);
+        gpu.run(|commands| {
+            for x in [0, 1] {
+                let dst_offset = vk::Offset3D { x, y: 0, z: 0 };
+                let column = info!(ImageCopy {
+                    src_subresource: layer,
+                    dst_subresource: layer,
+                    dst_offset,
+                    extent: extent(1, 2)
+                });
+                call!(PFN_vkCmdCopyImage(commands, source, GENERAL, target, GENERAL, 1, &column));
+            }
+            let corners = [Default::default(), vk::Offset3D { x: 2, y: 2, z: 1 }];
+            let (src_offsets, dst_offsets) = (corners, corners);
+            let across =
+                vk::ImageBlit { src_subresource: layer, src_offsets, dst_subresource: part(0, 1, 1), dst_offsets };
+            call!(PFN_vkCmdBlitImage(commands, target, GENERAL, target, GENERAL, 1, &across, vk::Filter::NEAREST));
+        });
+    };
+    exec(&["--check"], program).expect(1, &["a blit reads part of `my image`, which an image copy wrote", ": 1 error"]);
+}
+
 fn view(gpu: &Gpu, image: vk::Image, components: vk::ComponentMapping) -> vk::ImageView {
     let (view_type, format) = (vk::ImageViewType::_2D_ARRAY, vk::Format::R32_SFLOAT);
     create!(

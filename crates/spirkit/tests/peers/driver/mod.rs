@@ -9,11 +9,14 @@ mod vulkan;
 
 mod checking;
 mod commands;
+mod descriptors;
 mod device;
 mod images;
 mod installed;
 mod load;
+mod loader;
 mod ordering;
+mod threads;
 
 use std::process::Command;
 use std::{env, thread};

@@ -52,7 +52,7 @@ pub fn find(name: &str) -> vk::PFN_vkVoidFunction {
     // SAFETY: the symbol has this type.
     unsafe {
         let find = LOADER.get::<vk::PFN_vkGetInstanceProcAddr>(b"vkGetInstanceProcAddr").unwrap();
-        find(INSTANCE.get().copied().unwrap_or_default(), name.as_ptr())
+        find(Default::default(), name.as_ptr()).or_else(|| find(*INSTANCE.get()?, name.as_ptr()))
     }
 }
 
@@ -107,7 +107,7 @@ pub fn compile(body: &str) -> Vec<u32> {
 
 impl Gpu {
     pub fn open() -> Self {
-        let (mut instance, mut physical, mut device, mut queue) = Default::default();
+        let (mut instance, mut physical) = Default::default();
         let application = info!(ApplicationInfo { api_version: vk::make_version(1, 3, 0) });
         let names = [c"VK_EXT_debug_utils".as_ptr()];
         let wanted = info!(InstanceCreateInfo {
@@ -123,18 +123,25 @@ impl Gpu {
         let mut v12 = info!(PhysicalDeviceVulkan12Features { next: (&raw mut v13).cast() });
         let mut features = info!(PhysicalDeviceFeatures2 { next: (&raw mut v12).cast() });
         call!(PFN_vkGetPhysicalDeviceFeatures2(physical, &mut features));
-        let queues = info!(DeviceQueueCreateInfo { queue_count: 1, queue_priorities: &1.0 });
         let names = [c"VK_KHR_push_descriptor".as_ptr()];
         let wanted = info!(DeviceCreateInfo {
             next: next(&features),
-            queue_create_info_count: 1,
-            queue_create_infos: &queues,
             enabled_extension_count: 1,
             enabled_extension_names: names.as_ptr(),
         });
-        ok!(PFN_vkCreateDevice(physical, &wanted, null(), &mut device));
-        call!(PFN_vkGetDeviceQueue(device, 0, 0, &mut queue));
-        Self { physical, device, queue }
+        Self::on(physical, wanted).unwrap()
+    }
+
+    /// It adds the queue to `wanted`.
+    pub fn on(physical: vk::PhysicalDevice, wanted: vk::DeviceCreateInfo) -> Result<Self, vk::Result> {
+        let queues = info!(DeviceQueueCreateInfo { queue_count: 1, queue_priorities: &1.0 });
+        let wanted = vk::DeviceCreateInfo { queue_create_info_count: 1, queue_create_infos: &queues, ..wanted };
+        let (mut device, mut queue) = Default::default();
+        match call!(PFN_vkCreateDevice(physical, &wanted, null(), &mut device)) {
+            vk::Result::SUCCESS => call!(PFN_vkGetDeviceQueue(device, 0, 0, &mut queue)),
+            error => return Err(error),
+        }
+        Ok(Self { physical, device, queue })
     }
 
     pub fn name<H: vk::Handle<Repr = u64>>(&self, handle: H, name: &std::ffi::CStr) {
@@ -193,6 +200,45 @@ impl Gpu {
         let bindings: Vec<_> = (0..).zip(bindings).map(describe).collect();
         let (binding_count, bindings) = (bindings.len() as u32, bindings.as_ptr());
         create!(self, PFN_vkCreateDescriptorSetLayout, DescriptorSetLayoutCreateInfo { flags, binding_count, bindings })
+    }
+
+    /// A set in a pool of its own. `allocation_next` extends the request.
+    pub fn descriptor_set(
+        &self,
+        layout: vk::DescriptorSetLayout,
+        sizes: &[(vk::DescriptorType, u32)],
+        allocation_next: *const c_void,
+    ) -> (vk::DescriptorPool, vk::DescriptorSet) {
+        let sizes: Vec<_> =
+            sizes.iter().map(|&(type_, descriptor_count)| vk::DescriptorPoolSize { type_, descriptor_count }).collect();
+        let blocks = info!(DescriptorPoolInlineUniformBlockCreateInfo { max_inline_uniform_block_bindings: 1 });
+        let (next, pool_size_count, pool_sizes) = (next(&blocks), sizes.len() as u32, sizes.as_ptr());
+        let flags = vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND;
+        let descriptor_pool = create!(
+            self,
+            PFN_vkCreateDescriptorPool,
+            DescriptorPoolCreateInfo { next, flags, max_sets: 1, pool_size_count, pool_sizes }
+        );
+        let (next, mut set) = (allocation_next, Default::default());
+        let wanted =
+            info!(DescriptorSetAllocateInfo { next, descriptor_pool, descriptor_set_count: 1, set_layouts: &layout });
+        ok!(PFN_vkAllocateDescriptorSets(self.device, &wanted, &mut set));
+        (descriptor_pool, set)
+    }
+
+    /// Writes storage buffers from one element on.
+    pub fn write(&self, dst_set: vk::DescriptorSet, [dst_binding, dst_array_element]: [u32; 2], buffers: &[Buffer]) {
+        let buffers: Vec<_> = buffers.iter().map(Buffer::whole).collect();
+        let (descriptor_type, descriptor_count, buffer_info) = (STORAGE, buffers.len() as u32, buffers.as_ptr());
+        let write = info!(WriteDescriptorSet {
+            dst_set,
+            dst_binding,
+            dst_array_element,
+            descriptor_count,
+            descriptor_type,
+            buffer_info
+        });
+        call!(PFN_vkUpdateDescriptorSets(self.device, 1, &write, 0, null()));
     }
 
     /// With 16 bytes of push constants.
@@ -300,22 +346,16 @@ pub fn record_into(buffer: vk::CommandBuffer, commands: impl FnOnce(vk::CommandB
     call!(PFN_vkEndCommandBuffer(buffer))
 }
 
-pub fn barrier(commands: vk::CommandBuffer) {
+/// Makes all writes of one stage visible to another.
+pub fn barrier_between(commands: vk::CommandBuffer, from: vk::PipelineStageFlags, to: vk::PipelineStageFlags) {
     let (src_access_mask, dst_access_mask) =
         (vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
     let all = info!(MemoryBarrier { src_access_mask, dst_access_mask });
-    call!(PFN_vkCmdPipelineBarrier(
-        commands,
-        ALL_COMMANDS,
-        ALL_COMMANDS,
-        Default::default(),
-        1,
-        &all,
-        0,
-        null(),
-        0,
-        null()
-    ));
+    call!(PFN_vkCmdPipelineBarrier(commands, from, to, Default::default(), 1, &all, 0, null(), 0, null()));
+}
+
+pub fn barrier(commands: vk::CommandBuffer) {
+    barrier_between(commands, ALL_COMMANDS, ALL_COMMANDS);
 }
 
 impl Pipeline {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use vulkanalia_sys as vk;
 
-use crate::descriptor_set::DescriptorSet;
+use crate::descriptor::set::DescriptorSet;
 use crate::ffi::{Allocator, In, Items, Out, OutItems, Status, required};
 use crate::lock;
 use crate::object::{Children, Object};

@@ -1,44 +1,10 @@
-//! What the driver asks of Linux.
-
-#![allow(unsafe_code)]
+//! Hears of Ctrl-C beside the program's own handler, and passes signals on to a child.
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-
-/// The loader unloads a driver with its last instance, but signal and exit handlers of ours may outlive that.
-pub fn stay_loaded() {
-    // SAFETY: `dladdr` fills `info`, with the name of a library that is loaded already.
-    unsafe {
-        let mut info = std::mem::zeroed();
-        if libc::dladdr(stay_loaded as *const c_void, &mut info) != 0 {
-            libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
-        }
-    }
-}
-
-/// In bytes.
-pub fn physical_memory() -> u64 {
-    // SAFETY: `sysconf` only answers.
-    let [pages, size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
-    pages.max(0) as u64 * size.max(0) as u64
-}
-
-pub fn at_exit(function: extern "C" fn()) {
-    // SAFETY: the library stays loaded.
-    unsafe { libc::atexit(function) };
-}
-
-/// From inside an exit handler, which cannot otherwise change the status.
-pub fn exit_now(status: c_int) -> ! {
-    // SAFETY: a null stream flushes them all.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::_exit(status)
-    }
-}
 
 fn action(signal: c_int) -> libc::sigaction {
     // SAFETY: with no new action it only fills `current`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spirkit_runtime::Descriptor;
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
-use crate::descriptor_set::DescriptorSet;
+use crate::descriptor::set::DescriptorSet;
 use crate::ffi::{Allocator, Data, In, Items, Out, Status, required};
 use crate::lock;
 use crate::object::Object;
@@ -42,6 +42,12 @@ struct Run {
     position: usize,
     first: usize,
     count: usize,
+}
+
+/// One descriptor, or one byte of an inline block.
+struct Element {
+    position: usize,
+    index: usize,
 }
 
 impl DescriptorSet {
@@ -103,9 +109,25 @@ impl DescriptorSet {
         template.entries.iter().for_each(|entry| self.update(entry, data));
     }
 
-    fn elements(&self, binding: u32, first: u32, count: u32) -> impl Iterator<Item = (usize, usize)> {
-        let each = |Run { position, first, count }| (first..first + count).map(move |element| (position, element));
+    fn elements(&self, binding: u32, first: u32, count: u32) -> impl Iterator<Item = Element> {
+        let each =
+            |Run { position, first, count }| (first..first + count).map(move |index| Element { position, index });
         self.runs(binding, first, count).into_iter().flat_map(each)
+    }
+
+    fn copy_element(&self, to: Element, source: &DescriptorSet, from: Element) {
+        let layout = &self.layout.bindings[to.position];
+        if layout.ty == Type::INLINE_UNIFORM_BLOCK {
+            let byte = lock(&source.arrays)[from.position][0].span().load(from.index as u64, 1);
+            lock(&self.arrays)[to.position][0].span().store(to.index as u64, 1, byte.unwrap_or(0));
+            return;
+        }
+        let mut descriptor = lock(&source.arrays)[from.position][from.index].clone();
+        let immutable = layout.immutable_samplers.get(to.index).and_then(Descriptor::sampler);
+        if let (Descriptor::Combined(_, sampler), Some(immutable)) = (&mut descriptor, immutable) {
+            *sampler = immutable;
+        }
+        Arc::make_mut(&mut lock(&self.arrays)[to.position])[to.index] = descriptor;
     }
 }
 
@@ -119,26 +141,8 @@ fn is_buffer(ty: Type) -> bool {
 fn copy(copy: In<vk::CopyDescriptorSet>) {
     let (source, target) = (get!(copy.src_set), get!(copy.dst_set));
     let from = source.elements(copy.src_binding, copy.src_array_element, copy.descriptor_count);
-    for ((from, element), (to, place)) in
-        from.zip(target.elements(copy.dst_binding, copy.dst_array_element, copy.descriptor_count))
-    {
-        let (array, layout) = (lock(&source.arrays)[from].clone(), &target.layout.bindings[to]);
-        if layout.ty == Type::INLINE_UNIFORM_BLOCK {
-            lock(&target.arrays)[to][0]
-                .span()
-                .slice(place as u64, 1)
-                .copy_from(array[0].span().slice(element as u64, 1));
-            continue;
-        }
-        let descriptor = array[element].clone();
-        drop(array);
-        Arc::make_mut(&mut lock(&target.arrays)[to])[place] = match (descriptor, layout.immutable_samplers.get(place)) {
-            (Descriptor::Combined(view, _), Some(&Descriptor::Sampler(immutable))) => {
-                Descriptor::Combined(view, immutable)
-            }
-            (descriptor, _) => descriptor,
-        };
-    }
+    let to = target.elements(copy.dst_binding, copy.dst_array_element, copy.descriptor_count);
+    to.zip(from).for_each(|(to, from)| target.copy_element(to, &source, from));
 }
 
 pub fn update_sets(

@@ -9,7 +9,7 @@ use vulkanalia_sys::{self as vk, DescriptorType as Type};
 use crate::ffi::{Allocator, In, Out, Status, required};
 use crate::lock;
 use crate::object::Shared;
-use crate::physical::MAX_DESCRIPTORS;
+use crate::physical::{MAX_DESCRIPTORS, MAX_INLINE_BYTES};
 
 pub struct SetLayout {
     /// By ascending number.
@@ -53,8 +53,22 @@ impl SetLayout {
     }
 }
 
+fn max_count(ty: Type) -> u32 {
+    if ty == Type::INLINE_UNIFORM_BLOCK { MAX_INLINE_BYTES } else { MAX_DESCRIPTORS }
+}
+
 fn is_supported(info: In<vk::DescriptorSetLayoutCreateInfo>) -> bool {
-    get!(info.bindings[binding_count]).all(|binding| binding.descriptor_count <= MAX_DESCRIPTORS)
+    get!(info.bindings[binding_count]).all(|binding| binding.descriptor_count <= max_count(binding.descriptor_type))
+}
+
+/// Each binding, with whether its count is variable.
+fn bindings<'a>(
+    info: In<'a, vk::DescriptorSetLayoutCreateInfo>,
+) -> impl Iterator<Item = (In<'a, vk::DescriptorSetLayoutBinding>, bool)> {
+    let flags = chained!(info, DescriptorSetLayoutBindingFlagsCreateInfo);
+    let flags = flags.into_iter().flat_map(|flags| get!(flags.binding_flags[binding_count]));
+    let variable = flags.map(|flags| flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT));
+    get!(info.bindings[binding_count]).zip(variable.chain(std::iter::repeat(false)))
 }
 
 pub fn create_layout(
@@ -66,22 +80,18 @@ pub fn create_layout(
     if !is_supported(info) {
         return Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY);
     }
-    let flags = chained!(info, DescriptorSetLayoutBindingFlagsCreateInfo);
-    let mut flags = flags.into_iter().flat_map(|flags| get!(flags.binding_flags[binding_count]));
-    let describe = |binding: In<vk::DescriptorSetLayoutBinding>| {
+    let describe = |(binding, variable_count): (In<vk::DescriptorSetLayoutBinding>, bool)| {
         let has_samplers = matches!(binding.descriptor_type, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER);
         let samplers = has_samplers.then(|| get!(binding.immutable_samplers[descriptor_count])).into_iter().flatten();
         BindingLayout {
             number: binding.binding,
             ty: binding.descriptor_type,
             count: binding.descriptor_count,
-            variable_count: flags
-                .next()
-                .is_some_and(|it| it.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)),
+            variable_count,
             immutable_samplers: samplers.map(|sampler| Descriptor::Sampler(**required(sampler.follow()))).collect(),
         }
     };
-    let mut bindings: Vec<_> = get!(info.bindings[binding_count]).map(describe).collect();
+    let mut bindings: Vec<_> = bindings(info).map(describe).collect();
     bindings.sort_by_key(|binding| binding.number);
     layout.create(SetLayout { bindings })
 }
@@ -93,7 +103,8 @@ pub fn layout_support(
 ) {
     answer.supported = is_supported(info).into();
     if let Some(mut variable) = chained!(answer, DescriptorSetVariableDescriptorCountLayoutSupport) {
-        variable.max_variable_descriptor_count = MAX_DESCRIPTORS;
+        let last = bindings(info).find(|&(_, is_variable)| is_variable);
+        variable.max_variable_descriptor_count = last.map_or(0, |(binding, _)| max_count(binding.descriptor_type));
     }
 }
 
@@ -113,8 +124,8 @@ impl DescriptorSet {
     /// A set for push descriptors, with what `earlier` had in the bindings that are alike.
     pub fn following(earlier: Option<&DescriptorSet>, layout: Shared<SetLayout>) -> Status<Self> {
         let shape = |binding: &BindingLayout| (binding.number, binding.ty, binding.count);
-        match earlier.filter(|earlier| earlier.layout.bindings.iter().map(shape).eq(layout.bindings.iter().map(shape)))
-        {
+        let is_alike = |set: &&Self| set.layout.bindings.iter().map(shape).eq(layout.bindings.iter().map(shape));
+        match earlier.filter(is_alike) {
             Some(earlier) => Ok(Self { layout, arrays: Mutex::new(lock(&earlier.arrays).clone()) }),
             None => Self::new(layout, 0),
         }

@@ -1,0 +1,94 @@
+//! Shows what the checker finds in a dispatch, and the barriers that are missing between commands.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use spirkit_interp::{Finding, Footprint, Kind, Level};
+use spirkit_runtime::Dispatch;
+use spirkit_spirv::{Location, Severity};
+
+use super::hazards::{Access, Hazards, Mode, Stage};
+use super::{Dependency, Groups, Launch, Transfer};
+use crate::object::Object;
+use crate::output;
+use crate::pipeline::Pipeline;
+
+pub struct Findings {
+    hazards: Hazards,
+    /// That of a missing barrier.
+    level: Level,
+    /// A fault is shown once, however many dispatches have it.
+    shown: FxHashSet<Fault>,
+    repeats: u64,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Fault {
+    InShader { pipeline: Arc<str>, kind: Kind, places: Vec<Location> },
+    Between(Arc<str>, Arc<str>),
+}
+
+impl Findings {
+    pub fn new(missing_barriers: Level) -> Self {
+        Self { hazards: Hazards::default(), level: missing_barriers, shown: FxHashSet::default(), repeats: 0 }
+    }
+
+    /// How many faults were not shown again, since the last call.
+    pub fn take_repeats(&mut self) -> u64 {
+        std::mem::take(&mut self.repeats)
+    }
+
+    fn is_new(&mut self, fault: Fault) -> bool {
+        let is_new = self.shown.insert(fault);
+        self.repeats += u64::from(!is_new);
+        is_new
+    }
+
+    pub fn in_shader(&mut self, pipeline: &Object<Pipeline>, finding: &Finding) {
+        let diagnostic = finding.diagnostic();
+        let places = diagnostic.related.iter().map(|label| &label.location).chain([&diagnostic.location]);
+        if self.is_new(Fault::InShader {
+            pipeline: pipeline.name(),
+            kind: finding.kind,
+            places: places.cloned().collect(),
+        }) {
+            output::about(&pipeline.code.module, &pipeline.name(), diagnostic);
+        }
+    }
+
+    /// A semaphore or the host has ordered all that comes after all that came before.
+    pub fn synchronize(&mut self) {
+        self.hazards = Hazards::default();
+    }
+
+    pub fn barrier(&mut self, dependencies: &[Dependency]) {
+        dependencies.iter().for_each(|dependency| self.hazards.pass(dependency));
+    }
+
+    pub fn transfer(&mut self, transfer: &Transfer) {
+        self.order(transfer.name().into(), &Access::of_transfer(transfer));
+    }
+
+    pub fn dispatch(&mut self, launch: &Launch, dispatch: &Dispatch, footprints: &[Footprint]) {
+        let mut accesses = match &launch.groups {
+            Groups::Indirect(counts) => vec![Access::new(counts, Mode::Read, Stage::Indirect)],
+            Groups::Direct(_) => Vec::new(),
+        };
+        accesses.extend(footprints.iter().flat_map(|footprint| Access::of_footprint(footprint, dispatch)));
+        self.order(format!("a dispatch of `{}`", launch.pipeline.name()).into(), &accesses);
+    }
+
+    /// Reports the earlier commands that nothing orders these accesses after.
+    fn order(&mut self, command: Arc<str>, accesses: &[Access]) {
+        let severity = match self.level {
+            Level::Off => return,
+            Level::Warning => Severity::Warning,
+            Level::Error => Severity::Error,
+        };
+        for hazard in self.hazards.add(&command, accesses) {
+            if self.is_new(Fault::Between(hazard.earlier.clone(), command.clone())) {
+                output::finding(&hazard.diagnostic(severity, &command).into());
+            }
+        }
+    }
+}
