@@ -72,7 +72,7 @@ impl Device for Vulkan {
 
     fn offers(&self, name: &str) -> Option<bool> {
         let context = self.context();
-        context.features.offers(&context.physical, name)
+        context.features.offers(&context.physical, name).or_else(|| requirements::offers_float_control(&context, name))
     }
 
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {

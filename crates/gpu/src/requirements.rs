@@ -128,6 +128,21 @@ fn check_matrix(context: &Context, job: &Job, matrix: Inst<'_>) -> Result<(), Er
     }
 }
 
+/// By the name of a property such as `shaderDenormPreserveFloat32`. `None` for any other name.
+pub fn offers_float_control(context: &Context, name: &str) -> Option<bool> {
+    use ExecutionMode as Mode;
+    let (mode, width) = name.strip_prefix("shader")?.split_once("Float")?;
+    let modes = [
+        Mode::DenormPreserve,
+        Mode::DenormFlushToZero,
+        Mode::SignedZeroInfNanPreserve,
+        Mode::RoundingModeRTE,
+        Mode::RoundingModeRTZ,
+    ];
+    let offered = float_control(context, modes.into_iter().find(|it| it.to_string() == mode)?)?;
+    Some(offered[["16", "32", "64"].iter().position(|&it| it == width)?] != 0)
+}
+
 /// Whether the device has a mode for 16, 32 and 64 bits.
 fn float_control(context: &Context, mode: ExecutionMode) -> Option<[vk::Bool32; 3]> {
     let it = &context.features.float_controls;

@@ -83,6 +83,7 @@ pub const BLOCKS: &[Block] = blocks! {
     }
     PhysicalDeviceShaderAtomicInt64Features, 2, c"VK_KHR_shader_atomic_int64" {
         shader_buffer_int64_atomics: Int64Atomics;
+        shader_shared_int64_atomics:;
     }
     PhysicalDeviceShaderFloat16Int8Features, 2, c"VK_KHR_shader_float16_int8" {
         shader_float16: Float16;
@@ -124,12 +125,23 @@ pub const BLOCKS: &[Block] = blocks! {
     PhysicalDeviceShaderAtomicFloatFeaturesEXT, NEVER, c"VK_EXT_shader_atomic_float" {
         shader_buffer_float32_atomic_add: AtomicFloat32AddEXT;
         shader_buffer_float64_atomic_add: AtomicFloat64AddEXT;
+        shader_buffer_float32_atomics:;
+        shader_buffer_float64_atomics:;
+        shader_shared_float32_atomics:;
+        shader_shared_float32_atomic_add:;
+        shader_shared_float64_atomics:;
+        shader_shared_float64_atomic_add:;
+        shader_image_float32_atomics:;
+        shader_image_float32_atomic_add:;
     }
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT, NEVER, c"VK_EXT_shader_atomic_float2" {
         shader_buffer_float16_atomic_add: AtomicFloat16AddEXT;
         shader_buffer_float16_atomic_min_max: AtomicFloat16MinMaxEXT;
         shader_buffer_float32_atomic_min_max: AtomicFloat32MinMaxEXT;
         shader_buffer_float64_atomic_min_max: AtomicFloat64MinMaxEXT;
+        shader_shared_float32_atomic_min_max:;
+        shader_shared_float64_atomic_min_max:;
+        shader_image_float32_atomic_min_max:;
     }
     PhysicalDeviceShaderImageAtomicInt64FeaturesEXT, NEVER, c"VK_EXT_shader_image_atomic_int64" {
         shader_image_int64_atomics: Int64ImageEXT;

@@ -3,12 +3,15 @@
 use std::path::Path;
 use std::process::Command;
 
-/// The exit status and all that was printed. The layer must have loaded, and have nothing to say.
 fn run(arguments: &str) -> (i32, String) {
+    spirkit(&format!("run {arguments}"))
+}
+
+/// The exit status and all that was printed. The layer must have loaded, and have nothing to say.
+fn spirkit(arguments: &str) -> (i32, String) {
     let peers = std::env::var_os("SPIRKIT_PEERS").expect("SPIRKIT_PEERS names the prefix of the Khronos tools");
     let output = Command::new(env!("CARGO_BIN_EXE_spirkit"))
         .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
-        .arg("run")
         .args(arguments.split(' '))
         .env("LD_LIBRARY_PATH", Path::new(&peers).join("lib"))
         .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
@@ -97,4 +100,28 @@ fn printf_is_collected_until_its_buffer_is_full() {
     let count: usize = kept.rsplit(' ').next().unwrap().parse().unwrap();
     let is_printed = |line: &&str| ["narrow", "wide", "vectors", "again"].iter().any(|it| line.starts_with(it));
     assert_eq!((status, kept.lines().chain(dropped.lines()).filter(is_printed).count() + count), (0, 8 * 40_003));
+}
+
+#[test]
+fn the_device_is_asked_what_a_script_requires() {
+    let folder = tempfile::tempdir().unwrap();
+    let test = |requirement: &str| {
+        let script =
+            include_str!("../../../../examples/prefix-sum.amber").replacen('\n', &format!("\n{requirement}\n"), 1);
+        std::fs::write(folder.path().join("a.amber"), script).unwrap();
+        spirkit(&format!("test {} --device vulkan:lavapipe", folder.path().display()))
+    };
+    for requirement in [
+        "DEVICE_FEATURE shaderInt64",
+        "DEVICE_PROPERTY SubgroupSupportedOperations.vote",
+        "DEVICE_EXTENSION VK_KHR_8bit_storage",
+    ] {
+        assert_eq!(test(requirement).0, 0, "{requirement}");
+    }
+    // The engines lack this one, and have the next two.
+    assert_eq!(test("DEVICE_FEATURE geometryShader").0, 0);
+    for lacking in ["shaderSharedFloat64AtomicAdd", "shaderDenormPreserveFloat16"] {
+        let (status, text) = test(&format!("DEVICE_FEATURE {lacking}"));
+        assert!(status == 1 && text.contains(&format!("on vulkan:llvmpipe, `{lacking}` is not supported")), "{text}");
+    }
 }
