@@ -21,5 +21,5 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
             slope += weight * brightness(vec2f(id.xy) + vec2(x, y));
         }
     }
-    textureStore(edges, id.xy, vec4(length(slope)));
+    textureStore(edges, id.xy, vec4(saturate(length(slope))));
 }

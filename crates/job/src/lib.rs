@@ -14,6 +14,7 @@ mod interface;
 mod job;
 mod needs;
 mod results;
+pub mod sampler_names;
 mod setup;
 
 pub use cpu::{Cpu, Engine, Loaded};

@@ -1,19 +1,9 @@
 //! `SAMPLER`.
 
-use spirkit_job::image::{AddressMode, Border, Compare, Filter, Lod, Sampler};
+use spirkit_job::image::{AddressMode, Border, Compare, Lod, Sampler};
+use spirkit_job::sampler_names::{ADDRESS_MODES, COMPARISONS, FILTERS};
 
 use crate::lexer::{Lexer, Parsed};
-
-const FILTERS: &[(&str, Filter)] = &[("nearest", Filter::Nearest), ("linear", Filter::Linear)];
-
-const ADDRESS_MODES: &[(&str, AddressMode)] = &[
-    ("repeat", AddressMode::Repeat),
-    ("mirrored_repeat", AddressMode::MirroredRepeat),
-    ("clamp_to_edge", AddressMode::ClampToEdge),
-    ("clamp_to_border", AddressMode::ClampToBorder),
-    ("mirror_clamp_to_edge", AddressMode::MirrorClampToEdge),
-    ("mirrored_clamp_to_edge", AddressMode::MirrorClampToEdge),
-];
 
 const BORDERS: &[(&str, Border)] = &[
     ("float_transparent_black", Border::TransparentBlack),
@@ -22,17 +12,6 @@ const BORDERS: &[(&str, Border)] = &[
     ("int_opaque_black", Border::OpaqueBlack),
     ("float_opaque_white", Border::OpaqueWhite),
     ("int_opaque_white", Border::OpaqueWhite),
-];
-
-const COMPARISONS: &[(&str, Compare)] = &[
-    ("never", Compare::Never),
-    ("less", Compare::Less),
-    ("equal", Compare::Equal),
-    ("less_or_equal", Compare::LessOrEqual),
-    ("greater", Compare::Greater),
-    ("not_equal", Compare::NotEqual),
-    ("greater_or_equal", Compare::GreaterOrEqual),
-    ("always", Compare::Always),
 ];
 
 /// The options after the name.
@@ -45,9 +24,9 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
             "MIN_FILTER" => sampler.min_filter = lexer.choice(FILTERS)?,
             "MIPMAP_MODE" => sampler.mip_filter = lexer.choice(FILTERS)?,
             "LOD_BIAS" => sampler.lod_bias = Lod::new(lexer.float()? as f32),
-            "ADDRESS_MODE_U" => sampler.address_modes[0] = lexer.choice(ADDRESS_MODES)?,
-            "ADDRESS_MODE_V" => sampler.address_modes[1] = lexer.choice(ADDRESS_MODES)?,
-            "ADDRESS_MODE_W" => sampler.address_modes[2] = lexer.choice(ADDRESS_MODES)?,
+            "ADDRESS_MODE_U" => sampler.address_modes[0] = address_mode(lexer)?,
+            "ADDRESS_MODE_V" => sampler.address_modes[1] = address_mode(lexer)?,
+            "ADDRESS_MODE_W" => sampler.address_modes[2] = address_mode(lexer)?,
             "BORDER_COLOR" => sampler.border = lexer.choice(BORDERS)?,
             "MIN_LOD" => sampler.min_lod = Lod::new(lexer.float()? as f32),
             "MAX_LOD" => sampler.max_lod = Lod::new(lexer.float()? as f32),
@@ -62,4 +41,9 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
         (sampler.min_lod, sampler.max_lod) = (Lod::new(0.0), Lod::new(0.0));
     }
     Ok(Sampler { compare: compares.then_some(comparison), ..sampler })
+}
+
+/// Amber has two spellings of one.
+fn address_mode(lexer: &mut Lexer<'_>) -> Parsed<AddressMode> {
+    if lexer.eat("mirrored_clamp_to_edge") { Ok(AddressMode::MirrorClampToEdge) } else { lexer.choice(ADDRESS_MODES) }
 }

@@ -83,14 +83,21 @@ pub fn without_transfer(format: Format) -> Format {
     Format::from_name(&format.name().replace("SRGB", "UNORM")).unwrap_or(format)
 }
 
+/// On a scale of 0 to 255, and not yet clamped to it.
+fn levels(table: &Table, shape: [usize; 3]) -> impl Iterator<Item = f64> {
+    (0..table.len().min(shape.iter().product())).map(|index| match table.number(index) {
+        Number::Float(float) => (float * 255.0).round(),
+        integer => integer.to_f64(),
+    })
+}
+
+pub fn count_clamped(table: &Table, shape: [usize; 3]) -> usize {
+    levels(table, shape).filter(|level| !(0.0..=255.0).contains(level)).count()
+}
+
 /// Eight bits a channel: floats from 0 to 1 and integers from 0 to 255, clamped. Two channels are red and green.
 pub fn write(table: &Table, [width, height, channels]: [usize; 3]) -> Result<Vec<u8>, String> {
-    let level = |index| match table.number(index) {
-        Number::Float(float) => (float * 255.0).round() as u8,
-        integer => integer.to_f64() as u8,
-    };
-    let mut levels: Vec<u8> = (0..table.len()).map(level).collect();
-    levels.truncate(width * height * channels);
+    let mut levels: Vec<u8> = levels(table, [width, height, channels]).map(|level| level as u8).collect();
     if channels == 2 {
         levels = levels.chunks(2).flat_map(|pixel| [pixel[0], pixel[1], 0]).collect();
     }

@@ -72,7 +72,7 @@ impl Results<'_> {
             FileFormat::Npy => npy::write(&self.table(resource.node, &resource.decode(stored))),
             FileFormat::Csv => self.sheet(&resource, b','),
             FileFormat::Tsv => self.sheet(&resource, b'\t'),
-            FileFormat::Png => self.picture(&resource),
+            FileFormat::Png => self.pixels(&resource).and_then(|(table, shape)| png::write(&table, shape)),
         };
         file.map_err(|why| Error::Argument(format!("`{name}`: {why}")))
     }
@@ -109,19 +109,23 @@ impl Results<'_> {
         csv::write(header, &cells, forms[row].leaves as usize, delimiter)
     }
 
-    fn picture(&self, resource: &Resource) -> Result<Vec<u8>, String> {
+    /// How many numbers of a resource lie outside what a PNG can hold.
+    pub fn clamped_in_picture(&self, name: &str) -> usize {
+        let pixels = self.plan.find(name).ok().and_then(|resource| self.pixels(&resource).ok());
+        pixels.map_or(0, |(table, shape)| png::count_clamped(&table, shape))
+    }
+
+    /// The numbers of a picture, with its width, height and channels.
+    fn pixels(&self, resource: &Resource) -> Result<(Table, [usize; 3]), String> {
         let [width, height, channels] = self.plan.picture_shape(resource)?;
         let stored = &self.contents[resource.memory];
-        let Some(image) = resource.image else {
-            return match self.table(resource.node, stored) {
-                // A word is a pixel of four bytes, as `pack4x8unorm` makes it.
-                Table { cells: Cells::Packed(Scalar::U32, bytes), .. } if channels == 1 => {
-                    png::write(&Table::from_slice(&bytes), [width, height, 4])
-                }
-                table => png::write(&table, [width, height, channels]),
-            };
-        };
-        let decoded = decode_texels(image, png::without_transfer(image.format), stored);
-        png::write(&self.table(resource.node, &decoded), [width, height, channels])
+        let decoded = resource.image.map(|image| decode_texels(image, png::without_transfer(image.format), stored));
+        Ok(match self.table(resource.node, decoded.as_deref().unwrap_or(stored)) {
+            // A word of a buffer is a pixel of four bytes, as `pack4x8unorm` makes it.
+            Table { cells: Cells::Packed(Scalar::U32, bytes), .. } if channels == 1 && resource.image.is_none() => {
+                (Table::from_slice(&bytes), [width, height, 4])
+            }
+            table => (table, [width, height, channels]),
+        })
     }
 }

@@ -1,12 +1,11 @@
 //! Samplers as JSON: `{"filter": "linear", "address": "repeat"}`.
 
-use std::fmt::Debug;
-
 use serde_json::Value as Json;
-use spirkit_runtime::image::{AddressMode, Border, Compare, Filter, Lod, Sampler};
+use spirkit_runtime::image::{AddressMode, Compare, Lod, Sampler};
 
 use crate::Value;
 use crate::interface::list;
+use crate::sampler_names::{ADDRESS_MODES, BORDERS, COMPARISONS, FILTERS};
 
 fn plain() -> Sampler {
     Sampler { address_modes: [AddressMode::ClampToEdge; 3], ..Sampler::default() }
@@ -32,10 +31,10 @@ pub(super) fn parse(value: &Value) -> Result<Sampler, String> {
 
 fn set(sampler: &mut Sampler, name: &str, json: &Json) -> Result<(), String> {
     match name {
-        "filter" => [sampler.mag_filter, sampler.min_filter, sampler.mip_filter] = [choose(json, &Filter::ALL)?; 3],
-        "address" => sampler.address_modes = [choose(json, &AddressMode::ALL)?; 3],
-        "border" => sampler.border = choose(json, &Border::ALL)?,
-        "compare" => sampler.compare = Some(choose(json, &Compare::ALL)?),
+        "filter" => [sampler.mag_filter, sampler.min_filter, sampler.mip_filter] = [choose(json, FILTERS)?; 3],
+        "address" => sampler.address_modes = [choose(json, ADDRESS_MODES)?; 3],
+        "border" => sampler.border = choose(json, BORDERS)?,
+        "compare" => sampler.compare = Some(choose(json, COMPARISONS)?),
         "unnormalized" => {
             sampler.unnormalized = json.as_bool().ok_or_else(|| format!("expected true or false, found {json}"))?;
             if sampler.unnormalized {
@@ -50,14 +49,7 @@ fn set(sampler: &mut Sampler, name: &str, json: &Json) -> Result<(), String> {
     Ok(())
 }
 
-/// By the variant's name in snake case.
-fn choose<T: Copy + Debug>(json: &Json, all: &[T]) -> Result<T, String> {
-    let name = |choice: &T| {
-        let words = format!("{choice:?}");
-        let letters =
-            words.chars().flat_map(|it| it.is_uppercase().then_some('_').into_iter().chain(it.to_lowercase()));
-        letters.skip(1).collect::<String>()
-    };
-    let found = all.iter().find(|choice| json.as_str() == Some(&name(choice)));
-    found.copied().ok_or_else(|| format!("expected one of {}, found {json}", list(all.iter().map(name))))
+fn choose<T: Copy>(json: &Json, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(name, _)| json == name).map(|&(_, choice)| choice);
+    found.ok_or_else(|| format!("expected one of {}, found {json}", list(choices.iter().map(|(name, _)| name))))
 }

@@ -172,9 +172,8 @@ impl Setup {
         }
         let inner = |from: usize| shape[from..].iter().product::<usize>() as u64;
         if row > 1 && width > 1 && (1..shape.len()).all(|from| inner(from) != width) {
-            self.doubts.messages.push(format!(
-                "each row of the shape {shape:?} was split into elements of {width} numbers; if that is wrong, transpose it"
-            ));
+            let split = format!("each row of the shape {shape:?} was split into elements of {width} numbers");
+            self.doubts.messages.push(format!("{split}; if that is wrong, transpose it"));
         }
         let end = forms.end(node, array, len / width);
         self.set_length(id, node, array, len / width)?;

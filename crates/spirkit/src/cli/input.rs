@@ -118,6 +118,10 @@ impl InputArgs {
         } else {
             self.load_text(spirkit_text::decode(bytes), reading)
         };
+        if !self.defines.is_empty() && !matches!(form, Form::Source(_)) && content.is_ok() {
+            let warning = Diagnostic::warning(format!("-D does nothing, since {name} is already compiled"));
+            report::print(&[warning.with_help("`run` and `check` set specialisation constants with `--spec`").into()]);
+        }
         let origin = Origin { name, form };
         match content {
             Ok(content) => Ok((origin, content)),

@@ -72,9 +72,10 @@ fn buffered(sink: impl Write, produce: impl FnOnce(&mut dyn Write) -> io::Result
 
 fn replace(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|it| !it.is_file()) {
-        // A device or a named pipe is written, not replaced.
-        return buffered(File::options().write(true).open(path)?, produce);
+    let is_open_stream = ["/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start));
+    if is_open_stream || existing.as_ref().is_some_and(|it| !it.is_file()) {
+        // A device, a named pipe, or the log that a stream goes to, is written and not replaced.
+        return buffered(File::options().append(true).open(path)?, produce);
     }
     if existing.as_ref().is_some_and(|it| it.permissions().readonly()) {
         // Renaming would ignore that.

@@ -152,3 +152,19 @@ fn hlsl_in_a_script_includes_virtual_files() {
     let (status, said) = Bench::with(&["glslang"]).spirkit("a.amber", script, "test");
     assert_eq!(status, 0, "{said}");
 }
+
+#[test]
+fn sources_are_read_however_they_are_saved() {
+    for (compiler, name, source) in
+        [("glslang", "A.COMP", GLSL), ("glslang", "A.HLSL", HLSL), ("slangc", "a b.slang", HLSL)]
+    {
+        let (bench, text) = (Bench::with(&[compiler]), format!("// Größe\n{source}"));
+        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16 = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let windows_1252 = text.chars().map(|c| c as u8).collect();
+        for bytes in [windows.into_bytes(), utf16, windows_1252, text.replace('\n', "\r").into_bytes()] {
+            let (status, said) = bench.spirkit(name, bytes, "run -I include -D EXTRA=1 --in source=3,4");
+            assert!(status == 0 && said.contains("result: array<u32, 2> = [31, 41]"), "{name}: {said}");
+        }
+    }
+}

@@ -62,7 +62,9 @@ fn weigh_gaps<'a>(
     let mut doubt = None;
     for Gap { line, has_cells } in gaps {
         match (data.contains(line), *has_cells, width == 1) {
-            (true, true, true) => return Err(format!("line {line} is empty, where a number is needed")),
+            (_, true, true) if *line < data.end => {
+                return Err(format!("line {line} is empty, where a number is needed"));
+            }
             (true, true, _) | (true, _, true) | (_, true, true) => doubt = doubt.or(Some(line)),
             _ => {}
         }

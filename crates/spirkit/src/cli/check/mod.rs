@@ -39,9 +39,8 @@ pub fn run(args: Args) -> Outcome {
     conclusion.checked = Some(checks.totals());
     if args.stats {
         let Totals { shadow_bytes, touched_bytes, .. } = checks.totals();
-        let note = format!(
-            "the check took {shadow_bytes} bytes of shadow memory, for {touched_bytes} bytes of buffers and images touched"
-        );
+        let touched = format!("{touched_bytes} bytes of buffers and images touched");
+        let note = format!("the check took {shadow_bytes} bytes of shadow memory, for {touched}");
         conclusion.main.report.findings.push(Diagnostic::note(note).with_code("stats"));
     }
     let is_wanted = args.portability && checks.options.levels.get(Kind::NonPortable) != Level::Off;

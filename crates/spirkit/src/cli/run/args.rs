@@ -19,7 +19,8 @@ const TRIAL_LIMIT: Duration = Duration::from_secs(5);
 
 const VALUES: &str = "\
 TARGET is a variable's or block's name, SET.BINDING, or a path such as params.lights[2].colour.
-VALUE is JSON shaped like the type, @FILE (.bin, .npy, .csv, .json, .png), or zeros:N, iota:N or random:N (WxH for an image).
+VALUE is JSON shaped like the type, @FILE (.bin, .npy, .csv, .json, .png),
+or zeros:N, iota:N or random:N (WxH for an image).
 
 Example: spirkit run saxpy.wgsl --groups 16 --in a=2 --in x=@x.csv --in y=zeros:1024 --out y=y.npy";
 

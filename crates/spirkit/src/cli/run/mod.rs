@@ -79,16 +79,14 @@ impl<'a> Session<'a> {
         let overrides = args.constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let input = args.input.read(&Reading { entry: args.entry.clone(), overrides, ..Reading::default() })?;
 
-        let mut job = Job::new(Arc::new(input.module.clone()));
-        (job.entry, job.groups, job.timeout) = (args.entry.clone(), args.groups(), args.timeout());
-        // Results are comparable only at one subgroup size.
-        let shared_size = other.as_ref().map(|other| {
-            let within = |size: u32, device: &dyn Device| {
-                size.clamp(*device.subgroup_sizes().start(), *device.subgroup_sizes().end())
-            };
-            within(within(KernelOptions::default().subgroup_size, &*device), &**other)
-        });
-        job.subgroup_size = args.device.subgroup_size.or(shared_size);
+        let shared_size = other.as_deref().map(|other| shared_subgroup_size([&*device, other]));
+        let job = Job {
+            entry: args.entry.clone(),
+            groups: args.groups(),
+            timeout: args.timeout(),
+            subgroup_size: args.device.subgroup_size.or(shared_size),
+            ..Job::new(Arc::new(input.module.clone()))
+        };
         let plan = plan(args, job, input.is_wgsl()).map_err(|error| input.failure(error))?;
         Ok(Self { args, input, plan, device, other })
     }
@@ -140,6 +138,13 @@ impl Conclusion {
             self.compared.iter().flat_map(|(other, verdict)| other.report.findings.iter().chain(&verdict.findings));
         self.main.report.findings.iter().chain(compared)
     }
+}
+
+/// The nearest to the default that both have, since results are comparable only at one size.
+fn shared_subgroup_size(devices: [&dyn Device; 2]) -> u32 {
+    let within =
+        |size: u32, device: &dyn Device| size.clamp(*device.subgroup_sizes().start(), *device.subgroup_sizes().end());
+    devices.into_iter().fold(KernelOptions::default().subgroup_size, within)
 }
 
 /// `overridden` says that the constants were set while the source was compiled.

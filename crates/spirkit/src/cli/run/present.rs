@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
+use spirkit_job::{Difference, FileFormat};
 use spirkit_spirv::{Diagnostic, Location};
 use spirkit_text::on_one_line;
 
@@ -52,6 +53,13 @@ impl Session<'_> {
         }
         if !self.args.outputs.is_empty() && conclusion.findings().any(Diagnostic::is_error) {
             remarks.push(Diagnostic::note("because of the errors, `--out` has saved nothing"));
+            return remarks;
+        }
+        for output in self.args.outputs.iter().filter(|it| matches!(FileFormat::of(it.path()), Ok(FileFormat::Png))) {
+            if let count @ 1.. = results.clamped_in_picture(&output.target) {
+                let (file, range) = (output.path().display(), "0 to 1 for floats, 0 to 255 for integers");
+                remarks.push(Diagnostic::note(format!("{file}: {count} of the numbers were clamped ({range})")));
+            }
         }
         remarks
     }
@@ -89,14 +97,14 @@ impl Session<'_> {
 
     fn json(&self, Conclusion { main, checked, compared }: &Conclusion, reports: &[Report]) -> String {
         let comparison = compared.as_ref().map(|(other, verdict)| {
-            let differences = verdict.comparison.first.iter();
+            let difference = |it: &Difference| json!({ "path": it.path, "values": [it.left, it.right] });
             json!({
                 "device": other.device,
                 "agree": agrees(other, verdict),
                 "tolerance": verdict.tolerance,
                 "schedule_dependent": verdict.depends_on_schedule,
                 "differences": verdict.comparison.count,
-                "first": differences.map(|it| json!({ "path": it.path, "values": [it.left, it.right] })).collect::<Value>(),
+                "first": verdict.comparison.first.iter().map(difference).collect::<Value>(),
                 "time": other.timing.as_ref().map(Timing::to_json),
             })
         });

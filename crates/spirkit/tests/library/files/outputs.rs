@@ -112,3 +112,11 @@ fn a_replaced_file_keeps_its_links_and_permissions() {
     assert!(link.is_symlink() && desk.text("old.json").starts_with("; SPIR-V"));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn a_log_behind_a_stream_is_added_to() {
+    let desk = desk();
+    let log = File::options().append(true).open(desk.path("old.json")).unwrap();
+    finish(desk.command("dis a.wgsl -o /dev/stderr".split(' ')).stderr(log));
+    assert!(desk.text("old.json").starts_with("old; SPIR-V"));
+}

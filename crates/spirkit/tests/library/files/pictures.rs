@@ -4,7 +4,7 @@ use png::BitDepth::{self, Eight, One, Sixteen};
 use png::ColorType::{self, Grayscale, GrayscaleAlpha, Indexed, Rgb};
 
 use super::Expect::{Read, Refused, Warned};
-use super::check;
+use super::{Desk, HOLDER, check};
 
 /// Of one pixel. The palette's second colour is red, and a little transparent.
 fn picture(colour: ColorType, depth: BitDepth, pixel: &[u8]) -> Vec<u8> {
@@ -43,4 +43,12 @@ fn losses_and_faults_are_named() {
     check("counts", "a.png", &deep, Refused("must have 8 bits a channel"));
     check("photo", "a.png", b"\xff\xd8\xff\xe0", Refused("this is a JPEG picture"));
     check("photo", "a.png", &orange[..40], Refused("not a PNG picture"));
+}
+
+#[test]
+fn saving_says_what_it_clamped() {
+    let desk = Desk::new().with("holder.wgsl", HOLDER);
+    let ran = desk.run("run holder.wgsl --in heights=[[-1,0.2,7]] --out heights=a.png");
+    assert!(ran.err.contains("a.png: 2 of the numbers were clamped"), "{ran:?}");
+    check("heights", "a.png", std::fs::read(desk.path("a.png")).unwrap(), Read("[[0.0,0.2,1.0]]"));
 }

@@ -25,13 +25,18 @@ fn a_source_keeps_its_lines_however_it_is_saved() {
 }
 
 #[test]
-fn assembly_and_listings_give_one_module_however_they_are_saved() {
+fn assembly_listings_and_pastes_give_one_result_however_they_are_saved() {
     let desk = Desk::new().with("list", include_str!("../../../../../examples/list.spvasm"));
-    for flags in ["--raw-id", "--dialect glslang"] {
-        let text = desk.run(&format!("dis list {flags}")).out;
-        let results = as_saved(&text).map(|bytes| Desk::new().with("saved", bytes).run("run saved").out);
-        assert!(results[0].contains("result.sum") && results.iter().all(|it| *it == results[0]), "{results:?}");
+    let (clean, assembly) = (desk.run("run list").out, desk.run("dis list").out);
+    let pasted = (1..).zip(assembly.lines()).map(|(number, line)| format!("{number} {line}\n")).collect();
+    assert!(clean.contains("result.sum"));
+    for text in [desk.text("list"), desk.run("dis list --dialect glslang").out, pasted] {
+        for bytes in as_saved(&text) {
+            let ran = Desk::new().with("saved", &bytes).run("run saved");
+            assert_eq!(ran.out, clean, "{}\n{ran:?}", bytes.escape_ascii());
+        }
     }
+    assert!(desk.run("run list -D N=4").err.contains("-D does nothing"));
 }
 
 #[test]

@@ -75,6 +75,7 @@ fn faults_are_named() {
         ("floats", "1,5\n\n2\n", "line 3, column 2 is missing"),
         ("pairs", "x,y\n1,\n2,3\n", "line 2, column 2 is empty"),
         ("floats", "1.5\n\"\"\n2\n", "line 2 is empty, where a number is needed"),
+        ("floats", "x\n\"\"\n2\n", "line 2 is empty, where a number is needed"),
         ("floats", "#N/A\n2\n", "line 1, column 1: `#N/A` is not a number"),
         ("floats", "1\n2\nTotal\n", "line 3, column 1: `Total` is not a number"),
         ("pairs", "1.5;2,5\n", "`2,5` is not a number"),
