@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
-    CooperativeOp, Function, FunctionId, GlobalId, GraphicsOp, ImageOpKind, ImageOperand, Inst, LocalId, Op, Space,
-    Terminator, Type, Value, ValueDef,
+    CooperativeOp, Function, FunctionId, GlobalId, GraphicsOp, ImageOpKind, Inst, LocalId, Op, Space, Terminator, Type,
+    Value, ValueDef,
 };
 
-use crate::program::{Program, Sources};
+use crate::program::Program;
+use crate::walk::Walk;
 
 /// Memory that no other region overlaps, but for the last two, which are unions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
     Local(LocalId),
-    /// Pointer parameters never alias: see [`calls`](crate::passes::calls).
+    /// Pointer parameters never alias: see the pass `calls`.
     Param(Value),
     /// A private or output variable.
     Own(GlobalId),
@@ -59,6 +60,8 @@ pub struct Summary {
     reads_outside: bool,
     writes_outside: bool,
     convergent: bool,
+    /// Whether it has a barrier of the workgroup.
+    waits: bool,
     /// The positions of the pointer parameters that it writes through.
     pub written_params: FxHashSet<usize>,
     /// Those that it or its callees name.
@@ -87,6 +90,11 @@ impl Summaries {
         all
     }
 
+    /// Whether a call of a function may wait for the workgroup.
+    pub fn waits(&self, function: FunctionId) -> bool {
+        self.0.get(&function).is_some_and(|summary| summary.waits)
+    }
+
     fn summarise(&self, program: &Program, function: &Function) -> Summary {
         let mut summary = Summary::default();
         let params = &function.blocks[function.body].params;
@@ -102,14 +110,13 @@ impl Summaries {
             for region in effects.writes {
                 summary.written_params.extend(params.iter().position(|&param| Region::Param(param) == region));
             }
-            summary.globals.extend(inst.args.iter().filter_map(|&arg| match function.values[arg].def {
-                ValueDef::Global(global) => Some(global),
-                _ => None,
-            }));
+            summary.globals.extend(inst.args.iter().filter_map(|&arg| function.as_global(arg)));
+            summary.waits |= matches!(inst.op, Op::Barrier { execution: Some(_), .. });
             if let Op::Call(callee) = inst.op
                 && let Some(callee) = self.0.get(&callee)
             {
                 summary.globals.extend(&callee.globals);
+                summary.waits |= callee.waits;
             }
         }
         summary
@@ -124,7 +131,7 @@ impl Summaries {
             Op::Load(access) if access.volatile => writes(Region::Shared),
             Op::Load(_) => reads(region(0)),
             Op::Store(_) | Op::Cooperative(CooperativeOp::Store { .. }) => writes(region(0)),
-            Op::Atomic { .. } | Op::Barrier { .. } | Op::Print(_) => writes(Region::Shared),
+            Op::Atomic { .. } | Op::Barrier { .. } | Op::Print(_) | Op::Clock(_) => writes(Region::Shared),
             Op::Cooperative(CooperativeOp::Load { .. }) => Effects { convergent: true, ..reads(region(0)) },
             Op::Subgroup(_) | Op::Cooperative(_) => convergent,
             Op::Graphics(
@@ -138,13 +145,7 @@ impl Summaries {
                 ImageOpKind::Write => writes(Region::Device),
                 ImageOpKind::Read if image.access.volatile => writes(Region::Device),
                 ImageOpKind::Read => reads(Region::Device),
-                ImageOpKind::QueryLod => convergent,
-                ImageOpKind::Sample { .. } => {
-                    let explicit =
-                        [ImageOperand::Lod, ImageOperand::GradX].iter().any(|it| image.operands.contains(it));
-                    Effects { convergent: !explicit, ..Effects::default() }
-                }
-                _ => Effects::default(),
+                _ => Effects { convergent: image.has_implicit_level(), ..Effects::default() },
             },
             Op::Call(callee) => {
                 // Only helpers, which just compute, are called from functions that the entry point does not reach.

@@ -12,39 +12,40 @@ mod bindings;
 mod edit;
 mod effects;
 mod intrinsics;
+mod mentions;
 mod options;
 mod passes;
 mod print;
 mod program;
 mod report;
 mod tree;
+mod walk;
 
-use spirkit_ir::{LiftOptions, Shader, Specialization};
-use spirkit_spirv::{Diagnostic, InstIndex, Module};
+use spirkit_ir::{LiftOptions, Specialization};
+use spirkit_spirv::{Diagnostic, Module};
 
 pub use self::options::{Language, Options, Profile, Slot, Source};
 use self::passes::Unused;
-use self::program::Program;
+use self::program::{Program, located};
 pub use self::report::{Constant, Resource, ResourceKind, SetBy, Translation};
 
 /// Translates one entry point of a module.
 ///
 /// An error with the code `unsupported` means that the module may be valid, but the target cannot express it.
 pub fn translate(module: &Module, options: &Options) -> Result<Translation, Diagnostic> {
+    options.check().map_err(Diagnostic::error)?;
     let lift = LiftOptions { entry: options.entry.clone(), specialization: Specialization::Keep };
     let shader = spirkit_ir::lift(module, &lift)?;
+    let attempt = |unused| {
+        let mut program = Program::new(shader.clone(), options);
+        passes::descriptor_lengths::run(&mut program, module);
+        passes::run(&mut program, unused)?;
+        print::run(&program)
+    };
     // What the entry point never uses is part of its interface, but no reason to refuse it.
-    let translation =
-        attempt(shader.clone(), options, Unused::Keep).or_else(|_| attempt(shader, options, Unused::Drop));
-    translation.map_err(|refusal| {
-        let at = Some(InstIndex(refusal.origin.instruction)).filter(|at| at.0 > 0);
+    attempt(Unused::Keep).or_else(|_| attempt(Unused::Drop)).map_err(|refusal| {
         let message = format!("{} cannot express {}", options.target(), refusal.what);
-        Diagnostic::error(message).with_code(spirkit_ir::UNSUPPORTED).at(at)
+        let error = located(Diagnostic::error(message).with_code(spirkit_ir::UNSUPPORTED), refusal.origin);
+        refusal.help.into_iter().fold(error, Diagnostic::with_help)
     })
-}
-
-fn attempt(shader: Shader, options: &Options, unused: Unused) -> program::Result<Translation> {
-    let mut program = Program::new(shader, options);
-    passes::run(&mut program, unused)?;
-    print::run(&program)
 }

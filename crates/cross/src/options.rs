@@ -21,7 +21,7 @@ pub enum Language {
 
 impl fmt::Display for Language {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["GLSL", "HLSL", "MSL", "WGSL"][*self as usize])
+        f.write_str(&format!("{self:?}").to_uppercase())
     }
 }
 
@@ -35,31 +35,45 @@ impl FromStr for Language {
     }
 }
 
-/// The API that GLSL is written for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The API or the compiler that a language is written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Profile {
-    /// Vulkan.
-    #[default]
+    /// GLSL for Vulkan, which is its default.
     Vulkan,
-    /// Desktop OpenGL, at this `#version`: 430, 440, 450 or 460.
+    /// GLSL for desktop OpenGL, at this `#version`: 430, 440, 450 or 460.
     Desktop(u16),
-    /// OpenGL ES, at this `#version`: 310 or 320.
+    /// GLSL for OpenGL ES, at this `#version`: 310 or 320.
     Es(u16),
+    /// HLSL with what DXC compiles and glslang does not, such as `Load<T>` and 64-bit types.
+    Dxc,
+    /// WGSL with subgroups as the standard has them, for browsers and Tint.
+    WebGpu,
+    /// WGSL with subgroups as naga has them, for wgpu.
+    Naga,
 }
+
+const PROFILES: [(&str, Profile, Language); 12] = [
+    ("vulkan", Profile::Vulkan, Language::Glsl),
+    ("desktop", Profile::Desktop(430), Language::Glsl),
+    ("430", Profile::Desktop(430), Language::Glsl),
+    ("440", Profile::Desktop(440), Language::Glsl),
+    ("450", Profile::Desktop(450), Language::Glsl),
+    ("460", Profile::Desktop(460), Language::Glsl),
+    ("es", Profile::Es(310), Language::Glsl),
+    ("310es", Profile::Es(310), Language::Glsl),
+    ("320es", Profile::Es(320), Language::Glsl),
+    ("dxc", Profile::Dxc, Language::Hlsl),
+    ("webgpu", Profile::WebGpu, Language::Wgsl),
+    ("naga", Profile::Naga, Language::Wgsl),
+];
 
 impl FromStr for Profile {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match (name, name.parse()) {
-            ("vulkan", _) => Ok(Self::Vulkan),
-            ("desktop", _) => Ok(Self::Desktop(430)),
-            ("es" | "310es", _) => Ok(Self::Es(310)),
-            ("320es", _) => Ok(Self::Es(320)),
-            (_, Ok(version @ (430 | 440 | 450 | 460))) => Ok(Self::Desktop(version)),
-            _ => Err("the profiles are vulkan, desktop (or 430, 440, 450, 460) and es (or 310es, 320es)".into()),
-        }
+        let found = PROFILES.into_iter().find(|&(known, ..)| known == name).map(|(_, profile, _)| profile);
+        found.ok_or_else(|| format!("the profiles are {}", PROFILES.map(|(name, ..)| name).join(", ")))
     }
 }
 
@@ -103,10 +117,9 @@ pub struct Options {
     pub language: Language,
     /// The entry point. Without one: the only entry point, or else the only compute one.
     pub entry: Option<String>,
-    /// For GLSL, the API.
-    pub profile: Profile,
-    /// For HLSL, whether to use what DXC compiles and glslang does not: `Load<T>` and 64-bit types.
-    pub dxc: bool,
+    /// One of the language's profiles. Without one: GLSL for Vulkan, HLSL that both DXC and glslang compile, and
+    /// WGSL that both Tint and naga do.
+    pub profile: Option<Profile>,
     /// Resources to move. The others keep their numbers where the target allows.
     pub remap: Vec<(Source, Slot)>,
 }
@@ -114,19 +127,34 @@ pub struct Options {
 impl Options {
     /// The defaults for a language.
     pub fn new(language: Language) -> Self {
-        Self { language, entry: None, profile: Profile::Vulkan, dxc: false, remap: Vec::new() }
+        Self { language, entry: None, profile: None, remap: Vec::new() }
+    }
+
+    /// Says why, if the profile is not one of the language's.
+    pub fn check(&self) -> Result<(), String> {
+        let own = || PROFILES.into_iter().filter(|&(.., language)| language == self.language);
+        if self.profile.is_none_or(|wanted| own().any(|(_, profile, _)| profile == wanted)) {
+            return Ok(());
+        }
+        let names: Vec<_> = own().map(|(name, ..)| name).collect();
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        Err(format!("that is not a profile of {}, which has {names}", self.language))
+    }
+
+    pub(crate) fn is_for(&self, profile: Profile) -> bool {
+        self.profile == Some(profile)
     }
 
     pub(crate) fn is_vulkan(&self) -> bool {
-        self.language == Language::Glsl && self.profile == Profile::Vulkan
+        self.language == Language::Glsl && !self.is_opengl()
     }
 
     pub(crate) fn is_opengl(&self) -> bool {
-        self.language == Language::Glsl && self.profile != Profile::Vulkan
+        matches!(self.profile, Some(Profile::Desktop(_) | Profile::Es(_)))
     }
 
     pub(crate) fn is_es(&self) -> bool {
-        self.language == Language::Glsl && matches!(self.profile, Profile::Es(_))
+        matches!(self.profile, Some(Profile::Es(_)))
     }
 
     /// Whether memory in a space becomes a uniform buffer. Only Vulkan has push constants.
@@ -136,10 +164,10 @@ impl Options {
 
     /// The target, as refusals name it.
     pub(crate) fn target(&self) -> String {
-        match (self.language, self.profile) {
-            (Language::Glsl, Profile::Desktop(version)) => format!("GLSL {version}"),
-            (Language::Glsl, Profile::Es(version)) => format!("GLSL ES {version}"),
-            (language, _) => language.to_string(),
+        match self.profile {
+            Some(Profile::Desktop(version)) => format!("GLSL {version}"),
+            Some(Profile::Es(version)) => format!("GLSL ES {version}"),
+            _ => self.language.to_string(),
         }
     }
 }

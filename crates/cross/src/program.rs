@@ -2,12 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
-    Constant, ConstantId, ConstantValue, Function, FunctionId, GlobalId, ImageOpKind, Inst, Layout, LayoutId, Op,
-    Origin, Scalar, Shader, Shape, Space, Target, Terminator, Type, TypeId, Value,
+    ConstantId, ConstantValue, Decorations, Function, FunctionId, Global, GlobalId, Inst, Layout, LayoutId, Op, Origin,
+    Scalar, Shader, Shape, Space, Type, TypeId, Value,
 };
+use spirkit_spirv::{BuiltIn, Diagnostic, InstIndex};
 
 use crate::Options;
 use crate::passes::memory::{Buffer, Special};
+use crate::walk::Walk;
 
 /// Why a shader cannot be written in the target.
 #[derive(Clone, Debug)]
@@ -15,12 +17,19 @@ pub struct Refusal {
     /// Completes "GLSL cannot express ...".
     pub what: String,
     pub origin: Origin,
+    /// What the caller can do about it.
+    pub help: Option<&'static str>,
+}
+
+/// A diagnostic at the instruction that something came from, if it came from one.
+pub fn located(diagnostic: Diagnostic, origin: Origin) -> Diagnostic {
+    diagnostic.at(Some(InstIndex(origin.instruction)).filter(|at| at.0 > 0))
 }
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 pub fn refuse<T>(what: impl Into<String>, origin: Origin) -> Result<T> {
-    Err(Refusal { what: what.into(), origin })
+    Err(Refusal { what: what.into(), origin, help: None })
 }
 
 pub struct Program {
@@ -41,6 +50,11 @@ pub struct Program {
     pub constant_functions: FxHashSet<FunctionId>,
     /// Functions written for operations that the target lacks, by name and parameter types.
     pub helpers: FxHashMap<(&'static str, Vec<TypeId>), FunctionId>,
+    /// The loads that WGSL writes as `workgroupUniformLoad`.
+    pub uniform_loads: FxHashSet<(FunctionId, Value)>,
+    /// The specialisation constants that give arrays of descriptors their lengths.
+    pub descriptor_lengths: FxHashMap<GlobalId, ConstantId>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Program {
@@ -56,7 +70,37 @@ impl Program {
             computed: FxHashMap::default(),
             constant_functions: FxHashSet::default(),
             helpers: FxHashMap::default(),
+            uniform_loads: FxHashSet::default(),
+            descriptor_lengths: FxHashMap::default(),
+            warnings: Vec::new(),
         }
+    }
+
+    /// Notes a promise of the module that the target does not keep. `what` completes "GLSL ...".
+    pub fn warn(&mut self, what: impl std::fmt::Display, origin: Origin) {
+        let warning = Diagnostic::warning(format!("{} {what}", self.options.target())).with_code("inexact");
+        self.warnings.push(located(warning, origin));
+    }
+
+    /// The variable of a built-in that is one word, which is added if the module has none.
+    pub fn built_in_word(&mut self, built_in: BuiltIn, origin: Origin) -> GlobalId {
+        let built_in = Some(built_in);
+        if let Some(&global) = self.globals.iter().find(|&&global| self.shader.globals[global].built_in == built_in) {
+            return global;
+        }
+        let word = self.numeric(Scalar::U32, 1);
+        let (ty, decorations) = (self.pointer(Space::Input, word), Decorations::default());
+        let global =
+            Global { name: None, ty, binding: None, built_in, initializer: None, decorations, used: true, origin };
+        let global = self.shader.globals.push(global);
+        self.globals.push(global);
+        global
+    }
+
+    /// The instructions of every function.
+    pub fn insts(&self) -> impl Iterator<Item = (&Function, &Inst)> {
+        let functions = self.shader.functions.iter().map(|(_, function)| function);
+        functions.flat_map(|function| function.live_insts().map(move |inst| (function, &function.insts[inst])))
     }
 
     /// A pointer type whose layout says only what it holds, for memory whose offsets are the target's business.
@@ -76,7 +120,7 @@ impl Program {
     }
 
     pub fn zero(&mut self, ty: TypeId) -> ConstantId {
-        self.shader.constants.intern(Constant { ty, value: ConstantValue::Zero, symbol: None, name: None })
+        self.shader.plain_constant(ty, ConstantValue::Zero)
     }
 
     /// A vector's size, or else 1.
@@ -205,42 +249,5 @@ impl Program {
             }
         }
         order
-    }
-}
-
-/// Where values come from.
-pub trait Sources {
-    /// The instruction that gives a value.
-    fn source(&self, value: Value) -> Option<&Inst>;
-    /// The variable, parameter or address at the start of a pointer's or a handle's derivation.
-    fn root(&self, value: Value) -> Value;
-}
-
-impl Sources for Function {
-    fn source(&self, value: Value) -> Option<&Inst> {
-        self.producer(value).map(|inst| &self.insts[inst])
-    }
-
-    fn root(&self, mut value: Value) -> Value {
-        while let Some(inst) = self.source(value).filter(|inst| derives_reference(&inst.op)) {
-            value = inst.args[0];
-        }
-        value
-    }
-}
-
-/// Whether an operation makes a pointer or a handle from its first operand.
-pub fn derives_reference(op: &Op) -> bool {
-    match op {
-        Op::Access | Op::Offset { .. } | Op::Descriptor { .. } | Op::CombineSampler | Op::ImageOf => true,
-        Op::Image(image) => image.kind == ImageOpKind::TexelPointer,
-        _ => false,
-    }
-}
-
-pub fn jump_target(terminator: &Terminator) -> Option<Target> {
-    match terminator {
-        Terminator::Jump { target, .. } => Some(*target),
-        _ => None,
     }
 }

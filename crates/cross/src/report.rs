@@ -1,6 +1,8 @@
 //! A translation, and what its host needs to know.
 
-use crate::{Slot, Source};
+use spirkit_spirv::Diagnostic;
+
+use crate::{Options, Slot, Source};
 
 /// A shader in another language.
 #[derive(Clone, Debug)]
@@ -16,6 +18,21 @@ pub struct Translation {
     pub resources: Vec<Resource>,
     /// The specialisation constants.
     pub constants: Vec<Constant>,
+    /// Where the target promises less than the module asks, so that results may differ. Their code is `inexact`.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Translation {
+    /// Says why, if the options move a resource that it does not have.
+    pub fn check_moves(&self, options: &Options) -> Result<(), String> {
+        let movable = || self.resources.iter().filter(|it| it.slot.is_some()).filter_map(|it| it.source);
+        let Some((source, _)) = options.remap.iter().find(|(source, _)| !movable().any(|it| it == *source)) else {
+            return Ok(());
+        };
+        let known: Vec<_> = movable().map(|source| source.to_string()).collect();
+        let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+        Err(format!("there is no resource to move at `{source}`; those that can be moved: {known}"))
+    }
 }
 
 /// Something that the host binds.

@@ -7,7 +7,7 @@
 //! | empty | the target lacks it, so a polyfill stands in or it is refused |
 //! | `=` | as in GLSL |
 //! | a template | `$0` to `$3` are the operands, `$R` the result's type, `$A` the first operand's, `$N` a cluster's size |
-//! | `fn NAME: BODY` | a call of a function with this body, in which the operands are `a` to `d`, `$X` and `$Y` the members of a struct result, `$M` the type of the second and `$I` that type when signed |
+//! | `fn NAME: BODY` | a call of a function with this body, in which the operands are `a` to `d`, `$X` and `$Y` the members of a struct result, `$M` the type of the second, `$I` that type when signed, and `$U` and `$F` the first operand's as words and as floats |
 //! | `SCALAR ## VECTOR` | one of these for each; `each` for a vector means component by component |
 //!
 //! and may start with a signature of its own in brackets.
@@ -20,8 +20,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use spirkit_ir::{Function, Inst, Op, Scalar, ScalarKind, Scan, SubgroupOp, Type};
 
-use crate::Language;
 use crate::program::Program;
+use crate::{Language, Profile};
 
 /// The type that an integer operand or result must have. Its letter in the table comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +80,9 @@ pub fn find(program: &Program, function: &Function, inst: &Inst) -> Option<Intri
         && !matches!(op, SubgroupOp::Elect | SubgroupOp::All | SubgroupOp::Any | SubgroupOp::AllEqual)
         && shape(inst.results[0]).scalar() == Some(Scalar::BOOL)
     {
+        return None;
+    }
+    if inst.op == Op::Subgroup(SubgroupOp::Elect) && program.options.is_for(Profile::Naga) {
         return None;
     }
     lookup(&inst.op, language, inst.args.first().is_some_and(|&arg| matches!(shape(arg), Type::Vector { .. })))

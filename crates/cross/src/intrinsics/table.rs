@@ -143,7 +143,7 @@ pub static ROWS: &[Row] = &[
     pure(SmoothStep, "", ["smoothstep($0, $1, $2)", "=", "=", "="]),
     pure(FMix, "", ["mix($0, $1, $2)", "lerp($0, $1, $2)", "=", "="]),
     pure(Fma, "", ["fma($0, $1, $2)", "mad($0, $1, $2)", "=", "="]),
-    pure(Ldexp, ".S", ["ldexp($0, $1)", "$0 * $A(exp2($A($1)))", "=", "="]),
+    pure(Ldexp, ".S", ["ldexp($0, $1)", "$0 * $A(exp2($F($1)))", "=", "="]),
     pure(Modf, "", ["fn split_fraction: $R r; r.$X = modf(a, r.$Y); return r;", "fn split_fraction: $R r; r.$Y = $A(trunc(a)); r.$X = a - r.$Y; return r;", "fn split_fraction: $A whole; $A part = modf(a, whole); return $R{part, whole};", "fn split_fraction: let r = modf(a); return $R(r.fract, r.whole);"]),
     pure(Frexp, "", ["fn split_exponent: $R r; $I e; r.$X = frexp(a, e); r.$Y = $M(e); return r;", "fn split_exponent: $R r; $A e; r.$X = $A(abs(frexp(a, e))) * $A(sign(a)); r.$Y = $M(e); return r;", "fn split_exponent: $I e; $A part = frexp(a, e); return $R{part, $M(e)};", "fn split_exponent: let r = frexp(a); return $R(r.fract, $M(r.exp));"]),
     // Vectors and matrices. An HLSL matrix has the module's columns as its rows.

@@ -10,7 +10,8 @@ use spirkit_ir::{Arena, ConstantId, Function, FunctionId, GlobalId, Op, Space, T
 use spirkit_spirv::limits::{MAX_TRANSLATED_INSTRUCTIONS, MAX_TYPE_DEPTH};
 
 use crate::edit::{Edit, Editor, each_function, edit};
-use crate::program::{Program, Result, Sources, derives_reference, refuse};
+use crate::program::{Program, Result, refuse};
+use crate::walk::{Walk, derives_reference};
 
 /// How a callee comes by one of its old parameters.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -83,8 +84,7 @@ fn recipe(editor: &Editor, value: Value, passed: &mut Vec<Value>, depth: usize) 
     match (def, editor.function.source(value)) {
         (ValueDef::Global(global), _) => Ok(Recipe::Global(global)),
         (ValueDef::Local(_) | ValueDef::Param(_), _) => {
-            let is_local = matches!(def, ValueDef::Local(_));
-            let same = |&other: &Value| other == value || (is_local && editor.function.values[other].def == def);
+            let same = |&other: &Value| editor.function.is_same(other, value);
             Ok(passed.iter().position(same).map_or_else(|| pass(passed, value), Recipe::Passed))
         }
         (_, Some(inst)) if derives_reference(&inst.op) && depth < MAX_TYPE_DEPTH => {
@@ -114,8 +114,8 @@ fn specialise(
     let id = program.shader.functions.push(originals[callee].clone());
     edit(program, id, |editor| {
         let body = editor.function.body;
-        let params: Vec<_> = types.iter().map(|&ty| editor.value(ty, ValueDef::Param(body))).collect();
-        let old_params = std::mem::replace(&mut editor.function.blocks[body].params, params.clone());
+        let old_params = std::mem::take(&mut editor.function.blocks[body].params);
+        let params: Vec<_> = types.iter().map(|&ty| editor.function.add_param(body, ty)).collect();
         editor.prepend(body, |editor| {
             for (&old, recipe) in old_params.iter().zip(recipes) {
                 let new = follow(editor, recipe, &params);

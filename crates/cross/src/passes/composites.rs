@@ -8,7 +8,8 @@ use spirkit_ir::{Inst, Op, Scalar, Type, TypeId, Value};
 
 use crate::Language;
 use crate::edit::{Edit, Editor};
-use crate::program::{Result, Sources};
+use crate::program::Result;
+use crate::walk::Walk;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     let uses = editor.function.use_counts();
@@ -54,30 +55,36 @@ pub fn run(editor: &mut Editor) -> Result<()> {
     })
 }
 
-/// Whether a value is a long run of zeros, which the target could only list.
+/// Whether a value must be stored part by part: a long run of zeros, which the target could only list, or an array of
+/// cooperative matrices, which glslang cannot construct.
 fn is_filled(editor: &Editor, value: Value) -> bool {
     fn is_long(editor: &Editor, ty: TypeId, budget: &mut u32) -> bool {
         *budget = budget.saturating_sub(1);
         let mut parts = (0..editor.program.part_count(ty)).map_while(|at| editor.program.aggregate_part(ty, at));
-        // glslang cannot construct an array of cooperative matrices.
-        let is_cooperative = |part| matches!(editor.program.shader.types[part], Type::CooperativeMatrix { .. });
         *budget == 0
             || editor.loops_over(ty)
-            || editor.program.aggregate_part(ty, 0).is_some_and(is_cooperative)
+            || holds_matrices(editor, ty)
             || parts.any(|part| is_long(editor, part, budget))
     }
+    let is_listed = editor.function.as_constant(value).is_some()
+        || editor.function.source(value).is_some_and(|it| it.op == Op::Construct);
     matches!(editor.language(), Language::Glsl | Language::Hlsl)
-        && editor.is_zero(value)
-        && is_long(editor, editor.ty(value), &mut 64)
+        && (editor.is_zero(value) && is_long(editor, editor.ty(value), &mut 64)
+            || is_listed && holds_matrices(editor, editor.ty(value)))
 }
 
-fn fill(editor: &mut Editor, store: &Inst, pointer: Value, zero: Value) -> Result<()> {
-    if !is_filled(editor, zero) {
-        editor.effect(store.op.clone(), &[pointer, zero]);
+fn holds_matrices(editor: &Editor, ty: TypeId) -> bool {
+    let mut firsts = std::iter::successors(Some(ty), |&ty| editor.program.aggregate_part(ty, 0)).skip(1);
+    firsts.any(|part| matches!(editor.program.shader.types[part], Type::CooperativeMatrix { .. }))
+}
+
+fn fill(editor: &mut Editor, store: &Inst, pointer: Value, value: Value) -> Result<()> {
+    if !is_filled(editor, value) {
+        editor.effect(store.op.clone(), &[pointer, value]);
         return Ok(());
     }
-    editor.each_part(editor.ty(zero), |editor, index| {
-        let part = editor.extract_at(zero, index);
+    editor.each_part(editor.ty(value), |editor, index| {
+        let part = editor.extract_at(value, index);
         let pointer = editor.access(pointer, &[index], editor.ty(part));
         fill(editor, store, pointer, part)
     })

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use spirkit_ir::{BlockId, Case, InstId, Op, Target, Terminator, Value};
 
 use crate::edit::{Edit, Editor, jump};
-use crate::program::{Result, jump_target};
+use crate::program::Result;
+use crate::walk::jump_target;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     for block in editor.function.live_blocks().into_iter().rev() {

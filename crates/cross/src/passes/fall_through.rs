@@ -8,7 +8,8 @@ use spirkit_ir::{BlockId, Case, InstId, Op, Pure, Scalar, Target, Value};
 
 use crate::Language;
 use crate::edit::{Edit, Editor, jump};
-use crate::program::{Result, jump_target};
+use crate::program::Result;
+use crate::walk::jump_target;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     let falls = falls_by_case(editor);

@@ -8,15 +8,13 @@ use rustc_hash::FxHashMap;
 use spirkit_ir::{BlockId, InstId, Op, Target, Terminator};
 
 use crate::edit::{Editor, jump};
-use crate::program::{Result, jump_target};
+use crate::program::Result;
+use crate::walk::{Walk, jump_target};
 
 pub fn run(editor: &mut Editor) -> Result<()> {
-    let blocks = editor.function.live_blocks();
-    let mut jumps: FxHashMap<Target, u32> = FxHashMap::default();
-    for target in blocks.iter().filter_map(|&block| jump_target(&editor.function.blocks[block].terminator)) {
-        *jumps.entry(target).or_default() += 1;
-    }
-    for &block in blocks.iter().rev() {
+    let jumps: FxHashMap<_, _> =
+        editor.function.jumps().into_iter().map(|(to, from)| (to, from.len() as u32)).collect();
+    for block in editor.function.live_blocks().into_iter().rev() {
         let mut insts = Vec::new();
         for inst in std::mem::take(&mut editor.function.blocks[block].insts) {
             insts.push(inst);

@@ -1,31 +1,48 @@
 //! Turns initialisers into stores, except those of private variables that a declaration can carry.
 //!
+//! A local variable is set just before the statement that first uses it, or not at all if it is overwritten first.
 //! Workgroup memory is filled by the first invocation, before a barrier. WGSL does that by itself.
 
-use spirkit_ir::{Decorations, Global, GlobalId, MemoryOrder, Op, Pure, Scalar, Scope, Space, ValueDef};
+use rustc_hash::FxHashMap;
+use spirkit_ir::{MemoryOrder, Op, Pure, Scope, Space, ValueDef};
 use spirkit_spirv::{BuiltIn, MemorySemantics};
 
 use crate::Language;
-use crate::edit::{Editor, edit};
-use crate::program::Program;
+use crate::edit::{Edit, Editor, each_function, edit};
+use crate::mentions::{Mentions, Use};
+use crate::program::{Program, Result};
 
-pub fn run(program: &mut Program) {
-    for id in program.shader.functions.handles() {
-        edit(program, id, |editor| {
-            editor.prepend(editor.function.body, |editor| {
-                if id == editor.program.shader.entry.function {
-                    initialize_globals(editor);
-                }
-                for local in editor.function.locals.handles() {
-                    if let Some(constant) = editor.function.locals[local].initializer.take() {
-                        let pointer = editor.value(editor.function.locals[local].ty, ValueDef::Local(local));
-                        let value = editor.constant(constant);
-                        editor.store(pointer, value);
-                    }
-                }
-            });
-        });
+pub fn run(program: &mut Program) -> Result<()> {
+    each_function(program, initialize_locals)?;
+    edit(program, program.shader.entry.function, |editor| editor.prepend(editor.function.body, initialize_globals));
+    Ok(())
+}
+
+fn initialize_locals(editor: &mut Editor) -> Result<()> {
+    let mentions = Mentions::new(&editor.function);
+    let mut before: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for local in editor.function.locals.handles() {
+        let Some(constant) = editor.function.locals[local].initializer.take() else { continue };
+        let statement = match mentions.of(local) {
+            Some([]) => continue,
+            Some([first, rest @ ..])
+                if first.covers(Use::Store) && rest.iter().all(|later| mentions.dominates(first, later)) =>
+            {
+                continue;
+            }
+            Some([first, ..]) => Some(first.outermost),
+            None => editor.function.blocks[editor.function.body].insts.first().copied(),
+        };
+        before.entry(statement).or_default().push((local, constant));
     }
+    editor.rewrite(|editor, id, _| {
+        for (local, constant) in before.remove(&Some(id)).unwrap_or_default() {
+            let pointer = editor.function.add_value(editor.function.locals[local].ty, ValueDef::Local(local));
+            let value = editor.constant(constant);
+            editor.store(pointer, value);
+        }
+        Ok(Edit::Keep)
+    })
 }
 
 fn initialize_globals(editor: &mut Editor) {
@@ -48,27 +65,11 @@ fn initialize_globals(editor: &mut Editor) {
     if shared.is_empty() {
         return;
     }
-    let index = invocation_index(editor);
-    let index = editor.global(index);
-    let index = editor.load(index);
-    let zero = editor.splat(editor.ty(index), 0);
-    let is_first = editor.test(Pure::IEqual, &[index, zero]);
+    let index = editor.load_built_in(BuiltIn::LocalInvocationIndex);
+    let is_first = editor.test_against(Pure::IEqual, index, 0);
     let (_, then, _) = editor.branch(is_first);
     editor.append(then, |editor| shared.into_iter().for_each(|(pointer, value)| editor.store(pointer, value)));
     let semantics = MemorySemantics::AcquireRelease | MemorySemantics::WorkgroupMemory;
     let order = MemoryOrder { scope: Scope::Workgroup, semantics };
     editor.effect(Op::Barrier { execution: Some(Scope::Workgroup), order }, &[]);
-}
-
-fn invocation_index(editor: &mut Editor) -> GlobalId {
-    let (program, built_in) = (&mut *editor.program, Some(BuiltIn::LocalInvocationIndex));
-    if let Some(&global) = program.globals.iter().find(|&&global| program.shader.globals[global].built_in == built_in) {
-        return global;
-    }
-    let uint = program.numeric(Scalar::U32, 1);
-    let (ty, decorations, origin) = (program.pointer(Space::Input, uint), Decorations::default(), editor.origin);
-    let global = Global { name: None, ty, binding: None, built_in, initializer: None, decorations, used: true, origin };
-    let global = program.shader.globals.push(global);
-    program.globals.push(global);
-    global
 }

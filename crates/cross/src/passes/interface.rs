@@ -3,12 +3,13 @@
 //! Stages match by location, so nothing changes for the pipeline, and `gl_PerVertex` needs no special care.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{ConstantValue, Global, GlobalId, Op, Shape, Space, Type, TypeId, Value, ValueDef};
+use spirkit_ir::{ConstantValue, Global, GlobalId, Op, Shape, Space, Type, TypeId, Value};
 use spirkit_spirv::{BuiltIn, Decoration};
 
 use crate::edit::{Edit, Editor, each_function};
 use crate::effects::Summaries;
 use crate::program::{Program, Result, refuse};
+use crate::walk::Walk;
 
 type Members = FxHashMap<GlobalId, Vec<GlobalId>>;
 
@@ -75,9 +76,11 @@ fn split(program: &mut Program, global: GlobalId) -> Option<Vec<GlobalId>> {
     let mut location = whole.decorations.value(Decoration::Location);
     let parts = members.into_iter().zip(named).enumerate().map(|(at, (member, named))| {
         let mut decorations = member.decorations;
-        location = decorations.value(Decoration::Location).or(location);
-        decorations.0.extend(location.map(|location| (Decoration::Location, Some(location))));
-        decorations.0.extend(whole.decorations.0.iter().cloned());
+        match decorations.value(Decoration::Location) {
+            None => decorations.0.extend(location.map(|location| (Decoration::Location, Some(location)))),
+            own => location = own,
+        }
+        decorations.0.extend(whole.decorations.0.iter().filter(|(it, _)| *it != Decoration::Location));
         location = location.map(|location| location.saturating_add(locations(program, named.ty)));
         let initializer = whole.initializer.map(|constant| match &program.shader.constants[constant].value {
             ConstantValue::Composite(parts) => parts[at],
@@ -109,10 +112,7 @@ fn locations(program: &Program, ty: TypeId) -> u32 {
 }
 
 fn parts<'m>(editor: &Editor, members: &'m Members, pointer: Value) -> Option<&'m Vec<GlobalId>> {
-    match editor.function.values[pointer].def {
-        ValueDef::Global(global) => members.get(&global),
-        _ => None,
-    }
+    members.get(&editor.function.as_global(pointer)?)
 }
 
 fn load(editor: &mut Editor, members: &Members, pointer: Value) -> Value {

@@ -1,14 +1,16 @@
-//! Replaces each operation that the target lacks, by [`polyfills`] and [`bitcasts`], or by its form for scalars.
+//! Replaces each operation that the target lacks, by [`polyfills`], [`subgroups`] and [`bitcasts`], or by its form
+//! for scalars.
 //!
 //! What is left has an entry in the [`intrinsics`], or is refused by the printer.
 
 use spirkit_ir::{Inst, Op, Pure, Scalar, Type, Value};
 
-use super::{bitcasts, polyfills};
+use super::{bitcasts, polyfills, subgroups};
 use crate::Language;
 use crate::edit::{Edit, Editor};
 use crate::intrinsics::{self, Spelling};
-use crate::program::{Result, Sources};
+use crate::program::Result;
+use crate::walk::Walk;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     editor.rewrite(|editor, id, inst| {
@@ -32,7 +34,7 @@ pub fn run(editor: &mut Editor) -> Result<()> {
             (Op::Pure(Pure::Bitcast), _) => bitcasts::expand(editor, inst.args[0], ty),
             (_, Some(Spelling::EachComponent)) => Some(each_component(editor, inst)),
             (&Op::Pure(op), None) => polyfills::pure(editor, op, ty, &inst.args),
-            (&Op::Subgroup(op), None) => polyfills::subgroup(editor, op, ty, &inst.args),
+            (&Op::Subgroup(op), None) => subgroups::polyfill(editor, op, ty, &inst.args),
             _ => None,
         };
         Ok(new.map_or(Edit::Keep, Edit::Replace))

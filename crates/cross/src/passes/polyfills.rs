@@ -1,6 +1,6 @@
 //! Operations written in terms of others, for the targets that lack them.
 
-use spirkit_ir::{Op, Pure, Reduction, Scalar, ScalarKind, Scan, SubgroupOp, Type, TypeId, Value};
+use spirkit_ir::{Op, Pure, Scalar, ScalarKind, Type, TypeId, Value};
 
 use crate::edit::Editor;
 use Pure::*;
@@ -86,26 +86,16 @@ fn apply_float(editor: &mut Editor, op: Pure, value: Value, constant: f64) -> Va
     editor.apply(op, &[value, constant])
 }
 
-fn test_against(editor: &mut Editor, op: Pure, value: Value, bits: u64) -> Value {
-    let constant = editor.splat(editor.ty(value), bits);
-    editor.test(op, &[value, constant])
-}
-
 /// A scalar in each component of `like`.
 fn spread(editor: &mut Editor, scalar: Value, like: Value) -> Value {
     let ty = editor.like(like, editor.scalar(scalar));
     editor.construct(ty, &vec![scalar; editor.lanes(like) as usize])
 }
 
-fn one_if(editor: &mut Editor, condition: Value, ty: TypeId) -> Value {
-    let (one, zero) = (editor.splat(ty, 1), editor.splat(ty, 0));
-    editor.select(condition, one, zero)
-}
-
 fn with_carry(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
     let value = editor.apply(if op == IAddCarry { IAdd } else { ISub }, args);
     let wrapped = editor.test(ULessThan, &if op == IAddCarry { [value, args[0]] } else { [args[0], args[1]] });
-    let carry = one_if(editor, wrapped, editor.ty(value));
+    let carry = editor.one_if(wrapped, editor.ty(value));
     editor.emit(Op::Construct, ty, &[value, carry])
 }
 
@@ -155,7 +145,7 @@ fn remainder(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value 
 fn modulo(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
     let rest = remainder(editor, op, ty, args);
     let signs = editor.apply(BitwiseXor, &[rest, args[1]]);
-    let (differ, is_left) = (test_against(editor, SLessThan, signs, 0), test_against(editor, INotEqual, rest, 0));
+    let (differ, is_left) = (editor.test_against(SLessThan, signs, 0), editor.test_against(INotEqual, rest, 0));
     let (is_moved, moved) = (editor.apply(LogicalAnd, &[is_left, differ]), editor.apply(IAdd, &[rest, args[1]]));
     editor.select(is_moved, moved, rest)
 }
@@ -192,7 +182,7 @@ fn classify(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
     let value = if editor.ty(args[0]) == single { args[0] } else { editor.pure(FConvert, single, args) };
     let bits = editor.with_kind(value, ScalarKind::Unsigned);
     let magnitude = editor.apply_to(BitwiseAnd, bits, 0x7fff_ffff);
-    test_against(editor, if op == IsNan { UGreaterThan } else { IEqual }, magnitude, f32::INFINITY.to_bits().into())
+    editor.test_against(if op == IsNan { UGreaterThan } else { IEqual }, magnitude, f32::INFINITY.to_bits().into())
 }
 
 fn inverse_hyperbolic(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
@@ -225,7 +215,7 @@ fn quantize(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
         let both = editor.construct(pair, &[*part, zero]);
         let packed = editor.pure(PackHalf2x16, word, &[both]);
         let exponent = editor.apply_to(BitwiseAnd, packed, 0x7c00);
-        let (is_tiny, sign) = (test_against(editor, IEqual, exponent, 0), editor.apply_to(BitwiseAnd, packed, 0x8000));
+        let (is_tiny, sign) = (editor.test_against(IEqual, exponent, 0), editor.apply_to(BitwiseAnd, packed, 0x8000));
         let flushed = editor.select(is_tiny, sign, packed);
         let both = editor.pure(UnpackHalf2x16, pair, &[flushed]);
         *part = editor.extract(both, 0);
@@ -237,7 +227,7 @@ fn quantize(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
 fn bit_field(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
     let (base, scalar) = (args[0], editor.scalar(args[0]));
     let [offset, count] = [args[args.len() - 2], args[args.len() - 1]].map(|it| editor.resize(it, scalar, false));
-    let is_empty = test_against(editor, IEqual, count, 0);
+    let is_empty = editor.test_against(IEqual, count, 0);
     let width = editor.splat(editor.ty(count), scalar.bits.into());
     let unused = editor.apply(ISub, &[width, count]);
     let (offset, unused) = (spread(editor, offset, base), spread(editor, unused, base));
@@ -276,7 +266,7 @@ fn integer_dot(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Val
     let (from_dot, from_accumulator) =
         (editor.apply(BitwiseXor, &[sum, dot]), editor.apply(BitwiseXor, &[sum, accumulator]));
     let both = editor.apply(BitwiseAnd, &[from_dot, from_accumulator]);
-    let wrapped = test_against(editor, SLessThan, both, 0);
+    let wrapped = editor.test_against(SLessThan, both, 0);
     let sign = editor.apply_to(ShiftRightArithmetic, dot, u64::from(scalar.bits) - 1);
     let limit = editor.apply(BitwiseXor, &[sign, most]);
     editor.select(wrapped, limit, sum)
@@ -350,54 +340,4 @@ fn unpack(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
     let fields = editor.pure(if is_signed { ConvertSToF } else { ConvertUToF }, ty, &[fields]);
     let value = apply_float(editor, FDiv, fields, scale);
     if is_signed { apply_float(editor, FMax, value, -1.0) } else { value }
-}
-
-pub fn subgroup(editor: &mut Editor, op: SubgroupOp, ty: TypeId, args: &[Value]) -> Option<Value> {
-    let on = |editor: &mut Editor, op, value| editor.emit(Op::Subgroup(op), editor.ty(value), &[value]);
-    let is_bool = editor.program.shader.types[ty].scalar() == Some(Scalar::BOOL);
-    Some(match op {
-        SubgroupOp::AllEqual => {
-            let first = on(editor, SubgroupOp::BroadcastFirst, args[0]);
-            let equal = match editor.scalar(first).kind {
-                ScalarKind::Bool => LogicalEqual,
-                ScalarKind::Float => FOrdEqual,
-                _ => IEqual,
-            };
-            let same = editor.test(equal, &[args[0], first]);
-            let same = if editor.lanes(same) > 1 { editor.pure(All, ty, &[same]) } else { same };
-            on(editor, SubgroupOp::All, same)
-        }
-        SubgroupOp::BallotBitExtract => {
-            let index = editor.resize(args[1], Scalar::U32, false);
-            let (word, bit) = (editor.apply_to(UDiv, index, 32), editor.apply_to(UMod, index, 32));
-            let word = editor.extract_at(args[0], word);
-            let shifted = editor.apply(ShiftRightLogical, &[word, bit]);
-            let lowest = editor.apply_to(BitwiseAnd, shifted, 1);
-            test_against(editor, INotEqual, lowest, 0)
-        }
-        // Targets that move only numbers between lanes get bools as ones and zeros.
-        _ if is_bool
-            && !args.is_empty()
-            && editor.ty(args[0]) == ty
-            && !matches!(op, SubgroupOp::QuadAll | SubgroupOp::QuadAny) =>
-        {
-            let words = editor.like(args[0], Scalar::U32);
-            let mut args = args.to_vec();
-            args[0] = one_if(editor, args[0], words);
-            let words = editor.emit(Op::Subgroup(op), words, &args);
-            test_against(editor, INotEqual, words, 0)
-        }
-        SubgroupOp::Arithmetic(reduction, Scan::Inclusive) => {
-            let combine = match reduction {
-                Reduction::IAdd => IAdd,
-                Reduction::FAdd => FAdd,
-                Reduction::IMul => IMul,
-                Reduction::FMul => FMul,
-                _ => return None,
-            };
-            let before = on(editor, SubgroupOp::Arithmetic(reduction, Scan::Exclusive), args[0]);
-            editor.apply(combine, &[before, args[0]])
-        }
-        _ => return None,
-    })
 }

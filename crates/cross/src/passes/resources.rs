@@ -1,9 +1,10 @@
 //! Decides which globals are declared, and names the resources that have no name.
 
 use rustc_hash::FxHashSet;
-use spirkit_ir::{GlobalId, Space, Type};
+use spirkit_ir::{GlobalId, Member, Space, Type};
 use spirkit_spirv::{Decoration, ExecutionModel};
 
+use super::memory::WRAPPED;
 use crate::Language;
 use crate::effects::Summaries;
 use crate::program::{Program, Result, refuse};
@@ -61,7 +62,15 @@ pub fn run(program: &mut Program, unused: Unused) -> Result<()> {
 /// GLSL's blocks need no instance name, and so keep none.
 fn name_after_block(program: &Program, global: GlobalId) -> Option<String> {
     let (_, block) = program.pointee(program.resource_type(global))?;
-    let Type::Struct { name: Some(name), .. } = &program.shader.types[block] else { return None };
+    let Type::Struct { name, members } = &program.shader.types[block] else { return None };
+    if let [Member { name: Some(name), ty }] = &members[..]
+        && program.options.language != Language::Glsl
+        && name != WRAPPED
+        && matches!(program.shader.types[*ty], Type::RuntimeArray { .. })
+    {
+        return Some(name.clone());
+    }
+    let name = name.as_ref()?;
     // Tint names the block after the variable.
     if let Some((variable, _)) = name.split_once("_block") {
         return Some(variable.into());

@@ -7,7 +7,11 @@
 use spirkit_ir::{Inst, Op, Pure, Scalar, ScalarKind, Type, Value};
 
 use crate::edit::{Edit, Editor};
-use crate::program::{Result, Sources};
+use crate::program::Result;
+use crate::walk::Walk;
+
+/// The name of such a variable.
+pub const HIDDEN: &str = "operand";
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     if editor.is_constant() {
@@ -15,7 +19,7 @@ pub fn run(editor: &mut Editor) -> Result<()> {
     }
     editor.rewrite(|editor, id, inst| {
         for at in (0..inst.args.len()).filter(|&at| is_risky(editor, inst, at)).collect::<Vec<_>>() {
-            let variable = editor.variable(editor.ty(inst.args[at]), Some("operand".into()));
+            let variable = editor.variable(editor.ty(inst.args[at]), Some(HIDDEN.into()));
             editor.store(variable, inst.args[at]);
             editor.function.insts[id].args[at] = editor.load(variable);
         }

@@ -4,16 +4,16 @@
 //! and results to the types in the operation's [`Signature`], and each index to 32 bits. A cast of a constant or of
 //! another cast is folded, so none is left that is not needed.
 
-use spirkit_ir::{ImageOpKind, ImageOperand, Inst, Op, Pure, Scalar, ScalarKind, Type, Value};
+use spirkit_ir::{ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Scalar, ScalarKind, Type, Value};
 
 use crate::Language;
 use crate::edit::{Edit, Editor};
 use crate::intrinsics::{self, Signature, Wants};
-use crate::program::{Result, Sources};
+use crate::program::Result;
+use crate::walk::Walk;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     editor.rewrite(|editor, id, inst| {
-        let result = inst.results.first().copied();
         let signature = match &inst.op {
             Op::Pure(Pure::Bitcast) if editor.scalar(inst.args[0]).bits == editor.scalar(inst.results[0]).bits => {
                 return Ok(Edit::Replace(editor.bitcast(inst.args[0], editor.ty(inst.results[0]))));
@@ -25,6 +25,9 @@ pub fn run(editor: &mut Editor) -> Result<()> {
                 return Ok(Edit::Keep);
             }
             Op::Image(_) => image_signature(editor, inst),
+            Op::ArrayLength if editor.language() == Language::Glsl => {
+                Signature { operands: Vec::new(), result: Wants::Exactly(Scalar::I32) }
+            }
             Op::IntToPointer => Signature { operands: vec![Wants::Kind(ScalarKind::Unsigned)], result: Wants::Any },
             Op::PointerToInt => Signature { operands: Vec::new(), result: Wants::Kind(ScalarKind::Unsigned) },
             _ => match intrinsics::find(editor.program, &editor.function, inst) {
@@ -32,35 +35,40 @@ pub fn run(editor: &mut Editor) -> Result<()> {
                 None => return Ok(Edit::Keep),
             },
         };
-        let is_integer = |editor: &Editor, value| editor.scalar(value).is_integer();
-        // A constant can take either signedness at no cost, so it does not decide.
-        let integers = inst.args.iter().filter(|&&arg| is_integer(editor, arg));
-        let first =
-            integers.min_by_key(|&&arg| editor.function.as_constant(arg).is_some()).map(|&arg| editor.scalar(arg));
-        let resolve = |wants, own: Scalar, result: Option<Scalar>| match wants {
-            Wants::Any => own,
-            Wants::Kind(kind) => Scalar { kind, ..own },
-            Wants::Exactly(scalar) => scalar,
-            Wants::Result => result.unwrap_or(own),
-            Wants::Operand => first.unwrap_or(own),
-        };
-        let declared = result.filter(|&result| is_integer(editor, result)).map(|result| editor.scalar(result));
-        let given = declared.map(|declared| resolve(signature.result, declared, None));
-        let mut args = inst.args.clone();
-        for (arg, &wants) in args.iter_mut().zip(&signature.operands) {
-            if is_integer(editor, *arg) {
-                let to = resolve(wants, editor.scalar(*arg), given);
-                *arg = editor.resize(*arg, to, editor.scalar(*arg).kind == ScalarKind::Signed);
-            }
-        }
-        let (Some(result), Some(given), Some(declared), true) = (result, given, declared, given != declared) else {
-            editor.function.insts[id].args = args;
-            return Ok(Edit::Keep);
-        };
-        let ty = editor.like(result, given);
-        let value = editor.redo(inst, ty, &args);
-        Ok(Edit::Replace(editor.resize(value, declared, given.kind == ScalarKind::Signed)))
+        Ok(conform(editor, id, inst, &signature))
     })
+}
+
+/// Casts the operands to what a signature wants, and the result back from what it gives.
+fn conform(editor: &mut Editor, id: InstId, inst: &Inst, signature: &Signature) -> Edit {
+    let result = inst.results.first().copied();
+    let is_integer = |editor: &Editor, value| editor.scalar(value).is_integer();
+    // A constant can take either signedness at no cost, so it does not decide.
+    let integers = inst.args.iter().filter(|&&arg| is_integer(editor, arg));
+    let first = integers.min_by_key(|&&arg| editor.function.as_constant(arg).is_some()).map(|&arg| editor.scalar(arg));
+    let resolve = |wants, own: Scalar, result: Option<Scalar>| match wants {
+        Wants::Any => own,
+        Wants::Kind(kind) => Scalar { kind, ..own },
+        Wants::Exactly(scalar) => scalar,
+        Wants::Result => result.unwrap_or(own),
+        Wants::Operand => first.unwrap_or(own),
+    };
+    let declared = result.filter(|&result| is_integer(editor, result)).map(|result| editor.scalar(result));
+    let given = declared.map(|declared| resolve(signature.result, declared, None));
+    let mut args = inst.args.clone();
+    for (arg, &wants) in args.iter_mut().zip(&signature.operands) {
+        if is_integer(editor, *arg) {
+            let to = resolve(wants, editor.scalar(*arg), given);
+            *arg = editor.resize(*arg, to, editor.scalar(*arg).kind == ScalarKind::Signed);
+        }
+    }
+    let (Some(result), Some(given), Some(declared), true) = (result, given, declared, given != declared) else {
+        editor.function.insts[id].args = args;
+        return Edit::Keep;
+    };
+    let ty = editor.like(result, given);
+    let value = editor.redo(inst, ty, &args);
+    Edit::Replace(editor.resize(value, declared, given.kind == ScalarKind::Signed))
 }
 
 /// Any 32-bit integer will do, so a cast between them is dropped.

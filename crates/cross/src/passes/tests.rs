@@ -2,8 +2,10 @@
 //!
 //! The pass `everything` gives source text. `BLESS=1` rewrites what is expected.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, thread};
+
+use spirkit_spirv::limits::MAX_SHADER_NESTING;
 
 use super::*;
 use crate::Options;
@@ -11,17 +13,34 @@ use crate::Options;
 fn apply(pass: &str, mut program: Program) -> Result<String> {
     let program = &mut program;
     match pass {
+        "atomics" => each_function(program, atomics::run)?,
+        "barriers" => barriers::run(program)?,
         "calls" => calls::run(program)?,
-        "parameters" => parameters::run(program)?,
-        "memory" => memory::run(program)?,
+        "choices" => each_function(program, choices::run)?,
         "composites" => each_function(program, composites::run)?,
-        "fall_through" => each_function(program, fall_through::run)?,
-        "operations" => each_function(program, operations::run)?,
-        "signedness" => each_function(program, signedness::run)?,
-        "guards" => each_function(program, guards::run)?,
-        "variables" => each_function(program, variables::run)?,
         "exits" => each_function(program, exits::run)?,
-        "everything" => return Ok(crate::attempt(program.shader.clone(), &program.options, Unused::Keep)?.source),
+        "fall_through" => each_function(program, fall_through::run)?,
+        "gather" => each_function(program, constructors::gather)?,
+        "guards" => each_function(program, guards::run)?,
+        "initializers" => initializers::run(program)?,
+        "interface" => interface::run(program)?,
+        "join_copies" => each_function(program, stores::join_copies)?,
+        "memory" => memory::run(program)?,
+        "operations" => each_function(program, operations::run)?,
+        "parameters" => parameters::run(program)?,
+        "results" => each_function(program, results::run)?,
+        "runtime_values" => each_function(program, runtime_values::run)?,
+        "signedness" => each_function(program, signedness::run)?,
+        "temporaries" => each_function(program, temporaries::run)?,
+        "variables" => {
+            let summaries = Summaries::new(program);
+            each_function(program, |editor| variables::run(editor, &summaries))?
+        }
+        "wrappers" => each_function(program, wrappers::run)?,
+        "everything" => {
+            run(program, Unused::Keep)?;
+            return Ok(crate::print::run(program)?.source);
+        }
         _ => panic!("no pass is called {pass}"),
     }
     dead_code::run(program)?;
@@ -36,7 +55,13 @@ fn before_and_after() {
         let text = fs::read_to_string(&path).unwrap();
         let (before, expected) = text.split_once(" gives\n").unwrap();
         let (pass, language) = before.rsplit_once("; ").unwrap().1.split_once(" for ").unwrap();
-        let shader = spirkit_ir::parse(before).unwrap_or_else(|error| panic!("{}: {error:?}", path.display()));
+        let shader = match spirkit_ir::parse(before) {
+            Ok(shader) => shader,
+            Err(error) => {
+                failures.push(format!("{}: {error:?}", path.display()));
+                continue;
+            }
+        };
         let program = Program::new(shader, &Options::new(language.parse().unwrap()));
         let actual = apply(pass, program).unwrap_or_else(|refusal| format!("refused: {}\n", refusal.what));
         if std::env::var_os("BLESS").is_some() {
@@ -46,4 +71,29 @@ fn before_and_after() {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// The printers recurse, and must reach the deepest nesting that a shader may have on an ordinary thread's stack.
+#[test]
+fn deepest_nesting() {
+    let mut body = String::from("Store(@g, 1:u32)\n");
+    for level in 0..MAX_SHADER_NESTING - 1 {
+        let test = format!("%a{level}: u32 = Load(@g) %b{level}: bool = IEqual(%a{level}, {level}:u32)");
+        let exit = format!("exit ^{level}()");
+        body = match level % 3 {
+            0 => format!("{test} If ^{level}(%b{level}) {{ {body} {exit} }} else {{ {exit} }}\n"),
+            1 => format!("{test} Switch ^{level}(%a{level}) case(1) {{ {body} {exit} }} case(default) {{ {exit} }}\n"),
+            _ => {
+                let leave = format!("{test} If ^x{level}(%b{level}) {{ {exit} }} else {{ exit ^x{level}() }}");
+                format!("Loop ^{level}() {{ {body} {leave} continue ^{level}() }} continuing {{ repeat ^{level}() }}\n")
+            }
+        };
+    }
+    let text = format!("ir 1 global @g: ptr<Private, u32> function @main() {{ {body} return() }} entry @main \"main\"");
+    let shader = thread::Builder::new().stack_size(64 << 20).spawn(move || spirkit_ir::parse(&text));
+    let shader = shader.unwrap().join().unwrap().unwrap();
+    for language in [Language::Glsl, Language::Hlsl, Language::Msl, Language::Wgsl] {
+        let source = apply("everything", Program::new(shader.clone(), &Options::new(language))).unwrap();
+        assert_eq!(source.matches("switch").count(), 85, "{language}");
+    }
 }

@@ -3,38 +3,53 @@
 //! A jump stores what it carries, and the block that it reaches starts by loading it. Since the loads give ordinary
 //! values, phis that swap and exit tests on an old value need no care here: [`inline`](crate::tree::inline) keeps a
 //! load from drifting past a store. Afterwards no jump carries anything and no construct has results, except for the
-//! `If`s that can be written as `a && b`, `a || b` or `c ? a : b`.
+//! [`conditionals`].
+//!
+//! A result shares a variable where it can: that of the loop's parameter, or the one that it is about to be stored in.
 
-use rustc_hash::FxHashMap;
-use spirkit_ir::{BlockId, Inst, InstId, Op, Pure, Scalar, Target, Terminator, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirkit_ir::{BlockId, Function, InstId, Op, Scalar, Target, Terminator, Type, Value};
 
-use crate::Language;
-use crate::edit::{Editor, jump};
-use crate::program::{Result, Sources, derives_reference, jump_target, refuse};
+use super::conditionals::{self, Conditionals};
+use crate::edit::Editor;
+use crate::effects::Summaries;
+use crate::program::{Result, refuse};
+use crate::walk::{Walk, construct_of, jump_target};
 
-/// The most instructions in an arm of a conditional expression.
-const LONGEST_ARM: usize = 12;
+/// The names of counters, by how deep their loops are.
+const COUNTERS: [&str; 3] = ["i", "j", "k"];
+/// How many instructions after a construct are searched for a store of its result.
+const LOOKAHEAD: usize = 32;
 
-pub fn run(editor: &mut Editor) -> Result<()> {
-    let blocks = editor.function.live_blocks();
-    let mut jumps: FxHashMap<Target, Vec<BlockId>> = FxHashMap::default();
-    for &block in &blocks {
-        if let Some(target) = jump_target(&editor.function.blocks[block].terminator) {
-            jumps.entry(target).or_default().push(block);
-        }
-    }
-    let uses = editor.function.use_counts();
-    let mut pass = Pass { jumps, uses };
-    for block in blocks {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
-        editor.prepend(block, |editor| insts.into_iter().try_for_each(|inst| pass.construct(editor, inst)))?;
-    }
-    Ok(())
+pub fn run(editor: &mut Editor, summaries: &Summaries) -> Result<()> {
+    let conditionals = conditionals::find(editor, summaries);
+    let (jumps, uses) = (editor.function.jumps(), editor.function.use_counts());
+    let mut pass = Pass { conditionals, jumps, uses, holders: FxHashMap::default(), needless: FxHashSet::default() };
+    pass.block(editor, editor.function.body, 0)
 }
 
 struct Pass {
+    conditionals: Conditionals,
     jumps: FxHashMap<Target, Vec<BlockId>>,
     uses: Vec<u32>,
+    /// The variable of each loop's parameter, which holds it until a jump ends the iteration.
+    holders: FxHashMap<Value, Value>,
+    /// The stores that the exits of a construct now make.
+    needless: FxHashSet<InstId>,
+}
+
+/// Where one of the values that a jump carries is kept.
+#[derive(Clone, Copy)]
+struct Slot {
+    variable: Value,
+    /// What it was given before the construct.
+    preset: Option<Value>,
+}
+
+impl From<Value> for Slot {
+    fn from(variable: Value) -> Self {
+        Self { variable, preset: None }
+    }
 }
 
 impl Pass {
@@ -42,35 +57,46 @@ impl Pass {
         self.jumps.get(&target).map_or(&[], Vec::as_slice)
     }
 
-    fn construct(&mut self, editor: &mut Editor, id: InstId) -> Result<()> {
+    /// A construct comes before those that it holds, which may then share its variables.
+    fn block(&mut self, editor: &mut Editor, block: BlockId, loop_depth: usize) -> Result<()> {
+        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
+        editor.prepend(block, |editor| {
+            for (at, &id) in insts.iter().enumerate() {
+                if editor.function.is_construct(id) && !self.conditionals.contains_key(&id) {
+                    self.construct(editor, id, &insts[at + 1..], loop_depth)?;
+                } else if !self.needless.contains(&id) {
+                    editor.place(id);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn construct(&mut self, editor: &mut Editor, id: InstId, after: &[InstId], mut loop_depth: usize) -> Result<()> {
         let inst = editor.function.insts[id].clone();
         editor.origin = inst.origin;
-        if inst.op.blocks().next().is_none() || self.make_expression(editor, id) {
-            editor.place(id);
-            return Ok(());
-        }
-        let carriers = match inst.op {
-            Op::Loop { body, continuing } => self.enter_loop(editor, id, body, continuing)?,
-            _ => Vec::new(),
+        let shared = if let Op::Loop { body, continuing } = inst.op {
+            self.continue_accumulators(editor, id, body, after);
+            let params = self.enter_loop(editor, id, [body, continuing], COUNTERS[loop_depth % COUNTERS.len()])?;
+            loop_depth += 1;
+            self.carriers(editor, id, params)
+        } else {
+            let stores = destinations(&editor.function, &inst.results, after);
+            self.needless.extend(stores.iter().flatten());
+            stores.into_iter().map(|store| Some(editor.function.insts[store?].args[0])).collect()
         };
+        let mut slots = Vec::new();
+        for (at, (&result, shared)) in inst.results.iter().zip(shared).enumerate() {
+            slots.push(match shared {
+                Some(variable) => Some(variable.into()),
+                None => self.variable(editor, result, "result")?.map(|variable| self.preset(editor, id, at, variable)),
+            });
+        }
         editor.place(id);
         editor.function.insts[id].results.clear();
-        let exits = self.sources(Target::Exit(id));
-        let mut variables = Vec::new();
-        for (at, &result) in inst.results.iter().enumerate() {
-            // A loop's variable still holds its parameter when the loop is left.
-            let always =
-                |param| exits.iter().all(|&exit| editor.function.blocks[exit].terminator.values()[at] == param);
-            let held = carriers.iter().find(|&&(param, _)| always(param)).map(|&(_, variable)| variable);
-            let own = if held.is_none() { self.variable(editor, result, "result")? } else { None };
-            if let Some(variable) = held.or(own) {
-                let value = editor.load(variable);
-                editor.replace(result, value);
-            }
-            variables.push(own);
-        }
-        exits.iter().for_each(|&exit| store_carried(editor, exit, &variables, &[]));
-        Ok(())
+        load_all(editor, &inst.results, &slots);
+        self.store_carried(editor, Target::Exit(id), &slots);
+        inst.op.blocks().try_for_each(|block| self.block(editor, block, loop_depth))
     }
 
     /// A variable for a value, which gives it its name. A value that is never used gets none.
@@ -79,131 +105,162 @@ impl Pass {
             return Ok(None);
         }
         if editor.program.is_reference(editor.ty(value)) {
-            return refuse("a pointer or a handle that is chosen at run time", editor.origin);
+            return refuse("a handle that is chosen at run time", editor.origin);
         }
         let name = editor.function.values[value].name.take().unwrap_or_else(|| name.into());
         Ok(Some(editor.variable(editor.ty(value), Some(name))))
     }
 
-    /// Gives each of the body's parameters with its variable.
+    /// Sets a result's variable ahead of its construct, if that empties an arm or the way out of a loop.
+    fn preset(&self, editor: &mut Editor, id: InstId, at: usize, variable: Value) -> Slot {
+        let (function, exits) = (&editor.function, self.sources(Target::Exit(id)));
+        let carried = |exit: &BlockId| function.blocks[*exit].terminator.values()[at];
+        let is_empty = |arm: &&BlockId| function.blocks[**arm].insts.is_empty();
+        let preset = match function.insts[id].op {
+            Op::Loop { .. } => exits.first().map(carried).filter(|&value| function.as_constant(value).is_some()),
+            Op::If { then, otherwise } if exits == [then, otherwise] && exits.iter().filter(is_empty).count() == 1 => {
+                exits.iter().find(is_empty).map(carried)
+            }
+            _ => None,
+        };
+        preset.into_iter().for_each(|value| editor.store(variable, value));
+        Slot { variable, preset }
+    }
+
+    /// For each of a loop's results, the variable of the parameter that it is at the first exit.
+    fn carriers(&self, editor: &Editor, id: InstId, mut params: FxHashSet<Value>) -> Vec<Option<Value>> {
+        let first =
+            self.sources(Target::Exit(id)).first().map(|&exit| editor.function.blocks[exit].terminator.values());
+        let carrier = |(at, result): (usize, &Value)| {
+            let variable = *self.holders.get(&first?[at])?;
+            (self.uses[result.index()] > 0 && params.remove(&variable)).then_some(variable)
+        };
+        editor.function.insts[id].results.iter().enumerate().map(carrier).collect()
+    }
+
+    /// Where an inner loop takes an outer one's parameter on and hands it back, gives both the same variable.
+    fn continue_accumulators(&mut self, editor: &Editor, id: InstId, body: BlockId, after: &[InstId]) {
+        let (function, inst) = (&editor.function, &editor.function.insts[id]);
+        let Some(&exit) = self.sources(Target::Exit(id)).first().filter(|_| !jumps_out(function, id)) else { return };
+        let carried = function.blocks[exit].terminator.values();
+        for (at, store) in destinations(function, &inst.results, after).into_iter().enumerate() {
+            let param = function.blocks[body].params.iter().position(|&param| param == carried[at]);
+            let Some((store, param)) = store.zip(param).filter(|_| !carried[..at].contains(&carried[at])) else {
+                continue;
+            };
+            let variable = function.insts[store].args[0];
+            if self.holders.get(&inst.args[param]) == Some(&variable) {
+                self.holders.remove(&inst.args[param]);
+                self.holders.insert(carried[at], variable);
+                self.needless.insert(store);
+            }
+        }
+    }
+
+    /// Gives the variables of the body's parameters.
     fn enter_loop(
-        &self,
+        &mut self,
         editor: &mut Editor,
         id: InstId,
-        body: BlockId,
-        continuing: BlockId,
-    ) -> Result<Vec<(Value, Value)>> {
-        let [params, next] = [body, continuing].map(|block| std::mem::take(&mut editor.function.blocks[block].params));
-        let name = |editor: &Editor, param| {
-            if editor.shape(param).scalar().is_some_and(Scalar::is_integer) { "i" } else { "value" }
-        };
-        let variables = params.iter().map(|&param| self.variable(editor, param, name(editor, param)));
-        let variables = variables.collect::<Result<Vec<_>>>()?;
-        let next_variables =
-            next.iter().map(|&param| self.variable(editor, param, "next")).collect::<Result<Vec<_>>>()?;
-        let pairs = |params: &[Value], variables: &[Option<Value>]| -> Vec<(Value, Value)> {
-            params.iter().zip(variables).filter_map(|(&param, &variable)| Some((param, variable?))).collect()
-        };
-        let carriers = pairs(&params, &variables);
-        for (first, variable) in pairs(&std::mem::take(&mut editor.function.insts[id].args), &variables) {
-            editor.store(variable, first);
+        blocks: [BlockId; 2],
+        counter: &str,
+    ) -> Result<FxHashSet<Value>> {
+        let [body, continuing] = blocks;
+        let [params, next] = blocks.map(|block| std::mem::take(&mut editor.function.blocks[block].params));
+        let is_counter = |param| matches!(*editor.shape(param), Type::Scalar(scalar) if Scalar::is_integer(scalar));
+        let names: Vec<_> = params.iter().map(|&param| if is_counter(param) { counter } else { "value" }).collect();
+        let firsts = std::mem::take(&mut editor.function.insts[id].args);
+        let mut slots = Vec::new();
+        for ((param, name), first) in params.iter().zip(names).zip(firsts) {
+            let inherited = self.holders.get(param).copied();
+            let own = if inherited.is_none() { self.variable(editor, *param, name)? } else { None };
+            own.into_iter().for_each(|variable| editor.store(variable, first));
+            slots.push(inherited.or(own).map(Slot::from));
         }
+        let next_slots = next.iter().map(|&param| Ok(self.variable(editor, param, "next")?.map(Slot::from)));
+        let next_slots = next_slots.collect::<Result<Vec<_>>>()?;
+        self.holders.extend(with_variables(&params, &slots));
 
-        let is_merged = editor.function.blocks[continuing].terminator == Terminator::Unreachable
-            && editor.function.blocks[continuing].insts.is_empty();
-        for &block in self.sources(Target::Continue(id)) {
-            if is_merged && next.is_empty() {
-                store_carried(editor, block, &variables, &params);
-            } else {
-                store_carried(editor, block, &next_variables, &[]);
+        let rest = &editor.function.blocks[continuing];
+        let is_merged = rest.terminator == Terminator::Unreachable && rest.insts.is_empty() && next.is_empty();
+        self.store_carried(editor, Target::Continue(id), if is_merged { &slots } else { &next_slots });
+        self.store_carried(editor, Target::Repeat(id), &slots);
+        self.reload(editor, continuing, &params, &slots);
+        editor.prepend(body, |editor| load_all(editor, &params, &slots));
+        editor.prepend(continuing, |editor| load_all(editor, &next, &next_slots));
+        Ok(slots.iter().flatten().map(|slot| slot.variable).collect())
+    }
+
+    /// The continuing block is a scope of its own, so it loads the body's parameters again.
+    fn reload(&mut self, editor: &mut Editor, continuing: BlockId, params: &[Value], slots: &[Option<Slot>]) {
+        let mut reloaded = FxHashMap::default();
+        editor.prepend(continuing, |editor| {
+            for (param, variable) in with_variables(params, slots) {
+                let value = editor.load(variable);
+                reloaded.insert(param, value);
+                self.holders.insert(value, variable);
             }
-        }
-        self.sources(Target::Repeat(id)).iter().for_each(|&block| store_carried(editor, block, &variables, &params));
-
-        // The continuing block is a scope of its own, so it loads the body's parameters again.
-        let reload =
-            |editor: &mut Editor| carriers.iter().map(|&(param, variable)| (param, editor.load(variable))).collect();
-        let reloaded: FxHashMap<_, _> = editor.prepend(continuing, reload);
-        let mut nested = vec![continuing];
-        while let Some(block) = nested.pop() {
+        });
+        for block in editor.function.levels(vec![continuing]).flatten().collect::<Vec<_>>() {
             editor.map_operands(block, |_, value| reloaded.get(&value).copied().unwrap_or(value));
+        }
+    }
+
+    /// Makes each jump to `target` store what it carries, unless the variable has it already.
+    fn store_carried(&self, editor: &mut Editor, target: Target, slots: &[Option<Slot>]) {
+        for &block in self.sources(target) {
+            let Terminator::Jump { values, .. } = &mut editor.function.blocks[block].terminator else { continue };
+            let carried =
+                std::mem::take(values).into_iter().zip(slots).filter_map(|(value, slot)| Some((value, (*slot)?)));
             let function = &editor.function;
-            nested.extend(function.blocks[block].insts.iter().flat_map(|&inst| function.insts[inst].op.blocks()));
-        }
-        for (block, pairs) in [(body, carriers.clone()), (continuing, pairs(&next, &next_variables))] {
-            editor.prepend(block, |editor| {
-                for (param, variable) in pairs {
-                    let value = editor.load(variable);
-                    editor.replace(param, value);
-                }
-            });
-        }
-        Ok(carriers)
-    }
-
-    /// Whether an `If` can stay as an expression. If so, an arm that gives a value which the condition decides now
-    /// gives a constant.
-    fn make_expression(&self, editor: &mut Editor, id: InstId) -> bool {
-        let inst = editor.function.insts[id].clone();
-        let Op::If { then, otherwise } = inst.op else { return false };
-        if !self.is_conditional(editor, id) {
-            return false;
-        }
-        let condition = inst.args[0];
-        let negated =
-            editor.function.source(condition).filter(|it| it.op == Op::Pure(Pure::LogicalNot)).map(|it| it.args[0]);
-        let mut is_logical = false;
-        for (arm, taken) in [(then, true), (otherwise, false)] {
-            let value = editor.function.blocks[arm].terminator.values()[0];
-            let known = if value == condition { Some(taken) } else { (Some(value) == negated).then_some(!taken) };
-            if let Some(known) = known {
-                editor.function.blocks[arm].terminator = jump(Target::Exit(id), &[editor.boolean(known)]);
-            }
-            is_logical |=
-                known.is_some() || *editor.shape(value) == Type::Scalar(Scalar::BOOL) && editor.bits(value).is_some();
-        }
-        is_logical || editor.language() != Language::Wgsl
-    }
-
-    fn is_conditional(&self, editor: &Editor, id: InstId) -> bool {
-        let (function, inst) = (&editor.function, &editor.function.insts[id]);
-        let is_simple = |&inner: &InstId| {
-            let Inst { op, results, precise, .. } = &function.insts[inner];
-            let is_anonymous = |result: &Value| {
-                function.values[*result].name.is_none() && !editor.program.is_aggregate(editor.ty(*result))
+            let is_new = |(value, slot): &(Value, Slot)| {
+                self.holders.get(value) != Some(&slot.variable)
+                    && !slot.preset.is_some_and(|preset| function.is_same(preset, *value))
             };
-            let is_single =
-                results.iter().all(|result| self.uses.get(result.index()) == Some(&1) && is_anonymous(result));
-            match op {
-                Op::Load(access) => !access.volatile && results.iter().all(is_anonymous),
-                Op::Pure(_) | Op::Select | Op::Construct | Op::Extract(_) | Op::Shuffle(_) => is_single && !precise,
-                _ => derives_reference(op),
-            }
-        };
-        let is_simple_arm = |arm: BlockId| {
-            let arm = &function.blocks[arm];
-            jump_target(&arm.terminator) == Some(Target::Exit(id))
-                && arm.insts.len() <= LONGEST_ARM
-                && arm.insts.iter().all(is_simple)
-        };
-        let is_number = |&result| matches!(editor.shape(result), Type::Scalar(_) | Type::Vector { .. });
-        inst.results.len() == 1 && inst.results.iter().all(is_number) && inst.op.blocks().all(is_simple_arm)
+            let mut stores: Vec<_> = carried.filter(is_new).collect();
+            // In the order in which they were computed, which leaves the fewest old values to be saved.
+            let order: FxHashMap<_, _> = function.blocks[block].insts.iter().copied().zip(1..).collect();
+            stores.sort_by_key(|&(value, _)| {
+                function.producer(value).and_then(|inst| order.get(&inst)).copied().unwrap_or(0)
+            });
+            editor.append(block, |editor| stores.iter().for_each(|&(value, slot)| editor.store(slot.variable, value)));
+        }
     }
 }
 
-/// Stores what a block's jump carries, unless it is what the variable holds: the value at its place in `current`.
-fn store_carried(editor: &mut Editor, block: BlockId, variables: &[Option<Value>], current: &[Value]) {
-    let Terminator::Jump { values, .. } = &mut editor.function.blocks[block].terminator else { return };
-    let values = std::mem::take(values).into_iter().zip(variables).enumerate();
-    let changed = values.filter(|(at, (value, _))| current.get(*at) != Some(value));
-    let mut stores: Vec<_> = changed.filter_map(|(_, (value, variable))| Some((value, (*variable)?))).collect();
-    // In the order in which they were computed, which leaves the fewest old values to be saved.
-    let order: FxHashMap<_, _> = editor.function.blocks[block]
-        .insts
-        .iter()
-        .zip(1..)
-        .flat_map(|(&inst, at)| editor.function.insts[inst].results.iter().map(move |&result| (result, at)))
-        .collect();
-    stores.sort_by_key(|(value, _)| order.get(value).copied().unwrap_or(0));
-    editor.append(block, |editor| stores.into_iter().for_each(|(value, variable)| editor.store(variable, value)));
+/// For each result, a store of it to a variable, before anything else uses that variable or leaves the block.
+fn destinations(function: &Function, results: &[Value], after: &[InstId]) -> Vec<Option<InstId>> {
+    let (mut found, mut mentioned) = (vec![None; results.len()], FxHashSet::default());
+    for &id in after.iter().take(LOOKAHEAD).take_while(|&&id| !function.is_construct(id)) {
+        let inst = &function.insts[id];
+        if let (Op::Store(_), &[variable, value]) = (&inst.op, &inst.args[..])
+            && function.as_local(variable).is_some_and(|local| !mentioned.contains(&local))
+            && function.values[value].name.is_none()
+            && let Some(at) = results.iter().position(|&result| result == value)
+        {
+            found[at].get_or_insert(id);
+        }
+        mentioned.extend(inst.args.iter().filter_map(|&arg| function.as_local(function.root(arg))));
+    }
+    found
+}
+
+/// Whether a construct holds a jump to one around it.
+fn jumps_out(function: &Function, id: InstId) -> bool {
+    let blocks: Vec<_> = function.levels(function.insts[id].op.blocks().collect()).flatten().collect();
+    let inner: FxHashSet<_> = blocks.iter().flat_map(|&block| &function.blocks[block].insts).chain([&id]).collect();
+    let mut targets = blocks.iter().filter_map(|&block| jump_target(&function.blocks[block].terminator));
+    targets.any(|target| !inner.contains(&construct_of(target)))
+}
+
+fn with_variables<'a>(values: &'a [Value], slots: &'a [Option<Slot>]) -> impl Iterator<Item = (Value, Value)> + 'a {
+    values.iter().zip(slots).filter_map(|(&value, slot)| Some((value, slot.as_ref()?.variable)))
+}
+
+/// Replaces each value by a load of its variable.
+fn load_all(editor: &mut Editor, values: &[Value], slots: &[Option<Slot>]) {
+    for (value, variable) in with_variables(values, slots) {
+        let loaded = editor.load(variable);
+        editor.replace(value, loaded);
+    }
 }

@@ -100,7 +100,7 @@ impl Code {
 
     pub fn conditional(&self, then: &Code, otherwise: &Code) -> Code {
         let [condition, then, otherwise] =
-            [self, then, otherwise].map(|it| it.enclosed_unless(it.binding < Binding::Loose));
+            [self, then, otherwise].map(|it| it.enclosed_unless(it.binding < Binding::And));
         Code::new(format!("{condition} ? {then} : {otherwise}"), Binding::Loose)
     }
 

@@ -1,10 +1,11 @@
 //! Constants, specialisation constants among them.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{ConstantId, ConstantValue, Scalar, ScalarKind, Symbol, Type, TypeId};
 use spirkit_spirv::limits::MAX_VALUE_SCALARS;
 
 use super::code::Code;
+use super::wrap::wrapped;
 use super::{Frame, Writer};
 use crate::tree::inline::Inlining;
 use crate::{Language, SetBy};
@@ -14,7 +15,9 @@ pub fn digits(scalar: Scalar, bits: u64) -> String {
     let unused = 64 - scalar.bits;
     match scalar.kind {
         ScalarKind::Signed => ((bits << unused) as i64 >> unused).to_string(),
-        _ if bits >= 255 && bits.wrapping_add(1).is_power_of_two() || bits > 0xf_ffff && !bits.is_multiple_of(1000) => {
+        _ if bits >= 0xffff && bits.wrapping_add(1).is_power_of_two()
+            || bits > 0xf_ffff && !bits.is_multiple_of(1000) =>
+        {
             format!("{bits:#x}")
         }
         _ => bits.to_string(),
@@ -81,53 +84,68 @@ impl Writer<'_> {
             if let Some(Symbol::Parameter(id)) = constants[constant].symbol { Some(id) } else { None }
         };
         let sizing: FxHashSet<_> = lengths.iter().filter_map(|&constant| id_of(constant)).collect();
-        let mut firsts = rustc_hash::FxHashMap::default();
+        let mut firsts = FxHashMap::default();
         let mut parameters: Vec<_> =
             constants.handles().filter_map(|constant| Some((constant, id_of(constant)?))).collect();
         parameters.sort_by_key(|&(constant, id)| (id, constants[constant].name.is_none()));
         for (constant, id) in parameters {
-            let (info, first) = (&constants[constant], *firsts.entry(id).or_insert(constant));
-            if first != constant {
-                // glslang gives the workgroup size constants of its own, beside any that the source declares.
-                let axis =
-                    self.program.shader.entry.symbolic_workgroup_size.iter().position(|&it| it == Some(constant));
-                let code = match axis.filter(|_| self.program.options.is_vulkan()) {
-                    _ if (constants[first].ty, &constants[first].value) == (info.ty, &info.value) => {
-                        self.constants[&first].clone()
-                    }
-                    Some(axis) => {
-                        Code::call(self.type_name(info.ty), &[Code::from("gl_WorkGroupSize").swizzle([axis as u8])])
-                    }
-                    None => self.refuse(format!("two different specialisation constants with the id {id}")),
-                };
-                self.constants.insert(constant, code);
-                continue;
-            }
-            let name = self.names.global(&info.name.clone().unwrap_or_else(|| format!("constant_{id}")));
-            let (default, set_by) = (self.plain_constant(constant).text, self.set_by(sizing.contains(&id)));
-            let declaration = match set_by {
-                SetBy::Pipeline => self.dialect.pipeline_constant(self, id, info.ty, &name, &default),
-                SetBy::Editing => format!(
-                    "{} // Specialisation constant {id}, which sizes an array.",
-                    self.constant_declaration(info.ty, &name, &default)
-                ),
-                SetBy::Macro => {
-                    let key = macro_name(id);
-                    format!(
-                        "#ifndef {key}\n#define {key} {default}\n#endif\n{}",
-                        self.constant_declaration(info.ty, &name, &key)
-                    )
-                }
+            let set_by = self.set_by(sizing.contains(&id));
+            let code = match *firsts.entry(id).or_insert(constant) {
+                first if first == constant => self.declare_parameter(constant, id, set_by),
+                first => self.repeat_parameter(constant, first, id),
             };
-            self.declarations.push(declaration);
-            self.constants.insert(constant, name.clone().into());
-            self.parameters.push(crate::Constant { id, name, set_by });
+            self.constants.insert(constant, code);
+            self.pipeline_constants.extend((set_by == SetBy::Pipeline).then_some(constant));
+        }
+        self.spread_pipeline_constants();
+    }
+
+    fn declare_parameter(&mut self, constant: ConstantId, id: u32, set_by: SetBy) -> Code {
+        let info = &self.program.shader.constants[constant];
+        let name = self.names.global(&info.name.clone().unwrap_or_else(|| format!("constant_{id}")));
+        let (default, key) = (self.plain_constant(constant).text, macro_name(id));
+        let declaration = match set_by {
+            SetBy::Pipeline => self.dialect.pipeline_constant(self, id, info.ty, &name, &default),
+            SetBy::Editing => {
+                let declaration = self.constant_declaration(info.ty, &name, &default);
+                format!("{declaration} // Specialisation constant {id}, which sizes an array.")
+            }
+            SetBy::Macro => {
+                let declaration = self.constant_declaration(info.ty, &name, &key);
+                format!("#ifndef {key}\n#define {key} {default}\n#endif\n{declaration}")
+            }
+        };
+        self.declarations.push(declaration);
+        self.parameters.push(crate::Constant { id, name: name.clone(), set_by });
+        name.into()
+    }
+
+    /// A constant with the id of an earlier one. glslang gives the workgroup size its own, beside the source's.
+    fn repeat_parameter(&mut self, constant: ConstantId, first: ConstantId, id: u32) -> Code {
+        let shader = &self.program.shader;
+        let (info, earlier) = (&shader.constants[constant], &shader.constants[first]);
+        let axis = shader.entry.symbolic_workgroup_size.iter().position(|&it| it == Some(constant));
+        let is_word = |ty| matches!(shader.types[ty], Type::Scalar(Scalar::I32 | Scalar::U32));
+        match axis.filter(|_| self.program.options.is_vulkan()) {
+            _ if (earlier.ty, &earlier.value) == (info.ty, &info.value) => self.constants[&first].clone(),
+            Some(axis) => Code::call(self.type_name(info.ty), &[Code::from("gl_WorkGroupSize").swizzle([axis as u8])]),
+            None if earlier.value == info.value && is_word(earlier.ty) && is_word(info.ty) => {
+                Code::call(self.type_name(info.ty), &[self.constants[&first].clone()])
+            }
+            None => self.refuse(format!("two different specialisation constants with the id {id}")),
         }
     }
 
     fn constant_declaration(&mut self, ty: TypeId, name: &str, value: &str) -> String {
-        let keyword = ["const", "static const", "constant", "const"][self.language as usize];
-        format!("{keyword} {} = {value};", self.declarator(ty, name))
+        let keyword = match self.language {
+            Language::Hlsl => "static const",
+            Language::Msl => "constant",
+            Language::Glsl | Language::Wgsl => "const",
+        };
+        // WGSL takes the type of an aggregate from its constructor.
+        let is_inferred = self.language == Language::Wgsl && self.program.is_aggregate(ty);
+        let declarator = if is_inferred { name.into() } else { self.declarator(ty, name) };
+        wrapped("", &format!("{keyword} {declarator} = {value};"))
     }
 
     pub fn constant(&mut self, constant: ConstantId) -> Code {
@@ -154,7 +172,7 @@ impl Writer<'_> {
             Language::Glsl => self.program.is_aggregate(info.ty),
             _ => false,
         };
-        let code = if is_unnameable && self.depends_on_pipeline(constant) {
+        let code = if is_unnameable && self.pipeline_constants.contains(&constant) {
             if value.text.len() > MAX_VALUE_SCALARS as usize { self.refuse("a constant this long") } else { value }
         } else {
             let name = self.names.global(info.name.as_deref().unwrap_or(match info.symbol {
@@ -162,7 +180,7 @@ impl Writer<'_> {
                 None if is_listed => "table",
                 None => "zeros",
             }));
-            let declaration = if self.language == Language::Wgsl && self.depends_on_pipeline(constant) {
+            let declaration = if self.language == Language::Wgsl && self.pipeline_constants.contains(&constant) {
                 format!("override {} = {value};", self.declarator(info.ty, &name))
             } else {
                 self.constant_declaration(info.ty, &name, &value.text)
@@ -174,24 +192,16 @@ impl Writer<'_> {
         code
     }
 
-    fn depends_on_pipeline(&self, constant: ConstantId) -> bool {
-        let (mut pending, mut seen) = (vec![constant], FxHashSet::default());
-        while let Some(constant) = pending.pop() {
-            let info = &self.program.shader.constants[constant];
-            match (&info.symbol, &info.value) {
-                _ if !seen.insert(constant) => {}
-                (Some(Symbol::Parameter(id)), _)
-                    if self.parameters.iter().any(|it| it.id == *id && it.set_by == SetBy::Pipeline) =>
-                {
-                    return true;
-                }
-                (Some(Symbol::Computed { args, .. }), _) | (None, ConstantValue::Composite(args)) => {
-                    pending.extend(args)
-                }
-                _ => {}
+    /// Notes each constant that is made from one which the pipeline sets. Its parts come before it.
+    fn spread_pipeline_constants(&mut self) {
+        for (constant, info) in self.program.shader.constants.iter() {
+            if let (Some(Symbol::Computed { args, .. }), _) | (None, ConstantValue::Composite(args)) =
+                (&info.symbol, &info.value)
+                && args.iter().any(|arg| self.pipeline_constants.contains(arg))
+            {
+                self.pipeline_constants.insert(constant);
             }
         }
-        false
     }
 
     fn computation(&mut self, constant: ConstantId) -> Code {

@@ -1,7 +1,10 @@
 //! Values and places.
 
+use std::borrow::Cow;
+
 use spirkit_ir::{
-    FunctionId, GlobalId, Inst, Op, Pure, Scalar, ScalarKind, Scan, Space, SubgroupOp, Type, TypeId, Value, ValueDef,
+    ConstantValue, FunctionId, GlobalId, GraphicsOp, Inst, Op, Pure, Scalar, ScalarKind, Scan, Space, SubgroupOp, Type,
+    TypeId, Value, ValueDef,
 };
 
 use super::Writer;
@@ -9,8 +12,8 @@ use super::code::{Binding, Code, fill};
 use crate::Language;
 use crate::intrinsics::{self, Spelling};
 use crate::passes::memory::Special;
-use crate::program::Sources;
 use crate::tree::Condition;
+use crate::walk::Walk;
 
 /// Each comparison and the one that holds when it does not.
 const OPPOSITES: [(Pure, Pure); 11] = [
@@ -40,10 +43,7 @@ impl<'p> Writer<'p> {
 
     /// The global that a pointer or a handle is derived from.
     pub fn root_global(&self, value: Value) -> Option<GlobalId> {
-        match self.frame.function.values[self.frame.function.root(value)].def {
-            ValueDef::Global(global) => Some(global),
-            _ => None,
-        }
+        self.frame.function.as_global(self.frame.function.root(value))
     }
 
     pub fn space(&self, pointer: Value) -> Space {
@@ -111,23 +111,27 @@ impl<'p> Writer<'p> {
     }
 
     pub fn access(&mut self, base: Value, indices: &[Value]) -> Code {
-        let (mut code, mut shape) = (self.place(base), self.shape(self.pointee(base)).clone());
-        let mut ty = self.pointee(base);
+        let (mut code, mut ty) = (self.place(base), self.pointee(base));
+        let mut shape = Cow::Borrowed(self.shape(ty));
         for &index in indices {
             code = match self.bits(index) {
                 Some(known) if !self.program.specials.contains_key(&ty) => self.part(&code, ty, &shape, known),
                 _ => self.indexed(&code, index),
             };
             ty = self.program.aggregate_part(ty, self.bits(index).unwrap_or(0) as u32).unwrap_or(ty);
-            shape = match shape {
-                Type::Matrix { scalar, rows, .. } => Type::Vector { scalar, size: rows },
-                _ => self.shape(ty).clone(),
+            shape = match *shape {
+                Type::Matrix { scalar, rows, .. } => Cow::Owned(Type::Vector { scalar, size: rows }),
+                _ => Cow::Borrowed(self.shape(ty)),
             };
         }
         code
     }
 
     fn indexed(&mut self, whole: &Code, index: Value) -> Code {
+        let constant = self.frame.function.as_constant(index).map(|it| &self.program.shader.constants[it].value);
+        if let Some(ConstantValue::Composite(components)) = constant {
+            return whole.swizzle(components.iter().map(|&it| self.program.bits(it).unwrap_or(0) as u8));
+        }
         let index = self.index(index);
         whole.suffixed(format_args!("[{index}]"))
     }
@@ -145,7 +149,7 @@ impl<'p> Writer<'p> {
                 let member = &self.member_names(ty)[index as usize];
                 match (whole.text.as_str(), whole.text.strip_prefix('*').filter(|_| whole.binding == Binding::Unary)) {
                     ("", _) => member.into(),
-                    (_, Some(pointer)) if self.program.options.language == Language::Msl => {
+                    (_, Some(pointer)) if self.language == Language::Msl => {
                         format!("{pointer}->{}", self.members[&ty][index as usize]).into()
                     }
                     _ => whole.suffixed(format_args!(".{}", self.members[&ty][index as usize])),
@@ -213,6 +217,9 @@ impl<'p> Writer<'p> {
     fn conditional(&mut self, value: Value, arms: [Value; 2]) -> Code {
         let known = arms.map(|arm| self.bits(arm).filter(|_| *self.shape(self.ty(arm)) == Type::Scalar(Scalar::BOOL)));
         let (negated, operator, other) = match known {
+            [Some(then), Some(otherwise)] if then != otherwise => {
+                return self.condition(Condition { value, negated: then == 0 });
+            }
             [_, Some(0)] => (false, "&&", arms[0]),
             [_, Some(_)] => (true, "||", arms[0]),
             [Some(0), _] => (true, "&&", arms[1]),
@@ -251,7 +258,9 @@ impl<'p> Writer<'p> {
                 .args
                 .iter()
                 .all(|&arg| self.shape(self.ty(arg)).components().is_some_and(|it| it.0 != Scalar::BOOL));
-            let reads = self.inlined(inst.args[0]).is_some_and(|load| matches!(load.op, Op::Load(_)));
+            let reads = self
+                .inlined(inst.args[0])
+                .is_some_and(|load| matches!(load.op, Op::Load(_) | Op::Shuffle(_) | Op::Extract(_)));
             (is_plain && reads && self.ty(inst.args[0]) == self.ty(value) && self.value(inst.args[0]) == place)
                 .then_some((operator, inst.args[1]))
         });
@@ -314,6 +323,7 @@ impl<'p> Writer<'p> {
                 ('A', _) => self.type_name(self.ty(inst.args[0])),
                 ('X' | 'Y', _) => self.member_names(result)[usize::from(letter == 'Y')].clone(),
                 ('U', _) => self.number_type(Scalar::U32, self.lanes(inst.args[0])),
+                ('F', _) => self.number_type(Scalar::F32, self.lanes(inst.args[0])),
                 ('M', _) => self.type_name(second),
                 ('I', _) => {
                     self.number_type(Scalar { kind: ScalarKind::Signed, bits: 32 }, self.program.lanes(second) as u8)
@@ -371,6 +381,8 @@ fn describe(op: &Op) -> String {
         }
         Op::Subgroup(SubgroupOp::Arithmetic(reduction, scan)) => format!("the {scan:?} subgroup {reduction:?}"),
         Op::Subgroup(op) => format!("the subgroup operation {op:?}"),
+        Op::Graphics(GraphicsOp::ResidencyCode | GraphicsOp::IsResident) => "sparse images".into(),
+        Op::Clock(_) => "a clock".into(),
         Op::Graphics(op) => format!("{op:?} in this stage"),
         Op::Cooperative(_) => "cooperative matrices".into(),
         Op::Print(_) => "debugPrintf".into(),

@@ -3,9 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{ConstantId, GlobalId, ImageType, Space, Symbol, Type};
 
-use super::code::Code;
 use super::constants::macro_name;
-use super::{Writer, glsl, msl};
+use super::{Writer, msl};
 use crate::bindings::Placed;
 use crate::intrinsics::built_ins;
 use crate::{Language, Resource, ResourceKind, Source};
@@ -35,7 +34,7 @@ impl Writer<'_> {
             // Tint names a built-in after the entry point, and glslang after GLSL's.
             let name = match (built_in.or(info.name.as_deref()), info.binding) {
                 _ if self.language == Language::Glsl
-                    && (info.built_in.is_some() || glsl::is_anonymous(program, global)) =>
+                    && (info.built_in.is_some() || self.anonymous.contains(&global)) =>
                 {
                     continue;
                 }
@@ -131,12 +130,14 @@ impl Writer<'_> {
         shader.entry.workgroup_size.into_iter().zip(shader.entry.symbolic_workgroup_size).map(axis).collect()
     }
 
-    /// A global's initialiser.
-    pub fn plain_or_named(&mut self, constant: ConstantId) -> Code {
-        if self.program.shader.constants[constant].symbol.is_some() {
-            self.constant(constant)
-        } else {
-            self.plain_constant(constant)
+    /// What follows a global's declarator: its initialiser with the `=`, if it has one.
+    pub fn initial_value(&mut self, initializer: Option<ConstantId>) -> String {
+        match initializer {
+            Some(constant) if self.program.shader.constants[constant].symbol.is_some() => {
+                format!(" = {}", self.constant(constant))
+            }
+            Some(constant) => format!(" = {}", self.plain_constant(constant)),
+            None => String::new(),
         }
     }
 

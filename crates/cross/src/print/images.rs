@@ -147,10 +147,7 @@ impl<'i> ImageUse<'i> {
 
     /// Refuses the operands that only GLSL has, and sampling at a level that only a fragment shader knows.
     pub fn refuse_rare(&self, out: &mut Writer) {
-        let is_implicit = matches!(self.op.kind, ImageOpKind::Sample { .. })
-            && !self.has(ImageOperand::Lod)
-            && !self.has(ImageOperand::GradX);
-        if is_implicit || self.op.kind == ImageOpKind::QueryLod {
+        if self.op.has_implicit_level() {
             out.refuse::<()>("an implicit level of detail in a compute shader");
         }
         let is_odd_gather = self.op.kind == ImageOpKind::Gather && self.has(ImageOperand::Lod);

@@ -15,6 +15,7 @@ mod names;
 mod statements;
 mod types;
 mod wgsl;
+mod wrap;
 
 use std::collections::BTreeSet;
 
@@ -30,6 +31,8 @@ use crate::effects::Summaries;
 use crate::program::{Program, Refusal, Result};
 use crate::tree::inline::Inlining;
 use crate::{Language, SetBy, Translation};
+
+const INDENT: &str = "    ";
 
 /// What differs between the targets.
 trait Dialect {
@@ -65,6 +68,8 @@ struct Frame<'p> {
     inlining: Inlining,
     values: FxHashMap<Value, String>,
     locals: FxHashMap<LocalId, String>,
+    /// The variables that WGSL can declare with `let`.
+    unchanging: FxHashSet<LocalId>,
     /// Whether it stands for a constant, and so may call nothing of ours.
     is_constant: bool,
 }
@@ -93,6 +98,10 @@ struct Writer<'p> {
     /// By their text, with the name left out.
     helpers: FxHashMap<String, String>,
     parameters: Vec<crate::Constant>,
+    /// The constants that are not known until a pipeline is made.
+    pipeline_constants: FxHashSet<ConstantId>,
+    /// The GLSL blocks that have no instance name.
+    anonymous: FxHashSet<GlobalId>,
 
     /// The extensions to enable.
     features: BTreeSet<&'static str>,
@@ -128,6 +137,7 @@ pub fn run(program: &Program) -> Result<Translation> {
         workgroup_size: program.shader.entry.workgroup_size,
         resources: out.resources(),
         constants: out.parameters,
+        warnings: program.warnings.clone(),
     })
 }
 
@@ -146,7 +156,8 @@ fn join_paragraphs(paragraphs: &[String]) -> String {
 impl<'p> Frame<'p> {
     fn new(program: &'p Program, id: FunctionId, inlining: Inlining, is_constant: bool) -> Self {
         let function = &program.shader.functions[id];
-        Self { id, function, inlining, values: FxHashMap::default(), locals: FxHashMap::default(), is_constant }
+        let (values, locals, unchanging) = Default::default();
+        Self { id, function, inlining, values, locals, unchanging, is_constant }
     }
 }
 
@@ -178,6 +189,8 @@ impl<'p> Writer<'p> {
             constants: FxHashMap::default(),
             helpers: FxHashMap::default(),
             parameters: Vec::new(),
+            pipeline_constants: FxHashSet::default(),
+            anonymous: glsl::anonymous_blocks(program),
             features: BTreeSet::new(),
             declarations: Vec::new(),
             helper_texts: Vec::new(),
@@ -200,7 +213,13 @@ impl<'p> Writer<'p> {
 
     /// Gives text to go on with.
     fn refuse<T: Default>(&mut self, what: impl Into<String>) -> T {
-        self.refusal.get_or_insert_with(|| Refusal { what: what.into(), origin: self.origin });
+        self.refusal.get_or_insert_with(|| Refusal { what: what.into(), origin: self.origin, help: None });
+        T::default()
+    }
+
+    /// The same, for what another profile has.
+    fn refuse_in_profile<T: Default>(&mut self, what: &str, help: &'static str) -> T {
+        self.refusal.get_or_insert_with(|| Refusal { what: what.into(), origin: self.origin, help: Some(help) });
         T::default()
     }
 
@@ -230,15 +249,22 @@ impl<'p> Writer<'p> {
 
     fn line(&mut self, line: impl AsRef<str>) {
         if !line.as_ref().is_empty() {
-            self.text.extend(std::iter::repeat_n("    ", self.depth));
+            self.text.extend(std::iter::repeat_n(INDENT, self.depth));
         }
         self.text += line.as_ref();
         self.text.push('\n');
     }
 
+    /// Writes a line of code, broken where it is too long.
+    fn code_line(&mut self, line: &str) {
+        let indentation = INDENT.repeat(self.depth);
+        self.text += &wrap::wrapped(&indentation, line);
+        self.text.push('\n');
+    }
+
     /// Writes a line that ends in a brace, and indents.
     fn open(&mut self, head: impl AsRef<str>) {
-        self.line(format!("{} {{", head.as_ref()));
+        self.code_line(&format!("{} {{", head.as_ref()));
         self.depth += 1;
         self.names.enter_scope();
     }
@@ -253,6 +279,6 @@ impl<'p> Writer<'p> {
     fn open_signature(&mut self, before: &str, params: &[String], after: &str) {
         let line = format!("{before}({}){after}", params.join(", "));
         let long = format!("{before}(\n    {}\n){after}", params.join(",\n    "));
-        self.open(if line.len() > 110 { long } else { line });
+        self.open(if line.len() + " {".len() > wrap::WIDTH { long } else { line });
     }
 }

@@ -1,6 +1,6 @@
 //! Functions and their statements.
 
-use spirkit_ir::{FunctionId, Inst, LocalId, Op, Type, Value, ValueDef};
+use spirkit_ir::{FunctionId, Inst, LocalId, Op, Type, TypeId, Value, ValueDef};
 
 use super::code::Code;
 use super::{Frame, Writer};
@@ -13,7 +13,10 @@ impl Writer<'_> {
         let function = &self.program.shader.functions[id];
         self.frame = Frame::new(self.program, id, Inlining::new(self.program, &self.summaries, function), false);
         self.origin = function.blocks[function.body].origin;
-        let body = tree::build(function, &self.frame.inlining);
+        let body = tree::build(function, &mut self.frame.inlining);
+        if self.language == Language::Wgsl {
+            self.frame.unchanging = super::wgsl::unchanging_variables(function);
+        }
         if !self.is_entry() {
             self.functions.insert(id, self.names.global(function.name.as_deref().unwrap_or("function")));
         }
@@ -41,7 +44,7 @@ impl Writer<'_> {
         self.names.leave_scope();
     }
 
-    fn variable_type(&self, value: Value) -> spirkit_ir::TypeId {
+    fn variable_type(&self, value: Value) -> TypeId {
         if self.program.is_reference(self.ty(value)) { self.pointee(value) } else { self.ty(value) }
     }
 
@@ -67,7 +70,7 @@ impl Writer<'_> {
 
     fn simple(&mut self, text: &str) {
         if !text.is_empty() {
-            self.line(format!("{text};"));
+            self.code_line(&format!("{text};"));
         }
     }
 
@@ -114,6 +117,7 @@ impl Writer<'_> {
         };
         self.frame.locals.insert(local, name.clone());
         match (value, self.language) {
+            (Some(value), _) if self.frame.unchanging.contains(&local) => format!("let {name} = {value}"),
             (Some(value), Language::Wgsl) => format!("var {name} = {value}"),
             (None, Language::Wgsl) => format!("var {}", self.declarator(ty, &name)),
             (Some(value), _) => format!("{} = {value}", self.declarator(ty, &name)),
@@ -228,13 +232,8 @@ impl Writer<'_> {
         let is_store =
             |stmt: &Stmt| matches!(stmt, Stmt::Do(inst) if matches!(self.frame.function.insts[*inst].op, Op::Store(_)));
         let has_clause = it.step.iter().all(is_store) && it.until.is_none() && !(is_wgsl && it.step.len() > 1);
-        if is_wgsl
-            && it.condition.is_none()
-            && it.until.is_none()
-            && !breaks(&it.step)
-            && !breaks(&it.body)
-            && !returns(&it.body)
-        {
+        let can_end = it.condition.or(it.until).is_some() || breaks(&it.step) || breaks(&it.body) || returns(&it.body);
+        if is_wgsl && !can_end {
             self.refuse::<()>("a loop that never ends");
         }
         // Before HLSL 2021, what a `for` declares outlives the loop.

@@ -3,10 +3,14 @@
 //! Inside a loop that is right only if the variable is then set before it is read, since otherwise it may carry a
 //! value from one iteration to the next. Such a variable is declared before the outermost loop.
 
-use rustc_hash::FxHashMap;
-use spirkit_ir::{LocalId, Op, Value};
+use std::collections::hash_map::Entry;
 
+use rustc_hash::FxHashMap;
+use spirkit_ir::{Function, LocalId, Op, Value};
+
+use super::inline::Inlining;
 use super::{Builder, Stmt, can_finish};
+use crate::walk::Walk;
 
 /// A statement: its list, numbered in the order of the text, and its position there.
 type Spot = (usize, usize);
@@ -19,16 +23,14 @@ struct List<'t> {
 }
 
 pub fn insert(builder: &Builder, body: &mut Vec<Stmt>) {
-    let mut survey = Survey { builder, lists: Vec::new(), spots: FxHashMap::default() };
+    let (lists, spots, firsts, arms) = Default::default();
+    let mut survey = Survey { builder, lists, spots, firsts, arms };
     survey.visit(List { stmts: body, parent: (0, 0), depth: 0, outermost_loop: None });
     let mut declared: FxHashMap<Spot, Vec<(LocalId, Option<Value>)>> = FxHashMap::default();
-    for (local, spot) in builder.function.locals.handles().filter_map(|local| Some((local, *survey.spots.get(&local)?)))
-    {
-        let list = &survey.lists[spot.0];
-        let stmt = &list.stmts[spot.1];
-        let spot = list.outermost_loop.filter(|_| !sets_first(builder, stmt, local)).unwrap_or(spot);
-        let stmt = &survey.lists[spot.0].stmts[spot.1];
-        declared.entry(spot).or_default().push((local, stored_value(builder, stmt, local)));
+    for local in builder.function.locals.handles() {
+        let Some(&spot) = survey.spots.get(&local) else { continue };
+        let spot = survey.lists[spot.0].outermost_loop.filter(|_| !survey.sets_first(spot, local)).unwrap_or(spot);
+        declared.entry(spot).or_default().push((local, stored_value(builder, survey.stmt(spot), local)));
     }
     place(body, &mut 0, &mut declared);
 }
@@ -38,6 +40,10 @@ struct Survey<'t> {
     lists: Vec<List<'t>>,
     /// For each variable, the first statement that uses it in the innermost list that holds all uses so far.
     spots: FxHashMap<LocalId, Spot>,
+    /// For each list and variable, the position of the first statement that uses it or holds a use.
+    firsts: FxHashMap<(usize, LocalId), usize>,
+    /// The lists directly inside each statement.
+    arms: FxHashMap<Spot, Vec<usize>>,
 }
 
 impl<'t> Survey<'t> {
@@ -46,17 +52,40 @@ impl<'t> Survey<'t> {
         self.lists.push(list);
         for (at, stmt) in stmts.iter().enumerate() {
             let builder = self.builder;
-            builder.mentions(stmt, &mut |value| {
-                if let Some(local) = builder.local(value) {
-                    let spot = self.spots.get(&local).map_or((id, at), |&first| self.common(first, (id, at)));
-                    self.spots.insert(local, spot);
-                }
-            });
+            builder.variables(stmt, &mut |local| self.note(local, (id, at)));
             let outermost_loop = outermost_loop.or(matches!(stmt, Stmt::Loop(_)).then_some((id, at)));
             for stmts in stmt.lists() {
+                self.arms.entry((id, at)).or_default().push(self.lists.len());
                 self.visit(List { stmts, parent: (id, at), depth: depth + 1, outermost_loop });
             }
         }
+    }
+
+    fn note(&mut self, local: LocalId, mut spot: Spot) {
+        let common = self.spots.get(&local).map_or(spot, |&first| self.common(first, spot));
+        self.spots.insert(local, common);
+        while let Entry::Vacant(first) = self.firsts.entry((spot.0, local)) {
+            first.insert(spot.1);
+            spot = self.lists[spot.0].parent;
+        }
+    }
+
+    fn stmt(&self, (list, at): Spot) -> &Stmt {
+        &self.lists[list].stmts[at]
+    }
+
+    /// Whether a statement sets a variable before reading it, on every path that goes on to the next statement.
+    fn sets_first(&self, spot: Spot, local: LocalId) -> bool {
+        let stmt @ Stmt::If(..) = self.stmt(spot) else {
+            return stored_value(self.builder, self.stmt(spot), local).is_some();
+        };
+        let mut is_tested = false;
+        self.builder.variables(stmt, &mut |tested| is_tested |= tested == local);
+        !is_tested
+            && self.arms[&spot].iter().all(|&arm| match self.firsts.get(&(arm, local)) {
+                Some(&at) => self.sets_first((arm, at), local),
+                None => !can_finish(self.lists[arm].stmts),
+            })
     }
 
     fn common(&self, mut first: Spot, mut other: Spot) -> Spot {
@@ -72,35 +101,12 @@ impl<'t> Survey<'t> {
 fn stored_value(builder: &Builder, stmt: &Stmt, local: LocalId) -> Option<Value> {
     let Stmt::Do(inst) = stmt else { return None };
     let inst = &builder.function.insts[*inst];
-    if !matches!(inst.op, Op::Store(_)) || builder.local(inst.args[0]) != Some(local) {
+    if !matches!(inst.op, Op::Store(_)) || builder.function.as_local(inst.args[0]) != Some(local) {
         return None;
     }
     let mut is_read = false;
-    builder.leaves(inst.args[1], &mut |value| is_read |= builder.local(value) == Some(local));
+    builder.leaves(inst.args[1], &mut |value| is_read |= builder.function.as_local(value) == Some(local));
     (!is_read).then_some(inst.args[1])
-}
-
-fn mentions(builder: &Builder, stmt: &Stmt, local: LocalId) -> bool {
-    let mut found = false;
-    builder.mentions(stmt, &mut |value| found |= builder.local(value) == Some(local));
-    found
-}
-
-fn is_used_within(builder: &Builder, stmt: &Stmt, local: LocalId) -> bool {
-    mentions(builder, stmt, local)
-        || stmt.lists().into_iter().flatten().any(|stmt| is_used_within(builder, stmt, local))
-}
-
-/// Whether a statement sets a variable before reading it, on every path that goes on to the next statement.
-fn sets_first(builder: &Builder, stmt: &Stmt, local: LocalId) -> bool {
-    let sets = |list: &Vec<Stmt>| match list.iter().find(|stmt| is_used_within(builder, stmt, local)) {
-        Some(first) => sets_first(builder, first, local),
-        None => !can_finish(list),
-    };
-    match stmt {
-        Stmt::If(_, then, otherwise) => !mentions(builder, stmt, local) && sets(then) && sets(otherwise),
-        _ => stored_value(builder, stmt, local).is_some(),
-    }
 }
 
 fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spot, Vec<(LocalId, Option<Value>)>>) {
@@ -110,9 +116,18 @@ fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spo
         let mut here = declared.remove(&(id, at)).unwrap_or_default();
         here.sort_by_key(|(_, value)| value.is_some());
         let is_replaced = here.last().is_some_and(|(_, value)| value.is_some());
-        // A loop's counter stays next to it.
-        let counter = list.pop_if(|last| matches!((&stmt, last), (Stmt::Loop(_), Stmt::Declare(_, Some(_)))));
-        list.extend(here.into_iter().map(|(local, value)| Stmt::Declare(local, value)).chain(counter));
+        list.extend(here.into_iter().map(|(local, value)| Stmt::Declare(local, value)));
         list.extend((!is_replaced).then_some(stmt));
+    }
+}
+
+/// Moves each list of parts that is only there to initialise the next declaration into it.
+pub fn absorb_lists(function: &Function, inlining: &mut Inlining, list: &mut Vec<Stmt>) {
+    for mut stmt in std::mem::take(list) {
+        stmt.lists_mut().into_iter().for_each(|inner| absorb_lists(function, inlining, inner));
+        if let Stmt::Declare(_, Some(value)) = stmt {
+            list.pop_if(|last| matches!(*last, Stmt::Do(inst) if inlining.initialize_with(function, inst, value)));
+        }
+        list.push(stmt);
     }
 }

@@ -7,12 +7,14 @@
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::{
-    AtomicOp, BlockId, CooperativeOp, Function, ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Value, ValueDef,
+    AtomicOp, BlockId, CooperativeOp, Function, ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Type, Value,
+    ValueDef,
 };
 
 use crate::Language;
 use crate::effects::{Effects, Region, Summaries};
-use crate::program::{Program, derives_reference};
+use crate::program::Program;
+use crate::walk::{Walk, derives_reference};
 
 /// The most operations in one expression.
 const LONGEST: u32 = 16;
@@ -36,6 +38,8 @@ struct Facts {
     is_used_conditionally: bool,
     /// Whether a use is other than as part of an aggregate.
     is_used_alone: bool,
+    /// Whether a use is other than being stored or returned.
+    is_operand: bool,
     block: Option<BlockId>,
     loop_depth: usize,
     /// These are of a value that is inlined.
@@ -86,6 +90,14 @@ impl Inlining {
         self.facts[value.index()].uses > 0
     }
 
+    /// Inlines an aggregate that initialises a variable, where even HLSL can list its parts. Gives whether it did.
+    pub fn initialize_with(&mut self, function: &Function, inst: InstId, value: Value) -> bool {
+        let is_only_use = function.producer(value) == Some(inst) && self.facts[value.index()].uses == 1;
+        self.inline[inst.index()] =
+            is_only_use && function.insts[inst].op == Op::Construct && function.values[value].name.is_none();
+        self.is_inline(inst)
+    }
+
     pub fn is_fragile(&self, value: Value) -> bool {
         self.facts[value.index()].is_fragile
     }
@@ -112,14 +124,20 @@ pub fn is_statement(language: Language, inst: &Inst) -> bool {
 }
 
 /// Whether a printer may write an operand more than once.
-fn is_repeated(language: Language, inst: &Inst, at: usize) -> bool {
-    match &inst.op {
-        Op::Image(image) => {
-            let is_split = matches!(language, Language::Msl | Language::Wgsl)
-                || image.kind == ImageOpKind::Sample { projective: true };
-            is_split && (image.position(ImageOperand::Coordinate) == Some(at) || image.kind == ImageOpKind::QuerySize)
+fn is_repeated(program: &Program, function: &Function, inst: &Inst, at: usize) -> bool {
+    let language = program.options.language;
+    let Op::Image(op) = &inst.op else { return language != Language::Hlsl && is_statement(language, inst) };
+    let (Type::Image(image) | Type::SampledImage(image)) = program.shader.types[function.values[inst.args[0]].ty]
+    else {
+        return false;
+    };
+    let takes_parts = matches!(language, Language::Msl | Language::Wgsl);
+    match op.kind {
+        ImageOpKind::QuerySize => takes_parts,
+        kind => {
+            op.position(ImageOperand::Coordinate) == Some(at)
+                && (takes_parts && image.arrayed || kind == ImageOpKind::Sample { projective: true })
         }
-        _ => language != Language::Hlsl && is_statement(language, inst),
     }
 }
 
@@ -168,7 +186,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn scan(&mut self, block: BlockId) {
-        let (function, language) = (self.function, self.program.options.language);
+        let function = self.function;
         for &id in &function.blocks[block].insts {
             let inst = &function.insts[id];
             if derives_reference(&inst.op) {
@@ -179,7 +197,9 @@ impl Pass<'_> {
             let (time, mut effects) = (self.timeline.now, self.summaries.of(self.program, function, inst));
             let is_construct = inst.op.blocks().next().is_some() && inst.results.is_empty();
             if !is_construct {
-                for &inner in inst.op.blocks().flat_map(|arm| &function.blocks[arm].insts) {
+                for &inner in
+                    function.levels(inst.op.blocks().collect()).flatten().flat_map(|arm| &function.blocks[arm].insts)
+                {
                     self.inlining.inline[inner.index()] = true;
                     effects.reads.extend(self.summaries.of(self.program, function, &function.insts[inner]).reads);
                 }
@@ -191,9 +211,10 @@ impl Pass<'_> {
             for (at, operand) in operands(function, id).into_iter().enumerate() {
                 for input in self.record_use(operand, block) {
                     let facts = &mut self.inlining.facts[input.index()];
-                    facts.uses += u32::from(is_repeated(language, inst, at));
+                    facts.uses += u32::from(is_repeated(self.program, function, inst, at));
                     facts.is_used_conditionally |= may_skip && at > 0;
                     facts.is_used_alone |= !is_aggregate;
+                    facts.is_operand |= !matches!((&inst.op, at), (Op::Store(_), 1));
                     inputs.push(input);
                 }
             }
@@ -296,7 +317,7 @@ impl Pass<'_> {
         let is_inline = facts.uses > 0
             && (is_once || facts.cost <= CHEAP)
             && last_use <= facts.deadline
-            && facts.size <= LONGEST
+            && (facts.size <= LONGEST || is_once && !facts.is_operand)
             && !(facts.is_fragile && facts.is_used_conditionally)
             && !(needs_initializer && facts.is_used_alone)
             && !(inst.precise || result.name.is_some() || is_statement(language, inst));

@@ -7,12 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{LocalId, Op, ValueDef};
 
 use super::{Builder, Condition, Loop, Stmt, breaks};
+use crate::walk::Walk;
 
 /// Gives the variables that the list uses.
 pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {
     let mut last_uses = FxHashMap::default();
     for (at, stmt) in list.iter_mut().enumerate() {
-        builder.mentions(stmt, &mut |value| last_uses.extend(builder.local(value).map(|local| (local, at))));
+        builder.variables(stmt, &mut |local| last_uses.extend([(local, at)]));
         for inner in stmt.lists_mut() {
             last_uses.extend(recover(builder, inner).into_iter().map(|local| (local, at)));
         }
@@ -23,12 +24,25 @@ pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {
             let counter =
                 it.step.first().and_then(|step| assigned(builder, step)).filter(|local| last_uses[local] == at);
             if it.has_simple_step(builder) && it.until.is_none() {
-                it.first = list.pop_if(|last| matches!(last, Stmt::Declare(local, Some(_)) if Some(*local) == counter));
+                it.first = counter.and_then(|counter| take_declaration(builder, list, counter));
             }
         }
         list.push(stmt);
     }
     last_uses.into_keys().collect()
+}
+
+/// Takes a variable's declaration from among those that end a list, if it can come after the others.
+fn take_declaration(builder: &Builder, list: &mut Vec<Stmt>, counter: LocalId) -> Option<Stmt> {
+    let at = list.iter().rposition(|stmt| !matches!(stmt, Stmt::Declare(local, _) if *local != counter))?;
+    let Stmt::Declare(_, Some(first)) = list[at] else { return None };
+    let is_constant = |value| builder.function.as_constant(value).is_some();
+    let mut can_move = true;
+    for later in &list[at + 1..] {
+        can_move &= is_constant(first) || matches!(*later, Stmt::Declare(_, value) if value.is_none_or(is_constant));
+        builder.variables(later, &mut |local| can_move &= local != counter);
+    }
+    can_move.then(|| list.remove(at))
 }
 
 impl Loop {
@@ -41,7 +55,7 @@ impl Loop {
 fn assigned(builder: &Builder, stmt: &Stmt) -> Option<LocalId> {
     let Stmt::Do(inst) = stmt else { return None };
     let inst = &builder.function.insts[*inst];
-    matches!(inst.op, Op::Store(_)).then(|| builder.local(inst.args[0]))?
+    matches!(inst.op, Op::Store(_)).then(|| builder.function.as_local(inst.args[0]))?
 }
 
 fn exit_test(stmt: Option<&Stmt>) -> Option<Condition> {
@@ -92,7 +106,7 @@ fn shape(builder: &Builder, it: &mut Loop) {
     it.condition = Some(!test);
     if let Some(counter) = it.body.last().and_then(|last| assigned(builder, last)).filter(|_| it.body.len() > 1) {
         let mut is_tested = false;
-        builder.leaves(test.value, &mut |value| is_tested |= builder.local(value) == Some(counter));
+        builder.leaves(test.value, &mut |value| is_tested |= builder.function.as_local(value) == Some(counter));
         if is_tested && is_free(&it.body, &it.step) {
             it.step.extend(it.body.pop());
         }

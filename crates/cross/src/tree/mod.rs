@@ -10,6 +10,7 @@ mod loops;
 use spirkit_ir::{BlockId, Function, InstId, LocalId, Op, Target, Terminator, Value};
 
 use self::inline::Inlining;
+use crate::walk::{Walk, jump_target};
 
 #[derive(Debug)]
 pub enum Stmt {
@@ -98,11 +99,12 @@ pub fn breaks(list: &[Stmt]) -> bool {
     })
 }
 
-pub fn build(function: &Function, inlining: &Inlining) -> Vec<Stmt> {
+pub fn build(function: &Function, inlining: &mut Inlining) -> Vec<Stmt> {
     let builder = Builder { function, inlining };
     let mut body = builder.block(function.body, &|terminator| *terminator == Terminator::Return(None));
     declarations::insert(&builder, &mut body);
-    loops::recover(&builder, &mut body);
+    declarations::absorb_lists(function, inlining, &mut body);
+    loops::recover(&Builder { function, inlining }, &mut body);
     body
 }
 
@@ -131,7 +133,7 @@ impl Builder<'_> {
 
     fn inst(&self, id: InstId) -> Option<Stmt> {
         let inst = &self.function.insts[id];
-        let until = |block, target| self.block(block, &|it| crate::program::jump_target(it) == Some(target));
+        let until = |block, target| self.block(block, &|it| jump_target(it) == Some(target));
         Some(match inst.op {
             Op::If { then, otherwise } if inst.results.is_empty() => {
                 let condition = Condition { value: inst.args[0], negated: false };
@@ -179,6 +181,11 @@ impl Builder<'_> {
         values.into_iter().for_each(|value| self.leaves(value, visit));
     }
 
+    /// The same, for the variables alone.
+    fn variables(&self, stmt: &Stmt, visit: &mut dyn FnMut(LocalId)) {
+        self.mentions(stmt, &mut |value| self.function.as_local(value).into_iter().for_each(&mut *visit));
+    }
+
     fn leaves(&self, value: Value, visit: &mut dyn FnMut(Value)) {
         let mut pending = vec![value];
         while let Some(value) = pending.pop() {
@@ -186,13 +193,6 @@ impl Builder<'_> {
                 Some(inst) => pending.extend(inline::operands(self.function, inst)),
                 None => visit(value),
             }
-        }
-    }
-
-    fn local(&self, value: Value) -> Option<LocalId> {
-        match self.function.values[value].def {
-            spirkit_ir::ValueDef::Local(local) => Some(local),
-            _ => None,
         }
     }
 }

@@ -55,24 +55,30 @@ pub enum Language {
     Wgsl,
 }
 
-/// The API that GLSL is written for.
+/// The API or the compiler that a language is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Profile {
-    /// Vulkan.
+    /// GLSL for Vulkan.
     Vulkan,
-    /// OpenGL 4.3.
+    /// GLSL for OpenGL 4.3.
     Gl430,
-    /// OpenGL 4.4.
+    /// GLSL for OpenGL 4.4.
     Gl440,
-    /// OpenGL 4.5.
+    /// GLSL for OpenGL 4.5.
     Gl450,
-    /// OpenGL 4.6.
+    /// GLSL for OpenGL 4.6.
     Gl460,
-    /// OpenGL ES 3.1.
+    /// GLSL for OpenGL ES 3.1.
     Es310,
-    /// OpenGL ES 3.2.
+    /// GLSL for OpenGL ES 3.2.
     Es320,
+    /// HLSL with what DXC compiles and glslang does not, such as 64-bit types.
+    Dxc,
+    /// WGSL with subgroups as the standard has them, for browsers and Tint.
+    WebGpu,
+    /// WGSL with subgroups as naga has them, for wgpu.
+    Naga,
 }
 
 /// [`Module::translate`] with options, as `spirkit cross` has them.
@@ -100,9 +106,10 @@ impl Translator {
         self
     }
 
-    /// Chooses the API of GLSL; Vulkan by default. Other languages ignore it.
+    /// Chooses one of the language's profiles. Without one: GLSL for Vulkan, HLSL that both DXC and glslang compile,
+    /// and WGSL that both Tint and naga do.
     pub fn profile(mut self, profile: Profile) -> Self {
-        self.options.profile = match profile {
+        self.options.profile = Some(match profile {
             Profile::Vulkan => cross::Profile::Vulkan,
             Profile::Gl430 => cross::Profile::Desktop(430),
             Profile::Gl440 => cross::Profile::Desktop(440),
@@ -110,14 +117,10 @@ impl Translator {
             Profile::Gl460 => cross::Profile::Desktop(460),
             Profile::Es310 => cross::Profile::Es(310),
             Profile::Es320 => cross::Profile::Es(320),
-        };
-        self
-    }
-
-    /// Chooses whether HLSL may use what DXC compiles and glslang does not, such as 64-bit types. By default it may
-    /// not. Other languages ignore it.
-    pub fn dxc(mut self, dxc: bool) -> Self {
-        self.options.dxc = dxc;
+            Profile::Dxc => cross::Profile::Dxc,
+            Profile::WebGpu => cross::Profile::WebGpu,
+            Profile::Naga => cross::Profile::Naga,
+        });
         self
     }
 
@@ -135,17 +138,13 @@ impl Translator {
     ///
     /// # Errors
     ///
-    /// Those of [`Module::translate`], and [`ErrorKind::Argument`] for a [`remap`](Self::remap) of a resource that the
-    /// module does not have.
+    /// Those of [`Module::translate`], and [`ErrorKind::Argument`] for a profile of another language, or a
+    /// [`remap`](Self::remap) of a resource that the module does not have.
     pub fn translate(&self, module: &Module) -> Result<Translation, Error> {
+        self.options.check().map_err(|message| Error::plain(ErrorKind::Argument, message))?;
         let translation = cross::translate(&module.spirv, &self.options)
             .map_err(|error| Error::refusal(module.locator().reports([error])))?;
-        let was_placed = |from| translation.resources.iter().any(|it| it.source == Some(from) && it.slot.is_some());
-        match self.options.remap.iter().find(|(from, _)| !was_placed(*from)) {
-            Some((from, _)) => {
-                Err(Error::plain(ErrorKind::Argument, format!("there is no resource to move at `{from}`")))
-            }
-            None => Ok(Translation::new(translation)),
-        }
+        translation.check_moves(&self.options).map_err(|message| Error::plain(ErrorKind::Argument, message))?;
+        Ok(Translation::new(translation, module))
     }
 }

@@ -3,6 +3,7 @@
 use spirkit_cross as cross;
 
 use crate::mirror::mirrored_enum;
+use crate::{Diagnostic, Module};
 
 /// A shader in another language.
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Translation {
     pub resources: Vec<Resource>,
     /// The specialisation constants.
     pub constants: Vec<Constant>,
+    /// Where the language promises less than the module asks, so that results may differ.
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Where a module expects a resource.
@@ -98,8 +101,8 @@ mirrored_enum! {
 }
 
 impl Translation {
-    pub(super) fn new(translation: cross::Translation) -> Self {
-        let cross::Translation { source, entry, workgroup_size, resources, constants, .. } = translation;
+    pub(super) fn new(translation: cross::Translation, module: &Module) -> Self {
+        let cross::Translation { source, entry, workgroup_size, resources, constants, warnings, .. } = translation;
         let resources = resources.into_iter().map(|resource| Resource {
             name: resource.name,
             kind: ResourceKind::new(resource.kind),
@@ -110,7 +113,15 @@ impl Translation {
         });
         let constants =
             constants.into_iter().map(|it| Constant { id: it.id, name: it.name, set_by: SetBy::new(it.set_by) });
-        Self { text: source, entry, workgroup_size, resources: resources.collect(), constants: constants.collect() }
+        let warnings = module.locator().reports(warnings).into_iter().map(Diagnostic::new).collect();
+        Self {
+            text: source,
+            entry,
+            workgroup_size,
+            resources: resources.collect(),
+            constants: constants.collect(),
+            warnings,
+        }
     }
 }
 

@@ -193,16 +193,15 @@ methods! { Translator;
     new: fn(Language) -> Translator;
     entry: fn(Translator, Text) -> Translator;
     profile: fn(Translator, Profile) -> Translator;
-    dxc: fn(Translator, bool) -> Translator;
     remap: fn(Translator, Binding, Slot) -> Translator;
     translate: fn(&Translator, &Module) -> Result<Translation>;
 }
 values!(Language; Glsl Hlsl Msl Wgsl);
-values!(Profile; Vulkan Gl430 Gl440 Gl450 Gl460 Es310 Es320);
+values!(Profile; Vulkan Gl430 Gl440 Gl450 Gl460 Es310 Es320 Dxc WebGpu Naga);
 values!(Binding; PushConstants);
 const _: (Binding, Slot) = (Binding::Descriptor { set: 0u32, binding: 0u32 }, Slot { group: 0u32, index: 0u32 });
 fields!(Translation; text: String, entry: String, workgroup_size: [u32; 3], resources: Vec<translate::Resource>,
-    constants: Vec<translate::Constant>);
+    constants: Vec<translate::Constant>, warnings: Vec<Diagnostic>);
 fields!(translate::Resource; name: String, kind: translate::ResourceKind, binding: Option<Binding>, slot: Option<Slot>,
     count: Option<u32>, sampler: Option<Binding>);
 values!(translate::ResourceKind; UniformBuffer StorageBuffer ReadOnlyBuffer PushConstants Texture StorageImage Sampler

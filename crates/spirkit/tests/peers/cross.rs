@@ -4,9 +4,17 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
 
-/// The corpus tests that start a compiler take one module in so many, unless `WHOLE_CORPUS` is set.
-const STRIDES: [(&str, usize); 4] = [("wgsl", 1), ("glsl", 24), ("hlsl", 24), ("msl", 96)];
+/// Each way of translating the corpus takes one module in so many, unless `WHOLE_CORPUS` is set.
+const STRIDES: [(&str, usize); 6] = [
+    ("wgsl --profile naga", 1),
+    ("wgsl --profile naga --device vulkan:lavapipe", 5),
+    ("glsl", 23),
+    ("glsl --device vulkan:lavapipe", 17),
+    ("hlsl", 19),
+    ("msl", 13),
+];
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(path)
@@ -34,14 +42,24 @@ fn files(folder: &Path, suffix: &str) -> Vec<PathBuf> {
     files
 }
 
-/// Prints how many cases got each verdict. None may differ, and at least this share must be verified.
-fn tally(title: &str, verdicts: impl Iterator<Item = (String, String)>, percent: usize) {
+/// Verifies the files on all cores, and prints how many got each verdict. None may differ or fail to compile, and at
+/// least this share must be verified.
+fn tally(title: &str, files: &[&PathBuf], flags: &str, percent: usize) {
+    let share = files.len().div_ceil(thread::available_parallelism().unwrap().get());
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    verdicts.for_each(|(verdict, said)| groups.entry(verdict).or_default().push(said));
+    thread::scope(|scope| {
+        let work = |files: &[&PathBuf]| files.iter().map(|file| verify(file, flags)).collect::<Vec<_>>();
+        let workers: Vec<_> = files.chunks(share).map(|files| scope.spawn(move || work(files))).collect();
+        for (verdict, said) in workers.into_iter().flat_map(|worker| worker.join().unwrap()) {
+            groups.entry(verdict).or_default().push(said);
+        }
+    });
     let counts: BTreeMap<_, _> = groups.iter().map(|(verdict, cases)| (verdict.as_str(), cases.len())).collect();
-    println!("{title}: {counts:?}");
-    assert!(!groups.contains_key("differs"), "{}", groups["differs"].join("\n"));
-    assert!(100 * counts["verified"] >= percent * counts.values().sum::<usize>(), "{title}: {counts:?}");
+    println!("{title} to {flags}: {counts:?}");
+    for verdict in ["differs", "rejected", "unread"] {
+        assert!(!groups.contains_key(verdict), "{}", groups[verdict].join("\n"));
+    }
+    assert!(100 * counts["verified"] >= percent * files.len(), "{title} to {flags}: {counts:?}");
 }
 
 #[test]
@@ -64,7 +82,7 @@ fn samples() {
 #[test]
 fn recurring_faults() {
     let all = files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/cross"), ".spvasm");
-    for file in all.iter().filter(|file| !file.ends_with("refused.spvasm")) {
+    for file in &all {
         for flags in
             ["glsl --profile es", "hlsl", "msl", "glsl --device vulkan:lavapipe", "wgsl --device vulkan:lavapipe"]
         {
@@ -89,8 +107,37 @@ fn correct_kernels() {
             binary
         })
         .collect();
-    for language in ["glsl", "hlsl", "wgsl"] {
-        tally(&format!("kernels to {language}"), kernels.iter().map(|kernel| verify(kernel, language)), 50);
+    for flags in ["glsl --device vulkan:lavapipe", "hlsl", "msl", "wgsl --profile naga"] {
+        tally("kernels", &kernels.iter().collect::<Vec<_>>(), flags, 50);
+    }
+}
+
+/// Ballots and masks, which only GLSL has in full.
+#[test]
+fn computed_subgroup_operations() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("ballots.comp");
+    let source = "#version 450
+        #extension GL_KHR_shader_subgroup_ballot : require
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer Results { uvec4 results[64][8]; };
+        void main() {
+            uint i = gl_LocalInvocationIndex;
+            uvec4 votes = subgroupBallot(i % 3u == 1u);
+            results[i] = uvec4[](
+                gl_SubgroupEqMask, gl_SubgroupLtMask, gl_SubgroupLeMask, gl_SubgroupGtMask, gl_SubgroupGeMask,
+                uvec4(subgroupBallotBitCount(votes), subgroupBallotInclusiveBitCount(votes),
+                    subgroupBallotExclusiveBitCount(votes), subgroupElect()),
+                uvec4(subgroupBallotFindLSB(votes), subgroupBallotFindMSB(votes), subgroupInverseBallot(votes), 0u),
+                uvec4(gl_SubgroupID, gl_NumSubgroups, 0u, 0u));
+        }";
+    fs::write(&file, source).unwrap();
+    for flags in [
+        "hlsl --subgroup-size 8",
+        "wgsl --profile naga --subgroup-size 64",
+        "wgsl --profile naga --device vulkan:lavapipe",
+    ] {
+        expect(&file, flags, "verified");
     }
 }
 
@@ -100,9 +147,8 @@ fn corpus() {
     let rows = manifest.lines().map(|line| line.split('\t').collect::<Vec<_>>());
     let is_runnable = |row: &Vec<&str>| row[3].starts_with("vulkan") && row[4] == "valid" && row[5] == "yes";
     let modules: Vec<_> = rows.filter(is_runnable).map(|row| shared("corpus").join(row[0])).collect();
-    for (language, stride) in STRIDES {
+    for (flags, stride) in STRIDES {
         let chosen = modules.iter().step_by(if std::env::var_os("WHOLE_CORPUS").is_some() { 1 } else { stride });
-        let flags = format!("{language} --timeout 2");
-        tally(&format!("corpus to {language}"), chosen.map(|module| verify(module, &flags)), 40);
+        tally("corpus", &chosen.collect::<Vec<_>>(), &format!("{flags} --timeout 1"), 40);
     }
 }

@@ -25,6 +25,8 @@ pub enum Form {
     Array(Stored),
     /// The first member of a struct.
     Wrapped(Stored),
+    /// A block with one member, as that member.
+    Bare(Stored),
     /// Where each member went.
     Struct(Vec<(u32, Stored)>),
     /// A matrix, as its rows.

@@ -26,10 +26,13 @@ use crate::Language;
 use crate::edit::{Edit, Editor, each_function};
 use crate::program::{Program, Result, refuse};
 
+/// What Tint calls the one member of a block that only wraps a variable.
+pub const WRAPPED: &str = "inner";
+
 /// How a buffer, or what lies behind a device address, is declared.
 #[derive(Clone, Debug)]
 pub struct Buffer {
-    /// A struct, except behind an address in MSL.
+    /// A struct, except in MSL and WGSL.
     pub ty: TypeId,
     pub rules: Rules,
     /// What GLSL must say of each member.
@@ -55,6 +58,8 @@ pub struct Access {
     pub coherent: bool,
     pub volatile: bool,
     pub restrict: bool,
+    /// Whether a variable of another type shares it, so that its padding may be in use.
+    pub aliased: bool,
 }
 
 /// A type of the target that the IR lacks.
@@ -88,7 +93,9 @@ pub fn run(program: &mut Program) -> Result<()> {
                 _ if inst.op == Op::ArrayLength && editor.language() == Language::Msl => raw::Port::Bytes,
                 Storage::Raw(port) => *port,
                 Storage::Typed(stored) => {
-                    let start = typed::Cursor::new(editor, place.root, root, stored);
+                    let buffer = global.and_then(|(_, declared)| editor.program.buffers.get(declared));
+                    let spares_padding = buffer.is_some_and(|buffer| buffer.access.aliased);
+                    let start = typed::Cursor::new(editor, place.root, root, stored, spares_padding);
                     let cursor = place.indices().fold(start, |cursor, index| cursor.step(editor, index));
                     return rewrite(editor, inst, cursor);
                 }

@@ -5,7 +5,8 @@ use spirkit_ir::{Function, GlobalId, Inst, LayoutId, Op, Pure, Scalar, Shader, S
 
 use super::is_cooperative_access;
 use crate::edit::{Edit, Editor};
-use crate::program::{Result, Sources, refuse};
+use crate::program::{Result, refuse};
+use crate::walk::Walk;
 
 pub struct Place {
     /// A variable, a parameter, a descriptor or an address.
@@ -56,10 +57,7 @@ impl Place {
 
     pub fn global(&self, function: &Function) -> Option<GlobalId> {
         let descriptor = function.source(self.root).filter(|inst| matches!(inst.op, Op::Descriptor { .. }));
-        match function.values[descriptor.map_or(self.root, |inst| inst.args[0])].def {
-            ValueDef::Global(global) => Some(global),
-            _ => None,
-        }
+        function.as_global(descriptor.map_or(self.root, |inst| inst.args[0]))
     }
 
     pub fn has_offsets(&self) -> bool {

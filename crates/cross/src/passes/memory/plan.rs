@@ -12,7 +12,7 @@ use spirkit_spirv::Decoration;
 use super::fit::{Atomics, Block, Fitter, Form, Stored, member};
 use super::place::{Place, accessed_pointer};
 use super::raw::Port;
-use super::{Access, BlockMember, Buffer, Rules};
+use super::{Access, BlockMember, Buffer, Rules, WRAPPED};
 use crate::Language;
 use crate::intrinsics::built_ins;
 use crate::program::{Program, Result, refuse};
@@ -54,7 +54,7 @@ const UNIFORM_RANGE: u32 = 16384;
 
 impl Plan {
     pub fn new(program: &mut Program) -> Result<Self> {
-        let mut usages = usages(program);
+        let (mut usages, layouts) = (usages(program), storage_layouts(program));
         let mut groups: BTreeMap<Memory, Vec<GlobalId>> = BTreeMap::new();
         for &global in program.globals.iter().filter(|&&global| program.space(global).is_some()) {
             groups.entry(memory(program, global)).or_default().push(global);
@@ -72,8 +72,38 @@ impl Plan {
             plan.references.insert(layout, plan_reference(&mut fitter, layout, usage));
         }
         program.globals.retain(|global| plan.globals.get(global).is_none_or(|(_, declared)| declared == global));
+        if program.options.language == Language::Msl {
+            share_access(program, &layouts);
+        }
         Ok(plan)
     }
+}
+
+/// In Metal the buffers on one binding are casts of one parameter, which must allow what any of them does.
+fn share_access(program: &mut Program, layouts: &BTreeMap<Binding, Vec<(GlobalId, LayoutId)>>) {
+    for group in layouts.values() {
+        let accesses: Vec<_> =
+            group.iter().filter_map(|(global, _)| Some(program.buffers.get(global)?.access)).collect();
+        let writes = accesses.iter().any(|access| access.writes);
+        let coherent = accesses.iter().any(|access| access.coherent);
+        let aliased = group.iter().any(|&(_, layout)| layout != group[0].1);
+        for (global, _) in group {
+            if let Some(buffer) = program.buffers.get_mut(global) {
+                buffer.access = Access { writes, coherent, aliased, ..buffer.access };
+            }
+        }
+    }
+}
+
+/// The storage buffers on each binding, with the layouts that the module gives them.
+fn storage_layouts(program: &Program) -> BTreeMap<Binding, Vec<(GlobalId, LayoutId)>> {
+    let mut layouts: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &global in program.globals.iter().filter(|&&global| program.space(global) == Some(Space::Storage)) {
+        if let Some(binding) = program.shader.globals[global].binding {
+            layouts.entry(binding).or_default().push((global, layout_of(program, global).1));
+        }
+    }
+    layouts
 }
 
 fn addressed_layout(ty: &Type) -> Option<LayoutId> {
@@ -90,9 +120,8 @@ fn layout_of(program: &Program, global: GlobalId) -> (Space, LayoutId) {
 fn memory(program: &Program, global: GlobalId) -> Memory {
     let (space, layout) = layout_of(program, global);
     let is_block = matches!(&program.shader.layouts[layout].shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block));
-    // A store in Metal may write a type's padding, which another variable could be using.
-    let can_alias = program.options.language == Language::Glsl
-        || program.options.language == Language::Msl && space != Space::Storage;
+
+    let can_alias = matches!(program.options.language, Language::Glsl | Language::Msl);
     match program.shader.globals[global].binding {
         Some(binding) if !can_alias => Memory::Binding(binding, space),
         _ if space == Space::Workgroup && is_block => Memory::WorkgroupBlocks,
@@ -157,6 +186,7 @@ fn declared_access(program: &Program, variable: &Decorations, layout: LayoutId, 
         coherent: used.coherent || any(Decoration::Coherent),
         volatile: used.volatile || any(Decoration::Volatile),
         restrict: all(Decoration::Restrict),
+        aliased: false,
     }
 }
 
@@ -214,34 +244,47 @@ fn plan_group(fitter: &mut Fitter, group: &[GlobalId], usage: Usage) -> Result<O
             Some(stored) => Storage::Typed(stored),
             None => Storage::Raw(raw_port(fitter, group, &usage)),
         },
-        (Space::Uniform | Space::Storage | Space::PushConstant, _) => {
-            let mut access = group.iter().fold(usage.access, |access, &global| {
-                declared_access(
-                    program,
-                    &program.shader.globals[global].decorations,
-                    layout_of(program, global).1,
-                    access,
-                )
-            });
-            access.writes &= space == Space::Storage;
-            access.restrict &= group.len() == 1;
-            let block = best_block(fitter, Rules::candidates(&options, space), layout, atomics).filter(|_| is_typed);
-            let (storage, rules, members) = match block {
-                Some((rules, block)) => (Storage::Typed(block.stored), rules, block.members),
-                None => {
-                    access.reads = true;
-                    let rules = if options.is_uniform(space) { Rules::Std140 } else { Rules::Std430 };
-                    (Storage::Raw(raw_port(fitter, group, &usage)), rules, vec![BlockMember::default()])
-                }
-            };
-            let is_bytes = matches!(storage, Storage::Raw(Port::Bytes));
-            let buffer =
-                Buffer { ty: declared_type(&storage).unwrap_or(ty), rules, members, access, is_bytes, alignment: 1 };
-            fitter.program.buffers.insert(group[0], buffer);
-            storage
-        }
+        (Space::Uniform | Space::Storage | Space::PushConstant, _) => plan_buffer(fitter, group, &usage, is_typed),
         _ => return Ok(None),
     }))
+}
+
+fn plan_buffer(fitter: &mut Fitter, group: &[GlobalId], usage: &Usage, is_typed: bool) -> Storage {
+    let program = &*fitter.program;
+    let (options, (space, layout)) = (program.options.clone(), layout_of(program, group[0]));
+    let mut access = group.iter().fold(usage.access, |access, &global| {
+        declared_access(program, &program.shader.globals[global].decorations, layout_of(program, global).1, access)
+    });
+    access.writes &= space == Space::Storage;
+    access.restrict &= group.len() == 1;
+    let atomics = usage.atomics.as_ref().filter(|_| options.language == Language::Wgsl);
+    let block = best_block(fitter, Rules::candidates(&options, space), layout, atomics).filter(|_| is_typed);
+    let (storage, rules, members) = match block {
+        Some((rules, block)) => (Storage::Typed(unwrapped(fitter.program, block.stored)), rules, block.members),
+        None => {
+            access.reads = true;
+            let rules = if options.is_uniform(space) { Rules::Std140 } else { Rules::Std430 };
+            (Storage::Raw(raw_port(fitter, group, usage)), rules, vec![BlockMember::default()])
+        }
+    };
+    let ty = declared_type(&storage).unwrap_or(fitter.program.shader.layouts[layout].ty);
+    let is_bytes = matches!(storage, Storage::Raw(Port::Bytes));
+    fitter.program.buffers.insert(group[0], Buffer { ty, rules, members, access, is_bytes, alignment: 1 });
+    storage
+}
+
+/// MSL and WGSL need no struct around a buffer that is one array, or whose one member has no name of its own.
+fn unwrapped(program: &Program, block: Stored) -> Stored {
+    if let (Some(Form::Struct(places)), Type::Struct { members, .. }) =
+        (block.form.as_deref(), &program.shader.types[block.ty])
+        && let ([(_, stored)], [member]) = (&places[..], &members[..])
+        && matches!(program.options.language, Language::Msl | Language::Wgsl)
+        && (matches!(program.shader.types[member.ty], Type::RuntimeArray { .. })
+            || member.name.as_deref().is_none_or(|name| name == WRAPPED))
+    {
+        return Stored::new(stored.ty, Form::Bare(stored.clone()));
+    }
+    block
 }
 
 fn redeclare(program: &mut Program, global: GlobalId, storage: &Storage) {

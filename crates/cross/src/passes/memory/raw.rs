@@ -5,9 +5,9 @@ use spirkit_ir::{AtomicOp, LayoutId, Op, Pure, Scalar, ScalarKind, Shape, Space,
 use super::place::{Distance, Place, integer_address, part_layout};
 use super::typed::relaxed;
 use super::{Access, BlockMember, Buffer, Reach, Rules, fit};
-use crate::Language;
 use crate::edit::Editor;
 use crate::program::{Result, refuse};
+use crate::{Language, Profile};
 
 /// How the target reaches such memory.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ impl Cursor {
     fn is_typed(&self, editor: &Editor) -> bool {
         match self.port {
             Port::Words { .. } => false,
-            Port::Bytes => editor.language() == Language::Msl || editor.program.options.dxc,
+            Port::Bytes => editor.language() == Language::Msl || editor.program.options.is_for(Profile::Dxc),
             Port::Address { .. } => true,
         }
     }
@@ -259,8 +259,9 @@ impl Reach for Cursor {
             editor.effect(store.clone(), &[pointer, value]);
             return true;
         }
+        let is_word_by_word = matches!(self.port, Port::Words { .. }) && editor.scalar(value).bits == 32;
         let count = match self.word_count(editor) {
-            Some(count) if !self.is_typed(editor) => count,
+            Some(count) if !self.is_typed(editor) && !is_word_by_word => count,
             _ if !self.is_leaf(editor) => return false,
             _ if self.size(editor) < 4 => {
                 self.store_small(editor, value);

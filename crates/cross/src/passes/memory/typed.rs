@@ -17,6 +17,8 @@ pub struct Cursor {
     path: Vec<Value>,
     /// In a matrix stored as rows, the column that has been chosen.
     column: Option<Value>,
+    /// Whether what has padding is stored in parts, since Metal might write that too.
+    spares_padding: bool,
 }
 
 /// An atomic operation that orders nothing.
@@ -27,9 +29,9 @@ pub fn relaxed(op: AtomicOp) -> Op {
 
 impl Cursor {
     /// At `root`, which stands for the module's `original`.
-    pub fn new(editor: &mut Editor, original: Value, root: Value, stored: &Stored) -> Self {
+    pub fn new(editor: &mut Editor, original: Value, root: Value, stored: &Stored, spares_padding: bool) -> Self {
         let ty = editor.program.pointee(editor.ty(original)).map_or(stored.ty, |(_, ty)| ty);
-        let mut cursor = Self { ty, stored: stored.clone(), root, path: Vec::new(), column: None };
+        let mut cursor = Self { ty, stored: stored.clone(), root, path: Vec::new(), column: None, spares_padding };
         cursor.enter(editor, stored.clone());
         cursor
     }
@@ -51,6 +53,7 @@ impl Cursor {
                 index = editor.uint(*at);
                 member.clone()
             }
+            Some(Form::Bare(member)) => return self.enter(editor, member.clone()),
             Some(Form::Transposed(rows)) => {
                 match self.column.take() {
                     None => self.column = Some(index),
@@ -113,10 +116,12 @@ impl Reach for Cursor {
     }
 
     fn store_whole(&self, editor: &mut Editor, store: &Op, value: Value) -> bool {
+        let may_be_padded = editor.program.part_count(self.ty) > 0 && !matches!(editor.program.lanes(self.ty), 2 | 4);
         let (op, value) = match self.stored.form.as_deref() {
+            Some(Form::Packed) => (store.clone(), value),
+            _ if self.spares_padding && may_be_padded => return false,
             None => (store.clone(), editor.bitcast(value, self.stored.ty)),
             Some(Form::Atomic) => (relaxed(AtomicOp::Store), value),
-            Some(Form::Packed) => (store.clone(), value),
             _ if self.is_plain_transpose() => (store.clone(), editor.pure(Pure::Transpose, self.stored.ty, &[value])),
             _ => return false,
         };

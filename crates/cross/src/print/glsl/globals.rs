@@ -1,28 +1,29 @@
 //! GLSL's blocks, references, inputs, outputs and other globals.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{GlobalId, LayoutId, ScalarKind, Space, Type, TypeId};
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use super::images;
-use super::profile::{Need, declare_modes, require};
+use super::profile::{Need, declare_float_controls, declare_modes, require};
 use crate::intrinsics::built_ins;
 use crate::passes::memory::{Access, Buffer, Rules};
 use crate::print::Writer;
 use crate::print::code::Code;
 use crate::program::Program;
 
-/// Whether a block has no instance name, so that its members are globals.
-pub fn is_anonymous(program: &Program, global: GlobalId) -> bool {
-    let Some(Type::Struct { members, .. }) =
-        program.buffers.get(&global).map(|buffer| &program.shader.types[buffer.ty])
-    else {
-        return false;
+/// The blocks that have no instance name, so that their members are globals.
+pub fn anonymous_blocks(program: &Program) -> FxHashSet<GlobalId> {
+    let mut instances: FxHashMap<TypeId, u32> = FxHashMap::default();
+    program.buffers.values().for_each(|buffer| *instances.entry(buffer.ty).or_default() += 1);
+    let is_anonymous = |&(&global, buffer): &(&GlobalId, &Buffer)| {
+        let Type::Struct { members, .. } = &program.shader.types[buffer.ty] else { return false };
+        program.shader.globals[global].name.is_none()
+            && program.descriptor_count(global).is_none()
+            && instances[&buffer.ty] == 1
+            && members.iter().all(|member| member.name.as_deref().is_some_and(|name| name != "words"))
     };
-    let is_alone = || program.buffers.values().filter(|other| other.ty == program.buffers[&global].ty).count() == 1;
-    program.shader.globals[global].name.is_none()
-        && program.descriptor_count(global).is_none()
-        && members.iter().all(|member| member.name.as_deref().is_some_and(|name| name != "words"))
-        && is_alone()
+    program.buffers.iter().filter(is_anonymous).map(|(&global, _)| global).collect()
 }
 
 pub fn non_uniform(out: &mut Writer, code: Code) -> Code {
@@ -33,12 +34,14 @@ pub fn non_uniform(out: &mut Writer, code: Code) -> Code {
 pub fn declare(out: &mut Writer) {
     let program = out.program;
     declare_modes(out);
+    declare_float_controls(out);
     // The members of blocks with no name are globals, and are named before any struct's.
-    for &global in program.globals.iter().filter(|&&global| is_anonymous(program, global)) {
+    for global in program.globals.iter().copied().filter(|it| out.anonymous.contains(it)).collect::<Vec<_>>() {
         let ty = program.buffers[&global].ty;
         let names = out.wanted_member_names(ty).iter().map(|name| out.names.global(name)).collect();
         out.members.insert(ty, names);
     }
+    check_shared_locations(out);
     for global in out.globals_in_order() {
         let info = &program.shader.globals[global];
         out.origin = info.origin;
@@ -48,8 +51,7 @@ pub fn declare(out: &mut Writer) {
             (None, _) => images::declare(out, global, &name),
             (Some((Space::Input | Space::Output, ty)), _) => declare_varying(out, global, ty, &name),
             (Some((space @ (Space::Private | Space::Workgroup), ty)), _) => {
-                let value =
-                    info.initializer.map(|constant| format!(" = {}", out.plain_or_named(constant))).unwrap_or_default();
+                let value = out.initial_value(info.initializer);
                 let declarator = out.declarator(ty, &name);
                 out.line(format!("{}{declarator}{value};", if space == Space::Workgroup { "shared " } else { "" }));
             }
@@ -73,7 +75,8 @@ pub fn descriptors(out: &mut Writer, global: GlobalId) -> String {
     match out.program.descriptor_count(global) {
         Some(Some(count)) => {
             require(out, Need::GpuShader5);
-            format!("[{count}]")
+            let symbolic = out.program.descriptor_lengths.get(&global);
+            format!("[{}]", symbolic.map_or(count.to_string(), |&length| out.constant(length).text))
         }
         Some(None) => {
             require(out, Need::Vulkan("GL_EXT_nonuniform_qualifier"));
@@ -236,6 +239,24 @@ const INTERPOLATIONS: [(Decoration, &str, Option<Need>); 7] = [
     (Decoration::Centroid, "centroid", None),
     (Decoration::Sample, "sample", Some(Need::Interpolation)),
 ];
+
+/// GLSL lets variables share a location only if all are floats or all are integers.
+fn check_shared_locations(out: &mut Writer) {
+    let (program, mut are_integers) = (out.program, FxHashMap::default());
+    for info in program.globals.iter().map(|&global| &program.shader.globals[global]) {
+        let Some((location, (space, ty))) = info.decorations.value(Decoration::Location).zip(program.pointee(info.ty))
+        else {
+            continue;
+        };
+        let Some(is_integer) = out.shape(ty).scalar().map(|scalar| scalar.is_integer()) else { continue };
+        if *are_integers.entry((space, location, info.decorations.value(Decoration::Index))).or_insert(is_integer)
+            != is_integer
+        {
+            out.origin = info.origin;
+            out.refuse::<()>("floats and integers at one location");
+        }
+    }
+}
 
 fn declare_varying(out: &mut Writer, global: GlobalId, ty: TypeId, name: &str) {
     let (program, decorations) = (out.program, &out.program.shader.globals[global].decorations);

@@ -89,7 +89,7 @@ pub fn declare(out: &mut Writer, global: GlobalId, name: &str) {
             let [coherent, volatile, restrict] =
                 [Decoration::Coherent, Decoration::Volatile, Decoration::Restrict].map(|it| decorations.has(it));
             let coherent = coherent || out.bindings.uses.coherent.contains(&global);
-            qualifiers = memory_qualifiers(out, Access { reads, writes, coherent, volatile, restrict });
+            qualifiers = memory_qualifiers(out, Access { reads, writes, coherent, volatile, restrict, aliased: false });
             type_name(out, image, "image", false)
         }
         Type::Image(image) if !is_opengl => type_name(out, image, "texture", false),

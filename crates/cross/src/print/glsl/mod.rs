@@ -6,10 +6,12 @@ mod memory;
 mod profile;
 mod vocabulary;
 
-use spirkit_ir::{CooperativeOp, GraphicsOp, Inst, Op, Pure, Scalar, ScalarKind, Scan, SubgroupOp, Type, TypeId};
+use spirkit_ir::{
+    CooperativeOp, GraphicsOp, Inst, Op, Pure, Scalar, ScalarKind, Scan, Scope, SubgroupOp, Type, TypeId,
+};
 use spirkit_spirv::CooperativeMatrixUse;
 
-pub(super) use self::globals::is_anonymous;
+pub(super) use self::globals::anonymous_blocks;
 pub(super) use self::profile::enable_precise;
 use self::profile::{Need, require};
 use super::code::Code;
@@ -127,7 +129,7 @@ impl Dialect for Glsl {
                 }
                 Code::call(out.type_name(out.ty(inst.results[0])), &out.values(args))
             }
-            Op::ArrayLength => Code::call("uint", &[out.place(args[0]).suffixed(".length()")]),
+            Op::ArrayLength => out.place(args[0]).suffixed(".length()"),
             Op::Descriptor { non_uniform } => {
                 let (array, mut index) = (out.value(args[0]), out.index(args[1]));
                 if non_uniform {
@@ -139,6 +141,15 @@ impl Dialect for Glsl {
             Op::Barrier { execution, order } => memory::barrier(out, execution, order),
             Op::Image(_) => images::operation(out, inst),
             Op::Cooperative(op) => cooperative(out, inst, op, ""),
+            Op::Clock(scope) => {
+                let (extension, call) = match scope {
+                    Scope::Invocation | Scope::Subgroup => ("GL_ARB_shader_clock", "clockARB()"),
+                    _ => ("GL_EXT_shader_realtime_clock", "clockRealtimeEXT()"),
+                };
+                require(out, Need::Desktop(extension));
+                require(out, Need::Desktop("GL_ARB_gpu_shader_int64"));
+                call.into()
+            }
             Op::Print(ref format) => {
                 require(out, Need::Vulkan("GL_EXT_debug_printf"));
                 Code::call("debugPrintfEXT", &[vec![quoted(format).into()], out.values(args)].concat())

@@ -4,6 +4,7 @@ use spirkit_ir::{ConstantId, Symbol};
 use spirkit_spirv::{ExecutionMode, ExecutionModel};
 
 use super::memory::SCOPES;
+use crate::passes::float_controls::{Control, controls};
 use crate::print::Writer;
 use crate::print::constants::macro_name;
 use crate::{Language, Profile};
@@ -44,6 +45,8 @@ pub enum Need {
 
 /// From which version something is in the language, and what provides it before: an empty name if nothing does.
 type Since = (u16, &'static str);
+
+const VULKAN_VERSION: u16 = 450;
 
 const ALWAYS: Since = (0, "");
 const NEVER: Since = (u16::MAX, "");
@@ -88,11 +91,11 @@ impl Need {
 pub fn require(out: &mut Writer, need: Need) {
     let (name, desktop, es) = need.row();
     let (version, (since, extension)) = match (out.program.options.profile, need) {
-        (Profile::Vulkan, Need::Int64) => (450, only("GL_EXT_shader_explicit_arithmetic_types_int64")),
-        (Profile::Vulkan, _) => (450, desktop),
-        (_, Need::Vulkan(_)) => (0, NEVER),
-        (Profile::Desktop(version), _) => (version, desktop),
-        (Profile::Es(version), _) => (version, es),
+        (Some(Profile::Desktop(_) | Profile::Es(_)), Need::Vulkan(_)) => (0, NEVER),
+        (Some(Profile::Desktop(version)), _) => (version, desktop),
+        (Some(Profile::Es(version)), _) => (version, es),
+        (_, Need::Int64) => (VULKAN_VERSION, only("GL_EXT_shader_explicit_arithmetic_types_int64")),
+        _ => (VULKAN_VERSION, desktop),
     };
     match extension {
         _ if version >= since => {}
@@ -183,6 +186,17 @@ pub fn declare_modes(out: &mut Writer) {
     }
 }
 
+/// GLSL has no words for these, but can spell out any execution mode.
+pub fn declare_float_controls(out: &mut Writer) {
+    for Control { mode, capability, bits } in
+        controls(&out.program.shader).into_iter().filter(|_| out.program.options.is_vulkan())
+    {
+        out.enable("GL_EXT_spirv_intrinsics");
+        let needs = format!("extensions = [\"SPV_KHR_float_controls\"], capabilities = [{}]", capability.0);
+        out.declarations.push(format!("spirv_execution_mode({needs}, {}, {bits}); // {mode}", mode.0));
+    }
+}
+
 fn parameter_id(out: &mut Writer, constant: ConstantId) -> Option<u32> {
     match out.program.shader.constants[constant].symbol {
         Some(Symbol::Parameter(id)) => Some(id),
@@ -196,9 +210,9 @@ pub fn preamble(out: &mut Writer) -> String {
     let has_model = out.program.shader.entry.vulkan_memory_model && options.is_vulkan();
     out.features.extend(has_model.then_some(SCOPES));
     let mut text = match options.profile {
-        Profile::Vulkan => "#version 450\n".into(),
-        Profile::Desktop(version) => format!("#version {version}\n"),
-        Profile::Es(version) => format!("#version {version} es\n"),
+        Some(Profile::Desktop(version)) => format!("#version {version}\n"),
+        Some(Profile::Es(version)) => format!("#version {version} es\n"),
+        _ => format!("#version {VULKAN_VERSION}\n"),
     };
     text.extend(out.features.iter().map(|name| format!("#extension {name} : require\n")));
     text += if has_model { "#pragma use_vulkan_memory_model\n" } else { "" };

@@ -12,13 +12,14 @@ use super::code::{Binding, Code, list};
 use super::constants::{decimal, digits, is_least, widened};
 use super::names::Vocabulary;
 use super::{Dialect, Writer};
-use crate::Slot;
-use crate::bindings::class;
+use crate::bindings::Class;
 use crate::intrinsics::built_ins;
-use crate::program::Sources;
+use crate::walk::Walk;
+use crate::{Profile, Slot};
 
 pub struct Hlsl;
 
+const USE_DXC: &str = "the profile `dxc` has it";
 const ROW_MAJOR: &str = "#pragma pack_matrix(row_major)";
 const HALVES: &str = "// Compile with -enable-16bit-types, for Shader Model 6.2 or later.";
 
@@ -30,7 +31,7 @@ impl Dialect for Hlsl {
     fn number_type(&self, out: &mut Writer, scalar: Scalar, lanes: u8) -> String {
         out.features.extend((scalar.bits == 16).then_some(HALVES));
         let sign = if scalar.kind == ScalarKind::Unsigned { "u" } else { "" };
-        let name = match (scalar.kind, scalar.bits, out.program.options.dxc) {
+        let name = match (scalar.kind, scalar.bits, out.program.options.is_for(Profile::Dxc)) {
             (ScalarKind::Bool, ..) => "bool".into(),
             (ScalarKind::Float, 16, _) => "half".into(),
             (ScalarKind::Float, 32, _) => "float".into(),
@@ -38,7 +39,7 @@ impl Dialect for Hlsl {
             (_, 32, _) => format!("{sign}int"),
             (_, 16, false) => format!("min16{sign}int"),
             (_, 16 | 64, true) => format!("{sign}int{}_t", scalar.bits),
-            (_, 64, false) => out.refuse("64-bit integers, unless it is for DXC alone"),
+            (_, 64, false) => out.refuse_in_profile("64-bit integers for both DXC and glslang", USE_DXC),
             _ => out.refuse_scalar(scalar),
         };
         if lanes == 1 { name } else { format!("{name}{lanes}") }
@@ -84,6 +85,8 @@ impl Dialect for Hlsl {
     fn construct(&self, out: &mut Writer, ty: TypeId, parts: Vec<Code>) -> Code {
         if out.program.is_aggregate(ty) {
             format!("{{{}}}", list(&parts)).into()
+        } else if let ([repeated], Type::Vector { .. }) = (&parts[..], out.shape(ty)) {
+            repeated.prefixed(&format!("({})", out.type_name(ty)))
         } else {
             Code::call(out.type_name(ty), &parts)
         }
@@ -98,8 +101,13 @@ impl Dialect for Hlsl {
         let args = &inst.args[..];
         Some(match inst.op {
             Op::Pure(Pure::Bitcast) => bitcast(out, inst),
-            Op::Pure(Pure::UnpackDouble2x32) if !out.program.options.dxc => {
-                out.refuse("the bits of a double, unless it is for DXC alone")
+            Op::Pure(Pure::UnpackDouble2x32) if !out.program.options.is_for(Profile::Dxc) => {
+                out.refuse_in_profile("the bits of a double for both DXC and glslang", USE_DXC)
+            }
+            Op::Pure(Pure::Frexp) if out.scalar(args[0]).bits == 16 => {
+                let body = "$R r; $F e; r.$X = $A(abs(frexp($F(a), e)) * $F(sign($F(a)))); r.$Y = $M($I(e)); return r;";
+                let args = out.values(args);
+                out.call_helper(inst, "split_exponent", body, &args)
             }
             Op::Pure(Pure::ConvertSToF | Pure::ConvertUToF | Pure::ConvertFToS | Pure::ConvertFToU) => {
                 // glslang converts 16-bit numbers only to and from others of their kind.
@@ -113,9 +121,13 @@ impl Dialect for Hlsl {
                 Code::call(out.type_name(out.ty(inst.results[0])), &[code])
             }
             Op::Descriptor { non_uniform }
-                if !out.program.options.dxc && (non_uniform || out.space(inst.results[0]) == Space::Storage) =>
+                if !out.program.options.is_for(Profile::Dxc)
+                    && (non_uniform || out.space(inst.results[0]) == Space::Storage) =>
             {
-                out.refuse("an array of storage buffers or a non-uniform index, unless it is for DXC alone")
+                out.refuse_in_profile(
+                    "an array of storage buffers or a non-uniform index for both DXC and glslang",
+                    USE_DXC,
+                )
             }
             Op::Load(_) => {
                 let (buffer, offset) = byte_address(out, args[0])?;
@@ -184,10 +196,7 @@ impl Dialect for Hlsl {
                 }
                 (Some((Space::Input, _)), _) if !out.is_used_by_callees(global) => {}
                 (Some((space @ (Space::Input | Space::Private | Space::Workgroup), ty)), _) => {
-                    let value = info
-                        .initializer
-                        .map(|constant| format!(" = {}", out.plain_or_named(constant)))
-                        .unwrap_or_default();
+                    let value = out.initial_value(info.initializer);
                     let declarator = out.declarator(ty, &name);
                     out.line(format!(
                         "{} {declarator}{value};",
@@ -220,7 +229,12 @@ impl Dialect for Hlsl {
 
 /// `sampler` asks for the sampler half of a combined image and sampler.
 fn register(out: &Writer, global: GlobalId, sampler: bool) -> String {
-    let letter = out.bindings.find(global, sampler).map_or('b', |placed| class(out.program, placed.kind).0);
+    let letter = match out.bindings.find(global, sampler).map(|placed| Class::of(&out.program.options, placed.kind)) {
+        Some(Class::Texture) => 't',
+        Some(Class::Sampler) => 's',
+        Some(Class::Storage | Class::Image) => 'u',
+        Some(Class::Buffer) | None => 'b',
+    };
     match out.bindings.slot(global, sampler) {
         Slot { group: 0, index } => format!("register({letter}{index})"),
         Slot { group, index } => format!("register({letter}{index}, space{group})"),

@@ -1,19 +1,19 @@
-//! The Metal Shading Language. It has no globals, so each function is passed those that it uses.
+//! The Metal Shading Language.
 
+mod globals;
 mod images;
 mod vocabulary;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{
-    AtomicOp, FunctionId, GlobalId, Inst, MemoryOrder, Op, Pure, Scalar, ScalarKind, Scope, Space, Type, TypeId, Value,
-};
+use spirkit_ir::{AtomicOp, Inst, MemoryOrder, Op, Pure, Scalar, ScalarKind, Scope, Space, Type, TypeId, Value};
 use spirkit_spirv::MemorySemantics as Semantics;
 
+pub(super) use self::globals::passed_globals;
+use self::globals::{address_space, kernel_variable, parameter, resource_parameters};
 use super::code::{Binding, Code, list};
 use super::constants::{decimal, digits, is_least};
 use super::names::Vocabulary;
 use super::{Dialect, Writer};
-use crate::ResourceKind;
+
 use crate::passes::memory::Special;
 
 pub struct Msl;
@@ -180,47 +180,12 @@ impl Dialect for Msl {
             let result = out.frame.function.result.map_or("void".into(), |ty| out.type_name(ty));
             return out.open_signature(&format!("static {result} {name}"), &params, "");
         }
-        let (program, mut locals) = (out.program, Vec::new());
-        let mut buffers = FxHashMap::default();
-        for placed in out.bindings.placed.clone() {
-            if let Some(global) = placed.global.filter(|global| program.buffers.contains_key(global)) {
-                let first = *buffers.entry(placed.slot).or_insert(global);
-                if first != global {
-                    locals.push(alias(out, global, first));
-                    continue;
-                }
-            }
-            let declarator = match placed.global {
-                Some(global) => parameter(out, global, placed.kind == ResourceKind::Sampler).1,
-                None => format!("constant uint* {BUFFER_SIZES}"),
-            };
-            let table = match placed.kind {
-                ResourceKind::Sampler => "sampler",
-                ResourceKind::Texture | ResourceKind::StorageImage => "texture",
-                _ => "buffer",
-            };
-            params.push(format!("{declarator} [[{table}({})]]", placed.slot.map_or(0, |slot| slot.index)));
-        }
+        let mut locals = Vec::new();
+        params.extend(resource_parameters(out, &mut locals));
         for (global, attribute) in out.built_in_inputs() {
             params.push(format!("{} [[{attribute}]]", parameter(out, global, false).1));
         }
-        for global in out.globals_in_order() {
-            let info = &program.shader.globals[global];
-            match program.pointee(info.ty) {
-                Some((Space::Workgroup, ty)) => {
-                    locals.push(format!("threadgroup {};", out.declarator(ty, &out.globals[&global].clone())))
-                }
-                Some((Space::Private, ty)) => {
-                    let value = info
-                        .initializer
-                        .map(|constant| format!(" = {}", out.plain_or_named(constant)))
-                        .unwrap_or_default();
-                    locals.push(format!("{}{value};", out.declarator(ty, &out.globals[&global].clone())));
-                }
-                Some((Space::Output, _)) => out.refuse("an output of a compute shader"),
-                _ => {}
-            }
-        }
+        locals.extend(out.globals_in_order().into_iter().filter_map(|global| kernel_variable(out, global)));
         let size = out.workgroup_size();
         out.line(format!("// Dispatch with threadgroups of {}.", size.join(" x ")));
         out.open_signature(&format!("kernel void {name}"), &params, "");
@@ -239,26 +204,15 @@ impl Dialect for Msl {
         while let Some(layout) = out.undefined.pop() {
             out.type_name(out.program.references[&layout].ty);
         }
-        "#include <metal_stdlib>\nusing namespace metal;\n".into()
+        let is_precise = out.program.insts().any(|(_, inst)| inst.precise);
+        let pragma = if is_precise { "#pragma METAL fp contract(off)\n" } else { "" };
+        format!("{pragma}#include <metal_stdlib>\nusing namespace metal;\n")
     }
 }
 
 fn cast(ty: &str, value: &Code) -> Code {
     let operand = if value.binding == Binding::Unary { value.text.clone() } else { value.tight() };
     Code::new(format!("({ty}){operand}"), Binding::Unary)
-}
-
-fn address_space(out: &Writer, global: GlobalId) -> &'static str {
-    match (out.program.space(global), out.program.buffers.get(&global).map(|buffer| buffer.access)) {
-        (Some(Space::Storage), Some(access)) if !access.writes => "const device",
-        (Some(Space::Storage), Some(access)) if access.coherent && out.bindings.uses.has_device_fence => {
-            "coherent(device) device"
-        }
-        (Some(Space::Storage), _) => "device",
-        (Some(Space::Uniform | Space::PushConstant), _) => "constant",
-        (Some(Space::Workgroup), _) => "threadgroup",
-        _ => "thread",
-    }
 }
 
 fn pointer_space(out: &Writer, pointer: Value) -> &'static str {
@@ -286,54 +240,6 @@ fn atomic_pointer(out: &mut Writer, pointer: Value) -> Code {
             &address(out, pointer),
         ),
     }
-}
-
-/// The name and the declarator with which a global, or its sampler half, is passed.
-fn parameter(out: &mut Writer, global: GlobalId, sampler: bool) -> (String, String) {
-    let name = out.samplers.get(&global).filter(|_| sampler).unwrap_or(&out.globals[&global]).clone();
-    let is_bytes = out.program.buffers.get(&global).is_some_and(|buffer| buffer.is_bytes);
-    let declarator =
-        match (out.program.pointee(out.program.resource_type(global)), out.program.descriptor_count(global)) {
-            (None, None) => format!("{} {name}", images::type_name(out, global, sampler)),
-            (None, Some(Some(count))) => format!("array<{}, {count}> {name}", images::type_name(out, global, sampler)),
-            (_, Some(_)) => out.refuse("an array of buffers, or one of resources that has no length"),
-            (Some((Space::Input, ty)), _) => out.declarator(ty, &name),
-            _ if is_bytes => format!("{} uchar* {name}", address_space(out, global)),
-            (Some((_, ty)), _) => match (out.type_name(ty), address_space(out, global)) {
-                (ty, space) if ty.ends_with('*') => format!("{ty} {space}& {name}"),
-                (ty, space) => format!("{space} {ty}& {name}"),
-            },
-        };
-    (name, declarator)
-}
-
-/// Declares a buffer that shares the memory of the `first` on its binding.
-fn alias(out: &mut Writer, global: GlobalId, first: GlobalId) -> String {
-    let (buffers, space) = (&out.program.buffers, address_space(out, global));
-    let start = format!("{}{}", if buffers[&first].is_bytes { "" } else { "&" }, out.globals[&first]);
-    let declarator = parameter(out, global, false).1;
-    if buffers[&global].is_bytes {
-        return format!("{declarator} = ({space} uchar*){start};");
-    }
-    format!("{declarator} = *({space} {}*){start};", out.type_name(buffers[&global].ty))
-}
-
-/// The name and the declarator of each global that a function is passed.
-pub fn passed_globals(out: &mut Writer, function: FunctionId) -> Vec<(String, String)> {
-    let (globals, mut passed) = (out.summaries[function].globals.clone(), Vec::new());
-    for &global in &globals {
-        passed.push(parameter(out, global, false));
-        if out.samplers.contains_key(&global) && out.bindings.find(global, true).is_some() {
-            passed.push(parameter(out, global, true));
-        }
-    }
-    if globals.iter().any(|global| out.bindings.uses.measured.contains(global)) {
-        passed.push((BUFFER_SIZES.into(), format!("constant uint* {BUFFER_SIZES}")));
-    }
-    // Two variables for one built-in share a name.
-    let mut seen = FxHashSet::default();
-    passed.retain(|(name, _)| seen.insert(name.clone()));
-    passed
 }
 
 fn barrier(out: &mut Writer, execution: Option<Scope>, order: MemoryOrder) -> Code {

@@ -3,18 +3,61 @@
 mod images;
 mod vocabulary;
 
-use spirkit_ir::{AtomicOp, GlobalId, Inst, MemoryOrder, Op, Pure, Scalar, ScalarKind, Scope, Space, Type, TypeId};
+use rustc_hash::FxHashSet;
+use spirkit_ir::{
+    AtomicOp, Function, GlobalId, Inst, LocalId, MemoryOrder, Op, Pure, Scalar, ScalarKind, Scope, Space, Type, TypeId,
+};
 use spirkit_spirv::{BuiltIn, MemorySemantics as Semantics};
 
 use super::code::Code;
 use super::constants::{decimal, digits, is_least, widened};
 use super::names::Vocabulary;
 use super::{Dialect, Writer};
+use crate::Profile;
+use crate::mentions::{Mention, Mentions, Use};
 use crate::passes::memory::Special;
+use crate::passes::runtime_values::HIDDEN;
+use crate::walk::Walk;
 
 pub struct Wgsl;
 
-const SUBGROUPS: &str = "enable subgroups;";
+const USE_WEBGPU: &str = "the profile `webgpu` has it";
+
+/// The longest array constructor that the standard makes every compiler accept.
+const MOST_ELEMENTS: usize = 2047;
+
+const SUBGROUP_BUILT_INS: [BuiltIn; 4] =
+    [BuiltIn::SubgroupSize, BuiltIn::SubgroupLocalInvocationId, BuiltIn::SubgroupId, BuiltIn::NumSubgroups];
+
+/// The standard demands a directive that naga rejects, so no one text serves both.
+fn enable_subgroups(out: &mut Writer) {
+    match out.program.options.profile {
+        Some(Profile::Naga) => {}
+        Some(_) => {
+            out.enable("enable subgroups;");
+            // Tint's analysis cannot see that all of a subgroup takes the same branch.
+            out.enable("diagnostic(off, subgroup_uniformity);");
+        }
+        None => out.refuse_in_profile(
+            "subgroups for both Tint and naga",
+            "choose the profile `webgpu` for browsers and Tint, or `naga` for wgpu",
+        ),
+    }
+}
+
+/// The variables that are stored once and then only read, at places that are fixed.
+pub fn unchanging_variables(function: &Function) -> FxHashSet<LocalId> {
+    let is_fixed_read = |it: &Mention| {
+        let (_, indices) = function.path(function.insts[it.inst].args[0]);
+        it.kind == Use::Load && indices.iter().all(|&index| function.as_constant(index).is_some())
+    };
+    let is_unchanging = |local: LocalId, uses: &[Mention]| {
+        function.locals[local].name.as_deref() != Some(HIDDEN)
+            && uses[0].covers(Use::Store)
+            && uses[1..].iter().all(is_fixed_read)
+    };
+    Mentions::new(function).iter().filter(|&(local, uses)| is_unchanging(local, uses)).map(|(local, _)| local).collect()
+}
 
 /// A scalar type's name, and the letter that stands for it in `vec3f`.
 fn spelling(out: &mut Writer, scalar: Scalar) -> (&'static str, &'static str) {
@@ -75,6 +118,9 @@ impl Dialect for Wgsl {
     }
 
     fn construct(&self, out: &mut Writer, ty: TypeId, parts: Vec<Code>) -> Code {
+        if parts.len() > MOST_ELEMENTS && !out.program.options.is_for(Profile::WebGpu) {
+            return out.refuse_in_profile(&format!("a list of over {MOST_ELEMENTS} elements for naga"), USE_WEBGPU);
+        }
         Code::call(out.type_name(ty), &parts)
     }
 
@@ -104,6 +150,9 @@ impl Dialect for Wgsl {
                 let are_integers = out.scalar(args[0]).is_integer() && out.scalar(inst.results[0]).is_integer();
                 Code::call(if are_integers { name } else { format!("bitcast<{name}>") }, &out.values(args))
             }
+            Op::Load(_) if out.program.uniform_loads.contains(&(out.frame.id, inst.results[0])) => {
+                Code::call("workgroupUniformLoad", &[out.place(args[0]).prefixed("&")])
+            }
             Op::ArrayLength => Code::call("arrayLength", &[out.place(args[0]).prefixed("&")]),
             Op::Atomic { op, .. } => {
                 let name = match op {
@@ -119,9 +168,7 @@ impl Dialect for Wgsl {
             Op::Barrier { execution, order } => barrier(out, execution, order),
             Op::Image(_) => images::operation(out, inst),
             Op::Subgroup(_) => {
-                out.enable(SUBGROUPS);
-                // Its analysis cannot see that all of a subgroup takes the same branch.
-                out.enable("diagnostic(off, subgroup_uniformity);");
+                enable_subgroups(out);
                 return None;
             }
             _ => return None,
@@ -169,9 +216,17 @@ impl Dialect for Wgsl {
         for global in out.globals_in_order() {
             let (info, name) = (&program.shader.globals[global], out.globals[&global].clone());
             out.origin = info.origin;
-            let subgroups =
-                [BuiltIn::SubgroupSize, BuiltIn::SubgroupLocalInvocationId, BuiltIn::SubgroupId, BuiltIn::NumSubgroups];
-            out.features.extend(info.built_in.filter(|it| subgroups.contains(it)).map(|_| SUBGROUPS));
+            if info.built_in.is_some_and(|it| SUBGROUP_BUILT_INS.contains(&it)) {
+                enable_subgroups(out);
+                let is_flat = program.shader.entry.workgroup_size[1..] == [1, 1];
+                let is_index = matches!(info.built_in, Some(BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId));
+                if is_index && !is_flat && program.options.is_for(Profile::Naga) {
+                    out.refuse_in_profile::<()>(
+                        "this built-in for naga, in a workgroup of several dimensions",
+                        USE_WEBGPU,
+                    );
+                }
+            }
             let Some((space, ty)) = program.pointee(program.resource_type(global)) else {
                 images::declare(out, global);
                 continue;
@@ -180,11 +235,8 @@ impl Dialect for Wgsl {
             match space {
                 Space::Input if !out.is_used_by_callees(global) => {}
                 Space::Input | Space::Private => {
-                    let value = info
-                        .initializer
-                        .filter(|&it| program.bits(it) != Some(0))
-                        .map(|it| format!(" = {}", out.plain_or_named(it)));
-                    out.line(format!("var<private> {declarator}{};", value.unwrap_or_default()));
+                    let value = out.initial_value(info.initializer.filter(|&it| program.bits(it) != Some(0)));
+                    out.code_line(&format!("var<private> {declarator}{value};"));
                 }
                 Space::Workgroup => out.line(format!("var<workgroup> {declarator};")),
                 Space::Uniform | Space::PushConstant => {

@@ -1,5 +1,6 @@
 //! Checks MSL without Metal: clang compiles it as C++ against a stand-in for `<metal_stdlib>`, and a small host runs it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::process::Command;
@@ -43,6 +44,16 @@ fn as_cpp(source: &str) -> String {
     source.lines().map(adapt).collect()
 }
 
+/// The stand-in's declarations of the swizzles that the source uses.
+fn swizzles(source: &str) -> String {
+    let members = source.split('.').filter_map(|rest| rest.split(|it: char| !it.is_alphanumeric() && it != '_').next());
+    let declare = |name: &str| {
+        let lanes: Option<Vec<_>> = name.chars().map(|letter| Some("xyzw".find(letter)?.to_string())).collect();
+        Some(format!("SWIZZLE({name}, {})\n", lanes.filter(|lanes| (2..=4).contains(&lanes.len()))?.join(", ")))
+    };
+    members.collect::<BTreeSet<_>>().into_iter().filter_map(declare).collect()
+}
+
 /// The host's expression for each of the kernel's parameters, unless one is beyond it.
 fn arguments(source: &str) -> Option<Vec<String>> {
     let attributes =
@@ -68,6 +79,7 @@ impl Metal {
             ("metal_stdlib", STANDARD_LIBRARY),
             ("shader.metal", &as_cpp(source)),
             ("call.h", &call),
+            ("swizzles.h", &swizzles(source)),
             ("host.cpp", HOST),
         ] {
             fs::write(folder.path().join(name), text).map_err(failed)?;

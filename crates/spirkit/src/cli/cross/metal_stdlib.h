@@ -62,15 +62,11 @@ template <class T> struct Lanes<T, 4> { T x, y, z, w; };
 
 enum class component { x, y, z, w };
 
+// `swizzles.h` lists those that the shader uses, as `SWIZZLE(zy, 2, 1)`. All 336 would be slow to compile.
 #define SWIZZLE(name, ...) \
-    auto get_##name() const { using enum_ = component; return pick<__VA_ARGS__>(); } \
-    __declspec(property(get = get_##name)) vec<T, sizeof(#name) - 1> name;
-#define EACH_A(macro, ...) macro(__VA_ARGS__, x) macro(__VA_ARGS__, y) macro(__VA_ARGS__, z) macro(__VA_ARGS__, w)
-#define EACH_B(macro, ...) macro(__VA_ARGS__, x) macro(__VA_ARGS__, y) macro(__VA_ARGS__, z) macro(__VA_ARGS__, w)
-#define EACH_C(macro, ...) macro(__VA_ARGS__, x) macro(__VA_ARGS__, y) macro(__VA_ARGS__, z) macro(__VA_ARGS__, w)
-#define SWIZZLES_4(a, b, c, d) SWIZZLE(a##b##c##d, enum_::a, enum_::b, enum_::c, enum_::d)
-#define SWIZZLES_3(a, b, c) SWIZZLE(a##b##c, enum_::a, enum_::b, enum_::c) EACH_C(SWIZZLES_4, a, b, c)
-#define SWIZZLES_2(a, b) SWIZZLE(a##b, enum_::a, enum_::b) EACH_B(SWIZZLES_3, a, b)
+    auto get_##name() const { return pick<__VA_ARGS__>(); } \
+    void put_##name(vec<T, sizeof(#name) - 1> some) { int from = 0, to[] = {__VA_ARGS__}; for (int at : to) (*this)[at] = some[from++]; } \
+    __declspec(property(get = get_##name, put = put_##name)) vec<T, sizeof(#name) - 1> name;
 
 template <class T, int N> struct packed_vec;
 
@@ -84,12 +80,12 @@ template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) vec : Lan
     T& operator[](long at) { return (&this->x)[at]; }
     const T& operator[](long at) const { return (&this->x)[at]; }
 
-    EACH_A(SWIZZLES_2, x) EACH_A(SWIZZLES_2, y) EACH_A(SWIZZLES_2, z) EACH_A(SWIZZLES_2, w)
+#include "swizzles.h"
 
 private:
-    template <component... picked> auto pick() const {
-        static_assert(((int(picked) < N) && ...));
-        return vec<T, sizeof...(picked)>((*this)[int(picked)]...);
+    template <int... picked> auto pick() const {
+        static_assert(((picked < N) && ...));
+        return vec<T, int(sizeof...(picked))>((*this)[picked]...);
     }
     template <int at> void fill() { static_assert(at == N); }
     template <int at, class... Rest> void fill(T one, Rest... rest) { (*this)[at] = one, fill<at + 1>(rest...); }
@@ -119,7 +115,8 @@ VECTORS(long) VECTORS(ulong) VECTORS(half) VECTORS(float)
 
 #define OPERATOR(R, op) \
     VECTOR vec<R, N> operator op(vec<T, N> a, vec<T, N> b) LANEWISE(R, a[i] op b[i]) \
-    VECTOR vec<R, N> operator op(vec<T, N> a, SCALAR b) LANEWISE(R, a[i] op b)
+    VECTOR vec<R, N> operator op(vec<T, N> a, SCALAR b) LANEWISE(R, a[i] op b) \
+    VECTOR vec<R, N> operator op(SCALAR a, vec<T, N> b) LANEWISE(R, a op b[i])
 #define ARITHMETIC(op) OPERATOR(T, op) \
     template <class T, int N, class B> vec<T, N>& operator op##=(vec<T, N>& a, B b) { return a = a op b; }
 ARITHMETIC(+) ARITHMETIC(-) ARITHMETIC(*) ARITHMETIC(/) ARITHMETIC(%)
@@ -196,7 +193,9 @@ VECTOR vec<T, N> refract(vec<T, N> i, vec<T, N> n, SCALAR eta) {
     T cosine = dot(n, i), k = T(1) - eta * eta * (T(1) - cosine * cosine);
     return k < T(0) ? vec<T, N>(T(0)) : i * eta - n * (eta * cosine + sqrt(k));
 }
-template <class T> vec<T, 3> cross(vec<T, 3> a, vec<T, 3> b) { return a.yzx * b.zxy - a.zxy * b.yzx; }
+template <class T> vec<T, 3> cross(vec<T, 3> a, vec<T, 3> b) {
+    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
 
 #define NORMALISED(name, T, N, least, most) \
     inline uint pack_float_to_##name(vec<float, N> a) { \

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use spirkit_cross::{Language, Options, Profile, Slot, Source, Translation};
 
 use super::input::{InputArgs, Reading};
-use super::{Failure, Outcome, output};
+use super::{Failure, Outcome, output, report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,12 +19,10 @@ pub struct Args {
     /// The entry point, where there are several
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
-    /// For GLSL: vulkan, desktop (430; or 440, 450, 460) or es (310es; or 320es) [default: vulkan]
+    /// For GLSL: vulkan (the default), desktop (430; or 440, 450, 460) or es (310es; or 320es). For HLSL: dxc, which
+    /// adds Load<T> and 64-bit types. For WGSL: webgpu or naga, which add subgroups
     #[arg(long)]
     profile: Option<Profile>,
-    /// For HLSL: use what DXC compiles and glslang does not, namely templated Load<T> and 64-bit types
-    #[arg(long)]
-    dxc: bool,
     /// Move a resource: FROM is SET.BINDING or `push`, and TO is GROUP.INDEX or INDEX
     #[arg(long, value_name = "FROM=TO", value_parser = remapping)]
     remap: Vec<(Source, Slot)>,
@@ -57,17 +55,12 @@ fn remapping(text: &str) -> Result<(Source, Slot), &'static str> {
 
 impl Args {
     fn options(&self) -> Outcome<Options> {
-        let flags = [("--profile", self.profile.is_some(), Language::Glsl), ("--dxc", self.dxc, Language::Hlsl)];
-        if let Some((flag, _, language)) = flags.into_iter().find(|&(_, given, language)| given && language != self.to)
-        {
-            return Err(Failure::usage(format!("`{flag}` is only for {language}")));
-        }
         if self.bindings.as_ref().is_some_and(|path| *path == self.output) {
             return Err(Failure::usage("`--bindings` and `--output` name the same place"));
         }
         let mut options = Options::new(self.to);
-        (options.entry, options.profile) = (self.entry.clone(), self.profile.unwrap_or_default());
-        (options.dxc, options.remap) = (self.dxc, self.remap.clone());
+        (options.entry, options.profile, options.remap) = (self.entry.clone(), self.profile, self.remap.clone());
+        options.check().map_err(Failure::usage)?;
         Ok(options)
     }
 }
@@ -76,14 +69,8 @@ pub fn run(args: Args) -> Outcome {
     let options = args.options()?;
     let input = args.input.read(&Reading { entry: args.entry.clone(), ..Reading::default() })?;
     let translation = spirkit_cross::translate(&input.module, &options).map_err(|error| input.reject([error]))?;
-    let movable = || translation.resources.iter().filter(|it| it.slot.is_some()).filter_map(|it| it.source);
-    if let Some((source, _)) = args.remap.iter().find(|(source, _)| !movable().any(|it| it == *source)) {
-        let known: Vec<_> = movable().map(|source| source.to_string()).collect();
-        let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-        return Err(Failure::usage(format!(
-            "there is no resource to move at `{source}`; those that can be moved: {known}"
-        )));
-    }
+    translation.check_moves(&options).map_err(Failure::usage)?;
+    report::print(&input.locator().reports(translation.warnings.clone()));
     verify::run(&args.verify, &input, &options, &translation)?;
     output::write(&args.output, |out| out.write_all(translation.source.as_bytes()))?;
     args.bindings.map_or(Ok(()), |path| output::write(&path, |out| writeln!(out, "{:#}", to_json(&translation))))

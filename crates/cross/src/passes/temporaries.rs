@@ -1,0 +1,184 @@
+//! Removes the variables that a compiler made, to give a value an address or to carry it out of a branch.
+//!
+//! One that is stored and then loaded once becomes the value. One that each arm of an `If` sets becomes its result.
+//! One that stands in for a variable during a call becomes that variable. A table becomes its constant.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirkit_ir::{ConstantId, Function, InstId, LocalId, Op, Target, Terminator, Type, Value};
+
+use crate::edit::{Edit, Editor};
+use crate::mentions::{Mention, Mentions, Use};
+use crate::program::Result;
+use crate::walk::Walk;
+
+/// What glslang calls the copy of a value that it indexes.
+const TABLE: &str = "indexable";
+/// The names that glslang gives its temporaries.
+const NAMES: [&str; 3] = ["param", "arg", TABLE];
+
+pub fn run(editor: &mut Editor) -> Result<()> {
+    for step in [forward, join_arms, pass_directly] {
+        let removed = step(editor, &Mentions::new(&editor.function));
+        editor.rewrite(|_, id, _| Ok(if removed.contains(&id) { Edit::Remove } else { Edit::Keep }))?;
+    }
+    forward_tables(editor)
+}
+
+/// The instructions that a step has made needless.
+type Removed = FxHashSet<InstId>;
+
+fn temporaries<'m>(function: &Function, mentions: &'m Mentions) -> Vec<&'m [Mention]> {
+    let is_temporary = |local: LocalId| function.locals[local].name.as_deref().is_none_or(|name| NAMES.contains(&name));
+    let all = mentions.iter().filter(|&(local, mentions)| is_temporary(local) && mentions.iter().all(|it| it.is_whole));
+    all.map(|(_, mentions)| mentions).collect()
+}
+
+fn stored(function: &Function, store: &Mention) -> Value {
+    function.insts[store.inst].args[1]
+}
+
+fn loaded(function: &Function, load: &Mention) -> Value {
+    function.insts[load.inst].results[0]
+}
+
+fn forward(editor: &mut Editor, mentions: &Mentions) -> Removed {
+    let mut removed = Removed::default();
+    for uses in temporaries(&editor.function, mentions) {
+        if let [store, load] = uses
+            && (store.kind, load.kind) == (Use::Store, Use::Load)
+            && store.block == load.block
+        {
+            editor.replace(loaded(&editor.function, load), stored(&editor.function, store));
+            removed.extend([store.inst, load.inst]);
+        }
+    }
+    removed
+}
+
+fn join_arms(editor: &mut Editor, mentions: &Mentions) -> Removed {
+    let (function, jumps) = (&editor.function, editor.function.jumps());
+    // The `If`s that are left only at the ends of both arms, by their blocks.
+    let mut branches = FxHashMap::default();
+    for block in function.live_blocks() {
+        for &inst in &function.blocks[block].insts {
+            if let Op::If { then, otherwise } = function.insts[inst].op
+                && jumps.get(&Target::Exit(inst)).is_some_and(|exits| exits[..] == [then, otherwise])
+            {
+                branches.insert([then, otherwise, block], inst);
+            }
+        }
+    }
+    let mut removed = Removed::default();
+    for uses in temporaries(&editor.function, mentions) {
+        let [first, second, load] = uses else { continue };
+        let Some(&branch) = branches.get(&[first.block, second.block, load.block]) else { continue };
+        if [first.kind, second.kind, load.kind] != [Use::Store, Use::Store, Use::Load] {
+            continue;
+        }
+        for store in [first, second] {
+            let value = stored(&editor.function, store);
+            if let Terminator::Jump { values, .. } = &mut editor.function.blocks[store.block].terminator {
+                values.push(value);
+            }
+        }
+        let old = loaded(&editor.function, load);
+        let result = editor.function.add_result(branch, editor.ty(old));
+        editor.replace(old, result);
+        removed.extend([first.inst, second.inst, load.inst]);
+    }
+    removed
+}
+
+/// A call that is given a temporary, which is then copied to a variable.
+struct CopyOut<'m> {
+    /// The load of the variable and the store that fill the temporary first.
+    copy_in: Option<(&'m Mention, &'m Mention)>,
+    call: &'m Mention,
+    load: &'m Mention,
+    store: &'m Mention,
+}
+
+impl CopyOut<'_> {
+    /// Whether nothing could tell if the callee worked on the variable itself, which has these `uses`.
+    fn is_unobserved(&self, mentions: &Mentions, uses: &[Mention]) -> bool {
+        let start = self.copy_in.map_or(self.call.time, |(load, _)| load.time + 1);
+        let next = &uses[uses.partition_point(|it| it.time < start)];
+        // In a loop, a temporary that is not filled first still has the value of the last call.
+        let is_only_write = || uses.iter().all(|it| it.kind == Use::Load || it.inst == self.store.inst);
+        next.inst == self.store.inst
+            && !mentions.are_apart(self.call, self.store)
+            && (self.copy_in.is_some() || !self.call.is_in_loop || is_only_write())
+    }
+}
+
+fn copies_out<'m>(function: &Function, mentions: &'m Mentions) -> Vec<CopyOut<'m>> {
+    let counts = function.use_counts();
+    let (mut loads, mut stores) = (FxHashMap::default(), FxHashMap::default());
+    for (local, uses) in mentions.iter() {
+        loads.extend(uses.iter().filter(|it| it.covers(Use::Load)).map(|it| (loaded(function, it), (local, it))));
+        stores.extend(uses.iter().filter(|it| it.covers(Use::Store)).map(|it| (stored(function, it), (local, it))));
+    }
+    let find = |uses: &'m [Mention]| {
+        let (fill, call, load) = match uses {
+            [fill, call, load] => (Some(fill), call, load),
+            [call, load] => (None, call, load),
+            _ => return None,
+        };
+        let value = ((call.kind, load.kind) == (Use::Call, Use::Load)).then(|| loaded(function, load))?;
+        let &(variable, store) = stores.get(&value).filter(|_| counts[value.index()] == 1)?;
+        let copy_in = match fill {
+            Some(fill @ &Mention { kind: Use::Store, .. }) => {
+                let is_source = |it: &&(LocalId, &Mention)| it.0 == variable && it.1.block == call.block;
+                Some((loads.get(&stored(function, fill)).filter(is_source)?.1, fill))
+            }
+            Some(_) => return None,
+            None => None,
+        };
+        let copy = CopyOut { copy_in, call, load, store };
+        let is_named = function.locals[variable].name.as_deref().is_some_and(|name| !NAMES.contains(&name));
+        let is_filled_here = fill.is_none_or(|fill| fill.block == call.block);
+        (is_named && is_filled_here && copy.is_unobserved(mentions, mentions.of(variable)?)).then_some(copy)
+    };
+    temporaries(function, mentions).into_iter().filter_map(find).collect()
+}
+
+fn pass_directly(editor: &mut Editor, mentions: &Mentions) -> Removed {
+    let mut removed = Removed::default();
+    for CopyOut { copy_in, call, load, store } in copies_out(&editor.function, mentions) {
+        let function = &mut editor.function;
+        let [temporary, variable] = [load, store].map(|it| function.insts[it.inst].args[0]);
+        let replace = |&arg: &Value| if function.is_same(arg, temporary) { variable } else { arg };
+        function.insts[call.inst].args = function.insts[call.inst].args.iter().map(replace).collect();
+        removed.extend([load, store].into_iter().chain(copy_in.map(|(_, fill)| fill)).map(|it| it.inst));
+    }
+    removed
+}
+
+/// The one constant that a table is ever given. Before the store it is undefined, so it may as well hold it then too.
+fn table_constant(editor: &Editor, local: LocalId, uses: &[Mention]) -> Option<ConstantId> {
+    let (function, shader) = (&editor.function, &editor.program.shader);
+    let writes = uses.iter().filter(|it| it.kind != Use::Load);
+    let constants = writes.map(|it| it.covers(Use::Store).then(|| function.as_constant(stored(function, it)))?);
+    let mut constants = constants.chain(function.locals[local].initializer.map(Some));
+    let constant = constants.next()??;
+    let is_table = function.locals[local].name.as_deref() == Some(TABLE)
+        && matches!(shader.types[shader.constants[constant].ty], Type::Array { .. })
+        && editor.program.bits(constant).is_none();
+    (is_table && constants.all(|other| other == Some(constant))).then_some(constant)
+}
+
+fn forward_tables(editor: &mut Editor) -> Result<()> {
+    let mentions = Mentions::new(&editor.function);
+    let tables = mentions.iter().filter_map(|(local, uses)| Some((local, table_constant(editor, local, uses)?)));
+    let tables: FxHashMap<_, _> = tables.collect();
+    editor.rewrite(|editor, _, inst| {
+        let (Op::Load(_) | Op::Store(_)) = inst.op else { return Ok(Edit::Keep) };
+        let root = editor.function.as_local(editor.function.root(inst.args[0]));
+        let Some(&table) = root.and_then(|local| tables.get(&local)) else { return Ok(Edit::Keep) };
+        if inst.results.is_empty() {
+            return Ok(Edit::Remove);
+        }
+        let (table, (_, indices)) = (editor.constant(table), editor.function.path(inst.args[0]));
+        Ok(Edit::Replace(indices.into_iter().fold(table, |value, index| editor.extract_at(value, index))))
+    })
+}
