@@ -26,23 +26,23 @@ pub fn read(text: &str) -> Result<Sheet, String> {
     sheet.has_loose_headings = header.is_none();
     let header = header.or(comment.filter(|comment| comment.cells.len() == width));
     let decimal = decimal_mark(&rows, delimiter)?;
-    for at in 0..width {
+    let has_index = width > 1 && header.as_ref().is_some_and(|header| heads_an_index(header, width));
+    for (at, holds_numbers) in columns_with_numbers(&rows, width).into_iter().enumerate() {
         let heading = header.as_ref().map(|header| header.cell(at));
         let cells = || rows.iter().map(move |row| row.cell(at));
-        let holds_labels = cells().all(|cell| cell.is_empty() || is_words(cell));
-        if holds_labels && sheet.labels.is_empty() && cells().all(|cell| !cell.is_empty()) {
+        if !holds_numbers && sheet.labels.is_empty() && cells().all(|cell| !cell.is_empty()) {
             sheet.labels = cells().map(str::to_owned).collect();
         }
-        let is_index = at == 0 && width > 1 && header.as_ref().is_some_and(|header| heads_an_index(header, width));
+        // pandas gives that name to an index that it has read back.
+        let is_index = at == 0 && has_index || heading.is_some_and(|it| it.starts_with("Unnamed: 0"));
         sheet.columns.push(Column {
             heading: heading.filter(|it| !it.is_empty() && Number::parse(it).is_none()).map(str::to_owned),
             numbers: rows.iter().map(|row| read_cell(row, at, delimiter, decimal)).collect(),
-            is_data: !holds_labels && !is_index && !heading.is_some_and(|it| it.starts_with("Unnamed: 0")),
+            is_data: holds_numbers && !is_index,
         });
     }
     sheet.rows = rows.len();
-    let data_columns = sheet.columns.iter().filter(|column| column.is_data).count();
-    if data_columns == 0 {
+    if !sheet.columns.iter().any(|column| column.is_data) {
         return Err(NO_NUMBERS.into());
     }
     let below_header = gaps.iter().filter(|gap| gap.line > start);
@@ -51,6 +51,18 @@ pub fn read(text: &str) -> Result<Sheet, String> {
         note_other_readings(&mut sheet, &rows, delimiter);
     }
     Ok(sheet)
+}
+
+/// For each column, whether it has anything but words and blanks.
+fn columns_with_numbers(rows: &[Row], width: usize) -> Vec<bool> {
+    let mut found = vec![false; width];
+    for row in rows {
+        found
+            .iter_mut()
+            .zip(&row.cells)
+            .for_each(|(found, cell)| *found = *found || !cell.is_empty() && !is_words(cell));
+    }
+    found
 }
 
 /// A missing row is written as delimiters, or in a single column as a blank line or as `""`. So is a spacer.
