@@ -117,7 +117,7 @@ fn check(spirkit: &Path, folder: &Path, kernel: &Kernel, flags: &[&str]) -> Resu
         .output()?;
     let json: Value = serde_json::from_slice(&output.stdout)
         .map_err(|_| format!("{}: {}", kernel.file, String::from_utf8_lossy(&output.stderr)))?;
-    match json["checked"].as_str() {
+    match json["checked"]["summary"].as_str() {
         Some(summary) if summary.ends_with("nothing found") => Ok(json),
         _ => Err(format!("{}: {}", kernel.file, json["findings"]).into()),
     }
