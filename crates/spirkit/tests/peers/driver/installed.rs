@@ -60,9 +60,11 @@ impl Machine {
             .expect(1, &["error[out-of-bounds]"]);
 
         let complete = ". prefix/share/bash-completion/completions/spirkit
-            COMP_WORDS=(spirkit check --subg) COMP_CWORD=2; _spirkit spirkit --subg check; echo ${COMPREPLY[@]}";
-        self.run("bash", &["-c", complete]).expect(0, &["--subgroup-size"]);
-        self.run("cat", &["prefix/share/man/man1/spirkit.1"]).expect(0, &[".TH spirkit 1"]);
+            COMP_WORDS=(spirkit run $0 $1) COMP_CWORD=3; _spirkit spirkit $1 $0; echo ${COMPREPLY[@]}";
+        self.run("bash", &["-c", complete, "FILE", "--subg"]).expect(0, &["--subgroup-size"]);
+        self.run("bash", &["-c", complete, "--device", "i"]).expect(0, &["interp"]);
+        self.run("cat", &["prefix/share/man/man1/spirkit.1"])
+            .expect(0, &[".TH SPIRKIT 1", "SPIRKIT CHECK", "EXIT STATUS"]);
         self.run("cat", &["prefix/share/doc/spirkit/THIRD-PARTY-NOTICES"]).expect(0, &["\nnaga ", "The Khronos Group"]);
     }
 
