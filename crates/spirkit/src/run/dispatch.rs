@@ -6,6 +6,8 @@ use super::output::{Bound, Finished};
 use super::{Input, Output, Run, Shader};
 use crate::{Diagnostic, Error, ErrorKind, Module};
 
+/// Names, with their values.
+type Constants = [(String, String)];
 type JobResult<T> = Result<T, spirkit_job::Error>;
 
 impl Run {
@@ -31,7 +33,7 @@ impl Run {
     }
 
     /// The module, and the constants that are still to be set in it.
-    fn module(&self) -> Result<(Module, &[(String, String)]), Error> {
+    fn module(&self) -> Result<(Module, &Constants), Error> {
         match &self.shader {
             Shader::Module(module) => Ok((module.clone(), &self.constants)),
             Shader::Overridable(compiler, text) => {
@@ -42,7 +44,7 @@ impl Run {
         }
     }
 
-    fn plan(&self, module: &Module, constants: &[(String, String)], inherited: &Bound) -> JobResult<Plan> {
+    fn plan(&self, module: &Module, constants: &Constants, inherited: &Bound) -> JobResult<Plan> {
         let Self { groups, subgroup_size, timeout, .. } = *self;
         let mut job =
             Job { entry: self.entry.clone(), groups, subgroup_size, timeout, ..Job::new(module.spirv.clone()) };

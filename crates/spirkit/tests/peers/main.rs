@@ -5,7 +5,6 @@ mod cross;
 mod docs;
 mod driver;
 mod lifting;
-mod old_cpu;
 mod samples;
 mod sources;
 mod toolchain;

@@ -15,6 +15,7 @@ mod images;
 mod installed;
 mod load;
 mod loader;
+mod old_cpu;
 mod ordering;
 mod threads;
 
