@@ -117,11 +117,11 @@ impl Compiler {
             return Module::new(Origin { name, form: Form::Binary }, spirkit_source::compile_dxbc(bytes));
         }
         let Some((language, text)) = self.as_source(bytes) else {
-            return self
-                .target_env
-                .into_iter()
-                .fold(Assembler::new().name(name), Assembler::target_env)
-                .assemble(bytes);
+            let assembler = Assembler::new().name(name);
+            return match self.target_env {
+                Some(env) => assembler.target_env(env).assemble(bytes),
+                None => assembler.assemble(bytes),
+            };
         };
         let compiled = spirkit_source::compile(&Source::new(self.path(), &text), language, &self.options);
         Module::new(Origin { name, form: Form::Source(text.into_bytes()) }, compiled)

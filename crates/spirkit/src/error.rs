@@ -10,8 +10,11 @@ use crate::{Diagnostic, Location, Severity};
 const MOST_SHOWN: usize = 20;
 
 /// The codes of diagnostics that do not blame the input.
-const CODES: [(&str, ErrorKind); 2] =
-    [("unsupported", ErrorKind::Unsupported), ("missing-compiler", ErrorKind::MissingCompiler)];
+const CODES: [(&str, ErrorKind); 3] = [
+    ("unsupported", ErrorKind::Unsupported),
+    ("missing-compiler", ErrorKind::MissingCompiler),
+    ("bad-override", ErrorKind::Argument),
+];
 
 /// Why something failed.
 ///

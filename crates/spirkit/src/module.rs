@@ -77,6 +77,18 @@ impl Module {
     pub(crate) fn locator(&self) -> Locator<'_> {
         Locator::new(&self.origin, Some(&self.spirv))
     }
+
+    /// Why the chosen entry point was turned down. If there is none of that name, the fault is the caller's.
+    #[cfg(any(feature = "run", feature = "translate"))]
+    pub(crate) fn refusal(&self, entry: Option<&str>, why: spirkit_spirv::Diagnostic) -> Error {
+        let mut entries = self.spirv.globals().filter(|inst| inst.op() == spirkit_spirv::Op::EntryPoint);
+        let reports = self.locator().reports([why]);
+        if entry.is_none_or(|name| entries.any(|inst| inst.string(2) == name)) {
+            Error::refusal(reports)
+        } else {
+            Error::new(crate::ErrorKind::Argument, reports)
+        }
+    }
 }
 
 impl fmt::Debug for Module {

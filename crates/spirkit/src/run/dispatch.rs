@@ -18,7 +18,10 @@ impl Run {
     ) -> Result<Output, Error> {
         let (module, constants) = self.module()?;
         let inherited = self.earlier.as_ref().map(Output::bound).transpose()?.unwrap_or_default();
-        let explain = |error| job_error(&module, error);
+        let explain = |error| match error {
+            spirkit_job::Error::Shader(why) => module.refusal(self.entry.as_deref(), *why),
+            other => job_error(other),
+        };
         let plan = self.plan(&module, constants, &inherited).map_err(explain)?;
         let (report, contents) = open().and_then(|device| self.repeat(&*device, &plan.job)).map_err(explain)?;
 
@@ -85,10 +88,10 @@ impl Run {
     }
 }
 
-pub(super) fn job_error(module: &Module, error: spirkit_job::Error) -> Error {
+/// For an error that has no place in the shader.
+pub(super) fn job_error(error: spirkit_job::Error) -> Error {
     use spirkit_job::Error as Job;
     let kind = match error {
-        Job::Shader(diagnostic) => return Error::refusal(module.locator().reports([*diagnostic])),
         Job::Io { path, source } => return Error::io(&path, source),
         Job::Unsupported(_) => ErrorKind::Unsupported,
         Job::Argument(_) => ErrorKind::Argument,

@@ -53,7 +53,7 @@ impl Output {
     ///
     /// [`ErrorKind::Argument`], if there is no such target or its numbers do not fit `T`.
     pub fn get<T: Element>(&self, target: &str) -> Result<Vec<T>, Error> {
-        self.results().get(target).map_err(|error| job_error(&self.0.module, error))
+        self.results().get(target).map_err(job_error)
     }
 
     /// A target as any type that serde can read: the reverse of [`Run::input_data`](crate::Run::input_data).
@@ -95,7 +95,7 @@ impl Output {
     }
 
     fn file(&self, target: &str, format: FileFormat) -> Result<Vec<u8>, Error> {
-        self.results().file(target, format).map_err(|error| job_error(&self.0.module, error))
+        self.results().file(target, format).map_err(job_error)
     }
 
     /// Every descriptor that this dispatch or an earlier one had memory for, as it is now.

@@ -143,7 +143,7 @@ impl Translator {
     pub fn translate(&self, module: &Module) -> Result<Translation, Error> {
         self.options.check().map_err(|message| Error::plain(ErrorKind::Argument, message))?;
         let translation = cross::translate(&module.spirv, &self.options)
-            .map_err(|error| Error::refusal(module.locator().reports([error])))?;
+            .map_err(|error| module.refusal(self.options.entry.as_deref(), error))?;
         translation.check_moves(&self.options).map_err(|message| Error::plain(ErrorKind::Argument, message))?;
         Ok(Translation::new(translation, module))
     }

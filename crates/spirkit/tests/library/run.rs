@@ -114,6 +114,7 @@ fn constants_are_set_by_name_or_id() -> Result<(), Error> {
     let wgsl = "override answer: u32; @group(0) @binding(0) var<storage, read_write> out: u32;
         @compute @workgroup_size(1) fn main() { out = answer; }";
     assert_eq!(Run::new(wgsl)?.constant("answer", 1).constant("answer", 42).run()?.get::<u32>("out")?, [42]);
+    assert_eq!(kind(Run::new(wgsl)?.constant("answer", 1).constant("question", 2).run()), ErrorKind::Argument);
 
     let run = Run::new(include_str!("../cli/run/addresses.spvasm"))?.input("where", &[5, 6, 7]);
     assert_eq!(run.constant(3, 2).run()?.get::<u32>("copy")?, [7]);
@@ -125,6 +126,7 @@ fn errors_have_kinds() -> Result<(), Error> {
     let saxpy = example("saxpy.wgsl")?;
     assert_eq!(kind(Run::new("@compute\nfn main( {")), ErrorKind::Malformed);
     assert_eq!(kind(saxpy.clone().input("z", &[1]).run()), ErrorKind::Argument);
+    assert_eq!(kind(saxpy.clone().entry("mian").run()), ErrorKind::Argument);
     assert_eq!(kind(saxpy.run()?.get::<u32>("x")), ErrorKind::Argument);
     assert_eq!(kind(saxpy.clone().subgroup_size(3).run()), ErrorKind::Unsupported);
 
