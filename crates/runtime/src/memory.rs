@@ -34,8 +34,8 @@ impl fmt::Display for OutOfMemory {
 impl std::error::Error for OutOfMemory {}
 
 impl Memory {
-    /// Just under 2 GiB, so that every offset into an allocation, its slack included, fits an `i32`.
-    pub const MAX_LEN: u64 = (1 << 31) - PAGE as u64;
+    /// The most bytes in one.
+    pub const MAX_LEN: u64 = spirkit_spirv::limits::MAX_ALLOCATION_BYTES;
 
     /// This many bytes after the end of any span may be read by generated code, though never written.
     pub const SLACK: usize = 256;

@@ -3,16 +3,13 @@
 //! They lift to arrays, and the operations on them are then split here into operations on scalars, so that no engine
 //! or printer meets one. The shader is not yet verified: whatever does not fit is left for the verifier to refuse.
 
-use spirkit_spirv::limits::MAX_SHADER_SIZE;
+use spirkit_spirv::limits::{MAX_SHADER_SIZE, MAX_VECTOR_COMPONENTS};
 
 use crate::error::{Locate, Result, unsupported};
 use crate::scalar::float_bits;
 use crate::{
     Builder, Inst, InstId, Member, Op, Pure, Rewrite, Scalar, ScalarKind, Shader, SubgroupOp, Type, TypeId, Value,
 };
-
-/// What Vulkan promises of every device that has them.
-pub(super) const LONGEST_VECTOR: u32 = 1024;
 
 pub(super) fn scalarize(shader: &mut Shader) -> Result {
     let (mut outcome, mut room) = (Ok(()), MAX_SHADER_SIZE as usize / 4);
@@ -40,10 +37,12 @@ impl Splitter<'_, '_> {
     /// The component type and count of a scalar, or of a vector of any length.
     fn components(&self, ty: TypeId) -> Option<(Scalar, u32)> {
         match self.build.shader.types[ty] {
-            Type::Array { element, length: length @ ..=LONGEST_VECTOR, .. } => match self.build.shader.types[element] {
-                Type::Scalar(scalar) => Some((scalar, length)),
-                _ => None,
-            },
+            Type::Array { element, length: length @ ..=MAX_VECTOR_COMPONENTS, .. } => {
+                match self.build.shader.types[element] {
+                    Type::Scalar(scalar) => Some((scalar, length)),
+                    _ => None,
+                }
+            }
             ref other => other.components().map(|(scalar, size)| (scalar, size.into())),
         }
     }
@@ -91,7 +90,7 @@ impl Splitter<'_, '_> {
             return None;
         }
         let counts = inst.args.iter().map(|&arg| Some(u64::from(self.components(self.type_id(arg))?.1)));
-        if counts.sum::<Option<u64>>()? > 4 * u64::from(LONGEST_VECTOR) {
+        if counts.sum::<Option<u64>>()? > 4 * u64::from(MAX_VECTOR_COMPONENTS) {
             return None;
         }
         let mut args = inst.args.iter().map(|&arg| self.scalars(arg)).collect::<Option<Vec<_>>>()?;

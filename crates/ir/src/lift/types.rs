@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 use spirkit_spirv::layout::{self, MatrixLayout};
-use spirkit_spirv::limits::MAX_TYPE_DEPTH;
+use spirkit_spirv::limits::{MAX_TYPE_DEPTH, MAX_VECTOR_COMPONENTS};
 use spirkit_spirv::{CooperativeMatrixUse, Decoration, Dim, Id, IdMap, Inst, Module, NumberType, Op, StorageClass};
 
 use super::interface::number_scalar;
-use super::long_vectors::LONGEST_VECTOR;
 use super::memory::Qualifiers;
 use super::{Lifter, other_decorations, too_deep};
 use crate::error::{Locate, Result, malformed, unsupported};
@@ -162,7 +161,7 @@ impl<'m> Lifter<'m> {
         match if inst.op() == Op::TypeVector { (inst.literal(1), None) } else { self.extent(inst.id(1))? } {
             (_, Some(_)) => Err(unsupported("a vector whose size is a specialisation constant")),
             (size @ 2..=4, _) => Ok(Type::Vector { scalar, size: size as u8 }),
-            (length @ 1..=LONGEST_VECTOR, _) => {
+            (length @ 1..=MAX_VECTOR_COMPONENTS, _) => {
                 self.types.has_long_vectors = true;
                 Ok(Type::Array { element: self.ty(inst.id(0))?, length, symbolic: None })
             }

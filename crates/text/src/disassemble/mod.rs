@@ -60,7 +60,9 @@ impl Default for DisassembleOptions {
     }
 }
 
-/// The module as assembly. Bytes of its strings that are not UTF-8 become U+FFFD; [`Disassembler::write_to`] keeps them.
+/// The module as assembly.
+///
+/// Bytes of its strings that are not UTF-8 become U+FFFD; [`Disassembler::write_to`] keeps them.
 pub fn disassemble(module: &Module, options: &DisassembleOptions) -> String {
     let mut text = Vec::new();
     _ = Disassembler::new(module, options).write_to(&mut text);

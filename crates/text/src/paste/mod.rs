@@ -13,7 +13,7 @@ mod inline_numbers;
 mod markers;
 mod page;
 
-use spirkit_spirv::{Diagnostic, Location, Span};
+use spirkit_spirv::{Diagnostic, Location, Span, limits};
 
 use crate::Assembled;
 use crate::scan::find_all;
@@ -39,9 +39,6 @@ const RULES: &[fn(&[u8], Dialect) -> Found] = &[
     page::surroundings,
 ];
 
-/// More layers than anyone pastes, which bounds the work.
-const MOST_LAYERS: usize = 16;
-
 /// Peels `text` until `parse` takes it, and says what that removed. `error` is why it did not take the original.
 pub(crate) fn recover(
     text: &[u8],
@@ -50,7 +47,7 @@ pub(crate) fn recover(
 ) -> Result<(Assembled, Diagnostic), Diagnostic> {
     let mut layers = Layers::default();
     let mut current = text.to_vec();
-    while layers.0.len() < MOST_LAYERS {
+    while layers.0.len() < limits::MAX_PASTED_LAYERS {
         let dialect = Dialect::of(&current);
         let found = RULES.iter().find_map(|rule| rule(&current, dialect).transpose());
         let Some(edit) = found.transpose().map_err(|stop| layers.explain(stop))? else { break };

@@ -7,15 +7,12 @@
 mod operations;
 mod retype;
 
-use spirkit_spirv::limits::MAX_SHADER_SIZE;
+use spirkit_spirv::limits::{MAX_COOPERATIVE_SIDE, MAX_SHADER_SIZE};
 
 use super::built_ins::lane_input;
 use crate::error::{Locate, Result, unsupported};
 use crate::{CooperativeOp, Op, Rewrite, Scalar, Shader, Type};
 use operations::Lowering;
-
-/// The most rows or columns. Devices offer 8 to 32.
-const LARGEST_SIDE: u32 = 128;
 
 /// A matrix type, as it was before it became an array.
 #[derive(Clone, Copy)]
@@ -47,8 +44,8 @@ pub(super) fn lower(shader: &mut Shader, subgroup_size: u32) -> Result<bool> {
         return Ok(false);
     }
     drop(insts);
-    if matrices.iter().flatten().any(|matrix| matrix.rows.max(matrix.columns) > LARGEST_SIDE) {
-        return Err(unsupported(format_args!("a cooperative matrix of over {LARGEST_SIDE} rows or columns")));
+    if matrices.iter().flatten().any(|matrix| matrix.rows.max(matrix.columns) > MAX_COOPERATIVE_SIDE) {
+        return Err(unsupported(format_args!("a cooperative matrix of over {MAX_COOPERATIVE_SIDE} rows or columns")));
     }
     let by_value: Vec<Vec<_>> = (shader.functions.iter())
         .map(|(_, function)| function.values.iter().map(|(_, value)| matrices[value.ty.index()]).collect())

@@ -7,15 +7,13 @@ use spirkit_interp::Tracer;
 use spirkit_ir::{Origin, Shader};
 use spirkit_job::{Cpu, Engine, Report};
 use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_spirv::limits::MAX_TRACED_STEPS;
 use spirkit_spirv::{Diagnostic, InstIndex};
 use spirkit_text::on_one_line;
 
 use super::{JobArgs, Session};
 use crate::cli::locate::Form;
 use crate::cli::{Failure, Outcome};
-
-/// A loop may run for ever.
-const MOST_STEPS: usize = 1 << 20;
 
 #[derive(Default)]
 struct Steps {
@@ -42,7 +40,7 @@ impl Engine for Traced {
     fn dispatch(&self, tracer: &Tracer, dispatch: &Dispatch<'_>, _: &mut Report) -> Result<(), KernelError> {
         tracer.trace(dispatch, self.invocation, &|origin: Origin, text| {
             let mut steps = self.steps.lock().unwrap_or_else(PoisonError::into_inner);
-            if steps.kept.len() < MOST_STEPS {
+            if steps.kept.len() < MAX_TRACED_STEPS {
                 steps.kept.push((InstIndex(origin.instruction), text));
             } else {
                 steps.dropped += 1;
