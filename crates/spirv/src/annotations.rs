@@ -1,5 +1,7 @@
 //! Names and decorations by id and member, indexed on first use.
 
+use std::collections::HashSet;
+
 use crate::{Decoration, Enumeration, Id, IdMap, Inst, InstIndex, Module, Op, Operand};
 
 /// One decoration of an id or a member.
@@ -39,6 +41,13 @@ struct Entry {
     inst: InstIndex,
 }
 
+impl Entry {
+    fn decorated(self, module: &Module) -> Decorated<'_> {
+        let inst = module.inst(self.inst);
+        Decorated { decoration: inst.value(decoration_operand(inst.op())), inst }
+    }
+}
+
 /// Entries sorted by target and member, and in the module's order within those.
 #[derive(Clone, Debug)]
 struct Table {
@@ -57,6 +66,11 @@ impl Table {
         Self { entries, ranges }
     }
 
+    fn is_crowded(&self) -> bool {
+        const CROWD: usize = 64;
+        self.entries.chunk_by(|a, b| (a.target, a.member) == (b.target, b.member)).any(|run| run.len() > CROWD)
+    }
+
     fn of_target(&self, target: Id) -> &[Entry] {
         self.ranges.get(target).map_or(&[], |&(start, end)| &self.entries[start as usize..end as usize])
     }
@@ -71,6 +85,8 @@ impl Table {
 pub(crate) struct Annotations {
     names: Table,
     decorations: Table,
+    /// If some target has a crowd of them: only the first decoration of each kind, so that a search stays short.
+    first_decorations: Option<Table>,
     /// The instructions that apply groups. They are followed on look-up, as expanding them could be quadratic.
     groups: Table,
 }
@@ -93,8 +109,14 @@ impl Annotations {
                 _ => {}
             }
         }
-        let table = |entries| Table::new(module, entries);
-        Self { names: table(names), decorations: table(decorations), groups: table(groups) }
+        let [names, decorations, groups] = [names, decorations, groups].map(|entries| Table::new(module, entries));
+        let first_decorations = decorations.is_crowded().then(|| {
+            let mut seen = HashSet::new();
+            let is_first =
+                |entry: &Entry| seen.insert((entry.target, entry.member, entry.decorated(module).decoration));
+            Table::new(module, decorations.entries.iter().copied().filter(is_first).collect())
+        });
+        Self { names, decorations, first_decorations, groups }
     }
 }
 
@@ -115,30 +137,38 @@ impl Module {
 
     /// The decorations of `id` itself, those from groups included.
     pub fn decorations(&self, id: Id) -> impl Iterator<Item = Decorated<'_>> + Clone {
-        self.decorations_of(id, None)
+        self.decorations_in(&self.annotations().decorations, id, None)
     }
 
     /// The decorations of a member of the structure type `id`, those from groups included.
     pub fn member_decorations(&self, id: Id, member: u32) -> impl Iterator<Item = Decorated<'_>> + Clone {
-        self.decorations_of(id, Some(member))
+        self.decorations_in(&self.annotations().decorations, id, Some(member))
     }
 
     /// The first such decoration of `id`.
     pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<Decorated<'_>> {
-        self.decorations(id).find(|it| it.decoration == decoration)
+        self.first_decoration(id, None, decoration)
     }
 
     /// The first such decoration of a member of `id`.
     pub fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<Decorated<'_>> {
-        self.member_decorations(id, member).find(|it| it.decoration == decoration)
+        self.first_decoration(id, Some(member), decoration)
     }
 
-    fn decorations_of(&self, id: Id, member: Option<u32>) -> impl Iterator<Item = Decorated<'_>> + Clone {
-        let Annotations { decorations, groups, .. } = self.annotations();
-        let of_group = move |applied: &Entry| decorations.find(self.inst(applied.inst).id(0), None);
-        decorations.find(id, member).iter().chain(groups.find(id, member).iter().flat_map(of_group)).map(|entry| {
-            let inst = self.inst(entry.inst);
-            Decorated { decoration: inst.value(decoration_operand(inst.op())), inst }
-        })
+    fn first_decoration(&self, id: Id, member: Option<u32>, decoration: Decoration) -> Option<Decorated<'_>> {
+        let Annotations { decorations, first_decorations, .. } = self.annotations();
+        let table = first_decorations.as_ref().unwrap_or(decorations);
+        self.decorations_in(table, id, member).find(|it| it.decoration == decoration)
+    }
+
+    fn decorations_in<'m>(
+        &'m self,
+        table: &'m Table,
+        id: Id,
+        member: Option<u32>,
+    ) -> impl Iterator<Item = Decorated<'m>> + Clone {
+        let of_group = move |applied: &Entry| table.find(self.inst(applied.inst).id(0), None);
+        let through_groups = self.annotations().groups.find(id, member).iter().flat_map(of_group);
+        table.find(id, member).iter().chain(through_groups).map(|entry| entry.decorated(self))
     }
 }

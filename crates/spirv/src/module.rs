@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use crate::annotations::Annotations;
 use crate::parse::{self, Unknown};
+use crate::source_lines::Sources;
 use crate::{Diagnostic, ExtSet, Id, IdMap, Inst, InstIndex, Location, Op, OperandKind, Span, Version, binary};
 
 /// Where an instruction stood in the text that it was assembled from.
@@ -51,6 +52,7 @@ pub struct Module {
     pub(crate) unknown: Vec<InstIndex>,
     pub(crate) places: Vec<TextPlace>,
     pub(crate) annotations: OnceLock<Annotations>,
+    pub(crate) sources: OnceLock<Sources>,
 }
 
 impl Module {

@@ -63,6 +63,7 @@ pub(crate) fn parse(mut words: Vec<u32>, on_unknown: Unknown) -> Result<Module, 
         unknown,
         places: Vec::new(),
         annotations: OnceLock::new(),
+        sources: OnceLock::new(),
     })
 }
 

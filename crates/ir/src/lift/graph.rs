@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirkit_spirv::{Id, Inst, InstIndex, Op};
 
-use super::{Lifter, sources};
+use super::Lifter;
 use crate::error::{Locate, Result, malformed};
 use crate::{Arena, Handle};
 
@@ -86,7 +86,7 @@ impl<'m> Graph<'m> {
                     self.incoming.extend(pairs.map(|&[value, label]| ((inst.index(), Id(label)), Id(value))));
                 }
                 (Op::SelectionMerge | Op::LoopMerge, Some(node)) => node.merge = Some(inst),
-                _ if sources::is_line(inst) => line = Some(inst),
+                _ if inst.changes_line() => line = Some(inst),
                 (op, Some(node)) if op.is_terminator() => {
                     (node.contents.end, node.terminator) = (index, inst);
                     self.by_label.insert(node.label, self.nodes.next_handle());

@@ -5,7 +5,7 @@ use spirkit_spirv::{self as spirv, DebugPrintf, Decoration, ExtSet, FPRoundingMo
 use super::body::{Body, Values};
 use super::entry::allows_contraction;
 use super::graph::Node;
-use super::{opcodes, sources};
+use super::opcodes;
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::{Member, MemoryAccess, Op, Pure, Scalar, ScalarKind, Type, Value};
 
@@ -168,7 +168,7 @@ impl<'m> Body<'_, 'm> {
                 _ => Err(unsupported(op)),
             },
             (ExtSet::DebugPrintf, _) if DebugPrintf(number) == DebugPrintf::DebugPrintf => {
-                let format = sources::string(self.lifter.module, inst.id(2));
+                let format = self.lifter.module.string(inst.id(2));
                 let format = format.ok_or_else(|| malformed("the format of DebugPrintf is not a string"))?;
                 self.lifter.spend(format.len() / 16)?;
                 let args = self.operands(inst, 3)?;

@@ -25,7 +25,7 @@ use spirkit_spirv::limits::{MAX_SHADER_SIZE, MAX_TYPE_DEPTH};
 use spirkit_spirv::{Decorated, Decoration, Diagnostic, Id, IdMap, Inst, Module};
 
 use crate::error::{Locate, Result, malformed, unsupported};
-use crate::{ConstantId, Decorations, FunctionId, GlobalId, Op, Shader, TypeId};
+use crate::{ConstantId, Decorations, FunctionId, GlobalId, Op, Shader, SourceFileId, TypeId};
 use body::Instance;
 pub use interface::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, spec_constants};
 
@@ -46,7 +46,8 @@ struct Lifter<'m> {
     types: types::Tables,
     constants: IdMap<ConstantId>,
     globals: IdMap<GlobalId>,
-    sources: sources::Sources<'m>,
+    /// By the `OpString` of their names.
+    source_files: IdMap<SourceFileId>,
     /// The functions that calls have asked for, by handle.
     instances: Vec<Instance<'m>>,
     instance_handles: FxHashMap<(Id, Vec<(TypeId, memory::Qualifiers)>), FunctionId>,
@@ -68,7 +69,7 @@ impl<'m> Lifter<'m> {
             types: types::Tables::new(module),
             constants: module.id_map(),
             globals: module.id_map(),
-            sources: sources::Sources::new(module),
+            source_files: module.id_map(),
             instances: Vec::new(),
             instance_handles: FxHashMap::default(),
             always_precise: false,

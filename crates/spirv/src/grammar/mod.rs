@@ -323,11 +323,6 @@ impl ExtSet {
         let all = self.instructions();
         all.binary_search_by_key(&number, |it| it.opcode).ok().map(|at| &all[at])
     }
-
-    /// The instruction with this name.
-    pub fn instruction_named(self, name: &str) -> Option<&'static InstructionInfo> {
-        self.instructions().iter().find(|it| it.name == name)
-    }
 }
 
 /// The registered name of the tool in the upper half of a module's generator word.
