@@ -43,7 +43,8 @@ pub fn translate(module: &Module, options: &Options) -> Result<Translation, Diag
         print::run(&program)
     };
     // What the entry point never uses is part of its interface, but no reason to refuse it.
-    attempt(Unused::Keep).or_else(|_| attempt(Unused::Drop)).map_err(|refusal| {
+    let attempts = || attempt(Unused::Keep).or_else(|_| attempt(Unused::Drop));
+    spirkit_ir::with_stack(shader.nesting(), attempts).map_err(|refusal| {
         let message = format!("{} cannot express {}", options.target(), refusal.what);
         let error = located(Diagnostic::error(message).with_code(spirkit_ir::UNSUPPORTED), refusal.origin);
         refusal.help.into_iter().fold(error, Diagnostic::with_help)

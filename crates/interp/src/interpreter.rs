@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use spirkit_ir::Shader;
+use spirkit_ir::{Shader, with_stack};
 use spirkit_runtime::{Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
@@ -31,7 +31,8 @@ impl Interpreter {
         options: KernelOptions,
         probing: Probing,
     ) -> Result<Self, Diagnostic> {
-        Ok(Self { program: translate(&shader, options, probing)?, shader, shuffle: None })
+        let program = with_stack(shader.nesting(), || translate(&shader, options, probing))?;
+        Ok(Self { program, shader, shuffle: None })
     }
 
     /// Interleaves the subgroups of a workgroup at random, and starts workgroups in another order.

@@ -20,6 +20,7 @@ mod passes;
 mod pure;
 pub mod scalar;
 mod shader;
+mod stack;
 mod text;
 mod types;
 mod verify;
@@ -42,6 +43,7 @@ pub use pure::Pure;
 pub use shader::{
     Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,
 };
+pub use stack::with_stack;
 pub use text::parse;
 pub use types::{Member, Scalar, ScalarKind, Space, Type, TypeId};
 pub use verify::verify;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use spirkit_ir::{Shader, UNSUPPORTED};
+use spirkit_ir::{Shader, UNSUPPORTED, with_stack};
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::{Gang, Polling};
@@ -15,10 +15,6 @@ use crate::{Stage, flatten, passes, x86};
 
 type Result<T> = std::result::Result<T, Box<Diagnostic>>;
 
-/// The stages recurse once for each level of nesting. Up to this many levels, any thread's stack will do.
-const SHALLOW: usize = 48;
-const STACK_PER_LEVEL: usize = 32 << 10;
-
 #[derive(Clone, Copy)]
 pub struct Pipeline<'a> {
     pub shader: &'a Shader,
@@ -28,7 +24,7 @@ pub struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     pub fn compile(self) -> Result<Program> {
-        self.with_stack(|| {
+        with_stack(self.shader.nesting(), || {
             let kernel = self.kernel()?;
             let (gang, Vectorized { function, sites, loops }) = lanes(&kernel)?;
             let machine_code = x86::generate(&function);
@@ -41,7 +37,7 @@ impl Pipeline<'_> {
     }
 
     pub fn emit(self, stage: Stage) -> Result<String> {
-        self.with_stack(|| {
+        with_stack(self.shader.nesting(), || {
             let kernel = self.kernel()?;
             if stage == Stage::Kernel {
                 return Ok(kernel.to_string());
@@ -56,20 +52,6 @@ impl Pipeline<'_> {
     fn kernel(self) -> Result<Kernel> {
         flatten::flatten(self.shader, self.variant, self.subgroup_size).map(passes::optimise)
     }
-
-    fn with_stack<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let depth = nesting(self.shader);
-        if depth <= SHALLOW {
-            return work();
-        }
-        std::thread::scope(|scope| {
-            let thread =
-                std::thread::Builder::new().stack_size((depth + SHALLOW) * STACK_PER_LEVEL).spawn_scoped(scope, work);
-            let thread =
-                thread.map_err(|error| Diagnostic::error(format!("cannot start a thread to compile on: {error}")))?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
 }
 
 fn lanes(kernel: &Kernel) -> Result<(Gang, Vectorized)> {
@@ -77,25 +59,6 @@ fn lanes(kernel: &Kernel) -> Result<(Gang, Vectorized)> {
     let (gang, shapes) = Gang::choose(kernel, &polling);
     let refusal = |what| Diagnostic::error(format!("a shader with {what} is not supported")).with_code(UNSUPPORTED);
     Ok((gang, vectorize(kernel, gang, &shapes, &polling).map_err(refusal)?))
-}
-
-/// How deep constructs and calls nest once every call is inlined.
-fn nesting(shader: &Shader) -> usize {
-    let mut depths: Vec<usize> = Vec::new();
-    for (_, function) in shader.functions.iter() {
-        let (mut deepest, mut blocks) = (0, vec![(function.body, 1)]);
-        while let Some((block, depth)) = blocks.pop() {
-            deepest = deepest.max(depth);
-            for op in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst].op) {
-                blocks.extend(op.blocks().map(|inner| (inner, depth + 1)));
-                if let spirkit_ir::Op::Call(callee) = op {
-                    deepest = deepest.max(depth + depths[callee.index()]);
-                }
-            }
-        }
-        depths.push(deepest);
-    }
-    depths[shader.entry.function.index()]
 }
 
 /// Tells `perf` the code's name, if `SPIRKIT_PERF_MAP` is set. A profile is no reason to fail, so errors are dropped.

@@ -8,6 +8,7 @@ use spirkit_spirv::limits::MAX_SHADER_NESTING;
 
 use super::body::{Body, Values};
 use crate::error::{Result, malformed, unsupported};
+use crate::stack::at_depth;
 use crate::{BlockId, Function, ImageOpKind, InstId, Op, Target, Terminator, Value, ValueDef};
 
 /// The longest chain of address computations that is repeated rather than carried.
@@ -55,6 +56,11 @@ impl Scopes {
         self.jumps.get(&target).map_or(&[], Vec::as_slice)
     }
 
+    /// How many constructs enclose a block.
+    pub fn depth(&self, block: BlockId) -> usize {
+        self.nests[block.index()].depth
+    }
+
     fn home(&self, inst: InstId) -> BlockId {
         self.homes.get(inst.index()).copied().unwrap_or(self.latest_home)
     }
@@ -77,7 +83,7 @@ impl Body<'_, '_> {
     /// Adds a block to the construct `owner`, which is in the current block, and makes it current.
     /// Returns the block to give to [`close`](Self::close).
     pub fn open(&mut self, owner: InstId) -> Result<BlockId> {
-        let depth = self.scopes.nests[self.block.index()].depth + 1;
+        let depth = self.scopes.depth(self.block) + 1;
         if depth > MAX_SHADER_NESTING {
             return Err(unsupported(format_args!("control flow nested over {MAX_SHADER_NESTING} deep")));
         }
@@ -134,7 +140,8 @@ impl Body<'_, '_> {
             ValueDef::Result(inst) if chain > 0 && is_recomputed(&self.function.insts[inst].op) => {
                 self.recompute(value, inst, block, chain - 1)
             }
-            _ => self.carry(value, target, receiver),
+            // It is carried out of each construct around its home in turn.
+            _ => at_depth(self.scopes.depth(block), || self.carry(value, target, receiver)),
         }
     }
 

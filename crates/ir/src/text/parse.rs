@@ -9,6 +9,7 @@ use super::attributes::op_named;
 use super::lexer::{Label, Lexer};
 use crate::error::Result;
 use crate::scalar::float_bits;
+use crate::stack::at_depth;
 use crate::{
     BlockId, Case, Constant, ConstantId, ConstantValue, Decorations, Function, FunctionId, Global, GlobalId, ImageType,
     InstId, Layout, LayoutId, Local, Member, MemberLayout, Op, Origin, Scalar, ScalarKind, Shader, Shape, Symbol,
@@ -101,7 +102,7 @@ impl<'t> Parser<'t> {
         if self.depth > MAX_SHADER_NESTING {
             return self.lexer.fail("this nests too deeply");
         }
-        read(self).inspect(|_| self.depth -= 1)
+        at_depth(self.depth, || read(self)).inspect(|_| self.depth -= 1)
     }
 
     fn entry(&mut self) -> Result {

@@ -17,7 +17,7 @@ use crate::{
 impl fmt::Display for Shader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut printer = Printer::new(self);
-        printer.everything()?;
+        crate::with_stack(self.nesting(), || printer.everything())?;
         write!(f, "ir {VERSION}\n{}{}", printer.declarations, printer.out)
     }
 }

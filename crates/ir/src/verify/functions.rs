@@ -10,6 +10,7 @@ use super::declarations::{Measures, check_initializer, variable_size};
 use super::effects::Signature;
 use super::require;
 use crate::error::{Locate, Result, malformed, unsupported};
+use crate::stack::at_depth;
 use crate::{
     BlockId, Case, CooperativeOp, Function, Inst, InstId, Op, Origin, Shader, Space, Target, Terminator, Type, TypeId,
     Value, ValueDef,
@@ -227,7 +228,7 @@ impl<'a> Checker<'a> {
         for (position, block) in inst.op.blocks().enumerate() {
             self.inside[id.index()] = Some(position);
             self.spend(&[]).at(inst.origin)?;
-            self.check_block(block)?;
+            at_depth(self.depth, || self.check_block(block))?;
         }
         self.depth -= 1;
         self.inside[id.index()] = None;
