@@ -33,12 +33,18 @@ macro_rules! ensure {
 pub type Check<T = ()> = Result<T, Fault>;
 
 /// A broken rule. It is boxed so that passing costs nothing.
-pub struct Fault(Box<Diagnostic>);
+pub struct Fault(Box<Details>);
+
+struct Details {
+    error: Diagnostic,
+    /// The declaration whose absence causes it.
+    missing: Option<String>,
+}
 
 impl Fault {
     #[cold]
     pub fn new(message: std::fmt::Arguments<'_>) -> Self {
-        Self(Box::new(Diagnostic::error(message.to_string())))
+        Self(Box::new(Details { error: Diagnostic::error(message.to_string()), missing: None }))
     }
 
     /// Names the Vulkan rule: in full, or by what follows `VUID-StandaloneSpirv-`. An empty name is none.
@@ -46,7 +52,7 @@ impl Fault {
     pub fn vuid(mut self, name: impl Display) -> Self {
         let name = name.to_string();
         if !name.is_empty() {
-            self.0.code =
+            self.0.error.code =
                 Some(if name.starts_with("VUID") { name } else { format!("VUID-StandaloneSpirv-{name}") }.into());
         }
         self
@@ -55,33 +61,40 @@ impl Fault {
     /// Puts a subject before a message that lacks one.
     #[cold]
     pub fn about(mut self, subject: impl Display) -> Self {
-        self.0.message = format!("{subject} {}", self.0.message);
+        self.0.error.message = format!("{subject} {}", self.0.error.message);
         self
     }
 
     pub fn has_vuid(&self) -> bool {
-        self.0.code.is_some()
+        self.0.error.code.is_some()
     }
 
     #[cold]
     pub fn help(mut self, help: impl Display) -> Self {
-        self.0.help = Some(help.to_string());
+        self.0.error.help = Some(help.to_string());
         self
+    }
+
+    /// Says which instruction the module lacks. However many others need it, that is one mistake.
+    #[cold]
+    pub fn lacks(mut self, declaration: impl Display) -> Self {
+        self.0.missing = Some(declaration.to_string());
+        self.help(format_args!("add `{declaration}`"))
     }
 
     /// Points at another instruction as well.
     #[cold]
-    pub fn see<'m>(self, inst: impl Into<Option<Inst<'m>>>, label: impl Display) -> Self {
-        match inst.into() {
-            Some(inst) => Self(Box::new(self.0.with_related(inst, label.to_string()))),
-            None => self,
+    pub fn see<'m>(mut self, inst: impl Into<Option<Inst<'m>>>, label: impl Display) -> Self {
+        if let Some(inst) = inst.into() {
+            self.0.error = self.0.error.with_related(inst, label.to_string());
         }
+        self
     }
 
     /// Points here, and not at the instruction that was being checked.
     #[cold]
     pub fn at(mut self, inst: Inst<'_>) -> Self {
-        self.0.location = inst.into();
+        self.0.error.location = inst.into();
         self
     }
 }
@@ -92,12 +105,12 @@ pub struct Report<'m> {
     env: TargetEnv,
     errors: Vec<Diagnostic>,
     tainted: FxHashSet<InstIndex>,
-    causes: FxHashSet<String>,
+    missing: FxHashSet<String>,
 }
 
 impl<'m> Report<'m> {
     pub fn new(module: &'m Module, env: TargetEnv) -> Self {
-        Self { module, env, errors: Vec::new(), tainted: FxHashSet::default(), causes: FxHashSet::default() }
+        Self { module, env, errors: Vec::new(), tainted: FxHashSet::default(), missing: FxHashSet::default() }
     }
 
     /// Records a fault, at `place` unless it has a place of its own.
@@ -139,10 +152,6 @@ impl<'m> Report<'m> {
         !self.tainted.is_empty() && self.tainted.contains(&inst.index())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.errors.is_empty()
-    }
-
     pub fn finish(mut self) -> Vec<Diagnostic> {
         self.errors.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
         self.errors.dedup_by(|a, b| a.location == b.location && a.message == b.message);
@@ -158,13 +167,9 @@ impl<'m> Report<'m> {
     }
 
     #[cold]
-    fn push(&mut self, place: Location, Fault(mut error): Fault) {
-        // One missing declaration is one mistake, however many instructions need it.
-        let declaration = error
-            .help
-            .as_ref()
-            .filter(|help| help.starts_with("add `OpCapability") || help.starts_with("add `OpExtension"));
-        if declaration.is_some_and(|help| !self.causes.insert(help.clone())) {
+    fn push(&mut self, place: Location, Fault(details): Fault) {
+        let Details { mut error, missing } = *details;
+        if missing.is_some_and(|declaration| !self.missing.insert(declaration)) {
             return;
         }
         if error.location == Location::Whole {
@@ -174,7 +179,7 @@ impl<'m> Report<'m> {
             error.code = None;
         }
         error.related.retain(|label| label.location != error.location);
-        self.errors.push(*error);
+        self.errors.push(error);
     }
 }
 

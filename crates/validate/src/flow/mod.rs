@@ -3,24 +3,19 @@
 mod calls;
 mod dominators;
 mod graph;
+mod stretches;
 mod structured;
 
 use dominators::Dominators;
 use graph::{Block, Graph};
-use spirkit_spirv::{Capability, Decoration, ExecutionMode, Id, Inst, LinkageType, Op};
+use spirkit_spirv::{Capability, Decoration, Id, Inst, LinkageType, Op};
 
-use crate::model::{Context, Function};
+use crate::model::{Calls, Context, Function, is_non_semantic};
 use crate::report::{Check, Report};
 use crate::structure::sections::name;
 
-pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
-    let mut reconverging = vec![false; cx.functions.len()];
-    let roots = cx.entry_points.iter().filter(|entry| entry.mode(ExecutionMode::MaximallyReconvergesKHR).is_some());
-    cx.visit_called(roots.filter_map(|entry| entry.function), |function| {
-        !std::mem::replace(&mut reconverging[function], true)
-    });
-
-    for (function, reconverges) in cx.functions.iter().zip(reconverging) {
+pub fn check(cx: &Context<'_>, calls: &Calls, report: &mut Report<'_>) {
+    for (function, reach) in cx.functions.iter().zip(&cx.reach) {
         let header = cx.inst(function.range.start);
         report.add(header, linkage(cx, function, header));
         // A branch to something that is no block here has been reported, and leaves no graph to check.
@@ -29,13 +24,13 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
         report.add(header, block_order(&graph, &dominators));
         definitions(cx, &graph, &dominators, report);
         if cx.shader {
-            report.add(header, structured::check(cx, &graph));
+            structured::check(cx, &graph).into_iter().for_each(|fault| report.add(header, Err(fault)));
         }
-        if reconverges {
+        if reach.reconverges_maximally {
             report.add(header, maximal_reconvergence(&graph));
         }
     }
-    calls::check(cx, report);
+    calls::check(cx, calls, report);
 }
 
 fn linkage(cx: &Context<'_>, function: &Function, header: Inst<'_>) -> Check {
@@ -79,15 +74,10 @@ fn definitions(cx: &Context<'_>, graph: &Graph<'_>, dominators: &Dominators, rep
                     continue;
                 }
                 let Some(home) = graph.block_of(def) else { continue };
-                if def.op() == Op::SampledImage
-                    && !cx.has(Capability::BindlessTextureNV)
-                    && !crate::model::is_non_semantic(inst)
-                {
-                    report.blame(
-                        inst,
-                        Err(fault!("the result of OpSampledImage can only be used in its own block";
-                        see(def, "made here"))),
-                    );
+                if def.op() == Op::SampledImage && !cx.has(Capability::BindlessTextureNV) && !is_non_semantic(inst) {
+                    let fault = fault!("the result of OpSampledImage can only be used in its own block";
+                        see(def, "made here"));
+                    report.blame(inst, Err(fault));
                 } else if dominators.reaches(block) && !dominators.dominates(home, block) {
                     let fault = fault!("{} uses a value that is not defined on every path to it", name(inst);
                         see(def, "defined here"),
@@ -149,7 +139,8 @@ fn maximal_reconvergence(graph: &Graph<'_>) -> Check {
     if let Some(block) =
         graph.blocks().find(|&block| graph.predecessors.of(block).len() > 1 && !may_join[block as usize])
     {
-        fail!("with MaximallyReconvergesKHR, paths may meet only at a header, merge block, continue target or case"; at(graph.label(block)));
+        fail!("with MaximallyReconvergesKHR, paths may meet only at a header, merge block, continue target or case";
+            at(graph.label(block)));
     }
     Ok(())
 }

@@ -9,8 +9,9 @@ use spirkit_spirv::Op;
 
 use super::dominators::Dominators;
 use super::graph::{Block, Edges, Graph, Merge};
+use super::stretches::Stretches;
 use crate::model::Context;
-use crate::report::Check;
+use crate::report::{Check, Fault};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -59,11 +60,11 @@ struct Structure<'a> {
     fall_throughs: FxHashMap<Block, Block>,
 }
 
-/// Reports only the first fault, as one wrong edge changes which constructs the other blocks are in.
-pub fn check(cx: &Context<'_>, graph: &Graph<'_>) -> Check {
+/// The first fault in each of the function's [`Stretches`].
+pub fn check(cx: &Context<'_>, graph: &Graph<'_>) -> Vec<Fault> {
     let count = graph.blocks().len();
     if count == 1 {
-        return Ok(());
+        return Vec::new();
     }
     let mut edges = Edges::new();
     for block in graph.blocks() {
@@ -82,12 +83,22 @@ pub fn check(cx: &Context<'_>, graph: &Graph<'_>) -> Check {
         back_edges: FxHashMap::default(),
         fall_throughs: FxHashMap::default(),
     };
-    graph.blocks().try_for_each(|block| structure.declare(block))?;
+    let mut stretches = Stretches::new(&edges);
+    graph.blocks().for_each(|block| stretches.add(block, structure.declare(block)));
     let order = structure.dominators.order.clone();
-    order.iter().try_for_each(|&block| structure.place(block, cx.options.limits.control_flow_nesting_depth))?;
-    order.iter().try_for_each(|&block| structure.branches(block).map_err(|fault| fault.at(graph.terminator(block))))?;
-    order.iter().try_for_each(|&block| structure.header(block))?;
-    structure.has_no_other_cycle()
+    for &block in &order {
+        // A construct that is wrongly declared would never end.
+        let parent = structure.dominators.parent(block).filter(|_| !stretches.restarts_at(block));
+        stretches.add(block, structure.place(block, parent, cx.options.limits.control_flow_nesting_depth));
+    }
+    for &block in &order {
+        stretches.add(block, structure.branches(block).map_err(|fault| fault.at(graph.terminator(block))));
+    }
+    order.iter().for_each(|&block| stretches.add(block, structure.header(block)));
+    if !stretches.has_faults() {
+        stretches.add(0, structure.has_no_other_cycle());
+    }
+    stretches.into_faults()
 }
 
 impl Structure<'_> {
@@ -138,8 +149,9 @@ impl Structure<'_> {
         self.constructs.len() - 1
     }
 
-    fn place(&mut self, block: Block, depth_limit: u32) -> Check {
-        let (roles, parent) = (self.roles[block as usize], self.dominators.parent(block));
+    /// Finds the constructs around a block from those around `parent`, or takes it to be in none.
+    fn place(&mut self, block: Block, parent: Option<Block>, depth_limit: u32) -> Check {
+        let roles = self.roles[block as usize];
         let outside = match parent {
             None => 0,
             Some(header) if roles.merge_of == parent => self.outside[header as usize],

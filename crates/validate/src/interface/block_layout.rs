@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 use spirkit_spirv::layout::{self, Layouts, MatrixLayout, Member, Rules};
+use spirkit_spirv::limits::MAX_TYPE_DEPTH;
 use spirkit_spirv::{Capability, Decoration as D, Id, Inst, Op, StorageClass as Class, Version};
 
 use crate::model::*;
-use crate::report::{Check, Fault, Report};
+use crate::report::{Check, Fault, Report, either};
 
 /// A type to check, and its offset from a multiple of 16, which decides whether its vectors straddle one.
 type Placed<'a> = (Ty<'a>, u32);
@@ -127,7 +128,7 @@ impl<'a> Checker<'a> {
                 let needs = |options: &[D]| {
                     let has = options.iter().any(|&it| cx.module.member_decoration(ty.id, index, it).is_some());
                     ensure!(has, "member {index} is in a block, so it needs {}",
-                        crate::report::either(options.iter().filter(|it| **it != D::OffsetIdEXT));
+                        either(options.iter().filter(|it| **it != D::OffsetIdEXT));
                         at(def), vuid("None-10684"));
                     Ok(())
                 };
@@ -224,7 +225,7 @@ impl<'a> Checker<'a> {
     ) -> Check {
         // A bit for each offset from a multiple of 16 at which an element starts.
         let mut phases = 1_u16 << phase;
-        for _ in 0..spirkit_spirv::limits::MAX_TYPE_DEPTH {
+        for _ in 0..MAX_TYPE_DEPTH {
             let Some(stride) = layout::array_stride(self.cx.module, ty.id).filter(|_| ty.is_array()) else { break };
             let (alignment, element) = (self.layouts.alignment(ty.id, matrix, rules), ty.element());
             let size = self.size(element, matrix).max(1);

@@ -65,8 +65,10 @@ pub fn check<'a>(cx: &'a Context<'a>, uses: &Uses, report: &mut Report<'_>) {
             report.blame(variable, has_no_location(cx, variable).and_then(|()| built_in.storage(class, Stages::NONE)));
         }
     }
-    for (uses, &reach) in uses.0.iter().zip(&cx.reach) {
-        for (def, user) in uses.iter().filter_map(|&(id, user)| Some((cx.module.def(id)?, cx.module.inst(user)))) {
+    for (function, &reach) in cx.reach.iter().enumerate() {
+        for (def, user) in
+            uses.of(function).iter().filter_map(|&(id, user)| Some((cx.module.def(id)?, cx.module.inst(user))))
+        {
             for built_in in within(def) {
                 report.blame(def, built_in.used(def, reach).map_err(|fault| fault.see(user, "used here")));
             }

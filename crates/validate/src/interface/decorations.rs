@@ -1,13 +1,13 @@
-//! What each decoration may be put on, and the instructions that name and decorate.
+//! What each decoration may be put on, and what it demands of its target.
 
 use rustc_hash::FxHashMap;
 use spirkit_spirv::{
-    BuiltIn, Class, Decorated, Decoration as D, FPFastMathMode, FPRoundingMode, Id, Inst, MemoryModel, Op,
-    StorageClass as Storage, Version,
+    BuiltIn, Decorated, Decoration as D, FPFastMathMode, FPRoundingMode, Id, Inst, InstIndex, LinkageType, MemoryModel,
+    Op, StorageClass as Storage, Version,
 };
 
 use crate::model::*;
-use crate::report::{Check, Report, either};
+use crate::report::{Check, either};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
@@ -65,9 +65,6 @@ fn vulkan_classes(decoration: D) -> Option<(&'static [Storage], &'static str)> {
     })
 }
 
-/// No valid group has more decorations. The bound keeps a group's size from multiplying by its targets.
-const GROUP_LIMIT: usize = 64;
-
 const EXCLUSIVE: &[(D, D)] = &[
     (D::Offset, D::OffsetIdEXT),
     (D::Block, D::BufferBlock),
@@ -76,116 +73,20 @@ const EXCLUSIVE: &[(D, D)] = &[
     (D::RestrictPointer, D::AliasedPointer),
 ];
 
-pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
-    let mut seen = FxHashMap::default();
-    for inst in cx.module.globals().filter(|inst| is_annotation(inst.op())) {
-        report.blame(inst, instruction(cx, inst));
-        let mut apply = |id: Id, member: Option<u32>, decorated: Decorated<'_>| {
-            let Some(target) =
-                cx.module.def(id).filter(|def| def.op() != Op::DecorationGroup && !report.is_tainted(*def))
-            else {
-                return;
-            };
-            let applied = Applied { cx, decorated, target, id, member };
-            let outcome = applied.check(&mut seen).map_err(|fault| fault.see(target, "the target"));
-            let has_failed = outcome.is_err();
-            report.blame(inst, outcome);
-            if has_failed && matches!(decorated.decoration, D::Location | D::Component | D::Block | D::BufferBlock) {
-                report.taint(target);
-            }
-        };
-        let of_group = || cx.module.decorations(inst.id(0)).take(GROUP_LIMIT);
-        match inst.op() {
-            Op::Decorate | Op::DecorateId | Op::DecorateString => {
-                apply(inst.id(0), None, Decorated { decoration: inst.value(1), inst })
-            }
-            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
-                apply(inst.id(0), Some(inst.literal(1)), Decorated { decoration: inst.value(2), inst });
-            }
-            Op::GroupDecorate => {
-                inst.ids_from(1).for_each(|id| of_group().for_each(|decorated| apply(id, None, decorated)))
-            }
-            Op::GroupMemberDecorate => {
-                for &[id, member] in inst.args()[1..].as_chunks().0 {
-                    of_group().for_each(|decorated| apply(Id(id), Some(member), decorated));
-                }
-            }
-            _ => {}
-        }
-    }
-    for inst in cx.module.instructions().filter(|inst| inst.op() == Op::Line) {
-        report.blame(inst, is_string(cx, inst.id(0)));
-    }
-}
-
-fn is_string(cx: &Context<'_>, id: Id) -> Check {
-    ensure!(cx.op_of(id) == Op::String, "a file must be named by an OpString"; see(cx.module.def(id), "defined here"));
-    Ok(())
-}
-
-fn has_member(cx: &Context<'_>, id: Id, member: u32) -> Check {
-    let ty = cx.ty(id);
-    ensure!(ty.is_struct(), "only a structure type has members"; see(cx.module.def(id), "the target"));
-    ensure!(member < ty.count, "there is no member {member}: the structure has {}", ty.count;
-        see(ty.def(), "the structure"));
-    Ok(())
-}
-
-fn instruction(cx: &Context<'_>, inst: Inst<'_>) -> Check {
-    let op = inst.op();
-    match op {
-        Op::MemberName | Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
-            has_member(cx, inst.id(0), inst.literal(1))?
-        }
-        Op::GroupDecorate | Op::GroupMemberDecorate => {
-            ensure!(
-                cx.op_of(inst.id(0)) == Op::DecorationGroup,
-                "the first operand of {op} must be an OpDecorationGroup"
-            );
-            ensure!(
-                inst.ids_from(1).all(|id| cx.op_of(id) != Op::DecorationGroup),
-                "a decoration group cannot be applied to a group"
-            );
-            if op == Op::GroupMemberDecorate {
-                inst.args()[1..].as_chunks().0.iter().try_for_each(|&[id, member]| has_member(cx, Id(id), member))?;
-            }
-        }
-        _ => {}
-    }
-    if op.class() != Class::Annotation
-        || matches!(op, Op::GroupDecorate | Op::GroupMemberDecorate | Op::DecorationGroup)
-    {
-        return Ok(());
-    }
-    let takes_ids = inst.ids_from(1).next().is_some();
-    if !matches!(op, Op::DecorateId | Op::MemberDecorateIdEXT) {
-        ensure!(!takes_ids, "a decoration whose parameters are ids needs OpDecorateId");
-        return Ok(());
-    }
-    ensure!(takes_ids, "{op} is only for decorations whose parameters are ids"; help("use OpDecorate"));
-    let target = cx.module.def(inst.id(0));
-    ensure!(target.is_none_or(|it| it.op() != Op::DecorationGroup), "{op} cannot decorate a group");
-    for def in inst.ids_from(1).filter_map(|id| cx.module.def(id)) {
-        ensure!(target.is_none_or(|it| def.index() < it.index()),
-            "a decoration's parameter must be defined before its target";
-            see(def, "the parameter"), see(target, "the target"));
-    }
-    Ok(())
-}
-
 /// One decoration on one id or member.
-struct Applied<'a> {
-    cx: &'a Context<'a>,
-    decorated: Decorated<'a>,
-    target: Inst<'a>,
-    id: Id,
-    member: Option<u32>,
+pub struct Applied<'a> {
+    pub cx: &'a Context<'a>,
+    pub decorated: Decorated<'a>,
+    pub target: Inst<'a>,
+    pub id: Id,
+    pub member: Option<u32>,
 }
 
-type Seen = FxHashMap<(Id, Option<u32>, D), spirkit_spirv::InstIndex>;
+/// Where each decoration of each id or member was last stated.
+pub type Seen = FxHashMap<(Id, Option<u32>, D), InstIndex>;
 
 impl Applied<'_> {
-    fn check(&self, seen: &mut Seen) -> Check {
+    pub fn check(&self, seen: &mut Seen) -> Check {
         let (cx, decoration) = (self.cx, self.decorated.decoration);
         let may_repeat = matches!(decoration, D::UserSemantic | D::FuncParamAttr)
             || decoration > D::UserTypeGOOGLE
@@ -194,7 +95,7 @@ impl Applied<'_> {
         if self.decorated.inst.id(0) != self.id {
             return self.particular();
         }
-        let earlier = |index: &spirkit_spirv::InstIndex| cx.module.inst(*index);
+        let earlier = |index: &InstIndex| cx.module.inst(*index);
         if let Some(first) =
             seen.insert((self.id, self.member, decoration), self.decorated.inst.index()).filter(|_| !may_repeat)
         {
@@ -312,8 +213,7 @@ impl Applied<'_> {
                 ensure!(cx.type_of(Id(decorated.literal())).is(I32), "the parameter of {decoration} must be {I32}");
             }
             D::LinkageAttributes if op == Op::Variable => {
-                let is_import =
-                    decorated.parameters().last().is_some_and(|it| it.word() == spirkit_spirv::LinkageType::Import.0);
+                let is_import = decorated.parameters().last().is_some_and(|it| it.word() == LinkageType::Import.0);
                 ensure!(!is_import || target.operand_count() < 2, "an imported variable cannot have an initializer");
             }
             _ => {}

@@ -1,12 +1,11 @@
 //! Entry points and their lists of variables.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_spirv::{Capability, Decoration, Id, Inst, Op, StorageClass as Class, Version};
+use spirkit_spirv::{Capability, Decoration, Inst, Op, StorageClass as Class, Version};
 
 use super::variables;
 use crate::model::*;
 use crate::report::{Check, Report};
-use crate::structure::ids::Uses;
 
 /// Classes of which an interface has at most one variable, each with its VUID if the rule is Vulkan's alone.
 const SINGLE: &[(Class, &str)] = &[
@@ -17,61 +16,28 @@ const SINGLE: &[(Class, &str)] = &[
     (Class::IncomingCallableDataKHR, "IncomingCallableDataKHR-04706"),
 ];
 
-pub fn check(cx: &Context<'_>, uses: &Uses, report: &mut Report<'_>) {
-    let (mut names, mut visitor) = (FxHashMap::default(), vec![usize::MAX; cx.functions.len()]);
-    let mut stages = Stages::NONE;
-    for (number, entry) in cx.entry_points.iter().enumerate() {
+pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
+    let (mut names, mut stages) = (FxHashMap::default(), Stages::NONE);
+    for entry in &cx.entry_points {
         if let Some(first) = names.insert((entry.inst.literal(0), entry.inst.string(2)), entry.inst) {
-            report.add(
-                entry.inst,
-                Err(fault!("two {} entry points have the same name", entry.stage; see(first, "the other"))),
-            );
+            let fault = fault!("two {} entry points have the same name", entry.stage; see(first, "the other"));
+            report.add(entry.inst, Err(fault));
         }
         stages = stages.or(entry.stage);
         if cx.vulkan
             && stages.meets(Stages::TASK_NV.or(Stages::MESH_NV))
             && stages.meets(Stages::TASK_EXT.or(Stages::MESH_EXT))
         {
-            report
-                .add(entry.inst, Err(fault!("a module cannot mix the NV and EXT mesh stages"; vuid("MeshEXT-07102"))));
+            let fault = fault!("a module cannot mix the NV and EXT mesh stages"; vuid("MeshEXT-07102"));
+            report.add(entry.inst, Err(fault));
             stages = Stages::NONE;
         }
         report.blame(entry.inst, signature(cx, entry));
         report.blame(entry.inst, listed(cx, entry));
         report.blame(entry.inst, workgroup_blocks(cx, entry));
         for (variable, class) in variables(cx, entry) {
-            report.blame(
-                variable,
-                in_stage(cx, entry, variable, class).map_err(|fault| fault.see(entry.inst, "in this entry point")),
-            );
-        }
-
-        let mut used = Vec::new();
-        cx.visit_called(entry.function, |function| {
-            let is_new = std::mem::replace(&mut visitor[function], number) != number;
-            used.extend(uses.0[function].iter().filter(|_| is_new));
-            is_new
-        });
-        let (mut known, mut push_constant): (FxHashSet<Id>, _) = (entry.interface().collect(), None);
-        for &(id, user) in used {
-            let Some(variable) = cx.module.def(id).filter(|def| is_variable(def.op()) && !report.is_tainted(*def))
-            else {
-                continue;
-            };
-            let class = variable.value(0);
-            if (cx.version >= Version::V1_4 || matches!(class, Class::Input | Class::Output)) && known.insert(id) {
-                let fault = fault!("the entry point uses a variable in {class} that its interface does not list";
-                    see(variable, "this variable"),
-                    see(cx.module.inst(user), "is used here"), help("add it to the OpEntryPoint"));
-                report.add(entry.inst, Err(fault));
-            }
-            if cx.vulkan && class == Class::PushConstant && *push_constant.get_or_insert(id) != id {
-                report.blame(
-                    entry.inst,
-                    Err(fault!("the entry point uses more than one PushConstant variable";
-                    vuid("OpEntryPoint-06674"), see(variable, "the second"))),
-                );
-            }
+            let outcome = in_stage(cx, entry, variable, class);
+            report.blame(variable, outcome.map_err(|fault| fault.see(entry.inst, "in this entry point")));
         }
     }
 }

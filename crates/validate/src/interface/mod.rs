@@ -1,5 +1,6 @@
 //! What a module shows to the API: entry points, their modes and variables, decorations, and the layout of blocks.
 
+mod annotations;
 mod block_layout;
 mod built_in_table;
 mod built_ins;
@@ -8,17 +9,19 @@ mod entry_points;
 mod locations;
 mod modes;
 mod resources;
+mod used_variables;
 
 use spirkit_spirv::{Inst, StorageClass};
 
-use crate::model::{Context, EntryPoint, is_variable};
+use crate::model::{Calls, Context, EntryPoint, is_variable};
 use crate::report::Report;
 use crate::structure::ids::Uses;
 
-pub fn check(cx: &Context<'_>, uses: &Uses, report: &mut Report<'_>) {
-    decorations::check(cx, report);
+pub fn check(cx: &Context<'_>, calls: &Calls, uses: &Uses, report: &mut Report<'_>) {
+    annotations::check(cx, report);
     modes::check(cx, report);
-    entry_points::check(cx, uses, report);
+    entry_points::check(cx, report);
+    used_variables::check(cx, calls, uses, report);
     resources::check(cx, uses, report);
     block_layout::check(cx, report);
     built_ins::check(cx, uses, report);

@@ -4,7 +4,7 @@ use spirkit_spirv::{Api, Decoration as D, Inst, StorageClass as Class};
 
 use super::globals;
 use crate::model::*;
-use crate::report::{Check, Report};
+use crate::report::{Check, Report, either};
 use crate::structure::ids::Uses;
 
 /// The stages that may use a storage class.
@@ -29,8 +29,8 @@ fn stages_of(cx: &Context<'_>, class: Class) -> (Stages, &'static str) {
 
 pub fn check(cx: &Context<'_>, uses: &Uses, report: &mut Report<'_>) {
     let mut is_used = cx.module.id_map();
-    for (uses, reach) in uses.0.iter().zip(&cx.reach).filter(|(_, reach)| reach.stages != Stages::NONE) {
-        for &(id, user) in uses {
+    for (function, reach) in cx.reach.iter().enumerate().filter(|(_, reach)| reach.stages != Stages::NONE) {
+        for &(id, user) in uses.of(function) {
             let Some(variable) = cx.module.def(id).filter(|def| is_variable(def.op())) else { continue };
             is_used.insert(id, ());
             let class = variable.value(0);
@@ -56,7 +56,7 @@ fn block(cx: &Context<'_>, variable: Inst<'_>, class: Class) -> Check {
         _ => return Ok(()),
     };
     ensure!(allowed.iter().any(|&decoration| cx.is_decorated(ty.id, decoration)),
-        "the structure of a variable in {class} must be a {}", crate::report::either(allowed);
+        "the structure of a variable in {class} must be a {}", either(allowed);
         vuid(vuid), see(ty.def(), "the structure"), help("decorate it `Block`"));
     Ok(())
 }

@@ -41,6 +41,8 @@ pub struct Reach {
     pub without_derivative_groups: Stages,
     pub without_interlock: Stages,
     pub without_depth_replacing: Stages,
+    /// Whether any of them is `MaximallyReconvergesKHR`.
+    pub reconverges_maximally: bool,
     /// The `OutputVertices` and `OutputPrimitivesEXT` of the first of them that has one.
     pub vertex_limit: Option<u32>,
     pub primitive_limit: Option<u32>,
@@ -63,6 +65,7 @@ impl Reach {
             without_derivative_groups: without(&[Mode::DerivativeGroupQuadsKHR, Mode::DerivativeGroupLinearKHR]),
             without_interlock: without(Self::INTERLOCK_MODES),
             without_depth_replacing: without(&[Mode::DepthReplacing]),
+            reconverges_maximally: entry.mode(Mode::MaximallyReconvergesKHR).is_some(),
             vertex_limit: entry.mode(Mode::OutputVertices).map(|mode| mode.literal(2)),
             primitive_limit: entry.mode(Mode::OutputPrimitivesEXT).map(|mode| mode.literal(2)),
         }
@@ -74,6 +77,7 @@ impl Reach {
             without_derivative_groups: self.without_derivative_groups.or(other.without_derivative_groups),
             without_interlock: self.without_interlock.or(other.without_interlock),
             without_depth_replacing: self.without_depth_replacing.or(other.without_depth_replacing),
+            reconverges_maximally: self.reconverges_maximally || other.reconverges_maximally,
             vertex_limit: self.vertex_limit.or(other.vertex_limit),
             primitive_limit: self.primitive_limit.or(other.primitive_limit),
         }
@@ -121,8 +125,7 @@ pub fn reach(cx: &Context<'_>) -> Vec<Reach> {
     while let Some((function, from)) = pending.pop() {
         let joined = reach[function].or(from);
         if std::mem::replace(&mut reach[function], joined) != joined {
-            let callees = cx.functions[function].calls.iter().filter_map(|&(_, callee)| cx.function_number(callee));
-            pending.extend(callees.map(|callee| (callee, joined)));
+            pending.extend(cx.callees(function).map(|(_, callee)| (callee, joined)));
         }
     }
     reach

@@ -1,23 +1,29 @@
 //! What is known of a module before its rules are checked.
 
+mod calls;
 mod entry_points;
+mod opcodes;
 mod shape;
 mod stages;
+mod ty;
 mod types;
 
 use std::fmt::Display;
 use std::ops::Range;
 
+pub use calls::{Batch, Calls};
 pub use entry_points::{EntryPoint, Reach};
+pub use opcodes::*;
 use rustc_hash::FxHashSet;
 pub use shape::*;
 use spirkit_spirv::{
-    AddressingModel, Api, BuiltIn, Capability, Class, Decoration, Id, IdMap, Inst, InstIndex, MemoryModel, Module, Op,
+    AddressingModel, Api, BuiltIn, Capability, Decoration, Id, IdMap, Inst, InstIndex, MemoryModel, Module, Op,
     StorageClass, Version,
 };
 pub use stages::Stages;
+pub use ty::Ty;
 use types::Types;
-pub use types::{Holds, Scalar, Ty};
+pub use types::{Holds, Scalar};
 
 use crate::Options;
 use crate::report::{Check, either};
@@ -124,7 +130,7 @@ impl<'m> Context<'m> {
     #[inline]
     pub fn require(&self, capabilities: &[Capability], what: impl Display) -> Check {
         ensure!(self.has_any(capabilities), "{what} needs the capability {}", either(capabilities);
-            help(format_args!("add `OpCapability {}`", capabilities[0])));
+            lacks(format_args!("OpCapability {}", capabilities[0])));
         Ok(())
     }
 
@@ -184,7 +190,7 @@ impl<'m> Context<'m> {
     /// The type `id`. If it is no type, the answer matches nothing.
     #[inline]
     pub fn ty(&self, id: Id) -> Ty<'_> {
-        self.types.get(self.module, id)
+        Ty::new(&self.types, self.module, id)
     }
 
     /// The type of the value `id`.
@@ -262,51 +268,4 @@ impl<'m> Context<'m> {
             _ => false,
         }
     }
-}
-
-/// Whether `op` makes a constant or a specialisation constant.
-#[inline]
-pub fn is_constant(op: Op) -> bool {
-    op.class() == Class::ConstantCreation
-        || matches!(
-            op,
-            Op::ConstantSizeOfEXT
-                | Op::ConstantStringAMDX
-                | Op::SpecConstantStringAMDX
-                | Op::ConstantFunctionPointerINTEL
-                | Op::ConstantPipeStorage
-        )
-}
-
-pub fn is_spec_constant(op: Op) -> bool {
-    is_constant(op) && op.name().starts_with("OpSpec")
-}
-
-#[inline]
-pub fn is_variable(op: Op) -> bool {
-    matches!(op, Op::Variable | Op::UntypedVariableKHR)
-}
-
-#[inline]
-pub fn is_untyped_chain(op: Op) -> bool {
-    matches!(
-        op,
-        Op::UntypedAccessChainKHR
-            | Op::UntypedInBoundsAccessChainKHR
-            | Op::UntypedPtrAccessChainKHR
-            | Op::UntypedInBoundsPtrAccessChainKHR
-    )
-}
-
-/// Whether `op` names or decorates something, and so does not use it.
-#[inline]
-pub fn is_annotation(op: Op) -> bool {
-    matches!(op.class(), Class::Annotation | Class::Debug)
-}
-
-/// Whether `inst` is from an extended set that has no effect on what the module does.
-#[inline]
-pub fn is_non_semantic(inst: Inst<'_>) -> bool {
-    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-        && inst.ext_inst().is_none_or(|(set, _)| set.is_non_semantic())
 }

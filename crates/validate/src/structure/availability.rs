@@ -123,13 +123,13 @@ fn version(cx: &Context<'_>, needs: &Availability, what: impl Display) -> Check 
         (Some(first), []) => fail!("{what} needs SPIR-V {first}, and the module is {}", cx.version),
         (first, extensions) => {
             let since = first.map(|first| format!("SPIR-V {first} or ")).unwrap_or_default();
-            fail!("{what} needs {since}the extension {}", either(extensions); help(add_extension(extensions[0])))
+            fail!("{what} needs {since}the extension {}", either(extensions); lacks(declaration_of(extensions[0])))
         }
     }
 }
 
-fn add_extension(name: &str) -> String {
-    format!("add `OpExtension \"{name}\"`")
+fn declaration_of(name: &str) -> String {
+    format!("OpExtension \"{name}\"")
 }
 
 fn capability(cx: &Context<'_>, capability: C) -> Check {
@@ -153,7 +153,7 @@ fn capability(cx: &Context<'_>, capability: C) -> Check {
     match needs.extensions.first() {
         Some(name) => {
             fail!("in {env}, the capability {capability} needs the extension {}", either(needs.extensions);
-                help(add_extension(name)))
+                lacks(declaration_of(name)))
         }
         None => fail!("{env} does not allow the capability {capability}"),
     }
@@ -169,6 +169,6 @@ fn extension(cx: &Context<'_>, name: &str) -> Check {
 fn import(cx: &Context<'_>, name: &str) -> Check {
     const EXTENSION: &str = "SPV_KHR_non_semantic_info";
     ensure!(!ExtSet::is_non_semantic_name(name) || cx.version >= Version::V1_6 || cx.has_extension(EXTENSION),
-        "a non-semantic instruction set needs SPIR-V 1.6 or the extension {EXTENSION}"; help(add_extension(EXTENSION)));
+        "a non-semantic instruction set needs SPIR-V 1.6 or the extension {EXTENSION}"; lacks(declaration_of(EXTENSION)));
     Ok(())
 }

@@ -1,14 +1,20 @@
 //! Ids: that each is defined, where it may be named, and whether it is the sort of thing that its user takes.
 
 use rustc_hash::FxHashSet;
-use spirkit_spirv::{Class, ExtSet, Id, IdMap, Inst, InstIndex, Op};
+use spirkit_spirv::{Capability, Class, ExtSet, Id, IdMap, Inst, InstIndex, Op};
 
 use super::sections::{callee_operand, is_debug_info, name};
 use crate::model::{Context, is_annotation, is_non_semantic, is_untyped_chain, is_variable};
 use crate::report::{Check, Report};
 
 /// For each function, the global variables and composite constants that it names, each with its first use.
-pub struct Uses(pub Vec<Vec<(Id, InstIndex)>>);
+pub struct Uses(Vec<Vec<(Id, InstIndex)>>);
+
+impl Uses {
+    pub fn of(&self, function: usize) -> &[(Id, InstIndex)] {
+        &self.0[function]
+    }
+}
 
 struct Scanner<'c, 'm> {
     cx: &'c Context<'m>,
@@ -152,7 +158,7 @@ fn sort(cx: &Context<'_>, inst: Inst<'_>, n: usize, def: Inst<'_>) -> Check {
         Op::TypeFunction => {
             ensure!(
                 op == Op::Function
-                    || (op == Op::TypePointer && cx.has(spirkit_spirv::Capability::FunctionPointersINTEL))
+                    || (op == Op::TypePointer && cx.has(Capability::FunctionPointersINTEL))
                     || op == Op::AsmINTEL,
                 "operand {n} of {} cannot be a function type",
                 user()

@@ -1,6 +1,6 @@
 //! The logical layout: the order of sections, and how functions divide into blocks.
 
-use spirkit_spirv::{Class, ExtSet, Inst, Location, Module, Op, TensorAddressingOperands};
+use spirkit_spirv::{Class, ExtSet, Inst, InstIndex, Location, Module, Op, OperandKind, TensorAddressingOperands};
 
 use crate::model::{Function, is_constant, is_non_semantic, is_variable};
 use crate::report::{Check, Report};
@@ -128,6 +128,8 @@ struct Scanner<'m> {
     opening: Opening,
     in_graph: bool,
     has_definitions: bool,
+    /// Whether the instruction just refused is only out of order, in a way that misleads no other rule.
+    is_harmless: bool,
 }
 
 /// Checks the layout. Returns the functions, unless the module is too disordered for other rules to mean anything.
@@ -142,25 +144,26 @@ pub fn check<'m>(module: &'m Module, report: &mut Report<'m>) -> Option<Vec<Func
         opening: Opening::Closed,
         in_graph: false,
         has_definitions: false,
+        is_harmless: false,
     };
-    let mut previous_failed = false;
+    let (mut previous_failed, mut is_sound) = (false, true);
     for inst in module.instructions() {
         let outcome = if scanner.function.is_some() { scanner.local(inst) } else { scanner.global(inst) };
+        is_sound &= std::mem::take(&mut scanner.is_harmless) || outcome.is_ok();
         // One instruction out of place puts a whole run of its neighbours on the wrong side.
         if !std::mem::replace(&mut previous_failed, outcome.is_err()) {
             report.add(inst, outcome);
         }
     }
     if let Some(function) = scanner.function.as_ref().filter(|_| !previous_failed) {
-        report.add(spirkit_spirv::InstIndex(function.range.start), Err(fault!("this function has no OpFunctionEnd")));
+        report.add(InstIndex(function.range.start), Err(fault!("this function has no OpFunctionEnd")));
     }
     if !module.instructions().any(|inst| inst.op() == Op::MemoryModel) {
-        report.add(
-            Location::Whole,
-            Err(fault!("the module has no OpMemoryModel"; help("add `OpMemoryModel Logical GLSL450`"))),
-        );
+        let fault = fault!("the module has no OpMemoryModel"; lacks("OpMemoryModel Logical GLSL450"));
+        report.add(Location::Whole, Err(fault));
+        return None;
     }
-    report.is_empty().then_some(scanner.functions)
+    (is_sound && scanner.function.is_none()).then_some(scanner.functions)
 }
 
 impl<'m> Scanner<'m> {
@@ -186,6 +189,8 @@ impl<'m> Scanner<'m> {
         if section != current && (section > current || current < Section::Functions) {
             (self.section, self.opener) = (section, Some(inst));
         }
+        // The other rules look for declarations anywhere before the first function.
+        self.is_harmless = current < Section::Functions;
         ensure!(section >= current, "{} is out of place: {} come before {}", name(inst), section.title(),
             current.title();
             see(opener, format_args!("{} begin here", current.title())));
@@ -208,7 +213,7 @@ impl<'m> Scanner<'m> {
         let is_first = function.blocks.is_empty() && self.block.is_none();
         match op {
             Op::Function => {
-                let open = inst.module().inst(spirkit_spirv::InstIndex(function.range.start));
+                let open = inst.module().inst(InstIndex(function.range.start));
                 self.begin_function(inst);
                 fail!("a function cannot begin inside another"; see(open, "this function has no OpFunctionEnd"));
             }
@@ -256,7 +261,8 @@ impl<'m> Scanner<'m> {
     #[inline]
     fn order_in_block(&mut self, inst: Inst<'m>) -> Check {
         let op = inst.op();
-        let next = || inst.module().get(spirkit_spirv::InstIndex(inst.index().0 + 1)).map_or(Op::Nop, Inst::op);
+        let next = || inst.module().get(InstIndex(inst.index().0 + 1)).map_or(Op::Nop, Inst::op);
+        self.is_harmless = op == Op::Phi || is_variable(op);
         if op == Op::Phi {
             ensure!(
                 self.opening == Opening::Phis,
@@ -293,7 +299,7 @@ pub fn callee_operand(inst: Inst<'_>) -> Option<usize> {
         Op::CooperativeMatrixPerElementOpNV => Some(1),
         Op::CooperativeMatrixReduceNV => Some(2),
         Op::CooperativeMatrixLoadTensorNV => {
-            let mask = inst.operands().find(|it| it.kind == spirkit_spirv::OperandKind::TensorAddressingOperands)?;
+            let mask = inst.operands().find(|it| it.kind == OperandKind::TensorAddressingOperands)?;
             TensorAddressingOperands(mask.word())
                 .contains(TensorAddressingOperands::DecodeFunc)
                 .then(|| inst.operand_count() - 1)

@@ -12,6 +12,9 @@ pub const TESTS: &[(&str, Test)] = &[
     ("deep arrays", deep_arrays),
     ("doubling structures", doubling_structures),
     ("long chain of calls", long_chain_of_calls),
+    ("many entry points", many_entry_points),
+    ("several broken constructs", several_broken_constructs),
+    ("errors after disorder", errors_after_disorder),
 ];
 
 /// Changes a few words at a time. Whatever can still be read must get a verdict whose places exist.
@@ -45,9 +48,13 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 }
 
 fn errors(decorations: &str, types: &str, body: &str) -> Result<Vec<String>, Failed> {
+    errors_with("", decorations, types, body)
+}
+
+fn errors_with(entry_points: &str, decorations: &str, types: &str, body: &str) -> Result<Vec<String>, Failed> {
     let text = format!(
         "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main \"main\"
-        OpExecutionMode %main LocalSize 1 1 1\n{decorations}\n{}\n{types}
+        {entry_points}\nOpExecutionMode %main LocalSize 1 1 1\n{decorations}\n{}\n{types}
         %main = OpFunction %void None %action\n%start = OpLabel\n{body}\nOpReturn\nOpFunctionEnd",
         include_str!("types.inc")
     );
@@ -100,5 +107,40 @@ fn long_chain_of_calls() -> Result<(), Failed> {
     let calls = lines(10_000, |n| format!("%c{n} = OpFunctionCall %void %g{n}\n{}", begin(n)));
     let found = errors("", "", &format!("{calls}\n%again = OpFunctionCall %void %g0"))?;
     assert_eq!(found, ["this call is recursive, which Vulkan does not allow"]);
+    Ok(())
+}
+
+/// More than one batch of them call a function that reads an input, and one does not list it.
+fn many_entry_points() -> Result<(), Failed> {
+    let begin =
+        |name: &str| format!("OpReturn\nOpFunctionEnd\n%{name} = OpFunction %void None %action\n%in_{name} = OpLabel");
+    let entry_points =
+        lines(300, |n| format!("OpEntryPoint Vertex %e{n} \"e{n}\" {}", if n == 200 { "" } else { "%v" }));
+    let callers = lines(300, |n| format!("{}\n%c{n} = OpFunctionCall %void %shared", begin(&format!("e{n}"))));
+    let found = errors_with(
+        &entry_points,
+        "OpDecorate %v Location 0",
+        "%p = OpTypePointer Input %float\n%v = OpVariable %p Input",
+        &format!("{callers}\n{}\n%x = OpLoad %float %v", begin("shared")),
+    )?;
+    assert_eq!(found, ["the entry point uses a variable in Input that its interface does not list"]);
+    Ok(())
+}
+
+fn several_broken_constructs() -> Result<(), Failed> {
+    let body = "OpBranchConditional %true %a %b\n%a = OpLabel\nOpBranch %b\n%b = OpLabel
+        OpSelectionMerge %d None\nOpBranchConditional %true %c %d\n%c = OpLabel\nOpBranch %d\n%d = OpLabel
+        OpLoopMerge %f %e None\nOpBranch %e\n%e = OpLabel\nOpBranch %f\n%f = OpLabel";
+    let expected = [
+        "this OpBranchConditional begins a selection, but has no OpSelectionMerge",
+        "this branch is not a structured way out of its continue construct",
+    ];
+    assert_eq!(errors("", "", body)?, expected);
+    Ok(())
+}
+
+fn errors_after_disorder() -> Result<(), Failed> {
+    let found = errors("", "OpName %main \"main\"", "%x = OpIAdd %uint %u1 %f1\n%y = OpPhi %uint")?;
+    assert!(found.len() == 3 && found[0].contains("out of place") && found[1].contains("OpIAdd"), "{found:?}");
     Ok(())
 }

@@ -60,8 +60,8 @@ fn wanted(instruction: &str, operand: &str) -> Wanted {
         ("DebugExpression", _) => From(&["DebugOperation"]),
         ("DebugScope", "Scope") | ("DebugInlinedAt", "Scope") => SCOPE,
         ("DebugScope", "Inlined At") | ("DebugInlinedAt", "Inlined") => From(&["DebugInlinedAt"]),
-        ("DebugTypeCooperativeMatrixKHR" | "DebugTypeVectorIdEXT" | "DebugImportedEntity" | "DebugTypePtrToMember", _) =>
-            Anything,
+        ("DebugTypeCooperativeMatrixKHR" | "DebugTypeVectorIdEXT", _) => Anything,
+        ("DebugImportedEntity" | "DebugTypePtrToMember", _) => Anything,
         (_, "Name" | "Linkage Name" | "File" | "Text" | "Identifier" | "Path" | "Compiler Signature") => STRING,
         (_, "Source") => From(&["DebugSource"]),
         (_, "Parent") => SCOPE,
