@@ -1,6 +1,7 @@
 //! Benchmarks of a release build against its peers, each of which checks its results.
 
 mod checked;
+mod growth;
 mod kernels;
 mod large_module;
 mod toolchain;
@@ -17,6 +18,11 @@ pub fn run(arguments: &[String]) -> Result {
         [part] if part == "checker" => checked::run_own(&build()?),
         [part, folder] if part == "checker" => checked::run_reference(&build()?, folder.as_ref()),
         [part] if part == "toolchain" => toolchain::run(&build()?),
-        _ => Err("usage: cargo xtask bench [kernels | checker [FOLDER] | toolchain | reference FOLDER]".into()),
+        [part] if part == "growth" => growth::run(&build()?, ""),
+        [part, shape] if part == "growth" => growth::run(&build()?, shape),
+        _ => {
+            Err("usage: cargo xtask bench [kernels | checker [FOLDER] | toolchain | growth [SHAPE] | reference FOLDER]"
+                .into())
+        }
     }
 }
