@@ -2,17 +2,19 @@
 
 use libtest_mimic::{Failed, Trial};
 use spirkit::{Device, Run};
-use spirkit_spirv::limits::MAX_SHADER_NESTING;
+use spirkit_spirv::limits::{MAX_CONTROL_FLOW_DEPTH, MAX_SHADER_NESTING};
 
+use crate::fuzz::properties;
 use crate::shorthand;
 
 pub fn trials() -> Vec<Trial> {
     let deepest = MAX_SHADER_NESTING - 1;
     let cases = [
-        ("deep selections", selections(deepest), Ok(1)),
-        ("too deep selections", selections(2000), Err("nested over")),
+        ("deep selections", selections(MAX_CONTROL_FLOW_DEPTH), Ok(1)),
+        ("too deep selections", selections(deepest + 2), Err("nested over")),
+        ("deep loops", loops(MAX_CONTROL_FLOW_DEPTH), Ok(1)),
         ("deep calls", calls(deepest, 1), Ok(1)),
-        ("too deep calls", calls(2000, 1), Err("control flow and calls over")),
+        ("too deep calls", calls(deepest + 2, 1), Err("control flow and calls over")),
         ("calls that double", calls(60, 2), Err("with its calls inlined")),
         ("a long chain of constants", constants(3000), Ok(3000)),
         ("too deep types", types(2000), Err("nests over")),
@@ -27,7 +29,9 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn check(text: &str, expected: Result<u32, &str>) -> Result<(), Failed> {
-    let run = Run::new(shorthand::expand(&format!("buffer %out %u32 4\n{text}")))?.input_text("out", "[0]");
+    let text = shorthand::expand(&format!("buffer %out %u32 4\n{text}"));
+    assert_eq!(properties::printers(text.as_bytes()).is_some(), expected.is_ok());
+    let run = Run::new(text)?.input_text("out", "[0]");
     for device in [Device::Interpreter, Device::Jit] {
         match (run.clone().device(device).run(), expected) {
             (Ok(output), Ok(number)) if output.get::<u32>("out")? == [number] => {}
@@ -51,6 +55,23 @@ fn selections(depth: usize) -> String {
     let outward = each(depth, |_, next| format!("OpBranch %merge{0}\n%merge{0} = OpLabel", depth - next));
     let start = "main 2 1 1\n%i = OpLoad %u32 %LocalInvocationIndex\n%is_first = OpIEqual %bool %i %u32_0";
     format!("{start}\n{inward}OpStore %out[0] %u32_1\n{outward}end")
+}
+
+/// Each goes round once, and the innermost defines the value that is stored after them all.
+fn loops(depth: usize) -> String {
+    let inward = each(depth, |at, next| {
+        format!("%head{at} = OpLabel\nOpLoopMerge %after{at} %latch{at} None\nOpBranch %head{next}")
+    });
+    let outward = each(depth, |_, next| {
+        let at = depth - next;
+        format!(
+            "OpBranch %latch{at}\n%latch{at} = OpLabel\nOpBranchConditional %again %head{at} %after{at}
+            %after{at} = OpLabel"
+        )
+    });
+    let start = "main 1 1 1\n%old = OpLoad %u32 %out[0]\n%again = OpIEqual %bool %old %u32_1\nOpBranch %head0";
+    let innermost = format!("%head{depth} = OpLabel\n%new = OpIAdd %u32 %old %u32_1");
+    format!("{start}\n{inward}{innermost}\n{outward}OpStore %out[0] %new\nend")
 }
 
 fn calls(depth: usize, calls_each: usize) -> String {

@@ -3,6 +3,8 @@
 //! `SPIRKIT_SEEDS=0..100000` chooses the random programs and the mutants, and `SPIRKIT_DEVICE=vulkan` puts another
 //! device in the JIT's place.
 
+#[path = "../../../../.fuzz/src/lib.rs"]
+mod fuzz;
 mod limits;
 mod mutants;
 mod random;
@@ -28,7 +30,7 @@ fn main() -> ExitCode {
         let device = device.clone();
         trials.push(Trial::test(format!("random/{seed}"), move || Ok(random::check(seed, &device)?)));
     }
-    for seed in seeds(0..12) {
+    for seed in seeds(0..16) {
         let cases = cases.clone();
         trials.push(Trial::test(format!("mutants/{seed}"), move || mutants::check(seed, &cases)));
     }

@@ -1,6 +1,5 @@
 //! Tests of what users write: Rust against the library, and the commands that the docs show.
 
-mod damaged;
 mod docs;
 mod files;
 mod modules;

@@ -1,0 +1,5 @@
+//! Reflection.
+
+#![no_main]
+
+spirkit_fuzz::target!(properties::reflect, damage::module);

@@ -1,0 +1,5 @@
+//! AmberScript and VkScript.
+
+#![no_main]
+
+spirkit_fuzz::target!(properties::script, damage::text);

@@ -1,0 +1,5 @@
+//! Targets, values and data files.
+
+#![no_main]
+
+spirkit_fuzz::target!(properties::values, damage::text);

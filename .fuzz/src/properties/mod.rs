@@ -1,0 +1,44 @@
+//! What must hold of any input. Each property panics if it does not, and gives `None` if the input was refused.
+
+mod inputs;
+mod shaders;
+mod toolchain;
+
+use spirkit_report::locate::{Form, Locator, Origin};
+use spirkit_spirv::{Diagnostic, Location, Module};
+
+pub use self::inputs::{script, values};
+pub use self::shaders::{engines, printers};
+pub use self::toolchain::{assembly, binary, reflect, text, validate};
+
+/// A module in any form, so that assembly can seed a corpus of binaries.
+pub fn read_module(input: &[u8]) -> Option<Module> {
+    spirkit_text::read(input, &Default::default()).ok()?.assembled.into_module().ok()
+}
+
+/// Options follow from the input, so that a file that failed once fails again.
+fn choices(input: &[u8]) -> super::damage::Dice {
+    super::damage::Dice::new(input.iter().map(|&byte| u64::from(byte)).sum())
+}
+
+/// A diagnostic points at something that exists, and is shown without a control character from the input.
+fn check_report(diagnostic: Diagnostic, form: Form, module: Option<&Module>) {
+    for location in diagnostic.related.iter().map(|label| &label.location).chain([&diagnostic.location]) {
+        match (location, &form, module) {
+            (Location::Span(span), Form::Text(text), _) => assert!(text.get(span.range()).is_some(), "{diagnostic}"),
+            (Location::Inst(index), _, Some(module)) => assert!(module.get(*index).is_some(), "{diagnostic}"),
+            _ => {}
+        }
+    }
+    let origin = Origin { name: "input".into(), form };
+    let report = Locator::new(&origin, module).preferring_source().report(diagnostic);
+    let shown = report.render(false);
+    assert!(!shown.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')), "{shown:?}");
+    assert!(report.to_json().is_object());
+}
+
+fn check_json(text: &str) {
+    if let Err(error) = serde_json::from_str::<serde_json::Value>(text) {
+        assert!(error.to_string().starts_with("recursion limit"), "{error}: {text}");
+    }
+}
