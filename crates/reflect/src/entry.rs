@@ -48,7 +48,7 @@ pub struct WorkgroupExtent {
 
 impl EntryPoint {
     pub(crate) fn extension(&self) -> Option<&'static str> {
-        STAGES.iter().find(|row| row.0 == self.model).map(|row| row.1)
+        STAGES.iter().find_map(|&(model, extension, _)| (model == self.model).then_some(extension))
     }
 }
 
@@ -91,7 +91,7 @@ pub fn entry_points(types: &Types<'_>) -> Vec<EntryPoint> {
         }
     }
     let describe = |inst: Inst<'_>| {
-        let has_workgroups = STAGES.iter().any(|row| row.0 == inst.value(0) && row.2);
+        let has_workgroups = STAGES.iter().any(|&(model, _, has_workgroups)| model == inst.value(0) && has_workgroups);
         let size = built_in.or(modes.get(inst.id(1)).copied()).unwrap_or_default();
         EntryPoint { name: inst.string(2), model: inst.value(0), workgroup_size: has_workgroups.then_some(size) }
     };

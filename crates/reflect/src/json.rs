@@ -54,7 +54,7 @@ pub fn document(interface: &Interface<'_>) -> String {
     let mut root = Object::default()
         .with_list("entryPoints", interface.entry_points.iter().map(entry_point))
         .with_some("types", Some(type_list(types)).filter(|list| !list.0.is_empty()));
-    for (kind, key) in KINDS.iter().filter_map(|row| Some((row.0, row.1?))) {
+    for (kind, key) in KINDS.iter().filter_map(|&(kind, key, _)| Some((kind, key?))) {
         root =
             root.with_list(key, interface.resources.iter().filter(|it| it.kind == kind).map(|it| resource(types, it)));
     }

@@ -32,9 +32,11 @@
 mod constants;
 mod entry;
 mod json;
+mod names;
 mod resource;
 mod table;
 mod types;
+mod values;
 
 use spirkit_spirv::{Diagnostic, Module};
 

@@ -103,7 +103,10 @@ impl MemberFacts {
         let count = layout::members(module, ty).count() as u32;
         let members_with =
             |decoration| (0..count).filter(|&n| module.member_decoration(ty, n, decoration).is_some()).count();
-        let shared = QUALIFIERS.iter().map(|row| row.0).filter(|&it| count > 0 && members_with(it) == count as usize);
+        let shared = QUALIFIERS
+            .iter()
+            .map(|&(decoration, _)| decoration)
+            .filter(|&it| count > 0 && members_with(it) == count as usize);
         Self { has_built_in: members_with(Decoration::BuiltIn) > 0, shared_qualifiers: shared.collect() }
     }
 }
@@ -127,7 +130,7 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
             return None;
         }
         let number = |decoration| module.decoration(id, decoration).map(|it| it.literal());
-        let qualifiers = QUALIFIERS.iter().filter(|row| has(row.0) || facts.shared_qualifiers.contains(&row.0));
+        let qualifiers = QUALIFIERS.iter().filter(|(it, _)| has(*it) || facts.shared_qualifiers.contains(it));
         Some(Resource {
             kind,
             name: String::new(),
@@ -137,7 +140,7 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
             binding: number(Decoration::Binding),
             location: number(Decoration::Location),
             block_size: kind.is_buffer().then(|| types.size(element, Default::default())),
-            qualifiers: qualifiers.map(|row| row.1).collect(),
+            qualifiers: qualifiers.map(|&(_, word)| word).collect(),
         })
     };
     let mut resources: Vec<_> = module.globals().filter_map(describe).collect();

@@ -72,7 +72,7 @@ fn entry_point(entry: &EntryPoint) -> [String; 3] {
 }
 
 fn resource(types: &Types<'_>, resource: &Resource) -> [String; 7] {
-    let kind = KINDS.iter().find(|row| row.0 == resource.kind).map(|row| row.2);
+    let kind = KINDS.iter().find_map(|&(kind, _, title)| (kind == resource.kind).then_some(title));
     let own_name = types.module.name(resource.id).filter(|name| !name.is_empty());
     let component = types.module.decoration(resource.id, Decoration::Component);
     let component = component.map(|it| format!("from component {}", it.literal()));

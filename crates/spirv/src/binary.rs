@@ -8,6 +8,15 @@ pub const MAGIC: u32 = 0x0723_0203;
 /// The words before the first instruction: magic number, version, generator, id bound and schema.
 pub const HEADER_WORDS: usize = 5;
 
+/// Where the header has the version.
+pub const VERSION_WORD: usize = 1;
+
+/// Where the header has the generator.
+pub const GENERATOR_WORD: usize = 2;
+
+/// Where the header has the id bound.
+pub const BOUND_WORD: usize = 3;
+
 /// Whether `bytes` start with the magic number, in either byte order.
 pub fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())

@@ -51,7 +51,7 @@ impl<'m> Editor<'m> {
     /// The words of the edited module.
     pub fn finish(mut self) -> Vec<u32> {
         let mut words = self.module.words()[..binary::HEADER_WORDS].to_vec();
-        words[3] = self.bound;
+        words[binary::BOUND_WORD] = self.bound;
         for inst in self.module.instructions() {
             if inst.op() == Op::Function {
                 words.append(&mut self.globals);

@@ -96,17 +96,17 @@ impl Module {
 
     /// The SPIR-V version in the header.
     pub fn version(&self) -> Version {
-        Version::from_word(self.words[1])
+        Version::from_word(self.words[binary::VERSION_WORD])
     }
 
     /// The generator word: a registered tool in the upper half, and its version in the lower.
     pub fn generator(&self) -> u32 {
-        self.words[2]
+        self.words[binary::GENERATOR_WORD]
     }
 
     /// The id bound that the header claims. Size tables with [`Self::id_map`], not with this.
     pub fn bound(&self) -> u32 {
-        self.words[3]
+        self.words[binary::BOUND_WORD]
     }
 
     /// The header's reserved word.

@@ -74,7 +74,7 @@ fn assemble_bytes(mut text: &[u8], options: &AssembleOptions) -> Result<Assemble
     while !assembler.lexer.current.text.is_empty() {
         assembler.instruction().map_err(|error| *error)?;
     }
-    assembler.out.words[3] = assembler.ids.bound;
+    assembler.out.words[binary::BOUND_WORD] = assembler.ids.bound;
     Ok(assembler.out)
 }
 
