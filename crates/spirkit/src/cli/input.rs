@@ -208,19 +208,22 @@ pub fn display_name(path: &Path) -> String {
 /// A file's bytes, or for `-` those of standard input.
 pub fn read_bytes(path: &Path) -> Outcome<Vec<u8>> {
     let (mut bytes, too_many) = (Vec::new(), limits::MAX_INPUT_BYTES as u64 + 1);
+    let refuse = |error: Diagnostic| Failure::Rejected(vec![error.into()]);
     let read = if path.as_os_str() == "-" {
         if io::stdin().is_terminal() {
             report::print(&[Diagnostic::note("reading standard input: paste and press Ctrl-D, or name a file").into()]);
         }
         io::stdin().lock().take(too_many).read_to_end(&mut bytes)
     } else {
+        let size = path.metadata().map_or(0, |metadata| metadata.len().min(too_many) as usize);
+        binary::check_size(size).map_err(refuse)?;
         File::open(path).and_then(|file| {
-            bytes.try_reserve_exact(file.metadata()?.len().min(too_many) as usize)?;
+            bytes.try_reserve_exact(size)?;
             file.take(too_many).read_to_end(&mut bytes)
         })
     };
     read.map_err(|error| Failure::usage(format!("cannot read {}: {error}", display_name(path))))?;
-    binary::check_size(bytes.len()).map_err(|error| Failure::Rejected(vec![error.into()]))?;
+    binary::check_size(bytes.len()).map_err(refuse)?;
     Ok(bytes)
 }
 

@@ -12,6 +12,9 @@
 //! keep a word together. What they all print must equal the file's name plus `.out`, which `BLESS=1` rewrites.
 //! Files with no commands are data.
 
+#[cfg(target_os = "linux")]
+mod limits;
+
 use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -28,6 +31,8 @@ fn main() -> ExitCode {
         let name = path.strip_prefix(&root).unwrap().display().to_string();
         (!commands.is_empty()).then(|| Trial::test(name, move || check(&path, &commands)))
     });
+    #[cfg(target_os = "linux")]
+    let tests = tests.chain(limits::trials());
     libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit_code()
 }
 
