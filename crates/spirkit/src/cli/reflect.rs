@@ -24,6 +24,8 @@ pub fn run(args: Args) -> Outcome {
     let input = args.input.read(&Reading { entry: args.entry.clone(), ..Reading::default() })?;
     let interface =
         spirkit_reflect::reflect(&input.module, args.entry.as_deref()).map_err(|error| input.reject([error]))?;
-    let text = if args.table { interface.to_table() } else { interface.to_json() };
-    output::write(&args.output, |out| out.write_all(text.as_bytes()))
+    if args.table {
+        return output::write(&args.output, |out| out.write_all(interface.to_table().as_bytes()));
+    }
+    output::write_json(&args.output, interface.to_json().trim_end())
 }

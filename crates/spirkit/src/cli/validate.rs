@@ -1,12 +1,12 @@
 //! `spirkit val`.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::json;
 use spirkit_spirv::TargetEnv;
 use spirkit_validate::Options;
 
+use super::folder::files_under;
 use super::input::{InputArgs, Reading, target_env_parser};
 use super::report::Report;
 use super::{Failure, Outcome, output};
@@ -146,7 +146,7 @@ pub fn run(mut args: Args) -> Outcome {
     if args.json {
         let errors: Vec<_> = errors.drain(..).map(|error| Report::to_json(&error)).collect();
         let verdict = json!({ "version": 1, "env": options.env.name(), "valid": is_valid, "errors": errors });
-        output::print(&format!("{verdict:#}\n"))?;
+        output::write_json(Path::new("-"), &format!("{verdict:#}"))?;
     }
     if is_valid { Ok(()) } else { Err(Failure::Rejected(errors)) }
 }
@@ -156,24 +156,9 @@ fn files(path: PathBuf) -> Outcome<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path]);
     }
-    let mut found = Vec::new();
-    modules_under(&path, &mut found)
-        .map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))?;
+    let found = files_under(&path, &["spv"])?;
     if found.is_empty() {
         return Err(Failure::usage(format!("there is no .spv file under {}", path.display())));
     }
-    found.sort();
     Ok(found)
-}
-
-fn modules_under(folder: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            modules_under(&entry.path(), found)?;
-        } else if entry.path().extension().is_some_and(|extension| extension == "spv") {
-            found.push(entry.path());
-        }
-    }
-    Ok(())
 }
