@@ -1,6 +1,6 @@
 //! Findings, gathered one for each fault.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{Origin, SourceFileId};
 use spirkit_spirv::{Diagnostic, InstIndex, Location, Severity};
 
@@ -202,13 +202,12 @@ impl Report {
 
     /// Leaves out what a race explains: a read that came before its write, and writes that happened to agree.
     pub(super) fn drop_consequences(&mut self) {
-        let races: Vec<Fault> =
-            self.findings.iter().filter(|it| it.kind == Kind::DataRace && it.is_error()).map(|it| it.fault).collect();
+        let races = self.findings.iter().filter(|it| it.kind == Kind::DataRace && it.is_error()).map(|it| it.fault);
+        let variables: FxHashSet<_> = races.clone().map(|race| race.variable).collect();
+        let spots: FxHashSet<_> = races.flat_map(|race| race.spots.map(|spot| (race.variable, spot))).collect();
         self.findings.retain(|Finding { fault, .. }| match fault.kind {
-            Kind::Uninitialized => fault.variable.is_none() || races.iter().all(|race| race.variable != fault.variable),
-            Kind::SameValueRace => {
-                !races.iter().any(|race| race.variable == fault.variable && race.spots.contains(&fault.spots[0]))
-            }
+            Kind::Uninitialized => fault.variable.is_none() || !variables.contains(&fault.variable),
+            Kind::SameValueRace => !spots.contains(&(fault.variable, fault.spots[0])),
             _ => true,
         });
     }
