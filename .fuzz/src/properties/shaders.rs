@@ -71,6 +71,13 @@ fn check_agreement(plan: &Plan, expected: &Outcome, actual: &Outcome) {
     }
 }
 
+const TARGETS: [(Language, &[Profile]); 4] = [
+    (Language::Glsl, &[Profile::Desktop(430), Profile::Es(310)]),
+    (Language::Hlsl, &[Profile::Dxc]),
+    (Language::Msl, &[]),
+    (Language::Wgsl, &[Profile::WebGpu, Profile::Naga]),
+];
+
 /// Any module is translated or refused, and its IR reads back from its text.
 pub fn printers(input: &[u8]) -> Option<()> {
     let (module, mut dice) = (read_module(input)?, choices(input));
@@ -79,10 +86,9 @@ pub fn printers(input: &[u8]) -> Option<()> {
     if dice.one_in(4) {
         spirkit_ir::parse(&shader.to_string()).expect("the IR's text reads back");
     }
-    for language in [Language::Glsl, Language::Hlsl, Language::Msl, Language::Wgsl] {
+    for (language, profiles) in TARGETS {
         let mut options = spirkit_cross::Options::new(language);
-        options.profile = dice.pick([Profile::Vulkan, Profile::Vulkan, Profile::Desktop(430), Profile::Es(310)])?;
-        options.dxc = dice.one_in(2);
+        options.profile = dice.pick(profiles.iter().copied()).filter(|_| dice.one_in(2));
         if let Err(error) = spirkit_cross::translate(&module, &options) {
             assert_eq!(error.code.as_deref(), Some(spirkit_ir::UNSUPPORTED), "{error}");
         }
