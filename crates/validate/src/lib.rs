@@ -36,7 +36,7 @@ mod structure;
 
 use spirkit_spirv::{Diagnostic, Module};
 
-use model::{Calls, Context};
+use model::Context;
 pub use options::{BlockLayout, Limits, Options};
 use report::Report;
 
@@ -49,9 +49,8 @@ pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
         structure::availability::check(&cx, &mut report);
         let uses = structure::ids::check(&cx, &mut report);
         instructions::check(&cx, &mut report);
-        let calls = Calls::new(&cx);
-        flow::check(&cx, &calls, &mut report);
-        interface::check(&cx, &calls, &uses, &mut report);
+        flow::check(&cx, &mut report);
+        interface::check(&cx, &uses, &mut report);
     }
     report.finish()
 }

@@ -1,9 +1,11 @@
 //! What may be called.
 
-use crate::model::{Calls, Context};
+use spirkit_spirv::InstIndex;
+
+use crate::model::{Context, Stages};
 use crate::report::Report;
 
-pub fn check(cx: &Context<'_>, calls: &Calls, report: &mut Report<'_>) {
+pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
     let mut entry_points = vec![None; cx.functions.len()];
     for entry in &cx.entry_points {
         if let Some(function) = entry.function {
@@ -16,8 +18,42 @@ pub fn check(cx: &Context<'_>, calls: &Calls, report: &mut Report<'_>) {
             report.blame(cx.module.inst(call), Err(fault));
         }
     }
-    for &call in calls.recursive.iter().filter(|_| cx.vulkan) {
+    for call in if cx.vulkan { recursive_calls(cx) } else { Vec::new() } {
         let fault = fault!("this call is recursive, which Vulkan does not allow"; vuid("None-04634"));
         report.blame(cx.module.inst(call), Err(fault));
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    New,
+    Open,
+    Done,
+}
+
+/// The calls that close a cycle which an entry point reaches.
+fn recursive_calls(cx: &Context<'_>) -> Vec<InstIndex> {
+    let (mut visits, mut found) = (vec![Visit::New; cx.functions.len()], Vec::new());
+    for root in (0..visits.len()).filter(|&function| cx.reach[function].stages != Stages::NONE) {
+        if visits[root] != Visit::New {
+            continue;
+        }
+        visits[root] = Visit::Open;
+        let mut stack = vec![(root, cx.callees(root))];
+        while let Some((function, callees)) = stack.last_mut() {
+            match callees.next() {
+                Some((call, callee)) if visits[callee] == Visit::Open => found.push(call),
+                Some((_, callee)) if visits[callee] == Visit::New => {
+                    visits[callee] = Visit::Open;
+                    stack.push((callee, cx.callees(callee)));
+                }
+                Some(_) => {}
+                None => {
+                    visits[*function] = Visit::Done;
+                    stack.pop();
+                }
+            }
+        }
+    }
+    found
 }

@@ -10,11 +10,11 @@ use dominators::Dominators;
 use graph::{Block, Graph};
 use spirkit_spirv::{Capability, Decoration, Id, Inst, LinkageType, Op};
 
-use crate::model::{Calls, Context, Function, is_non_semantic};
+use crate::model::{Context, Function, is_non_semantic};
 use crate::report::{Check, Report};
 use crate::structure::sections::name;
 
-pub fn check(cx: &Context<'_>, calls: &Calls, report: &mut Report<'_>) {
+pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
     for (function, reach) in cx.functions.iter().zip(&cx.reach) {
         let header = cx.inst(function.range.start);
         report.add(header, linkage(cx, function, header));
@@ -30,7 +30,7 @@ pub fn check(cx: &Context<'_>, calls: &Calls, report: &mut Report<'_>) {
             report.add(header, maximal_reconvergence(&graph));
         }
     }
-    calls::check(cx, calls, report);
+    calls::check(cx, report);
 }
 
 fn linkage(cx: &Context<'_>, function: &Function, header: Inst<'_>) -> Check {

@@ -13,15 +13,15 @@ mod used_variables;
 
 use spirkit_spirv::{Inst, StorageClass};
 
-use crate::model::{Calls, Context, EntryPoint, is_variable};
+use crate::model::{Context, EntryPoint, is_variable};
 use crate::report::Report;
 use crate::structure::ids::Uses;
 
-pub fn check(cx: &Context<'_>, calls: &Calls, uses: &Uses, report: &mut Report<'_>) {
+pub fn check(cx: &Context<'_>, uses: &Uses, report: &mut Report<'_>) {
     annotations::check(cx, report);
     modes::check(cx, report);
     entry_points::check(cx, report);
-    used_variables::check(cx, calls, uses, report);
+    used_variables::check(cx, uses, report);
     resources::check(cx, uses, report);
     block_layout::check(cx, report);
     built_ins::check(cx, uses, report);

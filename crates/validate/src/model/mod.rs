@@ -1,6 +1,5 @@
 //! What is known of a module before its rules are checked.
 
-mod calls;
 mod entry_points;
 mod opcodes;
 mod shape;
@@ -11,7 +10,6 @@ mod types;
 use std::fmt::Display;
 use std::ops::Range;
 
-pub use calls::{Batch, Calls};
 pub use entry_points::{EntryPoint, Reach};
 pub use opcodes::*;
 use rustc_hash::FxHashSet;
@@ -179,6 +177,11 @@ impl<'m> Context<'m> {
     /// The position in `functions` of the function `id`.
     pub fn function_number(&self, id: Id) -> Option<usize> {
         self.function_numbers.get(id).copied()
+    }
+
+    /// Each call in a function, with the position of the function that it calls.
+    pub fn callees(&self, function: usize) -> impl Iterator<Item = (InstIndex, usize)> {
+        self.functions[function].calls.iter().filter_map(|&(call, callee)| Some((call, self.function_number(callee)?)))
     }
 
     /// The opcode that defines `id`, or `OpNop`.

@@ -13,6 +13,7 @@ pub const TESTS: &[(&str, Test)] = &[
     ("doubling structures", doubling_structures),
     ("long chain of calls", long_chain_of_calls),
     ("many entry points", many_entry_points),
+    ("many variables", many_variables),
     ("several broken constructs", several_broken_constructs),
     ("errors after disorder", errors_after_disorder),
 ];
@@ -110,7 +111,7 @@ fn long_chain_of_calls() -> Result<(), Failed> {
     Ok(())
 }
 
-/// More than one batch of them call a function that reads an input, and one does not list it.
+/// They all call a function that reads an input, and one does not list it.
 fn many_entry_points() -> Result<(), Failed> {
     let begin =
         |name: &str| format!("OpReturn\nOpFunctionEnd\n%{name} = OpFunction %void None %action\n%in_{name} = OpLabel");
@@ -123,6 +124,18 @@ fn many_entry_points() -> Result<(), Failed> {
         "%p = OpTypePointer Input %float\n%v = OpVariable %p Input",
         &format!("{callers}\n{}\n%x = OpLoad %float %v", begin("shared")),
     )?;
+    assert_eq!(found, ["the entry point uses a variable in Input that its interface does not list"]);
+    Ok(())
+}
+
+/// There are more than fit one batch, and only the last is not listed.
+fn many_variables() -> Result<(), Failed> {
+    let entry_point = format!("OpEntryPoint Vertex %other \"other\" {}", lines(299, |n| format!("%in{n}")));
+    let locations = lines(300, |n| format!("OpDecorate %in{n} Location {n}"));
+    let variables = lines(300, |n| format!("%in{n} = OpVariable %p Input"));
+    let loads = lines(300, |n| format!("%x{n} = OpLoad %float %in{n}"));
+    let body = format!("OpReturn\nOpFunctionEnd\n%other = OpFunction %void None %action\n%l = OpLabel\n{loads}");
+    let found = errors_with(&entry_point, &locations, &format!("%p = OpTypePointer Input %float\n{variables}"), &body)?;
     assert_eq!(found, ["the entry point uses a variable in Input that its interface does not list"]);
     Ok(())
 }

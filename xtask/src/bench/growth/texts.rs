@@ -32,7 +32,7 @@ pub const SHAPES: &[Shape] = &[
     shape(
         "array of words",
         20_000,
-        |size| "0x07230203, 0x10000, 0, 1, 0,\n".to_owned() + &"0x10000,\n".repeat(size),
+        |size| "0x07230203, 0x10000, 0x0, 0x1, 0x0,\n".to_owned() + &"0x10000,\n".repeat(size),
         READ,
     ),
     shape("listing", 5000, listing, READ),
