@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::Result;
+use crate::{Result, geometric_mean};
 
 const CHART: &str = "docs/performance.svg";
 /// The chart's axis is logarithmic, and starts at lavapipe's speed.
@@ -47,8 +47,7 @@ fn print_table(rows: &[Row<'_>]) {
             "| {kernel} | {own:.2} | {peer:.1} | {native:.2} | {speedup:.1}x | {share:.0}% | {compile:.1} | {peer_compile:.0} |"
         );
     }
-    let mean =
-        |ratio: fn(&Row<'_>) -> f64| (rows.iter().map(|row| ratio(row).ln()).sum::<f64>() / rows.len() as f64).exp();
+    let mean = |ratio: fn(&Row<'_>) -> f64| geometric_mean(rows.iter().map(ratio));
     let (speedup, share) =
         (mean(|row| row.dispatch[1] / row.dispatch[0]), 100.0 * mean(|row| row.dispatch[2] / row.dispatch[0]));
     let compile = mean(|row| row.compile[1] / row.compile[0]);

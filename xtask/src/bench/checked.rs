@@ -2,42 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
 
-use super::kernels::{Kernel, OWN, REFERENCE, kernel};
-use crate::Result;
-
-/// The rest of the reference benchmark's kernels, at the sizes that their C files give.
-const MORE_REFERENCE: &[Kernel] = &[
-    Kernel {
-        tolerance: 1e-3,
-        ..kernel(
-            "blackscholes.comp",
-            "15625",
-            "spots=@prices.bin strikes=@prices.bin years=@years.bin prices=zeros:2000000 rate=0.03 volatility=0.25 count=2000000",
-        )
-    },
-    kernel("blur.comp", "50,38", "source=random:800x600 target=zeros:800x600 weights=random"),
-    kernel("histogram.comp", "733", "words=@words.bin bins=zeros count=1500000"),
-    Kernel {
-        tolerance: 1e-2,
-        ..kernel("nbody.comp", "32", "before=random:4096 after=zeros:4096 count=4096 dt=0.05 softening=0.01")
-    },
-    Kernel {
-        tolerance: 1e-2,
-        ..kernel("q4matvec.comp", "4096", "blocks=random:524288 x=random:1024 y=zeros:4096 blocksPerRow=128")
-    },
-    kernel("scan.comp", "2048", "values=random:524288 prefixes=zeros:524288 totals=zeros:2048"),
-    kernel("sha256.comp", "1024", "blocks=random:1048576 digests=zeros:524288"),
-    kernel("softmax.comp", "3072", "logits=random:3072000 probabilities=zeros:3072000 columns=1000"),
-    kernel(
-        "spmv.comp",
-        "1954",
-        "starts=@starts.bin columns=@columns.bin values=random:4000000 x=random:250000 y=zeros:250000 rows=250000",
-    ),
-];
+use super::catalogue::{Kernel, MORE_REFERENCE, OWN, REFERENCE};
+use crate::{Result, geometric_mean};
 
 /// A file, its length in words, and each word from its index and a random number.
 type Input = (&'static str, u32, fn(u32, u32) -> u32);
@@ -56,42 +25,41 @@ pub fn run_own(spirkit: &Path) -> Result {
 
 pub fn run_reference(spirkit: &Path, folder: &Path) -> Result {
     for (file, len, word) in INPUTS {
-        let random = |at: u32| {
-            (u64::from(at).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(27).wrapping_mul(0xbf58_476d_1ce4_e5b9)
-                >> 32) as u32
-        };
-        let bytes: Vec<u8> = (0..len).flat_map(|at| word(at, random(at)).to_le_bytes()).collect();
+        let bytes: Vec<u8> = (0..len).flat_map(|at| word(at, scramble(at)).to_le_bytes()).collect();
         fs::write(spirkit.with_file_name(file), bytes)?;
     }
     run(spirkit, &folder.canonicalize()?, REFERENCE.iter().chain(MORE_REFERENCE))
 }
 
+fn scramble(index: u32) -> u32 {
+    let mixed = u64::from(index).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(27);
+    (mixed.wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32
+}
+
 fn run<'a>(spirkit: &Path, folder: &Path, kernels: impl Iterator<Item = &'a Kernel>) -> Result {
     println!("| Kernel | Checked, ms | lavapipe, ms | Slowdown | Shadow, MB | Touched, MB | Shadow over touched |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
-    let (mut logarithms, mut most_shadow) = (Vec::new(), 0f64);
+    // The files of `INPUTS` lie beside the command.
+    let inputs = spirkit.with_file_name("");
+    let (mut slowdowns, mut most_shadow) = (Vec::new(), 0f64);
     for kernel in kernels {
         let number =
             |value: &Value| value.as_f64().ok_or_else(|| format!("{}: `check --json` lacks a figure", kernel.file));
-        let tolerance = kernel.tolerance.to_string();
-        let timed =
-            check(spirkit, folder, kernel, &["--time", "--compare", "vulkan:lavapipe", "--tolerance", &tolerance])?;
-        if number(&timed["compare"]["differences"])? > kernel.outliers as f64 {
-            return Err(format!("{}: the results differ: {}", kernel.file, timed["compare"]).into());
-        }
+        let check = || kernel.command(spirkit, "check", folder);
+        let timed = clean(kernel, kernel.race_lavapipe(check().current_dir(&inputs))?)?;
+        let counted = clean(kernel, kernel.report(check().current_dir(&inputs).arg("--stats"))?)?;
         let (checked, peer) =
             (number(&timed["time"]["dispatch_ms"])?, number(&timed["compare"]["time"]["dispatch_ms"])?);
-        let [shadow, touched] =
-            memory(&check(spirkit, folder, kernel, &["--stats"])?).ok_or("`--stats` gave no sizes")?;
+        let [shadow, touched] = memory(&counted).ok_or("`--stats` gave no sizes")?;
         let (slowdown, share) = (checked / peer, shadow / touched);
         println!(
             "| {} | {checked:.0} | {peer:.1} | {slowdown:.1}x | {shadow:.2} | {touched:.2} | {share:.1}x |",
             kernel.file
         );
-        logarithms.push(slowdown.ln());
+        slowdowns.push(slowdown);
         most_shadow = most_shadow.max(share);
     }
-    let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
+    let mean = geometric_mean(slowdowns.into_iter());
     println!(
         "\nChecking takes {mean:.1}x lavapipe's time in geometric mean, and at most {most_shadow:.1}x the memory touched.\n"
     );
@@ -105,20 +73,10 @@ fn memory(json: &Value) -> Option<[f64; 2]> {
     Some([numbers.next()? / 1e6, numbers.next()? / 1e6])
 }
 
-/// Fails if the checker finds a fault, since the kernels have none.
-fn check(spirkit: &Path, folder: &Path, kernel: &Kernel, flags: &[&str]) -> Result<Value> {
-    let output = Command::new(spirkit)
-        .current_dir(spirkit.parent().unwrap_or(folder))
-        .arg("check")
-        .arg(folder.join(kernel.file))
-        .args(["--groups", kernel.groups, "--json", "--quiet"])
-        .args(kernel.inputs.split(' ').flat_map(|input| ["--in", input]))
-        .args(flags)
-        .output()?;
-    let json: Value = serde_json::from_slice(&output.stdout)
-        .map_err(|_| format!("{}: {}", kernel.file, String::from_utf8_lossy(&output.stderr)))?;
-    match json["checked"]["summary"].as_str() {
-        Some(summary) if summary.ends_with("nothing found") => Ok(json),
-        _ => Err(format!("{}: {}", kernel.file, json["findings"]).into()),
+/// Fails if the checker found a fault, since the kernels have none.
+fn clean(kernel: &Kernel, report: Value) -> Result<Value> {
+    match report["checked"]["summary"].as_str() {
+        Some(summary) if summary.ends_with("nothing found") => Ok(report),
+        _ => Err(format!("{}: {}", kernel.file, report["findings"]).into()),
     }
 }
