@@ -141,6 +141,14 @@ fn is_repeated(program: &Program, function: &Function, inst: &Inst, at: usize) -
     }
 }
 
+/// Whether it is a `Store2`, `Store3` or `Store4` of HLSL. glslang evaluates the operands again after each word.
+fn is_split_store(program: &Program, function: &Function, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Store(_))
+        && program.options.language == Language::Hlsl
+        && program.lanes(function.values[inst.args[1]].ty) > 1
+        && function.source(inst.args[0]).is_some_and(|pointer| matches!(pointer.op, Op::Offset { .. }))
+}
+
 /// Where things happen, counted through the function in the order of its text.
 #[derive(Default)]
 struct Timeline {
@@ -207,11 +215,12 @@ impl Pass<'_> {
             let may_skip = matches!(inst.op, Op::If { .. } | Op::Select | Op::Pure(Pure::LogicalAnd | Pure::LogicalOr));
             let is_aggregate =
                 inst.op == Op::Construct && self.program.is_aggregate(function.values[inst.results[0]].ty);
-            let mut inputs = Vec::new();
+            let (is_split, mut inputs) = (is_split_store(self.program, function, inst), Vec::new());
             for (at, operand) in operands(function, id).into_iter().enumerate() {
                 for input in self.record_use(operand, block) {
                     let facts = &mut self.inlining.facts[input.index()];
                     facts.uses += u32::from(is_repeated(self.program, function, inst, at));
+                    facts.last_use += u32::from(is_split);
                     facts.is_used_conditionally |= may_skip && at > 0;
                     facts.is_used_alone |= !is_aggregate;
                     facts.is_operand |= !matches!((&inst.op, at), (Op::Store(_), 1));

@@ -20,6 +20,10 @@ use crate::cli::{Failure, Outcome, report};
 /// How long a dispatch may take, unless `--timeout` says otherwise.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
+/// Once the module has finished under the checker, runs get so many times as long. A driver that is slow to compile
+/// must not pass for a translation that hangs.
+const PATIENCE: u32 = 10;
+
 #[derive(clap::Args)]
 #[group(id = "verification")]
 #[command(next_help_heading = "Verification")]
@@ -137,7 +141,7 @@ fn compare(
         let checker = engines::checked(Checks::within(plan.job.timeout), args.device.threads());
         Ok((checker.run(&plan.job)?.report, plan))
     });
-    let (report, plan) = match checked {
+    let (report, mut plan) = match checked {
         Ok(checked) => checked,
         Err(error @ (Error::Argument(_) | Error::Io { .. })) if !args.inputs.is_empty() => {
             return Err(input.failure(error));
@@ -163,6 +167,7 @@ fn compare(
         return Ok(open(fault));
     }
 
+    plan.job.timeout = plan.job.timeout.map(|limit| limit.saturating_mul(PATIENCE));
     let expected = match device.run(&plan.job) {
         Ok(outcome) if outcome.report.hung() => return Ok(unverified("the module itself ran out of time")),
         Ok(outcome) => outcome.contents,
