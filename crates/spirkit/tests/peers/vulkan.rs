@@ -73,6 +73,13 @@ fn a_hang_is_reported_and_left_running() {
 }
 
 #[test]
+fn a_script_runs_after_one_that_hung() {
+    let scripts = "crates/spirkit/tests/peers/endless.amber examples/prefix-sum.amber";
+    let (status, text) = spirkit(&format!("test {scripts} --device vulkan:lavapipe --timeout 2 --jobs 1"));
+    assert!(status == 1 && text.contains("error[hang]") && text.contains("1 passed"), "{text}");
+}
+
+#[test]
 fn a_difference_is_explained() {
     let (status, text) = run("crates/spirkit/tests/peers/open.comp --compare vulkan:lavapipe");
     assert!(status == 1 && text.contains("error[differs]") && text.contains("note[out-of-bounds]"), "{text}");
