@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use spirkit_job::ScalarExt;
 use spirkit_source::{Language, Source, Stage};
-use spirkit_spirv::{Diagnostic, Location, Module, Span};
+use spirkit_spirv::{Diagnostic, Location, Module, Span, TargetEnv, Version};
 use spirkit_text::AssembleOptions;
 use tempfile::TempDir;
 
@@ -122,7 +122,9 @@ impl<'a> Compiler<'a> {
             }
             ShaderFormat::Assembly => {
                 let mut options = AssembleOptions::default();
-                options.target_env = target_env;
+                // Scripts with no version are written for an early one, whose rules the latest has changed.
+                options.target_env = target_env.or(TargetEnv::vulkan_for(Version::V1_3));
+                options.prefer_header_version = target_env.is_none();
                 spirkit_text::assemble(blanked_before(text, lines), &options).and_then(|words| words.into_module())
             }
             ShaderFormat::Hex => from_hex(Lexer::within(text, lines)),
