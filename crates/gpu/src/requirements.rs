@@ -71,6 +71,9 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
                     return Err(context.lacks(format!("the capability {capability}")));
                 }
             }
+            Op::Extension if !context.features.allows_spirv_extension(&inst.string(0)) => {
+                return Err(context.lacks(format!("the extension {}", inst.string(0))));
+            }
             Op::TypeCooperativeMatrixKHR => check_matrix(context, job, inst)?,
             Op::ExecutionMode => {
                 let mode = inst.value(1);

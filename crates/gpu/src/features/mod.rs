@@ -13,7 +13,7 @@ use vulkanalia_sys as vk;
 
 use crate::api::version;
 use crate::instance::{Instance, Physical};
-use table::{ALWAYS, BLOCKS, Block, Feature, PLAIN_EXTENSIONS, SUBGROUP_OPERATIONS};
+use table::{ALWAYS, BLOCKS, Block, Feature, PLAIN_EXTENSIONS, SPIRV_EXTENSIONS, SUBGROUP_OPERATIONS};
 
 /// Room for any block: they are all a header and then booleans.
 #[repr(C)]
@@ -112,6 +112,10 @@ impl Features {
 
     pub fn allows(&self, capability: Capability) -> bool {
         self.capabilities.contains(&capability)
+    }
+
+    pub fn allows_spirv_extension(&self, name: &str) -> bool {
+        SPIRV_EXTENSIONS.iter().all(|(spirv, vulkan)| *spirv != name || self.extensions.contains(vulkan))
     }
 
     /// By the specification's name of a feature, a class of subgroup operations or an extension. `None` for one that

@@ -199,6 +199,13 @@ pub const PLAIN_EXTENSIONS: &[(&CStr, &[Capability])] = &[
     (c"VK_NV_shader_subgroup_partitioned", &[Capability::GroupNonUniformPartitionedEXT]),
 ];
 
+/// SPIR-V extensions that declare no capability to refuse them by, and the extension of Vulkan that each needs.
+pub const SPIRV_EXTENSIONS: &[(&str, &CStr)] = &[
+    ("SPV_KHR_maximal_reconvergence", c"VK_KHR_shader_maximal_reconvergence"),
+    ("SPV_KHR_relaxed_extended_instruction", c"VK_KHR_shader_relaxed_extended_instruction"),
+    ("SPV_KHR_subgroup_uniform_control_flow", c"VK_KHR_shader_subgroup_uniform_control_flow"),
+];
+
 /// What every device has.
 pub const ALWAYS: [Capability; 12] = [
     Capability::Matrix,

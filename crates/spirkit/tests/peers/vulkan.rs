@@ -73,6 +73,15 @@ fn a_hang_is_reported_and_left_running() {
 }
 
 #[test]
+fn scripts_give_the_device_only_what_is_valid_there() {
+    let (status, text) = spirkit("test ../shared/amber/cases/shader_specialization.amber --device vulkan:lavapipe");
+    assert!(status == 0 && text.contains("1 passed"), "{text}");
+    let script = "../shared/amber/cts/subgroup_uniform_control_flow/small/small_subgroup_reconverge19.amber";
+    let (_, text) = spirkit(&format!("test {script} --device vulkan:lavapipe"));
+    assert!(text.contains("lacks the extension SPV_KHR_subgroup_uniform_control_flow"), "{text}");
+}
+
+#[test]
 fn a_script_runs_after_one_that_hung() {
     let scripts = "crates/spirkit/tests/peers/endless.amber examples/prefix-sum.amber";
     let (status, text) = spirkit(&format!("test {scripts} --device vulkan:lavapipe --timeout 2 --jobs 1"));
