@@ -62,7 +62,8 @@ pub fn declare(out: &mut Writer) {
 
 /// The qualifiers that say where a resource is.
 pub fn binding(out: &Writer, global: GlobalId) -> String {
-    let slot = out.bindings.slot(global, false);
+    let is_sampler = *out.shape(out.program.resource_type(global)) == Type::Sampler;
+    let slot = out.bindings.slot(global, is_sampler);
     if out.program.options.is_vulkan() {
         format!("set = {}, binding = {}", slot.group, slot.index)
     } else {

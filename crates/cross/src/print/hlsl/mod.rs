@@ -94,8 +94,8 @@ impl Dialect for Hlsl {
 
     fn zero(&self, out: &mut Writer, ty: TypeId) -> Option<Code> {
         // glslang leaves most of a matrix unset when it casts a constant.
-let is_words = out.shape(ty).components().is_some_and(|(scalar, _)| scalar.bits == 32);
-is_words.then(|| Code::new(format!("({})0", out.type_name(ty)), Binding::Unary))
+        let is_words = out.shape(ty).components().is_some_and(|(scalar, _)| scalar.bits == 32);
+        is_words.then(|| Code::new(format!("({})0", out.type_name(ty)), Binding::Unary))
     }
 
     fn operation(&self, out: &mut Writer, inst: &Inst) -> Option<Code> {
