@@ -2,7 +2,7 @@
 //!
 //! That is how GLSL's `memoryBarrierShared(); barrier();` reads in the other targets. WGSL has no other way to say it.
 
-use spirkit_ir::{Inst, MemoryAccess, MemoryOrder, Op, Scope, Space};
+use spirkit_ir::{Inst, MemoryOrder, Op, Scope, Space};
 use spirkit_spirv::MemorySemantics;
 
 use crate::Language;
@@ -49,18 +49,17 @@ pub fn run(program: &mut Program) -> Result<()> {
     })
 }
 
-/// Whether one workgroup can rely on seeing what another writes.
+/// Whether one workgroup can learn that another has written something, which takes an atomic or a volatile flag.
 fn talks_across_workgroups(program: &Program) -> bool {
     program.insts().any(|(function, inst)| {
         let is_in_device_memory = || {
             let pointee = program.pointee(function.values[inst.args[0]].ty);
             pointee.is_some_and(|(space, _)| matches!(space, Space::Storage | Space::Physical | Space::Image))
         };
-        let is_seen = |access: &MemoryAccess| access.volatile || access.non_private || access.coherent.is_some();
         match &inst.op {
             Op::Atomic { .. } => is_in_device_memory(),
-            Op::Load(access) | Op::Store(access) => is_seen(access) && is_in_device_memory(),
-            Op::Image(image) => is_seen(&image.access),
+            Op::Load(access) => access.volatile && is_in_device_memory(),
+            Op::Image(image) => image.access.volatile,
             _ => false,
         }
     })
