@@ -2,10 +2,10 @@
 //!
 //! The pass `everything` gives source text. `BLESS=1` rewrites what is expected.
 
+use std::fs;
 use std::path::Path;
-use std::{fs, thread};
 
-use spirkit_spirv::limits::MAX_SHADER_NESTING;
+use spirkit_ir::with_stack;
 
 use super::*;
 use crate::Options;
@@ -73,11 +73,12 @@ fn before_and_after() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// The printers recurse, and must reach the deepest nesting that a shader may have on an ordinary thread's stack.
+/// The passes and printers recurse, and must fit in the stack that each level of nesting is given.
 #[test]
-fn deepest_nesting() {
+fn deep_nesting() {
+    const LEVELS: usize = 255;
     let mut body = String::from("Store(@g, 1:u32)\n");
-    for level in 0..MAX_SHADER_NESTING - 1 {
+    for level in 0..LEVELS {
         let test = format!("%a{level}: u32 = Load(@g) %b{level}: bool = IEqual(%a{level}, {level}:u32)");
         let exit = format!("exit ^{level}()");
         body = match level % 3 {
@@ -90,10 +91,10 @@ fn deepest_nesting() {
         };
     }
     let text = format!("ir 1 global @g: ptr<Private, u32> function @main() {{ {body} return() }} entry @main \"main\"");
-    let shader = thread::Builder::new().stack_size(64 << 20).spawn(move || spirkit_ir::parse(&text));
-    let shader = shader.unwrap().join().unwrap().unwrap();
+    let shader = with_stack(LEVELS, || spirkit_ir::parse(&text)).unwrap();
     for language in [Language::Glsl, Language::Hlsl, Language::Msl, Language::Wgsl] {
-        let source = apply("everything", Program::new(shader.clone(), &Options::new(language))).unwrap();
-        assert_eq!(source.matches("switch").count(), 85, "{language}");
+        let program = Program::new(shader.clone(), &Options::new(language));
+        let source = with_stack(shader.nesting(), || apply("everything", program)).unwrap();
+        assert_eq!(source.matches("switch").count(), LEVELS / 3, "{language}");
     }
 }
