@@ -4,7 +4,8 @@ use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use crate::scalar::Num;
 use crate::{
-    Arena, Constant, ConstantId, Function, FunctionId, Handle, Interner, Layout, LayoutId, Origin, Space, Type, TypeId,
+    Arena, Constant, ConstantId, Function, FunctionId, Handle, Interner, Layout, LayoutId, Origin, Shape, Space, Type,
+    TypeId,
 };
 
 #[derive(Clone, Debug)]
@@ -41,6 +42,29 @@ impl Shader {
             entry,
             sources: Arena::default(),
         }
+    }
+
+    /// Whether a resource cannot be written, or the shader promises that nothing writes it.
+    pub fn is_read_only(&self, global: &Global) -> bool {
+        let promises = |decorations: &Decorations| {
+            let may_change = [Decoration::Aliased, Decoration::Volatile, Decoration::Coherent];
+            decorations.has(Decoration::NonWritable)
+                && !may_change.iter().any(|&decoration| decorations.has(decoration))
+        };
+        let ty = match self.types[global.ty] {
+            Type::Descriptors { element, .. } => element,
+            _ => global.ty,
+        };
+        promises(&global.decorations)
+            || match self.types[ty] {
+                Type::Pointer { space: Space::Uniform, .. } | Type::Sampler | Type::SampledImage(_) => true,
+                Type::Image(image) => !image.storage,
+                Type::Pointer { layout, .. } => match &self.layouts[layout].shape {
+                    Shape::Struct { members, .. } => members.iter().all(|member| promises(&member.decorations)),
+                    _ => false,
+                },
+                _ => false,
+            }
     }
 
     /// The space and layout behind a pointer type.

@@ -219,6 +219,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn site(&mut self, site: Site) -> SiteId {
+        if let Some(variable) = site.variable.filter(|_| site.writes) {
+            self.probe_write(variable);
+        }
         let may_change = site.atomic.is_some() || site.access.volatile || site.access.coherent.is_some();
         let awaits = !site.writes && (may_change || site.space == Space::Workgroup) || site.atomic.is_some();
         self.program.polls |= awaits && self.innermost_loop.is_some();

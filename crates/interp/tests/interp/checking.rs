@@ -174,3 +174,30 @@ fn a_broadcast_needs_one_source() {
     assert_eq!(findings("OpBitwiseAnd"), [Kind::UndefinedResult]);
     assert_eq!(findings("OpShiftRightLogical"), []);
 }
+
+#[test]
+fn a_read_only_buffer_may_not_be_written() {
+    let text = "OpEntryPoint GLCompute %main \"main\"
+        OpName %table \"table\"
+        OpDecorate %Table Block
+        OpMemberDecorate %Table 0 Offset 0
+        OpDecorate %table DescriptorSet 0
+        OpDecorate %table Binding 0
+        OpDecorate %table NonWritable
+        %void = OpTypeVoid
+        %fn = OpTypeFunction %void
+        %u32 = OpTypeInt 32 0
+        %Table = OpTypeStruct %u32
+        %pointer = OpTypePointer StorageBuffer %Table
+        %table = OpVariable %pointer StorageBuffer
+        %zeros = OpConstantNull %Table
+        %main = OpFunction %void None %fn
+        %entry = OpLabel
+        OpStore %table %zeros
+        OpReturn
+        OpFunctionEnd";
+    let module = spirkit_text::assemble(text, &Default::default()).unwrap().into_module().unwrap();
+    let report = check_with(&module, 1, CheckOptions::default());
+    assert_eq!(kinds(&report), [Kind::UndefinedResult]);
+    assert_eq!(report.findings[0].diagnostic().message, "`table` is written, but is declared read-only");
+}

@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirkit_ir::scalar::{Alu, Num, Prim};
-use spirkit_ir::{self as ir, ConstantId, ConstantValue, Global, GlobalId, Inst, LayoutId, Shape, Space, Type};
-use spirkit_spirv::Decoration;
+use spirkit_ir::{self as ir, ConstantId, ConstantValue, Global, GlobalId, Inst, LayoutId, Space, Type};
 
 use super::memory::{Pointer, Root};
 use super::tables::Holder;
@@ -47,7 +46,7 @@ impl<'a> Flattener<'a> {
         // Workgroup blocks all start at zero, and other workgroup variables follow the largest.
         for (_, global) in used() {
             if let Some(array) = global.binding.and_then(|binding| self.variant.position(binding)) {
-                self.globals.arrays[array].1 &= is_read_only(self.shader, global);
+                self.globals.arrays[array].1 &= self.shader.is_read_only(global);
             }
             if let Some((Space::Workgroup, layout)) = self.shader.pointee(global.ty)
                 && self.shader.layouts[layout].is_block()
@@ -175,25 +174,4 @@ fn is_zero(shader: &ir::Shader, constant: ConstantId) -> bool {
         ConstantValue::Composite(parts) => parts.iter().all(|&part| is_zero(shader, part)),
         ConstantValue::Zero | ConstantValue::Undefined => true,
     }
-}
-
-fn is_read_only(shader: &ir::Shader, global: &Global) -> bool {
-    let promises = |decorations: &ir::Decorations| {
-        let may_change = [Decoration::Aliased, Decoration::Volatile, Decoration::Coherent];
-        decorations.has(Decoration::NonWritable) && !may_change.iter().any(|&decoration| decorations.has(decoration))
-    };
-    let ty = match shader.types[global.ty] {
-        Type::Descriptors { element, .. } => element,
-        _ => global.ty,
-    };
-    promises(&global.decorations)
-        || match shader.types[ty] {
-            Type::Pointer { space: Space::Uniform, .. } | Type::Sampler | Type::SampledImage(_) => true,
-            Type::Image(image) => !image.storage,
-            Type::Pointer { layout, .. } => match &shader.layouts[layout].shape {
-                Shape::Struct { members, .. } => members.iter().all(|member| promises(&member.decorations)),
-                _ => false,
-            },
-            _ => false,
-        }
 }

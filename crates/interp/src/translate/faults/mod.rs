@@ -10,7 +10,7 @@ use spirkit_ir::{FloatModes, Pure, Scalar, ScalarKind, Type};
 use super::Translator;
 use crate::Kind;
 use crate::probe::{Probe, Source, SourceId, Test, Text};
-use crate::program::{Operation, Reg, Step};
+use crate::program::{Operation, Reg, Step, Storage, Variable};
 
 /// A scalar with its type.
 type Typed = (Reg, Scalar);
@@ -85,6 +85,17 @@ impl Translator<'_> {
     pub(super) fn probe_assumption(&mut self, promise: Reg) {
         let (broken, message) = (self.not(promise), Text::default().words("an assumption is false"));
         self.forbid(broken, Kind::UndefinedResult, message, "a compiler may rely on it: correct it, or remove it");
+    }
+
+    /// The JIT, like any driver, moves and shares the loads of what is declared read-only.
+    pub(super) fn probe_write(&mut self, variable: usize) {
+        let Variable { name, storage: Storage::Bound(global), .. } = self.program.variable(variable) else { return };
+        if self.probing.faults && self.shader.is_read_only(&self.shader.globals[*global]) {
+            let what = if name.is_empty() { "a buffer".into() } else { format!("`{name}`") };
+            let message = Text::default().words(format!("{what} is written, but is declared read-only"));
+            let always = self.literal(1);
+            self.forbid(always, Kind::UndefinedResult, message, "remove the write, or the `NonWritable` decoration");
+        }
     }
 
     fn probe_index(&mut self, index: Typed, outside: Reg, of: Text, help: &'static str) {
