@@ -36,6 +36,10 @@
 #![cfg_attr(not(feature = "cli"), allow(rustdoc::broken_intra_doc_links))]
 
 mod assembler;
+// The command lives here so that it runs on the same code as the library. It is no part of the interface.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[cfg(feature = "compile")]
 mod compiler;
 mod diagnostic;

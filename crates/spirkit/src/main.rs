@@ -1,7 +1,5 @@
 //! The `spirkit` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    spirkit::cli::main()
 }
