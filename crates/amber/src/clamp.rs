@@ -67,7 +67,9 @@ impl<'m> Clamper<'m> {
             }
             ty = module.def(ty.id(0))?;
         }
-        self.lengths.extend(chain.result().zip(runtime_length));
+        if let Some(length) = runtime_length {
+            self.lengths.insert(chain.result()?, length);
+        }
         Some(())
     }
 

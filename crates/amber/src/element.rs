@@ -100,7 +100,7 @@ impl Element {
     pub fn from_format(format: Format) -> Self {
         let size = format.size() as usize;
         let (kind, rows) = match format.numeric() {
-            _ if format.name().contains("_PACK") => (ScalarKind::Unsigned, 1),
+            _ if format.is_packed() => (ScalarKind::Unsigned, 1),
             Numeric::Sfloat => (ScalarKind::Float, format.channels().iter().flatten().count()),
             Numeric::Snorm | Numeric::Sscaled | Numeric::Sint => (ScalarKind::Signed, format.components()),
             _ => (ScalarKind::Unsigned, format.channels().iter().flatten().count()),
@@ -121,7 +121,7 @@ impl Element {
         let element = Self::columns(scalar, columns, rows, (rows.next_power_of_two() * scalar.size()).max(alignment));
         let holds_same = |&format: &Format| {
             let is_plain = matches!(format.numeric(), Numeric::Uint | Numeric::Sint | Numeric::Sfloat);
-            let is_alike = format.size() as usize == element.size && format.name().starts_with('R');
+            let is_alike = format.size() as usize == element.size && starts_with_red(format);
             is_plain && is_alike && Self::from_format(format).fields == element.fields
         };
         Some(Self { format: Format::all().find(holds_same), is_aggregate: is_array || columns > 1, ..element })
@@ -154,6 +154,11 @@ impl Element {
             field.scalar.store(bytes, offset + field.offset, bits);
         }
     }
+}
+
+fn starts_with_red(format: Format) -> bool {
+    let is_color = !format.is_depth() && !format.is_stencil();
+    is_color && !format.is_packed() && format.channels()[0].is_some_and(|red| red.offset == 0)
 }
 
 #[cfg(test)]

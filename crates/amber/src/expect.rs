@@ -58,19 +58,22 @@ fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: 
     if end > buffer.bytes.len() as u64 {
         return Err(format!("`{}` has {} bytes, and these values need {end}", buffer.name, buffer.bytes.len()).into());
     }
-    let differences = bits.iter().enumerate().filter_map(|(index, &wanted)| {
+    let mut differences = Differences::default();
+    for (index, &wanted) in bits.iter().enumerate() {
         let Field { offset: within, scalar, row } = element.field(index);
         let at = offset + within;
         let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(row));
-        (!holds(scalar, found, comparison, wanted, tolerance)).then_some(move || {
-            let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
-            let wide = widened(scalar);
-            let found = Number::from_bits(scalar, found).to_bits(wide).unwrap_or(found);
-            let [found, wanted] = [found, wanted].map(|bits| wide.show(bits));
-            format!("byte {at}: found {found}, expected {comparison}{wanted}{within}")
-        })
-    });
-    tally(differences, bits.len(), &format!("values of `{}`", buffer.name))
+        if !holds(scalar, found, comparison, wanted, tolerance) {
+            differences.add(|| {
+                let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
+                let wide = widened(scalar);
+                let found = Number::from_bits(scalar, found).to_bits(wide).unwrap_or(found);
+                let [found, wanted] = [found, wanted].map(|bits| wide.show(bits));
+                format!("byte {at}: found {found}, expected {comparison}{wanted}{within}")
+            });
+        }
+    }
+    differences.verdict(bits.len(), &format!("values of `{}`", buffer.name))
 }
 
 fn holds(scalar: Scalar, found: u64, comparison: Comparison, wanted: u64, tolerance: Option<Tolerance>) -> bool {
@@ -115,19 +118,22 @@ fn rectangle(
     let ([texel_pitch, row_pitch, ..], scalar) = (layout.pitches(0), layout.format.scalar());
     let scale = if scalar.kind == ScalarKind::Float { 255.0 } else { 1.0 };
     let texels = (top..top + height).flat_map(|y| (left..left + width).map(move |x| (x, y)));
-    let differences = texels.filter_map(|(x, y)| {
+    let mut differences = Differences::default();
+    for (x, y) in texels {
         let bytes = &buffer.bytes[(u64::from(y) * row_pitch + u64::from(x) * texel_pitch) as usize..];
         let found = layout.format.decode(bytes).map(|bits| Number::from_bits(scalar, bits).to_f64());
         let matches = colour.iter().enumerate().all(|(index, &wanted)| {
             let tolerance = tolerances.of_component(index).unwrap_or(DEFAULT_COLOUR_TOLERANCE);
             tolerance.accepts(found[index], f64::from(wanted) / scale)
         });
-        (!matches).then_some(move || {
-            let found = found[..colour.len()].iter().map(|component| (component * scale * 100.0).round() / 100.0);
-            format!("texel {x}, {y}: found {}, expected {}", spaced(found), spaced(colour.iter()))
-        })
-    });
-    tally(differences, width as usize * height as usize, &format!("texels of `{name}`"))
+        if !matches {
+            differences.add(|| {
+                let found = found[..colour.len()].iter().map(|component| (component * scale * 100.0).round() / 100.0);
+                format!("texel {x}, {y}: found {}, expected {}", spaced(found), spaced(colour.iter()))
+            });
+        }
+    }
+    differences.verdict(width as usize * height as usize, &format!("texels of `{name}`"))
 }
 
 fn spaced(items: impl Iterator<Item = impl ToString>) -> String {
@@ -139,28 +145,46 @@ fn same(buffer: &Buffer, other: &Buffer) -> Result<(), Mismatch> {
     let Some(first) = buffer.bytes.iter().zip(&other.bytes).position(|(a, b)| a != b) else { return Ok(()) };
     let fields = buffer.element.fields_in(&buffer.bytes);
     let total = fields.len();
-    let differences = fields.filter_map(|field| {
+    let mut differences = Differences::default();
+    for field in fields {
         let [found, wanted] = [buffer, other].map(|it| field.load(&it.bytes));
-        (found != wanted).then_some(move || {
-            let [found, wanted] = [found, wanted].map(|bits| field.scalar.show(bits));
-            format!("byte {}: found {found}, and `{}` has {wanted}", field.offset, other.name)
-        })
-    });
-    tally(differences, total, &format!("values of `{}`", buffer.name))?;
+        if found != wanted {
+            differences.add(|| {
+                let [found, wanted] = [found, wanted].map(|bits| field.scalar.show(bits));
+                format!("byte {}: found {found}, and `{}` has {wanted}", field.offset, other.name)
+            });
+        }
+    }
+    differences.verdict(total, &format!("values of `{}`", buffer.name))?;
     Err(format!("`{}` and `{}` differ in their padding, first at byte {first}", buffer.name, other.name).into())
 }
 
-/// Each difference is a function that describes it, since most are only counted.
-fn tally(mut differences: impl Iterator<Item = impl Fn() -> String>, total: usize, what: &str) -> Result<(), Mismatch> {
-    let mut details: Vec<_> = differences.by_ref().take(MAX_DIFFERENCES_SHOWN).map(|describe| describe()).collect();
-    if details.is_empty() {
-        return Ok(());
+/// The first few are described, and the rest only counted.
+#[derive(Default)]
+struct Differences {
+    count: usize,
+    described: Vec<String>,
+}
+
+impl Differences {
+    fn add(&mut self, describe: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.count <= MAX_DIFFERENCES_SHOWN {
+            self.described.push(describe());
+        }
     }
-    let more = if details.len() == MAX_DIFFERENCES_SHOWN { differences.count() } else { 0 };
-    let count = details.len() + more;
-    details.extend((more > 0).then(|| format!("and {more} more")));
-    let verb = if count == 1 { "is" } else { "are" };
-    Err(Mismatch { summary: format!("{count} of {total} {what} {verb} not as expected"), details })
+
+    fn verdict(self, total: usize, what: &str) -> Result<(), Mismatch> {
+        let Self { count, described: mut details } = self;
+        if count == 0 {
+            return Ok(());
+        }
+        if count > details.len() {
+            details.push(format!("and {} more", count - details.len()));
+        }
+        let verb = if count == 1 { "is" } else { "are" };
+        Err(Mismatch { summary: format!("{count} of {total} {what} {verb} not as expected"), details })
+    }
 }
 
 fn numbers(buffer: &Buffer) -> impl Iterator<Item = f64> {
@@ -183,8 +207,15 @@ fn earth_movers(buffer: &Buffer, other: &Buffer) -> f64 {
             surpluses[index % channels][field.load(&side.bytes) as usize] += sign;
         }
     }
-    let work =
-        |bins: &[i64; BINS]| bins.iter().fold((0, 0), |(held, work), bin| (held + bin, work + (held + bin).abs())).1;
+    // What a bin has too much, or too little, is carried on to the next.
+    let work = |bins: &[i64; BINS]| {
+        let (mut carried, mut work) = (0, 0);
+        for surplus in bins {
+            carried += surplus;
+            work += carried.abs();
+        }
+        work
+    };
     let texels = (buffer.bytes.len() / buffer.element.size).max(1);
     surpluses.iter().map(work).max().unwrap_or(0) as f64 / (texels * BINS) as f64
 }

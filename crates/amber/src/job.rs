@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use spirkit_job::{Binding, Descriptor, Device, Error, Job, Memory, MemoryId, Range, View};
 use spirkit_spirv::{Decoration, Dim, Location, Module, Op};
 
+use crate::options::Options;
+use crate::outcome::unsupported;
 use crate::script::{BufferId, Pipeline, Resource, Script, SubgroupSize};
-use crate::{Options, unsupported};
 
 pub struct JobBuilder<'s> {
     script: &'s Script,
@@ -75,7 +76,7 @@ impl<'s> JobBuilder<'s> {
     fn memory(&mut self, id: BufferId, as_image: bool) -> Result<MemoryId, Error> {
         let buffer = &self.script.buffers[id];
         let memory = *self.memories.entry(id).or_insert_with(|| {
-            let image = buffer.image_layout().filter(|_| as_image);
+            let image = if as_image { buffer.image_layout() } else { None };
             let mut bytes = [&buffer.bytes[..], &buffer.further_levels].concat();
             bytes.resize(image.map_or(buffer.bytes.len(), |image| image.size() as usize), 0);
             self.job.memories.push(Memory { label: buffer.name.clone(), bytes, image })
@@ -103,7 +104,10 @@ fn declared_images(module: &Module) -> HashMap<Binding, (Dim, bool)> {
         // Through an array and a sampled image, at most.
         let mut wrapped = std::iter::successors(pointee, |ty| module.def(ty.id(0))).take(3);
         let image = wrapped.find(|ty| matches!(ty.op(), Op::TypeImage | Op::TypeStruct))?;
-        (image.op() == Op::TypeImage).then(|| (binding, (image.value(1), image.literal(3) != 0)))
+        if image.op() == Op::TypeStruct {
+            return None;
+        }
+        Some((binding, (image.value(1), image.literal(3) != 0)))
     });
     images.collect()
 }

@@ -1,55 +1,12 @@
 //! The words of a script. Both dialects have `#` comments, `\` continuations and one command a line.
 
 use spirkit_ir::Scalar;
-use spirkit_job::Number;
 use spirkit_spirv::{Diagnostic, Span};
 
 use crate::element::Element;
 use crate::number::parse_value;
 use crate::script::{Tolerance, Tolerances};
-
-pub type Parsed<T> = Result<T, Diagnostic>;
-
-#[derive(Clone, Copy)]
-pub struct Word<'a> {
-    pub text: &'a str,
-    pub span: Span,
-}
-
-impl Word<'_> {
-    pub fn error(self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(self.span)
-    }
-
-    pub fn is_not(self, wanted: &str) -> Diagnostic {
-        let shown = &self.text[..self.text.floor_char_boundary(60)];
-        self.error(format!("expected {wanted}, found `{shown}`"))
-    }
-
-    pub fn number(self) -> Parsed<Number> {
-        Number::parse(self.text).ok_or_else(|| match self.text.contains(',') {
-            true => self.is_not("a number").with_help("separate numbers with spaces, and write a decimal point"),
-            false => self.is_not("a number"),
-        })
-    }
-
-    pub fn integer<T: TryFrom<i128>>(self, what: &str) -> Parsed<T> {
-        let integer = match Number::parse(self.text) {
-            Some(Number::Integer(integer)) => Some(integer),
-            Some(Number::Hex(bits)) => Some(bits.into()),
-            _ => None,
-        };
-        integer.and_then(|integer| T::try_from(integer).ok()).ok_or_else(|| self.is_not(what))
-    }
-
-    /// The value in the row that it names.
-    pub fn choice<T: Copy>(self, rows: &[(&str, T)]) -> Parsed<T> {
-        rows.iter().find(|row| row.0 == self.text).map(|row| row.1).ok_or_else(|| {
-            let names: Vec<_> = rows.iter().map(|row| format!("`{}`", row.0)).collect();
-            self.is_not(&format!("one of {}", names.join(", ")))
-        })
-    }
-}
+use crate::word::{Parsed, Word};
 
 #[derive(Clone)]
 pub struct Lexer<'a> {
@@ -114,7 +71,7 @@ impl<'a> Lexer<'a> {
     /// The next word before the `END` of the block that `opener` began.
     pub fn next_in_block(&mut self, opener: Word<'_>) -> Parsed<Option<Word<'a>>> {
         let word = self.next_anywhere().ok_or_else(|| unclosed(opener))?;
-        Ok((word.text != "END").then_some(word))
+        Ok(if word.text == "END" { None } else { Some(word) })
     }
 
     /// The next word of this command, if it passes `test`.
@@ -198,7 +155,10 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn end_of_command(&mut self) -> Parsed<()> {
-        self.next().map_or(Ok(()), |word| Err(word.is_not("the end of the line")))
+        match self.next() {
+            Some(word) => Err(word.is_not("the end of the line")),
+            None => Ok(()),
+        }
     }
 
     /// The lines after this one, as they are, up to one that has only `END`.

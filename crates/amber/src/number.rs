@@ -3,7 +3,7 @@
 use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_job::{Number, ScalarExt};
 
-use crate::lexer::{Parsed, Word};
+use crate::word::{Parsed, Word};
 
 /// The type in which a value is expected. A half is too coarse to be the middle of a tolerance.
 pub fn widened(scalar: Scalar) -> Scalar {

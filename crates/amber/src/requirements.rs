@@ -3,8 +3,8 @@
 
 use spirkit_job::Device;
 
-use crate::lexer::{Parsed, Word};
-use crate::unsupported;
+use crate::outcome::unsupported;
+use crate::word::{Parsed, Word};
 
 /// Features and properties of Vulkan compute, without the structure's name that AmberScript puts before some.
 const FEATURES: &str = "
@@ -28,12 +28,17 @@ const FEATURES: &str = "
     shaderSubgroupUniformControlFlow shaderMaximalReconvergence shaderSubgroupRotate shaderSubgroupRotateClustered
     basic vote arithmetic ballot shuffle shuffleRelative clustered quad compute
     computeDerivativeGroupQuads computeDerivativeGroupLinear shaderSubgroupClock shaderDeviceClock
-    cooperativeMatrix shaderReplicatedComposites shaderFloatControls2";
+    cooperativeMatrix cooperativeMatrixRobustBufferAccess shaderReplicatedComposites shaderFloatControls2 longVector
+    shaderFmaFloat16 shaderFmaFloat32 shaderFmaFloat64 shaderQuadControl shaderSubgroupPartitioned
+    shaderRelaxedExtendedInstruction shaderResourceMinLod nullDescriptor descriptorIndexing
+    shaderBufferFloat16Atomics shaderBufferFloat16AtomicAdd shaderBufferFloat16AtomicMinMax
+    shaderSharedFloat16Atomics shaderSharedFloat16AtomicAdd shaderSharedFloat16AtomicMinMax";
 
 /// Families of features, by how their names start and end.
 const FAMILIES: &[(&str, &str)] = &[
     ("shader", "ArrayDynamicIndexing"),
     ("shader", "ArrayNonUniformIndexing"),
+    ("descriptorBinding", ""),
     ("shaderDenorm", ""),
     ("shaderRoundingMode", ""),
     ("shaderSignedZeroInfNanPreserveFloat", ""),
@@ -50,7 +55,8 @@ const EXTENSIONS: &str = "
     shader_float_controls2 shader_image_atomic_int64 shader_integer_dot_product shader_maximal_reconvergence
     shader_non_semantic_info shader_relaxed_extended_instruction shader_replicated_composites shader_subgroup_ballot
     shader_subgroup_extended_types shader_subgroup_rotate shader_subgroup_uniform_control_flow shader_subgroup_vote
-    compute_shader_derivatives shader_clock shader_subgroup_partitioned
+    compute_shader_derivatives shader_clock shader_subgroup_partitioned VK_NV_shader_subgroup_partitioned
+    shader_fma shader_long_vector shader_quad_control
     shader_terminate_invocation spirv_1_4 storage_buffer_storage_class subgroup_size_control
     uniform_buffer_standard_layout variable_pointers vulkan_memory_model workgroup_memory_explicit_layout
     zero_initialize_workgroup_memory VK_GOOGLE_decorate_string VK_GOOGLE_hlsl_functionality1 VK_GOOGLE_user_type";

@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use spirkit_job::{Device, Error, Job};
 use spirkit_spirv::{Diagnostic, Location, Module, Span};
 
+use crate::expect;
 use crate::job::JobBuilder;
+use crate::options::Options;
+use crate::outcome::{Message, Outcome, UNSUPPORTED, Verdict};
 use crate::script::{Action, Command, Pipeline, PipelineId, Script};
 use crate::shader::{Compiled, Compiler};
-use crate::{Message, Options, Outcome, UNSUPPORTED, Verdict, expect};
 
 /// A script stops after this many expectations have failed.
 const MOST_FAILURES: usize = 10;
@@ -16,7 +18,7 @@ const MOST_FAILURES: usize = 10;
 /// The reasons have been recorded.
 struct Stopped;
 
-struct Runner<'a> {
+struct Execution<'a> {
     script: Script,
     compiler: Compiler<'a>,
     device: &'a dyn Device,
@@ -29,13 +31,13 @@ struct Runner<'a> {
 
 pub fn run(mut script: Script, compiler: Compiler<'_>, device: &dyn Device, options: &Options) -> Outcome {
     let commands = std::mem::take(&mut script.commands);
-    let outcome = Outcome { verdict: Verdict::Passed, messages: Vec::new(), printed: Vec::new() };
-    let mut runner = Runner { script, compiler, device, options, outcome, failures: 0, found: HashSet::new() };
-    _ = runner.compile_all().and_then(|()| runner.commands(&commands));
-    runner.outcome
+    let outcome = Outcome::new(Verdict::Passed, Vec::new());
+    let mut execution = Execution { script, compiler, device, options, outcome, failures: 0, found: HashSet::new() };
+    _ = execution.compile_all().and_then(|()| execution.commands(&commands));
+    execution.outcome
 }
 
-impl Runner<'_> {
+impl Execution<'_> {
     /// A script with no pipeline can only be a test that its shaders compile.
     fn compile_all(&mut self) -> Result<(), Stopped> {
         if self.script.pipelines.is_empty() {
@@ -129,7 +131,10 @@ impl Runner<'_> {
         })?;
         let hung = report.hung();
         self.outcome.printed.extend(report.printed);
-        self.outcome.printed.extend(timed.then(|| format!("timed run: {:.3} ms", report.time.as_secs_f64() * 1e3)));
+        self.outcome.ran_a_shader |= !groups.contains(&0);
+        if timed {
+            self.outcome.printed.push(format!("timed run: {:.3} ms", report.time.as_secs_f64() * 1e3));
+        }
         for finding in report.findings {
             let code = finding.code.as_deref().map(str::to_owned);
             if self.found.insert((&raw const *module, code, finding.location.clone())) {

@@ -53,11 +53,11 @@ pub struct Buffer {
     pub bytes: Vec<u8>,
     /// Empty until a run has had the image, unless a binary file held them.
     pub further_levels: Vec<u8>,
-    pub shape: Option<Shape>,
+    pub image_size: Option<ImageSize>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct ImageSize {
     pub extent: [u32; 3],
     pub layers: u32,
     pub levels: u32,
@@ -66,14 +66,18 @@ pub struct Shape {
 
 impl Buffer {
     pub fn empty(name: String, element: Element) -> Self {
-        Self { name, element, bytes: Vec::new(), further_levels: Vec::new(), shape: None }
+        Self { name, element, bytes: Vec::new(), further_levels: Vec::new(), image_size: None }
     }
 
-    /// `None` if no image has such elements. With no shape of its own it is one row.
+    /// `None` if no image has such elements. With no size of its own it is one row.
     pub fn image_layout(&self) -> Option<ImageLayout> {
-        let row =
-            Shape { extent: [(self.bytes.len() / self.element.size) as u32, 1, 1], layers: 1, levels: 1, samples: 1 };
-        let Shape { extent, layers, levels, samples } = self.shape.unwrap_or(row);
+        let row = ImageSize {
+            extent: [(self.bytes.len() / self.element.size) as u32, 1, 1],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+        };
+        let ImageSize { extent, layers, levels, samples } = self.image_size.unwrap_or(row);
         Some(ImageLayout { layers, levels, samples, ..ImageLayout::new(self.element.format?, extent) })
     }
 }

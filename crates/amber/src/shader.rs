@@ -7,13 +7,15 @@ use std::{fs, io};
 
 use spirkit_job::ScalarExt;
 use spirkit_source::{Language, Source, Stage};
-use spirkit_spirv::{Diagnostic, Location, Module, Span, TargetEnv, Version};
+use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv, Version};
 use spirkit_text::AssembleOptions;
 use tempfile::TempDir;
 
 use crate::lexer::Lexer;
+use crate::options::Options;
+use crate::outcome::{Message, Subject, unsupported};
 use crate::script::{Code, Pipeline, Script, ShaderFormat, ShaderId};
-use crate::{Message, Options, Subject, clamp, files, unsupported};
+use crate::{clamp, files};
 
 /// A shader, and all that a pipeline says about compiling it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -144,17 +146,6 @@ impl<'a> Compiler<'a> {
             fs::write(path, &self.text[lines.range()])?;
         }
         Ok(Some(dir))
-    }
-}
-
-impl Subject {
-    /// A diagnostic with no place of its own is put at `fallback` in the script.
-    pub(crate) fn message(&self, diagnostic: Diagnostic, fallback: Span) -> Message {
-        match diagnostic.location {
-            Location::Whole => diagnostic.at(fallback).into(),
-            Location::Word(_) if self.file.is_none() => diagnostic.at(fallback).into(),
-            _ => Message { diagnostic, subject: self.clone() },
-        }
     }
 }
 

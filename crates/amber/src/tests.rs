@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use spirkit_job::{Error, Job, Prepared};
+use spirkit_spirv::Location;
 
 use super::*;
 

@@ -9,14 +9,15 @@ use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 use spirkit_spirv::{Diagnostic, Span};
 
 use crate::element::{Element, Packing};
-use crate::lexer::{Lexer, Parsed, Word};
+use crate::lexer::Lexer;
 use crate::number::widened;
+use crate::outcome::{too_large, unsupported};
 use crate::requirements::require;
 use crate::script::{
     Action, Buffer, BufferId, Code, Command, Comparison, Expectation, Pipeline, PipelineId, Resource, Script, Shader,
     ShaderFormat, Tolerances, Values,
 };
-use crate::{too_large, unsupported};
+use crate::word::{Parsed, Word};
 
 /// What follows `compute shader` in a section's header.
 const SHADER_FORMATS: &[(&[&str], ShaderFormat)] = &[
@@ -51,8 +52,9 @@ pub fn parse(text: &str, device: &dyn Device) -> Parsed<Script> {
             ["compute", "shader", ref format @ ..] => parser.shader(header, format, body)?,
             ["test"] => {
                 while let Some(first) = lexer.next_anywhere() {
-                    let action = parser.command(first, &mut lexer)?;
-                    parser.script.commands.extend(action.map(|action| Command { span: lexer.since(first), action }));
+                    if let Some(action) = parser.command(first, &mut lexer)? {
+                        parser.script.commands.push(Command { span: lexer.since(first), action });
+                    }
                     lexer.end_of_command()?;
                 }
             }

@@ -130,19 +130,23 @@ fn pick<T: Copy>(choices: &[T], number: i32) -> Option<T> {
 
 fn sampler(info: &vk::SamplerCreateInfo) -> Option<Sampler> {
     let [u, v, w] =
-        [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(|it| pick(&AddressMode::ALL, it.as_raw()));
+        [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(|it| AddressMode::from_vulkan(it.as_raw()));
     let address_modes = [u?, v?, w?];
     let has_border = address_modes.contains(&AddressMode::ClampToBorder);
     Some(Sampler {
-        mag_filter: pick(&Filter::ALL, info.mag_filter.as_raw())?,
-        min_filter: pick(&Filter::ALL, info.min_filter.as_raw())?,
-        mip_filter: pick(&Filter::ALL, info.mipmap_mode.as_raw())?,
+        mag_filter: Filter::from_vulkan(info.mag_filter.as_raw())?,
+        min_filter: Filter::from_vulkan(info.min_filter.as_raw())?,
+        mip_filter: Filter::from_vulkan(info.mipmap_mode.as_raw())?,
         address_modes,
-        border: if has_border { pick(&Border::ALL, info.border_color.as_raw() / 2)? } else { Border::TransparentBlack },
+        border: if has_border {
+            Border::from_vulkan(info.border_color.as_raw() / 2)?
+        } else {
+            Border::TransparentBlack
+        },
         compare: if info.compare_enable == vk::FALSE {
             None
         } else {
-            Some(pick(&Compare::ALL, info.compare_op.as_raw())?)
+            Some(Compare::from_vulkan(info.compare_op.as_raw())?)
         },
         unnormalized: info.unnormalized_coordinates != vk::FALSE,
         lod_bias: Lod::new(info.mip_lod_bias),

@@ -6,10 +6,15 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 use spirkit_job::Error;
+use spirkit_job::image::Format;
 use vulkanalia_sys as vk;
 
 pub const fn version(minor: u32) -> u32 {
     1 << 22 | minor << 12
+}
+
+pub fn vulkan_format(format: Format) -> vk::Format {
+    vk::Format::from_raw(format.vulkan().cast_signed())
 }
 
 macro_rules! commands {

@@ -63,10 +63,11 @@ impl Buffer {
     pub fn new(objects: &mut Objects, len: u64, usage: Usage, placement: Placement) -> Result<Self, Error> {
         let context = objects.context.clone();
         let (api, device, is_addressed) = (&context.api, context.device, usage.contains(Usage::SHADER_DEVICE_ADDRESS));
-        let addresses = context.addresses.as_ref().filter(|_| is_addressed);
-        if is_addressed && addresses.is_none() {
-            return Err(context.lacks("buffer device addresses"));
-        }
+        let addresses = match &context.addresses {
+            _ if !is_addressed => None,
+            Some(commands) => Some(commands),
+            None => return Err(context.lacks("buffer device addresses")),
+        };
         let usage = usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         let info = vk::BufferCreateInfo { size: len.max(1).next_multiple_of(4), usage, ..Default::default() };
         let mut requirements = vk::MemoryRequirements::default();

@@ -91,9 +91,9 @@ impl Recorder<'_> {
         }
     }
 
-    /// `staging` has room for all of `image` at `offset`. The image has one sample.
-    pub fn copy_image(&self, staging: &Buffer, offset: u64, image: &Image, direction: Direction) {
-        let (Self { api, handle }, regions) = (self, image.regions(offset));
+    /// `staging` has room for each level of `image` at its offset. The image has one sample.
+    pub fn copy_image(&self, staging: &Buffer, offsets: &[u64], image: &Image, direction: Direction) {
+        let (Self { api, handle }, regions) = (self, image.regions(offsets));
         let (count, regions) = (regions.len() as u32, regions.as_ptr());
         // SAFETY: the regions lie inside both.
         unsafe {

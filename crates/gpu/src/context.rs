@@ -10,9 +10,8 @@ use spirkit_job::image::Format;
 use spirkit_spirv::Capability;
 use vulkanalia_sys as vk;
 
-use crate::api::{AddressCommands, DeviceCommands, check};
+use crate::api::{AddressCommands, DeviceCommands, check, vulkan_format};
 use crate::features::{Chain, Features};
-use crate::image::vulkan_format;
 use crate::instance::{Instance, Physical};
 
 pub struct Context {
@@ -54,12 +53,8 @@ impl Context {
             let find = |name: &CStr| (instance.api.device_proc_addr)(device, name.as_ptr());
             let api = DeviceCommands::load(find)?;
             (api.queue)(device, physical.queue_family, 0, &mut queue);
-            (
-                api,
-                AddressCommands::load(find)
-                    .ok()
-                    .filter(|_| features.allows(Capability::PhysicalStorageBufferAddresses)),
-            )
+            let has_addresses = features.allows(Capability::PhysicalStorageBufferAddresses);
+            (api, if has_addresses { AddressCommands::load(find).ok() } else { None })
         };
         Ok(Self { api, addresses, device, queue: Mutex::new(Some(queue)), features, physical, instance })
     }
@@ -83,7 +78,7 @@ impl Context {
         // SAFETY: it writes a live structure.
         let result = unsafe { ask(self.physical.handle, format, image_type, tiling, usage, flags, &mut limits) };
         let has_samples = samples.bits().is_power_of_two() && limits.sample_counts.contains(samples);
-        (result == vk::Result::SUCCESS && has_samples).then_some(limits)
+        if result == vk::Result::SUCCESS && has_samples { Some(limits) } else { None }
     }
 
     /// `what` completes "the device lacks".

@@ -3,14 +3,16 @@
 use std::ptr;
 
 use spirkit_job::image::{AddressMode, Border, Compare, Filter, Format, Sampler};
-use spirkit_job::{Descriptor, Error, Range, View};
+use spirkit_job::{Binding, Descriptor, Error, Range, View};
 use spirkit_spirv::Dim;
 use vulkanalia_sys as vk;
 
+use crate::api::vulkan_format;
+use crate::borders::SamplerUses;
 use crate::context::Context;
-use crate::image::{Image, vulkan_format};
-use crate::memory::Resource;
+use crate::image::Image;
 use crate::objects::Objects;
+use crate::resource::Resource;
 
 pub fn kind(descriptor: &Descriptor) -> vk::DescriptorType {
     use vk::DescriptorType as Type;
@@ -32,19 +34,25 @@ pub struct Writer<'a> {
     context: &'a Context,
     objects: &'a mut Objects,
     resources: &'a [Resource],
-    /// Devices allow few of them, and arrays repeat them.
+    sampler_uses: SamplerUses,
+    /// Each with whether its border holds integers. Devices allow few of them, and arrays repeat them.
     samplers: Vec<((Sampler, bool), vk::Sampler)>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(context: &'a Context, objects: &'a mut Objects, resources: &'a [Resource]) -> Self {
-        Self { context, objects, resources, samplers: Vec::new() }
+    pub fn new(
+        context: &'a Context,
+        objects: &'a mut Objects,
+        resources: &'a [Resource],
+        sampler_uses: SamplerUses,
+    ) -> Self {
+        Self { context, objects, resources, sampler_uses, samplers: Vec::new() }
     }
 
     pub fn write(
         &mut self,
         set: vk::DescriptorSet,
-        binding: u32,
+        binding: Binding,
         element: u32,
         descriptor: &Descriptor,
     ) -> Result<(), Error> {
@@ -58,13 +66,18 @@ impl<'a> Writer<'a> {
             Descriptor::Image { view, sampler, .. } => {
                 let format;
                 (image.image_view, format) = self.view(view)?;
-                image.sampler = sampler.map(|it| self.sampler(it, Some(format))).transpose()?.unwrap_or_default();
+                if let Some(sampler) = sampler {
+                    self.check_filtering(sampler, format)?;
+                    image.sampler = self.sampler(sampler, format.scalar().is_integer())?;
+                }
             }
-            Descriptor::Sampler(sampler) => image.sampler = self.sampler(sampler, None)?,
+            Descriptor::Sampler(sampler) => {
+                image.sampler = self.sampler(sampler, self.has_integer_border(binding, sampler)?)?;
+            }
         }
         let write = vk::WriteDescriptorSet {
             dst_set: set,
-            dst_binding: binding,
+            dst_binding: binding.binding,
             dst_array_element: element,
             descriptor_count: 1,
             descriptor_type: kind(descriptor),
@@ -153,41 +166,48 @@ impl<'a> Writer<'a> {
         Ok((view, layout.format))
     }
 
-    /// `format` is that of the image that it is combined with.
-    fn sampler(&mut self, sampler: Sampler, format: Option<Format>) -> Result<vk::Sampler, Error> {
-        fn number<T: PartialEq>(all: &[T], value: T) -> i32 {
-            all.iter().position(|it| *it == value).unwrap_or(0) as i32
-        }
-        let filters = |format: &Format| {
-            self.context
-                .format_properties(*format)
-                .optimal_tiling_features
-                .contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR)
-        };
+    fn check_filtering(&self, sampler: Sampler, format: Format) -> Result<(), Error> {
         let is_linear = [sampler.mag_filter, sampler.min_filter, sampler.mip_filter].contains(&Filter::Linear);
-        if let Some(format) = format.filter(|format| is_linear && sampler.compare.is_none() && !filters(format)) {
+        let features = self.context.format_properties(format).optimal_tiling_features;
+        let can_filter = features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR);
+        if is_linear && sampler.compare.is_none() && !can_filter {
             return Err(self.context.lacks(format!("linear filtering of {format}")));
         }
-        let is_integer = format.is_some_and(|format| format.scalar().is_integer());
+        Ok(())
+    }
+
+    /// For a sampler that is bound apart from its images.
+    fn has_integer_border(&self, binding: Binding, sampler: Sampler) -> Result<bool, Error> {
+        let is_integer = self.sampler_uses.with_integers.contains(&binding);
+        // Zero is the same in both types.
+        let shows_a_one =
+            sampler.address_modes.contains(&AddressMode::ClampToBorder) && sampler.border != Border::TransparentBlack;
+        if is_integer && shows_a_one && self.sampler_uses.with_floats.contains(&binding) {
+            return Err(self.context.lacks("a sampler whose opaque border serves both integer and float images"));
+        }
+        Ok(is_integer)
+    }
+
+    fn sampler(&mut self, sampler: Sampler, is_integer: bool) -> Result<vk::Sampler, Error> {
         if let Some(&(_, made)) = self.samplers.iter().find(|(key, _)| *key == (sampler, is_integer)) {
             return Ok(made);
         }
         let [address_mode_u, address_mode_v, address_mode_w] =
-            sampler.address_modes.map(|mode| vk::SamplerAddressMode::from_raw(number(&AddressMode::ALL, mode)));
+            sampler.address_modes.map(|mode| vk::SamplerAddressMode::from_raw(mode.vulkan()));
         let mip_filter = if sampler.unnormalized { Filter::Nearest } else { sampler.mip_filter };
         let info = vk::SamplerCreateInfo {
-            mag_filter: vk::Filter::from_raw(number(&Filter::ALL, sampler.mag_filter)),
-            min_filter: vk::Filter::from_raw(number(&Filter::ALL, sampler.min_filter)),
-            mipmap_mode: vk::SamplerMipmapMode::from_raw(number(&Filter::ALL, mip_filter)),
+            mag_filter: vk::Filter::from_raw(sampler.mag_filter.vulkan()),
+            min_filter: vk::Filter::from_raw(sampler.min_filter.vulkan()),
+            mipmap_mode: vk::SamplerMipmapMode::from_raw(mip_filter.vulkan()),
             address_mode_u,
             address_mode_v,
             address_mode_w,
             mip_lod_bias: sampler.lod_bias.get(),
             compare_enable: sampler.compare.is_some().into(),
-            compare_op: vk::CompareOp::from_raw(sampler.compare.map_or(0, |compare| number(&Compare::ALL, compare))),
+            compare_op: vk::CompareOp::from_raw(sampler.compare.map_or(0, Compare::vulkan)),
             min_lod: sampler.min_lod.get(),
             max_lod: sampler.max_lod.get(),
-            border_color: vk::BorderColor::from_raw(2 * number(&Border::ALL, sampler.border) + i32::from(is_integer)),
+            border_color: vk::BorderColor::from_raw(2 * sampler.border.vulkan() + i32::from(is_integer)),
             unnormalized_coordinates: sampler.unnormalized.into(),
             ..Default::default()
         };

@@ -1,17 +1,13 @@
 //! Images on the device. They are always in the general layout.
 
 use spirkit_job::Error;
-use spirkit_job::image::{Format, ImageLayout};
+use spirkit_job::image::ImageLayout;
 use spirkit_spirv::Dim;
 use vulkanalia_sys::{self as vk, ImageUsageFlags as Usage};
 
-use crate::api::check;
+use crate::api::{check, vulkan_format};
 use crate::buffer::Placement;
 use crate::objects::Objects;
-
-pub fn vulkan_format(format: Format) -> vk::Format {
-    vk::Format::from_raw(format.vulkan().cast_signed())
-}
 
 /// How to make an image that is good for copies too.
 pub fn describe(layout: &ImageLayout, dim: Dim, usage: Usage) -> vk::ImageCreateInfo {
@@ -85,13 +81,13 @@ impl Image {
         vk::ImageSubresourceRange { aspect_mask, base_mip_level, level_count, base_array_layer: 0, layer_count }
     }
 
-    /// Its levels, in a buffer that holds its bytes from `start` on.
-    pub fn regions(&self, start: u64) -> Vec<vk::BufferImageCopy> {
+    /// Its levels, in a buffer that holds each at its offset.
+    pub fn regions(&self, offsets: &[u64]) -> Vec<vk::BufferImageCopy> {
         let vk::ImageSubresourceRange { aspect_mask, layer_count, .. } = self.subresources(0);
-        let region = |mip_level| {
+        let region = |(mip_level, &buffer_offset)| {
             let [width, height, depth] = self.layout.level_extent(mip_level);
             vk::BufferImageCopy {
-                buffer_offset: start + self.layout.offset(mip_level, 0),
+                buffer_offset,
                 image_subresource: vk::ImageSubresourceLayers {
                     aspect_mask,
                     mip_level,
@@ -102,6 +98,6 @@ impl Image {
                 ..Default::default()
             }
         };
-        (0..self.layout.levels).map(region).collect()
+        (0..).zip(offsets).map(region).collect()
     }
 }

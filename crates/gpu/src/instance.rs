@@ -67,9 +67,11 @@ impl Instance {
             return Ok(devices.swap_remove(chosen));
         }
         let names: Vec<_> = devices.iter().map(|device| format!("`{}`", device.name)).collect();
-        Err(Error::Device(match name.filter(|_| !names.is_empty()) {
-            Some(name) => format!("no Vulkan device is called `{name}`; there is {}", names.join(", ")),
-            None => "there is no device with Vulkan 1.1 and a compute queue".into(),
+        Err(Error::Device(match name {
+            Some(name) if !names.is_empty() => {
+                format!("no Vulkan device is called `{name}`; there is {}", names.join(", "))
+            }
+            _ => "there is no device with Vulkan 1.1 and a compute queue".into(),
         }))
     }
 
@@ -129,10 +131,16 @@ impl Physical {
             (api.properties)(handle, &mut properties);
             if properties.api_version >= version(2) { instance.extended_properties(handle) } else { Default::default() }
         };
-        let computes = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let family_with = |flags| families.iter().position(|family| family.queue_flags.contains(flags));
+        // Only a queue that also draws may copy or clear depth.
+        let best = family_with(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS);
+        let Some(family) = best.or_else(|| family_with(vk::QueueFlags::COMPUTE)) else { return Ok(None) };
+        if properties.api_version < version(1) {
+            return Ok(None);
+        }
         // Mesa's CPU driver calls itself after its OpenGL twin.
         let alias = if driver.driver_id == vk::DriverId::MESA_LLVMPIPE { " lavapipe" } else { "" };
-        Ok(computes.filter(|_| properties.api_version >= version(1)).map(|family| Self {
+        Ok(Some(Self {
             handle,
             name: properties.device_name.to_string_lossy().into(),
             version: properties.api_version.min(NEWEST),

@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 
 mod api;
+mod borders;
 mod buffer;
 mod commands;
 mod context;
@@ -22,6 +23,7 @@ mod prepared;
 mod printing;
 mod program;
 mod requirements;
+mod resource;
 mod samples;
 mod sets;
 

@@ -1,5 +1,6 @@
 //! A job's buffers and images on the device, and the staging buffer through which they are filled and read.
 
+use std::ops::Range;
 use std::ptr;
 
 use spirkit_job::{Contents, Descriptor, Error, Job, Memory, MemoryId, Stored};
@@ -11,18 +12,11 @@ use crate::buffer::{Buffer, Placement};
 use crate::commands::{Direction, Recorder};
 use crate::image::{self, Image};
 use crate::objects::Objects;
+use crate::resource::Resource;
 use crate::samples::{self, SampleCopier};
 
-/// A multiple of every texel's size.
+/// A multiple of every texel's size, and of the 4 bytes that copies of depth and on compute queues must start at.
 const STAGING_ALIGNMENT: usize = 96;
-
-#[derive(Clone, Copy)]
-pub enum Resource {
-    Buffer(Buffer),
-    Image(Image),
-    /// The push constants, or memory that the shader cannot reach.
-    HostOnly,
-}
 
 /// How a memory is bound.
 #[derive(Clone, Copy, Default)]
@@ -56,7 +50,11 @@ fn uses(job: &Job) -> Vec<Uses> {
 }
 
 /// The resource for a memory, with a copier if it is a multisampled image that can have one.
-fn place(objects: &mut Objects, memory: &Memory, uses: Uses) -> Result<(Resource, Option<SampleCopier>), Error> {
+fn create_resource(
+    objects: &mut Objects,
+    memory: &Memory,
+    uses: Uses,
+) -> Result<(Resource, Option<SampleCopier>), Error> {
     let Some((layout, dim)) = memory.image.zip(uses.dim) else {
         if uses.buffer.is_empty() {
             return Ok((Resource::HostOnly, None));
@@ -77,12 +75,25 @@ fn place(objects: &mut Objects, memory: &Memory, uses: Uses) -> Result<(Resource
     Ok((Resource::Image(Image::new(objects, layout, dim, &info)?), None))
 }
 
+/// A run of a memory's bytes, and where it lies in the staging buffer.
+struct Piece {
+    bytes: Range<usize>,
+    staged_at: usize,
+}
+
+/// A job packs an image's levels, but each must be copied from an aligned offset.
+fn runs(memory: &Memory) -> Vec<Range<usize>> {
+    let Some(layout) = memory.image.filter(|layout| layout.samples == 1) else {
+        return std::iter::once(0..memory.bytes.len()).collect();
+    };
+    (0..layout.levels).map(|level| layout.offset(level, 0) as usize..layout.offset(level + 1, 0) as usize).collect()
+}
+
 /// Each list is in the order of the job's memories.
 pub struct Memories {
     pub resources: Vec<Resource>,
     copiers: Vec<Option<SampleCopier>>,
-    /// In the staging buffer.
-    offsets: Vec<usize>,
+    pieces: Vec<Vec<Piece>>,
     staging: Buffer,
     mapped: *mut u8,
 }
@@ -92,28 +103,37 @@ impl Memories {
         let context = objects.context.clone();
         let allocations = job.memories.len() as u64 + 1;
         context.limit(allocations, context.physical.limits.max_memory_allocation_count, "allocations")?;
-        let (mut resources, mut copiers, mut offsets, mut len) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut resources, mut copiers, mut pieces, mut len) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for ((_, memory), uses) in job.memories.iter().zip(uses(job)) {
-            let (resource, copier) = place(objects, memory, uses)?;
+            let (resource, copier) = create_resource(objects, memory, uses)?;
             resources.push(resource);
             copiers.push(copier);
-            offsets.push(len);
-            len = (len + memory.bytes.len()).next_multiple_of(STAGING_ALIGNMENT);
+            let mut own = Vec::new();
+            for bytes in runs(memory) {
+                let staged_at = len;
+                len = (len + bytes.len()).next_multiple_of(STAGING_ALIGNMENT);
+                own.push(Piece { bytes, staged_at });
+            }
+            pieces.push(own);
         }
         let staging = Buffer::new(objects, len as u64, Default::default(), Placement::Host)?;
         let (map, mut mapped) = (context.api.map_memory, ptr::null_mut());
         // SAFETY: the memory is host-visible, and not yet mapped.
         let result = unsafe { map(context.device, staging.memory, 0, vk::WHOLE_SIZE, Default::default(), &mut mapped) };
         check(result, "map memory")?;
-        Ok(Self { resources, copiers, offsets, staging, mapped: mapped.cast() })
+        Ok(Self { resources, copiers, pieces, staging, mapped: mapped.cast() })
     }
 
-    /// A memory's part of the staging buffer, which the device must not be using.
-    pub fn staged(&mut self, job: &Job, id: MemoryId) -> &mut [u8] {
-        // SAFETY: the mapping holds this memory's bytes at this offset, and lives as long as the job's objects.
-        unsafe {
-            std::slice::from_raw_parts_mut(self.mapped.add(self.offsets[id.index()]), job.memories[id].bytes.len())
-        }
+    /// One piece of a memory in the staging buffer, which the device must not be using.
+    fn staged_piece(&mut self, id: MemoryId, number: usize) -> &mut [u8] {
+        let piece = &self.pieces[id.index()][number];
+        // SAFETY: the mapping holds the piece at this offset, and lives as long as the job's objects.
+        unsafe { std::slice::from_raw_parts_mut(self.mapped.add(piece.staged_at), piece.bytes.len()) }
+    }
+
+    /// All of a buffer, which is one piece.
+    pub fn staged(&mut self, id: MemoryId) -> &mut [u8] {
+        self.staged_piece(id, 0)
     }
 
     fn address(&self, id: MemoryId) -> Option<u64> {
@@ -123,12 +143,13 @@ impl Memories {
     /// Writes the job's contents and addresses to the staging buffer.
     pub fn stage(&mut self, job: &Job) {
         for (id, memory) in job.memories.iter() {
-            self.staged(job, id).copy_from_slice(&memory.bytes);
+            for (number, run) in runs(memory).into_iter().enumerate() {
+                self.staged_piece(id, number).copy_from_slice(&memory.bytes[run]);
+            }
         }
         for address in &job.addresses {
             let value = self.address(address.target.memory).unwrap_or(0) + address.target.offset;
-            self.staged(job, address.at.memory)[address.at.offset as usize..][..8]
-                .copy_from_slice(&value.to_le_bytes());
+            self.staged(address.at.memory)[address.at.offset as usize..][..8].copy_from_slice(&value.to_le_bytes());
         }
     }
 
@@ -137,7 +158,11 @@ impl Memories {
         let stored = |id: MemoryId| {
             let is_multisampled = job.memories[id].image.is_some_and(|layout| layout.samples > 1);
             let known = !is_multisampled || self.copiers[id.index()].is_some();
-            Stored { bytes: self.staged(job, id).to_vec(), address: self.address(id), known }
+            let mut bytes = Vec::with_capacity(job.memories[id].bytes.len());
+            for number in 0..self.pieces[id.index()].len() {
+                bytes.extend_from_slice(self.staged_piece(id, number));
+            }
+            Stored { bytes, address: self.address(id), known }
         };
         Contents(job.memories.handles().map(stored).collect())
     }
@@ -171,13 +196,14 @@ impl Memories {
     }
 
     fn copy(&self, commands: &Recorder, id: MemoryId, direction: Direction) {
-        let (staging, offset) = (&self.staging, self.offsets[id.index()] as u64);
+        let staging = &self.staging;
+        let offsets: Vec<u64> = self.pieces[id.index()].iter().map(|piece| piece.staged_at as u64).collect();
         match (&self.resources[id.index()], &self.copiers[id.index()]) {
             (Resource::Buffer(buffer), _) | (_, Some(SampleCopier { buffer, .. })) => {
-                commands.copy_buffer(staging, offset, buffer, direction);
+                commands.copy_buffer(staging, offsets[0], buffer, direction);
             }
             (Resource::Image(image), _) if image.layout.samples == 1 => {
-                commands.copy_image(staging, offset, image, direction);
+                commands.copy_image(staging, &offsets, image, direction);
             }
             (Resource::Image(image), _) if direction == Direction::In => commands.clear_image(image),
             (Resource::Image(_) | Resource::HostOnly, _) => {}

@@ -45,7 +45,7 @@ impl<'a> Recorded<'a> {
         let (api, mut objects) = (&context.api, Objects::new(context));
         let mut memories = Memories::new(&mut objects, &job)?;
         memories.stage(&job);
-        let push_constants = job.push_constants.map(|id| memories.staged(&job, id).to_vec()).unwrap_or_default();
+        let push_constants = job.push_constants.map(|id| memories.staged(id).to_vec()).unwrap_or_default();
         let program = Program::new(&mut objects, &job, &needs, &memories.resources, &push_constants)?;
         let upload = record(&mut objects, |commands| memories.upload(commands))?;
         let dispatch = record(&mut objects, |commands| commands.dispatch(&program))?;
@@ -100,7 +100,7 @@ impl Prepared for Recorded<'_> {
             report.findings.extend(self.job.timeout.map(Report::hang));
         } else if let Some((log, drain)) = self.log.take() {
             self.submit(drain, None)?;
-            log.read(self.memories.staged(&self.job, log.memory), &mut report);
+            log.read(self.memories.staged(log.memory), &mut report);
             self.log = Some((log, drain));
         }
         Ok(report)

@@ -9,9 +9,9 @@ use spirkit_spirv::{Module, Op, binary};
 use vulkanalia_sys as vk;
 
 use crate::api::check;
-use crate::memory::Resource;
 use crate::objects::Objects;
 use crate::requirements::has_matrices;
+use crate::resource::Resource;
 use crate::sets::Sets;
 
 pub struct Program {
@@ -102,14 +102,19 @@ fn compile(objects: &mut Objects, job: &Job, needs: &Needs, layout: vk::Pipeline
         data_size: data.len(),
         data: data.as_ptr().cast(),
     };
-    let size = job.subgroup_size.filter(|_| context.features.subgroups.vary()).map(|required_subgroup_size| {
-        vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo { required_subgroup_size, ..Default::default() }
-    });
+    let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+    let mut next = ptr::null();
+    if let Some(required) = job.subgroup_size
+        && context.features.subgroups.vary()
+    {
+        size.required_subgroup_size = required;
+        next = (&raw const size).cast();
+    }
     let mut flags = vk::PipelineShaderStageCreateFlags::empty();
     flags.set(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS, job.full_subgroups || has_matrices(job));
     let name = CString::new(needs.entry.as_str()).map_err(|why| Error::Argument(why.to_string()))?;
     let stage = vk::PipelineShaderStageCreateInfo {
-        next: size.as_ref().map_or(ptr::null(), |size| ptr::from_ref(size).cast()),
+        next,
         flags,
         stage: vk::ShaderStageFlags::COMPUTE,
         module,

@@ -7,13 +7,14 @@ use spirkit_job::{Binding, Descriptor, Error, Job, MemoryId, View};
 use spirkit_spirv::{Capability, Dim, ImageFormat};
 use vulkanalia_sys as vk;
 
+use crate::api::vulkan_format;
 use crate::buffer::{Buffer, Placement};
 use crate::commands::{Direction, Recorder};
 use crate::context::Context;
-use crate::image::{Image, vulkan_format};
-use crate::memory::Resource;
+use crate::image::Image;
 use crate::objects::Objects;
 use crate::program::Program;
+use crate::resource::Resource;
 
 const SHADER: &str = include_str!("samples.spvasm");
 
@@ -36,14 +37,17 @@ pub fn copyable(
     layout: &ImageLayout,
     info: &vk::ImageCreateInfo,
 ) -> Option<(vk::ImageCreateInfo, RawFormat)> {
-    let raw = RawFormat::of(layout.format).filter(|_| layout.samples > 1)?;
+    if layout.samples == 1 {
+        return None;
+    }
+    let raw = RawFormat::of(layout.format)?;
     let (flags, usage) = (info.flags | vk::ImageCreateFlags::MUTABLE_FORMAT, info.usage | vk::ImageUsageFlags::STORAGE);
     let info = vk::ImageCreateInfo { flags, usage, ..*info };
     let is_offered = context.features.allows(Capability::StorageImageMultisample)
         && context.format_properties(raw.1).buffer_features.contains(vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER)
         && context.image_limits(&info).is_some()
         && context.image_limits(&vk::ImageCreateInfo { format: vulkan_format(raw.1), ..info }).is_some();
-    is_offered.then_some((info, raw))
+    if is_offered { Some((info, raw)) } else { None }
 }
 
 pub struct SampleCopier {

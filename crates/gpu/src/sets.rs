@@ -6,10 +6,11 @@ use spirkit_job::{Binding, Descriptor, Error, Job};
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
 use crate::api::check;
+use crate::borders::SamplerUses;
 use crate::context::Context;
 use crate::descriptors::{Writer, kind};
-use crate::memory::Resource;
 use crate::objects::Objects;
+use crate::resource::Resource;
 
 pub struct Sets {
     pub layouts: Vec<vk::DescriptorSetLayout>,
@@ -18,25 +19,25 @@ pub struct Sets {
 }
 
 /// A binding with at least one descriptor, and the type of them all.
-struct Array<'a> {
-    place: Binding,
+struct DescriptorArray<'a> {
+    at: Binding,
     ty: Type,
     descriptors: &'a [Descriptor],
 }
 
-fn arrays(job: &Job) -> Result<Vec<Array<'_>>, Error> {
+fn arrays(job: &Job) -> Result<Vec<DescriptorArray<'_>>, Error> {
     let mut arrays = Vec::new();
-    for (&place, descriptors) in &job.bindings {
+    for (&at, descriptors) in &job.bindings {
         let Some(ty) = descriptors.first().map(kind) else { continue };
         if descriptors.iter().any(|descriptor| kind(descriptor) != ty) {
-            return Err(Error::Argument(format!("{}.{} mixes kinds of descriptors", place.set, place.binding)));
+            return Err(Error::Argument(format!("{}.{} mixes kinds of descriptors", at.set, at.binding)));
         }
-        arrays.push(Array { place, ty, descriptors });
+        arrays.push(DescriptorArray { at, ty, descriptors });
     }
     Ok(arrays)
 }
 
-fn check_counts(context: &Context, arrays: &[Array]) -> Result<(), Error> {
+fn check_counts(context: &Context, arrays: &[DescriptorArray]) -> Result<(), Error> {
     let limits = &context.physical.limits;
     let count = |types: &[Type]| -> u64 {
         arrays.iter().filter(|array| types.contains(&array.ty)).map(|array| array.descriptors.len() as u64).sum()
@@ -61,15 +62,15 @@ fn check_counts(context: &Context, arrays: &[Array]) -> Result<(), Error> {
     counts.into_iter().try_for_each(|(wanted, most, what)| context.limit(wanted, most, what))
 }
 
-fn layout(objects: &mut Objects, arrays: &[Array], set: u32) -> Result<vk::DescriptorSetLayout, Error> {
-    let entry = |array: &Array| vk::DescriptorSetLayoutBinding {
-        binding: array.place.binding,
+fn layout(objects: &mut Objects, arrays: &[DescriptorArray], set: u32) -> Result<vk::DescriptorSetLayout, Error> {
+    let entry = |array: &DescriptorArray| vk::DescriptorSetLayoutBinding {
+        binding: array.at.binding,
         descriptor_type: array.ty,
         descriptor_count: array.descriptors.len() as u32,
         stage_flags: vk::ShaderStageFlags::COMPUTE,
         immutable_samplers: ptr::null(),
     };
-    let entries: Vec<_> = arrays.iter().filter(|array| array.place.set == set).map(entry).collect();
+    let entries: Vec<_> = arrays.iter().filter(|array| array.at.set == set).map(entry).collect();
     let (binding_count, bindings) = (entries.len() as u32, entries.as_ptr());
     let info = vk::DescriptorSetLayoutCreateInfo { binding_count, bindings, ..Default::default() };
     let (create, destroy) = (objects.context.api.create_set_layout, objects.context.api.destroy_set_layout);
@@ -79,15 +80,17 @@ fn layout(objects: &mut Objects, arrays: &[Array], set: u32) -> Result<vk::Descr
 
 fn allocate(
     objects: &mut Objects,
-    arrays: &[Array],
+    arrays: &[DescriptorArray],
     layouts: &[vk::DescriptorSetLayout],
 ) -> Result<Vec<vk::DescriptorSet>, Error> {
     let (context, mut sets) = (objects.context.clone(), vec![Default::default(); layouts.len()]);
     if sets.is_empty() {
         return Ok(sets);
     }
-    let size =
-        |array: &Array| vk::DescriptorPoolSize { type_: array.ty, descriptor_count: array.descriptors.len() as u32 };
+    let size = |array: &DescriptorArray| vk::DescriptorPoolSize {
+        type_: array.ty,
+        descriptor_count: array.descriptors.len() as u32,
+    };
     let (api, sizes) = (&context.api, arrays.iter().map(size).collect::<Vec<_>>());
     let (max_sets, pool_size_count, pool_sizes) = (sets.len() as u32, sizes.len() as u32, sizes.as_ptr());
     let info = vk::DescriptorPoolCreateInfo { max_sets, pool_size_count, pool_sizes, ..Default::default() };
@@ -106,16 +109,17 @@ fn allocate(
 impl Sets {
     pub fn new(objects: &mut Objects, job: &Job, resources: &[Resource]) -> Result<Self, Error> {
         let (context, arrays) = (objects.context.clone(), arrays(job)?);
-        let count = arrays.last().map_or(0, |array| u64::from(array.place.set) + 1);
+        let count = arrays.last().map_or(0, |array| u64::from(array.at.set) + 1);
         context.limit(count, context.physical.limits.max_bound_descriptor_sets, "descriptor sets")?;
         check_counts(&context, &arrays)?;
         let layouts: Vec<_> = (0..count as u32).map(|set| layout(objects, &arrays, set)).collect::<Result<_, _>>()?;
         let sets = allocate(objects, &arrays, &layouts)?;
 
-        let (mut writer, mut dynamic_offsets) = (Writer::new(&context, objects, resources), Vec::new());
-        for Array { place, descriptors, .. } in arrays {
+        let (mut writer, mut dynamic_offsets) =
+            (Writer::new(&context, objects, resources, SamplerUses::of(&job.module)), Vec::new());
+        for DescriptorArray { at, descriptors, .. } in arrays {
             for (element, descriptor) in (0..).zip(descriptors) {
-                writer.write(sets[place.set as usize], place.binding, element, descriptor)?;
+                writer.write(sets[at.set as usize], at, element, descriptor)?;
                 if let Descriptor::Buffer { dynamic_offset, .. } = *descriptor {
                     dynamic_offsets.extend(dynamic_offset);
                 }

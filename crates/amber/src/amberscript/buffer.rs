@@ -8,12 +8,15 @@ use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use super::Parser;
 use crate::element::{Element, Field, Packing};
-use crate::lexer::{Lexer, Parsed, Word};
+use crate::files;
+use crate::lexer::Lexer;
 use crate::number::{float_bits, parse_value};
-use crate::script::{Buffer, Shape};
-use crate::{files, too_large};
+use crate::outcome::too_large;
+use crate::script::{Buffer, ImageSize};
+use crate::word::{Parsed, Word};
 
-const ONE_TEXEL: Shape = Shape { extent: [1; 3], layers: 1, levels: 1, samples: 1 };
+const NUMPY_SIGNATURE: &[u8] = b"\x93NUMPY";
+const ONE_TEXEL: ImageSize = ImageSize { extent: [1; 3], layers: 1, levels: 1, samples: 1 };
 
 #[derive(Clone, Copy)]
 enum FileKind {
@@ -29,19 +32,19 @@ impl<'a> Parser<'a> {
         let mut count = None;
         let initializer = loop {
             let Some(option) = self.lexer.next() else { break None };
-            let mut shape = buffer.shape.unwrap_or(ONE_TEXEL);
+            let mut image_size = buffer.image_size.unwrap_or(ONE_TEXEL);
             let slot = match option.text {
                 "DIM_1D" | "DIM_2D" | "DIM_3D" => continue,
                 "SIZE" => {
                     count = Some(self.lexer.integer::<u64>("a number of elements")?);
                     continue;
                 }
-                "WIDTH" => &mut shape.extent[0],
-                "HEIGHT" => &mut shape.extent[1],
-                "DEPTH" => &mut shape.extent[2],
-                "LAYERS" => &mut shape.layers,
-                "MIP_LEVELS" => &mut shape.levels,
-                "SAMPLES" => &mut shape.samples,
+                "WIDTH" => &mut image_size.extent[0],
+                "HEIGHT" => &mut image_size.extent[1],
+                "DEPTH" => &mut image_size.extent[2],
+                "LAYERS" => &mut image_size.layers,
+                "MIP_LEVELS" => &mut image_size.levels,
+                "SAMPLES" => &mut image_size.samples,
                 _ => break Some(option),
             };
             let value = self.lexer.word("a number")?;
@@ -49,9 +52,9 @@ impl<'a> Parser<'a> {
             if *slot == 0 {
                 return Err(value.is_not("1 or more"));
             }
-            buffer.shape = Some(shape);
+            buffer.image_size = Some(image_size);
         };
-        if let Some(Shape { extent, layers, samples, .. }) = buffer.shape {
+        if let Some(ImageSize { extent, layers, samples, .. }) = buffer.image_size {
             count = extent.into_iter().chain([layers, samples]).map(u64::from).reduce(u64::saturating_mul);
         }
         if let Some(count) = count {
@@ -60,7 +63,7 @@ impl<'a> Parser<'a> {
         if let Some(initializer) = initializer {
             self.initialize(&mut buffer, count.is_some(), initializer)?;
         }
-        check_shape(&buffer).map_err(|message| first.error(message).at(self.lexer.since(first)))?;
+        check_image_size(&buffer).map_err(|message| first.error(message).at(self.lexer.since(first)))?;
         self.buffers.define(name, self.script.buffers.push(buffer))
     }
 
@@ -140,7 +143,7 @@ impl<'a> Parser<'a> {
     /// Data must fill an image exactly. A buffer's `SIZE` is only the least that it has.
     fn make_room(&mut self, buffer: &mut Buffer, size: u64, cause: Word<'_>) -> Parsed<()> {
         let room = buffer.bytes.len() as u64;
-        if buffer.shape.is_some() && size != room {
+        if buffer.image_size.is_some() && size != room {
             let [found, room] = [size, room].map(|bytes| bytes / buffer.element.size as u64);
             return Err(cause.error(format!("this gives {found} texels, and `{}` has {room}", buffer.name)));
         }
@@ -178,6 +181,12 @@ impl<'a> Parser<'a> {
 
     fn load_binary(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
         let mut bytes = files::read(path, name.span)?;
+        // Raw bytes may start like anything, so the name must agree, or else the size must have been meant for less.
+        let overflows = !buffer.bytes.is_empty() && bytes.len() > buffer.bytes.len();
+        if bytes.starts_with(NUMPY_SIGNATURE) && (overflows || path.extension().is_none_or(|it| it != "bin")) {
+            let message = format!("{} is a NumPy array (.npy), whose header would be loaded as data", path.display());
+            return Err(name.error(message).with_help("save the bytes alone, with `array.tofile(\"data.bin\")`"));
+        }
         if buffer.image_layout().is_some_and(|image| image.levels > 1 && image.size() == bytes.len() as u64) {
             buffer.further_levels = bytes.split_off(buffer.bytes.len());
         }
@@ -192,15 +201,15 @@ impl<'a> Parser<'a> {
         if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
             return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));
         }
-        buffer.shape = Some(Shape { extent: [width, height, 1], ..ONE_TEXEL });
+        buffer.image_size = Some(ImageSize { extent: [width, height, 1], ..ONE_TEXEL });
         self.allocate(texels.len() as u64, name)?;
         buffer.bytes = texels;
         Ok(())
     }
 }
 
-fn check_shape(buffer: &Buffer) -> Result<(), String> {
-    let Some(Shape { extent, levels, samples, .. }) = buffer.shape else { return Ok(()) };
+fn check_image_size(buffer: &Buffer) -> Result<(), String> {
+    let Some(ImageSize { extent, levels, samples, .. }) = buffer.image_size else { return Ok(()) };
     let most_levels = extent.iter().map(|size| size.max(&1).ilog2() + 1).max().unwrap_or(1);
     if levels > most_levels {
         return Err(format!("an image of this size has at most {most_levels} levels"));

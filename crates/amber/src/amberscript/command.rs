@@ -1,10 +1,10 @@
 //! `RUN`, `COPY`, `EXPECT` and `REPEAT`.
 
 use super::Parser;
-use crate::lexer::{Parsed, Word};
 use crate::number::widened;
+use crate::outcome::unsupported;
 use crate::script::{Action, BufferId, Command, Comparison, Distance, Expectation, Tolerances, Values};
-use crate::unsupported;
+use crate::word::{Parsed, Word};
 
 const COMPARISONS: &[(&str, Comparison)] = &[
     ("EQ", Comparison::Equal),
@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
         let id = self.buffers.find(name)?;
         if may_grow && self.script.buffers[id].bytes.is_empty() {
             self.script.buffers[id].bytes = self.allocate(self.script.buffers[model].bytes.len() as u64, name)?;
-            self.script.buffers[id].shape = self.script.buffers[model].shape;
+            self.script.buffers[id].image_size = self.script.buffers[model].image_size;
         }
         let [model, buffer] = [model, id].map(|id| &self.script.buffers[id]);
         let names = format!("`{}` and `{}`", model.name, buffer.name);

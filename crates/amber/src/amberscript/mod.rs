@@ -14,10 +14,11 @@ use spirkit_job::image::Sampler;
 use spirkit_source::Language;
 
 use crate::element::Element;
-use crate::lexer::{Lexer, Parsed, Word};
+use crate::lexer::Lexer;
+use crate::outcome::unsupported;
 use crate::requirements::require;
 use crate::script::{BufferId, Code, PipelineId, Script, Shader, ShaderFormat, ShaderId};
-use crate::unsupported;
+use crate::word::{Parsed, Word};
 
 const SHADER_FORMATS: &[(&str, ShaderFormat)] = &[
     ("GLSL", ShaderFormat::Source(Language::Glsl)),
@@ -138,7 +139,10 @@ impl<'a> Parser<'a> {
             code = Some(Code::Inline(*lines.ok_or_else(|| path.is_not("the path of a `VIRTUAL_FILE`"))?));
         }
         let declared = self.lexer.since(first);
-        let code = code.map_or_else(|| self.lexer.raw_block(first).map(Code::Inline), Ok)?;
+        let code = match code {
+            Some(code) => code,
+            None => Code::Inline(self.lexer.raw_block(first)?),
+        };
         self.shaders.define(name, self.script.shaders.push(Shader { declared, format, code, target_env }))
     }
 
@@ -166,10 +170,11 @@ impl<'a, T: Copy> Names<'a, T> {
     }
 
     fn define(&mut self, name: Word<'a>, value: T) -> Parsed<()> {
-        self.declared.insert(name.text, (name, value)).map_or(Ok(()), |(earlier, _)| {
+        if let Some((earlier, _)) = self.declared.insert(name.text, (name, value)) {
             let message = format!("there is already a {} named `{}`", self.kind, name.text);
-            Err(name.error(message).with_related(earlier.span, "declared here"))
-        })
+            return Err(name.error(message).with_related(earlier.span, "declared here"));
+        }
+        Ok(())
     }
 
     fn find(&self, name: Word<'_>) -> Parsed<T> {

@@ -5,13 +5,13 @@ use spirkit_job::image::Sampler;
 
 use super::Parser;
 use crate::element::{Element, Packing};
-use crate::lexer::{Parsed, Word};
 use crate::number::parse_value;
+use crate::outcome::unsupported;
 use crate::script::{BufferId, Pipeline, Resource, SubgroupSize};
-use crate::unsupported;
+use crate::word::{Parsed, Word};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum DescriptorKind {
     Buffer,
     DynamicBuffer,
     TexelBuffer,
@@ -20,21 +20,21 @@ enum Kind {
 }
 
 /// Each kind of descriptor, and whether shaders may write through it.
-const DESCRIPTORS: &[(&str, (Kind, bool))] = &[
-    ("storage", (Kind::Buffer, true)),
-    ("uniform", (Kind::Buffer, false)),
-    ("storage_dynamic", (Kind::DynamicBuffer, true)),
-    ("uniform_dynamic", (Kind::DynamicBuffer, false)),
-    ("storage_texel_buffer", (Kind::TexelBuffer, true)),
-    ("uniform_texel_buffer", (Kind::TexelBuffer, false)),
-    ("storage_image", (Kind::Image, true)),
-    ("sampled_image", (Kind::Image, false)),
-    ("combined_image_sampler", (Kind::CombinedImage, false)),
+const DESCRIPTORS: &[(&str, (DescriptorKind, bool))] = &[
+    ("storage", (DescriptorKind::Buffer, true)),
+    ("uniform", (DescriptorKind::Buffer, false)),
+    ("storage_dynamic", (DescriptorKind::DynamicBuffer, true)),
+    ("uniform_dynamic", (DescriptorKind::DynamicBuffer, false)),
+    ("storage_texel_buffer", (DescriptorKind::TexelBuffer, true)),
+    ("uniform_texel_buffer", (DescriptorKind::TexelBuffer, false)),
+    ("storage_image", (DescriptorKind::Image, true)),
+    ("sampled_image", (DescriptorKind::Image, false)),
+    ("combined_image_sampler", (DescriptorKind::CombinedImage, false)),
 ];
 
 /// What a `BIND` says of one of its buffers.
 #[derive(Clone, Copy, Default)]
-struct View {
+struct BindOptions {
     offset: u64,
     size: Option<u64>,
     dynamic_offset: u32,
@@ -44,13 +44,17 @@ struct View {
 
 impl<'a> Parser<'a> {
     pub(super) fn pipeline(&mut self, first: Word<'a>) -> Parsed<()> {
-        if let Some(kind) = self.lexer.next_if(|text| first.text == "PIPELINE" && text != "compute") {
-            return Err(match kind.text {
-                "graphics" | "raytracing" => unsupported(format!("a {} pipeline", kind.text), kind.span),
-                _ => kind.is_not("`compute`"),
-            });
+        let is_derived = first.text == "DERIVE_PIPELINE";
+        if !is_derived {
+            let kind = self.lexer.word("`compute`")?;
+            match kind.text {
+                "compute" => {}
+                "graphics" | "raytracing" | "ray_tracing" => {
+                    return Err(unsupported(format!("a {} pipeline", kind.text), kind.span));
+                }
+                _ => return Err(kind.is_not("`compute`")),
+            }
         }
-        let is_derived = !self.lexer.eat("compute");
         let name = self.lexer.word("a name")?;
         let mut pipeline = Pipeline::default();
         if is_derived {
@@ -79,11 +83,8 @@ impl<'a> Parser<'a> {
     }
 
     fn attach(&mut self, pipeline: &mut Pipeline) -> Parsed<()> {
-        let shader = Some(self.shaders.read(&mut self.lexer)?);
-        if pipeline.shader != shader {
-            (pipeline.shader, pipeline.entry) = (shader, None);
-            pipeline.specialization.clear();
-        }
+        // As in Amber, a derived pipeline swaps only the shader, and keeps its parent's entry point and constants.
+        pipeline.shader = Some(self.shaders.read(&mut self.lexer)?);
         while let Some(option) = self.lexer.next() {
             match option.text {
                 "TYPE" => self.compute_stage(&["compute"])?,
@@ -128,6 +129,12 @@ impl<'a> Parser<'a> {
     /// Optimisations keep a shader's meaning, so only the flags that change it count.
     fn compiler_flags(&mut self, pipeline: &mut Pipeline, opener: Word<'a>) -> Parsed<()> {
         self.shaders.read(&mut self.lexer)?;
+        // A block replaces the one that a derived pipeline inherits.
+        if opener.text == "COMPILE_OPTIONS" {
+            pipeline.defines.clear();
+        } else {
+            pipeline.clamps_indices = false;
+        }
         while let Some(flag) = self.lexer.next_in_block(opener)? {
             match (flag.text, flag.text.strip_prefix("-D")) {
                 ("--graphics-robust-access", _) => pipeline.clamps_indices = true,
@@ -183,10 +190,10 @@ impl<'a> Parser<'a> {
             return Err(unsupported("an attachment", role.span));
         }
         let (kind, storage) = self.lexer.choice(DESCRIPTORS)?;
-        let mut views = vec![View::default(); names.len()];
-        if kind == Kind::CombinedImage {
+        let mut views = vec![BindOptions::default(); names.len()];
+        if kind == DescriptorKind::CombinedImage {
             self.lexer.keyword("SAMPLER")?;
-            views.fill(View { sampler: Some(self.samplers.read(&mut self.lexer)?), ..View::default() });
+            views.fill(BindOptions { sampler: Some(self.samplers.read(&mut self.lexer)?), ..BindOptions::default() });
         }
         let binding = self.binding()?;
         while let Some(option) = self.lexer.next() {
@@ -199,22 +206,26 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn view_option(&mut self, option: Word<'_>, kind: Kind, views: &mut [View]) -> Parsed<()> {
-        if option.text == "BASE_MIP_LEVEL" && matches!(kind, Kind::Image | Kind::CombinedImage) {
+    fn view_option(&mut self, option: Word<'_>, kind: DescriptorKind, views: &mut [BindOptions]) -> Parsed<()> {
+        if option.text == "BASE_MIP_LEVEL" && matches!(kind, DescriptorKind::Image | DescriptorKind::CombinedImage) {
             let level = self.lexer.integer("a level")?;
             views.iter_mut().for_each(|view| view.base_level = level);
             return Ok(());
         }
         for view in views {
             match (option.text, kind) {
-                ("OFFSET", Kind::DynamicBuffer) => {
+                ("OFFSET", DescriptorKind::DynamicBuffer) => {
                     view.dynamic_offset = self.lexer.integer("an offset for each buffer")?
                 }
-                ("DESCRIPTOR_OFFSET", Kind::Buffer | Kind::DynamicBuffer) => {
+                ("DESCRIPTOR_OFFSET", DescriptorKind::Buffer | DescriptorKind::DynamicBuffer) => {
                     view.offset = self.lexer.integer("an offset for each buffer")?;
                 }
-                ("DESCRIPTOR_RANGE", Kind::Buffer | Kind::DynamicBuffer) if self.lexer.eat("-1") => view.size = None,
-                ("DESCRIPTOR_RANGE", Kind::Buffer | Kind::DynamicBuffer) => {
+                ("DESCRIPTOR_RANGE", DescriptorKind::Buffer | DescriptorKind::DynamicBuffer)
+                    if self.lexer.eat("-1") =>
+                {
+                    view.size = None
+                }
+                ("DESCRIPTOR_RANGE", DescriptorKind::Buffer | DescriptorKind::DynamicBuffer) => {
                     view.size = Some(self.lexer.integer("a range for each buffer")?);
                 }
                 _ => return Err(option.is_not("an option of this kind of binding")),
@@ -224,23 +235,29 @@ impl<'a> Parser<'a> {
     }
 
     /// An error says what is wrong with the buffer.
-    fn resource(&self, buffer: BufferId, kind: Kind, storage: bool, view: View) -> Result<Resource, String> {
-        let View { offset, size, dynamic_offset, base_level, sampler } = view;
+    fn resource(
+        &self,
+        buffer: BufferId,
+        kind: DescriptorKind,
+        storage: bool,
+        view: BindOptions,
+    ) -> Result<Resource, String> {
+        let BindOptions { offset, size, dynamic_offset, base_level, sampler } = view;
         let length = self.script.buffers[buffer].bytes.len() as u64;
-        if matches!(kind, Kind::Buffer | Kind::DynamicBuffer) {
+        if matches!(kind, DescriptorKind::Buffer | DescriptorKind::DynamicBuffer) {
             let start = offset.saturating_add(dynamic_offset.into());
             if start.saturating_add(size.unwrap_or(0)) > length {
                 return Err(format!("has {length} bytes, and the bound range goes past them"));
             }
             let size = Some(size.unwrap_or(length - start));
-            let dynamic_offset = (kind == Kind::DynamicBuffer).then_some(dynamic_offset);
+            let dynamic_offset = (kind == DescriptorKind::DynamicBuffer).then_some(dynamic_offset);
             return Ok(Resource::Buffer { buffer, storage, offset, size, dynamic_offset });
         }
         let layout = self.script.buffers[buffer].image_layout().ok_or("has a type that no image format matches")?;
         match kind {
             _ if length == 0 => Err("has no size".to_owned()),
             _ if base_level >= layout.levels => Err(format!("has no level {base_level}")),
-            Kind::TexelBuffer => Ok(Resource::TexelBuffer { buffer, storage, format: layout.format }),
+            DescriptorKind::TexelBuffer => Ok(Resource::TexelBuffer { buffer, storage, format: layout.format }),
             _ => Ok(Resource::Image { buffer, storage, base_level, sampler }),
         }
     }

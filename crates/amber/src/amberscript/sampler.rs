@@ -1,9 +1,9 @@
 //! `SAMPLER`.
 
-use spirkit_job::image::{AddressMode, Border, Compare, Lod, Sampler};
-use spirkit_job::sampler_names::{ADDRESS_MODES, COMPARISONS, FILTERS};
+use spirkit_job::image::{AddressMode, Border, Compare, Filter, Lod, Sampler};
 
-use crate::lexer::{Lexer, Parsed};
+use crate::lexer::Lexer;
+use crate::word::Parsed;
 
 const BORDERS: &[(&str, Border)] = &[
     ("float_transparent_black", Border::TransparentBlack),
@@ -20,9 +20,9 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
     let (mut compares, mut comparison) = (false, Compare::Never);
     while let Some(option) = lexer.next() {
         match option.text {
-            "MAG_FILTER" => sampler.mag_filter = lexer.choice(FILTERS)?,
-            "MIN_FILTER" => sampler.min_filter = lexer.choice(FILTERS)?,
-            "MIPMAP_MODE" => sampler.mip_filter = lexer.choice(FILTERS)?,
+            "MAG_FILTER" => sampler.mag_filter = lexer.choice(Filter::NAMED)?,
+            "MIN_FILTER" => sampler.min_filter = lexer.choice(Filter::NAMED)?,
+            "MIPMAP_MODE" => sampler.mip_filter = lexer.choice(Filter::NAMED)?,
             "LOD_BIAS" => sampler.lod_bias = Lod::new(lexer.float()? as f32),
             "ADDRESS_MODE_U" => sampler.address_modes[0] = address_mode(lexer)?,
             "ADDRESS_MODE_V" => sampler.address_modes[1] = address_mode(lexer)?,
@@ -33,17 +33,24 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
             "NORMALIZED_COORDS" => sampler.unnormalized = false,
             "UNNORMALIZED_COORDS" => sampler.unnormalized = true,
             "COMPARE" => compares = lexer.switch()?,
-            "COMPARE_OP" => comparison = lexer.choice(COMPARISONS)?,
+            "COMPARE_OP" => comparison = lexer.choice(Compare::NAMED)?,
             _ => return Err(option.is_not("an option of `SAMPLER`")),
         }
     }
     if sampler.unnormalized {
         (sampler.min_lod, sampler.max_lod) = (Lod::new(0.0), Lod::new(0.0));
     }
-    Ok(Sampler { compare: compares.then_some(comparison), ..sampler })
+    if compares {
+        sampler.compare = Some(comparison);
+    }
+    Ok(sampler)
 }
 
 /// Amber has two spellings of one.
 fn address_mode(lexer: &mut Lexer<'_>) -> Parsed<AddressMode> {
-    if lexer.eat("mirrored_clamp_to_edge") { Ok(AddressMode::MirrorClampToEdge) } else { lexer.choice(ADDRESS_MODES) }
+    if lexer.eat("mirrored_clamp_to_edge") {
+        Ok(AddressMode::MirrorClampToEdge)
+    } else {
+        lexer.choice(AddressMode::NAMED)
+    }
 }

@@ -4,8 +4,8 @@ use spirkit_spirv::limits::{MAX_SCRIPT_BUFFER_BYTES, MAX_SCRIPT_STRUCT_COMPONENT
 
 use super::Parser;
 use crate::element::{Element, Field, Packing};
-use crate::lexer::{Parsed, Word};
-use crate::{too_large, unsupported};
+use crate::outcome::{too_large, unsupported};
+use crate::word::{Parsed, Word};
 
 /// The buffer chooses the packing, so a structure is laid out under both.
 const PACKINGS: [Packing; 2] = [Packing::Std140, Packing::Std430];
@@ -23,15 +23,16 @@ impl<'a> Parser<'a> {
         if let Ok(index) = self.structure_names.find(name) {
             return self.structures[index][usize::from(packing == PACKINGS[1])].clone();
         }
-        Element::from_amberscript(name.text, packing).ok_or_else(|| match name.text.ends_with("_S8_UINT") {
-            true => unsupported("a depth and stencil format", name.span),
-            false => name.is_not("a type such as `uint32`, `vec4<float>` or `R8G8B8A8_UNORM`"),
-        })
+        match Element::from_amberscript(name.text, packing) {
+            Some(element) => Ok(element),
+            None if name.text.ends_with("_S8_UINT") => Err(unsupported("a depth and stencil format", name.span)),
+            None => Err(name.is_not("a type such as `uint32`, `vec4<float>` or `R8G8B8A8_UNORM`")),
+        }
     }
 
     pub(super) fn structure(&mut self, first: Word<'a>) -> Parsed<()> {
         let name = self.lexer.word("a name")?;
-        let stride = self.optional_size("STRIDE")?;
+        let stride = if self.lexer.eat("STRIDE") { Some(self.lexer.integer("a number of bytes")?) } else { None };
         self.lexer.end_of_command()?;
         let mut members = Vec::new();
         while let Some(type_name) = self.lexer.next_in_block(first)? {
@@ -53,10 +54,6 @@ impl<'a> Parser<'a> {
         self.struct_components += components;
         self.structures.push(layouts);
         self.structure_names.define(name, self.structures.len() - 1)
-    }
-
-    fn optional_size(&mut self, keyword: &str) -> Parsed<Option<u32>> {
-        self.lexer.eat(keyword).then(|| self.lexer.integer("a number of bytes")).transpose()
     }
 
     fn lay_out(

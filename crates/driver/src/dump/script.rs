@@ -236,25 +236,13 @@ fn merged(mut ranges: Vec<BufferRange>) -> Vec<BufferRange> {
     ranges
 }
 
-/// A variant's name as AmberScript spells it: `ClampToEdge` is `clamp_to_edge`.
-fn word(variant: &dyn std::fmt::Debug) -> String {
-    let mut word = String::new();
-    for letter in format!("{variant:?}").chars() {
-        if letter.is_uppercase() && !word.is_empty() {
-            word.push('_');
-        }
-        word.push(letter.to_ascii_lowercase());
-    }
-    word
-}
-
 fn sampler_declaration(index: usize, sampler: &Sampler) -> String {
-    let [u, v, w] = sampler.address_modes.map(|mode| word(&mode));
-    let [mag, min, mip] = [sampler.mag_filter, sampler.min_filter, sampler.mip_filter].map(|filter| word(&filter));
+    let [u, v, w] = sampler.address_modes.map(|mode| mode.name());
+    let [mag, min, mip] = [sampler.mag_filter, sampler.min_filter, sampler.mip_filter].map(|filter| filter.name());
     let [bias, least, most] = [sampler.lod_bias, sampler.min_lod, sampler.max_lod].map(|lod| lod.get());
     let compare =
-        sampler.compare.map(|compare| format!(" COMPARE on COMPARE_OP {}", word(&compare))).unwrap_or_default();
-    let (border, coordinates) = (word(&sampler.border), if sampler.unnormalized { " UNNORMALIZED_COORDS" } else { "" });
+        sampler.compare.map(|compare| format!(" COMPARE on COMPARE_OP {}", compare.name())).unwrap_or_default();
+    let (border, coordinates) = (sampler.border.name(), if sampler.unnormalized { " UNNORMALIZED_COORDS" } else { "" });
     format!(
         "SAMPLER sampler{index} MAG_FILTER {mag} MIN_FILTER {min} MIPMAP_MODE {mip} BORDER_COLOR float_{border} \
          ADDRESS_MODE_U {u} ADDRESS_MODE_V {v} ADDRESS_MODE_W {w} \

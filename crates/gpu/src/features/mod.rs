@@ -13,9 +13,9 @@ use vulkanalia_sys as vk;
 
 use crate::api::version;
 use crate::instance::{Instance, Physical};
-use table::{ALWAYS, BLOCKS, Block, Feature, PLAIN_EXTENSIONS, SPIRV_EXTENSIONS, SUBGROUP_OPERATIONS};
+use table::{ALWAYS, FEATURE_STRUCTS, Feature, FeatureStruct, PLAIN_EXTENSIONS, SPIRV_EXTENSIONS, SUBGROUP_OPERATIONS};
 
-/// Room for any block: they are all a header and then booleans.
+/// Room for any structure: they are all a header and then booleans.
 #[repr(C)]
 struct Link {
     kind: vk::StructureType,
@@ -32,7 +32,7 @@ impl Link {
 
 /// A device's structures of features, linked. Passed back to it, they turn on all that it has.
 pub struct Chain {
-    blocks: Vec<&'static Block>,
+    structures: Vec<&'static FeatureStruct>,
     links: Vec<Link>,
 }
 
@@ -48,17 +48,19 @@ macro_rules! has {
 
 impl Chain {
     pub fn query(instance: &Instance, device: &Physical) -> Self {
-        let is_known = |block: &&Block| device.version >= version(block.since) || device.offers(block.extension);
-        let blocks: Vec<&Block> = BLOCKS.iter().filter(is_known).collect();
-        let link = |block: &&Block| Link { kind: (block.kind)(), next: ptr::null_mut(), flags: [0; _] };
-        let mut links: Vec<Link> = blocks.iter().map(link).collect();
+        let is_known = |structure: &&FeatureStruct| {
+            device.version >= version(structure.since) || device.offers(structure.extension)
+        };
+        let structures: Vec<&FeatureStruct> = FEATURE_STRUCTS.iter().filter(is_known).collect();
+        let link = |structure: &&FeatureStruct| Link { kind: (structure.kind)(), next: ptr::null_mut(), flags: [0; _] };
+        let mut links: Vec<Link> = structures.iter().map(link).collect();
         let first = links.as_mut_ptr();
         // SAFETY: the links lie in `links`, the first is a `Features2`, and each has room for the structure of its kind.
         unsafe {
             (1..links.len()).for_each(|index| (*first.add(index - 1)).next = first.add(index).cast());
             (instance.api.features)(device.handle, first.cast());
         }
-        Self { blocks, links }
+        Self { structures, links }
     }
 
     pub fn as_ptr(&self) -> *const c_void {
@@ -66,8 +68,8 @@ impl Chain {
     }
 
     fn present(&self) -> impl Iterator<Item = &'static Feature> {
-        let pairs = self.blocks.iter().zip(&self.links);
-        pairs.flat_map(|(block, link)| block.features.iter().filter(|feature| link.has(feature.offset)))
+        let pairs = self.structures.iter().zip(&self.links);
+        pairs.flat_map(|(structure, link)| structure.features.iter().filter(|feature| link.has(feature.offset)))
     }
 }
 
@@ -84,8 +86,9 @@ pub struct Features {
 impl Features {
     pub fn new(instance: &Instance, device: &Physical, chain: &Chain) -> Self {
         let plain = PLAIN_EXTENSIONS.iter().filter(|(extension, _)| device.offers(extension));
-        let extended = chain.blocks.iter().filter(|block| device.version < version(block.since));
-        let extensions = extended.map(|block| block.extension).chain(plain.clone().map(|&(name, _)| name)).collect();
+        let extended = chain.structures.iter().filter(|structure| device.version < version(structure.since));
+        let extensions =
+            extended.map(|structure| structure.extension).chain(plain.clone().map(|&(name, _)| name)).collect();
 
         let subgroups = Subgroups::new(instance, device, chain);
         let operations = SUBGROUP_OPERATIONS.iter().filter(|&&(flag, _)| subgroups.operations.contains(flag));
@@ -96,15 +99,18 @@ impl Features {
             .collect();
 
         let has_float_controls = device.version >= version(2) || device.offers(c"VK_KHR_shader_float_controls");
-        // SAFETY: the structure is asked only of a device that knows it.
-        let float_controls = has_float_controls.then(|| unsafe { instance.extended_properties(device.handle) });
+        let mut float_controls = Default::default();
+        if has_float_controls {
+            // SAFETY: the device knows the structure.
+            float_controls = unsafe { instance.extended_properties(device.handle) };
+        }
         let has_matrices = capabilities.contains(&Capability::CooperativeMatrixKHR);
         Self {
             extensions,
             capabilities,
             null_descriptors: has!(chain, PhysicalDeviceRobustness2FeaturesKHR.null_descriptor),
             subgroups,
-            float_controls: float_controls.unwrap_or_default(),
+            float_controls,
             matrices: if has_matrices { instance.matrices(device.handle).unwrap_or_default() } else { Vec::new() },
             present: chain.present().collect(),
         }
@@ -122,7 +128,7 @@ impl Features {
     /// is not asked about.
     pub fn offers(&self, device: &Physical, name: &str) -> Option<bool> {
         let is_named = |own: &str| own.trim_start_matches("features.").replace('_', "").eq_ignore_ascii_case(name);
-        if BLOCKS.iter().flat_map(|block| block.features).any(|feature| is_named(feature.name)) {
+        if FEATURE_STRUCTS.iter().flat_map(|structure| structure.features).any(|feature| is_named(feature.name)) {
             return Some(self.present.iter().any(|feature| is_named(feature.name)));
         }
         let mut classes = SUBGROUP_OPERATIONS.iter().map(|&(_, capability)| capability);
@@ -130,10 +136,13 @@ impl Features {
             return Some(self.allows(class));
         }
         let is_extension = |own: &CStr| !own.is_empty() && own.to_bytes() == name.as_bytes();
-        let block = BLOCKS.iter().find(|block| is_extension(block.extension));
-        let is_core = block.is_some_and(|block| device.version >= version(block.since));
-        let is_known = block.is_some() || PLAIN_EXTENSIONS.iter().any(|(own, _)| is_extension(own));
-        is_known.then(|| is_core || self.extensions.iter().any(|own| is_extension(own)))
+        let structure = FEATURE_STRUCTS.iter().find(|structure| is_extension(structure.extension));
+        let is_core = structure.is_some_and(|structure| device.version >= version(structure.since));
+        let is_known = structure.is_some() || PLAIN_EXTENSIONS.iter().any(|(own, _)| is_extension(own));
+        if !is_known {
+            return None;
+        }
+        Some(is_core || self.extensions.iter().any(|own| is_extension(own)))
     }
 }
 
@@ -148,12 +157,13 @@ pub struct Subgroups {
 
 impl Subgroups {
     fn new(instance: &Instance, device: &Physical, chain: &Chain) -> Self {
-        let has_control = has!(chain, PhysicalDeviceSubgroupSizeControlFeatures.subgroup_size_control);
-        // SAFETY: Vulkan 1.1 has the first structure, and the second is asked only of a device with its feature.
-        let (basic, control): (vk::PhysicalDeviceSubgroupProperties, vk::PhysicalDeviceSubgroupSizeControlProperties) = unsafe {
-            let control = has_control.then(|| instance.extended_properties(device.handle));
-            (instance.extended_properties(device.handle), control.unwrap_or_default())
-        };
+        // SAFETY: Vulkan 1.1 has the structure.
+        let basic: vk::PhysicalDeviceSubgroupProperties = unsafe { instance.extended_properties(device.handle) };
+        let mut control = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        if has!(chain, PhysicalDeviceSubgroupSizeControlFeatures.subgroup_size_control) {
+            // SAFETY: a device with the feature knows the structure.
+            control = unsafe { instance.extended_properties(device.handle) };
+        }
         Self {
             sizes: if control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE) {
                 control.min_subgroup_size..=control.max_subgroup_size

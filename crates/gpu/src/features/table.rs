@@ -7,7 +7,7 @@ use spirkit_spirv::Capability;
 use vulkanalia_sys as vk;
 
 /// One of Vulkan's structures of features.
-pub struct Block {
+pub struct FeatureStruct {
     pub kind: fn() -> vk::StructureType,
     /// The minor version that it is part of, and the extension that brings it before that.
     pub since: u32,
@@ -26,9 +26,9 @@ pub struct Feature {
 /// For a structure that only an extension brings.
 const NEVER: u32 = 99;
 
-macro_rules! blocks {
+macro_rules! structures {
     ($($ty:ident, $since:expr, $extension:literal { $($($path:ident).+: $($capability:ident)*;)* })+) => {
-        &[$(Block {
+        &[$(FeatureStruct {
             kind: || vk::$ty::default().s_type,
             since: $since,
             extension: $extension,
@@ -41,8 +41,8 @@ macro_rules! blocks {
     };
 }
 
-/// A block's other features are turned on too; those listed allow capabilities, or scripts ask for them.
-pub const BLOCKS: &[Block] = blocks! {
+/// A structure's other features are turned on too; those listed allow capabilities, or scripts ask for them.
+pub const FEATURE_STRUCTS: &[FeatureStruct] = structures! {
     PhysicalDeviceFeatures2, 1, c"" {
         features.image_cube_array: ImageCubeArray SampledCubeArray;
         features.geometry_shader: Geometry;
@@ -104,10 +104,17 @@ pub const BLOCKS: &[Block] = blocks! {
     PhysicalDeviceVulkanMemoryModelFeatures, 2, c"VK_KHR_vulkan_memory_model" {
         vulkan_memory_model: VulkanMemoryModel;
         vulkan_memory_model_device_scope: VulkanMemoryModelDeviceScope;
+        vulkan_memory_model_availability_visibility_chains:;
     }
-    PhysicalDeviceScalarBlockLayoutFeatures, 2, c"VK_EXT_scalar_block_layout" {}
-    PhysicalDeviceUniformBufferStandardLayoutFeatures, 2, c"VK_KHR_uniform_buffer_standard_layout" {}
-    PhysicalDeviceShaderSubgroupExtendedTypesFeatures, 2, c"VK_KHR_shader_subgroup_extended_types" {}
+    PhysicalDeviceScalarBlockLayoutFeatures, 2, c"VK_EXT_scalar_block_layout" {
+        scalar_block_layout:;
+    }
+    PhysicalDeviceUniformBufferStandardLayoutFeatures, 2, c"VK_KHR_uniform_buffer_standard_layout" {
+        uniform_buffer_standard_layout:;
+    }
+    PhysicalDeviceShaderSubgroupExtendedTypesFeatures, 2, c"VK_KHR_shader_subgroup_extended_types" {
+        shader_subgroup_extended_types:;
+    }
     PhysicalDeviceSubgroupSizeControlFeatures, 3, c"VK_EXT_subgroup_size_control" {
         subgroup_size_control:;
         compute_full_subgroups:;
@@ -118,10 +125,20 @@ pub const BLOCKS: &[Block] = blocks! {
     PhysicalDeviceShaderDemoteToHelperInvocationFeatures, 3, c"VK_EXT_shader_demote_to_helper_invocation" {
         shader_demote_to_helper_invocation: DemoteToHelperInvocation;
     }
-    PhysicalDeviceMaintenance4Features, 3, c"VK_KHR_maintenance4" {}
-    PhysicalDeviceImageRobustnessFeatures, 3, c"VK_EXT_image_robustness" {}
-    PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures, 3, c"VK_KHR_zero_initialize_workgroup_memory" {}
-    PhysicalDeviceRobustness2FeaturesKHR, NEVER, c"VK_EXT_robustness2" { null_descriptor:; }
+    PhysicalDeviceMaintenance4Features, 3, c"VK_KHR_maintenance4" {
+        maintenance4:;
+    }
+    PhysicalDeviceImageRobustnessFeatures, 3, c"VK_EXT_image_robustness" {
+        robust_image_access:;
+    }
+    PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures, 3, c"VK_KHR_zero_initialize_workgroup_memory" {
+        shader_zero_initialize_workgroup_memory:;
+    }
+    PhysicalDeviceRobustness2FeaturesKHR, NEVER, c"VK_EXT_robustness2" {
+        robust_buffer_access2:;
+        robust_image_access2:;
+        null_descriptor:;
+    }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT, NEVER, c"VK_EXT_shader_atomic_float" {
         shader_buffer_float32_atomic_add: AtomicFloat32AddEXT;
         shader_buffer_float64_atomic_add: AtomicFloat64AddEXT;
@@ -139,6 +156,10 @@ pub const BLOCKS: &[Block] = blocks! {
         shader_buffer_float16_atomic_min_max: AtomicFloat16MinMaxEXT;
         shader_buffer_float32_atomic_min_max: AtomicFloat32MinMaxEXT;
         shader_buffer_float64_atomic_min_max: AtomicFloat64MinMaxEXT;
+        shader_buffer_float16_atomics:;
+        shader_shared_float16_atomics:;
+        shader_shared_float16_atomic_add:;
+        shader_shared_float16_atomic_min_max:;
         shader_shared_float32_atomic_min_max:;
         shader_shared_float64_atomic_min_max:;
         shader_image_float32_atomic_min_max:;
@@ -148,11 +169,13 @@ pub const BLOCKS: &[Block] = blocks! {
     }
     PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR, NEVER, c"VK_KHR_workgroup_memory_explicit_layout" {
         workgroup_memory_explicit_layout: WorkgroupMemoryExplicitLayoutKHR;
+        workgroup_memory_explicit_layout_scalar_block_layout:;
         workgroup_memory_explicit_layout_8bit_access: WorkgroupMemoryExplicitLayout8BitAccessKHR;
         workgroup_memory_explicit_layout_16bit_access: WorkgroupMemoryExplicitLayout16BitAccessKHR;
     }
     PhysicalDeviceShaderSubgroupRotateFeatures, NEVER, c"VK_KHR_shader_subgroup_rotate" {
         shader_subgroup_rotate: GroupNonUniformRotateKHR;
+        shader_subgroup_rotate_clustered:;
     }
     PhysicalDeviceShaderExpectAssumeFeatures, NEVER, c"VK_KHR_shader_expect_assume" {
         shader_expect_assume: ExpectAssumeKHR;
@@ -169,19 +192,32 @@ pub const BLOCKS: &[Block] = blocks! {
     PhysicalDeviceShaderReplicatedCompositesFeaturesEXT, NEVER, c"VK_EXT_shader_replicated_composites" {
         shader_replicated_composites: ReplicatedCompositesEXT;
     }
-    PhysicalDeviceShaderClockFeaturesKHR, NEVER, c"VK_KHR_shader_clock" { shader_subgroup_clock: ShaderClockKHR; }
+    PhysicalDeviceShaderClockFeaturesKHR, NEVER, c"VK_KHR_shader_clock" {
+        shader_subgroup_clock: ShaderClockKHR;
+        shader_device_clock:;
+    }
     PhysicalDeviceComputeShaderDerivativesFeaturesKHR, NEVER, c"VK_KHR_compute_shader_derivatives" {
         compute_derivative_group_quads: ComputeDerivativeGroupQuadsKHR;
         compute_derivative_group_linear: ComputeDerivativeGroupLinearKHR;
     }
-    PhysicalDeviceShaderFmaFeaturesKHR, NEVER, c"VK_KHR_shader_fma" { shader_fma_float32: FMAKHR; }
+    PhysicalDeviceShaderFmaFeaturesKHR, NEVER, c"VK_KHR_shader_fma" {
+        shader_fma_float16:;
+        shader_fma_float32: FMAKHR;
+        shader_fma_float64:;
+    }
     PhysicalDeviceShaderLongVectorFeaturesEXT, NEVER, c"VK_EXT_shader_long_vector" { long_vector: LongVectorEXT; }
     PhysicalDeviceShaderSubgroupPartitionedFeaturesEXT, NEVER, c"VK_EXT_shader_subgroup_partitioned" {
         shader_subgroup_partitioned: GroupNonUniformPartitionedEXT;
     }
-    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, NEVER, c"VK_KHR_shader_maximal_reconvergence" {}
-    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR, NEVER, c"VK_KHR_shader_subgroup_uniform_control_flow" {}
-    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR, NEVER, c"VK_KHR_shader_relaxed_extended_instruction" {}
+    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, NEVER, c"VK_KHR_shader_maximal_reconvergence" {
+        shader_maximal_reconvergence:;
+    }
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR, NEVER, c"VK_KHR_shader_subgroup_uniform_control_flow" {
+        shader_subgroup_uniform_control_flow:;
+    }
+    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR, NEVER, c"VK_KHR_shader_relaxed_extended_instruction" {
+        shader_relaxed_extended_instruction:;
+    }
 };
 
 /// Extensions with no features of their own.

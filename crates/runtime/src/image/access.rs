@@ -9,7 +9,7 @@ use spirkit_spirv::Dim;
 
 use super::math::Math;
 use super::sample::Sampling;
-use super::texel::{Bounded, Level, Place};
+use super::texel::{Bounded, Level, TexelIndex};
 use super::{ImageKey, ImageRecord, Sampler};
 
 /// The byte `index * stride + offset` of a view's span.
@@ -46,7 +46,7 @@ pub trait ImageAlu: Alu {
 
 /// How the shader sees the image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Shape {
+pub(super) struct Dimensions {
     /// Of a cube, 2.
     pub axes: usize,
     pub cube: bool,
@@ -54,7 +54,7 @@ pub(super) struct Shape {
     pub multisampled: bool,
 }
 
-impl Shape {
+impl Dimensions {
     fn of(image: ImageType) -> Result<Self, &'static str> {
         let axes = match image.dim {
             Dim::Dim1D | Dim::Buffer => 1,
@@ -74,14 +74,14 @@ impl Shape {
 
 /// Where an operand's scalars are among all of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Slot {
+struct OperandSlot {
     operand: ImageOperand,
     scalar: Scalar,
     range: Range<usize>,
 }
 
 pub(super) struct Operands<'a, V> {
-    slots: &'a [Slot],
+    slots: &'a [OperandSlot],
     values: &'a [V],
 }
 
@@ -90,7 +90,7 @@ impl<V: Copy> Operands<'_, V> {
     fn converted(&self, operand: ImageOperand, convert: impl Fn(V, Scalar) -> V) -> Scalars<V> {
         let slot = self.slots.iter().find(|slot| slot.operand == operand);
         let convert =
-            |slot: &Slot| self.values[slot.range.clone()].iter().map(|&at| convert(at, slot.scalar)).collect();
+            |slot: &OperandSlot| self.values[slot.range.clone()].iter().map(|&at| convert(at, slot.scalar)).collect();
         slot.map(convert).unwrap_or_default()
     }
 
@@ -113,9 +113,9 @@ impl<V: Copy> Operands<'_, V> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ImageAccess {
     kind: ImageOpKind,
-    shape: Shape,
+    dimensions: Dimensions,
     signed: Option<bool>,
-    slots: Vec<Slot>,
+    slots: Vec<OperandSlot>,
     result: (Scalar, usize),
 }
 
@@ -152,29 +152,29 @@ impl ImageAccess {
             ImageOpKind::TexelPointer => (Scalar::U32, 1),
             _ => inst.results.first().and_then(|result| scalars_of(shader, type_of(result))).ok_or(MALFORMED)?,
         };
-        let access = Self::from_parts(op.kind, Shape::of(image)?, &operands.ok_or(MALFORMED)?, result)?;
+        let access = Self::from_parts(op.kind, Dimensions::of(image)?, &operands.ok_or(MALFORMED)?, result)?;
         Ok(Self { signed: op.signed, ..access })
     }
 
     pub(super) fn from_parts(
         kind: ImageOpKind,
-        shape: Shape,
+        dimensions: Dimensions,
         operands: &[(ImageOperand, (Scalar, usize))],
         result: (Scalar, usize),
     ) -> Result<Self, &'static str> {
         let mut end = 0;
         let slots = operands.iter().map(|&(operand, (scalar, count))| {
             end += count;
-            Slot { operand, scalar, range: end - count..end }
+            OperandSlot { operand, scalar, range: end - count..end }
         });
-        let access = Self { kind, shape, signed: None, slots: slots.collect(), result };
+        let access = Self { kind, dimensions, signed: None, slots: slots.collect(), result };
         access.check().map(|()| access)
     }
 
     /// Makes sure that every scalar that the expansion reads is there.
     fn check(&self) -> Result<(), &'static str> {
         let count = |operand| self.slots.iter().find(|slot| slot.operand == operand).map_or(0, |slot| slot.range.len());
-        let Shape { axes, cube, arrayed, .. } = self.shape;
+        let Dimensions { axes, cube, arrayed, .. } = self.dimensions;
         let direction = axes + usize::from(cube);
         let gradient = count(ImageOperand::GradX).max(count(ImageOperand::GradY)) > 0;
         let coordinates = match self.kind {
@@ -207,9 +207,10 @@ impl ImageAccess {
     ) -> Scalars<A::Value> {
         let m = &Math::new(alu);
         let operands = &Operands { slots: &self.slots, values: operands };
-        let shape = Shape { arrayed: self.shape.arrayed && self.kind != ImageOpKind::QueryLod, ..self.shape };
+        let dimensions =
+            Dimensions { arrayed: self.dimensions.arrayed && self.kind != ImageOpKind::QueryLod, ..self.dimensions };
         let sampling = |format, projective| {
-            Sampling::new(m, operands, (key, format), sampler.unwrap_or_default(), shape, projective)
+            Sampling::new(m, operands, (key, format), sampler.unwrap_or_default(), dimensions, projective)
         };
         let found: Scalars<_> = match (self.kind, key.format) {
             (ImageOpKind::TexelPointer, format) => smallvec![m.texel_pointer(format, self.place(m, key, operands))],
@@ -252,7 +253,8 @@ impl ImageAccess {
     }
 
     fn with_signedness(&self, scalar: Scalar) -> Scalar {
-        match self.signed.filter(|_| scalar.is_integer()) {
+        match self.signed {
+            _ if !scalar.is_integer() => scalar,
             Some(true) => Scalar { kind: ScalarKind::Signed, ..scalar },
             Some(false) => Scalar { kind: ScalarKind::Unsigned, ..scalar },
             None => scalar,
@@ -260,17 +262,26 @@ impl ImageAccess {
     }
 
     /// The texel that integer coordinates name.
-    fn place<A: ImageAlu>(&self, m: &Math<'_, A>, key: ImageKey, operands: &Operands<'_, A::Value>) -> Place<A::Value> {
+    fn place<A: ImageAlu>(
+        &self,
+        m: &Math<'_, A>,
+        key: ImageKey,
+        operands: &Operands<'_, A::Value>,
+    ) -> TexelIndex<A::Value> {
         let [given, offset, lod, sample] =
             [ImageOperand::Coordinate, ImageOperand::Offset, ImageOperand::Lod, ImageOperand::Sample]
                 .map(|operand| operands.ints(m, operand));
         let level = lod.first().map_or(Level::FIRST, |&lod| Level::of(key, lod));
         let moved = |axis: usize| offset.get(axis).map_or(given[axis], |&offset| m.add(given[axis], offset));
-        let mut coordinates: Bounded<_> = (0..self.shape.axes).map(|axis| (moved(axis), m.size(level, axis))).collect();
-        if self.shape.cube || self.shape.arrayed {
-            coordinates.push((given[self.shape.axes], m.field(ImageRecord::LAYERS)));
+        let mut coordinates: Bounded<_> =
+            (0..self.dimensions.axes).map(|axis| (moved(axis), m.size(level, axis))).collect();
+        if self.dimensions.cube || self.dimensions.arrayed {
+            coordinates.push((given[self.dimensions.axes], m.field(ImageRecord::LAYERS)));
         }
-        let sample = sample.first().filter(|_| self.shape.multisampled).map(|&at| (at, m.field(ImageRecord::SAMPLES)));
+        let sample = match sample.first() {
+            Some(&at) if self.dimensions.multisampled => Some((at, m.field(ImageRecord::SAMPLES))),
+            _ => None,
+        };
         let mut place = m.locate(level, &sample.into_iter().chain(coordinates.iter().copied()).collect::<Bounded<_>>());
         coordinates.extend(sample);
         if let Some(&lod) = lod.first() {
@@ -292,8 +303,13 @@ impl ImageAccess {
         let lod = operands.ints(m, ImageOperand::Lod).first().copied();
         let level = lod.map_or(Level::FIRST, |lod| Level::of(key, lod));
         let exists = lod.map(|lod| m.below(lod, m.field(ImageRecord::LEVELS)));
-        let sizes = (0..self.shape.axes).map(|axis| m.size(level, axis));
-        let sizes = sizes.chain(self.shape.arrayed.then(|| self.shape.array_size(m)));
-        sizes.map(|size| exists.map_or(size, |exists| m.select(exists, size, m.int(0)))).collect()
+        let mut sizes: Scalars<_> = (0..self.dimensions.axes).map(|axis| m.size(level, axis)).collect();
+        if self.dimensions.arrayed {
+            sizes.push(self.dimensions.array_size(m));
+        }
+        if let Some(exists) = exists {
+            sizes.iter_mut().for_each(|size| *size = m.select(exists, *size, m.int(0)));
+        }
+        sizes
     }
 }

@@ -23,6 +23,29 @@ pub enum Numeric {
     Ufloat,
 }
 
+impl Numeric {
+    fn name(self) -> &'static str {
+        match self {
+            Unorm => "UNORM",
+            Snorm => "SNORM",
+            Uscaled => "USCALED",
+            Sscaled => "SSCALED",
+            Uint => "UINT",
+            Sint => "SINT",
+            Srgb => "SRGB",
+            Sfloat => "SFLOAT",
+            Ufloat => "UFLOAT",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Aspect {
+    Color,
+    Depth,
+    Stencil,
+}
+
 /// A run of bits in a little-endian texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Channel {
@@ -100,6 +123,8 @@ struct Row {
     name: String,
     size: u32,
     numeric: Numeric,
+    aspect: Aspect,
+    order: Order,
     channels: [Option<Channel>; 4],
     exponent: Option<Channel>,
 }
@@ -113,10 +138,13 @@ impl Row {
             fields.reverse();
         }
         let (mut channels, mut exponent, mut offset) = ([None; 4], None, 0);
+        let mut aspect = Aspect::Color;
         for (letter, bits) in fields {
             let channel = Some(Channel { offset, bits });
             match letter {
-                'R' | 'D' | 'S' => channels[0] = channel,
+                'D' => (channels[0], aspect) = (channel, Aspect::Depth),
+                'S' => (channels[0], aspect) = (channel, Aspect::Stencil),
+                'R' => channels[0] = channel,
                 'G' => channels[1] = channel,
                 'B' => channels[2] = channel,
                 'A' => channels[3] = channel,
@@ -126,8 +154,8 @@ impl Row {
             offset += bits;
         }
         let packing = if order == Order::Packed { format!("_PACK{offset}") } else { String::new() };
-        let name = format!("{channel_names}_{numeric:?}{packing}").to_ascii_uppercase();
-        Self { vulkan, name, size: offset / 8, numeric, channels, exponent }
+        let name = format!("{channel_names}_{}{packing}", numeric.name());
+        Self { vulkan, name, size: offset / 8, numeric, aspect, order, channels, exponent }
     }
 }
 
@@ -202,11 +230,16 @@ impl Format {
     }
 
     pub fn is_depth(self) -> bool {
-        self.name().starts_with(['D', 'X'])
+        self.row().aspect == Aspect::Depth
     }
 
     pub fn is_stencil(self) -> bool {
-        self.name().starts_with('S')
+        self.row().aspect == Aspect::Stencil
+    }
+
+    /// Whether its channels are fields of one word, rather than numbers of their own.
+    pub fn is_packed(self) -> bool {
+        self.row().order == Order::Packed
     }
 
     /// What a component is once decoded: 32 bits wide, or 64 if the channels are.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{ImageOperand, Pure, Scalar};
 
-use super::access::{Operands, Shape};
+use super::access::{Dimensions, Operands};
 use super::cube::Face;
 use super::math::Math;
 use super::texel::{Bounded, Level};
@@ -37,7 +37,7 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         operands: &'m Operands<'m, A::Value>,
         (key, format): (ImageKey, Format),
         mut sampler: Sampler,
-        shape: Shape,
+        dimensions: Dimensions,
         projective: bool,
     ) -> Self {
         let m = math;
@@ -46,27 +46,29 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
             (sampler.mip_filter, sampler.compare) = (Filter::Nearest, None);
         }
         let given = operands.floats(m, ImageOperand::Coordinate);
-        let used = if shape.cube { 3 } else { shape.axes };
-        let project = |value| if projective { m.fdiv(value, given[used + usize::from(shape.arrayed)]) } else { value };
+        let used = if dimensions.cube { 3 } else { dimensions.axes };
+        let project =
+            |value| if projective { m.fdiv(value, given[used + usize::from(dimensions.arrayed)]) } else { value };
         let mut coordinates: Axes<_> = given[..used].iter().copied().map(project).collect();
-        let face = shape.cube.then(|| {
+        let (mut on_face, mut layer) = (None, None);
+        if dimensions.cube {
             let direction = [coordinates[0], coordinates[1], coordinates[2]];
             let face = m.face_of(direction);
             let [right, down, out] = m.onto_face(face, direction);
             coordinates = [right, down].iter().map(|&at| m.fma(m.fdiv(at, out), m.float(0.5), m.float(0.5))).collect();
             sampler.address_modes = [AddressMode::ClampToEdge; 3];
-            (face, [right, down, out])
-        });
-        let layer = shape.arrayed.then(|| {
-            let last = m.to_float(m.sub(shape.array_size(m), m.int(1)));
+            on_face = Some((face, [right, down, out]));
+        }
+        if dimensions.arrayed {
+            let last = m.to_float(m.sub(dimensions.array_size(m), m.int(1)));
             let element = m.to_int(m.clamp(m.round(given[used]), m.float(0.0), last));
-            if shape.cube { m.mul(element, m.int(6)) } else { element }
-        });
+            layer = Some(if dimensions.cube { m.mul(element, m.int(6)) } else { element });
+        }
         let reference = operands.floats(m, ImageOperand::DepthReference).first().map(|&given| match format.numeric() {
             Numeric::Unorm => m.clamp(project(given), m.float(0.0), m.float(1.0)),
             _ => project(given),
         });
-        Self { math, operands, key, format, sampler, coordinates, face, layer, reference }
+        Self { math, operands, key, format, sampler, coordinates, face: on_face, layer, reference }
     }
 
     pub fn sample(&self) -> Texel<A::Value> {
@@ -280,7 +282,9 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
             |axis: usize| (m.to_int(self.wrap(modes[axis], at[axis], self.size(level, axis))), m.size(level, axis));
         let mut coordinates: Bounded<_> = (0..at.len()).map(wrap).collect();
         let layer = self.layer.into_iter().chain(face.map(|face| m.face_layer(face))).reduce(|a, b| m.add(a, b));
-        coordinates.extend(layer.map(|layer| (layer, m.field(ImageRecord::LAYERS))));
+        if let Some(layer) = layer {
+            coordinates.push((layer, m.field(ImageRecord::LAYERS)));
+        }
         let mut place = m.locate(level, &coordinates);
         let has_border = modes.contains(&AddressMode::ClampToBorder);
         if !has_border && layer.is_none() {

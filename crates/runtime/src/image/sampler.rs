@@ -48,68 +48,69 @@ impl Lod {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Filter {
-    Nearest,
-    Linear,
+/// Defines a setting whose values are listed in the order of Vulkan's numbers, each with what users call it.
+#[macro_export]
+macro_rules! vulkan_enum {
+    ($(#[$about:meta])* $ty:ident { $($variant:ident = $name:literal,)+ }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $ty { $($variant,)+ }
+
+        impl $ty {
+            pub const NAMED: &[(&str, Self)] = &[$(($name, Self::$variant),)+];
+
+            pub fn name(self) -> &'static str {
+                Self::NAMED[self as usize].0
+            }
+
+            pub fn from_vulkan(number: i32) -> Option<Self> {
+                Some(Self::NAMED.get(usize::try_from(number).ok()?)?.1)
+            }
+
+            pub fn vulkan(self) -> i32 {
+                self as i32
+            }
+        }
+    };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AddressMode {
-    Repeat,
-    MirroredRepeat,
-    ClampToEdge,
-    ClampToBorder,
-    MirrorClampToEdge,
+vulkan_enum! {
+    /// `VkFilter` and `VkSamplerMipmapMode`.
+    Filter {
+        Nearest = "nearest",
+        Linear = "linear",
+    }
 }
 
-/// Integer or float, as the image's format is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Border {
-    TransparentBlack,
-    OpaqueBlack,
-    OpaqueWhite,
+vulkan_enum! {
+    AddressMode {
+        Repeat = "repeat",
+        MirroredRepeat = "mirrored_repeat",
+        ClampToEdge = "clamp_to_edge",
+        ClampToBorder = "clamp_to_border",
+        MirrorClampToEdge = "mirror_clamp_to_edge",
+    }
 }
 
-/// How the reference compares with the texel's depth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Compare {
-    Never,
-    Less,
-    Equal,
-    LessOrEqual,
-    Greater,
-    NotEqual,
-    GreaterOrEqual,
-    Always,
+vulkan_enum! {
+    /// Integer or float, as the image's format is. `VkBorderColor` has both of each, so its numbers are twice these.
+    Border {
+        TransparentBlack = "transparent_black",
+        OpaqueBlack = "opaque_black",
+        OpaqueWhite = "opaque_white",
+    }
 }
 
-impl Filter {
-    /// In the order of `VkFilter` and `VkSamplerMipmapMode`.
-    pub const ALL: [Self; 2] = [Self::Nearest, Self::Linear];
-}
-
-impl AddressMode {
-    /// In the order of `VkSamplerAddressMode`.
-    pub const ALL: [Self; 5] =
-        [Self::Repeat, Self::MirroredRepeat, Self::ClampToEdge, Self::ClampToBorder, Self::MirrorClampToEdge];
-}
-
-impl Border {
-    /// In the order of `VkBorderColor`, which has each as a float and then as an integer.
-    pub const ALL: [Self; 3] = [Self::TransparentBlack, Self::OpaqueBlack, Self::OpaqueWhite];
-}
-
-impl Compare {
-    /// In the order of `VkCompareOp`.
-    pub const ALL: [Self; 8] = [
-        Self::Never,
-        Self::Less,
-        Self::Equal,
-        Self::LessOrEqual,
-        Self::Greater,
-        Self::NotEqual,
-        Self::GreaterOrEqual,
-        Self::Always,
-    ];
+vulkan_enum! {
+    /// How a reference must compare with the stored depth or stencil.
+    Compare {
+        Never = "never",
+        Less = "less",
+        Equal = "equal",
+        LessOrEqual = "less_or_equal",
+        Greater = "greater",
+        NotEqual = "not_equal",
+        GreaterOrEqual = "greater_or_equal",
+        Always = "always",
+    }
 }

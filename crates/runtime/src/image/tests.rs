@@ -4,7 +4,7 @@ use spirkit_ir::scalar::{Alu, Bits, Num, Prim};
 use spirkit_ir::{ImageOpKind, ImageOperand, Scalar};
 use spirkit_spirv::ImageFormat;
 
-use super::access::Shape;
+use super::access::Dimensions;
 use super::*;
 use crate::{BufferRange, Memory};
 
@@ -53,16 +53,16 @@ enum Given<'a> {
     Floats(&'a [f32]),
 }
 
-const LINE: Shape = Shape { axes: 1, cube: false, arrayed: false, multisampled: false };
-const PLANE: Shape = Shape { axes: 2, ..LINE };
-const CUBE: Shape = Shape { cube: true, ..PLANE };
+const LINE: Dimensions = Dimensions { axes: 1, cube: false, arrayed: false, multisampled: false };
+const PLANE: Dimensions = Dimensions { axes: 2, ..LINE };
+const CUBE: Dimensions = Dimensions { cube: true, ..PLANE };
 const SAMPLE: ImageOpKind = ImageOpKind::Sample { projective: false };
 
 fn run(
     view: &ImageView,
     sampler: Sampler,
     kind: ImageOpKind,
-    shape: Shape,
+    dimensions: Dimensions,
     given: &[(ImageOperand, Given)],
 ) -> Vec<u32> {
     let (mut operands, mut values) = (Vec::new(), Vec::new());
@@ -74,7 +74,7 @@ fn run(
         operands.push((operand, (scalar, bits.len())));
         values.extend(bits.into_iter().map(u64::from));
     }
-    let access = ImageAccess::from_parts(kind, shape, &operands, (Scalar::F32, 4)).unwrap();
+    let access = ImageAccess::from_parts(kind, dimensions, &operands, (Scalar::F32, 4)).unwrap();
     access.expand(&mut Lane(view), view.key(), Some(sampler), &values).into_iter().map(|bits| bits as u32).collect()
 }
 
@@ -104,8 +104,8 @@ fn linear() -> Sampler {
     Sampler { mag_filter: Filter::Linear, min_filter: Filter::Linear, mip_filter: Filter::Linear, ..Sampler::default() }
 }
 
-fn sample(view: &ImageView, sampler: Sampler, shape: Shape, at: &[f32], lod: f32) -> f32 {
-    floats(run(view, sampler, SAMPLE, shape, &[(Coordinate, Floats(at)), (ImageOperand::Lod, Floats(&[lod]))]))[0]
+fn sample(view: &ImageView, sampler: Sampler, dimensions: Dimensions, at: &[f32], lod: f32) -> f32 {
+    floats(run(view, sampler, SAMPLE, dimensions, &[(Coordinate, Floats(at)), (ImageOperand::Lod, Floats(&[lod]))]))[0]
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn encoding_clamps() {
 #[test]
 fn reads_and_writes_stay_inside() {
     let view = numbered(ImageLayout { layers: 2, ..plain([3, 2, 1]) });
-    let array = Shape { arrayed: true, ..PLANE };
+    let array = Dimensions { arrayed: true, ..PLANE };
     let read = |at: &[i32]| floats(run(&view, linear(), ImageOpKind::Read, array, &[(Coordinate, Ints(at))]));
     assert_eq!(read(&[2, 0, 1]), [8.0, 0.0, 0.0, 1.0]);
     for outside in [[3, 0, 0], [-1, 1, 0], [0, 2, 0], [0, 0, 2], [i32::MIN; 3]] {
@@ -205,7 +205,10 @@ fn views_pick_levels_layers_and_samples() {
 
     let view = numbered(ImageLayout { samples: 4, ..plain([2, 2, 1]) });
     let given = [(Coordinate, Ints(&[1, 1])), (Sample, Ints(&[2]))];
-    assert_eq!(floats(run(&view, linear(), ImageOpKind::Read, Shape { multisampled: true, ..PLANE }, &given))[0], 14.0);
+    assert_eq!(
+        floats(run(&view, linear(), ImageOpKind::Read, Dimensions { multisampled: true, ..PLANE }, &given))[0],
+        14.0
+    );
 }
 
 #[test]

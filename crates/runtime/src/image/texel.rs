@@ -21,18 +21,18 @@ impl<V> Level<V> {
     pub const FIRST: Self = Self { number: None };
 
     pub fn of(key: ImageKey, number: V) -> Self {
-        Self { number: key.mipmapped.then_some(number) }
+        if key.mipmapped { Self { number: Some(number) } } else { Self::FIRST }
     }
 }
 
 /// A texel's index in the view.
 #[derive(Clone, Copy)]
-pub(super) struct Place<V> {
+pub(super) struct TexelIndex<V> {
     pub index: V,
     pub in_bounds: V,
 }
 
-impl<V: Copy> Place<V> {
+impl<V: Copy> TexelIndex<V> {
     fn word(self, format: Format, offset: u32) -> TexelAddress<V> {
         TexelAddress { index: self.index, stride: format.size(), offset, in_bounds: self.in_bounds }
     }
@@ -49,9 +49,9 @@ impl<A: ImageAlu> Math<'_, A> {
     }
 
     /// `coordinates` run from the fastest to the slowest. Every access is checked here, and nowhere else.
-    pub fn locate(&self, level: Level<A::Value>, coordinates: &[(A::Value, A::Value)]) -> Place<A::Value> {
+    pub fn locate(&self, level: Level<A::Value>, coordinates: &[(A::Value, A::Value)]) -> TexelIndex<A::Value> {
         let (&(last, size), earlier) = coordinates.split_last().expect("an image has a dimension");
-        let mut place = Place { index: last, in_bounds: self.below(last, size) };
+        let mut place = TexelIndex { index: last, in_bounds: self.below(last, size) };
         for &(coordinate, size) in earlier.iter().rev() {
             place.index = self.add(self.mul(place.index, size), coordinate);
             place.in_bounds = self.both(place.in_bounds, self.below(coordinate, size));
@@ -65,12 +65,12 @@ impl<A: ImageAlu> Math<'_, A> {
         place
     }
 
-    pub fn load_texel(&self, format: Format, place: Place<A::Value>) -> [A::Value; 4] {
+    pub fn load_texel(&self, format: Format, place: TexelIndex<A::Value>) -> [A::Value; 4] {
         let load = |offset| self.alu().load(format.word(), place.word(format, offset));
         self.decode(format, &format.word_offsets().map(load).collect::<Words<_>>())
     }
 
-    pub fn store_texel(&self, format: Format, place: Place<A::Value>, components: [A::Value; 4]) {
+    pub fn store_texel(&self, format: Format, place: TexelIndex<A::Value>, components: [A::Value; 4]) {
         for (offset, word) in format.word_offsets().zip(self.encode(format, components)) {
             self.alu().store(format.word(), place.word(format, offset), word);
         }
@@ -85,7 +85,7 @@ impl<A: ImageAlu> Math<'_, A> {
     }
 
     /// The texel's byte offset, or one outside every span.
-    pub fn texel_pointer(&self, format: Option<Format>, place: Place<A::Value>) -> A::Value {
+    pub fn texel_pointer(&self, format: Option<Format>, place: TexelIndex<A::Value>) -> A::Value {
         let nowhere = self.constant(Num::I32, i32::MAX as u64);
         format.map_or(nowhere, |format| {
             self.select(place.in_bounds, self.mul(place.index, self.int(format.size())), nowhere)

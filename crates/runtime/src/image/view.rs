@@ -103,7 +103,7 @@ impl ImageView {
         for (word, level) in (ImageRecord::LEVEL_STARTS..).zip(levels.clone()) {
             set(word, ((layout.offset(level, layers.start) - start) / u64::from(layout.format.size())) as u32);
         }
-        let format = (layout.size() > 0).then_some(layout.format);
+        let format = if layout.size() > 0 { Some(layout.format) } else { None };
         let key = ImageKey { format, swizzle, mipmapped: levels.len() > 1 };
         Some(Self { range: range.slice(start, layout.size() - start), key, record })
     }

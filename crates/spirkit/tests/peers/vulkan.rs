@@ -36,6 +36,7 @@ fn every_kind_of_resource_agrees_with_the_jit() {
         "crates/spirkit/tests/cli/run/descriptors.wgsl --in parts[1]=[]",
         "crates/spirkit/tests/cli/run/flags.wgsl --entry lanes --subgroup-size 8",
         "crates/spirkit/tests/peers/images.comp",
+        "crates/spirkit/tests/peers/depth-levels.comp --in t.format=D16_UNORM --groups 17,17",
         "../shared/samples/device-addresses.txt",
         "../shared/samples/texel-buffer.txt",
     ] {
@@ -79,6 +80,12 @@ fn scripts_give_the_device_only_what_is_valid_there() {
     let script = "../shared/amber/cts/subgroup_uniform_control_flow/small/small_subgroup_reconverge19.amber";
     let (_, text) = spirkit(&format!("test {script} --device vulkan:lavapipe"));
     assert!(text.contains("lacks the extension SPV_KHR_subgroup_uniform_control_flow"), "{text}");
+}
+
+#[test]
+fn a_border_has_the_type_of_the_image_that_it_is_used_with() {
+    let (status, text) = spirkit("test crates/spirkit/tests/peers/integer-border.amber --device vulkan:lavapipe");
+    assert!(status == 0 && text.contains("1 passed"), "{text}");
 }
 
 #[test]
@@ -134,6 +141,8 @@ fn the_device_is_asked_what_a_script_requires() {
     ] {
         assert_eq!(test(requirement).0, 0, "{requirement}");
     }
+    let mut on_the_jit = Command::new(env!("CARGO_BIN_EXE_spirkit"));
+    assert!(on_the_jit.args(["test", "tests/peers/long-vector.amber"]).output().unwrap().status.success());
     // The engines lack this one, and have the next two.
     assert_eq!(test("DEVICE_FEATURE geometryShader").0, 0);
     for lacking in ["shaderSharedFloat64AtomicAdd", "shaderDenormPreserveFloat16"] {

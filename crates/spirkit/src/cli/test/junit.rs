@@ -3,7 +3,7 @@
 use spirkit_amber::Verdict;
 use spirkit_text::{harmless, on_one_line};
 
-use super::Finished;
+use super::finished::Finished;
 
 /// An unsupported script is an error and not skipped, since CI systems count a skipped test as no problem.
 pub fn document(results: &[Finished]) -> String {

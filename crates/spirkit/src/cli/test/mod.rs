@@ -1,5 +1,6 @@
 //! `spirkit test`.
 
+mod finished;
 mod junit;
 mod parallel;
 mod present;
@@ -15,6 +16,7 @@ use spirkit_job::Device;
 use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::on_one_line;
 
+use self::finished::Finished;
 use super::check::{LevelArgs, sarif};
 use super::device::{self, DeviceArgs};
 use super::folder::files_under;
@@ -61,22 +63,16 @@ pub struct Args {
     levels: LevelArgs,
 }
 
-/// A script that has been run.
-struct Finished {
-    name: String,
-    verdict: Verdict,
-    reports: Vec<Report>,
-    printed: Vec<String>,
-    time: Duration,
-}
-
 impl Args {
     fn options(&self) -> Options {
         let mut options = Options::default();
         options.target_env = self.target_env;
         options.unguarded_wgsl = self.unguarded_wgsl;
         options.subgroup_size = self.device.subgroup_size;
-        options.timeout = self.device.timeout.or((!self.check).then_some(DEFAULT_TIMEOUT));
+        options.timeout = self.device.timeout;
+        if !self.check {
+            options.timeout.get_or_insert(DEFAULT_TIMEOUT);
+        }
         options
     }
 
@@ -101,7 +97,7 @@ pub fn run(args: Args) -> Outcome {
     let results = run_all(&args, &paths, &*device)?;
 
     args.say(&present::summary(&results, &device.name(), args.check))?;
-    if args.check {
+    if args.check && results.iter().any(|it| it.ran_a_shader) {
         args.say(&format!("{}\n", checks.totals().describe(checks.options.levels)))?;
     }
     if let Some(path) = &args.sarif {
@@ -110,7 +106,14 @@ pub fn run(args: Args) -> Outcome {
     if let Some(path) = &args.junit {
         output::write(path, |out| out.write_all(junit::document(&results).as_bytes()))?;
     }
-    if results.iter().all(|it| it.verdict == Verdict::Passed) { Ok(()) } else { Err(Failure::Rejected(Vec::new())) }
+    if results.iter().any(|it| it.verdict != Verdict::Passed) {
+        return Err(Failure::Rejected(Vec::new()));
+    }
+    if args.check && !results.iter().any(|it| it.ran_a_shader) {
+        let error = Diagnostic::error("nothing was checked, since no script runs a shader");
+        return Err(Failure::Rejected(vec![error.with_help("add a `RUN` of at least one workgroup").into()]));
+    }
+    Ok(())
 }
 
 /// The file itself, or the scripts under a folder.
@@ -153,17 +156,19 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
 
 fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
     let (name, started) = (display_name(path), Instant::now());
+    let mut ran_a_shader = false;
     let (verdict, reports, printed) = match read_bytes(path) {
         Ok(bytes) => {
             let text = spirkit_source::decode(&bytes);
             let outcome = spirkit_amber::run(source_path(path), &text, device, options);
+            ran_a_shader = outcome.ran_a_shader;
             let script = Origin { name: name.clone(), form: Form::Text(text.into_bytes()) };
             (outcome.verdict, outcome.messages.into_iter().map(|it| locate(it, &script)).collect(), outcome.printed)
         }
         Err(Failure::Rejected(reports)) => (Verdict::Invalid, reports, Vec::new()),
         Err(Failure::Usage(error)) => (Verdict::Invalid, vec![error.into()], Vec::new()),
     };
-    Finished { name, verdict, reports, printed, time: started.elapsed() }
+    Finished { name, verdict, reports, printed, ran_a_shader, time: started.elapsed() }
 }
 
 fn locate(Message { diagnostic, subject, .. }: Message, script: &Origin) -> Report {

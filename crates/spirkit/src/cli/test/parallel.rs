@@ -22,10 +22,13 @@ pub fn in_parallel<T: Sync, R: Send>(
         let (sender, receiver) = mpsc::channel();
         for sender in std::iter::repeat_n(sender, threads.min(items.len())) {
             let worker = move || {
-                let mut claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                while let Some(index) = claims.next().filter(|&index| index < items.len())
-                    && sender.send((index, work(&items[index]))).is_ok()
-                {}
+                loop {
+                    let index = next.fetch_add(1, Ordering::Relaxed);
+                    let Some(item) = items.get(index) else { break };
+                    if sender.send((index, work(item))).is_err() {
+                        break;
+                    }
+                }
             };
             let spawned = thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, worker);
             spawned.map_err(|error| Failure::usage(format!("cannot start a thread: {error}")))?;

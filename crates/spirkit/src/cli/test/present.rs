@@ -6,7 +6,7 @@ use anstyle::AnsiColor;
 use spirkit_amber::Verdict;
 use spirkit_text::{harmless, on_one_line};
 
-use super::Finished;
+use super::finished::Finished;
 use crate::cli::output;
 
 /// What each verdict is called, and its colour.
@@ -27,13 +27,18 @@ pub fn heading(finished: &Finished) -> String {
 }
 
 pub fn summary(results: &[Finished], device: &str, is_checked: bool) -> String {
-    let counts = VERDICTS.iter().filter_map(|&(verdict, word, colour)| {
+    let mut counts = Vec::new();
+    for (verdict, word, colour) in VERDICTS {
         let count = results.iter().filter(|it| it.verdict == verdict).count();
-        (count > 0).then(|| painted(&format!("{count} {word}"), colour))
-    });
+        if count > 0 {
+            counts.push(painted(&format!("{count} {word}"), colour));
+        }
+    }
+    let idle = results.iter().filter(|it| it.verdict == Verdict::Passed && !it.ran_a_shader).count();
+    let caveat = if idle > 0 { format!(" ({idle} without running a shader)") } else { String::new() };
     let place = if is_checked { "under the checker".to_owned() } else { format!("on {}", harmless(device)) };
     let noun = if results.len() == 1 { "script" } else { "scripts" };
-    format!("{} {noun} {place}: {}\n", results.len(), counts.collect::<Vec<_>>().join(", "))
+    format!("{} {noun} {place}: {}{caveat}\n", results.len(), counts.join(", "))
 }
 
 fn painted(text: &str, colour: AnsiColor) -> String {
