@@ -14,6 +14,6 @@ mod program;
 mod trace;
 mod translate;
 
-pub use check::{CheckOptions, Checker, Finding, Footprint, Kind, Level, Levels, Report, Totals};
+pub use check::{CheckOptions, Checker, Clamps, Finding, Footprint, Kind, Level, Levels, Report, Totals};
 pub use interpreter::Interpreter;
 pub use trace::Tracer;

@@ -3,17 +3,27 @@
 use spirkit_ir::scalar::{float_value, sign_extend};
 use spirkit_ir::{LayoutId, Origin, Scalar, ScalarKind, Shader, Shape, Type};
 
-use crate::Kind;
 use crate::machine::Registers;
 use crate::program::Reg;
+use crate::{Clamps, Kind, Levels};
 
 /// Which probes a program is to carry.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Probing {
-    pub faults: bool,
-    pub non_finite: bool,
-    pub imprecise: bool,
+    /// In a check: what it looks for.
+    pub levels: Option<Levels>,
+    pub clamps: Clamps,
     pub trace: bool,
+}
+
+impl Probing {
+    pub fn is_check(&self) -> bool {
+        self.levels.is_some()
+    }
+
+    pub fn looks_for(&self, kind: Kind) -> bool {
+        self.levels.is_some_and(|levels| levels.is_on(kind))
+    }
 }
 
 #[derive(Debug)]
@@ -81,6 +91,16 @@ pub(crate) enum Source {
         origin: Origin,
         help: &'static str,
     },
+}
+
+impl Source {
+    /// The kind of finding that a use of its value is.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Source::UndefinedConstant | Source::Unset { .. } => Kind::Uninitialized,
+            Source::Result { .. } => Kind::UndefinedResult,
+        }
+    }
 }
 
 /// Words with a lane's values among them.

@@ -26,7 +26,7 @@ impl Watcher<'_> {
         if touch.leads {
             for address in touch.address {
                 let what = |lane| format!("chooses the address of {}", scene.touched(touch, registers, lane));
-                self.faulted = self.faulted | self.used(batch, address, touch.lanes & !self.faulted, site.origin, what);
+                self.used_by_access(batch, address, touch.lanes, site.origin, what);
             }
             if let Way::Pointer(path) = touch.way {
                 self.check_indices(batch, touch, &path.0);
@@ -81,17 +81,21 @@ impl Watcher<'_> {
         lanes: Lanes,
         explain: impl Fn(usize) -> Explanation,
     ) {
-        let lanes = lanes & !self.faulted;
+        let reported = if kind == Kind::BadAddress { &mut self.faults.bad_address } else { &mut self.faults.outside };
+        let lanes = lanes & !*reported & !self.faults.errors;
         let Some(lane) = lanes.first() else { return };
-        self.faulted = self.faulted | lanes;
+        *reported |= lanes;
         let (scene, group, site) = (self.scene, self.findings.group, self.scene.program.site(touch.site));
         // A function's variable has a number for each call.
         let variable = site.variable.filter(|_| !site.space.is_per_invocation());
-        self.findings.add(Fault::at(kind, site.origin).on(variable), lanes.len(), || {
+        let is_error = self.findings.add(Fault::at(kind, site.origin).on(variable), lanes.len(), || {
             let (name, (why, help)) = (scene.touched(touch, &batch.registers, lane), explain(lane));
             let message = format!("{} of {name}{} {why}", action(site), labelled(touch.target, &name));
             error_at(site.origin, message, scene.invocation(group, batch.first + lane)).with_help(help)
         });
+        if is_error {
+            self.faults.errors |= lanes;
+        }
     }
 
     pub(super) fn check_texel(&mut self, batch: &Batch<Taints>, site: SiteId, image: usize, at: &[(Reg, Reg)]) {
@@ -100,12 +104,12 @@ impl Watcher<'_> {
         let mut outside = Lanes::NONE;
         for &(coordinate, limit) in at {
             let what = |_| format!("chooses a texel of `{}`", scene.region(image));
-            self.faulted = self.faulted | self.used(batch, coordinate, batch.active & !self.faulted, site.origin, what);
+            self.used_by_access(batch, coordinate, batch.active, site.origin, what);
             let (coordinates, limits) = (&registers[coordinate], &registers[limit]);
-            outside = outside | batch.active.into_iter().filter(|&lane| coordinates[lane] >= limits[lane]).collect();
+            outside |= batch.active.into_iter().filter(|&lane| coordinates[lane] >= limits[lane]).collect();
         }
         // A descriptor index out of range was reported when it was used.
-        let outside = if image == 0 { Lanes::NONE } else { outside & !self.faulted };
+        let outside = if image == 0 { Lanes::NONE } else { outside & !self.faults.errors };
         let Some(lane) = outside.first() else { return };
         self.findings.add(Fault::at(Kind::OutOfBounds, site.origin).on(site.variable), outside.len(), || {
             let descriptor = scene.resources.descriptor(image);
@@ -129,7 +133,9 @@ fn explain(scene: Scene<'_>, touch: &Touch<'_>, registers: &Registers, lane: usi
     let (offset, bytes) = (touch.offset(lane), counted(touch.target.bytes(), "byte", "bytes"));
     let at = |what: String| format!("is at {:#x}, {what}", address(touch, lane));
     let (holder, help) = match touch.target {
-        Target::Nothing => return ("goes through a null pointer".to_owned(), "test the pointer first"),
+        Target::Nothing => {
+            return ("goes through a null or wild pointer".to_owned(), "test the pointer, or its index, first");
+        }
         Target::Bound(Descriptor::Null) => return ("is out of bounds: no buffer is bound there".to_owned(), BIND),
         Target::Allocation(Allocation::Null) => {
             return (at("through a null address".to_owned()), "test the address first, or give the shader one");

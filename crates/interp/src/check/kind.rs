@@ -20,6 +20,7 @@ macro_rules! kinds {
 
 kinds! {
     OutOfBounds "out-of-bounds" Error "An index leaves its array, or an access its buffer or image.";
+    ClampedIndex "clamped-index" Warning "An index left its array, and wgpu or Dawn had clamped it.";
     BadAddress "bad-address" Error "A device address is null, unallocated, freed, misaligned or past its allocation.";
     DataRace "data-race" Error "Nothing orders two accesses to the same bytes, of which one is a write.";
     SameValueRace "same-value-race" Warning "Nothing orders two writes of the same value to the same bytes.";
@@ -42,6 +43,11 @@ impl Kind {
     /// What it means, in a sentence.
     pub fn description(self) -> &'static str {
         Self::TABLE[self as usize].2
+    }
+
+    /// Whether the closing line names it. Those that it leaves out are lesser cases of one that it names, or reruns.
+    pub(super) fn is_in_summary(self) -> bool {
+        !matches!(self, Kind::ClampedIndex | Kind::SameValueRace | Kind::NonPortable)
     }
 }
 
@@ -95,5 +101,9 @@ impl Levels {
 
     pub(crate) fn is_on(&self, kind: Kind) -> bool {
         self.get(kind) != Level::Off
+    }
+
+    pub(crate) fn is_error(&self, kind: Kind) -> bool {
+        self.get(kind) == Level::Error
     }
 }

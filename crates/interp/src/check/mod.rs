@@ -1,6 +1,7 @@
 //! The checker: an observer on the interpreter that finds what the specifications leave undefined.
 
 mod bounds;
+mod clamps;
 mod control;
 mod footprint;
 mod kind;
@@ -8,18 +9,21 @@ mod names;
 mod race;
 mod report;
 mod taint;
+mod totals;
 mod undefined;
 mod watcher;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use clamps::Clamps;
 pub use footprint::Footprint;
 pub use kind::{Kind, Level, Levels};
-pub use report::{Finding, Report, Totals};
-use spirkit_ir::Shader;
+pub use report::{Finding, Report};
+use spirkit_ir::{Shader, Space};
 use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
+pub use totals::Totals;
 
 use self::footprint::Footprints;
 use self::names::Scene;
@@ -37,11 +41,18 @@ pub struct CheckOptions {
     pub workgroup_time_limit: Option<Duration>,
     /// Whether to fill in [`Report::footprints`].
     pub footprints: bool,
+    /// The indices that the shader's compiler has clamped.
+    pub clamps: Clamps,
 }
 
 impl Default for CheckOptions {
     fn default() -> Self {
-        Self { levels: Levels::default(), workgroup_time_limit: Some(Duration::from_secs(10)), footprints: false }
+        Self {
+            levels: Levels::default(),
+            workgroup_time_limit: Some(Duration::from_secs(10)),
+            footprints: false,
+            clamps: Clamps::None,
+        }
     }
 }
 
@@ -55,8 +66,7 @@ pub struct Checker {
 impl Checker {
     /// The shader must have been through [`spirkit_ir::prepare`], for the same subgroup size.
     pub fn new(shader: Arc<Shader>, kernel: KernelOptions, options: CheckOptions) -> Result<Self, Diagnostic> {
-        let [non_finite, imprecise] = [Kind::NonFinite, Kind::Imprecise].map(|kind| options.levels.is_on(kind));
-        let probing = Probing { faults: true, non_finite, imprecise, trace: false };
+        let probing = Probing { levels: Some(options.levels), clamps: options.clamps, trace: false };
         Ok(Self { interpreter: Interpreter::with_probes(shader, kernel, probing)?, options })
     }
 
@@ -86,6 +96,8 @@ impl Checker {
             Err(KernelError::Failed(diagnostic)) => return Err(diagnostic),
         }
         report.totals.dispatches = 1;
+        report.totals.clamped_texels =
+            self.options.clamps.cover(Space::Image) && program.sites.iter().any(|site| site.space == Space::Image);
         report.totals.shadow_bytes += races.map_or(0, |races| races.bytes());
         report.totals.touched_bytes = footprints.bytes();
         report.footprints = footprints.into_ranges();

@@ -4,8 +4,9 @@ use spirkit_ir::Shader;
 use spirkit_ir::scalar::{Num, sign_extend};
 
 use super::CheckOptions;
+use super::taint::Taint;
 use crate::machine::{Registers, Resources, Target, Touch, Way};
-use crate::probe::{Selector, path_text};
+use crate::probe::{Selector, SourceId, path_text};
 use crate::program::{Program, Reg, Site};
 
 /// What stays the same throughout a checked dispatch.
@@ -27,6 +28,13 @@ fn id(id: [u32; 3], extent: [u32; 3]) -> String {
 }
 
 impl Scene<'_> {
+    /// A value that is wholly undefined, if the check looks for those of this source.
+    pub fn taint(&self, source: SourceId, detail: u64) -> Taint {
+        let (levels, kind) = (self.options.levels, self.program.sources[source.0 as usize].kind());
+        let bits = if levels.is_on(kind) { u64::MAX } else { 0 };
+        Taint { bits, source, is_error: levels.is_error(kind), detail }
+    }
+
     pub fn workgroup(&self, index: u64) -> String {
         let dispatch = self.resources.dispatch;
         format!("workgroup {}", id(dispatch.group_id(index), dispatch.groups))

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{Origin, SourceFileId};
 use spirkit_spirv::{Diagnostic, InstIndex, Location, Severity};
 
-use super::{Footprint, Kind, Level, Levels};
+use super::{Footprint, Kind, Level, Levels, Totals};
 
 /// What a check found, and how much it looked at.
 #[derive(Clone, Debug, Default)]
@@ -18,24 +18,6 @@ pub struct Report {
     /// What was read and written, if that was asked for.
     pub footprints: Vec<Footprint>,
     levels: Levels,
-}
-
-/// How much a check looked at.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Totals {
-    /// The dispatches that were run.
-    pub dispatches: u64,
-    /// The invocations that started.
-    pub invocations: u64,
-    /// Loads, stores and atomics on other than private memory.
-    pub accesses: u64,
-    /// The most memory that one dispatch needed to remember its accesses.
-    pub shadow_bytes: u64,
-    /// The most bytes of buffers and images that one dispatch touched, if footprints were asked for.
-    pub touched_bytes: u64,
-    /// Whether there was more synchronisation than can be followed, so that races may have been missed.
-    pub lost_order: bool,
 }
 
 /// One fault, however often it happened.
@@ -130,11 +112,12 @@ impl Findings {
         Self { levels, group: 0, found: FxHashMap::default() }
     }
 
-    /// Counts occurrences of a fault. Only the first is described.
-    pub fn add(&mut self, fault: Fault, count: u64, describe: impl FnOnce() -> Diagnostic) {
+    /// Counts occurrences of a fault, of which only the first is described. Returns whether it is an error: nothing
+    /// less may stand in for the findings that follow from it.
+    pub fn add(&mut self, fault: Fault, count: u64, describe: impl FnOnce() -> Diagnostic) -> bool {
         let (kind, rank) = (fault.kind, (self.group, self.found.len()));
         let severity = match self.levels.get(kind) {
-            Level::Off => return,
+            Level::Off => return false,
             Level::Warning => Severity::Warning,
             Level::Error => Severity::Error,
         };
@@ -144,6 +127,7 @@ impl Findings {
             Finding { kind, count: 0, fault, rank, first }
         });
         finding.count += count;
+        severity == Severity::Error
     }
 
     pub fn into_report(self, totals: Totals) -> Report {
@@ -190,12 +174,13 @@ impl Report {
         self.levels = other.levels;
     }
 
-    /// Marks the dispatch as cut short, which must not pass in silence even if no loop is to blame.
+    /// Marks the dispatch as cut short, which is an error whatever the level of `hang`: the rest was not checked.
     pub(super) fn stop(&mut self) {
-        self.stopped = true;
-        if self.findings.iter().all(|finding| finding.kind != Kind::Hang) {
+        (self.stopped, self.totals.stopped) = (true, true);
+        if !self.findings.iter().any(|finding| finding.kind == Kind::Hang && finding.is_error()) {
             let (kind, fault) = (Kind::Hang, Fault::at(Kind::Hang, Origin::default()));
-            let first = Diagnostic::error("the dispatch was stopped before it had finished").with_code(kind.name());
+            let first =
+                Diagnostic::error("the dispatch was stopped before all of it was checked").with_code(kind.name());
             self.findings.insert(0, Finding { kind, count: 1, fault, rank: (0, 0), first });
         }
     }
@@ -214,39 +199,7 @@ impl Report {
 
     /// The closing line: what was checked, for what, and with what result.
     pub fn summary(&self) -> String {
-        let errors = self.findings.iter().filter(|finding| finding.is_error()).count();
-        let counts = [(errors, "error", "errors"), (self.findings.len() - errors, "warning", "warnings")];
-        let found: Vec<_> =
-            counts.iter().filter(|it| it.0 > 0).map(|&(count, one, many)| counted(count as u64, one, many)).collect();
-        let result = if found.is_empty() { "nothing found".to_owned() } else { found.join(" and ") };
-        let stopped = if self.stopped { "; the run was stopped before its end" } else { "" };
-        format!("{}: {result}{stopped}", self.totals.describe(self.levels))
-    }
-}
-
-impl Totals {
-    /// Counts other dispatches too.
-    pub fn add(&mut self, other: Totals) {
-        self.dispatches += other.dispatches;
-        self.invocations += other.invocations;
-        self.accesses += other.accesses;
-        self.shadow_bytes = self.shadow_bytes.max(other.shadow_bytes);
-        self.touched_bytes = self.touched_bytes.max(other.touched_bytes);
-        self.lost_order |= other.lost_order;
-    }
-
-    /// What was checked, and for what.
-    pub fn describe(&self, levels: Levels) -> String {
-        let is_named = |kind: &&Kind| levels.is_on(**kind) && !matches!(kind, Kind::SameValueRace | Kind::NonPortable);
-        let kinds: Vec<&str> = Kind::ALL.iter().filter(is_named).map(|kind| kind.name()).collect();
-        format!(
-            "checked {} and {} in {} for {}{}",
-            counted(self.invocations, "invocation", "invocations"),
-            counted(self.accesses, "memory access", "memory accesses"),
-            counted(self.dispatches, "dispatch", "dispatches"),
-            if kinds.is_empty() { "nothing".to_owned() } else { kinds.join(", ") },
-            if self.lost_order { " (with too much synchronisation to be sure of every race)" } else { "" },
-        )
+        self.totals.verdict(self.levels, self.findings.iter().map(|finding| &finding.first))
     }
 }
 

@@ -14,24 +14,23 @@ pub(super) struct Taint {
     /// Set where the value is undefined.
     pub bits: u64,
     pub source: SourceId,
+    /// Whether a use of it is an error. Only then does it explain other faults.
+    pub is_error: bool,
     /// The offset in an unset variable, or the operand that made a result undefined.
     pub detail: u64,
 }
 
 impl Taint {
-    pub const NONE: Self = Self { bits: 0, source: SourceId::UNDEFINED_CONSTANT, detail: 0 };
-
-    pub fn whole(source: SourceId, detail: u64) -> Self {
-        Self { bits: u64::MAX, source, detail }
-    }
+    pub const NONE: Self = Self { bits: 0, source: SourceId::UNDEFINED_CONSTANT, is_error: false, detail: 0 };
 
     pub fn with_bits(self, bits: u64) -> Self {
         Self { bits, ..self }
     }
 
-    /// The bits of both, blamed on the first that has any.
+    /// The bits of both, blamed on the first that has any, unless only the other is an error.
     pub fn or(self, other: Self) -> Self {
-        if self.bits == 0 { other } else { self.with_bits(self.bits | other.bits) }
+        let is_other_worse = other.bits != 0 && other.is_error && !self.is_error;
+        if self.bits == 0 || is_other_worse { other } else { self }.with_bits(self.bits | other.bits)
     }
 
     /// Wholly undefined, if at all.
@@ -63,6 +62,12 @@ impl Taints {
     #[inline]
     pub(super) fn lanes(&self, register: Reg) -> Lanes {
         self.lanes[register.index()]
+    }
+
+    /// Those of `lanes` in which a use of the register would be an error.
+    #[inline]
+    pub(super) fn errors(&self, register: Reg, lanes: Lanes) -> Lanes {
+        (self.lanes(register) & lanes).into_iter().filter(|&lane| self.get(register, lane).is_error).collect()
     }
 
     #[inline]
@@ -135,7 +140,7 @@ pub(super) fn primitive(op: Prim, ty: Num, [x, y, z]: [u64; 3], [a, b, c]: [Tain
     if op == Prim::Select {
         let differs = b.or(c).bits | (y ^ z);
         return if a.bits & 1 != 0 {
-            a.with_bits(differs)
+            a.or(b).or(c).with_bits(differs)
         } else if x != 0 {
             b
         } else {

@@ -76,7 +76,8 @@ impl Watcher<'_> {
         let variable = self.scene.program.variable(variable);
         let Storage::Private(cells) = variable.storage else { return };
         for at in 0..cells.count {
-            let taint = variable.unset.map_or(Taint::NONE, |source| Taint::whole(source, u64::from(at) << cells.shift));
+            let taint =
+                variable.unset.map_or(Taint::NONE, |source| self.scene.taint(source, u64::from(at) << cells.shift));
             taints.set(Reg(cells.first.0 + at), !Lanes::NONE, taint);
         }
     }
@@ -118,16 +119,16 @@ impl Watcher<'_> {
             let lanes = (batch.shadow.lanes(value) & inside).into_iter();
             let lanes: Lanes = lanes.filter(|&lane| batch.shadow.get(value, lane).bits & mask != 0).collect();
             let what = |lane| format!("is written to {}", scene.touched(touch, &batch.registers, lane));
-            self.faulted = self.faulted
-                | self.used(batch, value, lanes & !self.faulted, scene.program.site(touch.site).origin, what);
+            self.used_by_access(batch, value, lanes, scene.program.site(touch.site).origin, what);
         }
     }
 
     fn transfer_workgroup(&mut self, batch: &mut Batch<Taints>, touch: &Touch<'_>, lanes: Lanes, start: u64) {
         let (memory, taints, size) = (&mut self.workgroup_taints, &mut batch.shadow, usize::from(touch.part.size));
-        let source = self.scene.program.variable(touch.number).unset.unwrap_or_default();
+        let unset = self.scene.taint(self.scene.program.variable(touch.number).unset.unwrap_or_default(), 0);
         let at = |lane| (start + touch.offset(lane)) as usize;
-        let old = |memory: &WorkgroupTaints, lane| memory.get(at(lane), size, Taint::whole(source, touch.offset(lane)));
+        let old =
+            |memory: &WorkgroupTaints, lane| memory.get(at(lane), size, Taint { detail: touch.offset(lane), ..unset });
         match touch.part.action {
             Action::Load { result } => {
                 for lane in lanes.into_iter().filter(|&lane| memory.bits(at(lane), size) != 0) {
@@ -158,7 +159,25 @@ impl Watcher<'_> {
         }
     }
 
-    /// Reports the lanes in which a value is undefined, and returns them. `what` says what the value does.
+    /// [`used`](Self::used), once for each lane of the current access.
+    #[inline]
+    pub(super) fn used_by_access(
+        &mut self,
+        batch: &Batch<Taints>,
+        value: Reg,
+        lanes: Lanes,
+        origin: Origin,
+        what: impl Fn(usize) -> String,
+    ) {
+        let tainted = batch.shadow.lanes(value) & lanes & !self.faults.errors;
+        let unreported = tainted & !self.faults.undefined | batch.shadow.errors(value, tainted);
+        self.faults.undefined |= unreported;
+        let errors = self.used(batch, value, unreported, origin, what);
+        self.faults.errors |= errors;
+    }
+
+    /// Reports the lanes in which a value is undefined, and returns those in which that is an error. `what` says what
+    /// the value does.
     #[inline]
     pub(super) fn used(
         &mut self,
@@ -168,8 +187,8 @@ impl Watcher<'_> {
         origin: Origin,
         what: impl Fn(usize) -> String,
     ) -> Lanes {
-        let tainted = batch.shadow.lanes(value) & lanes;
-        for lane in tainted {
+        let mut errors = Lanes::NONE;
+        for lane in batch.shadow.lanes(value) & lanes {
             let (scene, taint, group) = (self.scene, batch.shadow.get(value, lane), self.findings.group);
             let source = &scene.program.sources[taint.source.0 as usize];
             let fault = match *source {
@@ -180,15 +199,25 @@ impl Watcher<'_> {
                 Source::Result { origin, .. } => Fault::at(Kind::UndefinedResult, origin),
             };
             let who = || scene.invocation(group, batch.first + lane);
-            self.findings.add(fault, 1, || describe(scene.shader, source, taint, origin, &what(lane), who()));
+            if self.findings.add(fault, 1, || describe(scene.shader, source, taint, origin, &what(lane), who())) {
+                errors |= Lanes::only(lane);
+            }
         }
-        tainted
+        errors
     }
 
-    pub(super) fn undefine(batch: &mut Batch<Taints>, condition: Reg, value: Reg, detail: Reg, source: SourceId) {
+    pub(super) fn undefine(
+        &self,
+        batch: &mut Batch<Taints>,
+        condition: Reg,
+        value: Reg,
+        detail: Reg,
+        source: SourceId,
+    ) {
         let lanes = batch.active.matching(&batch.registers[condition], |holds| holds != 0);
-        for lane in lanes & !batch.shadow.lanes(condition) {
-            batch.shadow.set(value, Lanes::only(lane), Taint::whole(source, batch.registers[detail][lane]));
+        for lane in lanes & !batch.shadow.errors(condition, lanes) {
+            let taint = self.scene.taint(source, batch.registers[detail][lane]);
+            batch.shadow.set(value, Lanes::only(lane), batch.shadow.get(value, lane).or(taint));
         }
     }
 }

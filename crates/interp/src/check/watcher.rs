@@ -8,7 +8,7 @@ use super::footprint::Footprints;
 use super::names::Scene;
 use super::race::{Races, SharedRaces};
 use super::report::{Fault, Findings, error_at};
-use super::taint::{Taint, Taints};
+use super::taint::Taints;
 use super::undefined::WorkgroupTaints;
 use super::{Kind, Report, Totals};
 use crate::machine::{Batch, Group, Lanes, Registers, Touch};
@@ -16,13 +16,22 @@ use crate::observer::Observer;
 use crate::probe::{Probe, SourceId, Test};
 use crate::program::{Calc, Reg, SiteId, Step};
 
+/// The lanes in which the current access has had a fault, so that each counts once however many scalars it has.
+#[derive(Default)]
+pub(super) struct AccessFaults {
+    pub undefined: Lanes,
+    pub outside: Lanes,
+    pub bad_address: Lanes,
+    /// Those whose fault was an error. Whatever else the access does there follows from it, and is left out.
+    pub errors: Lanes,
+}
+
 /// Checks the workgroups of one thread.
 pub(super) struct Watcher<'a> {
     pub scene: Scene<'a>,
     pub findings: Findings,
     pub workgroup_taints: WorkgroupTaints,
-    /// The lanes in which the current instruction has had a fault, so that it counts once.
-    pub faulted: Lanes,
+    pub faults: AccessFaults,
     races: Option<Races<'a>>,
     footprints: Footprints,
     totals: Totals,
@@ -37,7 +46,7 @@ impl<'a> Watcher<'a> {
             scene,
             findings: Findings::new(scene.options.levels),
             workgroup_taints: WorkgroupTaints::new(scene.program),
-            faulted: Lanes::NONE,
+            faults: AccessFaults::default(),
             races: races.map(Races::new),
             footprints: Footprints::default(),
             totals: Totals::default(),
@@ -55,15 +64,15 @@ impl<'a> Watcher<'a> {
     fn probe(&mut self, batch: &mut Batch<Taints>, probe: &Probe) {
         match probe.test {
             Test::Undefine { condition, value, detail, source } => {
-                Self::undefine(batch, condition, value, detail, source)
+                self.undefine(batch, condition, value, detail, source)
             }
             Test::Addresses(index) => {
                 _ = self.used(batch, index, batch.active, probe.origin, |_| "is used as an index".into())
             }
             Test::Forbid { condition, kind, ref message, help } => {
                 // An undefined operand is a fault of its own, if it matters.
-                let lanes = batch.active.matching(&batch.registers[condition], |holds| holds != 0)
-                    & !batch.shadow.lanes(condition);
+                let lanes = batch.active.matching(&batch.registers[condition], |holds| holds != 0);
+                let lanes = lanes & !batch.shadow.errors(condition, lanes);
                 let Some(lane) = lanes.first() else { return };
                 let (scene, group) = (self.scene, self.findings.group);
                 self.findings.add(Fault::at(kind, probe.origin), lanes.len(), || {
@@ -91,7 +100,7 @@ impl Observer for Watcher<'_> {
     fn reserve(&mut self, batch: &mut Batch<Taints>) {
         batch.shadow.reserve(batch.registers.len());
         if let Some(undefined) = self.scene.program.undefined {
-            batch.shadow.set(undefined, !Lanes::NONE, Taint::whole(SourceId::UNDEFINED_CONSTANT, 0));
+            batch.shadow.set(undefined, !Lanes::NONE, self.scene.taint(SourceId::UNDEFINED_CONSTANT, 0));
         }
     }
 
@@ -101,7 +110,7 @@ impl Observer for Watcher<'_> {
             Step::Clear { variable } => self.unset(&mut batch.shadow, *variable),
             Step::Input { result, .. } | Step::Measure { result, .. } => batch.shadow.clear(*result, !Lanes::NONE),
             Step::Exchange { result, value, exchange } => self.exchange(batch, *result, *value, exchange),
-            Step::Access(_) | Step::Image(_) => self.faulted = Lanes::NONE,
+            Step::Access(_) | Step::Image(_) => self.faults = AccessFaults::default(),
             Step::Divert { condition, origin, .. } => {
                 self.used(batch, *condition, batch.active, *origin, |_| "decides a branch".into());
             }
@@ -130,7 +139,7 @@ impl Observer for Watcher<'_> {
             self.footprints.add(touch, inside, [site.reads(), site.writes]);
         }
         // Where a wrong index lands is no second fault.
-        let watched = inside & !self.faulted;
+        let watched = inside & !self.faults.errors;
         let done = match &mut self.races {
             Some(races) => races.access(batch, touch, watched, &mut self.findings, &mut perform),
             None => Lanes::NONE,
@@ -148,7 +157,7 @@ impl Observer for Watcher<'_> {
         self.has_diverged = self.has_diverged || self.check_barrier(waiting);
         if let Some(races) = &mut self.races {
             // Missing the barrier is the fault; what the absent invocations race with is not another.
-            races.order.meet(self.has_diverged && self.scene.options.levels.is_on(Kind::DivergentBarrier));
+            races.order.meet(self.has_diverged && self.scene.options.levels.is_error(Kind::DivergentBarrier));
         }
     }
 

@@ -240,10 +240,10 @@ impl<O: Observer> Machine<'_, O> {
                 }
                 Step::Divert { condition, to, .. } => {
                     let taken = batch.active.matching(&batch.registers[*condition], |holds| holds != 0);
-                    batch.parked[to.0] = batch.parked[to.0] | taken;
+                    batch.parked[to.0] |= taken;
                     batch.active = batch.active & !taken;
                 }
-                Step::Park(to) => batch.parked[to.0] = batch.parked[to.0] | std::mem::take(&mut batch.active),
+                Step::Park(to) => batch.parked[to.0] |= std::mem::take(&mut batch.active),
                 Step::Resume { from, skip } => {
                     batch.active = std::mem::take(&mut batch.parked[from.0]);
                     if batch.active.is_empty() {

@@ -1,6 +1,6 @@
 //! Sets of lanes, and the registers of a batch.
 
-use std::ops::{BitAnd, BitOr, Index, IndexMut, Not, Range};
+use std::ops::{BitAnd, BitOr, BitOrAssign, Index, IndexMut, Not, Range};
 
 use crate::program::Reg;
 
@@ -101,6 +101,12 @@ impl BitOr for Lanes {
 
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Lanes {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
     }
 }
 

@@ -1,7 +1,7 @@
 //! Pointers, and the accesses through them.
 //!
 //! A pointer that must be one scalar, to be stored or selected, is packed as a device address is: the region's number
-//! above a signed offset.
+//! above a signed offset. If the offset does not fit in 32 bits, the pointer is null from then on, as on the JIT.
 
 use std::rc::Rc;
 
@@ -88,6 +88,10 @@ impl Translator<'_> {
             Some(Region::Known(number)) => self.literal(number as u64),
             Some(Region::Numbered(number) | Region::Allocation(number)) => number,
         };
+        let narrow = self.apply(Prim::Resize(Num::I32), Num::I64, &[offset]);
+        let widened = self.apply(Prim::SignExtend(Num::I64), Num::I32, &[narrow]);
+        let (fits, null) = (self.apply(Prim::Eq, Num::I64, &[widened, offset]), self.literal(0));
+        let number = self.apply(Prim::Select, Num::I64, &[fits, number, null]);
         let high = self.with_literal(Prim::Shl, Num::I64, number, OFFSET_BITS);
         let low = self.with_literal(Prim::And, Num::I64, offset, OFFSET_MASK);
         self.apply(Prim::Or, Num::I64, &[high, low])
@@ -113,7 +117,7 @@ impl Translator<'_> {
     }
 
     fn select(&mut self, place: &mut Place, selector: impl FnOnce() -> Selector) -> Result<()> {
-        if self.probing.faults || self.probing.trace {
+        if self.probing.is_check() || self.probing.trace {
             place.path.0.push(selector());
         }
         self.charge(place.path.0.len())
@@ -122,10 +126,11 @@ impl Translator<'_> {
     pub(super) fn access_chain(&mut self, args: &[Value]) -> Result<Place> {
         let (place, mut layout) = self.place(args[0])?;
         let (mut place, shader) = (Place::clone(&place), self.shader);
-        for &index in &args[1..] {
-            let (ty, index, outer) = (self.component(index), self.scalar(index)?, &shader.layouts[layout]);
+        for &arg in &args[1..] {
+            let (ty, index, outer) = (self.component(arg), self.scalar(arg)?, &shader.layouts[layout]);
             layout = match outer.shape {
                 Shape::Repeated { element, stride, count } => {
+                    self.probe_clamp(&place, count, arg)?;
                     self.advance(&mut place, index, ty, stride);
                     self.select(&mut place, || Selector::Index { index, ty, count, stride })?;
                     element

@@ -7,6 +7,7 @@ use spirkit_spirv::limits;
 
 use super::memory::{IN_BOTH_HALVES, Place};
 use super::{CELL, Held, Result, Translator};
+use crate::Kind;
 use crate::probe::{Source, SourceId};
 use crate::program::{Cells, Input, Reg, Step, Storage, Variable};
 
@@ -125,7 +126,7 @@ impl Translator<'_> {
     /// For the variable that is added next.
     fn unset_source(&mut self, declaration: &Declaration, layout: LayoutId, is_workgroup: bool) -> Option<SourceId> {
         let is_defined = |constant| self.shader.constants[constant].value != ConstantValue::Undefined;
-        (self.probing.faults && !declaration.initializer.is_some_and(is_defined)).then(|| {
+        (self.probing.looks_for(Kind::Uninitialized) && !declaration.initializer.is_some_and(is_defined)).then(|| {
             self.source(Source::Unset {
                 name: declaration.name.clone(),
                 layout,

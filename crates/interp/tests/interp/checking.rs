@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use spirkit_interp::{CheckOptions, Checker, Kind, Level, Report};
+use spirkit_interp::{CheckOptions, Checker, Clamps, Kind, Level, Report};
 use spirkit_runtime::{Cancel, Dispatch};
 use spirkit_spirv::Module;
 
@@ -135,6 +135,64 @@ fn levels_choose_what_is_looked_for() {
     assert_eq!(kinds(&report), [Kind::Imprecise, Kind::NonFinite]);
     assert!(report.findings[1].diagnostic().message.contains("`FDiv` of 0.0, 0.0 gives NaN"));
     assert!(!report.has_errors() && report.summary().ends_with("non-finite, imprecise: 2 warnings"));
+}
+
+/// The errors of two workgroups of 16, with one kind turned down to each lesser level.
+#[track_caller]
+fn errors_despite(lesser: Kind, body: &str, expected: Kind) {
+    let module = wgsl("var<workgroup> tile: array<u32, 16>;", 16, body);
+    for level in [Level::Warning, Level::Off] {
+        let mut options = CheckOptions::default();
+        options.levels.set(lesser, level);
+        let report = check_with(&module, 2, options);
+        let errors: Vec<_> = report.findings.iter().filter(|it| it.is_error()).map(|it| it.kind).collect();
+        assert_eq!(errors, [expected], "{level:?}");
+    }
+}
+
+#[test]
+fn nothing_less_than_an_error_hides_a_finding() {
+    use Kind::*;
+    errors_despite(Uninitialized, "out[tile[i]] = i;", DataRace);
+    errors_despite(Uninitialized, "out[0] = tile[i] + i;", DataRace);
+    errors_despite(Uninitialized, "out[tile[i] + 64] = i;", OutOfBounds);
+    errors_despite(Uninitialized, "_ = 7 / tile[i];", UndefinedResult);
+    errors_despite(Uninitialized, "out[group * 16 + i] = 1u << (tile[i] + 32);", UndefinedResult);
+    errors_despite(Uninitialized, "out[group * 16 + i] = tile[i] + (1u << (i + 32));", UndefinedResult);
+    errors_despite(UndefinedResult, "out[group * 16 + i] = (1u << (i + 32)) + tile[i];", Uninitialized);
+    errors_despite(OutOfBounds, "var grid: array<array<u32, 2>, 9>; out[0] = i + grid[0][i];", DataRace);
+    errors_despite(SameValueRace, "tile[0] = 1; if i == 15 { tile[0] = 2; }", DataRace);
+    let diverging = "tile[i] = i; if i < 8 { workgroupBarrier(); out[group * 16 + i] = tile[15 - i]; }";
+    errors_despite(DivergentBarrier, diverging, DataRace);
+}
+
+#[test]
+fn a_dispatch_that_was_stopped_never_passes() {
+    let mut options = CheckOptions { workgroup_time_limit: Some(Duration::from_millis(20)), ..CheckOptions::default() };
+    options.levels.set(Kind::Hang, Level::Warning);
+    let report = check_with(&wgsl("", 1, "while out[0] == 0 {}"), 1, options);
+    assert!(report.has_errors() && report.summary().ends_with("the run was stopped before its end"));
+}
+
+#[test]
+fn an_empty_dispatch_is_not_called_clean() {
+    let report = check_with(&wgsl("", 1, "out[0] = 1;"), 0, CheckOptions::default());
+    assert!(report.summary().ends_with(": nothing ran, so nothing was checked"));
+}
+
+#[test]
+fn an_index_that_the_compiler_clamped_is_seen() {
+    let messages = |index: &str, clamps| {
+        let body = format!("tile[i] = i; workgroupBarrier(); out[i] = tile[{index}];");
+        let module = wgsl("var<workgroup> tile: array<u32, 4>;", 4, &body);
+        assert_eq!(Clamps::of(&module), Clamps::Variables);
+        let report = check_with(&module, 1, CheckOptions { clamps, ..CheckOptions::default() });
+        report.findings.iter().map(|finding| finding.diagnostic().to_string()).collect::<Vec<_>>()
+    };
+    let clamped = "warning[clamped-index]: index 4294967295 is out of bounds of `tile`, and was clamped to 3";
+    assert_eq!(messages("min(i - 1, 3)", Clamps::Variables), [clamped]);
+    assert_eq!(messages("min(min(i - 1, 3), 3)", Clamps::Variables), [""; 0]);
+    assert_eq!(messages("min(i - 1, 3)", Clamps::None), [""; 0]);
 }
 
 #[test]

@@ -54,5 +54,5 @@ impl Diagnostic {
 #[test]
 fn every_kind_that_one_dispatch_can_show_is_public() {
     let private: Vec<_> = Kind::ALL.iter().filter(|&&kind| KINDS.iter().all(|row| row.1 != kind)).collect();
-    assert_eq!(private, [&Kind::MissingBarrier, &Kind::NonPortable]);
+    assert_eq!(private, [&Kind::ClampedIndex, &Kind::MissingBarrier, &Kind::NonPortable]);
 }

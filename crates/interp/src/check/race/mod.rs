@@ -212,11 +212,13 @@ impl Visit<'_, '_> {
                     if old == Stamp::NONE {
                         continue;
                     }
+                    // A write that only agrees with this one may still race with what comes next.
+                    let mut agrees = false;
                     if let Some(cause) = self.judge(old, invocation) {
                         (self.perform)(&mut batch.registers, std::mem::take(&mut pending));
-                        self.report(batch, lane, old, cause);
+                        agrees = self.report(batch, lane, old, cause);
                     }
-                    if family == Family::Write {
+                    if family == Family::Write && !agrees {
                         page.planes[plane][cell] = Stamp::NONE;
                     }
                 }
@@ -279,14 +281,15 @@ impl Visit<'_, '_> {
     }
 
     #[cold]
-    fn report(&mut self, batch: &Batch<Taints>, lane: usize, old: Stamp, cause: Cause) {
+    fn report(&mut self, batch: &Batch<Taints>, lane: usize, old: Stamp, cause: Cause) -> bool {
         let Visit { shared, touch, .. } = *self;
         let rival = shared.roles[shared.stamps.site(old).0 as usize].family;
         let held = touch.target.span().load(touch.offset(lane), touch.part.size.into());
         let same_value = rival == Family::Write
             && matches!(touch.part.action, Action::Store { value } if held == Some(batch.registers[value][lane]));
         let is_first = !self.raced.has(lane);
-        *self.raced = *self.raced | Lanes::only(lane);
+        *self.raced |= Lanes::only(lane);
         Race { shared, touch, batch, lane, old, cause, same_value }.report(self.findings, is_first.into());
+        same_value
     }
 }

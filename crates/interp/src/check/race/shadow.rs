@@ -1,7 +1,7 @@
 //! The accesses that each piece of memory remembers.
 //!
-//! A cell covers four bytes, until a narrower access splits those of its page. It keeps the last plain write, and of
-//! each other kind of access the latest and the most distant one that nothing orders before that. A later access that
+//! A cell covers four bytes, until a narrower access splits those of its page. It keeps of
+//! each kind of access the latest and the most distant one that nothing orders before that. A later access that
 //! races with any of a kind then races with one of those two.
 
 use std::ops::Range;
@@ -17,9 +17,9 @@ const PAGES_IN_A_CHAPTER: u64 = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Family {
     Write = 0,
-    AtomicWrite = 1,
-    AtomicRead = 3,
-    Read = 5,
+    AtomicWrite = 2,
+    AtomicRead = 4,
+    Read = 6,
 }
 
 pub(super) const PLANES: usize = Family::Read as usize + 2;

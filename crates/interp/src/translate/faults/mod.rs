@@ -1,5 +1,6 @@
 //! The probes for operands that an operation is not defined on.
 
+mod clamps;
 mod floats;
 mod subgroups;
 mod undefined;
@@ -35,13 +36,13 @@ impl Translator<'_> {
     }
 
     fn forbid(&mut self, condition: Reg, kind: Kind, message: Text, help: &'static str) {
-        if self.probing.faults && self.known(condition) != Some(0) {
+        if self.probing.looks_for(kind) && self.known(condition) != Some(0) {
             self.probe(Test::Forbid { condition, kind, message, help });
         }
     }
 
     fn undefine(&mut self, value: &mut Reg, Undefined { condition, blamed, what, help }: Undefined) {
-        if self.known(condition) != Some(0) {
+        if self.probing.looks_for(Kind::UndefinedResult) && self.known(condition) != Some(0) {
             // The result may share its register with an operand or a constant.
             *value = self.calculate(Operation::Copy, &[*value]);
             let source = self.source(Source::Result { what, operand: blamed.1, origin: self.origin, help });
@@ -90,7 +91,7 @@ impl Translator<'_> {
     /// The JIT, like any driver, moves and shares the loads of what is declared read-only.
     pub(super) fn probe_write(&mut self, variable: usize) {
         let Variable { name, storage: Storage::Bound(global), .. } = self.program.variable(variable) else { return };
-        if self.probing.faults && self.shader.is_read_only(&self.shader.globals[*global]) {
+        if self.shader.is_read_only(&self.shader.globals[*global]) {
             let what = if name.is_empty() { "a buffer".into() } else { format!("`{name}`") };
             let message = Text::default().words(format!("{what} is written, but is declared read-only"));
             let always = self.literal(1);
@@ -99,7 +100,7 @@ impl Translator<'_> {
     }
 
     fn probe_index(&mut self, index: Typed, outside: Reg, of: Text, help: &'static str) {
-        if self.probing.faults && self.known(index.0).is_none() {
+        if self.probing.is_check() && self.known(index.0).is_none() {
             self.probe(Test::Addresses(index.0));
         }
         let message = Text::default().words("index ").value(index.0, index.1).words(" is out of bounds of ").then(of);
@@ -120,14 +121,14 @@ impl Translator<'_> {
     }
 
     pub(super) fn probe_pure(&mut self, op: Pure, args: &[Operand<Reg>], result: &Type, results: &mut [Reg]) {
-        if !self.probing.faults {
+        if !self.probing.is_check() {
             return;
         }
         let typed = |arg: &Operand<Reg>, at: usize| {
             (arg.scalars[at % arg.scalars.len()], arg.ty.scalar().unwrap_or(Scalar::U32))
         };
         let to = result.scalar().unwrap_or(Scalar::U32);
-        if self.probing.non_finite
+        if self.probing.looks_for(Kind::NonFinite)
             && to.kind == ScalarKind::Float
             && !matches!(op, Pure::Bitcast | Pure::PackDouble2x32)
         {
@@ -137,7 +138,7 @@ impl Translator<'_> {
         for (at, value) in results.iter_mut().enumerate() {
             let operands: Vec<Typed> = args.iter().map(|arg| typed(arg, at)).collect();
             self.probe_undefined_behavior(op, &operands, to);
-            if self.probing.imprecise {
+            if self.probing.looks_for(Kind::Imprecise) {
                 self.probe_precision(op, &operands);
             }
             if let Some(undefined) = self.undefined_result(op, &operands) {

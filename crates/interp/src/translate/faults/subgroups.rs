@@ -11,7 +11,7 @@ use crate::program::Reg;
 impl Translator<'_> {
     pub fn probe_subgroup(&mut self, op: SubgroupOp, args: &[Operand<Reg>], result: &Type, results: &mut [Reg]) {
         use SubgroupOp::*;
-        if !self.probing.faults {
+        if !self.probing.is_check() {
             return;
         }
         if op == Broadcast {
