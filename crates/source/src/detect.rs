@@ -66,11 +66,21 @@ pub fn language(source: &Source<'_>) -> Option<Language> {
 /// For a source that is too broken or too short to tell. A fragment of assembly is never taken for one.
 fn by_extension(source: &Source<'_>) -> Option<Language> {
     let is_opcode = |token: &str| token.strip_prefix("Op").is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    match source.path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "wgsl" => Some(Language::Wgsl),
-        "hlsl" => Some(Language::Hlsl),
-        "slang" => Some(Language::Slang),
-        _ if tokens(source.text()).any(is_opcode) => None,
-        other => (other == "glsl" || other.parse::<Stage>().is_ok()).then_some(Language::Glsl),
+    match Language::of_extension(&source.path.extension()?.to_str()?.to_ascii_lowercase())? {
+        Language::Glsl if tokens(source.text()).any(is_opcode) => None,
+        language => Some(language),
+    }
+}
+
+impl Language {
+    /// The language of files with this extension, in lower case.
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "wgsl" => Some(Self::Wgsl),
+            "hlsl" | "hlsli" => Some(Self::Hlsl),
+            "slang" => Some(Self::Slang),
+            "glsl" => Some(Self::Glsl),
+            other => other.parse::<Stage>().ok().map(|_| Self::Glsl),
+        }
     }
 }

@@ -26,7 +26,9 @@ pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Vec<Dia
     let scratch = Scratch::holding(source.text().as_bytes(), "glsl")?;
     let mut arguments = glslang_arguments(&scratch, source, stage.unwrap_or(Stage::COMPUTE), options);
     // glslc and shaderc take `#include` unasked, so most sources do not ask.
-    if tokens.windows(2).any(|pair| pair == ["#", "include"]) && !source.text().contains("_include") {
+    // glslang refuses to have both extensions on.
+    let has_include = tokens.windows(2).any(|pair| pair == ["#", "include"]);
+    if has_include && !tokens.contains(&"GL_ARB_shading_language_include") {
         arguments.push("-P#extension GL_GOOGLE_include_directive : enable".into());
     }
     scratch.run(Tool::Glslang, &arguments, source).unwrap_or_else(|| Err(vec![tool::missing("GLSL", &[Tool::Glslang])]))

@@ -16,6 +16,7 @@
 
 mod debug_info;
 mod detect;
+mod files;
 mod glsl;
 mod hlsl;
 mod messages;
@@ -33,6 +34,8 @@ use std::path::{Path, PathBuf};
 
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv};
 
+pub use debug_info::{included_files, without_source};
+pub use files::{TempFolder, read_file, read_stream};
 pub use stage::Stage;
 pub use text::{check_text, decode};
 use tool::{Scratch, Tool};

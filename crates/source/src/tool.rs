@@ -6,12 +6,15 @@ use std::process::{Command, Output, Stdio};
 use std::{fs, io};
 
 use spirkit_spirv::{Diagnostic, Module};
-use tempfile::TempDir;
 
-use crate::{MISSING_COMPILER, Source, messages};
+use crate::{MISSING_COMPILER, Source, TempFolder, messages};
 
 /// The stem of the copy, by which it is known in messages and in debug information.
 pub const INPUT_STEM: &str = "spirkit-input";
+
+/// Compilers look for an include beside the copy first. It lies below so many empty folders, so that a path such as
+/// `../common.glsl` finds nothing there and goes on to the source's own folder.
+const NESTING: usize = 32;
 
 /// Whether a compiler means the copy by this path.
 pub fn is_input(path: &str) -> bool {
@@ -49,14 +52,15 @@ pub fn missing(language: &str, tools: &[Tool]) -> Diagnostic {
 
 /// A temporary folder for a compiler's input and output.
 pub struct Scratch {
-    dir: TempDir,
+    dir: TempFolder,
     extension: &'static str,
 }
 
 impl Scratch {
     pub fn holding(input: &[u8], extension: &'static str) -> Result<Self, Vec<Diagnostic>> {
         let create = || -> io::Result<Self> {
-            let scratch = Self { dir: TempDir::with_prefix("spirkit-")?, extension };
+            let scratch = Self { dir: TempFolder::new()?, extension };
+            fs::create_dir_all(scratch.input().with_file_name(""))?;
             fs::write(scratch.input(), input)?;
             Ok(scratch)
         };
@@ -64,7 +68,7 @@ impl Scratch {
     }
 
     pub fn input(&self) -> PathBuf {
-        self.dir.path().join(INPUT_STEM).with_extension(self.extension)
+        self.dir.path().join("_/".repeat(NESTING)).join(INPUT_STEM).with_extension(self.extension)
     }
 
     pub fn output(&self) -> PathBuf {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use spirkit_report::locate::{Form, Origin};
 use spirkit_source::{Language, Options, Source};
-use spirkit_spirv::binary;
+use spirkit_spirv::{binary, limits};
 
 use crate::module::UNNAMED;
 use crate::{Assembler, Error, Module, Stage, TargetEnv};
@@ -53,6 +53,7 @@ impl Module {
 pub struct Compiler {
     name: Option<PathBuf>,
     target_env: Option<TargetEnv>,
+    debug_info: bool,
     options: Options,
 }
 
@@ -106,6 +107,13 @@ impl Compiler {
         self
     }
 
+    /// Chooses whether the module's [words](Module::words) hold the source's text, path and line numbers. By default
+    /// they do not. Diagnostics show the source's lines either way.
+    pub fn debug_info(mut self, keep: bool) -> Self {
+        self.debug_info = keep;
+        self
+    }
+
     /// Compiles `source`, which may be anything that [`Module::compile`] takes.
     ///
     /// # Errors
@@ -124,7 +132,11 @@ impl Compiler {
             };
         };
         let compiled = spirkit_source::compile(&Source::new(self.path(), &text), language, &self.options);
-        Module::new(Origin { name, form: Form::Source(text.into_bytes()) }, compiled)
+        let mut module = Module::new(Origin { name, form: Form::Source(text.into_bytes()) }, compiled)?;
+        if !self.debug_info {
+            module.binary = Module::from_words(spirkit_source::without_source(&module.spirv))?.binary;
+        }
+        Ok(module)
     }
 
     /// Compiles a file, under its own name.
@@ -151,5 +163,5 @@ impl Compiler {
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    std::fs::read(path).map_err(|why| Error::io(path, why))
+    spirkit_source::read_file(path, limits::MAX_INPUT_BYTES as u64).map_err(|why| Error::io(path, why))
 }

@@ -52,6 +52,6 @@ impl Disassembler {
 
     /// The module as assembly. Bytes of its strings that are not UTF-8 become U+FFFD.
     pub fn disassemble(&self, module: &Module) -> String {
-        spirkit_text::disassemble(&module.spirv, &self.options)
+        spirkit_text::disassemble(&module.binary, &self.options)
     }
 }

@@ -24,6 +24,8 @@ pub(crate) const UNNAMED: &str = "shader";
 pub struct Module {
     pub(crate) spirv: Arc<spirkit_spirv::Module>,
     origin: Arc<Origin>,
+    /// What is handed out: `spirv`, less the text and lines of a compiled source, which only diagnostics need.
+    pub(crate) binary: Arc<spirkit_spirv::Module>,
 }
 
 impl Module {
@@ -49,12 +51,12 @@ impl Module {
 
     /// The binary's words, header included, as `vkCreateShaderModule` takes them.
     pub fn words(&self) -> &[u32] {
-        self.spirv.words()
+        self.binary.words()
     }
 
     /// The binary as a `.spv` file holds it.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.spirv.to_bytes()
+        self.binary.to_bytes()
     }
 
     /// The module as `spirv-dis` prints it. [`Disassembler`] has options.
@@ -67,8 +69,8 @@ impl Module {
         origin: Origin,
         read: Result<spirkit_spirv::Module, Vec<spirkit_spirv::Diagnostic>>,
     ) -> Result<Self, Error> {
-        match read {
-            Ok(spirv) => Ok(Self { spirv: Arc::new(spirv), origin: Arc::new(origin) }),
+        match read.map(Arc::new) {
+            Ok(spirv) => Ok(Self { binary: spirv.clone(), spirv, origin: Arc::new(origin) }),
             Err(errors) => Err(Error::refusal(Locator::new(&origin, None).reports(errors))),
         }
     }

@@ -1,5 +1,6 @@
 //! Finds where two runs of one plan differ.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use spirkit_ir::{Scalar, ScalarKind};
@@ -41,6 +42,9 @@ impl Comparison {
 #[derive(Clone, Copy)]
 struct Slack {
     tolerance: f64,
+    /// The median size of a memory's floats that differ at all, up to 1. A sum that cancels keeps the rounding error
+    /// of its terms, so a value far below its neighbours is measured against them.
+    typical: f64,
     /// The size of a normalised image format's steps.
     step: f64,
 }
@@ -49,15 +53,20 @@ impl Slack {
     fn covers(self, scalar: Scalar, bits: [u64; 2]) -> bool {
         const HALF_ULPS: f64 = 4.0 / 1024.0;
         let [left, right] = bits.map(|bits| Number::from_bits(scalar, bits).to_f64());
-        let tolerance = if scalar.bits == 16 { self.tolerance.max(HALF_ULPS) } else { self.tolerance };
-        let allowed = (tolerance * left.abs().max(right.abs()).max(1.0)).max(self.step);
+        // A device may flush what is below the least normal number to zero.
+        let (tolerance, least_normal) = match scalar.bits {
+            16 => (self.tolerance.max(HALF_ULPS), 2f64.powi(-14)),
+            32 => (self.tolerance, f32::MIN_POSITIVE.into()),
+            _ => (self.tolerance, f64::MIN_POSITIVE),
+        };
+        let allowed = (tolerance * left.abs().max(right.abs()).max(self.typical)).max(least_normal).max(self.step);
         scalar.kind == ScalarKind::Float && allowed.is_finite() && (left - right).abs() <= allowed
     }
 }
 
 impl Plan {
     /// Any two NaNs are equal, and so are addresses of the same place. With a tolerance, floats may differ by that
-    /// fraction of the larger or of 1, halves by four units in the last place, and texels by a step of their format.
+    /// fraction of their size, halves by four units in the last place, and texels by a step of their format.
     pub fn compare(&self, left: &Contents, right: &Contents, tolerance: Option<f64>) -> Comparison {
         let mut comparison = Comparison::default();
         for (memory, _) in self.job.memories.iter() {
@@ -67,6 +76,11 @@ impl Plan {
             }
         }
         comparison
+    }
+
+    /// Whether a run left any memory other than it found it.
+    pub fn has_written(&self, contents: &Contents) -> bool {
+        self.results(contents).outputs().any(|(_, changed)| changed)
     }
 
     fn compare_memory(&self, sides: [Results<'_>; 2], memory: MemoryId, tolerance: Option<f64>, out: &mut Comparison) {
@@ -92,7 +106,11 @@ impl Plan {
                 }
             });
         }
-        let slack = tolerance.map(|tolerance| Slack { tolerance, step: first.step() });
+        let slack = tolerance.map(|tolerance| Slack {
+            tolerance,
+            typical: self.typical_size(first, &bytes),
+            step: first.step(),
+        });
         let mut seen = vec![false; len];
         for view in &views {
             self.forms().leaves(view.node, len, |offset, leaf| {
@@ -122,6 +140,18 @@ impl Plan {
             let [left, right] = [0, 1].map(|side| format!("{:#04x}", bytes[side][at]));
             out.add(|| Difference { path: format!("byte {at} of {}", first.name), left, right });
         }
+    }
+
+    fn typical_size(&self, view: &Resource, bytes: &[Cow<'_, [u8]>; 2]) -> f64 {
+        let mut sizes = Vec::new();
+        self.forms().leaves(view.node, bytes[0].len(), |offset, leaf| {
+            let (scalar, [left, right]) = (leaf.scalar(), [0, 1].map(|side| leaf.scalar().load(&bytes[side], offset)));
+            if scalar.kind == ScalarKind::Float && left != right {
+                sizes.push(Number::from_bits(scalar, left).to_f64().abs().min(1.0) as f32);
+            }
+        });
+        let Some(last) = sizes.len().checked_sub(1) else { return 0.0 };
+        (*sizes.select_nth_unstable_by(last / 2, f32::total_cmp).1).into()
     }
 }
 

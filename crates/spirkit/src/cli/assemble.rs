@@ -21,11 +21,16 @@ pub struct Args {
     /// Give `%17` the id 17, and fill the gaps with the other names
     #[arg(long)]
     preserve_numeric_ids: bool,
+    /// Keep a source's text, path and line numbers in the module
+    #[arg(short = 'g', long)]
+    debug_info: bool,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { target_env, preserve_numeric_ids, .. } = args;
-    let words = args.input.read_words(&Reading { target_env, preserve_numeric_ids, ..Reading::default() })?;
+    output::check_paths([&*args.output])?;
+    let Args { target_env, preserve_numeric_ids, debug_info, .. } = args;
+    let words =
+        args.input.read_words(&Reading { target_env, preserve_numeric_ids, debug_info, ..Reading::default() })?;
     if output::is_terminal(&args.output) {
         return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
     }

@@ -59,6 +59,7 @@ enum Dialect {
 }
 
 pub fn run(args: Args) -> Outcome {
+    output::check_paths([&*args.output])?;
     let reading =
         Reading { keep_unknown: args.handle_unknown_opcodes, preserve_numeric_ids: true, ..Reading::default() };
     let input = args.input.read(&reading)?;

@@ -5,6 +5,9 @@ use std::{fs, io};
 
 use super::{Failure, Outcome};
 
+/// What test scripts are named.
+pub const SCRIPT_EXTENSIONS: &[&str] = &["amber", "vkscript", "vk_shader_test", "shader_test"];
+
 /// Those with one of the `extensions`, in either case, in the order of their names.
 ///
 /// Links to folders are not followed, since they may form a circle. Hidden files are editors' and systems' own.

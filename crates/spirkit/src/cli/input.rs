@@ -1,7 +1,6 @@
 //! Reads FILE in any form, told apart by content.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -10,7 +9,7 @@ use spirkit_spirv::{Diagnostic, Module, Op, TargetEnv, binary, limits};
 use spirkit_text::{AssembleOptions, Assembled};
 
 use super::locate::{Form, Locator, Origin};
-use super::{Failure, Outcome, report};
+use super::{Failure, Outcome, output, report};
 
 /// FILE, and the flags for compiling it.
 #[derive(clap::Args)]
@@ -47,6 +46,8 @@ pub struct Reading {
     pub preserve_numeric_ids: bool,
     /// Whether instructions that the grammar lacks are kept rather than refused.
     pub keep_unknown: bool,
+    /// Whether the words of a compiled source keep its text, path and lines.
+    pub debug_info: bool,
 }
 
 /// A module, and what is needed to show places in it.
@@ -103,7 +104,8 @@ impl InputArgs {
                 module.words().to_vec()
             }
             (_, Content::Assembled(assembled)) => assembled.into_words(),
-            (_, Content::Compiled(module)) => module.words().to_vec(),
+            (_, Content::Compiled(module)) if reading.debug_info => module.words().to_vec(),
+            (_, Content::Compiled(module)) => spirkit_source::without_source(&module),
         })
     }
 
@@ -121,6 +123,9 @@ impl InputArgs {
         if !self.defines.is_empty() && !matches!(form, Form::Source(_)) && content.is_ok() {
             let warning = Diagnostic::warning(format!("-D does nothing, since {name} is already compiled"));
             report::print(&[warning.with_help("`run` and `check` set specialisation constants with `--spec`").into()]);
+        }
+        if let Ok(Content::Compiled(module)) = &content {
+            spirkit_source::included_files(module).iter().try_for_each(|file| output::protect(file))?;
         }
         let origin = Origin { name, form };
         match content {
@@ -207,24 +212,23 @@ pub fn display_name(path: &Path) -> String {
 
 /// A file's bytes, or for `-` those of standard input.
 pub fn read_bytes(path: &Path) -> Outcome<Vec<u8>> {
-    let (mut bytes, too_many) = (Vec::new(), limits::MAX_INPUT_BYTES as u64 + 1);
-    let refuse = |error: Diagnostic| Failure::Rejected(vec![error.into()]);
-    let read = if path.as_os_str() == "-" {
+    output::protect(path)?;
+    let limit = limits::MAX_INPUT_BYTES as u64;
+    let read = if path == "-" {
         if io::stdin().is_terminal() {
             report::print(&[Diagnostic::note("reading standard input: paste and press Ctrl-D, or name a file").into()]);
         }
-        io::stdin().lock().take(too_many).read_to_end(&mut bytes)
+        spirkit_source::read_stream(io::stdin().lock(), limit, Vec::new())
     } else {
-        let size = path.metadata().map_or(0, |metadata| metadata.len().min(too_many) as usize);
-        binary::check_size(size).map_err(refuse)?;
-        File::open(path).and_then(|file| {
-            bytes.try_reserve_exact(size)?;
-            file.take(too_many).read_to_end(&mut bytes)
-        })
+        spirkit_source::read_file(path, limit)
     };
-    read.map_err(|error| Failure::usage(format!("cannot read {}: {error}", display_name(path))))?;
-    binary::check_size(bytes.len()).map_err(refuse)?;
-    Ok(bytes)
+    read.map_err(|error| {
+        let refusal = Diagnostic::error(format!("cannot read {}: {error}", display_name(path)));
+        match error.kind() {
+            io::ErrorKind::FileTooLarge => Failure::Rejected(vec![refusal.into()]),
+            _ => Failure::Usage(refusal),
+        }
+    })
 }
 
 /// The parser for `--target-env`, which lists the spellings.

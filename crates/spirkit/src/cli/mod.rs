@@ -2,6 +2,7 @@
 
 mod assemble;
 mod check;
+mod claims;
 mod cross;
 mod device;
 mod disassemble;
@@ -11,6 +12,8 @@ mod driver;
 mod exec;
 mod folder;
 mod input;
+#[cfg(unix)]
+mod interrupt;
 mod manual;
 mod output;
 mod reflect;
@@ -60,8 +63,11 @@ enum Command {
     /// Check a module against the rules of SPIR-V and of an environment
     Val(validate::Args),
     /// Print a module's interface, as JSON or as a table
+    #[command(disable_version_flag = true)]
     Reflect(reflect::Args),
     /// Translate a shader to GLSL, HLSL, MSL or WGSL
+    // To SPIRV-Cross, `--version` and `-V` choose the kind of GLSL.
+    #[command(disable_version_flag = true)]
     Cross(cross::Args),
     /// Print a shell's completion script
     Completions(manual::CompletionsArgs),
@@ -71,6 +77,15 @@ enum Command {
 
 impl Command {
     fn run(self) -> Outcome {
+        match self {
+            // Its signals are its program's.
+            #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+            Self::Exec(_) => {}
+            #[cfg(unix)]
+            _ => interrupt::clean_up_on_signals(),
+            #[cfg(not(unix))]
+            _ => {}
+        }
         match self {
             Self::Run(args) => run::run(args),
             Self::Check(args) => check::run(args),
@@ -127,13 +142,22 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// For a file in the place of the subcommand.
+/// The flags by which SPIRV-Cross chooses a language and its version.
+const SPIRV_CROSS_FLAGS: &[&str] =
+    &["--version", "-V", "--vulkan-semantics", "--es", "--no-es", "--hlsl", "--shader-model", "--msl", "--msl-version"];
+
+/// For a file in the place of the subcommand, and for a command line that was SPIRV-Cross's.
 fn with_tip(mut error: clap::Error) -> clap::Error {
-    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
-        && Path::new(word).is_file()
-    {
-        let tip = "say what to do with the file, as in 'spirkit run FILE'";
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    }
+    let tip = match (error.get(ContextKind::InvalidSubcommand), error.get(ContextKind::InvalidArg)) {
+        (Some(ContextValue::String(word)), _) if Path::new(word).is_file() => {
+            "say what to do with the file, as in 'spirkit run FILE'"
+        }
+        (_, Some(ContextValue::String(flag))) if SPIRV_CROSS_FLAGS.contains(&flag.as_str()) => {
+            "'spirkit cross' takes the language as '--to' and its version as '--profile'"
+        }
+        _ => return error,
+    };
+    error.remove(ContextKind::SuggestedArg);
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     error
 }

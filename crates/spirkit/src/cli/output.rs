@@ -1,20 +1,17 @@
 //! Writes results to standard output or to files.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
 pub use spirkit_report::wants_color;
+use spirkit_source::{Language, TempFolder};
 use spirkit_text::harmless_json;
 
+pub use super::claims::is_stdout;
+use super::claims::{Role, claim, destination, output_name};
+use super::folder::SCRIPT_EXTENSIONS;
 use super::{Failure, Outcome};
-
-/// Whether `path` names standard output, whose file must not be replaced.
-pub fn is_stdout(path: &Path) -> bool {
-    path.as_os_str() == "-" || path.as_os_str() == "/dev/stdout"
-}
 
 /// Whether writing to `path` would write to a terminal.
 pub fn is_terminal(path: &Path) -> bool {
@@ -23,32 +20,39 @@ pub fn is_terminal(path: &Path) -> bool {
 
 /// Writes what `produce` gives to `path`, or for `-` to standard output. A file is replaced whole or not at all.
 pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    claim(path, Role::Write)?;
     finish(path, if is_stdout(path) { buffered(io::stdout().lock(), produce) } else { replace(path, produce) })
 }
 
-/// Fails now for a file that could not be written after a long run, or that two outputs share.
+/// Fails now, and not after a long run, for outputs that could not be written or would lose a file. None of them is a
+/// shader's source or a script.
 pub fn check_paths<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Outcome {
-    let mut seen = HashSet::new();
     for path in paths {
-        let is_shared = !seen.insert(if is_stdout(path) { Path::new("-") } else { path });
-        if is_shared && (is_stdout(path) || path.is_file() || !path.exists()) {
-            return Err(Failure::usage(format!("two outputs would go to {}; give each its own file", name(path))));
+        claim(path, Role::Output)?;
+        if !is_stdout(path) && !path.exists() {
+            finish(path, destination(path).map(drop))?;
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        finish(path, folder.map_or(Ok(()), |folder| fs::metadata(folder).map(drop)))?;
+        // As in `--junit *.amber`, where the first script becomes the flag's value.
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        if path.is_file() && (SCRIPT_EXTENSIONS.contains(&&*extension) || Language::of_extension(&extension).is_some())
+        {
+            let message = format!("an output would replace {}, which is named as a shader or a script", path.display());
+            return Err(Failure::usage(message + "; choose another file"));
+        }
     }
     Ok(())
 }
 
-fn name(path: &Path) -> Cow<'_, str> {
-    if is_stdout(path) { "standard output".into() } else { path.to_string_lossy() }
+/// Keeps every output from replacing this input. [`super::input`] does so for the files that it reads.
+pub fn protect(input: &Path) -> Outcome {
+    claim(input, Role::Input)
 }
 
 /// What came of writing to `path`. A reader that closes its pipe has all it wanted, so that is no failure.
 pub fn finish(path: &Path, written: io::Result<()>) -> Outcome {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::usage(format!("cannot write {}: {error}", name(path))))
+            Err(Failure::usage(format!("cannot write {}: {error}", output_name(path))))
         }
         _ => Ok(()),
     }
@@ -82,12 +86,13 @@ fn replace(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) 
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
     // A link keeps pointing where it did.
-    let path = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let draft = tempfile::Builder::new().prefix(".spirkit-").make_in(folder, |draft| File::create_new(draft))?;
+    let path = destination(path)?;
+    let folder = TempFolder::within(path.parent().unwrap_or(&path))?;
+    let draft_path = folder.path().join("draft");
+    let draft = File::create_new(&draft_path)?;
     if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
+        draft.set_permissions(existing.permissions())?;
     }
-    buffered(draft.as_file(), produce)?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
+    buffered(draft, produce)?;
+    fs::rename(draft_path, path)
 }

@@ -18,9 +18,13 @@ pub struct Args {
     /// Where to write; `-` for standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+    /// As in `spirv-cross FILE --reflect`; it changes nothing
+    #[arg(long, hide = true)]
+    reflect: bool,
 }
 
 pub fn run(args: Args) -> Outcome {
+    output::check_paths([&*args.output])?;
     let input = args.input.read(&Reading { entry: args.entry.clone(), ..Reading::default() })?;
     let interface =
         spirkit_reflect::reflect(&input.module, args.entry.as_deref()).map_err(|error| input.reject([error]))?;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use spirkit_spirv::TargetEnv;
+use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_validate::Options;
 
 use super::folder::files_under;
 use super::input::{InputArgs, Reading, target_env_parser};
+use super::locate::Form;
 use super::report::Report;
 use super::{Failure, Outcome, output};
 
@@ -137,6 +138,11 @@ pub fn run(mut args: Args) -> Outcome {
     for file in files(args.input.file.clone())? {
         args.input.file = file;
         match args.input.read(&reading) {
+            // Any form is read, but a driver that is handed this file will take only a binary.
+            Ok(input) if is_named_as_binary(&args.input.file) && !matches!(input.origin.form, Form::Binary) => {
+                let error = Diagnostic::error("this file is named .spv, but holds text and not a binary module");
+                errors.push(input.locator().report(error.with_help("`spirkit as` makes a binary of it")));
+            }
             Ok(input) => errors.extend(input.locator().reports(spirkit_validate::validate(&input.module, &options))),
             Err(Failure::Rejected(reports)) => errors.extend(reports),
             Err(usage) => return Err(usage),
@@ -149,6 +155,10 @@ pub fn run(mut args: Args) -> Outcome {
         output::write_json(Path::new("-"), &format!("{verdict:#}"))?;
     }
     if is_valid { Ok(()) } else { Err(Failure::Rejected(errors)) }
+}
+
+fn is_named_as_binary(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
 }
 
 /// The file itself, or the modules under a folder.

@@ -51,7 +51,7 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     };
     // A file with a hole takes no room.
     let too_large = |path: &Path| File::create(path)?.set_len(limits::MAX_INPUT_BYTES as u64 + 1);
-    CASES.iter().map(trial).chain([Trial::test("limits/file", move || check("dis", too_large, "limit of 1024 MiB"))])
+    CASES.iter().map(trial).chain([Trial::test("limits/file", move || check("dis", too_large, "limit of 1 GiB"))])
 }
 
 fn check(command: &str, write: impl Fn(&Path) -> std::io::Result<()>, refusal: &str) -> Result<(), Failed> {

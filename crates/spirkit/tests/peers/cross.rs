@@ -26,6 +26,9 @@ fn verify(file: &Path, flags: &str) -> (String, String) {
     let output = command.arg("cross").arg(file).args(["--verify", "--to"]).args(flags.split(' ')).output().unwrap();
     let said = format!("{} --to {flags}: {}", file.display(), String::from_utf8_lossy(&output.stderr));
     assert!(matches!(output.status.code(), Some(0 | 1)), "{said}");
+    if said.contains("neither the module nor the translation changed memory") {
+        return ("idle".into(), said);
+    }
     let codes = ["verified", "unverified", "undefined", "unsupported", "rejected", "differs"];
     (codes.into_iter().find(|code| said.contains(&format!("[{code}]"))).unwrap_or("unread").into(), said)
 }
@@ -43,7 +46,7 @@ fn files(folder: &Path, suffix: &str) -> Vec<PathBuf> {
 }
 
 /// Verifies the files on all cores, and prints how many got each verdict. None may differ or fail to compile, and at
-/// least this share must be verified.
+/// least this share must run and agree. Many of the compilers' tests write nothing, and are only `idle`.
 fn tally(title: &str, files: &[&PathBuf], flags: &str, percent: usize) {
     let share = files.len().div_ceil(thread::available_parallelism().unwrap().get());
     let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -59,7 +62,10 @@ fn tally(title: &str, files: &[&PathBuf], flags: &str, percent: usize) {
     for verdict in ["differs", "rejected", "unread"] {
         assert!(!groups.contains_key(verdict), "{}", groups[verdict].join("\n"));
     }
-    assert!(100 * counts["verified"] >= percent * files.len(), "{title} to {flags}: {counts:?}");
+    assert!(
+        100 * (counts["verified"] + counts.get("idle").unwrap_or(&0)) >= percent * files.len(),
+        "{title} to {flags}: {counts:?}"
+    );
 }
 
 #[test]
@@ -67,8 +73,8 @@ fn samples() {
     let (yes, no) = ("verified", "unsupported");
     for (name, verdicts) in [
         ("device-addresses", [yes, no, yes, no]),
-        ("pointer-array", [yes, yes, yes, yes]),
-        ("clamped-load", [yes, yes, yes, yes]),
+        ("pointer-array", ["idle"; 4]),
+        ("clamped-load", ["idle"; 4]),
         ("copy-logical", [yes, yes, yes, yes]),
         ("texel-buffer", [yes, yes, "unverified", no]),
     ] {

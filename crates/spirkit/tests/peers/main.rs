@@ -9,4 +9,5 @@ mod samples;
 mod sources;
 mod toolchain;
 mod validation;
+mod verdicts;
 mod vulkan;

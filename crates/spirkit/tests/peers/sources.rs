@@ -31,7 +31,7 @@ struct Bench(TempDir);
 impl Bench {
     fn with(compilers: &[&str]) -> Self {
         let bench = Self(TempDir::new().unwrap());
-        for folder in ["bin", "include"] {
+        for folder in ["bin", "include", "tmp"] {
             fs::create_dir(bench.path(folder)).unwrap();
         }
         for compiler in compilers {
@@ -53,7 +53,7 @@ impl Bench {
         fs::write(self.path(name), content).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_spirkit"));
         command.args(arguments.split(' ')).arg(name).current_dir(&self.0).env("PATH", self.path("bin"));
-        let output = command.output().unwrap();
+        let output = command.env("TMPDIR", self.path("tmp")).output().unwrap();
         (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
 
@@ -166,5 +166,29 @@ fn sources_are_read_however_they_are_saved() {
             let (status, said) = bench.spirkit(name, bytes, "run -I include -D EXTRA=1 --in source=3,4");
             assert!(status == 0 && said.contains("result: array<u32, 2> = [31, 41]"), "{name}: {said}");
         }
+    }
+}
+
+#[test]
+fn includes_come_from_the_project_and_are_not_replaced() {
+    for (compiler, name, source) in
+        [("glslang", "a.comp", GLSL), ("glslang", "a.hlsl", HLSL), ("slangc", "a.hlsl", HLSL)]
+    {
+        let bench = Bench::with(&[compiler]);
+        fs::write(bench.path("my_include.h"), "uint factor() { return 10; }\n#define FACTOR factor()\n").unwrap();
+        fs::write(bench.path("tmp/my_include.h"), "#define FACTOR 99\n").unwrap();
+        let (name, source) = (format!("include/{name}"), source.replace("factor.h", "../my_include.h"));
+        let (status, said) = bench.spirkit(&name, &source, "run -D EXTRA=1 --in source=3,4");
+        assert!(status == 0 && said.contains("[31, 41]"), "{compiler}, {name}: {said}");
+        let (status, said) = bench.spirkit(&name, &source, "dis -D EXTRA=1 -o my_include.h");
+        assert!(status == 2 && said.contains("would replace the input"), "{compiler}, {name}: {said}");
+        let (status, said) = bench.spirkit(&name, &source, "as -D EXTRA=1 -o a.spv");
+        let binary = fs::read(bench.path("a.spv")).unwrap();
+        let text = String::from_utf8_lossy(&binary);
+        assert!(
+            status == 0 && !text.contains("include/") && !text.contains("my_") && !text.contains("EXTRA"),
+            "{compiler}, {name}: {said}"
+        );
+        assert_eq!(bench.spirkit("a.spv", binary, "val --target-env vulkan1.1"), (0, String::new()));
     }
 }

@@ -7,9 +7,8 @@ use std::process::Command;
 
 use spirkit_cross::{ResourceKind, Translation};
 use spirkit_job::{Contents, Descriptor, Job, Stored};
-use spirkit_source::MISSING_COMPILER;
+use spirkit_source::{MISSING_COMPILER, TempFolder};
 use spirkit_spirv::Diagnostic;
-use tempfile::TempDir;
 
 use super::verify::descriptors;
 
@@ -26,7 +25,7 @@ const ATTRIBUTES: [&str; 5] = [
 ];
 
 pub struct Metal {
-    folder: TempDir,
+    folder: TempFolder,
     can_run: bool,
 }
 
@@ -69,7 +68,7 @@ impl Metal {
     pub fn compile(translation: &Translation) -> Result<Self, Diagnostic> {
         let source = &translation.source;
         let arguments = arguments(source).filter(|_| !source.contains("simd") && !source.contains("quad_"));
-        let folder = tempfile::tempdir().map_err(failed)?;
+        let folder = TempFolder::new().map_err(failed)?;
         let call = format!(
             "#define KERNEL {}\n#define ARGUMENTS {}\n",
             translation.entry,
@@ -85,7 +84,8 @@ impl Metal {
             fs::write(folder.path().join(name), text).map_err(failed)?;
         }
         let mut clang = Command::new("clang++");
-        clang.current_dir(&folder).args([
+        // Its object files go there too, so that an interrupt leaves none.
+        clang.current_dir(&folder).env("TMPDIR", folder.path()).args([
             "-std=c++17",
             "-I.",
             "-w",
@@ -124,7 +124,7 @@ impl Metal {
         fs::write(&input, describe(job, translation)).map_err(failed)?;
         let status = Command::new(self.folder.path().join("host")).args([&input, &output]).status().map_err(failed)?;
         if !status.success() {
-            return Err(Diagnostic::error(format!("the MSL, run as C++, ended with {status}")));
+            return Err(Diagnostic::error(format!("the MSL, run as C++, ended with {status}")).with_code("differs"));
         }
         let results = fs::read(output).map_err(failed)?;
         let mut rest = &results[..];

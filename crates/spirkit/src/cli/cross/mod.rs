@@ -1,6 +1,7 @@
 //! `spirkit cross`.
 
 mod metal;
+mod reach;
 mod verify;
 
 use std::path::PathBuf;

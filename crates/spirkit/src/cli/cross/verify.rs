@@ -1,21 +1,23 @@
 //! `--verify`: compiles a translation, runs it and the module on the same inputs, and compares what they leave.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use spirkit_cross::{Language, Options, Resource, ResourceKind, Source, Translation};
 use spirkit_engines::{self as engines, Checks};
+use spirkit_interp::Kind;
 use spirkit_ir::{Binding, LiftOptions};
 use spirkit_job::{Comparison, Contents, Descriptor, Device, Error, Job, Memory, Plan, Setup, Value};
 use spirkit_source::{MISSING_COMPILER, Stage};
-use spirkit_spirv::{Diagnostic, ExecutionModel, Location, Module, Severity};
+use spirkit_spirv::{Diagnostic, ExecutionModel, InstIndex, Location, Module, Op, Severity, binary};
 
 use super::metal::Metal;
+use super::reach::{self, Base, Region};
 use crate::cli::device::DeviceArgs;
 use crate::cli::input::Input;
-use crate::cli::run::{assignment, groups, tolerance};
-use crate::cli::{Failure, Outcome, report};
+use crate::cli::run::{assignment, groups, is_kind, tolerance};
+use crate::cli::{Failure, Outcome, output, report};
 
 /// How long a dispatch may take, unless `--timeout` says otherwise.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -40,7 +42,7 @@ pub struct Args {
     /// Varies the generated inputs
     #[arg(long, value_name = "N", default_value_t = 0, requires = "verify")]
     seed: u64,
-    /// How far floats may be off, as a fraction of the value or of 1
+    /// How far floats may be off, as a fraction of their size
     #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance, requires = "verify")]
     tolerance: f64,
     #[command(flatten)]
@@ -56,6 +58,9 @@ enum Compiled {
 pub fn run(args: &Args, input: &Input, options: &Options, translation: &Translation) -> Outcome {
     if !args.verify {
         return Ok(());
+    }
+    for (_, value) in &args.inputs {
+        value.strip_prefix('@').map_or(Ok(()), |file| output::protect(file.as_ref()))?;
     }
     let device = args.device.open()?;
     let lift = LiftOptions { entry: options.entry.clone(), ..LiftOptions::default() };
@@ -113,8 +118,20 @@ fn compile(language: Language, stage: ExecutionModel, translation: &Translation)
     })
 }
 
+/// The checker reports one fault for each line, and here each instruction counts. All keep their indices.
+fn without_lines(module: &Module) -> Result<Module, Diagnostic> {
+    let mut words = module.words()[..binary::HEADER_WORDS].to_vec();
+    for inst in module.instructions() {
+        match inst.op() {
+            Op::Line => binary::push_instruction(&mut words, Op::NoLine, &[]),
+            _ => words.extend(inst.words()),
+        }
+    }
+    Module::from_words(words)
+}
+
 fn plan(args: &Args, input: &Input, options: &Options) -> Result<Plan, Error> {
-    let mut job = Job::new(Arc::new(input.module.clone()));
+    let mut job = Job::new(Arc::new(without_lines(&input.module)?));
     (job.entry, job.groups, job.subgroup_size) = (options.entry.clone(), args.groups, args.device.subgroup_size);
     job.timeout = args.device.timeout.or(Some(TIME_LIMIT));
     let mut setup = Setup::new(job, args.seed)?;
@@ -177,21 +194,56 @@ fn compare(
         Compiled::Module(module) => run_module(&plan.job, module, translation, options.language, device),
         Compiled::Metal(metal) => metal.run(&plan.job, translation),
     };
-    let language = options.language;
-    let difference = match actual {
-        Ok(actual) => describe(&plan.compare(&expected, &actual, Some(args.tolerance)), language),
-        Err(reason) if reason.severity == Severity::Warning => return Ok(unverified(reason.message)),
-        Err(error) => Some(error),
+    // Writes of one value race harmlessly.
+    let mut faults: Vec<_> = report.findings.into_iter().filter(|it| !is_kind(it, Kind::SameValueRace)).collect();
+    let atomics = reach::ordered_atomics(&input.module).into_iter();
+    faults.extend(atomics.map(|atomic| Diagnostic::note("it depends on the order of an atomic").at(atomic)));
+    let mut actual = match (actual, faults.first()) {
+        (Ok(actual), _) => actual,
+        (Err(reason), _) if reason.severity == Severity::Warning => return Ok(unverified(reason.message)),
+        (Err(error), _) if error.code.as_deref() == Some("rejected") => return Ok(error),
+        // It hung or crashed, as a fault may make it.
+        (Err(_), Some(fault)) => return Ok(open(fault)),
+        (Err(error), None) => return Ok(error),
     };
-    let place = if language == Language::Msl { "as C++".into() } else { format!("on {}", device.name()) };
-    Ok(match (difference, report.findings.first(), plan.ordered_atomic()) {
-        (None, ..) => {
-            Diagnostic::note(format!("the {language}, run {place}, gives the module's results")).with_code("verified")
+
+    let language = options.language;
+    let difference = |actual: &Contents| describe(&plan.compare(&expected, actual, Some(args.tolerance)), language);
+    if difference(&actual).is_none() {
+        if !plan.has_written(&expected) {
+            let warning = Diagnostic::warning("neither the module nor the translation changed memory on these inputs");
+            return Ok(warning.with_code("unverified").with_help("give inputs that make it write with `--in`"));
         }
-        (_, Some(fault), _) => open(fault),
-        (_, _, Some(atomic)) => open(&Diagnostic::note("it depends on the order of an atomic").at(atomic)),
-        (Some(difference), ..) => difference.with_code("differs"),
-    })
+        let place = if language == Language::Msl { "as C++".into() } else { format!("on {}", device.name()) };
+        let note = Diagnostic::note(format!("the {language}, run {place}, gives the module's results"));
+        return Ok(note.with_code("verified"));
+    }
+    for region in reach::tainted_memory(&input.module, &instructions_of(&faults)) {
+        excuse(&region, &plan.job, &expected, &mut actual);
+    }
+    Ok(difference(&actual).unwrap_or_else(|| open(&faults[0])))
+}
+
+fn instructions_of(faults: &[Diagnostic]) -> HashSet<InstIndex> {
+    let related = faults.iter().flat_map(|fault| &fault.related).map(|label| &label.location);
+    let locations = faults.iter().map(|fault| &fault.location).chain(related);
+    locations.filter_map(|location| if let Location::Inst(index) = location { Some(*index) } else { None }).collect()
+}
+
+/// Makes the two sides agree on a region whose contents are not defined.
+fn excuse(region: &Region, job: &Job, expected: &Contents, actual: &mut Contents) {
+    let descriptors = match region.base {
+        Base::Binding(binding) => job.bindings.get(&binding).map_or(&[][..], Vec::as_slice),
+        Base::Variable(_) => return,
+        Base::Unknown => return actual.clone_from(expected),
+    };
+    for descriptor in descriptors {
+        let Some(memory) = descriptor.memory() else { continue };
+        let start = if let Descriptor::Buffer { range, .. } = descriptor { range.offset } else { 0 };
+        let within = |offset: u64| start.saturating_add(offset).min(expected[memory].len() as u64) as usize;
+        let bytes = within(region.bytes.start)..within(region.bytes.end);
+        actual.0[memory.index()].bytes[bytes.clone()].copy_from_slice(&expected[memory][bytes]);
+    }
 }
 
 fn describe(comparison: &Comparison, language: Language) -> Option<Diagnostic> {
@@ -200,7 +252,7 @@ fn describe(comparison: &Comparison, language: Language) -> Option<Diagnostic> {
         "the {language} differs from the module in {} of its values, the first `{}`",
         comparison.count, first.path
     );
-    Some(comparison.first.iter().fold(Diagnostic::error(message), |error, it| {
+    Some(comparison.first.iter().fold(Diagnostic::error(message).with_code("differs"), |error, it| {
         error.with_related(
             Location::Whole,
             format!("{} is {} from the module, and {} from the {language}", it.path, it.left, it.right),
@@ -223,7 +275,11 @@ fn run_module(
         push_constants: None,
         ..original.clone()
     };
-    let shader = job.lift().map_err(|error| Diagnostic::warning(error.message))?;
+    let refused = |why: &str| {
+        Diagnostic::error(format!("{} runs the module, but refuses the translation: {why}", device.name()))
+            .with_code("rejected")
+    };
+    let shader = job.lift().map_err(|error| refused(&error.message))?;
     let mut sources = BTreeMap::new();
     for resource in &translation.resources {
         let Some(slot) = resource.slot else {
@@ -247,9 +303,9 @@ fn run_module(
         }
         job.bindings.insert(binding, descriptors);
     }
-    let outcome = device.run(&job).map_err(|error| Diagnostic::warning(error.to_string()))?;
+    let outcome = device.run(&job).map_err(|error| refused(&error.to_string()))?;
     if outcome.report.hung() {
-        Err(Diagnostic::error("the translation does not finish, though the module does"))
+        Err(Diagnostic::error("the translation does not finish, though the module does").with_code("differs"))
     } else {
         Ok(outcome.contents)
     }

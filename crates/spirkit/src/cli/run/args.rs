@@ -67,7 +67,7 @@ pub struct JobArgs {
     /// Run there too, and name the first elements that differ
     #[arg(long, value_name = "DEVICE", help_heading = "Device")]
     pub compare: Option<DeviceName>,
-    /// How far a Vulkan device's floats may be off, as a fraction of the value or of 1
+    /// How far a Vulkan device's floats may be off, as a fraction of their size
     #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance)]
     #[arg(requires = "compare", help_heading = "Device")]
     pub tolerance: f64,

@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
+use std::time::Duration;
 
 use super::{Desk, finish};
 
@@ -119,4 +121,85 @@ fn a_log_behind_a_stream_is_added_to() {
     let log = File::options().append(true).open(desk.path("old.json")).unwrap();
     finish(desk.command("dis a.wgsl -o /dev/stderr".split(' ')).stderr(log));
     assert!(desk.text("old.json").starts_with("old; SPIR-V"));
+}
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let desk = desk().with("b.amber", "#!amber").with("a.txt", "OpCapability Shader").with("x.json", "[1]");
+    symlink("a.txt", desk.path("soft")).and_then(|()| fs::hard_link(desk.path("a.txt"), desk.path("hard"))).unwrap();
+    symlink("z.csv", desk.path("dangling.csv")).and_then(|()| symlink(".", desk.path("here"))).unwrap();
+    let contents = || ["a.wgsl", "a.amber", "a.txt", "x.json"].map(|name| desk.text(name));
+    let before = contents();
+    for (command, message) in [
+        ("test --junit a.amber b.amber", "named as a shader or a script"),
+        ("check a.wgsl --sarif a.wgsl", "a.wgsl"),
+        ("as -o a.wgsl a.txt", "named as a shader or a script"),
+        ("cross a.wgsl --to wgsl -o ./a.wgsl", "would replace the input a.wgsl"),
+        ("cross a.wgsl --to wgsl --verify --in x=@x.json -o x.json", "would replace the input x.json"),
+        ("as a.txt -o soft", "would replace the input a.txt"),
+        ("dis soft -o hard", "would replace the input soft"),
+        ("dis -o a.txt", "would replace the input on standard input"),
+        ("run a.wgsl --out y=./z.csv --out x=z.csv", "two outputs"),
+        ("run a.wgsl --out y=here/z.csv --out x=dangling.csv", "two outputs"),
+    ] {
+        let ran = finish(desk.command(command.split(' ')).stdin(File::open(desk.path("a.txt")).unwrap()));
+        assert!(ran.status == Some(2) && ran.err.contains(message), "{command}: {ran:?}");
+        assert!(contents() == before && !desk.path("z.csv").exists(), "{command}");
+    }
+}
+
+#[test]
+fn a_link_to_no_file_is_written_through() {
+    let desk = desk();
+    symlink("target.spvasm", desk.path("link")).unwrap();
+    assert_eq!(desk.run("dis a.wgsl -o link").status, Some(0));
+    assert!(desk.path("link").is_symlink() && desk.text("target.spvasm").starts_with("; SPIR-V"));
+}
+
+#[test]
+fn an_interrupt_leaves_no_file_behind() {
+    // The compiler never ends, so the signal comes while its folder exists.
+    let desk = desk().with("a.comp", "#version 450").with("tmp/keep", "");
+    let desk = desk.with("bin/glslang", "#!/bin/sh\n: > started\nwhile kill -0 $PPID; do sleep 0.05; done");
+    fs::set_permissions(desk.path("bin/glslang"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = desk.command(["dis", "a.comp"]);
+    let path = format!("{}:/usr/bin:/bin", desk.path("bin").display());
+    let mut child = command.env("PATH", path).env("TMPDIR", desk.path("tmp")).spawn().unwrap();
+    while !desk.path("started").exists() {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    assert_eq!(desk.path("tmp").read_dir().unwrap().count(), 2);
+    // Unlike SIGINT, this one is not ignored where the tests run as a background job.
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
+    assert_eq!(desk.path("tmp").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_source_goes_into_a_binary_only_on_request() {
+    let desk = desk().with("secret.wgsl", "@compute @workgroup_size(1) fn main() {} // PRIVATE");
+    let holds = |bytes: Vec<u8>| ["PRIVATE", "secret"].map(|word| String::from_utf8_lossy(&bytes).contains(word));
+    for (flags, debug_info) in [("-o a.spv", false), ("-g -o a.spv", true)] {
+        assert_eq!(desk.run(&format!("as secret.wgsl {flags}")).status, Some(0));
+        assert_eq!(holds(fs::read(desk.path("a.spv")).unwrap()), [debug_info; 2]);
+        assert_eq!(desk.run("val a.spv --target-env vulkan1.1").status, Some(0));
+        let module = spirkit::Compiler::new().debug_info(debug_info).open(desk.path("secret.wgsl")).unwrap();
+        assert_eq!(holds(module.to_bytes()), [debug_info; 2]);
+    }
+}
+
+#[test]
+fn a_build_step_does_not_pass_without_its_work() {
+    let desk = desk().with("text.spv", "@compute @workgroup_size(1) fn main() {}");
+    for (command, status, message) in [
+        ("cross a.wgsl --version 330 --no-es --output a.glsl", 2, "'--profile'"),
+        ("cross a.wgsl --to glsl -V --output a.glsl", 2, "'--profile'"),
+        ("reflect a.wgsl --reflect --output a.json", 0, ""),
+        ("val text.spv", 1, "holds text and not a binary module"),
+    ] {
+        let ran = desk.run(command);
+        assert!(ran.status == Some(status) && ran.err.contains(message), "{command}: {ran:?}");
+    }
+    assert!(desk.text("a.json").contains("entryPoints"));
 }
