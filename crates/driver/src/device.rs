@@ -24,6 +24,11 @@ pub type DeviceRef<'a> = &'a Object<Device>;
 
 impl Drop for Device {
     fn drop(&mut self) {
+        if self.queue.is_inherited() {
+            // They are the parent's threads, which cannot be joined here.
+            self.threads.drain(..).for_each(std::mem::forget);
+            return;
+        }
         self.queue.close();
         for thread in self.threads.drain(..) {
             thread.thread().unpark();

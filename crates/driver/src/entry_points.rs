@@ -141,7 +141,7 @@ table! { of_device;
     PFN_vkDestroyImageView => destroy::<image::View>,
     PFN_vkCreateBufferView => image::create_buffer_view,
     PFN_vkDestroyBufferView => destroy::<image::View>,
-    PFN_vkCreateSampler => image::create_sampler,
+    PFN_vkCreateSampler => sampler::create,
     PFN_vkDestroySampler => destroy::<Sampler>,
 
     PFN_vkCreateDescriptorSetLayout => descriptor::set::create_layout,
@@ -299,8 +299,12 @@ pub fn for_physical_device(name: Option<&CStr>) -> Option<EntryPoint> {
 /// The loader itself hides what belongs to an instance's extensions that are not enabled.
 pub fn for_instance(instance: Option<Shared<instance::Instance>>, name: Option<&CStr>) -> Option<EntryPoint> {
     let name = name?.to_str().ok()?;
-    let mut tables = [of_instance, of_physical_device, of_device].into_iter().filter(|_| instance.is_some());
-    global(name).or_else(|| tables.find_map(|table| find(table, name, extensions::DEVICE)))
+    if instance.is_none() {
+        return global(name);
+    }
+    [global, of_instance, of_physical_device, of_device]
+        .into_iter()
+        .find_map(|table| find(table, name, extensions::DEVICE))
 }
 
 fn for_device(device: DeviceRef, name: Option<&CStr>) -> Option<EntryPoint> {

@@ -56,6 +56,7 @@ pub const DEVICE: &[Extension] = extensions! {
     EXT_shader_atomic_float 1;
     EXT_shader_atomic_float2 1;
     EXT_shader_image_atomic_int64 1;
+    EXT_shader_long_vector 1;
     EXT_shader_replicated_composites 1;
     EXT_shader_subgroup_ballot 1;
     EXT_shader_subgroup_partitioned 1;
@@ -100,6 +101,7 @@ pub const DEVICE: &[Extension] = extensions! {
     KHR_shader_expect_assume 1;
     KHR_shader_float16_int8 1;
     KHR_shader_float_controls 4;
+    KHR_shader_fma 1;
     KHR_shader_integer_dot_product 1;
     KHR_shader_maximal_reconvergence 1;
     KHR_shader_non_semantic_info 1;
@@ -128,7 +130,7 @@ impl Extension {
     /// If it has the command of this full name: the name without its vendor's suffix.
     pub fn command<'a>(&self, name: &'a str) -> Option<&'a str> {
         let plain = name.strip_suffix(self.name.split_once('_')?.0)?;
-        self.commands.contains(&plain.strip_prefix("vk")?).then_some(plain)
+        if self.commands.contains(&plain.strip_prefix("vk")?) { Some(plain) } else { None }
     }
 }
 

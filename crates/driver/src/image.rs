@@ -1,37 +1,75 @@
-//! Images, views and samplers. Both tilings are the runtime's linear layout, whatever an image's `VkImageLayout`.
+//! Images and their views. Both tilings are the runtime's linear layout, whatever an image's `VkImageLayout`.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use spirkit_runtime::BufferRange;
-use spirkit_runtime::image::{
-    AddressMode, Border, Compare, Filter, Format, ImageLayout, ImageView, Lod, Sampler, Subresources, Swizzle,
-};
-use vulkanalia_sys as vk;
+use spirkit_runtime::image::{Format, ImageLayout, ImageView, Subresources, Swizzle};
+use vulkanalia_sys::{self as vk, ImageAspectFlags as Aspects};
 
 use crate::ffi::{Allocator, In, Items, Out, Status};
 use crate::memory::{self, Backing, DeviceMemory};
 use crate::object::{Object, Shared};
+use crate::output;
 use crate::physical::formats;
-use crate::{graphics, output};
 
+/// Depth and stencil are kept apart, one after the other, so that each is an image as the engines know them.
 pub struct Image {
-    pub layout: ImageLayout,
+    planes: Vec<PlaneLayout>,
     backing: Backing,
 }
 
-impl Object<Image> {
-    pub fn range(&self) -> BufferRange {
-        self.backing.range(self.label())
+struct PlaneLayout {
+    offset: u64,
+    layout: ImageLayout,
+}
+
+impl PlaneLayout {
+    fn aspect(&self) -> Aspects {
+        match self.layout.format {
+            format if format.is_depth() => Aspects::DEPTH,
+            format if format.is_stencil() => Aspects::STENCIL,
+            _ => Aspects::COLOR,
+        }
+    }
+
+    fn end(&self) -> u64 {
+        self.offset.saturating_add(self.layout.size())
     }
 }
 
-impl Image {
+/// The colour, the depth or the stencil of an image.
+#[derive(Clone)]
+pub struct Plane {
+    pub range: BufferRange,
+    pub layout: ImageLayout,
+}
+
+impl Plane {
     pub fn subresources(&self, range: &vk::ImageSubresourceRange) -> Subresources {
         Subresources {
             levels: part(range.base_mip_level, range.level_count, self.layout.levels),
             layers: part(range.base_array_layer, range.layer_count, self.layout.layers),
         }
+    }
+
+    /// One level of a volume, as an array whose layers are its slices.
+    fn slices(&self, level: u32) -> Self {
+        let [width, height, layers] = self.layout.level_extent(level);
+        let layout = ImageLayout { extent: [width, height, 1], layers, levels: 1, ..self.layout };
+        Self { range: self.range.slice(self.layout.offset(level, 0), layout.size()), layout }
+    }
+}
+
+impl Object<Image> {
+    /// Of all its planes.
+    pub fn range(&self) -> BufferRange {
+        self.backing.range(self.label())
+    }
+
+    pub fn planes(&self, aspects: Aspects) -> Vec<Plane> {
+        let chosen = self.planes.iter().filter(|plane| aspects.contains(plane.aspect()));
+        chosen.map(|it| Plane { range: self.range().slice(it.offset, it.layout.size()), layout: it.layout }).collect()
     }
 }
 
@@ -40,20 +78,29 @@ pub fn part(first: u32, count: u32, total: u32) -> Range<u32> {
     first..first.saturating_add(count).min(total)
 }
 
-fn format(format: vk::Format) -> Status<Format> {
-    let stored = if format == formats::CLAIMED_ATTACHMENT { vk::Format::R32G32_UINT } else { format };
-    formats::from_vulkan(stored).map_or_else(|| graphics::refuse(&format!("the format {format:?}")), Ok)
+fn plane_formats(format: vk::Format) -> Status<Vec<Format>> {
+    formats::planes(format).map_or_else(|| output::fail(format_args!("the format {format:?} is not supported")), Ok)
 }
 
-fn layout(info: &vk::ImageCreateInfo) -> Status<ImageLayout> {
+fn plane_layouts(info: &vk::ImageCreateInfo) -> Status<Vec<PlaneLayout>> {
     let vk::Extent3D { width, height, depth } = info.extent;
     let (layers, levels, samples) = (info.array_layers, info.mip_levels, info.samples.bits());
-    Ok(ImageLayout { format: format(info.format)?, extent: [width, height, depth], layers, levels, samples })
+    let mut planes: Vec<PlaneLayout> = Vec::new();
+    for format in plane_formats(info.format)? {
+        let offset = size(&planes).checked_next_multiple_of(memory::ALIGNMENT).unwrap_or(u64::MAX);
+        let layout = ImageLayout { format, extent: [width, height, depth], layers, levels, samples };
+        planes.push(PlaneLayout { offset, layout });
+    }
+    Ok(planes)
+}
+
+fn size(planes: &[PlaneLayout]) -> u64 {
+    planes.last().map_or(0, PlaneLayout::end)
 }
 
 pub fn create(_: vk::Device, info: In<vk::ImageCreateInfo>, _: Allocator, image: Out<vk::Image>) -> Status {
-    let layout = layout(&info)?;
-    image.create(Image { layout, backing: Backing::new(layout.size())? })
+    let planes = plane_layouts(&info)?;
+    image.create(Image { backing: Backing::new(size(&planes))?, planes })
 }
 
 pub fn requirements(_: vk::Device, image: &Object<Image>, answer: Out<vk::MemoryRequirements>) {
@@ -70,7 +117,7 @@ pub fn planned_requirements(
     answer: Out<vk::MemoryRequirements2>,
 ) {
     let planned = get!(info.create_info);
-    let size = layout(&planned).map_or(0, |layout| layout.size());
+    let size = plane_layouts(&planned).map_or(0, |planes| size(&planes));
     memory::answer_requirements(memory::requirements(size), answer);
 }
 
@@ -88,30 +135,49 @@ pub fn subresource_layout(
     part: In<vk::ImageSubresource>,
     answer: Out<vk::SubresourceLayout>,
 ) {
-    let [_, row_pitch, depth_pitch, array_pitch] = image.layout.pitches(part.mip_level);
-    let offset = image.layout.offset(part.mip_level, part.array_layer);
+    let plane = image.planes.iter().find(|plane| plane.aspect() == part.aspect_mask).unwrap_or(&image.planes[0]);
+    let [_, row_pitch, depth_pitch, array_pitch] = plane.layout.pitches(part.mip_level);
+    let offset = plane.offset + plane.layout.offset(part.mip_level, part.array_layer);
     answer.set(vk::SubresourceLayout { offset, size: array_pitch, row_pitch, array_pitch, depth_pitch });
 }
 
 /// Of an image or a buffer.
 pub struct View(pub Arc<ImageView>);
 
-pub fn create_view(_: vk::Device, info: In<vk::ImageViewCreateInfo>, _: Allocator, view: Out<vk::ImageView>) -> Status {
-    // In the order of `VkComponentSwizzle`, after its identity.
-    const SOURCES: [Swizzle; 6] = [Swizzle::Zero, Swizzle::One, Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A];
-    let vk::ComponentMapping { r, g, b, a } = info.components;
-    let swizzle =
-        std::array::from_fn(|at| pick(&SOURCES, [r, g, b, a][at].as_raw() - 1).unwrap_or(Swizzle::IDENTITY[at]));
-    let image = get!(info.image);
-    let layout = ImageLayout { format: format(info.format)?, ..image.layout };
-    if layout.extent[2] > 1 && info.view_type != vk::ImageViewType::_3D {
-        return graphics::refuse("a flat view of a volume, which can only be an attachment,");
+fn swizzle(components: vk::ComponentMapping) -> [Swizzle; 4] {
+    let given = [components.r, components.g, components.b, components.a];
+    std::array::from_fn(|at| match given[at] {
+        vk::ComponentSwizzle::ZERO => Swizzle::Zero,
+        vk::ComponentSwizzle::ONE => Swizzle::One,
+        vk::ComponentSwizzle::R => Swizzle::R,
+        vk::ComponentSwizzle::G => Swizzle::G,
+        vk::ComponentSwizzle::B => Swizzle::B,
+        vk::ComponentSwizzle::A => Swizzle::A,
+        _ => Swizzle::IDENTITY[at],
+    })
+}
+
+fn view_plane(mut plane: Plane, info: &vk::ImageViewCreateInfo) -> Option<ImageView> {
+    let mut range = info.subresource_range;
+    if plane.layout.extent[2] > 1 && info.view_type != vk::ImageViewType::_3D {
+        plane = plane.slices(range.base_mip_level);
+        range.base_mip_level = 0;
     }
-    let Some(found) = ImageView::new(&image.range(), &layout, image.subresources(&info.subresource_range), swizzle)
-    else {
-        return output::fail("an image view reaches outside its image, or outside the memory that it is bound to");
-    };
-    view.create(View(found.into()))
+    ImageView::new(&plane.range, &plane.layout, plane.subresources(&range), swizzle(info.components))
+}
+
+pub fn create_view(_: vk::Device, info: In<vk::ImageViewCreateInfo>, _: Allocator, view: Out<vk::ImageView>) -> Status {
+    let aspects = info.subresource_range.aspect_mask;
+    let mut plane = get!(info.image).planes(aspects).into_iter().next();
+    if let Some(plane) = &mut plane
+        && aspects == Aspects::COLOR
+    {
+        plane.layout.format = plane_formats(info.format)?[0];
+    }
+    match plane.and_then(|plane| view_plane(plane, &info)) {
+        Some(found) => view.create(View(found.into())),
+        None => output::fail("an image view reaches outside its image, or outside the memory that it is bound to"),
+    }
 }
 
 pub fn create_buffer_view(
@@ -121,52 +187,5 @@ pub fn create_buffer_view(
     view: Out<vk::BufferView>,
 ) -> Status {
     let range = get!(info.buffer).range(info.offset, info.range);
-    view.create(View(ImageView::texel_buffer(&range, format(info.format)?).into()))
-}
-
-fn pick<T: Copy>(choices: &[T], number: i32) -> Option<T> {
-    choices.get(usize::try_from(number).ok()?).copied()
-}
-
-fn sampler(info: &vk::SamplerCreateInfo) -> Option<Sampler> {
-    let [u, v, w] =
-        [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(|it| AddressMode::from_vulkan(it.as_raw()));
-    let address_modes = [u?, v?, w?];
-    let has_border = address_modes.contains(&AddressMode::ClampToBorder);
-    Some(Sampler {
-        mag_filter: Filter::from_vulkan(info.mag_filter.as_raw())?,
-        min_filter: Filter::from_vulkan(info.min_filter.as_raw())?,
-        mip_filter: Filter::from_vulkan(info.mipmap_mode.as_raw())?,
-        address_modes,
-        border: if has_border {
-            Border::from_vulkan(info.border_color.as_raw() / 2)?
-        } else {
-            Border::TransparentBlack
-        },
-        compare: if info.compare_enable == vk::FALSE {
-            None
-        } else {
-            Some(Compare::from_vulkan(info.compare_op.as_raw())?)
-        },
-        unnormalized: info.unnormalized_coordinates != vk::FALSE,
-        lod_bias: Lod::new(info.mip_lod_bias),
-        min_lod: Lod::new(info.min_lod),
-        max_lod: Lod::new(info.max_lod),
-    })
-}
-
-pub fn create_sampler(
-    _: vk::Device,
-    info: In<vk::SamplerCreateInfo>,
-    _: Allocator,
-    handle: Out<vk::Sampler>,
-) -> Status {
-    let reduction = chained!(info, SamplerReductionModeCreateInfo).map(|it| it.reduction_mode);
-    if reduction.is_some_and(|mode| mode != vk::SamplerReductionMode::WEIGHTED_AVERAGE) {
-        return output::fail("a sampler that takes the minimum or the maximum of texels is not supported");
-    }
-    match sampler(&info) {
-        Some(sampler) => handle.create(sampler),
-        None => output::fail("a sampler has a filter, address mode or border of an extension that is not supported"),
-    }
+    view.create(View(ImageView::texel_buffer(&range, plane_formats(info.format)?[0]).into()))
 }

@@ -31,6 +31,7 @@ mod pipeline;
 mod query;
 mod record;
 mod run;
+mod sampler;
 mod shader;
 mod sync;
 

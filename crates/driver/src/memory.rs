@@ -77,8 +77,10 @@ pub struct Backing {
 
 impl Backing {
     pub fn new(size: u64) -> Status<Self> {
-        let fits = size <= Memory::MAX_LEN;
-        fits.then(|| Self { size, bound: OnceLock::new() }).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
+        if size > Memory::MAX_LEN {
+            return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+        }
+        Ok(Self { size, bound: OnceLock::new() })
     }
 
     pub fn bind(&self, memory: &Shared<DeviceMemory>, offset: u64) -> Status {
@@ -111,9 +113,11 @@ pub fn no_memory() -> BufferRange {
     Memory::new(0).expect("it takes a few bytes of the heap").into()
 }
 
-/// Aligned to a cache line, so that whole vectors are too.
+/// A cache line, so that whole vectors are aligned too.
+pub const ALIGNMENT: u64 = 64;
+
 pub fn requirements(size: u64) -> vk::MemoryRequirements {
-    vk::MemoryRequirements { size, alignment: 64, memory_type_bits: 1 }
+    vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: 1 }
 }
 
 pub fn answer_requirements(needs: vk::MemoryRequirements, mut answer: Out<vk::MemoryRequirements2>) {
@@ -170,7 +174,7 @@ pub fn buffer_address(device: DeviceRef, info: In<vk::BufferDeviceAddressInfo>) 
     let base = memory.address.get_or_init(|| {
         // An address names the whole allocation, so only a buffer that fills most of it lends its name.
         let is_alone = offset == 0 && buffer.0.size > memory.memory.len() / 2;
-        let label = buffer.label().filter(|_| is_alone).or_else(|| memory.label());
+        let label = if is_alone { buffer.label().or_else(|| memory.label()) } else { memory.label() };
         let range = BufferRange { label, ..memory.memory.clone().into() };
         device.queue.change_addresses(|space| space.insert(range)).unwrap_or(Address(0))
     });

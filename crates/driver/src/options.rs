@@ -110,7 +110,11 @@ impl Options {
         let read = Reader(lookup);
         let seconds =
             |value: &str| Duration::try_from_secs_f64(value.parse().ok()?).ok().filter(|time| !time.is_zero());
-        let engine = |value: &str| ["jit", "interp"].contains(&value).then_some(value == "interp");
+        let engine = |value: &str| match value {
+            "jit" => Some(false),
+            "interp" => Some(true),
+            _ => None,
+        };
         let threads = |value: &str| value.parse().ok().filter(|count| (1..=1024).contains(count));
         let size = |value: &str| value.parse().ok().filter(|size| KernelOptions::SUBGROUP_SIZES.contains(size));
         let subgroup_size = read.parse(Variable::SubgroupSize, "4, 8, 16, 32 or 64", size)?;

@@ -1,7 +1,8 @@
 //! Compute pipelines, their layouts and their caches.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 use spirkit_ir::{LiftOptions, Shader, Specialization};
@@ -13,10 +14,10 @@ use crate::descriptor::set::SetLayout;
 use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Items, Out, OutData, OutItems, Status};
 use crate::object::{Object, Shared};
-use crate::output;
 use crate::physical::{CACHE_UUID, VENDOR_ID};
 use crate::run::Engine;
 use crate::shader::ShaderModule;
+use crate::{lock, output};
 
 pub struct PipelineLayout {
     pub sets: Vec<Option<Shared<SetLayout>>>,
@@ -44,6 +45,7 @@ pub struct Pipeline {
     pub kernel_options: KernelOptions,
     /// Made by the first dispatch.
     pub engine: OnceLock<Engine>,
+    hash: OnceLock<u64>,
     fallback_name: OnceLock<Arc<str>>,
 }
 
@@ -59,6 +61,7 @@ impl Pipeline {
             constants: optional!(stage.specialization_info).map(constants).unwrap_or_default(),
             kernel_options: KernelOptions { subgroup_size },
             engine: OnceLock::new(),
+            hash: OnceLock::new(),
             fallback_name: OnceLock::new(),
         }
     }
@@ -87,24 +90,40 @@ impl Pipeline {
         Ok(shader)
     }
 
-    /// The module's debug name or else its function's, then a hash that is the same in every run.
+    /// Of its code and constants. It is the same in every run.
+    pub fn hash(&self) -> u64 {
+        *self.hash.get_or_init(|| FxBuildHasher.hash_one((self.code.module.words(), &self.entry, &self.constants)))
+    }
+
+    fn with_hash(&self, name: &str) -> Arc<str> {
+        format!("{name}-{:08x}", self.hash() as u32).into()
+    }
+
+    /// The module's debug name or else its function's, with the hash.
     fn fallback_name(&self) -> Arc<str> {
-        let name = self.fallback_name.get_or_init(|| {
-            let module = &self.code.module;
-            // Some compilers call every entry point `main`, and keep the source's name for its function.
-            let entry = module.globals().find(|inst| inst.op() == Op::EntryPoint && inst.string(2) == self.entry);
-            let function = entry.filter(|_| self.entry == "main").and_then(|entry| module.name(entry.id(1)));
-            let hash = FxBuildHasher.hash_one((module.words(), &self.constants)) as u32;
-            format!("{}-{hash:08x}", self.code.label().as_deref().or(function.as_deref()).unwrap_or(&self.entry)).into()
-        });
-        name.clone()
+        if let Some(label) = self.code.label() {
+            return self.with_hash(&label);
+        }
+        // Some compilers call every entry point `main`, and keep the source's name for its function.
+        let module = &self.code.module;
+        let entry = module.globals().find(|inst| inst.op() == Op::EntryPoint && inst.string(2) == self.entry);
+        match entry.and_then(|entry| module.name(entry.id(1))) {
+            Some(function) if self.entry == "main" => self.with_hash(&function),
+            _ => self.with_hash(&self.entry),
+        }
     }
 }
 
 impl Object<Pipeline> {
-    /// What findings, profiles and dumps call it.
+    /// What findings, profiles and dumps call it. Pipelines share a name only if they share their code.
     pub fn name(&self) -> Arc<str> {
-        self.label().unwrap_or_else(|| self.fallback_name())
+        /// The hash of the first pipeline that had each label.
+        static HOLDERS: Mutex<BTreeMap<Arc<str>, u64>> = Mutex::new(BTreeMap::new());
+        let Some(label) = self.label() else {
+            return self.fallback_name.get_or_init(|| Pipeline::fallback_name(self)).clone();
+        };
+        let holder = *lock(&HOLDERS).entry(label.clone()).or_insert(self.hash());
+        if holder == self.hash() { label } else { self.with_hash(&label) }
     }
 }
 

@@ -88,5 +88,5 @@ pub fn results(
             place.copy_from_slice(bytes);
         }
     });
-    complete.then_some(()).ok_or(vk::Result::NOT_READY)
+    if complete { Ok(()) } else { Err(vk::Result::NOT_READY) }
 }

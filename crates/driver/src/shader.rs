@@ -75,7 +75,7 @@ impl Scan {
                 op => doubtful |= FRAGMENT_OPS.contains(&op) || inst.info().is_none_or(is_unavailable),
             }
         }
-        Self { doubtful, steps: (!loops).then_some(module.instructions().len() as u64 * (calls + 1)) }
+        Self { doubtful, steps: if loops { None } else { Some(module.instructions().len() as u64 * (calls + 1)) } }
     }
 }
 

@@ -1,11 +1,14 @@
 //! Fences, semaphores and events, and the submissions that signal them.
 
+use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use vulkanalia_sys as vk;
 
 use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Items, Out, Status, required};
+use crate::lock;
 use crate::object::{Object, Shared};
 use crate::record::CommandBuffer;
 use crate::run::{Batch, Queue};
@@ -36,7 +39,11 @@ pub fn reset_fences(_: vk::Device, count: u32, fences: Items<vk::Fence>) -> Stat
 }
 
 pub fn fence_status(device: DeviceRef, fence: &Object<Fence>) -> Status {
-    device.queue.poll(|completed| fence.batch() <= completed)?.then_some(()).ok_or(vk::Result::NOT_READY)
+    if !device.queue.poll(|completed| fence.batch() <= completed)? {
+        return Err(vk::Result::NOT_READY);
+    }
+    device.queue.host_saw(fence.batch());
+    Ok(())
 }
 
 pub fn wait_for_fences(
@@ -52,22 +59,37 @@ pub fn wait_for_fences(
 }
 
 pub struct Semaphore {
-    /// `None` for a binary one. The one queue runs in order and its signal is submitted first, so it needs no state.
+    /// `None` for a binary one. The one queue runs in order and its signal is submitted first, so nothing waits for it.
     timeline: Option<AtomicU64>,
+    /// Its latest values, each with the last batch that had completed when it was reached. For the checker.
+    history: Mutex<VecDeque<(u64, u64)>>,
 }
 
 /// A value of a semaphore, to wait for or to signal.
 pub struct Point(Shared<Semaphore>, u64);
 
 impl Point {
+    const HISTORY: usize = 64;
+
     pub fn is_reached(&self) -> bool {
         self.0.timeline.as_ref().is_none_or(|value| value.load(SeqCst) >= self.1)
     }
 
-    pub fn signal(&self) {
+    pub fn signal_after(&self, batch: u64) {
+        let mut history = lock(&self.0.history);
+        if history.len() == Self::HISTORY || self.0.timeline.is_none() {
+            history.pop_front();
+        }
+        history.push_back((self.1, batch));
         if let Some(value) = &self.0.timeline {
             value.fetch_max(self.1, SeqCst);
         }
+    }
+
+    /// The last batch that is known to be complete once this is reached.
+    pub fn follows(&self) -> u64 {
+        let is_enough = |&&(value, _): &&(u64, u64)| value >= self.1 || self.0.timeline.is_none();
+        lock(&self.0.history).iter().find(is_enough).map_or(0, |&(_, batch)| batch)
     }
 }
 
@@ -88,51 +110,65 @@ pub fn create_semaphore(
 ) -> Status {
     let timeline =
         chained!(info, SemaphoreTypeCreateInfo).filter(|it| it.semaphore_type == vk::SemaphoreType::TIMELINE);
-    semaphore.create(Semaphore { timeline: timeline.map(|it| it.initial_value.into()) })
+    let history = Mutex::new([(timeline.map_or(0, |it| it.initial_value), 0)].into());
+    semaphore.create(Semaphore { timeline: timeline.map(|it| it.initial_value.into()), history })
 }
 
-pub fn semaphore_value(device: DeviceRef, semaphore: &Object<Semaphore>, value: Out<u64>) -> Status {
-    value.set(semaphore.timeline.as_ref().map_or(0, |value| value.load(SeqCst)));
+pub fn semaphore_value(device: DeviceRef, semaphore: Shared<Semaphore>, value: Out<u64>) -> Status {
+    let reached = semaphore.timeline.as_ref().map_or(0, |value| value.load(SeqCst));
+    value.set(reached);
+    device.queue.host_saw(Point(semaphore, reached).follows());
     device.queue.poll(|_| true).map(drop)
 }
 
 pub fn wait_for_semaphores(device: DeviceRef, info: In<vk::SemaphoreWaitInfo>, timeout: u64) -> Status {
     let points = points(get!(info.semaphores[semaphore_count]), get!(info.values[semaphore_count]));
     let any = info.flags.contains(vk::SemaphoreWaitFlags::ANY);
-    device
-        .queue
-        .wait(timeout, || if any { points.iter().any(Point::is_reached) } else { points.iter().all(Point::is_reached) })
+    let is_done = || if any { points.iter().any(Point::is_reached) } else { points.iter().all(Point::is_reached) };
+    device.queue.wait(timeout, is_done)?;
+    device.queue.host_saw(points.iter().map(Point::follows).max().unwrap_or(0));
+    Ok(())
 }
 
 pub fn signal_semaphore(device: DeviceRef, info: In<vk::SemaphoreSignalInfo>) -> Status {
-    Point(get!(info.semaphore), info.value).signal();
+    Point(get!(info.semaphore), info.value).signal_after(device.queue.seen_by_host());
     device.queue.announce();
     Ok(())
 }
 
-pub struct Event(AtomicBool);
+#[derive(Default)]
+pub struct Event {
+    is_set: AtomicBool,
+    /// The batch that last changed it, or 0 for the host.
+    batch: AtomicU64,
+}
 
 impl Event {
     pub fn is_set(&self) -> bool {
-        self.0.load(SeqCst)
+        self.is_set.load(SeqCst)
     }
 
-    pub fn set(&self, queue: &Queue, is_set: bool) {
-        self.0.store(is_set, SeqCst);
+    pub fn set(&self, queue: &Queue, is_set: bool, batch: u64) {
+        self.batch.store(batch, SeqCst);
+        self.is_set.store(is_set, SeqCst);
         queue.announce();
     }
 }
 
 pub fn create_event(_: vk::Device, _: In<vk::EventCreateInfo>, _: Allocator, event: Out<vk::Event>) -> Status {
-    event.create(Event(AtomicBool::new(false)))
+    event.create(Event::default())
 }
 
 pub fn event_status(device: DeviceRef, event: &Object<Event>) -> Status {
-    Err(if device.queue.poll(|_| event.is_set())? { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
+    if !device.queue.poll(|_| event.is_set())? {
+        return Err(vk::Result::EVENT_RESET);
+    }
+    device.queue.host_saw(event.batch.load(SeqCst));
+    Err(vk::Result::EVENT_SET)
 }
 
 pub fn set_event<const IS_SET: bool>(device: DeviceRef, event: &Object<Event>) -> Status {
-    event.set(&device.queue, IS_SET);
+    event.set(&device.queue, IS_SET, 0);
     Ok(())
 }
 

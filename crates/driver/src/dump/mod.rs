@@ -13,7 +13,7 @@ use spirkit_ir::Shader;
 use spirkit_runtime::Dispatch;
 
 use crate::object::Object;
-use crate::output::{self, Event};
+use crate::output::{self, Notice};
 use crate::pipeline::Pipeline;
 use script::Script;
 
@@ -37,7 +37,7 @@ impl Dump {
                 fs::write(folder.join(format!("{}.bin", resource.name)), resource.bytes())?;
             }
             fs::write(folder.join(SCRIPT_NAME), &script.text)?;
-            output::emit(Event::Dumped);
+            output::emit(Notice::Dumped);
             Ok(Self { folder, script })
         };
         let saved: io::Result<Self> = save();

@@ -112,7 +112,8 @@ impl Writer {
         });
         let bound: Vec<_> = bound.filter(|(_, _, array)| !array.is_empty()).collect();
         // A pointer may lead to any memory that has an address, and must find it at the same one.
-        let addressed: Vec<_> = dispatch.addresses.iter().filter(|_| has_pointer_into(Space::Physical)).collect();
+        let addressed =
+            if has_pointer_into(Space::Physical) { dispatch.addresses.iter().collect() } else { Vec::new() };
         let buffers = bound
             .iter()
             .filter(|(_, usage, _)| usage.buffer)
@@ -180,7 +181,7 @@ impl Writer {
         let holder = self.resources.iter().find_map(|resource| match (&resource.contents, range) {
             (Contents::Buffer(piece), Some(range)) if !range.span().is_empty() => {
                 let offset = range.offset.checked_sub(piece.offset).filter(|&offset| offset < piece.len)?;
-                Arc::ptr_eq(&piece.memory, &range.memory).then(|| (resource.name.clone(), offset))
+                if Arc::ptr_eq(&piece.memory, &range.memory) { Some((resource.name.clone(), offset)) } else { None }
             }
             (Contents::Buffer(_), _) => Some((resource.name.clone(), 0)),
             _ => None,

@@ -20,7 +20,7 @@ pub struct Use {
 pub fn uses(shader: &Shader) -> BTreeMap<Binding, Use> {
     let mut uses = BTreeMap::<_, Use>::new();
     for (_, global) in shader.globals.iter() {
-        let Some(binding) = global.binding.filter(|_| global.used) else { continue };
+        let (Some(binding), true) = (global.binding, global.used) else { continue };
         let (ty, count) = match shader.types[global.ty] {
             Type::Descriptors { element, count } => (element, count),
             _ => (global.ty, Some(1)),

@@ -1,6 +1,5 @@
 //! Answers the many structures of features and properties from the few that Vulkan's versions gather them in.
 
-use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -12,8 +11,6 @@ use super::{Data, In, Out};
 pub struct Fields<'a> {
     kind: vk::StructureType,
     bytes: Range<*const u8>,
-    /// A structure of this kind, as `Debug` shows it.
-    shown: fn() -> String,
     source: PhantomData<&'a ()>,
 }
 
@@ -31,9 +28,9 @@ macro_rules! fields {
 
 impl<'a> Fields<'a> {
     /// For `fields!`.
-    pub fn new<T: Debug + Default, First, Last>(kind: vk::StructureType, first: &'a First, last: &'a Last) -> Self {
+    pub fn new<T, First, Last>(kind: vk::StructureType, first: &'a First, last: &'a Last) -> Self {
         let bytes = std::ptr::from_ref(first).cast::<u8>()..std::ptr::from_ref(last).wrapping_add(1).cast();
-        let fields = Self { kind, bytes, shown: || format!("{:?}", T::default()), source: PhantomData };
+        let fields = Self { kind, bytes, source: PhantomData };
         assert_eq!((HEADER + fields.len()).next_multiple_of(align_of::<T>()), size_of::<T>(), "{kind:?}");
         fields
     }
@@ -51,21 +48,18 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// Of features: one that `link`, if it is of this kind, asks for beyond these.
-    pub fn lacking_in(&self, link: In<vk::BaseInStructure>) -> Option<String> {
-        (link.s_type == self.kind).then(|| self.lacking(link.data().skip(HEADER)))?
+    /// Of features: the first of these that is false, although `link` is of this kind and asks for it.
+    pub fn lacking_in(&self, link: In<vk::BaseInStructure>) -> Option<&'a vk::Bool32> {
+        if link.s_type == self.kind { self.lacking(link.data().skip(HEADER)) } else { None }
     }
 
-    /// Of features: one that a body like this one asks for beyond these.
-    pub fn lacking(&self, asked: Data) -> Option<String> {
+    /// Of features: the first of these that is false, although a body like this one asks for it.
+    pub fn lacking(&self, asked: Data) -> Option<&'a vk::Bool32> {
+        let count = self.len() / size_of::<vk::Bool32>();
         // SAFETY: features are words with no padding between them.
-        let offered = unsafe { std::slice::from_raw_parts(self.bytes.start, self.len()) };
-        let mut pairs = flags(offered).zip(flags(asked.bytes(self.len())));
-        let position = pairs.position(|(offered, asked)| asked && !offered)?;
-        // Each feature is shown as `name: 0`, and nothing else is.
-        let shown = (self.shown)();
-        let mut names = shown.split(',').filter_map(|field| field.trim_end_matches([' ', '}']).strip_suffix(": 0"));
-        Some(names.nth(position).and_then(|field| field.rsplit(' ').next()).unwrap_or(&shown).into())
+        let offered: &[vk::Bool32] = unsafe { std::slice::from_raw_parts(self.bytes.start.cast(), count) };
+        let mut pairs = offered.iter().zip(flags(asked.bytes(self.len())));
+        pairs.find(|&(&offered, asked)| asked && offered == vk::FALSE).map(|(offered, _)| offered)
     }
 }
 

@@ -78,11 +78,14 @@ impl<H: Handle> Follow for H {
         H: 'a,
     {
         let address = self.address();
+        if address.is_null() {
+            return None;
+        }
         // SAFETY: a handle is the address of a live `Shared`, which gains the count that this one gives up later.
-        (!address.is_null()).then(|| unsafe {
+        unsafe {
             Arc::increment_strong_count(address);
-            Arc::from_raw(address)
-        })
+            Some(Arc::from_raw(address))
+        }
     }
 }
 
@@ -113,8 +116,11 @@ pub struct Owned<T>(pub Option<Shared<T>>);
 impl<H: Handle<Target = T>, T> FromC<H> for Owned<T> {
     unsafe fn from_c(handle: H) -> Self {
         let address = handle.address();
+        if address.is_null() {
+            return Self(None);
+        }
         // SAFETY: the program destroys a handle once, so the count that it was created with is taken once.
-        Self((!address.is_null()).then(|| unsafe { Arc::from_raw(address) }))
+        Self(Some(unsafe { Arc::from_raw(address) }))
     }
 }
 
@@ -135,8 +141,10 @@ impl<'a> In<'a, vk::DebugUtilsObjectNameInfoEXT> {
         use vk::ObjectType as Type;
         let is_wrapped =
             [Type::INSTANCE, Type::PHYSICAL_DEVICE, Type::DEBUG_UTILS_MESSENGER_EXT].contains(&self.object_type);
-        let is_ours = OUR_TYPES.contains(&self.object_type) && !is_wrapped && self.object_handle != 0;
+        if !OUR_TYPES.contains(&self.object_type) || is_wrapped || self.object_handle == 0 {
+            return None;
+        }
         // SAFETY: the handle is of a type that this driver makes.
-        is_ours.then(|| unsafe { FromC::from_c(self.object_handle) })
+        Some(unsafe { FromC::from_c(self.object_handle) })
     }
 }

@@ -101,8 +101,11 @@ impl Follow for *const c_char {
     where
         Self: 'a,
     {
+        if self.is_null() {
+            return None;
+        }
         // SAFETY: Vulkan's strings end with a zero.
-        (!self.is_null()).then(|| unsafe { CStr::from_ptr(self) })
+        Some(unsafe { CStr::from_ptr(self) })
     }
 }
 

@@ -110,7 +110,7 @@ impl<T> List<'_, T> {
         }
         let filled = places.iter(*count).zip(&mut items).map(|(place, item)| put(place, item)).count();
         count.set(filled as u32);
-        items.next().map_or(Ok(()), |_| Err(vk::Result::INCOMPLETE))
+        if items.next().is_some() { Err(vk::Result::INCOMPLETE) } else { Ok(()) }
     }
 }
 

@@ -49,6 +49,7 @@ returned_as_is!(() = (), u32 = 0, u64 = 0, Option<EntryPoint> = None);
 pub(super) fn guarded<R: ToC<Raw>, Raw>(call: impl FnOnce() -> R) -> Raw {
     panic::catch_unwind(AssertUnwindSafe(|| call().to_c())).unwrap_or_else(|_| {
         PANICKED.store(true, Ordering::Relaxed);
+        crate::output::panicked();
         R::AFTER_PANIC
     })
 }

@@ -6,6 +6,8 @@ mod signals;
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::sync::Once;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use spirkit_runtime::Memory;
 
@@ -19,6 +21,23 @@ pub fn stay_loaded() {
         if libc::dladdr(stay_loaded as *const c_void, &mut info) != 0 {
             libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
         }
+    }
+}
+
+/// Tells a forked child from its parent, with no call to the system.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Process(u32);
+
+impl Process {
+    pub fn current() -> Self {
+        static FORKS: AtomicU32 = AtomicU32::new(0);
+        static COUNTING: Once = Once::new();
+        extern "C" fn count() {
+            FORKS.fetch_add(1, Ordering::Relaxed);
+        }
+        // SAFETY: the library stays loaded, and the handler touches only an atomic.
+        COUNTING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count)) });
+        Self(FORKS.load(Ordering::Relaxed))
     }
 }
 

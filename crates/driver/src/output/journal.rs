@@ -1,4 +1,4 @@
-//! The file through which drivers tell `spirkit exec` what happened: an event a line, each appended in one write.
+//! The file through which drivers tell `spirkit exec` what happened: a notice a line, each appended in one write.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 use super::Summary;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum Notice {
     Text(String),
+    /// Something that the check could not see.
+    BlindSpot(String),
     Finding {
         is_error: bool,
         text: String,
@@ -18,6 +20,8 @@ pub enum Event {
     /// `repeats` counts the findings that were not shown, as an earlier dispatch had them too.
     Dispatch {
         pipeline: String,
+        /// The hash of its code, since pipelines of different processes may share a name.
+        code: u64,
         checked: bool,
         repeats: u64,
         compile: Duration,
@@ -26,23 +30,25 @@ pub enum Event {
     Dumped,
 }
 
-impl Event {
+impl Notice {
     /// What is printed when it happens.
     pub fn text(&self) -> &str {
         match self {
-            Event::Text(text) | Event::Finding { text, .. } => text,
-            Event::Dispatch { .. } | Event::Dumped => "",
+            Notice::Text(text) | Notice::Finding { text, .. } => text,
+            Notice::BlindSpot(_) | Notice::Dispatch { .. } | Notice::Dumped => "",
         }
     }
 
     pub fn to_line(&self) -> String {
         let fields = match self {
-            Event::Text(text) => json!(["text", text]),
-            Event::Finding { is_error, text } => json!(["finding", is_error, text]),
-            Event::Dispatch { pipeline, checked, repeats, compile, run } => {
-                json!(["dispatch", pipeline, checked, repeats, compile.as_nanos() as u64, run.as_nanos() as u64])
+            Notice::Text(text) => json!(["text", text]),
+            Notice::BlindSpot(text) => json!(["blind spot", text]),
+            Notice::Finding { is_error, text } => json!(["finding", is_error, text]),
+            Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
+                let [compile, run] = [compile, run].map(|time| time.as_nanos() as u64);
+                json!(["dispatch", pipeline, checked, repeats, compile, run, code])
             }
-            Event::Dumped => json!(["dumped"]),
+            Notice::Dumped => json!(["dumped"]),
         };
         format!("{fields}\n")
     }
@@ -52,13 +58,14 @@ impl Event {
         let text = |at: usize| fields[at].as_str().map(String::from);
         let time = |at: usize| fields[at].as_u64().map(Duration::from_nanos);
         Some(match fields[0].as_str()? {
-            "text" => Event::Text(text(1)?),
-            "finding" => Event::Finding { is_error: fields[1].as_bool()?, text: text(2)? },
+            "text" => Notice::Text(text(1)?),
+            "blind spot" => Notice::BlindSpot(text(1)?),
+            "finding" => Notice::Finding { is_error: fields[1].as_bool()?, text: text(2)? },
             "dispatch" => {
-                let (checked, repeats) = (fields[2].as_bool()?, fields[3].as_u64()?);
-                Event::Dispatch { pipeline: text(1)?, checked, repeats, compile: time(4)?, run: time(5)? }
+                let (checked, repeats, code) = (fields[2].as_bool()?, fields[3].as_u64()?, fields[6].as_u64()?);
+                Notice::Dispatch { pipeline: text(1)?, code, checked, repeats, compile: time(4)?, run: time(5)? }
             }
-            "dumped" => Event::Dumped,
+            "dumped" => Notice::Dumped,
             _ => return None,
         })
     }
@@ -79,9 +86,9 @@ impl JournalReader {
     pub fn catch_up(&mut self, summary: &mut Summary) -> io::Result<String> {
         let mut text = String::new();
         while self.file.read_until(b'\n', &mut self.unfinished)? > 0 && self.unfinished.ends_with(b"\n") {
-            if let Some(event) = Event::from_line(&std::mem::take(&mut self.unfinished)) {
-                text += event.text();
-                summary.add(&event);
+            if let Some(notice) = Notice::from_line(&std::mem::take(&mut self.unfinished)) {
+                text += notice.text();
+                summary.add(&notice);
             }
         }
         Ok(text)
@@ -93,16 +100,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_event_is_one_line_that_reads_back() {
+    fn each_notice_is_one_line_that_reads_back() {
         let (compile, run) = (Duration::from_nanos(5), Duration::from_secs(7));
-        for event in [
-            Event::Text("two\nlines".into()),
-            Event::Finding { is_error: true, text: "\"é\"".into() },
-            Event::Dispatch { pipeline: "a\tb".into(), checked: true, repeats: 2, compile, run },
-            Event::Dumped,
+        for notice in [
+            Notice::Text("two\nlines".into()),
+            Notice::Finding { is_error: true, text: "\"é\"".into() },
+            Notice::Dispatch { pipeline: "a\tb".into(), code: u64::MAX, checked: true, repeats: 2, compile, run },
+            Notice::BlindSpot("races".into()),
+            Notice::Dumped,
         ] {
-            assert_eq!(event.to_line().lines().count(), 1);
-            assert_eq!(Event::from_line(event.to_line().as_bytes()), Some(event));
+            assert_eq!(notice.to_line().lines().count(), 1);
+            assert_eq!(Notice::from_line(notice.to_line().as_bytes()), Some(notice));
         }
     }
 }

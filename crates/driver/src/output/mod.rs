@@ -3,10 +3,11 @@
 //! Under `spirkit exec` it goes to a journal, from which `exec` prints it and sums it up: so it is heard from every
 //! child process, whoever holds their standard error and however they end. Otherwise the driver does both itself.
 
+mod compilers;
 mod journal;
 mod summary;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Write;
@@ -20,17 +21,18 @@ use vulkanalia_sys as vk;
 
 use crate::ffi::Status;
 use crate::{Options, lock, os};
-pub use journal::{Event, JournalReader};
+pub use journal::{JournalReader, Notice};
 pub use summary::Summary;
 
 struct Output {
     journal: Option<File>,
     color: bool,
     summary: Option<Summary>,
-    refusals: Option<HashSet<String>>,
+    /// What is said only once.
+    said: BTreeSet<String>,
 }
 
-static OUTPUT: Mutex<Output> = Mutex::new(Output { journal: None, color: false, summary: None, refusals: None });
+static OUTPUT: Mutex<Output> = Mutex::new(Output { journal: None, color: false, summary: None, said: BTreeSet::new() });
 
 /// The process that the summary is of. A forked child inherits exit handlers, and maybe a lock that is held.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -51,7 +53,8 @@ extern "C" fn conclude() {
         && let Some(summary) = lock(&OUTPUT).summary.take()
     {
         print(&summary.to_string());
-        if summary.has_failed() {
+        // The variables reach every child process, and most of those have no shader to run.
+        if summary.has_failed() && !summary.is_idle() {
             os::exit_now(1);
         }
     }
@@ -62,44 +65,70 @@ fn print(text: &str) {
     _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-pub fn emit(event: Event) {
+pub fn emit(notice: Notice) {
     let mut output = lock(&OUTPUT);
-    if output.journal.as_mut().is_some_and(|journal| journal.write_all(event.to_line().as_bytes()).is_ok()) {
+    if output.journal.as_mut().is_some_and(|journal| journal.write_all(notice.to_line().as_bytes()).is_ok()) {
         return;
     }
-    print(event.text());
+    print(notice.text());
     if let Some(summary) = &mut output.summary {
-        summary.add(&event);
+        summary.add(&notice);
     }
 }
 
-/// One line on something that the driver will not do. Each is said once.
+fn is_news(text: &str) -> bool {
+    let said = &mut lock(&OUTPUT).said;
+    !said.contains(text) && said.insert(text.into())
+}
+
+fn error_line(message: impl Display) -> String {
+    format!("spirkit: error: {}\n", harmless(&message.to_string()))
+}
+
+/// One line on something that the driver will not do, and that the program can do without. Each is said once.
 pub fn refuse(message: impl Display) {
-    let message = format!("spirkit: error: {}\n", harmless(&message.to_string()));
-    if lock(&OUTPUT).refusals.get_or_insert_default().insert(message.clone()) {
-        emit(Event::Text(message));
+    let text = error_line(message);
+    if is_news(&text) {
+        emit(Notice::Text(text));
     }
 }
 
-/// Refuses, with the code that Vulkan allows of every command.
+/// Refuses work, with the code that Vulkan allows of every command. It fails a check, since that work went unchecked.
 pub fn fail<T>(message: impl Display) -> Status<T> {
-    refuse(message);
+    let text = error_line(message);
+    if is_news(&text) {
+        emit(Notice::Finding { is_error: true, text });
+    }
     Err(vk::Result::ERROR_UNKNOWN)
+}
+
+pub fn panicked() {
+    _ = fail::<()>("the driver has panicked, so the device is lost");
+}
+
+/// For the summary of a check.
+pub fn blind_spot(text: &str) {
+    if is_news(text) {
+        emit(Notice::BlindSpot(text.into()));
+    }
 }
 
 /// One line of information.
 pub fn note(message: impl Display) {
-    emit(Event::Text(format!("{}\n", harmless(&message.to_string()))));
+    emit(Notice::Text(format!("{}\n", harmless(&message.to_string()))));
 }
 
 /// A diagnostic about a pipeline, shown with its shader's source lines, or else in its disassembly.
 pub fn about(module: &Module, pipeline: &str, mut diagnostic: Diagnostic) {
     diagnostic.message += &format!(", in the pipeline `{pipeline}`");
-    let origin = Origin { name: format!("{pipeline}.spv"), form: Form::Binary };
+    if let Some(advice) = compilers::how_to_keep_names(module) {
+        diagnostic.help = Some(diagnostic.help.map_or(advice.into(), |help| format!("{help}; {advice}")));
+    }
+    let origin = Origin { name: format!("<disassembly of {pipeline}>"), form: Form::Binary };
     finding(&Locator::new(&origin, Some(module)).preferring_source().report(diagnostic));
 }
 
 pub fn finding(report: &Report) {
     let color = lock(&OUTPUT).color;
-    emit(Event::Finding { is_error: report.diagnostic.is_error(), text: report.render(color) + "\n" });
+    emit(Notice::Finding { is_error: report.diagnostic.is_error(), text: report.render(color) + "\n" });
 }

@@ -1,18 +1,20 @@
 //! What is said when the program ends.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
 use spirkit_text::harmless;
 
-use super::Event;
+use super::Notice;
 use crate::Options;
 
 /// The profile, the count of dumps and the closing line of a check, as far as the options ask for them.
 pub struct Summary {
     options: Options,
-    pipelines: BTreeMap<String, Totals>,
+    /// By name and code.
+    pipelines: BTreeMap<(String, u64), Totals>,
+    blind_spots: BTreeSet<String>,
     errors: u64,
     warnings: u64,
     repeats: u64,
@@ -29,33 +31,57 @@ struct Totals {
 
 impl Summary {
     pub fn new(options: &Options) -> Self {
-        Self { options: options.clone(), pipelines: BTreeMap::new(), errors: 0, warnings: 0, repeats: 0, dumped: 0 }
+        Self {
+            options: options.clone(),
+            pipelines: BTreeMap::new(),
+            blind_spots: BTreeSet::new(),
+            errors: 0,
+            warnings: 0,
+            repeats: 0,
+            dumped: 0,
+        }
     }
 
-    pub(super) fn add(&mut self, event: &Event) {
-        match event {
-            Event::Text(_) => {}
-            Event::Finding { is_error: true, .. } => self.errors += 1,
-            Event::Finding { is_error: false, .. } => self.warnings += 1,
-            Event::Dispatch { pipeline, checked, repeats, compile, run } => {
-                let totals = self.pipelines.entry(pipeline.clone()).or_default();
+    pub(super) fn add(&mut self, notice: &Notice) {
+        match notice {
+            Notice::Text(_) => {}
+            Notice::BlindSpot(text) => _ = self.blind_spots.insert(text.clone()),
+            Notice::Finding { is_error: true, .. } => self.errors += 1,
+            Notice::Finding { is_error: false, .. } => self.warnings += 1,
+            Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
+                let totals = self.pipelines.entry((pipeline.clone(), *code)).or_default();
                 totals.dispatches += 1;
                 totals.checked += u64::from(*checked);
                 totals.compile += *compile;
                 totals.run += *run;
                 self.repeats += repeats;
             }
-            Event::Dumped => self.dumped += 1,
+            Notice::Dumped => self.dumped += 1,
         }
     }
 
-    /// Whether a check found an error, so that the exit status is 1.
-    pub fn has_failed(&self) -> bool {
+    /// Whether a check found an error.
+    pub fn has_errors(&self) -> bool {
         self.options.check && self.errors > 0
     }
 
+    /// Whether a check found an error or had nothing to look at, so that the exit status is 1.
+    pub fn has_failed(&self) -> bool {
+        self.options.check && (self.errors > 0 || self.pipelines.values().all(|totals| totals.checked == 0))
+    }
+
+    /// Whether no shader ran and nothing went wrong, as in a process that only lists devices.
+    pub(super) fn is_idle(&self) -> bool {
+        self.pipelines.is_empty() && self.errors == 0
+    }
+
+    /// Notes that the program failed by itself, so that a check saw only what ran until then.
+    pub fn program_failed(&mut self, status: i32) {
+        self.blind_spots.insert(format!("the program ended with status {status}, perhaps before all its work"));
+    }
+
     fn write_profile(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut rows: Vec<_> = self.pipelines.iter().map(|(name, totals)| (name.as_str(), totals)).collect();
+        let mut rows: Vec<_> = self.pipelines.iter().map(|((name, _), totals)| (name.as_str(), totals)).collect();
         rows.sort_by_key(|(_, totals)| std::cmp::Reverse(totals.run));
         let all = Totals {
             dispatches: rows.iter().map(|(_, totals)| totals.dispatches).sum(),
@@ -77,6 +103,13 @@ impl Summary {
         let checked: u64 = self.pipelines.values().map(|totals| totals.checked).sum();
         let skipped = self.pipelines.values().map(|totals| totals.dispatches).sum::<u64>() - checked;
         let pipelines = self.pipelines.values().filter(|totals| totals.checked > 0).count() as u64;
+        if checked == 0 && self.errors == 0 {
+            let why = if skipped > 0 { "no pipeline that ran has that name" } else { "no shader ran on this driver" };
+            return writeln!(f, "spirkit: error: nothing was checked, since {why}");
+        }
+        for blind_spot in &self.blind_spots {
+            writeln!(f, "spirkit: note: {blind_spot}")?;
+        }
         write!(f, "spirkit: checked {} of {}", count(checked, "dispatch", "es"), count(pipelines, "pipeline", "s"))?;
         if skipped > 0 {
             write!(f, " ({skipped} more left out by name)")?;

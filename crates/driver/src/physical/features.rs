@@ -1,14 +1,17 @@
 //! The features on offer.
 
+use std::mem::offset_of;
+
 use vulkanalia_sys as vk;
 
 use crate::ffi::{Fields, In};
 
-/// A `vk::$ty` with these fields true.
+/// A `vk::$ty` with the first features true. The rest are named in `$lacking`, each with its offset.
 macro_rules! offering {
-    ($ty:ident: $($field:ident)+) => {{
+    ($ty:ident: $($on:ident)+; lacking into $lacking:ident at $home:ident: $($off:ident)+) => {{
+        $lacking.extend([$((offset_of!(Features, $home.$off), stringify!($off))),+]);
         #[allow(clippy::needless_update)]
-        let offered = vk::$ty { $($field: vk::TRUE,)+ ..Default::default() };
+        let offered = vk::$ty { $($on: vk::TRUE,)+ ..Default::default() };
         offered
     }};
 }
@@ -31,12 +34,15 @@ pub struct Features {
     v11: vk::PhysicalDeviceVulkan11Features,
     v12: vk::PhysicalDeviceVulkan12Features,
     v13: vk::PhysicalDeviceVulkan13Features,
+    /// The name of each feature above that is false, by its offset.
+    lacking: Vec<(usize, &'static str)>,
 }
 
 impl Features {
     pub fn new() -> Self {
         // In each list, what follows a blank line is only for graphics. Programs drop a device that lacks those of
         // 1.0, and may enable the later ones without asking, since Vulkan 1.3 demands them.
+        let mut lacking = Vec::new();
         let v10 = offering! { PhysicalDeviceFeatures:
             robust_buffer_access image_cube_array shader_float64 shader_int64 shader_int16 shader_resource_min_lod
             shader_image_gather_extended shader_storage_image_extended_formats shader_storage_image_multisample
@@ -45,13 +51,25 @@ impl Features {
             shader_storage_buffer_array_dynamic_indexing shader_storage_image_array_dynamic_indexing
 
             texture_compression_bc fragment_stores_and_atomics full_draw_index_uint32 depth_bias_clamp
-            independent_blend sample_rate_shading
+            independent_blend sample_rate_shading;
+            lacking into lacking at v10:
+            geometry_shader tessellation_shader dual_src_blend logic_op multi_draw_indirect draw_indirect_first_instance
+            depth_clamp fill_mode_non_solid depth_bounds wide_lines large_points alpha_to_one multi_viewport
+            sampler_anisotropy texture_compression_etc2 texture_compression_astc_ldr occlusion_query_precise
+            pipeline_statistics_query vertex_pipeline_stores_and_atomics shader_tessellation_and_geometry_point_size
+            shader_clip_distance shader_cull_distance shader_resource_residency sparse_binding sparse_residency_buffer
+            sparse_residency_image_2d sparse_residency_image_3d sparse_residency2_samples sparse_residency4_samples
+            sparse_residency8_samples sparse_residency16_samples sparse_residency_aliased variable_multisample_rate
+            inherited_queries
         };
         let v11 = offering! { PhysicalDeviceVulkan11Features:
             storage_buffer_16bit_access uniform_and_storage_buffer_16bit_access storage_push_constant16
             variable_pointers_storage_buffer variable_pointers
 
-            multiview
+            multiview;
+            lacking into lacking at v11:
+            storage_input_output16 multiview_geometry_shader multiview_tessellation_shader protected_memory
+            sampler_ycbcr_conversion shader_draw_parameters
         };
         let v12 = offering! { PhysicalDeviceVulkan12Features:
             sampler_mirror_clamp_to_edge storage_buffer_8bit_access uniform_and_storage_buffer_8bit_access
@@ -70,16 +88,22 @@ impl Features {
             timeline_semaphore buffer_device_address subgroup_broadcast_dynamic_id
             vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
 
-            imageless_framebuffer separate_depth_stencil_layouts
+            imageless_framebuffer separate_depth_stencil_layouts;
+            lacking into lacking at v12:
+            draw_indirect_count shader_input_attachment_array_dynamic_indexing
+            shader_input_attachment_array_non_uniform_indexing sampler_filter_minmax
+            buffer_device_address_capture_replay buffer_device_address_multi_device shader_output_viewport_index
+            shader_output_layer
         };
         let v13 = offering! { PhysicalDeviceVulkan13Features:
             robust_image_access inline_uniform_block descriptor_binding_inline_uniform_block_update_after_bind
             pipeline_creation_cache_control private_data subgroup_size_control compute_full_subgroups synchronization2
             shader_zero_initialize_workgroup_memory shader_integer_dot_product maintenance4
 
-            dynamic_rendering shader_demote_to_helper_invocation shader_terminate_invocation
+            dynamic_rendering shader_demote_to_helper_invocation shader_terminate_invocation;
+            lacking into lacking at v13: texture_compression_astc_hdr
         };
-        Self { v10, v11, v12, v13 }
+        Self { v10, v11, v12, v13, lacking }
     }
 
     pub fn core(&self) -> vk::PhysicalDeviceFeatures {
@@ -87,14 +111,17 @@ impl Features {
     }
 
     /// The name of a feature that a new device asks for, and that is not on offer.
-    pub fn lacking(&self, info: In<vk::DeviceCreateInfo>) -> Option<String> {
+    pub fn lacking(&self, info: In<vk::DeviceCreateInfo>) -> Option<&'static str> {
         let structures = self.structures();
         let plain = optional!(info.enabled_features).and_then(|asked| structures[0].lacking(asked.data()));
-        plain.or_else(|| info.chain().find_map(|link| structures.iter().find_map(|fields| fields.lacking_in(link))))
+        let chained = || info.chain().find_map(|link| structures.iter().find_map(|fields| fields.lacking_in(link)));
+        let offset = std::ptr::from_ref(plain.or_else(chained)?).addr().wrapping_sub(std::ptr::from_ref(self).addr());
+        // Of the extensions' features, only those marked `SPARSE` are false.
+        Some(self.lacking.iter().find(|&&(at, _)| at == offset).map_or("atomics on sparse images", |&(_, name)| name))
     }
 
     pub fn structures(&self) -> Vec<Fields<'_>> {
-        let Self { v10, v11, v12, v13 } = self;
+        let Self { v10, v11, v12, v13, .. } = self;
         let mut structures = fields! {
             PhysicalDeviceFeatures2 = v10[robust_buffer_access..=inherited_queries],
             PhysicalDeviceVulkan11Features = v11[storage_buffer_16bit_access..=shader_draw_parameters],
@@ -142,6 +169,8 @@ impl Features {
             PhysicalDeviceRobustness2FeaturesKHR = [ON; 3],
             PhysicalDeviceShaderClockFeaturesKHR = [ON; 2],
             PhysicalDeviceShaderExpectAssumeFeatures = [ON],
+            PhysicalDeviceShaderFmaFeaturesKHR = [ON; 3],
+            PhysicalDeviceShaderLongVectorFeaturesEXT = [ON],
             PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR = [ON],
             PhysicalDeviceShaderQuadControlFeaturesKHR = [ON],
             PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR = [ON],

@@ -8,11 +8,27 @@ use super::Physical;
 use super::limits::{MAX_IMAGE_SIZE, MAX_LAYERS, MAX_VOLUME_SIZE, SAMPLE_COUNTS};
 use crate::ffi::{Ignored, In, Out, OutItems, Status};
 
-/// Programs abort if no format can be a depth and stencil attachment. Its images are never read or written.
-pub const CLAIMED_ATTACHMENT: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
+/// The formats that are kept as two planes: each with its depth's.
+const DEPTH_AND_STENCIL: [(vk::Format, vk::Format); 3] = [
+    (vk::Format::D16_UNORM_S8_UINT, vk::Format::D16_UNORM),
+    (vk::Format::D24_UNORM_S8_UINT, vk::Format::X8_D24_UNORM_PACK32),
+    (vk::Format::D32_SFLOAT_S8_UINT, vk::Format::D32_SFLOAT),
+];
 
 pub fn from_vulkan(format: vk::Format) -> Option<Format> {
+    // The later numbers belong to extensions that are not on offer.
+    if format.as_raw() > vk::Format::S8_UINT.as_raw() {
+        return None;
+    }
     Format::from_vulkan(format.as_raw().cast_unsigned())
+}
+
+/// What an image of this format is made of.
+pub fn planes(format: vk::Format) -> Option<Vec<Format>> {
+    match DEPTH_AND_STENCIL.iter().find(|&&(both, _)| both == format) {
+        Some(&(_, depth)) => Some(vec![from_vulkan(depth)?, from_vulkan(vk::Format::S8_UINT)?]),
+        None => Some(vec![from_vulkan(format)?]),
+    }
 }
 
 struct Abilities {
@@ -24,10 +40,8 @@ struct Abilities {
 impl Abilities {
     fn of(format: vk::Format) -> Self {
         let none = Feature::empty();
-        // The later numbers belong to extensions that are not on offer.
-        let Some(known) = from_vulkan(format).filter(|_| format.as_raw() < CLAIMED_ATTACHMENT.as_raw()) else {
-            let optimal = if format == CLAIMED_ATTACHMENT { Feature::DEPTH_STENCIL_ATTACHMENT } else { none };
-            return Self { linear: none, optimal, buffer: none };
+        let Some(&[known, ..]) = planes(format).as_deref() else {
+            return Self { linear: none, optimal: none, buffer: none };
         };
         let only_if = |condition, features| if condition { features } else { none };
         let is_color = !known.is_depth() && !known.is_stencil();
@@ -41,7 +55,9 @@ impl Abilities {
             | only_if(has_atomics, Feature::STORAGE_IMAGE_ATOMIC);
         let buffer = only_if(is_color, Feature::UNIFORM_TEXEL_BUFFER | Feature::STORAGE_TEXEL_BUFFER | formatless)
             | only_if(has_atomics, Feature::STORAGE_TEXEL_BUFFER_ATOMIC);
-        Self { linear: image, optimal: image, buffer }
+        // Programs abort if no format can be a depth and stencil attachment.
+        let claimed = only_if(format == vk::Format::D32_SFLOAT_S8_UINT, Feature::DEPTH_STENCIL_ATTACHMENT);
+        Self { linear: image, optimal: image | claimed, buffer }
     }
 
     fn in_old_flags(&self) -> vk::FormatProperties {
@@ -133,7 +149,7 @@ pub fn image_properties2(
     }
     let is_external =
         chained!(info, PhysicalDeviceExternalImageFormatInfo).is_some_and(|it| !it.handle_type.is_empty());
-    answer(image_limits(&info).filter(|_| !is_external), &mut properties.image_format_properties)
+    answer(if is_external { None } else { image_limits(&info) }, &mut properties.image_format_properties)
 }
 
 #[allow(clippy::too_many_arguments)]

@@ -158,6 +158,9 @@ pub fn answer_chain(properties: &mut Out<vk::PhysicalDeviceProperties2>, device:
         robustness.robust_storage_buffer_access_size_alignment = 1;
         robustness.robust_uniform_buffer_access_size_alignment = 1;
     }
+    if let Some(mut vectors) = chained!(properties, PhysicalDeviceShaderLongVectorPropertiesEXT) {
+        vectors.max_vector_components = spirkit_spirv::limits::MAX_VECTOR_COMPONENTS;
+    }
     if let Some(mut derivatives) = chained!(properties, PhysicalDeviceComputeShaderDerivativesPropertiesKHR) {
         derivatives.mesh_and_task_shader_derivatives = vk::FALSE;
     }

@@ -99,8 +99,11 @@ pub fn reset(buffer: Commands, _: Ignored) -> Status {
 pub fn end(buffer: Commands) -> Status {
     let mut recorder = lock(&buffer.0);
     let Recorder { commands, error, .. } = std::mem::take(&mut *recorder);
-    recorder.finished = error.is_none().then(|| Recording::new(commands).into());
-    error.map_or(Ok(()), Err)
+    if let Some(error) = error {
+        return Err(error);
+    }
+    recorder.finished = Some(Recording::new(commands).into());
+    Ok(())
 }
 
 pub fn execute(buffer: Commands, count: u32, secondaries: Items<vk::CommandBuffer>) {

@@ -32,7 +32,9 @@ impl Engine {
         let runner = if options.check && selected {
             let mut check = CheckOptions::default();
             (check.levels, check.footprints) = (options.levels, true);
-            check.workgroup_time_limit = check.workgroup_time_limit.filter(|_| options.timeout.is_none());
+            if options.timeout.is_some() {
+                check.workgroup_time_limit = None;
+            }
             Runner::Checker(Checker::new(shader.clone(), kernel_options, check)?)
         } else if options.interpret || !has_jit() {
             Runner::Interpreter(Interpreter::new(shader.clone(), kernel_options)?)

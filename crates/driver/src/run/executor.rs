@@ -15,7 +15,7 @@ use super::watchdog::{Reason, Watchdog};
 use super::{Command, Engine, Launch, Lost, Queue, Recording};
 use crate::dump::Dump;
 use crate::object::Object;
-use crate::output::{self, Event};
+use crate::output::{self, Notice};
 use crate::pipeline::Pipeline;
 use crate::{Options, lock, os};
 
@@ -32,11 +32,15 @@ pub struct Executor {
 
 impl Executor {
     pub fn new(options: Arc<Options>) -> Self {
+        let mut findings = None;
+        if options.check {
+            findings = Some(Findings::new(options.levels.get(Kind::MissingBarrier)).into());
+        }
         Self {
             addresses: Mutex::default(),
             watchdog: Watchdog::new(options.timeout),
             pool: options.threads.map_or_else(Pool::default, Pool::new),
-            findings: options.check.then(|| Findings::new(options.levels.get(Kind::MissingBarrier)).into()),
+            findings,
             dumped: Mutex::default(),
             options,
         }
@@ -46,17 +50,16 @@ impl Executor {
         self.findings.as_ref().map(|findings| note(&mut lock(findings))).unwrap_or_default()
     }
 
-    /// `synchronized` says that a semaphore or the host orders this work after earlier work.
-    pub fn run(&self, queue: &Queue, work: &[Arc<Recording>], synchronized: bool) -> Result<(), Lost> {
+    /// `follows` is the last batch that a semaphore or the host orders this one after.
+    pub fn run(&self, queue: &Queue, work: &[Arc<Recording>], batch: u64, follows: u64) -> Result<(), Lost> {
         // Compiling folds floats, and the program may have set its threads to flush or to trap.
         let _mode = StandardFloatMode::enter();
-        if synchronized {
-            self.if_checking(Findings::synchronize);
-        }
-        work.iter().flat_map(|recording| &recording.commands).try_for_each(|command| self.command(queue, command))
+        self.if_checking(|findings| findings.begin_batch(batch, follows));
+        let mut commands = work.iter().flat_map(|recording| &recording.commands);
+        commands.try_for_each(|command| self.command(queue, batch, command))
     }
 
-    fn command(&self, queue: &Queue, command: &Command) -> Result<(), Lost> {
+    fn command(&self, queue: &Queue, batch: u64, command: &Command) -> Result<(), Lost> {
         match command {
             Command::Dispatch(launch) => self.dispatch(launch)?,
             Command::Transfer(transfer) => {
@@ -65,7 +68,7 @@ impl Executor {
             }
             Command::Barrier(dependencies) => self.if_checking(|findings| findings.barrier(dependencies)),
             Command::Release(memory) => os::release_pages(memory),
-            Command::SetEvent(event, is_set) => event.set(queue, *is_set),
+            Command::SetEvent(event, is_set) => event.set(queue, *is_set, batch),
             Command::WaitEvent(event) => queue.wait(u64::MAX, || event.is_set()).map_err(|_| Lost)?,
             Command::Timestamp(pool, query) => {
                 pool.stamp(*query);
@@ -73,7 +76,12 @@ impl Executor {
             }
             Command::ResetQueries(pool, queries) => pool.reset(queries.clone()),
             Command::CopyQueries { pool, queries, to, stride, flags } => {
-                pool.results(queries.clone(), *stride, *flags, |offset, bytes| _ = to.span().write(offset, bytes));
+                let mut written = Vec::new();
+                pool.results(queries.clone(), *stride, *flags, |offset, bytes| {
+                    to.span().write(offset, bytes);
+                    written.push(to.slice(offset, bytes.len() as u64));
+                });
+                self.if_checking(|findings| findings.query_copy(&written));
             }
         }
         Ok(())
@@ -91,22 +99,33 @@ impl Executor {
             printer: Some(&|text| output::note(text.strip_suffix('\n').unwrap_or(text))),
             pool: &self.pool,
         };
-        let preparing = self.options.has_summary().then(Instant::now);
+        let preparing = Instant::now();
         let engine = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, why))?;
-        let compile = preparing.map(|started| started.elapsed());
+        let compile = preparing.elapsed();
         let dump = self.begin_dump(pipeline, engine, &dispatch);
-        let running = compile.map(|compile| (compile, Instant::now()));
+        let running = Instant::now();
         let outcome = match &engine.runner {
             Runner::Jit(jit) => self.run_kernel(pipeline, jit, &dispatch),
             Runner::Interpreter(interpreter) => self.run_kernel(pipeline, interpreter, &dispatch),
             Runner::Checker(checker) => self.check(launch, checker, &dispatch),
         };
-        if let Some((compile, started)) = running {
-            let (run, checked) = (started.elapsed(), matches!(engine.runner, Runner::Checker(_)));
+        if self.options.has_summary() && dispatch.group_count() > 0 {
+            let (run, checked) = (running.elapsed(), matches!(engine.runner, Runner::Checker(_)));
             let repeats = self.if_checking(Findings::take_repeats);
-            output::emit(Event::Dispatch { pipeline: pipeline.name().to_string(), checked, repeats, compile, run });
+            output::emit(Notice::Dispatch {
+                pipeline: pipeline.name().to_string(),
+                code: pipeline.hash(),
+                checked,
+                repeats,
+                compile,
+                run,
+            });
         }
-        outcome.map(|()| dump.into_iter().for_each(Dump::finish))
+        outcome?;
+        if let Some(dump) = dump {
+            dump.finish();
+        }
+        Ok(())
     }
 
     fn prepare<'a>(&self, pipeline: &'a Object<Pipeline>, bindings: &Bindings) -> Result<&'a Engine, Diagnostic> {
@@ -124,9 +143,15 @@ impl Executor {
     }
 
     fn begin_dump(&self, pipeline: &Object<Pipeline>, engine: &Engine, dispatch: &Dispatch) -> Option<Dump> {
-        let root = self.options.dump.as_ref().filter(|_| engine.selected)?;
+        let root = self.options.dump.as_ref()?;
+        if !engine.selected || dispatch.group_count() == 0 {
+            return None;
+        }
         let count = *lock(&self.dumped).entry(pipeline.name()).and_modify(|count| *count += 1).or_insert(1);
-        (count <= self.options.dump_limit).then(|| Dump::begin(root, pipeline, &engine.shader, dispatch))?
+        if count > self.options.dump_limit {
+            return None;
+        }
+        Dump::begin(root, pipeline, &engine.shader, dispatch)
     }
 
     fn run_kernel(&self, pipeline: &Object<Pipeline>, kernel: &dyn Kernel, dispatch: &Dispatch) -> Result<(), Lost> {
@@ -154,6 +179,9 @@ impl Executor {
             report.findings.iter().for_each(|finding| findings.in_shader(pipeline, finding));
             findings.dispatch(launch, dispatch, &report.footprints);
         });
+        if report.totals.lost_order {
+            output::blind_spot("there was more synchronisation than can be followed, so races may have been missed");
+        }
         if report.stopped { Err(Lost) } else { Ok(()) }
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use spirkit_interp::{Finding, Footprint, Kind, Level};
-use spirkit_runtime::Dispatch;
+use spirkit_runtime::{BufferRange, Dispatch};
 use spirkit_spirv::{Location, Severity};
 
-use super::hazards::{Access, Hazards, Mode, Stage};
+use super::hazards::{Access, Hazards, Mode, Stage, Toucher};
 use super::{Dependency, Groups, Launch, Transfer};
 use crate::object::Object;
 use crate::output;
@@ -20,6 +20,9 @@ pub struct Findings {
     /// A fault is shown once, however many dispatches have it.
     shown: FxHashSet<Fault>,
     repeats: u64,
+    /// The number of the batch that is running, and of the last that is ordered before it.
+    batch: u64,
+    follows: u64,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -30,7 +33,14 @@ enum Fault {
 
 impl Findings {
     pub fn new(missing_barriers: Level) -> Self {
-        Self { hazards: Hazards::default(), level: missing_barriers, shown: FxHashSet::default(), repeats: 0 }
+        Self {
+            hazards: Hazards::default(),
+            level: missing_barriers,
+            shown: FxHashSet::default(),
+            repeats: 0,
+            batch: 0,
+            follows: 0,
+        }
     }
 
     /// How many faults were not shown again, since the last call.
@@ -56,9 +66,13 @@ impl Findings {
         }
     }
 
-    /// A semaphore or the host has ordered all that comes after all that came before.
-    pub fn synchronize(&mut self) {
-        self.hazards = Hazards::default();
+    /// A semaphore or the host has ordered this batch after the one that it `follows`.
+    pub fn begin_batch(&mut self, batch: u64, follows: u64) {
+        self.batch = batch;
+        if follows > self.follows {
+            self.follows = follows;
+            self.hazards.forget_through(follows);
+        }
     }
 
     pub fn barrier(&mut self, dependencies: &[Dependency]) {
@@ -67,6 +81,11 @@ impl Findings {
 
     pub fn transfer(&mut self, transfer: &Transfer) {
         self.order(transfer.name().into(), &Access::of_transfer(transfer));
+    }
+
+    pub fn query_copy(&mut self, written: &[BufferRange]) {
+        let accesses: Vec<_> = written.iter().map(|range| Access::new(range, Mode::Write, Stage::Transfer)).collect();
+        self.order("a copy of query results".into(), &accesses);
     }
 
     pub fn dispatch(&mut self, launch: &Launch, dispatch: &Dispatch, footprints: &[Footprint]) {
@@ -85,7 +104,7 @@ impl Findings {
             Level::Warning => Severity::Warning,
             Level::Error => Severity::Error,
         };
-        for hazard in self.hazards.add(&command, accesses) {
+        for hazard in self.hazards.add(&Toucher { name: command.clone(), batch: self.batch }, accesses) {
             if self.is_new(Fault::Between(hazard.earlier.clone(), command.clone())) {
                 output::finding(&hazard.diagnostic(severity, &command).into());
             }

@@ -3,7 +3,7 @@
 //! Batches run one at a time, in order, on the queue's thread. Waking that thread and then the waiting one costs more
 //! than a small batch does, so the program's own thread runs a batch where nothing could tell the difference: in
 //! `submit`, one that is sure to be brief, and in a wait with no time limit, those that it waits for. It must have
-//! the stack to spare.
+//! the stack to spare. A forked child has no thread but its own, which therefore runs everything.
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
@@ -18,7 +18,7 @@ use super::{Lost, Recording};
 use crate::ffi::{Status, has_panicked};
 use crate::object::Shared;
 use crate::sync::{Fence, Point};
-use crate::{Options, lock, os};
+use crate::{Options, lock, os, output};
 
 /// The most [`Recording::cost`] that counts as brief.
 const BRIEF: u64 = 50_000;
@@ -45,19 +45,21 @@ pub struct Queue {
     runnable: Condvar,
     /// Everything else waits here.
     progress: Condvar,
+    process: os::Process,
 }
 
 /// Batches are numbered from 1.
 #[derive(Default)]
 struct State {
-    /// Each with whether the host saw earlier work finish before it submitted this.
-    pending: VecDeque<(Batch, bool)>,
+    /// Each with what `seen_by_host` was when it was submitted.
+    pending: VecDeque<(Batch, u64)>,
     submitted: u64,
     completed: u64,
     running: bool,
     lost: bool,
     waiters: usize,
-    host_has_looked: bool,
+    /// The last batch that the program has been told is complete.
+    seen_by_host: u64,
     /// How many polls in a row have failed, and when the last did.
     polls: Option<(u32, Instant)>,
 }
@@ -73,7 +75,10 @@ impl State {
     /// How many polls in a row have just failed while there was work to do.
     fn take_streak(&mut self) -> u32 {
         let is_busy = self.completed < self.submitted;
-        self.polls.take().filter(|(_, last)| is_busy && last.elapsed() < SPINNING_GAP).map_or(0, |(streak, _)| streak)
+        match self.polls.take() {
+            Some((streak, last)) if is_busy && last.elapsed() < SPINNING_GAP => streak,
+            _ => 0,
+        }
     }
 
     fn status(&self) -> Status {
@@ -93,11 +98,27 @@ impl Queue {
             state: Mutex::default(),
             runnable: Condvar::new(),
             progress: Condvar::new(),
+            process: os::Process::current(),
         }
     }
 
     pub fn options(&self) -> &Options {
         &self.executor.options
+    }
+
+    /// Whether this is a forked child's copy, which lacks the queue's threads.
+    pub fn is_inherited(&self) -> bool {
+        self.process != os::Process::current()
+    }
+
+    /// Notes that the program knows a batch to be complete, which orders it before all that is submitted later.
+    pub fn host_saw(&self, batch: u64) {
+        let mut state = lock(&self.state);
+        state.seen_by_host = state.seen_by_host.max(batch.min(state.submitted));
+    }
+
+    pub fn seen_by_host(&self) -> u64 {
+        lock(&self.state).seen_by_host
     }
 
     /// A dispatch that is running keeps the addresses as they were.
@@ -109,14 +130,16 @@ impl Queue {
         let cost = batches.iter().flat_map(|batch| &batch.work).map(|work| work.cost).fold(0, u64::saturating_add);
         let mut state = lock(&self.state);
         state.status()?;
-        let runs_here = state.completed == state.submitted && cost <= BRIEF && os::stack_left() >= SPARE_STACK;
+        let is_brief = state.completed == state.submitted && cost <= BRIEF && os::stack_left() >= SPARE_STACK;
+        let (runs_here, seen_by_host) = (is_brief || self.is_inherited(), state.seen_by_host);
         for batch in batches {
-            let host_has_looked = std::mem::take(&mut state.host_has_looked);
-            state.pending.push_back((batch, host_has_looked));
+            state.pending.push_back((batch, seen_by_host));
             state.submitted += 1;
         }
         let last = state.submitted;
-        fence.inspect(|fence| fence.signal_after(last));
+        if let Some(fence) = fence {
+            fence.signal_after(last);
+        }
         while runs_here && state.completed < last && state.can_start() {
             state = self.run_next(state);
         }
@@ -148,17 +171,22 @@ impl Queue {
     }
 
     fn run_next<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let Some((batch, host_has_looked)) = state.pending.pop_front() else { return state };
+        let Some((batch, seen_by_host)) = state.pending.pop_front() else { return state };
+        let number = state.completed + 1;
         state.running = true;
         drop(state);
         let Batch { waits, work, signals } = batch;
-        let run = || self.executor.run(self, &work, host_has_looked || !waits.is_empty());
-        let outcome = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err(Lost));
+        let follows = waits.iter().map(Point::follows).fold(seen_by_host, u64::max);
+        let run = || self.executor.run(self, &work, number, follows);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
+            output::panicked();
+            Err(Lost)
+        });
         drop(work);
         let mut state = lock(&self.state);
         state.running = false;
         if outcome.is_ok() {
-            signals.iter().for_each(Point::signal);
+            signals.iter().for_each(|point| point.signal_after(number));
             state.completed += 1;
         } else {
             self.lose(&mut state);
@@ -188,11 +216,16 @@ impl Queue {
         let (mut state, mut started) = (lock(&self.state), None);
         let outcome = loop {
             if state.status().is_err() || done(state.completed) {
-                state.host_has_looked = true;
                 break state.status();
             }
+            if self.is_inherited() && state.running {
+                self.lose(&mut state);
+                _ = output::fail::<()>("the process was forked while the device was busy, so its copy is lost");
+                continue;
+            }
             let is_due = (state.completed + 1..=state.submitted).contains(&needed()) && state.can_start();
-            if is_due && timeout >= FOR_EVER && os::stack_left() >= SPARE_STACK {
+            let may_run = is_due && timeout >= FOR_EVER && os::stack_left() >= SPARE_STACK;
+            if may_run || self.is_inherited() && state.can_start() {
                 state = self.run_next(state);
                 continue;
             }
@@ -222,7 +255,9 @@ impl Queue {
     }
 
     pub fn wait_for_batch(&self, timeout: u64, batch: impl Fn() -> u64) -> Status {
-        self.wait_until(Duration::from_nanos(timeout), |completed| batch() <= completed, &batch)
+        self.wait_until(Duration::from_nanos(timeout), |completed| batch() <= completed, &batch)?;
+        self.host_saw(batch());
+        Ok(())
     }
 
     pub fn wait_idle(&self) -> Status {

@@ -1,8 +1,9 @@
 //! `spirkit driver`: writes out the Vulkan driver that the command carries.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use super::{Failure, Outcome, output};
 
@@ -23,24 +24,36 @@ pub fn run(args: Args) -> Outcome {
     output::write(Path::new("-"), |out| out.write_all(&[manifest.as_os_str().as_encoded_bytes(), b"\n"].concat()))
 }
 
-/// Returns the manifest's path. Where there is no cache to write to, each call makes a temporary folder.
+/// Returns the manifest's path.
 pub fn install() -> Outcome<PathBuf> {
-    cache_folder().and_then(|folder| install_in(&folder).ok()).map(Ok).unwrap_or_else(|| {
-        let folder = tempfile::Builder::new().prefix("spirkit-driver-").tempdir();
-        install_in(&folder.map_err(|why| Failure::usage(format!("cannot make a folder for the driver: {why}")))?.keep())
-    })
+    // Each installed command has a folder of its own, which an upgrade reuses: so a saved path stays good.
+    let mut hasher = DefaultHasher::new();
+    env::current_exe().unwrap_or_default().hash(&mut hasher);
+    let own = format!("driver-{:016x}", hasher.finish());
+    if let Some(Ok(manifest)) = cache().map(|cache| install_in(&cache.join("spirkit").join(&own))) {
+        return Ok(manifest);
+    }
+    let private = private_temporary_folder();
+    install_in(&private.map_err(|why| Failure::usage(format!("cannot make a folder for the driver: {why}")))?.join(own))
 }
 
-/// Each installed command has a folder of its own, which an upgrade reuses: so a saved path stays good.
-fn cache_folder() -> Option<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let mut hasher = DefaultHasher::new();
-    env::current_exe().ok()?.hash(&mut hasher);
-    Some(
-        cache
-            .or_else(|| Some(env::home_dir()?.join(".cache")))?
-            .join(format!("spirkit/driver-{:016x}", hasher.finish())),
-    )
+fn cache() -> Option<PathBuf> {
+    match env::var_os("XDG_CACHE_HOME").map(PathBuf::from) {
+        Some(path) if path.is_absolute() => Some(path),
+        _ => Some(env::home_dir()?.join(".cache")),
+    }
+}
+
+/// The same one at each call. A library will be loaded from it, so nobody else may be able to write there.
+fn private_temporary_folder() -> io::Result<PathBuf> {
+    let user = tempfile::tempfile()?.metadata()?.uid();
+    let folder = env::temp_dir().join(format!("spirkit-cache-{user}"));
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+    let found = fs::symlink_metadata(&folder)?;
+    if !found.is_dir() || found.uid() != user || found.mode() & 0o022 != 0 {
+        return Err(io::Error::other(format!("others can write to {}; set XDG_CACHE_HOME", folder.display())));
+    }
+    Ok(folder)
 }
 
 fn install_in(folder: &Path) -> Outcome<PathBuf> {

@@ -17,7 +17,7 @@ use super::{Failure, Outcome, driver, output};
 const LATENCY: Duration = Duration::from_millis(50);
 
 const VARIABLES: &str = "Each option is also a variable, such as SPIRKIT_CHECK=1 or SPIRKIT_TIMEOUT=10, which works \
-                         without `exec` too. The exit status is the program's, or 1 if a check finds an error.";
+                         without `exec` too. The exit status is the program's, or 1 if a check finds an error or has nothing to check.";
 
 /// The driver parses the values, so that flags and variables mean the same.
 #[derive(clap::Args)]
@@ -66,8 +66,8 @@ pub struct Args {
 
 impl Args {
     fn variables(&self) -> Vec<(Variable, OsString)> {
-        let switch = |is_on: bool| is_on.then(|| "1".into());
-        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(",").into());
+        let switch = |is_on: bool| if is_on { Some("1".into()) } else { None };
+        let list = |items: &[String]| if items.is_empty() { None } else { Some(items.join(",").into()) };
         let text = |value: &Option<String>| value.clone().map(OsString::from);
         // The program may change its working folder.
         let dump = self.dump.clone().or_else(|| env::var_os(Variable::Dump.name()).map(PathBuf::from));
@@ -113,11 +113,15 @@ pub fn run(args: Args) -> Outcome {
     }
     let mut summary = Summary::new(&options);
     let status = supervise(command, &mut summary).map_err(cannot_run)?;
+    let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
+    if code != 0 {
+        summary.program_failed(code);
+    }
     show(&summary.to_string());
-    match status.code().or(status.signal().map(|signal| 128 + signal)) {
-        _ if summary.has_failed() => Err(Failure::Rejected(Vec::new())),
-        Some(0) => Ok(()),
-        code => std::process::exit(code.unwrap_or(1)),
+    match code {
+        0 if summary.has_failed() => Err(Failure::Rejected(Vec::new())),
+        0 => Ok(()),
+        _ => std::process::exit(if summary.has_errors() { 1 } else { code }),
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use spirkit_interp::Footprint;
-use spirkit_runtime::{BufferRange, Descriptor, Dispatch, Memory};
+use spirkit_runtime::{AddressSpace, Bindings, BufferRange, Descriptor, Dispatch, Memory};
 
 use super::Stage;
 use crate::run::{Grid, Transfer};
@@ -16,27 +16,29 @@ pub enum Mode {
 }
 
 /// Bytes of one allocation that a command reads, or writes.
-pub struct Access {
+pub struct Access<'a> {
     pub memory: Arc<Memory>,
     pub bytes: Vec<Range<u64>>,
     pub mode: Mode,
     pub stage: Stage,
-    /// The command's ranges in that memory, each with what to call it. An empty one has no start to count from.
-    names: Vec<(Range<u64>, String)>,
+    through: Through<'a>,
+}
+
+/// How a command reaches the memory. Names are looked for only once there is a finding, as arrays may be huge.
+#[derive(Clone)]
+enum Through<'a> {
+    Resource { label: Option<Arc<str>> },
+    Shader(&'a Bindings, &'a AddressSpace),
 }
 
 pub fn bytes_of(range: &BufferRange) -> Range<u64> {
     range.offset..range.offset.saturating_add(range.len)
 }
 
-fn name_of(range: &BufferRange, otherwise: impl FnOnce() -> String) -> (Range<u64>, String) {
-    (bytes_of(range), range.label.as_ref().map_or_else(otherwise, |label| format!("`{label}`")))
-}
-
-impl Access {
+impl<'a> Access<'a> {
     pub fn new(range: &BufferRange, mode: Mode, stage: Stage) -> Self {
-        let (_, name) = name_of(range, || "a buffer or image with no name".into());
-        Self { memory: range.memory.clone(), bytes: vec![bytes_of(range)], mode, stage, names: vec![(0..0, name)] }
+        let through = Through::Resource { label: range.label.clone() };
+        Self { memory: range.memory.clone(), bytes: vec![bytes_of(range)], mode, stage, through }
     }
 
     pub fn of_transfer(transfer: &Transfer) -> Vec<Self> {
@@ -62,28 +64,35 @@ impl Access {
         }
     }
 
-    pub fn of_footprint(footprint: &Footprint, dispatch: &Dispatch) -> [Self; 2] {
-        let is_here = |range: &&BufferRange| Arc::ptr_eq(&range.memory, &footprint.memory);
-        let bound = dispatch.bindings.iter().flat_map(|(at, descriptors)| {
-            let ranges = descriptors.iter().filter_map(Descriptor::range).filter(is_here);
-            ranges.map(move |range| name_of(range, || format!("set {}, binding {}", at.set, at.binding)))
-        });
-        let addressed = dispatch.addresses.iter().filter(|(_, range)| is_here(range));
-        let addressed = addressed.map(|(address, range)| name_of(range, || format!("the memory at {:#x}", address.0)));
-        let names: Vec<_> = bound.chain(addressed).collect();
+    pub fn of_footprint(footprint: &Footprint, dispatch: &Dispatch<'a>) -> [Self; 2] {
         [(&footprint.read, Mode::Read), (&footprint.written, Mode::Write)].map(|(bytes, mode)| Self {
             memory: footprint.memory.clone(),
             bytes: bytes.clone(),
             mode,
             stage: Stage::Compute,
-            names: names.clone(),
+            through: Through::Shader(dispatch.bindings, dispatch.addresses),
         })
     }
 
     pub fn describe(&self, byte: u64) -> String {
-        match self.names.iter().find(|(range, _)| range.contains(&byte)) {
-            Some((range, name)) => format!("byte {} of {name}", byte - range.start),
-            None => self.names.first().map_or("memory".into(), |(_, name)| format!("part of {name}")),
+        let (bindings, addresses) = match &self.through {
+            Through::Resource { label: Some(label) } => return format!("part of `{label}`"),
+            Through::Resource { label: None } => return "part of a buffer or image with no name".into(),
+            Through::Shader(bindings, addresses) => (bindings, addresses),
+        };
+        let holds = |range: &BufferRange| Arc::ptr_eq(&range.memory, &self.memory) && bytes_of(range).contains(&byte);
+        let in_range = |range: &BufferRange, unnamed: String| {
+            let name = range.label.as_ref().map_or(unnamed, |label| format!("`{label}`"));
+            format!("byte {} of {name}", byte - range.offset)
+        };
+        for (at, descriptors) in bindings.iter() {
+            if let Some(range) = descriptors.iter().filter_map(Descriptor::range).find(|range| holds(range)) {
+                return in_range(range, format!("set {}, binding {}", at.set, at.binding));
+            }
+        }
+        match addresses.iter().find(|(_, range)| holds(range)) {
+            Some((address, range)) => in_range(range, format!("the memory at {:#x}", address.0)),
+            None => "memory".into(),
         }
     }
 }

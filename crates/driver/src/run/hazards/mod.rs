@@ -18,28 +18,27 @@ use vulkanalia_sys::PipelineStageFlags2 as Stages;
 pub use access::{Access, Mode};
 pub use dependency::{Dependency, Stage};
 use runs::Runs;
+pub use runs::Toucher;
 
 pub struct Hazard {
     pub earlier: Arc<str>,
     /// Of the earlier access, and of the later.
     modes: [Mode; 2],
     stages: [Stage; 2],
-    place: String,
+    /// The first byte that they share.
+    byte: String,
 }
 
 impl Hazard {
     pub fn diagnostic(&self, severity: Severity, command: &str) -> Diagnostic {
-        let Self { earlier, modes, stages, place } = self;
+        let Self { earlier, modes, stages, byte } = self;
         let [wrote, writes] = modes.map(|mode| mode == Mode::Write);
         let (did, does) = (if wrote { "wrote" } else { "read" }, if writes { "writes" } else { "reads" });
         let [from, to] = stages.map(Stage::name);
         let memory = if wrote { ", that covers this memory and has the write in its source access mask" } else { "" };
-        Diagnostic::new(
-            severity,
-            format!("{command} {does} {place}, which {earlier} {did}, and no barrier orders them"),
-        )
-        .with_code(Kind::MissingBarrier.name())
-        .with_help(format!("put a pipeline barrier between them, from the stage {from} to {to}{memory}"))
+        Diagnostic::new(severity, format!("{command} {does} {byte}, which {earlier} {did}, and no barrier orders them"))
+            .with_code(Kind::MissingBarrier.name())
+            .with_help(format!("put a pipeline barrier between them, from the stage {from} to {to}{memory}"))
     }
 }
 
@@ -105,8 +104,17 @@ impl Hazards {
         });
     }
 
+    /// A semaphore or the host has ordered this batch, and those before it, before all that comes now.
+    pub fn forget_through(&mut self, batch: u64) {
+        self.0.retain(|_, pending| {
+            pending.groups.iter_mut().for_each(|(_, runs)| runs.forget_through(batch));
+            pending.groups.retain(|(_, runs)| !runs.is_empty());
+            !pending.groups.is_empty()
+        });
+    }
+
     /// Notes a command's accesses, and returns one hazard for each earlier command that they meet.
-    pub fn add(&mut self, command: &Arc<str>, accesses: &[Access]) -> Vec<Hazard> {
+    pub fn add(&mut self, command: &Toucher, accesses: &[Access]) -> Vec<Hazard> {
         let mut found = Vec::new();
         accesses.iter().for_each(|access| self.find(access, &mut found));
         accesses.iter().for_each(|access| self.note(command, access));
@@ -120,15 +128,15 @@ impl Hazards {
                 continue;
             }
             for (byte, earlier) in access.bytes.iter().filter_map(|bytes| runs.first_in(bytes)) {
-                if found.iter().all(|hazard| hazard.earlier != *earlier) {
-                    found.push(Hazard { earlier: earlier.clone(), modes, stages, place: access.describe(byte) });
+                if found.iter().all(|hazard| hazard.earlier != earlier.name) {
+                    found.push(Hazard { earlier: earlier.name.clone(), modes, stages, byte: access.describe(byte) });
                 }
             }
         }
     }
 
     /// A write stands for all earlier accesses to its bytes: they were ordered before it, or have been reported.
-    fn note(&mut self, command: &Arc<str>, access: &Access) {
+    fn note(&mut self, command: &Toucher, access: &Access) {
         let new = || Pending { memory: Arc::downgrade(&access.memory), groups: Vec::new() };
         let pending = self.0.entry(key(access)).or_insert_with(new);
         for bytes in &access.bytes {
@@ -157,16 +165,20 @@ mod tests {
         Memory::new(64).unwrap().into()
     }
 
+    fn named(name: &str) -> Toucher {
+        Toucher { name: name.into(), batch: 1 }
+    }
+
     fn meets(hazards: &mut Hazards, command: &str, range: &BufferRange, mode: Mode) -> Vec<String> {
-        let found = hazards.add(&command.into(), &[Access::new(range, mode, Compute)]);
+        let found = hazards.add(&named(command), &[Access::new(range, mode, Compute)]);
         found.iter().map(|hazard| hazard.earlier.to_string()).collect()
     }
 
     fn orders(earlier: (Mode, Stage), barriers: &[(Stages, Stages, Flush)], later: (Mode, Stage)) -> bool {
         let (buffer, mut hazards) = (buffer(), Hazards::default());
-        hazards.add(&"earlier".into(), &[Access::new(&buffer, earlier.0, earlier.1)]);
+        hazards.add(&named("earlier"), &[Access::new(&buffer, earlier.0, earlier.1)]);
         barriers.iter().for_each(|&(from, to, access)| hazards.pass(&Dependency::new(from, to, access, None)));
-        hazards.add(&"later".into(), &[Access::new(&buffer, later.0, later.1)]).is_empty()
+        hazards.add(&named("later"), &[Access::new(&buffer, later.0, later.1)]).is_empty()
     }
 
     #[test]

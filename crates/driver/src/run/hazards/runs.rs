@@ -4,19 +4,33 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// What messages call a command, and the number of its batch.
+#[derive(Clone)]
+pub struct Toucher {
+    pub name: Arc<str>,
+    pub batch: u64,
+}
+
 /// Disjoint runs of bytes by their start, each with its end and the last command that touched it.
 #[derive(Default)]
-pub struct Runs(BTreeMap<u64, (u64, Arc<str>)>);
+pub struct Runs(BTreeMap<u64, (u64, Toucher)>);
 
 impl Runs {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn first_in(&self, bytes: &Range<u64>) -> Option<(u64, &Arc<str>)> {
+    pub fn first_in(&self, bytes: &Range<u64>) -> Option<(u64, &Toucher)> {
+        if bytes.is_empty() {
+            return None;
+        }
         let straddling = self.0.range(..bytes.start).next_back().filter(|(_, (end, _))| *end > bytes.start);
         let (&start, (_, command)) = straddling.or_else(|| self.0.range(bytes.clone()).next())?;
-        (!bytes.is_empty()).then_some((start.max(bytes.start), command))
+        Some((start.max(bytes.start), command))
+    }
+
+    pub fn forget_through(&mut self, batch: u64) {
+        self.0.retain(|_, (_, command)| command.batch > batch);
     }
 
     fn split_at(&mut self, byte: u64) {
@@ -33,7 +47,7 @@ impl Runs {
         Self(self.0.extract_if(bytes.clone(), |_, _| true).collect())
     }
 
-    pub fn insert(&mut self, bytes: &Range<u64>, command: &Arc<str>) {
+    pub fn insert(&mut self, bytes: &Range<u64>, command: &Toucher) {
         if !bytes.is_empty() {
             self.take(bytes);
             self.0.insert(bytes.start, (bytes.end, command.clone()));

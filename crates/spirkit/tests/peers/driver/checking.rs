@@ -40,6 +40,7 @@ fn a_finding_has_the_programs_labels_and_fails_the_run() {
     exec(&["--check", "--warn", "out-of-bounds"], overrun).expect(0, &["warning[out-of-bounds]"]);
     exec(&["--check", "--shader", "doub"], overrun)
         .expect(0, &["checked 1 dispatch of 1 pipeline (2 more left out by name): 0 errors"]);
+    exec(&["--check", "--shader", "neither"], overrun).expect(1, &["nothing was checked"]);
     exec(&[], overrun).expect(0, &[]).expect_no("out-of-bounds");
 }
 
@@ -148,4 +149,59 @@ fn printf_reaches_standard_error() {
         "#extension GL_EXT_debug_printf : require\nvoid main() { debugPrintfEXT(\"group %u\", gl_WorkGroupID.x); }";
     exec(&[], |gpu| gpu.run(|commands| gpu.kernel(c"talk", 1, body).dispatch(commands, &[], &[], 2)))
         .expect(0, &["group 0\n", "group 1\n"]);
+}
+
+#[test]
+fn pipelines_that_share_a_label_are_told_apart() {
+    let program = |gpu: &Gpu| {
+        for index in [100, 200, 300, 100] {
+            let body = format!(
+                "layout(binding = 0) buffer B {{ uint v[]; }}; void main() {{ v[gl_WorkGroupID.x + {index}] = 1; }}"
+            );
+            gpu.run(|commands| gpu.kernel(c"kernel", 1, &body).dispatch(commands, &[gpu.buffer(&[0; 4])], &[], 1));
+        }
+    };
+    let folder = tempfile::tempdir().unwrap();
+    exec(&["--check", "--dump", folder.path().to_str().unwrap()], program)
+        .expect(1, &["saved 3 dispatches", "4 dispatches of 3 pipelines: 3 errors, 0 warnings, and 1 repeat"]);
+}
+
+#[test]
+fn only_news_of_a_batch_orders_it_before_the_next() {
+    let program = |gpu: &Gpu| {
+        let (fill, [values, copy]) = (gpu.kernel(c"filler", 1, FILL), [(); 2].map(|()| gpu.buffer(&[0; 4])));
+        let ty = info!(SemaphoreTypeCreateInfo { semaphore_type: vk::SemaphoreType::TIMELINE });
+        let unused = create!(gpu, PFN_vkCreateSemaphore, SemaphoreCreateInfo { next: super::vulkan::next(&ty) });
+        let earlier = gpu.submit(gpu.record(|_| {}));
+        gpu.submit(gpu.record(|commands| fill.dispatch(commands, &[values], &[], 4)));
+        ok!(PFN_vkGetSemaphoreCounterValue(gpu.device, unused, &mut 0));
+        assert_eq!(gpu.wait(earlier, u64::MAX), vk::Result::SUCCESS);
+        let all = info!(BufferCopy { size: 16 });
+        gpu.run(|commands| call!(PFN_vkCmdCopyBuffer(commands, values.handle, copy.handle, 1, &all)));
+    };
+    exec(&["--check"], program).expect(1, &["error[missing-barrier]: a copy reads"]);
+}
+
+#[test]
+fn refused_work_fails_a_check() {
+    let program = |gpu: &Gpu| {
+        gpu.run(|commands| gpu.kernel(c"filler", 1, FILL).dispatch(commands, &[gpu.buffer(&[0])], &[], 1));
+        let garbage = info!(ShaderModuleCreateInfo { code_size: 32, code: [7; 8].as_ptr() });
+        _ = call!(PFN_vkCreateShaderModule(gpu.device, &garbage, std::ptr::null(), &mut Default::default()));
+    };
+    exec(&["--check"], program).expect(1, &["module cannot be read", ": 1 error"]);
+}
+
+#[test]
+fn a_module_that_wgpu_left_nameless_says_how_to_get_names() {
+    let program = |gpu: &Gpu| {
+        let text = "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %1 \"main\"
+            OpExecutionMode %1 LocalSize 1 1 1\n%2 = OpTypeVoid\n%3 = OpTypeFunction %2\n%4 = OpTypeInt 32 0
+            %5 = OpConstant %4 0\n%1 = OpFunction %2 None %3\n%6 = OpLabel\n%7 = OpUDiv %4 %5 %5\nOpReturn\nOpFunctionEnd";
+        let mut code = spirkit::Module::read(text).unwrap().words().to_vec();
+        code[2] = 28;
+        let pipeline = gpu.try_pipeline(gpu.push_layout(&[]), &code, 0, std::ptr::null()).unwrap();
+        gpu.run(|commands| pipeline.dispatch(commands, &[], &[], 1));
+    };
+    exec(&["--check"], program).expect(1, &["InstanceFlags::DEBUG", "<disassembly of main-"]);
 }

@@ -28,7 +28,7 @@ fn exec_passes_on_the_status_and_refuses_wrong_usage() {
         Ran::of(&mut spirkit(&["exec", flag, "--", "sh", "-c", "exit 7"])).expect(7, &[]);
         Ran::of(&mut spirkit(&["exec", flag, "--", "no-such-program"])).expect(2, &["cannot run no-such-program"]);
     }
-    Ran::of(&mut spirkit(&["exec", "--check", "--", "true"])).expect(0, &["checked 0 dispatches"]);
+    Ran::of(&mut spirkit(&["exec", "--check", "--", "true"])).expect(1, &["nothing was checked"]);
     Ran::of(&mut spirkit(&["exec", "--timeout", "soon", "--", "true"])).expect(2, &["a number of seconds"]);
 }
 
@@ -130,4 +130,43 @@ fn caches_and_private_data_keep_their_contracts() {
             .for_each(|(slot, data)| call!(PFN_vkGetPrivateData(gpu.device, ty, object, slot, data)));
         assert_eq!(found, [42, 0]);
     });
+}
+
+#[test]
+fn with_no_cache_one_copy_of_the_driver_is_reused() {
+    let folder = tempfile::tempdir().unwrap();
+    let install = || {
+        let mut command = spirkit(&["driver"]);
+        Ran::of(command.env("XDG_CACHE_HOME", "/dev/null/cache").env("TMPDIR", folder.path()))
+            .expect(0, &[])
+            .said
+            .clone()
+    };
+    assert_eq!(install(), install());
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_forked_child_can_use_and_destroy_its_copy_of_the_device() {
+    let ran = exec(&[], |gpu| {
+        let count = "layout(binding = 0) buffer B { uint n; };
+            void main() { for (uint i = 0; i <= gl_WorkGroupID.x % 2; i++) atomicAdd(n, 1); }";
+        let (kernel, total) = (gpu.kernel(c"count", 1, count), gpu.buffer(&[0]));
+        let work = gpu.record(|commands| kernel.dispatch(commands, &[total], &[], 2048));
+        assert_eq!(gpu.wait(gpu.submit(work), u64::MAX), vk::Result::SUCCESS);
+        let mut status = -1;
+        // SAFETY: the device is idle, and the child leaves without returning.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::alarm(20);
+                let waited = gpu.wait(gpu.submit(work), 10_000_000_000);
+                call!(PFN_vkDestroyDevice(gpu.device, null()));
+                libc::_exit((waited != vk::Result::SUCCESS || total.read() != [6144]).into());
+            }
+            libc::waitpid(child, &mut status, 0);
+        }
+        assert_eq!(status, 0);
+    });
+    ran.expect(0, &[]).expect_no("panicked");
 }

@@ -28,15 +28,20 @@ fn part(mip_level: u32, base_array_layer: u32, layer_count: u32) -> vk::ImageSub
 fn image(gpu: &Gpu, format: vk::Format, size: u32, mip_levels: u32, samples: vk::SampleCountFlags) -> vk::Image {
     let (image_type, usage, extent) =
         (vk::ImageType::_2D, vk::ImageUsageFlags::from_bits_truncate(0xf), extent(size, size));
-    let image = create!(
+    image_of(
         gpu,
-        PFN_vkCreateImage,
-        ImageCreateInfo { image_type, format, extent, mip_levels, array_layers: 2, samples, usage }
-    );
+        info!(ImageCreateInfo { image_type, format, extent, mip_levels, array_layers: 2, samples, usage }),
+        ALL,
+    )
+}
+
+fn image_of(gpu: &Gpu, info: vk::ImageCreateInfo, all: vk::ImageSubresourceRange) -> vk::Image {
+    let mut image = Default::default();
+    ok!(PFN_vkCreateImage(gpu.device, &info, null(), &mut image));
     let mut needs = Default::default();
     call!(PFN_vkGetImageMemoryRequirements(gpu.device, image, &mut needs));
     ok!(PFN_vkBindImageMemory(gpu.device, image, gpu.memory(needs), 0));
-    let transition = info!(ImageMemoryBarrier { new_layout: GENERAL, image, subresource_range: ALL });
+    let transition = info!(ImageMemoryBarrier { new_layout: GENERAL, image, subresource_range: all });
     gpu.run(|commands| {
         call!(PFN_vkCmdPipelineBarrier(
             commands,
@@ -224,4 +229,85 @@ fn a_dump_replays_levels_layers_and_samplers() {
     let script = std::fs::read_dir(root).unwrap().next().unwrap().unwrap().path().join("replay.amber");
     assert_eq!(std::fs::read_to_string(&script).unwrap().matches("EXPECT").count(), 2);
     Ran::of(spirkit(&["test"]).arg(script)).expect(0, &["1 passed"]);
+}
+
+/// One row of texels, good for transfers.
+fn row(format: vk::Format, width: u32) -> vk::ImageCreateInfo {
+    info!(ImageCreateInfo {
+        image_type: vk::ImageType::_2D,
+        format,
+        extent: extent(width, 1),
+        mip_levels: 1,
+        array_layers: 1,
+        samples: vk::SampleCountFlags::_1,
+        usage: vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST,
+    })
+}
+
+fn row_region(aspect_mask: vk::ImageAspectFlags, width: u32) -> vk::BufferImageCopy {
+    let image_subresource = vk::ImageSubresourceLayers { aspect_mask, ..part(0, 0, 1) };
+    info!(BufferImageCopy { image_subresource, image_extent: extent(width, 1) })
+}
+
+#[test]
+fn a_wide_clear_value_takes_two_words() {
+    passes(|gpu| {
+        let (image, out) = (image_of(gpu, row(vk::Format::R64_SINT, 1), ALL), gpu.buffer(&[0; 2]));
+        let value = vk::ClearColorValue { uint32: [!0, 0x7fff_ffff, 0, 0] };
+        gpu.run(|commands| {
+            call!(PFN_vkCmdClearColorImage(commands, image, GENERAL, &value, 1, &ALL));
+            barrier(commands);
+            call!(PFN_vkCmdCopyImageToBuffer(commands, image, GENERAL, out.handle, 1, &row_region(ALL.aspect_mask, 1)));
+        });
+        assert_eq!(out.read(), [!0, 0x7fff_ffff]);
+    });
+}
+
+#[test]
+fn depth_and_stencil_are_copied_apart() {
+    passes(|gpu| {
+        let (depth, stencil) = (vk::ImageAspectFlags::DEPTH, vk::ImageAspectFlags::STENCIL);
+        let both = vk::ImageSubresourceRange { aspect_mask: depth | stencil, ..ALL };
+        let image = image_of(gpu, row(vk::Format::D32_SFLOAT_S8_UINT, 8), both);
+        let (given, [depths, stencils]) = (gpu.buffer(&[0x0403_0201]), [(); 2].map(|()| gpu.buffer(&[9; 3])));
+        let value = vk::ClearDepthStencilValue { depth: 0.5, stencil: 7 };
+        gpu.run(|commands| {
+            call!(PFN_vkCmdClearDepthStencilImage(commands, image, GENERAL, &value, 1, &both));
+            barrier(commands);
+            call!(PFN_vkCmdCopyBufferToImage(commands, given.handle, image, GENERAL, 1, &row_region(stencil, 4)));
+            barrier(commands);
+            call!(PFN_vkCmdCopyImageToBuffer(commands, image, GENERAL, depths.handle, 1, &row_region(depth, 2)));
+            call!(PFN_vkCmdCopyImageToBuffer(commands, image, GENERAL, stencils.handle, 1, &row_region(stencil, 8)));
+        });
+        assert_eq!(depths.read(), [0.5f32.to_bits(), 0.5f32.to_bits(), 9]);
+        assert_eq!(stencils.read(), [0x0403_0201, 0x0707_0707, 9]);
+    });
+}
+
+#[test]
+fn a_flat_view_of_a_volume_shows_its_slices_as_layers() {
+    let program = |gpu: &Gpu| {
+        let (format, extent) = (vk::Format::R32_UINT, vk::Extent3D { width: 1, height: 1, depth: 4 });
+        let (flags, usage) = (vk::ImageCreateFlags::_2D_ARRAY_COMPATIBLE, vk::ImageUsageFlags::from_bits_truncate(0xf));
+        let volume = vk::ImageCreateInfo { flags, image_type: vk::ImageType::_3D, extent, usage, ..row(format, 1) };
+        let (image, seen) = (image_of(gpu, volume, ALL), gpu.buffer(&[10, 11, 12, 13]));
+        let region = info!(BufferImageCopy { image_subresource: part(0, 0, 1), image_extent: extent });
+        gpu.run(|commands| call!(PFN_vkCmdCopyBufferToImage(commands, seen.handle, image, GENERAL, 1, &region)));
+        let subresource_range = vk::ImageSubresourceRange { base_array_layer: 1, layer_count: 2, ..ALL };
+        let view_type = vk::ImageViewType::_2D_ARRAY;
+        let image_view =
+            create!(gpu, PFN_vkCreateImageView, ImageViewCreateInfo { image, view_type, format, subresource_range });
+        let body =
+            "layout(binding = 0) buffer B { uvec2 seen; }; layout(binding = 1, r32ui) uniform uimage2DArray flat_;
+            void main() { seen = uvec2(imageLoad(flat_, ivec3(0, 0, 1)).x, imageSize(flat_).z); }";
+        let pipeline = gpu.pipeline(gpu.push_layout(&[STORAGE, Type::STORAGE_IMAGE]), body);
+        let image_info = &info!(DescriptorImageInfo { image_view, image_layout: GENERAL });
+        gpu.run(|commands| {
+            let descriptor_type = Type::STORAGE_IMAGE;
+            pipeline.push(commands, info!(WriteDescriptorSet { dst_binding: 1, descriptor_type, image_info }));
+            pipeline.dispatch(commands, &[seen], &[], 1);
+        });
+        assert_eq!(seen.read()[..2], [12, 2]);
+    };
+    exec(&[], program).expect(0, &[]);
 }
