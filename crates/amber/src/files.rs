@@ -1,23 +1,39 @@
 //! The files that a script names.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 
-use spirkit_spirv::{Diagnostic, Span, binary, limits};
+use spirkit_spirv::{Diagnostic, Span, limits};
 
-/// `named_at` is where the script names the file.
-pub fn read(path: &Path, named_at: Span) -> Result<Vec<u8>, Diagnostic> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())).at(named_at))?;
-    binary::check_size(bytes.len()).map_err(|error| error.at(named_at))?;
-    Ok(bytes)
+/// Finds them beside the script, and remembers which were read.
+pub struct Files<'a> {
+    pub script: &'a Path,
+    read: RefCell<Vec<PathBuf>>,
 }
 
-pub fn read_text(path: &Path, named_at: Span) -> Result<String, Diagnostic> {
-    let text = spirkit_source::decode(&read(path, named_at)?);
-    spirkit_source::check_text(&text).map_err(|error| error.at(named_at))?;
-    Ok(text)
+impl<'a> Files<'a> {
+    pub fn beside(script: &'a Path) -> Self {
+        Self { script, read: RefCell::default() }
+    }
+
+    pub fn path_of(&self, name: &str) -> PathBuf {
+        self.script.parent().unwrap_or(Path::new("")).join(name)
+    }
+
+    /// `named_at` is where the script names the file.
+    pub fn read(&self, path: &Path, named_at: Span) -> Result<Vec<u8>, Diagnostic> {
+        self.read.borrow_mut().push(path.to_owned());
+        spirkit_source::read_file(path, limits::MAX_INPUT_BYTES as u64)
+            .map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())).at(named_at))
+    }
+
+    pub fn read_text(&self, path: &Path, named_at: Span) -> Result<String, Diagnostic> {
+        let text = spirkit_source::decode(&self.read(path, named_at)?);
+        spirkit_source::check_text(&text).map_err(|error| error.at(named_at))?;
+        Ok(text)
+    }
+
+    pub fn into_read(self) -> Vec<PathBuf> {
+        self.read.into_inner()
+    }
 }

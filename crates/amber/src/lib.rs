@@ -26,6 +26,7 @@ use std::path::Path;
 use spirkit_job::Device;
 use spirkit_spirv::Diagnostic;
 
+use files::Files;
 pub use options::Options;
 pub use outcome::{Message, Outcome, Subject, Verdict};
 
@@ -33,17 +34,19 @@ pub use outcome::{Message, Outcome, Subject, Verdict};
 ///
 /// `path` is what messages call it, and the files that it names lie beside that.
 pub fn run(path: &Path, text: &str, device: &dyn Device, options: &Options) -> Outcome {
-    match parse(path, text, device) {
-        Ok(script) => run::run(script, shader::Compiler::new(path, text, options), device, options),
+    let files = Files::beside(path);
+    let outcome = match parse(&files, text, device) {
+        Ok(script) => run::run(script, shader::Compiler::new(&files, text, options), device, options),
         Err(error) => Outcome::new(Verdict::of_refusal(&error), vec![error.into()]),
-    }
+    };
+    Outcome { files: files.into_read(), ..outcome }
 }
 
-fn parse(path: &Path, text: &str, device: &dyn Device) -> Result<script::Script, Diagnostic> {
+fn parse<'a>(files: &'a Files<'a>, text: &'a str, device: &'a dyn Device) -> Result<script::Script, Diagnostic> {
     spirkit_spirv::binary::check_size(text.len())?;
     spirkit_source::check_text(text)?;
     let script = if text.trim_start().starts_with("#!amber") {
-        amberscript::parse(text, path.parent().unwrap_or(Path::new("")), device)?
+        amberscript::parse(text, files, device)?
     } else {
         vkscript::parse(text, device)?
     };

@@ -32,11 +32,13 @@ pub struct Outcome {
     pub printed: Vec<String>,
     /// Whether any shader ran. A script may be a test only that its shaders compile.
     pub ran_a_shader: bool,
+    /// The data and shaders that were read from files of their own.
+    pub files: Vec<PathBuf>,
 }
 
 impl Outcome {
     pub(crate) fn new(verdict: Verdict, messages: Vec<Message>) -> Self {
-        Self { verdict, messages, printed: Vec::new(), ran_a_shader: false }
+        Self { verdict, messages, printed: Vec::new(), ran_a_shader: false, files: Vec::new() }
     }
 }
 

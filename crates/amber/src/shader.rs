@@ -6,16 +6,16 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use spirkit_job::ScalarExt;
-use spirkit_source::{Language, Source, Stage};
+use spirkit_source::{Language, Source, Stage, TempFolder};
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv, Version};
 use spirkit_text::AssembleOptions;
-use tempfile::TempDir;
 
+use crate::clamp;
+use crate::files::Files;
 use crate::lexer::Lexer;
 use crate::options::Options;
 use crate::outcome::{Message, Subject, unsupported};
 use crate::script::{Code, Pipeline, Script, ShaderFormat, ShaderId};
-use crate::{clamp, files};
 
 /// A shader, and all that a pipeline says about compiling it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -34,15 +34,15 @@ pub struct Compiled {
 }
 
 pub struct Compiler<'a> {
-    path: &'a Path,
+    files: &'a Files<'a>,
     text: &'a str,
     options: &'a Options,
     compiled: HashMap<Variant, Compiled>,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(path: &'a Path, text: &'a str, options: &'a Options) -> Self {
-        Self { path, text, options, compiled: HashMap::new() }
+    pub fn new(files: &'a Files<'a>, text: &'a str, options: &'a Options) -> Self {
+        Self { files, text, options, compiled: HashMap::new() }
     }
 
     pub fn compile(
@@ -75,13 +75,14 @@ impl<'a> Compiler<'a> {
         let in_script = |error: Diagnostic| vec![Message::from(error)];
         let mut subject = Subject { is_source: matches!(shader.format, ShaderFormat::Source(_)), ..Subject::default() };
         let module = match &shader.code {
-            Code::Inline(lines) => self.translate(script, variant, self.path, self.text, *lines),
+            Code::Inline(lines) => self.translate(script, variant, self.files.script, self.text, *lines),
             Code::File(path) if shader.format == ShaderFormat::Binary => {
                 subject.file = Some((path.clone(), None));
-                Module::from_bytes(&files::read(path, shader.declared).map_err(in_script)?).map_err(|error| vec![error])
+                Module::from_bytes(&self.files.read(path, shader.declared).map_err(in_script)?)
+                    .map_err(|error| vec![error])
             }
             Code::File(path) => {
-                let text: Arc<str> = files::read_text(path, shader.declared).map_err(in_script)?.into();
+                let text: Arc<str> = self.files.read_text(path, shader.declared).map_err(in_script)?.into();
                 subject.file = Some((path.clone(), Some(text.clone())));
                 self.translate(script, variant, path, &text, Span::new(0, text.len()))
             }
@@ -135,11 +136,11 @@ impl<'a> Compiler<'a> {
         module.map_err(|error| vec![error])
     }
 
-    fn write_virtual_files(&self, script: &Script) -> io::Result<Option<TempDir>> {
+    fn write_virtual_files(&self, script: &Script) -> io::Result<Option<TempFolder>> {
         if script.virtual_files.is_empty() {
             return Ok(None);
         }
-        let dir = TempDir::with_prefix("spirkit-")?;
+        let dir = TempFolder::new()?;
         for (name, lines) in &script.virtual_files {
             let path = dir.path().join(name);
             fs::create_dir_all(path.parent().unwrap_or(dir.path()))?;

@@ -8,7 +8,6 @@ use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use super::Parser;
 use crate::element::{Element, Field, Packing};
-use crate::files;
 use crate::lexer::Lexer;
 use crate::number::{float_bits, parse_value};
 use crate::outcome::too_large;
@@ -157,7 +156,7 @@ impl<'a> Parser<'a> {
         let is_bare = self.lexer.clone().path().is_ok_and(|word| word.text.to_lowercase().ends_with(".png"));
         let kind = if is_bare { FileKind::Png } else { self.lexer.choice(&kinds)? };
         let name = self.lexer.path()?;
-        let path = self.dir.join(name.text);
+        let path = self.files.path_of(name.text);
         match kind {
             FileKind::Text => self.load_text(buffer, &path, name),
             FileKind::Binary => self.load_binary(buffer, &path, name),
@@ -166,7 +165,7 @@ impl<'a> Parser<'a> {
     }
 
     fn load_text(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
-        let text = files::read_text(path, name.span)?;
+        let text = self.files.read_text(path, name.span)?;
         let mut lexer = Lexer::new(&text);
         let parse = |(index, word): (usize, Word<'_>)| {
             parse_value(word, buffer.element.field(index).scalar).map_err(|mut error| {
@@ -180,7 +179,7 @@ impl<'a> Parser<'a> {
     }
 
     fn load_binary(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
-        let mut bytes = files::read(path, name.span)?;
+        let mut bytes = self.files.read(path, name.span)?;
         // Raw bytes may start like anything, so the name must agree, or else the size must have been meant for less.
         let overflows = !buffer.bytes.is_empty() && bytes.len() > buffer.bytes.len();
         if bytes.starts_with(NUMPY_SIGNATURE) && (overflows || path.extension().is_none_or(|it| it != "bin")) {
@@ -196,7 +195,7 @@ impl<'a> Parser<'a> {
     }
 
     fn load_png(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
-        let ([width, height], texels) = spirkit_job::read_rgba8(&files::read(path, name.span)?)
+        let ([width, height], texels) = spirkit_job::read_rgba8(&self.files.read(path, name.span)?)
             .map_err(|why| name.error(format!("{}: {why}", path.display())))?;
         if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
             return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));

@@ -14,6 +14,7 @@ use spirkit_job::image::Sampler;
 use spirkit_source::Language;
 
 use crate::element::Element;
+use crate::files::Files;
 use crate::lexer::Lexer;
 use crate::outcome::unsupported;
 use crate::requirements::require;
@@ -33,11 +34,10 @@ const SHADER_FORMATS: &[(&str, ShaderFormat)] = &[
 const OTHER_STAGES: &str = "vertex fragment geometry tessellation_control tessellation_evaluation task mesh
     ray_generation any_hit closest_hit miss intersection callable";
 
-/// `dir` is where the files that it names are.
-pub fn parse(text: &str, dir: &Path, device: &dyn Device) -> Parsed<Script> {
+pub fn parse<'a>(text: &'a str, files: &'a Files<'a>, device: &'a dyn Device) -> Parsed<Script> {
     let mut parser = Parser {
         lexer: Lexer::new(text),
-        dir,
+        files,
         device,
         script: Script::default(),
         shaders: Names::new("shader"),
@@ -58,7 +58,7 @@ pub fn parse(text: &str, dir: &Path, device: &dyn Device) -> Parsed<Script> {
 
 struct Parser<'a> {
     lexer: Lexer<'a>,
-    dir: &'a Path,
+    files: &'a Files<'a>,
     device: &'a dyn Device,
     script: Script,
     shaders: Names<'a, ShaderId>,
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
         }
         let mut code = None;
         if self.lexer.eat("FILE") {
-            code = Some(Code::File(self.dir.join(self.lexer.path()?.text)));
+            code = Some(Code::File(self.files.path_of(self.lexer.path()?.text)));
         } else if self.lexer.eat("VIRTUAL_FILE") {
             let path = self.lexer.path()?;
             let lines = self.script.virtual_files.get(path.text);

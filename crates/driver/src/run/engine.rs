@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Once};
 
-use spirkit_interp::{CheckOptions, Checker, Interpreter};
+use spirkit_interp::{CheckOptions, Checker, Clamps, Interpreter};
 use spirkit_ir::Shader;
 use spirkit_jit::Jit;
 use spirkit_runtime::Bindings;
@@ -32,6 +32,7 @@ impl Engine {
         let runner = if options.check && selected {
             let mut check = CheckOptions::default();
             (check.levels, check.footprints) = (options.levels, true);
+            check.clamps = Clamps::of(&pipeline.code.module);
             if options.timeout.is_some() {
                 check.workgroup_time_limit = None;
             }

@@ -179,9 +179,7 @@ impl Executor {
             report.findings.iter().for_each(|finding| findings.in_shader(pipeline, finding));
             findings.dispatch(launch, dispatch, &report.footprints);
         });
-        if report.totals.lost_order {
-            output::blind_spot("there was more synchronisation than can be followed, so races may have been missed");
-        }
+        report.totals.blind_spots().into_iter().for_each(output::blind_spot);
         if report.stopped { Err(Lost) } else { Ok(()) }
     }
 }

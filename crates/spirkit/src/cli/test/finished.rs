@@ -1,5 +1,6 @@
 //! What the reports of `spirkit test` are made from.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use spirkit_amber::Verdict;
@@ -13,5 +14,6 @@ pub struct Finished {
     pub reports: Vec<Report>,
     pub printed: Vec<String>,
     pub ran_a_shader: bool,
+    pub files: Vec<PathBuf>,
     pub time: Duration,
 }

@@ -19,14 +19,11 @@ use spirkit_text::on_one_line;
 use self::finished::Finished;
 use super::check::{LevelArgs, sarif};
 use super::device::{self, DeviceArgs};
-use super::folder::files_under;
+use super::folder::{SCRIPT_EXTENSIONS, files_under};
 use super::input::{display_name, read_bytes, source_path, target_env_parser};
 use super::locate::{Form, Locator, Origin};
 use super::report::{self, Report};
 use super::{Failure, Outcome, output};
-
-/// What a folder is searched for. A file that is named may have any name.
-const EXTENSIONS: &[&str] = &["amber", "vkscript", "vk_shader_test", "shader_test"];
 
 /// One script that never ends must not hold up a suite. The checker has a limit of its own.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -95,10 +92,12 @@ pub fn run(args: Args) -> Outcome {
     let checks = args.levels.apply(args.device.checks())?;
     let device = if args.check { args.device.open_checked(checks.clone()) } else { args.device.open() }?;
     let results = run_all(&args, &paths, &*device)?;
+    results.iter().flat_map(|finished| &finished.files).try_for_each(|file| output::protect(file))?;
 
     args.say(&present::summary(&results, &device.name(), args.check))?;
     if args.check && results.iter().any(|it| it.ran_a_shader) {
         args.say(&format!("{}\n", checks.totals().describe(checks.options.levels)))?;
+        checks.totals().blind_spots().iter().try_for_each(|spot| args.say(&format!("but {spot}\n")))?;
     }
     if let Some(path) = &args.sarif {
         sarif::write(path, results.iter().flat_map(|finished| &finished.reports))?;
@@ -122,10 +121,10 @@ fn scripts_at(path: &Path) -> Outcome<Vec<PathBuf>> {
     if path.as_os_str() == "-" || !fs::metadata(path).map_err(unreadable)?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let scripts = files_under(path, EXTENSIONS)?;
+    let scripts = files_under(path, SCRIPT_EXTENSIONS)?;
     if scripts.is_empty() {
         let error = Diagnostic::error(format!("there is no script in {}", path.display()));
-        return Err(Failure::Usage(error.with_help(format!("their names end in .{}", EXTENSIONS.join(", .")))));
+        return Err(Failure::Usage(error.with_help(format!("their names end in .{}", SCRIPT_EXTENSIONS.join(", .")))));
     }
     Ok(scripts)
 }
@@ -156,19 +155,19 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
 
 fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
     let (name, started) = (display_name(path), Instant::now());
-    let mut ran_a_shader = false;
+    let (mut ran_a_shader, mut files) = (false, Vec::new());
     let (verdict, reports, printed) = match read_bytes(path) {
         Ok(bytes) => {
             let text = spirkit_source::decode(&bytes);
             let outcome = spirkit_amber::run(source_path(path), &text, device, options);
-            ran_a_shader = outcome.ran_a_shader;
+            (ran_a_shader, files) = (outcome.ran_a_shader, outcome.files);
             let script = Origin { name: name.clone(), form: Form::Text(text.into_bytes()) };
             (outcome.verdict, outcome.messages.into_iter().map(|it| locate(it, &script)).collect(), outcome.printed)
         }
         Err(Failure::Rejected(reports)) => (Verdict::Invalid, reports, Vec::new()),
         Err(Failure::Usage(error)) => (Verdict::Invalid, vec![error.into()], Vec::new()),
     };
-    Finished { name, verdict, reports, printed, ran_a_shader, time: started.elapsed() }
+    Finished { name, verdict, reports, printed, ran_a_shader, files, time: started.elapsed() }
 }
 
 fn locate(Message { diagnostic, subject, .. }: Message, script: &Origin) -> Report {
