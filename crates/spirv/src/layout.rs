@@ -13,6 +13,24 @@ pub enum Rules {
     Scalar,
 }
 
+impl Rules {
+    /// The alignment of a vector whose `count` components take `component` bytes each. A scalar is a vector of one.
+    pub fn vector_alignment(self, component: u32, count: u32) -> u32 {
+        match self {
+            Self::Scalar => component,
+            Self::Std140 | Self::Std430 => component.saturating_mul(count.clamp(1, 4).next_power_of_two()),
+        }
+    }
+
+    /// The alignment of an array, a matrix or a structure whose parts need `parts`.
+    pub fn aggregate_alignment(self, parts: u32) -> u32 {
+        match self {
+            Self::Std140 => parts.max(16),
+            Self::Std430 | Self::Scalar => parts,
+        }
+    }
+}
+
 /// How a structure's member lays out the matrices in it, through any number of arrays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MatrixLayout {
@@ -80,7 +98,7 @@ enum Leaf {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Shape {
+struct Footprint {
     leaf: Leaf,
     is_array: bool,
     /// The offset of the last leaf, or `None` if there is none or it is not known.
@@ -94,19 +112,19 @@ const ADDRESS: Leaf = Leaf::Vector { component: 8, count: 1 };
 /// Types that have no layout (booleans, images, ids that are not types) have alignment 1 and size 0.
 #[derive(Clone, Debug)]
 pub struct Layouts {
-    shapes: IdMap<Shape>,
+    footprints: IdMap<Footprint>,
 }
 
 impl Layouts {
     /// Measures the types of `module`.
     pub fn new(module: &Module) -> Self {
-        let mut layouts = Self { shapes: module.id_map() };
+        let mut layouts = Self { footprints: module.id_map() };
         for inst in module.globals() {
             let id = if inst.op() == Op::TypeForwardPointer { Some(inst.id(0)) } else { inst.result() };
             if let Some(id) = id
-                && let Some(shape) = layouts.measure(inst, id)
+                && let Some(footprint) = layouts.measure(inst, id)
             {
-                layouts.shapes.insert(id, shape);
+                layouts.footprints.insert(id, footprint);
             }
         }
         layouts
@@ -114,27 +132,23 @@ impl Layouts {
 
     /// The alignment that `rules` demand of a member of type `ty`.
     pub fn alignment(&self, ty: Id, matrix: MatrixLayout, rules: Rules) -> u32 {
-        let Some(shape) = self.shapes.get(ty) else { return 1 };
-        let of_vector = |component: u32, count: u32| component.saturating_mul(count.clamp(1, 16).next_power_of_two());
-        let (scalar, base) = match shape.leaf {
-            Leaf::Vector { component, count } => (component, of_vector(component, count.min(4))),
+        let Some(footprint) = self.footprints.get(ty) else { return 1 };
+        let parts = match footprint.leaf {
+            Leaf::Vector { component, count } => rules.vector_alignment(component, count),
             Leaf::Matrix { component, rows, columns } => {
-                (component, of_vector(component, if matrix.row_major { columns } else { rows }))
+                rules.vector_alignment(component, if matrix.row_major { columns } else { rows })
             }
-            Leaf::Struct { scalar_alignment, base_alignment, .. } => (scalar_alignment, base_alignment),
+            Leaf::Struct { scalar_alignment, .. } if rules == Rules::Scalar => scalar_alignment,
+            Leaf::Struct { base_alignment, .. } => base_alignment,
         };
-        let is_aggregate = shape.is_array || !matches!(shape.leaf, Leaf::Vector { .. });
-        match rules {
-            Rules::Scalar => scalar,
-            Rules::Std140 if is_aggregate => base.max(16),
-            Rules::Std140 | Rules::Std430 => base,
-        }
+        let is_aggregate = footprint.is_array || !matches!(footprint.leaf, Leaf::Vector { .. });
+        if is_aggregate { rules.aggregate_alignment(parts) } else { parts }
     }
 
     /// The bytes from the start of a `ty` to the end of its last scalar, by its `Offset`, `ArrayStride` and
     /// `MatrixStride` decorations: no trailing padding. A runtime array, or one of unknown length, takes none.
     pub fn size(&self, ty: Id, matrix: MatrixLayout) -> u64 {
-        let Some(&Shape { leaf, last_leaf: Some(last_leaf), .. }) = self.shapes.get(ty) else { return 0 };
+        let Some(&Footprint { leaf, last_leaf: Some(last_leaf), .. }) = self.footprints.get(ty) else { return 0 };
         last_leaf.saturating_add(match leaf {
             Leaf::Vector { component, count } => u64::from(component) * u64::from(count),
             Leaf::Matrix { component, rows, columns } => {
@@ -146,9 +160,9 @@ impl Layouts {
         })
     }
 
-    fn measure(&self, inst: Inst<'_>, id: Id) -> Option<Shape> {
+    fn measure(&self, inst: Inst<'_>, id: Id) -> Option<Footprint> {
         let module = inst.module();
-        let inner = || self.shapes.get(inst.id(0)).copied();
+        let inner = || self.footprints.get(inst.id(0)).copied();
         let leaf = match inst.op() {
             Op::TypeInt | Op::TypeFloat => Leaf::Vector { component: inst.literal(0).div_ceil(8).max(1), count: 1 },
             Op::TypePointer | Op::TypeForwardPointer | Op::TypeUntypedPointerKHR => ADDRESS,
@@ -167,7 +181,7 @@ impl Layouts {
                 let last_element = array_length(module, id).and_then(|length| length.checked_sub(1));
                 let last_leaf = last_element
                     .map(|index| index.saturating_mul(stride).saturating_add(element.last_leaf.unwrap_or(0)));
-                return Some(Shape { leaf: element.leaf, is_array: true, last_leaf });
+                return Some(Footprint { leaf: element.leaf, is_array: true, last_leaf });
             }
             Op::TypeStruct => {
                 let (mut scalar_alignment, mut base_alignment, mut size) = (1, 1, 0);
@@ -180,6 +194,6 @@ impl Layouts {
             }
             _ => return None,
         };
-        Some(Shape { leaf, is_array: false, last_leaf: Some(0) })
+        Some(Footprint { leaf, is_array: false, last_leaf: Some(0) })
     }
 }

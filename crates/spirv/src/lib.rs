@@ -18,9 +18,12 @@
 
 mod annotations;
 pub mod binary;
+pub mod bindings;
+pub mod constants;
 mod diagnostic;
 pub mod edit;
 mod env;
+pub mod flow;
 pub mod grammar;
 mod id;
 mod instruction;

@@ -125,6 +125,11 @@ impl Module {
         self.instructions().take_while(|inst| inst.op() != Op::Function)
     }
 
+    /// The `OpEntryPoint` instructions.
+    pub fn entry_points(&self) -> impl Iterator<Item = Inst<'_>> + Clone {
+        self.globals().filter(|inst| inst.op() == Op::EntryPoint)
+    }
+
     /// The instruction at `index`, which must come from this module.
     #[inline]
     pub fn inst(&self, index: InstIndex) -> Inst<'_> {

@@ -35,7 +35,8 @@ impl Sources {
 }
 
 impl Inst<'_> {
-    fn debug_info(self) -> Option<ShaderDebugInfo> {
+    /// Which instruction of `NonSemantic.Shader.DebugInfo.100` it is.
+    pub fn debug_info(self) -> Option<ShaderDebugInfo> {
         self.ext_inst().filter(|(set, _)| *set == ExtSet::ShaderDebugInfo).map(|(_, number)| ShaderDebugInfo(number))
     }
 

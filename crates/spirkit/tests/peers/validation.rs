@@ -20,7 +20,7 @@ fn spirv_val_gives_the_same_verdicts() {
         assert!(passes(Command::new("spirv-as").arg(&text).arg("-o").arg(&binary)), "{} does not assemble", case.name);
         let theirs = passes(Command::new("spirv-val").args(&case.flag).arg(&binary));
         let ours = passes(Command::new(env!("CARGO_BIN_EXE_spirkit")).arg("val").args(&case.flag).arg(&binary));
-        if [theirs, ours] != [case.error.is_none(); 2] {
+        if ours != case.error.is_none() || (theirs != ours && !case.is_newer_than_peer) {
             differing.push(case.name);
         }
     }

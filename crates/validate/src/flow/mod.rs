@@ -1,13 +1,10 @@
 //! Control flow: each function's graph, the dominance of definitions over uses, and the graph of calls.
 
 mod calls;
-mod dominators;
-mod graph;
 mod stretches;
 mod structured;
 
-use dominators::Dominators;
-use graph::{Block, Graph};
+use spirkit_spirv::flow::{Block, Dominators, Graph};
 use spirkit_spirv::{Capability, Decoration, Id, Inst, LinkageType, Op};
 
 use crate::model::{Context, Function, is_non_semantic};
@@ -19,7 +16,8 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
         let header = cx.inst(function.range.start);
         report.add(header, linkage(cx, function, header));
         // A branch to something that is no block here has been reported, and leaves no graph to check.
-        let Some(graph) = Graph::new(cx, function) else { continue };
+        let graph = Graph::new(cx.module, function.blocks.clone());
+        let Some(graph) = graph.filter(|graph| !graph.has_stray_label) else { continue };
         let dominators = Dominators::new(&graph.successors);
         report.add(header, block_order(&graph, &dominators));
         definitions(cx, &graph, &dominators, report);

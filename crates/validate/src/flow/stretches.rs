@@ -3,7 +3,8 @@
 //! One wrong branch moves the blocks around it into other constructs, so that they seem wrong as well. That stops at
 //! a block which no edge passes over, so each *stretch* between two such blocks gets its first error and no more.
 
-use super::graph::{Block, Edges};
+use spirkit_spirv::flow::{Block, Edges};
+
 use crate::report::{Check, Fault};
 
 pub struct Stretches<'a> {

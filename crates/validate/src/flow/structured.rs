@@ -6,9 +6,8 @@
 
 use rustc_hash::FxHashMap;
 use spirkit_spirv::Op;
+use spirkit_spirv::flow::{Block, Dominators, Edges, Graph, Merge};
 
-use super::dominators::Dominators;
-use super::graph::{Block, Edges, Graph, Merge};
 use super::stretches::Stretches;
 use crate::model::Context;
 use crate::report::{Check, Fault};
@@ -66,7 +65,7 @@ pub fn check(cx: &Context<'_>, graph: &Graph<'_>) -> Vec<Fault> {
     if count == 1 {
         return Vec::new();
     }
-    let mut edges = Edges::new();
+    let mut edges = Edges::default();
     for block in graph.blocks() {
         let declared = graph.merge(block).into_iter().flat_map(|it| [Some(it.merge), it.continuing]).flatten();
         edges.push(graph.successors.of(block).iter().copied().chain(declared));
@@ -88,7 +87,7 @@ pub fn check(cx: &Context<'_>, graph: &Graph<'_>) -> Vec<Fault> {
     let order = structure.dominators.order.clone();
     for &block in &order {
         // A construct that is wrongly declared would never end.
-        let parent = structure.dominators.parent(block).filter(|_| !stretches.restarts_at(block));
+        let parent = if stretches.restarts_at(block) { None } else { structure.dominators.parent(block) };
         stretches.add(block, structure.place(block, parent, cx.options.limits.control_flow_nesting_depth));
     }
     for &block in &order {
@@ -293,7 +292,7 @@ impl Structure<'_> {
         if let Some(pair) = entered.windows(2).find(|pair| pair[0] == pair[1]) {
             fail!("two cases fall through to the same case"; see(graph.label(pair[0]), "this one"));
         }
-        let mut targets = graph.terminator(header).ids_from(1).filter_map(|label| graph.labelled(label));
+        let mut targets = graph.terminator(header).branch_targets().filter_map(|label| graph.labelled(label));
         let (default, mut cases) = (targets.next(), targets.collect::<Vec<_>>());
         cases.dedup();
         // A default that is not also a case has no position, so a fall through it counts as one to what follows.
@@ -323,7 +322,9 @@ impl Structure<'_> {
         while let Some(from) = ready.pop() {
             for to in forward(from) {
                 waiting[to as usize] -= 1;
-                ready.extend((waiting[to as usize] == 0).then_some(to));
+                if waiting[to as usize] == 0 {
+                    ready.push(to);
+                }
             }
         }
         match graph.blocks().find(|&block| waiting[block as usize] > 0) {

@@ -1,6 +1,6 @@
 //! Arithmetic, bit, relational and logical instructions.
 
-use spirkit_spirv::{Capability, Op, Version};
+use spirkit_spirv::{Capability, Class, Op, Version};
 
 use super::signature::{Rule::*, Signature, signature};
 use super::{Rules, Site, Topic};
@@ -9,9 +9,9 @@ use crate::report::Check;
 
 pub const TOPIC: Topic = Topic { signature, rules };
 
-const INTS_OR_MATRIX: Shape = INTS.or_cooperative();
-const FLOAT_VECTOR: Shape = FLOAT.any_vector();
-const MATRIX: Shape = FLOAT.any_matrix();
+const INTS_OR_MATRIX: Pattern = INTS.or_cooperative();
+const FLOAT_VECTOR: Pattern = FLOAT.any_vector();
+const MATRIX: Pattern = FLOAT.any_matrix();
 
 #[rustfmt::skip]
 fn signature(op: Op) -> Option<Signature> {
@@ -85,6 +85,27 @@ fn rules(op: Op) -> Option<Rules> {
     })
 }
 
+/// Whether `op` computes with floats. Of bfloat16 and the 8-bit floats, SPIR-V has only moves, conversions and products
+/// of cooperative matrices, and for bfloat16 `OpDot`.
+#[rustfmt::skip]
+pub fn needs_ieee_floats(op: Op) -> bool {
+    op.class() == Class::Derivative
+        || (Op::FOrdEqual..=Op::FUnordGreaterThanEqual).contains(&op)
+        || matches!(op,
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod | Op::FNegate | Op::FmaKHR
+            | Op::VectorTimesScalar | Op::MatrixTimesScalar | Op::VectorTimesMatrix | Op::MatrixTimesVector
+            | Op::MatrixTimesMatrix | Op::OuterProduct | Op::IsNan | Op::IsInf | Op::IsFinite | Op::IsNormal
+            | Op::SignBitSet | Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
+            | Op::GroupNonUniformFAdd | Op::GroupNonUniformFMul | Op::GroupNonUniformFMin | Op::GroupNonUniformFMax)
+}
+
+pub fn has_ieee_floats(s: &Site<'_>) -> Check {
+    let ty = if s.result.is(BOOLS) { s.ty(0) } else { s.result };
+    ensure!(!ty.holds(Holds::BFLOAT16 | Holds::FLOAT8), "{} cannot compute with {ty}", s.op;
+        see(ty.def(), "this type"), help("convert to a 32-bit float with OpFConvert first"));
+    Ok(())
+}
+
 fn dot(s: &Site<'_>) -> Check {
     if s.result.holds(Holds::BFLOAT16) {
         s.require(&[Capability::BFloat16DotProductKHR], "OpDot on bfloat16")?;
@@ -129,11 +150,11 @@ fn transpose(s: &Site<'_>) -> Check {
     )
 }
 
-fn two_results(s: &Site<'_>, shape: Shape) -> Check {
+fn two_results(s: &Site<'_>, pattern: Pattern) -> Check {
     let member = s.result.member(0);
     s.expect_result(
-        s.result.count == 2 && member.is(shape) && s.result.member(1) == member,
-        format_args!("a structure of two equal members, each {shape}"),
+        s.result.count == 2 && member.is(pattern) && s.result.member(1) == member,
+        format_args!("a structure of two equal members, each {pattern}"),
     )?;
     (0..2).try_for_each(|n| s.has_type(n, member, "of the type of the result's members"))
 }

@@ -41,7 +41,7 @@ fn atomic(s: &Site<'_>) -> Check {
 fn data_type(s: &Site<'_>, data: Ty<'_>) -> Check {
     let half_vector =
         s.cx.has(C::AtomicFloat16VectorNV) && data.is(FLOAT.bits(16).any_vector()) && matches!(data.count, 2 | 4);
-    let points_to = |shape: Shape| s.expect(0, data.is(shape), format_args!("a pointer to {shape}"));
+    let points_to = |pattern: Pattern| s.expect(0, data.is(pattern), format_args!("a pointer to {pattern}"));
     match s.op {
         Op::AtomicFlagClear => return points_to(I32),
         Op::AtomicFlagTestAndSet => return points_to(I32).and_then(|()| s.result_is(BOOL)),

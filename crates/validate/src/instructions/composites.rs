@@ -10,7 +10,7 @@ use crate::report::Check;
 
 pub const TOPIC: Topic = Topic { signature, rules };
 
-const VECTOR: Shape = ANY_SCALAR.any_vector();
+const VECTOR: Pattern = ANY_SCALAR.any_vector();
 const MAX_INDICES: usize = 255;
 
 fn signature(op: Op) -> Option<Signature> {
@@ -82,9 +82,11 @@ fn construct(s: &Site<'_>) -> Check {
             ty.is(ANY_SCALARS) && ty.component() == result.element(),
             format_args!("{} or a vector of them", result.element()),
         )?;
-        total = total.filter(|_| ty.count != 0).map(|total| total + u64::from(ty.count));
+        total = if ty.count == 0 { None } else { total.map(|total| total + u64::from(ty.count)) };
     }
-    if let Some(total) = total.filter(|_| result.count != 0) {
+    if let Some(total) = total
+        && result.count != 0
+    {
         ensure!(
             total == u64::from(result.count),
             "the constituents have {total} components together, but the result is {result}"

@@ -10,9 +10,9 @@ use crate::report::Check;
 pub const TOPIC: Topic = Topic { signature, rules };
 
 fn signature(op: Op) -> Option<Signature> {
-    const F: Shape = FLOATS.or_cooperative();
-    const I: Shape = INTS.or_cooperative();
-    const U: Shape = UINTS.or_cooperative();
+    const F: Pattern = FLOATS.or_cooperative();
+    const I: Pattern = INTS.or_cooperative();
+    const U: Pattern = UINTS.or_cooperative();
     Some(match op {
         Op::ConvertFToU => signature!(Is(U); PerComponent(F)),
         Op::ConvertFToS => signature!(Is(I); PerComponent(F)),

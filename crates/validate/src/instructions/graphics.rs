@@ -72,6 +72,12 @@ impl Site<'_> {
     pub fn takes_derivatives(&self) -> Check {
         const GROUPED: Stages = Stages::COMPUTE.or(Stages::TASK_EXT).or(Stages::MESH_EXT);
         self.only_in(GROUPED.or(Stages::FRAGMENT))?;
+        // Under NVIDIA's extension alone, invocations that are not grouped get derivatives of zero.
+        if self.cx.has_extension("SPV_NV_compute_shader_derivatives")
+            && !self.cx.has_extension("SPV_KHR_compute_shader_derivatives")
+        {
+            return Ok(());
+        }
         let ungrouped = self.reach.without_derivative_groups.and(GROUPED);
         ensure!(ungrouped == Stages::NONE,
             "{} takes derivatives, for which a {ungrouped} entry point must group its invocations", self.op;

@@ -9,7 +9,7 @@ use crate::report::Check;
 
 pub const TOPIC: Topic = Topic { signature, rules };
 
-const BALLOT: Shape = UINT.vector(4);
+const BALLOT: Pattern = UINT.vector(4);
 
 #[rustfmt::skip]
 fn signature(op: Op) -> Option<Signature> {

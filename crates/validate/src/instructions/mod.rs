@@ -64,6 +64,7 @@ const TOPICS: &[Topic] = &[
 struct Plan {
     signature: Option<Signature>,
     rules: Option<Rules>,
+    needs_ieee_floats: bool,
 }
 
 impl Plan {
@@ -71,6 +72,7 @@ impl Plan {
         Self {
             signature: TOPICS.iter().find_map(|topic| (topic.signature)(op)),
             rules: TOPICS.iter().find_map(|topic| (topic.rules)(op)),
+            needs_ieee_floats: arithmetic::needs_ieee_floats(op),
         }
     }
 
@@ -78,6 +80,9 @@ impl Plan {
     fn run(&self, site: &Site<'_>) -> Check {
         if let Some(signature) = &self.signature {
             signature.check(site)?;
+        }
+        if self.needs_ieee_floats {
+            arithmetic::has_ieee_floats(site)?;
         }
         self.rules.map_or(Ok(()), |rules| rules(site))
     }

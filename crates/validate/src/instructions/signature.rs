@@ -3,27 +3,27 @@
 use spirkit_spirv::{Op, StorageClass};
 
 use super::{Site, cooperative};
-use crate::model::{Shape, Stages};
+use crate::model::{Pattern, Stages};
 use crate::report::{Check, either};
 
 /// What one operand, or the result, must be.
 #[derive(Clone, Copy)]
 pub enum Rule {
     Any,
-    Is(Shape),
+    Is(Pattern),
     /// Of a type that this opcode declares.
     Type(Op),
     /// Of the result type.
     Same,
     /// Of the type of an earlier operand.
     SameAs(usize),
-    /// Of this shape, with as many components as the result.
-    PerComponent(Shape),
+    /// Of this pattern, with as many components as the result.
+    PerComponent(Pattern),
     /// As `PerComponent`, and as wide as the result.
-    Like(Shape),
+    Like(Pattern),
     /// Of the result's scalar type.
     Component,
-    Constant(Shape),
+    Constant(Pattern),
     /// A pointer to an object of a type that this opcode declares.
     Object(Op),
     /// A variable in one of these classes.
@@ -57,7 +57,7 @@ impl Signature {
     #[inline]
     pub fn check(&self, s: &Site<'_>) -> Check {
         match self.result {
-            Rule::Is(shape) => s.result_is(shape)?,
+            Rule::Is(pattern) => s.result_is(pattern)?,
             Rule::Type(op) => s.expect_result(s.result.op == op, format_args!("an {op}"))?,
             _ => {}
         }
@@ -71,14 +71,14 @@ impl Rule {
     fn check(self, s: &Site<'_>, n: usize) -> Check {
         match self {
             Self::Any => Ok(()),
-            Self::Is(shape) => s.is(n, shape),
+            Self::Is(pattern) => s.is(n, pattern),
             Self::Type(op) => s.expect(n, s.ty(n).op == op, format_args!("an {op}")),
             Self::Same => s.has_type(n, s.result, "of the result type"),
             Self::SameAs(other) => s.has_type(n, s.ty(other), "of the same type as the one before"),
             Self::Component => s.has_type(n, s.result.component(), "of the result's component type"),
-            Self::PerComponent(shape) | Self::Like(shape) => {
+            Self::PerComponent(pattern) | Self::Like(pattern) => {
                 let (ty, result) = (s.ty(n), s.result);
-                s.expect(n, ty.is(shape), shape)?;
+                s.expect(n, ty.is(pattern), pattern)?;
                 if ty.is_cooperative_matrix() || result.is_cooperative_matrix() {
                     cooperative::matches_result(s, n)?;
                 } else {
@@ -90,10 +90,13 @@ impl Rule {
                     format_args!("be as wide as the result, {result}"),
                 )
             }
-            Self::Constant(shape) => s.is(n, shape).and_then(|()| s.is_constant(n)),
+            Self::Constant(pattern) => s.is(n, pattern).and_then(|()| s.is_constant(n)),
             Self::Object(op) => {
                 s.expect(n, s.ty(n).pointee().op == op, format_args!("a pointer to an {op}"))?;
-                let is_declaration = matches!(s.op_of(n), Op::Variable | Op::FunctionParameter | Op::AccessChain);
+                let is_declaration = matches!(
+                    s.op_of(n),
+                    Op::Variable | Op::FunctionParameter | Op::AccessChain | Op::InBoundsAccessChain
+                );
                 s.demand(n, is_declaration, "be a variable, a parameter or an access chain")
             }
             Self::Variable(classes) => {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use spirkit_spirv::grammar::{InstructionInfo, Quantifier};
 use spirkit_spirv::{Capability, Enumeration, Id, Inst, Op};
 
-use crate::model::{Context, Reach, Shape, Stages, Ty, is_constant};
+use crate::model::{Context, Pattern, Reach, Stages, Ty, is_constant};
 use crate::report::{Check, Fault};
 
 /// An instruction, or the operation inside an `OpSpecConstantOp` or `OpExtInst`, whose operands then count from zero.
@@ -165,13 +165,13 @@ impl<'a> Site<'a> {
     }
 
     #[inline]
-    pub fn is(&self, n: usize, shape: Shape) -> Check {
-        self.expect(n, self.ty(n).is(shape), shape)
+    pub fn is(&self, n: usize, pattern: Pattern) -> Check {
+        self.expect(n, self.ty(n).is(pattern), pattern)
     }
 
     #[inline]
-    pub fn result_is(&self, shape: Shape) -> Check {
-        self.expect_result(self.result.is(shape), shape)
+    pub fn result_is(&self, pattern: Pattern) -> Check {
+        self.expect_result(self.result.is(pattern), pattern)
     }
 
     #[inline]

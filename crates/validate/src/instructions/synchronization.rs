@@ -43,7 +43,9 @@ fn control_barrier(s: &Site<'_>) -> Check {
 }
 
 fn clock(s: &Site<'_>) -> Check {
-    if let Some(scope) = s.scope(0)?.filter(|_| s.cx.vulkan) {
+    if let Some(scope) = s.scope(0)?
+        && s.cx.vulkan
+    {
         ensure!(matches!(scope, Scope::Subgroup | Scope::Device),
             "the scope of a clock must be Subgroup or Device, not {scope}"; vuid("OpReadClockKHR-04652"));
     }
@@ -79,12 +81,12 @@ impl Site<'_> {
         let Some(scope) = self.scope(n)? else { return Ok(()) };
         let wrong = |allowed: &str| self.must(n, format_args!("be {allowed}, not {scope}"));
         let is_non_uniform = self.op.class() == Class::NonUniform || self.op == Op::GroupNonUniformRotateKHR;
-        let is_group = matches!(scope, Scope::Subgroup | Scope::Workgroup);
         match scope {
             Scope::Subgroup => Ok(()),
-            _ if !self.cx.vulkan && is_non_uniform && !is_group => Err(wrong("Subgroup or Workgroup")),
-            _ if !self.cx.vulkan => Ok(()),
             _ if is_non_uniform && self.cx.vulkan_since(1) => Err(wrong("Subgroup in Vulkan").vuid("None-04642")),
+            _ if is_non_uniform && self.op != Op::GroupNonUniformRotateKHR => Err(wrong("Subgroup")),
+            _ if is_non_uniform && scope != Scope::Workgroup => Err(wrong("Subgroup or Workgroup")),
+            _ if !self.cx.vulkan => Ok(()),
             Scope::Workgroup => {
                 let vuid = if self.op == Op::ControlBarrier { "OpControlBarrier-04682" } else { "None-04637" };
                 self.reach

@@ -275,7 +275,9 @@ fn cooperative_matrix(s: &Site<'_>) -> Check {
         }
     }
     (1..s.count()).try_for_each(|n| s.is(n, INT).and_then(|()| s.is_constant(n)))?;
-    if let Some(scope) = s.int_value(1).map(|value| Scope(value as u32)).filter(|_| s.cx.vulkan) {
+    if let Some(scope) = s.int_value(1).map(|value| Scope(value as u32))
+        && s.cx.vulkan
+    {
         ensure!(matches!(scope, Scope::Workgroup | Scope::Subgroup),
             "in Vulkan, a cooperative matrix's scope must be Workgroup or Subgroup, not {scope}";
             vuid("Scope-12243"));

@@ -1,5 +1,6 @@
 //! The instructions that name and decorate.
 
+use rustc_hash::FxHashSet;
 use spirkit_spirv::{Class, Decorated, Decoration as D, Id, Inst, Op};
 
 use super::decorations::{Applied, Seen};
@@ -81,6 +82,11 @@ fn instruction(cx: &Context<'_>, inst: Inst<'_>) -> Check {
             );
             if op == Op::GroupMemberDecorate {
                 inst.args()[1..].as_chunks().0.iter().try_for_each(|&[id, member]| has_member(cx, Id(id), member))?;
+            } else {
+                let mut targets = FxHashSet::default();
+                if let Some(repeated) = inst.ids_from(1).find(|&target| !targets.insert(target)) {
+                    fail!("{op} names one target twice"; see(cx.module.def(repeated), "this one"));
+                }
             }
         }
         _ => {}

@@ -46,8 +46,9 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
             }
             _ => continue,
         };
-        if let Some(class) =
-            class.filter(|_| !report.is_tainted(inst) && !ty.def().is_some_and(|def| report.is_tainted(def)))
+        if let Some(class) = class
+            && !report.is_tainted(inst)
+            && !ty.def().is_some_and(|def| report.is_tainted(def))
         {
             report.add(inst, has_no_stray_layout(cx, inst, class, ty));
             checker.check(inst, class, ty, report);
@@ -115,10 +116,10 @@ impl<'a> Checker<'a> {
     fn is_complete(&mut self, block: Ty<'a>) -> Check {
         let (cx, mut pending) = (self.cx, vec![block]);
         while let Some(ty) = pending.pop() {
-            let Some(def) = ty.def().filter(|_| (ty.is_array() || ty.is_struct()) && self.complete.insert(ty.id))
-            else {
+            let Some(def) = ty.def() else { continue };
+            if !(ty.is_array() || ty.is_struct()) || !self.complete.insert(ty.id) {
                 continue;
-            };
+            }
             if ty.is_array() {
                 let has_stride = cx.is_decorated(ty.id, D::ArrayStride) || cx.is_decorated(ty.id, D::ArrayStrideIdEXT);
                 ensure!(has_stride, "an array in a block needs an ArrayStride"; at(def), vuid("None-10684"));
@@ -171,11 +172,11 @@ impl<'a> Checker<'a> {
     /// A column-major matrix takes a whole stride for its last column too.
     fn size(&self, ty: Ty<'_>, matrix: MatrixLayout) -> u64 {
         let (size, inner) = (self.layouts.size(ty.id, matrix), ty.innermost());
-        match matrix.stride.filter(|_| inner.op == Op::TypeMatrix && !matrix.row_major && size > 0) {
-            Some(stride) => {
+        match matrix.stride {
+            Some(stride) if inner.op == Op::TypeMatrix && !matrix.row_major && size > 0 => {
                 size.saturating_add(stride.into()).saturating_sub(self.layouts.size(inner.element().id, matrix))
             }
-            None => size,
+            _ => size,
         }
     }
 
@@ -226,7 +227,10 @@ impl<'a> Checker<'a> {
         // A bit for each offset from a multiple of 16 at which an element starts.
         let mut phases = 1_u16 << phase;
         for _ in 0..MAX_TYPE_DEPTH {
-            let Some(stride) = layout::array_stride(self.cx.module, ty.id).filter(|_| ty.is_array()) else { break };
+            if !ty.is_array() {
+                break;
+            }
+            let Some(stride) = layout::array_stride(self.cx.module, ty.id) else { break };
             let (alignment, element) = (self.layouts.alignment(ty.id, matrix, rules), ty.element());
             let size = self.size(element, matrix).max(1);
             ensure!(stride.is_multiple_of(alignment),
@@ -237,7 +241,9 @@ impl<'a> Checker<'a> {
             phases = (0..ty.count.clamp(1, 16)).fold(0, |all, index| all | phases.rotate_left(index * (stride % 16)));
             ty = element;
         }
-        if let Some(stride) = matrix.stride.filter(|_| ty.op == Op::TypeMatrix) {
+        if let Some(stride) = matrix.stride
+            && ty.op == Op::TypeMatrix
+        {
             let alignment = self.layouts.alignment(ty.id, matrix, rules);
             ensure!(
                 stride.is_multiple_of(alignment),

@@ -12,7 +12,7 @@ pub struct Row {
     /// The stages in which it is an input, and those in which it is an output.
     pub read: Stages,
     pub written: Stages,
-    pub shape: Shape,
+    pub pattern: Pattern,
     pub stage_vuid: Vuid,
     /// For a wrong storage class: where it should be an input, an output, or either.
     pub class_vuids: [Vuid; 3],
@@ -20,35 +20,35 @@ pub struct Row {
 }
 
 /// An input whose three rules are numbered from `first`.
-const fn input(stages: Stages, shape: Shape, first: Vuid) -> Row {
+const fn input(stages: Stages, pattern: Pattern, first: Vuid) -> Row {
     Row {
         read: stages,
         written: Stages::NONE,
-        shape,
+        pattern,
         stage_vuid: first,
         class_vuids: [first + 1; 3],
         type_vuid: first + 2,
     }
 }
 
-const fn output(stages: Stages, shape: Shape, first: Vuid) -> Row {
-    Row { read: Stages::NONE, written: stages, ..input(stages, shape, first) }
+const fn output(stages: Stages, pattern: Pattern, first: Vuid) -> Row {
+    Row { read: Stages::NONE, written: stages, ..input(stages, pattern, first) }
 }
 
 /// An input of every stage, whose two rules are numbered from `first`.
-const fn everywhere(shape: Shape, first: Vuid) -> Row {
-    input(Stages::ALL, shape, first - 1)
+const fn everywhere(pattern: Pattern, first: Vuid) -> Row {
+    input(Stages::ALL, pattern, first - 1)
 }
 
 const fn varying(
     read: Stages,
     written: Stages,
-    shape: Shape,
+    pattern: Pattern,
     stage_vuid: Vuid,
     class_vuids: [Vuid; 3],
     type_vuid: Vuid,
 ) -> Row {
-    Row { read, written, shape, stage_vuid, class_vuids, type_vuid }
+    Row { read, written, pattern, stage_vuid, class_vuids, type_vuid }
 }
 
 #[rustfmt::skip]

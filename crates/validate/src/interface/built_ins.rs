@@ -33,7 +33,10 @@ pub fn check<'a>(cx: &'a Context<'a>, uses: &Uses, report: &mut Report<'_>) {
         .flat_map(|block| cx.insts(block.clone()))
         .filter(|inst| is_variable(inst.op()));
     for def in cx.module.globals().chain(locals.clone()) {
-        let Some(target) = def.result().filter(|_| !report.is_tainted(def)) else { continue };
+        let Some(target) = def.result() else { continue };
+        if report.is_tainted(def) {
+            continue;
+        }
         let members = (0..if def.op() == Op::TypeStruct { def.operand_count() as u32 } else { 0 }).map(Some);
         for member in members.chain([None]) {
             let (decorated, ty) = match member {
@@ -130,11 +133,11 @@ impl BuiltIn<'_> {
     }
 
     fn has_its_type(&self, may_be_array: bool) -> Check {
-        let (which, ty, Some(Row { shape, type_vuid, .. })) = (self.which, self.ty, row(self.which)) else {
+        let (which, ty, Some(Row { pattern, type_vuid, .. })) = (self.which, self.ty, row(self.which)) else {
             return Ok(());
         };
-        ensure!(ty.is(shape) || (may_be_array && ty.is_array() && ty.element().is(shape)),
-            "the built-in {which} must be {shape}, but is {ty}";
+        ensure!(ty.is(pattern) || (may_be_array && ty.is_array() && ty.element().is(pattern)),
+            "the built-in {which} must be {pattern}, but is {ty}";
             vuid(self.vuid(type_vuid)));
         Ok(())
     }
@@ -202,9 +205,10 @@ impl BuiltIn<'_> {
             "the interface has the built-in {which} twice in {class}";
             vuid(if class == Class::Input { "OpEntryPoint-09658" } else { "OpEntryPoint-09659" }),
             see(other, "the other"), see(entry.inst, "the entry point"));
-        let Some((marked_vuid, length_vuid)) = per_primitive(which).filter(|_| entry.stage == Stages::MESH_EXT) else {
+        if entry.stage != Stages::MESH_EXT {
             return Ok(());
-        };
+        }
+        let Some((marked_vuid, length_vuid)) = per_primitive(which) else { return Ok(()) };
         // A block is per primitive as a whole, so one member can say it for all.
         let is_marked = cx.is_decorated(variable.result().unwrap_or_default(), D::PerPrimitiveEXT)
             || (0..cx.ty(self.target).count)

@@ -96,8 +96,8 @@ impl Applied<'_> {
             return self.particular();
         }
         let earlier = |index: &InstIndex| cx.module.inst(*index);
-        if let Some(first) =
-            seen.insert((self.id, self.member, decoration), self.decorated.inst.index()).filter(|_| !may_repeat)
+        if let Some(first) = seen.insert((self.id, self.member, decoration), self.decorated.inst.index())
+            && !may_repeat
         {
             fail!("{decoration} is applied twice"; see(earlier(&first), "first here"));
         }
@@ -143,7 +143,9 @@ impl Applied<'_> {
             Target::Variable => (is_variable(op), "a variable"),
         };
         ensure!(suits, "{decoration} can only be applied to {what}");
-        if let Some((classes, vuid)) = vulkan_classes(decoration).filter(|_| cx.vulkan) {
+        if let Some((classes, vuid)) = vulkan_classes(decoration)
+            && cx.vulkan
+        {
             ensure!(pointer.storage.is_some_and(|class| classes.contains(&class)),
                 "in Vulkan, {decoration} cannot be applied to {pointer}";
                 vuid(vuid), help(format_args!("it is for {}", either(classes))));

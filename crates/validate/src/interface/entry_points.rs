@@ -75,6 +75,9 @@ fn listed(cx: &Context<'_>, entry: &EntryPoint<'_>) -> Check {
         }
     }
     for &(single, vuid) in SINGLE.iter().filter(|row| cx.vulkan || row.1.is_empty()) {
+        if single == Class::PushConstant && cx.has(Capability::PushConstantBanksNV) {
+            continue;
+        }
         if let Some((second, _)) = variables(cx, entry).filter(|it| it.1 == single).nth(1) {
             fail!("an interface can have only one variable in {single}"; vuid(vuid), see(second, "the second"));
         }

@@ -80,8 +80,13 @@ impl<'a> Assigner<'a> {
     fn assign(&mut self, variable: Inst<'a>, space: Space, ty: Ty<'a>, mut location: u32, component: u32) -> Check {
         // Each entry is a type and how many times it is still to come. The budget bounds nests of empty structures.
         let (mut pending, mut budget) = (vec![(ty, 1)], 16 * LOCATION_LIMIT);
-        while let Some((ty, times)) = pending.pop().filter(|_| location < LOCATION_LIMIT && budget > 0) {
-            pending.extend((times > 1).then_some((ty, times - 1)));
+        while location < LOCATION_LIMIT
+            && budget > 0
+            && let Some((ty, times)) = pending.pop()
+        {
+            if times > 1 {
+                pending.push((ty, times - 1));
+            }
             budget -= 1;
             match ty.op {
                 Op::TypeArray | Op::TypeMatrix => pending.push((ty.element(), ty.count.max(1))),

@@ -135,13 +135,11 @@ fn choices(cx: &Context<'_>, entry: &EntryPoint<'_>, has_size_constant: bool) ->
     ensure!(has_size || !cx.vulkan || !entry.stage.meets(Stages::WORKGROUPS), "the entry point has no workgroup size";
         vuid("None-10685"),
         help("give it the execution mode LocalSize"));
-    let Some([x, y, z]) = entry
-        .mode(M::LocalSize)
-        .filter(|_| cx.vulkan && !has_size_constant)
-        .map(|size| [2, 3, 4].map(|n| size.literal(n)))
-    else {
+    if !cx.vulkan || has_size_constant {
         return Ok(());
-    };
+    }
+    let Some(size) = entry.mode(M::LocalSize) else { return Ok(()) };
+    let [x, y, z] = [2, 3, 4].map(|n| size.literal(n));
     ensure!(entry.mode(M::DerivativeGroupQuadsKHR).is_none() || (x % 2 == 0 && y % 2 == 0),
         "with DerivativeGroupQuadsKHR, the workgroup's width and height must be even";
         vuid("DerivativeGroupQuadsKHR-10151"));
@@ -205,9 +203,8 @@ fn execution_mode(
 
 fn fast_math_default(cx: &Context<'_>, inst: Inst<'_>) -> Check {
     ensure!(cx.ty(inst.id(2)).is(FLOAT), "the target of FPFastMathDefault must be a float type");
-    let Some(mode) =
-        cx.int_value(inst.id(3)).filter(|_| cx.type_of(inst.id(3)).is(I32)).map(|bits| FPFastMathMode(bits as u32))
-    else {
+    let bits = if cx.type_of(inst.id(3)).is(I32) { cx.int_value(inst.id(3)) } else { None };
+    let Some(mode) = bits.map(|bits| FPFastMathMode(bits as u32)) else {
         fail!("the flags of FPFastMathDefault must be a 32-bit integer OpConstant";
             see(cx.module.def(inst.id(3)), "defined here"));
     };

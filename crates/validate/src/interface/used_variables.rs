@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_spirv::{Id, Inst, StorageClass as Class, Version};
+use spirkit_spirv::{Capability, Id, Inst, StorageClass as Class, Version};
 
 use crate::model::{Context, is_variable};
 use crate::report::Report;
@@ -46,7 +46,7 @@ pub fn check(cx: &Context<'_>, uses: &Uses, report: &mut Report<'_>) {
         if cx.version >= Version::V1_4 || matches!(class, Class::Input | Class::Output) {
             checker.are_listed(class, &variables, report);
         }
-        if cx.vulkan && class == Class::PushConstant {
+        if cx.vulkan && class == Class::PushConstant && !cx.has(Capability::PushConstantBanksNV) {
             checker.have_one_push_constant(&variables, report);
         }
     }
@@ -64,7 +64,10 @@ impl<'a> Checker<'a> {
             for (entry, listed) in cx.entry_points.iter().zip(listed) {
                 let Some(function) = entry.function else { continue };
                 let bit = (used[function] & !listed).trailing_zeros() as usize;
-                let Some(&(id, _)) = batch.get(bit).filter(|_| blamed.insert(entry.inst.index())) else { continue };
+                let Some(&(id, _)) = batch.get(bit) else { continue };
+                if !blamed.insert(entry.inst.index()) {
+                    continue;
+                }
                 let user = self.first_use(function, id, |callee| used[callee] >> bit & 1 == 1);
                 let fault = fault!("the entry point uses a variable in {class} that its interface does not list";
                     see(cx.module.def(id), "this variable"), see(user, "is used here"),
@@ -97,7 +100,9 @@ impl<'a> Checker<'a> {
         for (bit, (_, functions)) in batch.iter().enumerate() {
             for &function in functions {
                 used[function] |= 1 << bit;
-                pending.extend((!std::mem::replace(&mut is_pending[function], true)).then_some(function));
+                if !std::mem::replace(&mut is_pending[function], true) {
+                    pending.push_back(function);
+                }
             }
         }
         while let Some(function) = pending.pop_front() {
@@ -105,7 +110,9 @@ impl<'a> Checker<'a> {
             for &caller in &self.callers[function] {
                 if used[function] & !used[caller] != 0 {
                     used[caller] |= used[function];
-                    pending.extend((!std::mem::replace(&mut is_pending[caller], true)).then_some(caller));
+                    if !std::mem::replace(&mut is_pending[caller], true) {
+                        pending.push_back(caller);
+                    }
                 }
             }
         }

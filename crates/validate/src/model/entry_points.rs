@@ -97,9 +97,14 @@ impl<'m> Context<'m> {
     /// The module's entry point for one of `stages`, if it has no other.
     #[cold]
     pub fn entry_point_of(&self, stages: Stages) -> Option<Inst<'m>> {
-        let few = self.entry_points.len() <= 64;
-        let mut matching = self.entry_points.iter().take_while(|_| few).filter(|entry| entry.stage.meets(stages));
-        matching.next().filter(|_| matching.next().is_none()).map(|entry| entry.inst)
+        if self.entry_points.len() > 64 {
+            return None;
+        }
+        let mut matching = self.entry_points.iter().filter(|entry| entry.stage.meets(stages));
+        match (matching.next(), matching.next()) {
+            (Some(only), None) => Some(only.inst),
+            _ => None,
+        }
     }
 }
 

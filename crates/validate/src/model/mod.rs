@@ -2,7 +2,7 @@
 
 mod entry_points;
 mod opcodes;
-mod shape;
+mod pattern;
 mod stages;
 mod ty;
 mod types;
@@ -12,8 +12,8 @@ use std::ops::Range;
 
 pub use entry_points::{EntryPoint, Reach};
 pub use opcodes::*;
+pub use pattern::*;
 use rustc_hash::FxHashSet;
-pub use shape::*;
 use spirkit_spirv::{
     AddressingModel, Api, BuiltIn, Capability, Decoration, Id, IdMap, Inst, InstIndex, MemoryModel, Module, Op,
     StorageClass, Version,
@@ -103,7 +103,10 @@ impl<'m> Context<'m> {
 
     /// Declares a capability and those that it implies.
     fn declare(&mut self, capability: Capability) {
-        let Some(info) = capability.info().filter(|_| !self.has(capability)) else { return };
+        let Some(info) = capability.info() else { return };
+        if self.has(capability) {
+            return;
+        }
         let index = capability.0 as usize;
         self.capabilities.resize(self.capabilities.len().max(index + 1), false);
         self.capabilities[index] = true;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use spirkit_spirv::{Id, Inst, Module, Op, StorageClass};
 
-use super::Shape;
+use super::Pattern;
 use super::types::{Facts, Holds, Scalar, Types};
 
 /// A type, or what stands in for an id that is none. Two are equal if they have the same id.
@@ -49,8 +49,8 @@ impl<'a> Ty<'a> {
     }
 
     #[inline]
-    pub fn is(self, shape: Shape) -> bool {
-        shape.matches(self)
+    pub fn is(self, pattern: Pattern) -> bool {
+        pattern.matches(self)
     }
 
     #[inline]

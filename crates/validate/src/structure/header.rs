@@ -17,9 +17,9 @@ fn version(cx: &Context<'_>) -> Check {
         return Ok(());
     }
     let fault = fault!("the module is SPIR-V {version}, but {env} takes nothing after {}", env.spirv_version());
-    Err(match TargetEnv::vulkan_for(version).filter(|_| cx.vulkan) {
-        Some(newer) => fault.help(format_args!("target {newer}, or compile for {env}")),
-        None => fault,
+    Err(match TargetEnv::vulkan_for(version) {
+        Some(newer) if cx.vulkan => fault.help(format_args!("target {newer}, or compile for {env}")),
+        _ => fault,
     })
 }
 

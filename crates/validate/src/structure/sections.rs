@@ -155,7 +155,9 @@ pub fn check<'m>(module: &'m Module, report: &mut Report<'m>) -> Option<Vec<Func
             report.add(inst, outcome);
         }
     }
-    if let Some(function) = scanner.function.as_ref().filter(|_| !previous_failed) {
+    if let Some(function) = &scanner.function
+        && !previous_failed
+    {
         report.add(InstIndex(function.range.start), Err(fault!("this function has no OpFunctionEnd")));
     }
     if !module.instructions().any(|inst| inst.op() == Op::MemoryModel) {
@@ -194,6 +196,13 @@ impl<'m> Scanner<'m> {
         ensure!(section >= current, "{} is out of place: {} come before {}", name(inst), section.title(),
             current.title();
             see(opener, format_args!("{} begin here", current.title())));
+        if op == Op::SourceContinued {
+            let before = inst.module().get(InstIndex(inst.index().0.wrapping_sub(1)));
+            ensure!(
+                before.is_some_and(|before| matches!(before.op(), Op::Source | Op::SourceContinued)),
+                "OpSourceContinued must directly follow OpSource or another OpSourceContinued"
+            );
+        }
         self.in_graph = op == Op::GraphARM;
         if op == Op::Function {
             self.begin_function(inst);

@@ -10,7 +10,8 @@
 //!
 //! `;=` replaces the instruction above, `;+` adds after it and `;-` removes it; `&&` separates instructions. After
 //! `=>` comes `valid`, or part of the one error expected, its help included. `with FLAG:` before that sets an option,
-//! spelled as the command spells it. The line `; types` stands for `types.inc`.
+//! spelled as the command spells it. `newer:` there marks a rule that the spirv-val of the `peers` test is too old to have.
+//! The line `; types` stands for `types.inc`.
 
 use std::fs;
 use std::path::Path;
@@ -22,6 +23,8 @@ pub struct Case {
     pub text: String,
     /// `None` if the module is valid.
     pub error: Option<String>,
+    #[allow(dead_code, reason = "only the `peers` test asks")]
+    pub is_newer_than_peer: bool,
 }
 
 /// The cases of every `.spvasm` file in `folder`.
@@ -37,12 +40,17 @@ fn of_file(path: &Path) -> Vec<Case> {
     let mut lines: Vec<&str> = text.lines().collect();
     let env = lines.iter().find_map(|line| line.strip_prefix("; env: ")).unwrap();
     lines.iter_mut().filter(|line| **line == "; types").for_each(|line| *line = include_str!("types.inc"));
-    let case = |name, lines: &[&str], flag: Option<&str>, expected: &str| Case {
-        name,
-        env: env.into(),
-        flag: flag.map(Into::into),
-        text: lines.join("\n"),
-        error: (expected != "valid").then(|| expected.into()),
+    let case = |name, lines: &[&str], flag: Option<&str>, expected: &str| {
+        let newer = expected.strip_prefix("newer: ");
+        let expected = newer.unwrap_or(expected);
+        Case {
+            is_newer_than_peer: newer.is_some(),
+            name,
+            env: env.into(),
+            flag: flag.map(Into::into),
+            text: lines.join("\n"),
+            error: (expected != "valid").then(|| expected.into()),
+        }
     };
     let mut cases = vec![case(topic.to_string(), &lines, None, "valid")];
     for (at, line) in lines.iter().enumerate() {

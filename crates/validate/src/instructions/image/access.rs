@@ -1,6 +1,6 @@
 //! Sampling, gathering, reading and writing texels.
 
-use spirkit_spirv::{Capability as C, Dim, ImageFormat, Op, StorageClass};
+use spirkit_spirv::{Capability as C, Dim, ImageFormat, ImageOperands, Op, StorageClass};
 
 use super::{Image, operands};
 use crate::instructions::Site;
@@ -56,7 +56,7 @@ impl Access {
 pub fn access(s: &Site<'_>) -> Check {
     let Some(access) = Access::of(s.op) else { return Ok(()) };
     let image = Image::operand(s, 0, if access.samples() { Op::TypeSampledImage } else { Op::TypeImage })?;
-    texel(s, access, &image)?;
+    let texel = texel(s, access, &image)?;
     match access.kind {
         Kind::Fetch => {
             image.must(s, image.dim != Dim::Cube, "not be a Cube")?;
@@ -67,11 +67,27 @@ pub fn access(s: &Site<'_>) -> Check {
     }
     coordinate(s, access, &image)?;
     let has_third = access.compares || matches!(access.kind, Kind::Gather | Kind::Write);
-    operands::check(s, access.kind, &image, 2 + usize::from(has_third))?;
+    let mask_at = 2 + usize::from(has_third);
+    operands::check(s, access.kind, &image, mask_at)?;
+    extension(access, texel, s.value(mask_at))?;
     if access.kind == Kind::ImplicitLod { s.takes_derivatives() } else { Ok(()) }
 }
 
-fn texel(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
+/// `SignExtend` and `ZeroExtend` widen a texel to integers of the access's type.
+fn extension(access: Access, texel: Ty<'_>, mask: ImageOperands) -> Check {
+    let (operand, wanted) = match access.kind {
+        _ if mask.contains(ImageOperands::SignExtend) => (ImageOperands::SignExtend, INTS),
+        _ if !mask.contains(ImageOperands::ZeroExtend) => return Ok(()),
+        Kind::Write => (ImageOperands::ZeroExtend, INTS),
+        _ => (ImageOperands::ZeroExtend, UINTS),
+    };
+    ensure!(texel.is(wanted), "with {operand}, the texel must be {wanted}, but is {texel}";
+        see(texel.def(), "this type"));
+    Ok(())
+}
+
+/// Returns the type of the texel that is read or written.
+fn texel<'a>(s: &Site<'a>, access: Access, image: &Image<'_>) -> Check<Ty<'a>> {
     let (cx, result) = (s.cx, s.result);
     if access.is_sparse {
         s.expect_result(
@@ -79,7 +95,7 @@ fn texel(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
             "a structure of an integer and a texel",
         )?;
     }
-    let (texel, shape) = match access.kind {
+    let (texel, pattern) = match access.kind {
         Kind::Write => (s.ty(2), NUMBERS),
         kind => (
             if access.is_sparse { result.member(1) } else { result },
@@ -91,13 +107,13 @@ fn texel(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
         ),
     };
     let vuid = if access.kind == Kind::Read { "Result-04780" } else { "" };
-    ensure!(texel.is(shape), "the texel of {} must be {shape}, but is {texel}", s.op;
+    ensure!(texel.is(pattern), "the texel of {} must be {pattern}, but is {texel}", s.op;
         vuid(vuid), see(texel.def(), "this type"));
     let (wanted, is_open) = (image.sampled_type, image.sampled_type.op == Op::TypeVoid && !access.compares);
     ensure!(is_open || texel.component() == wanted,
         "the texel of {} must be made of the image's sampled type, {wanted}, but is {texel}", s.op;
         see(image.ty.def(), "the image's type"));
-    Ok(())
+    Ok(texel)
 }
 
 fn sampling(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
@@ -167,13 +183,13 @@ fn storage(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
 }
 
 fn coordinate(s: &Site<'_>, access: Access, image: &Image<'_>) -> Check {
-    let shape = match access.kind {
+    let pattern = match access.kind {
         Kind::ExplicitLod if !access.compares && !access.projects => NUMBER,
         Kind::Read => NUMBER,
         _ if access.samples() => FLOAT,
         _ => INT,
     };
-    s.is(1, shape.bits(32).or_vector())?;
+    s.is(1, pattern.bits(32).or_vector())?;
     // A storage cube is addressed as layers of faces.
     let by_face = image.dim == Dim::Cube && matches!(access.kind, Kind::Read | Kind::Write);
     let least = if by_face { 3 } else { image.plane_size() + image.arrayed.min(1) + u32::from(access.projects) };

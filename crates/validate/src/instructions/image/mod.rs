@@ -77,8 +77,10 @@ impl<'a> Image<'a> {
     /// The image of operand `n`, which is of a type that `op` declares.
     fn operand(s: &Site<'a>, n: usize, op: Op) -> Check<Self> {
         let ty = s.ty(n);
-        let image = Self::of(s.cx, if op == Op::TypeSampledImage { ty.element() } else { ty }).filter(|_| ty.op == op);
-        image.ok_or_else(|| s.wrong(n, format_args!("an {op}")))
+        match Self::of(s.cx, if op == Op::TypeSampledImage { ty.element() } else { ty }) {
+            Some(image) if ty.op == op => Ok(image),
+            _ => Err(s.wrong(n, format_args!("an {op}"))),
+        }
     }
 
     /// The coordinates that pick a place in one layer.

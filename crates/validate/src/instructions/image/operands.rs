@@ -94,13 +94,13 @@ impl Operand<'_> {
 
     fn value(&self) -> Check {
         let Self { s, kind, image, bit, n, .. } = *self;
-        let is = |n: usize, shape: Shape| {
-            ensure!(s.ty(n).is(shape), "the image operand {bit} must be {shape}, but is {}", s.ty(n);
+        let is = |n: usize, pattern: Pattern| {
+            ensure!(s.ty(n).is(pattern), "the image operand {bit} must be {pattern}, but is {}", s.ty(n);
                 see(s.def(n), "defined here"));
             Ok(())
         };
         let per_axis =
-            |scalar: Shape| if image.plane_size() == 1 { scalar } else { scalar.vector(image.plane_size() as u8) };
+            |scalar: Pattern| if image.plane_size() == 1 { scalar } else { scalar.vector(image.plane_size() as u8) };
         match bit {
             Mask::Bias | Mask::MinLod => is(n, F32)?,
             Mask::Lod => is(n, if matches!(kind, Kind::ExplicitLod | Kind::Gather) { F32 } else { I32 })?,

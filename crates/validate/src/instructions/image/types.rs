@@ -23,9 +23,6 @@ pub fn image(s: &Site<'_>) -> Check {
         texel.op == Op::TypeVoid || (texel.is(NUMBER) && !cx.is_opencl()),
         if cx.is_opencl() { "void" } else { "void or a numeric scalar" },
     )?;
-    if texel.is(INT.bits(64)) {
-        s.require(&[Capability::Int64ImageEXT], "an image of 64-bit integers")?;
-    }
     for (name, value, most) in [
         ("Depth", image.depth, 2),
         ("Arrayed", image.arrayed, 1),
@@ -73,7 +70,10 @@ pub fn image(s: &Site<'_>) -> Check {
 
 /// The scalars that the image's format converts to, if it has a format and the environment is Vulkan.
 fn converted(s: &Site<'_>, image: &Image<'_>) -> Option<(Scalar, u32)> {
-    let name = image.format.info().filter(|_| s.cx.vulkan && image.format != ImageFormat::Unknown)?.name;
+    if !s.cx.vulkan || image.format == ImageFormat::Unknown {
+        return None;
+    }
+    let name = image.format.info()?.name;
     let scalar = match name {
         _ if name.ends_with("ui") => Scalar::Unsigned,
         _ if name.ends_with('i') => Scalar::Signed,

@@ -1,6 +1,6 @@
 //! Variables: what each storage class may hold.
 
-use spirkit_spirv::{Capability as C, Decoration, Id, Op, StorageClass as Class};
+use spirkit_spirv::{Capability as C, Decoration, Dim, Id, Op, StorageClass as Class};
 
 use crate::instructions::Site;
 use crate::model::*;
@@ -103,6 +103,12 @@ impl Variable<'_> {
             );
             if is_visible {
                 return Err(unfit("a boolean").help("booleans have no size: store an integer"));
+            }
+        }
+        if class == Class::TileImageEXT {
+            let image = contents.innermost();
+            if image.op != Op::TypeImage || Dim(image.operand(1).0) != Dim::TileImageDataEXT {
+                return Err(unfit("anything but TileImageDataEXT images"));
             }
         }
         if !is_own && contents.holds(Holds::COOPERATIVE_MATRIX) {

@@ -1,10 +1,16 @@
 //! Dominator trees, by Lengauer and Tarjan's method, with no recursion.
+//!
+//! Number the blocks in depth-first order. A block's *semidominator* is the lowest block from which a path reaches it
+//! through higher blocks alone. That is its immediate dominator too, unless a block between the two in the search's
+//! tree has a lower semidominator; then it shares that block's immediate dominator. With the edges 0→1, 0→2, 1→2, 1→3
+//! and 2→3, the semidominator of 3 is 1. But 2 lies between them and has 0, so 3 takes the dominator of 2, which is 0.
 
-use super::graph::{Block, Edges};
+use super::edges::{Block, DepthFirst, Edges};
 
 const NONE: u32 = u32::MAX;
 
 /// The dominator tree of the blocks that block 0 reaches.
+#[derive(Debug)]
 pub struct Dominators {
     /// The blocks in depth-first order, in which a block comes after its dominators.
     pub order: Vec<Block>,
@@ -17,17 +23,9 @@ pub struct Dominators {
 
 impl Dominators {
     pub fn new(successors: &Edges) -> Self {
-        let (mut order, mut numbers, mut parents) = (Vec::new(), vec![NONE; successors.block_count()], Vec::new());
-        let mut stack = vec![(0, 0)];
-        while let Some((block, parent)) = stack.pop() {
-            if numbers[block as usize] == NONE {
-                let number = order.len() as u32;
-                numbers[block as usize] = number;
-                order.push(block);
-                parents.push(parent);
-                stack.extend(successors.of(block).iter().rev().map(|&next| (next, number)));
-            }
-        }
+        let DepthFirst { preorder: order, parents, .. } = successors.depth_first();
+        let mut numbers = vec![NONE; successors.block_count()];
+        order.iter().zip(0..).for_each(|(&block, number)| numbers[block as usize] = number);
         let parents = immediate_dominators(&successors.reversed(), &order, &numbers, &parents);
 
         let mut intervals = vec![(0, 1); order.len()];
@@ -50,8 +48,10 @@ impl Dominators {
 
     /// The immediate dominator, which the first block and unreachable ones lack.
     pub fn parent(&self, block: Block) -> Option<Block> {
-        (block != 0 && self.reaches(block))
-            .then(|| self.order[self.parents[self.numbers[block as usize] as usize] as usize])
+        if block == 0 || !self.reaches(block) {
+            return None;
+        }
+        Some(self.order[self.parents[self.numbers[block as usize] as usize] as usize])
     }
 
     #[inline]
@@ -140,7 +140,7 @@ mod tests {
             (state >> 16) % below
         };
         for _ in 0..300 {
-            let (count, mut edges) = (1 + random(12), Edges::new());
+            let (count, mut edges) = (1 + random(12), Edges::default());
             for _ in 0..count {
                 edges.push((0..random(4)).map(|_| random(count)).collect::<Vec<_>>());
             }

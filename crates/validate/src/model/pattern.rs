@@ -9,7 +9,7 @@ use crate::report::either;
 
 /// A set of types, such as `FLOAT.bits(32).vector(3)`.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct Pattern {
     /// A bit for each [`Scalar`].
     scalars: u8,
     /// The widths allowed, joined by `|`; 0 for any.
@@ -27,29 +27,29 @@ const COOPERATIVE: u8 = 4;
 const MATRIX: u8 = 8;
 const IN_ARRAY: u8 = 16;
 
-const fn scalar(kind: Scalar) -> Shape {
-    Shape { scalars: 1 << kind as u8, widths: 0, forms: SCALAR, count: 0, outer: 0 }
+const fn scalar(kind: Scalar) -> Pattern {
+    Pattern { scalars: 1 << kind as u8, widths: 0, forms: SCALAR, count: 0, outer: 0 }
 }
 
-pub const BOOL: Shape = scalar(Scalar::Bool);
-pub const UINT: Shape = scalar(Scalar::Unsigned);
-pub const INT: Shape = UINT.or(scalar(Scalar::Signed));
-pub const FLOAT: Shape = scalar(Scalar::Float);
-pub const NUMBER: Shape = INT.or(FLOAT);
-pub const ANY_SCALAR: Shape = NUMBER.or(BOOL);
+pub const BOOL: Pattern = scalar(Scalar::Bool);
+pub const UINT: Pattern = scalar(Scalar::Unsigned);
+pub const INT: Pattern = UINT.or(scalar(Scalar::Signed));
+pub const FLOAT: Pattern = scalar(Scalar::Float);
+pub const NUMBER: Pattern = INT.or(FLOAT);
+pub const ANY_SCALAR: Pattern = NUMBER.or(BOOL);
 
-pub const I32: Shape = INT.bits(32);
-pub const U32: Shape = UINT.bits(32);
-pub const F32: Shape = FLOAT.bits(32);
+pub const I32: Pattern = INT.bits(32);
+pub const U32: Pattern = UINT.bits(32);
+pub const F32: Pattern = FLOAT.bits(32);
 
-pub const BOOLS: Shape = BOOL.or_vector();
-pub const UINTS: Shape = UINT.or_vector();
-pub const INTS: Shape = INT.or_vector();
-pub const FLOATS: Shape = FLOAT.or_vector();
-pub const NUMBERS: Shape = NUMBER.or_vector();
-pub const ANY_SCALARS: Shape = ANY_SCALAR.or_vector();
+pub const BOOLS: Pattern = BOOL.or_vector();
+pub const UINTS: Pattern = UINT.or_vector();
+pub const INTS: Pattern = INT.or_vector();
+pub const FLOATS: Pattern = FLOAT.or_vector();
+pub const NUMBERS: Pattern = NUMBER.or_vector();
+pub const ANY_SCALARS: Pattern = ANY_SCALAR.or_vector();
 
-impl Shape {
+impl Pattern {
     const fn or(self, other: Self) -> Self {
         Self { scalars: self.scalars | other.scalars, ..self }
     }
@@ -118,9 +118,9 @@ impl Shape {
 }
 
 /// Such as "a 32-bit float vector of 3 components".
-impl fmt::Display for Shape {
+impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let has = |shape: Shape| self.scalars & shape.scalars == shape.scalars;
+        let has = |pattern: Pattern| self.scalars & pattern.scalars == pattern.scalars;
         let kinds = [
             (has(INT), "integer"),
             (has(UINT) && !has(INT), "unsigned integer"),
