@@ -81,7 +81,10 @@ const TARGETS: [(Language, &[Profile]); 4] = [
 /// Any module is translated or refused, and its IR reads back from its text.
 pub fn printers(input: &[u8]) -> Option<()> {
     let (module, mut dice) = (read_module(input)?, choices(input));
-    let lifted = spirkit_ir::lift(&module, &LiftOptions { entry: None, specialization: Specialization::Keep });
+    let lifted = spirkit_ir::lift(
+        &module,
+        &LiftOptions { entry: None, specialization: Specialization::Keep, ..LiftOptions::default() },
+    );
     let shader = lifted.map_err(|error| check_report(error, Form::Binary, Some(&module))).ok()?;
     if dice.one_in(4) {
         spirkit_ir::parse(&shader.to_string()).expect("the IR's text reads back");

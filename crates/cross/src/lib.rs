@@ -34,7 +34,8 @@ pub use self::report::{Constant, Resource, ResourceKind, SetBy, Translation};
 /// An error with the code `unsupported` means that the module may be valid, but the target cannot express it.
 pub fn translate(module: &Module, options: &Options) -> Result<Translation, Diagnostic> {
     options.check().map_err(Diagnostic::error)?;
-    let lift = LiftOptions { entry: options.entry.clone(), specialization: Specialization::Keep };
+    let lift =
+        LiftOptions { entry: options.entry.clone(), specialization: Specialization::Keep, ..LiftOptions::default() };
     let shader = spirkit_ir::lift(module, &lift)?;
     let attempt = |unused| {
         let mut program = Program::new(shader.clone(), options);

@@ -84,8 +84,10 @@ impl Pipeline {
 
     pub fn lift(&self) -> Result<Shader, Diagnostic> {
         let specialization = Specialization::Fold(self.constants.clone());
-        let mut shader =
-            spirkit_ir::lift(&self.code.module, &LiftOptions { entry: Some(self.entry.clone()), specialization })?;
+        let mut shader = spirkit_ir::lift(
+            &self.code.module,
+            &LiftOptions { entry: Some(self.entry.clone()), specialization, ..LiftOptions::default() },
+        )?;
         spirkit_ir::prepare(&mut shader, self.kernel_options.subgroup_size)?;
         Ok(shader)
     }

@@ -107,7 +107,7 @@ impl<T> Arena<T> {
     }
 
     /// Sorts the items, and returns the new handle of each old one.
-    pub(crate) fn sort_by_key<K: Ord>(&mut self, key: impl Fn(Handle<T>, &T) -> K) -> Vec<Handle<T>> {
+    pub fn sort_by_key<K: Ord>(&mut self, key: impl Fn(Handle<T>, &T) -> K) -> Vec<Handle<T>> {
         let mut items: Vec<_> = self.handles().zip(std::mem::take(&mut self.0)).collect();
         items.sort_by_key(|(handle, item)| key(*handle, item));
         let mut moved = vec![Handle::from_index(0); items.len()];
@@ -160,11 +160,11 @@ impl<T: Clone + Eq + Hash> Interner<T> {
     }
 
     /// A handle for an item that refers to itself, to be given by [`define`](Self::define).
-    pub(crate) fn reserve(&mut self, placeholder: T) -> Handle<T> {
+    pub fn reserve(&mut self, placeholder: T) -> Handle<T> {
         self.items.push(placeholder)
     }
 
-    pub(crate) fn define(&mut self, reserved: Handle<T>, item: T) {
+    pub fn define(&mut self, reserved: Handle<T>, item: T) {
         self.items[reserved] = item.clone();
         self.handles.entry(item).or_insert(reserved);
     }

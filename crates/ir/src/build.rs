@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{
-    Arena, Block, BlockId, Constant, ConstantId, ConstantValue, Function, FunctionId, GlobalId, Inst, InstId,
-    MemoryAccess, Op, Origin, Pure, Scalar, Shader, Terminator, Type, TypeId, Value, ValueDef, ValueInfo,
+    Arena, Block, BlockId, Constant, ConstantId, ConstantValue, Decorations, Function, FunctionId, GlobalId, Hint,
+    Inst, InstId, MemoryAccess, Op, Origin, Pure, Role, Scalar, Shader, Terminator, Type, TypeId, Value, ValueDef,
+    ValueInfo,
 };
 
 impl Shader {
@@ -46,7 +47,8 @@ impl Function {
     /// A function with no parameters, whose body is empty and unreachable.
     pub fn new(name: Option<String>, result: Option<TypeId>) -> Self {
         let (locals, values, insts, blocks) = (Arena::default(), Arena::default(), Arena::default(), Arena::default());
-        let mut function = Self { name, result, body: BlockId::from_index(0), locals, values, insts, blocks };
+        let (body, hint, origin) = (BlockId::from_index(0), Hint::None, Origin::default());
+        let mut function = Self { name, result, body, locals, values, insts, blocks, hint, role: Role::Plain, origin };
         function.add_block(Origin::default());
         function
     }
@@ -57,7 +59,7 @@ impl Function {
     }
 
     pub fn add_value(&mut self, ty: TypeId, def: ValueDef) -> Value {
-        self.values.push(ValueInfo { ty, def, name: None })
+        self.values.push(ValueInfo { ty, def, name: None, decorations: Decorations::default() })
     }
 
     pub fn add_param(&mut self, block: BlockId, ty: TypeId) -> Value {
@@ -75,7 +77,8 @@ impl Function {
     /// Adds an instruction, as yet without results, at the end of a block.
     pub fn append(&mut self, block: BlockId, op: Op, args: &[Value], origin: Origin) -> InstId {
         let args = SmallVec::from_slice(args);
-        let inst = self.insts.push(Inst { op, args, results: SmallVec::new(), precise: false, origin });
+        let inst =
+            self.insts.push(Inst { op, args, results: SmallVec::new(), precise: false, hint: Hint::None, origin });
         self.blocks[block].insts.push(inst);
         inst
     }

@@ -1,5 +1,7 @@
 //! Constants, specialisation constants among them.
 
+use spirkit_spirv::Id;
+
 use crate::{Handle, Op, TypeId};
 
 pub type ConstantId = Handle<Constant>;
@@ -31,4 +33,6 @@ pub enum Symbol {
     Parameter(u32),
     /// `OpSpecConstantOp`.
     Computed { op: Op, args: Vec<ConstantId> },
+    /// One that is only [carried](crate::OpaqueOp), by its id. Its value means nothing.
+    Opaque(Id),
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{LayoutId, Scalar, Shader, Shape, Type, TypeId};
+use crate::{LayoutId, LayoutShape, Scalar, Shader, Type, TypeId};
 
 /// The widest scalar, in bytes.
 const WIDEST: u32 = 8;
@@ -41,9 +41,9 @@ impl<'a> Flat<'a> {
         layouts.sort_by_key(|(_, layout)| layout.ty);
         for (id, layout) in layouts {
             let multiple = match &layout.shape {
-                Shape::Leaf => layout.size,
-                &Shape::Repeated { element, stride, .. } => flat.granule(element) | stride,
-                Shape::Struct { members, .. } => {
+                LayoutShape::Leaf => layout.size,
+                &LayoutShape::Repeated { element, stride, .. } => flat.granule(element) | stride,
+                LayoutShape::Struct { members, .. } => {
                     members.iter().fold(0, |bits, member| bits | member.offset | flat.granule(member.layout))
                 }
             };
@@ -116,12 +116,14 @@ impl<'a> Flat<'a> {
         while let Some((layout, offset)) = pending.pop() {
             let layout = &self.shader.layouts[layout];
             match &layout.shape {
-                Shape::Leaf => leaves.push(Leaf { offset, scalar: self.scalar(layout.ty, 0), size: layout.size as u8 }),
-                &Shape::Repeated { element, stride, count } => {
+                LayoutShape::Leaf => {
+                    leaves.push(Leaf { offset, scalar: self.scalar(layout.ty, 0), size: layout.size as u8 })
+                }
+                &LayoutShape::Repeated { element, stride, count } => {
                     let indices = (0..u64::from(count.unwrap_or(0))).rev();
                     pending.extend(indices.map(|index| (element, offset + index * u64::from(stride))));
                 }
-                Shape::Struct { members, .. } => {
+                LayoutShape::Struct { members, .. } => {
                     pending
                         .extend(members.iter().rev().map(|member| (member.layout, offset + u64::from(member.offset))));
                 }

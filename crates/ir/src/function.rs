@@ -10,7 +10,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Arena, ConstantId, Decorations, GlobalId, Handle, Op, SourceFileId, TypeId};
+use crate::{Arena, ConstantId, Decorations, GlobalId, Handle, Op, Origin, TypeId};
 
 pub type FunctionId = Handle<Function>;
 pub type BlockId = Handle<Block>;
@@ -29,6 +29,21 @@ pub struct Function {
     pub values: Arena<ValueInfo>,
     pub insts: Arena<Inst>,
     pub blocks: Arena<Block>,
+    pub hint: Hint,
+    pub role: Role,
+    pub origin: Origin,
+}
+
+/// Why a translation has a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// The module has it.
+    #[default]
+    Plain,
+    /// It stands for an operation that the target lacks.
+    Polyfill,
+    /// Its result is this computed specialisation constant.
+    Constant(ConstantId),
 }
 
 /// A variable in the function's own memory. At each call it starts as zeros, which the checker knows to be unset.
@@ -47,6 +62,8 @@ pub struct ValueInfo {
     pub ty: TypeId,
     pub def: ValueDef,
     pub name: Option<String>,
+    /// Of a result or a parameter: `RelaxedPrecision`, `NonUniform` and the like.
+    pub decorations: Decorations,
 }
 
 /// Constants, globals and locals are in scope everywhere.
@@ -77,6 +94,8 @@ pub struct Inst {
     pub results: SmallVec<[Value; 1]>,
     /// `NoContraction`: never fused with another operation.
     pub precise: bool,
+    /// Of a construct.
+    pub hint: Hint,
     pub origin: Origin,
 }
 
@@ -114,18 +133,13 @@ pub struct Case {
     pub block: BlockId,
 }
 
-/// Where something came from.
+/// What the source asks of a selection, a loop or a function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Origin {
-    /// The index of the instruction in the SPIR-V module.
-    pub instruction: u32,
-    pub line: Option<SourceLine>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SourceLine {
-    pub file: SourceFileId,
-    pub line: u32,
-    /// 0 when unknown.
-    pub column: u32,
+pub enum Hint {
+    #[default]
+    None,
+    /// Flatten, unroll or inline it.
+    Expand,
+    /// Do not.
+    Keep,
 }

@@ -19,11 +19,11 @@ pub struct Layout {
     pub alignment: u32,
     /// Whether its offsets or its stride come from the module's decorations.
     pub explicit: bool,
-    pub shape: Shape,
+    pub shape: LayoutShape,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Shape {
+pub enum LayoutShape {
     /// A scalar, a pointer or a handle.
     Leaf,
     /// A vector's components, a matrix's columns or an array's elements; `count` is `None` for a runtime array.
@@ -42,18 +42,18 @@ pub struct MemberLayout {
 
 impl Layout {
     /// The layout of a scalar, a pointer or a handle.
-    pub(crate) fn leaf(types: &Interner<Type>, ty: TypeId) -> Self {
+    pub fn leaf(types: &Interner<Type>, ty: TypeId) -> Self {
         let size = match types[ty] {
             Type::Scalar(scalar) if scalar.kind == ScalarKind::Bool => 4,
-            Type::Scalar(scalar) => u32::from(scalar.bits / 8),
+            Type::Scalar(scalar) | Type::Atomic(scalar) => u32::from(scalar.bits / 8),
             _ => 8,
         };
-        Self { ty, size, alignment: size, explicit: false, shape: Shape::Leaf }
+        Self { ty, size, alignment: size, explicit: false, shape: LayoutShape::Leaf }
     }
 
     /// Whether it is a struct that is decorated `Block`.
     pub fn is_block(&self) -> bool {
-        matches!(&self.shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block))
+        matches!(&self.shape, LayoutShape::Struct { decorations, .. } if decorations.has(Decoration::Block))
     }
 
     /// How far apart these lie in an array with no stride of its own.
@@ -63,17 +63,11 @@ impl Layout {
 }
 
 /// A member to be laid out: its offset if it has one, its layout and its decorations.
-pub(crate) type MemberSpec = (Option<u32>, LayoutId, Decorations);
+pub type MemberSpec = (Option<u32>, LayoutId, Decorations);
 
 /// These give `None` for a size that does not fit in 32 bits.
 impl Interner<Layout> {
-    pub(crate) fn repeated(
-        &self,
-        ty: TypeId,
-        element: LayoutId,
-        stride: Option<u32>,
-        count: Option<u32>,
-    ) -> Option<Layout> {
+    pub fn repeated(&self, ty: TypeId, element: LayoutId, stride: Option<u32>, count: Option<u32>) -> Option<Layout> {
         let (inner, explicit) = (&self[element], stride.is_some());
         let stride = stride.unwrap_or(inner.packed_stride());
         let size = match count {
@@ -85,11 +79,11 @@ impl Interner<Layout> {
             size,
             alignment: inner.alignment,
             explicit,
-            shape: Shape::Repeated { element, stride, count },
+            shape: LayoutShape::Repeated { element, stride, count },
         })
     }
 
-    pub(crate) fn structure(&self, ty: TypeId, specs: Vec<MemberSpec>, decorations: Decorations) -> Option<Layout> {
+    pub fn structure(&self, ty: TypeId, specs: Vec<MemberSpec>, decorations: Decorations) -> Option<Layout> {
         let (mut size, mut alignment, mut explicit) = (0u32, 1, false);
         let mut members = Vec::with_capacity(specs.len());
         for (offset, layout, decorations) in specs {
@@ -100,16 +94,16 @@ impl Interner<Layout> {
             alignment = alignment.max(inner.alignment);
             members.push(MemberLayout { offset, layout, decorations });
         }
-        Some(Layout { ty, size, alignment, explicit, shape: Shape::Struct { members, decorations } })
+        Some(Layout { ty, size, alignment, explicit, shape: LayoutShape::Struct { members, decorations } })
     }
 }
 
 impl Shader {
     /// The offset and the stride of the runtime array that ends a struct.
     pub fn trailing_array(&self, layout: LayoutId) -> Option<(u32, u32)> {
-        let Shape::Struct { members, .. } = &self.layouts[layout].shape else { return None };
+        let LayoutShape::Struct { members, .. } = &self.layouts[layout].shape else { return None };
         match self.layouts[members.last()?.layout].shape {
-            Shape::Repeated { stride: stride @ 1.., count: None, .. } => Some((members.last()?.offset, stride)),
+            LayoutShape::Repeated { stride: stride @ 1.., count: None, .. } => Some((members.last()?.offset, stride)),
             _ => None,
         }
     }

@@ -9,13 +9,17 @@
 mod arena;
 mod build;
 mod constant;
+mod debug;
+mod decorations;
 mod error;
 mod flat;
 pub mod function;
 mod image;
+mod intrinsic;
 mod layout;
 mod lift;
 pub mod op;
+mod opaque;
 mod passes;
 mod pure;
 pub mod scalar;
@@ -28,21 +32,29 @@ mod verify;
 pub use arena::{Arena, Handle, Interner};
 pub use build::{Builder, Rewrite};
 pub use constant::{Constant, ConstantId, ConstantValue, Symbol};
+pub use debug::{
+    CallSiteId, DebugBinding, Origin, SourceFile, SourceFileId, SourceLine, SourceVariable, SourceVariableId,
+};
+pub use decorations::Decorations;
 pub use error::UNSUPPORTED;
 pub use flat::{Flat, Leaf};
 pub use function::{
-    Block, BlockId, Case, Function, FunctionId, Inst, InstId, Local, LocalId, Origin, SourceLine, Target, Terminator,
-    Value, ValueDef, ValueInfo,
+    Block, BlockId, Case, Function, FunctionId, Hint, Inst, InstId, Local, LocalId, Role, Target, Terminator, Value,
+    ValueDef, ValueInfo,
 };
 pub use image::{ImageOp, ImageOpKind, ImageOperand, ImageType};
-pub use layout::{Layout, LayoutId, MemberLayout, Shape};
+pub use intrinsic::{Effect, Intrinsic, Notation};
+pub use layout::LayoutShape as Shape;
+pub use layout::{Layout, LayoutId, LayoutShape, MemberLayout};
 pub use lift::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, lift, spec_constants};
-pub use op::{AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Reduction, Scan, Scope, SubgroupOp};
+pub use op::{
+    AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Promise, Reduction, Scan, Scope, SubgroupOp,
+};
+pub use opaque::{OpaqueOp, OpaqueOperand};
 pub use passes::{compute_built_in_size, prepare};
 pub use pure::Pure;
-pub use shader::{
-    Binding, Decorations, EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader, SourceFile, SourceFileId,
-};
+pub use shader::{EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader};
+pub use spirkit_spirv::bindings::Binding;
 pub use stack::with_stack;
 pub use text::parse;
 pub use types::{Member, Scalar, ScalarKind, Space, Type, TypeId};

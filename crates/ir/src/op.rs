@@ -9,7 +9,7 @@
 
 use spirkit_spirv::MemorySemantics;
 
-use crate::{BlockId, Case, FunctionId, ImageOp, Pure};
+use crate::{BlockId, Case, DebugBinding, FunctionId, ImageOp, Intrinsic, OpaqueOp, Pure};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -75,10 +75,16 @@ pub enum Op {
     Graphics(GraphicsOp),
     /// \[values...\]: `debugPrintf` with this format.
     Print(String),
-    /// \[condition\], which the shader promises to be true.
-    Assume,
+    /// \[condition\], which must be true.
+    Assume(Promise),
     /// A 64-bit unsigned count that never goes back, as seen by the invocations of this scope.
     Clock(Scope),
+    /// \[pointer or value\]: from here on, where a variable of the source is. It does nothing, and is only in a shader
+    /// that was lifted with [`debug_variables`](crate::LiftOptions::debug_variables).
+    Debug(DebugBinding),
+    /// \[its operands that are values...\]. Unless its opcode is known to say otherwise, it may do anything.
+    Opaque(Box<OpaqueOp>),
+    Intrinsic(Intrinsic),
 
     /// \[arguments...\]
     Call(FunctionId),
@@ -108,6 +114,20 @@ impl Op {
         };
         pair.into_iter().flatten().chain(cases.iter().map(|case| case.block))
     }
+}
+
+/// Why the condition of an [`Op::Assume`] must be true. Only the checker looks at it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Promise {
+    /// The shader says so.
+    #[default]
+    Stated,
+    /// The whole subgroup runs an operation on cooperative matrices.
+    MatrixWholeSubgroup,
+    /// Its invocations all give that operation the same operands.
+    MatrixSameOperands,
+    /// The pointer and the stride of a cooperative matrix are aligned.
+    MatrixAligned,
 }
 
 /// From the narrowest to the widest.

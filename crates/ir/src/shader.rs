@@ -1,11 +1,11 @@
-//! One entry point with all that it uses.
+//! One entry point, or a whole module, with all that it uses.
 
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use crate::scalar::Num;
 use crate::{
-    Arena, Constant, ConstantId, Function, FunctionId, Handle, Interner, Layout, LayoutId, Origin, Shape, Space, Type,
-    TypeId,
+    Arena, Binding, Constant, ConstantId, Decorations, Function, FunctionId, Handle, Interner, Layout, LayoutId,
+    LayoutShape, Origin, SourceFile, SourceVariable, Space, Type, TypeId,
 };
 
 #[derive(Clone, Debug)]
@@ -17,22 +17,22 @@ pub struct Shader {
     /// Callees come before their callers; there is no recursion.
     pub functions: Arena<Function>,
     pub entry: EntryPoint,
+    /// Only a whole module has these two: its further entry points, and the functions that something else may call.
+    pub other_entries: Vec<EntryPoint>,
+    pub exports: Vec<FunctionId>,
     pub sources: Arena<SourceFile>,
+    /// Those that an [`Op::Debug`](crate::Op::Debug) names.
+    pub variables: Arena<SourceVariable>,
+    /// The calls that were inlined. Each comes after any call that it was itself inlined into.
+    pub call_sites: Arena<Origin>,
+    /// The header's word that tells which tool wrote the module, or 0.
+    pub generator: u32,
 }
 
 impl Shader {
     /// A shader with nothing in it, whose entry point is the first function that is added.
     pub(crate) fn empty(name: String, stage: ExecutionModel) -> Self {
-        let entry = EntryPoint {
-            name,
-            stage,
-            function: FunctionId::from_index(0),
-            workgroup_size: [1; 3],
-            symbolic_workgroup_size: [None; 3],
-            float_modes: FloatModes::default(),
-            modes: Vec::new(),
-            vulkan_memory_model: false,
-        };
+        let entry = EntryPoint::new(name, stage);
         Self {
             types: Interner::default(),
             layouts: Interner::default(),
@@ -40,8 +40,17 @@ impl Shader {
             globals: Arena::default(),
             functions: Arena::default(),
             entry,
+            other_entries: Vec::new(),
+            exports: Vec::new(),
             sources: Arena::default(),
+            variables: Arena::default(),
+            call_sites: Arena::default(),
+            generator: 0,
         }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &EntryPoint> {
+        std::iter::once(&self.entry).chain(&self.other_entries)
     }
 
     /// Whether a resource cannot be written, or the shader promises that nothing writes it.
@@ -60,7 +69,7 @@ impl Shader {
                 Type::Pointer { space: Space::Uniform, .. } | Type::Sampler | Type::SampledImage(_) => true,
                 Type::Image(image) => !image.storage,
                 Type::Pointer { layout, .. } => match &self.layouts[layout].shape {
-                    Shape::Struct { members, .. } => members.iter().all(|member| promises(&member.decorations)),
+                    LayoutShape::Struct { members, .. } => members.iter().all(|member| promises(&member.decorations)),
                     _ => false,
                 },
                 _ => false,
@@ -81,7 +90,7 @@ pub struct EntryPoint {
     pub name: String,
     pub stage: ExecutionModel,
     pub function: FunctionId,
-    /// Each at least 1; ones outside compute.
+    /// Each at least 1; ones in a stage that has no workgroups.
     pub workgroup_size: [u32; 3],
     /// The specialisation constants behind `workgroup_size`, in a shader lifted with those kept.
     pub symbolic_workgroup_size: [Option<ConstantId>; 3],
@@ -90,6 +99,22 @@ pub struct EntryPoint {
     pub modes: Vec<(ExecutionMode, Vec<u32>)>,
     /// Whether the module uses the Vulkan memory model rather than GLSL's.
     pub vulkan_memory_model: bool,
+}
+
+impl EntryPoint {
+    /// One with no execution modes, whose function is the shader's first.
+    pub(crate) fn new(name: String, stage: ExecutionModel) -> Self {
+        Self {
+            name,
+            stage,
+            function: FunctionId::from_index(0),
+            workgroup_size: [1; 3],
+            symbolic_workgroup_size: [None; 3],
+            float_modes: FloatModes::default(),
+            modes: Vec::new(),
+            vulkan_memory_model: false,
+        }
+    }
 }
 
 /// The float controls of 16-, 32- and 64-bit floats.
@@ -129,33 +154,4 @@ pub struct Global {
     /// Whether any function names it. Unused resources are kept, as they are part of the interface.
     pub used: bool,
     pub origin: Origin,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Binding {
-    pub set: u32,
-    pub binding: u32,
-}
-
-/// The decorations that have no field of their own (`NonWritable`, `Location`, `Flat`), each with its first literal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Decorations(pub Vec<(Decoration, Option<u32>)>);
-
-impl Decorations {
-    pub fn has(&self, decoration: Decoration) -> bool {
-        self.0.iter().any(|&(found, _)| found == decoration)
-    }
-
-    pub fn value(&self, decoration: Decoration) -> Option<u32> {
-        self.0.iter().find(|&&(found, _)| found == decoration)?.1
-    }
-}
-
-pub type SourceFileId = Handle<SourceFile>;
-
-#[derive(Clone, Debug)]
-pub struct SourceFile {
-    pub name: String,
-    /// Present when the module embeds it.
-    pub text: Option<String>,
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use spirkit_spirv::CooperativeMatrixUse;
+use spirkit_spirv::{self as spirv, CooperativeMatrixUse, Id, StorageClass};
 
 use crate::scalar::Num;
 use crate::{ConstantId, Handle, ImageType, Interner, LayoutId};
@@ -45,9 +45,11 @@ pub enum Type {
     Sampler,
     SampledImage(ImageType),
     /// An array of bindings. `element` is a handle or a pointer to a block; `count` is `None` when sized at run time.
+    /// `symbolic` is as for an array.
     Descriptors {
         element: TypeId,
         count: Option<u32>,
+        symbolic: Option<ConstantId>,
     },
     /// Spread over a subgroup. Lowered to arrays before an engine sees it.
     CooperativeMatrix {
@@ -55,6 +57,18 @@ pub enum Type {
         rows: u32,
         columns: u32,
         role: CooperativeMatrixUse,
+    },
+    /// WGSL's `atomic<T>`, which only atomics reach. Like the next, it is a translation's type and meets no engine.
+    Atomic(Scalar),
+    /// Metal's `packed_float3` and its kin, from which `Recast` gives the plain vector.
+    PackedVector {
+        scalar: Scalar,
+        size: u8,
+    },
+    /// One that is only [carried](crate::OpaqueOp), such as a ray query or bfloat16: its declaration's opcode and id.
+    Opaque {
+        op: spirv::Op,
+        id: Id,
     },
 }
 
@@ -85,13 +99,21 @@ impl Type {
     }
 
     pub fn is_handle(&self) -> bool {
-        matches!(self, Type::Image(_) | Type::Sampler | Type::SampledImage(_))
+        matches!(
+            self,
+            Type::Image(_)
+                | Type::Sampler
+                | Type::SampledImage(_)
+                | Type::Opaque { op: spirv::Op::TypeAccelerationStructureKHR, .. }
+        )
     }
 
     /// How many parts a composite has. For a cooperative matrix: the most that one invocation can hold.
     pub fn part_count(&self) -> Option<u32> {
         match *self {
-            Type::Vector { size: count, .. } | Type::Matrix { columns: count, .. } => Some(count.into()),
+            Type::Vector { size: count, .. }
+            | Type::PackedVector { size: count, .. }
+            | Type::Matrix { columns: count, .. } => Some(count.into()),
             Type::Array { length, .. } => Some(length),
             Type::Struct { ref members, .. } => Some(members.len() as u32),
             Type::CooperativeMatrix { rows, columns, .. } => {
@@ -112,7 +134,9 @@ impl Interner<Type> {
             return None;
         }
         Some(match *composite {
-            Type::Vector { scalar, .. } | Type::CooperativeMatrix { scalar, .. } => Cow::Owned(Type::Scalar(scalar)),
+            Type::Vector { scalar, .. }
+            | Type::PackedVector { scalar, .. }
+            | Type::CooperativeMatrix { scalar, .. } => Cow::Owned(Type::Scalar(scalar)),
             Type::Matrix { scalar, rows, .. } => Cow::Owned(Type::Vector { scalar, size: rows }),
             Type::Array { element, .. } | Type::RuntimeArray { element } => Cow::Borrowed(&self[element]),
             Type::Struct { ref members, .. } => Cow::Borrowed(&self[members[index as usize].ty]),
@@ -191,6 +215,8 @@ pub enum Space {
     Physical,
     /// One texel, for atomics.
     Image,
+    /// One that is only [carried](crate::OpaqueOp), such as a ray's payload.
+    Other(StorageClass),
 }
 
 impl Space {

@@ -73,7 +73,10 @@ impl Job {
     /// With the job's specialisation folded in.
     pub fn lift(&self) -> Result<Shader, Diagnostic> {
         let specialization = Specialization::Fold(self.specialization.clone().into_iter().collect());
-        spirkit_ir::lift(&self.module, &LiftOptions { entry: self.entry.clone(), specialization })
+        spirkit_ir::lift(
+            &self.module,
+            &LiftOptions { entry: self.entry.clone(), specialization, ..LiftOptions::default() },
+        )
     }
 
     /// Checks that every range, view and address lies inside its memory, which devices then rely on.

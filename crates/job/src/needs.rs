@@ -47,7 +47,7 @@ impl Job {
     fn check_binding(&self, shader: &Shader, global: &Global) -> Result<(), Error> {
         let Some(place @ Binding { set, binding }) = global.binding else { return Ok(()) };
         let (mut ty, mut least) = (global.ty, 1);
-        while let Type::Descriptors { element, count } = shader.types[ty] {
+        while let Type::Descriptors { element, count, .. } = shader.types[ty] {
             (ty, least) = (element, count.unwrap_or(1).saturating_mul(least));
         }
         let bound = self.bindings.get(&place).map_or(&[][..], Vec::as_slice);

@@ -11,7 +11,14 @@ use crate::walk::Walk;
 
 impl Editor<'_> {
     pub fn effect(&mut self, op: Op, args: &[Value]) -> InstId {
-        let inst = Inst { op, args: args.into(), results: Default::default(), precise: false, origin: self.origin };
+        let inst = Inst {
+            op,
+            args: args.into(),
+            results: Default::default(),
+            precise: false,
+            hint: Default::default(),
+            origin: self.origin,
+        };
         let inst = self.function.insts.push(inst);
         self.emitted.push(inst);
         inst

@@ -77,10 +77,10 @@ fn split(program: &mut Program, global: GlobalId) -> Option<Vec<GlobalId>> {
     let parts = members.into_iter().zip(named).enumerate().map(|(at, (member, named))| {
         let mut decorations = member.decorations;
         match decorations.value(Decoration::Location) {
-            None => decorations.0.extend(location.map(|location| (Decoration::Location, Some(location)))),
+            None => decorations.0.extend(location.map(|location| (Decoration::Location, vec![location]))),
             own => location = own,
         }
-        decorations.0.extend(whole.decorations.0.iter().filter(|(it, _)| *it != Decoration::Location));
+        decorations.0.extend(whole.decorations.0.iter().filter(|(it, _)| *it != Decoration::Location).cloned());
         location = location.map(|location| location.saturating_add(locations(program, named.ty)));
         let initializer = whole.initializer.map(|constant| match &program.shader.constants[constant].value {
             ConstantValue::Composite(parts) => parts[at],

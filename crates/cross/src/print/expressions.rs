@@ -209,7 +209,7 @@ impl<'p> Writer<'p> {
                 self.conditional(args[0], [then, otherwise].map(|arm| blocks[arm].terminator.values()[0]))
             }
             (&Op::Call(callee), _) => self.call(callee, args),
-            (Op::Assume, _) => Code::default(),
+            (Op::Assume(_), _) => Code::default(),
             _ => self.intrinsic(inst),
         }
     }

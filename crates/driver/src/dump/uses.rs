@@ -22,7 +22,7 @@ pub fn uses(shader: &Shader) -> BTreeMap<Binding, Use> {
     for (_, global) in shader.globals.iter() {
         let (Some(binding), true) = (global.binding, global.used) else { continue };
         let (ty, count) = match shader.types[global.ty] {
-            Type::Descriptors { element, count } => (element, count),
+            Type::Descriptors { element, count, .. } => (element, count),
             _ => (global.ty, Some(1)),
         };
         let found = uses.entry(binding).or_insert(Use { count, ..Use::default() });

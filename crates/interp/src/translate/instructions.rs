@@ -105,7 +105,7 @@ impl<'a> Translator<'a> {
                 }
                 self.effect(Step::Print { format: format.clone(), values })
             }
-            Op::Assume => {
+            Op::Assume(_) => {
                 let promise = self.scalar(args[0])?;
                 self.probe_assumption(promise);
                 Vec::new()

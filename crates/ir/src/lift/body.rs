@@ -4,15 +4,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirkit_spirv::{self as spirv, Id, Inst};
 
-use super::Lifter;
 use super::constants::is_constant;
 use super::graph::{Graph, NodeId};
 use super::memory::Qualifiers;
 use super::scopes::Scopes;
+use super::{Lifter, other_decorations};
 use crate::error::{Result, malformed, unsupported};
 use crate::{
-    BlockId, Builder, ConstantId, ConstantValue, Function, FunctionId, InstId, Op, Origin, Pure, Scalar, Target, Type,
-    TypeId, Value, ValueDef,
+    BlockId, Builder, ConstantId, ConstantValue, Function, FunctionId, Hint, InstId, Op, Origin, Pure, Scalar, Target,
+    Type, TypeId, Value, ValueDef,
 };
 
 pub(super) type Values = SmallVec<[Value; 4]>;
@@ -65,15 +65,16 @@ pub(super) fn lift_function<'m>(lifter: &mut Lifter<'m>, instance: &Instance<'m>
         let (wanted, given) = (graph.parameters.len(), instance.arguments.len());
         return Err(malformed(format_args!("the function has {wanted} parameters, but is given {given} arguments")));
     }
-    let function =
-        Function::new(lifter.name(declaration.result().unwrap_or_default()), lifter.result_type(declaration)?);
+    let origin = Origin { instruction: declaration.index().0, ..Origin::default() };
+    let (name, result) = (lifter.name(declaration.result().unwrap_or_default()), lifter.result_type(declaration)?);
+    let function = Function { hint: hint_of(declaration), origin, ..Function::new(name, result) };
     let mut body = Body {
         lifter,
         graph: &graph,
         block: function.body,
         function,
         scopes: Scopes::new(),
-        origin: Origin { instruction: declaration.index().0, line: None },
+        origin,
         targets: vec![None; graph.nodes.len()],
         visited: vec![false; graph.nodes.len()],
         phi_variables: FxHashMap::default(),
@@ -86,9 +87,24 @@ pub(super) fn lift_function<'m>(lifter: &mut Lifter<'m>, instance: &Instance<'m>
         let value = body.function.add_param(body.block, ty);
         body.qualify(value, qualifiers | body.lifter.declared_qualifiers(parameter));
         body.define(parameter, value);
+        body.decorate(parameter, value);
     }
     body.lift_blocks()?;
     Ok(body.function)
+}
+
+/// What a function or a merge instruction asks for. The first two bits of their masks mean the same in each.
+pub(super) fn hint_of(inst: Inst<'_>) -> Hint {
+    let mask = match inst.op() {
+        spirv::Op::Function => inst.literal(0),
+        spirv::Op::SelectionMerge => inst.literal(1),
+        _ => inst.literal(2),
+    };
+    match mask & 3 {
+        0 => Hint::None,
+        1 => Hint::Expand,
+        _ => Hint::Keep,
+    }
 }
 
 impl<'m> Body<'_, 'm> {
@@ -136,6 +152,14 @@ impl<'m> Body<'_, 'm> {
         let info = &mut self.function.values[value];
         if info.name.is_none() && matches!(info.def, ValueDef::Result(_) | ValueDef::Param(_)) {
             info.name = self.lifter.name(id);
+        }
+    }
+
+    /// Gives a new value the decorations of the instruction that it stands for.
+    pub fn decorate(&mut self, inst: Inst<'m>, value: Value) {
+        let info = &mut self.function.values[value];
+        if matches!(info.def, ValueDef::Result(_) | ValueDef::Param(_)) {
+            info.decorations = other_decorations(self.lifter.module.decorations(inst.result().unwrap_or_default()));
         }
     }
 

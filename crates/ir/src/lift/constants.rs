@@ -1,15 +1,13 @@
-//! Constants, and the folding of `OpSpecConstantOp`.
+//! Constants, specialisation constants among them.
 
+use spirkit_spirv::constants::{Constants, Evaluated};
 use spirkit_spirv::limits::MAX_VALUE_SCALARS;
-use spirkit_spirv::{self as spirv, Decoration, Id, Inst};
+use spirkit_spirv::{self as spirv, Id, Inst};
 
 use super::{Lifter, opcodes};
 use crate::error::{Locate, Result, malformed, unsupported};
-use crate::scalar::{Bits, Operand, expand};
 use crate::verify::{check_computation, check_constant};
-use crate::{
-    Constant, ConstantId, ConstantValue, FloatModes, Op, Pure, Scalar, ScalarKind, Scope, Symbol, Type, TypeId,
-};
+use crate::{Constant, ConstantId, ConstantValue, Op, Pure, Scalar, ScalarKind, Scope, Symbol, Type, TypeId};
 
 impl<'m> Lifter<'m> {
     pub(super) fn constant(&mut self, id: Id) -> Result<ConstantId> {
@@ -38,7 +36,11 @@ impl<'m> Lifter<'m> {
                 }
             }
             if waiting.len() == first_missing {
-                let constant = self.new_constant(inst, wanted).at(inst)?;
+                let constant = match self.new_constant(inst, wanted) {
+                    Err(error) if self.carries(&error) => self.opaque_constant(inst, wanted),
+                    outcome => outcome,
+                };
+                let constant = constant.at(inst)?;
                 self.constants.insert(wanted, constant);
             }
             wanted = waiting.pop().unwrap_or(id);
@@ -46,7 +48,7 @@ impl<'m> Lifter<'m> {
     }
 
     /// An integer constant's value, by its own signedness, and the constant.
-    fn integer(&mut self, id: Id) -> Result<(i128, ConstantId)> {
+    pub(super) fn integer(&mut self, id: Id) -> Result<(i128, ConstantId)> {
         let constant = self.constant(id)?;
         match (&self.shader.types[self.shader.constants[constant].ty], self.shader.constant_bits(constant)) {
             (Type::Scalar(scalar), Some(bits)) if scalar.is_integer() => {
@@ -60,22 +62,6 @@ impl<'m> Lifter<'m> {
     /// The low 32 bits of an integer constant.
     pub(super) fn word(&mut self, id: Id) -> Result<u32> {
         Ok(self.integer(id)?.0 as u32)
-    }
-
-    /// A length or a size, and the specialisation constant behind it.
-    pub(super) fn extent(&mut self, id: Id) -> Result<(u32, Option<ConstantId>)> {
-        let (value, constant) = self.integer(id)?;
-        let symbolic = self.shader.constants[constant].symbol.is_some().then_some(constant);
-        match u32::try_from(value) {
-            Ok(extent @ 1..) => Ok((extent, symbolic)),
-            _ if symbolic.is_some() => Ok((1, symbolic)),
-            _ => {
-                let mut error = malformed(format_args!("{value} cannot be a length or a size"));
-                let spec_id = self.module.decoration(id, Decoration::SpecId);
-                error.help = spec_id.map(|it| format!("give specialisation constant {} a value", it.literal()));
-                Err(error)
-            }
-        }
     }
 
     pub(super) fn scope(&mut self, id: Id) -> Result<Scope> {
@@ -92,6 +78,10 @@ impl<'m> Lifter<'m> {
     fn new_constant(&mut self, inst: Inst<'m>, id: Id) -> Result<ConstantId> {
         use spirv::Op as S;
         let ty = self.value_type(inst)?;
+        let is_empty = matches!(inst.op(), S::ConstantNull | S::Undef);
+        if matches!(self.shader.types[ty], Type::Opaque { .. }) && !is_empty {
+            return self.opaque_constant(inst, id);
+        }
         let mut parts = inst.ids_from(0).filter_map(|part| self.constants.get(part).copied()).collect::<Vec<_>>();
         let mut symbol = None;
         let mut value = match inst.op() {
@@ -114,15 +104,13 @@ impl<'m> Lifter<'m> {
                 if let Op::Insert(_) = op {
                     parts.reverse();
                 }
-                let folded = self.fold(&op, &parts, ty)?;
+                let folded = self.computed(id, &op, &parts, ty)?;
                 symbol = Some(Symbol::Computed { op, args: parts });
                 self.shader.constants[folded].value.clone()
             }
             op => return Err(unsupported(op)),
         };
-        if matches!(inst.op(), S::SpecConstant | S::SpecConstantTrue | S::SpecConstantFalse)
-            && let Some(spec_id) = self.module.decoration(id, Decoration::SpecId).map(|it| it.literal())
-        {
+        if let Some(spec_id) = inst.spec_id() {
             symbol = Some(Symbol::Parameter(spec_id));
             if let Some(&bits) = self.specialization.as_ref().and_then(|values| values.get(&spec_id)) {
                 value = ConstantValue::Scalar(if inst.op() == S::SpecConstant { bits } else { (bits != 0).into() });
@@ -136,6 +124,11 @@ impl<'m> Lifter<'m> {
         let value = self.shader.constants[plain].value.clone();
         let name = self.name(id);
         Ok(self.shader.constants.intern(Constant { ty, value, symbol, name }))
+    }
+
+    fn opaque_constant(&mut self, inst: Inst<'m>, id: Id) -> Result<ConstantId> {
+        let (ty, symbol, name) = (self.value_type(inst)?, Some(Symbol::Opaque(id)), self.name(id));
+        Ok(self.shader.constants.intern(Constant { ty, value: ConstantValue::Undefined, symbol, name }))
     }
 
     /// An integer constant as a `wanted` of the same width; any other constant as it is.
@@ -162,49 +155,43 @@ impl<'m> Lifter<'m> {
         Ok(count as usize)
     }
 
-    fn fold(&mut self, op: &Op, args: &[ConstantId], ty: TypeId) -> Result<ConstantId> {
+    pub(super) fn evaluated(&self) -> &Constants<'m> {
+        let given = |spec_id| self.specialization.as_ref()?.get(&spec_id).copied();
+        self.evaluated.get_or_init(|| Constants::specialized(self.module, given))
+    }
+
+    /// The value of the `OpSpecConstantOp` that defines `id`.
+    fn computed(&mut self, id: Id, op: &Op, args: &[ConstantId], ty: TypeId) -> Result<ConstantId> {
         let types: Vec<_> = args.iter().map(|&arg| self.shader.constants[arg].ty).collect();
-        check_computation(&self.shader, op, &types, ty)?;
-        if types.iter().any(|&ty| matches!(self.shader.types[ty], Type::CooperativeMatrix { .. })) {
-            return Err(unsupported("a cooperative matrix in OpSpecConstantOp"));
+        if types.iter().any(|&ty| matches!(self.shader.types[ty], Type::CooperativeMatrix { .. } | Type::Opaque { .. }))
+        {
+            return Err(unsupported("an operand of this type in OpSpecConstantOp"));
         }
-        let parts = match op {
-            &Op::Pure(op) => return self.fold_pure(op, args, ty),
-            Op::Extract(path) => return path.iter().try_fold(args[0], |whole, &index| self.part(whole, index)),
-            Op::Insert(path) => return self.fold_insert(args[0], path, args[1]),
-            Op::Select => match self.components(args[0])?[..] {
-                [condition] => return Ok(args[if condition != 0 { 1 } else { 2 }]),
-                ref conditions => {
-                    let chosen = conditions.iter().map(|&condition| args[if condition != 0 { 1 } else { 2 }]);
-                    chosen.zip(0..).map(|(vector, index)| self.part(vector, index)).collect::<Result<_>>()?
-                }
-            },
-            Op::Shuffle(picks) => {
-                let all = [self.parts(args[0])?, self.parts(args[1])?].concat();
-                let undefined = self.shader.plain_constant(self.shader.constants[all[0]].ty, ConstantValue::Undefined);
-                picks.iter().map(|pick| pick.map_or(undefined, |index| all[usize::from(index)])).collect()
-            }
-            _ => return Err(unsupported("this operation in OpSpecConstantOp")),
+        check_computation(&self.shader, op, &types, ty)?;
+        let value = self.evaluated().get(id).ok_or_else(|| unsupported("this operation in OpSpecConstantOp"))?;
+        self.lift_evaluated(value, ty)
+    }
+
+    fn lift_evaluated(&mut self, value: Evaluated, ty: TypeId) -> Result<ConstantId> {
+        let parts = match value {
+            Evaluated::Scalar(bits) => return Ok(self.shader.plain_constant(ty, ConstantValue::Scalar(bits))),
+            Evaluated::Zero => return Ok(self.shader.plain_constant(ty, ConstantValue::Zero)),
+            Evaluated::Undefined => return Ok(self.shader.plain_constant(ty, ConstantValue::Undefined)),
+            Evaluated::Composite(parts) => parts,
         };
-        Ok(self.shader.plain_constant(ty, ConstantValue::Composite(parts)))
-    }
-
-    fn fold_pure(&mut self, op: Pure, args: &[ConstantId], ty: TypeId) -> Result<ConstantId> {
-        let bits = args.iter().map(|&arg| self.components(arg)).collect::<Result<Vec<_>>>()?;
-        let shader = &mut self.shader;
-        let Some((scalar, _)) = shader.types[ty].components() else { return Err(unsupported(op.name())) };
-        let types = args.iter().map(|&arg| &shader.types[shader.constants[arg].ty]);
-        let operands: Vec<_> = types.zip(&bits).map(|(ty, scalars)| Operand { ty, scalars }).collect();
-        let results = expand(&mut Bits, op, &operands, &shader.types[ty], FloatModes::default());
-        let parts: Vec<_> = results.into_iter().map(|bits| shader.scalar_constant(scalar, bits)).collect();
-        Ok(if let [only] = parts[..] { only } else { shader.plain_constant(ty, ConstantValue::Composite(parts)) })
-    }
-
-    fn fold_insert(&mut self, whole: ConstantId, path: &[u32], part: ConstantId) -> Result<ConstantId> {
-        let Some((&index, rest)) = path.split_first() else { return Ok(part) };
-        let mut parts = self.parts(whole)?;
-        parts[index as usize] = self.fold_insert(parts[index as usize], rest, part)?;
-        Ok(self.shader.plain_constant(self.shader.constants[whole].ty, ConstantValue::Composite(parts)))
+        if let Some(&constant) = self.composites.get(&(parts, ty)) {
+            return Ok(constant);
+        }
+        let mut lifted = Vec::new();
+        for (part, index) in self.evaluated().parts(parts).to_vec().into_iter().zip(0..) {
+            let part_type = self.shader.types.intern_part(ty, index);
+            lifted.push(
+                self.lift_evaluated(part, part_type.ok_or_else(|| malformed("the constant has too many parts"))?)?,
+            );
+        }
+        let constant = self.shader.plain_constant(ty, ConstantValue::Composite(lifted));
+        self.composites.insert((parts, ty), constant);
+        Ok(constant)
     }
 
     pub(super) fn part(&mut self, whole: ConstantId, index: u32) -> Result<ConstantId> {
@@ -218,21 +205,6 @@ impl<'m> Lifter<'m> {
             }
         };
         part.ok_or_else(|| malformed(format_args!("the constant has no part {index}")))
-    }
-
-    fn parts(&mut self, whole: ConstantId) -> Result<Vec<ConstantId>> {
-        let ty = self.shader.constants[whole].ty;
-        if matches!(self.shader.types[ty], Type::CooperativeMatrix { .. }) {
-            return Err(unsupported("a cooperative matrix in OpSpecConstantOp"));
-        }
-        (0..self.replica_count(ty)? as u32).map(|index| self.part(whole, index)).collect()
-    }
-
-    /// The bits of a scalar, or of a vector's components.
-    fn components(&mut self, constant: ConstantId) -> Result<Vec<u64>> {
-        let is_scalar = matches!(self.shader.types[self.shader.constants[constant].ty], Type::Scalar(_));
-        let parts = if is_scalar { vec![constant] } else { self.parts(constant)? };
-        Ok(parts.into_iter().map(|part| self.shader.constant_bits(part).unwrap_or(0)).collect())
     }
 }
 

@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_spirv::{self as spirv, Id, Inst};
 
-use super::body::{Body, Values};
+use super::body::{Body, Values, hint_of};
 use super::graph::{Graph, NodeId};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::stack::at_depth;
@@ -105,6 +105,18 @@ impl<'m> Body<'_, 'm> {
         inst
     }
 
+    /// Gives a construct its blocks, and the hint of its header.
+    fn complete(&mut self, inst: InstId, op: Op, header: NodeId<'m>) {
+        let (construct, merge) = (&mut self.function.insts[inst], self.graph.nodes[header].merge);
+        // A loop's header may also end in a selection, to which the loop's hint does not apply.
+        if let Some(merge) = merge
+            && (merge.op() == spirv::Op::LoopMerge) == matches!(op, Op::Loop { .. })
+        {
+            construct.hint = hint_of(merge);
+        }
+        construct.op = op;
+    }
+
     /// Goes on after a construct, if anything leaves it by its own exit.
     fn finish(&mut self, inst: InstId, merge: Option<NodeId<'m>>) -> Next<'m> {
         let arrival = match merge {
@@ -127,6 +139,7 @@ impl<'m> Body<'_, 'm> {
         for (index, &phi) in self.graph.nodes[node].phis.iter().enumerate() {
             let ty = self.lifter.value_type(phi).at(phi)?;
             values.push(add(self, ty));
+            self.decorate(phi, values[index]);
             if let Some(&sent) = self.function.blocks[first].terminator.values().get(index) {
                 self.inherit_qualifiers(values[index], sent);
             }
@@ -177,6 +190,10 @@ impl<'m> Body<'_, 'm> {
             }
             spirv::Op::Kill | spirv::Op::TerminateInvocation => Terminator::Discard,
             spirv::Op::Unreachable => Terminator::Unreachable,
+            _ if self.lifter.carry_unknown => {
+                self.carry_instruction(inst)?;
+                Terminator::Unreachable
+            }
             op => return Err(unsupported(op)),
         };
         self.terminate(terminator);
@@ -206,7 +223,7 @@ impl<'m> Body<'_, 'm> {
                 Ok(None)
             })?;
         }
-        self.function.insts[inst].op = Op::If { then: blocks[0], otherwise: blocks[1] };
+        self.complete(inst, Op::If { then: blocks[0], otherwise: blocks[1] }, node);
         match onward {
             Some(side) => self.branch(node, side),
             None => self.finish(inst, merge),
@@ -222,9 +239,11 @@ impl<'m> Body<'_, 'm> {
         }
         let body = self.nested(inst, |this| {
             let mut params = Vec::new();
-            for &first in first_values {
-                params.push(this.function.add_param(this.block, this.type_id(first)));
-                this.inherit_qualifiers(params[params.len() - 1], first);
+            for (&first, &phi) in first_values.iter().zip(&this.graph.nodes[header].phis) {
+                let param = this.function.add_param(this.block, this.type_id(first));
+                this.inherit_qualifiers(param, first);
+                this.decorate(phi, param);
+                params.push(param);
             }
             this.contents(header, &params)
         })?;
@@ -240,7 +259,7 @@ impl<'m> Body<'_, 'm> {
             }
         })?;
         self.targets[header.index()] = None;
-        self.function.insts[inst].op = Op::Loop { body, continuing };
+        self.complete(inst, Op::Loop { body, continuing }, header);
         self.finish(inst, merge)
     }
 
@@ -276,7 +295,7 @@ impl<'m> Body<'_, 'm> {
         if let Some(&index) = shared.values().min() {
             return Err(unstructured(self.graph.nodes[arms[index].node].label));
         }
-        self.function.insts[inst].op = Op::Switch(cases);
+        self.complete(inst, Op::Switch(cases), node);
         self.finish(inst, merge)
     }
 
@@ -305,7 +324,7 @@ impl<'m> Body<'_, 'm> {
     fn send_to_shared_arms(&mut self, from: NodeId<'m>, arms: &mut [Arm<'m>], merge: Option<NodeId<'m>>) -> Result {
         for arm in arms {
             let is_jump = Some(arm.node) == merge || self.targets[arm.node.index()].is_some();
-            if is_jump || self.graph.nodes[arm.node].predecessors.len() < 2 {
+            if is_jump || self.graph.nodes[arm.node].predecessors < 2 {
                 continue;
             }
             let values = self.phi_values(from, arm.node)?;

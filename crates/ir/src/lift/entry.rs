@@ -13,14 +13,20 @@ use crate::scalar::Num;
 impl<'m> Lifter<'m> {
     pub(super) fn describe_entry(&mut self, entry: Inst<'m>) -> Result {
         let stage = self.shader.entry.stage;
-        if !matches!(stage, ExecutionModel::GLCompute | ExecutionModel::Vertex | ExecutionModel::Fragment) {
+        let is_known = matches!(stage, ExecutionModel::GLCompute | ExecutionModel::Vertex | ExecutionModel::Fragment);
+        if stage == ExecutionModel::Kernel || !(is_known || self.carry_unknown) {
             return Err(unsupported(format_args!("the {stage} stage")));
         }
-        let mut size_built_in = None;
+        let (mut size_built_in, mut size_constants) = (None, Vec::new());
         for inst in self.module.globals() {
             match inst.op() {
                 Op::MemoryModel => self.memory_model(inst).at(inst)?,
-                Op::ExecutionMode | Op::ExecutionModeId if inst.id(0) == entry.id(1) => self.mode(inst).at(inst)?,
+                Op::ExecutionMode | Op::ExecutionModeId if inst.id(0) == entry.id(1) => {
+                    self.mode(inst).at(inst)?;
+                    if inst.value::<ExecutionMode>(1) == ExecutionMode::LocalSizeId {
+                        size_constants = inst.ids_from(2).collect();
+                    }
+                }
                 Op::Decorate
                     if (inst.value(1), inst.value(2)) == (Decoration::BuiltIn, BuiltIn::WorkgroupSize)
                         && self.module.def(inst.id(0)).is_some_and(|target| is_constant(target.op())) =>
@@ -31,7 +37,10 @@ impl<'m> Lifter<'m> {
             }
         }
         // The built-in overrides either execution mode.
-        if let Some(inst) = size_built_in.filter(|_| stage == ExecutionModel::GLCompute) {
+        if let Some(inst) = size_built_in
+            && has_workgroups(stage)
+        {
+            size_constants = vec![inst.id(0)];
             let vector = self.constant(inst.id(0)).at(inst)?;
             for axis in 0..3 {
                 let size = self.part(vector, axis as u32).at(inst)?;
@@ -39,7 +48,9 @@ impl<'m> Lifter<'m> {
             }
         }
         if self.shader.entry.workgroup_size.contains(&0) {
-            return Err(malformed(format_args!("the workgroup size is {:?}", self.shader.entry.workgroup_size)));
+            let mut error = malformed(format_args!("the workgroup size is {:?}", self.shader.entry.workgroup_size));
+            self.blame_constants(&mut error, size_constants);
+            return Err(error);
         }
         Ok(())
     }
@@ -69,6 +80,7 @@ impl<'m> Lifter<'m> {
                 self.always_precise |= !allows_contraction(FPFastMathMode(self.word(inst.id(3))?));
             }
             mode => {
+                self.has_feedback |= mode == ExecutionMode::Xfb;
                 let operands = inst.operands().skip(2);
                 let values = operands.map(|operand| operand.id().map_or(Ok(operand.word()), |id| self.word(id)));
                 let values = values.collect::<Result<_>>()?;
@@ -84,6 +96,11 @@ impl<'m> Lifter<'m> {
         self.shader.entry.workgroup_size[axis] = value.max(is_symbolic.into());
         self.shader.entry.symbolic_workgroup_size[axis] = is_symbolic.then_some(size);
     }
+}
+
+fn has_workgroups(stage: ExecutionModel) -> bool {
+    use ExecutionModel as Model;
+    matches!(stage, Model::GLCompute | Model::TaskEXT | Model::MeshEXT | Model::TaskNV | Model::MeshNV)
 }
 
 pub(super) fn allows_contraction(mode: FPFastMathMode) -> bool {

@@ -21,21 +21,22 @@ impl<'m> Lifter<'m> {
 
     fn new_global(&mut self, inst: Inst<'m>, id: Id) -> Result<Global> {
         let ty = self.variable_type(inst)?;
-        let number = |decoration| self.module.decoration(id, decoration).map(|it| it.literal());
-        let set = number(Decoration::DescriptorSet).unwrap_or(0);
-        let binding = number(Decoration::Binding).map(|binding| Binding { set, binding });
+        let binding = if is_resource(&self.shader.types[ty]) { Binding::of(self.module, id) } else { None };
         let mut decorations = other_decorations(self.module.decorations(id));
         decorations.0.retain(|&(decoration, _)| decoration != Decoration::BuiltIn);
+        if let Some(feedback) = self.module.decoration(id, Decoration::Offset) {
+            decorations.push(Decoration::Offset, &[feedback.literal()]);
+        }
         let line = self.module.get(InstIndex(inst.index().0.wrapping_sub(1))).and_then(|before| self.line(before));
         let global = Global {
-            name: self.name(id),
+            name: self.source_name(id).or_else(|| self.name(id)),
             ty,
-            binding: binding.filter(|_| is_resource(&self.shader.types[ty])),
+            binding,
             built_in: self.module.decoration(id, Decoration::BuiltIn).map(|it| it.value()),
             initializer: inst.ids_from(1).next().map(|id| self.constant(id)).transpose()?,
             decorations,
             used: false,
-            origin: Origin { instruction: inst.index().0, line: line.flatten() },
+            origin: Origin { instruction: inst.index().0, line: line.flatten(), call: None },
         };
         check_global(&self.shader, &global)?;
         Ok(global)

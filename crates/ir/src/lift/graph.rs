@@ -1,9 +1,10 @@
-//! A function's control-flow graph, as the module gives it.
+//! A function's blocks as the module gives them, with what lifting needs to know of their graph.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use spirkit_spirv::flow::{self, Block, Dominators};
 use spirkit_spirv::{Id, Inst, InstIndex, Op};
 
 use super::Lifter;
@@ -22,8 +23,8 @@ pub(super) struct Node<'m> {
     pub phis: Vec<Inst<'m>>,
     /// The last line instruction before it. Some producers do not repeat the line in each block.
     pub line: Option<Inst<'m>>,
-    /// The reachable blocks that branch to it, other than by a back edge.
-    pub predecessors: SmallVec<[NodeId<'m>; 2]>,
+    /// How many reachable blocks branch to it, other than by a back edge.
+    pub predecessors: usize,
     /// Lower than that of every block from which it is reached, back edges aside. `None` if it is unreachable.
     pub rank: Option<u32>,
     /// The blocks that it immediately dominates, and where paths meet although no merge instruction says so.
@@ -46,11 +47,10 @@ impl<'m> Graph<'m> {
     pub fn new(lifter: &mut Lifter<'m>, function: Inst<'m>) -> Result<Self> {
         let mut graph = Self::default();
         graph.read(lifter, function)?;
-        if graph.nodes.is_empty() {
-            return Err(malformed("the function has no body"));
-        }
-        let postorder = graph.explore()?;
-        graph.place_joins(lifter, &postorder)?;
+        let ranges = graph.nodes.iter().map(|(_, node)| node.contents.start - 1..node.contents.end + 1).collect();
+        let flow = flow::Graph::new(lifter.module, ranges).ok_or_else(|| malformed("the function has no body"))?;
+        let reachable = graph.explore(&flow)?;
+        graph.place_joins(&flow, &reachable)?;
         Ok(graph)
     }
 
@@ -99,65 +99,47 @@ impl<'m> Graph<'m> {
         Err(malformed("the function has no end"))
     }
 
-    /// Finds the reachable blocks with their predecessors, and returns them by rank.
-    fn explore(&mut self) -> Result<Vec<NodeId<'m>>> {
-        let mut entered = vec![false; self.nodes.len()];
-        let (mut stack, mut postorder) =
-            (vec![(Self::ENTRY, successors(self.nodes[Self::ENTRY].terminator))], Vec::new());
-        entered[0] = true;
-        while let Some((from, rest)) = stack.last_mut() {
-            let from = *from;
-            let Some(label) = rest.next() else {
-                self.nodes[from].rank = Some(postorder.len() as u32);
-                postorder.push(from);
-                stack.pop();
-                continue;
-            };
-            let to = self.node(label).at(self.nodes[from].terminator)?;
-            if !std::mem::replace(&mut entered[to.index()], true) {
-                stack.push((to, successors(self.nodes[to].terminator)));
-            }
-        }
-        for &from in &postorder {
-            for label in successors(self.nodes[from].terminator) {
-                let to = self.node(label)?;
-                if self.nodes[to].rank < self.nodes[from].rank && self.nodes[to].predecessors.last() != Some(&from) {
-                    self.nodes[to].predecessors.push(from);
+    /// Gives the reachable blocks their ranks and predecessors, and returns them.
+    fn explore(&mut self, flow: &flow::Graph<'m>) -> Result<Vec<NodeId<'m>>> {
+        let reachable: Vec<_> = flow.successors.depth_first().postorder.into_iter().map(node_id).collect();
+        reachable.iter().zip(0..).for_each(|(&node, rank)| self.nodes[node].rank = Some(rank));
+        for &from in &reachable {
+            for to in flow.successors.of(from.index() as Block).iter().copied().map(node_id) {
+                if self.nodes[to].rank < self.nodes[from].rank {
+                    self.nodes[to].predecessors += 1;
                 }
             }
+            let terminator = self.nodes[from].terminator;
+            terminator.branch_targets().try_for_each(|label| self.node(label).map(drop)).at(terminator)?;
         }
-        Ok(postorder)
+        Ok(reachable)
     }
 
-    fn place_joins(&mut self, lifter: &mut Lifter<'m>, postorder: &[NodeId<'m>]) -> Result {
-        let mut is_join: Vec<bool> = self.nodes.iter().map(|(_, node)| node.predecessors.len() > 1).collect();
-        for node in postorder.iter().map(|&node| &self.nodes[node]) {
-            let cases = successors(node.terminator).filter(|_| node.terminator.op() == Op::Switch);
-            for label in node.merge.iter().flat_map(|merge| merge.ids_from(0).take(2)).chain(cases) {
+    fn place_joins(&mut self, flow: &flow::Graph<'m>, reachable: &[NodeId<'m>]) -> Result {
+        let mut is_join: Vec<bool> = self.nodes.iter().map(|(_, node)| node.predecessors > 1).collect();
+        for node in reachable.iter().map(|&node| &self.nodes[node]) {
+            let mut declared: SmallVec<[Id; 4]> =
+                node.merge.iter().flat_map(|merge| merge.ids_from(0).take(2)).collect();
+            if node.terminator.op() == Op::Switch {
+                declared.extend(node.terminator.branch_targets());
+            }
+            for label in declared {
                 is_join[self.node(label).at(node.merge.unwrap_or(node.terminator))?.index()] = false;
             }
         }
-        if !is_join.contains(&true) {
-            return Ok(());
-        }
-        let mut dominators = vec![Self::ENTRY; self.nodes.len()];
-        for &node in postorder.iter().rev() {
-            let Some((&first, others)) = self.nodes[node].predecessors.split_first() else { continue };
-            let mut common = first;
-            for mut other in others.iter().copied() {
-                while other != common {
-                    lifter.spend(1)?;
-                    let later = if self.nodes[other].rank < self.nodes[common].rank { &mut other } else { &mut common };
-                    *later = dominators[later.index()];
-                }
-            }
-            dominators[node.index()] = common;
-            if is_join[node.index()] {
-                self.nodes[common].joins.push(node);
+        if is_join.contains(&true) {
+            let dominators = Dominators::new(&flow.successors);
+            for &join in reachable.iter().filter(|node| is_join[node.index()]) {
+                let parent = dominators.parent(join.index() as Block).map_or(Self::ENTRY, node_id);
+                self.nodes[parent].joins.push(join);
             }
         }
         Ok(())
     }
+}
+
+fn node_id<'m>(block: Block) -> NodeId<'m> {
+    Handle::from_index(block as usize)
 }
 
 impl<'m> Node<'m> {
@@ -170,17 +152,9 @@ impl<'m> Node<'m> {
             merge: None,
             phis: Vec::new(),
             line,
-            predecessors: SmallVec::new(),
+            predecessors: 0,
             rank: None,
             joins: Vec::new(),
         }
     }
-}
-
-fn successors(terminator: Inst<'_>) -> impl Iterator<Item = Id> {
-    terminator.ids_from(match terminator.op() {
-        Op::Branch => 0,
-        Op::BranchConditional | Op::Switch => 1,
-        _ => terminator.operand_count(),
-    })
 }

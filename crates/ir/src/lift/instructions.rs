@@ -7,7 +7,7 @@ use super::entry::allows_contraction;
 use super::graph::Node;
 use super::opcodes;
 use crate::error::{Locate, Result, malformed, unsupported};
-use crate::{Member, MemoryAccess, Op, Pure, Scalar, ScalarKind, Type, Value};
+use crate::{Member, MemoryAccess, Op, Promise, Pure, Scalar, ScalarKind, Type, Value};
 
 impl<'m> Body<'_, 'm> {
     pub fn lift_instructions(&mut self, node: &Node<'m>) -> Result {
@@ -17,11 +17,30 @@ impl<'m> Body<'_, 'm> {
             self.origin.instruction = inst.index().0;
             if let Some(line) = self.lifter.line(inst) {
                 self.origin.line = line;
-            } else if let Some(value) = self.instruction(inst).at(inst)? {
-                self.define(inst, value);
+                continue;
+            }
+            let first_new = self.function.values.next_handle();
+            let Some(value) = self.lift_or_carry(inst).at(inst)? else { continue };
+            self.define(inst, value);
+            // A copy has no value of its own, and its decorations do not hold for its operand.
+            if value >= first_new && inst.op() != spirv::Op::CopyObject {
+                self.decorate(inst, value);
+            }
+            if self.lifter.is_decorated(inst.result().unwrap_or_default(), Decoration::NonUniform) {
+                self.mark_non_uniform(value);
             }
         }
         Ok(())
+    }
+
+    fn lift_or_carry(&mut self, inst: Inst<'m>) -> Result<Option<Value>> {
+        if self.lifter.carry_unknown && self.computes_with_opaque(inst) {
+            return self.carry_instruction(inst);
+        }
+        match self.instruction(inst) {
+            Err(error) if self.lifter.carries(&error) => self.carry_instruction(inst),
+            outcome => outcome,
+        }
     }
 
     fn instruction(&mut self, inst: Inst<'m>) -> Result<Option<Value>> {
@@ -34,7 +53,7 @@ impl<'m> Body<'_, 'm> {
             S::CopyMemory => return self.lift_copy(inst).map(|()| None),
             S::ControlBarrier | S::MemoryBarrier => return self.lift_barrier(inst).map(|()| None),
             S::CooperativeMatrixStoreKHR => return self.lift_cooperative_store(inst).map(|()| None),
-            S::AssumeTrueKHR => return self.plain(inst, Op::Assume, 0),
+            S::AssumeTrueKHR => return self.plain(inst, Op::Assume(Promise::Stated), 0),
             S::FunctionCall => return self.lift_call(inst),
             S::ExtInst | S::ExtInstWithForwardRefsKHR => return self.lift_extended(inst),
 
@@ -173,6 +192,10 @@ impl<'m> Body<'_, 'm> {
                 self.lifter.spend(format.len() / 16)?;
                 let args = self.operands(inst, 3)?;
                 self.effect(Op::Print(format), &args);
+                Ok(None)
+            }
+            (ExtSet::ShaderDebugInfo, _) => {
+                self.lift_debug_binding(inst);
                 Ok(None)
             }
             (ExtSet::DebugInfo | ExtSet::OpenClDebugInfo, _) => Ok(None),

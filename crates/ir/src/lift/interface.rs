@@ -1,6 +1,6 @@
 //! What a module lets its user choose before it is lifted: the entry point, and the specialisation constants.
 
-use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Id, Inst, Module, NumberType, Op};
+use spirkit_spirv::{Diagnostic, ExecutionModel, Id, Inst, Module, NumberType, Op};
 
 use crate::{Scalar, ScalarKind};
 
@@ -10,6 +10,10 @@ pub struct LiftOptions {
     /// The entry point's name. Without one: the only entry point, or else the only compute one.
     pub entry: Option<String>,
     pub specialization: Specialization,
+    /// Lifts every stage, and [carries](crate::OpaqueOp) what the IR has no meaning for instead of refusing it.
+    pub carry_unknown: bool,
+    /// Keeps where the source's variables are, as [`Op::Debug`](crate::Op::Debug).
+    pub debug_variables: bool,
 }
 
 /// What becomes of specialisation constants.
@@ -46,7 +50,7 @@ pub struct SpecConstantInfo {
 
 /// The module's entry points, in its order.
 pub fn entry_points(module: &Module) -> Vec<EntryPointInfo> {
-    declarations(module).map(|inst| EntryPointInfo { name: inst.string(2), stage: inst.value(0) }).collect()
+    module.entry_points().map(|inst| EntryPointInfo { name: inst.string(2), stage: inst.value(0) }).collect()
 }
 
 /// The constants that a pipeline can set, in the module's order. Several may share an id.
@@ -58,7 +62,7 @@ pub fn spec_constants(module: &Module) -> Vec<SpecConstantInfo> {
             _ => return None,
         };
         let result = inst.result()?;
-        let id = module.decoration(result, Decoration::SpecId)?.literal();
+        let id = inst.spec_id()?;
         Some(SpecConstantInfo { id, name: name_of(module, result), scalar, default: default & scalar.num().mask() })
     };
     module.globals().filter_map(describe).collect()
@@ -78,13 +82,9 @@ pub(super) fn name_of(module: &Module, id: Id) -> Option<String> {
     module.name(id).filter(|name| !name.is_empty())
 }
 
-fn declarations(module: &Module) -> impl Iterator<Item = Inst<'_>> {
-    module.globals().filter(|inst| inst.op() == Op::EntryPoint)
-}
-
 /// The `OpEntryPoint` to lift. Stages may share a name, and then compute is preferred.
 pub(super) fn choose_entry<'m>(module: &'m Module, name: Option<&str>) -> Result<Inst<'m>, Diagnostic> {
-    let named: Vec<_> = declarations(module).filter(|inst| name.is_none_or(|name| inst.string(2) == name)).collect();
+    let named: Vec<_> = module.entry_points().filter(|inst| name.is_none_or(|name| inst.string(2) == name)).collect();
     let compute: Vec<_> =
         named.iter().filter(|it| it.value::<ExecutionModel>(0) == ExecutionModel::GLCompute).collect();
     let message = match (&named[..], &compute[..], name) {

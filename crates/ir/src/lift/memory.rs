@@ -2,15 +2,17 @@
 
 use std::ops::BitOr;
 
+use spirkit_spirv::limits::MAX_TYPE_DEPTH;
 use spirkit_spirv::{self as spirv, Decoration, Id, Inst, MemorySemantics, StorageClass};
 
 use super::body::{Body, Values};
 use super::constants::is_constant;
+use super::scopes::is_recomputed;
 use super::{Lifter, other_decorations};
 use crate::error::{Result, malformed, unsupported};
 use crate::{
-    AtomicOp, Decorations, LayoutId, Local, MemoryAccess, MemoryOrder, Op, Pure, Scalar, Scope, Shape, Space, Type,
-    Value, ValueDef,
+    AtomicOp, Decorations, LayoutId, LayoutShape, Local, MemoryAccess, MemoryOrder, Op, Pure, Scalar, Scope, Space,
+    Type, Value, ValueDef,
 };
 
 /// The decorations met on a pointer's or an image's way that change how it is accessed.
@@ -145,7 +147,7 @@ impl<'m> Body<'_, 'm> {
     fn read(&mut self, pointer: Value, access: MemoryAccess) -> Result<Value> {
         match *self.type_of(pointer) {
             ref handle if handle.is_handle() => Ok(pointer),
-            Type::Descriptors { element, count: Some(length) } if self.lifter.shader.types[element].is_handle() => {
+            Type::Descriptors { element, count: Some(length), .. } if self.lifter.shader.types[element].is_handle() => {
                 let array = self.intern(Type::Array { element, length, symbolic: None });
                 let mut handles = Vec::new();
                 for index in 0..self.lifter.replica_count(array)? {
@@ -183,8 +185,7 @@ impl<'m> Body<'_, 'm> {
         if let Type::Descriptors { element, .. } = *self.type_of(pointer)
             && first < inst.operand_count()
         {
-            let marked = [inst.id(first), inst.result().unwrap_or_default()];
-            let non_uniform = marked.iter().any(|&id| self.lifter.is_decorated(id, Decoration::NonUniform));
+            let non_uniform = self.lifter.is_decorated(inst.id(first), Decoration::NonUniform);
             let (array, index) = (pointer, self.operand(inst, first)?);
             pointer = self.emit(Op::Descriptor { non_uniform }, &[array, index], element);
             self.inherit_qualifiers(pointer, array);
@@ -194,14 +195,31 @@ impl<'m> Body<'_, 'm> {
         if indices.is_empty() { Ok(pointer) } else { self.access(pointer, &indices) }
     }
 
+    /// Marks the descriptors from which a pointer or a handle is made. Producers differ in which step they decorate.
+    pub fn mark_non_uniform(&mut self, value: Value) {
+        let mut pending = vec![value];
+        // Real chains are a few steps long, and the bound keeps a long one from being followed at each of its steps.
+        for _ in 0..MAX_TYPE_DEPTH {
+            let Some(value) = pending.pop() else { return };
+            let Some(inst) = self.function.producer(value) else { continue };
+            let inst = &mut self.function.insts[inst];
+            match &mut inst.op {
+                Op::Descriptor { non_uniform } => *non_uniform = true,
+                Op::CombineSampler => pending.extend(&inst.args),
+                op if is_recomputed(op) => pending.extend(inst.args.first()),
+                _ => {}
+            }
+        }
+    }
+
     fn access(&mut self, base: Value, indices: &[Value]) -> Result<Value> {
         let (space, mut layout) = self.pointee(base)?;
         let mut qualifiers = self.qualifiers_of(base);
         for &index in indices {
             layout = match &self.lifter.shader.layouts[layout].shape {
-                Shape::Leaf => return Err(malformed("the access chain has too many indices")),
-                &Shape::Repeated { element, .. } => element,
-                Shape::Struct { members, .. } => {
+                LayoutShape::Leaf => return Err(malformed("the access chain has too many indices")),
+                &LayoutShape::Repeated { element, .. } => element,
+                LayoutShape::Struct { members, .. } => {
                     let member = self.constant_bits(index).and_then(|index| members.get(usize::try_from(index).ok()?));
                     let member = member.ok_or_else(|| malformed("an index does not name a member of its structure"))?;
                     qualifiers = qualifiers | Qualifiers::of(&member.decorations);
@@ -234,13 +252,14 @@ impl<'m> Body<'_, 'm> {
         let (space, layout) = self.pointee(pointer)?;
         let (module, layout) = (self.lifter.module, &self.lifter.shader.layouts[layout]);
         let declared = module.type_of(id).and_then(|ty| spirv::layout::array_stride(module, ty));
-        let is_block = matches!(&layout.shape, Shape::Struct { decorations, .. } if decorations.has(Decoration::Block));
-        match declared.filter(|_| self.lifter.types.follows_decorations(space)) {
+        let is_block =
+            matches!(&layout.shape, LayoutShape::Struct { decorations, .. } if decorations.has(Decoration::Block));
+        match declared {
             _ if is_block && matches!(space, Space::Uniform | Space::Storage) => {
                 Err(unsupported("pointer arithmetic across an array of descriptors"))
             }
-            Some(stride) => Ok(stride),
-            None => Ok(layout.packed_stride()),
+            Some(stride) if self.lifter.types.follows_decorations(space) => Ok(stride),
+            _ => Ok(layout.packed_stride()),
         }
     }
 

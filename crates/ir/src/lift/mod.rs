@@ -4,9 +4,11 @@
 //! here trusts the module, but most checks of types are left to the verifier, which always runs afterwards.
 
 mod body;
+mod carry;
 mod constants;
 mod control;
 mod entry;
+mod extents;
 mod globals;
 mod graph;
 mod images;
@@ -19,12 +21,16 @@ mod scopes;
 mod sources;
 mod subgroups;
 mod types;
+mod variables;
+
+use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
+use spirkit_spirv::constants::{Constants, Parts};
 use spirkit_spirv::limits::{MAX_SHADER_SIZE, MAX_TYPE_DEPTH};
 use spirkit_spirv::{Decorated, Decoration, Diagnostic, Id, IdMap, Inst, Module};
 
-use crate::error::{Locate, Result, malformed, unsupported};
+use crate::error::{Locate, Result, UNSUPPORTED, malformed, unsupported};
 use crate::{ConstantId, Decorations, FunctionId, GlobalId, Op, Shader, SourceFileId, TypeId};
 use body::Instance;
 pub use interface::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, spec_constants};
@@ -32,7 +38,7 @@ pub use interface::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specializatio
 /// Lifts one entry point, and verifies the result.
 pub fn lift(module: &Module, options: &LiftOptions) -> std::result::Result<Shader, Diagnostic> {
     let entry = interface::choose_entry(module, options.entry.as_deref())?;
-    let shader = Lifter::new(module, entry, &options.specialization).run(entry).at(entry).map_err(|error| *error)?;
+    let shader = Lifter::new(module, entry, options).run(entry).at(entry).map_err(|error| *error)?;
     crate::verify(&shader)?;
     Ok(shader)
 }
@@ -42,10 +48,16 @@ struct Lifter<'m> {
     module: &'m Module,
     /// `None` when specialisation constants stay symbolic.
     specialization: Option<FxHashMap<u32, u64>>,
+    carry_unknown: bool,
     shader: Shader,
     types: types::Tables,
     constants: IdMap<ConstantId>,
+    /// Worked out when an `OpSpecConstantOp` first needs it, with the composites that have been lifted from it.
+    evaluated: OnceCell<Constants<'m>>,
+    composites: FxHashMap<(Parts, TypeId), ConstantId>,
     globals: IdMap<GlobalId>,
+    /// `None` unless debug variables are wanted.
+    variables: Option<variables::Variables>,
     /// By the `OpString` of their names.
     source_files: IdMap<SourceFileId>,
     /// The functions that calls have asked for, by handle.
@@ -53,26 +65,33 @@ struct Lifter<'m> {
     instance_handles: FxHashMap<(Id, Vec<(TypeId, memory::Qualifiers)>), FunctionId>,
     /// Whether the entry point's default fast-math mode forbids contraction.
     always_precise: bool,
+    /// Whether outputs go to transform feedback, and so have offsets that are no part of their layout.
+    has_feedback: bool,
     type_depth: usize,
     work: u64,
 }
 
 impl<'m> Lifter<'m> {
-    fn new(module: &'m Module, entry: Inst<'m>, specialization: &Specialization) -> Self {
+    fn new(module: &'m Module, entry: Inst<'m>, options: &LiftOptions) -> Self {
         Self {
             module,
-            specialization: match specialization {
+            specialization: match &options.specialization {
                 Specialization::Keep => None,
                 Specialization::Fold(values) => Some(values.iter().copied().collect()),
             },
-            shader: Shader::empty(entry.string(2), entry.value(0)),
+            carry_unknown: options.carry_unknown,
+            shader: Shader { generator: module.generator(), ..Shader::empty(entry.string(2), entry.value(0)) },
             types: types::Tables::new(module),
             constants: module.id_map(),
+            evaluated: OnceCell::new(),
+            composites: FxHashMap::default(),
             globals: module.id_map(),
+            variables: options.debug_variables.then(|| variables::Variables::new(module)),
             source_files: module.id_map(),
             instances: Vec::new(),
             instance_handles: FxHashMap::default(),
             always_precise: false,
+            has_feedback: false,
             type_depth: 0,
             work: 0,
         }
@@ -142,6 +161,11 @@ impl<'m> Lifter<'m> {
         self.module.decoration(id, decoration).is_some()
     }
 
+    /// Whether what this error refuses is to be carried instead.
+    fn carries(&self, error: &Diagnostic) -> bool {
+        self.carry_unknown && error.code.as_deref() == Some(UNSUPPORTED)
+    }
+
     /// Accounts for work that could otherwise grow faster than the module.
     fn spend(&mut self, work: usize) -> Result {
         self.work += work as u64;
@@ -174,5 +198,6 @@ fn other_decorations<'m>(all: impl Iterator<Item = Decorated<'m>>) -> Decoration
         Decoration::Binding,
     ];
     let others = all.filter(|it| !WITH_FIELDS.contains(&it.decoration));
-    Decorations(others.map(|it| (it.decoration, it.parameters().next().map(|first| first.word()))).collect())
+    let words = |it: Decorated<'m>| it.parameters().flat_map(|parameter| parameter.words).copied().collect();
+    Decorations(others.map(|it| (it.decoration, words(it))).collect())
 }

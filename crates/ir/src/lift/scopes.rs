@@ -9,7 +9,7 @@ use spirkit_spirv::limits::MAX_SHADER_NESTING;
 use super::body::{Body, Values};
 use crate::error::{Result, malformed, unsupported};
 use crate::stack::at_depth;
-use crate::{BlockId, Function, ImageOpKind, InstId, Op, Target, Terminator, Value, ValueDef};
+use crate::{BlockId, Function, ImageOpKind, InstId, Op, Target, Terminator, Value, ValueDef, ValueInfo};
 
 /// The longest chain of address computations that is repeated rather than carried.
 const LONGEST_RECOMPUTED_CHAIN: usize = 16;
@@ -151,6 +151,7 @@ impl Body<'_, '_> {
         self.scopes.adopt(&self.function, block);
         let copy = self.function.append(block, original.op, &args, original.origin);
         let result = self.function.add_result(copy, self.type_id(value));
+        self.function.values[result].decorations = self.function.values[value].decorations.clone();
         self.inherit_qualifiers(result, value);
         Ok(result)
     }
@@ -173,7 +174,7 @@ impl Body<'_, '_> {
             ValueDef::Result(inst) => self.function.add_result(inst, ty),
             _ => return Err(not_dominated()),
         };
-        self.function.values[carried].name = self.function.values[value].name.clone();
+        self.function.values[carried] = ValueInfo { def: receiver, ..self.function.values[value].clone() };
         self.inherit_qualifiers(carried, value);
         self.scopes.carried.insert((value, target), carried);
         Ok(carried)
@@ -181,7 +182,7 @@ impl Body<'_, '_> {
 }
 
 /// Pointers and handles are computed again from their carried indices, so that their origin stays plain to see.
-fn is_recomputed(op: &Op) -> bool {
+pub(super) fn is_recomputed(op: &Op) -> bool {
     match op {
         Op::Access | Op::Offset { .. } | Op::Descriptor { .. } | Op::CombineSampler | Op::ImageOf => true,
         Op::Image(image) => image.kind == ImageOpKind::TexelPointer,

@@ -14,7 +14,7 @@ impl<'m> Lifter<'m> {
         })
     }
 
-    fn source_file(&mut self, name: Id) -> Option<SourceFileId> {
+    pub(super) fn source_file(&mut self, name: Id) -> Option<SourceFileId> {
         if let Some(&file) = self.source_files.get(name) {
             return Some(file);
         }

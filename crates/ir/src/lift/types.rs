@@ -9,7 +9,7 @@ use super::interface::number_scalar;
 use super::memory::Qualifiers;
 use super::{Lifter, other_decorations, too_deep};
 use crate::error::{Locate, Result, malformed, unsupported};
-use crate::{ImageType, Layout, LayoutId, Member, Scalar, ScalarKind, Scope, Shape, Space, Type, TypeId};
+use crate::{ImageType, Layout, LayoutId, LayoutShape, Member, Scalar, ScalarKind, Scope, Space, Type, TypeId};
 
 /// Whether a type's `Offset` and stride decorations count.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -63,6 +63,7 @@ impl Tables {
             Space::Uniform | Space::Storage | Space::PushConstant | Space::Physical => true,
             Space::Workgroup => self.has_workgroup_blocks,
             Space::Function | Space::Private | Space::Input | Space::Output | Space::Image => false,
+            Space::Other(class) => class == StorageClass::ShaderRecordBufferKHR,
         }
     }
 }
@@ -116,7 +117,10 @@ impl<'m> Lifter<'m> {
                 Type::Struct { name: self.name(id), members }
             }
             Op::TypePointer => return self.pointer(inst.value(0), inst.id(1)),
-            _ => self.simple_type(inst)?,
+            op => match self.simple_type(inst) {
+                Err(error) if self.carries(&error) => Type::Opaque { op, id },
+                outcome => outcome?,
+            },
         };
         Ok(self.shader.types.intern(ty))
     }
@@ -130,6 +134,7 @@ impl<'m> Lifter<'m> {
                 (&Type::Vector { scalar, size }, columns @ 2..=4) if scalar.kind == ScalarKind::Float => {
                     Type::Matrix { scalar, columns: columns as u8, rows: size }
                 }
+                (Type::Opaque { .. }, _) => return Err(unsupported("a matrix of this type")),
                 _ => return Err(malformed("a matrix must have two to four columns, each of two to four floats")),
             },
             Op::TypeImage => Type::Image(self.image_type(inst)?),
@@ -152,13 +157,14 @@ impl<'m> Lifter<'m> {
     fn scalar_type(&mut self, id: Id) -> Result<Scalar> {
         match self.type_behind(id)? {
             &Type::Scalar(scalar) => Ok(scalar),
+            Type::Opaque { .. } => Err(unsupported("a composite of this type")),
             _ => Err(malformed(format_args!("{id} is not a scalar type"))),
         }
     }
 
     fn vector(&mut self, inst: Inst<'m>) -> Result<Type> {
         let scalar = self.scalar_type(inst.id(0))?;
-        match if inst.op() == Op::TypeVector { (inst.literal(1), None) } else { self.extent(inst.id(1))? } {
+        match if inst.op() == Op::TypeVector { (inst.literal(1), None) } else { self.extent(inst, 1)? } {
             (_, Some(_)) => Err(unsupported("a vector whose size is a specialisation constant")),
             (size @ 2..=4, _) => Ok(Type::Vector { scalar, size: size as u8 }),
             (length @ 1..=MAX_VECTOR_COMPONENTS, _) => {
@@ -171,7 +177,7 @@ impl<'m> Lifter<'m> {
 
     fn array(&mut self, inst: Inst<'m>) -> Result<Type> {
         let element = self.ty(inst.id(0))?;
-        let (length, symbolic) = self.extent(inst.id(1))?;
+        let (length, symbolic) = self.extent(inst, 1)?;
         Ok(Type::Array { element, length, symbolic })
     }
 
@@ -189,7 +195,7 @@ impl<'m> Lifter<'m> {
         if self.scope(inst.id(1))? != Scope::Subgroup {
             return Err(unsupported("a cooperative matrix that spans a workgroup (VK_NV_cooperative_matrix2)"));
         }
-        let (rows, columns) = (self.extent(inst.id(2))?.0, self.extent(inst.id(3))?.0);
+        let (rows, columns) = (self.extent(inst, 2)?.0, self.extent(inst, 3)?.0);
         Ok(Type::CooperativeMatrix { scalar, rows, columns, role: CooperativeMatrixUse(self.word(inst.id(4))?) })
     }
 
@@ -210,6 +216,7 @@ impl<'m> Lifter<'m> {
             StorageClass::PushConstant => Space::PushConstant,
             StorageClass::PhysicalStorageBuffer => Space::Physical,
             StorageClass::Image => Space::Image,
+            _ if self.carry_unknown => Space::Other(class),
             _ => return Err(unsupported(format_args!("the storage class {class}"))),
         };
         if matches!(space, Space::Uniform | Space::Storage) && self.is_array_of_blocks(target) {
@@ -242,8 +249,12 @@ impl<'m> Lifter<'m> {
         if matches!(self.shader.types[element], Type::Descriptors { .. }) {
             return Err(unsupported("an array of arrays of descriptors"));
         }
-        let count = if array.op() == Op::TypeArray { Some(self.extent(array.id(1))?.0) } else { None };
-        Ok(self.shader.types.intern(Type::Descriptors { element, count }))
+        let (mut count, mut symbolic) = (None, None);
+        if array.op() == Op::TypeArray {
+            let extent = self.extent(array, 1)?;
+            (count, symbolic) = (Some(extent.0), extent.1);
+        }
+        Ok(self.shader.types.intern(Type::Descriptors { element, count, symbolic }))
     }
 
     fn reserve_layout(&mut self, pointee: Id) -> LayoutId {
@@ -271,9 +282,9 @@ impl<'m> Lifter<'m> {
             layout.ok_or_else(|| unsupported("a type of 4 GiB or more"))
         })?;
         let qualifiers = match &layout.shape {
-            Shape::Leaf => Qualifiers::default(),
-            &Shape::Repeated { element, .. } => self.types.qualifiers_within(element),
-            Shape::Struct { members, .. } => members.iter().fold(Qualifiers::default(), |all, member| {
+            LayoutShape::Leaf => Qualifiers::default(),
+            &LayoutShape::Repeated { element, .. } => self.types.qualifiers_within(element),
+            LayoutShape::Struct { members, .. } => members.iter().fold(Qualifiers::default(), |all, member| {
                 all | Qualifiers::of(&member.decorations) | self.types.qualifiers_within(member.layout)
             }),
         };
@@ -296,7 +307,7 @@ impl<'m> Lifter<'m> {
             Op::TypeStruct => self.struct_layout(id, ty, placement != Placement::Packed),
             Op::TypeArray | Op::TypeRuntimeArray => {
                 let element = self.layout(inst.id(0), placement)?;
-                let stride = layout::array_stride(self.module, id).filter(|_| placement != Placement::Packed);
+                let stride = if placement == Placement::Packed { None } else { layout::array_stride(self.module, id) };
                 Ok(self.shader.layouts.repeated(ty, element, stride, self.shader.types[ty].part_count()))
             }
             _ => Ok(match placement {
@@ -315,8 +326,15 @@ impl<'m> Lifter<'m> {
         let (module, mut specs) = (self.module, Vec::new());
         for member in layout::members(module, id) {
             let placement = if decorated { Placement::Decorated(member.matrix) } else { Placement::Packed };
-            let decorations = other_decorations(module.member_decorations(id, member.index));
-            specs.push((member.offset.filter(|_| decorated), self.layout(member.ty, placement)?, decorations));
+            let mut decorations = other_decorations(module.member_decorations(id, member.index));
+            let offset = if decorated { member.offset } else { None };
+            if let Some(feedback) = member.offset
+                && self.has_feedback
+                && !decorated
+            {
+                decorations.push(Decoration::Offset, &[feedback]);
+            }
+            specs.push((offset, self.layout(member.ty, placement)?, decorations));
         }
         Ok(self.shader.layouts.structure(ty, specs, other_decorations(module.decorations(id))))
     }

@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use spirkit_spirv::{
-    BuiltIn, CooperativeMatrixUse, Decoration, Dim, Enumeration, ExecutionMode, ExecutionModel, ImageFormat,
-    MemorySemantics,
+    self as spirv, BuiltIn, CooperativeMatrixUse, Decoration, Dim, Enumeration, ExecutionMode, ExecutionModel, ExtSet,
+    Id, ImageFormat, MemorySemantics, StorageClass,
 };
 
 use crate::{
-    AtomicOp, Binding, CooperativeOp, Decorations, EntryPoint, Global, GraphicsOp, ImageOp, ImageOpKind, ImageOperand,
-    ImageType, Layout, MemoryAccess, MemoryOrder, Op, Pure, Reduction, Scalar, ScalarKind, Scan, Scope, Shape, Space,
-    SubgroupOp,
+    AtomicOp, Binding, CooperativeOp, Decorations, Effect, EntryPoint, Global, GraphicsOp, Hint, ImageOp, ImageOpKind,
+    ImageOperand, ImageType, Layout, LayoutShape, MemoryAccess, MemoryOrder, Notation, Op, OpaqueOp, OpaqueOperand,
+    Promise, Pure, Reduction, Scalar, ScalarKind, Scan, Scope, Space, SubgroupOp,
 };
 
 /// Something that is written as one word.
@@ -50,11 +50,79 @@ macro_rules! words {
 }
 
 words!(displayed: bool u8 u32 u64);
-words!(enumerants: BuiltIn CooperativeMatrixUse Decoration Dim ExecutionMode ExecutionModel ImageFormat MemorySemantics);
+words!(enumerants: BuiltIn CooperativeMatrixUse Decoration Dim ExecutionMode ExecutionModel ImageFormat MemorySemantics StorageClass);
 words!(Scope: Invocation Subgroup Workgroup QueueFamily Device);
-words!(Space: Function Private Input Output Workgroup Uniform Storage PushConstant Physical Image);
+words!(Hint: None Expand Keep);
+words!(Promise: Stated MatrixWholeSubgroup MatrixSameOperands MatrixAligned);
+words!(Effect: None Convergent Reads Writes Synchronizes Waits);
+words!(Notation:
+    Call GenericCall Method GenericMethod Field Subscript SubscriptStore SwizzleStore Word Conversion Splat Implicit Address
+);
 words!(Reduction: IAdd FAdd IMul FMul SMin UMin FMin SMax UMax FMax And Or Xor);
 words!(ImageOperand: Coordinate Texel DepthReference Component Bias Lod GradX GradY Offset Offsets Sample MinLod);
+
+impl Word for Space {
+    fn write(&self) -> String {
+        if let Space::Other(class) = self { format!("Other.{class}") } else { format!("{self:?}") }
+    }
+
+    fn read(word: &str) -> Option<Self> {
+        use Space::*;
+        let named = [Function, Private, Input, Output, Workgroup, Uniform, Storage, PushConstant, Physical, Image];
+        match word.strip_prefix("Other.") {
+            Some(class) => StorageClass::read(class).map(Other),
+            None => named.into_iter().find(|space| space.write() == word),
+        }
+    }
+}
+
+impl Word for spirv::Op {
+    fn write(&self) -> String {
+        self.name().into()
+    }
+
+    fn read(word: &str) -> Option<Self> {
+        Self::from_name(word)
+    }
+}
+
+/// The name of a set, which a version may have to follow.
+impl Word for ExtSet {
+    fn write(&self) -> String {
+        self.name().into()
+    }
+
+    fn read(word: &str) -> Option<Self> {
+        Self::from_name(word).or_else(|| Self::from_name(&format!("{word}.")))
+    }
+}
+
+impl Word for Id {
+    fn write(&self) -> String {
+        format!("id{}", self.0)
+    }
+
+    fn read(word: &str) -> Option<Self> {
+        u32::read(word.strip_prefix("id")?).map(Id)
+    }
+}
+
+impl Word for OpaqueOperand {
+    fn write(&self) -> String {
+        match self {
+            Self::Value => "value".into(),
+            Self::Word(word) => word.write(),
+            Self::Id(id) => id.write(),
+        }
+    }
+
+    fn read(word: &str) -> Option<Self> {
+        match word {
+            "value" => Some(Self::Value),
+            _ => u32::read(word).map(Self::Word).or(Id::read(word).map(Self::Id)),
+        }
+    }
+}
 
 impl Word for Scalar {
     fn write(&self) -> String {
@@ -154,8 +222,11 @@ impl Attributes {
         if self.is_reading {
             *value = default;
             self.items.retain(|(found, word)| {
-                let read = T::read(word.as_deref().unwrap_or("true")).filter(|_| found == key);
-                read.map(|read| *value = read).is_none()
+                match T::read(word.as_deref().unwrap_or("true")) {
+                    Some(read) if found == key => *value = read,
+                    _ => return true,
+                }
+                false
             });
         } else if *value != default {
             self.items.push((key.into(), Some(value.write()).filter(|word| word != "true")));
@@ -197,9 +268,9 @@ impl Attributes {
         self.field("alignment", &mut layout.alignment, 4);
         self.optional("explicit", &mut layout.explicit);
         match &mut layout.shape {
-            Shape::Leaf => {}
-            Shape::Repeated { stride, .. } => self.optional("stride", stride),
-            Shape::Struct { decorations, .. } => self.decorations(decorations),
+            LayoutShape::Leaf => {}
+            LayoutShape::Repeated { stride, .. } => self.optional("stride", stride),
+            LayoutShape::Struct { decorations, .. } => self.decorations(decorations),
         }
     }
 
@@ -265,6 +336,20 @@ impl Attributes {
             }
             Op::Clock(scope) => self.field("scope", scope, Scope::Device),
             Op::Cooperative(op) => self.cooperative(op),
+            Op::Assume(promise) => self.optional("promise", promise),
+            Op::Intrinsic(intrinsic) => {
+                self.optional("notation", &mut intrinsic.notation);
+                self.optional("effect", &mut intrinsic.effect);
+            }
+            Op::Debug(binding) => {
+                self.optional("in_memory", &mut binding.in_memory);
+                self.optional("path", &mut binding.path);
+            }
+            Op::Opaque(opaque) => {
+                self.field("op", &mut opaque.op, spirv::Op::ExtInst);
+                self.optional("set", &mut opaque.set);
+                self.optional("operands", &mut opaque.operands);
+            }
             _ => {}
         }
     }
@@ -304,8 +389,8 @@ fn every_op() -> impl Iterator<Item = Op> {
         Op::Select, Op::Construct, Op::Extract(Vec::new()), Op::Insert(Vec::new()), Op::ExtractDynamic, Op::InsertDynamic,
         Op::Shuffle(Vec::new()), Op::Recast, Op::Access, Op::Offset { stride: 0 }, Op::Descriptor { non_uniform: false },
         Op::Load(access), Op::Store(access), Op::ArrayLength, Op::PointerToInt, Op::IntToPointer,
-        Op::Barrier { execution: None, order: RELAXED }, Op::CombineSampler, Op::ImageOf, Op::Print(String::new()), Op::Assume,
-        Op::Clock(Scope::Device),
+        Op::Barrier { execution: None, order: RELAXED }, Op::CombineSampler, Op::ImageOf, Op::Print(String::new()), Op::Assume(Promise::Stated),
+        Op::Clock(Scope::Device), Op::Opaque(Box::new(OpaqueOp { op: spirv::Op::Nop, set: None, operands: Vec::new() })),
     ];
     let atomics = {
         use AtomicOp::*;

@@ -27,7 +27,7 @@
 //! A label's first character says what it names: `%` a value, `^` a construct, `@` a global or a function, `#` a
 //! constant, `$` a struct, `&` a layout. The rest is a name, a number, or both around a dot. Attributes stand in
 //! brackets, and are left out at their defaults. A packed layout with no struct in it is written as its type. Source
-//! lines are comments, which start with `;`, so they and origins are not read back.
+//! lines are comments, which start with `;`, so they and origins are not read back, nor are functions' roles.
 
 mod attributes;
 mod lexer;

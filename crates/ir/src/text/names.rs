@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::attributes::Word;
 use crate::{Op, Scalar, ScalarKind, Shader, Type, TypeId};
 
 impl fmt::Display for Scalar {
@@ -25,7 +26,9 @@ impl Shader {
             Type::Array { element, length, .. } => format!("array<{}, {length}>", self.type_name(element)),
             Type::RuntimeArray { element } => format!("array<{}>", self.type_name(element)),
             Type::Struct { ref name, .. } => name.clone().unwrap_or_else(|| "struct".into()),
-            Type::Pointer { space, layout } => format!("ptr<{space:?}, {}>", self.type_name(self.layouts[layout].ty)),
+            Type::Pointer { space, layout } => {
+                format!("ptr<{}, {}>", space.write(), self.type_name(self.layouts[layout].ty))
+            }
             Type::Image(image) => format!("image<{}, {}>", image.scalar, image.dim),
             Type::Sampler => "sampler".into(),
             Type::SampledImage(image) => format!("sampled_image<{}, {}>", image.scalar, image.dim),
@@ -33,6 +36,9 @@ impl Shader {
             Type::CooperativeMatrix { scalar, rows, columns, role } => {
                 format!("cooperative<{scalar}, {rows}, {columns}, {role}>")
             }
+            Type::Atomic(scalar) => format!("atomic<{scalar}>"),
+            Type::PackedVector { scalar, size } => format!("packed<{scalar}, {size}>"),
+            Type::Opaque { op, .. } => op.to_string(),
         }
     }
 }

@@ -11,9 +11,9 @@ use crate::error::Result;
 use crate::scalar::float_bits;
 use crate::stack::at_depth;
 use crate::{
-    BlockId, Case, Constant, ConstantId, ConstantValue, Decorations, Function, FunctionId, Global, GlobalId, ImageType,
-    InstId, Layout, LayoutId, Local, Member, MemberLayout, Op, Origin, Scalar, ScalarKind, Shader, Shape, Symbol,
-    Target, Terminator, Type, TypeId, Value, ValueDef,
+    BlockId, Case, Constant, ConstantId, ConstantValue, DebugBinding, Decorations, EntryPoint, Function, FunctionId,
+    Global, GlobalId, Hint, ImageType, InstId, Intrinsic, Layout, LayoutId, LayoutShape, Local, Member, MemberLayout,
+    Op, Origin, Scalar, ScalarKind, Shader, SourceVariable, Symbol, Target, Terminator, Type, TypeId, Value, ValueDef,
 };
 
 /// Reads a shader as it is displayed, and verifies it.
@@ -72,7 +72,8 @@ impl<'t> Parser<'t> {
                 "constant" => self.declare_constant()?,
                 "global" => self.declare_global()?,
                 "function" => self.declare_function()?,
-                "entry" => return self.entry(),
+                "export" => self.shader.exports.push(labelled!(self, '@', Function)),
+                "entry" => return self.entries(),
                 other => return self.lexer.fail(format_args!("`{other}` starts no declaration")),
             }
         }
@@ -105,16 +106,24 @@ impl<'t> Parser<'t> {
         at_depth(self.depth, || read(self)).inspect(|_| self.depth -= 1)
     }
 
-    fn entry(&mut self) -> Result {
-        self.shader.entry.function = labelled!(self, '@', Function);
-        self.shader.entry.name = self.lexer.string()?;
-        self.lexer.attributes(|attributes| attributes.entry(&mut self.shader.entry))?;
-        if self.lexer.peek().is_some() {
-            let sizes = self.list(["(", ")"], |this| (!this.lexer.take("_")).then(|| this.constant()).transpose())?;
-            self.shader.entry.symbolic_workgroup_size =
-                sizes.try_into().or_else(|_| self.lexer.fail("expected three sizes"))?;
+    fn entries(&mut self) -> Result {
+        self.shader.entry = self.entry()?;
+        while self.lexer.take("entry") {
+            let entry = self.entry()?;
+            self.shader.other_entries.push(entry);
         }
         if self.lexer.peek().is_some() { self.lexer.expected("the end") } else { Ok(()) }
+    }
+
+    fn entry(&mut self) -> Result<EntryPoint> {
+        let function = labelled!(self, '@', Function);
+        let mut entry = EntryPoint { function, ..EntryPoint::new(self.lexer.string()?, ExecutionModel::GLCompute) };
+        self.lexer.attributes(|attributes| attributes.entry(&mut entry))?;
+        if self.lexer.peek() == Some('(') {
+            let sizes = self.list(["(", ")"], |this| (!this.lexer.take("_")).then(|| this.constant()).transpose())?;
+            entry.symbolic_workgroup_size = sizes.try_into().or_else(|_| self.lexer.fail("expected three sizes"))?;
+        }
+        Ok(entry)
     }
 
     fn declare_struct(&mut self) -> Result {
@@ -161,9 +170,16 @@ impl<'t> Parser<'t> {
             b"ptr" => Type::Pointer { space: self.lexer.read()?, layout: self.after(",", Self::layout)? },
             b"image" => Type::Image(plain_image(self.lexer.read()?)),
             b"sampled_image" => Type::SampledImage(plain_image(self.lexer.read()?)),
-            b"descriptors" => {
-                Type::Descriptors { element: self.ty()?, count: self.optional(",", |this| this.lexer.read())? }
+            b"descriptors" => Type::Descriptors {
+                element: self.ty()?,
+                count: self.optional(",", |this| this.lexer.read())?,
+                symbolic: self.optional(",", Self::constant)?,
+            },
+            b"atomic" => Type::Atomic(self.lexer.read()?),
+            b"packed" => {
+                Type::PackedVector { scalar: self.lexer.read()?, size: self.after(",", |this| this.lexer.read())? }
             }
+            b"opaque" => Type::Opaque { op: self.lexer.read()?, id: self.after(",", |this| this.lexer.read())? },
             b"cooperative" => Type::CooperativeMatrix {
                 scalar: self.lexer.read()?,
                 rows: self.after(",", |this| this.lexer.read())?,
@@ -206,8 +222,8 @@ impl<'t> Parser<'t> {
         }
         let (id, ty) = (self.layout()?, self.after(":", Self::ty)?);
         let shape = match self.optional("of", Self::layout)? {
-            Some(element) => Shape::Repeated { element, stride: 0, count: self.shader.types[ty].part_count() },
-            None => Shape::Struct {
+            Some(element) => LayoutShape::Repeated { element, stride: 0, count: self.shader.types[ty].part_count() },
+            None => LayoutShape::Struct {
                 members: self.list(["{", "}"], Self::member_layout)?,
                 decorations: Decorations::default(),
             },
@@ -266,7 +282,9 @@ impl<'t> Parser<'t> {
             this.lexer.attributes(|attributes| attributes.op(&mut op))?;
             Ok(Symbol::Computed { op, args: this.list(["(", ")"], Self::constant)? })
         })?;
-        let constant = self.shader.constants.intern(Constant { ty, value, symbol: parameter.or(computed), name });
+        let opaque = self.optional("opaque", |this| this.lexer.read().map(Symbol::Opaque))?;
+        let constant =
+            self.shader.constants.intern(Constant { ty, value, symbol: parameter.or(computed).or(opaque), name });
         self.labels.insert(text, Item::Constant(constant));
         Ok(())
     }
@@ -286,9 +304,10 @@ impl<'t> Parser<'t> {
         self.function.name = name;
         self.params(self.function.body)?;
         self.function.result = self.optional(":", Self::ty)?;
+        self.lexer.attributes(|attributes| attributes.optional("hint", &mut self.function.hint))?;
         self.lexer.expect("{")?;
         while self.lexer.take("local") {
-            let ((Label { text, name }, ty), decorations) = (self.definition()?, self.decorations()?);
+            let (Label { text, name }, ty, decorations) = self.definition()?;
             let initializer = self.optional("=", Self::constant)?;
             let local =
                 self.function.locals.push(Local { name, ty, initializer, decorations, origin: Origin::default() });
@@ -301,19 +320,20 @@ impl<'t> Parser<'t> {
         Ok(())
     }
 
-    fn definition(&mut self) -> Result<(Label<'t>, TypeId)> {
-        Ok((self.lexer.label('%')?, self.after(":", Self::ty)?))
+    fn definition(&mut self) -> Result<(Label<'t>, TypeId, Decorations)> {
+        Ok((self.lexer.label('%')?, self.after(":", Self::ty)?, self.decorations()?))
     }
 
-    fn name_value(&mut self, value: Value, label: Label<'t>) {
-        self.function.values[value].name = label.name;
+    fn describe_value(&mut self, value: Value, label: Label<'t>, decorations: Decorations) {
+        let info = &mut self.function.values[value];
+        (info.name, info.decorations) = (label.name, decorations);
         self.labels.insert(label.text, Item::Value(value));
     }
 
     fn params(&mut self, block: BlockId) -> Result {
-        for (label, ty) in self.list(["(", ")"], Self::definition)? {
+        for (label, ty, decorations) in self.list(["(", ")"], Self::definition)? {
             let value = self.function.add_param(block, ty);
-            self.name_value(value, label);
+            self.describe_value(value, label, decorations);
         }
         Ok(())
     }
@@ -380,6 +400,10 @@ impl<'t> Parser<'t> {
         let construct = match self.lexer.word()? {
             "Call" => return Ok(Op::Call(labelled!(self, '@', Function))),
             "Print" => return self.lexer.string().map(Op::Print),
+            "Intrinsic" => {
+                return Ok(Op::Intrinsic(Intrinsic { name: self.lexer.string()?.into(), ..Intrinsic::default() }));
+            }
+            "Debug" => return self.debug_binding(),
             "If" => Op::If { then: block, otherwise: block },
             "Loop" => Op::Loop { body: block, continuing: block },
             "Switch" => Op::Switch(Vec::new()),
@@ -391,6 +415,14 @@ impl<'t> Parser<'t> {
         Ok(construct)
     }
 
+    /// Variables of the same name are one.
+    fn debug_binding(&mut self) -> Result<Op> {
+        let (name, variables) = (self.lexer.string()?, &mut self.shader.variables);
+        let known = variables.iter().find(|(_, variable)| variable.name == name).map(|(id, _)| id);
+        let variable = known.unwrap_or_else(|| variables.push(SourceVariable { name, ..SourceVariable::default() }));
+        Ok(Op::Debug(DebugBinding { variable, in_memory: false, path: Vec::new() }))
+    }
+
     fn instruction(&mut self, block: BlockId) -> Result<InstId> {
         let mut results = Vec::new();
         if self.lexer.peek() == Some('%') {
@@ -398,17 +430,19 @@ impl<'t> Parser<'t> {
                 results.push(self.definition()?);
             }
         }
-        let (mut op, mut precise) = (self.op()?, false);
+        let (mut op, mut precise, mut hint) = (self.op()?, false, Hint::None);
         self.lexer.attributes(|attributes| {
             attributes.op(&mut op);
             attributes.optional("precise", &mut precise);
+            attributes.optional("hint", &mut hint);
         })?;
         let args = self.operands()?;
         let inst = self.function.append(block, op, &args, Origin::default());
         self.function.insts[inst].precise = precise;
-        for (label, ty) in results {
+        self.function.insts[inst].hint = hint;
+        for (label, ty, decorations) in results {
             let value = self.function.add_result(inst, ty);
-            self.name_value(value, label);
+            self.describe_value(value, label, decorations);
         }
         Ok(inst)
     }

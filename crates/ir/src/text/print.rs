@@ -6,12 +6,12 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 
 use super::VERSION;
-use super::attributes::Attributes;
+use super::attributes::{Attributes, Word};
 use super::lexer::{is_plain_name, quoted};
 use crate::scalar::{float_value, sign_extend};
 use crate::{
-    BlockId, ConstantId, ConstantValue, Decorations, Function, Inst, InstId, LayoutId, Op, Origin, Scalar, ScalarKind,
-    Shader, Shape, SourceLine, Symbol, Target, Terminator, Type, TypeId, Value, ValueDef,
+    BlockId, ConstantId, ConstantValue, Decorations, EntryPoint, Function, Inst, InstId, LayoutId, LayoutShape, Op,
+    Origin, Scalar, ScalarKind, Shader, SourceLine, Symbol, Target, Terminator, Type, TypeId, Value, ValueDef,
 };
 
 impl fmt::Display for Shader {
@@ -113,7 +113,17 @@ impl<'s> Printer<'s> {
             let label = self.labels.add(Item::Function(id.index()), '@', function.name.as_deref());
             self.function(function, &label)?;
         }
-        let entry = &shader.entry;
+        for export in &shader.exports {
+            write!(self.out, "\nexport {}", self.labels.get(Item::Function(export.index())))?;
+        }
+        shader.entries().try_for_each(|entry| self.entry(entry))?;
+        while let Some(layout) = self.unwritten.pop_front() {
+            self.declare_layout(layout);
+        }
+        writeln!(self.out)
+    }
+
+    fn entry(&mut self, entry: &EntryPoint) -> fmt::Result {
         let (function, details) =
             (self.labels.get(Item::Function(entry.function.index())), attributes(entry, Attributes::entry));
         write!(self.out, "\nentry {function} {}{}", quoted(&entry.name), spaced(details))?;
@@ -122,10 +132,7 @@ impl<'s> Printer<'s> {
                 list(entry.symbolic_workgroup_size.iter().map(|size| size.map_or("_".into(), |it| self.constant(it))));
             write!(self.out, " ({sizes})")?;
         }
-        while let Some(layout) = self.unwritten.pop_front() {
-            self.declare_layout(layout);
-        }
-        writeln!(self.out)
+        Ok(())
     }
 
     fn variable(&mut self, ty: TypeId, attributes: Attributes, initializer: Option<ConstantId>) -> String {
@@ -150,18 +157,17 @@ impl<'s> Printer<'s> {
                 }
                 self.labels.get(Item::Struct(id))
             }
-            Type::Pointer { space, layout } => format!("ptr<{space:?}, {}>", self.layout(layout)),
+            Type::Pointer { space, layout } => format!("ptr<{}, {}>", space.write(), self.layout(layout)),
             Type::Image(image) => format!("image<{}>{}", image.scalar, attributes(&image, Attributes::image_type)),
             Type::SampledImage(image) => {
                 format!("sampled_image<{}>{}", image.scalar, attributes(&image, Attributes::image_type))
             }
-            Type::Descriptors { element, count } => {
-                format!(
-                    "descriptors<{}{}>",
-                    self.ty(element),
-                    count.map_or(String::new(), |count| format!(", {count}"))
-                )
+            Type::Descriptors { element, count, symbolic } => {
+                let count = count.map_or(String::new(), |count| format!(", {count}"));
+                let symbolic = symbolic.map_or(String::new(), |constant| format!(", {}", self.constant(constant)));
+                format!("descriptors<{}{count}{symbolic}>", self.ty(element))
             }
+            Type::Opaque { op, id } => format!("opaque<{op}, {}>", id.write()),
             _ => self.shader.type_name(id),
         }
     }
@@ -169,11 +175,11 @@ impl<'s> Printer<'s> {
     fn is_written_as_type(&self, id: LayoutId) -> bool {
         let layouts = &self.shader.layouts;
         match layouts[id].shape {
-            Shape::Leaf => true,
-            Shape::Repeated { element, stride, .. } => {
+            LayoutShape::Leaf => true,
+            LayoutShape::Repeated { element, stride, .. } => {
                 !layouts[id].explicit && stride == layouts[element].packed_stride() && self.is_written_as_type(element)
             }
-            Shape::Struct { .. } => false,
+            LayoutShape::Struct { .. } => false,
         }
     }
 
@@ -198,9 +204,9 @@ impl<'s> Printer<'s> {
         let layout = &self.shader.layouts[id];
         let ty = self.ty(layout.ty);
         let shape = match &layout.shape {
-            Shape::Leaf => String::new(),
-            &Shape::Repeated { element, .. } => format!("of {}", self.layout(element)),
-            Shape::Struct { members, .. } => {
+            LayoutShape::Leaf => String::new(),
+            &LayoutShape::Repeated { element, .. } => format!("of {}", self.layout(element)),
+            LayoutShape::Struct { members, .. } => {
                 let members = members.iter().map(|member| {
                     format!(
                         "{}: {}{}",
@@ -234,6 +240,7 @@ impl<'s> Printer<'s> {
             None if constant.name.is_none() && !value.starts_with('(') => return format!("{value}:{ty}"),
             None => String::new(),
             Some(Symbol::Parameter(id)) => format!(" parameter {id}"),
+            Some(Symbol::Opaque(id)) => format!(" opaque {}", id.write()),
             Some(Symbol::Computed { op, args }) => {
                 let args = list(args.iter().map(|&arg| self.constant(arg)));
                 format!(" computed {}{}({args})", op.name(), attributes(op, Attributes::op))
@@ -248,7 +255,8 @@ impl<'s> Printer<'s> {
         (self.local_labels, self.line) = (Labels::default(), None);
         let params = self.definitions(function, &function.blocks[function.body].params);
         let result = function.result.map_or(String::new(), |ty| format!(": {}", self.ty(ty)));
-        writeln!(self.out, "\nfunction {label}({params}){result} {{")?;
+        let hint = spaced(attributes(&function.hint, |attributes, hint| attributes.optional("hint", hint)));
+        writeln!(self.out, "\nfunction {label}({params}){result}{hint} {{")?;
         for (id, local) in function.locals.iter() {
             let label = self.local_labels.add(Item::Local(id.index()), '%', local.name.as_deref());
             let text = self.variable(local.ty, decorations(&local.decorations), local.initializer);
@@ -261,7 +269,8 @@ impl<'s> Printer<'s> {
     fn definitions(&mut self, function: &Function, values: &[Value]) -> String {
         list(values.iter().map(|&value| {
             let info = &function.values[value];
-            format!("{}: {}", self.local_labels.add(Item::Value(value), '%', info.name.as_deref()), self.ty(info.ty))
+            let label = self.local_labels.add(Item::Value(value), '%', info.name.as_deref());
+            format!("{label}: {}{}", self.ty(info.ty), spaced(decorations(&info.decorations)))
         }))
     }
 
@@ -322,11 +331,14 @@ impl<'s> Printer<'s> {
         let subject = match &inst.op {
             Op::Call(callee) => self.labels.get(Item::Function(callee.index())),
             Op::Print(format) => quoted(format),
+            Op::Intrinsic(intrinsic) => quoted(&intrinsic.name),
+            Op::Debug(binding) => quoted(&self.shader.variables[binding.variable].name),
             Op::If { .. } | Op::Switch(_) | Op::Loop { .. } => self.local_labels.add(Item::Construct(id), '^', None),
             _ => String::new(),
         };
         let mut details = attributes(&inst.op, Attributes::op);
         details.optional("precise", &mut inst.precise.clone());
+        details.optional("hint", &mut inst.hint.clone());
         write!(self.out, "{}{}{details}({args})", inst.op.name(), spaced(subject))
     }
 

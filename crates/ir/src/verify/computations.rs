@@ -12,7 +12,7 @@ use crate::{Op, Pure, Shader, Type, TypeId};
 
 /// A numeric type, less its signedness.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Form {
+pub(super) struct Signless {
     pub num: Num,
     pub extent: Extent,
 }
@@ -31,7 +31,7 @@ pub(super) enum Extent {
     },
 }
 
-impl Form {
+impl Signless {
     pub const BOOL: Self = Self::vector(Num::Bool, 1);
 
     pub const fn vector(num: Num, size: u8) -> Self {
@@ -89,7 +89,7 @@ pub(crate) fn check_computation(shader: &Shader, op: &Op, args: &[TypeId], resul
 
 pub(super) fn computation_fits(shader: &Shader, op: &Op, args: &[TypeId], result: TypeId) -> Option<bool> {
     let types = &shader.types;
-    let form = |ty: TypeId| Form::of(&types[ty]);
+    let signless = |ty: TypeId| Signless::of(&types[ty]);
     let is_part = |whole: TypeId, path: &[u32], part: TypeId| {
         let found = path.iter().try_fold(Cow::Borrowed(&types[whole]), |ty, &index| types.part(&ty, index));
         (1..=MAX_TYPE_DEPTH).contains(&path.len()) && found.as_deref() == Some(&types[part])
@@ -97,18 +97,18 @@ pub(super) fn computation_fits(shader: &Shader, op: &Op, args: &[TypeId], result
     let is_vector = |ty: TypeId| matches!(types[ty], Type::Vector { .. });
     Some(match (op, args) {
         (&Op::Pure(op), _) if args.len() == op.arity() => {
-            let args = args.iter().map(|&arg| form(arg)).collect::<Option<SmallVec<[_; 4]>>>()?;
+            let args = args.iter().map(|&arg| signless(arg)).collect::<Option<SmallVec<[_; 4]>>>()?;
             match &types[result] {
                 Type::Struct { members, .. } if members.len() == 2 => {
-                    pair_fits(op, &args, [form(members[0].ty)?, form(members[1].ty)?])
+                    pair_fits(op, &args, [signless(members[0].ty)?, signless(members[1].ty)?])
                 }
-                _ => pure_fits(op, &args, form(result)?),
+                _ => pure_fits(op, &args, signless(result)?),
             }
         }
         (Op::Select, &[condition, first, second]) => {
-            let condition = form(condition)?;
-            let is_by_component = is_vector(result) && condition == form(result)?.with(Num::Bool);
-            (condition == Form::BOOL || is_by_component) && first == result && second == result
+            let condition = signless(condition)?;
+            let is_by_component = is_vector(result) && condition == signless(result)?.with(Num::Bool);
+            (condition == Signless::BOOL || is_by_component) && first == result && second == result
         }
         (Op::Construct, _) => match types[result] {
             Type::Vector { scalar, size } => {
@@ -124,10 +124,10 @@ pub(super) fn computation_fits(shader: &Shader, op: &Op, args: &[TypeId], result
         (Op::Extract(path), &[whole]) => is_part(whole, path, result),
         (Op::Insert(path), &[whole, part]) => whole == result && is_part(whole, path, part),
         (Op::ExtractDynamic, &[vector, index]) => {
-            is_vector(vector) && is_part(vector, &[0], result) && form(index)?.is_scalar_integer()
+            is_vector(vector) && is_part(vector, &[0], result) && signless(index)?.is_scalar_integer()
         }
         (Op::InsertDynamic, &[vector, part, index]) => {
-            is_vector(vector) && vector == result && is_part(vector, &[0], part) && form(index)?.is_scalar_integer()
+            is_vector(vector) && vector == result && is_part(vector, &[0], part) && signless(index)?.is_scalar_integer()
         }
         (Op::Shuffle(picks), &[first, second]) if [first, second, result].into_iter().all(is_vector) => {
             let [first, second, result] = [first, second, result].map(|ty| types[ty].components());
@@ -136,7 +136,12 @@ pub(super) fn computation_fits(shader: &Shader, op: &Op, args: &[TypeId], result
                 && result? == (scalar, picks.len().try_into().ok()?)
                 && picks.iter().flatten().all(|&pick| pick < first + second)
         }
-        (Op::Recast, &[from]) => is_alike(shader, from, result),
+        (Op::Recast, &[from]) => match (&types[from], &types[result]) {
+            (&Type::PackedVector { scalar, size }, plain) | (plain, &Type::PackedVector { scalar, size }) => {
+                *plain == Type::Vector { scalar, size }
+            }
+            _ => is_alike(shader, from, result),
+        },
         _ => false,
     })
 }
@@ -151,12 +156,12 @@ fn is_alike(shader: &Shader, a: TypeId, b: TypeId) -> bool {
             (&Type::Array { element: a, length, .. }, &Type::Array { element: b, length: other, .. }) => {
                 length == other && is_alike(shader, a, b)
             }
-            (a, b) => Form::of(a).is_some() && Form::of(a) == Form::of(b),
+            (a, b) => Signless::of(a).is_some() && Signless::of(a) == Signless::of(b),
         }
 }
 
 /// The operations that give a struct of two.
-fn pair_fits(op: Pure, args: &[Form], [first, second]: [Form; 2]) -> bool {
+fn pair_fits(op: Pure, args: &[Signless], [first, second]: [Signless; 2]) -> bool {
     first.size().is_some()
         && args.iter().all(|&arg| arg == first)
         && match op {
@@ -169,16 +174,16 @@ fn pair_fits(op: Pure, args: &[Form], [first, second]: [Form; 2]) -> bool {
         }
 }
 
-fn pure_fits(op: Pure, args: &[Form], result: Form) -> bool {
+fn pure_fits(op: Pure, args: &[Signless], result: Signless) -> bool {
     use Pure::*;
     let (a, b, last) = (args[0], args[1 % args.len()], args[args.len() - 1]);
-    let all = |form: Form| args.iter().all(|&arg| arg == form);
+    let all = |it: Signless| args.iter().all(|&arg| arg == it);
     let is_float = a.num.is_float();
     // Componentwise operations take scalars and vectors; the plainest also take cooperative matrices.
     let (is_vector, is_flat) = (a.size().is_some(), !matches!(a.extent, Extent::Matrix { .. }));
     let same_extent = a.extent == result.extent;
-    let packs = |from: Form, to: Form| (a, result) == (from, to);
-    let [word, double] = [Num::I32, Num::F64].map(|num| Form::vector(num, 1));
+    let packs = |from: Signless, to: Signless| (a, result) == (from, to);
+    let [word, double] = [Num::I32, Num::F64].map(|num| Signless::vector(num, 1));
     match op {
         SNegate | IAdd | ISub | IMul | UDiv | SDiv => is_flat && a.is_integer() && all(result),
         Not | SAbs | SSign | BitReverse | UMod | SRem | SMod | UMin | SMin | UMax | SMax | BitwiseAnd | BitwiseOr
@@ -202,7 +207,7 @@ fn pure_fits(op: Pure, args: &[Form], result: Form) -> bool {
         LogicalNot | LogicalAnd | LogicalOr | LogicalEqual | LogicalNotEqual => {
             is_vector && a.num == Num::Bool && all(result)
         }
-        Any | All => is_vector && a.num == Num::Bool && result == Form::BOOL,
+        Any | All => is_vector && a.num == Num::Bool && result == Signless::BOOL,
         IEqual | INotEqual | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan
         | SLessThanEqual | SGreaterThan | SGreaterThanEqual => {
             is_vector && a.is_integer() && all(a) && result == a.with(Num::Bool)
@@ -245,7 +250,7 @@ fn pure_fits(op: Pure, args: &[Form], result: Form) -> bool {
         }
 
         Bitcast => {
-            let bits = |form: Form| form.size().map(|size| form.num.bits() * u32::from(size));
+            let bits = |it: Signless| it.size().map(|size| it.num.bits() * u32::from(size));
             let fits = if is_vector {
                 bits(a) == bits(result)
             } else {
@@ -259,12 +264,12 @@ fn pure_fits(op: Pure, args: &[Form], result: Form) -> bool {
         FConvert | FConvertToNearest | FConvertTowardZero | FConvertUp | FConvertDown => {
             is_flat && same_extent && is_float && result.num.is_float()
         }
-        PackSnorm4x8 | PackUnorm4x8 => packs(Form::vector(Num::F32, 4), word),
-        PackSnorm2x16 | PackUnorm2x16 | PackHalf2x16 => packs(Form::vector(Num::F32, 2), word),
-        PackDouble2x32 => packs(Form::vector(Num::I32, 2), double),
-        UnpackSnorm4x8 | UnpackUnorm4x8 => packs(word, Form::vector(Num::F32, 4)),
-        UnpackSnorm2x16 | UnpackUnorm2x16 | UnpackHalf2x16 => packs(word, Form::vector(Num::F32, 2)),
-        UnpackDouble2x32 => packs(double, Form::vector(Num::I32, 2)),
+        PackSnorm4x8 | PackUnorm4x8 => packs(Signless::vector(Num::F32, 4), word),
+        PackSnorm2x16 | PackUnorm2x16 | PackHalf2x16 => packs(Signless::vector(Num::F32, 2), word),
+        PackDouble2x32 => packs(Signless::vector(Num::I32, 2), double),
+        UnpackSnorm4x8 | UnpackUnorm4x8 => packs(word, Signless::vector(Num::F32, 4)),
+        UnpackSnorm2x16 | UnpackUnorm2x16 | UnpackHalf2x16 => packs(word, Signless::vector(Num::F32, 2)),
+        UnpackDouble2x32 => packs(double, Signless::vector(Num::I32, 2)),
         IAddCarry | ISubBorrow | UMulExtended | SMulExtended | Modf | Frexp => false,
     }
 }

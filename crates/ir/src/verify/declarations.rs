@@ -7,7 +7,8 @@ use spirkit_spirv::limits::{MAX_TYPE_DEPTH, MAX_VARIABLE_SCALARS};
 use super::{check_computation, require};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::{
-    Constant, ConstantId, ConstantValue, Global, Layout, Scalar, ScalarKind, Shader, Shape, Space, Symbol, Type, TypeId,
+    Constant, ConstantId, ConstantValue, Global, Layout, LayoutShape, Scalar, ScalarKind, Shader, Space, Symbol, Type,
+    TypeId,
 };
 
 /// What a type holds, at any depth but not through pointers.
@@ -113,9 +114,13 @@ fn measure(shader: &Shader, ty: &Type, earlier: &[Measure]) -> Option<Measure> {
         }
         Type::Image(image) | Type::SampledImage(image) => is_scalar(image.scalar).then_some(handle),
         Type::Sampler => Some(handle),
-        Type::Descriptors { element, .. } => {
+        Type::Atomic(scalar) => is_scalar(scalar).then(|| plain(1)),
+        Type::PackedVector { scalar, size } => (is_scalar(scalar) && is_small(size)).then(|| plain(size.into())),
+        Type::Opaque { .. } => Some(plain(1)),
+        Type::Descriptors { element, symbolic, .. } => {
+            let is_sound = symbolic.is_none_or(|constant| shader.constants.get(constant).is_some());
             let is_nested = matches!(shader.types.get(element)?, Type::Descriptors { .. });
-            (is_resource(&shader.types[element]) && !is_nested)
+            (is_resource(&shader.types[element]) && !is_nested && is_sound)
                 .then_some(Measure { depth: of(element)?.depth, ..handle })
         }
         Type::CooperativeMatrix { rows, columns, .. } => {
@@ -132,11 +137,12 @@ fn fits_its_type(shader: &Shader, layout: &Layout) -> bool {
         inner.is_some() && types.part(ty, index as u32).as_deref() == inner
     };
     let expected = match (&layout.shape, ty) {
-        (Shape::Leaf, Type::Scalar(_) | Type::Pointer { .. } | Type::Descriptors { .. }) => {
-            Some(Layout::leaf(types, layout.ty))
-        }
-        (Shape::Leaf, _) if ty.is_handle() => Some(Layout::leaf(types, layout.ty)),
-        (Shape::Struct { members, .. }, Type::Struct { members: declared, .. }) => {
+        (
+            LayoutShape::Leaf,
+            Type::Scalar(_) | Type::Atomic(_) | Type::Pointer { .. } | Type::Descriptors { .. } | Type::Opaque { .. },
+        ) => Some(Layout::leaf(types, layout.ty)),
+        (LayoutShape::Leaf, _) if ty.is_handle() => Some(Layout::leaf(types, layout.ty)),
+        (LayoutShape::Struct { members, .. }, Type::Struct { members: declared, .. }) => {
             if members.len() != declared.len() || !members.iter().enumerate().all(|(at, it)| holds(at, it.layout)) {
                 return false;
             }
@@ -144,7 +150,7 @@ fn fits_its_type(shader: &Shader, layout: &Layout) -> bool {
             layouts.structure(layout.ty, specs.collect(), Default::default())
         }
         (_, Type::Struct { .. }) => None,
-        (&Shape::Repeated { element, stride, count }, _) if holds(0, element) && count == ty.part_count() => {
+        (&LayoutShape::Repeated { element, stride, count }, _) if holds(0, element) && count == ty.part_count() => {
             layouts.repeated(layout.ty, element, Some(stride), count)
         }
         _ => None,
@@ -203,11 +209,12 @@ pub(crate) fn check_global(shader: &Shader, global: &Global) -> Result {
         Some(_) => {}
     }
     require!(
-        global.initializer.is_none() || matches!(space, Some(Space::Private | Space::Workgroup | Space::Output)),
+        global.initializer.is_none()
+            || matches!(space, Some(Space::Private | Space::Workgroup | Space::Output | Space::Other(_))),
         "this variable cannot have an initialiser"
     );
     require!(
-        global.built_in.is_none() || matches!(space, Some(Space::Input | Space::Output)),
+        global.built_in.is_none() || matches!(space, Some(Space::Input | Space::Output | Space::Other(_))),
         "a built-in variable must be an input or an output"
     );
     check_initializer(shader, global.ty, global.initializer)

@@ -1,10 +1,10 @@
 //! The types of the operations on memory, between lanes, and of graphics.
 
-use super::computations::{Extent, Form};
+use super::computations::{Extent, Signless};
 use crate::scalar::Num;
 use crate::{
-    AtomicOp, CooperativeOp, GraphicsOp, ImageType, Op, Reduction, Scan, Scope, Shader, Shape, Space, SubgroupOp, Type,
-    TypeId,
+    AtomicOp, CooperativeOp, GraphicsOp, ImageType, LayoutShape, Op, Reduction, Scan, Scope, Shader, Space, SubgroupOp,
+    Type, TypeId,
 };
 
 /// An instruction's types.
@@ -16,16 +16,16 @@ pub(super) struct Signature<'a> {
 }
 
 impl Signature<'_> {
-    pub fn form(self, ty: TypeId) -> Option<Form> {
-        Form::of(&self.shader.types[ty])
+    pub fn signless(self, ty: TypeId) -> Option<Signless> {
+        Signless::of(&self.shader.types[ty])
     }
 
-    pub fn result_form(self) -> Option<Form> {
-        self.form(self.result?)
+    pub fn signless_result(self) -> Option<Signless> {
+        self.signless(self.result?)
     }
 
     fn is_index(self, ty: TypeId) -> bool {
-        self.form(ty).is_some_and(Form::is_scalar_integer)
+        self.signless(ty).is_some_and(Signless::is_scalar_integer)
     }
 
     /// The space and type of what lies behind a pointer into addressable memory.
@@ -43,9 +43,9 @@ impl Signature<'_> {
                 let (space, mut layout) = shader.pointee(base)?;
                 for position in 1..self.args.len() {
                     layout = match &shader.layouts[layout].shape {
-                        Shape::Leaf => return None,
-                        &Shape::Repeated { element, .. } => element,
-                        Shape::Struct { members, .. } => {
+                        LayoutShape::Leaf => return None,
+                        &LayoutShape::Repeated { element, .. } => element,
+                        LayoutShape::Struct { members, .. } => {
                             members.get(usize::try_from(constant(position)?).ok()?)?.layout
                         }
                     };
@@ -54,7 +54,7 @@ impl Signature<'_> {
             }
             (Op::Offset { .. }, &[base, index]) => {
                 let (space, pointee) = self.target(result?)?;
-                let is_number = |ty| self.form(ty).is_some();
+                let is_number = |ty| self.signless(ty).is_some();
                 let may_retype = is_number(pointee) && !space.is_per_invocation();
                 self.target(base)?.0 == space && self.is_index(index) && (base == result? || may_retype)
             }
@@ -71,13 +71,13 @@ impl Signature<'_> {
                 let (space, layout) = shader.pointee(block)?;
                 shader.trailing_array(layout).is_some()
                     && matches!(space, Space::Storage | Space::Uniform)
-                    && self.result_form()? == Form::vector(Num::I32, 1)
+                    && self.signless_result()? == Signless::vector(Num::I32, 1)
             }
             (Op::PointerToInt, &[pointer]) => {
-                self.target(pointer).is_some() && self.result_form()? == Form::vector(Num::I64, 1)
+                self.target(pointer).is_some() && self.signless_result()? == Signless::vector(Num::I64, 1)
             }
             (Op::IntToPointer, &[bits]) => {
-                self.form(bits)? == Form::vector(Num::I64, 1) && self.target(result?)?.0 == Space::Physical
+                self.signless(bits)? == Signless::vector(Num::I64, 1) && self.target(result?)?.0 == Space::Physical
             }
             (&Op::Atomic { op, .. }, &[pointer, ref values @ ..]) => self.atomic_fits(op, pointer, values)?,
             (Op::Barrier { execution, .. }, []) => *execution <= Some(Scope::Workgroup) && result.is_none(),
@@ -99,16 +99,18 @@ impl Signature<'_> {
                 };
                 args.iter().all(is_printable) && result.is_none()
             }
-            (Op::Assume, &[condition]) => self.form(condition)? == Form::BOOL && result.is_none(),
-            (Op::Clock(_), []) => self.result_form()? == Form::vector(Num::I64, 1),
+            (Op::Assume(_), &[condition]) => self.signless(condition)? == Signless::BOOL && result.is_none(),
+            (Op::Clock(_), []) => self.signless_result()? == Signless::vector(Num::I64, 1),
             _ => false,
         })
     }
 
     fn atomic_fits(self, op: AtomicOp, pointer: TypeId, values: &[TypeId]) -> Option<bool> {
         let (space, layout) = self.shader.pointee(pointer)?;
-        let ty = self.shader.layouts[layout].ty;
-        let Type::Scalar(scalar) = self.shader.types[ty] else { return None };
+        let (Type::Scalar(scalar) | Type::Atomic(scalar)) = self.shader.types[self.shader.layouts[layout].ty] else {
+            return None;
+        };
+        let ty = self.shader.types.find(&Type::Scalar(scalar))?;
         let (is_integer, is_float) = (scalar.is_integer() && scalar.bits >= 32, scalar.num().is_float());
         let (count, is_allowed) = match op {
             AtomicOp::Load => (0, is_integer || is_float),
@@ -128,19 +130,23 @@ impl Signature<'_> {
 
     fn subgroup_fits(self, op: SubgroupOp) -> Option<bool> {
         use SubgroupOp::*;
-        let result = self.result_form()?;
-        let forms = self.args.iter().map(|&arg| self.form(arg).filter(|form| form.size().is_some()));
-        let (forms, ballot) = (forms.collect::<Option<Vec<_>>>()?, Form::vector(Num::I32, 4));
+        let result = self.signless_result()?;
+        let operands = self.args.iter().map(|&arg| self.signless(arg).filter(|it| it.size().is_some()));
+        let (operands, ballot) = (operands.collect::<Option<Vec<_>>>()?, Signless::vector(Num::I32, 4));
         if let Rotate { cluster: Some(size) } | Arithmetic(_, Scan::Clustered(size)) = op
             && !size.is_power_of_two()
         {
             return None;
         }
-        Some(match (op, &forms[..]) {
-            (Elect, []) | (All | Any | QuadAll | QuadAny, [Form::BOOL]) | (AllEqual, [_]) => result == Form::BOOL,
-            (Ballot, [Form::BOOL]) => result == ballot,
-            (InverseBallot, &[mask]) => mask == ballot && result == Form::BOOL,
-            (BallotBitExtract, &[mask, index]) => mask == ballot && index.is_scalar_integer() && result == Form::BOOL,
+        Some(match (op, &operands[..]) {
+            (Elect, []) | (All | Any | QuadAll | QuadAny, [Signless::BOOL]) | (AllEqual, [_]) => {
+                result == Signless::BOOL
+            }
+            (Ballot, [Signless::BOOL]) => result == ballot,
+            (InverseBallot, &[mask]) => mask == ballot && result == Signless::BOOL,
+            (BallotBitExtract, &[mask, index]) => {
+                mask == ballot && index.is_scalar_integer() && result == Signless::BOOL
+            }
             (
                 BallotBitCount(Scan::Reduce | Scan::Inclusive | Scan::Exclusive) | BallotFindLsb | BallotFindMsb,
                 &[mask],
@@ -160,9 +166,9 @@ impl Signature<'_> {
     }
 
     fn cooperative_fits(self, op: CooperativeOp) -> Option<bool> {
-        let matrix = |ty: TypeId| match self.form(ty)? {
-            Form { num: Num::Bool, .. } => None,
-            Form { num, extent: Extent::Cooperative { rows, columns } } => Some((num.is_float(), rows, columns)),
+        let matrix = |ty: TypeId| match self.signless(ty)? {
+            Signless { num: Num::Bool, .. } => None,
+            Signless { num, extent: Extent::Cooperative { rows, columns } } => Some((num.is_float(), rows, columns)),
             _ => None,
         };
         let space = |pointer| self.target(pointer).map(|(space, _)| space).filter(|space| !space.is_per_invocation());
@@ -181,24 +187,24 @@ impl Signature<'_> {
                 let sum = (is_float, rows, columns);
                 matrix(b)? == (is_float, inner, columns) && matrix(c)? == sum && matrix(self.result?)? == sum
             }
-            (CooperativeOp::Length { .. }, []) => self.result_form()? == Form::vector(Num::I32, 1),
+            (CooperativeOp::Length { .. }, []) => self.signless_result()? == Signless::vector(Num::I32, 1),
             _ => false,
         })
     }
 
     fn graphics_fits(self, op: GraphicsOp) -> Option<bool> {
         use GraphicsOp::*;
-        let is_float = |ty| self.form(ty).is_some_and(|form| form.num.is_float() && form.size().is_some());
+        let is_float = |ty| self.signless(ty).is_some_and(|it| it.num.is_float() && it.size().is_some());
         let interpolates = |pointer| Some(self.target(pointer)?.1 == self.result? && is_float(self.result?));
         Some(match (op, self.args) {
             (Demote | BeginInterlock | EndInterlock, []) => self.result.is_none(),
-            (IsHelperInvocation, []) => self.result_form()? == Form::BOOL,
-            (ResidencyCode, [_]) => self.result_form()?.is_scalar_integer(),
-            (IsResident, &[code]) => self.is_index(code) && self.result_form()? == Form::BOOL,
+            (IsHelperInvocation, []) => self.signless_result()? == Signless::BOOL,
+            (ResidencyCode, [_]) => self.signless_result()?.is_scalar_integer(),
+            (IsResident, &[code]) => self.is_index(code) && self.signless_result()? == Signless::BOOL,
             (InterpolateAtCentroid, &[pointer]) => interpolates(pointer)?,
             (InterpolateAtSample, &[pointer, sample]) => interpolates(pointer)? && self.is_index(sample),
             (InterpolateAtOffset, &[pointer, offset]) => {
-                interpolates(pointer)? && is_float(offset) && self.form(offset)?.size()? == 2
+                interpolates(pointer)? && is_float(offset) && self.signless(offset)?.size()? == 2
             }
             (
                 DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse,
@@ -209,7 +215,7 @@ impl Signature<'_> {
     }
 }
 
-fn can_reduce(reduction: Reduction, value: Form) -> bool {
+fn can_reduce(reduction: Reduction, value: Signless) -> bool {
     match reduction {
         Reduction::FAdd | Reduction::FMul | Reduction::FMin | Reduction::FMax => value.num.is_float(),
         Reduction::And | Reduction::Or | Reduction::Xor => !value.num.is_float(),

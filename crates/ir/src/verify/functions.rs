@@ -5,15 +5,15 @@ use smallvec::SmallVec;
 use spirkit_spirv::ExecutionModel;
 use spirkit_spirv::limits::{MAX_SHADER_NESTING, MAX_SHADER_SIZE, MAX_VALUE_SCALARS, MAX_VARIABLE_BYTES};
 
-use super::computations::{Form, computation_fits, mismatch};
+use super::computations::{Signless, computation_fits, mismatch};
 use super::declarations::{Measures, check_initializer, variable_size};
 use super::effects::Signature;
 use super::require;
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::stack::at_depth;
 use crate::{
-    BlockId, Case, CooperativeOp, Function, Inst, InstId, Op, Origin, Shader, Space, Target, Terminator, Type, TypeId,
-    Value, ValueDef,
+    BlockId, Case, CooperativeOp, EntryPoint, Function, Inst, InstId, Op, OpaqueOperand, Origin, Shader, Space, Target,
+    Terminator, Type, TypeId, Value, ValueDef,
 };
 
 type Types = SmallVec<[TypeId; 8]>;
@@ -50,7 +50,18 @@ pub(super) fn check_all(shader: &Shader, measures: &Measures) -> Result {
     for (_, function) in shader.functions.iter() {
         costs.push(Checker::new(shader, measures, &costs, function).check()?);
     }
-    let entry = &shader.entry;
+    shader.entries().try_for_each(|entry| check_entry(shader, entry))?;
+    require!(shader.exports.iter().all(|&export| shader.functions.get(export).is_some()), "an export is no function");
+    let mut cost = costs[shader.entry.function.index()];
+    for (_, global) in shader.globals.iter().filter(|(_, global)| global.used) {
+        let variable_bytes =
+            variable_size(shader, measures, global.ty, global.initializer.is_some()).at(global.origin)?;
+        cost.add(Cost { variable_bytes, ..Cost::default() }).at(global.origin)?;
+    }
+    Ok(())
+}
+
+fn check_entry(shader: &Shader, entry: &EntryPoint) -> Result {
     let main = shader.functions.get(entry.function).ok_or_else(|| malformed("the entry point has no function"))?;
     if main.result.is_some() || !main.blocks[main.body].params.is_empty() {
         return Err(malformed("the entry point must take and return nothing")).at(main.blocks[main.body].origin);
@@ -58,12 +69,6 @@ pub(super) fn check_all(shader: &Shader, measures: &Measures) -> Result {
     require!(!entry.workgroup_size.contains(&0), "the workgroup is empty");
     let mut sizes = entry.symbolic_workgroup_size.iter().flatten();
     require!(sizes.all(|&size| shader.constants.get(size).is_some()), "the workgroup size is no constant");
-    let mut cost = costs[entry.function.index()];
-    for (_, global) in shader.globals.iter().filter(|(_, global)| global.used) {
-        let variable_bytes =
-            variable_size(shader, measures, global.ty, global.initializer.is_some()).at(global.origin)?;
-        cost.add(Cost { variable_bytes, ..Cost::default() }).at(global.origin)?;
-    }
     Ok(())
 }
 
@@ -129,6 +134,10 @@ impl<'a> Checker<'a> {
 
     fn check_origin(&self, origin: Origin) -> Result {
         require!(origin.line.is_none_or(|line| self.shader.sources.get(line.file).is_some()), "a line is in no file");
+        require!(
+            origin.call.is_none_or(|call| self.shader.call_sites.get(call).is_some()),
+            "a call site does not exist"
+        );
         Ok(())
     }
 
@@ -247,12 +256,15 @@ impl<'a> Checker<'a> {
         let has_no_params =
             || inst.op.blocks().all(|block| self.param_types(block).is_ok_and(|types| types.is_empty()));
         let fits = match (&inst.op, &args[..]) {
-            (Op::If { .. }, &[condition]) => signature.form(condition) == Some(Form::BOOL) && has_no_params(),
+            (Op::If { .. }, &[condition]) => signature.signless(condition) == Some(Signless::BOOL) && has_no_params(),
             (Op::Switch(cases), &[selector]) => {
-                signature.form(selector).is_some_and(|it| cases_fit(cases, it)) && has_no_params()
+                signature.signless(selector).is_some_and(|it| cases_fit(cases, it)) && has_no_params()
             }
             (&Op::Loop { body, .. }, _) => self.param_types(body)? == args,
             _ if results.len() > 1 => false,
+            (Op::Debug(binding), &[_]) => shader.variables.get(binding.variable).is_some() && results.is_empty(),
+            (Op::Intrinsic(_), _) => true,
+            (Op::Opaque(op), _) => op.operands.iter().filter(|it| **it == OpaqueOperand::Value).count() == args.len(),
             (&Op::Call(callee), _) => {
                 let cost = *self
                     .callees
@@ -272,7 +284,7 @@ impl<'a> Checker<'a> {
             return Err(mismatch(shader, &inst.op, &args, &results));
         }
         match inst.op {
-            Op::Extract(_) | Op::Access => {}
+            Op::Extract(_) | Op::Access | Op::Debug(_) => {}
             Op::Cooperative(CooperativeOp::MulAdd { .. }) => self.spend_on_product(args[0], results[0])?,
             _ => self.spend(&args)?,
         }
@@ -320,7 +332,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn cases_fit(cases: &[Case], selector: Form) -> bool {
+fn cases_fit(cases: &[Case], selector: Signless) -> bool {
     let mut seen = FxHashSet::default();
     let mut selectors = cases.iter().flat_map(|case| &case.selectors);
     selector.is_scalar_integer()

@@ -5,7 +5,7 @@
 
 use spirkit_spirv::Dim;
 
-use super::computations::Form;
+use super::computations::Signless;
 use super::effects::Signature;
 use crate::scalar::Num;
 use crate::{ImageOp, ImageOpKind, ImageOperand, ImageType, Space, Type, TypeId};
@@ -63,38 +63,42 @@ impl Signature<'_> {
         use ImageOperand::*;
         if operand == Offsets {
             let Type::Array { element, length: 4, .. } = self.shader.types[ty] else { return None };
-            return Some(self.form(element)? == Form::vector(Num::I32, 2));
+            return Some(self.signless(element)? == Signless::vector(Num::I32, 2));
         }
-        let form = self.form(ty)?;
+        let given = self.signless(ty)?;
         let is_sampled = matches!(kind, ImageOpKind::Sample { .. } | ImageOpKind::Gather | ImageOpKind::QueryLod);
         let position = if is_sampled { Num::F32 } else { Num::I32 };
         Some(match operand {
-            Coordinate => form.num == position && form.size()? >= image.coordinate_count(kind),
-            Texel => form.num == image.scalar.num() && form.size().is_some(),
-            Lod => form == Form::vector(position, 1),
-            DepthReference | Bias | MinLod => form == Form::vector(Num::F32, 1),
-            Component | Sample => form == Form::vector(Num::I32, 1),
-            GradX | GradY => form == Form::vector(Num::F32, image.dimensions()),
-            Offset | Offsets => form == Form::vector(Num::I32, image.dimensions()),
+            Coordinate => given.num == position && given.size()? >= image.coordinate_count(kind),
+            Texel => given.num == image.scalar.num() && given.size().is_some(),
+            Lod => given == Signless::vector(position, 1),
+            DepthReference | Bias | MinLod => given == Signless::vector(Num::F32, 1),
+            Component | Sample => given == Signless::vector(Num::I32, 1),
+            GradX | GradY => given == Signless::vector(Num::F32, image.dimensions()),
+            Offset | Offsets => given == Signless::vector(Num::I32, image.dimensions()),
         })
     }
 
     fn image_result_fits(self, op: &ImageOp, image: &ImageType) -> Option<bool> {
-        let texel = |size| Form::vector(image.scalar.num(), size);
+        let texel = |size| Signless::vector(image.scalar.num(), size);
         Some(match op.kind {
             ImageOpKind::Write => self.result.is_none(),
             ImageOpKind::TexelPointer => {
                 let (space, layout) = self.shader.pointee(self.result?)?;
-                space == Space::Image && self.form(self.shader.layouts[layout].ty)? == texel(1)
+                space == Space::Image && self.signless(self.shader.layouts[layout].ty)? == texel(1)
             }
             ImageOpKind::Sample { .. } if op.operands.contains(&ImageOperand::DepthReference) => {
-                self.result_form()? == texel(1)
+                self.signless_result()? == texel(1)
             }
-            ImageOpKind::Sample { .. } | ImageOpKind::Gather | ImageOpKind::Fetch => self.result_form()? == texel(4),
-            ImageOpKind::Read => self.result_form()? == texel(self.result_form()?.size()?),
-            ImageOpKind::QuerySize => self.result_form()? == Form::vector(Num::I32, image.size_count()),
-            ImageOpKind::QueryLevels | ImageOpKind::QuerySamples => self.result_form()? == Form::vector(Num::I32, 1),
-            ImageOpKind::QueryLod => self.result_form()? == Form::vector(Num::F32, 2),
+            ImageOpKind::Sample { .. } | ImageOpKind::Gather | ImageOpKind::Fetch => {
+                self.signless_result()? == texel(4)
+            }
+            ImageOpKind::Read => self.signless_result()? == texel(self.signless_result()?.size()?),
+            ImageOpKind::QuerySize => self.signless_result()? == Signless::vector(Num::I32, image.size_count()),
+            ImageOpKind::QueryLevels | ImageOpKind::QuerySamples => {
+                self.signless_result()? == Signless::vector(Num::I32, 1)
+            }
+            ImageOpKind::QueryLod => self.signless_result()? == Signless::vector(Num::F32, 2),
         })
     }
 }

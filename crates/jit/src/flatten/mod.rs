@@ -132,7 +132,7 @@ impl<'a> Flattener<'a> {
                 let waits = execution.is_some_and(|scope| scope >= ir::Scope::Workgroup);
                 self.builder.emit(if waits { Op::Barrier } else { Op::Fence }, SmallVec::new());
             }
-            ir::Op::Assume => {}
+            ir::Op::Assume(_) => {}
             ir::Op::Clock(_) => {
                 let low = self.builder.emit(Op::Clock, SmallVec::new());
                 let high = self.builder.emit(Op::Word(1), smallvec::smallvec![low]);

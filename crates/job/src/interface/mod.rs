@@ -133,7 +133,7 @@ impl Interface {
 impl Variable {
     fn new(shader: &Shader, forms: &Forms, usage: &Usage, id: GlobalId, global: &Global) -> Option<Self> {
         let (mut ty, mut count) = (global.ty, Count::One);
-        while let Type::Descriptors { element, count: length } = shader.types[ty] {
+        while let Type::Descriptors { element, count: length, .. } = shader.types[ty] {
             ty = element;
             count = match (count, length) {
                 (Count::One, Some(length)) => Count::Fixed(length),

@@ -87,8 +87,11 @@ impl Case {
             return if error.contains(reason) { Ok(()) } else { Err(error.into()) };
         }
         let spirv = spirkit_spirv::Module::from_words(module.words().into())?;
-        let lifted =
-            spirkit_ir::lift(&spirv, &LiftOptions { entry: None, specialization: Specialization::Keep })?.to_string();
+        let lifted = spirkit_ir::lift(
+            &spirv,
+            &LiftOptions { entry: None, specialization: Specialization::Keep, ..LiftOptions::default() },
+        )?
+        .to_string();
         if let Some(missing) = self.directives("IR").find(|&line| !lifted.lines().any(|found| found.trim() == line)) {
             return Err(format!("no `{missing}` in\n{lifted}").into());
         }

@@ -15,7 +15,10 @@ fn a_valid_module_lifts_or_is_refused_by_name_and_no_other_panics() {
         let Ok(module) = read.and_then(|read| read.assembled.into_module()) else { continue };
         for entry in entry_points(&module) {
             for specialization in [Specialization::Keep, Specialization::default()] {
-                match lift(&module, &LiftOptions { entry: Some(entry.name.clone()), specialization }) {
+                match lift(
+                    &module,
+                    &LiftOptions { entry: Some(entry.name.clone()), specialization, ..LiftOptions::default() },
+                ) {
                     Ok(shader) => {
                         parse(&shader.to_string()).unwrap_or_else(|error| panic!("{path} as text: {error}"));
                         lifted += 1;

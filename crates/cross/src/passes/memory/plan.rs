@@ -291,7 +291,7 @@ fn redeclare(program: &mut Program, global: GlobalId, storage: &Storage) {
     let Some(declared) = declared_type(storage) else { return };
     let element = program.pointer(layout_of(program, global).0, declared);
     program.shader.globals[global].ty = match program.descriptor_count(global) {
-        Some(count) => program.shader.types.intern(Type::Descriptors { element, count }),
+        Some(count) => program.shader.types.intern(Type::Descriptors { element, count, symbolic: None }),
         None => element,
     };
 }

@@ -200,7 +200,9 @@ pub fn declare_float_controls(out: &mut Writer) {
 fn parameter_id(out: &mut Writer, constant: ConstantId) -> Option<u32> {
     match out.program.shader.constants[constant].symbol {
         Some(Symbol::Parameter(id)) => Some(id),
-        Some(Symbol::Computed { .. }) => out.refuse("a workgroup size that is computed from specialisation constants"),
+        Some(Symbol::Computed { .. } | Symbol::Opaque(_)) => {
+            out.refuse("a workgroup size that is computed from specialisation constants")
+        }
         None => None,
     }
 }

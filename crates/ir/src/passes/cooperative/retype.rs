@@ -16,7 +16,9 @@ pub(super) fn matrices_to_arrays(shader: &mut Shader, subgroup_size: u32) -> Opt
         let new = match *old {
             Type::Array { element, length, symbolic } => Type::Array { element: inner(element), length, symbolic },
             Type::RuntimeArray { element } => Type::RuntimeArray { element: inner(element) },
-            Type::Descriptors { element, count } => Type::Descriptors { element: inner(element), count },
+            Type::Descriptors { element, count, symbolic } => {
+                Type::Descriptors { element: inner(element), count, symbolic }
+            }
             Type::Struct { ref name, ref members } => {
                 let members = members.iter().map(|member| Member { ty: inner(member.ty), ..member.clone() });
                 Type::Struct { name: name.clone(), members: members.collect() }
