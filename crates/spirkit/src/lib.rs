@@ -67,7 +67,7 @@ pub use disassembler::Disassembler;
 pub use error::{Error, ErrorKind};
 pub use module::Module;
 #[cfg(feature = "run")]
-pub use run::{Device, Element, FindingKind, Output, Run};
+pub use run::{Device, Element, FindingKind, Missing, Output, Run};
 pub use stage::Stage;
 pub use target_env::TargetEnv;
 #[cfg(feature = "validate")]

@@ -2,7 +2,50 @@
 
 use std::borrow::Cow;
 
+use serde::de::IgnoredAny;
 use serde_json::Value as Json;
+
+use super::Value;
+
+/// A file's list, whose items are parsed one at a time: as one tree they would take many times the file's memory.
+#[derive(Clone, Debug)]
+pub struct JsonList {
+    /// Valid items with commas between them.
+    text: String,
+}
+
+impl JsonList {
+    pub fn items(&self) -> impl Iterator<Item = Result<Json, String>> {
+        self.texts().map(parse)
+    }
+
+    pub fn count(&self) -> usize {
+        self.texts().count()
+    }
+
+    pub fn to_json(&self) -> Result<Json, String> {
+        self.items().collect()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let mut rest = self.text.trim();
+        std::iter::from_fn(move || {
+            let (mut length, mut depth) = (0, 0);
+            for token in tokens(rest) {
+                match token {
+                    "," if depth == 0 => break,
+                    "[" | "{" => depth += 1,
+                    "]" | "}" => depth -= 1,
+                    _ => {}
+                }
+                length += token.len();
+            }
+            let item = &rest[..length];
+            rest = rest.get(length + 1..).unwrap_or_default();
+            Some(item).filter(|item| !item.is_empty())
+        })
+    }
+}
 
 /// A list needs no brackets here, and a lone word, such as a format's name, is a string.
 pub fn parse_argument(text: &str) -> Result<Json, String> {
@@ -14,13 +57,34 @@ pub fn parse_argument(text: &str) -> Result<Json, String> {
     parsed.or_else(|why| if is_plain { Ok(text.into()) } else { Err(format!("`{text}` is not valid JSON: {why}")) })
 }
 
-/// JSON Lines make an array.
-pub fn parse_file(text: &str) -> Result<Json, String> {
-    parse(text).or_else(|why| {
-        let lines = text.lines().filter(|line| !line.trim().is_empty());
-        let values = lines.map(|line| parse(line).ok().filter(|value| !value.is_string()));
-        values.collect::<Option<_>>().map(Json::Array).ok_or_else(|| format!("not valid JSON: {why}"))
-    })
+/// JSON Lines make a list.
+pub fn parse_file(text: &str) -> Result<Value, String> {
+    let why = match as_strict(text) {
+        Ok(strict) => {
+            return Ok(match strict.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+                Some(items) => Value::List(JsonList { text: items.into() }),
+                None => Value::Json(parse(&strict)?),
+            });
+        }
+        Err(why) => why,
+    };
+    let mut items = String::with_capacity(text.len());
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match as_strict(line) {
+            // Any title would pass for a string.
+            Ok(item) if !item.starts_with('"') || super::Number::parse(line).is_some() => items.extend([&*item, ","]),
+            _ => return Err(format!("not valid JSON: {why}")),
+        }
+    }
+    Ok(Value::List(JsonList { text: items }))
+}
+
+/// The same value in standard JSON.
+fn as_strict(text: &str) -> Result<Cow<'_, str>, String> {
+    let Err(why) = serde_json::from_str::<IgnoredAny>(text) else { return Ok(text.into()) };
+    let quoted = quote_bare_words(text);
+    serde_json::from_str::<IgnoredAny>(&quoted).map_err(|_| why.to_string())?;
+    Ok(quoted.into())
 }
 
 fn parse(text: &str) -> Result<Json, String> {
@@ -94,7 +158,8 @@ mod tests {
 
     #[test]
     fn lines_make_an_array() {
-        assert_eq!(parse_file("{\"x\":1}\r\n\r\n{\"x\":2}\r\n"), Ok(json!([{"x": 1}, {"x": 2}])));
+        let Ok(Value::List(list)) = parse_file("{\"x\":[1,2]}\r\n\r\n{\"x\":\"],\"}\r\n") else { panic!("no list") };
+        assert_eq!(list.to_json(), Ok(json!([{"x": [1, 2]}, {"x": "],"}])));
         assert!(parse_file("Title\n[1]").unwrap_err().contains("line 1"));
     }
 }

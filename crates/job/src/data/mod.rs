@@ -1,29 +1,33 @@
 //! Values as users give them, before the shader's types say what they mean.
 
-pub(crate) mod csv;
+mod doubts;
 mod element;
 mod format;
 mod json;
-pub(crate) mod npy;
+pub mod npy;
 mod number;
-pub(crate) mod png;
+pub mod png;
+mod records;
 mod sheet;
 mod table;
+mod wanted;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use spirkit_spirv::limits::MAX_JOB_BYTES;
+use spirkit_spirv::limits::MAX_INPUT_BYTES;
 
+pub use self::doubts::Doubts;
 pub use self::element::Element;
 pub use self::format::FileFormat;
+pub use self::json::JsonList;
 pub use self::number::{Number, ScalarExt};
 pub use self::png::read_rgba8;
-pub use self::sheet::Sheet;
-pub(crate) use self::sheet::Wanted;
-pub use self::table::Table;
-pub(crate) use self::table::{Cells, Source};
+pub use self::records::{Column, Records};
+pub use self::sheet::{Sheet, SheetWriter};
+pub use self::table::{Cells, Table, TableBuilder};
+pub use self::wanted::Wanted;
 use crate::Error;
 
 /// What `--in TARGET=VALUE` gives.
@@ -31,12 +35,16 @@ use crate::Error;
 pub enum Value {
     /// Shaped like the type.
     Json(serde_json::Value),
+    /// The same, for a file that holds a list.
+    List(JsonList),
     /// In the shader's layout.
     Bytes(Vec<u8>),
     /// The type's scalars in order, without padding.
     Table(Table),
     /// Columns, of which the type says which count.
     Sheet(Sheet),
+    /// Fields, of which the type says which count.
+    Records(Records),
     /// `extent` is empty, a count, or an image's width, height and depth.
     Fill { pattern: Pattern, extent: Vec<u64> },
     /// One of the others, with the file that messages about it name.
@@ -82,10 +90,11 @@ impl Value {
     /// Reads a data file in the format of its extension.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let format = FileFormat::of(path)?;
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_JOB_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|source| Error::Io { path: path.into(), source })?;
+        let bytes = read_within_limit(path).map_err(|source| Error::Io { path: path.into(), source })?;
+        let Some(bytes) = bytes else {
+            let message = format!("the file is over the limit of {} GiB", MAX_INPUT_BYTES >> 30);
+            return Err(Error::Data { path: path.into(), message });
+        };
         match Self::decode(format, bytes) {
             Ok(content) => Ok(Self::File { path: path.into(), content: Box::new(content) }),
             Err(message) => Err(Error::Data { path: path.into(), message }),
@@ -94,9 +103,6 @@ impl Value {
 
     /// Reads the contents of a data file.
     pub fn decode(format: FileFormat, bytes: Vec<u8>) -> Result<Self, String> {
-        if bytes.len() as u64 > MAX_JOB_BYTES {
-            return Err(format!("the file is over the limit of {} GiB", MAX_JOB_BYTES >> 30));
-        }
         format.check_signature(&bytes)?;
         let text = || match encoding_rs::UTF_8.decode(&bytes).0 {
             text if text.contains('\0') => Err("this is not text in UTF-8, or in UTF-16 with a byte order mark"),
@@ -105,10 +111,34 @@ impl Value {
         };
         match format {
             FileFormat::Bin => Ok(Self::Bytes(bytes)),
-            FileFormat::Json => json::parse_file(&text()?).map(Self::Json),
-            FileFormat::Csv | FileFormat::Tsv => csv::read(&text()?).map(Self::Sheet),
-            FileFormat::Npy => npy::read(&bytes),
+            FileFormat::Json => json::parse_file(&text()?),
+            FileFormat::Csv | FileFormat::Tsv => Ok(Self::Sheet(Sheet::new(&text()?))),
+            FileFormat::Npy => npy::read(bytes),
             FileFormat::Png => png::read(&bytes).map(Self::Table),
         }
+    }
+}
+
+/// `None` for a file past the limit. A pipe has no size to go by, so it is read up to there.
+fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let (file, limit) = (File::open(path)?, MAX_INPUT_BYTES as u64);
+    let size = file.metadata()?.len();
+    if size > limit {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    file.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok(Some(bytes).filter(|bytes| bytes.len() <= MAX_INPUT_BYTES))
+}
+
+/// For a message: the names in backquotes, or the first of many.
+pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 24;
+    let names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.len() {
+        0 => "none".into(),
+        1..=SHOWN => names.join(", "),
+        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
     }
 }

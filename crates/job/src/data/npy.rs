@@ -1,11 +1,9 @@
 //! NumPy's array files.
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use spirkit_ir::{Scalar, ScalarKind};
 
-use super::sheet::Column;
-use super::{Cells, ScalarExt, Sheet, Table, Value};
-use crate::interface::join;
+use super::{Cells, Column, Records, ScalarExt, Table, Value};
 
 const KINDS: [(TypeChar, ScalarKind); 4] = [
     (TypeChar::Uint, ScalarKind::Unsigned),
@@ -14,73 +12,64 @@ const KINDS: [(TypeChar, ScalarKind); 4] = [
     (TypeChar::Bool, ScalarKind::Unsigned),
 ];
 
-/// A plain array gives a table, and a structured one a sheet.
-pub fn read(mut bytes: &[u8]) -> Result<Value, String> {
-    let header = NpyHeader::from_reader(&mut bytes).map_err(|why| format!("not a NumPy array: {why}"))?;
+/// A plain array gives a table, and a structured one records.
+pub fn read(mut file: Vec<u8>) -> Result<Value, String> {
+    let mut rest = &file[..];
+    let header = NpyHeader::from_reader(&mut rest).map_err(|why| format!("not a NumPy array: {why}"))?;
     let dtype = header.dtype();
     let size = dtype.num_bytes().filter(|&size| size > 0).ok_or_else(|| unsupported(&dtype))?;
     let shape: Vec<usize> = header.shape().iter().map(|&length| length as usize).collect();
     let needed = shape.iter().fold(size, |bytes, &length| bytes.saturating_mul(length));
-    if bytes.len() != needed {
-        return Err(format!("an array of shape {shape:?} takes {needed} bytes, and the file holds {}", bytes.len()));
+    if rest.len() != needed {
+        return Err(format!("an array of shape {shape:?} takes {needed} bytes, and the file holds {}", rest.len()));
     }
-    let items = if header.order() == Order::Fortran { to_c_order(bytes, &shape, size) } else { bytes.to_vec() };
-    if !matches!(dtype, DType::Record(_)) {
-        return numbers(&dtype, shape, items).map(Value::Table);
+    file.drain(..file.len() - needed);
+    let mut items = if header.order() == Order::Fortran { to_c_order(&file, &shape, size) } else { file };
+    if let DType::Plain(plain) = &dtype {
+        if plain.endianness() == Endianness::Big {
+            items.chunks_mut(size).for_each(<[u8]>::reverse);
+        }
+        return Ok(Value::Table(Table::new(shape, Cells::Packed(scalar(plain)?, items))));
     }
     // With no items, the file's size would not bound the number of fields.
     if items.is_empty() {
         return Ok(Value::Table(Table::from_slice::<u8>(&[])));
     }
-    let mut records = Records { items: &items, size, offset: 0, columns: Vec::new() };
-    records.add_columns("", &dtype);
-    Ok(Value::Sheet(Sheet { columns: records.columns, rows: items.len() / size, ..Sheet::default() }))
+    let mut columns = Vec::new();
+    add_columns("", &dtype, 0, &mut columns);
+    Ok(Value::Records(Records { columns, size, bytes: items }))
 }
 
 fn unsupported(dtype: &DType) -> String {
     format!("the dtype {} is no integer or float of up to 64 bits; convert it with `astype`", dtype.descr())
 }
 
-fn numbers(dtype: &DType, shape: Vec<usize>, mut cells: Vec<u8>) -> Result<Table, String> {
-    let DType::Plain(plain) = dtype else { return Err(unsupported(dtype)) };
-    let kind = KINDS.iter().find(|(letter, _)| *letter == plain.type_char());
-    let (&(_, kind), size) = kind.zip(plain.num_bytes().filter(|&size| size <= 8)).ok_or_else(|| unsupported(dtype))?;
-    if plain.endianness() == Endianness::Big {
-        cells.chunks_mut(size).for_each(<[u8]>::reverse);
+fn scalar(plain: &TypeStr) -> Result<Scalar, String> {
+    match (KINDS.iter().find(|(letter, _)| *letter == plain.type_char()), plain.num_bytes()) {
+        (Some(&(_, kind)), Some(size @ ..=8)) => Ok(Scalar { kind, bits: 8 * size as u8 }),
+        _ => Err(unsupported(&DType::Plain(plain.clone()))),
     }
-    Ok(Table::packed(shape, Scalar { kind, bits: 8 * size as u8 }, cells))
 }
 
-/// The items of a structured array, while they are split into columns.
-struct Records<'a> {
-    items: &'a [u8],
-    size: usize,
-    /// Of the next field within an item.
-    offset: usize,
-    columns: Vec<Column>,
-}
-
-impl Records<'_> {
-    /// Adds one for each scalar of a field, under a name such as `light.colour[2]`.
-    fn add_columns(&mut self, name: &str, dtype: &DType) {
-        match (dtype, dtype.num_bytes().unwrap_or(0)) {
-            (_, 0) => {}
-            (DType::Record(fields), _) => {
-                fields.iter().for_each(|it| self.add_columns(&join(name, &format!(".{}", it.name)), &it.dtype));
+/// Adds one for each scalar of the field at `offset`.
+fn add_columns(name: &str, dtype: &DType, mut offset: usize, columns: &mut Vec<Column>) {
+    let size = |dtype: &DType| dtype.num_bytes().unwrap_or(0);
+    match dtype {
+        _ if size(dtype) == 0 => {}
+        DType::Record(fields) => {
+            for field in fields {
+                add_columns(format!("{name}.{}", field.name).trim_start_matches('.'), &field.dtype, offset, columns);
+                offset += size(&field.dtype);
             }
-            (DType::Array(count, inner), _) => {
-                (0..*count).for_each(|index| self.add_columns(&format!("{name}[{index}]"), inner));
+        }
+        DType::Array(count, inner) => {
+            for index in 0..*count as usize {
+                add_columns(&format!("{name}[{index}]"), inner, offset + index * size(inner), columns);
             }
-            (DType::Plain(plain), size) => {
-                let cells = self.items.chunks(self.size).flat_map(|item| &item[self.offset..][..size]);
-                let table = numbers(dtype, Vec::new(), cells.copied().collect());
-                let numbers = table.map(|table| (0..table.len()).map(|row| table.number(row)).collect());
-                // Padding and labels.
-                let is_data =
-                    !matches!(plain.type_char(), TypeChar::RawData | TypeChar::ByteStr | TypeChar::UnicodeStr);
-                self.columns.push(Column { heading: Some(name.into()), numbers, is_data });
-                self.offset += size;
-            }
+        }
+        DType::Plain(plain) => {
+            let is_big_endian = plain.endianness() == Endianness::Big;
+            columns.push(Column { name: name.into(), offset, scalar: scalar(plain), is_big_endian });
         }
     }
 }

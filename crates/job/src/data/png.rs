@@ -7,8 +7,7 @@ use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_runtime::image::Format;
 use spirkit_spirv::limits::MAX_JOB_BYTES;
 
-use super::table::{Cells, Source};
-use super::{Number, ScalarExt, Table};
+use super::{Cells, Doubts, Number, ScalarExt, Table};
 
 pub fn read(bytes: &[u8]) -> Result<Table, String> {
     let describe = |why: png::DecodingError| format!("not a PNG picture: {why}");
@@ -18,6 +17,8 @@ pub fn read(bytes: &[u8]) -> Result<Table, String> {
     if reader.info().animation_control().is_some_and(|animation| animation.num_frames > 1) {
         return Err("the picture is animated; save one frame of it".into());
     }
+    // A palette's colours have 8 bits, however few its indices have.
+    let depth = if reader.info().color_type == ColorType::Indexed { 8 } else { reader.info().bit_depth as u8 };
     let size = reader.output_buffer_size().filter(|&size| size as u64 <= MAX_JOB_BYTES / 16);
     let mut cells = vec![0; size.ok_or("the picture is too large")?];
     let frame = reader.next_frame(&mut cells).map_err(describe)?;
@@ -28,27 +29,22 @@ pub fn read(bytes: &[u8]) -> Result<Table, String> {
     Ok(Table {
         shape: vec![frame.height as usize, frame.width as usize, frame.color_type.samples()],
         cells: Cells::Packed(Scalar { kind: ScalarKind::Unsigned, bits: frame.bit_depth as u8 }, cells),
-        source: Source::Picture,
+        picture_depth: Some(depth),
     })
 }
 
 /// The width and height of a PNG, and its pixels as RGBA. Of 16 bits a channel, the upper 8 are kept.
 pub fn read_rgba8(bytes: &[u8]) -> Result<([u32; 2], Vec<u8>), String> {
-    let picture = with_channels(&read(bytes)?, 4, &mut Vec::new());
-    let spare = depth(&picture) - 8;
-    let levels = (0..picture.len()).map(|index| (picture.number(index).to_f64() as u16 >> spare) as u8);
+    let picture = with_channels(&read(bytes)?, 4, &mut Doubts::default())?;
+    let spare = picture.cells.scalar(0).bits - 8;
+    let levels = (0..picture.count()).map(|index| (picture.number(index).to_f64() as u16 >> spare) as u8);
     Ok(([picture.shape[1] as u32, picture.shape[0] as u32], levels.collect()))
 }
 
-/// The bits of each of a picture's channels.
-pub fn depth(picture: &Table) -> u8 {
-    if let Cells::Packed(scalar, _) = picture.cells { scalar.bits } else { 8 }
-}
-
-/// A picture as red, green, blue and alpha, or the first few of those. Dropping what differs from them is a doubt.
-pub fn with_channels(picture: &Table, channels: usize, doubts: &mut Vec<String>) -> Table {
+/// A picture as red, green, blue and alpha, or the first few of those. It must have no colour that those cannot hold.
+pub fn with_channels(picture: &Table, channels: usize, doubts: &mut Doubts) -> Result<Table, String> {
     let (Cells::Packed(scalar, bytes), &[height, width, own]) = (&picture.cells, &picture.shape[..]) else {
-        return picture.clone();
+        return Ok(picture.clone());
     };
     let size = scalar.size();
     let opaque = &[0xff; 2][..size];
@@ -63,17 +59,22 @@ pub fn with_channels(picture: &Table, channels: usize, doubts: &mut Vec<String>)
         loses_alpha |= channels < 4 && alpha != opaque;
     }
     if loses_colour {
-        let kept = if channels == 1 { "red was" } else { "red and green were" };
-        doubts.push(format!("the picture is in colour, and only its {kept} kept"));
+        let kept = if channels == 1 { "one channel; save it as grey" } else { "only red and green" };
+        return Err(format!("the picture is in colour, and there is room for {kept}"));
     }
-    doubts.extend(loses_alpha.then(|| "the picture's transparency was dropped".to_owned()));
-    Table { shape: vec![height, width, channels], cells: Cells::Packed(*scalar, cells), source: Source::Picture }
+    if loses_alpha {
+        doubts.add("the picture's transparency was dropped");
+    }
+    Ok(Table { shape: vec![height, width, channels], cells: Cells::Packed(*scalar, cells), ..*picture })
 }
 
 /// Each pixel as one word, as `unpack4x8unorm` takes it.
 pub fn as_words(picture: &Table) -> Result<Table, String> {
-    match with_channels(picture, 4, &mut Vec::new()).cells {
-        Cells::Packed(Scalar { bits: 8, .. }, bytes) => Ok(Table::packed(vec![bytes.len() / 4], Scalar::U32, bytes)),
+    let Table { shape, cells, .. } = with_channels(picture, 4, &mut Doubts::default())?;
+    match cells {
+        Cells::Packed(Scalar { bits: 8, .. }, bytes) => {
+            Ok(Table::new(shape[..2].into(), Cells::Packed(Scalar::U32, bytes)))
+        }
         _ => Err("a picture must have 8 bits a channel to be packed into u32".into()),
     }
 }
@@ -85,7 +86,7 @@ pub fn without_transfer(format: Format) -> Format {
 
 /// On a scale of 0 to 255, and not yet clamped to it.
 fn levels(table: &Table, shape: [usize; 3]) -> impl Iterator<Item = f64> {
-    (0..table.len().min(shape.iter().product())).map(|index| match table.number(index) {
+    (0..table.count().min(shape.iter().product())).map(|index| match table.number(index) {
         Number::Float(float) => (float * 255.0).round(),
         integer => integer.to_f64(),
     })

@@ -212,6 +212,49 @@ impl Forms {
         }
     }
 
+    /// The path of `part`, if members alone lead to it from `node`, which is called `path`.
+    pub fn name_of(&self, node: Node, part: Node, path: &str) -> Option<String> {
+        match &self[node.form].kind {
+            _ if node == part => Some(path.into()),
+            Kind::Struct { fields, .. } => fields
+                .iter()
+                .find_map(|it| self.name_of(node.field(it), part, &super::join(path, &format!(".{}", it.name)))),
+            _ => None,
+        }
+    }
+
+    /// The role of the member at `offset`, outside arrays.
+    pub fn role_at(&self, node: Node, offset: u64) -> Option<Role> {
+        let Kind::Struct { fields, .. } = &self[node.form].kind else { return None };
+        let field = fields.iter().rfind(|field| node.field(field).offset <= offset)?;
+        match self[field.form].kind {
+            Kind::Scalar(_) => field.role,
+            _ => self.role_at(node.field(field), offset),
+        }
+    }
+
+    /// The lengths of the fixed arrays, matrices and vectors that a form is made of, then the leaves of what they hold.
+    pub fn dimensions(&self, mut form: FormId) -> Vec<usize> {
+        let mut dimensions = Vec::new();
+        while let Kind::Array(Array { element, count: Some(count), .. }) = self[form].kind {
+            dimensions.push(count as usize);
+            form = element;
+        }
+        if self[form].leaves > 1 {
+            dimensions.push(self[form].leaves as usize);
+        }
+        dimensions
+    }
+
+    /// The type of each leaf, or just one if they are all alike.
+    pub fn scalars(&self, form: FormId) -> Vec<Scalar> {
+        let mut scalars = Vec::from_iter(self.only_scalar(form));
+        if scalars.is_empty() {
+            self.leaves(Node::root(form), 0, |_, leaf| scalars.push(leaf.scalar()));
+        }
+        scalars
+    }
+
     /// The type of all its leaves, if they have one.
     pub fn only_scalar(&self, form: FormId) -> Option<Scalar> {
         match &self[form].kind {

@@ -13,9 +13,10 @@ use spirkit_spirv::{Decoration, Diagnostic, Location};
 
 pub(crate) use self::form::{Array, COMPONENTS, Field, FormId, Forms, Kind, Leaf, Node, Style};
 pub(crate) use self::roles::Role;
-pub(crate) use self::target::{Aspect, Hop, Target, join, list};
+pub(crate) use self::target::{Aspect, Hop, Target, join};
 use self::translate::form_of;
 use self::usage::Usage;
+pub(crate) use crate::data::list;
 use crate::job::locate;
 
 /// A binding, or `None` for the push constants.
@@ -44,6 +45,8 @@ pub(crate) struct Variable {
     pub count: Count,
     pub used: bool,
     pub writable: bool,
+    /// Whether the shader does more than store to it.
+    pub is_read: bool,
     /// Whether it takes part in a depth comparison.
     pub compared: bool,
     /// Whether the shader only adds to it, with atomics.
@@ -53,8 +56,18 @@ pub(crate) struct Variable {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Class {
-    Block { node: Node, storage: bool, role: Option<Role> },
-    Image { ty: ImageType, combined: bool, atomic: bool },
+    /// `node` is what the source declares. That is all of `block`, or its only member if that has no name.
+    Block {
+        block: Node,
+        node: Node,
+        storage: bool,
+        role: Option<Role>,
+    },
+    Image {
+        ty: ImageType,
+        combined: bool,
+        atomic: bool,
+    },
     Sampler,
 }
 
@@ -160,7 +173,7 @@ impl Variable {
                     slot = Some(None);
                 }
                 writable &= space == Space::Storage && !forms[form_of(layout)].read_only;
-                Class::Block { node, storage: space == Space::Storage, role }
+                Class::Block { block: Node::root(form_of(layout)), node, storage: space == Space::Storage, role }
             }
             Type::Image(ty) => image(ty, false),
             Type::SampledImage(ty) => image(ty, true),
@@ -181,6 +194,7 @@ impl Variable {
             used: global.used,
             writable: writable
                 && !matches!(class, Class::Sampler | Class::Image { ty: ImageType { storage: false, .. }, .. }),
+            is_read: usage.read.contains(&id),
             compared: usage.compared.contains(&id),
             is_tally: usage.is_tally(id),
             location: locate(global.origin),

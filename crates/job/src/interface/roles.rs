@@ -21,7 +21,7 @@ pub(crate) enum Role {
 }
 
 const WORDS: [(Role, &[&str]); 5] = [
-    (Role::Start, &["offset", "base", "start", "first", "begin"]),
+    (Role::Start, &["offset", "offsets", "off", "base", "start", "first", "begin"]),
     (Role::Axis(0), &["width", "w", "cols", "columns", "nx", "pitch"]),
     (Role::Axis(1), &["height", "h", "rows", "ny"]),
     (Role::Axis(2), &["depth", "nz"]),
@@ -35,7 +35,9 @@ impl Role {
     pub fn from_name(name: &str) -> Option<Self> {
         let mut spaced = String::new();
         for (before, letter) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
-            spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
+            if before.is_lowercase() && letter.is_uppercase() {
+                spaced.push(' ');
+            }
             spaced.push(if letter.is_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
         }
         let says = |words: &[&str]| spaced.split(' ').any(|word| words.contains(&word));
@@ -128,7 +130,7 @@ impl Roles {
                 &[left, right],
             ) => {
                 let (position, bound) = if left.axes == 0 { (right, left) } else { (left, right) };
-                if let Some(member) = bound.member.filter(|_| position.axes != 0 && bound.axes == 0) {
+                if let (Some(member), 1.., 0) = (bound.member, position.axes, bound.axes) {
                     let axis = position.axes.is_power_of_two().then(|| position.axes.trailing_zeros() as usize);
                     self.bounds.entry(member).or_insert(axis.map_or(Role::Count, Role::Axis));
                 }
@@ -228,7 +230,7 @@ impl Flow<'_> {
                 Shape::Struct { members, .. } => {
                     let index = self.constant(index)? as usize;
                     let (member, inner) = (Some((layout, index)), members.get(index)?.layout);
-                    let wide_member = member.filter(|_| self.shader.layouts[inner].size == 8);
+                    let wide_member = if self.shader.layouts[inner].size == 8 { member } else { None };
                     found = Some(Sources { member, wide_member, axes: 0 });
                     inner
                 }
@@ -250,6 +252,7 @@ mod tests {
         assert_eq!(Role::from_name("N"), Some(Role::Count));
         assert_eq!(Role::from_name("image_height"), Some(Role::Axis(1)));
         assert_eq!(Role::from_name("srcOffset"), Some(Role::Start));
+        assert_eq!(Role::from_name("packed_offsets"), Some(Role::Start));
         assert_eq!(Role::from_name("counter"), None);
         assert_eq!(Role::from_name("iterationCount"), None);
     }

@@ -2,6 +2,7 @@
 
 use super::{COMPONENTS, Class, Count, FormId, Interface, Kind, Node, Style, Variable};
 use crate::Error;
+use crate::data::list;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -36,17 +37,6 @@ pub(crate) fn join(base: &str, rest: &str) -> String {
     if base.is_empty() { rest.trim_start_matches('.').into() } else { format!("{base}{rest}") }
 }
 
-/// For a message: the names in backquotes, or the first of many.
-pub(crate) fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 24;
-    let names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    match names.len() {
-        0 => "none".into(),
-        1..=SHOWN => names.join(", "),
-        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
-    }
-}
-
 /// What follows `name`, if `text` starts with that whole name. Names may themselves hold dots.
 fn after<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
@@ -59,23 +49,37 @@ fn split_index(text: &str) -> Option<(u32, &str)> {
 
 impl Interface {
     pub fn resolve(&self, text: &str) -> Result<Target, Error> {
-        let (index, rest) = self.find_variable(text)?;
+        let (index, rest) = self.find_variables(text)?.swap_remove(0);
+        self.resolve_in(index, &rest, text)
+    }
+
+    /// One target for each variable that the name fits, as `SET.BINDING` does all that share the binding.
+    pub fn resolve_all(&self, text: &str) -> Result<Vec<Target>, Error> {
+        let mut targets =
+            self.find_variables(text)?.into_iter().map(|(index, rest)| self.resolve_in(index, &rest, text));
+        let first = targets.next().expect("a name that is found has a variable")?;
+        Ok([first].into_iter().chain(targets.flatten()).collect())
+    }
+
+    fn resolve_in(&self, index: usize, rest: &str, text: &str) -> Result<Target, Error> {
         let variable = &self.variables[index];
         let fault = |why: String| Error::Argument(format!("`{text}`: {why}"));
         if !self.is_served(variable) {
             let leader = &self.leader(variable.slot).label;
             return Err(fault(format!("`{leader}` is another kind of resource on the same binding")));
         }
-        let (element, rest) = match (variable.count, split_index(&rest)) {
-            (Count::One, _) => (Some(0), rest.as_str()),
+        let (element, rest) = match (variable.count, split_index(rest)) {
+            (Count::One, _) => (Some(0), rest),
             (Count::Fixed(count), Some((element, _))) if element >= count => {
                 return Err(fault(format!("`{}` has {count} descriptors", variable.label)));
             }
             (_, Some((element, rest))) => (Some(element), rest),
-            (_, None) => (None, rest.as_str()),
+            (_, None) => (None, rest),
         };
         let aspect = match (variable.class, rest) {
-            (Class::Block { node, .. }, _) => self.follow(node, rest).map_err(fault)?,
+            (Class::Block { block, node, .. }, _) => {
+                self.follow(node, rest).or_else(|why| self.follow(block, rest).or(Err(why))).map_err(fault)?
+            }
             (Class::Image { .. }, "") => Aspect::Texels,
             (Class::Image { .. }, ".format") => Aspect::Format,
             (Class::Image { combined: true, .. }, ".sampler") | (Class::Sampler, "") => Aspect::Sampler,
@@ -88,14 +92,14 @@ impl Interface {
     }
 
     /// By its label, then by a member that the source names alone, then by any other name, then by any member.
-    fn find_variable(&self, text: &str) -> Result<(usize, String), Error> {
+    fn find_variables(&self, text: &str) -> Result<Vec<(usize, String)>, Error> {
         let member = |variable: &Variable| {
             self.members(variable).any(|name| after(text, name).is_some()).then(|| format!(".{text}"))
         };
         type Way<'a> = &'a dyn Fn(&Variable) -> Option<String>;
         let ways: [Way<'_>; 4] = [
-            &|variable| after(text, &variable.label).filter(|_| !variable.anonymous).map(String::from),
-            &|variable| member(variable).filter(|_| variable.anonymous),
+            &|variable| if variable.anonymous { None } else { after(text, &variable.label).map(String::from) },
+            &|variable| if variable.anonymous { member(variable) } else { None },
             &|variable| variable.names.iter().chain([&variable.label]).find_map(|it| after(text, it)).map(String::from),
             &member,
         ];
@@ -110,10 +114,14 @@ impl Interface {
                     "`{text}` could be in any of {labels}; start it with one of those"
                 )));
             }
-            return Ok(found[0].clone());
+            return Ok(found);
         }
         let names = self.variables.iter().flat_map(|variable| {
-            std::iter::once(variable.label.as_str()).chain(self.members(variable).filter(|_| variable.anonymous))
+            let mut names = vec![variable.label.as_str()];
+            if variable.anonymous {
+                names.extend(self.members(variable));
+            }
+            names
         });
         Err(Error::Argument(format!("the shader has nothing named `{text}`; it has {}", list(names))))
     }

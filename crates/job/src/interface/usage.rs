@@ -17,6 +17,8 @@ pub(super) struct Usage {
     pub compared: BTreeSet<GlobalId>,
     /// Images with atomic accesses.
     pub atomic: BTreeSet<GlobalId>,
+    /// Variables whose contents matter, since the shader does more than store to them.
+    pub read: BTreeSet<GlobalId>,
     /// An atomic whose effect depends on which invocation comes first.
     pub ordered_atomic: Option<Origin>,
     /// For each variable that is accessed, whether that is only by atomics that count or gather bits.
@@ -30,7 +32,7 @@ impl Usage {
             let uses = function.use_counts();
             for inst in function.live_insts().map(|inst| &function.insts[inst]) {
                 usage.note(shader, function, inst, inst.results.iter().any(|result| uses[result.index()] > 0));
-                usage.note_tallies(function, inst);
+                usage.note_variables(function, inst);
             }
         }
         usage
@@ -41,7 +43,7 @@ impl Usage {
         self.only_added_to.get(&global) == Some(&true)
     }
 
-    fn note_tallies(&mut self, function: &Function, inst: &Inst) {
+    fn note_variables(&mut self, function: &Function, inst: &Inst) {
         let adds = match inst.op {
             Op::Access | Op::ArrayLength => return,
             Op::Atomic { op, .. } => matches!(op, AtomicOp::Add | AtomicOp::FAdd | AtomicOp::Or | AtomicOp::UMax),
@@ -49,6 +51,9 @@ impl Usage {
         };
         for global in inst.args.iter().filter_map(|&arg| variable_of(function, arg)) {
             *self.only_added_to.entry(global).or_insert(true) &= adds;
+            if !matches!(inst.op, Op::Store(_)) {
+                self.read.insert(global);
+            }
         }
     }
 
@@ -66,9 +71,7 @@ impl Usage {
             (Op::Load(access) | Op::Store(access), _) => {
                 let base = definition(function, inst.args[0]).filter(|it| it.op == Op::Access).map(|it| it.args[0]);
                 let is_cast = base.and_then(|it| definition(function, it)).is_some_and(|it| it.op == Op::IntToPointer);
-                if let Some(stride) =
-                    pointee(base.as_ref()).filter(|_| is_cast).and_then(|it| self.stepped.get_mut(&it))
-                {
+                if is_cast && let Some(stride) = pointee(base.as_ref()).and_then(|it| self.stepped.get_mut(&it)) {
                     *stride = stride.next_multiple_of(access.alignment.unwrap_or(1).max(1).into());
                 }
             }

@@ -1,7 +1,6 @@
 //! What a run left in memory, as typed values under the shader's names.
 
 mod compare;
-mod coverage;
 mod save;
 mod show;
 
@@ -12,6 +11,7 @@ use spirkit_runtime::image::{Format, ImageLayout};
 use spirkit_spirv::{Diagnostic, Location};
 
 pub use self::compare::{Comparison, Difference};
+pub use self::show::GeneratedValue;
 use crate::data::ScalarExt;
 use crate::interface::{Aspect, Forms, Hop, Interface, Kind, Node, Slot};
 use crate::{Contents, Element, Error, Job, MemoryId, Place};
@@ -27,8 +27,8 @@ pub struct Plan {
     pub(crate) interface: Interface,
     pub(crate) roots: BTreeMap<(Slot, u32), MemoryId>,
     pub(crate) resources: Vec<Resource>,
-    /// Whether a value set the length of an array or the size of an image.
-    pub(crate) has_given_size: bool,
+    /// Whether any value was given.
+    pub(crate) has_given: bool,
 }
 
 /// A memory as one variable or pointer sees it, or a part of that.
@@ -42,6 +42,8 @@ pub(crate) struct Resource {
     pub node: Node,
     pub image: Option<ImageLayout>,
     pub writable: bool,
+    /// Whether the shader does more than store to it.
+    pub is_read: bool,
 }
 
 impl Resource {
@@ -105,7 +107,7 @@ impl Plan {
         if node.offset.saturating_add(self.forms()[node.form].size) > self.job.memories[memory].bytes.len() as u64 {
             return Err(fault("lies past the end of its buffer"));
         }
-        Ok(Resource { name: name.into(), prefix: name.into(), memory, node, image: None, writable: true })
+        Ok(Resource { name: name.into(), prefix: name.into(), memory, node, image: None, ..*whole })
     }
 }
 
@@ -122,6 +124,18 @@ impl Results<'_> {
         let resource = self.plan.find(name)?;
         let table = self.table(resource.node, &resource.decode(&self.contents[resource.memory]));
         table.to_vec().map_err(|why| Error::Argument(format!("`{name}`: {why}")))
+    }
+
+    /// Names the generated inputs that may have led to a bad index or address.
+    pub fn explain(&self, findings: &mut [Diagnostic]) {
+        let is_stray =
+            |finding: &&mut Diagnostic| matches!(finding.code.as_deref(), Some("out-of-bounds" | "bad-address"));
+        for finding in findings.iter_mut().filter(is_stray) {
+            for GeneratedValue { name, value, .. } in self.generated().into_iter().filter(|it| it.may_index) {
+                let note = format!("`{name}` was not given, and was generated as {value}");
+                *finding = finding.clone().with_related(Location::Whole, note);
+            }
+        }
     }
 
     /// A memory as the shader found it, with this device's addresses.

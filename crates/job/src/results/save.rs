@@ -3,7 +3,7 @@
 use spirkit_ir::Scalar;
 
 use super::{Plan, Resource, Results, decode_texels};
-use crate::data::{Cells, Number, ScalarExt, Source, Table, csv, npy, png};
+use crate::data::{Cells, ScalarExt, SheetWriter, Table, npy, png};
 use crate::interface::{Kind, Node, Style};
 use crate::{Error, FileFormat};
 
@@ -70,8 +70,8 @@ impl Results<'_> {
             FileFormat::Bin => Ok(self.raw(&resource).to_vec()),
             FileFormat::Json => Ok((self.json_of(&resource) + "\n").into_bytes()),
             FileFormat::Npy => npy::write(&self.table(resource.node, &resource.decode(stored))),
-            FileFormat::Csv => self.sheet(&resource, b','),
-            FileFormat::Tsv => self.sheet(&resource, b'\t'),
+            FileFormat::Csv => Ok(self.sheet(&resource, b',')),
+            FileFormat::Tsv => Ok(self.sheet(&resource, b'\t')),
             FileFormat::Png => self.pixels(&resource).and_then(|(table, shape)| png::write(&table, shape)),
         };
         file.map_err(|why| Error::Argument(format!("`{name}`: {why}")))
@@ -89,24 +89,22 @@ impl Results<'_> {
 
     pub(super) fn table(&self, node: Node, bytes: &[u8]) -> Table {
         let (forms, node) = (self.plan.forms(), self.plan.forms().payload(node));
-        let mut cells =
-            forms.only_scalar(node.form).map_or(Cells::Parsed(Vec::new()), |it| Cells::Packed(it, Vec::new()));
-        forms.leaves(node, bytes.len(), |offset, leaf| match (&mut cells, leaf.scalar()) {
-            (Cells::Packed(_, packed), scalar) => packed.extend(&bytes[offset as usize..][..scalar.size()]),
-            (Cells::Parsed(numbers), scalar) => numbers.push(Number::from_bits(scalar, scalar.load(bytes, offset))),
-        });
-        Table { shape: self.plan.shape(node, bytes.len()), cells, source: Source::Array }
+        let element = if let Kind::Array(array) = forms[node.form].kind { array.element } else { node.form };
+        let mut cells = Cells::new(&forms.scalars(element));
+        forms.leaves(node, bytes.len(), |offset, leaf| cells.push(leaf.scalar().load(bytes, offset)));
+        Table::new(self.plan.shape(node, bytes.len()), cells)
     }
 
     /// A row for each element, with a header if elements are structs.
-    fn sheet(&self, resource: &Resource, delimiter: u8) -> Result<Vec<u8>, String> {
+    fn sheet(&self, resource: &Resource, delimiter: u8) -> Vec<u8> {
         let (forms, node) = (self.plan.forms(), self.plan.forms().payload(resource.node));
         let bytes = resource.decode(&self.contents[resource.memory]);
-        let mut cells = Vec::new();
-        forms.leaves(node, bytes.len(), |offset, leaf| cells.push(self.show(leaf, leaf.scalar().load(&bytes, offset))));
         let row = if let Kind::Array(array) = forms[node.form].kind { array.element } else { node.form };
         let header = matches!(forms[row].kind, Kind::Struct { .. }).then(|| forms.column_names(row));
-        csv::write(header, &cells, forms[row].leaves as usize, delimiter)
+        let mut sheet = SheetWriter::new(header, forms[row].leaves as usize, delimiter);
+        forms
+            .leaves(node, bytes.len(), |offset, leaf| sheet.push(&self.show(leaf, leaf.scalar().load(&bytes, offset))));
+        sheet.finish()
     }
 
     /// How many numbers of a resource lie outside what a PNG can hold.

@@ -18,6 +18,17 @@ const KEPT: (u64, u64) = (4, 2);
 /// The same within a row of vectors or structs, such as an image's.
 const KEPT_WIDE: (u64, u64) = (2, 1);
 
+/// Of the generated inputs, how many are shown with their values.
+const MOST_GENERATED: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct GeneratedValue {
+    pub name: String,
+    pub value: String,
+    /// Whether it holds integers, which may be what led an access astray.
+    pub may_index: bool,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Notation {
     Json,
@@ -63,6 +74,23 @@ impl Results<'_> {
             lines.push("the shader has nothing to write to".into());
         }
         lines
+    }
+
+    /// What was generated beside given values and may have shaped the result, as the shader found it. Images are left
+    /// out, and long arrays are abridged.
+    pub fn generated(&self) -> Vec<GeneratedValue> {
+        if !self.plan.has_given {
+            return Vec::new();
+        }
+        let value = |name: &String| {
+            let resource = self.plan.find(name).ok().filter(|it| it.is_read && it.image.is_none())?;
+            let bytes = self.initial(resource.memory);
+            let printer = Printer { results: self, bytes: &bytes, notation: Notation::Abridged, is_coarse: false };
+            let scalars = self.plan.forms().scalars(resource.node.form);
+            let may_index = scalars.iter().any(|scalar| scalar.is_integer());
+            Some(GeneratedValue { name: name.clone(), value: printer.inline(resource.node), may_index })
+        };
+        self.plan.generated.iter().filter_map(value).take(MOST_GENERATED).collect()
     }
 
     /// One object, with a member for each resource that the shader may write.

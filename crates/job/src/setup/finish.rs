@@ -4,9 +4,11 @@ use spirkit_ir::Arena;
 use spirkit_spirv::Dim;
 use spirkit_spirv::limits::MAX_DESCRIPTORS;
 
+use super::groups::Coverage;
 use super::image::ImageDraft;
 use super::region::{Alias, Region};
-use super::{DISTINCT_DESCRIPTORS, Setup, sampler};
+use super::{DISTINCT_DESCRIPTORS, Groups, Missing, Setup, sampler};
+use crate::data::list;
 use crate::interface::{Class, Count, FormId, Node, Slot, Variable};
 use crate::results::Resource;
 use crate::{Address, Descriptor, Error, Job, Memory, MemoryId, Place, Plan, View};
@@ -17,7 +19,16 @@ impl Setup {
         let wanted = |slot: &Slot| self.interface.leader(*slot).used || self.named.contains(slot);
         let slots: Vec<Slot> = self.interface.slots.keys().copied().filter(wanted).collect();
         self.make_roots(&slots)?;
+        self.measure_images()?;
+        let Coverage { groups, lengths } = self.cover(&self.shader, self.groups)?;
+        self.job.groups = groups;
+        if !matches!(self.groups, Groups::Exactly(_)) {
+            self.covered = Some(lengths);
+        }
         let generated = self.generate()?;
+        if self.missing == Missing::Error && !generated.is_empty() {
+            return Err(Error::Argument(format!("no value was given for {}", list(&generated))));
+        }
         for &slot in slots.iter().filter(|&&slot| self.interface.leader(slot).used) {
             let descriptors = (0..self.descriptor_count(slot)).map(|element| self.descriptor(slot, element));
             match slot {
@@ -36,8 +47,8 @@ impl Setup {
             target: Place { memory: target, offset: 0 },
         };
         let job = Job { memories, addresses: self.pointees.into_iter().map(address).collect(), ..self.job };
-        let Self { notes, interface, roots, has_given_size, .. } = self;
-        Ok(Plan { job, generated, notes, interface, roots, resources, has_given_size })
+        let Self { notes, interface, roots, has_given, .. } = self;
+        Ok(Plan { job, generated, notes, interface, roots, resources, has_given })
     }
 
     /// Makes the memory of each descriptor that no value has mentioned.
@@ -49,8 +60,11 @@ impl Setup {
             if descriptors > MAX_DESCRIPTORS {
                 return Err(Error::Unsupported(format!("the shader binds more than {MAX_DESCRIPTORS} descriptors")));
             }
-            let (label, has_memory) = (leader.label.clone(), !matches!(leader.class, Class::Sampler));
-            for element in (0..count.min(DISTINCT_DESCRIPTORS)).filter(|_| has_memory) {
+            if matches!(leader.class, Class::Sampler) {
+                continue;
+            }
+            let label = leader.label.clone();
+            for element in 0..count.min(DISTINCT_DESCRIPTORS) {
                 self.root(slot, element).map_err(|why| Error::Unsupported(format!("`{label}`: {why}")))?;
             }
         }
@@ -99,14 +113,14 @@ impl Setup {
                 };
                 let (name, prefix) = (variable.element_label(element), variable.prefix(element));
                 let writable = variable.writable && variable.used;
-                resources.push(Resource { name, prefix, memory, node, image, writable });
+                resources.push(Resource { name, prefix, memory, node, image, writable, is_read: variable.is_read });
             }
         }
         for (index, region) in self.regions.iter().enumerate().filter(|(_, region)| region.holder.is_some()) {
             let Alias { prefix: name, node, .. } = region.views[0].clone();
             let writable = !self.interface.forms[node.form].read_only;
             let memory = MemoryId::from_index(index);
-            resources.push(Resource { prefix: name.clone(), name, memory, node, image: None, writable });
+            resources.push(Resource { prefix: name.clone(), name, memory, node, image: None, writable, is_read: true });
         }
         resources
     }

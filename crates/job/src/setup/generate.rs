@@ -2,11 +2,11 @@
 
 use spirkit_ir::ScalarKind;
 
-use super::Setup;
 use super::filler::{Filler, SMALL};
 use super::region::Region;
+use super::{Missing, Setup};
 use crate::data::{Pattern, ScalarExt};
-use crate::interface::{Forms, Kind, Node, Role, Style, join};
+use crate::interface::{Forms, Kind, Leaf, Node, Role, Style, join};
 use crate::{Error, MemoryId};
 
 /// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
@@ -27,6 +27,7 @@ struct Generator<'a> {
     size: [u64; 3],
     /// What a count of elements is set to.
     count: u64,
+    only_zeros: bool,
     /// Pointers that still need a pointee.
     pointers: Vec<Node>,
 }
@@ -43,8 +44,9 @@ impl Generator<'_> {
             Kind::Scalar(_) | Kind::Pointer { .. } if self.region.is_filled(node.offset) => false,
             &Kind::Scalar(scalar) => {
                 let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
-                let bits = match role.filter(|_| scalar.is_integer()) {
-                    _ if self.region.is_tally => 0,
+                let bits = match role {
+                    _ if self.only_zeros => 0,
+                    _ if !scalar.is_integer() => self.filler.tame(scalar),
                     Some(Role::Start) => 0,
                     Some(Role::Index(length)) => self.filler.tame(scalar) % u64::from(length),
                     Some(Role::Axis(0)) if self.size[1..] == [1, 1] => self.count.min(largest),
@@ -62,9 +64,11 @@ impl Generator<'_> {
             }
             &Kind::Array(array) => {
                 (0..self.forms.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
-                    let role = match role.filter(|_| array.style == Style::Vector) {
-                        Some(Role::Count | Role::Axis(_)) if index < 3 => Some(Role::Axis(index as usize)),
-                        Some(Role::Start) => role,
+                    let role = match (array.style, role) {
+                        (Style::Vector, Some(Role::Count | Role::Axis(_))) if index < 3 => {
+                            Some(Role::Axis(index as usize))
+                        }
+                        (Style::Vector, Some(Role::Start)) => role,
                         _ => role.filter(is_index),
                     };
                     self.fill(node.element(array, index), role) | any
@@ -100,10 +104,20 @@ impl Setup {
     }
 
     /// Of a runtime array or texel buffer whose elements take `stride` bytes.
-    pub(super) fn length_for(&self, stride: u64) -> u64 {
+    pub(super) fn length_for(&self, id: MemoryId, stride: u64) -> u64 {
         let invocations = self.invocations();
-        let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
-        self.lengths.map_or(roomy.min(ROOMY_BYTES / stride), |[_, longest]| longest).max(invocations).max(1)
+        match (self.lengths, &self.covered) {
+            (Some([_, longest]), Some(covered)) if covered.contains_key(&id) && self.job.groups != [1; 3] => {
+                longest.max(covered[&id])
+            }
+            (Some([_, longest]), covered) => {
+                longest.max(invocations).max(covered.as_ref().and_then(|it| it.get(&id).copied()).unwrap_or(1))
+            }
+            (None, _) => {
+                let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
+                roomy.min(ROOMY_BYTES / stride).max(invocations).max(1)
+            }
+        }
     }
 
     /// How many pointers lead to a memory.
@@ -131,14 +145,19 @@ impl Setup {
     fn generate_buffer(&mut self, id: MemoryId) -> Result<Vec<String>, String> {
         let region = &self.regions[id.index()];
         let (untouched, views) = (region.is_untouched(), region.views.clone());
-        if let Some((tail, array)) = region.open_tail(&self.interface.forms).filter(|_| !region.is_sized) {
-            self.grow(id, self.interface.forms.end(tail, array, self.length_for(array.stride)))?;
+        if !region.is_sized
+            && let Some((tail, array)) = region.open_tail(&self.interface.forms)
+        {
+            let length = self.length_for(id, array.stride);
+            self.grow(id, self.interface.forms.end(tail, array, length))?;
+            self.extend_pattern(id, tail, length);
         }
         let (size, count) = (self.global_size(), self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
         let region = &mut self.regions[id.index()];
         let filler = Filler::new(Pattern::Random, self.seed, &region.label, SMALL);
+        let only_zeros = region.is_tally || self.missing == Missing::Zero;
         let mut generator =
-            Generator { forms: &self.interface.forms, region, filler, size, count, pointers: Vec::new() };
+            Generator { forms: &self.interface.forms, region, filler, size, count, only_zeros, pointers: Vec::new() };
         let mut names = Vec::new();
         for view in &views {
             generator.fill_named(view.node, view.role, &view.prefix, &mut names);
@@ -150,6 +169,19 @@ impl Setup {
             self.generate_pointee(id, pointer)?;
         }
         Ok(names)
+    }
+
+    /// A pattern with no count goes on to the end of the array, now that its length is known.
+    fn extend_pattern(&mut self, id: MemoryId, tail: Node, length: u64) {
+        let region = &mut self.regions[id.index()];
+        let Some(pattern) = region.pattern else { return };
+        let mut filler = Filler::new(pattern, self.seed, &region.label, length);
+        self.interface.forms.leaves(tail, region.len(), |offset, leaf| {
+            let bits = filler.next(leaf.scalar());
+            if leaf != Leaf::Pointer && !region.is_filled(offset) {
+                region.put_bits(offset, leaf.scalar().size(), bits);
+            }
+        });
     }
 
     fn generate_pointee(&mut self, holder: MemoryId, pointer: Node) -> Result<(), String> {

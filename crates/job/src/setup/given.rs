@@ -49,26 +49,3 @@ impl Given {
         Diagnostic::warning(self.error(doubt).to_string())
     }
 }
-
-/// What may not be as the user meant it, though it could be written.
-#[derive(Default)]
-pub(super) struct Doubts {
-    pub messages: Vec<String>,
-    /// The first number that rounding spoilt, and how many there were.
-    spoilt: Option<(String, u64)>,
-}
-
-impl Doubts {
-    pub fn note_spoilt(&mut self, describe: impl FnOnce() -> String) {
-        self.spoilt.get_or_insert_with(|| (describe(), 0)).1 += 1;
-    }
-
-    pub fn into_warnings(mut self, given: &Given) -> Vec<Diagnostic> {
-        self.messages.extend(self.spoilt.map(|(first, count)| match count {
-            1 => first,
-            _ => format!("{first}, and {} more change likewise", count - 1),
-        }));
-        self.messages.dedup();
-        self.messages.iter().map(|doubt| given.warning(doubt)).collect()
-    }
-}

@@ -1,14 +1,14 @@
 //! Gives images and texel buffers a format and a size.
 
 use serde_json::Value as Json;
-use spirkit_ir::{ImageType, ScalarKind};
+use spirkit_ir::{ImageType, Scalar, ScalarKind};
 use spirkit_runtime::image::{Format, ImageLayout};
 use spirkit_spirv::Dim;
 
-use super::Setup;
 use super::given::Given;
 use super::texels::Texels;
-use crate::data::{ScalarExt, Source, Table, Wanted, png};
+use super::{Missing, Setup};
+use crate::data::{Doubts, Pattern, ScalarExt, Table, TableBuilder, Wanted};
 use crate::interface::{FormId, Forms};
 use crate::{Error, MemoryId, Value};
 
@@ -26,7 +26,7 @@ pub(super) struct ImageDraft {
     compared: bool,
     format: Option<Format>,
     /// The width first, then the height, then the depth or the layers.
-    extent: Option<Vec<u64>>,
+    pub extent: Option<Vec<u64>>,
     texels: Texels,
     given: Option<Given>,
     /// Of one texel, until [`Setup::finish_images`] has run.
@@ -52,7 +52,7 @@ impl ImageDraft {
         Self { ty, atomic, compared, format, extent: None, texels: Texels::Generated, given: None, layout }
     }
 
-    fn axes(&self) -> usize {
+    pub fn axes(&self) -> usize {
         let (axes, layered) = texel_axes(self.ty);
         axes + usize::from(layered)
     }
@@ -79,12 +79,18 @@ impl ImageDraft {
         Ok(())
     }
 
-    pub fn set_texels(&mut self, value: &Value, given: &Given, doubts: &mut Vec<String>) -> Result<(), String> {
+    pub fn set_texels(&mut self, value: &Value, given: &Given, doubts: &mut Doubts) -> Result<(), String> {
+        // The format may not be known yet, so text is read as the widest of its kind.
+        let wanted = Wanted::any(Scalar { bits: 64, ..self.ty.scalar });
+        let builder = |doubts| TableBuilder::new(&wanted.scalars, doubts);
         self.texels = match value {
             Value::File { content, .. } => return self.set_texels(content, given, doubts),
-            Value::Json(json) => Texels::Table(Table::from_json(json)?),
+            Value::Json(Json::Array(rows)) => Texels::Table(builder(doubts).read_rows(rows.iter().cloned().map(Ok))?),
+            Value::Json(json) => Texels::Table(builder(doubts).read_rows([Ok(json.clone())].into_iter())?),
+            Value::List(list) => Texels::Table(builder(doubts).read_rows(list.items())?),
             Value::Table(table) => Texels::Table(table.clone()),
-            Value::Sheet(sheet) => Texels::Table(sheet.choose(&Wanted::default(), doubts)?),
+            Value::Sheet(sheet) => Texels::Table(sheet.read(&wanted, doubts)?),
+            Value::Records(records) => Texels::Table(records.read(&wanted)?),
             Value::Bytes(bytes) => Texels::Bytes(bytes.clone()),
             Value::Fill { extent, .. } if extent.len() > self.axes() => {
                 return Err(format!("expected at most {} dimensions, found {}", self.axes(), extent.len()));
@@ -105,13 +111,13 @@ impl ImageDraft {
         let has_channel_axis = |table: &Table| table.shape.len() > self.axes() + usize::from(self.ty.multisampled);
         let channels = match table {
             _ if self.atomic || scalar.bits == 64 => 1,
-            Some(table) if table.source == Source::Picture => 4,
+            Some(table) if table.picture_depth.is_some() => 4,
             Some(table) if has_channel_axis(table) => table.shape[table.shape.len() - 1].clamp(1, 4),
             Some(_) => 1,
             None => 4,
         };
-        let (bits, numeric) = match (table.filter(|table| table.source == Source::Picture), scalar.kind) {
-            (Some(picture), ScalarKind::Float) if channels == 4 => (png::depth(picture), "UNORM"),
+        let (bits, numeric) = match (table.and_then(|table| table.picture_depth), scalar.kind) {
+            (Some(depth), ScalarKind::Float) if channels == 4 => (depth.max(8), "UNORM"),
             (_, ScalarKind::Float) => (32, "SFLOAT"),
             (_, ScalarKind::Signed) => (scalar.bits.max(32), "SINT"),
             _ => (scalar.bits.max(32), "UINT"),
@@ -121,44 +127,61 @@ impl ImageDraft {
         self.format.or(Format::from_name(&format!("{name}_{numeric}"))).unwrap_or_else(fallback_format)
     }
 
-    /// What the given texels say of the size, unless a pattern has already set it.
+    /// What the given texels say of the size. If a pattern has set that already, they must agree with it.
     fn given_extent(&self) -> Result<Option<Vec<u64>>, String> {
         let format = self.format();
-        let table = match &self.texels {
-            Texels::Table(table) if self.extent.is_none() => table,
-            Texels::Bytes(bytes) if self.extent.is_none() && self.axes() == 1 => {
+        let table = match (&self.texels, &self.extent) {
+            (Texels::Table(table), _) => table,
+            (Texels::Bytes(bytes), None) if self.axes() == 1 => {
                 return Ok(Some(vec![bytes.len() as u64 / u64::from(format.size())]));
             }
             _ => return Ok(self.extent.clone()),
         };
-        let mut extent: Vec<u64> = table.shape.iter().rev().map(|&length| length as u64).collect();
-        let per_texel = [format.components() as u64, if self.ty.multisampled { SAMPLES.into() } else { 1 }];
-        for (nth, count) in per_texel.into_iter().enumerate() {
-            match extent.first() {
-                Some(_) if table.source == Source::Picture && nth == 0 => _ = extent.remove(0),
-                Some(&last) if last == count && extent.len() > if count == 1 { self.axes() } else { 1 } => {
-                    _ = extent.remove(0)
-                }
-                Some(last) if last % count == 0 => extent[0] /= count,
-                _ => {
-                    return Err(format!(
-                        "expected {count} numbers to a texel of {format}, found the shape {:?}",
-                        table.shape
-                    ));
-                }
-            }
+        let (own, shape) = (self.extent_of(table), &table.shape);
+        let Some(set) = &self.extent else {
+            return own.map(Some).ok_or_else(|| {
+                let axes = ["layers, ", "rows, ", "columns"][3 - self.axes().min(3)..].concat();
+                let channels = format.components();
+                format!(
+                    "expected {axes} and the {channels} channels of {format}, found the shape {shape:?}; to read other \
+                     rows of numbers, first set the size with `zeros:WxH`"
+                )
+            });
+        };
+        let sides = |extent: &[u64]| [0, 1, 2].map(|axis| extent.get(axis).copied().unwrap_or(1));
+        let is_rows = shape.len() == 1 || shape.len() == 2 && Some(&(shape[0] as u64)) == set.last();
+        if is_rows || own.is_some_and(|own| sides(&own) == sides(set)) {
+            return Ok(Some(set.clone()));
         }
+        let size: Vec<String> = set.iter().map(u64::to_string).collect();
+        Err(format!("expected {} texels of {format}, found the shape {shape:?}", size.join("x")))
+    }
+
+    /// A table's axes are the image's, the last first, and then its samples and channels. An only channel needs no
+    /// axis, and neither do those of a row of texels that is a plain list.
+    fn extent_of(&self, table: &Table) -> Option<Vec<u64>> {
+        let (mut shape, channels) = (&table.shape[..], self.format().components());
+        let axes = self.axes() + usize::from(self.ty.multisampled);
+        match *shape {
+            [ref sides @ .., _] if table.picture_depth.is_some() => shape = sides,
+            [ref sides @ .., last] if sides.len() == axes && last == channels => shape = sides,
+            [count] if axes == 1 && count.is_multiple_of(channels) => return Some(vec![(count / channels) as u64]),
+            _ if channels == 1 => {}
+            _ => return None,
+        }
+        if self.ty.multisampled {
+            shape = shape.strip_suffix(&[SAMPLES as usize])?;
+        }
+        let extent = shape.iter().rev().map(|&length| length as u64);
         if self.axes() == 1 {
-            extent = vec![extent.iter().product()];
+            Some(vec![extent.product()])
+        } else {
+            (shape.len() <= self.axes()).then(|| extent.collect())
         }
-        if extent.len() > self.axes() {
-            return Err(format!("expected {} dimensions of {format}, found the shape {:?}", self.axes(), table.shape));
-        }
-        Ok(Some(extent))
     }
 
     /// Like another image that was given, or else large enough for the dispatch.
-    fn default_extent(&self, size: [u64; 3], model: Option<&Vec<u64>>) -> Vec<u64> {
+    fn default_extent(&self, size: [u64; 3], model: Option<&[u64]>) -> Vec<u64> {
         let (axes, _) = texel_axes(self.ty);
         let mut extent: Vec<u64> = (0..self.axes())
             .map(|axis| match model.and_then(|model| model.get(axis)) {
@@ -177,16 +200,18 @@ impl ImageDraft {
         extent
     }
 
-    fn lay_out(&self, extent: &[u64]) -> Result<ImageLayout, String> {
+    fn lay_out(&self, extent: &[u64], with_levels: bool) -> Result<ImageLayout, String> {
         let (axes, _) = texel_axes(self.ty);
         let side = |axis: usize| extent.get(axis).map(|&length| u32::try_from(length).unwrap_or(u32::MAX));
         let is_cube = self.ty.dim == Dim::Cube;
-        let mut layout =
-            ImageLayout::new(self.format(), [0, 1, 2].map(|axis| side(axis).filter(|_| axis < axes).unwrap_or(1)));
+        let mut layout = ImageLayout::new(
+            self.format(),
+            [0, 1, 2].map(|axis| if axis < axes { side(axis).unwrap_or(1) } else { 1 }),
+        );
         layout.layers = side(axes).unwrap_or(if is_cube { FACES as u32 } else { 1 });
         if self.ty.multisampled {
             layout.samples = SAMPLES;
-        } else if self.given.is_none() && !self.ty.storage && self.ty.dim != Dim::Buffer {
+        } else if with_levels && self.given.is_none() && !self.ty.storage && self.ty.dim != Dim::Buffer {
             layout.levels = LEVELS.min(layout.extent[0].max(1).ilog2() + 1);
         }
         if layout.size() == 0 && self.ty.dim != Dim::Buffer {
@@ -200,35 +225,52 @@ impl ImageDraft {
 }
 
 impl Setup {
-    /// Gives each image its size and its texels, and returns the names of those that were made up.
-    pub(super) fn finish_images(&mut self) -> Result<Vec<String>, Error> {
-        let mut images = Vec::new();
+    /// Settles the size of each image that was given.
+    pub(super) fn measure_images(&mut self) -> Result<(), Error> {
         for index in 0..self.regions.len() {
-            let (id, region) = (MemoryId::from_index(index), &mut self.regions[index]);
-            let Some(draft) = region.image.take() else { continue };
-            let given = draft.given.clone().unwrap_or_else(|| Given { name: region.label.clone(), file: None });
-            let extent = draft.given_extent().map_err(|why| given.error(why))?;
-            self.has_given_size |= extent.is_some();
-            if let Some(&[length]) = extent.as_deref().filter(|_| draft.ty.dim == Dim::Buffer) {
-                self.fix_length(id, length);
+            let Some(draft) = &mut self.regions[index].image else { continue };
+            let Some(given) = &draft.given else { continue };
+            draft.extent = draft.given_extent().map_err(|why| given.error(why))?;
+            if let (Dim::Buffer, Some(&[length])) = (draft.ty.dim, draft.extent.as_deref()) {
+                self.fix_length(MemoryId::from_index(index), length);
             }
-            images.push((id, draft, given, extent));
         }
-        let model = images.iter().find_map(|(.., extent)| extent.clone().filter(|extent| extent.len() > 1));
+        Ok(())
+    }
+
+    /// Of the given image that generated ones take after.
+    pub(super) fn model_extent(&self) -> Option<&[u64]> {
+        self.regions
+            .iter()
+            .find_map(|region| region.image.as_ref()?.extent.as_deref().filter(|extent| extent.len() > 1))
+    }
+
+    /// Gives each image its texels, and returns the names of those that were made up.
+    pub(super) fn finish_images(&mut self) -> Result<Vec<String>, Error> {
+        // Vulkan lets a sampler with unnormalised coordinates see only one level.
+        let with_levels = !self.samplers.values().any(|sampler| sampler.unnormalized);
         let mut generated = Vec::new();
-        for (id, mut draft, given, extent) in images {
-            let extent = extent.unwrap_or_else(|| match draft.ty.dim {
-                Dim::Buffer => vec![self.length_for(draft.format().size().into())],
-                _ => draft.default_extent(self.global_size(), model.as_ref()),
+        for index in 0..self.regions.len() {
+            let Some(mut draft) = self.regions[index].image.take() else { continue };
+            let label = self.regions[index].label.clone();
+            let given = draft.given.clone().unwrap_or_else(|| Given { name: label.clone(), file: None });
+            let extent = draft.extent.clone().unwrap_or_else(|| match draft.ty.dim {
+                Dim::Buffer => vec![self.length_for(MemoryId::from_index(index), draft.format().size().into())],
+                _ => draft.default_extent(self.global_size(), self.model_extent()),
             });
-            draft.layout = draft.lay_out(&extent).map_err(|why| given.error(why))?;
-            self.reserve(draft.layout.size()).map_err(|why| Error::Unsupported(format!("`{}`: {why}", given.name)))?;
-            let (region, mut doubts) = (&mut self.regions[id.index()], Vec::new());
-            let bytes = draft.texels.encode(draft.layout, self.seed, &region.label, &mut doubts);
-            region.bytes = bytes.map_err(|why| given.error(why))?;
-            self.notes.extend(doubts.iter().map(|doubt| given.warning(doubt)));
-            generated.extend(draft.given.is_none().then_some(given.name));
-            region.image = Some(draft);
+            draft.layout = draft.lay_out(&extent, with_levels).map_err(|why| given.error(why))?;
+            self.reserve(0, draft.layout.size()).map_err(|why| given.error(why))?;
+            if draft.given.is_none() {
+                generated.push(label.clone());
+                if self.missing == Missing::Zero {
+                    draft.texels = Texels::Pattern(Pattern::Zeros);
+                }
+            }
+            let mut doubts = Doubts::default();
+            let bytes = draft.texels.encode(draft.layout, self.seed, &label, &mut doubts);
+            self.regions[index].bytes = bytes.map_err(|why| given.error(why))?;
+            self.notes.extend(doubts.into_messages().iter().map(|doubt| given.warning(doubt)));
+            self.regions[index].image = Some(draft);
         }
         Ok(generated)
     }

@@ -4,8 +4,8 @@ use serde_json::{Map, Value as Json};
 use spirkit_ir::Scalar;
 
 use super::Setup;
-use super::given::Fitted;
-use crate::data::{Number, ScalarExt, Table};
+use super::given::{Fitted, Misfit};
+use crate::data::{JsonList, Number, ScalarExt, TableBuilder};
 use crate::interface::{Array, COMPONENTS, Field, Kind, Node, Style, list};
 use crate::{MemoryId, Value};
 
@@ -19,9 +19,8 @@ impl Setup {
             (&Kind::Scalar(scalar), Some(number)) => {
                 let (bits, region) = (number.to_bits(scalar)?, &mut self.regions[id.index()]);
                 region.put_bits(node.offset, scalar.size(), bits);
-                if number.is_spoilt_as(scalar, bits) {
-                    self.doubts.note_spoilt(|| region.describe_rounding(forms, node.offset, number, scalar));
-                }
+                self.doubts
+                    .weigh_rounding(number, scalar, bits, || format!("`{}`", region.path_to(forms, node.offset)));
                 Ok(())
             }
             (&Kind::Pointer { integer, .. }, number) if json.is_null() || integer && number.is_some() => {
@@ -42,9 +41,22 @@ impl Setup {
         }
     }
 
+    /// A file's list goes into an array item by item.
+    pub(super) fn write_list(&mut self, id: MemoryId, node: Node, list: &JsonList) -> Fitted {
+        let forms = &self.interface.forms;
+        let is_struct = matches!(forms[node.form].kind, Kind::Struct { .. });
+        let payload = forms.payload(node);
+        match forms[payload.form].kind {
+            // A list of one may be a struct's members.
+            Kind::Array(array) if !is_struct || list.items().nth(1).is_some() => {
+                self.write_items(id, payload, array, list.count(), || list.items())
+            }
+            _ => self.write_json(id, node, &list.to_json()?),
+        }
+    }
+
     fn write_array(&mut self, id: MemoryId, node: Node, array: Array, json: &Json) -> Fitted {
         let forms = &self.interface.forms;
-        let holds_scalars = matches!(forms[array.element].kind, Kind::Scalar(_));
         let items = match json {
             Json::Array(items) => items,
             Json::Object(members) if array.style == Style::Vector => {
@@ -69,16 +81,29 @@ impl Setup {
                 return Err(format!("expected {}, found {}; {advice}", forms.name(node.form), describe(json)).into());
             }
         };
+        self.write_items(id, node, array, items.len(), || items.iter().cloned().map(Ok))
+    }
+
+    fn write_items<I>(&mut self, id: MemoryId, node: Node, array: Array, count: usize, items: impl Fn() -> I) -> Fitted
+    where
+        I: Iterator<Item = Result<Json, String>>,
+    {
+        let forms = &self.interface.forms;
+        let first = items().next().transpose()?.unwrap_or_default();
         // Numbers for vectors or structs, or the rows of a matrix for a plain array.
-        let is_flat = forms[array.element].leaves > 1 && items.iter().all(|item| Number::from_json(item).is_some());
-        let is_nested = holds_scalars && array.style != Style::Vector && items.iter().all(Json::is_array);
-        if json.is_array() && !items.is_empty() && (is_flat || is_nested) {
-            return self.write_table(id, node, &Table::from_json(json)?);
+        let is_flat = forms[array.element].leaves > 1 && Number::from_json(&first).is_some();
+        let holds_scalars = matches!(forms[array.element].kind, Kind::Scalar(_)) && array.style != Style::Vector;
+        if is_flat || holds_scalars && first.is_array() {
+            let table = TableBuilder::new(&forms.scalars(array.element), &mut self.doubts).read_rows(items())?;
+            return self.write_table(id, node, &table);
         }
-        self.set_length(id, node, array, items.len() as u64)?;
-        self.doubts.messages.extend(uneven_members(items));
-        (0..).zip(items).try_for_each(|(index, item)| {
-            self.write_json(id, node.element(array, index), item).map_err(|it| it.within(format_args!("[{index}]")))
+        self.set_length(id, node, array, count as u64)?;
+        (0..).zip(items()).try_for_each(|(index, item)| {
+            let written = item.map_err(Misfit::from).and_then(|item| {
+                self.write_json(id, node.element(array, index), &item)?;
+                Ok(check_members(&first, &item)?)
+            });
+            written.map_err(|misfit| misfit.within(format_args!("[{index}]")))
         })
     }
 
@@ -89,11 +114,20 @@ impl Setup {
             Kind::Struct { .. } | Kind::Pointer { .. } => true,
             Kind::Scalar(_) | Kind::Opaque => false,
         };
+        let takes_list_of_one = |field: &Field| match &forms[field.form].kind {
+            Kind::Array(array) => array.count.is_none_or(|count| count == 1),
+            Kind::Struct { fields, .. } => fields.len() == 1,
+            Kind::Pointer { .. } => true,
+            Kind::Scalar(_) | Kind::Opaque => false,
+        };
         match (fields, json) {
             ([only], Json::Object(members)) if takes_object(only) && !members.contains_key(&only.name) => {
                 self.write_json(id, node.field(only), json)
             }
             (_, Json::Object(members)) => self.write_members(id, node, fields, members),
+            ([only], Json::Array(items)) if items.len() == 1 && !takes_list_of_one(only) => {
+                self.write_member(id, node, only, &items[0])
+            }
             ([only], _) => self.write_json(id, node.field(only), json),
             (_, Json::Array(items)) if items.len() == fields.len() && forms.open_tail(node.form).is_none() => {
                 fields.iter().zip(items).try_for_each(|(field, item)| self.write_member(id, node, field, item))
@@ -120,13 +154,15 @@ impl Setup {
 }
 
 /// A member that some records have and others lack is more likely lost than meant to be generated.
-fn uneven_members(items: &[Json]) -> Option<String> {
-    let records = || items.iter().enumerate().filter_map(|(index, item)| Some((index, item.as_object()?)));
-    let (_, fullest) = records().max_by_key(|(_, members)| members.len())?;
-    records().find_map(|(index, members)| {
-        let name = fullest.keys().find(|name| !members.contains_key(*name))?;
-        Some(format!("element {index} lacks `{name}`, unlike others, so that was generated"))
-    })
+fn check_members(first: &Json, other: &Json) -> Result<(), String> {
+    let (Some(first), Some(other)) = (first.as_object(), other.as_object()) else { return Ok(()) };
+    if let Some(name) = first.keys().find(|name| !other.contains_key(*name)) {
+        return Err(format!("it lacks `{name}`, which the first element has"));
+    }
+    match other.keys().find(|name| !first.contains_key(*name)) {
+        Some(name) => Err(format!("it has `{name}`, which the first element lacks")),
+        None => Ok(()),
+    }
 }
 
 fn describe(json: &Json) -> String {

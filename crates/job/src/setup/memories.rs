@@ -1,6 +1,6 @@
 //! Makes a job's memories as they are first mentioned, and grows them within the limit.
 
-use spirkit_spirv::limits::{MAX_JOB_BYTES, MAX_TYPE_DEPTH};
+use spirkit_spirv::limits::{MAX_ALLOCATION_BYTES, MAX_JOB_BYTES, MAX_TYPE_DEPTH};
 
 use super::Setup;
 use super::image::ImageDraft;
@@ -63,21 +63,23 @@ impl Setup {
     }
 
     pub(super) fn grow(&mut self, id: MemoryId, len: u64) -> Result<(), String> {
-        self.reserve(len.saturating_sub(self.regions[id.index()].bytes.len() as u64))?;
-        self.regions[id.index()].grow(len as usize);
-        Ok(())
+        self.reserve(self.regions[id.index()].len() as u64, len)?;
+        self.regions[id.index()].grow(len as usize)
     }
 
     /// Notes the length that a value gave to a memory's runtime array.
     pub(super) fn fix_length(&mut self, id: MemoryId, length: u64) {
         self.regions[id.index()].is_sized = true;
-        self.has_given_size = true;
         let [shortest, longest] = self.lengths.unwrap_or([length; 2]);
         self.lengths = Some([shortest.min(length), longest.max(length)]);
     }
 
-    pub(super) fn reserve(&mut self, bytes: u64) -> Result<(), String> {
-        self.allocated = self.allocated.saturating_add(bytes);
+    /// Refuses a memory that would pass a limit in growing from `old` bytes to `new`.
+    pub(super) fn reserve(&mut self, old: u64, new: u64) -> Result<(), String> {
+        if new > MAX_ALLOCATION_BYTES {
+            return Err(format!("it would take {new} bytes, and the limit for a buffer or an image is under 2 GiB"));
+        }
+        self.allocated += new.saturating_sub(old);
         if self.allocated > MAX_JOB_BYTES {
             return Err(format!("the inputs would take more than the limit of {} GiB", MAX_JOB_BYTES >> 30));
         }

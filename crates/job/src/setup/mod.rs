@@ -6,6 +6,7 @@ mod filler;
 mod finish;
 mod generate;
 mod given;
+mod groups;
 mod image;
 mod json;
 mod memories;
@@ -16,12 +17,15 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use spirkit_ir::Shader;
 use spirkit_runtime::image::Sampler;
 use spirkit_spirv::{Diagnostic, ExecutionModel};
 
-use self::given::{Doubts, Fitted, Given};
+use self::given::{Fitted, Given};
+pub use self::groups::Groups;
 use self::region::Region;
-use crate::interface::{Aspect, Count, Hop, Interface, Slot, Target, Variable};
+use crate::data::{Cells, Doubts, Pattern, list};
+use crate::interface::{Aspect, Class, Count, Hop, Interface, Kind, Slot, Target, Variable};
 use crate::{Error, Job, MemoryId, Value};
 
 /// Generated descriptor arrays of unknown length have this many, so that any generated integer is an index.
@@ -29,9 +33,22 @@ const RUNTIME_DESCRIPTORS: u32 = filler::SMALL as u32;
 /// Longer descriptor arrays repeat their generated resources.
 const DISTINCT_DESCRIPTORS: u32 = 128;
 
+/// What becomes of an input that was not given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Missing {
+    #[default]
+    Generate,
+    Zero,
+    Error,
+}
+
 /// Gives a job its memories and bindings, by name and type.
 pub struct Setup {
+    pub missing: Missing,
+    /// The job's own by default.
+    pub groups: Groups,
     job: Job,
+    shader: Shader,
     interface: Interface,
     seed: u64,
     /// In the order of the job's memories.
@@ -46,8 +63,10 @@ pub struct Setup {
     named: BTreeSet<Slot>,
     /// The shortest and the longest runtime array that values gave.
     lengths: Option<[u64; 2]>,
-    /// Whether a value set the length of an array or the size of an image.
-    has_given_size: bool,
+    /// Whether any value was given.
+    has_given: bool,
+    /// The least lengths of generated arrays, where the workgroups were chosen to cover given ones.
+    covered: Option<BTreeMap<MemoryId, u64>>,
     allocated: u64,
     /// About the value that is being set.
     doubts: Doubts,
@@ -64,7 +83,10 @@ impl Setup {
         }
         let interface = Interface::new(&shader);
         Ok(Self {
-            job: Job { entry: Some(shader.entry.name), ..job },
+            missing: Missing::default(),
+            groups: Groups::Exactly(job.groups),
+            job: Job { entry: Some(shader.entry.name.clone()), ..job },
+            shader,
             notes: interface.clashes().collect(),
             interface,
             seed,
@@ -75,7 +97,8 @@ impl Setup {
             counts: BTreeMap::new(),
             named: BTreeSet::new(),
             lengths: None,
-            has_given_size: false,
+            has_given: false,
+            covered: None,
             allocated: 0,
             doubts: Doubts::default(),
         })
@@ -83,15 +106,45 @@ impl Setup {
 
     /// Later values overwrite earlier ones where they overlap.
     pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Error> {
-        let target = self.interface.resolve(name)?;
         let (file, value) = match value {
             Value::File { path, content } => (Some(path.clone()), &**content),
             _ => (None, value),
         };
         let given = Given { name: name.into(), file };
-        let written = self.set_target(&target, value, &given);
-        self.notes.extend(std::mem::take(&mut self.doubts).into_warnings(&given));
-        written.map_err(|misfit| given.error(misfit))
+        let target = self.choose(self.interface.resolve_all(name)?, value).map_err(|why| given.error(why))?;
+        self.has_given = true;
+        self.set_target(&target, value, &given).map_err(|misfit| given.error(misfit))?;
+        let doubts = std::mem::take(&mut self.doubts).into_messages();
+        self.notes.extend(doubts.iter().map(|doubt| given.warning(doubt)));
+        if let (Value::Bytes(bytes), Some(_), Aspect::Memory { node, .. }) = (value, &given.file, &target.aspect) {
+            let read = self.describe_bytes(*node, bytes.len()).map_err(|why| given.error(why))?;
+            let note =
+                Diagnostic::note(given.error(format!("its {} bytes were read as {read}", bytes.len())).to_string());
+            self.notes.push(note.with_help("raw bytes have no type; a .npy file has one, and is converted"));
+        }
+        Ok(())
+    }
+
+    /// Among variables on one binding, the one whose numbers are of the value's type.
+    fn choose(&self, mut targets: Vec<Target>, value: &Value) -> Result<Target, String> {
+        let scalar = |target: &Target| match target.aspect {
+            Aspect::Memory { node, .. } => self.interface.forms.only_scalar(self.interface.forms.payload(node).form),
+            _ => None,
+        };
+        let variable = |target: &Target| &self.interface.variables[target.variable];
+        let own = match value {
+            Value::Table(crate::Table { cells: Cells::Packed(own, _), .. }) => Some(*own),
+            _ => None,
+        };
+        if let Some(at) = targets.iter().position(|target| own.is_some() && scalar(target) == own) {
+            return Ok(targets.swap_remove(at));
+        }
+        let has_no_type = matches!(value, Value::Bytes(_) | Value::Fill { pattern: Pattern::Zeros, .. });
+        if !has_no_type && targets.iter().any(|it| variable(it).used && scalar(it) != scalar(&targets[0])) {
+            let labels = list(targets.iter().map(|target| &variable(target).label));
+            return Err(format!("the binding has variables of several types; name one of {labels}"));
+        }
+        Ok(targets.swap_remove(0))
     }
 
     /// Makes sure that a resource exists after the run, even if the shader never uses it.
@@ -115,7 +168,7 @@ impl Setup {
                 let draft = self.regions[id.index()].image.as_mut().ok_or("another kind of resource is bound there")?;
                 match target.aspect {
                     Aspect::Format => draft.set_format(value)?,
-                    _ => draft.set_texels(value, given, &mut self.doubts.messages)?,
+                    _ => draft.set_texels(value, given, &mut self.doubts)?,
                 }
             }
             Aspect::Memory { hops, node } => {
@@ -124,8 +177,19 @@ impl Setup {
                     self.reach(id, pointer)?;
                     id = self.pointee(id, pointer.offset, pointee)?;
                 }
-                self.reach(id, *node)?;
-                self.write(id, *node, value)?;
+                let node = match (self.interface.variables[target.variable].class, value) {
+                    // The block's only member, by the name that it is given.
+                    (Class::Block { block, node: inner, .. }, Value::Json(json))
+                        if inner == *node
+                            && json.get("_m0").is_some()
+                            && !matches!(self.interface.forms[inner.form].kind, Kind::Struct { .. }) =>
+                    {
+                        block
+                    }
+                    _ => *node,
+                };
+                self.reach(id, node)?;
+                self.write(id, node, value)?;
             }
         }
         Ok(())
@@ -135,6 +199,9 @@ impl Setup {
     fn set_each(&mut self, target: &Target, value: &Value, given: &Given) -> Fitted {
         let Variable { slot, count, .. } = self.interface.variables[target.variable];
         let at = |element| Target { element: Some(element), ..target.clone() };
+        if let Value::List(list) = value {
+            return self.set_each(target, &Value::Json(list.to_json()?), given);
+        }
         let Value::Json(serde_json::Value::Array(values)) = value else {
             if matches!(target.aspect, Aspect::Sampler) {
                 self.samplers.insert((slot, None), sampler::parse(value)?);

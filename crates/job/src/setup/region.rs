@@ -1,10 +1,8 @@
 //! A memory while it is being filled.
 
-use spirkit_ir::Scalar;
-
 use super::image::ImageDraft;
 use crate::MemoryId;
-use crate::data::{Number, ScalarExt};
+use crate::data::Pattern;
 use crate::interface::{Array, Forms, Node, Role, join};
 
 pub(super) struct Region {
@@ -19,6 +17,8 @@ pub(super) struct Region {
     pub is_sized: bool,
     /// Whether what is generated for it is zero, since the shader only adds to it.
     pub is_tally: bool,
+    /// What its runtime array is filled with, whatever length that will get.
+    pub pattern: Option<Pattern>,
     /// A bit for each byte that has its value.
     filled: Vec<u64>,
 }
@@ -42,6 +42,7 @@ impl Region {
             bytes: Vec::new(),
             is_sized: false,
             is_tally: false,
+            pattern: None,
             filled: Vec::new(),
         }
     }
@@ -50,13 +51,26 @@ impl Region {
         Self { image: Some(draft), ..Self::buffer(label, Vec::new(), None) }
     }
 
-    pub fn grow(&mut self, len: usize) {
-        self.bytes.resize(len.max(self.bytes.len()), 0);
-        self.filled.resize(self.bytes.len().div_ceil(64), 0);
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn grow(&mut self, len: usize) -> Result<(), String> {
+        let more = len.saturating_sub(self.len());
+        self.bytes.try_reserve(more).map_err(|_| format!("there is no memory for its {len} bytes"))?;
+        self.bytes.resize(self.len() + more, 0);
+        self.filled.resize(self.len().div_ceil(64), 0);
+        Ok(())
     }
 
     pub fn is_filled(&self, offset: u64) -> bool {
-        self.filled[offset as usize / 64] >> (offset % 64) & 1 == 1
+        self.filled.get((offset / 64) as usize).is_some_and(|word| word >> (offset % 64) & 1 == 1)
+    }
+
+    /// The scalar of `size` bytes at `offset`, if it has its value.
+    pub fn given_bits(&self, offset: u64, size: usize) -> Option<u64> {
+        let bytes = self.bytes.get(offset as usize..)?.get(..size)?;
+        self.is_filled(offset).then(|| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 
     pub fn is_untouched(&self) -> bool {
@@ -89,11 +103,5 @@ impl Region {
     pub fn path_to(&self, forms: &Forms, offset: u64) -> String {
         let path = self.views.iter().find_map(|view| Some(join(&view.prefix, &forms.path_to(view.node, offset)?)));
         path.unwrap_or_else(|| format!("{}+{offset}", self.label))
-    }
-
-    /// Says what became of the `number` that was given for the leaf at `offset`.
-    pub fn describe_rounding(&self, forms: &Forms, offset: u64, number: Number, scalar: Scalar) -> String {
-        let (path, rounded) = (self.path_to(forms, offset), scalar.show(scalar.load(&self.bytes, offset)));
-        format!("{number} became {rounded} in `{path}`, which is an {}", scalar.name())
     }
 }

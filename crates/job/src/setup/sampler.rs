@@ -1,7 +1,7 @@
 //! Samplers as JSON: `{"filter": "linear", "address": "repeat"}`.
 
 use serde_json::Value as Json;
-use spirkit_runtime::image::{AddressMode, Compare, Lod, Sampler};
+use spirkit_runtime::image::{AddressMode, Compare, Filter, Lod, Sampler};
 
 use crate::Value;
 use crate::interface::list;
@@ -26,6 +26,12 @@ pub(super) fn parse(value: &Value) -> Result<Sampler, String> {
         }
         _ => return Err(r#"expected a sampler, such as {"filter": "linear", "address": "repeat"}"#.into()),
     }
+    if sampler.unnormalized {
+        if !matches!(sampler.address_modes[0], AddressMode::ClampToEdge | AddressMode::ClampToBorder) {
+            return Err("unnormalised coordinates need the address mode `clamp_to_edge` or `clamp_to_border`".into());
+        }
+        (sampler.mip_filter, sampler.max_lod) = (Filter::Nearest, Lod::new(0.0));
+    }
     Ok(sampler)
 }
 
@@ -37,9 +43,6 @@ fn set(sampler: &mut Sampler, name: &str, json: &Json) -> Result<(), String> {
         "compare" => sampler.compare = Some(choose(json, COMPARISONS)?),
         "unnormalized" => {
             sampler.unnormalized = json.as_bool().ok_or_else(|| format!("expected true or false, found {json}"))?;
-            if sampler.unnormalized {
-                sampler.max_lod = Lod::new(0.0);
-            }
         }
         _ => {
             let names = list(["filter", "address", "border", "compare", "unnormalized"]);

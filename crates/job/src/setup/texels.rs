@@ -4,7 +4,7 @@ use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 
 use super::filler::Filler;
-use crate::data::{Cells, Number, Pattern, ScalarExt, Source, Table, png};
+use crate::data::{Cells, Doubts, Number, Pattern, ScalarExt, Table, png};
 
 /// Generated texels repeat after this prime number of them, since encoding them is slow.
 const PERIOD: u64 = 4093;
@@ -18,13 +18,7 @@ pub(super) enum Texels {
 }
 
 impl Texels {
-    pub fn encode(
-        &self,
-        layout: ImageLayout,
-        seed: u64,
-        label: &str,
-        doubts: &mut Vec<String>,
-    ) -> Result<Vec<u8>, String> {
+    pub fn encode(&self, layout: ImageLayout, seed: u64, label: &str, doubts: &mut Doubts) -> Result<Vec<u8>, String> {
         let (format, scalar, size) = (layout.format, layout.format.scalar(), layout.size() as usize);
         let texels = layout.size() / u64::from(format.size());
         match self {
@@ -34,14 +28,15 @@ impl Texels {
                 describe(layout),
                 bytes.len()
             )),
-            Self::Table(picture) if picture.source == Source::Picture => {
-                let bits = format.channels().iter().flatten().map(|channel| channel.bits).min().unwrap_or(32);
-                if bits < png::depth(picture).into() && is_normalized(format) {
-                    doubts
-                        .push(format!("the picture's {} bits a channel were rounded to {format}", png::depth(picture)));
+            Self::Table(picture @ Table { picture_depth: Some(depth), .. }) => {
+                let bits = format.channels().iter().flatten().map(|channel| channel.bits).max().unwrap_or(32);
+                if bits < (*depth).into() && *depth > 8 && is_normalized(format) {
+                    return Err(format!(
+                        "the picture has {depth} bits a channel, which {format} cannot hold; save it with 8"
+                    ));
                 }
                 let layout = ImageLayout { format: png::without_transfer(format), ..layout };
-                encode_table(&png::with_channels(picture, format.components(), doubts), layout)
+                encode_table(&png::with_channels(picture, format.components(), doubts)?, layout)
             }
             Self::Table(table) => encode_table(table, layout),
             Self::Pattern(Pattern::Zeros) => Ok(vec![0; size]),
@@ -71,7 +66,7 @@ fn describe(layout: ImageLayout) -> String {
 
 fn encode_table(table: &Table, layout: ImageLayout) -> Result<Vec<u8>, String> {
     let (format, texels) = (layout.format, layout.size() / u64::from(layout.format.size()));
-    if table.len() as u64 != texels * format.components() as u64 {
+    if table.count() as u64 != texels * format.components() as u64 {
         return Err(format!("expected {}, found the shape {:?}", describe(layout), table.shape));
     }
     encode_all(format, texels, |index| component(table, index, format))
@@ -86,7 +81,10 @@ fn component(table: &Table, index: usize, format: Format) -> Result<u64, String>
     let (scalar, number) = (format.scalar(), table.number(index));
     let width = format.channels()[index % format.components()].map_or(32, |channel| channel.bits as u8);
     match (&table.cells, format.numeric()) {
-        _ if table.source == Source::Picture && scalar.kind == ScalarKind::Float => {}
+        _ if table.picture_depth.is_some() && scalar.kind == ScalarKind::Float => {}
+        (_, Numeric::Uint | Numeric::Sint) if table.picture_depth.is_some() => {
+            return table.bits(index, Scalar { bits: width, ..scalar });
+        }
         (&Cells::Packed(cell, _), Numeric::Unorm) if cell == (Scalar { kind: ScalarKind::Unsigned, bits: width }) => {
             return Ok(scalar.round(number.to_f64() / cell.mask() as f64));
         }

@@ -1,11 +1,11 @@
 //! Puts bytes, patterns and tables into buffers.
 
-use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_ir::Scalar;
 
 use super::Setup;
-use super::filler::Filler;
+use super::filler::{Filler, SMALL};
 use super::given::{Fitted, Misfit};
-use crate::data::{Pattern, ScalarExt, Sheet, Source, Table, Wanted, png};
+use crate::data::{Pattern, ScalarExt, Table, Wanted, png};
 use crate::interface::{Array, FormId, Kind, Leaf, Node, Style};
 use crate::{MemoryId, Value};
 
@@ -18,14 +18,19 @@ impl Setup {
         match (value, &forms[reached.form].kind) {
             (Value::File { content, .. }, _) => self.write(id, node, content),
             (Value::Json(json), _) => self.write_json(id, node, json),
+            (Value::List(list), _) => self.write_list(id, node, list),
             (_, &Kind::Pointer { pointee, .. }) => {
                 let target = self.pointee(id, reached.offset, pointee)?;
                 self.write(target, Node::root(pointee), value)
             }
             (Value::Bytes(bytes), _) => Ok(self.write_bytes(id, node, bytes)?),
             (Value::Fill { pattern, extent }, _) => Ok(self.write_pattern(id, node, *pattern, extent)?),
-            (Value::Sheet(sheet), _) => self.write_sheet(id, payload, sheet),
-            (Value::Table(table), _) if table.source == Source::Picture => self.write_picture(id, payload, table),
+            (Value::Sheet(sheet), _) => {
+                let table = sheet.read(&self.wanted(id, payload), &mut self.doubts)?;
+                self.write_table(id, payload, &table)
+            }
+            (Value::Records(records), _) => self.write_table(id, payload, &records.read(&self.wanted(id, payload))?),
+            (Value::Table(table), _) if table.picture_depth.is_some() => self.write_picture(id, payload, table),
             (Value::Table(table), _) => self.write_table(id, payload, table),
         }
     }
@@ -56,18 +61,28 @@ impl Setup {
         let bytes = if tail.is_some() || is_whole { bytes } else { &bytes[..size as usize] };
         let end = node.offset + bytes.len() as u64;
         if let Some((tail, array)) = tail {
-            let count = forms.count(tail, array, end as usize);
-            let spare = end.saturating_sub(forms.end(tail, array, count));
-            self.fix_length(id, count);
-            if spare > 0 {
-                let stride = array.stride;
-                self.doubts.messages.push(format!("the bytes end {spare} into an element, and its stride is {stride}"));
-            }
+            self.fix_length(id, forms.count(tail, array, end as usize));
         }
         self.grow(id, end)?;
         self.regions[id.index()].put(node.offset, bytes);
         self.pointees.retain(|&(holder, offset), _| holder != id || !(node.offset..end).contains(&offset));
         Ok(())
+    }
+
+    /// What `len` raw bytes amount to at `node`. They must not end within an element.
+    pub(super) fn describe_bytes(&self, node: Node, len: usize) -> Result<String, String> {
+        let forms = &self.interface.forms;
+        let Some((tail, array @ Array { count: None, .. })) = forms.tail(node) else {
+            return Ok(forms.name(node.form));
+        };
+        let end = node.offset + len as u64;
+        let (count, element) = (forms.count(tail, array, end as usize), forms.name(array.element));
+        match end.saturating_sub(forms.end(tail, array, count)) {
+            0 => Ok(format!("{count} values of {element}")),
+            spare => {
+                Err(format!("the bytes end {spare} into an element of {element}, whose stride is {}", array.stride))
+            }
+        }
     }
 
     fn write_pattern(&mut self, id: MemoryId, node: Node, pattern: Pattern, extent: &[u64]) -> Result<(), String> {
@@ -81,9 +96,9 @@ impl Setup {
                 ));
             }
             (Some((tail, array @ Array { count: None, .. })), None) => {
-                let count = self.length_for(array.stride);
-                self.grow(id, self.interface.forms.end(tail, array, count))?;
-                (node, count)
+                let region = &mut self.regions[id.index()];
+                region.pattern = Some(pattern);
+                (node, self.interface.forms.count(tail, array, region.len()).max(SMALL))
             }
             (tail, None) => (node, tail.and_then(|(_, array)| array.count).unwrap_or(1)),
         };
@@ -98,25 +113,23 @@ impl Setup {
     }
 
     /// The array that a table's rows go into, if there is one, and what each row is.
-    fn rows_of(&self, node: Node) -> (Option<Array>, FormId) {
+    pub(super) fn rows_of(&self, node: Node) -> (Option<Array>, FormId) {
         match self.interface.forms[node.form].kind {
             Kind::Array(array) if array.style != Style::Vector => (Some(array), array.element),
             _ => (None, node.form),
         }
     }
 
-    fn write_sheet(&mut self, id: MemoryId, node: Node, sheet: &Sheet) -> Fitted {
-        let (forms, (_, element)) = (&self.interface.forms, self.rows_of(node));
-        let wanted = match forms[element].kind {
-            Kind::Scalar(scalar) => {
-                let path = self.regions[id.index()].path_to(forms, node.offset);
-                let own_name = path.trim_end_matches("[0]").rsplit('.').next().unwrap_or_default();
-                Wanted { names: vec![own_name.to_owned()], is_float: scalar.kind == ScalarKind::Float }
-            }
-            _ => Wanted { names: forms.column_names(element), is_float: false },
-        };
-        let table = sheet.choose(&wanted, &mut self.doubts.messages)?;
-        self.write_table(id, node, &table)
+    fn wanted(&self, id: MemoryId, node: Node) -> Wanted {
+        let (forms, (array, element)) = (&self.interface.forms, self.rows_of(node));
+        let views = &self.regions[id.index()].views;
+        let path = views.iter().find_map(|view| forms.name_of(view.node, node, &view.prefix)).unwrap_or_default();
+        Wanted {
+            own_name: path.rsplit('.').next().unwrap_or_default().to_owned(),
+            names: forms.column_names(element),
+            scalars: forms.scalars(element),
+            is_single: array.is_none(),
+        }
     }
 
     /// A word or a vector takes a pixel. Other scalars take the channels that the file has, one by one.
@@ -125,13 +138,15 @@ impl Setup {
         match (&element.kind, element.leaves as usize) {
             (Kind::Scalar(Scalar::U32), _) => self.write_table(id, node, &png::as_words(picture)?),
             (_, channels @ 2..=4) => {
-                let fitted = png::with_channels(picture, channels, &mut self.doubts.messages);
+                let fitted = png::with_channels(picture, channels, &mut self.doubts)?;
                 self.write_table(id, node, &fitted)
             }
+            _ if picture.shape[2] == 1 => {
+                self.write_table(id, node, &Table { shape: picture.shape[..2].into(), ..picture.clone() })
+            }
             _ => {
-                let channels = picture.shape.last().copied().filter(|&channels| channels > 1);
-                let doubt = |channels| format!("each pixel gave {channels} numbers; for one, save the picture as grey");
-                self.doubts.messages.extend(channels.map(doubt));
+                self.doubts
+                    .add(format!("each pixel gave {} numbers; for one, save the picture as grey", picture.shape[2]));
                 self.write_table(id, node, picture)
             }
         }
@@ -140,7 +155,7 @@ impl Setup {
     pub(super) fn write_table(&mut self, id: MemoryId, node: Node, table: &Table) -> Fitted {
         let end = self.make_room(id, node, table)?;
         let (forms, region, doubts) = (&self.interface.forms, &mut self.regions[id.index()], &mut self.doubts);
-        let mut indices = 0..table.len();
+        let mut indices = 0..table.count();
         forms.try_leaves(node, end, &mut |offset, leaf| {
             let misfit = |why: String| Misfit::from(why).within(forms.path_to(node, offset).unwrap_or_default());
             let (Leaf::Scalar(scalar), Some(index)) = (leaf, indices.next()) else {
@@ -148,8 +163,10 @@ impl Setup {
             };
             let bits = table.bits(index, scalar).map_err(misfit)?;
             region.put_bits(offset, scalar.size(), bits);
-            if table.is_spoilt(index, scalar, bits) {
-                doubts.note_spoilt(|| region.describe_rounding(forms, offset, table.number(index), scalar));
+            if table.cells.scalar(index) != scalar && table.picture_depth.is_none() {
+                doubts.weigh_rounding(table.number(index), scalar, bits, || {
+                    format!("`{}`", region.path_to(forms, offset))
+                });
             }
             Ok(())
         })
@@ -158,23 +175,26 @@ impl Setup {
     /// Checks a table's shape against the type, and gives the offset at which its numbers will end.
     fn make_room(&mut self, id: MemoryId, node: Node, table: &Table) -> Result<usize, String> {
         let (forms, (array, element)) = (&self.interface.forms, self.rows_of(node));
-        let (len, width, ty) = (table.len() as u64, forms[element].leaves, forms.name(node.form));
-        let Some(array) = array else {
-            if len != width {
-                return Err(format!("expected the {width} numbers of {ty}, found {len}"));
+        let (shape, len, width) = (&table.shape, table.count() as u64, forms[element].leaves);
+        let dimensions = forms.dimensions(element);
+        // A plain list will do. Otherwise the last axes must be an element's own, or one axis of all its numbers.
+        let fits = match array {
+            Some(_) => {
+                len.is_multiple_of(width)
+                    && (shape.len() <= 1 || shape.ends_with(&dimensions) || shape.ends_with(&[width as usize]))
             }
-            return Ok(self.regions[id.index()].bytes.len());
+            None => len == width && shape.iter().filter(|&&length| length > 1).count() <= 1,
         };
-        // The table's rows must make whole elements, unless it is a plain list.
-        let (shape, row) = (&table.shape, table.shape.iter().skip(1).product::<usize>() as u64);
-        if !len.is_multiple_of(width) || row > 1 && !row.is_multiple_of(width) {
-            return Err(format!("expected {ty}, with {width} numbers to an element, found the shape {shape:?}"));
+        if !fits {
+            let ty = forms.name(node.form);
+            return Err(match array {
+                Some(_) => {
+                    format!("expected {ty}, whose elements have the shape {dimensions:?}, found the shape {shape:?}")
+                }
+                None => format!("expected the {width} numbers of {ty}, found the shape {shape:?}"),
+            });
         }
-        let inner = |from: usize| shape[from..].iter().product::<usize>() as u64;
-        if row > 1 && width > 1 && (1..shape.len()).all(|from| inner(from) != width) {
-            let split = format!("each row of the shape {shape:?} was split into elements of {width} numbers");
-            self.doubts.messages.push(format!("{split}; if that is wrong, transpose it"));
-        }
+        let Some(array) = array else { return Ok(self.regions[id.index()].len()) };
         let end = forms.end(node, array, len / width);
         self.set_length(id, node, array, len / width)?;
         Ok(end as usize)

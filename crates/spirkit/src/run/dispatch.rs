@@ -1,9 +1,9 @@
 //! Turns a [`Run`] into a job, and what a device makes of that into an [`Output`].
 
-use spirkit_job::{Contents, Device, Job, Plan, Report, Setup, Value};
+use spirkit_job::{Contents, Device, Groups, Job, Plan, Report, Setup, Value};
 
 use super::output::{Bound, Finished};
-use super::{Input, Output, Run, Shader};
+use super::{Input, Missing, Output, Run, Shader};
 use crate::{Diagnostic, Error, ErrorKind, Module};
 
 /// Names, with their values.
@@ -13,6 +13,7 @@ type JobResult<T> = Result<T, spirkit_job::Error>;
 impl Run {
     pub(super) fn dispatch(
         &self,
+        default_groups: Groups,
         open: impl FnOnce() -> JobResult<Box<dyn Device>>,
         note: Option<spirkit_spirv::Diagnostic>,
     ) -> Result<Output, Error> {
@@ -22,9 +23,10 @@ impl Run {
             spirkit_job::Error::Shader(why) => module.refusal(self.entry.as_deref(), *why),
             other => job_error(other),
         };
-        let plan = self.plan(&module, constants, &inherited).map_err(explain)?;
-        let (report, contents) = open().and_then(|device| self.repeat(&*device, &plan.job)).map_err(explain)?;
+        let plan = self.plan(&module, constants, default_groups, &inherited).map_err(explain)?;
+        let (mut report, contents) = open().and_then(|device| self.repeat(&*device, &plan.job)).map_err(explain)?;
 
+        plan.results(&contents).explain(&mut report.findings);
         let failed = report.has_errors();
         let said = plan.notes.iter().cloned().chain(report.findings).chain(note);
         let reports = module.locator().preferring_source().reports(said);
@@ -47,14 +49,25 @@ impl Run {
         }
     }
 
-    fn plan(&self, module: &Module, constants: &Constants, inherited: &Bound) -> JobResult<Plan> {
-        let Self { groups, subgroup_size, timeout, .. } = *self;
-        let mut job =
-            Job { entry: self.entry.clone(), groups, subgroup_size, timeout, ..Job::new(module.spirv.clone()) };
+    fn plan(
+        &self,
+        module: &Module,
+        constants: &Constants,
+        default_groups: Groups,
+        inherited: &Bound,
+    ) -> JobResult<Plan> {
+        let Self { subgroup_size, timeout, .. } = *self;
+        let mut job = Job { entry: self.entry.clone(), subgroup_size, timeout, ..Job::new(module.spirv.clone()) };
         for (name, value) in constants {
             job.specialize(name, value)?;
         }
         let mut setup = Setup::new(job, self.seed)?;
+        setup.groups = self.groups.map_or(default_groups, Groups::Exactly);
+        setup.missing = match self.missing {
+            Missing::Generate => spirkit_job::Missing::Generate,
+            Missing::Zero => spirkit_job::Missing::Zero,
+            Missing::Error => spirkit_job::Missing::Error,
+        };
         for (target, value) in inherited {
             // What this shader does not declare stays bound for a later one.
             if setup.include(target).is_ok() {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde::Serialize;
 use spirkit_engines::Checks;
 use spirkit_interp::{Level, Levels};
-use spirkit_job::{Table, Value};
+use spirkit_job::{Groups, Table, Value};
 use spirkit_source::Language;
 
 pub use self::device::Device;
@@ -43,7 +43,8 @@ use crate::{Compiler, Error, Module};
 pub struct Run {
     shader: Shader,
     entry: Option<String>,
-    groups: [u32; 3],
+    groups: Option<[u32; 3]>,
+    missing: Missing,
     dispatches: u32,
     subgroup_size: Option<u32>,
     timeout: Option<Duration>,
@@ -53,6 +54,19 @@ pub struct Run {
     device: Device,
     levels: Levels,
     seed: u64,
+}
+
+/// What becomes of an input that a [`Run`] was not given. Needs the feature `run`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Missing {
+    /// It gets values that suit its use, from the [seed](Run::seed).
+    #[default]
+    Generate,
+    /// It is zero.
+    Zero,
+    /// The run fails, with an [`Argument`](crate::ErrorKind::Argument) error that names it.
+    Error,
 }
 
 #[derive(Clone, Debug)]
@@ -108,7 +122,8 @@ impl Run {
         Self {
             shader,
             entry: None,
-            groups: [1; 3],
+            groups: None,
+            missing: Missing::default(),
             dispatches: 1,
             subgroup_size: None,
             timeout: None,
@@ -127,9 +142,10 @@ impl Run {
         self
     }
 
-    /// Sets the number of workgroups along each axis; one by default.
+    /// Sets the number of workgroups along each axis. By default there are as many as cover the given inputs, and it
+    /// is an error if that does not follow from how the shader indexes them.
     pub fn groups(mut self, x: u32, y: u32, z: u32) -> Self {
-        self.groups = [x, y, z];
+        self.groups = Some([x, y, z]);
         self
     }
 
@@ -232,6 +248,12 @@ impl Run {
         self
     }
 
+    /// Chooses what becomes of an input that is not given.
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.missing = missing;
+        self
+    }
+
     /// Varies the generated inputs.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = seed;
@@ -271,7 +293,7 @@ impl Run {
     /// Any [`ErrorKind`](crate::ErrorKind) but `Invalid`; the only finding is a hang.
     pub fn run(&self) -> Result<Output, Error> {
         let name = self.device.name();
-        self.dispatch(|| spirkit_engines::open(&name, None), spirkit_engines::fallback_note(&name))
+        self.dispatch(Groups::Covering, || spirkit_engines::open(&name, None), spirkit_engines::fallback_note(&name))
     }
 
     /// Runs the shader under the checker, which is on the interpreter whatever the [`device`](Self::device).
@@ -291,8 +313,11 @@ impl Run {
     /// # Ok::<(), spirkit::Error>(())
     /// ```
     pub fn check(&self) -> Result<Output, Error> {
+        if self.dispatches == 0 || self.groups.is_some_and(|groups| groups.contains(&0)) {
+            return Err(Error::plain(crate::ErrorKind::Argument, "a run of no workgroups leaves nothing to check"));
+        }
         let mut checks = Checks::within(self.timeout);
         checks.options.levels = self.levels;
-        self.dispatch(|| Ok(spirkit_engines::checked(checks, None)), None)
+        self.dispatch(Groups::CoveringOrSeveral, || Ok(spirkit_engines::checked(checks, None)), None)
     }
 }

@@ -2,6 +2,7 @@
 
 mod docs;
 mod files;
+mod groups;
 mod modules;
 mod run;
 #[cfg(unix)]

@@ -43,25 +43,14 @@ struct Reruns<'a> {
     findings: Vec<Diagnostic>,
 }
 
-/// Adds what it finds to the checked run's report.
-pub fn check(session: &Session<'_>, checks: &Checks, main: &mut Execution) -> Result<(), Error> {
+/// Adds what it finds to the checked run's report, and gives the end of the closing line.
+pub fn check(session: &Session<'_>, checks: &Checks, main: &mut Execution) -> Result<String, Error> {
     let mut reruns = Reruns { session, checks, main, findings: Vec::new() };
     let schedules = reruns.under_schedules()?;
     let sizes = reruns.at_sizes(!reruns.findings.is_empty())?;
     let findings = reruns.findings;
-    let result = match findings.iter().filter(|finding| finding.severity != Severity::Note).count() {
-        0 => "the same results".to_owned(),
-        1 => "1 more finding".to_owned(),
-        count => format!("{count} more findings"),
-    };
-    if let Some(summary) = &mut main.report.summary {
-        *summary += &format!(
-            "; reran with {schedules} of {SCHEDULES} shuffled schedules and at subgroup sizes {}: {result}",
-            listed(&sizes)
-        );
-    }
     main.report.findings.extend(findings);
-    Ok(())
+    Ok(format!("; reran with {schedules} of {SCHEDULES} shuffled schedules and at subgroup sizes {}", listed(&sizes)))
 }
 
 fn listed(sizes: &[u32]) -> String {

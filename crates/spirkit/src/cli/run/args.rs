@@ -4,10 +4,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
 use spirkit_engines::DeviceName;
-use spirkit_job::{Comparison, FileFormat, Value};
+use spirkit_job::{Comparison, FileFormat, Missing, Value};
 use spirkit_spirv::Diagnostic;
 
 use crate::cli::device::DeviceArgs;
@@ -30,15 +30,18 @@ pub struct JobArgs {
     /// The entry point, where there are several
     #[arg(long, value_name = "NAME", help_heading = "Inputs")]
     pub entry: Option<String>,
-    /// Workgroups along each axis [default: 1]
+    /// Workgroups along each axis [default: as many as cover the given inputs]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups, help_heading = "Inputs")]
     pub groups: Option<[u32; 3]>,
-    /// An input; repeatable. Whatever is not given is generated
+    /// An input; repeatable. See --missing for the others
     #[arg(long = "in", value_name = "TARGET=VALUE", value_parser = Assignment::parser(), help_heading = "Inputs")]
     pub inputs: Vec<Assignment>,
     /// A specialisation constant, or an override of WGSL; repeatable
     #[arg(long = "spec", value_name = "ID_OR_NAME=VALUE", value_parser = assignment, help_heading = "Inputs")]
     pub constants: Vec<(String, String)>,
+    /// What becomes of an input that is not given
+    #[arg(long, value_name = "WHAT", default_value = "generate", value_parser = missing(), help_heading = "Inputs")]
+    pub missing: Missing,
     /// Varies the generated inputs
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Inputs")]
     pub seed: u64,
@@ -74,12 +77,8 @@ pub struct JobArgs {
 }
 
 impl JobArgs {
-    pub fn groups(&self) -> [u32; 3] {
-        self.groups.unwrap_or([1; 3])
-    }
-
     pub fn timeout(&self) -> Option<Duration> {
-        let is_trial = self.inputs.is_empty() && self.groups() == [1; 3];
+        let is_trial = self.inputs.is_empty() && self.groups.is_none_or(|groups| groups == [1; 3]);
         self.device.timeout.or(is_trial.then_some(TRIAL_LIMIT))
     }
 
@@ -94,6 +93,9 @@ impl JobArgs {
             let file = self.output.display();
             let error = Diagnostic::error(format!("-o would put the printed text into {file}"));
             return Err(Failure::Usage(error.with_help(format!("to save a resource, write `--out NAME={file}`"))));
+        }
+        for file in self.inputs.iter().filter_map(Assignment::file) {
+            output::protect(file)?;
         }
         output::check_paths(self.outputs.iter().map(Assignment::path).chain([&*self.output]).chain(further))
     }
@@ -119,12 +121,24 @@ impl Assignment {
         self.value.as_ref()
     }
 
+    fn file(&self) -> Option<&Path> {
+        self.value.strip_prefix("@").map(Path::new)
+    }
+
     pub fn value(&self) -> Result<Value, spirkit_job::Error> {
-        match self.value.strip_prefix("@") {
-            Some(path) => Value::read(path.as_ref()),
+        match self.file() {
+            Some(path) => Value::read(path),
             None => Value::parse(&self.value.to_string_lossy()),
         }
     }
+}
+
+fn missing() -> impl TypedValueParser<Value = Missing> {
+    PossibleValuesParser::new(["generate", "zero", "error"]).map(|word| match &*word {
+        "zero" => Missing::Zero,
+        "error" => Missing::Error,
+        _ => Missing::Generate,
+    })
 }
 
 const NO_ASSIGNMENT: &str = "expected a name from the shader, `=` and a value or a file";

@@ -10,7 +10,7 @@ mod trace;
 use std::sync::Arc;
 
 use spirkit_interp::Totals;
-use spirkit_job::{Contents, Device, FileFormat, Job, Plan, Report, Setup};
+use spirkit_job::{Contents, Device, FileFormat, Groups, Job, Plan, Report, Setup};
 use spirkit_runtime::KernelOptions;
 
 pub use self::args::{JobArgs, assignment, groups, tolerance};
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Outcome {
     if let Some(invocation) = args.trace {
         return trace::run(&args.job, invocation);
     }
-    let session = Session::new(&args.job, args.job.device.open()?)?;
+    let session = Session::new(&args.job, args.job.device.open()?, Groups::Covering)?;
     if let Some(stage) = args.emit {
         let text = stage.emit(&session.plan.job).map_err(|error| session.input.failure(error))?;
         return session.print(&spirkit_text::harmless(&text));
@@ -74,7 +74,7 @@ pub struct Conclusion {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(args: &'a JobArgs, device: Box<dyn Device>) -> Outcome<Self> {
+    pub fn new(args: &'a JobArgs, device: Box<dyn Device>, default_groups: Groups) -> Outcome<Self> {
         let other = args.compare.as_ref().map(|other| args.device.open_other(other)).transpose()?;
         let overrides = args.constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let input = args.input.read(&Reading { entry: args.entry.clone(), overrides, ..Reading::default() })?;
@@ -82,12 +82,12 @@ impl<'a> Session<'a> {
         let shared_size = other.as_deref().map(|other| shared_subgroup_size([&*device, other]));
         let job = Job {
             entry: args.entry.clone(),
-            groups: args.groups(),
             timeout: args.timeout(),
             subgroup_size: args.device.subgroup_size.or(shared_size),
             ..Job::new(Arc::new(input.module.clone()))
         };
-        let plan = plan(args, job, input.is_wgsl()).map_err(|error| input.failure(error))?;
+        let plan = plan(args, job, args.groups.map_or(default_groups, Groups::Exactly), input.is_wgsl())
+            .map_err(|error| input.failure(error))?;
         Ok(Self { args, input, plan, device, other })
     }
 
@@ -106,7 +106,8 @@ impl<'a> Session<'a> {
         let execute = || {
             self.guard(device)?;
             let mut prepared = device.prepare(&self.plan.job)?;
-            let (report, contents) = (prepared.dispatch()?, prepared.read()?);
+            let (mut report, contents) = (prepared.dispatch()?, prepared.read()?);
+            self.plan.results(&contents).explain(&mut report.findings);
             let timing = (self.args.time && !report.hung()).then(|| Timing::measure(&mut *prepared, report.time));
             Ok(Execution { device: device.name(), report, contents, timing: timing.transpose()? })
         };
@@ -148,11 +149,12 @@ fn shared_subgroup_size(devices: [&dyn Device; 2]) -> u32 {
 }
 
 /// `overridden` says that the constants were set while the source was compiled.
-fn plan(args: &JobArgs, mut job: Job, overridden: bool) -> Result<Plan, spirkit_job::Error> {
+fn plan(args: &JobArgs, mut job: Job, groups: Groups, overridden: bool) -> Result<Plan, spirkit_job::Error> {
     for (name, value) in args.constants.iter().filter(|_| !overridden) {
         job.specialize(name, value)?;
     }
     let mut setup = Setup::new(job, args.seed)?;
+    (setup.groups, setup.missing) = (groups, args.missing);
     args.inputs.iter().try_for_each(|input| setup.set(&input.target, &input.value()?))?;
     args.outputs.iter().try_for_each(|output| setup.include(&output.target))?;
     let plan = setup.finish()?;

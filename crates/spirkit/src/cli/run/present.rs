@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use serde_json::{Value, json};
-use spirkit_job::{Difference, FileFormat};
+use serde_json::{Map, Value, json};
+use spirkit_job::{Difference, FileFormat, Missing};
 use spirkit_spirv::{Diagnostic, Location};
 use spirkit_text::on_one_line;
 
@@ -42,15 +42,6 @@ impl Session<'_> {
     /// What a person may not have expected, and a program that reads JSON has no use for.
     fn remarks(&self, conclusion: &Conclusion) -> Vec<Diagnostic> {
         let (results, mut remarks) = (self.plan.results(&conclusion.main.contents), Vec::new());
-        if self.args.groups.is_none()
-            && !conclusion.main.report.hung()
-            && let Some((name, groups)) = results.half_done()
-        {
-            let axes = groups.iter().rposition(|&count| count > 1).map_or(1, |last| last + 1);
-            let groups: Vec<_> = groups[..axes].iter().map(u64::to_string).collect();
-            let note = Diagnostic::note(format!("one workgroup ran, and changed only the start of `{name}`"));
-            remarks.push(note.with_help(format!("`--groups {}` has an invocation for each element", groups.join(","))));
-        }
         if !self.args.outputs.is_empty() && conclusion.findings().any(Diagnostic::is_error) {
             remarks.push(Diagnostic::note("because of the errors, `--out` has saved nothing"));
             return remarks;
@@ -73,8 +64,14 @@ impl Session<'_> {
         if !generated.is_empty() {
             let (named, rest) = generated.split_at(generated.len().min(MOST_NAMED));
             let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            lines.push(format!("generated with seed {}: {}{rest}", self.args.seed, named.join(", ")));
+            let how = match self.args.missing {
+                Missing::Zero => "set to zero".into(),
+                _ => format!("generated with seed {}", self.args.seed),
+            };
+            lines.push(format!("{how}: {}{rest}", named.join(", ")));
         }
+        let values = self.plan.results(&main.contents).generated();
+        lines.extend(values.iter().map(|it| format!("  {} starts as {}", it.name, it.value)));
         lines.extend(
             main.report
                 .printed
@@ -116,6 +113,8 @@ impl Session<'_> {
                 "summary": main.report.summary,
             })
         });
+        let values = self.plan.results(&main.contents).generated();
+        let values: Map<_, _> = values.into_iter().map(|it| (it.name, it.value.into())).collect();
         let mut object = json!({
             "version": VERSION,
             "device": main.device,
@@ -123,6 +122,7 @@ impl Session<'_> {
             "groups": self.plan.job.groups,
             "seed": self.args.seed,
             "generated": self.plan.generated,
+            "generated_values": values,
             "printed": main.report.printed,
             "findings": reports.iter().map(Report::to_json).collect::<Value>(),
             "checked": checked,

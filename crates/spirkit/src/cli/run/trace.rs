@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use spirkit_interp::Tracer;
 use spirkit_ir::{Origin, Shader};
-use spirkit_job::{Cpu, Engine, Report};
+use spirkit_job::{Cpu, Engine, Groups, Report};
 use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::limits::MAX_TRACED_STEPS;
 use spirkit_spirv::{Diagnostic, InstIndex};
@@ -59,7 +59,7 @@ pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
     }
     let steps = Arc::default();
     let engine = Traced { invocation, steps: Arc::clone(&steps) };
-    let session = Session::new(args, Box::new(Cpu::new(engine, args.device.threads())))?;
+    let session = Session::new(args, Box::new(Cpu::new(engine, args.device.threads())), Groups::Covering)?;
     let extent = session.plan.global_size();
     if invocation.iter().zip(extent).any(|(&id, extent)| u64::from(id) >= extent) {
         let ([x, y, z], [width, height, depth]) = (invocation, extent);

@@ -1,7 +1,7 @@
 // What newcomers type first. The bins start at zero, since the shader only adds to them:
 // RUN: run % --in values=1,1,3,0 --in 'limits={low:0,high:2}'
 // RUN: run % --in values=[[1,1],[3,0]] --in limits=[0,2] --in bins=zeros:4
-// Too few workgroups, unless their number was given:
+// The workgroups cover the values, unless their number is given:
 // RUN: run % --in values=iota:10 --in limits=[0,2] --in bins=zeros:4
 // RUN: run % --in values=iota:10 --in limits=[0,2] --in bins=zeros:4 --groups 1 -q
 // USAGE: run % --in values=0
@@ -10,7 +10,7 @@
 // USAGE: run % --spec size=4
 // USAGE: run % --threads 0
 // A member that only some elements lack:
-// RUN: run % -q --in 'spare=[{low:1,high:2},{low:3}]'
+// USAGE: run % -q --in 'spare=[{low:1,high:2},{low:3}]'
 
 struct Limits { low: u32, high: u32 }
 

@@ -27,6 +27,8 @@ const HOLDER: &str = "
     @group(0) @binding(7) var levels: texture_storage_2d<rgba8uint, read>;
     @group(0) @binding(8) var heights: texture_storage_2d<r32float, read>;
     @group(0) @binding(9) var glow: texture_storage_2d<rgba16float, read>;
+    @group(0) @binding(10) var<storage> turns: array<mat2x3f>;
+    @group(0) @binding(11) var<storage> steps: array<i32>;
     @compute @workgroup_size(1) fn main() {}";
 
 /// A folder to run the command in.

@@ -1,6 +1,6 @@
 //! PNG files of each colour type and depth.
 
-use png::BitDepth::{self, Eight, One, Sixteen};
+use png::BitDepth::{self, Eight, Four, One, Sixteen};
 use png::ColorType::{self, Grayscale, GrayscaleAlpha, Indexed, Rgb};
 
 use super::Expect::{Read, Refused, Warned};
@@ -29,16 +29,18 @@ fn every_colour_type_gives_rgba() {
     check("levels", "a.png", picture(Grayscale, Eight, &[51]), Read("[[[51,51,51,255]]]"));
     check("counts", "a.png", picture(Rgb, Eight, &[1, 0, 0]), Read("[4278190081]"));
     check("floats", "a.png", picture(Grayscale, Sixteen, &[0, 1]), Read("[1.5259022e-5]"));
+    check("steps", "a.png", picture(Grayscale, Four, &[0x30]), Read("[3]"));
+    check("floats", "a.png", picture(Grayscale, Four, &[0x30]), Read("[0.2]"));
     check("heights", "a.png", picture(Rgb, Eight, &[51; 3]), Read("[[0.2]]"));
 }
 
 #[test]
 fn losses_and_faults_are_named() {
     let (orange, deep) = (picture(Rgb, Eight, &[255, 51, 0]), picture(Grayscale, Sixteen, &[255, 254]));
-    check("heights", "a.png", &orange, Warned("[[1.0]]", "only its red was kept"));
+    check("heights", "a.png", &orange, Refused("there is room for one channel"));
     check("floats", "a.png", &orange, Warned("[1.0,0.2,0.0]", "each pixel gave 3 numbers"));
     check("heights", "a.png", picture(GrayscaleAlpha, Eight, &[51, 0]), Warned("[[0.2]]", "transparency was dropped"));
-    check("photo", "a.png", &deep, Warned("[[[1.0,1.0,1.0,1.0]]]", "16 bits a channel were rounded"));
+    check("photo", "a.png", &deep, Refused("has 16 bits a channel"));
     check("levels", "a.png", &deep, Refused("65534 does not fit in u8"));
     check("counts", "a.png", &deep, Refused("must have 8 bits a channel"));
     check("photo", "a.png", b"\xff\xd8\xff\xe0", Refused("this is a JPEG picture"));

@@ -10,7 +10,7 @@ const BODIES: &str = r#"[{"id":7,"mass":2.5,"at":[3.0,4.0]}]"#;
 
 #[test]
 fn encodings_and_line_ends_change_nothing() {
-    for bytes in as_saved("Länge (µm),Höhe\n1.5,-2\n1000.25,4\n") {
+    for bytes in as_saved("X (µm),Höhe Y\n1.5,-2\n1000.25,4\n") {
         check("pairs", "My Data.CSV", bytes, Read(PAIRS));
     }
     for bytes in as_saved("[[1.5, -2],\n [1000.25, 4]]\n") {
@@ -23,7 +23,7 @@ fn encodings_and_line_ends_change_nothing() {
 #[test]
 fn layouts_change_nothing() {
     for text in [
-        "x,y\n1.5,-2\n\n1000.25,4,\n,,\n\n",
+        "x,y\n1.5,-2\n\n1000.25,4,\n\n",
         "Readings, 3 May; raw\n\nx;y\n1,5;-2\n1.000,25;4",
         "sep=;\n1,5;\u{2212}2\n1 000,25;4",
         "\"1.5\", \"-2\"\n\"1,000.25\",\"4\"\n",
@@ -34,8 +34,11 @@ fn layouts_change_nothing() {
         "when,Y (m),X (m),note\n2024-05-01,-2,1.5,\n2024-05-02,4,1000.25,n/a\n",
         ",0,1\n0,1.5,-2\n1,1000.25,4\n",
         ",0,1\n9,1.5,-2\n4,1000.25,4\n",
-        ",Unnamed: 0,a,b\n0,9,1.5,-2\n1,4,1000.25,4\n",
-        "#,a,b\n1,1.5,-2\n2,1000.25,4\n",
+        ",Unnamed: 0,x,y\n0,9,1.5,-2\n1,4,1000.25,4\n",
+        "#,r,g\n1,1.5,-2\n2,1000.25,4\n",
+        "colour,x,y\n#ff0000,1.5,-2\n#00ff00,1000.25,4\n",
+        "x,y,change\n1.5,-2,\n1000.25,4,3\n",
+        "Pairs Y,Pairs X\n-2,1.5\n4,1000.25\n",
         "\tx\ty\n1\t1,5\t-2\n2\t1000,25\t4\n",
     ] {
         check("pairs", "a.csv", text, Read(PAIRS));
@@ -47,23 +50,52 @@ fn layouts_change_nothing() {
 }
 
 #[test]
-fn guesses_are_told() {
+fn doubts_are_told() {
     for (target, text, json, message) in [
-        ("floats", "0\n1.5\n-2.0\n", "[0.0,1.5,-2.0]", "the header that pandas adds"),
         ("counts", "0,1\n7,8\n", "[0,1,7,8]", "the header that pandas adds"),
-        ("pairs", "0,1.5,-2\n1,1000.25,4\n", PAIRS, "column 1 was skipped"),
-        ("counts", "1,7\n2,8\n3,9\n", "[1,7,2,8,3,9]", "though it counts the rows"),
-        ("counts", "1,200\n3,400\n", "[1,200,3,400]", "`1,200`, was read as several numbers"),
-        ("counts", "n\n7\n\n9\n", "[7,9]", "line 3 is empty"),
-        ("counts", "n\n7\n\"\"\n", "[7]", "line 3 is empty"),
-        ("pairs", "1.5,-2\n,\n1000.25,4\n", PAIRS, "line 2 is empty"),
-        ("counts", "about 6\n7\n", "[7]", "line 1 was taken for a heading"),
-        ("pairs", "x,y\n1,5,2,5\n", "[[1.0,5.0],[2.0,5.0]]", "was split into elements of 2 numbers"),
-        ("pairs", "\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1000.25 4\n", PAIRS, "line 1 was taken for a title"),
-        ("floats", "16777217\n1e-60\n", "[16777216.0,0.0]", "16777217 became 16777216.0 in `floats[0]`"),
+        ("pairs", "1.5,-2\n1000.25,4\n,\n", PAIRS, "line 3 has only empty cells"),
+        ("floats", "16777217\n1e-60\n", "[16777216.0,0.0]", "16777217 became 16777216.0 in the f32 at line 1"),
     ] {
         check(target, "a.csv", text, Warned(json, message));
     }
+}
+
+#[test]
+fn no_row_is_dropped_or_invented() {
+    let bodies = |rows: &str| format!("name,id,mass,at_x,at_y\n{rows}");
+    for (rows, message) in [
+        ("a,1,,3,4\nb,5,,7,8\nc,9,10,11,12\n", "line 2, column 3 is empty"),
+        ("a,,,,\nb,5,6,7,8\n", "line 2, column 2 is empty"),
+        ("a,1,2,3,4\nb,5,,7,8\n", "line 3, column 3 is empty"),
+        ("-,-,kg,m,m\na,1,2,3,4\n", "line 2, column 2: `-` is not a number"),
+        ("a,1,2,3,4\nb,5,6,7,8\nTotal,6,8,10,12\n", "line 4, column 1: `Total` marks a row of totals"),
+        ("a,1,2,3,4,5\n", "line 2, column 6: `5` has no heading"),
+    ] {
+        check("bodies", "a.csv", bodies(rows), Refused(message));
+    }
+    for (target, text, message) in [
+        ("floats", "0\n5\n6\n7\n", "the header that pandas adds"),
+        ("pairs", "0,1.5,-2\n1,1000.25,4\n", "found the shape [2, 3]"),
+        ("pairs", "1\n2\n3\n4\n", "found the shape [4, 1]"),
+        ("pairs", "1.5,-2\n,\n1000.25,4\n", "line 2, column 1 is empty"),
+        ("pairs", "x,y,note\n1,2,\"a\n3,4,b\n", "line 2, column 3 opens a quotation"),
+        ("pairs", "name,2020,2021\na,1,2\n", "line 1, column 1: `name` is not a number"),
+        ("counts", "1,200\n3,400\n", "`1,200`, could be several numbers or one"),
+        ("counts", "n\n7\n\n9\n", "line 3 is empty"),
+        ("counts", "n\n7\n\"\"\n", "line 3, column 1 is empty"),
+        ("counts", "n\nlost\n7\n", "line 2, column 1: `lost` is not a number"),
+        ("floats", "O.5\n1.5\n", "line 1, column 1: `O.5` is not a number"),
+    ] {
+        check(target, "a.csv", text, Refused(message));
+    }
+}
+
+#[test]
+fn headings_must_name_the_members() {
+    let message = "expected the columns `id`, `mass`, `at.x`, `at.y`, found `a`, `b`, `c`, `d`";
+    check("bodies", "a.csv", "a,b,c,d\n1,2,3,4\n", Refused(message));
+    check("bodies", "a.csv", "id,mass,ta.y,ta.x\n1,2,3,4\n", Refused("found `id`, `mass`, `ta.y`, `ta.x`"));
+    check("pairs", "a.csv", "height,width\n1,2\n", Refused("expected the columns `x`, `y`"));
 }
 
 #[test]
@@ -71,11 +103,11 @@ fn faults_are_named() {
     for (target, text, message) in [
         ("pairs", "1;1,234\n2;5,678\n", "line 1: `1,234` could have a decimal mark"),
         ("floats", "1,5\n1.002,5\n", "`1,5`, could be two numbers or one with a decimal comma"),
-        ("floats", "floats\n1,5\n2,5\n", "one with a decimal comma"),
+        ("floats", "floats\n1,5\n2,5\n", "a number with a decimal comma"),
         ("floats", "1,5\n\n2\n", "line 3, column 2 is missing"),
         ("pairs", "x,y\n1,\n2,3\n", "line 2, column 2 is empty"),
-        ("floats", "1.5\n\"\"\n2\n", "line 2 is empty, where a number is needed"),
-        ("floats", "x\n\"\"\n2\n", "line 2 is empty, where a number is needed"),
+        ("floats", "1.5\n\"\"\n2\n", "line 2, column 1 is empty"),
+        ("floats", "x\n\"\"\n2\n", "line 2, column 1 is empty"),
         ("floats", "#N/A\n2\n", "line 1, column 1: `#N/A` is not a number"),
         ("floats", "1\n2\nTotal\n", "line 3, column 1: `Total` is not a number"),
         ("pairs", "1.5;2,5\n", "`2,5` is not a number"),
@@ -84,10 +116,10 @@ fn faults_are_named() {
         ("floats", "i,value\n0,1.5\n", "expected the columns `floats`, found `i`, `value`"),
         ("bodies", "id\n1\n2\n3\n4\n", "expected the columns `id`, `mass`, `at.x`, `at.y`"),
         ("body", "id,7\nweight,2.5\nx,3\ny,4\n", "expected the rows `id`, `mass`"),
-        ("counts", "7\n2.5\n", "`counts[1]`: 2.5 is not a whole number"),
-        ("counts", "7\nNaN\n", "`counts[1]`: NaN is not a whole number"),
+        ("counts", "7\n2.5\n", "line 2, column 1: 2.5 is not a whole number"),
+        ("counts", "7\nNaN\n", "line 2, column 1: NaN is not a whole number"),
         ("floats", "0x3f800000\n", "could be a number or the bits of an f32"),
-        ("glow", "70000,0,0,1\n", "70000 does not fit in f16"),
+        ("glow", "1,0,0,1\n", "first set the size"),
         ("floats", "x\n", "no rows of numbers"),
         ("floats", "\n", "the file is empty"),
         ("floats", "PK\x03\x04", "an archive, as .npz and .xlsx are"),
@@ -105,7 +137,9 @@ fn json_is_read_as_python_writes_it() {
     check("pairs", "a.json", r#"{"x":{"0":1.5},"y":{"0":-2}}"#, Refused("orient=\"records\""));
     check("floats", "a.json", "[1, null]", Refused("`floats[1]`: expected f32, found null"));
     check("floats", "a.json", "[[1, 2], [3]]", Refused("its rows differ in length"));
-    check("floats", "a.json", "[1,\n2,]", Refused("trailing comma at line 2"));
+    check("floats", "a.json", "[1,\n2,]", Refused("at line 2"));
     check("pairs", "a.json", r#"[{"x":1,"y":2,"x":3}]"#, Refused("two members with one name"));
+    check("pairs", "a.json", r#"[{"x":1,"y":2},{"x":3}]"#, Refused("`pairs[1]`: it lacks `y`"));
+    check("glow", "a.json", "[[[70000,0,0,1]]]", Refused("does not fit in f16"));
     check("floats", "a.json", "[1e-60]", Warned("[0.0]", "1e-60 became 0.0"));
 }

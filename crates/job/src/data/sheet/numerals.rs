@@ -1,6 +1,5 @@
 //! Numbers as each country writes them.
 
-use super::rows::Row;
 use crate::data::Number;
 
 /// What can stand between groups of digits.
@@ -8,7 +7,10 @@ const SEPARATORS: [char; 7] = ['.', ',', ' ', '\'', '\u{2019}', '\u{a0}', '\u{20
 
 /// `decimal` is the sheet's decimal mark.
 pub fn number(cell: &str, decimal: char) -> Option<Number> {
-    if !cell.contains(SEPARATORS) {
+    if let Some(digits) = cell.strip_prefix('\u{2212}') {
+        return number(&format!("-{digits}"), decimal);
+    }
+    if !cell.contains(|mark| SEPARATORS.contains(&mark) && (mark, decimal) != ('.', '.')) {
         return Number::parse(cell);
     }
     let (whole, fraction) = cell.split_once(decimal).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
@@ -24,25 +26,40 @@ pub fn is_number(cell: &str) -> bool {
     number(cell, '.').or_else(|| number(cell, ',')).is_some()
 }
 
-/// The first number that can be read only one way settles it for the sheet.
-pub fn decimal_mark(rows: &[Row], delimiter: u8) -> Result<char, String> {
-    let mut doubt = None;
-    for (row, cell) in rows.iter().flat_map(|row| row.cells.iter().map(move |cell| (row, cell))) {
+/// Finds a sheet's decimal mark: the first number that can be read only one way settles it.
+#[derive(Default)]
+pub struct DecimalMark {
+    settled: Option<char>,
+    /// The error for the first number that can be read both ways.
+    doubt: Option<String>,
+}
+
+impl DecimalMark {
+    pub fn weigh(&mut self, line: usize, cell: &str, delimiter: char) {
+        if self.settled.is_some() || !cell.contains(SEPARATORS) {
+            return;
+        }
         match (number(cell, '.'), number(cell, ',')) {
-            (Some(_), None) => return Ok('.'),
-            (None, Some(_)) => return Ok(','),
-            _ if cell.contains(',') || cell.contains('.') && delimiter == b';' => {
-                doubt = doubt.or(number(cell, '.').map(|_| (row.line, cell)));
+            (Some(_), None) => self.settled = Some('.'),
+            (None, Some(_)) => self.settled = Some(','),
+            (Some(_), Some(_)) if cell.contains(',') || cell.contains('.') && delimiter == ';' => {
+                self.doubt.get_or_insert_with(|| {
+                    format!(
+                        "line {line}: `{cell}` could have a decimal mark or a thousands separator; save the file \
+                         with commas between columns, decimal points and no separators"
+                    )
+                });
             }
             _ => {}
         }
     }
-    doubt.map_or(Ok('.'), |(line, cell)| {
-        Err(format!(
-            "line {line}: `{cell}` could have a decimal mark or a thousands separator; save the file with commas \
-             between columns, decimal points and no separators"
-        ))
-    })
+
+    pub fn settle(self) -> Result<char, String> {
+        match (self.settled, self.doubt) {
+            (None, Some(doubt)) => Err(doubt),
+            (mark, _) => Ok(mark.unwrap_or('.')),
+        }
+    }
 }
 
 /// Whether `text` is digits in groups of three, such as `12,345`.
