@@ -201,7 +201,7 @@ pub(crate) fn path_text(root: &str, selectors: &[Selector]) -> Text {
 pub(crate) fn member_name(ty: &Type, member: usize) -> Option<String> {
     let Type::Struct { members, .. } = ty else { return None };
     let name = members.get(member)?.name.clone().filter(|name| !name.is_empty());
-    name.or_else(|| (members.len() > 1).then(|| member.to_string()))
+    if name.is_none() && members.len() > 1 { Some(member.to_string()) } else { name }
 }
 
 /// The name of the scalar at a byte offset in a variable.
@@ -219,9 +219,9 @@ pub(crate) fn element_name(shader: &Shader, root: &str, mut layout: LayoutId, mu
                 let before = members.iter().enumerate().filter(|(_, member)| u64::from(member.offset) <= offset);
                 let Some((at, member)) = before.max_by_key(|(_, member)| member.offset) else { return name };
                 let dot = if name.is_empty() { "" } else { "." };
-                name.extend(
-                    member_name(&shader.types[shader.layouts[layout].ty], at).map(|member| format!("{dot}{member}")),
-                );
+                if let Some(member) = member_name(&shader.types[shader.layouts[layout].ty], at) {
+                    name += &format!("{dot}{member}");
+                }
                 (layout, offset) = (member.layout, offset - u64::from(member.offset));
             }
         }

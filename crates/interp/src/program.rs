@@ -6,7 +6,7 @@
 use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{AtomicOp, GlobalId, MemoryAccess, MemoryOrder, Origin, Scalar, Scope, Space};
 use spirkit_runtime::image::ImageAccess;
-use spirkit_spirv::{BuiltIn, MemorySemantics};
+use spirkit_spirv::MemorySemantics;
 
 use crate::probe::{Path, Probe, Source, SourceId};
 
@@ -23,8 +23,7 @@ pub(crate) struct Program {
     pub loop_depth: usize,
     /// What pointers and handles name by number, from 1. The elements of descriptor arrays are numbered after them.
     pub variables: Vec<Variable>,
-    /// Workgroup memory as a workgroup finds it.
-    pub workgroup_memory: Vec<u8>,
+    pub workgroup_bytes: u64,
     pub sites: Vec<Site>,
     pub sources: Vec<Source>,
     /// The `LocalInvocationId` of each invocation.
@@ -144,7 +143,10 @@ pub(crate) enum Input {
     Constant(u64),
     Active,
     Clock,
-    BuiltIn(BuiltIn, usize),
+    /// Of the invocation, among the lanes of its workgroup.
+    Position,
+    WorkgroupId(usize),
+    WorkgroupCount(usize),
     /// For the descriptor array with this variable's number: its first region number, under its count in the upper half.
     Descriptors(usize),
 }
@@ -196,7 +198,8 @@ impl Cells {
         let (at, count) = (offset >> self.shift, u32::from(size) >> self.shift);
         let whole = (offset | u64::from(size)) & ((1 << self.shift) - 1) == 0;
         let start = self.first.0.wrapping_add(at as u32);
-        (whole && at < self.count.into() && at as u32 + count <= self.count).then(|| (start..start + count).map(Reg))
+        let is_inside = at < self.count.into() && at as u32 + count <= self.count;
+        if whole && is_inside { Some((start..start + count).map(Reg)) } else { None }
     }
 
     pub fn bytes(self) -> u64 {

@@ -51,7 +51,7 @@ pub use op::{
     AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Promise, Reduction, Scan, Scope, SubgroupOp,
 };
 pub use opaque::{OpaqueOp, OpaqueOperand};
-pub use passes::{compute_built_in_size, prepare};
+pub use passes::{WorkgroupLayout, compute_built_in_size, prepare};
 pub use pure::Pure;
 pub use shader::{EntryPoint, FloatMode, FloatModes, Global, GlobalId, Shader};
 pub use spirkit_spirv::bindings::Binding;

@@ -87,7 +87,7 @@ impl Watcher<'_> {
         *reported |= lanes;
         let (scene, group, site) = (self.scene, self.findings.group, self.scene.program.site(touch.site));
         // A function's variable has a number for each call.
-        let variable = site.variable.filter(|_| !site.space.is_per_invocation());
+        let variable = if site.space.is_per_invocation() { None } else { site.variable };
         let is_error = self.findings.add(Fault::at(kind, site.origin).on(variable), lanes.len(), || {
             let (name, (why, help)) = (scene.touched(touch, &batch.registers, lane), explain(lane));
             let message = format!("{} of {name}{} {why}", action(site), labelled(touch.target, &name));

@@ -61,7 +61,10 @@ impl Footprints {
     }
 
     pub fn add(&mut self, touch: &Touch<'_>, lanes: Lanes, reads_and_writes: [bool; 2]) {
-        let Some(range) = touch.target.range().filter(|_| !lanes.is_empty()) else { return };
+        let Some(range) = touch.target.range() else { return };
+        if lanes.is_empty() {
+            return;
+        }
         for (set, _) in self.of(&range.memory).iter_mut().zip(reads_and_writes).filter(|(_, does)| *does) {
             lanes.into_iter().for_each(|lane| set.insert(range.offset + touch.offset(lane), touch.part.size));
         }

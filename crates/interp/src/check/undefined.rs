@@ -23,7 +23,7 @@ pub(super) struct WorkgroupTaints {
 
 impl WorkgroupTaints {
     pub fn new(program: &Program) -> Self {
-        let mut at_start = vec![0; program.workgroup_memory.len()];
+        let mut at_start = vec![0; program.workgroup_bytes as usize];
         // Where blocks overlap, one that has an initializer decides.
         for is_unset in [true, false] {
             for variable in program.variables.iter().filter(|variable| variable.unset.is_some() == is_unset) {

@@ -92,7 +92,7 @@ impl Run<'_> {
         observer: &mut O,
     ) -> Result<(), KernelError> {
         let (program, dispatch) = (self.program, self.resources.dispatch);
-        let workgroup_memory = &Memory::new(program.workgroup_memory.len() as u64).map_err(out_of_memory)?;
+        let workgroup_memory = &Memory::new(program.workgroup_bytes).map_err(out_of_memory)?;
         let subgroup = program.subgroup_size as usize;
         let width = if self.shuffle.is_some() { subgroup } else { program.invocations().next_multiple_of(subgroup) };
         let mut machine = Machine {
@@ -144,7 +144,7 @@ struct Machine<'a, O: Observer> {
 
 impl<O: Observer> Machine<'_, O> {
     fn run_group(&mut self) -> Result<(), KernelError> {
-        self.workgroup_memory.span().write(0, &self.program.workgroup_memory);
+        self.workgroup_memory.span().fill(&[0]);
         self.observer.start_group(&self.group);
         // Batches start late, so that those that never give way use the same registers one after the other.
         let mut unstarted = (0..self.program.invocations()).step_by(self.width);

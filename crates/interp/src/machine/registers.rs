@@ -34,7 +34,7 @@ impl Lanes {
     }
 
     pub fn first(self) -> Option<usize> {
-        (self.0 != 0).then(|| self.0.trailing_zeros() as usize)
+        if self.is_empty() { None } else { Some(self.0.trailing_zeros() as usize) }
     }
 
     pub fn len(self) -> u64 {

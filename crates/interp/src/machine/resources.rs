@@ -81,12 +81,17 @@ impl<'a> Resources<'a> {
 
     /// The variable behind a region number, and the element if it is a descriptor array.
     pub fn owner(&self, number: usize) -> Option<(usize, Option<usize>)> {
+        if number == 0 {
+            return None;
+        }
         if number <= self.bound.len() {
-            return (number > 0).then_some((number, None));
+            return Some((number, None));
         }
         let variable = self.bound.partition_point(|&(_, first)| first <= number);
-        let elements = (variable > 0).then(|| self.elements(variable))?;
-        elements.contains(&number).then(|| (variable, Some(number - elements.start)))
+        if variable == 0 || !self.elements(variable).contains(&number) {
+            return None;
+        }
+        Some((variable, Some(number - self.elements(variable).start)))
     }
 
     pub fn descriptor(&self, number: usize) -> &'a Descriptor {

@@ -51,7 +51,10 @@ pub(super) fn allocate(program: &mut Program, roles: &[Role], cells: u32) {
 fn drop_unused(program: &mut Program, values: usize) {
     let mut used = vec![false; values];
     let mark = |used: &mut [bool], register: &mut Reg| {
-        used.get_mut(register.index()).into_iter().for_each(|used| *used = true)
+        // The cells of variables lie past the values.
+        if let Some(used) = used.get_mut(register.index()) {
+            *used = true;
+        }
     };
     for step in program.steps.iter_mut().rev() {
         let Step::Compute { calcs, .. } = step else {

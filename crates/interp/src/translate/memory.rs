@@ -164,7 +164,10 @@ impl Translator<'_> {
                         narrow => self.apply(Prim::SignExtend(Num::I64), narrow, &[index]),
                     });
                     *start = self.apply(Prim::Add, Num::I64, &[from, by]);
-                    (*start_ty, *count) = (Scalar { bits: 64, ..Scalar::I32 }, count.filter(|_| indices == 1));
+                    *start_ty = Scalar { bits: 64, ..Scalar::I32 };
+                    if indices > 1 {
+                        *count = None;
+                    }
                 }
                 _ => self.select(&mut place, || Selector::Moved { index, ty })?,
             }
@@ -189,7 +192,9 @@ impl Translator<'_> {
             return Ok(Held::Place(Rc::new(place)));
         }
         let handle = self.with_literal(Prim::Mul, Num::I64, number, IN_BOTH_HALVES);
-        self.roots.extend(variable.map(|variable| (handle, variable)));
+        if let Some(variable) = variable {
+            self.roots.insert(handle, variable);
+        }
         Ok(Held::Scalars(Rc::new([handle])))
     }
 
@@ -220,11 +225,11 @@ impl Translator<'_> {
         let cell = |leaf: &Leaf| {
             cells.locate(place.fixed.wrapping_add(leaf.offset), leaf.size).filter(|cells| cells.len() == 1)?.next()
         };
-        place.path.0.iter().all(is_inside).then(|| leaves.iter().map(cell).collect())?
+        if place.path.0.iter().all(is_inside) { leaves.iter().map(cell).collect() } else { None }
     }
 
     pub(super) fn site(&mut self, site: Site) -> SiteId {
-        if let Some(variable) = site.variable.filter(|_| site.writes) {
+        if let (Some(variable), true) = (site.variable, site.writes) {
             self.probe_write(variable);
         }
         let may_change = site.atomic.is_some() || site.access.volatile || site.access.coherent.is_some();

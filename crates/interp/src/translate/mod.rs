@@ -12,10 +12,10 @@ mod variables;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::scalar::{Alu, Num, Prim, SubgroupAlu, evaluate};
-use spirkit_ir::{ConstantId, EntryPoint, Flat, GlobalId, Origin, Shader};
+use spirkit_ir::scalar::{Alu, Bits, InvocationAlu, Num, Prim, SubgroupAlu, evaluate, local_id};
+use spirkit_ir::{ConstantId, Flat, GlobalId, Origin, Shader};
 use spirkit_runtime::KernelOptions;
-use spirkit_spirv::{BuiltIn, Diagnostic, InstIndex, limits};
+use spirkit_spirv::{Diagnostic, InstIndex, limits};
 
 use self::control::Frame;
 use self::memory::Place;
@@ -78,7 +78,7 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
     }
     let invocations: u32 = entry.workgroup_size.iter().product();
     let program = Program {
-        local_ids: (0..invocations).map(|position| local_id(entry, position)).collect(),
+        local_ids: (0..invocations).map(|position| local_id(&mut Bits, entry, position.into()).map(|id| id as u32)).collect(),
         workgroup_size: entry.workgroup_size,
         subgroup_size,
         sources: vec![Source::UndefinedConstant],
@@ -118,16 +118,6 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
         )));
     }
     Ok(program)
-}
-
-/// The `LocalInvocationId` of the invocation at a position in its workgroup.
-fn local_id(entry: &EntryPoint, position: u32) -> [u32; 3] {
-    let [width, height, _] = entry.workgroup_size;
-    let (x, row) = match entry.has_square_quads() {
-        true => (position / 4 * 2 % width + position % 2, position / (2 * width) * 2 + position / 2 % 2),
-        false => (position % width, position / width),
-    };
-    [x, row % height, row / height]
 }
 
 impl Translator<'_> {
@@ -232,13 +222,28 @@ impl Alu for Translator<'_> {
     }
 }
 
+impl InvocationAlu for Translator<'_> {
+    fn position(&mut self) -> Reg {
+        self.input(Input::Position)
+    }
+
+    fn workgroup_id(&mut self, axis: usize) -> Reg {
+        self.input(Input::WorkgroupId(axis))
+    }
+
+    fn workgroup_count(&mut self, axis: usize) -> Reg {
+        self.input(Input::WorkgroupCount(axis))
+    }
+}
+
 impl SubgroupAlu for Translator<'_> {
     fn subgroup_size(&self) -> u32 {
         self.program.subgroup_size
     }
 
     fn lane(&mut self) -> Reg {
-        self.input(Input::BuiltIn(BuiltIn::SubgroupLocalInvocationId, 0))
+        let position = self.position();
+        self.with_literal(Prim::And, Num::I32, position, u64::from(self.program.subgroup_size) - 1)
     }
 
     fn active(&mut self) -> Reg {

@@ -1,9 +1,10 @@
 //! Gives each variable its number, its memory and its first contents.
 
+use std::ops::Range;
 use std::rc::Rc;
 
-use spirkit_ir::{ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Space, Type, TypeId};
-use spirkit_spirv::limits;
+use spirkit_ir::{ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Space, Type, TypeId, WorkgroupLayout};
+use spirkit_ir::scalar::expand_built_in;
 
 use super::memory::{IN_BOTH_HALVES, Place};
 use super::{CELL, Held, Result, Translator};
@@ -42,34 +43,16 @@ struct Declaration {
 
 impl Translator<'_> {
     pub(super) fn declare_globals(&mut self) -> Result<()> {
-        // An unused workgroup block still initializes those that it overlaps.
-        let matters = |global: &Global| global.used || self.workgroup_block(global.ty).is_some();
-        let globals: Vec<_> = self.shader.globals.iter().filter(|(_, global)| matters(global)).collect();
-        // Workgroup blocks all start at the same byte.
-        let blocks = globals.iter().filter_map(|(_, global)| self.workgroup_block(global.ty));
-        let shared = blocks.map(|layout| self.shader.layouts[layout].size).max().unwrap_or(0);
-        self.reserve_workgroup_memory(shared)?;
-        for (id, global) in globals {
-            self.origin = global.origin;
-            let held = self.declare_global(id, global)?;
-            self.globals.insert(id, held);
+        let workgroup = WorkgroupLayout::of(self.shader);
+        self.program.workgroup_bytes = workgroup.bytes;
+        for (id, global) in self.shader.globals.iter() {
+            if global.used || workgroup.variables.contains_key(&id) {
+                self.origin = global.origin;
+                let held = self.declare_global(id, global, &workgroup)?;
+                self.globals.insert(id, held);
+            }
         }
         Ok(())
-    }
-
-    fn workgroup_block(&self, ty: TypeId) -> Option<LayoutId> {
-        let (space, layout) = self.shader.pointee(ty)?;
-        (space == Space::Workgroup && self.shader.layouts[layout].is_block()).then_some(layout)
-    }
-
-    fn reserve_workgroup_memory(&mut self, len: u32) -> Result<u64> {
-        let start = self.program.workgroup_memory.len().next_multiple_of(8);
-        let (end, limit) = (start as u64 + u64::from(len), limits::MAX_VARIABLE_BYTES);
-        if end > limit.into() {
-            return Err(self.error(format!("{end} bytes of workgroup memory are past the limit of {limit}")));
-        }
-        self.program.workgroup_memory.resize(end as usize, 0);
-        Ok(start as u64)
     }
 
     /// Empty for a block whose members stand alone in the source.
@@ -91,16 +74,15 @@ impl Translator<'_> {
         self.program.variables.len()
     }
 
-    fn declare_global(&mut self, id: GlobalId, global: &Global) -> Result<Held> {
+    fn declare_global(&mut self, id: GlobalId, global: &Global, workgroup: &WorkgroupLayout) -> Result<Held> {
         let name = self.global_name(global);
         let declaration = Declaration { name, ty: global.ty, initializer: global.initializer, origin: global.origin };
         let place = match self.shader.pointee(global.ty) {
             None => return Ok(self.declare_handle(id, declaration)),
-            Some((Space::Workgroup, layout)) => self.declare_workgroup(declaration, layout)?,
+            Some((Space::Workgroup, layout)) => self.declare_workgroup(declaration, layout, &workgroup.variables[&id]),
             Some((Space::Input, layout)) if let Some(built_in) = global.built_in => {
                 let place = self.declare_private(declaration, layout)?;
-                let components = 0..self.leaves(layout)?.len();
-                let words: Vec<Reg> = components.map(|at| self.input(Input::BuiltIn(built_in, at))).collect();
+                let words = expand_built_in(self, built_in, &self.shader.entry, self.program.subgroup_size);
                 self.store(&place, layout, &words, Default::default())?;
                 place
             }
@@ -126,31 +108,18 @@ impl Translator<'_> {
     /// For the variable that is added next.
     fn unset_source(&mut self, declaration: &Declaration, layout: LayoutId, is_workgroup: bool) -> Option<SourceId> {
         let is_defined = |constant| self.shader.constants[constant].value != ConstantValue::Undefined;
-        (self.probing.looks_for(Kind::Uninitialized) && !declaration.initializer.is_some_and(is_defined)).then(|| {
-            self.source(Source::Unset {
-                name: declaration.name.clone(),
-                layout,
-                origin: declaration.origin,
-                workgroup_variable: is_workgroup.then_some(self.program.variables.len() + 1),
-            })
-        })
+        if !self.probing.looks_for(Kind::Uninitialized) || declaration.initializer.is_some_and(is_defined) {
+            return None;
+        }
+        let workgroup_variable = if is_workgroup { Some(self.program.variables.len() + 1) } else { None };
+        let Declaration { name, origin, .. } = declaration;
+        Some(self.source(Source::Unset { name: name.clone(), layout, origin: *origin, workgroup_variable }))
     }
 
-    fn declare_workgroup(&mut self, declaration: Declaration, layout: LayoutId) -> Result<Place> {
-        let len = self.shader.layouts[layout].size;
-        let start =
-            if self.workgroup_block(declaration.ty).is_some() { 0 } else { self.reserve_workgroup_memory(len)? };
-        let is_zero = |constant: &ConstantId| self.shader.constants[*constant].value == ConstantValue::Zero;
-        if let Some(initializer) = declaration.initializer.filter(|constant| !is_zero(constant)) {
-            for (leaf, &value) in self.leaves(layout)?.into_iter().zip(self.constant_scalars(initializer)?.iter()) {
-                let bytes = self.known(value).unwrap_or(0).to_le_bytes();
-                let memory = self.program.workgroup_memory.iter_mut().skip((start + leaf.offset) as usize);
-                memory.zip(&bytes[..leaf.size.into()]).for_each(|(byte, value)| *byte = *value);
-            }
-        }
+    fn declare_workgroup(&mut self, declaration: Declaration, layout: LayoutId, bytes: &Range<u64>) -> Place {
         let unset = self.unset_source(&declaration, layout, true);
-        let number = self.add_variable(declaration.name, Storage::Workgroup { start, len: len.into() }, unset);
-        Ok(Place::of_variable(number, Space::Workgroup))
+        let storage = Storage::Workgroup { start: bytes.start, len: bytes.end - bytes.start };
+        Place::of_variable(self.add_variable(declaration.name, storage, unset), Space::Workgroup)
     }
 
     pub(super) fn declare_local(&mut self, local: &Local) -> Result<Held> {
@@ -173,7 +142,7 @@ impl Translator<'_> {
         let variable = self.add_variable(declaration.name, Storage::Private(cells), unset);
         self.emit(Step::Clear { variable });
         let place = Place::of_variable(variable, Space::Function);
-        if let Some(initializer) = declaration.initializer.filter(|_| unset.is_none()) {
+        if let (Some(initializer), None) = (declaration.initializer, unset) {
             let values = self.constant_scalars(initializer)?;
             self.store(&place, layout, &values, Default::default())?;
         }

@@ -8,6 +8,7 @@
 
 mod alu;
 mod atomic;
+mod built_in;
 mod convert;
 mod elementary;
 mod evaluate;
@@ -23,6 +24,7 @@ mod tests;
 
 pub use alu::{Alu, Num, Prim, SubgroupAlu};
 pub use atomic::{atomic_update, expand_atomic};
+pub use built_in::{InvocationAlu, expand_built_in, local_id};
 pub use evaluate::{Bits, evaluate, float_bits, float_value, sign_extend};
 pub use expand::expand;
 pub use subgroup::expand_subgroup;

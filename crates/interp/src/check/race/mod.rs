@@ -99,7 +99,7 @@ pub(super) struct Races<'a> {
 impl<'a> Races<'a> {
     pub fn new(shared: &'a SharedRaces<'a>) -> Self {
         let thread = shared.next_thread.fetch_add(1, Ordering::Relaxed);
-        let pages = (shared.scene.program.workgroup_memory.len() as u64).div_ceil(PAGE_BYTES);
+        let pages = shared.scene.program.workgroup_bytes.div_ceil(PAGE_BYTES);
         Self {
             shared,
             thread,
