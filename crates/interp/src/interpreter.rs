@@ -1,13 +1,12 @@
 //! The interpreter as a [`Kernel`].
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use spirkit_ir::{Shader, with_stack};
 use spirkit_runtime::{Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
-use crate::machine::{Resources, Run, Shuffle, out_of_memory};
+use crate::machine::{Resources, Run, out_of_memory};
 use crate::probe::Probing;
 use crate::program::Program;
 use crate::translate::translate;
@@ -17,7 +16,7 @@ use crate::translate::translate;
 pub struct Interpreter {
     pub(crate) shader: Arc<Shader>,
     pub(crate) program: Program,
-    shuffle: Option<Shuffle>,
+    shuffle: Option<u64>,
 }
 
 impl Interpreter {
@@ -35,25 +34,22 @@ impl Interpreter {
         Ok(Self { program, shader, shuffle: None })
     }
 
-    /// Interleaves the subgroups of a workgroup at random, and starts workgroups in another order.
+    /// Interleaves the subgroups of a workgroup at random.
     #[must_use]
     pub fn with_shuffled_schedule(self, seed: u64) -> Self {
-        Self { shuffle: Some(Shuffle::new(seed)), ..self }
+        Self { shuffle: Some(seed), ..self }
     }
 
     pub(crate) fn resources<'a>(&'a self, dispatch: &'a Dispatch<'a>) -> Result<Resources<'a>, Diagnostic> {
         Resources::new(&self.shader, &self.program, dispatch).map_err(out_of_memory)
-    }
-
-    pub(crate) fn start<'a>(&'a self, resources: &'a Resources<'a>) -> Run<'a> {
-        Run { program: &self.program, resources, shuffle: self.shuffle, abandoned: AtomicBool::new(false) }
     }
 }
 
 impl Kernel for Interpreter {
     fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
         let resources = self.resources(dispatch)?;
-        let run = self.start(&resources);
-        dispatch.run_groups(|claims| run.work(claims, &mut ()))
+        let mut run = Run::new(&self.program, &resources);
+        run.schedule.shuffle = self.shuffle;
+        dispatch.run_groups(|claims| run.work(claims.flatten(), || ()).1)
     }
 }

@@ -14,6 +14,9 @@ mod program;
 mod trace;
 mod translate;
 
-pub use check::{CheckOptions, Checker, Clamps, Finding, Footprint, Kind, Level, Levels, Report, Totals};
+pub use check::{
+    Acceptance, CheckOptions, Checker, Clamps, Coverage, Finding, Footprint, Kind, Level, Levels, Report, Spot, Totals,
+};
 pub use interpreter::Interpreter;
+pub use machine::Schedule;
 pub use trace::Tracer;

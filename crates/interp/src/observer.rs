@@ -1,14 +1,15 @@
 //! The hooks through which the checker and the tracer watch a run.
 
-use spirkit_ir::Origin;
-
-use crate::machine::{Batch, Group, Lanes, Registers, Touch};
+use crate::machine::{Awaited, Batch, Group, Lanes, Looping, Registers, ScalarAccess, Stop};
 use crate::program::{Calc, Reg, SiteId, Step};
 
-/// Watches the workgroups that one thread runs. Every hook does nothing by default, so `()` costs nothing.
+/// Watches workgroups, one after the other. Every hook does nothing by default, so `()` costs nothing.
 pub(crate) trait Observer {
     /// What it keeps beside each batch's registers.
     type Shadow: Clone + Default;
+
+    /// Whether the scheduler is to find the loops that only spin, at some cost to every loop.
+    const FINDS_STALLS: bool = false;
 
     fn start_group(&mut self, _group: &Group) {}
 
@@ -17,6 +18,9 @@ pub(crate) trait Observer {
 
     /// Comes before each step, and sees the registers as the step will.
     fn before(&mut self, _batch: &mut Batch<Self::Shadow>, _step: &Step) {}
+
+    /// Comes after each step that accesses memory.
+    fn after(&mut self, _batch: &mut Batch<Self::Shadow>, _step: &Step) {}
 
     /// Looks ahead over as many of `calcs` as it can without seeing their results, and at least one. Returns how many.
     fn compute(&mut self, _batch: &mut Batch<Self::Shadow>, calcs: &[Calc], _lanes: Lanes) -> usize {
@@ -27,10 +31,10 @@ pub(crate) trait Observer {
     fn access(
         &mut self,
         batch: &mut Batch<Self::Shadow>,
-        touch: &Touch<'_>,
+        access: &ScalarAccess<'_>,
         mut perform: impl FnMut(&mut Registers, Lanes),
     ) {
-        perform(&mut batch.registers, touch.lanes);
+        perform(&mut batch.registers, access.lanes);
     }
 
     /// The active lanes name a texel of the image with this region number. Each coordinate comes with its limit.
@@ -39,13 +43,11 @@ pub(crate) trait Observer {
     /// Every unfinished invocation of the workgroup is in these batches, each just past a barrier step.
     fn meet(&mut self, _waiting: &[Batch<Self::Shadow>]) {}
 
-    /// Asked now and then while a loop runs.
-    fn is_out_of_time(&mut self) -> bool {
-        false
-    }
+    /// The workgroup has finished, but could leave this loop only once the scheduler ran what it waited for.
+    fn relied_on(&mut self, _looping: Looping, _awaited: Awaited) {}
 
-    /// The dispatch is given up while this batch is in the loop at `origin`.
-    fn stop(&mut self, _batch: &Batch<Self::Shadow>, _origin: Origin, _iterations: u64) {}
+    /// The dispatch is given up while the workgroup is in this loop.
+    fn stop(&mut self, _looping: Looping, _why: Stop) {}
 }
 
 impl Observer for () {

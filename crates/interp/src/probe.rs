@@ -1,7 +1,7 @@
 //! What a program carries for its observers alone.
 
 use spirkit_ir::scalar::{float_value, sign_extend};
-use spirkit_ir::{LayoutId, Origin, Scalar, ScalarKind, Shader, Shape, Type};
+use spirkit_ir::{LayoutId, LayoutShape, Origin, Scalar, ScalarKind, Shader, Type};
 
 use crate::machine::Registers;
 use crate::program::Reg;
@@ -13,6 +13,10 @@ pub(crate) struct Probing {
     /// In a check: what it looks for.
     pub levels: Option<Levels>,
     pub clamps: Clamps,
+    /// Whether results that only some devices define count as undefined.
+    pub portability: bool,
+    /// See [`Schedule::is_contrary`](crate::Schedule::is_contrary).
+    pub is_contrary: bool,
     pub trace: bool,
 }
 
@@ -72,12 +76,15 @@ pub(crate) struct SourceId(pub u32);
 
 impl SourceId {
     pub const UNDEFINED_CONSTANT: Self = Self(0);
+    pub const OUT_OF_BOUNDS: Self = Self(1);
 }
 
 /// Where an undefined value comes from.
 #[derive(Debug)]
-pub(crate) enum Source {
+pub(crate) enum UndefinedSource {
     UndefinedConstant,
+    /// A read that has been reported as out of bounds.
+    OutOfBounds,
     Unset {
         name: String,
         layout: LayoutId,
@@ -93,12 +100,13 @@ pub(crate) enum Source {
     },
 }
 
-impl Source {
+impl UndefinedSource {
     /// The kind of finding that a use of its value is.
     pub fn kind(&self) -> Kind {
         match self {
-            Source::UndefinedConstant | Source::Unset { .. } => Kind::Uninitialized,
-            Source::Result { .. } => Kind::UndefinedResult,
+            UndefinedSource::UndefinedConstant | UndefinedSource::Unset { .. } => Kind::Uninitialized,
+            UndefinedSource::Result { .. } => Kind::UndefinedResult,
+            UndefinedSource::OutOfBounds => Kind::OutOfBounds,
         }
     }
 }
@@ -209,13 +217,13 @@ pub(crate) fn element_name(shader: &Shader, root: &str, mut layout: LayoutId, mu
     let mut name = root.to_owned();
     loop {
         match &shader.layouts[layout].shape {
-            Shape::Leaf => return name,
-            Shape::Repeated { element, stride, .. } => {
+            LayoutShape::Leaf => return name,
+            LayoutShape::Repeated { element, stride, .. } => {
                 let stride = u64::from(*stride).max(1);
                 name += &format!("[{}]", offset / stride);
                 (layout, offset) = (*element, offset % stride);
             }
-            Shape::Struct { members, .. } => {
+            LayoutShape::Struct { members, .. } => {
                 let before = members.iter().enumerate().filter(|(_, member)| u64::from(member.offset) <= offset);
                 let Some((at, member)) = before.max_by_key(|(_, member)| member.offset) else { return name };
                 let dot = if name.is_empty() { "" } else { "." };

@@ -4,11 +4,11 @@
 //! parked, and resume where the jump leads. Arithmetic may also write inactive lanes, which never read those results.
 
 use spirkit_ir::scalar::{Num, Prim};
-use spirkit_ir::{AtomicOp, GlobalId, MemoryAccess, MemoryOrder, Origin, Scalar, Scope, Space};
+use spirkit_ir::{AtomicOp, GlobalId, MemoryAccess, MemoryOrder, Origin, Scalar, Scope, SourceLine, Space};
 use spirkit_runtime::image::ImageAccess;
-use spirkit_spirv::MemorySemantics;
+use spirkit_spirv::{ImageFormat, MemorySemantics};
 
-use crate::probe::{Path, Probe, Source, SourceId};
+use crate::probe::{Path, Probe, SourceId, UndefinedSource};
 
 #[derive(Debug, Default)]
 pub(crate) struct Program {
@@ -25,13 +25,19 @@ pub(crate) struct Program {
     pub variables: Vec<Variable>,
     pub workgroup_bytes: u64,
     pub sites: Vec<Site>,
-    pub sources: Vec<Source>,
+    pub sources: Vec<UndefinedSource>,
     /// The `LocalInvocationId` of each invocation.
     pub local_ids: Vec<[u32; 3]>,
     pub workgroup_size: [u32; 3],
     pub subgroup_size: u32,
-    /// Whether a loop may be waiting for another invocation's write.
+    /// Whether a loop may be waiting for a write, by any kind of read that could see one.
     pub polls: bool,
+    /// Whether a loop may be waiting for a write, by the atomic, volatile or coherent reads that are meant for that.
+    pub awaits: bool,
+    /// Whether one workgroup can learn what another has done, other than by a race on plain memory.
+    pub communicates: bool,
+    /// Each line of source, with a step that runs whenever it does.
+    pub lines: Vec<(SourceLine, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -264,13 +270,51 @@ pub(crate) struct Site {
     pub variable: Option<usize>,
     pub writes: bool,
     pub access: MemoryAccess,
-    /// With the semantics of a comparison that fails.
-    pub atomic: Option<(AtomicOp, MemoryOrder, MemorySemantics)>,
+    pub atomic: Option<AtomicSite>,
+    pub image: Option<ImageSite>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AtomicSite {
+    pub op: AtomicOp,
+    pub order: MemoryOrder,
+    /// The semantics of a comparison that fails.
+    pub unequal: MemorySemantics,
+    pub size: u8,
+    /// Whether it folds a value into the old one, as a sum does. `atomicOr(flag, 0)` only reads.
+    pub accumulates: bool,
+    /// Whether the shader uses the old value.
+    pub is_observed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ImageSite {
+    pub declared_format: ImageFormat,
+    /// Whether a sample follows its coordinates.
+    pub names_sample: bool,
+    /// Whether a level comes last.
+    pub names_level: bool,
+    /// Whether it only makes a pointer, for an atomic.
+    pub is_pointer: bool,
 }
 
 impl Site {
     pub fn reads(&self) -> bool {
-        self.atomic.map_or(!self.writes, |(op, ..)| op != AtomicOp::Store)
+        self.atomic.map_or(!self.writes, |atomic| atomic.op != AtomicOp::Store)
+    }
+
+    /// Whether other workgroups can reach its memory.
+    pub fn is_device_memory(&self) -> bool {
+        matches!(self.space, Space::Storage | Space::Physical | Space::Image)
+    }
+
+    pub fn is_device_atomic(&self) -> bool {
+        self.atomic.is_some() && self.is_device_memory()
+    }
+
+    /// Whether it tells the shader what other invocations are doing meanwhile.
+    pub fn observes(&self) -> bool {
+        self.atomic.map_or(self.access.volatile && !self.writes, |atomic| atomic.is_observed)
     }
 }
 
@@ -291,6 +335,15 @@ impl Program {
     pub fn global_id(&self, group: [u32; 3], invocation: usize) -> [u32; 3] {
         let corner = |axis: usize| group[axis].wrapping_mul(self.workgroup_size[axis]);
         std::array::from_fn(|axis| corner(axis).wrapping_add(self.local_ids[invocation][axis]))
+    }
+
+    /// The scope and the semantics of every barrier and atomic.
+    pub fn memory_orders(&self) -> impl Iterator<Item = MemoryOrder> {
+        let barriers = self.steps.iter().filter_map(|step| match step {
+            Step::Barrier(barrier) => Some(barrier.order),
+            _ => None,
+        });
+        barriers.chain(self.sites.iter().filter_map(|site| Some(site.atomic?.order)))
     }
 
     /// A loop and those around it.

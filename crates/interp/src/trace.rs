@@ -7,7 +7,7 @@ use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
 use crate::Interpreter;
-use crate::machine::{Batch, Group, MAX_LANES};
+use crate::machine::{Batch, Group, MAX_LANES, Run};
 use crate::observer::Observer;
 use crate::probe::{Probing, Test};
 use crate::program::{Program, Step};
@@ -30,8 +30,9 @@ impl Tracer {
         sink: &(dyn Fn(Origin, String) + Sync),
     ) -> Result<(), KernelError> {
         let (program, resources) = (&self.0.program, self.0.resources(dispatch)?);
-        let run = self.0.start(&resources);
-        dispatch.run_groups(|claims| run.work(claims, &mut Follower { program, invocation, index: None, sink }))
+        let run = Run::new(program, &resources);
+        dispatch
+            .run_groups(|claims| run.work(claims.flatten(), || Follower { program, invocation, index: None, sink }).1)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The indices that a WGSL compiler has made safe, which would hide a fault from the checker.
 
-use spirkit_ir::Space;
+use spirkit_ir::{Shader, Space};
 use spirkit_spirv::Module;
 
 /// Which indices the compiler of a module clamps to their arrays.
@@ -15,13 +15,22 @@ pub enum Clamps {
     Everything,
 }
 
+/// Whether naga or Tint made the shader, so that its author was promised what WGSL defines.
+pub(crate) fn is_from_wgsl(shader: &Shader) -> bool {
+    Clamps::of_generator(shader.generator) != Clamps::None
+}
+
 impl Clamps {
     /// For a module that a running program has handed to the driver.
     pub fn of(module: &Module) -> Self {
+        Self::of_generator(module.generator())
+    }
+
+    fn of_generator(word: u32) -> Self {
         // From the registry of SPIR-V tools.
         const TINT: u32 = 23;
         const NAGA: u32 = 28;
-        match (module.generator() >> 16, module.generator()) {
+        match (word >> 16, word) {
             (TINT, _) => Self::Everything,
             // naga writes its number in the half that is meant for a version.
             (NAGA, _) | (_, NAGA) => Self::Variables,

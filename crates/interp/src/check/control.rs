@@ -1,12 +1,10 @@
-//! Finds barriers that only some invocations reach, and loops that do not end.
-
-use spirkit_ir::Origin;
+//! Finds barriers that only some invocations reach, and loops that wait or do not end.
 
 use super::Kind;
+use super::monitor::Monitor;
 use super::report::{Fault, counted, error_at, location};
 use super::taint::Taints;
-use super::watcher::Watcher;
-use crate::machine::Batch;
+use crate::machine::{Awaited, Batch, Looping, Stop};
 use crate::program::{Barrier, Loop, Program, Step};
 
 /// The barrier that a waiting batch is at.
@@ -14,10 +12,10 @@ fn barrier<'a>(program: &'a Program, batch: &Batch<Taints>) -> Option<&'a Barrie
     if let Step::Barrier(barrier) = program.steps.get(batch.next_step.checked_sub(1)?)? { Some(barrier) } else { None }
 }
 
-impl Watcher<'_> {
-    /// Returns whether the invocations have diverged.
+impl Monitor<'_> {
+    /// Returns whether the invocations have diverged, and that is an error.
     pub(super) fn check_barrier(&mut self, waiting: &[Batch<Taints>]) -> bool {
-        let (scene, group, program) = (self.scene, self.findings.group, self.scene.program);
+        let (context, group, program) = (self.context, self.findings.group, self.context.program);
         let Some((first, at)) = waiting.first().and_then(|first| Some((first, barrier(program, first)?))) else {
             return false;
         };
@@ -38,10 +36,10 @@ impl Watcher<'_> {
             let all = program.invocations();
             let message = format!(
                 "only {arrived} of the {all} invocations of {} reach this barrier together",
-                scene.workgroup(group)
+                context.workgroup(group)
             );
             let label =
-                format!("{} waits here, without {}", scene.local_invocation(here), scene.local_invocation(absent));
+                format!("{} waits here, without {}", context.local_invocation(here), context.local_invocation(absent));
             let error = error_at(at.origin, message, label).with_help(
                 "move the barrier out of the condition, and let no invocation return or leave a loop before it",
             );
@@ -51,21 +49,55 @@ impl Watcher<'_> {
                 }
                 _ => error,
             }
-        });
-        true
+        })
     }
 
-    pub(super) fn report_hang(&mut self, batch: &Batch<Taints>, origin: Origin, iterations: u64) {
-        let (scene, group) = (self.scene, self.findings.group);
-        let when = match scene.options.workgroup_time_limit.filter(|_| !scene.resources.dispatch.cancel.is_raised()) {
-            Some(limit) => format!("its workgroup had run for {} s", limit.as_secs_f64()),
-            None => "time ran out".to_owned(),
+    fn looper(&self, looping: Looping) -> String {
+        self.context.invocation(self.findings.group, looping.invocation)
+    }
+
+    pub(super) fn report_reliance(&mut self, looping: Looping, awaited: Awaited) {
+        let (message, help) = match awaited {
+            Awaited::UnstartedWorkgroup => (
+                "this loop waits for a workgroup that has not started",
+                "a GPU need not start it until this one ends: split the dispatch, or number the workgroups by an atomic \
+                 counter and wait only for lower numbers",
+            ),
+            Awaited::OwnSubgroup => (
+                "this loop waits for an invocation of its own subgroup, which waits for the loop to end",
+                "where a subgroup runs in step this hangs: do the guarded work inside the loop, or in one lane",
+            ),
         };
-        self.findings.add(Fault::at(Kind::Hang, origin), 1, || {
-            let who = scene.invocation(group, batch.first + batch.active.first().unwrap_or(0));
-            let label = format!("{who}, after {}", counted(iterations, "iteration", "iterations"));
-            error_at(origin, format!("this loop was still running when {when}"), label)
-                .with_help("check that its condition can become false; if it only needs longer, raise `--timeout`")
-        });
+        let who = self.looper(looping);
+        let describe = || error_at(looping.origin, message.to_owned(), who).with_help(help);
+        self.findings.add(Fault::at(Kind::ForwardProgress, looping.origin), 1, describe);
+    }
+
+    pub(super) fn report_hang(&mut self, looping: Looping, why: Stop) {
+        const NEEDS_LONGER: &str =
+            "check that its condition can become false; if it only needs longer, raise `--timeout`";
+        let after =
+            format!("{}, after {}", self.looper(looping), counted(looping.iterations, "iteration", "iterations"));
+        let (message, label, help) = match why {
+            Stop::Cancelled => ("this loop was still running when time ran out".to_owned(), after, NEEDS_LONGER),
+            Stop::OutOfSteps => {
+                ("this loop was still running when its workgroup had used up its steps".to_owned(), after, NEEDS_LONGER)
+            }
+            Stop::Deadlock => (
+                "this loop never ends".to_owned(),
+                self.looper(looping),
+                "it has come back to an earlier state, and nothing is left to change what it reads",
+            ),
+            Stop::Crowded { residents } => (
+                format!(
+                    "this loop is still waiting, with {} under way",
+                    counted(residents as u64, "workgroup", "workgroups")
+                ),
+                self.looper(looping),
+                "no GPU promises to start the rest before these end: wait only for workgroups that have started",
+            ),
+        };
+        let describe = || error_at(looping.origin, message, label).with_help(help);
+        self.findings.add(Fault::at(Kind::Hang, looping.origin), 1, describe);
     }
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use spirkit_runtime::Memory;
 
-use crate::machine::{Lanes, Touch};
+use crate::machine::{Lanes, ScalarAccess};
 
-/// What a dispatch did to one allocation. The ranges are sorted, and neither overlap nor touch.
+/// What a dispatch did to one allocation. The ranges are sorted, and neither overlap nor access.
 #[derive(Clone, Debug)]
 pub struct Footprint {
     /// The allocation.
@@ -60,13 +60,13 @@ impl Footprints {
         &mut self.0.entry(Arc::as_ptr(memory).addr()).or_insert_with(|| (memory.clone(), Default::default())).1
     }
 
-    pub fn add(&mut self, touch: &Touch<'_>, lanes: Lanes, reads_and_writes: [bool; 2]) {
-        let Some(range) = touch.target.range() else { return };
+    pub fn add(&mut self, access: &ScalarAccess<'_>, lanes: Lanes, reads_and_writes: [bool; 2]) {
+        let Some(range) = access.backing.range() else { return };
         if lanes.is_empty() {
             return;
         }
         for (set, _) in self.of(&range.memory).iter_mut().zip(reads_and_writes).filter(|(_, does)| *does) {
-            lanes.into_iter().for_each(|lane| set.insert(range.offset + touch.offset(lane), touch.part.size));
+            lanes.into_iter().for_each(|lane| set.insert(range.offset + access.offset(lane), access.part.size));
         }
     }
 

@@ -20,14 +20,18 @@ macro_rules! kinds {
 
 kinds! {
     OutOfBounds "out-of-bounds" Error "An index leaves its array, or an access its buffer or image.";
+    DiscardedRead "discarded-read" Warning "A read is out of bounds, but its value is thrown away.";
     ClampedIndex "clamped-index" Warning "An index left its array, and wgpu or Dawn had clamped it.";
     BadAddress "bad-address" Error "A device address is null, unallocated, freed, misaligned or past its allocation.";
     DataRace "data-race" Error "Nothing orders two accesses to the same bytes, of which one is a write.";
     SameValueRace "same-value-race" Warning "Nothing orders two writes of the same value to the same bytes.";
+    AtomicReset "atomic-reset" Error "Nothing orders an atomic store against the atomics that accumulate there.";
     Uninitialized "uninitialized" Error "A value that was never set reaches a branch, an address or an output.";
     UndefinedResult "undefined-result" Error "An operation is not defined on its operands.";
     DivergentBarrier "divergent-barrier" Error "Only some invocations of a workgroup reach a barrier.";
     Hang "hang" Error "A loop does not end within the time limit.";
+    ForwardProgress "forward-progress" Error "A loop waits for invocations that need not run while it does.";
+    UnwrittenOutput "unwritten-output" Off "An element of a write-only buffer is left out, between ones that are written.";
     MissingBarrier "missing-barrier" Error "No pipeline barrier orders two of a program's commands that share bytes.";
     NonFinite "non-finite" Off "A NaN or an infinity arises.";
     Imprecise "imprecise" Off "An argument lies outside the range for which Vulkan promises precision.";
@@ -45,9 +49,11 @@ impl Kind {
         Self::TABLE[self as usize].2
     }
 
-    /// Whether the closing line names it. Those that it leaves out are lesser cases of one that it names, or reruns.
+    /// Whether the closing line names it. It leaves out the close relatives of those that it names, and reruns.
     pub(super) fn is_in_summary(self) -> bool {
-        !matches!(self, Kind::ClampedIndex | Kind::SameValueRace | Kind::NonPortable)
+        use Kind::*;
+        let is_relative = matches!(self, DiscardedRead | ClampedIndex | SameValueRace | AtomicReset | ForwardProgress);
+        !is_relative && !matches!(self, UnwrittenOutput | NonPortable)
     }
 }
 

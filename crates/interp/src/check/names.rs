@@ -5,13 +5,13 @@ use spirkit_ir::scalar::{Num, sign_extend};
 
 use super::CheckOptions;
 use super::taint::Taint;
-use crate::machine::{Registers, Resources, Target, Touch, Way};
+use crate::machine::{Addressing, Backing, Registers, Resources, ScalarAccess};
 use crate::probe::{Selector, SourceId, path_text};
 use crate::program::{Program, Reg, Site};
 
 /// What stays the same throughout a checked dispatch.
 #[derive(Clone, Copy)]
-pub(super) struct Scene<'a> {
+pub(super) struct Context<'a> {
     pub shader: &'a Shader,
     pub program: &'a Program,
     pub resources: &'a Resources<'a>,
@@ -27,7 +27,7 @@ fn id(id: [u32; 3], extent: [u32; 3]) -> String {
     }
 }
 
-impl Scene<'_> {
+impl Context<'_> {
     /// A value that is wholly undefined, if the check looks for those of this source.
     pub fn taint(&self, source: SourceId, detail: u64) -> Taint {
         let (levels, kind) = (self.options.levels, self.program.sources[source.0 as usize].kind());
@@ -58,26 +58,32 @@ impl Scene<'_> {
     }
 
     /// What the first selectors of a path lead to.
-    pub fn prefix(&self, touch: &Touch<'_>, selectors: &[Selector], registers: &Registers, lane: usize) -> String {
-        let root = if let Target::Allocation(_) = touch.target { String::new() } else { self.region(touch.number) };
+    pub fn prefix(
+        &self,
+        access: &ScalarAccess<'_>,
+        selectors: &[Selector],
+        registers: &Registers,
+        lane: usize,
+    ) -> String {
+        let root = if let Backing::Allocation(_) = access.backing { String::new() } else { self.region(access.number) };
         let name = path_text(&root, selectors).render(registers, lane);
         if name.is_empty() { "(block)".to_owned() } else { name }
     }
 
     /// What a lane touches, quoted.
-    pub fn touched(&self, touch: &Touch<'_>, registers: &Registers, lane: usize) -> String {
-        match touch.way {
-            Way::Pointer(path) => {
-                let name = self.prefix(touch, &path.0, registers, lane);
-                let is_partly_named = path.0.is_empty() && touch.offsets[lane] != 0;
+    pub fn touched(&self, access: &ScalarAccess<'_>, registers: &Registers, lane: usize) -> String {
+        match access.addressing {
+            Addressing::Pointer(path) => {
+                let name = self.prefix(access, &path.0, registers, lane);
+                let is_partly_named = path.0.is_empty() && access.offsets[lane] != 0;
                 if is_partly_named {
-                    format!("byte {} of `{name}`", touch.offset(lane) as i64)
+                    format!("byte {} of `{name}`", access.offset(lane) as i64)
                 } else {
                     format!("`{name}`")
                 }
             }
-            Way::Texel([]) => format!("a texel of `{}`", self.region(touch.number)),
-            Way::Texel(at) => self.texel(touch.number, at, registers, lane),
+            Addressing::Texel([]) => format!("a texel of `{}`", self.region(access.number)),
+            Addressing::Texel(at) => self.texel(access.number, at, registers, lane),
         }
     }
 
@@ -89,9 +95,12 @@ impl Scene<'_> {
 }
 
 /// The program's own name for some memory, as an aside, unless `name` has said it.
-pub(super) fn labelled(target: Target<'_>, name: &str) -> String {
-    let label = target.range().and_then(|range| range.label.as_deref());
-    label.filter(|label| !name.contains(label)).map_or_else(String::new, |label| format!(" (in `{label}`)"))
+pub(super) fn labelled(backing: Backing<'_>, name: &str) -> String {
+    let label = backing.range().and_then(|range| range.label.as_deref());
+    match label {
+        Some(label) if !name.contains(label) => format!(" (in `{label}`)"),
+        _ => String::new(),
+    }
 }
 
 pub(super) fn action(site: &Site) -> &'static str {

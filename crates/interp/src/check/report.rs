@@ -4,20 +4,26 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{Origin, SourceFileId};
 use spirkit_spirv::{Diagnostic, InstIndex, Location, Severity};
 
-use super::{Footprint, Kind, Level, Levels, Totals};
+use super::accept::{self, Acceptance};
+use super::names::Context;
+use super::{Coverage, Footprint, Kind, Level, Levels, Totals};
 
 /// What a check found, and how much it looked at.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     /// Errors first, then in the order in which they were met.
     pub findings: Vec<Finding>,
+    /// Those that a comment or an [`Acceptance`] covers.
+    pub accepted: Vec<Finding>,
     /// How much was looked at.
     pub totals: Totals,
     /// Whether the dispatch was cut short, in which case there is a `hang` finding.
     pub stopped: bool,
     /// What was read and written, if that was asked for.
     pub footprints: Vec<Footprint>,
-    levels: Levels,
+    /// The lines that ran, if that was asked for.
+    pub coverage: Coverage,
+    pub(super) levels: Levels,
 }
 
 /// One fault, however often it happened.
@@ -27,30 +33,31 @@ pub struct Finding {
     pub kind: Kind,
     /// How often it happened, over all invocations.
     pub count: u64,
+    /// What would accept it, in this and in later runs.
+    pub acceptance: Acceptance,
     fault: Fault,
-    /// The workgroup that is described, and how many faults its thread had met before.
+    /// The workgroup that is described, and how many faults had been met before it there.
     rank: (u64, usize),
     first: Diagnostic,
+    is_accepted: bool,
+    /// For an access out of bounds: whether it does harm even if no value comes of it.
+    is_confirmed: bool,
 }
 
 /// What makes two occurrences the same fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Fault {
-    kind: Kind,
-    spots: [Spot; 2],
+    pub kind: Kind,
+    pub positions: [Position; 2],
     variable: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Spot {
+pub(super) enum Position {
     Line(SourceFileId, u32),
     Instruction(u32),
-}
-
-impl Spot {
-    fn of(origin: Origin) -> Self {
-        origin.line.map_or(Spot::Instruction(origin.instruction), |line| Spot::Line(line.file, line.line))
-    }
+    /// The variable that this instruction declares.
+    Variable(u32),
 }
 
 impl Fault {
@@ -60,13 +67,17 @@ impl Fault {
     }
 
     pub fn between(kind: Kind, one: Origin, other: Origin) -> Self {
-        let mut spots = [one, other].map(Spot::of);
-        spots.sort();
-        Self { kind, spots, variable: None }
+        let mut positions = [one, other].map(|origin| match origin.line {
+            Some(line) => Position::Line(line.file, line.line),
+            None => Position::Instruction(origin.instruction),
+        });
+        positions.sort();
+        Self { kind, positions, variable: None }
     }
 
-    pub fn of_instruction(kind: Kind, origin: Origin) -> Self {
-        Self::at(kind, Origin { line: None, ..origin })
+    /// All uses of one unset variable count as one.
+    pub fn unset(declaration: Origin) -> Self {
+        Self { kind: Kind::Uninitialized, positions: [Position::Variable(declaration.instruction); 2], variable: None }
     }
 
     pub fn on(self, variable: Option<usize>) -> Self {
@@ -95,28 +106,41 @@ impl Finding {
 
     /// Whether it fails the check.
     pub fn is_error(&self) -> bool {
-        self.first.is_error()
+        self.first.is_error() && !self.is_accepted
     }
 }
 
-/// The findings of one thread.
-pub(super) struct Findings {
-    levels: Levels,
+/// The findings of some workgroups of one dispatch.
+pub(super) struct Findings<'a> {
+    context: Context<'a>,
     /// The index of the workgroup that is running.
     pub group: u64,
+    /// Whether any undefined value has decided something. If none has, reads out of bounds were all thrown away.
+    pub has_used_undefined: bool,
     found: FxHashMap<Fault, Finding>,
+    accepted: FxHashMap<Fault, bool>,
 }
 
-impl Findings {
-    pub fn new(levels: Levels) -> Self {
-        Self { levels, group: 0, found: FxHashMap::default() }
+impl<'a> Findings<'a> {
+    pub fn new(context: Context<'a>) -> Self {
+        Self {
+            context,
+            group: 0,
+            has_used_undefined: false,
+            found: FxHashMap::default(),
+            accepted: FxHashMap::default(),
+        }
+    }
+
+    pub fn is_accepted(&mut self, fault: Fault) -> bool {
+        *self.accepted.entry(fault).or_insert_with(|| accept::is_accepted(self.context, fault))
     }
 
     /// Counts occurrences of a fault, of which only the first is described. Returns whether it is an error: nothing
     /// less may stand in for the findings that follow from it.
     pub fn add(&mut self, fault: Fault, count: u64, describe: impl FnOnce() -> Diagnostic) -> bool {
-        let (kind, rank) = (fault.kind, (self.group, self.found.len()));
-        let severity = match self.levels.get(kind) {
+        let (context, kind, rank) = (self.context, fault.kind, (self.group, self.found.len()));
+        let severity = match context.options.levels.get(kind) {
             Level::Off => return false,
             Level::Warning => Severity::Warning,
             Level::Error => Severity::Error,
@@ -124,77 +148,93 @@ impl Findings {
         let finding = self.found.entry(fault).or_insert_with(|| {
             let mut first = describe().with_code(kind.name());
             first.severity = severity;
-            Finding { kind, count: 0, fault, rank, first }
+            let (acceptance, is_accepted) = (Acceptance::of(context, fault), accept::is_accepted(context, fault));
+            Finding { kind, count: 0, acceptance, fault, rank, first, is_accepted, is_confirmed: false }
         });
         finding.count += count;
-        severity == Severity::Error
+        finding.is_error()
     }
 
-    pub fn into_report(self, totals: Totals) -> Report {
-        Report { findings: self.found.into_values().collect(), totals, ..Report::new(self.levels) }
+    /// Keeps an access out of bounds from being taken for a discarded read.
+    pub fn confirm(&mut self, fault: Fault) {
+        if let Some(finding) = self.found.get_mut(&fault) {
+            finding.is_confirmed = true;
+        }
+    }
+
+    /// Adds those of other workgroups. Each fault is described as the first workgroup met it.
+    pub fn merge(&mut self, other: Self) {
+        self.has_used_undefined |= other.has_used_undefined;
+        for (fault, mut finding) in other.found {
+            if let Some(known) = self.found.remove(&fault) {
+                let (count, is_confirmed) = (known.count + finding.count, known.is_confirmed || finding.is_confirmed);
+                finding = Finding { count, is_confirmed, ..if known.rank < finding.rank { known } else { finding } };
+            }
+            self.found.insert(fault, finding);
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.found.values().any(Finding::is_error)
+    }
+
+    /// The dispatch was cut short, which is an error whatever the level of `hang`: the rest was not checked.
+    pub fn stop(&mut self) {
+        if !self.found.values().any(|finding| finding.kind == Kind::Hang && finding.is_error()) {
+            let (kind, fault) = (Kind::Hang, Fault::at(Kind::Hang, Origin::default()));
+            let first =
+                Diagnostic::error("the dispatch was stopped before all of it was checked").with_code(kind.name());
+            let acceptance = Acceptance::of(self.context, fault);
+            let finding = Finding {
+                kind,
+                count: 1,
+                acceptance,
+                fault,
+                rank: (0, 0),
+                first,
+                is_accepted: false,
+                is_confirmed: true,
+            };
+            self.found.insert(fault, finding);
+        }
+    }
+
+    /// Once the whole dispatch has run, makes a lesser finding of each read out of bounds that nothing came of.
+    pub fn excuse_discarded_reads(&mut self) {
+        if self.has_used_undefined {
+            return;
+        }
+        let is_discarded = |it: &Finding| it.kind == Kind::OutOfBounds && it.is_error() && !it.is_confirmed;
+        let discarded: Vec<Finding> = self.found.extract_if(|_, it| is_discarded(it)).map(|(_, it)| it).collect();
+        for Finding { fault, count, rank, mut first, .. } in discarded {
+            let fault = Fault { kind: Kind::DiscardedRead, ..fault };
+            first.help = Some("its value is thrown away, but only robust access makes the read itself safe".into());
+            self.add(fault, count, || first);
+            self.found.entry(fault).and_modify(|finding| finding.rank = rank);
+        }
+    }
+
+    /// The findings, and those that are accepted. What a race explains is left out: a read that came before its write,
+    /// and writes that happened to agree.
+    pub fn finish(self) -> (Vec<Finding>, Vec<Finding>) {
+        let mut findings: Vec<Finding> = self.found.into_values().collect();
+        let races = findings.iter().filter(|it| it.kind == Kind::DataRace && it.is_error()).map(|it| it.fault);
+        let variables: FxHashSet<_> = races.clone().map(|race| race.variable).collect();
+        let positions: FxHashSet<_> = races.flat_map(|race| race.positions.map(|at| (race.variable, at))).collect();
+        findings.retain(|Finding { fault, .. }| match fault.kind {
+            Kind::Uninitialized => fault.variable.is_none() || !variables.contains(&fault.variable),
+            Kind::SameValueRace => !positions.contains(&(fault.variable, fault.positions[0])),
+            _ => true,
+        });
+        findings.sort_by_key(|finding| (!finding.is_error(), finding.rank, finding.kind, finding.fault.positions));
+        findings.into_iter().partition(|finding| !finding.is_accepted)
     }
 }
 
 impl Report {
-    pub(super) fn new(levels: Levels) -> Self {
-        Self { levels, ..Self::default() }
-    }
-
     /// Whether the check fails.
     pub fn has_errors(&self) -> bool {
         self.findings.iter().any(Finding::is_error)
-    }
-
-    /// Adds the report of a later dispatch. Findings are matched up as though both ran the same shader.
-    pub fn merge(&mut self, mut later: Report) {
-        later.findings.iter_mut().for_each(|finding| finding.rank = (u64::MAX, usize::MAX));
-        let shadow_bytes = self.totals.shadow_bytes.max(later.totals.shadow_bytes);
-        self.merge_threads(later);
-        self.totals.shadow_bytes = shadow_bytes;
-    }
-
-    pub(super) fn merge_threads(&mut self, other: Report) {
-        let shadow_bytes = self.totals.shadow_bytes + other.totals.shadow_bytes;
-        let mut positions: FxHashMap<Fault, usize> = self.findings.iter().map(|known| known.fault).zip(0..).collect();
-        for finding in other.findings {
-            let at = *positions.entry(finding.fault).or_insert(self.findings.len());
-            match self.findings.get_mut(at) {
-                Some(known) if finding.rank < known.rank => {
-                    *known = Finding { count: known.count + finding.count, ..finding }
-                }
-                Some(known) => known.count += finding.count,
-                None => self.findings.push(finding),
-            }
-        }
-        self.findings.sort_by_key(|finding| (!finding.is_error(), finding.rank));
-        self.totals.add(other.totals);
-        self.totals.shadow_bytes = shadow_bytes;
-        self.stopped |= other.stopped;
-        self.footprints.extend(other.footprints);
-        self.levels = other.levels;
-    }
-
-    /// Marks the dispatch as cut short, which is an error whatever the level of `hang`: the rest was not checked.
-    pub(super) fn stop(&mut self) {
-        (self.stopped, self.totals.stopped) = (true, true);
-        if !self.findings.iter().any(|finding| finding.kind == Kind::Hang && finding.is_error()) {
-            let (kind, fault) = (Kind::Hang, Fault::at(Kind::Hang, Origin::default()));
-            let first =
-                Diagnostic::error("the dispatch was stopped before all of it was checked").with_code(kind.name());
-            self.findings.insert(0, Finding { kind, count: 1, fault, rank: (0, 0), first });
-        }
-    }
-
-    /// Leaves out what a race explains: a read that came before its write, and writes that happened to agree.
-    pub(super) fn drop_consequences(&mut self) {
-        let races = self.findings.iter().filter(|it| it.kind == Kind::DataRace && it.is_error()).map(|it| it.fault);
-        let variables: FxHashSet<_> = races.clone().map(|race| race.variable).collect();
-        let spots: FxHashSet<_> = races.flat_map(|race| race.spots.map(|spot| (race.variable, spot))).collect();
-        self.findings.retain(|Finding { fault, .. }| match fault.kind {
-            Kind::Uninitialized => fault.variable.is_none() || !variables.contains(&fault.variable),
-            Kind::SameValueRace => !spots.contains(&(fault.variable, fault.spots[0])),
-            _ => true,
-        });
     }
 
     /// The closing line: what was checked, for what, and with what result.

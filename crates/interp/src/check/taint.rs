@@ -48,7 +48,7 @@ enum Details {
 /// The taints of a batch's registers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Taints {
-    /// For each register, the lanes with any undefined bit. This is all that defined values ever touch.
+    /// For each register, the lanes with any undefined bit. This is all that defined values ever access.
     lanes: Vec<Lanes>,
     details: Vec<Details>,
 }

@@ -15,6 +15,8 @@ pub struct Totals {
     pub invocations: u64,
     /// Loads, stores and atomics on other than private memory.
     pub accesses: u64,
+    /// The findings that were accepted.
+    pub accepted: u64,
     /// The most memory that one dispatch needed to remember its accesses.
     pub shadow_bytes: u64,
     /// The most bytes of buffers and images that one dispatch touched, if footprints were asked for.
@@ -33,6 +35,7 @@ impl Totals {
         self.dispatches += other.dispatches;
         self.invocations += other.invocations;
         self.accesses += other.accesses;
+        self.accepted += other.accepted;
         self.shadow_bytes = self.shadow_bytes.max(other.shadow_bytes);
         self.touched_bytes = self.touched_bytes.max(other.touched_bytes);
         self.stopped |= other.stopped;
@@ -80,12 +83,16 @@ impl Totals {
         let result = match (errors, warnings) {
             (0, 0) if self.invocations == 0 => "nothing ran, so nothing was checked",
             (0, 0) if self.stopped => "no verdict",
+            (0, 0) if self.accepted > 0 => "nothing new",
             (0, 0) => "nothing found",
             (_, 0) => &counts[0],
             (0, _) => &counts[1],
             _ => &counts.join(" and "),
         };
         let mut line = format!("{}: {result}", self.describe(levels));
+        if self.accepted > 0 {
+            line += &format!(", with {} accepted", counted(self.accepted, "finding", "findings"));
+        }
         for spot in self.blind_spots() {
             line += &format!("; {spot}");
         }

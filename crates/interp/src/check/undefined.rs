@@ -6,11 +6,11 @@ use spirkit_ir::{AtomicOp, Origin};
 use spirkit_spirv::Diagnostic;
 
 use super::Kind;
+use super::monitor::Monitor;
 use super::report::{Fault, error_at, location};
 use super::taint::{self, Taint, Taints};
-use super::watcher::Watcher;
-use crate::machine::{Batch, Lanes, Target, Touch};
-use crate::probe::{Source, SourceId, element_name, show};
+use crate::machine::{Backing, Batch, Lanes, ScalarAccess};
+use crate::probe::{SourceId, UndefinedSource, element_name, show};
 use crate::program::{Action, Cells, Exchange, Program, Reg, Storage};
 
 /// The undefined bits of workgroup memory.
@@ -71,19 +71,19 @@ impl WorkgroupTaints {
     }
 }
 
-impl Watcher<'_> {
+impl Monitor<'_> {
     pub(super) fn unset(&self, taints: &mut Taints, variable: usize) {
-        let variable = self.scene.program.variable(variable);
+        let variable = self.context.program.variable(variable);
         let Storage::Private(cells) = variable.storage else { return };
         for at in 0..cells.count {
             let taint =
-                variable.unset.map_or(Taint::NONE, |source| self.scene.taint(source, u64::from(at) << cells.shift));
+                variable.unset.map_or(Taint::NONE, |source| self.context.taint(source, u64::from(at) << cells.shift));
             taints.set(Reg(cells.first.0 + at), !Lanes::NONE, taint);
         }
     }
 
     pub(super) fn exchange(&self, batch: &mut Batch<Taints>, result: Reg, value: Reg, exchange: &Exchange) {
-        let (program, taints) = (self.scene.program, &mut batch.shadow);
+        let (program, taints) = (self.context.program, &mut batch.shadow);
         let chooser = if let Exchange::Shuffle(sources) = *exchange { Some(sources) } else { None };
         taints.clear(result, !Lanes::NONE);
         if (taints.lanes(value) | taints.lanes(chooser.unwrap_or(value))).is_empty() {
@@ -103,33 +103,33 @@ impl Watcher<'_> {
     }
 
     /// Moves taints as the access will move values. The lanes in `inside` are within the memory.
-    pub(super) fn transfer(&mut self, batch: &mut Batch<Taints>, touch: &Touch<'_>, inside: Lanes) {
-        if let Action::Load { result } | Action::Atomic { result, .. } = touch.part.action {
-            batch.shadow.clear(result, touch.lanes);
+    pub(super) fn transfer(&mut self, batch: &mut Batch<Taints>, access: &ScalarAccess<'_>, inside: Lanes) {
+        if let Action::Load { result } | Action::Atomic { result, .. } = access.part.action {
+            batch.shadow.clear(result, access.lanes);
         }
-        let given = match (touch.target, touch.part.action) {
-            (Target::Private(cells), _) => return transfer_private(&mut batch.shadow, touch, inside, cells),
-            (Target::Workgroup { start, .. }, _) => return self.transfer_workgroup(batch, touch, inside, start),
+        let given = match (access.backing, access.part.action) {
+            (Backing::Private(cells), _) => return transfer_private(&mut batch.shadow, access, inside, cells),
+            (Backing::Workgroup { start, .. }, _) => return self.transfer_workgroup(batch, access, inside, start),
             (_, Action::Load { .. }) => return,
             (_, Action::Store { value }) => [value; 2],
             (_, Action::Atomic { value, comparator, .. }) => [value, comparator],
         };
-        let (scene, mask) = (self.scene, u64::MAX >> (64 - 8 * touch.part.size));
+        let (context, mask) = (self.context, u64::MAX >> (64 - 8 * access.part.size));
         for value in given {
             let lanes = (batch.shadow.lanes(value) & inside).into_iter();
             let lanes: Lanes = lanes.filter(|&lane| batch.shadow.get(value, lane).bits & mask != 0).collect();
-            let what = |lane| format!("is written to {}", scene.touched(touch, &batch.registers, lane));
-            self.used_by_access(batch, value, lanes, scene.program.site(touch.site).origin, what);
+            let what = |lane| format!("is written to {}", context.touched(access, &batch.registers, lane));
+            self.used_by_access(batch, value, lanes, context.program.site(access.site).origin, what);
         }
     }
 
-    fn transfer_workgroup(&mut self, batch: &mut Batch<Taints>, touch: &Touch<'_>, lanes: Lanes, start: u64) {
-        let (memory, taints, size) = (&mut self.workgroup_taints, &mut batch.shadow, usize::from(touch.part.size));
-        let unset = self.scene.taint(self.scene.program.variable(touch.number).unset.unwrap_or_default(), 0);
-        let at = |lane| (start + touch.offset(lane)) as usize;
+    fn transfer_workgroup(&mut self, batch: &mut Batch<Taints>, access: &ScalarAccess<'_>, lanes: Lanes, start: u64) {
+        let (memory, taints, size) = (&mut self.workgroup_taints, &mut batch.shadow, usize::from(access.part.size));
+        let unset = self.context.taint(self.context.program.variable(access.number).unset.unwrap_or_default(), 0);
+        let at = |lane| (start + access.offset(lane)) as usize;
         let old =
-            |memory: &WorkgroupTaints, lane| memory.get(at(lane), size, Taint { detail: touch.offset(lane), ..unset });
-        match touch.part.action {
+            |memory: &WorkgroupTaints, lane| memory.get(at(lane), size, Taint { detail: access.offset(lane), ..unset });
+        match access.part.action {
             Action::Load { result } => {
                 for lane in lanes.into_iter().filter(|&lane| memory.bits(at(lane), size) != 0) {
                     taints.set(result, Lanes::only(lane), old(memory, lane));
@@ -189,17 +189,28 @@ impl Watcher<'_> {
     ) -> Lanes {
         let mut errors = Lanes::NONE;
         for lane in batch.shadow.lanes(value) & lanes {
-            let (scene, taint, group) = (self.scene, batch.shadow.get(value, lane), self.findings.group);
-            let source = &scene.program.sources[taint.source.0 as usize];
+            let (context, taint, group) = (self.context, batch.shadow.get(value, lane), self.findings.group);
+            let source = &context.program.sources[taint.source.0 as usize];
             let fault = match *source {
-                Source::UndefinedConstant => Fault::at(Kind::Uninitialized, origin),
-                Source::Unset { origin, workgroup_variable, .. } => {
-                    Fault::of_instruction(Kind::Uninitialized, origin).on(workgroup_variable)
+                UndefinedSource::UndefinedConstant => Fault::at(Kind::Uninitialized, origin),
+                UndefinedSource::Unset { workgroup_variable: Some(_), .. } if self.has_diverged => continue,
+                UndefinedSource::Unset { origin, workgroup_variable, .. } => {
+                    Fault::unset(origin).on(workgroup_variable)
                 }
-                Source::Result { origin, .. } => Fault::at(Kind::UndefinedResult, origin),
+                UndefinedSource::Result { origin, .. } => Fault::at(Kind::UndefinedResult, origin),
+                UndefinedSource::OutOfBounds => {
+                    self.findings.has_used_undefined = true;
+                    errors |= Lanes::only(lane);
+                    continue;
+                }
             };
-            let who = || scene.invocation(group, batch.first + lane);
-            if self.findings.add(fault, 1, || describe(scene.shader, source, taint, origin, &what(lane), who())) {
+            // One use can be accepted while the others are still reported.
+            let this_use = Fault::at(source.kind(), origin);
+            let fault = if self.findings.is_accepted(this_use) { this_use } else { fault };
+            let who = || context.invocation(group, batch.first + lane);
+            // Only one source is blamed, and a read out of bounds may be among the others.
+            self.findings.has_used_undefined |= taint.is_error;
+            if self.findings.add(fault, 1, || describe(context.shader, source, taint, origin, &what(lane), who())) {
                 errors |= Lanes::only(lane);
             }
         }
@@ -216,18 +227,18 @@ impl Watcher<'_> {
     ) {
         let lanes = batch.active.matching(&batch.registers[condition], |holds| holds != 0);
         for lane in lanes & !batch.shadow.errors(condition, lanes) {
-            let taint = self.scene.taint(source, batch.registers[detail][lane]);
+            let taint = self.context.taint(source, batch.registers[detail][lane]);
             batch.shadow.set(value, Lanes::only(lane), batch.shadow.get(value, lane).or(taint));
         }
     }
 }
 
-fn transfer_private(taints: &mut Taints, touch: &Touch<'_>, lanes: Lanes, cells: Cells) {
+fn transfer_private(taints: &mut Taints, access: &ScalarAccess<'_>, lanes: Lanes, cells: Cells) {
     let cell_bits = 8 << cells.shift;
     let cell_mask = u64::MAX >> (64 - cell_bits);
     for lane in lanes {
-        for (cell, at) in cells.locate(touch.offset(lane), touch.part.size).into_iter().flatten().zip(0..) {
-            match touch.part.action {
+        for (cell, at) in cells.locate(access.offset(lane), access.part.size).into_iter().flatten().zip(0..) {
+            match access.part.action {
                 Action::Store { value } => {
                     let taint = taints.get(value, lane);
                     taints.set(cell, Lanes::only(lane), taint.with_bits(taint.bits >> (at * cell_bits) & cell_mask));
@@ -245,7 +256,7 @@ fn transfer_private(taints: &mut Taints, touch: &Touch<'_>, lanes: Lanes, cells:
 
 fn describe(
     shader: &spirkit_ir::Shader,
-    source: &Source,
+    source: &UndefinedSource,
     taint: Taint,
     used: Origin,
     what: &str,
@@ -253,9 +264,10 @@ fn describe(
 ) -> Diagnostic {
     let error = |message| error_at(used, message, who);
     match source {
-        Source::UndefinedConstant => error(format!("a value that was never set {what}"))
+        UndefinedSource::OutOfBounds => error(format!("a value that was read out of bounds {what}")),
+        UndefinedSource::UndefinedConstant => error(format!("a value that was never set {what}"))
             .with_help("it comes from an `OpUndef`, which compilers make of a variable that is read before it is set"),
-        Source::Unset { name, layout, origin, workgroup_variable } => {
+        UndefinedSource::Unset { name, layout, origin, workgroup_variable } => {
             let element = element_name(shader, name, *layout, taint.detail);
             let help = match workgroup_variable {
                 Some(_) => "workgroup memory does not start as zeros: set all of it, then put a barrier before its use",
@@ -269,7 +281,7 @@ fn describe(
                 error
             }
         }
-        Source::Result { what: operation, operand, origin, help } => {
+        UndefinedSource::Result { what: operation, operand, origin, help } => {
             let operation = operation.replace("{}", &show(*operand, taint.detail));
             error(format!("{operation} is undefined, and a value from it {what}"))
                 .with_related(location(*origin), "computed here")

@@ -6,7 +6,7 @@ use spirkit_runtime::image::{ImageAlu, TexelAddress};
 
 use super::memory::take_alike;
 use super::registers::MAX_LANES;
-use super::{Batch, Machine, Target, Touch, Way};
+use super::{Addressing, Backing, Batch, Machine, ScalarAccess};
 use crate::observer::Observer;
 use crate::program::{Action, Calc, ImageStep, Input, Operation, Part, Reg, SiteId, Step};
 
@@ -74,16 +74,16 @@ impl<O: Observer> Expansion<'_, '_, O> {
         let registers = &self.batch.registers;
         let lanes = self.batch.active.matching(&registers[at.in_bounds], |inside| inside != 0);
         let offsets: &[u64; MAX_LANES] = &registers.copy(at.index).map(|index| index.wrapping_mul(at.stride.into()));
-        let touch = Touch {
+        let touch = ScalarAccess {
             site: self.site,
             number: self.image,
-            target: Target::Bound(self.descriptor),
+            backing: Backing::Bound(self.descriptor),
             lanes,
             offsets,
             address: [at.index; 2],
             part: Part { at: at.offset.into(), size: (ty.bits() / 8) as u8, action },
             leads: !std::mem::replace(&mut self.has_touched, true),
-            way: Way::Texel(&self.coordinates),
+            addressing: Addressing::Texel(&self.coordinates),
         };
         self.machine.touch(self.batch, &touch);
     }

@@ -5,14 +5,18 @@ use crate::observer::Observer;
 use crate::program::{Exchange, Input, Program, Reg};
 
 impl<O: Observer> Machine<'_, O> {
-    pub(super) fn input(&self, batch: &mut Batch<O::Shadow>, result: Reg, input: Input) {
+    pub(super) fn input(&mut self, batch: &mut Batch<O::Shadow>, result: Reg, input: Input) {
         let values = &mut batch.registers[result];
         match input {
             Input::Constant(bits) => values.fill(bits),
             Input::Active => (0..).zip(values).for_each(|(lane, value)| *value = batch.active.has(lane).into()),
-            Input::Clock => values.fill(spirkit_runtime::read_clock()),
+            Input::Clock => {
+                // A loop that watches the clock is in no cycle.
+                self.thread.has_memory_changed = true;
+                values.fill(spirkit_runtime::read_clock());
+            }
             Input::Position => (batch.first as u64..).zip(values).for_each(|(position, value)| *value = position),
-            Input::WorkgroupId(axis) => values.fill(self.group.id[axis].into()),
+            Input::WorkgroupId(axis) => values.fill(self.workgroup.group.id[axis].into()),
             Input::WorkgroupCount(axis) => values.fill(self.resources.dispatch.groups[axis].into()),
             Input::Descriptors(variable) => {
                 let elements = self.resources.elements(variable);
@@ -20,7 +24,6 @@ impl<O: Observer> Machine<'_, O> {
             }
         }
     }
-
 }
 
 impl Exchange {

@@ -5,17 +5,17 @@ use spirkit_ir::{AtomicOp, Space};
 use spirkit_runtime::{Descriptor, Span};
 
 use super::registers::MAX_LANES;
-use super::{Batch, Lanes, Machine, Registers, Target};
+use super::{Backing, Batch, Lanes, Machine, Registers};
 use crate::observer::Observer;
 use crate::probe::Path;
 use crate::program::{Access, Action, Cells, Part, Reg, Region, SiteId};
 
 /// One scalar that some lanes access in one region.
-pub(crate) struct Touch<'a> {
+pub(crate) struct ScalarAccess<'a> {
     pub site: SiteId,
     /// The region's number, or the allocation's.
     pub number: usize,
-    pub target: Target<'a>,
+    pub backing: Backing<'a>,
     pub lanes: Lanes,
     pub offsets: &'a [u64; MAX_LANES],
     /// The registers that the region and the offsets come from.
@@ -23,29 +23,38 @@ pub(crate) struct Touch<'a> {
     pub part: Part,
     /// Whether it is the first scalar of its instruction.
     pub leads: bool,
-    pub way: Way<'a>,
+    pub addressing: Addressing<'a>,
 }
 
 /// How the shader named the memory.
 #[derive(Clone, Copy)]
-pub(crate) enum Way<'a> {
+pub(crate) enum Addressing<'a> {
     Pointer(&'a Path),
     /// With the coordinates and their limits, unless it was sampled.
     Texel(&'a [(Reg, Reg)]),
 }
 
-impl Touch<'_> {
+impl ScalarAccess<'_> {
     #[inline]
     pub fn offset(&self, lane: usize) -> u64 {
         self.offsets[lane % MAX_LANES].wrapping_add(self.part.at)
     }
 
+    /// What memory holds where each lane points.
+    fn contents(&self) -> [u64; MAX_LANES] {
+        let (span, mut contents) = (self.backing.span(), [0; MAX_LANES]);
+        for lane in self.lanes {
+            contents[lane] = span.load(self.offset(lane), self.part.size.into()).unwrap_or(0);
+        }
+        contents
+    }
+
     fn perform(&self, registers: &mut Registers, lanes: Lanes) {
-        match self.target {
-            Target::Private(cells) => self.perform_private(registers, lanes, cells),
+        match self.backing {
+            Backing::Private(cells) => self.perform_private(registers, lanes, cells),
             // Most scalars are words, which get loops of their own.
-            _ if self.part.size == 4 => self.perform_shared(registers, lanes, self.target.span(), 4),
-            _ => self.perform_shared(registers, lanes, self.target.span(), self.part.size.into()),
+            _ if self.part.size == 4 => self.perform_shared(registers, lanes, self.backing.span(), 4),
+            _ => self.perform_shared(registers, lanes, self.backing.span(), self.part.size.into()),
         }
     }
 
@@ -63,7 +72,7 @@ impl Touch<'_> {
                 }
             }
             Action::Atomic { op, ty, result, value, comparator } => {
-                let has_one_thread = matches!(self.target, Target::Workgroup { .. });
+                let has_one_thread = matches!(self.backing, Backing::Workgroup { .. });
                 for lane in lanes {
                     let (at, value, comparator) =
                         (self.offset(lane), registers[value][lane], registers[comparator][lane]);
@@ -128,7 +137,7 @@ impl<'a, O: Observer> Machine<'a, O> {
         registers: &Registers,
         region: Region,
         lanes: &mut Lanes,
-    ) -> Option<(usize, Target<'a>, Lanes)> {
+    ) -> Option<(usize, Backing<'a>, Lanes)> {
         let (number, alike) = match region {
             Region::Known(_) if lanes.is_empty() => return None,
             Region::Known(number) => (number, std::mem::take(lanes)),
@@ -136,37 +145,48 @@ impl<'a, O: Observer> Machine<'a, O> {
                 take_alike(lanes, &registers[numbers]).map(|(number, alike)| (number as usize, alike))?
             }
         };
-        let target = match region {
+        let backing = match region {
             Region::Allocation(_) => self.resources.allocation(number),
             _ => self.resources.region(number, self.workgroup_memory),
         };
-        Some((number, target, alike))
+        Some((number, backing, alike))
     }
 
     pub(super) fn access(&mut self, batch: &mut Batch<O::Shadow>, access: &Access) {
         let (mut rest, offsets) = (batch.active, &batch.registers.copy(access.offset));
-        let (site, way) = (access.site, Way::Pointer(&access.path));
+        let (site, addressing) = (access.site, Addressing::Pointer(&access.path));
         let address = [access.region.clone().register().map_or(access.offset, |region| *region), access.offset];
         let wants_image = self.program.site(site).space == Space::Image;
-        while let Some((number, mut target, lanes)) = self.take_region(&batch.registers, access.region, &mut rest) {
-            if matches!(target, Target::Bound(descriptor) if descriptor.view().is_some() != wants_image) {
-                target = Target::Bound(&Descriptor::Null);
+        while let Some((number, mut backing, lanes)) = self.take_region(&batch.registers, access.region, &mut rest) {
+            if matches!(backing, Backing::Bound(descriptor) if descriptor.view().is_some() != wants_image) {
+                backing = Backing::Bound(&Descriptor::Null);
             }
             for (at, &part) in access.parts.iter().enumerate() {
-                self.touch(batch, &Touch { site, number, target, lanes, offsets, address, part, leads: at == 0, way });
+                self.touch(
+                    batch,
+                    &ScalarAccess { site, number, backing, lanes, offsets, address, part, leads: at == 0, addressing },
+                );
             }
         }
     }
 
-    pub(super) fn touch(&mut self, batch: &mut Batch<O::Shadow>, touch: &Touch<'_>) {
+    pub(super) fn touch(&mut self, batch: &mut Batch<O::Shadow>, touch: &ScalarAccess<'_>) {
+        self.workgroup.work += 8 + 4 * touch.lanes.len();
+        let site = self.program.site(touch.site);
+        let is_shared_write = site.writes && !site.space.is_per_invocation();
+        let is_watched = O::FINDS_STALLS && is_shared_write && !self.thread.has_memory_changed;
+        let before = if is_watched { Some(touch.contents()) } else { None };
         self.observer.access(batch, touch, |registers, lanes| touch.perform(registers, lanes));
+        if before.is_some_and(|before| before != touch.contents()) {
+            self.thread.has_memory_changed = true;
+        }
     }
 
     pub(super) fn measure(&self, batch: &mut Batch<O::Shadow>, result: Reg, region: Region) {
         let mut rest = batch.active;
-        while let Some((_, target, lanes)) = self.take_region(&batch.registers, region, &mut rest) {
+        while let Some((_, backing, lanes)) = self.take_region(&batch.registers, region, &mut rest) {
             let bytes =
-                if matches!(target, Target::Bound(bound) if bound.view().is_some()) { 0 } else { target.bytes() };
+                if matches!(backing, Backing::Bound(bound) if bound.view().is_some()) { 0 } else { backing.bytes() };
             lanes.into_iter().for_each(|lane| batch.registers[result][lane] = bytes);
         }
     }

@@ -69,6 +69,7 @@ impl IntoIterator for Lanes {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct EachLane(Lanes);
 
 impl Iterator for EachLane {
@@ -119,7 +120,7 @@ impl Not for Lanes {
 }
 
 /// Zero-extended bits, indexed by register and then by lane.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Registers {
     pub(super) chunks: Vec<[u64; CHUNK]>,
     /// The chunks in a register.

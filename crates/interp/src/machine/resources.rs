@@ -9,7 +9,7 @@ use crate::program::{Cells, Program, Storage};
 
 /// Some memory, as an access finds it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Target<'a> {
+pub(crate) enum Backing<'a> {
     /// Behind a null pointer or a descriptor index out of range.
     Nothing,
     Private(Cells),
@@ -22,12 +22,12 @@ pub(crate) enum Target<'a> {
     Allocation(&'a Allocation),
 }
 
-impl<'a> Target<'a> {
+impl<'a> Backing<'a> {
     /// Of memory that all workgroups share.
     pub fn range(self) -> Option<&'a BufferRange> {
         match self {
-            Target::Bound(descriptor) => descriptor.range(),
-            Target::Allocation(Allocation::Live(range)) => Some(range),
+            Backing::Bound(descriptor) => descriptor.range(),
+            Backing::Allocation(Allocation::Live(range)) => Some(range),
             _ => None,
         }
     }
@@ -35,13 +35,13 @@ impl<'a> Target<'a> {
     /// Empty for a private variable, which lives in registers.
     pub fn span(self) -> Span<'a> {
         match self {
-            Target::Workgroup { span, .. } | Target::PushConstants(span) => span,
+            Backing::Workgroup { span, .. } | Backing::PushConstants(span) => span,
             _ => self.range().map_or(Span::EMPTY, BufferRange::span),
         }
     }
 
     pub fn bytes(self) -> u64 {
-        if let Target::Private(cells) = self { cells.bytes() } else { self.span().len() }
+        if let Backing::Private(cells) = self { cells.bytes() } else { self.span().len() }
     }
 }
 
@@ -99,18 +99,18 @@ impl<'a> Resources<'a> {
         self.owner(number).and_then(found).unwrap_or(&Descriptor::Null)
     }
 
-    pub(super) fn region<'m>(&'m self, number: usize, workgroup: &'m Memory) -> Target<'m> {
-        let Some((variable, _)) = self.owner(number) else { return Target::Nothing };
+    pub(super) fn region<'m>(&'m self, number: usize, workgroup: &'m Memory) -> Backing<'m> {
+        let Some((variable, _)) = self.owner(number) else { return Backing::Nothing };
         match self.program.variable(variable).storage {
-            Storage::Private(cells) => Target::Private(cells),
-            Storage::Workgroup { start, len } => Target::Workgroup { start, span: workgroup.span().slice(start, len) },
-            Storage::PushConstants => Target::PushConstants(self.push_constants.span()),
-            Storage::Bound(_) => Target::Bound(self.descriptor(number)),
+            Storage::Private(cells) => Backing::Private(cells),
+            Storage::Workgroup { start, len } => Backing::Workgroup { start, span: workgroup.span().slice(start, len) },
+            Storage::PushConstants => Backing::PushConstants(self.push_constants.span()),
+            Storage::Bound(_) => Backing::Bound(self.descriptor(number)),
         }
     }
 
-    pub(super) fn allocation(&self, number: usize) -> Target<'a> {
-        Target::Allocation(self.dispatch.addresses.allocation(Address((number as u64) << Address::OFFSET_BITS)))
+    pub(super) fn allocation(&self, number: usize) -> Backing<'a> {
+        Backing::Allocation(self.dispatch.addresses.allocation(Address((number as u64) << Address::OFFSET_BITS)))
     }
 }
 

@@ -3,24 +3,24 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{CELL, Role};
+use super::{CELL, RegisterKind};
 use crate::program::{Operation, Program, Reg, Step};
 
-pub(super) fn allocate(program: &mut Program, roles: &[Role], cells: u32) {
-    drop_unused(program, roles.len());
-    let ends = lifetimes(program, roles.len());
+pub(super) fn allocate(program: &mut Program, kinds: &[RegisterKind], cells: u32) {
+    drop_unused(program, kinds.len());
+    let ends = lifetimes(program, kinds.len());
 
     let mut count = cells;
     let mut fresh = || {
         count += 1;
         Reg(count - 1)
     };
-    let mut assigned: Vec<Option<Reg>> = vec![None; roles.len()];
-    for (value, role) in roles.iter().enumerate().filter(|&(value, _)| ends[value] > 0) {
-        match *role {
-            Role::Constant(bits) => program.constants.push((*assigned[value].insert(fresh()), bits)),
-            Role::Undefined => assigned[value] = Some(*program.undefined.get_or_insert_with(&mut fresh)),
-            Role::Temporary => {}
+    let mut assigned: Vec<Option<Reg>> = vec![None; kinds.len()];
+    for (value, kind) in kinds.iter().enumerate().filter(|&(value, _)| ends[value] > 0) {
+        match *kind {
+            RegisterKind::Constant(bits) => program.constants.push((*assigned[value].insert(fresh()), bits)),
+            RegisterKind::Undefined => assigned[value] = Some(*program.undefined.get_or_insert_with(&mut fresh)),
+            RegisterKind::Temporary => {}
         }
     }
     let (mut busy, mut free) = (BinaryHeap::new(), Vec::new());

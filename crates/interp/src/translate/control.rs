@@ -6,15 +6,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::scalar::{Alu, Num, Prim};
 use spirkit_ir::{BlockId, Case, Function, FunctionId, Inst, InstId, Op, Origin, Target, Terminator, Value};
 
-use super::{Held, Result, Translator};
+use super::{Lowered, Result, Translator};
 use crate::probe::Text;
 use crate::program::{Loop, LoopId, Operation, Parking, Reg, Step};
 
 /// One call.
 pub(super) struct Frame<'a> {
+    pub id: FunctionId,
     pub function: &'a Function,
-    pub values: Vec<Option<Held>>,
-    pub locals: Vec<Held>,
+    pub values: Vec<Option<Lowered>>,
+    pub locals: Vec<Lowered>,
     landings: FxHashMap<Target, Landing>,
     exit: Landing,
     /// How many cells were in use before it.
@@ -100,7 +101,7 @@ impl<'a> Translator<'a> {
             let registers: Rc<[Reg]> = (0..count).map(|_| self.temporary()).collect();
             registers.iter().for_each(|&register| self.assign(Operation::Declare, register, &[register]));
             all.extend(registers.iter());
-            self.define(value, Held::Scalars(registers));
+            self.define(value, Lowered::Scalars(registers));
         }
         Ok(Landing { parking: self.parking(), registers: all.into() })
     }
@@ -132,7 +133,8 @@ impl<'a> Translator<'a> {
             }
             self.instruction(inst)?;
         }
-        self.locate(block.origin)?;
+        self.origin = block.origin;
+        self.charge(1)?;
         self.terminate(&block.terminator)?;
         let end = self.program.steps.len();
         for step in self.skips.drain(skips..) {
@@ -145,6 +147,10 @@ impl<'a> Translator<'a> {
 
     fn locate(&mut self, origin: Origin) -> Result<()> {
         self.origin = origin;
+        // The next step is in the same run of code, at the latest the jump that ends it.
+        if let (Some(line), true) = (origin.line, self.probing.is_check()) {
+            self.program.lines.push((line, self.program.steps.len()));
+        }
         self.charge(1)
     }
 
@@ -178,7 +184,11 @@ impl<'a> Translator<'a> {
                 self.trace_values("if ", &inst.args)?;
                 self.emit(Step::Divert { condition, to, origin: inst.origin });
                 self.emit(Step::Park(rest));
-                tasks.extend([Task::Start(otherwise, rest, None), Task::Start(then, to, None)]);
+                let mut arms = [Task::Start(otherwise, rest, None), Task::Start(then, to, None)];
+                if self.probing.is_contrary {
+                    arms.reverse();
+                }
+                tasks.extend(arms);
             }
             Op::Switch(ref cases) => self.switch(id, inst, cases, tasks)?,
             Op::Loop { body, continuing } => {
@@ -198,7 +208,7 @@ impl<'a> Translator<'a> {
                 self.frame().landings.extend([(Target::Repeat(id), repeat), (Target::Continue(id), next)]);
             }
             Op::Call(callee) => {
-                let args = inst.args.iter().map(|&arg| self.held(arg)).collect::<Result<_>>()?;
+                let args = inst.args.iter().map(|&arg| self.lowered(arg)).collect::<Result<_>>()?;
                 let name = self.shader.functions[callee].name.as_deref().unwrap_or("a function");
                 self.trace(|_| Ok(Text::default().words(format!("call {}", name.split('(').next().unwrap_or(name)))))?;
                 self.call(callee, args, exit, tasks)?;
@@ -223,21 +233,59 @@ impl<'a> Translator<'a> {
         let default =
             cases.iter().position(|case| case.is_default).ok_or_else(|| self.error("a switch has no default"))?;
         self.emit(Step::Park(places[default]));
+        if self.probing.is_contrary {
+            return self.cases_apart(id, cases, &places, tasks);
+        }
         let start = |at: usize| Task::Start(cases[at].block, places[at], places.get(at + 1).map(|&next| (id, next)));
         tasks.extend((0..cases.len()).rev().map(start));
         Ok(())
     }
 
-    fn call(&mut self, callee: FunctionId, args: Vec<Held>, exit: Landing, tasks: &mut Vec<Task>) -> Result<()> {
+    /// Lays out the cases from last to first, each with its own copy of those that it falls through to.
+    fn cases_apart(&mut self, id: InstId, cases: &[Case], places: &[Parking], tasks: &mut Vec<Task>) -> Result<()> {
+        let (function, fallen) = (self.frame().function, self.parking());
+        let falls: Vec<bool> = cases.iter().map(|case| falls_through(function, id, case.block)).collect();
+        for (first, &place) in places.iter().enumerate() {
+            let last = first + falls[first..].iter().take_while(|&&falls| falls).count();
+            self.charge(last - first)?;
+            for (at, case) in cases.iter().enumerate().take(last + 1).skip(first).rev() {
+                tasks.push(Task::Start(case.block, if at == first { place } else { fallen }, Some((id, fallen))));
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, callee: FunctionId, args: Vec<Lowered>, exit: Landing, tasks: &mut Vec<Task>) -> Result<()> {
         let function = &self.shader.functions[callee];
         self.charge(function.values.len())?;
         let (outer_cells, values) = (self.cells, vec![None; function.values.len()]);
         let locals = function.locals.iter().map(|(_, local)| self.declare_local(local)).collect::<Result<_>>()?;
-        self.frames.push(Frame { function, values, locals, landings: FxHashMap::default(), exit, outer_cells });
+        self.frames.push(Frame {
+            id: callee,
+            function,
+            values,
+            locals,
+            landings: FxHashMap::default(),
+            exit,
+            outer_cells,
+        });
         for (&param, arg) in function.blocks[function.body].params.iter().zip(args) {
             self.define(param, arg);
         }
         tasks.extend([Task::Return, Task::Continue(function.body, 0, self.skips.len())]);
         Ok(())
     }
+}
+
+/// Whether a case of a switch has a jump to the next one.
+fn falls_through(function: &Function, switch: InstId, case: BlockId) -> bool {
+    let mut pending = vec![case];
+    while let Some(block) = pending.pop() {
+        let block = &function.blocks[block];
+        if matches!(block.terminator, Terminator::Jump { target, .. } if target == Target::FallThrough(switch)) {
+            return true;
+        }
+        pending.extend(block.insts.iter().flat_map(|&inst| function.insts[inst].op.blocks()));
+    }
+    false
 }

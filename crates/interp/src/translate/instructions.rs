@@ -3,30 +3,31 @@
 use std::rc::Rc;
 
 use spirkit_ir::scalar::{self, Alu, Num, Operand, Prim};
-use spirkit_ir::{ImageOp, ImageOpKind, Inst, Op, Space, Type, Value};
+use spirkit_ir::{ImageOp, ImageOpKind, ImageOperand, Inst, Op, Space, Type, Value};
 use spirkit_runtime::image::ImageAccess;
+use spirkit_spirv::ImageFormat;
 
-use super::memory::Place;
-use super::{Held, Result, Translator};
-use crate::program::{Barrier, ImageStep, Input, Reg, Region, Site, Step};
+use super::memory::Pointer;
+use super::{Lowered, Result, Translator};
+use crate::program::{Barrier, ImageSite, ImageStep, Input, Reg, Region, Site, Step};
 
 impl<'a> Translator<'a> {
     pub(super) fn instruction(&mut self, inst: &Inst) -> Result<()> {
-        let place = |place| Held::Place(Rc::new(place));
-        let held = match inst.op {
-            Op::Access => place(self.access_chain(&inst.args)?),
-            Op::Offset { stride } => place(self.offset_pointer(&inst.args, stride)?),
+        let pointer = |pointer| Lowered::Pointer(Rc::new(pointer));
+        let lowered = match inst.op {
+            Op::Access => pointer(self.access_chain(&inst.args)?),
+            Op::Offset { stride } => pointer(self.offset_pointer(&inst.args, stride)?),
             Op::Descriptor { .. } => self.descriptor(inst)?,
             Op::Image(ref op) => self.image(inst, op)?,
-            Op::Recast | Op::ImageOf => self.held(inst.args[0])?,
-            _ => Held::Scalars(self.results(inst)?.into()),
+            Op::Recast | Op::ImageOf => self.lowered(inst.args[0])?,
+            _ => Lowered::Scalars(self.results(inst)?.into()),
         };
         if let Some(&result) = inst.results.first() {
             let ty = self.type_of(result);
-            if matches!(&held, Held::Scalars(scalars) if scalars.len() != self.flat.count(ty)) {
+            if matches!(&lowered, Lowered::Scalars(scalars) if scalars.len() != self.flat.count(ty)) {
                 return Err(self.error("an instruction's operands do not fit its result"));
             }
-            self.define(result, held);
+            self.define(result, lowered);
         }
         self.trace_instruction(inst)
     }
@@ -73,12 +74,12 @@ impl<'a> Translator<'a> {
             }
 
             Op::Load(access) => {
-                let (place, layout) = self.place(args[0])?;
-                self.load(&place, layout, access)?
+                let (pointer, layout) = self.pointer(args[0])?;
+                self.load(&pointer, layout, access)?
             }
             Op::Store(access) => {
-                let ((place, layout), values) = (self.place(args[0])?, self.scalars(args[1])?);
-                self.store(&place, layout, &values, access).map(|()| Vec::new())?
+                let ((pointer, layout), values) = (self.pointer(args[0])?, self.scalars(args[1])?);
+                self.store(&pointer, layout, &values, access).map(|()| Vec::new())?
             }
             Op::ArrayLength => vec![self.array_length(args[0])?],
             Op::Atomic { .. } => vec![self.atomic(inst)?],
@@ -105,9 +106,9 @@ impl<'a> Translator<'a> {
                 }
                 self.effect(Step::Print { format: format.clone(), values })
             }
-            Op::Assume(_) => {
-                let promise = self.scalar(args[0])?;
-                self.probe_assumption(promise);
+            Op::Assume(promise) => {
+                let holds = self.scalar(args[0])?;
+                self.probe_assumption(holds, promise);
                 Vec::new()
             }
             Op::Clock(_) => vec![self.input(Input::Clock)],
@@ -151,13 +152,22 @@ impl<'a> Translator<'a> {
             .collect())
     }
 
-    fn image(&mut self, inst: &Inst, op: &ImageOp) -> Result<Held> {
+    fn image(&mut self, inst: &Inst, op: &ImageOp) -> Result<Lowered> {
         let (shader, function) = (self.shader, self.frame().function);
         let access = ImageAccess::new(shader, function, inst).map_err(|what| self.unsupported(what))?;
         let (handle, operands) = (self.scalar(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
         let count = inst.results.first().map_or(0, |&result| self.flat.count(function.values[result].ty));
         let results: Vec<Reg> = (0..count).map(|_| self.temporary()).collect();
         let (variable, writes) = (self.roots.get(&handle).copied(), op.kind == ImageOpKind::Write);
+        let image = match shader.types[function.values[inst.args[0]].ty] {
+            Type::Image(image) | Type::SampledImage(image) => Some(ImageSite {
+                declared_format: if image.storage { image.format } else { ImageFormat::Unknown },
+                names_sample: image.multisampled && op.operands.contains(&ImageOperand::Sample),
+                names_level: op.operands.contains(&ImageOperand::Lod),
+                is_pointer: op.kind == ImageOpKind::TexelPointer,
+            }),
+            _ => None,
+        };
         let site = self.site(Site {
             origin: inst.origin,
             space: Space::Image,
@@ -165,12 +175,16 @@ impl<'a> Translator<'a> {
             writes,
             access: op.access,
             atomic: None,
+            image,
         });
         self.emit(Step::Image(Box::new(ImageStep { site, access, handle, operands, results: results.clone() })));
         if op.kind != ImageOpKind::TexelPointer {
-            return Ok(Held::Scalars(results.into()));
+            return Ok(Lowered::Scalars(results.into()));
         }
         let region = Region::Numbered(self.with_literal(Prim::And, Num::I64, handle, u32::MAX.into()));
-        Ok(Held::Place(Rc::new(Place { variable, ..Place::new(Space::Image, Some(region), results.first().copied()) })))
+        Ok(Lowered::Pointer(Rc::new(Pointer {
+            variable,
+            ..Pointer::new(Space::Image, Some(region), results.first().copied())
+        })))
     }
 }

@@ -7,13 +7,13 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::{Alu, Num, Prim, sign_extend};
-use spirkit_ir::{Inst, LayoutId, Leaf, MemoryAccess, Op, Scalar, Shape, Space, Type, Value};
+use spirkit_ir::{AtomicOp, Inst, LayoutId, LayoutShape, Leaf, MemoryAccess, Op, Scalar, Scope, Space, Type, Value};
 use spirkit_runtime::Address;
 
 use super::variables::cell_register;
-use super::{Held, Result, Translator};
+use super::{Lowered, Result, Translator};
 use crate::probe::{Path, Selector, member_name};
-use crate::program::{Access, Action, Operation, Part, Reg, Region, Site, SiteId, Step, Storage};
+use crate::program::{Access, Action, AtomicSite, Operation, Part, Reg, Region, Site, SiteId, Step, Storage};
 
 const OFFSET_BITS: u64 = Address::OFFSET_BITS as u64;
 const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
@@ -21,7 +21,7 @@ const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
 pub(super) const IN_BOTH_HALVES: u64 = 1 << 32 | 1;
 
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct Pointer {
     pub space: Space,
     /// A device address has none: its offset is the whole address.
     pub region: Option<Region>,
@@ -33,7 +33,7 @@ pub(super) struct Place {
     pub path: Path,
 }
 
-impl Place {
+impl Pointer {
     pub fn new(space: Space, region: Option<Region>, varying: Option<Reg>) -> Self {
         Self { space, region, varying, fixed: 0, variable: None, path: Path::default() }
     }
@@ -49,41 +49,41 @@ impl Translator<'_> {
         Ok(self.flat.leaves(layout))
     }
 
-    pub(super) fn place(&mut self, pointer: Value) -> Result<(Rc<Place>, LayoutId)> {
+    pub(super) fn pointer(&mut self, pointer: Value) -> Result<(Rc<Pointer>, LayoutId)> {
         let ty = self.type_of(pointer);
         let (space, layout) = self.shader.pointee(ty).ok_or_else(|| self.error("an operand is not a pointer"))?;
-        let place = match self.held(pointer)? {
-            Held::Place(place) => return Ok((place, layout)),
-            Held::Scalars(address) if space == Space::Physical => {
-                let mut place = Place::new(space, None, Some(address[0]));
+        let pointer = match self.lowered(pointer)? {
+            Lowered::Pointer(pointer) => return Ok((pointer, layout)),
+            Lowered::Scalars(address) if space == Space::Physical => {
+                let mut pointer = Pointer::new(space, None, Some(address[0]));
                 let name = match &self.shader.types[self.shader.layouts[layout].ty] {
                     Type::Struct { name: Some(name), .. } if !name.is_empty() => name,
                     _ => "(pointee)",
                 };
-                self.select(&mut place, || Selector::Member(name.to_owned()))?;
-                place
+                self.select(&mut pointer, || Selector::Member(name.to_owned()))?;
+                pointer
             }
-            Held::Scalars(packed) => {
+            Lowered::Scalars(packed) => {
                 let region = self.with_literal(Prim::UShr, Num::I64, packed[0], OFFSET_BITS);
                 let high = self.with_literal(Prim::Shl, Num::I64, packed[0], 64 - OFFSET_BITS);
                 let offset = self.with_literal(Prim::SShr, Num::I64, high, 64 - OFFSET_BITS);
-                Place::new(space, Some(Region::Numbered(region)), Some(offset))
+                Pointer::new(space, Some(Region::Numbered(region)), Some(offset))
             }
         };
-        Ok((Rc::new(place), layout))
+        Ok((Rc::new(pointer), layout))
     }
 
-    fn whole_offset(&mut self, place: &Place) -> Reg {
-        match place.varying {
-            Some(varying) if place.fixed == 0 => varying,
-            Some(varying) => self.with_literal(Prim::Add, Num::I64, varying, place.fixed),
-            None => self.literal(place.fixed),
+    fn whole_offset(&mut self, pointer: &Pointer) -> Reg {
+        match pointer.varying {
+            Some(varying) if pointer.fixed == 0 => varying,
+            Some(varying) => self.with_literal(Prim::Add, Num::I64, varying, pointer.fixed),
+            None => self.literal(pointer.fixed),
         }
     }
 
-    pub(super) fn pack(&mut self, place: &Place) -> Reg {
-        let offset = self.whole_offset(place);
-        let number = match place.region {
+    pub(super) fn pack(&mut self, pointer: &Pointer) -> Reg {
+        let offset = self.whole_offset(pointer);
+        let number = match pointer.region {
             None => return offset,
             Some(Region::Known(number)) => self.literal(number as u64),
             Some(Region::Numbered(number) | Region::Allocation(number)) => number,
@@ -98,65 +98,66 @@ impl Translator<'_> {
     }
 
     /// The region, a varying offset into it, and a fixed one to add.
-    fn resolve(&mut self, place: &Place) -> (Region, Reg, u64) {
-        if let Some(region) = place.region {
-            return (region, place.varying.unwrap_or_else(|| self.literal(0)), place.fixed);
+    fn resolve(&mut self, pointer: &Pointer) -> (Region, Reg, u64) {
+        if let Some(region) = pointer.region {
+            return (region, pointer.varying.unwrap_or_else(|| self.literal(0)), pointer.fixed);
         }
-        let address = self.whole_offset(place);
+        let address = self.whole_offset(pointer);
         let number = self.with_literal(Prim::UShr, Num::I64, address, OFFSET_BITS);
         (Region::Allocation(number), self.with_literal(Prim::And, Num::I64, address, OFFSET_MASK), 0)
     }
 
-    fn advance(&mut self, place: &mut Place, index: Reg, ty: Scalar, stride: u32) {
+    fn advance(&mut self, pointer: &mut Pointer, index: Reg, ty: Scalar, stride: u32) {
         if let Some(index) = self.known(index) {
-            place.fixed = place.fixed.wrapping_add((sign_extend(ty.num(), index) as u64).wrapping_mul(stride.into()));
+            pointer.fixed =
+                pointer.fixed.wrapping_add((sign_extend(ty.num(), index) as u64).wrapping_mul(stride.into()));
         } else {
-            let args = [place.varying.unwrap_or_else(|| self.literal(0)), index, self.literal(stride.into())];
-            place.varying = Some(self.calculate(Operation::Index(ty.num()), &args));
+            let args = [pointer.varying.unwrap_or_else(|| self.literal(0)), index, self.literal(stride.into())];
+            pointer.varying = Some(self.calculate(Operation::Index(ty.num()), &args));
         }
     }
 
-    fn select(&mut self, place: &mut Place, selector: impl FnOnce() -> Selector) -> Result<()> {
+    fn select(&mut self, pointer: &mut Pointer, selector: impl FnOnce() -> Selector) -> Result<()> {
         if self.probing.is_check() || self.probing.trace {
-            place.path.0.push(selector());
+            pointer.path.0.push(selector());
         }
-        self.charge(place.path.0.len())
+        self.charge(pointer.path.0.len())
     }
 
-    pub(super) fn access_chain(&mut self, args: &[Value]) -> Result<Place> {
-        let (place, mut layout) = self.place(args[0])?;
-        let (mut place, shader) = (Place::clone(&place), self.shader);
+    pub(super) fn access_chain(&mut self, args: &[Value]) -> Result<Pointer> {
+        let (pointer, mut layout) = self.pointer(args[0])?;
+        let (mut pointer, shader) = (Pointer::clone(&pointer), self.shader);
         for &arg in &args[1..] {
             let (ty, index, outer) = (self.component(arg), self.scalar(arg)?, &shader.layouts[layout]);
             layout = match outer.shape {
-                Shape::Repeated { element, stride, count } => {
-                    self.probe_clamp(&place, count, arg)?;
-                    self.advance(&mut place, index, ty, stride);
-                    self.select(&mut place, || Selector::Index { index, ty, count, stride })?;
+                LayoutShape::Repeated { element, stride, count } => {
+                    self.probe_clamp(&pointer, count, arg)?;
+                    self.advance(&mut pointer, index, ty, stride);
+                    self.select(&mut pointer, || Selector::Index { index, ty, count, stride })?;
                     element
                 }
-                Shape::Struct { ref members, .. } => {
+                LayoutShape::Struct { ref members, .. } => {
                     let at = self.known(index).map_or(usize::MAX, |at| at as usize);
                     let member = members.get(at).ok_or_else(|| self.error("the struct has no such member"))?;
-                    place.fixed = place.fixed.wrapping_add(member.offset.into());
+                    pointer.fixed = pointer.fixed.wrapping_add(member.offset.into());
                     if let Some(name) = member_name(&shader.types[outer.ty], at) {
-                        self.select(&mut place, || Selector::Member(name))?;
+                        self.select(&mut pointer, || Selector::Member(name))?;
                     }
                     member.layout
                 }
-                Shape::Leaf => return Err(self.error("an access chain goes into a scalar")),
+                LayoutShape::Leaf => return Err(self.error("an access chain goes into a scalar")),
             };
         }
-        Ok(place)
+        Ok(pointer)
     }
 
-    pub(super) fn offset_pointer(&mut self, args: &[Value], stride: u32) -> Result<Place> {
-        let mut place = Place::clone(&self.place(args[0])?.0);
+    pub(super) fn offset_pointer(&mut self, args: &[Value], stride: u32) -> Result<Pointer> {
+        let mut pointer = Pointer::clone(&self.pointer(args[0])?.0);
         let (ty, index) = (self.component(args[1]), self.scalar(args[1])?);
         if self.known(index) != Some(0) {
-            self.advance(&mut place, index, ty, stride);
-            let indices = place.path.0.iter().filter(|selector| matches!(selector, Selector::Index { .. })).count();
-            match place.path.0.last_mut() {
+            self.advance(&mut pointer, index, ty, stride);
+            let indices = pointer.path.0.iter().filter(|selector| matches!(selector, Selector::Index { .. })).count();
+            match pointer.path.0.last_mut() {
                 // A step along an array is another index into it. From an inner array it may go on into the next.
                 Some(Selector::Index { index: start, ty: start_ty, count, stride: own }) if *own == stride => {
                     let [from, by] = [(*start, *start_ty), (index, ty)].map(|(index, ty)| match ty.num() {
@@ -169,13 +170,13 @@ impl Translator<'_> {
                         *count = None;
                     }
                 }
-                _ => self.select(&mut place, || Selector::Moved { index, ty })?,
+                _ => self.select(&mut pointer, || Selector::Moved { index, ty })?,
             }
         }
-        Ok(place)
+        Ok(pointer)
     }
 
-    pub(super) fn descriptor(&mut self, inst: &Inst) -> Result<Held> {
+    pub(super) fn descriptor(&mut self, inst: &Inst) -> Result<Lowered> {
         let (array, element) = (self.scalar(inst.args[0])?, self.type_of(inst.results[0]));
         let first = self.with_literal(Prim::And, Num::I64, array, u32::MAX.into());
         let count = self.with_literal(Prim::UShr, Num::I64, array, 32);
@@ -185,25 +186,28 @@ impl Translator<'_> {
         let exists = self.apply(Prim::ULt, Num::I64, &[position, count]);
         let variable = self.roots.get(&array).copied();
         self.probe_descriptor(variable, (index, ty), count, exists);
+        if !matches!(inst.op, Op::Descriptor { non_uniform: true }) {
+            self.probe_uniform_descriptor(variable, (index, ty));
+        }
         let number = self.apply(Prim::Add, Num::I64, &[first, position]);
         let number = self.apply(Prim::Select, Num::I64, &[exists, number, zero]);
         if let Type::Pointer { space, .. } = self.shader.types[element] {
-            let place = Place { variable, ..Place::new(space, Some(Region::Numbered(number)), None) };
-            return Ok(Held::Place(Rc::new(place)));
+            let pointer = Pointer { variable, ..Pointer::new(space, Some(Region::Numbered(number)), None) };
+            return Ok(Lowered::Pointer(Rc::new(pointer)));
         }
         let handle = self.with_literal(Prim::Mul, Num::I64, number, IN_BOTH_HALVES);
         if let Some(variable) = variable {
             self.roots.insert(handle, variable);
         }
-        Ok(Held::Scalars(Rc::new([handle])))
+        Ok(Lowered::Scalars(Rc::new([handle])))
     }
 
     pub(super) fn array_length(&mut self, pointer: Value) -> Result<Reg> {
-        let (place, layout) = self.place(pointer)?;
+        let (pointer, layout) = self.pointer(pointer)?;
         let Some((member, stride)) = self.shader.trailing_array(layout) else {
             return Err(self.error("the block does not end in an array"));
         };
-        let ((region, offset, fixed), bytes) = (self.resolve(&place), self.temporary());
+        let ((region, offset, fixed), bytes) = (self.resolve(&pointer), self.temporary());
         self.emit(Step::Measure { result: bytes, region });
         let start = self.with_literal(Prim::Add, Num::I64, offset, fixed.wrapping_add(member.into()));
         let start = self.apply(Prim::UMin, Num::I64, &[start, bytes]);
@@ -215,49 +219,61 @@ impl Translator<'_> {
     }
 
     /// The cells of each leaf, where all is known about an access to a private variable and nothing is amiss.
-    fn direct_cells(&self, place: &Place, leaves: &[Leaf]) -> Option<Vec<Reg>> {
-        let (Some(Region::Known(variable)), None) = (place.region, place.varying) else { return None };
+    fn direct_cells(&self, pointer: &Pointer, leaves: &[Leaf]) -> Option<Vec<Reg>> {
+        let (Some(Region::Known(variable)), None) = (pointer.region, pointer.varying) else { return None };
         let Storage::Private(cells) = self.program.variable(variable).storage else { return None };
         let is_inside = |selector: &Selector| match *selector {
             Selector::Index { index, count, .. } => self.known(index) < count.map(u64::from),
             _ => true,
         };
         let cell = |leaf: &Leaf| {
-            cells.locate(place.fixed.wrapping_add(leaf.offset), leaf.size).filter(|cells| cells.len() == 1)?.next()
+            cells.locate(pointer.fixed.wrapping_add(leaf.offset), leaf.size).filter(|cells| cells.len() == 1)?.next()
         };
-        if place.path.0.iter().all(is_inside) { leaves.iter().map(cell).collect() } else { None }
+        if pointer.path.0.iter().all(is_inside) { leaves.iter().map(cell).collect() } else { None }
     }
 
     pub(super) fn site(&mut self, site: Site) -> SiteId {
         if let (Some(variable), true) = (site.variable, site.writes) {
             self.probe_write(variable);
         }
-        let may_change = site.atomic.is_some() || site.access.volatile || site.access.coherent.is_some();
-        let awaits = !site.writes && (may_change || site.space == Space::Workgroup) || site.atomic.is_some();
-        self.program.polls |= awaits && self.innermost_loop.is_some();
+        let is_coherent_read = !site.writes && site.access.coherent.is_some_and(|scope| scope > Scope::Workgroup);
+        let is_looping = self.innermost_loop.is_some();
+        let awaits = is_looping && (site.observes() || is_coherent_read && site.is_device_memory());
+        let may_change = site.space == Space::Workgroup || site.access.coherent.is_some();
+        self.program.awaits |= awaits;
+        self.program.polls |= awaits || is_looping && !site.writes && may_change;
+        self.program.communicates |= site.is_device_memory() && (awaits || site.observes() || site.access.volatile);
         *self.sites.entry(site).or_insert_with(|| {
             self.program.sites.push(site);
             SiteId(self.program.sites.len() as u32 - 1)
         })
     }
 
-    fn plain_site(&self, place: &Place, writes: bool, access: MemoryAccess) -> Site {
-        Site { origin: self.origin, space: place.space, variable: place.variable, writes, access, atomic: None }
+    fn plain_site(&self, pointer: &Pointer, writes: bool, access: MemoryAccess) -> Site {
+        Site {
+            origin: self.origin,
+            space: pointer.space,
+            variable: pointer.variable,
+            writes,
+            access,
+            atomic: None,
+            image: None,
+        }
     }
 
-    fn emit_access(&mut self, place: &Place, site: Site, actions: impl IntoIterator<Item = (Leaf, Action)>) {
-        if site.writes && place.space.is_per_invocation() {
+    fn emit_access(&mut self, pointer: &Pointer, site: Site, actions: impl IntoIterator<Item = (Leaf, Action)>) {
+        if site.writes && pointer.space.is_per_invocation() {
             self.known_cells.forget();
         }
-        let (region, offset, fixed) = self.resolve(place);
+        let (region, offset, fixed) = self.resolve(pointer);
         let part = |(leaf, action): (Leaf, _)| Part { at: fixed.wrapping_add(leaf.offset), size: leaf.size, action };
         let (site, parts) = (self.site(site), actions.into_iter().map(part).collect());
-        self.emit(Step::Access(Box::new(Access { site, region, offset, parts, path: place.path.clone() })));
+        self.emit(Step::Access(Box::new(Access { site, region, offset, parts, path: pointer.path.clone() })));
     }
 
-    pub(super) fn load(&mut self, place: &Place, layout: LayoutId, access: MemoryAccess) -> Result<Vec<Reg>> {
+    pub(super) fn load(&mut self, pointer: &Pointer, layout: LayoutId, access: MemoryAccess) -> Result<Vec<Reg>> {
         let leaves = self.leaves(layout)?;
-        if let Some(cells) = self.direct_cells(place, &leaves) {
+        if let Some(cells) = self.direct_cells(pointer, &leaves) {
             let read = |cell| {
                 let value = self.known_cells.get(cell);
                 let value = value.unwrap_or_else(|| self.calculate(Operation::Copy, &[cell_register(cell)]));
@@ -268,7 +284,7 @@ impl Translator<'_> {
         }
         let results: Vec<Reg> = leaves.iter().map(|_| self.temporary()).collect();
         let actions = leaves.iter().zip(&results).map(|(&leaf, &result)| (leaf, Action::Load { result }));
-        self.emit_access(place, self.plain_site(place, false, access), actions);
+        self.emit_access(pointer, self.plain_site(pointer, false, access), actions);
         let normalize = |(leaf, value): (&Leaf, Reg)| match leaf.scalar {
             Scalar::BOOL => self.with_literal(Prim::UMin, Num::I32, value, 1),
             _ => value,
@@ -278,34 +294,45 @@ impl Translator<'_> {
 
     pub(super) fn store(
         &mut self,
-        place: &Place,
+        pointer: &Pointer,
         layout: LayoutId,
         values: &[Reg],
         access: MemoryAccess,
     ) -> Result<()> {
         let leaves = self.leaves(layout)?;
-        if let Some(cells) = self.direct_cells(place, &leaves) {
+        if let Some(cells) = self.direct_cells(pointer, &leaves) {
             for (cell, &value) in cells.into_iter().zip(values) {
                 self.assign(Operation::Merge, cell_register(cell), &[value]);
                 self.known_cells.set(cell, value);
             }
         } else {
             let actions = leaves.into_iter().zip(values).map(|(leaf, &value)| (leaf, Action::Store { value }));
-            self.emit_access(place, self.plain_site(place, true, access), actions);
+            self.emit_access(pointer, self.plain_site(pointer, true, access), actions);
         }
         Ok(())
     }
 
     pub(super) fn atomic(&mut self, inst: &Inst) -> Result<Reg> {
-        let ((place, layout), operands) = (self.place(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
+        let ((pointer, layout), operands) = (self.pointer(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
         let (&Op::Atomic { op, order, unequal }, &[leaf]) = (&inst.op, &self.leaves(layout)?[..]) else {
             return Err(self.unsupported("an atomic operation on a composite"));
         };
         let [value, comparator] = [0, 1].map(|at| operands.get(at).copied().unwrap_or_else(|| self.literal(0)));
-        let site = self.plain_site(&place, !operands.is_empty(), MemoryAccess::default());
+        let site = self.plain_site(&pointer, !operands.is_empty(), MemoryAccess::default());
         let result = self.temporary();
         let action = Action::Atomic { op, ty: leaf.scalar.num(), result, value, comparator };
-        self.emit_access(&place, Site { atomic: Some((op, order, unequal)), ..site }, [(leaf, action)]);
+        let only_reads = match op {
+            AtomicOp::Add | AtomicOp::Sub | AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax => {
+                self.known(value) == Some(0)
+            }
+            AtomicOp::And | AtomicOp::UMin => self.known(value) == Some(leaf.scalar.num().mask()),
+            _ => false,
+        };
+        let replaces = matches!(op, AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange);
+        let accumulates = site.writes && !replaces && !only_reads;
+        let is_observed = inst.results.first().is_some_and(|&old| self.is_used(old));
+        let atomic = AtomicSite { op, order, unequal, size: leaf.size, accumulates, is_observed };
+        self.emit_access(&pointer, Site { atomic: Some(atomic), ..site }, [(leaf, action)]);
         Ok(result)
     }
 }

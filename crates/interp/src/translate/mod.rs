@@ -13,29 +13,29 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::scalar::{Alu, Bits, InvocationAlu, Num, Prim, SubgroupAlu, evaluate, local_id};
-use spirkit_ir::{ConstantId, Flat, GlobalId, Origin, Shader};
+use spirkit_ir::{ConstantId, Flat, FunctionId, GlobalId, MemoryOrder, Origin, Scope, Shader};
 use spirkit_runtime::KernelOptions;
-use spirkit_spirv::{Diagnostic, InstIndex, limits};
+use spirkit_spirv::{Diagnostic, InstIndex, MemorySemantics, limits};
 
 use self::control::Frame;
-use self::memory::Place;
+use self::memory::Pointer;
 use self::variables::KnownCells;
-use crate::probe::{Probing, Source};
+use crate::probe::{Probing, UndefinedSource};
 use crate::program::{Calc, Exchange, Input, LoopId, Operation, Program, Reg, Site, SiteId, Step};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// What an IR value has become.
 #[derive(Clone)]
-enum Held {
+enum Lowered {
     Scalars(Rc<[Reg]>),
     /// A pointer whose parts are still apart.
-    Place(Rc<Place>),
+    Pointer(Rc<Pointer>),
 }
 
 /// What a register is for, until registers are allocated.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum RegisterKind {
     Constant(u64),
     Undefined,
     Temporary,
@@ -44,15 +44,19 @@ enum Role {
 /// Marks the registers of private variables, which need no allocation.
 const CELL: u32 = 1 << 31;
 
+const DEVICE_MEMORY: MemorySemantics =
+    MemorySemantics(MemorySemantics::UniformMemory.0 | MemorySemantics::ImageMemory.0);
+
 struct Translator<'a> {
     shader: &'a Shader,
     probing: Probing,
     program: Program,
-    roles: Vec<Role>,
+    kinds: Vec<RegisterKind>,
     literals: FxHashMap<u64, Reg>,
     constants: FxHashMap<ConstantId, Rc<[Reg]>>,
-    globals: FxHashMap<GlobalId, Held>,
+    globals: FxHashMap<GlobalId, Lowered>,
     flat: Flat<'a>,
+    use_counts: FxHashMap<FunctionId, Vec<u32>>,
     sites: FxHashMap<Site, SiteId>,
     /// The variable that a register's region number belongs to.
     roots: FxHashMap<Reg, usize>,
@@ -78,21 +82,24 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
     }
     let invocations: u32 = entry.workgroup_size.iter().product();
     let program = Program {
-        local_ids: (0..invocations).map(|position| local_id(&mut Bits, entry, position.into()).map(|id| id as u32)).collect(),
+        local_ids: (0..invocations)
+            .map(|position| local_id(&mut Bits, entry, position.into()).map(|id| id as u32))
+            .collect(),
         workgroup_size: entry.workgroup_size,
         subgroup_size,
-        sources: vec![Source::UndefinedConstant],
+        sources: vec![UndefinedSource::UndefinedConstant, UndefinedSource::OutOfBounds],
         ..Program::default()
     };
     let mut translator = Translator {
         shader,
         probing,
         program,
-        roles: Vec::new(),
+        kinds: Vec::new(),
         literals: FxHashMap::default(),
         constants: FxHashMap::default(),
         globals: FxHashMap::default(),
         flat: Flat::new(shader),
+        use_counts: FxHashMap::default(),
         sites: FxHashMap::default(),
         roots: FxHashMap::default(),
         frames: Vec::new(),
@@ -108,8 +115,14 @@ pub(crate) fn translate(shader: &Shader, options: KernelOptions, probing: Probin
     };
     translator.declare_globals()?;
     translator.lay_out_entry_point()?;
-    let Translator { mut program, roles, most_cells, .. } = translator;
-    allocate::allocate(&mut program, &roles, most_cells);
+    let Translator { mut program, kinds, most_cells, .. } = translator;
+    // A relaxed atomic passes on what a fence has released, even if nobody looks at its old value.
+    let orders_device =
+        |order: MemoryOrder| order.scope > Scope::Workgroup && order.semantics.intersects(DEVICE_MEMORY);
+    if program.sites.iter().any(Site::is_device_atomic) && program.memory_orders().any(orders_device) {
+        program.communicates = true;
+    }
+    allocate::allocate(&mut program, &kinds, most_cells);
     let bytes = u64::from(program.registers) * u64::from(invocations.next_multiple_of(subgroup_size.max(8))) * 8;
     if bytes > limits::MAX_INTERPRETER_WORKGROUP_BYTES {
         return Err(Diagnostic::error(format!(
@@ -132,33 +145,33 @@ impl Translator<'_> {
     /// Accounts for work before it is done, so that no shader makes translation take unbounded time or memory.
     fn charge(&mut self, work: usize) -> Result<()> {
         self.work = self.work.saturating_add(work);
-        if self.work.saturating_add(self.roles.len()) > limits::MAX_INTERPRETER_SCALARS {
+        if self.work.saturating_add(self.kinds.len()) > limits::MAX_INTERPRETER_SCALARS {
             return Err(self.error("the shader is too large to interpret, once its calls and aggregates are laid out"));
         }
         Ok(())
     }
 
-    fn register(&mut self, role: Role) -> Reg {
-        self.roles.push(role);
-        Reg(self.roles.len() as u32 - 1)
+    fn register(&mut self, kind: RegisterKind) -> Reg {
+        self.kinds.push(kind);
+        Reg(self.kinds.len() as u32 - 1)
     }
 
     fn temporary(&mut self) -> Reg {
-        self.register(Role::Temporary)
+        self.register(RegisterKind::Temporary)
     }
 
     fn literal(&mut self, bits: u64) -> Reg {
         if let Some(&known) = self.literals.get(&bits) {
             return known;
         }
-        let register = self.register(Role::Constant(bits));
+        let register = self.register(RegisterKind::Constant(bits));
         self.literals.insert(bits, register);
         register
     }
 
     fn known(&self, register: Reg) -> Option<u64> {
-        match self.roles.get(register.index()) {
-            Some(&Role::Constant(bits)) => Some(bits),
+        match self.kinds.get(register.index()) {
+            Some(&RegisterKind::Constant(bits)) => Some(bits),
             _ => None,
         }
     }

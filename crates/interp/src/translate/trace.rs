@@ -58,11 +58,11 @@ impl Translator<'_> {
     }
 
     fn pointee(&mut self, pointer: Value) -> Result<Text> {
-        let (place, _) = self.place(pointer)?;
-        Ok(match place.variable {
-            Some(variable) => path_text(&self.program.variable(variable).name, &place.path.0),
-            None if place.region.is_none() => path_text("", &place.path.0),
-            None => path_text("(pointee)", &place.path.0),
+        let (pointer, _) = self.pointer(pointer)?;
+        Ok(match pointer.variable {
+            Some(variable) => path_text(&self.program.variable(variable).name, &pointer.path.0),
+            None if pointer.region.is_none() => path_text("", &pointer.path.0),
+            None => path_text("(pointee)", &pointer.path.0),
         })
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use spirkit_ir::{ConstantId, ConstantValue, Scalar, TypeId, Value, ValueDef};
 
-use super::{Held, Result, Role, Translator};
+use super::{Lowered, RegisterKind, Result, Translator};
 use crate::program::Reg;
 
 impl Translator<'_> {
@@ -18,14 +18,19 @@ impl Translator<'_> {
         self.shader.types[ty].scalar().unwrap_or(Scalar::U64)
     }
 
-    pub(super) fn define(&mut self, value: Value, held: Held) {
-        self.frame().values[value.index()] = Some(held);
+    pub(super) fn is_used(&mut self, value: Value) -> bool {
+        let (id, function) = (self.frame().id, self.frame().function);
+        self.use_counts.entry(id).or_insert_with(|| function.use_counts())[value.index()] > 0
     }
 
-    pub(super) fn held(&mut self, value: Value) -> Result<Held> {
+    pub(super) fn define(&mut self, value: Value, lowered: Lowered) {
+        self.frame().values[value.index()] = Some(lowered);
+    }
+
+    pub(super) fn lowered(&mut self, value: Value) -> Result<Lowered> {
         let frame = self.frame();
         let found = match frame.function.values[value].def {
-            ValueDef::Constant(constant) => Some(Held::Scalars(self.constant_scalars(constant)?)),
+            ValueDef::Constant(constant) => Some(Lowered::Scalars(self.constant_scalars(constant)?)),
             ValueDef::Global(global) => self.globals.get(&global).cloned(),
             ValueDef::Local(local) => frame.locals.get(local.index()).cloned(),
             ValueDef::Param(_) | ValueDef::Result(_) => frame.values[value.index()].clone(),
@@ -34,9 +39,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn scalars(&mut self, value: Value) -> Result<Rc<[Reg]>> {
-        Ok(match self.held(value)? {
-            Held::Scalars(scalars) => scalars,
-            Held::Place(place) => Rc::new([self.pack(&place)]),
+        Ok(match self.lowered(value)? {
+            Lowered::Scalars(scalars) => scalars,
+            Lowered::Pointer(pointer) => Rc::new([self.pack(&pointer)]),
         })
     }
 
@@ -55,7 +60,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn undefined(&mut self) -> Reg {
-        self.register(Role::Undefined)
+        self.register(RegisterKind::Undefined)
     }
 
     pub(super) fn constant_scalars(&mut self, id: ConstantId) -> Result<Rc<[Reg]>> {

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use spirkit_ir::{ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Space, Type, TypeId, WorkgroupLayout};
 use spirkit_ir::scalar::expand_built_in;
+use spirkit_ir::{
+    ConstantId, ConstantValue, Global, GlobalId, LayoutId, Local, Origin, Space, Type, TypeId, WorkgroupLayout,
+};
 
-use super::memory::{IN_BOTH_HALVES, Place};
-use super::{CELL, Held, Result, Translator};
+use super::memory::{IN_BOTH_HALVES, Pointer};
+use super::{CELL, Lowered, Result, Translator};
 use crate::Kind;
-use crate::probe::{Source, SourceId};
+use crate::probe::{SourceId, UndefinedSource};
 use crate::program::{Cells, Input, Reg, Step, Storage, Variable};
 
 /// The values that private variables are known to hold since the last jump, which saves copying them out again.
@@ -48,8 +50,8 @@ impl Translator<'_> {
         for (id, global) in self.shader.globals.iter() {
             if global.used || workgroup.variables.contains_key(&id) {
                 self.origin = global.origin;
-                let held = self.declare_global(id, global, &workgroup)?;
-                self.globals.insert(id, held);
+                let lowered = self.declare_global(id, global, &workgroup)?;
+                self.globals.insert(id, lowered);
             }
         }
         Ok(())
@@ -74,35 +76,35 @@ impl Translator<'_> {
         self.program.variables.len()
     }
 
-    fn declare_global(&mut self, id: GlobalId, global: &Global, workgroup: &WorkgroupLayout) -> Result<Held> {
+    fn declare_global(&mut self, id: GlobalId, global: &Global, workgroup: &WorkgroupLayout) -> Result<Lowered> {
         let name = self.global_name(global);
         let declaration = Declaration { name, ty: global.ty, initializer: global.initializer, origin: global.origin };
-        let place = match self.shader.pointee(global.ty) {
+        let pointer = match self.shader.pointee(global.ty) {
             None => return Ok(self.declare_handle(id, declaration)),
             Some((Space::Workgroup, layout)) => self.declare_workgroup(declaration, layout, &workgroup.variables[&id]),
             Some((Space::Input, layout)) if let Some(built_in) = global.built_in => {
-                let place = self.declare_private(declaration, layout)?;
+                let pointer = self.declare_private(declaration, layout)?;
                 let words = expand_built_in(self, built_in, &self.shader.entry, self.program.subgroup_size);
-                self.store(&place, layout, &words, Default::default())?;
-                place
+                self.store(&pointer, layout, &words, Default::default())?;
+                pointer
             }
             Some((space, layout)) if space.is_per_invocation() => self.declare_private(declaration, layout)?,
             Some((space, _)) => {
                 let storage = if space == Space::PushConstant { Storage::PushConstants } else { Storage::Bound(id) };
-                Place::of_variable(self.add_variable(declaration.name, storage, None), space)
+                Pointer::of_variable(self.add_variable(declaration.name, storage, None), space)
             }
         };
-        Ok(Held::Place(Rc::new(place)))
+        Ok(Lowered::Pointer(Rc::new(pointer)))
     }
 
-    fn declare_handle(&mut self, id: GlobalId, declaration: Declaration) -> Held {
+    fn declare_handle(&mut self, id: GlobalId, declaration: Declaration) -> Lowered {
         let variable = self.add_variable(declaration.name, Storage::Bound(id), None);
         let scalars: Rc<[Reg]> = match self.shader.types[declaration.ty] {
             Type::Descriptors { .. } => Rc::new([self.input(Input::Descriptors(variable))]),
             _ => Rc::new([self.literal(variable as u64 * IN_BOTH_HALVES)]),
         };
         self.roots.insert(scalars[0], variable);
-        Held::Scalars(scalars)
+        Lowered::Scalars(scalars)
     }
 
     /// For the variable that is added next.
@@ -113,23 +115,23 @@ impl Translator<'_> {
         }
         let workgroup_variable = if is_workgroup { Some(self.program.variables.len() + 1) } else { None };
         let Declaration { name, origin, .. } = declaration;
-        Some(self.source(Source::Unset { name: name.clone(), layout, origin: *origin, workgroup_variable }))
+        Some(self.source(UndefinedSource::Unset { name: name.clone(), layout, origin: *origin, workgroup_variable }))
     }
 
-    fn declare_workgroup(&mut self, declaration: Declaration, layout: LayoutId, bytes: &Range<u64>) -> Place {
+    fn declare_workgroup(&mut self, declaration: Declaration, layout: LayoutId, bytes: &Range<u64>) -> Pointer {
         let unset = self.unset_source(&declaration, layout, true);
         let storage = Storage::Workgroup { start: bytes.start, len: bytes.end - bytes.start };
-        Place::of_variable(self.add_variable(declaration.name, storage, unset), Space::Workgroup)
+        Pointer::of_variable(self.add_variable(declaration.name, storage, unset), Space::Workgroup)
     }
 
-    pub(super) fn declare_local(&mut self, local: &Local) -> Result<Held> {
+    pub(super) fn declare_local(&mut self, local: &Local) -> Result<Lowered> {
         let (_, layout) = self.shader.pointee(local.ty).ok_or_else(|| self.error("a variable is not a pointer"))?;
         let name = local.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| UNNAMED.to_owned());
         let declaration = Declaration { name, ty: local.ty, initializer: local.initializer, origin: local.origin };
-        Ok(Held::Place(Rc::new(self.declare_private(declaration, layout)?)))
+        Ok(Lowered::Pointer(Rc::new(self.declare_private(declaration, layout)?)))
     }
 
-    fn declare_private(&mut self, declaration: Declaration, layout: LayoutId) -> Result<Place> {
+    fn declare_private(&mut self, declaration: Declaration, layout: LayoutId) -> Result<Pointer> {
         let shift = self.flat.granule(layout).trailing_zeros();
         let count = self.shader.layouts[layout].size.div_ceil(1 << shift);
         self.charge(count as usize)?;
@@ -141,12 +143,12 @@ impl Translator<'_> {
         let unset = self.unset_source(&declaration, layout, false);
         let variable = self.add_variable(declaration.name, Storage::Private(cells), unset);
         self.emit(Step::Clear { variable });
-        let place = Place::of_variable(variable, Space::Function);
+        let pointer = Pointer::of_variable(variable, Space::Function);
         if let (Some(initializer), None) = (declaration.initializer, unset) {
             let values = self.constant_scalars(initializer)?;
-            self.store(&place, layout, &values, Default::default())?;
+            self.store(&pointer, layout, &values, Default::default())?;
         }
-        Ok(place)
+        Ok(pointer)
     }
 }
 

@@ -115,8 +115,8 @@ fn a_barrier_must_be_reached_by_all_in_the_same_iteration() {
 
 #[test]
 fn a_workgroup_has_a_time_limit() {
-    let options = CheckOptions { workgroup_time_limit: Some(Duration::from_millis(20)), ..CheckOptions::default() };
-    let report = check_with(&wgsl("", 1, "while out[0] == 0 {}"), 1000, options);
+    let options = CheckOptions { workgroup_time_limit: Some(Duration::from_millis(1)), ..CheckOptions::default() };
+    let report = check_with(&wgsl("", 1, "var n = 1u; while out[0] != n { n += 2; }"), 1000, options);
     assert!(report.stopped && report.has_errors());
     assert_eq!(kinds(&report), [Kind::Hang]);
 }
@@ -193,6 +193,57 @@ fn an_index_that_the_compiler_clamped_is_seen() {
     assert_eq!(messages("min(i - 1, 3)", Clamps::Variables), [clamped]);
     assert_eq!(messages("min(min(i - 1, 3), 3)", Clamps::Variables), [""; 0]);
     assert_eq!(messages("min(i - 1, 3)", Clamps::None), [""; 0]);
+}
+
+#[test]
+fn a_read_out_of_bounds_is_an_error_only_if_something_comes_of_it() {
+    finds("out[group * 16 + i] = select(0, out[63 + i], i == 0);", "warning[discarded-read]: read of `out[64]`");
+    finds("var a = array(1u, 2); tile[i] = a[i];", "warning[discarded-read]");
+    finds("out[group * 16 + i] = out[63 + i];", "error[out-of-bounds]: read of `out[64]`");
+    finds("tile[i] = out[63 + i]; workgroupBarrier(); if tile[1] > 0 { return; }", "error[out-of-bounds]");
+    finds("out[64 + i] += 1;", "error[out-of-bounds]");
+    finds("_ = atomicLoad(&flags[64]);", "error[out-of-bounds]");
+}
+
+#[test]
+fn what_follows_a_divergent_barrier_is_left_out() {
+    let body = "if i < 8 { workgroupBarrier(); } tile[i] = i; workgroupBarrier(); let far = tile[15 - i];
+        workgroupBarrier(); tile[i] = far; workgroupBarrier(); out[group * 16 + i] = tile[15 - i];";
+    finds(body, "error[divergent-barrier]");
+}
+
+#[test]
+fn a_storage_barrier_leaves_workgroup_memory_out() {
+    finds("tile[i] = i; storageBarrier(); out[group * 16 + i] = tile[15 - i];", "error[data-race]");
+}
+
+#[test]
+fn an_atomic_reset_needs_a_barrier_or_word_from_the_others() {
+    let count =
+        |between| format!("if i == 0 {{ atomicStore(&flags[group], 0); }} {between} atomicAdd(&flags[group], 1);");
+    finds(&count(""), "error[atomic-reset]: the atomic store to `flags[0]`");
+    passes(&count("storageBarrier();"));
+    finds(
+        "if i + group == 0 { atomicStore(&flags[0], 0); } storageBarrier(); atomicMax(&flags[0], i);",
+        "atomic-reset",
+    );
+    // The last to arrive knows that it is.
+    passes("if atomicAdd(&flags[0], 1) == 31 { atomicStore(&flags[0], 0); }");
+    passes("if i == 0 { atomicStore(&flags[0], 1); } else { out[group * 16 + i] = atomicOr(&flags[0], 0); }");
+}
+
+#[test]
+fn wgsl_defines_a_falling_smoothstep() {
+    passes("out[group * 16 + i] = u32(100 * smoothstep(f32(i + 1), 0, 0.25));");
+    finds("out[group * 16 + i] = bitcast<u32>(smoothstep(f32(i), 0, 0.25));", "whose edges are both 0.0");
+}
+
+#[test]
+fn coverage_names_the_lines_that_no_invocation_ran() {
+    let body = "\nif i == 3 {\nout[0] = 1;\n}\nif i == 4 {\nout[1] = 1;\nout[2] = 1;\n}\nout[4 + i] = 1;";
+    let report = check_with(&wgsl("", 4, body), 1, CheckOptions { coverage: true, ..CheckOptions::default() });
+    assert!(report.coverage.describe().unwrap().ends_with("but not 6-7"), "{:?}", report.coverage);
+    assert!(report.coverage.lcov().contains("DA:3,1\nDA:5,1\nDA:6,0\nDA:7,0\nDA:9,1\n"), "{:?}", report.coverage);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Runs small shaders through the crate's front door.
 
+mod accepting;
 mod checking;
 mod memory_model;
 mod running;
+mod scheduling;
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-use spirkit_interp::Interpreter;
+use spirkit_interp::{CheckOptions, Checker, Interpreter, Schedule};
 use spirkit_runtime::{Cancel, Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Module;
 
@@ -12,11 +12,16 @@ fn interpreter(module: &Module, subgroup_size: u32) -> Interpreter {
 /// Runs at every subgroup size, in order and shuffled. `expected` takes the word's index and the subgroup size.
 fn check(module: &Module, groups: u32, words: u32, expected: impl Fn(u32, u32) -> u32) {
     for size in KernelOptions::SUBGROUP_SIZES {
-        for kernel in [interpreter(module, size), interpreter(module, size).with_shuffled_schedule(size.into())] {
-            let bindings = buffers(words as usize);
-            kernel.dispatch(&Dispatch::new([groups, 1, 1], &bindings, &Cancel::default())).unwrap();
-            assert_eq!(output(&bindings), (0..words).map(|at| expected(at, size)).collect::<Vec<_>>(), "size {size}");
-        }
+        let expected: Vec<u32> = (0..words).map(|at| expected(at, size)).collect();
+        let (bindings, cancel) = (buffers(words as usize), Cancel::default());
+        interpreter(module, size).dispatch(&Dispatch::new([groups, 1, 1], &bindings, &cancel)).unwrap();
+        assert_eq!(output(&bindings), expected, "size {size}");
+
+        let schedule = Schedule { is_contrary: size > 8, shuffle: Some(size.into()) };
+        let ((shader, kernel), bindings) = (prepared(module, size), buffers(words as usize));
+        let checker = Checker::new(shader, kernel, CheckOptions { schedule, ..CheckOptions::default() }).unwrap();
+        checker.check(&Dispatch::new([groups, 1, 1], &bindings, &cancel)).unwrap();
+        assert_eq!(output(&bindings), expected, "size {size}, shuffled");
     }
 }
 

@@ -8,8 +8,8 @@ use spirkit_spirv::limits::MAX_VARIABLE_BYTES;
 use crate::error::{Locate, Result, unsupported};
 use crate::{ConstantId, ConstantValue, GlobalId, Shader, Space};
 
-/// A native vector, so that a row of a variable does not straddle two.
-const ALIGNMENT: u64 = 32;
+/// The widest native vector, so that a row of a variable does not straddle two.
+const ALIGNMENT: u64 = 64;
 
 /// A workgroup's memory, which starts as zeros. Blocks all start at its first byte, as they alias each other, and the
 /// other variables follow the largest block.

@@ -30,6 +30,10 @@ finding_kinds! {
     Hang "A loop does not end within the time limit.";
     NonFinite "A NaN or an infinity arises. Allowed by default.";
     Imprecise "An argument lies outside the range for which Vulkan promises precision. Allowed by default.";
+    DiscardedRead "A read is out of bounds, but its value is thrown away. A warning by default.";
+    AtomicReset "Nothing orders an atomic store against the atomics that accumulate there.";
+    ForwardProgress "A loop waits for invocations that need not run while it does.";
+    UnwrittenOutput "An element of a write-only buffer is left out, between ones that are written. Allowed by default.";
 }
 
 impl FindingKind {

@@ -163,7 +163,7 @@ methods! { Output;
 }
 const _: fn(Option<String>) -> [Device; 3] = |name| [Device::Jit, Device::Interpreter, Device::Vulkan(name)];
 values!(FindingKind; OutOfBounds BadAddress DataRace SameValueRace Uninitialized UndefinedResult DivergentBarrier Hang
-    NonFinite Imprecise);
+    NonFinite Imprecise DiscardedRead AtomicReset ForwardProgress UnwrittenOutput);
 
 fields!(Interface; entry_points: Vec<EntryPoint>, resources: Vec<reflect::Resource>, constants: Vec<reflect::Constant>);
 fields!(EntryPoint; name: String, stage: Option<Stage>, workgroup_size: Option<[u32; 3]>,

@@ -3,25 +3,26 @@
 use spirkit_ir::{Scope, Shader, Space};
 use spirkit_spirv::MemorySemantics;
 
-use super::shadow::Family;
-use crate::program::{Program, Site, Step};
+use super::shadow::AccessKind;
+use crate::check::clamps::is_from_wgsl;
+use crate::program::{AtomicSite, Program, Site};
 
 /// The kinds of memory that a barrier orders separately.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum MemoryClass {
     Workgroup,
     Buffer,
     Image,
 }
 
-impl Class {
-    pub const ALL: [Class; 3] = [Class::Workgroup, Class::Buffer, Class::Image];
+impl MemoryClass {
+    pub const ALL: [MemoryClass; 3] = [MemoryClass::Workgroup, MemoryClass::Buffer, MemoryClass::Image];
 
     pub fn semantics(self) -> MemorySemantics {
         match self {
-            Class::Workgroup => MemorySemantics::WorkgroupMemory,
-            Class::Buffer => MemorySemantics::UniformMemory,
-            Class::Image => MemorySemantics::ImageMemory,
+            MemoryClass::Workgroup => MemorySemantics::WorkgroupMemory,
+            MemoryClass::Buffer => MemorySemantics::UniformMemory,
+            MemoryClass::Image => MemorySemantics::ImageMemory,
         }
     }
 }
@@ -59,11 +60,15 @@ pub(super) fn acquires(semantics: MemorySemantics) -> bool {
 
 /// How a site's accesses take part in the model.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Role {
-    pub class: Class,
-    pub family: Family,
+pub(super) struct AccessModel {
+    pub class: MemoryClass,
+    pub kind: AccessKind,
     /// How far it is atomic.
     pub atomic: Distance,
+    /// Zero unless it is atomic.
+    pub atomic_size: u8,
+    pub accumulates: bool,
+    pub signal: Option<Signal>,
     /// How far synchronisation can order it.
     pub non_private: Distance,
     /// How far what it writes is made available.
@@ -72,52 +77,81 @@ pub(super) struct Role {
     pub visible: Distance,
 }
 
-pub(super) fn roles(shader: &Shader, program: &Program) -> Vec<Role> {
+/// How an access passes on what fences, or its own semantics, release and acquire.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Signal {
+    pub reach: Distance,
+    pub acquires: MemorySemantics,
+    pub releases: MemorySemantics,
+}
+
+impl Signal {
+    fn of(site: &Site) -> Option<Self> {
+        if let Some(AtomicSite { order, unequal, .. }) = site.atomic {
+            let widest = if site.is_device_memory() { Distance::Dispatch } else { Distance::Workgroup };
+            let reach = widest.min(order.scope.into());
+            return Some(Self { reach, acquires: order.semantics | unequal, releases: order.semantics });
+        }
+        // A volatile flag is itself a race, but by custom it works as a relaxed atomic, so its data is no second one.
+        if site.access.volatile && site.is_device_memory() {
+            let relaxed = MemorySemantics(0);
+            return Some(Self { reach: Distance::Dispatch, acquires: relaxed, releases: relaxed });
+        }
+        None
+    }
+}
+
+pub(super) fn of_sites(shader: &Shader, program: &Program) -> Vec<AccessModel> {
     // Which accesses a `MakeAvailable` or `MakeVisible` reaches is not followed: one anywhere counts for all.
-    let barriers =
-        program.steps.iter().filter_map(|step| if let Step::Barrier(it) = step { Some(it.order) } else { None });
-    let orders: Vec<_> = barriers.chain(program.sites.iter().filter_map(|site| Some(site.atomic?.1))).collect();
     let reach = |wanted| {
-        let scopes = orders.iter().filter(|order| order.semantics.contains(wanted)).map(|order| order.scope.into());
-        scopes.max().unwrap_or(Distance::None)
+        let orders = program.memory_orders().filter(|order| order.semantics.contains(wanted));
+        orders.map(|order| order.scope.into()).max().unwrap_or(Distance::None)
     };
     let (made_available, made_visible) = (reach(MemorySemantics::MakeAvailable), reach(MemorySemantics::MakeVisible));
-    let role = |site: &Site| {
+    let model = |site: &Site| {
         let class = match site.space {
-            Space::Workgroup => Class::Workgroup,
-            Space::Image => Class::Image,
-            _ => Class::Buffer,
+            Space::Workgroup => MemoryClass::Workgroup,
+            Space::Image => MemoryClass::Image,
+            _ => MemoryClass::Buffer,
         };
-        let family = match (site.atomic.is_some(), site.writes) {
-            (false, false) => Family::Read,
-            (false, true) => Family::Write,
-            (true, false) => Family::AtomicRead,
-            (true, true) => Family::AtomicWrite,
+        let kind = match (site.atomic.is_some(), site.reads(), site.writes) {
+            (false, _, false) => AccessKind::Read,
+            (false, _, true) => AccessKind::Write,
+            (true, _, false) => AccessKind::AtomicRead,
+            (true, false, true) => AccessKind::AtomicStore,
+            (true, true, true) => AccessKind::AtomicUpdate,
         };
+        // WGSL promises that its barriers order memory, and naga marks no access whichever model it declares.
+        let is_private = shader.entry.vulkan_memory_model
+            && !site.access.non_private
+            && site.atomic.is_none()
+            && !(class == MemoryClass::Workgroup && is_from_wgsl(shader));
         let declared = site.access.coherent.map_or(Distance::None, Distance::from);
-        let (non_private, coherent) = match shader.entry.vulkan_memory_model {
-            _ if class == Class::Workgroup || site.atomic.is_some() => (Distance::Dispatch, Distance::Dispatch),
-            true => (if site.access.non_private { Distance::Dispatch } else { Distance::None }, declared),
+        let coherent = match shader.entry.vulkan_memory_model {
+            _ if class == MemoryClass::Workgroup || site.atomic.is_some() => Distance::Dispatch,
+            true => declared,
             // HLSL and WGSL order any buffer within a workgroup, and say nothing of it in their SPIR-V.
-            false => (Distance::Dispatch, declared.max(Distance::Workgroup)),
+            false => declared.max(Distance::Workgroup),
         };
-        Role {
+        AccessModel {
             class,
-            family,
-            atomic: site.atomic.map_or(Distance::None, |(_, order, _)| order.scope.into()),
-            non_private,
+            kind,
+            atomic: site.atomic.map_or(Distance::None, |atomic| atomic.order.scope.into()),
+            atomic_size: site.atomic.map_or(0, |atomic| atomic.size),
+            accumulates: site.atomic.is_some_and(|atomic| atomic.accumulates),
+            signal: Signal::of(site),
+            non_private: if is_private { Distance::None } else { Distance::Dispatch },
             available: if site.writes { coherent.max(made_available) } else { Distance::Dispatch },
             visible: if site.reads() { coherent.max(made_visible) } else { Distance::Dispatch },
         }
     };
-    program.sites.iter().map(role).collect()
+    program.sites.iter().map(model).collect()
 }
 
-impl Role {
-    /// Whether synchronisation is enough to order an access of this role before a later one.
-    pub fn can_precede(&self, later: &Role, distance: Distance) -> bool {
-        let is_write = matches!(self.family, Family::Write | Family::AtomicWrite);
-        let shared = self.non_private.min(later.non_private) >= distance;
-        shared && (!is_write || self.available.min(later.visible) >= distance)
+impl AccessModel {
+    /// Whether synchronisation is enough to order such an access before a later one.
+    pub fn can_precede(&self, later: &AccessModel, distance: Distance) -> bool {
+        let is_shared = self.non_private.min(later.non_private) >= distance;
+        is_shared && (!self.kind.writes() || self.available.min(later.visible) >= distance)
     }
 }

@@ -2,13 +2,40 @@
 //!
 //! Each release is a node that names the accesses it covers and the nodes that came before it, so releasing and
 //! acquiring take constant time. The graph is searched only when two accesses conflict and no barrier orders them.
+//!
+//! In a chained scan, workgroup 2 acquires the flag that 1 released, after 1 had acquired 0's:
+//!
+//! ```text
+//! [0 before time 5] <- [1 before time 9] <- what 2 has acquired
+//! ```
+//!
+//! Whether 2 may read what 0 wrote at time 3 is a walk to the left. So that workgroup 1,000 need not walk the whole
+//! chain, the node from which an access was last found is kept as its *witness*, and reaching that is enough.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_spirv::limits::MAX_CHECKED_RELEASES;
 
-use super::stamp::Moment;
+use super::model::MemoryClass;
+use super::word::Time;
+
+/// The address of an allocation, or zero for workgroup memory, and an offset.
+pub(super) type Location = (usize, u64);
+
+/// The latest release through one location, for each class of memory.
+pub(super) type Heads = [NodeId; MemoryClass::ALL.len()];
+
+/// The releases of a whole dispatch.
+#[derive(Default)]
+pub(super) struct Releases {
+    pub graph: Graph,
+    /// Those that reach other workgroups.
+    pub to_dispatch: FxHashMap<Location, Heads>,
+    /// By an access's class, time and invocation.
+    pub witnesses: FxHashMap<(MemoryClass, Time, usize), NodeId>,
+    pub search_steps: u64,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct NodeId(u32);
@@ -19,19 +46,19 @@ impl NodeId {
     pub const EVERYTHING: Self = Self(u32::MAX);
 }
 
-/// The accesses of one workgroup that a release covers: each of the three is those before a moment.
+/// The accesses of one workgroup that a release covers: each of the three is those before a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Cover {
-    pub group_start: Moment,
+pub(super) struct Released {
+    pub group_start: Time,
     pub invocation: u32,
-    pub own: Moment,
-    pub subgroup: Moment,
-    pub workgroup: Moment,
+    pub own: Time,
+    pub subgroup: Time,
+    pub workgroup: Time,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Node {
-    cover: Cover,
+    released: Released,
     parents: [NodeId; 2],
 }
 
@@ -45,11 +72,11 @@ impl Graph {
         self.nodes.get((id.0 as usize).wrapping_sub(1)).copied().unwrap_or_default()
     }
 
-    fn add(&mut self, cover: Cover, parents: [NodeId; 2]) -> NodeId {
+    fn add(&mut self, released: Released, parents: [NodeId; 2]) -> NodeId {
         if parents.contains(&NodeId::EVERYTHING) || self.is_full() {
             return NodeId::EVERYTHING;
         }
-        self.nodes.push(Node { cover, parents });
+        self.nodes.push(Node { released, parents });
         NodeId(self.nodes.len() as u32)
     }
 
@@ -62,16 +89,16 @@ impl Graph {
         match (self.includes(a, b), self.includes(b, a)) {
             (true, _) => a,
             (_, true) => b,
-            _ => self.add(Cover::default(), [a, b]),
+            _ => self.add(Released::default(), [a, b]),
         }
     }
 
     /// What a location has released, after one more release by an invocation that had acquired `known`.
-    pub fn release(&mut self, before: NodeId, cover: Cover, known: NodeId) -> NodeId {
-        let last = self.node(before).cover;
-        let newest = cover.own.max(cover.subgroup).max(cover.workgroup);
-        let is_old_news = last == cover || last.group_start == cover.group_start && last.workgroup >= newest;
-        if is_old_news && self.includes(before, known) { before } else { self.add(cover, [before, known]) }
+    pub fn release(&mut self, before: NodeId, released: Released, known: NodeId) -> NodeId {
+        let last = self.node(before).released;
+        let newest = released.own.max(released.subgroup).max(released.workgroup);
+        let is_old_news = last == released || last.group_start == released.group_start && last.workgroup >= newest;
+        if is_old_news && self.includes(before, known) { before } else { self.add(released, [before, known]) }
     }
 
     pub fn is_full(&self) -> bool {
@@ -95,8 +122,8 @@ pub(super) struct Search {
     pending: VecDeque<NodeId>,
     seen: FxHashSet<NodeId>,
     /// By the workgroup's start.
-    workgroups: BTreeMap<Moment, Moment>,
-    agents: FxHashMap<(Moment, Agent), Moment>,
+    workgroups: BTreeMap<Time, Time>,
+    agents: FxHashMap<(Time, Agent), Time>,
 }
 
 impl Search {
@@ -106,25 +133,28 @@ impl Search {
     }
 
     /// Whether what has been visited covers an access.
-    pub fn covers(&self, moment: Moment, invocation: u32) -> bool {
-        let Some((&start, &whole)) = self.workgroups.range(..=moment).next_back() else { return false };
+    pub fn covers(&self, time: Time, invocation: u32) -> bool {
+        let Some((&start, &whole)) = self.workgroups.range(..=time).next_back() else { return false };
         let until = |agent| self.agents.get(&(start, agent)).copied().unwrap_or(0);
-        moment
-            < whole
-                .max(until(Agent::Invocation(invocation)))
-                .max(until(Agent::Subgroup(invocation / self.subgroup_size)))
+        time < whole
+            .max(until(Agent::Invocation(invocation)))
+            .max(until(Agent::Subgroup(invocation / self.subgroup_size)))
+    }
+
+    pub fn has_reached(&self, node: NodeId) -> bool {
+        self.seen.contains(&node)
     }
 
     /// Visits one more node, if there is one.
     pub fn advance(&mut self, graph: &Graph) -> bool {
-        let Some(Node { cover, parents }) = self.pending.pop_front().map(|id| graph.node(id)) else { return false };
+        let Some(Node { released, parents }) = self.pending.pop_front().map(|id| graph.node(id)) else { return false };
         self.pending.extend(parents.into_iter().filter(|&parent| self.seen.insert(parent)));
-        let raise = |known: &mut Moment, moment: Moment| *known = moment.max(*known);
-        raise(self.workgroups.entry(cover.group_start).or_default(), cover.workgroup);
-        let subgroup = Agent::Subgroup(cover.invocation / self.subgroup_size);
-        for (agent, moment) in [(Agent::Invocation(cover.invocation), cover.own), (subgroup, cover.subgroup)] {
-            if moment > cover.workgroup {
-                raise(self.agents.entry((cover.group_start, agent)).or_default(), moment);
+        let raise = |known: &mut Time, time: Time| *known = time.max(*known);
+        raise(self.workgroups.entry(released.group_start).or_default(), released.workgroup);
+        let subgroup = Agent::Subgroup(released.invocation / self.subgroup_size);
+        for (agent, time) in [(Agent::Invocation(released.invocation), released.own), (subgroup, released.subgroup)] {
+            if time > released.workgroup {
+                raise(self.agents.entry((released.group_start, agent)).or_default(), time);
             }
         }
         true

@@ -1,45 +1,68 @@
-//! The accesses that each piece of memory remembers.
+//! Shadow memory: the earlier accesses that each cell of memory remembers.
 //!
-//! A cell covers four bytes, until a narrower access splits those of its page. It keeps of
-//! each kind of access the latest and the most distant one that nothing orders before that. A later access that
-//! races with any of a kind then races with one of those two.
+//! A cell covers four bytes, until a narrower access splits those of its page. For each kind of access it has two
+//! [`ShadowWord`]s: the *latest*, and the *farthest* of those that nothing orders before the latest. Two are enough
+//! because invocations nest in subgroups and workgroups: whoever could race with a third is at least as far from one of
+//! these two.
+//!
+//! Say that subgroups have 8 lanes, and that invocations 0, 1, 40 and 41 read a cell in turn, with no barrier:
+//!
+//! | Read by | Latest | Farthest | Why |
+//! |---|---|---|---|
+//! | 0 | 0 | | |
+//! | 1 | 1 | 0 | 0 is a subgroup away |
+//! | 40 | 40 | 1 | 1 is a workgroup away, as far as 0 |
+//! | 41 | 41 | 1 | 40 is nearer than 1 |
+//!
+//! If 41 then writes after a subgroup barrier, the latest read is its own and 40's is ordered, but 1's shows the race.
 
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use super::stamp::Stamp;
+use super::word::ShadowWord;
 use crate::check::lock;
 
 pub(super) const PAGE_BYTES: u64 = 1024;
-const PAGES_IN_A_CHAPTER: u64 = 256;
+const PAGES_IN_A_TABLE: u64 = 256;
 
-/// A kind of access, as the index of the plane that holds the latest one. The next plane holds the distant one.
+/// Each has words of its own, so that one kind does not push another out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Family {
-    Write = 0,
-    AtomicWrite = 2,
-    AtomicRead = 4,
-    Read = 6,
+pub(super) enum AccessKind {
+    Write,
+    AtomicStore,
+    AtomicUpdate,
+    AtomicRead,
+    Read,
 }
 
-pub(super) const PLANES: usize = Family::Read as usize + 2;
+impl AccessKind {
+    const COUNT: usize = 5;
 
-impl Family {
-    /// The planes whose accesses one of this kind could race with.
-    pub fn rivals(self) -> Range<usize> {
-        match self {
-            Family::Write | Family::AtomicWrite => 0..PLANES,
-            Family::AtomicRead | Family::Read => 0..Family::AtomicRead as usize,
-        }
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicStore | Self::AtomicUpdate)
+    }
+
+    pub fn latest(self) -> Slot {
+        Slot(2 * self as usize)
+    }
+
+    pub fn farthest(self) -> Slot {
+        Slot(2 * self as usize + 1)
     }
 }
+
+/// One of the words of a cell.
+#[derive(Clone, Copy)]
+pub(super) struct Slot(usize);
 
 #[derive(Default)]
 pub(super) struct Page {
     /// How often its cells have been halved.
     splits: u32,
-    /// Each is empty until it is needed.
-    pub planes: [Box<[Stamp]>; PLANES],
+    /// By slot, then by cell. Most memory sees one or two kinds of access, so each is empty until it is needed.
+    words: [Box<[ShadowWord]>; 2 * AccessKind::COUNT],
+    /// A bit for each slot that is not empty.
+    used: u16,
 }
 
 impl Page {
@@ -57,48 +80,77 @@ impl Page {
     #[cold]
     fn split(&mut self) {
         self.splits += 1;
-        for plane in &mut self.planes {
-            *plane = plane.iter().flat_map(|&stamp| [stamp; 2]).collect();
+        for words in &mut self.words {
+            *words = words.iter().flat_map(|&word| [word; 2]).collect();
         }
     }
 
+    /// The slots that may hold an access which conflicts with one of this kind: two reads never do.
     #[inline]
-    pub fn get(&self, plane: usize, cell: usize) -> Stamp {
-        self.planes[plane].get(cell).copied().unwrap_or(Stamp::NONE)
+    pub fn conflicting(&self, kind: AccessKind) -> impl Iterator<Item = Slot> + use<> {
+        let mut slots =
+            if kind.writes() { self.used } else { self.used & ((1 << AccessKind::AtomicRead.latest().0) - 1) };
+        std::iter::from_fn(move || {
+            if slots == 0 {
+                return None;
+            }
+            let slot = Slot(slots.trailing_zeros() as usize);
+            slots &= slots - 1;
+            Some(slot)
+        })
     }
 
     #[inline]
-    pub fn set(&mut self, plane: usize, cell: usize, stamp: Stamp) {
-        if self.planes[plane].is_empty() {
-            self.planes[plane] = vec![Stamp::NONE; PAGE_BYTES as usize >> (2 - self.splits)].into();
+    pub fn get(&self, slot: Slot, cell: usize) -> ShadowWord {
+        self.words[slot.0].get(cell).copied().unwrap_or(ShadowWord::NONE)
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: Slot, cell: usize, word: ShadowWord) {
+        if self.words[slot.0].is_empty() {
+            self.words[slot.0] = vec![ShadowWord::NONE; PAGE_BYTES as usize >> (2 - self.splits)].into();
+            self.used |= 1 << slot.0;
         }
-        self.planes[plane][cell] = stamp;
+        self.words[slot.0][cell] = word;
     }
 
     pub fn bytes(&self) -> u64 {
-        (size_of::<Mutex<Self>>() + self.planes.iter().map(|plane| size_of_val(&**plane)).sum::<usize>()) as u64
+        (size_of::<Mutex<Self>>() + self.words.iter().map(|words| size_of_val(&**words)).sum::<usize>()) as u64
     }
 }
 
-/// The pages of one allocation, which all threads share.
-pub(super) struct Book {
+/// The pages of one allocation, which all threads share, behind a directory of page tables that fills on demand.
+pub(super) struct ShadowMemory {
     pages: u64,
-    chapters: Vec<OnceLock<Box<[Mutex<Page>]>>>,
+    directory: Vec<OnceLock<Box<[Mutex<Page>]>>>,
 }
 
-impl Book {
+impl ShadowMemory {
     pub fn new(bytes: u64) -> Self {
         let pages = bytes.div_ceil(PAGE_BYTES);
-        Self { pages, chapters: (0..pages.div_ceil(PAGES_IN_A_CHAPTER)).map(|_| OnceLock::new()).collect() }
+        Self { pages, directory: (0..pages.div_ceil(PAGES_IN_A_TABLE)).map(|_| OnceLock::new()).collect() }
     }
 
     pub fn page(&self, number: u64) -> &Mutex<Page> {
-        let blank = || (0..self.pages.min(PAGES_IN_A_CHAPTER)).map(|_| Mutex::default()).collect();
-        &self.chapters[(number / PAGES_IN_A_CHAPTER) as usize].get_or_init(blank)
-            [(number % PAGES_IN_A_CHAPTER) as usize]
+        let blank = || (0..self.pages.min(PAGES_IN_A_TABLE)).map(|_| Mutex::default()).collect();
+        &self.directory[(number / PAGES_IN_A_TABLE) as usize].get_or_init(blank)[(number % PAGES_IN_A_TABLE) as usize]
+    }
+
+    /// Visits the offset of each cell that has had a plain write, in order.
+    pub fn visit_written(&self, visit: &mut dyn FnMut(u64)) {
+        for (table, first_page) in self.directory.iter().zip((0..).step_by(PAGES_IN_A_TABLE as usize)) {
+            for (page, number) in table.get().into_iter().flatten().zip(first_page..) {
+                let page = lock(page);
+                for (&word, cell) in page.words[AccessKind::Write.latest().0].iter().zip(0u64..) {
+                    if word != ShadowWord::NONE {
+                        visit(number * PAGE_BYTES + (cell << (2 - page.splits)));
+                    }
+                }
+            }
+        }
     }
 
     pub fn bytes(&self) -> u64 {
-        self.chapters.iter().filter_map(OnceLock::get).flatten().map(|page| lock(page).bytes()).sum()
+        self.directory.iter().filter_map(OnceLock::get).flatten().map(|page| lock(page).bytes()).sum()
     }
 }

@@ -3,7 +3,7 @@
 use spirkit_ir::{Function, Op, Pure, Value};
 
 use super::super::Result;
-use super::super::memory::Place;
+use super::super::memory::Pointer;
 use super::Translator;
 use crate::Kind;
 use crate::probe::{Text, path_text};
@@ -16,7 +16,7 @@ fn operands(function: &Function, value: Value, op: Op) -> Option<&[Value]> {
 
 impl Translator<'_> {
     /// `array` has `count` elements, or as many as are bound.
-    pub fn probe_clamp(&mut self, array: &Place, count: Option<u32>, index: Value) -> Result<()> {
+    pub fn probe_clamp(&mut self, array: &Pointer, count: Option<u32>, index: Value) -> Result<()> {
         let function = self.frame().function;
         let Some(&[wanted, last]) = operands(function, index, Op::Pure(Pure::UMin)) else { return Ok(()) };
         if !self.probing.clamps.cover(array.space) {

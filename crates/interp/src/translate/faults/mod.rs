@@ -6,11 +6,11 @@ mod subgroups;
 mod undefined;
 
 use spirkit_ir::scalar::{self, Alu, Num, Operand, Prim, float_bits};
-use spirkit_ir::{FloatModes, Pure, Scalar, ScalarKind, Type};
+use spirkit_ir::{FloatModes, Promise, Pure, Scalar, ScalarKind, Type};
 
 use super::Translator;
 use crate::Kind;
-use crate::probe::{Probe, Source, SourceId, Test, Text};
+use crate::probe::{Probe, SourceId, Test, Text, UndefinedSource};
 use crate::program::{Operation, Reg, Step, Storage, Variable};
 
 /// A scalar with its type.
@@ -30,7 +30,7 @@ impl Translator<'_> {
         self.emit(Step::Probe(Box::new(Probe { origin: self.origin, test })));
     }
 
-    pub(super) fn source(&mut self, source: Source) -> SourceId {
+    pub(super) fn source(&mut self, source: UndefinedSource) -> SourceId {
         self.program.sources.push(source);
         SourceId(self.program.sources.len() as u32 - 1)
     }
@@ -45,7 +45,7 @@ impl Translator<'_> {
         if self.probing.looks_for(Kind::UndefinedResult) && self.known(condition) != Some(0) {
             // The result may share its register with an operand or a constant.
             *value = self.calculate(Operation::Copy, &[*value]);
-            let source = self.source(Source::Result { what, operand: blamed.1, origin: self.origin, help });
+            let source = self.source(UndefinedSource::Result { what, operand: blamed.1, origin: self.origin, help });
             self.probe(Test::Undefine { condition, value: *value, detail: blamed.0, source });
         }
     }
@@ -83,9 +83,24 @@ impl Translator<'_> {
         self.forbid(always, Kind::UndefinedResult, message, "make every path return a value, and handle every case");
     }
 
-    pub(super) fn probe_assumption(&mut self, promise: Reg) {
-        let (broken, message) = (self.not(promise), Text::default().words("an assumption is false"));
-        self.forbid(broken, Kind::UndefinedResult, message, "a compiler may rely on it: correct it, or remove it");
+    pub(super) fn probe_assumption(&mut self, holds: Reg, promise: Promise) {
+        let (message, help) = match promise {
+            Promise::Stated => ("an assumption is false", "a compiler may rely on it: correct it, or remove it"),
+            Promise::MatrixWholeSubgroup => (
+                "only part of a subgroup reaches this operation on cooperative matrices",
+                "every lane holds part of a matrix: let none return or branch away before it",
+            ),
+            Promise::MatrixSameOperands => (
+                "the lanes of a subgroup give a cooperative matrix different starts or strides",
+                "compute both from what the whole subgroup shares, such as `gl_SubgroupID`",
+            ),
+            Promise::MatrixAligned => (
+                "the start or the stride of this cooperative matrix is misaligned",
+                "both must be multiples of 16 bytes, or of a whole row or column if that is shorter",
+            ),
+        };
+        let broken = self.not(holds);
+        self.forbid(broken, Kind::UndefinedResult, Text::default().words(message), help);
     }
 
     /// The JIT, like any driver, moves and shares the loads of what is declared read-only.
@@ -142,6 +157,11 @@ impl Translator<'_> {
                 self.probe_precision(op, &operands);
             }
             if let Some(undefined) = self.undefined_result(op, &operands) {
+                self.undefine(value, undefined);
+            }
+            if self.probing.portability
+                && let Some(undefined) = self.unportable_result(op, &operands)
+            {
                 self.undefine(value, undefined);
             }
         }

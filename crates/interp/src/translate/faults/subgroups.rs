@@ -3,7 +3,7 @@
 use spirkit_ir::scalar::{self, Num, Operand, Prim, SubgroupAlu};
 use spirkit_ir::{FloatModes, Pure, Scalar, SubgroupOp, Type};
 
-use super::{Translator, Undefined};
+use super::{Translator, Typed, Undefined};
 use crate::Kind;
 use crate::probe::Text;
 use crate::program::Reg;
@@ -15,7 +15,7 @@ impl Translator<'_> {
             return;
         }
         if op == Broadcast {
-            self.probe_single_source(&args[1..]);
+            self.probe_single_source(&args[1]);
         }
         let (condition, what, help) = match op {
             Broadcast
@@ -49,13 +49,33 @@ impl Translator<'_> {
         self.with_literal(Prim::Eq, Num::I32, arrived, 0)
     }
 
-    fn probe_single_source(&mut self, lane: &[Operand<Reg>]) {
-        if self.known(lane[0].scalars[0]).is_some() {
+    /// Whether the active lanes of a subgroup hold different values, unless that cannot be.
+    fn differs(&mut self, (value, ty): Typed) -> Reg {
+        if self.known(value).is_some() {
+            return self.literal(0);
+        }
+        let (operand, bool) = (Operand { ty: &Type::Scalar(ty), scalars: &[value] }, Type::Scalar(Scalar::BOOL));
+        let agree = scalar::expand_subgroup(self, SubgroupOp::AllEqual, &[operand], &bool, FloatModes::default())[0];
+        self.not(agree)
+    }
+
+    fn probe_single_source(&mut self, lane: &Operand<Reg>) {
+        let differ = self.differs((lane.scalars[0], lane.ty.scalar().unwrap_or(Scalar::U32)));
+        let message = "the invocations of a subgroup broadcast from different lanes";
+        self.forbid(differ, Kind::UndefinedResult, Text::default().words(message), "use a shuffle");
+    }
+
+    /// A GPU may load one descriptor for a whole subgroup, unless the index is declared `NonUniform`.
+    pub fn probe_uniform_descriptor(&mut self, array: Option<usize>, index: Typed) {
+        if !self.probing.looks_for(Kind::UndefinedResult) {
             return;
         }
-        let bool = Type::Scalar(Scalar::BOOL);
-        let agree = scalar::expand_subgroup(self, SubgroupOp::AllEqual, lane, &bool, FloatModes::default())[0];
-        let (differ, message) = (self.not(agree), "the invocations of a subgroup broadcast from different lanes");
-        self.forbid(differ, Kind::UndefinedResult, Text::default().words(message), "use a shuffle");
+        self.whole_subgroups = true;
+        let differ = self.differs(index);
+        self.whole_subgroups = false;
+        let name = array.map_or("", |array| &self.program.variable(array).name);
+        let message = format!("the invocations of a subgroup choose different descriptors of `{name}`");
+        let help = "mark the index: `nonuniformEXT` in GLSL, `NonUniformResourceIndex` in HLSL";
+        self.forbid(differ, Kind::UndefinedResult, Text::default().words(message), help);
     }
 }

@@ -5,6 +5,7 @@ use spirkit_ir::{Pure, Scalar};
 
 use super::{Translator, Typed, Undefined};
 use crate::Kind;
+use crate::check::is_from_wgsl;
 use crate::probe::Text;
 
 const GUARD_DOMAIN: &str = "keep the argument in the function's domain, or discard the result with a select";
@@ -87,6 +88,10 @@ impl Translator<'_> {
                 let what = "a clamp whose minimum, {}, is above its maximum".to_owned();
                 (self.test(greater, &[b, last]), b, what, "order the bounds")
             }
+            SmoothStep if is_from_wgsl(self.shader) => {
+                let what = "a `smoothstep` whose edges are both {}".to_owned();
+                (self.test(FOrdEqual, &[a, b]), a, what, "keep the edges apart, or use `step`")
+            }
             SmoothStep => {
                 let what = "a `smoothstep` whose first edge, {}, is not below its second".to_owned();
                 (
@@ -117,5 +122,28 @@ impl Translator<'_> {
             _ => return None,
         };
         Some(Undefined { condition, blamed, what, help })
+    }
+
+    /// The results that Vulkan leaves open, but that many shaders get away with on the devices that they meet.
+    pub(super) fn unportable_result(&mut self, op: Pure, args: &[Typed]) -> Option<Undefined> {
+        let mut condition = self.literal(0);
+        let (what, help) = match op {
+            Pure::FMin | Pure::FMax | Pure::FClamp => {
+                for &arg in args {
+                    let tests = [condition, self.test(Pure::IsNan, &[arg])];
+                    condition = self.either(tests);
+                }
+                let what = format!("`{}` of a NaN", op.name()[1..].to_lowercase());
+                (what, "some devices give the NaN and some the other operand: test with `isnan` first")
+            }
+            Pure::SRem | Pure::SMod => {
+                let tests = [args[0], args[1]].map(|arg| self.compare(Pure::SLessThan, arg, 0.0));
+                condition = self.either(tests);
+                let help = "Vulkan defines it only with `maintenance8`: make both operands positive first";
+                ("the remainder of {}, with a negative operand,".to_owned(), help)
+            }
+            _ => return None,
+        };
+        Some(Undefined { condition, blamed: args[0], what, help })
     }
 }
