@@ -1,9 +1,9 @@
 //! Specialisation constants.
 
+use spirkit_spirv::constants::sign_extended;
 use spirkit_spirv::{Decoration, Id, Inst, NumberType, Op};
 
 use crate::types::Types;
-use crate::values::sign_extended;
 
 /// A constant that a pipeline can set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl SpecConstant {
 pub fn spec_constants(types: &Types<'_>) -> Vec<SpecConstant> {
     let module = types.module;
     let describe = |inst: Inst<'_>| {
-        let id = inst.result().filter(|_| is_settable(inst))?;
+        let id = inst.result()?;
         Some(SpecConstant {
             id,
             spec_id: module.decoration(id, Decoration::SpecId)?.literal(),
@@ -53,7 +53,7 @@ pub fn spec_constants(types: &Types<'_>) -> Vec<SpecConstant> {
             default_bits: types.value(id)?,
         })
     };
-    module.globals().filter_map(describe).collect()
+    module.globals().filter(|&inst| is_settable(inst)).filter_map(describe).collect()
 }
 
 fn is_settable(inst: Inst<'_>) -> bool {

@@ -1,6 +1,8 @@
 //! Entry points and their workgroup sizes.
 
-use spirkit_spirv::{BuiltIn, Decoration, Diagnostic, ExecutionMode, ExecutionModel, Id, Inst, Module, Op};
+use std::collections::HashSet;
+
+use spirkit_spirv::{BuiltIn, Decoration, Diagnostic, ExecutionMode, ExecutionModel, Id, Inst, InstIndex, Module, Op};
 
 use crate::types::Types;
 
@@ -52,14 +54,25 @@ impl EntryPoint {
     }
 }
 
-fn declarations(module: &Module) -> impl Iterator<Item = Inst<'_>> + Clone {
-    module.globals().filter(|inst| inst.op() == Op::EntryPoint)
+/// Every id that the entry point's function mentions, or one that it calls.
+pub fn mentioned_ids(entry: Inst<'_>) -> HashSet<Id> {
+    let module = entry.module();
+    let (mut ids, mut pending) = (HashSet::new(), vec![entry.id(1)]);
+    while let Some(id) = pending.pop() {
+        if ids.insert(id)
+            && let Some(function) = module.def(id).filter(|inst| inst.op() == Op::Function)
+        {
+            let body = (function.index().0..).map_while(|index| module.get(InstIndex(index)));
+            pending.extend(body.take_while(|inst| inst.op() != Op::FunctionEnd).flat_map(|inst| inst.ids_from(0)));
+        }
+    }
+    ids
 }
 
 pub fn choose<'m>(module: &'m Module, name: Option<&str>) -> Result<Option<Inst<'m>>, Diagnostic> {
-    let Some(name) = name else { return Ok(declarations(module).next()) };
-    declarations(module).find(|inst| inst.string(2) == name).map(Some).ok_or_else(|| {
-        let names: Vec<_> = declarations(module).map(|inst| format!("`{}`", inst.string(2))).collect();
+    let Some(name) = name else { return Ok(module.entry_points().next()) };
+    module.entry_points().find(|inst| inst.string(2) == name).map(Some).ok_or_else(|| {
+        let names: Vec<_> = module.entry_points().map(|inst| format!("`{}`", inst.string(2))).collect();
         let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         Diagnostic::error(format!("there is no entry point `{name}`")).with_help(format!("the module has {known}"))
     })
@@ -95,5 +108,5 @@ pub fn entry_points(types: &Types<'_>) -> Vec<EntryPoint> {
         let size = built_in.or(modes.get(inst.id(1)).copied()).unwrap_or_default();
         EntryPoint { name: inst.string(2), model: inst.value(0), workgroup_size: has_workgroups.then_some(size) }
     };
-    declarations(module).map(describe).collect()
+    module.entry_points().map(describe).collect()
 }

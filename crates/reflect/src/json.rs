@@ -51,8 +51,10 @@ impl From<Object> for Value {
 
 pub fn document(interface: &Interface<'_>) -> String {
     let types = &interface.types;
+    let mut entry_points: Vec<_> = interface.entry_points.iter().collect();
+    entry_points.sort_by_key(|entry| (entry.model.0, &entry.name));
     let mut root = Object::default()
-        .with_list("entryPoints", interface.entry_points.iter().map(entry_point))
+        .with_list("entryPoints", entry_points.into_iter().map(entry_point))
         .with_some("types", Some(type_list(types)).filter(|list| !list.0.is_empty()));
     for (kind, key) in KINDS.iter().filter_map(|&(kind, key, _)| Some((kind, key?))) {
         root =
@@ -167,11 +169,12 @@ fn resource(types: &Types<'_>, resource: &Resource) -> Object {
     let entry = Object::default().with("type", type_name).with("name", resource.name.as_str());
     (resource.qualifiers.iter().fold(entry, |entry, qualifier| entry.with(qualifier, true)))
         .with_lengths(types, ty)
-        .with_some("block_size", resource.block_size.filter(|_| kind != ResourceKind::PushConstants))
+        .with_some("block_size", if kind == ResourceKind::PushConstants { None } else { resource.block_size })
         .with_flag("push_constant", kind == ResourceKind::PushConstants)
         .with_some("location", resource.location)
         .with_some("set", resource.set)
         .with_some("binding", resource.binding)
+        .with_some("index", resource.index)
         .with_some("input_attachment_index", number(Decoration::InputAttachmentIndex))
         .with_some("offset", number(Decoration::Offset))
         .with_some("format", resource.format(types))
@@ -185,5 +188,5 @@ fn spec_constant(constant: &SpecConstant) -> Object {
         .with("id", constant.spec_id)
         .with("type", constant.type_name.as_str())
         .with("variable_id", constant.id.0)
-        .with_some("default_value", constant.default_value().filter(|_| has_default))
+        .with_some("default_value", if has_default { constant.default_value() } else { None })
 }

@@ -36,9 +36,8 @@ mod names;
 mod resource;
 mod table;
 mod types;
-mod values;
 
-use spirkit_spirv::{Diagnostic, Module};
+use spirkit_spirv::{Diagnostic, Module, Version};
 
 pub use constants::SpecConstant;
 pub use entry::{EntryPoint, WorkgroupExtent};
@@ -51,7 +50,8 @@ pub use types::Types;
 pub struct Interface<'m> {
     /// All of the module's, whichever one was chosen.
     pub entry_points: Vec<EntryPoint>,
-    /// Those of the chosen entry point, in the module's order. Built-ins are left out.
+    /// Those of the chosen entry point, in the module's order. Built-ins are left out, and if the entry point was
+    /// named, so is what it does not use, but for its inputs and outputs.
     pub resources: Vec<Resource>,
     /// Those that have a `SpecId`.
     pub spec_constants: Vec<SpecConstant>,
@@ -63,9 +63,14 @@ pub struct Interface<'m> {
 /// an entry point that it does not have.
 pub fn reflect<'m>(module: &'m Module, entry: Option<&str>) -> Result<Interface<'m>, Diagnostic> {
     let types = Types::new(module);
+    let mut resources = resource::resources(&types, entry::choose(module, entry)?);
+    // From 1.4 on, the entry point has listed its own.
+    if entry.is_some() && module.version() < Version::V1_4 {
+        resources.retain(|resource| resource.is_used || resource.kind.is_stage_variable());
+    }
     Ok(Interface {
         entry_points: entry::entry_points(&types),
-        resources: resource::resources(&types, entry::choose(module, entry)?),
+        resources,
         spec_constants: constants::spec_constants(&types),
         types,
     })

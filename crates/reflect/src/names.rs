@@ -22,21 +22,21 @@ impl Types<'_> {
         match ty.op() {
             Op::TypeBool | Op::TypeInt | Op::TypeFloat => self.scalar_names(id).0,
             Op::TypeVector | Op::TypeVectorIdEXT => {
-                format!("{}vec{}", self.scalar_names(ty.id(0)).1, self.shape(ty)[1])
+                format!("{}vec{}", self.scalar_names(ty.id(0)).1, self.columns_and_rows(ty)[1])
             }
-            Op::TypeMatrix if self.shape(ty) == [1, 1] => {
+            Op::TypeMatrix if self.columns_and_rows(ty) == [1, 1] => {
                 self.scalar_names(self.module.def(ty.id(0)).map_or(id, |column| column.id(0))).0
             }
             Op::TypeMatrix => {
                 let prefix = self.module.def(ty.id(0)).map(|column| self.scalar_names(column.id(0)).1);
-                let [columns, rows] = self.shape(ty);
+                let [columns, rows] = self.columns_and_rows(ty);
                 // glslang makes matrices of one column from HLSL.
-                let shape = match columns {
+                let suffix = match columns {
                     1 => format!("vec{rows}"),
                     _ if columns == rows => format!("mat{columns}"),
                     _ => format!("mat{columns}x{rows}"),
                 };
-                prefix.unwrap_or_default() + &shape
+                prefix.unwrap_or_default() + &suffix
             }
             Op::TypeImage => self.image_name(ty, false),
             Op::TypeSampledImage => self.module.def(ty.id(0)).map(|it| self.image_name(it, true)).unwrap_or_default(),

@@ -6,6 +6,7 @@ use spirkit_spirv::{
     Decoration, Dim, Id, ImageFormat, Inst, Module, Op, OperandKind, SourceLanguage, StorageClass, Version, layout,
 };
 
+use crate::entry::mentioned_ids;
 use crate::types::Types;
 
 /// What a [`Resource`] is.
@@ -71,6 +72,10 @@ pub struct Resource {
     pub binding: Option<u32>,
     /// Its `Location`.
     pub location: Option<u32>,
+    /// Its `Index`, which tells the two sources of dual-source blending apart.
+    pub index: Option<u32>,
+    /// Whether the entry point's code mentions it.
+    pub is_used: bool,
     /// The bytes up to the end of a block's last member, with no element in a runtime array.
     pub block_size: Option<u64>,
     /// GLSL's words for what a buffer's members all are, or for what an image is: `readonly`, `coherent` and so on.
@@ -80,8 +85,10 @@ pub struct Resource {
 impl Resource {
     /// A storage image's format as GLSL spells it, if it declares one.
     pub(crate) fn format(&self, types: &Types<'_>) -> Option<String> {
-        let image =
-            types.module.def(types.without_arrays(self.ty)).filter(|_| self.kind == ResourceKind::StorageImage)?;
+        if self.kind != ResourceKind::StorageImage {
+            return None;
+        }
+        let image = types.module.def(types.without_arrays(self.ty))?;
         let name = match image.value(6) {
             ImageFormat::Unknown => return None,
             ImageFormat::R11fG11fB10f => "r11f_g11f_b10f".into(),
@@ -116,16 +123,16 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
     let listed: HashSet<Id> = entry.iter().flat_map(|entry| entry.ids_from(3)).collect();
     // Before 1.4 an entry point lists only inputs and outputs, and old compilers left some of those out.
     let lists_all = entry.is_some() && module.version() >= Version::V1_4;
-    let lists_stage_variables = module.globals().filter(|inst| inst.op() == Op::EntryPoint).count() > 1;
+    let lists_stage_variables = module.entry_points().count() > 1;
+    let mentioned = entry.map(mentioned_ids);
     let mut facts = HashMap::new();
     let describe = |variable: Inst<'_>| {
-        let (id, ty) = (variable.result()?, held_type(variable)?);
+        let (id, ty) = (variable.result()?, variable.held_type()?);
         let element = types.without_arrays(ty);
         let kind = classify(module, variable.value(0), element)?;
         let facts = &*facts.entry(element).or_insert_with(|| MemberFacts::of(module, element));
         let has = |decoration| module.decoration(id, decoration).is_some();
-        let must_be_listed =
-            lists_all || lists_stage_variables && matches!(kind, ResourceKind::Input | ResourceKind::Output);
+        let must_be_listed = lists_all || lists_stage_variables && kind.is_stage_variable();
         if facts.has_built_in || has(Decoration::BuiltIn) || must_be_listed && !listed.contains(&id) {
             return None;
         }
@@ -139,6 +146,8 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
             set: number(Decoration::DescriptorSet),
             binding: number(Decoration::Binding),
             location: number(Decoration::Location),
+            index: number(Decoration::Index),
+            is_used: mentioned.as_ref().is_none_or(|ids| ids.contains(&id)),
             block_size: kind.is_buffer().then(|| types.size(element, Default::default())),
             qualifiers: qualifiers.map(|&(_, word)| word).collect(),
         })
@@ -152,16 +161,12 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
 }
 
 impl ResourceKind {
+    pub(crate) fn is_stage_variable(self) -> bool {
+        matches!(self, Self::Input | Self::Output)
+    }
+
     pub(crate) fn is_buffer(self) -> bool {
         matches!(self, Self::StorageBuffer | Self::UniformBuffer | Self::PushConstants | Self::ShaderRecordBuffer)
-    }
-}
-
-fn held_type(variable: Inst<'_>) -> Option<Id> {
-    match variable.op() {
-        Op::Variable => Some(variable.module().def(variable.result_type()?)?.id(1)),
-        Op::UntypedVariableKHR => variable.operand(1)?.id(),
-        _ => None,
     }
 }
 
@@ -197,7 +202,7 @@ fn storage_buffers_go_by_instance(types: &Types<'_>) -> bool {
         Some(SourceLanguage::HLSL) => true,
         _ => {
             let mut seen = HashSet::new();
-            let blocks = module.globals().filter_map(|it| Some((it.value(0), types.without_arrays(held_type(it)?))));
+            let blocks = module.globals().filter_map(|it| Some((it.value(0), types.without_arrays(it.held_type()?))));
             blocks
                 .filter(|&(class, block)| classify(module, class, block) == Some(ResourceKind::StorageBuffer))
                 .any(|(_, block)| !seen.insert(block))

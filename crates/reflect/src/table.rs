@@ -49,8 +49,7 @@ pub fn document(interface: &Interface<'_>) -> String {
     let mut resources: Vec<_> = interface.resources.iter().collect();
     resources
         .sort_by_key(|it| (it.binding.is_none(), it.set, it.binding, it.kind == ResourceKind::Output, it.location));
-    let is_stage_variable = |it: &&Resource| matches!(it.kind, ResourceKind::Input | ResourceKind::Output);
-    let (stage_variables, bound): (Vec<_>, Vec<_>) = resources.into_iter().partition(is_stage_variable);
+    let (stage_variables, bound): (Vec<_>, Vec<_>) = resources.into_iter().partition(|it| it.kind.is_stage_variable());
     let headings = [">set", ">binding", ">location", "kind", "name", "type", "notes"];
     let text = [
         table("Entry points", ["name", "stage", "workgroup size"], interface.entry_points.iter().map(entry_point)),
@@ -76,7 +75,13 @@ fn resource(types: &Types<'_>, resource: &Resource) -> [String; 7] {
     let own_name = types.module.name(resource.id).filter(|name| !name.is_empty());
     let component = types.module.decoration(resource.id, Decoration::Component);
     let component = component.map(|it| format!("from component {}", it.literal()));
-    let notes = resource.qualifiers.iter().map(|&it| it.to_owned()).chain(resource.format(types)).chain(component);
+    let mut notes: Vec<String> = resource.qualifiers.iter().map(|&it| it.to_owned()).collect();
+    notes.extend(
+        [resource.format(types), component, resource.index.map(|it| format!("index {it}"))].into_iter().flatten(),
+    );
+    if !resource.is_used {
+        notes.push("unused".into());
+    }
     [
         cell(resource.set),
         cell(resource.binding),
@@ -84,7 +89,7 @@ fn resource(types: &Types<'_>, resource: &Resource) -> [String; 7] {
         cell(kind),
         own_name.unwrap_or_else(|| resource.name.clone()),
         type_name(types, resource.ty),
-        notes.collect::<Vec<_>>().join(", "),
+        notes.join(", "),
     ]
 }
 

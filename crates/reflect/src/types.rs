@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
+use spirkit_spirv::constants::Constants;
 use spirkit_spirv::layout::{self, MatrixLayout};
 use spirkit_spirv::limits::MAX_TYPE_DEPTH;
 use spirkit_spirv::{Id, IdMap, Inst, Module, Op, StorageClass};
-
-use crate::values::default_values;
 
 const ADDRESS_BYTES: u64 = 8;
 
@@ -23,7 +22,7 @@ pub enum Length {
 #[derive(Debug)]
 pub struct Types<'m> {
     pub module: &'m Module,
-    values: IdMap<u64>,
+    values: Constants<'m>,
     struct_sizes: IdMap<u64>,
     /// How many structures have each name.
     namesakes: HashMap<String, usize>,
@@ -31,7 +30,7 @@ pub struct Types<'m> {
 
 impl<'m> Types<'m> {
     pub fn new(module: &'m Module) -> Self {
-        let values = default_values(module);
+        let values = Constants::defaults(module);
         let mut types = Self { module, values, struct_sizes: module.id_map(), namesakes: HashMap::new() };
         for id in module.globals().filter(|inst| inst.op() == Op::TypeStruct).filter_map(Inst::result) {
             let last = layout::members(module, id).max_by_key(|member| member.offset);
@@ -44,7 +43,7 @@ impl<'m> Types<'m> {
 
     /// A scalar constant's bits, with specialisation constants at their defaults.
     pub fn value(&self, constant: Id) -> Option<u64> {
-        self.values.get(constant).copied()
+        self.values.bits(constant)
     }
 
     pub fn op(&self, ty: Id) -> Op {
@@ -95,17 +94,17 @@ impl<'m> Types<'m> {
             Op::TypePointer | Op::TypeUntypedPointerKHR => return ADDRESS_BYTES,
             Op::TypeArray => (self.value(inst.id(1)).unwrap_or(0), layout::array_stride(self.module, ty).unwrap_or(0)),
             Op::TypeMatrix => {
-                let [columns, rows] = self.shape(inst);
+                let [columns, rows] = self.columns_and_rows(inst);
                 (if matrix.row_major { rows } else { columns }, matrix.stride.unwrap_or(0))
             }
-            Op::TypeVector | Op::TypeVectorIdEXT => (self.shape(inst)[1], scalar_size(inst.id(0))),
+            Op::TypeVector | Op::TypeVectorIdEXT => (self.columns_and_rows(inst)[1], scalar_size(inst.id(0))),
             _ => (1, scalar_size(ty)),
         };
         count.saturating_mul(each.into())
     }
 
     /// The columns and rows of a vector or a matrix.
-    pub fn shape(&self, ty: Inst<'_>) -> [u64; 2] {
+    pub fn columns_and_rows(&self, ty: Inst<'_>) -> [u64; 2] {
         match ty.op() {
             Op::TypeMatrix => [ty.literal(1), self.module.def(ty.id(0)).map_or(0, |it| it.literal(1))].map(u64::from),
             Op::TypeVectorIdEXT => [1, self.value(ty.id(1)).unwrap_or(0)],

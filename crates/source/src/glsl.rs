@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 
-use spirkit_spirv::{Api, Diagnostic, Module, TargetEnv, Version};
+use spirkit_spirv::{Api, Diagnostic, TargetEnv, Version};
 
 use crate::tokens::tokens;
 use crate::tool::{self, Scratch, Tool};
-use crate::{Options, Source, Stage};
+use crate::{Compiled, Options, Source, Stage};
 
 /// Words that only one stage has. The earlier row wins: a mesh shader also has a local size.
 const STAGE_WORDS: &[(&str, &[&str])] = &[
@@ -20,18 +20,27 @@ const STAGE_WORDS: &[(&str, &[&str])] = &[
     ("frag", &["gl_FragCoord", "gl_FragDepth", "discard"]),
 ];
 
-pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+pub fn compile(source: &Source<'_>, options: &Options) -> Result<Compiled, Vec<Diagnostic>> {
     let tokens: Vec<_> = tokens(source.text()).collect();
     let stage = options.stage.or_else(|| Stage::in_file_name(source)).or_else(|| stage_in_content(&tokens));
     let scratch = Scratch::holding(source.text().as_bytes(), "glsl")?;
-    let mut arguments = glslang_arguments(&scratch, source, stage.unwrap_or(Stage::COMPUTE), options);
-    // glslc and shaderc take `#include` unasked, so most sources do not ask.
-    // glslang refuses to have both extensions on.
-    let has_include = tokens.windows(2).any(|pair| pair == ["#", "include"]);
-    if has_include && !tokens.contains(&"GL_ARB_shading_language_include") {
-        arguments.push("-P#extension GL_GOOGLE_include_directive : enable".into());
+    let run = |options: &Options| {
+        let mut arguments = glslang_arguments(&scratch, source, stage.unwrap_or(Stage::COMPUTE), options);
+        // glslc and shaderc take `#include` unasked, so most sources do not ask. glslang refuses both extensions at once.
+        let has_include = tokens.windows(2).any(|pair| pair == ["#", "include"]);
+        if has_include && !tokens.contains(&"GL_ARB_shading_language_include") {
+            arguments.push("-P#extension GL_GOOGLE_include_directive : enable".into());
+        }
+        let compiled = scratch.run(Tool::Glslang, &arguments, source);
+        compiled.unwrap_or_else(|| Err(vec![tool::missing("GLSL", &[Tool::Glslang])]))
+    };
+    match run(options) {
+        // Some extensions need a later SPIR-V than the default.
+        Err(errors) if options.target_env.is_none() => {
+            run(&Options { target_env: TargetEnv::vulkan_for(Version::V1_6), ..options.clone() }).or(Err(errors))
+        }
+        compiled => compiled,
     }
-    scratch.run(Tool::Glslang, &arguments, source).unwrap_or_else(|| Err(vec![tool::missing("GLSL", &[Tool::Glslang])]))
 }
 
 /// What glslang needs for any language.
@@ -44,7 +53,7 @@ pub fn glslang_arguments(scratch: &Scratch, source: &Source<'_>, stage: Stage, o
     let spirv = format!("spirv{}", env.spirv_version());
     let flags = ["-g", "-S", stage.extension, "--target-env", &client, "--target-env", &spirv, "-o"];
     let files = [scratch.output().into(), scratch.input().into()];
-    flags.map(OsString::from).into_iter().chain(files).chain(options.preprocessor_arguments(source)).collect()
+    flags.map(OsString::from).into_iter().chain(files).chain(options.user_arguments(source)).collect()
 }
 
 /// The environment's own, or the oldest that takes its SPIR-V.

@@ -1,19 +1,13 @@
 //! HLSL and Slang, through the first of their compilers that is installed.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 
-use spirkit_spirv::{Diagnostic, Module, Version};
+use spirkit_spirv::{Diagnostic, Version};
 
 use crate::glsl::{glslang_arguments, vulkan_version};
 use crate::tokens::{is_semantic, tokens};
 use crate::tool::{self, Scratch, Tool};
-use crate::{Language, Options, Source, Stage};
-
-/// Direct3D counts each class of register apart, and Vulkan does not. Where two classes use one number, each class
-/// moves to its own hundred: its letter, its first binding, and glslang's flag for it.
-const REGISTER_CLASSES: &[(char, &str, &str)] =
-    &[('b', "0", "--sub"), ('t', "100", "--stb"), ('u', "200", "--suavb"), ('s', "300", "--ssb")];
+use crate::{Compiled, Language, Options, Source, Stage, registers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Entry<'a> {
@@ -21,36 +15,32 @@ struct Entry<'a> {
     stage: Stage,
 }
 
-pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Result<Compiled, Vec<Diagnostic>> {
+    // slangc writes nothing older than SPIR-V 1.3.
+    let is_old = options.target_env.is_some_and(|env| env.spirv_version() < Version::V1_3);
     let (title, extension, tools): (_, _, &[Tool]) = match language {
         Language::Slang => ("Slang", "slang", &[Tool::Slangc]),
+        _ if is_old => ("HLSL", "hlsl", &[Tool::Dxc, Tool::Glslang, Tool::Slangc]),
         _ => ("HLSL", "hlsl", &[Tool::Dxc, Tool::Slangc, Tool::Glslang]),
     };
     let tokens: Vec<_> = tokens(source.text()).collect();
     let entry = choose_entry(source, &tokens, options).map_err(|error| vec![error])?;
-    let shifts = if registers_collide(&tokens) { REGISTER_CLASSES } else { &[] };
     let scratch = Scratch::holding(source.text().as_bytes(), extension)?;
     let run = |tool| {
-        let mut flags = Vec::new();
-        for (class, first, glslang_flag) in shifts {
-            flags.push(match tool {
-                Tool::Glslang => format!("{glslang_flag} {first}"),
-                _ => format!("-fvk-{class}-shift {first} all"),
-            });
-        }
-        match tool {
-            Tool::Dxc if options.native_16_bit_hlsl => flags.push("-enable-16bit-types".into()),
-            Tool::Glslang if options.native_16_bit_hlsl => flags.push("--hlsl-enable-16bit-types".into()),
-            _ => {}
-        }
-        let mut arguments = arguments(tool, &scratch, source, entry, options);
-        arguments.extend(flags.iter().flat_map(|flag| flag.split(' ')).map(OsString::from));
-        scratch.run(tool, &arguments, source)
+        registers::compile_apart(tool, |flags| {
+            let mut arguments: Vec<_> = flags.split_whitespace().map(OsString::from).collect();
+            arguments.extend(self::arguments(tool, &scratch, source, entry, options));
+            scratch.run(tool, &arguments, source)
+        })
     };
     tools.iter().copied().find_map(run).unwrap_or_else(|| {
         // Much Slang is plain HLSL, but glslang's errors about the rest would mislead.
-        let as_hlsl = (language == Language::Slang).then(|| run(Tool::Glslang)?.ok()).flatten();
-        as_hlsl.ok_or_else(|| vec![tool::missing(title, tools)])
+        if language == Language::Slang
+            && let Some(Ok(compiled)) = run(Tool::Glslang)
+        {
+            return Ok(compiled);
+        }
+        Err(vec![tool::missing(title, tools)])
     })
 }
 
@@ -60,22 +50,27 @@ fn arguments(tool: Tool, scratch: &Scratch, source: &Source<'_>, entry: Entry<'_
     let flags = match tool {
         Tool::Dxc => {
             let (profile, vulkan) = (stage.profile, vulkan_version(env));
-            format!("-spirv -O0 -T {profile}_6_6 -fspv-debug=line -fspv-target-env=vulkan{vulkan} -Fo")
+            let narrow = if options.native_16_bit_hlsl { "-enable-16bit-types " } else { "" };
+            format!("{narrow}-spirv -O0 -T {profile}_6_6 -fspv-debug=line -fspv-target-env=vulkan{vulkan} -Fo")
         }
         Tool::Slangc => {
             let minor = env.spirv_version().max(Version::V1_3).minor;
             format!("-target spirv -profile spirv_1_{minor} -O0 -g1 -fvk-use-entrypoint-name -o")
         }
         _ => {
-            let flags = ["-D", "--auto-map-bindings", "--auto-map-locations", "--hlsl-iomap", "-e", name];
-            return [flags.map(OsString::from).into(), glslang_arguments(scratch, source, stage, options)].concat();
+            let mut flags = vec!["-D", "--auto-map-bindings", "--auto-map-locations", "--hlsl-iomap", "-e", name];
+            if options.native_16_bit_hlsl {
+                flags.push("--hlsl-enable-16bit-types");
+            }
+            let flags = flags.into_iter().map(OsString::from);
+            return flags.chain(glslang_arguments(scratch, source, stage, options)).collect();
         }
     };
     let entry_flags: &[&str] = if tool == Tool::Dxc { &["-E", name] } else { &["-entry", name, "-stage", stage.name] };
     let mut arguments: Vec<_> = flags.split(' ').map(OsString::from).collect();
     arguments.extend([scratch.output().into(), scratch.input().into()]);
     arguments.extend(entry_flags.iter().map(OsString::from));
-    arguments.extend(options.preprocessor_arguments(source));
+    arguments.extend(options.user_arguments(source));
     arguments
 }
 
@@ -98,7 +93,7 @@ fn choose_entry<'a>(source: &Source<'_>, tokens: &[&'a str], options: &'a Option
         }
     };
     let by_semantic = |semantic, stage: &str| {
-        tokens.iter().any(|token| is_semantic(token, semantic)).then(|| stage.parse().ok()).flatten()
+        if tokens.iter().any(|token| is_semantic(token, semantic)) { stage.parse().ok() } else { None }
     };
     let stage = (options.stage.or_else(|| Stage::in_file_name(source)))
         .or_else(|| marked.iter().find(|entry| entry.name == name).map(|entry| entry.stage))
@@ -123,18 +118,6 @@ fn marked_entries<'a>(tokens: &[&'a str]) -> Vec<Entry<'a>> {
     entries
 }
 
-fn registers_collide(tokens: &[&str]) -> bool {
-    let mut classes = HashMap::new();
-    let mut collides = |window: &[&str]| {
-        let ["register", "(", register, after, space] = *window else { return false };
-        let Some((class, number)) = register.split_at_checked(1) else { return false };
-        let (class, space) = (class.to_ascii_lowercase(), if after == "," { space } else { "space0" });
-        classes.insert((number.to_owned(), space.to_owned()), class.clone()).is_some_and(|other| other != class)
-    };
-    let has_vulkan_bindings = tokens.windows(4).any(|window| window == ["vk", ":", ":", "binding"]);
-    !has_vulkan_bindings && tokens.windows(5).any(&mut collides)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,12 +135,5 @@ mod tests {
         assert_eq!(entry("float4 main(float4 p : SV_POSITION) : SV_Target0 {}"), Ok(("main".into(), "frag")));
         let two = "[numthreads(1, 1, 1)] void a() {} [numthreads(1, 1, 1)] void b() {}";
         assert_eq!(entry(two), Err("there are several entry points: `a`, `b`".into()));
-    }
-
-    #[test]
-    fn registers_collide_only_within_a_space() {
-        let collide = |text| registers_collide(&tokens(text).collect::<Vec<_>>());
-        assert!(collide("A a : register(u0); B b : register(t0, space0);"));
-        assert!(!collide("A a : register(u0); B b : register(t0, space1); C c : register(b1);"));
     }
 }

@@ -20,13 +20,12 @@ mod files;
 mod glsl;
 mod hlsl;
 mod messages;
-mod shifts;
+mod registers;
 mod stage;
 mod text;
 mod tokens;
 mod tool;
 mod wgsl;
-mod wgsl_lines;
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -45,6 +44,9 @@ pub const MISSING_COMPILER: &str = "missing-compiler";
 
 /// The code of the diagnostic which says that [`Options::defines`] do not suit the overrides of WGSL.
 pub const BAD_OVERRIDE: &str = "bad-override";
+
+/// The code of the diagnostic which says that the source may be valid, but its compiler lacks something.
+pub const UNSUPPORTED: &str = "unsupported";
 
 /// A shading language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,11 +105,13 @@ pub struct Options {
     pub defines: Vec<String>,
     /// Where includes are looked for, after the source's own folder.
     pub include_dirs: Vec<PathBuf>,
+    /// Further arguments for an installed compiler.
+    pub flags: Vec<OsString>,
     /// The stage of GLSL and HLSL; by default, what the extension or the content shows.
     pub stage: Option<Stage>,
     /// The function of HLSL or Slang to compile; by default, the one that is marked as an entry point.
     pub entry: Option<String>,
-    /// By default Vulkan 1.1, or 1.2 for a stage that needs it.
+    /// By default Vulkan 1.1, or a later one for a source that needs it.
     pub target_env: Option<TargetEnv>,
     /// Leaves out WGSL's zeroing of workgroup memory and its guards on division and shifts, so that the checker
     /// finds the code that leans on them.
@@ -117,13 +121,13 @@ pub struct Options {
 }
 
 impl Options {
-    /// `-D` and `-I`, which every installed compiler spells alike.
-    fn preprocessor_arguments(&self, source: &Source<'_>) -> Vec<OsString> {
+    /// `-D` and `-I`, which every installed compiler spells alike, and the user's own flags.
+    fn user_arguments(&self, source: &Source<'_>) -> Vec<OsString> {
         let own_dir = source.path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let dirs = [own_dir].into_iter().chain(self.include_dirs.iter().map(PathBuf::as_path));
         let includes = dirs.map(|dir| OsString::from_iter(["-I".as_ref(), dir.as_os_str()]));
         let defines = self.defines.iter().filter(|it| !it.is_empty()).map(|define| format!("-D{define}").into());
-        includes.chain(defines).collect()
+        includes.chain(defines).chain(self.flags.iter().cloned()).collect()
     }
 
     fn target_env_for(&self, stage: Stage) -> TargetEnv {
@@ -131,17 +135,40 @@ impl Options {
     }
 }
 
+/// A module, and what its compiler had to say.
+#[derive(Debug)]
+pub struct Compiled {
+    pub module: Module,
+    pub warnings: Vec<Diagnostic>,
+}
+
 /// Compiles a shader. There is at least one error on failure, and each points into the source where it can.
 pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+    compile_with_warnings(source, language, options).map(|compiled| compiled.module)
+}
+
+/// As [`compile`].
+pub fn compile_with_warnings(
+    source: &Source<'_>,
+    language: Language,
+    options: &Options,
+) -> Result<Compiled, Vec<Diagnostic>> {
     check_text(source.text()).map_err(|error| vec![error])?;
-    let module = match language {
-        Language::Wgsl => wgsl::compile(source, options).map_err(|error| vec![error]),
+    let compiled = match language {
+        Language::Wgsl => wgsl::compile(source, options)
+            .map(|module| Compiled { module, warnings: Vec::new() })
+            .map_err(|it| vec![it]),
         Language::Glsl => glsl::compile(source, options),
         Language::Hlsl | Language::Slang => hlsl::compile(source, language, options),
     };
-    let module =
-        module.map_err(|all| all.into_iter().map(|it| text::point_out_lookalike(it, source)).collect::<Vec<_>>())?;
-    Module::from_words(debug_info::point_at(source, &module)).map_err(|error| vec![error])
+    let Compiled { module, warnings } =
+        compiled.map_err(|all| all.into_iter().map(|it| text::point_out_lookalike(it, source)).collect::<Vec<_>>())?;
+    if let Some(env) = options.target_env.filter(|env| module.version() > env.spirv_version()) {
+        let message = format!("the compiler writes SPIR-V {}, which is too new for {}", module.version(), env.name());
+        return Err(vec![Diagnostic::error(message)]);
+    }
+    let module = Module::from_words(debug_info::point_at(source, &module)).map_err(|error| vec![error])?;
+    Ok(Compiled { module, warnings })
 }
 
 /// Whether `bytes` are a Direct3D shader container.
@@ -156,4 +183,5 @@ pub fn compile_dxbc(bytes: &[u8]) -> Result<Module, Vec<Diagnostic>> {
     scratch
         .run(Tool::Vkd3d, &arguments, &Source::new("", ""))
         .unwrap_or_else(|| Err(vec![tool::missing("DXBC", &[Tool::Vkd3d])]))
+        .map(|compiled| compiled.module)
 }

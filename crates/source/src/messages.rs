@@ -1,45 +1,47 @@
 //! Turns a compiler's log into diagnostics that point into the source.
 
-use spirkit_spirv::{Diagnostic, Location, SourceLine};
+use spirkit_spirv::{Diagnostic, Location, Severity, SourceLine};
 
 use crate::tokens::is_word_character;
 use crate::{Source, tool};
 
 /// Later errors mostly follow from the first few.
-const MAX_ERRORS: usize = 20;
+const MAX_MESSAGES: usize = 20;
 
 /// glslang's closing lines, which say only that there were errors.
 const SUMMARIES: &[&str] = &["compilation terminated", "No code generated"];
 
-pub fn errors(log: &str, source: &Source<'_>) -> Vec<Diagnostic> {
+/// The errors or the warnings in a log.
+pub fn read(log: &str, severity: Severity, source: &Source<'_>) -> Vec<Diagnostic> {
     let lines: Vec<_> = log.lines().map(str::trim).chain([""]).collect();
-    let mut errors = Vec::<Diagnostic>::new();
-    for (place, message) in lines.windows(2).filter_map(|pair| split_error(pair[0], pair[1])) {
+    let mut found = Vec::<Diagnostic>::new();
+    for (place, message) in lines.windows(2).filter_map(|pair| split(pair[0], pair[1], &severity.to_string())) {
         let location = place.map_or(Location::Whole, |place| locate(place, message, source));
-        let follows = location == Location::Whole && !errors.is_empty();
+        let follows = location == Location::Whole && !found.is_empty();
         if !follows && !SUMMARIES.iter().any(|summary| message.contains(summary)) {
-            errors.push(Diagnostic::error(message.trim_start_matches("'' :").trim()).at(location));
+            found.push(Diagnostic::new(severity, message.trim_start_matches("'' :").trim()).at(location));
         }
-        if errors.len() == MAX_ERRORS {
+        if found.len() == MAX_MESSAGES {
             break;
         }
     }
-    errors
+    found
 }
 
-/// The place and the message of an error that starts on `line`.
-fn split_error<'a>(line: &'a str, next: &'a str) -> Option<(Option<SourceLine>, &'a str)> {
+/// The place and the text of a message that starts on `line`, if its kind is `word`.
+fn split<'a>(line: &'a str, next: &'a str, word: &str) -> Option<(Option<SourceLine>, &'a str)> {
     // glslang: `ERROR: FILE:LINE: MESSAGE`, or no place.
-    if let Some(rest) = line.strip_prefix("ERROR: ") {
+    if let Some(rest) = line.strip_prefix(&format!("{}: ", word.to_uppercase())) {
         let placed = rest.split_once(": ").and_then(|(place, message)| Some((Some(parse_place(place)?), message)));
         return placed.or(Some((None, rest)));
     }
     // slangc: `error[CODE]: MESSAGE`, then `--> FILE:LINE:COLUMN`.
-    if line.starts_with("error[") {
+    if line.starts_with(&format!("{word}[")) {
         return Some((next.strip_prefix("--> ").and_then(parse_place), line.split_once(": ")?.1));
     }
     // dxc: `FILE:LINE:COLUMN: error: MESSAGE`. Older slangc: `FILE(LINE): error CODE: MESSAGE`.
-    let (place, rest) = line.split_once(": error").or_else(|| line.split_once(": fatal error"))?;
+    let (place, rest) =
+        line.split_once(&format!(": {word}")).or_else(|| line.split_once(&format!(": fatal {word}")))?;
     Some((parse_place(place), rest.split_once(": ")?.1))
 }
 
@@ -85,7 +87,10 @@ mod tests {
 
     fn marked(log: &str) -> Vec<(String, &'static str)> {
         let marked = |location| if let Location::Span(span) = location { &TEXT[span.range()] } else { "" };
-        errors(log, &Source::new("a", TEXT)).into_iter().map(|it| (it.message, marked(it.location))).collect()
+        read(log, Severity::Error, &Source::new("a", TEXT))
+            .into_iter()
+            .map(|it| (it.message, marked(it.location)))
+            .collect()
     }
 
     #[test]
@@ -111,6 +116,9 @@ mod tests {
     #[test]
     fn an_error_in_an_include_names_that_file() {
         let place = SourceLine { file: "lib/math.h".into(), line: 7, column: 0 };
-        assert_eq!(errors("ERROR: lib/math.h:7: bad", &Source::new("a", TEXT))[0].location, place.into());
+        assert_eq!(
+            read("ERROR: lib/math.h:7: bad", Severity::Error, &Source::new("a", TEXT))[0].location,
+            place.into()
+        );
     }
 }

@@ -29,7 +29,6 @@ impl Stage {
         Self::COMPUTE,
         stage("vertex", "vert", "vs"),
         stage("fragment", "frag", "ps"),
-        stage("pixel", "frag", "ps"),
         stage("geometry", "geom", "gs"),
         stage("hull", "tesc", "hs"),
         stage("domain", "tese", "ds"),
@@ -55,13 +54,23 @@ impl Stage {
     }
 }
 
+/// Other names for a stage's extension: HLSL's, and those of glslc's `#pragma shader_stage`.
+const ALIASES: &[(&str, &str)] = &[
+    ("pixel", "frag"),
+    ("tesscontrol", "tesc"),
+    ("tesseval", "tese"),
+    ("raygen", "rgen"),
+    ("intersect", "rint"),
+    ("closest", "rchit"),
+];
+
 impl FromStr for Stage {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
+        let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, extension)| extension);
         Self::ALL.iter().copied().find(|stage| stage.name == name || stage.extension == name).ok_or_else(|| {
-            let mut names: Vec<_> = Self::ALL.iter().map(|stage| stage.extension).collect();
-            names.dedup();
+            let names: Vec<_> = Self::ALL.iter().map(|stage| stage.extension).collect();
             format!("choose one of {}", names.join(", "))
         })
     }

@@ -40,3 +40,9 @@ pub fn is_word_character(character: char) -> bool {
 pub fn is_semantic(token: &str, semantic: &str) -> bool {
     token.trim_end_matches(|c: char| c.is_ascii_digit()).eq_ignore_ascii_case(semantic)
 }
+
+/// Where one of its tokens lies in `text`.
+pub fn range_of(token: &str, text: &str) -> std::ops::Range<usize> {
+    let start = token.as_ptr().addr() - text.as_ptr().addr();
+    start..start + token.len()
+}

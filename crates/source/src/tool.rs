@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::{fs, io};
 
-use spirkit_spirv::{Diagnostic, Module};
+use spirkit_spirv::{Diagnostic, Module, Severity};
 
-use crate::{MISSING_COMPILER, Source, TempFolder, messages};
+use crate::{Compiled, MISSING_COMPILER, Source, TempFolder, messages};
 
 /// The stem of the copy, by which it is known in messages and in debug information.
 pub const INPUT_STEM: &str = "spirkit-input";
@@ -81,7 +81,8 @@ impl Scratch {
         tool: Tool,
         arguments: &[OsString],
         source: &Source<'_>,
-    ) -> Option<Result<Module, Vec<Diagnostic>>> {
+    ) -> Option<Result<Compiled, Vec<Diagnostic>>> {
+        _ = fs::remove_file(self.output());
         tool.facts().0.iter().find_map(|program| {
             match Command::new(program).args(arguments).stdin(Stdio::null()).output() {
                 Ok(output) => Some(self.result(program, &output, source)),
@@ -91,16 +92,17 @@ impl Scratch {
         })
     }
 
-    fn result(&self, program: &str, output: &Output, source: &Source<'_>) -> Result<Module, Vec<Diagnostic>> {
+    fn result(&self, program: &str, output: &Output, source: &Source<'_>) -> Result<Compiled, Vec<Diagnostic>> {
+        let log = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
         if output.status.success()
             && let Ok(bytes) = fs::read(self.output())
         {
-            return Module::from_bytes(&bytes).map_err(|error| {
+            let module = Module::from_bytes(&bytes).map_err(|error| {
                 vec![Diagnostic::error(format!("{program} wrote a module that cannot be read: {}", error.message))]
-            });
+            })?;
+            return Ok(Compiled { module, warnings: messages::read(&log, Severity::Warning, source) });
         }
-        let log = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
-        let mut errors = messages::errors(&log, source);
+        let mut errors = messages::read(&log, Severity::Error, source);
         if errors.is_empty() {
             let log = log.replace(&format!("{}: ", self.input().display()), "");
             let lines = log.lines().map(str::trim).filter(|line| !line.is_empty() && !is_input(line));

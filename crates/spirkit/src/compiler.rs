@@ -1,13 +1,15 @@
 //! Source languages to SPIR-V.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use spirkit_report::locate::{Form, Origin};
-use spirkit_source::{Language, Options, Source};
-use spirkit_spirv::{binary, limits};
+use spirkit_source::{Compiled, Language, Options, Source};
+use spirkit_spirv::{Diagnostic, binary, limits};
+use spirkit_text::{AssembleOptions, Assembled};
 
 use crate::module::UNNAMED;
-use crate::{Assembler, Error, Module, Stage, TargetEnv};
+use crate::{Error, Module, Stage, TargetEnv};
 
 impl Module {
     /// Compiles WGSL, GLSL, HLSL, Slang or DXBC, told apart by content; SPIR-V is [read](Self::read) as it is.
@@ -38,6 +40,17 @@ impl Module {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Compiler::new().open(path)
     }
+
+    /// What the source's compiler warned of, or how pasted text was mended. Needs the feature `compile`.
+    pub fn warnings(&self) -> Vec<crate::Diagnostic> {
+        self.locator().reports(self.warnings.clone()).into_iter().map(crate::Diagnostic::new).collect()
+    }
+
+    /// The files that a compiled source was made from, its includes among them: what a build script should watch.
+    /// Needs the feature `compile`.
+    pub fn files(&self) -> Vec<PathBuf> {
+        if let Form::Source(_) = self.origin.form { spirkit_source::included_files(&self.spirv) } else { Vec::new() }
+    }
 }
 
 /// [`Module::compile`] with options. Needs the feature `compile`.
@@ -52,9 +65,25 @@ impl Module {
 #[must_use]
 pub struct Compiler {
     name: Option<PathBuf>,
-    target_env: Option<TargetEnv>,
     debug_info: bool,
-    options: Options,
+    pub(crate) options: Options,
+    pub(crate) assembly: AssembleOptions,
+    /// Whether instructions that the grammar lacks are kept rather than refused.
+    pub(crate) keep_unknown: bool,
+}
+
+/// What a file held.
+enum Content {
+    Binary(Vec<u32>),
+    Assembled(Assembled),
+    Compiled(Box<spirkit_spirv::Module>),
+}
+
+/// A file, with what it held and what there is to say of that, or with why it was refused.
+struct Loaded {
+    origin: Origin,
+    content: Result<Content, Vec<Diagnostic>>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Compiler {
@@ -82,6 +111,12 @@ impl Compiler {
         self
     }
 
+    /// Adds an argument for the installed compiler of GLSL, HLSL or Slang.
+    pub fn flag(mut self, flag: impl Into<OsString>) -> Self {
+        self.options.flags.push(flag.into());
+        self
+    }
+
     /// Sets the stage of GLSL or HLSL. By default the name or the content shows it.
     pub fn stage(mut self, stage: Stage) -> Self {
         self.options.stage = stage.extension().parse().ok();
@@ -94,9 +129,9 @@ impl Compiler {
         self
     }
 
-    /// Sets what to compile for. By default it is Vulkan 1.1, or 1.2 for a stage that needs it.
+    /// Sets what to compile for. By default it is Vulkan 1.1, or a later one for a source that needs it.
     pub fn target_env(mut self, env: TargetEnv) -> Self {
-        (self.target_env, self.options.target_env) = (Some(env), Some(env.rules()));
+        (self.assembly.target_env, self.options.target_env) = (Some(env.rules()), Some(env.rules()));
         self
     }
 
@@ -120,23 +155,7 @@ impl Compiler {
     ///
     /// Those of [`Module::compile`].
     pub fn compile(&self, source: impl AsRef<[u8]>) -> Result<Module, Error> {
-        let (bytes, name) = (source.as_ref(), self.path().to_string_lossy().into_owned());
-        if spirkit_source::is_dxbc(bytes) {
-            return Module::new(Origin { name, form: Form::Binary }, spirkit_source::compile_dxbc(bytes));
-        }
-        let Some((language, text)) = self.as_source(bytes) else {
-            let assembler = Assembler::new().name(name);
-            return match self.target_env {
-                Some(env) => assembler.target_env(env).assemble(bytes),
-                None => assembler.assemble(bytes),
-            };
-        };
-        let compiled = spirkit_source::compile(&Source::new(self.path(), &text), language, &self.options);
-        let mut module = Module::new(Origin { name, form: Form::Source(text.into_bytes()) }, compiled)?;
-        if !self.debug_info {
-            module.binary = Module::from_words(spirkit_source::without_source(&module.spirv))?.binary;
-        }
-        Ok(module)
+        self.module(self.load(source.as_ref().to_vec()))
     }
 
     /// Compiles a file, under its own name.
@@ -146,6 +165,81 @@ impl Compiler {
     /// Those of [`Module::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Module, Error> {
         self.clone().name(path.as_ref()).compile(read_file(path.as_ref())?)
+    }
+
+    /// As [`Self::compile`], with no copy of a large file.
+    #[cfg(feature = "cli")]
+    pub(crate) fn compile_owned(&self, bytes: Vec<u8>) -> Result<Module, Error> {
+        self.module(self.load(bytes))
+    }
+
+    /// What `spirv-as` would write, which need not make a module. Any other input gives one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn assemble_or_compile(&self, bytes: Vec<u8>) -> Result<Product, Error> {
+        match self.load(bytes) {
+            Loaded { content: Ok(Content::Assembled(assembled)), warnings, .. } => {
+                Ok(Product::Words(assembled.into_words(), warnings))
+            }
+            loaded => self.module(loaded).map(Product::Module),
+        }
+    }
+
+    fn module(&self, Loaded { origin, content, warnings }: Loaded) -> Result<Module, Error> {
+        use spirkit_spirv::Module as Spirv;
+        let from_words = if self.keep_unknown { Spirv::from_words_keeping_unknown } else { Spirv::from_words };
+        let spirv = content.and_then(|content| {
+            let spirv = match content {
+                Content::Binary(words) => from_words(words),
+                Content::Assembled(assembled) if self.keep_unknown => from_words(assembled.into_words()),
+                Content::Assembled(assembled) => assembled.into_module(),
+                Content::Compiled(module) => Ok(*module),
+            };
+            spirv.map_err(|error| vec![error])
+        });
+        let mut module = Module { warnings, ..Module::new(origin, spirv)? };
+        if matches!(module.origin.form, Form::Source(_)) && !self.debug_info {
+            module.binary = Module::from_words(spirkit_source::without_source(&module.spirv))?.binary;
+        }
+        Ok(module)
+    }
+
+    /// Tells the forms apart by content.
+    fn load(&self, bytes: Vec<u8>) -> Loaded {
+        let content = if bytes.trim_ascii().is_empty() {
+            Err(vec![Diagnostic::error("the input is empty")])
+        } else if binary::is_binary(&bytes) {
+            binary::words_from_bytes(&bytes).map(Content::Binary).map_err(|error| vec![error])
+        } else if spirkit_source::is_dxbc(&bytes) {
+            spirkit_source::compile_dxbc(&bytes).map(Box::new).map(Content::Compiled)
+        } else {
+            return self.load_text(spirkit_text::decode(bytes));
+        };
+        Loaded { origin: self.origin(Form::Binary), content, warnings: Vec::new() }
+    }
+
+    /// No source is also SPIR-V, so the cheap way to tell the two apart is to try SPIR-V first.
+    fn load_text(&self, text: Vec<u8>) -> Loaded {
+        let read = spirkit_text::read(&text, &self.assembly);
+        let is_clean_spirv = read.as_ref().is_ok_and(|read| read.note.is_none());
+        let mut warnings = Vec::new();
+        if !is_clean_spirv && let Some((language, text)) = self.as_source(&text) {
+            let compiled =
+                spirkit_source::compile_with_warnings(&Source::new(self.path(), &text), language, &self.options);
+            let content = compiled.map(|Compiled { module, warnings: said }| {
+                warnings = said;
+                Content::Compiled(Box::new(module))
+            });
+            return Loaded { origin: self.origin(Form::Source(text.into_bytes())), content, warnings };
+        }
+        let content = read.map_err(|error| vec![with_other_kinds(error, &text)]).map(|read| {
+            warnings.extend(read.note);
+            Content::Assembled(read.assembled)
+        });
+        Loaded { origin: self.origin(Form::Text(text)), content, warnings }
+    }
+
+    fn origin(&self, form: Form) -> Origin {
+        Origin { name: self.path().to_string_lossy().into_owned(), form }
     }
 
     /// The language and the text of `bytes`, unless they are SPIR-V.
@@ -159,6 +253,26 @@ impl Compiler {
 
     fn path(&self) -> &Path {
         self.name.as_deref().unwrap_or(Path::new(UNNAMED))
+    }
+}
+
+/// What [`Compiler::assemble_or_compile`] made.
+#[cfg(feature = "cli")]
+pub(crate) enum Product {
+    /// With a note if they were pasted.
+    Words(Vec<u32>, Vec<Diagnostic>),
+    Module(Module),
+}
+
+/// Helps with text that was read as assembly only because nothing else suited it.
+fn with_other_kinds(error: Diagnostic, text: &[u8]) -> Diagnostic {
+    let has = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
+    match error.help {
+        _ if text.trim_ascii_start().starts_with(b"#!amber") => error.with_help("run a script with `spirkit test`"),
+        None if !has(b"Op") && !has(b"Capability") => {
+            error.with_help("if this is a shader's source, end its name in .wgsl, .comp, .hlsl or .slang")
+        }
+        _ => error,
     }
 }
 

@@ -30,7 +30,7 @@ pub enum Severity {
 /// assert!(format!("{diagnostic:#}").contains("1 | OpCapability Shadr"));
 /// ```
 #[derive(Clone)]
-pub struct Diagnostic(Report);
+pub struct Diagnostic(pub(crate) Report);
 
 impl Diagnostic {
     pub(crate) fn new(report: Report) -> Self {

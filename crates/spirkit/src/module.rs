@@ -23,9 +23,11 @@ pub(crate) const UNNAMED: &str = "shader";
 #[derive(Clone)]
 pub struct Module {
     pub(crate) spirv: Arc<spirkit_spirv::Module>,
-    origin: Arc<Origin>,
+    pub(crate) origin: Arc<Origin>,
     /// What is handed out: `spirv`, less the text and lines of a compiled source, which only diagnostics need.
     pub(crate) binary: Arc<spirkit_spirv::Module>,
+    #[cfg_attr(not(feature = "compile"), expect(dead_code))]
+    pub(crate) warnings: Vec<spirkit_spirv::Diagnostic>,
 }
 
 impl Module {
@@ -70,12 +72,12 @@ impl Module {
         read: Result<spirkit_spirv::Module, Vec<spirkit_spirv::Diagnostic>>,
     ) -> Result<Self, Error> {
         match read.map(Arc::new) {
-            Ok(spirv) => Ok(Self { binary: spirv.clone(), spirv, origin: Arc::new(origin) }),
+            Ok(spirv) => Ok(Self { binary: spirv.clone(), spirv, origin: Arc::new(origin), warnings: Vec::new() }),
             Err(errors) => Err(Error::refusal(Locator::new(&origin, None).reports(errors))),
         }
     }
 
-    #[cfg(any(feature = "reflect", feature = "run", feature = "translate", feature = "validate"))]
+    #[cfg(any(feature = "compile", feature = "reflect", feature = "translate", feature = "validate"))]
     pub(crate) fn locator(&self) -> Locator<'_> {
         Locator::new(&self.origin, Some(&self.spirv))
     }

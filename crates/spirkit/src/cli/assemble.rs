@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use spirkit_spirv::{TargetEnv, binary};
+use spirkit_spirv::binary;
 
-use super::input::{InputArgs, Reading, target_env_parser};
+use super::input::{InputArgs, Reading};
 use super::{Failure, Outcome, output};
 
 #[derive(clap::Args)]
@@ -15,9 +15,6 @@ pub struct Args {
     /// Where to write the module; `-` for standard output
     #[arg(short, long, value_name = "OUT", default_value = "out.spv")]
     output: PathBuf,
-    /// The environment whose SPIR-V version assembly gets [default: the version in the text's header, else 1.6]
-    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
-    target_env: Option<TargetEnv>,
     /// Give `%17` the id 17, and fill the gaps with the other names
     #[arg(long)]
     preserve_numeric_ids: bool,
@@ -28,9 +25,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     output::check_paths([&*args.output])?;
-    let Args { target_env, preserve_numeric_ids, debug_info, .. } = args;
-    let words =
-        args.input.read_words(&Reading { target_env, preserve_numeric_ids, debug_info, ..Reading::default() })?;
+    let Args { preserve_numeric_ids, debug_info, .. } = args;
+    let reading = Reading { preserve_numeric_ids, debug_info, keep_unknown: true, ..Reading::default() };
+    let (words, _) = args.input.read_words(&reading)?;
     if output::is_terminal(&args.output) {
         return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
     }

@@ -1,15 +1,19 @@
 //! Reads FILE in any form, told apart by content.
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirkit_source::{BAD_OVERRIDE, Language, Source, Stage};
-use spirkit_spirv::{Diagnostic, Module, Op, TargetEnv, binary, limits};
-use spirkit_text::{AssembleOptions, Assembled};
+use spirkit_source::{Language, Source, Stage};
+use spirkit_spirv::{Diagnostic, Module, Severity, TargetEnv, limits};
 
 use super::locate::{Form, Locator, Origin};
+use super::report::Report;
 use super::{Failure, Outcome, output, report};
+use crate::compiler::Product;
+use crate::{Compiler, ErrorKind};
 
 /// FILE, and the flags for compiling it.
 #[derive(clap::Args)]
@@ -23,6 +27,12 @@ pub struct InputArgs {
     /// Look for includes here too
     #[arg(short = 'I', value_name = "DIR", help_heading = "Source languages")]
     include_dirs: Vec<PathBuf>,
+    /// Pass this argument on to the compiler of GLSL, HLSL or Slang; repeatable
+    #[arg(short = 'X', value_name = "ARGUMENT", allow_hyphen_values = true, help_heading = "Source languages")]
+    compiler_flags: Vec<OsString>,
+    /// What a source is compiled for, the version of assembly, and whose rules `val` applies: vulkan1.3, spv1.5 and so on
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser(), hide_possible_values = true)]
+    pub target_env: Option<TargetEnv>,
     /// The stage of GLSL or HLSL [default: from the extension or the content]
     #[arg(long, help_heading = "Source languages")]
     stage: Option<Stage>,
@@ -34,9 +44,7 @@ pub struct InputArgs {
 /// What a command's own flags say about reading.
 #[derive(Default)]
 pub struct Reading {
-    /// Sets the version of assembly, and what a source is compiled for.
-    pub target_env: Option<TargetEnv>,
-    /// Whether assembly that states its version keeps it, whatever `target_env` says.
+    /// Whether assembly that states its version keeps it, whatever `--target-env` says.
     pub prefer_header_version: bool,
     /// The entry point that the module must have, which of HLSL is the function to compile.
     pub entry: Option<String>,
@@ -52,14 +60,22 @@ pub struct Reading {
 
 /// A module, and what is needed to show places in it.
 pub struct Input {
-    pub module: Module,
-    pub origin: Origin,
+    pub shader: crate::Module,
+    pub module: Arc<Module>,
+    pub origin: Arc<Origin>,
 }
 
 impl Input {
+    /// Shows what its compiler had to say, and keeps outputs from replacing its includes.
+    pub fn new(shader: crate::Module) -> Outcome<Self> {
+        show_warnings(&shader.origin.name, shader.warnings.clone(), |warning| shader.locator().report(warning));
+        shader.files().iter().try_for_each(|file| output::protect(file))?;
+        Ok(Self { module: shader.spirv.clone(), origin: shader.origin.clone(), shader })
+    }
+
     /// Turns diagnostics about this input into reports. Keep it for a batch: it indexes the text once.
     pub fn locator(&self) -> Locator<'_> {
-        Locator::new(&self.origin, Some(&self.module))
+        self.shader.locator()
     }
 
     pub fn is_wgsl(&self) -> bool {
@@ -73,128 +89,93 @@ impl Input {
     }
 }
 
-/// What a file held.
-enum Content {
-    Words(Vec<u32>),
-    Assembled(Assembled),
-    Compiled(Box<Module>),
+fn show_warnings(file: &str, warnings: Vec<Diagnostic>, locate: impl Fn(Diagnostic) -> Report) {
+    let report = |warning: Diagnostic| match warning.severity {
+        Severity::Note => Diagnostic::note(format!("{file}: {}", warning.message)).into(),
+        _ => locate(warning),
+    };
+    report::print(&warnings.into_iter().map(report).collect::<Vec<_>>());
+}
+
+impl From<crate::Error> for Failure {
+    fn from(error: crate::Error) -> Self {
+        let mut reports: Vec<Report> = error.diagnostics().iter().map(|it| it.0.clone()).collect();
+        if !matches!(error.kind(), ErrorKind::Argument | ErrorKind::Io) {
+            return Self::Rejected(reports);
+        }
+        let mut first = reports.swap_remove(0).diagnostic;
+        first.code = None;
+        if let Some(cause) = std::error::Error::source(&error) {
+            first.message += &format!(": {cause}");
+        }
+        Self::Usage(first)
+    }
 }
 
 impl InputArgs {
     /// Reads FILE as a module.
     pub fn read(&self, reading: &Reading) -> Outcome<Input> {
-        let (origin, content) = self.load(reading)?;
-        let module = match content {
-            Content::Words(words) if reading.keep_unknown => Module::from_words_keeping_unknown(words),
-            Content::Words(words) => Module::from_words(words),
-            Content::Assembled(it) if reading.keep_unknown => Module::from_words_keeping_unknown(it.into_words()),
-            Content::Assembled(assembled) => assembled.into_module(),
-            Content::Compiled(module) => Ok(*module),
-        };
-        let module = module.map_err(|error| reject(&origin, vec![error]))?;
-        reading.entry.iter().try_for_each(|name| check_entry(&module, name))?;
-        Ok(Input { module, origin })
+        let (mut compiler, bytes) = (self.compiler(reading), read_bytes(&self.file)?);
+        if !reading.overrides.is_empty() && matches!(compiler.as_source(&bytes), Some((Language::Wgsl, _))) {
+            compiler.options.defines.extend_from_slice(&reading.overrides);
+        }
+        self.accept(compiler.compile_owned(bytes)?, reading)
     }
 
-    /// Reads FILE as words. Those from text need not make a module.
-    pub fn read_words(&self, reading: &Reading) -> Outcome<Vec<u32>> {
-        Ok(match self.load(reading)? {
-            (origin, Content::Words(words)) => {
-                let module = Module::from_words_keeping_unknown(words).map_err(|error| reject(&origin, vec![error]))?;
-                module.words().to_vec()
+    /// Reads FILE as words, with the files that they come from. Those from assembly need not make a module.
+    pub fn read_words(&self, reading: &Reading) -> Outcome<(Vec<u32>, Vec<PathBuf>)> {
+        match self.compiler(reading).assemble_or_compile(read_bytes(&self.file)?)? {
+            Product::Words(words, notes) => {
+                show_warnings(&display_name(&self.file), notes, Report::from);
+                self.warn_of_idle_defines();
+                Ok((words, Vec::new()))
             }
-            (_, Content::Assembled(assembled)) => assembled.into_words(),
-            (_, Content::Compiled(module)) if reading.debug_info => module.words().to_vec(),
-            (_, Content::Compiled(module)) => spirkit_source::without_source(&module),
-        })
-    }
-
-    fn load(&self, reading: &Reading) -> Outcome<(Origin, Content)> {
-        let (name, bytes) = (display_name(&self.file), read_bytes(&self.file)?);
-        let (form, content) = if bytes.trim_ascii().is_empty() {
-            (Form::Binary, Err(vec![Diagnostic::error("the input is empty")]))
-        } else if binary::is_binary(&bytes) {
-            (Form::Binary, binary::words_from_bytes(&bytes).map(Content::Words).map_err(|error| vec![error]))
-        } else if spirkit_source::is_dxbc(&bytes) {
-            (Form::Binary, spirkit_source::compile_dxbc(&bytes).map(Box::new).map(Content::Compiled))
-        } else {
-            self.load_text(spirkit_text::decode(bytes), reading)
-        };
-        if !self.defines.is_empty() && !matches!(form, Form::Source(_)) && content.is_ok() {
-            let warning = Diagnostic::warning(format!("-D does nothing, since {name} is already compiled"));
-            report::print(&[warning.with_help("`run` and `check` set specialisation constants with `--spec`").into()]);
-        }
-        if let Ok(Content::Compiled(module)) = &content {
-            spirkit_source::included_files(module).iter().try_for_each(|file| output::protect(file))?;
-        }
-        let origin = Origin { name, form };
-        match content {
-            Ok(content) => Ok((origin, content)),
-            Err(errors) => Err(match errors.iter().find(|error| error.code.as_deref() == Some(BAD_OVERRIDE)) {
-                Some(error) => Failure::usage(&error.message),
-                None => reject(&origin, errors),
-            }),
-        }
-    }
-
-    /// No source is also SPIR-V, so the cheap way to tell the two apart is to try SPIR-V first.
-    fn load_text(&self, text: Vec<u8>, reading: &Reading) -> (Form, Result<Content, Vec<Diagnostic>>) {
-        let mut options = AssembleOptions::default();
-        options.target_env = reading.target_env;
-        options.prefer_header_version = reading.prefer_header_version;
-        options.preserve_numeric_ids = reading.preserve_numeric_ids;
-        let read = spirkit_text::read(&text, &options);
-        if !read.as_ref().is_ok_and(|read| read.note.is_none()) {
-            let decoded = spirkit_source::decode(&text);
-            let source = Source::new(source_path(&self.file), &decoded);
-            if let Some(language) = source.language() {
-                let module = spirkit_source::compile(&source, language, &self.source_options(language, reading));
-                return (Form::Source(decoded.into_bytes()), module.map(Box::new).map(Content::Compiled));
+            Product::Module(shader) => {
+                let Input { shader, .. } = self.accept(shader, reading)?;
+                Ok((shader.words().to_vec(), shader.files()))
             }
         }
-        let content = read.map_err(|error| vec![with_other_kinds(error, &text)]).map(|read| {
-            if let Some(note) = read.note {
-                report::print(&[Diagnostic::note(format!("{}: {}", display_name(&self.file), note.message)).into()]);
-            }
-            Content::Assembled(read.assembled)
-        });
-        (Form::Text(text), content)
     }
 
-    fn source_options(&self, language: Language, reading: &Reading) -> spirkit_source::Options {
-        let mut options = spirkit_source::Options::default();
+    /// What the library made of FILE, as a command's input.
+    pub fn accept(&self, shader: crate::Module, reading: &Reading) -> Outcome<Input> {
+        let input = Input::new(shader)?;
+        if !matches!(input.origin.form, Form::Source(_)) {
+            self.warn_of_idle_defines();
+        }
+        reading.entry.iter().try_for_each(|name| check_entry(&input.module, name))?;
+        Ok(input)
+    }
+
+    fn warn_of_idle_defines(&self) {
+        if !self.defines.is_empty() {
+            let message = format!("-D does nothing, since {} is already compiled", display_name(&self.file));
+            let help = "`run` and `check` set specialisation constants with `--spec`";
+            report::print(&[Diagnostic::warning(message).with_help(help).into()]);
+        }
+    }
+
+    /// The library's compiler under these flags.
+    pub fn compiler(&self, reading: &Reading) -> Compiler {
+        let mut compiler = Compiler::new().name(source_path(&self.file)).debug_info(reading.debug_info);
+        compiler.keep_unknown = reading.keep_unknown;
+        let Compiler { options, assembly, .. } = &mut compiler;
         options.defines = self.defines.clone();
-        if language == Language::Wgsl {
-            options.defines.extend_from_slice(&reading.overrides);
-        }
         options.include_dirs = self.include_dirs.clone();
+        options.flags = self.compiler_flags.clone();
         options.stage = self.stage;
         options.unguarded_wgsl = self.unguarded_wgsl;
         options.entry = reading.entry.clone();
-        options.target_env = reading.target_env;
-        options
-    }
-}
-
-fn reject(origin: &Origin, errors: Vec<Diagnostic>) -> Failure {
-    Failure::Rejected(Locator::new(origin, None).reports(errors))
-}
-
-/// Helps with text that was read as assembly only because nothing else suited it.
-fn with_other_kinds(error: Diagnostic, text: &[u8]) -> Diagnostic {
-    let has = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
-    match error.help {
-        _ if text.trim_ascii_start().starts_with(b"#!amber") => error.with_help("run a script with `spirkit test`"),
-        None if !has(b"Op") && !has(b"Capability") => {
-            error.with_help("if this is a shader's source, end its name in .wgsl, .comp, .hlsl or .slang")
-        }
-        _ => error,
+        options.target_env = self.target_env;
+        assembly.target_env = self.target_env;
+        assembly.prefer_header_version = reading.prefer_header_version;
+        assembly.preserve_numeric_ids = reading.preserve_numeric_ids;
+        compiler
     }
 }
 
 fn check_entry(module: &Module, name: &str) -> Outcome {
-    let entries = module.globals().filter(|inst| inst.op() == Op::EntryPoint);
-    let names: Vec<String> = entries.map(|inst| inst.string(2)).collect();
+    let names: Vec<String> = module.entry_points().map(|inst| inst.string(2)).collect();
     if names.is_empty() || names.iter().any(|own| own == name) {
         return Ok(());
     }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use spirkit_spirv::{Diagnostic, TargetEnv};
+use spirkit_spirv::Diagnostic;
 use spirkit_validate::Options;
 
 use super::folder::files_under;
-use super::input::{InputArgs, Reading, target_env_parser};
+use super::input::{InputArgs, Reading};
 use super::locate::Form;
 use super::report::Report;
 use super::{Failure, Outcome, output};
@@ -17,9 +17,6 @@ use super::{Failure, Outcome, output};
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
-    /// The environment whose rules apply [default: spv1.6]
-    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
-    target_env: Option<TargetEnv>,
     /// Print the verdict and every error as one JSON object
     #[arg(long)]
     json: bool,
@@ -102,7 +99,7 @@ struct Limits {
 impl Args {
     fn options(&self) -> Options {
         let (mut options, relaxed, given) =
-            (Options::new(self.target_env.unwrap_or_default()), &self.relaxed, &self.limits);
+            (Options::new(self.input.target_env.unwrap_or_default()), &self.relaxed, &self.limits);
         options.block_layout.relaxed = relaxed.relax_block_layout;
         options.block_layout.uniform_buffer_standard = relaxed.uniform_buffer_standard_layout;
         options.block_layout.scalar = relaxed.scalar_block_layout;
@@ -134,7 +131,7 @@ impl Args {
 
 pub fn run(mut args: Args) -> Outcome {
     let (options, mut errors) = (args.options(), Vec::new());
-    let reading = Reading { target_env: args.target_env, prefer_header_version: true, ..Reading::default() };
+    let reading = Reading { prefer_header_version: true, ..Reading::default() };
     for file in files(args.input.file.clone())? {
         args.input.file = file;
         match args.input.read(&reading) {

@@ -59,8 +59,8 @@ impl Module {
 pub struct Interface {
     /// All of the module's, whichever one was chosen.
     pub entry_points: Vec<EntryPoint>,
-    /// Those of the chosen entry point, in the module's order, without built-ins. Before SPIR-V 1.4 an entry point
-    /// does not list its descriptors, so all of the module's are here.
+    /// Those of the chosen entry point, in the module's order, without built-ins. Unless it was chosen by name,
+    /// those that it does not [use](Resource::used) may be here too.
     pub resources: Vec<Resource>,
     /// Those that a pipeline can set.
     pub constants: Vec<Constant>,
@@ -96,6 +96,10 @@ pub struct Resource {
     pub binding: Option<u32>,
     /// The location of an input or an output.
     pub location: Option<u32>,
+    /// Of a fragment shader's output: which source of dual-source blending it is.
+    pub index: Option<u32>,
+    /// Whether the entry point's code mentions it.
+    pub used: bool,
     /// Whether it is declared never to be written.
     pub read_only: bool,
     /// Whether it is declared never to be read.
@@ -153,6 +157,8 @@ impl Interface {
             set: resource.set,
             binding: resource.binding,
             location: resource.location,
+            index: resource.index,
+            used: resource.is_used,
             read_only: resource.qualifiers.contains(&"readonly"),
             write_only: resource.qualifiers.contains(&"writeonly"),
         });

@@ -65,6 +65,8 @@ methods! { Module;
     from_words: fn(Vec<u32>) -> Result<Module>;
     compile: fn(Text) -> Result<Module>;
     open: fn(Text) -> Result<Module>;
+    warnings: fn(&Module) -> Vec<Diagnostic>;
+    files: fn(&Module) -> Vec<std::path::PathBuf>;
     words: fn(&Module) -> &[u32];
     to_bytes: fn(&Module) -> Vec<u8>;
     disassemble: fn(&Module) -> String;
@@ -120,6 +122,8 @@ methods! { Compiler;
     entry: fn(Compiler, Text) -> Compiler;
     target_env: fn(Compiler, TargetEnv) -> Compiler;
     unguarded_wgsl: fn(Compiler, bool) -> Compiler;
+    debug_info: fn(Compiler, bool) -> Compiler;
+    flag: fn(Compiler, Text) -> Compiler;
     compile: fn(&Compiler, Text) -> Result<Module>;
     open: fn(&Compiler, Text) -> Result<Module>;
 }
@@ -169,7 +173,7 @@ fields!(Interface; entry_points: Vec<EntryPoint>, resources: Vec<reflect::Resour
 fields!(EntryPoint; name: String, stage: Option<Stage>, workgroup_size: Option<[u32; 3]>,
     workgroup_size_ids: [Option<u32>; 3]);
 fields!(reflect::Resource; name: String, kind: reflect::ResourceKind, ty: Type, set: Option<u32>, binding: Option<u32>,
-    location: Option<u32>, read_only: bool, write_only: bool);
+    location: Option<u32>, index: Option<u32>, used: bool, read_only: bool, write_only: bool);
 values!(reflect::ResourceKind; UniformBuffer StorageBuffer PushConstants SampledImage StorageImage Sampler
     CombinedImageSampler SubpassInput AccelerationStructure ShaderRecordBuffer AtomicCounter Input Output);
 fields!(reflect::Constant; id: u32, name: Option<String>, ty: Type, default_bits: u64);

@@ -117,6 +117,7 @@ fn the_stage_of_glsl_comes_from_the_flag_the_name_or_the_content() {
         ("a.frag.glsl", "void main() {}", "reflect", "frag"),
         ("a", "void main() { gl_Position = vec4(0); }", "reflect", "vert"),
         ("a", "layout(location = 0) out vec4 colour; void main() {}", "reflect", "frag"),
+        ("a", "#pragma shader_stage(tesseval)\nlayout(triangles) in; void main() {}", "reflect", "tese"),
         ("a", "void main() {}", "reflect", "comp"),
     ] {
         let (_, said) = bench.spirkit(name, format!("#version 450\n{body}"), arguments);
@@ -191,4 +192,93 @@ fn includes_come_from_the_project_and_are_not_replaced() {
         );
         assert_eq!(bench.spirkit("a.spv", binary, "val --target-env vulkan1.1"), (0, String::new()));
     }
+}
+
+#[test]
+fn registers_of_different_classes_stay_apart() {
+    const MAIN: &str = "[numthreads(2, 1, 1)] void main(uint i : SV_DispatchThreadID)";
+    const PAIR: &str = "StructuredBuffer<float> src : register(t0); RWStructuredBuffer<float> dst : register(u0);";
+    for compiler in ["glslang", "slangc"] {
+        let bench = Bench::with(&[compiler]);
+        fs::write(bench.path("pair.hlsli"), PAIR).unwrap();
+        for (source, flags, status, wanted) in [
+            (
+                format!("#include \"pair.hlsli\"\n{MAIN} {{ dst[i] += src[1 - i]; }}"),
+                "--in src=1,2 --in dst=10,20",
+                0,
+                "[12.0, 21.0]",
+            ),
+            (
+                format!("{PAIR} [[vk::binding(5)]] cbuffer Scale {{ float k; }}; {MAIN} {{ dst[i] += src[i] * k; }}"),
+                "--in src=1,2 --in dst=10,20 --in k=1",
+                0,
+                "[11.0, 22.0]",
+            ),
+            (format!("{PAIR} {MAIN} {{ dst[i] = 3; }}"), "--in 0.200=0,0", 0, "[3.0, 3.0]"),
+            (
+                format!("{PAIR} [[vk::binding(200)]] cbuffer Scale {{ float k; }}; {MAIN} {{ dst[i] = src[i] * k; }}"),
+                "--in k=2 --in src=1,2 --in dst=0,0",
+                // slangc finds a free binding by itself.
+                i32::from(compiler == "glslang"),
+                if compiler == "glslang" { "share set 0, binding 200" } else { "[2.0, 4.0]" },
+            ),
+            (
+                "AppendStructuredBuffer<uint> kept : register(u0); RWStructuredBuffer<uint> totals : register(u1);
+                StructuredBuffer<uint> values : register(t0);
+                [numthreads(1, 1, 1)] void main() { totals[0] = 2; kept.Append(values[0]); }"
+                    .into(),
+                "--in 0.200=zeros:4 --in values=[7] --in totals=[0] --in 0.202=zeros",
+                0,
+                "[7, 0, 0, 0]",
+            ),
+        ] {
+            let (found, said) = bench.spirkit("a.hlsl", &source, &format!("run {flags}"));
+            assert!(found == status && said.contains(wanted), "{compiler}: {source}\n{said}");
+        }
+    }
+}
+
+#[test]
+fn warnings_are_shown_and_flags_passed_on() {
+    let hlsl = "RWStructuredBuffer<int> r : register(u0);\n[numthreads(1, 1, 1)] void main() { r[0] = 1.5; }";
+    let glsl = "#version 450\n#extension GL_nothing : warn\nvoid main() {}";
+    for (compiler, name, source, silence) in
+        [("slangc", "a.hlsl", hlsl, "-X -Wno-30081"), ("glslang", "a.comp", glsl, "-X -w")]
+    {
+        let bench = Bench::with(&[compiler]);
+        let (status, said) = bench.spirkit(name, source, "val");
+        assert!(status == 0 && said.starts_with("warning") && said.contains(&format!("--> {name}:2")), "{said}");
+        assert_eq!(said.matches("warning").count(), 1, "{said}");
+        assert_eq!(bench.spirkit(name, source, &format!("val {silence}")), (0, String::new()));
+    }
+}
+
+#[test]
+fn a_module_has_the_version_that_its_source_and_its_target_need() {
+    let hlsl = "RWStructuredBuffer<uint> r; [numthreads(1, 1, 1)] void main() { r[0] = 1; }";
+    let (status, said) = Bench::with(&["slangc", "glslang"]).spirkit("a.hlsl", hlsl, "dis --target-env vulkan1.0");
+    assert!(status == 0 && said.contains("Version: 1.0"), "{said}");
+    let (status, said) = Bench::with(&["slangc"]).spirkit("a.hlsl", hlsl, "dis --target-env vulkan1.0");
+    assert!(status == 1 && said.contains("too new for vulkan1.0"), "{said}");
+
+    let glsl = "#version 450
+        #extension GL_EXT_shared_memory_block : require
+        layout(binding = 0) buffer Out { uint result; };
+        shared Scratch { uint word; } scratch;
+        void main() { scratch.word = 3u; result = scratch.word; }";
+    for arguments in ["check", "check --target-env vulkan1.3"] {
+        let (status, said) = Bench::with(&["glslang"]).spirkit("a.comp", glsl, arguments);
+        assert!(status == 0 && said.contains("= 3"), "{said}");
+    }
+}
+
+#[test]
+fn the_two_sources_of_blending_are_told_apart() {
+    let source = "#version 450
+        layout(location = 0, index = 0) out vec4 colour;
+        layout(location = 0, index = 1) out vec4 weight;
+        void main() { colour = vec4(1); weight = vec4(0.5); }";
+    let (_, said) = Bench::with(&["glslang"]).spirkit("a.frag", source, "reflect");
+    let outputs = &serde_json::from_str::<serde_json::Value>(&said).unwrap()["outputs"];
+    assert_eq!([&outputs[0]["index"], &outputs[1]["index"]], [0, 1]);
 }

@@ -7,8 +7,6 @@ mod present;
 mod timing;
 mod trace;
 
-use std::sync::Arc;
-
 use spirkit_interp::Totals;
 use spirkit_job::{Contents, Device, FileFormat, Groups, Job, Plan, Report, Setup};
 use spirkit_runtime::KernelOptions;
@@ -84,7 +82,7 @@ impl<'a> Session<'a> {
             entry: args.entry.clone(),
             timeout: args.timeout(),
             subgroup_size: args.device.subgroup_size.or(shared_size),
-            ..Job::new(Arc::new(input.module.clone()))
+            ..Job::new(input.module.clone())
         };
         let plan = plan(args, job, args.groups.map_or(default_groups, Groups::Exactly), input.is_wgsl())
             .map_err(|error| input.failure(error))?;

@@ -4,8 +4,10 @@
 //! short blank source instead, and statements that start at one digit of their true offsets. Each `OpLine` then has
 //! that digit as its column. Writing the module once for each digit gives the offsets back, and a table their lines.
 
-use naga::{Block, Module, Span, Statement};
+use naga::{Block, Module, Span};
 use spirkit_spirv::{Op, binary};
+
+use super::edit;
 
 /// The base of the digits. Two cover 16 MiB.
 const BASE: u32 = 4096;
@@ -17,7 +19,10 @@ pub fn write_with_lines<E>(
     mut write: impl FnMut(&Module, &str) -> Result<Vec<u32>, E>,
 ) -> Result<Vec<u32>, E> {
     let mut starts = Vec::new();
-    for_each_span(&mut module, &mut |span| starts.push(span.to_range().map_or(0, |range| range.start as u32)));
+    for_each_span(&mut module, &mut |span| {
+        // What follows the source is not the user's.
+        starts.push(span.to_range().map(|range| range.start).filter(|&at| at < source.len()).unwrap_or(0) as u32);
+    });
     let blank = " ".repeat(BASE as usize);
     let (mut words, mut offsets) = (Vec::new(), Vec::new());
     for digit in 0..=source.len().max(1).ilog(BASE as usize) {
@@ -45,31 +50,21 @@ fn places(words: &mut [u32]) -> Vec<&mut [u32; 2]> {
         && let Some((instruction, after)) =
             std::mem::take(&mut rest).split_at_mut_checked((first as usize >> 16).max(1))
     {
-        places.extend(instruction.last_chunk_mut().filter(|_| first & 0xffff == Op::Line.0 as u32));
+        if first & 0xffff == Op::Line.0 as u32 {
+            places.extend(instruction.last_chunk_mut());
+        }
         rest = after;
     }
     places
 }
 
 fn for_each_span(module: &mut Module, visit: &mut impl FnMut(&mut Span)) {
-    let entries = module.entry_points.iter_mut().map(|entry| &mut entry.function);
-    for function in module.functions.iter_mut().map(|(_, function)| function).chain(entries) {
-        in_block(&mut function.body, visit);
-    }
+    edit::functions(module).for_each(|function| in_block(&mut function.body, visit));
 }
 
 fn in_block(block: &mut Block, visit: &mut impl FnMut(&mut Span)) {
     for (statement, span) in block.span_iter_mut() {
         span.into_iter().for_each(&mut *visit);
-        match statement {
-            Statement::Block(inner) => in_block(inner, visit),
-            Statement::If { accept: first, reject: second, .. }
-            | Statement::Loop { body: first, continuing: second, .. } => {
-                in_block(first, visit);
-                in_block(second, visit);
-            }
-            Statement::Switch { cases, .. } => cases.iter_mut().for_each(|case| in_block(&mut case.body, visit)),
-            _ => {}
-        }
+        edit::inner_blocks(statement).into_iter().for_each(|inner| in_block(inner, visit));
     }
 }

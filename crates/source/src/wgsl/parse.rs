@@ -1,0 +1,106 @@
+//! Gets standard WGSL past naga's parser, which lacks a few of its words.
+//!
+//! Where the parser stops at one of them, that very token gives way to a stand-in of the same length, so every span
+//! stays right. [`super::lower`] then gives the stand-ins their meaning in naga's IR.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use naga::SwizzleComponent;
+use naga::front::wgsl::{ParseError, parse_str};
+use spirkit_spirv::limits::MAX_WGSL_STAND_INS;
+
+use crate::tokens::{range_of, tokens};
+
+/// The names in `enable` and `requires` that naga refuses, though it or this crate has what they stand for.
+const PROVIDED: &[&str] = &[
+    "linear_indexing",
+    "subgroup_id",
+    "subgroup_uniformity",
+    "subgroups",
+    "swizzle_assignment",
+    "uniform_buffer_standard_layout",
+    "unrestricted_pointer_parameters",
+];
+
+/// A declaration may follow its uses, so this goes after the source.
+const ELECT: &str = "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
+
+#[derive(Default)]
+pub struct StandIns {
+    /// The swizzle that was taken off an assignment's target, by its offset in the source.
+    pub swizzles: BTreeMap<usize, Vec<SwizzleComponent>>,
+    /// Whether `vertex_index` stands for `global_invocation_index`, or `instance_index` for `workgroup_index`.
+    pub has_linear_index: bool,
+}
+
+pub fn parse(source: &str) -> Result<(naga::Module, StandIns), ParseError> {
+    let (mut text, mut stand_ins) = (without_provided_directives(source), StandIns::default());
+    loop {
+        let error = match parse_str(&text) {
+            Ok(module) => return Ok((module, stand_ins)),
+            Err(error) => error,
+        };
+        let Some(range) = error.labels().next().and_then(|(span, _)| span.to_range()) else { return Err(error) };
+        let is_unknown_built_in = error.message().starts_with("unknown builtin");
+        match text.get(range.clone()).unwrap_or_default() {
+            "subgroupElect" if text.len() == source.len() => text += ELECT,
+            word @ ("global_invocation_index" | "workgroup_index") if is_unknown_built_in => {
+                let stand_in = if word == "workgroup_index" { "instance_index" } else { "vertex_index" };
+                overwrite(&mut text, range, stand_in);
+                stand_ins.has_linear_index = true;
+            }
+            target if error.notes().any(|note| note.contains("swizzles")) => {
+                let Some((vector, letters)) = target.rsplit_once('.') else { return Err(error) };
+                let start = range.start + vector.len();
+                // A second swizzle on one target would have to be composed with the first.
+                let is_chained = stand_ins.swizzles.contains_key(&range.end);
+                match components(letters.trim()) {
+                    Some(components) if !is_chained && stand_ins.swizzles.len() < MAX_WGSL_STAND_INS => {
+                        stand_ins.swizzles.insert(start, components);
+                        overwrite(&mut text, start..range.end, "");
+                    }
+                    _ => return Err(error),
+                }
+            }
+            _ => return Err(error),
+        }
+    }
+}
+
+/// `None` unless each letter names another component.
+fn components(letters: &str) -> Option<Vec<SwizzleComponent>> {
+    let mut components = Vec::new();
+    for letter in letters.chars() {
+        let component = SwizzleComponent::XYZW["xyzw".find(letter).or("rgba".find(letter))?];
+        if components.contains(&component) {
+            return None;
+        }
+        components.push(component);
+    }
+    Some(components)
+}
+
+/// Pads `word` with spaces.
+fn overwrite(text: &mut String, range: Range<usize>, word: &str) {
+    text.replace_range(range.clone(), &format!("{word:0$}", range.len()));
+}
+
+/// Directives come first, each as a keyword, a list and a semicolon.
+fn without_provided_directives(source: &str) -> String {
+    let (mut text, mut tokens) = (source.to_owned(), tokens(source));
+    while let Some(keyword @ ("enable" | "requires" | "diagnostic")) = tokens.next() {
+        let mut list = Vec::new();
+        let Some(end) = tokens.by_ref().inspect(|&token| list.push(token)).find(|&token| token == ";") else { break };
+        list.pop();
+        let (provided, others): (Vec<&[&str]>, _) = list.chunks(2).partition(|item| PROVIDED.contains(&item[0]));
+        let mut blanked = provided.concat();
+        if others.is_empty() && !provided.is_empty() {
+            blanked.extend([keyword, end]);
+        }
+        if keyword != "diagnostic" {
+            blanked.into_iter().for_each(|token| overwrite(&mut text, range_of(token, source), ""));
+        }
+    }
+    text
+}
