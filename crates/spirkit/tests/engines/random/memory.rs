@@ -45,7 +45,7 @@ impl Writer<'_> {
         (self.op("Load", U32, pointer), U32)
     }
 
-    fn addressed_word(&mut self, member: u32, index: &str) -> Id {
+    pub fn addressed_word(&mut self, member: u32, index: &str) -> Id {
         let address = self.op("AccessChain", "PushConstant_far", format_args!("%params %u32_{member}"));
         let address = self.op("Load", "far", address);
         self.op("AccessChain", "PhysicalStorageBuffer_u32", format_args!("{address} %u32_0 {index}"))

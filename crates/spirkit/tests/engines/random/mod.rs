@@ -3,17 +3,19 @@
 //! Each is written twice, with its variables in memory and as phis. The interpreter must give the same for both, which
 //! tests the lifter, and the JIT the same again. A program that fails is shrunk and saved, with its command line.
 
+mod addresses;
 mod dice;
 mod expressions;
 mod images;
 mod memory;
 mod plan;
+mod polling;
 mod statements;
 mod writer;
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use spirkit::{Device, Run};
 
@@ -29,8 +31,11 @@ struct Contender(Device, Style);
 
 const REFERENCE: Contender = Contender(Device::Interpreter, Style::Memory);
 
+/// A program that hangs would take an hour to shrink all the way.
+const SHRINKING_TIME: Duration = Duration::from_secs(30);
+
 /// How the names of what a program may write begin.
-const OUTPUTS: [&str; 5] = ["digests", "counters", "output", "params.own", "canvas"];
+const OUTPUTS: [&str; 6] = ["digests", "marks", "counters", "output", "params.own", "canvas"];
 
 /// Checks one program. Another driver is only given programs whose results Vulkan fixes.
 pub fn check(seed: u64, device: &Device) -> Result<(), String> {
@@ -44,8 +49,10 @@ pub fn check(seed: u64, device: &Device) -> Result<(), String> {
         return Ok(());
     };
     let fault = |omitted: &_| difference(&outputs(&plan, omitted, &REFERENCE), &outputs(&plan, omitted, &contender));
-    let mut needed = HashSet::new();
-    while let Some(part) = write(&plan, &omitted, contender.1).1.into_iter().find(|part| !needed.contains(part)) {
+    let (mut needed, started) = (HashSet::new(), Instant::now());
+    while started.elapsed() < SHRINKING_TIME
+        && let Some(part) = write(&plan, &omitted, contender.1).1.into_iter().find(|part| !needed.contains(part))
+    {
         omitted.insert(part);
         if fault(&omitted).is_none() {
             omitted.remove(&part);
@@ -58,9 +65,9 @@ pub fn check(seed: u64, device: &Device) -> Result<(), String> {
     Err(format!("{contender:?}: {}\nsee {path}", fault(&omitted).unwrap_or("it fails only at times".into())))
 }
 
-/// A program as assembly, with its variables as phis.
+/// A program as assembly, with its variables as phis and nothing that aims at the JIT alone.
 pub fn assembly(seed: u64) -> String {
-    write(&Plan::new(seed, false), &HashSet::new(), Style::Phis).0
+    write(&Plan { wild: false, polling: None, ..Plan::new(seed, false) }, &HashSet::new(), Style::Phis).0
 }
 
 type Outputs = Result<Vec<(String, Vec<u8>)>, String>;
@@ -99,7 +106,13 @@ fn inputs(plan: &Plan) -> Vec<(String, String)> {
         ("params.count", (plan.invocations() * 3 / 4).to_string()),
         ("params.far", format!("random:{FAR_LENGTH}")),
         ("params.own", format!("random:{}", plan.buffers[1].length)),
+        ("params.flags", format!("zeros:{}", plan.groups.iter().product::<u32>())),
     ];
+    if plan.wild {
+        let pages = format!("random:{}", addresses::PAGES);
+        inputs.extend([("grid", pages.clone()), ("marks", pages), ("zeros", "zeros:1".into())]);
+    }
+    inputs.extend(plan.polling.and_then(|channel| channel.input(plan)));
     inputs.extend(plan.images.iter().flat_map(|images| images.inputs(plan)));
     inputs.extend(plan.buffers.iter().map(|buffer| (&*buffer.name, format!("random:{}", buffer.length))));
     inputs.into_iter().map(|(name, value)| (name.into(), value)).collect()
@@ -136,6 +149,7 @@ fn declarations(plan: &Plan) -> String {
          %helper = OpTypeFunction %u32 %u32 %u32 %Function_array{ARRAY_LENGTH}_u32
          %private = OpVariable %Private_array{ARRAY_LENGTH}_u32 Private %null_array{ARRAY_LENGTH}_u32
          %sink = OpVariable %Private_u32 Private
+         %trail = OpVariable %Private_u32 Private %null_u32
          %shared = OpVariable %Workgroup_{shared} Workgroup %null_{shared}
          %tally = OpVariable %Workgroup_u32 Workgroup %null_u32
          %words = OpTypeRuntimeArray %u32
@@ -144,16 +158,21 @@ fn declarations(plan: &Plan) -> String {
          OpDecorate %Far Block
          OpMemberDecorate %Far 0 Offset 0
          %far = OpTypePointer PhysicalStorageBuffer %Far
-         %Params = OpTypeStruct %u32 %u32 %far %far
+         %Params = OpTypeStruct %u32 %u32 %far %far %far
          OpDecorate %Params Block
          %params = OpVariable %PushConstant_Params PushConstant
          OpName %params \"params\"\n"
     );
-    for ((name, offset), member) in [("small", 0), ("count", 4), ("far", 8), ("own", 16)].into_iter().zip(0..) {
+    let members = [("small", 0), ("count", 4), ("far", 8), ("own", 16), ("flags", 24)];
+    for ((name, offset), member) in members.into_iter().zip(0..) {
         text += &format!("OpMemberName %Params {member} \"{name}\"\n");
         text += &format!("OpMemberDecorate %Params {member} Offset {offset}\n");
     }
     text.extend(plan.images.iter().map(images::Images::declarations));
+    text.extend(plan.polling.map(polling::Channel::declarations));
+    if plan.wild {
+        text += &addresses::declarations();
+    }
     for buffer in &plan.buffers {
         text += &format!(
             "buffer %{} %{} {}\n",

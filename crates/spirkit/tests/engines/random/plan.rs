@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::dice::Dice;
 use super::images::Images;
+use super::polling::Channel;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ty {
@@ -80,6 +81,9 @@ pub struct Plan {
     pub addresses: bool,
     pub images: Option<Images>,
     pub depth: u32,
+    /// Whether it has the accesses of [`addresses`](super::addresses).
+    pub wild: bool,
+    pub polling: Option<Channel>,
 }
 
 impl Plan {
@@ -114,8 +118,14 @@ impl Plan {
             addresses,
             images: dice.one_in(3).then(|| Images::new(dice, portable)),
             depth,
+            wild: false,
+            polling: None,
         };
         plan.buffers = (0..6).map(|index| plan.buffer(dice, index)).collect();
+        if !portable {
+            plan.wild = dice.one_in(2);
+            plan.polling = dice.one_in(8).then(|| Channel::new(dice));
+        }
         plan
     }
 

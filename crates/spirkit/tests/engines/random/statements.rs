@@ -61,6 +61,10 @@ impl Writer<'_> {
         let exits = [Some(Exit { destination: Destination::Return, needs_all: together }), None, None, None];
         let context = Context { function, together, phase, depth, exits };
         let first_local = self.prologue(function);
+        if let (0, Some(channel)) = (function, plan.polling) {
+            let seen = self.wait_in_line(dice, channel);
+            self.declare(U32, false, false, seen);
+        }
         for ty in plan.types.iter().copied().chain([U32]) {
             let uniform = together && dice.one_in(3);
             let value = self.expression(dice, ty, context.want(uniform, 1));
@@ -111,7 +115,7 @@ impl Writer<'_> {
         if self.block.is_none() {
             return;
         }
-        let mut digest = "%u32_0".to_owned();
+        let mut digest = self.op("Load", U32, "%trail");
         for variable in 0..self.variables.len() {
             let Some(dice) = &mut self.part(dice) else { continue };
             let (mut value, mut ty) = (self.read(variable), self.variables[variable].ty);
@@ -143,6 +147,10 @@ impl Writer<'_> {
         let together = context.together && dice.below(3) > 0;
         let (want, inner) =
             (context.want(false, 2), Context { depth: context.depth.saturating_sub(1), together, ..context });
+        if self.plan.wild && dice.one_in(4) {
+            let word = self.wild_access(dice, context.want(false, 0));
+            return self.mix_in(word);
+        }
         match dice.below(if context.depth == 0 { 11 } else { 22 }) {
             0..3 => self.store(dice, want),
             3 => self.move_cursor(dice, want),
@@ -183,6 +191,14 @@ impl Writer<'_> {
             let value = self.convert(dice, word, U32, self.variables[variable].ty);
             self.assign(variable, value);
         }
+    }
+
+    /// Makes the invocation's digest depend on `word`, whatever is assigned later.
+    fn mix_in(&mut self, word: String) {
+        let old = self.op("Load", U32, "%trail");
+        let scaled = self.with("IMul", &old, 31);
+        let new = self.op("IAdd", U32, format_args!("{scaled} {word}"));
+        self.line(format_args!("OpStore %trail {new}"));
     }
 
     fn call(&mut self, dice: &mut Dice, context: Context) {
