@@ -35,6 +35,13 @@ pub struct Header {
     pub barriers: u32,
 }
 
+/// The address of some bytes or spans, and how many there are. A [`Span`] is laid out the same.
+#[repr(C)]
+pub struct Extent {
+    pub start: *const u8,
+    pub count: u64,
+}
+
 /// The start of each gang's frame. Private variables and spill slots follow.
 #[repr(C)]
 pub struct FrameHeader {
@@ -62,7 +69,10 @@ pub mod status {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ContextLayout {
+    /// For each slot, the span of its first element.
     pub slots: u32,
+    /// If selectors have an index: for each slot, where its elements' spans lie, and how many there are.
+    pub elements: u32,
     pub workgroup: u32,
     pub bytes: u32,
 }
@@ -80,9 +90,10 @@ impl ContextLayout {
         let rows =
             tables.prints.iter().map(|(_, print)| 2 * print.scalars.len() + 1).fold(Self::FEWEST_ROWS, usize::max);
         let slots = Self::row(rows as u32);
-        let workgroup = (slots + tables.slots.len() * SPAN_BYTES).next_multiple_of(Self::CLEARED_RUN);
+        let elements = slots + tables.slots.len() * SPAN_BYTES;
+        let workgroup = (elements + tables.slots.len() * SPAN_BYTES).next_multiple_of(Self::CLEARED_RUN);
         let bytes = workgroup + tables.slots.workgroup_bytes.next_multiple_of(Self::CLEARED_RUN) + Memory::SLACK as u32;
-        Self { slots, workgroup, bytes }
+        Self { slots, elements, workgroup, bytes }
     }
 
     /// The offset of a scratch row, through which lanes pass between vectors and scalars.

@@ -13,8 +13,8 @@ use spirkit_runtime::{Dispatch, KernelError, Memory, Span, read_clock};
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::Gang;
-use crate::context::{ContextLayout, FrameHeader, Header, SPAN_BYTES, status};
-use crate::resources::{Look, RECORD_BYTES, Slot, Slots, Variant};
+use crate::context::{ContextLayout, Extent, FrameHeader, Header, SPAN_BYTES, status};
+use crate::resources::{Slot, Slots, Variant};
 use crate::vectorize::Site;
 use crate::x86::MachineCode;
 
@@ -59,8 +59,7 @@ pub struct Program {
 struct Worker<'a> {
     program: &'a Program,
     dispatch: &'a Dispatch<'a>,
-    /// The context, then the frames, the push constants and the image records. Whatever a shader may write through a
-    /// forged pointer is a copy.
+    /// The context, then the frames, then a copy of the push constants, which a forged pointer may write to.
     workspace: Span<'a>,
     frames: Frames,
 }
@@ -79,10 +78,10 @@ impl Program {
             stride: u64::from(self.code.frame_bytes).next_multiple_of(CACHE_LINE),
             count: if self.gang.interleaved { self.gang.count().into() } else { 1 },
         };
-        let records = self.records(dispatch);
+
         let copies = frames.start + frames.stride * frames.count;
         let push_constants = dispatch.bindings.push_constants();
-        let bytes = copies + (push_constants.len() + records.len()) as u64;
+        let bytes = copies + push_constants.len() as u64;
         let [width, height, depth] = dispatch.groups;
         let steps =
             Dispatch { groups: [width.div_ceil(self.gang.packed), height, depth], base_group: [0; 3], ..*dispatch };
@@ -95,30 +94,17 @@ impl Program {
             let memory = memory
                 .map_err(|_| Diagnostic::error(format!("cannot allocate {bytes} bytes for a workgroup's variables")))?;
             let worker = Worker { program: self, dispatch, workspace: memory.span(), frames };
-            worker
-                .fill_slots(worker.copy(copies, &records), worker.copy(copies + records.len() as u64, push_constants));
+            worker.fill_slots(worker.copy(copies, push_constants));
             let outcome = ranges.try_for_each(|range| {
                 (range.clone().step_by(u32::MAX as usize)).try_for_each(|first| {
                     worker.run(steps.group_id(first), (range.end - first).min(u32::MAX.into()) as u32)
                 })
             });
-            WORKSPACE.set(Some(memory).filter(|memory| memory.len() <= KEPT_WORKSPACE));
+            if memory.len() <= KEPT_WORKSPACE {
+                WORKSPACE.set(Some(memory));
+            }
             outcome
         })
-    }
-
-    fn records(&self, dispatch: &Dispatch<'_>) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        if self.slots.iter().any(|slot| matches!(slot, Slot::Records)) {
-            bytes.resize(RECORD_BYTES as usize, 0);
-            for slot in self.slots.iter() {
-                let &Slot::Descriptor(binding, index) = slot else { continue };
-                let descriptor = dispatch.bindings.get(binding, index as usize);
-                let look = self.variant.number_of(Look::of(descriptor)).unwrap_or(0);
-                bytes.extend(descriptor.image_record().0.iter().chain([&look]).flat_map(|word| word.to_le_bytes()));
-            }
-        }
-        bytes
     }
 }
 
@@ -137,21 +123,34 @@ impl<'a> Worker<'a> {
         pointer
     }
 
-    fn fill_slots(&self, records: Span<'_>, push_constants: Span<'_>) {
-        let layout = self.program.layout;
+    fn fill_slots(&self, push_constants: Span<'_>) {
+        let (layout, slots, bindings) = (self.program.layout, &self.program.slots, self.dispatch.bindings);
         self.place(ContextLayout::ZEROS.into(), [0u8; (ContextLayout::DUMP - ContextLayout::ZEROS) as usize]);
-        for (slot, number) in self.program.slots.iter().zip(0..) {
-            let span = match slot {
-                Slot::Empty => Span::EMPTY,
-                Slot::Descriptor(binding, index) => self.dispatch.bindings.get(*binding, *index as usize).span(),
-                Slot::PushConstants => push_constants,
-                Slot::Records => records,
-                Slot::Table(memory) => memory.span(),
+        let extent = |span: Span<'_>| Extent { start: span.as_ptr(), count: span.len() };
+        for (slot, at) in slots.iter().zip((0..).step_by(SPAN_BYTES as usize)) {
+            let first = match slot {
+                Slot::Empty => extent(Span::EMPTY),
+                Slot::Descriptors(binding) => extent(bindings.get(*binding, 0).span()),
+                Slot::PushConstants => extent(push_constants),
+                Slot::Records(binding) => bindings.tables(*binding).map_or(extent(Span::EMPTY), |array| Extent {
+                    start: array.records().as_ptr().cast(),
+                    count: size_of_val(array.records()) as u64,
+                }),
+                Slot::Table(memory) => extent(memory.span()),
                 Slot::Workgroup { offset, size } => {
-                    self.workspace.slice((layout.workgroup + offset).into(), (*size).into())
+                    extent(self.workspace.slice((layout.workgroup + offset).into(), (*size).into()))
                 }
             };
-            self.place((layout.slots + number * SPAN_BYTES).into(), span);
+            let first = self.place((layout.slots + at).into(), first);
+            if slots.element_bits > 0 {
+                let elements = match slot {
+                    Slot::Descriptors(binding) if let Some(array) = bindings.tables(*binding) => {
+                        Extent { start: array.spans().as_ptr().cast(), count: array.len() as u64 }
+                    }
+                    _ => Extent { start: first.cast(), count: 1 },
+                };
+                self.place((layout.elements + at).into(), elements);
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spirkit_ir::Binding;
 
 use crate::image::{ImageKey, ImageRecord, ImageView, Sampler};
-use crate::{Memory, Span};
+use crate::{DescriptorArray, Memory, Span};
 
 /// Part of an allocation. What reaches past the allocation's end is left out.
 #[derive(Clone, Debug)]
@@ -102,17 +102,17 @@ impl Descriptor {
 #[derive(Clone, Debug, Default)]
 pub struct Bindings {
     /// Sorted.
-    arrays: Vec<(Binding, Arc<[Descriptor]>)>,
+    arrays: Vec<(Binding, DescriptorArray)>,
     /// With the slack after them.
     push_constants: Vec<u8>,
 }
 
 impl Bindings {
     pub fn insert(&mut self, binding: Binding, descriptor: Descriptor) {
-        self.insert_array(binding, Arc::new([descriptor]));
+        self.insert_array(binding, DescriptorArray::from_iter([descriptor]));
     }
 
-    pub fn insert_array(&mut self, binding: Binding, descriptors: Arc<[Descriptor]>) {
+    pub fn insert_array(&mut self, binding: Binding, descriptors: DescriptorArray) {
         match self.position(binding) {
             Ok(at) => self.arrays[at].1 = descriptors,
             Err(at) => self.arrays.insert(at, (binding, descriptors)),
@@ -125,7 +125,12 @@ impl Bindings {
 
     /// Empty if nothing is bound there.
     pub fn array(&self, binding: Binding) -> &[Descriptor] {
-        self.position(binding).map_or(&[], |at| &self.arrays[at].1)
+        self.tables(binding).map_or(&[], |array| array)
+    }
+
+    /// The same array, with what generated code reads of it.
+    pub fn tables(&self, binding: Binding) -> Option<&DescriptorArray> {
+        self.position(binding).ok().map(|at| &self.arrays[at].1)
     }
 
     /// Null if nothing is bound there.

@@ -1,9 +1,9 @@
 //! Descriptor sets and their layouts.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use spirkit_ir::Binding;
-use spirkit_runtime::{Bindings, BufferRange, Descriptor, Memory};
+use spirkit_runtime::{Bindings, BufferRange, Descriptor, DescriptorArray, Memory};
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
 use crate::ffi::{Allocator, In, Out, Status, required};
@@ -31,13 +31,17 @@ impl BindingLayout {
         matches!(self.ty, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
     }
 
-    fn blank(&self, variable_count: u32) -> Status<Arc<[Descriptor]>> {
+    fn blank(&self, variable_count: u32) -> Status<DescriptorArray> {
         let count = if self.variable_count { variable_count.min(self.count) } else { self.count };
         if self.ty == Type::INLINE_UNIFORM_BLOCK {
             let block = Memory::new(count.into()).map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-            return Ok(Arc::new([Descriptor::Buffer(block.into())]));
+            return Ok(DescriptorArray::from_iter([Descriptor::Buffer(block.into())]));
         }
-        Ok((0..count as usize).map(|at| self.immutable_samplers.get(at).cloned().unwrap_or_default()).collect())
+        let mut array = DescriptorArray::nulls(count as usize);
+        for (at, sampler) in self.immutable_samplers.iter().take(array.len()).enumerate() {
+            array.set(at, sampler.clone());
+        }
+        Ok(array)
     }
 }
 
@@ -112,7 +116,7 @@ pub fn layout_support(
 pub struct DescriptorSet {
     pub layout: Shared<SetLayout>,
     /// One for each of the layout's bindings. Running dispatches share them, so a write may copy one first.
-    pub arrays: Mutex<Vec<Arc<[Descriptor]>>>,
+    pub arrays: Mutex<Vec<DescriptorArray>>,
 }
 
 impl DescriptorSet {

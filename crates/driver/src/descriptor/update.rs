@@ -1,7 +1,5 @@
 //! Writing and copying descriptors, directly or by a template.
 
-use std::sync::Arc;
-
 use spirkit_runtime::Descriptor;
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
@@ -77,9 +75,9 @@ impl DescriptorSet {
                 array[0].span().write(first as u64, data.bytes(count));
                 data = data.skip(count);
             } else {
-                for (element, place) in Arc::make_mut(array).iter_mut().enumerate().skip(first).take(count) {
+                for element in first..first + count {
                     let immutable = layout.immutable_samplers.get(element);
-                    *place = read_descriptor(entry.descriptor_type, immutable, data).unwrap_or_default();
+                    array.set(element, read_descriptor(entry.descriptor_type, immutable, data).unwrap_or_default());
                     data = data.skip(entry.stride);
                 }
             }
@@ -127,7 +125,7 @@ impl DescriptorSet {
         if let (Descriptor::Combined(_, sampler), Some(immutable)) = (&mut descriptor, immutable) {
             *sampler = immutable;
         }
-        Arc::make_mut(&mut lock(&self.arrays)[to.position])[to.index] = descriptor;
+        lock(&self.arrays)[to.position].set(to.index, descriptor);
     }
 }
 

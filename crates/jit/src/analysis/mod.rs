@@ -3,6 +3,7 @@
 mod gang;
 mod polling;
 mod shape;
+mod users;
 
 pub use gang::{Gang, VECTOR_LANES, last_local_index};
 pub use polling::Polling;

@@ -4,8 +4,14 @@ use smallvec::SmallVec;
 use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{Handle, Interner};
 
+use super::users::Users;
 use super::{Gang, VECTOR_LANES};
 use crate::kernel::{Block, End, Input, Kernel, Label, Node, Op, Region, Stmt, Value, evaluate, is_comparison};
+
+/// Most kernels settle within this many rounds, before a table of users would pay for itself.
+const PLAIN_ROUNDS: u32 = 3;
+/// Only a long chain of branches, each deciding what the next one tests, takes this many.
+const MAX_ROUNDS: u32 = 24;
 
 /// A constant for each lane of the gang.
 pub type PatternId = Handle<Vec<u32>>;
@@ -63,7 +69,9 @@ pub struct Shapes {
     divergent: Vec<bool>,
     /// While walking: the open scopes, and `None` for each divergent conditional block, outermost first.
     open: Vec<Option<Label>>,
-    changed: bool,
+    /// What the last round changed, so that another is needed: loops' parameters, and scopes.
+    changed: Vec<Value>,
+    has_diverged: bool,
 }
 
 impl Shapes {
@@ -77,7 +85,8 @@ impl Shapes {
             steps: Vec::new(),
             divergent: vec![false; kernel.scopes.len()],
             open: vec![Some(kernel.exit)],
-            changed: true,
+            changed: Vec::new(),
+            has_diverged: true,
         };
         shapes.pattern(|_| 0);
         for (value, node) in kernel.nodes.iter() {
@@ -87,10 +96,42 @@ impl Shapes {
                 _ => None,
             };
         }
-        while std::mem::take(&mut shapes.changed) {
+        let (mut rounds, mut users) = (0, None);
+        while std::mem::take(&mut shapes.has_diverged) || !shapes.changed.is_empty() {
+            let changed = std::mem::take(&mut shapes.changed);
+            rounds += 1;
+            if rounds > PLAIN_ROUNDS {
+                shapes.follow(kernel, users.get_or_insert_with(|| Users::of(kernel)), changed);
+            }
+            if rounds == MAX_ROUNDS {
+                shapes.give_up(kernel);
+            }
             shapes.block(kernel, &kernel.body);
         }
         shapes
+    }
+
+    /// Carries changes to all the values that depend on them, where a round would take each only one trip further.
+    fn follow(&mut self, kernel: &Kernel, users: &Users, mut changed: Vec<Value>) {
+        while let Some(value) = changed.pop() {
+            for user in users.get(value) {
+                let new = match &kernel.nodes[user] {
+                    Node { op: Op::Param, .. } => self.join(self.of_value(user), self.of_value(value)),
+                    node => self.of_node(kernel, node),
+                };
+                if self.shapes[user.index()].replace(new) != Some(new) {
+                    changed.push(user);
+                }
+            }
+        }
+    }
+
+    /// Takes every parameter to vary and every scope to be divergent, which is always right and cannot change again.
+    fn give_up(&mut self, kernel: &Kernel) {
+        self.divergent.fill(true);
+        for (value, _) in kernel.nodes.iter().filter(|(_, node)| node.op == Op::Param) {
+            self.shapes[value.index()] = Some(Shape::VARYING);
+        }
     }
 
     pub fn of_value(&self, value: Value) -> Shape {
@@ -173,25 +214,29 @@ impl Shapes {
                     && crossed.any(|open| open.is_none_or(|label| self.is_divergent(label)))
                 {
                     self.divergent[jump.label.index()] = true;
-                    self.changed = true;
+                    self.has_diverged = true;
                 }
                 self.merge(&kernel.scopes[jump.label].results, &jump.values);
             }
             End::Loop(looped) => {
                 self.merge(&looped.params, &looped.first);
                 self.block(kernel, &looped.body);
-                self.changed |= self.merge(&looped.params, &looped.next);
+                let changed = self.merge(&looped.params, &looped.next);
+                self.changed.extend(changed);
             }
             End::Repeat | End::Open => {}
         }
     }
 
-    fn merge(&mut self, params: &[Value], values: &[Value]) -> bool {
-        let mut changed = false;
-        for (param, &value) in params.iter().zip(values) {
+    /// Gives the parameters whose shapes change.
+    fn merge(&mut self, params: &[Value], values: &[Value]) -> Vec<Value> {
+        let mut changed = Vec::new();
+        for (&param, &value) in params.iter().zip(values) {
             let (old, incoming) = (self.shapes[param.index()], self.of_value(value));
             self.shapes[param.index()] = Some(old.map_or(incoming, |old| self.join(old, incoming)));
-            changed |= old != self.shapes[param.index()];
+            if old.is_some() && old != self.shapes[param.index()] {
+                changed.push(param);
+            }
         }
         changed
     }

@@ -83,19 +83,26 @@ impl<'a> Flattener<'a> {
         Ok(self.builder.close_scope(opened, label))
     }
 
-    pub(super) fn construct(&mut self, frame: &mut Frame<'a>, id: InstId) -> Result<()> {
-        let inst = &frame.function.insts[id];
-        let words = self.scope(frame, Target::Exit(id), |this, frame, _| match &inst.op {
-            &ir::Op::If { then, otherwise } => this.conditional(frame, id, then, otherwise),
-            ir::Op::Switch(cases) => this.switch(frame, id, cases),
-            &ir::Op::Loop { body, continuing } => this.looped(frame, id, body, continuing),
-            _ => unreachable!("not a construct"),
-        })?;
-        words.inspect(|words| self.bind(frame, &inst.results, words));
+    /// Runs `fill` in the scope that the construct's exits leave, and binds its results.
+    pub(super) fn construct(
+        &mut self,
+        frame: &mut Frame<'a>,
+        id: InstId,
+        fill: impl FnOnce(&mut Self, &mut Frame<'a>) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(words) = self.scope(frame, Target::Exit(id), |this, frame, _| fill(this, frame))? {
+            self.bind(frame, &frame.function.insts[id].results, &words);
+        }
         Ok(())
     }
 
-    fn conditional(&mut self, frame: &mut Frame<'a>, id: InstId, then: BlockId, otherwise: BlockId) -> Result<()> {
+    pub(super) fn conditional(
+        &mut self,
+        frame: &mut Frame<'a>,
+        id: InstId,
+        then: BlockId,
+        otherwise: BlockId,
+    ) -> Result<()> {
         // The arm that jumps further out becomes the conditional block. The other then needs no scope of its own.
         let distance = |arm: BlockId| match frame.function.blocks[arm].terminator {
             Terminator::Jump { target, .. } if target == Target::Exit(id) => {
@@ -118,7 +125,7 @@ impl<'a> Flattener<'a> {
     }
 
     /// Each case is skipped by the lanes that neither match it nor fell into it.
-    fn switch(&mut self, frame: &mut Frame<'a>, id: InstId, cases: &[Case]) -> Result<()> {
+    pub(super) fn switch(&mut self, frame: &mut Frame<'a>, id: InstId, cases: &[Case]) -> Result<()> {
         let selector = frame.function.insts[id].args[0];
         let ty = self.type_of(frame, selector).scalar().map_or(Num::I32, |scalar| scalar.num());
         let (selector, no) = (self.scalar(frame, selector), self.builder.word(0));
@@ -154,7 +161,13 @@ impl<'a> Flattener<'a> {
         self.block(frame, last.block)
     }
 
-    fn looped(&mut self, frame: &mut Frame<'a>, id: InstId, body: BlockId, continuing: BlockId) -> Result<()> {
+    pub(super) fn looped(
+        &mut self,
+        frame: &mut Frame<'a>,
+        id: InstId,
+        body: BlockId,
+        continuing: BlockId,
+    ) -> Result<()> {
         let (inst, blocks) = (&frame.function.insts[id], &frame.function.blocks);
         let first = self.words(frame, &inst.args);
         let (opened, params) = self.builder.open_loop(first.len());

@@ -9,28 +9,22 @@ use super::memory::{Pointer, Root};
 use super::tables::Holder;
 use super::{Flattener, Frame, Item, Result};
 use crate::kernel::{Bits, Op, Stability, Value, Variable};
-use crate::resources::Slot;
+use crate::resources::{BoundArray, Slot};
 
 #[derive(Default)]
 pub struct Globals {
     items: Vec<Option<Item>>,
-    /// For each array of the variant, its first slot and whether the shader promises never to write through it.
-    arrays: Vec<(u32, bool)>,
-    /// The array of the variant that a slot number is known to lie in, or else to be zero.
+    /// The array of the variant that a selector is known to lie in, or else to be zero.
     pub homes: FxHashMap<Value, usize>,
-    /// The slots below this one are those that a variable pointer may name.
+    /// The selectors below this one are those that a variable pointer may name.
     pub addressable: u32,
+    /// The selector of the first array's records. Those of the others follow.
     pub records: Option<u32>,
 }
 
 impl Globals {
     pub fn item(&self, global: GlobalId) -> Item {
         self.items[global.index()].clone().expect("the verifier checks that `used` is set on every global in use")
-    }
-
-    pub fn stability(&self, slot: Value) -> Stability {
-        let read_only = self.homes.get(&slot).is_some_and(|&array| self.arrays[array].1);
-        if read_only { Stability::Invariant } else { Stability::Plain }
     }
 }
 
@@ -39,15 +33,12 @@ impl<'a> Flattener<'a> {
         let used = || self.shader.globals.iter().filter(|(_, global)| global.used);
         let slots = &mut self.builder.kernel.tables.slots;
         slots.push(Slot::Empty);
+        slots.element_bits = self.variant.element_bits();
         for array in &self.variant.arrays {
-            self.globals.arrays.push((slots.len(), true));
-            (0..array.count).for_each(|index| _ = slots.push(Slot::Descriptor(array.binding, index)));
+            slots.push(Slot::Descriptors(array.binding));
         }
         // Workgroup blocks all start at zero, and other workgroup variables follow the largest.
         for (_, global) in used() {
-            if let Some(array) = global.binding.and_then(|binding| self.variant.position(binding)) {
-                self.globals.arrays[array].1 &= self.shader.is_read_only(global);
-            }
             if let Some((Space::Workgroup, layout)) = self.shader.pointee(global.ty)
                 && self.shader.layouts[layout].is_block()
             {
@@ -59,13 +50,22 @@ impl<'a> Flattener<'a> {
             self.origin = global.origin;
             self.globals.items[id.index()] = Some(self.declare_global(id, global)?);
         }
-        self.globals.addressable = self.builder.kernel.tables.slots.len();
+        self.globals.addressable = self.builder.kernel.tables.slots.end() as u32;
         Ok(())
+    }
+
+    /// The slots of the variant's arrays follow the empty one.
+    pub(super) fn first_selector(&mut self, array: usize) -> Value {
+        self.builder.word((1 + array as u32) << self.builder.kernel.tables.slots.element_bits)
+    }
+
+    pub(super) fn home(&self, selector: Value) -> Option<&'a BoundArray> {
+        self.globals.homes.get(&selector).map(|&array| &self.variant.arrays[array])
     }
 
     fn declare_global(&mut self, id: GlobalId, global: &Global) -> Result<Item> {
         if let Some(array) = global.binding.and_then(|binding| self.variant.position(binding)) {
-            let first = self.builder.word(self.globals.arrays[array].0);
+            let first = self.first_selector(array);
             self.globals.homes.insert(first, array);
             return Ok(match self.shader.types[global.ty] {
                 Type::Descriptors { count, .. } => {
@@ -127,7 +127,12 @@ impl<'a> Flattener<'a> {
         }
         let granule = self.flat.granule(layout).min(4);
         let cells = self.shader.layouts[layout].size.div_ceil(granule);
-        let variable = self.builder.kernel.tables.variables.push(Variable { cells, granule });
+        let mut innermost = &self.shader.layouts[layout];
+        while let ir::LayoutShape::Repeated { element, .. } = innermost.shape {
+            innermost = &self.shader.layouts[element];
+        }
+        let is_all_bools = self.shader.types[innermost.ty].scalar() == Some(ir::Scalar::BOOL);
+        let variable = self.builder.kernel.tables.variables.push(Variable { cells, granule, is_all_bools });
         self.builder.emit(Op::Declare(variable), SmallVec::new());
         let pointer = Pointer::to(Root::Private(variable));
         if let Some(constant) = initializer.filter(|&constant| !is_zero(self.shader, constant)) {
@@ -143,7 +148,9 @@ impl<'a> Flattener<'a> {
         let in_range = self.builder.int(Prim::ULt, index, array.high);
         let (slot, empty) = (self.builder.int(Prim::Add, array.low, index), self.builder.constant(Num::I32, 0).low);
         let slot = self.builder.select(in_range, slot, empty);
-        if let Some(&home) = self.globals.homes.get(&array.low).filter(|_| slot != empty) {
+        if slot != empty
+            && let Some(&home) = self.globals.homes.get(&array.low)
+        {
             self.globals.homes.insert(slot, home);
         }
         let slot = self.known_slot(slot);

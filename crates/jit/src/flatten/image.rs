@@ -1,13 +1,14 @@
 //! Image instructions: the runtime's expansion, once for each format and sampler that the handle may have.
 
 use spirkit_ir::scalar::{Alu, Num, Prim};
-use spirkit_ir::{ImageOp, ImageOpKind, Inst, Type};
+use spirkit_ir::{ImageOp, ImageOpKind, Inst, Space, Type};
 use spirkit_runtime::image::{ImageAccess, ImageAlu, TexelAddress};
+use spirkit_runtime::{DescriptorArray, ImageState};
 
 use super::memory::{Pointer, Root};
 use super::{Flattener, Frame, Item, Result, Scalars};
 use crate::kernel::{Bits, Stability, Value};
-use crate::resources::{LOOK_WORD, RECORD_BYTES, Slot};
+use crate::resources::Slot;
 
 struct View<'f, 'a> {
     flattener: &'f mut Flattener<'a>,
@@ -16,22 +17,59 @@ struct View<'f, 'a> {
 }
 
 impl<'a> Flattener<'a> {
-    fn record(&mut self, slot: Value) -> Pointer {
+    /// The record of the descriptor that `selector` names, or else somewhere out of bounds.
+    fn record(&mut self, selector: Value) -> Pointer {
         let slots = &mut self.builder.kernel.tables.slots;
-        let records = *self.globals.records.get_or_insert_with(|| slots.push(Slot::Records));
-        Pointer::to(Root::Slot(self.builder.word(records))).indexed(slot, RECORD_BYTES)
+        let records = *self.globals.records.get_or_insert_with(|| {
+            let first = slots.end() as u32;
+            self.variant.arrays.iter().for_each(|array| _ = slots.push(Slot::Records(array.binding)));
+            first
+        });
+        let (one_slot, all_arrays) =
+            (1 << slots.element_bits, (self.variant.arrays.len() as u32) << slots.element_bits);
+        let first = self.first_of_slot(selector);
+        let builder = &mut self.builder;
+        let (array, index) = (builder.int_by(Prim::Sub, first, one_slot), builder.int(Prim::Sub, selector, first));
+        let (is_bound, empty) = (builder.int_by(Prim::ULt, array, all_arrays), builder.word(0));
+        let own_records = builder.int_by(Prim::Add, array, records);
+        let slot = builder.select(is_bound, own_records, empty);
+        Pointer::to(Root::Slot(slot)).indexed(index, 4 * DescriptorArray::RECORD_WORDS as u32)
     }
 
-    /// The looks that the descriptor in `slot` may have, each with the condition under which it does.
-    fn looks(&mut self, slot: Value) -> Vec<(u32, Value)> {
-        let mut numbers = match self.globals.homes.get(&slot) {
-            Some(&array) => self.variant.arrays[array].looks.clone(),
-            None => (0..self.variant.looks.len() as u32).collect(),
-        };
-        numbers.extend((self.builder.kernel.constant(slot).is_none() && !numbers.contains(&0)).then_some(0));
-        let word = self.record(slot).moved((LOOK_WORD * 4).into());
-        let look = self.read_scalar(&word, Num::I32, Stability::Invariant).low;
-        numbers.into_iter().map(|number| (number, self.builder.int_by(Prim::Eq, look, number))).collect()
+    fn first_of_slot(&mut self, selector: Value) -> Value {
+        match self.globals.homes.get(&selector) {
+            Some(&array) => self.first_selector(array),
+            None => self.builder.int_by(Prim::And, selector, !self.builder.kernel.tables.slots.element_mask()),
+        }
+    }
+
+    /// The states that the descriptor may have, each with the condition under which it does. The last needs none.
+    fn image_states(&mut self, selector: Value) -> Vec<(ImageState, Value)> {
+        let word = self.record(selector).moved(4 * DescriptorArray::STATE_WORD as i64);
+        let number = self.read_scalar(&word, Num::I32, Stability::Invariant).low;
+        let (first, home) = (self.first_of_slot(selector), self.globals.homes.get(&selector).copied());
+        let mut may_be_null = home.is_none() || self.builder.kernel.constant(selector).is_none();
+        let mut states: Vec<(ImageState, Value)> = Vec::new();
+        for array in home.map_or(0..self.variant.arrays.len(), |home| home..home + 1) {
+            let own_first = self.first_selector(array);
+            let is_here = self.builder.int(Prim::Eq, first, own_first);
+            for &(own_number, state) in &self.variant.arrays[array].image_states {
+                if state == ImageState::NULL {
+                    may_be_null = true;
+                    continue;
+                }
+                let has_number = self.builder.int_by(Prim::Eq, number, own_number);
+                let condition = self.builder.int(Prim::And, is_here, has_number);
+                match states.iter_mut().find(|known| known.0 == state) {
+                    Some(known) => known.1 = self.builder.int(Prim::Or, known.1, condition),
+                    None => states.push((state, condition)),
+                }
+            }
+        }
+        if may_be_null {
+            states.push((ImageState::NULL, self.builder.int_by(Prim::Eq, number, 0)));
+        }
+        states
     }
 
     pub(super) fn image(&mut self, frame: &Frame<'a>, inst: &Inst, op: &ImageOp) -> Result<Item> {
@@ -39,29 +77,30 @@ impl<'a> Flattener<'a> {
         let handle = self.scalar(frame, inst.args[0]);
         let [slot, sampler_slot] = [handle.low, handle.high].map(|slot| self.known_slot(slot));
         let operands: Scalars = inst.args[1..].iter().flat_map(|&arg| self.scalars(frame, arg)).collect();
-        let stability = if op.access.volatile { Stability::Volatile } else { self.globals.stability(slot) };
+        let stability = self.stability(Root::Slot(slot), Space::Image, op.access);
 
         let mut cases = Vec::new();
         let samples = matches!(self.type_of(frame, inst.args[0]), Type::SampledImage(_));
-        for (image, is_image) in self.looks(slot) {
+        for (image, is_image) in self.image_states(slot) {
             if !samples || sampler_slot == slot {
-                cases.push((image, image, is_image));
+                cases.push((image.image, image.sampler, is_image));
                 continue;
             }
-            for (sampler, is_sampler) in self.looks(sampler_slot) {
-                cases.push((image, sampler, self.builder.int(Prim::And, is_image, is_sampler)));
+            for (sampler, is_sampler) in self.image_states(sampler_slot) {
+                cases.push((image.image, sampler.sampler, self.builder.int(Prim::And, is_image, is_sampler)));
             }
         }
 
         let (scope, done) = self.builder.open_scope();
         let always = self.builder.word(!0);
-        cases.last_mut().into_iter().for_each(|last| last.2 = always);
+        if let Some(last) = cases.last_mut() {
+            last.2 = always;
+        }
         for (image, sampler, condition) in cases {
-            let Some(opened) = self.builder.open_when(condition).filter(|_| !self.builder.has_ended()) else {
-                continue;
-            };
-            let (image, sampler) =
-                (self.variant.looks[image as usize].image, self.variant.looks[sampler as usize].sampler);
+            if self.builder.has_ended() {
+                break;
+            }
+            let Some(opened) = self.builder.open_when(condition) else { continue };
             let scalars = access.expand(&mut View { flattener: self, slot, stability }, image, sampler, &operands);
             self.builder.jump(done, scalars.iter().flat_map(|bits| [bits.low, bits.high]).collect());
             self.builder.close_when(opened, condition);

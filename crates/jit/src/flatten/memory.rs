@@ -2,18 +2,25 @@
 
 use smallvec::{SmallVec, smallvec};
 use spirkit_ir::scalar::{Alu, Num, Prim};
-use spirkit_ir::{self as ir, AtomicOp, Handle, Inst, LayoutId, Leaf, MemoryAccess, Shape, Space};
+use spirkit_ir::{self as ir, AtomicOp, Handle, Inst, LayoutId, LayoutShape, Leaf, MemoryAccess, Space};
 use spirkit_runtime::Address;
 
 use super::{Flattener, Frame, Item, Result, Scalars};
-use crate::kernel::{Access, AccessId, Args, Bits, Input, Op, Region, Stability, Value, VariableId};
+use crate::kernel::{Access, AccessId, Args, Bits, Input, MAX_NEAR_OFFSET, Op, Region, Stability, Value, VariableId};
 
 /// `root` plus `offset` plus each index times its stride, in bytes.
 #[derive(Clone)]
 pub struct Pointer {
     root: Root,
-    terms: SmallVec<[(Value, u32); 2]>,
+    terms: SmallVec<[(Index, u32); 2]>,
     offset: i64,
+}
+
+/// A signed index.
+#[derive(Clone, Copy)]
+enum Index {
+    Word(Value),
+    Long(Bits),
 }
 
 #[derive(Clone, Copy)]
@@ -30,8 +37,14 @@ impl Pointer {
         Self { root, terms: SmallVec::new(), offset: 0 }
     }
 
-    pub fn indexed(mut self, index: Value, stride: u32) -> Self {
-        self.terms.extend((stride != 0).then_some((index, stride)));
+    pub fn indexed(self, index: Value, stride: u32) -> Self {
+        self.with_term(Index::Word(index), stride)
+    }
+
+    fn with_term(mut self, index: Index, stride: u32) -> Self {
+        if stride != 0 {
+            self.terms.push((index, stride));
+        }
         self
     }
 
@@ -42,26 +55,29 @@ impl Pointer {
 }
 
 impl<'a> Flattener<'a> {
-    /// A device address is itself. Any other pointer is its slot or variable, above a signed 32-bit offset.
+    /// A device address is itself. Any other pointer is its slot or variable, above a signed 32-bit offset; if the
+    /// offset does not fit, it points nowhere.
     pub(super) fn pointer_bits(&mut self, pointer: &Pointer) -> Bits {
-        let builder = &mut self.builder;
-        let (high, ty) = match pointer.root {
-            Root::Slot(slot) | Root::Table(slot) => (slot, Num::I32),
-            Root::Private(variable) => (builder.word(variable.index() as u32 + 1), Num::I32),
-            Root::Address(address) => (address.high, Num::I64),
-        };
-        let mut sum = builder.constant(ty, pointer.offset as u64 & ty.mask());
-        for &(index, stride) in &pointer.terms {
-            let index = builder.bits(index);
-            let (index, stride) =
-                (builder.apply(Prim::SignExtend(ty), Num::I32, &[index]), builder.constant(ty, stride.into()));
-            let term = builder.apply(Prim::Mul, ty, &[index, stride]);
-            sum = builder.apply(Prim::Add, ty, &[sum, term]);
-        }
+        let (offset, builder) = (self.sum_of_terms(pointer.offset, &pointer.terms), &mut self.builder);
         match pointer.root {
-            Root::Address(address) => builder.apply(Prim::Add, ty, &[address, sum]),
-            _ => Bits { low: sum.low, high },
+            Root::Address(address) => builder.apply(Prim::Add, Num::I64, &[address, offset]),
+            Root::Private(variable) => {
+                Bits { low: builder.narrowed(offset), high: builder.word(variable.index() as u32 + 1) }
+            }
+            Root::Slot(slot) | Root::Table(slot) => {
+                let (fits, empty) = (builder.fits_a_word(offset), builder.word(0));
+                Bits { low: offset.low, high: builder.select(fits, slot, empty) }
+            }
         }
+    }
+
+    fn sum_of_terms(&mut self, offset: i64, terms: &[(Index, u32)]) -> Bits {
+        let widen = |&(index, stride): &(Index, u32)| match index {
+            Index::Word(word) => (self.builder.widened(word), stride),
+            Index::Long(long) => (long, stride),
+        };
+        let terms: SmallVec<[_; 2]> = terms.iter().map(widen).collect();
+        self.builder.exact_sum(offset, terms)
     }
 
     fn pointer(&mut self, frame: &Frame<'a>, value: ir::Value) -> Result<(Pointer, Space, LayoutId)> {
@@ -95,45 +111,46 @@ impl<'a> Flattener<'a> {
             let (index, ty) = (self.scalar(frame, arg), self.type_of(frame, arg));
             let stride = match (&inst.op, &self.shader.layouts[layout].shape) {
                 (ir::Op::Offset { stride }, _) => *stride,
-                (_, Shape::Repeated { element, stride, .. }) => {
+                (_, LayoutShape::Repeated { element, stride, .. }) => {
                     layout = *element;
                     *stride
                 }
-                (_, Shape::Struct { members, .. }) => {
+                (_, LayoutShape::Struct { members, .. }) => {
                     let member = &members[self.builder.known_bits(index).unwrap_or(0) as usize];
                     (pointer, layout) = (pointer.moved(member.offset.into()), member.layout);
                     continue;
                 }
-                (_, Shape::Leaf) => 0,
+                (_, LayoutShape::Leaf) => 0,
             };
-            pointer = match pointer.root {
-                Root::Address(_) if ty.scalar().is_some_and(|scalar| scalar.bits == 64) => {
-                    let (address, stride) =
-                        (self.pointer_bits(&pointer), self.builder.constant(Num::I64, stride.into()));
-                    let step = self.builder.apply(Prim::Mul, Num::I64, &[index, stride]);
-                    Pointer::to(Root::Address(self.builder.apply(Prim::Add, Num::I64, &[address, step])))
-                }
-                _ => pointer.indexed(self.index(index, ty), stride),
+            let is_long =
+                ty.scalar().is_some_and(|scalar| scalar.bits == 64) && self.builder.widened(index.low) != index;
+            pointer = if is_long {
+                pointer.with_term(Index::Long(index), stride)
+            } else {
+                pointer.indexed(self.index(index, ty), stride)
             };
+            if is_long && matches!(pointer.root, Root::Address(_)) {
+                pointer = Pointer::to(Root::Address(self.pointer_bits(&pointer)));
+            }
         }
         Ok(pointer)
     }
 
-    fn stability(&self, pointer: &Pointer, space: Space, access: MemoryAccess) -> Stability {
+    pub(super) fn stability(&self, root: Root, space: Space, access: MemoryAccess) -> Stability {
         let others_write = access.coherent.is_some_and(|scope| scope > ir::Scope::Workgroup);
-        match pointer.root {
+        match root {
             Root::Private(_) => Stability::Plain,
             Root::Table(_) => Stability::Invariant,
-            _ if matches!(space, Space::Uniform | Space::PushConstant) => Stability::Invariant,
-            _ if access.volatile || others_write => Stability::Volatile,
-            Root::Slot(slot) => self.globals.stability(slot),
-            Root::Address(_) => Stability::Plain,
+            _ if space == Space::PushConstant => Stability::Invariant,
+            _ if (access.volatile || others_write) && space != Space::Uniform => Stability::Volatile,
+            Root::Slot(slot) if self.home(slot).is_some_and(|array| array.is_invariant) => Stability::Invariant,
+            Root::Slot(_) | Root::Address(_) => Stability::Plain,
         }
     }
 
     pub(super) fn load(&mut self, frame: &Frame<'a>, pointer: ir::Value, access: MemoryAccess) -> Result<Scalars> {
         let (pointer, space, layout) = self.pointer(frame, pointer)?;
-        let (stability, leaves) = (self.stability(&pointer, space, access), self.flat.leaves(layout));
+        let (stability, leaves) = (self.stability(pointer.root, space, access), self.flat.leaves(layout));
         let read =
             |leaf: Leaf| self.read_scalar(&pointer.clone().moved(leaf.offset as i64), leaf.scalar.num(), stability);
         Ok(leaves.into_iter().map(read).collect())
@@ -143,7 +160,7 @@ impl<'a> Flattener<'a> {
         let (pointer, space, layout) = self.pointer(frame, inst.args[0])?;
         if !matches!(pointer.root, Root::Table(_)) {
             let scalars = self.scalars(frame, inst.args[1]);
-            self.write(&pointer, layout, &scalars, self.stability(&pointer, space, access));
+            self.write(&pointer, layout, &scalars, self.stability(pointer.root, space, access));
         }
         Ok(())
     }
@@ -166,8 +183,21 @@ impl<'a> Flattener<'a> {
                 (Region::Private(variable), self.builder.word(0))
             }
             Root::Address(address) => {
-                terms.push((address.low, 1));
+                terms.push((Index::Word(address.low), 1));
                 (Region::Allocations, self.allocation(address))
+            }
+        };
+        let as_word = |&(index, stride): &(Index, u32)| match index {
+            Index::Word(word) => Some((word, stride)),
+            Index::Long(_) => None,
+        };
+        let terms: SmallVec<[(Value, u32); 2]> = match terms.iter().map(as_word).collect() {
+            Some(words) => words,
+            None => {
+                // A near offset stays apart, so that neighbouring accesses still share their index.
+                let kept = if (0..=MAX_NEAR_OFFSET as i64).contains(&offset) { offset } else { 0 };
+                let sum = self.sum_of_terms(std::mem::replace(&mut offset, kept) - kept, &terms);
+                smallvec![(self.builder.narrowed(sum), 1)]
             }
         };
         let strides = terms.iter().map(|&(_, stride)| stride).collect();
@@ -201,6 +231,11 @@ impl<'a> Flattener<'a> {
         }
     }
 
+    /// Whether a true bool is kept there as all ones, as in registers, and not as one.
+    fn holds_masks(&self, pointer: &Pointer) -> bool {
+        matches!(pointer.root, Root::Private(variable) if self.builder.kernel.tables.variables[variable].is_all_bools)
+    }
+
     pub(super) fn read_scalar(&mut self, pointer: &Pointer, ty: Num, stability: Stability) -> Bits {
         let (bytes, count) = self.pieces(pointer, ty);
         let mut words = [self.builder.word(0); 2];
@@ -213,7 +248,7 @@ impl<'a> Flattener<'a> {
                 words[1] = self.builder.emit(Op::Word(1), smallvec![loaded]);
             }
         }
-        if ty == Num::Bool && !matches!(pointer.root, Root::Private(_)) {
+        if ty == Num::Bool && !self.holds_masks(pointer) {
             let is_false = self.builder.int_by(Prim::Eq, words[0], 0);
             words[0] = self.builder.not(is_false);
         }
@@ -221,8 +256,9 @@ impl<'a> Flattener<'a> {
     }
 
     pub(super) fn write_scalar(&mut self, pointer: &Pointer, ty: Num, mut value: Bits, stability: Stability) {
-        if ty == Num::Bool && !matches!(pointer.root, Root::Private(_)) {
-            value.low = self.builder.int_by(Prim::And, value.low, 1);
+        if ty == Num::Bool && !self.holds_masks(pointer) {
+            let [one, zero] = [1, 0].map(|bits| self.builder.word(bits));
+            value.low = self.builder.select(value.low, one, zero);
         }
         let (bytes, count) = self.pieces(pointer, ty);
         for at in (0..count).map(|piece| piece * bytes) {
@@ -232,7 +268,9 @@ impl<'a> Flattener<'a> {
                 piece = self.builder.int_by(Prim::And, piece, (1 << (8 * bytes)) - 1);
             }
             args.push(piece);
-            args.extend((bytes == 8).then_some(value.high));
+            if bytes == 8 {
+                args.push(value.high);
+            }
             self.builder.emit(Op::Store(access), args);
         }
     }

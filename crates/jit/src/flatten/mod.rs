@@ -5,13 +5,13 @@ mod control;
 mod globals;
 mod image;
 mod memory;
-mod subgroup;
+
 mod tables;
 mod values;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-use spirkit_ir::scalar::{self, Alu, Num, Operand, Prim};
+use smallvec::{SmallVec, smallvec};
+use spirkit_ir::scalar::{self, Alu, Num, Operand};
 use spirkit_ir::{self as ir, Flat, Inst, Shader, Type};
 use spirkit_spirv::Diagnostic;
 
@@ -69,6 +69,9 @@ pub fn flatten(shader: &Shader, variant: &Variant, subgroup_size: u32) -> Result
     };
     flattener.declare_globals()?;
     flattener.call(shader.entry.function, Vec::new())?;
+    if flattener.builder.kernel.tables.slots.end() > i32::MAX as u64 {
+        return flattener.refuse("a shader with so many resources beside so large an array of descriptors");
+    }
     Ok(flattener.builder.finish())
 }
 
@@ -94,7 +97,7 @@ impl<'a> Flattener<'a> {
     fn scalars(&mut self, frame: &Frame<'a>, value: ir::Value) -> Scalars {
         match self.item(frame, value) {
             Item::Scalars(scalars) => scalars,
-            Item::Pointer(pointer) => smallvec::smallvec![self.pointer_bits(&pointer)],
+            Item::Pointer(pointer) => smallvec![self.pointer_bits(&pointer)],
         }
     }
 
@@ -105,16 +108,77 @@ impl<'a> Flattener<'a> {
     fn inst(&mut self, frame: &mut Frame<'a>, id: ir::InstId) -> Result<()> {
         let inst = &frame.function.insts[id];
         self.origin = inst.origin;
+        let nothing = Item::Scalars(Scalars::new());
         let item = match &inst.op {
-            ir::Op::If { .. } | ir::Op::Switch(_) | ir::Op::Loop { .. } => return self.construct(frame, id),
+            &ir::Op::If { then, otherwise } => {
+                return self.construct(frame, id, |this, frame| this.conditional(frame, id, then, otherwise));
+            }
+            ir::Op::Switch(cases) => return self.construct(frame, id, |this, frame| this.switch(frame, id, cases)),
+            &ir::Op::Loop { body, continuing } => {
+                return self.construct(frame, id, |this, frame| this.looped(frame, id, body, continuing));
+            }
             ir::Op::Call(callee) => {
                 let args = inst.args.iter().map(|&arg| self.item(frame, arg)).collect();
                 Item::Scalars(self.call(*callee, args)?)
             }
+
             ir::Op::Access | ir::Op::Offset { .. } => Item::Pointer(self.advance(frame, inst)?),
             ir::Op::Descriptor { .. } => self.descriptor(frame, inst),
             ir::Op::Image(op) => self.image(frame, inst, op)?,
-            _ => Item::Scalars(self.compute(frame, inst)?),
+            ir::Op::Load(access) => Item::Scalars(self.load(frame, inst.args[0], *access)?),
+            ir::Op::Store(access) => return self.store(frame, inst, *access),
+            ir::Op::Atomic { op, .. } => Item::Scalars(self.atomic(frame, inst, *op)?),
+            ir::Op::ArrayLength => Item::Scalars(self.array_length(frame, inst.args[0])?),
+            ir::Op::Barrier { execution, order } => {
+                let waits = execution.is_some_and(|scope| scope >= ir::Scope::Workgroup);
+                self.builder.emit(if waits { Op::Barrier } else { Op::Fence(order.scope) }, SmallVec::new());
+                nothing
+            }
+
+            ir::Op::Pure(op) => self.arithmetic(frame, inst, |builder, operands, result, modes| {
+                scalar::expand(builder, *op, operands, result, modes)
+            }),
+            ir::Op::Subgroup(op) => self.arithmetic(frame, inst, |builder, operands, result, modes| {
+                scalar::expand_subgroup(builder, *op, operands, result, modes)
+            }),
+            ir::Op::Select => Item::Scalars(self.select(frame, inst)),
+            // These only regroup scalars.
+            ir::Op::Construct | ir::Op::Recast | ir::Op::PointerToInt | ir::Op::IntToPointer | ir::Op::ImageOf => {
+                Item::Scalars(self.all_scalars(frame, &inst.args))
+            }
+            ir::Op::Extract(path) => {
+                let part = self.flat.part(frame.function.values[inst.args[0]].ty, path);
+                Item::Scalars(self.scalars(frame, inst.args[0])[part].into())
+            }
+            ir::Op::Insert(path) => {
+                let part = self.flat.part(frame.function.values[inst.args[0]].ty, path);
+                let mut whole = self.scalars(frame, inst.args[0]);
+                whole[part].copy_from_slice(&self.scalars(frame, inst.args[1]));
+                Item::Scalars(whole)
+            }
+            ir::Op::ExtractDynamic => Item::Scalars(self.extract_dynamic(frame, inst)),
+            ir::Op::InsertDynamic => Item::Scalars(self.insert_dynamic(frame, inst)),
+            ir::Op::Shuffle(picks) => {
+                let (both, zero) = (self.all_scalars(frame, &inst.args), self.builder.constant(Num::I32, 0));
+                Item::Scalars(picks.iter().map(|pick| pick.map_or(zero, |at| both[usize::from(at)])).collect())
+            }
+            ir::Op::CombineSampler => {
+                let (image, sampler) = (self.scalar(frame, inst.args[0]), self.scalar(frame, inst.args[1]));
+                Item::Scalars(smallvec![Bits { low: image.low, high: sampler.high }])
+            }
+
+            ir::Op::Print(format) => {
+                self.print(frame, inst, format);
+                nothing
+            }
+            ir::Op::Clock(_) => {
+                let low = self.builder.emit(Op::Clock, SmallVec::new());
+                Item::Scalars(smallvec![Bits { low, high: self.builder.emit(Op::Word(1), smallvec![low]) }])
+            }
+            ir::Op::Assume(_) | ir::Op::Debug(_) => nothing,
+            ir::Op::Cooperative(_) | ir::Op::Graphics(_) | ir::Op::Opaque(_) => {
+                return self.refuse(format_args!("{:?}", inst.op));
+            }
         };
         if let Some(result) = inst.results.first() {
             frame.items[result.index()] = Some(item);
@@ -122,86 +186,32 @@ impl<'a> Flattener<'a> {
         Ok(())
     }
 
-    fn compute(&mut self, frame: &Frame<'a>, inst: &Inst) -> Result<Scalars> {
-        match &inst.op {
-            ir::Op::Load(access) => return self.load(frame, inst.args[0], *access),
-            ir::Op::Store(access) => self.store(frame, inst, *access)?,
-            ir::Op::Atomic { op, .. } => return self.atomic(frame, inst, *op),
-            ir::Op::ArrayLength => return self.array_length(frame, inst.args[0]),
-            ir::Op::Barrier { execution, .. } => {
-                let waits = execution.is_some_and(|scope| scope >= ir::Scope::Workgroup);
-                self.builder.emit(if waits { Op::Barrier } else { Op::Fence }, SmallVec::new());
-            }
-            ir::Op::Assume(_) => {}
-            ir::Op::Clock(_) => {
-                let low = self.builder.emit(Op::Clock, SmallVec::new());
-                let high = self.builder.emit(Op::Word(1), smallvec::smallvec![low]);
-                return Ok(smallvec::smallvec![Bits { low, high }]);
-            }
-            ir::Op::Cooperative(_) | ir::Op::Graphics(_) => return self.refuse(format_args!("{:?}", inst.op)),
-            _ => {
-                let args: SmallVec<[Scalars; 3]> = inst.args.iter().map(|&arg| self.scalars(frame, arg)).collect();
-                return Ok(self.compute_on_scalars(frame, inst, &args));
-            }
-        }
-        Ok(Scalars::new())
-    }
-
-    fn compute_on_scalars(&mut self, frame: &Frame<'a>, inst: &Inst, args: &[Scalars]) -> Scalars {
+    fn arithmetic(
+        &mut self,
+        frame: &Frame<'a>,
+        inst: &Inst,
+        expand: impl FnOnce(&mut Builder, &[Operand<'_, Bits>], &Type, ir::FloatModes) -> Scalars,
+    ) -> Item {
+        let args: SmallVec<[Scalars; 3]> = inst.args.iter().map(|&arg| self.scalars(frame, arg)).collect();
         let operands: SmallVec<[_; 3]> = inst
             .args
             .iter()
-            .zip(args)
+            .zip(&args)
             .map(|(&arg, scalars)| Operand { ty: self.type_of(frame, arg), scalars })
             .collect();
-        let (shader, modes) = (self.shader, self.shader.entry.float_modes);
-        let result = || shader.types[frame.function.values[inst.results[0]].ty].computed(&shader.types);
-        match &inst.op {
-            ir::Op::Pure(op) => scalar::expand(&mut self.builder, *op, &operands, result(), modes),
-            ir::Op::Subgroup(op) => {
-                let mut lanes = subgroup::Lanes { builder: &mut self.builder, size: self.subgroup_size };
-                scalar::expand_subgroup(&mut lanes, *op, &operands, result(), modes)
+        let result = self.type_of(frame, inst.results[0]).computed(&self.shader.types);
+        Item::Scalars(expand(&mut self.builder, &operands, result, self.shader.entry.float_modes))
+    }
+
+    fn print(&mut self, frame: &Frame<'a>, inst: &Inst, format: &str) {
+        let (mut scalars, mut words) = (Vec::new(), SmallVec::new());
+        for &arg in &inst.args {
+            for bits in self.scalars(frame, arg) {
+                scalars.push(self.type_of(frame, arg).scalar().unwrap_or(ir::Scalar::U64));
+                words.extend([bits.low, bits.high]);
             }
-            ir::Op::Select => (args[1].iter().zip(&args[2]).zip(args[0].iter().cycle()))
-                .map(|((&a, &b), &condition)| self.builder.apply(Prim::Select, Num::I64, &[condition, a, b]))
-                .collect(),
-            ir::Op::Extract(path) => args[0][self.flat.part(frame.function.values[inst.args[0]].ty, path)].into(),
-            ir::Op::Insert(path) => {
-                let mut whole = args[0].clone();
-                whole[self.flat.part(frame.function.values[inst.args[0]].ty, path)].copy_from_slice(&args[1]);
-                whole
-            }
-            ir::Op::ExtractDynamic | ir::Op::InsertDynamic => {
-                let Some(index) = operands.last() else { return Scalars::new() };
-                let index = self.index(index.scalars[0], index.ty);
-                let mut result = args[0].clone();
-                let mut chosen = self.builder.constant(Num::I32, 0);
-                for (at, component) in result.iter_mut().enumerate() {
-                    let hit = self.builder.int_by(Prim::Eq, index, at as u32);
-                    let hit = self.builder.bits(hit);
-                    chosen = self.builder.apply(Prim::Select, Num::I64, &[hit, *component, chosen]);
-                    *component = self.builder.apply(Prim::Select, Num::I64, &[hit, args[1][0], *component]);
-                }
-                if inst.op == ir::Op::ExtractDynamic { smallvec::smallvec![chosen] } else { result }
-            }
-            ir::Op::Shuffle(picks) => {
-                let (both, zero) =
-                    (args.iter().flatten().copied().collect::<Scalars>(), self.builder.constant(Num::I32, 0));
-                picks.iter().map(|pick| pick.map_or(zero, |at| both[usize::from(at)])).collect()
-            }
-            ir::Op::CombineSampler => smallvec::smallvec![Bits { low: args[0][0].low, high: args[1][0].high }],
-            ir::Op::Print(format) => {
-                let types = operands
-                    .iter()
-                    .flat_map(|arg| arg.scalars.iter().map(|_| arg.ty.scalar().unwrap_or(ir::Scalar::U64)));
-                let print =
-                    self.builder.kernel.tables.prints.push(Print { format: format.clone(), scalars: types.collect() });
-                self.builder
-                    .emit(Op::Print(print), args.iter().flatten().flat_map(|bits| [bits.low, bits.high]).collect());
-                Scalars::new()
-            }
-            // Constructions and casts only regroup scalars.
-            _ => args.iter().flatten().copied().collect::<Scalars>(),
         }
+        let print = self.builder.kernel.tables.prints.push(Print { format: format.into(), scalars });
+        self.builder.emit(Op::Print(print), words);
     }
 }

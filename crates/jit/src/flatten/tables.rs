@@ -4,7 +4,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
-    self as ir, BlockId, ConstantId, ConstantValue, Function, LayoutId, Shader, Shape, Terminator, ValueDef,
+    self as ir, BlockId, ConstantId, ConstantValue, Function, LayoutId, LayoutShape, Shader, Terminator, ValueDef,
 };
 use spirkit_runtime::{Memory, Span};
 
@@ -113,12 +113,12 @@ fn write_constant(shader: &Shader, span: Span<'_>, offset: u64, layout: LayoutId
     let layout = &shader.layouts[layout];
     match (&shader.constants[constant].value, &layout.shape) {
         (ConstantValue::Scalar(bits), _) => _ = span.store(offset, layout.size as usize, *bits),
-        (ConstantValue::Composite(parts), Shape::Repeated { element, stride, .. }) => {
+        (ConstantValue::Composite(parts), LayoutShape::Repeated { element, stride, .. }) => {
             for (&part, index) in parts.iter().zip(0..) {
                 write_constant(shader, span, offset + index * u64::from(*stride), *element, part);
             }
         }
-        (ConstantValue::Composite(parts), Shape::Struct { members, .. }) => {
+        (ConstantValue::Composite(parts), LayoutShape::Struct { members, .. }) => {
             for (&part, member) in parts.iter().zip(members) {
                 write_constant(shader, span, offset + u64::from(member.offset), member.layout, part);
             }

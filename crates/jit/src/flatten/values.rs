@@ -1,12 +1,45 @@
 //! Composite values as runs of scalars.
 
 use spirkit_ir::scalar::{Alu, Num, Prim};
-use spirkit_ir::{ConstantId, ConstantValue, Type, TypeId};
+use spirkit_ir::{self as ir, ConstantId, ConstantValue, Inst, Type, TypeId};
 
-use super::{Flattener, Scalars};
+use super::{Flattener, Frame, Scalars};
 use crate::kernel::{Bits, Value};
 
-impl Flattener<'_> {
+impl<'a> Flattener<'a> {
+    pub(super) fn all_scalars(&mut self, frame: &Frame<'a>, values: &[ir::Value]) -> Scalars {
+        values.iter().flat_map(|&value| self.scalars(frame, value)).collect()
+    }
+
+    pub(super) fn select(&mut self, frame: &Frame<'a>, inst: &Inst) -> Scalars {
+        let [conditions, a, b] = [0, 1, 2].map(|at| self.scalars(frame, inst.args[at]));
+        let choices = conditions.iter().cycle().zip(a.into_iter().zip(b));
+        choices.map(|(&condition, (a, b))| self.builder.apply(Prim::Select, Num::I64, &[condition, a, b])).collect()
+    }
+
+    /// `chosen` if `index` is `at`, and else `otherwise`.
+    fn choose_at(&mut self, index: Value, at: usize, chosen: Bits, otherwise: Bits) -> Bits {
+        let hit = self.builder.int_by(Prim::Eq, index, at as u32);
+        let hit = self.builder.bits(hit);
+        self.builder.apply(Prim::Select, Num::I64, &[hit, chosen, otherwise])
+    }
+
+    pub(super) fn extract_dynamic(&mut self, frame: &Frame<'a>, inst: &Inst) -> Scalars {
+        let index = self.scalar(frame, inst.args[1]);
+        let index = self.index(index, self.type_of(frame, inst.args[1]));
+        let mut found = self.builder.constant(Num::I32, 0);
+        for (at, component) in self.scalars(frame, inst.args[0]).into_iter().enumerate() {
+            found = self.choose_at(index, at, component, found);
+        }
+        smallvec::smallvec![found]
+    }
+
+    pub(super) fn insert_dynamic(&mut self, frame: &Frame<'a>, inst: &Inst) -> Scalars {
+        let (new, index) = (self.scalar(frame, inst.args[1]), self.scalar(frame, inst.args[2]));
+        let index = self.index(index, self.type_of(frame, inst.args[2]));
+        let components = self.scalars(frame, inst.args[0]).into_iter().enumerate();
+        components.map(|(at, old)| self.choose_at(index, at, new, old)).collect()
+    }
     pub(super) fn zeros(&mut self, ty: TypeId) -> Scalars {
         Scalars::from_elem(self.builder.constant(Num::I32, 0), self.flat.count(ty))
     }
@@ -27,7 +60,9 @@ impl Flattener<'_> {
     pub(super) fn append_words(&self, ty: TypeId, scalars: &[Bits], words: &mut Vec<Value>) {
         for (at, bits) in scalars.iter().enumerate() {
             words.push(bits.low);
-            words.extend((self.flat.scalar(ty, at).bits == 64).then_some(bits.high));
+            if self.flat.scalar(ty, at).bits == 64 {
+                words.push(bits.high);
+            }
         }
     }
 
@@ -40,12 +75,9 @@ impl Flattener<'_> {
 
     /// An integer of any width as a signed 32-bit index. One that does not fit becomes one that is in no bounds.
     pub(super) fn index(&mut self, index: Bits, ty: &Type) -> Value {
-        let ty = ty.scalar().map_or(Num::I32, |scalar| scalar.num());
-        if ty != Num::I64 {
-            return self.builder.sign_extend(index.low, ty);
+        match ty.scalar().map_or(Num::I32, |scalar| scalar.num()) {
+            Num::I64 => self.builder.narrowed(index),
+            narrow => self.builder.sign_extend(index.low, narrow),
         }
-        let (sign, far) = (self.builder.int_by(Prim::SShr, index.low, 31), self.builder.word(1 << 31));
-        let fits = self.builder.int(Prim::Eq, sign, index.high);
-        self.builder.select(fits, index.low, far)
     }
 }

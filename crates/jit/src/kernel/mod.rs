@@ -6,17 +6,22 @@
 //! Control has three forms: a scope, which jumps leave; a conditional block, which always ends in a jump; and a loop,
 //! which is left only by a jump to a scope around it. Lanes reconverge at the end of a scope and nowhere else.
 
+mod address;
 mod builder;
 mod divide;
 mod legalize;
 mod print;
 mod range;
 mod simplify;
+mod subgroup;
+mod trips;
+mod verify;
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{Arena, AtomicOp, Handle, Interner, Origin, Scalar};
 
+pub use address::MAX_NEAR_OFFSET;
 pub use builder::Builder;
 pub use legalize::Bits;
 pub use simplify::{evaluate, is_comparison};
@@ -95,8 +100,8 @@ pub enum Op {
     Declare(VariableId),
     /// Waits for the workgroup.
     Barrier,
-    /// Keeps memory accesses from moving across.
-    Fence,
+    /// Keeps memory accesses from moving across, as the invocations of this scope see them.
+    Fence(spirkit_ir::Scope),
     /// \[two words for each scalar...\]
     Print(Handle<Print>),
     /// The time, in two words.
@@ -107,7 +112,7 @@ impl Op {
     /// Whether it must run even if nothing uses its result.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Atomic(..) | Declare(_) | Barrier | Fence | Print(_) | Clock)
+        matches!(self, Store(_) | Atomic(..) | Declare(_) | Barrier | Fence(_) | Print(_) | Clock)
     }
 
     pub fn crosses_lanes(self) -> bool {
@@ -186,6 +191,8 @@ pub enum Stability {
 pub struct Variable {
     pub cells: u32,
     pub granule: u32,
+    /// If so, no stray index can read one of them as a number.
+    pub is_all_bools: bool,
 }
 
 #[derive(Clone, Debug)]

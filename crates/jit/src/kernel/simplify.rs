@@ -87,37 +87,9 @@ impl Builder {
         }
     }
 
-    /// Moves the constant parts of indices into the offset. `x + c` wraps only where both forms are out of bounds.
-    fn fold_indices(&mut self, id: AccessId, args: &mut super::Args) -> AccessId {
-        let kernel = &self.kernel;
-        let split = |index: Value| match (kernel.constant(index), kernel.with_constant(index, Prim::Add)) {
-            (Some(constant), _) => Some((None, constant as i32)),
-            (_, Some((rest, constant))) if (constant as i32).unsigned_abs() < 1 << 20 => {
-                Some((Some(rest), constant as i32))
-            }
-            _ => None,
-        };
-        if kernel.access(id).split(args).1.iter().all(|&index| split(index).is_none()) {
-            return id;
-        }
-        let mut access = kernel.access(id).clone();
-        for at in (0..access.strides.len()).rev() {
-            let Some((rest, constant)) = split(args[1 + at]) else { continue };
-            access.offset = access.offset.wrapping_add(i64::from(constant) * i64::from(access.strides[at]));
-            match rest {
-                Some(rest) => args[1 + at] = rest,
-                None => {
-                    args.remove(1 + at);
-                    access.strides.remove(at);
-                }
-            }
-        }
-        self.kernel.tables.accesses.intern(access)
-    }
-
     fn table_entry(&self, access: AccessId, selector: Value) -> Option<u32> {
         let access @ Access { region: Region::Slots, .. } = self.kernel.access(access) else { return None };
-        let Slot::Table(table) = self.kernel.tables.slots.get(self.kernel.constant(selector)?) else { return None };
+        let Slot::Table(table) = self.kernel.tables.slots.get(self.kernel.constant(selector)?)? else { return None };
         if !access.strides.is_empty() || access.bytes() > 4 {
             return None;
         }

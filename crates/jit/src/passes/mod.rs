@@ -8,7 +8,6 @@ mod rewrite;
 mod unroll;
 
 pub use prune::find_used;
-pub use unroll::trip_count;
 
 use crate::kernel::Kernel;
 use promote::Promotion;
@@ -26,6 +25,19 @@ pub const PASSES: [(&str, Pass); 7] = [
     ("coalesce", coalesce::coalesce),
 ];
 
-pub fn optimise(kernel: Kernel) -> Kernel {
-    PASSES.iter().fold(kernel, |kernel, (_, pass)| pass(kernel))
+pub fn optimise(mut kernel: Kernel) -> Kernel {
+    check(&kernel, "flatten");
+    for (name, pass) in PASSES {
+        kernel = pass(kernel);
+        check(&kernel, name);
+    }
+    kernel
+}
+
+fn check(kernel: &Kernel, pass: &str) {
+    if cfg!(debug_assertions)
+        && let Err(error) = kernel.verify()
+    {
+        panic!("the kernel is malformed after `{pass}`: {error}");
+    }
 }

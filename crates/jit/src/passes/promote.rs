@@ -11,6 +11,9 @@ use crate::kernel::{Access, Args, Block, Builder, Kernel, Op, Region, Stmt, Valu
 const SMALL_CELLS: u32 = 4;
 /// Past this, declaring and merging a variable would cost more than its accesses.
 const MAX_CELLS: u32 = 1024;
+/// How many values all jumps together may carry: so many in any kernel, and so many more for each of its values.
+const FREE_CARRIED: usize = 20_000;
+const CARRIED_PER_VALUE: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Promotion {
@@ -31,19 +34,22 @@ pub fn promote(kernel: Kernel, promotion: Promotion) -> Kernel {
             }
         }
     });
-    let mut cells = Cells::default();
     for (id, variable) in variables.iter() {
         let limit = match (indexed[id.index()], promotion) {
             (false, _) => MAX_CELLS,
             (true, Promotion::AlsoSmall) => SMALL_CELLS,
             (true, Promotion::FixedIndices) => 0,
         };
-        let first = cells.values.len() as u32;
-        let range = (promoted[id.index()] && variable.cells <= limit).then(|| first..first + variable.cells);
-        cells.values.extend(range.clone().into_iter().flatten().map(|_| None));
-        cells.ranges.push(range);
+        promoted[id.index()] &= variable.cells <= limit;
     }
-    cells.find_carried(&kernel, &kernel.body);
+    let mut cells = Cells::new(&kernel, &promoted);
+    let too_costly = cells.too_costly(&kernel);
+    if too_costly.contains(&true) {
+        for (is_promoted, range) in promoted.iter_mut().zip(&cells.ranges) {
+            *is_promoted &= !range.clone().into_iter().flatten().any(|cell| too_costly[cell as usize]);
+        }
+        cells = Cells::new(&kernel, &promoted);
+    }
     rewrite(kernel, cells, Repetition::None)
 }
 
@@ -64,6 +70,39 @@ pub struct Cells {
 }
 
 impl Cells {
+    fn new(kernel: &Kernel, promoted: &[bool]) -> Self {
+        let mut cells = Self::default();
+        for ((_, variable), &is_promoted) in kernel.tables.variables.iter().zip(promoted) {
+            let first = cells.values.len() as u32;
+            cells.ranges.push(is_promoted.then_some(first..first + variable.cells));
+            if is_promoted {
+                cells.values.resize((first + variable.cells) as usize, None);
+            }
+        }
+        cells.find_carried(kernel, &kernel.body);
+        cells
+    }
+
+    /// For each cell, whether it had better stay in memory. Every jump to a scope carries all the cells that any of
+    /// them writes, so a switch of a thousand cases over a thousand variables would carry a million values.
+    fn too_costly(&self, kernel: &Kernel) -> Vec<bool> {
+        let edges = |carrier: &Carrier| match carrier {
+            Carrier::Scope(label) => kernel.scopes[*label].jumps.len(),
+            Carrier::Loop(_) => 2,
+        };
+        let mut costs: Vec<_> =
+            self.carried.iter().map(|(carrier, cells)| (edges(carrier) * cells.len(), cells)).collect();
+        costs.sort_unstable();
+        let (budget, mut spent) = (FREE_CARRIED + CARRIED_PER_VALUE * kernel.nodes.len(), 0);
+        let mut too_costly = vec![false; self.values.len()];
+        for (cost, cells) in costs {
+            spent += cost;
+            if spent > budget {
+                cells.iter().for_each(|&cell| too_costly[cell as usize] = true);
+            }
+        }
+        too_costly
+    }
     fn range(&self, variable: VariableId) -> Option<std::ops::Range<u32>> {
         self.ranges.get(variable.index())?.clone()
     }
@@ -154,13 +193,9 @@ impl Cells {
             return builder.emit(op, args);
         };
         let (_, indices, data) = access.split(&args);
-        let position = (!indices.is_empty()).then(|| position(builder, &access, indices));
         let mut loaded = builder.word(0);
-        for (at, cell) in reach.enumerate() {
-            let hit = match position {
-                Some(position) => builder.int_by(Prim::Eq, position, at as u32),
-                None => builder.word(!0),
-            };
+        for (cell, at) in reach.zip(0..) {
+            let hit = names_cell(builder, &access, indices, at);
             let old = self.get(builder, cell);
             match data.first() {
                 Some(&stored) => self.set(cell, Some(builder.select(hit, stored, old))),
@@ -171,17 +206,22 @@ impl Cells {
     }
 }
 
-/// The cell that an indexed access names. Indices are clamped, so that a wild one cannot wrap back into range.
-fn position(builder: &mut Builder, access: &Access, indices: &[Value]) -> Value {
-    const FAR: u32 = 1 << 24;
-    let mut sum = builder.word(access.offset.clamp(i32::MIN.into(), i32::MAX.into()) as u32);
-    for (&(mut index), &stride) in indices.iter().zip(&access.strides) {
-        if stride > 1 {
-            index = builder.int_by(Prim::SMin, index, FAR);
-            index = builder.int_by(Prim::SMax, index, FAR.wrapping_neg());
+/// Whether an access names the variable's cell number `cell`. One without indices is only asked about its own.
+fn names_cell(builder: &mut Builder, access: &Access, indices: &[Value], cell: i64) -> Value {
+    match (indices, &access.strides[..]) {
+        ([], _) => builder.word(!0),
+        (&[index], &[stride]) => {
+            let (distance, stride) = (i128::from(cell) - i128::from(access.offset), i128::from(stride));
+            match i32::try_from(distance / stride) {
+                Ok(wanted) if distance % stride == 0 => builder.int_by(Prim::Eq, index, wanted as u32),
+                _ => builder.word(0),
+            }
         }
-        let term = builder.int_by(Prim::Mul, index, stride);
-        sum = builder.int(Prim::Add, sum, term);
+        (_, strides) => {
+            let terms: Vec<_> = indices.iter().map(|&index| builder.widened(index)).zip(strides.to_vec()).collect();
+            let sum = builder.exact_sum(access.offset, terms);
+            let position = builder.narrowed(sum);
+            builder.int_by(Prim::Eq, position, cell as u32)
+        }
     }
-    sum
 }

@@ -3,12 +3,9 @@
 //! A loop that indexes a private array gets a larger budget, since fixed indices let the array live in registers.
 //! So does one with a barrier, whose counter usually decides which lanes pair up.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
 use super::promote::Cells;
 use super::rewrite::{Repetition, Rewriter, rewrite};
-use crate::kernel::{Block, End, Kernel, Loop, Op, Region, Stmt, Tables, Value, evaluate};
+use crate::kernel::{Block, Kernel, Loop, Op, Region, Stmt, Tables};
 
 /// In instructions, for one loop.
 const PLAIN_BUDGET: usize = 400;
@@ -17,8 +14,6 @@ const ARRAY_BUDGET: usize = 4096;
 /// What all loops together may add to a kernel, beyond its own size.
 const KERNEL_BUDGET: usize = 12_000;
 const MAX_TRIPS: u32 = 256;
-/// How deep an expression may be that decides whether a loop goes on.
-const MAX_DEPTH: u32 = 12;
 
 pub fn unroll(kernel: Kernel) -> Kernel {
     if !kernel.body.has_loop() {
@@ -50,7 +45,7 @@ impl Unroller {
         let mut known = |value| {
             (!inside.contains(&value)).then(|| rewriter.value(value)).and_then(|new| rewriter.new.kernel.constant(new))
         };
-        let Some(trips) = count_trips(old, looped, MAX_TRIPS, &mut known) else { return 0 };
+        let Some(trips) = old.count_trips(looped, MAX_TRIPS, &mut known) else { return 0 };
         let tables = &rewriter.new.kernel.tables;
         let mut budget = PLAIN_BUDGET;
         looped.body.walk_insts(|value| match old.nodes[value].op {
@@ -84,61 +79,7 @@ fn unrolled_size(kernel: &Kernel, block: &Block) -> usize {
     });
     let looped = block.as_loop().map_or(0, |inner| {
         let size = unrolled_size(kernel, &inner.body);
-        trip_count(kernel, inner, MAX_TRIPS).map_or(size + UNCOUNTED, |trips| size * trips.max(1) as usize)
+        kernel.trip_count(inner, MAX_TRIPS).map_or(size + UNCOUNTED, |trips| size * trips.max(1) as usize)
     });
     (nested.sum::<usize>() + looped).min(1 << 20)
-}
-
-/// At most how many times the loop repeats, if that is a constant up to `limit`.
-pub fn trip_count(kernel: &Kernel, looped: &Loop, limit: u32) -> Option<u32> {
-    count_trips(kernel, looped, limit, &mut |value| kernel.constant(value))
-}
-
-/// Acts out the part of the loop that depends on constants alone, until a condition takes it out of the loop.
-fn count_trips(kernel: &Kernel, looped: &Loop, limit: u32, known: &mut dyn FnMut(Value) -> Option<u32>) -> Option<u32> {
-    if !matches!(looped.body.end, End::Repeat) {
-        return Some(0);
-    }
-    let mut state: FxHashMap<Value, Option<u32>> =
-        looped.params.iter().zip(&looped.first).map(|(&param, &first)| (param, known(first))).collect();
-    let mut exits: Vec<Value> = (looped.body.stmts.iter())
-        .filter_map(|stmt| if let Stmt::When(condition, _) = stmt { Some(*condition) } else { None })
-        .collect();
-    let mut counters: Vec<_> =
-        looped.params.iter().zip(&looped.next).filter(|(param, _)| state[param].is_some()).collect();
-    for trips in 0..=limit {
-        let mut leaves = false;
-        exits.retain(|&exit| {
-            let taken = value_of(kernel, exit, &state, known, MAX_DEPTH);
-            leaves |= taken.is_some_and(|taken| taken != 0);
-            taken.is_some()
-        });
-        if leaves || exits.is_empty() {
-            return leaves.then_some(trips);
-        }
-        let next: SmallVec<[_; 4]> =
-            counters.iter().map(|&(&param, &next)| (param, value_of(kernel, next, &state, known, MAX_DEPTH))).collect();
-        state.extend(next);
-        counters.retain(|(param, _)| state[param].is_some());
-    }
-    None
-}
-
-fn value_of(
-    kernel: &Kernel,
-    value: Value,
-    state: &FxHashMap<Value, Option<u32>>,
-    known: &mut dyn FnMut(Value) -> Option<u32>,
-    depth: u32,
-) -> Option<u32> {
-    if let Some(&bits) = state.get(&value) {
-        return bits;
-    }
-    known(value).or_else(|| {
-        let (node, depth) = (&kernel.nodes[value], depth.checked_sub(1)?);
-        let Op::Prim(prim, ty) = node.op else { return None };
-        let args: Option<SmallVec<[u32; 3]>> =
-            node.args.iter().map(|&arg| value_of(kernel, arg, state, known, depth)).collect();
-        evaluate(prim, ty, &args?)
-    })
 }

@@ -51,7 +51,7 @@ impl Vectorizer<'_> {
         };
         let is_plain = matches!(op, AtomicOp::Load | AtomicOp::Store);
         let mut offset = self.b.filled(0);
-        if place.is_uniform() && !is_plain {
+        if place.is_uniform && !is_plain {
             let (address, fits) = locate(self, NONE);
             let through_lanes = |this: &mut Self, first: Reg| {
                 let step = |this: &mut Self, lane, state: &[Reg]| {

@@ -11,7 +11,6 @@ use crate::analysis::{Shape, Shapes};
 use crate::context::status;
 use crate::kernel::{Block, End, Jump, Kernel, Label, Loop, Stmt, Value};
 use crate::lanes::{LoopKind, Merge, NONE, Op, Reg, Test, VectorOp};
-use crate::passes::trip_count;
 
 /// An innermost loop of at most this many trips does not poll for cancellation.
 const BRIEF_LOOP: u32 = 256;
@@ -294,7 +293,7 @@ impl Vectorizer<'_> {
             if self.gang.interleaved && self.polling.polls(self.kernel, looped) {
                 self.b.effect(Op::Yield, &[], 0);
             }
-            if looped.body.has_loop() || trip_count(self.kernel, looped, BRIEF_LOOP).is_none() {
+            if looped.body.has_loop() || self.kernel.trip_count(looped, BRIEF_LOOP).is_none() {
                 let goes_on = self.not_cancelled();
                 self.b.repeat(Some(goes_on), &open, &next);
                 self.b.effect(Op::Return, &[], (status::FIRST_LOOP + self.loops.len() as u32) as i32);

@@ -7,6 +7,7 @@ mod atomic;
 mod control;
 mod load;
 mod mask;
+mod offsets;
 mod place;
 mod presume;
 mod schedule;
@@ -244,7 +245,7 @@ impl Vectorizer<'_> {
             Op::Clock => self.clock(),
             Op::Declare(variable) => return self.declare(variable),
             Op::Barrier => return self.barrier(),
-            Op::Fence => return self.b.forget_memory(),
+            Op::Fence(_) => return self.b.forget_memory(),
             Op::Print(print) => return self.print(&self.kernel.tables.prints[print], &node.args),
             Op::Const(_) | Op::Input(_) | Op::Param => unreachable!("these stand in no block"),
         });

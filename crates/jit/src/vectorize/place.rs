@@ -8,7 +8,7 @@ use super::presume::{Linear, Presumption};
 use super::{Form, Parts, Vectorizer};
 use crate::analysis::{Shape, Shapes, VECTOR_LANES};
 use crate::context::{SPAN_BYTES, field};
-use crate::kernel::{self, Access, Region, Value};
+use crate::kernel::{self, Access, MAX_NEAR_OFFSET, Region, Value};
 use crate::lanes::Width::{W32, W64};
 use crate::lanes::{Address, CONTEXT, Condition, FRAME, Load, LoopKind, NONE, Op, Reg, ScalarOp, Test, VectorOp};
 use crate::resources::Slot;
@@ -17,6 +17,8 @@ use crate::resources::Slot;
 pub const MAX_DISPLACEMENT: i64 = 1 << 30;
 /// An affine index whose lanes lie further apart than this, in bytes, is taken as varying.
 const MAX_SPREAD: i64 = 1 << 24;
+/// An index this far from wrapping does not wrap when an addend and a lane's offset are added to it.
+const WRAP_MARGIN: u32 = 4 * MAX_SPREAD as u32;
 
 /// In bytes: two cache lines.
 const PREFETCH_DISTANCE: i32 = 128;
@@ -31,7 +33,16 @@ pub struct Place {
     /// Signed, of 64 bits.
     pub starts: Parts,
     pub constants: SmallVec<[LaneOffsets; 4]>,
-    pub varying: SmallVec<[(Value, u32); 2]>,
+    pub varying: SmallVec<[Term; 2]>,
+    /// What must hold for the starts and constants to be right: that no index wraps between its lanes.
+    pub conditions: Vec<Test>,
+    /// The same address as the kernel has it, from which [`offsets`](Vectorizer::offsets) are made.
+    pub terms: SmallVec<[Term; 2]>,
+    pub offset: i64,
+    /// The most that the tame terms add, with a private cell's offset for its lane.
+    pub tame_reach: u64,
+    pub is_private: bool,
+    pub is_uniform: bool,
     /// In bytes: of one element, and of all that a lane moves.
     pub element: u32,
     pub bytes: u32,
@@ -39,6 +50,15 @@ pub struct Place {
     pub is_proved: bool,
     /// Whether no other thread reaches the memory, so that a lane's word may be rewritten with its own value.
     pub is_owned: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub index: Value,
+    pub stride: u32,
+    pub is_wild: bool,
+    /// Whether it may wrap near 2^31 without the access being out of bounds either way.
+    wrap_matters: bool,
 }
 
 impl Place {
@@ -51,12 +71,6 @@ impl Place {
         let constants = &self.constants[part];
         let step = constants[1] - constants[0];
         constants.windows(2).all(|pair| pair[1] - pair[0] == step).then_some(step)
-    }
-
-    pub fn is_uniform(&self) -> bool {
-        self.varying.is_empty()
-            && self.starts.iter().all(|&start| start == self.starts[0])
-            && self.constants.iter().flatten().all(|&constant| constant == self.constants[0][0])
     }
 }
 
@@ -126,27 +140,52 @@ impl Vectorizer<'_> {
 
     /// The first byte and the size of a span.
     fn span(&mut self, region: Region, selector: Reg) -> (Address, Reg) {
-        let slot = self.b.known(selector).map(|number| self.kernel.tables.slots.get(number as u32));
-        let table = match (region, slot) {
-            (Region::Private(variable), _) => {
+        let slots = &self.kernel.tables.slots;
+        let (entry, fixed_size) = match region {
+            Region::Private(variable) => {
                 let bytes = self.kernel.tables.variables[variable].cells * self.gang.lanes() * 4;
                 return (Address::at(FRAME, self.variables[variable.index()].unwrap_or(0)), self.b.word(bytes));
             }
-            (Region::Slots, Some(&Slot::Workgroup { offset, size })) => {
-                return (Address::at(CONTEXT, self.layout.workgroup + offset), self.b.word(size));
+            Region::Allocations => {
+                let table = self.b.load_invariant(Load::Scalar(8), Address::at(CONTEXT, field!(allocations)));
+                (self.table_entry(Address::at(table, 0), selector), None)
             }
-            (Region::Slots, _) => Address::at(CONTEXT, self.layout.slots),
-            (Region::Allocations, _) => {
-                Address::at(self.b.load_invariant(Load::Scalar(8), Address::at(CONTEXT, field!(allocations))), 0)
-            }
+            Region::Slots => match self.b.known(selector).and_then(|selector| slots.get(selector as u32)) {
+                Some(&Slot::Workgroup { offset, size }) => {
+                    return (Address::at(CONTEXT, self.layout.workgroup + offset), self.b.word(size));
+                }
+                None if slots.element_bits > 0 => (self.element_entry(selector), None),
+                slot => {
+                    let number = self.b.scalar_by(ScalarOp::UShr, W32, selector, slots.element_bits.into());
+                    (self.table_entry(Address::at(CONTEXT, self.layout.slots), number), slot.and_then(Slot::fixed_size))
+                }
+            },
         };
-        let entry = self.b.scalar_by(ScalarOp::Mul, W64, selector, SPAN_BYTES.into());
-        let entry = self.offset_by(table, entry);
-        let size = match slot.and_then(Slot::fixed_size).filter(|_| region == Region::Slots) {
-            Some(size) => self.b.word(size),
-            None => self.b.load_invariant(Load::Scalar(8), entry.plus(8)),
-        };
-        (Address::at(self.b.load_invariant(Load::Scalar(8), entry), 0), size)
+        let (start, size) = self.extent_at(entry);
+        (Address::at(start, 0), fixed_size.map_or(size, |size| self.b.word(size)))
+    }
+
+    fn table_entry(&mut self, table: Address, number: Reg) -> Address {
+        let offset = self.b.scalar_by(ScalarOp::Mul, W64, number, SPAN_BYTES.into());
+        self.offset_by(table, offset)
+    }
+
+    /// The two fields of an [`Extent`](crate::context::Extent).
+    fn extent_at(&mut self, entry: Address) -> (Reg, Reg) {
+        (self.b.load_invariant(Load::Scalar(8), entry), self.b.load_invariant(Load::Scalar(8), entry.plus(8)))
+    }
+
+    /// Where the span of an element of a slot lies; if there is no such element, that of the empty slot.
+    fn element_entry(&mut self, selector: Reg) -> Address {
+        let slots = &self.kernel.tables.slots;
+        let number = self.b.scalar_by(ScalarOp::UShr, W32, selector, slots.element_bits.into());
+        let index = self.b.scalar_by(ScalarOp::And, W32, selector, slots.element_mask().into());
+        let elements = self.table_entry(Address::at(CONTEXT, self.layout.elements), number);
+        let (spans, count) = self.extent_at(elements);
+        let offset = self.b.scalar_by(ScalarOp::Mul, W64, index, SPAN_BYTES.into());
+        let entry = self.b.scalar(ScalarOp::Add, W64, spans, offset);
+        let empty = self.b.scalar_by(ScalarOp::Add, W64, CONTEXT, self.layout.slots.into());
+        Address::at(self.b.choose(Test(Condition::ULt, W64, index, count), entry, empty), 0)
     }
 
     pub(super) fn offset_by(&mut self, address: Address, offset: Reg) -> Address {
@@ -163,54 +202,72 @@ impl Vectorizer<'_> {
         let (scale, bytes, element) =
             if is_private { (self.gang.lanes() * 4, 4, 4) } else { (1, access.bytes(), access.element.into()) };
         let offset = access.offset.saturating_mul(scale.into());
-        let is_near = offset.unsigned_abs() < MAX_SPREAD as u64;
+        let strides: SmallVec<[u32; 4]> = access.strides.iter().map(|stride| stride.saturating_mul(scale)).collect();
+        let sorted = self.kernel.sort_terms(indices, &strides);
+        let term = |(at, (&index, &stride)): (usize, (&Value, &u32))| {
+            let is_harmless = sorted.wild.len() == 1 && stride > 1 && offset.unsigned_abs() <= MAX_NEAR_OFFSET;
+            let wrap_matters = self.kernel.bound(index) >= SIGN - WRAP_MARGIN && !is_harmless;
+            Term { index, stride, is_wild: sorted.wild.contains(&at), wrap_matters }
+        };
+        let terms: SmallVec<[Term; 2]> = indices.iter().zip(&strides).enumerate().map(term).collect();
+        let tame_reach = sorted.tame_reach + u64::from(scale.saturating_sub(4));
+        let furthest = i128::from(offset) + i128::from(tame_reach) + i128::from(bytes);
+        let is_inside = self.b.known(size).is_some_and(|size| offset >= 0 && furthest <= size.into());
+
+        let (start, constant) = if offset.unsigned_abs() < MAX_SPREAD as u64 { (0, offset) } else { (offset, 0) };
         let own = |part: usize, lane: usize| {
             if is_private { 4 * (part as i64 * i64::from(VECTOR_LANES) + lane as i64) } else { 0 }
         };
         let mut place = Place {
             origin,
             size,
-            starts: smallvec![self.b.immediate(if is_near { 0 } else { offset }); self.mask.len()],
+            starts: smallvec![self.b.immediate(start); self.mask.len()],
             constants: (0..self.mask.len())
-                .map(|part| std::array::from_fn(|lane| own(part, lane) + if is_near { offset } else { 0 }))
+                .map(|part| std::array::from_fn(|lane| own(part, lane) + constant))
                 .collect(),
             varying: SmallVec::new(),
+            conditions: Vec::new(),
+            terms: terms.clone(),
+            offset,
+            tame_reach,
+            is_private,
+            is_uniform: !is_private && indices.iter().all(|&index| self.shapes.of_value(index).is_uniform()),
             element,
             bytes,
-            is_proved: false,
+            is_proved: sorted.wild.is_empty() && is_inside,
             is_owned: origin.base == CONTEXT || is_private,
         };
-        let mut furthest = (offset >= 0).then(|| i128::from(offset) + i128::from(bytes.max(scale)));
-        for (&index, &stride) in indices.iter().zip(&access.strides) {
-            let (stride, bound) = (stride.saturating_mul(scale), self.kernel.bound(index));
-            furthest = furthest.filter(|_| bound < SIGN).map(|sum| sum + i128::from(bound) * i128::from(stride));
-            if self.linear(index).and_then(|linear| self.add_linear(&mut place, linear, stride)).is_none() {
-                place.varying.push((index, stride));
+        for term in terms {
+            if self.linear(term.index).and_then(|linear| self.add_linear(&mut place, linear, term)).is_none() {
+                place.varying.push(term);
             }
         }
-        place.is_proved = furthest.zip(self.b.known(size)).is_some_and(|(furthest, size)| furthest <= size.into());
         place
     }
 
-    /// Adds an index times its stride, unless its lanes lie too far apart.
-    fn add_linear(
-        &mut self,
-        place: &mut Place,
-        Linear { scalars, offsets: patterns }: Linear,
-        stride: u32,
-    ) -> Option<()> {
-        let in_bytes = |lanes: u32| i64::from(lanes as i32) * i64::from(stride);
+    /// Adds a term whose index is `linear`, unless its lanes lie too far apart.
+    fn add_linear(&mut self, place: &mut Place, linear: Linear, term: Term) -> Option<()> {
+        let in_bytes = |lanes: u32| i64::from(lanes as i32) * i64::from(term.stride);
         let is_crowded = place.constants.iter().flatten().any(|constant| constant.abs() > 16 * MAX_SPREAD);
-        if is_crowded || patterns.iter().flatten().any(|&offset| in_bytes(offset).abs() > MAX_SPREAD) {
+        let is_flat = linear.is_flat();
+        if !is_flat && (is_crowded || linear.offsets.iter().flatten().any(|&lane| in_bytes(lane).abs() > MAX_SPREAD)) {
             return None;
         }
-        for (part, (scalar, pattern)) in scalars.into_iter().zip(patterns).enumerate() {
-            let split = self.b.known(scalar).map(|all| (self.b.word(0), all)).or(self.b.as_sum(scalar, W32));
-            let (scalar, addend) =
-                split.filter(|&(_, addend)| in_bytes(addend as u32).abs() <= MAX_SPREAD).unwrap_or((scalar, 0));
+        for (part, (whole, pattern)) in linear.scalars.into_iter().zip(linear.offsets).enumerate() {
+            // Parts whose scalars differ by a constant share one start, and so one bounds check.
+            let split = self.b.known(whole).map(|all| (self.b.word(0), all)).or(self.b.as_sum(whole, W32));
+            let (scalar, addend) = match split {
+                _ if is_crowded || term.wrap_matters && is_flat => (whole, 0),
+                Some((scalar, addend)) if in_bytes(addend as u32).abs() <= MAX_SPREAD => (scalar, addend),
+                _ => (whole, 0),
+            };
+            if term.wrap_matters && !is_flat {
+                let raised = self.b.scalar_by(ScalarOp::Add, W32, scalar, (SIGN - WRAP_MARGIN).into());
+                place.conditions.push(Test(Condition::ULt, W32, raised, self.b.word((2 * WRAP_MARGIN).wrapping_neg())));
+            }
             let wide = self.b.pure(Op::SignExtend, &[scalar], 0);
-            let term = self.b.scalar_by(ScalarOp::Mul, W64, wide, stride.into());
-            place.starts[part] = self.b.scalar(ScalarOp::Add, W64, place.starts[part], term);
+            let product = self.b.scalar_by(ScalarOp::Mul, W64, wide, term.stride.into());
+            place.starts[part] = self.b.scalar(ScalarOp::Add, W64, place.starts[part], product);
             for (constant, offset) in place.constants[part].iter_mut().zip(pattern) {
                 *constant += in_bytes(addend as u32) + in_bytes(offset);
             }
@@ -248,12 +305,12 @@ impl Vectorizer<'_> {
     /// A place with no varying indices that `place` equals, and the tests under which it does and is in bounds.
     pub(super) fn regular(&mut self, place: &Place) -> Option<(Place, Vec<Test>)> {
         let (mut regular, mut presumption) = (place.clone(), Presumption::default());
-        for (index, stride) in std::mem::take(&mut regular.varying) {
-            let linear = self.presume(index, &mut presumption)?;
-            self.add_linear(&mut regular, linear, stride)?;
+        for term in std::mem::take(&mut regular.varying) {
+            let linear = self.presume(term.index, &mut presumption)?;
+            self.add_linear(&mut regular, linear, term)?;
         }
         let mut tests = Vec::new();
-        for test in presumption.tests {
+        for test in presumption.tests.into_iter().chain(std::mem::take(&mut regular.conditions)) {
             (self.b.decide(test) != Some(false)).then_some(())?;
             tests.extend((!tests.contains(&test)).then_some(test));
         }
@@ -269,42 +326,6 @@ impl Vectorizer<'_> {
             tests.push(self.fits(place, start, low, high - low + i64::from(place.bytes)));
         }
         Some((regular, tests))
-    }
-
-    /// Each lane's offset in 32 bits. A term too large for any span is held near 2^31, so that it cannot wrap into one.
-    pub(super) fn offsets(&mut self, place: &Place) -> Parts {
-        let mut offsets = self.each_part(|this, part| {
-            let start = place.starts[part];
-            let (narrowed, far) = (this.b.pure(Op::SignExtend, &[start], 0), this.b.word(SIGN));
-            let start = if place.is_proved {
-                start
-            } else {
-                this.b.choose(Test(Condition::Eq, W64, narrowed, start), start, far)
-            };
-            this.spread(start, place.constants[part].map(|constant| constant as u32))
-        });
-        for &(index, stride) in &place.varying {
-            let (indices, far) = (self.vector(index), SIGN.div_ceil(stride));
-            for (offset, mut index_part) in offsets.iter_mut().zip(indices) {
-                // Whether a negative index is out of bounds whatever is added to it.
-                let cannot_recover = place.varying.len() == 1
-                    && self
-                        .b
-                        .known_fill(*offset)
-                        .is_some_and(|rest| rest.saturating_add(place.bytes - place.element) < stride);
-                if stride > 1 && self.kernel.bound(index) > far {
-                    if cannot_recover {
-                        index_part = self.integer_by(Prim::UMin, index_part, far);
-                    } else {
-                        index_part = self.integer_by(Prim::SMin, index_part, far);
-                        index_part = self.integer_by(Prim::SMax, index_part, far.wrapping_neg());
-                    }
-                }
-                let term = self.integer_by(Prim::Mul, index_part, stride);
-                *offset = self.b.vector(VectorOp::Add, *offset, term);
-            }
-        }
-        offsets
     }
 
     /// Where a gang's parts lie in different rows of a buffer, its workgroup is a tile, and the next one wants what

@@ -29,7 +29,7 @@ pub struct Linear {
 }
 
 impl Linear {
-    fn is_flat(&self) -> bool {
+    pub fn is_flat(&self) -> bool {
         self.offsets.iter().flatten().all(|&offset| offset == 0)
     }
 }

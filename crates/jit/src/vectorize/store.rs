@@ -14,12 +14,12 @@ const HALF: usize = VECTOR_LANES as usize / 2;
 
 impl Vectorizer<'_> {
     pub(super) fn store(&mut self, place: &Place, data: &[Value]) {
-        if place.is_uniform() && data.iter().all(|&word| self.shapes.of_value(word).is_uniform()) {
+        if place.is_uniform && data.iter().all(|&word| self.shapes.of_value(word).is_uniform()) {
             let words: Vec<Reg> = data.iter().map(|&word| self.scalar(word)).collect();
             return self.store_elements(place, place.starts[0], place.constants[0][0], |_, word| words[word as usize]);
         }
         let words: Vec<Parts> = data.iter().map(|&word| self.vector(word)).collect();
-        let Some((regular, mut tests)) = self.regular(place).filter(|_| !place.is_uniform()) else {
+        let Some((regular, mut tests)) = self.regular(place).filter(|_| !place.is_uniform) else {
             return self.scatter(place, data);
         };
         let is_dense = (0..self.mask.len()).all(|part| regular.step(part) == Some(place.bytes.into()));
@@ -95,7 +95,7 @@ impl Vectorizer<'_> {
 
     /// Puts the lanes' offsets in scratch row 0, unless they are all the same.
     pub(super) fn stage_offsets(&mut self, place: &Place) {
-        if !place.is_uniform() {
+        if !place.is_uniform {
             let offsets = self.offsets(place);
             self.write_row(0, &offsets);
         }
@@ -103,7 +103,7 @@ impl Vectorizer<'_> {
 
     /// One lane's staged offset, as a scalar and a constant.
     pub(super) fn lane_offset(&mut self, place: &Place, lane: Reg) -> (Reg, i64) {
-        if place.is_uniform() {
+        if place.is_uniform {
             return (place.starts[0], place.constants[0][0]);
         }
         let offset = self.read_lane(0, lane);
@@ -132,7 +132,7 @@ impl Vectorizer<'_> {
             this.guarded(&[fits], whole, by_element)
         };
         // A uniform address is nearly always written by one chosen lane.
-        if place.bytes == place.element && !place.is_uniform() {
+        if place.bytes == place.element && !place.is_uniform {
             self.each_lane_briefly(|this, lane| _ = store_lane(this, lane));
         } else {
             self.each_lane(&[], |this, lane, _| store_lane(this, lane));

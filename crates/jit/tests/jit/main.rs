@@ -2,6 +2,7 @@
 
 #![cfg(target_arch = "x86_64")]
 
+mod aliasing;
 mod division;
 mod indices;
 
@@ -30,11 +31,15 @@ fn case_count() -> u64 {
 
 /// Runs a shader that is written as IR, with the buffers at the first bindings of set 0.
 fn run(text: &str, buffers: &[&Arc<Memory>], groups: u32) {
-    let shader = spirkit_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
     let mut bindings = Bindings::default();
     for (&memory, binding) in buffers.iter().zip(0..) {
         bindings.insert(Binding { set: 0, binding }, Descriptor::Buffer(memory.clone().into()));
     }
+    run_with(text, &bindings, groups);
+}
+
+fn run_with(text: &str, bindings: &Bindings, groups: u32) {
+    let shader = spirkit_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
     let jit = Jit::new(Arc::new(shader), KernelOptions::default()).unwrap();
-    jit.dispatch(&Dispatch::new([groups, 1, 1], &bindings, &Cancel::default())).unwrap();
+    jit.dispatch(&Dispatch::new([groups, 1, 1], bindings, &Cancel::default())).unwrap();
 }

@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         ("too deep calls", calls(deepest + 2, 1), Err("control flow and calls over")),
         ("calls that double", calls(60, 2), Err("with its calls inlined")),
         ("a long chain of constants", constants(3000), Ok(3000)),
+        ("a long delay line", delay_line(400), Ok(400)),
+        ("a switch over many variables", switch(1000, 100), Ok(1)),
         ("too deep types", types(2000), Err("nests over")),
     ];
     // Each on a thread of its own, which has the small stack that a library's caller may have.
@@ -95,4 +97,37 @@ fn constants(length: usize) -> String {
 fn types(depth: usize) -> String {
     let nest = each(depth, |at, next| format!("%nest{next} = OpTypeStruct %nest{at}"));
     format!("%nest0 = OpTypeStruct %u32\n{nest}main 1 1 1\n%deep = OpVariable %Function_nest{depth} Function\nend")
+}
+
+/// A loop that hands a varying value down a line of variables, one at each trip, and adds one on the way.
+fn delay_line(length: usize) -> String {
+    let variables = each(length + 1, |at, _| format!("%cell{at} = OpVariable %Function_u32 Function %u32_0"));
+    let shifts = each(length, |at, next| {
+        format!(
+            "%old{at} = OpLoad %u32 %cell{next}\n%new{at} = OpIAdd %u32 %old{at} %u32_1\nOpStore %cell{at} %new{at}"
+        )
+    });
+    format!(
+        "main 1 1 1\n{variables}%ids = OpLoad %v3u32 %GlobalInvocationId\n%id = OpCompositeExtract %u32 %ids 0
+        OpBranch %head\n%head = OpLabel\n{shifts}%input = OpLoad %u32 %out[%id]\nOpStore %cell{length} %input
+        %again = OpULessThan %bool %new0 %u32_{length}\nOpLoopMerge %after %head None
+        OpBranchConditional %again %head %after\n%after = OpLabel\nOpStore %out[%id] %new0\nend"
+    )
+}
+
+/// Each case adds one to one of the variables, which are too many for every case to carry as values.
+fn switch(cases: usize, variables: usize) -> String {
+    let declarations = each(variables, |at, _| format!("%cell{at} = OpVariable %Function_u32 Function %u32_0"));
+    let labels: String = (0..cases).map(|at| format!(" {at} %case{at}")).collect();
+    let arms = each(cases, |at, _| {
+        format!(
+            "%case{at} = OpLabel\n%old{at} = OpLoad %u32 %cell{0}\n%new{at} = OpIAdd %u32 %old{at} %u32_1
+            OpStore %cell{0} %new{at}\nOpBranch %after",
+            at % variables
+        )
+    });
+    format!(
+        "main 1 1 1\n{declarations}%key = OpLoad %u32 %out[0]\nOpSelectionMerge %after None\nOpSwitch %key %after{labels}
+        {arms}%after = OpLabel\n%result = OpLoad %u32 %cell0\nOpStore %out[0] %result\nend"
+    )
 }
