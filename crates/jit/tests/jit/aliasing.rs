@@ -45,8 +45,8 @@ fn shader(space: &str, count: u32, steps: &[Step]) -> String {
     }
     format!(
         "ir 1
-        layout &words: array<u32, 64> of u32 [explicit, stride=4]
-        struct $Words {{ array<u32, 64> }}
+        layout &words: array<u32> of u32 [explicit, stride=4]
+        struct $Words {{ array<u32> }}
         layout &Words: $Words {{ 0: &words }} [explicit, Block]
         global @from: {from} [binding=0.0, NonWritable]
         global @to: ptr<Storage, &Words> [binding=0.1]

@@ -1,7 +1,7 @@
 //! Tests that run shaders on both engines.
 //!
 //! `SPIRKIT_SEEDS=0..100000` chooses the random programs and the mutants, and `SPIRKIT_DEVICE=vulkan` puts another
-//! device in the JIT's place.
+//! device in the JIT's place. `SPIRKIT_KEEP=FOLDER` saves each random program there, to try on another build.
 
 #[path = "../../../../.fuzz/src/lib.rs"]
 mod fuzz;

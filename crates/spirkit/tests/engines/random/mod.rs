@@ -41,6 +41,9 @@ const OUTPUTS: [&str; 6] = ["digests", "marks", "counters", "output", "params.ow
 pub fn check(seed: u64, device: &Device) -> Result<(), String> {
     let plan = Plan::new(seed, matches!(device, Device::Vulkan(_)));
     let mut omitted = HashSet::new();
+    if let Ok(folder) = std::env::var("SPIRKIT_KEEP") {
+        save(&format!("{folder}/{seed}.spvasm"), &plan, &omitted, Style::Phis)?;
+    }
     let expected = outputs(&plan, &omitted, &REFERENCE);
     let contenders =
         [(Device::Interpreter, Style::Phis), (device.clone(), Style::Phis), (device.clone(), Style::Memory)];
@@ -60,9 +63,14 @@ pub fn check(seed: u64, device: &Device) -> Result<(), String> {
         }
     }
     let path = crate::evidence(&format!("random-{seed}.spvasm"));
-    let text = format!("; spirkit run {path} {}\n{}", flags(&plan), write(&plan, &omitted, contender.1).0);
-    std::fs::write(&path, text).map_err(|error| error.to_string())?;
+    save(&path, &plan, &omitted, contender.1)?;
     Err(format!("{contender:?}: {}\nsee {path}", fault(&omitted).unwrap_or("it fails only at times".into())))
+}
+
+/// Writes a program under its command line.
+fn save(path: &str, plan: &Plan, omitted: &HashSet<u64>, style: Style) -> Result<(), String> {
+    let text = format!("; spirkit run {path} {}\n{}", flags(plan), write(plan, omitted, style).0);
+    std::fs::write(path, text).map_err(|error| error.to_string())
 }
 
 /// A program as assembly, with its variables as phis and nothing that aims at the JIT alone.
