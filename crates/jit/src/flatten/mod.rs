@@ -176,7 +176,7 @@ impl<'a> Flattener<'a> {
                 Item::Scalars(smallvec![Bits { low, high: self.builder.emit(Op::Word(1), smallvec![low]) }])
             }
             ir::Op::Assume(_) | ir::Op::Debug(_) => nothing,
-            ir::Op::Cooperative(_) | ir::Op::Graphics(_) | ir::Op::Opaque(_) => {
+            ir::Op::Cooperative(_) | ir::Op::Graphics(_) | ir::Op::Opaque(_) | ir::Op::Intrinsic(_) => {
                 return self.refuse(format_args!("{:?}", inst.op));
             }
         };

@@ -26,6 +26,7 @@ pub fn declarations() -> String {
          buffer %grid %Page {page}
          OpDecorate %grid NonWritable
          buffer %marks %Page {page}
+         buffer %sparse %u32 4096
          buffer %zeros %u32 4
          %tiny = OpVariable %Private_array2_array2_u32 Private %null_array2_array2_u32
          %tall = OpVariable %Private_array3_array32_u32 Private %null_array3_array32_u32
@@ -82,7 +83,7 @@ impl Writer<'_> {
         if lengths.len() > 1 && dice.one_in(3) {
             // Far along one array and as far back along the next, which cancels unless the inner index wraps.
             let outer = dice.below(lengths.len() as u32 - 1) as usize;
-            let rows = (1u32 << 31) / lengths[outer + 1] >> dice.pick(&[0, 0, 1, 6]);
+            let rows = ((1u32 << 31) / lengths[outer + 1]) >> dice.pick(&[0, 0, 1, 6]);
             let rows = if dice.one_in(2) { rows.wrapping_neg() } else { rows };
             for (at, step) in [(outer, rows), (outer + 1, rows.wrapping_mul(lengths[outer + 1]).wrapping_neg())] {
                 let (step, near) = (self.hidden(dice, &format!("%u32_{step}")), self.position(dice, false));
@@ -162,6 +163,7 @@ impl Writer<'_> {
                 self.line(format_args!("OpStore {flag} {condition}"));
                 self.op("AccessChain", "Private_u32", format_args!("%mixed %u32_0 {index}"))
             }
+            4 => format!("%sparse[{}]", self.wild_index(dice, PAGES, want)),
             _ => self.wild_pointer(dice, "%grid", "%input0", want),
         };
         self.op("Load", U32, pointer)

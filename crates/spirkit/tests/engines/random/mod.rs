@@ -118,7 +118,12 @@ fn inputs(plan: &Plan) -> Vec<(String, String)> {
     ];
     if plan.wild {
         let pages = format!("random:{}", addresses::PAGES);
-        inputs.extend([("grid", pages.clone()), ("marks", pages), ("zeros", "zeros:1".into())]);
+        inputs.extend([
+            ("grid", pages.clone()),
+            ("sparse", pages.clone()),
+            ("marks", pages),
+            ("zeros", "zeros:1".into()),
+        ]);
     }
     inputs.extend(plan.polling.and_then(|channel| channel.input(plan)));
     inputs.extend(plan.images.iter().flat_map(|images| images.inputs(plan)));
