@@ -104,7 +104,9 @@ impl Report {
                 }
                 (_, AnnotationKind::Primary) => {
                     elements.push(Origin::path(on_one_line(&mark.address())).into());
-                    notes.extend((!mark.label.is_empty()).then(|| note(mark.label.clone())));
+                    if !mark.label.is_empty() {
+                        notes.push(note(mark.label.clone()));
+                    }
                 }
                 (Place::Whole, _) => notes.push(note(mark.label.clone())),
                 _ => notes.push(note(format!("{}: {}", mark.address(), mark.label))),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use spirkit_spirv::{Id, Inst, Module, Op, binary, limits};
 
-use crate::{Source, tool};
+use crate::{Source, scratch};
 
 /// The most text in one `OpSource`, after its opcode, three operands and terminator.
 const MAX_TEXT_BYTES: usize = (limits::MAX_INSTRUCTION_WORDS - 5) * 4;
@@ -18,7 +18,7 @@ const INVENTED_MEMBERS: [&str; 2] = ["__member0", "@data"];
 
 /// The words of `module`, with `source` in the place of the copy that the compiler saw.
 pub fn point_at(source: &Source<'_>, module: &Module) -> Vec<u32> {
-    let names_copy = |inst: &Inst<'_>| inst.op() == Op::String && tool::is_input(&inst.string(0));
+    let names_copy = |inst: &Inst<'_>| inst.op() == Op::String && scratch::is_input(&inst.string(0));
     let copies: Vec<Id> = module.globals().filter(names_copy).filter_map(Inst::result).collect();
     let language = module.globals().find(|inst| inst.op() == Op::Source).map_or(&[0, 0][..], |inst| &inst.args()[..2]);
     let lines_before = source.lines_before();

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 
 use spirkit_spirv::{Api, Diagnostic, TargetEnv, Version};
 
+use crate::scratch::Scratch;
 use crate::tokens::tokens;
-use crate::tool::{self, Scratch, Tool};
+use crate::tool::{self, Tool};
 use crate::{Compiled, Options, Source, Stage};
 
 /// Words that only one stage has. The earlier row wins: a mesh shader also has a local size.

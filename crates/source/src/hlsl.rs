@@ -5,12 +5,13 @@ use std::ffi::OsString;
 use spirkit_spirv::{Diagnostic, Version};
 
 use crate::glsl::{glslang_arguments, vulkan_version};
+use crate::scratch::Scratch;
 use crate::tokens::{is_semantic, tokens};
-use crate::tool::{self, Scratch, Tool};
+use crate::tool::{self, Tool};
 use crate::{Compiled, Language, Options, Source, Stage, registers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Entry<'a> {
+struct EntryFunction<'a> {
     name: &'a str,
     stage: Stage,
 }
@@ -44,8 +45,14 @@ pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Re
     })
 }
 
-fn arguments(tool: Tool, scratch: &Scratch, source: &Source<'_>, entry: Entry<'_>, options: &Options) -> Vec<OsString> {
-    let Entry { name, stage } = entry;
+fn arguments(
+    tool: Tool,
+    scratch: &Scratch,
+    source: &Source<'_>,
+    entry: EntryFunction<'_>,
+    options: &Options,
+) -> Vec<OsString> {
+    let EntryFunction { name, stage } = entry;
     let env = options.target_env_for(stage);
     let flags = match tool {
         Tool::Dxc => {
@@ -74,7 +81,11 @@ fn arguments(tool: Tool, scratch: &Scratch, source: &Source<'_>, entry: Entry<'_
     arguments
 }
 
-fn choose_entry<'a>(source: &Source<'_>, tokens: &[&'a str], options: &'a Options) -> Result<Entry<'a>, Diagnostic> {
+fn choose_entry<'a>(
+    source: &Source<'_>,
+    tokens: &[&'a str],
+    options: &'a Options,
+) -> Result<EntryFunction<'a>, Diagnostic> {
     let mut marked = marked_entries(tokens);
     marked.retain(|entry| options.stage.is_none_or(|stage| stage.extension == entry.stage.extension));
     let name = match (&options.entry, &marked[..]) {
@@ -99,11 +110,11 @@ fn choose_entry<'a>(source: &Source<'_>, tokens: &[&'a str], options: &'a Option
         .or_else(|| marked.iter().find(|entry| entry.name == name).map(|entry| entry.stage))
         .or_else(|| by_semantic("SV_Target", "frag"))
         .or_else(|| by_semantic("SV_Position", "vert"));
-    Ok(Entry { name, stage: stage.unwrap_or(Stage::COMPUTE) })
+    Ok(EntryFunction { name, stage: stage.unwrap_or(Stage::COMPUTE) })
 }
 
 /// The functions that follow a `[numthreads]` or `[shader]` attribute.
-fn marked_entries<'a>(tokens: &[&'a str]) -> Vec<Entry<'a>> {
+fn marked_entries<'a>(tokens: &[&'a str]) -> Vec<EntryFunction<'a>> {
     let (mut entries, mut stage, mut brackets) = (Vec::new(), None, 0usize);
     for window in tokens.windows(3) {
         match *window {
@@ -111,7 +122,7 @@ fn marked_entries<'a>(tokens: &[&'a str]) -> Vec<Entry<'a>> {
             ["]", ..] => brackets = brackets.saturating_sub(1),
             ["shader", "(", name] if brackets > 0 => stage = name.trim_matches('"').parse().ok(),
             ["numthreads" | "NumThreads", "(", _] if brackets > 0 => stage = stage.or(Some(Stage::COMPUTE)),
-            [name, "(", _] if brackets == 0 => entries.extend(stage.take().map(|stage| Entry { name, stage })),
+            [name, "(", _] if brackets == 0 => entries.extend(stage.take().map(|stage| EntryFunction { name, stage })),
             _ => {}
         }
     }

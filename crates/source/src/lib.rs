@@ -21,6 +21,7 @@ mod glsl;
 mod hlsl;
 mod messages;
 mod registers;
+mod scratch;
 mod stage;
 mod text;
 mod tokens;
@@ -35,9 +36,10 @@ use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv};
 
 pub use debug_info::{included_files, without_source};
 pub use files::{TempFolder, read_file, read_stream};
+use scratch::Scratch;
 pub use stage::Stage;
 pub use text::{check_text, decode};
-use tool::{Scratch, Tool};
+use tool::Tool;
 
 /// The code of the diagnostic which says that no compiler for a language is installed.
 pub const MISSING_COMPILER: &str = "missing-compiler";

@@ -3,7 +3,7 @@
 use spirkit_spirv::{Diagnostic, Location, Severity, SourceLine};
 
 use crate::tokens::is_word_character;
-use crate::{Source, tool};
+use crate::{Source, scratch};
 
 /// Later errors mostly follow from the first few.
 const MAX_MESSAGES: usize = 20;
@@ -57,7 +57,7 @@ fn parse_place(place: &str) -> Option<SourceLine> {
 
 /// In the source itself: the word at the column, else the word that the message quotes, else the line.
 fn locate(place: SourceLine, message: &str, source: &Source<'_>) -> Location {
-    if !tool::is_input(&place.file) {
+    if !scratch::is_input(&place.file) {
         return place.into();
     }
     let mut lines = source.text().split_inclusive('\n');

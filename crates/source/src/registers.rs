@@ -47,44 +47,45 @@ pub fn compile_apart(tool: Tool, compile: impl Fn(&str) -> Option<Outcome>) -> O
     }))
 }
 
-struct Resource {
+/// A resource, with the binding that its register became.
+struct Register {
     id: Id,
     name: String,
     slot: Binding,
     is_constant_buffer: bool,
 }
 
-impl Resource {
+impl Register {
     /// The hidden count of an append buffer or the like, which takes the binding after its buffer's.
     fn is_counter(&self) -> bool {
         self.name.ends_with(".counter") || self.name.ends_with("@count") || self.name.starts_with("counter.var.")
     }
 }
 
-fn resources(module: &Module) -> Vec<Resource> {
+fn resources(module: &Module) -> Vec<Register> {
     let resource = |bound: BoundVariable<'_>| {
         let (id, ty) = (bound.variable.result()?, bound.element()?.result()?);
         let name = [id, ty].into_iter().filter_map(|id| module.name(id)).find(|name| !name.is_empty());
         let is_block = module.decoration(ty, Decoration::Block).is_some();
         let is_constant_buffer = bound.class == StorageClass::Uniform && is_block;
-        Some(Resource { id, name: name.unwrap_or_default(), slot: bound.binding, is_constant_buffer })
+        Some(Register { id, name: name.unwrap_or_default(), slot: bound.binding, is_constant_buffer })
     };
     bindings::descriptors(module).filter_map(resource).collect()
 }
 
 /// Pairs of resources on one binding, counters aside.
-fn sharing<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Vec<[&'a Resource; 2]> {
+fn sharing<'a>(resources: impl IntoIterator<Item = &'a Register>) -> Vec<[&'a Register; 2]> {
     let mut slots = BTreeMap::new();
     let declared = resources.into_iter().filter(|it| !it.is_counter());
     declared.filter_map(|resource| Some([slots.insert(resource.slot, resource)?, resource])).collect()
 }
 
 /// Moves counters to free bindings, and refuses what still shares one without having asked to.
-fn separate(module: Module, before: &[Resource]) -> Result<Module, Diagnostic> {
+fn separate(module: Module, before: &[Register]) -> Result<Module, Diagnostic> {
     let resources = resources(&module);
     let code = module.instructions().skip_while(|inst| inst.op() != Op::Function);
     let used: HashSet<Id> = code.flat_map(|inst| inst.ids_from(0)).collect();
-    let has_moved = |it: &Resource| !before.iter().any(|old| old.name == it.name && old.slot == it.slot);
+    let has_moved = |it: &Register| !before.iter().any(|old| old.name == it.name && old.slot == it.slot);
     for [one, other] in sharing(resources.iter().filter(|it| used.contains(&it.id))) {
         // Two with the same `[[vk::binding]]` are meant as one.
         if has_moved(one) || has_moved(other) || one.is_constant_buffer != other.is_constant_buffer {

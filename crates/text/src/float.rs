@@ -134,7 +134,7 @@ impl Format {
 /// C's `%.*g`, for a value that is not negative.
 fn write_decimal(out: &mut Vec<u8>, value: f64, precision: usize) {
     if value < 1e9 && value.fract() == 0.0 {
-        return crate::number::write_unsigned(out, value as u64);
+        return out.extend((value as u64).to_string().bytes());
     }
     let scientific = format!("{value:.*e}", precision - 1);
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();

@@ -21,7 +21,7 @@ pub fn parse_unsigned(text: &[u8]) -> Option<u64> {
 #[inline]
 pub fn parse_digits(digits: &[u8], radix: u32) -> Option<u64> {
     let add = |sum: u64, &digit| sum.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into());
-    digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
+    if digits.is_empty() { None } else { digits.iter().try_fold(0, add) }
 }
 
 #[inline]

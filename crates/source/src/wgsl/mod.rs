@@ -21,7 +21,7 @@ use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, StorageAccess};
 use spirkit_spirv::{Capability, Diagnostic, Module, Op, Version};
 
-use crate::{Options, Source, Stage, tool};
+use crate::{Options, Source, Stage, scratch};
 
 /// naga recurses once for each operator of an expression, and a caller's thread may have little stack.
 const STACK_BYTES: usize = 256 << 20;
@@ -148,7 +148,7 @@ fn writer_options<'a>(source_code: &'a str, options: &Options) -> spv::Options<'
         use_storage_input_output_16: false,
         debug_info: Some(spv::DebugInfo {
             source_code,
-            file_name: tool::INPUT_STEM,
+            file_name: scratch::INPUT_STEM,
             language: spv::SourceLanguage::WGSL,
         }),
         task_dispatch_limits: None,

@@ -18,14 +18,14 @@ use super::edit::{Expressions, Lacking, Value, evaluate, rebuild, rewrite_statem
 
 /// How a copy comes by one of the original's arguments.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Path {
-    root: Root,
+struct AccessPath {
+    root: PathStart,
     /// Each is a constant index, or else one more argument.
     steps: Vec<Option<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Root {
+enum PathStart {
     Global(Handle<GlobalVariable>),
     /// An argument of this type.
     Passed(Handle<Type>),
@@ -36,7 +36,7 @@ struct Copier<'a> {
     types: &'a mut UniqueArena<Type>,
     /// Each comes after those that it calls, as naga requires.
     copies: Arena<Function>,
-    known: HashMap<(Handle<Function>, Vec<Path>), Handle<Function>>,
+    known: HashMap<(Handle<Function>, Vec<AccessPath>), Handle<Function>>,
 }
 
 pub fn pass_paths(module: &mut Module) -> Result<(), Lacking> {
@@ -51,7 +51,7 @@ pub fn pass_paths(module: &mut Module) -> Result<(), Lacking> {
     // Those that nothing calls must still be validated.
     for (handle, function) in originals.iter() {
         if function.arguments.iter().all(|it| matches!(space(copier.types, it), None | Some(AddressSpace::Function))) {
-            copier.copy(handle, function.arguments.iter().map(Path::whole).collect())?;
+            copier.copy(handle, function.arguments.iter().map(AccessPath::whole).collect())?;
         }
     }
     for entry in &mut module.entry_points {
@@ -61,9 +61,9 @@ pub fn pass_paths(module: &mut Module) -> Result<(), Lacking> {
     Ok(())
 }
 
-impl Path {
+impl AccessPath {
     fn whole(argument: &FunctionArgument) -> Self {
-        Self { root: Root::Passed(argument.ty), steps: Vec::new() }
+        Self { root: PathStart::Passed(argument.ty), steps: Vec::new() }
     }
 }
 
@@ -72,7 +72,7 @@ impl Copier<'_> {
         self.types.insert(Type { name: None, inner }, Span::UNDEFINED)
     }
 
-    fn copy(&mut self, original: Handle<Function>, paths: Vec<Path>) -> Result<Handle<Function>, Lacking> {
+    fn copy(&mut self, original: Handle<Function>, paths: Vec<AccessPath>) -> Result<Handle<Function>, Lacking> {
         let (key, span) = ((original, paths), self.originals.get_span(original));
         if let Some(&copy) = self.known.get(&key) {
             return Ok(copy);
@@ -81,7 +81,7 @@ impl Copier<'_> {
             return Err(Lacking("room for so many different pointers to be passed", span));
         }
         let mut function = self.originals[original].clone();
-        if !key.1.iter().cloned().eq(function.arguments.iter().map(Path::whole)) {
+        if !key.1.iter().cloned().eq(function.arguments.iter().map(AccessPath::whole)) {
             self.walk_paths(&mut function, &key.1)?;
         }
         self.redirect_calls(&mut function)?;
@@ -91,7 +91,7 @@ impl Copier<'_> {
     }
 
     /// Replaces each argument with the end of its path.
-    fn walk_paths(&mut self, function: &mut Function, paths: &[Path]) -> Result<(), Lacking> {
+    fn walk_paths(&mut self, function: &mut Function, paths: &[AccessPath]) -> Result<(), Lacking> {
         let index_type = self.ty(TypeInner::Scalar(Scalar::U32));
         let (originals, mut arguments) = (std::mem::take(&mut function.arguments), Vec::new());
         // naga lists the arguments first among the expressions, once each and in order.
@@ -103,8 +103,8 @@ impl Copier<'_> {
                 Expression::FunctionArgument(arguments.len() as u32 - 1)
             };
             let mut pointer = match path.root {
-                Root::Global(global) => Expression::GlobalVariable(global),
-                Root::Passed(ty) => argument(ty, name.clone()),
+                PathStart::Global(global) => Expression::GlobalVariable(global),
+                PathStart::Passed(ty) => argument(ty, name.clone()),
             };
             for &step in &path.steps {
                 let base = expressions.append(pointer, Span::UNDEFINED);
@@ -138,25 +138,25 @@ impl Copier<'_> {
                 let is_pointer = self.types[parameter.ty].inner.pointer_space().is_some();
                 let (variable, steps, indices) = follow(expressions, argument);
                 let root = match expressions[variable] {
-                    Expression::GlobalVariable(global) if is_pointer => Root::Global(global),
+                    Expression::GlobalVariable(global) if is_pointer => PathStart::Global(global),
                     Expression::LocalVariable(local) if is_pointer && !steps.is_empty() => {
                         let base = local_variables[local].ty;
-                        Root::Passed(self.ty(TypeInner::Pointer { base, space: AddressSpace::Function }))
+                        PathStart::Passed(self.ty(TypeInner::Pointer { base, space: AddressSpace::Function }))
                     }
-                    Expression::FunctionArgument(nth) if is_pointer => Root::Passed(parameters[nth as usize].ty),
+                    Expression::FunctionArgument(nth) if is_pointer => PathStart::Passed(parameters[nth as usize].ty),
                     _ => {
-                        paths.push(Path::whole(parameter));
+                        paths.push(AccessPath::whole(parameter));
                         passed.push(argument);
                         continue;
                     }
                 };
-                if let Root::Passed(_) = root {
+                if let PathStart::Passed(_) = root {
                     passed.push(variable);
                 }
                 for expr in indices {
                     passed.push(evaluate(expressions, block, Expression::As { expr, target: Scalar::U32 }, span));
                 }
-                paths.push(Path { root, steps });
+                paths.push(AccessPath { root, steps });
             }
             let function = self.copy(function, paths)?;
             if let Some(result) = result {

@@ -43,7 +43,10 @@ pub fn completions(args: CompletionsArgs) -> Outcome {
 /// Unless it is told otherwise, a shell offers the names of files for every value.
 fn with_suggestions(arg: Arg) -> Arg {
     let is_open = arg.get_value_hint() == ValueHint::Unknown && arg.get_possible_values().is_empty();
-    let name = arg.get_value_names().and_then(<[_]>::first).filter(|_| is_open && arg.get_action().takes_values());
+    if !is_open || !arg.get_action().takes_values() {
+        return arg;
+    }
+    let name = arg.get_value_names().and_then(<[_]>::first);
     match name.map(|name| SUGGESTIONS.iter().find(|row| name == row.0)) {
         None => arg,
         Some(Some((_, values))) => arg.value_parser(PossibleValuesParser::new(*values)),

@@ -129,7 +129,8 @@ impl<'a> TypeTable<'a> {
         for inst in types.module.globals().filter(|inst| inst.op().is_type()) {
             let parts = inst.operands().filter_map(|operand| table.known.get(operand.id()?));
             let depth = 1 + parts.map(|&(_, depth)| depth).max().unwrap_or(0);
-            if let Some(id) = inst.result().filter(|_| depth <= MAX_TYPE_DEPTH)
+            if depth <= MAX_TYPE_DEPTH
+                && let Some(id) = inst.result()
                 && let Some(ty) = table.describe(inst, id)
             {
                 table.known.insert(id, (ty, depth));

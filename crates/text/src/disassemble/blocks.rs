@@ -32,6 +32,9 @@ pub fn runs(module: &Module, reorder: bool) -> Vec<Run> {
     runs
 }
 
+/// Reverse post-order, in which a header counts its merge block among its successors and visits it first, so that it
+/// comes out after the whole construct. For `if (c) { a } b` that gives the header, `a` one level in, then `b`.
+///
 /// `bounds` holds the start of each block, then the end of the last.
 fn function(module: &Module, bounds: &[u32], reorder: bool) -> Vec<Run> {
     let count = bounds.len() - 1;
@@ -76,7 +79,9 @@ fn edges(merge: Option<Inst<'_>>, terminator: Inst<'_>) -> Vec<(Id, usize)> {
     };
     let mut edges: Vec<_> = terminator.ids_from(first).map(|label| (label, deeper)).collect();
     if let Some(merge) = merge {
-        edges.extend((merge.op() == Op::LoopMerge).then(|| (merge.id(1), 1)));
+        if merge.op() == Op::LoopMerge {
+            edges.push((merge.id(1), 1));
+        }
         edges.push((merge.id(0), 0));
     }
     edges

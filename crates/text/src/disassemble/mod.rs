@@ -129,7 +129,7 @@ impl<'m> Disassembler<'m> {
         };
         let mut notes = Comments::default();
         for Run { instructions, level } in runs {
-            let level = level.filter(|_| nested_indent);
+            let level = if nested_indent { level } else { None };
             for inst in instructions.map(|index| self.module.inst(InstIndex(index))) {
                 if inst.is_unknown() {
                     self.unknown(&mut out, inst)?;

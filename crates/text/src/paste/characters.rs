@@ -29,9 +29,12 @@ pub fn typography(text: &[u8], _: Dialect) -> Found {
             b'"' => in_string = !in_string,
             b'\n' => in_string = false,
             b'&' | 0xc0.. => {
-                let quote = swap_from(quotes);
-                in_string ^= quote.is_some();
-                changes.extend(quote.or_else(|| swap_from(SPACES).filter(|_| !in_string)));
+                if let Some(quote) = swap_from(quotes) {
+                    in_string = !in_string;
+                    changes.push(quote);
+                } else if !in_string {
+                    changes.extend(swap_from(SPACES));
+                }
             }
             _ => {}
         }

@@ -46,8 +46,10 @@ impl Dialect {
             None => text,
         };
         let len = span_of(name, is_name_byte);
-        let op = Op::from_name(&name[..len]).filter(|_| name.get(len).is_none_or(|it| b" \t\r\n;".contains(it)))?;
-        (op.info()?.has_result() == (name.len() < text.len())).then_some((op, text.len() - name.len() + len))
+        let op = Op::from_name(&name[..len])?;
+        let ends_word = name.get(len).is_none_or(|it| b" \t\r\n;".contains(it));
+        let names_result = name.len() < text.len();
+        (ends_word && op.info()?.has_result() == names_result).then_some((op, text.len() - name.len() + len))
     }
 
     /// Whether a line is an instruction, or a misspelt one. Such a line is never thrown away.

@@ -14,6 +14,8 @@ const SEPARATORS: &[&str] = &[" | ", " |", " │ ", " │", "| ", "|", ": ", ":"
 /// The fewest digits of an abbreviated commit.
 const COMMIT_DIGITS: usize = 7;
 const LONGEST_BLAME: usize = 160;
+/// A footer may have a few lines that start with a number.
+const MOST_STRAY_NUMBERS: usize = 8;
 
 /// The numbers that `text` may start with, since the text glued to a number may start with digits too.
 pub fn possible_numbers(text: &[u8]) -> impl Iterator<Item = u64> {
@@ -51,7 +53,9 @@ pub fn line_numbers(text: &[u8], dialect: Dialect) -> Found {
         return Ok(Edit::removing("line numbers", run.iter().map(|line| line.start..line.end() + 1)));
     }
     let is_numbered = |line: &&Piece<'_>| line.text.trim_ascii_start().first().is_some_and(u8::is_ascii_digit);
-    if let Some(line) = after.first().filter(is_numbered).filter(|_| after.iter().filter(is_numbered).count() > 8) {
+    if let Some(line) = after.first().filter(is_numbered)
+        && after.iter().filter(is_numbered).count() > MOST_STRAY_NUMBERS
+    {
         return Err(Diagnostic::error("the line numbers jump here, so part of the module is missing").at(line.range()));
     }
     let remove = |what, extra: &dyn Fn(&[u8]) -> usize| {
@@ -113,7 +117,10 @@ fn numbers_on_own_lines(lines: &[Piece<'_>]) -> Option<Edit> {
     let numbers: Vec<_> = lines.iter().filter_map(numbered).collect();
     let is_a_pattern = numbers.len() >= 3 && 3 * numbers.len() >= lines.len();
     let is_consecutive = numbers.windows(2).all(|pair| pair[0].0.checked_add(1) == Some(pair[1].0));
-    Edit::removing("line numbers", numbers.into_iter().map(|it| it.1)).filter(|_| is_a_pattern && is_consecutive)
+    if !is_a_pattern || !is_consecutive {
+        return None;
+    }
+    Edit::removing("line numbers", numbers.into_iter().map(|(_, line)| line))
 }
 
 /// The length of each commit's gutter.
@@ -137,7 +144,12 @@ fn blame_lengths<'t>(rests: impl Iterator<Item = &'t [u8]>, dialect: Dialect) ->
 }
 
 /// Nothing ends an author's name, so the gutter is the shortest start that a commit's lines share and after which
-/// most of them read as lines of a module.
+/// most of them read as lines of a module. Here the lines share `1a2b3c4Ann LeeOp`, but read as code after `Lee`:
+///
+/// ```text
+/// 1a2b3c4Ann LeeOpCapability Shader
+/// 1a2b3c4Ann LeeOpMemoryModel Logical GLSL450
+/// ```
 fn blame_length(lines: &[&[u8]], dialect: Dialect) -> Option<usize> {
     let shared = lines.iter().map(|line| line.iter().zip(lines[0]).take_while(|(a, b)| a == b).count()).min()?;
     let code = lines[0].windows(3).position(|it| matches!(it, [b'%' | b'"', ..] | [b'O', b'p', b'A'..=b'Z']));

@@ -1,9 +1,13 @@
 //! Finds the line numbers among the operands of a module that was pasted as one line.
+//!
+//! In `7 OpCapability Shader 8 %t = OpTypeInt 9 0 9 %u = OpTypeBool`, the numbers count up from 7, and the first 9 is
+//! an operand, since no line starts after it. Each likely first number and style of gutter is followed that way, and
+//! the longest chain wins.
 
 use spirkit_spirv::Diagnostic;
 
-use super::breaks::Joined;
 use super::gutter::{after_number, possible_numbers, starts_with_commit};
+use super::joined::Joined;
 use crate::listing::RESULT_WIDTH;
 use crate::scan::span_of;
 

@@ -9,7 +9,10 @@ use crate::scan::{Piece, lines};
 pub fn separators(text: &[u8], _: Dialect) -> Found {
     let bars: Vec<_> = lines(text).filter(|line| line.text.trim_ascii() == b"|").collect();
     let is_a_pattern = bars.len() >= 2 && 3 * bars.len() >= lines(text).filter(|line| !line.is_blank()).count();
-    Ok(Edit::removing("`|` separators", bars.iter().map(|bar| bar.start..bar.end() + 1)).filter(|_| is_a_pattern))
+    if !is_a_pattern {
+        return Ok(None);
+    }
+    Ok(Edit::removing("`|` separators", bars.iter().map(|bar| bar.start..bar.end() + 1)))
 }
 
 /// A unified diff that holds the whole of the new file, or its added lines alone.

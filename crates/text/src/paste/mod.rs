@@ -2,7 +2,8 @@
 //!
 //! Pasting wraps text in layers: a gutter, a diff's markers, a page's header. Each rule here recognises one layer
 //! by a pattern that holds over the whole module, and peels it. A rule that sees its layer but cannot peel it
-//! without guessing says so instead.
+//! without guessing says so instead. So `> 12 | OpReturn` loses its quotation mark, fails to parse, loses its line
+//! number, and parses. Each layer remembers its edits, which lead a place in the result back to the pasted text.
 
 mod breaks;
 mod characters;
@@ -10,6 +11,7 @@ mod dialect;
 mod edit;
 mod gutter;
 mod inline_numbers;
+mod joined;
 mod markers;
 mod page;
 

@@ -71,5 +71,5 @@ fn module_start(above: &[u8], dialect: Dialect) -> usize {
         dialect.is_code(line.text) || ["apability", "; Version: 1."].iter().any(|part| contains(line.text, part))
     };
     let foreign = || lines(above).filter(|line| is_foreign(line, dialect));
-    foreign().last().filter(|_| !foreign().any(|line| is_needed(&line))).map_or(0, Piece::end)
+    if foreign().any(|line| is_needed(&line)) { 0 } else { foreign().last().map_or(0, Piece::end) }
 }
