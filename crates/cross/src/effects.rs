@@ -9,7 +9,6 @@ use spirkit_ir::{
 };
 
 use crate::program::Program;
-use crate::walk::Walk;
 
 /// Memory that no other region overlaps, but for the last two, which are unions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

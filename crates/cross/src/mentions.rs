@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{BlockId, Function, InstId, LocalId, Op, Value};
 
-use crate::walk::{Walk, derives_reference};
+use crate::walk::derives_reference;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {

@@ -9,7 +9,6 @@ use spirkit_spirv::{BuiltIn, Diagnostic, InstIndex};
 
 use crate::Options;
 use crate::passes::memory::{Buffer, Special};
-use crate::walk::Walk;
 
 /// Why a shader cannot be written in the target.
 #[derive(Clone, Debug)]

@@ -168,6 +168,14 @@ impl<T: Clone + Eq + Hash> Interner<T> {
         self.items[reserved] = item.clone();
         self.handles.entry(item).or_insert(reserved);
     }
+
+    /// Changes an item for everything that holds its handle.
+    pub fn redefine(&mut self, handle: Handle<T>, item: T) {
+        if self.handles.get(&self.items[handle]) == Some(&handle) {
+            self.handles.remove(&self.items[handle]);
+        }
+        self.define(handle, item);
+    }
 }
 
 impl<T> std::ops::Deref for Interner<T> {

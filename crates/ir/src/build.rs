@@ -1,12 +1,10 @@
 //! Small helpers for walking functions and adding to them.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{
-    Arena, Block, BlockId, Constant, ConstantId, ConstantValue, Decorations, Function, FunctionId, GlobalId, Hint,
-    Inst, InstId, MemoryAccess, Op, Origin, Pure, Role, Scalar, Shader, Terminator, Type, TypeId, Value, ValueDef,
-    ValueInfo,
+    Arena, Block, BlockId, Constant, ConstantId, ConstantValue, Decorations, Function, Hint, Inst, InstId, Op, Origin,
+    Role, Scalar, Shader, Terminator, Type, TypeId, Value, ValueDef, ValueInfo,
 };
 
 impl Shader {
@@ -32,14 +30,6 @@ impl Shader {
     pub fn scalar_constant(&mut self, scalar: Scalar, bits: u64) -> ConstantId {
         let ty = self.types.intern(Type::Scalar(scalar));
         self.plain_constant(ty, ConstantValue::Scalar(bits))
-    }
-
-    /// Lends out a function together with the rest of the shader, in which it is empty meanwhile.
-    pub fn edit_function<R>(&mut self, id: FunctionId, edit: impl FnOnce(&mut Shader, &mut Function) -> R) -> R {
-        let mut function = std::mem::replace(&mut self.functions[id], Function::new(None, None));
-        let result = edit(self, &mut function);
-        self.functions[id] = function;
-        result
     }
 }
 
@@ -142,112 +132,5 @@ impl Terminator {
             Terminator::Return(value) => value.as_mut_slice(),
             Terminator::Discard | Terminator::Unreachable => &mut [],
         }
-    }
-}
-
-/// What [`Function::rewrite`] does with an instruction.
-pub enum Rewrite {
-    Keep,
-    /// Drop it, and use this value for its result, if it has one.
-    Replace(Option<Value>),
-}
-
-impl Shader {
-    /// [`Function::rewrite`] for every function.
-    pub fn rewrite(&mut self, mut rewrite: impl FnMut(&mut Builder<'_>, InstId) -> Rewrite) {
-        for id in self.functions.handles() {
-            self.edit_function(id, |shader, function| function.rewrite(shader, &mut rewrite));
-        }
-    }
-}
-
-impl Function {
-    /// Offers each live instruction to `rewrite`, with a builder that adds instructions before it. An instruction
-    /// comes after those that define its operands, and sees those already replaced.
-    pub fn rewrite(&mut self, shader: &mut Shader, mut rewrite: impl FnMut(&mut Builder<'_>, InstId) -> Rewrite) {
-        let mut replacements = FxHashMap::default();
-        let replace = |values: &mut [Value], replacements: &FxHashMap<Value, Value>| {
-            values.iter_mut().for_each(|value| *value = *replacements.get(value).unwrap_or(value));
-        };
-        for block in self.live_blocks() {
-            for inst in std::mem::take(&mut self.blocks[block].insts) {
-                replace(&mut self.insts[inst].args, &replacements);
-                let origin = self.insts[inst].origin;
-                match rewrite(&mut Builder { shader, function: self, block, origin }, inst) {
-                    Rewrite::Keep => self.blocks[block].insts.push(inst),
-                    Rewrite::Replace(value) => {
-                        replacements.extend(self.insts[inst].results.first().copied().zip(value))
-                    }
-                }
-            }
-            replace(self.blocks[block].terminator.values_mut(), &replacements);
-        }
-    }
-}
-
-/// Adds instructions at the end of one block.
-pub struct Builder<'a> {
-    pub shader: &'a mut Shader,
-    pub function: &'a mut Function,
-    pub block: BlockId,
-    pub origin: Origin,
-}
-
-impl Builder<'_> {
-    pub fn type_of(&self, value: Value) -> &Type {
-        &self.shader.types[self.function.values[value].ty]
-    }
-
-    pub fn constant(&mut self, constant: ConstantId) -> Value {
-        self.function.add_value(self.shader.constants[constant].ty, ValueDef::Constant(constant))
-    }
-
-    pub fn scalar(&mut self, scalar: Scalar, bits: u64) -> Value {
-        let constant = self.shader.scalar_constant(scalar, bits);
-        self.constant(constant)
-    }
-
-    pub fn global(&mut self, global: GlobalId) -> Value {
-        self.function.add_value(self.shader.globals[global].ty, ValueDef::Global(global))
-    }
-
-    /// Adds an instruction with no result.
-    pub fn effect(&mut self, op: Op, args: &[Value]) -> InstId {
-        self.function.append(self.block, op, args, self.origin)
-    }
-
-    /// Adds an instruction with one result.
-    pub fn emit(&mut self, op: Op, args: &[Value], ty: TypeId) -> Value {
-        let inst = self.effect(op, args);
-        self.function.add_result(inst, ty)
-    }
-
-    pub fn pure(&mut self, op: Pure, args: &[Value], ty: Type) -> Value {
-        let ty = self.shader.types.intern(ty);
-        self.emit(Op::Pure(op), args, ty)
-    }
-
-    /// Adds an operation whose result has the type of its first operand.
-    pub fn arithmetic(&mut self, op: Pure, args: &[Value]) -> Value {
-        self.emit(Op::Pure(op), args, self.function.values[args[0]].ty)
-    }
-
-    /// The same, for an operation whose second operand is a constant of the same scalar type.
-    pub fn arithmetic_with(&mut self, op: Pure, value: Value, bits: u64) -> Value {
-        let constant = self.shader.plain_constant(self.function.values[value].ty, ConstantValue::Scalar(bits));
-        let constant = self.constant(constant);
-        self.arithmetic(op, &[value, constant])
-    }
-
-    /// A plain load, if the value is a pointer.
-    pub fn load(&mut self, pointer: Value) -> Option<Value> {
-        let (_, layout) = self.shader.pointee(self.function.values[pointer].ty)?;
-        Some(self.emit(Op::Load(MemoryAccess::default()), &[pointer], self.shader.layouts[layout].ty))
-    }
-
-    /// A part of a composite, if it has one with this index.
-    pub fn extract(&mut self, composite: Value, index: u32) -> Option<Value> {
-        let ty = self.shader.types.intern_part(self.function.values[composite].ty, index)?;
-        Some(self.emit(Op::Extract(vec![index]), &[composite], ty))
     }
 }

@@ -30,7 +30,7 @@ pub enum Notation {
     SubscriptStore,
     /// `a.xz = b`, where the operands after `b` are constants that name the components.
     SwizzleStore,
-    /// `name`
+    /// `name`, or `name(a, b)` if it has operands. It is no value of the target, and is written in each place of use.
     Word,
     /// `T(a, b)`
     Conversion,
@@ -38,7 +38,7 @@ pub enum Notation {
     Splat,
     /// `a`, which the target converts by itself.
     Implicit,
-    /// `&a`
+    /// `&a`, as a pointer of the result's type.
     Address,
 }
 

@@ -11,6 +11,8 @@ mod build;
 mod constant;
 mod debug;
 mod decorations;
+mod edit;
+pub mod effects;
 mod error;
 mod flat;
 pub mod function;
@@ -18,24 +20,28 @@ mod image;
 mod intrinsic;
 mod layout;
 mod lift;
+pub mod mentions;
 pub mod op;
 mod opaque;
 mod passes;
 mod pure;
+mod query;
 pub mod scalar;
 mod shader;
 mod stack;
 mod text;
+pub mod transform;
 mod types;
 mod verify;
+mod walk;
 
 pub use arena::{Arena, Handle, Interner};
-pub use build::{Builder, Rewrite};
 pub use constant::{Constant, ConstantId, ConstantValue, Symbol};
 pub use debug::{
     CallSiteId, DebugBinding, Origin, SourceFile, SourceFileId, SourceLine, SourceVariable, SourceVariableId,
 };
 pub use decorations::Decorations;
+pub use edit::{Edit, Editor};
 pub use error::UNSUPPORTED;
 pub use flat::{Flat, Leaf};
 pub use function::{

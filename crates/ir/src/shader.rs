@@ -1,5 +1,7 @@
 //! One entry point, or a whole module, with all that it uses.
 
+use std::collections::BTreeSet;
+
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use crate::scalar::Num;
@@ -27,6 +29,8 @@ pub struct Shader {
     pub call_sites: Arena<Origin>,
     /// The header's word that tells which tool wrote the module, or 0.
     pub generator: u32,
+    /// What a translation's [intrinsics](crate::Intrinsic) need their target to enable.
+    pub extensions: BTreeSet<&'static str>,
 }
 
 impl Shader {
@@ -46,6 +50,7 @@ impl Shader {
             variables: Arena::default(),
             call_sites: Arena::default(),
             generator: 0,
+            extensions: BTreeSet::new(),
         }
     }
 

@@ -58,7 +58,9 @@ pub enum Type {
         columns: u32,
         role: CooperativeMatrixUse,
     },
-    /// WGSL's `atomic<T>`, which only atomics reach. Like the next, it is a translation's type and meets no engine.
+    /// A sampler for depth comparisons. Like the next two, it is a translation's type and meets no engine.
+    ComparisonSampler,
+    /// WGSL's `atomic<T>`, which only atomics reach.
     Atomic(Scalar),
     /// Metal's `packed_float3` and its kin, from which `Recast` gives the plain vector.
     PackedVector {
@@ -103,6 +105,7 @@ impl Type {
             self,
             Type::Image(_)
                 | Type::Sampler
+                | Type::ComparisonSampler
                 | Type::SampledImage(_)
                 | Type::Opaque { op: spirv::Op::TypeAccelerationStructureKHR, .. }
         )

@@ -8,7 +8,6 @@ use spirkit_spirv::{BuiltIn, Decoration, Dim};
 
 pub use self::slots::Class;
 use crate::program::{Program, Result};
-use crate::walk::Walk;
 use crate::{Language, ResourceKind, Slot, Source};
 
 /// One thing that the host binds.

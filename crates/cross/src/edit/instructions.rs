@@ -7,7 +7,6 @@ use spirkit_ir::{
 use spirkit_spirv::BuiltIn;
 
 use super::Editor;
-use crate::walk::Walk;
 
 impl Editor<'_> {
     pub fn effect(&mut self, op: Op, args: &[Value]) -> InstId {

@@ -11,7 +11,7 @@ use spirkit_spirv::limits::{MAX_TRANSLATED_INSTRUCTIONS, MAX_TYPE_DEPTH};
 
 use crate::edit::{Edit, Editor, each_function, edit};
 use crate::program::{Program, Result, refuse};
-use crate::walk::{Walk, derives_reference};
+use crate::walk::derives_reference;
 
 /// How a callee comes by one of its old parameters.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -8,7 +8,6 @@ use spirkit_ir::{Inst, InstId, Op, Pure, Scalar, Shape, Target, Terminator, Type
 
 use crate::edit::{Edit, Editor, jump};
 use crate::program::{Result, refuse};
-use crate::walk::Walk;
 
 /// The most routes of one pointer.
 const MOST_ROUTES: usize = 16;

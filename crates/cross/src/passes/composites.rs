@@ -9,7 +9,6 @@ use spirkit_ir::{Inst, Op, Scalar, Type, TypeId, Value};
 use crate::Language;
 use crate::edit::{Edit, Editor};
 use crate::program::Result;
-use crate::walk::Walk;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     let uses = editor.function.use_counts();

@@ -8,7 +8,7 @@ use spirkit_ir::{BlockId, InstId, Op, Pure, Scalar, Target, Type, Value};
 use crate::Language;
 use crate::edit::{Editor, jump};
 use crate::effects::{Region, Summaries, region};
-use crate::walk::{Walk, derives_reference, jump_target, only_computes};
+use crate::walk::{derives_reference, jump_target, only_computes};
 
 /// The most instructions in the arms of a conditional expression, nested ones included.
 const LONGEST: usize = 20;

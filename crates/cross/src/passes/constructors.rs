@@ -5,7 +5,6 @@ use spirkit_ir::{Function, Inst, Op, Pure, Type, TypeId, Value};
 use crate::Language;
 use crate::edit::{Edit, Editor};
 use crate::program::Result;
-use crate::walk::Walk;
 
 /// The value that another was extracted from, and the way to it. A value with a name is taken as it is.
 pub fn extraction(function: &Function, mut value: Value) -> (Value, Vec<u32>) {

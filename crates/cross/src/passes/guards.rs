@@ -9,7 +9,7 @@ use spirkit_ir::{BlockId, InstId, Op, Target, Terminator};
 
 use crate::edit::{Editor, jump};
 use crate::program::Result;
-use crate::walk::{Walk, jump_target};
+use crate::walk::jump_target;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     let jumps: FxHashMap<_, _> =

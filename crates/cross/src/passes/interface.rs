@@ -9,7 +9,6 @@ use spirkit_spirv::{BuiltIn, Decoration};
 use crate::edit::{Edit, Editor, each_function};
 use crate::effects::Summaries;
 use crate::program::{Program, Result, refuse};
-use crate::walk::Walk;
 
 type Members = FxHashMap<GlobalId, Vec<GlobalId>>;
 

@@ -10,7 +10,6 @@ use crate::Language;
 use crate::edit::{Edit, Editor};
 use crate::intrinsics::{self, Spelling};
 use crate::program::Result;
-use crate::walk::Walk;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     editor.rewrite(|editor, id, inst| {

@@ -7,7 +7,6 @@ use spirkit_ir::{BlockId, InstId, Op, Target, Terminator, Value};
 use crate::edit::Editor;
 use crate::effects::{Region, region};
 use crate::program::Result;
-use crate::walk::Walk;
 
 pub fn run(editor: &mut Editor) -> Result<()> {
     let jumps = editor.function.jumps();

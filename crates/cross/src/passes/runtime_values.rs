@@ -8,7 +8,6 @@ use spirkit_ir::{Inst, Op, Pure, Scalar, ScalarKind, Type, Value};
 
 use crate::edit::{Edit, Editor};
 use crate::program::Result;
-use crate::walk::Walk;
 
 /// The name of such a variable.
 pub const HIDDEN: &str = "operand";

@@ -9,7 +9,7 @@ use super::constructors::extraction;
 use crate::Language;
 use crate::edit::{Edit, Editor};
 use crate::program::Result;
-use crate::walk::{Walk, derives_reference, only_computes};
+use crate::walk::{derives_reference, only_computes};
 
 /// A store of a part of one value to a part of one variable.
 #[derive(Clone)]

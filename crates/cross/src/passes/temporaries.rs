@@ -9,7 +9,6 @@ use spirkit_ir::{ConstantId, Function, InstId, LocalId, Op, Target, Terminator, 
 use crate::edit::{Edit, Editor};
 use crate::mentions::{Mention, Mentions, Use};
 use crate::program::Result;
-use crate::walk::Walk;
 
 /// What glslang calls the copy of a value that it indexes.
 const TABLE: &str = "indexable";

@@ -11,7 +11,7 @@ use crate::edit::{Editor, each_function};
 use crate::effects::Summaries;
 use crate::mentions::{Mentions, Use};
 use crate::program::{Program, Result};
-use crate::walk::{Walk, jump_target};
+use crate::walk::jump_target;
 
 pub fn run(program: &mut Program) -> Result<()> {
     let summaries = Summaries::new(program);

@@ -14,7 +14,7 @@ use super::conditionals::{self, Conditionals};
 use crate::edit::Editor;
 use crate::effects::Summaries;
 use crate::program::{Result, refuse};
-use crate::walk::{Walk, construct_of, jump_target};
+use crate::walk::{construct_of, jump_target};
 
 /// The names of counters, by how deep their loops are.
 const COUNTERS: [&str; 3] = ["i", "j", "k"];

@@ -7,7 +7,7 @@ use spirkit_ir::{BlockId, Function, InstId, Op, Target, Terminator, TypeId};
 
 use crate::edit::{Editor, jump};
 use crate::program::Result;
-use crate::walk::{Walk, jump_target};
+use crate::walk::jump_target;
 
 /// Each break may nest the rest one level deeper, so a wrapper with more of them, or more levels than this, stays.
 const MOST_BREAKS: usize = 6;

@@ -13,7 +13,6 @@ use crate::Language;
 use crate::intrinsics::{self, Spelling};
 use crate::passes::memory::Special;
 use crate::tree::Condition;
-use crate::walk::Walk;
 
 /// Each comparison and the one that holds when it does not.
 const OPPOSITES: [(Pure, Pure); 11] = [

@@ -10,7 +10,6 @@ use spirkit_ir::{Function, LocalId, Op, Value};
 
 use super::inline::Inlining;
 use super::{Builder, Stmt, can_finish};
-use crate::walk::Walk;
 
 /// A statement: its list, numbered in the order of the text, and its position there.
 type Spot = (usize, usize);

@@ -14,7 +14,7 @@ use spirkit_ir::{
 use crate::Language;
 use crate::effects::{Effects, Region, Summaries};
 use crate::program::Program;
-use crate::walk::{Walk, derives_reference};
+use crate::walk::derives_reference;
 
 /// The most operations in one expression.
 const LONGEST: u32 = 16;

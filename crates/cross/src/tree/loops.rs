@@ -7,7 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{LocalId, Op, ValueDef};
 
 use super::{Builder, Condition, Loop, Stmt, breaks};
-use crate::walk::Walk;
 
 /// Gives the variables that the list uses.
 pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {

@@ -10,7 +10,7 @@ mod loops;
 use spirkit_ir::{BlockId, Function, InstId, LocalId, Op, Target, Terminator, Value};
 
 use self::inline::Inlining;
-use crate::walk::{Walk, jump_target};
+use crate::walk::jump_target;
 
 #[derive(Debug)]
 pub enum Stmt {

@@ -11,7 +11,7 @@ use super::scopes::Scopes;
 use super::{Lifter, other_decorations};
 use crate::error::{Result, malformed, unsupported};
 use crate::{
-    BlockId, Builder, ConstantId, ConstantValue, Function, FunctionId, Hint, InstId, Op, Origin, Pure, Scalar, Target,
+    BlockId, ConstantId, ConstantValue, Editor, Function, FunctionId, Hint, InstId, Op, Origin, Pure, Scalar, Target,
     Type, TypeId, Value, ValueDef,
 };
 
@@ -189,14 +189,9 @@ impl<'m> Body<'_, 'm> {
         self.lifter.shader.types.intern(ty)
     }
 
-    pub fn build(&mut self) -> Builder<'_> {
+    pub fn build(&mut self) -> Editor<'_> {
         self.scopes.adopt(&self.function, self.block);
-        Builder {
-            shader: &mut self.lifter.shader,
-            function: &mut self.function,
-            block: self.block,
-            origin: self.origin,
-        }
+        Editor::new(&mut self.lifter.shader, &mut self.function, self.block, self.origin)
     }
 
     pub fn effect(&mut self, op: Op, args: &[Value]) -> InstId {
@@ -204,7 +199,7 @@ impl<'m> Body<'_, 'm> {
     }
 
     pub fn emit(&mut self, op: Op, args: &[Value], ty: TypeId) -> Value {
-        self.build().emit(op, args, ty)
+        self.build().emit(op, ty, args)
     }
 
     /// Emits an instruction whose result has the type that `inst` declares.

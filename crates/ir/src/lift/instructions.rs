@@ -145,7 +145,7 @@ impl<'m> Body<'_, 'm> {
             return value;
         }
         let kind = if signed { ScalarKind::Signed } else { ScalarKind::Unsigned };
-        self.build().pure(Pure::Bitcast, &[value], Type::Vector { scalar: Scalar { kind, bits: 8 }, size: 4 })
+        self.build().compute(Pure::Bitcast, Type::Vector { scalar: Scalar { kind, bits: 8 }, size: 4 }, &[value])
     }
 
     fn lift_select(&mut self, inst: Inst<'m>) -> Result<Value> {
@@ -213,7 +213,7 @@ impl<'m> Body<'_, 'm> {
         let (_, layout) = self.pointee(args[1])?;
         let types = [self.lifter.value_type(inst)?, self.lifter.shader.layouts[layout].ty];
         let members = types.iter().map(|&ty| Member { name: None, ty }).collect();
-        let pair = self.build().pure(op, &args[..1], Type::Struct { name: None, members });
+        let pair = self.build().compute(op, Type::Struct { name: None, members }, &args[..1]);
         let [first, second] = [0, 1].map(|index| self.emit(Op::Extract(vec![index]), &[pair], types[index as usize]));
         self.store(args[1], second, MemoryAccess::default())?;
         Ok(first)

@@ -8,15 +8,15 @@ use spirkit_spirv::limits::{MAX_SHADER_SIZE, MAX_VECTOR_COMPONENTS};
 use crate::error::{Locate, Result, unsupported};
 use crate::scalar::float_bits;
 use crate::{
-    Builder, Inst, InstId, Member, Op, Pure, Rewrite, Scalar, ScalarKind, Shader, SubgroupOp, Type, TypeId, Value,
+    Edit, Editor, Inst, InstId, Member, Op, Pure, Scalar, ScalarKind, Shader, SubgroupOp, Type, TypeId, Value,
 };
 
 pub(super) fn scalarize(shader: &mut Shader) -> Result {
     let (mut outcome, mut room) = (Ok(()), MAX_SHADER_SIZE as usize / 4);
-    shader.rewrite(|build, inst| {
+    shader.rewrite(|build, inst, _| {
         if room == 0 {
             outcome = Err(unsupported("a shader with this many long vectors")).at(build.origin);
-            return Rewrite::Keep;
+            return Edit::Keep;
         }
         let (before, inst) = (build.function.insts.len(), build.function.insts[inst].clone());
         let replacement = Splitter { build }.split(&inst);
@@ -24,13 +24,13 @@ pub(super) fn scalarize(shader: &mut Shader) -> Result {
             build.function.insts[added].precise = inst.precise;
         }
         room = room.saturating_sub(build.function.insts.len() - before);
-        replacement.map_or(Rewrite::Keep, |value| Rewrite::Replace(Some(value)))
+        replacement.map_or(Edit::Keep, Edit::Replace)
     });
     outcome
 }
 
 struct Splitter<'a, 'b> {
-    build: &'a mut Builder<'b>,
+    build: &'a mut Editor<'b>,
 }
 
 impl Splitter<'_, '_> {
@@ -60,13 +60,13 @@ impl Splitter<'_, '_> {
         if let Type::Scalar(_) = self.build.type_of(value) {
             return Some(vec![value]);
         }
-        (0..count).map(|index| self.build.extract(value, index)).collect()
+        (0..count).map(|index| self.build.extract_verbatim(value, index)).collect()
     }
 
     fn assemble(&mut self, scalars: &[Value], ty: TypeId) -> Option<Value> {
         match (&self.build.shader.types[ty], scalars) {
             (Type::Scalar(_), &[only]) => Some(only).filter(|&only| self.type_id(only) == ty),
-            _ => Some(self.build.emit(Op::Construct, scalars, ty)),
+            _ => Some(self.build.emit(Op::Construct, ty, scalars)),
         }
     }
 
@@ -116,7 +116,7 @@ impl Splitter<'_, '_> {
     fn each(&mut self, op: &Op, args: &[Vec<Value>], ty: Type) -> Vec<Value> {
         let (count, ty) = (args.iter().map(Vec::len).max().unwrap_or(0), self.build.shader.types.intern(ty));
         let component = |at: usize| args.iter().map(|arg| arg[at % arg.len()]).collect::<Vec<_>>();
-        (0..count).map(|at| self.build.emit(op.clone(), &component(at), ty)).collect()
+        (0..count).map(|at| self.build.emit(op.clone(), ty, &component(at))).collect()
     }
 
     fn map(&mut self, op: Pure, a: &[Value], b: &[Value]) -> Vec<Value> {
@@ -124,7 +124,7 @@ impl Splitter<'_, '_> {
     }
 
     fn reduce(&mut self, op: Pure, values: &[Value]) -> Value {
-        values[1..].iter().fold(values[0], |all, &value| self.build.arithmetic(op, &[all, value]))
+        values[1..].iter().fold(values[0], |all, &value| self.build.apply(op, &[all, value]))
     }
 
     fn pair(&mut self, op: &Op, args: &[Vec<Value>], members: [TypeId; 2], ty: TypeId) -> Option<Value> {
@@ -133,7 +133,8 @@ impl Splitter<'_, '_> {
             scalars.map(|scalar| Member { name: None, ty: self.build.shader.types.intern(Type::Scalar(scalar)) });
         let pairs = self.each(op, args, Type::Struct { name: None, members: parts.into() });
         let halves = [0, 1].map(|half| {
-            let scalars = pairs.iter().map(|&pair| self.build.extract(pair, half)).collect::<Option<Vec<_>>>()?;
+            let scalars =
+                pairs.iter().map(|&pair| self.build.extract_verbatim(pair, half)).collect::<Option<Vec<_>>>()?;
             self.assemble(&scalars, members[half as usize])
         });
         self.assemble(&[halves[0]?, halves[1]?], ty)
@@ -143,14 +144,14 @@ impl Splitter<'_, '_> {
         Some(match (op, args) {
             (Op::Construct, _) => args.concat(),
             (Op::Shuffle(picks), _) => {
-                let (all, zero) = (args.concat(), self.build.scalar(to, 0));
+                let (all, zero) = (args.concat(), self.build.literal(to, 0));
                 picks
                     .iter()
                     .map(|pick| pick.map_or(Some(zero), |at| all.get(usize::from(at)).copied()))
                     .collect::<Option<_>>()?
             }
             (Op::ExtractDynamic, [vector, index]) => {
-                let zero = self.build.scalar(to, 0);
+                let zero = self.build.literal(to, 0);
                 vec![
                     vector
                         .iter()
@@ -178,9 +179,9 @@ impl Splitter<'_, '_> {
         if at > scalar.num().mask() {
             return Some(otherwise);
         }
-        let at = self.build.scalar(scalar, at);
-        let is_chosen = self.build.pure(Pure::IEqual, &[index, at], Type::Scalar(Scalar::BOOL));
-        Some(self.build.emit(Op::Select, &[is_chosen, chosen, otherwise], self.type_id(chosen)))
+        let at = self.build.literal(scalar, at);
+        let is_chosen = self.build.test(Pure::IEqual, &[index, at]);
+        Some(self.build.emit(Op::Select, self.type_id(chosen), &[is_chosen, chosen, otherwise]))
     }
 
     fn pure(&mut self, op: Pure, args: &[Vec<Value>], to: Scalar) -> Option<Vec<Value>> {
@@ -207,15 +208,15 @@ impl Splitter<'_, '_> {
 
     fn length(&mut self, vector: &[Value]) -> Value {
         let square = self.dot(vector, vector);
-        self.build.arithmetic(Pure::Sqrt, &[square])
+        self.build.apply(Pure::Sqrt, &[square])
     }
 
     fn geometric(&mut self, op: Pure, args: &[Vec<Value>], to: Scalar) -> Vec<Value> {
         use Pure::*;
         let (a, b, last) = (&args[0], &args[1 % args.len()], &args[args.len() - 1]);
-        let [zero, one] = [0.0, 1.0].map(|number| self.build.scalar(to, float_bits(to.num(), number)));
+        let [zero, one] = [0.0, 1.0].map(|number| self.build.literal(to, float_bits(to.num(), number)));
         let if_negative = |this: &mut Self, value, then: Vec<Value>, otherwise: Vec<Value>| {
-            let is_negative = this.build.pure(FOrdLessThan, &[value, zero], Type::Scalar(Scalar::BOOL));
+            let is_negative = this.build.test(FOrdLessThan, &[value, zero]);
             this.each(&Op::Select, &[vec![is_negative], then, otherwise], Type::Scalar(to))
         };
         match op {
@@ -241,9 +242,9 @@ impl Splitter<'_, '_> {
             }
             Refract => {
                 let is_as_wide = self.build.type_of(last[0]).scalar() == Some(to);
-                let eta = if is_as_wide { last[0] } else { self.build.pure(FConvert, &[last[0]], Type::Scalar(to)) };
+                let eta = if is_as_wide { last[0] } else { self.build.compute(FConvert, Type::Scalar(to), &[last[0]]) };
                 let cosine = self.dot(a, b);
-                let mut apply = |op, args: &[Value]| self.build.arithmetic(op, args);
+                let mut apply = |op, args: &[Value]| self.build.apply(op, args);
                 let [cosine_squared, eta_squared] = [cosine, eta].map(|value| apply(FMul, &[value, value]));
                 let sine_squared = apply(FSub, &[one, cosine_squared]);
                 let bent = apply(FMul, &[eta_squared, sine_squared]);
@@ -270,11 +271,11 @@ impl Splitter<'_, '_> {
         let Some(accumulator) = args.get(2) else { return Some(sum) };
         // The IR's one saturating sum is that of a dot product.
         let ([zero, one], pair) =
-            ([0, 1].map(|bits| self.build.scalar(to, bits)), Type::Vector { scalar: to, size: 2 });
+            ([0, 1].map(|bits| self.build.literal(to, bits)), Type::Vector { scalar: to, size: 2 });
         let pair = self.build.shader.types.intern(pair);
-        let [sum, unit] = [sum, one].map(|first| self.build.emit(Op::Construct, &[first, zero], pair));
+        let [sum, unit] = [sum, one].map(|first| self.build.emit(Op::Construct, pair, &[first, zero]));
         let saturating = if signed[0] { Pure::SDotAccSat } else { Pure::UDotAccSat };
-        Some(self.build.pure(saturating, &[sum, unit, accumulator[0]], Type::Scalar(to)))
+        Some(self.build.compute(saturating, Type::Scalar(to), &[sum, unit, accumulator[0]]))
     }
 
     /// Halves or doubles the components' width until it is that of `to`.
@@ -295,7 +296,7 @@ impl Splitter<'_, '_> {
             } else {
                 let pair = self.build.shader.types.intern(Type::vector(from, 2));
                 let pairs =
-                    parts.chunks(2).map(|pair_parts| self.build.emit(Op::Construct, pair_parts, pair)).collect();
+                    parts.chunks(2).map(|pair_parts| self.build.emit(Op::Construct, pair, pair_parts)).collect();
                 self.each(&Op::Pure(Pure::Bitcast), &[pairs], Type::Scalar(unsigned(from.bits * 2)))
             };
         }

@@ -291,8 +291,8 @@ impl<'m> Body<'_, 'm> {
             _ => {
                 let stride = self.pointer_stride(pointers[0], inst.id(0))?;
                 let stride = self.scalar(Scalar::U64, stride.into());
-                let bytes = self.build().arithmetic(Pure::ISub, &addresses);
-                let elements = self.build().arithmetic(Pure::SDiv, &[bytes, stride]);
+                let bytes = self.build().apply(Pure::ISub, &addresses);
+                let elements = self.build().apply(Pure::SDiv, &[bytes, stride]);
                 self.resize_to_result(elements, inst, Pure::SConvert)
             }
         }

@@ -6,8 +6,8 @@ use spirkit_spirv::{BuiltIn, Decoration};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::scalar::Num;
 use crate::{
-    Builder, Decorations, Global, GlobalId, InstId, Op, Origin, Rewrite, Scalar, Shader, Shape, Space, Type, TypeId,
-    Value, ValueDef,
+    Decorations, Edit, Editor, Global, GlobalId, InstId, Op, Origin, Scalar, Shader, Shape, Space, Type, TypeId, Value,
+    ValueDef,
 };
 
 /// How many 32-bit integers a built-in has, if it is one that the engines provide.
@@ -67,9 +67,7 @@ pub(super) fn split_blocks(shader: &mut Shader) -> bool {
     let blocks: FxHashMap<_, _> =
         shader.globals.handles().filter_map(|block| Some((block, member_inputs(shader, block)?))).collect();
     if !blocks.is_empty() {
-        shader.rewrite(|build, inst| {
-            redirect(build, inst, &blocks).map_or(Rewrite::Keep, |it| Rewrite::Replace(Some(it)))
-        });
+        shader.rewrite(|build, inst, _| redirect(build, inst, &blocks).map_or(Edit::Keep, Edit::Replace));
     }
     !blocks.is_empty()
 }
@@ -88,7 +86,7 @@ fn member_inputs(shader: &mut Shader, block: GlobalId) -> Option<Vec<GlobalId>> 
     Some(inputs.collect())
 }
 
-fn redirect(build: &mut Builder<'_>, inst: InstId, blocks: &FxHashMap<GlobalId, Vec<GlobalId>>) -> Option<Value> {
+fn redirect(build: &mut Editor<'_>, inst: InstId, blocks: &FxHashMap<GlobalId, Vec<GlobalId>>) -> Option<Value> {
     let ValueDef::Global(block) = build.function.values[*build.function.insts[inst].args.first()?].def else {
         return None;
     };
@@ -98,15 +96,15 @@ fn redirect(build: &mut Builder<'_>, inst: InstId, blocks: &FxHashMap<GlobalId, 
         (Op::Access, [_, member, rest @ ..]) => {
             let member = build.shader.constant_bits(build.function.as_constant(*member)?)?;
             let input = build.global(inputs[member as usize]);
-            Some(if rest.is_empty() { input } else { build.emit(Op::Access, &[&[input], rest].concat(), ty) })
+            Some(if rest.is_empty() { input } else { build.emit(Op::Access, ty, &[&[input], rest].concat()) })
         }
         (Op::Load(_), _) => {
             let members = inputs.iter().map(|&input| {
                 let input = build.global(input);
                 build.load(input)
             });
-            let members = members.collect::<Option<Vec<_>>>()?;
-            Some(build.emit(Op::Construct, &members, ty))
+            let members: Vec<_> = members.collect();
+            Some(build.emit(Op::Construct, ty, &members))
         }
         _ => None,
     }

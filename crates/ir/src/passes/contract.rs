@@ -4,20 +4,20 @@
 //! since their arithmetic goes through wider floats and gains nothing.
 
 use crate::scalar::Num;
-use crate::{Builder, Function, InstId, Op, Pure, Rewrite, Shader, Value};
+use crate::{Edit, Editor, Function, InstId, Op, Pure, Shader, Value};
 
 pub(super) fn fuse_multiply_adds(shader: &mut Shader) {
     for id in shader.functions.handles() {
-        shader.edit_function(id, |shader, function| {
-            let uses = function.use_counts();
-            let mut is_fused = vec![false; function.insts.len()];
-            function.rewrite(shader, |build, sum| {
+        shader.edit(id, |editor| {
+            let uses = editor.function.use_counts();
+            let mut is_fused = vec![false; editor.function.insts.len()];
+            editor.rewrite(|build, sum, _| {
                 if let Some(product) = fuse(build, sum, &uses) {
                     is_fused[product.index()] = true;
                 }
-                Rewrite::Keep
+                Edit::Keep
             });
-            for block in function.blocks.values_mut() {
+            for block in editor.function.blocks.values_mut() {
                 block.insts.retain(|inst| is_fused.get(inst.index()) != Some(&true));
             }
         });
@@ -25,7 +25,7 @@ pub(super) fn fuse_multiply_adds(shader: &mut Shader) {
 }
 
 /// Turns `sum` into an `Fma` if it can be one, and returns the product that is then unused.
-fn fuse(build: &mut Builder<'_>, sum: InstId, uses: &[u32]) -> Option<InstId> {
+fn fuse(build: &mut Editor<'_>, sum: InstId, uses: &[u32]) -> Option<InstId> {
     let inst = &build.function.insts[sum];
     let (Op::Pure(op @ (Pure::FAdd | Pure::FSub)), false, &[left, right]) = (&inst.op, inst.precise, &inst.args[..])
     else {
@@ -42,11 +42,11 @@ fn fuse(build: &mut Builder<'_>, sum: InstId, uses: &[u32]) -> Option<InstId> {
         .find_map(|(side, other, is_second)| Some((lone_product(build.function, side, uses)?, other, is_second)))?;
     let [mut first, mut second] = [0, 1].map(|operand| build.function.insts[product].args[operand]);
     if build.function.insts[product].op == Op::Pure(Pure::VectorTimesScalar) {
-        second = build.emit(Op::Construct, &vec![second; size.into()], build.function.values[first].ty);
+        second = build.emit(Op::Construct, build.function.values[first].ty, &vec![second; size.into()]);
     }
     if subtracts {
         let negated = if is_second { &mut first } else { &mut addend };
-        *negated = build.arithmetic(Pure::FNegate, &[*negated]);
+        *negated = build.apply(Pure::FNegate, &[*negated]);
     }
     let inst = &mut build.function.insts[sum];
     (inst.op, inst.args) = (Op::Pure(Pure::Fma), [first, second, addend].into());

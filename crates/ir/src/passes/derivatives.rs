@@ -5,8 +5,8 @@ use spirkit_spirv::ExecutionMode;
 use super::built_ins::lane_input;
 use crate::error::{Locate, Result, malformed};
 use crate::{
-    Builder, EntryPoint, GlobalId, GraphicsOp, ImageOp, ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Rewrite,
-    Scalar, Shader, SubgroupOp, Type, Value,
+    Edit, Editor, EntryPoint, GlobalId, GraphicsOp, ImageOp, ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Scalar,
+    Shader, SubgroupOp, Type, Value,
 };
 
 /// The bit that tells a quad's invocations apart along an axis.
@@ -55,9 +55,9 @@ pub(super) fn lower(shader: &mut Shader) -> Result<bool> {
         return Err(error).at(origin);
     }
     let lane = lane_input(shader)?;
-    shader.rewrite(|build, inst| match needs_quads(&build.function.insts[inst]) {
-        true => Quad { build, lane }.lower(inst).unwrap_or(Rewrite::Keep),
-        false => Rewrite::Keep,
+    shader.rewrite(|build, inst, _| match needs_quads(&build.function.insts[inst]) {
+        true => Quad { build, lane }.lower(inst).unwrap_or(Edit::Keep),
+        false => Edit::Keep,
     });
     Ok(true)
 }
@@ -84,22 +84,22 @@ fn slopes(op: GraphicsOp) -> Option<(&'static [Axis], Detail)> {
 
 /// The lowering of one instruction. Its steps give `None` only for types that the verifier would not have passed.
 struct Quad<'a, 'b> {
-    build: &'a mut Builder<'b>,
+    build: &'a mut Editor<'b>,
     lane: GlobalId,
 }
 
 impl Quad<'_, '_> {
-    fn lower(mut self, id: InstId) -> Option<Rewrite> {
+    fn lower(mut self, id: InstId) -> Option<Edit> {
         let inst = self.build.function.insts[id].clone();
         match inst.op {
-            Op::Graphics(op) => self.derivative(op, inst.args[0]).map(|value| Rewrite::Replace(Some(value))),
+            Op::Graphics(op) => self.derivative(op, inst.args[0]).map(Edit::Replace),
             Op::Image(mut op) => {
                 let gradients = self.gradients(&op, &inst.args)?;
                 op.operands.extend([ImageOperand::GradX, ImageOperand::GradY]);
                 let inst = &mut self.build.function.insts[id];
                 inst.op = Op::Image(op);
                 inst.args.extend(gradients);
-                Some(Rewrite::Keep)
+                Some(Edit::Keep)
             }
             _ => None,
         }
@@ -109,37 +109,37 @@ impl Quad<'_, '_> {
         let (axes, detail) = slopes(op)?;
         let slopes = axes.iter().map(|&axis| self.slope(value, axis, detail)).collect::<Option<Vec<_>>>()?;
         let &[across, down] = &slopes[..] else { return slopes.first().copied() };
-        let magnitudes = [across, down].map(|slope| self.build.arithmetic(Pure::FAbs, &[slope]));
-        Some(self.build.arithmetic(Pure::FAdd, &magnitudes))
+        let magnitudes = [across, down].map(|slope| self.build.apply(Pure::FAbs, &[slope]));
+        Some(self.build.apply(Pure::FAdd, &magnitudes))
     }
 
     fn slope(&mut self, value: Value, axis: Axis, detail: Detail) -> Option<Value> {
         let near = match detail {
-            Detail::Coarse => self.build.scalar(Scalar::U32, 0),
+            Detail::Coarse => self.build.literal(Scalar::U32, 0),
             Detail::Fine => {
                 let input = self.build.global(self.lane);
-                let lane = self.build.load(input)?;
-                self.build.arithmetic_with(Pure::BitwiseAnd, lane, 3 ^ axis as u64)
+                let lane = self.build.load(input);
+                self.build.apply_to(Pure::BitwiseAnd, lane, 3 ^ axis as u64)
             }
         };
-        let far = self.build.arithmetic_with(Pure::BitwiseOr, near, axis as u64);
+        let far = self.build.apply_to(Pure::BitwiseOr, near, axis as u64);
         let (broadcast, ty) = (Op::Subgroup(SubgroupOp::QuadBroadcast), self.build.function.values[value].ty);
-        let ends = [far, near].map(|member| self.build.emit(broadcast.clone(), &[value, member], ty));
-        Some(self.build.arithmetic(Pure::FSub, &ends))
+        let ends = [far, near].map(|member| self.build.emit(broadcast.clone(), ty, &[value, member]));
+        Some(self.build.apply(Pure::FSub, &ends))
     }
 
     /// The slopes of the coordinate, once it is projected and has lost its layer.
     fn gradients(&mut self, op: &ImageOp, args: &[Value]) -> Option<[Value; 2]> {
         let &Type::SampledImage(image) = self.build.type_of(args[0]) else { return None };
         let (coordinate, count) = (args[op.position(ImageOperand::Coordinate)?], image.dimensions());
-        let mut component = |at: u8| self.build.extract(coordinate, at.into()).unwrap_or(coordinate);
+        let mut component = |at: u8| self.build.extract_verbatim(coordinate, at.into()).unwrap_or(coordinate);
         let mut parts: Vec<_> = (0..count).map(&mut component).collect();
         if op.kind == (ImageOpKind::Sample { projective: true }) {
             let divisor = component(count);
-            parts.iter_mut().for_each(|part| *part = self.build.arithmetic(Pure::FDiv, &[*part, divisor]));
+            parts.iter_mut().for_each(|part| *part = self.build.apply(Pure::FDiv, &[*part, divisor]));
         }
         let ty = self.build.shader.types.intern(Type::vector(Scalar::F32, count));
-        let position = if count == 1 { parts[0] } else { self.build.emit(Op::Construct, &parts, ty) };
+        let position = if count == 1 { parts[0] } else { self.build.emit(Op::Construct, ty, &parts) };
         Some([self.slope(position, Axis::X, Detail::Coarse)?, self.slope(position, Axis::Y, Detail::Coarse)?])
     }
 }

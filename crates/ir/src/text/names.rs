@@ -31,6 +31,7 @@ impl Shader {
             }
             Type::Image(image) => format!("image<{}, {}>", image.scalar, image.dim),
             Type::Sampler => "sampler".into(),
+            Type::ComparisonSampler => "comparison_sampler".into(),
             Type::SampledImage(image) => format!("sampled_image<{}, {}>", image.scalar, image.dim),
             Type::Descriptors { element, .. } => format!("descriptors<{}>", self.type_name(element)),
             Type::CooperativeMatrix { scalar, rows, columns, role } => {

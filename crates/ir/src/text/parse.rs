@@ -144,6 +144,7 @@ impl<'t> Parser<'t> {
         let mut ty = match super::attributes::Word::read(word) {
             Some(scalar) => Type::Scalar(scalar),
             None if word == "sampler" => Type::Sampler,
+            None if word == "comparison_sampler" => Type::ComparisonSampler,
             None => self.after("<", |this| this.deeper(|this| this.generic_type(word)))?,
         };
         if let Type::Image(image) | Type::SampledImage(image) = &mut ty

@@ -113,7 +113,7 @@ fn measure(shader: &Shader, ty: &Type, earlier: &[Measure]) -> Option<Measure> {
             Some(Measure { depth, has_handle: space == Space::Image, is_opaque: space != Space::Physical, ..plain(1) })
         }
         Type::Image(image) | Type::SampledImage(image) => is_scalar(image.scalar).then_some(handle),
-        Type::Sampler => Some(handle),
+        Type::Sampler | Type::ComparisonSampler => Some(handle),
         Type::Atomic(scalar) => is_scalar(scalar).then(|| plain(1)),
         Type::PackedVector { scalar, size } => (is_scalar(scalar) && is_small(size)).then(|| plain(size.into())),
         Type::Opaque { .. } => Some(plain(1)),

@@ -82,7 +82,9 @@ impl Signature<'_> {
             (&Op::Atomic { op, .. }, &[pointer, ref values @ ..]) => self.atomic_fits(op, pointer, values)?,
             (Op::Barrier { execution, .. }, []) => *execution <= Some(Scope::Workgroup) && result.is_none(),
             (Op::CombineSampler, &[image, sampler]) => match [image, sampler, result?].map(|ty| &shader.types[ty]) {
-                [Type::Image(image), Type::Sampler, Type::SampledImage(combined)] => is_same_image(image, combined),
+                [Type::Image(image), Type::Sampler | Type::ComparisonSampler, Type::SampledImage(combined)] => {
+                    is_same_image(image, combined)
+                }
                 _ => false,
             },
             (Op::ImageOf, &[combined]) => match [combined, result?].map(|ty| &shader.types[ty]) {

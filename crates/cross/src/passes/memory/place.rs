@@ -6,7 +6,6 @@ use spirkit_ir::{Function, GlobalId, Inst, LayoutId, Op, Pure, Scalar, Shader, S
 use super::is_cooperative_access;
 use crate::edit::{Edit, Editor};
 use crate::program::{Result, refuse};
-use crate::walk::Walk;
 
 pub struct Place {
     /// A variable, a parameter, a descriptor or an address.

@@ -14,7 +14,6 @@ use super::names::Vocabulary;
 use super::{Dialect, Writer};
 use crate::bindings::Class;
 use crate::intrinsics::built_ins;
-use crate::walk::Walk;
 use crate::{Profile, Slot};
 
 pub struct Hlsl;

@@ -17,7 +17,6 @@ use crate::Profile;
 use crate::mentions::{Mention, Mentions, Use};
 use crate::passes::memory::Special;
 use crate::passes::runtime_values::HIDDEN;
-use crate::walk::Walk;
 
 pub struct Wgsl;
 

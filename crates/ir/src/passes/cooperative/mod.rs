@@ -11,7 +11,7 @@ use spirkit_spirv::limits::{MAX_COOPERATIVE_SIDE, MAX_SHADER_SIZE};
 
 use super::built_ins::lane_input;
 use crate::error::{Locate, Result, unsupported};
-use crate::{CooperativeOp, Op, Rewrite, Scalar, Shader, Type};
+use crate::{CooperativeOp, Edit, Op, Scalar, Shader, Type};
 use operations::Lowering;
 
 /// A matrix type, as it was before it became an array.
@@ -56,16 +56,16 @@ pub(super) fn lower(shader: &mut Shader, subgroup_size: u32) -> Result<bool> {
 
     let (mut outcome, mut room) = (Ok(true), MAX_SHADER_SIZE as usize / 4);
     for (id, mut matrices) in shader.functions.handles().zip(by_value) {
-        shader.edit_function(id, |shader, function| {
-            function.rewrite(shader, |build, inst| {
+        shader.edit(id, |editor| {
+            editor.rewrite(|build, inst, _| {
                 let (before, result) =
                     (build.function.insts.len(), build.function.insts[inst].results.first().copied());
                 if room == 0 {
                     outcome = Err(too_large()).at(build.origin);
-                    return Rewrite::Keep;
+                    return Edit::Keep;
                 }
                 let rewrite = Lowering::new(build, subgroup_size, lane, &matrices).lower(inst);
-                if let (Rewrite::Replace(Some(new)), Some(old)) = (&rewrite, result) {
+                if let (Edit::Replace(new), Some(old)) = (&rewrite, result) {
                     matrices.resize(build.function.values.len(), None);
                     matrices[new.index()] = matrices[old.index()];
                 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Matrix;
 use crate::{
-    Builder, ConstantValue, CooperativeOp, GlobalId, Inst, InstId, MemoryAccess, Op, Pure, Rewrite, Scalar, ScalarKind,
+    ConstantValue, CooperativeOp, Edit, Editor, GlobalId, Inst, InstId, MemoryAccess, Op, Pure, Scalar, ScalarKind,
     SubgroupOp, Target, Terminator, Type, TypeId, Value,
 };
 
@@ -24,7 +24,7 @@ struct Tile {
 
 /// The lowering of one instruction. Its steps give `None` only for types that the verifier would not have passed.
 pub(super) struct Lowering<'a, 'b> {
-    build: &'a mut Builder<'b>,
+    build: &'a mut Editor<'b>,
     size: u32,
     lane_input: GlobalId,
     lane: Option<Value>,
@@ -35,13 +35,13 @@ pub(super) struct Lowering<'a, 'b> {
 }
 
 impl<'a, 'b> Lowering<'a, 'b> {
-    pub fn new(build: &'a mut Builder<'b>, size: u32, lane_input: GlobalId, matrices: &'a [Option<Matrix>]) -> Self {
+    pub fn new(build: &'a mut Editor<'b>, size: u32, lane_input: GlobalId, matrices: &'a [Option<Matrix>]) -> Self {
         Self { build, size, lane_input, lane: None, matrices, gathered: FxHashMap::default() }
     }
 
-    pub fn lower(mut self, inst: InstId) -> Rewrite {
+    pub fn lower(mut self, inst: InstId) -> Edit {
         let inst = self.build.function.insts[inst].clone();
-        self.replacement(&inst).map_or(Rewrite::Keep, Rewrite::Replace)
+        self.replacement(&inst).map_or(Edit::Keep, Edit::done)
     }
 
     fn replacement(&mut self, inst: &Inst) -> Option<Option<Value>> {
@@ -54,7 +54,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             Op::Cooperative(CooperativeOp::Length { rows, columns }) => {
                 let length = (u64::from(rows) * u64::from(columns)).div_ceil(self.size.into());
                 let scalar = self.build.type_of(result?).scalar()?;
-                return Some(Some(self.build.scalar(scalar, length)));
+                return Some(Some(self.build.literal(scalar, length)));
             }
             Op::Extract(ref path) if !self.has_part(args[0], path) => {
                 let undefined = self.build.shader.plain_constant(self.type_id(result?), ConstantValue::Undefined);
@@ -72,7 +72,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             Op::Pure(op) => self.by_slot(op, args, self.matrix(result?)?)?,
             _ => return None,
         };
-        Some(Some(self.build.emit(Op::Construct, &slots, self.type_id(result?))))
+        Some(Some(self.build.emit(Op::Construct, self.type_id(result?), &slots)))
     }
 
     fn matrix(&self, value: Value) -> Option<Matrix> {
@@ -93,7 +93,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
     }
 
     fn slots(&mut self, matrix: Value) -> Option<Vec<Value>> {
-        (0..self.slot_count(self.matrix(matrix)?)).map(|slot| self.build.extract(matrix, slot)).collect()
+        (0..self.slot_count(self.matrix(matrix)?)).map(|slot| self.build.extract_verbatim(matrix, slot)).collect()
     }
 
     fn word(&mut self, integer: Value) -> Value {
@@ -108,13 +108,13 @@ impl<'a, 'b> Lowering<'a, 'b> {
             _ if signed => Pure::SConvert,
             _ => Pure::UConvert,
         };
-        self.build.pure(op, &[value], Type::Scalar(to))
+        self.build.compute(op, Type::Scalar(to), &[value])
     }
 
     fn lane(&mut self) -> Option<Value> {
         if self.lane.is_none() {
             let input = self.build.global(self.lane_input);
-            self.lane = self.build.load(input);
+            self.lane = Some(self.build.load(input));
         }
         self.lane
     }
@@ -123,14 +123,14 @@ impl<'a, 'b> Lowering<'a, 'b> {
     fn position(&mut self, matrix: Matrix, slot: u32) -> Option<[Value; 2]> {
         let (lane, first) = (self.lane()?, slot * self.size);
         if matrix.columns.is_multiple_of(self.size) {
-            let row = self.build.scalar(Scalar::U32, (first / matrix.columns).into());
-            return Some([row, self.build.arithmetic_with(Pure::IAdd, lane, (first % matrix.columns).into())]);
+            let row = self.build.literal(Scalar::U32, (first / matrix.columns).into());
+            return Some([row, self.build.apply_to(Pure::IAdd, lane, (first % matrix.columns).into())]);
         }
-        let mut element = self.build.arithmetic_with(Pure::IAdd, lane, first.into());
+        let mut element = self.build.apply_to(Pure::IAdd, lane, first.into());
         if first + self.size > matrix.elements() {
-            element = self.build.arithmetic_with(Pure::UMin, element, (matrix.elements() - 1).into());
+            element = self.build.apply_to(Pure::UMin, element, (matrix.elements() - 1).into());
         }
-        Some([Pure::UDiv, Pure::UMod].map(|op| self.build.arithmetic_with(op, element, matrix.columns.into())))
+        Some([Pure::UDiv, Pure::UMod].map(|op| self.build.apply_to(op, element, matrix.columns.into())))
     }
 
     fn address(&mut self, tile: Tile, matrix: Matrix, slot: u32) -> Option<Value> {
@@ -139,16 +139,16 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let (space, _) = self.build.shader.pointee(self.type_id(tile.pointer))?;
         let scalar = self.build.shader.types.intern(Type::Scalar(matrix.scalar));
         let ty = self.build.shader.pointer_to_packed(space, scalar)?;
-        let steps = self.build.arithmetic(Pure::IMul, &[line, tile.stride]);
-        let start = self.build.emit(Op::Offset { stride: tile.element_stride }, &[tile.pointer, steps], ty);
-        Some(self.build.emit(Op::Offset { stride: u32::from(matrix.scalar.bits / 8) }, &[start, within], ty))
+        let steps = self.build.apply(Pure::IMul, &[line, tile.stride]);
+        let start = self.build.emit(Op::Offset { stride: tile.element_stride }, ty, &[tile.pointer, steps]);
+        Some(self.build.emit(Op::Offset { stride: u32::from(matrix.scalar.bits / 8) }, ty, &[start, within]))
     }
 
     fn load(&mut self, tile: Tile, matrix: Matrix, access: MemoryAccess) -> Option<Vec<Value>> {
         let ty = self.build.shader.types.intern(Type::Scalar(matrix.scalar));
         let slots = (0..self.slot_count(matrix)).map(|slot| {
             let address = self.address(tile, matrix, slot)?;
-            Some(self.build.emit(Op::Load(MemoryAccess { alignment: None, ..access }), &[address], ty))
+            Some(self.build.emit(Op::Load(MemoryAccess { alignment: None, ..access }), ty, &[address]))
         });
         slots.collect()
     }
@@ -166,8 +166,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
     }
 
     fn block_for_lanes_below(&mut self, count: u32) -> Option<crate::BlockId> {
-        let args = [self.lane()?, self.build.scalar(Scalar::U32, count.into())];
-        let condition = self.build.pure(Pure::ULessThan, &args, Type::Scalar(Scalar::BOOL));
+        let args = [self.lane()?, self.build.literal(Scalar::U32, count.into())];
+        let condition = self.build.test(Pure::ULessThan, &args);
         let [then, otherwise] = [(); 2].map(|()| self.build.function.add_block(self.build.origin));
         let target = Target::Exit(self.build.effect(Op::If { then, otherwise }, &[condition]));
         for block in [then, otherwise] {
@@ -183,8 +183,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             op => op,
         };
         let slots = (0..self.slot_count(result)).map(|slot| {
-            let args: Vec<_> = args.iter().map(|&arg| self.build.extract(arg, slot).unwrap_or(arg)).collect();
-            self.build.pure(op, &args, Type::Scalar(result.scalar))
+            let args: Vec<_> = args.iter().map(|&arg| self.build.extract_verbatim(arg, slot).unwrap_or(arg)).collect();
+            self.build.compute(op, Type::Scalar(result.scalar), &args)
         });
         Some(slots.collect())
     }
@@ -200,17 +200,17 @@ impl<'a, 'b> Lowering<'a, 'b> {
         }
         let [a, b, c] = &widened[..] else { return None };
         let saturates = saturating && !is_float;
-        let mut sums = if saturates { vec![self.build.scalar(wide, 0); c.len()] } else { c.clone() };
+        let mut sums = if saturates { vec![self.build.literal(wide, 0); c.len()] } else { c.clone() };
         for (chunk, first) in sums.chunks_mut(SUMS_AT_ONCE).zip((0..).step_by(SUMS_AT_ONCE)) {
             for k in 0..inner {
                 for (sum, slot) in chunk.iter_mut().zip(first..) {
                     let left = self.gather(a, product, slot, [inner, 0], k)?;
                     let right = self.gather(b, product, slot, [0, 1], k * product.columns)?;
                     *sum = if is_float {
-                        self.build.arithmetic(Pure::Fma, &[left, right, *sum])
+                        self.build.apply(Pure::Fma, &[left, right, *sum])
                     } else {
-                        let term = self.build.arithmetic(Pure::IMul, &[left, right]);
-                        self.build.arithmetic(Pure::IAdd, &[term, *sum])
+                        let term = self.build.apply(Pure::IMul, &[left, right]);
+                        self.build.apply(Pure::IAdd, &[term, *sum])
                     };
                 }
             }
@@ -220,8 +220,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             if !saturates {
                 return sum;
             }
-            let one = self.build.scalar(product.scalar, 1);
-            self.build.arithmetic(if signed[3] { Pure::SDotAccSat } else { Pure::UDotAccSat }, &[sum, one, addend])
+            let one = self.build.literal(product.scalar, 1);
+            self.build.apply(if signed[3] { Pure::SDotAccSat } else { Pure::UDotAccSat }, &[sum, one, addend])
         });
         Some(results.collect())
     }
@@ -241,13 +241,13 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let value = if first.is_multiple_of(size) && wanted.iter().copied().eq(first..first + size) {
             held
         } else if wanted.iter().all(|&element| element == first) {
-            let lane = self.build.scalar(Scalar::U32, (first % size).into());
-            self.build.emit(Op::Subgroup(SubgroupOp::Broadcast), &[held, lane], ty)
+            let lane = self.build.literal(Scalar::U32, (first % size).into());
+            self.build.emit(Op::Subgroup(SubgroupOp::Broadcast), ty, &[held, lane])
         } else {
             let position = self.position(product, slot)?;
-            let terms = [0, 1].map(|axis| self.build.arithmetic_with(Pure::IMul, position[axis], steps[axis].into()));
-            let element = self.build.arithmetic(Pure::IAdd, &terms);
-            let element = self.build.arithmetic_with(Pure::IAdd, element, offset.into());
+            let terms = [0, 1].map(|axis| self.build.apply_to(Pure::IMul, position[axis], steps[axis].into()));
+            let element = self.build.apply(Pure::IAdd, &terms);
+            let element = self.build.apply_to(Pure::IAdd, element, offset.into());
             self.shuffle(factor, element, wanted)?
         };
         self.gathered.insert(key, value);
@@ -259,14 +259,14 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let mut slots: Vec<_> = wanted.iter().map(|element| element / self.size).collect();
         slots.sort_unstable();
         slots.dedup();
-        let lane = self.build.arithmetic_with(Pure::BitwiseAnd, element, (self.size - 1).into());
+        let lane = self.build.apply_to(Pure::BitwiseAnd, element, (self.size - 1).into());
         let (ty, mut chosen) = (self.type_id(factor[0]), None);
         for slot in slots {
-            let moved = self.build.emit(Op::Subgroup(SubgroupOp::Shuffle), &[factor[slot as usize], lane], ty);
+            let moved = self.build.emit(Op::Subgroup(SubgroupOp::Shuffle), ty, &[factor[slot as usize], lane]);
             chosen = Some(chosen.map_or(moved, |earlier| {
-                let first = self.build.scalar(Scalar::U32, (slot * self.size).into());
-                let is_earlier = self.build.pure(Pure::ULessThan, &[element, first], Type::Scalar(Scalar::BOOL));
-                self.build.emit(Op::Select, &[is_earlier, earlier, moved], ty)
+                let first = self.build.literal(Scalar::U32, (slot * self.size).into());
+                let is_earlier = self.build.test(Pure::ULessThan, &[element, first]);
+                self.build.emit(Op::Select, ty, &[is_earlier, earlier, moved])
             }));
         }
         chosen

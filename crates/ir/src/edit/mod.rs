@@ -1,0 +1,200 @@
+//! Building and rewriting functions.
+//!
+//! An [`Editor`] adds instructions at the end of one block. [`Editor::rewrite`] empties each block and puts its
+//! instructions back one by one, so that whatever a pass adds stands before the instruction that it is looking at.
+
+mod constructs;
+mod instructions;
+mod values;
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+
+use rustc_hash::FxHashMap;
+
+use crate::{BlockId, Function, FunctionId, Inst, InstId, Origin, Shader, Value, ValueDef};
+
+/// What becomes of an instruction in [`Editor::rewrite`].
+pub enum Edit {
+    Keep,
+    Remove,
+    /// It is removed, and this value takes the place of its result.
+    Replace(Value),
+}
+
+impl Edit {
+    /// For an instruction that has been done another way, which gave this result, if it has one.
+    pub fn done(result: Option<Value>) -> Self {
+        result.map_or(Self::Remove, Self::Replace)
+    }
+}
+
+pub struct Editor<'a> {
+    /// The function that is being edited is empty in it.
+    pub shader: &'a mut Shader,
+    pub function: &'a mut Function,
+    /// Where new instructions go.
+    pub block: BlockId,
+    /// Where they are said to come from.
+    pub origin: Origin,
+    substitutes: FxHashMap<Value, Value>,
+}
+
+impl Shader {
+    /// Lends out a function, with an editor at the end of its body.
+    pub fn edit<T>(&mut self, id: FunctionId, pass: impl FnOnce(&mut Editor) -> T) -> T {
+        let mut function = std::mem::replace(&mut self.functions[id], Function::new(None, None));
+        let (body, origin) = (function.body, function.blocks[function.body].origin);
+        let mut editor = Editor::new(self, &mut function, body, origin);
+        let result = pass(&mut editor);
+        editor.substitute_everywhere();
+        self.functions[id] = function;
+        result
+    }
+
+    /// Runs a pass on each function, those that it adds included.
+    pub fn edit_each(&mut self, mut pass: impl FnMut(&mut Editor)) {
+        let Ok(()) = self.try_edit_each(|editor| {
+            pass(editor);
+            Ok::<_, Infallible>(())
+        });
+    }
+
+    pub fn try_edit_each<E>(&mut self, mut pass: impl FnMut(&mut Editor) -> Result<(), E>) -> Result<(), E> {
+        let mut index = 0;
+        while index < self.functions.len() {
+            self.edit(FunctionId::from_index(index), &mut pass)?;
+            index += 1;
+        }
+        Ok(())
+    }
+
+    /// [`Editor::rewrite`] for every function.
+    pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Editor, InstId, &Inst) -> Edit) {
+        self.edit_each(|editor| editor.rewrite(|editor, id, inst| visit(editor, id, inst)));
+    }
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(shader: &'a mut Shader, function: &'a mut Function, block: BlockId, origin: Origin) -> Self {
+        Self { shader, function, block, origin, substitutes: FxHashMap::default() }
+    }
+
+    /// Visits every instruction after those that give its operands, which it sees already replaced.
+    pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Edit) {
+        let Ok(()) = self.try_rewrite(|editor, id, inst| Ok::<_, Infallible>(visit(editor, id, inst)));
+    }
+
+    pub fn try_rewrite<E>(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>,
+    ) -> Result<(), E> {
+        for block in self.function.live_blocks() {
+            self.block = block;
+            for id in std::mem::take(&mut self.function.blocks[block].insts) {
+                self.offer(id, &mut visit)?;
+            }
+        }
+        self.substitute_everywhere();
+        Ok(())
+    }
+
+    /// As [`try_rewrite`](Self::try_rewrite), but what is built in an instruction's stead is visited too. So one
+    /// operation may be written in terms of others that must be replaced as well, as long as none leads back to it.
+    pub fn expand<E>(&mut self, mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>) -> Result<(), E> {
+        let mut blocks = VecDeque::from([self.function.body]);
+        while let Some(block) = blocks.pop_front() {
+            self.block = block;
+            let mut pending = std::mem::take(&mut self.function.blocks[block].insts);
+            pending.reverse();
+            while let Some(id) = pending.pop() {
+                let start = self.function.blocks[block].insts.len();
+                if self.offer(id, &mut visit)? {
+                    blocks.extend(self.function.insts[id].op.blocks());
+                } else {
+                    pending.extend(self.function.blocks[block].insts.drain(start..).rev());
+                }
+            }
+        }
+        self.substitute_everywhere();
+        Ok(())
+    }
+
+    /// Gives whether the instruction was kept.
+    fn offer<E>(
+        &mut self,
+        id: InstId,
+        visit: &mut impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>,
+    ) -> Result<bool, E> {
+        for at in 0..self.function.insts[id].args.len() {
+            self.function.insts[id].args[at] = self.substitute(self.function.insts[id].args[at]);
+        }
+        let inst = self.function.insts[id].clone();
+        self.origin = inst.origin;
+        let edit = visit(self, id, &inst)?;
+        match edit {
+            Edit::Keep => self.place(id),
+            Edit::Remove => {}
+            Edit::Replace(value) => self.replace(inst.results[0], value),
+        }
+        Ok(matches!(edit, Edit::Keep))
+    }
+
+    /// Makes every use of `old` one of `new`, which inherits its name and decorations if it was just made.
+    pub fn replace(&mut self, old: Value, new: Value) {
+        let values = &mut self.function.values;
+        if new > old && values[new].name.is_none() && matches!(values[new].def, ValueDef::Result(_)) {
+            values[new].name = values[old].name.take();
+            values[new].decorations = values[old].decorations.clone();
+        }
+        self.substitutes.insert(old, new);
+    }
+
+    /// What a value has been replaced by, or else itself.
+    pub fn substitute(&self, mut value: Value) -> Value {
+        while let Some(&next) = self.substitutes.get(&value) {
+            value = next;
+        }
+        value
+    }
+
+    pub fn substitute_everywhere(&mut self) {
+        if !self.substitutes.is_empty() {
+            for block in self.function.live_blocks() {
+                self.map_operands(block, Self::substitute);
+            }
+            self.substitutes.clear();
+        }
+    }
+
+    /// Maps the operands of a block's own instructions and terminator.
+    pub fn map_operands(&mut self, block: BlockId, map: impl Fn(&Self, Value) -> Value) {
+        for at in 0..self.function.blocks[block].insts.len() {
+            let inst = self.function.blocks[block].insts[at];
+            self.function.insts[inst].args = self.function.insts[inst].args.iter().map(|&arg| map(self, arg)).collect();
+        }
+        let mapped: Vec<_> = self.function.blocks[block].terminator.values().iter().map(|&it| map(self, it)).collect();
+        self.function.blocks[block].terminator.values_mut().copy_from_slice(&mapped);
+    }
+
+    /// Builds at the end of a block.
+    pub fn append<T>(&mut self, block: BlockId, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.block, block);
+        let result = build(self);
+        self.block = outer;
+        result
+    }
+
+    /// Builds at the start of a block.
+    pub fn prepend<T>(&mut self, block: BlockId, build: impl FnOnce(&mut Self) -> T) -> T {
+        let rest = std::mem::take(&mut self.function.blocks[block].insts);
+        let result = self.append(block, build);
+        self.function.blocks[block].insts.extend(rest);
+        result
+    }
+
+    /// Adds an instruction that exists already, and is in no block.
+    pub fn place(&mut self, inst: InstId) {
+        self.function.blocks[self.block].insts.push(inst);
+    }
+}

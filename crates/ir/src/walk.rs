@@ -1,0 +1,148 @@
+//! Questions about a function that need nothing else.
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    BlockId, Effect, Function, GlobalId, ImageOpKind, Inst, InstId, LocalId, Notation, Op, Target, Terminator, Value,
+    ValueDef,
+};
+
+impl Function {
+    /// The instruction that gives a value.
+    pub fn source(&self, value: Value) -> Option<&Inst> {
+        self.producer(value).map(|inst| &self.insts[inst])
+    }
+
+    /// The variable, parameter or address at the start of a pointer's or a handle's derivation.
+    pub fn root(&self, mut value: Value) -> Value {
+        while let Some(inst) = self.source(value).filter(|inst| inst.op.derives_reference()) {
+            value = inst.args[0];
+        }
+        value
+    }
+
+    /// The pointer at the start of a chain of `Access`es, and all their indices.
+    pub fn path(&self, mut pointer: Value) -> (Value, Vec<Value>) {
+        let mut indices = Vec::new();
+        while let Some(access) = self.source(pointer).filter(|inst| inst.op == Op::Access) {
+            indices.extend(access.args[1..].iter().rev());
+            pointer = access.args[0];
+        }
+        indices.reverse();
+        (pointer, indices)
+    }
+
+    /// The local variable that a value names as a whole.
+    pub fn as_local(&self, value: Value) -> Option<LocalId> {
+        match self.values[value].def {
+            ValueDef::Local(local) => Some(local),
+            _ => None,
+        }
+    }
+
+    /// The global that a value names as a whole.
+    pub fn as_global(&self, value: Value) -> Option<GlobalId> {
+        match self.values[value].def {
+            ValueDef::Global(global) => Some(global),
+            _ => None,
+        }
+    }
+
+    /// Whether two values are one, or name the same variable or constant.
+    pub fn is_same(&self, left: Value, right: Value) -> bool {
+        let def = self.values[left].def;
+        left == right || def == self.values[right].def && !matches!(def, ValueDef::Param(_) | ValueDef::Result(_))
+    }
+
+    /// Whether an instruction owns blocks.
+    pub fn is_construct(&self, inst: InstId) -> bool {
+        self.insts[inst].op.blocks().next().is_some()
+    }
+
+    /// These blocks and all that they hold, one level of nesting at a time.
+    pub fn levels(&self, blocks: Vec<BlockId>) -> impl Iterator<Item = Vec<BlockId>> {
+        std::iter::successors(Some(blocks), |outer| {
+            let insts = outer.iter().flat_map(|&block| &self.blocks[block].insts);
+            let inner: Vec<_> = insts.flat_map(|&inst| self.insts[inst].op.blocks()).collect();
+            (!inner.is_empty()).then_some(inner)
+        })
+    }
+
+    /// The results or parameters that a jump gives its values to.
+    pub fn receivers(&self, target: Target) -> &[Value] {
+        let inst = target.construct();
+        match (target, &self.insts[inst].op) {
+            (Target::Exit(_), _) => &self.insts[inst].results,
+            (Target::Continue(_), &Op::Loop { continuing, .. }) => &self.blocks[continuing].params,
+            (Target::Repeat(_), &Op::Loop { body, .. }) => &self.blocks[body].params,
+            _ => &[],
+        }
+    }
+
+    /// For each result of a construct and each parameter of a loop, the values that it may be given.
+    pub fn carried_values(&self) -> FxHashMap<Value, Vec<Value>> {
+        let terminators = self.live_blocks().into_iter().map(|block| &self.blocks[block].terminator);
+        let jumps = terminators.filter_map(|terminator| Some((terminator.target()?, terminator.values())));
+        let entries = self.live_insts().map(|inst| (Target::Repeat(inst), &self.insts[inst].args[..]));
+        let mut carried: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (target, values) in entries.chain(jumps) {
+            for (&receiver, &value) in self.receivers(target).iter().zip(values) {
+                carried.entry(receiver).or_default().push(value);
+            }
+        }
+        carried
+    }
+
+    /// The blocks that jump to each target, the outermost first.
+    pub fn jumps(&self) -> FxHashMap<Target, Vec<BlockId>> {
+        let mut jumps: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for block in self.live_blocks() {
+            if let Some(target) = self.blocks[block].terminator.target() {
+                jumps.entry(target).or_default().push(block);
+            }
+        }
+        jumps
+    }
+}
+
+impl Op {
+    /// Whether it makes a pointer or a handle from its first operand.
+    pub fn derives_reference(&self) -> bool {
+        match self {
+            Op::Access | Op::Offset { .. } | Op::Descriptor { .. } | Op::CombineSampler | Op::ImageOf => true,
+            Op::Image(image) => image.kind == ImageOpKind::TexelPointer,
+            Op::Intrinsic(intrinsic) => intrinsic.notation == Notation::Address,
+            _ => false,
+        }
+    }
+
+    /// Whether its result depends on its operands alone.
+    pub fn only_computes(&self) -> bool {
+        match self {
+            Op::Pure(_) | Op::Select | Op::Construct | Op::Extract(_) | Op::ExtractDynamic | Op::Shuffle(_) => true,
+            Op::Intrinsic(intrinsic) => intrinsic.effect == Effect::None && !self.derives_reference(),
+            _ => false,
+        }
+    }
+}
+
+impl Terminator {
+    pub fn jump(target: Target, values: &[Value]) -> Self {
+        Self::Jump { target, values: values.to_vec() }
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Self::Jump { target, .. } => Some(*target),
+            _ => None,
+        }
+    }
+}
+
+impl Target {
+    /// The `If`, `Switch` or `Loop` that it names.
+    pub fn construct(self) -> InstId {
+        let (Self::Exit(inst) | Self::Continue(inst) | Self::Repeat(inst) | Self::FallThrough(inst)) = self;
+        inst
+    }
+}
