@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use spirkit_amber::Verdict;
-use spirkit_job::{Contents, FileFormat, Job, Plan, Setup, Stored, Value};
+use spirkit_data::{FileFormat, Value};
+use spirkit_harness::{Groups, Interface, Plan, Setup};
+use spirkit_job::{Contents, ShaderStage, Stored};
 use spirkit_report::locate::Form;
 use spirkit_source::{Language, Source};
 use spirkit_spirv::Module;
@@ -18,7 +20,7 @@ pub fn script(input: &[u8]) -> Option<()> {
     let text = str::from_utf8(input).ok().filter(|text| !text.contains("FILE") && !repeats_often(text))?;
     let mut options = spirkit_amber::Options::default();
     options.timeout = Some(TIME_LIMIT);
-    let outcome = spirkit_amber::run(Path::new("input"), text, &**JIT, &options);
+    let outcome = spirkit_amber::run(Path::new("input"), text, &*JIT, &options);
     let has_errors = outcome.messages.iter().any(|message| message.diagnostic.is_error());
     assert_eq!(outcome.verdict != Verdict::Passed, has_errors);
     for message in outcome.messages {
@@ -53,9 +55,10 @@ pub fn values(input: &[u8]) -> Option<()> {
         None => Value::parse(value).ok()?,
     };
     let plan = SHADERS.iter().find_map(|module| {
-        let mut setup = Setup::new(Job::new(module.clone()), 0).expect("the shader lifts");
+        let mut setup =
+            Setup::new(Arc::new(Interface::new(&[ShaderStage::new(module.clone())]).expect("the shader lifts")));
         setup.set(target, &value).ok()?;
-        setup.finish().ok()
+        setup.finish(&[Groups::Covering]).ok()
     })?;
     plan.job.check().expect("a plan's job is well formed");
 

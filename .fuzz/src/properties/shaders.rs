@@ -3,11 +3,12 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use spirkit_cpu::{Cpu, Engine};
 use spirkit_cross::{Language, Profile};
-use spirkit_engines::{Checks, DeviceName};
-use spirkit_interp::{Kind, Level};
+use spirkit_harness::{Groups, Interface, Plan, Setup};
+use spirkit_interp::{CheckOptions, Kind, Level};
 use spirkit_ir::{LiftOptions, Specialization};
-use spirkit_job::{Device, Job, Outcome, Plan, Setup};
+use spirkit_job::{Device, Outcome, ShaderStage};
 use spirkit_report::locate::Form;
 
 use super::{check_json, check_report, choices, read_module};
@@ -18,31 +19,28 @@ pub(super) const TIME_LIMIT: Duration = Duration::from_millis(40);
 /// More would spend the time on filling and comparing memory.
 const MOST_BYTES: usize = 1 << 20;
 
-pub(super) static JIT: LazyLock<Box<dyn Device>> = LazyLock::new(|| open(&DeviceName::Jit));
-static INTERPRETER: LazyLock<Box<dyn Device>> = LazyLock::new(|| open(&DeviceName::Interpreter));
+pub(super) static JIT: LazyLock<Cpu> = LazyLock::new(|| Cpu::new(Engine::fastest().0, Some(1)));
+static INTERPRETER: LazyLock<Cpu> = LazyLock::new(|| Cpu::new(Engine::Interpreter, Some(1)));
 
 /// It also looks for NaNs, whose payloads the engines need not agree on.
-static CHECKER: LazyLock<Box<dyn Device>> = LazyLock::new(|| {
-    let mut checks = Checks::within(Some(TIME_LIMIT));
-    checks.options.levels.set(Kind::NonFinite, Level::Warning);
-    spirkit_engines::checked(checks, Some(1))
+static CHECKER: LazyLock<Cpu> = LazyLock::new(|| {
+    let mut options = CheckOptions { workgroup_time_limit: None, ..CheckOptions::default() };
+    options.levels.set(Kind::NonFinite, Level::Warning);
+    Cpu::new(Engine::Checker(options), Some(1))
 });
-
-fn open(device: &DeviceName) -> Box<dyn Device> {
-    spirkit_engines::open(device, Some(1)).expect("the engines are always there")
-}
 
 /// Any module runs or is refused, and where the checker finds nothing the engines agree.
 pub fn engines(input: &[u8]) -> Option<()> {
     let (module, mut dice) = (Arc::new(read_module(input)?), choices(input));
-    let mut job = Job::new(module.clone());
-    job.groups = dice.pick([[1, 1, 1], [3, 1, 1], [2, 2, 1]])?;
-    job.subgroup_size = dice.pick([4, 8, 32, 64]);
-    job.timeout = Some(TIME_LIMIT);
-    if job.lift().ok()?.layouts.iter().any(|(_, layout)| layout.size > MOST_BYTES as _) {
+    // Half the time they are chosen as for a check.
+    let groups = dice.pick([[1, 1, 1], [3, 1, 1], [2, 2, 1]])?;
+    let groups = if dice.one_in(2) { Groups::Exactly(groups) } else { Groups::CoveringOrSeveral };
+    let stage = ShaderStage { subgroup_size: dice.pick([4, 8, 32, 64]), ..ShaderStage::new(module.clone()) };
+    if stage.lift().ok()?.layouts.iter().any(|(_, layout)| layout.size > MOST_BYTES as _) {
         return None;
     }
-    let plan = Setup::new(job, 0).ok()?.finish().ok()?;
+    let mut plan = Setup::new(Arc::new(Interface::new(&[stage]).ok()?)).finish(&[groups]).ok()?;
+    plan.job.timeout = Some(TIME_LIMIT);
     if plan.job.memories.iter().map(|(_, memory)| memory.bytes.len()).sum::<usize>() > MOST_BYTES {
         return None;
     }
@@ -64,9 +62,9 @@ pub fn engines(input: &[u8]) -> Option<()> {
 }
 
 fn check_agreement(plan: &Plan, expected: &Outcome, actual: &Outcome) {
-    if !actual.report.hung() {
+    if !actual.report.hung {
         let differences = plan.compare(&expected.contents, &actual.contents, None).first;
-        let Job { groups, subgroup_size, .. } = plan.job;
+        let (groups, subgroup_size) = plan.job.passes().map(|it| (it.groups, it.stage.subgroup_size)).next().unzip();
         assert!(differences.is_empty(), "{groups:?} groups, subgroups of {subgroup_size:?}: {differences:?}");
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use spirkit_data::ScalarExt;
 use spirkit_ir::{Scalar, ScalarKind};
-use spirkit_job::ScalarExt;
 use spirkit_job::image::{Format, Numeric};
 
 const fn scalar(kind: ScalarKind, bits: u8) -> Scalar {

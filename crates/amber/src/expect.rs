@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use spirkit_data::{Number, ScalarExt};
 use spirkit_ir::{Arena, Scalar, ScalarKind};
-use spirkit_job::{Number, ScalarExt};
 
 use crate::element::Field;
 use crate::number::{float_bits, widened};

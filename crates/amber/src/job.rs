@@ -1,9 +1,12 @@
 //! Makes a job of a pipeline and of the buffers as they are now.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use spirkit_job::{Binding, Descriptor, Device, Error, Job, Memory, MemoryId, Range, View};
-use spirkit_spirv::{Decoration, Dim, Location, Module, Op};
+use spirkit_job::{
+    Binding, Command, ComputePass, Descriptor, Device, Error, Job, Memory, MemoryId, Range, ShaderStage, View,
+};
+use spirkit_spirv::{Dim, Location, Module, Op, bindings};
 
 use crate::options::Options;
 use crate::outcome::unsupported;
@@ -19,27 +22,36 @@ pub struct JobBuilder<'s> {
 }
 
 impl<'s> JobBuilder<'s> {
-    pub fn new(script: &'s Script, job: Job) -> Self {
-        Self { script, images: declared_images(&job.module), job, memories: BTreeMap::new() }
+    pub fn new(script: &'s Script) -> Self {
+        Self { script, job: Job::default(), memories: BTreeMap::new(), images: HashMap::new() }
     }
 
-    pub fn apply(&mut self, pipeline: &Pipeline, device: &dyn Device, options: &Options) -> Result<(), Error> {
-        self.job.entry = pipeline.entry.clone().or_else(|| main_entry(&self.job.module));
-        self.job.specialization = pipeline.specialization.iter().map(|(&id, &(_, bits))| (id, bits)).collect();
+    pub fn dispatch(
+        &mut self,
+        pipeline: &Pipeline,
+        module: Arc<Module>,
+        groups: [u32; 3],
+        device: &dyn Device,
+        options: &Options,
+    ) -> Result<(), Error> {
         self.job.timeout = options.timeout;
-        self.job.subgroup_size = match pipeline.subgroup_size {
+        self.images = declared_images(&module);
+        let mut stage = ShaderStage::new(module);
+        stage.entry = pipeline.entry.clone().or_else(|| main_entry(&stage.module));
+        stage.specialization = pipeline.specialization.iter().map(|(&id, &(_, bits))| (id, bits)).collect();
+        stage.subgroup_size = match pipeline.subgroup_size {
             None => options.subgroup_size,
             Some(SubgroupSize::Min) => Some(*device.subgroup_sizes().start()),
             Some(SubgroupSize::Max) => Some(*device.subgroup_sizes().end()),
             Some(SubgroupSize::Exactly(size)) => Some(size),
         };
         // Scripts also ask for full subgroups where the workgroup cannot be split into them, which Vulkan forbids.
-        let widest = self.job.subgroup_size.unwrap_or(*device.subgroup_sizes().end());
-        self.job.full_subgroups =
-            pipeline.full_subgroups && self.job.lift()?.entry.workgroup_size[0].is_multiple_of(widest);
+        let widest = stage.subgroup_size.unwrap_or(*device.subgroup_sizes().end());
+        stage.full_subgroups = pipeline.full_subgroups && stage.lift()?.entry.workgroup_size[0].is_multiple_of(widest);
+        let mut pass = ComputePass::new(stage, groups);
         for (&binding, resources) in &pipeline.bindings {
             let descriptors = resources.iter().map(|&it| self.descriptor(binding, it)).collect::<Result<_, _>>()?;
-            self.job.bindings.insert(binding, descriptors);
+            pass.bindings.insert(binding, descriptors);
         }
         for (&address, &buffer) in &pipeline.pinned {
             let memory = self.memory(buffer, false)?;
@@ -47,8 +59,9 @@ impl<'s> JobBuilder<'s> {
         }
         // A copy, since the buffer may be bound as well.
         let push_constants = pipeline.push_constants.map(|buffer| &self.script.buffers[buffer]);
-        self.job.push_constants =
+        pass.push_constants =
             push_constants.map(|buffer| self.job.memories.push(Memory::buffer(&buffer.name, buffer.bytes.clone())));
+        self.job.commands.push(Command::Dispatch(pass));
         Ok(())
     }
 
@@ -79,7 +92,7 @@ impl<'s> JobBuilder<'s> {
             let image = if as_image { buffer.image_layout() } else { None };
             let mut bytes = [&buffer.bytes[..], &buffer.further_levels].concat();
             bytes.resize(image.map_or(buffer.bytes.len(), |image| image.size() as usize), 0);
-            self.job.memories.push(Memory { label: buffer.name.clone(), bytes, image })
+            self.job.memories.push(Memory { label: buffer.name.clone(), bytes, image, shared: None })
         });
         if self.job.memories[memory].image.is_some() != as_image {
             let what = format!("binding `{}` as both an image and a buffer", buffer.name);
@@ -95,19 +108,9 @@ fn main_entry(module: &Module) -> Option<String> {
 }
 
 fn declared_images(module: &Module) -> HashMap<Binding, (Dim, bool)> {
-    let variables = module.globals().filter(|inst| inst.op() == Op::Variable);
-    let images = variables.filter_map(|variable| {
-        let number = |decoration| Some(module.decoration(variable.result()?, decoration)?.literal());
-        let binding =
-            Binding { set: number(Decoration::DescriptorSet).unwrap_or(0), binding: number(Decoration::Binding)? };
-        let pointee = module.def(module.def(variable.result_type()?)?.id(1));
-        // Through an array and a sampled image, at most.
-        let mut wrapped = std::iter::successors(pointee, |ty| module.def(ty.id(0))).take(3);
-        let image = wrapped.find(|ty| matches!(ty.op(), Op::TypeImage | Op::TypeStruct))?;
-        if image.op() == Op::TypeStruct {
-            return None;
-        }
-        Some((binding, (image.value(1), image.literal(3) != 0)))
-    });
-    images.collect()
+    let image = |variable: bindings::BoundVariable<'_>| {
+        let image = variable.image()?;
+        Some((variable.binding, (image.value(1), image.literal(3) != 0)))
+    };
+    bindings::descriptors(module).filter_map(image).collect()
 }

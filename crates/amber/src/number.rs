@@ -1,7 +1,7 @@
 //! Numbers as scripts write them.
 
+use spirkit_data::{Number, ScalarExt};
 use spirkit_ir::{Scalar, ScalarKind};
-use spirkit_job::{Number, ScalarExt};
 
 use crate::word::{Parsed, Word};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use spirkit_job::{Device, Error, Job};
+use spirkit_job::{Device, Error};
 use spirkit_spirv::{Diagnostic, Location, Module, Span};
 
 use crate::expect;
@@ -116,8 +116,9 @@ impl Execution<'_> {
 
     fn dispatch(&mut self, pipeline: PipelineId, groups: [u32; 3], timed: bool, span: Span) -> Result<(), Stopped> {
         let Compiled { module, subject } = self.compile(pipeline)?;
-        let mut builder = JobBuilder::new(&self.script, Job { groups, ..Job::new(module.clone()) });
-        let built = builder.apply(&self.script.pipelines[pipeline], self.device, self.options);
+        let mut builder = JobBuilder::new(&self.script);
+        let built =
+            builder.dispatch(&self.script.pipelines[pipeline], module.clone(), groups, self.device, self.options);
         let JobBuilder { job, memories, .. } = builder;
         let result = built.and_then(|()| self.device.run(&job));
         let spirkit_job::Outcome { report, mut contents } = result.map_err(|error| {
@@ -129,7 +130,7 @@ impl Execution<'_> {
             };
             self.refuse(errors.into_iter().map(|error| subject.message(error, span)).collect())
         })?;
-        let hung = report.hung();
+        let hung = report.hung;
         self.outcome.printed.extend(report.printed);
         self.outcome.ran_a_shader |= !groups.contains(&0);
         if timed {

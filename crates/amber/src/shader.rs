@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
-use spirkit_job::ScalarExt;
+use spirkit_data::ScalarExt;
 use spirkit_source::{Language, Source, Stage, TempFolder};
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv, Version};
 use spirkit_text::AssembleOptions;

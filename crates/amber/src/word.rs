@@ -1,6 +1,6 @@
 //! One word of a script, and what it may stand for.
 
-use spirkit_job::Number;
+use spirkit_data::Number;
 use spirkit_spirv::{Diagnostic, Span};
 
 pub type Parsed<T> = Result<T, Diagnostic>;

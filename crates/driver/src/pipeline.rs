@@ -15,7 +15,7 @@ use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Items, Out, OutData, OutItems, Status};
 use crate::object::{Object, Shared};
 use crate::physical::{CACHE_UUID, VENDOR_ID};
-use crate::run::Engine;
+use crate::run::Compiled;
 use crate::shader::ShaderModule;
 use crate::{lock, output};
 
@@ -44,7 +44,7 @@ pub struct Pipeline {
     pub constants: Vec<(u32, u64)>,
     pub kernel_options: KernelOptions,
     /// Made by the first dispatch.
-    pub engine: OnceLock<Engine>,
+    pub compiled: OnceLock<Compiled>,
     hash: OnceLock<u64>,
     fallback_name: OnceLock<Arc<str>>,
 }
@@ -60,7 +60,7 @@ impl Pipeline {
             entry: get!(stage.name).to_string_lossy().into(),
             constants: optional!(stage.specialization_info).map(constants).unwrap_or_default(),
             kernel_options: KernelOptions { subgroup_size },
-            engine: OnceLock::new(),
+            compiled: OnceLock::new(),
             hash: OnceLock::new(),
             fallback_name: OnceLock::new(),
         }

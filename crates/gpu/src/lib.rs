@@ -18,6 +18,7 @@ mod features;
 mod image;
 mod instance;
 mod memory;
+mod needs;
 mod objects;
 mod prepared;
 mod printing;
@@ -78,6 +79,9 @@ impl Device for Vulkan {
     }
 
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error> {
+        if job.memories.iter().any(|(_, memory)| memory.shared.is_some()) {
+            return Err(Error::Unsupported("a Vulkan driver cannot work on a buffer of the host's in place".into()));
+        }
         if !job.pinned.is_empty() {
             return Err(Error::Unsupported("a Vulkan driver cannot put a buffer at a given address".into()));
         }

@@ -29,7 +29,7 @@ struct Uses {
 fn uses(job: &Job) -> Vec<Uses> {
     use vk::{BufferUsageFlags as Buffer, ImageUsageFlags as Image};
     let mut all = vec![Uses::default(); job.memories.len()];
-    for descriptor in job.bindings.values().flatten() {
+    for descriptor in job.passes().flat_map(|pass| pass.bindings.values().flatten()) {
         let Some(uses) = descriptor.memory().map(|memory| &mut all[memory.index()]) else { continue };
         match *descriptor {
             Descriptor::Buffer { storage: true, .. } => uses.buffer |= Buffer::STORAGE_BUFFER,

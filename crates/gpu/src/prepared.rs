@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use spirkit_job::{Contents, Error, Job, Prepared, Report};
+use spirkit_job::{Command, Contents, Error, Job, Prepared, RunReport};
+use spirkit_spirv::Location;
 use vulkanalia_sys as vk;
 
 use crate::api::check;
@@ -12,52 +13,74 @@ use crate::commands::record;
 use crate::context::Context;
 use crate::crash::{self, InDriver};
 use crate::memory::Memories;
+use crate::needs::Needs;
 use crate::objects::Objects;
 use crate::printing::Log;
 use crate::program::Program;
 use crate::requirements;
 
 pub struct Recorded<'a> {
-    /// Our own if it prints, with one more memory.
+    /// Our own if it prints, with more memories.
     job: Cow<'a, Job>,
+    /// How many memories the caller's job has.
+    own_memories: usize,
     objects: Objects,
     memories: Memories,
     upload: vk::CommandBuffer,
-    dispatch: vk::CommandBuffer,
+    steps: Vec<Step>,
     download: vk::CommandBuffer,
-    /// With the commands that fetch and empty it.
-    log: Option<(Log, vk::CommandBuffer)>,
     fence: vk::Fence,
     compile_time: Duration,
     /// Whether the dispatch was left running.
     hung: bool,
 }
 
+/// One command of the job. Each is submitted alone, so that it has its own time limit.
+struct Step {
+    commands: vk::CommandBuffer,
+    /// With the commands that fetch and empty it.
+    log: Option<(Log, vk::CommandBuffer)>,
+}
+
 impl<'a> Recorded<'a> {
     pub fn new(context: &Arc<Context>, job: &'a Job) -> Result<Self, Error> {
         job.check()?;
-        let needs = job.needs()?;
-        requirements::check(context, job, &needs)?;
-        let (printing, log) = Log::attach(job)?.unzip();
-        let job = printing.map_or(Cow::Borrowed(job), Cow::Owned);
+        let mut needs = Vec::new();
+        for pass in job.passes() {
+            let own = Needs::of(pass)?;
+            requirements::check(context, pass, &own)?;
+            needs.push(own);
+        }
+        let (own_memories, mut job, mut logs) = (job.memories.len(), Cow::Borrowed(job), Vec::new());
+        if job.passes().any(Log::is_needed) {
+            let Job { commands, memories, .. } = job.to_mut();
+            for Command::Dispatch(pass) in commands {
+                logs.push(Log::attach(pass, memories)?);
+            }
+        }
 
         let _busy = InDriver::enter();
         let (api, mut objects) = (&context.api, Objects::new(context));
         let mut memories = Memories::new(&mut objects, &job)?;
         memories.stage(&job);
-        let push_constants = job.push_constants.map(|id| memories.staged(id).to_vec()).unwrap_or_default();
-        let program = Program::new(&mut objects, &job, &needs, &memories.resources, &push_constants)?;
+        let (mut steps, mut logs, mut compile_time) = (Vec::new(), logs.into_iter(), Duration::ZERO);
+        for (pass, needs) in job.passes().zip(&needs) {
+            let push_constants = pass.push_constants.map(|id| memories.staged(id).to_vec()).unwrap_or_default();
+            let program = Program::new(&mut objects, pass, needs, &memories.resources, &push_constants)?;
+            compile_time += program.compile_time;
+            let commands = record(&mut objects, |commands| commands.dispatch(&program))?;
+            let log = logs.next().flatten();
+            let drain = log.as_ref().map(|log| record(&mut objects, |commands| memories.drain(commands, log.memory)));
+            steps.push(Step { commands, log: log.zip(drain.transpose()?) });
+        }
         let upload = record(&mut objects, |commands| memories.upload(commands))?;
-        let dispatch = record(&mut objects, |commands| commands.dispatch(&program))?;
         let download = record(&mut objects, |commands| memories.download(commands))?;
-        let drain = log.as_ref().map(|log| record(&mut objects, |commands| memories.drain(commands, log.memory)));
-        let (log, compile_time) = (log.zip(drain.transpose()?), program.compile_time);
         // SAFETY: the info points at nothing.
         let fence =
             unsafe { objects.create(api.create_fence, api.destroy_fence, &Default::default(), "create a fence") }?;
 
         let mut recorded =
-            Self { job, objects, memories, upload, dispatch, download, log, fence, compile_time, hung: false };
+            Self { job, own_memories, objects, memories, upload, steps, download, fence, compile_time, hung: false };
         recorded.submit(upload, None)?;
         Ok(recorded)
     }
@@ -94,14 +117,19 @@ impl Prepared for Recorded<'_> {
         self.compile_time
     }
 
-    fn dispatch(&mut self) -> Result<Report, Error> {
-        let mut report = Report { time: self.submit(self.dispatch, self.job.timeout)?, ..Report::default() };
-        if self.hung {
-            report.findings.extend(self.job.timeout.map(Report::hang));
-        } else if let Some((log, drain)) = self.log.take() {
-            self.submit(drain, None)?;
-            log.read(self.memories.staged(log.memory), &mut report);
-            self.log = Some((log, drain));
+    fn run(&mut self) -> Result<RunReport, Error> {
+        let mut report = RunReport::default();
+        for at in 0..self.steps.len() {
+            report.time += self.submit(self.steps[at].commands, self.job.timeout)?;
+            if self.hung {
+                report.hang(self.job.timeout, Location::Whole);
+                break;
+            }
+            if let Some((log, drain)) = self.steps[at].log.take() {
+                self.submit(drain, None)?;
+                log.read(self.memories.staged(log.memory), &mut report);
+                self.steps[at].log = Some((log, drain));
+            }
         }
         Ok(report)
     }
@@ -119,9 +147,7 @@ impl Prepared for Recorded<'_> {
             self.submit(self.download, None)?;
         }
         let mut contents = self.memories.contents(&self.job);
-        if let Some((log, _)) = &self.log {
-            contents.0.truncate(log.memory.index());
-        }
+        contents.0.truncate(self.own_memories);
         contents.0.iter_mut().for_each(|stored| stored.known &= !self.hung);
         Ok(contents)
     }

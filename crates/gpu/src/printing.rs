@@ -7,10 +7,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use spirkit_job::{Binding, Descriptor, Error, Job, Memory, MemoryId, Report, Scalar, ScalarKind, format_print};
+use spirkit_ir::Arena;
+use spirkit_job::{
+    Binding, ComputePass, Descriptor, Error, Memory, MemoryId, RunReport, Scalar, ScalarKind, format_print,
+};
 use spirkit_spirv::edit::Editor;
 use spirkit_spirv::{
-    Class, Decoration, Diagnostic, ExtSet, Id, Inst, MemoryModel, Module, NumberType, Op, Scope, StorageClass,
+    Class, Decoration, Diagnostic, ExtSet, Id, Inst, MemoryModel, Module, NumberType, Op, Scope, StorageClass, bindings,
 };
 
 const CLAIMED: u32 = 0;
@@ -30,36 +33,37 @@ fn word_count(scalar: &Scalar) -> usize {
 }
 
 pub struct Log {
-    /// The buffer, which is the job's last memory.
+    /// The buffer, which follows the job's own memories.
     pub memory: MemoryId,
     calls: Vec<Call>,
 }
 
 impl Log {
-    /// The job as it must run to fill a log; `None` if it prints nothing.
-    pub fn attach(job: &Job) -> Result<Option<(Job, Self)>, Error> {
-        let code = job.module.instructions().skip_while(|inst| inst.op() != Op::Function);
-        let is_print = |inst: &Inst<'_>| matches!(inst.ext_inst(), Some((ExtSet::DebugPrintf, _)));
-        let mut prints = code.filter(is_print).peekable();
-        if prints.peek().is_none() {
+    pub fn is_needed(pass: &ComputePass) -> bool {
+        prints(&pass.stage.module).next().is_some()
+    }
+
+    /// Makes a pass fill a log, which is added to `memories`. `None` if it prints nothing.
+    pub fn attach(pass: &mut ComputePass, memories: &mut Arena<Memory>) -> Result<Option<Self>, Error> {
+        if !Self::is_needed(pass) {
             return Ok(None);
         }
-        let binding = free_binding(job);
-        let mut rewriter = Rewriter::new(&job.module, binding);
-        let calls: Vec<Call> = (1..).zip(prints).map(|(number, print)| rewriter.call(number, print)).collect();
+        let (module, binding) = (pass.stage.module.clone(), free_binding(pass));
+        let mut rewriter = Rewriter::new(&module, binding);
+        let calls: Vec<Call> = (1..).zip(prints(&module)).map(|(number, print)| rewriter.call(number, print)).collect();
         let spare: usize =
             calls.iter().map(|call| 1 + call.scalars.iter().map(word_count).sum::<usize>()).max().unwrap_or(0);
         let bytes = vec![0; ((RECORDS + CAPACITY) as usize + spare) * size_of::<u32>()];
 
-        let mut job = Job { module: Arc::new(Module::from_words(rewriter.editor.finish())?), ..job.clone() };
-        let memory = job.memories.push(Memory::buffer("debugPrintf", bytes));
-        job.bindings
+        pass.stage.module = Arc::new(Module::from_words(rewriter.editor.finish())?);
+        let memory = memories.push(Memory::buffer("debugPrintf", bytes));
+        pass.bindings
             .insert(binding, vec![Descriptor::Buffer { range: memory.into(), storage: true, dynamic_offset: None }]);
-        Ok(Some((job, Self { memory, calls })))
+        Ok(Some(Self { memory, calls }))
     }
 
     /// Adds what the buffer's `bytes` hold to a report.
-    pub fn read(&self, bytes: &[u8], report: &mut Report) {
+    pub fn read(&self, bytes: &[u8], report: &mut RunReport) {
         let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         let mut records = words[RECORDS as usize..][..CAPACITY as usize].iter().copied();
         while let Some(call) = records.next().and_then(|number| self.calls.get(number.checked_sub(1)? as usize)) {
@@ -76,12 +80,15 @@ impl Log {
     }
 }
 
-/// One in set 0 that neither the job nor any variable has.
-fn free_binding(job: &Job) -> Binding {
-    let module = &job.module;
-    let declared = module.globals().filter_map(|inst| module.decoration(inst.result()?, Decoration::Binding));
-    let taken: BTreeSet<u32> =
-        declared.map(|it| it.literal()).chain(job.bindings.keys().map(|it| it.binding)).collect();
+fn prints(module: &Module) -> impl Iterator<Item = Inst<'_>> {
+    let code = module.instructions().skip_while(|inst| inst.op() != Op::Function);
+    code.filter(|inst| matches!(inst.ext_inst(), Some((ExtSet::DebugPrintf, _))))
+}
+
+/// One in set 0 that neither the pass nor any variable has.
+fn free_binding(pass: &ComputePass) -> Binding {
+    let declared = bindings::descriptors(&pass.stage.module).map(|variable| variable.binding);
+    let taken: BTreeSet<u32> = declared.chain(pass.bindings.keys().copied()).map(|it| it.binding).collect();
     Binding { set: 0, binding: (0..).zip(&taken).take_while(|&(free, &taken)| free == taken).count() as u32 }
 }
 

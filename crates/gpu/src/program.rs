@@ -1,10 +1,11 @@
-//! Compiles a job's shader, and gathers what a dispatch of it binds.
+//! Compiles a pass's shader, and gathers what a dispatch of it binds.
 
 use std::ffi::CString;
 use std::ptr;
 use std::time::{Duration, Instant};
 
-use spirkit_job::{Error, Job, Needs};
+use crate::needs::Needs;
+use spirkit_job::{ComputePass, Error};
 use spirkit_spirv::{Module, Op, binary};
 use vulkanalia_sys as vk;
 
@@ -27,18 +28,18 @@ impl Program {
     /// `resources` stand for the job's memories.
     pub fn new(
         objects: &mut Objects,
-        job: &Job,
+        pass: &ComputePass,
         needs: &Needs,
         resources: &[Resource],
         push_constants: &[u8],
     ) -> Result<Self, Error> {
-        let sets = Sets::new(objects, job, resources)?;
+        let sets = Sets::new(objects, pass, resources)?;
         let mut push_constants = push_constants.to_vec();
         push_constants.resize(needs.push_constant_bytes.next_multiple_of(4) as usize, 0);
         let started = Instant::now();
         let layout = layout(objects, &sets.layouts, push_constants.len())?;
-        let pipeline = compile(objects, job, needs, layout)?;
-        Ok(Self { pipeline, layout, sets, push_constants, groups: job.groups, compile_time: started.elapsed() })
+        let pipeline = compile(objects, pass, needs, layout)?;
+        Ok(Self { pipeline, layout, sets, push_constants, groups: pass.groups, compile_time: started.elapsed() })
     }
 }
 
@@ -82,9 +83,14 @@ fn modernize(module: &Module) -> Vec<u32> {
     words
 }
 
-fn compile(objects: &mut Objects, job: &Job, needs: &Needs, layout: vk::PipelineLayout) -> Result<vk::Pipeline, Error> {
+fn compile(
+    objects: &mut Objects,
+    pass: &ComputePass,
+    needs: &Needs,
+    layout: vk::PipelineLayout,
+) -> Result<vk::Pipeline, Error> {
     let context = objects.context.clone();
-    let (api, words) = (&context.api, modernize(&job.module));
+    let (api, words) = (&context.api, modernize(&pass.stage.module));
     let info =
         vk::ShaderModuleCreateInfo { code_size: size_of_val(&*words), code: words.as_ptr(), ..Default::default() };
     // SAFETY: the words outlive the call, and have been lifted.
@@ -104,14 +110,17 @@ fn compile(objects: &mut Objects, job: &Job, needs: &Needs, layout: vk::Pipeline
     };
     let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
     let mut next = ptr::null();
-    if let Some(required) = job.subgroup_size
+    if let Some(required) = pass.stage.subgroup_size
         && context.features.subgroups.vary()
     {
         size.required_subgroup_size = required;
         next = (&raw const size).cast();
     }
     let mut flags = vk::PipelineShaderStageCreateFlags::empty();
-    flags.set(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS, job.full_subgroups || has_matrices(job));
+    flags.set(
+        vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS,
+        pass.stage.full_subgroups || has_matrices(pass),
+    );
     let name = CString::new(needs.entry.as_str()).map_err(|why| Error::Argument(why.to_string()))?;
     let stage = vk::PipelineShaderStageCreateInfo {
         next,

@@ -1,6 +1,7 @@
 //! Refuses, by name, a shader or a dispatch that asks for more than the device has.
 
-use spirkit_job::{Error, Job, Needs};
+use crate::needs::Needs;
+use spirkit_job::{ComputePass, Error};
 use spirkit_spirv::{Capability, CooperativeMatrixUse, Decoration, ExecutionMode, Inst, NumberType, Op};
 use vulkanalia_sys as vk;
 
@@ -16,11 +17,11 @@ const FLOAT_CONTROLS: [Capability; 5] = [
     Capability::RoundingModeRTZ,
 ];
 
-pub fn check(context: &Context, job: &Job, needs: &Needs) -> Result<(), Error> {
-    check_module(context, job)?;
+pub fn check(context: &Context, pass: &ComputePass, needs: &Needs) -> Result<(), Error> {
+    check_module(context, pass)?;
     let limits = &context.physical.limits;
     for (axis, name) in ["x", "y", "z"].iter().enumerate() {
-        let (groups, size) = (job.groups[axis].into(), needs.workgroup_size[axis].into());
+        let (groups, size) = (pass.groups[axis].into(), needs.workgroup_size[axis].into());
         context.limit(groups, limits.max_compute_work_group_count[axis], &format!("workgroups along {name}"))?;
         context.limit(
             size,
@@ -31,12 +32,12 @@ pub fn check(context: &Context, job: &Job, needs: &Needs) -> Result<(), Error> {
     let invocations = needs.workgroup_size.iter().map(|&size| u64::from(size)).product();
     context.limit(invocations, limits.max_compute_work_group_invocations, "invocations in a workgroup")?;
     context.limit(needs.workgroup_bytes.into(), limits.max_compute_shared_memory_size, "bytes of workgroup memory")?;
-    check_subgroups(context, job, needs.workgroup_size[0], invocations)
+    check_subgroups(context, pass, needs.workgroup_size[0], invocations)
 }
 
-fn check_subgroups(context: &Context, job: &Job, width: u32, invocations: u64) -> Result<(), Error> {
+fn check_subgroups(context: &Context, pass: &ComputePass, width: u32, invocations: u64) -> Result<(), Error> {
     let subgroups = &context.features.subgroups;
-    if let Some(size) = job.subgroup_size {
+    if let Some(size) = pass.stage.subgroup_size {
         if !size.is_power_of_two() || !subgroups.sizes.contains(&size) {
             return Err(context.lacks(format!("subgroups of {size} invocations")));
         }
@@ -44,26 +45,27 @@ fn check_subgroups(context: &Context, job: &Job, width: u32, invocations: u64) -
             context.limit(invocations.div_ceil(size.into()), subgroups.max_count, "subgroups in a workgroup")?;
         }
     }
-    let are_full = subgroups.can_be_full && width.is_multiple_of(job.subgroup_size.unwrap_or(*subgroups.sizes.end()));
-    if has_matrices(job) && !are_full {
+    let are_full =
+        subgroups.can_be_full && width.is_multiple_of(pass.stage.subgroup_size.unwrap_or(*subgroups.sizes.end()));
+    if has_matrices(pass) && !are_full {
         return Err(context.lacks("cooperative matrices in a workgroup whose width is not a whole number of subgroups"));
     }
-    if job.full_subgroups && !are_full {
+    if pass.stage.full_subgroups && !are_full {
         return Err(context.lacks("full subgroups for this workgroup size"));
     }
     Ok(())
 }
 
-fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
+fn check_module(context: &Context, pass: &ComputePass) -> Result<(), Error> {
     let newest_minor = match context.physical.version {
         vulkan if vulkan >= version(3) => 6,
         vulkan if vulkan >= version(2) => 5,
         _ => 3 + u8::from(context.features.extensions.contains(&c"VK_KHR_spirv_1_4")),
     };
-    if job.module.version().minor > newest_minor {
-        return Err(context.lacks(format!("SPIR-V {}", job.module.version())));
+    if pass.stage.module.version().minor > newest_minor {
+        return Err(context.lacks(format!("SPIR-V {}", pass.stage.module.version())));
     }
-    for inst in job.module.globals() {
+    for inst in pass.stage.module.globals() {
         match inst.op() {
             Op::Capability => {
                 let capability = inst.value(0);
@@ -74,7 +76,7 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
             Op::Extension if !context.features.allows_spirv_extension(&inst.string(0)) => {
                 return Err(context.lacks(format!("the extension {}", inst.string(0))));
             }
-            Op::TypeCooperativeMatrixKHR => check_matrix(context, job, inst)?,
+            Op::TypeCooperativeMatrixKHR => check_matrix(context, pass, inst)?,
             Op::ExecutionMode => {
                 let mode = inst.value(1);
                 let Some(offered) = float_control(context, mode) else { continue };
@@ -90,17 +92,18 @@ fn check_module(context: &Context, job: &Job) -> Result<(), Error> {
 }
 
 /// Vulkan runs cooperative matrices only in full subgroups.
-pub fn has_matrices(job: &Job) -> bool {
-    job.module.globals().any(|inst| inst.op() == Op::TypeCooperativeMatrixKHR)
+pub fn has_matrices(pass: &ComputePass) -> bool {
+    pass.stage.module.globals().any(|inst| inst.op() == Op::TypeCooperativeMatrixKHR)
 }
 
 /// A size that is computed from specialisation constants is left to the driver.
-fn check_matrix(context: &Context, job: &Job, matrix: Inst<'_>) -> Result<(), Error> {
+fn check_matrix(context: &Context, pass: &ComputePass, matrix: Inst<'_>) -> Result<(), Error> {
     use vk::ComponentTypeKHR as Component;
     let module = matrix.module();
     let constant = |operand| {
         let id = matrix.id(operand);
-        let given = module.decoration(id, Decoration::SpecId).and_then(|it| job.specialization.get(&it.literal()));
+        let given =
+            module.decoration(id, Decoration::SpecId).and_then(|it| pass.stage.specialization.get(&it.literal()));
         given.copied().or(module.constant_bits(id)).map(|bits| bits as u32)
     };
     let [Some(scope), Some(rows), Some(columns), Some(role)] = [1, 2, 3, 4].map(constant) else { return Ok(()) };

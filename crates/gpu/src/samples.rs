@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spirkit_job::image::{Format, ImageLayout};
-use spirkit_job::{Binding, Descriptor, Error, Job, MemoryId, View};
+use spirkit_job::{Binding, ComputePass, Descriptor, Error, MemoryId, ShaderStage, View};
 use spirkit_spirv::{Capability, Dim, ImageFormat};
 use vulkanalia_sys as vk;
 
@@ -12,6 +12,7 @@ use crate::buffer::{Buffer, Placement};
 use crate::commands::{Direction, Recorder};
 use crate::context::Context;
 use crate::image::Image;
+use crate::needs::Needs;
 use crate::objects::Objects;
 use crate::program::Program;
 use crate::resource::Resource;
@@ -70,12 +71,12 @@ impl SampleCopier {
         ];
 
         let text = SHADER.replace("FORMAT", &declared.to_string());
-        let mut job = Job::new(Arc::new(spirkit_text::assemble(text, &Default::default())?.into_module()?));
-        job.groups = [layout.extent[0], layout.extent[1], layout.layers];
-        job.bindings = (0..).zip(descriptors).map(|(binding, it)| (Binding { set: 0, binding }, vec![it])).collect();
+        let stage = ShaderStage::new(Arc::new(spirkit_text::assemble(text, &Default::default())?.into_module()?));
+        let mut pass = ComputePass::new(stage, [layout.extent[0], layout.extent[1], layout.layers]);
+        pass.bindings = (0..).zip(descriptors).map(|(binding, it)| (Binding { set: 0, binding }, vec![it])).collect();
         let mut program = |into_image: bool| {
-            job.specialization = [(0, layout.samples.into()), (1, into_image.into())].into();
-            Program::new(objects, &job, &job.needs()?, &resources, &[])
+            pass.stage.specialization = [(0, layout.samples.into()), (1, into_image.into())].into();
+            Program::new(objects, &pass, &Needs::of(&pass)?, &resources, &[])
         };
         Ok(Self { buffer, fill: program(true)?, read: program(false)? })
     }

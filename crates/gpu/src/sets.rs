@@ -1,8 +1,8 @@
-//! A job's bindings as descriptor sets.
+//! A pass's bindings as descriptor sets.
 
 use std::ptr;
 
-use spirkit_job::{Binding, Descriptor, Error, Job};
+use spirkit_job::{Binding, ComputePass, Descriptor, Error};
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
 use crate::api::check;
@@ -25,9 +25,9 @@ struct DescriptorArray<'a> {
     descriptors: &'a [Descriptor],
 }
 
-fn arrays(job: &Job) -> Result<Vec<DescriptorArray<'_>>, Error> {
+fn arrays(pass: &ComputePass) -> Result<Vec<DescriptorArray<'_>>, Error> {
     let mut arrays = Vec::new();
-    for (&at, descriptors) in &job.bindings {
+    for (&at, descriptors) in &pass.bindings {
         let Some(ty) = descriptors.first().map(kind) else { continue };
         if descriptors.iter().any(|descriptor| kind(descriptor) != ty) {
             return Err(Error::Argument(format!("{}.{} mixes kinds of descriptors", at.set, at.binding)));
@@ -107,8 +107,8 @@ fn allocate(
 }
 
 impl Sets {
-    pub fn new(objects: &mut Objects, job: &Job, resources: &[Resource]) -> Result<Self, Error> {
-        let (context, arrays) = (objects.context.clone(), arrays(job)?);
+    pub fn new(objects: &mut Objects, pass: &ComputePass, resources: &[Resource]) -> Result<Self, Error> {
+        let (context, arrays) = (objects.context.clone(), arrays(pass)?);
         let count = arrays.last().map_or(0, |array| u64::from(array.at.set) + 1);
         context.limit(count, context.physical.limits.max_bound_descriptor_sets, "descriptor sets")?;
         check_counts(&context, &arrays)?;
@@ -116,7 +116,7 @@ impl Sets {
         let sets = allocate(objects, &arrays, &layouts)?;
 
         let (mut writer, mut dynamic_offsets) =
-            (Writer::new(&context, objects, resources, SamplerUses::of(&job.module)), Vec::new());
+            (Writer::new(&context, objects, resources, SamplerUses::of(&pass.stage.module)), Vec::new());
         for DescriptorArray { at, descriptors, .. } in arrays {
             for (element, descriptor) in (0..).zip(descriptors) {
                 writer.write(sets[at.set as usize], at, element, descriptor)?;

@@ -16,7 +16,6 @@ use crate::translate::translate;
 pub struct Interpreter {
     pub(crate) shader: Arc<Shader>,
     pub(crate) program: Program,
-    shuffle: Option<u64>,
 }
 
 impl Interpreter {
@@ -31,13 +30,7 @@ impl Interpreter {
         probing: Probing,
     ) -> Result<Self, Diagnostic> {
         let program = with_stack(shader.nesting(), || translate(&shader, options, probing))?;
-        Ok(Self { program, shader, shuffle: None })
-    }
-
-    /// Interleaves the subgroups of a workgroup at random.
-    #[must_use]
-    pub fn with_shuffled_schedule(self, seed: u64) -> Self {
-        Self { shuffle: Some(seed), ..self }
+        Ok(Self { program, shader })
     }
 
     pub(crate) fn resources<'a>(&'a self, dispatch: &'a Dispatch<'a>) -> Result<Resources<'a>, Diagnostic> {
@@ -48,8 +41,7 @@ impl Interpreter {
 impl Kernel for Interpreter {
     fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
         let resources = self.resources(dispatch)?;
-        let mut run = Run::new(&self.program, &resources);
-        run.schedule.shuffle = self.shuffle;
+        let run = Run::new(&self.program, &resources);
         dispatch.run_groups(|claims| run.work(claims.flatten(), || ()).1)
     }
 }

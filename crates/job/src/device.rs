@@ -3,9 +3,9 @@
 use std::ops::{Index, RangeInclusive};
 use std::time::Duration;
 
-use spirkit_spirv::Diagnostic;
+use spirkit_spirv::{Diagnostic, Location};
 
-use crate::{Error, Job, MemoryId, Place};
+use crate::{BytePosition, Error, Job, MemoryId};
 
 /// An engine on the CPU, or a Vulkan driver.
 pub trait Device: Send + Sync {
@@ -24,23 +24,23 @@ pub trait Device: Send + Sync {
         None
     }
 
-    /// Compiles the shader and fills the device's memory.
+    /// Compiles the shaders and fills the device's memory.
     fn prepare<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Prepared + 'a>, Error>;
 
-    /// Prepares, dispatches once and reads the memory back.
+    /// Prepares, runs the commands once and reads the memory back.
     fn run(&self, job: &Job) -> Result<Outcome, Error> {
         let mut prepared = self.prepare(job)?;
-        Ok(Outcome { report: prepared.dispatch()?, contents: prepared.read()? })
+        Ok(Outcome { report: prepared.run()?, contents: prepared.read()? })
     }
 }
 
 /// A job on a device.
 pub trait Prepared {
-    /// From the module to code that is ready to run.
+    /// From the modules to code that is ready to run.
     fn compile_time(&self) -> Duration;
 
-    /// Runs on the memory as the last dispatch left it. One that passes the job's timeout has a `hang` finding.
-    fn dispatch(&mut self) -> Result<Report, Error>;
+    /// Runs the commands on the memory as the last run left it. One that passes the job's timeout is the last.
+    fn run(&mut self) -> Result<RunReport, Error>;
 
     /// Puts the job's own contents back.
     fn restore(&mut self) -> Result<(), Error>;
@@ -48,30 +48,41 @@ pub trait Prepared {
     fn read(&mut self) -> Result<Contents, Error>;
 }
 
-/// What one dispatch has to say.
+/// What a run has to say.
 #[derive(Clone, Debug, Default)]
-pub struct Report {
+pub struct RunReport {
     pub time: Duration,
     /// The text of each `debugPrintf`.
     pub printed: Vec<String>,
+    /// From the tracer: each step, with its instruction.
+    pub steps: Vec<(Location, String)>,
     pub findings: Vec<Diagnostic>,
-    /// From the checker: what it looked at.
-    pub summary: Option<String>,
+    /// Whether a command was cut short, so that the results mean nothing. There is a `hang` finding then.
+    pub hung: bool,
 }
 
-impl Report {
-    const HANG: &str = "hang";
-
-    /// The finding for a dispatch that was stopped at its time limit.
-    pub fn hang(limit: Duration) -> Diagnostic {
-        Diagnostic::error(format!("the dispatch was still running after {} s", limit.as_secs_f64()))
-            .with_code(Self::HANG)
-            .with_help("if it only needs longer, raise `--timeout`")
+impl RunReport {
+    /// Notes that a dispatch was stopped at `location`: at its time limit or, with none, from outside.
+    pub fn hang(&mut self, limit: Option<Duration>, location: Location) {
+        let finding = match limit {
+            Some(limit) => Diagnostic::error(format!("the dispatch was still running after {} s", limit.as_secs_f64()))
+                .with_help("if it only needs longer, raise `--timeout`"),
+            None => Diagnostic::error("the dispatch was still running when it was interrupted"),
+        };
+        self.findings.push(finding.with_code("hang").at(location));
+        self.hung = true;
     }
 
-    /// Whether the dispatch was cut short, so that its results mean nothing.
-    pub fn hung(&self) -> bool {
-        self.findings.iter().any(|finding| finding.code.as_deref() == Some(Self::HANG))
+    /// Adds the report of later commands. A finding that both have is kept once.
+    pub fn append(&mut self, mut later: Self) {
+        let is_known =
+            |new: &Diagnostic| self.findings.iter().any(|old| (&old.code, &old.location) == (&new.code, &new.location));
+        later.findings.retain(|new| !is_known(new));
+        self.findings.append(&mut later.findings);
+        self.printed.append(&mut later.printed);
+        self.steps.append(&mut later.steps);
+        self.time += later.time;
+        self.hung |= later.hung;
     }
 
     pub fn has_errors(&self) -> bool {
@@ -81,7 +92,7 @@ impl Report {
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    pub report: Report,
+    pub report: RunReport,
     pub contents: Contents,
 }
 
@@ -94,16 +105,16 @@ pub struct Stored {
     pub bytes: Vec<u8>,
     /// Of the first byte, for a buffer that is the target of an [`Address`](crate::Address).
     pub address: Option<u64>,
-    /// False where the device cannot read it back, and `bytes` are the job's own.
+    /// False where the device cannot read it back, and `bytes` are the job's own; also of a shared buffer.
     pub known: bool,
 }
 
 impl Contents {
     /// What one of this device's addresses points at. The end of a buffer counts as part of it.
-    pub fn place_of(&self, address: u64) -> Option<Place> {
+    pub fn place_of(&self, address: u64) -> Option<BytePosition> {
         let inside = self.0.iter().enumerate().filter_map(|(index, stored)| {
             let offset = address.checked_sub(stored.address?).filter(|&offset| offset <= stored.bytes.len() as u64)?;
-            Some(Place { memory: MemoryId::from_index(index), offset })
+            Some(BytePosition { memory: MemoryId::from_index(index), offset })
         });
         inside.min_by_key(|place| place.offset)
     }

@@ -1,13 +1,11 @@
-//! Why a job could not be set up or run.
+//! Why a job could not be run.
 
-use std::path::PathBuf;
-use std::{fmt, io};
+use std::fmt;
 
 use spirkit_spirv::{Diagnostic, Location};
 
 /// Why a shader could not be run.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Error {
     /// The module is malformed, or uses something that cannot run.
     Shader(Box<Diagnostic>),
@@ -15,22 +13,8 @@ pub enum Error {
     Unsupported(String),
     /// The device is missing, or has failed.
     Device(String),
-    /// A name that the shader does not have, or a value that does not fit its type.
+    /// The job binds what it does not have.
     Argument(String),
-    /// A data file whose contents cannot be read.
-    Data {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong, and where.
-        message: String,
-    },
-    /// A data file that cannot be opened.
-    Io {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
     /// The shader ran, and hung or did something wrong.
     Findings(Vec<Diagnostic>),
 }
@@ -46,8 +30,6 @@ impl fmt::Display for Error {
         match self {
             Self::Shader(diagnostic) => f.write_str(&with_line(diagnostic)),
             Self::Unsupported(message) | Self::Device(message) | Self::Argument(message) => f.write_str(message),
-            Self::Data { path, message } => write!(f, "{}: {message}", path.display()),
-            Self::Io { path, source } => write!(f, "cannot read {}: {source}", path.display()),
             Self::Findings(findings) => f.write_str(&findings.iter().map(with_line).collect::<Vec<_>>().join("\n")),
         }
     }

@@ -47,6 +47,9 @@ pub const MISSING_COMPILER: &str = "missing-compiler";
 /// The code of the diagnostic which says that [`Options::defines`] do not suit the overrides of WGSL.
 pub const BAD_OVERRIDE: &str = "bad-override";
 
+/// The code of the error for an override of WGSL that has no default, and was given no value.
+pub const UNSET_OVERRIDE: &str = "unset-override";
+
 /// The code of the diagnostic which says that the source may be valid, but its compiler lacks something.
 pub const UNSUPPORTED: &str = "unsupported";
 

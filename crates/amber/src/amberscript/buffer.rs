@@ -195,7 +195,7 @@ impl<'a> Parser<'a> {
     }
 
     fn load_png(&mut self, buffer: &mut Buffer, path: &Path, name: Word<'_>) -> Parsed<()> {
-        let ([width, height], texels) = spirkit_job::read_rgba8(&self.files.read(path, name.span)?)
+        let ([width, height], texels) = spirkit_data::read_rgba8(&self.files.read(path, name.span)?)
             .map_err(|why| name.error(format!("{}: {why}", path.display())))?;
         if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
             return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));

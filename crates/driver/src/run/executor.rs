@@ -4,15 +4,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
-use spirkit_interp::{Checker, Kind};
+use spirkit_cpu::{Kernel, Observed};
+use spirkit_interp::{Kind, Report};
 use spirkit_ir::Origin;
-use spirkit_runtime::{AddressSpace, Bindings, Dispatch, Kernel, KernelError, Pool, StandardFloatMode};
+use spirkit_runtime::{AddressSpace, Bindings, Dispatch, KernelError, Pool, StandardFloatMode};
 use spirkit_spirv::Diagnostic;
 
-use super::engine::Runner;
 use super::findings::Findings;
 use super::watchdog::{Reason, Watchdog};
-use super::{Command, Engine, Launch, Lost, Queue, Recording};
+use super::{Command, Compiled, Launch, Lost, Queue, Recording};
 use crate::dump::Dump;
 use crate::object::Object;
 use crate::output::{self, Notice};
@@ -100,17 +100,13 @@ impl Executor {
             pool: &self.pool,
         };
         let preparing = Instant::now();
-        let engine = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, why))?;
+        let compiled = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, why))?;
         let compile = preparing.elapsed();
-        let dump = self.begin_dump(pipeline, engine, &dispatch);
+        let dump = self.begin_dump(pipeline, compiled, &dispatch);
         let running = Instant::now();
-        let outcome = match &engine.runner {
-            Runner::Jit(jit) => self.run_kernel(pipeline, jit, &dispatch),
-            Runner::Interpreter(interpreter) => self.run_kernel(pipeline, interpreter, &dispatch),
-            Runner::Checker(checker) => self.check(launch, checker, &dispatch),
-        };
+        let outcome = self.run_kernel(launch, &compiled.kernel, &dispatch);
         if self.options.has_summary() && dispatch.group_count() > 0 {
-            let (run, checked) = (running.elapsed(), matches!(engine.runner, Runner::Checker(_)));
+            let (run, checked) = (running.elapsed(), compiled.kernel.is_checked());
             let repeats = self.if_checking(Findings::take_repeats);
             output::emit(Notice::Dispatch {
                 pipeline: pipeline.name().to_string(),
@@ -128,37 +124,38 @@ impl Executor {
         Ok(())
     }
 
-    fn prepare<'a>(&self, pipeline: &'a Object<Pipeline>, bindings: &Bindings) -> Result<&'a Engine, Diagnostic> {
-        let engine = match pipeline.engine.get() {
-            Some(engine) => engine,
+    fn prepare<'a>(&self, pipeline: &'a Object<Pipeline>, bindings: &Bindings) -> Result<&'a Compiled, Diagnostic> {
+        let compiled = match pipeline.compiled.get() {
+            Some(compiled) => compiled,
             None => {
-                let engine = Engine::new(pipeline, &self.options)?;
-                pipeline.engine.get_or_init(|| engine)
+                let compiled = Compiled::new(pipeline, &self.options)?;
+                pipeline.compiled.get_or_init(|| compiled)
             }
         };
         if self.options.profile || self.options.timeout.is_some() {
-            engine.compile(bindings)?;
+            compiled.kernel.compile(bindings)?;
         }
-        Ok(engine)
+        Ok(compiled)
     }
 
-    fn begin_dump(&self, pipeline: &Object<Pipeline>, engine: &Engine, dispatch: &Dispatch) -> Option<Dump> {
+    fn begin_dump(&self, pipeline: &Object<Pipeline>, compiled: &Compiled, dispatch: &Dispatch) -> Option<Dump> {
         let root = self.options.dump.as_ref()?;
-        if !engine.selected || dispatch.group_count() == 0 {
+        if !compiled.selected || dispatch.group_count() == 0 {
             return None;
         }
         let count = *lock(&self.dumped).entry(pipeline.name()).and_modify(|count| *count += 1).or_insert(1);
         if count > self.options.dump_limit {
             return None;
         }
-        Dump::begin(root, pipeline, &engine.shader, dispatch)
+        Dump::begin(root, pipeline, &compiled.kernel.shader, dispatch)
     }
 
-    fn run_kernel(&self, pipeline: &Object<Pipeline>, kernel: &dyn Kernel, dispatch: &Dispatch) -> Result<(), Lost> {
-        match self.watchdog.timing(|| kernel.dispatch(dispatch)) {
-            Ok(()) => Ok(()),
-            Err(KernelError::Failed(why)) => Err(lose(pipeline, why)),
-            Err(KernelError::Cancelled { origin }) => Err(self.stopped(pipeline, origin)),
+    fn run_kernel(&self, launch: &Launch, kernel: &Kernel, dispatch: &Dispatch) -> Result<(), Lost> {
+        let mut observed = Observed::default();
+        match self.watchdog.timing(|| kernel.dispatch(dispatch, &mut observed)) {
+            Ok(()) => observed.check.map_or(Ok(()), |report| self.note_check(launch, dispatch, &report)),
+            Err(KernelError::Failed(why)) => Err(lose(&launch.pipeline, why)),
+            Err(KernelError::Cancelled { origin }) => Err(self.stopped(&launch.pipeline, origin)),
         }
     }
 
@@ -172,9 +169,8 @@ impl Executor {
         lose(pipeline, why.at(origin))
     }
 
-    fn check(&self, launch: &Launch, checker: &Checker, dispatch: &Dispatch) -> Result<(), Lost> {
+    fn note_check(&self, launch: &Launch, dispatch: &Dispatch, report: &Report) -> Result<(), Lost> {
         let pipeline = &*launch.pipeline;
-        let report = self.watchdog.timing(|| checker.check(dispatch)).map_err(|why| lose(pipeline, why))?;
         self.if_checking(|findings| {
             report.findings.iter().for_each(|finding| findings.in_shader(pipeline, finding));
             findings.dispatch(launch, dispatch, &report.footprints);

@@ -12,7 +12,7 @@ mod watchdog;
 
 pub use blit::{Blit, BlitSide};
 pub use command::{BoundSet, Command, Groups, Launch, Recording};
-pub use engine::Engine;
+pub use engine::Compiled;
 pub use hazards::Dependency;
 pub use queue::{Batch, Queue};
 pub use transfer::{Grid, ImagePart, Transfer};

@@ -6,7 +6,7 @@ use naga::valid::ModuleInfo;
 use spirkit_spirv::Diagnostic;
 
 use super::errors::with_causes;
-use crate::{BAD_OVERRIDE, Options, Source};
+use crate::{BAD_OVERRIDE, Options, Source, UNSET_OVERRIDE};
 
 /// The module with its overrides made constants. `None` if it has none.
 pub fn resolve(
@@ -30,7 +30,7 @@ pub fn resolve(
         Err(PipelineConstantError::MissingValue(name)) => {
             let declared = module.overrides.iter().find(|(_, it)| is_called(it, &name));
             let span = declared.and_then(|(handle, _)| module.overrides.get_span(handle).to_range());
-            let error = Diagnostic::error(format!("the override `{name}` has no value"));
+            let error = Diagnostic::error(format!("the override `{name}` has no value")).with_code(UNSET_OVERRIDE);
             Err(error.at(span.map(|it| source.span(it))).with_help(format!("add `-D {name}=VALUE`")))
         }
         Err(other) => Err(Diagnostic::error(with_causes(&other))),

@@ -1,15 +1,13 @@
 //! The flags that choose where and how a shader runs.
 
-use std::sync::Once;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirkit_engines::{self as engines, Checks};
-use spirkit_interp::{Kind, Level};
-use spirkit_job::{Device, Error};
+use spirkit_cpu::{Cpu, Engine};
+use spirkit_job::Device;
 use spirkit_spirv::Diagnostic;
 
-use super::input::Input;
 use super::{Failure, Outcome, report};
 
 #[derive(clap::Args)]
@@ -17,7 +15,7 @@ use super::{Failure, Outcome, report};
 pub struct DeviceArgs {
     /// Where it runs: jit, interp, vulkan, or vulkan:NAME for the driver or device with NAME in its name
     #[arg(long, default_value = "jit")]
-    pub device: spirkit_engines::DeviceName,
+    pub device: crate::Device,
     /// Stop a dispatch that runs longer, with a `hang` finding
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -48,45 +46,27 @@ impl DeviceArgs {
     }
 
     /// The one that `--device` names.
-    pub fn open(&self) -> Outcome<Box<dyn Device>> {
+    pub fn open(&self) -> Outcome<Arc<dyn Device>> {
         self.open_other(&self.device)
     }
 
-    pub fn open_other(&self, device: &spirkit_engines::DeviceName) -> Outcome<Box<dyn Device>> {
+    pub fn open_other(&self, device: &crate::Device) -> Outcome<Arc<dyn Device>> {
         static FALLBACK: Once = Once::new();
-        if let Some(note) = engines::fallback_note(device) {
-            FALLBACK.call_once(|| report::print(&[note.into()]));
+        if let Some(note) = device.fallback_note() {
+            FALLBACK.call_once(|| report::print(&[Diagnostic::note(note).into()]));
         }
-        if matches!(device, spirkit_engines::DeviceName::Vulkan(_)) {
+        if matches!(device, crate::Device::Vulkan(_)) {
             spirkit_gpu::exit_on_driver_crash();
         }
-        engines::open(device, self.threads()).map_err(|error| Failure::usage(error.to_string()))
+        device.open(self.threads).map_err(|error| Failure::usage(error.to_string()))
     }
 
-    /// The checker's defaults under these flags.
-    pub fn checks(&self) -> Checks {
-        let mut checks = Checks::within(self.timeout);
-        // Only a program's command buffers, which the driver sees, can lack a pipeline barrier.
-        checks.options.levels.set(Kind::MissingBarrier, Level::Off);
-        checks
-    }
-
-    pub fn open_checked(&self, checks: Checks) -> Outcome<Box<dyn Device>> {
-        if matches!(self.device, spirkit_engines::DeviceName::Vulkan(_)) {
-            return Err(Failure::usage("the checker runs on spirkit's interpreter, not on a Vulkan device"));
+    /// For the checker and the tracer, which are the interpreter's whatever `--device` says.
+    pub fn observed(&self, engine: Engine) -> Outcome<Arc<Cpu>> {
+        if matches!(self.device, crate::Device::Vulkan(_)) {
+            let what = if let Engine::Tracer(_) = engine { "--trace" } else { "the checker" };
+            return Err(Failure::usage(format!("{what} runs on spirkit's interpreter, not on a Vulkan device")));
         }
-        Ok(engines::checked(checks, self.threads()))
-    }
-}
-
-impl Input {
-    /// Status 2 for what is wrong with the command line or the system, and 1 for the rest.
-    pub fn failure(&self, error: Error) -> Failure {
-        match error {
-            Error::Shader(diagnostic) => self.reject([*diagnostic]),
-            Error::Findings(findings) => self.reject(findings),
-            Error::Argument(_) | Error::Io { .. } => Failure::usage(error.to_string()),
-            _ => Failure::Rejected(vec![Diagnostic::error(error.to_string()).into()]),
-        }
+        Ok(Arc::new(Cpu::new(engine, self.threads)))
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirkit_source::{Language, Source, Stage};
+use spirkit_source::Stage;
 use spirkit_spirv::{Diagnostic, Module, Severity, TargetEnv, limits};
 
 use super::locate::{Form, Locator, Origin};
@@ -48,8 +48,6 @@ pub struct Reading {
     pub prefer_header_version: bool,
     /// The entry point that the module must have, which of HLSL is the function to compile.
     pub entry: Option<String>,
-    /// Values for the overrides of WGSL, as `NAME=VALUE`.
-    pub overrides: Vec<String>,
     /// Whether `%17` in assembly is id 17.
     pub preserve_numeric_ids: bool,
     /// Whether instructions that the grammar lacks are kept rather than refused.
@@ -76,11 +74,6 @@ impl Input {
     /// Turns diagnostics about this input into reports. Keep it for a batch: it indexes the text once.
     pub fn locator(&self) -> Locator<'_> {
         self.shader.locator()
-    }
-
-    pub fn is_wgsl(&self) -> bool {
-        let Form::Source(text) = &self.origin.form else { return false };
-        Source::new(&self.origin.name, &String::from_utf8_lossy(text)).language() == Some(Language::Wgsl)
     }
 
     /// The failure that shows these diagnostics.
@@ -115,11 +108,7 @@ impl From<crate::Error> for Failure {
 impl InputArgs {
     /// Reads FILE as a module.
     pub fn read(&self, reading: &Reading) -> Outcome<Input> {
-        let (mut compiler, bytes) = (self.compiler(reading), read_bytes(&self.file)?);
-        if !reading.overrides.is_empty() && matches!(compiler.as_source(&bytes), Some((Language::Wgsl, _))) {
-            compiler.options.defines.extend_from_slice(&reading.overrides);
-        }
-        self.accept(compiler.compile_owned(bytes)?, reading)
+        self.accept(self.compiler(reading).compile_owned(read_bytes(&self.file)?)?, reading)
     }
 
     /// Reads FILE as words, with the files that they come from. Those from assembly need not make a module.

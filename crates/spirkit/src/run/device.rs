@@ -1,8 +1,9 @@
 //! Where a shader runs.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
-use spirkit_engines::DeviceName;
+use spirkit_cpu::{Cpu, Engine};
 
 use crate::{Error, ErrorKind};
 
@@ -29,12 +30,21 @@ pub enum Device {
 }
 
 impl Device {
-    pub(super) fn name(&self) -> DeviceName {
-        match self {
-            Self::Jit => DeviceName::Jit,
-            Self::Interpreter => DeviceName::Interpreter,
-            Self::Vulkan(name) => DeviceName::Vulkan(name.clone()),
-        }
+    /// With no count of threads, the engines share the process's pool.
+    pub(crate) fn open(&self, threads: Option<usize>) -> Result<Arc<dyn spirkit_job::Device>, Error> {
+        Ok(match self {
+            Self::Jit => Arc::new(Cpu::new(Engine::fastest().0, threads)),
+            Self::Interpreter => Arc::new(Cpu::new(Engine::Interpreter, threads)),
+            Self::Vulkan(name) => {
+                let opened = spirkit_gpu::Vulkan::open(name.as_deref());
+                Arc::new(opened.map_err(|error| Error::plain(ErrorKind::Device, error.to_string()))?)
+            }
+        })
+    }
+
+    /// What is said when another engine has to stand in.
+    pub(crate) fn fallback_note(&self) -> Option<&'static str> {
+        if *self == Self::Jit { Engine::fastest().1 } else { None }
     }
 }
 
@@ -42,11 +52,12 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match text.parse::<DeviceName>() {
-            Ok(DeviceName::Jit) => Ok(Self::Jit),
-            Ok(DeviceName::Interpreter) => Ok(Self::Interpreter),
-            Ok(DeviceName::Vulkan(name)) => Ok(Self::Vulkan(name)),
-            Err(error) => Err(Error::plain(ErrorKind::Argument, error.to_string())),
+        match text.split_once(':') {
+            None if text == "jit" => Ok(Self::Jit),
+            None if text == "interp" => Ok(Self::Interpreter),
+            None if text == "vulkan" => Ok(Self::Vulkan(None)),
+            Some(("vulkan", name)) => Ok(Self::Vulkan(Some(name.into()))),
+            _ => Err(Error::plain(ErrorKind::Argument, "the devices are `jit`, `interp`, `vulkan` and `vulkan:NAME`")),
         }
     }
 }

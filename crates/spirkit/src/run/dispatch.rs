@@ -1,115 +1,170 @@
-//! Turns a [`Run`] into a job, and what a device makes of that into an [`Output`].
+//! The one path from a [`Run`] to a job, and from a device to results. The command takes it too.
 
-use spirkit_job::{Contents, Device, Groups, Job, Plan, Report, Setup, Value};
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::output::{Bound, Finished};
-use super::{Input, Missing, Output, Run, Shader};
+use spirkit_data::Value;
+use spirkit_harness::{Groups, Plan, Setup};
+use spirkit_interp::{CheckOptions, Kind, Level};
+use spirkit_job::{Device, Outcome, Prepared, RunReport};
+use spirkit_report::report::Report;
+use spirkit_spirv::Location;
+
+use super::code::Variant;
+use super::output::Finished;
+use super::{Input, Missing, Output, Run};
 use crate::{Diagnostic, Error, ErrorKind, Module};
 
-/// Names, with their values.
-type Constants = [(String, String)];
-type JobResult<T> = Result<T, spirkit_job::Error>;
+/// What a run is for, which decides how many workgroups it has by default.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Run,
+    Check,
+}
+
+/// A run with all its inputs in place.
+pub(crate) struct Planned {
+    pub module: Module,
+    pub plan: Plan,
+}
+
+/// The checker's defaults. A limit on the whole dispatch replaces its own on each workgroup.
+pub(crate) fn check_options(timeout: Option<Duration>) -> CheckOptions {
+    let mut options = CheckOptions::default();
+    if timeout.is_some() {
+        options.workgroup_time_limit = None;
+    }
+    // Only a program's command buffers, which the driver sees, can lack a pipeline barrier.
+    options.levels.set(Kind::MissingBarrier, Level::Off);
+    options
+}
 
 impl Run {
-    pub(super) fn dispatch(
-        &self,
-        default_groups: Groups,
-        open: impl FnOnce() -> JobResult<Box<dyn Device>>,
-        note: Option<spirkit_spirv::Diagnostic>,
-    ) -> Result<Output, Error> {
-        let (module, constants) = self.module()?;
-        let inherited = self.earlier.as_ref().map(Output::bound).transpose()?.unwrap_or_default();
-        let explain = |error| match error {
-            spirkit_job::Error::Shader(why) => module.refusal(self.entry.as_deref(), *why),
-            other => job_error(other),
-        };
-        let plan = self.plan(&module, constants, default_groups, &inherited).map_err(explain)?;
-        let (mut report, contents) = open().and_then(|device| self.repeat(&*device, &plan.job)).map_err(explain)?;
-
-        plan.results(&contents).explain(&mut report.findings);
-        let failed = report.has_errors();
-        let said = plan.notes.iter().cloned().chain(report.findings).chain(note);
-        let reports = module.locator().preferring_source().reports(said);
-        if failed {
-            return Err(Error::new(ErrorKind::Findings, reports));
-        }
-        let diagnostics = reports.into_iter().map(Diagnostic::new).collect();
-        Ok(Output::new(Finished { module, plan, contents, inherited, printed: report.printed, diagnostics }))
+    pub(super) fn variant(&self) -> Variant {
+        let entries = self.passes().iter().map(|pass| pass.entry.clone()).collect();
+        Variant { entries, constants: self.constants.clone(), subgroup_size: self.subgroup_size }
     }
 
-    /// The module, and the constants that are still to be set in it.
-    fn module(&self) -> Result<(Module, &Constants), Error> {
-        match &self.shader {
-            Shader::Module(module) => Ok((module.clone(), &self.constants)),
-            Shader::Overridable(compiler, text) => {
-                let compiler =
-                    self.constants.iter().fold(*compiler.clone(), |it, (name, value)| it.define(name, value));
-                Ok((compiler.compile(&**text)?, &[]))
-            }
-        }
+    pub(crate) fn module(&self) -> Result<Module, Error> {
+        self.code.module(&self.variant())
     }
 
-    fn plan(
-        &self,
-        module: &Module,
-        constants: &Constants,
-        default_groups: Groups,
-        inherited: &Bound,
-    ) -> JobResult<Plan> {
-        let Self { subgroup_size, timeout, .. } = *self;
-        let mut job = Job { entry: self.entry.clone(), subgroup_size, timeout, ..Job::new(module.spirv.clone()) };
-        for (name, value) in constants {
-            job.specialize(name, value)?;
-        }
-        let mut setup = Setup::new(job, self.seed)?;
-        setup.groups = self.groups.map_or(default_groups, Groups::Exactly);
+    pub(crate) fn plan(&self, purpose: Purpose) -> Result<Planned, Error> {
+        let variant = self.variant();
+        let module = self.code.module(&variant)?;
+        let mut setup = Setup::new(self.code.interface(&module, &variant)?);
+        setup.seed = self.seed;
         setup.missing = match self.missing {
-            Missing::Generate => spirkit_job::Missing::Generate,
-            Missing::Zero => spirkit_job::Missing::Zero,
-            Missing::Error => spirkit_job::Missing::Error,
+            Missing::Generate => spirkit_harness::Missing::Generate,
+            Missing::Zero => spirkit_harness::Missing::Zero,
+            Missing::Error => spirkit_harness::Missing::Error,
         };
-        for (target, value) in inherited {
-            // What this shader does not declare stays bound for a later one.
-            if setup.include(target).is_ok() {
-                setup.set(target, value)?;
+        if let Some(earlier) = &self.earlier {
+            for (target, value) in earlier.bound()? {
+                // What this shader does not declare stays bound for a later one.
+                if setup.include(target).is_ok() {
+                    setup.set(target, value)?;
+                }
             }
         }
         for (target, input) in &self.inputs {
             match input {
                 Input::Value(value) => setup.set(target, value)?,
                 Input::Text(text) => setup.set(target, &Value::parse(text)?)?,
-                Input::Unusable(why) => return Err(spirkit_job::Error::Argument(format!("`{target}`: {why}"))),
+                Input::File(path) => setup.set(target, &Value::read(path)?)?,
+                Input::Unusable(why) => return Err(Error::plain(ErrorKind::Argument, format!("`{target}`: {why}"))),
             }
         }
-        setup.finish()
+        self.kept.iter().try_for_each(|target| setup.include(target))?;
+
+        let default = if purpose == Purpose::Check { Groups::CoveringOrSeveral } else { Groups::Covering };
+        let groups: Vec<Groups> = self.passes().iter().map(|it| it.groups.map_or(default, Groups::Exactly)).collect();
+        let mut plan = setup.finish(&groups)?;
+        if purpose == Purpose::Check && (self.dispatches == 0 || plan.job.passes().all(|it| it.groups.contains(&0))) {
+            return Err(Error::plain(ErrorKind::Argument, "a dispatch of no workgroups leaves nothing to check"));
+        }
+        (plan.job.timeout, plan.job.interrupt) = (self.timeout, self.interrupt.clone());
+        Ok(Planned { module, plan })
     }
 
-    /// Stops at the first dispatch that fails. A finding that several make is kept once.
-    fn repeat(&self, device: &dyn Device, job: &Job) -> JobResult<(Report, Contents)> {
-        let (mut prepared, mut all) = (device.prepare(job)?, Report::default());
-        for _ in 0..self.dispatches {
-            let Report { printed, mut findings, .. } = prepared.dispatch()?;
-            findings
-                .retain(|new| !all.findings.iter().any(|old| (&old.code, &old.location) == (&new.code, &new.location)));
-            all.findings.extend(findings);
-            all.printed.extend(printed);
-            if all.has_errors() {
-                break;
-            }
+    pub(super) fn dispatch(
+        &self,
+        purpose: Purpose,
+        device: Arc<dyn Device>,
+        note: Option<&str>,
+    ) -> Result<Output, Error> {
+        let planned = self.plan(purpose)?;
+        let Outcome { mut report, contents } = planned.execute(&mut *planned.prepare(&*device)?, self.dispatches)?;
+        report.findings.extend(note.map(spirkit_spirv::Diagnostic::note));
+        let reports = planned.reports(&report.findings);
+        if report.has_errors() {
+            return Err(Error::new(ErrorKind::Findings, reports));
         }
-        Ok((all, prepared.read()?))
+        let diagnostics = reports.into_iter().map(Diagnostic::new).collect();
+        let (earlier, printed) = (self.earlier.as_ref().map(Output::bound).transpose()?, report.printed);
+        Ok(Output::new(Finished {
+            planned,
+            contents,
+            inherited: earlier.cloned().unwrap_or_default(),
+            printed,
+            diagnostics,
+        }))
     }
 }
 
-/// For an error that has no place in the shader.
-pub(super) fn job_error(error: spirkit_job::Error) -> Error {
-    use spirkit_job::Error as Job;
-    let kind = match error {
-        Job::Io { path, source } => return Error::io(&path, source),
-        Job::Unsupported(_) => ErrorKind::Unsupported,
-        Job::Argument(_) => ErrorKind::Argument,
-        Job::Data { .. } => ErrorKind::Data,
-        _ => ErrorKind::Device,
-    };
-    Error::plain(kind, error.to_string())
+impl Planned {
+    pub fn prepare<'a>(&'a self, device: &'a dyn Device) -> Result<Box<dyn Prepared + 'a>, Error> {
+        device.prepare(&self.plan.job).map_err(|error| self.module.job_error(error))
+    }
+
+    /// Runs the job `times` over, each on the memory that the last left, unless one fails.
+    pub fn execute(&self, prepared: &mut dyn Prepared, times: u32) -> Result<Outcome, Error> {
+        let mut report = RunReport::default();
+        for _ in 0..times {
+            report.append(prepared.run().map_err(|error| self.module.job_error(error))?);
+            if report.has_errors() {
+                break;
+            }
+        }
+        let contents = prepared.read().map_err(|error| self.module.job_error(error))?;
+        self.plan.results(&contents).explain(&mut report.findings);
+        Ok(Outcome { report, contents })
+    }
+
+    /// The notes on the inputs and then these findings, with their lines.
+    pub fn reports<'a>(&self, findings: impl IntoIterator<Item = &'a spirkit_spirv::Diagnostic>) -> Vec<Report> {
+        let locator = self.module.locator().preferring_source();
+        // A note on a value is not about the shader's file.
+        let note = |it: &spirkit_spirv::Diagnostic| {
+            if it.location == Location::Whole { it.clone().into() } else { locator.report(it.clone()) }
+        };
+        let mut reports: Vec<Report> = self.plan.notes.iter().map(note).collect();
+        reports.extend(locator.reports(findings.into_iter().cloned()));
+        reports
+    }
+}
+
+impl Module {
+    pub(crate) fn job_error(&self, error: spirkit_job::Error) -> Error {
+        match error {
+            spirkit_job::Error::Shader(why) => self.refusal(None, *why),
+            spirkit_job::Error::Findings(findings) => Error::new(ErrorKind::Findings, self.locator().reports(findings)),
+            spirkit_job::Error::Unsupported(why) => Error::plain(ErrorKind::Unsupported, why),
+            spirkit_job::Error::Argument(why) => Error::plain(ErrorKind::Argument, why),
+            spirkit_job::Error::Device(why) => Error::plain(ErrorKind::Device, why),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<spirkit_data::Error> for Error {
+    fn from(error: spirkit_data::Error) -> Self {
+        let kind = match error {
+            spirkit_data::Error::Io { path, source } => return Self::io(&path, source),
+            spirkit_data::Error::Unsupported(_) => ErrorKind::Unsupported,
+            spirkit_data::Error::Argument(_) => ErrorKind::Argument,
+            spirkit_data::Error::Content { .. } => ErrorKind::Data,
+        };
+        Self::plain(kind, error.to_string())
+    }
 }

@@ -8,9 +8,9 @@ pub trait Element: sealed::Sealed {}
 
 mod sealed {
     #[expect(unnameable_types, reason = "that is what seals `Element`")]
-    pub trait Sealed: spirkit_job::Element {}
+    pub trait Sealed: spirkit_data::Element {}
 
-    impl<T: spirkit_job::Element> Sealed for T {}
+    impl<T: spirkit_data::Element> Sealed for T {}
 }
 
 macro_rules! elements {

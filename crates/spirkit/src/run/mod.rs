@@ -1,22 +1,24 @@
 //! Running a shader from Rust: the builder, and what it is told.
 
+mod code;
 mod device;
 mod dispatch;
 mod element;
 mod finding;
 mod output;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use spirkit_engines::Checks;
+use spirkit_data::{Table, Value};
 use spirkit_interp::{Level, Levels};
-use spirkit_job::{Groups, Table, Value};
-use spirkit_source::Language;
+use spirkit_runtime::Cancel;
 
+pub(crate) use self::code::Code;
 pub use self::device::Device;
+pub(crate) use self::dispatch::{Planned, Purpose, check_options};
 pub use self::element::Element;
 pub use self::finding::FindingKind;
 pub use self::output::Output;
@@ -27,7 +29,8 @@ use crate::{Compiler, Error, Module};
 ///
 /// A *target* is a variable's or a block's name, `SET.BINDING`, or a path to a member such as `params.scale` or
 /// `items[3].id`. Whatever is not given is generated, as by `spirkit run`. A wrong name or value is reported by
-/// [`run`](Self::run) or [`check`](Self::check), which leave the `Run` to be used again.
+/// [`run`](Self::run) or [`check`](Self::check), which leave the `Run` to be used again. A `Run` and its clones
+/// compile the shader once between them.
 ///
 /// ```
 /// let scale = "@group(0) @binding(0) var<uniform> factor: f32;
@@ -41,15 +44,20 @@ use crate::{Compiler, Error, Module};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Run {
-    shader: Shader,
-    entry: Option<String>,
-    groups: Option<[u32; 3]>,
+    code: Arc<Code>,
+    /// The only pass, unless there are `passes`.
+    only: Pass,
+    passes: Vec<Pass>,
     missing: Missing,
     dispatches: u32,
     subgroup_size: Option<u32>,
     timeout: Option<Duration>,
     constants: Vec<(String, String)>,
-    inputs: Vec<(String, Input)>,
+    /// Later ones are written over earlier ones.
+    pub(crate) inputs: Vec<(String, Input)>,
+    /// Targets that get memory even if the shader does not use them.
+    pub(crate) kept: Vec<String>,
+    pub(crate) interrupt: Option<Cancel>,
     earlier: Option<Output>,
     device: Device,
     levels: Levels,
@@ -69,24 +77,25 @@ pub enum Missing {
     Error,
 }
 
-#[derive(Clone, Debug)]
-enum Shader {
-    Module(Module),
-    /// WGSL with overrides, which are fixed as it is compiled.
-    Overridable(Box<Compiler>, Arc<str>),
+#[derive(Clone, Debug, Default)]
+struct Pass {
+    entry: Option<String>,
+    groups: Option<[u32; 3]>,
 }
 
 #[derive(Clone, Debug)]
-enum Input {
+pub(crate) enum Input {
     Value(Arc<Value>),
     Text(String),
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    File(PathBuf),
     /// Why it could not be serialised.
     Unusable(String),
 }
 
 impl From<Module> for Run {
     fn from(module: Module) -> Self {
-        Self::of(Shader::Module(module))
+        Self::of(Code::of(module))
     }
 }
 
@@ -95,9 +104,9 @@ impl Run {
     ///
     /// # Errors
     ///
-    /// Those of [`Module::compile`]. WGSL with an `override` is compiled, and so found wrong, only when it is run.
+    /// Those of [`Module::compile`].
     pub fn new(shader: impl AsRef<[u8]>) -> Result<Self, Error> {
-        Self::compiled_by(Compiler::new(), shader.as_ref())
+        Code::compiled(Compiler::new(), shader.as_ref().into()).map(Self::of)
     }
 
     /// Takes the shader from a file, whose name findings then give.
@@ -106,23 +115,16 @@ impl Run {
     ///
     /// Those of [`Module::open`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::compiled_by(Compiler::new().name(path.as_ref()), &read_file(path.as_ref())?)
+        Code::compiled(Compiler::new().name(path.as_ref()), read_file(path.as_ref())?).map(Self::of)
     }
 
-    fn compiled_by(compiler: Compiler, shader: &[u8]) -> Result<Self, Error> {
-        match compiler.as_source(shader) {
-            Some((Language::Wgsl, text)) if text.contains("override") => {
-                Ok(Self::of(Shader::Overridable(Box::new(compiler), text.into())))
-            }
-            _ => compiler.compile(shader).map(Self::from),
-        }
-    }
-
-    fn of(shader: Shader) -> Self {
+    pub(crate) fn of(code: Code) -> Self {
         Self {
-            shader,
-            entry: None,
-            groups: None,
+            code: Arc::new(code),
+            only: Pass::default(),
+            passes: Vec::new(),
+            kept: Vec::new(),
+            interrupt: None,
             missing: Missing::default(),
             dispatches: 1,
             subgroup_size: None,
@@ -131,22 +133,26 @@ impl Run {
             inputs: Vec::new(),
             earlier: None,
             device: Device::default(),
-            levels: Levels::default(),
+            levels: check_options(None).levels,
             seed: 0,
         }
     }
 
     /// Chooses the entry point, where there are several.
     pub fn entry(mut self, name: impl Into<String>) -> Self {
-        self.entry = Some(name.into());
+        self.only.entry = Some(name.into());
         self
     }
 
     /// Sets the number of workgroups along each axis. By default there are as many as cover the given inputs, and it
     /// is an error if that does not follow from how the shader indexes them.
     pub fn groups(mut self, x: u32, y: u32, z: u32) -> Self {
-        self.groups = Some([x, y, z]);
+        self.only.groups = Some([x, y, z]);
         self
+    }
+
+    fn passes(&self) -> &[Pass] {
+        if self.passes.is_empty() { std::slice::from_ref(&self.only) } else { &self.passes }
     }
 
     /// Dispatches this many times, each on the memory that the last one left; once by default.
@@ -292,8 +298,7 @@ impl Run {
     ///
     /// Any [`ErrorKind`](crate::ErrorKind) but `Invalid`; the only finding is a hang.
     pub fn run(&self) -> Result<Output, Error> {
-        let name = self.device.name();
-        self.dispatch(Groups::Covering, || spirkit_engines::open(&name, None), spirkit_engines::fallback_note(&name))
+        self.dispatch(Purpose::Run, self.code.device(&self.device)?, self.device.fallback_note())
     }
 
     /// Runs the shader under the checker, which is on the interpreter whatever the [`device`](Self::device).
@@ -313,11 +318,8 @@ impl Run {
     /// # Ok::<(), spirkit::Error>(())
     /// ```
     pub fn check(&self) -> Result<Output, Error> {
-        if self.dispatches == 0 || self.groups.is_some_and(|groups| groups.contains(&0)) {
-            return Err(Error::plain(crate::ErrorKind::Argument, "a run of no workgroups leaves nothing to check"));
-        }
-        let mut checks = Checks::within(self.timeout);
-        checks.options.levels = self.levels;
-        self.dispatch(Groups::CoveringOrSeveral, || Ok(spirkit_engines::checked(checks, None)), None)
+        let mut options = check_options(self.timeout);
+        options.levels = self.levels;
+        self.dispatch(Purpose::Check, self.code.checker(options)?, None)
     }
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
-use spirkit_job::{Contents, FileFormat, Plan, Results, Value};
-use spirkit_spirv::{Decoration, Op, StorageClass};
+use spirkit_data::{FileFormat, Value};
+use spirkit_harness::Results;
+use spirkit_job::Contents;
+use spirkit_spirv::{StorageClass, bindings};
 
-use super::Element;
-use super::dispatch::job_error;
-use crate::{Diagnostic, Error, ErrorKind, Module};
+use super::{Element, Planned};
+use crate::{Diagnostic, Error, ErrorKind};
 
 /// The memory that a [`Run`](crate::Run) left, under the shader's own names. Needs the feature `run`.
 ///
@@ -27,11 +28,10 @@ use crate::{Diagnostic, Error, ErrorKind, Module};
 /// # Ok::<(), spirkit::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Output(Arc<Finished>);
+pub struct Output(Arc<Finished>, Arc<OnceLock<Bound>>);
 
 pub(super) struct Finished {
-    pub module: Module,
-    pub plan: Plan,
+    pub planned: Planned,
     pub contents: Contents,
     /// What the dispatches before this one left.
     pub inherited: Bound,
@@ -44,7 +44,7 @@ pub(super) type Bound = BTreeMap<String, Arc<Value>>;
 
 impl Output {
     pub(super) fn new(finished: Finished) -> Self {
-        Self(Arc::new(finished))
+        Self(Arc::new(finished), Arc::default())
     }
 
     /// The numbers of a target, in order and without padding; of an image, its texels' components.
@@ -53,7 +53,7 @@ impl Output {
     ///
     /// [`ErrorKind::Argument`], if there is no such target or its numbers do not fit `T`.
     pub fn get<T: Element>(&self, target: &str) -> Result<Vec<T>, Error> {
-        self.results().get(target).map_err(job_error)
+        Ok(self.results().get(target)?)
     }
 
     /// A target as any type that serde can read: the reverse of [`Run::input_data`](crate::Run::input_data).
@@ -77,7 +77,7 @@ impl Output {
 
     /// The names of the inputs that were not given, and so were generated.
     pub fn generated(&self) -> &[String] {
-        &self.0.plan.generated
+        &self.0.planned.plan.generated
     }
 
     /// The text of each `debugPrintf`.
@@ -91,23 +91,27 @@ impl Output {
     }
 
     fn results(&self) -> Results<'_> {
-        self.0.plan.results(&self.0.contents)
+        self.0.planned.plan.results(&self.0.contents)
     }
 
     fn file(&self, target: &str, format: FileFormat) -> Result<Vec<u8>, Error> {
-        self.results().file(target, format).map_err(job_error)
+        Ok(self.results().file(target, format)?)
     }
 
     /// Every descriptor that this dispatch or an earlier one had memory for, as it is now.
-    pub(super) fn bound(&self) -> Result<Bound, Error> {
-        let Finished { module, plan, inherited, .. } = &*self.0;
+    pub(super) fn bound(&self) -> Result<&Bound, Error> {
+        if let Some(bound) = self.1.get() {
+            return Ok(bound);
+        }
+        let Finished { planned: Planned { module, plan }, inherited, .. } = &*self.0;
         if !plan.job.addresses.is_empty() {
             let why = "device addresses do not outlive their run; give the next run what they point at as inputs";
             return Err(Error::plain(ErrorKind::Unsupported, why));
         }
         let has_memory = |target: &String| plan.check_output(target, FileFormat::Bin).is_ok();
         let mut bound = inherited.clone();
-        for (binding, is_image) in descriptors(&module.spirv) {
+        for variable in bindings::descriptors(&module.spirv) {
+            let (binding, is_image) = (variable.binding.to_string(), variable.class == StorageClass::UniformConstant);
             let elements = (0..).map(|element| format!("{binding}[{element}]")).take_while(has_memory);
             let targets = if has_memory(&binding) { vec![binding.clone()] } else { elements.collect() };
             for target in targets {
@@ -117,19 +121,8 @@ impl Output {
                 bound.insert(target, Arc::new(value));
             }
         }
-        Ok(bound)
+        Ok(self.1.get_or_init(|| bound))
     }
-}
-
-/// Each `SET.BINDING` of a module, and whether it is anything but a buffer.
-fn descriptors(module: &spirkit_spirv::Module) -> BTreeMap<String, bool> {
-    let variables = module.globals().filter(|inst| matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR));
-    let descriptors = variables.filter_map(|variable| {
-        let number = |decoration| Some(module.decoration(variable.result()?, decoration)?.literal());
-        let binding = format!("{}.{}", number(Decoration::DescriptorSet).unwrap_or(0), number(Decoration::Binding)?);
-        Some((binding, variable.value::<StorageClass>(0) == StorageClass::UniformConstant))
-    });
-    descriptors.collect()
 }
 
 impl fmt::Debug for Output {

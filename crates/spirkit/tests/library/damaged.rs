@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use spirkit_job::{Contents, FileFormat, Job, Setup, Stored, Value};
+use spirkit_data::{FileFormat, Value};
+use spirkit_harness::{Groups, Interface, Setup};
+use spirkit_job::{Contents, ShaderStage, Stored};
 use spirkit_spirv::{Module, Op};
 
 /// A shader, and a target with a value that suits it.
@@ -64,9 +66,9 @@ impl Dice {
 
 /// Sets a value, and then shows, compares and saves the inputs as if a run had flipped a bit of each byte.
 fn files_of(module: &Arc<Module>, target: &str, value: &Value) -> Option<Vec<Option<Vec<u8>>>> {
-    let mut setup = Setup::new(Job::new(module.clone()), 0).ok()?;
+    let mut setup = Setup::new(Arc::new(Interface::new(&[ShaderStage::new(module.clone())]).ok()?));
     setup.set(target, value).ok()?;
-    let plan = setup.finish().ok()?;
+    let plan = setup.finish(&[Groups::Covering]).ok()?;
     plan.job.check().expect("a plan's job is well formed");
     let contents = |flip: u8| {
         let stored =

@@ -28,7 +28,7 @@ fn the_picture_is_what_its_shader_draws() {
     command.args("run julia.wgsl --groups 20,15 --in c=-0.79,0.15 --quiet".split(' ')).current_dir(&examples);
     assert!(command.arg(format!("--out=picture={}", drawn.display())).output().unwrap().status.success());
     let [drawn, shown] =
-        [drawn, examples.join("julia.png")].map(|path| spirkit_job::read_rgba8(&fs::read(path).unwrap()).unwrap());
+        [drawn, examples.join("julia.png")].map(|path| spirkit_data::read_rgba8(&fs::read(path).unwrap()).unwrap());
     assert!(drawn == shown, "examples/julia.png is out of date");
 }
 

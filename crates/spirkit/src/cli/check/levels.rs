@@ -1,8 +1,7 @@
 //! The flags that say which kinds of findings count.
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use spirkit_engines::Checks;
-use spirkit_interp::{Kind, Level};
+use spirkit_interp::{CheckOptions, Kind, Level};
 
 use crate::cli::{Failure, Outcome};
 
@@ -35,13 +34,13 @@ impl LevelArgs {
         self.chosen().next().is_none()
     }
 
-    pub fn apply(&self, mut checks: Checks) -> Outcome<Checks> {
-        self.chosen().for_each(|(kind, level)| checks.options.levels.set(kind, level));
-        match self.chosen().find(|&(kind, level)| checks.options.levels.get(kind) != level) {
+    pub fn apply(&self, mut options: CheckOptions) -> Outcome<CheckOptions> {
+        self.chosen().for_each(|(kind, level)| options.levels.set(kind, level));
+        match self.chosen().find(|&(kind, level)| options.levels.get(kind) != level) {
             Some((kind, _)) => {
                 Err(Failure::usage(format!("`{kind}` is given to more than one of --deny, --warn and --allow")))
             }
-            None => Ok(checks),
+            None => Ok(options),
         }
     }
 }

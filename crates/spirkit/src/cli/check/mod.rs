@@ -6,13 +6,14 @@ pub mod sarif;
 
 use std::path::PathBuf;
 
+use spirkit_cpu::Engine;
 use spirkit_interp::{Kind, Level, Totals};
-use spirkit_job::Groups;
 use spirkit_spirv::Diagnostic;
 
 pub use self::levels::LevelArgs;
+use super::Outcome;
 use super::run::{JobArgs, Session};
-use super::{Failure, Outcome};
+use crate::run::{Purpose, check_options};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,14 +34,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     args.job.check_paths(args.sarif.as_deref())?;
-    if args.job.groups.is_some_and(|groups| groups.contains(&0)) {
-        return Err(Failure::usage("a dispatch of no workgroups leaves nothing to check"));
-    }
-    let mut checks = args.levels.apply(args.job.device.checks())?;
-    checks.options.footprints = args.stats;
-    let session = Session::new(&args.job, args.job.device.open_checked(checks.clone())?, Groups::CoveringOrSeveral)?;
+    let mut options = args.levels.apply(check_options(args.job.device.timeout))?;
+    options.footprints = args.stats;
+    let checker = args.job.device.observed(Engine::Checker(options.clone()))?;
+    let session = Session::new(&args.job, checker.clone(), Purpose::Check)?;
     let mut conclusion = session.execute()?;
-    let totals = checks.totals();
+    let totals = checker.totals();
     conclusion.checked = Some(totals);
     if args.stats {
         let Totals { shadow_bytes, touched_bytes, .. } = totals;
@@ -48,15 +47,18 @@ pub fn run(args: Args) -> Outcome {
         let note = format!("the check took {shadow_bytes} bytes of shadow memory, for {touched}");
         conclusion.main.report.findings.push(Diagnostic::note(note).with_code("stats"));
     }
-    let is_wanted = args.portability && checks.options.levels.get(Kind::NonPortable) != Level::Off;
+    let is_wanted = args.portability && options.levels.get(Kind::NonPortable) != Level::Off;
     let mut reruns = String::new();
-    if is_wanted && !conclusion.main.report.hung() {
-        let reran = portability::check(&session, &checks, &mut conclusion.main);
-        reruns = reran.map_err(|error| session.input.failure(error))?;
+    if is_wanted && !conclusion.main.report.hung {
+        let reran = portability::check(&session, &options, &mut conclusion.main);
+        reruns = reran.map_err(|error| session.planned.module.job_error(error))?;
     }
-    conclusion.main.report.summary = Some(totals.verdict(checks.options.levels, conclusion.findings()) + &reruns);
+    conclusion.summary = Some(totals.verdict(options.levels, conclusion.findings()) + &reruns);
     if let Some(path) = &args.sarif {
-        sarif::write(path, &session.input.locator().preferring_source().reports(conclusion.findings().cloned()))?;
+        sarif::write(
+            path,
+            &session.planned.module.locator().preferring_source().reports(conclusion.findings().cloned()),
+        )?;
     }
     session.conclude(conclusion)
 }

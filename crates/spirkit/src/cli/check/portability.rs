@@ -1,14 +1,13 @@
 //! `--portability`: whether the results hold at every subgroup size and under other schedules.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
-use spirkit_engines::{self as engines, Checks};
-use spirkit_interp::{Interpreter, Kind, Level};
-use spirkit_ir::Shader;
-use spirkit_job::{Comparison, Contents, Cpu, Device, Engine, Error, Job, Report};
-use spirkit_runtime::{Dispatch, Kernel, KernelError, KernelOptions};
+use spirkit_cpu::{Cpu, Engine};
+use spirkit_harness::Comparison;
+use spirkit_interp::{CheckOptions, Kind, Level, Schedule};
+use spirkit_job::{Contents, Device, Error, Job};
+use spirkit_runtime::KernelOptions;
 use spirkit_spirv::{Class, Diagnostic, Location, Severity};
 
 use crate::cli::run::{Execution, Session, is_kind};
@@ -18,34 +17,16 @@ const SCHEDULES: u64 = 4;
 /// Without `--timeout`, a shuffled run may take this much longer than 100 checked ones.
 const GRACE: Duration = Duration::from_secs(10);
 
-struct Shuffled(u64);
-
-impl Engine for Shuffled {
-    type Kernel = Interpreter;
-
-    fn name(&self) -> &'static str {
-        "interp"
-    }
-
-    fn load(&self, shader: Arc<Shader>, options: KernelOptions) -> Result<Interpreter, Diagnostic> {
-        Ok(Interpreter::new(shader, options)?.with_shuffled_schedule(self.0))
-    }
-
-    fn dispatch(&self, kernel: &Interpreter, dispatch: &Dispatch<'_>, _: &mut Report) -> Result<(), KernelError> {
-        kernel.dispatch(dispatch)
-    }
-}
-
 struct Reruns<'a> {
     session: &'a Session<'a>,
-    checks: &'a Checks,
+    options: &'a CheckOptions,
     main: &'a Execution,
     findings: Vec<Diagnostic>,
 }
 
 /// Adds what it finds to the checked run's report, and gives the end of the closing line.
-pub fn check(session: &Session<'_>, checks: &Checks, main: &mut Execution) -> Result<String, Error> {
-    let mut reruns = Reruns { session, checks, main, findings: Vec::new() };
+pub fn check(session: &Session<'_>, options: &CheckOptions, main: &mut Execution) -> Result<String, Error> {
+    let mut reruns = Reruns { session, options, main, findings: Vec::new() };
     let schedules = reruns.under_schedules()?;
     let sizes = reruns.at_sizes(!reruns.findings.is_empty())?;
     let findings = reruns.findings;
@@ -60,13 +41,15 @@ fn listed(sizes: &[u32]) -> String {
 impl Reruns<'_> {
     /// Stops at the first that differs, and returns how many ran.
     fn under_schedules(&mut self) -> Result<u64, Error> {
-        let Session { plan, args, .. } = self.session;
+        let (plan, args) = (&self.session.planned.plan, self.session.args);
         let limit = plan.job.timeout.unwrap_or(GRACE + 100 * self.main.report.time);
         let job = Job { timeout: Some(limit), ..plan.job.clone() };
         for run in 1..=SCHEDULES {
             // On one thread, the same seed gives the same schedule.
-            let shuffled = Cpu::new(Shuffled(args.seed.wrapping_add(run)), Some(1)).run(&job)?;
-            if shuffled.report.hung() {
+            let schedule = Schedule { shuffle: Some(args.seed.wrapping_add(run)), ..Schedule::default() };
+            let shuffled =
+                Cpu::new(Engine::Checker(CheckOptions { schedule, ..self.options.clone() }), Some(1)).run(&job)?;
+            if shuffled.report.hung {
                 self.add_new(shuffled.report.findings, "under a shuffled schedule");
                 return Ok(run);
             }
@@ -85,14 +68,21 @@ impl Reruns<'_> {
 
     /// Returns the sizes that ran. Where results depend on the schedule, one thread keeps that the same.
     fn at_sizes(&mut self, fix_schedule: bool) -> Result<Vec<u32>, Error> {
-        let Session { plan, args, .. } = self.session;
-        let checker = engines::checked(self.checks.clone(), if fix_schedule { Some(1) } else { args.device.threads() });
+        let (plan, args) = (&self.session.planned.plan, self.session.args);
+        let checker =
+            Cpu::new(Engine::Checker(self.options.clone()), if fix_schedule { Some(1) } else { args.device.threads() });
         let fixed = fix_schedule.then(|| checker.run(&plan.job)).transpose()?;
         let baseline = fixed.as_ref().map_or(&self.main.contents, |fixed| &fixed.contents);
-        let own = plan.job.subgroup_size.unwrap_or(KernelOptions::default().subgroup_size);
+        let own = plan
+            .job
+            .passes()
+            .find_map(|pass| pass.stage.subgroup_size)
+            .unwrap_or(KernelOptions::default().subgroup_size);
         let (mut ran, mut differing, mut first) = (Vec::new(), Vec::new(), None);
         for size in KernelOptions::SUBGROUP_SIZES.into_iter().filter(|&size| size != own) {
-            let outcome = match checker.run(&Job { subgroup_size: Some(size), ..plan.job.clone() }) {
+            let mut job = plan.job.clone();
+            job.passes_mut().for_each(|pass| pass.stage.subgroup_size = Some(size));
+            let outcome = match checker.run(&job) {
                 Ok(outcome) => outcome,
                 Err(error) => {
                     self.findings.push(Diagnostic::note(format!("it cannot run at subgroup size {size}: {error}")));
@@ -101,7 +91,7 @@ impl Reruns<'_> {
             };
             ran.push(size);
             let comparison = self.compare(baseline, &outcome.contents);
-            if comparison.count > 0 && !outcome.report.hung() {
+            if comparison.count > 0 && !outcome.report.hung {
                 differing.push(size);
                 first.get_or_insert((size, comparison));
             }
@@ -118,12 +108,12 @@ impl Reruns<'_> {
 
     /// Floats get a tolerance, since their sums may rightly be taken in another order.
     fn compare(&self, left: &Contents, right: &Contents) -> Comparison {
-        self.session.plan.compare(left, right, Some(Comparison::DEFAULT_TOLERANCE))
+        self.session.planned.plan.compare(left, right, Some(Comparison::DEFAULT_TOLERANCE))
     }
 
     fn changed(&self, cause: &str, comparison: &Comparison, [one, other]: [String; 2]) -> Diagnostic {
         const SHOWN: usize = 3;
-        let is_error = self.checks.options.levels.get(Kind::NonPortable) == Level::Error;
+        let is_error = self.options.levels.get(Kind::NonPortable) == Level::Error;
         let what = if comparison.count == 1 {
             "1 value changes".into()
         } else {
@@ -137,7 +127,7 @@ impl Reruns<'_> {
     }
 
     fn first_of(&self, class: Class) -> Location {
-        self.session.input.module.instructions().find(|inst| inst.op().class() == class).into()
+        self.session.planned.module.spirv.instructions().find(|inst| inst.op().class() == class).into()
     }
 
     /// Keeps the findings that no earlier run had.
@@ -154,7 +144,7 @@ impl Reruns<'_> {
     /// What a finding points at, whichever side of a race came first.
     fn lines(&self, finding: &Diagnostic) -> BTreeSet<Location> {
         let line = |location: &Location| match location {
-            Location::Inst(index) if let Some(line) = self.session.input.module.source_line(*index) => {
+            Location::Inst(index) if let Some(line) = self.session.planned.module.spirv.source_line(*index) => {
                 spirkit_spirv::SourceLine { column: 0, ..line }.into()
             }
             _ => location.clone(),

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::process::Command;
 
 use spirkit_cross::{ResourceKind, Translation};
-use spirkit_job::{Contents, Descriptor, Job, Stored};
+use spirkit_job::{ComputePass, Contents, Descriptor, Job, Stored};
 use spirkit_source::{MISSING_COMPILER, TempFolder};
 use spirkit_spirv::Diagnostic;
 
@@ -116,12 +116,12 @@ impl Metal {
     }
 
     /// A warning says why it cannot be run, and an error what went wrong.
-    pub fn run(&self, job: &Job, translation: &Translation) -> Result<Contents, Diagnostic> {
+    pub fn run(&self, job: &Job, pass: &ComputePass, translation: &Translation) -> Result<Contents, Diagnostic> {
         if !self.can_run {
             return Err(Diagnostic::warning("the stand-in for Metal has no textures and no SIMD-groups"));
         }
         let (input, output) = (self.folder.path().join("input"), self.folder.path().join("output"));
-        fs::write(&input, describe(job, translation)).map_err(failed)?;
+        fs::write(&input, describe(job, pass, translation)).map_err(failed)?;
         let status = Command::new(self.folder.path().join("host")).args([&input, &output]).status().map_err(failed)?;
         if !status.success() {
             return Err(Diagnostic::error(format!("the MSL, run as C++, ended with {status}")).with_code("differs"));
@@ -142,11 +142,11 @@ impl Metal {
 }
 
 /// The job as the host's `main` reads it.
-fn describe(job: &Job, translation: &Translation) -> Vec<u8> {
+fn describe(job: &Job, pass: &ComputePass, translation: &Translation) -> Vec<u8> {
     let mut file = Vec::new();
     let put = |file: &mut Vec<u8>, numbers: &[u64]| file.extend(numbers.iter().flat_map(|number| number.to_ne_bytes()));
     put(&mut file, &[job.timeout.map_or(0, |limit| limit.as_secs() + 1)]);
-    put(&mut file, &[job.groups, translation.workgroup_size].concat().into_iter().map(u64::from).collect::<Vec<_>>());
+    put(&mut file, &[pass.groups, translation.workgroup_size].concat().into_iter().map(u64::from).collect::<Vec<_>>());
     put(&mut file, &[job.memories.len() as u64]);
     for (_, memory) in job.memories.iter() {
         put(&mut file, &[memory.bytes.len() as u64]);
@@ -160,7 +160,7 @@ fn describe(job: &Job, translation: &Translation) -> Vec<u8> {
     put(&mut file, &[sizes.map_or(u64::MAX, |slot| slot.index.into())]);
     for resource in &translation.resources {
         if let (Some(slot), Some([Descriptor::Buffer { range, .. }])) =
-            (resource.slot, descriptors(job, resource).as_deref())
+            (resource.slot, descriptors(pass, resource).as_deref())
         {
             let size = range.size.unwrap_or(job.memories[range.memory].bytes.len() as u64 - range.offset);
             put(&mut file, &[slot.index.into(), range.memory.index() as u64, range.offset, size]);

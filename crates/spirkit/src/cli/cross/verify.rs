@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use spirkit_cpu::{Cpu, Engine};
 use spirkit_cross::{Language, Options, Resource, ResourceKind, Source, Translation};
-use spirkit_engines::{self as engines, Checks};
+use spirkit_harness::{Comparison, Plan};
 use spirkit_interp::Kind;
 use spirkit_ir::{Binding, LiftOptions};
-use spirkit_job::{Comparison, Contents, Descriptor, Device, Error, Job, Memory, Plan, Setup, Value};
-use spirkit_source::{MISSING_COMPILER, Stage};
+use spirkit_job::{Command, ComputePass, Contents, Descriptor, Device, Job, Memory, ShaderStage};
+use spirkit_source::{MISSING_COMPILER, Stage, UNSUPPORTED};
 use spirkit_spirv::{Diagnostic, ExecutionModel, InstIndex, Location, Module, Op, Severity, binary};
 
 use super::metal::Metal;
@@ -18,6 +19,8 @@ use crate::cli::device::DeviceArgs;
 use crate::cli::input::Input;
 use crate::cli::run::{assignment, groups, is_kind, tolerance};
 use crate::cli::{Failure, Outcome, output, report};
+use crate::run::{Purpose, check_options};
+use crate::{Error, ErrorKind, Run};
 
 /// How long a dispatch may take, unless `--timeout` says otherwise.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -33,9 +36,9 @@ pub struct Args {
     /// Compile the translation, run it and the module on the same inputs, and write it only if they agree
     #[arg(long)]
     verify: bool,
-    /// Workgroups along each axis
-    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = groups, requires = "verify")]
-    groups: [u32; 3],
+    /// Workgroups along each axis [default: as many as cover the given inputs]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups, requires = "verify")]
+    groups: Option<[u32; 3]>,
     /// An input, as for `run`; whatever is not given is generated
     #[arg(long = "in", value_name = "TARGET=VALUE", value_parser = assignment, requires = "verify")]
     inputs: Vec<(String, String)>,
@@ -65,13 +68,16 @@ pub fn run(args: &Args, input: &Input, options: &Options, translation: &Translat
     let device = args.device.open()?;
     let lift = LiftOptions { entry: options.entry.clone(), ..LiftOptions::default() };
     let stage = spirkit_ir::lift(&input.module, &lift).map_err(|error| input.reject([error]))?.entry.stage;
-    let compiled = compile(options.language, stage, translation).map_err(|error| match error.code.as_deref() {
-        Some(MISSING_COMPILER) => Failure::Usage(error),
-        _ => input.reject([error]),
-    })?;
-    let verdict = match stage {
-        ExecutionModel::GLCompute => compare(args, input, options, translation, &compiled, &*device)?,
-        _ => unverified("only compute shaders are run"),
+    let verdict = match compile(options.language, stage, translation) {
+        Ok(compiled) if stage == ExecutionModel::GLCompute => {
+            compare(args, input, options, translation, &compiled, &*device)?
+        }
+        Ok(_) => unverified("only compute shaders are run"),
+        Err(error) => match error.code.as_deref() {
+            Some(MISSING_COMPILER) => return Err(Failure::Usage(error)),
+            Some(UNSUPPORTED) => Diagnostic::warning(error.message).with_code("unverified"),
+            _ => error,
+        },
     };
     if verdict.is_error() {
         return Err(input.reject([verdict]));
@@ -94,9 +100,8 @@ fn compile(language: Language, stage: ExecutionModel, translation: &Translation)
         ExecutionModel::Fragment => "frag".parse().ok(),
         _ => Some(Stage::COMPUTE),
     };
-    // naga has most of subgroups without the directive that the standard asks for, and rejects it.
-    let text = translation.source.replace("enable subgroups;", "").replace("diagnostic(off, subgroup_uniformity);", "");
-    let source = spirkit_source::Source::new("translation", &text);
+    let text = &translation.source;
+    let source = spirkit_source::Source::new("translation", text);
     let compiled = match language {
         Language::Msl => return Metal::compile(translation).map(Compiled::Metal),
         Language::Hlsl => spirkit_source::compile(&source, spirkit_source::Language::Hlsl, &options),
@@ -104,7 +109,7 @@ fn compile(language: Language, stage: ExecutionModel, translation: &Translation)
         _ => spirkit_source::compile(&source, spirkit_source::Language::Glsl, &options),
     };
     compiled.map(|module| Compiled::Module(Box::new(module))).map_err(|mut errors| match errors.swap_remove(0) {
-        error if error.code.as_deref() == Some(MISSING_COMPILER) => error,
+        error if matches!(error.code.as_deref(), Some(MISSING_COMPILER | UNSUPPORTED)) => error,
         error => {
             let line = if let Location::Span(span) = error.location { text.get(..span.start as usize) } else { None };
             let line = line.map(|before| format!(" at line {}", before.matches('\n').count() + 1));
@@ -131,14 +136,21 @@ fn without_lines(module: &Module) -> Result<Module, Diagnostic> {
 }
 
 fn plan(args: &Args, input: &Input, options: &Options) -> Result<Plan, Error> {
-    let mut job = Job::new(Arc::new(without_lines(&input.module)?));
-    (job.entry, job.groups, job.subgroup_size) = (options.entry.clone(), args.groups, args.device.subgroup_size);
-    job.timeout = args.device.timeout.or(Some(TIME_LIMIT));
-    let mut setup = Setup::new(job, args.seed)?;
-    for (target, value) in &args.inputs {
-        setup.set(target, &Value::parse(value)?)?;
+    let spirv = Arc::new(without_lines(&input.module).map_err(|why| input.shader.refusal(None, why))?);
+    let mut run = Run::from(crate::Module { spirv, ..input.shader.clone() }).seed(args.seed);
+    run = run.timeout(args.device.timeout.unwrap_or(TIME_LIMIT));
+    if let Some(entry) = &options.entry {
+        run = run.entry(entry);
     }
-    let mut plan = setup.finish()?;
+    if let Some([x, y, z]) = args.groups {
+        run = run.groups(x, y, z);
+    }
+    if let Some(size) = args.device.subgroup_size {
+        run = run.subgroup_size(size);
+    }
+    run.inputs =
+        args.inputs.iter().map(|(target, text)| (target.clone(), crate::run::Input::Text(text.clone()))).collect();
+    let mut plan = run.plan(Purpose::Run)?.plan;
     // A buffer that is declared as words must hold whole ones.
     for memory in plan.job.memories.values_mut().filter(|memory| memory.image.is_none()) {
         memory.bytes.resize(memory.bytes.len().next_multiple_of(4), 0);
@@ -155,15 +167,15 @@ fn compare(
     device: &dyn Device,
 ) -> Outcome<Diagnostic> {
     let checked = plan(args, input, options).and_then(|plan| {
-        let checker = engines::checked(Checks::within(plan.job.timeout), args.device.threads());
-        Ok((checker.run(&plan.job)?.report, plan))
+        let checker = Cpu::new(Engine::Checker(check_options(plan.job.timeout)), args.device.threads());
+        Ok((checker.run(&plan.job).map_err(|error| input.shader.job_error(error))?.report, plan))
     });
     let (report, mut plan) = match checked {
         Ok(checked) => checked,
-        Err(error @ (Error::Argument(_) | Error::Io { .. })) if !args.inputs.is_empty() => {
-            return Err(input.failure(error));
+        Err(error) if matches!(error.kind(), ErrorKind::Argument | ErrorKind::Io) && !args.inputs.is_empty() => {
+            return Err(error.into());
         }
-        Err(error) => return Ok(unverified(error)),
+        Err(error) => return Ok(unverified(error.diagnostics()[0].message())),
     };
     let open = |cause: &Diagnostic| {
         let message =
@@ -186,13 +198,14 @@ fn compare(
 
     plan.job.timeout = plan.job.timeout.map(|limit| limit.saturating_mul(PATIENCE));
     let expected = match device.run(&plan.job) {
-        Ok(outcome) if outcome.report.hung() => return Ok(unverified("the module itself ran out of time")),
+        Ok(outcome) if outcome.report.hung => return Ok(unverified("the module itself ran out of time")),
         Ok(outcome) => outcome.contents,
         Err(error) => return Ok(unverified(error)),
     };
+    let Command::Dispatch(pass) = &plan.job.commands[0];
     let actual = match compiled {
-        Compiled::Module(module) => run_module(&plan.job, module, translation, options.language, device),
-        Compiled::Metal(metal) => metal.run(&plan.job, translation),
+        Compiled::Module(module) => run_module(&plan.job, pass, module, translation, options.language, device),
+        Compiled::Metal(metal) => metal.run(&plan.job, pass, translation),
     };
     // Writes of one value race harmlessly.
     let mut faults: Vec<_> = report.findings.into_iter().filter(|it| !is_kind(it, Kind::SameValueRace)).collect();
@@ -219,7 +232,7 @@ fn compare(
         return Ok(note.with_code("verified"));
     }
     for region in reach::tainted_memory(&input.module, &instructions_of(&faults)) {
-        excuse(&region, &plan.job, &expected, &mut actual);
+        excuse(&region, pass, &expected, &mut actual);
     }
     Ok(difference(&actual).unwrap_or_else(|| open(&faults[0])))
 }
@@ -231,9 +244,9 @@ fn instructions_of(faults: &[Diagnostic]) -> HashSet<InstIndex> {
 }
 
 /// Makes the two sides agree on a region whose contents are not defined.
-fn excuse(region: &Region, job: &Job, expected: &Contents, actual: &mut Contents) {
+fn excuse(region: &Region, pass: &ComputePass, expected: &Contents, actual: &mut Contents) {
     let descriptors = match region.base {
-        Base::Binding(binding) => job.bindings.get(&binding).map_or(&[][..], Vec::as_slice),
+        Base::Binding(binding) => pass.bindings.get(&binding).map_or(&[][..], Vec::as_slice),
         Base::Variable(_) => return,
         Base::Unknown => return actual.clone_from(expected),
     };
@@ -262,28 +275,24 @@ fn describe(comparison: &Comparison, language: Language) -> Option<Diagnostic> {
 
 /// A warning says why it cannot be run, and an error what went wrong.
 fn run_module(
-    original: &Job,
+    job: &Job,
+    original: &ComputePass,
     module: &Module,
     translation: &Translation,
     language: Language,
     device: &dyn Device,
 ) -> Result<Contents, Diagnostic> {
-    let mut job = Job {
-        module: Arc::new(module.clone()),
-        entry: None,
-        bindings: BTreeMap::new(),
-        push_constants: None,
-        ..original.clone()
-    };
+    let stage = ShaderStage { module: Arc::new(module.clone()), entry: None, ..original.stage.clone() };
+    let (mut job, mut pass) = (job.clone(), ComputePass::new(stage, original.groups));
     let refused = |why: &str| {
         Diagnostic::error(format!("{} runs the module, but refuses the translation: {why}", device.name()))
             .with_code("rejected")
     };
-    let shader = job.lift().map_err(|error| refused(&error.message))?;
+    let shader = pass.stage.lift().map_err(|error| refused(&error.message))?;
     let mut sources = BTreeMap::new();
     for resource in &translation.resources {
         let Some(slot) = resource.slot else {
-            job.push_constants = original.push_constants;
+            pass.push_constants = original.push_constants;
             continue;
         };
         // Vulkan has no classes of register, so an HLSL compiler may have moved it.
@@ -293,7 +302,7 @@ fn run_module(
             .find(|(_, it)| language == Language::Hlsl && it.name.as_ref() == Some(&resource.name));
         let binding = named.and_then(|(_, it)| it.binding).unwrap_or(Binding { set: slot.group, binding: slot.index });
         let counts = (resource.kind == ResourceKind::WorkgroupCount).then(|| {
-            let bytes = job.groups.into_iter().chain([0]).flat_map(u32::to_le_bytes).collect();
+            let bytes = pass.groups.into_iter().chain([0]).flat_map(u32::to_le_bytes).collect();
             let range = job.memories.push(Memory::buffer(&resource.name, bytes)).into();
             vec![Descriptor::Buffer { range, storage: false, dynamic_offset: None }]
         });
@@ -301,10 +310,11 @@ fn run_module(
         if *sources.entry(binding).or_insert(resource.source) != resource.source {
             return Err(Diagnostic::warning("Vulkan cannot keep its bindings apart; give each its own with `--remap`"));
         }
-        job.bindings.insert(binding, descriptors);
+        pass.bindings.insert(binding, descriptors);
     }
+    job.commands = vec![Command::Dispatch(pass)];
     let outcome = device.run(&job).map_err(|error| refused(&error.to_string()))?;
-    if outcome.report.hung() {
+    if outcome.report.hung {
         Err(Diagnostic::error("the translation does not finish, though the module does").with_code("differs"))
     } else {
         Ok(outcome.contents)
@@ -312,11 +322,11 @@ fn run_module(
 }
 
 /// What the module was given for a resource, in the form that the translation takes it.
-pub fn descriptors(job: &Job, resource: &Resource) -> Option<Vec<Descriptor>> {
+pub fn descriptors(pass: &ComputePass, resource: &Resource) -> Option<Vec<Descriptor>> {
     let bound = |source| match source {
-        Source::Binding { set, binding } => job.bindings.get(&Binding { set, binding }).cloned(),
+        Source::Binding { set, binding } => pass.bindings.get(&Binding { set, binding }).cloned(),
         Source::PushConstants => {
-            Some(vec![Descriptor::Buffer { range: job.push_constants?.into(), storage: false, dynamic_offset: None }])
+            Some(vec![Descriptor::Buffer { range: pass.push_constants?.into(), storage: false, dynamic_offset: None }])
         }
     };
     let paired = resource.sampler.and_then(bound).and_then(|samplers| match samplers.first()? {

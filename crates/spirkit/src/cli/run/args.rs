@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
-use spirkit_engines::DeviceName;
-use spirkit_job::{Comparison, FileFormat, Missing, Value};
+use spirkit_data::FileFormat;
+use spirkit_harness::Comparison;
 use spirkit_spirv::Diagnostic;
 
 use crate::cli::device::DeviceArgs;
-use crate::cli::input::InputArgs;
+use crate::cli::input::{InputArgs, Reading, read_bytes};
 use crate::cli::{Failure, Outcome, output};
+use crate::run::{Code, Input};
+use crate::{Missing, Run};
 
 /// Made-up inputs may keep a loop from ending, and one workgroup that is not looping is soon done.
 const TRIAL_LIMIT: Duration = Duration::from_secs(5);
@@ -69,7 +71,7 @@ pub struct JobArgs {
     pub device: DeviceArgs,
     /// Run there too, and name the first elements that differ
     #[arg(long, value_name = "DEVICE", help_heading = "Device")]
-    pub compare: Option<DeviceName>,
+    pub compare: Option<crate::Device>,
     /// How far a Vulkan device's floats may be off, as a fraction of their size
     #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance)]
     #[arg(requires = "compare", help_heading = "Device")]
@@ -77,7 +79,29 @@ pub struct JobArgs {
 }
 
 impl JobArgs {
-    pub fn timeout(&self) -> Option<Duration> {
+    /// These flags as the library has them.
+    pub fn to_run(&self, subgroup_size: Option<u32>) -> Outcome<Run> {
+        let code = Code::deferred(self.input.compiler(&Reading::default()), read_bytes(&self.input.file)?);
+        let mut run = Run::of(code).seed(self.seed).missing(self.missing);
+        run = self.constants.iter().fold(run, |run, (name, value)| run.constant(name, value));
+        if let Some(entry) = &self.entry {
+            run = run.entry(entry);
+        }
+        if let Some([x, y, z]) = self.groups {
+            run = run.groups(x, y, z);
+        }
+        if let Some(size) = subgroup_size {
+            run = run.subgroup_size(size);
+        }
+        if let Some(limit) = self.timeout() {
+            run = run.timeout(limit);
+        }
+        run.inputs = self.inputs.iter().map(|input| (input.target.clone(), input.input())).collect();
+        run.kept = self.outputs.iter().map(|output| output.target.clone()).collect();
+        Ok(run)
+    }
+
+    fn timeout(&self) -> Option<Duration> {
         let is_trial = self.inputs.is_empty() && self.groups.is_none_or(|groups| groups == [1; 3]);
         self.device.timeout.or(is_trial.then_some(TRIAL_LIMIT))
     }
@@ -125,10 +149,10 @@ impl Assignment {
         self.value.strip_prefix("@").map(Path::new)
     }
 
-    pub fn value(&self) -> Result<Value, spirkit_job::Error> {
+    fn input(&self) -> Input {
         match self.file() {
-            Some(path) => Value::read(path),
-            None => Value::parse(&self.value.to_string_lossy()),
+            Some(path) => Input::File(path.into()),
+            None => Input::Text(self.value.to_string_lossy().into()),
         }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use spirkit_engines::{self as engines, Checks};
+use spirkit_cpu::{Cpu, Engine};
+use spirkit_harness::Comparison;
 use spirkit_interp::Kind;
-use spirkit_job::{Comparison, Device, Error, Job};
+use spirkit_job::{Device, Error, Job};
 use spirkit_spirv::{Capability, Diagnostic, Location, Op, Severity};
 
 use super::{Execution, Session};
+use crate::run::{Purpose, check_options};
 
 /// How long the checker may look for a bad address, or for the cause of a difference.
 const INQUIRY_LIMIT: Duration = Duration::from_secs(3);
@@ -24,8 +26,8 @@ pub struct Verdict {
 impl Session<'_> {
     pub(super) fn compare(&self, left: &Execution, right: &Execution, exact: bool) -> Verdict {
         let mut verdict = Verdict { tolerance: (!exact).then_some(self.args.tolerance), ..Verdict::default() };
-        if !right.report.hung() {
-            verdict.comparison = self.plan.compare(&left.contents, &right.contents, verdict.tolerance);
+        if !right.report.hung {
+            verdict.comparison = self.planned.plan.compare(&left.contents, &right.contents, verdict.tolerance);
         }
         let Some(first) = verdict.comparison.first.first() else { return verdict };
 
@@ -37,7 +39,7 @@ impl Session<'_> {
         };
         let faults = self.faults();
         let race = faults.iter().find(|fault| fault.is_error() && is_kind(fault, Kind::DataRace));
-        let (reason, place) = match (race, self.plan.ordered_atomic()) {
+        let (reason, place) = match (race, self.planned.plan.ordered_atomic()) {
             (Some(race), _) => (": the result depends on the schedule, through a data race", race.location.clone()),
             (None, Some(atomic)) => (": the result may depend on the schedule, through the order of an atomic", atomic),
             (None, None) => ("", Location::Whole),
@@ -53,7 +55,7 @@ impl Session<'_> {
             );
         }
         // Under `check` they have been reported already.
-        let mut faults = if left.report.summary.is_none() { faults } else { Vec::new() };
+        let mut faults = if self.purpose == Purpose::Run { faults } else { Vec::new() };
         faults.iter_mut().for_each(|fault| fault.severity = Severity::Note);
         if !faults.is_empty() {
             error = error.with_help("the checker finds the faults below, which may leave the result open");
@@ -64,10 +66,10 @@ impl Session<'_> {
 
     /// Generated inputs may lead a shader to a bad address, at which a driver would crash the process.
     pub(super) fn guard(&self, device: &dyn Device) -> Result<(), Error> {
-        let mut declared = self.plan.job.module.globals().filter(|inst| inst.op() == Op::Capability);
+        let mut declared = self.planned.module.spirv.globals().filter(|inst| inst.op() == Op::Capability);
         let has_addresses =
             declared.any(|inst| inst.value::<Capability>(0) == Capability::PhysicalStorageBufferAddresses);
-        if device.is_exact() || self.plan.generated.is_empty() || !has_addresses {
+        if device.is_exact() || self.planned.plan.generated.is_empty() || !has_addresses {
             return Ok(());
         }
         let help =
@@ -80,8 +82,8 @@ impl Session<'_> {
 
     /// What the checker finds in the time that it is given.
     fn faults(&self) -> Vec<Diagnostic> {
-        let job = Job { timeout: Some(INQUIRY_LIMIT), ..self.plan.job.clone() };
-        let checked = engines::checked(Checks::within(job.timeout), self.args.device.threads()).run(&job);
+        let job = Job { timeout: Some(INQUIRY_LIMIT), ..self.planned.plan.job.clone() };
+        let checked = Cpu::new(Engine::Checker(check_options(job.timeout)), self.args.device.threads()).run(&job);
         let findings = checked.map(|outcome| outcome.report.findings).unwrap_or_default();
         findings.into_iter().filter(|finding| !is_kind(finding, Kind::Hang)).collect()
     }

@@ -1,7 +1,7 @@
 //! `--emit`.
 
-use spirkit_engines::{self as engines, Compiled};
-use spirkit_job::{Cpu, Error, Job};
+use spirkit_cpu::{Cpu, Engine, JitStage};
+use spirkit_job::{Error, Job};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Stage {
@@ -18,13 +18,11 @@ pub enum Stage {
 impl Stage {
     pub fn emit(self, job: &Job) -> Result<String, Error> {
         let stage = match self {
-            Self::Ir => return Ok(job.lift()?.to_string()),
-            Self::Kernel => engines::Stage::Kernel,
-            Self::Lanes => engines::Stage::Lanes,
-            Self::Asm => engines::Stage::Asm,
+            Self::Ir => return job.passes().map(|pass| Ok(pass.stage.lift()?.to_string())).collect(),
+            Self::Kernel => JitStage::Kernel,
+            Self::Lanes => JitStage::Lanes,
+            Self::Asm => JitStage::Asm,
         };
-        let device = Cpu::new(Compiled, None);
-        let loaded = device.load(job)?;
-        Ok(loaded.kernel.emit(&loaded.bindings, stage)?)
+        Cpu::new(Engine::Jit, None).emit(job, stage)
     }
 }

@@ -7,16 +7,21 @@ mod present;
 mod timing;
 mod trace;
 
+use std::sync::Arc;
+
+use spirkit_data::FileFormat;
 use spirkit_interp::Totals;
-use spirkit_job::{Contents, Device, FileFormat, Groups, Job, Plan, Report, Setup};
+use spirkit_job::{Contents, Device, RunReport};
 use spirkit_runtime::KernelOptions;
 
 pub use self::args::{JobArgs, assignment, groups, tolerance};
 use self::compare::Verdict;
 pub use self::compare::is_kind;
 use self::timing::Timing;
-use super::input::{Input, Reading};
+use super::input::Reading;
 use super::{Failure, Outcome, output};
+use crate::Error;
+use crate::run::{Planned, Purpose};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,9 +42,9 @@ pub fn run(args: Args) -> Outcome {
     if let Some(invocation) = args.trace {
         return trace::run(&args.job, invocation);
     }
-    let session = Session::new(&args.job, args.job.device.open()?, Groups::Covering)?;
+    let session = Session::new(&args.job, args.job.device.open()?, Purpose::Run)?;
     if let Some(stage) = args.emit {
-        let text = stage.emit(&session.plan.job).map_err(|error| session.input.failure(error))?;
+        let text = stage.emit(&session.planned.plan.job).map_err(|error| session.planned.module.job_error(error))?;
         return session.print(&spirkit_text::harmless(&text));
     }
     session.conclude(session.execute()?)
@@ -48,17 +53,17 @@ pub fn run(args: Args) -> Outcome {
 /// A shader with its inputs, and the devices to run it on.
 pub struct Session<'a> {
     pub args: &'a JobArgs,
-    pub input: Input,
-    pub plan: Plan,
-    device: Box<dyn Device>,
+    pub planned: Planned,
+    purpose: Purpose,
+    device: Arc<dyn Device>,
     /// For `--compare`.
-    other: Option<Box<dyn Device>>,
+    other: Option<Arc<dyn Device>>,
 }
 
 /// What one device made of the job.
 pub struct Execution {
     pub device: String,
-    pub report: Report,
+    pub report: RunReport,
     pub contents: Contents,
     timing: Option<Timing>,
 }
@@ -68,62 +73,67 @@ pub struct Conclusion {
     pub main: Execution,
     /// What the checker looked at, if it ran.
     pub checked: Option<Totals>,
+    /// The checker's closing line.
+    pub summary: Option<String>,
     compared: Option<(Execution, Verdict)>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(args: &'a JobArgs, device: Box<dyn Device>, default_groups: Groups) -> Outcome<Self> {
+    pub fn new(args: &'a JobArgs, device: Arc<dyn Device>, purpose: Purpose) -> Outcome<Self> {
         let other = args.compare.as_ref().map(|other| args.device.open_other(other)).transpose()?;
-        let overrides = args.constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        let input = args.input.read(&Reading { entry: args.entry.clone(), overrides, ..Reading::default() })?;
-
         let shared_size = other.as_deref().map(|other| shared_subgroup_size([&*device, other]));
-        let job = Job {
-            entry: args.entry.clone(),
-            timeout: args.timeout(),
-            subgroup_size: args.device.subgroup_size.or(shared_size),
-            ..Job::new(input.module.clone())
-        };
-        let plan = plan(args, job, args.groups.map_or(default_groups, Groups::Exactly), input.is_wgsl())
-            .map_err(|error| input.failure(error))?;
-        Ok(Self { args, input, plan, device, other })
+        let run = args.to_run(args.device.subgroup_size.or(shared_size))?;
+        args.input.accept(run.module()?, &Reading { entry: args.entry.clone(), ..Reading::default() })?;
+        let planned = run.plan(purpose)?;
+        for output in &args.outputs {
+            FileFormat::of(output.path())
+                .and_then(|format| planned.plan.check_output(&output.target, format))
+                .map_err(Error::from)?;
+        }
+        Ok(Self { args, planned, purpose, device, other })
     }
 
     /// Runs the job, also where `--compare` says.
     pub fn execute(&self) -> Outcome<Conclusion> {
         let main = self.execute_on(&*self.device)?;
-        let Some(other) = self.other.as_ref().filter(|_| !main.report.hung()) else {
-            return Ok(Conclusion { main, checked: None, compared: None });
+        let (Some(other), false) = (&self.other, main.report.hung) else {
+            return Ok(Conclusion { main, checked: None, summary: None, compared: None });
         };
         let second = self.execute_on(&**other)?;
         let verdict = self.compare(&main, &second, self.device.is_exact() && other.is_exact());
-        Ok(Conclusion { main, checked: None, compared: Some((second, verdict)) })
+        Ok(Conclusion { main, checked: None, summary: None, compared: Some((second, verdict)) })
     }
 
     fn execute_on(&self, device: &dyn Device) -> Outcome<Execution> {
-        let execute = || {
-            self.guard(device)?;
-            let mut prepared = device.prepare(&self.plan.job)?;
-            let (mut report, contents) = (prepared.dispatch()?, prepared.read()?);
-            self.plan.results(&contents).explain(&mut report.findings);
-            let timing = (self.args.time && !report.hung()).then(|| Timing::measure(&mut *prepared, report.time));
-            Ok(Execution { device: device.name(), report, contents, timing: timing.transpose()? })
-        };
-        execute().map_err(|error| self.input.failure(error))
+        let job_error = |error| self.planned.module.job_error(error);
+        self.guard(device).map_err(job_error)?;
+        let mut prepared = self.planned.prepare(device)?;
+        let spirkit_job::Outcome { report, contents } = self.planned.execute(&mut *prepared, 1)?;
+        let mut timing = None;
+        if self.args.time && !report.hung {
+            timing = Some(Timing::measure(&mut *prepared, report.time).map_err(job_error)?);
+        }
+        Ok(Execution { device: device.name(), report, contents, timing })
     }
 
     /// Prints the results and findings, and saves the outputs if nothing is wrong.
     pub fn conclude(&self, conclusion: Conclusion) -> Outcome {
         let failed = conclusion.findings().any(|finding| finding.is_error());
-        let results = self.plan.results(&conclusion.main.contents);
-        let mut files = Vec::new();
-        for wanted in self.args.outputs.iter().filter(|_| !failed) {
-            let file = FileFormat::of(wanted.path()).and_then(|format| results.file(&wanted.target, format));
-            files.push((wanted.path(), file.map_err(|error| self.input.failure(error))?));
+        if !failed {
+            self.save(&conclusion.main.contents)?;
         }
-        files.iter().try_for_each(|(path, file)| output::write(path, |out| out.write_all(file)))?;
         self.present(&conclusion)?;
         if failed { Err(Failure::Rejected(Vec::new())) } else { Ok(()) }
+    }
+
+    /// No file is written unless all can be made.
+    fn save(&self, contents: &Contents) -> Outcome {
+        let (results, mut files) = (self.planned.plan.results(contents), Vec::new());
+        for wanted in &self.args.outputs {
+            let file = FileFormat::of(wanted.path()).and_then(|format| results.file(&wanted.target, format));
+            files.push((wanted.path(), file.map_err(Error::from)?));
+        }
+        files.iter().try_for_each(|(path, file)| output::write(path, |out| out.write_all(file)))
     }
 
     fn print(&self, text: &str) -> Outcome {
@@ -144,18 +154,4 @@ fn shared_subgroup_size(devices: [&dyn Device; 2]) -> u32 {
     let within =
         |size: u32, device: &dyn Device| size.clamp(*device.subgroup_sizes().start(), *device.subgroup_sizes().end());
     devices.into_iter().fold(KernelOptions::default().subgroup_size, within)
-}
-
-/// `overridden` says that the constants were set while the source was compiled.
-fn plan(args: &JobArgs, mut job: Job, groups: Groups, overridden: bool) -> Result<Plan, spirkit_job::Error> {
-    for (name, value) in args.constants.iter().filter(|_| !overridden) {
-        job.specialize(name, value)?;
-    }
-    let mut setup = Setup::new(job, args.seed)?;
-    (setup.groups, setup.missing) = (groups, args.missing);
-    args.inputs.iter().try_for_each(|input| setup.set(&input.target, &input.value()?))?;
-    args.outputs.iter().try_for_each(|output| setup.include(&output.target))?;
-    let plan = setup.finish()?;
-    args.outputs.iter().try_for_each(|output| plan.check_output(&output.target, FileFormat::of(output.path())?))?;
-    Ok(plan)
 }

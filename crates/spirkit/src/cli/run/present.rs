@@ -3,13 +3,15 @@
 use std::io::Write;
 
 use serde_json::{Map, Value, json};
-use spirkit_job::{Difference, FileFormat, Missing};
-use spirkit_spirv::{Diagnostic, Location};
+use spirkit_data::FileFormat;
+use spirkit_harness::Difference;
+use spirkit_spirv::Diagnostic;
 use spirkit_text::on_one_line;
 
 use super::compare::Verdict;
 use super::timing::Timing;
 use super::{Conclusion, Execution, Session};
+use crate::Missing;
 use crate::cli::report::{self, Report};
 use crate::cli::{Outcome, output};
 
@@ -20,20 +22,14 @@ const MOST_NAMED: usize = 12;
 
 impl Session<'_> {
     pub(super) fn present(&self, conclusion: &Conclusion) -> Outcome {
-        let locator = self.input.locator().preferring_source();
-        // A warning about a value is not about the shader's file.
-        let note = |it: &Diagnostic| {
-            if it.location == Location::Whole { it.clone().into() } else { locator.report(it.clone()) }
-        };
-        let mut reports: Vec<Report> = self.plan.notes.iter().map(note).collect();
-        reports.extend(locator.reports(conclusion.findings().cloned()));
+        let mut reports = self.planned.reports(conclusion.findings());
         if self.args.json {
             return output::write_json(&self.args.output, &self.json(conclusion, &reports));
         }
         self.print(&self.lines(conclusion).iter().map(|line| on_one_line(line) + "\n").collect::<String>())?;
         reports.extend(self.remarks(conclusion).into_iter().map(Report::from));
         report::print(&reports);
-        if let Some(summary) = &conclusion.main.report.summary {
+        if let Some(summary) = &conclusion.summary {
             _ = writeln!(std::io::stderr(), "{summary}");
         }
         Ok(())
@@ -41,7 +37,7 @@ impl Session<'_> {
 
     /// What a person may not have expected, and a program that reads JSON has no use for.
     fn remarks(&self, conclusion: &Conclusion) -> Vec<Diagnostic> {
-        let (results, mut remarks) = (self.plan.results(&conclusion.main.contents), Vec::new());
+        let (results, mut remarks) = (self.planned.plan.results(&conclusion.main.contents), Vec::new());
         if !self.args.outputs.is_empty() && conclusion.findings().any(Diagnostic::is_error) {
             remarks.push(Diagnostic::note("because of the errors, `--out` has saved nothing"));
             return remarks;
@@ -56,11 +52,11 @@ impl Session<'_> {
     }
 
     fn shows_values(&self, execution: &Execution) -> bool {
-        !self.args.quiet && !execution.report.hung()
+        !self.args.quiet && !execution.report.hung
     }
 
     fn lines(&self, Conclusion { main, compared, .. }: &Conclusion) -> Vec<String> {
-        let (mut lines, generated) = (Vec::new(), &self.plan.generated);
+        let (mut lines, generated) = (Vec::new(), &self.planned.plan.generated);
         if !generated.is_empty() {
             let (named, rest) = generated.split_at(generated.len().min(MOST_NAMED));
             let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
@@ -70,7 +66,7 @@ impl Session<'_> {
             };
             lines.push(format!("{how}: {}{rest}", named.join(", ")));
         }
-        let values = self.plan.results(&main.contents).generated();
+        let values = self.planned.plan.results(&main.contents).generated();
         lines.extend(values.iter().map(|it| format!("  {} starts as {}", it.name, it.value)));
         lines.extend(
             main.report
@@ -80,7 +76,7 @@ impl Session<'_> {
                 .map(str::to_owned),
         );
         if self.shows_values(main) {
-            lines.extend(self.plan.results(&main.contents).text(!self.args.full));
+            lines.extend(self.planned.plan.results(&main.contents).text(!self.args.full));
         }
         for Execution { device, timing, .. } in [main].into_iter().chain(compared.iter().map(|(other, _)| other)) {
             lines.extend(timing.iter().map(|timing| format!("{device}: {timing}")));
@@ -92,7 +88,7 @@ impl Session<'_> {
         lines
     }
 
-    fn json(&self, Conclusion { main, checked, compared }: &Conclusion, reports: &[Report]) -> String {
+    fn json(&self, Conclusion { main, checked, summary, compared }: &Conclusion, reports: &[Report]) -> String {
         let comparison = compared.as_ref().map(|(other, verdict)| {
             let difference = |it: &Difference| json!({ "path": it.path, "values": [it.left, it.right] });
             json!({
@@ -109,19 +105,20 @@ impl Session<'_> {
             json!({
                 "invocations": totals.invocations,
                 "accesses": totals.accesses,
-                "complete": !totals.lost_order && !main.report.hung(),
-                "summary": main.report.summary,
+                "complete": !totals.lost_order && !main.report.hung,
+                "summary": summary,
             })
         });
-        let values = self.plan.results(&main.contents).generated();
+        let values = self.planned.plan.results(&main.contents).generated();
         let values: Map<_, _> = values.into_iter().map(|it| (it.name, it.value.into())).collect();
+        let first = self.planned.plan.job.passes().next();
         let mut object = json!({
             "version": VERSION,
             "device": main.device,
-            "entry": self.plan.job.entry,
-            "groups": self.plan.job.groups,
+            "entry": first.map(|pass| &pass.stage.entry),
+            "groups": first.map(|pass| pass.groups),
             "seed": self.args.seed,
-            "generated": self.plan.generated,
+            "generated": self.planned.plan.generated,
             "generated_values": values,
             "printed": main.report.printed,
             "findings": reports.iter().map(Report::to_json).collect::<Value>(),
@@ -131,12 +128,13 @@ impl Session<'_> {
         })
         .to_string();
         // The results may be millions of numbers, so they are never held as a tree.
-        let results = if self.shows_values(main) { self.plan.results(&main.contents).json() } else { "null".into() };
+        let results =
+            if self.shows_values(main) { self.planned.plan.results(&main.contents).json() } else { "null".into() };
         object.pop();
         format!("{object},\"results\":{results}}}")
     }
 }
 
 fn agrees(other: &Execution, verdict: &Verdict) -> bool {
-    verdict.comparison.count == 0 && !other.report.hung()
+    verdict.comparison.count == 0 && !other.report.hung
 }

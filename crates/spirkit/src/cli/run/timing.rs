@@ -25,8 +25,8 @@ impl Timing {
         let started = Instant::now();
         while timing.dispatches < DISPATCHES.start || timing.dispatches < DISPATCHES.end && started.elapsed() < BUDGET {
             prepared.restore()?;
-            let report = prepared.dispatch()?;
-            if report.hung() {
+            let report = prepared.run()?;
+            if report.hung {
                 return Err(Error::Findings(report.findings));
             }
             timing.best = timing.best.min(report.time);

@@ -12,6 +12,7 @@ use std::{fs, thread};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use spirkit_amber::{Message, Options, Verdict};
+use spirkit_cpu::Engine;
 use spirkit_job::Device;
 use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::on_one_line;
@@ -89,15 +90,21 @@ pub fn run(args: Args) -> Outcome {
         return Err(Failure::usage("--deny, --warn and --allow need --check"));
     }
     output::check_paths(args.documents())?;
-    let checks = args.levels.apply(args.device.checks())?;
-    let device = if args.check { args.device.open_checked(checks.clone()) } else { args.device.open() }?;
+    let options = args.levels.apply(crate::run::check_options(args.device.timeout))?;
+    let checker = if args.check { Some(args.device.observed(Engine::Checker(options.clone()))?) } else { None };
+    let device = match &checker {
+        Some(checker) => checker.clone(),
+        None => args.device.open()?,
+    };
     let results = run_all(&args, &paths, &*device)?;
     results.iter().flat_map(|finished| &finished.files).try_for_each(|file| output::protect(file))?;
 
     args.say(&present::summary(&results, &device.name(), args.check))?;
-    if args.check && results.iter().any(|it| it.ran_a_shader) {
-        args.say(&format!("{}\n", checks.totals().describe(checks.options.levels)))?;
-        checks.totals().blind_spots().iter().try_for_each(|spot| args.say(&format!("but {spot}\n")))?;
+    if let Some(checker) = checker
+        && results.iter().any(|it| it.ran_a_shader)
+    {
+        args.say(&format!("{}\n", checker.totals().describe(options.levels)))?;
+        checker.totals().blind_spots().iter().try_for_each(|spot| args.say(&format!("but {spot}\n")))?;
     }
     if let Some(path) = &args.sarif {
         sarif::write(path, results.iter().flat_map(|finished| &finished.reports))?;

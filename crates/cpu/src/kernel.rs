@@ -1,0 +1,117 @@
+//! The one place that knows which engines there are.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use spirkit_interp::{CheckOptions, Checker, Interpreter, Report, Tracer};
+use spirkit_ir::{Origin, Shader};
+use spirkit_jit::{Jit, Stage};
+use spirkit_runtime::{Bindings, Dispatch, Kernel as _, KernelError, KernelOptions};
+use spirkit_spirv::Diagnostic;
+use spirkit_spirv::limits::MAX_TRACED_STEPS;
+
+/// A way to run shaders on the CPU. All give the same results.
+#[derive(Clone, Debug)]
+pub enum Engine {
+    Jit,
+    Interpreter,
+    Checker(CheckOptions),
+    /// The interpreter, noting each step of the invocation with this global id.
+    Tracer([u32; 3]),
+}
+
+impl Engine {
+    /// The JIT, or where that has no target the interpreter, with a note that says so.
+    pub fn fastest() -> (Self, Option<&'static str>) {
+        if spirkit_jit::is_supported() {
+            (Self::Jit, None)
+        } else {
+            (Self::Interpreter, Some("the JIT has no target for this CPU, so the slower interpreter runs"))
+        }
+    }
+
+    /// As `--device` and the JSON of a run spell it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Jit => "jit",
+            Self::Interpreter | Self::Tracer(_) => "interp",
+            Self::Checker(_) => "checker",
+        }
+    }
+}
+
+/// A shader that is ready to run on any bindings, from any number of threads at once.
+pub struct Kernel {
+    pub shader: Arc<Shader>,
+    code: Code,
+}
+
+enum Code {
+    Jit(Jit),
+    Interpreter(Interpreter),
+    Checker(Checker),
+    Tracer(Tracer, [u32; 3]),
+}
+
+/// What the checker or the tracer saw of a dispatch, even of one that was stopped.
+#[derive(Default)]
+pub struct Observed {
+    pub check: Option<Report>,
+    pub steps: Vec<(Origin, String)>,
+    /// A loop may run for ever, so only the first steps are kept.
+    pub dropped_steps: u64,
+}
+
+impl Kernel {
+    /// The shader must have been through [`spirkit_ir::prepare`], for the same subgroup size.
+    pub fn new(engine: &Engine, shader: Arc<Shader>, options: KernelOptions) -> Result<Self, Diagnostic> {
+        let own = shader.clone();
+        let code = match *engine {
+            Engine::Jit => Code::Jit(Jit::new(own, options)?),
+            Engine::Interpreter => Code::Interpreter(Interpreter::new(own, options)?),
+            Engine::Checker(ref check) => Code::Checker(Checker::new(own, options, check.clone())?),
+            Engine::Tracer(invocation) => Code::Tracer(Tracer::new(own, options)?, invocation),
+        };
+        Ok(Self { shader, code })
+    }
+
+    pub fn is_checked(&self) -> bool {
+        matches!(self.code, Code::Checker(_))
+    }
+
+    /// Does now what a dispatch with these bindings would have to, so that it does not count as running time.
+    pub fn compile(&self, bindings: &Bindings) -> Result<(), Diagnostic> {
+        if let Code::Jit(jit) = &self.code { jit.compile(bindings) } else { Ok(()) }
+    }
+
+    /// The JIT's code for these bindings at one stage, as text.
+    pub fn emit(&self, bindings: &Bindings, stage: Stage) -> Result<String, Diagnostic> {
+        match &self.code {
+            Code::Jit(jit) => jit.emit(bindings, stage),
+            _ => Err(Diagnostic::error("only the JIT generates code")),
+        }
+    }
+
+    /// Runs every workgroup, and returns when all have finished or stopped. The checker reports being stopped as a
+    /// finding, and so as no error.
+    pub fn dispatch(&self, dispatch: &Dispatch<'_>, observed: &mut Observed) -> Result<(), KernelError> {
+        match &self.code {
+            Code::Jit(jit) => jit.dispatch(dispatch),
+            Code::Interpreter(interpreter) => interpreter.dispatch(dispatch),
+            Code::Checker(checker) => {
+                observed.check = Some(checker.check(dispatch)?);
+                Ok(())
+            }
+            Code::Tracer(tracer, invocation) => {
+                let observed = Mutex::new(observed);
+                tracer.trace(dispatch, *invocation, &|origin, text| {
+                    let mut observed = observed.lock().unwrap_or_else(PoisonError::into_inner);
+                    if observed.steps.len() < MAX_TRACED_STEPS {
+                        observed.steps.push((origin, text));
+                    } else {
+                        observed.dropped_steps += 1;
+                    }
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Values as users give them, before the shader's types say what they mean.
+//!
+//! Internal to `spirkit`, with no stable interface.
+
+mod doubts;
+mod element;
+mod error;
+mod format;
+mod json;
+pub mod npy;
+mod number;
+pub mod png;
+mod records;
+mod sheet;
+mod table;
+mod wanted;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use spirkit_spirv::limits::MAX_INPUT_BYTES;
+
+pub use doubts::Doubts;
+pub use element::Element;
+pub use error::Error;
+pub use format::FileFormat;
+pub use json::JsonList;
+pub use number::{Number, ScalarExt};
+pub use png::read_rgba8;
+pub use records::{Column, Records};
+pub use sheet::{Sheet, SheetWriter};
+pub use table::{Cells, Table, TableBuilder};
+pub use wanted::Wanted;
+
+/// What `--in TARGET=VALUE` gives.
+#[derive(Clone, Debug)]
+pub enum Value {
+    /// Shaped like the type.
+    Json(serde_json::Value),
+    /// The same, for a file that holds a list.
+    List(JsonList),
+    /// In the shader's layout.
+    Bytes(Vec<u8>),
+    /// The type's scalars in order, without padding.
+    Table(Table),
+    /// Columns, of which the type says which count.
+    Sheet(Sheet),
+    /// Fields, of which the type says which count.
+    Records(Records),
+    /// `extent` is empty, a count, or an image's width, height and depth.
+    Fill { pattern: Pattern, extent: Vec<u64> },
+    /// One of the others, with the file that messages about it name.
+    File { path: PathBuf, content: Box<Value> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    Zeros,
+    Iota,
+    Random,
+}
+
+const PATTERNS: [(&str, Pattern); 3] =
+    [("zeros", Pattern::Zeros), ("iota", Pattern::Iota), ("random", Pattern::Random)];
+
+impl Value {
+    /// Reads JSON, `@FILE`, or a pattern such as `iota:100`.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        if let Some(path) = text.strip_prefix('@') {
+            return Self::read(Path::new(path));
+        }
+        if let Some(fill) = Self::parse_pattern(text) {
+            return fill.map_err(Error::Argument);
+        }
+        if !text.starts_with(['[', '{', '"']) && FileFormat::of(Path::new(text)).is_ok() {
+            return Err(Error::Argument(format!("to read the file `{text}`, write `@{text}`")));
+        }
+        json::parse_argument(text).map(Self::Json).map_err(Error::Argument)
+    }
+
+    /// `None` if the text does not start with a pattern's name.
+    pub fn parse_pattern(text: &str) -> Option<Result<Self, String>> {
+        let (word, extent) = text.split_once(':').map_or((text, None), |(word, extent)| (word, Some(extent)));
+        let &(_, pattern) = PATTERNS.iter().find(|(name, _)| *name == word)?;
+        let extent = extent.into_iter().flat_map(|extent| extent.split('x')).map(str::parse);
+        Some(match extent.collect() {
+            Ok(extent) => Ok(Self::Fill { pattern, extent }),
+            Err(_) => Err(format!("`{text}` needs a count, as in `{word}:100` or `{word}:16x9`")),
+        })
+    }
+
+    /// Reads a data file in the format of its extension.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let format = FileFormat::of(path)?;
+        let bytes = read_within_limit(path).map_err(|source| Error::Io { path: path.into(), source })?;
+        let Some(bytes) = bytes else {
+            let message = format!("the file is over the limit of {} GiB", MAX_INPUT_BYTES >> 30);
+            return Err(Error::Content { path: path.into(), message });
+        };
+        match Self::decode(format, bytes) {
+            Ok(content) => Ok(Self::File { path: path.into(), content: Box::new(content) }),
+            Err(message) => Err(Error::Content { path: path.into(), message }),
+        }
+    }
+
+    /// Reads the contents of a data file.
+    pub fn decode(format: FileFormat, bytes: Vec<u8>) -> Result<Self, String> {
+        format.check_signature(&bytes)?;
+        let text = || match encoding_rs::UTF_8.decode(&bytes).0 {
+            text if text.contains('\0') => Err("this is not text in UTF-8, or in UTF-16 with a byte order mark"),
+            text if text.trim().is_empty() => Err("the file is empty"),
+            text => Ok(text),
+        };
+        match format {
+            FileFormat::Bin => Ok(Self::Bytes(bytes)),
+            FileFormat::Json => json::parse_file(&text()?),
+            FileFormat::Csv | FileFormat::Tsv => Ok(Self::Sheet(Sheet::new(&text()?))),
+            FileFormat::Npy => npy::read(bytes),
+            FileFormat::Png => png::read(&bytes).map(Self::Table),
+        }
+    }
+}
+
+/// `None` for a file past the limit. A pipe has no size to go by, so it is read up to there.
+fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let (file, limit) = (File::open(path)?, MAX_INPUT_BYTES as u64);
+    let size = file.metadata()?.len();
+    if size > limit {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    file.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok(Some(bytes).filter(|bytes| bytes.len() <= MAX_INPUT_BYTES))
+}
+
+/// For a message: the names in backquotes, or the first of many.
+pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 24;
+    let names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.len() {
+        0 => "none".into(),
+        1..=SHOWN => names.join(", "),
+        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
+    }
+}

@@ -1,0 +1,47 @@
+//! The items of a structured array, whose fields are matched to members as a sheet's columns are.
+
+use spirkit_ir::Scalar;
+
+use crate::{Cells, Table, Wanted};
+
+#[derive(Clone, Debug)]
+pub struct Records {
+    pub columns: Vec<Column>,
+    /// Of one item, above zero.
+    pub size: usize,
+    pub bytes: Vec<u8>,
+}
+
+/// One scalar of each item.
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// Such as `light.colour[2]`.
+    pub name: String,
+    pub offset: usize,
+    /// Or why it cannot be read, which counts only if the column is chosen.
+    pub scalar: Result<Scalar, String>,
+    pub is_big_endian: bool,
+}
+
+impl Records {
+    /// The column for each of an element's numbers, with its type.
+    pub fn choose(&self, wanted: &Wanted) -> Result<Vec<(&Column, Scalar)>, String> {
+        let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
+        let numeric: Vec<usize> = (0..names.len()).filter(|&at| self.columns[at].scalar.is_ok()).collect();
+        let chosen = wanted.choose(&names, &numeric)?.into_iter().map(|at| &self.columns[at]);
+        chosen.map(|column| Ok((column, column.scalar.clone()?))).collect()
+    }
+
+    pub fn read(&self, wanted: &Wanted) -> Result<Table, String> {
+        let columns = self.choose(wanted)?;
+        let mut cells = Cells::new(&columns.iter().map(|&(_, scalar)| scalar).collect::<Vec<_>>());
+        for item in self.bytes.chunks(self.size) {
+            for (column, scalar) in &columns {
+                let bytes = item[column.offset..][..usize::from(scalar.bits / 8)].iter();
+                let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+                cells.push(if column.is_big_endian { bytes.fold(0, append) } else { bytes.rev().fold(0, append) });
+            }
+        }
+        Ok(Table::new(vec![self.bytes.len() / self.size, columns.len()], cells))
+    }
+}

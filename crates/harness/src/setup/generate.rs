@@ -1,0 +1,194 @@
+//! Makes up what was not given, so that a typical shader ends and does something.
+
+use spirkit_ir::ScalarKind;
+
+use super::filler::{Filler, SMALL};
+use super::region::Region;
+use super::{Missing, Setup};
+use crate::interface::{DataTypes, Leaf, Node, Role, Style, TypeKind, join};
+use spirkit_data::Error;
+use spirkit_data::{Pattern, ScalarExt};
+use spirkit_job::MemoryId;
+
+/// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
+const ELEMENTS_PER_INVOCATION: u64 = 4;
+const ROOMY_BYTES: u64 = 16 << 20;
+/// Enough for the product of two generated integers to be an index.
+const LEAST_LENGTH: u64 = SMALL * SMALL;
+/// A recursive type ends in null after this many pointers.
+const LINKS: usize = 6;
+/// Past this many memories, pointers share their pointees.
+const DISTINCT_POINTEES: usize = 256;
+
+struct Generator<'a> {
+    types: &'a DataTypes,
+    region: &'a mut Region,
+    filler: Filler,
+    /// Invocations along each axis.
+    size: [u64; 3],
+    /// What a count of elements is set to.
+    count: u64,
+    only_zeros: bool,
+    /// Pointers that still need a pointee.
+    pointers: Vec<Node>,
+}
+
+/// The one role that holds for the elements of an array too.
+fn is_index(role: &Role) -> bool {
+    matches!(role, Role::Index(_))
+}
+
+impl Generator<'_> {
+    /// Whether it wrote any scalar.
+    fn fill(&mut self, node: Node, role: Option<Role>) -> bool {
+        match &self.types[node.ty].kind {
+            TypeKind::Scalar(_) | TypeKind::Pointer { .. } if self.region.is_filled(node.offset) => false,
+            &TypeKind::Scalar(scalar) => {
+                let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
+                let bits = match role {
+                    _ if self.only_zeros => 0,
+                    _ if !scalar.is_integer() => self.filler.tame(scalar),
+                    Some(Role::Start) => 0,
+                    Some(Role::Index(length)) => self.filler.tame(scalar) % u64::from(length),
+                    Some(Role::Axis(0)) if self.size[1..] == [1, 1] => self.count.min(largest),
+                    Some(Role::Axis(axis)) => self.size[axis].min(largest),
+                    Some(Role::Count) => self.count.min(largest),
+                    None => self.filler.tame(scalar),
+                };
+                self.region.put_bits(node.offset, scalar.size(), bits);
+                true
+            }
+            TypeKind::Pointer { .. } => {
+                self.region.mark(node.offset, 8);
+                self.pointers.push(node);
+                false
+            }
+            &TypeKind::Array(array) => {
+                (0..self.types.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
+                    let role = match (array.style, role) {
+                        (Style::Vector, Some(Role::Count | Role::Axis(_))) if index < 3 => {
+                            Some(Role::Axis(index as usize))
+                        }
+                        (Style::Vector, Some(Role::Start)) => role,
+                        _ => role.filter(is_index),
+                    };
+                    self.fill(node.element(array, index), role) | any
+                })
+            }
+            TypeKind::Struct { fields, .. } => {
+                fields.iter().fold(false, |any, field| self.fill(node.field(field), field.role.filter(is_index)) | any)
+            }
+            TypeKind::Opaque => false,
+        }
+    }
+
+    /// Like `fill`, outside arrays: there members have roles, and the names of generated ones are collected.
+    fn fill_named(&mut self, node: Node, role: Option<Role>, path: &str, names: &mut Vec<String>) {
+        if let TypeKind::Struct { fields, .. } = &self.types[node.ty].kind {
+            for field in fields {
+                self.fill_named(node.field(field), field.role, &join(path, &format!(".{}", field.name)), names);
+            }
+        } else if self.fill(node, role) {
+            names.push(path.into());
+        }
+    }
+}
+
+impl Setup {
+    fn invocations(&self) -> u64 {
+        self.global_size.into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// Of a runtime array or texel buffer whose elements take `stride` bytes.
+    pub(super) fn length_for(&self, id: MemoryId, stride: u64) -> u64 {
+        let invocations = self.invocations();
+        match self.lengths {
+            Some([_, longest]) => {
+                longest.max(self.covered.get(&id).copied().unwrap_or(invocations)).max(self.uncovered)
+            }
+            None => {
+                let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
+                roomy.min(ROOMY_BYTES / stride).max(invocations).max(1)
+            }
+        }
+    }
+
+    /// How many pointers lead to a memory.
+    pub(super) fn depth(&self, id: MemoryId) -> usize {
+        self.holders(id).count() - 1
+    }
+
+    fn holders(&self, id: MemoryId) -> impl Iterator<Item = &Region> {
+        std::iter::successors(Some(&self.regions[id.index()]), |region| Some(&self.regions[region.holder?.index()]))
+    }
+
+    /// Fills every region, and gives the names of what it made up.
+    pub(super) fn generate(&mut self) -> Result<Vec<String>, Error> {
+        let mut names = self.finish_images()?;
+        let mut next = 0;
+        while let Some(region) = self.regions.get(next) {
+            let label = region.label.clone();
+            let generated = self.generate_buffer(MemoryId::from_index(next));
+            names.extend(generated.map_err(|why| Error::Unsupported(format!("`{label}`: {why}")))?);
+            next += 1;
+        }
+        Ok(names)
+    }
+
+    fn generate_buffer(&mut self, id: MemoryId) -> Result<Vec<String>, String> {
+        let region = &self.regions[id.index()];
+        let (untouched, views) = (region.is_untouched(), region.views.clone());
+        if !region.is_sized
+            && let Some((tail, array)) = region.open_tail(&self.interface.types)
+        {
+            let length = self.length_for(id, array.stride);
+            self.grow(id, self.interface.types.end(tail, array, length))?;
+            self.extend_pattern(id, tail, length);
+        }
+        let (size, count) = (self.global_size, self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
+        let region = &mut self.regions[id.index()];
+        let filler = Filler::new(Pattern::Random, self.seed, &region.label, SMALL);
+        let only_zeros = region.is_tally || self.missing == Missing::Zero;
+        let mut generator =
+            Generator { types: &self.interface.types, region, filler, size, count, only_zeros, pointers: Vec::new() };
+        let mut names = Vec::new();
+        for view in &views {
+            generator.fill_named(view.node, view.role, &view.prefix, &mut names);
+        }
+        if untouched && !names.is_empty() && (names.len() > 1 || !views[0].prefix.is_empty()) {
+            names = vec![generator.region.label.clone()];
+        }
+        for pointer in generator.pointers {
+            self.generate_pointee(id, pointer)?;
+        }
+        Ok(names)
+    }
+
+    /// A pattern with no count goes on to the end of the array, now that its length is known.
+    fn extend_pattern(&mut self, id: MemoryId, tail: Node, length: u64) {
+        let region = &mut self.regions[id.index()];
+        let Some(pattern) = region.pattern else { return };
+        let mut filler = Filler::new(pattern, self.seed, &region.label, length);
+        self.interface.types.leaves(tail, region.len(), |offset, leaf| {
+            let bits = filler.next(leaf.scalar());
+            if leaf != Leaf::Pointer && !region.is_filled(offset) {
+                region.put_bits(offset, leaf.scalar().size(), bits);
+            }
+        });
+    }
+
+    fn generate_pointee(&mut self, holder: MemoryId, pointer: Node) -> Result<(), String> {
+        let TypeKind::Pointer { pointee, .. } = self.interface.types[pointer.ty].kind else { return Ok(()) };
+        let is_alike = |region: &Region| region.holder.is_some() && region.views[0].node.ty == pointee;
+        let (recursive, crowded) = (self.holders(holder).any(is_alike), self.regions.len() >= DISTINCT_POINTEES);
+        // Null ends a list or a tree; a shared pointee might close a cycle.
+        if recursive && (crowded || self.depth(holder) >= LINKS) {
+            return Ok(());
+        }
+        match self.regions.iter().rposition(is_alike).filter(|&shared| crowded && shared > holder.index()) {
+            Some(shared) => self.point(holder, pointer.offset, MemoryId::from_index(shared)),
+            None => _ = self.pointee(holder, pointer.offset, pointee)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! A memory while it is being filled.
+
+use super::image::ImageDraft;
+use crate::interface::{Array, DataTypes, Node, Role, join};
+use spirkit_data::Pattern;
+use spirkit_job::MemoryId;
+
+pub(super) struct Region {
+    pub label: String,
+    /// The first is the roomiest.
+    pub views: Vec<Alias>,
+    /// For a pointee, the memory that holds the pointer.
+    pub holder: Option<MemoryId>,
+    pub image: Option<ImageDraft>,
+    pub bytes: Vec<u8>,
+    /// Whether a value gave its runtime array a length.
+    pub is_sized: bool,
+    /// Whether what is generated for it is zero, since the shader only adds to it.
+    pub is_tally: bool,
+    /// What its runtime array is filled with, whatever length that will get.
+    pub pattern: Option<Pattern>,
+    /// A bit for each byte that has its value.
+    filled: Vec<u64>,
+}
+
+/// A variable or a pointee that lies in a region.
+#[derive(Clone)]
+pub(super) struct Alias {
+    /// What its members' paths start with.
+    pub prefix: String,
+    pub node: Node,
+    pub role: Option<Role>,
+}
+
+impl Region {
+    pub fn buffer(label: String, views: Vec<Alias>, holder: Option<MemoryId>) -> Self {
+        Self {
+            label,
+            views,
+            holder,
+            image: None,
+            bytes: Vec::new(),
+            is_sized: false,
+            is_tally: false,
+            pattern: None,
+            filled: Vec::new(),
+        }
+    }
+
+    pub fn image(label: String, draft: ImageDraft) -> Self {
+        Self { image: Some(draft), ..Self::buffer(label, Vec::new(), None) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn grow(&mut self, len: usize) -> Result<(), String> {
+        let more = len.saturating_sub(self.len());
+        self.bytes.try_reserve(more).map_err(|_| format!("there is no memory for its {len} bytes"))?;
+        self.bytes.resize(self.len() + more, 0);
+        self.filled.resize(self.len().div_ceil(64), 0);
+        Ok(())
+    }
+
+    pub fn is_filled(&self, offset: u64) -> bool {
+        self.filled.get((offset / 64) as usize).is_some_and(|word| word >> (offset % 64) & 1 == 1)
+    }
+
+    /// The scalar of `size` bytes at `offset`, if it has its value.
+    pub fn given_bits(&self, offset: u64, size: usize) -> Option<u64> {
+        let bytes = self.bytes.get(offset as usize..)?.get(..size)?;
+        self.is_filled(offset).then(|| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.filled.iter().all(|&word| word == 0)
+    }
+
+    pub fn mark(&mut self, mut offset: u64, size: usize) {
+        let end = offset + size as u64;
+        while offset < end {
+            let run = (end - offset).min(64 - offset % 64);
+            self.filled[offset as usize / 64] |= u64::MAX >> (64 - run) << (offset % 64);
+            offset += run;
+        }
+    }
+
+    pub fn put(&mut self, offset: u64, bytes: &[u8]) {
+        self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        self.mark(offset, bytes.len());
+    }
+
+    pub fn put_bits(&mut self, offset: u64, size: usize, bits: u64) {
+        self.put(offset, &bits.to_le_bytes()[..size]);
+    }
+
+    pub fn open_tail(&self, types: &DataTypes) -> Option<(Node, Array)> {
+        self.views.iter().find_map(|view| types.tail(view.node).filter(|(_, array)| array.count.is_none()))
+    }
+
+    /// The full name of the leaf at `offset`.
+    pub fn path_to(&self, types: &DataTypes, offset: u64) -> String {
+        let path = self.views.iter().find_map(|view| Some(join(&view.prefix, &types.path_to(view.node, offset)?)));
+        path.unwrap_or_else(|| format!("{}+{offset}", self.label))
+    }
+}

@@ -1,0 +1,203 @@
+//! Puts bytes, patterns and tables into buffers.
+
+use spirkit_ir::Scalar;
+
+use super::Setup;
+use super::filler::{Filler, SMALL};
+use super::given::{Fitted, Misfit};
+use crate::interface::{Array, DataTypeId, Leaf, Node, Style, TypeKind};
+use spirkit_data::Value;
+use spirkit_data::{Pattern, ScalarExt, Table, Wanted, png};
+use spirkit_job::MemoryId;
+
+impl Setup {
+    pub(super) fn write(&mut self, id: MemoryId, node: Node, value: &Value) -> Fitted {
+        let types = &self.interface.types;
+        let payload = types.payload(node);
+        // Bytes for a block that holds only a pointer are still the block's own.
+        let reached = if matches!(value, Value::Bytes(_)) { node } else { payload };
+        match (value, &types[reached.ty].kind) {
+            (Value::File { content, .. }, _) => self.write(id, node, content),
+            (Value::Json(json), _) => self.write_json(id, node, json),
+            (Value::List(list), _) => self.write_list(id, node, list),
+            (_, &TypeKind::Pointer { pointee, .. }) => {
+                let target = self.pointee(id, reached.offset, pointee)?;
+                self.write(target, Node::root(pointee), value)
+            }
+            (Value::Bytes(bytes), _) => Ok(self.write_bytes(id, node, bytes)?),
+            (Value::Fill { pattern, extent }, _) => Ok(self.write_pattern(id, node, *pattern, extent)?),
+            (Value::Sheet(sheet), _) => {
+                let table = sheet.read(&self.wanted(id, payload), &mut self.doubts)?;
+                self.write_table(id, payload, &table)
+            }
+            (Value::Records(records), _) => self.write_table(id, payload, &records.read(&self.wanted(id, payload))?),
+            (Value::Table(table), _) if table.picture_depth.is_some() => self.write_picture(id, payload, table),
+            (Value::Table(table), _) => self.write_table(id, payload, table),
+        }
+    }
+
+    /// Gives a runtime array its length, or checks a fixed one's.
+    pub(super) fn set_length(&mut self, id: MemoryId, node: Node, array: Array, count: u64) -> Result<(), String> {
+        let types = &self.interface.types;
+        match array.count {
+            Some(fixed) if fixed == count => Ok(()),
+            Some(fixed) => Err(format!("expected the {fixed} elements of {}, found {count}", types.name(node.ty))),
+            None => {
+                self.grow(id, types.end(node, array, count))?;
+                self.fix_length(id, count);
+                Ok(())
+            }
+        }
+    }
+
+    fn write_bytes(&mut self, id: MemoryId, node: Node, bytes: &[u8]) -> Result<(), String> {
+        let types = &self.interface.types;
+        let (len, size, ty) = (bytes.len() as u64, types[node.ty].size, types.name(node.ty));
+        let tail = types.tail(node).filter(|(_, array)| array.count.is_none());
+        let is_whole = self.regions[id.index()].views.iter().any(|view| view.node == node);
+        if len < size || len > size.next_multiple_of(16) && tail.is_none() && !is_whole {
+            return Err(format!("expected the {size} bytes of {ty}, found {len}"));
+        }
+        // What follows a member is its padding, or its neighbour.
+        let bytes = if tail.is_some() || is_whole { bytes } else { &bytes[..size as usize] };
+        let end = node.offset + bytes.len() as u64;
+        if let Some((tail, array)) = tail {
+            self.fix_length(id, types.count(tail, array, end as usize));
+        }
+        self.grow(id, end)?;
+        self.regions[id.index()].put(node.offset, bytes);
+        self.pointees.retain(|&(holder, offset), _| holder != id || !(node.offset..end).contains(&offset));
+        Ok(())
+    }
+
+    /// What `len` raw bytes amount to at `node`. They must not end within an element.
+    pub(super) fn describe_bytes(&self, node: Node, len: usize) -> Result<String, String> {
+        let types = &self.interface.types;
+        let Some((tail, array @ Array { count: None, .. })) = types.tail(node) else {
+            return Ok(types.name(node.ty));
+        };
+        let end = node.offset + len as u64;
+        let (count, element) = (types.count(tail, array, end as usize), types.name(array.element));
+        match end.saturating_sub(types.end(tail, array, count)) {
+            0 => Ok(format!("{count} values of {element}")),
+            spare => {
+                Err(format!("the bytes end {spare} into an element of {element}, whose stride is {}", array.stride))
+            }
+        }
+    }
+
+    fn write_pattern(&mut self, id: MemoryId, node: Node, pattern: Pattern, extent: &[u64]) -> Result<(), String> {
+        let tail = self.interface.types.tail(node);
+        let (filled, count) = match (tail, extent.iter().copied().reduce(u64::saturating_mul)) {
+            (Some((tail, array)), Some(count)) => (tail, self.set_length(id, tail, array, count).map(|()| count)?),
+            (None, Some(_)) => {
+                return Err(format!(
+                    "{} does not end in an array; leave out the count",
+                    self.interface.types.name(node.ty)
+                ));
+            }
+            (Some((tail, array @ Array { count: None, .. })), None) => {
+                let region = &mut self.regions[id.index()];
+                region.pattern = Some(pattern);
+                (node, self.interface.types.count(tail, array, region.len()).max(SMALL))
+            }
+            (tail, None) => (node, tail.and_then(|(_, array)| array.count).unwrap_or(1)),
+        };
+        let region = &mut self.regions[id.index()];
+        let mut filler = Filler::new(pattern, self.seed, &region.label, count);
+        self.interface.types.leaves(filled, region.bytes.len(), |offset, leaf| {
+            if let Leaf::Scalar(scalar) = leaf {
+                region.put_bits(offset, scalar.size(), filler.next(scalar));
+            }
+        });
+        Ok(())
+    }
+
+    /// The array that a table's rows go into, if there is one, and what each row is.
+    pub(super) fn rows_of(&self, node: Node) -> (Option<Array>, DataTypeId) {
+        match self.interface.types[node.ty].kind {
+            TypeKind::Array(array) if array.style != Style::Vector => (Some(array), array.element),
+            _ => (None, node.ty),
+        }
+    }
+
+    fn wanted(&self, id: MemoryId, node: Node) -> Wanted {
+        let (types, (array, element)) = (&self.interface.types, self.rows_of(node));
+        let views = &self.regions[id.index()].views;
+        let path = views.iter().find_map(|view| types.name_of(view.node, node, &view.prefix)).unwrap_or_default();
+        Wanted {
+            own_name: path.rsplit('.').next().unwrap_or_default().to_owned(),
+            names: types.column_names(element),
+            scalars: types.scalars(element),
+            is_single: array.is_none(),
+        }
+    }
+
+    /// A word or a vector takes a pixel. Other scalars take the channels that the file has, one by one.
+    fn write_picture(&mut self, id: MemoryId, node: Node, picture: &Table) -> Fitted {
+        let element = &self.interface.types[self.rows_of(node).1];
+        match (&element.kind, element.leaves as usize) {
+            (TypeKind::Scalar(Scalar::U32), _) => self.write_table(id, node, &png::as_words(picture)?),
+            (_, channels @ 2..=4) => {
+                let fitted = png::with_channels(picture, channels, &mut self.doubts)?;
+                self.write_table(id, node, &fitted)
+            }
+            _ if picture.shape[2] == 1 => {
+                self.write_table(id, node, &Table { shape: picture.shape[..2].into(), ..picture.clone() })
+            }
+            _ => {
+                self.doubts
+                    .add(format!("each pixel gave {} numbers; for one, save the picture as grey", picture.shape[2]));
+                self.write_table(id, node, picture)
+            }
+        }
+    }
+
+    pub(super) fn write_table(&mut self, id: MemoryId, node: Node, table: &Table) -> Fitted {
+        let end = self.make_room(id, node, table)?;
+        let (types, region, doubts) = (&self.interface.types, &mut self.regions[id.index()], &mut self.doubts);
+        let mut indices = 0..table.count();
+        types.try_leaves(node, end, &mut |offset, leaf| {
+            let misfit = |why: String| Misfit::from(why).within(types.path_to(node, offset).unwrap_or_default());
+            let (Leaf::Scalar(scalar), Some(index)) = (leaf, indices.next()) else {
+                return Err(misfit("an address cannot come from a list of numbers; use JSON".into()));
+            };
+            let bits = table.bits(index, scalar).map_err(misfit)?;
+            region.put_bits(offset, scalar.size(), bits);
+            if table.cells.scalar(index) != scalar && table.picture_depth.is_none() {
+                doubts.weigh_rounding(table.number(index), scalar, bits, || {
+                    format!("`{}`", region.path_to(types, offset))
+                });
+            }
+            Ok(())
+        })
+    }
+
+    /// Checks a table's shape against the type, and gives the offset at which its numbers will end.
+    fn make_room(&mut self, id: MemoryId, node: Node, table: &Table) -> Result<usize, String> {
+        let (types, (array, element)) = (&self.interface.types, self.rows_of(node));
+        let (shape, len, width) = (&table.shape, table.count() as u64, types[element].leaves);
+        let dimensions = types.dimensions(element);
+        // A plain list will do. Otherwise the last axes must be an element's own, or one axis of all its numbers.
+        let fits = match array {
+            Some(_) => {
+                len.is_multiple_of(width)
+                    && (shape.len() <= 1 || shape.ends_with(&dimensions) || shape.ends_with(&[width as usize]))
+            }
+            None => len == width && shape.iter().filter(|&&length| length > 1).count() <= 1,
+        };
+        if !fits {
+            let ty = types.name(node.ty);
+            return Err(match array {
+                Some(_) => {
+                    format!("expected {ty}, whose elements have the shape {dimensions:?}, found the shape {shape:?}")
+                }
+                None => format!("expected the {width} numbers of {ty}, found the shape {shape:?}"),
+            });
+        }
+        let Some(array) = array else { return Ok(self.regions[id.index()].len()) };
+        let end = types.end(node, array, len / width);
+        self.set_length(id, node, array, len / width)?;
+        Ok(end as usize)
+    }
+}
