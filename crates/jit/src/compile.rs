@@ -6,29 +6,41 @@ use spirkit_ir::{Shader, UNSUPPORTED, with_stack};
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::{Gang, Polling};
+use crate::code::Code;
 use crate::context::ContextLayout;
 use crate::kernel::Kernel;
+use crate::lanes::Function;
 use crate::resources::Variant;
-use crate::run::{Code, Program};
+use crate::run::Program;
+use crate::target::{InstructionSet, MachineCode};
 use crate::vectorize::{Vectorized, vectorize};
-use crate::{Stage, flatten, passes, x86};
+use crate::{flatten, passes};
 
 type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// A form that a shader takes on its way to machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Kernel,
+    Lanes,
+    Asm,
+}
 
 #[derive(Clone, Copy)]
 pub struct Pipeline<'a> {
     pub shader: &'a Shader,
     pub variant: &'a Variant,
     pub subgroup_size: u32,
+    pub instruction_set: InstructionSet,
 }
 
 impl Pipeline<'_> {
     pub fn compile(self) -> Result<Program> {
         with_stack(self.shader.nesting(), || {
             let kernel = self.kernel()?;
-            let (gang, Vectorized { function, sites, loops }) = lanes(&kernel)?;
-            let machine_code = x86::generate(&function);
-            let code = Code::new(&machine_code)
+            let (gang, Vectorized { function, sites, loops }) = self.lanes(&kernel)?;
+
+            let code = Code::new(&self.machine_code(&function)?)
                 .map_err(|error| Diagnostic::error(format!("cannot map the generated code: {error}")))?;
             name_for_perf(&code, &self.shader.entry.name);
             let layout = ContextLayout::new(&kernel.tables);
@@ -42,23 +54,33 @@ impl Pipeline<'_> {
             if stage == Stage::Kernel {
                 return Ok(kernel.to_string());
             }
-            let (gang, Vectorized { function, .. }) = lanes(&kernel)?;
-            let text =
-                if stage == Stage::Lanes { function.to_string() } else { x86::generate(&function).disassemble() };
-            Ok(format!("; gangs of {} lanes\n{text}", gang.lanes()))
+            let (gang, Vectorized { function, .. }) = self.lanes(&kernel)?;
+            let text = match stage {
+                Stage::Asm => self.instruction_set.disassemble(&self.machine_code(&function)?),
+                Stage::Kernel | Stage::Lanes => function.to_string(),
+            };
+            let (set, lanes, width) = (self.instruction_set, gang.lanes(), gang.machine.lanes);
+            Ok(format!("; {set}: gangs of {lanes} lanes, in vectors of {width}\n{text}"))
         })
     }
 
     fn kernel(self) -> Result<Kernel> {
         flatten::flatten(self.shader, self.variant, self.subgroup_size).map(passes::optimise)
     }
+
+    fn lanes(self, kernel: &Kernel) -> Result<(Gang, Vectorized)> {
+        let polling = Polling::of(kernel);
+        let (gang, shapes) = Gang::choose(kernel, &polling, self.instruction_set.machines());
+        Ok((gang, vectorize(kernel, gang, &shapes, &polling).map_err(|what| refusal(&what))?))
+    }
+
+    fn machine_code(self, function: &Function) -> Result<MachineCode> {
+        self.instruction_set.generate(function).ok_or_else(|| refusal("more code than a branch can span"))
+    }
 }
 
-fn lanes(kernel: &Kernel) -> Result<(Gang, Vectorized)> {
-    let polling = Polling::of(kernel);
-    let (gang, shapes) = Gang::choose(kernel, &polling);
-    let refusal = |what| Diagnostic::error(format!("a shader with {what} is not supported")).with_code(UNSUPPORTED);
-    Ok((gang, vectorize(kernel, gang, &shapes, &polling).map_err(refusal)?))
+fn refusal(what: &str) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error(format!("a shader with {what} is not supported")).with_code(UNSUPPORTED))
 }
 
 /// Tells `perf` the code's name, if `SPIRKIT_PERF_MAP` is set. A profile is no reason to fail, so errors are dropped.

@@ -4,16 +4,31 @@
 
 use spirkit_runtime::{Memory, Span};
 
+use crate::analysis::MAX_GANG_LANES;
+
 use crate::kernel::Tables;
 
 /// A word for each lane of the widest gang.
-pub const ROW_BYTES: u32 = 64 * 4;
+pub const ROW_BYTES: u32 = MAX_GANG_LANES * 4;
 pub const SPAN_BYTES: u32 = size_of::<Span<'_>>() as u32;
+
+/// Gives an item the calling convention of generated code: on x86-64 that of System V, even on Windows.
+macro_rules! with_convention {
+    ($(#[$meta:meta])* [$($before:tt)*] $($after:tt)*) => {
+        #[cfg(target_arch = "x86_64")]
+        $(#[$meta])* $($before)* extern "sysv64" $($after)*
+        #[cfg(not(target_arch = "x86_64"))]
+        $(#[$meta])* $($before)* extern "C" $($after)*
+    };
+}
+pub(crate) use with_convention;
+
+with_convention! { [pub type Helper = unsafe] fn(*mut Header, u32); }
 
 #[repr(C)]
 pub struct Header {
     /// Called with the context and the number of a [`Site`](crate::vectorize::Site).
-    pub helper: unsafe extern "C" fn(*mut Header, u32),
+    pub helper: Helper,
     /// For the helper alone.
     pub host: *const (),
     pub cancel: *const u32,
@@ -83,7 +98,7 @@ impl ContextLayout {
     /// Never read: what a write out of bounds is turned to.
     pub const DUMP: u32 = Self::ZEROS + 64;
     /// Workgroup memory is cleared in runs of this many bytes.
-    pub const CLEARED_RUN: u32 = 128;
+    pub const CLEARED_RUN: u32 = 256;
     const FEWEST_ROWS: usize = 8;
 
     pub fn new(tables: &Tables) -> Self {

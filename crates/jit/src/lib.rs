@@ -3,9 +3,34 @@
 //! Internal to `spirkit`, with no stable interface.
 //!
 //! `flatten` makes the scalar `kernel` IR, `passes` optimises it, `analysis` finds how its values vary across lanes,
-//! `vectorize` makes the `lanes` IR, and `regalloc` drives the `x86` target over that. `run` calls the result.
+//! `vectorize` makes the `lanes` IR, and `regalloc` drives a `target` over that. `run` calls the result.
+//!
+//! # What the optimisations assume
+//!
+//! Each row names the test that tries to break it: a module of the engines' random programs, or one of `tests/jit`.
+//!
+//! | Optimisation | Assumes | Tried by |
+//! |---|---|---|
+//! | a constant moves from an index into the offset | the index cannot wrap, or no other term can bring it back | `addresses` |
+//! | an affine access has one bounds check | no index wraps between lanes, which is tested where it matters | `addresses`, `indices` |
+//! | offsets are added in 32 bits | at most one term is wild, and it is clamped | `addresses` |
+//! | a pointer in a variable has a 32-bit offset | one that does not fit may point nowhere | `addresses` |
+//! | a bound removes a check | it holds in every lane, active or not | `memory`, `indices` |
+//! | an index is presumed regular | nothing: that is tested at run time | `indices` |
+//! | a private variable becomes values | a stray index finds the bits that memory would hold | `addresses` |
+//! | a load is shared, or leaves a loop | no binding that is written overlaps its memory | `aliasing` |
+//! | neighbouring accesses are joined | nothing between them writes, or reads what they write | `memory`, `aliasing` |
+//! | gangs run in order, and hold several workgroups | no loop waits for another invocation | `polling` |
+//! | a branch is kept, or a value is a scalar | the shape analysis calls it uniform | `statements` |
+//! | a short conditional runs both arms | they are pure, and every primitive is total | `expressions` |
+//! | a division is a product | the reciprocal is exact up to the dividend's bound | `expressions`, `division` |
+//!
+//! Two things are assumed that Vulkan also leaves undefined, and are not tried. An access through a device address
+//! stays with the allocation that the address was in, however far its indices lead. And a uniform buffer or a sampled
+//! image is not written during the dispatch through an address or through an array of descriptors.
 
 mod analysis;
+mod code;
 mod compile;
 mod context;
 mod flatten;
@@ -15,10 +40,10 @@ mod passes;
 mod regalloc;
 mod resources;
 mod run;
+mod target;
 #[cfg(test)]
 mod tests;
 mod vectorize;
-mod x86;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -27,29 +52,24 @@ use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
 use compile::Pipeline;
+pub use compile::Stage;
 use resources::{Interface, Variant};
 use run::Program;
+pub use target::InstructionSet;
 
 /// How many variants of one shader are kept. Past it, the oldest is dropped.
 const MAX_VARIANTS: usize = 64;
 
 /// Whether there is a target for this CPU.
 pub fn is_supported() -> bool {
-    x86::is_supported()
-}
-
-/// A form that a shader takes on its way to machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Kernel,
-    Lanes,
-    Asm,
+    InstructionSet::ALL.into_iter().any(InstructionSet::is_available)
 }
 
 /// A shader that is compiled at its first dispatch, and again for each new set of image formats and samplers.
 pub struct Jit {
     shader: Arc<Shader>,
     options: KernelOptions,
+    instruction_set: InstructionSet,
     interface: Interface,
     programs: Mutex<Vec<Arc<Program>>>,
 }
@@ -57,13 +77,11 @@ pub struct Jit {
 impl Jit {
     /// `shader` has been through [`spirkit_ir::prepare`].
     pub fn new(shader: Arc<Shader>, options: KernelOptions) -> Result<Self, Diagnostic> {
-        if !is_supported() {
-            return Err(Diagnostic::error("the JIT needs an x86-64 CPU with AVX2, FMA, F16C and BMI2"));
-        }
+        let instruction_set = InstructionSet::chosen().map_err(Diagnostic::error)?;
         if !KernelOptions::SUBGROUP_SIZES.contains(&options.subgroup_size) {
             return Err(Diagnostic::error(format!("subgroups of {} are not supported", options.subgroup_size)));
         }
-        Ok(Self { interface: Interface::of(&shader), shader, options, programs: Mutex::default() })
+        Ok(Self { interface: Interface::of(&shader), shader, options, instruction_set, programs: Mutex::default() })
     }
 
     /// Compiles now what a dispatch with these bindings would.
@@ -76,7 +94,12 @@ impl Jit {
     }
 
     fn pipeline<'a>(&'a self, variant: &'a Variant) -> Pipeline<'a> {
-        Pipeline { shader: &self.shader, variant, subgroup_size: self.options.subgroup_size }
+        Pipeline {
+            shader: &self.shader,
+            variant,
+            subgroup_size: self.options.subgroup_size,
+            instruction_set: self.instruction_set,
+        }
     }
 
     fn program(&self, bindings: &Bindings, group_end: u64) -> Result<Arc<Program>, Diagnostic> {

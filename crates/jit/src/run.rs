@@ -1,22 +1,21 @@
-//! Runs generated code: maps it, fills in each worker's context, and serves its calls to the runtime.
+//! Runs generated code: fills in each worker's context and serves its calls to the runtime.
 
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::ops::Range;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use memmap2::{Mmap, MmapMut};
 use spirkit_ir::scalar::atomic_update;
 use spirkit_ir::{Origin, ScalarKind};
 use spirkit_runtime::{Dispatch, KernelError, Memory, Span, read_clock};
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::Gang;
-use crate::context::{ContextLayout, Extent, FrameHeader, Header, SPAN_BYTES, status};
+use crate::code::Code;
+use crate::context::{ContextLayout, Extent, FrameHeader, Header, SPAN_BYTES, status, with_convention};
 use crate::resources::{Slot, Slots, Variant};
 use crate::vectorize::Site;
-use crate::x86::MachineCode;
 
 const CACHE_LINE: u64 = 64;
 /// A thread keeps a workspace of up to this size for its next dispatch.
@@ -24,25 +23,6 @@ const KEPT_WORKSPACE: u64 = 4 << 20;
 
 thread_local! {
     static WORKSPACE: Cell<Option<Memory>> = const { Cell::new(None) };
-}
-
-/// Executable pages, which were written before they became so.
-pub struct Code {
-    pages: Mmap,
-    gang_entry: usize,
-    frame_bytes: u32,
-}
-
-impl Code {
-    pub fn new(code: &MachineCode) -> std::io::Result<Self> {
-        let mut pages = MmapMut::map_anon(code.bytes.len())?;
-        pages.copy_from_slice(&code.bytes);
-        Ok(Self { pages: pages.make_exec()?, gang_entry: code.gang_entry, frame_bytes: code.frame_bytes })
-    }
-
-    pub fn addresses(&self) -> Range<usize> {
-        self.pages.as_ptr().addr()..self.pages.as_ptr().addr() + self.pages.len()
-    }
 }
 
 pub struct Program {
@@ -160,7 +140,7 @@ impl<'a> Worker<'a> {
         let frame_at = |number: u64| frames.start + number % frames.count * frames.stride;
         let frame = |number: u64| self.workspace.as_ptr().wrapping_add(frame_at(number) as usize).cast();
         for number in 0..frames.count {
-            let resume = code.pages[code.gang_entry..].as_ptr();
+            let resume = code.gang_entry();
             self.place(
                 frame_at(number),
                 FrameHeader { resume, next: frame(number + 1), first_index: number as u32 * gang.span },
@@ -186,11 +166,9 @@ impl<'a> Worker<'a> {
             barriers: 0,
         };
         let header = self.place(0, header);
-        // SAFETY: the pages hold a function of this type. It was generated for this layout and these frames, checks
-        // every access against the spans placed above, and all that they and the header point to outlives the call.
-        let status = unsafe {
-            std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Header) -> u32>(code.pages.as_ptr())(header)
-        };
+        // SAFETY: the code was generated for this CPU, this layout and these frames. It checks every access against the
+        // spans placed above, and all that they and the header point to outlives the call.
+        let status = unsafe { code.call(header) };
         match status {
             status::DONE => Ok(()),
             _ => Err(KernelError::Cancelled {
@@ -209,7 +187,7 @@ impl<'a> Worker<'a> {
             }
             Site::Clock => _ = self.workspace.store(ContextLayout::row(Site::OPERAND_ROW).into(), 8, read_clock()),
             Site::Print(print) => {
-                for lane in (0..u64::BITS).filter(|lane| read(0, 0, 8) >> lane & 1 != 0) {
+                for lane in (0..self.program.gang.lanes()).filter(|lane| read(0, lane / 8, 1) >> (lane % 8) & 1 != 0) {
                     let values = print.scalars.iter().zip((1..).step_by(2)).map(|(&scalar, row)| {
                         let bits = read(row, 4 * lane, 4) | read(row + 1, 4 * lane, 4) << 32;
                         (scalar, if scalar.kind == ScalarKind::Bool { bits & 1 } else { bits })
@@ -221,14 +199,16 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// # Safety
-///
-/// `header` is one that [`Worker::run`] placed, and that call has not returned.
-unsafe extern "C" fn helper(header: *mut Header, site: u32) {
-    // SAFETY: by the contract above, `host` points to the running worker.
-    let worker = unsafe { &*(*header).host.cast::<Worker<'_>>() };
-    // A panic of the caller's printer cannot unwind through generated code, so it stops the dispatch instead.
-    if catch_unwind(AssertUnwindSafe(|| worker.serve(&worker.program.sites[site as usize]))).is_err() {
-        worker.dispatch.cancel.raise();
+with_convention! {
+    /// # Safety
+    ///
+    /// `header` is one that [`Worker::run`] placed, and that call has not returned.
+    [unsafe] fn helper(header: *mut Header, site: u32) {
+        // SAFETY: by the contract above, `host` points to the running worker.
+        let worker = unsafe { &*(*header).host.cast::<Worker<'_>>() };
+        // A panic of the caller's printer cannot unwind through generated code, so it stops the dispatch instead.
+        if catch_unwind(AssertUnwindSafe(|| worker.serve(&worker.program.sites[site as usize]))).is_err() {
+            worker.dispatch.cancel.raise();
+        }
     }
 }

@@ -2,9 +2,10 @@
 
 mod gang;
 mod polling;
+mod pressure;
 mod shape;
 mod users;
 
-pub use gang::{Gang, VECTOR_LANES, last_local_index};
+pub use gang::{Gang, MAX_GANG_LANES};
 pub use polling::Polling;
 pub use shape::{Base, PatternId, Shape, Shapes};

@@ -1,11 +1,27 @@
 //! Uniformity and affine analysis: how each value varies across a gang, and at which scopes lanes may arrive apart.
+//!
+//! Much of a shader computes indices, which differ between lanes in ways that are known before it runs. Such a value
+//! needs only a scalar, and an access through it only one bounds check and whole vectors. In a gang of two vectors of
+//! four lanes, from a workgroup that is four wide:
+//!
+//! ```text
+//! x = local.x           0 + [0 1 2 3  0 1 2 3]   affine, with a known scalar
+//! y = global.y          s + [0 0 0 0  1 1 1 1]   affine
+//! w = push.width        t                        uniform, which is affine with a flat pattern
+//! i = y * w + x         u + [0 1 2 3], v + [..]  rows: no constant relates the two vectors, but each has a step of 1
+//! j = min(i, limit)                              varying, but likely to have that step still
+//! ```
+//!
+//! Where control merges, shapes are joined into one that fits them all. A scope is *divergent* if a jump to it leaves
+//! lanes waiting behind, and then its results vary, since each lane may bring another. Loops start from what holds
+//! on entry, and the walk is repeated until nothing changes. Shapes only ever get less precise, so that ends.
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{Handle, Interner};
 
+use super::Gang;
 use super::users::Users;
-use super::{Gang, VECTOR_LANES};
 use crate::kernel::{Block, End, Input, Kernel, Label, Node, Op, Region, Stmt, Value, evaluate, is_comparison};
 
 /// Most kernels settle within this many rounds, before a table of users would pay for itself.
@@ -165,7 +181,7 @@ impl Shapes {
         self.patterns.find(&offsets).unwrap_or_else(|| {
             let step = offsets[1].wrapping_sub(offsets[0]);
             let is_even = |part: &[u32]| part.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step);
-            self.steps.push(offsets.chunks(VECTOR_LANES as usize).all(is_even).then_some(step));
+            self.steps.push(offsets.chunks(self.gang.machine.lanes).all(is_even).then_some(step));
             self.patterns.intern(offsets)
         })
     }
@@ -190,7 +206,9 @@ impl Shapes {
                 Stmt::Inst(value) => self.shapes[value.index()] = Some(self.of_node(kernel, &kernel.nodes[*value])),
                 Stmt::When(condition, inner) => {
                     let depth = self.open.len();
-                    self.open.extend((!self.of_value(*condition).is_uniform()).then_some(None));
+                    if !self.of_value(*condition).is_uniform() {
+                        self.open.push(None);
+                    }
                     self.block(kernel, inner);
                     self.open.truncate(depth);
                 }
@@ -198,9 +216,11 @@ impl Shapes {
                     self.open.push(Some(*label));
                     self.block(kernel, inner);
                     self.open.pop();
-                    for result in kernel.scopes[*label].results.iter().filter(|_| self.divergent[label.index()]) {
-                        let likely = self.likely_step(self.of_value(*result)).filter(|&step| step != 0);
-                        self.shapes[result.index()] = Some(Shape::Varying { likely });
+                    if self.is_divergent(*label) {
+                        for result in &kernel.scopes[*label].results {
+                            let likely = self.likely_step(self.of_value(*result)).filter(|&step| step != 0);
+                            self.shapes[result.index()] = Some(Shape::Varying { likely });
+                        }
                     }
                 }
             }
@@ -271,7 +291,7 @@ impl Shapes {
                 _ => Shape::UNIFORM,
             },
             Op::Ballot(_) if self.gang.subgroup == self.gang.lanes() => Shape::UNIFORM,
-            Op::Ballot(_) if self.gang.subgroup >= VECTOR_LANES => Shape::Rows { step: 0 },
+            Op::Ballot(_) if self.gang.subgroup as usize >= self.gang.machine.lanes => Shape::Rows { step: 0 },
             _ => Shape::VARYING,
         }
     }

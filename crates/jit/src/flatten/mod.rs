@@ -131,7 +131,12 @@ impl<'a> Flattener<'a> {
             ir::Op::ArrayLength => Item::Scalars(self.array_length(frame, inst.args[0])?),
             ir::Op::Barrier { execution, order } => {
                 let waits = execution.is_some_and(|scope| scope >= ir::Scope::Workgroup);
-                self.builder.emit(if waits { Op::Barrier } else { Op::Fence(order.scope) }, SmallVec::new());
+                if !waits || order.scope > ir::Scope::Workgroup {
+                    self.builder.emit(Op::Fence(order.scope), SmallVec::new());
+                }
+                if waits {
+                    self.builder.emit(Op::Barrier, SmallVec::new());
+                }
                 nothing
             }
 

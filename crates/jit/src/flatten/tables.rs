@@ -36,11 +36,15 @@ impl ConstantTables {
         let (contents, filled, spoiled) = Default::default();
         let mut search = Search { shader, contents, filled, spoiled };
         for (id, global) in shader.globals.iter() {
-            global.initializer.inspect(|&constant| search.fill(Holder::Global(id), constant));
+            if let Some(constant) = global.initializer {
+                search.fill(Holder::Global(id), constant);
+            }
         }
         for (id, function) in shader.functions.iter() {
             for (local, info) in function.locals.iter() {
-                info.initializer.inspect(|&constant| search.fill(Holder::Local(id, local), constant));
+                if let Some(constant) = info.initializer {
+                    search.fill(Holder::Local(id, local), constant);
+                }
             }
             search.block(id, function, function.body);
         }
@@ -75,11 +79,17 @@ impl Search<'_> {
             match inst.op {
                 ir::Op::Access => {}
                 ir::Op::Load(_) => {
-                    self.spoiled.extend(holder(inst.args[0]).filter(|holder| !self.filled.contains(holder)))
+                    if let Some(holder) = holder(inst.args[0])
+                        && !self.filled.contains(&holder)
+                    {
+                        self.spoiled.insert(holder);
+                    }
                 }
                 ir::Op::Store(_) if let (ValueDef::Local(local), ValueDef::Constant(constant)) = (def(0), def(1)) => {
                     let holder = Holder::Local(id, local);
-                    filled_here.extend((!self.filled.contains(&holder)).then_some(holder));
+                    if !self.filled.contains(&holder) {
+                        filled_here.push(holder);
+                    }
                     self.fill(holder, constant);
                 }
                 _ => self.spoiled.extend(inst.args.iter().filter_map(|&arg| holder(arg))),
@@ -89,7 +99,7 @@ impl Search<'_> {
         match &function.blocks[block].terminator {
             Terminator::Jump { values, .. } => self.spoiled.extend(values.iter().filter_map(|&value| holder(value))),
             Terminator::Return(value) => self.spoiled.extend(value.and_then(holder)),
-            _ => {}
+            Terminator::Discard | Terminator::Unreachable => {}
         }
         filled_here.iter().for_each(|holder| _ = self.filled.remove(holder));
     }

@@ -30,7 +30,9 @@ impl Alu for Builder {
             };
         }
         let constants: Option<SmallVec<[u64; 3]>> = args.iter().map(|&arg| self.known_bits(arg)).collect();
-        if let Some(constants) = constants.filter(|_| ty != Num::Bool) {
+        if ty != Num::Bool
+            && let Some(constants) = constants
+        {
             let result = if is_comparison(op) { Num::Bool } else { Num::I64 };
             return self.constant(result, scalar::evaluate(op, ty, &constants));
         }
@@ -169,7 +171,10 @@ impl Builder {
                 let (quotient, sign) = (self.apply(UDiv, Num::I64, &[a, b]), self.int(Xor, sign_a, sign_b));
                 self.negate_if(sign, quotient)
             }
-            _ => self.long_divide(a, b),
+            UDiv => self.long_divide(a, b),
+            And | Or | Xor | Select | Resize(_) | SignExtend(_) => unreachable!("`apply` does these at every width"),
+            FAdd | FSub | FMul | FDiv | Fma | FSqrt | FMin | FMax | Floor | Ceil | Trunc | RoundEven | FEq | FLt
+            | FLe | FConvert(_) | IntToFloat(_) | FloatToInt => unreachable!("these take no 64-bit integers"),
         }
     }
 

@@ -2,17 +2,16 @@
 
 use spirkit_ir::scalar::{Num, Prim};
 
-use super::{Input, Kernel, Loop, Node, Op, Region, Stmt, Value};
-use crate::analysis::last_local_index;
+use super::{Input, Kernel, Loop, Node, Op, Region, Stmt, Tables, Value};
 
 const SIGNED_MAX: u32 = i32::MAX as u32;
 
 pub fn bound(kernel: &Kernel, node: &Node) -> u32 {
     let bound = match node.op {
         Op::Const(bits) => Some(bits),
-        Op::Input(Input::LocalIndex) => Some(last_local_index(kernel.tables.workgroup, kernel.tables.subgroup)),
+        Op::Input(Input::LocalIndex) => Some(kernel.tables.last_local_index()),
         Op::Input(Input::Group(_)) => Some(kernel.tables.last_group),
-        Op::Input(Input::Lane) => Some(63),
+
         Op::Size => Some(SIGNED_MAX),
         Op::Prim(Prim::FConvert(Num::F16), _) => Some(0xffff),
         Op::Prim(prim, Num::I32) => of_integer(kernel, prim, &node.args),
@@ -26,11 +25,21 @@ pub fn bound(kernel: &Kernel, node: &Node) -> u32 {
     bound.unwrap_or(u32::MAX)
 }
 
+impl Tables {
+    /// The largest local index in any lane, counting those that pad a workgroup's last gang. It leaves room for gangs of
+    /// eight lanes or one subgroup, and a wider gang is chosen only if it keeps within this.
+    pub fn last_local_index(&self) -> u32 {
+        let Self { workgroup, subgroup, .. } = *self;
+        let is_exact = subgroup >= 8 && workgroup.is_multiple_of(subgroup) || workgroup <= subgroup;
+        if is_exact { workgroup - 1 } else { workgroup.next_multiple_of(64) + 7 }
+    }
+}
+
 impl Kernel {
     /// A bound on a loop's parameter that counts up from a constant until the loop's first test stops it.
     pub fn counter_bound(&self, looped: &Loop, at: usize) -> Option<u32> {
         let (counter, step) = self.with_constant(*looped.next.get(at)?, Prim::Add)?;
-        let first = self.constant(looped.first[at]).filter(|_| counter == looped.params[at])?;
+        let first = self.constant(looped.first[at])?;
         let Stmt::When(leaves, _) = looped.body.stmts.iter().find(|stmt| !matches!(stmt, Stmt::Inst(_)))? else {
             return None;
         };
@@ -40,7 +49,7 @@ impl Kernel {
             None => (self.operands_of(stays, Prim::ULt)?, u32::MAX),
         };
         let last = self.bound(limit).min(largest).saturating_sub(1).checked_add(step)?.max(first);
-        (tested == counter && last <= largest).then_some(last)
+        (counter == looped.params[at] && tested == counter && last <= largest).then_some(last)
     }
 }
 

@@ -106,13 +106,12 @@ impl Builder {
             args.sort_by_key(|&arg| (self.kernel.constant(arg).is_some(), arg));
         }
         match (ty, &*args) {
-            (Num::I32, &[condition, a, b]) => self.simplify_select(condition, a, b),
-            (Num::I32, &[a, b]) => match self.kernel.constant(b) {
-                Some(constant) => self.simplify_by_constant(prim, a, constant),
-                None => None,
+            (Num::I32, &[condition, a, b]) if prim == Prim::Select => self.simplify_select(condition, a, b),
+            (Num::I32, &[a, b]) => {
+                let simpler = self.kernel.constant(b).and_then(|constant| self.simplify_by_constant(prim, a, constant));
+                simpler.or_else(|| self.simplify_integer(prim, a, b))
             }
-            .or_else(|| self.simplify_integer(prim, a, b)),
-            (Num::F32, &[high, scale, low]) => self.simplify_unsigned_conversion(high, scale, low),
+            (Num::F32, &[high, scale, low]) if prim == Prim::Fma => self.simplify_unsigned_conversion(high, scale, low),
             (Num::F32, &[a, b]) => {
                 let constant = f32::from_bits(self.kernel.constant(b)?);
                 let is_power_of_two = constant.is_normal() && constant.to_bits() << 9 == 0;
@@ -133,7 +132,10 @@ impl Builder {
     fn simplify_unsigned_conversion(&mut self, high: Value, scale: Value, low: Value) -> Option<Value> {
         let (kernel, convert) = (&self.kernel, Op::Prim(Prim::IntToFloat(Num::F32), Num::I32));
         let converted = |float: Value| (kernel.nodes[float].op == convert).then(|| kernel.nodes[float].args[0]);
-        let low_half = converted(low).filter(|_| kernel.constant(scale) == Some(65536f32.to_bits()))?;
+        if kernel.constant(scale) != Some(65536f32.to_bits()) {
+            return None;
+        }
+        let low_half = converted(low)?;
         if kernel.constant(high) == Some(0) {
             return Some(low);
         }

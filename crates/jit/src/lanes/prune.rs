@@ -25,11 +25,9 @@ pub fn prune(function: &mut Function) {
         }
     }
     let mut incoming = vec![Vec::new(); function.blocks.len()];
-    function
-        .edges
-        .iter()
-        .filter(|edge| !edge.args.is_empty())
-        .for_each(|edge| incoming[edge.target.index()].push(edge));
+    for (_, edge) in function.edges.iter().filter(|(_, edge)| !edge.args.is_empty()) {
+        incoming[edge.target.index()].push(edge);
+    }
 
     let mut live = vec![false; function.regs.len()];
     while let Some(reg) = work.pop() {
@@ -48,7 +46,7 @@ pub fn prune(function: &mut Function) {
     }
 
     function.insts.retain(|inst| inst.op.has_effect() || live[inst.result.index()]);
-    for edge in &mut function.edges {
+    for edge in function.edges.values_mut() {
         let mut params = function.blocks[edge.target].params.iter();
         edge.args.retain(|_| params.next().is_some_and(|param| live[param.index()]));
     }

@@ -1,6 +1,9 @@
 //! Identities of the lane IR: mostly those that vectorising itself creates, on masks and addresses.
 
-use super::{Builder, Condition, Inst, NONE, Op, Reg, ScalarOp, Source, Test, VectorOp, Width};
+use super::{
+    Builder, Class, Condition, Conversion, Inst, IntegerComparison, IntegerOp, LogicOp, NONE, Op, Reg, ScalarOp,
+    Source, Test, Width,
+};
 
 impl Builder {
     pub(super) fn simplify(&mut self, inst: &mut Inst) -> Option<Reg> {
@@ -21,12 +24,23 @@ impl Builder {
             }
             Op::Splat => self.known(a).map(|value| self.filled(value as u32)),
             Op::First => self.known_lanes(a).map(|lanes| self.word(lanes[0])),
-            Op::MaskBits => {
-                let bits = self.known_lanes(a)?.iter().rev().fold(0, |bits, lane| bits << 1 | lane >> 31);
-                Some(self.word(bits))
+            Op::MaskBits => self.known_mask(a).map(|bits| self.word(bits)),
+            Op::MaskToVector => self.known_mask(a).map(|bits| self.lanes(|lane| (bits >> lane & 1).wrapping_neg())),
+            Op::VectorToMask => self.as_mask(a),
+            Op::Convert(Conversion::Narrow) => self.operands_of(a, Op::Convert(Conversion::Widen)).map(|args| args[0]),
+            Op::CompareIntegers(comparison) => {
+                let (x, y) = (self.known_lanes(a)?, self.known_lanes(b)?);
+                let holds = |lane: usize| match comparison {
+                    IntegerComparison::Eq => x[lane] == y[lane],
+                    IntegerComparison::ULt => x[lane] < y[lane],
+                    IntegerComparison::SLt => (x[lane] as i32) < y[lane] as i32,
+                };
+                Some(self.mask((0..x.len()).map(|lane| u32::from(holds(lane)) << lane).sum()))
             }
-            Op::Vector(VectorOp::Blend) => self.simplify_blend(c, b, a),
-            Op::Vector(op) => self.simplify_vector(op, a, b),
+            Op::Blend => self.simplify_blend(a, b, c),
+            Op::Logic(op, class) => self.simplify_logic(op, class, a, b),
+            Op::Integer(IntegerOp::Add) => self.simplify_sum(a, b),
+            Op::Integer(IntegerOp::Sub) if self.known_fill(b) == Some(0) => Some(a),
             _ => None,
         }
     }
@@ -51,8 +65,8 @@ impl Builder {
 
     /// `reg` as another scalar plus a constant.
     pub fn as_sum(&self, reg: Reg, width: Width) -> Option<(Reg, i64)> {
-        let inst = self.definition(reg).filter(|inst| inst.op == Op::Scalar(ScalarOp::Add, width))?;
-        Some((inst.args[0], self.known(inst.args[1])?))
+        let [rest, addend, ..] = self.operands_of(reg, Op::Scalar(ScalarOp::Add, width))?;
+        Some((rest, self.known(addend)?))
     }
 
     fn simplify_scalar(&mut self, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Option<Reg> {
@@ -97,7 +111,7 @@ impl Builder {
             }
             (Xor, _) if y == u32::MAX.into() => match self.definition(a)? {
                 Inst { op: Op::Compare(condition, width), args, .. } => {
-                    self.pure(Op::Compare(condition.inverse(), width), &args, 0)
+                    self.pure(Op::Compare(condition.inverse(), width), &args)
                 }
                 _ => return None,
             },
@@ -105,58 +119,84 @@ impl Builder {
         })
     }
 
+    fn operands_of(&self, reg: Reg, op: Op) -> Option<[Reg; 4]> {
+        let inst = self.definition(reg)?;
+        (inst.op == op).then_some(inst.args)
+    }
+
     fn complement_of(&self, reg: Reg) -> Option<Reg> {
-        let inst = self.definition(reg).filter(|inst| inst.op == Op::Vector(VectorOp::Xor))?;
-        (self.known_fill(inst.args[1]) == Some(!0)).then_some(inst.args[0])
+        let [inner, ones, ..] = self.operands_of(reg, Op::Logic(LogicOp::Xor, self.class(reg)))?;
+        (self.known_fill(ones) == Some(!0)).then_some(inner)
+    }
+
+    /// The mask that a vector was made from, or that a constant one equals.
+    fn as_mask(&mut self, vector: Reg) -> Option<Reg> {
+        let Some(lanes) = self.known_lanes(vector) else {
+            return self.operands_of(vector, Op::MaskToVector).map(|args| args[0]);
+        };
+        lanes.iter().all(|&lane| lane == 0 || lane == !0).then(|| self.mask(self.sign_bits(lanes)))
     }
 
     fn simplify_blend(&mut self, mask: Reg, on: Reg, off: Reg) -> Option<Reg> {
-        if let Some(inverse) = self.complement_of(mask).filter(|_| off != NONE) {
+        if off == NONE || on == off {
+            return Some(on);
+        }
+        if let Some(inverse) = self.complement_of(mask) {
             return Some(self.blend(inverse, off, on));
         }
         Some(match (self.known_fill(mask), self.known_fill(on), self.known_fill(off)) {
-            _ if off == NONE || on == off => on,
             (Some(u32::MAX), ..) => on,
             (Some(0), ..) => off,
-            (_, _, Some(0)) => self.vector(VectorOp::And, mask, on),
-            (_, Some(0), _) => self.vector(VectorOp::AndNot, mask, off),
-            (_, Some(u32::MAX), _) => self.vector(VectorOp::Or, mask, off),
+            _ if self.class(mask) == Class::Mask => return None,
+            (_, _, Some(0)) => self.logic(LogicOp::And, mask, on),
+            (_, Some(0), _) => self.logic(LogicOp::AndNot, mask, off),
+            (_, Some(u32::MAX), _) => self.logic(LogicOp::Or, mask, off),
             _ => return None,
         })
     }
 
-    fn simplify_vector(&mut self, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
-        use VectorOp::*;
-        if let (Some(x), Some(y)) = (self.known_lanes(a), self.known_lanes(b)) {
-            let fold: fn(u32, u32) -> u32 = match op {
-                Add => u32::wrapping_add,
-                And => |x, y| x & y,
-                AndNot => |x, y| !x & y,
-                Or => |x, y| x | y,
-                Xor => |x, y| x ^ y,
-                SGt => |x, y| u32::from(x as i32 > y as i32).wrapping_neg(),
-                _ => return None,
-            };
-            return Some(self.lanes(std::array::from_fn(|lane| fold(x[lane], y[lane]))));
+    fn simplify_logic(&mut self, op: LogicOp, class: Class, a: Reg, b: Reg) -> Option<Reg> {
+        use LogicOp::*;
+        if let (Some(x), Some(y)) = (self.known(a), self.known(b)) {
+            return Some(self.mask(op.apply(x as u32, y as u32)));
         }
-        Some(match (op, self.known_fill(b)) {
-            (Add | Sub | Or | Xor, Some(0)) | (And, Some(u32::MAX)) => a,
-            (And | AndNot, Some(0)) | (Or, Some(u32::MAX)) => b,
-            (And | Or, _) if a == b => a,
-            (Xor, Some(u32::MAX)) => self.complement_of(a)?,
-            (AndNot, Some(u32::MAX)) => self.vector(Xor, a, b),
-            (AndNot, _) => self.complement_of(a).map(|a| self.vector(And, a, b))?,
-            (And, _) => match (self.complement_of(a), self.complement_of(b)) {
-                (Some(a), _) => self.vector(AndNot, a, b),
-                (_, b) => self.vector(AndNot, b?, a),
-            },
-            (Add, _) => {
-                let inner = self.definition(a).filter(|inner| inner.op == Op::Vector(Add))?;
-                self.known_lanes(b).and(self.known_lanes(inner.args[1]))?;
-                let sum = self.vector(Add, inner.args[1], b);
-                self.vector(Add, inner.args[0], sum)
+        if let (Some(x), Some(y)) = (self.known_lanes(a), self.known_lanes(b)) {
+            return Some(self.lanes(|lane| op.apply(x[lane], y[lane])));
+        }
+        Some(match (op, self.known_fill(b), self.complement_of(a), self.complement_of(b)) {
+            (Or | Xor, Some(0), ..) | (And, Some(u32::MAX), ..) => a,
+            (And | AndNot, Some(0), ..) | (Or, Some(u32::MAX), ..) => b,
+            (And | Or, ..) if a == b => a,
+            (AndNot, ..) if self.known_fill(a) == Some(0) => b,
+            (Xor, Some(u32::MAX), Some(inner), _) => inner,
+            (AndNot, Some(u32::MAX), ..) => self.logic(Xor, a, b),
+            (AndNot, _, Some(inner), _) => self.logic(And, inner, b),
+            (And, _, Some(inner), _) => self.logic(AndNot, inner, b),
+            (And, _, _, Some(inner)) => self.logic(AndNot, inner, a),
+            _ if class == Class::Mask => return None,
+            // The kernel's bools are words. Those that come from comparisons are combined as masks.
+            _ if let Some(x) = self.as_mask(a)
+                && let Some(y) = self.as_mask(b) =>
+            {
+                let mask = self.logic(op, x, y);
+                self.mask_to_vector(mask)
             }
+            _ if self.machine().has_fused_bit_operations => self.fuse(op, a, b)?,
             _ => return None,
         })
+    }
+
+    fn simplify_sum(&mut self, a: Reg, b: Reg) -> Option<Reg> {
+        if self.known_fill(b) == Some(0) {
+            return Some(a);
+        }
+        let y = self.known_lanes(b)?;
+        if let Some(x) = self.known_lanes(a) {
+            return Some(self.lanes(|lane| x[lane].wrapping_add(y[lane])));
+        }
+        let [rest, addend, ..] = self.operands_of(a, Op::Integer(IntegerOp::Add))?;
+        self.known_lanes(addend)?;
+        let sum = self.integer(IntegerOp::Add, addend, b);
+        Some(self.integer(IntegerOp::Add, rest, sum))
     }
 }

@@ -43,13 +43,16 @@ fn walks<'a>(kernel: &'a Kernel, looped: &Loop) -> Vec<(&'a [Value], u32)> {
         inside.insert(value);
         writes |= kernel.nodes[value].op.has_effect();
     });
+    if inside.len() > MAX_BODY {
+        return Vec::new();
+    }
     let counters =
         looped.params.iter().zip(&looped.next).filter_map(|(&param, &next)| {
             kernel.with_constant(next, Prim::Add).filter(|&(counter, _)| counter == param)
         });
     let mut steps: FxHashMap<Value, u32> = counters.collect();
     let mut found = Vec::new();
-    for value in looped.body.insts().take(if inside.len() <= MAX_BODY { usize::MAX } else { 0 }) {
+    for value in looped.body.insts() {
         let node = &kernel.nodes[value];
         let step = |value: &Value| steps.get(value).copied().or((!inside.contains(value)).then_some(0));
         let own = match (node.op, node.args.iter().map(step).collect::<Option<Vec<u32>>>()) {

@@ -98,14 +98,18 @@ fn find_groups(kernel: &Kernel, block: &Block) -> (Groups, Groups) {
                 let invariant = key.0.stability == Stability::Invariant;
                 storing &= invariant;
                 let group = *open_loads.entry((key.clone(), if invariant { 0 } else { epoch })).or_insert(loads.len());
-                loads.extend((group == loads.len()).then(|| (key, Vec::new())));
+                if group == loads.len() {
+                    loads.push((key, Vec::new()));
+                }
                 loads[group].1.push(member);
             }
             (Op::Store(_), Some((key, member))) => {
                 let element = i64::from(key.0.element);
                 // Rising offsets cannot overlap, so the order among them does not matter.
-                match stores.last_mut().filter(|(open, _)| storing && *open == key) {
-                    Some((_, members)) if members.last().is_some_and(|last| last.offset + element <= member.offset) => {
+                let follows =
+                    |members: &[Member]| members.last().is_some_and(|last| last.offset + element <= member.offset);
+                match stores.last_mut() {
+                    Some((open, members)) if storing && *open == key && follows(members) => {
                         members.push(member);
                     }
                     _ => stores.push((key, vec![member])),
@@ -157,7 +161,7 @@ fn join_loads(kernel: &mut Kernel, key: &Key, row: &[Member], replacements: &mut
     let load = define(kernel, Op::Load(access), key.1.clone(), u32::MAX);
     let earliest = row.iter().map(|member| member.position).min();
     for member in row {
-        let mut list: Vec<Value> = (Some(member.position) == earliest).then_some(load).into_iter().collect();
+        let mut list = if Some(member.position) == earliest { vec![load] } else { Vec::new() };
         let byte = (member.offset - row[0].offset) as u32;
         list.push(define(kernel, Op::Word((byte / 4) as u8), smallvec![load], u32::MAX));
         let (mut part, bits, shift) = (list[list.len() - 1], 8 * u32::from(key.0.element), byte % 4 * 8);

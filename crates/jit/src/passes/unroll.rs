@@ -43,7 +43,11 @@ impl Unroller {
         });
         // What is defined before the loop may have become constant in this copy of the code around it.
         let mut known = |value| {
-            (!inside.contains(&value)).then(|| rewriter.value(value)).and_then(|new| rewriter.new.kernel.constant(new))
+            if inside.contains(&value) {
+                return None;
+            }
+            let new = rewriter.value(value);
+            rewriter.new.kernel.constant(new)
         };
         let Some(trips) = old.count_trips(looped, MAX_TRIPS, &mut known) else { return 0 };
         let tables = &rewriter.new.kernel.tables;

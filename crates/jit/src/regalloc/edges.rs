@@ -2,24 +2,24 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Allocator, Location, Move, REGISTERS, State, Target, members, moves};
+use super::{Allocator, Emitter, Location, Move, State, members, moves};
 use crate::lanes::{Class, Edge, Inst, LoopKind, NONE, Op, Reg, Source};
 
 /// Registers that a loop's parameters leave for the instructions that use them.
 const WORKING_ROOM: u32 = 3;
-const CLASSES: [Class; 2] = [Class::Scalar, Class::Vector];
+const CLASSES: [Class; 3] = [Class::Scalar, Class::Vector, Class::Mask];
 
 /// What a loop asks of the registers.
 struct Demand {
     /// For each class, the most values of its own that are alive at once.
-    own: [u32; 2],
+    own: [u32; CLASSES.len()],
     /// The values from outside that it uses, the most used first.
     wanted: Vec<Reg>,
 }
 
 impl State {
     fn retain(&mut self, keep: impl Fn(Reg) -> bool) {
-        for register in 0..REGISTERS as u8 {
+        for register in members(self.occupied) {
             if !keep(self.held(register)) {
                 self.put(register, NONE, false);
             }
@@ -27,7 +27,7 @@ impl State {
     }
 }
 
-impl<T: Target> Allocator<'_, T> {
+impl<T: Emitter> Allocator<'_, T> {
     pub(super) fn follow(&mut self, edge: &Edge) -> Vec<Move> {
         let entry = self.entries[edge.target.index()].take().unwrap_or_else(|| Box::new(self.plan_entry(edge)));
         let (params, position) = (&self.function.blocks[edge.target].params, self.live.blocks[edge.target.index()].0);
@@ -43,7 +43,8 @@ impl<T: Target> Allocator<'_, T> {
                 moves.push(Move { class: self.class(reg), to: self.home(reg), from: Location::Register(register) });
             }
         }
-        for (register, &reg) in (0..).zip(&entry.holds) {
+        for register in members(entry.occupied) {
+            let reg = entry.held(register);
             if self.state.held(register) != reg && self.live.passes(reg, position) {
                 moves.push(Move { class: self.class(reg), to: Location::Register(register), from: self.location(reg) });
             }
@@ -56,7 +57,7 @@ impl<T: Target> Allocator<'_, T> {
             }
         }
         self.entries[edge.target.index()] = Some(entry);
-        moves::sequence(moves, Location::Slot(self.function.frame_bytes), T::scratch)
+        moves::sequence(moves, Location::Slot(self.function.frame_bytes), |class| self.emitter.scratch(class))
     }
 
     fn plan_entry(&mut self, edge: &Edge) -> State {
@@ -71,9 +72,10 @@ impl<T: Target> Allocator<'_, T> {
             to_load.extend(kept.into_iter().filter(|reg| !entry.holds.contains(reg)));
         }
 
-        let mut room = CLASSES.map(|class| T::registers(class).count_ones() - block.heads.map_or(0, |_| WORKING_ROOM));
-        let first_empty =
-            |entry: &State, class| members(T::registers(class)).find(|&register| entry.held(register) == NONE);
+        let (sets, working_room) =
+            (CLASSES.map(|class| self.emitter.registers(class)), if block.heads.is_some() { WORKING_ROOM } else { 0 });
+        let mut room = sets.map(|set| set.count_ones().saturating_sub(working_room));
+        let first_empty = |entry: &State, class: Class| members(sets[class as usize] & !entry.occupied).next();
         // Parameters first take the registers that their arguments are leaving, and then any.
         for takes_any in [false, true] {
             for (&param, &arg) in block.params.iter().zip(&edge.args) {
@@ -81,12 +83,12 @@ impl<T: Target> Allocator<'_, T> {
                 if self.arrives_in[param.index()].is_some() || room[class as usize] == 0 {
                     continue;
                 }
-                let onward = self.arrives_in[self.live.flows_to[param.index()].index()].filter(|_| takes_any);
-                let is_empty =
-                    |&register: &u8| T::registers(class) & 1 << register != 0 && entry.held(register) == NONE;
-                let mut register = self.register_of(arg).into_iter().chain(onward).find(is_empty);
+                let is_empty = |&register: &u8| sets[class as usize] & !entry.occupied & 1 << register != 0;
+                let mut register = self.register_of(arg).filter(is_empty);
                 if takes_any {
-                    register = register.or(first_empty(&entry, class)).or_else(|| self.displace(&entry, param));
+                    let onward = self.arrives_in[self.live.flows_to[param.index()].index()].filter(is_empty);
+                    register =
+                        register.or(onward).or(first_empty(&entry, class)).or_else(|| self.displace(&entry, param));
                 }
                 if let Some(register) = register {
                     entry.put(register, param, true);
@@ -107,7 +109,8 @@ impl<T: Target> Allocator<'_, T> {
     fn displace(&mut self, entry: &State, param: Reg) -> Option<u8> {
         let (position, needed) = (self.live.start[param.index()], self.live.next_use(param, self.now));
         let mut best = None;
-        for register in members(T::registers(self.class(param))) {
+        let candidates = self.emitter.registers(self.class(param));
+        for register in members(candidates) {
             if self.live.passes(entry.held(register), position) {
                 best = best.max(Some((self.live.next_use(entry.held(register), self.now), register)));
             }
@@ -118,8 +121,9 @@ impl<T: Target> Allocator<'_, T> {
     /// The values from outside a loop that stay in registers throughout it: as many as its own values leave room for.
     fn kept_through(&self, header: u32, end: u32, entry: &State) -> Vec<Reg> {
         let Some(Demand { own, wanted }) = self.demand(header, end) else { return Vec::new() };
-        let mut room = CLASSES.map(|class| T::registers(class).count_ones().saturating_sub(own[class as usize] + 1));
-        let idle = entry.holds.into_iter().filter(|reg| *reg != NONE && !wanted.contains(reg));
+        let mut room =
+            CLASSES.map(|class| self.emitter.registers(class).count_ones().saturating_sub(own[class as usize] + 1));
+        let idle = members(entry.occupied).map(|register| entry.held(register)).filter(|reg| !wanted.contains(reg));
         let fits = |reg: &Reg| {
             let room = &mut room[self.class(*reg) as usize];
             std::mem::replace(room, room.saturating_sub(1)) > 0
@@ -132,32 +136,33 @@ impl<T: Target> Allocator<'_, T> {
         let function = self.function;
         let insts = &function.insts[header as usize..end as usize];
         let starts_major =
-            |inst: &Inst| function.labelled(inst).is_some_and(|id| function.blocks[id].heads == Some(LoopKind::Major));
+            |inst: &Inst| matches!(inst.op, Op::Label(id) if function.blocks[id].heads == Some(LoopKind::Major));
         let counts = |at: usize| self.live.cold[header as usize + at] == self.live.cold[header as usize];
         let clobbers =
-            |(at, inst): (usize, &Inst)| starts_major(inst) || matches!(inst.op, Op::Yield | Op::Call) && counts(at);
+            |(at, inst): (usize, &Inst)| starts_major(inst) || matches!(inst.op, Op::Yield | Op::Call(_)) && counts(at);
         if insts.iter().enumerate().skip(1).any(clobbers) {
             return None;
         }
-        let mut changes = vec![[0i32; 2]; insts.len() + 1];
+        let mut changes = vec![[0i32; CLASSES.len()]; insts.len() + 1];
         let mut uses: FxHashMap<Reg, u32> = FxHashMap::default();
         for (at, inst) in insts.iter().enumerate().filter(|&(at, _)| counts(at)) {
-            let defined =
-                function.labelled(inst).map_or(std::slice::from_ref(&inst.result), |id| &function.blocks[id].params);
-            for &reg in defined.iter().filter(|&&reg| reg != NONE) {
+            for &reg in function.definitions(inst) {
                 changes[at][self.class(reg) as usize] += 1;
                 changes[(self.live.end[reg.index()].min(end) - header) as usize][self.class(reg) as usize] -= 1;
             }
             for reg in function.uses(inst).filter(|&reg| self.live.passes(reg, header)) {
-                if !matches!(function.regs[reg].source, Source::Immediate(_)) {
+                // A constant scalar is part of the instruction.
+                if !matches!((function.regs[reg].source, self.class(reg)), (Source::Immediate(_), Class::Scalar)) {
                     *uses.entry(reg).or_default() += 1;
                 }
             }
         }
-        let (mut alive, mut own) = ([0; 2], [0; 2]);
+        let (mut alive, mut own) = ([0; CLASSES.len()], [0; CLASSES.len()]);
         for change in changes {
-            alive = [0, 1].map(|class| alive[class] + change[class]);
-            own = [0, 1].map(|class| own[class].max(alive[class] as u32));
+            for class in 0..CLASSES.len() {
+                alive[class] += change[class];
+                own[class] = own[class].max(alive[class] as u32);
+            }
         }
         let mut wanted: Vec<Reg> = uses.keys().copied().collect();
         wanted.sort_by_key(|reg| (std::cmp::Reverse(uses[reg]), *reg));

@@ -24,8 +24,8 @@ impl Liveness {
         let mut blocks = vec![(0, 0); function.blocks.len()];
         for (inst, at) in function.insts.iter().zip(0..) {
             match inst.op {
-                Op::Label => blocks[inst.imm as usize].0 = at,
-                Op::EndLoop => blocks[inst.imm as usize].1 = at,
+                Op::Label(block) => blocks[block.index()].0 = at,
+                Op::EndLoop(header) => blocks[header.index()].1 = at,
                 _ => {}
             }
         }
@@ -33,21 +33,21 @@ impl Liveness {
         let (mut loops, mut is_cold) = (Vec::<(u32, u32)>::new(), false);
         let (mut cold, mut runs) = (Vec::with_capacity(function.insts.len()), vec![0..0; count]);
         for (inst, at) in function.insts.iter().zip(0..) {
-            let mut defined = std::slice::from_ref(&inst.result);
-            if let Some(id) = function.labelled(inst) {
-                let block = &function.blocks[id];
-                loops.extend(block.heads.map(|_| blocks[id.index()]));
-                (defined, is_cold) = (&block.params, block.cold);
-            } else if inst.op == Op::EndLoop {
+            if let Op::Label(id) = inst.op {
+                is_cold = function.blocks[id].cold;
+                if function.blocks[id].heads.is_some() {
+                    loops.push(blocks[id.index()]);
+                }
+            } else if let Op::EndLoop(_) = inst.op {
                 loops.pop();
             }
             cold.push(is_cold);
             for reg in function.uses(inst).map(Reg::index) {
                 let around = loops.get(loops.partition_point(|&(header, _)| header <= start[reg]));
                 end[reg] = around.map_or(at, |&(_, last)| last).max(end[reg]);
-                runs[reg].end += u32::from(!is_cold && inst.op != Op::Broadcast);
+                runs[reg].end += u32::from(!is_cold && !matches!(inst.op, Op::Broadcast(_)));
             }
-            defined.iter().for_each(|reg| (start[reg.index()], end[reg.index()]) = (at, at));
+            function.definitions(inst).iter().for_each(|reg| (start[reg.index()], end[reg.index()]) = (at, at));
             if let Some(edge) = function.edge(inst) {
                 edge.args
                     .iter()
@@ -63,8 +63,11 @@ impl Liveness {
             total += length;
         }
         let mut uses = vec![0; total as usize];
-        for (inst, at) in
-            function.insts.iter().zip(0..).filter(|&(inst, at)| !cold[at as usize] && inst.op != Op::Broadcast)
+        for (inst, at) in function
+            .insts
+            .iter()
+            .zip(0..)
+            .filter(|&(inst, at)| !cold[at as usize] && !matches!(inst.op, Op::Broadcast(_)))
         {
             for reg in function.uses(inst) {
                 uses[runs[reg.index()].end as usize] = at;

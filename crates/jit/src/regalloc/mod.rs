@@ -1,7 +1,19 @@
-//! Register allocation in one pass, which hands each instruction straight to the target.
+//! Register allocation in one pass, which hands each instruction straight to an [`Emitter`].
 //!
-//! When registers run out, the value wanted furthest ahead is evicted. A live value that is in no register is in its
-//! spill slot, or is a constant. The first edge to a block decides what its registers hold, and later edges conform.
+//! The allocator walks the instructions in order, knowing what each register holds. An operand that is in none is
+//! loaded; when registers run out, the value wanted furthest ahead is evicted, which is Belady's rule. A value is
+//! stored at most once on the way, since it never changes. With two registers:
+//!
+//! ```text
+//! a = load x       r0 = a
+//! b = load y       r0 = a, r1 = b
+//! c = load z       a is wanted after b, so it goes to a spill slot: r0 = c
+//! d = b + c        both are dead, so d takes the place of one: r0 = d
+//! e = d * a        a comes back into r1, or the instruction reads its slot
+//! ```
+//!
+//! So a live value that is in no register is in its spill slot, or is a constant. Control flow costs no second pass:
+//! the first edge to a block decides what its registers hold, and later edges get the moves that make them conform.
 
 mod edges;
 mod liveness;
@@ -11,12 +23,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::lanes::{
-    Block, BlockId, CONTEXT, Class, FRAME, Function, Inst, LoopKind, NONE, Op, Reg, Source, VECTOR_BYTES,
+    Block, BlockId, CONTEXT, Class, ConstantId, FRAME, Function, Inst, LoopKind, NONE, Op, Reg, Source,
 };
 use liveness::Liveness;
 
-/// Machine registers of both classes are numbered together, below this.
-const REGISTERS: usize = 32;
+/// Machine registers of all classes are numbered together, below this.
+const REGISTERS: usize = 64;
+/// A bit for each machine register.
+pub type RegisterSet = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
@@ -25,7 +39,7 @@ pub enum Location {
     /// At this offset in the frame.
     Slot(u32),
     Immediate(i64),
-    Constant(u32),
+    Constant(ConstantId),
 }
 
 /// Which operands of an instruction need not be in registers.
@@ -38,17 +52,18 @@ pub struct Operands {
     pub apart: bool,
 }
 
-/// An instruction set.
-pub trait Target {
+/// What the allocator asks of an instruction set.
+pub trait Emitter {
     const CONTEXT: u8;
     const FRAME: u8;
 
-    /// A bit for each register that may be allocated.
-    fn registers(class: Class) -> u32;
+    /// Those that may be allocated.
+    fn registers(&self, class: Class) -> RegisterSet;
     /// A register that is never allocated, and that only instructions and copies from memory to memory use.
-    fn scratch(class: Class) -> u8;
-    fn operands(op: Op) -> Operands;
+    fn scratch(&self, class: Class) -> u8;
+    fn operands(&self, inst: &Inst) -> Operands;
 
+    /// Any but a label or an edge.
     fn inst(&mut self, inst: &Inst, result: Location, args: [Location; 4]);
     fn copy(&mut self, class: Class, to: Location, from: Location);
     fn label(&mut self, id: BlockId, block: &Block);
@@ -68,12 +83,14 @@ pub struct Move {
 struct State {
     holds: [Reg; REGISTERS],
     /// A bit for each register whose value is not in memory too.
-    unsaved: u32,
+    unsaved: RegisterSet,
+    /// Those that hold a value, though perhaps a dead one.
+    occupied: RegisterSet,
 }
 
 struct Allocator<'a, T> {
     function: &'a Function,
-    target: &'a mut T,
+    emitter: &'a mut T,
     live: Liveness,
     now: u32,
     state: State,
@@ -85,22 +102,22 @@ struct Allocator<'a, T> {
     /// For each parameter of a loop, the end of that loop: its slot is written until then.
     carried_until: Vec<u32>,
     /// The registers of the parameters of the loop last entered, best left for the values that repeat it.
-    reserved: u32,
+    reserved: RegisterSet,
     slots: Vec<Option<u32>>,
     /// For each class: slots with the position after which they are free.
-    leases: [BinaryHeap<Reverse<(u32, u32)>>; 2],
+    leases: [BinaryHeap<Reverse<(u32, u32)>>; 3],
     frame_bytes: u32,
 }
 
 /// Emits the function, and gives the size of its frame.
-pub fn allocate<T: Target>(function: &Function, target: &mut T) -> u32 {
+pub fn allocate<T: Emitter>(function: &Function, emitter: &mut T) -> u32 {
     let count = function.regs.len();
     let mut allocator = Allocator {
         function,
-        target,
+        emitter,
         live: Liveness::of(function),
         now: 0,
-        state: State { holds: [NONE; REGISTERS], unsaved: 0 },
+        state: State { holds: [NONE; REGISTERS], unsaved: 0, occupied: 0 },
         last_register: vec![0; count],
         entries: vec![None; function.blocks.len()],
         arrives_in: vec![None; count],
@@ -109,24 +126,25 @@ pub fn allocate<T: Target>(function: &Function, target: &mut T) -> u32 {
         slots: vec![None; count],
         leases: Default::default(),
         // The first slot is for breaking cycles of moves.
-        frame_bytes: function.frame_bytes + VECTOR_BYTES,
+        frame_bytes: function.frame_bytes + function.machine.vector_bytes(),
     };
     let mut is_reached = true;
     for (inst, now) in function.insts.iter().zip(0..) {
         allocator.now = now;
-        match function.labelled(inst) {
-            Some(id) => is_reached = allocator.label(id),
-            None if is_reached && inst.op != Op::EndLoop => {
+        match inst.op {
+            Op::Label(id) => is_reached = allocator.label(id),
+            Op::EndLoop(_) => {}
+            op if is_reached => {
                 allocator.inst(inst);
-                is_reached = !matches!(inst.op, Op::Jump | Op::Return);
+                is_reached = !matches!(op, Op::Jump(_) | Op::Return(_));
             }
-            None => {}
+            _ => {}
         }
     }
     allocator.frame_bytes
 }
 
-fn members(mut set: u32) -> impl Iterator<Item = u8> {
+fn members(mut set: RegisterSet) -> impl Iterator<Item = u8> {
     std::iter::from_fn(move || {
         let lowest = (set != 0).then_some(set.trailing_zeros() as u8);
         set &= set.wrapping_sub(1);
@@ -134,7 +152,7 @@ fn members(mut set: u32) -> impl Iterator<Item = u8> {
     })
 }
 
-fn set_of(registers: impl Iterator<Item = u8>) -> u32 {
+fn set_of(registers: impl Iterator<Item = u8>) -> RegisterSet {
     registers.fold(0, |set, register| set | 1 << register)
 }
 
@@ -149,18 +167,20 @@ impl State {
 
     fn put(&mut self, register: u8, reg: Reg, is_unsaved: bool) {
         self.holds[usize::from(register)] = reg;
-        self.unsaved = self.unsaved & !(1 << register) | u32::from(is_unsaved) << register;
+        self.unsaved = self.unsaved & !(1 << register) | RegisterSet::from(is_unsaved) << register;
+        self.occupied = self.occupied & !(1 << register) | RegisterSet::from(reg != NONE) << register;
     }
 }
 
-impl<T: Target> Allocator<'_, T> {
+impl<T: Emitter> Allocator<'_, T> {
     fn class(&self, reg: Reg) -> Class {
         self.function.regs[reg].class
     }
 
     fn register_of(&self, reg: Reg) -> Option<u8> {
         if reg > FRAME {
-            return Some(self.last_register[reg.index()]).filter(|&register| self.state.held(register) == reg);
+            let register = self.last_register[reg.index()];
+            return (self.state.held(register) == reg).then_some(register);
         }
         (reg != NONE).then_some(if reg == CONTEXT { T::CONTEXT } else { T::FRAME })
     }
@@ -187,7 +207,10 @@ impl<T: Target> Allocator<'_, T> {
         // What repeats a loop goes straight to its parameter's slot, once that has been read for the last time.
         let param = self.live.flows_to[reg.index()].index();
         let is_inside = self.live.start[reg.index()] > self.live.start[param] && until <= self.carried_until[param];
-        if let Some(slot) = self.slots[param].filter(|_| is_inside && self.live.end[param] < self.now) {
+        if is_inside
+            && self.live.end[param] < self.now
+            && let Some(slot) = self.slots[param]
+        {
             return slot;
         }
         let class = self.class(reg);
@@ -198,7 +221,7 @@ impl<T: Target> Allocator<'_, T> {
                 slot
             }
             _ => {
-                let bytes = if class == Class::Vector { VECTOR_BYTES } else { 8 };
+                let bytes = if class == Class::Vector { self.function.machine.vector_bytes() } else { 8 };
                 self.frame_bytes = self.frame_bytes.next_multiple_of(bytes) + bytes;
                 self.frame_bytes - bytes
             }
@@ -221,7 +244,7 @@ impl<T: Target> Allocator<'_, T> {
         let reg = self.state.held(register);
         if !self.state.is_saved(register) && !self.is_free(register, self.now) {
             let home = self.home(reg);
-            self.target.copy(self.class(reg), home, Location::Register(register));
+            self.emitter.copy(self.class(reg), home, Location::Register(register));
             self.state.put(register, reg, false);
         }
     }
@@ -232,7 +255,7 @@ impl<T: Target> Allocator<'_, T> {
     }
 
     /// Empties one of `candidates`, sparing values that are used from position `from` on if it can.
-    fn vacate(&mut self, candidates: u32, from: u32) -> u8 {
+    fn vacate(&mut self, candidates: RegisterSet, from: u32) -> u8 {
         let mut in_order = members(candidates & !self.reserved).chain(members(candidates & self.reserved));
         in_order.find(|&register| self.is_free(register, from)).unwrap_or_else(|| {
             let distance = |&register: &u8| {
@@ -247,13 +270,15 @@ impl<T: Target> Allocator<'_, T> {
     }
 
     fn inst(&mut self, inst: &Inst) {
-        let operands = T::operands(inst.op);
+        let operands = self.emitter.operands(inst);
         let mut locked = set_of(inst.args.iter().filter_map(|&arg| self.register_of(arg)));
         let mut elsewhere = operands.at_once;
         let mut args = [Location::None; 4];
         for (at, &arg) in inst.args.iter().enumerate().rev().filter(|&(_, &arg)| arg != NONE) {
-            if inst.op == Op::Broadcast {
-                self.register_of(arg).inspect(|&register| self.save(register));
+            if let Op::Broadcast(_) = inst.op {
+                if let Some(register) = self.register_of(arg) {
+                    self.save(register);
+                }
                 args[at] = self.home(arg);
                 continue;
             }
@@ -265,26 +290,26 @@ impl<T: Target> Allocator<'_, T> {
                 elsewhere -= 1;
                 continue;
             }
-            let register = self.vacate(T::registers(self.class(arg)) & !locked, self.now);
-            self.target.copy(self.class(arg), Location::Register(register), args[at]);
+            let register = self.vacate(self.emitter.registers(self.class(arg)) & !locked, self.now);
+            self.emitter.copy(self.class(arg), Location::Register(register), args[at]);
             self.put(register, arg, false);
             (args[at], locked) = (Location::Register(register), locked | 1 << register);
         }
 
         if let Some(edge) = self.function.edge(inst) {
             let moves = self.follow(edge);
-            return self.target.edge(inst, args, edge.target, &moves);
+            return self.emitter.edge(inst, args, edge.target, &moves);
         }
-        if matches!(inst.op, Op::Yield | Op::Call) {
-            (0..REGISTERS as u8).for_each(|register| self.evict(register));
+        if matches!(inst.op, Op::Yield | Op::Call(_)) {
+            members(self.state.occupied).for_each(|register| self.evict(register));
         }
         let result = (inst.result != NONE)
             .then(|| self.register_for(inst.result, &args, if operands.apart { locked } else { 0 }));
-        self.target.inst(inst, result.map_or(Location::None, Location::Register), args);
+        self.emitter.inst(inst, result.map_or(Location::None, Location::Register), args);
     }
 
-    fn register_for(&mut self, result: Reg, args: &[Location], forbidden: u32) -> u8 {
-        let (candidates, after) = (T::registers(self.class(result)) & !forbidden, self.now + 1);
+    fn register_for(&mut self, result: Reg, args: &[Location], forbidden: RegisterSet) -> u8 {
+        let (candidates, after) = (self.emitter.registers(self.class(result)) & !forbidden, self.now + 1);
         let hinted = self.arrives_in[self.live.flows_to[result.index()].index()];
         let operands =
             args.iter().filter_map(|arg| if let Location::Register(register) = arg { Some(*register) } else { None });
@@ -301,12 +326,14 @@ impl<T: Target> Allocator<'_, T> {
     fn label(&mut self, id: BlockId) -> bool {
         let Some(entry) = &self.entries[id.index()] else { return false };
         self.state = (**entry).clone();
-        (0..).zip(self.state.holds).for_each(|(register, reg)| self.last_register[reg.index()] = register);
+        for register in members(self.state.occupied) {
+            self.last_register[self.state.held(register).index()] = register;
+        }
         let block = &self.function.blocks[id];
         if block.heads == Some(LoopKind::Major) {
             self.reserved = set_of(block.params.iter().filter_map(|param| self.arrives_in[param.index()]));
         }
-        self.target.label(id, block);
+        self.emitter.label(id, block);
         true
     }
 }

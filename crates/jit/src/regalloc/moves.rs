@@ -7,7 +7,7 @@ use crate::lanes::Class;
 
 /// No two moves may have the same destination. A cycle is broken through the scratch register, or through `spare`
 /// where a move from memory to memory needs that register.
-pub fn sequence(mut moves: Vec<Move>, spare: Location, scratch: fn(Class) -> u8) -> Vec<Move> {
+pub fn sequence(mut moves: Vec<Move>, spare: Location, scratch: impl Fn(Class) -> u8) -> Vec<Move> {
     moves.retain(|step| step.to != step.from);
     if moves.len() < 2 {
         return moves;
@@ -24,7 +24,10 @@ pub fn sequence(mut moves: Vec<Move>, spare: Location, scratch: fn(Class) -> u8)
         while let Some(at) = next.filter(|&at| !done[at] && readers[at] == 0) {
             ordered.push(moves[at]);
             done[at] = true;
-            next = overwriter[at].inspect(|&unblocked| readers[unblocked] -= 1);
+            next = overwriter[at];
+            if let Some(unblocked) = next {
+                readers[unblocked] -= 1;
+            }
         }
     }
     for start in 0..moves.len() {

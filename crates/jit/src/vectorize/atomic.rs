@@ -6,13 +6,15 @@
 use spirkit_ir::AtomicOp;
 use spirkit_ir::scalar::Num;
 
+use super::addressing::Addressing;
 use super::mask::{Staged, row};
-use super::place::Place;
 use super::{Site, Vectorizer};
 use crate::context::ContextLayout;
 use crate::kernel::Value;
 use crate::lanes::Width::{W32, W64};
-use crate::lanes::{self, Address, Condition, FloatOp, Load, LoopKind, NONE, Op, Reg, ScalarOp, Store, Test, VectorOp};
+use crate::lanes::{
+    self, Address, Condition, FloatOp, IntegerOp, Load, LoopKind, NONE, Op, Reg, ScalarOp, Store, Test,
+};
 
 /// The scratch row of the results' first word. The operands' come before.
 const RESULTS: u32 = 5;
@@ -28,17 +30,17 @@ struct Update {
 }
 
 impl Vectorizer<'_> {
-    pub(super) fn atomic(&mut self, place: &Place, op: AtomicOp, data: &[Value], is_used: bool) -> Vec<Reg> {
-        let (words, mut operands) = (place.words(), [[Staged::Uniform(self.b.word(0)); 2]; 2]);
-        self.stage_offsets(place);
-        for (at, &word) in data.iter().enumerate() {
-            operands[at / words][at % words] = self.stage(1 + at as u32, word);
+    pub(super) fn atomic(&mut self, at: &Addressing, op: AtomicOp, data: &[Value], is_used: bool) -> Vec<Reg> {
+        let (words, mut operands) = (at.words(), [[Staged::Uniform(self.b.word(0)); 2]; 2]);
+        self.stage_offsets(at);
+        for (nth, &word) in data.iter().enumerate() {
+            operands[nth / words][nth % words] = self.stage(1 + nth as u32, word);
         }
-        let update = Update { op, bytes: place.bytes as u8, operands };
+        let update = Update { op, bytes: at.bytes as u8, operands };
         let locate = |this: &mut Self, lane: Reg| {
-            let (start, constant) = this.lane_offset(place, lane);
-            let fits = this.fits(place, start, constant, place.bytes.into());
-            (this.checked(place, start, constant, place.bytes, ContextLayout::DUMP), fits)
+            let (start, constant) = this.lane_offset(at, lane);
+            let fits = this.fits(at, start, constant, at.bytes.into());
+            (this.checked(at, start, constant, at.bytes, ContextLayout::DUMP), fits)
         };
         let record = |this: &mut Self, lane: Reg, old: Reg, fits: Test| {
             let zero = this.b.word(0);
@@ -50,8 +52,15 @@ impl Vectorizer<'_> {
             }
         };
         let is_plain = matches!(op, AtomicOp::Load | AtomicOp::Store);
+        // Between two fences, a plain load acquires and a plain store releases.
+        let fence = |this: &mut Self| {
+            if is_plain && !at.is_owned {
+                this.b.fence();
+            }
+        };
+        fence(self);
         let mut offset = self.b.filled(0);
-        if place.is_uniform && !is_plain {
+        if at.is_uniform && !is_plain {
             let (address, fits) = locate(self, NONE);
             let through_lanes = |this: &mut Self, first: Reg| {
                 let step = |this: &mut Self, lane, state: &[Reg]| {
@@ -60,7 +69,7 @@ impl Vectorizer<'_> {
                 };
                 this.each_lane(&[first], step)[0]
             };
-            if matches!(op, AtomicOp::Add | AtomicOp::Sub) && update.bytes == 4 && !place.is_owned {
+            if matches!(op, AtomicOp::Add | AtomicOp::Sub) && update.bytes == 4 && !at.is_owned {
                 // An addition cannot fail, so the lanes are summed from zero, and the old value is added to their results.
                 let zero = self.b.word(0);
                 let sum = through_lanes(self, zero);
@@ -68,15 +77,15 @@ impl Vectorizer<'_> {
                 let old = self.b.choose(fits, old, zero);
                 offset = self.b.splat(old);
             } else {
-                self.replace(update, address, place.is_owned, through_lanes);
+                self.replace(update, address, at.is_owned, through_lanes);
             }
         } else {
             let step = |this: &mut Self, lane| {
                 let (address, fits) = locate(this, lane);
-                let old = this.update_one(update, address, place.is_owned || is_plain, lane);
+                let old = this.update_one(update, address, at.is_owned || is_plain, lane);
                 record(this, lane, old, fits);
             };
-            if place.is_owned && !matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
+            if at.is_owned && !matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
                 self.each_lane_briefly(step);
             } else {
                 self.each_lane(&[], |this, lane, _| {
@@ -85,12 +94,13 @@ impl Vectorizer<'_> {
                 });
             }
         }
+        fence(self);
         let results: Vec<Reg> = (0..words as u32).flat_map(|word| self.read_row(RESULTS + word)).collect();
-        results.into_iter().map(|part| self.b.vector(VectorOp::Add, part, offset)).collect()
+        results.into_iter().map(|part| self.b.integer(IntegerOp::Add, part, offset)).collect()
     }
 
     fn locked(&mut self, op: lanes::AtomicOp, update: Update, at: Address, operands: &[Reg]) -> Reg {
-        self.b.effect(Op::Atomic(op, update.bytes), &[&[at.base, at.index], operands].concat(), at.displacement)
+        self.b.effect(Op::Atomic(op, update.bytes, at.offset()), &[&[at.base, at.index], operands].concat())
     }
 
     /// Gives the old value.
@@ -102,7 +112,7 @@ impl Vectorizer<'_> {
             AtomicOp::CompareExchange => Some(lanes::AtomicOp::CompareExchange),
             _ => None,
         };
-        let Some(op) = direct.filter(|_| !is_unlocked) else {
+        let (Some(op), false) = (direct, is_unlocked) else {
             return self.replace(update, address, is_unlocked, |this, old| this.updated(update, old, lane));
         };
         let value = self.operand(update, VALUE, lane);
@@ -169,8 +179,8 @@ impl Vectorizer<'_> {
             }
             FAdd if bits == 32 => {
                 let operands = [old, value].map(|operand| self.b.splat(operand));
-                let sum = self.b.pure(Op::Float(FloatOp::Add, W32), &operands, 0);
-                self.b.pure(Op::First, &[sum], 0)
+                let sum = self.b.pure(Op::Float(FloatOp::Add, W32), &operands);
+                self.b.pure(Op::First, &[sum])
             }
             FAdd | FMin | FMax => {
                 self.b.store(lanes::Store::Scalar(8), row(Site::OPERAND_ROW), old);

@@ -6,11 +6,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Form, Parts, Vectorizer};
+use super::{Parts, Vectorizer};
 use crate::analysis::{Shape, Shapes};
 use crate::context::status;
 use crate::kernel::{Block, End, Jump, Kernel, Label, Loop, Stmt, Value};
-use crate::lanes::{LoopKind, Merge, NONE, Op, Reg, Test, VectorOp};
+use crate::lanes::{LogicOp, LoopKind, Merge, NONE, Op, Reg, Test};
 
 /// An innermost loop of at most this many trips does not poll for cancellation.
 const BRIEF_LOOP: u32 = 256;
@@ -66,7 +66,10 @@ impl Flow {
         }
         match &block.end {
             End::Jump(jump) => {
-                targets.extend(Some(kernel.jumps[*jump].label).filter(|&label| shapes.is_divergent(label)))
+                let label = kernel.jumps[*jump].label;
+                if shapes.is_divergent(label) {
+                    targets.push(label);
+                }
             }
             End::Loop(looped) => targets.extend(self.find_targets(kernel, shapes, &looped.body)),
             End::Repeat | End::Open => {}
@@ -126,7 +129,8 @@ impl Vectorizer<'_> {
     /// The jump that is all there is to a block from `from` on, if it only records the lanes that take it.
     fn lone_jump(&self, block: &Block, from: usize) -> Option<&'_ Jump> {
         let End::Jump(jump) = block.end else { return None };
-        Some(&self.kernel.jumps[jump]).filter(|jump| from == block.stmts.len() && self.shapes.is_divergent(jump.label))
+        let jump = &self.kernel.jumps[jump];
+        (from == block.stmts.len() && self.shapes.is_divergent(jump.label)).then_some(jump)
     }
 
     fn block(&mut self, block: &Block) {
@@ -169,7 +173,7 @@ impl Vectorizer<'_> {
 
     fn take_all(&mut self, params: &[Value], regs: &mut impl Iterator<Item = Reg>) {
         for &param in params {
-            self.forms[param.index()] = Some(self.take_as(self.shapes.of_value(param), regs));
+            self.values[param.index()] = Some(self.take_as(self.shapes.of_value(param), regs));
         }
     }
 
@@ -181,7 +185,7 @@ impl Vectorizer<'_> {
         if self.flow.leaks[jump.label.index()]
             && let Some(arrived) = groups.next()
         {
-            let all = self.combine(VectorOp::Or, arrived, lanes);
+            let all = self.combine(LogicOp::Or, arrived, lanes);
             arrived.copy_from_slice(&all);
         }
         for (results, &value) in groups.zip(&jump.values) {
@@ -198,8 +202,8 @@ impl Vectorizer<'_> {
             self.uniform_when(condition, block);
             return false;
         }
-        let (condition, running) = (self.vector(condition), self.mask.clone());
-        let taken = self.combine(VectorOp::And, &condition, &running);
+        let (condition, running) = (self.as_mask(condition), self.mask.clone());
+        let taken = self.combine(LogicOp::And, &condition, &running);
         if let (End::Jump(jump), Some(_)) = (&block.end, self.lone_jump(block, 0)) {
             self.arrive(&self.kernel.jumps[*jump], &taken);
         } else {
@@ -212,7 +216,7 @@ impl Vectorizer<'_> {
             self.b.leave(region);
             self.close(0);
         }
-        self.mask = self.combine(VectorOp::AndNot, &condition, &running);
+        self.mask = self.combine(LogicOp::AndNot, &condition, &running);
         true
     }
 
@@ -248,7 +252,7 @@ impl Vectorizer<'_> {
         let (divergent, leaks, entered) =
             (self.shapes.is_divergent(label), self.flow.leaks[label.index()], self.mask.clone());
         if divergent {
-            let nobody = std::iter::repeat_n(self.b.filled(0), if leaks { parts } else { 0 });
+            let nobody = std::iter::repeat_n(self.b.mask(0), if leaks { parts } else { 0 });
             self.flow.waiting[label.index()] = nobody.chain(std::iter::repeat_n(NONE, results.len() * parts)).collect();
         }
         self.open(Some(label), divergent, block);
@@ -265,9 +269,12 @@ impl Vectorizer<'_> {
         divergent && leaks
     }
 
+    /// Only in code that is never reached are there no registers for it.
     fn take_mask(&mut self, regs: &mut impl Iterator<Item = Reg>) -> Parts {
-        let Form::Vector(mask) = self.take_as(Shape::VARYING, regs) else { unreachable!("masks vary") };
-        mask
+        self.each_part(|this, _| match regs.next() {
+            Some(reg) if reg != NONE => reg,
+            _ => this.b.mask(0),
+        })
     }
 
     fn loop_state(&mut self, looped: &Loop, values: &[Value], targets: &[Label]) -> Vec<Reg> {
@@ -291,12 +298,12 @@ impl Vectorizer<'_> {
         if matches!(looped.body.end, End::Repeat) {
             let next = self.loop_state(looped, &looped.next, &targets);
             if self.gang.interleaved && self.polling.polls(self.kernel, looped) {
-                self.b.effect(Op::Yield, &[], 0);
+                self.b.effect(Op::Yield, &[]);
             }
             if looped.body.has_loop() || self.kernel.trip_count(looped, BRIEF_LOOP).is_none() {
                 let goes_on = self.not_cancelled();
                 self.b.repeat(Some(goes_on), &open, &next);
-                self.b.effect(Op::Return, &[], (status::FIRST_LOOP + self.loops.len() as u32) as i32);
+                self.b.effect(Op::Return(status::FIRST_LOOP + self.loops.len() as u32), &[]);
                 self.loops.push(looped.origin);
             } else {
                 self.b.repeat(None, &open, &next);

@@ -2,30 +2,35 @@
 //!
 //! Wherever generated code stands, at least one lane of the gang is active.
 
+mod access;
+mod addressing;
 mod arithmetic;
 mod atomic;
 mod control;
+mod divide;
+mod doubles;
 mod load;
 mod mask;
 mod offsets;
-mod place;
+
 mod presume;
 mod schedule;
+mod shuffles;
 mod store;
 mod subgroup;
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::Num;
-use spirkit_ir::{AtomicOp, Origin};
+use spirkit_ir::{AtomicOp, Origin, Scope};
 use spirkit_spirv::limits::MAX_KERNEL_ACCESSES;
 
-use crate::analysis::{Base, Gang, PatternId, Polling, Shape, Shapes, VECTOR_LANES};
+use crate::analysis::{Base, Gang, PatternId, Polling, Shape, Shapes};
 use crate::context::{ContextLayout, FrameHeader};
 use crate::kernel::{self, Kernel, Op, Value};
-use crate::lanes::{self, Builder, NONE, Reg, ScalarOp, VectorOp, Width};
+use crate::lanes::{self, Builder, IntegerOp, NONE, Reg, ScalarOp, Width};
 
 /// A register for each native vector of the gang.
-type Parts = SmallVec<[Reg; 4]>;
+type Parts = SmallVec<[Reg; 8]>;
 
 pub struct Vectorized {
     pub function: lanes::Function,
@@ -51,15 +56,15 @@ impl Site {
 
 /// A value in the form that its [`Shape`] calls for.
 #[derive(Clone)]
-enum Form {
+enum LaneValue {
     Affine(Reg, PatternId),
     Rows(Parts, u32),
     Vector(Parts),
     /// In each part, this lane of a vector. It is read where it is used.
-    Broadcast(Parts, u32),
+    Broadcast(Parts, u8),
     /// Each part's `f64`s, in two vectors.
-    Doubles([Parts; 2]),
-    Words(Vec<Form>),
+    Doubles(Box<[Parts; 2]>),
+    Words(Vec<LaneValue>),
 }
 
 struct Vectorizer<'a> {
@@ -69,7 +74,7 @@ struct Vectorizer<'a> {
     gang: Gang,
     layout: ContextLayout,
     b: Builder,
-    forms: Vec<Option<Form>>,
+    values: Vec<Option<LaneValue>>,
     is_used: Vec<bool>,
     inputs: schedule::Inputs,
     mask: Parts,
@@ -83,7 +88,7 @@ struct Vectorizer<'a> {
 /// The error says what is too large.
 pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling) -> Result<Vectorized, String> {
     let mut variables = vec![None; kernel.tables.variables.len()];
-    let mut frame_bytes = (size_of::<FrameHeader>() as u64).next_multiple_of(lanes::VECTOR_BYTES.into());
+    let mut frame_bytes = (size_of::<FrameHeader>() as u64).next_multiple_of(gang.machine.vector_bytes().into());
     let mut accesses = 0;
     kernel.body.walk_insts(|value| {
         accesses += kernel.nodes[value].op.access().map_or(0, |_| gang.parts as usize);
@@ -96,7 +101,7 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
             });
         }
     });
-    if frame_bytes >= place::MAX_DISPLACEMENT as u64 {
+    if frame_bytes >= addressing::MAX_DISPLACEMENT as u64 {
         return Err(format!("private variables that take {frame_bytes} bytes for {} invocations", gang.lanes()));
     }
     if accesses > MAX_KERNEL_ACCESSES {
@@ -108,8 +113,8 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
         polling,
         gang,
         layout: ContextLayout::new(&kernel.tables),
-        b: Builder::new(kernel.nodes.len() * gang.parts as usize),
-        forms: vec![None; kernel.nodes.len()],
+        b: Builder::new(gang.machine, kernel.nodes.len() * gang.parts as usize),
+        values: vec![None; kernel.nodes.len()],
         is_used: crate::passes::find_used(kernel),
         inputs: schedule::Inputs::default(),
         mask: Parts::new(),
@@ -120,10 +125,20 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
     };
     vectorizer.workgroups();
     let Vectorizer { b, sites, loops, .. } = vectorizer;
-    Ok(Vectorized { function: b.finish(frame_bytes as u32), sites, loops })
+    let function = b.finish(frame_bytes as u32);
+    if cfg!(debug_assertions)
+        && let Err(error) = function.verify()
+    {
+        panic!("the lane function is malformed: {error}");
+    }
+    Ok(Vectorized { function, sites, loops })
 }
 
-impl Vectorizer<'_> {
+impl<'a> Vectorizer<'a> {
+    /// The lanes of one part.
+    fn width(&self) -> usize {
+        self.gang.machine.lanes
+    }
     fn in_part<T>(&mut self, part: usize, make: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.b.part, part as u8);
         let made = make(self);
@@ -139,37 +154,37 @@ impl Vectorizer<'_> {
         Parts::from_elem(reg, self.gang.parts as usize)
     }
 
-    fn pattern(&self, pattern: PatternId, part: usize) -> lanes::Lanes {
-        std::array::from_fn(|lane| self.shapes.patterns[pattern][part * VECTOR_LANES as usize + lane])
+    fn pattern(&self, pattern: PatternId, part: usize) -> &'a [u32] {
+        &self.shapes.patterns[pattern][part * self.width()..][..self.width()]
     }
 
-    fn form(&mut self, value: Value) -> Form {
+    fn lane_value(&mut self, value: Value) -> LaneValue {
         match (self.shapes.of_value(value), self.kernel.nodes[value].op) {
-            (Shape::Affine { base: Base::Known(base), pattern }, _) => Form::Affine(self.b.word(base), pattern),
-            (Shape::Affine { pattern, .. }, Op::Input(input)) => Form::Affine(self.input(input), pattern),
-            _ => match self.forms[value.index()].as_ref().expect("values are defined before they are used") {
-                Form::Words(words) => words[0].clone(),
-                form => form.clone(),
+            (Shape::Affine { base: Base::Known(base), pattern }, _) => LaneValue::Affine(self.b.word(base), pattern),
+            (Shape::Affine { pattern, .. }, Op::Input(input)) => LaneValue::Affine(self.input(input), pattern),
+            _ => match self.values[value.index()].as_ref().expect("values are defined before they are used") {
+                LaneValue::Words(words) => words[0].clone(),
+                value => value.clone(),
             },
         }
     }
 
     /// The scalar of an affine or uniform value.
     fn scalar(&mut self, value: Value) -> Reg {
-        match self.form(value) {
-            Form::Affine(base, _) => base,
+        match self.lane_value(value) {
+            LaneValue::Affine(base, _) => base,
             _ => {
                 let vector = self.vector(value)[0];
-                self.b.pure(lanes::Op::First, &[vector], 0)
+                self.b.pure(lanes::Op::First, &[vector])
             }
         }
     }
 
     /// The first lane of each part, for a value with a certain step.
     fn rows(&mut self, value: Value) -> Parts {
-        match self.form(value) {
-            Form::Rows(rows, _) => rows,
-            Form::Affine(base, pattern) => self.each_part(|this, part| {
+        match self.lane_value(value) {
+            LaneValue::Rows(rows, _) => rows,
+            LaneValue::Affine(base, pattern) => self.each_part(|this, part| {
                 this.b.scalar_by(ScalarOp::Add, Width::W32, base, this.pattern(pattern, part)[0].into())
             }),
             _ => {
@@ -180,24 +195,32 @@ impl Vectorizer<'_> {
     }
 
     /// A scalar plus a constant for each lane.
-    fn spread(&mut self, scalar: Reg, offsets: lanes::Lanes) -> Reg {
+    fn spread(&mut self, scalar: Reg, offset: impl Fn(usize) -> u32) -> Reg {
         let (scalar, addend) = self.b.as_sum(scalar, Width::W32).unwrap_or((scalar, 0));
-        let (splat, offsets) =
-            (self.b.splat(scalar), self.b.lanes(offsets.map(|offset| offset.wrapping_add(addend as u32))));
-        self.b.vector(VectorOp::Add, splat, offsets)
+        let (splat, offsets) = (self.b.splat(scalar), self.b.lanes(|lane| offset(lane).wrapping_add(addend as u32)));
+        self.b.integer(IntegerOp::Add, splat, offsets)
+    }
+
+    /// A bool as a mask.
+    fn as_mask(&mut self, value: Value) -> Parts {
+        let bools = self.vector(value);
+        self.each_part(|this, part| this.b.vector_to_mask(bools[part]))
     }
 
     fn vector(&mut self, value: Value) -> Parts {
-        match self.form(value) {
-            Form::Vector(parts) => parts,
-            Form::Affine(base, pattern) if pattern == Shapes::FLAT => {
+        match self.lane_value(value) {
+            LaneValue::Vector(parts) => parts,
+            LaneValue::Affine(base, pattern) if pattern == Shapes::FLAT => {
                 let splat = self.b.splat(base);
                 self.in_every_part(splat)
             }
-            Form::Affine(base, pattern) => self.each_part(|this, part| this.spread(base, this.pattern(pattern, part))),
-            Form::Rows(rows, step) => self.each_part(|this, part| this.spread(rows[part], stepping(step))),
-            Form::Broadcast(vectors, lane) => self.each_part(|this, part| this.b.broadcast(vectors[part], lane)),
-            Form::Doubles(_) | Form::Words(_) => unreachable!("only words are taken as vectors"),
+            LaneValue::Affine(base, pattern) => self.each_part(|this, part| {
+                let offsets = this.pattern(pattern, part);
+                this.spread(base, |lane| offsets[lane])
+            }),
+            LaneValue::Rows(rows, step) => self.each_part(|this, part| this.spread(rows[part], stepping(step))),
+            LaneValue::Broadcast(vectors, lane) => self.each_part(|this, part| this.b.broadcast(vectors[part], lane)),
+            LaneValue::Doubles(_) | LaneValue::Words(_) => unreachable!("only words are taken as vectors"),
         }
     }
 
@@ -212,14 +235,17 @@ impl Vectorizer<'_> {
     }
 
     /// The inverse of [`append_as`](Self::append_as). Only in code that is never reached do registers run out.
-    fn take_as(&mut self, shape: Shape, regs: &mut impl Iterator<Item = Reg>) -> Form {
+    fn take_as(&mut self, shape: Shape, regs: &mut impl Iterator<Item = Reg>) -> LaneValue {
         let (zero, zeros) = (self.b.word(0), self.b.filled(0));
-        let mut next = |otherwise| regs.next().filter(|&reg| reg != NONE).unwrap_or(otherwise);
+        let mut next = |otherwise| match regs.next() {
+            Some(reg) if reg != NONE => reg,
+            _ => otherwise,
+        };
         match shape {
-            Shape::Affine { pattern, .. } => Form::Affine(next(zero), pattern),
-            Shape::Splat => Form::Vector(self.in_every_part(next(zeros))),
-            Shape::Rows { step } => Form::Rows(self.each_part(|_, _| next(zero)), step),
-            Shape::Varying { .. } => Form::Vector(self.each_part(|_, _| next(zeros))),
+            Shape::Affine { pattern, .. } => LaneValue::Affine(next(zero), pattern),
+            Shape::Splat => LaneValue::Vector(self.in_every_part(next(zeros))),
+            Shape::Rows { step } => LaneValue::Rows(self.each_part(|_, _| next(zero)), step),
+            Shape::Varying { .. } => LaneValue::Vector(self.each_part(|_, _| next(zeros))),
         }
     }
 
@@ -228,24 +254,26 @@ impl Vectorizer<'_> {
         if matches!(shape, Shape::Affine { base: Base::Known(_), .. }) {
             return;
         }
-        self.forms[value.index()] = Some(match node.op {
+        self.values[value.index()] = Some(match node.op {
             Op::Prim(prim, ty) => self.primitive(prim, ty, &node.args, shape),
             Op::Pack => self.pack(node.args[0], node.args[1]),
-            Op::Word(word) => match self.forms[node.args[0].index()].clone() {
-                Some(Form::Words(mut words)) => words.swap_remove(word.into()),
-                Some(Form::Doubles(doubles)) => Form::Vector(self.word_of_doubles(&doubles, word)),
+            Op::Word(word) => match self.values[node.args[0].index()].clone() {
+                Some(LaneValue::Words(mut words)) => words.swap_remove(word.into()),
+                Some(LaneValue::Doubles(doubles)) => LaneValue::Vector(self.word_of_doubles(&doubles, word)),
                 _ => unreachable!("only loads, atomics, clocks and doubles have words"),
             },
-            Op::Active => Form::Vector(self.mask.clone()),
+            Op::Active => LaneValue::Vector(self.each_part(|this, part| this.b.mask_to_vector(this.mask[part]))),
             Op::Ballot(word) => self.ballot(node.args[0], word, shape),
-            Op::Shuffle | Op::Permute(_) if shape.is_uniform() => self.form(node.args[0]),
-            Op::Shuffle => Form::Vector(self.shuffle(node.args[0], node.args[1])),
+            Op::Shuffle | Op::Permute(_) if shape.is_uniform() => self.lane_value(node.args[0]),
+            Op::Shuffle => LaneValue::Vector(self.shuffle(node.args[0], node.args[1])),
             Op::Permute(sources) => self.permute(node.args[0], &self.kernel.tables.permutations[sources]),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Size => self.access(value, shape),
             Op::Clock => self.clock(),
             Op::Declare(variable) => return self.declare(variable),
             Op::Barrier => return self.barrier(),
-            Op::Fence(_) => return self.b.forget_memory(),
+            // A workgroup runs on one thread.
+            Op::Fence(scope) if scope <= Scope::Workgroup => return self.b.forget_memory(),
+            Op::Fence(_) => return self.b.fence(),
             Op::Print(print) => return self.print(&self.kernel.tables.prints[print], &node.args),
             Op::Const(_) | Op::Input(_) | Op::Param => unreachable!("these stand in no block"),
         });
@@ -253,13 +281,13 @@ impl Vectorizer<'_> {
 
     fn call(&mut self, site: Site) {
         self.sites.push(site);
-        self.b.effect(lanes::Op::Call, &[], self.sites.len() as i32 - 1);
+        self.b.effect(lanes::Op::Call(self.sites.len() as u32 - 1), &[]);
     }
 
-    fn clock(&mut self) -> Form {
+    fn clock(&mut self) -> LaneValue {
         self.call(Site::Clock);
         let word = |offset| self.b.load(lanes::Load::Scalar(4), mask::row(Site::OPERAND_ROW).plus(offset));
-        Form::Words([0, 4].map(word).map(|word| Form::Affine(word, Shapes::FLAT)).into())
+        LaneValue::Words([0, 4].map(word).map(|word| LaneValue::Affine(word, Shapes::FLAT)).into())
     }
 
     fn print(&mut self, print: &kernel::Print, words: &[Value]) {
@@ -267,12 +295,17 @@ impl Vectorizer<'_> {
             let parts = self.vector(word);
             self.write_row(row, &parts);
         }
-        let bits = self.bits(&self.mask.clone());
-        self.b.store(lanes::Store::Scalar(8), mask::row(0), bits);
+        for (bits, at) in self.mask_words(&self.mask.clone()).into_iter().zip(0..) {
+            self.b.store(lanes::Store::Scalar(8), mask::row(0).plus(8 * at), bits);
+        }
         self.call(Site::Print(print.clone()));
     }
 }
 
-fn stepping(step: u32) -> lanes::Lanes {
-    std::array::from_fn(|lane| step.wrapping_mul(lane as u32))
+fn stepping(step: u32) -> impl Fn(usize) -> u32 {
+    move |lane| step.wrapping_mul(lane as u32)
+}
+
+fn of_part(args: &[Parts], part: usize) -> SmallVec<[Reg; 3]> {
+    args.iter().map(|parts| parts[part]).collect()
 }

@@ -5,12 +5,11 @@
 
 use spirkit_ir::scalar::Prim;
 
+use super::addressing::{Addressing, Term};
 use super::arithmetic::SIGN;
-use super::place::{Place, Term};
-use super::{Parts, Vectorizer, stepping};
-use crate::analysis::VECTOR_LANES;
+use super::{Parts, Vectorizer};
 use crate::lanes::Width::W32;
-use crate::lanes::{Reg, ScalarOp};
+use crate::lanes::{IntegerComparison, Reg, ScalarOp};
 
 /// Words from this offset up to the next are out of bounds unless they are exact, even after a row's bytes are added.
 const LOWEST_SAFE: i128 = -(1 << 31);
@@ -19,16 +18,28 @@ const HIGHEST_SAFE: i128 = (1 << 32) - 256;
 const MAX_CLAMPED_STRIDE: u32 = 1 << 29;
 
 impl Vectorizer<'_> {
-    pub(super) fn offsets(&mut self, place: &Place) -> Parts {
-        let wild: Vec<Term> = place.terms.iter().copied().filter(|term| term.is_wild).collect();
+    pub(super) fn offsets(&mut self, at: &Addressing) -> Parts {
+        let wild: Vec<Term> = at.terms.iter().copied().filter(|term| term.is_wild).collect();
         match wild[..] {
-            [] if (LOWEST_SAFE..SIGN.into()).contains(&place.offset.into()) => {
-                self.tame_sum(place, place.offset as u32)
-            }
+            [] if (LOWEST_SAFE..SIGN.into()).contains(&at.offset.into()) => self.tame_sum(at, at.offset as u32),
             [] => self.far_offsets(),
-            [term] if term.stride <= MAX_CLAMPED_STRIDE => self.clamped_sum(place, term),
-            _ => self.long_sum(place, &wild),
+            [term] if term.stride <= MAX_CLAMPED_STRIDE => self.clamped_sum(at, term),
+            _ => self.long_sum(at, &wild),
         }
+    }
+
+    /// The lanes in which `bytes` bytes at `offsets + constant` are in bounds.
+    pub(super) fn lanes_that_fit(&mut self, at: &Addressing, offsets: &[Reg], constant: u32, bytes: u32) -> Parts {
+        if at.is_proved {
+            let all = self.b.mask(!0);
+            return self.in_every_part(all);
+        }
+        let limit = self.limit(at, bytes.into());
+        let limit = self.b.splat(limit);
+        self.each_part(|this, part| {
+            let offsets = this.integer_by(Prim::Add, offsets[part], constant);
+            this.b.compare(IntegerComparison::ULt, offsets, limit)
+        })
     }
 
     fn far_offsets(&mut self) -> Parts {
@@ -37,16 +48,20 @@ impl Vectorizer<'_> {
     }
 
     /// The tame terms plus `constant`, modulo 2^32.
-    fn tame_sum(&mut self, place: &Place, constant: u32) -> Parts {
+    fn tame_sum(&mut self, at: &Addressing, constant: u32) -> Parts {
         let mut sums = self.each_part(|this, part| {
-            let own = |lane: u32| if place.is_private { 4 * (part as u32 * VECTOR_LANES + lane) } else { 0 };
-            this.b.lanes(stepping(1).map(|lane| own(lane).wrapping_add(constant)))
+            if !at.is_private {
+                return this.b.filled(constant);
+            }
+            let first = part * this.width();
+            this.b.lanes(|lane| constant.wrapping_add(4 * (first + lane) as u32))
         });
-        for term in place.terms.iter().filter(|term| !term.is_wild) {
+        for term in at.terms.iter().filter(|term| !term.is_wild) {
             let products = match self.linear(term.index) {
                 Some(linear) => self.each_part(|this, part| {
                     let first = this.b.scalar_by(ScalarOp::Mul, W32, linear.scalars[part], term.stride.into());
-                    this.spread(first, linear.offsets[part].map(|lane| lane.wrapping_mul(term.stride)))
+                    let offsets = &linear.offsets[part * this.width()..];
+                    this.spread(first, |lane| offsets[lane].wrapping_mul(term.stride))
                 }),
                 None => {
                     let indices = self.vector(term.index);
@@ -59,9 +74,9 @@ impl Vectorizer<'_> {
     }
 
     /// Holds the one wild index between two that are out of bounds whatever the tame terms add.
-    fn clamped_sum(&mut self, place: &Place, term: Term) -> Parts {
-        let (stride, least) = (i128::from(term.stride), i128::from(place.offset));
-        let most = least + i128::from(place.tame_reach) + i128::from(place.bytes - place.element);
+    fn clamped_sum(&mut self, at: &Addressing, term: Term) -> Parts {
+        let (stride, least) = (i128::from(term.stride), i128::from(at.offset));
+        let most = least + i128::from(at.tame_reach) + i128::from(at.bytes - at.element);
         let (below, above) = ((-1 - most).div_euclid(stride), (i128::from(SIGN) - least).div_euclid(stride) + 1);
         let (lowest, highest) = match i32::try_from(self.kernel.bound(term.index)) {
             Ok(bound) => (0, i128::from(bound)),
@@ -71,7 +86,7 @@ impl Vectorizer<'_> {
             return self.far_offsets();
         }
         let (may_fall, may_rise) = (lowest * stride + least < LOWEST_SAFE, highest * stride + most > HIGHEST_SAFE);
-        let (indices, sums) = (self.vector(term.index), self.tame_sum(place, place.offset as u32));
+        let (indices, sums) = (self.vector(term.index), self.tame_sum(at, at.offset as u32));
         self.each_part(|this, part| {
             let mut index = indices[part];
             if may_rise && below >= -1 {
@@ -89,11 +104,11 @@ impl Vectorizer<'_> {
     }
 
     /// Adds in 64 bits, as pairs of words.
-    fn long_sum(&mut self, place: &Place, wild: &[Term]) -> Parts {
-        let tame = self.tame_sum(place, 0);
+    fn long_sum(&mut self, at: &Addressing, wild: &[Term]) -> Parts {
+        let tame = self.tame_sum(at, 0);
         let indices: Vec<Parts> = wild.iter().map(|term| self.vector(term.index)).collect();
         self.each_part(|this, part| {
-            let offset = [place.offset, place.offset >> 32].map(|word| this.b.filled(word as u32));
+            let offset = [at.offset, at.offset >> 32].map(|word| this.b.filled(word as u32));
             let zero = this.b.filled(0);
             let mut sum = this.long_add([tame[part], zero], offset);
             for (term, indices) in wild.iter().zip(&indices) {
@@ -101,7 +116,7 @@ impl Vectorizer<'_> {
                 sum = this.long_add(sum, product);
             }
             let sign = this.integer_by(Prim::SShr, sum[0], 31);
-            let (fits, far) = (this.integer(Prim::Eq, sign, sum[1]), this.b.filled(SIGN));
+            let (fits, far) = (this.b.compare(IntegerComparison::Eq, sign, sum[1]), this.b.filled(SIGN));
             this.b.blend(fits, sum[0], far)
         })
     }

@@ -3,7 +3,6 @@
 //! A quotient, a shift or a mask of an affine value is affine unless a part's lanes straddle a carry, and a clamp
 //! usually changes nothing. Where a test fails, the access takes its general path.
 
-use smallvec::{SmallVec, smallvec};
 use spirkit_ir::scalar::{Num, Prim};
 
 use super::arithmetic::SIGN;
@@ -11,7 +10,7 @@ use super::{Parts, Vectorizer, stepping};
 use crate::analysis::{Shape, Shapes};
 use crate::kernel::{self, Value, evaluate, is_comparison};
 use crate::lanes::Width::{W32, W64};
-use crate::lanes::{Condition, Lanes, Op, ScalarOp, Test, VectorOp};
+use crate::lanes::{Condition, IntegerComparison, Op, ScalarOp, Test};
 
 /// How many operations of one index are looked through.
 const MAX_OPERATIONS: usize = 32;
@@ -25,12 +24,13 @@ const MAX_LOW_BITS_REACH: u32 = 64;
 #[derive(Clone)]
 pub struct Linear {
     pub scalars: Parts,
-    pub offsets: SmallVec<[Lanes; 4]>,
+    /// For each lane of the gang. That of a part's first lane is zero.
+    pub offsets: Vec<u32>,
 }
 
 impl Linear {
     pub fn is_flat(&self) -> bool {
-        self.offsets.iter().flatten().all(|&offset| offset == 0)
+        self.offsets.iter().all(|&offset| offset == 0)
     }
 }
 
@@ -45,20 +45,21 @@ pub struct Presumption {
 impl Vectorizer<'_> {
     /// `None` if the value varies.
     pub(super) fn linear(&mut self, value: Value) -> Option<Linear> {
-        let parts = self.mask.len();
         let pattern = match self.shapes.of_value(value) {
             Shape::Varying { .. } => return None,
             Shape::Rows { step } => {
-                return Some(Linear { scalars: self.rows(value), offsets: smallvec![stepping(step); parts] });
+                return Some(Linear { scalars: self.rows(value), offsets: self.steps_in_each_part(step) });
             }
             Shape::Affine { pattern, .. } => pattern,
             Shape::Splat => Shapes::FLAT,
         };
-        let from_first = |lanes: Lanes| lanes.map(|lane| lane.wrapping_sub(lanes[0]));
-        Some(Linear {
-            scalars: self.rows(value),
-            offsets: (0..parts).map(|part| from_first(self.pattern(pattern, part))).collect(),
-        })
+        let parts = self.shapes.patterns[pattern].chunks(self.width());
+        let offsets = parts.flat_map(|part| part.iter().map(|lane| lane.wrapping_sub(part[0]))).collect();
+        Some(Linear { scalars: self.rows(value), offsets })
+    }
+
+    fn steps_in_each_part(&self, step: u32) -> Vec<u32> {
+        (0..self.gang.lanes() as usize).map(|lane| stepping(step)(lane % self.width())).collect()
     }
 
     pub(super) fn presume(&mut self, value: Value, presumption: &mut Presumption) -> Option<Linear> {
@@ -81,11 +82,14 @@ impl Vectorizer<'_> {
         // A choice between two flat values is as likely to differ between lanes as not.
         let step = self.shapes.likely_step(self.shapes.of_value(value)).filter(|&step| step != 0)?;
         let lanes = self.vector(value);
-        let scalars = self.each_part(|this, part| this.b.pure(Op::First, &[lanes[part]], 0));
-        let expected = self.each_part(|this, part| this.spread(scalars[part], stepping(step)));
-        let agree = self.combine(VectorOp::Eq, &lanes, &expected);
+        let scalars = self.each_part(|this, part| this.b.pure(Op::First, &[lanes[part]]));
+        let mut agree = Parts::new();
+        for part in self.live_parts() {
+            let expected = self.spread(scalars[part], stepping(step));
+            agree.push(self.b.compare(IntegerComparison::Eq, lanes[part], expected));
+        }
         tests.push(self.all(&agree));
-        Some(Linear { offsets: smallvec![stepping(step); scalars.len()], scalars })
+        Some(Linear { scalars, offsets: self.steps_in_each_part(step) })
     }
 
     fn through_operation(&mut self, value: Value, presumption: &mut Presumption) -> Option<Linear> {
@@ -98,20 +102,18 @@ impl Vectorizer<'_> {
         let (a, b) = (self.presume(left, presumption)?, self.presume(right, presumption)?);
         let scalars = self.each_part(|this, part| this.on_scalars(prim, &[a.scalars[part], b.scalars[part]]));
         let constant = self.kernel.constant(right);
-        let by_lane = |operand: &dyn Fn(usize, usize) -> u32| {
-            let offset = |part: usize, lane: usize| {
-                evaluate(prim, Num::I32, &[a.offsets[part][lane], operand(part, lane)]).unwrap_or(0)
-            };
-            (0..a.offsets.len()).map(|part| std::array::from_fn(|lane| offset(part, lane))).collect()
+        let by_lane = |operand: &dyn Fn(usize) -> u32| {
+            let offset = |lane: usize| evaluate(prim, Num::I32, &[a.offsets[lane], operand(lane)]).unwrap_or(0);
+            (0..a.offsets.len()).map(offset).collect()
         };
         let offsets = match (prim, constant) {
             _ if a.is_flat() && b.is_flat() => a.offsets,
-            (Add | Sub, _) => by_lane(&|part, lane| b.offsets[part][lane]),
-            (Mul | Shl, Some(constant)) => by_lane(&|_, _| constant),
+            (Add | Sub, _) => by_lane(&|lane| b.offsets[lane]),
+            (Mul | Shl, Some(constant)) => by_lane(&|_| constant),
             (UShr | And, Some(constant)) if prim == UShr || constant.wrapping_add(1).is_power_of_two() => {
                 let low = if prim == And { constant } else { !(!0 << (constant & 31)) };
                 self.without_carry(&a, low, &mut presumption.tests)?;
-                by_lane(&|_, _| constant)
+                by_lane(&|_| constant)
             }
             (And | Or | Xor, _) if a.is_flat() || b.is_flat() => {
                 let (stepping, flat) = if b.is_flat() { (a, b) } else { (b, a) };
@@ -129,11 +131,10 @@ impl Vectorizer<'_> {
 
     /// Tests that adding the offsets carries nothing out of the bits of `low`, nor wraps.
     fn without_carry(&mut self, value: &Linear, low: u32, tests: &mut Vec<Test>) -> Option<()> {
-        (low < SIGN
-            && (low + 1).is_power_of_two()
-            && value.offsets.iter().flatten().all(|&offset| offset < MAX_OFFSET))
-        .then_some(())?;
-        for (&scalar, offsets) in value.scalars.iter().zip(&value.offsets) {
+        if low >= SIGN || !(low + 1).is_power_of_two() || value.offsets.iter().any(|&offset| offset >= MAX_OFFSET) {
+            return None;
+        }
+        for (&scalar, offsets) in value.scalars.iter().zip(value.offsets.chunks(self.width())) {
             let reach = offsets.iter().map(|offset| offset & low).max()?;
             let (bits, room) =
                 (self.b.scalar_by(ScalarOp::And, W32, scalar, (low | SIGN).into()), self.b.word(low + 1 - reach));
@@ -144,7 +145,7 @@ impl Vectorizer<'_> {
 
     /// Tests that a bitwise operation with `flat` keeps the bits in which the lanes of `stepping` differ.
     fn leaves_low_bits(&mut self, prim: Prim, stepping: &Linear, flat: &Linear, tests: &mut Vec<Test>) -> Option<()> {
-        let reach = stepping.offsets.iter().flatten().copied().max().filter(|&reach| reach < MAX_LOW_BITS_REACH)?;
+        let reach = stepping.offsets.iter().copied().max().filter(|&reach| reach < MAX_LOW_BITS_REACH)?;
         let low = (reach + 1).next_power_of_two() - 1;
         self.without_carry(stepping, low, tests)?;
         for &scalar in &flat.scalars {
@@ -163,7 +164,7 @@ impl Vectorizer<'_> {
         divisor: Option<u32>,
         tests: &mut Vec<Test>,
     ) -> Option<()> {
-        for (part, offsets) in a.offsets.iter().enumerate() {
+        for (part, offsets) in a.offsets.chunks(self.width()).enumerate() {
             let reach = offsets
                 .iter()
                 .copied()

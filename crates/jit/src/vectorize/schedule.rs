@@ -5,15 +5,12 @@
 
 use std::mem::offset_of;
 
-use super::{Vectorizer, stepping};
-use crate::analysis::VECTOR_LANES;
+use super::Vectorizer;
 use crate::context::{ContextLayout, FrameHeader, field, status};
 use crate::kernel::{Input, VariableId};
 use crate::lanes::ScalarOp::{Add, Mul, Sub};
 use crate::lanes::Width::{W32, W64};
-use crate::lanes::{
-    Address, CONTEXT, Condition, FRAME, Load, LoopKind, NONE, Op, Reg, Store, Test, VECTOR_BYTES, VectorOp,
-};
+use crate::lanes::{Address, CONTEXT, Condition, FRAME, IntegerComparison, Load, LoopKind, NONE, Op, Reg, Store, Test};
 
 /// Up to this many vectors are cleared without a loop.
 const UNROLLED_CLEAR: u32 = 16;
@@ -67,16 +64,6 @@ impl Vectorizer<'_> {
         Test(Condition::Eq, W32, self.b.load(Load::Scalar(4), Address::at(flag, 0)), self.b.word(0))
     }
 
-    fn only_if(&mut self, test: Test, then: impl FnOnce(&mut Self)) {
-        let mut after = self.b.merge();
-        self.b.go(Some(test.inverse()), &mut after, &[]);
-        let region = self.b.enter(false);
-        then(self);
-        self.b.go(None, &mut after, &[]);
-        self.b.leave(region);
-        self.b.start(after, 0);
-    }
-
     pub(super) fn workgroups(&mut self) {
         let first: Vec<Reg> = (0..3).map(|axis| self.given(field!(group), axis)).collect();
         let steps = self.given(field!(steps), 0);
@@ -95,10 +82,10 @@ impl Vectorizer<'_> {
         let next = self.next_group();
         let goes_on = self.not_cancelled();
         self.b.repeat(Some(goes_on), &open, &[&next[..], &[left]].concat());
-        self.b.effect(Op::Return, &[], status::CANCELLED as i32);
+        self.b.effect(Op::Return(status::CANCELLED), &[]);
         self.b.close_loop(open);
         self.b.start(done, 0);
-        self.b.effect(Op::Return, &[], status::DONE as i32);
+        self.b.effect(Op::Return(status::DONE), &[]);
     }
 
     /// How many workgroups there are along an axis from the current one on.
@@ -140,10 +127,11 @@ impl Vectorizer<'_> {
             self.b.load_invariant(Load::Scalar(4), Address::at(FRAME, offset_of!(FrameHeader, first_index) as u32));
         let zero = self.b.word(0);
         let leads = Test(Condition::Eq, W32, first_index, zero);
-        self.only_if(leads, |this| {
+        self.only_if(leads, &[], |this| {
             this.set_counter(field!(current), step);
             this.set_counter(field!(finished), zero);
             this.clear_workgroup_memory();
+            Vec::new()
         });
         self.run_gang(first_index);
         self.bump(field!(finished));
@@ -153,7 +141,7 @@ impl Vectorizer<'_> {
         let next_step = self.b.scalar_by(Sub, W32, step, 1);
         let (watched, awaited) = (self.b.choose(leads, finished, current), self.b.choose(leads, gangs, next_step));
         let (open, _) = self.b.open_loop(LoopKind::Minor, &[]);
-        self.b.effect(Op::Yield, &[], 0);
+        self.b.effect(Op::Yield, &[]);
         let seen = self.b.load(Load::Scalar(4), in_context(0).indexed(watched, 0));
         self.b.repeat(Some(Test(Condition::Ne, W32, seen, awaited)), &open, &[]);
         self.b.close_loop(open);
@@ -179,8 +167,8 @@ impl Vectorizer<'_> {
         };
         let live = self.b.splat(live);
         self.mask = self.each_part(|this, part| {
-            let lanes = this.b.lanes(stepping(1).map(|lane| lane + part as u32 * VECTOR_LANES));
-            this.b.vector(VectorOp::SGt, live, lanes)
+            let lanes = this.b.lanes(|lane| (part * gang.machine.lanes + lane) as u32);
+            this.b.compare(IntegerComparison::SLt, lanes, live)
         });
         self.body();
     }
@@ -190,14 +178,14 @@ impl Vectorizer<'_> {
             return self.b.forget_memory();
         }
         if !self.polling.anywhere {
-            self.b.effect(Op::Yield, &[], 0);
+            self.b.effect(Op::Yield, &[]);
             return;
         }
         // Gangs also yield in loops, so a round of the ring proves nothing, and arrivals are counted.
         let opened_before = self.counter(field!(barriers));
         self.bump(field!(waiting));
         let (open, _) = self.b.open_loop(LoopKind::Minor, &[]);
-        self.b.effect(Op::Yield, &[], 0);
+        self.b.effect(Op::Yield, &[]);
         let (mut passed, opened) = (self.b.merge(), self.counter(field!(barriers)));
         self.b.go(Some(Test(Condition::Ne, W32, opened, opened_before)), &mut passed, &[]);
         let (waiting, finished) = (self.counter(field!(waiting)), self.counter(field!(finished)));
@@ -222,14 +210,14 @@ impl Vectorizer<'_> {
     }
 
     fn clear(&mut self, start: Address, bytes: u32) {
-        let zeros = self.b.filled(0);
+        let (zeros, vector_bytes) = (self.b.filled(0), self.gang.machine.vector_bytes());
         let run = |this: &mut Self, start: Address, bytes: u32| {
             (0..bytes)
-                .step_by(VECTOR_BYTES as usize)
+                .step_by(vector_bytes as usize)
                 .for_each(|at| this.b.store(Store::Vector, start.plus(at as i32), zeros));
         };
         let step = ContextLayout::CLEARED_RUN;
-        let looped = if bytes <= UNROLLED_CLEAR * VECTOR_BYTES { 0 } else { bytes - bytes % step };
+        let looped = if bytes <= UNROLLED_CLEAR * vector_bytes { 0 } else { bytes - bytes % step };
         if looped > 0 {
             let (first, end) = (self.b.word(0), self.b.word(looped));
             let (open, params) = self.b.open_loop(LoopKind::Minor, &[first]);

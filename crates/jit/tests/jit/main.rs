@@ -1,6 +1,6 @@
 //! Generated code against the same arithmetic in Rust. `SPIRKIT_CASES` sets how many random cases run.
 
-#![cfg(target_arch = "x86_64")]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 
 mod aliasing;
 mod division;

@@ -12,11 +12,12 @@ mod shaders;
 mod shorthand;
 
 use std::ops::Range;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Failed, Trial};
 use spirkit::Device;
+use spirkit_jit::InstructionSet;
 
 fn main() -> ExitCode {
     let device: Device = std::env::var("SPIRKIT_DEVICE").map_or(Device::Jit, |name| name.parse().unwrap());
@@ -34,7 +35,20 @@ fn main() -> ExitCode {
         let cases = cases.clone();
         trials.push(Trial::test(format!("mutants/{seed}"), move || mutants::check(seed, &cases)));
     }
+    if std::env::var_os("SPIRKIT_TARGET").is_none() {
+        for set in InstructionSet::ALL.into_iter().filter(|set| set.is_available()).skip(1) {
+            trials.push(Trial::test(format!("targets/{set}"), move || run_again_on(set)));
+        }
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// A process has one target, so each but the default gets a process of its own.
+fn run_again_on(set: InstructionSet) -> Result<(), Failed> {
+    let mut tests = Command::new(std::env::current_exe()?);
+    let output =
+        tests.env("SPIRKIT_TARGET", set.to_string()).args(["--skip", "limits/", "--skip", "mutants/"]).output()?;
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stdout).into()) }
 }
 
 fn seeds(default: Range<u64>) -> Range<u64> {

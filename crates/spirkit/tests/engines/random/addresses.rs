@@ -42,7 +42,7 @@ impl Writer<'_> {
     fn hidden(&mut self, dice: &mut Dice, word: &str) -> Id {
         let index = if dice.one_in(2) { "0".into() } else { self.invocation.clone() };
         let zero = self.op("Load", U32, format_args!("%zeros[{index}]"));
-        self.op("IAdd", U32, format_args!("{word} {zero}"))
+        self.op(dice.word("IAdd BitwiseXor BitwiseXor"), U32, format_args!("{word} {zero}"))
     }
 
     fn extreme(&mut self, dice: &mut Dice) -> Id {

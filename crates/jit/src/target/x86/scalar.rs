@@ -1,12 +1,13 @@
 //! Instructions on general registers. Their operands may be anywhere, and go through `rax` where they must.
 
-use super::encode::{Rm, vex};
-use super::{MOV, RAX, RDX, RSP, X86, address, register, rm};
-use crate::lanes::{AtomicOp, Condition, Inst, Load, Op, ScalarOp, Store, Width};
+use super::encode::{Length, Rm, opcode};
+use super::{MOV, RAX, RDX, RSP, X86, register};
+use crate::lanes::{Condition, ScalarOp, Width};
 use crate::regalloc::Location;
 
 const LEA: [u8; 1] = [0x8d];
-const LOCK: [u8; 1] = [0xf0];
+/// The two scratch words on the stack.
+const SPARE: [i32; 2] = [0, 8];
 /// The extension of opcodes 81 and 83 that compares.
 const CMP: u8 = 7;
 
@@ -57,31 +58,34 @@ impl X86<'_> {
                 self.asm.legacy(if value < 0 { 8 } else { 4 }, &[0xc7], 0, Rm::Reg(to), &(value as u32).to_le_bytes());
             }
             Location::Immediate(value) => {
-                self.asm.bytes(&[0x48 | to >> 3, 0xb8 | to & 7]);
-                self.asm.bytes(&value.to_le_bytes());
+                self.asm.code.bytes(&[0x48 | to >> 3, 0xb8 | to & 7]);
+                self.asm.code.bytes(&value.to_le_bytes());
             }
             _ if from == Location::Register(to) => {}
-            _ => self.asm.legacy(8, &MOV, to, rm(from), &[]),
+            _ => {
+                let from = self.rm(from);
+                self.asm.legacy(8, &MOV, to, from, &[]);
+            }
         }
     }
 
-    /// The operand as a register or memory. An immediate is put below the stack pointer, so that `rax` stays free.
+    /// The operand as a register or memory. An immediate is put on the stack, so that `rax` stays free.
     pub(super) fn addressable(&mut self, location: Location) -> Rm {
-        let Location::Immediate(value) = location else { return rm(location) };
+        let Location::Immediate(value) = location else { return self.rm(location) };
         match i32::try_from(value) {
-            Ok(value) => self.asm.legacy(8, &[0xc7], 0, Rm::at(RSP, -8), &value.to_le_bytes()),
+            Ok(value) => self.asm.legacy(8, &[0xc7], 0, Rm::at(RSP, SPARE[0]), &value.to_le_bytes()),
             Err(_) => {
-                for (word, at) in [(value as u32, -8), ((value >> 32) as u32, -4)] {
+                for (word, at) in [(value as u32, SPARE[0]), ((value >> 32) as u32, SPARE[0] + 4)] {
                     self.asm.legacy(4, &[0xc7], 0, Rm::at(RSP, at), &word.to_le_bytes());
                 }
             }
         }
-        Rm::at(RSP, -8)
+        Rm::at(RSP, SPARE[0])
     }
 
     /// The operand as a register or memory, where `rax` may be spent on an immediate.
     fn through_scratch(&mut self, location: Location) -> Rm {
-        if matches!(location, Location::Immediate(_)) { Rm::Reg(self.in_register(location)) } else { rm(location) }
+        if matches!(location, Location::Immediate(_)) { Rm::Reg(self.in_register(location)) } else { self.rm(location) }
     }
 
     /// The second operand of an instruction whose first is `first`.
@@ -123,64 +127,18 @@ impl X86<'_> {
         }
     }
 
-    /// Says whether it is one of the instructions on general registers.
-    pub(super) fn scalar_inst(&mut self, inst: &Inst, result: Location, args: [Location; 4]) -> bool {
-        let [a, b, c, d] = args;
-        match inst.op {
-            Op::Scalar(op, width) if b == result && inst.op.commutes() => {
-                self.arithmetic(op, width, register(result), b, a)
-            }
-            Op::Scalar(op, width) => self.arithmetic(op, width, register(result), a, b),
-            Op::SignExtend => {
-                let a = self.through_scratch(a);
-                self.asm.legacy(8, &[0x63], register(result), a, &[]);
-            }
-            Op::TrailingZeros => {
-                let a = self.through_scratch(a);
-                self.asm.bytes(&[0xf3]);
-                self.asm.legacy(8, &[0x0f, 0xbc], register(result), a, &[]);
-            }
-            Op::Compare(condition, width) => {
-                let code = self.compare(condition, width, a, b);
-                self.choose(code, register(result), Location::Immediate(u32::MAX.into()), Location::Immediate(0));
-            }
-            Op::Choose(condition, width) => {
-                let code = self.compare(condition, width, a, b);
-                self.choose(code, register(result), c, d);
-            }
-            Op::Load(Load::Scalar(bytes), shift) => {
-                self.zero_extend(bytes, register(result), address(inst, shift, args))
-            }
-            Op::Store(Store::Scalar(bytes), shift) => {
-                self.asm.legacy(bytes, &[0x88 | u8::from(bytes > 1)], register(c), address(inst, shift, args), &[]);
-            }
-            Op::Prefetch => self.asm.legacy(4, &[0x0f, 0x18], 1, address(inst, 0, args), &[]),
-            Op::Atomic(op, bytes) => {
-                let (opcode, value): (&[u8], _) = match op {
-                    AtomicOp::Add => (&[0x0f, 0xc0 | u8::from(bytes > 1)], RAX),
-                    AtomicOp::Exchange => (&[0x86 | u8::from(bytes > 1)], RAX),
-                    AtomicOp::CompareExchange => (&[0x0f, 0xb0 | u8::from(bytes > 1)], register(c)),
-                };
-                self.set(RAX, if op == AtomicOp::CompareExchange { d } else { c });
-                self.asm.bytes(&LOCK);
-                self.asm.legacy(bytes, opcode, value, address(inst, 0, args), &[]);
-                self.zero_extend(bytes, register(result), Rm::Reg(RAX));
-            }
-            _ => return false,
-        }
-        true
+    pub(super) fn sign_extend(&mut self, to: u8, word: Location) {
+        let word = self.through_scratch(word);
+        self.asm.legacy(8, &[0x63], to, word, &[]);
     }
 
-    fn zero_extend(&mut self, bytes: u8, to: u8, from: Rm) {
-        let opcode: &[u8] = match bytes {
-            1 => &[0x0f, 0xb6],
-            2 => &[0x0f, 0xb7],
-            _ => &MOV,
-        };
-        self.asm.legacy(bytes.max(4), opcode, to, from, &[]);
+    pub(super) fn trailing_zeros(&mut self, to: u8, bits: Location) {
+        let bits = self.through_scratch(bits);
+        self.asm.code.bytes(&[0xf3]);
+        self.asm.legacy(8, &[0x0f, 0xbc], to, bits, &[]);
     }
 
-    fn choose(&mut self, code: u8, result: u8, if_true: Location, if_false: Location) {
+    pub(super) fn choose(&mut self, code: u8, result: u8, if_true: Location, if_false: Location) {
         let (code, moved, kept) = if if_true == Location::Register(result) {
             (code ^ 1, if_false, if_true)
         } else {
@@ -191,7 +149,7 @@ impl X86<'_> {
         self.asm.legacy(8, &[0x0f, 0x40 | code], result, moved, &[]);
     }
 
-    fn arithmetic(&mut self, op: ScalarOp, width: Width, result: u8, a: Location, b: Location) {
+    pub(super) fn arithmetic(&mut self, op: ScalarOp, width: Width, result: u8, a: Location, b: Location) {
         let (bytes, constant) = (size(width), immediate(b, width));
         match (encoding(op), a, constant) {
             (_, Location::Register(base), _)
@@ -211,7 +169,7 @@ impl X86<'_> {
             }
             (Encoding::Shift { prefix, .. }, ..) => {
                 let (a, count) = (self.addressable(a), self.in_register(b));
-                self.asm.vex(vex(prefix, 0x0f38, 0xf7).short().w(bytes == 8), result, count, a, None);
+                self.asm.vex(opcode(prefix, 0x0f38, 0xf7).length(Length::Xmm).w(bytes == 8), result, count, a);
             }
             (Encoding::Multiply, _, Some(factor)) => {
                 let a = self.through_scratch(a);
@@ -233,9 +191,9 @@ impl X86<'_> {
         self.set(result, Location::Register(work));
     }
 
-    /// `rdx` and the divisor wait below the stack pointer, where nothing else writes.
+    /// `rdx` and the divisor wait on the stack.
     fn divide(&mut self, bytes: u8, result: u8, a: Location, b: Location) {
-        let [divisor, saved] = [-8, -16].map(|at| Rm::at(RSP, at));
+        let [divisor, saved] = SPARE.map(|at| Rm::at(RSP, at));
         let b = self.in_register(b);
         self.asm.legacy(8, &[0x89], b, divisor, &[]);
         self.asm.legacy(8, &[0x89], RDX, saved, &[]);
