@@ -11,11 +11,15 @@ from __future__ import annotations
 
 import importlib.metadata
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 __all__ = ["command_path", "manifest_path", "use_driver"]
 
 _PACKAGE = Path(__file__).absolute().parent
+
+# Told when checking is turned on. The pytest plugin is one.
+_check_listeners: list[Callable[[], None]] = []
 
 
 def command_path() -> Path:
@@ -42,7 +46,7 @@ def use_driver(*, check: bool = False, timeout: float | None = None) -> None:
 
     Args:
         check: Runs every dispatch under the checker. Findings go to standard error, and after an error the process
-            exits with status 1.
+            exits with status 1. Under pytest, a finding fails the test that caused it.
         timeout: The seconds after which a dispatch is stopped, and the device lost.
     """
     if timeout is not None and not 0 < timeout < float("inf"):
@@ -55,5 +59,7 @@ def use_driver(*, check: bool = False, timeout: float | None = None) -> None:
     os.environ.setdefault("GGML_VK_VISIBLE_DEVICES", "0")
     if check:
         os.environ["SPIRKIT_CHECK"] = "1"
+        for listener in _check_listeners:
+            listener()
     if timeout is not None:
         os.environ["SPIRKIT_TIMEOUT"] = str(timeout)

@@ -23,6 +23,7 @@ macro_rules! variables {
 
 variables! {
     Check = "SPIRKIT_CHECK",
+    Portability = "SPIRKIT_PORTABILITY",
     Allow = "SPIRKIT_ALLOW",
     Warn = "SPIRKIT_WARN",
     Deny = "SPIRKIT_DENY",
@@ -38,11 +39,14 @@ variables! {
     Journal = "SPIRKIT_INTERNAL_JOURNAL",
     /// Private to `exec`: whether what it hears goes to a terminal with colour.
     JournalColor = "SPIRKIT_INTERNAL_COLOR",
+    /// Private to the pytest plugin: see [`Options::is_testing`].
+    Testing = "SPIRKIT_INTERNAL_TESTING",
 }
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(crate) check: bool,
+    pub(crate) portability: bool,
     pub(crate) levels: Levels,
     /// Parts of names. With none, every pipeline is checked and dumped.
     shaders: Vec<String>,
@@ -56,6 +60,9 @@ pub struct Options {
     pub(crate) subgroup_size: u32,
     pub(crate) journal: Option<PathBuf>,
     pub(crate) journal_color: bool,
+    /// Whether each finding is to fail just the test that caused it. Work then runs as it is submitted, a fault is told
+    /// for every batch that has it, and a hang does not lose the device, at which some programs abort.
+    pub(crate) is_testing: bool,
 }
 
 struct Reader<F>(F);
@@ -118,8 +125,11 @@ impl Options {
         let threads = |value: &str| value.parse().ok().filter(|count| (1..=1024).contains(count));
         let size = |value: &str| value.parse().ok().filter(|size| KernelOptions::SUBGROUP_SIZES.contains(size));
         let subgroup_size = read.parse(Variable::SubgroupSize, "4, 8, 16, 32 or 64", size)?;
+        let portability = read.switch(Variable::Portability)?;
         Ok(Self {
-            check: read.switch(Variable::Check)?,
+            check: read.switch(Variable::Check)? || portability,
+            portability,
+            is_testing: read.switch(Variable::Testing)?,
             levels: read.levels()?,
             shaders: read.list(Variable::Shader),
             dump: read.raw(Variable::Dump).map(PathBuf::from),
@@ -132,6 +142,10 @@ impl Options {
             journal: read.raw(Variable::Journal).map(PathBuf::from),
             journal_color: read.switch(Variable::JournalColor)?,
         })
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.check
     }
 
     /// Whether there is something to sum up when the program ends.

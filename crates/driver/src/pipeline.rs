@@ -43,6 +43,8 @@ pub struct Pipeline {
     /// By `SpecId`.
     pub constants: Vec<(u32, u64)>,
     pub kernel_options: KernelOptions,
+    /// Whether the program chose that subgroup size.
+    pub requires_subgroup_size: bool,
     /// Made by the first dispatch.
     pub compiled: OnceLock<Compiled>,
     hash: OnceLock<u64>,
@@ -60,6 +62,7 @@ impl Pipeline {
             entry: get!(stage.name).to_string_lossy().into(),
             constants: optional!(stage.specialization_info).map(constants).unwrap_or_default(),
             kernel_options: KernelOptions { subgroup_size },
+            requires_subgroup_size: required_size.is_some(),
             compiled: OnceLock::new(),
             hash: OnceLock::new(),
             fallback_name: OnceLock::new(),
@@ -83,12 +86,16 @@ impl Pipeline {
     }
 
     pub fn lift(&self) -> Result<Shader, Diagnostic> {
+        self.lift_for(self.kernel_options.subgroup_size)
+    }
+
+    pub fn lift_for(&self, subgroup_size: u32) -> Result<Shader, Diagnostic> {
         let specialization = Specialization::Fold(self.constants.clone());
         let mut shader = spirkit_ir::lift(
             &self.code.module,
             &LiftOptions { entry: Some(self.entry.clone()), specialization, ..LiftOptions::default() },
         )?;
-        spirkit_ir::prepare(&mut shader, self.kernel_options.subgroup_size)?;
+        spirkit_ir::prepare(&mut shader, subgroup_size)?;
         Ok(shader)
     }
 

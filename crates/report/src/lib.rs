@@ -6,6 +6,10 @@ pub mod locate;
 #[cfg(feature = "output")]
 mod output;
 pub mod report;
+#[cfg(feature = "output")]
+mod sarif;
 
 #[cfg(feature = "output")]
 pub use output::wants_color;
+#[cfg(feature = "output")]
+pub use sarif::sarif_result;

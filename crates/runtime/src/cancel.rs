@@ -15,6 +15,11 @@ impl Cancel {
         self.0.store(1, Ordering::Relaxed);
     }
 
+    /// For the next dispatch, once the stopped one has ended.
+    pub fn lower(&self) {
+        self.0.store(0, Ordering::Relaxed);
+    }
+
     #[inline]
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::Relaxed) != 0

@@ -25,6 +25,7 @@ pub fn pack(release: &Release) -> Result<(String, Vec<u8>)> {
     entries.extend(release.licenses.iter().map(|file| file.under(&format!("{info}/licenses"))));
     entries.push(Entry::new("METADATA", metadata(release)?).under(&info));
     entries.push(Entry::new("WHEEL", wheel).under(&info));
+    entries.push(Entry::new("entry_points.txt", "[pytest11]\nspirkit = spirkit.pytest_plugin\n").under(&info));
     entries.push(record(&entries, format!("{info}/RECORD")));
 
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));

@@ -1,4 +1,5 @@
-//! The file through which drivers tell `spirkit exec` what happened: a notice a line, each appended in one write.
+//! The file through which drivers tell `spirkit exec`, or the pytest plugin, what happened: a notice a line, as a JSON
+//! object, each appended in one write.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -16,6 +17,8 @@ pub enum Notice {
     Finding {
         is_error: bool,
         text: String,
+        /// The same as a result of SARIF.
+        sarif: Value,
     },
     /// `repeats` counts the findings that were not shown, as an earlier dispatch had them too.
     Dispatch {
@@ -41,30 +44,47 @@ impl Notice {
 
     pub fn to_line(&self) -> String {
         let fields = match self {
-            Notice::Text(text) => json!(["text", text]),
-            Notice::BlindSpot(text) => json!(["blind spot", text]),
-            Notice::Finding { is_error, text } => json!(["finding", is_error, text]),
-            Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
-                let [compile, run] = [compile, run].map(|time| time.as_nanos() as u64);
-                json!(["dispatch", pipeline, checked, repeats, compile, run, code])
+            Notice::Text(text) => json!({ "notice": "text", "text": text }),
+            Notice::BlindSpot(text) => json!({ "notice": "blind spot", "text": text }),
+            Notice::Finding { is_error, text, sarif } => {
+                json!({ "notice": "finding", "is_error": is_error, "text": text, "sarif": sarif })
             }
-            Notice::Dumped => json!(["dumped"]),
+            Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
+                let times = [compile, run].map(|time| time.as_nanos() as u64);
+                json!({
+                    "notice": "dispatch",
+                    "pipeline": pipeline,
+                    "code": code,
+                    "checked": checked,
+                    "repeats": repeats,
+                    "times": times,
+                })
+            }
+            Notice::Dumped => json!({ "notice": "dumped" }),
         };
         format!("{fields}\n")
     }
 
     fn from_line(line: &[u8]) -> Option<Self> {
         let fields: Value = serde_json::from_slice(line).ok()?;
-        let text = |at: usize| fields[at].as_str().map(String::from);
-        let time = |at: usize| fields[at].as_u64().map(Duration::from_nanos);
-        Some(match fields[0].as_str()? {
-            "text" => Notice::Text(text(1)?),
-            "blind spot" => Notice::BlindSpot(text(1)?),
-            "finding" => Notice::Finding { is_error: fields[1].as_bool()?, text: text(2)? },
-            "dispatch" => {
-                let (checked, repeats, code) = (fields[2].as_bool()?, fields[3].as_u64()?, fields[6].as_u64()?);
-                Notice::Dispatch { pipeline: text(1)?, code, checked, repeats, compile: time(4)?, run: time(5)? }
-            }
+        let text = |name: &str| fields[name].as_str().map(String::from);
+        let time = |at: usize| fields["times"][at].as_u64().map(Duration::from_nanos);
+        Some(match fields["notice"].as_str()? {
+            "text" => Notice::Text(text("text")?),
+            "blind spot" => Notice::BlindSpot(text("text")?),
+            "finding" => Notice::Finding {
+                is_error: fields["is_error"].as_bool()?,
+                text: text("text")?,
+                sarif: fields["sarif"].clone(),
+            },
+            "dispatch" => Notice::Dispatch {
+                pipeline: text("pipeline")?,
+                code: fields["code"].as_u64()?,
+                checked: fields["checked"].as_bool()?,
+                repeats: fields["repeats"].as_u64()?,
+                compile: time(0)?,
+                run: time(1)?,
+            },
             "dumped" => Notice::Dumped,
             _ => return None,
         })
@@ -104,7 +124,7 @@ mod tests {
         let (compile, run) = (Duration::from_nanos(5), Duration::from_secs(7));
         for notice in [
             Notice::Text("two\nlines".into()),
-            Notice::Finding { is_error: true, text: "\"é\"".into() },
+            Notice::Finding { is_error: true, text: "\"é\"".into(), sarif: json!({ "ruleId": "hang" }) },
             Notice::Dispatch { pipeline: "a\tb".into(), code: u64::MAX, checked: true, repeats: 2, compile, run },
             Notice::BlindSpot("races".into()),
             Notice::Dumped,

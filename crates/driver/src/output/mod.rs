@@ -15,6 +15,7 @@ use std::sync::{Mutex, OnceLock};
 
 use spirkit_report::locate::{Form, Locator, Origin};
 use spirkit_report::report::Report;
+use spirkit_report::sarif_result;
 use spirkit_spirv::{Diagnostic, Module};
 use spirkit_text::harmless;
 use vulkanalia_sys as vk;
@@ -27,12 +28,14 @@ pub use summary::Summary;
 struct Output {
     journal: Option<File>,
     color: bool,
+    is_testing: bool,
     summary: Option<Summary>,
     /// What is said only once.
     said: BTreeSet<String>,
 }
 
-static OUTPUT: Mutex<Output> = Mutex::new(Output { journal: None, color: false, summary: None, said: BTreeSet::new() });
+static OUTPUT: Mutex<Output> =
+    Mutex::new(Output { journal: None, color: false, is_testing: false, summary: None, said: BTreeSet::new() });
 
 /// The process that the summary is of. A forked child inherits exit handlers, and maybe a lock that is held.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -40,8 +43,12 @@ static OWNER: OnceLock<u32> = OnceLock::new();
 pub fn open(options: &Options) {
     let mut output = lock(&OUTPUT);
     output.journal = options.journal.as_ref().and_then(|path| File::options().append(true).open(path).ok());
-    output.color =
-        if output.journal.is_some() { options.journal_color } else { spirkit_report::wants_color(&std::io::stderr()) };
+    output.is_testing = options.is_testing;
+    output.color = if output.journal.is_some() {
+        options.journal_color && !options.is_testing
+    } else {
+        spirkit_report::wants_color(&std::io::stderr())
+    };
     if output.journal.is_none() && options.has_summary() && OWNER.set(std::process::id()).is_ok() {
         output.summary = Some(Summary::new(options));
         os::at_exit(conclude);
@@ -76,6 +83,11 @@ pub fn emit(notice: Notice) {
     }
 }
 
+/// Whether each finding is to fail a test, so that one which has been told before must be told again.
+pub fn is_testing() -> bool {
+    lock(&OUTPUT).is_testing
+}
+
 fn is_news(text: &str) -> bool {
     let said = &mut lock(&OUTPUT).said;
     !said.contains(text) && said.insert(text.into())
@@ -95,9 +107,11 @@ pub fn refuse(message: impl Display) {
 
 /// Refuses work, with the code that Vulkan allows of every command. It fails a check, since that work went unchecked.
 pub fn fail<T>(message: impl Display) -> Status<T> {
-    let text = error_line(message);
-    if is_news(&text) {
-        emit(Notice::Finding { is_error: true, text });
+    let text = error_line(&message);
+    // Each test that this stops should say why.
+    if is_news(&text) || is_testing() {
+        let sarif = sarif_result(&Diagnostic::error(message.to_string()).into());
+        emit(Notice::Finding { is_error: true, text, sarif });
     }
     Err(vk::Result::ERROR_UNKNOWN)
 }
@@ -130,5 +144,9 @@ pub fn about(module: &Module, pipeline: &str, mut diagnostic: Diagnostic) {
 
 pub fn finding(report: &Report) {
     let color = lock(&OUTPUT).color;
-    emit(Notice::Finding { is_error: report.diagnostic.is_error(), text: report.render(color) + "\n" });
+    emit(Notice::Finding {
+        is_error: report.diagnostic.is_error(),
+        text: report.render(color) + "\n",
+        sarif: sarif_result(report),
+    });
 }

@@ -19,6 +19,8 @@ pub struct Summary {
     warnings: u64,
     repeats: u64,
     dumped: u64,
+    /// Of each finding.
+    pub sarif_results: Vec<serde_json::Value>,
 }
 
 #[derive(Default)]
@@ -39,6 +41,7 @@ impl Summary {
             warnings: 0,
             repeats: 0,
             dumped: 0,
+            sarif_results: Vec::new(),
         }
     }
 
@@ -46,8 +49,11 @@ impl Summary {
         match notice {
             Notice::Text(_) => {}
             Notice::BlindSpot(text) => _ = self.blind_spots.insert(text.clone()),
-            Notice::Finding { is_error: true, .. } => self.errors += 1,
-            Notice::Finding { is_error: false, .. } => self.warnings += 1,
+            Notice::Finding { is_error, sarif, .. } => {
+                self.errors += u64::from(*is_error);
+                self.warnings += u64::from(!is_error);
+                self.sarif_results.push(sarif.clone());
+            }
             Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
                 let totals = self.pipelines.entry((pipeline.clone(), *code)).or_default();
                 totals.dispatches += 1;

@@ -11,6 +11,7 @@ use spirkit_runtime::{AddressSpace, Bindings, Dispatch, KernelError, Pool, Stand
 use spirkit_spirv::Diagnostic;
 
 use super::findings::Findings;
+use super::portability::Portability;
 use super::watchdog::{Reason, Watchdog};
 use super::{Command, Compiled, Launch, Lost, Queue, Recording};
 use crate::dump::Dump;
@@ -26,6 +27,7 @@ pub struct Executor {
     pool: Pool,
     /// Only in a check.
     findings: Option<Mutex<Findings>>,
+    portability: Option<Portability>,
     /// How many dispatches of each name were up for dumping.
     dumped: Mutex<FxHashMap<Arc<str>, u64>>,
 }
@@ -41,6 +43,7 @@ impl Executor {
             watchdog: Watchdog::new(options.timeout),
             pool: options.threads.map_or_else(Pool::default, Pool::new),
             findings,
+            portability: Portability::new(&options),
             dumped: Mutex::default(),
             options,
         }
@@ -103,6 +106,11 @@ impl Executor {
         let compiled = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, why))?;
         let compile = preparing.elapsed();
         let dump = self.begin_dump(pipeline, compiled, &dispatch);
+        if let Some(portability) = &self.portability
+            && compiled.selected
+        {
+            portability.check(pipeline, &dispatch);
+        }
         let running = Instant::now();
         let outcome = self.run_kernel(launch, &compiled.kernel, &dispatch);
         if self.options.has_summary() && dispatch.group_count() > 0 {

@@ -69,6 +69,9 @@ impl Findings {
     /// A semaphore or the host has ordered this batch after the one that it `follows`.
     pub fn begin_batch(&mut self, batch: u64, follows: u64) {
         self.batch = batch;
+        if output::is_testing() {
+            self.shown.clear();
+        }
         if follows > self.follows {
             self.follows = follows;
             self.hazards.forget_through(follows);

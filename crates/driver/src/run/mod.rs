@@ -6,6 +6,7 @@ mod engine;
 mod executor;
 mod findings;
 mod hazards;
+mod portability;
 mod queue;
 mod transfer;
 mod watchdog;

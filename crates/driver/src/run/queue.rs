@@ -14,7 +14,7 @@ use spirkit_runtime::AddressSpace;
 use vulkanalia_sys as vk;
 
 use super::executor::Executor;
-use super::{Lost, Recording};
+use super::{Command, Lost, Recording};
 use crate::ffi::{Status, has_panicked};
 use crate::object::Shared;
 use crate::sync::{Fence, Point};
@@ -130,7 +130,10 @@ impl Queue {
         let cost = batches.iter().flat_map(|batch| &batch.work).map(|work| work.cost).fold(0, u64::saturating_add);
         let mut state = lock(&self.state);
         state.status()?;
-        let is_brief = state.completed == state.submitted && cost <= BRIEF && os::stack_left() >= SPARE_STACK;
+        let mut commands = batches.iter().flat_map(|batch| &batch.work).flat_map(|work| &work.commands);
+        let is_for_a_test = self.options().is_testing && !commands.any(|it| matches!(it, Command::WaitEvent(_)));
+        let is_brief =
+            state.completed == state.submitted && (cost <= BRIEF || is_for_a_test) && os::stack_left() >= SPARE_STACK;
         let (runs_here, seen_by_host) = (is_brief || self.is_inherited(), state.seen_by_host);
         for batch in batches {
             state.pending.push_back((batch, seen_by_host));
@@ -177,7 +180,11 @@ impl Queue {
         drop(state);
         let Batch { waits, work, signals } = batch;
         let follows = waits.iter().map(Point::follows).fold(seen_by_host, u64::max);
-        let run = || self.executor.run(self, &work, number, follows);
+        let run = || {
+            let outcome = self.executor.run(self, &work, number, follows);
+            // The test has failed already, and the rest of its batch is dropped.
+            if self.options().is_testing && self.executor.watchdog.resume() { Ok(()) } else { outcome }
+        };
         let outcome = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
             output::panicked();
             Err(Lost)

@@ -1,12 +1,12 @@
 //! Stops a dispatch that runs past the time limit, or past Ctrl-C.
 
-use std::sync::OnceLock;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use spirkit_runtime::Cancel;
 
-use crate::os;
+use crate::{lock, os};
 
 const TICK: Duration = Duration::from_millis(100);
 /// A program may handle Ctrl-C and carry on, so only a dispatch that goes on for this much longer is stopped.
@@ -25,12 +25,12 @@ pub struct Watchdog {
     limit: Option<Duration>,
     /// Counts the starts and the ends of dispatches: odd while one runs.
     edges: AtomicU64,
-    reason: OnceLock<Reason>,
+    reason: Mutex<Option<Reason>>,
 }
 
 impl Watchdog {
     pub fn new(limit: Option<Duration>) -> Self {
-        Self { cancel: Cancel::default(), limit, edges: AtomicU64::new(0), reason: OnceLock::new() }
+        Self { cancel: Cancel::default(), limit, edges: AtomicU64::new(0), reason: Mutex::new(None) }
     }
 
     pub fn timing<R>(&self, dispatch: impl FnOnce() -> R) -> R {
@@ -42,21 +42,36 @@ impl Watchdog {
 
     /// Why the flag was raised, if it was.
     pub fn reason(&self) -> Option<Reason> {
-        self.reason.get().copied()
+        *lock(&self.reason)
     }
 
     pub fn close(&self) {
-        self.stop(Reason::Closed);
+        *lock(&self.reason) = Some(Reason::Closed);
+        self.cancel.raise();
     }
 
-    fn stop(&self, reason: Reason) {
-        self.reason.get_or_init(|| reason);
-        self.cancel.raise();
+    /// Unless that dispatch has ended meanwhile.
+    fn stop(&self, edge: u64, reason: Reason) {
+        let mut current = lock(&self.reason);
+        if self.edges.load(Relaxed) == edge {
+            current.get_or_insert(reason);
+            self.cancel.raise();
+        }
+    }
+
+    /// Lets dispatches run again after one was out of time. False if they were stopped for good.
+    pub fn resume(&self) -> bool {
+        let mut reason = lock(&self.reason);
+        if let Some(Reason::TimedOut(_)) = *reason {
+            *reason = None;
+            self.cancel.lower();
+        }
+        reason.is_none()
     }
 
     pub fn watch(&self) {
         let tick = self.limit.map_or(TICK, |limit| (limit / 8).clamp(Duration::from_millis(1), TICK));
-        while self.reason().is_none() {
+        while !matches!(self.reason(), Some(Reason::Closed)) {
             std::thread::park_timeout(tick);
             let edge = self.edges.load(Relaxed);
             if edge % 2 == 1 {
@@ -76,9 +91,9 @@ impl Watchdog {
             let now = os::interrupts();
             if *interrupts.get_or_insert(now) != now && interrupted.get_or_insert_with(Instant::now).elapsed() >= GRACE
             {
-                self.stop(Reason::Interrupted);
+                self.stop(edge, Reason::Interrupted);
             } else if let Some(limit) = self.limit.filter(|&limit| started.elapsed() >= limit) {
-                self.stop(Reason::TimedOut(limit));
+                self.stop(edge, Reason::TimedOut(limit));
             }
         }
     }

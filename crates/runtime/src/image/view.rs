@@ -108,6 +108,11 @@ impl ImageView {
         Some(Self { range: range.slice(start, layout.size() - start), key, record })
     }
 
+    /// The same view of a copy of its [`Self::range`].
+    pub fn moved_to(&self, range: BufferRange) -> Self {
+        Self { range, key: self.key, record: self.record }
+    }
+
     pub fn range(&self) -> &BufferRange {
         &self.range
     }

@@ -11,12 +11,13 @@ use std::{env, fs, thread};
 
 use spirkit_driver::{JournalReader, Options, Summary, Variable};
 
+use super::check::sarif;
 use super::{Failure, Outcome, driver, output};
 
 /// How soon a finding is shown while the program runs.
 const LATENCY: Duration = Duration::from_millis(50);
 
-const VARIABLES: &str = "Each option is also a variable, such as SPIRKIT_CHECK=1 or SPIRKIT_TIMEOUT=10, which works \
+const VARIABLES: &str = "Each option but --sarif is also a variable, such as SPIRKIT_CHECK=1 or SPIRKIT_TIMEOUT=10, which works \
                          without `exec` too. The exit status is the program's, or 1 if a check finds an error or has nothing to check.";
 
 /// The driver parses the values, so that flags and variables mean the same.
@@ -26,6 +27,12 @@ pub struct Args {
     /// Run every dispatch under the checker
     #[arg(long)]
     check: bool,
+    /// Also rerun each dispatch at the other subgroup sizes and under shuffled schedules, and report results that change
+    #[arg(long)]
+    portability: bool,
+    /// Write the findings as SARIF too
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
     /// Do not look for this kind of finding; repeatable
     #[arg(long, value_name = "KIND")]
     allow: Vec<String>,
@@ -73,6 +80,7 @@ impl Args {
         let dump = self.dump.clone().or_else(|| env::var_os(Variable::Dump.name()).map(PathBuf::from));
         let all = [
             (Variable::Check, switch(self.check)),
+            (Variable::Portability, switch(self.portability)),
             (Variable::Allow, list(&self.allow)),
             (Variable::Warn, list(&self.warn)),
             (Variable::Deny, list(&self.deny)),
@@ -94,6 +102,12 @@ pub fn run(args: Args) -> Outcome {
     let given = |wanted| variables.iter().find(|&&(variable, _)| variable == wanted).map(|(_, value)| value.clone());
     let options =
         Options::read(|variable| given(variable).or_else(|| env::var_os(variable.name()))).map_err(Failure::usage)?;
+    if args.sarif.is_some() && !options.is_checking() {
+        return Err(Failure::usage("--sarif needs --check"));
+    }
+    // The program, its script and its data are inputs.
+    args.command.iter().filter(|word| *word != "-").try_for_each(|word| output::protect(word.as_ref()))?;
+    output::check_paths(args.sarif.as_deref())?;
     if let Some(folder) = given(Variable::Dump) {
         fs::create_dir_all(&folder)
             .map_err(|why| Failure::usage(format!("cannot make {}: {why}", folder.display())))?;
@@ -118,6 +132,9 @@ pub fn run(args: Args) -> Outcome {
         summary.program_failed(code);
     }
     show(&summary.to_string());
+    if let Some(path) = &args.sarif {
+        sarif::write_results(path, &summary.sarif_results)?;
+    }
     match code {
         0 if summary.has_failed() => Err(Failure::Rejected(Vec::new())),
         0 => Ok(()),
@@ -137,6 +154,7 @@ fn supervise(mut command: Command, summary: &mut Summary) -> io::Result<ExitStat
     let journal = tempfile::Builder::new().prefix("spirkit-journal-").tempfile()?;
     let mut reader = JournalReader::new(journal.reopen()?);
     command.env(Variable::Journal.name(), journal.path());
+    command.env_remove(Variable::Testing.name());
     command.env(Variable::JournalColor.name(), output::wants_color(&io::stderr()).to_string());
     let mut child = command.spawn()?;
     spirkit_driver::forward_signals(&child);

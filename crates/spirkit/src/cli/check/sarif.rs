@@ -1,4 +1,4 @@
-//! Findings as SARIF 2.1.0, which code hosts and editors read.
+//! Findings as a log in SARIF 2.1.0, which code hosts and editors read.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,12 +6,15 @@ use std::path::Path;
 use serde_json::{Value, json};
 use spirkit_interp::Kind;
 
-use crate::cli::report::{Mark, Place, Report};
+use crate::cli::report::Report;
 use crate::cli::{Outcome, output};
 
 pub fn write<'a>(path: &Path, reports: impl IntoIterator<Item = &'a Report>) -> Outcome {
-    let reports: Vec<&Report> = reports.into_iter().collect();
-    let codes: BTreeSet<&str> = reports.iter().filter_map(|report| report.diagnostic.code.as_deref()).collect();
+    write_results(path, &reports.into_iter().map(spirkit_report::sarif_result).collect::<Vec<_>>())
+}
+
+pub fn write_results(path: &Path, results: &[Value]) -> Outcome {
+    let codes: BTreeSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
     let rule = |code: &str| {
         let about = code.parse::<Kind>().map_or(code, |kind| kind.description());
         json!({ "id": code, "shortDescription": { "text": about } })
@@ -21,55 +24,8 @@ pub fn write<'a>(path: &Path, reports: impl IntoIterator<Item = &'a Report>) -> 
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": { "name": "spirkit", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
-            "results": reports.into_iter().map(result).collect::<Value>(),
+            "results": results,
         }],
     });
     output::write_json(path, &format!("{document:#}"))
-}
-
-fn result(Report { diagnostic, primary, related }: &Report) -> Value {
-    let help = diagnostic.help.as_ref().map_or_else(String::new, |help| format!("\nhelp: {help}"));
-    let numbered = |(id, mark): (usize, &Mark)| {
-        let mut location = location(mark);
-        location["id"] = id.into();
-        location
-    };
-    let mut result = json!({
-        "level": diagnostic.severity.to_string(),
-        "message": message(&format!("{}{help}", diagnostic.message)),
-        "locations": primary.iter().map(location).collect::<Value>(),
-        "relatedLocations": related.iter().enumerate().map(numbered).collect::<Value>(),
-    });
-    if let Some(code) = &diagnostic.code {
-        result["ruleId"] = code.as_ref().into();
-    }
-    result
-}
-
-/// In SARIF's plain text, `[text](target)` is a link and braces hold an argument.
-fn message(text: &str) -> Value {
-    json!({ "text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}") })
-}
-
-fn location(mark: &Mark) -> Value {
-    let (file, region) = match &mark.place {
-        Place::Line { file, line, .. } => (file, json!({ "startLine": line.max(&1) })),
-        Place::Whole | Place::Word(_) => (&mark.file, json!({ "startLine": 1 })),
-    };
-    let mut location = json!({ "physicalLocation": { "artifactLocation": { "uri": uri(file) }, "region": region } });
-    if !mark.label.is_empty() {
-        location["message"] = message(&mark.label);
-    }
-    location
-}
-
-/// A relative path stays relative.
-fn uri(path: &str) -> String {
-    let escape = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
-        _ if char::from(byte) == std::path::MAIN_SEPARATOR => "/".to_owned(),
-        _ => format!("%{byte:02X}"),
-    };
-    let scheme = if path.starts_with('/') { "file://" } else { "" };
-    format!("{scheme}{}", path.bytes().map(escape).collect::<String>())
 }

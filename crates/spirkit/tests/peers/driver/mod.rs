@@ -17,6 +17,7 @@ mod load;
 mod loader;
 mod old_cpu;
 mod ordering;
+mod suites;
 mod threads;
 
 use std::process::Command;
