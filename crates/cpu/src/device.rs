@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use spirkit_interp::Totals;
+use spirkit_interp::{Record, Totals};
 use spirkit_jit::Stage;
 use spirkit_job::{Contents, Device, Error, Job, Prepared, RunReport, ShaderStage};
 use spirkit_runtime::{Bindings, Deadline, Dispatch, KernelError, KernelOptions, Pool};
@@ -25,17 +25,29 @@ pub struct Cpu {
     /// The latest first.
     kernels: Mutex<VecDeque<(ShaderStage, Arc<Kernel>)>>,
     totals: Mutex<Totals>,
+    record: Mutex<Record>,
 }
 
 impl Cpu {
     /// With no count of threads it shares the process's pool.
     pub fn new(engine: Engine, threads: Option<usize>) -> Self {
-        Self { engine, pool: threads.map(Pool::new), kernels: Mutex::default(), totals: Mutex::default() }
+        Self {
+            engine,
+            pool: threads.map(Pool::new),
+            kernels: Mutex::default(),
+            totals: Mutex::default(),
+            record: Mutex::default(),
+        }
     }
 
     /// What the checker has looked at, in all jobs so far.
     pub fn totals(&self) -> Totals {
         *lock(&self.totals)
+    }
+
+    /// What the checker has found and covered, in all jobs so far.
+    pub fn record(&self) -> Record {
+        lock(&self.record).clone()
     }
 
     /// The JIT's code for each of a job's commands.
@@ -138,6 +150,7 @@ impl Loaded<'_> {
             report.findings.extend(check.findings.iter().map(|finding| finding.diagnostic()));
             report.hung = check.stopped;
             lock(&self.device.totals).add(check.totals);
+            lock(&self.device.record).add(&check);
         }
         report.steps = observed.steps.into_iter().map(|(origin, text)| (origin.into(), text)).collect();
         let printed = printed.into_inner().unwrap_or_else(PoisonError::into_inner);

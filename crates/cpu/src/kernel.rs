@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use spirkit_interp::{CheckOptions, Checker, Interpreter, Report, Tracer};
+use spirkit_interp::{CheckOptions, Checker, Interpreter, Report, Screening, Tracer};
 use spirkit_ir::{Origin, Shader};
 use spirkit_jit::{Jit, Stage};
 use spirkit_runtime::{Bindings, Dispatch, Kernel as _, KernelError, KernelOptions};
@@ -48,7 +48,7 @@ pub struct Kernel {
 enum Code {
     Jit(Jit),
     Interpreter(Interpreter),
-    Checker(Checker),
+    Checker(Box<Checker>),
     Tracer(Tracer, [u32; 3]),
 }
 
@@ -68,7 +68,10 @@ impl Kernel {
         let code = match *engine {
             Engine::Jit => Code::Jit(Jit::new(own, options)?),
             Engine::Interpreter => Code::Interpreter(Interpreter::new(own, options)?),
-            Engine::Checker(ref check) => Code::Checker(Checker::new(own, options, check.clone())?),
+            Engine::Checker(ref check) => {
+                let check = CheckOptions { screening: screening(), ..check.clone() };
+                Code::Checker(Box::new(Checker::new(own, options, check)?))
+            }
             Engine::Tracer(invocation) => Code::Tracer(Tracer::new(own, options)?, invocation),
         };
         Ok(Self { shader, code })
@@ -114,4 +117,17 @@ impl Kernel {
             }
         }
     }
+}
+
+/// The checker's screen runs on the JIT. `SPIRKIT_SCREEN=always` or `never` overrules its choice of dispatches, so that
+/// the two can be compared.
+fn screening() -> Option<Screening> {
+    let choice = std::env::var("SPIRKIT_SCREEN").unwrap_or_default();
+    if choice == "never" || !spirkit_jit::is_supported() {
+        return None;
+    }
+    Some(Screening {
+        compile: |shader, options| Ok(Box::new(Jit::new(shader, options)?)),
+        is_eager: choice == "always",
+    })
 }

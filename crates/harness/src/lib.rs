@@ -11,4 +11,4 @@ mod setup;
 
 pub use interface::{Interface, specialize};
 pub use results::{Comparison, Difference, GeneratedValue, Plan, Results};
-pub use setup::{Groups, Missing, Setup};
+pub use setup::{EdgeCase, Groups, Missing, Setup};

@@ -3,20 +3,25 @@
 //! Internal to `spirkit`, with no stable interface.
 //!
 //! [`Interpreter`] translates a shader once, to flat steps over batches of lanes, and runs those on every core.
-//! [`Checker`] runs the same steps under observation, and reports races, bad accesses and undefined values.
+//! [`Checker`] runs the same steps under observation, and reports races, bad accesses and undefined values. Given a
+//! faster engine, it first [screens](Screening) a large dispatch there, and interprets only those that need explaining.
 
 mod check;
+mod domains;
 mod interpreter;
 mod machine;
 mod observer;
 mod probe;
 mod program;
+mod screen;
 mod trace;
 mod translate;
 
 pub use check::{
-    Acceptance, CheckOptions, Checker, Clamps, Coverage, Finding, Footprint, Kind, Level, Levels, Report, Spot, Totals,
+    Acceptance, Baseline, CheckOptions, Checker, Clamps, Coverage, Finding, Footprint, Kind, Level, Levels, Naming,
+    Record, Report, Spot, Totals,
 };
 pub use interpreter::Interpreter;
 pub use machine::Schedule;
+pub use screen::{Compile, Screening};
 pub use trace::Tracer;

@@ -53,7 +53,7 @@ fn run<'a>(spirkit: &Path, folder: &Path, kernels: impl Iterator<Item = &'a Kern
         let [shadow, touched] = memory(&counted).ok_or("`--stats` gave no sizes")?;
         let (slowdown, share) = (checked / peer, shadow / touched);
         println!(
-            "| {} | {checked:.0} | {peer:.1} | {slowdown:.1}x | {shadow:.2} | {touched:.2} | {share:.1}x |",
+            "| {} | {checked:.1} | {peer:.1} | {slowdown:.1}x | {shadow:.2} | {touched:.2} | {share:.1}x |",
             kernel.file
         );
         slowdowns.push(slowdown);
@@ -76,7 +76,7 @@ fn memory(json: &Value) -> Option<[f64; 2]> {
 /// Fails if the checker found a fault, since the kernels have none.
 fn clean(kernel: &Kernel, report: Value) -> Result<Value> {
     match report["checked"]["summary"].as_str() {
-        Some(summary) if summary.ends_with("nothing found") => Ok(report),
+        Some(summary) if summary.contains(": nothing found") => Ok(report),
         _ => Err(format!("{}: {}", kernel.file, report["findings"]).into()),
     }
 }

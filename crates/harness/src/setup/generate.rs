@@ -1,6 +1,6 @@
 //! Makes up what was not given, so that a typical shader ends and does something.
 
-use spirkit_ir::ScalarKind;
+use spirkit_ir::{Scalar, ScalarKind};
 
 use super::filler::{Filler, SMALL};
 use super::region::Region;
@@ -20,6 +20,30 @@ const LINKS: usize = 6;
 /// Past this many memories, pointers share their pointees.
 const DISTINCT_POINTEES: usize = 256;
 
+/// A way to generate inputs that are unusual but legal, and that kernels often get wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EdgeCase {
+    /// Each count and extent is one short of the dispatch, so that its last workgroups are only partly used.
+    ShortCounts,
+    ZeroFloats,
+    NegativeFloats,
+    InfiniteFloats,
+}
+
+impl EdgeCase {
+    pub const ALL: [Self; 4] = [Self::ShortCounts, Self::ZeroFloats, Self::NegativeFloats, Self::InfiniteFloats];
+
+    /// What becomes of a float that would have had these bits.
+    fn float(self, scalar: Scalar, bits: u64) -> u64 {
+        match self {
+            Self::ShortCounts => bits,
+            Self::ZeroFloats => 0,
+            Self::NegativeFloats => bits | 1 << (scalar.bits - 1),
+            Self::InfiniteFloats => scalar.round(f64::INFINITY),
+        }
+    }
+}
+
 struct Generator<'a> {
     types: &'a DataTypes,
     region: &'a mut Region,
@@ -29,6 +53,7 @@ struct Generator<'a> {
     /// What a count of elements is set to.
     count: u64,
     only_zeros: bool,
+    edge_case: Option<EdgeCase>,
     /// Pointers that still need a pointee.
     pointers: Vec<Node>,
 }
@@ -47,6 +72,9 @@ impl Generator<'_> {
                 let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
                 let bits = match role {
                     _ if self.only_zeros => 0,
+                    _ if let (ScalarKind::Float, Some(case)) = (scalar.kind, self.edge_case) => {
+                        case.float(scalar, self.filler.tame(scalar))
+                    }
                     _ if !scalar.is_integer() => self.filler.tame(scalar),
                     Some(Role::Start) => 0,
                     Some(Role::Index(length)) => self.filler.tame(scalar) % u64::from(length),
@@ -145,12 +173,26 @@ impl Setup {
             self.grow(id, self.interface.types.end(tail, array, length))?;
             self.extend_pattern(id, tail, length);
         }
-        let (size, count) = (self.global_size, self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
+        let (mut size, mut count) =
+            (self.global_size, self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
+        if self.edge_case == Some(EdgeCase::ShortCounts) {
+            for extent in size.iter_mut().chain([&mut count]).filter(|extent| **extent > 2) {
+                *extent -= 1;
+            }
+        }
         let region = &mut self.regions[id.index()];
         let filler = Filler::new(Pattern::Random, self.seed, &region.label, SMALL);
         let only_zeros = region.is_tally || self.missing == Missing::Zero;
-        let mut generator =
-            Generator { types: &self.interface.types, region, filler, size, count, only_zeros, pointers: Vec::new() };
+        let mut generator = Generator {
+            types: &self.interface.types,
+            region,
+            filler,
+            size,
+            count,
+            only_zeros,
+            edge_case: self.edge_case,
+            pointers: Vec::new(),
+        };
         let mut names = Vec::new();
         for view in &views {
             generator.fill_named(view.node, view.role, &view.prefix, &mut names);

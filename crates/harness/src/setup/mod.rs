@@ -21,6 +21,7 @@ use std::sync::Arc;
 use spirkit_runtime::image::Sampler;
 use spirkit_spirv::Diagnostic;
 
+pub use self::generate::EdgeCase;
 use self::given::{Fitted, Given};
 pub use self::groups::Groups;
 use self::region::Region;
@@ -48,6 +49,7 @@ pub struct Setup {
     pub missing: Missing,
     /// Of generated and random values.
     pub seed: u64,
+    pub edge_case: Option<EdgeCase>,
     interface: Arc<Interface>,
     /// The most invocations along each axis in any pass, once the workgroups are settled.
     global_size: [u64; 3],
@@ -80,6 +82,7 @@ impl Setup {
         Self {
             missing: Missing::default(),
             seed: 0,
+            edge_case: None,
             notes: interface.clashes().collect(),
             interface,
             global_size: [1; 3],

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::names::Context;
+use spirkit_ir::{Shader, SourceLine};
 
 /// For each file, the lines that have code, and whether any invocation ran it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Coverage(pub BTreeMap<String, BTreeMap<u32, bool>>);
 
 impl Coverage {
-    /// `has_run` is by step.
-    pub(super) fn of(context: Context<'_>, has_run: &[bool]) -> Self {
-        let mut files = vec![BTreeMap::new(); context.shader.sources.len()];
-        for &(line, step) in &context.program.lines {
-            *files[line.file.index()].entry(line.line).or_default() |= has_run[step];
+    /// A line may come more than once.
+    pub(super) fn of(shader: &Shader, lines: impl IntoIterator<Item = (SourceLine, bool)>) -> Self {
+        let mut files = vec![BTreeMap::new(); shader.sources.len()];
+        for (line, has_run) in lines {
+            *files[line.file.index()].entry(line.line).or_default() |= has_run;
         }
         let mut coverage = Self::default();
-        for ((_, file), lines) in context.shader.sources.iter().zip(files) {
+        for ((_, file), lines) in shader.sources.iter().zip(files) {
             coverage.add_file(&file.name, &lines);
         }
         coverage

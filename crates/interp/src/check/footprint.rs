@@ -20,6 +20,31 @@ pub struct Footprint {
     pub written: Vec<Range<u64>>,
 }
 
+impl Footprint {
+    /// Sorts ranges that were added in any order, and joins those that overlap or touch.
+    pub(crate) fn normalize(&mut self) {
+        [&mut self.read, &mut self.written].into_iter().for_each(join);
+    }
+
+    /// How many bytes were read or written.
+    pub(crate) fn bytes(&self) -> u64 {
+        let mut all = [&self.read[..], &self.written].concat();
+        join(&mut all);
+        all.iter().map(|range| range.end - range.start).sum()
+    }
+}
+
+fn join(ranges: &mut Vec<Range<u64>>) {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let touches = next.start <= last.end;
+        if touches {
+            last.end = last.end.max(next.end);
+        }
+        touches
+    });
+}
+
 /// A set of byte offsets, as a word for each 64.
 #[derive(Default)]
 struct ByteSet(FxHashMap<u64, u64>);
@@ -76,15 +101,6 @@ impl Footprints {
                 more.0.into_iter().for_each(|(word, bits)| *set.0.entry(word).or_default() |= bits);
             }
         }
-    }
-
-    /// How many bytes were read or written.
-    pub fn bytes(&self) -> u64 {
-        let in_memory = |[read, written]: &[ByteSet; 2]| {
-            let only_read = read.0.iter().map(|(word, bits)| bits & !written.0.get(word).unwrap_or(&0));
-            only_read.chain(written.0.values().copied()).map(|bits| u64::from(bits.count_ones())).sum::<u64>()
-        };
-        self.0.values().map(|(_, sets)| in_memory(sets)).sum()
     }
 
     pub fn into_ranges(self) -> Vec<Footprint> {

@@ -1,24 +1,26 @@
 //! Finds the elements of a write-only buffer that a dispatch left out.
 
+use std::ops::Range;
+
 use spirkit_ir::{Global, LayoutShape, Shader};
+use spirkit_runtime::BufferRange;
 use spirkit_spirv::{Decoration, Diagnostic};
 
 use super::Kind;
 use super::names::Context;
-use super::race::RaceState;
 use super::report::{Fault, Findings, counted, location};
 use crate::probe::member_name;
 use crate::program::Storage;
 
 /// The runtime array that ends a buffer which is declared write-only.
-pub(super) struct OutputArray {
-    pub offset: u64,
-    pub stride: u64,
+struct OutputArray {
+    offset: u64,
+    stride: u64,
     member: Option<String>,
 }
 
 impl OutputArray {
-    pub fn of(shader: &Shader, global: &Global) -> Option<Self> {
+    fn of(shader: &Shader, global: &Global) -> Option<Self> {
         let (_, layout) = shader.pointee(global.ty)?;
         let (offset, stride) = shader.trailing_array(layout)?;
         let LayoutShape::Struct { members, .. } = &shader.layouts[layout].shape else { return None };
@@ -31,23 +33,29 @@ impl OutputArray {
 }
 
 /// An element counts as written if any part of it is. Those before the first and after the last are no holes, as a
-/// dispatch often fills only part of a buffer.
-pub(super) fn report(context: Context<'_>, races: &RaceState<'_>, findings: &mut Findings<'_>) {
+/// dispatch often fills only part of a buffer. `written` gives the written bytes of a range's allocation, in order.
+pub(super) fn report(
+    context: Context<'_>,
+    written: impl Fn(&BufferRange) -> Vec<Range<u64>>,
+    findings: &mut Findings<'_>,
+) {
     let Context { shader, program, resources, .. } = context;
     for (variable, number) in program.variables.iter().zip(1..) {
         let Storage::Bound(global) = variable.storage else { continue };
         let Some(array) = OutputArray::of(shader, &shader.globals[global]) else { continue };
         let Some(range) = resources.descriptor(number).range() else { continue };
         let (mut previous, mut first_hole, mut holes) = (None, None, 0);
-        races.visit_written(range, |offset| {
-            let Some(element) = offset.checked_sub(array.offset).map(|offset| offset / array.stride) else { return };
-            if let Some(previous) = previous.replace(element)
-                && element > previous + 1
+        let (start, end) = (range.offset + array.offset, range.offset + range.span().len());
+        for run in written(range).into_iter().filter(|run| run.end > start && run.start < end) {
+            let [first, last] =
+                [run.start.max(start), run.end.min(end) - 1].map(|at| at.saturating_sub(start) / array.stride);
+            if let Some(previous) = previous.replace(last)
+                && first > previous + 1
             {
                 first_hole.get_or_insert(previous + 1);
-                holes += element - previous - 1;
+                holes += first - previous - 1;
             }
-        });
+        }
         let write = program.sites.iter().find(|site| site.writes && site.variable == Some(number));
         let (Some(hole), Some(write)) = (first_hole, write) else { continue };
         findings.add(Fault::at(Kind::UnwrittenOutput, write.origin).on(Some(number)), 1, || {

@@ -1,6 +1,7 @@
 //! The checker: an observer on the interpreter that finds what the specifications leave undefined.
 
 mod accept;
+mod baseline;
 mod bounds;
 mod clamps;
 mod control;
@@ -10,36 +11,42 @@ mod holes;
 mod kind;
 mod monitor;
 mod names;
+mod policy;
 mod race;
 mod report;
 mod taint;
 mod totals;
 mod undefined;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 pub use accept::{Acceptance, Spot};
+pub use baseline::{Baseline, Record};
 pub use clamps::Clamps;
 pub(crate) use clamps::is_from_wgsl;
 pub use coverage::Coverage;
 pub use footprint::Footprint;
 pub use kind::{Kind, Level, Levels};
+pub use names::Naming;
+pub(crate) use race::orders_workgroup_memory;
 pub use report::{Finding, Report};
 use spirkit_ir::{Shader, Space};
-use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_runtime::{BufferRange, Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 pub use totals::Totals;
 
 use self::footprint::Footprints;
 use self::monitor::Monitor;
 use self::names::Context;
+use self::policy::Policy;
 use self::race::RaceState;
 use self::report::Findings;
 use crate::machine::Run;
 use crate::probe::Probing;
 use crate::program::Program;
-use crate::{Interpreter, Schedule};
+use crate::screen::{Clean, Declined, Screen};
+use crate::{Interpreter, Schedule, Screening};
 
 /// About how much [work](Run::work_limit) the checker does in a second.
 const WORK_PER_SECOND: f64 = 4e8;
@@ -68,6 +75,8 @@ pub struct CheckOptions {
     pub portability: bool,
     /// The order in which invocations run.
     pub schedule: Schedule,
+    /// Without it, every dispatch is interpreted.
+    pub screening: Option<Screening>,
 }
 
 impl Default for CheckOptions {
@@ -81,6 +90,7 @@ impl Default for CheckOptions {
             clamps: Clamps::None,
             portability: false,
             schedule: Schedule::default(),
+            screening: None,
         }
     }
 }
@@ -90,6 +100,8 @@ impl Default for CheckOptions {
 pub struct Checker {
     interpreter: Interpreter,
     options: CheckOptions,
+    screen: OnceLock<Result<Screen, Declined>>,
+    policy: Mutex<Policy>,
 }
 
 impl Checker {
@@ -98,17 +110,56 @@ impl Checker {
         let CheckOptions { levels, clamps, portability, schedule, .. } = options;
         let probing =
             Probing { levels: Some(levels), clamps, portability, is_contrary: schedule.is_contrary, trace: false };
-        Ok(Self { interpreter: Interpreter::with_probes(shader, kernel, probing)?, options })
+        let interpreter = Interpreter::with_probes(shader, kernel, probing)?;
+        Ok(Self { interpreter, options, screen: OnceLock::new(), policy: Mutex::default() })
     }
 
     /// Runs a dispatch, with the effects that it has on any engine.
-    ///
+    pub fn check(&self, dispatch: &Dispatch<'_>) -> Result<Report, Diagnostic> {
+        self.check_naming(dispatch, None)
+    }
+
+    /// The same, with other names for the invocations in its findings.
+    pub fn check_naming(&self, dispatch: &Dispatch<'_>, naming: Option<Naming<'_>>) -> Result<Report, Diagnostic> {
+        let (Interpreter { shader, program }, resources) = (&self.interpreter, &self.interpreter.resources(dispatch)?);
+        let context = Context { shader, program, resources, options: &self.options, naming };
+        let report = match self.options.screening.map(|screening| self.screen(context, screening)).transpose() {
+            Ok(Some(report)) => report,
+            declined => {
+                let mut report = Self::interpret(context)?;
+                report.totals.unscreened = declined.err();
+                report
+            }
+        };
+        lock(&self.policy).note_dispatch(report.totals.invocations, report.totals.accesses);
+        Ok(report)
+    }
+
+    fn screen(&self, context: Context<'_>, screening: Screening) -> Result<Report, Declined> {
+        let (Context { shader, program, options, .. }, dispatch) = (context, context.resources.dispatch);
+        let invocations = dispatch.group_count().saturating_mul(program.invocations() as u64);
+        let budget = if screening.is_eager { u64::MAX } else { lock(&self.policy).budget(program, invocations)? };
+        let screen = self.screen.get_or_init(|| Screen::new(shader, program, options)).as_ref().map_err(|&why| why)?;
+        let kernel = KernelOptions { subgroup_size: program.subgroup_size };
+        let outcome = screen.run(dispatch, kernel, options, screening, budget);
+        lock(&self.policy).note_screening(outcome.is_ok());
+        let Clean { accesses, shadow_bytes, mut footprints, lines } = outcome?;
+        let mut findings = Findings::new(context);
+        if options.levels.is_on(Kind::UnwrittenOutput) {
+            let of = |range: &BufferRange| footprints.iter().find(|it| Arc::ptr_eq(&it.memory, &range.memory));
+            holes::report(context, |range| of(range).map(|it| it.written.clone()).unwrap_or_default(), &mut findings);
+        }
+        if !options.footprints {
+            footprints.clear();
+        }
+        let totals = Totals { screened: 1, invocations, accesses, shadow_bytes, ..Totals::default() };
+        Ok(report(context, findings, totals, footprints, Coverage::of(shader, lines)))
+    }
+
     /// Workgroups that cannot learn of each other are shared out among the threads: if they race in one order they do
     /// in all. The others take turns on one thread, so that their order is the checker's own.
-    pub fn check(&self, dispatch: &Dispatch<'_>) -> Result<Report, Diagnostic> {
-        let (Interpreter { shader, program, .. }, options) = (&self.interpreter, &self.options);
-        let resources = &self.interpreter.resources(dispatch)?;
-        let context = Context { shader, program, resources, options };
+    fn interpret(context: Context<'_>) -> Result<Report, Diagnostic> {
+        let (Context { program, resources, options, .. }, dispatch) = (context, context.resources.dispatch);
         let is_serial = program.communicates || options.schedule != Schedule::default();
         let mut run = Run::new(program, resources);
         run.schedule = options.schedule;
@@ -172,31 +223,35 @@ fn conclude<'a>(
     }
     // After an error, holes are its consequence.
     if let (Some(races), true) = (races, options.levels.is_on(Kind::UnwrittenOutput) && !findings.has_errors()) {
-        holes::report(context, races, &mut findings);
+        holes::report(context, |range| races.written(range), &mut findings);
     }
-    let (findings, accepted) = findings.finish();
+    let mut coverage = Coverage::default();
+    if options.coverage {
+        coverage = Coverage::of(context.shader, program.lines.iter().map(|&(line, step)| (line, has_run[step])));
+    }
+    report(context, findings, Totals { shadow_bytes, stopped, ..totals }, footprints.into_ranges(), coverage)
+}
+
+fn report(
+    context: Context<'_>,
+    findings: Findings<'_>,
+    totals: Totals,
+    footprints: Vec<Footprint>,
+    coverage: Coverage,
+) -> Report {
+    let (Context { program, options, .. }, (findings, accepted)) = (context, findings.finish());
     let uses_images = program.sites.iter().any(|site| site.space == Space::Image);
     let totals = Totals {
         dispatches: 1,
         accepted: accepted.len() as u64,
-        shadow_bytes,
-        touched_bytes: footprints.bytes(),
-        stopped,
+        touched_bytes: footprints.iter().map(Footprint::bytes).sum(),
         clamped_texels: uses_images && options.clamps.cover(Space::Image),
         ..totals
     };
-    let coverage = if options.coverage { Coverage::of(context, &has_run) } else { Coverage::default() };
-    Report {
-        findings,
-        accepted,
-        totals,
-        stopped,
-        footprints: footprints.into_ranges(),
-        coverage,
-        levels: options.levels,
-    }
+    let (stopped, levels) = (totals.stopped, options.levels);
+    Report { findings, accepted, totals, stopped, footprints, coverage, levels }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

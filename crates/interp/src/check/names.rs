@@ -9,6 +9,9 @@ use crate::machine::{Addressing, Backing, Registers, Resources, ScalarAccess};
 use crate::probe::{Selector, SourceId, path_text};
 use crate::program::{Program, Reg, Site};
 
+/// Names an invocation by its workgroup's id and its position there, for a kernel that stands for something else.
+pub type Naming<'a> = &'a (dyn Fn([u32; 3], u32) -> String + Sync);
+
 /// What stays the same throughout a checked dispatch.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
@@ -16,6 +19,7 @@ pub(super) struct Context<'a> {
     pub program: &'a Program,
     pub resources: &'a Resources<'a>,
     pub options: &'a CheckOptions,
+    pub naming: Option<Naming<'a>>,
 }
 
 /// An id, without the axes that have only one value.
@@ -45,7 +49,10 @@ impl Context<'_> {
     }
 
     pub fn invocation(&self, group: u64, index: usize) -> String {
-        format!("{} of {}", self.local_invocation(index), self.workgroup(group))
+        match self.naming {
+            Some(name) => name(self.resources.dispatch.group_id(group), index as u32),
+            None => format!("{} of {}", self.local_invocation(index), self.workgroup(group)),
+        }
     }
 
     /// The variable, or the element of a descriptor array, with a region number.

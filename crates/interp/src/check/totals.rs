@@ -11,6 +11,10 @@ use super::{Kind, Levels};
 pub struct Totals {
     /// The dispatches that were run.
     pub dispatches: u64,
+    /// Those of them that the screen found clean, and that were not interpreted.
+    pub screened: u64,
+    /// Why the last of the others was interpreted though there is a screen, as a clause about its shader.
+    pub unscreened: Option<&'static str>,
     /// The invocations that started.
     pub invocations: u64,
     /// Loads, stores and atomics on other than private memory.
@@ -33,6 +37,8 @@ impl Totals {
     /// Counts other dispatches too.
     pub fn add(&mut self, other: Totals) {
         self.dispatches += other.dispatches;
+        self.screened += other.screened;
+        self.unscreened = other.unscreened.or(self.unscreened);
         self.invocations += other.invocations;
         self.accesses += other.accesses;
         self.accepted += other.accepted;

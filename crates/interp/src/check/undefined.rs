@@ -116,6 +116,8 @@ impl Monitor<'_> {
         };
         let (context, mask) = (self.context, u64::MAX >> (64 - 8 * access.part.size));
         for value in given {
+            // A value that is written astray was meant to be used.
+            self.findings.has_used_undefined |= !batch.shadow.errors(value, access.lanes & !inside).is_empty();
             let lanes = (batch.shadow.lanes(value) & inside).into_iter();
             let lanes: Lanes = lanes.filter(|&lane| batch.shadow.get(value, lane).bits & mask != 0).collect();
             let what = |lane| format!("is written to {}", context.touched(access, &batch.registers, lane));

@@ -1,6 +1,6 @@
 //! Accepting one finding, and no other.
 
-use spirkit_interp::{Acceptance, CheckOptions, Kind, Report};
+use spirkit_interp::{Acceptance, Baseline, CheckOptions, Kind, Record, Report};
 
 use crate::checking::{check_with, kinds};
 use crate::wgsl;
@@ -32,7 +32,9 @@ fn a_line_is_accepted_by_the_end_of_its_path() {
 
 #[test]
 fn what_a_run_found_stays_accepted_when_lines_move() {
-    let baseline: Vec<_> = check("", "", &[]).findings.into_iter().map(|finding| finding.acceptance).collect();
+    let mut record = Record::default();
+    record.add(&check("", "", &[]));
+    let baseline: Vec<_> = record.baseline.to_json().parse::<Baseline>().unwrap().0.into_iter().collect();
     assert!(check("\n\n", "", &baseline).summary().ends_with(": nothing new, with 3 findings accepted"));
     // A new line that races with an old one is a new finding.
     assert_eq!(kinds(&check("\nif i == 3 { _ = out[1]; }", "", &baseline)), [Kind::DataRace]);

@@ -5,6 +5,7 @@ mod checking;
 mod memory_model;
 mod running;
 mod scheduling;
+mod screening;
 
 use std::sync::Arc;
 

@@ -19,6 +19,8 @@ pub struct WorkgroupLayout {
     pub variables: FxHashMap<GlobalId, Range<u64>>,
     /// After [`prepare`](super::prepare), at most [`MAX_VARIABLE_BYTES`].
     pub bytes: u64,
+    /// The same without the gaps between variables: the least that any device needs.
+    pub unpadded_bytes: u64,
 }
 
 impl WorkgroupLayout {
@@ -35,6 +37,7 @@ impl WorkgroupLayout {
                 };
                 let end = start + u64::from(layout.size);
                 workgroup.variables.insert(id, start..end);
+                workgroup.unpadded_bytes += end.saturating_sub(start.max(workgroup.bytes));
                 workgroup.bytes = workgroup.bytes.max(end);
             }
         }
@@ -43,7 +46,7 @@ impl WorkgroupLayout {
 }
 
 pub(super) fn check(shader: &Shader) -> Result {
-    let WorkgroupLayout { variables, bytes } = WorkgroupLayout::of(shader);
+    let WorkgroupLayout { variables, bytes, .. } = WorkgroupLayout::of(shader);
     if bytes > MAX_VARIABLE_BYTES.into() {
         return Err(unsupported(format_args!("over {MAX_VARIABLE_BYTES} bytes of workgroup memory ({bytes})")));
     }

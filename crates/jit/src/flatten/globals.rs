@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use spirkit_ir::scalar::{Alu, Num, Prim};
-use spirkit_ir::{self as ir, ConstantId, ConstantValue, Global, GlobalId, Inst, LayoutId, Space, Type};
+use spirkit_ir::scalar::{Alu, Num, Prim, expand_built_in};
+use spirkit_ir::{self as ir, ConstantId, Global, GlobalId, Inst, LayoutId, Space, Type, WorkgroupLayout};
 
 use super::memory::{Pointer, Root};
 use super::tables::Holder;
@@ -30,25 +30,18 @@ impl Globals {
 
 impl<'a> Flattener<'a> {
     pub(super) fn declare_globals(&mut self) -> Result<()> {
-        let used = || self.shader.globals.iter().filter(|(_, global)| global.used);
         let slots = &mut self.builder.kernel.tables.slots;
         slots.push(Slot::Empty);
         slots.element_bits = self.variant.element_bits();
         for array in &self.variant.arrays {
             slots.push(Slot::Descriptors(array.binding));
         }
-        // Workgroup blocks all start at zero, and other workgroup variables follow the largest.
-        for (_, global) in used() {
-            if let Some((Space::Workgroup, layout)) = self.shader.pointee(global.ty)
-                && self.shader.layouts[layout].is_block()
-            {
-                slots.workgroup_bytes = slots.workgroup_bytes.max(self.shader.layouts[layout].size);
-            }
-        }
+        let workgroup = WorkgroupLayout::of(self.shader);
+        slots.workgroup_bytes = workgroup.bytes as u32;
         self.globals.items.resize(self.shader.globals.len(), None);
         for (id, global) in self.shader.globals.iter().filter(|(_, global)| global.used) {
             self.origin = global.origin;
-            self.globals.items[id.index()] = Some(self.declare_global(id, global)?);
+            self.globals.items[id.index()] = Some(self.declare_global(id, global, &workgroup)?);
         }
         self.globals.addressable = self.builder.kernel.tables.slots.end() as u32;
         Ok(())
@@ -63,7 +56,7 @@ impl<'a> Flattener<'a> {
         self.globals.homes.get(&selector).map(|&array| &self.variant.arrays[array])
     }
 
-    fn declare_global(&mut self, id: GlobalId, global: &Global) -> Result<Item> {
+    fn declare_global(&mut self, id: GlobalId, global: &Global, workgroup: &WorkgroupLayout) -> Result<Item> {
         if let Some(array) = global.binding.and_then(|binding| self.variant.position(binding)) {
             let first = self.first_selector(array);
             self.globals.homes.insert(first, array);
@@ -81,24 +74,11 @@ impl<'a> Flattener<'a> {
         let (size, slots) = (self.shader.layouts[layout].size, &mut self.builder.kernel.tables.slots);
         let slot = match space {
             Space::PushConstant => slots.push(Slot::PushConstants),
-            Space::Workgroup => {
-                if global.initializer.is_some_and(|constant| !is_zero(self.shader, constant)) {
-                    return self.refuse("a workgroup variable with an initialiser other than zero");
-                }
-                let offset =
-                    if self.shader.layouts[layout].is_block() { 0 } else { slots.workgroup_bytes.next_multiple_of(32) };
-                match offset.checked_add(size).filter(|&end| end < 1 << 30) {
-                    Some(end) => slots.workgroup_bytes = slots.workgroup_bytes.max(end),
-                    None => return self.refuse("a gigabyte of workgroup memory"),
-                }
-                slots.push(Slot::Workgroup { offset, size })
-            }
+            Space::Workgroup => slots.push(Slot::Workgroup { offset: workgroup.variables[&id].start as u32, size }),
             _ if space.is_per_invocation() => {
                 let pointer = self.declare_private(Holder::Global(id), layout, global.initializer)?;
                 if let Some(built_in) = global.built_in {
-                    let zero = self.builder.word(0);
-                    let mut words = self.built_in(built_in)?.into_iter();
-                    let scalars = self.take_words(self.shader.layouts[layout].ty, &mut words.by_ref().chain([zero]));
+                    let scalars = expand_built_in(&mut self.builder, built_in, &self.shader.entry, self.subgroup_size);
                     self.write(&pointer, layout, &scalars, Stability::Plain);
                 }
                 return Ok(Item::Pointer(pointer));
@@ -135,7 +115,7 @@ impl<'a> Flattener<'a> {
         let variable = self.builder.kernel.tables.variables.push(Variable { cells, granule, is_all_bools });
         self.builder.emit(Op::Declare(variable), SmallVec::new());
         let pointer = Pointer::to(Root::Private(variable));
-        if let Some(constant) = initializer.filter(|&constant| !is_zero(self.shader, constant)) {
+        if let Some(constant) = initializer.filter(|&constant| !self.shader.runs_as_zero(constant)) {
             let scalars = self.constant(constant);
             self.write(&pointer, layout, &scalars, Stability::Plain);
         }
@@ -172,13 +152,5 @@ fn resource(ty: &Type, slot: Value) -> Item {
     match ty {
         Type::Pointer { .. } => Item::Pointer(Pointer::to(Root::Slot(slot))),
         _ => Item::Scalars(smallvec![Bits { low: slot, high: slot }]),
-    }
-}
-
-fn is_zero(shader: &ir::Shader, constant: ConstantId) -> bool {
-    match &shader.constants[constant].value {
-        ConstantValue::Scalar(bits) => *bits == 0,
-        ConstantValue::Composite(parts) => parts.iter().all(|&part| is_zero(shader, part)),
-        ConstantValue::Zero | ConstantValue::Undefined => true,
     }
 }

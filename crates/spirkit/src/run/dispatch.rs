@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use spirkit_data::Value;
-use spirkit_harness::{Groups, Plan, Setup};
+use spirkit_harness::{EdgeCase, Groups, Plan, Setup};
 use spirkit_interp::{CheckOptions, Kind, Level};
 use spirkit_job::{Device, Outcome, Prepared, RunReport};
 use spirkit_report::report::Report;
@@ -50,10 +50,20 @@ impl Run {
     }
 
     pub(crate) fn plan(&self, purpose: Purpose) -> Result<Planned, Error> {
+        self.plan_with(purpose, None)
+    }
+
+    /// Whether planning it again gives the same, which it does not once a pipe has been read.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_repeatable(&self) -> bool {
+        self.inputs.iter().all(|(_, input)| !matches!(input, Input::File(path) if !path.is_file()))
+    }
+
+    pub(crate) fn plan_with(&self, purpose: Purpose, edge_case: Option<EdgeCase>) -> Result<Planned, Error> {
         let variant = self.variant();
         let module = self.code.module(&variant)?;
         let mut setup = Setup::new(self.code.interface(&module, &variant)?);
-        setup.seed = self.seed;
+        (setup.seed, setup.edge_case) = (self.seed, edge_case);
         setup.missing = match self.missing {
             Missing::Generate => spirkit_harness::Missing::Generate,
             Missing::Zero => spirkit_harness::Missing::Zero,

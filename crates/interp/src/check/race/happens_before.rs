@@ -11,11 +11,11 @@ use std::ops::{Index, IndexMut};
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{MemoryOrder, Scope};
+use spirkit_ir::Scope;
 use spirkit_spirv::MemorySemantics;
 use spirkit_spirv::limits::MAX_CHECKER_SEARCH_STEPS;
 
-use super::model::{Distance, MemoryClass, acquires, releases};
+use super::model::{Distance, MemoryClass, acquires, intended_order, releases};
 use super::releases::{Graph, Heads, Location, NodeId, Released, Releases, Search};
 use super::word::Time;
 use crate::check::lock;
@@ -213,27 +213,9 @@ impl<'a> HappensBefore<'a> {
         true
     }
 
-    /// The order of a barrier, as it was meant by compilers from before the Vulkan memory model.
-    fn customary_order(barrier: &Barrier) -> MemoryOrder {
-        let MemoryOrder { mut scope, mut semantics } = barrier.order;
-        // For `barrier()` they left out the memory that GLSL says it covers.
-        let names_memory = MemoryClass::ALL.iter().any(|class| semantics.contains(class.semantics()));
-        if barrier.execution >= Some(Scope::Workgroup) && !names_memory {
-            (scope, semantics) = (scope.max(Scope::Workgroup), semantics | MemorySemantics::WorkgroupMemory);
-        }
-        // It is all that naga gives a subgroup barrier.
-        if semantics.contains(MemorySemantics::SubgroupMemory) {
-            semantics = MemoryClass::ALL.into_iter().fold(semantics, |all, class| all | class.semantics());
-        }
-        if !releases(semantics) && !acquires(semantics) {
-            semantics = semantics | MemorySemantics::AcquireRelease;
-        }
-        MemoryOrder { scope, semantics }
-    }
-
     /// The fence of a barrier, and its wait if that is for the subgroup. `first` is the invocation in lane 0.
     pub fn barrier(&mut self, first: usize, lanes: Lanes, barrier: &Barrier) {
-        let order = if self.is_vulkan_model { barrier.order } else { Self::customary_order(barrier) };
+        let order = intended_order(self.is_vulkan_model, barrier.execution, barrier.order);
         self.now += 1;
         for class in MemoryClass::ALL {
             let reach = if order.semantics.contains(class.semantics()) { order.scope.into() } else { Distance::None };

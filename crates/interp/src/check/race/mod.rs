@@ -13,6 +13,7 @@ mod releases;
 mod shadow;
 mod word;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -22,6 +23,7 @@ use spirkit_runtime::{BufferRange, Descriptor};
 
 use self::compare::Comparison;
 use self::happens_before::HappensBefore;
+pub(crate) use self::model::orders_workgroup_memory;
 use self::model::{AccessModel, Distance, MemoryClass};
 use self::releases::Releases;
 use self::shadow::{PAGE_BYTES, Page, ShadowMemory};
@@ -97,15 +99,9 @@ impl<'a> RaceState<'a> {
         self.shadows.values().map(ShadowMemory::bytes).sum::<u64>() + lock(&self.releases).graph.bytes() + groups as u64
     }
 
-    /// Visits, in order, an offset into `range` for each piece of it that has had a plain write.
-    pub fn visit_written(&self, range: &BufferRange, mut visit: impl FnMut(u64)) {
-        if let Some(shadow) = self.shadows.get(&address(range)) {
-            shadow.visit_written(&mut |offset| {
-                if (range.offset..range.offset + range.span().len()).contains(&offset) {
-                    visit(offset - range.offset);
-                }
-            });
-        }
+    /// The bytes of a range's allocation that have had a plain write, in order.
+    pub fn written(&self, range: &BufferRange) -> Vec<Range<u64>> {
+        self.shadows.get(&address(range)).map(ShadowMemory::written).unwrap_or_default()
     }
 
     /// The index of the workgroup that a time belongs to.

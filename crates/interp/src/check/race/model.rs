@@ -1,6 +1,6 @@
 //! What the Vulkan memory model makes of each access and each set of semantics.
 
-use spirkit_ir::{Scope, Shader, Space};
+use spirkit_ir::{MemoryOrder, Scope, Shader, Space};
 use spirkit_spirv::MemorySemantics;
 
 use super::shadow::AccessKind;
@@ -56,6 +56,34 @@ pub(super) fn releases(semantics: MemorySemantics) -> bool {
 
 pub(super) fn acquires(semantics: MemorySemantics) -> bool {
     semantics.intersects(BOTH_WAYS) || semantics.contains(MemorySemantics::Acquire)
+}
+
+/// The order of a barrier, as its compiler meant it. Those from before the Vulkan memory model leave much unsaid.
+pub(super) fn intended_order(is_vulkan_model: bool, execution: Option<Scope>, order: MemoryOrder) -> MemoryOrder {
+    if is_vulkan_model {
+        return order;
+    }
+    let MemoryOrder { mut scope, mut semantics } = order;
+    // For `barrier()` they left out the memory that GLSL says it covers.
+    let names_memory = MemoryClass::ALL.iter().any(|class| semantics.contains(class.semantics()));
+    if execution >= Some(Scope::Workgroup) && !names_memory {
+        (scope, semantics) = (scope.max(Scope::Workgroup), semantics | MemorySemantics::WorkgroupMemory);
+    }
+    // It is all that naga gives a subgroup barrier.
+    if semantics.contains(MemorySemantics::SubgroupMemory) {
+        semantics = MemoryClass::ALL.into_iter().fold(semantics, |all, class| all | class.semantics());
+    }
+    if !releases(semantics) && !acquires(semantics) {
+        semantics = semantics | MemorySemantics::AcquireRelease;
+    }
+    MemoryOrder { scope, semantics }
+}
+
+/// Whether a workgroup barrier with this order, by itself, orders workgroup memory.
+pub(crate) fn orders_workgroup_memory(shader: &Shader, order: MemoryOrder) -> bool {
+    let MemoryOrder { scope, semantics } =
+        intended_order(shader.entry.vulkan_memory_model, Some(Scope::Workgroup), order);
+    scope >= Scope::Workgroup && releases(semantics) && semantics.contains(MemorySemantics::WorkgroupMemory)
 }
 
 /// How a site's accesses take part in the model.

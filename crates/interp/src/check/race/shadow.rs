@@ -136,18 +136,24 @@ impl ShadowMemory {
         &self.directory[(number / PAGES_IN_A_TABLE) as usize].get_or_init(blank)[(number % PAGES_IN_A_TABLE) as usize]
     }
 
-    /// Visits the offset of each cell that has had a plain write, in order.
-    pub fn visit_written(&self, visit: &mut dyn FnMut(u64)) {
+    /// The runs of bytes that have had a plain write, in order.
+    pub fn written(&self) -> Vec<Range<u64>> {
+        let mut runs: Vec<Range<u64>> = Vec::new();
         for (table, first_page) in self.directory.iter().zip((0..).step_by(PAGES_IN_A_TABLE as usize)) {
             for (page, number) in table.get().into_iter().flatten().zip(first_page..) {
                 let page = lock(page);
-                for (&word, cell) in page.words[AccessKind::Write.latest().0].iter().zip(0u64..) {
-                    if word != ShadowWord::NONE {
-                        visit(number * PAGE_BYTES + (cell << (2 - page.splits)));
+                let cell_bytes = 4 >> page.splits;
+                let cells =
+                    page.words[AccessKind::Write.latest().0].iter().zip((number * PAGE_BYTES..).step_by(cell_bytes));
+                for (_, start) in cells.filter(|&(&word, _)| word != ShadowWord::NONE) {
+                    match runs.last_mut() {
+                        Some(last) if last.end == start => last.end += cell_bytes as u64,
+                        _ => runs.push(start..start + cell_bytes as u64),
                     }
                 }
             }
         }
+        runs
     }
 
     pub fn bytes(&self) -> u64 {

@@ -6,6 +6,7 @@ use super::super::Result;
 use super::super::memory::Pointer;
 use super::Translator;
 use crate::Kind;
+use crate::domains::Conditions;
 use crate::probe::{Text, path_text};
 
 /// The operands of the instruction that made a value, if it is this operation.

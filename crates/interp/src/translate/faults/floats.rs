@@ -6,6 +6,7 @@ use spirkit_ir::{Pure, Scalar};
 
 use super::{Translator, Typed};
 use crate::Kind;
+use crate::domains::Conditions;
 use crate::probe::Text;
 use crate::program::Reg;
 

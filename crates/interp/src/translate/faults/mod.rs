@@ -3,26 +3,34 @@
 mod clamps;
 mod floats;
 mod subgroups;
-mod undefined;
 
-use spirkit_ir::scalar::{self, Alu, Num, Operand, Prim, float_bits};
-use spirkit_ir::{FloatModes, Promise, Pure, Scalar, ScalarKind, Type};
+use spirkit_ir::scalar::Operand;
+use spirkit_ir::{Promise, Pure, Scalar, ScalarKind, Type};
 
 use super::Translator;
 use crate::Kind;
+use crate::check::is_from_wgsl;
+use crate::domains::{self, Conditions};
 use crate::probe::{Probe, SourceId, Test, Text, UndefinedSource};
 use crate::program::{Operation, Reg, Step, Storage, Variable};
 
-/// A scalar with its type.
-type Typed = (Reg, Scalar);
+type Typed = domains::Typed<Reg>;
+type Undefined = domains::Undefined<Reg>;
 
-/// When a result is undefined.
-struct Undefined {
-    condition: Reg,
-    blamed: Typed,
-    /// With `{}` for the operand to blame.
-    what: String,
-    help: &'static str,
+impl Conditions for Translator<'_> {
+    type Value = Reg;
+
+    fn number(&mut self, _: Scalar, bits: u64) -> Reg {
+        self.literal(bits)
+    }
+
+    fn operation(&mut self, op: Pure, args: &[Typed], result: Scalar) -> Reg {
+        domains::expand(self, op, args, result)
+    }
+
+    fn known(&self, value: Reg) -> Option<u64> {
+        Translator::known(self, value)
+    }
 }
 
 impl Translator<'_> {
@@ -48,34 +56,6 @@ impl Translator<'_> {
             let source = self.source(UndefinedSource::Result { what, operand: blamed.1, origin: self.origin, help });
             self.probe(Test::Undefine { condition, value: *value, detail: blamed.0, source });
         }
-    }
-
-    /// An operation on scalars, which gives a bool or the type of its first operand.
-    fn test(&mut self, op: Pure, args: &[Typed]) -> Reg {
-        let types: Vec<Type> = args.iter().map(|&(_, ty)| Type::Scalar(ty)).collect();
-        let operand = |(ty, (value, _)): (_, &'_ Typed)| (ty, [*value]);
-        let args: Vec<_> = types.iter().zip(args).map(operand).collect();
-        let args: Vec<_> = args.iter().map(|(ty, scalars)| Operand { ty, scalars }).collect();
-        scalar::expand(self, op, &args, &types[0], FloatModes::default())[0]
-    }
-
-    /// Compares with a number, which the operand's type must be able to hold.
-    fn compare(&mut self, op: Pure, (value, ty): Typed, number: f64) -> Reg {
-        let bits = if ty.is_integer() { number as i64 as u64 & ty.num().mask() } else { float_bits(ty.num(), number) };
-        let number = self.literal(bits);
-        self.test(op, &[(value, ty), (number, ty)])
-    }
-
-    fn magnitude(&mut self, x: Typed) -> Typed {
-        (self.test(Pure::FAbs, &[x]), x.1)
-    }
-
-    fn both(&mut self, [a, b]: [Reg; 2]) -> Reg {
-        if self.known(b) == Some(0) { b } else { self.apply(Prim::And, Num::Bool, &[a, b]) }
-    }
-
-    fn either(&mut self, [a, b]: [Reg; 2]) -> Reg {
-        self.apply(Prim::Or, Num::Bool, &[a, b])
     }
 
     pub(super) fn probe_unreachable(&mut self) {
@@ -152,15 +132,21 @@ impl Translator<'_> {
         }
         for (at, value) in results.iter_mut().enumerate() {
             let operands: Vec<Typed> = args.iter().map(|arg| typed(arg, at)).collect();
-            self.probe_undefined_behavior(op, &operands, to);
+            for Undefined { condition, blamed, what, help } in domains::undefined_behavior(self, op, &operands, to) {
+                let message = match what.split_once("{}") {
+                    Some((before, after)) => Text::default().words(before).value(blamed.0, blamed.1).words(after),
+                    None => Text::default().words(what),
+                };
+                self.forbid(condition, Kind::UndefinedResult, message, help);
+            }
             if self.probing.looks_for(Kind::Imprecise) {
                 self.probe_precision(op, &operands);
             }
-            if let Some(undefined) = self.undefined_result(op, &operands) {
+            if let Some(undefined) = domains::undefined_result(self, op, &operands, is_from_wgsl(self.shader)) {
                 self.undefine(value, undefined);
             }
             if self.probing.portability
-                && let Some(undefined) = self.unportable_result(op, &operands)
+                && let Some(undefined) = domains::unportable_result(self, op, &operands)
             {
                 self.undefine(value, undefined);
             }

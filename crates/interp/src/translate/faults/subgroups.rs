@@ -5,6 +5,7 @@ use spirkit_ir::{FloatModes, Pure, Scalar, SubgroupOp, Type};
 
 use super::{Translator, Typed, Undefined};
 use crate::Kind;
+use crate::domains::Conditions;
 use crate::probe::Text;
 use crate::program::Reg;
 

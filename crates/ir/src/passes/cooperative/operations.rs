@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::Matrix;
 use crate::{
-    ConstantValue, CooperativeOp, Edit, Editor, GlobalId, Inst, InstId, MemoryAccess, Op, Pure, Scalar, ScalarKind,
-    SubgroupOp, Target, Terminator, Type, TypeId, Value,
+    ConstantValue, CooperativeOp, Edit, Editor, GlobalId, Inst, InstId, MemoryAccess, Op, Promise, Pure, Reduction,
+    Scalar, ScalarKind, Scan, SubgroupOp, Target, Terminator, Type, TypeId, Value,
 };
 
 /// How many sums a product builds side by side: enough to hide a multiplication's latency, few enough for registers.
@@ -66,6 +66,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
                 self.load(tile, self.matrix(result?)?, access)?
             }
             Op::Cooperative(CooperativeOp::MulAdd { signed, saturating }) => {
+                self.assume_whole_subgroup();
                 self.multiply(args, result?, signed, saturating)?
             }
             Op::Construct => vec![args[0]; self.slot_count(self.matrix(result?)?) as usize],
@@ -144,7 +145,36 @@ impl<'a, 'b> Lowering<'a, 'b> {
         Some(self.build.emit(Op::Offset { stride: u32::from(matrix.scalar.bits / 8) }, ty, &[start, within]))
     }
 
+    // What Vulkan asks of the shader is stated as assumptions, since the checker sees only what is left of a matrix.
+
+    fn assume_whole_subgroup(&mut self) {
+        let (one, invocations) = (self.build.uint(1), self.build.shader.entry.workgroup_size.iter().product::<u32>());
+        let count = Op::Subgroup(SubgroupOp::Arithmetic(Reduction::IAdd, Scan::Reduce));
+        let present = self.build.emit(count, self.type_id(one), &[one]);
+        let is_whole = self.build.test_against(Pure::IEqual, present, self.size.min(invocations).into());
+        self.build.effect(Op::Assume(Promise::MatrixWholeSubgroup), &[is_whole]);
+    }
+
+    fn assume_tile(&mut self, tile: Tile, matrix: Matrix) {
+        self.assume_whole_subgroup();
+        let [bool, wide] = [Scalar::BOOL, Scalar::U64].map(|scalar| self.build.shader.numeric(scalar, 1));
+        let address = self.build.emit(Op::PointerToInt, wide, &[tile.pointer]);
+        let start = self.word(address);
+        let agree = [start, tile.stride].map(|it| self.build.emit(Op::Subgroup(SubgroupOp::AllEqual), bool, &[it]));
+        let agree = self.build.apply(Pure::LogicalAnd, &agree);
+        self.build.effect(Op::Assume(Promise::MatrixSameOperands), &[agree]);
+
+        // VUID-RuntimeSpirv-OpCooperativeMatrixLoadKHR-08986
+        let line = if tile.column_major { matrix.rows } else { matrix.columns } * u32::from(matrix.scalar.bits / 8);
+        let stride = self.build.apply_to(Pure::IMul, tile.stride, tile.element_stride.into());
+        let excess = [start, stride].map(|bytes| self.build.apply_to(Pure::UMod, bytes, line.clamp(1, 16).into()));
+        let excess = self.build.apply(Pure::BitwiseOr, &excess);
+        let is_aligned = self.build.test_against(Pure::IEqual, excess, 0);
+        self.build.effect(Op::Assume(Promise::MatrixAligned), &[is_aligned]);
+    }
+
     fn load(&mut self, tile: Tile, matrix: Matrix, access: MemoryAccess) -> Option<Vec<Value>> {
+        self.assume_tile(tile, matrix);
         let ty = self.build.shader.types.intern(Type::Scalar(matrix.scalar));
         let slots = (0..self.slot_count(matrix)).map(|slot| {
             let address = self.address(tile, matrix, slot)?;
@@ -155,6 +185,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     fn store(&mut self, tile: Tile, value: Value, access: MemoryAccess) -> Option<()> {
         let matrix = self.matrix(value)?;
+        self.assume_tile(tile, matrix);
         for (value, slot) in self.slots(value)?.into_iter().zip(0..) {
             let address = self.address(tile, matrix, slot)?;
             let holders = matrix.elements() - slot * self.size;

@@ -1,16 +1,21 @@
 //! `spirkit check`.
 
-mod levels;
+mod edge_cases;
+mod findings;
 mod portability;
+mod reruns;
 pub mod sarif;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use spirkit_cpu::Engine;
 use spirkit_interp::{Kind, Level, Totals};
+use spirkit_job::ShaderStage;
 use spirkit_spirv::Diagnostic;
 
-pub use self::levels::LevelArgs;
+pub use self::findings::FindingArgs;
+use self::reruns::Reruns;
 use super::Outcome;
 use super::run::{JobArgs, Session};
 use crate::run::{Purpose, check_options};
@@ -20,45 +25,85 @@ pub struct Args {
     #[command(flatten)]
     job: JobArgs,
     #[command(flatten)]
-    levels: LevelArgs,
-    /// Rerun at each subgroup size and under shuffled schedules, and report results that change
+    findings: FindingArgs,
+    /// Rerun at each subgroup size and under other schedules, and report what only some devices would get right
     #[arg(help_heading = "Findings", long)]
     portability: bool,
     /// Write the findings as SARIF too
     #[arg(help_heading = "Findings", long, value_name = "FILE")]
     sarif: Option<PathBuf>,
-    /// Say how much shadow memory the check took, and how much memory the shader touched
+    /// Say how much shadow memory the check took, how much memory the shader touched, and which engine ran it
     #[arg(help_heading = "Findings", long)]
     stats: bool,
 }
 
 pub fn run(args: Args) -> Outcome {
-    args.job.check_paths(args.sarif.as_deref())?;
-    let mut options = args.levels.apply(check_options(args.job.device.timeout))?;
-    options.footprints = args.stats;
+    args.job.check_paths(args.findings.record.paths().chain(args.sarif.as_deref()))?;
+    let mut options = check_options(args.job.device.timeout);
+    // Elsewhere a later dispatch may fill the holes.
+    options.levels.set(Kind::UnwrittenOutput, Level::Warning);
+    (options.footprints, options.coverage, options.portability) = (args.stats, true, args.portability);
+    let options = args.findings.apply(options)?;
     let checker = args.job.device.observed(Engine::Checker(options.clone()))?;
     let session = Session::new(&args.job, checker.clone(), Purpose::Check)?;
     let mut conclusion = session.execute()?;
-    let totals = checker.totals();
-    conclusion.checked = Some(totals);
+
+    let (main, record) = (&conclusion.main, checker.record());
+    let mut reruns =
+        Reruns { session: &session, options: &options, main, findings: Vec::new(), done: Vec::new(), record };
+    let job_error = |error| session.planned.module.job_error(error);
+    reruns.with_edge_cases().map_err(job_error)?;
+    if args.portability && !main.report.hung {
+        reruns.for_portability().map_err(job_error)?;
+    }
+    let (Reruns { findings, done, record, .. }, totals) = (reruns, checker.totals());
+    conclusion.main.report.findings.extend(findings);
+    if let Some(pass) = session.planned.plan.job.passes().next() {
+        conclusion.main.report.findings.extend(clashing_constants(&pass.stage));
+    }
     if args.stats {
-        let Totals { shadow_bytes, touched_bytes, .. } = totals;
-        let touched = format!("{touched_bytes} bytes of buffers and images touched");
-        let note = format!("the check took {shadow_bytes} bytes of shadow memory, for {touched}");
-        conclusion.main.report.findings.push(Diagnostic::note(note).with_code("stats"));
+        conclusion.main.report.findings.push(stats(totals));
     }
-    let is_wanted = args.portability && options.levels.get(Kind::NonPortable) != Level::Off;
-    let mut reruns = String::new();
-    if is_wanted && !conclusion.main.report.hung {
-        let reran = portability::check(&session, &options, &mut conclusion.main);
-        reruns = reran.map_err(|error| session.planned.module.job_error(error))?;
+
+    let mut clauses = vec![totals.verdict(options.levels, conclusion.findings())];
+    clauses.extend(record.coverage.describe());
+    if !done.is_empty() {
+        clauses.push(format!("reran {}", done.join("; ")));
     }
-    conclusion.summary = Some(totals.verdict(options.levels, conclusion.findings()) + &reruns);
+    (conclusion.checked, conclusion.summary) = (Some(totals), Some(clauses.join("; ")));
+    args.findings.record.write(&record)?;
     if let Some(path) = &args.sarif {
-        sarif::write(
-            path,
-            &session.planned.module.locator().preferring_source().reports(conclusion.findings().cloned()),
-        )?;
+        let locator = session.planned.module.locator().preferring_source();
+        sarif::write(path, &locator.reports(conclusion.findings().cloned()))?;
     }
     session.conclude(conclusion)
+}
+
+/// Constants that share an id are one under any pipeline that sets it. With different defaults they are not, and a
+/// correct shader then runs in a way that its author never meant.
+fn clashing_constants(stage: &ShaderStage) -> Vec<Diagnostic> {
+    let mut defaults: BTreeMap<u32, BTreeSet<u64>> = BTreeMap::new();
+    for constant in spirkit_ir::spec_constants(&stage.module) {
+        defaults.entry(constant.id).or_default().insert(constant.default);
+    }
+    defaults.retain(|id, values| values.len() > 1 && !stage.specialization.contains_key(id));
+    let note = |id| {
+        Diagnostic::note(format!(
+            "specialisation constants with different defaults share the id {id}, which was not set"
+        ))
+        .with_code("constants")
+        .with_help(format!("give them the value that the program would, as in `--spec {id}=VALUE`"))
+    };
+    defaults.into_keys().map(note).collect()
+}
+
+fn stats(Totals { shadow_bytes, touched_bytes, screened, dispatches, unscreened, .. }: Totals) -> Diagnostic {
+    let touched = format!("{touched_bytes} bytes of buffers and images touched");
+    let engine = match unscreened {
+        _ if screened == dispatches => "it ran on the JIT".to_owned(),
+        Some(why) => format!("it ran on the interpreter, since {why}"),
+        None => "it ran on the interpreter".to_owned(),
+    };
+    Diagnostic::note(format!("the check took {shadow_bytes} bytes of shadow memory, for {touched}; {engine}"))
+        .with_code("stats")
 }

@@ -1,109 +1,136 @@
-//! `--portability`: whether the results hold at every subgroup size and under other schedules.
+//! `--portability`: whether a job holds at every subgroup size, under other schedules, and on the least of devices.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
-use spirkit_cpu::{Cpu, Engine};
 use spirkit_harness::Comparison;
 use spirkit_interp::{CheckOptions, Kind, Level, Schedule};
-use spirkit_job::{Contents, Device, Error, Job};
+use spirkit_ir::WorkgroupLayout;
+use spirkit_job::{Contents, Error};
 use spirkit_runtime::KernelOptions;
 use spirkit_spirv::{Class, Diagnostic, Location, Severity};
 
-use crate::cli::run::{Execution, Session, is_kind};
+use super::reruns::{Reruns, listed};
+use crate::cli::run::is_kind;
 
-const SCHEDULES: u64 = 4;
+/// Whether each is contrary, and whether it is shuffled.
+const SCHEDULES: [(bool, bool); 4] = [(true, false), (false, true), (true, true), (false, true)];
 
-/// Without `--timeout`, a shuffled run may take this much longer than 100 checked ones.
-const GRACE: Duration = Duration::from_secs(10);
-
-struct Reruns<'a> {
-    session: &'a Session<'a>,
-    options: &'a CheckOptions,
-    main: &'a Execution,
-    findings: Vec<Diagnostic>,
-}
-
-/// Adds what it finds to the checked run's report, and gives the end of the closing line.
-pub fn check(session: &Session<'_>, options: &CheckOptions, main: &mut Execution) -> Result<String, Error> {
-    let mut reruns = Reruns { session, options, main, findings: Vec::new() };
-    let schedules = reruns.under_schedules()?;
-    let sizes = reruns.at_sizes(!reruns.findings.is_empty())?;
-    let findings = reruns.findings;
-    main.report.findings.extend(findings);
-    Ok(format!("; reran with {schedules} of {SCHEDULES} shuffled schedules and at subgroup sizes {}", listed(&sizes)))
-}
-
-fn listed(sizes: &[u32]) -> String {
-    if sizes.is_empty() { "(none)".to_owned() } else { sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(", ") }
+/// Whether the reruns can go on, which they do not after a hang: each would wait for it again.
+#[derive(PartialEq)]
+enum Ended {
+    Normally,
+    InHang,
 }
 
 impl Reruns<'_> {
-    /// Stops at the first that differs, and returns how many ran.
-    fn under_schedules(&mut self) -> Result<u64, Error> {
-        let (plan, args) = (&self.session.planned.plan, self.session.args);
-        let limit = plan.job.timeout.unwrap_or(GRACE + 100 * self.main.report.time);
-        let job = Job { timeout: Some(limit), ..plan.job.clone() };
-        for run in 1..=SCHEDULES {
-            // On one thread, the same seed gives the same schedule.
-            let schedule = Schedule { shuffle: Some(args.seed.wrapping_add(run)), ..Schedule::default() };
-            let shuffled =
-                Cpu::new(Engine::Checker(CheckOptions { schedule, ..self.options.clone() }), Some(1)).run(&job)?;
-            if shuffled.report.hung {
-                self.add_new(shuffled.report.findings, "under a shuffled schedule");
-                return Ok(run);
-            }
-            let comparison = self.compare(&self.main.contents, &shuffled.contents);
-            if comparison.count > 0 {
-                let race = self.main.report.findings.iter().find(|it| is_kind(it, Kind::DataRace));
-                let place = race.map(|race| race.location.clone()).or(plan.ordered_atomic());
-                let finding = self.changed("the schedule", &comparison, ["in order".into(), "when shuffled".into()]);
-                let help = "if one invocation needs another's work, put a barrier between them, even between atomics";
-                self.findings.push(finding.at(place.unwrap_or_else(|| self.first_of(Class::Atomic))).with_help(help));
-                return Ok(run);
-            }
+    pub fn for_portability(&mut self) -> Result<(), Error> {
+        self.against_least_limits()?;
+        if self.under_schedules()? == Ended::Normally {
+            self.at_sizes()?;
         }
-        Ok(SCHEDULES)
+        Ok(())
     }
 
-    /// Returns the sizes that ran. Where results depend on the schedule, one thread keeps that the same.
-    fn at_sizes(&mut self, fix_schedule: bool) -> Result<Vec<u32>, Error> {
+    /// The figures are those of the table "Required Limits" for Vulkan 1.4, which are also WebGPU's defaults.
+    fn against_least_limits(&mut self) -> Result<(), Error> {
+        for pass in self.session.planned.plan.job.passes() {
+            let shader = pass.stage.lift()?;
+            let size = shader.entry.workgroup_size.map(u64::from);
+            let uses = [
+                (WorkgroupLayout::of(&shader).unpadded_bytes, 16384, "bytes of workgroup memory"),
+                (size.iter().product(), 256, "invocations in a workgroup"),
+                (size[2], 64, "invocations along z in a workgroup"),
+                (pass.groups.into_iter().max().unwrap_or(0).into(), 65535, "workgroups along one axis"),
+            ];
+            for (used, promised, what) in uses.into_iter().filter(|(used, promised, _)| used > promised) {
+                let finding = self.non_portable(format!("it needs {used} {what}, and Vulkan promises only {promised}"));
+                self.findings.extend(finding.map(|it| it.with_help("use less, or test the device's limit first")));
+            }
+        }
+        Ok(())
+    }
+
+    fn under_schedules(&mut self) -> Result<Ended, Error> {
         let (plan, args) = (&self.session.planned.plan, self.session.args);
-        let checker =
-            Cpu::new(Engine::Checker(self.options.clone()), if fix_schedule { Some(1) } else { args.device.threads() });
-        let fixed = fix_schedule.then(|| checker.run(&plan.job)).transpose()?;
-        let baseline = fixed.as_ref().map_or(&self.main.contents, |fixed| &fixed.contents);
-        let own = plan
-            .job
-            .passes()
-            .find_map(|pass| pass.stage.subgroup_size)
-            .unwrap_or(KernelOptions::default().subgroup_size);
+        let (mut count, mut ended, mut has_changed) = (0, Ended::Normally, false);
+        for (is_contrary, is_shuffled) in SCHEDULES {
+            let shuffle = if is_shuffled { Some(args.seed.wrapping_add(count)) } else { None };
+            let options = CheckOptions { schedule: Schedule { is_contrary, shuffle }, ..self.options.clone() };
+            let outcome = self.run(&plan.job, options, Some(1))?;
+            let when = if is_shuffled { "when shuffled" } else { "in reverse order" };
+            self.add_new(outcome.report.findings, when);
+            count += 1;
+            if outcome.report.hung {
+                ended = Ended::InHang;
+                break;
+            }
+            let comparison = self.compare(&self.main.contents, &outcome.contents);
+            if comparison.count > 0 && !std::mem::replace(&mut has_changed, true) {
+                self.blame_schedule(&comparison, when);
+            }
+        }
+        self.done.push(format!("under {count} of {} other schedules", SCHEDULES.len()));
+        Ok(ended)
+    }
+
+    fn blame_schedule(&mut self, comparison: &Comparison, when: &str) {
+        let race = self.all_findings().find(|it| is_kind(it, Kind::DataRace) || is_kind(it, Kind::AtomicReset));
+        let place = race.map(|race| race.location.clone()).or(self.session.planned.plan.ordered_atomic());
+        let (place, help) =
+            match (place.unwrap_or_else(|| self.first_of(Class::Atomic)), self.first_of(Class::NonUniform)) {
+                (Location::Whole, subgroup_operation) => {
+                    (subgroup_operation, "lanes that fall through to a case need not meet those that enter there")
+                }
+                (place, _) => {
+                    (place, "if one invocation needs another's work, put a barrier between them, even between atomics")
+                }
+            };
+        let finding = self.changed("the schedule", comparison, ["in order".into(), when.into()]);
+        self.findings.extend(finding.map(|it| it.at(place).with_help(help)));
+    }
+
+    fn at_sizes(&mut self) -> Result<(), Error> {
+        let (plan, main) = (&self.session.planned.plan, self.main);
+        // Where results depend on the schedule, one thread keeps that the same.
+        let (mut threads, mut on_one_thread) = (self.session.args.device.threads(), None);
+        if self.all_findings().any(|finding| finding.severity != Severity::Note) {
+            threads = Some(1);
+            on_one_thread = Some(self.run(&plan.job, self.options.clone(), threads)?.contents);
+        }
+        let baseline = on_one_thread.as_ref().unwrap_or(&main.contents);
+        let own = plan.job.passes().find_map(|pass| pass.stage.subgroup_size);
+        let own = own.unwrap_or(KernelOptions::default().subgroup_size);
         let (mut ran, mut differing, mut first) = (Vec::new(), Vec::new(), None);
         for size in KernelOptions::SUBGROUP_SIZES.into_iter().filter(|&size| size != own) {
             let mut job = plan.job.clone();
             job.passes_mut().for_each(|pass| pass.stage.subgroup_size = Some(size));
-            let outcome = match checker.run(&job) {
+            let outcome = match self.run(&job, self.options.clone(), threads) {
                 Ok(outcome) => outcome,
                 Err(error) => {
                     self.findings.push(Diagnostic::note(format!("it cannot run at subgroup size {size}: {error}")));
                     continue;
                 }
             };
+            self.add_new(outcome.report.findings, &format!("at subgroup size {size}"));
+            if outcome.report.hung {
+                break;
+            }
             ran.push(size);
             let comparison = self.compare(baseline, &outcome.contents);
-            if comparison.count > 0 && !outcome.report.hung {
+            if comparison.count > 0 {
                 differing.push(size);
                 first.get_or_insert((size, comparison));
             }
-            self.add_new(outcome.report.findings, &format!("at subgroup size {size}"));
         }
         if let Some((size, comparison)) = first {
             let cause = format!("the subgroup size (at {}, against {own})", listed(&differing));
             let finding = self.changed(&cause, &comparison, [own, size].map(|size| format!("at size {size}")));
             let help = "take the size from `gl_SubgroupSize` and `gl_NumSubgroups`, or have the pipeline require one";
-            self.findings.push(finding.at(self.first_of(Class::NonUniform)).with_help(help));
+            let place = self.first_of(Class::NonUniform);
+            self.findings.extend(finding.map(|it| it.at(place).with_help(help)));
         }
-        Ok(ran)
+        if !ran.is_empty() {
+            self.done.push(format!("at subgroup size{} {}", if ran.len() > 1 { "s" } else { "" }, listed(&ran)));
+        }
+        Ok(())
     }
 
     /// Floats get a tolerance, since their sums may rightly be taken in another order.
@@ -111,44 +138,30 @@ impl Reruns<'_> {
         self.session.planned.plan.compare(left, right, Some(Comparison::DEFAULT_TOLERANCE))
     }
 
-    fn changed(&self, cause: &str, comparison: &Comparison, [one, other]: [String; 2]) -> Diagnostic {
-        const SHOWN: usize = 3;
-        let is_error = self.options.levels.get(Kind::NonPortable) == Level::Error;
-        let what = if comparison.count == 1 {
-            "1 value changes".into()
-        } else {
-            format!("{} values change", comparison.count)
+    /// Unless that kind is allowed.
+    fn non_portable(&self, message: String) -> Option<Diagnostic> {
+        let severity = match self.options.levels.get(Kind::NonPortable) {
+            Level::Off => return None,
+            Level::Warning => Severity::Warning,
+            Level::Error => Severity::Error,
         };
-        let finding =
-            Diagnostic::new(if is_error { Severity::Error } else { Severity::Warning }, format!("{what} with {cause}"));
-        comparison.first.iter().take(SHOWN).fold(finding.with_code(Kind::NonPortable.name()), |finding, it| {
-            finding.with_related(Location::Whole, format!("{} is {} {one}, and {} {other}", it.path, it.left, it.right))
-        })
+        Some(Diagnostic::new(severity, message).with_code(Kind::NonPortable.name()))
+    }
+
+    fn changed(&self, cause: &str, comparison: &Comparison, [one, other]: [String; 2]) -> Option<Diagnostic> {
+        const SHOWN: usize = 3;
+        let mut finding = self.non_portable(match comparison.count {
+            1 => format!("1 value changes with {cause}"),
+            count => format!("{count} values change with {cause}"),
+        })?;
+        for it in comparison.first.iter().take(SHOWN) {
+            let values = format!("{} is {} {one}, and {} {other}", it.path, it.left, it.right);
+            finding = finding.with_related(Location::Whole, values);
+        }
+        Some(finding)
     }
 
     fn first_of(&self, class: Class) -> Location {
         self.session.planned.module.spirv.instructions().find(|inst| inst.op().class() == class).into()
-    }
-
-    /// Keeps the findings that no earlier run had.
-    fn add_new(&mut self, findings: Vec<Diagnostic>, when: &str) {
-        for mut finding in findings {
-            let mut known = self.main.report.findings.iter().chain(&self.findings);
-            if !known.any(|known| known.code == finding.code && self.lines(known) == self.lines(&finding)) {
-                finding.message = format!("{when}: {}", finding.message);
-                self.findings.push(finding);
-            }
-        }
-    }
-
-    /// What a finding points at, whichever side of a race came first.
-    fn lines(&self, finding: &Diagnostic) -> BTreeSet<Location> {
-        let line = |location: &Location| match location {
-            Location::Inst(index) if let Some(line) = self.session.planned.module.spirv.source_line(*index) => {
-                spirkit_spirv::SourceLine { column: 0, ..line }.into()
-            }
-            _ => location.clone(),
-        };
-        finding.related.iter().map(|label| &label.location).chain([&finding.location]).map(line).collect()
     }
 }

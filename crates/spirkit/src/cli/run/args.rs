@@ -107,7 +107,7 @@ impl JobArgs {
     }
 
     /// Of every file that will be written, `further` ones included.
-    pub fn check_paths(&self, further: Option<&Path>) -> Outcome {
+    pub fn check_paths<'a>(&'a self, further: impl IntoIterator<Item = &'a Path>) -> Outcome {
         let holds_data = match FileFormat::of(&self.output) {
             Ok(FileFormat::Json) => !self.json,
             Ok(FileFormat::Tsv) | Err(_) => false,

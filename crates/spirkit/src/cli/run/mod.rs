@@ -20,8 +20,8 @@ pub use self::compare::is_kind;
 use self::timing::Timing;
 use super::input::Reading;
 use super::{Failure, Outcome, output};
-use crate::Error;
 use crate::run::{Planned, Purpose};
+use crate::{Error, Run};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    args.job.check_paths(None)?;
+    args.job.check_paths([])?;
     if let Some(invocation) = args.trace {
         return trace::run(&args.job, invocation);
     }
@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Outcome {
 /// A shader with its inputs, and the devices to run it on.
 pub struct Session<'a> {
     pub args: &'a JobArgs,
+    pub run: Run,
     pub planned: Planned,
     purpose: Purpose,
     device: Arc<dyn Device>,
@@ -90,7 +91,7 @@ impl<'a> Session<'a> {
                 .and_then(|format| planned.plan.check_output(&output.target, format))
                 .map_err(Error::from)?;
         }
-        Ok(Self { args, planned, purpose, device, other })
+        Ok(Self { args, run, planned, purpose, device, other })
     }
 
     /// Runs the job, also where `--compare` says.

@@ -18,7 +18,7 @@ use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::on_one_line;
 
 use self::finished::Finished;
-use super::check::{LevelArgs, sarif};
+use super::check::{FindingArgs, sarif};
 use super::device::{self, DeviceArgs};
 use super::folder::{SCRIPT_EXTENSIONS, files_under};
 use super::input::{display_name, read_bytes, source_path, target_env_parser};
@@ -58,7 +58,7 @@ pub struct Args {
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
-    levels: LevelArgs,
+    findings: FindingArgs,
 }
 
 impl Args {
@@ -75,7 +75,7 @@ impl Args {
     }
 
     fn documents(&self) -> impl Iterator<Item = &Path> {
-        self.junit.iter().chain(&self.sarif).map(PathBuf::as_path)
+        self.junit.iter().chain(&self.sarif).map(PathBuf::as_path).chain(self.findings.record.paths())
     }
 
     /// Prints, unless standard output is taken by a document.
@@ -86,11 +86,11 @@ impl Args {
 
 pub fn run(args: Args) -> Outcome {
     let paths = args.scripts.iter().map(|path| scripts_at(path)).collect::<Outcome<Vec<_>>>()?.concat();
-    if !args.check && !args.levels.is_empty() {
-        return Err(Failure::usage("--deny, --warn and --allow need --check"));
+    if !args.check && !args.findings.is_empty() {
+        return Err(Failure::usage("the flags about findings and coverage need --check"));
     }
     output::check_paths(args.documents())?;
-    let options = args.levels.apply(crate::run::check_options(args.device.timeout))?;
+    let options = args.findings.apply(crate::run::check_options(args.device.timeout))?;
     let checker = if args.check { Some(args.device.observed(Engine::Checker(options.clone()))?) } else { None };
     let device = match &checker {
         Some(checker) => checker.clone(),
@@ -105,6 +105,10 @@ pub fn run(args: Args) -> Outcome {
     {
         args.say(&format!("{}\n", checker.totals().describe(options.levels)))?;
         checker.totals().blind_spots().iter().try_for_each(|spot| args.say(&format!("but {spot}\n")))?;
+        if let accepted @ 1.. = checker.totals().accepted {
+            args.say(&format!("{accepted} finding{} accepted\n", if accepted == 1 { " was" } else { "s were" }))?;
+        }
+        args.findings.record.write(&checker.record())?;
     }
     if let Some(path) = &args.sarif {
         sarif::write(path, results.iter().flat_map(|finished| &finished.reports))?;

@@ -1,0 +1,221 @@
+//! The pass that compiles the screen into an inlined shader.
+//!
+//! No check branches. Each ors its condition into one private flag, which the invocation hands in when it ends. Beside
+//! each scalar that may be undefined runs a *taint*, a bool that says whether it is; most scalars provably never are,
+//! and have none.
+//!
+//! Which variables and loop parameters need taints is found by trying: the pass starts from none, notes those that
+//! turn out to need them, and starts again until there are no more.
+
+mod control;
+mod device;
+mod images;
+mod pointers;
+mod private;
+mod values;
+mod workgroup;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirkit_ir::{
+    BlockId, ConstantId, Decorations, Editor, Flat, Function, Global, GlobalId, Origin, Pure, Scalar, Shader,
+    SourceLine, Space, Target, TypeId, Value,
+};
+use spirkit_spirv::BuiltIn;
+
+use self::pointers::Pointer;
+use super::Declined;
+use super::shadow::Variant;
+use super::survey::{Root, Survey};
+use crate::CheckOptions;
+
+const MOST_ATTEMPTS: usize = 16;
+
+/// Whether a scalar is undefined; `None` where it never is.
+type Taint = Option<Value>;
+
+/// A shader with the screen in it.
+pub(super) struct Instrumented {
+    pub shader: Shader,
+    /// The descriptor set of the screen's own buffers.
+    pub set: u32,
+    /// Each line of source, with the number of the coverage mark that is set when it runs.
+    pub lines: Vec<(SourceLine, u32)>,
+    /// How many words one record of the results has.
+    pub record_words: u32,
+}
+
+/// What earlier attempts have learnt.
+#[derive(Default)]
+struct Facts {
+    /// The private variables that may be read while they hold something undefined.
+    shadowed: FxHashSet<Root>,
+    /// The loop parameters, each with one of its scalars, that a later iteration may taint.
+    carried: FxHashSet<(Value, usize)>,
+    has_grown: bool,
+}
+
+/// Private variables that the screen adds, as pointers to them.
+#[derive(Clone, Copy)]
+struct State {
+    is_flagged: Value,
+    accesses: Value,
+    /// How many cells of device memory it was the first to write, and to read.
+    claims: [Value; 2],
+    /// Names the invocation and its phase in the shadow of workgroup memory.
+    workgroup_tag: Value,
+    /// A hash of the barriers that it has passed, and of their iterations.
+    history: Value,
+}
+
+struct Instrumenter<'a, 'e> {
+    editor: &'a mut Editor<'e>,
+    /// The shader and the function as they were.
+    source: &'a Shader,
+    function: &'a Function,
+    flat: &'a Flat<'a>,
+    survey: &'a Survey,
+    variant: &'a Variant,
+    options: &'a CheckOptions,
+    facts: &'a mut Facts,
+    word: TypeId,
+    state: State,
+    device: device::Buffers,
+    taints: FxHashMap<Value, Rc<[Taint]>>,
+    constant_taints: FxHashMap<ConstantId, Rc<[Taint]>>,
+    pointers: FxHashMap<Value, Pointer>,
+    /// For each target, the blocks that jump there, with the taints of the scalars that they carry.
+    jumps: FxHashMap<Target, Vec<(BlockId, Vec<Taint>)>>,
+    private: private::Shadows,
+    workgroup: FxHashMap<Root, workgroup::Shadow>,
+    lines: Vec<(SourceLine, u32)>,
+    marks: u32,
+}
+
+pub(super) fn instrument(
+    source: &Shader,
+    survey: &Survey,
+    variant: &Variant,
+    options: &CheckOptions,
+) -> Result<Instrumented, Declined> {
+    let (function, flat, mut facts) = (&source.functions[source.entry.function], Flat::new(source), Facts::default());
+    let last_set = source.globals.iter().filter_map(|(_, global)| Some(global.binding?.set)).max().unwrap_or(0);
+    let set = last_set.checked_add(1).ok_or("it leaves no descriptor set free")?;
+    // A run of code starts a block, or follows a construct, which has at least one.
+    let most_marks = if options.coverage { 2 * function.blocks.len() as u32 } else { 0 };
+    let record_words = device::record_words(most_marks);
+    for _ in 0..MOST_ATTEMPTS {
+        let mut shader = source.clone();
+        let lines = shader.edit(source.entry.function, |editor| {
+            let body = std::mem::take(&mut editor.function.blocks[function.body].insts);
+            let (state, device) = (State::declare(editor), device::Buffers::declare(editor, set, record_words));
+            let mut instrumenter = Instrumenter {
+                word: editor.shader.numeric(Scalar::U32, 1),
+                editor,
+                source,
+                function,
+                flat: &flat,
+                survey,
+                variant,
+                options,
+                facts: &mut facts,
+                state,
+                device,
+                taints: FxHashMap::default(),
+                constant_taints: FxHashMap::default(),
+                pointers: FxHashMap::default(),
+                jumps: FxHashMap::default(),
+                private: private::Shadows::default(),
+                workgroup: FxHashMap::default(),
+                lines: Vec::new(),
+                marks: 0,
+            };
+            instrumenter.start_workgroup_tag();
+            instrumenter.instructions(&body)?;
+            instrumenter.compare_histories();
+            instrumenter.hand_in();
+            Ok::<_, Declined>(instrumenter.lines)
+        })?;
+        if !std::mem::take(&mut facts.has_grown) {
+            return Ok(Instrumented { shader, set, lines, record_words });
+        }
+    }
+    Err("undefined values travel far in it")
+}
+
+impl State {
+    fn declare(editor: &mut Editor) -> Self {
+        let [bool, word] = [Scalar::BOOL, Scalar::U32].map(|scalar| editor.shader.numeric(scalar, 1));
+        let [accesses, written, read, workgroup_tag, history] = [(); 5].map(|()| editor.variable(word, None));
+        Self { is_flagged: editor.variable(bool, None), accesses, claims: [written, read], workgroup_tag, history }
+    }
+}
+
+/// A new global with this pointer type.
+fn add_global(editor: &mut Editor, ty: TypeId) -> GlobalId {
+    editor.shader.globals.push(Global {
+        name: None,
+        ty,
+        binding: None,
+        built_in: None,
+        initializer: None,
+        decorations: Decorations::default(),
+        used: false,
+        origin: Origin::default(),
+    })
+}
+
+fn built_in(editor: &mut Editor, built_in: BuiltIn, components: u32) -> Value {
+    let ty = editor.shader.numeric(Scalar::U32, components);
+    let ty = editor.shader.pointer(Space::Input, ty);
+    let global = add_global(editor, ty);
+    editor.shader.globals[global].built_in = Some(built_in);
+    let pointer = editor.global(global);
+    editor.load(pointer)
+}
+
+impl Instrumenter<'_, '_> {
+    fn or(&mut self, a: Taint, b: Taint) -> Taint {
+        match (a, b) {
+            (Some(a), Some(b)) if a != b => Some(self.editor.apply(Pure::LogicalOr, &[a, b])),
+            _ => a.or(b),
+        }
+    }
+
+    fn any(&mut self, taints: &[Taint]) -> Taint {
+        let mut distinct: Vec<Value> = taints.iter().flatten().copied().collect();
+        distinct.sort();
+        distinct.dedup();
+        distinct.into_iter().fold(None, |any, taint| self.or(any, Some(taint)))
+    }
+
+    /// `None` for a condition that is known not to hold.
+    fn unless_false(&self, condition: Value) -> Taint {
+        if self.editor.bits(condition) == Some(0) { None } else { Some(condition) }
+    }
+
+    fn as_bool(&mut self, taint: Taint) -> Value {
+        taint.unwrap_or_else(|| self.editor.boolean(false))
+    }
+
+    /// Where the condition holds, the dispatch needs a closer look.
+    fn flag(&mut self, condition: Taint) {
+        if let Some(condition) = condition {
+            self.update(self.state.is_flagged, Pure::LogicalOr, condition);
+        }
+    }
+
+    fn update(&mut self, variable: Value, op: Pure, operand: Value) {
+        let old = self.editor.load(variable);
+        let new = self.editor.apply(op, &[old, operand]);
+        self.editor.store(variable, new);
+    }
+
+    fn when(&mut self, condition: Value, build: impl FnOnce(&mut Self)) {
+        let (_, then, _) = self.editor.branch(condition);
+        let outer = std::mem::replace(&mut self.editor.block, then);
+        build(self);
+        self.editor.block = outer;
+    }
+}
