@@ -14,7 +14,7 @@ pub const MAX_PASTED_LAYERS: usize = 16;
 /// The most tokens along one expression or one `else if` chain of WGSL, which naga follows by recursion.
 pub const MAX_WGSL_CHAIN_TOKENS: usize = 16_384;
 
-/// The most assignments to swizzles in WGSL, for each of which naga parses the source again.
+/// The most assignments to swizzles and constant calls in WGSL for each of which naga parses the source again.
 pub const MAX_WGSL_STAND_INS: usize = 1024;
 
 /// The most copies of WGSL's functions, one for each kind of pointer that they are passed.

@@ -8,6 +8,7 @@ use naga::valid::ValidationError;
 use spirkit_spirv::{Diagnostic, Location};
 
 use super::edit::Lacking;
+use crate::tokens::{range_of, tokens};
 use crate::{Source, UNSUPPORTED};
 
 /// The words by which naga's messages admit a gap. Its errors have no public kinds.
@@ -37,7 +38,13 @@ pub fn of_parser(error: &ParseError, source: &Source<'_>) -> Diagnostic {
 pub fn of_validator(error: &WithSpan<ValidationError>, source: &Source<'_>) -> Diagnostic {
     // The innermost span comes last; the others cover whole functions.
     let innermost = error.spans().last().map(|(span, _)| (*span, ""));
-    admit_gap(labelled(with_causes(error.as_inner()), innermost.into_iter(), source))
+    let mut diagnostic = labelled(with_causes(error.as_inner()), innermost.into_iter(), source);
+    // naga keeps no place for a type.
+    if diagnostic.message.contains("TEXTURE_EXTERNAL") {
+        let word = tokens(source.text()).find(|&word| word == "texture_external");
+        diagnostic = diagnostic.at(word.map(|word| source.span(range_of(word, source.text()))));
+    }
+    admit_gap(diagnostic)
 }
 
 pub fn of_pass(Lacking(what, span): Lacking, source: &Source<'_>) -> Diagnostic {
@@ -64,7 +71,7 @@ fn labelled<'a>(
         if diagnostic.location == Location::Whole {
             diagnostic = diagnostic.at(span);
         }
-        if !label.is_empty() {
+        if !label.is_empty() && label != "see msg" {
             diagnostic = diagnostic.with_related(span, label);
         }
     }

@@ -3,6 +3,7 @@
 mod depth;
 mod edit;
 mod errors;
+mod fold;
 mod layouts;
 mod lines;
 mod lower;

@@ -1,3 +1,3 @@
 // FAIL: val %
-const MIDDLE = mix(2.0, 4.0, 0.5);
-@compute @workgroup_size(1) fn main() {}
+@group(0) @binding(0) var video: texture_external;
+@compute @workgroup_size(1) fn main() { _ = textureDimensions(video); }
