@@ -28,7 +28,7 @@ pub use format::FileFormat;
 pub use json::JsonList;
 pub use number::{Number, ScalarExt};
 pub use png::read_rgba8;
-pub use records::{Column, Records};
+pub use records::{Column, Records, choose_columns};
 pub use sheet::{Sheet, SheetWriter};
 pub use table::{Cells, Table, TableBuilder};
 pub use wanted::Wanted;

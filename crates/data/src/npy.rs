@@ -40,6 +40,14 @@ pub fn read(mut file: Vec<u8>) -> Result<Value, String> {
     Ok(Value::Records(Records { columns, size, bytes: items }))
 }
 
+/// The scalars of a structured dtype, from the text of its `descr`.
+pub fn columns(descr: &str) -> Result<Vec<Column>, String> {
+    let dtype = DType::parse(descr).map_err(|why| format!("the dtype {descr} cannot be read: {why}"))?;
+    let mut columns = Vec::new();
+    add_columns("", &dtype, 0, &mut columns);
+    Ok(columns)
+}
+
 fn unsupported(dtype: &DType) -> String {
     format!("the dtype {} is no integer or float of up to 64 bits; convert it with `astype`", dtype.descr())
 }

@@ -23,17 +23,17 @@ pub struct Column {
     pub is_big_endian: bool,
 }
 
-impl Records {
-    /// The column for each of an element's numbers, with its type.
-    pub fn choose(&self, wanted: &Wanted) -> Result<Vec<(&Column, Scalar)>, String> {
-        let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
-        let numeric: Vec<usize> = (0..names.len()).filter(|&at| self.columns[at].scalar.is_ok()).collect();
-        let chosen = wanted.choose(&names, &numeric)?.into_iter().map(|at| &self.columns[at]);
-        chosen.map(|column| Ok((column, column.scalar.clone()?))).collect()
-    }
+/// The column for each of an element's numbers, with its type.
+pub fn choose_columns<'a>(columns: &'a [Column], wanted: &Wanted) -> Result<Vec<(&'a Column, Scalar)>, String> {
+    let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
+    let numeric: Vec<usize> = (0..names.len()).filter(|&at| columns[at].scalar.is_ok()).collect();
+    let chosen = wanted.choose(&names, &numeric)?.into_iter().map(|at| &columns[at]);
+    chosen.map(|column| Ok((column, column.scalar.clone()?))).collect()
+}
 
+impl Records {
     pub fn read(&self, wanted: &Wanted) -> Result<Table, String> {
-        let columns = self.choose(wanted)?;
+        let columns = choose_columns(&self.columns, wanted)?;
         let mut cells = Cells::new(&columns.iter().map(|&(_, scalar)| scalar).collect::<Vec<_>>());
         for item in self.bytes.chunks(self.size) {
             for (column, scalar) in &columns {

@@ -93,10 +93,34 @@ impl Table {
         }
     }
 
+    /// The same numbers in these types, over and over. Not even a fraction's last digit may change.
+    pub fn exactly_as(&self, scalars: &[Scalar]) -> Result<Self, String> {
+        let mut cells = Cells::new(scalars);
+        if matches!((&self.cells, &cells), (Cells::Packed(own, _), Cells::Packed(wanted, _)) if own == wanted) {
+            return Ok(self.clone());
+        }
+        for index in 0..self.count() {
+            let (number, scalar) = (self.number(index), cells.scalar(index));
+            let bits = self.bits(index, scalar).map_err(|why| format!("at {index}, {why}"))?;
+            let became = Number::from_bits(scalar, bits).to_f64();
+            if number.is_spoilt_as(scalar, bits) || became != number.to_f64() && !became.is_nan() {
+                let (own, wanted) = (self.cells.scalar(index).name(), scalar.name());
+                return Err(format!("at {index}, the {own} {number} is no {wanted}; convert the array yourself"));
+            }
+            cells.push(bits);
+        }
+        Ok(Self::new(self.shape.clone(), cells))
+    }
+
     /// Fails where a number does not fit, or the count is not a whole number of elements.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, String> {
         if T::WIDTH == 0 || !self.count().is_multiple_of(T::WIDTH) {
             return Err(format!("its {} numbers do not make whole elements of {}", self.count(), T::WIDTH));
+        }
+        if let Cells::Packed(scalar, bytes) = &self.cells
+            && *scalar == T::SCALAR
+        {
+            return Ok(bytes.chunks(size_of::<T>()).map(T::read_from).collect());
         }
         let size = T::SCALAR.size();
         let mut bytes = vec![0; self.count() * size];

@@ -22,7 +22,7 @@
 //! | validate | [`Module::validate`] | [`Validator`] | `validate` |
 //! | list bindings and layouts | [`Module::reflect`] | | `reflect` |
 //! | write GLSL, HLSL, MSL or WGSL | [`Module::translate`] | [`translate::Translator`] | `translate` |
-//! | run or check a compute shader | [`Run`] | | `run` |
+//! | run or check a compute shader | [`Run`] | [`Kernel`], for many runs | `run` |
 //!
 //! The default feature, `cli`, builds all of these and the command. To build only what you use:
 //!
@@ -45,6 +45,10 @@ mod compiler;
 mod diagnostic;
 mod disassembler;
 mod error;
+#[cfg(all(feature = "reflect", feature = "run"))]
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod internal;
 #[cfg(any(feature = "reflect", feature = "translate"))]
 mod mirror;
 mod module;
@@ -67,7 +71,7 @@ pub use disassembler::Disassembler;
 pub use error::{Error, ErrorKind};
 pub use module::Module;
 #[cfg(feature = "run")]
-pub use run::{Device, Element, FindingKind, Missing, Output, Run};
+pub use run::{Buffer, Device, Element, FindingKind, Kernel, Missing, Output, Run};
 pub use stage::Stage;
 pub use target_env::TargetEnv;
 #[cfg(feature = "validate")]

@@ -64,6 +64,8 @@ pub(crate) struct Variable {
     pub writable: bool,
     /// Whether the shader does more than store to it.
     pub is_read: bool,
+    /// Whether it does more than load from it.
+    pub is_written: bool,
     /// Whether it takes part in a depth comparison.
     pub compared: bool,
     /// Whether the shader only adds to it, with atomics.
@@ -269,6 +271,7 @@ impl Variable {
             writable: writable
                 && !matches!(class, Class::Sampler | Class::Image { ty: ImageType { storage: false, .. }, .. }),
             is_read: usage.read.contains(&id),
+            is_written: usage.written.contains(&id),
             compared: usage.compared.contains(&id),
             is_tally: usage.is_tally(id),
             location: global.origin.into(),
@@ -281,6 +284,7 @@ impl Variable {
             *self = later;
         } else if later.used {
             self.is_read |= later.is_read;
+            self.is_written |= later.is_written;
             self.compared |= later.compared;
             if let (Class::Image { atomic, .. }, Class::Image { atomic: true, .. }) = (&mut self.class, later.class) {
                 *atomic = true;

@@ -6,7 +6,7 @@ use std::ops::Index;
 use spirkit_ir::{Arena, Handle, Scalar};
 
 use super::roles::Role;
-use spirkit_data::ScalarExt;
+use spirkit_data::{ScalarExt, Wanted};
 
 pub(crate) type DataTypeId = Handle<DataType>;
 
@@ -254,6 +254,43 @@ impl DataTypes {
             self.leaves(Node::root(ty), 0, |_, leaf| scalars.push(leaf.scalar()));
         }
         scalars
+    }
+
+    /// The array that a table's rows go into, if there is one, and what each row is.
+    pub fn rows_of(&self, node: Node) -> (Option<Array>, DataTypeId) {
+        match self[node.ty].kind {
+            TypeKind::Array(array) if array.style != Style::Vector => (Some(array), array.element),
+            _ => (None, node.ty),
+        }
+    }
+
+    /// What the columns of a sheet for `node` must be.
+    pub fn wanted(&self, own_name: String, node: Node) -> Wanted {
+        let (array, element) = self.rows_of(node);
+        Wanted {
+            own_name,
+            names: self.column_names(element),
+            scalars: self.scalars(element),
+            is_single: array.is_none(),
+        }
+    }
+
+    /// The type of all its leaves, if they are numbers that follow one another in order and without gaps.
+    pub fn packed_scalar(&self, ty: DataTypeId) -> Option<Scalar> {
+        let (scalar, is_packed) = match &self[ty].kind {
+            TypeKind::Scalar(scalar) => (*scalar, true),
+            TypeKind::Array(array) => (self.packed_scalar(array.element)?, array.stride == self[array.element].size),
+            TypeKind::Struct { fields, .. } => {
+                let (scalar, mut end) = (self.packed_scalar(fields.first()?.ty)?, 0);
+                let follows = |field: &Field| {
+                    let start = std::mem::replace(&mut end, field.offset + self[field.ty].size);
+                    start == field.offset && self.packed_scalar(field.ty) == Some(scalar)
+                };
+                (scalar, fields.iter().all(follows))
+            }
+            TypeKind::Pointer { .. } | TypeKind::Opaque => return None,
+        };
+        is_packed.then_some(scalar)
     }
 
     /// The type of all its leaves, if they have one.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use spirkit_ir::{
-    AtomicOp, Function, GlobalId, ImageOpKind, ImageOperand, Inst, LayoutId, Op, Origin, Shader, Space, Value, ValueDef,
+    AtomicOp, CooperativeOp, Function, GlobalId, ImageOpKind, ImageOperand, Inst, LayoutId, Op, Origin, Shader, Space,
+    Value, ValueDef,
 };
 
 use super::roles::Roles;
@@ -19,6 +20,8 @@ pub(super) struct Usage {
     pub atomic: BTreeSet<GlobalId>,
     /// Variables whose contents matter, since the shader does more than store to them.
     pub read: BTreeSet<GlobalId>,
+    /// Variables that it does more than load from.
+    pub written: BTreeSet<GlobalId>,
     /// An atomic whose effect depends on which invocation comes first.
     pub ordered_atomic: Option<Origin>,
     /// For each variable that is accessed, whether that is only by atomics that count or gather bits.
@@ -53,6 +56,9 @@ impl Usage {
             *self.only_added_to.entry(global).or_insert(true) &= adds;
             if !matches!(inst.op, Op::Store(_)) {
                 self.read.insert(global);
+            }
+            if !matches!(inst.op, Op::Load(_) | Op::Cooperative(CooperativeOp::Load { .. })) {
+                self.written.insert(global);
             }
         }
     }

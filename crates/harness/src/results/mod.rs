@@ -3,17 +3,20 @@
 mod compare;
 mod save;
 mod show;
+mod write_back;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use spirkit_runtime::image::{Format, ImageLayout};
+use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 use spirkit_spirv::{Diagnostic, Location};
 
 pub use self::compare::{Comparison, Difference};
 pub use self::show::GeneratedValue;
-use crate::interface::{Aspect, DataTypes, Hop, Interface, Node, Slot, TypeKind};
+pub(crate) use self::write_back::Bound;
+use crate::interface::{Aspect, DataTypes, Hop, Interface, Node, Slot, Target, TypeKind};
 use spirkit_data::ScalarExt;
 use spirkit_data::{Element, Error};
 use spirkit_job::{BytePosition, Contents, Job, MemoryId};
@@ -31,6 +34,9 @@ pub struct Plan {
     pub(crate) interface: Arc<Interface>,
     pub(crate) roots: BTreeMap<(Slot, u32), MemoryId>,
     pub(crate) resources: Vec<Resource>,
+    /// The memories whose runtime arrays were given their length.
+    pub(crate) sized: Vec<MemoryId>,
+    pub(crate) bound: Vec<Bound>,
     /// Whether any value was given.
     pub(crate) has_given: bool,
 }
@@ -62,6 +68,25 @@ pub(crate) fn without_transfer(format: Format) -> Format {
     Format::from_name(&format.name().replace("SRGB", "UNORM")).unwrap_or(format)
 }
 
+/// The format whose channels, from red on, all have these bits, such as `R16G16_SFLOAT`.
+pub(crate) fn plain_format(channels: usize, bits: u8, numeric: &str) -> Option<Format> {
+    let name: String = "RGBA".chars().take(channels).map(|letter| format!("{letter}{bits}")).collect();
+    Format::from_name(&format!("{name}_{numeric}"))
+}
+
+/// The type of which a format's texels are a plain array. Normalised channels count as their levels.
+pub(crate) fn packed_channel(format: Format) -> Option<Scalar> {
+    let (kind, numeric) = match format.numeric() {
+        Numeric::Unorm => (ScalarKind::Unsigned, "UNORM"),
+        Numeric::Uint => (ScalarKind::Unsigned, "UINT"),
+        Numeric::Sint => (ScalarKind::Signed, "SINT"),
+        Numeric::Sfloat => (ScalarKind::Float, "SFLOAT"),
+        _ => return None,
+    };
+    let bits = format.channels()[0]?.bits as u8;
+    (plain_format(format.components(), bits, numeric) == Some(format)).then_some(Scalar { kind, bits })
+}
+
 /// The components of the first level.
 fn decode_texels(image: ImageLayout, format: Format, stored: &[u8]) -> Vec<u8> {
     let (size, components) = (format.scalar().size(), format.components());
@@ -82,19 +107,22 @@ impl Plan {
         self.interface.ordered_atomic.clone()
     }
 
-    fn types(&self) -> &DataTypes {
+    pub(crate) fn types(&self) -> &DataTypes {
         &self.interface.types
     }
 
+    pub(crate) fn find(&self, name: &str) -> Result<Resource, Error> {
+        self.locate(name, &self.interface.resolve(name)?)
+    }
+
     /// Pointers are followed as they were before the run.
-    fn find(&self, name: &str) -> Result<Resource, Error> {
+    fn locate(&self, name: &str, target: &Target) -> Result<Resource, Error> {
         let fault = |why: &str| Error::Argument(format!("`{name}` {why}"));
-        let target = self.interface.resolve(name)?;
         let element = target.element.ok_or_else(|| fault("is an array of descriptors; choose one, as in `[0]`"))?;
         let root = self.roots.get(&(self.interface.variables[target.variable].slot, element));
         let whole = root.and_then(|&root| self.resources.iter().find(|resource| resource.memory == root));
         let whole = whole.ok_or_else(|| fault("has no memory in this run"))?;
-        let (mut hops, mut node) = match target.aspect {
+        let (mut hops, mut node) = match target.aspect.clone() {
             Aspect::Memory { hops, node } => (hops, node),
             Aspect::Texels => return Ok(whole.clone()),
             Aspect::Format | Aspect::Sampler => return Err(fault("is not memory")),
@@ -108,7 +136,7 @@ impl Plan {
             let address = self.job.addresses.iter().find(|it| it.at == BytePosition { memory, offset: pointer.offset });
             memory = address.ok_or_else(|| fault("lies behind a pointer that points at nothing"))?.target.memory;
         }
-        if node.offset.saturating_add(self.types()[node.ty].size) > self.job.memories[memory].bytes.len() as u64 {
+        if node.offset.saturating_add(self.types()[node.ty].size) > self.job.memories[memory].size() {
             return Err(fault("lies past the end of its buffer"));
         }
         Ok(Resource { name: name.into(), prefix: name.into(), memory, node, image: None, ..*whole })
@@ -149,7 +177,7 @@ impl Results<'_> {
         let first = addresses.partition_point(|address| address.at.memory < memory);
         for address in addresses[first..].iter().take_while(|address| address.at.memory == memory) {
             let base = self.contents.0[address.target.memory.index()].address.unwrap_or(0);
-            spirkit_ir::Scalar::U64.store(bytes.to_mut(), address.at.offset, base + address.target.offset);
+            Scalar::U64.store(bytes.to_mut(), address.at.offset, base + address.target.offset);
         }
         bytes
     }

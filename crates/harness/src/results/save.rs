@@ -62,7 +62,7 @@ impl Results<'_> {
     /// The contents of a file that holds a resource or a member.
     pub fn file(&self, name: &str, format: FileFormat) -> Result<Vec<u8>, Error> {
         let resource = self.plan.find(name)?;
-        if !self.contents.0[resource.memory.index()].known {
+        if !self.contents.0[resource.memory.index()].known && self.plan.job.memories[resource.memory].shared.is_none() {
             return Err(Error::Unsupported(format!("this device cannot read `{name}` back")));
         }
         let stored = &self.contents[resource.memory];
@@ -89,10 +89,15 @@ impl Results<'_> {
 
     pub(super) fn table(&self, node: Node, bytes: &[u8]) -> Table {
         let (types, node) = (self.plan.types(), self.plan.types().payload(node));
+        let shape = self.plan.shape(node, bytes.len());
+        if let Some(scalar) = types.packed_scalar(node.ty) {
+            let packed = &bytes[node.offset as usize..][..shape.iter().product::<usize>() * scalar.size()];
+            return Table::new(shape, Cells::Packed(scalar, packed.into()));
+        }
         let element = if let TypeKind::Array(array) = types[node.ty].kind { array.element } else { node.ty };
         let mut cells = Cells::new(&types.scalars(element));
         types.leaves(node, bytes.len(), |offset, leaf| cells.push(leaf.scalar().load(bytes, offset)));
-        Table::new(self.plan.shape(node, bytes.len()), cells)
+        Table::new(shape, cells)
     }
 
     /// A row for each element, with a header if elements are structs.

@@ -25,18 +25,25 @@ impl Setup {
         self.measure_images()?;
         let groups = self.settle_groups(groups)?;
         let generated = self.generate()?;
-        if self.missing == Missing::Error && !generated.is_empty() {
-            return Err(Error::Argument(format!("no value was given for {}", list(&generated))));
+        if self.missing == Missing::Error {
+            let is_missing =
+                |it: &&Variable| it.used && matches!(it.class, Class::Sampler) && !self.named.contains(&it.slot);
+            let samplers = self.interface.variables.iter().filter(is_missing).map(|it| &it.label);
+            let missing: Vec<&String> = generated.iter().chain(samplers).collect();
+            if !missing.is_empty() {
+                return Err(Error::Argument(format!("no value was given for {}", list(missing))));
+            }
         }
         let passes = self.interface.passes.iter().zip(groups);
         let commands = passes
             .map(|(&entry, groups)| Command::Dispatch(self.pass(&self.interface.entries[entry], groups)))
             .collect();
         let resources = self.resources();
+        let sized = (0..self.regions.len()).filter(|&at| self.regions[at].is_sized).map(MemoryId::from_index).collect();
         let mut memories = Arena::default();
-        for Region { label, bytes, image, .. } in self.regions {
+        for Region { label, bytes, image, shared, .. } in self.regions {
             let image = image.filter(|it| it.ty.dim != Dim::Buffer).map(|it| it.layout);
-            memories.push(Memory { label, bytes, image, shared: None });
+            memories.push(Memory { label, bytes: if shared.is_some() { Vec::new() } else { bytes }, image, shared });
         }
         let address = |((memory, offset), target)| Address {
             at: BytePosition { memory, offset },
@@ -44,8 +51,8 @@ impl Setup {
         };
         let job =
             Job { commands, memories, addresses: self.pointees.into_iter().map(address).collect(), ..Job::default() };
-        let Self { notes, interface, roots, has_given, global_size, .. } = self;
-        Ok(Plan { job, generated, notes, interface, roots, resources, has_given, global_size })
+        let Self { notes, interface, roots, bound, has_given, global_size, .. } = self;
+        Ok(Plan { job, generated, notes, interface, roots, resources, sized, bound, has_given, global_size })
     }
 
     /// The workgroups of each pass, which also decide how large generated inputs are.

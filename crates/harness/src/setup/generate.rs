@@ -165,7 +165,11 @@ impl Setup {
 
     fn generate_buffer(&mut self, id: MemoryId) -> Result<Vec<String>, String> {
         let region = &self.regions[id.index()];
-        let (untouched, views) = (region.is_untouched(), region.views.clone());
+        let untouched = region.is_untouched();
+        if region.is_full() && (region.is_sized || region.open_tail(&self.interface.types).is_none()) {
+            return Ok(Vec::new());
+        }
+        let views = region.views.clone();
         if !region.is_sized
             && let Some((tail, array)) = region.open_tail(&self.interface.types)
         {
@@ -207,7 +211,7 @@ impl Setup {
     }
 
     /// A pattern with no count goes on to the end of the array, now that its length is known.
-    fn extend_pattern(&mut self, id: MemoryId, tail: Node, length: u64) {
+    pub(super) fn extend_pattern(&mut self, id: MemoryId, tail: Node, length: u64) {
         let region = &mut self.regions[id.index()];
         let Some(pattern) = region.pattern else { return };
         let mut filler = Filler::new(pattern, self.seed, &region.label, length);

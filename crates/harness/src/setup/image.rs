@@ -9,6 +9,7 @@ use super::given::Given;
 use super::texels::Texels;
 use super::{Missing, Setup};
 use crate::interface::{DataTypeId, DataTypes};
+use crate::results::plain_format;
 use spirkit_data::{Doubts, Pattern, ScalarExt, Table, TableBuilder, Wanted};
 use spirkit_data::{Error, Value};
 use spirkit_job::MemoryId;
@@ -80,6 +81,24 @@ impl ImageDraft {
         Ok(())
     }
 
+    /// Unless the format is settled, unsigned integers of this width and shape will stand for 0 to 1.
+    pub fn prefer_levels(&mut self, bits: u8, shape: &[usize]) {
+        let channels = if shape.len() > self.axes() { shape[shape.len() - 1].clamp(1, 4) } else { 1 };
+        if self.format.is_none() && self.ty.scalar.kind == ScalarKind::Float && !self.compared {
+            self.format = plain_format(channels, bits, "UNORM");
+        }
+    }
+
+    /// Makes it like an image of another setup.
+    pub fn fix_layout(&mut self, layout: ImageLayout) {
+        let (axes, layered) = texel_axes(self.ty);
+        let mut extent: Vec<u64> = layout.extent[..axes].iter().map(|&side| side.into()).collect();
+        if layered {
+            extent.push(layout.layers.into());
+        }
+        (self.format, self.extent) = (Some(layout.format), Some(extent));
+    }
+
     pub fn set_texels(&mut self, value: &Value, given: &Given, doubts: &mut Doubts) -> Result<(), String> {
         // The format may not be known yet, so text is read as the widest of its kind.
         let wanted = Wanted::any(Scalar { bits: 64, ..self.ty.scalar });
@@ -123,9 +142,12 @@ impl ImageDraft {
             (_, ScalarKind::Signed) => (scalar.bits.max(32), "SINT"),
             _ => (scalar.bits.max(32), "UINT"),
         };
-        let letters = if self.compared { "D" } else { &"RGBA"[..channels] };
-        let name: String = letters.chars().map(|letter| format!("{letter}{bits}")).collect();
-        self.format.or(Format::from_name(&format!("{name}_{numeric}"))).unwrap_or_else(fallback_format)
+        let own = if self.compared {
+            Format::from_name(&format!("D{bits}_{numeric}"))
+        } else {
+            plain_format(channels, bits, numeric)
+        };
+        self.format.or(own).unwrap_or_else(fallback_format)
     }
 
     /// What the given texels say of the size. If a pattern has set that already, they must agree with it.

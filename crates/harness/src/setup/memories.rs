@@ -19,11 +19,7 @@ impl Setup {
         let region = match leader.class {
             Class::Image { ty, atomic, .. } => Region::image(label, ImageDraft::new(ty, atomic, leader.compared)),
             _ => {
-                let views = self.interface.sharers(slot).filter_map(|variable| match variable.class {
-                    Class::Block { node, role, .. } => Some(Alias { prefix: variable.prefix(element), node, role }),
-                    _ => None,
-                });
-                let mut region = Region::buffer(label, views.collect(), None);
+                let mut region = Region::buffer(label, self.views(slot, element), None);
                 region.is_tally = leader.is_tally && self.interface.sharers(slot).all(|it| it.is_tally || !it.used);
                 region
             }
@@ -31,6 +27,15 @@ impl Setup {
         let id = self.add(region)?;
         self.roots.insert((slot, element), id);
         Ok(id)
+    }
+
+    /// How the variables of a slot see one of its buffers.
+    pub(super) fn views(&self, slot: Slot, element: u32) -> Vec<Alias> {
+        let views = self.interface.sharers(slot).filter_map(|variable| match variable.class {
+            Class::Block { node, role, .. } => Some(Alias { prefix: variable.prefix(element), node, role }),
+            _ => None,
+        });
+        views.collect()
     }
 
     /// The memory behind the pointer at `offset`, made at its first mention.
@@ -54,12 +59,16 @@ impl Setup {
         self.pointees.insert((holder, offset), target);
     }
 
-    fn add(&mut self, region: Region) -> Result<MemoryId, String> {
-        let size = region.views.iter().map(|view| view.node.offset + self.interface.types[view.node.ty].size).max();
+    fn add(&mut self, mut region: Region) -> Result<MemoryId, String> {
+        let (id, views) = (MemoryId::from_index(self.regions.len()), std::mem::take(&mut region.views));
         self.regions.push(region);
-        let id = MemoryId::from_index(self.regions.len() - 1);
-        self.grow(id, size.unwrap_or(0))?;
-        Ok(id)
+        self.add_views(id, views).map(|()| id)
+    }
+
+    pub(super) fn add_views(&mut self, id: MemoryId, views: Vec<Alias>) -> Result<(), String> {
+        let size = views.iter().map(|view| view.node.offset + self.interface.types[view.node.ty].size).max();
+        self.regions[id.index()].views.extend(views);
+        self.grow(id, size.unwrap_or(0))
     }
 
     pub(super) fn grow(&mut self, id: MemoryId, len: u64) -> Result<(), String> {

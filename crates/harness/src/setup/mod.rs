@@ -2,6 +2,8 @@
 //!
 //! Values are written into regions, which remember the bytes that were given. [`Setup::finish`] generates the rest.
 
+mod bind;
+mod expect;
 mod filler;
 mod finish;
 mod generate;
@@ -22,12 +24,15 @@ use spirkit_runtime::image::Sampler;
 use spirkit_spirv::Diagnostic;
 
 pub use self::generate::EdgeCase;
+pub use self::expect::{Expectation, Mismatch};
 use self::given::{Fitted, Given};
 pub use self::groups::Groups;
 use self::region::Region;
 use crate::interface::{Aspect, Class, Count, Hop, Interface, Slot, Target, TypeKind, Variable};
+use crate::results::Bound;
 use spirkit_data::{Cells, Doubts, Pattern, list};
 use spirkit_data::{Error, Value};
+use spirkit_ir::Scalar;
 use spirkit_job::MemoryId;
 
 /// Generated descriptor arrays of unknown length have this many, so that any generated integer is an index.
@@ -50,7 +55,12 @@ pub struct Setup {
     /// Of generated and random values.
     pub seed: u64,
     pub edge_case: Option<EdgeCase>,
+    /// Whether the device can work on a caller's array in place.
+    pub can_share: bool,
+    /// Whether a doubt about a value is an error, and not a warning.
+    pub is_strict: bool,
     interface: Arc<Interface>,
+    bound: Vec<Bound>,
     /// The most invocations along each axis in any pass, once the workgroups are settled.
     global_size: [u64; 3],
     /// In the order of the job's memories.
@@ -83,6 +93,9 @@ impl Setup {
             missing: Missing::default(),
             seed: 0,
             edge_case: None,
+            can_share: false,
+            is_strict: false,
+            bound: Vec::new(),
             notes: interface.clashes().collect(),
             interface,
             global_size: [1; 3],
@@ -108,11 +121,13 @@ impl Setup {
             _ => (None, value),
         };
         let given = Given { name: name.into(), file };
-        let target = self.choose(self.interface.resolve_all(name)?, value).map_err(|why| given.error(why))?;
-        self.has_given = true;
-        self.set_target(&target, value, &given).map_err(|misfit| given.error(misfit))?;
-        let doubts = std::mem::take(&mut self.doubts).into_messages();
-        self.notes.extend(doubts.iter().map(|doubt| given.warning(doubt)));
+        let own = match value {
+            Value::Table(spirkit_data::Table { cells: Cells::Packed(own, _), .. }) => Some(*own),
+            _ => None,
+        };
+        let is_untyped = matches!(value, Value::Bytes(_) | Value::Fill { pattern: Pattern::Zeros, .. });
+        let target = self.choose(self.interface.resolve_all(name)?, own, is_untyped).map_err(|why| given.error(why))?;
+        self.set_resolved(&target, value, &given)?;
         if let (Value::Bytes(bytes), Some(_), Aspect::Memory { node, .. }) = (value, &given.file, &target.aspect) {
             let read = self.describe_bytes(*node, bytes.len()).map_err(|why| given.error(why))?;
             let note =
@@ -122,22 +137,29 @@ impl Setup {
         Ok(())
     }
 
-    /// Among variables on one binding, the one whose numbers are of the value's type.
-    fn choose(&self, mut targets: Vec<Target>, value: &Value) -> Result<Target, String> {
+    fn set_resolved(&mut self, target: &Target, value: &Value, given: &Given) -> Result<(), Error> {
+        self.has_given = true;
+        self.set_target(target, value, given).map_err(|misfit| given.error(misfit))?;
+        for doubt in std::mem::take(&mut self.doubts).into_messages() {
+            if self.is_strict {
+                return Err(given.error(doubt));
+            }
+            self.notes.push(given.warning(&doubt));
+        }
+        Ok(())
+    }
+
+    /// Among variables on one binding, the one whose numbers are of the value's `own` type.
+    fn choose(&self, mut targets: Vec<Target>, own: Option<Scalar>, is_untyped: bool) -> Result<Target, String> {
         let scalar = |target: &Target| match target.aspect {
             Aspect::Memory { node, .. } => self.interface.types.only_scalar(self.interface.types.payload(node).ty),
             _ => None,
         };
         let variable = |target: &Target| &self.interface.variables[target.variable];
-        let own = match value {
-            Value::Table(spirkit_data::Table { cells: Cells::Packed(own, _), .. }) => Some(*own),
-            _ => None,
-        };
         if let Some(at) = targets.iter().position(|target| own.is_some() && scalar(target) == own) {
             return Ok(targets.swap_remove(at));
         }
-        let has_no_type = matches!(value, Value::Bytes(_) | Value::Fill { pattern: Pattern::Zeros, .. });
-        if !has_no_type && targets.iter().any(|it| variable(it).used && scalar(it) != scalar(&targets[0])) {
+        if !is_untyped && targets.iter().any(|it| variable(it).used && scalar(it) != scalar(&targets[0])) {
             let labels = list(targets.iter().map(|target| &variable(target).label));
             return Err(format!("the binding has variables of several types; name one of {labels}"));
         }
@@ -170,6 +192,9 @@ impl Setup {
             }
             Aspect::Memory { hops, node } => {
                 let mut id = self.root(slot, element)?;
+                if self.regions[id.index()].shared.is_some() {
+                    return Err("all of its buffer was given as one array already".into());
+                }
                 for &Hop { pointer, pointee } in hops {
                     self.reach(id, pointer)?;
                     id = self.pointee(id, pointer.offset, pointee)?;

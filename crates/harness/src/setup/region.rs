@@ -4,6 +4,7 @@ use super::image::ImageDraft;
 use crate::interface::{Array, DataTypes, Node, Role, join};
 use spirkit_data::Pattern;
 use spirkit_job::MemoryId;
+use spirkit_runtime::BufferRange;
 
 pub(super) struct Region {
     pub label: String,
@@ -13,6 +14,8 @@ pub(super) struct Region {
     pub holder: Option<MemoryId>,
     pub image: Option<ImageDraft>,
     pub bytes: Vec<u8>,
+    /// The caller's own buffer, which stands in for `bytes`. All of it has its value.
+    pub shared: Option<BufferRange>,
     /// Whether a value gave its runtime array a length.
     pub is_sized: bool,
     /// Whether what is generated for it is zero, since the shader only adds to it.
@@ -40,6 +43,7 @@ impl Region {
             holder,
             image: None,
             bytes: Vec::new(),
+            shared: None,
             is_sized: false,
             is_tally: false,
             pattern: None,
@@ -52,11 +56,17 @@ impl Region {
     }
 
     pub fn len(&self) -> usize {
-        self.bytes.len()
+        self.shared.as_ref().map_or(self.bytes.len(), |range| range.len as usize)
     }
 
     pub fn grow(&mut self, len: usize) -> Result<(), String> {
         let more = len.saturating_sub(self.len());
+        if more == 0 {
+            return Ok(());
+        }
+        if self.shared.is_some() {
+            return Err(format!("it needs {len} bytes, and its array has {}", self.len()));
+        }
         self.bytes.try_reserve(more).map_err(|_| format!("there is no memory for its {len} bytes"))?;
         self.bytes.resize(self.len() + more, 0);
         self.filled.resize(self.len().div_ceil(64), 0);
@@ -64,17 +74,29 @@ impl Region {
     }
 
     pub fn is_filled(&self, offset: u64) -> bool {
-        self.filled.get((offset / 64) as usize).is_some_and(|word| word >> (offset % 64) & 1 == 1)
+        self.shared.is_some()
+            || self.filled.get((offset / 64) as usize).is_some_and(|word| word >> (offset % 64) & 1 == 1)
     }
 
     /// The scalar of `size` bytes at `offset`, if it has its value.
     pub fn given_bits(&self, offset: u64, size: usize) -> Option<u64> {
+        if let Some(range) = &self.shared {
+            return range.span().load(offset, size);
+        }
         let bytes = self.bytes.get(offset as usize..)?.get(..size)?;
         self.is_filled(offset).then(|| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 
     pub fn is_untouched(&self) -> bool {
-        self.filled.iter().all(|&word| word == 0)
+        self.shared.is_none() && self.filled.iter().all(|&word| word == 0)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.shared.is_some() || self.filled.iter().map(|word| word.count_ones() as usize).sum::<usize>() == self.len()
+    }
+
+    pub fn unmark(&mut self, offset: u64, size: u64) {
+        (offset..offset + size).for_each(|at| self.filled[at as usize / 64] &= !(1 << (at % 64)));
     }
 
     pub fn mark(&mut self, mut offset: u64, size: usize) {

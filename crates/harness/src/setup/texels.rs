@@ -4,7 +4,7 @@ use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 
 use super::filler::Filler;
-use crate::results::without_transfer;
+use crate::results::{packed_channel, without_transfer};
 use spirkit_data::{Cells, Doubts, Number, Pattern, ScalarExt, Table, png};
 
 /// Generated texels repeat after this prime number of them, since encoding them is slow.
@@ -69,6 +69,11 @@ fn encode_table(table: &Table, layout: ImageLayout) -> Result<Vec<u8>, String> {
     let (format, texels) = (layout.format, layout.size() / u64::from(layout.format.size()));
     if table.count() as u64 != texels * format.components() as u64 {
         return Err(format!("expected {}, found the shape {:?}", describe(layout), table.shape));
+    }
+    if let (Cells::Packed(scalar, bytes), None) = (&table.cells, table.picture_depth)
+        && packed_channel(format) == Some(*scalar)
+    {
+        return Ok(bytes.clone());
     }
     encode_all(format, texels, |index| component(table, index, format))
 }

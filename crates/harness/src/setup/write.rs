@@ -5,9 +5,9 @@ use spirkit_ir::Scalar;
 use super::Setup;
 use super::filler::{Filler, SMALL};
 use super::given::{Fitted, Misfit};
-use crate::interface::{Array, DataTypeId, Leaf, Node, Style, TypeKind};
+use crate::interface::{Array, Leaf, Node, TypeKind};
 use spirkit_data::Value;
-use spirkit_data::{Pattern, ScalarExt, Table, Wanted, png};
+use spirkit_data::{Cells, Pattern, ScalarExt, Table, Wanted, png};
 use spirkit_job::MemoryId;
 
 impl Setup {
@@ -105,7 +105,7 @@ impl Setup {
         };
         let region = &mut self.regions[id.index()];
         let mut filler = Filler::new(pattern, self.seed, &region.label, count);
-        self.interface.types.leaves(filled, region.bytes.len(), |offset, leaf| {
+        self.interface.types.leaves(filled, region.len(), |offset, leaf| {
             if let Leaf::Scalar(scalar) = leaf {
                 region.put_bits(offset, scalar.size(), filler.next(scalar));
             }
@@ -113,29 +113,15 @@ impl Setup {
         Ok(())
     }
 
-    /// The array that a table's rows go into, if there is one, and what each row is.
-    pub(super) fn rows_of(&self, node: Node) -> (Option<Array>, DataTypeId) {
-        match self.interface.types[node.ty].kind {
-            TypeKind::Array(array) if array.style != Style::Vector => (Some(array), array.element),
-            _ => (None, node.ty),
-        }
-    }
-
-    fn wanted(&self, id: MemoryId, node: Node) -> Wanted {
-        let (types, (array, element)) = (&self.interface.types, self.rows_of(node));
-        let views = &self.regions[id.index()].views;
+    pub(super) fn wanted(&self, id: MemoryId, node: Node) -> Wanted {
+        let (types, views) = (&self.interface.types, &self.regions[id.index()].views);
         let path = views.iter().find_map(|view| types.name_of(view.node, node, &view.prefix)).unwrap_or_default();
-        Wanted {
-            own_name: path.rsplit('.').next().unwrap_or_default().to_owned(),
-            names: types.column_names(element),
-            scalars: types.scalars(element),
-            is_single: array.is_none(),
-        }
+        types.wanted(path.rsplit('.').next().unwrap_or_default().into(), node)
     }
 
     /// A word or a vector takes a pixel. Other scalars take the channels that the file has, one by one.
     fn write_picture(&mut self, id: MemoryId, node: Node, picture: &Table) -> Fitted {
-        let element = &self.interface.types[self.rows_of(node).1];
+        let element = &self.interface.types[self.interface.types.rows_of(node).1];
         match (&element.kind, element.leaves as usize) {
             (TypeKind::Scalar(Scalar::U32), _) => self.write_table(id, node, &png::as_words(picture)?),
             (_, channels @ 2..=4) => {
@@ -154,8 +140,19 @@ impl Setup {
     }
 
     pub(super) fn write_table(&mut self, id: MemoryId, node: Node, table: &Table) -> Fitted {
-        let end = self.make_room(id, node, table)?;
+        let count = self.count_elements(node, &table.shape)?;
+        let mut end = self.regions[id.index()].len();
+        if let (Some(array), _) = self.interface.types.rows_of(node) {
+            self.set_length(id, node, array, count)?;
+            end = self.interface.types.end(node, array, count) as usize;
+        }
         let (types, region, doubts) = (&self.interface.types, &mut self.regions[id.index()], &mut self.doubts);
+        if let (Cells::Packed(scalar, bytes), None) = (&table.cells, table.picture_depth)
+            && types.packed_scalar(node.ty) == Some(*scalar)
+        {
+            region.put(node.offset, bytes);
+            return Ok(());
+        }
         let mut indices = 0..table.count();
         types.try_leaves(node, end, &mut |offset, leaf| {
             let misfit = |why: String| Misfit::from(why).within(types.path_to(node, offset).unwrap_or_default());
@@ -173,10 +170,10 @@ impl Setup {
         })
     }
 
-    /// Checks a table's shape against the type, and gives the offset at which its numbers will end.
-    fn make_room(&mut self, id: MemoryId, node: Node, table: &Table) -> Result<usize, String> {
-        let (types, (array, element)) = (&self.interface.types, self.rows_of(node));
-        let (shape, len, width) = (&table.shape, table.count() as u64, types[element].leaves);
+    /// How many elements an array of this shape makes, if it fits the type.
+    pub(super) fn count_elements(&self, node: Node, shape: &[usize]) -> Result<u64, String> {
+        let (types, (array, element)) = (&self.interface.types, self.interface.types.rows_of(node));
+        let (len, width) = (shape.iter().product::<usize>() as u64, types[element].leaves);
         let dimensions = types.dimensions(element);
         // A plain list will do. Otherwise the last axes must be an element's own, or one axis of all its numbers.
         let fits = match array {
@@ -195,9 +192,11 @@ impl Setup {
                 None => format!("expected the {width} numbers of {ty}, found the shape {shape:?}"),
             });
         }
-        let Some(array) = array else { return Ok(self.regions[id.index()].len()) };
-        let end = types.end(node, array, len / width);
-        self.set_length(id, node, array, len / width)?;
-        Ok(end as usize)
+        match array.and_then(|array| array.count) {
+            Some(fixed) if fixed != len / width => {
+                Err(format!("expected the {fixed} elements of {}, found {}", types.name(node.ty), len / width))
+            }
+            _ => Ok(len / width),
+        }
     }
 }

@@ -69,6 +69,9 @@ impl Run {
             Missing::Zero => spirkit_harness::Missing::Zero,
             Missing::Error => spirkit_harness::Missing::Error,
         };
+        setup.is_strict = self.is_strict;
+        setup.can_share = purpose == Purpose::Check || !matches!(self.device, crate::Device::Vulkan(_));
+        self.aliases.iter().try_for_each(|(target, other)| setup.alias(target, other))?;
         if let Some(earlier) = &self.earlier {
             for (target, value) in earlier.bound()? {
                 // What this shader does not declare stays bound for a later one.
@@ -80,6 +83,7 @@ impl Run {
         for (target, input) in &self.inputs {
             match input {
                 Input::Value(value) => setup.set(target, value)?,
+                Input::Array(array) => setup.bind(target, array)?,
                 Input::Text(text) => setup.set(target, &Value::parse(text)?)?,
                 Input::File(path) => setup.set(target, &Value::read(path)?)?,
                 Input::Unusable(why) => return Err(Error::plain(ErrorKind::Argument, format!("`{target}`: {why}"))),
@@ -110,6 +114,7 @@ impl Run {
         if report.has_errors() {
             return Err(Error::new(ErrorKind::Findings, reports));
         }
+        let written = planned.plan.results(&contents).write_back()?;
         let diagnostics = reports.into_iter().map(Diagnostic::new).collect();
         let (earlier, printed) = (self.earlier.as_ref().map(Output::bound).transpose()?, report.printed);
         Ok(Output::new(Finished {
@@ -117,6 +122,7 @@ impl Run {
             contents,
             inherited: earlier.cloned().unwrap_or_default(),
             printed,
+            written,
             diagnostics,
         }))
     }

@@ -15,7 +15,7 @@ macro_rules! finding_kinds {
         pub enum FindingKind { $(#[doc = $about] $kind,)+ }
 
         /// In the order of the variants.
-        const KINDS: &[(FindingKind, Kind)] = &[$((FindingKind::$kind, Kind::$kind),)+];
+        pub(crate) const KINDS: &[(FindingKind, Kind)] = &[$((FindingKind::$kind, Kind::$kind),)+];
     };
 }
 

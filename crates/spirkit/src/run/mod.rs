@@ -1,10 +1,12 @@
 //! Running a shader from Rust: the builder, and what it is told.
 
+mod buffer;
 mod code;
 mod device;
 mod dispatch;
 mod element;
 mod finding;
+mod kernel;
 mod output;
 
 use std::path::{Path, PathBuf};
@@ -13,14 +15,19 @@ use std::time::Duration;
 
 use serde::Serialize;
 use spirkit_data::{Table, Value};
+use spirkit_harness::HostArray;
 use spirkit_interp::{Level, Levels};
 use spirkit_runtime::Cancel;
 
+pub use self::buffer::Buffer;
 pub(crate) use self::code::Code;
 pub use self::device::Device;
 pub(crate) use self::dispatch::{Planned, Purpose, check_options};
 pub use self::element::Element;
 pub use self::finding::FindingKind;
+#[cfg(feature = "reflect")]
+pub(crate) use self::finding::KINDS;
+pub use self::kernel::Kernel;
 pub use self::output::Output;
 use crate::compiler::read_file;
 use crate::{Compiler, Error, Module};
@@ -57,6 +64,9 @@ pub struct Run {
     pub(crate) inputs: Vec<(String, Input)>,
     /// Targets that get memory even if the shader does not use them.
     pub(crate) kept: Vec<String>,
+    /// Targets, each with the one whose memory it has.
+    aliases: Vec<(String, String)>,
+    pub(crate) is_strict: bool,
     pub(crate) interrupt: Option<Cancel>,
     earlier: Option<Output>,
     device: Device,
@@ -86,6 +96,7 @@ struct Pass {
 #[derive(Clone, Debug)]
 pub(crate) enum Input {
     Value(Arc<Value>),
+    Array(HostArray),
     Text(String),
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     File(PathBuf),
@@ -106,7 +117,7 @@ impl Run {
     ///
     /// Those of [`Module::compile`].
     pub fn new(shader: impl AsRef<[u8]>) -> Result<Self, Error> {
-        Code::compiled(Compiler::new(), shader.as_ref().into()).map(Self::of)
+        Self::with_compiler(&Compiler::new(), shader)
     }
 
     /// Takes the shader from a file, whose name findings then give.
@@ -118,12 +129,23 @@ impl Run {
         Code::compiled(Compiler::new().name(path.as_ref()), read_file(path.as_ref())?).map(Self::of)
     }
 
+    /// Takes a shader that needs the compiler's options, such as macros or folders of includes.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Module::compile`].
+    pub fn with_compiler(compiler: &Compiler, shader: impl AsRef<[u8]>) -> Result<Self, Error> {
+        Code::compiled(compiler.clone(), shader.as_ref().into()).map(Self::of)
+    }
+
     pub(crate) fn of(code: Code) -> Self {
         Self {
             code: Arc::new(code),
             only: Pass::default(),
             passes: Vec::new(),
             kept: Vec::new(),
+            aliases: Vec::new(),
+            is_strict: false,
             interrupt: None,
             missing: Missing::default(),
             dispatches: 1,
@@ -148,6 +170,23 @@ impl Run {
     /// is an error if that does not follow from how the shader indexes them.
     pub fn groups(mut self, x: u32, y: u32, z: u32) -> Self {
         self.only.groups = Some([x, y, z]);
+        self
+    }
+
+    /// Adds a dispatch of an entry point, on the memory that the passes before it left. Passes take the place of
+    /// [`entry`](Self::entry) and [`groups`](Self::groups). With `None`, the workgroups cover the given inputs.
+    ///
+    /// ```
+    /// let passes = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+    ///     @compute @workgroup_size(1) fn square(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= data[id.x]; }
+    ///     @compute @workgroup_size(1) fn sum() { data[0] += data[1] + data[2]; }";
+    ///
+    /// let run = spirkit::Run::new(passes)?.pass("square", None).pass("sum", Some([1, 1, 1]));
+    /// assert_eq!(run.input("data", &[1, 2, 3]).check()?.get::<u32>("data[0]")?, [14]);
+    /// # Ok::<(), spirkit::Error>(())
+    /// ```
+    pub fn pass(mut self, entry: impl Into<String>, groups: Option<[u32; 3]>) -> Self {
+        self.passes.push(Pass { entry: Some(entry.into()), groups });
         self
     }
 
@@ -203,6 +242,18 @@ impl Run {
     /// Gives a target a value as `--in` spells it: JSON, `@FILE`, `zeros:N`, `iota:N` or `random:N`.
     pub fn input_text(self, target: &str, value: &str) -> Self {
         self.give(target, Input::Text(value.into()))
+    }
+
+    /// Gives a target a buffer, which then holds the result too. Its numbers must be the shader's exactly: a float that
+    /// would be rounded is an error.
+    pub fn bind(self, target: &str, buffer: &Buffer) -> Self {
+        self.give(target, Input::Array(buffer.0.clone()))
+    }
+
+    /// Binds the memory of the buffer or image `other` as `target` too, as a program does to work in place.
+    pub fn alias(mut self, target: &str, other: &str) -> Self {
+        self.aliases.push((target.into(), other.into()));
+        self
     }
 
     fn give(mut self, target: &str, input: Input) -> Self {

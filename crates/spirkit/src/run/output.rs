@@ -28,7 +28,15 @@ use crate::{Diagnostic, Error, ErrorKind};
 /// # Ok::<(), spirkit::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Output(Arc<Finished>, Arc<OnceLock<Bound>>);
+pub struct Output(Arc<Kept>);
+
+/// A finished run, and what is worked out from it when it is first wanted.
+struct Kept {
+    run: Finished,
+    bound: OnceLock<Bound>,
+    /// The contents with a copy of each buffer that the run changed in place.
+    completed: OnceLock<Contents>,
+}
 
 pub(super) struct Finished {
     pub planned: Planned,
@@ -36,6 +44,9 @@ pub(super) struct Finished {
     /// What the dispatches before this one left.
     pub inherited: Bound,
     pub printed: Vec<String>,
+    /// The targets whose buffers may have changed.
+    #[cfg_attr(not(feature = "reflect"), expect(dead_code))]
+    pub written: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -44,7 +55,7 @@ pub(super) type Bound = BTreeMap<String, Arc<Value>>;
 
 impl Output {
     pub(super) fn new(finished: Finished) -> Self {
-        Self(Arc::new(finished), Arc::default())
+        Self(Arc::new(Kept { run: finished, bound: OnceLock::new(), completed: OnceLock::new() }))
     }
 
     /// The numbers of a target, in order and without padding; of an image, its texels' components.
@@ -77,21 +88,38 @@ impl Output {
 
     /// The names of the inputs that were not given, and so were generated.
     pub fn generated(&self) -> &[String] {
-        &self.0.planned.plan.generated
+        &self.0.run.planned.plan.generated
     }
 
     /// The text of each `debugPrintf`.
     pub fn printed(&self) -> &[String] {
-        &self.0.printed
+        &self.0.run.printed
     }
 
     /// The warnings and notes.
     pub fn diagnostics(&self) -> &[Diagnostic] {
-        &self.0.diagnostics
+        &self.0.run.diagnostics
+    }
+
+    #[cfg(feature = "reflect")]
+    pub(crate) fn written(&self) -> &[String] {
+        &self.0.run.written
     }
 
     fn results(&self) -> Results<'_> {
-        self.0.planned.plan.results(&self.0.contents)
+        let Finished { planned: Planned { plan, .. }, contents, .. } = &self.0.run;
+        if plan.job.memories.iter().all(|(_, memory)| memory.shared.is_none()) {
+            return plan.results(contents);
+        }
+        plan.results(self.0.completed.get_or_init(|| {
+            let mut contents = contents.clone();
+            for (id, memory) in plan.job.memories.iter() {
+                if let Some(range) = &memory.shared {
+                    contents.0[id.index()].bytes = range.span().to_vec();
+                }
+            }
+            contents
+        }))
     }
 
     fn file(&self, target: &str, format: FileFormat) -> Result<Vec<u8>, Error> {
@@ -100,10 +128,10 @@ impl Output {
 
     /// Every descriptor that this dispatch or an earlier one had memory for, as it is now.
     pub(super) fn bound(&self) -> Result<&Bound, Error> {
-        if let Some(bound) = self.1.get() {
+        if let Some(bound) = self.0.bound.get() {
             return Ok(bound);
         }
-        let Finished { planned: Planned { module, plan }, inherited, .. } = &*self.0;
+        let Finished { planned: Planned { module, plan }, inherited, .. } = &self.0.run;
         if !plan.job.addresses.is_empty() {
             let why = "device addresses do not outlive their run; give the next run what they point at as inputs";
             return Err(Error::plain(ErrorKind::Unsupported, why));
@@ -121,7 +149,7 @@ impl Output {
                 bound.insert(target, Arc::new(value));
             }
         }
-        Ok(self.1.get_or_init(|| bound))
+        Ok(self.0.bound.get_or_init(|| bound))
     }
 }
 

@@ -5,7 +5,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use spirkit::{Device, Error, ErrorKind, FindingKind, Run, Severity};
+use spirkit::{Buffer, Device, Error, ErrorKind, FindingKind, Missing, Run, Severity};
 
 fn example(name: &str) -> Result<Run, Error> {
     Run::open(format!("{}/../../examples/{name}", env!("CARGO_MANIFEST_DIR")))
@@ -169,5 +169,35 @@ fn kinds_of_finding_change_level() -> Result<(), Error> {
     assert_eq!(overflow.check()?.get::<f32>("y")?, [f32::INFINITY]);
     let error = overflow.deny(FindingKind::NonFinite).check().unwrap_err();
     assert_eq!(error.diagnostics()[0].code(), Some(&*FindingKind::NonFinite.to_string()));
+    Ok(())
+}
+
+#[test]
+fn a_kernel_works_on_buffers_in_place() -> Result<(), Error> {
+    let saxpy = example("saxpy.wgsl")?.input("a", &[2]).compile()?;
+    // The second is not of the shader's type, and so is converted there and back.
+    for y in [Buffer::new(&[10f32; 100])?, Buffer::new(&[10i64; 100])?] {
+        let call = saxpy.call().bind("x", &Buffer::new(&[1f32; 100])?).bind("y", &y);
+        call.run()?;
+        assert_eq!(call.check()?.get::<f32>("y")?, [14.0; 100]);
+        assert_eq!(y.to_vec::<f32>()?, [14.0; 100]);
+    }
+    let (inexact, whole) = (Buffer::new(&[0.1f64])?, Buffer::new(&[0i32])?);
+    assert_eq!(kind(saxpy.call().bind("x", &inexact).input("y", &[0]).run()), ErrorKind::Argument);
+    assert_eq!(kind(saxpy.call().input("x", &[0.25]).bind("y", &whole).run()), ErrorKind::Argument);
+    assert_eq!(kind(saxpy.call().input("x", &[1]).missing(Missing::Error).run()), ErrorKind::Argument);
+    assert_eq!(kind(example("saxpy.wgsl")?.entry("mian").compile()), ErrorKind::Argument);
+    Ok(())
+}
+
+#[test]
+fn a_later_pass_samples_what_an_earlier_one_stored() -> Result<(), Error> {
+    let shader = "@group(0) @binding(0) var canvas: texture_storage_2d<r32float, write>;
+        @group(0) @binding(1) var photo: texture_2d<f32>;
+        @group(0) @binding(2) var<storage, read_write> seen: f32;
+        @compute @workgroup_size(1) fn paint() { textureStore(canvas, vec2(1, 0), vec4(7)); }
+        @compute @workgroup_size(1) fn look() { seen = textureLoad(photo, vec2(1, 0), 0).r; }";
+    let run = Run::new(shader)?.pass("paint", None).pass("look", None).alias("photo", "canvas");
+    assert_eq!(run.input_text("canvas", "zeros:2x1").check()?.get::<f32>("seen")?, [7.0]);
     Ok(())
 }

@@ -51,7 +51,8 @@ pub fn check_pages(unavailable: &[&str]) {
 }
 
 pub fn check_examples(unavailable: &[&str]) {
-    for example in files("examples").filter(|path| !has_extension(path, &["md", "csv", "png"])) {
+    for example in files("examples").filter(|path| path.is_file() && !has_extension(path, &["md", "csv", "png", "py"]))
+    {
         let text = fs::read_to_string(&example).unwrap();
         let comments = text.lines().map(|line| line.trim_start_matches(['/', ';', '#', ' ']));
         let commands: Vec<_> = comments.filter_map(as_command).collect();

@@ -11,8 +11,8 @@ use std::time::Duration;
 use spirkit::reflect::{self, EntryPoint, Interface, Member, Scalar, Struct, Type};
 use spirkit::translate::{self, Binding, Language, Profile, SetBy, Slot, Translation, Translator};
 use spirkit::{
-    Assembler, Compiler, Device, Diagnostic, Disassembler, Element, Error, ErrorKind, FindingKind, Location, Module,
-    Output, Relaxation, Run, Severity, Stage, TargetEnv, Validator,
+    Assembler, Buffer, Compiler, Device, Diagnostic, Disassembler, Element, Error, ErrorKind, FindingKind, Kernel,
+    Location, Missing, Module, Output, Relaxation, Run, Severity, Stage, TargetEnv, Validator,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -154,9 +154,26 @@ methods! { Run;
     deny: fn(Run, FindingKind) -> Run;
     warn: fn(Run, FindingKind) -> Run;
     allow: fn(Run, FindingKind) -> Run;
+    with_compiler: fn(&Compiler, Text) -> Result<Run>;
+    pass: fn(Run, Text, Option<[u32; 3]>) -> Run;
+    bind: fn(Run, &str, &Buffer) -> Run;
+    alias: fn(Run, &str, &str) -> Run;
+    missing: fn(Run, Missing) -> Run;
+    compile: fn(Run) -> Result<Kernel>;
     run: fn(&Run) -> Result<Output>;
     check: fn(&Run) -> Result<Output>;
 }
+methods! { Kernel;
+    new: fn(Text) -> Result<Kernel>;
+    open: fn(Text) -> Result<Kernel>;
+    call: fn(&Kernel) -> Run;
+}
+methods! { Buffer;
+    new::<f32>: fn(&[f32]) -> Result<Buffer>;
+    to_vec::<f32>: fn(&Buffer) -> Result<Vec<f32>>;
+}
+implement!(Clone: Buffer, Kernel);
+values!(Missing; Generate Zero Error);
 methods! { Output;
     get::<f32>: fn(&Output, &str) -> Result<Vec<f32>>;
     data::<f32>: fn(&Output, &str) -> Result<f32>;

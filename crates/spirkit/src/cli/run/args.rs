@@ -27,7 +27,7 @@ or zeros:N, iota:N or random:N (WxH for an image).
 Example: spirkit run saxpy.wgsl --groups 16 --in a=2 --in x=@x.csv --in y=zeros:1024 --out y=y.npy";
 
 #[derive(clap::Args)]
-#[command(after_help = VALUES)]
+#[command(after_help = VALUES, group = clap::ArgGroup::new("comparison").multiple(true))]
 pub struct JobArgs {
     /// The entry point, where there are several
     #[arg(long, value_name = "NAME", help_heading = "Inputs")]
@@ -35,9 +35,16 @@ pub struct JobArgs {
     /// Workgroups along each axis [default: as many as cover the given inputs]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups, help_heading = "Inputs")]
     pub groups: Option<[u32; 3]>,
+    /// Dispatch this entry point; repeat it for several in order, on the same memory
+    #[arg(long = "pass", value_name = "ENTRY[:GROUPS]", value_parser = pass, help_heading = "Inputs")]
+    #[arg(conflicts_with_all = ["entry", "groups"])]
+    pub passes: Vec<(String, Option<[u32; 3]>)>,
     /// An input; repeatable. See --missing for the others
     #[arg(long = "in", value_name = "TARGET=VALUE", value_parser = Assignment::parser(), help_heading = "Inputs")]
     pub inputs: Vec<Assignment>,
+    /// Bind the memory of the buffer or image OTHER as TARGET too; repeatable
+    #[arg(long = "alias", value_name = "TARGET=OTHER", value_parser = assignment, help_heading = "Inputs")]
+    aliases: Vec<(String, String)>,
     /// A specialisation constant, or an override of WGSL; repeatable
     #[arg(long = "spec", value_name = "ID_OR_NAME=VALUE", value_parser = assignment, help_heading = "Inputs")]
     pub constants: Vec<(String, String)>,
@@ -50,6 +57,10 @@ pub struct JobArgs {
     /// Save a resource after the run, as .bin, .npy, .csv, .json or .png; repeatable
     #[arg(long = "out", value_name = "TARGET=FILE", value_parser = Assignment::parser(), help_heading = "Results")]
     pub outputs: Vec<Assignment>,
+    /// Fail, and name the elements that differ, unless the result is this; repeatable
+    #[arg(long = "expect", value_name = "TARGET=VALUE", value_parser = Assignment::parser(), help_heading = "Results")]
+    #[arg(group = "comparison")]
+    pub expected: Vec<Assignment>,
     /// Results and findings as one JSON object
     #[arg(long, help_heading = "Results")]
     pub json: bool,
@@ -70,11 +81,11 @@ pub struct JobArgs {
     #[command(flatten)]
     pub device: DeviceArgs,
     /// Run there too, and name the first elements that differ
-    #[arg(long, value_name = "DEVICE", help_heading = "Device")]
+    #[arg(long, value_name = "DEVICE", group = "comparison", help_heading = "Device")]
     pub compare: Option<crate::Device>,
-    /// How far a Vulkan device's floats may be off, as a fraction of their size
+    /// How far floats may be off from what is expected, or on a Vulkan device, as a fraction of their size
     #[arg(long, value_name = "X", default_value_t = Comparison::DEFAULT_TOLERANCE, value_parser = tolerance)]
-    #[arg(requires = "compare", help_heading = "Device")]
+    #[arg(requires = "comparison", help_heading = "Device")]
     pub tolerance: f64,
 }
 
@@ -84,6 +95,8 @@ impl JobArgs {
         let code = Code::deferred(self.input.compiler(&Reading::default()), read_bytes(&self.input.file)?);
         let mut run = Run::of(code).seed(self.seed).missing(self.missing);
         run = self.constants.iter().fold(run, |run, (name, value)| run.constant(name, value));
+        run = self.passes.iter().fold(run, |run, (entry, groups)| run.pass(entry, *groups));
+        run = self.aliases.iter().fold(run, |run, (target, other)| run.alias(target, other));
         if let Some(entry) = &self.entry {
             run = run.entry(entry);
         }
@@ -97,12 +110,13 @@ impl JobArgs {
             run = run.timeout(limit);
         }
         run.inputs = self.inputs.iter().map(|input| (input.target.clone(), input.input())).collect();
-        run.kept = self.outputs.iter().map(|output| output.target.clone()).collect();
+        run.kept = self.outputs.iter().chain(&self.expected).map(|it| it.target.clone()).collect();
         Ok(run)
     }
 
     fn timeout(&self) -> Option<Duration> {
-        let is_trial = self.inputs.is_empty() && self.groups.is_none_or(|groups| groups == [1; 3]);
+        let mut counts = self.passes.iter().map(|pass| pass.1).chain([self.groups]).flatten();
+        let is_trial = self.inputs.is_empty() && counts.all(|groups| groups == [1; 3]);
         self.device.timeout.or(is_trial.then_some(TRIAL_LIMIT))
     }
 
@@ -118,7 +132,7 @@ impl JobArgs {
             let error = Diagnostic::error(format!("-o would put the printed text into {file}"));
             return Err(Failure::Usage(error.with_help(format!("to save a resource, write `--out NAME={file}`"))));
         }
-        for file in self.inputs.iter().filter_map(Assignment::file) {
+        for file in self.inputs.iter().chain(&self.expected).filter_map(Assignment::file) {
             output::protect(file)?;
         }
         output::check_paths(self.outputs.iter().map(Assignment::path).chain([&*self.output]).chain(further))
@@ -145,14 +159,18 @@ impl Assignment {
         self.value.as_ref()
     }
 
-    fn file(&self) -> Option<&Path> {
+    pub fn text(&self) -> String {
+        self.value.to_string_lossy().into()
+    }
+
+    pub fn file(&self) -> Option<&Path> {
         self.value.strip_prefix("@").map(Path::new)
     }
 
     fn input(&self) -> Input {
         match self.file() {
             Some(path) => Input::File(path.into()),
-            None => Input::Text(self.value.to_string_lossy().into()),
+            None => Input::Text(self.text()),
         }
     }
 }
@@ -180,6 +198,13 @@ pub fn axes(text: &str, default: u32) -> Option<[u32; 3]> {
 
 pub fn groups(text: &str) -> Result<[u32; 3], &'static str> {
     axes(text, 1).ok_or("expected up to three counts, as in `64,64`")
+}
+
+fn pass(text: &str) -> Result<(String, Option<[u32; 3]>), &'static str> {
+    match text.rsplit_once(':') {
+        Some((entry, counts)) => Ok((entry.into(), Some(groups(counts)?))),
+        None => Ok((text.into(), None)),
+    }
 }
 
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {

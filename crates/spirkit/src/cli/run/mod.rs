@@ -3,6 +3,7 @@
 mod args;
 mod compare;
 mod emit;
+mod expect;
 mod present;
 mod timing;
 mod trace;
@@ -17,6 +18,7 @@ use spirkit_runtime::KernelOptions;
 pub use self::args::{JobArgs, assignment, groups, tolerance};
 use self::compare::Verdict;
 pub use self::compare::is_kind;
+use self::expect::Expected;
 use self::timing::Timing;
 use super::input::Reading;
 use super::{Failure, Outcome, output};
@@ -56,6 +58,7 @@ pub struct Session<'a> {
     pub run: Run,
     pub planned: Planned,
     purpose: Purpose,
+    expected: Vec<Expected>,
     device: Arc<dyn Device>,
     /// For `--compare`.
     other: Option<Arc<dyn Device>>,
@@ -91,12 +94,17 @@ impl<'a> Session<'a> {
                 .and_then(|format| planned.plan.check_output(&output.target, format))
                 .map_err(Error::from)?;
         }
-        Ok(Self { args, run, planned, purpose, device, other })
+        let expected = args.expected.iter().map(|it| Expected::new(&planned.plan, it)).collect::<Result<_, _>>()?;
+        Ok(Self { args, run, planned, purpose, expected, device, other })
     }
 
     /// Runs the job, also where `--compare` says.
     pub fn execute(&self) -> Outcome<Conclusion> {
-        let main = self.execute_on(&*self.device)?;
+        let mut main = self.execute_on(&*self.device)?;
+        if !main.report.hung {
+            let judge = |it: &Expected| it.judge(&self.planned.plan, &main.contents, self.args.tolerance);
+            main.report.findings.extend(self.expected.iter().filter_map(judge));
+        }
         let (Some(other), false) = (&self.other, main.report.hung) else {
             return Ok(Conclusion { main, checked: None, summary: None, compared: None });
         };

@@ -78,6 +78,10 @@ impl Session<'_> {
         if self.shows_values(main) {
             lines.extend(self.planned.plan.results(&main.contents).text(!self.args.full));
         }
+        if !self.expected.is_empty() && !main.report.has_errors() {
+            let targets: Vec<&str> = self.expected.iter().map(|it| it.target.as_str()).collect();
+            lines.push(format!("as expected: {}", targets.join(", ")));
+        }
         for Execution { device, timing, .. } in [main].into_iter().chain(compared.iter().map(|(other, _)| other)) {
             lines.extend(timing.iter().map(|timing| format!("{device}: {timing}")));
         }
@@ -117,6 +121,7 @@ impl Session<'_> {
             "device": main.device,
             "entry": first.map(|pass| &pass.stage.entry),
             "groups": first.map(|pass| pass.groups),
+            "passes": self.planned.plan.job.passes().map(|it| json!({ "entry": it.stage.entry, "groups": it.groups })).collect::<Value>(),
             "seed": self.args.seed,
             "generated": self.planned.plan.generated,
             "generated_values": values,
