@@ -1,6 +1,10 @@
-"""Runs a Python program's Vulkan compute shaders on the CPU, and checks them.
+"""Runs GPU compute shaders on the CPU, and checks them.
 
-Call `use_driver` before the program first touches Vulkan, such as at the top of a `conftest.py`:
+A `Kernel` runs one shader on NumPy arrays:
+
+    spirkit.Kernel("saxpy.wgsl").check(a=2, x=x, y=y)
+
+For a program that uses Vulkan, call `use_driver` before it first does so, such as at the top of a `conftest.py`:
 
     import spirkit
 
@@ -13,8 +17,37 @@ import importlib.metadata
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-__all__ = ["command_path", "manifest_path", "use_driver"]
+from spirkit._arrays import array, zeros
+from spirkit._errors import ArgumentError, Diagnostic, Error, Findings, ShaderWarning
+
+if TYPE_CHECKING:
+    from spirkit._native import Kernel, Module
+else:
+
+    def __getattr__(name):
+        # pytest imports this package into every run, and most have no use for the native module.
+        if name not in ("Kernel", "Module", "__version__"):
+            raise AttributeError(f"module 'spirkit' has no attribute '{name}'")
+        globals()[name] = getattr(importlib.import_module("spirkit._native"), name)
+        return globals()[name]
+
+
+__all__ = [
+    "ArgumentError",
+    "Diagnostic",
+    "Error",
+    "Findings",
+    "Kernel",
+    "Module",
+    "ShaderWarning",
+    "array",
+    "command_path",
+    "manifest_path",
+    "use_driver",
+    "zeros",
+]
 
 _PACKAGE = Path(__file__).absolute().parent
 

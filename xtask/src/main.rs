@@ -25,6 +25,7 @@ const TASKS: &[Task] = &[
         about: "[--check]  regenerate the SPIR-V tables from Khronos's grammar",
         run: grammar::run,
     },
+    Task { name: "wheel", about: "FOLDER [COMMAND]  make only the wheel", run: dist::run_wheel },
 ];
 
 /// The root of the repository.

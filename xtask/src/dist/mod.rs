@@ -5,12 +5,15 @@ mod notices;
 mod wheel;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Result, output_of};
+use crate::{Result, cargo, output_of};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// What Cargo calls it, beside the command.
+const PYTHON_MODULE: &str = "libspirkit_python.so";
 
 /// A file to be packed.
 #[derive(Clone)]
@@ -58,33 +61,61 @@ struct Release {
     command: Entry,
     /// The shared library and its manifest.
     driver: Vec<Entry>,
+    /// Only for the wheel.
+    python_module: Entry,
     licenses: Vec<Entry>,
-    /// The oldest glibc that has every symbol which the command and the driver use.
+    /// The oldest glibc that has every symbol which the binaries use.
     glibc: (u32, u32),
 }
 
 pub fn run(arguments: &[String]) -> Result {
-    if !cfg!(all(target_os = "linux", target_env = "gnu")) {
-        return Err("releases are made on Linux with glibc, which the driver needs".into());
-    }
     let (command, folder) = match arguments {
-        [] => (crate::build_release()?, crate::root().join("target/dist")),
+        [] => (build()?.0, crate::root().join("target/dist")),
         [command, folder] => (fs::canonicalize(command)?, folder.into()),
         _ => return Err("usage: cargo xtask dist [COMMAND FOLDER]".into()),
     };
     let release = Release::around(&command)?;
-    fs::create_dir_all(&folder)?;
-    for (name, bytes) in [archive::pack(&release, &command)?, wheel::pack(&release)?] {
-        fs::write(folder.join(&name), bytes)?;
-        println!("{}", folder.join(name).display());
-    }
+    write(&folder, archive::pack(&release, &command)?)?;
+    write(&folder, wheel::pack(&release)?)?;
     eprintln!("These need glibc {}.{} or later.", release.glibc.0, release.glibc.1);
     Ok(())
+}
+
+pub fn run_wheel(arguments: &[String]) -> Result {
+    let (command, folder) = match arguments {
+        [folder] => (build()?.0, folder),
+        [folder, command] => (fs::canonicalize(command)?, folder),
+        _ => return Err("usage: cargo xtask wheel FOLDER [COMMAND]".into()),
+    };
+    write(folder.as_ref(), wheel::pack(&Release::around(&command)?)?)
+}
+
+fn write(folder: &Path, (name, bytes): (String, Vec<u8>)) -> Result {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join(&name), bytes)?;
+    println!("{}", folder.join(name).display());
+    Ok(())
+}
+
+/// Makes a release build of the command and of the Python module, and returns their paths.
+fn build() -> Result<(PathBuf, PathBuf)> {
+    let packages = ["--package=spirkit", "--package=spirkit-python"];
+    let messages =
+        cargo(&[&["build", "--release", "--message-format=json-render-diagnostics"][..], &packages].concat())?;
+    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
+    let command: PathBuf = messages.lines().find_map(executable).ok_or("Cargo built no command")?;
+    let module = command.with_file_name(PYTHON_MODULE);
+    Ok((command, module))
 }
 
 impl Release {
     /// The driver is the one that the command writes out, so a command without one makes no release.
     fn around(command: &Path) -> Result<Self> {
+        if !cfg!(all(target_os = "linux", target_env = "gnu")) {
+            return Err("releases are made on Linux with glibc, which the driver needs".into());
+        }
+        let beside = command.with_file_name(PYTHON_MODULE);
+        let module = if beside.is_file() { beside } else { build()?.1 };
         let folder = tempfile::tempdir()?;
         output_of(Command::new(command).args(["driver", "--install"]).arg(folder.path()))?;
         let mut licenses = [Entry::from_repository("LICENSE-APACHE")?, Entry::from_repository("LICENSE-MIT")?].concat();
@@ -92,8 +123,11 @@ impl Release {
         Ok(Self {
             command: Entry { mode: 0o755, ..Entry::new("spirkit", fs::read(command)?) },
             driver: Entry::files_in(folder.path())?,
+            python_module: Entry { mode: 0o755, ..Entry::new("_native.abi3.so", fs::read(&module)?) },
             licenses,
-            glibc: glibc_needed(command)?.max(glibc_needed(&folder.path().join("libspirkit_driver.so"))?),
+            glibc: glibc_needed(command)?
+                .max(glibc_needed(&module)?)
+                .max(glibc_needed(&folder.path().join("libspirkit_driver.so"))?),
         })
     }
 }

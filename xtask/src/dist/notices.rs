@@ -39,9 +39,9 @@ fn grammar_notice() -> Result<String> {
     Ok(comment.map(str::trim).collect::<Vec<_>>().join("\n").trim().into())
 }
 
-/// The metadata of the crates from a registry whose code is in the command.
+/// The metadata of the crates from a registry whose code is in the command or the Python module.
 fn linked_packages() -> Result<Vec<Value>> {
-    let tree = cargo(&["tree", "--package=spirkit", "--edges=normal,no-proc-macro", "--prefix=none"])?;
+    let tree = cargo(&["tree", "--package=spirkit-python", "--edges=normal,no-proc-macro", "--prefix=none"])?;
     let linked: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
     let is_linked = |package: &&Value| {
         let [name, version] = ["name", "version"].map(|key| package[key].as_str().unwrap_or_default());

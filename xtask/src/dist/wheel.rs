@@ -1,4 +1,4 @@
-//! The Python wheel: the package in `python/`, with the driver inside it and the command as a script.
+//! The Python wheel: the package in `python/`, with its native module and the driver inside it, and the command as a script.
 
 use std::env::consts::ARCH;
 use std::io::{Cursor, Write};
@@ -14,13 +14,14 @@ use crate::Result;
 /// The wheel's name and its bytes.
 pub fn pack(release: &Release) -> Result<(String, Vec<u8>)> {
     let (major, minor) = release.glibc;
-    // It holds no extension module, so any Python 3 will do.
-    let tag = format!("py3-none-manylinux_{major}_{minor}_{ARCH}");
+    // The stable ABI has had the buffer protocol since 3.11.
+    let tag = format!("cp311-abi3-manylinux_{major}_{minor}_{ARCH}");
     let info = format!("spirkit-{VERSION}.dist-info");
     let wheel = format!("Wheel-Version: 1.0\nGenerator: spirkit xtask\nRoot-Is-Purelib: false\nTag: {tag}\n");
 
     let package = Entry::files_in(&crate::root().join("python/spirkit"))?;
     let mut entries: Vec<_> = package.iter().chain(&release.driver).map(|file| file.under("spirkit")).collect();
+    entries.push(release.python_module.under("spirkit"));
     entries.push(release.command.under(&format!("spirkit-{VERSION}.data/scripts")));
     entries.extend(release.licenses.iter().map(|file| file.under(&format!("{info}/licenses"))));
     entries.push(Entry::new("METADATA", metadata(release)?).under(&info));
@@ -41,8 +42,11 @@ fn metadata(release: &Release) -> Result<String> {
         ("Metadata-Version", "2.4"),
         ("Name", "spirkit"),
         ("Version", VERSION),
-        ("Summary", "Runs GPU compute shaders on the CPU and finds their bugs: a command and a Vulkan driver"),
-        ("Requires-Python", ">=3.9"),
+        (
+            "Summary",
+            "Runs GPU compute shaders on the CPU and finds their bugs: kernels on NumPy arrays, a command and a Vulkan driver",
+        ),
+        ("Requires-Python", ">=3.11"),
         ("License-Expression", env!("CARGO_PKG_LICENSE")),
         ("Description-Content-Type", "text/markdown"),
     ];
