@@ -20,7 +20,7 @@ def zeros(shape: int | Sequence[int], dtype: DTypeLike = "float32") -> NDArray[A
     item = numpy.dtype(dtype)
     if item.hasobject:
         raise TypeError("a shader cannot take Python objects")
-    return numpy.ndarray(lengths, item, buffer=Storage(math.prod(lengths) * item.itemsize))
+    return numpy.ndarray(lengths, item, buffer=memoryview(Storage(math.prod(lengths) * item.itemsize)))
 
 
 def array(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:

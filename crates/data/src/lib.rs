@@ -19,8 +19,6 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use spirkit_spirv::limits::MAX_INPUT_BYTES;
-
 pub use doubts::Doubts;
 pub use element::Element;
 pub use error::Error;
@@ -30,6 +28,7 @@ pub use number::{Number, ScalarExt};
 pub use png::read_rgba8;
 pub use records::{Column, Records, choose_columns};
 pub use sheet::{Sheet, SheetWriter};
+use spirkit_spirv::limits::MAX_INPUT_BYTES;
 pub use table::{Cells, Table, TableBuilder};
 pub use wanted::Wanted;
 

@@ -6,6 +6,7 @@
 //! gives a [`Plan`]: a job for any device, and the means to show, save and compare what a run of it leaves behind.
 
 mod array;
+mod formats;
 mod interface;
 mod results;
 mod setup;

@@ -113,7 +113,9 @@ impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (shown, hidden) = self.diagnostics.split_at(self.diagnostics.len().min(MOST_SHOWN));
         let mut parts: Vec<_> = shown.iter().map(|diagnostic| format!("{diagnostic:#}")).collect();
-        parts.extend((!hidden.is_empty()).then(|| format!("note: {} more are not shown", hidden.len())));
+        if !hidden.is_empty() {
+            parts.push(format!("note: {} more are not shown", hidden.len()));
+        }
         parts.extend(self.source.iter().map(|source| format!("caused by: {source}")));
         f.write_str(&parts.join("\n\n"))
     }

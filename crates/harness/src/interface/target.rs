@@ -1,8 +1,8 @@
 //! From a name such as `params.lights[2].colour` to what it names.
 
+use spirkit_data::{Error, list};
+
 use super::{COMPONENTS, Class, Count, DataTypeId, Interface, Node, Style, TypeKind, Variable};
-use spirkit_data::Error;
-use spirkit_data::list;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {

@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::ops::Index;
 
+use spirkit_data::{ScalarExt, Wanted};
 use spirkit_ir::{Arena, Handle, Scalar};
 
 use super::roles::Role;
-use spirkit_data::{ScalarExt, Wanted};
 
 pub(crate) type DataTypeId = Handle<DataType>;
 

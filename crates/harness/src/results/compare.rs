@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use spirkit_data::{Number, ScalarExt};
 use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_job::{Contents, MemoryId};
 use spirkit_runtime::image::Numeric;
 
 use super::{Plan, Resource, Results};
 use crate::interface::join;
-use spirkit_data::{Number, ScalarExt};
-use spirkit_job::{Contents, MemoryId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Comparison {

@@ -9,17 +9,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use spirkit_ir::{Scalar, ScalarKind};
-use spirkit_runtime::image::{Format, ImageLayout, Numeric};
+use spirkit_data::{Element, Error, ScalarExt};
+use spirkit_ir::Scalar;
+use spirkit_job::{BytePosition, Contents, Job, MemoryId};
+use spirkit_runtime::image::{Format, ImageLayout};
 use spirkit_spirv::{Diagnostic, Location};
 
 pub use self::compare::{Comparison, Difference};
 pub use self::show::GeneratedValue;
 pub(crate) use self::write_back::Bound;
 use crate::interface::{Aspect, DataTypes, Hop, Interface, Node, Slot, Target, TypeKind};
-use spirkit_data::ScalarExt;
-use spirkit_data::{Element, Error};
-use spirkit_job::{BytePosition, Contents, Job, MemoryId};
 
 /// A job, with the names and types of its memories.
 #[derive(Clone, Debug)]
@@ -61,30 +60,6 @@ impl Resource {
     fn decode<'a>(&self, stored: &'a [u8]) -> Cow<'a, [u8]> {
         self.image.map_or(Cow::Borrowed(stored), |image| decode_texels(image, image.format, stored).into())
     }
-}
-
-/// A picture's levels are what an sRGB format stores, not what it decodes to.
-pub(crate) fn without_transfer(format: Format) -> Format {
-    Format::from_name(&format.name().replace("SRGB", "UNORM")).unwrap_or(format)
-}
-
-/// The format whose channels, from red on, all have these bits, such as `R16G16_SFLOAT`.
-pub(crate) fn plain_format(channels: usize, bits: u8, numeric: &str) -> Option<Format> {
-    let name: String = "RGBA".chars().take(channels).map(|letter| format!("{letter}{bits}")).collect();
-    Format::from_name(&format!("{name}_{numeric}"))
-}
-
-/// The type of which a format's texels are a plain array. Normalised channels count as their levels.
-pub(crate) fn packed_channel(format: Format) -> Option<Scalar> {
-    let (kind, numeric) = match format.numeric() {
-        Numeric::Unorm => (ScalarKind::Unsigned, "UNORM"),
-        Numeric::Uint => (ScalarKind::Unsigned, "UINT"),
-        Numeric::Sint => (ScalarKind::Signed, "SINT"),
-        Numeric::Sfloat => (ScalarKind::Float, "SFLOAT"),
-        _ => return None,
-    };
-    let bits = format.channels()[0]?.bits as u8;
-    (plain_format(format.components(), bits, numeric) == Some(format)).then_some(Scalar { kind, bits })
 }
 
 /// The components of the first level.

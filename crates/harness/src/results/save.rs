@@ -1,11 +1,11 @@
 //! Results as data files.
 
+use spirkit_data::{Cells, Error, FileFormat, ScalarExt, SheetWriter, Table, npy, png};
 use spirkit_ir::Scalar;
 
-use super::{Plan, Resource, Results, decode_texels, without_transfer};
+use super::{Plan, Resource, Results, decode_texels};
+use crate::formats::without_transfer;
 use crate::interface::{Node, Style, TypeKind};
-use spirkit_data::{Cells, ScalarExt, SheetWriter, Table, npy, png};
-use spirkit_data::{Error, FileFormat};
 
 impl Plan {
     /// Fails now if saving would fail after the run for a reason other than the values.

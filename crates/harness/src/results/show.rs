@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::ops::Range;
 
+use spirkit_data::{Number, ScalarExt};
 use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 use spirkit_text::harmless_json;
 
 use super::{Resource, Results};
 use crate::interface::{Array, Leaf, Node, TypeKind, join};
-use spirkit_data::{Number, ScalarExt};
 
 /// A longer value goes on rows of its own.
 const LINE: usize = 100;

@@ -4,8 +4,9 @@ use spirkit_data::{Cells, Error, ScalarExt, Table, choose_columns};
 use spirkit_ir::ScalarKind;
 use spirkit_runtime::image::Numeric;
 
-use super::{Resource, Results, packed_channel};
+use super::{Resource, Results};
 use crate::array::{HostArray, Item};
+use crate::formats::packed_channel;
 use crate::interface::Target;
 
 /// An array that a target was given.

@@ -1,8 +1,7 @@
 //! Streams of values, for patterns and for generated inputs.
 
-use spirkit_ir::{Scalar, ScalarKind};
-
 use spirkit_data::{Pattern, ScalarExt};
+use spirkit_ir::{Scalar, ScalarKind};
 
 /// Generated integers are below this, so that they serve as counts and indices.
 pub(super) const SMALL: u64 = 16;

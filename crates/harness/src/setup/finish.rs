@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use spirkit_data::{Error, list};
 use spirkit_ir::Arena;
+use spirkit_job::{Address, BytePosition, Command, ComputePass, Descriptor, Job, Memory, MemoryId, View};
 use spirkit_spirv::Dim;
 use spirkit_spirv::limits::MAX_DESCRIPTORS;
 
@@ -12,9 +14,6 @@ use super::{DISTINCT_DESCRIPTORS, Groups, Missing, Setup, sampler};
 use crate::Plan;
 use crate::interface::{Class, Count, DataTypeId, Entry, Node, Slot, Variable};
 use crate::results::Resource;
-use spirkit_data::Error;
-use spirkit_data::list;
-use spirkit_job::{Address, BytePosition, Command, ComputePass, Descriptor, Job, Memory, MemoryId, View};
 
 impl Setup {
     /// Generates what was not given. There are `groups` for each of the interface's passes.

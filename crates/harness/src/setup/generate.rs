@@ -1,14 +1,13 @@
 //! Makes up what was not given, so that a typical shader ends and does something.
 
+use spirkit_data::{Error, Pattern, ScalarExt};
 use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_job::MemoryId;
 
 use super::filler::{Filler, SMALL};
 use super::region::Region;
 use super::{Missing, Setup};
 use crate::interface::{DataTypes, Leaf, Node, Role, Style, TypeKind, join};
-use spirkit_data::Error;
-use spirkit_data::{Pattern, ScalarExt};
-use spirkit_job::MemoryId;
 
 /// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
 const ELEMENTS_PER_INVOCATION: u64 = 4;

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use spirkit_spirv::Diagnostic;
-
 use spirkit_data::Error;
+use spirkit_spirv::Diagnostic;
 
 /// Why a part of a value cannot be written.
 pub(super) struct Misfit {

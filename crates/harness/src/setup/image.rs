@@ -1,18 +1,17 @@
 //! Gives images and texel buffers a format and a size.
 
 use serde_json::Value as Json;
+use spirkit_data::{Doubts, Error, Pattern, ScalarExt, Table, TableBuilder, Value, Wanted};
 use spirkit_ir::{ImageType, Scalar, ScalarKind};
+use spirkit_job::MemoryId;
 use spirkit_runtime::image::{Format, ImageLayout};
 use spirkit_spirv::Dim;
 
 use super::given::Given;
 use super::texels::Texels;
 use super::{Missing, Setup};
+use crate::formats::plain_format;
 use crate::interface::{DataTypeId, DataTypes};
-use crate::results::plain_format;
-use spirkit_data::{Doubts, Pattern, ScalarExt, Table, TableBuilder, Wanted};
-use spirkit_data::{Error, Value};
-use spirkit_job::MemoryId;
 
 /// The least size of a generated image along its width and height, and along its depth or layers.
 const LEAST_SIDE: u64 = super::filler::SMALL;

@@ -1,15 +1,13 @@
 //! Puts JSON into buffers.
 
 use serde_json::{Map, Value as Json};
+use spirkit_data::{JsonList, Number, ScalarExt, TableBuilder, Value, list};
 use spirkit_ir::Scalar;
+use spirkit_job::MemoryId;
 
 use super::Setup;
 use super::given::{Fitted, Misfit};
 use crate::interface::{Array, COMPONENTS, Field, Node, Style, TypeKind};
-use spirkit_data::Value;
-use spirkit_data::list;
-use spirkit_data::{JsonList, Number, ScalarExt, TableBuilder};
-use spirkit_job::MemoryId;
 
 impl Setup {
     pub(super) fn write_json(&mut self, id: MemoryId, node: Node, json: &Json) -> Fitted {

@@ -1,12 +1,12 @@
 //! Makes a job's memories as they are first mentioned, and grows them within the limit.
 
+use spirkit_job::MemoryId;
 use spirkit_spirv::limits::{MAX_ALLOCATION_BYTES, MAX_JOB_BYTES, MAX_TYPE_DEPTH};
 
 use super::Setup;
 use super::image::ImageDraft;
 use super::region::{Alias, Region};
 use crate::interface::{Class, DataTypeId, Node, Slot};
-use spirkit_job::MemoryId;
 
 impl Setup {
     /// The memory of a descriptor, made at its first mention.

@@ -20,20 +20,19 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use spirkit_data::{Cells, Doubts, Error, Pattern, Value, list};
+use spirkit_ir::Scalar;
+use spirkit_job::MemoryId;
 use spirkit_runtime::image::Sampler;
 use spirkit_spirv::Diagnostic;
 
-pub use self::generate::EdgeCase;
 pub use self::expect::{Expectation, Mismatch};
+pub use self::generate::EdgeCase;
 use self::given::{Fitted, Given};
 pub use self::groups::Groups;
 use self::region::Region;
 use crate::interface::{Aspect, Class, Count, Hop, Interface, Slot, Target, TypeKind, Variable};
 use crate::results::Bound;
-use spirkit_data::{Cells, Doubts, Pattern, list};
-use spirkit_data::{Error, Value};
-use spirkit_ir::Scalar;
-use spirkit_job::MemoryId;
 
 /// Generated descriptor arrays of unknown length have this many, so that any generated integer is an index.
 const RUNTIME_DESCRIPTORS: u32 = filler::SMALL as u32;

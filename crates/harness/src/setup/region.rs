@@ -1,10 +1,11 @@
 //! A memory while it is being filled.
 
-use super::image::ImageDraft;
-use crate::interface::{Array, DataTypes, Node, Role, join};
 use spirkit_data::Pattern;
 use spirkit_job::MemoryId;
 use spirkit_runtime::BufferRange;
+
+use super::image::ImageDraft;
+use crate::interface::{Array, DataTypes, Node, Role, join};
 
 pub(super) struct Region {
     pub label: String,

@@ -1,10 +1,8 @@
 //! Samplers as JSON: `{"filter": "linear", "address": "repeat"}`.
 
 use serde_json::Value as Json;
+use spirkit_data::{Value, list};
 use spirkit_runtime::image::{AddressMode, Border, Compare, Filter, Lod, Sampler};
-
-use spirkit_data::Value;
-use spirkit_data::list;
 
 fn plain() -> Sampler {
     Sampler { address_modes: [AddressMode::ClampToEdge; 3], ..Sampler::default() }

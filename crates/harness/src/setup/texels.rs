@@ -1,11 +1,11 @@
 //! Encodes an image's texels, given or generated, in its format.
 
+use spirkit_data::{Cells, Doubts, Number, Pattern, ScalarExt, Table, png};
 use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 
 use super::filler::Filler;
-use crate::results::{packed_channel, without_transfer};
-use spirkit_data::{Cells, Doubts, Number, Pattern, ScalarExt, Table, png};
+use crate::formats::{packed_channel, without_transfer};
 
 /// Generated texels repeat after this prime number of them, since encoding them is slow.
 const PERIOD: u64 = 4093;

@@ -1,14 +1,13 @@
 //! Puts bytes, patterns and tables into buffers.
 
+use spirkit_data::{Cells, Pattern, ScalarExt, Table, Value, Wanted, png};
 use spirkit_ir::Scalar;
+use spirkit_job::MemoryId;
 
 use super::Setup;
 use super::filler::{Filler, SMALL};
 use super::given::{Fitted, Misfit};
 use crate::interface::{Array, Leaf, Node, TypeKind};
-use spirkit_data::Value;
-use spirkit_data::{Cells, Pattern, ScalarExt, Table, Wanted, png};
-use spirkit_job::MemoryId;
 
 impl Setup {
     pub(super) fn write(&mut self, id: MemoryId, node: Node, value: &Value) -> Fitted {

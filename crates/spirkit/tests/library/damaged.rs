@@ -101,7 +101,10 @@ fn nothing_panics() {
                 }
                 _ => Value::parse(&dice.text(value)),
             };
-            let module = dice.relayout(&module).filter(|_| dice.below(3) == 0).map_or(module.clone(), Arc::new);
+            let module = match dice.relayout(&module) {
+ Some(changed) if dice.below(3) == 0 => Arc::new(changed),
+ _ => module.clone(),
+};
             let target = if dice.below(4) == 0 { dice.text(target) } else { target.into() };
             accepted += usize::from(value.is_ok_and(|value| files_of(&module, &target, &value).is_some()));
         }

@@ -1,12 +1,12 @@
 //! The instructions that are no control flow, on estimates.
 
 use spirkit_ir::{ImageOpKind, ImageOperand, Inst, LayoutId, LayoutShape, Op, Pure, Type, Value};
+use spirkit_job::MemoryId;
 
 use super::estimate::Estimate;
 use super::fact::{Fact, MOST_PARTS};
 use super::walk::{Frame, State, Walk};
 use super::{Extent, Reach};
-use spirkit_job::MemoryId;
 
 impl Walk<'_> {
     pub(super) fn evaluate(&mut self, frame: &mut Frame<'_>, inst: &Inst, args: &[Fact], state: &mut State) -> Fact {

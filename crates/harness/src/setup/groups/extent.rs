@@ -1,13 +1,13 @@
 //! What the given values say of the things that a shader indexes and loads.
 
+use spirkit_data::ScalarExt;
 use spirkit_ir::Scalar;
+use spirkit_job::MemoryId;
 
 use super::estimate::Estimate;
 use super::integer;
 use crate::interface::Role;
 use crate::setup::Setup;
-use spirkit_data::ScalarExt;
-use spirkit_job::MemoryId;
 
 /// How many things an index chooses from.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,9 +1,9 @@
 //! What is known of a value of any type.
 
 use spirkit_ir::{FunctionId, GlobalId, LocalId};
+use spirkit_job::MemoryId;
 
 use super::estimate::Estimate;
-use spirkit_job::MemoryId;
 
 /// Further parts of a vector, struct or array are not followed.
 pub const MOST_PARTS: usize = 16;

@@ -12,16 +12,15 @@ mod walk;
 
 use std::collections::BTreeMap;
 
+use spirkit_data::{Error, Number};
 use spirkit_ir::{Scalar, ScalarKind, Shader};
+use spirkit_job::MemoryId;
 use spirkit_spirv::BuiltIn;
 
 use self::estimate::Estimate;
 use self::extent::{Basis, Extent};
 use self::walk::Walk;
 use super::Setup;
-use spirkit_data::Error;
-use spirkit_data::Number;
-use spirkit_job::MemoryId;
 
 /// With three, one workgroup has a neighbour on each side.
 const SEVERAL: [f64; 3] = [3.0, 2.0, 2.0];
