@@ -159,6 +159,13 @@ impl<T: Clone + Eq + Hash> Interner<T> {
         self.handles.get(item).copied()
     }
 
+    /// A handle of its own for an item, even if an equal one has another. Interning still finds the first.
+    pub(crate) fn push_distinct(&mut self, item: T) -> Handle<T> {
+        let handle = self.items.push(item.clone());
+        self.handles.entry(item).or_insert(handle);
+        handle
+    }
+
     /// A handle for an item that refers to itself, to be given by [`define`](Self::define).
     pub fn reserve(&mut self, placeholder: T) -> Handle<T> {
         self.items.push(placeholder)

@@ -33,6 +33,6 @@ pub enum Symbol {
     Parameter(u32),
     /// `OpSpecConstantOp`.
     Computed { op: Op, args: Vec<ConstantId> },
-    /// One that is only [carried](crate::OpaqueOp), by its id. Its value means nothing.
+    /// One that is only [carried](crate::OpaqueOp), by its id. Its value is its default if it is a scalar, and else undefined.
     Opaque(Id),
 }

@@ -20,9 +20,11 @@ mod image;
 mod intrinsic;
 mod layout;
 mod lift;
+mod lower;
 pub mod mentions;
 pub mod op;
 mod opaque;
+pub mod optimize;
 mod passes;
 mod pure;
 mod query;
@@ -52,7 +54,9 @@ pub use image::{ImageOp, ImageOpKind, ImageOperand, ImageType};
 pub use intrinsic::{Effect, Intrinsic, Notation};
 pub use layout::LayoutShape as Shape;
 pub use layout::{Layout, LayoutId, LayoutShape, MemberLayout};
-pub use lift::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, lift, spec_constants};
+pub use lift::{
+    EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, WholeModule, entry_points, lift, spec_constants,
+};
 pub use op::{
     AtomicOp, CooperativeOp, GraphicsOp, MemoryAccess, MemoryOrder, Op, Promise, Reduction, Scan, Scope, SubgroupOp,
 };

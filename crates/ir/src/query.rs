@@ -1,8 +1,8 @@
 //! Questions about a shader's types, constants and globals.
 
 use crate::{
-    ConstantId, ConstantValue, Function, GlobalId, Inst, LayoutId, LayoutShape, Op, Scalar, Shader, Space, Type,
-    TypeId, Value,
+    Constant, ConstantId, ConstantValue, Function, FunctionId, GlobalId, Inst, LayoutId, LayoutShape, Op, Scalar,
+    Shader, Space, Type, TypeId, Value,
 };
 
 impl Shader {
@@ -137,6 +137,36 @@ impl Shader {
         let Some(access @ Inst { op: Op::Access, .. }) = function.source(pointer) else { return false };
         let last = self.indexed_types(function, access).pop();
         last.is_some_and(|ty| matches!(self.types[ty], Type::Vector { .. } | Type::PackedVector { .. }))
+    }
+
+    /// The functions that the entry points and exports reach, each after its callees.
+    pub fn reached_functions(&self) -> Vec<FunctionId> {
+        let roots: Vec<_> = self.entries().map(|entry| entry.function).chain(self.exports.iter().copied()).collect();
+        self.call_order(roots.into_iter())
+    }
+
+    /// A part of a constant, if it has one with this index.
+    pub fn constant_part(&mut self, whole: ConstantId, index: u32) -> Option<ConstantId> {
+        let Constant { ty, value, .. } = &self.constants[whole];
+        match (&self.types[*ty], value) {
+            (Type::CooperativeMatrix { .. }, _) => None,
+            (_, ConstantValue::Composite(parts)) => parts.get(index as usize).copied(),
+            _ => {
+                let value = value.clone();
+                self.types.intern_part(*ty, index).map(|ty| self.plain_constant(ty, value))
+            }
+        }
+    }
+
+    /// Whether no pipeline can change a constant, nor its parts. Those are not looked into.
+    pub fn is_fixed(&self, constant: ConstantId) -> bool {
+        let parts =
+            if let ConstantValue::Composite(parts) = &self.constants[constant].value { &parts[..] } else { &[] };
+        parts.iter().chain([&constant]).all(|&it| self.constants[it].symbol.is_none())
+    }
+
+    pub fn is_undefined(&self, constant: ConstantId) -> bool {
+        matches!(self.constants[constant], Constant { value: ConstantValue::Undefined, symbol: None, .. })
     }
 
     /// The bits of a scalar constant that no pipeline can change. Any constant of zeros gives 0.

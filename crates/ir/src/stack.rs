@@ -17,7 +17,12 @@ pub fn with_stack<T>(levels: usize, work: impl FnOnce() -> T) -> T {
 
 /// Does the work at `depth`, for recursion that cannot know beforehand how deep it will go.
 pub(crate) fn at_depth<T>(depth: usize, work: impl FnOnce() -> T) -> T {
-    if depth <= SHALLOW { work() } else { stacker::maybe_grow(4 * BYTES_PER_LEVEL, 64 * BYTES_PER_LEVEL, work) }
+    if depth <= SHALLOW { work() } else { deeper(work) }
+}
+
+/// Does the work one level down, for recursion that does not count its levels.
+pub(crate) fn deeper<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(4 * BYTES_PER_LEVEL, 64 * BYTES_PER_LEVEL, work)
 }
 
 impl Shader {

@@ -1,10 +1,10 @@
 //! Questions about a function that need nothing else.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    BlockId, Effect, Function, GlobalId, ImageOpKind, Inst, InstId, LocalId, Notation, Op, Target, Terminator, Value,
-    ValueDef,
+    Block, BlockId, Effect, Function, GlobalId, ImageOpKind, Inst, InstId, LocalId, Notation, Op, Target, Terminator,
+    Value, ValueDef,
 };
 
 impl Function {
@@ -93,6 +93,29 @@ impl Function {
         carried
     }
 
+    /// How many instructions, blocks and carried values it has.
+    pub fn size(&self) -> usize {
+        let size = |block: &Block| 1 + block.insts.len() + block.terminator.values().len();
+        self.live_blocks().into_iter().map(|block| size(&self.blocks[block])).sum()
+    }
+
+    /// Visits each use of a value, with the instruction and the position among its operands; `None` for a terminator.
+    pub fn visit_uses(&self, mut visit: impl FnMut(Value, Option<(&Inst, usize)>)) {
+        for block in self.live_blocks().into_iter().map(|block| &self.blocks[block]) {
+            for inst in block.insts.iter().map(|&inst| &self.insts[inst]) {
+                inst.args.iter().enumerate().for_each(|(at, &arg)| visit(arg, Some((inst, at))));
+            }
+            block.terminator.values().iter().for_each(|&value| visit(value, None));
+        }
+    }
+
+    /// Takes instructions out of their blocks. Nothing may use their results.
+    pub fn remove_insts(&mut self, removed: &FxHashSet<InstId>) {
+        for block in self.live_blocks() {
+            self.blocks[block].insts.retain(|inst| !removed.contains(inst));
+        }
+    }
+
     /// The blocks that jump to each target, the outermost first.
     pub fn jumps(&self) -> FxHashMap<Target, Vec<BlockId>> {
         let mut jumps: FxHashMap<_, Vec<_>> = FxHashMap::default();
@@ -129,6 +152,13 @@ impl Op {
 impl Terminator {
     pub fn jump(target: Target, values: &[Value]) -> Self {
         Self::Jump { target, values: values.to_vec() }
+    }
+
+    /// Makes a jump go elsewhere, with the same values.
+    pub fn retarget(&mut self, to: Target) {
+        if let Self::Jump { target, .. } = self {
+            *target = to;
+        }
     }
 
     pub fn target(&self) -> Option<Target> {

@@ -1,7 +1,7 @@
 //! Building branches, loops and functions.
 
 use super::Editor;
-use crate::{BlockId, Function, FunctionId, InstId, Op, Role, Target, Terminator, TypeId, Value};
+use crate::{BlockId, Case, Function, FunctionId, InstId, Op, Role, Target, Terminator, TypeId, Value};
 
 impl Editor<'_> {
     pub fn new_block(&mut self, insts: Vec<InstId>, terminator: Terminator) -> BlockId {
@@ -15,6 +15,12 @@ impl Editor<'_> {
         let exit = Terminator::jump(Target::Exit(self.function.insts.next_handle()), &[]);
         let (then, otherwise) = (self.new_block(Vec::new(), exit.clone()), self.new_block(Vec::new(), exit));
         (self.effect(Op::If { then, otherwise }, &[condition]), then, otherwise)
+    }
+
+    /// A switch whose only case is `block`: something for jumps from inside it to leave.
+    pub fn wrapper(&mut self, block: BlockId) -> InstId {
+        let zero = self.uint(0);
+        self.effect(Op::Switch(vec![Case { selectors: Vec::new(), is_default: true, block }]), &[zero])
     }
 
     /// Jumps if the condition holds, and gives the block that does so.

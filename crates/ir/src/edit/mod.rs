@@ -11,6 +11,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 
 use rustc_hash::FxHashMap;
+use spirkit_spirv::Decoration;
 
 use crate::{BlockId, Function, FunctionId, Inst, InstId, Origin, Shader, Value, ValueDef};
 
@@ -145,9 +146,24 @@ impl<'a> Editor<'a> {
         let values = &mut self.function.values;
         if new > old && values[new].name.is_none() && matches!(values[new].def, ValueDef::Result(_)) {
             values[new].name = values[old].name.take();
-            values[new].decorations = values[old].decorations.clone();
+            if values[new].decorations.0.is_empty() {
+                values[new].decorations = values[old].decorations.clone();
+            }
         }
         self.substitutes.insert(old, new);
+    }
+
+    /// Makes every use of `old` one of a value that has uses of its own. It inherits only `NonUniform`, which is true
+    /// of it if it was of `old`.
+    pub fn alias(&mut self, old: Value, existing: Value) {
+        let (existing, values) = (self.substitute(existing), &mut self.function.values);
+        if values[old].decorations.has(Decoration::NonUniform)
+            && !values[existing].decorations.has(Decoration::NonUniform)
+            && matches!(values[existing].def, ValueDef::Result(_) | ValueDef::Param(_))
+        {
+            values[existing].decorations.push(Decoration::NonUniform, &[]);
+        }
+        self.substitutes.insert(old, existing);
     }
 
     /// What a value has been replaced by, or else itself.

@@ -90,6 +90,11 @@ impl Editor<'_> {
         self.constant(constant)
     }
 
+    pub fn undefined(&mut self, ty: TypeId) -> Value {
+        let constant = self.shader.plain_constant(ty, ConstantValue::Undefined);
+        self.constant(constant)
+    }
+
     /// The bits of a scalar that is known now.
     pub fn bits(&self, value: Value) -> Option<u64> {
         self.shader.fixed_bits(self.function.as_constant(value)?)

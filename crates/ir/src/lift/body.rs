@@ -8,6 +8,7 @@ use super::constants::is_constant;
 use super::graph::{Graph, NodeId};
 use super::memory::Qualifiers;
 use super::scopes::Scopes;
+use super::whole::is_carried_constant;
 use super::{Lifter, other_decorations};
 use crate::error::{Result, malformed, unsupported};
 use crate::{
@@ -122,10 +123,13 @@ impl<'m> Body<'_, 'm> {
                 value
             }
             // It depends on the subgroup size, so it is no constant here.
-            spirv::Op::SpecConstantOp if inst.literal(0) == u32::from(spirv::Op::CooperativeMatrixLengthKHR.0) => {
+            spirv::Op::SpecConstantOp
+                if inst.literal(0) == u32::from(spirv::Op::CooperativeMatrixLengthKHR.0)
+                    && self.lifter.whole.is_none() =>
+            {
                 return self.cooperative_length(inst, inst.id(1));
             }
-            op if is_constant(op) => {
+            op if is_constant(op) || (self.lifter.whole.is_some() && is_carried_constant(op)) => {
                 let constant = self.lifter.constant(id)?;
                 self.constant(constant)
             }

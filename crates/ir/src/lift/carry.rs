@@ -15,7 +15,13 @@ impl<'m> Body<'_, 'm> {
                     args.push(self.value(id)?);
                     operands.push(OpaqueOperand::Value);
                 }
-                Some(id) => operands.push(OpaqueOperand::Id(id)),
+                Some(id) => {
+                    let definition = self.lifter.def(id)?;
+                    if definition.op() == spirv::Op::Function && inst.debug_info().is_none() {
+                        self.lifter.export(definition)?;
+                    }
+                    operands.push(OpaqueOperand::Id(id));
+                }
                 None => operands.extend(operand.words.iter().copied().map(OpaqueOperand::Word)),
             }
         }

@@ -4,6 +4,7 @@ use spirkit_spirv::constants::{Constants, Evaluated};
 use spirkit_spirv::limits::MAX_VALUE_SCALARS;
 use spirkit_spirv::{self as spirv, Id, Inst};
 
+use super::whole::is_carried_constant;
 use super::{Lifter, opcodes};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::verify::{check_computation, check_constant};
@@ -21,6 +22,11 @@ impl<'m> Lifter<'m> {
                 continue;
             }
             let inst = self.def(wanted)?;
+            if self.whole.is_some() && is_carried_constant(inst.op()) {
+                let constant = self.opaque_constant(inst, wanted).at(inst)?;
+                self.constants.insert(wanted, constant);
+                continue;
+            }
             if !is_constant(inst.op()) {
                 return Err(malformed(format_args!("{wanted} is not a constant")));
             }
@@ -116,9 +122,13 @@ impl<'m> Lifter<'m> {
                 value = ConstantValue::Scalar(if inst.op() == S::SpecConstant { bits } else { (bits != 0).into() });
             }
         }
-        check_constant(&self.shader, ty, &value)?;
+        match check_constant(&self.shader, ty, &value) {
+            // Such as an array whose length is not its default.
+            Err(_) if self.whole.is_some() => return self.opaque_constant(inst, id),
+            outcome => outcome?,
+        }
         let plain = self.shader.plain_constant(ty, value);
-        if self.specialization.is_some() {
+        if self.specialization.is_some() || self.whole.is_some() {
             return Ok(plain);
         }
         let value = self.shader.constants[plain].value.clone();
@@ -127,8 +137,12 @@ impl<'m> Lifter<'m> {
     }
 
     fn opaque_constant(&mut self, inst: Inst<'m>, id: Id) -> Result<ConstantId> {
-        let (ty, symbol, name) = (self.value_type(inst)?, Some(Symbol::Opaque(id)), self.name(id));
-        Ok(self.shader.constants.intern(Constant { ty, value: ConstantValue::Undefined, symbol, name }))
+        let ty = self.value_type(inst)?;
+        let value = match (&self.shader.types[ty], self.evaluated().bits(id)) {
+            (Type::Scalar(_), Some(default)) => ConstantValue::Scalar(default),
+            _ => ConstantValue::Undefined,
+        };
+        Ok(self.shader.constants.intern(Constant { ty, value, symbol: Some(Symbol::Opaque(id)), name: self.name(id) }))
     }
 
     /// An integer constant as a `wanted` of the same width; any other constant as it is.
@@ -192,19 +206,6 @@ impl<'m> Lifter<'m> {
         let constant = self.shader.plain_constant(ty, ConstantValue::Composite(lifted));
         self.composites.insert((parts, ty), constant);
         Ok(constant)
-    }
-
-    pub(super) fn part(&mut self, whole: ConstantId, index: u32) -> Result<ConstantId> {
-        let Constant { ty, value, .. } = &self.shader.constants[whole];
-        let part = match (&self.shader.types[*ty], value) {
-            (Type::CooperativeMatrix { .. }, _) => None,
-            (_, ConstantValue::Composite(parts)) => parts.get(index as usize).copied(),
-            _ => {
-                let value = value.clone();
-                self.shader.types.intern_part(*ty, index).map(|ty| self.shader.plain_constant(ty, value))
-            }
-        };
-        part.ok_or_else(|| malformed(format_args!("the constant has no part {index}")))
     }
 }
 

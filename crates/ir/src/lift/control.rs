@@ -188,7 +188,7 @@ impl<'m> Body<'_, 'm> {
                 let value = self.operand(inst, 0)?;
                 Terminator::Return(Some(self.function.result.map_or(value, |ty| self.coerce(value, ty))))
             }
-            spirv::Op::Kill | spirv::Op::TerminateInvocation => Terminator::Discard,
+            spirv::Op::Kill | spirv::Op::TerminateInvocation if self.lifter.whole.is_none() => Terminator::Discard,
             spirv::Op::Unreachable => Terminator::Unreachable,
             _ if self.lifter.carry_unknown => {
                 self.carry_instruction(inst)?;

@@ -6,9 +6,9 @@ use spirkit_spirv::{
 
 use super::Lifter;
 use super::constants::is_constant;
-use crate::ConstantId;
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::scalar::Num;
+use crate::{ConstantId, Symbol};
 
 impl<'m> Lifter<'m> {
     pub(super) fn describe_entry(&mut self, entry: Inst<'m>) -> Result {
@@ -43,7 +43,9 @@ impl<'m> Lifter<'m> {
             size_constants = vec![inst.id(0)];
             let vector = self.constant(inst.id(0)).at(inst)?;
             for axis in 0..3 {
-                let size = self.part(vector, axis as u32).at(inst)?;
+                let is_carried = matches!(self.shader.constants[vector].symbol, Some(Symbol::Opaque(_)));
+                let size = if is_carried { Some(vector) } else { self.shader.constant_part(vector, axis as u32) };
+                let size = size.ok_or_else(|| malformed("the workgroup size must have three components")).at(inst)?;
                 self.set_workgroup_size(axis, size);
             }
         }

@@ -82,7 +82,12 @@ impl<'m> Lifter<'m> {
                 *global = moved[global.index()];
             }
         }
-        // Modules made for OpenGL may leave bindings out.
+        self.bind_resources();
+    }
+
+    /// Modules made for OpenGL may leave bindings out.
+    pub(super) fn bind_resources(&mut self) {
+        let shader = &mut self.shader;
         let taken: FxHashSet<Binding> = shader.globals.iter().filter_map(|(_, global)| global.binding).collect();
         let mut free = (0..).map(|binding| Binding { set: 0, binding }).filter(|binding| !taken.contains(binding));
         for global in shader.globals.values_mut().filter(|global| is_resource(&shader.types[global.ty])) {

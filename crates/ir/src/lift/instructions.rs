@@ -23,7 +23,7 @@ impl<'m> Body<'_, 'm> {
             let Some(value) = self.lift_or_carry(inst).at(inst)? else { continue };
             self.define(inst, value);
             // A copy has no value of its own, and its decorations do not hold for its operand.
-            if value >= first_new && inst.op() != spirv::Op::CopyObject {
+            if value >= first_new && (inst.op() != spirv::Op::CopyObject || self.lifter.whole.is_some()) {
                 self.decorate(inst, value);
             }
             if self.lifter.is_decorated(inst.result().unwrap_or_default(), Decoration::NonUniform) {
@@ -34,6 +34,9 @@ impl<'m> Body<'_, 'm> {
     }
 
     fn lift_or_carry(&mut self, inst: Inst<'m>) -> Result<Option<Value>> {
+        if self.lifter.whole.is_some() {
+            return self.lift_exactly(inst);
+        }
         if self.lifter.carry_unknown && self.computes_with_opaque(inst) {
             return self.carry_instruction(inst);
         }

@@ -216,22 +216,26 @@ impl<'m> Body<'_, 'm> {
         let (space, mut layout) = self.pointee(base)?;
         let mut qualifiers = self.qualifiers_of(base);
         for &index in indices {
-            layout = match &self.lifter.shader.layouts[layout].shape {
-                LayoutShape::Leaf => return Err(malformed("the access chain has too many indices")),
-                &LayoutShape::Repeated { element, .. } => element,
-                LayoutShape::Struct { members, .. } => {
-                    let member = self.constant_bits(index).and_then(|index| members.get(usize::try_from(index).ok()?));
-                    let member = member.ok_or_else(|| malformed("an index does not name a member of its structure"))?;
-                    qualifiers = qualifiers | Qualifiers::of(&member.decorations);
-                    member.layout
-                }
-            };
+            (layout, qualifiers) = self.step(layout, qualifiers, index)?;
         }
         let ty = self.intern(Type::Pointer { space, layout });
         let args: Values = [base].iter().chain(indices).copied().collect();
         let pointer = self.emit(Op::Access, &args, ty);
         self.qualify(pointer, qualifiers);
         Ok(pointer)
+    }
+
+    /// The part of a layout that an index leads to, with the qualifiers met on the way.
+    pub fn step(&self, layout: LayoutId, qualifiers: Qualifiers, index: Value) -> Result<(LayoutId, Qualifiers)> {
+        match &self.lifter.shader.layouts[layout].shape {
+            LayoutShape::Leaf => Err(malformed("the access chain has too many indices")),
+            &LayoutShape::Repeated { element, .. } => Ok((element, qualifiers)),
+            LayoutShape::Struct { members, .. } => {
+                let member = self.constant_bits(index).and_then(|index| members.get(usize::try_from(index).ok()?));
+                let member = member.ok_or_else(|| malformed("an index does not name a member of its structure"))?;
+                Ok((member.layout, qualifiers | Qualifiers::of(&member.decorations)))
+            }
+        }
     }
 
     /// The first step of `OpPtrAccessChain`.

@@ -16,12 +16,13 @@ mod instructions;
 mod interface;
 mod long_vectors;
 mod memory;
-mod opcodes;
+pub(crate) mod opcodes;
 mod scopes;
 mod sources;
 mod subgroups;
 mod types;
 mod variables;
+mod whole;
 
 use std::cell::OnceCell;
 
@@ -34,6 +35,8 @@ use crate::error::{Locate, Result, UNSUPPORTED, malformed, unsupported};
 use crate::{ConstantId, Decorations, FunctionId, GlobalId, Op, Shader, SourceFileId, TypeId};
 use body::Instance;
 pub use interface::{EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, entry_points, spec_constants};
+pub use whole::WholeModule;
+pub(crate) use whole::{class_of, is_position, is_scope};
 
 /// Lifts one entry point, and verifies the result.
 pub fn lift(module: &Module, options: &LiftOptions) -> std::result::Result<Shader, Diagnostic> {
@@ -49,6 +52,8 @@ struct Lifter<'m> {
     /// `None` when specialisation constants stay symbolic.
     specialization: Option<FxHashMap<u32, u64>>,
     carry_unknown: bool,
+    /// `None` unless this is a [`WholeModule`].
+    whole: Option<whole::Tables>,
     shader: Shader,
     types: types::Tables,
     constants: IdMap<ConstantId>,
@@ -80,6 +85,7 @@ impl<'m> Lifter<'m> {
                 Specialization::Fold(values) => Some(values.iter().copied().collect()),
             },
             carry_unknown: options.carry_unknown,
+            whole: None,
             shader: Shader { generator: module.generator(), ..Shader::empty(entry.string(2), entry.value(0)) },
             types: types::Tables::new(module),
             constants: module.id_map(),
@@ -100,11 +106,7 @@ impl<'m> Lifter<'m> {
     fn run(mut self, entry: Inst<'m>) -> Result<Shader> {
         self.describe_entry(entry)?;
         self.instance(entry.id(1), Vec::new())?;
-        while let Some(instance) = self.instances.get(self.shader.functions.len()).cloned() {
-            let function = body::lift_function(&mut self, &instance).at(instance.declaration)?;
-            self.shader.functions.push(function);
-        }
-        self.order_functions()?;
+        self.lift_functions()?;
         if self.types.has_long_vectors {
             long_vectors::scalarize(&mut self.shader)?;
         }
@@ -112,40 +114,21 @@ impl<'m> Lifter<'m> {
         Ok(self.shader)
     }
 
-    /// Puts callees before their callers.
-    fn order_functions(&mut self) -> Result {
-        let functions = &mut self.shader.functions;
-        let (mut ranks, mut entered) = (vec![None; functions.len()], vec![false; functions.len()]);
-        let calls = |function: FunctionId| {
-            functions[function].insts.iter().filter_map(|(_, inst)| match inst.op {
-                Op::Call(callee) => Some((callee, inst.origin)),
-                _ => None,
-            })
-        };
-        let entry = self.shader.entry.function;
-        let (mut stack, mut finished) = (vec![(entry, calls(entry))], 0);
-        while let Some((function, rest)) = stack.last_mut() {
-            entered[function.index()] = true;
-            match rest.find(|(callee, _)| ranks[callee.index()].is_none()) {
-                Some((callee, origin)) if entered[callee.index()] => {
-                    return Err(malformed("this call is recursive")).at(origin);
-                }
-                Some((callee, _)) => stack.push((callee, calls(callee))),
-                None => {
-                    ranks[function.index()] = Some(finished);
-                    finished += 1;
-                    stack.pop();
-                }
+    /// Lifts the functions that have been asked for, and those that they call.
+    fn lift_functions(&mut self) -> Result {
+        while let Some(instance) = self.instances.get(self.shader.functions.len()).cloned() {
+            let function = body::lift_function(self, &instance).at(instance.declaration)?;
+            self.shader.functions.push(function);
+        }
+        // Once callees come before their callers, only a recursive call names a function that is not earlier.
+        self.shader.order_functions();
+        for (id, function) in self.shader.functions.iter() {
+            if let Some((_, call)) =
+                function.insts.iter().find(|(_, it)| matches!(it.op, Op::Call(callee) if callee >= id))
+            {
+                return Err(malformed("this call is recursive")).at(call.origin);
             }
         }
-        drop(stack);
-        let moved = functions.sort_by_key(|function, _| ranks[function.index()]);
-        for inst in functions.values_mut().flat_map(|function| function.insts.values_mut()) {
-            if let Op::Call(callee) = &mut inst.op {
-                *callee = moved[callee.index()];
-            }
-        }
-        self.shader.entry.function = moved[entry.index()];
         Ok(())
     }
 

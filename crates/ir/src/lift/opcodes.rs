@@ -5,8 +5,17 @@ use spirkit_spirv::{self as spirv, Glsl, Inst};
 use crate::error::{Result, malformed, unsupported};
 use crate::{AtomicOp, GraphicsOp, Op, Pure, Reduction};
 
-/// A function from SPIR-V's names to the IR's, which are the same unless both are given.
+/// A function from SPIR-V's names to the IR's, which are the same unless both are given. With a second name, also
+/// the function back.
 macro_rules! mapping {
+    ($name:ident, $inverse:ident: $from:ty => $to:ty; $($source:ident $(= $renamed:ident)?)+) => {
+        mapping!($name: $from => $to; $($source $(= $renamed)?)+);
+
+        pub(crate) fn $inverse(op: $to) -> Option<$from> {
+            $(if op == mapping!(@pick $to, $source $(, $renamed)?) { return Some(<$from>::$source); })+
+            None
+        }
+    };
     ($name:ident: $from:ty => $to:ty; $($source:ident $(= $renamed:ident)?)+) => {
         pub(super) fn $name(op: $from) -> Option<$to> {
             match op {
@@ -19,7 +28,7 @@ macro_rules! mapping {
     (@pick $to:ty, $source:ident, $renamed:ident) => { <$to>::$renamed };
 }
 
-mapping! { core: spirv::Op => Pure;
+mapping! { core, core_opcode: spirv::Op => Pure;
     SNegate Not BitReverse BitCount IAdd ISub IMul UDiv SDiv UMod SRem SMod
     IAddCarry ISubBorrow UMulExtended SMulExtended
     ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic BitwiseAnd BitwiseOr BitwiseXor
@@ -33,7 +42,7 @@ mapping! { core: spirv::Op => Pure;
     Bitcast UConvert SConvert ConvertFToU ConvertFToS ConvertUToF ConvertSToF FConvert
 }
 
-mapping! { extended: Glsl => Pure;
+mapping! { extended, extended_number: Glsl => Pure;
     Round RoundEven Trunc FAbs SAbs FSign SSign Floor Ceil Fract Radians Degrees
     Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Atan2 Pow Exp Log Exp2 Log2 Sqrt InverseSqrt
     Determinant MatrixInverse ModfStruct = Modf FrexpStruct = Frexp Ldexp

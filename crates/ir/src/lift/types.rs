@@ -77,7 +77,9 @@ impl<'m> Lifter<'m> {
         if !inst.op().is_type() {
             return Err(malformed(format_args!("{id} is not a type")));
         }
-        let ty = self.descend(inst, |this| this.new_type(inst, id))?;
+        let ty = self.descend(inst, |this| {
+            if this.whole.is_some() { this.distinct_type(inst, id) } else { this.new_type(inst, id) }
+        })?;
         let inner = inst.ids_from(0).filter_map(|part| self.types.types.get(part)).map(|&(_, depth)| depth).max();
         let depth = inner.unwrap_or(0) + 1;
         if depth > MAX_TYPE_DEPTH {
@@ -106,16 +108,7 @@ impl<'m> Lifter<'m> {
 
     fn new_type(&mut self, inst: Inst<'m>, id: Id) -> Result<TypeId> {
         let ty = match inst.op() {
-            Op::TypeArray => self.array(inst)?,
-            Op::TypeRuntimeArray => Type::RuntimeArray { element: self.ty(inst.id(0))? },
-            Op::TypeStruct => {
-                let mut members = Vec::new();
-                for (member, index) in inst.ids_from(0).zip(0..) {
-                    let name = self.module.member_name(id, index).filter(|name| !name.is_empty());
-                    members.push(Member { name, ty: self.ty(member)? });
-                }
-                Type::Struct { name: self.name(id), members }
-            }
+            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => self.aggregate(inst, id)?,
             Op::TypePointer => return self.pointer(inst.value(0), inst.id(1)),
             op => match self.simple_type(inst) {
                 Err(error) if self.carries(&error) => Type::Opaque { op, id },
@@ -125,7 +118,7 @@ impl<'m> Lifter<'m> {
         Ok(self.shader.types.intern(ty))
     }
 
-    fn simple_type(&mut self, inst: Inst<'m>) -> Result<Type> {
+    pub(super) fn simple_type(&mut self, inst: Inst<'m>) -> Result<Type> {
         Ok(match inst.op() {
             Op::TypeBool => Type::Scalar(Scalar::BOOL),
             Op::TypeInt | Op::TypeFloat => Type::Scalar(scalar(inst.number_type())?),
@@ -175,8 +168,19 @@ impl<'m> Lifter<'m> {
         }
     }
 
-    fn array(&mut self, inst: Inst<'m>) -> Result<Type> {
+    pub(super) fn aggregate(&mut self, inst: Inst<'m>, id: Id) -> Result<Type> {
+        if inst.op() == Op::TypeStruct {
+            let mut members = Vec::new();
+            for (member, index) in inst.ids_from(0).zip(0..) {
+                let name = self.module.member_name(id, index).filter(|name| !name.is_empty());
+                members.push(Member { name, ty: self.ty(member)? });
+            }
+            return Ok(Type::Struct { name: self.name(id), members });
+        }
         let element = self.ty(inst.id(0))?;
+        if inst.op() == Op::TypeRuntimeArray {
+            return Ok(Type::RuntimeArray { element });
+        }
         let (length, symbolic) = self.extent(inst, 1)?;
         Ok(Type::Array { element, length, symbolic })
     }
@@ -227,7 +231,7 @@ impl<'m> Lifter<'m> {
         } else if self.types.follows_decorations(space) {
             self.layout(pointee, Placement::DECORATED)?
         } else {
-            self.layout(pointee, Placement::Packed)?
+            self.packed_layout_of(pointee)?
         };
         Ok(self.shader.types.intern(Type::Pointer { space, layout }))
     }
@@ -266,6 +270,10 @@ impl<'m> Lifter<'m> {
             let word = self.shader.types.intern(Type::Scalar(Scalar::U32));
             self.shader.layouts.reserve(Layout::leaf(&self.shader.types, word))
         })
+    }
+
+    pub(super) fn packed_layout_of(&mut self, id: Id) -> Result<LayoutId> {
+        self.layout(id, Placement::Packed)
     }
 
     fn layout(&mut self, id: Id, placement: Placement) -> Result<LayoutId> {

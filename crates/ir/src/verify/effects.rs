@@ -70,7 +70,7 @@ impl Signature<'_> {
             (Op::ArrayLength, &[block]) => {
                 let (space, layout) = shader.pointee(block)?;
                 shader.trailing_array(layout).is_some()
-                    && matches!(space, Space::Storage | Space::Uniform)
+                    && matches!(space, Space::Storage | Space::Uniform | Space::Other(_))
                     && self.signless_result()? == Signless::vector(Num::I32, 1)
             }
             (Op::PointerToInt, &[pointer]) => {

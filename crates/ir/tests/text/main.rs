@@ -4,15 +4,17 @@
 //! `verify/` has a line `; error: MESSAGE`, and may be a bare body for `@main`.
 //!
 //! A file under `lift/` is one module in assembly, then `; becomes` and the shader or the error that it lifts to. A line
-//! `; with: WORDS` sets options: `symbolic`, `carry`, `variables` and `ID=VALUE`. `BLESS=1` rewrites what follows
-//! `; becomes` there.
+//! `; with: WORDS` sets options: `symbolic`, `carry`, `variables` and `ID=VALUE`. One under `optimize/` is a shader,
+//! then what the optimiser makes of it, with `size` as its one option. `BLESS=1` rewrites what follows `; becomes` in both.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use spirkit_ir::optimize::{Constraints, Goal, optimize};
 use spirkit_ir::{LiftOptions, Specialization, lift, parse, prepare};
 
+type Turn = fn(&str) -> Result<String, Failed>;
 type Check = fn(&str) -> Result<(), Failed>;
 
 fn main() -> ExitCode {
@@ -26,9 +28,11 @@ fn main() -> ExitCode {
             }
         }
     }
-    for path in files("lift") {
-        let name = format!("lift/{}", path.file_name().unwrap().display());
-        trials.push(Trial::test(name, move || turns_into(&path, lifted)));
+    for (folder, turn) in [("lift", lifted as Turn), ("optimize", optimized)] {
+        for path in files(folder) {
+            let name = format!("{folder}/{}", path.file_name().unwrap().display());
+            trials.push(Trial::test(name, move || turns_into(&path, turn)));
+        }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
@@ -39,7 +43,7 @@ fn files(folder: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Holds what follows a file's `; becomes` to what `turn` makes of the text before it.
-fn turns_into(path: &Path, turn: fn(&str) -> Result<String, Failed>) -> Result<(), Failed> {
+fn turns_into(path: &Path, turn: Turn) -> Result<(), Failed> {
     let text = std::fs::read_to_string(path)?;
     let (before, after) = text.split_once("; becomes\n").ok_or("no `; becomes`")?;
     let actual = turn(before)?;
@@ -73,6 +77,14 @@ fn lifted(assembly: &str) -> Result<String, Failed> {
     let without_lines = text.lines().filter(|line| !line.trim_start().starts_with(';'));
     assert!(without_lines.eq(parse(&text)?.to_string().lines()), "the text does not read back:\n{text}");
     Ok(text)
+}
+
+fn optimized(text: &str) -> Result<String, Failed> {
+    let mut shader = parse(text)?;
+    let goal = if settings(text).any(|setting| setting == "size") { Goal::Size } else { Goal::Speed };
+    optimize(&mut shader, goal, &Constraints::default());
+    spirkit_ir::verify(&shader)?;
+    Ok(shader.to_string())
 }
 
 fn becomes(case: &str) -> Result<(), Failed> {

@@ -1,6 +1,12 @@
-//! Small additions to a module, for the few rewrites that must give SPIR-V back.
+//! Rewrites that need no more than a module's own instructions.
+
+mod prune;
+mod specialize;
 
 use std::collections::HashMap;
+
+pub use prune::{Strip, prune};
+pub use specialize::{freeze, set_defaults};
 
 use crate::{Id, Inst, InstIndex, Module, Op, binary};
 
