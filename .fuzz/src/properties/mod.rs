@@ -1,6 +1,7 @@
 //! What must hold of any input. Each property panics if it does not, and gives `None` if the input was refused.
 
 mod inputs;
+mod optimizer;
 mod shaders;
 mod toolchain;
 
@@ -8,6 +9,7 @@ use spirkit_report::locate::{Form, Locator, Origin};
 use spirkit_spirv::{Diagnostic, Location, Module};
 
 pub use self::inputs::{script, values};
+pub use self::optimizer::optimizer;
 pub use self::shaders::{engines, printers};
 pub use self::toolchain::{assembly, binary, reflect, text, validate};
 

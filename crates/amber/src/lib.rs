@@ -5,7 +5,6 @@
 //! A script is parsed whole, its shaders are compiled, and each of its runs becomes a job for a [`Device`].
 
 mod amberscript;
-mod clamp;
 mod element;
 mod expect;
 mod files;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use spirkit_data::ScalarExt;
+use spirkit_ir::WholeModule;
+use spirkit_ir::optimize::{Unbounded, clamp_indices};
 use spirkit_source::{Language, Source, Stage, TempFolder};
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv, Version};
 use spirkit_text::AssembleOptions;
 
-use crate::clamp;
 use crate::files::Files;
 use crate::lexer::Lexer;
 use crate::options::Options;
@@ -90,10 +91,10 @@ impl<'a> Compiler<'a> {
         let locate = |diagnostic: Diagnostic| subject.message(diagnostic, shader.declared);
         let mut module = module.map_err(|errors| errors.into_iter().map(locate).collect::<Vec<_>>())?;
         if variant.clamps_indices {
-            let refuse = |inst: spirkit_spirv::Inst<'_>| {
-                unsupported(format!("`--graphics-robust-access` on this shader's {}", inst.op()), shader.declared)
+            let refuse = |why: Diagnostic| {
+                unsupported(format!("`--graphics-robust-access` where {}", why.message), shader.declared)
             };
-            module = clamp::clamp_indices(&module).map_err(refuse).and_then(Module::from_words).map_err(in_script)?;
+            module = with_clamped_indices(&module).map_err(refuse).map_err(in_script)?;
         }
         let module = Arc::new(module);
         Ok(Compiled { subject: Subject { module: Some(module.clone()), ..subject }, module })
@@ -166,5 +167,15 @@ fn from_hex(mut lexer: Lexer<'_>) -> Result<Module, Diagnostic> {
     match numbers.iter().map(|&number| u8::try_from(number)).collect::<Result<Vec<_>, _>>() {
         Ok(bytes) => Module::from_bytes(&bytes),
         Err(_) => Module::from_words(numbers),
+    }
+}
+
+/// The one `SHADER_OPTIMIZATION` that changes results. As in spirv-opt, an array of descriptors that has no length is
+/// left as it is.
+fn with_clamped_indices(module: &Module) -> Result<Module, Diagnostic> {
+    let mut whole = WholeModule::lift(module)?;
+    match clamp_indices(&mut whole).into_iter().find(|access| matches!(access, Unbounded::Pointer(_))) {
+        Some(access) => Err(access.explain()),
+        None => whole.lower(Default::default()),
     }
 }

@@ -20,6 +20,7 @@
 //! | disassemble | [`Module::disassemble`] | [`Disassembler`] | |
 //! | compile WGSL, GLSL, HLSL, Slang or DXBC | [`Module::compile`] | [`Compiler`] | `compile` |
 //! | validate | [`Module::validate`] | [`Validator`] | `validate` |
+//! | optimise, strip or harden | | [`Optimizer`] | `optimize` |
 //! | list bindings and layouts | [`Module::reflect`] | | `reflect` |
 //! | write GLSL, HLSL, MSL or WGSL | [`Module::translate`] | [`translate::Translator`] | `translate` |
 //! | run or check a compute shader | [`Run`] | [`Kernel`], for many runs | `run` |
@@ -52,6 +53,8 @@ pub mod internal;
 #[cfg(any(feature = "reflect", feature = "translate"))]
 mod mirror;
 mod module;
+#[cfg(feature = "optimize")]
+mod optimizer;
 #[cfg(feature = "reflect")]
 pub mod reflect;
 #[cfg(feature = "run")]
@@ -70,6 +73,8 @@ pub use diagnostic::{Diagnostic, Location, Severity};
 pub use disassembler::Disassembler;
 pub use error::{Error, ErrorKind};
 pub use module::Module;
+#[cfg(feature = "optimize")]
+pub use optimizer::{Optimized, Optimizer};
 #[cfg(feature = "run")]
 pub use run::{Buffer, Device, Element, FindingKind, Kernel, Missing, Output, Run};
 pub use stage::Stage;

@@ -37,7 +37,7 @@ impl Module {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Validator {
-    options: Options,
+    pub(crate) options: Options,
 }
 
 macro_rules! relaxations {

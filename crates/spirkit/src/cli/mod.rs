@@ -15,11 +15,13 @@ mod input;
 #[cfg(unix)]
 mod interrupt;
 mod manual;
+mod optimize;
 mod output;
 mod reflect;
 mod run;
 mod test;
 mod validate;
+mod verify;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -62,6 +64,8 @@ enum Command {
     Dis(disassemble::Args),
     /// Check a module against the rules of SPIR-V and of an environment
     Val(validate::Args),
+    /// Optimise, strip or harden a module
+    Opt(optimize::Args),
     /// Print a module's interface, as JSON or as a table
     #[command(disable_version_flag = true)]
     Reflect(reflect::Args),
@@ -97,6 +101,7 @@ impl Command {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Val(args) => validate::run(args),
+            Self::Opt(args) => optimize::run(args),
             Self::Reflect(args) => reflect::run(args),
             Self::Cross(args) => cross::run(args),
             Self::Completions(args) => manual::completions(args),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use spirkit_spirv::Diagnostic;
+use spirkit_spirv::TargetEnv;
 use spirkit_validate::Options;
 
 use super::folder::files_under;
@@ -20,6 +21,13 @@ pub struct Args {
     /// Print the verdict and every error as one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    rules: Rules,
+}
+
+/// The flags that loosen what is valid.
+#[derive(clap::Args)]
+pub struct Rules {
     #[command(flatten)]
     relaxed: Relaxed,
     #[command(flatten)]
@@ -96,10 +104,9 @@ struct Limits {
     max_id_bound: Option<u32>,
 }
 
-impl Args {
-    fn options(&self) -> Options {
-        let (mut options, relaxed, given) =
-            (Options::new(self.input.target_env.unwrap_or_default()), &self.relaxed, &self.limits);
+impl Rules {
+    pub fn options(&self, env: Option<TargetEnv>) -> Options {
+        let (mut options, relaxed, given) = (Options::new(env.unwrap_or_default()), &self.relaxed, &self.limits);
         options.block_layout.relaxed = relaxed.relax_block_layout;
         options.block_layout.uniform_buffer_standard = relaxed.uniform_buffer_standard_layout;
         options.block_layout.scalar = relaxed.scalar_block_layout;
@@ -130,7 +137,7 @@ impl Args {
 }
 
 pub fn run(mut args: Args) -> Outcome {
-    let (options, mut errors) = (args.options(), Vec::new());
+    let (options, mut errors) = (args.rules.options(args.input.target_env), Vec::new());
     let reading = Reading { prefer_header_version: true, ..Reading::default() };
     for file in files(args.input.file.clone())? {
         args.input.file = file;

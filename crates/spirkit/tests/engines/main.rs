@@ -30,6 +30,7 @@ fn main() -> ExitCode {
     for seed in seeds(0..16) {
         let device = device.clone();
         trials.push(Trial::test(format!("random/{seed}"), move || Ok(random::check(seed, &device)?)));
+        trials.push(Trial::test(format!("optimized/{seed}"), move || Ok(random::check_optimizer(seed)?)));
     }
     for seed in seeds(0..16) {
         let cases = cases.clone();

@@ -15,8 +15,14 @@ type Damage = fn(&[u8], &mut Dice) -> Option<Vec<u8>>;
 
 const MUTANTS_EACH: usize = 12;
 
-const OF_MODULES: &[Property] =
-    &[properties::binary, properties::validate, properties::reflect, properties::engines, properties::printers];
+const OF_MODULES: &[Property] = &[
+    properties::binary,
+    properties::validate,
+    properties::reflect,
+    properties::engines,
+    properties::printers,
+    properties::optimizer,
+];
 
 pub fn check(seed: u64, cases: &[Case]) -> Result<(), Failed> {
     let dice = &mut Dice::new(seed);

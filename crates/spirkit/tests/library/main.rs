@@ -4,6 +4,7 @@ mod docs;
 mod files;
 mod groups;
 mod modules;
+mod optimize;
 mod run;
 #[cfg(unix)]
 mod shown;

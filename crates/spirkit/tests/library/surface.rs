@@ -12,7 +12,7 @@ use spirkit::reflect::{self, EntryPoint, Interface, Member, Scalar, Struct, Type
 use spirkit::translate::{self, Binding, Language, Profile, SetBy, Slot, Translation, Translator};
 use spirkit::{
     Assembler, Buffer, Compiler, Device, Diagnostic, Disassembler, Element, Error, ErrorKind, FindingKind, Kernel,
-    Location, Missing, Module, Output, Relaxation, Run, Severity, Stage, TargetEnv, Validator,
+    Location, Missing, Module, Optimized, Optimizer, Output, Relaxation, Run, Severity, Stage, TargetEnv, Validator,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -127,6 +127,26 @@ methods! { Compiler;
     compile: fn(&Compiler, Text) -> Result<Module>;
     open: fn(&Compiler, Text) -> Result<Module>;
 }
+methods! { Optimizer;
+    new: fn(TargetEnv) -> Optimizer;
+    with_validator: fn(Validator) -> Optimizer;
+    for_speed: fn(Optimizer) -> Optimizer;
+    for_size: fn(Optimizer) -> Optimizer;
+    strip_debug: fn(Optimizer) -> Optimizer;
+    strip_non_semantic: fn(Optimizer) -> Optimizer;
+    robust: fn(Optimizer) -> Optimizer;
+    constant: fn(Optimizer, u32, u64) -> Optimizer;
+    default_value: fn(Optimizer, u32, u64) -> Optimizer;
+    freeze_constants: fn(Optimizer) -> Optimizer;
+    skip_validation: fn(Optimizer) -> Optimizer;
+    optimize: fn(&Optimizer, &Module) -> Result<Optimized>;
+}
+
+methods! { Optimized;
+    module: fn(&Optimized) -> &Module;
+    warnings: fn(&Optimized) -> Vec<Diagnostic>;
+}
+
 methods! { Validator;
     new: fn(TargetEnv) -> Validator;
     relax: fn(Validator, Relaxation) -> Validator;

@@ -1,7 +1,6 @@
 //! `spirkit cross`.
 
 mod metal;
-mod reach;
 mod verify;
 
 use std::path::PathBuf;

@@ -17,7 +17,7 @@ use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use spirkit::{Device, Run};
+use spirkit::{Device, Module, Optimizer, Run, TargetEnv};
 
 use crate::shorthand;
 pub use dice::Dice;
@@ -27,9 +27,9 @@ use writer::{Style, Writer};
 
 /// A way to run a program.
 #[derive(Clone, Debug)]
-struct Contender(Device, Style);
+struct Contender(Device, Style, Option<Optimizer>);
 
-const REFERENCE: Contender = Contender(Device::Interpreter, Style::Memory);
+const REFERENCE: Contender = Contender(Device::Interpreter, Style::Memory, None);
 
 /// A program that hangs would take an hour to shrink all the way.
 const SHRINKING_TIME: Duration = Duration::from_secs(30);
@@ -40,14 +40,27 @@ const OUTPUTS: [&str; 6] = ["digests", "marks", "counters", "output", "params.ow
 /// Checks one program. Another driver is only given programs whose results Vulkan fixes.
 pub fn check(seed: u64, device: &Device) -> Result<(), String> {
     let plan = Plan::new(seed, matches!(device, Device::Vulkan(_)));
-    let mut omitted = HashSet::new();
     if let Ok(folder) = std::env::var("SPIRKIT_KEEP") {
-        save(&format!("{folder}/{seed}.spvasm"), &plan, &omitted, Style::Phis)?;
+        save(&format!("{folder}/{seed}.spvasm"), &plan, &HashSet::new(), Style::Phis)?;
     }
-    let expected = outputs(&plan, &omitted, &REFERENCE);
     let contenders =
         [(Device::Interpreter, Style::Phis), (device.clone(), Style::Phis), (device.clone(), Style::Memory)];
-    let mut contenders = contenders.into_iter().map(|(device, style)| Contender(device, style));
+    compare(plan, contenders.into_iter().map(|(device, style)| Contender(device, style, None)))
+}
+
+/// Checks that a program does the same once it is optimised. It stays in bounds, since only spirkit defines the rest.
+pub fn check_optimizer(seed: u64) -> Result<(), String> {
+    let optimizer = Optimizer::new(TargetEnv::SPIRV_1_6).skip_validation();
+    let contenders = [(Style::Memory, optimizer.clone().for_speed()), (Style::Phis, optimizer.for_size())];
+    let contenders =
+        contenders.into_iter().map(|(style, optimizer)| Contender(Device::Interpreter, style, Some(optimizer)));
+    compare(Plan { wild: false, polling: None, ..Plan::new(seed, false) }, contenders)
+}
+
+/// Holds each contender to the reference, and shrinks a program on which one differs.
+fn compare(plan: Plan, mut contenders: impl Iterator<Item = Contender>) -> Result<(), String> {
+    let mut omitted = HashSet::new();
+    let expected = outputs(&plan, &omitted, &REFERENCE);
     let Some(contender) = contenders.find(|it| difference(&expected, &outputs(&plan, &omitted, it)).is_some()) else {
         return Ok(());
     };
@@ -62,7 +75,7 @@ pub fn check(seed: u64, device: &Device) -> Result<(), String> {
             needed.insert(part);
         }
     }
-    let path = crate::evidence(&format!("random-{seed}.spvasm"));
+    let path = crate::evidence(&format!("random-{}.spvasm", plan.seed));
     save(&path, &plan, &omitted, contender.1)?;
     Err(format!("{contender:?}: {}\nsee {path}", fault(&omitted).unwrap_or("it fails only at times".into())))
 }
@@ -91,11 +104,23 @@ fn difference(expected: &Outputs, actual: &Outputs) -> Option<String> {
     })
 }
 
-fn outputs(plan: &Plan, omitted: &HashSet<u64>, Contender(device, style): &Contender) -> Outputs {
+fn outputs(plan: &Plan, omitted: &HashSet<u64>, Contender(device, style, optimizer): &Contender) -> Outputs {
     let [x, y, z] = plan.groups;
-    let run = Run::new(write(plan, omitted, *style).0).map_err(|error| error.to_string())?;
-    let run =
-        run.device(device.clone()).groups(x, y, z).subgroup_size(plan.subgroup_size).timeout(Duration::from_secs(20));
+    let mut module = Module::read(write(plan, omitted, *style).0).map_err(|error| error.to_string())?;
+    if let Some(optimizer) = optimizer {
+        let optimized =
+            catch_unwind(AssertUnwindSafe(|| optimizer.optimize(&module))).map_err(|_| "the optimiser panicked")?;
+        let optimized = optimized.map_err(|error| error.to_string())?;
+        if let Some(warning) = optimized.warnings().first() {
+            return Err(warning.to_string());
+        }
+        module = optimized.module().clone();
+    }
+    let run = Run::from(module)
+        .device(device.clone())
+        .groups(x, y, z)
+        .subgroup_size(plan.subgroup_size)
+        .timeout(Duration::from_secs(20));
     let run = inputs(plan).iter().fold(run, |run, (name, value)| run.input_text(name, value));
     let output =
         catch_unwind(AssertUnwindSafe(|| run.run())).map_err(|_| "it panicked")?.map_err(|error| error.to_string())?;
