@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use spirkit_interp::{Kind, Level, Levels};
+use spirkit_interp::{Acceptance, Baseline, Kind, Level, Levels};
 use spirkit_runtime::KernelOptions;
 
 macro_rules! variables {
@@ -27,6 +28,7 @@ variables! {
     Allow = "SPIRKIT_ALLOW",
     Warn = "SPIRKIT_WARN",
     Deny = "SPIRKIT_DENY",
+    Baseline = "SPIRKIT_BASELINE",
     Shader = "SPIRKIT_SHADER",
     Dump = "SPIRKIT_DUMP",
     DumpLimit = "SPIRKIT_DUMP_LIMIT",
@@ -39,6 +41,8 @@ variables! {
     Journal = "SPIRKIT_INTERNAL_JOURNAL",
     /// Private to `exec`: whether what it hears goes to a terminal with colour.
     JournalColor = "SPIRKIT_INTERNAL_COLOR",
+    /// Private to `exec`: whether it wants to hear which lines ran.
+    Coverage = "SPIRKIT_INTERNAL_COVERAGE",
     /// Private to the pytest plugin: see [`Options::is_testing`].
     Testing = "SPIRKIT_INTERNAL_TESTING",
 }
@@ -48,6 +52,8 @@ pub struct Options {
     pub(crate) check: bool,
     pub(crate) portability: bool,
     pub(crate) levels: Levels,
+    pub(crate) accepted: Arc<[Acceptance]>,
+    pub(crate) coverage: bool,
     /// Parts of names. With none, every pipeline is checked and dumped.
     shaders: Vec<String>,
     pub(crate) dump: Option<PathBuf>,
@@ -103,11 +109,27 @@ impl<F: Fn(Variable) -> Option<OsString>> Reader<F> {
             [(Variable::Allow, Level::Off), (Variable::Warn, Level::Warning), (Variable::Deny, Level::Error)]
         {
             for name in self.list(variable) {
+                if variable == Variable::Allow && name.contains('@') {
+                    continue;
+                }
                 let kind: Kind = name.parse().map_err(|why| format!("{} has `{name}`; {why}", variable.name()))?;
                 levels.set(kind, level);
             }
         }
         Ok(levels)
+    }
+
+    /// The findings of the baseline, and those that are allowed at one line.
+    fn accepted(&self) -> Result<Arc<[Acceptance]>, String> {
+        let mut accepted = Baseline::default();
+        if let Some(path) = self.raw(Variable::Baseline) {
+            let read = std::fs::read_to_string(&path).map_err(|why| why.to_string()).and_then(|text| text.parse());
+            accepted = read.map_err(|why| format!("cannot read the baseline {}: {why}", path.display()))?;
+        }
+        for item in self.list(Variable::Allow).into_iter().filter(|item| item.contains('@')) {
+            accepted.0.insert(item.parse().map_err(|why| format!("{} has `{item}`; {why}", Variable::Allow.name()))?);
+        }
+        Ok(accepted.0.into_iter().collect())
     }
 }
 
@@ -131,6 +153,8 @@ impl Options {
             portability,
             is_testing: read.switch(Variable::Testing)?,
             levels: read.levels()?,
+            accepted: read.accepted()?,
+            coverage: read.switch(Variable::Coverage)?,
             shaders: read.list(Variable::Shader),
             dump: read.raw(Variable::Dump).map(PathBuf::from),
             dump_limit: read.parse(Variable::DumpLimit, "a count", |value| value.parse().ok())?.unwrap_or(1),

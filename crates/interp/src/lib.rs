@@ -7,8 +7,10 @@
 //! faster engine, it first [screens](Screening) a large dispatch there, and interprets only those that need explaining.
 
 mod check;
+mod clamps;
 mod domains;
 mod interpreter;
+mod kind;
 mod machine;
 mod observer;
 mod probe;
@@ -18,10 +20,11 @@ mod trace;
 mod translate;
 
 pub use check::{
-    Acceptance, Baseline, CheckOptions, Checker, Clamps, Coverage, Finding, Footprint, Kind, Level, Levels, Naming,
-    Record, Report, Spot, Totals,
+    Acceptance, Baseline, CheckOptions, Checker, Coverage, Finding, Footprint, Naming, Record, Report, Spot, Totals,
 };
+pub use clamps::Clamps;
 pub use interpreter::Interpreter;
+pub use kind::{Kind, Level, Levels};
 pub use machine::Schedule;
 pub use screen::{Compile, Screening};
 pub use trace::Tracer;

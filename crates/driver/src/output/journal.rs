@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use spirkit_interp::{Baseline, Coverage, Record};
 
 use super::Summary;
 
@@ -30,6 +31,7 @@ pub enum Notice {
         compile: Duration,
         run: Duration,
     },
+    Record(Record),
     Dumped,
 }
 
@@ -38,7 +40,7 @@ impl Notice {
     pub fn text(&self) -> &str {
         match self {
             Notice::Text(text) | Notice::Finding { text, .. } => text,
-            Notice::BlindSpot(_) | Notice::Dispatch { .. } | Notice::Dumped => "",
+            Notice::BlindSpot(_) | Notice::Dispatch { .. } | Notice::Record(_) | Notice::Dumped => "",
         }
     }
 
@@ -59,6 +61,10 @@ impl Notice {
                     "repeats": repeats,
                     "times": times,
                 })
+            }
+            Notice::Record(Record { baseline, accepted, coverage }) => {
+                let [baseline, accepted] = [baseline, accepted].map(Baseline::to_json);
+                json!({ "notice": "record", "baseline": baseline, "accepted": accepted, "coverage": coverage.0 })
             }
             Notice::Dumped => json!({ "notice": "dumped" }),
         };
@@ -85,6 +91,11 @@ impl Notice {
                 compile: time(0)?,
                 run: time(1)?,
             },
+            "record" => Notice::Record(Record {
+                baseline: text("baseline")?.parse().ok()?,
+                accepted: text("accepted")?.parse().ok()?,
+                coverage: Coverage(serde_json::from_value(fields["coverage"].clone()).ok()?),
+            }),
             "dumped" => Notice::Dumped,
             _ => return None,
         })
@@ -127,6 +138,10 @@ mod tests {
             Notice::Finding { is_error: true, text: "\"é\"".into(), sarif: json!({ "ruleId": "hang" }) },
             Notice::Dispatch { pipeline: "a\tb".into(), code: u64::MAX, checked: true, repeats: 2, compile, run },
             Notice::BlindSpot("races".into()),
+            Notice::Record(Record {
+                coverage: Coverage([("a.wgsl".into(), [(3, true)].into())].into()),
+                ..Record::default()
+            }),
             Notice::Dumped,
         ] {
             assert_eq!(notice.to_line().lines().count(), 1);

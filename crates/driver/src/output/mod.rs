@@ -13,6 +13,7 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::{Mutex, OnceLock};
 
+use spirkit_interp::Record;
 use spirkit_report::locate::{Form, Locator, Origin};
 use spirkit_report::report::Report;
 use spirkit_report::sarif_result;
@@ -124,6 +125,18 @@ pub fn panicked() {
 pub fn blind_spot(text: &str) {
     if is_news(text) {
         emit(Notice::BlindSpot(text.into()));
+    }
+}
+
+/// For a baseline, for coverage, and for the count of accepted findings.
+pub fn record(report: &spirkit_interp::Report) {
+    let mut record = Record::default();
+    record.add(report);
+    if record != Record::default() {
+        let notice = Notice::Record(record);
+        if is_news(&notice.to_line()) {
+            emit(notice);
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
+use spirkit_interp::Record;
 use spirkit_text::harmless;
 
 use super::Notice;
@@ -19,6 +20,7 @@ pub struct Summary {
     warnings: u64,
     repeats: u64,
     dumped: u64,
+    pub record: Record,
     /// Of each finding.
     pub sarif_results: Vec<serde_json::Value>,
 }
@@ -41,6 +43,7 @@ impl Summary {
             warnings: 0,
             repeats: 0,
             dumped: 0,
+            record: Record::default(),
             sarif_results: Vec::new(),
         }
     }
@@ -62,6 +65,7 @@ impl Summary {
                 totals.run += *run;
                 self.repeats += repeats;
             }
+            Notice::Record(record) => self.record.merge(record),
             Notice::Dumped => self.dumped += 1,
         }
     }
@@ -121,6 +125,9 @@ impl Summary {
             write!(f, " ({skipped} more left out by name)")?;
         }
         write!(f, ": {}, {}", count(self.errors, "error", "s"), count(self.warnings, "warning", "s"))?;
+        if let accepted @ 1.. = self.record.accepted.0.len() {
+            write!(f, ", {accepted} accepted")?;
+        }
         if self.repeats > 0 {
             write!(f, ", and {} in later dispatches", count(self.repeats, "repeat", "s"))?;
         }

@@ -24,6 +24,7 @@ impl Compiled {
         let engine = if options.check && selected {
             let mut check = CheckOptions::default();
             (check.levels, check.footprints) = (options.levels, true);
+            (check.accepted, check.coverage) = (options.accepted.clone(), options.coverage);
             check.portability = options.portability;
             check.clamps = Clamps::of(&pipeline.code.module);
             if options.timeout.is_some() {

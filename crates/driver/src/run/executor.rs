@@ -183,6 +183,7 @@ impl Executor {
             report.findings.iter().for_each(|finding| findings.in_shader(pipeline, finding));
             findings.dispatch(launch, dispatch, &report.footprints);
         });
+        output::record(report);
         report.totals.blind_spots().into_iter().for_each(output::blind_spot);
         if report.stopped { Err(Lost) } else { Ok(()) }
     }

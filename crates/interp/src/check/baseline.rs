@@ -24,6 +24,8 @@ pub struct Baseline(pub BTreeSet<Acceptance>);
 pub struct Record {
     /// Would accept all that they found.
     pub baseline: Baseline,
+    /// The part of that which was accepted.
+    pub accepted: Baseline,
     pub coverage: Coverage,
 }
 
@@ -32,11 +34,13 @@ impl Record {
         // A hang leaves the rest of its dispatch unchecked, so it can never pass.
         let findings = report.findings.iter().chain(&report.accepted).filter(|finding| finding.kind != Kind::Hang);
         self.baseline.0.extend(findings.map(|finding| finding.acceptance.clone()));
+        self.accepted.0.extend(report.accepted.iter().map(|finding| finding.acceptance.clone()));
         self.coverage.add(&report.coverage);
     }
 
-    pub fn merge(&mut self, other: Record) {
-        self.baseline.0.extend(other.baseline.0);
+    pub fn merge(&mut self, other: &Record) {
+        self.baseline.0.extend(other.baseline.0.iter().cloned());
+        self.accepted.0.extend(other.accepted.0.iter().cloned());
         self.coverage.add(&other.coverage);
     }
 }

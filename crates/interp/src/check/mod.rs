@@ -3,12 +3,10 @@
 mod accept;
 mod baseline;
 mod bounds;
-mod clamps;
 mod control;
 mod coverage;
 mod footprint;
 mod holes;
-mod kind;
 mod monitor;
 mod names;
 mod policy;
@@ -23,11 +21,8 @@ use std::time::Duration;
 
 pub use accept::{Acceptance, Spot};
 pub use baseline::{Baseline, Record};
-pub use clamps::Clamps;
-pub(crate) use clamps::is_from_wgsl;
 pub use coverage::Coverage;
 pub use footprint::Footprint;
-pub use kind::{Kind, Level, Levels};
 pub use names::Naming;
 pub(crate) use race::orders_workgroup_memory;
 pub use report::{Finding, Report};
@@ -46,7 +41,7 @@ use crate::machine::Run;
 use crate::probe::Probing;
 use crate::program::Program;
 use crate::screen::{Clean, Declined, Screen};
-use crate::{Interpreter, Schedule, Screening};
+use crate::{Clamps, Interpreter, Kind, Level, Levels, Schedule, Screening};
 
 /// About how much [work](Run::work_limit) the checker does in a second.
 const WORK_PER_SECOND: f64 = 4e8;

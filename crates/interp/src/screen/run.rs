@@ -130,6 +130,8 @@ impl Attempt<'_> {
 
     /// Stops the dispatch once it makes no more progress, or is cancelled from outside.
     fn run_watched(&self, dispatch: &Dispatch<'_>, results: Span<'_>) -> Result<(), KernelError> {
+        // The first dispatch compiles, which is no sign of a hang.
+        self.compiled.kernel.dispatch(&Dispatch { groups: [0, 1, 1], ..*dispatch })?;
         let (cancel, (has_ended, ended)) = (&Cancel::default(), mpsc::channel::<()>());
         let watch = move || {
             let (mut progress, mut idle_ticks) = (0, 0);

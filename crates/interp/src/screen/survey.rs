@@ -18,7 +18,8 @@ use spirkit_ir::{
 };
 
 use super::Declined;
-use crate::check::{is_from_wgsl, orders_workgroup_memory};
+use crate::check::orders_workgroup_memory;
+use crate::clamps::is_from_wgsl;
 
 /// The largest cell of shadowed memory, in bytes.
 pub(super) const WIDEST_CELL: u32 = 16;

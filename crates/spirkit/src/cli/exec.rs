@@ -11,13 +11,13 @@ use std::{env, fs, thread};
 
 use spirkit_driver::{JournalReader, Options, Summary, Variable};
 
-use super::check::sarif;
+use super::check::{RecordArgs, sarif};
 use super::{Failure, Outcome, driver, output};
 
 /// How soon a finding is shown while the program runs.
 const LATENCY: Duration = Duration::from_millis(50);
 
-const VARIABLES: &str = "Each option but --sarif is also a variable, such as SPIRKIT_CHECK=1 or SPIRKIT_TIMEOUT=10, which works \
+const VARIABLES: &str = "Each option but those that write a file is also a variable, such as SPIRKIT_CHECK=1 or SPIRKIT_TIMEOUT=10, which works \
                          without `exec` too. The exit status is the program's, or 1 if a check finds an error or has nothing to check.";
 
 /// The driver parses the values, so that flags and variables mean the same.
@@ -33,7 +33,12 @@ pub struct Args {
     /// Write the findings as SARIF too
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
-    /// Do not look for this kind of finding; repeatable
+    /// Accept the findings that --save-baseline wrote to this file
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    record: RecordArgs,
+    /// Do not look for this kind of finding, or with KIND@FILE:LINE accept it at one line; repeatable
     #[arg(long, value_name = "KIND")]
     allow: Vec<String>,
     /// Report this kind of finding as a warning; repeatable
@@ -77,7 +82,10 @@ impl Args {
         let list = |items: &[String]| if items.is_empty() { None } else { Some(items.join(",").into()) };
         let text = |value: &Option<String>| value.clone().map(OsString::from);
         // The program may change its working folder.
-        let dump = self.dump.clone().or_else(|| env::var_os(Variable::Dump.name()).map(PathBuf::from));
+        let path = |given: &Option<PathBuf>, variable: Variable| {
+            let path = given.clone().or_else(|| env::var_os(variable.name()).map(PathBuf::from))?;
+            std::path::absolute(path).ok().map(OsString::from)
+        };
         let all = [
             (Variable::Check, switch(self.check)),
             (Variable::Portability, switch(self.portability)),
@@ -85,7 +93,9 @@ impl Args {
             (Variable::Warn, list(&self.warn)),
             (Variable::Deny, list(&self.deny)),
             (Variable::Shader, list(&self.shader)),
-            (Variable::Dump, dump.and_then(|folder| std::path::absolute(folder).ok()).map(OsString::from)),
+            (Variable::Dump, path(&self.dump, Variable::Dump)),
+            (Variable::Baseline, path(&self.baseline, Variable::Baseline)),
+            (Variable::Coverage, switch(self.record.coverage.is_some())),
             (Variable::DumpLimit, text(&self.dump_limit)),
             (Variable::Profile, switch(self.profile)),
             (Variable::Timeout, text(&self.timeout)),
@@ -102,12 +112,14 @@ pub fn run(args: Args) -> Outcome {
     let given = |wanted| variables.iter().find(|&&(variable, _)| variable == wanted).map(|(_, value)| value.clone());
     let options =
         Options::read(|variable| given(variable).or_else(|| env::var_os(variable.name()))).map_err(Failure::usage)?;
-    if args.sarif.is_some() && !options.is_checking() {
-        return Err(Failure::usage("--sarif needs --check"));
+    let documents = || args.record.paths().chain(args.sarif.as_deref());
+    if (documents().next().is_some() || args.baseline.is_some()) && !options.is_checking() {
+        return Err(Failure::usage("--sarif, --coverage and the baselines need --check"));
     }
+    args.baseline.iter().try_for_each(|path| output::protect(path))?;
     // The program, its script and its data are inputs.
     args.command.iter().filter(|word| *word != "-").try_for_each(|word| output::protect(word.as_ref()))?;
-    output::check_paths(args.sarif.as_deref())?;
+    output::check_paths(documents())?;
     if let Some(folder) = given(Variable::Dump) {
         fs::create_dir_all(&folder)
             .map_err(|why| Failure::usage(format!("cannot make {}: {why}", folder.display())))?;
@@ -132,6 +144,7 @@ pub fn run(args: Args) -> Outcome {
         summary.program_failed(code);
     }
     show(&summary.to_string());
+    args.record.write(&summary.record)?;
     if let Some(path) = &args.sarif {
         sarif::write_results(path, &summary.sarif_results)?;
     }

@@ -119,6 +119,19 @@ fn an_image_must_have_its_declared_format() {
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(message), "{output:?}");
 }
 
+#[test]
+fn coverage_is_written_for_scripts_and_for_programs() {
+    let (script, program) = (own("image-format.amber"), env!("CARGO_BIN_EXE_spirkit"));
+    let through_driver = ["exec", "--check", "--coverage", "-", "--", program, "test", "--device", "vulkan"];
+    for args in [&["test", "--check", "--coverage", "-"][..], &through_driver] {
+        let output = Command::new(program).args(args).arg(&script).output().unwrap();
+        assert!(
+            String::from_utf8_lossy(&output.stdout).contains("image-format.amber\nDA:7,1\nLF:1\nLH:1\n"),
+            "{output:?}"
+        );
+    }
+}
+
 /// On one thread, since the order of racing workgroups decides which of them a finding names.
 #[test]
 fn the_screen_changes_no_finding_in_any_corpus() {

@@ -4,7 +4,7 @@ use spirkit_ir::{MemoryOrder, Scope, Shader, Space};
 use spirkit_spirv::MemorySemantics;
 
 use super::shadow::AccessKind;
-use crate::check::clamps::is_from_wgsl;
+use crate::clamps::is_from_wgsl;
 use crate::program::{AtomicSite, Program, Site};
 
 /// The kinds of memory that a barrier orders separately.

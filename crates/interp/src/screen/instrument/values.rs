@@ -7,7 +7,7 @@ use spirkit_ir::{ConstantId, ConstantValue, Inst, Op, Pure, Scalar, SubgroupOp, 
 
 use super::super::Declined;
 use super::{Instrumenter, Taint};
-use crate::check::is_from_wgsl;
+use crate::clamps::is_from_wgsl;
 use crate::domains::{self, Conditions, Typed};
 
 impl Conditions for Instrumenter<'_, '_> {

@@ -9,7 +9,7 @@ use spirkit_ir::{Promise, Pure, Scalar, ScalarKind, Type};
 
 use super::Translator;
 use crate::Kind;
-use crate::check::is_from_wgsl;
+use crate::clamps::is_from_wgsl;
 use crate::domains::{self, Conditions};
 use crate::probe::{Probe, SourceId, Test, Text, UndefinedSource};
 use crate::program::{Operation, Reg, Step, Storage, Variable};

@@ -14,7 +14,7 @@ use spirkit_interp::{Kind, Level, Totals};
 use spirkit_job::ShaderStage;
 use spirkit_spirv::Diagnostic;
 
-pub use self::findings::FindingArgs;
+pub use self::findings::{FindingArgs, RecordArgs};
 use self::reruns::Reruns;
 use super::Outcome;
 use super::run::{JobArgs, Session};

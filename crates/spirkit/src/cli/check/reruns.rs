@@ -25,7 +25,7 @@ impl Reruns<'_> {
     pub fn run(&mut self, job: &Job, options: CheckOptions, threads: Option<usize>) -> Result<Outcome, Error> {
         let checker = Cpu::new(Engine::Checker(options), threads);
         let outcome = checker.run(job)?;
-        self.record.merge(checker.record());
+        self.record.merge(&checker.record());
         Ok(outcome)
     }
 

@@ -105,7 +105,7 @@ pub fn run(args: Args) -> Outcome {
     {
         args.say(&format!("{}\n", checker.totals().describe(options.levels)))?;
         checker.totals().blind_spots().iter().try_for_each(|spot| args.say(&format!("but {spot}\n")))?;
-        if let accepted @ 1.. = checker.totals().accepted {
+        if let accepted @ 1.. = checker.record().accepted.0.len() {
             args.say(&format!("{accepted} finding{} accepted\n", if accepted == 1 { " was" } else { "s were" }))?;
         }
         args.findings.record.write(&checker.record())?;

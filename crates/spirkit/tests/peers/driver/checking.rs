@@ -45,6 +45,16 @@ fn a_finding_has_the_programs_labels_and_fails_the_run() {
 }
 
 #[test]
+fn a_baseline_accepts_what_an_earlier_run_found() {
+    let folder = tempfile::tempdir().unwrap();
+    let known = folder.path().join("known.json").display().to_string();
+    exec(&["--check", "--save-baseline", &known], overrun).expect(1, &["1 error"]);
+    exec(&["--check", "--baseline", &known], overrun).expect(0, &["0 errors, 0 warnings, 1 accepted"]);
+    std::fs::write(&known, r#"{"version": 2}"#).unwrap();
+    exec(&["--check", "--baseline", &known], overrun).expect(2, &["it has version 2"]);
+}
+
+#[test]
 fn variables_do_what_flags_do() {
     let [program, args @ ..] = as_program(overrun);
     let manifest = Ran::of(&mut spirkit(&["driver"])).said;

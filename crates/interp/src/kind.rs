@@ -50,7 +50,7 @@ impl Kind {
     }
 
     /// Whether the closing line names it. It leaves out the close relatives of those that it names, and reruns.
-    pub(super) fn is_in_summary(self) -> bool {
+    pub(crate) fn is_in_summary(self) -> bool {
         use Kind::*;
         let is_relative = matches!(self, DiscardedRead | ClampedIndex | SameValueRace | AtomicReset | ForwardProgress);
         !is_relative && !matches!(self, UnwrittenOutput | NonPortable)
