@@ -2,52 +2,110 @@
 //!
 //! Internal to `spirkit`, with no stable interface.
 //!
-//! The shader IR goes through [`passes`] that all targets share, until it holds only what the target can say. Each
-//! function then becomes a [`tree`] of statements, and a printer writes it, taking most spellings from the tables
-//! in [`intrinsics`]. What a target cannot express is refused, with the instruction.
+//! Each target is a folder with its capabilities, its list of passes and its printer. The list takes the shader IR
+//! through shared [`passes`] and some of the target's own, until it holds only what the target can say. Each function
+//! then becomes a [`tree`] of statements, which [`print`] writes in the target's dialect. What cannot be written is
+//! refused, with the instruction.
 
 #![allow(rustdoc::private_intra_doc_links)]
 
-mod bindings;
-mod edit;
-mod effects;
-mod intrinsics;
-mod mentions;
+mod emit;
+mod glsl;
+mod hlsl;
+mod msl;
 mod options;
 mod passes;
 mod print;
-mod program;
+mod refusal;
 mod report;
+mod spelling;
+mod target;
 mod tree;
-mod walk;
+mod wgsl;
 
-use spirkit_ir::{LiftOptions, Specialization};
-use spirkit_spirv::{Diagnostic, Module};
+use std::collections::BTreeMap;
+
+use spirkit_ir::{LiftOptions, Origin, Shader, Specialization};
+use spirkit_spirv::{Diagnostic, ExecutionModel, InstIndex, Module};
 
 pub use self::options::{Language, Options, Profile, Slot, Source};
-use self::passes::Unused;
-use self::program::{Program, located};
-pub use self::report::{Constant, Resource, ResourceKind, SetBy, Translation};
+pub use self::passes::images::image_format;
+use self::passes::linking::Program;
+use self::refusal::Result;
+pub use self::report::{Constant, Resource, ResourceKind, SetBy, Translation, check_moves};
+use self::target::Context;
 
 /// Translates one entry point of a module.
 ///
-/// An error with the code `unsupported` means that the module may be valid, but the target cannot express it.
+/// An error with the code `unsupported` means that the module may be valid, but cannot be written in the target.
 pub fn translate(module: &Module, options: &Options) -> Result<Translation, Diagnostic> {
+    let mut shader = lift(module, options)?;
+    let mut program = Program::new(vec![shader.entry.stage]);
+    translate_stage(module, &mut shader, options, &mut program)
+}
+
+/// Translates the stages of one program, so that their bindings and varyings agree. Each has its own options.
+///
+/// An error comes with the position of its stage.
+pub fn translate_together(stages: &[(&Module, &Options)]) -> Result<Vec<Translation>, (usize, Diagnostic)> {
+    let mut shaders: Vec<(usize, Shader)> = Vec::new();
+    for (at, (module, options)) in stages.iter().enumerate() {
+        let shader = lift(module, options).map_err(|error| (at, error))?;
+        let stage = shader.entry.stage;
+        if shaders.iter().any(|(_, other)| other.entry.stage == stage) {
+            return Err((at, Diagnostic::error(format!("the program already has a {stage} shader"))));
+        }
+        shaders.push((at, shader));
+    }
+    shaders.sort_by_key(|(_, shader)| shader.entry.stage != ExecutionModel::Fragment);
+    let mut program = Program::new(shaders.iter().map(|(_, shader)| shader.entry.stage).collect());
+    let mut translations = BTreeMap::new();
+    for (at, mut shader) in shaders {
+        let (module, options) = stages[at];
+        let translation = translate_stage(module, &mut shader, options, &mut program);
+        translations.insert(at, translation.map_err(|error| (at, error))?);
+    }
+    Ok(translations.into_values().collect())
+}
+
+fn lift(module: &Module, options: &Options) -> Result<Shader, Diagnostic> {
     options.check().map_err(Diagnostic::error)?;
-    let lift =
-        LiftOptions { entry: options.entry.clone(), specialization: Specialization::Keep, ..LiftOptions::default() };
-    let shader = spirkit_ir::lift(module, &lift)?;
-    let attempt = |unused| {
-        let mut program = Program::new(shader.clone(), options);
-        passes::descriptor_lengths::run(&mut program, module);
-        passes::run(&mut program, unused)?;
-        print::run(&program)
+    let specialization = options.specialization.clone().map_or(Specialization::Keep, Specialization::Fold);
+    spirkit_ir::lift(module, &LiftOptions { entry: options.entry.clone(), specialization, ..LiftOptions::default() })
+}
+
+fn translate_stage(
+    module: &Module,
+    shader: &mut Shader,
+    options: &Options,
+    program: &mut Program,
+) -> Result<Translation, Diagnostic> {
+    let mut context = Context::new(options, program);
+    let outcome = write(shader, &mut context);
+
+    // What comes from no instruction is about the entry point.
+    let entry = module.entry_points().find(|inst| inst.string(2) == shader.entry.name).map(|inst| inst.index());
+    let located = |diagnostic: Diagnostic, origin: Origin| {
+        diagnostic.at(if origin.instruction > 0 { Some(InstIndex(origin.instruction)) } else { entry })
     };
-    // What the entry point never uses is part of its interface, but no reason to refuse it.
-    let attempts = || attempt(Unused::Keep).or_else(|_| attempt(Unused::Drop));
-    spirkit_ir::with_stack(shader.nesting(), attempts).map_err(|refusal| {
-        let message = format!("{} cannot express {}", options.target(), refusal.what);
+    let mut translation = outcome.map_err(|refusal| {
+        let message = format!("spirkit does not write {} in {}", refusal.what, options.target());
         let error = located(Diagnostic::error(message).with_code(spirkit_ir::UNSUPPORTED), refusal.origin);
         refusal.help.into_iter().fold(error, Diagnostic::with_help)
-    })
+    })?;
+    for warning in context.warnings.0 {
+        let diagnostic = Diagnostic::warning(format!("{} {}", options.target(), warning.what)).with_code("inexact");
+        translation.warnings.push(located(diagnostic, warning.origin));
+    }
+    Ok(translation)
+}
+
+fn write(shader: &mut Shader, context: &mut Context) -> Result<Translation> {
+    let target = match context.options.language {
+        Language::Glsl => glsl::translate,
+        Language::Hlsl => hlsl::translate,
+        Language::Msl => msl::translate,
+        Language::Wgsl => wgsl::translate,
+    };
+    spirkit_ir::with_stack(shader.nesting(), || target(shader, context))
 }

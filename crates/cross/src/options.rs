@@ -3,25 +3,30 @@
 use std::fmt;
 use std::str::FromStr;
 
-use spirkit_ir::Space;
+use spirkit_spirv::ImageFormat;
 
 /// A shading language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Language {
-    /// Compute, vertex and fragment shaders, in the chosen [`Profile`].
+    /// GLSL, for Vulkan or in another [`Profile`].
     Glsl,
-    /// Compute shaders, for Shader Model 6.0 (6.2 with 16-bit types).
+    /// HLSL, for Shader Model 6.0 (6.2 with 16-bit types) or in another [`Profile`].
     Hlsl,
-    /// Compute shaders, in the Metal Shading Language.
+    /// The Metal Shading Language.
     Msl,
-    /// Compute shaders, for WebGPU.
+    /// WebGPU's shading language.
     Wgsl,
 }
 
 impl fmt::Display for Language {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_uppercase())
+        f.write_str(match self {
+            Self::Glsl => "GLSL",
+            Self::Hlsl => "HLSL",
+            Self::Msl => "MSL",
+            Self::Wgsl => "WGSL",
+        })
     }
 }
 
@@ -41,29 +46,43 @@ impl FromStr for Language {
 pub enum Profile {
     /// GLSL for Vulkan, which is its default.
     Vulkan,
-    /// GLSL for desktop OpenGL, at this `#version`: 430, 440, 450 or 460.
+    /// GLSL for desktop OpenGL, at this `#version`: 330, 430, 440, 450 or 460.
     Desktop(u16),
-    /// GLSL for OpenGL ES, at this `#version`: 310 or 320.
+    /// GLSL for OpenGL ES, at this `#version`: 300, 310 or 320.
     Es(u16),
     /// HLSL with what DXC compiles and glslang does not, such as `Load<T>` and 64-bit types.
     Dxc,
+    /// HLSL for this Shader Model: 50 for FXC, or 60 to 68 for DXC.
+    ShaderModel(u8),
     /// WGSL with subgroups as the standard has them, for browsers and Tint.
     WebGpu,
     /// WGSL with subgroups as naga has them, for wgpu.
     Naga,
 }
 
-const PROFILES: [(&str, Profile, Language); 12] = [
+const PROFILES: [(&str, Profile, Language); 24] = [
     ("vulkan", Profile::Vulkan, Language::Glsl),
     ("desktop", Profile::Desktop(430), Language::Glsl),
+    ("330", Profile::Desktop(330), Language::Glsl),
     ("430", Profile::Desktop(430), Language::Glsl),
     ("440", Profile::Desktop(440), Language::Glsl),
     ("450", Profile::Desktop(450), Language::Glsl),
     ("460", Profile::Desktop(460), Language::Glsl),
     ("es", Profile::Es(310), Language::Glsl),
+    ("300es", Profile::Es(300), Language::Glsl),
     ("310es", Profile::Es(310), Language::Glsl),
     ("320es", Profile::Es(320), Language::Glsl),
     ("dxc", Profile::Dxc, Language::Hlsl),
+    ("sm50", Profile::ShaderModel(50), Language::Hlsl),
+    ("sm60", Profile::ShaderModel(60), Language::Hlsl),
+    ("sm61", Profile::ShaderModel(61), Language::Hlsl),
+    ("sm62", Profile::ShaderModel(62), Language::Hlsl),
+    ("sm63", Profile::ShaderModel(63), Language::Hlsl),
+    ("sm64", Profile::ShaderModel(64), Language::Hlsl),
+    ("sm65", Profile::ShaderModel(65), Language::Hlsl),
+    ("sm66", Profile::ShaderModel(66), Language::Hlsl),
+    ("sm67", Profile::ShaderModel(67), Language::Hlsl),
+    ("sm68", Profile::ShaderModel(68), Language::Hlsl),
     ("webgpu", Profile::WebGpu, Language::Wgsl),
     ("naga", Profile::Naga, Language::Wgsl),
 ];
@@ -122,16 +141,46 @@ pub struct Options {
     pub profile: Option<Profile>,
     /// Resources to move. The others keep their numbers where the target allows.
     pub remap: Vec<(Source, Slot)>,
+    /// Negates the y of the position.
+    pub flip_y: bool,
+    /// Moves the position's depth from Vulkan's range of 0 to w to OpenGL's of -w to w.
+    pub symmetric_depth: bool,
+    /// Has the host pass the base vertex and the base instance, where the target lacks them.
+    pub draw_bases: bool,
+    /// For HLSL, the semantics of vertex inputs by their locations. The others are `TEXCOORD` and their location.
+    pub semantics: Vec<(u32, String)>,
+    /// Fixes all specialisation constants: these `(SpecId, bits)`, and the rest at their defaults.
+    pub specialization: Option<Vec<(u32, u64)>>,
+    /// Formats for the storage images that declare none. Each takes the first that has its kind of number.
+    pub image_formats: Vec<ImageFormat>,
 }
 
 impl Options {
     /// The defaults for a language.
     pub fn new(language: Language) -> Self {
-        Self { language, entry: None, profile: None, remap: Vec::new() }
+        Self {
+            language,
+            entry: None,
+            profile: None,
+            remap: Vec::new(),
+            flip_y: false,
+            symmetric_depth: false,
+            draw_bases: false,
+            semantics: Vec::new(),
+            specialization: None,
+            image_formats: Vec::new(),
+        }
     }
 
-    /// Says why, if the profile is not one of the language's.
+    /// Says why, if the profile is not one of the language's or a semantic is no name.
     pub fn check(&self) -> Result<(), String> {
+        let is_name = |text: &str| {
+            text.starts_with(|it: char| it.is_ascii_alphabetic())
+                && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        };
+        if let Some((_, semantic)) = self.semantics.iter().find(|(_, semantic)| !is_name(semantic)) {
+            return Err(format!("`{}` cannot be a semantic", semantic.escape_debug()));
+        }
         let own = || PROFILES.into_iter().filter(|&(.., language)| language == self.language);
         if self.profile.is_none_or(|wanted| own().any(|(_, profile, _)| profile == wanted)) {
             return Ok(());
@@ -141,32 +190,12 @@ impl Options {
         Err(format!("that is not a profile of {}, which has {names}", self.language))
     }
 
-    pub(crate) fn is_for(&self, profile: Profile) -> bool {
-        self.profile == Some(profile)
-    }
-
-    pub(crate) fn is_vulkan(&self) -> bool {
-        self.language == Language::Glsl && !self.is_opengl()
-    }
-
-    pub(crate) fn is_opengl(&self) -> bool {
-        matches!(self.profile, Some(Profile::Desktop(_) | Profile::Es(_)))
-    }
-
-    pub(crate) fn is_es(&self) -> bool {
-        matches!(self.profile, Some(Profile::Es(_)))
-    }
-
-    /// Whether memory in a space becomes a uniform buffer. Only Vulkan has push constants.
-    pub(crate) fn is_uniform(&self, space: Space) -> bool {
-        space == Space::Uniform || space == Space::PushConstant && !self.is_vulkan()
-    }
-
     /// The target, as refusals name it.
     pub(crate) fn target(&self) -> String {
         match self.profile {
             Some(Profile::Desktop(version)) => format!("GLSL {version}"),
             Some(Profile::Es(version)) => format!("GLSL ES {version}"),
+            Some(Profile::ShaderModel(model)) => format!("HLSL {}.{}", model / 10, model % 10),
             _ => self.language.to_string(),
         }
     }

@@ -1,6 +1,8 @@
 //! A translation, and what its host needs to know.
 
-use spirkit_spirv::Diagnostic;
+use std::collections::BTreeSet;
+
+use spirkit_spirv::{Diagnostic, ExecutionModel};
 
 use crate::{Options, Slot, Source};
 
@@ -12,6 +14,8 @@ pub struct Translation {
     pub source: String,
     /// The name of its entry point.
     pub entry: String,
+    /// Its stage.
+    pub stage: ExecutionModel,
     /// The default workgroup size of a compute shader. Metal takes it from the host.
     pub workgroup_size: [u32; 3],
     /// What the host binds.
@@ -22,17 +26,14 @@ pub struct Translation {
     pub warnings: Vec<Diagnostic>,
 }
 
-impl Translation {
-    /// Says why, if the options move a resource that it does not have.
-    pub fn check_moves(&self, options: &Options) -> Result<(), String> {
-        let movable = || self.resources.iter().filter(|it| it.slot.is_some()).filter_map(|it| it.source);
-        let Some((source, _)) = options.remap.iter().find(|(source, _)| !movable().any(|it| it == *source)) else {
-            return Ok(());
-        };
-        let known: Vec<_> = movable().map(|source| source.to_string()).collect();
-        let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-        Err(format!("there is no resource to move at `{source}`; those that can be moved: {known}"))
-    }
+/// Says why, if the options move a resource that none of a program's stages has.
+pub fn check_moves(stages: &[Translation], options: &Options) -> Result<(), String> {
+    let placed = stages.iter().flat_map(|stage| &stage.resources).filter(|it| it.slot.is_some());
+    let movable: BTreeSet<_> = placed.filter_map(|it| it.source).collect();
+    let Some((source, _)) = options.remap.iter().find(|(source, _)| !movable.contains(source)) else { return Ok(()) };
+    let known: Vec<_> = movable.iter().map(Source::to_string).collect();
+    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+    Err(format!("there is no resource to move at `{source}`; those that can be moved: {known}"))
 }
 
 /// Something that the host binds.
@@ -76,6 +77,27 @@ pub enum ResourceKind {
     BufferSizes,
     /// For HLSL, a constant buffer with the dispatch's three workgroup counts.
     WorkgroupCount,
+    /// A uniform buffer with the draw's base vertex and base instance, as two signed words.
+    DrawBases,
+}
+
+impl ResourceKind {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UniformBuffer => "uniform-buffer",
+            Self::StorageBuffer => "storage-buffer",
+            Self::ReadOnlyBuffer => "read-only-buffer",
+            Self::PushConstants => "push-constants",
+            Self::Texture => "texture",
+            Self::StorageImage => "storage-image",
+            Self::Sampler => "sampler",
+            Self::CombinedSampler => "combined-sampler",
+            Self::BufferSizes => "buffer-sizes",
+            Self::WorkgroupCount => "workgroup-count",
+            Self::DrawBases => "draw-bases",
+        }
+    }
 }
 
 /// A specialisation constant.
@@ -99,4 +121,15 @@ pub enum SetBy {
     Macro,
     /// Editing the text. WGSL cannot size every array by an override.
     Editing,
+}
+
+impl SetBy {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pipeline => "pipeline",
+            Self::Macro => "macro",
+            Self::Editing => "editing",
+        }
+    }
 }

@@ -1,30 +1,22 @@
-//! Folds a memory barrier into the barrier of the workgroup that it stands next to, outside GLSL.
+//! Folds a memory barrier into the barrier of the workgroup that it stands next to.
 //!
 //! That is how GLSL's `memoryBarrierShared(); barrier();` reads in the other targets. WGSL has no other way to say it.
 
-use spirkit_ir::{Inst, MemoryOrder, Op, Scope, Space};
-use spirkit_spirv::MemorySemantics;
+use spirkit_ir::{MemoryOrder, Op, Scope, Shader, Space};
+use spirkit_spirv::MemorySemantics as Semantics;
 
-use crate::Language;
-use crate::edit::each_function;
-use crate::program::{Program, Result};
+use crate::refusal::Warnings;
 
-pub fn run(program: &mut Program) -> Result<()> {
-    let language = program.options.language;
-    if language == Language::Glsl {
-        return Ok(());
-    }
-    // The workgroup barriers of MSL and WGSL order memory only within the workgroup.
-    let would_weaken = language != Language::Hlsl && talks_across_workgroups(program);
+/// `reach` is how far the target's barrier of the workgroup orders buffers and images.
+pub fn run(shader: &mut Shader, reach: Scope, warnings: &mut Warnings) {
+    let would_weaken = reach <= Scope::Workgroup && talks_across_workgroups(shader);
     let is_too_wide = |order: MemoryOrder| {
-        let is_device_memory =
-            order.semantics.intersects(MemorySemantics::UniformMemory | MemorySemantics::ImageMemory);
+        let is_device_memory = order.semantics.intersects(Semantics::UniformMemory | Semantics::ImageMemory);
         would_weaken && is_device_memory && order.scope > Scope::Workgroup
     };
-    let is_weakened = |inst: &&Inst| matches!(inst.op, Op::Barrier { execution: Some(_), order } if is_too_wide(order));
-    let weakened = program.insts().map(|(_, inst)| inst).find(is_weakened).map(|inst| inst.origin);
-    if let Some(origin) = weakened {
-        program.warn("orders memory at this barrier only within the workgroup", origin);
+    let is_weakened = |op: &Op| matches!(*op, Op::Barrier { execution: Some(_), order } if is_too_wide(order));
+    if let Some((_, inst)) = shader.insts().find(|(_, inst)| is_weakened(&inst.op)) {
+        warnings.add("orders memory at this barrier only within the workgroup", inst.origin);
     }
     let joined = |first: &Op, second: &Op| {
         let (&Op::Barrier { execution: one, order }, &Op::Barrier { execution: other, order: more }) = (first, second)
@@ -33,27 +25,36 @@ pub fn run(program: &mut Program) -> Result<()> {
         };
         let execution = one.or(other);
         let is_joinable = one.and(other).is_none() && execution.is_none_or(|scope| scope == Scope::Workgroup);
-        let is_kept = is_too_wide(order) || is_too_wide(more);
+        if !is_joinable || is_too_wide(order) || is_too_wide(more) {
+            return None;
+        }
         let order = MemoryOrder { scope: order.scope.max(more.scope), semantics: order.semantics | more.semantics };
-        (is_joinable && !is_kept).then_some(Op::Barrier { execution, order })
+        Some(Op::Barrier { execution, order })
     };
-    each_function(program, |editor| {
-        let function = &mut editor.function;
+    for function in shader.functions.values_mut() {
+        for inst in function.insts.values_mut() {
+            // naga asks for this at a subgroup's barrier, and means the memory that the subgroup shares.
+            if let Op::Barrier { execution: Some(Scope::Subgroup), order } = &mut inst.op
+                && order.semantics.intersects(Semantics::SubgroupMemory)
+            {
+                order.semantics = order.semantics | Semantics::WorkgroupMemory;
+            }
+        }
         for block in function.live_blocks() {
             function.blocks[block].insts.dedup_by(|next, kept| {
-                let both = joined(&function.insts[*kept].op, &function.insts[*next].op);
-                both.map(|op| function.insts[*kept].op = op).is_some()
+                let Some(both) = joined(&function.insts[*kept].op, &function.insts[*next].op) else { return false };
+                function.insts[*kept].op = both;
+                true
             });
         }
-        Ok(())
-    })
+    }
 }
 
 /// Whether one workgroup can learn that another has written something, which takes an atomic or a volatile flag.
-fn talks_across_workgroups(program: &Program) -> bool {
-    program.insts().any(|(function, inst)| {
+fn talks_across_workgroups(shader: &Shader) -> bool {
+    shader.insts().any(|(function, inst)| {
         let is_in_device_memory = || {
-            let pointee = program.pointee(function.values[inst.args[0]].ty);
+            let pointee = shader.pointee(function.values[inst.args[0]].ty);
             pointee.is_some_and(|(space, _)| matches!(space, Space::Storage | Space::Physical | Space::Image))
         };
         match &inst.op {

@@ -1,21 +1,16 @@
 //! Builds from simpler operations the bit casts that a target lacks.
 //!
-//! Every target can cast between types of one width, and between a word and two halves. MSL can do the rest.
+//! Every target can cast between types of one width, and between a word and two halves.
 
-use spirkit_ir::{Pure, Scalar, ScalarKind, TypeId, Value};
+use spirkit_ir::{Editor, Pure, Scalar, ScalarKind, TypeId, Value};
 
-use crate::Language;
-use crate::edit::Editor;
-
+/// `None` for a cast that the targets have.
 pub fn expand(editor: &mut Editor, value: Value, ty: TypeId) -> Option<Value> {
-    let (from, to) = (editor.scalar(value), editor.program.shader.types[ty].scalar()?);
+    let (from, to) = (editor.scalar(value), editor.shader.types[ty].scalar()?);
     let is_halves = |scalar: Scalar| scalar.kind == ScalarKind::Float && scalar.bits == 16;
     let is_one_word = u32::from(from.bits) * editor.lanes(value) == 32;
     let is_packing = is_one_word && (is_halves(from) && to == Scalar::U32 || is_halves(to) && from == Scalar::U32);
-    if editor.ty(value) == ty {
-        return Some(value);
-    }
-    if from.bits == to.bits || is_packing || editor.language() == Language::Msl {
+    if from.bits == to.bits || is_packing {
         return None;
     }
     let parts = editor.parts(value);
@@ -34,7 +29,7 @@ fn unsigned(bits: u8) -> Scalar {
 
 /// One scalar from the `parts` of `vector` that start at `first`.
 fn join(editor: &mut Editor, vector: Value, first: usize, parts: &[Value], to: Scalar) -> Value {
-    let (from, ty) = (editor.scalar(vector), editor.program.numeric(to, 1));
+    let (from, ty) = (editor.scalar(vector), editor.shader.numeric(to, 1));
     let wide = match (from.kind, from.bits, to.kind, to.bits) {
         (ScalarKind::Float, 16, _, 32) | (_, 32, ScalarKind::Float, 64) => {
             let pair = editor.swizzle(vector, &[first as u8, first as u8 + 1]);
@@ -42,7 +37,7 @@ fn join(editor: &mut Editor, vector: Value, first: usize, parts: &[Value], to: S
                 let words = editor.with_kind(pair, ScalarKind::Unsigned);
                 return editor.pure(Pure::PackDouble2x32, ty, &[words]);
             }
-            let word = editor.program.numeric(Scalar::U32, 1);
+            let word = editor.shader.numeric(Scalar::U32, 1);
             editor.pure(Pure::Bitcast, word, &[pair])
         }
         _ => {
@@ -64,9 +59,9 @@ fn join(editor: &mut Editor, vector: Value, first: usize, parts: &[Value], to: S
 /// The scalars, or vectors of them, that make up a wider scalar.
 fn split(editor: &mut Editor, wide: Value, to: Scalar) -> Vec<Value> {
     let from = editor.scalar(wide);
-    let pair = editor.program.numeric(to, 2);
+    let pair = editor.shader.numeric(to, 2);
     if from.kind == ScalarKind::Float && from.bits == 64 && to.bits == 32 {
-        let words = editor.program.numeric(Scalar::U32, 2);
+        let words = editor.shader.numeric(Scalar::U32, 2);
         let words = editor.pure(Pure::UnpackDouble2x32, words, &[wide]);
         return vec![editor.bitcast(words, pair)];
     }

@@ -6,12 +6,12 @@
 //! not reach are gone.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Arena, ConstantId, Function, FunctionId, GlobalId, Op, Space, TypeId, Value, ValueDef};
+use spirkit_ir::{
+    Arena, ConstantId, Edit, Editor, Function, FunctionId, GlobalId, Op, Shader, Space, TypeId, Value, ValueDef,
+};
 use spirkit_spirv::limits::{MAX_TRANSLATED_INSTRUCTIONS, MAX_TYPE_DEPTH};
 
-use crate::edit::{Edit, Editor, each_function, edit};
-use crate::program::{Program, Result, refuse};
-use crate::walk::derives_reference;
+use crate::refusal::{Result, refuse};
 
 /// How a callee comes by one of its old parameters.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -23,20 +23,20 @@ enum Recipe {
     Apply(Op, TypeId, Vec<Recipe>),
 }
 
-pub fn run(program: &mut Program) -> Result<()> {
-    let originals = std::mem::take(&mut program.shader.functions);
-    let entry = originals[program.shader.entry.function].clone();
-    program.shader.entry.function = program.shader.functions.push(entry);
+pub fn run(shader: &mut Shader) -> Result {
+    let originals = std::mem::take(&mut shader.functions);
+    let entry = originals[shader.entry.function].clone();
+    shader.entry.function = shader.functions.push(entry);
     let mut copies = FxHashMap::default();
     let mut size = 0;
-    each_function(program, |editor| {
-        editor.rewrite(|editor, id, inst| {
+    shader.try_edit_each(|editor| {
+        editor.try_rewrite(|editor, id, inst| {
             let Op::Call(callee) = inst.op else { return Ok(Edit::Keep) };
             let (recipes, passed) = plan(editor, &inst.args)?;
             let types: Vec<_> = passed.iter().map(|&value| editor.ty(value)).collect();
             let copy = *copies.entry((callee, recipes, types)).or_insert_with_key(|(_, recipes, types)| {
                 size += originals[callee].insts.len() + 1;
-                specialise(editor.program, &originals, callee, recipes, types)
+                specialise(editor.shader, &originals, callee, recipes, types)
             });
             if size > MAX_TRANSLATED_INSTRUCTIONS {
                 return refuse("this many calls with different pointer arguments", inst.origin);
@@ -45,26 +45,29 @@ pub fn run(program: &mut Program) -> Result<()> {
             (call.op, call.args) = (Op::Call(copy), passed.into());
             Ok(Edit::Keep)
         })
-    })
+    })?;
+    shader.order_functions();
+    Ok(())
 }
 
 /// A recipe for each argument, and the values to pass instead.
 fn plan(editor: &Editor, args: &[Value]) -> Result<(Vec<Recipe>, Vec<Value>)> {
-    let function = &editor.function;
+    let function = &*editor.function;
     let identity = |value| {
         let root = function.root(value);
         // Parameters share a definition, while a variable may have several values.
-        (function.values[root].def, matches!(function.values[root].def, ValueDef::Param(_)).then_some(root))
+        let def = function.values[root].def;
+        (def, if let ValueDef::Param(_) = def { Some(root) } else { None })
     };
     let mut sharing: FxHashMap<_, u32> = FxHashMap::default();
-    for &arg in args.iter().filter(|&&arg| editor.program.is_reference(editor.ty(arg))) {
+    for &arg in args.iter().filter(|&&arg| editor.shader.is_reference(editor.ty(arg))) {
         *sharing.entry(identity(arg)).or_default() += 1;
     }
     let mut passed = Vec::new();
     let recipes = args.iter().map(|&arg| {
-        let is_whole = match editor.program.pointee(editor.ty(arg)) {
-            Some((Space::Function, _)) => sharing[&identity(arg)] == 1 && !editor.program.is_component(function, arg),
-            _ => !editor.program.is_reference(editor.ty(arg)),
+        let is_whole = match editor.shader.pointee_type(editor.ty(arg)) {
+            Some((Space::Function, _)) => sharing[&identity(arg)] == 1 && !editor.shader.is_component(function, arg),
+            _ => !editor.shader.is_reference(editor.ty(arg)),
         };
         if is_whole { Ok(pass(&mut passed, arg)) } else { recipe(editor, arg, &mut passed, 0) }
     });
@@ -78,7 +81,7 @@ fn pass(passed: &mut Vec<Value>, value: Value) -> Recipe {
 
 fn recipe(editor: &Editor, value: Value, passed: &mut Vec<Value>, depth: usize) -> Result<Recipe> {
     let def = editor.function.values[value].def;
-    if !editor.program.is_reference(editor.ty(value)) {
+    if !editor.shader.is_reference(editor.ty(value)) {
         return Ok(pass(passed, value));
     }
     match (def, editor.function.source(value)) {
@@ -87,12 +90,11 @@ fn recipe(editor: &Editor, value: Value, passed: &mut Vec<Value>, depth: usize) 
             let same = |&other: &Value| editor.function.is_same(other, value);
             Ok(passed.iter().position(same).map_or_else(|| pass(passed, value), Recipe::Passed))
         }
-        (_, Some(inst)) if derives_reference(&inst.op) && depth < MAX_TYPE_DEPTH => {
+        (_, Some(inst)) if inst.op.derives_reference() && depth < MAX_TYPE_DEPTH => {
             let indexed =
-                if inst.op == Op::Access { editor.program.indexed_types(&editor.function, inst) } else { Vec::new() };
+                if inst.op == Op::Access { editor.shader.indexed_types(editor.function, inst) } else { Vec::new() };
             let parts = inst.args.iter().enumerate().map(|(at, &arg)| {
-                let is_member =
-                    at > 0 && indexed.get(at - 1).is_some_and(|ty| ty.is_some_and(|ty| editor.program.is_struct(ty)));
+                let is_member = at > 0 && indexed.get(at - 1).is_some_and(|&ty| editor.shader.is_struct(ty));
                 match editor.function.as_constant(arg) {
                     Some(constant) if is_member => Ok(Recipe::Constant(constant)),
                     _ => recipe(editor, arg, passed, depth + 1),
@@ -105,14 +107,14 @@ fn recipe(editor: &Editor, value: Value, passed: &mut Vec<Value>, depth: usize) 
 }
 
 fn specialise(
-    program: &mut Program,
+    shader: &mut Shader,
     originals: &Arena<Function>,
     callee: FunctionId,
     recipes: &[Recipe],
     types: &[TypeId],
 ) -> FunctionId {
-    let id = program.shader.functions.push(originals[callee].clone());
-    edit(program, id, |editor| {
+    let id = shader.functions.push(originals[callee].clone());
+    shader.edit(id, |editor| {
         let body = editor.function.body;
         let old_params = std::mem::take(&mut editor.function.blocks[body].params);
         let params: Vec<_> = types.iter().map(|&ty| editor.function.add_param(body, ty)).collect();
@@ -138,7 +140,9 @@ fn follow(editor: &mut Editor, recipe: &Recipe, params: &[Value]) -> Value {
         Recipe::Apply(op, ty, parts) => {
             let args: Vec<_> = parts.iter().map(|part| follow(editor, part, params)).collect();
             for &index in &args[1..] {
-                editor.function.values[index].name.get_or_insert_with(|| "index".into());
+                if editor.function.as_constant(index).is_none() {
+                    editor.function.values[index].name.get_or_insert_with(|| "index".into());
+                }
             }
             editor.emit(op.clone(), *ty, &args)
         }

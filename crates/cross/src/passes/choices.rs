@@ -4,10 +4,11 @@
 //! which route it has and the array indices of each, and an access through it becomes a branch for each route.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Inst, InstId, Op, Pure, Scalar, Shape, Target, Terminator, Type, Value, ValueDef};
+use spirkit_ir::{
+    Edit, Editor, Inst, InstId, LayoutShape, Op, Pure, Scalar, Target, Terminator, Type, Value, ValueDef,
+};
 
-use crate::edit::{Edit, Editor, jump};
-use crate::program::{Result, refuse};
+use crate::refusal::{Result, refuse};
 
 /// The most routes of one pointer.
 const MOST_ROUTES: usize = 16;
@@ -33,17 +34,17 @@ impl Route {
 
 /// A pointer as integers: the position of its route among `routes`, if there are several, and each one's indices.
 #[derive(Clone, Default)]
-struct Choice {
+struct Encoded {
     which: Option<Value>,
     routes: Vec<(Route, Vec<Value>)>,
 }
 
 struct Pass {
     routes: FxHashMap<Value, Vec<Route>>,
-    choices: FxHashMap<Value, Choice>,
+    choices: FxHashMap<Value, Encoded>,
 }
 
-pub fn run(editor: &mut Editor) -> Result<()> {
+pub fn run(editor: &mut Editor) -> Result {
     let candidates = candidates(editor);
     if candidates.is_empty() {
         return Ok(());
@@ -54,12 +55,12 @@ pub fn run(editor: &mut Editor) -> Result<()> {
 
     let (jumps, blocks) = (editor.function.jumps(), editor.function.live_blocks());
     let receivers: FxHashMap<_, _> = jumps.keys().map(|&to| (to, editor.function.receivers(to).to_vec())).collect();
-    editor.rewrite(|editor, id, inst| pass.instruction(editor, id, inst))?;
+    editor.try_rewrite(|editor, id, inst| pass.instruction(editor, id, inst))?;
     for block in blocks {
         let terminator = editor.function.blocks[block].terminator.clone();
         if let Terminator::Jump { target, values } = terminator {
             let values = editor.append(block, |editor| pass.pass_on(editor, &values, &receivers[&target]))?;
-            editor.function.blocks[block].terminator = jump(target, &values);
+            editor.function.blocks[block].terminator = Terminator::jump(target, &values);
         } else if terminator.values().iter().any(|&value| pass.is_chosen(editor, value)) {
             return refuse("a pointer that is returned", editor.function.blocks[block].origin);
         }
@@ -69,11 +70,11 @@ pub fn run(editor: &mut Editor) -> Result<()> {
 
 /// Each pointer that is chosen at run time, with those that it is chosen from.
 fn candidates(editor: &Editor) -> Vec<(Value, Vec<Value>)> {
-    let function = &editor.function;
+    let function = &*editor.function;
     let selects = function.live_insts().map(|inst| &function.insts[inst]).filter(|inst| inst.op == Op::Select);
     let all = selects.map(|inst| (inst.results[0], inst.args[1..].to_vec())).chain(function.carried_values());
     let is_pointer =
-        |value| matches!(editor.shape(value), Type::Pointer { .. }) && editor.program.is_reference(editor.ty(value));
+        |value| matches!(editor.type_of(value), Type::Pointer { .. }) && editor.shader.is_reference(editor.ty(value));
     let mut candidates: Vec<_> = all.filter(|&(value, _)| is_pointer(value)).collect();
     candidates.sort();
     candidates
@@ -101,19 +102,19 @@ fn extend(editor: &Editor, route: &mut Route, inst: &Inst) -> Result<Vec<Value>>
             refuse("this arithmetic on a chosen pointer", inst.origin)
         };
     }
-    let (shader, mut indices) = (&editor.program.shader, Vec::new());
+    let (shader, mut indices) = (&editor.shader, Vec::new());
     let mut layout = shader.pointee(editor.ty(inst.args[0])).map(|(_, layout)| layout);
     for &index in &inst.args[1..] {
         match layout.map(|layout| &shader.layouts[layout]).map(|it| (&it.shape, it.explicit)) {
-            Some((Shape::Struct { members, .. }, _)) => {
+            Some((LayoutShape::Struct { members, .. }, _)) => {
                 let member = editor.bits(index).unwrap_or(0) as u32;
                 route.steps.push(Some(member));
                 layout = members.get(member as usize).map(|member| member.layout);
             }
-            Some((&Shape::Repeated { element, stride, .. }, explicit)) => {
+            Some((&LayoutShape::Repeated { element, stride, .. }, explicit)) => {
                 route.steps.push(None);
                 indices.push(index);
-                (layout, route.stride) = (Some(element), explicit.then_some(stride));
+                (layout, route.stride) = (Some(element), if explicit { Some(stride) } else { None });
             }
             _ => return refuse("this part of a chosen pointer", inst.origin),
         }
@@ -157,11 +158,11 @@ impl Pass {
         Ok(has_grown)
     }
 
-    fn resolve(&self, editor: &mut Editor, pointer: Value) -> Result<Choice> {
+    fn resolve(&self, editor: &mut Editor, pointer: Value) -> Result<Encoded> {
         let (base, insts) = derivation(editor, pointer);
         let mut choice = match self.choices.get(&base) {
             Some(choice) => choice.clone(),
-            None => Choice {
+            None => Encoded {
                 which: None,
                 routes: self.routes_of(editor, base)?.into_iter().map(|it| (it, Vec::new())).collect(),
             },
@@ -196,7 +197,9 @@ impl Pass {
                 editor.select(is_taken, position, others)
             }));
         }
-        integers.extend((routes.len() > 1).then(|| which.unwrap_or_else(|| editor.uint(0))));
+        if routes.len() > 1 {
+            integers.push(which.unwrap_or_else(|| editor.uint(0)));
+        }
         Ok(integers)
     }
 
@@ -212,13 +215,13 @@ impl Pass {
         let integers: Vec<_> = (0..count).map(|at| make(editor, at)).collect();
         let mut rest = integers.iter().copied();
         let routes = routes.iter().map(|it| (it.clone(), rest.by_ref().take(it.index_count()).collect())).collect();
-        self.choices.insert(chosen, Choice { routes, which: rest.next() });
+        self.choices.insert(chosen, Encoded { routes, which: rest.next() });
         integers
     }
 
     /// A construct's results or a block's parameters, with integers in place of the pointers.
     fn receive(&mut self, editor: &mut Editor, receivers: &[Value]) -> Vec<Value> {
-        let (word, mut all) = (editor.program.numeric(Scalar::U32, 1), Vec::new());
+        let (word, mut all) = (editor.shader.numeric(Scalar::U32, 1), Vec::new());
         for &value in receivers {
             let def = editor.function.values[value].def;
             if self.routes.contains_key(&value) {
@@ -243,7 +246,7 @@ impl Pass {
         Ok(all)
     }
 
-    fn construct(&mut self, editor: &mut Editor, id: InstId, inst: &Inst) -> Result<()> {
+    fn construct(&mut self, editor: &mut Editor, id: InstId, inst: &Inst) -> Result {
         if let Op::Loop { body, .. } = inst.op {
             let params = editor.function.blocks[body].params.clone();
             editor.function.insts[id].args = self.pass_on(editor, &inst.args, &params)?.into();
@@ -272,7 +275,7 @@ impl Pass {
             (_, Op::Access | Op::Offset { .. }) => Ok(Edit::Remove),
             (Some(0), Op::Load(_) | Op::Store(_) | Op::Atomic { .. } | Op::ArrayLength) => {
                 let choice = self.resolve(editor, inst.args[0])?;
-                Ok(access(editor, inst, &choice, 0).map_or(Edit::Remove, Edit::Replace))
+                Ok(Edit::done(access(editor, inst, &choice, 0)))
             }
             _ => refuse("this use of a pointer that is chosen at run time", inst.origin),
         }
@@ -280,7 +283,7 @@ impl Pass {
 }
 
 /// Does `inst` through whichever of the routes from `first` on is taken.
-fn access(editor: &mut Editor, inst: &Inst, choice: &Choice, first: usize) -> Option<Value> {
+fn access(editor: &mut Editor, inst: &Inst, choice: &Encoded, first: usize) -> Option<Value> {
     let ty = inst.results.first().map(|&result| editor.ty(result));
     let Some((route, indices)) = choice.routes.get(first) else { return ty.map(|ty| editor.zero(ty)) };
     let through_route = |editor: &mut Editor| {
@@ -288,17 +291,16 @@ fn access(editor: &mut Editor, inst: &Inst, choice: &Choice, first: usize) -> Op
         path.extend(
             route.steps.iter().filter_map(|step| step.map(|it| editor.uint(it)).or_else(|| indices.next().copied())),
         );
-        args[0] = if path.len() == 1 { route.root } else { editor.emit(Op::Access, editor.ty(args[0]), &path) };
-        let new = editor.effect(inst.op.clone(), &args);
-        ty.map(|ty| editor.function.add_result(new, ty))
+        args[0] = editor.access(route.root, &path[1..]);
+        editor.perform(inst.op.clone(), ty, &args)
     };
-    let Some(which) = choice.which.filter(|_| first + 1 < choice.routes.len()) else { return through_route(editor) };
+    let (Some(which), true) = (choice.which, first + 1 < choice.routes.len()) else { return through_route(editor) };
     let is_taken = editor.test_against(Pure::IEqual, which, first as u64);
     let (branch, then, otherwise) = editor.branch(is_taken);
     let values =
         [editor.append(then, through_route), editor.append(otherwise, |it| access(it, inst, choice, first + 1))];
     for (arm, value) in [then, otherwise].into_iter().zip(values) {
-        editor.function.blocks[arm].terminator = jump(Target::Exit(branch), value.as_slice());
+        editor.function.blocks[arm].terminator = Terminator::jump(Target::Exit(branch), value.as_slice());
     }
     ty.map(|ty| editor.function.add_result(branch, ty))
 }

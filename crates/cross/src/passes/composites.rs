@@ -1,16 +1,15 @@
 //! Reduces the operations on composites to those that every target has.
 //!
-//! Afterwards there is no `Insert`, `InsertDynamic` or `Recast`, an `Extract` takes one index, a `Shuffle` takes one
-//! vector, and a `Select` chooses between numbers, vectors or addresses. Long arrays are zeroed by loops.
+//! Afterwards there is no `Insert`, `InsertDynamic` or `Recast`, an `Extract` takes one index, a `Shuffle` reads only
+//! its first vector, and a `Select` chooses between numbers, vectors or addresses.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Inst, Op, Scalar, Type, TypeId, Value};
+use spirkit_ir::{Edit, Editor, Inst, Op, Scalar, Type, TypeId, Value};
 
-use crate::Language;
-use crate::edit::{Edit, Editor};
-use crate::program::Result;
+use crate::emit::Emit;
+use crate::refusal::Result;
 
-pub fn run(editor: &mut Editor) -> Result<()> {
+pub fn run(editor: &mut Editor) -> Result {
     let uses = editor.function.use_counts();
     let mut blocks = FxHashMap::default();
     for block in editor.function.live_blocks() {
@@ -18,11 +17,8 @@ pub fn run(editor: &mut Editor) -> Result<()> {
     }
     // The variables behind values with one use, which the next insertion in the same block may change in place.
     let mut scratch = FxHashMap::default();
-    editor.rewrite(|editor, id, inst| {
+    editor.try_rewrite(|editor, id, inst| {
         let args = &inst.args[..];
-        if matches!(inst.op, Op::Store(_)) && is_filled(editor, args[1]) {
-            return fill(editor, inst, args[0], args[1]).map(|()| Edit::Remove);
-        }
         let Some(ty) = inst.results.first().map(|&result| editor.ty(result)) else { return Ok(Edit::Keep) };
         Ok(Edit::Replace(match &inst.op {
             Op::Extract(path) => path.iter().fold(args[0], |value, &index| editor.extract(value, index)),
@@ -40,7 +36,7 @@ pub fn run(editor: &mut Editor) -> Result<()> {
                 }
                 value
             }
-            Op::Select => match editor.program.shader.types[ty] {
+            Op::Select => match editor.shader.types[ty] {
                 Type::Vector { .. } if editor.lanes(args[0]) > 1 => {
                     let Some(condition) = repeated(editor, args[0]) else { return Ok(Edit::Keep) };
                     editor.select(condition, args[1], args[2])
@@ -54,12 +50,22 @@ pub fn run(editor: &mut Editor) -> Result<()> {
     })
 }
 
+/// For a target with no short way to write a composite of zeros: stores long ones part by part, arrays by loops.
+pub fn fill_in_parts(editor: &mut Editor) -> Result {
+    editor.try_rewrite(|editor, _, inst| match inst.args[..] {
+        [pointer, value] if matches!(inst.op, Op::Store(_)) && is_filled(editor, value) => {
+            fill(editor, inst, pointer, value).map(|()| Edit::Remove)
+        }
+        _ => Ok(Edit::Keep),
+    })
+}
+
 /// Whether a value must be stored part by part: a long run of zeros, which the target could only list, or an array of
 /// cooperative matrices, which glslang cannot construct.
 fn is_filled(editor: &Editor, value: Value) -> bool {
     fn is_long(editor: &Editor, ty: TypeId, budget: &mut u32) -> bool {
         *budget = budget.saturating_sub(1);
-        let mut parts = (0..editor.program.part_count(ty)).map_while(|at| editor.program.aggregate_part(ty, at));
+        let mut parts = (0..editor.shader.part_count(ty)).map_while(|at| editor.shader.aggregate_part(ty, at));
         *budget == 0
             || editor.loops_over(ty)
             || holds_matrices(editor, ty)
@@ -67,24 +73,23 @@ fn is_filled(editor: &Editor, value: Value) -> bool {
     }
     let is_listed = editor.function.as_constant(value).is_some()
         || editor.function.source(value).is_some_and(|it| it.op == Op::Construct);
-    matches!(editor.language(), Language::Glsl | Language::Hlsl)
-        && (editor.is_zero(value) && is_long(editor, editor.ty(value), &mut 64)
-            || is_listed && holds_matrices(editor, editor.ty(value)))
+    editor.is_zero(value) && is_long(editor, editor.ty(value), &mut 64)
+        || is_listed && holds_matrices(editor, editor.ty(value))
 }
 
 fn holds_matrices(editor: &Editor, ty: TypeId) -> bool {
-    let mut firsts = std::iter::successors(Some(ty), |&ty| editor.program.aggregate_part(ty, 0)).skip(1);
-    firsts.any(|part| matches!(editor.program.shader.types[part], Type::CooperativeMatrix { .. }))
+    let mut firsts = std::iter::successors(Some(ty), |&ty| editor.shader.aggregate_part(ty, 0)).skip(1);
+    firsts.any(|part| matches!(editor.shader.types[part], Type::CooperativeMatrix { .. }))
 }
 
-fn fill(editor: &mut Editor, store: &Inst, pointer: Value, value: Value) -> Result<()> {
+fn fill(editor: &mut Editor, store: &Inst, pointer: Value, value: Value) -> Result {
     if !is_filled(editor, value) {
         editor.effect(store.op.clone(), &[pointer, value]);
         return Ok(());
     }
     editor.each_part(editor.ty(value), |editor, index| {
         let part = editor.extract_at(value, index);
-        let pointer = editor.access(pointer, &[index], editor.ty(part));
+        let pointer = editor.access(pointer, &[index]);
         fill(editor, store, pointer, part)
     })
 }
@@ -92,8 +97,9 @@ fn fill(editor: &mut Editor, store: &Inst, pointer: Value, value: Value) -> Resu
 /// The one bool that a vector was made of. Before SPIR-V 1.4 that is how a scalar chose between vectors.
 fn repeated(editor: &Editor, vector: Value) -> Option<Value> {
     let parts = &editor.function.source(vector).filter(|inst| inst.op == Op::Construct)?.args;
-    (*editor.shape(parts[0]) == Type::Scalar(Scalar::BOOL) && parts.iter().all(|&part| part == parts[0]))
-        .then(|| parts[0])
+    let is_repeated =
+        *editor.type_of(parts[0]) == Type::Scalar(Scalar::BOOL) && parts.iter().all(|&part| part == parts[0]);
+    if is_repeated { Some(parts[0]) } else { None }
 }
 
 fn shuffle(editor: &mut Editor, ty: TypeId, args: &[Value], components: &[Option<u8>]) -> Value {
@@ -112,24 +118,24 @@ fn recast(editor: &mut Editor, value: Value, ty: TypeId) -> Result<Value> {
     if editor.ty(value) == ty {
         return Ok(value);
     }
-    if !editor.program.is_aggregate(ty) {
-        if editor.program.pointee(ty).is_none() {
+    if !editor.shader.is_aggregate(ty) {
+        if editor.shader.pointee_type(ty).is_none() {
             return Ok(editor.bitcast(value, ty));
         }
-        let address = editor.program.numeric(Scalar::U64, 1);
+        let address = editor.shader.numeric(Scalar::U64, 1);
         let address = editor.emit(Op::PointerToInt, address, &[value]);
         return Ok(editor.emit(Op::IntToPointer, ty, &[address]));
     }
     editor.assemble(ty, |editor, index| {
         let part = editor.extract_at(value, index);
-        let ty = editor.program.part(ty, editor.bits(index).unwrap_or(0) as u32);
+        let ty = editor.shader.part(ty, editor.bits(index).unwrap_or(0) as u32);
         recast(editor, part, ty)
     })
 }
 
 /// Whether the parts of a small composite are at hand, so that it is best made anew.
 fn is_rebuilt(editor: &Editor, value: Value) -> bool {
-    let count = editor.program.part_count(editor.ty(value));
+    let count = editor.shader.part_count(editor.ty(value));
     let is_listed = |inst: &Inst| inst.op == Op::Construct && inst.args.len() as u32 == count;
     let is_at_hand =
         editor.function.as_constant(value).is_some() || editor.function.source(value).is_some_and(is_listed);
@@ -139,11 +145,11 @@ fn is_rebuilt(editor: &Editor, value: Value) -> bool {
 fn rebuild(editor: &mut Editor, value: Value, path: &[u32], part: Value) -> Value {
     let [first, rest @ ..] = path else { return part };
     if !rest.is_empty()
-        && editor.loops_over(editor.program.aggregate_part(editor.ty(value), *first).unwrap_or(editor.ty(value)))
+        && editor.loops_over(editor.shader.aggregate_part(editor.ty(value), *first).unwrap_or(editor.ty(value)))
     {
         let variable = copy(editor, value);
         let indices: Vec<_> = path.iter().map(|&index| editor.uint(index)).collect();
-        let pointer = editor.access(variable, &indices, editor.ty(part));
+        let pointer = editor.access(variable, &indices);
         editor.store(pointer, part);
         return editor.load(variable);
     }
@@ -165,7 +171,7 @@ fn insert(editor: &mut Editor, inst: &Inst, reused: Option<Value>) -> Value {
         Op::Insert(path) => path.iter().map(|&index| editor.uint(index)).collect(),
         _ => vec![inst.args[2]],
     };
-    let pointer = editor.access(variable, &indices, editor.ty(inst.args[1]));
+    let pointer = editor.access(variable, &indices);
     editor.store(pointer, inst.args[1]);
     variable
 }

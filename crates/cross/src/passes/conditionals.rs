@@ -1,31 +1,41 @@
 //! Finds the `If`s that can be written as `a && b`, `a || b` or `c ? a : b`.
 //!
-//! WGSL has no `?:`. There a short `If` whose arms can both be evaluated without harm becomes a `Select`.
+//! In a target with no `?:`, a short `If` whose arms can both be evaluated without harm becomes a `Select`.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{BlockId, InstId, Op, Pure, Scalar, Target, Type, Value};
-
-use crate::Language;
-use crate::edit::{Editor, jump};
-use crate::effects::{Region, Summaries, region};
-use crate::walk::{derives_reference, jump_target, only_computes};
+use spirkit_ir::effects::{Region, Summaries, region};
+use spirkit_ir::{
+    BlockId, Editor, Effect, InstId, Intrinsic, Notation, Op, Pure, Scalar, Target, Terminator, Type, Value,
+};
 
 /// The most instructions in the arms of a conditional expression, nested ones included.
 const LONGEST: usize = 20;
 /// The same for a `Select`.
 const LONGEST_EAGER: usize = 8;
 
+/// What the target has for choosing between two values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Choice {
+    /// A `?:` that evaluates only the arm that it takes.
+    Lazy,
+    /// One that may evaluate both, as before HLSL 2021, so that a call which should be skipped might not return.
+    Eager,
+    /// Only `&&`, `||` and a function.
+    Select,
+}
+
 /// The `If`s that stay as expressions, with their sizes.
 pub type Conditionals = FxHashMap<InstId, usize>;
 
 struct Finder<'a> {
     summaries: &'a Summaries,
+    choice: Choice,
     uses: Vec<u32>,
     found: Conditionals,
 }
 
-pub fn find(editor: &mut Editor, summaries: &Summaries) -> Conditionals {
-    let mut finder = Finder { summaries, uses: editor.function.use_counts(), found: Conditionals::default() };
+pub fn find(editor: &mut Editor, summaries: &Summaries, choice: Choice) -> Conditionals {
+    let mut finder = Finder { summaries, choice, uses: editor.function.use_counts(), found: Conditionals::default() };
     for block in editor.function.live_blocks().into_iter().rev() {
         let insts = std::mem::take(&mut editor.function.blocks[block].insts);
         editor.append(block, |editor| {
@@ -43,10 +53,12 @@ impl Finder<'_> {
         let inst = &editor.function.insts[id];
         let (&Op::If { then, otherwise }, &[result]) = (&inst.op, &inst.results[..]) else { return };
         let arms = [then, otherwise];
-        let is_wanted = self.uses[result.index()] > 0 && editor.shape(result).components().is_some();
-        let sizes = arms.iter().map(|&arm| self.size(editor, id, arm).filter(|_| is_wanted));
+        if self.uses[result.index()] == 0 || editor.type_of(result).components().is_none() {
+            return;
+        }
+        let sizes = arms.iter().map(|&arm| self.size(editor, id, arm));
         let Some(size) = sizes.sum::<Option<usize>>().filter(|&size| size <= LONGEST) else { return };
-        if simplify_logic(editor, id, arms) || editor.language() != Language::Wgsl {
+        if simplify_logic(editor, id, arms) || self.choice != Choice::Select {
             self.found.insert(id, size + 1);
         } else if size <= LONGEST_EAGER && arms.iter().all(|&arm| is_harmless(editor, arm)) {
             for arm in arms {
@@ -61,28 +73,31 @@ impl Finder<'_> {
     /// The size of an arm that is one expression.
     fn size(&self, editor: &Editor, branch: InstId, arm: BlockId) -> Option<usize> {
         let arm = &editor.function.blocks[arm];
-        if jump_target(&arm.terminator) != Some(Target::Exit(branch)) {
+        if arm.terminator.target() != Some(Target::Exit(branch)) {
             return None;
         }
-        let size = |&inst| self.can_be_inlined(editor, inst).then(|| self.found.get(&inst).copied().unwrap_or(1));
+        let size = |&inst| {
+            if self.can_be_inlined(editor, inst) { Some(self.found.get(&inst).copied().unwrap_or(1)) } else { None }
+        };
         arm.insts.iter().map(size).sum()
     }
 
     fn can_be_inlined(&self, editor: &Editor, id: InstId) -> bool {
-        let (function, inst) = (&editor.function, &editor.function.insts[id]);
+        let (function, inst) = (&*editor.function, &editor.function.insts[id]);
         let &[result] = &inst.results[..] else { return false };
         let is_anonymous = function.values[result].name.is_none();
         let is_single = is_anonymous && self.uses[result.index()] == 1 && !inst.precise;
         match &inst.op {
             Op::Load(access) => is_anonymous && !access.volatile,
             Op::If { .. } => is_single && self.found.contains_key(&id),
-            // Before HLSL 2021 both arms are evaluated, and a call that should have been skipped might not return.
-            Op::Call(_) if editor.language() != Language::Hlsl => {
-                let effects = self.summaries.of(editor.program, function, inst);
+            Op::Intrinsic(Intrinsic { notation: Notation::Word, effect: Effect::None, .. }) => true,
+            Op::Intrinsic(Intrinsic { effect: Effect::Reads, .. }) => is_single,
+            Op::Call(_) if self.choice != Choice::Eager => {
+                let effects = self.summaries.of(editor.shader, function, inst);
                 is_single && effects.writes.is_empty() && !effects.convergent
             }
-            op if only_computes(op) => is_single && !editor.program.is_aggregate(editor.ty(result)),
-            op => derives_reference(op),
+            op if op.only_computes() => is_single && !editor.shader.is_aggregate(editor.ty(result)),
+            op => op.derives_reference(),
         }
     }
 }
@@ -95,26 +110,34 @@ fn simplify_logic(editor: &mut Editor, id: InstId, arms: [BlockId; 2]) -> bool {
     let mut is_logical = false;
     for (arm, taken) in arms.into_iter().zip([true, false]) {
         let value = editor.function.blocks[arm].terminator.values()[0];
-        let known = if value == condition { Some(taken) } else { (Some(value) == negated).then_some(!taken) };
+        let known = if value == condition {
+            Some(taken)
+        } else if Some(value) == negated {
+            Some(!taken)
+        } else {
+            None
+        };
         if let Some(known) = known {
-            editor.function.blocks[arm].terminator = jump(Target::Exit(id), &[editor.boolean(known)]);
+            editor.function.blocks[arm].terminator = Terminator::jump(Target::Exit(id), &[editor.boolean(known)]);
         }
         is_logical |=
-            known.is_some() || *editor.shape(value) == Type::Scalar(Scalar::BOOL) && editor.bits(value).is_some();
+            known.is_some() || *editor.type_of(value) == Type::Scalar(Scalar::BOOL) && editor.bits(value).is_some();
     }
     is_logical
 }
 
 /// Whether an arm neither calls, nor divides, nor reads what the condition may be guarding.
 fn is_harmless(editor: &Editor, arm: BlockId) -> bool {
-    let function = &editor.function;
+    let function = &*editor.function;
     let is_fixed = |&index: &Value| editor.bits(index).is_some();
     function.blocks[arm].insts.iter().map(|&inst| &function.insts[inst]).all(|inst| match &inst.op {
         Op::Load(_) => {
-            !matches!(region(editor.program, function, inst.args[0]), Region::Workgroup | Region::Device)
+            !matches!(region(editor.shader, function, inst.args[0]), Region::Workgroup | Region::Device)
                 && function.path(inst.args[0]).1.iter().all(is_fixed)
         }
-        Op::Pure(Pure::UDiv | Pure::SDiv | Pure::UMod | Pure::SRem) | Op::ExtractDynamic => false,
-        op => only_computes(op) || *op == Op::Access,
+        Op::Pure(Pure::UDiv | Pure::SDiv | Pure::UMod | Pure::SRem)
+        | Op::ExtractDynamic
+        | Op::Intrinsic(Intrinsic { notation: Notation::Subscript, .. }) => false,
+        op => op.only_computes() || *op == Op::Access,
     })
 }

@@ -4,32 +4,27 @@
 //! replaced by one that is.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{BlockId, Case, InstId, Op, Pure, Scalar, Target, Value};
+use spirkit_ir::{BlockId, Case, Edit, Editor, InstId, Op, Pure, Scalar, Target, Terminator, Value};
 
-use crate::Language;
-use crate::edit::{Edit, Editor, jump};
-use crate::program::Result;
-use crate::walk::jump_target;
-
-pub fn run(editor: &mut Editor) -> Result<()> {
+pub fn run(editor: &mut Editor, has_fall_through: bool) {
     let falls = falls_by_case(editor);
     editor.rewrite(|editor, id, inst| {
-        let Op::Switch(mut cases) = inst.op.clone() else { return Ok(Edit::Keep) };
+        let Op::Switch(mut cases) = inst.op.clone() else { return Edit::Keep };
         let selector = narrow(editor, inst.args[0], &mut cases);
         let is_plain = |case: &Case| falls.get(&case.block).is_none_or(|blocks| blocks[..] == [case.block]);
-        if matches!(editor.language(), Language::Hlsl | Language::Wgsl) || !cases.iter().all(is_plain) {
+        if !has_fall_through || !cases.iter().all(is_plain) {
             let chains = cases.chunk_by(|case, _| falls.contains_key(&case.block));
             cases = chains.map(|chain| merge(editor, selector, chain, &falls)).collect();
         }
         let switch = &mut editor.function.insts[id];
         (switch.op, switch.args[0]) = (Op::Switch(cases), selector);
-        Ok(Edit::Keep)
-    })
+        Edit::Keep
+    });
 }
 
 /// For each case that falls through, the blocks that do so.
 fn falls_by_case(editor: &Editor) -> FxHashMap<BlockId, Vec<BlockId>> {
-    let function = &editor.function;
+    let function = &*editor.function;
     let mut falls: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
     // Depth first, so that this holds the case that is being visited of each switch.
     let mut current = FxHashMap::<Option<InstId>, BlockId>::default();
@@ -39,7 +34,7 @@ fn falls_by_case(editor: &Editor) -> FxHashMap<BlockId, Vec<BlockId>> {
         for &inst in &function.blocks[block].insts {
             pending.extend(function.insts[inst].op.blocks().map(|owned| (Some(inst), owned)));
         }
-        if let Some(Target::FallThrough(switch)) = jump_target(&function.blocks[block].terminator) {
+        if let Some(Target::FallThrough(switch)) = function.blocks[block].terminator.target() {
             falls.entry(current[&Some(switch)]).or_default().push(block);
         }
     }
@@ -75,31 +70,25 @@ fn is_any_of(editor: &mut Editor, selector: Value, values: &[u64]) -> Value {
 fn merge(editor: &mut Editor, selector: Value, chain: &[Case], falls: &FxHashMap<BlockId, Vec<BlockId>>) -> Case {
     let selectors = |cases: &[Case]| cases.iter().flat_map(|case| case.selectors.clone()).collect::<Vec<_>>();
     let (last, earlier) = (&chain[chain.len() - 1], &chain[..chain.len() - 1]);
-    let mut insts = Vec::new();
-    let mut entered = None;
-    for (at, case) in earlier.iter().enumerate() {
-        let is_empty = editor.function.blocks[case.block].insts.is_empty();
-        let (guard, ()) = editor.capture(|editor| {
-            let here = if case.is_default {
+    editor.prepend(last.block, |editor| {
+        let mut entered = None;
+        for (at, case) in earlier.iter().enumerate() {
+            let runs = if case.is_default {
                 let later = is_any_of(editor, selector, &selectors(&chain[at + 1..]));
                 editor.apply(Pure::LogicalNot, &[later])
             } else {
-                is_any_of(editor, selector, &case.selectors)
+                let here = is_any_of(editor, selector, &case.selectors);
+                entered.map_or(here, |before| editor.apply(Pure::LogicalOr, &[before, here]))
             };
-            let runs = entered
-                .filter(|_| !case.is_default)
-                .map_or(here, |before| editor.apply(Pure::LogicalOr, &[before, here]));
             entered = Some(runs);
-            if !is_empty {
+            if !editor.function.blocks[case.block].insts.is_empty() {
                 let (branch, _, otherwise) = editor.branch(runs);
                 editor.function.insts[branch].op = Op::If { then: case.block, otherwise };
                 for &block in &falls[&case.block] {
-                    editor.function.blocks[block].terminator = jump(Target::Exit(branch), &[]);
+                    editor.function.blocks[block].terminator = Terminator::jump(Target::Exit(branch), &[]);
                 }
             }
-        });
-        insts.extend(guard);
-    }
-    editor.function.blocks[last.block].insts.splice(..0, insts);
+        }
+    });
     Case { selectors: selectors(chain), is_default: chain.iter().any(|case| case.is_default), block: last.block }
 }

@@ -1,25 +1,45 @@
 //! Turns initialisers into stores, except those of private variables that a declaration can carry.
 //!
 //! A local variable is set just before the statement that first uses it, or not at all if it is overwritten first.
-//! Workgroup memory is filled by the first invocation, before a barrier. WGSL does that by itself.
+//! Workgroup memory is filled by the first invocation, before a barrier.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{MemoryOrder, Op, Pure, Scope, Space, ValueDef};
+use spirkit_ir::mentions::{Mentions, Use};
+use spirkit_ir::{Edit, Editor, MemoryOrder, Op, Pure, Scope, Shader, Space, ValueDef};
 use spirkit_spirv::{BuiltIn, MemorySemantics};
 
-use crate::Language;
-use crate::edit::{Edit, Editor, each_function, edit};
-use crate::mentions::{Mentions, Use};
-use crate::program::{Program, Result};
+use crate::emit::Emit;
 
-pub fn run(program: &mut Program) -> Result<()> {
-    each_function(program, initialize_locals)?;
-    edit(program, program.shader.entry.function, |editor| editor.prepend(editor.function.body, initialize_globals));
-    Ok(())
+/// What a target's declarations can do.
+#[derive(Clone, Copy)]
+pub struct Declarations {
+    pub zeroes_workgroup_memory: bool,
+    /// Whether an aggregate of zeros can be written without listing them.
+    pub has_short_zeros: bool,
 }
 
-fn initialize_locals(editor: &mut Editor) -> Result<()> {
-    let mentions = Mentions::new(&editor.function);
+pub fn run(shader: &mut Shader, target: Declarations) {
+    shader.edit_each(initialize_locals);
+    shader.edit(shader.entry.function, |editor| {
+        editor.prepend(editor.function.body, |editor| initialize_globals(editor, target))
+    });
+}
+
+/// For a compiler that rejects the use of an undefined value: zeroes each variable that is read but never written.
+pub fn zero_unwritten(editor: &mut Editor) {
+    let mentions = Mentions::new(editor.function);
+    for (local, all) in mentions.iter() {
+        if all.iter().all(|mention| mention.kind == Use::Load)
+            && let Some((_, ty)) = editor.shader.pointee_type(editor.function.locals[local].ty)
+        {
+            let zero = editor.shader.zero(ty);
+            editor.function.locals[local].initializer.get_or_insert(zero);
+        }
+    }
+}
+
+fn initialize_locals(editor: &mut Editor) {
+    let mentions = Mentions::new(editor.function);
     let mut before: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for local in editor.function.locals.handles() {
         let Some(constant) = editor.function.locals[local].initializer.take() else { continue };
@@ -41,26 +61,23 @@ fn initialize_locals(editor: &mut Editor) -> Result<()> {
             let value = editor.constant(constant);
             editor.store(pointer, value);
         }
-        Ok(Edit::Keep)
-    })
+        Edit::Keep
+    });
 }
 
-fn initialize_globals(editor: &mut Editor) {
+fn initialize_globals(editor: &mut Editor, target: Declarations) {
     let mut shared = Vec::new();
-    for global in editor.program.globals.clone() {
-        let Some(constant) = editor.program.shader.globals[global].initializer else { continue };
+    for global in editor.shader.globals.handles() {
+        let Some(constant) = editor.shader.globals[global].initializer else { continue };
         let (pointer, value) = (editor.global(global), editor.constant(constant));
-        let is_zero_aggregate = editor.is_zero(value) && editor.program.is_aggregate(editor.ty(value));
-        match (editor.program.space(global), editor.language()) {
-            (Some(Space::Workgroup), Language::Wgsl) => {}
-            (Some(Space::Workgroup), _) => shared.push((pointer, value)),
-            (Some(Space::Private), Language::Glsl | Language::Hlsl) if is_zero_aggregate => {
-                editor.store(pointer, value)
-            }
-            (Some(Space::Private), _) => continue,
+        let is_zero_aggregate = editor.is_zero(value) && editor.shader.is_aggregate(editor.ty(value));
+        match editor.shader.space(global) {
+            Some(Space::Workgroup) if target.zeroes_workgroup_memory => {}
+            Some(Space::Workgroup) => shared.push((pointer, value)),
+            Some(Space::Private) if target.has_short_zeros || !is_zero_aggregate => continue,
             _ => editor.store(pointer, value),
         }
-        editor.program.shader.globals[global].initializer = None;
+        editor.shader.globals[global].initializer = None;
     }
     if shared.is_empty() {
         return;

@@ -3,32 +3,30 @@
 //! Stages match by location, so nothing changes for the pipeline, and `gl_PerVertex` needs no special care.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{ConstantValue, Global, GlobalId, Op, Shape, Space, Type, TypeId, Value};
+use spirkit_ir::{ConstantValue, Edit, Editor, Global, GlobalId, LayoutShape, Op, Shader, Space, Type, TypeId, Value};
 use spirkit_spirv::{BuiltIn, Decoration};
 
-use crate::edit::{Edit, Editor, each_function};
-use crate::effects::Summaries;
-use crate::program::{Program, Result, refuse};
+use crate::refusal::{Result, refuse};
 
 type Members = FxHashMap<GlobalId, Vec<GlobalId>>;
 
-pub fn run(program: &mut Program) -> Result<()> {
+pub fn run(shader: &mut Shader) -> Result {
     let mut members = Members::default();
-    let mut pending: Vec<_> = program.globals.drain(..).rev().collect();
+    let (mut pending, mut kept): (Vec<_>, _) = (shader.globals.handles().rev().collect(), Vec::new());
     while let Some(global) = pending.pop() {
-        match split(program, global) {
+        match split(shader, global) {
             Some(parts) => {
                 pending.extend(parts.iter().rev());
                 members.insert(global, parts);
             }
-            None => program.globals.push(global),
+            None => kept.push(global),
         }
     }
     if members.is_empty() {
         return Ok(());
     }
-    each_function(program, |editor| {
-        editor.rewrite(|editor, _, inst| {
+    shader.try_edit_each(|editor| {
+        editor.try_rewrite(|editor, _, inst| {
             if !inst.args.iter().any(|&arg| parts(editor, &members, arg).is_some()) {
                 return Ok(Edit::Keep);
             }
@@ -38,12 +36,7 @@ pub fn run(program: &mut Program) -> Result<()> {
                     while let (Some(parts), [first, rest @ ..]) = (parts(editor, &members, base), indices) {
                         (base, indices) = (editor.global(parts[editor.bits(*first).unwrap_or(0) as usize]), rest);
                     }
-                    let ty = editor.ty(inst.results[0]);
-                    Edit::Replace(if indices.is_empty() {
-                        base
-                    } else {
-                        editor.redo(inst, ty, &[&[base], indices].concat())
-                    })
+                    Edit::Replace(editor.access(base, indices))
                 }
                 Op::Load(_) => Edit::Replace(load(editor, &members, base)),
                 Op::Store(_) => {
@@ -54,21 +47,19 @@ pub fn run(program: &mut Program) -> Result<()> {
             })
         })
     })?;
-    let summaries = Summaries::new(program);
-    let used = &summaries[program.shader.entry.function].globals;
-    let globals = &program.shader.globals;
-    program
-        .globals
-        .retain(|id| used.contains(id) || globals[*id].built_in.is_none() || globals[*id].initializer.is_some());
+    shader.note_used_globals();
+    let is_needed = |info: &Global| info.used || info.built_in.is_none() || info.initializer.is_some();
+    kept.retain(|&global| is_needed(&shader.globals[global]));
+    shader.retain_globals(&kept);
     Ok(())
 }
 
-fn split(program: &mut Program, global: GlobalId) -> Option<Vec<GlobalId>> {
-    let whole = program.shader.globals[global].clone();
-    let (space @ (Space::Input | Space::Output), layout) = program.shader.pointee(whole.ty)? else { return None };
-    let layout = program.shader.layouts[layout].clone();
-    let (Shape::Struct { members, .. }, Type::Struct { members: named, .. }) =
-        (layout.shape, program.shader.types[layout.ty].clone())
+fn split(shader: &mut Shader, global: GlobalId) -> Option<Vec<GlobalId>> {
+    let whole = shader.globals[global].clone();
+    let (space @ (Space::Input | Space::Output), layout) = shader.pointee(whole.ty)? else { return None };
+    let layout = shader.layouts[layout].clone();
+    let (LayoutShape::Struct { members, .. }, Type::Struct { members: named, .. }) =
+        (layout.shape, shader.types[layout.ty].clone())
     else {
         return None;
     };
@@ -80,34 +71,47 @@ fn split(program: &mut Program, global: GlobalId) -> Option<Vec<GlobalId>> {
             own => location = own,
         }
         decorations.0.extend(whole.decorations.0.iter().filter(|(it, _)| *it != Decoration::Location).cloned());
-        location = location.map(|location| location.saturating_add(locations(program, named.ty)));
-        let initializer = whole.initializer.map(|constant| match &program.shader.constants[constant].value {
+        location = location.map(|location| location.saturating_add(locations(shader, named.ty)));
+        let initializer = whole.initializer.map(|constant| match &shader.constants[constant].value {
             ConstantValue::Composite(parts) => parts[at],
-            _ => program.zero(named.ty),
+            _ => shader.zero(named.ty),
         });
         let member_name = named.name.unwrap_or_else(|| format!("m{at}"));
         let part = Global {
             name: Some(whole.name.as_ref().map_or(member_name.clone(), |name| format!("{name}_{member_name}"))),
-            ty: program.shader.types.intern(Type::Pointer { space, layout: member.layout }),
+            ty: shader.types.intern(Type::Pointer { space, layout: member.layout }),
             built_in: decorations.value(Decoration::BuiltIn).map(BuiltIn),
             initializer,
             decorations,
-            ..whole
+            ..whole.clone()
         };
-        program.shader.globals.push(part)
+        shader.globals.push(part)
     });
     Some(parts.collect())
 }
 
 /// How many locations a type takes.
-fn locations(program: &Program, ty: TypeId) -> u32 {
-    match &program.shader.types[ty] {
+pub fn locations(shader: &Shader, ty: TypeId) -> u32 {
+    match &shader.types[ty] {
         Type::Vector { scalar, size } => 1 + u32::from(scalar.bits == 64 && *size > 2),
         Type::Matrix { scalar, columns, rows } => u32::from(*columns) << u32::from(scalar.bits == 64 && *rows > 2),
-        Type::Array { element, length, .. } => length.saturating_mul(locations(program, *element)),
-        Type::Struct { members, .. } => members.iter().fold(0, |sum, it| sum.saturating_add(locations(program, it.ty))),
+        Type::Array { element, length, .. } => length.saturating_mul(locations(shader, *element)),
+        Type::Struct { members, .. } => members.iter().fold(0, |sum, it| sum.saturating_add(locations(shader, it.ty))),
         _ => 1,
     }
+}
+
+/// A variable's name. A built-in is called as in WGSL, whatever its compiler called it.
+pub fn name(global: &Global) -> Option<String> {
+    let Some(built_in) = global.built_in else { return global.name.clone() };
+    let mut name = String::new();
+    for (at, letter) in built_in.to_string().trim_end_matches("KHR").trim_end_matches("EXT").char_indices() {
+        if at > 0 && letter.is_ascii_uppercase() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    Some(name.replace("subgroup_local_", "subgroup_"))
 }
 
 fn parts<'m>(editor: &Editor, members: &'m Members, pointer: Value) -> Option<&'m Vec<GlobalId>> {
@@ -115,7 +119,8 @@ fn parts<'m>(editor: &Editor, members: &'m Members, pointer: Value) -> Option<&'
 }
 
 fn load(editor: &mut Editor, members: &Members, pointer: Value) -> Value {
-    let (Some(parts), Some((_, ty))) = (parts(editor, members, pointer), editor.program.pointee(editor.ty(pointer)))
+    let (Some(parts), Some((_, ty))) =
+        (parts(editor, members, pointer), editor.shader.pointee_type(editor.ty(pointer)))
     else {
         return editor.load(pointer);
     };

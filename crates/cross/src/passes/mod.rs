@@ -1,102 +1,122 @@
-//! The passes that bring a shader to a form which its target can say directly. Each file states its contract.
+//! The passes that several targets share. Each file states its contract.
+//!
+//! No pass asks which target it serves: what differs is an argument. Each takes a valid shader and leaves one, which
+//! [`Passes`] checks in debug builds.
 
-mod atomics;
-mod barriers;
+pub mod atomics;
+pub mod barriers;
 mod bitcasts;
 mod calls;
 mod choices;
-mod composites;
-mod conditionals;
-mod constants;
-mod constructors;
-mod dead_code;
-pub mod descriptor_lengths;
-mod exits;
-mod fall_through;
+pub mod composites;
+pub mod conditionals;
+pub mod constants;
+pub mod constructors;
+pub mod drawing;
+pub mod fall_through;
 pub mod float_controls;
-mod guards;
-mod initializers;
-mod interface;
+pub mod globals;
+pub mod images;
+pub mod initializers;
+pub mod interface;
+pub mod linking;
+pub mod loops;
 pub mod memory;
-mod operations;
+pub mod nans;
+pub mod operations;
 mod parameters;
-mod polyfills;
-mod resources;
-mod results;
-pub mod runtime_values;
-mod signedness;
-mod stores;
-mod subgroups;
+pub mod polyfills;
+pub mod resources;
+pub mod samplers;
+pub mod signedness;
+pub mod slots;
+pub mod stores;
+pub mod subgroups;
 mod temporaries;
-mod uniform_loads;
 mod variables;
-mod wrappers;
+pub mod varyings;
+pub mod volatile;
+pub mod wrapping;
 
 #[cfg(test)]
 mod tests;
 
-pub use resources::Unused;
+use spirkit_ir::effects::Summaries;
+use spirkit_ir::transform::{dead_code, exits, guards, results, wrappers};
+use spirkit_ir::{Editor, Shader};
 
-use crate::Language;
-use crate::edit::each_function;
-use crate::effects::Summaries;
-use crate::program::{Program, Result};
+use self::conditionals::Choice;
+use crate::Options;
+use crate::refusal::Result;
 
-pub fn run(program: &mut Program, unused: Unused) -> Result<()> {
-    simplify(program)?;
-    declare(program, unused)?;
-    lower(program)?;
-    shape(program)
+/// What a pass gives: nothing, or a result if it may refuse.
+pub trait Outcome {
+    fn into_result(self) -> Result;
 }
 
-/// Resolves pointers, and undoes what the module's compiler did to its source.
-fn simplify(program: &mut Program) -> Result<()> {
-    calls::run(program)?;
-    constants::run(program);
-    dead_code::run(program)?;
-    parameters::run(program)?;
-    each_function(program, temporaries::run)?;
-    each_function(program, choices::run)?;
-    each_function(program, wrappers::run)
-}
-
-/// Decides what the globals are.
-fn declare(program: &mut Program, unused: Unused) -> Result<()> {
-    resources::run(program, unused)?;
-    float_controls::run(program)?;
-    interface::run(program)?;
-    subgroups::compute_built_ins(program);
-    initializers::run(program)
-}
-
-/// Replaces what the target lacks.
-fn lower(program: &mut Program) -> Result<()> {
-    barriers::run(program)?;
-    each_function(program, stores::join_copies)?;
-    each_function(program, constructors::gather)?;
-    each_function(program, composites::run)?;
-    memory::run(program)?;
-    each_function(program, atomics::run)?;
-    each_function(program, fall_through::run)?;
-    // Twice, since what stands in for one operation may use another that the target lacks.
-    each_function(program, operations::run)?;
-    each_function(program, operations::run)?;
-    each_function(program, signedness::run)?;
-    if program.options.language == Language::Wgsl {
-        each_function(program, runtime_values::run)?;
-        uniform_loads::run(program)?;
+impl Outcome for () {
+    fn into_result(self) -> Result {
+        Ok(())
     }
-    dead_code::run(program)
 }
 
-/// Gives control flow and assignments the forms of source text.
-fn shape(program: &mut Program) -> Result<()> {
-    each_function(program, guards::run)?;
-    each_function(program, results::run)?;
-    let summaries = Summaries::new(program);
-    each_function(program, |editor| variables::run(editor, &summaries))?;
-    each_function(program, exits::run)?;
-    each_function(program, stores::join_components)?;
-    each_function(program, constructors::narrow_splats)?;
-    dead_code::run(program)
+impl Outcome for Result {
+    fn into_result(self) -> Result {
+        self
+    }
+}
+
+pub trait Passes {
+    /// Runs a pass. A debug build panics, at the caller's line, if the pass leaves an invalid shader.
+    fn pass<T: Outcome>(&mut self, pass: impl FnOnce(&mut Shader) -> T) -> Result;
+
+    /// The same, for a pass on each function.
+    fn pass_each<T: Outcome>(&mut self, pass: impl FnMut(&mut Editor) -> T) -> Result;
+}
+
+impl Passes for Shader {
+    #[track_caller]
+    fn pass<T: Outcome>(&mut self, pass: impl FnOnce(&mut Shader) -> T) -> Result {
+        let functions = self.functions.len();
+        pass(self).into_result()?;
+        if self.functions.len() != functions {
+            self.order_functions();
+        }
+        // Lowering may take a shader past the limits on size, which bind only what is read.
+        if cfg!(debug_assertions)
+            && let Err(error) = spirkit_ir::verify(self)
+            && error.code.as_deref() != Some(spirkit_ir::UNSUPPORTED)
+        {
+            panic!("a pass left an invalid shader: {}", error.message);
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn pass_each<T: Outcome>(&mut self, mut pass: impl FnMut(&mut Editor) -> T) -> Result {
+        self.pass(|shader| shader.try_edit_each(|editor| pass(editor).into_result()))
+    }
+}
+
+/// How every target starts: resolves pointers, and undoes what the module's compiler did to its source.
+pub fn simplify(shader: &mut Shader, options: &Options) -> Result {
+    shader.pass(calls::run)?;
+    shader.pass(|shader| images::give_formats(shader, &options.image_formats))?;
+    shader.pass(constants::add_functions)?;
+    shader.pass(dead_code::run)?;
+    shader.pass(parameters::run)?;
+    shader.pass_each(temporaries::run)?;
+    shader.pass_each(choices::run)?;
+    shader.pass_each(wrappers::run)?;
+    shader.pass(dead_code::run)
+}
+
+/// Gives control flow the forms of source text.
+pub fn structure(shader: &mut Shader, choice: Choice) -> Result {
+    shader.pass(dead_code::run)?;
+    shader.pass_each(guards::run)?;
+    shader.pass_each(results::run)?;
+    let summaries = Summaries::new(shader);
+    shader.pass_each(|editor| variables::run(editor, &summaries, choice))?;
+    shader.pass_each(exits::run)
 }

@@ -1,52 +1,116 @@
-//! Replaces each operation that the target lacks, by [`polyfills`], [`subgroups`] and [`bitcasts`], or by its form
-//! for scalars.
+//! Replaces each operation that the target lacks, or refuses it.
 //!
-//! What is left has an entry in the [`intrinsics`], or is refused by the printer.
+//! The target's own [lowering](Operations::lower) comes first, and then the shared [`polyfills`], [`subgroups`] and
+//! [`bitcasts`]. Afterwards each computation has a spelling, and images, atomics and barriers are intrinsics.
 
-use spirkit_ir::{Inst, Op, Pure, Scalar, Type, Value};
+use spirkit_ir::{AtomicOp, Edit, Editor, GraphicsOp, ImageOpKind, Inst, Notation, Op, Pure, Scan, SubgroupOp, Value};
 
-use super::{bitcasts, polyfills, subgroups};
-use crate::Language;
-use crate::edit::{Edit, Editor};
-use crate::intrinsics::{self, Spelling};
-use crate::program::Result;
+use super::{atomics, bitcasts, polyfills, subgroups};
+use crate::emit::notation;
+use crate::refusal::{Result, refuse};
+use crate::spelling::{Operations, Types};
 
-pub fn run(editor: &mut Editor) -> Result<()> {
-    editor.rewrite(|editor, id, inst| {
-        let Some(ty) = inst.results.first().map(|&result| editor.ty(result)) else { return Ok(Edit::Keep) };
-        let new = match (&inst.op, intrinsics::find(editor.program, &editor.function, inst).map(|it| it.spelling)) {
-            (Op::Extract(path), _) => {
-                let is_foldable = editor.function.source(inst.args[0]).is_some_and(|it| it.op == Op::Construct);
-                is_foldable.then(|| editor.extract(inst.args[0], path[0]))
+pub fn run(editor: &mut Editor, target: &dyn Operations) -> Result {
+    editor.expand(|editor, _, inst| {
+        match inst.op {
+            Op::Atomic { op, .. } if !atomics::is_native(editor, op, inst.args[0]) => {
+                return atomics::through(editor, inst, op, inst.args[0]);
             }
-            (Op::IntToPointer, _) => {
-                // GLSL makes a reference from two words without needing 64-bit integers.
-                let cast = editor.function.source(inst.args[0]).filter(|it| it.op == Op::Pure(Pure::Bitcast));
-                let words = cast.map(|cast| cast.args[0]).filter(|_| editor.language() == Language::Glsl);
-                if let Some(words) =
-                    words.filter(|&it| *editor.shape(it) == Type::Vector { scalar: Scalar::U32, size: 2 })
-                {
-                    editor.function.insts[id].args[0] = words;
-                }
-                None
+            Op::Pure(Pure::Bitcast) if editor.ty(inst.args[0]) == editor.ty(inst.results[0]) => {
+                return Ok(Edit::Replace(inst.args[0]));
             }
-            (Op::Pure(Pure::Bitcast), _) => bitcasts::expand(editor, inst.args[0], ty),
-            (_, Some(Spelling::EachComponent)) => Some(each_component(editor, inst)),
-            (&Op::Pure(op), None) => polyfills::pure(editor, op, ty, &inst.args),
-            (&Op::Subgroup(op), None) => subgroups::polyfill(editor, op, ty, &inst.args),
+            _ => {}
+        }
+        if let (Op::Pure(Pure::Bitcast), false) = (&inst.op, target.casts_between_widths())
+            && let Some(value) = bitcasts::expand(editor, inst.args[0], editor.ty(inst.results[0]))
+        {
+            return Ok(Edit::Replace(value));
+        }
+        if let Some(edit) = target.lower(editor, inst)? {
+            return Ok(edit);
+        }
+        let types = Types::of(editor.shader, editor.function, inst);
+        let ty = inst.results.first().map(|&result| editor.ty(result));
+        let replacement = match (&inst.op, ty) {
+            (op, _) if target.spelling(op, types).is_some() => return Ok(Edit::Keep),
+            (Op::Assume(_), _) => return Ok(Edit::Remove),
+            (Op::Extract(path), _) if is_taken_apart(editor, inst.args[0]) => {
+                Some(editor.extract(inst.args[0], path[0]))
+            }
+            (Op::Select | Op::Pure(Pure::LogicalAnd | Pure::LogicalOr), _) => Some(each_component(editor, inst)),
+            (&Op::Pure(op), Some(ty)) => polyfills::pure(editor, op, ty, &inst.args),
+            (&Op::Subgroup(op), Some(ty)) => subgroups::polyfill(editor, op, ty, &inst.args),
+            (op, _) if describe(op).is_none() => return Ok(Edit::Keep),
             _ => None,
         };
-        Ok(new.map_or(Edit::Keep, Edit::Replace))
+        match replacement {
+            Some(value) => Ok(Edit::Replace(value)),
+            None => refuse(describe(&inst.op).unwrap_or_default(), inst.origin),
+        }
     })
 }
 
-fn each_component(editor: &mut Editor, inst: &Inst) -> Value {
+/// Whether a composite was just put together from its parts, as a polyfill's result is.
+fn is_taken_apart(editor: &Editor, value: Value) -> bool {
+    let count = editor.shader.part_count(editor.ty(value)) as usize;
+    editor.function.values[value].name.is_none()
+        && editor.function.source(value).is_some_and(|it| it.op == Op::Construct && it.args.len() == count)
+}
+
+/// An operation on vectors, as that on each of their components.
+pub fn each_component(editor: &mut Editor, inst: &Inst) -> Value {
     let ty = editor.ty(inst.results[0]);
-    let (component, lanes) = (editor.program.part(ty, 0), editor.program.lanes(ty));
+    let (component, lanes) = (editor.shader.part(ty, 0), editor.shader.lanes(ty));
     let one = |at| {
         let args: Vec<_> = inst.args.iter().map(|&arg| editor.extract(arg, at)).collect();
         editor.redo(inst, component, &args)
     };
     let components: Vec<_> = (0..lanes).map(one).collect();
     editor.construct(ty, &components)
+}
+
+/// Converts a result to its own type, wherever the target would compute it in a wider one.
+pub fn narrow_results(editor: &mut Editor, is_widened: impl Fn(&Editor, &Inst) -> bool) {
+    editor.rewrite(|editor, _, inst| {
+        if !is_widened(editor, inst) {
+            return Edit::Keep;
+        }
+        let ty = editor.ty(inst.results[0]);
+        let wide = editor.redo(inst, ty, &inst.args);
+        Edit::Replace(editor.emit(notation(Notation::Conversion), ty, &[wide]))
+    });
+}
+
+/// What a refusal calls an operation; `None` for one that every printer writes.
+fn describe(op: &Op) -> Option<String> {
+    Some(
+        match op {
+            Op::Pure(op) => return Some(format!("the operation {} on this type", op.name())),
+            Op::Subgroup(SubgroupOp::Arithmetic(_, Scan::Clustered(_))) => "a subgroup operation within clusters",
+            Op::Subgroup(SubgroupOp::Arithmetic(..)) => "a subgroup scan with this operation",
+            Op::Subgroup(SubgroupOp::Partition | SubgroupOp::Partitioned(..)) => "a partition of the subgroup",
+            Op::Subgroup(_) => "this subgroup operation",
+            Op::Graphics(GraphicsOp::ResidencyCode | GraphicsOp::IsResident) => "sparse images",
+            Op::Graphics(GraphicsOp::BeginInterlock | GraphicsOp::EndInterlock) => "an interlock",
+            Op::Graphics(GraphicsOp::IsHelperInvocation) => "a test for helper invocations",
+            Op::Graphics(
+                GraphicsOp::InterpolateAtCentroid | GraphicsOp::InterpolateAtSample | GraphicsOp::InterpolateAtOffset,
+            ) => "interpolation at a chosen place",
+            Op::Graphics(_) => "a derivative in this stage",
+            Op::Image(image) if image.kind == ImageOpKind::TexelPointer => return None,
+            Op::Image(_) => "this operation on an image",
+            Op::Atomic { op: AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax, .. } => {
+                "this atomic operation on a float"
+            }
+            Op::Atomic { .. } => "this atomic operation",
+            Op::Barrier { .. } => "this barrier",
+            Op::Clock(_) => "a clock",
+            Op::Cooperative(_) => "cooperative matrices",
+            Op::Print(_) => "debugPrintf",
+            Op::PointerToInt | Op::IntToPointer => "device addresses",
+            Op::Opaque(opaque) => return Some(format!("the instruction {}", opaque.name())),
+            _ => return None,
+        }
+        .into(),
+    )
 }

@@ -1,34 +1,72 @@
-//! Passes by value the pointer parameters that are never written through.
-//!
-//! Such a parameter is marked [`by_value`](Program::by_value), and callers pass what it points to.
+//! Passes by value the pointer parameters that are only read.
 
-use rustc_hash::FxHashMap;
-use spirkit_ir::Op;
+use rustc_hash::FxHashSet;
+use spirkit_ir::{Edit, Editor, Inst, Op, Shader, Value};
 
-use crate::edit::{Edit, each_function};
-use crate::effects::Summaries;
-use crate::program::{Program, Result};
+use crate::emit::Emit;
 
-pub fn run(program: &mut Program) -> Result<()> {
-    let summaries = Summaries::new(program);
-    let mut by_value: FxHashMap<_, Vec<usize>> = FxHashMap::default();
-    for id in program.call_order() {
-        let function = &program.shader.functions[id];
-        for (at, &param) in function.blocks[function.body].params.iter().enumerate() {
-            if program.is_reference(function.values[param].ty) && !summaries[id].written_params.contains(&at) {
-                program.by_value.insert((id, param));
-                by_value.entry(id).or_default().push(at);
-            }
-        }
-    }
-    each_function(program, |editor| {
-        editor.rewrite(|editor, id, inst| {
-            if let Op::Call(callee) = inst.op {
-                for &at in by_value.get(&callee).into_iter().flatten() {
-                    editor.function.insts[id].args[at] = editor.load(inst.args[at]);
+pub fn run(shader: &mut Shader) {
+    // Callees come first, so a pointer that is only handed on to them has become a load by the time that it is judged.
+    shader.edit_each(|editor| {
+        load_arguments(editor);
+        take_values(editor);
+    });
+}
+
+fn load_arguments(editor: &mut Editor) {
+    editor.rewrite(|editor, id, inst| {
+        if let Op::Call(callee) = inst.op {
+            for (at, &arg) in inst.args.iter().enumerate() {
+                let callee = &editor.shader.functions[callee];
+                if callee.values[callee.blocks[callee.body].params[at]].ty != editor.ty(arg) {
+                    editor.function.insts[id].args[at] = editor.load(arg);
                 }
             }
-            Ok(Edit::Keep)
-        })
-    })
+        }
+        Edit::Keep
+    });
+}
+
+fn only_read_parameters(editor: &Editor) -> FxHashSet<Value> {
+    let (function, shader) = (&*editor.function, &*editor.shader);
+    let points_to_data =
+        |&param: &Value| shader.is_reference(editor.ty(param)) && !shader.is_reference(editor.pointee(param));
+    let mut params: FxHashSet<_> =
+        function.blocks[function.body].params.iter().copied().filter(points_to_data).collect();
+    if params.is_empty() {
+        return params;
+    }
+    for block in function.live_blocks() {
+        let block = &function.blocks[block];
+        let insts = block.insts.iter().map(|&inst| &function.insts[inst]);
+        let others = insts.filter(|inst| !matches!(inst.op, Op::Access | Op::Load(_))).flat_map(|inst| &inst.args);
+        for &used in others.chain(block.terminator.values()) {
+            params.remove(&function.root(used));
+        }
+    }
+    params
+}
+
+fn take_values(editor: &mut Editor) {
+    let params = only_read_parameters(editor);
+    if params.is_empty() {
+        return;
+    }
+    // Found beforehand, since a parameter's value may be an address, which is accessed in turn.
+    let function = &*editor.function;
+    let is_read =
+        |inst: &Inst| matches!(inst.op, Op::Access | Op::Load(_)) && params.contains(&function.root(inst.args[0]));
+    let reads: FxHashSet<_> = function.live_insts().filter(|&inst| is_read(&function.insts[inst])).collect();
+    for &param in &params {
+        editor.function.values[param].ty = editor.pointee(param);
+    }
+    editor.rewrite(|editor, id, inst| match inst.op {
+        _ if !reads.contains(&id) => Edit::Keep,
+        Op::Access => Edit::Remove,
+        Op::Load(_) => {
+            let (param, indices) = editor.function.path(inst.args[0]);
+            Edit::Replace(indices.into_iter().fold(param, |value, index| editor.extract_at(value, index)))
+        }
+        _ => Edit::Keep,
+    });
 }

@@ -1,8 +1,8 @@
 //! Operations written in terms of others, for the targets that lack them.
 
-use spirkit_ir::{Op, Pure, Scalar, ScalarKind, Type, TypeId, Value};
+use spirkit_ir::{Editor, Effect, Op, Pure, Scalar, ScalarKind, Type, TypeId, Value};
 
-use crate::edit::Editor;
+use crate::emit::{Emit, call};
 use Pure::*;
 
 type Build = fn(&mut Editor, Pure, TypeId, &[Value]) -> Value;
@@ -14,12 +14,42 @@ pub fn pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Option
         UMulExtended | SMulExtended => {
             let (name, part) = ("multiply_high", editor.ty(args[0]));
             let high = match op {
-                UMulExtended => editor.call_helper(name, part, args, |editor, args| multiply_high(editor, args, false)),
-                _ => editor
-                    .call_helper("multiply_high_signed", part, args, |editor, args| multiply_high(editor, args, true)),
+                UMulExtended => {
+                    editor.call_polyfill(name, part, args, |editor, args| multiply_high(editor, args, false))
+                }
+                _ => editor.call_polyfill("multiply_high_signed", part, args, |editor, args| {
+                    multiply_high(editor, args, true)
+                }),
             };
             let low = editor.apply(IMul, args);
             return Some(editor.emit(Op::Construct, ty, &[low, high]));
+        }
+        FUnordLessThan | FUnordLessThanEqual | FUnordGreaterThan | FUnordGreaterThanEqual | FUnordNotEqual => {
+            let opposite = match op {
+                FUnordLessThan => FOrdGreaterThanEqual,
+                FUnordLessThanEqual => FOrdGreaterThan,
+                FUnordGreaterThan => FOrdLessThanEqual,
+                FUnordGreaterThanEqual => FOrdLessThan,
+                _ => FOrdEqual,
+            };
+            let holds = editor.test(opposite, args);
+            return Some(editor.apply(LogicalNot, &[holds]));
+        }
+        Fma => {
+            let product = editor.apply(FMul, &args[..2]);
+            return Some(editor.apply(FAdd, &[product, args[2]]));
+        }
+        Ldexp => {
+            let exponent = editor.with_kind(args[1], ScalarKind::Signed);
+            let exponent = editor.convert(exponent, Scalar::F32);
+            let power = editor.apply(Exp2, &[exponent]);
+            let power = editor.convert(power, editor.scalar(args[0]));
+            return Some(editor.apply(FMul, &[args[0], power]));
+        }
+        Modf => {
+            let whole = editor.apply(Trunc, args);
+            let fraction = editor.apply(FSub, &[args[0], whole]);
+            return Some(editor.emit(Op::Construct, ty, &[fraction, whole]));
         }
         Length if is_scalar => return Some(editor.apply(FAbs, args)),
         Normalize if is_scalar => return Some(editor.apply(FSign, args)),
@@ -29,16 +59,21 @@ pub fn pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Option
             return Some(editor.apply(FAbs, &[difference]));
         }
         Radians | Degrees => {
-            let factor = float(editor, ty, if op == Radians { 1f64.to_radians() } else { 1f64.to_degrees() });
+            let factor = editor.float(ty, if op == Radians { 1f64.to_radians() } else { 1f64.to_degrees() });
             return Some(editor.apply(FMul, &[args[0], factor]));
         }
         NClamp => {
             let at_least = editor.apply(NMax, &args[..2]);
             return Some(editor.apply(NMin, &[at_least, args[2]]));
         }
-        FaceForward => ("face_forward", on_vectors),
-        Reflect => ("reflect_scalar", on_vectors),
-        Refract => ("refract_scalar", on_vectors),
+        FaceForward if is_scalar => ("face_forward", on_vectors),
+        Reflect if is_scalar => ("reflect_scalar", on_vectors),
+        Refract if is_scalar => ("refract_scalar", on_vectors),
+        BitCount if editor.scalar(args[0]).bits <= 32 => ("count_bits", count_bits),
+        BitReverse if editor.scalar(args[0]).bits == 32 => ("reverse_word", reverse_bits),
+        FindILsb => ("find_lsb", find_bit),
+        FindUMsb => ("find_msb", find_bit),
+        FindSMsb => ("find_signed_msb", find_bit),
         SRem => ("remainder", remainder),
         SMod => ("modulo", modulo),
         FRem => ("float_remainder", float_remainder),
@@ -49,7 +84,7 @@ pub fn pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Option
         FOrdNotEqual => ("less_or_greater", less_or_greater),
         FUnordEqual => ("equal_or_unordered", less_or_greater),
         IsNan => ("is_nan", classify),
-        IsInf => ("is_infinite", classify),
+        IsInf if editor.scalar(args[0]).bits < 64 => ("is_infinite", classify),
         Asinh => ("arc_sinh", inverse_hyperbolic),
         Acosh => ("arc_cosh", inverse_hyperbolic),
         Atanh => ("arc_tanh", inverse_hyperbolic),
@@ -68,21 +103,21 @@ pub fn pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Option
         UnpackUnorm4x8 | UnpackUnorm2x16 => ("unpack_unorm", unpack),
         _ => return None,
     };
-    Some(editor.call_helper(name, ty, args, |editor, args| build(editor, op, ty, args)))
+    Some(editor.call_polyfill(name, ty, args, |editor, args| build(editor, op, ty, args)))
 }
 
-/// A float in each component, as the nearest value of the type.
-fn float(editor: &mut Editor, ty: TypeId, value: f64) -> Value {
-    let bits = match editor.program.shader.types[ty].scalar().map(|scalar| scalar.bits) {
-        Some(16) => half::f16::from_f64(value).to_bits().into(),
-        Some(32) => (value as f32).to_bits().into(),
-        _ => value.to_bits(),
-    };
-    editor.splat(ty, bits)
+/// `Modf` or `Frexp`, by a function that gives its second part through an argument with these components.
+pub fn with_output(editor: &mut Editor, name: &'static str, value: Value, output: Scalar, ty: TypeId) -> Value {
+    let (held, wanted) = (editor.like(value, output), editor.shader.part(ty, 1));
+    let variable = editor.variable(held, Some(if name == "modf" { "whole" } else { "exponent" }.into()));
+    let first = editor.emit(call(name, Effect::Writes), editor.ty(value), &[value, variable]);
+    let second = editor.load(variable);
+    let second = editor.convert(second, editor.shader.types[wanted].scalar().unwrap_or(output));
+    editor.emit(Op::Construct, ty, &[first, second])
 }
 
 fn apply_float(editor: &mut Editor, op: Pure, value: Value, constant: f64) -> Value {
-    let constant = float(editor, editor.ty(value), constant);
+    let constant = editor.float(editor.ty(value), constant);
     editor.apply(op, &[value, constant])
 }
 
@@ -118,21 +153,68 @@ fn multiply_high(editor: &mut Editor, args: &[Value], signed: bool) -> Value {
     let (first, second) = (high(editor, first), high(editor, second));
     let carry = editor.apply(IAdd, &[first, second]);
     let mut result = multiply_add(editor, a_high, b_high, carry);
-    for (negative, other) in [(a, b), (b, a)].into_iter().filter(|_| signed) {
-        let sign = editor.apply_to(ShiftRightArithmetic, negative, 2 * half - 1);
-        let correction = editor.apply(BitwiseAnd, &[sign, other]);
-        result = editor.apply(ISub, &[result, correction]);
+    if signed {
+        for (negative, other) in [(a, b), (b, a)] {
+            let sign = editor.apply_to(ShiftRightArithmetic, negative, 2 * half - 1);
+            let correction = editor.apply(BitwiseAnd, &[sign, other]);
+            result = editor.apply(ISub, &[result, correction]);
+        }
     }
     editor.bitcast(result, editor.ty(args[0]))
 }
 
 /// A geometric function of scalars, as that of vectors whose other component is zero.
 fn on_vectors(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let (pair, zero) = (editor.program.numeric(editor.scalar(args[0]), 2), editor.splat(ty, 0));
+    let (pair, zero) = (editor.shader.numeric(editor.scalar(args[0]), 2), editor.splat(ty, 0));
     let widen = |(at, &arg)| if op == Refract && at == 2 { arg } else { editor.construct(pair, &[arg, zero]) };
     let args: Vec<_> = args.iter().enumerate().map(widen).collect();
     let result = editor.pure(op, pair, &args);
     editor.extract(result, 0)
+}
+
+/// Masks of alternate bits, pairs, nibbles, bytes and halves, with the width of those.
+const ALTERNATING: [(u64, u64); 5] =
+    [(0x5555_5555, 1), (0x3333_3333, 2), (0x0f0f_0f0f, 4), (0x00ff_00ff, 8), (0xffff, 16)];
+
+/// Joins the two halves of ever wider groups of bits.
+fn fold_bits(editor: &mut Editor, value: Value, join: impl Fn(&mut Editor, [Value; 2], u64) -> Value) -> Value {
+    ALTERNATING.into_iter().fold(editor.resize(value, Scalar::U32, false), |value, (mask, width)| {
+        let shifted = editor.apply_to(ShiftRightLogical, value, width);
+        let halves = [value, shifted].map(|half| editor.apply_to(BitwiseAnd, half, mask));
+        join(editor, halves, width)
+    })
+}
+
+fn count_bits(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let count = fold_bits(editor, args[0], |editor, halves, _| editor.apply(IAdd, &halves));
+    editor.resize(count, editor.shader.types[ty].scalar().unwrap_or(Scalar::U32), false)
+}
+
+fn reverse_bits(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let reversed = fold_bits(editor, args[0], |editor, [low, high], width| {
+        let raised = editor.apply_to(ShiftLeftLogical, low, width);
+        editor.apply(BitwiseOr, &[raised, high])
+    });
+    editor.bitcast(reversed, ty)
+}
+
+/// Sets every bit below the one that is sought, and counts them.
+fn find_bit(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
+    let mut bits = editor.resize(args[0], Scalar::U32, op == FindSMsb);
+    if op == FindILsb {
+        let negated = editor.apply(SNegate, &[bits]);
+        bits = editor.apply(BitwiseAnd, &[bits, negated]);
+    } else if op == FindSMsb {
+        let sign = editor.apply_to(ShiftRightArithmetic, bits, 31);
+        bits = editor.apply(BitwiseXor, &[bits, sign]);
+    }
+    for (_, width) in ALTERNATING {
+        let shifted = editor.apply_to(ShiftRightLogical, bits, width);
+        bits = editor.apply(BitwiseOr, &[bits, shifted]);
+    }
+    let count = editor.apply(BitCount, &[bits]);
+    let position = editor.apply_to(ISub, count, 1);
+    editor.resize(position, editor.shader.types[ty].scalar().unwrap_or(Scalar::U32), true)
 }
 
 fn remainder(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
@@ -187,7 +269,7 @@ fn classify(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
 
 fn inverse_hyperbolic(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
     if op == Atanh {
-        let one = float(editor, ty, 1.0);
+        let one = editor.float(ty, 1.0);
         let (sum, difference) = (editor.apply(FAdd, &[one, args[0]]), editor.apply(FSub, &[one, args[0]]));
         let ratio = editor.apply(FDiv, &[sum, difference]);
         let logarithm = editor.apply(Log, &[ratio]);
@@ -208,8 +290,8 @@ fn inverse_hyperbolic(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value])
 
 /// Through a half and back, with what is too small to be a normal half flushed to zero.
 fn quantize(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let (single, pair) = (editor.program.numeric(Scalar::F32, 1), editor.program.numeric(Scalar::F32, 2));
-    let (word, zero) = (editor.program.numeric(Scalar::U32, 1), editor.splat(single, 0));
+    let (single, pair) = (editor.shader.numeric(Scalar::F32, 1), editor.shader.numeric(Scalar::F32, 2));
+    let (word, zero) = (editor.shader.numeric(Scalar::U32, 1), editor.splat(single, 0));
     let mut parts = editor.parts(args[0]);
     for part in &mut parts {
         let both = editor.construct(pair, &[*part, zero]);
@@ -249,7 +331,7 @@ fn bit_field(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value
 }
 
 fn integer_dot(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let scalar = editor.program.shader.types[ty].scalar().unwrap_or(Scalar::U32);
+    let scalar = editor.shader.types[ty].scalar().unwrap_or(Scalar::U32);
     let is_signed = !matches!(op, UDot | UDotAccSat);
     let (a, b) =
         (editor.resize(args[0], scalar, is_signed), editor.resize(args[1], scalar, matches!(op, SDot | SDotAccSat)));
@@ -281,16 +363,16 @@ fn outer_product(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Va
 /// The adjugate over the determinant.
 fn inverse(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
     let cells: Vec<_> = editor.parts(args[0]).into_iter().map(|column| editor.parts(column)).collect();
-    let (size, scalar, column_type) = (cells.len(), editor.scalar(args[0]), editor.program.part(ty, 0));
-    let (number, others) = (editor.program.numeric(scalar, 1), |skipped| (0..size).filter(move |&at| at != skipped));
+    let (size, scalar, column_type) = (cells.len(), editor.scalar(args[0]), editor.shader.part(ty, 0));
+    let (number, others) = (editor.shader.numeric(scalar, 1), |skipped| (0..size).filter(move |&at| at != skipped));
     let cofactor = |editor: &mut Editor, column: usize, row: usize| {
-        let part = editor.program.numeric(scalar, size as u32 - 1);
+        let part = editor.shader.numeric(scalar, size as u32 - 1);
         let cut = |at: usize| editor.construct(part, &others(row).map(|row| cells[at][row]).collect::<Vec<_>>());
         let columns: Vec<_> = others(column).map(cut).collect();
         let mut minor = columns[0];
         if size > 2 {
             let matrix = Type::Matrix { scalar, columns: size as u8 - 1, rows: size as u8 - 1 };
-            let matrix = editor.program.shader.types.intern(matrix);
+            let matrix = editor.shader.types.intern(matrix);
             let matrix = editor.construct(matrix, &columns);
             minor = editor.pure(Determinant, number, &[matrix]);
         }
@@ -301,7 +383,7 @@ fn inverse(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
         editor.construct(column_type, &cofactors)
     };
     let columns: Vec<_> = (0..size).map(adjugate_column).collect();
-    let (adjugate, one) = (editor.construct(ty, &columns), float(editor, number, 1.0));
+    let (adjugate, one) = (editor.construct(ty, &columns), editor.float(number, 1.0));
     let determinant = editor.pure(Determinant, number, args);
     let scale = editor.apply(FDiv, &[one, determinant]);
     editor.apply(MatrixTimesScalar, &[adjugate, scale])
@@ -315,7 +397,7 @@ fn normalised(lanes: u32, is_signed: bool) -> (u32, f64) {
 fn pack(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
     let (is_signed, ty) = (matches!(op, PackSnorm4x8 | PackSnorm2x16), editor.ty(args[0]));
     let (bits, scale) = normalised(editor.lanes(args[0]), is_signed);
-    let (least, most) = (float(editor, ty, if is_signed { -1.0 } else { 0.0 }), float(editor, ty, 1.0));
+    let (least, most) = (editor.float(ty, if is_signed { -1.0 } else { 0.0 }), editor.float(ty, 1.0));
     let clamped = editor.apply(FClamp, &[args[0], least, most]);
     let scaled = apply_float(editor, FMul, clamped, scale);
     let (rounded, words) = (editor.apply(RoundEven, &[scaled]), editor.like(args[0], Scalar::U32));
@@ -329,11 +411,11 @@ fn pack(editor: &mut Editor, op: Pure, _: TypeId, args: &[Value]) -> Value {
 }
 
 fn unpack(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let (is_signed, lanes) = (matches!(op, UnpackSnorm4x8 | UnpackSnorm2x16), editor.program.lanes(ty));
+    let (is_signed, lanes) = (matches!(op, UnpackSnorm4x8 | UnpackSnorm2x16), editor.shader.lanes(ty));
     let (bits, scale) = normalised(lanes, is_signed);
     let tops: Vec<_> =
         (1..=lanes).map(|at| editor.apply_to(ShiftLeftLogical, args[0], (32 - bits * at).into())).collect();
-    let words = editor.program.numeric(editor.scalar(args[0]), lanes);
+    let words = editor.shader.numeric(editor.scalar(args[0]), lanes);
     let tops = editor.construct(words, &tops);
     let fields =
         editor.apply_to(if is_signed { ShiftRightArithmetic } else { ShiftRightLogical }, tops, (32 - bits).into());

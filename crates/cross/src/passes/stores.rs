@@ -1,15 +1,10 @@
 //! Joins the stores into which a compiler split one assignment.
-//!
-//! After [`join_components`], the last index of an `Access` may be a constant vector, which names several components.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Inst, InstId, Op, Scalar, Space, Type, TypeId, Value};
+use spirkit_ir::{Edit, Editor, Effect, Inst, InstId, Notation, Op, Space, Type, TypeId, Value};
 
 use super::constructors::extraction;
-use crate::Language;
-use crate::edit::{Edit, Editor};
-use crate::program::Result;
-use crate::walk::{derives_reference, only_computes};
+use crate::emit::intrinsic;
 
 /// A store of a part of one value to a part of one variable.
 #[derive(Clone)]
@@ -27,7 +22,7 @@ impl Transfer {
     fn new(editor: &Editor, id: InstId) -> Self {
         let inst = &editor.function.insts[id];
         let (root, indices) = editor.function.path(inst.args[0]);
-        let (source, path) = extraction(&editor.function, inst.args[1]);
+        let (source, path) = extraction(editor.function, inst.args[1]);
         Self { op: inst.op.clone(), insts: vec![id], root, indices, source, path }
     }
 
@@ -44,17 +39,17 @@ impl Transfer {
     }
 
     fn space(&self, editor: &Editor) -> Space {
-        editor.program.pointee(editor.ty(self.root)).map_or(Space::Function, |(space, _)| space)
+        editor.shader.pointee_type(editor.ty(self.root)).map_or(Space::Function, |(space, _)| space)
     }
 
     fn target_type(&self, editor: &mut Editor) -> TypeId {
         let root = editor.ty(self.root);
-        let root = editor.program.pointee(root).map_or(root, |(_, ty)| ty);
-        self.indices.iter().fold(root, |ty, &index| editor.program.part(ty, editor.bits(index).unwrap_or(0) as u32))
+        let root = editor.shader.pointee_type(root).map_or(root, |(_, ty)| ty);
+        self.indices.iter().fold(root, |ty, &index| editor.shader.part(ty, editor.bits(index).unwrap_or(0) as u32))
     }
 
     fn source_type(&self, editor: &mut Editor) -> TypeId {
-        self.path.iter().fold(editor.ty(self.source), |ty, &index| editor.program.part(ty, index))
+        self.path.iter().fold(editor.ty(self.source), |ty, &index| editor.shader.part(ty, index))
     }
 
     fn value(&self, editor: &mut Editor) -> Value {
@@ -62,7 +57,7 @@ impl Transfer {
     }
 
     fn store(&self, editor: &mut Editor, value: Value) {
-        let pointer = editor.access(self.root, &self.indices, editor.ty(value));
+        let pointer = editor.access(self.root, &self.indices);
         editor.effect(self.op.clone(), &[pointer, value]);
     }
 }
@@ -74,12 +69,12 @@ fn is_same_place(editor: &Editor, left: (Value, &[Value]), right: (Value, &[Valu
 
 /// The runs of stores that have only computations between them.
 fn runs(editor: &Editor) -> Vec<Vec<Transfer>> {
-    let function = &editor.function;
+    let function = &*editor.function;
     let is_store = |inst: InstId| matches!(function.insts[inst].op, Op::Store(access) if !access.volatile);
     let mut runs = Vec::new();
     for block in function.live_blocks() {
         let op = |inst: InstId| &function.insts[inst].op;
-        let ends_run = |&inst: &InstId| !(is_store(inst) || only_computes(op(inst)) || derives_reference(op(inst)));
+        let ends_run = |&inst: &InstId| !(is_store(inst) || op(inst).only_computes() || op(inst).derives_reference());
         for run in function.blocks[block].insts.split(ends_run) {
             runs.push(run.iter().filter(|&&inst| is_store(inst)).map(|&inst| Transfer::new(editor, inst)).collect());
         }
@@ -88,47 +83,44 @@ fn runs(editor: &Editor) -> Vec<Vec<Transfer>> {
 }
 
 /// Replaces each set of stores by what `emit` makes in place of the last.
-fn replace<T>(editor: &mut Editor, joined: &[(Transfer, T)], emit: impl Fn(&mut Editor, &Transfer, &T)) -> Result<()> {
+fn replace<T>(editor: &mut Editor, joined: &[(Transfer, T)], emit: impl Fn(&mut Editor, &Transfer, &T)) {
     let stores: FxHashMap<_, _> = joined.iter().flat_map(|it| it.0.insts.iter().map(move |&inst| (inst, it))).collect();
     editor.rewrite(|editor, id, _| {
-        let Some((copy, extra)) = stores.get(&id) else { return Ok(Edit::Keep) };
+        let Some((copy, extra)) = stores.get(&id) else { return Edit::Keep };
         if copy.insts.last() == Some(&id) {
             emit(editor, copy, extra);
         }
-        Ok(Edit::Remove)
-    })
+        Edit::Remove
+    });
 }
 
-/// Makes one store of those that copy all of a composite part by part.
-pub fn join_copies(editor: &mut Editor) -> Result<()> {
+/// Makes one store of those that copy all of a composite part by part, unless that would write the padding of a buffer.
+pub fn join_copies(editor: &mut Editor, writes_padding: bool) {
     let mut joined = Vec::new();
     for run in runs(editor) {
         let mut stack = Vec::new();
         for copy in run {
             stack.push(copy);
-            while join_last(editor, &mut stack).is_some() {}
+            while join_last(editor, &mut stack, writes_padding).is_some() {}
         }
         joined.extend(stack.into_iter().filter(|copy| copy.insts.len() > 1).map(|copy| (copy, ())));
     }
     replace(editor, &joined, |editor, copy, ()| {
         let value = copy.value(editor);
         copy.store(editor, value);
-    })?;
-    split_shuffles(editor)
+    });
 }
 
 /// If the last copies are of all the parts of one composite, puts the copy of that in their place.
-fn join_last(editor: &mut Editor, stack: &mut Vec<Transfer>) -> Option<()> {
+fn join_last(editor: &mut Editor, stack: &mut Vec<Transfer>, writes_padding: bool) -> Option<()> {
     let (mut whole, last, _) = stack.last()?.outer(editor)?;
     let ty = whole.target_type(editor);
-    // Metal would write the padding too.
-    let may_spill =
-        editor.language() == Language::Msl && matches!(whole.space(editor), Space::Storage | Space::Physical);
-    let has_fixed_length = !matches!(editor.program.shader.types[ty], Type::Array { symbolic: Some(_), .. });
+    let may_spill = writes_padding && matches!(whole.space(editor), Space::Storage | Space::Physical);
+    let has_fixed_length = !matches!(editor.shader.types[ty], Type::Array { symbolic: Some(_), .. });
     if may_spill
         || !has_fixed_length
         || whole.source_type(editor) != ty
-        || editor.program.part_count(ty).checked_sub(1) != Some(last)
+        || editor.shader.part_count(ty).checked_sub(1) != Some(last)
     {
         return None;
     }
@@ -137,7 +129,9 @@ fn join_last(editor: &mut Editor, stack: &mut Vec<Transfer>) -> Option<()> {
         copy.outer(editor)
             .is_some_and(|(outer, to, from)| (to, from) == (at, at) && outer.has_same_ends(editor, &whole))
     };
-    stack[first..].iter().rev().zip((0..=last).rev()).all(is_part).then_some(())?;
+    if !stack[first..].iter().rev().zip((0..=last).rev()).all(is_part) {
+        return None;
+    }
     whole.insts = stack.drain(first..).flat_map(|copy| copy.insts).collect();
     stack.push(whole);
     Some(())
@@ -145,36 +139,35 @@ fn join_last(editor: &mut Editor, stack: &mut Vec<Transfer>) -> Option<()> {
 
 /// Whether some of a vector's components can be assigned at once. In shared memory that might write the others too.
 fn has_swizzled_stores(editor: &Editor, pointer: Value) -> bool {
-    editor.language() != Language::Wgsl
-        && editor.program.pointee(editor.ty(pointer)).is_some_and(|(space, _)| space.is_per_invocation())
+    editor.shader.pointee_type(editor.ty(pointer)).is_some_and(|(space, _)| space.is_per_invocation())
 }
 
 /// Where a vector is loaded, mixed with another and stored back, stores just the components that change.
-fn split_shuffles(editor: &mut Editor) -> Result<()> {
-    let function = &editor.function;
+pub fn split_shuffles(editor: &mut Editor) {
+    let function = &*editor.function;
     let mut changes = FxHashMap::default();
     for block in function.live_blocks() {
         let op = |inst: InstId| &function.insts[inst].op;
         let may_write =
-            |&it: &InstId| !(matches!(op(it), Op::Load(_)) || only_computes(op(it)) || derives_reference(op(it)));
+            |&it: &InstId| !(matches!(op(it), Op::Load(_)) || op(it).only_computes() || op(it).derives_reference());
         for run in function.blocks[block].insts.split_inclusive(may_write) {
             changes.extend(run.split_last().and_then(|(&last, before)| Some((last, changed(editor, last, before)?))));
         }
     }
     editor.rewrite(|editor, id, inst| {
-        let Some((source, components)) = changes.get(&id) else { return Ok(Edit::Keep) };
+        let Some((source, components)) = changes.get(&id) else { return Edit::Keep };
         for &(to, from) in components {
             let (value, index) = (editor.extract(*source, from), editor.uint(to));
-            let pointer = editor.access(inst.args[0], &[index], editor.ty(value));
+            let pointer = editor.access(inst.args[0], &[index]);
             editor.effect(inst.op.clone(), &[pointer, value]);
         }
-        Ok(Edit::Remove)
-    })
+        Edit::Remove
+    });
 }
 
 /// The vector that a store takes new components from, and where each goes and comes from. Nothing in `before` writes.
 fn changed(editor: &Editor, store: InstId, before: &[InstId]) -> Option<(Value, Vec<(u32, u32)>)> {
-    let function = &editor.function;
+    let function = &*editor.function;
     let Inst { op: Op::Store(_), args: stored, .. } = &function.insts[store] else { return None };
     let Inst { op: Op::Shuffle(components), args: mixed, .. } = function.source(stored[1])? else { return None };
     let load = function.producer(mixed[0]).filter(|load| before.contains(load)).map(|load| &function.insts[load])?;
@@ -189,7 +182,7 @@ fn changed(editor: &Editor, store: InstId, before: &[InstId]) -> Option<(Value, 
 }
 
 /// Makes one store of those that give several components of a vector the components of another.
-pub fn join_components(editor: &mut Editor) -> Result<()> {
+pub fn join_components(editor: &mut Editor) {
     let mut joined = Vec::new();
     for run in runs(editor) {
         let outers: Vec<_> = run.iter().map(|copy| Some((copy.insts[0], copy.outer(editor)?))).collect();
@@ -203,7 +196,7 @@ pub fn join_components(editor: &mut Editor) -> Result<()> {
             let components: (Vec<_>, Vec<_>) =
                 stores.clone().map(|(_, (_, to, from))| (u64::from(*to), *from as u8)).unzip();
             let [target, source] =
-                [whole.target_type(editor), whole.source_type(editor)].map(|it| editor.program.lanes(it));
+                [whole.target_type(editor), whole.source_type(editor)].map(|it| editor.shader.lanes(it));
             let is_in_range = components.0.iter().all(|&to| to < target.into());
             if source > 1 && is_in_range && has_swizzled_stores(editor, whole.root) {
                 joined.push((Transfer { insts: stores.map(|(inst, _)| *inst).collect(), ..whole.clone() }, components));
@@ -212,11 +205,12 @@ pub fn join_components(editor: &mut Editor) -> Result<()> {
     }
     replace(editor, &joined, |editor, whole, (to, from)| {
         let vector = whole.value(editor);
-        let (value, mut copy) = (editor.swizzle(vector, from), whole.clone());
-        if editor.ty(value) != whole.target_type(editor) {
-            let ty = editor.program.numeric(Scalar::U32, to.len() as u32);
-            copy.indices.push(editor.components(ty, to));
+        let value = editor.swizzle(vector, from);
+        if editor.ty(value) == whole.target_type(editor) {
+            return whole.store(editor, value);
         }
-        copy.store(editor, value);
-    })
+        let mut args = vec![editor.access(whole.root, &whole.indices), value];
+        args.extend(to.iter().map(|&component| editor.uint(component as u32)));
+        editor.effect(intrinsic(Notation::SwizzleStore, "", Effect::Writes), &args);
+    });
 }

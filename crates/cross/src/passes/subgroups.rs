@@ -1,54 +1,53 @@
 //! The subgroup operations and built-ins that a target lacks, in terms of those that it has.
 
+use rustc_hash::FxHashMap;
 use spirkit_ir::Pure::*;
-use spirkit_ir::{Op, Reduction, Scalar, ScalarKind, Scan, Space, SubgroupOp, TypeId, Value};
+use spirkit_ir::{Editor, Op, Reduction, Scalar, ScalarKind, Scan, Shader, SubgroupOp, TypeId, Value};
 use spirkit_spirv::BuiltIn;
 
-use crate::edit::{Editor, edit};
-use crate::intrinsics::built_ins;
-use crate::program::Program;
+use super::globals::{private_twin, redirect};
+use super::interface;
+use crate::emit::Emit;
+use crate::refusal::Warnings;
+use crate::spelling::Types;
 
 /// The first lane of each word of a ballot.
 const WORD_STARTS: [u64; 4] = [0, 32, 64, 96];
 
-/// The built-ins that can be computed, with their names.
-const COMPUTED: [(BuiltIn, &str); 7] = [
-    (BuiltIn::SubgroupEqMask, "subgroup_eq_mask"),
-    (BuiltIn::SubgroupLtMask, "subgroup_lt_mask"),
-    (BuiltIn::SubgroupLeMask, "subgroup_le_mask"),
-    (BuiltIn::SubgroupGtMask, "subgroup_gt_mask"),
-    (BuiltIn::SubgroupGeMask, "subgroup_ge_mask"),
-    (BuiltIn::SubgroupId, "subgroup_id"),
-    (BuiltIn::NumSubgroups, "num_subgroups"),
-];
-
-/// Makes each built-in that the target lacks a private variable, which the entry point sets first.
-pub fn compute_built_ins(program: &mut Program) {
-    edit(program, program.shader.entry.function, |editor| {
+/// Makes each built-in that the target lacks, and that can be computed, a private variable which the entry point sets.
+pub fn compute_built_ins(shader: &mut Shader, has: impl Fn(BuiltIn) -> bool, warnings: &mut Warnings) {
+    let mut moves = FxHashMap::default();
+    shader.edit(shader.entry.function, |editor| {
         editor.prepend(editor.function.body, |editor| {
-            for global in editor.program.globals.clone() {
-                let (info, options) = (&editor.program.shader.globals[global], &editor.program.options);
-                let is_missing =
-                    |row: &&(BuiltIn, _)| info.built_in == Some(row.0) && built_ins::find(row.0, options).is_none();
-                let Some((&(built_in, name), (_, ty))) =
-                    COMPUTED.iter().find(is_missing).zip(editor.program.pointee(info.ty))
-                else {
+            for global in editor.shader.globals.handles() {
+                let info = editor.shader.globals[global].clone();
+                let (Some(built_in), Some((_, ty))) = (info.built_in, editor.shader.pointee_type(info.ty)) else {
                     continue;
                 };
                 editor.origin = info.origin;
+                if has(built_in) {
+                    continue;
+                }
                 let Some(value) = built_in_value(editor, built_in, ty) else { continue };
-                let private = editor.program.pointer(Space::Private, ty);
-                let info = &mut editor.program.shader.globals[global];
-                (info.ty, info.built_in, info.name) = (private, None, Some(name.into()));
-                let (pointer, value) = (editor.global(global), editor.bitcast(value, ty));
+                if matches!(built_in, BuiltIn::SubgroupId | BuiltIn::NumSubgroups) {
+                    warnings
+                        .add(format!("has no {built_in}, so subgroups are taken to be full and in order"), info.origin);
+                }
+                let twin = private_twin(editor.shader, global, interface::name(&info));
+                let (pointer, value) = (editor.global(twin), editor.bitcast(value, ty));
                 editor.store(pointer, value);
+                moves.insert(global, twin);
             }
         });
     });
+    if !moves.is_empty() {
+        shader.edit_each(|editor| redirect(editor, &moves));
+        shader.retain_globals(&shader.globals.handles().filter(|it| !moves.contains_key(it)).collect::<Vec<_>>());
+    }
 }
 
 fn built_in_value(editor: &mut Editor, built_in: BuiltIn, ty: TypeId) -> Option<Value> {
-    let (scalar, lanes) = editor.program.shader.types[ty].components()?;
+    let (scalar, lanes) = editor.shader.types[ty].components()?;
     let is_mask = !matches!(built_in, BuiltIn::SubgroupId | BuiltIn::NumSubgroups);
     if scalar.bits != 32 || lanes != if is_mask { 4 } else { 1 } {
         return None;
@@ -59,7 +58,8 @@ fn built_in_value(editor: &mut Editor, built_in: BuiltIn, ty: TypeId) -> Option<
         BuiltIn::SubgroupEqMask => (Scan::Inclusive, Scan::Exclusive),
         BuiltIn::SubgroupGeMask => (Scan::Reduce, Scan::Exclusive),
         BuiltIn::SubgroupGtMask => (Scan::Reduce, Scan::Inclusive),
-        _ => return place_in_workgroup(editor, built_in),
+        BuiltIn::SubgroupId | BuiltIn::NumSubgroups => return place_in_workgroup(editor, built_in),
+        _ => return None,
     };
     let masks = [scanned_lanes(editor, first), scanned_lanes(editor, second)];
     Some(editor.apply(BitwiseXor, &masks))
@@ -67,11 +67,10 @@ fn built_in_value(editor: &mut Editor, built_in: BuiltIn, ty: TypeId) -> Option<
 
 /// A subgroup's index, or how many there are. Only a workgroup of one dimension is split in a known way.
 fn place_in_workgroup(editor: &mut Editor, built_in: BuiltIn) -> Option<Value> {
-    let entry = &editor.program.shader.entry;
+    let entry = &editor.shader.entry;
     let ([width, 1, 1], [symbolic, None, None]) = (entry.workgroup_size, entry.symbolic_workgroup_size) else {
         return None;
     };
-    editor.program.warn(format!("has no {built_in}, so subgroups are taken to be full and in order"), editor.origin);
     let size = editor.load_built_in(BuiltIn::SubgroupSize);
     let invocations = if built_in == BuiltIn::SubgroupId {
         editor.load_built_in(BuiltIn::LocalInvocationIndex)
@@ -84,15 +83,15 @@ fn place_in_workgroup(editor: &mut Editor, built_in: BuiltIn) -> Option<Value> {
 }
 
 /// The ballot of the lanes that a scan takes in: those before this one, those up to it, or all.
-fn scanned_lanes(editor: &mut Editor, scan: Scan) -> Value {
+pub fn scanned_lanes(editor: &mut Editor, scan: Scan) -> Value {
     let is_all = !matches!(scan, Scan::Inclusive | Scan::Exclusive);
     let mut count =
         editor.load_built_in(if is_all { BuiltIn::SubgroupSize } else { BuiltIn::SubgroupLocalInvocationId });
     if scan == Scan::Inclusive {
         count = editor.apply_to(IAdd, count, 1);
     }
-    let ty = editor.program.numeric(Scalar::U32, 4);
-    editor.call_helper("first_lanes", ty, &[count], |editor, args| {
+    let ty = editor.shader.numeric(Scalar::U32, 4);
+    editor.call_polyfill("first_lanes", ty, &[count], |editor, args| {
         let (count, starts) = (editor.construct(ty, &[args[0]; 4]), editor.components(ty, &WORD_STARTS));
         let at_least = editor.apply(UMax, &[count, starts]);
         let in_word = editor.apply(ISub, &[at_least, starts]);
@@ -121,10 +120,39 @@ fn examine_ballot(editor: &mut Editor, op: SubgroupOp, ballot: Value) -> Value {
     editor.parts(words).into_iter().reduce(|all, word| editor.apply(combine, &[all, word])).unwrap_or(words)
 }
 
+/// The lane that a relative shuffle or a rotation reads.
+fn source_lane(editor: &mut Editor, op: SubgroupOp, distance: Value) -> Value {
+    let (own, distance) =
+        (editor.load_built_in(BuiltIn::SubgroupLocalInvocationId), editor.resize(distance, Scalar::U32, false));
+    let moved = match op {
+        SubgroupOp::ShuffleXor => editor.apply(BitwiseXor, &[own, distance]),
+        SubgroupOp::ShuffleUp => editor.apply(ISub, &[own, distance]),
+        _ => editor.apply(IAdd, &[own, distance]),
+    };
+    match op {
+        SubgroupOp::Rotate { cluster: None } => {
+            let size = editor.load_built_in(BuiltIn::SubgroupSize);
+            editor.apply(UMod, &[moved, size])
+        }
+        SubgroupOp::Rotate { cluster: Some(size) } => {
+            let (first, within) =
+                (editor.apply_to(BitwiseAnd, own, (!(size - 1)).into()), editor.apply_to(UMod, moved, size.into()));
+            editor.apply(IAdd, &[first, within])
+        }
+        _ => moved,
+    }
+}
+
+/// Whether an operation moves or combines bools, which most targets do only with numbers.
+pub fn is_on_bools(op: SubgroupOp, types: Types) -> bool {
+    use SubgroupOp::*;
+    types.result == Scalar::BOOL && !matches!(op, Elect | All | Any | AllEqual | QuadAll | QuadAny)
+}
+
 /// What stands in for an operation that the target lacks.
 pub fn polyfill(editor: &mut Editor, op: SubgroupOp, ty: TypeId, args: &[Value]) -> Option<Value> {
     let on = |editor: &mut Editor, op, value| editor.emit(Op::Subgroup(op), editor.ty(value), &[value]);
-    let is_bool = editor.program.shader.types[ty].scalar() == Some(Scalar::BOOL);
+    let is_bool = editor.shader.types[ty].scalar() == Some(Scalar::BOOL);
     Some(match op {
         SubgroupOp::AllEqual => {
             let first = on(editor, SubgroupOp::BroadcastFirst, args[0]);
@@ -144,7 +172,7 @@ pub fn polyfill(editor: &mut Editor, op: SubgroupOp, ty: TypeId, args: &[Value])
         }
         SubgroupOp::BallotBitCount(_) | SubgroupOp::BallotFindLsb | SubgroupOp::BallotFindMsb => {
             let found = examine_ballot(editor, op, args[0]);
-            editor.resize(found, editor.program.shader.types[ty].scalar()?, false)
+            editor.resize(found, editor.shader.types[ty].scalar()?, false)
         }
         SubgroupOp::InverseBallot => {
             let lane = editor.load_built_in(BuiltIn::SubgroupLocalInvocationId);
@@ -169,6 +197,10 @@ pub fn polyfill(editor: &mut Editor, op: SubgroupOp, ty: TypeId, args: &[Value])
             args[0] = editor.one_if(args[0], words);
             let words = editor.emit(Op::Subgroup(op), words, &args);
             editor.test_against(INotEqual, words, 0)
+        }
+        SubgroupOp::ShuffleXor | SubgroupOp::ShuffleUp | SubgroupOp::ShuffleDown | SubgroupOp::Rotate { .. } => {
+            let lane = source_lane(editor, op, args[1]);
+            editor.emit(Op::Subgroup(SubgroupOp::Shuffle), ty, &[args[0], lane])
         }
         SubgroupOp::Arithmetic(reduction, Scan::Inclusive) => {
             let combine = match reduction {

@@ -4,23 +4,22 @@
 //! One that stands in for a variable during a call becomes that variable. A table becomes its constant.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{ConstantId, Function, InstId, LocalId, Op, Target, Terminator, Type, Value};
+use spirkit_ir::mentions::{Mention, Mentions, Use};
+use spirkit_ir::{ConstantId, Edit, Editor, Function, InstId, LocalId, Op, Target, Terminator, Type, Value};
 
-use crate::edit::{Edit, Editor};
-use crate::mentions::{Mention, Mentions, Use};
-use crate::program::Result;
+use crate::emit::Emit;
 
 /// What glslang calls the copy of a value that it indexes.
 const TABLE: &str = "indexable";
 /// The names that glslang gives its temporaries.
 const NAMES: [&str; 3] = ["param", "arg", TABLE];
 
-pub fn run(editor: &mut Editor) -> Result<()> {
+pub fn run(editor: &mut Editor) {
     for step in [forward, join_arms, pass_directly] {
-        let removed = step(editor, &Mentions::new(&editor.function));
-        editor.rewrite(|_, id, _| Ok(if removed.contains(&id) { Edit::Remove } else { Edit::Keep }))?;
+        let removed = step(editor, &Mentions::new(editor.function));
+        editor.rewrite(|_, id, _| if removed.contains(&id) { Edit::Remove } else { Edit::Keep });
     }
-    forward_tables(editor)
+    forward_tables(editor);
 }
 
 /// The instructions that a step has made needless.
@@ -42,12 +41,12 @@ fn loaded(function: &Function, load: &Mention) -> Value {
 
 fn forward(editor: &mut Editor, mentions: &Mentions) -> Removed {
     let mut removed = Removed::default();
-    for uses in temporaries(&editor.function, mentions) {
+    for uses in temporaries(editor.function, mentions) {
         if let [store, load] = uses
             && (store.kind, load.kind) == (Use::Store, Use::Load)
             && store.block == load.block
         {
-            editor.replace(loaded(&editor.function, load), stored(&editor.function, store));
+            editor.replace(loaded(editor.function, load), stored(editor.function, store));
             removed.extend([store.inst, load.inst]);
         }
     }
@@ -55,7 +54,7 @@ fn forward(editor: &mut Editor, mentions: &Mentions) -> Removed {
 }
 
 fn join_arms(editor: &mut Editor, mentions: &Mentions) -> Removed {
-    let (function, jumps) = (&editor.function, editor.function.jumps());
+    let (function, jumps) = (&*editor.function, editor.function.jumps());
     // The `If`s that are left only at the ends of both arms, by their blocks.
     let mut branches = FxHashMap::default();
     for block in function.live_blocks() {
@@ -68,19 +67,19 @@ fn join_arms(editor: &mut Editor, mentions: &Mentions) -> Removed {
         }
     }
     let mut removed = Removed::default();
-    for uses in temporaries(&editor.function, mentions) {
+    for uses in temporaries(editor.function, mentions) {
         let [first, second, load] = uses else { continue };
         let Some(&branch) = branches.get(&[first.block, second.block, load.block]) else { continue };
         if [first.kind, second.kind, load.kind] != [Use::Store, Use::Store, Use::Load] {
             continue;
         }
         for store in [first, second] {
-            let value = stored(&editor.function, store);
+            let value = stored(editor.function, store);
             if let Terminator::Jump { values, .. } = &mut editor.function.blocks[store.block].terminator {
                 values.push(value);
             }
         }
-        let old = loaded(&editor.function, load);
+        let old = loaded(editor.function, load);
         let result = editor.function.add_result(branch, editor.ty(old));
         editor.replace(old, result);
         removed.extend([first.inst, second.inst, load.inst]);
@@ -123,8 +122,11 @@ fn copies_out<'m>(function: &Function, mentions: &'m Mentions) -> Vec<CopyOut<'m
             [call, load] => (None, call, load),
             _ => return None,
         };
-        let value = ((call.kind, load.kind) == (Use::Call, Use::Load)).then(|| loaded(function, load))?;
-        let &(variable, store) = stores.get(&value).filter(|_| counts[value.index()] == 1)?;
+        if (call.kind, load.kind) != (Use::Call, Use::Load) || counts[loaded(function, load).index()] != 1 {
+            return None;
+        }
+        let &(variable, store) = stores.get(&loaded(function, load))?;
+        let pointer_type = |it: &Mention| function.values[function.insts[it.inst].args[0]].ty;
         let copy_in = match fill {
             Some(fill @ &Mention { kind: Use::Store, .. }) => {
                 let is_source = |it: &&(LocalId, &Mention)| it.0 == variable && it.1.block == call.block;
@@ -136,15 +138,17 @@ fn copies_out<'m>(function: &Function, mentions: &'m Mentions) -> Vec<CopyOut<'m
         let copy = CopyOut { copy_in, call, load, store };
         let is_named = function.locals[variable].name.as_deref().is_some_and(|name| !NAMES.contains(&name));
         let is_filled_here = fill.is_none_or(|fill| fill.block == call.block);
-        (is_named && is_filled_here && copy.is_unobserved(mentions, mentions.of(variable)?)).then_some(copy)
+        let is_sound =
+            pointer_type(load) == pointer_type(store) && copy.is_unobserved(mentions, mentions.of(variable)?);
+        if is_named && is_filled_here && is_sound { Some(copy) } else { None }
     };
     temporaries(function, mentions).into_iter().filter_map(find).collect()
 }
 
 fn pass_directly(editor: &mut Editor, mentions: &Mentions) -> Removed {
     let mut removed = Removed::default();
-    for CopyOut { copy_in, call, load, store } in copies_out(&editor.function, mentions) {
-        let function = &mut editor.function;
+    for CopyOut { copy_in, call, load, store } in copies_out(editor.function, mentions) {
+        let function = &mut *editor.function;
         let [temporary, variable] = [load, store].map(|it| function.insts[it.inst].args[0]);
         let replace = |&arg: &Value| if function.is_same(arg, temporary) { variable } else { arg };
         function.insts[call.inst].args = function.insts[call.inst].args.iter().map(replace).collect();
@@ -155,29 +159,30 @@ fn pass_directly(editor: &mut Editor, mentions: &Mentions) -> Removed {
 
 /// The one constant that a table is ever given. Before the store it is undefined, so it may as well hold it then too.
 fn table_constant(editor: &Editor, local: LocalId, uses: &[Mention]) -> Option<ConstantId> {
-    let (function, shader) = (&editor.function, &editor.program.shader);
+    let (function, shader) = (&*editor.function, &*editor.shader);
     let writes = uses.iter().filter(|it| it.kind != Use::Load);
-    let constants = writes.map(|it| it.covers(Use::Store).then(|| function.as_constant(stored(function, it)))?);
+    let constants =
+        writes.map(|it| if it.covers(Use::Store) { function.as_constant(stored(function, it)) } else { None });
     let mut constants = constants.chain(function.locals[local].initializer.map(Some));
     let constant = constants.next()??;
     let is_table = function.locals[local].name.as_deref() == Some(TABLE)
         && matches!(shader.types[shader.constants[constant].ty], Type::Array { .. })
-        && editor.program.bits(constant).is_none();
-    (is_table && constants.all(|other| other == Some(constant))).then_some(constant)
+        && editor.shader.fixed_bits(constant).is_none();
+    if is_table && constants.all(|other| other == Some(constant)) { Some(constant) } else { None }
 }
 
-fn forward_tables(editor: &mut Editor) -> Result<()> {
-    let mentions = Mentions::new(&editor.function);
+fn forward_tables(editor: &mut Editor) {
+    let mentions = Mentions::new(editor.function);
     let tables = mentions.iter().filter_map(|(local, uses)| Some((local, table_constant(editor, local, uses)?)));
     let tables: FxHashMap<_, _> = tables.collect();
     editor.rewrite(|editor, _, inst| {
-        let (Op::Load(_) | Op::Store(_)) = inst.op else { return Ok(Edit::Keep) };
+        let (Op::Load(_) | Op::Store(_)) = inst.op else { return Edit::Keep };
         let root = editor.function.as_local(editor.function.root(inst.args[0]));
-        let Some(&table) = root.and_then(|local| tables.get(&local)) else { return Ok(Edit::Keep) };
+        let Some(&table) = root.and_then(|local| tables.get(&local)) else { return Edit::Keep };
         if inst.results.is_empty() {
-            return Ok(Edit::Remove);
+            return Edit::Remove;
         }
         let (table, (_, indices)) = (editor.constant(table), editor.function.path(inst.args[0]));
-        Ok(Edit::Replace(indices.into_iter().fold(table, |value, index| editor.extract_at(value, index))))
-    })
+        Edit::Replace(indices.into_iter().fold(table, |value, index| editor.extract_at(value, index)))
+    });
 }

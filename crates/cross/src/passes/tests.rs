@@ -1,50 +1,48 @@
-//! Each file in `tests/passes` is IR text, a line `; PASS for LANGUAGE gives`, and what the pass makes of it.
+//! Each file in `tests/passes` is IR text, a line `; PASS gives`, and what the pass makes of it.
 //!
-//! The pass `everything` gives source text. `BLESS=1` rewrites what is expected.
+//! A language's name stands for all of its passes, and gives source text. `BLESS=1` rewrites what is expected.
 
 use std::fs;
 use std::path::Path;
 
-use spirkit_ir::with_stack;
+use spirkit_ir::{Scope, with_stack};
 
 use super::*;
-use crate::Options;
+use crate::refusal::Warnings;
+use crate::target::Context;
+use crate::{Language, Options};
 
-fn apply(pass: &str, mut program: Program) -> Result<String> {
-    let program = &mut program;
-    match pass {
-        "atomics" => each_function(program, atomics::run)?,
-        "barriers" => barriers::run(program)?,
-        "calls" => calls::run(program)?,
-        "choices" => each_function(program, choices::run)?,
-        "composites" => each_function(program, composites::run)?,
-        "exits" => each_function(program, exits::run)?,
-        "fall_through" => each_function(program, fall_through::run)?,
-        "gather" => each_function(program, constructors::gather)?,
-        "guards" => each_function(program, guards::run)?,
-        "initializers" => initializers::run(program)?,
-        "interface" => interface::run(program)?,
-        "join_copies" => each_function(program, stores::join_copies)?,
-        "memory" => memory::run(program)?,
-        "operations" => each_function(program, operations::run)?,
-        "parameters" => parameters::run(program)?,
-        "results" => each_function(program, results::run)?,
-        "runtime_values" => each_function(program, runtime_values::run)?,
-        "signedness" => each_function(program, signedness::run)?,
-        "temporaries" => each_function(program, temporaries::run)?,
-        "variables" => {
-            let summaries = Summaries::new(program);
-            each_function(program, |editor| variables::run(editor, &summaries))?
-        }
-        "wrappers" => each_function(program, wrappers::run)?,
-        "everything" => {
-            run(program, Unused::Keep)?;
-            return Ok(crate::print::run(program)?.source);
-        }
-        _ => panic!("no pass is called {pass}"),
+fn translate(shader: &mut Shader, language: Language) -> Result<String> {
+    let (options, mut program) = (Options::new(language), linking::Program::default());
+    Ok(crate::write(shader, &mut Context::new(&options, &mut program))?.source)
+}
+
+fn apply(pass: &str, shader: &mut Shader) -> Result<String> {
+    if let Ok(language) = pass.parse() {
+        return translate(shader, language);
     }
-    dead_code::run(program)?;
-    Ok(program.shader.to_string())
+    let declarations = initializers::Declarations { zeroes_workgroup_memory: false, has_short_zeros: false };
+    let summaries = Summaries::new(shader);
+    match pass {
+        "barriers" => shader.pass(|shader| barriers::run(shader, Scope::Workgroup, &mut Warnings::default())),
+        "calls" => shader.pass(calls::run),
+        "choices" => shader.pass_each(choices::run),
+        "composites" => shader.pass_each(composites::run),
+        "exits" => shader.pass_each(exits::run),
+        "fall_through" => shader.pass_each(|editor| fall_through::run(editor, false)),
+        "gather" => shader.pass_each(constructors::gather),
+        "guards" => shader.pass_each(guards::run),
+        "initializers" => shader.pass(|shader| initializers::run(shader, declarations)),
+        "interface" => shader.pass(interface::run),
+        "join_copies" => shader.pass_each(|editor| stores::join_copies(editor, false)),
+        "results" => shader.pass_each(results::run),
+        "temporaries" => shader.pass_each(temporaries::run),
+        "variables" => shader.pass_each(|editor| variables::run(editor, &summaries, Choice::Lazy)),
+        "wrappers" => shader.pass_each(wrappers::run),
+        _ => panic!("no pass is called {pass}"),
+    }?;
+    dead_code::run(shader);
+    Ok(shader.to_string())
 }
 
 #[test]
@@ -54,16 +52,15 @@ fn before_and_after() {
         let path = entry.unwrap().path();
         let text = fs::read_to_string(&path).unwrap();
         let (before, expected) = text.split_once(" gives\n").unwrap();
-        let (pass, language) = before.rsplit_once("; ").unwrap().1.split_once(" for ").unwrap();
-        let shader = match spirkit_ir::parse(before) {
+        let pass = before.rsplit_once("; ").unwrap().1;
+        let mut shader = match spirkit_ir::parse(before) {
             Ok(shader) => shader,
             Err(error) => {
                 failures.push(format!("{}: {error:?}", path.display()));
                 continue;
             }
         };
-        let program = Program::new(shader, &Options::new(language.parse().unwrap()));
-        let actual = apply(pass, program).unwrap_or_else(|refusal| format!("refused: {}\n", refusal.what));
+        let actual = apply(pass, &mut shader).unwrap_or_else(|refusal| format!("refused: {}\n", refusal.what));
         if std::env::var_os("BLESS").is_some() {
             fs::write(&path, format!("{before} gives\n{actual}")).unwrap();
         } else if actual != expected {
@@ -93,8 +90,7 @@ fn deep_nesting() {
     let text = format!("ir 1 global @g: ptr<Private, u32> function @main() {{ {body} return() }} entry @main \"main\"");
     let shader = with_stack(LEVELS, || spirkit_ir::parse(&text)).unwrap();
     for language in [Language::Glsl, Language::Hlsl, Language::Msl, Language::Wgsl] {
-        let program = Program::new(shader.clone(), &Options::new(language));
-        let source = with_stack(shader.nesting(), || apply("everything", program)).unwrap();
+        let source = translate(&mut shader.clone(), language).unwrap();
         assert_eq!(source.matches("switch").count(), LEVELS / 3, "{language}");
     }
 }

@@ -8,21 +8,19 @@
 //! A result shares a variable where it can: that of the loop's parameter, or the one that it is about to be stored in.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{BlockId, Function, InstId, Op, Scalar, Target, Terminator, Type, Value};
+use spirkit_ir::effects::Summaries;
+use spirkit_ir::{BlockId, Editor, Function, InstId, Op, Scalar, Target, Terminator, Type, Value};
 
-use super::conditionals::{self, Conditionals};
-use crate::edit::Editor;
-use crate::effects::Summaries;
-use crate::program::{Result, refuse};
-use crate::walk::{construct_of, jump_target};
+use super::conditionals::{self, Choice, Conditionals};
+use crate::refusal::{Result, refuse};
 
 /// The names of counters, by how deep their loops are.
 const COUNTERS: [&str; 3] = ["i", "j", "k"];
 /// How many instructions after a construct are searched for a store of its result.
 const LOOKAHEAD: usize = 32;
 
-pub fn run(editor: &mut Editor, summaries: &Summaries) -> Result<()> {
-    let conditionals = conditionals::find(editor, summaries);
+pub fn run(editor: &mut Editor, summaries: &Summaries, choice: Choice) -> Result {
+    let conditionals = conditionals::find(editor, summaries, choice);
     let (jumps, uses) = (editor.function.jumps(), editor.function.use_counts());
     let mut pass = Pass { conditionals, jumps, uses, holders: FxHashMap::default(), needless: FxHashSet::default() };
     pass.block(editor, editor.function.body, 0)
@@ -40,13 +38,13 @@ struct Pass {
 
 /// Where one of the values that a jump carries is kept.
 #[derive(Clone, Copy)]
-struct Slot {
+struct Holder {
     variable: Value,
     /// What it was given before the construct.
     preset: Option<Value>,
 }
 
-impl From<Value> for Slot {
+impl From<Value> for Holder {
     fn from(variable: Value) -> Self {
         Self { variable, preset: None }
     }
@@ -58,7 +56,7 @@ impl Pass {
     }
 
     /// A construct comes before those that it holds, which may then share its variables.
-    fn block(&mut self, editor: &mut Editor, block: BlockId, loop_depth: usize) -> Result<()> {
+    fn block(&mut self, editor: &mut Editor, block: BlockId, loop_depth: usize) -> Result {
         let insts = std::mem::take(&mut editor.function.blocks[block].insts);
         editor.prepend(block, |editor| {
             for (at, &id) in insts.iter().enumerate() {
@@ -72,7 +70,7 @@ impl Pass {
         })
     }
 
-    fn construct(&mut self, editor: &mut Editor, id: InstId, after: &[InstId], mut loop_depth: usize) -> Result<()> {
+    fn construct(&mut self, editor: &mut Editor, id: InstId, after: &[InstId], mut loop_depth: usize) -> Result {
         let inst = editor.function.insts[id].clone();
         editor.origin = inst.origin;
         let shared = if let Op::Loop { body, continuing } = inst.op {
@@ -81,7 +79,7 @@ impl Pass {
             loop_depth += 1;
             self.carriers(editor, id, params)
         } else {
-            let stores = destinations(&editor.function, &inst.results, after);
+            let stores = destinations(editor.function, &inst.results, after);
             self.needless.extend(stores.iter().flatten());
             stores.into_iter().map(|store| Some(editor.function.insts[store?].args[0])).collect()
         };
@@ -104,7 +102,7 @@ impl Pass {
         if self.uses[value.index()] == 0 {
             return Ok(None);
         }
-        if editor.program.is_reference(editor.ty(value)) {
+        if editor.shader.is_reference(editor.ty(value)) {
             return refuse("a handle that is chosen at run time", editor.origin);
         }
         let name = editor.function.values[value].name.take().unwrap_or_else(|| name.into());
@@ -112,8 +110,8 @@ impl Pass {
     }
 
     /// Sets a result's variable ahead of its construct, if that empties an arm or the way out of a loop.
-    fn preset(&self, editor: &mut Editor, id: InstId, at: usize, variable: Value) -> Slot {
-        let (function, exits) = (&editor.function, self.sources(Target::Exit(id)));
+    fn preset(&self, editor: &mut Editor, id: InstId, at: usize, variable: Value) -> Holder {
+        let (function, exits) = (&*editor.function, self.sources(Target::Exit(id)));
         let carried = |exit: &BlockId| function.blocks[*exit].terminator.values()[at];
         let is_empty = |arm: &&BlockId| function.blocks[**arm].insts.is_empty();
         let preset = match function.insts[id].op {
@@ -123,8 +121,10 @@ impl Pass {
             }
             _ => None,
         };
-        preset.into_iter().for_each(|value| editor.store(variable, value));
-        Slot { variable, preset }
+        if let Some(value) = preset {
+            editor.store(variable, value);
+        }
+        Holder { variable, preset }
     }
 
     /// For each of a loop's results, the variable of the parameter that it is at the first exit.
@@ -133,23 +133,24 @@ impl Pass {
             self.sources(Target::Exit(id)).first().map(|&exit| editor.function.blocks[exit].terminator.values());
         let carrier = |(at, result): (usize, &Value)| {
             let variable = *self.holders.get(&first?[at])?;
-            (self.uses[result.index()] > 0 && params.remove(&variable)).then_some(variable)
+            if self.uses[result.index()] > 0 && params.remove(&variable) { Some(variable) } else { None }
         };
         editor.function.insts[id].results.iter().enumerate().map(carrier).collect()
     }
 
     /// Where an inner loop takes an outer one's parameter on and hands it back, gives both the same variable.
     fn continue_accumulators(&mut self, editor: &Editor, id: InstId, body: BlockId, after: &[InstId]) {
-        let (function, inst) = (&editor.function, &editor.function.insts[id]);
-        let Some(&exit) = self.sources(Target::Exit(id)).first().filter(|_| !jumps_out(function, id)) else { return };
+        let (function, inst) = (&*editor.function, &editor.function.insts[id]);
+        let Some(&exit) = self.sources(Target::Exit(id)).first() else { return };
+        if jumps_out(function, id) {
+            return;
+        }
         let carried = function.blocks[exit].terminator.values();
         for (at, store) in destinations(function, &inst.results, after).into_iter().enumerate() {
             let param = function.blocks[body].params.iter().position(|&param| param == carried[at]);
-            let Some((store, param)) = store.zip(param).filter(|_| !carried[..at].contains(&carried[at])) else {
-                continue;
-            };
+            let Some((store, param)) = store.zip(param) else { continue };
             let variable = function.insts[store].args[0];
-            if self.holders.get(&inst.args[param]) == Some(&variable) {
+            if self.holders.get(&inst.args[param]) == Some(&variable) && !carried[..at].contains(&carried[at]) {
                 self.holders.remove(&inst.args[param]);
                 self.holders.insert(carried[at], variable);
                 self.needless.insert(store);
@@ -166,23 +167,30 @@ impl Pass {
         counter: &str,
     ) -> Result<FxHashSet<Value>> {
         let [body, continuing] = blocks;
-        let [params, next] = blocks.map(|block| std::mem::take(&mut editor.function.blocks[block].params));
-        let is_counter = |param| matches!(*editor.shape(param), Type::Scalar(scalar) if Scalar::is_integer(scalar));
+        let [params, mut next] = blocks.map(|block| std::mem::take(&mut editor.function.blocks[block].params));
+        let is_counter = |param| matches!(*editor.type_of(param), Type::Scalar(scalar) if Scalar::is_integer(scalar));
         let names: Vec<_> = params.iter().map(|&param| if is_counter(param) { counter } else { "value" }).collect();
         let firsts = std::mem::take(&mut editor.function.insts[id].args);
         let mut slots = Vec::new();
         for ((param, name), first) in params.iter().zip(names).zip(firsts) {
             let inherited = self.holders.get(param).copied();
             let own = if inherited.is_none() { self.variable(editor, *param, name)? } else { None };
-            own.into_iter().for_each(|variable| editor.store(variable, first));
-            slots.push(inherited.or(own).map(Slot::from));
+            if let Some(variable) = own {
+                editor.store(variable, first);
+            }
+            slots.push(inherited.or(own).map(Holder::from));
         }
-        let next_slots = next.iter().map(|&param| Ok(self.variable(editor, param, "next")?.map(Slot::from)));
+        // A continuing block that only passes its parameters on needs no variables for them.
+        let rest = &mut editor.function.blocks[continuing];
+        let is_merged = rest.insts.is_empty() && rest.terminator == Terminator::jump(Target::Repeat(id), &next);
+        if is_merged {
+            rest.terminator = Terminator::jump(Target::Repeat(id), &[]);
+            next.clear();
+        }
+        let next_slots = next.iter().map(|&param| Ok(self.variable(editor, param, "next")?.map(Holder::from)));
         let next_slots = next_slots.collect::<Result<Vec<_>>>()?;
         self.holders.extend(with_variables(&params, &slots));
 
-        let rest = &editor.function.blocks[continuing];
-        let is_merged = rest.terminator == Terminator::Unreachable && rest.insts.is_empty() && next.is_empty();
         self.store_carried(editor, Target::Continue(id), if is_merged { &slots } else { &next_slots });
         self.store_carried(editor, Target::Repeat(id), &slots);
         self.reload(editor, continuing, &params, &slots);
@@ -192,7 +200,7 @@ impl Pass {
     }
 
     /// The continuing block is a scope of its own, so it loads the body's parameters again.
-    fn reload(&mut self, editor: &mut Editor, continuing: BlockId, params: &[Value], slots: &[Option<Slot>]) {
+    fn reload(&mut self, editor: &mut Editor, continuing: BlockId, params: &[Value], slots: &[Option<Holder>]) {
         let mut reloaded = FxHashMap::default();
         editor.prepend(continuing, |editor| {
             for (param, variable) in with_variables(params, slots) {
@@ -207,13 +215,13 @@ impl Pass {
     }
 
     /// Makes each jump to `target` store what it carries, unless the variable has it already.
-    fn store_carried(&self, editor: &mut Editor, target: Target, slots: &[Option<Slot>]) {
+    fn store_carried(&self, editor: &mut Editor, target: Target, slots: &[Option<Holder>]) {
         for &block in self.sources(target) {
             let Terminator::Jump { values, .. } = &mut editor.function.blocks[block].terminator else { continue };
             let carried =
                 std::mem::take(values).into_iter().zip(slots).filter_map(|(value, slot)| Some((value, (*slot)?)));
-            let function = &editor.function;
-            let is_new = |(value, slot): &(Value, Slot)| {
+            let function = &*editor.function;
+            let is_new = |(value, slot): &(Value, Holder)| {
                 self.holders.get(value) != Some(&slot.variable)
                     && !slot.preset.is_some_and(|preset| function.is_same(preset, *value))
             };
@@ -249,16 +257,16 @@ fn destinations(function: &Function, results: &[Value], after: &[InstId]) -> Vec
 fn jumps_out(function: &Function, id: InstId) -> bool {
     let blocks: Vec<_> = function.levels(function.insts[id].op.blocks().collect()).flatten().collect();
     let inner: FxHashSet<_> = blocks.iter().flat_map(|&block| &function.blocks[block].insts).chain([&id]).collect();
-    let mut targets = blocks.iter().filter_map(|&block| jump_target(&function.blocks[block].terminator));
-    targets.any(|target| !inner.contains(&construct_of(target)))
+    let mut targets = blocks.iter().filter_map(|&block| function.blocks[block].terminator.target());
+    targets.any(|target| !inner.contains(&target.construct()))
 }
 
-fn with_variables<'a>(values: &'a [Value], slots: &'a [Option<Slot>]) -> impl Iterator<Item = (Value, Value)> + 'a {
+fn with_variables<'a>(values: &'a [Value], slots: &'a [Option<Holder>]) -> impl Iterator<Item = (Value, Value)> + 'a {
     values.iter().zip(slots).filter_map(|(&value, slot)| Some((value, slot.as_ref()?.variable)))
 }
 
 /// Replaces each value by a load of its variable.
-fn load_all(editor: &mut Editor, values: &[Value], slots: &[Option<Slot>]) {
+fn load_all(editor: &mut Editor, values: &[Value], slots: &[Option<Holder>]) {
     for (value, variable) in with_variables(values, slots) {
         let loaded = editor.load(variable);
         editor.replace(value, loaded);

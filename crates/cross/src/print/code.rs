@@ -5,8 +5,10 @@
 
 use std::fmt;
 
+use crate::spelling::Operator;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Binding {
+pub enum Precedence {
     #[default]
     Primary,
     Unary,
@@ -25,7 +27,7 @@ pub enum Binding {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Code {
     pub text: String,
-    pub binding: Binding,
+    pub precedence: Precedence,
 }
 
 impl fmt::Display for Code {
@@ -38,28 +40,42 @@ impl<T: Into<String>> From<T> for Code {
     /// A name, a call or a literal.
     fn from(text: T) -> Self {
         let text = text.into();
-        Self { binding: if text.starts_with('-') { Binding::Unary } else { Binding::Primary }, text }
+        Self { precedence: if text.starts_with('-') { Precedence::Unary } else { Precedence::Primary }, text }
     }
 }
 
-impl Binding {
-    pub fn of(operator: &str) -> Option<Self> {
-        Some(match operator {
-            "*" | "/" | "%" => Self::Product,
-            "+" | "-" => Self::Sum,
-            "==" | "!=" | "<" | "<=" | ">" | ">=" => Self::Comparison,
-            "<<" | ">>" => Self::Shift,
-            "&" => Self::BitAnd,
-            "^" => Self::BitXor,
-            "|" => Self::BitOr,
-            "&&" => Self::And,
-            "||" => Self::Or,
-            _ => return None,
-        })
+impl Operator {
+    pub fn symbol(self) -> &'static str {
+        self.row().0
     }
 
+    fn row(self) -> (&'static str, Precedence) {
+        match self {
+            Self::Multiply => ("*", Precedence::Product),
+            Self::Divide => ("/", Precedence::Product),
+            Self::Remainder => ("%", Precedence::Product),
+            Self::Add => ("+", Precedence::Sum),
+            Self::Subtract => ("-", Precedence::Sum),
+            Self::Equal => ("==", Precedence::Comparison),
+            Self::NotEqual => ("!=", Precedence::Comparison),
+            Self::Less => ("<", Precedence::Comparison),
+            Self::LessOrEqual => ("<=", Precedence::Comparison),
+            Self::Greater => (">", Precedence::Comparison),
+            Self::GreaterOrEqual => (">=", Precedence::Comparison),
+            Self::ShiftLeft => ("<<", Precedence::Shift),
+            Self::ShiftRight => (">>", Precedence::Shift),
+            Self::BitAnd => ("&", Precedence::BitAnd),
+            Self::BitXor => ("^", Precedence::BitXor),
+            Self::BitOr => ("|", Precedence::BitOr),
+            Self::And => ("&&", Precedence::And),
+            Self::Or => ("||", Precedence::Or),
+        }
+    }
+}
+
+impl Precedence {
     /// Whether an operand of this operator can do without parentheses.
-    fn admits(self, operand: Binding, is_left: bool) -> bool {
+    fn admits(self, operand: Precedence, is_left: bool) -> bool {
         match self {
             Self::Product | Self::Sum => operand < self || operand == self && is_left,
             Self::Comparison => operand < self,
@@ -71,8 +87,8 @@ impl Binding {
 }
 
 impl Code {
-    pub fn new(text: impl Into<String>, binding: Binding) -> Self {
-        Self { text: text.into(), binding }
+    pub fn new(text: impl Into<String>, precedence: Precedence) -> Self {
+        Self { text: text.into(), precedence }
     }
 
     fn enclosed_unless(&self, is_safe: bool) -> String {
@@ -81,33 +97,38 @@ impl Code {
 
     /// As the operand of a prefix or a postfix operator.
     pub fn tight(&self) -> String {
-        self.enclosed_unless(self.binding == Binding::Primary)
+        self.enclosed_unless(self.precedence == Precedence::Primary)
     }
 
     pub fn suffixed(&self, suffix: impl fmt::Display) -> Code {
-        Code::new(format!("{}{suffix}", self.tight()), Binding::Primary)
+        Code::new(format!("{}{suffix}", self.tight()), Precedence::Primary)
     }
 
     pub fn prefixed(&self, prefix: &str) -> Code {
-        Code::new(format!("{prefix}{}", self.tight()), Binding::Unary)
+        Code::new(format!("{prefix}{}", self.tight()), Precedence::Unary)
     }
 
-    pub fn binary(&self, operator: &str, right: &Code) -> Code {
-        let binding = Binding::of(operator).unwrap_or(Binding::Loose);
-        let left = self.enclosed_unless(binding.admits(self.binding, true));
-        Code::new(format!("{left} {operator} {}", right.enclosed_unless(binding.admits(right.binding, false))), binding)
+    pub fn binary(&self, operator: Operator, right: &Code) -> Code {
+        let (operator, precedence) = operator.row();
+        let left = self.enclosed_unless(precedence.admits(self.precedence, true));
+        Code::new(
+            format!("{left} {operator} {}", right.enclosed_unless(precedence.admits(right.precedence, false))),
+            precedence,
+        )
     }
 
     pub fn conditional(&self, then: &Code, otherwise: &Code) -> Code {
         let [condition, then, otherwise] =
-            [self, then, otherwise].map(|it| it.enclosed_unless(it.binding < Binding::And));
-        Code::new(format!("{condition} ? {then} : {otherwise}"), Binding::Loose)
+            [self, then, otherwise].map(|it| it.enclosed_unless(it.precedence < Precedence::And));
+        Code::new(format!("{condition} ? {then} : {otherwise}"), Precedence::Loose)
     }
 
     /// As an argument that others follow. WGSL would take `a < b, c > d` for a template.
     pub fn argument(&self) -> String {
         self.enclosed_unless(
-            self.binding == Binding::Primary || !self.text.contains(" < ") || self.binding < Binding::Comparison,
+            self.precedence == Precedence::Primary
+                || !self.text.contains(" < ")
+                || self.precedence < Precedence::Comparison,
         )
     }
 
@@ -115,9 +136,17 @@ impl Code {
         format!("{function}({})", list(args)).into()
     }
 
-    /// The first `wanted` of a vector's `lanes`.
-    pub fn first(&self, wanted: u8, lanes: u8) -> Code {
-        if wanted >= lanes { self.clone() } else { self.swizzle(0..wanted) }
+    /// The pointer, if this is a `*` before one.
+    pub fn dereferenced(&self) -> Option<Code> {
+        if self.precedence != Precedence::Unary {
+            return None;
+        }
+        let pointer = self.text.strip_prefix('*')?;
+        Some(Code::new(pointer, if pointer.starts_with('(') { Precedence::Unary } else { Precedence::Primary }))
+    }
+
+    pub fn address(&self) -> Code {
+        self.dereferenced().unwrap_or_else(|| self.prefixed("&"))
     }
 
     pub fn swizzle(&self, components: impl IntoIterator<Item = u8>) -> Code {
@@ -129,40 +158,4 @@ impl Code {
 pub fn list(items: &[Code]) -> String {
     let text = |(at, item): (usize, &Code)| if at + 1 < items.len() { item.argument() } else { item.text.clone() };
     items.iter().enumerate().map(text).collect::<Vec<_>>().join(", ")
-}
-
-/// Fills a template of the [tables](crate::intrinsics). `other` gives what a `$` and a letter stand for.
-pub fn fill(template: &str, args: &[Code], other: &mut dyn FnMut(char) -> String) -> Code {
-    let operand = |word: &str| args.get(word.strip_prefix('$')?.parse::<usize>().ok()?);
-    match template.split(' ').collect::<Vec<_>>()[..] {
-        [left, operator, right] if let (Some(left), Some(right)) = (operand(left), operand(right)) => {
-            return left.binary(operator, right);
-        }
-        [_, "?", _, ":", _] => return args[0].conditional(&args[1], &args[2]),
-        _ => {}
-    }
-    if let Some(inner) = template.strip_prefix("!(").and_then(|rest| rest.strip_suffix(')')) {
-        return fill(inner, args, other).prefixed("!");
-    }
-    let mut pieces = template.split('$');
-    let mut text = String::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        let (letter, rest) = (piece.chars().next().unwrap_or('$'), piece.get(1..).unwrap_or_default());
-        text += &match (
-            letter.to_digit(10).and_then(|at| args.get(at as usize)),
-            text.ends_with('(') || text.ends_with(", "),
-        ) {
-            (Some(arg), true) if rest.starts_with(')') => arg.text.clone(),
-            (Some(arg), true) if rest.starts_with(',') => arg.argument(),
-            (Some(arg), _) => arg.tight(),
-            (None, _) => other(letter),
-        };
-        text += rest;
-    }
-    let binding = match template.as_bytes() {
-        [b'-' | b'~' | b'!', ..] => Binding::Unary,
-        [b'$', b'0'..=b'9', ..] => Binding::Loose,
-        _ => Binding::Primary,
-    };
-    Code::new(text, binding)
 }

@@ -7,8 +7,8 @@ use spirkit_spirv::limits::MAX_VALUE_SCALARS;
 use super::code::Code;
 use super::wrap::wrapped;
 use super::{Frame, Writer};
+use crate::SetBy;
 use crate::tree::inline::Inlining;
-use crate::{Language, SetBy};
 
 /// An integer in decimal, or in hexadecimal where it looks like a mask or a hash.
 pub fn digits(scalar: Scalar, bits: u64) -> String {
@@ -38,8 +38,9 @@ pub fn decimal(scalar: Scalar, bits: u64) -> Option<String> {
         }
         // Its shortest form lies above it, which WGSL takes for an overflow.
         32 if single.abs() == f32::MAX => Some(format!("{:?}", f64::from(single))),
-        32 => (single.is_normal() || single == 0.0).then(|| format!("{single:?}")),
-        _ => (double.is_normal() || double == 0.0).then(|| format!("{double:?}")),
+        32 if single.is_normal() || single == 0.0 => Some(format!("{single:?}")),
+        64 if double.is_normal() || double == 0.0 => Some(format!("{double:?}")),
+        _ => None,
     }
 }
 
@@ -59,7 +60,7 @@ impl Writer<'_> {
 
     /// The specialisation constants that array lengths depend on.
     fn lengths(&self) -> FxHashSet<ConstantId> {
-        let shader = &self.program.shader;
+        let shader = self.shader;
         let lengths = shader
             .types
             .iter()
@@ -79,7 +80,7 @@ impl Writer<'_> {
 
     /// Declares every constant that a pipeline can set, used or not.
     pub fn declare_parameters(&mut self) {
-        let (constants, lengths) = (&self.program.shader.constants, self.lengths());
+        let (constants, lengths) = (&self.shader.constants, self.lengths());
         let id_of = |constant: ConstantId| {
             if let Some(Symbol::Parameter(id)) = constants[constant].symbol { Some(id) } else { None }
         };
@@ -89,29 +90,31 @@ impl Writer<'_> {
             constants.handles().filter_map(|constant| Some((constant, id_of(constant)?))).collect();
         parameters.sort_by_key(|&(constant, id)| (id, constants[constant].name.is_none()));
         for (constant, id) in parameters {
-            let set_by = self.set_by(sizing.contains(&id));
+            let set_by = self.dialect.set_by(sizing.contains(&id));
             let code = match *firsts.entry(id).or_insert(constant) {
                 first if first == constant => self.declare_parameter(constant, id, set_by),
                 first => self.repeat_parameter(constant, first, id),
             };
             self.constants.insert(constant, code);
-            self.pipeline_constants.extend((set_by == SetBy::Pipeline).then_some(constant));
+            if set_by == SetBy::Pipeline {
+                self.pipeline_constants.insert(constant);
+            }
         }
         self.spread_pipeline_constants();
     }
 
     fn declare_parameter(&mut self, constant: ConstantId, id: u32, set_by: SetBy) -> Code {
-        let info = &self.program.shader.constants[constant];
+        let info = &self.shader.constants[constant];
         let name = self.names.global(&info.name.clone().unwrap_or_else(|| format!("constant_{id}")));
         let (default, key) = (self.plain_constant(constant).text, macro_name(id));
         let declaration = match set_by {
             SetBy::Pipeline => self.dialect.pipeline_constant(self, id, info.ty, &name, &default),
             SetBy::Editing => {
-                let declaration = self.constant_declaration(info.ty, &name, &default);
+                let declaration = self.constant_declaration(info.ty, &name, &default, false);
                 format!("{declaration} // Specialisation constant {id}, which sizes an array.")
             }
             SetBy::Macro => {
-                let declaration = self.constant_declaration(info.ty, &name, &key);
+                let declaration = self.constant_declaration(info.ty, &name, &key, false);
                 format!("#ifndef {key}\n#define {key} {default}\n#endif\n{declaration}")
             }
         };
@@ -122,57 +125,46 @@ impl Writer<'_> {
 
     /// A constant with the id of an earlier one. glslang gives the workgroup size its own, beside the source's.
     fn repeat_parameter(&mut self, constant: ConstantId, first: ConstantId, id: u32) -> Code {
-        let shader = &self.program.shader;
+        let shader = self.shader;
         let (info, earlier) = (&shader.constants[constant], &shader.constants[first]);
-        let axis = shader.entry.symbolic_workgroup_size.iter().position(|&it| it == Some(constant));
         let is_word = |ty| matches!(shader.types[ty], Type::Scalar(Scalar::I32 | Scalar::U32));
-        match axis.filter(|_| self.program.options.is_vulkan()) {
-            _ if (earlier.ty, &earlier.value) == (info.ty, &info.value) => self.constants[&first].clone(),
-            Some(axis) => Code::call(self.type_name(info.ty), &[Code::from("gl_WorkGroupSize").swizzle([axis as u8])]),
-            None if earlier.value == info.value && is_word(earlier.ty) && is_word(info.ty) => {
-                Code::call(self.type_name(info.ty), &[self.constants[&first].clone()])
-            }
-            None => self.refuse(format!("two different specialisation constants with the id {id}")),
+        let is_workgroup_size = shader.entry.symbolic_workgroup_size.contains(&Some(constant));
+        if (earlier.ty, &earlier.value) == (info.ty, &info.value) {
+            return self.constants[&first].clone();
         }
+        if let Some(code) = self.dialect.second_constant(self, constant) {
+            return code;
+        }
+        if !(is_word(earlier.ty) && is_word(info.ty) && (earlier.value == info.value || is_workgroup_size)) {
+            return self.refuse(format!("two specialisation constants with the id {id} and different defaults"));
+        }
+        let first = self.constants[&first].clone();
+        if earlier.ty == info.ty { first } else { Code::call(self.type_name(info.ty), &[first]) }
     }
 
-    fn constant_declaration(&mut self, ty: TypeId, name: &str, value: &str) -> String {
-        let keyword = match self.language {
-            Language::Hlsl => "static const",
-            Language::Msl => "constant",
-            Language::Glsl | Language::Wgsl => "const",
-        };
-        // WGSL takes the type of an aggregate from its constructor.
-        let is_inferred = self.language == Language::Wgsl && self.program.is_aggregate(ty);
-        let declarator = if is_inferred { name.into() } else { self.declarator(ty, name) };
-        wrapped("", &format!("{keyword} {declarator} = {value};"))
+    fn constant_declaration(&mut self, ty: TypeId, name: &str, value: &str, is_from_pipeline: bool) -> String {
+        let head = self.dialect.constant_head(self, ty, name, is_from_pipeline);
+        wrapped("", &format!("{head} = {value};"))
     }
 
     pub fn constant(&mut self, constant: ConstantId) -> Code {
         if let Some(code) = self.constants.get(&constant) {
             return code.clone();
         }
-        let info = &self.program.shader.constants[constant];
+        let info = &self.shader.constants[constant];
         let is_listed = matches!(info.value, ConstantValue::Composite(_));
-        // A table reads better under a name. HLSL can list an aggregate only in a declaration.
-        let is_table = match self.shape(info.ty) {
-            Type::Array { .. } => self.language == Language::Hlsl || is_listed,
-            Type::Struct { .. } => self.language == Language::Hlsl,
-            _ => false,
-        };
+        // A table reads better under a name.
+        let is_table = is_listed && matches!(self.type_at(info.ty), Type::Array { .. })
+            || self.shader.is_aggregate(info.ty) && self.dialect.syntax().lists_only_in_declarations;
         if info.symbol.is_none() && !is_table {
             return self.plain_constant(constant);
         }
         let was_constant = std::mem::replace(&mut self.frame.is_constant, true);
         let value = if info.symbol.is_some() { self.computation(constant) } else { self.plain_constant(constant) };
         self.frame.is_constant = was_constant;
-        // These cannot be declared if they depend on the pipeline, and are written at each use.
-        let is_unnameable = match self.language {
-            Language::Wgsl => !matches!(self.shape(info.ty), Type::Scalar(_)),
-            Language::Glsl => self.program.is_aggregate(info.ty),
-            _ => false,
-        };
-        let code = if is_unnameable && self.pipeline_constants.contains(&constant) {
+        let is_from_pipeline = self.pipeline_constants.contains(&constant);
+        // What cannot be declared is written at each use.
+        let code = if is_from_pipeline && !self.dialect.names_pipeline_constants(self.type_at(info.ty)) {
             if value.text.len() > MAX_VALUE_SCALARS as usize { self.refuse("a constant this long") } else { value }
         } else {
             let name = self.names.global(info.name.as_deref().unwrap_or(match info.symbol {
@@ -180,11 +172,7 @@ impl Writer<'_> {
                 None if is_listed => "table",
                 None => "zeros",
             }));
-            let declaration = if self.language == Language::Wgsl && self.pipeline_constants.contains(&constant) {
-                format!("override {} = {value};", self.declarator(info.ty, &name))
-            } else {
-                self.constant_declaration(info.ty, &name, &value.text)
-            };
+            let declaration = self.constant_declaration(info.ty, &name, &value.text, is_from_pipeline);
             self.declarations.push(declaration);
             name.into()
         };
@@ -194,7 +182,7 @@ impl Writer<'_> {
 
     /// Notes each constant that is made from one which the pipeline sets. Its parts come before it.
     fn spread_pipeline_constants(&mut self) {
-        for (constant, info) in self.program.shader.constants.iter() {
+        for (constant, info) in self.shader.constants.iter() {
             if let (Some(Symbol::Computed { args, .. }), _) | (None, ConstantValue::Composite(args)) =
                 (&info.symbol, &info.value)
                 && args.iter().any(|arg| self.pipeline_constants.contains(arg))
@@ -205,16 +193,16 @@ impl Writer<'_> {
     }
 
     fn computation(&mut self, constant: ConstantId) -> Code {
-        let id = self.program.computed[&constant];
-        let function = &self.program.shader.functions[id];
+        let Some(&id) = self.computations.get(&constant) else { return self.refuse("this specialisation constant") };
+        let function = &self.shader.functions[id];
         // What it is computed from is declared first and in turn, since the chain may be longer than the stack.
         let mut needed = vec![constant];
         let mut at = 0;
         let mut seen = FxHashSet::default();
         while let Some(&next) = needed.get(at) {
-            if let Some(Symbol::Computed { args, .. }) = &self.program.shader.constants[next].symbol {
+            if let Some(Symbol::Computed { args, .. }) = &self.shader.constants[next].symbol {
                 let is_new =
-                    |arg: &&ConstantId| self.program.computed.contains_key(arg) && !self.constants.contains_key(arg);
+                    |arg: &&ConstantId| self.computations.contains_key(arg) && !self.constants.contains_key(arg);
                 needed.extend(args.iter().filter(is_new).filter(|&&arg| seen.insert(arg)));
             }
             at += 1;
@@ -222,7 +210,7 @@ impl Writer<'_> {
         needed[1..].sort();
         needed[1..].iter().for_each(|&arg| drop(self.constant(arg)));
 
-        let frame = Frame::new(self.program, id, Inlining::everything(function), true);
+        let frame = Frame::new(self.shader, id, Inlining::everything(function), true);
         let outer = std::mem::replace(&mut self.frame, frame);
         let code = match function.blocks[function.body].terminator.values() {
             &[value] if function.locals.is_empty() => self.initializer(value),
@@ -234,11 +222,11 @@ impl Writer<'_> {
 
     /// A constant's value written out, as it may stand in a declaration.
     pub fn plain_constant(&mut self, constant: ConstantId) -> Code {
-        let info = &self.program.shader.constants[constant];
-        match (&info.value, self.shape(info.ty)) {
+        let info = &self.shader.constants[constant];
+        match (&info.value, self.type_at(info.ty)) {
             (&ConstantValue::Scalar(bits), &Type::Scalar(scalar)) => self.literal(scalar, bits),
             (ConstantValue::Composite(parts), _) => {
-                let is_plain = |part: ConstantId| self.program.shader.constants[part].symbol.is_none();
+                let is_plain = |part: ConstantId| self.shader.constants[part].symbol.is_none();
                 let plain: Vec<_> = parts.iter().map(|&part| is_plain(part)).collect();
                 let parts = parts
                     .iter()
@@ -252,13 +240,13 @@ impl Writer<'_> {
     }
 
     pub fn zero(&mut self, ty: TypeId) -> Code {
-        if let &Type::Scalar(scalar) = self.shape(ty) {
+        if let &Type::Scalar(scalar) = self.type_at(ty) {
             return self.literal(scalar, 0);
         }
         if let Some(code) = self.dialect.zero(self, ty) {
             return code;
         }
-        let parts = match self.shape(ty) {
+        let parts = match self.type_at(ty) {
             &Type::Vector { scalar, size } => vec![self.literal(scalar, 0); size.into()],
             &Type::Array { element, length, symbolic: None } if u64::from(length) <= MAX_VALUE_SCALARS => {
                 vec![self.zero(element); length as usize]
@@ -270,10 +258,10 @@ impl Writer<'_> {
         self.construct(ty, parts)
     }
 
-    /// A vector of one repeated scalar is written with it once, where the target allows.
+    /// A vector of one repeated scalar is written with it once.
     pub fn construct(&mut self, ty: TypeId, mut parts: Vec<Code>) -> Code {
-        let is_listed = matches!(*self.shape(ty), Type::Vector { size, .. } if usize::from(size) == parts.len());
-        if is_listed && self.language != Language::Hlsl && parts.iter().all(|part| *part == parts[0]) {
+        let is_listed = matches!(*self.type_at(ty), Type::Vector { size, .. } if usize::from(size) == parts.len());
+        if is_listed && parts.iter().all(|part| *part == parts[0]) {
             parts.truncate(1);
         }
         if parts.is_empty() {

@@ -1,92 +1,42 @@
 //! What the targets share in naming and declaring globals.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{ConstantId, GlobalId, ImageType, Space, Symbol, Type};
+use spirkit_ir::{Binding, ConstantId, GlobalId, Space, TypeId};
+use spirkit_spirv::{Decoration, ExecutionMode, ExecutionModel};
 
-use super::constants::macro_name;
-use super::{Writer, msl};
-use crate::bindings::Placed;
-use crate::intrinsics::built_ins;
-use crate::{Language, Resource, ResourceKind, Source};
+use super::Writer;
+use crate::passes::interface;
 
 impl Writer<'_> {
     /// The names that a host sees are chosen first, so that they change only if they must.
-    pub fn name_interface(&mut self) {
-        let (program, entry) = (self.program, &self.program.shader.entry);
-        let name = match (self.language, entry.name.as_str()) {
-            (Language::Glsl, _) | (Language::Hlsl | Language::Wgsl, "main") => "main".into(),
-            (Language::Msl, "main") => self.names.global("main0"),
-            (_, name) => self.names.global(name),
+    pub(super) fn name_interface(&mut self) {
+        let (shader, entry) = (self.shader, &self.shader.entry);
+        let name = match self.dialect.entry_name(&entry.name) {
+            "main" => "main".into(),
+            name => self.names.global(name),
         };
         self.functions.insert(entry.function, name);
-        let mut firsts = FxHashMap::default();
-        for &global in &program.globals {
-            let info = &program.shader.globals[global];
-            if let Some(first) = info
-                .built_in
-                .map(|it| *firsts.entry(it).or_insert(global))
-                .filter(|&first| first != global && self.language != Language::Glsl)
-            {
-                self.globals.insert(global, self.globals[&first].clone());
-                continue;
-            }
-            let built_in = info.built_in.and_then(built_ins::variable_name);
-            // Tint names a built-in after the entry point, and glslang after GLSL's.
-            let name = match (built_in.or(info.name.as_deref()), info.binding) {
-                _ if self.language == Language::Glsl
-                    && (info.built_in.is_some() || self.anonymous.contains(&global)) =>
-                {
-                    continue;
-                }
-                (Some(name), _) => name.into(),
-                (None, Some(binding)) => format!("resource_{}_{}", binding.set, binding.binding),
-                (None, None) => {
-                    format!("{:?}_variable", program.space(global).unwrap_or(Space::Private)).to_lowercase()
-                }
-            };
-            let name = self.names.global(&name);
-            if self.language != Language::Glsl
-                && matches!(self.shape(program.resource_type(global)), Type::SampledImage(_))
-            {
-                self.samplers.insert(global, self.names.global(&format!("{name}_sampler")));
-            }
+        for (global, info) in shader.globals.iter() {
+            let name = self.dialect.unnamed_global(self, global).unwrap_or_else(|| {
+                let fallback = match shader.space(global) {
+                    Some(Space::Input) => "input_variable",
+                    Some(Space::Output) => "output_variable",
+                    Some(Space::Workgroup) => "workgroup_variable",
+                    Some(Space::PushConstant) => "push_constants",
+                    _ => "private_variable",
+                };
+                self.names.global(interface::name(info).as_deref().unwrap_or(fallback))
+            });
             self.globals.insert(global, name);
         }
     }
 
-    pub fn resources(&self) -> Vec<Resource> {
-        let describe = |placed: &Placed| {
-            let names = placed.global.map(|global| {
-                let half = self.samplers.get(&global).filter(|_| placed.kind == ResourceKind::Sampler);
-                half.or(self.globals.get(&global)).cloned().unwrap_or_default()
-            });
-            let paired = placed
-                .global
-                .filter(|_| self.program.options.is_opengl())
-                .and_then(|it| self.bindings.uses.samplers.get(&it));
-            let sampler = paired.and_then(|samplers| self.program.shader.globals[*samplers.iter().next()?].binding);
-            Resource {
-                name: names.unwrap_or_else(|| msl::BUFFER_SIZES.into()),
-                kind: placed.kind,
-                source: placed.source,
-                slot: placed.slot,
-                count: placed.count,
-                sampler: sampler.map(|it| Source::Binding { set: it.set, binding: it.binding }),
-            }
-        };
-        self.bindings.placed.iter().map(describe).collect()
-    }
-
-    /// Buffers, other resources, inputs, outputs and then the rest. Of two variables for one built-in, only the first.
+    /// Buffers, other resources, inputs, outputs and then the rest.
     pub fn globals_in_order(&self) -> Vec<GlobalId> {
-        let (program, mut seen) = (self.program, FxHashSet::default());
-        let is_first = |&global: &GlobalId| {
-            self.language == Language::Glsl || program.shader.globals[global].built_in.is_none_or(|it| seen.insert(it))
-        };
-        let mut globals: Vec<_> = program.globals.iter().copied().filter(is_first).collect();
-        globals.sort_by_key(|&global| match program.space(global) {
-            Some(Space::Uniform | Space::Storage | Space::PushConstant) => (0, program.shader.globals[global].binding),
-            None => (1, program.shader.globals[global].binding),
+        let shader = self.shader;
+        let mut globals: Vec<_> = shader.globals.handles().collect();
+        globals.sort_by_key(|&global| match shader.space(global) {
+            Some(Space::Uniform | Space::Storage | Space::PushConstant) => (0, shader.globals[global].binding),
+            None => (1, shader.globals[global].binding),
             Some(Space::Input) => (2, None),
             Some(Space::Output) => (3, None),
             _ => (4, None),
@@ -94,37 +44,63 @@ impl Writer<'_> {
         globals
     }
 
-    /// The built-ins of a compute shader, each with its spelling.
-    pub fn built_in_inputs(&self) -> Vec<(GlobalId, &'static str)> {
-        let spelling = |global| built_ins::find(self.program.shader.globals[global].built_in?, &self.program.options);
-        self.globals_in_order().into_iter().filter_map(|global| Some((global, spelling(global)?.spelling))).collect()
+    /// The inputs or the outputs: those with locations, in the order of those, and then the built-ins.
+    pub fn varyings(&self, space: Space) -> Vec<GlobalId> {
+        let shader = self.shader;
+        let mut globals: Vec<_> =
+            shader.globals.handles().filter(|&global| shader.space(global) == Some(space)).collect();
+        globals.sort_by_key(|&global| {
+            let value = |decoration| shader.globals[global].decorations.value(decoration);
+            (shader.globals[global].built_in.is_some(), value(Decoration::Location), value(Decoration::Index))
+        });
+        globals
     }
 
-    /// Whether a function other than the entry point reads a built-in.
-    pub fn is_used_by_callees(&self, global: GlobalId) -> bool {
-        let (shader, order) = (&self.program.shader, self.program.call_order());
-        let mut used =
-            order.iter().filter(|&&id| id != shader.entry.function).flat_map(|&id| &self.summaries[id].globals);
-        used.any(|&other| shader.globals[other].built_in == shader.globals[global].built_in)
-    }
-
-    /// The entry point's parameter for a built-in. If callees need it, `copies` gets its assignment to the global.
-    pub fn built_in_parameter(&mut self, global: GlobalId, copies: &mut Vec<String>) -> String {
-        let (mut name, ty) = (self.globals[&global].clone(), self.program.shader.globals[global].ty);
-        if self.is_used_by_callees(global) {
-            let param = self.names.local(&format!("own_{name}"));
-            copies.push(format!("{name} = {param};"));
-            name = param;
+    /// Declares a struct of inputs or outputs, which from now on are members of a variable. `member` gives each one's
+    /// declaration from its name. Gives the names of the type and of the variable, unless there are no members.
+    pub fn stage_struct(
+        &mut self,
+        globals: &[GlobalId],
+        variable: &str,
+        member: impl Fn(&mut Self, GlobalId, &str) -> String,
+    ) -> Option<(String, String)> {
+        let stage = if self.shader.entry.stage == ExecutionModel::Vertex { "Vertex" } else { "Fragment" };
+        let side = if self.shader.space(*globals.first()?) == Some(Space::Input) { "Input" } else { "Output" };
+        let (ty, variable) = (self.names.of_type(&format!("{stage}{side}")), self.names.local(variable));
+        let mut members = Vec::new();
+        for &global in globals {
+            let name = self.globals[&global].clone();
+            self.origin = self.shader.globals[global].origin;
+            members.push(member(self, global, &name));
+            self.globals.insert(global, format!("{variable}.{name}"));
         }
-        self.declarator(self.program.pointee(ty).map_or(ty, |(_, ty)| ty), &name)
+        self.declarations.push(self.dialect.struct_definition(&ty, &members));
+        Some((ty, variable))
+    }
+
+    /// The type that a global, or each of its descriptors, points to.
+    pub fn global_pointee(&self, global: GlobalId) -> TypeId {
+        let ty = self.shader.resource_type(global);
+        self.shader.pointee_type(ty).map_or(ty, |(_, ty)| ty)
+    }
+
+    pub fn global_declarator(&mut self, global: GlobalId, name: &str) -> String {
+        self.declarator(self.global_pointee(global), name)
+    }
+
+    pub fn has_mode(&self, mode: ExecutionMode) -> bool {
+        self.shader.entry.modes.iter().any(|(found, _)| *found == mode)
+    }
+
+    /// Where the target has a resource.
+    pub fn slot(&self, global: GlobalId) -> Binding {
+        self.shader.globals[global].binding.unwrap_or(Binding { set: 0, binding: 0 })
     }
 
     pub fn workgroup_size(&mut self) -> Vec<String> {
-        let shader = &self.program.shader;
-        let axis = |(size, symbol): (u32, Option<ConstantId>)| match symbol.map(|it| (it, &shader.constants[it].symbol))
-        {
-            Some((_, &Some(Symbol::Parameter(id)))) if self.language == Language::Hlsl => macro_name(id),
-            Some((constant, Some(_))) => self.constant(constant).text,
+        let shader = self.shader;
+        let axis = |(size, symbol): (u32, Option<ConstantId>)| match symbol {
+            Some(constant) if shader.constants[constant].symbol.is_some() => self.constant(constant).text,
             _ => size.to_string(),
         };
         shader.entry.workgroup_size.into_iter().zip(shader.entry.symbolic_workgroup_size).map(axis).collect()
@@ -133,25 +109,11 @@ impl Writer<'_> {
     /// What follows a global's declarator: its initialiser with the `=`, if it has one.
     pub fn initial_value(&mut self, initializer: Option<ConstantId>) -> String {
         match initializer {
-            Some(constant) if self.program.shader.constants[constant].symbol.is_some() => {
+            Some(constant) if self.shader.constants[constant].symbol.is_some() => {
                 format!(" = {}", self.constant(constant))
             }
             Some(constant) => format!(" = {}", self.plain_constant(constant)),
             None => String::new(),
         }
-    }
-
-    /// Whether a target with depth textures declares an image as one.
-    pub fn is_depth(&self, global: GlobalId, image: ImageType) -> bool {
-        !image.storage && (image.depth || self.bindings.uses.compared.contains(&global))
-    }
-
-    /// Whether a sampler is for depth comparisons, in a target where it can serve only one purpose.
-    pub fn compares(&mut self, sampler: GlobalId) -> bool {
-        let compares = self.bindings.uses.compared.contains(&sampler);
-        if compares && self.bindings.uses.sampled.contains(&sampler) {
-            return self.refuse("a sampler that is used both with and without a comparison");
-        }
-        compares
     }
 }

@@ -1,144 +1,155 @@
-//! Writes a program as text. What all targets share is here; a [`Dialect`] adds the rest.
+//! Writes a lowered shader as text. What all targets share is here; a [`Dialect`] adds the rest.
 //!
 //! Types, constants and helpers are declared on their first use, so each comes after what it needs and none is
 //! declared in vain.
 
-mod code;
-mod constants;
+pub mod code;
+pub mod constants;
+mod dialect;
 mod expressions;
 mod globals;
-mod glsl;
-mod hlsl;
-mod images;
-mod msl;
-mod names;
+pub mod names;
 mod statements;
 mod types;
-mod wgsl;
 mod wrap;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use spirkit_ir::effects::Summaries;
 use spirkit_ir::{
-    ConstantId, Function, FunctionId, GlobalId, Inst, LayoutId, LocalId, Origin, Scalar, Type, TypeId, Value,
+    ConstantId, Function, FunctionId, GlobalId, LocalId, Op, Origin, Pure, Role, Scalar, Shader, Type, TypeId, Value,
 };
 
 use self::code::Code;
-use self::names::{Names, Vocabulary};
-use crate::bindings::Bindings;
-use crate::effects::Summaries;
-use crate::program::{Program, Refusal, Result};
+pub use self::dialect::Dialect;
+use self::names::Names;
+use crate::Constant;
+use crate::emit::Name;
+use crate::refusal::{Refusal, Result};
+use crate::spelling::{Spelling, Types};
 use crate::tree::inline::Inlining;
-use crate::{Language, SetBy, Translation};
 
 const INDENT: &str = "    ";
 
-/// What differs between the targets.
-trait Dialect {
-    fn vocabulary(&self) -> &'static Vocabulary;
-    /// Any type but a struct of the module.
-    fn type_name(&self, out: &mut Writer, ty: TypeId) -> String;
-    fn number_type(&self, out: &mut Writer, scalar: Scalar, lanes: u8) -> String;
-    /// A scalar that is not a bool.
-    fn literal(&self, out: &mut Writer, scalar: Scalar, bits: u64) -> Code;
-    fn construct(&self, out: &mut Writer, ty: TypeId, parts: Vec<Code>) -> Code;
-    /// A composite of zeros or a null address, where the target has a short way to write it.
-    fn zero(&self, out: &mut Writer, ty: TypeId) -> Option<Code>;
-    /// The declaration of a specialisation constant that the pipeline sets.
-    fn pipeline_constant(&self, out: &mut Writer, _id: u32, _ty: TypeId, _name: &str, _default: &str) -> String {
-        out.refuse("a constant that the pipeline sets")
-    }
-    /// An instruction that is not in the tables, or that this target writes in a way of its own.
-    fn operation(&self, out: &mut Writer, inst: &Inst) -> Option<Code>;
-    /// Writes an instruction that [is a statement](crate::tree::inline::is_statement), and declares its result.
-    fn statement(&self, out: &mut Writer, inst: &Inst, result: &str);
-    /// Writes what comes before a function's body, up to and including its brace.
-    fn open_function(&self, out: &mut Writer, name: &str, params: Vec<String>);
-    /// Declares the globals.
-    fn globals(&self, out: &mut Writer);
-    /// What comes first, once all else has been written.
-    fn preamble(&self, out: &mut Writer) -> String;
-}
-
 /// The function that is being written.
-struct Frame<'p> {
-    id: FunctionId,
-    function: &'p Function,
+pub struct Frame<'p> {
+    pub id: FunctionId,
+    pub function: &'p Function,
     inlining: Inlining,
-    values: FxHashMap<Value, String>,
+    values: FxHashMap<Value, Code>,
     locals: FxHashMap<LocalId, String>,
-    /// The variables that WGSL can declare with `let`.
-    unchanging: FxHashSet<LocalId>,
+    /// The variables that are stored once and then only read, where a dialect has noted them.
+    pub unchanging: FxHashSet<LocalId>,
+    /// The variable that holds the entry point's outputs, in a target that returns them.
+    pub outputs: Option<String>,
     /// Whether it stands for a constant, and so may call nothing of ours.
     is_constant: bool,
 }
 
-struct Writer<'p> {
-    program: &'p Program,
-    dialect: &'static dyn Dialect,
-    language: Language,
-    summaries: Summaries,
-    bindings: Bindings,
-    frame: Frame<'p>,
+pub struct Writer<'p> {
+    pub shader: &'p Shader,
+    dialect: &'p dyn Dialect,
+    pub summaries: Summaries,
+    /// The function that gives each computed constant.
+    computations: FxHashMap<ConstantId, FunctionId>,
+    pub frame: Frame<'p>,
 
-    names: Names,
-    globals: FxHashMap<GlobalId, String>,
-    /// The sampler halves of combined images and samplers.
-    samplers: FxHashMap<GlobalId, String>,
+    pub names: Names,
+    pub globals: FxHashMap<GlobalId, String>,
+    /// What a host looks a resource up by, where that is not the global's name.
+    pub host_names: FxHashMap<GlobalId, String>,
     functions: FxHashMap<FunctionId, String>,
-    structs: FxHashMap<TypeId, String>,
-    members: FxHashMap<TypeId, Vec<String>>,
-    references: FxHashMap<LayoutId, String>,
-    /// The references that have been named, but not yet defined.
-    undefined: Vec<LayoutId>,
-    /// The structs that have been declared, but not yet defined.
-    announced: FxHashSet<TypeId>,
+    /// The types that have been given names.
+    pub types: FxHashMap<TypeId, String>,
+    /// Those of them that have only been announced, and are yet to be defined.
+    pub announced: BTreeSet<TypeId>,
+    pub members: FxHashMap<TypeId, Vec<String>>,
     constants: FxHashMap<ConstantId, Code>,
-    /// By their text, with the name left out.
-    helpers: FxHashMap<String, String>,
-    parameters: Vec<crate::Constant>,
+    parameters: Vec<Constant>,
     /// The constants that are not known until a pipeline is made.
     pipeline_constants: FxHashSet<ConstantId>,
-    /// The GLSL blocks that have no instance name.
-    anonymous: FxHashSet<GlobalId>,
 
     /// The extensions to enable.
-    features: BTreeSet<&'static str>,
+    pub features: BTreeSet<&'static str>,
     /// The paragraphs of types and constants.
-    declarations: Vec<String>,
-    helper_texts: Vec<String>,
+    pub declarations: Vec<String>,
     text: String,
     depth: usize,
 
-    origin: Origin,
+    pub origin: Origin,
     /// The first. Writing goes on after it, so that no step needs to be fallible.
     refusal: Option<Refusal>,
 }
 
-pub fn run(program: &Program) -> Result<Translation> {
-    let mut out = Writer::new(program)?;
-    let dialect = out.dialect;
+pub struct Printed {
+    pub source: String,
+    pub entry: String,
+    /// What a host knows each global as.
+    pub names: FxHashMap<GlobalId, String>,
+    pub constants: Vec<Constant>,
+}
+
+pub fn run(shader: &Shader, dialect: &dyn Dialect) -> Result<Printed> {
+    let mut out = Writer::new(shader, dialect);
     out.name_interface();
     out.declare_parameters();
-    dialect.globals(&mut out);
-    let globals = std::mem::take(&mut out.text);
-    program.call_order().into_iter().for_each(|id| out.function(id));
+    dialect.begin(&mut out);
+    for global in out.globals_in_order() {
+        out.origin = shader.globals[global].origin;
+        dialect.declare_global(&mut out, global);
+    }
+    let (globals, mut names) = (std::mem::take(&mut out.text), out.globals.clone());
+    shader.call_order([shader.entry.function].into_iter()).into_iter().for_each(|id| out.function(id));
     let functions = std::mem::take(&mut out.text);
     let preamble = dialect.preamble(&mut out);
     if let Some(refusal) = out.refusal {
         return Err(refusal);
     }
-    let parts = [preamble, join_paragraphs(&out.declarations), globals, out.helper_texts.join("\n"), functions];
+    let parts = [preamble, join_paragraphs(&out.declarations), globals, functions];
     let parts: Vec<_> = parts.iter().map(|part| part.trim_matches('\n')).filter(|part| !part.is_empty()).collect();
-    Ok(Translation {
-        source: parts.join("\n\n") + "\n",
-        entry: out.functions[&program.shader.entry.function].clone(),
-        workgroup_size: program.shader.entry.workgroup_size,
-        resources: out.resources(),
-        constants: out.parameters,
-        warnings: program.warnings.clone(),
-    })
+    names.extend(out.host_names);
+    let entry = out.functions[&shader.entry.function].clone();
+    Ok(Printed { source: parts.join("\n\n") + "\n", entry, names, constants: out.parameters })
+}
+
+/// Those of these globals that the target cannot declare.
+pub fn undeclarable(shader: &Shader, dialect: &dyn Dialect, globals: &[GlobalId]) -> Vec<GlobalId> {
+    if globals.is_empty() {
+        return Vec::new();
+    }
+    let mut out = Writer::new(shader, dialect);
+    out.name_interface();
+    out.declare_parameters();
+    let is_refused = |&global: &GlobalId| {
+        // A type is refused only where it is first named.
+        out.types.clear();
+        out.refusal = None;
+        dialect.declare_global(&mut out, global);
+        out.refusal.is_some()
+    };
+    globals.iter().copied().filter(is_refused).collect()
+}
+
+/// The target's functions that the shader calls, and those of all its spellings.
+fn called_functions(shader: &Shader, dialect: &dyn Dialect) -> Vec<Name> {
+    let spelt = |op: &Op, types| match dialect.spelling(op, types)? {
+        Spelling::Call(name) => Some(name),
+        Spelling::Reversed(name) | Spelling::Generic(name) => Some(name.into()),
+        _ => None,
+    };
+    let floats = Types { operand: Scalar::F32, is_vector: true, result: Scalar::F32 };
+    let mut names: Vec<_> = Pure::ALL.iter().filter_map(|&op| spelt(&Op::Pure(op), floats)).collect();
+    for (function, inst) in shader.insts() {
+        match &inst.op {
+            Op::Intrinsic(intrinsic) => names.push(intrinsic.name.clone()),
+            Op::Subgroup(_) | Op::Graphics(_) | Op::Pure(Pure::Bitcast) => {
+                names.extend(spelt(&inst.op, Types::of(shader, function, inst)))
+            }
+            _ => {}
+        }
+    }
+    names
 }
 
 /// With a blank line around each that has several lines.
@@ -154,100 +165,81 @@ fn join_paragraphs(paragraphs: &[String]) -> String {
 }
 
 impl<'p> Frame<'p> {
-    fn new(program: &'p Program, id: FunctionId, inlining: Inlining, is_constant: bool) -> Self {
-        let function = &program.shader.functions[id];
+    fn new(shader: &'p Shader, id: FunctionId, inlining: Inlining, is_constant: bool) -> Self {
         let (values, locals, unchanging) = Default::default();
-        Self { id, function, inlining, values, locals, unchanging, is_constant }
+        Self { id, function: &shader.functions[id], inlining, values, locals, unchanging, outputs: None, is_constant }
     }
 }
 
 impl<'p> Writer<'p> {
-    fn new(program: &'p Program) -> Result<Self> {
-        let (language, entry) = (program.options.language, program.shader.entry.function);
-        let dialect: &dyn Dialect = match language {
-            Language::Glsl => &glsl::Glsl,
-            Language::Hlsl => &hlsl::Hlsl,
-            Language::Msl => &msl::Msl,
-            Language::Wgsl => &wgsl::Wgsl,
+    fn new(shader: &'p Shader, dialect: &'p dyn Dialect) -> Self {
+        let entry = shader.entry.function;
+        let computation = |(id, function): (FunctionId, &Function)| match function.role {
+            Role::Constant(constant) => Some((constant, id)),
+            _ => None,
         };
-        Ok(Self {
-            program,
+        Self {
+            shader,
             dialect,
-            language,
-            summaries: Summaries::new(program),
-            bindings: Bindings::new(program)?,
-            frame: Frame::new(program, entry, Inlining::everything(&program.shader.functions[entry]), true),
-            names: Names::new(language, dialect.vocabulary()),
+            summaries: Summaries::new(shader),
+            computations: shader.functions.iter().filter_map(computation).collect(),
+            frame: Frame::new(shader, entry, Inlining::everything(&shader.functions[entry]), true),
+            names: Names::new(dialect.vocabulary(), called_functions(shader, dialect)),
             globals: FxHashMap::default(),
-            samplers: FxHashMap::default(),
+            host_names: FxHashMap::default(),
             functions: FxHashMap::default(),
-            structs: FxHashMap::default(),
+            types: FxHashMap::default(),
+            announced: BTreeSet::new(),
             members: FxHashMap::default(),
-            references: FxHashMap::default(),
-            undefined: Vec::new(),
-            announced: FxHashSet::default(),
             constants: FxHashMap::default(),
-            helpers: FxHashMap::default(),
             parameters: Vec::new(),
             pipeline_constants: FxHashSet::default(),
-            anonymous: glsl::anonymous_blocks(program),
-            features: BTreeSet::new(),
+            features: shader.extensions.clone(),
             declarations: Vec::new(),
-            helper_texts: Vec::new(),
             text: String::new(),
             depth: 0,
             origin: Origin::default(),
             refusal: None,
-        })
-    }
-
-    /// How a constant's default may be overridden in this target. Only Vulkan sizes any array by one.
-    fn set_by(&self, sizes_an_array: bool) -> SetBy {
-        match self.language {
-            Language::Glsl if self.program.options.is_vulkan() => SetBy::Pipeline,
-            Language::Msl | Language::Wgsl if !sizes_an_array => SetBy::Pipeline,
-            Language::Wgsl => SetBy::Editing,
-            _ => SetBy::Macro,
         }
     }
 
     /// Gives text to go on with.
-    fn refuse<T: Default>(&mut self, what: impl Into<String>) -> T {
+    pub fn refuse<T: Default>(&mut self, what: impl Into<String>) -> T {
         self.refusal.get_or_insert_with(|| Refusal { what: what.into(), origin: self.origin, help: None });
         T::default()
     }
 
     /// The same, for what another profile has.
-    fn refuse_in_profile<T: Default>(&mut self, what: &str, help: &'static str) -> T {
+    pub fn refuse_in_profile<T: Default>(&mut self, what: &str, help: &'static str) -> T {
         self.refusal.get_or_insert_with(|| Refusal { what: what.into(), origin: self.origin, help: Some(help) });
         T::default()
     }
 
-    fn enable(&mut self, feature: &'static str) {
+    pub fn enable(&mut self, feature: &'static str) {
         self.features.insert(feature);
     }
 
-    fn shape(&self, ty: TypeId) -> &'p Type {
-        &self.program.shader.types[ty]
+    pub fn type_at(&self, ty: TypeId) -> &'p Type {
+        &self.shader.types[ty]
     }
 
-    fn ty(&self, value: Value) -> TypeId {
+    pub fn ty(&self, value: Value) -> TypeId {
         self.frame.function.values[value].ty
     }
 
-    fn scalar(&self, value: Value) -> Scalar {
-        self.shape(self.ty(value)).scalar().unwrap_or(Scalar::BOOL)
+    pub fn scalar(&self, value: Value) -> Scalar {
+        self.type_at(self.ty(value)).scalar().unwrap_or(Scalar::BOOL)
     }
 
-    fn lanes(&self, value: Value) -> u8 {
-        self.program.lanes(self.ty(value)) as u8
+    pub fn lanes(&self, value: Value) -> u8 {
+        self.shader.lanes(self.ty(value)) as u8
     }
 
-    fn is_entry(&self) -> bool {
-        self.frame.id == self.program.shader.entry.function
+    pub fn is_entry(&self) -> bool {
+        self.frame.id == self.shader.entry.function
     }
 
-    fn line(&mut self, line: impl AsRef<str>) {
+    pub fn line(&mut self, line: impl AsRef<str>) {
         if !line.as_ref().is_empty() {
             self.text.extend(std::iter::repeat_n(INDENT, self.depth));
         }
@@ -256,27 +248,27 @@ impl<'p> Writer<'p> {
     }
 
     /// Writes a line of code, broken where it is too long.
-    fn code_line(&mut self, line: &str) {
+    pub fn code_line(&mut self, line: &str) {
         let indentation = INDENT.repeat(self.depth);
         self.text += &wrap::wrapped(&indentation, line);
         self.text.push('\n');
     }
 
     /// Writes a line that ends in a brace, and indents.
-    fn open(&mut self, head: impl AsRef<str>) {
+    pub fn open(&mut self, head: impl AsRef<str>) {
         self.code_line(&format!("{} {{", head.as_ref()));
         self.depth += 1;
         self.names.enter_scope();
     }
 
-    fn close(&mut self, tail: &str) {
+    pub fn close(&mut self, tail: &str) {
         self.names.leave_scope();
         self.depth -= 1;
         self.line(format!("}}{tail}"));
     }
 
     /// Opens a function. Long lists of parameters get a line for each.
-    fn open_signature(&mut self, before: &str, params: &[String], after: &str) {
+    pub fn open_signature(&mut self, before: &str, params: &[String], after: &str) {
         let line = format!("{before}({}){after}", params.join(", "));
         let long = format!("{before}(\n    {}\n){after}", params.join(",\n    "));
         self.open(if line.len() + " {".len() > wrap::WIDTH { long } else { line });

@@ -2,13 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Language, intrinsics};
+use crate::emit::Name;
 
 /// The words that a target has taken, each list separated by spaces.
 pub struct Vocabulary {
     /// Not even a member can be called these.
     pub keywords: &'static str,
-    /// Its functions and other names, beyond those in the tables of intrinsics.
+    /// Nor these, in any case.
+    pub caseless: &'static str,
+    /// Its functions and other names, beyond those of its spellings and of the intrinsics in use.
     pub functions: &'static str,
     /// Those that start the names of vector and matrix types, such as `float` in `float4x4`.
     pub stems: &'static str,
@@ -22,7 +24,7 @@ const LONGEST: usize = 200;
 pub struct Names {
     vocabulary: &'static Vocabulary,
     keywords: FxHashSet<&'static str>,
-    functions: FxHashSet<&'static str>,
+    functions: FxHashSet<Name>,
     globals: FxHashSet<String>,
     types: FxHashSet<String>,
     /// Every local name so far. A later global avoids them, since it is declared ahead of the functions.
@@ -35,12 +37,13 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(language: Language, vocabulary: &'static Vocabulary) -> Self {
-        let functions = vocabulary.functions.split_whitespace().chain(intrinsics::called_functions(language));
+    /// `called` are further functions of the target, which no name may hide.
+    pub fn new(vocabulary: &'static Vocabulary, called: Vec<Name>) -> Self {
+        let functions = vocabulary.functions.split_whitespace().chain(["main"]).map(Name::from);
         Self {
             vocabulary,
             keywords: vocabulary.keywords.split_whitespace().collect(),
-            functions: functions.chain(["main"]).collect(),
+            functions: functions.chain(called).collect(),
             globals: FxHashSet::default(),
             types: FxHashSet::default(),
             ever_local: FxHashSet::default(),
@@ -62,6 +65,7 @@ impl Names {
             )
         };
         self.keywords.contains(name)
+            || self.vocabulary.caseless.split_whitespace().any(|word| word.eq_ignore_ascii_case(name))
             || self.vocabulary.stems.split_whitespace().any(|stem| name.strip_prefix(stem).is_some_and(is_size))
     }
 
@@ -105,7 +109,9 @@ impl Names {
         self.local_numbers = numbers;
         self.ever_local.insert(name.clone());
         self.in_scope.insert(name.clone());
-        self.scopes.last_mut().into_iter().for_each(|scope| scope.push(name.clone()));
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.push(name.clone());
+        }
         name
     }
 

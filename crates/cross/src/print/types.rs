@@ -3,14 +3,13 @@
 use spirkit_ir::{Scalar, Space, Type, TypeId};
 
 use super::Writer;
-use crate::Language;
 
 impl Writer<'_> {
     pub fn type_name(&mut self, ty: TypeId) -> String {
-        match *self.shape(ty) {
+        match *self.type_at(ty) {
             Type::Scalar(scalar) => self.number_type(scalar, 1),
             Type::Vector { scalar, size } => self.number_type(scalar, size),
-            Type::Struct { .. } if !self.program.specials.contains_key(&ty) => self.struct_name(ty),
+            Type::Struct { .. } => self.struct_name(ty),
             _ => self.dialect.type_name(self, ty),
         }
     }
@@ -22,13 +21,18 @@ impl Writer<'_> {
         self.dialect.number_type(self, scalar, lanes)
     }
 
+    /// What the function that is being written returns, in C's syntax.
+    pub fn result_type(&mut self) -> String {
+        self.frame.function.result.map_or("void".into(), |ty| self.type_name(ty))
+    }
+
     /// Refuses a type of number.
     pub fn refuse_scalar(&mut self, scalar: Scalar) -> String {
         self.refuse(format!("{}-bit {}", scalar.bits, if scalar.is_integer() { "integers" } else { "floats" }))
     }
 
     pub fn refuse_type(&mut self, ty: TypeId) -> String {
-        self.refuse(match self.shape(ty) {
+        self.refuse(match self.type_at(ty) {
             Type::CooperativeMatrix { .. } => "cooperative matrices",
             Type::Pointer { space: Space::Physical, .. } => "device addresses",
             _ => "a pointer or a handle that is kept in a variable or returned",
@@ -37,7 +41,7 @@ impl Writer<'_> {
 
     /// An array's length, which may be a specialisation constant.
     pub fn length(&mut self, array: TypeId) -> Option<String> {
-        match *self.shape(array) {
+        match *self.type_at(array) {
             Type::Array { symbolic: Some(length), .. } => Some(self.constant(length).text),
             Type::Array { length, .. } => Some(length.to_string()),
             _ => None,
@@ -47,7 +51,7 @@ impl Writer<'_> {
     /// The type at the bottom of any arrays, and their lengths in C's brackets.
     pub fn dimensions(&mut self, mut ty: TypeId) -> (TypeId, String) {
         let mut brackets = String::new();
-        while let Type::Array { element, .. } | Type::RuntimeArray { element } = *self.shape(ty) {
+        while let Type::Array { element, .. } | Type::RuntimeArray { element } = *self.type_at(ty) {
             brackets += &format!("[{}]", self.length(ty).unwrap_or_default());
             ty = element;
         }
@@ -56,47 +60,28 @@ impl Writer<'_> {
 
     /// A name with its type.
     pub fn declarator(&mut self, ty: TypeId, name: &str) -> String {
-        match (self.language, self.shape(ty)) {
-            (Language::Wgsl, _) => format!("{name}: {}", self.type_name(ty)),
-            // Metal has no way to leave a length open, and does not check this one.
-            (Language::Msl, &Type::RuntimeArray { element }) => format!("{} {name}[1]", self.type_name(element)),
-            (Language::Msl, _) => format!("{} {name}", self.type_name(ty)),
-            _ => {
-                let (element, brackets) = self.dimensions(ty);
-                format!("{} {name}{brackets}", self.type_name(element))
-            }
-        }
+        self.dialect.declarator(self, ty, name)
     }
 
     fn struct_name(&mut self, ty: TypeId) -> String {
         let is_announced = self.announced.remove(&ty);
-        let name = match self.structs.get(&ty) {
+        let name = match self.types.get(&ty) {
             Some(name) if !is_announced => return name.clone(),
             Some(name) => name.clone(),
-            None => self.names.of_type(self.program.struct_name(ty).unwrap_or("Struct")),
+            None => self.names.of_type(self.shader.struct_name(ty).unwrap_or("Struct")),
         };
-        self.structs.insert(ty, name.clone());
-        self.define_struct(ty, &name);
+        self.types.insert(ty, name.clone());
+        let members = self.member_declarators(ty);
+        self.declarations.push(self.dialect.struct_definition(&name, &members));
         name
     }
 
-    fn define_struct(&mut self, ty: TypeId, name: &str) {
-        let (separator, end) = if self.language == Language::Wgsl { (",", "") } else { (";", ";") };
-        let members: String =
-            self.member_declarators(ty).iter().map(|member| format!("    {member}{separator}\n")).collect();
-        self.declarations.push(format!("struct {name} {{\n{members}}}{end}"));
-    }
-
     pub fn member_declarators(&mut self, ty: TypeId) -> Vec<String> {
-        let Type::Struct { members, .. } = self.shape(ty) else { return Vec::new() };
+        let Type::Struct { members, .. } = self.type_at(ty) else { return Vec::new() };
         if members.is_empty() {
             // No target has empty structs.
-            let int = self.number_type(Scalar::I32, 1);
-            return vec![if self.language == Language::Wgsl {
-                format!("unused: {int}")
-            } else {
-                format!("{int} unused")
-            }];
+            let int = self.shader.types.find(&Type::Scalar(Scalar::I32));
+            return int.map(|int| self.declarator(int, "unused")).into_iter().collect();
         }
         // Their types are named first, so that no member hides one.
         members.iter().for_each(|member| drop(self.declarator(member.ty, "")));
@@ -105,7 +90,7 @@ impl Writer<'_> {
     }
 
     pub fn wanted_member_names(&self, ty: TypeId) -> Vec<String> {
-        let Type::Struct { members, .. } = self.shape(ty) else { return Vec::new() };
+        let Type::Struct { members, .. } = self.type_at(ty) else { return Vec::new() };
         members.iter().enumerate().map(|(at, member)| member.name.clone().unwrap_or_else(|| format!("m{at}"))).collect()
     }
 

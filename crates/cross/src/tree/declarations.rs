@@ -6,7 +6,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Function, LocalId, Op, Value};
+use spirkit_ir::{Function, LocalId, Notation, Op, Value};
 
 use super::inline::Inlining;
 use super::{Builder, Stmt, can_finish};
@@ -28,7 +28,10 @@ pub fn insert(builder: &Builder, body: &mut Vec<Stmt>) {
     let mut declared: FxHashMap<Spot, Vec<(LocalId, Option<Value>)>> = FxHashMap::default();
     for local in builder.function.locals.handles() {
         let Some(&spot) = survey.spots.get(&local) else { continue };
-        let spot = survey.lists[spot.0].outermost_loop.filter(|_| !survey.sets_first(spot, local)).unwrap_or(spot);
+        let spot = match survey.lists[spot.0].outermost_loop {
+            Some(outermost) if !survey.sets_first(spot, local) => outermost,
+            _ => spot,
+        };
         declared.entry(spot).or_default().push((local, stored_value(builder, survey.stmt(spot), local)));
     }
     place(body, &mut 0, &mut declared);
@@ -52,7 +55,10 @@ impl<'t> Survey<'t> {
         for (at, stmt) in stmts.iter().enumerate() {
             let builder = self.builder;
             builder.variables(stmt, &mut |local| self.note(local, (id, at)));
-            let outermost_loop = outermost_loop.or(matches!(stmt, Stmt::Loop(_)).then_some((id, at)));
+            let outermost_loop = match stmt {
+                Stmt::Loop(_) => outermost_loop.or(Some((id, at))),
+                _ => outermost_loop,
+            };
             for stmts in stmt.lists() {
                 self.arms.entry((id, at)).or_default().push(self.lists.len());
                 self.visit(List { stmts, parent: (id, at), depth: depth + 1, outermost_loop });
@@ -76,7 +82,8 @@ impl<'t> Survey<'t> {
     /// Whether a statement sets a variable before reading it, on every path that goes on to the next statement.
     fn sets_first(&self, spot: Spot, local: LocalId) -> bool {
         let stmt @ Stmt::If(..) = self.stmt(spot) else {
-            return stored_value(self.builder, self.stmt(spot), local).is_some();
+            return stored_value(self.builder, self.stmt(spot), local).is_some()
+                || self.is_output(self.stmt(spot), local);
         };
         let mut is_tested = false;
         self.builder.variables(stmt, &mut |tested| is_tested |= tested == local);
@@ -85,6 +92,13 @@ impl<'t> Survey<'t> {
                 Some(&at) => self.sets_first((arm, at), local),
                 None => !can_finish(self.lists[arm].stmts),
             })
+    }
+
+    /// Whether an intrinsic is given a variable to fill.
+    fn is_output(&self, stmt: &Stmt, local: LocalId) -> bool {
+        let (&Stmt::Do(inst), function) = (stmt, self.builder.function) else { return false };
+        matches!(&function.insts[inst].op, Op::Intrinsic(it) if it.notation != Notation::SwizzleStore)
+            && function.insts[inst].args.iter().any(|&arg| function.as_local(arg) == Some(local))
     }
 
     fn common(&self, mut first: Spot, mut other: Spot) -> Spot {
@@ -105,7 +119,7 @@ fn stored_value(builder: &Builder, stmt: &Stmt, local: LocalId) -> Option<Value>
     }
     let mut is_read = false;
     builder.leaves(inst.args[1], &mut |value| is_read |= builder.function.as_local(value) == Some(local));
-    (!is_read).then_some(inst.args[1])
+    if is_read { None } else { Some(inst.args[1]) }
 }
 
 fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spot, Vec<(LocalId, Option<Value>)>>) {
@@ -116,7 +130,9 @@ fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spo
         here.sort_by_key(|(_, value)| value.is_some());
         let is_replaced = here.last().is_some_and(|(_, value)| value.is_some());
         list.extend(here.into_iter().map(|(local, value)| Stmt::Declare(local, value)));
-        list.extend((!is_replaced).then_some(stmt));
+        if !is_replaced {
+            list.push(stmt);
+        }
     }
 }
 

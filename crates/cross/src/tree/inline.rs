@@ -6,15 +6,10 @@
 //! construct or memory access, and out of the operands that `&&`, `||` and `?:` may skip.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{
-    AtomicOp, BlockId, CooperativeOp, Function, ImageOpKind, ImageOperand, Inst, InstId, Op, Pure, Type, Value,
-    ValueDef,
-};
+use spirkit_ir::effects::{Effects, Region, Summaries};
+use spirkit_ir::{BlockId, Effect, Function, Inst, InstId, Intrinsic, Notation, Op, Pure, Shader, Value, ValueDef};
 
-use crate::Language;
-use crate::effects::{Effects, Region, Summaries};
-use crate::program::Program;
-use crate::walk::derives_reference;
+use super::Syntax;
 
 /// The most operations in one expression.
 const LONGEST: u32 = 16;
@@ -50,12 +45,13 @@ struct Facts {
 }
 
 impl Inlining {
-    pub fn new(program: &Program, summaries: &Summaries, function: &Function) -> Self {
+    pub fn new(shader: &Shader, summaries: &Summaries, function: &Function, syntax: &Syntax) -> Self {
         let facts = vec![Facts::default(); function.values.len()];
         let inlining = Inlining { inline: vec![false; function.insts.len()], facts };
         let mut pass = Pass {
-            program,
+            shader,
             summaries,
+            syntax,
             function,
             inlining,
             timeline: Timeline::default(),
@@ -110,43 +106,19 @@ pub fn operands(function: &Function, inst: InstId) -> Vec<Value> {
     inst.args.iter().chain(arms).copied().collect()
 }
 
-/// Whether the target has no expression for an instruction, which then may write an operand more than once.
-pub fn is_statement(language: Language, inst: &Inst) -> bool {
-    match (&inst.op, language) {
-        (Op::Atomic { .. } | Op::ArrayLength, Language::Hlsl) => true,
-        (Op::Image(image), Language::Hlsl) => {
-            matches!(image.kind, ImageOpKind::QuerySize | ImageOpKind::QueryLevels | ImageOpKind::QuerySamples)
-        }
-        (Op::Atomic { op: AtomicOp::CompareExchange, .. }, Language::Msl | Language::Wgsl) => true,
-        (Op::Cooperative(CooperativeOp::Load { .. }), Language::Glsl) => true,
-        _ => false,
-    }
+/// Whether an instruction is no value of the target, and so is written wherever it is used.
+fn is_always_inline(inst: &Inst) -> bool {
+    let is_word = matches!(
+        inst.op,
+        Op::Intrinsic(Intrinsic { notation: Notation::Word | Notation::Implicit, effect: Effect::None, .. })
+    );
+    is_word || inst.op.derives_reference()
 }
 
-/// Whether a printer may write an operand more than once.
-fn is_repeated(program: &Program, function: &Function, inst: &Inst, at: usize) -> bool {
-    let language = program.options.language;
-    let Op::Image(op) = &inst.op else { return language != Language::Hlsl && is_statement(language, inst) };
-    let (Type::Image(image) | Type::SampledImage(image)) = program.shader.types[function.values[inst.args[0]].ty]
-    else {
-        return false;
-    };
-    let takes_parts = matches!(language, Language::Msl | Language::Wgsl);
-    match op.kind {
-        ImageOpKind::QuerySize => takes_parts,
-        kind => {
-            op.position(ImageOperand::Coordinate) == Some(at)
-                && (takes_parts && image.arrayed || kind == ImageOpKind::Sample { projective: true })
-        }
-    }
-}
-
-/// Whether it is a `Store2`, `Store3` or `Store4` of HLSL. glslang evaluates the operands again after each word.
-fn is_split_store(program: &Program, function: &Function, inst: &Inst) -> bool {
-    matches!(inst.op, Op::Store(_))
-        && program.options.language == Language::Hlsl
-        && program.lanes(function.values[inst.args[1]].ty) > 1
-        && function.source(inst.args[0]).is_some_and(|pointer| matches!(pointer.op, Op::Offset { .. }))
+/// Whether it is a method that stores a vector.
+fn stores_vector(shader: &Shader, function: &Function, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Intrinsic(Intrinsic { notation: Notation::Method, effect: Effect::Writes, .. }))
+        && inst.args.last().is_some_and(|&last| shader.lanes(function.values[last].ty) > 1)
 }
 
 /// Where things happen, counted through the function in the order of its text.
@@ -183,7 +155,8 @@ struct Candidate {
 }
 
 struct Pass<'a> {
-    program: &'a Program,
+    shader: &'a Shader,
+    syntax: &'a Syntax,
     summaries: &'a Summaries,
     function: &'a Function,
     inlining: Inlining,
@@ -197,29 +170,29 @@ impl Pass<'_> {
         let function = self.function;
         for &id in &function.blocks[block].insts {
             let inst = &function.insts[id];
-            if derives_reference(&inst.op) {
+            if is_always_inline(inst) {
                 self.inlining.inline[id.index()] = true;
                 continue;
             }
             self.timeline.now += 1;
-            let (time, mut effects) = (self.timeline.now, self.summaries.of(self.program, function, inst));
+            let (time, mut effects) = (self.timeline.now, self.summaries.of(self.shader, function, inst));
             let is_construct = inst.op.blocks().next().is_some() && inst.results.is_empty();
             if !is_construct {
                 for &inner in
                     function.levels(inst.op.blocks().collect()).flatten().flat_map(|arm| &function.blocks[arm].insts)
                 {
                     self.inlining.inline[inner.index()] = true;
-                    effects.reads.extend(self.summaries.of(self.program, function, &function.insts[inner]).reads);
+                    effects.reads.extend(self.summaries.of(self.shader, function, &function.insts[inner]).reads);
                 }
             }
             let may_skip = matches!(inst.op, Op::If { .. } | Op::Select | Op::Pure(Pure::LogicalAnd | Pure::LogicalOr));
             let is_aggregate =
-                inst.op == Op::Construct && self.program.is_aggregate(function.values[inst.results[0]].ty);
-            let (is_split, mut inputs) = (is_split_store(self.program, function, inst), Vec::new());
+                inst.op == Op::Construct && self.shader.is_aggregate(function.values[inst.results[0]].ty);
+            let (is_split, mut inputs) =
+                (self.syntax.splits_vector_stores && stores_vector(self.shader, function, inst), Vec::new());
             for (at, operand) in operands(function, id).into_iter().enumerate() {
                 for input in self.record_use(operand, block) {
                     let facts = &mut self.inlining.facts[input.index()];
-                    facts.uses += u32::from(is_repeated(self.program, function, inst, at));
                     facts.last_use += u32::from(is_split);
                     facts.is_used_conditionally |= may_skip && at > 0;
                     facts.is_used_alone |= !is_aggregate;
@@ -247,7 +220,9 @@ impl Pass<'_> {
     fn scan_construct(&mut self, id: InstId) {
         let op = &self.function.insts[id].op;
         let is_loop = matches!(op, Op::Loop { .. });
-        self.loops.extend(is_loop.then_some(id));
+        if is_loop {
+            self.loops.push(id);
+        }
         op.blocks().for_each(|block| self.scan(block));
         if is_loop {
             self.loops.pop();
@@ -265,8 +240,12 @@ impl Pass<'_> {
                 .for_each(|&union| timeline.inner_writes.entry(union).or_default().push(timeline.now));
         }
         let touches_memory = !effects.writes.is_empty() || effects.reads.iter().any(|&region| region != Region::Fixed);
-        timeline.events.extend((is_construct || touches_memory).then_some(timeline.now));
-        timeline.constructs.extend(is_construct.then_some(timeline.now));
+        if is_construct || touches_memory {
+            timeline.events.push(timeline.now);
+        }
+        if is_construct {
+            timeline.constructs.push(timeline.now);
+        }
     }
 
     /// Notes a use of each value that an operand is made of, and gives those.
@@ -288,7 +267,7 @@ impl Pass<'_> {
     }
 
     fn decide(&mut self, Candidate { inst: id, time, effects, inputs }: Candidate) {
-        let (inst, timeline, language) = (&self.function.insts[id], &self.timeline, self.program.options.language);
+        let (inst, timeline) = (&self.function.insts[id], &self.timeline);
         let (result, mut facts) =
             (&self.function.values[inst.results[0]], self.inlining.facts[inst.results[0].index()]);
         let inlined = inputs.iter().filter(|&&input| self.inlining.inlined(self.function, input).is_some());
@@ -322,14 +301,14 @@ impl Pass<'_> {
         let last_use = facts.used_in_loop.map_or(0, |inst| timeline.loop_ends[&inst]).max(facts.last_use);
         let is_once = facts.uses == 1 && facts.used_in_loop.is_none();
         let needs_initializer =
-            language == Language::Hlsl && inst.op == Op::Construct && self.program.is_aggregate(result.ty);
+            self.syntax.lists_only_in_declarations && inst.op == Op::Construct && self.shader.is_aggregate(result.ty);
         let is_inline = facts.uses > 0
             && (is_once || facts.cost <= CHEAP)
             && last_use <= facts.deadline
             && (facts.size <= LONGEST || is_once && !facts.is_operand)
             && !(facts.is_fragile && facts.is_used_conditionally)
             && !(needs_initializer && facts.is_used_alone)
-            && !(inst.precise || result.name.is_some() || is_statement(language, inst));
+            && !(inst.precise || result.name.is_some());
         self.inlining.inline[id.index()] = is_inline;
         self.inlining.facts[inst.results[0].index()] = Facts { is_fragile: facts.is_fragile && is_inline, ..facts };
     }

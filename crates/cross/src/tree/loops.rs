@@ -4,9 +4,9 @@
 //! of the condition becomes the step, and that variable's declaration the loop's own if nothing later uses it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{LocalId, Op, ValueDef};
+use spirkit_ir::{Intrinsic, LocalId, Notation, Op, ValueDef};
 
-use super::{Builder, Condition, Loop, Stmt, breaks};
+use super::{Builder, Condition, Loop, LoopKind, Stmt, breaks, returns};
 
 /// Gives the variables that the list uses.
 pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {
@@ -19,10 +19,11 @@ pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {
     }
     for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
         if let Stmt::Loop(it) = &mut stmt {
-            shape(builder, it);
+            find_clauses(builder, it);
             let counter =
                 it.step.first().and_then(|step| assigned(builder, step)).filter(|local| last_uses[local] == at);
-            if it.has_simple_step(builder) && it.until.is_none() {
+            it.kind = kind(builder, it);
+            if it.kind == LoopKind::For && it.has_simple_step(builder) {
                 it.first = counter.and_then(|counter| take_declaration(builder, list, counter));
             }
         }
@@ -41,7 +42,7 @@ fn take_declaration(builder: &Builder, list: &mut Vec<Stmt>, counter: LocalId) -
         can_move &= is_constant(first) || matches!(*later, Stmt::Declare(_, value) if value.is_none_or(is_constant));
         builder.variables(later, &mut |local| can_move &= local != counter);
     }
-    can_move.then(|| list.remove(at))
+    if can_move { Some(list.remove(at)) } else { None }
 }
 
 impl Loop {
@@ -54,7 +55,7 @@ impl Loop {
 fn assigned(builder: &Builder, stmt: &Stmt) -> Option<LocalId> {
     let Stmt::Do(inst) = stmt else { return None };
     let inst = &builder.function.insts[*inst];
-    matches!(inst.op, Op::Store(_)).then(|| builder.function.as_local(inst.args[0]))?
+    if let Op::Store(_) = inst.op { builder.function.as_local(inst.args[0]) } else { None }
 }
 
 fn exit_test(stmt: Option<&Stmt>) -> Option<Condition> {
@@ -87,8 +88,30 @@ fn last_is_free(builder: &Builder, list: &[Stmt]) -> bool {
     is_free
 }
 
-fn shape(builder: &Builder, it: &mut Loop) {
-    if let Some(test) = exit_test(it.step.last()).filter(|_| !breaks(&it.step[..it.step.len() - 1])) {
+fn kind(builder: &Builder, it: &Loop) -> LoopKind {
+    let is_assignment = |stmt: &Stmt| {
+        let &Stmt::Do(inst) = stmt else { return false };
+        matches!(
+            builder.function.insts[inst].op,
+            Op::Store(_) | Op::Intrinsic(Intrinsic { notation: Notation::SwizzleStore, .. })
+        )
+    };
+    let has_continuing = builder.syntax.has_continuing;
+    if it.until.is_none() && it.step.iter().all(is_assignment) && !(has_continuing && it.step.len() > 1) {
+        LoopKind::For
+    } else if has_continuing && !breaks(&it.step) && !returns(&it.step) {
+        LoopKind::Continuing
+    } else if it.step.is_empty() {
+        LoopKind::Do
+    } else {
+        LoopKind::Unfit
+    }
+}
+
+fn find_clauses(builder: &Builder, it: &mut Loop) {
+    if let Some(test) = exit_test(it.step.last())
+        && !breaks(&it.step[..it.step.len() - 1])
+    {
         it.step.pop();
         it.until = Some(test);
     }
@@ -97,13 +120,19 @@ fn shape(builder: &Builder, it: &mut Loop) {
     }
     let is_free = |body: &[Stmt], step: &[Stmt]| step.is_empty() && !continues(body) && last_is_free(builder, body);
     let Some(test) = exit_test(it.body.first()) else {
-        it.until = exit_test(it.body.last()).filter(|_| is_free(&it.body, &it.step));
-        it.body.truncate(it.body.len() - usize::from(it.until.is_some()));
+        if let Some(test) = exit_test(it.body.last())
+            && is_free(&it.body, &it.step)
+        {
+            it.body.pop();
+            it.until = Some(test);
+        }
         return;
     };
     it.body.remove(0);
     it.condition = Some(!test);
-    if let Some(counter) = it.body.last().and_then(|last| assigned(builder, last)).filter(|_| it.body.len() > 1) {
+    if let Some(counter) = it.body.last().and_then(|last| assigned(builder, last))
+        && it.body.len() > 1
+    {
         let mut is_tested = false;
         builder.leaves(test.value, &mut |value| is_tested |= builder.function.as_local(value) == Some(counter));
         if is_tested && is_free(&it.body, &it.step) {

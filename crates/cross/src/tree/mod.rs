@@ -10,7 +10,17 @@ mod loops;
 use spirkit_ir::{BlockId, Function, InstId, LocalId, Op, Target, Terminator, Value};
 
 use self::inline::Inlining;
-use crate::walk::jump_target;
+
+/// What the form of a target's statements depends on.
+#[derive(Clone, Copy, Default)]
+pub struct Syntax {
+    /// A loop may end in a `continuing` block, and a `for` takes only one step.
+    pub has_continuing: bool,
+    /// An aggregate's parts can be listed only where it is declared.
+    pub lists_only_in_declarations: bool,
+    /// A method that stores a vector may evaluate its operands again after each word, as in glslang's HLSL.
+    pub splits_vector_stores: bool,
+}
 
 #[derive(Debug)]
 pub enum Stmt {
@@ -48,8 +58,21 @@ pub struct Case {
     pub body: Vec<Stmt>,
 }
 
-#[derive(Debug, Default)]
+/// The statement that a loop is written as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopKind {
+    /// `for` or `while`.
+    For,
+    Do,
+    Continuing,
+    /// None will do, until the pass [`gate_steps`](crate::passes::loops::gate_steps) has run.
+    Unfit,
+}
+
+#[derive(Debug)]
 pub struct Loop {
+    pub id: InstId,
+    pub kind: LoopKind,
     /// A declaration whose scope is the loop.
     pub first: Option<Stmt>,
     /// Tested before the body.
@@ -99,18 +122,23 @@ pub fn breaks(list: &[Stmt]) -> bool {
     })
 }
 
-pub fn build(function: &Function, inlining: &mut Inlining) -> Vec<Stmt> {
-    let builder = Builder { function, inlining };
+pub fn returns(list: &[Stmt]) -> bool {
+    list.iter().any(|stmt| matches!(stmt, Stmt::Return(_)) || stmt.lists().into_iter().any(|list| returns(list)))
+}
+
+pub fn build(function: &Function, inlining: &mut Inlining, syntax: &Syntax) -> Vec<Stmt> {
+    let builder = Builder { function, inlining, syntax };
     let mut body = builder.block(function.body, &|terminator| *terminator == Terminator::Return(None));
     declarations::insert(&builder, &mut body);
     declarations::absorb_lists(function, inlining, &mut body);
-    loops::recover(&Builder { function, inlining }, &mut body);
+    loops::recover(&Builder { function, inlining, syntax }, &mut body);
     body
 }
 
 struct Builder<'a> {
     function: &'a Function,
     inlining: &'a Inlining,
+    syntax: &'a Syntax,
 }
 
 impl Builder<'_> {
@@ -133,7 +161,7 @@ impl Builder<'_> {
 
     fn inst(&self, id: InstId) -> Option<Stmt> {
         let inst = &self.function.insts[id];
-        let until = |block, target| self.block(block, &|it| jump_target(it) == Some(target));
+        let until = |block, target| self.block(block, &|it| it.target() == Some(target));
         Some(match inst.op {
             Op::If { then, otherwise } if inst.results.is_empty() => {
                 let condition = Condition { value: inst.args[0], negated: false };
@@ -156,14 +184,24 @@ impl Builder<'_> {
                         self.function.blocks[case.block].terminator,
                         Terminator::Unreachable | Terminator::Discard
                     );
-                    body.extend((is_open && can_finish(&body)).then_some(Stmt::Break));
+                    if is_open && can_finish(&body) {
+                        body.push(Stmt::Break);
+                    }
                     Case { selectors: case.selectors.clone(), is_default: case.is_default, body }
                 };
                 Stmt::Switch(inst.args[0], cases.iter().map(case).collect())
             }
             Op::Loop { body, continuing } => {
                 let (body, step) = (until(body, Target::Continue(id)), until(continuing, Target::Repeat(id)));
-                Stmt::Loop(Box::new(Loop { body, step, ..Loop::default() }))
+                Stmt::Loop(Box::new(Loop {
+                    id,
+                    kind: LoopKind::Unfit,
+                    first: None,
+                    condition: None,
+                    body,
+                    step,
+                    until: None,
+                }))
             }
             _ => Stmt::Do(id),
         })

@@ -35,7 +35,7 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Unsupported`] where the language cannot express an instruction, and [`ErrorKind::Malformed`].
+    /// [`ErrorKind::Unsupported`] for what spirkit does not write in the language, and [`ErrorKind::Malformed`].
     pub fn translate(&self, language: Language) -> Result<Translation, Error> {
         Translator::new(language).translate(self)
     }
@@ -47,7 +47,7 @@ impl Module {
 pub enum Language {
     /// GLSL, for Vulkan or in another [`Profile`].
     Glsl,
-    /// HLSL, for Shader Model 6.
+    /// HLSL, for Shader Model 6.0 or in another [`Profile`].
     Hlsl,
     /// The Metal Shading Language.
     Msl,
@@ -79,6 +79,30 @@ pub enum Profile {
     WebGpu,
     /// WGSL with subgroups as naga has them, for wgpu.
     Naga,
+    /// GLSL for OpenGL 3.3.
+    Gl330,
+    /// GLSL for OpenGL ES 3.0 and WebGL 2.
+    Es300,
+    /// HLSL for Shader Model 5.0, as FXC compiles it.
+    Sm50,
+    /// HLSL for Shader Model 6.0, as DXC compiles it.
+    Sm60,
+    /// HLSL for Shader Model 6.1, as DXC compiles it.
+    Sm61,
+    /// HLSL for Shader Model 6.2, as DXC compiles it.
+    Sm62,
+    /// HLSL for Shader Model 6.3, as DXC compiles it.
+    Sm63,
+    /// HLSL for Shader Model 6.4, as DXC compiles it.
+    Sm64,
+    /// HLSL for Shader Model 6.5, as DXC compiles it.
+    Sm65,
+    /// HLSL for Shader Model 6.6, as DXC compiles it.
+    Sm66,
+    /// HLSL for Shader Model 6.7, as DXC compiles it.
+    Sm67,
+    /// HLSL for Shader Model 6.8, as DXC compiles it.
+    Sm68,
 }
 
 /// [`Module::translate`] with options, as `spirkit cross` has them.
@@ -120,6 +144,18 @@ impl Translator {
             Profile::Dxc => cross::Profile::Dxc,
             Profile::WebGpu => cross::Profile::WebGpu,
             Profile::Naga => cross::Profile::Naga,
+            Profile::Gl330 => cross::Profile::Desktop(330),
+            Profile::Es300 => cross::Profile::Es(300),
+            Profile::Sm50 => cross::Profile::ShaderModel(50),
+            Profile::Sm60 => cross::Profile::ShaderModel(60),
+            Profile::Sm61 => cross::Profile::ShaderModel(61),
+            Profile::Sm62 => cross::Profile::ShaderModel(62),
+            Profile::Sm63 => cross::Profile::ShaderModel(63),
+            Profile::Sm64 => cross::Profile::ShaderModel(64),
+            Profile::Sm65 => cross::Profile::ShaderModel(65),
+            Profile::Sm66 => cross::Profile::ShaderModel(66),
+            Profile::Sm67 => cross::Profile::ShaderModel(67),
+            Profile::Sm68 => cross::Profile::ShaderModel(68),
         });
         self
     }
@@ -134,6 +170,30 @@ impl Translator {
         self
     }
 
+    /// Negates the y of a vertex's position.
+    pub fn flip_y(mut self, flip: bool) -> Self {
+        self.options.flip_y = flip;
+        self
+    }
+
+    /// Moves a vertex's depth from Vulkan's range of 0 to w to OpenGL's of -w to w.
+    pub fn symmetric_depth(mut self, symmetric: bool) -> Self {
+        self.options.symmetric_depth = symmetric;
+        self
+    }
+
+    /// Has the host pass the base vertex and instance as [`ResourceKind::DrawBases`], where the language lacks them.
+    pub fn draw_bases(mut self, pass: bool) -> Self {
+        self.options.draw_bases = pass;
+        self
+    }
+
+    /// In HLSL, gives the vertex input at `location` a semantic other than `TEXCOORD` and its location.
+    pub fn semantic(mut self, location: u32, name: impl Into<String>) -> Self {
+        self.options.semantics.push((location, name.into()));
+        self
+    }
+
     /// Translates `module`.
     ///
     /// # Errors
@@ -141,10 +201,21 @@ impl Translator {
     /// Those of [`Module::translate`], and [`ErrorKind::Argument`] for a profile of another language, or a
     /// [`remap`](Self::remap) of a resource that the module does not have.
     pub fn translate(&self, module: &Module) -> Result<Translation, Error> {
-        self.options.check().map_err(|message| Error::plain(ErrorKind::Argument, message))?;
-        let translation = cross::translate(&module.spirv, &self.options)
-            .map_err(|error| module.refusal(self.options.entry.as_deref(), error))?;
-        translation.check_moves(&self.options).map_err(|message| Error::plain(ErrorKind::Argument, message))?;
-        Ok(Translation::new(translation, module))
+        Ok(self.translate_together(&[module])?.remove(0))
+    }
+
+    /// Translates the stages of one program, so that their bindings and varyings agree.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`translate`](Self::translate).
+    pub fn translate_together(&self, modules: &[&Module]) -> Result<Vec<Translation>, Error> {
+        let misuse = |message| Error::plain(ErrorKind::Argument, message);
+        self.options.check().map_err(misuse)?;
+        let stages: Vec<_> = modules.iter().map(|module| (&*module.spirv, &self.options)).collect();
+        let translations = cross::translate_together(&stages)
+            .map_err(|(at, error)| modules[at].refusal(self.options.entry.as_deref(), error))?;
+        cross::check_moves(&translations, &self.options).map_err(misuse)?;
+        Ok(translations.into_iter().zip(modules).map(|(it, module)| Translation::new(it, module)).collect())
     }
 }

@@ -90,6 +90,7 @@ mirrored_enum! {
     CombinedSampler "GLSL's texture with its sampler.";
     BufferSizes "For Metal, an array of 32-bit sizes in bytes, indexed by each buffer's own index.";
     WorkgroupCount "For HLSL, a constant buffer with the dispatch's three workgroup counts.";
+    DrawBases "A uniform buffer with the draw's base vertex and base instance, as two signed words.";
 }
 
 mirrored_enum! {

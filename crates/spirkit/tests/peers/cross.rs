@@ -97,6 +97,27 @@ fn recurring_faults() {
     }
 }
 
+/// Each file in `cross/` starts with comments of the form `FLAGS gives TEXT` or `FLAGS lacks TEXT`, about all that the
+/// command prints.
+#[test]
+fn pitfalls_of_the_targets() {
+    let mut failures = Vec::new();
+    for file in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers/cross"), "") {
+        let source = fs::read_to_string(&file).unwrap();
+        for check in source.lines().map_while(|line| line.strip_prefix("// ").or(line.strip_prefix("; "))) {
+            let (flags, text) = check.split_once(" gives ").or(check.split_once(" lacks ")).unwrap();
+            let mut command = Command::new(env!("CARGO_BIN_EXE_spirkit"));
+            let output = command.arg("cross").arg(&file).args(flags.split(' ')).output().unwrap();
+            let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            if said.contains(text) != check.contains(" gives ") || output.status.success() == text.starts_with("error")
+            {
+                failures.push(format!("{}: {check}\n{said}", file.display()));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
 #[test]
 fn correct_kernels() {
     let folder = tempfile::tempdir().unwrap();

@@ -1,24 +1,31 @@
 //! Finds a type that a target lays out as the module does.
+//!
+//! Members are taken in the order of their offsets. Each gets the type that the target would put there, and padding
+//! fills what the target would not skip by itself. So in Metal, whose `float3` takes 16 bytes,
+//! `struct { vec3 a /* at 0 */; float b /* at 12 */; vec2 c /* at 32 */; }` becomes
+//! `struct { packed_float3 a; float b; uint padding[4]; float2 c; }`.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{LayoutId, Member, MemberLayout, Scalar, ScalarKind, Shape, Type, TypeId};
+use rustc_hash::FxHashMap;
+use spirkit_ir::{
+    Decorations, LayoutId, LayoutShape, Member, MemberLayout, Scalar, ScalarKind, Shader, Space, Type, TypeId,
+};
 
-use super::{BlockMember, Rules, Special};
-use crate::program::Program;
+use super::rules::{Rules, is_row_major, matrix_order};
+use super::target::MemoryModel;
 
-/// A declared type, and how the module's type lies in it.
+/// A declared layout, and how the module's type lies in it.
 #[derive(Clone, Debug)]
 pub struct Stored {
-    pub ty: TypeId,
+    pub layout: LayoutId,
     /// Without one, the parts correspond as they are.
-    pub form: Option<Rc<Form>>,
+    pub mapping: Option<Rc<Mapping>>,
 }
 
 #[derive(Debug)]
-pub enum Form {
+pub enum Mapping {
     Atomic,
     Packed,
     /// An array for an array, or for the vectors of a matrix.
@@ -34,12 +41,12 @@ pub enum Form {
 }
 
 impl Stored {
-    pub fn plain(ty: TypeId) -> Self {
-        Self { ty, form: None }
+    pub fn plain(layout: LayoutId) -> Self {
+        Self { layout, mapping: None }
     }
 
-    pub fn new(ty: TypeId, form: Form) -> Self {
-        Self { ty, form: Some(Rc::new(form)) }
+    pub fn new(layout: LayoutId, mapping: Mapping) -> Self {
+        Self { layout, mapping: Some(Rc::new(mapping)) }
     }
 }
 
@@ -47,6 +54,7 @@ impl Stored {
 #[derive(Default)]
 pub struct Atomics(pub BTreeMap<u32, Atomics>);
 
+/// With the size and the alignment that the target gives it.
 #[derive(Clone)]
 struct Fit {
     stored: Stored,
@@ -63,101 +71,144 @@ struct Mode {
     row_major: bool,
 }
 
-pub struct Block {
-    pub stored: Stored,
-    pub members: Vec<BlockMember>,
-    /// Whether its members kept their types.
-    pub is_exact: bool,
-}
+/// A member of a declared struct: its name, its offset unless it is packed after the others, and its layout.
+pub type Field = (Option<String>, Option<u32>, LayoutId);
 
 /// The members of a struct as they are declared.
 struct Laid {
-    members: Vec<Member>,
-    qualifiers: Vec<BlockMember>,
+    fields: Vec<Field>,
     /// For each member of the module's struct.
     places: Vec<(u32, Stored)>,
     end: u32,
     alignment: u32,
 }
 
-pub struct Fitter<'p> {
-    pub program: &'p mut Program,
+impl Laid {
+    /// Whether the members kept their types, and needed no padding.
+    fn is_exact(&self) -> bool {
+        self.places.iter().all(|(_, stored)| stored.mapping.is_none()) && self.fields.len() == self.places.len()
+    }
+}
+
+pub struct Fitter<'a> {
+    pub shader: &'a mut Shader,
+    pub model: &'a MemoryModel,
     known: FxHashMap<(LayoutId, Mode), Option<Fit>>,
 }
 
 /// The longest gap that is filled with separate members.
 const LISTED_PADDING: u32 = 60;
 
-impl<'p> Fitter<'p> {
-    pub fn new(program: &'p mut Program) -> Self {
-        Self { program, known: FxHashMap::default() }
+/// The layout of a type whose offsets are not the module's business.
+pub fn packed(shader: &mut Shader, ty: Type) -> Option<LayoutId> {
+    let ty = shader.types.intern(ty);
+    let pointer = shader.pointer_to_packed(Space::Function, ty)?;
+    Some(shader.pointee(pointer)?.1)
+}
+
+pub fn structure(shader: &mut Shader, name: Option<String>, fields: Vec<Field>) -> Option<LayoutId> {
+    let members =
+        fields.iter().map(|(name, _, layout)| Member { name: name.clone(), ty: shader.layouts[*layout].ty }).collect();
+    let ty = shader.types.intern(Type::Struct { name, members });
+    let specs = fields.into_iter().map(|(_, offset, layout)| (offset, layout, Decorations::default())).collect();
+    let layout = shader.layouts.structure(ty, specs, Decorations::default())?;
+    Some(shader.layouts.intern(layout))
+}
+
+/// A struct with one member.
+pub fn wrapper(shader: &mut Shader, name: &str, member: &str, layout: LayoutId) -> Option<LayoutId> {
+    structure(shader, Some(name.into()), vec![(Some(member.into()), Some(0), layout)])
+}
+
+/// An array of other elements, with the length of `like`: an array, a runtime array or a matrix.
+pub fn array_like(shader: &mut Shader, like: &Type, element: LayoutId, stride: Option<u32>) -> Option<LayoutId> {
+    let ty = match (like, shader.layouts[element].ty) {
+        (&Type::Array { length, symbolic, .. }, element) => Type::Array { element, length, symbolic },
+        (&Type::Matrix { columns, .. }, element) => Type::Array { element, length: columns.into(), symbolic: None },
+        (_, element) => Type::RuntimeArray { element },
+    };
+    repeated(shader, ty, element, stride)
+}
+
+pub fn repeated(shader: &mut Shader, ty: Type, element: LayoutId, stride: Option<u32>) -> Option<LayoutId> {
+    let (count, ty) = (ty.part_count(), shader.types.intern(ty));
+    let layout = shader.layouts.repeated(ty, element, stride, count)?;
+    Some(shader.layouts.intern(layout))
+}
+
+impl<'a> Fitter<'a> {
+    pub fn new(shader: &'a mut Shader, model: &'a MemoryModel) -> Self {
+        Self { shader, model, known: FxHashMap::default() }
     }
 
-    /// A buffer's contents, or what lies behind an address. It is always taken apart, since a GLSL block is no value.
-    pub fn block(&mut self, layout: LayoutId, rules: Rules, atomics: Option<&Atomics>) -> Option<Block> {
-        let (mode, whole) = (Mode { rules, row_major: false }, self.program.shader.layouts[layout].clone());
-        if let (Shape::Struct { members, .. }, Type::Struct { name, .. }) =
-            (&whole.shape, self.program.shader.types[whole.ty].clone())
+    /// A buffer's contents, or what lies behind an address, and whether its members kept their types. It is always
+    /// taken apart, since a GLSL block is no value.
+    pub fn block(&mut self, layout: LayoutId, rules: Rules, atomics: Option<&Atomics>) -> Option<(Stored, bool)> {
+        let whole = self.shader.layouts[layout].clone();
+        if let (LayoutShape::Struct { members, .. }, Type::Struct { name, .. }) =
+            (&whole.shape, self.shader.types[whole.ty].clone())
         {
-            let laid = self.members(whole.ty, members, mode, atomics, true)?;
-            let is_exact =
-                laid.places.iter().all(|(_, stored)| stored.form.is_none()) && laid.members.len() == members.len();
-            let ty = self.program.shader.types.intern(Type::Struct { name, members: laid.members });
-            return Some(Block {
-                stored: Stored::new(ty, Form::Struct(laid.places)),
-                members: laid.qualifiers,
+            let laid = self.members(whole.ty, members, Mode { rules, row_major: false }, atomics, true)?;
+            let is_exact = laid.is_exact();
+            return Some((
+                Stored::new(structure(self.shader, name, laid.fields)?, Mapping::Struct(laid.places)),
                 is_exact,
-            });
+            ));
         }
-        let row_major = rules.is_glsl() && self.has_only_row_major(layout);
-        let mut stored = self.fit(layout, Mode { rules, row_major }, atomics)?.stored;
-        let is_exact = stored.form.is_none();
-        if rules.is_glsl() || matches!(whole.shape, Shape::Repeated { count: None, .. }) || atomics.is_some() {
-            let ty = self.structure("Pointer", vec![member("value", stored.ty)]);
-            stored = Stored::new(ty, Form::Wrapped(stored));
+        let row_major = rules.has_row_major() && is_row_major(self.shader, layout);
+        let stored = self.fit(layout, Mode { rules, row_major }, atomics)?.stored;
+        let is_exact = stored.mapping.is_none();
+        if self.model.needs_blocks || !is_exact || matches!(whole.shape, LayoutShape::Repeated { count: None, .. }) {
+            return Some((self.wrapped(stored)?, is_exact));
         }
-        Some(Block { stored, members: vec![BlockMember { offset: None, row_major }], is_exact })
+        Some((stored, is_exact))
     }
 
-    /// Memory with no layout to keep, in which only the atomics change.
-    pub fn with_atomics(&mut self, ty: TypeId, atomics: Option<&Atomics>) -> Option<Stored> {
-        let Some(atomics) = atomics else { return Some(Stored::plain(ty)) };
-        match self.program.shader.types[ty].clone() {
-            Type::Scalar(scalar) => self.atomic(scalar),
-            Type::Array { element, length, symbolic } => {
-                let element = self.with_atomics(element, atomics.0.get(&0))?;
-                let ty = self.program.shader.types.intern(Type::Array { element: element.ty, length, symbolic });
-                Some(Stored::new(ty, Form::Array(element)))
-            }
-            Type::Struct { name, mut members } => {
-                let mut places = Vec::new();
-                for (member, at) in members.iter_mut().zip(0..) {
-                    places.push((at, self.with_atomics(member.ty, atomics.0.get(&at))?));
-                    member.ty = places[at as usize].1.ty;
+    pub fn wrapped(&mut self, stored: Stored) -> Option<Stored> {
+        Some(Stored::new(wrapper(self.shader, "Pointer", "value", stored.layout)?, Mapping::Wrapped(stored)))
+    }
+
+    /// Workgroup memory has no layout to keep. Only its atomics change, and its matrices if the target has none there.
+    pub fn workgroup(&mut self, layout: LayoutId, atomics: Option<&Atomics>) -> Option<Stored> {
+        if atomics.is_none() && self.model.has_workgroup_matrices {
+            return Some(Stored::plain(layout));
+        }
+        let (whole, part) = (self.shader.layouts[layout].clone(), |at: u32| atomics.and_then(|it| it.0.get(&at)));
+        Some(match (self.shader.types[whole.ty].clone(), whole.shape) {
+            (Type::Scalar(scalar), _) if atomics.is_some() => self.atomic(scalar)?,
+            (ty @ (Type::Array { .. } | Type::Matrix { .. }), LayoutShape::Repeated { element, .. }) => {
+                match self.workgroup(element, part(0))? {
+                    Stored { mapping: None, .. } if matches!(ty, Type::Array { .. }) => Stored::plain(layout),
+                    element => {
+                        Stored::new(array_like(self.shader, &ty, element.layout, None)?, Mapping::Array(element))
+                    }
                 }
-                Some(Stored::new(
-                    self.program.shader.types.intern(Type::Struct { name, members }),
-                    Form::Struct(places),
-                ))
             }
-            _ => None,
+            (Type::Struct { name, members: named }, LayoutShape::Struct { members, .. }) => {
+                let places =
+                    members.iter().zip(0..).map(|(member, at)| Some((at, self.workgroup(member.layout, part(at))?)));
+                let places = places.collect::<Option<Vec<_>>>()?;
+                if places.iter().all(|(_, stored)| stored.mapping.is_none()) {
+                    return Some(Stored::plain(layout));
+                }
+                let fields =
+                    named.into_iter().zip(&places).map(|(member, (_, stored))| (member.name, None, stored.layout));
+                Stored::new(structure(self.shader, name, fields.collect())?, Mapping::Struct(places))
+            }
+            _ if atomics.is_none() => Stored::plain(layout),
+            _ => return None,
+        })
+    }
+
+    fn atomic(&mut self, scalar: Scalar) -> Option<Stored> {
+        if !scalar.is_integer() {
+            return None;
         }
+        Some(Stored::new(packed(self.shader, Type::Atomic(scalar))?, Mapping::Atomic))
     }
 
-    pub fn structure(&mut self, name: &str, members: Vec<Member>) -> TypeId {
-        self.program.shader.types.intern(Type::Struct { name: Some(name.into()), members })
-    }
-
-    fn special(&mut self, special: Special, inner: TypeId) -> TypeId {
-        // No struct of a module has an empty name.
-        let ty = self.structure("", vec![member("", inner)]);
-        self.program.specials.insert(ty, special);
-        ty
-    }
-
-    pub fn atomic(&mut self, scalar: Scalar) -> Option<Stored> {
-        let inner = self.program.numeric(scalar, 1);
-        scalar.is_integer().then(|| Stored::new(self.special(Special::Atomic(scalar), inner), Form::Atomic))
+    fn ty(&self, layout: LayoutId) -> TypeId {
+        self.shader.layouts[layout].ty
     }
 
     fn fit(&mut self, layout: LayoutId, mode: Mode, atomics: Option<&Atomics>) -> Option<Fit> {
@@ -172,32 +223,35 @@ impl<'p> Fitter<'p> {
     }
 
     fn fit_anew(&mut self, layout: LayoutId, mode: Mode, atomics: Option<&Atomics>) -> Option<Fit> {
-        let whole = self.program.shader.layouts[layout].clone();
+        let whole = self.shader.layouts[layout].clone();
         let leaf = |stored, size| Some(Fit { stored, size, alignment: size, open_end: None });
-        match (self.program.shader.types[whole.ty].clone(), whole.shape) {
+        match (self.shader.types[whole.ty].clone(), whole.shape) {
             (Type::Scalar(Scalar::BOOL), _) => None,
             (Type::Scalar(scalar), _) if atomics.is_some() => leaf(self.atomic(scalar)?, whole.size),
-            (Type::Scalar(_) | Type::Pointer { .. }, _) => leaf(Stored::plain(whole.ty), whole.size),
-            (Type::Vector { scalar, size }, Shape::Repeated { stride, .. }) if atomics.is_none() => {
-                (u64::from(stride) * 8 == scalar.bits.into()).then(|| self.vector(scalar, size.into(), mode.rules))
+            (Type::Scalar(_) | Type::Pointer { .. }, _) => leaf(Stored::plain(layout), whole.size),
+            (Type::Vector { scalar, size }, LayoutShape::Repeated { stride, .. }) if atomics.is_none() => {
+                if u64::from(stride) * 8 == scalar.bits.into() { self.vector(scalar, size, mode.rules) } else { None }
             }
             (Type::Matrix { .. }, _) if atomics.is_none() => self.matrix(layout, mode),
-            (Type::Array { .. } | Type::RuntimeArray { .. }, Shape::Repeated { element, stride, count }) => {
+            (
+                ty @ (Type::Array { .. } | Type::RuntimeArray { .. }),
+                LayoutShape::Repeated { element, stride, count },
+            ) => {
                 let atomics = atomics.and_then(|atomics| atomics.0.get(&0));
                 let element = self.fit_in_turn(mode, |fitter, mode| {
                     let fit = fitter.fit(element, mode, atomics)?;
                     fitter.stretch(fit, stride, mode.rules)
                 })?;
-                let ty = match self.program.shader.types[whole.ty] {
-                    Type::Array { length, symbolic, .. } => {
-                        Type::Array { element: element.stored.ty, length, symbolic }
-                    }
-                    _ => Type::RuntimeArray { element: element.stored.ty },
+                let stored = match &element.stored {
+                    Stored { mapping: None, .. } => Stored::plain(layout),
+                    part => Stored::new(
+                        array_like(self.shader, &ty, part.layout, Some(stride))?,
+                        Mapping::Array(part.clone()),
+                    ),
                 };
-                let ty = self.program.shader.types.intern(ty);
-                repeat(ty, ty == whole.ty, element, stride, count.unwrap_or(0), mode.rules)
+                repeat(stored, &element, stride, count.unwrap_or(0), mode.rules)
             }
-            (Type::Struct { name, members: original }, Shape::Struct { members, .. }) => {
+            (Type::Struct { name, .. }, LayoutShape::Struct { members, .. }) => {
                 let laid = self.members(whole.ty, &members, mode, atomics, false)?;
                 let alignment = mode.rules.composite_alignment(laid.alignment);
                 let size = if mode.rules.has_tight_tails() {
@@ -205,12 +259,13 @@ impl<'p> Fitter<'p> {
                 } else {
                     laid.end.checked_next_multiple_of(alignment)?
                 };
-                let is_in_order =
-                    laid.places.iter().zip(0..).all(|((to, stored), from)| *to == from && stored.form.is_none());
-                let stored = if is_in_order && laid.members == original {
-                    Stored::plain(whole.ty)
+                let stored = if laid.is_exact() && laid.places.iter().zip(0..).all(|((to, _), from)| *to == from) {
+                    Stored::plain(layout)
                 } else {
-                    Stored::new(self.structure(&stored_name(name.as_deref()), laid.members), Form::Struct(laid.places))
+                    Stored::new(
+                        structure(self.shader, Some(stored_name(name)), laid.fields)?,
+                        Mapping::Struct(laid.places),
+                    )
                 };
                 Some(Fit { stored, size, alignment, open_end: Some(laid.end) })
             }
@@ -220,65 +275,50 @@ impl<'p> Fitter<'p> {
 
     /// Metal can pack any part on its own, so there a failure gets a second try.
     fn fit_in_turn(&mut self, mode: Mode, attempt: impl Fn(&mut Self, Mode) -> Option<Fit>) -> Option<Fit> {
-        let packed = (mode.rules == Rules::Metal).then_some(Mode { rules: Rules::MetalPacked, ..mode });
-        attempt(self, mode).or_else(|| attempt(self, packed?))
-    }
-
-    fn vector(&mut self, scalar: Scalar, lanes: u32, rules: Rules) -> Fit {
-        let (ty, (size, alignment)) =
-            (self.program.numeric(scalar, lanes), rules.vector(u32::from(scalar.bits) / 8, lanes));
-        let stored = match rules {
-            Rules::MetalPacked => Stored::new(self.special(Special::Packed(ty), ty), Form::Packed),
-            _ => Stored::plain(ty),
-        };
-        Fit { stored, size, alignment, open_end: None }
-    }
-
-    /// Whether a matrix lies in rows, and how far apart its vectors are.
-    fn matrix_order(&self, layout: LayoutId) -> Option<(bool, u32)> {
-        let layouts = &self.program.shader.layouts;
-        let Type::Matrix { scalar, .. } = self.program.shader.types[layouts[layout].ty] else { return None };
-        let Shape::Repeated { element, stride: outer, .. } = layouts[layout].shape else { return None };
-        let Shape::Repeated { stride: inner, .. } = layouts[element].shape else { return None };
-        Some(if inner == u32::from(scalar.bits) / 8 { (false, outer) } else { (true, inner) })
-    }
-
-    fn has_only_row_major(&self, layout: LayoutId) -> bool {
-        let (mut pending, mut seen, mut any) = (vec![layout], FxHashSet::default(), false);
-        while let Some(layout) = pending.pop() {
-            match (self.matrix_order(layout), &self.program.shader.layouts[layout].shape) {
-                _ if !seen.insert(layout) => {}
-                (Some((false, _)), _) => return false,
-                (Some((true, _)), _) => any = true,
-                (_, Shape::Repeated { element, .. }) => pending.push(*element),
-                (_, Shape::Struct { members, .. }) => pending.extend(members.iter().map(|member| member.layout)),
-                (_, Shape::Leaf) => {}
-            }
+        match attempt(self, mode) {
+            None if mode.rules == Rules::Metal => attempt(self, Mode { rules: Rules::MetalPacked, ..mode }),
+            fit => fit,
         }
-        any
+    }
+
+    fn vector(&mut self, scalar: Scalar, lanes: u8, rules: Rules) -> Option<Fit> {
+        let (size, alignment) = rules.vector(u32::from(scalar.bits) / 8, lanes.into());
+        let stored = match rules {
+            Rules::MetalPacked => {
+                Stored::new(packed(self.shader, Type::PackedVector { scalar, size: lanes })?, Mapping::Packed)
+            }
+            _ => Stored::plain(packed(self.shader, Type::Vector { scalar, size: lanes })?),
+        };
+        Some(Fit { stored, size, alignment, open_end: None })
     }
 
     fn matrix(&mut self, layout: LayoutId, mode: Mode) -> Option<Fit> {
-        let (ty, (row_major, stride)) = (self.program.shader.layouts[layout].ty, self.matrix_order(layout)?);
-        let Type::Matrix { scalar, columns, rows } = self.program.shader.types[ty] else { return None };
+        let (row_major, stride) = matrix_order(self.shader, layout)?;
+        let Type::Matrix { scalar, columns, rows } = self.shader.types[self.ty(layout)] else { return None };
         let (count, lanes) = if row_major { (rows, columns) } else { (columns, rows) };
-        let vector = self.vector(scalar, lanes.into(), mode.rules);
-        let is_native = vector.stored.form.is_none()
+        // The matrix whose columns are the vectors in memory.
+        let in_memory = Type::Matrix { scalar, columns: count, rows: lanes };
+        let mut vector = self.vector(scalar, lanes, mode.rules)?;
+        let is_native = vector.stored.mapping.is_none()
             && vector.size.next_multiple_of(mode.rules.composite_alignment(vector.alignment)) == stride;
-        let mut fit = if is_native {
-            let transposed = Type::Matrix { scalar, columns: count, rows: lanes };
-            let ty = if mode.row_major { ty } else { self.program.shader.types.intern(transposed) };
-            // WGSL asks nothing more of a matrix in a uniform buffer.
-            let rules = if mode.rules == Rules::WgslUniform { Rules::WgslStorage } else { mode.rules };
-            repeat(ty, true, vector, stride, count.into(), rules)?
+        let is_kept = is_native && row_major == mode.row_major;
+        let mut stored = if is_kept {
+            Stored::plain(layout)
+        } else if is_native {
+            Stored::plain(repeated(self.shader, in_memory, vector.stored.layout, Some(stride))?)
         } else {
-            let vector = self.stretch(vector, stride, mode.rules)?;
-            repeat(self.program.array(vector.stored.ty, count.into()), false, vector, stride, count.into(), mode.rules)?
+            vector = self.stretch(vector, stride, mode.rules)?;
+            Stored::new(
+                array_like(self.shader, &in_memory, vector.stored.layout, Some(stride))?,
+                Mapping::Array(vector.stored.clone()),
+            )
         };
-        if row_major && !(is_native && mode.row_major) {
-            fit.stored = Stored::new(fit.stored.ty, Form::Transposed(fit.stored));
+        if row_major && !is_kept {
+            stored = Stored::new(stored.layout, Mapping::Transposed(stored));
         }
-        Some(fit)
+        // WGSL asks nothing more of a matrix in a uniform buffer.
+        let rules = if is_native && mode.rules == Rules::WgslUniform { Rules::WgslStorage } else { mode.rules };
+        repeat(stored, &vector, stride, count.into(), rules)
     }
 
     /// Pads an array's element until the target spaces it by `stride`.
@@ -290,47 +330,59 @@ impl<'p> Fitter<'p> {
         if element.size > stride || !stride.is_multiple_of(alignment) {
             return None;
         }
-        let Stored { ty, form } = element.stored.clone();
-        let (name, mut members, form) = match self.program.shader.types[ty].clone() {
-            Type::Struct { name, members } if element.open_end.is_some() => {
-                let in_order = || members.iter().zip(0..).map(|(member, at)| (at, Stored::plain(member.ty))).collect();
-                let name = if form.is_some() { name.unwrap_or_default() } else { stored_name(name.as_deref()) };
-                let form = form.unwrap_or_else(|| Rc::new(Form::Struct(in_order())));
-                (name, members, form)
-            }
-            _ => ("Padded".into(), vec![member("value", ty)], Rc::new(Form::Wrapped(element.stored))),
-        };
+        let Stored { layout, mapping } = element.stored.clone();
+        let (name, mut fields, mapping) =
+            match (&self.shader.types[self.ty(layout)], &self.shader.layouts[layout].shape) {
+                (Type::Struct { name, members: named }, LayoutShape::Struct { members, .. })
+                    if element.open_end.is_some() =>
+                {
+                    let in_order =
+                        || members.iter().zip(0..).map(|(member, at)| (at, Stored::plain(member.layout))).collect();
+                    let name = if mapping.is_some() { name.clone() } else { Some(stored_name(name.clone())) };
+                    let fields =
+                        named.iter().zip(members).map(|(named, it)| (named.name.clone(), Some(it.offset), it.layout));
+                    (name, fields.collect(), mapping.unwrap_or_else(|| Rc::new(Mapping::Struct(in_order()))))
+                }
+                _ => (
+                    Some("Padded".into()),
+                    vec![(Some("value".into()), Some(0), layout)],
+                    Rc::new(Mapping::Wrapped(element.stored)),
+                ),
+            };
         let end = element.open_end.unwrap_or(element.size);
-        if rules == Rules::ConstantBuffer && !end.is_multiple_of(16) && self.is_composite(members[members.len() - 1].ty)
-        {
+        if rules == Rules::ConstantBuffer && !end.is_multiple_of(16) && self.is_composite(fields.last()?.2) {
             return None;
         }
-        let alignment = alignment.max(self.pad(&mut members, end, stride, rules));
-        let stored = Stored { ty: self.structure(&name, members), form: Some(form) };
-        stride.is_multiple_of(alignment).then_some(Fit { stored, size: stride, alignment, open_end: None })
+        let alignment = alignment.max(self.pad(&mut fields, end, stride, rules)?);
+        if !stride.is_multiple_of(alignment) {
+            return None;
+        }
+        let stored = Stored { layout: structure(self.shader, name, fields)?, mapping: Some(mapping) };
+        Some(Fit { stored, size: stride, alignment, open_end: None })
     }
 
     /// Adds members that fill `from..to`, and gives the alignment that they need.
-    fn pad(&mut self, members: &mut Vec<Member>, mut from: u32, to: u32, rules: Rules) -> u32 {
+    fn pad(&mut self, fields: &mut Vec<Field>, mut from: u32, to: u32, rules: Rules) -> Option<u32> {
         let (mut alignment, is_wide) = (1, rules.composite_alignment(4) == 16 || rules == Rules::WgslUniform);
         while from < to {
             let gap = to - from;
-            let (ty, size, needs) = match (from.trailing_zeros(), gap) {
-                (2.., 8..) if !is_wide => (self.padding_array(1, gap / 4), gap / 4 * 4, 4),
-                (4.., _) if gap > LISTED_PADDING => (self.padding_array(4, gap / 16), gap / 16 * 16, 16),
-                (2.., 4..) => (self.program.numeric(Scalar::U32, 1), 4, 4),
-                (1.., 2..) => (self.program.numeric(Scalar { kind: ScalarKind::Float, bits: 16 }, 1), 2, 2),
-                _ => (self.program.numeric(Scalar { kind: ScalarKind::Unsigned, bits: 8 }, 1), 1, 1),
+            let mut array = |lanes, length| Type::Array {
+                element: self.shader.numeric(Scalar::U32, lanes),
+                length,
+                symbolic: None,
             };
-            members.push(member("padding", ty));
-            (from, alignment) = (from + size, alignment.max(needs));
+            let (ty, needs) = match (from.trailing_zeros(), gap) {
+                (2.., 8..) if !is_wide => (array(1, gap / 4), 4),
+                (4.., _) if gap > LISTED_PADDING => (array(4, gap / 16), 16),
+                (2.., 4..) => (Type::Scalar(Scalar::U32), 4),
+                (1.., 2..) => (Type::Scalar(Scalar { kind: ScalarKind::Float, bits: 16 }), 2),
+                _ => (Type::Scalar(Scalar { kind: ScalarKind::Unsigned, bits: 8 }), 1),
+            };
+            let layout = packed(self.shader, ty)?;
+            fields.push((Some("padding".into()), Some(from), layout));
+            (from, alignment) = (from + self.shader.layouts[layout].size, alignment.max(needs));
         }
-        alignment
-    }
-
-    fn padding_array(&mut self, lanes: u32, length: u32) -> TypeId {
-        let element = self.program.numeric(Scalar::U32, lanes);
-        self.program.array(element, length)
+        Some(alignment)
     }
 
     fn members(
@@ -341,62 +393,57 @@ impl<'p> Fitter<'p> {
         atomics: Option<&Atomics>,
         is_block: bool,
     ) -> Option<Laid> {
-        let Type::Struct { members: named, .. } = self.program.shader.types[ty].clone() else { return None };
+        let Type::Struct { members: named, .. } = self.shader.types[ty].clone() else { return None };
         let mut order: Vec<usize> = (0..layouts.len()).collect();
         order.sort_by_key(|&at| layouts[at].offset);
-        let mut laid = Laid { members: Vec::new(), qualifiers: Vec::new(), places: Vec::new(), end: 0, alignment: 1 };
+        let mut laid = Laid { fields: Vec::new(), places: Vec::new(), end: 0, alignment: 1 };
         let (mut places, mut previous) = (BTreeMap::new(), None);
-        let has_qualifiers = is_block && mode.rules.is_glsl();
-        let has_offsets = has_qualifiers && self.program.options.is_vulkan();
         for (rank, &at) in order.iter().enumerate() {
             let MemberLayout { offset, layout, .. } = layouts[at];
             let room = order.get(rank + 1).map_or(u32::MAX, |&next| layouts[next].offset) - offset;
-            let row_major = if has_qualifiers { self.has_only_row_major(layout) } else { mode.row_major };
+            let row_major =
+                if is_block && mode.rules.has_row_major() { is_row_major(self.shader, layout) } else { mode.row_major };
             let fit = self.fit_in_turn(Mode { row_major, ..mode }, |fitter, mode| {
-                let fit = fitter.fit(layout, mode, atomics.and_then(|atomics| atomics.0.get(&(at as u32))))?;
-                (offset.is_multiple_of(fit.alignment) && fit.size <= room).then_some(fit)
+                let fit = fitter.fit(layout, mode, atomics.and_then(|atomics| atomics.0.get(&(at as u32))));
+                fit.filter(|fit| offset.is_multiple_of(fit.alignment) && fit.size <= room)
             })?;
-            if !self.may_follow(previous.replace(fit.stored.ty), laid.end, &fit, offset, mode.rules) {
+            if !self.may_follow(previous.replace(fit.stored.layout), laid.end, &fit, offset, mode.rules) {
                 return None;
             }
-            let mut natural = laid.end.checked_next_multiple_of(fit.alignment)?;
-            if mode.rules == Rules::ConstantBuffer
-                && !self.is_composite(fit.stored.ty)
-                && laid.end % 16 + fit.size <= 16
-            {
-                natural = laid.end;
+            let shares_register = mode.rules == Rules::ConstantBuffer
+                && !self.is_composite(fit.stored.layout)
+                && laid.end % 16 + fit.size <= 16;
+            let natural = if shares_register { laid.end } else { laid.end.checked_next_multiple_of(fit.alignment)? };
+            if natural != offset && !(is_block && self.model.has_offsets) {
+                laid.alignment = laid.alignment.max(self.pad(&mut laid.fields, laid.end, offset, mode.rules)?);
             }
-            let is_moved = natural != offset;
-            if is_moved && !has_offsets {
-                laid.alignment = laid.alignment.max(self.pad(&mut laid.members, laid.end, offset, mode.rules));
-                laid.qualifiers.resize(laid.members.len(), BlockMember::default());
-            }
-            places.insert(at, (laid.members.len() as u32, fit.stored.clone()));
+            places.insert(at, (laid.fields.len() as u32, fit.stored.clone()));
             // A member with no name is called after its place in the module.
-            let name = named[at].name.clone().or_else(|| (laid.members.len() != at).then(|| format!("m{at}")));
-            laid.members.push(Member { name, ty: fit.stored.ty });
-            laid.qualifiers.push(BlockMember { offset: (is_moved && has_offsets).then_some(offset), row_major });
+            let name = match &named[at].name {
+                None if laid.fields.len() != at => Some(format!("m{at}")),
+                name => name.clone(),
+            };
+            laid.fields.push((name, Some(offset), fit.stored.layout));
             (laid.end, laid.alignment) = (offset.checked_add(fit.size)?, laid.alignment.max(fit.alignment));
         }
         laid.places = places.into_values().collect();
-        (!laid.members.is_empty()).then_some(laid)
+        if laid.fields.is_empty() { None } else { Some(laid) }
     }
 
-    fn is_composite(&self, ty: TypeId) -> bool {
-        !matches!(self.program.shader.types[ty], Type::Scalar(_) | Type::Vector { .. } | Type::Pointer { .. })
+    fn is_composite(&self, layout: LayoutId) -> bool {
+        !matches!(self.shader.types[self.ty(layout)], Type::Scalar(_) | Type::Vector { .. } | Type::Pointer { .. })
     }
 
     /// The rules that padding cannot satisfy. `end` is where the previous member ends.
-    fn may_follow(&self, previous: Option<TypeId>, end: u32, fit: &Fit, offset: u32, rules: Rules) -> bool {
-        let is_aggregate = |ty| self.program.is_aggregate(ty);
+    fn may_follow(&self, previous: Option<LayoutId>, end: u32, fit: &Fit, offset: u32, rules: Rules) -> bool {
         match (rules, end.checked_next_multiple_of(16)) {
             // Direct3D would use the rest of a composite's last register, and `std140` would not.
-            (Rules::ConstantBuffer, Some(next)) if previous.is_some_and(|ty| self.is_composite(ty)) && end != next => {
-                offset == next && (self.is_composite(fit.stored.ty) || end % 16 + fit.size > 16)
+            (Rules::ConstantBuffer, Some(next)) if previous.is_some_and(|it| self.is_composite(it)) && end != next => {
+                offset == next && (self.is_composite(fit.stored.layout) || end % 16 + fit.size > 16)
             }
             (Rules::WgslUniform, Some(next)) => {
-                let is_after_struct = previous.is_some_and(|ty| self.program.is_struct(ty));
-                (offset.is_multiple_of(16) || !is_aggregate(fit.stored.ty))
+                let is_after_struct = previous.is_some_and(|it| self.shader.is_struct(self.ty(it)));
+                (offset.is_multiple_of(16) || !self.shader.is_aggregate(self.ty(fit.stored.layout)))
                     && (!is_after_struct || offset == next && fit.alignment >= 16 || end == next)
             }
             (_, next) => next.is_some(),
@@ -404,23 +451,17 @@ impl<'p> Fitter<'p> {
     }
 }
 
-pub fn member(name: &str, ty: TypeId) -> Member {
-    Member { name: Some(name.into()), ty }
+fn stored_name(name: Option<String>) -> String {
+    format!("{}_stored", name.as_deref().unwrap_or("Struct"))
 }
 
-fn stored_name(name: Option<&str>) -> String {
-    format!("{}_stored", name.unwrap_or("Struct"))
-}
-
-/// An array or a matrix of type `ty`, whose elements the target spaces by `stride`.
-fn repeat(ty: TypeId, is_unchanged: bool, element: Fit, stride: u32, count: u32, rules: Rules) -> Option<Fit> {
+/// An array or a matrix whose elements the target spaces by `stride`.
+fn repeat(stored: Stored, element: &Fit, stride: u32, count: u32, rules: Rules) -> Option<Fit> {
     if rules == Rules::WgslUniform && !stride.is_multiple_of(16) {
         return None;
     }
     let unused = if rules.has_tight_tails() { stride - element.size } else { 0 };
     let (size, alignment) =
         (stride.checked_mul(count)?.saturating_sub(unused), rules.composite_alignment(element.alignment));
-    let is_plain = is_unchanged && element.stored.form.is_none();
-    let stored = if is_plain { Stored::plain(ty) } else { Stored::new(ty, Form::Array(element.stored)) };
     Some(Fit { stored, size, alignment, open_end: None })
 }

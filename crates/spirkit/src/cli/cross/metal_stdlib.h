@@ -1,11 +1,14 @@
 // A stand-in for the part of Metal's standard library that spirkit's translations use, in C++ for clang.
 //
 // Types have Metal's sizes and alignments, and vectors convert only explicitly, as there. Address spaces are not
-// checked. Textures and SIMD-group functions are declared but not defined.
+// checked. Textures, derivatives and SIMD-group functions are declared but not defined.
 
 #pragma once
 
 #define kernel
+#define vertex
+#define fragment
+#define volatile
 #define device
 #define thread
 #define threadgroup
@@ -284,7 +287,7 @@ struct simd_vote {
     explicit operator vote_t() const;
 };
 simd_vote simd_ballot(bool);
-bool simd_is_first(), simd_all(bool), simd_any(bool);
+bool simd_is_first(), simd_all(bool), simd_any(bool), quad_all(bool), quad_any(bool);
 
 #define ACROSS(name) template <class T> T name(T);
 ACROSS(simd_broadcast_first) ACROSS(simd_sum) ACROSS(simd_product) ACROSS(simd_min) ACROSS(simd_max)
@@ -294,11 +297,22 @@ ACROSS(simd_prefix_exclusive_sum) ACROSS(simd_prefix_exclusive_product)
 FROM_LANE(simd_broadcast) FROM_LANE(simd_shuffle) FROM_LANE(simd_shuffle_xor) FROM_LANE(simd_shuffle_up)
 FROM_LANE(simd_shuffle_down) FROM_LANE(simd_shuffle_rotate_down) FROM_LANE(quad_broadcast) FROM_LANE(quad_shuffle_xor)
 
+// Fragments
+
+template <class T> T dfdx(T);
+template <class T> T dfdy(T);
+template <class T> T fwidth(T);
+void discard_fragment();
+bool simd_is_helper_thread();
+
 // Textures. Only the first operands of their functions are checked.
 
 enum class access { sample, read, write, read_write };
+enum memory_coherence { memory_coherence_threadgroup, memory_coherence_device };
 struct sampler {};
 struct level { level(float); };
+struct bias { bias(float); };
+struct min_lod_clamp { min_lod_clamp(float); };
 struct gradient2d { gradient2d(float2, float2); };
 struct gradient3d { gradient3d(float3, float3); };
 struct gradientcube { gradientcube(float3, float3); };
@@ -310,12 +324,15 @@ template <class T, class Texel, class Index, class Position> struct Texture {
     template <class... Rest> T sample_compare(sampler, Position, Rest...) const;
     template <class... Rest> vec<T, 4> gather(sampler, Position, Rest...) const;
     template <class... Rest> vec<T, 4> gather_compare(sampler, Position, Rest...) const;
+    float calculate_clamped_lod(sampler, Position) const, calculate_unclamped_lod(sampler, Position) const;
+    void fence() const;
     uint get_width(uint level = 0) const, get_height(uint level = 0) const, get_depth(uint level = 0) const;
     uint get_array_size() const, get_num_mip_levels() const, get_num_samples() const;
 };
 
 #define TEXTURES(shape, Index, Position) \
-    template <class T, access = access::sample> struct texture##shape : Texture<T, vec<T, 4>, Index, Position> {}; \
+    template <class T, access = access::sample, memory_coherence = memory_coherence_threadgroup> \
+    struct texture##shape : Texture<T, vec<T, 4>, Index, Position> {}; \
     template <class T> struct depth##shape : Texture<T, T, Index, Position> {};
 TEXTURES(_buffer, uint, float) TEXTURES(1d, uint, float) TEXTURES(1d_array, uint, float)
 TEXTURES(2d, uint2, float2) TEXTURES(2d_array, uint2, float2) TEXTURES(2d_ms, uint2, float2) TEXTURES(2d_ms_array, uint2, float2)

@@ -1,92 +1,95 @@
 //! `spirkit cross`.
 
 mod metal;
+mod options;
 mod verify;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use spirkit_cross::{Language, Options, Profile, Slot, Source, Translation};
+use spirkit_cross::{Language, Translation};
 
 use super::input::{InputArgs, Reading};
 use super::{Failure, Outcome, output, report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The language to write: glsl, hlsl, msl or wgsl
-    #[arg(long, value_name = "LANGUAGE")]
-    to: Language,
-    /// The entry point, where there are several
-    #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
-    /// For GLSL: vulkan (the default), desktop (430; or 440, 450, 460) or es (310es; or 320es). For HLSL: dxc, which
-    /// adds Load<T> and 64-bit types. For WGSL: webgpu or naga, which add subgroups
-    #[arg(long)]
-    profile: Option<Profile>,
-    /// Move a resource: FROM is SET.BINDING or `push`, and TO is GROUP.INDEX or INDEX
-    #[arg(long, value_name = "FROM=TO", value_parser = remapping)]
-    remap: Vec<(Source, Slot)>,
+    #[command(flatten)]
+    options: options::Args,
     /// Write the entry point's name, the bindings and the specialisation constants as JSON; `-` for standard output
     #[arg(long, value_name = "OUT")]
     bindings: Option<PathBuf>,
-    /// Where to write; `-` for standard output
+    /// Where to write; `-` for standard output. With several files, a folder
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
     #[command(flatten)]
     input: InputArgs,
+    /// The program's other stages, whose bindings and varyings are made to agree
+    #[arg(value_name = "STAGE_FILE")]
+    others: Vec<PathBuf>,
     #[command(flatten)]
     verify: verify::Args,
 }
 
-fn remapping(text: &str) -> Result<(Source, Slot), &'static str> {
-    let pair =
-        |text: &str| text.split_once('.').and_then(|(left, right)| Some((left.parse().ok()?, right.parse().ok()?)));
-    let parse = |(from, to): (&str, &str)| {
-        let source = if from == "push" {
-            Source::PushConstants
-        } else {
-            pair(from).map(|(set, binding)| Source::Binding { set, binding })?
-        };
-        let (group, index) = pair(to).or_else(|| Some((0, to.parse().ok()?)))?;
-        Some((source, Slot { group, index }))
-    };
-    text.split_once('=').and_then(parse).ok_or("expected a move such as `1.0=0.4`, `1.0=4` or `push=7`")
-}
-
-impl Args {
-    fn options(&self) -> Outcome<Options> {
-        if self.bindings.as_ref().is_some_and(|path| *path == self.output) {
-            return Err(Failure::usage("`--bindings` and `--output` name the same place"));
-        }
-        let mut options = Options::new(self.to);
-        (options.entry, options.profile, options.remap) = (self.entry.clone(), self.profile, self.remap.clone());
-        options.check().map_err(Failure::usage)?;
-        Ok(options)
+pub fn run(mut args: Args) -> Outcome {
+    if args.bindings.as_ref().is_some_and(|path| *path == args.output) {
+        return Err(Failure::usage("`--bindings` and `--output` name the same place"));
     }
+    let common = args.options.common()?;
+    let files = [&[args.input.file.clone()], &args.others[..]].concat();
+    let outputs = output_paths(&files, &args.output, common.language)?;
+    let mut inputs = Vec::new();
+    for file in files {
+        args.input.file = file;
+        inputs.push(args.input.read(&Reading { entry: common.entry.clone(), ..Reading::default() })?);
+    }
+    output::check_paths(args.bindings.as_deref())?;
+
+    let options = args.options.for_each(&common, &inputs)?;
+    let stages: Vec<_> = inputs.iter().map(|input| &*input.module).zip(&options).collect();
+    let translations = spirkit_cross::translate_together(&stages).map_err(|(at, error)| inputs[at].reject([error]))?;
+    spirkit_cross::check_moves(&translations, &common).map_err(Failure::usage)?;
+    for ((input, options), translation) in inputs.iter().zip(&options).zip(&translations) {
+        report::print(&input.locator().reports(translation.warnings.clone()));
+        verify::run(&args.verify, input, options, translation)?;
+    }
+
+    for (path, translation) in outputs.iter().zip(&translations) {
+        output::write(path, |out| out.write_all(translation.source.as_bytes()))?;
+    }
+    let json = match &translations[..] {
+        [only] => to_json(only),
+        all => json!({"version": 1, "stages": all.iter().map(to_json).collect::<Vec<_>>()}),
+    };
+    args.bindings.map_or(Ok(()), |path| output::write_json(&path, &format!("{json:#}")))
 }
 
-pub fn run(args: Args) -> Outcome {
-    let options = args.options()?;
-    let input = args.input.read(&Reading { entry: args.entry.clone(), ..Reading::default() })?;
-    let translation = spirkit_cross::translate(&input.module, &options).map_err(|error| input.reject([error]))?;
-    translation.check_moves(&options).map_err(Failure::usage)?;
-    report::print(&input.locator().reports(translation.warnings.clone()));
-    verify::run(&args.verify, &input, &options, &translation)?;
-    output::write(&args.output, |out| out.write_all(translation.source.as_bytes()))?;
-    args.bindings.map_or(Ok(()), |path| output::write(&path, |out| writeln!(out, "{:#}", to_json(&translation))))
-}
-
-/// `ReadOnlyBuffer` as `read-only-buffer`.
-fn hyphenated(name: impl std::fmt::Debug) -> String {
-    let spell = |letter: char| letter.is_uppercase().then_some('-').into_iter().chain(letter.to_lowercase());
-    format!("{name:?}").chars().flat_map(spell).skip(1).collect()
+/// With several files, each goes into the folder under its own name, less `.spv` and plus the language's extension.
+fn output_paths(files: &[PathBuf], output: &Path, language: Language) -> Outcome<Vec<PathBuf>> {
+    if files.len() == 1 {
+        return Ok(vec![output.into()]);
+    }
+    if !output.is_dir() {
+        return Err(Failure::usage("with several files, `--output` must name a folder that exists"));
+    }
+    let extension = if language == Language::Msl { "metal".into() } else { language.to_string().to_lowercase() };
+    let mut paths = Vec::new();
+    for file in files {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let path = output.join(format!("{}.{extension}", name.trim_end_matches(".spv")));
+        if paths.contains(&path) {
+            return Err(Failure::usage(format!("two stages would be written to {}", path.display())));
+        }
+        paths.push(path);
+    }
+    Ok(paths)
 }
 
 fn to_json(translation: &Translation) -> Value {
     let resources = translation.resources.iter().map(|it| {
         json!({
             "name": it.name,
-            "kind": hyphenated(it.kind),
+            "kind": it.kind.name(),
             "from": it.source.map(|source| source.to_string()),
             "group": it.slot.map(|slot| slot.group),
             "index": it.slot.map(|slot| slot.index),
@@ -95,10 +98,11 @@ fn to_json(translation: &Translation) -> Value {
         })
     });
     let constants =
-        translation.constants.iter().map(|it| json!({"id": it.id, "name": it.name, "set_by": hyphenated(it.set_by)}));
+        translation.constants.iter().map(|it| json!({"id": it.id, "name": it.name, "set_by": it.set_by.name()}));
     json!({
         "version": 1,
         "entry": translation.entry,
+        "stage": translation.stage.to_string(),
         "workgroup_size": translation.workgroup_size,
         "resources": resources.collect::<Vec<_>>(),
         "constants": constants.collect::<Vec<_>>(),

@@ -1,0 +1,74 @@
+//! GLSL, for Vulkan, desktop OpenGL and OpenGL ES.
+
+mod blocks;
+mod built_ins;
+mod capabilities;
+mod cooperative;
+mod globals;
+mod images;
+mod modes;
+mod opengl;
+mod operations;
+mod print;
+mod synchronization;
+mod vocabulary;
+
+use spirkit_ir::Shader;
+
+use self::capabilities::{Glsl, Version};
+use crate::Translation;
+use crate::passes::conditionals::Choice;
+use crate::passes::*;
+use crate::refusal::Result;
+use crate::target::{self, Context};
+
+pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translation> {
+    let glsl = Glsl::new(shader, context.options);
+    let is_opengl = glsl.version != Version::Vulkan;
+    glsl.check_stage()?;
+
+    simplify(shader, context.options)?;
+    shader.pass(|shader| resources::select(shader, !is_opengl))?;
+    shader.pass(interface::run)?;
+    shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
+    if is_opengl {
+        float_controls::run(shader, &mut context.warnings)?;
+        opengl::warn_of_lost_helpers(shader, &mut context.warnings);
+        shader.pass(|shader| resources::fix_lengths(shader, &mut context.warnings))?;
+        shader.pass(|shader| constants::share_workgroup_size(shader, &mut context.warnings))?;
+        shader.pass(drawing::read_attachments_as_textures)?;
+        shader.pass_each(atomics::add_fences)?;
+    }
+
+    shader.pass_each(|editor| stores::join_copies(editor, false))?;
+    shader.pass_each(stores::split_shuffles)?;
+    shader.pass_each(constructors::gather)?;
+    shader.pass_each(composites::fill_in_parts)?;
+    shader.pass_each(composites::run)?;
+    shader.pass(blocks::name_after_tint)?;
+    shader.pass(|shader| memory::run(shader, &glsl.memory_model()))?;
+    shader.pass(|shader| drawing::adjust_position(shader, context.options))?;
+    if is_opengl {
+        shader.pass(|shader| opengl::link_varyings(shader, &glsl, context.program))?;
+        shader.pass(opengl::name_push_constants)?;
+        let Context { options, provenances, warnings, .. } = context;
+        shader.pass(|shader| drawing::supply_bases(shader, glsl.bases(), options.draw_bases, provenances, warnings))?;
+        shader.pass(|shader| samplers::combine(shader, provenances))?;
+        shader.pass(|shader| opengl::separate_names(shader, context.program))?;
+    }
+    shader.pass(blocks::mark_anonymous)?;
+    shader.pass(|shader| crate::passes::images::declare(shader, &glsl.image_declarations()))?;
+    shader.pass_each(|editor| fall_through::run(editor, true))?;
+    shader.pass_each(|editor| crate::passes::operations::run(editor, &glsl))?;
+    shader.pass_each(|editor| signedness::run(editor, &glsl))?;
+
+    structure(shader, Choice::Lazy)?;
+    shader.pass_each(stores::join_components)?;
+    shader.pass_each(|editor| constructors::narrow_splats(editor, capabilities::scalar_operands))?;
+
+    let resources = context.place_resources(shader, &glsl, &glsl.numbering())?;
+    if is_opengl {
+        opengl::warn_of_unsettled_bindings(shader, &glsl, &resources, context);
+    }
+    target::print(shader, &glsl, resources)
+}

@@ -1,0 +1,85 @@
+//! HLSL's byte-address buffers, atomics and barriers.
+
+use spirkit_ir::{AtomicOp, Edit, Editor, Effect, Inst, MemoryOrder, Notation, Op, Pure, Scalar, Scope, Space, Value};
+use spirkit_spirv::{ExecutionModel, MemorySemantics as Semantics};
+
+use super::capabilities::Hlsl;
+use crate::emit::{Emit, call, intrinsic, method};
+use crate::passes::atomics;
+use crate::refusal::{Result, refuse};
+
+const SIZE_UNIT: &str = "BUFFER_SIZE_UNIT";
+const DEFINE_SIZE_UNIT: &str = "#ifdef GL_core_profile // glslang measures a buffer in words.
+#define BUFFER_SIZE_UNIT 4u
+#else
+#define BUFFER_SIZE_UNIT 1u
+#endif";
+
+pub fn buffer_size(editor: &mut Editor, buffer: Value) -> Value {
+    let word = editor.shader.numeric(Scalar::U32, 1);
+    let size = editor.variable(word, Some("size".into()));
+    editor.effect(method("GetDimensions", Effect::Writes), &[buffer, size]);
+    editor.shader.extensions.insert(DEFINE_SIZE_UNIT);
+    let (size, unit) = (editor.load(size), editor.word(SIZE_UNIT, &[]));
+    editor.apply(Pure::IMul, &[size, unit])
+}
+
+/// The buffer and the offset that a pointer stands for.
+fn byte_address(editor: &mut Editor, pointer: Value) -> Option<[Value; 2]> {
+    let offset = editor.function.source(pointer).filter(|inst| matches!(inst.op, Op::Offset { .. }))?;
+    let [buffer, offset] = [offset.args[0], offset.args[1]];
+    // A constant reads better with no suffix.
+    let small = editor.bits(offset).filter(|&bits| bits < 1 << 31);
+    Some([buffer, small.map_or(offset, |bits| editor.literal(Scalar::I32, bits))])
+}
+
+/// A load or a store, as a method of its byte-address buffer if it has one.
+pub fn access(editor: &mut Editor, inst: &Inst) -> Option<Edit> {
+    let (address, ty) = (byte_address(editor, inst.args[0])?, editor.pointee(inst.args[0]));
+    let (name, effect, result) =
+        if inst.results.is_empty() { ("Store", Effect::Writes, None) } else { ("Load", Effect::Reads, Some(ty)) };
+    let op = match editor.shader.types[ty].components() {
+        Some((Scalar::U32, 1)) => method(name, effect),
+        Some((Scalar::U32, lanes)) => method(format!("{name}{lanes}"), effect),
+        _ => intrinsic(Notation::GenericMethod, name, effect),
+    };
+    Some(Edit::done(editor.perform(op, result, &[&address, &inst.args[1..]].concat())))
+}
+
+pub fn atomic(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: AtomicOp) -> Result<Edit> {
+    let (pointer, scalar) = (inst.args[0], atomics::held_scalar(editor, inst.args[0]));
+    let has_width = scalar.bits == 32 || hlsl.model >= 66 && editor.space(pointer) == Some(Space::Workgroup);
+    if !scalar.is_integer() || !has_width {
+        return refuse("an atomic operation on this type", inst.origin);
+    }
+    if let Some(edit) = atomics::substitute(editor, inst, false) {
+        return Ok(edit);
+    }
+    let name = format!("Interlocked{}", atomics::name(op));
+    let (op, mut args) = match byte_address(editor, pointer) {
+        Some(address) => (method(name, Effect::Synchronizes), address.to_vec()),
+        None => (call(name, Effect::Synchronizes), vec![pointer]),
+    };
+    let previous = editor.variable(editor.ty(inst.results[0]), Some("previous".into()));
+    args.extend(inst.args[1..].iter().rev().chain([&previous]));
+    editor.effect(op, &args);
+    Ok(Edit::Replace(editor.load(previous)))
+}
+
+pub fn barrier(hlsl: &Hlsl, editor: &mut Editor, execution: Option<Scope>, order: MemoryOrder) -> Result<Edit> {
+    let has_workgroups = hlsl.stage == ExecutionModel::GLCompute;
+    let sync = match execution {
+        Some(Scope::Workgroup) if has_workgroups => "WithGroupSync",
+        Some(Scope::Invocation) | None => "",
+        Some(_) => return refuse("a barrier of a subgroup", editor.origin),
+    };
+    let is_device = order.semantics.intersects(Semantics::UniformMemory | Semantics::ImageMemory);
+    let memory = match (is_device, has_workgroups && order.semantics.intersects(Semantics::WorkgroupMemory)) {
+        (true, true) => "All",
+        (true, false) => "Device",
+        (false, _) if has_workgroups => "Group",
+        (false, _) => return Ok(Edit::Remove),
+    };
+    editor.effect(call(format!("{memory}MemoryBarrier{sync}"), Effect::Synchronizes), &[]);
+    Ok(Edit::Remove)
+}

@@ -1,0 +1,81 @@
+//! HLSL, for DXC, FXC and glslang. Storage buffers are byte-address buffers, and a matrix has the module's columns as
+//! its rows.
+
+mod capabilities;
+mod doubles;
+mod globals;
+mod images;
+mod interface;
+mod memory;
+mod operations;
+mod print;
+mod vocabulary;
+
+use spirkit_ir::{Scope, Shader};
+
+use self::capabilities::Hlsl;
+use crate::Translation;
+use crate::passes::conditionals::Choice;
+use crate::passes::volatile::Volatile;
+use crate::passes::{self as shared, *};
+use crate::refusal::Result;
+use crate::target::{self, Context};
+
+pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translation> {
+    let hlsl = Hlsl::new(shader, context.options);
+    target::check_usual_stage(shader)?;
+    capabilities::check_workgroup_size(shader)?;
+
+    simplify(shader, context.options)?;
+    shader.pass(|shader| resources::select(shader, false))?;
+    shader.pass(resources::name_blocks)?;
+    shader.pass(|shader| resources::fix_lengths(shader, &mut context.warnings))?;
+    shader.pass(|shader| constants::share_workgroup_size(shader, &mut context.warnings))?;
+    float_controls::run(shader, &mut context.warnings)?;
+    shader.pass(shared::interface::run)?;
+    shader.pass(|shader| subgroups::compute_built_ins(shader, capabilities::has_built_in, &mut context.warnings))?;
+    shader.pass_each(initializers::zero_unwritten)?;
+    shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
+    shader.pass(drawing::read_attachments_as_textures)?;
+    shader.pass(samplers::split)?;
+    shader.pass(|shader| shared::images::declare(shader, &capabilities::IMAGES))?;
+    shader.pass(|shader| barriers::run(shader, Scope::Device, &mut context.warnings))?;
+    shader.pass_each(atomics::add_fences)?;
+    shader.pass_each(nans::protect)?;
+
+    shader.pass_each(|editor| stores::join_copies(editor, false))?;
+    shader.pass_each(stores::split_shuffles)?;
+    shader.pass_each(constructors::gather)?;
+    shader.pass_each(composites::fill_in_parts)?;
+    shader.pass_each(composites::run)?;
+    shader.pass_each(|editor| volatile::run(editor, Volatile::Atomic))?;
+    shader.pass(|shader| shared::memory::run(shader, &hlsl.memory_model()))?;
+    shader.pass(|shader| drawing::adjust_position(shader, context.options))?;
+    shader.pass(|shader| drawing::fix_point_size(shader, &mut context.warnings))?;
+    shader.pass(|shader| varyings::flatten(shader, false))?;
+    shader.pass(|shader| linking::match_varyings(shader, context.program))?;
+    shader.pass(varyings::narrow_sample_masks)?;
+    shader.pass(interface::adapt_built_ins)?;
+    let Context { options, provenances, warnings, .. } = context;
+    shader.pass(|shader| drawing::supply_bases(shader, hlsl.bases(), options.draw_bases, provenances, warnings))?;
+    shader.pass(|shader| interface::pass_workgroup_count(shader, provenances))?;
+    shader.pass_each(drawing::return_after_discards)?;
+    shader.pass_each(|editor| fall_through::run(editor, false))?;
+    shader.pass_each(|editor| shared::operations::run(editor, &hlsl))?;
+    shader.pass(shared::globals::copy_for_callees)?;
+    if !hlsl.is_fxc() {
+        shader.pass_each(wrapping::run)?;
+    }
+    shader.pass_each(|editor| signedness::run(editor, &hlsl))?;
+    shader.pass_each(|editor| shared::operations::narrow_results(editor, |editor, inst| hlsl.widens(editor, inst)))?;
+
+    structure(shader, Choice::Eager)?;
+    if !hlsl.is_portable {
+        shader.pass_each(loops::refuse_endless)?;
+    }
+    shader.pass_each(stores::join_components)?;
+    shader.pass_each(|editor| constructors::narrow_splats(editor, constructors::arithmetic_operands))?;
+
+    let resources = context.place_resources(shader, &hlsl, &hlsl.numbering(shader))?;
+    target::print(shader, &hlsl, resources)
+}

@@ -1,0 +1,124 @@
+//! Takes samplers apart from their textures, or joins them, for a target that has only one of the two forms.
+
+use rustc_hash::FxHashMap;
+use spirkit_ir::transform::dead_code;
+use spirkit_ir::{Edit, Editor, Global, GlobalId, Op, Shader, Type, Value};
+use spirkit_spirv::Dim;
+
+use super::globals::set_resource_type;
+use super::images::{handles, is_sampled};
+use super::slots::{Provenance, Provenances};
+
+/// A copy of a resource, of another type.
+fn add_like(shader: &mut Shader, global: GlobalId, name: Option<String>, ty: Type) -> GlobalId {
+    let copy = shader.globals.push(Global { name, ..shader.globals[global].clone() });
+    set_resource_type(shader, copy, ty);
+    copy
+}
+
+/// The descriptor of `global` at the index that `handle` has in its own array.
+fn same_element(editor: &mut Editor, handle: Value, global: GlobalId) -> Value {
+    let new = editor.global(global);
+    let Some(descriptor) = editor.function.source(handle).cloned() else { return new };
+    editor.redo(&descriptor, editor.shader.resource_type(global), &[new, descriptor.args[1]])
+}
+
+/// Makes a texture and a sampler, on the same binding, of each combined resource.
+pub fn split(shader: &mut Shader) {
+    let (mut halves, mut order) = (FxHashMap::default(), Vec::new());
+    for global in shader.globals.handles() {
+        let Type::SampledImage(image) = shader.types[shader.resource_type(global)] else {
+            order.push(global);
+            continue;
+        };
+        let name = super::slots::name(&shader.globals[global]);
+        let texture = add_like(shader, global, name.clone(), Type::Image(image));
+        order.push(texture);
+        let mut sampler = None;
+        if image.dim != Dim::Buffer {
+            sampler = Some(add_like(shader, global, name.map(|name| format!("{name}_sampler")), Type::Sampler));
+        }
+        order.extend(sampler);
+        halves.insert(global, (texture, sampler));
+    }
+    if halves.is_empty() {
+        return;
+    }
+    shader.rewrite(|editor, id, inst| {
+        let Op::Image(op) = &inst.op else { return Edit::Keep };
+        let (combined, other) = handles(editor.function, inst.args[0]);
+        let global = editor.function.as_global(editor.function.root(combined));
+        let Some(&(texture, own)) = global.and_then(|global| halves.get(&global)) else { return Edit::Keep };
+        let mut handle = same_element(editor, combined, texture);
+        if let (true, Some(own)) = (is_sampled(op.kind), own) {
+            let sampler = other.unwrap_or_else(|| same_element(editor, combined, own));
+            handle = editor.emit(Op::CombineSampler, editor.ty(inst.args[0]), &[handle, sampler]);
+        }
+        editor.function.insts[id].args[0] = handle;
+        Edit::Keep
+    });
+    dead_code::run(shader);
+    shader.note_used_globals();
+    // A combined resource that is still used is one that is chosen at run time, which a later pass refuses.
+    order.extend(halves.into_keys().filter(|&global| shader.globals[global].used));
+    shader.retain_globals(&order);
+}
+
+/// Makes a combined resource of each texture and each sampler that it is read through.
+///
+/// What it replaces is left unused, and [`Provenance::Replaced`].
+pub fn combine(shader: &mut Shader, provenances: &mut Provenances) {
+    let mut pairs: FxHashMap<GlobalId, Vec<(Option<GlobalId>, GlobalId)>> = FxHashMap::default();
+    let mut pair = |shader: &mut Shader, texture: GlobalId, sampler: Option<GlobalId>| {
+        let (Type::Image(image) | Type::SampledImage(image)) = shader.types[shader.resource_type(texture)] else {
+            return None;
+        };
+        let is_combined = matches!(shader.types[shader.resource_type(texture)], Type::SampledImage(_));
+        if image.storage || is_combined && sampler.is_none() {
+            return None;
+        }
+        let known = pairs.entry(texture).or_default();
+        if let Some(&(_, combined)) = known.iter().find(|it| sampler.is_none() || it.0 == sampler) {
+            return Some(combined);
+        }
+        let mut name = shader.globals[texture].name.clone();
+        if let (Some(name), Some(sampler), true) = (&mut name, sampler, is_combined || !known.is_empty()) {
+            *name += &format!("_{}", shader.globals[sampler].name.as_deref().unwrap_or("sampler"));
+        }
+        let combined = add_like(shader, texture, name, Type::SampledImage(image));
+        known.push((sampler, combined));
+        if !is_combined {
+            provenances.insert(texture, Provenance::Replaced);
+        }
+        if let Some(binding) = sampler.and_then(|sampler| shader.globals[sampler].binding) {
+            provenances.insert(combined, Provenance::Paired(binding));
+        }
+        Some(combined)
+    };
+    // Those that need a sampler go first, so that a fetch or a query can share any of their pairs.
+    for needs_sampler in [true, false] {
+        shader.rewrite(|editor, id, inst| {
+            if !matches!(&inst.op, Op::Image(op) if is_sampled(op.kind) == needs_sampler) {
+                return Edit::Keep;
+            }
+            let (texture, sampler) = handles(editor.function, inst.args[0]);
+            let global = |handle| editor.function.as_global(editor.function.root(handle));
+            let (Some(root), sampler) = (global(texture), sampler.and_then(global)) else { return Edit::Keep };
+            if let Some(combined) = pair(editor.shader, root, sampler) {
+                let mut handle = same_element(editor, texture, combined);
+                if !needs_sampler {
+                    handle = editor.emit(Op::ImageOf, editor.ty(inst.args[0]), &[handle]);
+                }
+                editor.function.insts[id].args[0] = handle;
+            }
+            Edit::Keep
+        });
+    }
+    for global in shader.globals.handles() {
+        pair(shader, global, None);
+    }
+    for global in shader.globals.handles().filter(|&it| shader.types[shader.resource_type(it)] == Type::Sampler) {
+        provenances.insert(global, Provenance::Replaced);
+    }
+    dead_code::run(shader);
+}

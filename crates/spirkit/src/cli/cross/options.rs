@@ -1,0 +1,95 @@
+//! The flags that say what to translate to, and how.
+
+use spirkit_cross::{Language, Options, Profile, Slot, Source};
+use spirkit_job::ShaderStage;
+use spirkit_spirv::ImageFormat;
+
+use crate::cli::input::Input;
+use crate::cli::run::assignment;
+use crate::cli::{Failure, Outcome};
+
+#[derive(clap::Args)]
+#[group(id = "translation")]
+pub struct Args {
+    /// The language to write: glsl, hlsl, msl or wgsl
+    #[arg(long, value_name = "LANGUAGE")]
+    to: Language,
+    /// The entry point, where there are several
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// For GLSL: vulkan (the default), 330, 430 to 460, or 300es to 320es. For HLSL: sm50, sm60 to sm68, or dxc. For
+    /// WGSL: webgpu or naga, which add subgroups
+    #[arg(long)]
+    profile: Option<Profile>,
+    /// Move a resource: FROM is SET.BINDING or `push`, and TO is GROUP.INDEX or INDEX
+    #[arg(long, value_name = "FROM=TO", value_parser = remapping)]
+    remap: Vec<(Source, Slot)>,
+    /// Fix a specialisation constant, by its id or name; the others are then fixed at their defaults
+    #[arg(long, value_name = "CONSTANT=VALUE", value_parser = assignment, conflicts_with = "verify")]
+    spec: Vec<(String, String)>,
+    /// The format of storage images that declare none and hold its kind of number, such as rgba8 or r32ui
+    #[arg(long, value_name = "FORMAT", value_parser = spirkit_cross::image_format)]
+    image_format: Vec<ImageFormat>,
+    /// Negate the y of a vertex's position
+    #[arg(long, alias = "flip-vert-y", help_heading = "Drawing")]
+    flip_y: bool,
+    /// Move a vertex's depth from Vulkan's range of 0 to w to OpenGL's of -w to w
+    #[arg(long, help_heading = "Drawing")]
+    symmetric_depth: bool,
+    /// Take the base vertex and base instance from a uniform buffer, where the language lacks them
+    #[arg(long, help_heading = "Drawing")]
+    draw_bases: bool,
+    /// In HLSL, the semantic of a vertex input [default: TEXCOORD and its location]
+    #[arg(long, value_name = "LOCATION=NAME", value_parser = semantic, help_heading = "Drawing")]
+    semantic: Vec<(u32, String)>,
+}
+
+fn remapping(text: &str) -> Result<(Source, Slot), &'static str> {
+    let pair =
+        |text: &str| text.split_once('.').and_then(|(left, right)| Some((left.parse().ok()?, right.parse().ok()?)));
+    let parse = |(from, to): (&str, &str)| {
+        let source = if from == "push" {
+            Source::PushConstants
+        } else {
+            pair(from).map(|(set, binding)| Source::Binding { set, binding })?
+        };
+        let (group, index) = pair(to).or_else(|| Some((0, to.parse().ok()?)))?;
+        Some((source, Slot { group, index }))
+    };
+    text.split_once('=').and_then(parse).ok_or("expected a move such as `1.0=0.4`, `1.0=4` or `push=7`")
+}
+
+fn semantic(text: &str) -> Result<(u32, String), &'static str> {
+    let pair = text.split_once('=').and_then(|(location, name)| Some((location.parse().ok()?, name.into())));
+    pair.ok_or("expected a location and a name, such as `0=POSITION`")
+}
+
+impl Args {
+    /// What holds for every stage.
+    pub fn common(&self) -> Outcome<Options> {
+        let mut options = Options::new(self.to);
+        (options.entry, options.profile, options.remap) = (self.entry.clone(), self.profile, self.remap.clone());
+        (options.flip_y, options.symmetric_depth) = (self.flip_y, self.symmetric_depth);
+        options.draw_bases = self.draw_bases;
+        (options.semantics, options.image_formats) = (self.semantic.clone(), self.image_format.clone());
+        options.check().map_err(Failure::usage)?;
+        Ok(options)
+    }
+
+    /// The options of each stage. A constant need only be in one of them.
+    pub fn for_each(&self, common: &Options, inputs: &[Input]) -> Outcome<Vec<Options>> {
+        let mut stages: Vec<_> = inputs.iter().map(|input| ShaderStage::new(input.module.clone())).collect();
+        for (constant, value) in &self.spec {
+            let outcomes = stages.iter_mut().map(|stage| spirkit_harness::specialize(stage, constant, value));
+            outcomes.reduce(Result::or).unwrap_or(Ok(())).map_err(|error| Failure::usage(error.to_string()))?;
+        }
+        let options = |stage: ShaderStage| {
+            let mut options = common.clone();
+            if !self.spec.is_empty() {
+                options.specialization = Some(stage.specialization.into_iter().collect());
+            }
+            options
+        };
+        Ok(stages.into_iter().map(options).collect())
+    }
+}
