@@ -120,11 +120,18 @@ impl Element {
         let alignment = if packing == Packing::Std140 && (is_array || columns > 1) { 16 } else { 1 };
         let element = Self::columns(scalar, columns, rows, (rows.next_power_of_two() * scalar.size()).max(alignment));
         let holds_same = |&format: &Format| {
-            let is_plain = matches!(format.numeric(), Numeric::Uint | Numeric::Sint | Numeric::Sfloat);
-            let is_alike = format.size() as usize == element.size && starts_with_red(format);
-            is_plain && is_alike && Self::from_format(format).fields == element.fields
+            is_plain(format)
+                && format.size() as usize == element.size
+                && Self::from_format(format).fields == element.fields
         };
         Some(Self { format: Format::all().find(holds_same), is_aggregate: is_array || columns > 1, ..element })
+    }
+
+    /// The format that reads one as a vertex's attribute. Unlike a texel, it may be followed by padding.
+    pub fn vertex_format(&self) -> Option<Format> {
+        self.format.or_else(|| {
+            Format::all().find(|&format| is_plain(format) && Self::from_format(format).fields == self.fields)
+        })
     }
 
     pub fn components(&self) -> usize {
@@ -156,9 +163,19 @@ impl Element {
     }
 }
 
-fn starts_with_red(format: Format) -> bool {
+/// Whether it is numbers as a shader has them, from red on.
+fn is_plain(format: Format) -> bool {
     let is_color = !format.is_depth() && !format.is_stencil();
-    is_color && !format.is_packed() && format.channels()[0].is_some_and(|red| red.offset == 0)
+    let starts_with_red = !format.is_packed() && format.channels()[0].is_some_and(|red| red.offset == 0);
+    is_color && starts_with_red && matches!(format.numeric(), Numeric::Uint | Numeric::Sint | Numeric::Sfloat)
+}
+
+/// Of a format such as `D24_UNORM_S8_UINT`, the depth.
+pub fn depth_beside_stencil(name: &str) -> Option<Format> {
+    match name.strip_suffix("_S8_UINT")? {
+        "D24_UNORM" => Format::from_name("X8_D24_UNORM_PACK32"),
+        depth => Format::from_name(depth).filter(|format| format.is_depth()),
+    }
 }
 
 #[cfg(test)]

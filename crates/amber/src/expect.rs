@@ -33,8 +33,8 @@ pub fn judge(expectation: &Expectation, buffer: &Buffer, buffers: &Arena<Buffer>
         Expectation::Values { ref values, comparison, ref tolerances } => {
             listed(buffer, values, comparison, tolerances)
         }
-        Expectation::Colour { origin, size, ref colour, ref tolerances } => {
-            rectangle(buffer, origin, size, colour, tolerances)
+        Expectation::Colour { origin, size, ref colour, scale, ref tolerances } => {
+            rectangle(buffer, origin, size, (colour, scale), tolerances)
         }
         Expectation::SameAs(other) => same(buffer, &buffers[other]),
         Expectation::Near { other, distance, limit } => {
@@ -106,7 +106,7 @@ fn rectangle(
     buffer: &Buffer,
     [left, top]: [u32; 2],
     [width, height]: [u32; 2],
-    colour: &[u8],
+    (colour, scale): (&[f64], f64),
     tolerances: &Tolerances,
 ) -> Result<(), Mismatch> {
     let name = &buffer.name;
@@ -116,19 +116,26 @@ fn rectangle(
         return Err(format!("`{name}` has {columns}x{rows} texels, and this rectangle is not among them").into());
     }
     let ([texel_pitch, row_pitch, ..], scalar) = (layout.pitches(0), layout.format.scalar());
-    let scale = if scalar.kind == ScalarKind::Float { 255.0 } else { 1.0 };
+    let scale = if scalar.kind == ScalarKind::Float { scale } else { 1.0 };
     let texels = (top..top + height).flat_map(|y| (left..left + width).map(move |x| (x, y)));
-    let mut differences = Differences::default();
+    // Decoding is slow, and most texels are like the one before.
+    let (mut differences, mut last_match) = (Differences::default(), None);
     for (x, y) in texels {
-        let bytes = &buffer.bytes[(u64::from(y) * row_pitch + u64::from(x) * texel_pitch) as usize..];
+        let start = (u64::from(y) * row_pitch + u64::from(x) * texel_pitch) as usize;
+        let bytes = &buffer.bytes[start..start + layout.format.size() as usize];
+        if last_match == Some(bytes) {
+            continue;
+        }
         let found = layout.format.decode(bytes).map(|bits| Number::from_bits(scalar, bits).to_f64());
         let matches = colour.iter().enumerate().all(|(index, &wanted)| {
             let tolerance = tolerances.of_component(index).unwrap_or(DEFAULT_COLOUR_TOLERANCE);
-            tolerance.accepts(found[index], f64::from(wanted) / scale)
+            layout.format.channels()[index].is_none() || tolerance.accepts(found[index], wanted / scale)
         });
-        if !matches {
+        if matches {
+            last_match = Some(bytes);
+        } else {
             differences.add(|| {
-                let found = found[..colour.len()].iter().map(|component| (component * scale * 100.0).round() / 100.0);
+                let found = found[..colour.len()].iter().map(|component| (component * scale * 1000.0).round() / 1000.0);
                 format!("texel {x}, {y}: found {}, expected {}", spaced(found), spaced(colour.iter()))
             });
         }

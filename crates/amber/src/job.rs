@@ -10,36 +10,42 @@ use spirkit_spirv::{Dim, Location, Module, Op, bindings};
 
 use crate::options::Options;
 use crate::outcome::unsupported;
-use crate::script::{BufferId, Pipeline, Resource, Script, SubgroupSize};
+use crate::script::{Attached, Buffer, BufferId, Pipeline, Resource, Script, SubgroupSize};
+
+type Bindings = BTreeMap<Binding, Vec<Descriptor>>;
 
 pub struct JobBuilder<'s> {
-    script: &'s Script,
+    pub script: &'s Script,
+    device: &'s dyn Device,
+    options: &'s Options,
     pub job: Job,
     /// Where each buffer that is bound lies in the job.
     pub memories: BTreeMap<BufferId, MemoryId>,
-    /// How the shader declares each image: its dimension, and whether it is arrayed.
+    pub stencil: Option<(BufferId, MemoryId)>,
+    /// How the shaders declare each image: its dimension, and whether it is arrayed.
     images: HashMap<Binding, (Dim, bool)>,
 }
 
 impl<'s> JobBuilder<'s> {
-    pub fn new(script: &'s Script) -> Self {
-        Self { script, job: Job::default(), memories: BTreeMap::new(), images: HashMap::new() }
+    pub fn new(script: &'s Script, device: &'s dyn Device, options: &'s Options) -> Self {
+        let job = Job { timeout: options.timeout, ..Job::default() };
+        Self { script, device, options, job, memories: BTreeMap::new(), stencil: None, images: HashMap::new() }
     }
 
-    pub fn dispatch(
-        &mut self,
-        pipeline: &Pipeline,
-        module: Arc<Module>,
-        groups: [u32; 3],
-        device: &dyn Device,
-        options: &Options,
-    ) -> Result<(), Error> {
-        self.job.timeout = options.timeout;
-        self.images = declared_images(&module);
+    pub fn dispatch(&mut self, pipeline: &Pipeline, stage: ShaderStage, groups: [u32; 3]) -> Result<(), Error> {
+        let mut pass = ComputePass::new(stage, groups);
+        (pass.bindings, pass.push_constants) = self.bind(pipeline)?;
+        self.job.commands.push(Command::Dispatch(pass));
+        Ok(())
+    }
+
+    pub fn stage(&mut self, attached: &Attached, module: Arc<Module>) -> Result<ShaderStage, Error> {
+        let Self { device, options, .. } = *self;
+        self.images.extend(declared_images(&module));
         let mut stage = ShaderStage::new(module);
-        stage.entry = pipeline.entry.clone().or_else(|| main_entry(&stage.module));
-        stage.specialization = pipeline.specialization.iter().map(|(&id, &(_, bits))| (id, bits)).collect();
-        stage.subgroup_size = match pipeline.subgroup_size {
+        stage.entry = attached.entry.clone().or_else(|| main_entry(&stage.module));
+        stage.specialization = attached.specialization.iter().map(|(&id, &(_, bits))| (id, bits)).collect();
+        stage.subgroup_size = match attached.subgroup_size {
             None => options.subgroup_size,
             Some(SubgroupSize::Min) => Some(*device.subgroup_sizes().start()),
             Some(SubgroupSize::Max) => Some(*device.subgroup_sizes().end()),
@@ -47,11 +53,16 @@ impl<'s> JobBuilder<'s> {
         };
         // Scripts also ask for full subgroups where the workgroup cannot be split into them, which Vulkan forbids.
         let widest = stage.subgroup_size.unwrap_or(*device.subgroup_sizes().end());
-        stage.full_subgroups = pipeline.full_subgroups && stage.lift()?.entry.workgroup_size[0].is_multiple_of(widest);
-        let mut pass = ComputePass::new(stage, groups);
+        stage.full_subgroups = attached.full_subgroups && stage.lift()?.entry.workgroup_size[0].is_multiple_of(widest);
+        Ok(stage)
+    }
+
+    /// The descriptors and the push constants.
+    pub fn bind(&mut self, pipeline: &Pipeline) -> Result<(Bindings, Option<MemoryId>), Error> {
+        let mut bindings = Bindings::new();
         for (&binding, resources) in &pipeline.bindings {
             let descriptors = resources.iter().map(|&it| self.descriptor(binding, it)).collect::<Result<_, _>>()?;
-            pass.bindings.insert(binding, descriptors);
+            bindings.insert(binding, descriptors);
         }
         for (&address, &buffer) in &pipeline.pinned {
             let memory = self.memory(buffer, false)?;
@@ -59,10 +70,8 @@ impl<'s> JobBuilder<'s> {
         }
         // A copy, since the buffer may be bound as well.
         let push_constants = pipeline.push_constants.map(|buffer| &self.script.buffers[buffer]);
-        pass.push_constants =
-            push_constants.map(|buffer| self.job.memories.push(Memory::buffer(&buffer.name, buffer.bytes.clone())));
-        self.job.commands.push(Command::Dispatch(pass));
-        Ok(())
+        let copy = |buffer: &Buffer| self.job.memories.push(Memory::buffer(&buffer.name, buffer.bytes.clone()));
+        Ok((bindings, push_constants.map(copy)))
     }
 
     fn descriptor(&mut self, binding: Binding, resource: Resource) -> Result<Descriptor, Error> {
@@ -86,7 +95,7 @@ impl<'s> JobBuilder<'s> {
     }
 
     /// Every binding of a buffer shares one memory.
-    fn memory(&mut self, id: BufferId, as_image: bool) -> Result<MemoryId, Error> {
+    pub fn memory(&mut self, id: BufferId, as_image: bool) -> Result<MemoryId, Error> {
         let buffer = &self.script.buffers[id];
         let memory = *self.memories.entry(id).or_insert_with(|| {
             let image = if as_image { buffer.image_layout() } else { None };

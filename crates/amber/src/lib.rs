@@ -1,13 +1,15 @@
-//! Runs the compute part of AmberScript and VkScript, the test formats of Vulkan's conformance suite.
+//! Runs AmberScript and VkScript, the test formats of Vulkan's conformance suite.
 //!
 //! Internal to `spirkit`, with no stable interface.
 //!
 //! A script is parsed whole, its shaders are compiled, and each of its runs becomes a job for a [`Device`].
 
 mod amberscript;
+mod draw;
 mod element;
 mod expect;
 mod files;
+mod graphics;
 mod job;
 mod lexer;
 mod number;
@@ -27,7 +29,7 @@ use spirkit_spirv::Diagnostic;
 
 use files::Files;
 pub use options::Options;
-pub use outcome::{Message, Outcome, Subject, Verdict};
+pub use outcome::{Message, Outcome, Picture, Subject, Verdict};
 
 /// Runs a script of either dialect, as [`spirkit_source::decode`] gives it.
 ///

@@ -12,7 +12,8 @@ pub struct Options {
     pub target_env: Option<TargetEnv>,
     /// The device's own by default.
     pub subgroup_size: Option<u32>,
-    /// For each dispatch.
+    pub keeps_pictures: bool,
+    /// For each dispatch or draw.
     pub timeout: Option<Duration>,
     /// As in [`spirkit_source::Options`].
     pub unguarded_wgsl: bool,

@@ -34,11 +34,21 @@ pub struct Outcome {
     pub ran_a_shader: bool,
     /// The data and shaders that were read from files of their own.
     pub files: Vec<PathBuf>,
+    /// The colour attachments as the script left them, if the options ask for them.
+    pub pictures: Vec<Picture>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Picture {
+    pub name: String,
+    pub size: [u32; 2],
+    /// Four bytes for each pixel, as they would be shown.
+    pub rgba: Vec<u8>,
 }
 
 impl Outcome {
     pub(crate) fn new(verdict: Verdict, messages: Vec<Message>) -> Self {
-        Self { verdict, messages, printed: Vec::new(), ran_a_shader: false, files: Vec::new() }
+        Self { verdict, messages, printed: Vec::new(), ran_a_shader: false, files: Vec::new(), pictures: Vec::new() }
     }
 }
 
@@ -58,6 +68,8 @@ pub struct Subject {
     pub module: Option<Arc<Module>>,
     /// Whether the module's debug lines, rather than its instructions, are what the user wrote.
     pub is_source: bool,
+    /// Whether it is the runner's own, and so in no file.
+    pub is_built_in: bool,
     /// The path of a shader that has its own file, and its text unless it is a binary.
     pub file: Option<(PathBuf, Option<Arc<str>>)>,
 }
@@ -70,8 +82,12 @@ impl From<Diagnostic> for Message {
 
 impl Subject {
     /// A diagnostic with no place of its own is put at `fallback` in the script.
-    pub(crate) fn message(&self, diagnostic: Diagnostic, fallback: Span) -> Message {
+    pub(crate) fn message(&self, mut diagnostic: Diagnostic, fallback: Span) -> Message {
         match diagnostic.location {
+            _ if self.is_built_in => {
+                diagnostic.related.clear();
+                diagnostic.at(fallback).into()
+            }
             Location::Whole => diagnostic.at(fallback).into(),
             Location::Word(_) if self.file.is_none() => diagnostic.at(fallback).into(),
             _ => Message { diagnostic, subject: self.clone() },

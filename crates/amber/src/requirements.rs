@@ -6,7 +6,7 @@ use spirkit_job::Device;
 use crate::outcome::unsupported;
 use crate::word::{Parsed, Word};
 
-/// Features and properties of Vulkan compute, without the structure's name that AmberScript puts before some.
+/// Features and properties of Vulkan, without the structure's name that AmberScript puts before some.
 const FEATURES: &str = "
     robustBufferAccess robustBufferAccess2 robustImageAccess robustImageAccess2 imageCubeArray maintenance4
     shaderFloat16 shaderFloat64 shaderInt8 shaderInt16 shaderInt64 shaderIntegerDotProduct shaderExpectAssume
@@ -32,7 +32,11 @@ const FEATURES: &str = "
     shaderFmaFloat16 shaderFmaFloat32 shaderFmaFloat64 shaderQuadControl shaderSubgroupPartitioned
     shaderRelaxedExtendedInstruction shaderResourceMinLod nullDescriptor descriptorIndexing
     shaderBufferFloat16Atomics shaderBufferFloat16AtomicAdd shaderBufferFloat16AtomicMinMax
-    shaderSharedFloat16Atomics shaderSharedFloat16AtomicAdd shaderSharedFloat16AtomicMinMax";
+    shaderSharedFloat16Atomics shaderSharedFloat16AtomicAdd shaderSharedFloat16AtomicMinMax
+    vertex fragment vertexPipelineStoresAndAtomics fragmentStoresAndAtomics fullDrawIndexUint32 independentBlend
+    sampleRateShading dualSrcBlend logicOp depthClamp depthBiasClamp depthBounds fillModeNonSolid wideLines largePoints
+    alphaToOne shaderClipDistance shaderCullDistance shaderDrawParameters depthClampZeroOne indexTypeUint8
+    shaderDemoteToHelperInvocation shaderTerminateInvocation";
 
 /// Families of features, by how their names start and end.
 const FAMILIES: &[(&str, &str)] = &[
@@ -56,7 +60,8 @@ const EXTENSIONS: &str = "
     shader_non_semantic_info shader_relaxed_extended_instruction shader_replicated_composites shader_subgroup_ballot
     shader_subgroup_extended_types shader_subgroup_rotate shader_subgroup_uniform_control_flow shader_subgroup_vote
     compute_shader_derivatives shader_clock shader_subgroup_partitioned VK_NV_shader_subgroup_partitioned
-    shader_fma shader_long_vector shader_quad_control
+    shader_fma shader_long_vector shader_quad_control shader_draw_parameters shader_demote_to_helper_invocation
+    depth_clamp_zero_one index_type_uint8 primitive_topology_list_restart
     shader_terminate_invocation spirv_1_4 storage_buffer_storage_class subgroup_size_control
     uniform_buffer_standard_layout variable_pointers vulkan_memory_model workgroup_memory_explicit_layout
     zero_initialize_workgroup_memory VK_GOOGLE_decorate_string VK_GOOGLE_hlsl_functionality1 VK_GOOGLE_user_type";

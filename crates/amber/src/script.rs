@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use spirkit_ir::{Arena, Binding, Handle, Scalar};
 use spirkit_job::image::{Format, ImageLayout, Sampler};
+use spirkit_job::raster::{Attribute, State, Topology, Viewport};
 use spirkit_source::Language;
 use spirkit_spirv::{Span, TargetEnv};
 
@@ -26,9 +27,27 @@ pub struct Script {
 
 pub struct Shader {
     pub declared: Span,
+    /// `None` for a module of several.
+    pub stage: Option<Stage>,
     pub format: ShaderFormat,
     pub code: Code,
     pub target_env: Option<TargetEnv>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Stage {
+    Compute,
+    Vertex,
+    Fragment,
+}
+
+impl Stage {
+    pub const NAMED: &[(&str, Self)] =
+        &[("compute", Self::Compute), ("vertex", Self::Vertex), ("fragment", Self::Fragment)];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED[self as usize].0
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +62,7 @@ pub enum Code {
     /// Whole lines of the script.
     Inline(Span),
     File(PathBuf),
+    Passthrough,
 }
 
 /// A buffer or an image. Which it is depends on how a pipeline binds it.
@@ -54,6 +74,8 @@ pub struct Buffer {
     /// Empty until a run has had the image, unless a binary file held them.
     pub further_levels: Vec<u8>,
     pub image_size: Option<ImageSize>,
+    /// Of a format with both depth and stencil, whose depths are `bytes`.
+    pub stencil: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +88,7 @@ pub struct ImageSize {
 
 impl Buffer {
     pub fn empty(name: String, element: Element) -> Self {
-        Self { name, element, bytes: Vec::new(), further_levels: Vec::new(), image_size: None }
+        Self { name, element, bytes: Vec::new(), further_levels: Vec::new(), image_size: None, stencil: None }
     }
 
     /// `None` if no image has such elements. With no size of its own it is one row.
@@ -84,7 +106,19 @@ impl Buffer {
 
 #[derive(Clone, Default)]
 pub struct Pipeline {
-    pub shader: Option<ShaderId>,
+    pub stages: BTreeMap<Stage, Attached>,
+    pub bindings: BTreeMap<Binding, Vec<Resource>>,
+    pub push_constants: Option<BufferId>,
+    /// By device address.
+    pub pinned: BTreeMap<u64, BufferId>,
+    /// `None` for a compute pipeline.
+    pub graphics: Option<Graphics>,
+}
+
+/// A shader as a pipeline uses it.
+#[derive(Clone)]
+pub struct Attached {
+    pub shader: ShaderId,
     pub entry: Option<String>,
     /// Bits and their type, by `SpecId`.
     pub specialization: BTreeMap<u32, (Scalar, u64)>,
@@ -93,10 +127,63 @@ pub struct Pipeline {
     pub defines: Vec<String>,
     pub subgroup_size: Option<SubgroupSize>,
     pub full_subgroups: bool,
-    pub bindings: BTreeMap<Binding, Vec<Resource>>,
-    pub push_constants: Option<BufferId>,
-    /// By device address.
-    pub pinned: BTreeMap<u64, BufferId>,
+}
+
+impl Attached {
+    pub fn new(shader: ShaderId) -> Self {
+        let (specialization, defines) = Default::default();
+        Self {
+            shader,
+            entry: None,
+            specialization,
+            clamps_indices: false,
+            defines,
+            subgroup_size: None,
+            full_subgroups: false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Graphics {
+    /// All but its viewport and its attributes.
+    pub state: State,
+    pub size: [u32; 2],
+    /// All of the framebuffer when `None`.
+    pub viewport: Option<Viewport>,
+    /// By location, each with the level that is drawn.
+    pub colors: BTreeMap<u32, (BufferId, u32)>,
+    /// One for each multisampled colour, in order.
+    pub resolves: Vec<BufferId>,
+    pub depth_stencil: Option<BufferId>,
+    /// By location. An attribute's own buffer number is not set.
+    pub attributes: BTreeMap<u32, (BufferId, Attribute)>,
+    pub indices: Option<BufferId>,
+}
+
+/// What is drawn.
+pub enum Geometry {
+    /// In clip coordinates: a corner and the size. It has so many columns and rows, or else is one strip.
+    Rectangle {
+        corner: [f32; 2],
+        size: [f32; 2],
+        cells: Option<[u32; 2]>,
+    },
+    Vertices {
+        topology: Topology,
+        is_indexed: bool,
+        first: u32,
+        count: u32,
+        first_instance: u32,
+        instances: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum ClearValue {
+    Color([f32; 4]),
+    Depth(f32),
+    Stencil(u8),
 }
 
 #[derive(Clone, Copy)]
@@ -125,6 +212,13 @@ pub enum Action {
         groups: [u32; 3],
         timed: bool,
     },
+    Draw {
+        pipeline: PipelineId,
+        geometry: Geometry,
+        timed: bool,
+    },
+    SetClear(PipelineId, ClearValue),
+    Clear(PipelineId),
     Copy {
         from: BufferId,
         to: BufferId,
@@ -158,11 +252,12 @@ pub enum Expectation {
         comparison: Comparison,
         tolerances: Tolerances,
     },
-    /// Three or four components, from 0 to 255, for each texel of a rectangle.
+    /// Three or four components for each texel of a rectangle. Those of floats are out of `scale`.
     Colour {
         origin: [u32; 2],
         size: [u32; 2],
-        colour: Vec<u8>,
+        colour: Vec<f64>,
+        scale: f64,
         tolerances: Tolerances,
     },
     SameAs(BufferId),

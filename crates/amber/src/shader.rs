@@ -8,7 +8,7 @@ use std::{fs, io};
 use spirkit_data::ScalarExt;
 use spirkit_ir::WholeModule;
 use spirkit_ir::optimize::{Unbounded, clamp_indices};
-use spirkit_source::{Language, Source, Stage, TempFolder};
+use spirkit_source::{Language, Source, TempFolder};
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv, Version};
 use spirkit_text::AssembleOptions;
 
@@ -16,12 +16,13 @@ use crate::files::Files;
 use crate::lexer::Lexer;
 use crate::options::Options;
 use crate::outcome::{Message, Subject, unsupported};
-use crate::script::{Code, Pipeline, Script, ShaderFormat, ShaderId};
+use crate::script::{Attached, Code, Script, ShaderFormat, ShaderId, Stage};
 
 /// A shader, and all that a pipeline says about compiling it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Variant {
     shader: ShaderId,
+    stage: Stage,
     /// For the languages that are compiled one entry point at a time.
     entry: Option<String>,
     defines: Vec<String>,
@@ -46,19 +47,14 @@ impl<'a> Compiler<'a> {
         Self { files, text, options, compiled: HashMap::new() }
     }
 
-    pub fn compile(
-        &mut self,
-        script: &Script,
-        shader: ShaderId,
-        pipeline: &Pipeline,
-    ) -> Result<Compiled, Vec<Message>> {
-        let mut variant =
-            Variant { shader, entry: None, defines: pipeline.defines.clone(), clamps_indices: pipeline.clamps_indices };
+    pub fn compile(&mut self, script: &Script, stage: Stage, attached: &Attached) -> Result<Compiled, Vec<Message>> {
+        let Attached { shader, clamps_indices, .. } = *attached;
+        let mut variant = Variant { shader, stage, entry: None, defines: attached.defines.clone(), clamps_indices };
         match script.shaders[shader].format {
-            ShaderFormat::Source(Language::Hlsl | Language::Slang) => variant.entry = pipeline.entry.clone(),
+            ShaderFormat::Source(Language::Hlsl | Language::Slang) => variant.entry = attached.entry.clone(),
             // An override is fixed when WGSL is compiled.
             ShaderFormat::Source(Language::Wgsl) => {
-                let values = pipeline.specialization.iter();
+                let values = attached.specialization.iter();
                 variant.defines.extend(values.map(|(id, (scalar, bits))| format!("{id}={}", scalar.show(*bits))));
             }
             _ => {}
@@ -77,6 +73,14 @@ impl<'a> Compiler<'a> {
         let mut subject = Subject { is_source: matches!(shader.format, ShaderFormat::Source(_)), ..Subject::default() };
         let module = match &shader.code {
             Code::Inline(lines) => self.translate(script, variant, self.files.script, self.text, *lines),
+            Code::Passthrough => {
+                let mut options = AssembleOptions::default();
+                options.target_env = TargetEnv::vulkan_for(Version::V1_0);
+                let words = spirkit_text::assemble(include_str!("passthrough.spvasm"), &options);
+                // Its places are in no file of the user's, so a finding in it is put at the command.
+                let module = words.and_then(|words| words.into_module()).map_err(in_script)?;
+                return Ok(Compiled { module: Arc::new(module), subject: Subject { is_built_in: true, ..subject } });
+            }
             Code::File(path) if shader.format == ShaderFormat::Binary => {
                 subject.file = Some((path.clone(), None));
                 Module::from_bytes(&self.files.read(path, shader.declared).map_err(in_script)?)
@@ -116,7 +120,7 @@ impl<'a> Compiler<'a> {
                     vec![Diagnostic::error(format!("cannot write the virtual files to a temporary folder: {error}"))]
                 })?;
                 let mut options = spirkit_source::Options::default();
-                options.stage = Some(Stage::COMPUTE);
+                options.stage = variant.stage.name().parse().ok();
                 options.target_env = target_env;
                 options.entry = variant.entry.clone();
                 options.defines = variant.defines.clone();

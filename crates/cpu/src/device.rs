@@ -5,13 +5,15 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use spirkit_interp::{Record, Totals};
+use spirkit_interp::{Kind, Record, Totals};
 use spirkit_jit::Stage;
-use spirkit_job::{Contents, Device, Error, Job, Prepared, RunReport, ShaderStage};
-use spirkit_runtime::{Bindings, Deadline, Dispatch, KernelError, KernelOptions, Pool};
+use spirkit_job::{Command, Contents, Device, Error, Job, Prepared, RunReport, ShaderStage};
+use spirkit_raster::{self as raster, Context, Renderer};
+use spirkit_runtime::{Bindings, Cancel, Deadline, Dispatch, KernelError, KernelOptions, Pool};
 use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_PRINTED_BYTES;
 
+use crate::draw::{ReadyDraw, stage_error};
 use crate::memories::Memories;
 use crate::{Engine, Kernel, Observed};
 
@@ -53,22 +55,21 @@ impl Cpu {
     /// The JIT's code for each of a job's commands.
     pub fn emit(&self, job: &Job, stage: Stage) -> Result<String, Error> {
         let loaded = self.load(job)?;
-        let texts = loaded.launches.iter().map(|launch| launch.kernel.emit(&launch.bindings, stage));
-        Ok(texts.collect::<Result<_, _>>()?)
+        let texts = loaded.steps.iter().map(|step| match step {
+            Step::Dispatch(launch) => Ok(launch.kernel.emit(&launch.bindings, stage)?),
+            Step::Draw(_) => Err(Error::Unsupported("only the code of a compute shader can be shown".into())),
+        });
+        texts.collect()
     }
 
     fn kernel(&self, stage: &ShaderStage) -> Result<Arc<Kernel>, Error> {
         if let Some((_, kernel)) = lock(&self.kernels).iter().find(|(known, _)| known == stage) {
             return Ok(kernel.clone());
         }
-        let subgroup_size = stage.subgroup_size.unwrap_or(KernelOptions::default().subgroup_size);
-        if !KernelOptions::SUBGROUP_SIZES.contains(&subgroup_size) {
-            let sizes = KernelOptions::SUBGROUP_SIZES;
-            return Err(Error::Unsupported(format!("the subgroup size {subgroup_size} is not one of {sizes:?}")));
-        }
+        let options = kernel_options(stage)?;
         let mut shader = stage.lift()?;
-        spirkit_ir::prepare(&mut shader, subgroup_size)?;
-        let kernel = Arc::new(Kernel::new(&self.engine, Arc::new(shader), KernelOptions { subgroup_size })?);
+        spirkit_ir::prepare(&mut shader, options.subgroup_size)?;
+        let kernel = Arc::new(Kernel::new(&self.engine, Arc::new(shader), options)?);
         let mut kernels = lock(&self.kernels);
         kernels.push_front((stage.clone(), kernel.clone()));
         kernels.truncate(KEPT_KERNELS);
@@ -78,17 +79,38 @@ impl Cpu {
     fn load<'a>(&'a self, job: &'a Job) -> Result<Loaded<'a>, Error> {
         job.check()?;
         let memories = Memories::new(job)?;
-        let (mut launches, mut compile_time) = (Vec::new(), Duration::ZERO);
-        for pass in job.passes() {
-            let bindings = memories.bind(job, pass)?;
+        let (mut steps, mut compile_time) = (Vec::new(), Duration::ZERO);
+        for command in &job.commands {
+            let bindings = memories.bind(job, command)?;
             let started = Instant::now();
-            let kernel = self.kernel(&pass.stage)?;
-            kernel.compile(&bindings)?;
+            steps.push(match command {
+                Command::Dispatch(pass) => {
+                    let kernel = self.kernel(&pass.stage)?;
+                    kernel.compile(&bindings)?;
+                    Step::Dispatch(Launch { kernel, bindings, groups: pass.groups })
+                }
+                Command::Draw(pass) => {
+                    let options = kernel_options(pass.fragment.as_ref().unwrap_or(&pass.vertex))?;
+                    Step::Draw(Box::new(ReadyDraw::new(&self.engine, options, (job, &memories), pass, bindings)?))
+                }
+            });
             compile_time += started.elapsed();
-            launches.push(Launch { kernel, bindings, groups: pass.groups });
         }
-        Ok(Loaded { device: self, job, memories, launches, compile_time })
+        Ok(Loaded { device: self, job, memories, steps, compile_time, renderer: Renderer::default() })
     }
+
+    fn pool(&self) -> &Pool {
+        self.pool.as_ref().unwrap_or_else(|| Pool::shared())
+    }
+}
+
+fn kernel_options(stage: &ShaderStage) -> Result<KernelOptions, Error> {
+    let subgroup_size = stage.subgroup_size.unwrap_or(KernelOptions::default().subgroup_size);
+    if !KernelOptions::SUBGROUP_SIZES.contains(&subgroup_size) {
+        let sizes = KernelOptions::SUBGROUP_SIZES;
+        return Err(Error::Unsupported(format!("the subgroup size {subgroup_size} is not one of {sizes:?}")));
+    }
+    Ok(KernelOptions { subgroup_size })
 }
 
 impl Device for Cpu {
@@ -115,8 +137,14 @@ struct Loaded<'a> {
     device: &'a Cpu,
     job: &'a Job,
     memories: Memories,
-    launches: Vec<Launch>,
+    steps: Vec<Step>,
     compile_time: Duration,
+    renderer: Renderer,
+}
+
+enum Step {
+    Dispatch(Launch),
+    Draw(Box<ReadyDraw>),
 }
 
 /// A compute pass that is ready to run.
@@ -127,16 +155,20 @@ struct Launch {
 }
 
 impl Loaded<'_> {
+    fn start_deadline(&self, cancel: &Cancel) -> Result<Option<Deadline>, Error> {
+        let deadline = self.job.timeout.map(|limit| Deadline::start(cancel, limit)).transpose();
+        deadline.map_err(|why| Error::Device(format!("cannot start a timer: {why}")))
+    }
+
     fn dispatch(&self, launch: &Launch) -> Result<RunReport, Error> {
         let (cancel, printed) = (self.job.interrupt.clone().unwrap_or_default(), Mutex::new(Printed::default()));
         let dispatch = Dispatch {
             addresses: &self.memories.space,
             printer: Some(&|text| lock(&printed).push(text)),
-            pool: self.device.pool.as_ref().unwrap_or_else(|| Pool::shared()),
+            pool: self.device.pool(),
             ..Dispatch::new(launch.groups, &launch.bindings, &cancel)
         };
-        let deadline = self.job.timeout.map(|limit| Deadline::start(&cancel, limit)).transpose();
-        let _deadline = deadline.map_err(|why| Error::Device(format!("cannot start a timer: {why}")))?;
+        let _deadline = self.start_deadline(&cancel)?;
 
         let (mut observed, started) = (Observed::default(), Instant::now());
         let ended = launch.kernel.dispatch(&dispatch, &mut observed);
@@ -153,13 +185,57 @@ impl Loaded<'_> {
             lock(&self.device.record).add(&check);
         }
         report.steps = observed.steps.into_iter().map(|(origin, text)| (origin.into(), text)).collect();
-        let printed = printed.into_inner().unwrap_or_else(PoisonError::into_inner);
-        for (dropped, what) in [(printed.dropped, "printed lines"), (observed.dropped_steps, "steps")] {
-            if dropped > 0 {
-                report.findings.push(Diagnostic::warning(format!("{dropped} more {what} were dropped")));
+        note_dropped(&mut report, observed.dropped_steps, "steps");
+        lock(&printed).move_to(&mut report);
+        Ok(report)
+    }
+
+    fn draw(&self, draw: &ReadyDraw, renderer: &mut Renderer) -> Result<RunReport, Error> {
+        let (cancel, printed) = (self.job.interrupt.clone().unwrap_or_default(), Mutex::new(Printed::default()));
+        let context = Context {
+            pool: self.device.pool(),
+            cancel: &cancel,
+            addresses: &self.memories.space,
+            printer: Some(&|text| lock(&printed).push(text)),
+        };
+        let _deadline = self.start_deadline(&cancel)?;
+
+        let started = Instant::now();
+        let ended = draw.pass().finish(renderer, context);
+        let (time, log) = (started.elapsed(), draw.stages.take_log());
+        let mut report = RunReport { time, ..RunReport::default() };
+        let (stage, origin) = match log.failure {
+            Some((stage, KernelError::Failed(why))) => return Err(stage_error(stage, why)),
+            Some((stage, KernelError::Cancelled { origin })) => (stage, origin),
+            None => (raster::Stage::Vertex, None),
+        };
+        // The checker has its own finding for being stopped.
+        if ended.is_err() && !log.findings.iter().any(|found| found.finding.kind == Kind::Hang) {
+            report.hang(self.job.timeout, origin.into());
+        }
+        if stage == raster::Stage::Fragment {
+            report.fragment_findings.append(&mut report.findings);
+        }
+        report.hung = ended.is_err();
+        for found in log.findings {
+            match found.stage {
+                raster::Stage::Vertex => report.findings.push(found.finding.diagnostic()),
+                raster::Stage::Fragment => report.fragment_findings.push(found.finding.diagnostic()),
             }
         }
-        Ok(RunReport { printed: printed.lines, ..report })
+        // However many kernels a draw ran, it counts once.
+        let mut totals = log.totals;
+        (totals.screened, totals.dispatches) = (totals.screened / totals.dispatches.max(1), totals.dispatches.min(1));
+        lock(&self.device.totals).add(totals);
+        lock(&self.device.record).merge(&log.record);
+        lock(&printed).move_to(&mut report);
+        Ok(report)
+    }
+}
+
+fn note_dropped(report: &mut RunReport, dropped: u64, what: &str) {
+    if dropped > 0 {
+        report.findings.push(Diagnostic::warning(format!("{dropped} more {what} were dropped")));
     }
 }
 
@@ -169,13 +245,17 @@ impl Prepared for Loaded<'_> {
     }
 
     fn run(&mut self) -> Result<RunReport, Error> {
-        let mut report = RunReport::default();
-        for launch in &self.launches {
-            report.append(self.dispatch(launch)?);
+        let (mut report, mut renderer) = (RunReport::default(), std::mem::take(&mut self.renderer));
+        for step in &self.steps {
+            report.append(match step {
+                Step::Dispatch(launch) => self.dispatch(launch)?,
+                Step::Draw(draw) => self.draw(draw, &mut renderer)?,
+            });
             if report.hung {
                 break;
             }
         }
+        self.renderer = renderer;
         Ok(report)
     }
 
@@ -202,6 +282,11 @@ struct Printed {
 }
 
 impl Printed {
+    fn move_to(&mut self, report: &mut RunReport) {
+        report.printed.append(&mut self.lines);
+        note_dropped(report, self.dropped, "printed lines");
+    }
+
     fn push(&mut self, text: &str) {
         self.bytes += size_of::<String>() + text.len();
         if self.bytes <= MAX_PRINTED_BYTES {

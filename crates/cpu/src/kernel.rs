@@ -97,11 +97,21 @@ impl Kernel {
     /// Runs every workgroup, and returns when all have finished or stopped. The checker reports being stopped as a
     /// finding, and so as no error.
     pub fn dispatch(&self, dispatch: &Dispatch<'_>, observed: &mut Observed) -> Result<(), KernelError> {
+        self.dispatch_naming(dispatch, None, observed)
+    }
+
+    /// The same, with what findings are to call an invocation, given its workgroup and its local index.
+    pub(crate) fn dispatch_naming(
+        &self,
+        dispatch: &Dispatch<'_>,
+        name: Option<&(dyn Fn([u32; 3], u32) -> String + Sync)>,
+        observed: &mut Observed,
+    ) -> Result<(), KernelError> {
         match &self.code {
             Code::Jit(jit) => jit.dispatch(dispatch),
             Code::Interpreter(interpreter) => interpreter.dispatch(dispatch),
             Code::Checker(checker) => {
-                observed.check = Some(checker.check(dispatch)?);
+                observed.check = Some(checker.check_naming(dispatch, name)?);
                 Ok(())
             }
             Code::Tracer(tracer, invocation) => {

@@ -6,9 +6,12 @@
 //! kernels itself; everything else hands jobs to a [`Cpu`].
 
 mod device;
+mod draw;
 mod kernel;
 mod memories;
+mod stages;
 
 pub use device::Cpu;
 pub use kernel::{Engine, Kernel, Observed};
 pub use spirkit_jit::Stage as JitStage;
+pub use stages::{DrawFinding, DrawLog, Stages};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spirkit_job::{ComputePass, Contents, Descriptor, Error, Job, Range, Stored};
+use spirkit_job::{Command, Contents, Descriptor, Error, Job, MemoryId, Range, Stored};
 use spirkit_runtime::image::{ImageView, Subresources, Swizzle};
 use spirkit_runtime::{self as runtime, AddressSpace, Bindings, BufferRange, OutOfMemory};
 
@@ -63,16 +63,20 @@ impl Memories {
         Contents(stored.collect())
     }
 
-    pub fn bind(&self, job: &Job, pass: &ComputePass) -> Result<Bindings, Error> {
+    pub fn bind(&self, job: &Job, command: &Command) -> Result<Bindings, Error> {
         let mut bindings = Bindings::default();
-        for (&binding, descriptors) in &pass.bindings {
+        for (&binding, descriptors) in command.bindings() {
             let descriptors = descriptors.iter().map(|descriptor| self.descriptor(job, descriptor));
             bindings.insert_array(binding, descriptors.collect::<Result<_, _>>()?);
         }
-        if let Some(id) = pass.push_constants {
+        if let Some(id) = command.push_constants() {
             bindings.set_push_constants(&self.ranges[id.index()].span().to_vec());
         }
         Ok(bindings)
+    }
+
+    pub fn whole(&self, id: MemoryId) -> &BufferRange {
+        &self.ranges[id.index()]
     }
 
     fn part(&self, range: Range, shift: u32) -> BufferRange {

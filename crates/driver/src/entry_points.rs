@@ -8,32 +8,29 @@ use vulkanalia_sys as vk;
 use crate::device::DeviceRef;
 use crate::extensions::Extension;
 use crate::ffi::{EntryPoint, Ignored, Status, Wrap, WrapFirst, destroy};
+use crate::graphics::render_pass;
 use crate::object::Shared;
 use crate::physical::formats;
-use crate::record::{Commands, compute, ordering, transfer};
+use crate::record::{bind, compute, draw, ordering, passes, transfer};
 use crate::*;
 
 /// A function from a name to its entry point. Each name is that of the C signature, after `PFN_`.
 ///
-/// Commands that are `ignored` have nothing to do on this device; they are grouped by the function that stands in,
-/// which takes their first argument. Those `refused` fail at once, and those `refused_at_end` make their recording fail.
+/// The commands after `first_only` are grouped by a function that takes only their first argument: most of them have
+/// nothing to do on this device. Those that are `refused` belong to features that are not on offer.
 macro_rules! table {
     (
         $table:ident;
         $($name:ident => $function:expr,)+
-        $(@ignored $stand_in:expr => [$($ignored:ident)+])*
+        $(@first_only $stand_in:expr => [$($ignored:ident)+])*
         $(@refused [$($refused:ident)+])?
-        $(@refused_at_end [$($recorded:ident)+])?
     ) => {
         fn $table(name: &str) -> Option<EntryPoint> {
             Some(match &*format!("PFN_{name}") {
                 $(stringify!($name) => <vk::$name as Wrap<_, _>>::wrap($function),)+
                 $($(stringify!($ignored) => <vk::$ignored as WrapFirst<_, _>>::wrap($stand_in),)+)*
                 $($(stringify!($refused) => <vk::$refused as WrapFirst<_, _>>::wrap(|_: Ignored| {
-                    graphics::refuse::<()>(&stringify!($refused)[4..])
-                }),)+)?
-                $($(stringify!($recorded) => <vk::$recorded as WrapFirst<_, _>>::wrap(|buffer: Commands| {
-                    buffer.refuse(&stringify!($recorded)[4..])
+                    output::fail::<()>(format_args!("{} is not supported", &stringify!($refused)[4..]))
                 }),)+)?
                 _ => return None,
             })
@@ -65,7 +62,7 @@ table! { of_instance;
     PFN_vkEnumeratePhysicalDeviceGroups => instance::device_groups,
     PFN_vkCreateDebugUtilsMessengerEXT => instance::create_messenger,
     PFN_vkDestroyDebugUtilsMessengerEXT => instance::destroy_messenger,
-    @ignored nothing => [PFN_vkSubmitDebugUtilsMessageEXT]
+    @first_only nothing => [PFN_vkSubmitDebugUtilsMessageEXT]
 }
 
 table! { of_physical_device;
@@ -91,11 +88,13 @@ table! { of_physical_device;
     PFN_vkGetPhysicalDeviceImageFormatProperties2 => formats::image_properties2,
     PFN_vkGetPhysicalDeviceSparseImageFormatProperties => formats::sparse_properties,
     PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => formats::nothing_sparse,
-    PFN_vkGetPhysicalDeviceSurfaceSupportKHR => graphics::can_present,
-    @ignored zero::<vk::Bool32> => [PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR]
-    @refused [
-        PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR PFN_vkGetPhysicalDeviceSurfaceFormatsKHR
-        PFN_vkGetPhysicalDeviceSurfacePresentModesKHR PFN_vkGetPhysicalDevicePresentRectanglesKHR
+    PFN_vkGetPhysicalDeviceSurfaceSupportKHR => surface::is_supported,
+    PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => surface::capabilities,
+    PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => surface::formats,
+    PFN_vkGetPhysicalDeviceSurfacePresentModesKHR => surface::present_modes,
+    PFN_vkGetPhysicalDevicePresentRectanglesKHR => surface::rectangles,
+    @first_only surface::has_x11 => [
+        PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR
     ]
 }
 
@@ -161,7 +160,8 @@ table! { of_device;
     PFN_vkDestroyShaderModule => destroy::<shader::ShaderModule>,
     PFN_vkCreatePipelineLayout => pipeline::create_layout,
     PFN_vkDestroyPipelineLayout => destroy::<pipeline::PipelineLayout>,
-    PFN_vkCreateComputePipelines => pipeline::create,
+    PFN_vkCreateComputePipelines => pipeline::create_compute,
+    PFN_vkCreateGraphicsPipelines => pipeline::create_graphics,
     PFN_vkDestroyPipeline => destroy::<pipeline::Pipeline>,
     PFN_vkCreatePipelineCache => pipeline::create_cache,
     PFN_vkDestroyPipelineCache => destroy::<pipeline::PipelineCache>,
@@ -201,11 +201,11 @@ table! { of_device;
     PFN_vkEndCommandBuffer => record::end,
     PFN_vkCmdExecuteCommands => record::execute,
 
-    PFN_vkCmdBindPipeline => compute::bind_pipeline,
-    PFN_vkCmdBindDescriptorSets => compute::bind_sets,
-    PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptors,
-    PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_with_template,
-    PFN_vkCmdPushConstants => compute::push_constants,
+    PFN_vkCmdBindPipeline => bind::bind_pipeline,
+    PFN_vkCmdBindDescriptorSets => bind::bind_sets,
+    PFN_vkCmdPushDescriptorSetKHR => bind::push_descriptors,
+    PFN_vkCmdPushDescriptorSetWithTemplateKHR => bind::push_with_template,
+    PFN_vkCmdPushConstants => bind::push_constants,
     PFN_vkCmdDispatch => compute::dispatch,
     PFN_vkCmdDispatchBase => compute::dispatch_base,
     PFN_vkCmdDispatchIndirect => compute::dispatch_indirect,
@@ -239,44 +239,76 @@ table! { of_device;
     PFN_vkCmdWriteTimestamp2 => ordering::write_timestamp,
     PFN_vkCmdResetQueryPool => ordering::reset_queries,
     PFN_vkCmdCopyQueryPoolResults => ordering::copy_queries,
+    PFN_vkCmdEndQuery => ordering::end_query,
 
-    PFN_vkCreateGraphicsPipelines => graphics::create_pipelines,
-    PFN_vkGetDeviceGroupPresentCapabilitiesKHR => graphics::present_capabilities,
+    PFN_vkCreateRenderPass => render_pass::create,
+    PFN_vkCreateRenderPass2 => render_pass::create2,
+    PFN_vkDestroyRenderPass => destroy::<render_pass::RenderPass>,
+    PFN_vkGetRenderAreaGranularity => render_pass::granularity,
+    PFN_vkCreateFramebuffer => render_pass::create_framebuffer,
+    PFN_vkDestroyFramebuffer => destroy::<render_pass::Framebuffer>,
+    PFN_vkCmdBeginRenderPass => passes::begin,
+    PFN_vkCmdBeginRenderPass2 => passes::begin,
+    PFN_vkCmdBeginRendering => passes::begin_rendering,
+    PFN_vkCmdClearAttachments => passes::clear_attachments,
 
-    @ignored success => [
+    PFN_vkCmdBindIndexBuffer => draw::bind_indices,
+    PFN_vkCmdBindVertexBuffers => draw::bind_vertices,
+    PFN_vkCmdBindVertexBuffers2 => draw::bind_vertices2,
+    PFN_vkCmdDraw => draw::draw,
+    PFN_vkCmdDrawIndexed => draw::draw_indexed,
+    PFN_vkCmdDrawIndirect => draw::draw_indirect::<false>,
+    PFN_vkCmdDrawIndexedIndirect => draw::draw_indirect::<true>,
+    PFN_vkCmdDrawIndirectCount => draw::draw_indirect_count::<false>,
+    PFN_vkCmdDrawIndexedIndirectCount => draw::draw_indirect_count::<true>,
+    PFN_vkCmdSetBlendConstants => draw::set_blend_constants,
+    PFN_vkCmdSetCullMode => draw::set_cull_mode,
+    PFN_vkCmdSetDepthBias => draw::set_depth_bias,
+    PFN_vkCmdSetDepthBiasEnable => draw::set_has_depth_bias,
+    PFN_vkCmdSetDepthBounds => draw::set_depth_bounds,
+    PFN_vkCmdSetDepthBoundsTestEnable => draw::set_depth_bounds_test,
+    PFN_vkCmdSetDepthCompareOp => draw::set_depth_compare,
+    PFN_vkCmdSetDepthTestEnable => draw::set_depth_test,
+    PFN_vkCmdSetDepthWriteEnable => draw::set_depth_write,
+    PFN_vkCmdSetFrontFace => draw::set_front_face,
+    PFN_vkCmdSetLineWidth => draw::set_line_width,
+    PFN_vkCmdSetPrimitiveRestartEnable => draw::set_primitive_restart,
+    PFN_vkCmdSetPrimitiveTopology => draw::set_topology,
+    PFN_vkCmdSetRasterizerDiscardEnable => draw::set_rasterizer_discard,
+    PFN_vkCmdSetScissor => draw::set_scissors_from,
+    PFN_vkCmdSetScissorWithCount => draw::set_scissors,
+    PFN_vkCmdSetStencilCompareMask => draw::set_stencil_compare_mask,
+    PFN_vkCmdSetStencilOp => draw::set_stencil_ops,
+    PFN_vkCmdSetStencilReference => draw::set_stencil_reference,
+    PFN_vkCmdSetStencilTestEnable => draw::set_stencil_test,
+    PFN_vkCmdSetStencilWriteMask => draw::set_stencil_write_mask,
+    PFN_vkCmdSetViewport => draw::set_viewports_from,
+    PFN_vkCmdSetViewportWithCount => draw::set_viewports,
+
+    PFN_vkCreateSwapchainKHR => swapchain::create,
+    PFN_vkDestroySwapchainKHR => destroy::<swapchain::Swapchain>,
+    PFN_vkGetSwapchainImagesKHR => swapchain::images,
+    PFN_vkAcquireNextImageKHR => swapchain::acquire,
+    PFN_vkAcquireNextImage2KHR => swapchain::acquire2,
+    PFN_vkQueuePresentKHR => swapchain::present,
+    PFN_vkGetDeviceGroupPresentCapabilitiesKHR => surface::group_capabilities,
+    PFN_vkGetDeviceGroupSurfacePresentModesKHR => surface::group_modes,
+
+    @first_only ordering::begin_query => [PFN_vkCmdBeginQuery]
+    @first_only passes::next_subpass => [PFN_vkCmdNextSubpass PFN_vkCmdNextSubpass2]
+    @first_only passes::end => [PFN_vkCmdEndRenderPass PFN_vkCmdEndRenderPass2 PFN_vkCmdEndRendering]
+    @first_only success => [
         PFN_vkFlushMappedMemoryRanges PFN_vkInvalidateMappedMemoryRanges PFN_vkMergePipelineCaches
         PFN_vkSetDebugUtilsObjectTagEXT
     ]
-    @ignored zero::<u64> => [PFN_vkGetBufferOpaqueCaptureAddress PFN_vkGetDeviceMemoryOpaqueCaptureAddress]
-    @ignored nothing => [
+    @first_only zero::<u64> => [PFN_vkGetBufferOpaqueCaptureAddress PFN_vkGetDeviceMemoryOpaqueCaptureAddress]
+    @first_only nothing => [
         PFN_vkUnmapMemory PFN_vkTrimCommandPool PFN_vkCmdSetDeviceMask
         PFN_vkCmdBeginDebugUtilsLabelEXT PFN_vkCmdEndDebugUtilsLabelEXT PFN_vkCmdInsertDebugUtilsLabelEXT
         PFN_vkQueueBeginDebugUtilsLabelEXT PFN_vkQueueEndDebugUtilsLabelEXT PFN_vkQueueInsertDebugUtilsLabelEXT
-
-        // Of objects that cannot be made.
-        PFN_vkDestroyFramebuffer PFN_vkDestroyRenderPass PFN_vkDestroySamplerYcbcrConversion PFN_vkDestroySwapchainKHR
-        PFN_vkGetRenderAreaGranularity
-
-        // State that only a draw would use.
-        PFN_vkCmdBindIndexBuffer PFN_vkCmdBindVertexBuffers PFN_vkCmdBindVertexBuffers2 PFN_vkCmdSetBlendConstants
-        PFN_vkCmdSetCullMode PFN_vkCmdSetDepthBias PFN_vkCmdSetDepthBiasEnable PFN_vkCmdSetDepthBounds
-        PFN_vkCmdSetDepthBoundsTestEnable PFN_vkCmdSetDepthCompareOp PFN_vkCmdSetDepthTestEnable
-        PFN_vkCmdSetDepthWriteEnable PFN_vkCmdSetFrontFace PFN_vkCmdSetLineWidth PFN_vkCmdSetPrimitiveRestartEnable
-        PFN_vkCmdSetPrimitiveTopology PFN_vkCmdSetRasterizerDiscardEnable PFN_vkCmdSetScissor
-        PFN_vkCmdSetScissorWithCount PFN_vkCmdSetStencilCompareMask PFN_vkCmdSetStencilOp PFN_vkCmdSetStencilReference
-        PFN_vkCmdSetStencilTestEnable PFN_vkCmdSetStencilWriteMask PFN_vkCmdSetViewport PFN_vkCmdSetViewportWithCount
+        PFN_vkDestroySamplerYcbcrConversion
     ]
-    @refused [
-        PFN_vkCreateFramebuffer PFN_vkCreateRenderPass PFN_vkCreateRenderPass2 PFN_vkCreateSamplerYcbcrConversion
-        PFN_vkQueueBindSparse PFN_vkCreateSwapchainKHR PFN_vkGetSwapchainImagesKHR PFN_vkAcquireNextImageKHR
-        PFN_vkAcquireNextImage2KHR PFN_vkQueuePresentKHR PFN_vkGetDeviceGroupSurfacePresentModesKHR
-    ]
-    @refused_at_end [
-        PFN_vkCmdBeginRenderPass PFN_vkCmdBeginRenderPass2 PFN_vkCmdNextSubpass PFN_vkCmdNextSubpass2
-        PFN_vkCmdEndRenderPass PFN_vkCmdEndRenderPass2 PFN_vkCmdBeginRendering PFN_vkCmdEndRendering
-        PFN_vkCmdClearAttachments PFN_vkCmdBeginQuery PFN_vkCmdEndQuery PFN_vkCmdDraw PFN_vkCmdDrawIndexed
-        PFN_vkCmdDrawIndirect PFN_vkCmdDrawIndexedIndirect PFN_vkCmdDrawIndirectCount PFN_vkCmdDrawIndexedIndirectCount
-    ]
+    @refused [PFN_vkCreateSamplerYcbcrConversion PFN_vkQueueBindSparse]
 }
 
 /// A command of Vulkan itself, or of one of `extensions`. One that Vulkan took in is the core one with a suffix.

@@ -1,4 +1,4 @@
-//! The extensions on offer. Those for compute that Vulkan 1.3 took in are listed too, since programs look for them by
+//! The extensions on offer. Those that Vulkan 1.3 took in are listed too, since programs look for them by
 //! name.
 
 use std::ffi::{CStr, c_char};
@@ -28,6 +28,7 @@ pub const INSTANCE: &[Extension] = extensions! {
         SetDebugUtilsObjectName SetDebugUtilsObjectTag CmdBeginDebugUtilsLabel CmdEndDebugUtilsLabel
         CmdInsertDebugUtilsLabel QueueBeginDebugUtilsLabel QueueEndDebugUtilsLabel QueueInsertDebugUtilsLabel
         CreateDebugUtilsMessenger DestroyDebugUtilsMessenger SubmitDebugUtilsMessage;
+    EXT_headless_surface 1;
     KHR_device_group_creation 1: EnumeratePhysicalDeviceGroups;
     KHR_external_fence_capabilities 1: GetPhysicalDeviceExternalFenceProperties;
     KHR_external_memory_capabilities 1: GetPhysicalDeviceExternalBufferProperties;
@@ -39,13 +40,19 @@ pub const INSTANCE: &[Extension] = extensions! {
     KHR_surface 25:
         GetPhysicalDeviceSurfaceSupport GetPhysicalDeviceSurfaceCapabilities GetPhysicalDeviceSurfaceFormats
         GetPhysicalDeviceSurfacePresentModes;
+    KHR_xcb_surface 6: GetPhysicalDeviceXcbPresentationSupport;
     KHR_xlib_surface 6: GetPhysicalDeviceXlibPresentationSupport;
 };
 
 pub const DEVICE: &[Extension] = extensions! {
     EXT_descriptor_indexing 2;
+    EXT_extended_dynamic_state 1:
+        CmdBindVertexBuffers2 CmdSetCullMode CmdSetDepthBoundsTestEnable CmdSetDepthCompareOp CmdSetDepthTestEnable
+        CmdSetDepthWriteEnable CmdSetFrontFace CmdSetPrimitiveTopology CmdSetScissorWithCount CmdSetStencilOp
+        CmdSetStencilTestEnable CmdSetViewportWithCount;
     EXT_host_query_reset 1: ResetQueryPool;
     EXT_image_robustness 1;
+    EXT_index_type_uint8 1;
     EXT_inline_uniform_block 1;
     EXT_memory_budget 1;
     EXT_pipeline_creation_cache_control 3;
@@ -55,6 +62,7 @@ pub const DEVICE: &[Extension] = extensions! {
     EXT_scalar_block_layout 1;
     EXT_shader_atomic_float 1;
     EXT_shader_atomic_float2 1;
+    EXT_shader_demote_to_helper_invocation 1;
     EXT_shader_image_atomic_int64 1;
     EXT_shader_long_vector 1;
     EXT_shader_replicated_composites 1;
@@ -76,11 +84,15 @@ pub const DEVICE: &[Extension] = extensions! {
     KHR_cooperative_matrix 2: GetPhysicalDeviceCooperativeMatrixProperties;
     KHR_copy_commands2 1:
         CmdBlitImage2 CmdCopyBuffer2 CmdCopyBufferToImage2 CmdCopyImage2 CmdCopyImageToBuffer2 CmdResolveImage2;
+    KHR_create_renderpass2 1: CmdBeginRenderPass2 CmdEndRenderPass2 CmdNextSubpass2 CreateRenderPass2;
     KHR_dedicated_allocation 3;
+    KHR_depth_stencil_resolve 1;
     KHR_descriptor_update_template 1:
         CreateDescriptorUpdateTemplate DestroyDescriptorUpdateTemplate UpdateDescriptorSetWithTemplate;
     KHR_device_group 4: CmdDispatchBase CmdSetDeviceMask GetDeviceGroupPeerMemoryFeatures;
+    KHR_draw_indirect_count 1: CmdDrawIndexedIndirectCount CmdDrawIndirectCount;
     KHR_driver_properties 1;
+    KHR_dynamic_rendering 1: CmdBeginRendering CmdEndRendering;
     KHR_external_fence 1;
     KHR_external_memory 1;
     KHR_external_semaphore 1;
@@ -88,16 +100,20 @@ pub const DEVICE: &[Extension] = extensions! {
     KHR_get_memory_requirements2 1:
         GetBufferMemoryRequirements2 GetImageMemoryRequirements2 GetImageSparseMemoryRequirements2;
     KHR_image_format_list 1;
+    KHR_imageless_framebuffer 1;
     KHR_maintenance1 2: TrimCommandPool;
     KHR_maintenance2 1;
     KHR_maintenance3 1: GetDescriptorSetLayoutSupport;
     KHR_maintenance4 2:
         GetDeviceBufferMemoryRequirements GetDeviceImageMemoryRequirements GetDeviceImageSparseMemoryRequirements;
+    KHR_multiview 1;
     KHR_push_descriptor 2: CmdPushDescriptorSet CmdPushDescriptorSetWithTemplate;
     KHR_relaxed_block_layout 1;
     KHR_sampler_mirror_clamp_to_edge 3;
+    KHR_separate_depth_stencil_layouts 1;
     KHR_shader_atomic_int64 1;
     KHR_shader_clock 1;
+    KHR_shader_draw_parameters 1;
     KHR_shader_expect_assume 1;
     KHR_shader_float16_int8 1;
     KHR_shader_float_controls 4;
@@ -110,6 +126,7 @@ pub const DEVICE: &[Extension] = extensions! {
     KHR_shader_subgroup_extended_types 1;
     KHR_shader_subgroup_rotate 2;
     KHR_shader_subgroup_uniform_control_flow 1;
+    KHR_shader_terminate_invocation 1;
     KHR_spirv_1_4 1;
     KHR_storage_buffer_storage_class 1;
     KHR_swapchain 70:

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use spirkit_raster::Surface;
 use spirkit_runtime::BufferRange;
 use spirkit_runtime::image::{Format, ImageLayout, ImageView, Subresources, Swizzle};
 use vulkanalia_sys::{self as vk, ImageAspectFlags as Aspects};
 
+use crate::compressed::{BLOCK_SIDE, Compression};
 use crate::ffi::{Allocator, In, Items, Out, Status};
 use crate::memory::{self, Backing, DeviceMemory};
 use crate::object::{Object, Shared};
@@ -15,8 +17,52 @@ use crate::physical::formats;
 
 /// Depth and stencil are kept apart, one after the other, so that each is an image as the engines know them.
 pub struct Image {
+    layout: Layout,
+    pub backing: Backing,
+}
+
+impl Image {
+    pub fn new(info: &vk::ImageCreateInfo) -> Status<Self> {
+        let layout = Layout::new(info)?;
+        Ok(Self { backing: Backing::new(layout.size)?, layout })
+    }
+}
+
+#[derive(Default)]
+struct Layout {
     planes: Vec<PlaneLayout>,
-    backing: Backing,
+    compression: Option<Compression>,
+    /// Of a compressed image: each level, as an image whose texels are its blocks.
+    blocks: Vec<PlaneLayout>,
+    size: u64,
+}
+
+impl Layout {
+    fn new(info: &vk::ImageCreateInfo) -> Status<Self> {
+        let vk::Extent3D { width, height, depth } = info.extent;
+        let (layers, levels, samples) = (info.array_layers, info.mip_levels, info.samples.bits());
+        let mut this = Self { compression: Compression::of(info.format).map(|it| it.0), ..Self::default() };
+        for format in plane_formats(info.format)? {
+            let plane = this.place(ImageLayout { format, extent: [width, height, depth], layers, levels, samples });
+            this.planes.push(plane);
+        }
+        if let Some(compression) = this.compression {
+            for level in 0..levels.min(u32::BITS) {
+                let [width, height, depth] = this.planes[0].layout.level_extent(level);
+                let extent = [width.div_ceil(BLOCK_SIDE), height.div_ceil(BLOCK_SIDE), depth];
+                let plane =
+                    this.place(ImageLayout { format: compression.block_format(), extent, layers, levels: 1, samples });
+                this.blocks.push(plane);
+            }
+        }
+        Ok(this)
+    }
+
+    fn place(&mut self, layout: ImageLayout) -> PlaneLayout {
+        let offset = self.size.checked_next_multiple_of(memory::ALIGNMENT).unwrap_or(u64::MAX);
+        self.size = offset.saturating_add(layout.size());
+        PlaneLayout { offset, layout }
+    }
 }
 
 struct PlaneLayout {
@@ -31,10 +77,6 @@ impl PlaneLayout {
             format if format.is_stencil() => Aspects::STENCIL,
             _ => Aspects::COLOR,
         }
-    }
-
-    fn end(&self) -> u64 {
-        self.offset.saturating_add(self.layout.size())
     }
 }
 
@@ -68,8 +110,19 @@ impl Object<Image> {
     }
 
     pub fn planes(&self, aspects: Aspects) -> Vec<Plane> {
-        let chosen = self.planes.iter().filter(|plane| aspects.contains(plane.aspect()));
-        chosen.map(|it| Plane { range: self.range().slice(it.offset, it.layout.size()), layout: it.layout }).collect()
+        self.layout.planes.iter().filter(|it| aspects.contains(it.aspect())).map(|it| self.plane(it)).collect()
+    }
+
+    fn plane(&self, &PlaneLayout { offset, layout }: &PlaneLayout) -> Plane {
+        Plane { range: self.range().slice(offset, layout.size()), layout }
+    }
+
+    pub fn compression(&self) -> Option<Compression> {
+        self.layout.compression
+    }
+
+    pub fn blocks(&self, level: u32) -> Option<Plane> {
+        self.layout.blocks.get(level as usize).map(|it| self.plane(it))
     }
 }
 
@@ -82,25 +135,23 @@ fn plane_formats(format: vk::Format) -> Status<Vec<Format>> {
     formats::planes(format).map_or_else(|| output::fail(format_args!("the format {format:?} is not supported")), Ok)
 }
 
-fn plane_layouts(info: &vk::ImageCreateInfo) -> Status<Vec<PlaneLayout>> {
-    let vk::Extent3D { width, height, depth } = info.extent;
-    let (layers, levels, samples) = (info.array_layers, info.mip_levels, info.samples.bits());
-    let mut planes: Vec<PlaneLayout> = Vec::new();
-    for format in plane_formats(info.format)? {
-        let offset = size(&planes).checked_next_multiple_of(memory::ALIGNMENT).unwrap_or(u64::MAX);
-        let layout = ImageLayout { format, extent: [width, height, depth], layers, levels, samples };
-        planes.push(PlaneLayout { offset, layout });
-    }
-    Ok(planes)
-}
-
-fn size(planes: &[PlaneLayout]) -> u64 {
-    planes.last().map_or(0, PlaneLayout::end)
+/// The bytes of a texel that is cleared to the four words of a `VkClearValue`.
+pub fn clear_texel(format: Format, words: [u32; 4]) -> Vec<u8> {
+    let [first, second, third, fourth] = words.map(u64::from);
+    let components = if format.is_stencil() {
+        [second & 0xff; 4]
+    } else if format.scalar().bits == 64 {
+        [first | second << 32, third | fourth << 32, 0, 0]
+    } else {
+        [first, second, third, fourth]
+    };
+    let mut texel = vec![0; format.size() as usize];
+    format.encode(components, &mut texel);
+    texel
 }
 
 pub fn create(_: vk::Device, info: In<vk::ImageCreateInfo>, _: Allocator, image: Out<vk::Image>) -> Status {
-    let planes = plane_layouts(&info)?;
-    image.create(Image { backing: Backing::new(size(&planes))?, planes })
+    image.create(Image::new(&info)?)
 }
 
 pub fn requirements(_: vk::Device, image: &Object<Image>, answer: Out<vk::MemoryRequirements>) {
@@ -117,7 +168,7 @@ pub fn planned_requirements(
     answer: Out<vk::MemoryRequirements2>,
 ) {
     let planned = get!(info.create_info);
-    let size = plane_layouts(&planned).map_or(0, |planes| size(&planes));
+    let size = Layout::new(&planned).map_or(0, |layout| layout.size);
     memory::answer_requirements(memory::requirements(size), answer);
 }
 
@@ -126,7 +177,11 @@ pub fn bind(_: vk::Device, image: &Object<Image>, memory: Shared<DeviceMemory>, 
 }
 
 pub fn bind_all(_: vk::Device, count: u32, infos: Items<vk::BindImageMemoryInfo>) -> Status {
-    infos.iter(count).try_for_each(|info| get!(info.image).backing.bind(&get!(info.memory), info.memory_offset))
+    infos.iter(count).try_for_each(|info| {
+        let presentable = chained!(info, BindImageMemorySwapchainInfoKHR)
+            .and_then(|it| optional!(it.swapchain)?.memory(it.image_index));
+        get!(info.image).backing.bind(&presentable.unwrap_or_else(|| get!(info.memory)), info.memory_offset)
+    })
 }
 
 pub fn subresource_layout(
@@ -135,14 +190,26 @@ pub fn subresource_layout(
     part: In<vk::ImageSubresource>,
     answer: Out<vk::SubresourceLayout>,
 ) {
-    let plane = image.planes.iter().find(|plane| plane.aspect() == part.aspect_mask).unwrap_or(&image.planes[0]);
+    let planes = &image.layout.planes;
+    let plane = planes.iter().find(|plane| plane.aspect() == part.aspect_mask).unwrap_or(&planes[0]);
     let [_, row_pitch, depth_pitch, array_pitch] = plane.layout.pitches(part.mip_level);
     let offset = plane.offset + plane.layout.offset(part.mip_level, part.array_layer);
     answer.set(vk::SubresourceLayout { offset, size: array_pitch, row_pitch, array_pitch, depth_pitch });
 }
 
 /// Of an image or a buffer.
-pub struct View(pub Arc<ImageView>);
+pub struct View {
+    pub in_shaders: Arc<ImageView>,
+    pub surfaces: Surfaces,
+}
+
+/// A view as an attachment, which has all of its image's aspects whichever it names.
+#[derive(Default)]
+pub struct Surfaces {
+    pub color: Option<Surface>,
+    pub depth: Option<Surface>,
+    pub stencil: Option<Surface>,
+}
 
 fn swizzle(components: vk::ComponentMapping) -> [Swizzle; 4] {
     let given = [components.r, components.g, components.b, components.a];
@@ -167,17 +234,19 @@ fn view_plane(mut plane: Plane, info: &vk::ImageViewCreateInfo) -> Option<ImageV
 }
 
 pub fn create_view(_: vk::Device, info: In<vk::ImageViewCreateInfo>, _: Allocator, view: Out<vk::ImageView>) -> Status {
-    let aspects = info.subresource_range.aspect_mask;
-    let mut plane = get!(info.image).planes(aspects).into_iter().next();
-    if let Some(plane) = &mut plane
-        && aspects == Aspects::COLOR
-    {
-        plane.layout.format = plane_formats(info.format)?[0];
-    }
-    match plane.and_then(|plane| view_plane(plane, &info)) {
-        Some(found) => view.create(View(found.into())),
-        None => output::fail("an image view reaches outside its image, or outside the memory that it is bound to"),
-    }
+    let (image, color_format) = (get!(info.image), plane_formats(info.format)?[0]);
+    let of = |aspects: Aspects| {
+        let mut plane = image.planes(aspects).into_iter().next()?;
+        if aspects == Aspects::COLOR {
+            plane.layout.format = color_format;
+        }
+        view_plane(plane, &info)
+    };
+    let Some(in_shaders) = of(info.subresource_range.aspect_mask) else {
+        return output::fail("an image view reaches outside its image, or outside the memory that it is bound to");
+    };
+    let [color, depth, stencil] = [Aspects::COLOR, Aspects::DEPTH, Aspects::STENCIL].map(|it| Surface::of(&of(it)?));
+    view.create(View { in_shaders: in_shaders.into(), surfaces: Surfaces { color, depth, stencil } })
 }
 
 pub fn create_buffer_view(
@@ -187,5 +256,6 @@ pub fn create_buffer_view(
     view: Out<vk::BufferView>,
 ) -> Status {
     let range = get!(info.buffer).range(info.offset, info.range);
-    view.create(View(ImageView::texel_buffer(&range, plane_formats(info.format)?[0]).into()))
+    let in_shaders = ImageView::texel_buffer(&range, plane_formats(info.format)?[0]).into();
+    view.create(View { in_shaders, surfaces: Surfaces::default() })
 }

@@ -1,4 +1,4 @@
-//! A Vulkan driver for compute and transfer, over spirkit's engines.
+//! A Vulkan driver over spirkit's engines.
 //!
 //! Internal to `spirkit`, with no stable interface.
 //!
@@ -13,6 +13,7 @@
 #[macro_use]
 mod ffi;
 
+mod compressed;
 mod descriptor;
 mod device;
 mod dump;
@@ -33,6 +34,8 @@ mod record;
 mod run;
 mod sampler;
 mod shader;
+mod surface;
+mod swapchain;
 mod sync;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

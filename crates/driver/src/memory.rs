@@ -20,6 +20,16 @@ pub struct DeviceMemory {
     heap: Arc<Heap>,
 }
 
+impl DeviceMemory {
+    pub fn new(device: DeviceRef, size: u64) -> Status<Self> {
+        const NO_ROOM: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
+        let (memory, heap) = (Memory::new(size).map_err(|_| NO_ROOM)?, device.heap.clone());
+        let take = |used| Some(used + memory.len()).filter(|&used| used <= heap.size);
+        heap.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).map_err(|_| NO_ROOM)?;
+        Ok(Self { memory: memory.into(), address: OnceLock::new(), heap })
+    }
+}
+
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
         self.heap.used.fetch_sub(self.memory.len(), Ordering::Relaxed);
@@ -32,11 +42,7 @@ pub fn allocate(
     _: Allocator,
     handle: Out<vk::DeviceMemory>,
 ) -> Status {
-    const NO_ROOM: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
-    let (memory, heap) = (Memory::new(info.allocation_size).map_err(|_| NO_ROOM)?, device.heap.clone());
-    let take = |used| Some(used + memory.len()).filter(|&used| used <= heap.size);
-    heap.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).map_err(|_| NO_ROOM)?;
-    handle.create(DeviceMemory { memory: memory.into(), address: OnceLock::new(), heap })
+    handle.create(DeviceMemory::new(device, info.allocation_size)?)
 }
 
 pub fn free(device: DeviceRef, Owned(freed): Owned<DeviceMemory>, _: Allocator) {

@@ -1,4 +1,4 @@
-//! Timestamp queries.
+//! Timestamp and occlusion queries.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,10 +9,10 @@ use vulkanalia_sys::{self as vk, QueryResultFlags as Flags};
 
 use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Out, OutData, Status, required};
-use crate::graphics;
 use crate::object::Object;
+use crate::output;
 
-/// Nanoseconds; zero while a query is unavailable.
+/// One more than each result, in nanoseconds or samples; zero while a query is unavailable.
 pub struct QueryPool(Vec<AtomicU64>);
 
 pub fn queries(first: u32, count: u32) -> Range<usize> {
@@ -28,9 +28,13 @@ impl QueryPool {
         self.get(queries).iter().for_each(|query| query.store(0, SeqCst));
     }
 
+    pub fn set(&self, query: u32, result: u64) {
+        self.get(queries(query, 1)).iter().for_each(|query| query.store(result.saturating_add(1), SeqCst));
+    }
+
     pub fn stamp(&self, query: u32) {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        self.get(queries(query, 1)).iter().for_each(|query| query.store(START.elapsed().as_nanos() as u64 + 1, SeqCst));
+        self.set(query, START.elapsed().as_nanos() as u64 + 1);
     }
 
     fn is_available(&self, queries: Range<usize>) -> bool {
@@ -41,20 +45,20 @@ impl QueryPool {
     pub fn results(&self, queries: Range<usize>, stride: u64, flags: Flags, mut write: impl FnMut(u64, &[u8])) {
         let size = if flags.contains(Flags::_64) { 8 } else { 4 };
         for (index, query) in (0u64..).zip(self.get(queries)) {
-            let (offset, time) = (index.saturating_mul(stride), query.load(SeqCst));
-            if time != 0 {
-                write(offset, &time.to_le_bytes()[..size]);
+            let (offset, result) = (index.saturating_mul(stride), query.load(SeqCst).checked_sub(1));
+            if result.is_some() || flags.contains(Flags::PARTIAL) {
+                write(offset, &result.unwrap_or(0).to_le_bytes()[..size]);
             }
             if flags.contains(Flags::WITH_AVAILABILITY) {
-                write(offset.saturating_add(size as u64), &u64::from(time != 0).to_le_bytes()[..size]);
+                write(offset.saturating_add(size as u64), &u64::from(result.is_some()).to_le_bytes()[..size]);
             }
         }
     }
 }
 
 pub fn create_pool(_: vk::Device, info: In<vk::QueryPoolCreateInfo>, _: Allocator, pool: Out<vk::QueryPool>) -> Status {
-    if info.query_type != vk::QueryType::TIMESTAMP {
-        return graphics::refuse(&format!("a query of the type {:?}", info.query_type));
+    if ![vk::QueryType::TIMESTAMP, vk::QueryType::OCCLUSION].contains(&info.query_type) {
+        return output::fail(format_args!("a query of the type {:?} is not supported", info.query_type));
     }
     let mut queries = Vec::new();
     queries.try_reserve_exact(info.query_count as usize).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;

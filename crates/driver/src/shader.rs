@@ -12,10 +12,19 @@ pub struct ShaderModule {
 }
 
 pub struct Scan {
-    /// It has something that the engines may refuse. Only lifting tells whether an entry point uses it.
-    pub doubtful: bool,
+    pub needs: Needs,
     /// Roughly how many instructions an invocation runs; `None` if it may loop.
     pub steps: Option<u64>,
+}
+
+/// What a module has. Only lifting tells whether an entry point uses it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    Nothing,
+    /// Something that only a draw is sure to have.
+    Drawing,
+    /// Something that the engines may refuse.
+    Unknown,
 }
 
 macro_rules! capabilities {
@@ -49,6 +58,11 @@ const CAPABILITIES: &[Capability] = capabilities! {
     StorageTexelBufferArrayNonUniformIndexing
 };
 
+const DRAWING_CAPABILITIES: &[Capability] = capabilities! {
+    ClipDistance CullDistance DemoteToHelperInvocation DerivativeControl DrawParameters InputAttachment
+    InterpolationFunction MinLod MultiView SampleRateShading StorageInputOutput16
+};
+
 /// Those of the `Shader` capability that need a fragment or a group of neighbours, as derivatives do.
 const FRAGMENT_OPS: &[Op] = &[
     Op::Kill,
@@ -62,27 +76,44 @@ const FRAGMENT_OPS: &[Op] = &[
 
 impl Scan {
     fn of(module: &Module) -> Self {
-        let (mut doubtful, mut loops, mut calls) = (false, false, 0);
+        let (mut needs, mut loops, mut calls) = (Needs::Nothing, false, 0);
         for inst in module.instructions() {
             match inst.op() {
                 Op::LoopMerge => loops = true,
                 Op::FunctionCall => calls += 1,
-                Op::Capability => doubtful |= !CAPABILITIES.contains(&inst.value(0)),
+                Op::Capability => needs = needs.max(Needs::of(inst.value(0))),
                 Op::ExtInstImport => {
                     let is_glsl = inst.result().and_then(|id| module.ext_set(id)) == Some(ExtSet::Glsl);
-                    doubtful |= !is_glsl && !inst.string(0).starts_with("NonSemantic.");
+                    if !is_glsl && !inst.string(0).starts_with("NonSemantic.") {
+                        needs = Needs::Unknown;
+                    }
                 }
-                op => doubtful |= FRAGMENT_OPS.contains(&op) || inst.info().is_none_or(is_unavailable),
+                op if FRAGMENT_OPS.contains(&op) => needs = needs.max(Needs::Drawing),
+                _ => needs = needs.max(inst.info().map_or(Needs::Unknown, Needs::of_instruction)),
             }
         }
-        Self { doubtful, steps: if loops { None } else { Some(module.instructions().len() as u64 * (calls + 1)) } }
+        Self { needs, steps: if loops { None } else { Some(module.instructions().len() as u64 * (calls + 1)) } }
     }
 }
 
-/// Programs use instructions whose capability they do not declare, too.
-fn is_unavailable(info: &spirkit_spirv::grammar::InstructionInfo) -> bool {
-    let needs = info.availability.capabilities;
-    info.class == Class::Derivative || !(needs.is_empty() || needs.iter().any(|need| CAPABILITIES.contains(need)))
+impl Needs {
+    fn of(capability: Capability) -> Self {
+        if CAPABILITIES.contains(&capability) {
+            Self::Nothing
+        } else if DRAWING_CAPABILITIES.contains(&capability) {
+            Self::Drawing
+        } else {
+            Self::Unknown
+        }
+    }
+
+    /// Programs use instructions whose capability they do not declare, too.
+    fn of_instruction(info: &spirkit_spirv::grammar::InstructionInfo) -> Self {
+        if info.class == Class::Derivative {
+            return Self::Drawing;
+        }
+        info.availability.capabilities.iter().map(|&any| Self::of(any)).min().unwrap_or(Self::Nothing)
+    }
 }
 
 pub fn create(

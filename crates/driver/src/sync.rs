@@ -71,6 +71,10 @@ pub struct Point(Shared<Semaphore>, u64);
 impl Point {
     const HISTORY: usize = 64;
 
+    pub fn binary(semaphore: Shared<Semaphore>) -> Self {
+        Self(semaphore, 0)
+    }
+
     pub fn is_reached(&self) -> bool {
         self.0.timeline.as_ref().is_none_or(|value| value.load(SeqCst) >= self.1)
     }
@@ -94,7 +98,7 @@ impl Point {
 }
 
 /// Binary semaphores need no values.
-fn points<'a>(
+pub fn points<'a>(
     semaphores: impl Iterator<Item = In<'a, vk::Semaphore>>,
     values: impl IntoIterator<Item = In<'a, u64>>,
 ) -> Vec<Point> {

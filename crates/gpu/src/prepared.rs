@@ -45,6 +45,9 @@ struct Step {
 impl<'a> Recorded<'a> {
     pub fn new(context: &Arc<Context>, job: &'a Job) -> Result<Self, Error> {
         job.check()?;
+        if job.draws().next().is_some() {
+            return Err(Error::Unsupported("drawing on a Vulkan device is not supported".into()));
+        }
         let mut needs = Vec::new();
         for pass in job.passes() {
             let own = Needs::of(pass)?;
@@ -54,8 +57,10 @@ impl<'a> Recorded<'a> {
         let (own_memories, mut job, mut logs) = (job.memories.len(), Cow::Borrowed(job), Vec::new());
         if job.passes().any(Log::is_needed) {
             let Job { commands, memories, .. } = job.to_mut();
-            for Command::Dispatch(pass) in commands {
-                logs.push(Log::attach(pass, memories)?);
+            for command in commands {
+                if let Command::Dispatch(pass) = command {
+                    logs.push(Log::attach(pass, memories)?);
+                }
             }
         }
 

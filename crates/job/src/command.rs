@@ -7,12 +7,29 @@ use spirkit_ir::{Binding, LiftOptions, Shader, Specialization};
 use spirkit_runtime::image::{Format, Sampler};
 use spirkit_spirv::{Diagnostic, Dim, Module};
 
-use crate::MemoryId;
+use crate::{DrawPass, MemoryId};
 
 /// Each sees all that those before it wrote.
 #[derive(Clone, Debug)]
 pub enum Command {
     Dispatch(ComputePass),
+    Draw(Box<DrawPass>),
+}
+
+impl Command {
+    pub fn bindings(&self) -> &BTreeMap<Binding, Vec<Descriptor>> {
+        match self {
+            Self::Dispatch(pass) => &pass.bindings,
+            Self::Draw(pass) => &pass.bindings,
+        }
+    }
+
+    pub fn push_constants(&self) -> Option<MemoryId> {
+        match self {
+            Self::Dispatch(pass) => pass.push_constants,
+            Self::Draw(pass) => pass.push_constants,
+        }
+    }
 }
 
 /// One dispatch of a compute shader.

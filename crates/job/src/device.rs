@@ -57,6 +57,8 @@ pub struct RunReport {
     /// From the tracer: each step, with its instruction.
     pub steps: Vec<(Location, String)>,
     pub findings: Vec<Diagnostic>,
+    /// Those of a draw whose locations are in its fragment shader, and not in its vertex shader.
+    pub fragment_findings: Vec<Diagnostic>,
     /// Whether a command was cut short, so that the results mean nothing. There is a `hang` finding then.
     pub hung: bool,
 }
@@ -79,14 +81,20 @@ impl RunReport {
             |new: &Diagnostic| self.findings.iter().any(|old| (&old.code, &old.location) == (&new.code, &new.location));
         later.findings.retain(|new| !is_known(new));
         self.findings.append(&mut later.findings);
+        self.fragment_findings.append(&mut later.fragment_findings);
         self.printed.append(&mut later.printed);
         self.steps.append(&mut later.steps);
         self.time += later.time;
         self.hung |= later.hung;
     }
 
+    /// For a job whose only shader of interest is a fragment shader.
+    pub fn merge_stages(&mut self) {
+        self.findings.append(&mut self.fragment_findings);
+    }
+
     pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(Diagnostic::is_error)
+        self.findings.iter().chain(&self.fragment_findings).any(Diagnostic::is_error)
     }
 }
 

@@ -9,6 +9,8 @@ use spirkit_spirv::{Diagnostic, Location};
 pub enum Error {
     /// The module is malformed, or uses something that cannot run.
     Shader(Box<Diagnostic>),
+    /// The same, of a draw's fragment shader.
+    FragmentShader(Box<Diagnostic>),
     /// The device lacks a feature, a format or the room.
     Unsupported(String),
     /// The device is missing, or has failed.
@@ -28,7 +30,7 @@ impl From<Diagnostic> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Shader(diagnostic) => f.write_str(&with_line(diagnostic)),
+            Self::Shader(diagnostic) | Self::FragmentShader(diagnostic) => f.write_str(&with_line(diagnostic)),
             Self::Unsupported(message) | Self::Device(message) | Self::Argument(message) => f.write_str(message),
             Self::Findings(findings) => f.write_str(&findings.iter().map(with_line).collect::<Vec<_>>().join("\n")),
         }

@@ -7,7 +7,7 @@ use spirkit_ir::{Arena, Handle};
 use spirkit_runtime::image::ImageLayout;
 use spirkit_runtime::{BufferRange, Cancel};
 
-use crate::{Command, ComputePass, Descriptor, Error};
+use crate::{Command, ComputePass, Descriptor, DrawPass, Error};
 
 /// Commands, and all the memory that they can reach.
 #[derive(Clone, Debug, Default)]
@@ -25,11 +25,17 @@ pub struct Job {
 
 impl Job {
     pub fn passes(&self) -> impl Iterator<Item = &ComputePass> {
-        self.commands.iter().map(|Command::Dispatch(pass)| pass)
+        self.commands.iter().filter_map(|command| if let Command::Dispatch(pass) = command { Some(pass) } else { None })
     }
 
     pub fn passes_mut(&mut self) -> impl Iterator<Item = &mut ComputePass> {
-        self.commands.iter_mut().map(|Command::Dispatch(pass)| pass)
+        self.commands
+            .iter_mut()
+            .filter_map(|command| if let Command::Dispatch(pass) = command { Some(pass) } else { None })
+    }
+
+    pub fn draws(&self) -> impl Iterator<Item = &DrawPass> {
+        self.commands.iter().filter_map(|command| if let Command::Draw(pass) = command { Some(&**pass) } else { None })
     }
 
     /// Checks that every range, view and address lies inside its memory, which devices then rely on.
@@ -42,7 +48,7 @@ impl Job {
             Some(memory @ Memory { image: None, .. }) if offset.saturating_add(size) <= memory.size() => Ok(()),
             _ => fault(id, &format!("is not a buffer with {size} bytes at offset {offset}")),
         };
-        for descriptor in self.passes().flat_map(|pass| pass.bindings.values().flatten()) {
+        for descriptor in self.commands.iter().flat_map(|command| command.bindings().values().flatten()) {
             match *descriptor {
                 Descriptor::Buffer { range, dynamic_offset, .. } => {
                     let offset = range.offset.saturating_add(dynamic_offset.unwrap_or(0).into());
@@ -61,12 +67,37 @@ impl Job {
                 Descriptor::Sampler(_) => {}
             }
         }
+        for draw in self.draws() {
+            draw.vertex_buffers
+                .iter()
+                .chain(draw.indices.iter().map(|(id, _)| id))
+                .try_for_each(|&id| holds(id, 0, 0))?;
+            let layout = |id| self.memories.get(id).and_then(|it| it.image.filter(|image| image.size() == it.size()));
+            let samples = draw.attachments().next().and_then(|first| layout(first.memory)).map_or(1, |it| it.samples);
+            for attachment in draw.attachments() {
+                let resolved = attachment.resolve.map(|id| (id, 0, 1));
+                for (id, level, samples) in resolved.into_iter().chain([(attachment.memory, attachment.level, samples)])
+                {
+                    let fits = |image: ImageLayout| {
+                        let [width, height, _] = image.level_extent(level);
+                        level < image.levels
+                            && image.samples == samples
+                            && width >= draw.size[0]
+                            && height >= draw.size[1]
+                    };
+                    if !layout(id).is_some_and(fits) {
+                        let [width, height] = draw.size;
+                        return fault(id, &format!("is not an image of {width}x{height} with {samples} sample(s)"));
+                    }
+                }
+            }
+        }
         for Address { at, target } in &self.addresses {
             holds(at.memory, at.offset, 8)?;
             holds(target.memory, target.offset, 0)?;
         }
         self.pinned.values().try_for_each(|&id| holds(id, 0, 0))?;
-        self.passes().filter_map(|pass| pass.push_constants).try_for_each(|id| holds(id, 0, 0))
+        self.commands.iter().filter_map(Command::push_constants).try_for_each(|id| holds(id, 0, 0))
     }
 }
 

@@ -7,12 +7,15 @@
 
 mod command;
 mod device;
+mod draw;
 mod error;
 mod job;
 
 pub use command::{Command, ComputePass, Descriptor, Range, ShaderStage, View};
 pub use device::{Contents, Device, Outcome, Prepared, RunReport, Stored};
+pub use draw::{Attachment, DrawPass};
 pub use error::Error;
 pub use job::{Address, BytePosition, Job, Memory, MemoryId};
 pub use spirkit_ir::{Binding, Scalar, ScalarKind};
+pub use spirkit_raster as raster;
 pub use spirkit_runtime::{format_print, image};

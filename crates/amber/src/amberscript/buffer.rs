@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use spirkit_ir::ScalarKind;
-use spirkit_job::image::Format;
+use spirkit_job::image::{Format, ImageLayout};
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use super::Parser;
@@ -27,7 +27,7 @@ enum FileKind {
 impl<'a> Parser<'a> {
     pub(super) fn buffer(&mut self, first: Word<'a>) -> Parsed<()> {
         let name = self.lexer.word("a name")?;
-        let mut buffer = Buffer::empty(name.text.to_owned(), self.element()?);
+        let mut buffer = self.empty_buffer(name)?;
         let mut count = None;
         let initializer = loop {
             let Some(option) = self.lexer.next() else { break None };
@@ -66,12 +66,15 @@ impl<'a> Parser<'a> {
         self.buffers.define(name, self.script.buffers.push(buffer))
     }
 
-    fn element(&mut self) -> Parsed<Element> {
+    fn empty_buffer(&mut self, own_name: Word<'_>) -> Parsed<Buffer> {
         self.lexer.choice(&[("DATA_TYPE", ()), ("FORMAT", ())])?;
         let name = self.lexer.word("a type")?;
         let packing = if self.lexer.eat("STD140") { Packing::Std140 } else { Packing::Std430 };
         self.lexer.eat("STD430");
-        self.named_type(name, packing)
+        match Buffer::of_format(own_name.text, name.text) {
+            Some(buffer) if buffer.stencil.is_some() => Ok(buffer),
+            _ => Ok(Buffer::empty(own_name.text.to_owned(), self.named_type(name, packing)?)),
+        }
     }
 
     pub(super) fn allocate(&mut self, size: u64, cause: Word<'_>) -> Parsed<Vec<u8>> {
@@ -210,7 +213,8 @@ impl<'a> Parser<'a> {
 fn check_image_size(buffer: &Buffer) -> Result<(), String> {
     let Some(ImageSize { extent, levels, samples, .. }) = buffer.image_size else { return Ok(()) };
     let most_levels = extent.iter().map(|size| size.max(&1).ilog2() + 1).max().unwrap_or(1);
-    if levels > most_levels {
+    // With no size of its own, it is yet to get that of a framebuffer.
+    if levels > most_levels && extent != [1; 3] || levels > ImageLayout::MAX_LEVELS {
         return Err(format!("an image of this size has at most {most_levels} levels"));
     }
     if !samples.is_power_of_two() || samples > 64 {

@@ -35,7 +35,12 @@ impl<'a> Parser<'a> {
         let action = match first.text {
             "RUN" => {
                 let timed = self.lexer.eat("TIMED_EXECUTION");
-                Action::Run { pipeline: self.pipelines.read(&mut self.lexer)?, groups: self.lexer.groups()?, timed }
+                let pipeline = self.pipelines.read(&mut self.lexer)?;
+                if self.script.pipelines[pipeline].graphics.is_some() {
+                    Action::Draw { pipeline, geometry: self.geometry(pipeline)?, timed }
+                } else {
+                    Action::Run { pipeline, groups: self.lexer.groups()?, timed }
+                }
             }
             "COPY" => {
                 let from = self.buffers.read(&mut self.lexer)?;
@@ -46,9 +51,8 @@ impl<'a> Parser<'a> {
                 let buffer = self.buffers.read(&mut self.lexer)?;
                 Action::Expect { buffer, expectation: self.expectation(buffer)? }
             }
-            "CLEAR" | "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" | "DEBUG" => {
-                return Err(unsupported(format!("`{}`", first.text), first.span));
-            }
+            "CLEAR" | "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" => self.clear(first)?,
+            "DEBUG" => return Err(unsupported("`DEBUG`", first.span)),
             _ => return Err(first.is_not("a command such as `RUN` or `EXPECT`")),
         };
         Ok(Command { span: self.lexer.since(first), action })
@@ -107,8 +111,10 @@ impl<'a> Parser<'a> {
         self.lexer.keyword("SIZE")?;
         let size = [self.lexer.integer("a width")?, self.lexer.integer("a height")?];
         let components = self.lexer.choice(&[("EQ_RGB", 3), ("EQ_RGBA", 4)])?;
-        let colour = (0..components).map(|_| self.lexer.integer("a component from 0 to 255")).collect::<Parsed<_>>()?;
-        Ok(Expectation::Colour { origin, size, colour, tolerances: self.optional_tolerances()? })
+        let colour = (0..components)
+            .map(|_| self.lexer.integer::<u8>("a component from 0 to 255").map(f64::from))
+            .collect::<Parsed<_>>()?;
+        Ok(Expectation::Colour { origin, size, colour, scale: 255.0, tolerances: self.optional_tolerances()? })
     }
 
     fn optional_tolerances(&mut self) -> Parsed<Tolerances> {

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod command;
+mod graphics;
 mod pipeline;
 mod sampler;
 mod structure;
@@ -18,7 +19,7 @@ use crate::files::Files;
 use crate::lexer::Lexer;
 use crate::outcome::unsupported;
 use crate::requirements::require;
-use crate::script::{BufferId, Code, PipelineId, Script, Shader, ShaderFormat, ShaderId};
+use crate::script::{BufferId, Code, PipelineId, Script, Shader, ShaderFormat, ShaderId, Stage};
 use crate::word::{Parsed, Word};
 
 const SHADER_FORMATS: &[(&str, ShaderFormat)] = &[
@@ -31,7 +32,7 @@ const SHADER_FORMATS: &[(&str, ShaderFormat)] = &[
     ("SPIRV-BIN", ShaderFormat::Binary),
 ];
 
-const OTHER_STAGES: &str = "vertex fragment geometry tessellation_control tessellation_evaluation task mesh
+const OTHER_STAGES: &str = "geometry tessellation_control tessellation_evaluation task mesh
     ray_generation any_hit closest_hit miss intersection callable";
 
 pub fn parse<'a>(text: &'a str, files: &'a Files<'a>, device: &'a dyn Device) -> Parsed<Script> {
@@ -48,6 +49,7 @@ pub fn parse<'a>(text: &'a str, files: &'a Files<'a>, device: &'a dyn Device) ->
         structures: Vec::new(),
         struct_components: 0,
         buffer_bytes: 0,
+        attachment_sizes: HashMap::new(),
     };
     while let Some(first) = parser.lexer.next_anywhere() {
         parser.statement(first)?;
@@ -73,6 +75,7 @@ struct Parser<'a> {
     struct_components: usize,
     /// Of all buffers so far.
     buffer_bytes: u64,
+    attachment_sizes: HashMap<BufferId, [u32; 2]>,
 }
 
 impl<'a> Parser<'a> {
@@ -119,8 +122,13 @@ impl<'a> Parser<'a> {
     }
 
     fn shader(&mut self, first: Word<'a>) -> Parsed<()> {
-        self.compute_stage(&["compute", "multi"])?;
+        let stage = if self.lexer.eat("multi") { None } else { Some(self.stage()?) };
         let name = self.lexer.word("a name")?;
+        if stage == Some(Stage::Vertex) && self.lexer.eat("PASSTHROUGH") {
+            let (declared, format) = (self.lexer.since(first), ShaderFormat::Assembly);
+            let shader = Shader { declared, stage, format, code: Code::Passthrough, target_env: None };
+            return self.shaders.define(name, self.script.shaders.push(shader));
+        }
         if let Some(format) = self.lexer.next_if(|text| text == "OPENCL-C") {
             return Err(unsupported("OpenCL C", format.span));
         }
@@ -143,18 +151,15 @@ impl<'a> Parser<'a> {
             Some(code) => code,
             None => Code::Inline(self.lexer.raw_block(first)?),
         };
-        self.shaders.define(name, self.script.shaders.push(Shader { declared, format, code, target_env }))
+        self.shaders.define(name, self.script.shaders.push(Shader { declared, stage, format, code, target_env }))
     }
 
-    fn compute_stage(&mut self, accepted: &[&str]) -> Parsed<()> {
-        let stage = self.lexer.word("`compute`")?;
-        match stage.text {
-            text if accepted.contains(&text) => Ok(()),
-            text if OTHER_STAGES.split_whitespace().any(|other| other == text) => {
-                Err(unsupported(format!("the {text} stage"), stage.span))
-            }
-            _ => Err(stage.is_not("`compute`")),
+    fn stage(&mut self) -> Parsed<Stage> {
+        let stage = self.lexer.word("a stage such as `compute`")?;
+        if OTHER_STAGES.split_whitespace().any(|other| other == stage.text) {
+            return Err(unsupported(format!("the {} stage", stage.text), stage.span));
         }
+        stage.choice(Stage::NAMED)
     }
 }
 

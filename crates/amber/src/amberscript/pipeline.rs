@@ -7,7 +7,7 @@ use super::Parser;
 use crate::element::{Element, Packing};
 use crate::number::parse_value;
 use crate::outcome::unsupported;
-use crate::script::{BufferId, Pipeline, Resource, SubgroupSize};
+use crate::script::{Attached, BufferId, Graphics, Pipeline, Resource, Stage, SubgroupSize};
 use crate::word::{Parsed, Word};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,18 +45,19 @@ struct BindOptions {
 impl<'a> Parser<'a> {
     pub(super) fn pipeline(&mut self, first: Word<'a>) -> Parsed<()> {
         let is_derived = first.text == "DERIVE_PIPELINE";
+        let mut pipeline = Pipeline::default();
         if !is_derived {
-            let kind = self.lexer.word("`compute`")?;
+            let kind = self.lexer.word("`compute` or `graphics`")?;
             match kind.text {
                 "compute" => {}
-                "graphics" | "raytracing" | "ray_tracing" => {
+                "graphics" => pipeline.graphics = Some(Graphics::default()),
+                "raytracing" | "ray_tracing" => {
                     return Err(unsupported(format!("a {} pipeline", kind.text), kind.span));
                 }
-                _ => return Err(kind.is_not("`compute`")),
+                _ => return Err(kind.is_not("`compute` or `graphics`")),
             }
         }
         let name = self.lexer.word("a name")?;
-        let mut pipeline = Pipeline::default();
         if is_derived {
             self.lexer.keyword("FROM")?;
             pipeline = self.script.pipelines[self.pipelines.read(&mut self.lexer)?].clone();
@@ -68,27 +69,41 @@ impl<'a> Parser<'a> {
                 "BIND" => self.bind(&mut pipeline)?,
                 "SUBGROUP" => self.subgroup(&mut pipeline, word)?,
                 "SHADER_OPTIMIZATION" | "COMPILE_OPTIONS" => self.compiler_flags(&mut pipeline, word)?,
-                "FRAMEBUFFER_SIZE" => {
-                    self.lexer.integer::<u32>("a width")?;
-                    self.lexer.integer::<u32>("a height")?;
-                }
+                _ if let Some(graphics) = &mut pipeline.graphics => self.graphics_option(graphics, word)?,
+                "FRAMEBUFFER_SIZE" => self.graphics_option(&mut Graphics::default(), word)?,
                 _ => return Err(word.is_not("`ATTACH`, `BIND`, `SUBGROUP` or `END`")),
             }
             self.lexer.end_of_command()?;
         }
-        if pipeline.shader.is_none() {
-            return Err(name.error(format!("the pipeline `{}` has no shader", name.text)).with_help("add an `ATTACH`"));
+        let first_stage = if pipeline.graphics.is_some() { Stage::Vertex } else { Stage::Compute };
+        if !pipeline.stages.contains_key(&first_stage) {
+            let message = format!("the pipeline `{}` has no {} shader", name.text, first_stage.name());
+            return Err(name.error(message).with_help("add an `ATTACH`"));
+        }
+        if let Some(graphics) = &mut pipeline.graphics {
+            self.finish_graphics(graphics, name)?;
         }
         self.pipelines.define(name, self.script.pipelines.push(pipeline))
     }
 
     fn attach(&mut self, pipeline: &mut Pipeline) -> Parsed<()> {
+        let name = self.lexer.word("the name of a shader")?;
+        let shader = self.shaders.find(name)?;
+        let stage = match self.script.shaders[shader].stage {
+            _ if self.lexer.eat("TYPE") => self.stage()?,
+            Some(stage) => stage,
+            None if pipeline.graphics.is_none() => Stage::Compute,
+            None => return Err(name.error("a `multi` shader needs a `TYPE`")),
+        };
+        if (stage == Stage::Compute) == pipeline.graphics.is_some() {
+            return Err(name.error(format!("this pipeline cannot have a {} shader", stage.name())));
+        }
         // As in Amber, a derived pipeline swaps only the shader, and keeps its parent's entry point and constants.
-        pipeline.shader = Some(self.shaders.read(&mut self.lexer)?);
+        let attached = pipeline.stages.entry(stage).or_insert_with(|| Attached::new(shader));
+        attached.shader = shader;
         while let Some(option) = self.lexer.next() {
             match option.text {
-                "TYPE" => self.compute_stage(&["compute"])?,
-                "ENTRY_POINT" => pipeline.entry = Some(self.lexer.word("a name")?.text.to_owned()),
+                "ENTRY_POINT" => attached.entry = Some(self.lexer.word("a name")?.text.to_owned()),
                 "SPECIALIZE" => {
                     let id = self.lexer.integer("a specialisation constant's id")?;
                     self.lexer.keyword("AS")?;
@@ -96,7 +111,7 @@ impl<'a> Parser<'a> {
                     let element = Element::from_amberscript(name.text, Packing::Std430);
                     let scalar =
                         element.filter(|it| it.components() == 1).ok_or(name.is_not("a scalar type"))?.field(0).scalar;
-                    pipeline.specialization.insert(id, (scalar, parse_value(self.lexer.word("a value")?, scalar)?));
+                    attached.specialization.insert(id, (scalar, parse_value(self.lexer.word("a value")?, scalar)?));
                 }
                 _ => return Err(option.is_not("`ENTRY_POINT` or `SPECIALIZE`")),
             }
@@ -104,16 +119,24 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// The stage of the shader that the next word names.
+    fn attached<'p>(&mut self, pipeline: &'p mut Pipeline) -> Parsed<&'p mut Attached> {
+        let name = self.lexer.word("the name of a shader")?;
+        let shader = self.shaders.find(name)?;
+        let found = pipeline.stages.values_mut().find(|attached| attached.shader == shader);
+        found.ok_or_else(|| name.error(format!("`{}` is not attached to this pipeline", name.text)))
+    }
+
     fn subgroup(&mut self, pipeline: &mut Pipeline, opener: Word<'a>) -> Parsed<()> {
-        self.shaders.read(&mut self.lexer)?;
+        let attached = self.attached(pipeline)?;
         while let Some(option) = self.lexer.next_in_block(opener)? {
             match option.text {
-                "FULLY_POPULATED" => pipeline.full_subgroups = self.lexer.switch()?,
+                "FULLY_POPULATED" => attached.full_subgroups = self.lexer.switch()?,
                 // It only permits what no device here does.
                 "VARYING_SIZE" => drop(self.lexer.switch()?),
                 "REQUIRED_SIZE" => {
                     let (size, what) = (self.lexer.word("a size")?, "`MIN`, `MAX` or a power of two");
-                    pipeline.subgroup_size = Some(match size.text {
+                    attached.subgroup_size = Some(match size.text {
                         "MIN" => SubgroupSize::Min,
                         "MAX" => SubgroupSize::Max,
                         _ if size.integer::<u32>(what)?.is_power_of_two() => SubgroupSize::Exactly(size.integer(what)?),
@@ -128,17 +151,17 @@ impl<'a> Parser<'a> {
 
     /// Optimisations keep a shader's meaning, so only the flags that change it count.
     fn compiler_flags(&mut self, pipeline: &mut Pipeline, opener: Word<'a>) -> Parsed<()> {
-        self.shaders.read(&mut self.lexer)?;
+        let attached = self.attached(pipeline)?;
         // A block replaces the one that a derived pipeline inherits.
         if opener.text == "COMPILE_OPTIONS" {
-            pipeline.defines.clear();
+            attached.defines.clear();
         } else {
-            pipeline.clamps_indices = false;
+            attached.clamps_indices = false;
         }
         while let Some(flag) = self.lexer.next_in_block(opener)? {
             match (flag.text, flag.text.strip_prefix("-D")) {
-                ("--graphics-robust-access", _) => pipeline.clamps_indices = true,
-                (_, Some(define)) => pipeline.defines.push(define.to_owned()),
+                ("--graphics-robust-access", _) => attached.clamps_indices = true,
+                (_, Some(define)) => attached.defines.push(define.to_owned()),
                 (text, _) if opener.text == "COMPILE_OPTIONS" || text.contains("spec-const") => {
                     return Err(unsupported(format!("the flag `{text}`"), flag.span));
                 }
@@ -187,7 +210,10 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         if let Some(role) = self.lexer.next_if(|text| matches!(text, "color" | "depth_stencil" | "resolve")) {
-            return Err(unsupported("an attachment", role.span));
+            return match &mut pipeline.graphics {
+                Some(graphics) => self.attachment(graphics, names[0], role),
+                None => Err(role.error("only a graphics pipeline has attachments")),
+            };
         }
         let (kind, storage) = self.lexer.choice(DESCRIPTORS)?;
         let mut views = vec![BindOptions::default(); names.len()];
@@ -255,7 +281,7 @@ impl<'a> Parser<'a> {
         }
         let layout = self.script.buffers[buffer].image_layout().ok_or("has a type that no image format matches")?;
         match kind {
-            _ if length == 0 => Err("has no size".to_owned()),
+            DescriptorKind::TexelBuffer if length == 0 => Err("has no size".to_owned()),
             _ if base_level >= layout.levels => Err(format!("has no level {base_level}")),
             DescriptorKind::TexelBuffer => Ok(Resource::TexelBuffer { buffer, storage, format: layout.format }),
             _ => Ok(Resource::Image { buffer, storage, base_level, sampler }),

@@ -4,7 +4,7 @@ use spirkit_spirv::limits::{MAX_SCRIPT_BUFFER_BYTES, MAX_SCRIPT_STRUCT_COMPONENT
 
 use super::Parser;
 use crate::element::{Element, Field, Packing};
-use crate::outcome::{too_large, unsupported};
+use crate::outcome::too_large;
 use crate::word::{Parsed, Word};
 
 /// The buffer chooses the packing, so a structure is laid out under both.
@@ -23,11 +23,8 @@ impl<'a> Parser<'a> {
         if let Ok(index) = self.structure_names.find(name) {
             return self.structures[index][usize::from(packing == PACKINGS[1])].clone();
         }
-        match Element::from_amberscript(name.text, packing) {
-            Some(element) => Ok(element),
-            None if name.text.ends_with("_S8_UINT") => Err(unsupported("a depth and stencil format", name.span)),
-            None => Err(name.is_not("a type such as `uint32`, `vec4<float>` or `R8G8B8A8_UNORM`")),
-        }
+        let element = Element::from_amberscript(name.text, packing);
+        element.ok_or_else(|| name.is_not("a type such as `uint32`, `vec4<float>` or `R8G8B8A8_UNORM`"))
     }
 
     pub(super) fn structure(&mut self, first: Word<'a>) -> Parsed<()> {

@@ -17,11 +17,11 @@ fn read_descriptor(ty: Type, immutable: Option<&Descriptor>, data: Data) -> Opti
             Some(Descriptor::Buffer(optional!(info.buffer)?.range(info.offset, info.range)))
         }),
         Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
-            data.read(|view: In<vk::BufferView>| Some(Descriptor::Image(view.follow()?.0.clone())))
+            data.read(|view: In<vk::BufferView>| Some(Descriptor::Image(view.follow()?.in_shaders.clone())))
         }
         // The handles that a type has no use for may be garbage.
         _ => data.read(|info: In<vk::DescriptorImageInfo>| {
-            let view = || Some(optional!(info.image_view)?.0.clone());
+            let view = || Some(optional!(info.image_view)?.in_shaders.clone());
             let sampler = || match immutable {
                 Some(immutable) => immutable.sampler(),
                 None => Some(**optional!(info.sampler)?),

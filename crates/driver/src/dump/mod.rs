@@ -32,7 +32,7 @@ impl Dump {
         let save = || {
             let script = Script::new(pipeline, shader, dispatch).map_err(io::Error::other)?;
             let folder = new_folder(root, &name)?;
-            fs::write(folder.join(script::SHADER_NAME), pipeline.code.module.to_bytes())?;
+            fs::write(folder.join(script::SHADER_NAME), pipeline.first_stage().code.module.to_bytes())?;
             for resource in &script.resources {
                 fs::write(folder.join(format!("{}.bin", resource.name)), resource.bytes())?;
             }

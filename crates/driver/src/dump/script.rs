@@ -76,13 +76,13 @@ impl Script {
         if dispatch.base_group != [0; 3] {
             return Err("a script cannot give it a base workgroup");
         }
-        if pipeline.entry.is_empty()
-            || pipeline.entry.contains(|c: char| !c.is_ascii_graphic() || "#\\(),\"".contains(c))
+        if pipeline.first_stage().entry.is_empty()
+            || pipeline.first_stage().entry.contains(|c: char| !c.is_ascii_graphic() || "#\\(),\"".contains(c))
         {
             return Err("a script cannot spell its entry point");
         }
         let Writer { resources, samplers, binds } = Writer::of(shader, dispatch)?;
-        let constants = pipeline.constants.iter().map(|&(id, bits)| {
+        let constants = pipeline.first_stage().constants.iter().map(|&(id, bits)| {
             format!(" SPECIALIZE {id} AS uint{} {bits}", if bits > u32::MAX.into() { 64 } else { 32 })
         });
         let [x, y, z] = dispatch.groups;
@@ -92,7 +92,7 @@ impl Script {
             resources.iter().map(|resource| resource.declaration("")).collect(),
             samplers.iter().enumerate().map(|(index, sampler)| sampler_declaration(index, sampler)).collect(),
             "\nPIPELINE compute pipeline\n".into(),
-            format!("  ATTACH shader ENTRY_POINT {}{}\n", pipeline.entry, constants.collect::<String>()),
+            format!("  ATTACH shader ENTRY_POINT {}{}\n", pipeline.first_stage().entry, constants.collect::<String>()),
             format!("  SUBGROUP shader\n    REQUIRED_SIZE {}\n  END\n", pipeline.kernel_options.subgroup_size),
             binds.iter().map(|bind| format!("  BIND {bind}\n")).collect(),
             format!("END\n\nRUN pipeline {x} {y} {z}\n"),

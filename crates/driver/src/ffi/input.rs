@@ -92,7 +92,19 @@ macro_rules! follow_structures {
     )+};
 }
 
-follow_structures!(ApplicationInfo BufferCreateInfo ImageCreateInfo PhysicalDeviceFeatures SpecializationInfo);
+follow_structures! {
+    ApplicationInfo AttachmentReference AttachmentReference2 BufferCreateInfo ImageCreateInfo PhysicalDeviceFeatures
+    PipelineColorBlendStateCreateInfo PipelineDepthStencilStateCreateInfo PipelineDynamicStateCreateInfo
+    PipelineInputAssemblyStateCreateInfo PipelineMultisampleStateCreateInfo PipelineRasterizationStateCreateInfo
+    PipelineVertexInputStateCreateInfo PipelineViewportStateCreateInfo RenderingAttachmentInfo SpecializationInfo
+}
+
+impl In<'_, vk::ClearValue> {
+    /// A colour's components, or the depth and the stencil.
+    pub fn clear_words(self) -> [u32; 4] {
+        self.data().read(|words: In<[u32; 4]>| *words)
+    }
+}
 
 impl Follow for *const c_char {
     type To<'a> = &'a CStr;

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod signals;
+pub mod x11;
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;

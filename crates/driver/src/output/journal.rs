@@ -21,11 +21,12 @@ pub enum Notice {
         /// The same as a result of SARIF.
         sarif: Value,
     },
-    /// `repeats` counts the findings that were not shown, as an earlier dispatch had them too.
-    Dispatch {
+    /// `repeats` counts the findings that were not shown, as earlier work had them too.
+    Ran {
         pipeline: String,
         /// The hash of its code, since pipelines of different processes may share a name.
         code: u64,
+        work: Work,
         checked: bool,
         repeats: u64,
         compile: Duration,
@@ -35,12 +36,18 @@ pub enum Notice {
     Dumped,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Work {
+    Dispatch,
+    Draws(u64),
+}
+
 impl Notice {
     /// What is printed when it happens.
     pub fn text(&self) -> &str {
         match self {
             Notice::Text(text) | Notice::Finding { text, .. } => text,
-            Notice::BlindSpot(_) | Notice::Dispatch { .. } | Notice::Record(_) | Notice::Dumped => "",
+            Notice::BlindSpot(_) | Notice::Ran { .. } | Notice::Record(_) | Notice::Dumped => "",
         }
     }
 
@@ -51,12 +58,14 @@ impl Notice {
             Notice::Finding { is_error, text, sarif } => {
                 json!({ "notice": "finding", "is_error": is_error, "text": text, "sarif": sarif })
             }
-            Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
+            Notice::Ran { pipeline, code, work, checked, repeats, compile, run } => {
+                let draws = if let Work::Draws(count) = work { Some(count) } else { None };
                 let times = [compile, run].map(|time| time.as_nanos() as u64);
                 json!({
                     "notice": "dispatch",
                     "pipeline": pipeline,
                     "code": code,
+                    "draws": draws,
                     "checked": checked,
                     "repeats": repeats,
                     "times": times,
@@ -83,9 +92,10 @@ impl Notice {
                 text: text("text")?,
                 sarif: fields["sarif"].clone(),
             },
-            "dispatch" => Notice::Dispatch {
+            "dispatch" => Notice::Ran {
                 pipeline: text("pipeline")?,
                 code: fields["code"].as_u64()?,
+                work: fields["draws"].as_u64().map_or(Work::Dispatch, Work::Draws),
                 checked: fields["checked"].as_bool()?,
                 repeats: fields["repeats"].as_u64()?,
                 compile: time(0)?,
@@ -136,7 +146,15 @@ mod tests {
         for notice in [
             Notice::Text("two\nlines".into()),
             Notice::Finding { is_error: true, text: "\"é\"".into(), sarif: json!({ "ruleId": "hang" }) },
-            Notice::Dispatch { pipeline: "a\tb".into(), code: u64::MAX, checked: true, repeats: 2, compile, run },
+            Notice::Ran {
+                pipeline: "a\tb".into(),
+                code: u64::MAX,
+                work: Work::Draws(3),
+                checked: true,
+                repeats: 2,
+                compile,
+                run,
+            },
             Notice::BlindSpot("races".into()),
             Notice::Record(Record {
                 coverage: Coverage([("a.wgsl".into(), [(3, true)].into())].into()),

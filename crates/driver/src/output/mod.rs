@@ -23,7 +23,7 @@ use vulkanalia_sys as vk;
 
 use crate::ffi::Status;
 use crate::{Options, lock, os};
-pub use journal::{JournalReader, Notice};
+pub use journal::{JournalReader, Notice, Work};
 pub use summary::Summary;
 
 struct Output {
@@ -129,15 +129,18 @@ pub fn blind_spot(text: &str) {
 }
 
 /// For a baseline, for coverage, and for the count of accepted findings.
-pub fn record(report: &spirkit_interp::Report) {
-    let mut record = Record::default();
-    record.add(report);
+pub fn record(record: Record) {
     if record != Record::default() {
         let notice = Notice::Record(record);
         if is_news(&notice.to_line()) {
             emit(notice);
         }
     }
+}
+
+/// What a shader's `debugPrintf` made.
+pub fn printed(text: &str) {
+    note(text.strip_suffix('\n').unwrap_or(text));
 }
 
 /// One line of information.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use spirkit_interp::Record;
 use spirkit_text::harmless;
 
-use super::Notice;
+use super::{Notice, Work};
 use crate::Options;
 
 /// The profile, the count of dumps and the closing line of a check, as far as the options ask for them.
@@ -27,7 +27,9 @@ pub struct Summary {
 
 #[derive(Default)]
 struct Totals {
-    dispatches: u64,
+    is_drawing: bool,
+    /// Its dispatches or its draws.
+    runs: u64,
     checked: u64,
     compile: Duration,
     run: Duration,
@@ -57,10 +59,12 @@ impl Summary {
                 self.warnings += u64::from(!is_error);
                 self.sarif_results.push(sarif.clone());
             }
-            Notice::Dispatch { pipeline, code, checked, repeats, compile, run } => {
+            Notice::Ran { pipeline, code, work, checked, repeats, compile, run } => {
                 let totals = self.pipelines.entry((pipeline.clone(), *code)).or_default();
-                totals.dispatches += 1;
-                totals.checked += u64::from(*checked);
+                let runs = if let Work::Draws(count) = work { *count } else { 1 };
+                totals.is_drawing = *work != Work::Dispatch;
+                totals.runs += runs;
+                totals.checked += runs * u64::from(*checked);
                 totals.compile += *compile;
                 totals.run += *run;
                 self.repeats += repeats;
@@ -94,15 +98,16 @@ impl Summary {
         let mut rows: Vec<_> = self.pipelines.iter().map(|((name, _), totals)| (name.as_str(), totals)).collect();
         rows.sort_by_key(|(_, totals)| std::cmp::Reverse(totals.run));
         let all = Totals {
-            dispatches: rows.iter().map(|(_, totals)| totals.dispatches).sum(),
+            runs: rows.iter().map(|(_, totals)| totals.runs).sum(),
             compile: rows.iter().map(|(_, totals)| totals.compile).sum(),
             run: rows.iter().map(|(_, totals)| totals.run).sum(),
-            checked: 0,
+            ..Totals::default()
         };
-        writeln!(f, "    run ms   share  dispatches     each ms  compile ms  pipeline")?;
+        let runs = if rows.iter().any(|(_, totals)| totals.is_drawing) { "calls" } else { "dispatches" };
+        writeln!(f, "    run ms   share  {runs:>10}     each ms  compile ms  pipeline")?;
         for (name, totals) in rows.into_iter().chain([("(all)", &all)]) {
             let [run, compile, whole] = [totals.run, totals.compile, all.run].map(|time| time.as_secs_f64() * 1e3);
-            let (share, count) = (100.0 * run / whole.max(f64::MIN_POSITIVE), totals.dispatches);
+            let (share, count) = (100.0 * run / whole.max(f64::MIN_POSITIVE), totals.runs);
             let each = run / count.max(1) as f64;
             writeln!(f, "{run:10.2}  {share:5.1}%  {count:10}  {each:10.3}  {compile:10.2}  {}", harmless(name))?;
         }
@@ -111,7 +116,7 @@ impl Summary {
 
     fn write_check(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let checked: u64 = self.pipelines.values().map(|totals| totals.checked).sum();
-        let skipped = self.pipelines.values().map(|totals| totals.dispatches).sum::<u64>() - checked;
+        let skipped = self.pipelines.values().map(|totals| totals.runs).sum::<u64>() - checked;
         let pipelines = self.pipelines.values().filter(|totals| totals.checked > 0).count() as u64;
         if checked == 0 && self.errors == 0 {
             let why = if skipped > 0 { "no pipeline that ran has that name" } else { "no shader ran on this driver" };
@@ -120,7 +125,13 @@ impl Summary {
         for blind_spot in &self.blind_spots {
             writeln!(f, "spirkit: note: {blind_spot}")?;
         }
-        write!(f, "spirkit: checked {} of {}", count(checked, "dispatch", "es"), count(pipelines, "pipeline", "s"))?;
+        let draws: u64 = self.pipelines.values().filter(|totals| totals.is_drawing).map(|totals| totals.checked).sum();
+        let work = match (checked - draws, draws) {
+            (dispatches, 0) => count(dispatches, "dispatch", "es"),
+            (0, draws) => count(draws, "draw", "s"),
+            (dispatches, draws) => format!("{} and {}", count(dispatches, "dispatch", "es"), count(draws, "draw", "s")),
+        };
+        write!(f, "spirkit: checked {work} of {}", count(pipelines, "pipeline", "s"))?;
         if skipped > 0 {
             write!(f, " ({skipped} more left out by name)")?;
         }
@@ -129,7 +140,8 @@ impl Summary {
             write!(f, ", {accepted} accepted")?;
         }
         if self.repeats > 0 {
-            write!(f, ", and {} in later dispatches", count(self.repeats, "repeat", "s"))?;
+            let later = if draws > 0 { "work" } else { "dispatches" };
+            write!(f, ", and {} in later {later}", count(self.repeats, "repeat", "s"))?;
         }
         writeln!(f)
     }

@@ -40,8 +40,6 @@ pub struct Features {
 
 impl Features {
     pub fn new() -> Self {
-        // In each list, what follows a blank line is only for graphics. Programs drop a device that lacks those of
-        // 1.0, and may enable the later ones without asking, since Vulkan 1.3 demands them.
         let mut lacking = Vec::new();
         let v10 = offering! { PhysicalDeviceFeatures:
             robust_buffer_access image_cube_array shader_float64 shader_int64 shader_int16 shader_resource_min_lod
@@ -49,27 +47,23 @@ impl Features {
             shader_storage_image_read_without_format shader_storage_image_write_without_format
             shader_uniform_buffer_array_dynamic_indexing shader_sampled_image_array_dynamic_indexing
             shader_storage_buffer_array_dynamic_indexing shader_storage_image_array_dynamic_indexing
-
-            texture_compression_bc fragment_stores_and_atomics full_draw_index_uint32 depth_bias_clamp
-            independent_blend sample_rate_shading;
+            texture_compression_bc fragment_stores_and_atomics vertex_pipeline_stores_and_atomics
+            full_draw_index_uint32 multi_draw_indirect draw_indirect_first_instance shader_clip_distance
+            shader_cull_distance depth_clamp depth_bias_clamp depth_bounds fill_mode_non_solid wide_lines large_points
+            sample_rate_shading variable_multisample_rate alpha_to_one independent_blend dual_src_blend logic_op
+            occlusion_query_precise inherited_queries;
             lacking into lacking at v10:
-            geometry_shader tessellation_shader dual_src_blend logic_op multi_draw_indirect draw_indirect_first_instance
-            depth_clamp fill_mode_non_solid depth_bounds wide_lines large_points alpha_to_one multi_viewport
-            sampler_anisotropy texture_compression_etc2 texture_compression_astc_ldr occlusion_query_precise
-            pipeline_statistics_query vertex_pipeline_stores_and_atomics shader_tessellation_and_geometry_point_size
-            shader_clip_distance shader_cull_distance shader_resource_residency sparse_binding sparse_residency_buffer
-            sparse_residency_image_2d sparse_residency_image_3d sparse_residency2_samples sparse_residency4_samples
-            sparse_residency8_samples sparse_residency16_samples sparse_residency_aliased variable_multisample_rate
-            inherited_queries
+            geometry_shader tessellation_shader multi_viewport sampler_anisotropy texture_compression_etc2
+            texture_compression_astc_ldr pipeline_statistics_query shader_tessellation_and_geometry_point_size
+            shader_resource_residency sparse_binding sparse_residency_buffer sparse_residency_image_2d
+            sparse_residency_image_3d sparse_residency2_samples sparse_residency4_samples sparse_residency8_samples
+            sparse_residency16_samples sparse_residency_aliased
         };
         let v11 = offering! { PhysicalDeviceVulkan11Features:
             storage_buffer_16bit_access uniform_and_storage_buffer_16bit_access storage_push_constant16
-            variable_pointers_storage_buffer variable_pointers
-
-            multiview;
+            variable_pointers_storage_buffer variable_pointers multiview storage_input_output16 shader_draw_parameters;
             lacking into lacking at v11:
-            storage_input_output16 multiview_geometry_shader multiview_tessellation_shader protected_memory
-            sampler_ycbcr_conversion shader_draw_parameters
+            multiview_geometry_shader multiview_tessellation_shader protected_memory sampler_ycbcr_conversion
         };
         let v12 = offering! { PhysicalDeviceVulkan12Features:
             sampler_mirror_clamp_to_edge storage_buffer_8bit_access uniform_and_storage_buffer_8bit_access
@@ -87,10 +81,9 @@ impl Features {
             scalar_block_layout uniform_buffer_standard_layout shader_subgroup_extended_types host_query_reset
             timeline_semaphore buffer_device_address subgroup_broadcast_dynamic_id
             vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
-
-            imageless_framebuffer separate_depth_stencil_layouts;
+            imageless_framebuffer separate_depth_stencil_layouts draw_indirect_count;
             lacking into lacking at v12:
-            draw_indirect_count shader_input_attachment_array_dynamic_indexing
+            shader_input_attachment_array_dynamic_indexing
             shader_input_attachment_array_non_uniform_indexing sampler_filter_minmax
             buffer_device_address_capture_replay buffer_device_address_multi_device shader_output_viewport_index
             shader_output_layer
@@ -99,7 +92,6 @@ impl Features {
             robust_image_access inline_uniform_block descriptor_binding_inline_uniform_block_update_after_bind
             pipeline_creation_cache_control private_data subgroup_size_control compute_full_subgroups synchronization2
             shader_zero_initialize_workgroup_memory shader_integer_dot_product maintenance4
-
             dynamic_rendering shader_demote_to_helper_invocation shader_terminate_invocation;
             lacking into lacking at v13: texture_compression_astc_hdr
         };
@@ -166,6 +158,8 @@ impl Features {
         structures.extend(extension_features! {
             PhysicalDeviceComputeShaderDerivativesFeaturesKHR = [ON; 2],
             PhysicalDeviceCooperativeMatrixFeaturesKHR = [ON; 2],
+            PhysicalDeviceExtendedDynamicStateFeaturesEXT = [ON],
+            PhysicalDeviceIndexTypeUint8Features = [ON],
             PhysicalDeviceRobustness2FeaturesKHR = [ON; 3],
             PhysicalDeviceShaderClockFeaturesKHR = [ON; 2],
             PhysicalDeviceShaderExpectAssumeFeatures = [ON],

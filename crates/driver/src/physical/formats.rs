@@ -1,11 +1,13 @@
 //! What can be done with each format.
 
+use spirkit_raster::Surface;
 use spirkit_runtime::Memory;
 use spirkit_runtime::image::Format;
 use vulkanalia_sys::{self as vk, FormatFeatureFlags2 as Feature, ImageUsageFlags as Usage};
 
 use super::Physical;
 use super::limits::{MAX_IMAGE_SIZE, MAX_LAYERS, MAX_VOLUME_SIZE, SAMPLE_COUNTS};
+use crate::compressed::Compression;
 use crate::ffi::{Ignored, In, Out, OutItems, Status};
 
 /// The formats that are kept as two planes: each with its depth's.
@@ -23,8 +25,15 @@ pub fn from_vulkan(format: vk::Format) -> Option<Format> {
     Format::from_vulkan(format.as_raw().cast_unsigned())
 }
 
-/// What an image of this format is made of.
+pub fn of_vertices(format: vk::Format) -> Option<Format> {
+    from_vulkan(format).filter(|it| !it.is_depth() && !it.is_stencil() && it.scalar().bits == 32)
+}
+
+/// What an image of this format is made of, as shaders see it.
 pub fn planes(format: vk::Format) -> Option<Vec<Format>> {
+    if let Some((_, decoded)) = Compression::of(format) {
+        return Some(vec![decoded]);
+    }
     match DEPTH_AND_STENCIL.iter().find(|&&(both, _)| both == format) {
         Some(&(_, depth)) => Some(vec![from_vulkan(depth)?, from_vulkan(vk::Format::S8_UINT)?]),
         None => Some(vec![from_vulkan(format)?]),
@@ -43,21 +52,29 @@ impl Abilities {
         let Some(&[known, ..]) = planes(format).as_deref() else {
             return Self { linear: none, optimal: none, buffer: none };
         };
+        if Compression::of(format).is_some() {
+            let copies = Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC;
+            let optimal = copies | Feature::SAMPLED_IMAGE | Feature::SAMPLED_IMAGE_FILTER_LINEAR;
+            return Self { linear: none, optimal, buffer: none };
+        }
         let only_if = |condition, features| if condition { features } else { none };
         let is_color = !known.is_depth() && !known.is_stencil();
         let has_atomics = is_color && known.components() == 1 && known.size() >= 4 && known.spirv().is_some();
+        let (is_float, is_drawable) = (known.scalar() == spirkit_ir::Scalar::F32, Surface::can_hold(known));
         let formatless = Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
         let image = (Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC | Feature::BLIT_DST)
             | Feature::SAMPLED_IMAGE
-            | only_if(known.scalar() == spirkit_ir::Scalar::F32, Feature::SAMPLED_IMAGE_FILTER_LINEAR)
+            | only_if(is_float, Feature::SAMPLED_IMAGE_FILTER_LINEAR)
+            | only_if(is_drawable && is_color, Feature::COLOR_ATTACHMENT)
+            | only_if(is_drawable && is_color && is_float, Feature::COLOR_ATTACHMENT_BLEND)
+            | only_if(is_drawable && !is_color, Feature::DEPTH_STENCIL_ATTACHMENT)
             | only_if(known.is_depth(), Feature::SAMPLED_IMAGE_DEPTH_COMPARISON)
             | only_if(is_color, Feature::STORAGE_IMAGE | formatless)
             | only_if(has_atomics, Feature::STORAGE_IMAGE_ATOMIC);
         let buffer = only_if(is_color, Feature::UNIFORM_TEXEL_BUFFER | Feature::STORAGE_TEXEL_BUFFER | formatless)
-            | only_if(has_atomics, Feature::STORAGE_TEXEL_BUFFER_ATOMIC);
-        // Programs abort if no format can be a depth and stencil attachment.
-        let claimed = only_if(format == vk::Format::D32_SFLOAT_S8_UINT, Feature::DEPTH_STENCIL_ATTACHMENT);
-        Self { linear: image, optimal: image | claimed, buffer }
+            | only_if(has_atomics, Feature::STORAGE_TEXEL_BUFFER_ATOMIC)
+            | only_if(of_vertices(format).is_some(), Feature::VERTEX_BUFFER);
+        Self { linear: image, optimal: image, buffer }
     }
 
     fn in_old_flags(&self) -> vk::FormatProperties {
@@ -83,18 +100,22 @@ pub fn properties2(_: Physical, format: vk::Format, mut properties: Out<vk::Form
 
 fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
     use vk::ImageCreateFlags as Flags;
-    const NEEDS: [(Usage, Feature); 5] = [
+    const NEEDS: [(Usage, Feature); 6] = [
         (Usage::TRANSFER_SRC, Feature::TRANSFER_SRC),
         (Usage::TRANSFER_DST, Feature::TRANSFER_DST),
         (Usage::SAMPLED, Feature::SAMPLED_IMAGE),
         (Usage::STORAGE, Feature::STORAGE_IMAGE),
+        (Usage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (Usage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
     ];
     let abilities = Abilities::of(info.format);
     let is_optimal = info.tiling == vk::ImageTiling::OPTIMAL;
     let features = if is_optimal { abilities.optimal } else { abilities.linear };
-    let usable: Usage =
+    let mut usable: Usage =
         NEEDS.iter().filter(|(_, feature)| features.contains(*feature)).map(|&(usage, _)| usage).collect();
+    if usable.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT) {
+        usable |= Usage::INPUT_ATTACHMENT | Usage::TRANSIENT_ATTACHMENT;
+    }
     let flags = Flags::MUTABLE_FORMAT
         | Flags::CUBE_COMPATIBLE
         | Flags::_2D_ARRAY_COMPATIBLE
@@ -108,7 +129,10 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         vk::ImageType::_2D => ([MAX_IMAGE_SIZE, MAX_IMAGE_SIZE, 1], MAX_LAYERS),
         _ => ([MAX_VOLUME_SIZE; 3], 1),
     };
-    let has_samples = is_optimal && info.type_ == vk::ImageType::_2D && !info.flags.contains(Flags::CUBE_COMPATIBLE);
+    let has_samples = is_optimal
+        && Compression::of(info.format).is_none()
+        && info.type_ == vk::ImageType::_2D
+        && !info.flags.contains(Flags::CUBE_COMPATIBLE);
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
         max_mip_levels: width.ilog2() + 1,

@@ -1,5 +1,6 @@
 //! The limits of Vulkan 1.0.
 
+use spirkit_raster::{MAX_COLOR_ATTACHMENTS, MAX_POINT_SIZE, MAX_SIZE};
 use spirkit_runtime::Memory;
 use vulkanalia_sys as vk;
 
@@ -10,7 +11,8 @@ pub const MAX_DESCRIPTORS: u32 = 1 << 20;
 /// In one inline uniform block.
 pub const MAX_INLINE_BYTES: u32 = 64 << 10;
 pub const MAX_INVOCATIONS: u32 = 1024;
-pub const MAX_IMAGE_SIZE: u32 = 16384;
+pub const MAX_VERTEX_BUFFERS: usize = 32;
+pub const MAX_IMAGE_SIZE: u32 = MAX_SIZE;
 pub const MAX_VOLUME_SIZE: u32 = 4096;
 pub const MAX_LAYERS: u32 = 2048;
 /// That of a `vec4`, so that every atomic is aligned.
@@ -76,22 +78,22 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
     }
 }
 
-/// Nothing draws, but programs drop a device whose limits are below the usual.
 fn graphics_limits() -> vk::PhysicalDeviceLimits {
     vk::PhysicalDeviceLimits {
         max_per_stage_descriptor_input_attachments: 8,
         max_descriptor_set_input_attachments: 8,
         max_vertex_input_attributes: 32,
-        max_vertex_input_bindings: 32,
+        max_vertex_input_bindings: MAX_VERTEX_BUFFERS as u32,
         max_vertex_input_attribute_offset: 2047,
         max_vertex_input_binding_stride: 2048,
         max_vertex_output_components: 128,
         max_fragment_input_components: 128,
-        max_fragment_output_attachments: 8,
+        max_fragment_output_attachments: MAX_COLOR_ATTACHMENTS as u32,
+        max_fragment_dual_src_attachments: 1,
         max_fragment_combined_output_resources: MAX_DESCRIPTORS,
         sub_pixel_precision_bits: 8,
         max_draw_indexed_index_value: u32::MAX,
-        max_draw_indirect_count: 1,
+        max_draw_indirect_count: u32::MAX,
         max_viewports: 1,
         max_viewport_dimensions: [MAX_IMAGE_SIZE; 2],
         viewport_bounds_range: [-32768.0, 32767.0],
@@ -105,10 +107,16 @@ fn graphics_limits() -> vk::PhysicalDeviceLimits {
         framebuffer_depth_sample_counts: SAMPLE_COUNTS,
         framebuffer_stencil_sample_counts: SAMPLE_COUNTS,
         framebuffer_no_attachments_sample_counts: SAMPLE_COUNTS,
-        max_color_attachments: 8,
+        max_color_attachments: MAX_COLOR_ATTACHMENTS as u32,
         max_sample_mask_words: 1,
-        point_size_range: [1.0; 2],
-        line_width_range: [1.0; 2],
+        max_clip_distances: 8,
+        max_cull_distances: 8,
+        max_combined_clip_and_cull_distances: 8,
+        point_size_range: [1.0, MAX_POINT_SIZE],
+        point_size_granularity: 1.0 / 128.0,
+        line_width_range: [1.0, MAX_POINT_SIZE],
+        line_width_granularity: 1.0,
+        standard_sample_locations: vk::TRUE,
         ..Default::default()
     }
 }

@@ -16,7 +16,7 @@ use crate::ffi::{In, List, Out, OutItems, Status};
 use crate::object::Object;
 use crate::{Options, os};
 use features::Features;
-pub use limits::{MAX_DESCRIPTORS, MAX_INLINE_BYTES, MAX_PUSH_CONSTANTS, MAX_SETS};
+pub use limits::{MAX_DESCRIPTORS, MAX_IMAGE_SIZE, MAX_INLINE_BYTES, MAX_PUSH_CONSTANTS, MAX_SETS, MAX_VERTEX_BUFFERS};
 pub use properties::{CACHE_UUID, VENDOR_ID};
 
 pub const API_VERSION: u32 = vk::make_version(1, 3, 300);
@@ -97,7 +97,6 @@ pub fn memory2(device: Physical, mut memory: Out<vk::PhysicalDeviceMemoryPropert
     }
 }
 
-/// The graphics bit is one of the claims without which programs pass the device over.
 fn queue_family() -> vk::QueueFamilyProperties {
     vk::QueueFamilyProperties {
         queue_flags: vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER,

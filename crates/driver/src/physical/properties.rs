@@ -38,7 +38,9 @@ fn vulkan11(subgroup_size: u32) -> vk::PhysicalDeviceVulkan11Properties {
         device_uuid: ByteArray(*b"spirkit device\0\0"),
         driver_uuid: ByteArray(*b"spirkit driver\0\0"),
         subgroup_size,
-        subgroup_supported_stages: vk::ShaderStageFlags::COMPUTE,
+        subgroup_supported_stages: vk::ShaderStageFlags::COMPUTE
+            | vk::ShaderStageFlags::VERTEX
+            | vk::ShaderStageFlags::FRAGMENT,
         subgroup_supported_operations: operations,
         subgroup_quad_operations_in_all_stages: vk::TRUE,
         max_multiview_view_count: 6,
@@ -52,7 +54,7 @@ fn vulkan11(subgroup_size: u32) -> vk::PhysicalDeviceVulkan11Properties {
 fn vulkan12() -> vk::PhysicalDeviceVulkan12Properties {
     vk::PhysicalDeviceVulkan12Properties {
         driver_name: StringArray::from_bytes(b"spirkit"),
-        driver_info: StringArray::from_bytes(format!("{VERSION}, compute only, not conformant").as_bytes()),
+        driver_info: StringArray::from_bytes(format!("{VERSION}, not conformant").as_bytes()),
         conformance_version: Default::default(),
         denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
         rounding_mode_independence: vk::ShaderFloatControlsIndependence::ALL,
@@ -90,6 +92,8 @@ fn vulkan12() -> vk::PhysicalDeviceVulkan12Properties {
         max_descriptor_set_update_after_bind_input_attachments: 8,
         supported_depth_resolve_modes: vk::ResolveModeFlags::SAMPLE_ZERO,
         supported_stencil_resolve_modes: vk::ResolveModeFlags::SAMPLE_ZERO,
+        independent_resolve_none: vk::TRUE,
+        independent_resolve: vk::TRUE,
         max_timeline_semaphore_value_difference: u64::MAX,
         framebuffer_integer_color_sample_counts: SAMPLE_COUNTS,
         ..Default::default()

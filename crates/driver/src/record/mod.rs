@@ -1,7 +1,10 @@
 //! Command pools and buffers. Recording only builds a list of [`Command`]s, with no Vulkan left in them.
 
+pub mod bind;
 pub mod compute;
+pub mod draw;
 pub mod ordering;
+pub mod passes;
 pub mod transfer;
 
 use std::sync::{Arc, Mutex};
@@ -9,9 +12,10 @@ use std::sync::{Arc, Mutex};
 use vulkanalia_sys as vk;
 
 use crate::ffi::{Allocator, Ignored, In, Items, Out, OutItems, Status};
+use crate::graphics::render_pass;
 use crate::object::{Children, Object};
 use crate::run::{Command, Recording};
-use crate::{graphics, lock, output};
+use crate::{lock, output};
 
 #[derive(Default)]
 pub struct CommandPool(Mutex<Children<vk::CommandBuffer>>);
@@ -25,7 +29,10 @@ pub type Commands<'a> = &'a Object<CommandBuffer>;
 #[derive(Default)]
 struct Recorder {
     commands: Vec<Command>,
-    bound: compute::Bound,
+    compute: bind::Bound,
+    graphics: bind::Bound,
+    drawing: draw::DrawState,
+    render_pass: Option<render_pass::Instance>,
     error: Option<vk::Result>,
     finished: Option<Arc<Recording>>,
 }
@@ -43,10 +50,6 @@ impl CommandBuffer {
     fn require(&self, outcome: Status) {
         let recorder = &mut lock(&self.0);
         recorder.error = recorder.error.or(outcome.err());
-    }
-
-    pub fn refuse(&self, command: &str) {
-        self.require(graphics::refuse(command));
     }
 
     fn reset(&self) {
@@ -90,7 +93,7 @@ pub fn free(_: vk::Device, pool: &Object<CommandPool>, count: u32, buffers: Item
     lock(&pool.0).free(buffers.slice(count as usize));
 }
 
-/// Also begins a recording, whose details mean something only to graphics.
+/// Also begins a recording, whose details make no difference: a draw finds its pass when it runs.
 pub fn reset(buffer: Commands, _: Ignored) -> Status {
     buffer.reset();
     Ok(())

@@ -1,6 +1,6 @@
-//! Barriers, events and timestamps.
+//! Barriers, events and queries.
 //!
-//! Commands run one after another, so no barrier has anything to do. They are kept for the checker.
+//! Commands run one after another, so only a barrier within a pass has anything to do. The rest are kept for the checker.
 
 use vulkanalia_sys::{self as vk, AccessFlags2 as Access, PipelineStageFlags2 as Stages};
 
@@ -84,6 +84,15 @@ pub fn wait_events(
 pub fn wait_events2(buffer: Commands, count: u32, events: Items<vk::Event>, infos: Items<vk::DependencyInfo>) {
     buffer.extend(events.followed(count).map(Command::WaitEvent));
     infos.iter(count).for_each(|info| barrier2(buffer, info));
+}
+
+/// Every count is precise.
+pub fn begin_query(buffer: Commands) {
+    buffer.push(Command::BeginQuery);
+}
+
+pub fn end_query(buffer: Commands, pool: Shared<QueryPool>, query: u32) {
+    buffer.push(Command::EndQuery(pool, query));
 }
 
 pub fn write_timestamp(buffer: Commands, _: Ignored, pool: Shared<QueryPool>, query: u32) {

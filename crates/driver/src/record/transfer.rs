@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use spirkit_runtime::Memory;
-use spirkit_runtime::image::Format;
 use vulkanalia_sys as vk;
 
 use super::Commands;
+use crate::compressed::BLOCK_SIDE;
 use crate::ffi::{Data, In, Items};
-use crate::image::{Image, Plane, part};
+use crate::image::{Image, Plane, clear_texel, part};
 use crate::memory::Buffer;
 use crate::object::Object;
 use crate::run::{Blit, BlitSide, Command, Grid, ImagePart, Transfer};
@@ -47,26 +47,30 @@ regions! {
 
     copy_to_image(from: BufferRef, to: ImageRef, _layout: vk::ImageLayout; BufferImageCopy),
     copy_to_image2(CopyBufferToImageInfo2: from = src_buffer, to = dst_image)
-    => |it| image_parts(to, it.image_subresource).map(move |part| {
-        let image = image_grid(&part, it.image_offset, it.image_extent);
-        let from = buffer_grid(from, it.buffer_offset, [it.buffer_row_length, it.buffer_image_height], &image);
-        Transfer::CopyGrid { from, to: image }
-    });
+    => |it| {
+        let place = Place::new(to, it.image_subresource, it.image_offset, in_blocks(to, it.image_extent));
+        let padded = [it.buffer_row_length, it.buffer_image_height].map(|texels| texels.div_ceil(block_side(to)));
+        let copy = move |to| Transfer::CopyGrid { from: buffer_grid(from, it.buffer_offset, padded, &to), to };
+        place.grids().into_iter().map(copy).chain(place.decoding())
+    };
 
     copy_from_image(from: ImageRef, _layout: vk::ImageLayout, to: BufferRef; BufferImageCopy),
     copy_from_image2(CopyImageToBufferInfo2: from = src_image, to = dst_buffer)
-    => |it| image_parts(from, it.image_subresource).map(move |part| {
-        let image = image_grid(&part, it.image_offset, it.image_extent);
-        let to = buffer_grid(to, it.buffer_offset, [it.buffer_row_length, it.buffer_image_height], &image);
-        Transfer::CopyGrid { from: image, to }
-    });
+    => |it| {
+        let place = Place::new(from, it.image_subresource, it.image_offset, in_blocks(from, it.image_extent));
+        let padded = [it.buffer_row_length, it.buffer_image_height].map(|texels| texels.div_ceil(block_side(from)));
+        let copy = move |from| Transfer::CopyGrid { to: buffer_grid(to, it.buffer_offset, padded, &from), from };
+        place.grids().into_iter().map(copy)
+    };
 
     copy_image(from: ImageRef, _from_layout: vk::ImageLayout, to: ImageRef, _to_layout: vk::ImageLayout; ImageCopy),
     copy_image2(CopyImageInfo2: from = src_image, to = dst_image)
-    => |it| image_parts(from, it.src_subresource).zip(image_parts(to, it.dst_subresource)).map(move |(from, to)| {
-        let from = image_grid(&from, it.src_offset, it.extent);
-        Transfer::CopyGrid { from, to: image_grid(&to, it.dst_offset, it.extent) }
-    });
+    => |it| {
+        let from = Place::new(from, it.src_subresource, it.src_offset, in_blocks(from, it.extent));
+        let to = Place::new(to, it.dst_subresource, it.dst_offset, from.size);
+        let pairs = from.grids().into_iter().zip(to.grids());
+        pairs.map(|(from, to)| Transfer::CopyGrid { from, to }).chain(to.decoding())
+    };
 
     resolve(from: ImageRef, _from_layout: vk::ImageLayout, to: ImageRef, _to_layout: vk::ImageLayout; ImageResolve),
     resolve2(ResolveImageInfo2: from = src_image, to = dst_image)
@@ -84,6 +88,53 @@ regions! {
         let (from, to) = (blit_side(from, it.src_offsets), blit_side(to, it.dst_offsets));
         Transfer::Blit(Blit { from, to, linear: filter == vk::Filter::LINEAR })
     });
+}
+
+fn block_side(image: ImageRef) -> u32 {
+    if image.compression().is_some() { BLOCK_SIDE } else { 1 }
+}
+
+fn in_blocks(image: ImageRef, size: vk::Extent3D) -> [u32; 3] {
+    [size.width.div_ceil(block_side(image)), size.height.div_ceil(block_side(image)), size.depth]
+}
+
+/// The box in an image that a copy reads or writes.
+struct Place<'a> {
+    image: ImageRef<'a>,
+    subresource: vk::ImageSubresourceLayers,
+    /// In texels.
+    at: [u32; 3],
+    /// In blocks.
+    size: [u32; 3],
+}
+
+impl<'a> Place<'a> {
+    fn new(image: ImageRef<'a>, subresource: vk::ImageSubresourceLayers, at: vk::Offset3D, size: [u32; 3]) -> Self {
+        Self { image, subresource, at: [at.x, at.y, at.z].map(i32::cast_unsigned), size }
+    }
+
+    /// One for each aspect that is named.
+    fn grids(&self) -> Vec<Grid> {
+        let (parts, [x, y, z]) = (image_parts(self.image, self.subresource), self.at);
+        let grid = |part: ImagePart| match self.image.blocks(part.level) {
+            Some(Plane { range, layout }) => {
+                let blocks = ImagePart { range, layout, level: 0, layers: part.layers };
+                Grid::in_image(&blocks, [x / BLOCK_SIDE, y / BLOCK_SIDE, z], self.size)
+            }
+            None => Grid::in_image(&part, self.at, self.size),
+        };
+        parts.map(grid).collect()
+    }
+
+    /// What must follow a write, if the image is compressed.
+    fn decoding(&self) -> Option<Transfer> {
+        let (compression, part) = (self.image.compression()?, image_parts(self.image, self.subresource).next()?);
+        let extent = part.layout.level_extent(part.level);
+        let [width, height] = [0, 1]
+            .map(|axis| self.size[axis].saturating_mul(BLOCK_SIDE).min(extent[axis].saturating_sub(self.at[axis])));
+        let to = Grid::in_image(&part, self.at, [width, height, self.size[2]]);
+        Some(Transfer::Decode { from: self.grids().pop()?, to, compression })
+    }
 }
 
 /// One for each aspect that is named.
@@ -120,21 +171,6 @@ pub fn update_buffer(buffer: Commands, target: BufferRef, offset: u64, size: u64
 pub fn fill_buffer(buffer: Commands, target: BufferRef, offset: u64, size: u64, word: u32) {
     let to = target.range(offset, size);
     record(buffer, [Transfer::Fill { to: to.slice(0, to.len & !3), pattern: word.to_le_bytes().into() }]);
-}
-
-/// The bytes of a texel that is cleared to the four words of a `VkClearValue`.
-pub fn clear_texel(format: Format, words: [u32; 4]) -> Vec<u8> {
-    let [first, second, third, fourth] = words.map(u64::from);
-    let components = if format.is_stencil() {
-        [second & 0xff; 4]
-    } else if format.scalar().bits == 64 {
-        [first | second << 32, third | fourth << 32, 0, 0]
-    } else {
-        [first, second, third, fourth]
-    };
-    let mut texel = vec![0; format.size() as usize];
-    format.encode(components, &mut texel);
-    texel
 }
 
 fn clear(buffer: Commands, image: ImageRef, words: [u32; 4], count: u32, ranges: Items<vk::ImageSubresourceRange>) {

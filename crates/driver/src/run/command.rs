@@ -3,25 +3,34 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use spirkit_raster::Target;
 use spirkit_runtime::{Bindings, BufferRange, Memory};
 use vulkanalia_sys as vk;
 
-use super::{Dependency, Transfer};
+use super::{Clear, Dependency, RecordedDraw, Transfer};
 use crate::descriptor::set::DescriptorSet;
 use crate::object::Shared;
 use crate::pipeline::Pipeline;
 use crate::query::QueryPool;
+use crate::swapchain::Swapchain;
 use crate::sync::Event;
 
 #[derive(Clone)]
 pub enum Command {
     Dispatch(Arc<Launch>),
     Transfer(Arc<Transfer>),
+    BeginPass(Arc<Target>),
+    Draw(Arc<RecordedDraw>),
+    ClearAttachment(Arc<Clear>),
+    EndPass,
     Barrier(Arc<[Dependency]>),
     /// Of memory that the program has freed.
     Release(Arc<Memory>),
+    Present(Shared<Swapchain>, u32),
     SetEvent(Shared<Event>, bool),
     WaitEvent(Shared<Event>),
+    BeginQuery,
+    EndQuery(Shared<QueryPool>, u32),
     Timestamp(Shared<QueryPool>, u32),
     ResetQueries(Shared<QueryPool>, Range<usize>),
     CopyQueries {
@@ -33,10 +42,16 @@ pub enum Command {
     },
 }
 
-pub struct Launch {
+/// What is bound for a dispatch or a draw.
+#[derive(Clone)]
+pub struct Resources {
     pub pipeline: Shared<Pipeline>,
-    pub sets: Vec<Option<BoundSet>>,
+    pub sets: Arc<[Option<BoundSet>]>,
     pub push_constants: Vec<u8>,
+}
+
+pub struct Launch {
+    pub resources: Resources,
     pub base_group: [u32; 3],
     pub groups: Groups,
 }
@@ -59,10 +74,12 @@ impl Launch {
             Groups::Indirect(range) => [0, 4, 8].map(|offset| range.span().load(offset, 4).unwrap_or(0) as u32),
         }
     }
+}
 
+impl Resources {
     pub fn bindings(&self) -> Bindings {
         let mut bindings = Bindings::default();
-        for (number, bound) in (0..).zip(&self.sets) {
+        for (number, bound) in (0..).zip(&*self.sets).take(self.pipeline.layout.sets.len()) {
             bound.iter().for_each(|bound| bound.set.bind(number, &bound.dynamic_offsets, &mut bindings));
         }
         if !self.push_constants.is_empty() {
@@ -92,11 +109,11 @@ impl Command {
         match self {
             Command::Dispatch(launch) => {
                 let Groups::Direct(groups) = launch.groups else { return None };
-                let group = launch.pipeline.code.scan.steps?.checked_mul(VECTORS_IN_A_GROUP)?;
+                let group = launch.resources.pipeline.first_stage().code.scan.steps?.checked_mul(VECTORS_IN_A_GROUP)?;
                 groups.into_iter().try_fold(group, |cost, count| cost.checked_mul(count.into()))
             }
             Command::Transfer(transfer) => Some(transfer.plain_bytes()? / BYTES_A_NANOSECOND),
-            Command::WaitEvent(_) => None,
+            Command::WaitEvent(_) | Command::BeginPass(_) | Command::Present(..) => None,
             _ => Some(10),
         }
     }

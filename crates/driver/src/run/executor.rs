@@ -5,26 +5,27 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use spirkit_cpu::{Kernel, Observed};
-use spirkit_interp::{Kind, Report};
-use spirkit_ir::Origin;
+use spirkit_interp::{Kind, Record, Report};
 use spirkit_runtime::{AddressSpace, Bindings, Dispatch, KernelError, Pool, StandardFloatMode};
 use spirkit_spirv::Diagnostic;
 
+use super::drawing::Drawing;
 use super::findings::Findings;
 use super::portability::Portability;
 use super::watchdog::{Reason, Watchdog};
 use super::{Command, Compiled, Launch, Lost, Queue, Recording};
 use crate::dump::Dump;
 use crate::object::Object;
-use crate::output::{self, Notice};
-use crate::pipeline::Pipeline;
+use crate::output::{self, Notice, Work};
+use crate::pipeline::{Pipeline, ShaderStage};
 use crate::{Options, lock, os};
 
 pub struct Executor {
     pub options: Arc<Options>,
     pub addresses: Mutex<Arc<AddressSpace>>,
     pub watchdog: Watchdog,
-    pool: Pool,
+    pub(super) pool: Pool,
+    drawing: Mutex<Drawing>,
     /// Only in a check.
     findings: Option<Mutex<Findings>>,
     portability: Option<Portability>,
@@ -42,6 +43,7 @@ impl Executor {
             addresses: Mutex::default(),
             watchdog: Watchdog::new(options.timeout),
             pool: options.threads.map_or_else(Pool::default, Pool::new),
+            drawing: Mutex::default(),
             findings,
             portability: Portability::new(&options),
             dumped: Mutex::default(),
@@ -49,7 +51,7 @@ impl Executor {
         }
     }
 
-    fn if_checking<R: Default>(&self, note: impl FnOnce(&mut Findings) -> R) -> R {
+    pub(super) fn if_checking<R: Default>(&self, note: impl FnOnce(&mut Findings) -> R) -> R {
         self.findings.as_ref().map(|findings| note(&mut lock(findings))).unwrap_or_default()
     }
 
@@ -69,12 +71,22 @@ impl Executor {
                 transfer.run(&self.pool);
                 self.if_checking(|findings| findings.transfer(transfer));
             }
-            Command::Barrier(dependencies) => self.if_checking(|findings| findings.barrier(dependencies)),
+            Command::BeginPass(target) => lock(&self.drawing).begin_pass(target),
+            Command::Draw(draw) => lock(&self.drawing).draw(self, draw)?,
+            Command::ClearAttachment(clear) => lock(&self.drawing).clear(self, clear)?,
+            Command::EndPass => lock(&self.drawing).end_pass(self)?,
+            Command::Barrier(dependencies) => {
+                lock(&self.drawing).flush(self)?;
+                self.if_checking(|findings| findings.barrier(dependencies));
+            }
+            Command::BeginQuery => lock(&self.drawing).begin_query(),
+            Command::EndQuery(pool, query) => lock(&self.drawing).end_query(pool, *query),
             Command::Release(memory) => os::release_pages(memory),
+            Command::Present(swapchain, number) => swapchain.show(*number),
             Command::SetEvent(event, is_set) => event.set(queue, *is_set, batch),
             Command::WaitEvent(event) => queue.wait(u64::MAX, || event.is_set()).map_err(|_| Lost)?,
             Command::Timestamp(pool, query) => {
-                pool.stamp(*query);
+                (0..lock(&self.drawing).views()).for_each(|view| pool.stamp(query.saturating_add(view)));
                 queue.announce();
             }
             Command::ResetQueries(pool, queries) => pool.reset(queries.clone()),
@@ -91,7 +103,7 @@ impl Executor {
     }
 
     fn dispatch(&self, launch: &Launch) -> Result<(), Lost> {
-        let (pipeline, bindings) = (&*launch.pipeline, launch.bindings());
+        let (pipeline, bindings) = (&*launch.resources.pipeline, launch.resources.bindings());
         let addresses = lock(&self.addresses).clone();
         let dispatch = Dispatch {
             groups: launch.groups(),
@@ -99,11 +111,11 @@ impl Executor {
             bindings: &bindings,
             addresses: &addresses,
             cancel: &self.watchdog.cancel,
-            printer: Some(&|text| output::note(text.strip_suffix('\n').unwrap_or(text))),
+            printer: Some(&output::printed),
             pool: &self.pool,
         };
         let preparing = Instant::now();
-        let compiled = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, why))?;
+        let compiled = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, pipeline.first_stage(), why))?;
         let compile = preparing.elapsed();
         let dump = self.begin_dump(pipeline, compiled, &dispatch);
         if let Some(portability) = &self.portability
@@ -116,9 +128,10 @@ impl Executor {
         if self.options.has_summary() && dispatch.group_count() > 0 {
             let (run, checked) = (running.elapsed(), compiled.kernel.is_checked());
             let repeats = self.if_checking(Findings::take_repeats);
-            output::emit(Notice::Dispatch {
+            output::emit(Notice::Ran {
                 pipeline: pipeline.name().to_string(),
                 code: pipeline.hash(),
+                work: Work::Dispatch,
                 checked,
                 repeats,
                 compile,
@@ -159,41 +172,48 @@ impl Executor {
     }
 
     fn run_kernel(&self, launch: &Launch, kernel: &Kernel, dispatch: &Dispatch) -> Result<(), Lost> {
-        let mut observed = Observed::default();
+        let (pipeline, mut observed) = (&launch.resources.pipeline, Observed::default());
         match self.watchdog.timing(|| kernel.dispatch(dispatch, &mut observed)) {
             Ok(()) => observed.check.map_or(Ok(()), |report| self.note_check(launch, dispatch, &report)),
-            Err(KernelError::Failed(why)) => Err(lose(&launch.pipeline, why)),
-            Err(KernelError::Cancelled { origin }) => Err(self.stopped(&launch.pipeline, origin)),
+            Err(KernelError::Failed(why)) => Err(lose(pipeline, pipeline.first_stage(), why)),
+            Err(KernelError::Cancelled { origin }) => Err(self
+                .why_stopped("dispatch")
+                .map_or(Lost, |why| lose(pipeline, pipeline.first_stage(), why.at(origin)))),
         }
     }
 
-    fn stopped(&self, pipeline: &Object<Pipeline>, origin: Option<Origin>) -> Lost {
-        let why = match self.watchdog.reason() {
-            Some(Reason::TimedOut(limit)) => hang(format!("after {} s", limit.as_secs_f64()))
-                .with_help("the device is now lost; if the dispatch only needs longer, raise the timeout"),
-            Some(Reason::Interrupted) => hang("after an interrupt".into()).with_help("the device is now lost"),
-            Some(Reason::Closed) | None => return Lost,
+    /// `None` if it is only that the device is being destroyed.
+    pub(super) fn why_stopped(&self, work: &str) -> Option<Diagnostic> {
+        let (when, help) = match self.watchdog.reason()? {
+            Reason::TimedOut(limit) => (
+                format!("after {} s", limit.as_secs_f64()),
+                format!("the device is now lost; if the {work} only needs longer, raise the timeout"),
+            ),
+            Reason::Interrupted => ("after an interrupt".into(), "the device is now lost".into()),
+            Reason::Closed => return None,
         };
-        lose(pipeline, why.at(origin))
+        Some(
+            Diagnostic::error(format!("a {work} was still running {when}"))
+                .with_code(Kind::Hang.name())
+                .with_help(help),
+        )
     }
 
     fn note_check(&self, launch: &Launch, dispatch: &Dispatch, report: &Report) -> Result<(), Lost> {
-        let pipeline = &*launch.pipeline;
+        let pipeline = &*launch.resources.pipeline;
         self.if_checking(|findings| {
-            report.findings.iter().for_each(|finding| findings.in_shader(pipeline, finding));
+            report.findings.iter().for_each(|finding| findings.in_shader(pipeline, pipeline.first_stage(), finding));
             findings.dispatch(launch, dispatch, &report.footprints);
         });
-        output::record(report);
+        let mut record = Record::default();
+        record.add(report);
+        output::record(record);
         report.totals.blind_spots().into_iter().for_each(output::blind_spot);
         if report.stopped { Err(Lost) } else { Ok(()) }
     }
 }
 
-fn hang(when: String) -> Diagnostic {
-    Diagnostic::error(format!("a dispatch was still running {when}")).with_code(Kind::Hang.name())
-}
-
-fn lose(pipeline: &Object<Pipeline>, why: Diagnostic) -> Lost {
-    output::about(&pipeline.code.module, &pipeline.name(), why);
+pub(super) fn lose(pipeline: &Object<Pipeline>, stage: &ShaderStage, why: Diagnostic) -> Lost {
+    output::about(&stage.code.module, &pipeline.name(), why);
     Lost
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use spirkit_interp::{Finding, Footprint, Kind, Level};
-use spirkit_runtime::{BufferRange, Dispatch};
+use spirkit_runtime::{AddressSpace, BufferRange, Dispatch};
 use spirkit_spirv::{Location, Severity};
 
 use super::hazards::{Access, Hazards, Mode, Stage, Toucher};
-use super::{Dependency, Groups, Launch, Transfer};
+use super::{Dependency, Groups, Launch, Resources, Transfer};
 use crate::object::Object;
 use crate::output;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, ShaderStage};
 
 pub struct Findings {
     hazards: Hazards,
@@ -54,7 +54,7 @@ impl Findings {
         is_new
     }
 
-    pub fn in_shader(&mut self, pipeline: &Object<Pipeline>, finding: &Finding) {
+    pub fn in_shader(&mut self, pipeline: &Object<Pipeline>, stage: &ShaderStage, finding: &Finding) {
         let diagnostic = finding.diagnostic();
         let places = diagnostic.related.iter().map(|label| &label.location).chain([&diagnostic.location]);
         if self.is_new(Fault::InShader {
@@ -62,7 +62,7 @@ impl Findings {
             kind: finding.kind,
             places: places.cloned().collect(),
         }) {
-            output::about(&pipeline.code.module, &pipeline.name(), diagnostic);
+            output::about(&stage.code.module, &pipeline.name(), diagnostic);
         }
     }
 
@@ -96,8 +96,23 @@ impl Findings {
             Groups::Indirect(counts) => vec![Access::new(counts, Mode::Read, Stage::Indirect)],
             Groups::Direct(_) => Vec::new(),
         };
-        accesses.extend(footprints.iter().flat_map(|footprint| Access::of_footprint(footprint, dispatch)));
-        self.order(format!("a dispatch of `{}`", launch.pipeline.name()).into(), &accesses);
+        for footprint in footprints {
+            accesses.extend(Access::of_footprint(footprint, Stage::Compute, dispatch.bindings, dispatch.addresses));
+        }
+        self.order(format!("a dispatch of `{}`", launch.resources.pipeline.name()).into(), &accesses);
+    }
+
+    /// Draws that are drawn together count as one command, since nothing can be put between them in WebGPU.
+    pub fn draws(&mut self, touched: &[(Resources, Vec<Footprint>)], addresses: &AddressSpace) {
+        let bindings: Vec<_> = touched.iter().map(|(resources, _)| resources.bindings()).collect();
+        let (mut accesses, mut names) = (Vec::new(), Vec::new());
+        for ((resources, footprints), bindings) in touched.iter().zip(&bindings) {
+            accesses.extend(
+                footprints.iter().flat_map(|it| Access::of_footprint(it, Stage::Graphics, bindings, addresses)),
+            );
+            names.push(format!("`{}`", resources.pipeline.name()));
+        }
+        self.order(format!("a draw of {}", names.join(" or ")).into(), &accesses);
     }
 
     /// Reports the earlier commands that nothing orders these accesses after.

@@ -2,6 +2,7 @@
 
 mod blit;
 mod command;
+mod drawing;
 mod engine;
 mod executor;
 mod findings;
@@ -12,8 +13,9 @@ mod transfer;
 mod watchdog;
 
 pub use blit::{Blit, BlitSide};
-pub use command::{BoundSet, Command, Groups, Launch, Recording};
-pub use engine::Compiled;
+pub use command::{BoundSet, Command, Groups, Launch, Recording, Resources};
+pub use drawing::{Clear, Counts, RecordedDraw};
+pub use engine::{Compiled, CompiledStages};
 pub use hazards::Dependency;
 pub use queue::{Batch, Queue};
 pub use transfer::{Grid, ImagePart, Transfer};

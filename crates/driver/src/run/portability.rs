@@ -46,14 +46,14 @@ impl Portability {
                 if !self.options.is_testing {
                     lock(&self.reported).insert(pipeline.hash());
                 }
-                output::about(&pipeline.code.module, &pipeline.name(), finding);
+                output::about(&pipeline.first_stage().code.module, &pipeline.name(), finding);
             }
             Err(why) => output::blind_spot(&format!("`{}` could not be rerun: {}", pipeline.name(), why.message)),
         }
     }
 
     fn first_change(&self, pipeline: &Object<Pipeline>, dispatch: &Dispatch) -> Result<Option<Diagnostic>, Diagnostic> {
-        let (module, own) = (&pipeline.code.module, pipeline.kernel_options.subgroup_size);
+        let (module, own) = (&pipeline.first_stage().code.module, pipeline.kernel_options.subgroup_size);
         let first_of = |class| module.instructions().find(|inst| inst.op().class() == class);
         // Without atomics, only a race lets the schedule show, and the check itself finds those.
         let atomic = first_of(Class::Atomic);

@@ -8,6 +8,7 @@ use spirkit_runtime::{BufferRange, Pool, Span};
 
 use super::Blit;
 use super::blit::Blend;
+use crate::compressed::{BLOCK_SIDE, Compression};
 
 pub enum Transfer {
     Copy {
@@ -29,6 +30,12 @@ pub enum Transfer {
         format: Format,
     },
     Blit(Blit),
+    /// From blocks to texels.
+    Decode {
+        from: Grid,
+        to: Grid,
+        compression: Compression,
+    },
 }
 
 /// Some layers of one level of an image.
@@ -57,6 +64,12 @@ impl Grid {
         let skipped = at.into_iter().zip(pitches).map(|(at, pitch)| pitch.saturating_mul(at.into()));
         let start = skipped.fold(layout.offset(*level, layers.start), u64::saturating_add);
         Self { range: range.slice(start, u64::MAX), size: [width, height, depth.max(layers.len() as u32)], pitches }
+    }
+
+    fn row(&self, y: u64, z: u64) -> Span<'_> {
+        let [texel, row, slice] = self.pitches;
+        let start = z.saturating_mul(slice).saturating_add(y.saturating_mul(row));
+        self.range.span().slice(start, u64::from(self.size[0]) * texel)
     }
 
     /// Those that start inside the range, each with its offset.
@@ -92,6 +105,7 @@ impl Transfer {
             }
             Transfer::Resolve { from, to, format } => resolve(from, to, *format),
             Transfer::Blit(blit) => blit.run(),
+            Transfer::Decode { from, to, compression } => decode(pool, from, to, *compression),
         }
     }
 
@@ -100,7 +114,7 @@ impl Transfer {
         match self {
             Transfer::Copy { .. } => "a copy",
             Transfer::Fill { .. } => "a fill",
-            Transfer::CopyGrid { .. } => "an image copy",
+            Transfer::CopyGrid { .. } | Transfer::Decode { .. } => "an image copy",
             Transfer::Resolve { .. } => "a resolve",
             Transfer::Blit(_) => "a blit",
         }
@@ -125,4 +139,17 @@ fn resolve(from: &Grid, to: &Grid, format: Format) {
             blend.store(format, to_row, x * size);
         }
     }
+}
+
+fn decode(pool: &Pool, from: &Grid, to: &Grid, compression: Compression) {
+    let ([_, height, depth], side) = (to.size.map(u64::from), u64::from(BLOCK_SIDE));
+    let block_rows = height.div_ceil(side);
+    let Ok(()) = pool.run(block_rows * depth, |claims| {
+        for number in claims.flatten() {
+            let (y, z) = (number % block_rows, number / block_rows);
+            let rows: Vec<_> = (y * side..height.min((y + 1) * side)).map(|y| to.row(y, z)).collect();
+            compression.decode_row(from.row(y, z), &rows, to.pitches[0] as usize);
+        }
+        Ok::<_, Infallible>(())
+    });
 }

@@ -1,5 +1,6 @@
 //! A shader's resources, under the names that a user would call them.
 
+mod attachments;
 mod constants;
 mod roles;
 mod target;
@@ -14,6 +15,7 @@ use spirkit_ir::{Binding, Global, GlobalId, ImageType, Member, Shader, Space, Ty
 use spirkit_job::ShaderStage;
 use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Location};
 
+pub(crate) use self::attachments::{attachment_location, located};
 pub use self::constants::specialize;
 pub(crate) use self::roles::Role;
 pub(crate) use self::target::{Aspect, Hop, Target, join};
@@ -99,7 +101,7 @@ pub(crate) enum Count {
 }
 
 impl Interface {
-    /// `passes` are compute entry points of one module, in the order in which they will run.
+    /// `passes` are compute or fragment entry points of one module, in the order in which they will run.
     pub fn new(passes: &[ShaderStage]) -> Result<Self, Diagnostic> {
         let mut interface = Self {
             entries: Vec::new(),
@@ -123,16 +125,19 @@ impl Interface {
 
     fn add_entry(&mut self, stage: &ShaderStage) -> Result<(), Diagnostic> {
         let shader = stage.lift()?;
-        if shader.entry.stage != ExecutionModel::GLCompute {
+        if ![ExecutionModel::GLCompute, ExecutionModel::Fragment].contains(&shader.entry.stage) {
             let (name, stage) = (&shader.entry.name, shader.entry.stage);
-            return Err(Diagnostic::error(format!("`{name}` is a {stage} shader; only compute shaders run")));
+            return Err(Diagnostic::error(format!(
+                "`{name}` is a {stage} shader; only compute and fragment shaders run alone"
+            )));
         }
         let usage = Usage::of(&shader);
         let translated = self.types.add(&shader, &usage);
         let known: BTreeMap<_, _> = self.variables.iter().map(|it| it.location.clone()).zip(0..).collect();
         let mut uses = BTreeSet::new();
         for (id, global) in shader.globals.iter() {
-            let Some(variable) = Variable::new(&shader, &self.types, translated, &usage, id, global) else { continue };
+            let resource = Variable::new(&shader, &self.types, translated, &usage, id, global);
+            let Some(variable) = resource.or(Variable::attachment(&shader, global)?) else { continue };
             let index = known.get(&variable.location).copied().unwrap_or(self.variables.len());
             if variable.used {
                 uses.insert(index);

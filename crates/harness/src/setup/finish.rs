@@ -10,7 +10,7 @@ use spirkit_spirv::limits::MAX_DESCRIPTORS;
 
 use super::groups::Coverage;
 use super::region::{Alias, Region};
-use super::{DISTINCT_DESCRIPTORS, Groups, Missing, Setup, sampler};
+use super::{DISTINCT_DESCRIPTORS, Groups, Missing, Setup, picture, sampler};
 use crate::Plan;
 use crate::interface::{Class, Count, DataTypeId, Entry, Node, Slot, Variable};
 use crate::results::Resource;
@@ -21,6 +21,14 @@ impl Setup {
         let wanted = |slot: &Slot| self.interface.leader(*slot).used || self.named.contains(slot);
         let slots: Vec<Slot> = self.interface.slots.keys().copied().filter(wanted).collect();
         self.make_roots(&slots)?;
+        let interface = self.interface.clone();
+        let mut pictures = Vec::new();
+        for (&entry, &wanted) in interface.passes.iter().zip(groups) {
+            let shader = &interface.entries[entry].shader;
+            let size = picture::size(shader, wanted)?;
+            size.map_or(Ok(()), |size| self.size_attachments(shader, size))?;
+            pictures.push(size);
+        }
         self.measure_images()?;
         let groups = self.settle_groups(groups)?;
         let generated = self.generate()?;
@@ -33,10 +41,14 @@ impl Setup {
                 return Err(Error::Argument(format!("no value was given for {}", list(missing))));
             }
         }
-        let passes = self.interface.passes.iter().zip(groups);
-        let commands = passes
-            .map(|(&entry, groups)| Command::Dispatch(self.pass(&self.interface.entries[entry], groups)))
-            .collect();
+        let mut commands = Vec::new();
+        for ((&entry, groups), size) in interface.passes.iter().zip(groups).zip(pictures) {
+            let entry = &interface.entries[entry];
+            commands.push(match size {
+                Some(size) => Command::Draw(Box::new(self.draw(&entry.shader, self.pass(entry, groups), size)?)),
+                None => Command::Dispatch(self.pass(entry, groups)),
+            });
+        }
         let resources = self.resources();
         let sized = (0..self.regions.len()).filter(|&at| self.regions[at].is_sized).map(MemoryId::from_index).collect();
         let mut memories = Arena::default();
@@ -59,8 +71,12 @@ impl Setup {
         let (interface, mut settled) = (self.interface.clone(), Vec::new());
         for (&entry, &wanted) in interface.passes.iter().zip(wanted) {
             let shader = &interface.entries[entry].shader;
-            let Coverage { groups, lengths } = self.cover(shader, wanted)?;
-            let size = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(shader.entry.workgroup_size[axis]));
+            let Coverage { groups, lengths } = match picture::size(shader, wanted)? {
+                Some([width, height]) => Coverage { groups: [width, height, 1], lengths: Default::default() },
+                None => self.cover(shader, wanted)?,
+            };
+            let size =
+                [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(shader.entry.workgroup_size[axis].max(1)));
             self.global_size = [0, 1, 2]
                 .map(|axis| if settled.is_empty() { size[axis] } else { size[axis].max(self.global_size[axis]) });
             if lengths.is_empty() || groups == [1; 3] {

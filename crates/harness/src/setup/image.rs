@@ -67,6 +67,15 @@ impl ImageDraft {
         types.dense(&lengths, format.components() as u64, format.scalar())
     }
 
+    /// Unless it was given otherwise, it starts as zeros in a format with this many channels.
+    pub fn attach(&mut self, size: [u32; 2], channels: usize) {
+        if matches!(self.texels, Texels::Generated) {
+            self.texels = Texels::Pattern(Pattern::Zeros);
+            self.format = Some(self.format_with(channels.min(4)));
+        }
+        self.extent.get_or_insert_with(|| size.map(u64::from).into());
+    }
+
     pub fn set_format(&mut self, value: &Value) -> Result<(), String> {
         let name = if let Value::Json(Json::String(name)) = value { name.trim_start_matches("VK_FORMAT_") } else { "" };
         let format = Format::from_name(name).ok_or("expected the name of a Vulkan format, such as R8G8B8A8_UNORM")?;
@@ -135,7 +144,13 @@ impl ImageDraft {
             Some(_) => 1,
             None => 4,
         };
-        let (bits, numeric) = match (table.and_then(|table| table.picture_depth), scalar.kind) {
+        self.format_with(channels)
+    }
+
+    fn format_with(&self, channels: usize) -> Format {
+        let depth = if let Texels::Table(table) = &self.texels { table.picture_depth } else { None };
+        let scalar = self.ty.scalar;
+        let (bits, numeric) = match (depth, scalar.kind) {
             (Some(depth), ScalarKind::Float) if channels == 4 => (depth.max(8), "UNORM"),
             (_, ScalarKind::Float) => (32, "SFLOAT"),
             (_, ScalarKind::Signed) => (scalar.bits.max(32), "SINT"),
@@ -282,7 +297,7 @@ impl Setup {
             });
             draft.layout = draft.lay_out(&extent, with_levels).map_err(|why| given.error(why))?;
             self.reserve(0, draft.layout.size()).map_err(|why| given.error(why))?;
-            if draft.given.is_none() {
+            if matches!(draft.texels, Texels::Generated) {
                 generated.push(label.clone());
                 if self.missing == Missing::Zero {
                     draft.texels = Texels::Pattern(Pattern::Zeros);

@@ -12,6 +12,7 @@ mod groups;
 mod image;
 mod json;
 mod memories;
+mod picture;
 mod region;
 mod sampler;
 mod texels;

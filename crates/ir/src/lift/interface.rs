@@ -9,6 +9,8 @@ use crate::{Scalar, ScalarKind};
 pub struct LiftOptions {
     /// The entry point's name. Without one: the only entry point, or else the only compute one.
     pub entry: Option<String>,
+    /// Its stage, for a module in which stages share a name.
+    pub stage: Option<ExecutionModel>,
     pub specialization: Specialization,
     /// Lifts every stage, and [carries](crate::OpaqueOp) what the IR has no meaning for instead of refusing it.
     pub carry_unknown: bool,
@@ -83,8 +85,10 @@ pub(super) fn name_of(module: &Module, id: Id) -> Option<String> {
 }
 
 /// The `OpEntryPoint` to lift. Stages may share a name, and then compute is preferred.
-pub(super) fn choose_entry<'m>(module: &'m Module, name: Option<&str>) -> Result<Inst<'m>, Diagnostic> {
-    let named: Vec<_> = module.entry_points().filter(|inst| name.is_none_or(|name| inst.string(2) == name)).collect();
+pub(super) fn choose_entry<'m>(module: &'m Module, options: &LiftOptions) -> Result<Inst<'m>, Diagnostic> {
+    let name = options.entry.as_deref();
+    let staged = module.entry_points().filter(|inst| options.stage.is_none_or(|stage| stage == inst.value(0)));
+    let named: Vec<_> = staged.filter(|inst| name.is_none_or(|name| inst.string(2) == name)).collect();
     let compute: Vec<_> =
         named.iter().filter(|it| it.value::<ExecutionModel>(0) == ExecutionModel::GLCompute).collect();
     let message = match (&named[..], &compute[..], name) {

@@ -40,7 +40,7 @@ pub(crate) use whole::{class_of, is_position, is_scope};
 
 /// Lifts one entry point, and verifies the result.
 pub fn lift(module: &Module, options: &LiftOptions) -> std::result::Result<Shader, Diagnostic> {
-    let entry = interface::choose_entry(module, options.entry.as_deref())?;
+    let entry = interface::choose_entry(module, options)?;
     let shader = Lifter::new(module, entry, options).run(entry).at(entry).map_err(|error| *error)?;
     crate::verify(&shader)?;
     Ok(shader)

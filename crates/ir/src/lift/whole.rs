@@ -31,6 +31,7 @@ impl<'m> WholeModule<'m> {
         let first = module.entry_points().next().ok_or_else(|| *unsupported("a module with no entry point"))?;
         let options = LiftOptions {
             entry: None,
+            stage: None,
             specialization: Specialization::Keep,
             carry_unknown: true,
             debug_variables: true,

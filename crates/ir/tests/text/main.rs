@@ -66,6 +66,7 @@ fn lifted(assembly: &str) -> Result<String, Failed> {
     let values = values.map(|(id, value)| (id.parse().unwrap(), value.parse().unwrap()));
     let options = LiftOptions {
         entry: None,
+        stage: None,
         specialization: if has("symbolic") { Specialization::Keep } else { Specialization::Fold(values.collect()) },
         carry_unknown: has("carry"),
         debug_variables: has("variables"),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::{Alu, Bits, Num, Prim};
-use spirkit_ir::{Pure, Scalar, ScalarKind};
+use spirkit_ir::{Scalar, ScalarKind};
 
 use super::math::Math;
 use super::{Channel, Format, Numeric};
@@ -19,12 +19,16 @@ const F32_MANTISSA: u32 = 23;
 
 impl Format {
     /// The widest integer that a texel divides into; no channel straddles two.
-    pub(super) fn word(self) -> Num {
+    pub fn word(self) -> Num {
         if self.scalar().bits == 64 { Num::I64 } else { Num::int(8 << self.size().trailing_zeros().min(2)) }
     }
 
+    pub fn word_count(self) -> u32 {
+        self.size() * 8 / self.word().bits()
+    }
+
     /// Where each word of a texel starts.
-    pub(super) fn word_offsets(self) -> impl Iterator<Item = u32> {
+    pub fn word_offsets(self) -> impl Iterator<Item = u32> {
         (0..self.size()).step_by(self.word().bits() as usize / 8)
     }
 
@@ -200,15 +204,36 @@ impl<A: Alu> Math<'_, A> {
         (colour.map(|value| mantissa(value, exponent)), exponent)
     }
 
-    fn srgb_to_linear(&self, value: A::Value) -> A::Value {
-        let base = self.fdiv(self.fadd(value, self.float(0.055)), self.float(1.055));
-        let curve = self.elementary(Pure::Pow, &[self.fmin(base, self.float(1.0)), self.float(2.4)]);
-        self.fselect(self.fat_most(value, self.float(0.04045)), self.fdiv(value, self.float(12.92)), curve)
+    /// 1 + c₁(x − 1) + c₂(x − 1)² + …, which is exactly 1 at 1.
+    fn series_at_one(&self, x: A::Value, coefficients: &[f32]) -> A::Value {
+        let (x, last) = (self.fsub(x, self.float(1.0)), coefficients.len() - 1);
+        let sum = coefficients[..last]
+            .iter()
+            .rfold(self.float(coefficients[last]), |sum, &it| self.fma(sum, x, self.float(it)));
+        self.fma(sum, x, self.float(1.0))
     }
 
+    /// A minimax polynomial, within 10⁻⁶ of the curve. One filtered sample may need two dozen, and a power is slow.
+    fn srgb_to_linear(&self, value: A::Value) -> A::Value {
+        const CURVE: [f32; 8] = [
+            2.274_829_1,
+            1.507_819,
+            0.174_618_72,
+            -0.105_559_17,
+            -0.196_831_75,
+            -0.300_797_37,
+            -0.225_476_55,
+            -0.073_468_55,
+        ];
+        let line = self.fmul(value, self.float(1.0 / 12.92));
+        self.fselect(self.fat_most(value, self.float(0.04045)), line, self.series_at_one(value, &CURVE))
+    }
+
+    /// A minimax polynomial in the fourth root, within 0.002 of a step of 8 bits.
     fn linear_to_srgb(&self, value: A::Value) -> A::Value {
-        let root = self.elementary(Pure::Pow, &[value, self.float(1.0 / 2.4)]);
-        let curve = self.fma(root, self.float(1.055), self.float(-0.055));
+        const CURVE: [f32; 5] = [1.757_959, 0.579_970_66, -0.097_003_62, -0.046_254_586, -0.065_814_08];
+        let root = |value| self.apply(Prim::FSqrt, Num::F32, &[value]);
+        let curve = self.series_at_one(root(root(self.clamp(value, self.float(0.0), self.float(1.0)))), &CURVE);
         self.fselect(self.fless(self.float(0.003_130_8), value), curve, self.fmul(value, self.float(12.92)))
     }
 }

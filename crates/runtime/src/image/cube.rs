@@ -15,14 +15,14 @@ pub(super) struct Face<V> {
 
 impl<A: Alu> Math<'_, A> {
     /// The face that a direction points at. Ties go to z, then to y.
-    pub fn face_of(&self, direction: [A::Value; 3]) -> Face<A::Value> {
+    pub(super) fn face_of(&self, direction: [A::Value; 3]) -> Face<A::Value> {
         let [x, y, z] = direction.map(|component| self.abs(component));
         let mut face = Face { on_z: self.fat_most(self.fmax(x, y), z), on_y: self.fat_most(x, y), negative: x };
         face.negative = self.fless(self.by_axis(face, direction), self.float(0.0));
         face
     }
 
-    pub fn face_layer(&self, face: Face<A::Value>) -> A::Value {
+    pub(super) fn face_layer(&self, face: Face<A::Value>) -> A::Value {
         let first = self.by_axis(face, [0, 2, 4].map(|layer| self.int(layer)));
         self.add(first, self.select(face.negative, self.int(1), self.int(0)))
     }
@@ -36,7 +36,7 @@ impl<A: Alu> Math<'_, A> {
     }
 
     /// A vector in the face's own axes: rightward, downward and outward.
-    pub fn onto_face(&self, face: Face<A::Value>, [x, y, z]: [A::Value; 3]) -> [A::Value; 3] {
+    pub(super) fn onto_face(&self, face: Face<A::Value>, [x, y, z]: [A::Value; 3]) -> [A::Value; 3] {
         let (signed_z, down) = (self.with_sign(face, z), self.negate(y));
         [
             self.by_axis(face, [self.negate(signed_z), x, self.with_sign(face, x)]),
@@ -56,7 +56,7 @@ impl<A: Alu> Math<'_, A> {
 
     /// Takes a texel that may lie one past its face's edge to the face that it is on. Coordinates are whole floats.
     /// The bool is true past a corner, where there is no texel.
-    pub fn cross_seam(
+    pub(super) fn cross_seam(
         &self,
         face: Face<A::Value>,
         texel: [A::Value; 2],

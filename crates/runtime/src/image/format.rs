@@ -225,7 +225,7 @@ impl Format {
         self.channels().iter().rposition(Option::is_some).map_or(0, |last| last + 1)
     }
 
-    pub(super) fn shared_exponent(self) -> Option<Channel> {
+    pub fn shared_exponent(self) -> Option<Channel> {
         self.row().exponent
     }
 

@@ -1,4 +1,4 @@
-//! Short names for the primitives that image instructions are made of.
+//! Short names for the primitives that image instructions, and the fixed-function steps of drawing, are made of.
 
 use std::cell::{RefCell, RefMut};
 
@@ -6,8 +6,10 @@ use smallvec::SmallVec;
 use spirkit_ir::scalar::{Alu, Num, Operand, Prim, expand, float_bits};
 use spirkit_ir::{FloatModes, Pure, Scalar, ScalarKind, Type};
 
+use super::Compare;
+
 /// Takes `&self`, so that expressions can nest. Integers are `I32` and floats `F32`, unless a type is given.
-pub(super) struct Math<'a, A>(RefCell<&'a mut A>);
+pub struct Math<'a, A>(RefCell<&'a mut A>);
 
 macro_rules! primitives {
     ($($ty:ident: $($name:ident($($arg:ident),+) = $prim:expr),+;)+) => {$($(
@@ -51,6 +53,7 @@ impl<'a, A: Alu> Math<'a, A> {
     primitives! {
         Bool: both(a, b) = And, either(a, b) = Or;
         I32: add(a, b) = Add, sub(a, b) = Sub, mul(a, b) = Mul, div(a, b) = UDiv, and(a, b) = And, or(a, b) = Or,
+            xor(a, b) = Xor,
             shl(a, b) = Shl, shr(a, b) = UShr, signed_shr(a, b) = SShr, min(a, b) = UMin, max(a, b) = UMax,
             signed_min(a, b) = SMin, signed_max(a, b) = SMax, equal(a, b) = Eq, below(a, b) = ULt,
             to_float(a) = IntToFloat(Num::F32), select(condition, a, b) = Select;
@@ -62,6 +65,29 @@ impl<'a, A: Alu> Math<'a, A> {
 
     pub fn not(&self, condition: A::Value) -> A::Value {
         self.apply(Prim::Xor, Num::Bool, &[condition, self.constant(Num::Bool, 1)])
+    }
+
+    /// The bits of `set` where `mask` has ones, and those of `clear` elsewhere.
+    pub fn mix_bits(&self, mask: A::Value, set: A::Value, clear: A::Value) -> A::Value {
+        self.xor(clear, self.and(mask, self.xor(set, clear)))
+    }
+
+    /// Of floats, or of unsigned integers.
+    pub fn compare(&self, compare: Compare, ty: Num, reference: A::Value, stored: A::Value) -> A::Value {
+        let is_float = ty.is_float();
+        let less = |a, b| self.apply(if is_float { Prim::FLt } else { Prim::ULt }, ty, &[a, b]);
+        let at_most = |a, b| if is_float { self.apply(Prim::FLe, ty, &[a, b]) } else { self.not(less(b, a)) };
+        let equal = || self.apply(if is_float { Prim::FEq } else { Prim::Eq }, ty, &[reference, stored]);
+        match compare {
+            Compare::Never => self.constant(Num::Bool, 0),
+            Compare::Always => self.constant(Num::Bool, 1),
+            Compare::Less => less(reference, stored),
+            Compare::LessOrEqual => at_most(reference, stored),
+            Compare::Greater => less(stored, reference),
+            Compare::GreaterOrEqual => at_most(stored, reference),
+            Compare::Equal => equal(),
+            Compare::NotEqual => self.not(equal()),
+        }
     }
 
     pub fn abs(&self, value: A::Value) -> A::Value {

@@ -19,5 +19,6 @@ mod view;
 pub use access::{ImageAccess, ImageAlu, TexelAddress};
 pub use format::{Channel, Format, Numeric};
 pub use layout::ImageLayout;
+pub use math::Math;
 pub use sampler::{AddressMode, Border, Compare, Filter, Lod, Sampler};
 pub use view::{ImageKey, ImageRecord, ImageView, Subresources, Swizzle};

@@ -10,7 +10,7 @@ use super::access::{Dimensions, Operands};
 use super::cube::Face;
 use super::math::Math;
 use super::texel::{Bounded, Level};
-use super::{AddressMode, Border, Compare, Filter, Format, ImageAlu, ImageKey, ImageRecord, Numeric, Sampler};
+use super::{AddressMode, Border, Filter, Format, ImageAlu, ImageKey, ImageRecord, Numeric, Sampler};
 
 type Axes<V> = SmallVec<[V; 3]>;
 type Texel<V> = [V; 4];
@@ -305,7 +305,7 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
             }
         }
         if let Some((reference, compare)) = self.reference.zip(self.sampler.compare) {
-            texel[0] = self.compare(compare, reference, texel[0]);
+            texel[0] = m.fselect(m.compare(compare, Num::F32, reference, texel[0]), m.float(1.0), m.float(0.0));
         }
         texel
     }
@@ -325,20 +325,5 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
             AddressMode::MirrorClampToEdge => m.fmax(at, m.fsub(m.float(-1.0), at)),
         };
         m.clamp(wrapped, m.float(0.0), m.fsub(size, m.float(1.0)))
-    }
-
-    fn compare(&self, compare: Compare, reference: A::Value, depth: A::Value) -> A::Value {
-        let m = self.math;
-        let passes = match compare {
-            Compare::Never => return m.float(0.0),
-            Compare::Always => return m.float(1.0),
-            Compare::Less => m.fless(reference, depth),
-            Compare::LessOrEqual => m.fat_most(reference, depth),
-            Compare::Greater => m.fless(depth, reference),
-            Compare::GreaterOrEqual => m.fat_most(depth, reference),
-            Compare::Equal => m.fequal(reference, depth),
-            Compare::NotEqual => m.not(m.fequal(reference, depth)),
-        };
-        m.fselect(passes, m.float(1.0), m.float(0.0))
     }
 }

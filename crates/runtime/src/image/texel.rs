@@ -39,17 +39,17 @@ impl<V: Copy> TexelIndex<V> {
 }
 
 impl<A: ImageAlu> Math<'_, A> {
-    pub fn field(&self, word: u32) -> A::Value {
+    pub(super) fn field(&self, word: u32) -> A::Value {
         self.alu().field(word)
     }
 
-    pub fn size(&self, level: Level<A::Value>, axis: usize) -> A::Value {
+    pub(super) fn size(&self, level: Level<A::Value>, axis: usize) -> A::Value {
         let size = self.field(ImageRecord::EXTENT + axis as u32);
         level.number.map_or(size, |number| self.max(self.shr(size, number), self.int(1)))
     }
 
     /// `coordinates` run from the fastest to the slowest. Every access is checked here, and nowhere else.
-    pub fn locate(&self, level: Level<A::Value>, coordinates: &[(A::Value, A::Value)]) -> TexelIndex<A::Value> {
+    pub(super) fn locate(&self, level: Level<A::Value>, coordinates: &[(A::Value, A::Value)]) -> TexelIndex<A::Value> {
         let (&(last, size), earlier) = coordinates.split_last().expect("an image has a dimension");
         let mut place = TexelIndex { index: last, in_bounds: self.below(last, size) };
         for &(coordinate, size) in earlier.iter().rev() {
@@ -65,18 +65,18 @@ impl<A: ImageAlu> Math<'_, A> {
         place
     }
 
-    pub fn load_texel(&self, format: Format, place: TexelIndex<A::Value>) -> [A::Value; 4] {
+    pub(super) fn load_texel(&self, format: Format, place: TexelIndex<A::Value>) -> [A::Value; 4] {
         let load = |offset| self.alu().load(format.word(), place.word(format, offset));
         self.decode(format, &format.word_offsets().map(load).collect::<Words<_>>())
     }
 
-    pub fn store_texel(&self, format: Format, place: TexelIndex<A::Value>, components: [A::Value; 4]) {
+    pub(super) fn store_texel(&self, format: Format, place: TexelIndex<A::Value>, components: [A::Value; 4]) {
         for (offset, word) in format.word_offsets().zip(self.encode(format, components)) {
             self.alu().store(format.word(), place.word(format, offset), word);
         }
     }
 
-    pub fn swizzle(&self, format: Format, swizzle: [Swizzle; 4], texel: [A::Value; 4]) -> [A::Value; 4] {
+    pub(super) fn swizzle(&self, format: Format, swizzle: [Swizzle; 4], texel: [A::Value; 4]) -> [A::Value; 4] {
         swizzle.map(|source| match source {
             Swizzle::Zero => self.constant(format.scalar().num(), 0),
             Swizzle::One => self.one(format.scalar()),
@@ -85,7 +85,7 @@ impl<A: ImageAlu> Math<'_, A> {
     }
 
     /// The texel's byte offset, or one outside every span.
-    pub fn texel_pointer(&self, format: Option<Format>, place: TexelIndex<A::Value>) -> A::Value {
+    pub(super) fn texel_pointer(&self, format: Option<Format>, place: TexelIndex<A::Value>) -> A::Value {
         let nowhere = self.constant(Num::I32, i32::MAX as u64);
         format.map_or(nowhere, |format| {
             self.select(place.in_bounds, self.mul(place.index, self.int(format.size())), nowhere)

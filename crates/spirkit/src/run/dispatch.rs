@@ -92,9 +92,11 @@ impl Run {
         self.kept.iter().try_for_each(|target| setup.include(target))?;
 
         let default = if purpose == Purpose::Check { Groups::CoveringOrSeveral } else { Groups::Covering };
+        let default = self.size.map_or(default, Groups::Pixels);
         let groups: Vec<Groups> = self.passes().iter().map(|it| it.groups.map_or(default, Groups::Exactly)).collect();
         let mut plan = setup.finish(&groups)?;
-        if purpose == Purpose::Check && (self.dispatches == 0 || plan.job.passes().all(|it| it.groups.contains(&0))) {
+        let is_idle = plan.job.draws().next().is_none() && plan.job.passes().all(|it| it.groups.contains(&0));
+        if purpose == Purpose::Check && (self.dispatches == 0 || is_idle) {
             return Err(Error::plain(ErrorKind::Argument, "a dispatch of no workgroups leaves nothing to check"));
         }
         (plan.job.timeout, plan.job.interrupt) = (self.timeout, self.interrupt.clone());
@@ -142,6 +144,7 @@ impl Planned {
                 break;
             }
         }
+        report.merge_stages();
         let contents = prepared.read().map_err(|error| self.module.job_error(error))?;
         self.plan.results(&contents).explain(&mut report.findings);
         Ok(Outcome { report, contents })
@@ -163,7 +166,7 @@ impl Planned {
 impl Module {
     pub(crate) fn job_error(&self, error: spirkit_job::Error) -> Error {
         match error {
-            spirkit_job::Error::Shader(why) => self.refusal(None, *why),
+            spirkit_job::Error::Shader(why) | spirkit_job::Error::FragmentShader(why) => self.refusal(None, *why),
             spirkit_job::Error::Findings(findings) => Error::new(ErrorKind::Findings, self.locator().reports(findings)),
             spirkit_job::Error::Unsupported(why) => Error::plain(ErrorKind::Unsupported, why),
             spirkit_job::Error::Argument(why) => Error::plain(ErrorKind::Argument, why),

@@ -68,6 +68,8 @@ pub struct Run {
     aliases: Vec<(String, String)>,
     pub(crate) is_strict: bool,
     pub(crate) interrupt: Option<Cancel>,
+    /// Of the picture that a fragment shader draws.
+    pub(crate) size: Option<[u32; 2]>,
     earlier: Option<Output>,
     device: Device,
     levels: Levels,
@@ -147,6 +149,7 @@ impl Run {
             aliases: Vec::new(),
             is_strict: false,
             interrupt: None,
+            size: None,
             missing: Missing::default(),
             dispatches: 1,
             subgroup_size: None,

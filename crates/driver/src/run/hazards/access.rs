@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use spirkit_interp::Footprint;
-use spirkit_runtime::{AddressSpace, Bindings, BufferRange, Descriptor, Dispatch, Memory};
+use spirkit_runtime::{AddressSpace, Bindings, BufferRange, Descriptor, Memory};
 
 use super::Stage;
 use crate::run::{Grid, Transfer};
@@ -60,17 +60,23 @@ impl<'a> Access<'a> {
             Transfer::CopyGrid { from, to } | Transfer::Resolve { from, to, .. } => {
                 vec![rows(from, Mode::Read), rows(to, Mode::Write)]
             }
+            Transfer::Decode { to, .. } => vec![rows(to, Mode::Write)],
             Transfer::Blit(blit) => vec![rows(&blit.from.grid(), Mode::Read), rows(&blit.to.grid(), Mode::Write)],
         }
     }
 
-    pub fn of_footprint(footprint: &Footprint, dispatch: &Dispatch<'a>) -> [Self; 2] {
+    pub fn of_footprint(
+        footprint: &Footprint,
+        stage: Stage,
+        bindings: &'a Bindings,
+        addresses: &'a AddressSpace,
+    ) -> [Self; 2] {
         [(&footprint.read, Mode::Read), (&footprint.written, Mode::Write)].map(|(bytes, mode)| Self {
             memory: footprint.memory.clone(),
             bytes: bytes.clone(),
             mode,
-            stage: Stage::Compute,
-            through: Through::Shader(dispatch.bindings, dispatch.addresses),
+            stage,
+            through: Through::Shader(bindings, addresses),
         })
     }
 

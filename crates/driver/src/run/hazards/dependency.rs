@@ -1,4 +1,4 @@
-//! What a barrier orders, in the few stages that matter to compute and transfer.
+//! What a barrier orders, in the few stages that are told apart.
 
 use spirkit_runtime::BufferRange;
 use vulkanalia_sys::{AccessFlags2 as Access, PipelineStageFlags2 as Stages};
@@ -9,18 +9,21 @@ pub enum Stage {
     /// The reading of an indirect dispatch's counts.
     Indirect,
     Compute,
+    /// What the shaders of a draw touch, and its vertices.
+    Graphics,
     /// Copies, clears, blits and resolves, which are not told apart.
     Transfer,
 }
 
 impl Stage {
-    pub const ALL: [Stage; 3] = [Stage::Indirect, Stage::Compute, Stage::Transfer];
+    pub const ALL: [Stage; 4] = [Stage::Indirect, Stage::Compute, Stage::Graphics, Stage::Transfer];
 
     /// Its name in Vulkan, and its flags.
     fn row(self) -> (&'static str, Stages) {
         match self {
             Stage::Indirect => ("DRAW_INDIRECT", Stages::DRAW_INDIRECT),
             Stage::Compute => ("COMPUTE_SHADER", Stages::COMPUTE_SHADER),
+            Stage::Graphics => ("ALL_GRAPHICS", Stages::ALL_GRAPHICS),
             Stage::Transfer => {
                 ("TRANSFER", Stages::ALL_TRANSFER | Stages::COPY | Stages::RESOLVE | Stages::BLIT | Stages::CLEAR)
             }
@@ -46,7 +49,7 @@ pub struct Dependency {
     pub range: Option<BufferRange>,
 }
 
-/// Other stages run nothing here, but can link one barrier to the next. They count as one.
+/// All the stages of a draw count as one.
 fn grouped(stages: Stages) -> Stages {
     let own = Stage::ALL.into_iter().filter(|stage| stage.is_in(stages)).map(|stage| stage.row().1).collect();
     let others = stages - own - (Stages::TOP_OF_PIPE | Stages::BOTTOM_OF_PIPE | Stages::HOST);
@@ -74,7 +77,7 @@ impl Dependency {
     pub fn flushes(&self, stage: Stage) -> bool {
         let writes = match stage {
             Stage::Transfer => Access::TRANSFER_WRITE,
-            Stage::Indirect | Stage::Compute => Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE,
+            Stage::Indirect | Stage::Compute | Stage::Graphics => Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE,
         };
         stage.is_in(self.after) && self.access.intersects(writes | Access::MEMORY_WRITE)
     }

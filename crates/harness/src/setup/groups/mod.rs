@@ -33,6 +33,8 @@ pub enum Groups {
     Covering,
     /// The same, but several where the inputs do not matter, so that faults between workgroups can show.
     CoveringOrSeveral,
+    /// Of the picture that a fragment shader draws.
+    Pixels([u32; 2]),
 }
 
 /// A position that indexes something, or is compared with it.

@@ -24,7 +24,8 @@ pub struct Reruns<'a> {
 impl Reruns<'_> {
     pub fn run(&mut self, job: &Job, options: CheckOptions, threads: Option<usize>) -> Result<Outcome, Error> {
         let checker = Cpu::new(Engine::Checker(options), threads);
-        let outcome = checker.run(job)?;
+        let mut outcome = checker.run(job)?;
+        outcome.report.merge_stages();
         self.record.merge(&checker.record());
         Ok(outcome)
     }

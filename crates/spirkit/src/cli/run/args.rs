@@ -39,6 +39,9 @@ pub struct JobArgs {
     #[arg(long = "pass", value_name = "ENTRY[:GROUPS]", value_parser = pass, help_heading = "Inputs")]
     #[arg(conflicts_with_all = ["entry", "groups"])]
     pub passes: Vec<(String, Option<[u32; 3]>)>,
+    /// The picture that a fragment shader draws [default: 256x256, and 32x32 in a check]
+    #[arg(long, value_name = "WxH", value_parser = size, conflicts_with = "groups", help_heading = "Inputs")]
+    pub size: Option<[u32; 2]>,
     /// An input; repeatable. See --missing for the others
     #[arg(long = "in", value_name = "TARGET=VALUE", value_parser = Assignment::parser(), help_heading = "Inputs")]
     pub inputs: Vec<Assignment>,
@@ -109,6 +112,7 @@ impl JobArgs {
         if let Some(limit) = self.timeout() {
             run = run.timeout(limit);
         }
+        run.size = self.size;
         run.inputs = self.inputs.iter().map(|input| (input.target.clone(), input.input())).collect();
         run.kept = self.outputs.iter().chain(&self.expected).map(|it| it.target.clone()).collect();
         Ok(run)
@@ -116,7 +120,7 @@ impl JobArgs {
 
     fn timeout(&self) -> Option<Duration> {
         let mut counts = self.passes.iter().map(|pass| pass.1).chain([self.groups]).flatten();
-        let is_trial = self.inputs.is_empty() && counts.all(|groups| groups == [1; 3]);
+        let is_trial = self.inputs.is_empty() && self.size.is_none() && counts.all(|groups| groups == [1; 3]);
         self.device.timeout.or(is_trial.then_some(TRIAL_LIMIT))
     }
 
@@ -205,6 +209,11 @@ fn pass(text: &str) -> Result<(String, Option<[u32; 3]>), &'static str> {
         Some((entry, counts)) => Ok((entry.into(), Some(groups(counts)?))),
         None => Ok((text.into(), None)),
     }
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let sides = text.split_once('x').and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
+    sides.ok_or("expected a width and a height, as in `640x480`")
 }
 
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {

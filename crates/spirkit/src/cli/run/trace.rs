@@ -18,6 +18,9 @@ pub fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
 
 pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
     let session = Session::new(args, args.device.observed(Engine::Tracer(invocation))?, Purpose::Run)?;
+    if session.planned.plan.job.draws().next().is_some() {
+        return Err(Failure::usage("only a compute shader can be traced"));
+    }
     let extent = session.planned.plan.global_size;
     if invocation.iter().zip(extent).any(|(&id, extent)| u64::from(id) >= extent) {
         let ([x, y, z], [width, height, depth]) = (invocation, extent);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use spirkit_amber::Verdict;
+use spirkit_amber::{Picture, Verdict};
 
 use crate::cli::report::Report;
 
@@ -15,5 +15,6 @@ pub struct Finished {
     pub printed: Vec<String>,
     pub ran_a_shader: bool,
     pub files: Vec<PathBuf>,
+    pub pictures: Vec<Picture>,
     pub time: Duration,
 }

@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use spirkit_amber::{Message, Options, Verdict};
+use spirkit_amber::{Message, Options, Picture, Verdict};
 use spirkit_cpu::Engine;
+use spirkit_data::{Table, png};
 use spirkit_job::Device;
 use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::on_one_line;
@@ -49,6 +50,9 @@ pub struct Args {
     /// Write the findings and failures as SARIF too
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Save what each script drew in this folder, as SCRIPT-BUFFER.png
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
     /// How many scripts run at once [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = device::count)]
     jobs: Option<usize>,
@@ -67,6 +71,7 @@ impl Args {
         options.target_env = self.target_env;
         options.unguarded_wgsl = self.unguarded_wgsl;
         options.subgroup_size = self.device.subgroup_size;
+        options.keeps_pictures = self.save.is_some();
         options.timeout = self.device.timeout;
         if !self.check {
             options.timeout.get_or_insert(DEFAULT_TIMEOUT);
@@ -152,7 +157,10 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
         progress.inc(1);
         finished
     };
-    let shown = parallel::in_parallel(paths, jobs, work, |finished| {
+    let shown = parallel::in_parallel(paths, jobs, work, |mut finished| {
+        if let Some(folder) = &args.save {
+            finished.pictures.drain(..).try_for_each(|picture| save(folder, &finished.name, picture))?;
+        }
         let is_notable = finished.verdict != Verdict::Passed || finished.reports.len() + finished.printed.len() > 0;
         if is_notable || args.verbose {
             progress.suspend(|| args.say(&present::heading(&finished)).map(|()| report::print(&finished.reports)))?;
@@ -164,21 +172,29 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
     shown.map(|()| results)
 }
 
+fn save(folder: &Path, script: &str, Picture { name, size: [width, height], rgba }: Picture) -> Outcome {
+    fs::create_dir_all(folder).map_err(|why| Failure::usage(format!("cannot make {}: {why}", folder.display())))?;
+    let stem = Path::new(script).file_stem().unwrap_or_default().to_string_lossy();
+    let name = format!("{stem}-{name}").replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
+    let file = png::write(&Table::from_slice(&rgba), [width as usize, height as usize, 4]).map_err(Failure::usage)?;
+    output::write(&folder.join(name + ".png"), |out| out.write_all(&file))
+}
+
 fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
     let (name, started) = (display_name(path), Instant::now());
-    let (mut ran_a_shader, mut files) = (false, Vec::new());
+    let (mut ran_a_shader, mut files, mut pictures) = (false, Vec::new(), Vec::new());
     let (verdict, reports, printed) = match read_bytes(path) {
         Ok(bytes) => {
             let text = spirkit_source::decode(&bytes);
             let outcome = spirkit_amber::run(source_path(path), &text, device, options);
-            (ran_a_shader, files) = (outcome.ran_a_shader, outcome.files);
+            (ran_a_shader, files, pictures) = (outcome.ran_a_shader, outcome.files, outcome.pictures);
             let script = Origin { name: name.clone(), form: Form::Text(text.into_bytes()) };
             (outcome.verdict, outcome.messages.into_iter().map(|it| locate(it, &script)).collect(), outcome.printed)
         }
         Err(Failure::Rejected(reports)) => (Verdict::Invalid, reports, Vec::new()),
         Err(Failure::Usage(error)) => (Verdict::Invalid, vec![error.into()], Vec::new()),
     };
-    Finished { name, verdict, reports, printed, ran_a_shader, files, time: started.elapsed() }
+    Finished { name, verdict, reports, printed, ran_a_shader, files, pictures, time: started.elapsed() }
 }
 
 fn locate(Message { diagnostic, subject, .. }: Message, script: &Origin) -> Report {

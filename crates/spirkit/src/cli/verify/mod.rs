@@ -10,7 +10,7 @@ use reach::{Base, Region};
 use spirkit_cpu::{Cpu, Engine};
 use spirkit_harness::{Comparison, Plan};
 use spirkit_interp::Kind;
-use spirkit_job::{Command, ComputePass, Contents, Descriptor, Device, Job};
+use spirkit_job::{ComputePass, Contents, Descriptor, Device, Job};
 use spirkit_spirv::{Diagnostic, InstIndex, Location, Module, Op, Severity, binary};
 
 use super::device::DeviceArgs;
@@ -178,7 +178,7 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
         Ok(outcome) => outcome.contents,
         Err(error) => return Ok(unverified(&error)),
     };
-    let Command::Dispatch(pass) = &plan.job.commands[0];
+    let Some(pass) = plan.job.passes().next() else { return Ok(unverified(&"only compute shaders are run")) };
     let actual = (rival.run)(&plan.job, pass, &*device);
     // Writes of one value race harmlessly.
     let mut faults: Vec<_> = report.findings.into_iter().filter(|it| !is_kind(it, Kind::SameValueRace)).collect();

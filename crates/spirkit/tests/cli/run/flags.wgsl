@@ -7,7 +7,7 @@
 // FAIL: run % --entry spin --in total=0 --timeout 0.05 --out total=%tmp/total.json
 // RUN: run % --entry count --in total=@%tmp/total.json
 // FAIL: run %
-// FAIL: run % --entry shade
+// RUN: run % --entry shade --size 1x1
 // USAGE: run % --entry count --spec stride=1
 // USAGE: check % --entry count --device vulkan
 

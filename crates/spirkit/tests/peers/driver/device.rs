@@ -40,9 +40,10 @@ fn the_conformance_suites_scripts_run_through_it() {
 }
 
 #[test]
-fn graphics_fails_with_one_line() {
+fn what_is_not_on_offer_fails_with_one_line() {
     let ran = exec(&[], |gpu| {
-        let made = call!(PFN_vkCreateRenderPass(gpu.device, &Default::default(), null(), &mut Default::default()));
+        let statistics = info!(QueryPoolCreateInfo { query_type: vk::QueryType::PIPELINE_STATISTICS, query_count: 1 });
+        let made = call!(PFN_vkCreateQueryPool(gpu.device, &statistics, null(), &mut Default::default()));
         let commands = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
         let ended = record_into(commands, |commands| (0..3).for_each(|_| call!(PFN_vkCmdDraw(commands, 3, 1, 0, 0))));
         let batch = info!(SubmitInfo { command_buffer_count: 1, command_buffers: &commands });
@@ -52,10 +53,8 @@ fn graphics_fails_with_one_line() {
         );
         gpu.run(|_| {});
     });
-    assert_eq!(
-        ran.expect(0, &["vkCreateRenderPass is not supported"]).said.matches("vkCmdDraw is not supported").count(),
-        1
-    );
+    ran.expect(0, &["PIPELINE_STATISTICS is not supported"]);
+    assert_eq!(ran.said.matches("a draw has no pipeline bound").count(), 1);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use vulkanalia_sys::{self as vk, DescriptorType as Type};
 use super::vulkan::{ALL_COMMANDS, STORAGE, barrier};
 use super::{Gpu, Ran, exec, passes, spirkit};
 
-const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
-const ALL: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+pub const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+pub const ALL: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
     base_mip_level: 0,
     level_count: vk::REMAINING_MIP_LEVELS,
@@ -16,7 +16,7 @@ const ALL: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     layer_count: vk::REMAINING_ARRAY_LAYERS,
 };
 
-fn extent(width: u32, height: u32) -> vk::Extent3D {
+pub fn extent(width: u32, height: u32) -> vk::Extent3D {
     vk::Extent3D { width, height, depth: 1 }
 }
 
@@ -35,7 +35,7 @@ fn image(gpu: &Gpu, format: vk::Format, size: u32, mip_levels: u32, samples: vk:
     )
 }
 
-fn image_of(gpu: &Gpu, info: vk::ImageCreateInfo, all: vk::ImageSubresourceRange) -> vk::Image {
+pub fn image_of(gpu: &Gpu, info: vk::ImageCreateInfo, all: vk::ImageSubresourceRange) -> vk::Image {
     let mut image = Default::default();
     ok!(PFN_vkCreateImage(gpu.device, &info, null(), &mut image));
     let mut needs = Default::default();
@@ -67,7 +67,7 @@ fn upload(gpu: &Gpu, image: vk::Image, size: u32, words: &[u32]) {
 }
 
 /// Both layers of a level whose texels are words, each row followed by one word of padding.
-fn download(gpu: &Gpu, image: vk::Image, level: u32, size: u32) -> Vec<u32> {
+pub fn download(gpu: &Gpu, image: vk::Image, level: u32, size: u32) -> Vec<u32> {
     let target = gpu.buffer(&vec![0; (2 * size * (size + 1)) as usize]);
     let region = info!(BufferImageCopy {
         buffer_row_length: size + 1,
@@ -310,4 +310,38 @@ fn a_flat_view_of_a_volume_shows_its_slices_as_layers() {
         assert_eq!(seen.read()[..2], [12, 2]);
     };
     exec(&[], program).expect(0, &[]);
+}
+
+#[test]
+fn compressed_blocks_are_kept_and_decoded() {
+    passes(|gpu| {
+        let usage = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let (image_type, format, samples) =
+            (vk::ImageType::_2D, vk::Format::BC1_RGBA_UNORM_BLOCK, vk::SampleCountFlags::_1);
+        let info = info!(ImageCreateInfo {
+            image_type,
+            format,
+            extent: extent(2, 2),
+            mip_levels: 1,
+            array_layers: 2,
+            samples,
+            usage
+        });
+        let (source, target) = (image_of(gpu, info, ALL), image(gpu, vk::Format::R8G8B8A8_UNORM, 2, 1, samples));
+        // Red and blue. In the first layer only the second texel is blue, and in the other only the third.
+        let blocks = [0x001f_f800, 1 << 2, 0x001f_f800, 1 << 8];
+        upload(gpu, source, 2, &blocks);
+        let (corners, back) = ([Default::default(), vk::Offset3D { x: 2, y: 2, z: 1 }], gpu.buffer(&[0; 4]));
+        let both = part(0, 0, 2);
+        let whole =
+            vk::ImageBlit { src_subresource: both, src_offsets: corners, dst_subresource: both, dst_offsets: corners };
+        let region = info!(BufferImageCopy { image_subresource: both, image_extent: extent(2, 2) });
+        gpu.run(|commands| {
+            call!(PFN_vkCmdBlitImage(commands, source, GENERAL, target, GENERAL, 1, &whole, vk::Filter::NEAREST));
+            call!(PFN_vkCmdCopyImageToBuffer(commands, source, GENERAL, back.handle, 1, &region));
+        });
+        let [red, blue] = [0xff00_00ff, 0xffff_0000];
+        assert_eq!(download(gpu, target, 0, 2), [red, blue, 0, red, red, 0, red, red, 0, blue, red, 0]);
+        assert_eq!(back.read(), blocks);
+    });
 }

@@ -11,6 +11,7 @@ mod checking;
 mod commands;
 mod descriptors;
 mod device;
+mod drawing;
 mod images;
 mod installed;
 mod load;

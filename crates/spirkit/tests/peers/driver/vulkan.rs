@@ -97,9 +97,13 @@ pub struct Pipeline {
 
 /// The words of a GLSL compute shader, with its lines.
 pub fn compile(body: &str) -> Vec<u32> {
+    compile_source(&format!("#version 460\n{body}"))
+}
+
+pub fn compile_source(source: &str) -> Vec<u32> {
     let mut compiler =
-        super::spirkit(&["as", "-", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    write!(compiler.stdin.take().unwrap(), "#version 460\n{body}").unwrap();
+        super::spirkit(&["as", "-g", "-", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    write!(compiler.stdin.take().unwrap(), "{source}").unwrap();
     let output = compiler.wait_with_output().unwrap();
     assert!(output.status.success());
     output.stdout.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect()

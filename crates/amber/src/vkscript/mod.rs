@@ -1,5 +1,8 @@
 //! The parser of VkScript.
 
+mod graphics;
+mod settings;
+
 use std::collections::BTreeMap;
 
 use spirkit_ir::Binding;
@@ -14,12 +17,12 @@ use crate::number::widened;
 use crate::outcome::{too_large, unsupported};
 use crate::requirements::require;
 use crate::script::{
-    Action, Buffer, BufferId, Code, Command, Comparison, Expectation, Pipeline, PipelineId, Resource, Script, Shader,
-    ShaderFormat, Tolerances, Values,
+    Action, Attached, Buffer, BufferId, Code, Command, Comparison, Expectation, Pipeline, PipelineId, Resource, Script,
+    Shader, ShaderFormat, ShaderId, Stage, Tolerances, Values,
 };
 use crate::word::{Parsed, Word};
 
-/// What follows `compute shader` in a section's header.
+/// What follows `shader` in a section's header.
 const SHADER_FORMATS: &[(&[&str], ShaderFormat)] = &[
     (&[], ShaderFormat::Source(Language::Glsl)),
     (&["wgsl"], ShaderFormat::Source(Language::Wgsl)),
@@ -39,17 +42,18 @@ const COMPARISONS: &[(&str, (Comparison, bool))] = &[
     (">=", (Comparison::GreaterOrEqual, false)),
 ];
 
-const GRAPHICS_COMMANDS: &[&str] =
-    &["draw", "clear", "relative", "probe", "patch", "vertex", "fragment", "geometry", "tessellation", "topology"];
-
 pub fn parse(text: &str, device: &dyn Device) -> Parsed<Script> {
     let mut parser = Parser::default();
     for (header, body) in sections(text)? {
         let mut lexer = Lexer::within(text, body);
         match *header.text.split_whitespace().collect::<Vec<_>>() {
             ["comment"] => {}
-            ["require"] => requirements(&mut lexer, device)?,
-            ["compute", "shader", ref format @ ..] => parser.shader(header, format, body)?,
+            ["require"] => parser.requirements(&mut lexer, device)?,
+            ["compute", "shader", ref format @ ..] => parser.shader(header, Stage::Compute, format, body)?,
+            ["vertex", "shader", ref format @ ..] => parser.shader(header, Stage::Vertex, format, body)?,
+            ["fragment", "shader", ref format @ ..] => parser.shader(header, Stage::Fragment, format, body)?,
+            ["vertex", "data"] => parser.vertex_data(header, &mut lexer)?,
+            ["indices"] => parser.indices(&mut lexer)?,
             ["test"] => {
                 while let Some(first) = lexer.next_anywhere() {
                     if let Some(action) = parser.command(first, &mut lexer)? {
@@ -58,10 +62,10 @@ pub fn parse(text: &str, device: &dyn Device) -> Parsed<Script> {
                     lexer.end_of_command()?;
                 }
             }
-            ["vertex" | "fragment" | "geometry" | "tessellation" | "indices", ..] => {
+            ["geometry" | "tessellation", ..] => {
                 return Err(unsupported(format!("`[{}]`", header.text), header.span));
             }
-            _ => return Err(header.is_not("`require`, `compute shader`, `test` or `comment`")),
+            _ => return Err(header.is_not("`require`, a shader such as `compute shader`, `test` or `comment`")),
         }
     }
     parser.finish()
@@ -92,16 +96,6 @@ fn sections(text: &str) -> Parsed<Vec<(Word<'_>, Span)>> {
     Ok(sections)
 }
 
-fn requirements(lexer: &mut Lexer<'_>, device: &dyn Device) -> Parsed<()> {
-    while let Some(first) = lexer.next_anywhere() {
-        match first.text {
-            "fence_timeout" | "framebuffer" | "depthstencil" | "fbsize" | "vulkan" => while lexer.next().is_some() {},
-            _ => require(first, device)?,
-        }
-    }
-    Ok(())
-}
-
 #[derive(Default)]
 struct Parser<'a> {
     script: Script,
@@ -113,31 +107,54 @@ struct Parser<'a> {
     counts: Vec<(BufferId, u64, Span)>,
     element_sizes: BTreeMap<BufferId, usize>,
     tolerances: Tolerances,
-    entry: Option<&'a str>,
-    /// One for each entry point that is run.
-    pipelines: BTreeMap<Option<&'a str>, PipelineId>,
-    first_run: Option<Span>,
+    shaders: BTreeMap<Stage, ShaderId>,
+    entries: BTreeMap<Stage, &'a str>,
+    /// One for each compute entry point that is run, and one for each draw. They get their shaders and buffers last.
+    compute_pipelines: BTreeMap<Option<&'a str>, PipelineId>,
+    runs: Vec<(PipelineId, BTreeMap<Stage, &'a str>, Span)>,
+    drawing: graphics::Drawing<'a>,
 }
 
 impl<'a> Parser<'a> {
-    fn shader(&mut self, header: Word<'_>, format: &[&str], body: Span) -> Parsed<()> {
-        let row = SHADER_FORMATS.iter().find(|row| row.0 == format);
-        let format = row.ok_or_else(|| header.is_not("`compute shader`, alone or with `spirv` or `spirv hex`"))?.1;
-        if !self.script.shaders.is_empty() {
-            return Err(header.error("a script can have only one compute shader"));
+    fn requirements(&mut self, lexer: &mut Lexer<'a>, device: &dyn Device) -> Parsed<()> {
+        while let Some(first) = lexer.next_anywhere() {
+            match first.text {
+                "fence_timeout" | "vulkan" => while lexer.next().is_some() {},
+                "framebuffer" | "depthstencil" | "fbsize" => self.drawing.require(first, lexer)?,
+                _ => require(first, device)?,
+            }
         }
-        self.script.shaders.push(Shader { declared: header.span, format, code: Code::Inline(body), target_env: None });
         Ok(())
+    }
+
+    fn shader(&mut self, header: Word<'_>, stage: Stage, format: &[&str], body: Span) -> Parsed<()> {
+        let (format, code) = match SHADER_FORMATS.iter().find(|row| row.0 == format) {
+            Some(&(_, format)) => (format, Code::Inline(body)),
+            None if stage == Stage::Vertex && format == ["passthrough"] => (ShaderFormat::Assembly, Code::Passthrough),
+            None => {
+                return Err(header.is_not(&format!("`{} shader`, alone or with `spirv` or `spirv hex`", stage.name())));
+            }
+        };
+        let shader = Shader { declared: header.span, stage: Some(stage), format, code, target_env: None };
+        match self.shaders.insert(stage, self.script.shaders.push(shader)) {
+            Some(_) => Err(header.error(format!("a script can have only one {} shader", stage.name()))),
+            None => Ok(()),
+        }
     }
 
     /// `None` for a command that only sets state for later ones.
     fn command(&mut self, first: Word<'a>, lexer: &mut Lexer<'a>) -> Parsed<Option<Action>> {
         match first.text {
-            "compute" if lexer.eat("entrypoint") => self.entry = Some(lexer.word("a name")?.text),
+            "compute" | "vertex" | "fragment" if lexer.eat("entrypoint") => {
+                self.entries.insert(first.choice(Stage::NAMED)?, lexer.word("a name")?.text);
+            }
             "compute" => {
-                self.first_run.get_or_insert(first.span);
-                let new = || self.script.pipelines.push(Pipeline::default());
-                let pipeline = *self.pipelines.entry(self.entry).or_insert_with(new);
+                let pipeline =
+                    *self.compute_pipelines.entry(self.entries.get(&Stage::Compute).copied()).or_insert_with(|| {
+                        let pipeline = self.script.pipelines.push(Pipeline::default());
+                        self.runs.push((pipeline, self.entries.clone(), first.span));
+                        pipeline
+                    });
                 return Ok(Some(Action::Run { pipeline, groups: lexer.groups()?, timed: false }));
             }
             "tolerance" => self.tolerances = lexer.tolerances()?,
@@ -159,8 +176,7 @@ impl<'a> Parser<'a> {
                 return self.write(buffer, Packing::Std430, lexer);
             }
             "probe" if lexer.eat("ssbo") => return self.probe(lexer).map(Some),
-            text if GRAPHICS_COMMANDS.contains(&text) => return Err(unsupported("graphics", first.span)),
-            _ => return Err(first.is_not("`ssbo`, `uniform`, `compute`, `tolerance` or `probe`")),
+            _ => return self.graphics_command(first, lexer),
         }
         Ok(None)
     }
@@ -214,21 +230,29 @@ impl<'a> Parser<'a> {
             let each = self.element_sizes.get(&buffer).map_or(1, |&size| size as u64);
             self.grow(buffer, count.saturating_mul(each), command)?;
         }
-        let shader = self.script.shaders.handles().next();
-        if let (None, Some(run)) = (shader, self.first_run) {
-            return Err(Diagnostic::error("there is no `[compute shader]` to run").at(run));
-        }
         let whole = |(&binding, &(buffer, storage))| {
             (binding, vec![Resource::Buffer { buffer, storage, offset: 0, size: None, dynamic_offset: None }])
         };
-        for (entry, id) in self.pipelines {
-            self.script.pipelines[id] = Pipeline {
-                shader,
-                entry: entry.map(str::to_owned),
-                bindings: self.bound.iter().map(whole).collect(),
-                push_constants: self.push_constants,
-                ..Pipeline::default()
-            };
+        for (id, entries, first_run) in self.runs {
+            let pipeline = &mut self.script.pipelines[id];
+            let stages =
+                if pipeline.graphics.is_some() { &[Stage::Vertex, Stage::Fragment][..] } else { &[Stage::Compute] };
+            for &stage in stages {
+                match self.shaders.get(&stage) {
+                    Some(&shader) => {
+                        let entry = entries.get(&stage).map(|&entry| entry.to_owned());
+                        pipeline.stages.insert(stage, Attached { entry, ..Attached::new(shader) });
+                    }
+                    None if stage == Stage::Fragment => {}
+                    None => {
+                        return Err(
+                            Diagnostic::error(format!("there is no `[{} shader]` to run", stage.name())).at(first_run)
+                        );
+                    }
+                }
+            }
+            pipeline.bindings = self.bound.iter().map(whole).collect();
+            pipeline.push_constants = self.push_constants;
         }
         Ok(self.script)
     }

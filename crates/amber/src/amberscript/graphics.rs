@@ -1,0 +1,280 @@
+//! What a graphics pipeline has beyond a compute one, and the commands that draw.
+
+use spirkit_job::image::{Compare, Format};
+use spirkit_job::raster::{
+    Attribute, BlendFactor, DepthBias, MAX_COLOR_ATTACHMENTS, PolygonMode, State, StencilOp, Viewport,
+};
+
+use super::Parser;
+use crate::graphics::{DEFAULT_COLOR, DEFAULT_DEPTH_STENCIL, NO_BLENDING, blend_op, side, topology};
+use crate::lexer::Lexer;
+use crate::script::{Action, Buffer, BufferId, ClearValue, Geometry, Graphics, PipelineId};
+use crate::word::{Parsed, Word};
+
+/// The most cells of a `DRAW_GRID`, whose vertices then take 48 MiB.
+const MOST_CELLS: u64 = 1 << 20;
+
+impl<'a> Parser<'a> {
+    /// A line of a pipeline that starts with `first`.
+    pub(super) fn graphics_option(&mut self, graphics: &mut Graphics, first: Word<'a>) -> Parsed<()> {
+        let lexer = &mut self.lexer;
+        match first.text {
+            "FRAMEBUFFER_SIZE" => graphics.size = [side(lexer.word("a width")?)?, side(lexer.word("a height")?)?],
+            "VIEWPORT" => graphics.viewport = Some(viewport(lexer)?),
+            "POLYGON_MODE" => graphics.state.polygon_mode = lexer.choice(PolygonMode::NAMED)?,
+            "PATCH_CONTROL_POINTS" => _ = lexer.integer::<u32>("a count")?,
+            "DEPTH" => depth(lexer, &mut graphics.state, first)?,
+            "STENCIL" => stencil(lexer, &mut graphics.state, first)?,
+            "BLEND" => blend(lexer, &mut graphics.state, first)?,
+            "VERTEX_DATA" => self.vertex_data(graphics)?,
+            "INDEX_DATA" => {
+                let name = lexer.word("the name of a buffer")?;
+                let buffer = self.buffers.find(name)?;
+                let element = &self.script.buffers[buffer].element;
+                if element.components() != 1 || !element.field(0).scalar.is_integer() || element.size > 4 {
+                    return Err(name.is_not("a buffer of `uint8`, `uint16` or `uint32`"));
+                }
+                graphics.indices = Some(buffer);
+            }
+            _ => {
+                return Err(
+                    first.is_not("`ATTACH`, `BIND`, `VERTEX_DATA`, `DEPTH`, `END` or another part of a pipeline")
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn vertex_data(&mut self, graphics: &mut Graphics) -> Parsed<()> {
+        let name = self.lexer.word("the name of a buffer")?;
+        let buffer = self.buffers.find(name)?;
+        self.lexer.keyword("LOCATION")?;
+        let (location, element) = (self.lexer.integer("a location")?, &self.script.buffers[buffer].element);
+        let (mut format, mut size) = (element.vertex_format(), element.size as u32);
+        let (mut offset, mut stride, mut per_instance) = (0, None, false);
+        while let Some(option) = self.lexer.next() {
+            match option.text {
+                "RATE" => per_instance = self.lexer.choice(&[("vertex", false), ("instance", true)])?,
+                "OFFSET" => offset = self.lexer.integer("a number of bytes")?,
+                "STRIDE" => stride = Some(self.lexer.integer("a number of bytes")?),
+                "FORMAT" => {
+                    let word = self.lexer.word("a format")?;
+                    let given = Format::from_name(word.text).ok_or_else(|| word.is_not("a format"))?;
+                    (format, size) = (Some(given), given.size());
+                }
+                _ => return Err(option.is_not("`RATE`, `FORMAT`, `OFFSET` or `STRIDE`")),
+            }
+        }
+        let format = format.filter(|format| format.scalar().bits == 32);
+        let format =
+            format.ok_or_else(|| name.error(format!("`{}` has a type that no vertex format matches", name.text)))?;
+        let attribute = Attribute { location, format, buffer: 0, offset, stride: stride.unwrap_or(size), per_instance };
+        graphics.attributes.insert(location, (buffer, attribute));
+        Ok(())
+    }
+
+    /// The rest of a `BIND` of `buffer`, whose role has been read.
+    pub(super) fn attachment(&mut self, graphics: &mut Graphics, name: Word<'a>, role: Word<'a>) -> Parsed<()> {
+        let buffer = self.buffers.find(name)?;
+        let format = self.script.buffers[buffer].element.format;
+        let format =
+            format.ok_or_else(|| name.error(format!("`{}` has a type that no image format matches", name.text)))?;
+        if (format.is_depth() || format.is_stencil()) != (role.text == "depth_stencil") {
+            return Err(name.error(format!("the format {format} cannot be a `{}` attachment", role.text)));
+        }
+        match role.text {
+            "depth_stencil" => graphics.depth_stencil = Some(buffer),
+            "resolve" => graphics.resolves.push(buffer),
+            _ => {
+                self.lexer.keyword("LOCATION")?;
+                let word = self.lexer.word("a location")?;
+                let location = word.integer::<u32>("a location")?;
+                if location as usize >= MAX_COLOR_ATTACHMENTS {
+                    return Err(word.is_not(&format!("a location below {MAX_COLOR_ATTACHMENTS}")));
+                }
+                let mut level = 0;
+                if self.lexer.eat("BASE_MIP_LEVEL") {
+                    let word = self.lexer.word("a level")?;
+                    level = word.integer("a level")?;
+                    if level >= self.script.buffers[buffer].image_size.map_or(1, |size| size.levels).min(16) {
+                        return Err(word.error(format!("`{}` has no level {level}", name.text)));
+                    }
+                }
+                graphics.colors.insert(location, (buffer, level));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the attachments that go without saying, and gives all their size. `name` is the pipeline's.
+    pub(super) fn finish_graphics(&mut self, graphics: &mut Graphics, name: Word<'a>) -> Parsed<()> {
+        if graphics.colors.is_empty() {
+            graphics.colors.insert(0, (self.default_attachment(DEFAULT_COLOR, name)?, 0));
+        }
+        if graphics.depth_stencil.is_none() && (graphics.state.ops.depth_test || graphics.state.ops.stencil_test) {
+            graphics.depth_stencil = Some(self.default_attachment(DEFAULT_DEPTH_STENCIL, name)?);
+        }
+        let others = graphics.resolves.iter().chain(&graphics.depth_stencil).map(|&buffer| (buffer, 0));
+        for (id, level) in graphics.colors.values().copied().chain(others) {
+            let (buffer, size) = (&mut self.script.buffers[id], graphics.size.map(|side| side << level));
+            if *self.attachment_sizes.entry(id).or_insert(size) != size {
+                return Err(name.error(format!("an earlier pipeline gives `{}` another size", buffer.name)));
+            }
+            buffer.fit_framebuffer(size, &mut self.buffer_bytes, name.span)?;
+        }
+        Ok(())
+    }
+
+    fn default_attachment(&mut self, (text, format): (&'static str, &str), pipeline: Word<'a>) -> Parsed<BufferId> {
+        let name = Word { text, span: pipeline.span };
+        self.buffers.find(name).or_else(|_| {
+            let buffer = self.script.buffers.push(Buffer::of_format(text, format).expect("the format exists"));
+            self.buffers.define(name, buffer).map(|()| buffer)
+        })
+    }
+
+    /// `CLEAR`, or a command that sets what it clears to.
+    pub(super) fn clear(&mut self, first: Word<'a>) -> Parsed<Action> {
+        let name = self.lexer.word("the name of a pipeline")?;
+        let pipeline = self.pipelines.find(name)?;
+        if self.script.pipelines[pipeline].graphics.is_none() {
+            return Err(name.is_not("a graphics pipeline"));
+        }
+        let mut component = || {
+            Ok::<_, spirkit_spirv::Diagnostic>(f32::from(self.lexer.integer::<u8>("a number from 0 to 255")?) / 255.0)
+        };
+        let value = match first.text {
+            "CLEAR_COLOR" => ClearValue::Color([component()?, component()?, component()?, component()?]),
+            "CLEAR_DEPTH" => ClearValue::Depth(self.lexer.float()? as f32),
+            "CLEAR_STENCIL" => ClearValue::Stencil(self.lexer.integer("a number from 0 to 255")?),
+            _ => return Ok(Action::Clear(pipeline)),
+        };
+        Ok(Action::SetClear(pipeline, value))
+    }
+
+    /// What follows `RUN` and the name of a graphics pipeline.
+    pub(super) fn geometry(&mut self, pipeline: PipelineId) -> Parsed<Geometry> {
+        let (lexer, script) = (&mut self.lexer, &self.script);
+        let graphics = script.pipelines[pipeline].graphics.clone().unwrap_or_default();
+        let kind = lexer.word("`DRAW_RECT`, `DRAW_GRID` or `DRAW_ARRAY`")?;
+        if matches!(kind.text, "DRAW_RECT" | "DRAW_GRID") {
+            let (corner, size, mut cells) = (pair(lexer, "POS")?, pair(lexer, "SIZE")?, None);
+            if kind.text == "DRAW_GRID" {
+                lexer.keyword("CELLS")?;
+                let [columns, rows] =
+                    [lexer.integer::<u32>("a number of columns")?, lexer.integer("a number of rows")?];
+                if u64::from(columns) * u64::from(rows) > MOST_CELLS {
+                    return Err(kind.error(format!("a grid can have at most {MOST_CELLS} cells")));
+                }
+                cells = Some([columns, rows]);
+            }
+            return Ok(graphics.rectangle(corner, size, cells));
+        }
+        if kind.text != "DRAW_ARRAY" {
+            return Err(kind.is_not("`DRAW_RECT`, `DRAW_GRID` or `DRAW_ARRAY`"));
+        }
+        lexer.keyword("AS")?;
+        let topology = topology(lexer.word("a topology")?)?;
+        let (mut is_indexed, mut first, mut count, mut first_instance, mut instances) = (false, 0, None, 0, 1);
+        while let Some(option) = lexer.next() {
+            match option.text {
+                "INDEXED" if graphics.indices.is_none() => return Err(option.error("the pipeline has no `INDEX_DATA`")),
+                "INDEXED" => is_indexed = true,
+                "START_IDX" => first = lexer.integer("an index")?,
+                "COUNT" => count = Some(lexer.integer("a count")?),
+                "START_INSTANCE" => first_instance = lexer.integer("an instance")?,
+                "INSTANCE_COUNT" => instances = lexer.integer("a count")?,
+                _ => return Err(option.is_not("`INDEXED`, `START_IDX`, `COUNT`, `START_INSTANCE` or `INSTANCE_COUNT`")),
+            }
+        }
+        let elements = |buffer: BufferId, stride: usize| script.buffers[buffer].bytes.len().checked_div(stride);
+        let stored = match graphics.indices {
+            Some(indices) if is_indexed => elements(indices, script.buffers[indices].element.size),
+            _ => graphics
+                .attributes
+                .values()
+                .find(|(_, it)| !it.per_instance)
+                .and_then(|&(id, it)| elements(id, it.stride as usize)),
+        };
+        let count = count.or(stored.map(|stored| (stored as u32).saturating_sub(first)));
+        let count = count.ok_or_else(|| kind.error("with no `VERTEX_DATA`, this needs a `COUNT`"))?;
+        Ok(Geometry::Vertices { topology, is_indexed, first, count, first_instance, instances })
+    }
+}
+
+fn after(lexer: &mut Lexer<'_>, keyword: &str) -> Parsed<f32> {
+    lexer.keyword(keyword)?;
+    Ok(lexer.float()? as f32)
+}
+
+fn pair(lexer: &mut Lexer<'_>, keyword: &str) -> Parsed<[f32; 2]> {
+    Ok([after(lexer, keyword)?, lexer.float()? as f32])
+}
+
+fn viewport(lexer: &mut Lexer<'_>) -> Parsed<Viewport> {
+    let origin = [lexer.float()? as f32, lexer.float()? as f32];
+    let mut viewport = Viewport { origin, size: pair(lexer, "SIZE")?, depths: [0.0, 1.0] };
+    while let Some(option) = lexer.next() {
+        viewport.depths[option.choice(&[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?] = lexer.float()? as f32;
+    }
+    Ok(viewport)
+}
+
+fn depth(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<()> {
+    while let Some(option) = lexer.next_in_block(opener)? {
+        match option.text {
+            "TEST" => state.ops.depth_test = lexer.switch()?,
+            "WRITE" => state.ops.depth_write = lexer.switch()?,
+            "COMPARE_OP" => state.ops.depth_compare = lexer.choice(Compare::NAMED)?,
+            "CLAMP" => state.depth_clamp = lexer.switch()?,
+            "BOUNDS" => state.depth_bounds = [after(lexer, "min")?, after(lexer, "max")?],
+            "BIAS" => {
+                let (constant, clamp, slope) =
+                    (after(lexer, "constant")?, after(lexer, "clamp")?, after(lexer, "slope")?);
+                state.depth_bias = Some(DepthBias { constant, clamp, slope });
+            }
+            _ => return Err(option.is_not("`TEST`, `WRITE`, `COMPARE_OP`, `CLAMP`, `BOUNDS`, `BIAS` or `END`")),
+        }
+    }
+    Ok(())
+}
+
+fn stencil(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<()> {
+    let [first, last] = lexer.choice(&[("front", [0, 0]), ("back", [1, 1]), ("front_and_back", [0, 1])])?;
+    while let Some(option) = lexer.next_in_block(opener)? {
+        let value = lexer.word("a value")?;
+        for face in first..=last {
+            let (ops, values) = (&mut state.ops.stencil[face], &mut state.stencil_values[face]);
+            let byte = || value.integer::<u32>("a whole number").map(|number| number as u8);
+            match option.text {
+                "TEST" => state.ops.stencil_test = value.choice(&[("on", true), ("off", false)])?,
+                "FAIL_OP" => ops.fail = value.choice(StencilOp::NAMED)?,
+                "PASS_OP" => ops.pass = value.choice(StencilOp::NAMED)?,
+                "DEPTH_FAIL_OP" => ops.depth_fail = value.choice(StencilOp::NAMED)?,
+                "COMPARE_OP" => ops.compare = value.choice(Compare::NAMED)?,
+                "COMPARE_MASK" => values.compare_mask = byte()?,
+                "WRITE_MASK" => values.write_mask = byte()?,
+                "REFERENCE" => values.reference = byte()?,
+                _ => return Err(option.is_not("an option of `STENCIL`, or `END`")),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn blend(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<()> {
+    let mut blend = state.ops.colors[0].blend.unwrap_or(NO_BLENDING);
+    while let Some(option) = lexer.next_in_block(opener)? {
+        match option.text {
+            "SRC_COLOR_FACTOR" => blend.color.source = lexer.choice(BlendFactor::NAMED)?,
+            "DST_COLOR_FACTOR" => blend.color.destination = lexer.choice(BlendFactor::NAMED)?,
+            "COLOR_OP" => blend.color.op = blend_op(lexer.word("an operation")?)?,
+            "SRC_ALPHA_FACTOR" => blend.alpha.source = lexer.choice(BlendFactor::NAMED)?,
+            "DST_ALPHA_FACTOR" => blend.alpha.destination = lexer.choice(BlendFactor::NAMED)?,
+            "ALPHA_OP" => blend.alpha.op = blend_op(lexer.word("an operation")?)?,
+            _ => return Err(option.is_not("an option of `BLEND`, or `END`")),
+        }
+    }
+    state.ops.colors.iter_mut().for_each(|output| output.blend = Some(blend));
+    Ok(())
+}

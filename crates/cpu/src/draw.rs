@@ -1,0 +1,95 @@
+//! A job's draw in the rasteriser's terms.
+
+use std::sync::Arc;
+
+use spirkit_job::{Attachment, DrawPass, Error, Job, MemoryId};
+use spirkit_raster::{
+    self as raster, Indices, MAX_COLOR_ATTACHMENTS, MAX_SIZE, Pass, Program, Rect, Stage, Surface, Target,
+};
+use spirkit_runtime::image::{ImageView, Subresources, Swizzle};
+use spirkit_runtime::{Bindings, KernelOptions};
+use spirkit_spirv::Diagnostic;
+
+use crate::memories::Memories;
+use crate::{Engine, Stages};
+
+pub fn stage_error(stage: Stage, why: Diagnostic) -> Error {
+    match stage {
+        Stage::Vertex => Error::Shader(why.into()),
+        Stage::Fragment => Error::FragmentShader(why.into()),
+    }
+}
+
+/// A draw that is ready to run.
+pub struct ReadyDraw {
+    pub stages: Stages,
+    target: Target,
+    draw: raster::Draw,
+}
+
+impl ReadyDraw {
+    pub fn new(
+        engine: &Engine,
+        options: KernelOptions,
+        (job, memories): (&Job, &Memories),
+        pass: &DrawPass,
+        bindings: Bindings,
+    ) -> Result<Self, Error> {
+        let vertex = pass.vertex.lift()?;
+        let fragment = pass.fragment.as_ref().map(|it| it.lift()).transpose();
+        let fragment = fragment.map_err(|why| stage_error(Stage::Fragment, why))?;
+        let stages = Stages::new([engine.clone(), engine.clone()], true);
+        let program = Program::new(vertex, fragment, options, Box::new(stages.clone()));
+        let draw = raster::Draw {
+            program: Arc::new(program.map_err(|(stage, why)| stage_error(stage, *why))?),
+            state: Arc::new(pass.state.clone()),
+            samples: 1,
+            bindings,
+            vertex_buffers: pass.vertex_buffers.iter().map(|&id| Some(memories.whole(id).clone())).collect(),
+            indices: pass.indices.map(|(id, size)| Indices {
+                range: memories.whole(id).clone(),
+                size,
+                vertex_offset: pass.first as i32,
+            }),
+            first: if pass.indices.is_some() { 0 } else { pass.first },
+            count: pass.count,
+            first_instance: pass.first_instance,
+            instances: pass.instances,
+            number: 0,
+            samples_passed: None,
+        };
+        Ok(Self { stages, target: target(job, memories, pass)?, draw })
+    }
+
+    pub fn pass(&self) -> Pass {
+        let mut pass = Pass::new(self.target.clone());
+        pass.draw(self.draw.clone());
+        pass
+    }
+}
+
+fn target(job: &Job, memories: &Memories, pass: &DrawPass) -> Result<Target, Error> {
+    if pass.colors.len() > MAX_COLOR_ATTACHMENTS || pass.size.iter().any(|&side| side > MAX_SIZE) {
+        let most = format!("{MAX_COLOR_ATTACHMENTS} colour attachments, of {MAX_SIZE}x{MAX_SIZE} pixels");
+        return Err(Error::Unsupported(format!("a draw can have at most {most}")));
+    }
+    let surface = |id: MemoryId, level: u32| {
+        let (memory, part) = (&job.memories[id], Subresources { levels: level..level + 1, layers: 0..1 });
+        let view = memory.image.and_then(|image| ImageView::new(memories.whole(id), &image, part, Swizzle::IDENTITY));
+        let surface = view.as_ref().and_then(Surface::of).filter(|surface| surface.samples() <= 8);
+        surface.ok_or_else(|| {
+            Error::Unsupported(format!("nothing can be drawn in the format or the samples of `{}`", memory.label))
+        })
+    };
+    let attach = |attachment: Option<Attachment>| -> Result<_, Error> {
+        let Some(Attachment { memory, level, resolve }) = attachment else { return Ok(None) };
+        let resolve = resolve.map(|id| surface(id, 0)).transpose()?;
+        Ok(Some(raster::Attachment { surface: surface(memory, level)?, clear: None, store: true, resolve }))
+    };
+    let (depth, stencil) = (attach(pass.depth)?, attach(pass.stencil)?);
+    let mut target = Target { area: Rect::new([0; 2], pass.size), layers: 1, depth, stencil, ..Target::default() };
+    for (own, &color) in target.colors.iter_mut().zip(&pass.colors) {
+        *own = attach(color)?;
+    }
+    Ok(target)
+}

@@ -1,0 +1,166 @@
+//! Runs the kernels of a graphics pipeline for the rasteriser, and keeps what there is to say of them.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use spirkit_interp::{Finding, Footprint, Kind, Level, Record, Totals};
+use spirkit_ir::Shader;
+use spirkit_raster::{Invocation, Invocations, Stage, StageKernel};
+use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_spirv::Diagnostic;
+
+use crate::{Engine, Kernel, Observed};
+
+/// What has happened in a pipeline's draws since it was last [taken](Stages::take_log).
+#[derive(Default)]
+pub struct DrawLog {
+    /// Why drawing stopped.
+    pub failure: Option<(Stage, KernelError)>,
+    /// One for each fault: that of the first vertex, or of the first pixel in reading order.
+    pub findings: Vec<DrawFinding>,
+    pub footprints: Vec<Footprint>,
+    pub totals: Totals,
+    pub record: Record,
+    /// Summed over the threads, if the stages are timed.
+    pub compile_time: Duration,
+    pub run_time: Duration,
+}
+
+pub struct DrawFinding {
+    pub stage: Stage,
+    pub finding: Finding,
+    rank: [u32; 2],
+}
+
+/// An engine for both stages of one pipeline. Clones share a log.
+#[derive(Clone)]
+pub struct Stages {
+    engines: [Engine; 2],
+    is_timed: bool,
+    log: Arc<Mutex<DrawLog>>,
+}
+
+impl Stages {
+    /// The engines are for the vertex stage, then for the fragment stage.
+    pub fn new(mut engines: [Engine; 2], is_timed: bool) -> Self {
+        for engine in &mut engines {
+            // One dispatch is only a small part of a draw, so it says nothing of what the whole leaves unwritten.
+            if let Engine::Checker(options) = engine {
+                options.levels.set(Kind::UnwrittenOutput, Level::Off);
+            }
+        }
+        Self { engines, is_timed, log: Arc::default() }
+    }
+
+    pub fn is_checked(&self) -> bool {
+        self.engines.iter().any(|engine| matches!(engine, Engine::Checker(_)))
+    }
+
+    pub fn take_log(&self) -> DrawLog {
+        let mut log = note(&self.log, std::mem::take);
+        log.findings.sort_by_key(|found| (found.stage == Stage::Fragment, found.rank));
+        log
+    }
+}
+
+fn note<R>(log: &Mutex<DrawLog>, change: impl FnOnce(&mut DrawLog) -> R) -> R {
+    change(&mut log.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+impl spirkit_raster::Engine for Stages {
+    fn load(&self, stage: Stage, kernel: Shader, options: KernelOptions) -> Result<Box<dyn StageKernel>, Diagnostic> {
+        let kernel = Kernel::new(&self.engines[stage as usize], Arc::new(kernel), options)?;
+        Ok(Box::new(Loaded { kernel, stage, is_timed: self.is_timed, log: self.log.clone() }))
+    }
+
+    fn failed(&self, stage: Stage, error: KernelError) {
+        note(&self.log, |log| log.failure = Some((stage, error)));
+    }
+
+    fn traces(&self) -> bool {
+        self.is_checked()
+    }
+}
+
+struct Loaded {
+    kernel: Kernel,
+    stage: Stage,
+    is_timed: bool,
+    log: Arc<Mutex<DrawLog>>,
+}
+
+impl StageKernel for Loaded {
+    fn run(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError> {
+        if !self.is_timed {
+            return self.observe(dispatch, invocations);
+        }
+        let started = Instant::now();
+        self.kernel.compile(dispatch.bindings)?;
+        let (compile_time, outcome) = (started.elapsed(), self.observe(dispatch, invocations));
+        let run_time = started.elapsed() - compile_time;
+        note(&self.log, |log| {
+            (log.compile_time, log.run_time) = (log.compile_time + compile_time, log.run_time + run_time)
+        });
+        outcome
+    }
+}
+
+impl Loaded {
+    fn observe(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError> {
+        let name =
+            |workgroup, index| invocations.get(workgroup, index).map_or("an invocation".into(), |it| it.to_string());
+        let mut observed = Observed::default();
+        self.kernel.dispatch_naming(dispatch, Some(&name), &mut observed)?;
+        let Some(report) = observed.check else { return Ok(()) };
+        let stopped = report.stopped;
+        let rank = match invocations.get([0; 3], 0) {
+            Some(Invocation::Pixel([x, y])) => [y, x],
+            Some(Invocation::Vertex { index, instance }) => [instance, index],
+            None => [0; 2],
+        };
+        note(&self.log, |log| {
+            log.totals.add(report.totals);
+            log.record.add(&report);
+            log.add_footprints(report.footprints);
+            report.findings.into_iter().for_each(|finding| log.add(DrawFinding { stage: self.stage, finding, rank }));
+        });
+        if stopped { Err(KernelError::Cancelled { origin: None }) } else { Ok(()) }
+    }
+}
+
+impl DrawLog {
+    fn add(&mut self, mut new: DrawFinding) {
+        let fault = |it: &DrawFinding| (it.stage, it.finding.kind, it.finding.diagnostic().location);
+        let Some(known) = self.findings.iter_mut().find(|known| fault(known) == fault(&new)) else {
+            return self.findings.push(new);
+        };
+        if new.rank < known.rank {
+            std::mem::swap(known, &mut new);
+        }
+        known.finding.count += new.finding.count;
+    }
+
+    /// Blocks touch the same bytes again and again, so each allocation's ranges are joined whenever they have doubled.
+    fn add_footprints(&mut self, footprints: Vec<Footprint>) {
+        for new in footprints {
+            let Some(known) = self.footprints.iter_mut().find(|known| Arc::ptr_eq(&known.memory, &new.memory)) else {
+                self.footprints.push(new);
+                continue;
+            };
+            for (ranges, more) in [(&mut known.read, new.read), (&mut known.written, new.written)] {
+                if ranges.len() + more.len() > ranges.capacity() {
+                    ranges.sort_by_key(|range| range.start);
+                    ranges.dedup_by(|next, joined| {
+                        let touches = next.start <= joined.end;
+                        if touches {
+                            joined.end = joined.end.max(next.end);
+                        }
+                        touches
+                    });
+                    ranges.reserve(ranges.len() + more.len());
+                }
+                ranges.extend(more);
+            }
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The objects that drawing needs, brought into the rasteriser's terms.
+
+pub mod dynamic;
+pub mod pipeline;
+pub mod render_pass;
+pub mod rendering;
+
+use spirkit_raster::Rect;
+use vulkanalia_sys as vk;
+
+use crate::ffi::Status;
+use crate::output;
+
+pub fn rect(vk::Rect2D { offset, extent }: vk::Rect2D) -> Rect {
+    Rect::new([offset.x, offset.y], [extent.width, extent.height])
+}
+
+/// For one of Vulkan's numbers that was looked up.
+fn known<T>(found: Option<T>, what: &str) -> Status<T> {
+    found.map_or_else(|| output::fail(format_args!("{what} is of an extension or a feature that is not supported")), Ok)
+}

@@ -1,0 +1,105 @@
+//! Makes compute kernels of a vertex shader and a fragment shader.
+//!
+//! A shader's inputs and outputs become private variables (`interface`). A new entry point then fills the inputs, calls
+//! the old one, and takes the outputs away: `vertex` and `fragment` write those. The fixed-function steps are ordinary
+//! IR, so every engine computes the same bits, and the JIT compiles a pipeline's state in.
+
+mod blend;
+mod code;
+mod depth_stencil;
+mod fragment;
+mod fragment_ops;
+mod interface;
+mod interpolate;
+mod survey;
+mod vertex;
+
+use spirkit_ir::{Arena, Function, Shader, Terminator, UNSUPPORTED};
+use spirkit_runtime::KernelOptions;
+use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel};
+
+pub use fragment::FragmentKey;
+pub use vertex::VertexKey;
+
+use crate::exchange;
+use crate::program::Stage;
+use crate::state::FragmentOps;
+use fragment_ops::FragmentShader;
+use interface::{Interface, Slot};
+
+/// The two stages, as far as they can be prepared before a draw's state is known.
+pub struct Linked {
+    vertex: Shader,
+    vertex_interface: Interface,
+    fragment: FragmentShader,
+    /// What a shaded vertex holds after its header, a word each.
+    varyings: Vec<Slot>,
+    /// From one shaded vertex to the next.
+    pub vertex_words: u32,
+    options: KernelOptions,
+}
+
+impl Linked {
+    pub fn new(
+        mut vertex: Shader,
+        fragment: Option<Shader>,
+        options: KernelOptions,
+    ) -> Result<Self, (Stage, Box<Diagnostic>)> {
+        let mut fragment = fragment.unwrap_or_else(|| idle_fragment_shader(&vertex));
+        let vertex_interface = Interface::make_private(&mut vertex, ExecutionModel::Vertex, vertex::provides);
+        let vertex_interface = vertex_interface.map_err(|why| (Stage::Vertex, why.into()))?;
+        let interface = Interface::make_private(&mut fragment, ExecutionModel::Fragment, fragment::provides);
+        let interface = interface.map_err(|why| (Stage::Fragment, why.into()))?;
+
+        let read = interface.inputs.iter().filter(|input| input.is_varying());
+        // Clip distances are tested at each sample, rather than cutting the primitive.
+        let clips = vertex_interface.outputs.iter().filter(|output| output.is(BuiltIn::ClipDistance));
+        let clip_distances: Vec<Slot> = clips.map(|output| output.slot).collect();
+        let mut varyings: Vec<Slot> = read.flat_map(|input| input.slots()).chain(clip_distances.clone()).collect();
+        varyings.sort();
+        varyings.dedup();
+
+        let vertex_words = (exchange::vertex::WORDS + varyings.len() as u32).next_multiple_of(4);
+        let fragment = FragmentShader::new(fragment, interface, &varyings, clip_distances);
+        Ok(Self { vertex, vertex_interface, fragment, varyings, vertex_words, options })
+    }
+
+    pub fn has_side_effects(&self) -> bool {
+        self.vertex_interface.survey.has_side_effects || self.fragment.interface.survey.has_side_effects
+    }
+
+    /// Whether the fragment shader runs for each sample, rather than for each pixel.
+    #[inline]
+    pub fn shades_samples(&self, ops: &FragmentOps, samples: u32) -> bool {
+        samples > 1 && (ops.sample_shading || self.fragment.needs_samples)
+    }
+
+    pub fn vertex_kernel(&self, key: &VertexKey) -> Result<(Shader, KernelOptions), Diagnostic> {
+        prepared(vertex::kernel(self, key), self.options)
+    }
+
+    pub fn fragment_kernel(&self, key: &FragmentKey) -> Result<(Shader, KernelOptions), Diagnostic> {
+        // Where the shader cannot tell, a block is one subgroup, and is skipped or stored as a whole.
+        let subgroup_size = if self.fragment.sees_subgroups { self.options.subgroup_size } else { exchange::LANES };
+        prepared(fragment::kernel(self, key), KernelOptions { subgroup_size })
+    }
+}
+
+fn prepared(mut kernel: Shader, options: KernelOptions) -> Result<(Shader, KernelOptions), Diagnostic> {
+    spirkit_ir::prepare(&mut kernel, options.subgroup_size)?;
+    Ok((kernel, options))
+}
+
+/// What stands in where a pipeline has none.
+fn idle_fragment_shader(vertex: &Shader) -> Shader {
+    let mut shader = Shader { functions: Arena::default(), globals: Arena::default(), ..vertex.clone() };
+    let mut main = Function::new(None, None);
+    main.blocks[main.body].terminator = Terminator::Return(None);
+    shader.entry.function = shader.functions.push(main);
+    shader.entry.stage = ExecutionModel::Fragment;
+    shader
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("{what} is not supported")).with_code(UNSUPPORTED)
+}
