@@ -1,7 +1,7 @@
 //! Passes over naga's IR that say, in the terms that naga has, what standard WGSL means.
 
 use naga::{BinaryOperator, Binding, Block, BuiltIn, EntryPoint, Expression, Function, FunctionArgument, GatherMode};
-use naga::{Literal, MathFunction, Module, Scalar, ShaderStage, Span, Statement, SwizzleComponent};
+use naga::{Literal, MathFunction, Module, PredeclaredType, Scalar, ShaderStage, Span, Statement, SwizzleComponent};
 use naga::{Type, TypeInner, UniqueArena, VectorSize};
 
 use super::edit::{self, Expressions, Lacking, Value, evaluate, rebuild, rewrite_statements};
@@ -34,7 +34,30 @@ pub fn lower(module: &mut Module, stand_ins: &StandIns) -> Result<(), Lacking> {
             compute_linear_indices(entry, &mut module.types)?;
         }
     }
+    // A shader with 16-bit integers of its own may share the type.
+    if !stand_ins.has_short_integers {
+        widen_exponents(module);
+    }
     super::pointers::pass_paths(module)
+}
+
+/// naga makes the exponent of `frexp` as wide as its float, but it is always an `i32`.
+fn widen_exponents(module: &mut Module) {
+    for (predeclared, &result) in &module.special_types.predeclared_types {
+        let mut ty = module.types[result].clone();
+        if let PredeclaredType::FrexpResult { size, scalar: Scalar::F16 } = *predeclared
+            && let TypeInner::Struct { members, span } = &mut ty.inner
+        {
+            let inner =
+                size.map_or(TypeInner::Scalar(Scalar::I32), |size| TypeInner::Vector { size, scalar: Scalar::I32 });
+            // It takes the narrow type's place, since a member's type must come before its structure.
+            if module.types[members[1].ty].inner.scalar() != Some(Scalar::I32) {
+                module.types.replace(members[1].ty, Type { name: Some("exponent".into()), inner });
+            }
+            (members[1].offset, *span) = (16, 32);
+            module.types.replace(result, ty);
+        }
+    }
 }
 
 /// WGSL takes a lane's number as `i32` too. That of a broadcast must stay a constant.

@@ -40,7 +40,10 @@ pub fn compile(source: &Source<'_>, options: &Options) -> Result<Module, Diagnos
     if !options.unguarded_wgsl {
         module = Module::from_words(repairs::mask_shift_counts(&module))?;
     }
-    layouts::confine_to_buffers(Module::from_words(repairs::mend_storage_images(&module))?)
+    for repair in [repairs::mend_storage_images, repairs::merge_aliased_types] {
+        module = Module::from_words(repair(&module))?;
+    }
+    layouts::confine_to_buffers(module)
 }
 
 /// A panic in naga becomes an error. The process's hook goes on printing those of every other thread.

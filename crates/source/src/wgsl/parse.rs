@@ -35,10 +35,13 @@ pub struct StandIns {
     pub swizzles: BTreeMap<usize, Vec<SwizzleComponent>>,
     /// Whether `vertex_index` stands for `global_invocation_index`, or `instance_index` for `workgroup_index`.
     pub has_linear_index: bool,
+    /// Whether the source turns on naga's extension for `i16`.
+    pub has_short_integers: bool,
 }
 
 pub fn parse(source: &str) -> Result<(naga::Module, StandIns), ParseError> {
     let (mut text, mut stand_ins) = (without_provided_directives(source), StandIns::default());
+    stand_ins.has_short_integers = source.contains("wgpu_int16");
     let (mut has_elect, mut rounds) = (false, 0);
     loop {
         rounds += 1;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use spirkit_spirv::edit::Editor;
-use spirkit_spirv::{Capability, Id, ImageFormat, Inst, Module, Op, binary};
+use spirkit_spirv::{Capability, Id, ImageFormat, Inst, Module, Op, binary, layout};
 
 /// The words of `module`, valid where it uses storage images: `textureNumLayers` asks for a level that they do not
 /// have, and reading `bgra8unorm`, which SPIR-V has no format for, needs a capability.
@@ -22,6 +22,36 @@ pub fn mend_storage_images(module: &Module) -> Vec<u32> {
             binary::push_instruction(&mut words, Op::ImageQuerySize, &inst.words()[1..4]);
         } else {
             words.extend(inst.words());
+        }
+    }
+    words
+}
+
+/// The words of `module`, with one type where naga has declared the same twice. It does so for an `alias` of an array,
+/// and then stores a value of one in a variable of the other.
+pub fn merge_aliased_types(module: &Module) -> Vec<u32> {
+    let (mut first, mut merged) = (HashMap::new(), HashMap::new());
+    let renamed = |inst: Inst<'_>, merged: &HashMap<Id, Id>| -> Vec<u32> {
+        let id = |id: Id| merged.get(&id).unwrap_or(&id).0;
+        let operands = inst.operands().flat_map(|it| it.words.iter().map(move |&word| it.id().map_or(word, id)));
+        inst.result_type().map(id).into_iter().chain(inst.result().map(id)).chain(operands).collect()
+    };
+    for inst in module.globals().filter(|inst| inst.op().is_type() && inst.op() != Op::TypeStruct) {
+        let Some(id) = inst.result() else { continue };
+        let key = (inst.op(), renamed(inst, &merged).split_off(1), layout::array_stride(module, id));
+        let same = *first.entry(key).or_insert(id);
+        if same != id {
+            merged.insert(id, same);
+        }
+    }
+    if merged.is_empty() {
+        return module.words().to_vec();
+    }
+    let mut words = module.words()[..binary::HEADER_WORDS].to_vec();
+    for inst in module.instructions() {
+        let subject = if matches!(inst.op(), Op::Name | Op::Decorate) { Some(inst.id(0)) } else { inst.result() };
+        if subject.is_none_or(|id| !merged.contains_key(&id)) {
+            binary::push_instruction(&mut words, inst.op(), &renamed(inst, &merged));
         }
     }
     words
