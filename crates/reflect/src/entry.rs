@@ -1,6 +1,7 @@
 //! Entry points and their workgroup sizes.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use spirkit_spirv::{BuiltIn, Decoration, Diagnostic, ExecutionMode, ExecutionModel, Id, Inst, InstIndex, Module, Op};
 
@@ -46,6 +47,15 @@ pub struct WorkgroupExtent {
     pub size: u32,
     /// The specialisation constant that sets it.
     pub spec_id: Option<u32>,
+}
+
+impl fmt::Display for WorkgroupExtent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.spec_id {
+            Some(id) => write!(f, "{} (constant {id})", self.size),
+            None => write!(f, "{}", self.size),
+        }
+    }
 }
 
 impl EntryPoint {

@@ -1,4 +1,5 @@
-//! The interface of a SPIR-V module: its entry points, resources, block layouts and specialisation constants.
+//! The interface of a SPIR-V module: its entry points, resources, block layouts and specialisation constants. From it
+//! come structures for the host program, the matching of stages, and what differs between two modules.
 //!
 //! Internal to `spirkit`, with no stable interface.
 //!
@@ -30,18 +31,27 @@
 //! ```
 
 mod constants;
+mod diff;
 mod entry;
+mod facts;
+mod host;
 mod json;
 mod names;
 mod resource;
+mod slots;
 mod table;
 mod types;
 
-use spirkit_spirv::{Diagnostic, Module, Version};
+use spirkit_spirv::{Diagnostic, ExecutionModel, Inst, Module, Version};
 
 pub use constants::SpecConstant;
+pub use diff::{Change, Hunk, diff};
 pub use entry::{EntryPoint, WorkgroupExtent};
+pub use facts::{Fact, facts};
+pub use host::HostStructs;
 pub use resource::{Resource, ResourceKind};
+pub use slots::{Unfed, unfed_inputs};
+pub use table::table;
 pub use types::Types;
 
 /// What a module takes from and gives to the program that runs it.
@@ -53,6 +63,8 @@ pub struct Interface<'m> {
     /// Those of the chosen entry point, in the module's order. Built-ins are left out, and if the entry point was
     /// named, so is what it does not use, but for its inputs and outputs.
     pub resources: Vec<Resource>,
+    /// The stage of the chosen entry point.
+    pub model: Option<ExecutionModel>,
     /// Those that have a `SpecId`.
     pub spec_constants: Vec<SpecConstant>,
     /// The names and sizes of the module's types.
@@ -62,21 +74,27 @@ pub struct Interface<'m> {
 /// The interface of the entry point of that name, or of the first. The module need not be valid: the only error is
 /// an entry point that it does not have.
 pub fn reflect<'m>(module: &'m Module, entry: Option<&str>) -> Result<Interface<'m>, Diagnostic> {
-    let types = Types::new(module);
-    let mut resources = resource::resources(&types, entry::choose(module, entry)?);
+    let mut interface = Interface::of(module, entry::choose(module, entry)?);
     // From 1.4 on, the entry point has listed its own.
     if entry.is_some() && module.version() < Version::V1_4 {
-        resources.retain(|resource| resource.is_used || resource.kind.is_stage_variable());
+        interface.resources.retain(|resource| resource.is_used || resource.kind.is_stage_variable());
     }
-    Ok(Interface {
-        entry_points: entry::entry_points(&types),
-        resources,
-        spec_constants: constants::spec_constants(&types),
-        types,
-    })
+    Ok(interface)
 }
 
-impl Interface<'_> {
+impl<'m> Interface<'m> {
+    /// That of one of the module's `OpEntryPoint` instructions.
+    pub fn of(module: &'m Module, entry: Option<Inst<'m>>) -> Self {
+        let types = Types::new(module);
+        Self {
+            entry_points: entry::entry_points(&types),
+            resources: resource::resources(&types, entry),
+            model: entry.map(|entry| entry.value(0)),
+            spec_constants: constants::spec_constants(&types),
+            types,
+        }
+    }
+
     /// As `spirv-cross --reflect` prints it.
     pub fn to_json(&self) -> String {
         json::document(self)

@@ -2,7 +2,7 @@
 
 use spirkit_spirv::{Dim, FPEncoding, Id, Inst, NumberType, Op};
 
-use crate::types::Types;
+use crate::types::{Length, Types};
 
 impl Types<'_> {
     /// Its debug name, or `_17`.
@@ -51,6 +51,21 @@ impl Types<'_> {
     pub fn distinct_name(&self, ty: Id) -> String {
         let name = self.glsl_name(ty);
         if self.is_shared(&name) { format!("{name}{}", self.without_arrays(ty)) } else { name }
+    }
+
+    /// As in C, read from the left: `Node*[3]` is an array of three device addresses.
+    pub fn declared_name(&self, ty: Id) -> String {
+        let brackets = |length| match length {
+            Length::Literal(length) => format!("[{length}]"),
+            Length::Specialized(id) => {
+                format!("[{}{}]", self.name(id), self.value(id).map(|it| format!(" = {it}")).unwrap_or_default())
+            }
+            Length::Runtime => "[]".to_owned(),
+        };
+        let chain = self.through_addresses(ty);
+        let levels: Vec<String> =
+            chain.iter().rev().map(|&ty| self.lengths(ty).into_iter().map(brackets).collect()).collect();
+        self.distinct_name(chain[chain.len() - 1]) + &levels.join("*")
     }
 
     /// A scalar type's name, and what goes before `vec` or `image` for it.

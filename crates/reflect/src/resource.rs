@@ -161,6 +161,11 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
 }
 
 impl ResourceKind {
+    /// What people call it.
+    pub fn title(self) -> &'static str {
+        KINDS.iter().find(|row| row.0 == self).map_or("", |row| row.2)
+    }
+
     pub(crate) fn is_stage_variable(self) -> bool {
         matches!(self, Self::Input | Self::Output)
     }

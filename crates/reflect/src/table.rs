@@ -5,15 +5,14 @@ use std::collections::{HashSet, VecDeque};
 use spirkit_spirv::layout::{self, MatrixLayout, Member};
 use spirkit_spirv::{Decoration, Id, Op};
 
-use crate::resource::KINDS;
-use crate::types::{Length, Types};
-use crate::{EntryPoint, Interface, Resource, ResourceKind, SpecConstant, WorkgroupExtent};
+use crate::types::Types;
+use crate::{EntryPoint, Interface, Resource, ResourceKind, SpecConstant};
 
 /// A longer cell pushes the rest of its own row aside, and not that of every row.
 const WIDEST_COLUMN: usize = 48;
 
 /// A heading that starts with `>` is that of a column of numbers. A column with nothing in it is left out.
-fn table<const N: usize>(title: &str, headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(title: &str, headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     // Escaping keeps a name on its line, and keeps it from acting on a terminal.
     let escaped = |text: &str| {
         text.chars()
@@ -66,12 +65,14 @@ pub fn document(interface: &Interface<'_>) -> String {
 }
 
 fn entry_point(entry: &EntryPoint) -> [String; 3] {
-    let extent = |it: WorkgroupExtent| it.size.to_string() + &cell(it.spec_id.map(|id| format!(" (constant {id})")));
-    [entry.name.clone(), entry.model.to_string(), cell(entry.workgroup_size.map(|size| size.map(extent).join(" x ")))]
+    [
+        entry.name.clone(),
+        entry.model.to_string(),
+        cell(entry.workgroup_size.map(|size| size.map(|extent| extent.to_string()).join(" x "))),
+    ]
 }
 
 fn resource(types: &Types<'_>, resource: &Resource) -> [String; 7] {
-    let kind = KINDS.iter().find_map(|&(kind, _, title)| (kind == resource.kind).then_some(title));
     let own_name = types.module.name(resource.id).filter(|name| !name.is_empty());
     let component = types.module.decoration(resource.id, Decoration::Component);
     let component = component.map(|it| format!("from component {}", it.literal()));
@@ -86,9 +87,9 @@ fn resource(types: &Types<'_>, resource: &Resource) -> [String; 7] {
         cell(resource.set),
         cell(resource.binding),
         cell(resource.location),
-        cell(kind),
+        resource.kind.title().into(),
         own_name.unwrap_or_else(|| resource.name.clone()),
-        type_name(types, resource.ty),
+        types.declared_name(resource.ty),
         notes.join(", "),
     ]
 }
@@ -101,21 +102,6 @@ fn constant(constant: &SpecConstant) -> [String; 4] {
         None => format!("{:#x}", constant.default_bits),
     };
     [constant.spec_id.to_string(), constant.name.clone(), constant.type_name.clone(), default]
-}
-
-/// As in C, read from the left: `Node*[3]` is an array of three device addresses.
-fn type_name(types: &Types<'_>, ty: Id) -> String {
-    let brackets = |length| match length {
-        Length::Literal(length) => format!("[{length}]"),
-        Length::Specialized(id) => {
-            format!("[{}{}]", types.name(id), cell(types.value(id).map(|it| format!(" = {it}"))))
-        }
-        Length::Runtime => "[]".to_owned(),
-    };
-    let chain = types.through_addresses(ty);
-    let levels: Vec<String> =
-        chain.iter().rev().map(|&ty| types.lengths(ty).into_iter().map(brackets).collect()).collect();
-    types.distinct_name(chain[chain.len() - 1]) + &levels.join("*")
 }
 
 /// A table for each structure that the blocks lead to, once each.
@@ -147,7 +133,7 @@ fn structure(types: &Types<'_>, ty: Id, members: &[Member]) -> String {
                 format!(", and {} for each element of {name}", cell(layout::array_stride(types.module, member.ty)));
         }
         let size_cell = if is_runtime { "...".to_owned() } else { size.to_string() };
-        rows.push([cell(member.offset), size_cell, name, type_name(types, member.ty), notes(types, member)]);
+        rows.push([cell(member.offset), size_cell, name, types.declared_name(member.ty), notes(types, member)]);
         end = end.max(offset.saturating_add(size));
     }
     let title = format!("{}: {end} bytes{open_ended}", types.distinct_name(ty));

@@ -55,12 +55,22 @@ impl<'m> Types<'m> {
     }
 
     /// `ty` if it is an array, then each array inside it.
-    fn arrays(&self, ty: Id) -> impl Iterator<Item = Inst<'m>> {
+    pub fn arrays(&self, ty: Id) -> impl Iterator<Item = Inst<'m>> {
         std::iter::successors(self.array(ty), |array| self.array(array.id(0))).take(MAX_TYPE_DEPTH)
     }
 
     pub fn without_arrays(&self, ty: Id) -> Id {
         self.arrays(ty).last().map_or(ty, |array| array.id(0))
+    }
+
+    /// The block that a buffer's variable holds, or the source's own structure if the block only wraps that, as naga's do.
+    pub fn block(&self, ty: Id) -> Id {
+        let block = self.without_arrays(ty);
+        let mut members = layout::members(self.module, block);
+        match (members.next(), members.next(), self.module.name(block)) {
+            (Some(only), None, None) if only.offset == Some(0) && self.op(only.ty) == Op::TypeStruct => only.ty,
+            _ => block,
+        }
     }
 
     /// Outermost first.

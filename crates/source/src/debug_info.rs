@@ -50,7 +50,7 @@ pub fn point_at(source: &Source<'_>, module: &Module) -> Vec<u32> {
 }
 
 /// The files that a compiled module's debug information names, its own source among them.
-pub fn included_files(module: &Module) -> Vec<PathBuf> {
+pub fn named_files(module: &Module) -> Vec<PathBuf> {
     let file = |inst: Inst<'_>| match inst.op() {
         Op::Source if inst.operand_count() > 2 => Some(inst.id(2)),
         Op::Line => Some(inst.id(0)),

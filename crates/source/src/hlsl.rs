@@ -76,6 +76,9 @@ fn arguments(
     let entry_flags: &[&str] = if tool == Tool::Dxc { &["-E", name] } else { &["-entry", name, "-stage", stage.name] };
     let mut arguments: Vec<_> = flags.split(' ').map(OsString::from).collect();
     arguments.extend([scratch.output().into(), scratch.input().into()]);
+    if tool == Tool::Slangc {
+        arguments.extend(["-depfile".into(), scratch.depfile().into()]);
+    }
     arguments.extend(entry_flags.iter().map(OsString::from));
     arguments.extend(options.user_arguments(source));
     arguments

@@ -34,7 +34,7 @@ use std::path::{Path, PathBuf};
 
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv};
 
-pub use debug_info::{included_files, without_source};
+pub use debug_info::without_source;
 pub use files::{TempFolder, read_file, read_stream};
 use scratch::Scratch;
 pub use stage::Stage;
@@ -145,6 +145,8 @@ impl Options {
 pub struct Compiled {
     pub module: Module,
     pub warnings: Vec<Diagnostic>,
+    /// The source, and all that it includes.
+    pub files: Vec<PathBuf>,
 }
 
 /// Compiles a shader. There is at least one error on failure, and each points into the source where it can.
@@ -161,19 +163,22 @@ pub fn compile_with_warnings(
     check_text(source.text()).map_err(|error| vec![error])?;
     let compiled = match language {
         Language::Wgsl => wgsl::compile(source, options)
-            .map(|module| Compiled { module, warnings: Vec::new() })
+            .map(|module| Compiled { module, warnings: Vec::new(), files: Vec::new() })
             .map_err(|it| vec![it]),
         Language::Glsl => glsl::compile(source, options),
         Language::Hlsl | Language::Slang => hlsl::compile(source, language, options),
     };
-    let Compiled { module, warnings } =
+    let Compiled { module, warnings, mut files } =
         compiled.map_err(|all| all.into_iter().map(|it| text::point_out_lookalike(it, source)).collect::<Vec<_>>())?;
     if let Some(env) = options.target_env.filter(|env| module.version() > env.spirv_version()) {
         let message = format!("the compiler writes SPIR-V {}, which is too new for {}", module.version(), env.name());
         return Err(vec![Diagnostic::error(message)]);
     }
     let module = Module::from_words(debug_info::point_at(source, &module)).map_err(|error| vec![error])?;
-    Ok(Compiled { module, warnings })
+    files.extend(debug_info::named_files(&module));
+    files.sort();
+    files.dedup();
+    Ok(Compiled { module, warnings, files })
 }
 
 /// Whether `bytes` are a Direct3D shader container.

@@ -40,6 +40,18 @@ impl Scratch {
         self.dir.path().join("_/".repeat(NESTING)).join(INPUT_STEM).with_extension(self.extension)
     }
 
+    /// For slangc, whose debug information leaves out a header that holds no code.
+    pub fn depfile(&self) -> PathBuf {
+        self.dir.path().join("output.d")
+    }
+
+    /// The files that [`Self::depfile`] lists after its target, if it was written, but for the copy.
+    pub fn dependencies(&self) -> Vec<PathBuf> {
+        let rule = fs::read_to_string(self.depfile()).unwrap_or_default().replace("\\ ", "\0");
+        let unescaped = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
+        rule.split_whitespace().skip(1).filter(|word| !is_input(word)).map(|word| unescaped(word).into()).collect()
+    }
+
     pub fn output(&self) -> PathBuf {
         self.dir.path().join("output.spv")
     }

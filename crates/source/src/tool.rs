@@ -64,7 +64,8 @@ impl Scratch {
             let module = Module::from_bytes(&bytes).map_err(|error| {
                 vec![Diagnostic::error(format!("{program} wrote a module that cannot be read: {}", error.message))]
             })?;
-            return Ok(Compiled { module, warnings: messages::read(&log, Severity::Warning, source) });
+            let warnings = messages::read(&log, Severity::Warning, source);
+            return Ok(Compiled { module, warnings, files: self.dependencies() });
         }
         let mut errors = messages::read(&log, Severity::Error, source);
         if errors.is_empty() {

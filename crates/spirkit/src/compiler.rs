@@ -49,7 +49,7 @@ impl Module {
     /// The files that a compiled source was made from, its includes among them: what a build script should watch.
     /// Needs the feature `compile`.
     pub fn files(&self) -> Vec<PathBuf> {
-        if let Form::Source(_) = self.origin.form { spirkit_source::included_files(&self.spirv) } else { Vec::new() }
+        self.files.clone()
     }
 }
 
@@ -76,7 +76,8 @@ pub struct Compiler {
 enum Content {
     Binary(Vec<u32>),
     Assembled(Assembled),
-    Compiled(Box<spirkit_spirv::Module>),
+    /// With the files that it was made from.
+    Compiled(Box<spirkit_spirv::Module>, Vec<PathBuf>),
 }
 
 /// A file, with what it held and what there is to say of that, or with why it was refused.
@@ -187,16 +188,20 @@ impl Compiler {
     fn module(&self, Loaded { origin, content, warnings }: Loaded) -> Result<Module, Error> {
         use spirkit_spirv::Module as Spirv;
         let from_words = if self.keep_unknown { Spirv::from_words_keeping_unknown } else { Spirv::from_words };
+        let mut files = Vec::new();
         let spirv = content.and_then(|content| {
             let spirv = match content {
                 Content::Binary(words) => from_words(words),
                 Content::Assembled(assembled) if self.keep_unknown => from_words(assembled.into_words()),
                 Content::Assembled(assembled) => assembled.into_module(),
-                Content::Compiled(module) => Ok(*module),
+                Content::Compiled(module, sources) => {
+                    files = sources;
+                    Ok(*module)
+                }
             };
             spirv.map_err(|error| vec![error])
         });
-        let mut module = Module { warnings, ..Module::new(origin, spirv)? };
+        let mut module = Module { warnings, files, ..Module::new(origin, spirv)? };
         if matches!(module.origin.form, Form::Source(_)) && !self.debug_info {
             module.binary = Module::from_words(spirkit_source::without_source(&module.spirv))?.binary;
         }
@@ -210,7 +215,7 @@ impl Compiler {
         } else if binary::is_binary(&bytes) {
             binary::words_from_bytes(&bytes).map(Content::Binary).map_err(|error| vec![error])
         } else if spirkit_source::is_dxbc(&bytes) {
-            spirkit_source::compile_dxbc(&bytes).map(Box::new).map(Content::Compiled)
+            spirkit_source::compile_dxbc(&bytes).map(|module| Content::Compiled(Box::new(module), Vec::new()))
         } else {
             return self.load_text(spirkit_text::decode(bytes));
         };
@@ -225,9 +230,9 @@ impl Compiler {
         if !is_clean_spirv && let Some((language, text)) = self.as_source(&text) {
             let compiled =
                 spirkit_source::compile_with_warnings(&Source::new(self.path(), &text), language, &self.options);
-            let content = compiled.map(|Compiled { module, warnings: said }| {
+            let content = compiled.map(|Compiled { module, warnings: said, files }| {
                 warnings = said;
-                Content::Compiled(Box::new(module))
+                Content::Compiled(Box::new(module), files)
             });
             return Loaded { origin: self.origin(Form::Source(text.into_bytes())), content, warnings };
         }

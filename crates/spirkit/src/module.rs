@@ -28,6 +28,8 @@ pub struct Module {
     pub(crate) binary: Arc<spirkit_spirv::Module>,
     #[cfg_attr(not(feature = "compile"), expect(dead_code))]
     pub(crate) warnings: Vec<spirkit_spirv::Diagnostic>,
+    #[cfg_attr(not(feature = "compile"), expect(dead_code))]
+    pub(crate) files: Vec<std::path::PathBuf>,
 }
 
 impl Module {
@@ -72,7 +74,13 @@ impl Module {
         read: Result<spirkit_spirv::Module, Vec<spirkit_spirv::Diagnostic>>,
     ) -> Result<Self, Error> {
         match read.map(Arc::new) {
-            Ok(spirv) => Ok(Self { binary: spirv.clone(), spirv, origin: Arc::new(origin), warnings: Vec::new() }),
+            Ok(spirv) => Ok(Self {
+                binary: spirv.clone(),
+                spirv,
+                origin: Arc::new(origin),
+                warnings: Vec::new(),
+                files: Vec::new(),
+            }),
             Err(errors) => Err(Error::refusal(Locator::new(&origin, None).reports(errors))),
         }
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use spirkit_spirv::binary;
 
+use super::depfile::DepfileArgs;
 use super::input::{InputArgs, Reading};
 use super::{Failure, Outcome, output};
 
@@ -21,17 +22,21 @@ pub struct Args {
     /// Keep a source's text, path and line numbers in the module
     #[arg(short = 'g', long)]
     debug_info: bool,
+    #[command(flatten)]
+    depfile: DepfileArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
     output::check_paths([&*args.output])?;
+    args.depfile.check(&args.output)?;
     let Args { preserve_numeric_ids, debug_info, .. } = args;
     let reading = Reading { preserve_numeric_ids, debug_info, keep_unknown: true, ..Reading::default() };
-    let (words, _) = args.input.read_words(&reading)?;
+    let (words, includes) = args.input.read_words(&reading)?;
     if output::is_terminal(&args.output) {
         return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
     }
     output::write(&args.output, |out| {
         words.chunks(1 << 14).try_for_each(|chunk| out.write_all(&binary::bytes_from_words(chunk)))
-    })
+    })?;
+    args.depfile.write(&args.output, &args.input.file, &includes)
 }

@@ -16,7 +16,7 @@ use crate::compiler::Product;
 use crate::{Compiler, ErrorKind};
 
 /// FILE, and the flags for compiling it.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct InputArgs {
     /// SPIR-V as a binary, assembly or a glslang listing; or WGSL, GLSL, HLSL, Slang or DXBC. `-` is standard input
     #[arg(default_value = "-")]
@@ -106,6 +106,11 @@ impl From<crate::Error> for Failure {
 }
 
 impl InputArgs {
+    /// The same flags for a further file.
+    pub fn with_file(&self, file: &Path) -> Self {
+        Self { file: file.to_owned(), ..self.clone() }
+    }
+
     /// Reads FILE as a module.
     pub fn read(&self, reading: &Reading) -> Outcome<Input> {
         self.accept(self.compiler(reading).compile_owned(read_bytes(&self.file)?)?, reading)

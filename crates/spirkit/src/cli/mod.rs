@@ -4,7 +4,9 @@ mod assemble;
 mod check;
 mod claims;
 mod cross;
+mod depfile;
 mod device;
+mod diff;
 mod disassemble;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod driver;
@@ -66,9 +68,11 @@ enum Command {
     Val(validate::Args),
     /// Optimise, strip or harden a module
     Opt(optimize::Args),
-    /// Print a module's interface, as JSON or as a table
+    /// Print a module's interface, the layout of a pipeline, or structures for the host program
     #[command(disable_version_flag = true)]
     Reflect(reflect::Args),
+    /// Show what differs between two modules, whatever their ids, names and order
+    Diff(diff::Args),
     /// Translate a shader to GLSL, HLSL, MSL or WGSL
     // To SPIRV-Cross, `--version` and `-V` choose the kind of GLSL.
     #[command(disable_version_flag = true)]
@@ -103,6 +107,7 @@ impl Command {
             Self::Val(args) => validate::run(args),
             Self::Opt(args) => optimize::run(args),
             Self::Reflect(args) => reflect::run(args),
+            Self::Diff(args) => diff::run(args),
             Self::Cross(args) => cross::run(args),
             Self::Completions(args) => manual::completions(args),
             Self::Man => manual::page(),

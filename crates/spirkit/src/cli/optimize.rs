@@ -6,6 +6,7 @@ use spirkit_job::{Command, ComputePass, Device, Job, ShaderStage};
 use spirkit_source::Language;
 use spirkit_spirv::{Diagnostic, ExecutionModel};
 
+use super::depfile::DepfileArgs;
 use super::input::{Input, InputArgs, Reading, read_bytes};
 use super::run::assignment;
 use super::verify::{self, Original, Rival};
@@ -61,6 +62,8 @@ pub struct Args {
     /// Where to write the module; `-` for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    #[command(flatten)]
+    depfile: DepfileArgs,
     /// Optimise; `-Os` for size, without inlining or unrolling that makes the module larger
     #[arg(short = 'O', action = clap::ArgAction::SetTrue)]
     for_speed: bool,
@@ -109,6 +112,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     output::check_paths([&*args.output])?;
+    args.depfile.check(&args.output)?;
     if output::is_terminal(&args.output) {
         return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
     }
@@ -131,7 +135,8 @@ pub fn run(args: Args) -> Outcome {
     if args.verify.is_wanted() {
         verify_entries(&args, &input, &[&defaults, constants].concat(), optimized.module())?;
     }
-    output::write(&args.output, |out| out.write_all(&optimized.module().to_bytes()))
+    output::write(&args.output, |out| out.write_all(&optimized.module().to_bytes()))?;
+    args.depfile.write(&args.output, &args.input.file, &input.shader.files())
 }
 
 impl Args {

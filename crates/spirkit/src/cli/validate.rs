@@ -18,6 +18,9 @@ use super::{Failure, Outcome, output};
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
+    /// Further files and folders
+    #[arg(value_name = "FILE")]
+    others: Vec<PathBuf>,
     /// Print the verdict and every error as one JSON object
     #[arg(long)]
     json: bool,
@@ -136,14 +139,14 @@ impl Rules {
     }
 }
 
-pub fn run(mut args: Args) -> Outcome {
+pub fn run(args: Args) -> Outcome {
     let (options, mut errors) = (args.rules.options(args.input.target_env), Vec::new());
     let reading = Reading { prefer_header_version: true, ..Reading::default() };
-    for file in files(args.input.file.clone())? {
-        args.input.file = file;
-        match args.input.read(&reading) {
+    let named = [&args.input.file].into_iter().chain(&args.others).cloned();
+    for file in named.map(files).collect::<Outcome<Vec<_>>>()?.concat() {
+        match args.input.with_file(&file).read(&reading) {
             // Any form is read, but a driver that is handed this file will take only a binary.
-            Ok(input) if is_named_as_binary(&args.input.file) && !matches!(input.origin.form, Form::Binary) => {
+            Ok(input) if is_named_as_binary(&file) && !matches!(input.origin.form, Form::Binary) => {
                 let error = Diagnostic::error("this file is named .spv, but holds text and not a binary module");
                 errors.push(input.locator().report(error.with_help("`spirkit as` makes a binary of it")));
             }

@@ -26,8 +26,11 @@
 //! # Ok::<(), spirkit::Error>(())
 //! ```
 
+mod difference;
+mod pipeline;
 mod types;
 
+pub use self::pipeline::{Descriptor, DescriptorType, Layout, Pipeline, PushConstantRange};
 use self::types::TypeTable;
 pub use self::types::{Member, Scalar, Struct, Type};
 use crate::mirror::mirrored_enum;

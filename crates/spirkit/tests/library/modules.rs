@@ -140,3 +140,27 @@ fn a_translation_says_where_its_resources_went() -> Result<(), Error> {
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     Ok(())
 }
+
+/// A build script's job: the structures compile, and the shader finds in their bytes what was put there.
+#[test]
+fn host_structures_hold_what_the_shader_reads() {
+    let source = "struct Light { kind: u32, colour: vec3f }
+        struct Scene { count: u32, turn: mat3x3f, corners: array<vec3f, 2>, lights: array<Light, 2>, class_: f32 }
+        @group(0) @binding(0) var<storage> scene: Scene;
+        @group(0) @binding(1) var<storage, read_write> seen: array<f32, 3>;
+        @compute @workgroup_size(1) fn main() { seen = array(scene.turn[2].y, scene.corners[1].z, scene.lights[1].colour.x); }";
+    let structs = spirkit::reflect::Pipeline::new().module(&Module::compile(source).unwrap()).rust_structs().unwrap();
+    let main = "fn main() {
+        let mut scene = Scene::ZERO;
+        (scene.turn[2][1], scene.corners[1].value[2], scene.lights[1].colour[0]) = (1.0, 2.0, 3.0);
+        let bytes: [u8; size_of::<Scene>()] = unsafe { std::mem::transmute(scene) };
+        std::io::Write::write_all(&mut std::io::stdout(), &bytes).unwrap();
+    }";
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("host.rs"), structs + main).unwrap();
+    let rustc = std::process::Command::new("rustc").args(["--edition=2024", "host.rs"]).current_dir(&folder).status();
+    assert!(rustc.unwrap().success());
+    let bytes = std::process::Command::new(folder.path().join("host")).output().unwrap().stdout;
+    let output = spirkit::Run::new(source).unwrap().input_bytes("scene", &bytes).run().unwrap();
+    assert_eq!(output.get::<f32>("seen").unwrap(), [1.0, 2.0, 3.0]);
+}

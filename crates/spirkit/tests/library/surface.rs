@@ -65,6 +65,8 @@ methods! { Module;
     from_words: fn(Vec<u32>) -> Result<Module>;
     compile: fn(Text) -> Result<Module>;
     open: fn(Text) -> Result<Module>;
+    diff: fn(&Module, &Module) -> Option<String>;
+    diff_interface: fn(&Module, &Module) -> Result<Option<String>>;
     warnings: fn(&Module) -> Vec<Diagnostic>;
     files: fn(&Module) -> Vec<std::path::PathBuf>;
     words: fn(&Module) -> &[u32];
@@ -78,7 +80,7 @@ methods! { Module;
 values!(TargetEnv; SPIRV_1_6 VULKAN_1_0 VULKAN_1_1 VULKAN_1_2 VULKAN_1_3 VULKAN_1_4);
 values!(Stage; Compute Vertex TessellationControl TessellationEvaluation Geometry Fragment Task Mesh RayGeneration
     Intersection AnyHit ClosestHit Miss Callable);
-methods! { Stage; extension: fn(Stage) -> Text; }
+methods! { Stage; extension: fn(Stage) -> Text; vulkan_flag: fn(Stage) -> u32; }
 
 methods! { Error;
     kind: fn(&Error) -> ErrorKind;
@@ -213,6 +215,22 @@ fields!(reflect::Resource; name: String, kind: reflect::ResourceKind, ty: Type, 
     location: Option<u32>, index: Option<u32>, used: bool, read_only: bool, write_only: bool);
 values!(reflect::ResourceKind; UniformBuffer StorageBuffer PushConstants SampledImage StorageImage Sampler
     CombinedImageSampler SubpassInput AccelerationStructure ShaderRecordBuffer AtomicCounter Input Output);
+methods! { reflect::Pipeline;
+    new: fn() -> reflect::Pipeline;
+    module: fn(reflect::Pipeline, &Module) -> reflect::Pipeline;
+    entry: fn(reflect::Pipeline, &Module, Text) -> reflect::Pipeline;
+    layout: fn(&reflect::Pipeline) -> Result<reflect::Layout>;
+    rust_structs: fn(&reflect::Pipeline) -> Result<String>;
+    c_structs: fn(&reflect::Pipeline) -> Result<String>;
+}
+fields!(reflect::Layout; stages: Vec<(Stage, String)>, bindings: Vec<reflect::Descriptor>,
+    push_constants: Vec<reflect::PushConstantRange>);
+fields!(reflect::Descriptor; set: u32, binding: u32, name: String, ty: reflect::DescriptorType, count: Option<u64>,
+    stages: Vec<Stage>, min_size: Option<u64>);
+fields!(reflect::PushConstantRange; offset: u32, size: u32, stages: Vec<Stage>);
+values!(reflect::DescriptorType; Sampler CombinedImageSampler SampledImage StorageImage UniformTexelBuffer
+    StorageTexelBuffer UniformBuffer StorageBuffer InputAttachment AccelerationStructure);
+methods! { reflect::DescriptorType; vulkan_name: fn(reflect::DescriptorType) -> &'static str; }
 fields!(reflect::Constant; id: u32, name: Option<String>, ty: Type, default_bits: u64);
 fields!(Struct; name: String, size: u64, members: Vec<Member>);
 fields!(Member; name: String, ty: Type, offset: Option<u32>, size: u64, matrix_stride: Option<u32>, row_major: bool);

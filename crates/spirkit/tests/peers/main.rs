@@ -4,6 +4,7 @@ mod checker;
 mod cross;
 mod docs;
 mod driver;
+mod interfaces;
 mod lifting;
 mod samples;
 mod sources;

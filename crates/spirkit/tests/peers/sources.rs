@@ -183,7 +183,10 @@ fn includes_come_from_the_project_and_are_not_replaced() {
         assert!(status == 0 && said.contains("[31, 41]"), "{compiler}, {name}: {said}");
         let (status, said) = bench.spirkit(&name, &source, "dis -D EXTRA=1 -o my_include.h");
         assert!(status == 2 && said.contains("would replace the input"), "{compiler}, {name}: {said}");
-        let (status, said) = bench.spirkit(&name, &source, "as -D EXTRA=1 -o a.spv");
+        let (status, said) = bench.spirkit(&name, &source, "as -D EXTRA=1 -o a.spv --depfile a.d");
+        let rule = fs::read_to_string(bench.path("a.d")).unwrap();
+        assert!(rule.starts_with(&format!("a.spv: {name} ")) && rule.ends_with("my_include.h\n"), "{rule}");
+        assert_eq!(rule.split(' ').count(), 3, "{rule}");
         let binary = fs::read(bench.path("a.spv")).unwrap();
         let text = String::from_utf8_lossy(&binary);
         assert!(
@@ -281,4 +284,19 @@ fn the_two_sources_of_blending_are_told_apart() {
     let (_, said) = Bench::with(&["glslang"]).spirkit("a.frag", source, "reflect");
     let outputs = &serde_json::from_str::<serde_json::Value>(&said).unwrap()["outputs"];
     assert_eq!([&outputs[0]["index"], &outputs[1]["index"]], [0, 1]);
+}
+
+#[test]
+fn a_depfile_has_headers_that_hold_only_macros() {
+    for (compiler, name, source) in [("glslang", "a.comp", GLSL), ("slangc", "a.hlsl", HLSL)] {
+        let bench = Bench::with(&[compiler]);
+        fs::write(bench.path("include/a b.h"), "#include \"factor.h\"\n").unwrap();
+        let (status, said) =
+            bench.spirkit(name, source.replace("factor.h", "a b.h"), "as -I include -D EXTRA=1 --depfile a.d");
+        let rule = fs::read_to_string(bench.path("a.d")).unwrap();
+        assert!(
+            status == 0 && rule.contains("include/a\\ b.h ") && rule.ends_with("include/factor.h\n"),
+            "{said}{rule}"
+        );
+    }
 }

@@ -35,10 +35,10 @@ fn failed(error: std::io::Error) -> Diagnostic {
 
 /// What C++ has no word for: a kernel's `threadgroup` variables are static, and a function constant is never set.
 fn as_cpp(source: &str) -> String {
-    let adapt = |line: &str| match line.strip_prefix("    threadgroup ").filter(|_| line.ends_with(';')) {
-        Some(rest) => format!("    static {rest}\n"),
-        None if line.contains("[[function_constant(") => line.replace("]];", "]] = {};\n"),
-        None => format!("{line}\n"),
+    let adapt = |line: &str| match line.strip_prefix("    threadgroup ") {
+        Some(rest) if line.ends_with(';') => format!("    static {rest}\n"),
+        _ if line.contains("[[function_constant(") => line.replace("]];", "]] = {};\n"),
+        _ => format!("{line}\n"),
     };
     source.lines().map(adapt).collect()
 }
@@ -67,7 +67,7 @@ fn arguments(source: &str) -> Option<Vec<String>> {
 impl Metal {
     pub fn compile(translation: &Translation) -> Result<Self, Diagnostic> {
         let source = &translation.source;
-        let arguments = arguments(source).filter(|_| !source.contains("simd") && !source.contains("quad_"));
+        let arguments = if source.contains("simd") || source.contains("quad_") { None } else { arguments(source) };
         let folder = TempFolder::new().map_err(failed)?;
         let call = format!(
             "#define KERNEL {}\n#define ARGUMENTS {}\n",
