@@ -47,23 +47,23 @@ pub fn translate(module: &Module, options: &Options) -> Result<Translation, Diag
 /// Translates the stages of one program, so that their bindings and varyings agree. Each has its own options.
 ///
 /// An error comes with the position of its stage.
-pub fn translate_together(stages: &[(&Module, &Options)]) -> Result<Vec<Translation>, (usize, Diagnostic)> {
+pub fn translate_together(stages: &[(&Module, &Options)]) -> Result<Vec<Translation>, (usize, Box<Diagnostic>)> {
     let mut shaders: Vec<(usize, Shader)> = Vec::new();
     for (at, (module, options)) in stages.iter().enumerate() {
-        let shader = lift(module, options).map_err(|error| (at, error))?;
+        let shader = lift(module, options).map_err(|error| (at, Box::new(error)))?;
         let stage = shader.entry.stage;
         if shaders.iter().any(|(_, other)| other.entry.stage == stage) {
-            return Err((at, Diagnostic::error(format!("the program already has a {stage} shader"))));
+            return Err((at, Box::new(Diagnostic::error(format!("the program already has a {stage} shader")))));
         }
         shaders.push((at, shader));
     }
-    shaders.sort_by_key(|(_, shader)| shader.entry.stage != ExecutionModel::Fragment);
+    shaders.sort_by_key(|(_, shader)| (shader.entry.stage != ExecutionModel::Fragment, shader.entry.stage.0));
     let mut program = Program::new(shaders.iter().map(|(_, shader)| shader.entry.stage).collect());
     let mut translations = BTreeMap::new();
     for (at, mut shader) in shaders {
         let (module, options) = stages[at];
         let translation = translate_stage(module, &mut shader, options, &mut program);
-        translations.insert(at, translation.map_err(|error| (at, error))?);
+        translations.insert(at, translation.map_err(|error| (at, Box::new(error)))?);
     }
     Ok(translations.into_values().collect())
 }
@@ -71,7 +71,16 @@ pub fn translate_together(stages: &[(&Module, &Options)]) -> Result<Vec<Translat
 fn lift(module: &Module, options: &Options) -> Result<Shader, Diagnostic> {
     options.check().map_err(Diagnostic::error)?;
     let specialization = options.specialization.clone().map_or(Specialization::Keep, Specialization::Fold);
-    spirkit_ir::lift(module, &LiftOptions { entry: options.entry.clone(), specialization, ..LiftOptions::default() })
+    let mut lift = LiftOptions { entry: options.entry.clone(), specialization, ..LiftOptions::default() };
+    let error = match spirkit_ir::lift(module, &lift) {
+        Err(error) if error.code.as_deref() == Some(spirkit_ir::UNSUPPORTED) => error,
+        outcome => return outcome,
+    };
+    // GLSL has some of what the IR only carries. Of the rest, the lifter's refusal says more, unless it was the stage's.
+    lift.carry_unknown = true;
+    let shader = spirkit_ir::lift(module, &lift)?;
+    let is_written = options.language == Language::Glsl && glsl::check_carried(&shader).is_ok();
+    if is_written || target::check_usual_stage(&shader).is_err() { Ok(shader) } else { Err(error) }
 }
 
 fn translate_stage(

@@ -79,6 +79,8 @@ pub enum ResourceKind {
     WorkgroupCount,
     /// A uniform buffer with the draw's base vertex and base instance, as two signed words.
     DrawBases,
+    /// What rays are traced through.
+    AccelerationStructure,
 }
 
 impl ResourceKind {
@@ -96,6 +98,7 @@ impl ResourceKind {
             Self::BufferSizes => "buffer-sizes",
             Self::WorkgroupCount => "workgroup-count",
             Self::DrawBases => "draw-bases",
+            Self::AccelerationStructure => "acceleration-structure",
         }
     }
 }

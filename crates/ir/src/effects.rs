@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
+use spirkit_spirv::ExecutionModel;
 
 use crate::{
     CooperativeOp, Effect, Function, FunctionId, GlobalId, GraphicsOp, ImageOpKind, Inst, LocalId, Op, Shader, Space,
@@ -202,6 +203,7 @@ pub fn region(shader: &Shader, function: &Function, pointer: Value) -> Region {
     match (space, function.values[root].def) {
         (Space::Input | Space::Uniform | Space::PushConstant, _) => Region::Fixed,
         (Space::Workgroup, _) => Region::Workgroup,
+        (Space::Output, _) if shader.entry.stage == ExecutionModel::TessellationControl => Region::Workgroup,
         (Space::Storage | Space::Physical | Space::Image | Space::Other(_), _) => Region::Device,
         (_, ValueDef::Local(local)) => Region::Local(local),
         (_, ValueDef::Global(global)) => Region::Own(global),

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::{GlobalId, LayoutId, LayoutShape, Shader, Space, Type, TypeId};
+use spirkit_spirv::ExecutionModel;
 
 use super::capabilities::{Glsl, Need};
 use crate::passes::memory::rules::{is_row_major, matrix_order};
-use crate::passes::memory::{Access, Rules};
+use crate::passes::memory::{Access, Rules, SHADER_RECORD};
 use crate::passes::resources;
 use crate::print::Writer;
 
@@ -20,7 +21,7 @@ pub fn name_after_tint(shader: &mut Shader) {
 /// Gives the empty name to each block that can do without one, so that its members are globals.
 pub fn mark_anonymous(shader: &mut Shader) {
     let block = |shader: &Shader, global| match shader.pointee_type(shader.resource_type(global))? {
-        (Space::Uniform | Space::Storage | Space::PushConstant, ty) => Some(ty),
+        (Space::Uniform | Space::Storage | Space::PushConstant | SHADER_RECORD, ty) => Some(ty),
         _ => None,
     };
     let mut instances: FxHashMap<TypeId, u32> = FxHashMap::default();
@@ -134,14 +135,25 @@ impl Glsl {
     }
 
     pub fn declare_block(&self, out: &mut Writer, global: GlobalId, space: Space, layout: LayoutId) {
-        let mut storage = String::from("uniform");
+        let mut storage = String::from(if space == SHADER_RECORD { "buffer" } else { "uniform" });
         if space == Space::Storage {
             self.need(out, Need::StorageBuffers);
             storage = self.memory_qualifiers(Access::of(&out.shader.globals[global].decorations)) + "buffer";
         }
-        let block = out.names.of_type(out.shader.struct_name(out.shader.layouts[layout].ty).unwrap_or("Block"));
+        // In OpenGL, blocks of one name in two stages must be the same block.
+        let unnamed = match self.is_vulkan() || self.stage == ExecutionModel::GLCompute {
+            true => "Block".into(),
+            false => {
+                format!("{}{}", if space == Space::Storage { "Buffer" } else { "Block" }, out.slot(global).binding)
+            }
+        };
+        let block = out.names.of_type(out.shader.struct_name(out.shader.layouts[layout].ty).unwrap_or(&unnamed));
         let (packing, body) = self.block_body(out, space, layout);
-        let place = if space == Space::PushConstant { Some("push_constant".into()) } else { self.binding(out, global) };
+        let place = match space {
+            Space::PushConstant => Some("push_constant".into()),
+            SHADER_RECORD => Some("shaderRecordEXT".into()),
+            _ => self.binding(out, global),
+        };
         let qualifiers: Vec<_> = place.into_iter().chain([packing.into()]).collect();
         let (brackets, name) = (self.descriptors(out, global), &out.globals[&global]);
         let instance = if name.is_empty() { String::new() } else { format!(" {name}{brackets}") };

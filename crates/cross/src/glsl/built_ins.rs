@@ -19,6 +19,7 @@ const RATE: Option<Need> = Some(Need::Extension("GL_EXT_fragment_shading_rate"))
 const DENSITY: Option<Need> = Some(Need::Extension("GL_EXT_fragment_invocation_density"));
 const MULTIPROCESSORS: Option<Need> = Some(Need::Extension("GL_NV_shader_sm_builtins"));
 const CORES: Option<Need> = Some(Need::Extension("GL_ARM_shader_core_builtins"));
+const RAYS: Option<Need> = Some(Need::Vulkan(super::stages::RAY_TRACING));
 pub const BARYCENTRIC: Option<Need> = Some(Need::Extension("GL_EXT_fragment_shader_barycentric"));
 
 #[rustfmt::skip]
@@ -78,6 +79,33 @@ pub fn find(built_in: BuiltIn) -> Option<Known> {
         BuiltIn::CoreMaxIDARM => ("gl_CoreMaxIDARM", Unsigned, CORES),
         BuiltIn::WarpIDARM => ("gl_WarpIDARM", Unsigned, CORES),
         BuiltIn::WarpMaxIDARM => ("gl_WarpMaxIDARM", Unsigned, CORES),
+        BuiltIn::InvocationId => ("gl_InvocationID", Signed, None),
+        BuiltIn::PatchVertices => ("gl_PatchVerticesIn", Signed, None),
+        BuiltIn::TessCoord => ("gl_TessCoord", Signed, None),
+        BuiltIn::TessLevelOuter => ("gl_TessLevelOuter", Signed, None),
+        BuiltIn::TessLevelInner => ("gl_TessLevelInner", Signed, None),
+        BuiltIn::CullPrimitiveEXT => ("gl_CullPrimitiveEXT", Signed, None),
+        BuiltIn::PrimitivePointIndicesEXT => ("gl_PrimitivePointIndicesEXT", Unsigned, None),
+        BuiltIn::PrimitiveLineIndicesEXT => ("gl_PrimitiveLineIndicesEXT", Unsigned, None),
+        BuiltIn::PrimitiveTriangleIndicesEXT => ("gl_PrimitiveTriangleIndicesEXT", Unsigned, None),
+        BuiltIn::LaunchIdKHR => ("gl_LaunchIDEXT", Unsigned, RAYS),
+        BuiltIn::LaunchSizeKHR => ("gl_LaunchSizeEXT", Unsigned, RAYS),
+        BuiltIn::InstanceId => ("gl_InstanceID", Signed, RAYS),
+        BuiltIn::InstanceCustomIndexKHR => ("gl_InstanceCustomIndexEXT", Signed, RAYS),
+        BuiltIn::RayGeometryIndexKHR => ("gl_GeometryIndexEXT", Signed, RAYS),
+        BuiltIn::WorldRayOriginKHR => ("gl_WorldRayOriginEXT", Unsigned, RAYS),
+        BuiltIn::WorldRayDirectionKHR => ("gl_WorldRayDirectionEXT", Unsigned, RAYS),
+        BuiltIn::ObjectRayOriginKHR => ("gl_ObjectRayOriginEXT", Unsigned, RAYS),
+        BuiltIn::ObjectRayDirectionKHR => ("gl_ObjectRayDirectionEXT", Unsigned, RAYS),
+        BuiltIn::RayTminKHR => ("gl_RayTminEXT", Unsigned, RAYS),
+        BuiltIn::RayTmaxKHR => ("gl_RayTmaxEXT", Unsigned, RAYS),
+        BuiltIn::IncomingRayFlagsKHR => ("gl_IncomingRayFlagsEXT", Unsigned, RAYS),
+        BuiltIn::HitKindKHR => ("gl_HitKindEXT", Unsigned, RAYS),
+        BuiltIn::ObjectToWorldKHR => ("gl_ObjectToWorldEXT", Unsigned, RAYS),
+        BuiltIn::WorldToObjectKHR => ("gl_WorldToObjectEXT", Unsigned, RAYS),
+        BuiltIn::HitTNV => ("gl_HitTEXT", Unsigned, RAYS),
+        BuiltIn::CullMaskKHR => ("gl_CullMaskEXT", Unsigned, Some(Need::Vulkan("GL_EXT_ray_cull_mask"))),
+        BuiltIn::HitTriangleVertexPositionsKHR => ("gl_HitTriangleVertexPositionsEXT", Unsigned, Some(Need::Vulkan("GL_EXT_ray_tracing_position_fetch"))),
         _ => return None,
     };
     Some(Known { name, kind, need })

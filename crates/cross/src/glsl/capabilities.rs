@@ -3,7 +3,7 @@
 use spirkit_ir::{Editor, Effect, ImageType, Origin, Pure, Scalar, ScalarKind, Shader, Space, Type, Value};
 use spirkit_spirv::{BuiltIn, ExecutionModel, ImageFormat};
 
-use super::{built_ins, opengl};
+use super::{built_ins, opengl, stages};
 use crate::emit::method;
 use crate::passes::drawing::Bases;
 use crate::passes::memory::{Access, Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
@@ -211,6 +211,13 @@ impl Glsl {
         match self.stage {
             ExecutionModel::Vertex | ExecutionModel::Fragment => Ok(()),
             ExecutionModel::GLCompute if !self.links_by_name() => Ok(()),
+            ExecutionModel::Geometry | ExecutionModel::TessellationControl | ExecutionModel::TessellationEvaluation
+                if matches!(self.version, Version::Vulkan | Version::Desktop(430..)) =>
+            {
+                Ok(())
+            }
+            ExecutionModel::MeshEXT | ExecutionModel::TaskEXT if self.is_vulkan() => Ok(()),
+            stage if stages::is_ray_stage(stage) && self.is_vulkan() => Ok(()),
             stage => refuse(format!("a {stage} shader"), Origin::default()),
         }
     }

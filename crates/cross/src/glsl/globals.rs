@@ -5,27 +5,29 @@ use spirkit_ir::{GlobalId, ImageType, ScalarKind, Space, Type, TypeId};
 use spirkit_spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat};
 
 use super::capabilities::{Glsl, Need, is_one_word};
-use super::{built_ins, images};
+use super::{built_ins, images, stages};
 use crate::passes::images::{Encoding, format_components};
-use crate::passes::memory::Access;
+use crate::passes::interface::{is_arrayed, should_be_arrayed};
+use crate::passes::memory::{Access, SHADER_RECORD};
 use crate::print::Writer;
 
 type Qualifier = (Decoration, &'static str, Option<Need>);
 
-const LAYOUTS: [Qualifier; 6] = [
+const LAYOUTS: [Qualifier; 7] = [
     (Decoration::Location, "location", None),
     (Decoration::Component, "component", Some(Need::EnhancedLayouts)),
     (Decoration::Index, "index", Some(Need::DualSource)),
+    (Decoration::Stream, "stream", None),
     (Decoration::XfbBuffer, "xfb_buffer", Some(Need::EnhancedLayouts)),
     (Decoration::XfbStride, "xfb_stride", Some(Need::EnhancedLayouts)),
     (Decoration::Offset, "xfb_offset", Some(Need::EnhancedLayouts)),
 ];
 
-const INTERPOLATIONS: [Qualifier; 7] = [
+const INTERPOLATIONS: [Qualifier; 8] = [
     (Decoration::Flat, "flat", None),
     (Decoration::NoPerspective, "noperspective", Some(Need::NoPerspective)),
     (Decoration::PerVertexKHR, "pervertexEXT", built_ins::BARYCENTRIC),
-    (Decoration::PerPrimitiveEXT, "perprimitiveEXT", Some(Need::Vulkan("GL_EXT_mesh_shader"))),
+    (Decoration::PerPrimitiveEXT, "perprimitiveEXT", Some(Need::Vulkan(stages::MESH))),
     (
         Decoration::ExplicitInterpAMD,
         "__explicitInterpAMD",
@@ -33,6 +35,7 @@ const INTERPOLATIONS: [Qualifier; 7] = [
     ),
     (Decoration::Centroid, "centroid", None),
     (Decoration::Sample, "sample", Some(Need::Interpolation)),
+    (Decoration::Patch, "patch", None),
 ];
 
 impl Glsl {
@@ -43,12 +46,21 @@ impl Glsl {
         };
         let (ty, name) = (shader.layouts[layout].ty, out.globals[&global].clone());
         match (space, info.built_in) {
+            _ if should_be_arrayed(shader, global) && !is_arrayed(shader, global) => {
+                out.refuse("a variable that this stage has for each vertex, but that is no array,")
+            }
             (_, Some(built_in)) => self.declare_built_in(out, global, built_in, ty),
             (Space::Input | Space::Output, _) => self.declare_varying(out, global, ty),
             (Space::Private | Space::Workgroup, _) => {
                 let value = out.initial_value(info.initializer);
                 let declarator = out.declarator(ty, &name);
                 out.line(format!("{}{declarator}{value};", if space == Space::Workgroup { "shared " } else { "" }));
+            }
+            (Space::Other(class), _) if space != SHADER_RECORD => {
+                let location = info.decorations.value(Decoration::Location);
+                let layout = location.map(|location| format!("layout(location = {location}) ")).unwrap_or_default();
+                let declarator = out.declarator(ty, &name);
+                out.line(format!("{layout}{} {declarator};", stages::storage_qualifier(class).unwrap_or_default()));
             }
             _ => self.declare_block(out, global, space, layout),
         }
@@ -114,7 +126,7 @@ impl Glsl {
             Type::SampledImage(image) => self.image_type(out, image, "sampler", image.depth),
             Type::ComparisonSampler => "samplerShadow".into(),
             Type::Sampler => "sampler".into(),
-            _ => out.refuse("this kind of resource"),
+            _ => out.type_name(out.shader.resource_type(global)),
         };
         let layout = if layout.is_empty() { String::new() } else { format!("layout({}) ", layout.join(", ")) };
         let (precision, brackets) = (if self.is_es() { "highp " } else { "" }, self.descriptors(out, global));
@@ -126,6 +138,9 @@ impl Glsl {
         match built_in {
             BuiltIn::VertexIndex if !self.is_vulkan() => "gl_VertexID",
             BuiltIn::InstanceIndex if !self.is_vulkan() => "gl_InstanceID",
+            BuiltIn::PrimitiveId if self.stage == ExecutionModel::Geometry && space == Some(Space::Input) => {
+                "gl_PrimitiveIDIn"
+            }
             BuiltIn::SampleMask if space == Some(Space::Input) => "gl_SampleMaskIn",
             _ => built_ins::find(built_in).map_or("", |known| known.name),
         }
@@ -135,8 +150,10 @@ impl Glsl {
         let (decorations, name) = (&out.shader.globals[global].decorations, out.globals[&global].clone());
         let is_input = out.shader.space(global) == Some(Space::Input);
         let mut need = built_ins::find(built_in).and_then(|known| known.need);
+        let is_member = stages::vertex_block(out.shader, global).is_some();
         match built_in {
-            BuiltIn::Layer | BuiltIn::ViewportIndex if !is_input => {
+            BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::ClipDistance | BuiltIn::CullDistance if is_member => {}
+            BuiltIn::Layer | BuiltIn::ViewportIndex if !is_input && self.stage != ExecutionModel::Geometry => {
                 need = Some(Need::Desktop("GL_ARB_shader_viewport_layer_array"))
             }
             BuiltIn::SampleMask if is_input && !self.is_es() => self.need(out, Need::GpuShader5),
@@ -162,7 +179,7 @@ impl Glsl {
         if decorations.has(Decoration::XfbBuffer) && decorations.has(Decoration::Offset) {
             out.refuse::<()>("transform feedback of a built-in");
         }
-        if decorations.has(Decoration::Invariant) && !is_input {
+        if decorations.has(Decoration::Invariant) && !is_input && !is_member {
             out.line(format!("invariant {name};"));
         }
     }
@@ -170,7 +187,7 @@ impl Glsl {
     fn declare_varying(&self, out: &mut Writer, global: GlobalId, ty: TypeId) {
         let (shader, decorations) = (out.shader, &out.shader.globals[global].decorations);
         let is_input = shader.space(global) == Some(Space::Input);
-        let is_interpolated = is_input == (self.stage == ExecutionModel::Fragment);
+        let is_interpolated = self.stage != if is_input { ExecutionModel::Vertex } else { ExecutionModel::Fragment };
         let (element, _) = out.dimensions(ty);
         if shader.is_struct(element) && !is_interpolated || !decorations.has(Decoration::Location) {
             return out.refuse("an array of structs as this input or output");
@@ -198,13 +215,20 @@ impl Glsl {
                 .scalar()
                 .is_some_and(|scalar| scalar.kind != ScalarKind::Float || scalar.bits == 64);
             // Only later desktop versions let a vertex shader leave this unsaid.
-            if is_exact && qualifiers.is_empty() && (is_input || self.is_es() || self.links_by_name()) {
+            if is_exact
+                && qualifiers.is_empty()
+                && (self.stage == ExecutionModel::Fragment || self.is_es() || self.links_by_name())
+            {
                 words.push("flat".into());
             }
             words.extend(qualifiers.into_iter().map(|row| row.1.into()));
         }
         words.push(if is_input { "in" } else { "out" }.into());
-        words.push(out.declarator(ty, &out.globals[&global].clone()));
+        let name = out.globals[&global].clone();
+        words.push(match shader.aggregate_part(ty, 0) {
+            Some(vertex) if is_arrayed(shader, global) => out.declarator(vertex, &format!("{name}[]")),
+            _ => out.declarator(ty, &name),
+        });
         out.line(words.join(" ") + ";");
     }
 }

@@ -10,12 +10,15 @@ mod modes;
 mod opengl;
 mod operations;
 mod print;
+mod stages;
 mod synchronization;
 mod vocabulary;
 
 use spirkit_ir::Shader;
+use spirkit_spirv::ExecutionModel;
 
 use self::capabilities::{Glsl, Version};
+pub use self::stages::check_carried;
 use crate::Translation;
 use crate::passes::conditionals::Choice;
 use crate::passes::*;
@@ -26,6 +29,8 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     let glsl = Glsl::new(shader, context.options);
     let is_opengl = glsl.version != Version::Vulkan;
     glsl.check_stage()?;
+    check_carried(shader)?;
+    stages::move_tessellation_modes(shader, context.program, &mut context.warnings)?;
 
     simplify(shader, context.options)?;
     shader.pass(|shader| resources::select(shader, !is_opengl))?;
@@ -47,7 +52,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(composites::run)?;
     shader.pass(blocks::name_after_tint)?;
     shader.pass(|shader| memory::run(shader, &glsl.memory_model()))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options))?;
+    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
     if is_opengl {
         shader.pass(|shader| opengl::link_varyings(shader, &glsl, context.program))?;
         shader.pass(opengl::name_push_constants)?;
@@ -56,6 +61,10 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
         shader.pass(|shader| samplers::combine(shader, provenances))?;
         shader.pass(|shader| opengl::separate_names(shader, context.program))?;
     }
+    if glsl.stage == ExecutionModel::TessellationControl {
+        shader.pass_each(stages::index_own_vertex)?;
+    }
+    shader.pass(stages::number_payloads)?;
     shader.pass(blocks::mark_anonymous)?;
     shader.pass(|shader| crate::passes::images::declare(shader, &glsl.image_declarations()))?;
     shader.pass_each(|editor| fall_through::run(editor, true))?;

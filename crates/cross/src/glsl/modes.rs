@@ -47,18 +47,26 @@ impl Glsl {
     }
 
     pub fn declare_modes(&self, out: &mut Writer) {
-        let mut qualifiers =
-            if self.stage == ExecutionModel::GLCompute { self.workgroup_size(out) } else { Vec::new() };
+        let [mut qualifiers, outputs] = self.primitive_qualifiers(out);
+        if matches!(self.stage, ExecutionModel::GLCompute | ExecutionModel::MeshEXT | ExecutionModel::TaskEXT) {
+            qualifiers.extend(self.workgroup_size(out));
+        }
         for (mode, name, need) in INPUT_MODES {
             if out.has_mode(mode) {
+                if name.starts_with("derivative_group") && self.stage != ExecutionModel::GLCompute {
+                    return out.refuse("derivatives in this stage");
+                }
                 need.into_iter().for_each(|need| self.need(out, need));
                 qualifiers.push(name.into());
             }
         }
-        if !qualifiers.is_empty() {
+        let lines = [(qualifiers, "in"), (outputs, "out")].into_iter().filter(|(qualifiers, _)| !qualifiers.is_empty());
+        let text: String =
+            lines.map(|(qualifiers, word)| format!("layout({}) {word};\n", qualifiers.join(", "))).collect();
+        if !text.is_empty() {
             // It comes before any use of `gl_WorkGroupSize`, but after the macros that it names.
             let at = if self.is_vulkan() { 0 } else { out.declarations.len() };
-            out.declarations.insert(at, format!("layout({}) in;\n", qualifiers.join(", ")));
+            out.declarations.insert(at, text);
         }
         if self.is_vulkan() {
             declare_float_controls(out);

@@ -7,7 +7,7 @@ use spirkit_ir::{
 use spirkit_spirv::BuiltIn;
 
 use super::capabilities::{Glsl, Need};
-use super::{cooperative, images, synchronization};
+use super::{cooperative, images, stages, synchronization};
 use crate::emit::{Emit, call, intrinsic, notation};
 use crate::passes::polyfills;
 use crate::refusal::{Result, refuse};
@@ -77,6 +77,7 @@ impl Operations for Glsl {
             }
             Op::Subgroup(op) => named(format!("subgroup{}", subgroup_name(op)?)),
             Op::Graphics(op) => named(graphics_name(op)?),
+            Op::Opaque(ref opaque) => named(stages::name(opaque.op)?),
             Op::PointerToInt | Op::IntToPointer => Some(Spelling::Conversion),
             _ => None,
         }
@@ -94,6 +95,7 @@ impl Operations for Glsl {
             Op::Pure(Pure::BitFieldInsert) => (&[Result, Result, I32, I32], Any),
             Op::Pure(Pure::BitFieldUExtract) => (&[UNSIGNED, I32, I32], UNSIGNED),
             Op::Pure(Pure::BitFieldSExtract) => (&[SIGNED, I32, I32], SIGNED),
+            Op::Opaque(opaque) => stages::signature(opaque.op),
             _ => common_signature(op),
         }
     }
@@ -108,6 +110,7 @@ impl Glsl {
                 return synchronization::atomic(self, editor, inst, op, [order.semantics, unequal], order.scope)
                     .map(Some);
             }
+            Op::Opaque(opaque) => return stages::lower(editor, inst, opaque.op),
             Op::Image(op) => return images::lower(self, editor, inst, op).map(Some),
             &Op::Cooperative(op) => return cooperative::lower(editor, inst, op).map(Some),
             &Op::Barrier { execution, order } => synchronization::barrier(self, editor, execution, order)?,

@@ -1,11 +1,11 @@
 //! GLSL's printer.
 
-use spirkit_ir::{ConstantId, GlobalId, Inst, Scalar, ScalarKind, Space, Type, TypeId};
-use spirkit_spirv::CooperativeMatrixUse;
+use spirkit_ir::{ConstantId, GlobalId, Inst, Scalar, ScalarKind, Shader, Space, Type, TypeId};
+use spirkit_spirv::{self as spirv, CooperativeMatrixUse};
 
 use super::capabilities::{Glsl, Need, VULKAN_VERSION, Version};
 use super::synchronization::SCOPES;
-use super::{globals, vocabulary};
+use super::{globals, stages, vocabulary};
 use crate::SetBy;
 use crate::print::code::Code;
 use crate::print::constants::{decimal, digits, is_least, widened};
@@ -81,6 +81,11 @@ impl Dialect for Glsl {
                     "coopmat<{}, gl_ScopeSubgroup, {rows}, {columns}, gl_MatrixUse{role}>",
                     out.number_type(scalar, 1)
                 )
+            }
+            Type::Opaque { op, .. } if let Some(name) = stages::type_name(op) => {
+                let is_traced = op == spirv::Op::TypeAccelerationStructureKHR && stages::is_ray_stage(self.stage);
+                self.need(out, Need::Vulkan(if is_traced { stages::RAY_TRACING } else { stages::RAY_QUERY }));
+                name.into()
             }
             _ => out.refuse_type(ty),
         }
@@ -164,6 +169,16 @@ impl Dialect for Glsl {
         }
     }
 
+    fn enclosing_array(&self, shader: &Shader, global: GlobalId) -> Option<&'static str> {
+        stages::vertex_block(shader, global).map(|(array, _)| array)
+    }
+
+    fn reference_parameter(&self, out: &mut Writer, ty: TypeId, name: &str) -> (String, Code) {
+        // A ray query is always passed by reference.
+        let qualifier = if matches!(out.type_at(ty), Type::Opaque { .. }) { "" } else { "inout " };
+        (format!("{qualifier}{}", out.declarator(ty, name)), name.into())
+    }
+
     fn begin(&self, out: &mut Writer) {
         self.declare_modes(out);
         // The members of blocks with no name are globals, and are named before any struct's.
@@ -175,6 +190,7 @@ impl Dialect for Glsl {
             }
         }
         globals::check_shared_locations(out);
+        self.redeclare_vertex_blocks(out);
     }
 
     fn declare_global(&self, out: &mut Writer, global: GlobalId) {
@@ -192,7 +208,9 @@ impl Dialect for Glsl {
         if self.has_memory_model {
             out.enable(SCOPES);
         }
+        let has_rays = [stages::RAY_TRACING, stages::RAY_QUERY].iter().any(|name| out.features.contains(name));
         let mut text = match self.version {
+            Version::Vulkan if has_rays => "#version 460\n".into(),
             Version::Vulkan => format!("#version {VULKAN_VERSION}\n"),
             Version::Desktop(version) => format!("#version {version}\n"),
             Version::Es(version) => format!("#version {version} es\n"),

@@ -26,7 +26,9 @@ pub static GLSL: Vocabulary = Vocabulary {
         interpolateAtCentroid interpolateAtSample interpolateAtOffset fma ldexp bitfieldExtract bitfieldInsert unpack8 unpack16 unpack32 unpackFloat2x16 usubBorrow",
     stems: "vec bvec dvec fvec hvec ivec uvec f16vec f32vec f64vec i8vec i16vec i32vec i64vec u8vec u16vec u32vec u64vec \
         mat dmat f16mat f32mat f64mat",
-    prefixes: "gl_ GL_ SPEC_CONSTANT_ imageAtomic subgroupMemoryBarrier subpassInput isubpassInput usubpassInput \
+    prefixes: "gl_ GL_ SPEC_CONSTANT_ rayQuery rayPayload callableData hitAttributeEXT shaderRecordEXT accelerationStructureEXT \
+        taskPayloadSharedEXT perprimitiveEXT EmitVertex EmitStreamVertex EndPrimitive EndStreamPrimitive traceRayEXT \
+        imageAtomic subgroupMemoryBarrier subpassInput isubpassInput usubpassInput \
         image1D image2D image3D imageBuffer imageCube iimage uimage i64image u64image \
         sampler1D sampler2D sampler3D samplerBuffer samplerCube samplerExternal isampler usampler \
         texture1D texture2D texture3D textureBuffer textureCube itexture utexture shadow1D shadow2D",

@@ -3,6 +3,7 @@
 
 mod capabilities;
 mod doubles;
+mod fxc;
 mod globals;
 mod images;
 mod interface;
@@ -11,6 +12,7 @@ mod operations;
 mod print;
 mod vocabulary;
 
+use spirkit_ir::transform::exits;
 use spirkit_ir::{Scope, Shader};
 
 use self::capabilities::Hlsl;
@@ -50,7 +52,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(composites::run)?;
     shader.pass_each(|editor| volatile::run(editor, Volatile::Atomic))?;
     shader.pass(|shader| shared::memory::run(shader, &hlsl.memory_model()))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options))?;
+    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
     shader.pass(|shader| drawing::fix_point_size(shader, &mut context.warnings))?;
     shader.pass(|shader| varyings::flatten(shader, false))?;
     shader.pass(|shader| linking::match_varyings(shader, context.program))?;
@@ -63,13 +65,14 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(|editor| fall_through::run(editor, false))?;
     shader.pass_each(|editor| shared::operations::run(editor, &hlsl))?;
     shader.pass(shared::globals::copy_for_callees)?;
-    if !hlsl.is_fxc() {
-        shader.pass_each(wrapping::run)?;
-    }
+    shader.pass_each(if hlsl.is_fxc() { fxc::address_stores } else { wrapping::run })?;
     shader.pass_each(|editor| signedness::run(editor, &hlsl))?;
     shader.pass_each(|editor| shared::operations::narrow_results(editor, |editor, inst| hlsl.widens(editor, inst)))?;
 
     structure(shader, Choice::Eager)?;
+    if hlsl.is_fxc() {
+        shader.pass_each(exits::leave_switches_first)?;
+    }
     if !hlsl.is_portable {
         shader.pass_each(loops::refuse_endless)?;
     }

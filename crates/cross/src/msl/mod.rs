@@ -44,7 +44,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(composites::run)?;
     shader.pass_each(|editor| volatile::run(editor, Volatile::Qualifier))?;
     shader.pass(|shader| shared::memory::run(shader, &msl.memory_model()))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options))?;
+    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
     shader.pass(|shader| varyings::flatten(shader, false))?;
     shader.pass(|shader| linking::match_varyings(shader, context.program))?;
     shader.pass(varyings::narrow_sample_masks)?;

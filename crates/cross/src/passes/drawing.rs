@@ -4,19 +4,23 @@ use spirkit_ir::{
     Binding, Edit, Editor, Global, GlobalId, GraphicsOp, ImageOp, ImageOpKind, ImageOperand, ImageType, Member, Op,
     Pure, Scalar, ScalarKind, Shader, Space, Terminator, Type, TypeId, Value,
 };
-use spirkit_spirv::{BuiltIn, Dim};
+use spirkit_spirv::{self as spirv, BuiltIn, Dim, ExecutionModel};
 
 use super::globals::{retype, set_resource_type};
+use super::linking::Program;
 use super::slots::{Provenance, Provenances};
 use super::varyings::{connect, find_built_in, replace_built_in};
 use crate::emit::{Emit, variable};
-use crate::refusal::Warnings;
+use crate::refusal::{Result, Warnings, refuse};
 use crate::{Options, ResourceKind};
 
 /// Moves the position from Vulkan's clip space as the options ask.
-pub fn adjust_position(shader: &mut Shader, options: &Options) {
-    let Some(position) = find_built_in(shader, Space::Output, BuiltIn::Position) else { return };
-    connect(shader, Space::Output, |editor| {
+pub fn adjust_position(shader: &mut Shader, options: &Options, program: &Program) -> Result {
+    let Some(position) = find_built_in(shader, Space::Output, BuiltIn::Position) else { return Ok(()) };
+    if !(options.flip_y || options.symmetric_depth) || !program.places_vertices(shader.entry.stage) {
+        return Ok(());
+    }
+    let adjust = |editor: &mut Editor| {
         let component = |editor: &mut Editor, at| {
             let (whole, index) = (editor.global(position), editor.uint(at));
             editor.access(whole, &[index])
@@ -34,7 +38,20 @@ pub fn adjust_position(shader: &mut Shader, options: &Options) {
             let new = editor.apply(Pure::FSub, &[doubled, w]);
             editor.store(z, new);
         }
-    });
+    };
+    match shader.entry.stage {
+        ExecutionModel::MeshEXT => return refuse("a mesh shader with another clip space", Default::default()),
+        ExecutionModel::Geometry => shader.rewrite(|editor, _, inst| {
+            if let Op::Opaque(opaque) = &inst.op
+                && matches!(opaque.op, spirv::Op::EmitVertex | spirv::Op::EmitStreamVertex)
+            {
+                adjust(editor);
+            }
+            Edit::Keep
+        }),
+        _ => connect(shader, Space::Output, adjust),
+    }
+    Ok(())
 }
 
 /// What a target knows of a draw's first vertex and instance.

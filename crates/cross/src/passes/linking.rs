@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::{Binding, Decorations, Global, GlobalId, Scalar, Shader, Space};
-use spirkit_spirv::{Decoration, ExecutionModel};
+use spirkit_spirv::{Decoration, ExecutionMode, ExecutionModel};
 
 use super::slots::Claims;
 use super::varyings;
@@ -13,7 +13,8 @@ use crate::emit::{Emit, variable};
 const INTERPOLATIONS: [Decoration; 4] =
     [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
 
-/// What the stages that have been translated ask of the rest. The fragment stage comes first.
+/// What the stages that have been translated ask of the rest. The fragment stage comes first, and then
+/// the others in the order that they run.
 #[derive(Default)]
 pub struct Program {
     stages: Vec<ExecutionModel>,
@@ -22,6 +23,8 @@ pub struct Program {
     inputs: BTreeMap<u32, Input>,
     /// For a target where names belong to the whole program, whose each is.
     pub names: FxHashMap<String, (ExecutionModel, Binding)>,
+    /// How the control stage says to tessellate.
+    pub tessellation: Vec<ExecutionMode>,
 }
 
 struct Input {
@@ -34,6 +37,17 @@ struct Input {
 impl Program {
     pub fn new(stages: Vec<ExecutionModel>) -> Self {
         Self { stages, ..Self::default() }
+    }
+
+    pub fn has(&self, stage: ExecutionModel) -> bool {
+        self.stages.contains(&stage)
+    }
+
+    /// Whether a stage's positions go on to the rasteriser.
+    pub fn places_vertices(&self, stage: ExecutionModel) -> bool {
+        use ExecutionModel as Stage;
+        let last_first = [Stage::MeshEXT, Stage::Geometry, Stage::TessellationEvaluation, Stage::Vertex];
+        last_first.into_iter().find(|&it| self.has(it)) == Some(stage)
     }
 
     /// Whether the other stages, if any, are translated apart from this one.

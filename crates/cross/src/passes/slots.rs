@@ -128,6 +128,7 @@ pub fn kind(shader: &Shader, global: GlobalId) -> Option<ResourceKind> {
         (Type::Image(_), _) => ResourceKind::Texture,
         (Type::SampledImage(_), _) => ResourceKind::CombinedSampler,
         (Type::Sampler | Type::ComparisonSampler, _) => ResourceKind::Sampler,
+        (Type::Opaque { .. }, _) => ResourceKind::AccelerationStructure,
         _ => return None,
     })
 }

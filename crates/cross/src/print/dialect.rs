@@ -1,6 +1,6 @@
 //! What a target's printer supplies. The defaults are the syntax of C.
 
-use spirkit_ir::{ConstantId, FunctionId, GlobalId, Inst, LocalId, Scalar, Type, TypeId};
+use spirkit_ir::{ConstantId, FunctionId, GlobalId, Inst, LocalId, Scalar, Shader, Type, TypeId};
 
 use super::Writer;
 use super::code::Code;
@@ -147,6 +147,11 @@ pub trait Dialect: Operations {
 
     /// The text for a global that takes no name of its own.
     fn unnamed_global(&self, _out: &mut Writer, _global: GlobalId) -> Option<String> {
+        None
+    }
+
+    /// For a global whose elements are members of those of a built-in array, the name of that array.
+    fn enclosing_array(&self, _shader: &Shader, _global: GlobalId) -> Option<&'static str> {
         None
     }
 

@@ -88,8 +88,14 @@ impl<'p> Writer<'p> {
     fn access(&mut self, base: Value, indices: &[Value]) -> Code {
         let mut code = self.place(base);
         let mut layout = self.shader.pointee(self.ty(base)).map_or(LayoutId::from_index(0), |(_, layout)| layout);
+        let global = self.frame.function.as_global(base);
+        let mut enclosing = global.and_then(|global| self.dialect.enclosing_array(self.shader, global));
         for &index in indices {
             code = match self.bits(index) {
+                _ if let Some(array) = enclosing.take() => {
+                    let element = self.indexed(&array.into(), index);
+                    self.dialect.member(&element, &code.text)
+                }
                 Some(known) => self.part(&code, self.shader.layouts[layout].ty, known),
                 None => self.indexed(&code, index),
             };

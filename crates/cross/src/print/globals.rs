@@ -1,7 +1,7 @@
 //! What the targets share in naming and declaring globals.
 
 use spirkit_ir::{Binding, ConstantId, GlobalId, Space, TypeId};
-use spirkit_spirv::{Decoration, ExecutionMode, ExecutionModel};
+use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use super::Writer;
 use crate::passes::interface;
@@ -51,7 +51,14 @@ impl Writer<'_> {
             shader.globals.handles().filter(|&global| shader.space(global) == Some(space)).collect();
         globals.sort_by_key(|&global| {
             let value = |decoration| shader.globals[global].decorations.value(decoration);
-            (shader.globals[global].built_in.is_some(), value(Decoration::Location), value(Decoration::Index))
+            // Direct3D wants what passes between the stages before what the system makes.
+            let rank = match shader.globals[global].built_in {
+                None => 0,
+                Some(BuiltIn::Position | BuiltIn::FragCoord) => 1,
+                Some(BuiltIn::ClipDistance | BuiltIn::CullDistance) => 2,
+                Some(_) => 3,
+            };
+            (rank, value(Decoration::Location), value(Decoration::Index))
         });
         globals
     }

@@ -50,7 +50,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(composites::run)?;
     shader.pass_each(|editor| volatile::run(editor, Volatile::Atomic))?;
     shader.pass(|shader| shared::memory::run(shader, &capabilities::MEMORY))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options))?;
+    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
     shader.pass(|shader| drawing::fix_point_size(shader, &mut context.warnings))?;
     shader.pass(|shader| varyings::flatten(shader, false))?;
     shader.pass(|shader| linking::match_varyings(shader, context.program))?;

@@ -17,6 +17,12 @@ pub fn run(editor: &mut Editor) {
     Flags::default().visit(editor, body, Context::default());
 }
 
+/// After [`run`], for a language with no `continue` in a switch.
+pub fn leave_switches_first(editor: &mut Editor) {
+    let body = editor.function.body;
+    Flags { switches_stop_continue: true, ..Flags::default() }.visit(editor, body, Context::default());
+}
+
 fn is_if(editor: &Editor, inst: InstId) -> bool {
     matches!(editor.function.insts[inst].op, Op::If { .. })
 }
@@ -86,6 +92,7 @@ struct Context {
 struct Flags {
     /// For each construct, the jumps that cross it.
     crossing: FxHashMap<InstId, Vec<(Target, Value)>>,
+    switches_stop_continue: bool,
 }
 
 impl Flags {
@@ -124,7 +131,10 @@ impl Flags {
         let Some(target) = editor.function.blocks[block].terminator.target() else { return };
         let (is_direct, name) = match target {
             Target::Exit(inst) => (is_if(editor, inst) || context.breakable == Some(inst), "should_break"),
-            Target::Continue(inst) | Target::Repeat(inst) => (context.innermost_loop == Some(inst), "should_continue"),
+            Target::Continue(inst) | Target::Repeat(inst) => {
+                let reached = if self.switches_stop_continue { context.breakable } else { context.innermost_loop };
+                (reached == Some(inst), "should_continue")
+            }
             Target::FallThrough(_) => return,
         };
         if is_direct {

@@ -152,19 +152,13 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// The flags by which SPIRV-Cross chooses a language and its version.
-const SPIRV_CROSS_FLAGS: &[&str] =
-    &["--version", "-V", "--vulkan-semantics", "--es", "--no-es", "--hlsl", "--shader-model", "--msl", "--msl-version"];
-
 /// For a file in the place of the subcommand, and for a command line that was SPIRV-Cross's.
 fn with_tip(mut error: clap::Error) -> clap::Error {
     let tip = match (error.get(ContextKind::InvalidSubcommand), error.get(ContextKind::InvalidArg)) {
         (Some(ContextValue::String(word)), _) if Path::new(word).is_file() => {
             "say what to do with the file, as in 'spirkit run FILE'"
         }
-        (_, Some(ContextValue::String(flag))) if SPIRV_CROSS_FLAGS.contains(&flag.as_str()) => {
-            "'spirkit cross' takes the language as '--to' and its version as '--profile'"
-        }
+        (_, Some(ContextValue::String(flag))) if let Some(tip) = cross::counterpart(flag) => tip,
         _ => return error,
     };
     error.remove(ContextKind::SuggestedArg);

@@ -214,7 +214,7 @@ impl Translator {
         self.options.check().map_err(misuse)?;
         let stages: Vec<_> = modules.iter().map(|module| (&*module.spirv, &self.options)).collect();
         let translations = cross::translate_together(&stages)
-            .map_err(|(at, error)| modules[at].refusal(self.options.entry.as_deref(), error))?;
+            .map_err(|(at, error)| modules[at].refusal(self.options.entry.as_deref(), *error))?;
         cross::check_moves(&translations, &self.options).map_err(misuse)?;
         Ok(translations.into_iter().zip(modules).map(|(it, module)| Translation::new(it, module)).collect())
     }

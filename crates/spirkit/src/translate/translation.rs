@@ -91,6 +91,7 @@ mirrored_enum! {
     BufferSizes "For Metal, an array of 32-bit sizes in bytes, indexed by each buffer's own index.";
     WorkgroupCount "For HLSL, a constant buffer with the dispatch's three workgroup counts.";
     DrawBases "A uniform buffer with the draw's base vertex and base instance, as two signed words.";
+    AccelerationStructure "What rays are traced through.";
 }
 
 mirrored_enum! {

@@ -253,10 +253,16 @@ methods! { Translator;
     entry: fn(Translator, Text) -> Translator;
     profile: fn(Translator, Profile) -> Translator;
     remap: fn(Translator, Binding, Slot) -> Translator;
+    flip_y: fn(Translator, bool) -> Translator;
+    symmetric_depth: fn(Translator, bool) -> Translator;
+    draw_bases: fn(Translator, bool) -> Translator;
+    semantic: fn(Translator, u32, Text) -> Translator;
     translate: fn(&Translator, &Module) -> Result<Translation>;
+    translate_together: fn(&Translator, &[&Module]) -> Result<Vec<Translation>>;
 }
 values!(Language; Glsl Hlsl Msl Wgsl);
-values!(Profile; Vulkan Gl430 Gl440 Gl450 Gl460 Es310 Es320 Dxc WebGpu Naga);
+values!(Profile; Vulkan Gl430 Gl440 Gl450 Gl460 Es310 Es320 Dxc WebGpu Naga Gl330 Es300 Sm50 Sm60 Sm61 Sm62 Sm63 Sm64
+    Sm65 Sm66 Sm67 Sm68);
 values!(Binding; PushConstants);
 const _: (Binding, Slot) = (Binding::Descriptor { set: 0u32, binding: 0u32 }, Slot { group: 0u32, index: 0u32 });
 fields!(Translation; text: String, entry: String, workgroup_size: [u32; 3], resources: Vec<translate::Resource>,
@@ -264,6 +270,6 @@ fields!(Translation; text: String, entry: String, workgroup_size: [u32; 3], reso
 fields!(translate::Resource; name: String, kind: translate::ResourceKind, binding: Option<Binding>, slot: Option<Slot>,
     count: Option<u32>, sampler: Option<Binding>);
 values!(translate::ResourceKind; UniformBuffer StorageBuffer ReadOnlyBuffer PushConstants Texture StorageImage Sampler
-    CombinedSampler BufferSizes WorkgroupCount);
+    CombinedSampler BufferSizes WorkgroupCount DrawBases AccelerationStructure);
 fields!(translate::Constant; id: u32, name: String, set_by: SetBy);
 values!(SetBy; Pipeline Macro Editing);

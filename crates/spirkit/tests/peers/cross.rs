@@ -118,6 +118,23 @@ fn pitfalls_of_the_targets() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
+/// `--verify` does not take these stages, so their translations are only compiled.
+#[test]
+fn further_stages_compile() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["lines.geom", "patch.tesc", "triangle.mesh", "trace.rgen"] {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers/cross").join(name);
+        let translation = folder.path().join(name);
+        let spirkit = |command, file: &Path| {
+            let mut spirkit = Command::new(env!("CARGO_BIN_EXE_spirkit"));
+            spirkit.args([command, "--target-env", "vulkan1.3"]).arg(file);
+            spirkit
+        };
+        assert!(spirkit("cross", &source).args(["--to", "glsl", "-o"]).arg(&translation).status().unwrap().success());
+        assert!(spirkit("val", &translation).status().unwrap().success(), "{name}");
+    }
+}
+
 #[test]
 fn correct_kernels() {
     let folder = tempfile::tempdir().unwrap();

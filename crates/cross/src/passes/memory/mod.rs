@@ -22,8 +22,8 @@ use spirkit_ir::transform::dead_code;
 use spirkit_ir::{Edit, Editor, GlobalId, Inst, Op, Shader, Value};
 
 use self::path::{Path, accessed_pointer};
-pub use self::plan::WRAPPED;
 use self::plan::{Plan, Storage};
+pub use self::plan::{SHADER_RECORD, WRAPPED};
 pub use self::rules::Rules;
 pub use self::target::{Access, Aliasing, AtomicMemory, MemoryModel, Untyped};
 use crate::refusal::{Result, refuse};

@@ -21,6 +21,8 @@ use crate::refusal::{Result, refuse};
 /// What Tint calls the one member of a block that only wraps a variable.
 pub const WRAPPED: &str = "inner";
 
+pub const SHADER_RECORD: Space = Space::Other(spirkit_spirv::StorageClass::ShaderRecordBufferKHR);
+
 /// The bytes of a uniform buffer whose size is not declared: what every API provides.
 const UNIFORM_RANGE: u32 = 16384;
 
@@ -216,7 +218,7 @@ fn declare(fitter: &mut Fitter, group: &[GlobalId], usage: Usage) -> Result<Opti
         (_, Some(built_in)) => Some(built_in_storage(fitter, layout, built_in, global.origin)?),
         (Space::Workgroup, _) if is_typed => fitter.workgroup(layout, atomics),
         (Space::Workgroup, _) => None,
-        (Space::Uniform | Space::Storage | Space::PushConstant, _) => {
+        (Space::Uniform | Space::Storage | Space::PushConstant | SHADER_RECORD, _) => {
             let mut access = buffer_access(fitter, group, &usage);
             let block = if is_typed { best_block(fitter, (model.rules)(space), layout, atomics) } else { None };
             access.reads |= block.is_none();

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use spirkit_cross::{Language, Translation};
 
+pub use self::options::counterpart;
 use super::input::{InputArgs, Reading};
 use super::{Failure, Outcome, output, report};
 
@@ -47,7 +48,7 @@ pub fn run(mut args: Args) -> Outcome {
 
     let options = args.options.for_each(&common, &inputs)?;
     let stages: Vec<_> = inputs.iter().map(|input| &*input.module).zip(&options).collect();
-    let translations = spirkit_cross::translate_together(&stages).map_err(|(at, error)| inputs[at].reject([error]))?;
+    let translations = spirkit_cross::translate_together(&stages).map_err(|(at, error)| inputs[at].reject([*error]))?;
     spirkit_cross::check_moves(&translations, &common).map_err(Failure::usage)?;
     for ((input, options), translation) in inputs.iter().zip(&options).zip(&translations) {
         report::print(&input.locator().reports(translation.warnings.clone()));

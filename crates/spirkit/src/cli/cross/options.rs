@@ -93,3 +93,24 @@ impl Args {
         Ok(stages.into_iter().map(options).collect())
     }
 }
+
+/// What to say instead of one of SPIRV-Cross's flags.
+pub fn counterpart(flag: &str) -> Option<&'static str> {
+    Some(match flag {
+        "--version" | "-V" | "--vulkan-semantics" | "--es" | "--no-es" | "--hlsl" | "--shader-model" | "--msl"
+        | "--msl-version" => "'spirkit cross' takes the language as '--to' and its version as '--profile'",
+        "--fixup-clipspace" => "'--symmetric-depth' moves depth to OpenGL's range",
+        "--hlsl-support-nonzero-basevertex-baseinstance" => "'--draw-bases' passes the base vertex and instance",
+        "--set-hlsl-vertex-input-semantic" => "'--semantic LOCATION=NAME' names a vertex input",
+        "--reflect" | "--dump-resources" => "'spirkit reflect' shows an interface, and '--bindings' a translation's",
+        "--msl-decoration-binding" | "--hlsl-auto-binding" | "--shift-binding" => {
+            "resources keep their bindings where they can, and '--remap' moves them"
+        }
+        "--remove-unused-variables"
+        | "--no-420pack-extension"
+        | "--hlsl-enable-compat"
+        | "--hlsl-enable-16bit-types"
+        | "--glsl-emit-push-constant-as-ubo" => "'spirkit cross' needs no flag for that",
+        _ => return None,
+    })
+}

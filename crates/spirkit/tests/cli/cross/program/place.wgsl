@@ -4,6 +4,7 @@
 // RUN: cross % paint.wgsl --to msl -o %tmp --bindings -
 // USAGE: cross % paint.wgsl --to msl
 // USAGE: cross % --to hlsl --semantic 0=1st
+// USAGE: cross % --to glsl --fixup-clipspace
 struct Varyings {
     @builtin(position) position: vec4f,
     @location(0) unread: f32,

@@ -1,0 +1,61 @@
+//! Works round what FXC cannot compile.
+
+use spirkit_ir::{Edit, Editor, Inst, Op, Pure, Space, Type, Value};
+
+/// FXC cannot store at a varying index of a vector, of a matrix, or of an invocation's own array within a struct. The
+/// first two become a test for each index, and the last goes through a copy of the array.
+pub fn address_stores(editor: &mut Editor) {
+    editor.rewrite(|editor, _, inst| {
+        if !matches!(inst.op, Op::Store(_)) {
+            return Edit::Keep;
+        }
+        let (root, indices) = editor.function.path(inst.args[0]);
+        if obstacle(editor, root, &indices).is_none() {
+            return Edit::Keep;
+        }
+        store(editor, inst, root, &indices, inst.args[1]);
+        Edit::Remove
+    });
+}
+
+/// The position of the last index that FXC cannot store at.
+fn obstacle(editor: &Editor, root: Value, indices: &[Value]) -> Option<usize> {
+    let (space, mut layout) = editor.shader.pointee(editor.ty(root))?;
+    let (mut is_in_struct, mut last) = (false, None);
+    for (at, &index) in indices.iter().enumerate() {
+        let known = editor.bits(index);
+        match editor.shader.types[editor.shader.layouts[layout].ty] {
+            Type::Struct { .. } => is_in_struct = true,
+            _ if known.is_some() => {}
+            Type::Vector { .. } | Type::Matrix { .. } => last = Some(at),
+            _ if is_in_struct && space != Space::Workgroup => last = Some(at),
+            _ => {}
+        }
+        layout = editor.shader.part_layout(layout, known).0;
+    }
+    last
+}
+
+fn store(editor: &mut Editor, original: &Inst, root: Value, indices: &[Value], value: Value) {
+    let Some(at) = obstacle(editor, root, indices) else {
+        let pointer = editor.access(root, indices);
+        editor.effect(original.op.clone(), &[pointer, value]);
+        return;
+    };
+    let whole = editor.access(root, &indices[..at]);
+    let ty = editor.pointee(whole);
+    if editor.shader.is_aggregate(ty) {
+        let (copy, old) = (editor.variable(ty, Some("elements".into())), editor.load(whole));
+        editor.store(copy, old);
+        store(editor, original, copy, &indices[at..], value);
+        let new = editor.load(copy);
+        return store(editor, original, root, &indices[..at], new);
+    }
+    for part in 0..editor.shader.part_count(ty) {
+        let mut fixed = indices.to_vec();
+        fixed[at] = editor.uint(part);
+        let is_chosen = editor.test_against(Pure::IEqual, indices[at], part.into());
+        let (_, then, _) = editor.branch(is_chosen);
+        editor.append(then, |editor| store(editor, original, root, &fixed, value));
+    }
+}
