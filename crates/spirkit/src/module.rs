@@ -22,6 +22,10 @@ pub(crate) const UNNAMED: &str = "shader";
 /// ```
 #[derive(Clone)]
 pub struct Module {
+    #[cfg_attr(
+        not(any(feature = "compile", feature = "reflect", feature = "translate", feature = "validate")),
+        expect(dead_code)
+    )]
     pub(crate) spirv: Arc<spirkit_spirv::Module>,
     pub(crate) origin: Arc<Origin>,
     /// What is handed out: `spirv`, less the text and lines of a compiled source, which only diagnostics need.

@@ -90,7 +90,6 @@ impl Metal {
             "-I.",
             "-w",
             "-fdeclspec",
-            "-fwrapv",
             "-fno-strict-aliasing",
             "-fno-exceptions",
         ]);

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reach::{Base, Region};
+use reach::{Base, Extent};
 use spirkit_cpu::{Cpu, Engine};
 use spirkit_harness::{Comparison, Plan};
 use spirkit_interp::Kind;
@@ -205,8 +205,8 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
         let note = Diagnostic::note(format!("the {name}, run {place}, gives the module's results"));
         return Ok(note.with_code("verified"));
     }
-    for region in reach::tainted_memory(&input.module, &instructions_of(&faults)) {
-        excuse(&region, pass, &expected, &mut actual);
+    for extent in reach::tainted_memory(&input.module, &instructions_of(&faults)) {
+        excuse(&extent, pass, &expected, &mut actual);
     }
     Ok(difference(&actual).unwrap_or_else(|| open(&faults[0])))
 }
@@ -217,9 +217,9 @@ fn instructions_of(faults: &[Diagnostic]) -> HashSet<InstIndex> {
     locations.filter_map(|location| if let Location::Inst(index) = location { Some(*index) } else { None }).collect()
 }
 
-/// Makes the two sides agree on a region whose contents are not defined.
-fn excuse(region: &Region, pass: &ComputePass, expected: &Contents, actual: &mut Contents) {
-    let descriptors = match region.base {
+/// Makes the two sides agree on an extent whose contents are not defined.
+fn excuse(extent: &Extent, pass: &ComputePass, expected: &Contents, actual: &mut Contents) {
+    let descriptors = match extent.base {
         Base::Binding(binding) => pass.bindings.get(&binding).map_or(&[][..], Vec::as_slice),
         Base::Variable(_) => return,
         Base::Unknown => return actual.clone_from(expected),
@@ -228,7 +228,7 @@ fn excuse(region: &Region, pass: &ComputePass, expected: &Contents, actual: &mut
         let Some(memory) = descriptor.memory() else { continue };
         let start = if let Descriptor::Buffer { range, .. } = descriptor { range.offset } else { 0 };
         let within = |offset: u64| start.saturating_add(offset).min(expected[memory].len() as u64) as usize;
-        let bytes = within(region.bytes.start)..within(region.bytes.end);
+        let bytes = within(extent.bytes.start)..within(extent.bytes.end);
         actual.0[memory.index()].bytes[bytes.clone()].copy_from_slice(&expected[memory][bytes]);
     }
 }

@@ -32,19 +32,19 @@ pub enum Base {
 
 /// The memory that a pointer or an image stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Region {
+pub struct Extent {
     pub base: Base,
     pub bytes: Range<u64>,
 }
 
-impl Region {
+impl Extent {
     fn overlaps(&self, other: &Self) -> bool {
         let same_bytes = self.bytes.start < other.bytes.end && other.bytes.start < self.bytes.end;
         self.base == Base::Unknown || other.base == Base::Unknown || self.base == other.base && same_bytes
     }
 }
 
-pub fn tainted_memory(module: &Module, faults: &HashSet<InstIndex>) -> HashSet<Region> {
+pub fn tainted_memory(module: &Module, faults: &HashSet<InstIndex>) -> HashSet<Extent> {
     let mut slice = Slice::new(module);
     loop {
         let before = slice.size();
@@ -75,7 +75,7 @@ pub fn ordered_atomics(module: &Module) -> Vec<InstIndex> {
 
 struct Slice<'m> {
     module: &'m Module,
-    regions: HashMap<Id, Region>,
+    extents: HashMap<Id, Extent>,
     /// Each block's last instruction.
     terminators: HashMap<Id, Inst<'m>>,
     /// Values; and the blocks and functions that run only as a tainted branch decides.
@@ -84,7 +84,7 @@ struct Slice<'m> {
     returning: HashSet<Id>,
     /// The blocks whose tainted branch has been followed.
     followed: HashSet<Id>,
-    memory: HashSet<Region>,
+    memory: HashSet<Extent>,
 }
 
 impl<'m> Slice<'m> {
@@ -99,7 +99,7 @@ impl<'m> Slice<'m> {
             }
         }
         let (tainted, returning, followed, memory) = Default::default();
-        Self { module, regions: regions(module), terminators, tainted, returning, followed, memory }
+        Self { module, extents: extents(module), terminators, tainted, returning, followed, memory }
     }
 
     fn size(&self) -> usize {
@@ -107,11 +107,11 @@ impl<'m> Slice<'m> {
     }
 
     fn holds_taint(&self, pointer: Id) -> bool {
-        self.regions.get(&pointer).is_some_and(|region| self.memory.iter().any(|other| region.overlaps(other)))
+        self.extents.get(&pointer).is_some_and(|extent| self.memory.iter().any(|other| extent.overlaps(other)))
     }
 
     fn taint_memory(&mut self, pointer: Id) {
-        self.memory.extend(self.regions.get(&pointer).cloned());
+        self.memory.extend(self.extents.get(&pointer).cloned());
     }
 
     fn visit(&mut self, inst: Inst<'_>, function: Id, block: Id, is_fault: bool) {
@@ -134,7 +134,7 @@ impl<'m> Slice<'m> {
             Op::BranchConditional | Op::Switch => self.branch(block, inst),
             Op::ReturnValue => _ = self.returning.insert(function),
             // A barrier that only some reach leaves all that it should have ordered open.
-            Op::ControlBarrier if is_fault => _ = self.memory.insert(Region { base: Base::Unknown, bytes: WHOLE }),
+            Op::ControlBarrier if is_fault => _ = self.memory.insert(Extent { base: Base::Unknown, bytes: WHOLE }),
             Op::Store | Op::ImageWrite | Op::CopyMemory | Op::CooperativeMatrixStoreKHR => {
                 self.taint_memory(inst.id(0));
             }
@@ -198,19 +198,19 @@ impl<'m> Slice<'m> {
     }
 }
 
-/// The region of each pointer and image.
-fn regions(module: &Module) -> HashMap<Id, Region> {
-    let mut regions = HashMap::<Id, Region>::new();
-    // The pointee of each pointer whose region starts exactly where it points.
+/// The extent of each pointer and image.
+fn extents(module: &Module) -> HashMap<Id, Extent> {
+    let mut extents = HashMap::<Id, Extent>::new();
+    // The pointee of each pointer whose extent starts exactly where it points.
     let mut exact = HashMap::<Id, Id>::new();
     for inst in module.instructions() {
         let (Some(id), Some(ty)) = (inst.result(), inst.result_type().and_then(|ty| module.def(ty))) else { continue };
         if !matches!(ty.op(), Op::TypePointer | Op::TypeUntypedPointerKHR | Op::TypeImage | Op::TypeSampledImage) {
             continue;
         }
-        let whole = |base| Region { base, bytes: WHOLE };
-        let inherited = || regions.get(&inst.id(0)).cloned().unwrap_or(whole(Base::Unknown));
-        let region = match inst.op() {
+        let whole = |base| Extent { base, bytes: WHOLE };
+        let inherited = || extents.get(&inst.id(0)).cloned().unwrap_or(whole(Base::Unknown));
+        let extent = match inst.op() {
             Op::Variable => {
                 exact.insert(id, ty.id(1));
                 let number = |decoration| module.decoration(id, decoration).map(|it| it.literal());
@@ -220,20 +220,20 @@ fn regions(module: &Module) -> HashMap<Id, Region> {
             }
             Op::FunctionParameter => whole(Base::Variable(id)),
             Op::AccessChain | Op::InBoundsAccessChain => {
-                let (mut region, mut pointee) = (inherited(), exact.get(&inst.id(0)).copied());
+                let (mut extent, mut pointee) = (inherited(), exact.get(&inst.id(0)).copied());
                 for index in inst.ids_from(1) {
-                    pointee = pointee.and_then(|ty| narrow(module, &mut region.bytes, ty, index));
+                    pointee = pointee.and_then(|ty| narrow(module, &mut extent.bytes, ty, index));
                 }
                 exact.extend(pointee.map(|pointee| (id, pointee)));
-                region
+                extent
             }
             Op::CopyObject | Op::ImageTexelPointer | Op::SampledImage | Op::Image => inherited(),
             Op::Load if matches!(ty.op(), Op::TypeImage | Op::TypeSampledImage) => inherited(),
             _ => whole(Base::Unknown),
         };
-        regions.insert(id, region);
+        extents.insert(id, extent);
     }
-    regions
+    extents
 }
 
 /// Narrows the bytes of a `ty` to those of one member or element, and gives its type. `None` if that is not known.
