@@ -22,25 +22,35 @@ const CLASSES: &[(char, u32, &str)] =
 /// `compile` runs the tool with further flags, unless it is not installed.
 pub fn compile_apart(tool: Tool, compile: impl Fn(&str) -> Option<Outcome>) -> Option<Outcome> {
     // Resources that this entry point does not use count too, so that all of a file's entry points agree.
-    let (keep_unused, always) = match tool {
+    let (mut keep_unused, always) = match tool {
         Tool::Glslang => ("-Od", ""),
-        Tool::Dxc => ("", "-fspv-preserve-bindings"),
+        Tool::Dxc => ("-fspv-preserve-bindings", ""),
         // The warnings are about registers, which are seen to here.
-        _ => ("", "-preserve-params -warnings-disable 39001,39029"),
+        _ => ("-preserve-params", "-warnings-disable 39001,39029"),
     };
-    let unmoved = compile(&format!("{keep_unused} {always}"))?;
+    let mut unmoved = compile(&format!("{keep_unused} {always}"))?;
+    // slangc cannot keep an unused `ByteAddressBuffer`.
+    if unmoved.is_err() {
+        keep_unused = "";
+        unmoved = compile(always)?;
+    }
     let before = unmoved.as_ref().map(|compiled| resources(&compiled.module)).unwrap_or_default();
-    let mut flags = always.to_owned();
+    let mut shifts = String::new();
     // slangc crashes on some registers that overlap.
     if unmoved.is_err() || !sharing(&before).is_empty() {
         for (class, first, glslang_flag) in CLASSES {
-            flags += &match tool {
+            shifts += &match tool {
                 Tool::Glslang => format!(" {glslang_flag} {first}"),
                 _ => format!(" -fvk-{class}-shift {first} all"),
             };
         }
     }
-    let compiled = if flags == always && keep_unused.is_empty() { unmoved } else { compile(&flags)? };
+    let compiled = match tool {
+        // What it writes under `-Od` is not yet legal.
+        Tool::Glslang => compile(&shifts)?,
+        _ if shifts.is_empty() => unmoved,
+        _ => compile(&format!("{keep_unused} {always}{shifts}"))?,
+    };
     Some(compiled.and_then(|compiled| {
         let module = separate(compiled.module, &before).map_err(|error| vec![error])?;
         Ok(Compiled { module, ..compiled })
@@ -73,11 +83,13 @@ fn resources(module: &Module) -> Vec<Register> {
     bindings::descriptors(module).filter_map(resource).collect()
 }
 
-/// Pairs of resources on one binding, counters aside.
+/// Pairs of resources on one binding, counters aside. slangc declares a raw buffer once for each type that is read
+/// from it, under one name.
 fn sharing<'a>(resources: impl IntoIterator<Item = &'a Register>) -> Vec<[&'a Register; 2]> {
     let mut slots = BTreeMap::new();
     let declared = resources.into_iter().filter(|it| !it.is_counter());
-    declared.filter_map(|resource| Some([slots.insert(resource.slot, resource)?, resource])).collect()
+    let pairs = declared.filter_map(|resource| Some([slots.insert(resource.slot, resource)?, resource]));
+    pairs.filter(|[one, other]| one.name != other.name).collect()
 }
 
 /// Moves counters to free bindings, and refuses what still shares one without having asked to.

@@ -45,6 +45,7 @@ impl Run {
         Variant { entries, constants: self.constants.clone(), subgroup_size: self.subgroup_size }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn module(&self) -> Result<Module, Error> {
         self.code.module(&self.variant())
     }

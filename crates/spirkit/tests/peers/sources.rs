@@ -217,6 +217,15 @@ fn registers_of_different_classes_stay_apart() {
                 0,
                 "[11.0, 22.0]",
             ),
+            (
+                format!(
+                    "RWByteAddressBuffer raw : register(u0); ByteAddressBuffer idle : register(t1);
+                    {MAIN} {{ raw.Store(8 * i, 7); raw.Store2(16 + 8 * i, asuint(float2(0, 0))); }}"
+                ),
+                "--in 0.0=zeros:8",
+                0,
+                "7, 0, 7",
+            ),
             (format!("{PAIR} {MAIN} {{ dst[i] = 3; }}"), "--in 0.200=0,0", 0, "[3.0, 3.0]"),
             (
                 format!("{PAIR} [[vk::binding(200)]] cbuffer Scale {{ float k; }}; {MAIN} {{ dst[i] = src[i] * k; }}"),

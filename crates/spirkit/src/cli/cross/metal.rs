@@ -8,7 +8,7 @@ use std::process::Command;
 use spirkit_cross::{ResourceKind, Translation};
 use spirkit_job::{ComputePass, Contents, Descriptor, Job, Stored};
 use spirkit_source::{MISSING_COMPILER, TempFolder};
-use spirkit_spirv::Diagnostic;
+use spirkit_spirv::{Diagnostic, ExecutionModel};
 
 use super::verify::descriptors;
 
@@ -67,7 +67,9 @@ fn arguments(source: &str) -> Option<Vec<String>> {
 impl Metal {
     pub fn compile(translation: &Translation) -> Result<Self, Diagnostic> {
         let source = &translation.source;
-        let arguments = if source.contains("simd") || source.contains("quad_") { None } else { arguments(source) };
+        let has_lanes = source.contains("simd") || source.contains("quad_");
+        let arguments =
+            if has_lanes || translation.stage != ExecutionModel::GLCompute { None } else { arguments(source) };
         let folder = TempFolder::new().map_err(failed)?;
         let call = format!(
             "#define KERNEL {}\n#define ARGUMENTS {}\n",
