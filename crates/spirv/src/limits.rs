@@ -80,7 +80,7 @@ pub const MAX_INTERPRETER_WORKGROUP_BYTES: u64 = memory(2 << 30);
 /// The most releases that the checker remembers in one dispatch. Past that it takes any acquire to order everything.
 pub const MAX_CHECKED_RELEASES: usize = 1 << 22;
 
-/// The most releases that one of the checker's threads searches through in one dispatch, with the same effect.
+/// The most releases that the checker searches through in one dispatch, with the same effect.
 pub const MAX_CHECKER_SEARCH_STEPS: u64 = 1 << 25;
 
 // What a run is given, and what it leaves.

@@ -135,9 +135,14 @@ fn coverage_is_written_for_scripts_and_for_programs() {
 /// On one thread, since the order of racing workgroups decides which of them a finding names.
 #[test]
 fn the_screen_changes_no_finding_in_any_corpus() {
+    // A hang would only wait for its limit twice. `interp`'s tests have a screened one.
+    let bugs = std::fs::read_dir(shared("bugs")).unwrap().map(|entry| entry.unwrap().path());
+    let is_hang = |name: &str| name.starts_with("hang-") && name.ends_with(".bug.amber");
+    let ends = |name: &str| name.ends_with(".amber") && !is_hang(name);
+    let bugs: BTreeSet<PathBuf> = bugs.filter(|path| ends(&path.file_name().unwrap().to_string_lossy())).collect();
     let [screened, interpreted] = ["always", "never"].map(|choice| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_spirkit"));
-        command.arg("test").args([shared("amber"), shared("bugs")]).args(["--check", "--threads", "1", "--sarif", "-"]);
+        command.arg("test").arg(shared("amber")).args(&bugs).args(["--check", "--threads", "1", "--sarif", "-"]);
         let output = command.env("SPIRKIT_SCREEN", choice).output().unwrap();
         let sarif: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
         sarif["runs"][0]["results"].as_array().unwrap().iter().map(Value::to_string).collect::<BTreeSet<_>>()
