@@ -16,6 +16,8 @@
 //! | offsets are added in 32 bits | at most one term is wild, and it is clamped | `addresses` |
 //! | a pointer in a variable has a 32-bit offset | one that does not fit may point nowhere | `addresses` |
 //! | a bound removes a check | it holds in every lane, active or not | `memory`, `indices` |
+//! | lanes known to be off are not checked | they lie within the slack, or in the worker's own memory | `workgroups` |
+//! | a store rewrites whole vectors | no two lanes' words overlap, and only this thread has the memory | `workgroups` |
 //! | an index is presumed regular | nothing: that is tested at run time | `indices` |
 //! | a private variable becomes values | a stray index finds the bits that memory would hold | `addresses` |
 //! | a load is shared, or leaves a loop | no binding that is written overlaps its memory | `aliasing` |

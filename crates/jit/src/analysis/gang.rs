@@ -14,6 +14,8 @@ pub const MAX_GANG_LANES: u32 = 256;
 const USUAL_PARTS: u32 = 4;
 /// Kernel values times vectors: past it, code outgrows the instruction cache and compile time shows.
 const SIZE_BUDGET: usize = 6000;
+/// In bytes, for the private variables of all lanes: past it, they outgrow the second-level cache.
+const FRAME_BUDGET: u64 = 256 << 10;
 /// In instructions: what an access costs for each four lanes when it has to find each lane's address alone.
 const IRREGULAR_COST: usize = 6;
 /// How many times a loop is taken to repeat.
@@ -39,6 +41,8 @@ struct Demands<'a> {
     kernel: &'a Kernel,
     /// In instructions.
     size: usize,
+    /// Of the private variables that are still in memory.
+    cells: u64,
     polls: bool,
     waits: bool,
     may_pack: bool,
@@ -56,7 +60,7 @@ impl Gang {
 
     /// For asking how values vary before the real gang is chosen.
     pub fn narrowest(kernel: &Kernel) -> Self {
-        let demands = Demands { kernel, size: 0, polls: false, waits: false, may_pack: true };
+        let demands = Demands { kernel, size: 0, cells: 0, polls: false, waits: false, may_pack: true };
         demands.gang(Machine::PLAIN, demands.fewest_parts(Machine::PLAIN))
     }
 
@@ -84,16 +88,19 @@ impl Gang {
 
 impl<'a> Demands<'a> {
     fn of(kernel: &'a Kernel, polling: &Polling) -> Self {
-        let (mut size, mut waits, mut crosses_lanes) = (0, polling.anywhere, false);
+        let (mut size, mut cells, mut waits, mut crosses_lanes) = (0, 0, polling.anywhere, false);
         kernel.body.walk_insts(|value| {
             let node = &kernel.nodes[value];
             size += 1;
+            if let Op::Declare(variable) = node.op {
+                cells += u64::from(kernel.tables.variables[variable].cells);
+            }
             waits |= node.op == Op::Barrier;
             crosses_lanes |= node.op.crosses_lanes();
             crosses_lanes |= node.args.iter().any(|&arg| kernel.nodes[arg].op == Op::Input(Input::Lane));
         });
         let may_pack = !waits && !crosses_lanes && kernel.tables.slots.workgroup_bytes == 0;
-        Self { kernel, size, polls: polling.anywhere, waits, may_pack }
+        Self { kernel, size, cells, polls: polling.anywhere, waits, may_pack }
     }
 
     fn fewest_parts(&self, machine: Machine) -> u32 {
@@ -116,6 +123,12 @@ impl<'a> Demands<'a> {
         !self.polls && is_within_bound && gang.span * gang.packed > gang.lanes() / 2
     }
 
+    fn is_small(&self, gang: Gang) -> bool {
+        // Gangs that take turns are all alive at once, however wide each is.
+        let fits_cache = self.waits || 4 * self.cells * u64::from(gang.lanes()) <= FRAME_BUDGET;
+        fits_cache && self.size * gang.parts as usize <= SIZE_BUDGET
+    }
+
     /// `None` if vectors of this width would be wasted, unless it is the last resort.
     fn widest(&self, machine: Machine, is_last_resort: bool) -> Option<(Gang, Shapes)> {
         let (fewest, registers) = (self.fewest_parts(machine), machine.vector_registers);
@@ -126,7 +139,7 @@ impl<'a> Demands<'a> {
         let mut candidates =
             halving.map(|parts| self.gang(machine, parts)).filter(|&gang| match gang.parts == fewest {
                 true => is_last_resort || self.is_filled(gang),
-                false => self.is_filled(gang) && self.size * gang.parts as usize <= SIZE_BUDGET,
+                false => self.is_filled(gang) && self.is_small(gang),
             });
         let widest = candidates.next()?;
         let shapes = Shapes::of(self.kernel, widest);

@@ -182,6 +182,10 @@ impl Builder {
             Or if c == !0 => self.word(c),
             UMin if bound <= c => a,
             ULt if bound < c => self.word(!0),
+            // The bound of a sum that may wrap is all ones.
+            ULt if bound < u32::MAX && self.kernel.with_constant(a, Add).is_some_and(|(_, addend)| addend >= c) => {
+                self.word(0)
+            }
             Eq if bound < c => self.word(0),
             Eq => {
                 let node = &self.kernel.nodes[a];

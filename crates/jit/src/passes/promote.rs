@@ -42,6 +42,9 @@ pub fn promote(kernel: Kernel, promotion: Promotion) -> Kernel {
         };
         promoted[id.index()] &= variable.cells <= limit;
     }
+    if !promoted.contains(&true) {
+        return kernel;
+    }
     let mut cells = Cells::new(&kernel, &promoted);
     let too_costly = cells.too_costly(&kernel);
     if too_costly.contains(&true) {

@@ -9,7 +9,7 @@ use crate::kernel::{Block, Kernel, Loop, Op, Region, Stmt, Tables};
 
 /// In instructions, for one loop.
 const PLAIN_BUDGET: usize = 400;
-const BARRIER_BUDGET: usize = 1024;
+const BARRIER_BUDGET: usize = 2560;
 const ARRAY_BUDGET: usize = 4096;
 /// What all loops together may add to a kernel, beyond its own size.
 const KERNEL_BUDGET: usize = 12_000;
@@ -42,14 +42,23 @@ impl Unroller {
             }
         });
         // What is defined before the loop may have become constant in this copy of the code around it.
+        let mut is_guess = false;
         let mut known = |value| {
             if inside.contains(&value) {
                 return None;
             }
             let new = rewriter.value(value);
-            rewriter.new.kernel.constant(new)
+            let kernel = &rewriter.new.kernel;
+            // In `for (i = local_index; i < 512; i += 128)`, the lane that starts at zero takes the most trips. If that
+            // guess is wrong, what is left of the loop follows the copies.
+            let starts_low = looped.first.contains(&value) && kernel.bound(new) <= kernel.tables.last_local_index();
+            is_guess |= starts_low && kernel.constant(new).is_none();
+            kernel.constant(new).or(starts_low.then_some(0))
         };
         let Some(trips) = old.count_trips(looped, MAX_TRIPS, &mut known) else { return 0 };
+        if is_guess && trips == 0 {
+            return 0;
+        }
         let tables = &rewriter.new.kernel.tables;
         let mut budget = PLAIN_BUDGET;
         looped.body.walk_insts(|value| match old.nodes[value].op {

@@ -7,7 +7,7 @@ use spirkit_ir::scalar::Prim;
 
 use super::addressing::Addressing;
 use super::mask::row;
-use super::shuffles::Sources;
+
 use super::{LaneValue, Vectorizer};
 use crate::analysis::Shapes;
 use crate::context::ContextLayout;
@@ -83,7 +83,9 @@ impl Vectorizer<'_> {
             let safe = this.each_part(|this, part| this.b.blend(fit[part], offsets[part], zeros));
             this.write_row(0, &safe);
             this.by_part(at, |this, part| {
-                let offset = |lane: usize| this.b.load(Load::Scalar(4), row(0).plus(4 * (part * width + lane) as i32));
+                // Parts with the same offsets read them from the same place, and so share their loads.
+                let same = this.live_parts().into_iter().find(|&other| safe[other] == safe[part]).unwrap_or(part);
+                let offset = |lane: usize| this.b.load(Load::Scalar(4), row(0).plus(4 * (same * width + lane) as i32));
                 let addresses: Vec<_> = (0..width).map(offset).map(|offset| at.origin.indexed(offset, 0)).collect();
                 this.load_apart(at, &addresses)
             })
@@ -109,20 +111,24 @@ impl Vectorizer<'_> {
 
     fn load_regular(&mut self, at: &Addressing, part: usize) -> Vec<Reg> {
         let (origin, constants) = (self.offset_by(at.origin, at.starts[part]), at.constants_of(part));
-        let first = origin.plus(constants[0] as i32);
+        let (first, machine) = (origin.plus(constants[0] as i32), self.gang.machine);
         if at.bytes <= 2 && at.step(part) == Some(at.bytes.into()) {
             return vec![self.b.load(Load::Widened(at.bytes as u8), first)];
         }
-        if at.step(part) == Some(4) && at.bytes >= 4 {
+        // A vector that straddles two which were just stored would have to wait until both reach the cache.
+        let straddles = at.is_owned && origin.index == NONE && constants[0] % i64::from(machine.vector_bytes()) != 0;
+        if at.step(part) == Some(4) && at.bytes >= 4 && !(straddles && machine.has_cheap_shuffles) {
             return (0..at.words() as i32).map(|word| self.b.load(Load::Vector, first.plus(4 * word))).collect();
         }
         let shuffled = if at.step(part) == Some(0) {
             None
-        } else if self.gang.machine.has_cheap_shuffles {
+        } else if machine.has_cheap_shuffles {
             let most = if at.words() > 1 { 4 } else { 2 };
-            self.load_by_vectors(at, origin, constants, most).or_else(|| self.load_by_blocks(at, origin, constants))
+            (self.load_by_windows(at, origin, part, 2))
+                .or_else(|| self.load_by_blocks(at, origin, constants))
+                .or_else(|| self.load_by_windows(at, origin, part, most))
         } else {
-            self.load_by_blocks(at, origin, constants).or_else(|| self.load_by_vectors(at, origin, constants, 2))
+            self.load_by_blocks(at, origin, constants).or_else(|| self.load_by_windows(at, origin, part, 2))
         };
         shuffled.unwrap_or_else(|| {
             let addresses: Vec<_> = constants.iter().map(|&constant| origin.plus(constant as i32)).collect();
@@ -130,35 +136,9 @@ impl Vectorizer<'_> {
         })
     }
 
-    /// Picks the lanes' words out of at most `most` whole vectors, if those can hold them all.
-    fn load_by_vectors(
-        &mut self,
-        at: &Addressing,
-        origin: Address,
-        constants: &[i64],
-        most: usize,
-    ) -> Option<Vec<Reg>> {
-        let (vector_bytes, row_bytes) = (i64::from(self.gang.machine.vector_bytes()), 4 * at.words() as i64);
-        let mut wanted: Vec<i64> = constants.iter().flat_map(|&first| (first..first + row_bytes).step_by(4)).collect();
-        wanted.sort_unstable();
-        let mut starts: SmallVec<[i64; 4]> = SmallVec::new();
-        for &word in &wanted {
-            if starts.last().is_none_or(|start| word >= start + vector_bytes) {
-                starts.push(word);
-            }
-        }
-        if starts.len() > most || wanted.iter().any(|word| (word - wanted[0]) % 4 != 0) {
-            return None;
-        }
-        let vectors: Vec<Reg> =
-            starts.iter().map(|&start| self.b.load(Load::Vector, origin.plus(start as i32))).collect();
-        let source = |word: i64| {
-            let nth = starts.partition_point(|&start| start <= word) - 1;
-            ((nth as i64 * vector_bytes + word - starts[nth]) / 4) as u32
-        };
-        let pick = |word: i64| constants.iter().map(|first| source(first + word)).collect();
-        let picks: Vec<Sources> = (0..row_bytes).step_by(4).map(pick).collect();
-        Some(self.pick_all(&vectors, &picks).into_iter().map(|word| self.trimmed(word, at.bytes)).collect())
+    fn load_by_windows(&mut self, at: &Addressing, origin: Address, part: usize, most: usize) -> Option<Vec<Reg>> {
+        let words = self.load_windows(&self.windows(at, part, most)?, origin);
+        Some(words.into_iter().map(|word| self.trimmed(word, at.bytes)).collect())
     }
 
     /// One load for each block, if its lanes read within a block's bytes.

@@ -18,6 +18,7 @@ mod schedule;
 mod shuffles;
 mod store;
 mod subgroup;
+mod windows;
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::Num;

@@ -37,19 +37,11 @@ impl Vectorizer<'_> {
         })
     }
 
-    /// The first lane of each of `words`, then the second of each, and so on, in as many vectors.
-    pub(super) fn interleave(&mut self, words: &[Reg]) -> Vec<Reg> {
-        let (width, count) = (self.width(), words.len());
-        let in_order = |source: &dyn Fn(usize) -> usize| -> Vec<Sources> {
-            (0..count).map(|nth| (0..width).map(|lane| source(nth * width + lane) as u32).collect()).collect()
-        };
-        match *words {
-            [a, b] if !self.gang.machine.has_cheap_shuffles => {
-                let zipped = self.zip(a, b);
-                self.pick_all(&zipped, &in_order(&|at| at / BLOCK % 2 * width + at / (2 * BLOCK) * BLOCK + at % BLOCK))
-            }
-            _ => self.pick_all(words, &in_order(&|at| at % count * width + at / count)),
-        }
+    /// Lanes of `a` and `b` alternately, through both vectors.
+    pub(super) fn interleave(&mut self, a: Reg, b: Reg) -> [Reg; 2] {
+        let ([low, high], width) = (self.zip(a, b), self.width());
+        let source = |at: usize| (at / BLOCK % 2 * width + at / (2 * BLOCK) * BLOCK + at % BLOCK) as u32;
+        [0, width].map(|first| self.b.shuffle(low, high, |lane| source(first + lane)))
     }
 
     pub(super) fn pick(&mut self, vectors: &[Reg], sources: &[u32]) -> Reg {
@@ -74,7 +66,7 @@ impl Vectorizer<'_> {
     pub(super) fn pick_all(&mut self, vectors: &[Reg], picks: &[Sources]) -> Vec<Reg> {
         let (width, mut results) = (self.width(), Vec::new());
         for picks in picks.chunks(2) {
-            let mut wanted: Vec<u32> = picks.iter().flatten().copied().collect();
+            let mut wanted: Vec<u32> = picks.iter().flatten().copied().filter(|&source| source != ANY).collect();
             wanted.sort_unstable();
             wanted.dedup();
             let (first_pair, second_pair) =
@@ -88,6 +80,7 @@ impl Vectorizer<'_> {
                 self.pick(vectors, &padded)
             });
             let renumber = |source: &u32| match first_pair.binary_search(source) {
+                _ if *source == ANY => ANY,
                 Ok(at) => at as u32,
                 Err(_) => (width + second_pair.partition_point(|other| other < source)) as u32,
             };

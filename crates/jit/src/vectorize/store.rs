@@ -6,7 +6,7 @@ use super::addressing::Addressing;
 use super::{Parts, Vectorizer};
 use crate::context::ContextLayout;
 use crate::kernel::Value;
-use crate::lanes::{ANY, Address, BLOCK, Conversion, Load, LogicOp, NONE, Op, Reg, ScalarOp, Store, Width};
+use crate::lanes::{ANY, Address, BLOCK, Conversion, LogicOp, NONE, Op, Reg, ScalarOp, Store, Width};
 
 impl Vectorizer<'_> {
     pub(super) fn store(&mut self, at: &Addressing, data: &[Value]) {
@@ -22,15 +22,18 @@ impl Vectorizer<'_> {
         let parts = self.live_parts();
         let is_dense = parts.iter().all(|&part| regular.step(part) == Some(at.bytes.into()));
         let can_mask = self.gang.machine.has_masked_stores && at.bytes <= 4 || at.is_owned && at.bytes == 4;
-        if !(is_dense && can_mask) {
+        let windows = if is_dense && can_mask { None } else { self.store_windows(&regular) };
+        if !(is_dense && can_mask) && windows.is_none() {
             let mask: Parts = parts.iter().map(|&part| self.mask[part]).collect();
             tests.push(self.all(&mask));
         }
         let whole = |this: &mut Self| {
             this.prefetch_rows(&regular);
-            for &part in &parts {
+            for (nth, &part) in parts.iter().enumerate() {
                 let words: Vec<Reg> = words.iter().map(|word| word[part]).collect();
-                if is_dense {
+                if let Some(windows) = &windows {
+                    this.store_in_windows(&regular, part, &windows[nth], &words);
+                } else if is_dense {
                     this.store_dense(&regular, part, &words);
                 } else {
                     this.store_apart(&regular, part, &words);
@@ -49,16 +52,10 @@ impl Vectorizer<'_> {
     fn store_dense(&mut self, at: &Addressing, part: usize, words: &[Reg]) {
         let first = self.offset_by(at.origin, at.starts[part]).plus(at.constants_of(part)[0] as i32);
         let (machine, mask) = (self.gang.machine, self.mask[part]);
-        let is_full = self.b.known_fill(mask) == Some(!0);
         match (at.bytes, words) {
-            (4, &[word]) if is_full => self.b.store(Store::Vector, first, word),
-            // A later load can be served from this before it reaches the cache, which it cannot from a masked store.
-            (4, &[word]) if at.is_owned => {
-                let old = self.b.load(Load::Vector, first);
-                let new = self.b.blend(mask, word, old);
-                self.b.store(Store::Vector, first, new);
-            }
-            (bytes @ ..=4, &[word]) if machine.has_masked_stores => {
+            (4, &[word]) if machine.has_masked_stores || at.is_owned => self.store_masked(at, first, word, mask),
+            (4, &[word]) => self.b.store(Store::Vector, first, word),
+            (bytes @ ..=2, &[word]) if machine.has_masked_stores => {
                 let op = Op::Store(Store::Masked(bytes as u8), first.offset());
                 self.b.effect(op, &[first.base, first.index, word, mask]);
             }
@@ -66,8 +63,8 @@ impl Vectorizer<'_> {
                 let halves = self.convert(Conversion::Narrow, word);
                 self.b.store(Store::Half, first, halves);
             }
-            (bytes @ 8.., _) if bytes == 8 || machine.has_cheap_shuffles => {
-                for (vector, nth) in self.interleave(words).into_iter().zip(0..) {
+            (8, &[a, b]) => {
+                for (vector, nth) in self.interleave(a, b).into_iter().zip(0..) {
                     self.b.store(Store::Vector, first.plus(nth * machine.vector_bytes() as i32), vector);
                 }
             }
@@ -99,7 +96,8 @@ impl Vectorizer<'_> {
 
     /// Right for any offsets: each element of each lane is checked alone.
     fn scatter(&mut self, at: &Addressing, data: &[Value]) {
-        if !(self.gang.machine.has_masked_stores && at.element == 4 && at.bytes == 4) {
+        // The instruction is much shorter than a loop, but no faster.
+        if !(self.gang.machine.has_masked_stores && self.b.is_cold() && at.element == 4 && at.bytes == 4) {
             return self.store_by_lane(at, data);
         }
         let (offsets, words) = (self.offsets(at), self.vector(data[0]));

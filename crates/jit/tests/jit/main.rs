@@ -5,6 +5,7 @@
 mod aliasing;
 mod division;
 mod indices;
+mod workgroups;
 
 use std::sync::Arc;
 
