@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Device {
-    /// As SIMD machine code on every core. On a CPU without AVX2 the interpreter takes over, and a note among the
+    /// As SIMD machine code on every core. Where the JIT has no target the interpreter takes over, and a note among the
     /// [`diagnostics`](crate::Output::diagnostics) says so.
     #[default]
     Jit,

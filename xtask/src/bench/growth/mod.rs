@@ -13,7 +13,7 @@ use wait4::Wait4;
 use crate::Result;
 
 /// A kind of input that can be made at any size.
-struct Shape {
+struct Family {
     name: &'static str,
     /// The smaller of the two sizes, which is large for a real input.
     size: usize,
@@ -35,8 +35,8 @@ pub fn run(spirkit: &Path, filter: &str) -> Result {
     let folder = crate::root().join("target/bench/growth");
     fs::create_dir_all(&folder)?;
     let mut faults = 0;
-    println!("| Shape | Larger size | Slowest command | Too fast a growth | Refused by |\n|---|---|---|---|---|");
-    for shape in modules::SHAPES.iter().chain(texts::SHAPES).filter(|shape| shape.name.contains(filter)) {
+    println!("| Family | Larger size | Slowest command | Too fast a growth | Refused by |\n|---|---|---|---|---|");
+    for shape in modules::FAMILIES.iter().chain(texts::FAMILIES).filter(|shape| shape.name.contains(filter)) {
         let files = [1, 10].map(|scale| folder.join(format!("{}-{scale}.txt", shape.name.replace(' ', "-"))));
         fs::write(&files[0], (shape.write)(shape.size))?;
         fs::write(&files[1], (shape.write)(10 * shape.size))?;

@@ -1,6 +1,6 @@
 //! Modules that each have very many of one thing.
 
-use super::{Shape, each};
+use super::{Family, each};
 
 const TOOLCHAIN: &[&str] = EVERYTHING.split_at(6).0;
 
@@ -13,41 +13,41 @@ const EVERYTHING: &[&str] = &[
     "cross % --entry main --to wgsl",
 ];
 
-const fn shape(name: &'static str, size: usize, write: fn(usize) -> String) -> Shape {
-    Shape { name, size, write, commands: EVERYTHING }
+const fn family(name: &'static str, size: usize, write: fn(usize) -> String) -> Family {
+    Family { name, size, write, commands: EVERYTHING }
 }
 
-pub const SHAPES: &[Shape] = &[
-    shape("instructions", 3000, instructions),
-    shape("live values", 1000, live_values),
-    shape("stores", 1000, stores),
-    shape("functions", 1000, functions),
-    shape("entry points", 1000, entry_points),
-    shape("blocks", 3000, blocks),
-    shape("selections", 1000, selections),
-    shape("nested selections", 100, nested_selections),
-    shape("loops", 300, loops),
-    shape("nested loops", 100, nested_loops),
-    shape("breaks", 1000, breaks),
-    shape("phis", 1000, phis),
-    shape("cases", 1000, cases),
-    shape("cases that fall through", 300, falling_cases),
-    shape("barriers", 500, barriers),
-    shape("locals", 1000, locals),
-    shape("globals", 1000, globals),
-    shape("buffers", 1000, buffers),
-    shape("members", 1500, members),
-    shape("structures", 1000, structures),
-    shape("constants", 1000, constants),
-    shape("array elements", 3000, array_elements),
-    shape("insertions", 300, insertions),
-    shape("copied pointers", 2000, copied_pointers),
-    shape("namesakes", 2000, namesakes),
-    shape("source lines", 1000, source_lines),
-    shape("findings on one line", 1000, findings_on_one_line),
-    Shape { commands: TOOLCHAIN, ..shape("decorations", 3000, decorations) },
-    Shape { commands: TOOLCHAIN, ..shape("errors", 2000, errors) },
-    Shape { commands: TOOLCHAIN, ..shape("errors on one line", 2000, |size| errors(size).replace('\n', " ")) },
+pub const FAMILIES: &[Family] = &[
+    family("instructions", 3000, instructions),
+    family("live values", 1000, live_values),
+    family("stores", 1000, stores),
+    family("functions", 1000, functions),
+    family("entry points", 1000, entry_points),
+    family("blocks", 3000, blocks),
+    family("selections", 1000, selections),
+    family("nested selections", 100, nested_selections),
+    family("loops", 300, loops),
+    family("nested loops", 100, nested_loops),
+    family("breaks", 1000, breaks),
+    family("phis", 1000, phis),
+    family("cases", 1000, cases),
+    family("cases that fall through", 300, falling_cases),
+    family("barriers", 500, barriers),
+    family("locals", 1000, locals),
+    family("globals", 1000, globals),
+    family("buffers", 1000, buffers),
+    family("members", 1500, members),
+    family("structures", 1000, structures),
+    family("constants", 1000, constants),
+    family("array elements", 3000, array_elements),
+    family("insertions", 300, insertions),
+    family("copied pointers", 2000, copied_pointers),
+    family("namesakes", 2000, namesakes),
+    family("source lines", 1000, source_lines),
+    family("findings on one line", 1000, findings_on_one_line),
+    Family { commands: TOOLCHAIN, ..family("decorations", 3000, decorations) },
+    Family { commands: TOOLCHAIN, ..family("errors", 2000, errors) },
+    Family { commands: TOOLCHAIN, ..family("errors on one line", 2000, |size| errors(size).replace('\n', " ")) },
 ];
 
 /// The parts of a compute shader that differ between shapes.

@@ -1,49 +1,49 @@
 //! Long pasted texts, scripts, sources and data files.
 
 use super::modules::instructions;
-use super::{Shape, each};
+use super::{Family, each};
 
 const READ: &[&str] = &["as % -o %.spv"];
 const TEST: &[&str] = &["test %"];
 const COMPILE: &[&str] = &["run %"];
 
-const fn shape(name: &'static str, size: usize, write: fn(usize) -> String, commands: &'static [&str]) -> Shape {
-    Shape { name, size, write, commands }
+const fn family(name: &'static str, size: usize, write: fn(usize) -> String, commands: &'static [&str]) -> Family {
+    Family { name, size, write, commands }
 }
 
-pub const SHAPES: &[Shape] = &[
-    shape("numbered lines", 5000, |size| pasted(size, |number, line| format!("{number:5} {line}\n")), READ),
-    shape("numbers between lines", 5000, |size| pasted(size, |number, line| format!("{number}\n{line}\n")), READ),
-    shape("numbers on one line", 5000, |size| pasted(size, |number, line| format!("{number} {line} ")), READ),
-    shape("diff", 5000, |size| pasted(size, |_, line| format!("+{line}\n")), READ),
-    shape("quoted mail", 5000, |size| pasted(size, |_, line| format!("> > {line}\r\n")), READ),
-    shape("escaped string", 5000, |size| format!("{:?}", instructions(size)), READ),
-    shape("late mistake", 5000, |size| pasted(size, |number, line| format!("{number} {line}\n")) + "OpNo", READ),
-    shape("prose", 20_000, |size| "1 of `these` \"words (is) <b>not</b> Op 0x1, ".repeat(size), READ),
-    shape("digits", 100_000, |size| "1 ".repeat(size), READ),
-    shape("blank lines", 100_000, |size| " \n".repeat(size) + "x", READ),
-    shape("long word", 100_000, |size| format!("%a = OpTypeFloat 32 Op{}", "a".repeat(size)), READ),
-    shape(
+pub const FAMILIES: &[Family] = &[
+    family("numbered lines", 5000, |size| pasted(size, |number, line| format!("{number:5} {line}\n")), READ),
+    family("numbers between lines", 5000, |size| pasted(size, |number, line| format!("{number}\n{line}\n")), READ),
+    family("numbers on one line", 5000, |size| pasted(size, |number, line| format!("{number} {line} ")), READ),
+    family("diff", 5000, |size| pasted(size, |_, line| format!("+{line}\n")), READ),
+    family("quoted mail", 5000, |size| pasted(size, |_, line| format!("> > {line}\r\n")), READ),
+    family("escaped string", 5000, |size| format!("{:?}", instructions(size)), READ),
+    family("late mistake", 5000, |size| pasted(size, |number, line| format!("{number} {line}\n")) + "OpNo", READ),
+    family("prose", 20_000, |size| "1 of `these` \"words (is) <b>not</b> Op 0x1, ".repeat(size), READ),
+    family("digits", 100_000, |size| "1 ".repeat(size), READ),
+    family("blank lines", 100_000, |size| " \n".repeat(size) + "x", READ),
+    family("long word", 100_000, |size| format!("%a = OpTypeFloat 32 Op{}", "a".repeat(size)), READ),
+    family(
         "long number",
         100_000,
         |size| format!("%a = OpTypeFloat 32 %b = OpConstant %a 0.{}", "7".repeat(size)),
         READ,
     ),
-    shape(
+    family(
         "array of words",
         20_000,
         |size| "0x07230203, 0x10000, 0x0, 0x1, 0x0,\n".to_owned() + &"0x10000,\n".repeat(size),
         READ,
     ),
-    shape("listing", 5000, listing, READ),
-    shape("script buffers", 2000, script_buffers, TEST),
-    shape("script data", 20_000, script_data, TEST),
-    shape("script runs", 300, script_runs, TEST),
-    shape("script shaders", 200, script_shaders, TEST),
-    shape("script bindings", 1000, script_bindings, TEST),
-    shape("vkscript", 2000, vkscript, TEST),
-    shape("wgsl statements", 1000, wgsl_statements, COMPILE),
-    shape("wgsl functions", 500, wgsl_functions, COMPILE),
+    family("listing", 5000, listing, READ),
+    family("script buffers", 2000, script_buffers, TEST),
+    family("script data", 20_000, script_data, TEST),
+    family("script runs", 300, script_runs, TEST),
+    family("script shaders", 200, script_shaders, TEST),
+    family("script bindings", 1000, script_bindings, TEST),
+    family("vkscript", 2000, vkscript, TEST),
+    family("wgsl statements", 1000, wgsl_statements, COMPILE),
+    family("wgsl functions", 500, wgsl_functions, COMPILE),
 ];
 
 fn pasted(size: usize, line: impl Fn(usize, &str) -> String) -> String {

@@ -97,8 +97,11 @@ impl Plan {
         };
         let groups = [1 + dice.below(5), dice.pick(&[1, 1, 2, 3]), dice.pick(&[1, 1, 1, 2])];
         let mut types = vec![Ty::Bool, U32, U32];
-        types.extend([Ty::Int(8), Ty::Int(16), Ty::Int(64)].into_iter().filter(|_| dice.one_in(3)));
-        types.extend([F32, F32, Ty::Float(16), Ty::Float(64)].into_iter().filter(|_| dice.one_in(3) && !portable));
+        for ty in [Ty::Int(8), Ty::Int(16), Ty::Int(64), F32, F32, Ty::Float(16), Ty::Float(64)] {
+            if dice.one_in(3) && !(portable && matches!(ty, Ty::Float(_))) {
+                types.push(ty);
+            }
+        }
         let [barriers, subgroups, atomics, arrays, addresses] = [3, 3, 3, 2, 4].map(|odds| dice.one_in(odds));
         let subgroup_size = if portable { 8 } else { dice.pick(&[4, 8, 8, 16, 32, 64]) };
         let (subgroups, depth) = (subgroups && !portable, 1 + dice.below(4));

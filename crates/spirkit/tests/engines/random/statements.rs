@@ -142,7 +142,7 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self, parent: &mut Dice, context: Context) {
-        let Some(dice) = &mut self.part(parent).filter(|_| self.block.is_some()) else { return };
+        let (Some(dice), Some(_)) = (&mut self.part(parent), &self.block) else { return };
         // A construct either keeps the workgroup together, or is free to split it.
         let together = context.together && dice.below(3) > 0;
         let (want, inner) =
@@ -245,7 +245,11 @@ impl Writer<'_> {
     fn arm(&mut self, dice: &mut Dice, context: Context, next: usize) {
         let dice = &mut dice.fork();
         self.statements(dice, context);
-        match self.part(dice).and_then(|mut dice| Self::exit(&mut dice, context).filter(|_| dice.one_in(3))) {
+        let taken = |mut dice: Dice| {
+            let exit = Self::exit(&mut dice, context)?;
+            dice.one_in(3).then_some(exit)
+        };
+        match self.part(dice).and_then(taken) {
             Some(Exit { destination: Destination::Block(target), .. }) => self.branch(target),
             Some(_) => self.leave_function(dice, context),
             None => self.branch(next),
@@ -280,7 +284,9 @@ impl Writer<'_> {
         let default = dice.pick(&blocks);
         let mut pairs: Vec<_> =
             (0..).zip(&blocks[..cases]).filter(|&(_, &block)| block != default).map(|(at, &it)| (at, it)).collect();
-        if let Some(&(_, shared)) = pairs.last().filter(|_| dice.one_in(2)) {
+        if let Some(&(_, shared)) = pairs.last()
+            && dice.one_in(2)
+        {
             pairs.push((5, shared));
         }
         let pairs: Vec<_> = pairs.into_iter().map(|(value, block)| format!("{value} {}", self.label(block))).collect();
@@ -290,8 +296,8 @@ impl Writer<'_> {
         context.exits[3] = context.exit_to(merge);
         for case in 0..cases {
             self.enter(blocks[case]);
-            let next = blocks.get(case + 1).copied().filter(|_| dice.one_in(3));
-            self.arm(dice, context, next.unwrap_or(merge));
+            let next = if case + 1 < blocks.len() && dice.one_in(3) { blocks[case + 1] } else { merge };
+            self.arm(dice, context, next);
         }
         self.enter_merge(merge);
     }

@@ -181,7 +181,7 @@ impl<'a> Writer<'a> {
         self.line(format_args!("{label} = OpLabel"));
         self.block = Some(label);
         let Some(first) = edges.first() else { return false };
-        self.cursor = first.cursor.clone().filter(|_| edges.iter().all(|edge| edge.cursor == first.cursor));
+        self.cursor = if edges.iter().all(|edge| edge.cursor == first.cursor) { first.cursor.clone() } else { None };
         for index in 0..self.variables.len() {
             let is_settled = edges.iter().all(|edge| edge.variables[index] == first.variables[index]);
             self.variables[index].id = match is_settled {
@@ -204,8 +204,10 @@ impl<'a> Writer<'a> {
         self.block = Some(self.label(header));
         self.line(format!("{} = OpLabel", self.label(header)));
         let first = self.lines.len();
-        for index in (0..self.variables.len()).filter(|_| self.style == Style::Phis).collect::<Vec<_>>() {
-            self.variables[index].id = self.op("Phi", self.variables[index].ty, "");
+        if self.style == Style::Phis {
+            for index in 0..self.variables.len() {
+                self.variables[index].id = self.op("Phi", self.variables[index].ty, "");
+            }
         }
         first..self.lines.len()
     }
