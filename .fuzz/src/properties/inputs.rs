@@ -7,7 +7,7 @@ use spirkit_amber::Verdict;
 use spirkit_data::{FileFormat, Value};
 use spirkit_harness::{Groups, Interface, Plan, Setup};
 use spirkit_job::{Contents, ShaderStage, Stored};
-use spirkit_report::locate::Form;
+use spirkit_report::locate::InputBody;
 use spirkit_source::{Language, Source};
 use spirkit_spirv::Module;
 
@@ -24,7 +24,7 @@ pub fn script(input: &[u8]) -> Option<()> {
     let has_errors = outcome.messages.iter().any(|message| message.diagnostic.is_error());
     assert_eq!(outcome.verdict != Verdict::Passed, has_errors);
     for message in outcome.messages {
-        check_report(message.diagnostic, Form::Text(input.into()), message.subject.module.as_deref());
+        check_report(message.diagnostic, InputBody::Text(input.into()), message.subject.module.as_deref());
     }
     (outcome.verdict != Verdict::Invalid).then_some(())
 }

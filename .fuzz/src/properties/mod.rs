@@ -5,7 +5,7 @@ mod optimizer;
 mod shaders;
 mod toolchain;
 
-use spirkit_report::locate::{Form, Locator, Origin};
+use spirkit_report::locate::{InputBody, Locator, Origin};
 use spirkit_spirv::{Diagnostic, Location, Module};
 
 pub use self::inputs::{script, values};
@@ -24,15 +24,17 @@ fn choices(input: &[u8]) -> super::damage::Dice {
 }
 
 /// A diagnostic points at something that exists, and is shown without a control character from the input.
-fn check_report(diagnostic: Diagnostic, form: Form, module: Option<&Module>) {
+fn check_report(diagnostic: Diagnostic, body: InputBody, module: Option<&Module>) {
     for location in diagnostic.related.iter().map(|label| &label.location).chain([&diagnostic.location]) {
-        match (location, &form, module) {
-            (Location::Span(span), Form::Text(text), _) => assert!(text.get(span.range()).is_some(), "{diagnostic}"),
+        match (location, &body, module) {
+            (Location::Span(span), InputBody::Text(text), _) => {
+                assert!(text.get(span.range()).is_some(), "{diagnostic}")
+            }
             (Location::Inst(index), _, Some(module)) => assert!(module.get(*index).is_some(), "{diagnostic}"),
             _ => {}
         }
     }
-    let origin = Origin { name: "input".into(), form };
+    let origin = Origin { name: "input".into(), body };
     let report = Locator::new(&origin, module).preferring_source().report(diagnostic);
     let shown = report.render(false);
     assert!(!shown.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')), "{shown:?}");

@@ -9,7 +9,7 @@ use spirkit_harness::{Groups, Interface, Plan, Setup};
 use spirkit_interp::{CheckOptions, Kind, Level};
 use spirkit_ir::{LiftOptions, Specialization};
 use spirkit_job::{Device, Outcome, ShaderStage};
-use spirkit_report::locate::Form;
+use spirkit_report::locate::InputBody;
 
 use super::{check_json, check_report, choices, read_module};
 
@@ -48,7 +48,7 @@ pub fn engines(input: &[u8]) -> Option<()> {
     let [compiled, checked] = [&JIT, &CHECKER].map(|device| device.run(&plan.job).ok());
     let (compiled, checked) = (compiled?, checked?);
     if let Some(finding) = dice.pick(&checked.report.findings) {
-        check_report(finding.clone(), Form::Binary, Some(&module));
+        check_report(finding.clone(), InputBody::Binary, Some(&module));
     } else if plan.ordered_atomic().is_none() {
         check_agreement(&plan, &checked, &compiled);
         check_agreement(&plan, &checked, &INTERPRETER.run(&plan.job).expect("what can be checked can be run"));
@@ -83,7 +83,7 @@ pub fn printers(input: &[u8]) -> Option<()> {
         &module,
         &LiftOptions { entry: None, specialization: Specialization::Keep, ..LiftOptions::default() },
     );
-    let shader = lifted.map_err(|error| check_report(error, Form::Binary, Some(&module))).ok()?;
+    let shader = lifted.map_err(|error| check_report(error, InputBody::Binary, Some(&module))).ok()?;
     if dice.one_in(4) {
         spirkit_ir::parse(&shader.to_string()).expect("the IR's text reads back");
     }

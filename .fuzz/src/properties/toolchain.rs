@@ -1,6 +1,6 @@
 //! Properties of the readers and writers of modules, the validator and reflection.
 
-use spirkit_report::locate::Form;
+use spirkit_report::locate::InputBody;
 use spirkit_spirv::{Module, TargetEnv, binary};
 use spirkit_text::{AssembleOptions, DisassembleOptions, Disassembler, assemble, write_listing};
 
@@ -54,7 +54,7 @@ pub fn assembly(input: &[u8]) -> Option<()> {
     let mut options = AssembleOptions::default();
     options.preserve_numeric_ids = choices(input).one_in(2);
     let module = assemble(input, &options).and_then(|assembled| assembled.into_module());
-    let module = module.map_err(|error| check_report(error, Form::Text(input.into()), None)).ok()?;
+    let module = module.map_err(|error| check_report(error, InputBody::Text(input.into()), None)).ok()?;
     disassembly(&module, &Default::default());
     Some(())
 }
@@ -63,7 +63,7 @@ pub fn assembly(input: &[u8]) -> Option<()> {
 pub fn text(input: &[u8]) -> Option<()> {
     let decoded = spirkit_text::decode(input.into());
     let module = spirkit_text::read(input, &Default::default()).and_then(|read| read.assembled.into_module());
-    let module = module.map_err(|error| check_report(error, Form::Text(decoded.clone()), None)).ok()?;
+    let module = module.map_err(|error| check_report(error, InputBody::Text(decoded.clone()), None)).ok()?;
     for place in module.instructions().filter_map(|inst| inst.place()) {
         assert!(decoded.get(place.span.range()).is_some(), "{place:?}");
     }
@@ -79,7 +79,7 @@ pub fn validate(input: &[u8]) -> Option<()> {
     options.relax_struct_store = dice.one_in(4);
     options.before_hlsl_legalization = dice.one_in(8);
     if let Some(error) = dice.pick(spirkit_validate::validate(&module, &options)) {
-        check_report(error, Form::Binary, Some(&module));
+        check_report(error, InputBody::Binary, Some(&module));
     }
     Some(())
 }

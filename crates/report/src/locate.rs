@@ -13,10 +13,11 @@ use super::report::{Excerpt, Mark, Place, Report};
 /// A file that diagnostics are about.
 pub struct Origin {
     pub name: String,
-    pub form: Form,
+    pub body: InputBody,
 }
 
-pub enum Form {
+/// What the file holds, as far as showing a place in it needs.
+pub enum InputBody {
     /// Instructions are shown in its disassembly.
     Binary,
     /// Assembly, a listing or a script, whose spans are shown.
@@ -82,7 +83,7 @@ impl<'a> Locator<'a> {
         Self {
             origin,
             module,
-            prefers_source: matches!(origin.form, Form::Source(_)),
+            prefers_source: matches!(origin.body, InputBody::Source(_)),
             lines: OnceCell::new(),
             embedded: RefCell::default(),
             disassembler: OnceCell::new(),
@@ -132,8 +133,8 @@ impl<'a> Locator<'a> {
 
     fn name(&self, id: Id) -> Option<String> {
         let module = self.module?;
-        match (&self.origin.form, module.def(id).and_then(|inst| inst.place())) {
-            (Form::Text(text), Some(place)) => {
+        match (&self.origin.body, module.def(id).and_then(|inst| inst.place())) {
+            (InputBody::Text(text), Some(place)) => {
                 let head = text.get(place.span.range())?.split(u8::is_ascii_whitespace).next()?;
                 head.starts_with(b"%").then(|| String::from_utf8_lossy(head).into_owned())
             }
@@ -152,7 +153,7 @@ impl<'a> Locator<'a> {
     }
 
     fn lines(&self) -> Option<&Lines> {
-        let (Form::Text(text) | Form::Source(text)) = &self.origin.form else { return None };
+        let (InputBody::Text(text) | InputBody::Source(text)) = &self.origin.body else { return None };
         Some(self.lines.get_or_init(|| Lines::new(text)))
     }
 
@@ -191,7 +192,7 @@ impl<'a> Locator<'a> {
         };
         let name = &self.origin.name;
         Some(Place::Line {
-            file: if matches!(self.origin.form, Form::Binary) {
+            file: if matches!(self.origin.body, InputBody::Binary) {
                 name.clone()
             } else {
                 format!("{name} (disassembled)")

@@ -1,6 +1,6 @@
 //! Reading SPIR-V in any form.
 
-use spirkit_report::locate::{Form, Origin};
+use spirkit_report::locate::{InputBody, Origin};
 use spirkit_spirv::binary;
 use spirkit_text::AssembleOptions;
 
@@ -59,8 +59,12 @@ impl Assembler {
     pub fn assemble(&self, input: impl AsRef<[u8]>) -> Result<Module, Error> {
         let input = input.as_ref();
         let module = spirkit_text::read(input, &self.options).and_then(|read| read.assembled.into_module());
-        let form = if binary::is_binary(input) { Form::Binary } else { Form::Text(spirkit_text::decode(input.into())) };
+        let body = if binary::is_binary(input) {
+            InputBody::Binary
+        } else {
+            InputBody::Text(spirkit_text::decode(input.into()))
+        };
         let name = self.name.as_deref().unwrap_or(UNNAMED).into();
-        Module::new(Origin { name, form }, module.map_err(|error| vec![error]))
+        Module::new(Origin { name, body }, module.map_err(|error| vec![error]))
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use spirkit_report::locate::{Form, Origin};
+use spirkit_report::locate::{InputBody, Origin};
 use spirkit_source::{Compiled, Language, Options, Source};
 use spirkit_spirv::{Diagnostic, binary, limits};
 use spirkit_text::{AssembleOptions, Assembled};
@@ -202,7 +202,7 @@ impl Compiler {
             spirv.map_err(|error| vec![error])
         });
         let mut module = Module { warnings, files, ..Module::new(origin, spirv)? };
-        if matches!(module.origin.form, Form::Source(_)) && !self.debug_info {
+        if matches!(module.origin.body, InputBody::Source(_)) && !self.debug_info {
             module.binary = Module::from_words(spirkit_source::without_source(&module.spirv))?.binary;
         }
         Ok(module)
@@ -219,7 +219,7 @@ impl Compiler {
         } else {
             return self.load_text(spirkit_text::decode(bytes));
         };
-        Loaded { origin: self.origin(Form::Binary), content, warnings: Vec::new() }
+        Loaded { origin: self.origin(InputBody::Binary), content, warnings: Vec::new() }
     }
 
     /// No source is also SPIR-V, so the cheap way to tell the two apart is to try SPIR-V first.
@@ -234,17 +234,17 @@ impl Compiler {
                 warnings = said;
                 Content::Compiled(Box::new(module), files)
             });
-            return Loaded { origin: self.origin(Form::Source(text.into_bytes())), content, warnings };
+            return Loaded { origin: self.origin(InputBody::Source(text.into_bytes())), content, warnings };
         }
         let content = read.map_err(|error| vec![with_other_kinds(error, &text)]).map(|read| {
             warnings.extend(read.note);
             Content::Assembled(read.assembled)
         });
-        Loaded { origin: self.origin(Form::Text(text)), content, warnings }
+        Loaded { origin: self.origin(InputBody::Text(text)), content, warnings }
     }
 
-    fn origin(&self, form: Form) -> Origin {
-        Origin { name: self.path().to_string_lossy().into_owned(), form }
+    fn origin(&self, body: InputBody) -> Origin {
+        Origin { name: self.path().to_string_lossy().into_owned(), body }
     }
 
     /// The language and the text of `bytes`, unless they are SPIR-V.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use spirkit_report::locate::{Form, Locator, Origin};
+use spirkit_report::locate::{InputBody, Locator, Origin};
 
 use crate::{Assembler, Disassembler, Error};
 
@@ -54,7 +54,7 @@ impl Module {
     /// [`Malformed`](crate::ErrorKind::Malformed), if they are not a header followed by known instructions.
     pub fn from_words(words: impl Into<Vec<u32>>) -> Result<Self, Error> {
         let parsed = spirkit_spirv::Module::from_words(words.into());
-        Self::new(Origin { name: UNNAMED.into(), form: Form::Binary }, parsed.map_err(|error| vec![error]))
+        Self::new(Origin { name: UNNAMED.into(), body: InputBody::Binary }, parsed.map_err(|error| vec![error]))
     }
 
     /// The binary's words, header included, as `vkCreateShaderModule` takes them.

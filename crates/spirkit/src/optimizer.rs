@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use spirkit_ir::WholeModule;
 use spirkit_ir::optimize::{self, Constraints, Goal, Unbounded};
-use spirkit_report::locate::{Form, Origin};
+use spirkit_report::locate::{InputBody, Origin};
 use spirkit_report::report::Report;
 use spirkit_spirv as spirv;
 use spirkit_spirv::edit::{self, Strip};
@@ -149,7 +149,7 @@ impl Optimizer {
             None if self.strip == Strip::default() => handed_out(&given.spirv, module),
             None => handed_out(&Module::from_words(edit::prune(&given.spirv, self.strip))?.spirv, module),
         };
-        let origin = Origin { name: module.origin.name.clone(), form: Form::Binary };
+        let origin = Origin { name: module.origin.name.clone(), body: InputBody::Binary };
         Ok(Optimized {
             module: Module::new(origin, spirv::Module::from_words(words).map_err(|error| vec![error]))?,
             reports,
@@ -168,9 +168,9 @@ impl Optimizer {
         let set = Module::from_words(edit::set_defaults(&module.spirv, |id| self.defaults.get(&id).copied()))?;
         let frozen = Module::from_words(edit::freeze(&set.spirv, |id| self.freezes_all || self.frozen.contains(&id)))?;
         // A source is found again by the module's own lines, but assembly only by positions that have now changed.
-        let origin = match module.origin.form {
-            Form::Source(_) => module.origin.clone(),
-            _ => Arc::new(Origin { name: module.origin.name.clone(), form: Form::Binary }),
+        let origin = match module.origin.body {
+            InputBody::Source(_) => module.origin.clone(),
+            _ => Arc::new(Origin { name: module.origin.name.clone(), body: InputBody::Binary }),
         };
         let frozen = Module { origin, ..frozen };
         if must_be_valid {

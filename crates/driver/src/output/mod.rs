@@ -14,7 +14,7 @@ use std::io::Write;
 use std::sync::{Mutex, OnceLock};
 
 use spirkit_interp::Record;
-use spirkit_report::locate::{Form, Locator, Origin};
+use spirkit_report::locate::{InputBody, Locator, Origin};
 use spirkit_report::report::Report;
 use spirkit_report::sarif_result;
 use spirkit_spirv::{Diagnostic, Module};
@@ -154,7 +154,7 @@ pub fn about(module: &Module, pipeline: &str, mut diagnostic: Diagnostic) {
     if let Some(advice) = compilers::how_to_keep_names(module) {
         diagnostic.help = Some(diagnostic.help.map_or(advice.into(), |help| format!("{help}; {advice}")));
     }
-    let origin = Origin { name: format!("<disassembly of {pipeline}>"), form: Form::Binary };
+    let origin = Origin { name: format!("<disassembly of {pipeline}>"), body: InputBody::Binary };
     finding(&Locator::new(&origin, Some(module)).preferring_source().report(diagnostic));
 }
 

@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirkit_source::Stage;
 use spirkit_spirv::{Diagnostic, Module, Severity, TargetEnv, limits};
 
-use super::locate::{Form, Locator, Origin};
+use super::locate::{InputBody, Locator, Origin};
 use super::report::Report;
 use super::{Failure, Outcome, output, report};
 use crate::compiler::Product;
@@ -134,7 +134,7 @@ impl InputArgs {
     /// What the library made of FILE, as a command's input.
     pub fn accept(&self, shader: crate::Module, reading: &Reading) -> Outcome<Input> {
         let input = Input::new(shader)?;
-        if !matches!(input.origin.form, Form::Source(_)) {
+        if !matches!(input.origin.body, InputBody::Source(_)) {
             self.warn_of_idle_defines();
         }
         reading.entry.iter().try_for_each(|name| check_entry(&input.module, name))?;

@@ -9,7 +9,7 @@ use spirkit_validate::Options;
 
 use super::folder::files_under;
 use super::input::{InputArgs, Reading};
-use super::locate::Form;
+use super::locate::InputBody;
 use super::report::Report;
 use super::{Failure, Outcome, output};
 
@@ -146,7 +146,7 @@ pub fn run(args: Args) -> Outcome {
     for file in named.map(files).collect::<Outcome<Vec<_>>>()?.concat() {
         match args.input.with_file(&file).read(&reading) {
             // Any form is read, but a driver that is handed this file will take only a binary.
-            Ok(input) if is_named_as_binary(&file) && !matches!(input.origin.form, Form::Binary) => {
+            Ok(input) if is_named_as_binary(&file) && !matches!(input.origin.body, InputBody::Binary) => {
                 let error = Diagnostic::error("this file is named .spv, but holds text and not a binary module");
                 errors.push(input.locator().report(error.with_help("`spirkit as` makes a binary of it")));
             }

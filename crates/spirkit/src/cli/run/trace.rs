@@ -8,7 +8,7 @@ use spirkit_text::on_one_line;
 
 use super::{JobArgs, Session};
 use crate::Module;
-use crate::cli::locate::Form;
+use crate::cli::locate::InputBody;
 use crate::cli::{Failure, Outcome};
 use crate::run::Purpose;
 
@@ -37,7 +37,7 @@ pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
 fn lines(module: &Module, steps: &[(Location, String)]) -> Vec<String> {
     let locator = module.locator().preferring_source();
     let heading = |location: &Location| {
-        if let (Form::Source(_), &Location::Inst(instruction)) = (&module.origin.form, location)
+        if let (InputBody::Source(_), &Location::Inst(instruction)) = (&module.origin.body, location)
             && module.spirv.source_line(instruction).is_none()
         {
             return format!("{}, added by the compiler", module.origin.name);

@@ -23,7 +23,7 @@ use super::check::{FindingArgs, sarif};
 use super::device::{self, DeviceArgs};
 use super::folder::{SCRIPT_EXTENSIONS, files_under};
 use super::input::{display_name, read_bytes, source_path, target_env_parser};
-use super::locate::{Form, Locator, Origin};
+use super::locate::{InputBody, Locator, Origin};
 use super::report::{self, Report};
 use super::{Failure, Outcome, output};
 
@@ -188,7 +188,7 @@ fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
             let text = spirkit_source::decode(&bytes);
             let outcome = spirkit_amber::run(source_path(path), &text, device, options);
             (ran_a_shader, files, pictures) = (outcome.ran_a_shader, outcome.files, outcome.pictures);
-            let script = Origin { name: name.clone(), form: Form::Text(text.into_bytes()) };
+            let script = Origin { name: name.clone(), body: InputBody::Text(text.into_bytes()) };
             (outcome.verdict, outcome.messages.into_iter().map(|it| locate(it, &script)).collect(), outcome.printed)
         }
         Err(Failure::Rejected(reports)) => (Verdict::Invalid, reports, Vec::new()),
@@ -200,7 +200,7 @@ fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
 fn locate(Message { diagnostic, subject, .. }: Message, script: &Origin) -> Report {
     let own_file = subject.file.as_ref().map(|(path, text)| Origin {
         name: display_name(path),
-        form: text.as_ref().map_or(Form::Binary, |text| Form::Text(text.as_bytes().to_vec())),
+        body: text.as_ref().map_or(InputBody::Binary, |text| InputBody::Text(text.as_bytes().to_vec())),
     });
     let locator = Locator::new(own_file.as_ref().unwrap_or(script), subject.module.as_deref());
     let is_binary = matches!(subject.file, Some((_, None)));
