@@ -156,12 +156,20 @@ fn round(editor: &mut Editor, facts: &Facts<'_>, growth: &mut Growth) -> bool {
 /// How many instructions inlining and unrolling may still add, which keeps time and memory in proportion to the input.
 struct Growth {
     left: usize,
+    /// How many may still be run to count iterations, which is in vain for a loop that has too many.
+    steps: usize,
 }
 
 impl Growth {
     fn allowed_for(shader: &Shader) -> Self {
         let size: usize = shader.functions.iter().map(|(_, function)| function.insts.len()).sum();
-        Self { left: 50_000 + 8 * size }
+        let left = 50_000 + 8 * size;
+        Self { left, steps: 4 * left }
+    }
+
+    fn may_count(&mut self, instructions: usize) -> bool {
+        self.steps = self.steps.saturating_sub(instructions);
+        self.steps > 0
     }
 
     fn take(&mut self, instructions: usize) -> bool {

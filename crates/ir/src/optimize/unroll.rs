@@ -54,6 +54,7 @@ fn plan(
     };
     let mut known: FxHashMap<Value, ConstantId> = FxHashMap::default();
     let mut carried: Vec<_> = inst.args.iter().map(|&arg| editor.function.as_constant(arg)).collect();
+    let mut untested = 0;
     for stretch in 0..most {
         let (block, onward) =
             if stretch % 2 == 0 { (body, Target::Continue(id)) } else { (continuing, Target::Repeat(id)) };
@@ -65,10 +66,19 @@ fn plan(
                 .zip(carried)
                 .filter_map(|(&param, value)| Some((param, value?))),
         );
-        if certainly_leaves(editor, facts, id, block, &mut known) {
+        if stretch > 2 && !growth.may_count(editor.function.blocks[block].insts.len() + 1) {
+            return None;
+        }
+        let verdict = leaves(editor, facts, id, block, &mut known);
+        if verdict == Some(true) {
             let blocks = editor.function.levels(vec![body, continuing]).flatten();
             let size: usize = blocks.map(|block| editor.function.blocks[block].insts.len()).sum();
             return growth.take(size * (stretch / 2)).then_some(stretch + 1);
+        }
+        // Counting on cannot end a loop of which a whole iteration decides no test.
+        untested = if verdict.is_none() { untested + 1 } else { 0 };
+        if untested > 2 {
+            return None;
         }
         // A value is known if every jump carries the same one, as it does the counter.
         let sent = |at: usize| {
@@ -79,9 +89,6 @@ fn plan(
             if all.all(|other| other == first) { first } else { None }
         };
         carried = (0..editor.function.receivers(onward).len()).map(sent).collect();
-        if carried.iter().all(Option::is_none) && known.is_empty() {
-            return None;
-        }
     }
     None
 }
@@ -91,14 +98,18 @@ fn value_of(function: &Function, known: &FxHashMap<Value, ConstantId>, value: Va
 }
 
 /// Runs the instructions at a block's own level, and says whether one leaves the loop before anything can continue it.
-fn certainly_leaves(
+/// `None` if no test that could is decided.
+fn leaves(
     editor: &mut Editor,
     facts: &Facts<'_>,
     of: InstId,
     block: BlockId,
     known: &mut FxHashMap<Value, ConstantId>,
-) -> bool {
-    let (function, mut may_have_continued) = (&*editor.function, false);
+) -> Option<bool> {
+    let (function, mut may_have_continued, mut verdict) = (&*editor.function, false, None);
+    let exits = |arm: BlockId| {
+        function.blocks[arm].insts.is_empty() && function.blocks[arm].terminator.target() == Some(Target::Exit(of))
+    };
     let continues = |block: BlockId| matches!(function.blocks[block].terminator.target(), Some(Target::Continue(id) | Target::Repeat(id)) if id == of);
     for inst in function.blocks[block].insts.iter().map(|&id| &function.insts[id]) {
         let args: Option<Vec<_>> = inst.args.iter().map(|&arg| value_of(function, known, arg)).collect();
@@ -109,20 +120,18 @@ fn certainly_leaves(
                     evaluate(editor.shader, facts, op, &args, function.values[result].ty).map(|value| (result, value)),
                 );
             }
-            (&Op::If { then, otherwise }, Some(args)) if !may_have_continued => {
-                let taken = editor
-                    .shader
-                    .fixed_bits(args[0])
-                    .map(|bits| &function.blocks[if bits != 0 { then } else { otherwise }]);
-                if taken.is_some_and(|arm| arm.insts.is_empty() && arm.terminator.target() == Some(Target::Exit(of))) {
-                    return true;
+            (&Op::If { then, otherwise }, Some(args)) if !may_have_continued && (exits(then) || exits(otherwise)) => {
+                match editor.shader.fixed_bits(args[0]) {
+                    Some(bits) if exits(if bits != 0 { then } else { otherwise }) => return Some(true),
+                    Some(_) => verdict = Some(false),
+                    None => {}
                 }
             }
             _ => {}
         }
         may_have_continued = may_have_continued || function.levels(inst.op.blocks().collect()).flatten().any(continues);
     }
-    false
+    verdict
 }
 
 fn unroll(editor: &mut Editor, original: &Function, id: InstId, stretches: usize) {

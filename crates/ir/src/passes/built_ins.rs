@@ -6,8 +6,8 @@ use spirkit_spirv::{BuiltIn, Decoration};
 use crate::error::{Locate, Result, malformed, unsupported};
 use crate::scalar::Num;
 use crate::{
-    Decorations, Edit, Editor, Global, GlobalId, InstId, Op, Origin, Scalar, Shader, Shape, Space, Type, TypeId, Value,
-    ValueDef,
+    Decorations, Edit, Editor, Global, GlobalId, InstId, LayoutShape, Op, Origin, Scalar, Shader, Space, Type, TypeId,
+    Value, ValueDef,
 };
 
 /// How many 32-bit integers a built-in has, if it is one that the engines provide.
@@ -75,7 +75,7 @@ pub(super) fn split_blocks(shader: &mut Shader) -> bool {
 fn member_inputs(shader: &mut Shader, block: GlobalId) -> Option<Vec<GlobalId>> {
     let &Global { ty, used: true, origin, .. } = &shader.globals[block] else { return None };
     let (Space::Input, layout) = shader.pointee(ty)? else { return None };
-    let Shape::Struct { members, .. } = &shader.layouts[layout].shape else { return None };
+    let LayoutShape::Struct { members, .. } = &shader.layouts[layout].shape else { return None };
     let members = members.iter().map(|member| Some((member.decorations.value(Decoration::BuiltIn)?, member.layout)));
     let members = members.collect::<Option<Vec<_>>>()?;
     shader.globals[block].used = false;

@@ -79,3 +79,52 @@ fn calls_that_double_at_each_level_are_inlined_only_so_far() {
     assert!(result.disassemble().contains("OpFunctionCall"));
     assert!(result.words().len() < 500_000, "{}", result.words().len());
 }
+
+/// Counting each copy of the inner loop to the limit, in each round, would take minutes.
+#[test]
+fn a_loop_that_cannot_be_unrolled_is_soon_given_up() {
+    let counted = |name: &str, from: &str, bound: &str, body: &str| {
+        format!(
+            "OpBranch %{name}_head
+            %{name}_head = OpLabel
+            %{name} = OpPhi %uint %zero {from} %{name}_next %{name}_step
+            %{name}_more = OpULessThan %bool %{name} {bound}
+            OpLoopMerge %{name}_end %{name}_step Unroll
+            OpBranchConditional %{name}_more %{name}_body %{name}_end
+            %{name}_body = OpLabel
+            {body}
+            OpBranch %{name}_step
+            %{name}_step = OpLabel
+            %{name}_next = OpIAdd %uint %{name} %one
+            OpBranch %{name}_head
+            %{name}_end = OpLabel"
+        )
+    };
+    for bound in ["OpSpecConstant %uint 2", "OpConstant %uint 5000"] {
+        let inner = counted("j", "%i_body", "%columns", "OpControlBarrier %workgroup %workgroup %zero");
+        let assembly = format!(
+            "OpCapability Shader
+            OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main \"main\"
+            OpExecutionMode %main LocalSize 1 1 1
+            %void = OpTypeVoid
+            %function = OpTypeFunction %void
+            %bool = OpTypeBool
+            %uint = OpTypeInt 32 0
+            %zero = OpConstant %uint 0
+            %one = OpConstant %uint 1
+            %workgroup = OpConstant %uint 2
+            %rows = OpConstant %uint 500
+            %columns = {bound}
+            %main = OpFunction %void None %function
+            %entry = OpLabel
+            {}
+            OpReturn
+            OpFunctionEnd",
+            counted("i", "%entry", "%rows", &inner)
+        );
+        let module = Module::read(&assembly).unwrap();
+        let text = optimized(Optimizer::new(TargetEnv::VULKAN_1_3).for_speed(), &module).disassemble();
+        assert_eq!(text.matches("OpLoopMerge").count(), 500);
+    }
+}

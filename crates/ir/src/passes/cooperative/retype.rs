@@ -1,7 +1,9 @@
 //! Replaces each cooperative matrix type by an array, wherever a type is named.
 
 use super::Matrix;
-use crate::{Constant, ConstantId, ConstantValue, Interner, Layout, Member, Shader, Shape, Type, TypeId, ValueDef};
+use crate::{
+    Constant, ConstantId, ConstantValue, Interner, Layout, LayoutShape, Member, Shader, Type, TypeId, ValueDef,
+};
 
 /// `None` if a variable grows too large. Layouts keep their handles.
 pub(super) fn matrices_to_arrays(shader: &mut Shader, subgroup_size: u32) -> Option<()> {
@@ -66,10 +68,10 @@ fn relayout(shader: &mut Shader, types: &[TypeId], holds_matrix: &[bool]) -> Opt
     for id in order {
         let ty = types[old[id].ty.index()];
         let layout = match (&old[id].shape, holds_matrix[old[id].ty.index()]) {
-            (&Shape::Repeated { element, .. }, true) => {
+            (&LayoutShape::Repeated { element, .. }, true) => {
                 layouts.repeated(ty, element, None, shader.types[ty].part_count())?
             }
-            (Shape::Struct { members, decorations }, true) => {
+            (LayoutShape::Struct { members, decorations }, true) => {
                 let specs = members.iter().map(|member| (None, member.layout, member.decorations.clone()));
                 layouts.structure(ty, specs.collect(), decorations.clone())?
             }
