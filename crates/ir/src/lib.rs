@@ -52,7 +52,6 @@ pub use function::{
 };
 pub use image::{ImageOp, ImageOpKind, ImageOperand, ImageType};
 pub use intrinsic::{Effect, Intrinsic, Notation};
-pub use layout::LayoutShape as Shape;
 pub use layout::{Layout, LayoutId, LayoutShape, MemberLayout};
 pub use lift::{
     EntryPointInfo, LiftOptions, SpecConstantInfo, Specialization, WholeModule, entry_points, lift, spec_constants,

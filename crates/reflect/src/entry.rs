@@ -1,9 +1,8 @@
 //! Entry points and their workgroup sizes.
 
-use std::collections::HashSet;
 use std::fmt;
 
-use spirkit_spirv::{BuiltIn, Decoration, Diagnostic, ExecutionMode, ExecutionModel, Id, Inst, InstIndex, Module, Op};
+use spirkit_spirv::{BuiltIn, Decoration, Diagnostic, ExecutionMode, ExecutionModel, Id, Inst, Module, Op};
 
 use crate::types::Types;
 
@@ -62,21 +61,6 @@ impl EntryPoint {
     pub(crate) fn extension(&self) -> Option<&'static str> {
         STAGES.iter().find_map(|&(model, extension, _)| (model == self.model).then_some(extension))
     }
-}
-
-/// Every id that the entry point's function mentions, or one that it calls.
-pub fn mentioned_ids(entry: Inst<'_>) -> HashSet<Id> {
-    let module = entry.module();
-    let (mut ids, mut pending) = (HashSet::new(), vec![entry.id(1)]);
-    while let Some(id) = pending.pop() {
-        if ids.insert(id)
-            && let Some(function) = module.def(id).filter(|inst| inst.op() == Op::Function)
-        {
-            let body = (function.index().0..).map_while(|index| module.get(InstIndex(index)));
-            pending.extend(body.take_while(|inst| inst.op() != Op::FunctionEnd).flat_map(|inst| inst.ids_from(0)));
-        }
-    }
-    ids
 }
 
 pub fn choose<'m>(module: &'m Module, name: Option<&str>) -> Result<Option<Inst<'m>>, Diagnostic> {

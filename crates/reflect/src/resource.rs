@@ -6,7 +6,6 @@ use spirkit_spirv::{
     Decoration, Dim, Id, ImageFormat, Inst, Module, Op, OperandKind, SourceLanguage, StorageClass, Version, layout,
 };
 
-use crate::entry::mentioned_ids;
 use crate::types::Types;
 
 /// What a [`Resource`] is.
@@ -124,7 +123,7 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
     // Before 1.4 an entry point lists only inputs and outputs, and old compilers left some of those out.
     let lists_all = entry.is_some() && module.version() >= Version::V1_4;
     let lists_stage_variables = module.entry_points().count() > 1;
-    let mentioned = entry.map(mentioned_ids);
+    let used = entry.map(|entry| module.used_variables(entry.id(1)));
     let mut facts = HashMap::new();
     let describe = |variable: Inst<'_>| {
         let (id, ty) = (variable.result()?, variable.held_type()?);
@@ -147,7 +146,7 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
             binding: number(Decoration::Binding),
             location: number(Decoration::Location),
             index: number(Decoration::Index),
-            is_used: mentioned.as_ref().is_none_or(|ids| ids.contains(&id)),
+            is_used: used.as_ref().is_none_or(|ids| ids.contains(&id)),
             block_size: kind.is_buffer().then(|| types.size(element, Default::default())),
             qualifiers: qualifiers.map(|&(_, word)| word).collect(),
         })

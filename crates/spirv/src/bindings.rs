@@ -1,9 +1,10 @@
 //! The descriptors that a module declares.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::limits::MAX_TYPE_DEPTH;
-use crate::{Decoration, Id, Inst, Module, Op, StorageClass};
+use crate::{Decoration, Id, Inst, InstIndex, Module, Op, StorageClass};
 
 /// Where a descriptor is bound. `Display` gives `SET.BINDING`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,6 +59,27 @@ pub fn descriptors(module: &Module) -> impl Iterator<Item = BoundVariable<'_>> {
     variables.filter_map(|variable| {
         Some(BoundVariable { variable, binding: Binding::of(module, variable.result()?)?, class: variable.value(0) })
     })
+}
+
+impl Module {
+    /// The variables at module scope that a function statically uses: those that it mentions, or one that it calls.
+    pub fn used_variables(&self, function: Id) -> BTreeSet<Id> {
+        let (mut variables, mut functions, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![function]);
+        while let Some(id) = pending.pop() {
+            let Some(def) = self.def(id) else { continue };
+            match def.op() {
+                Op::Function if functions.insert(id) => {
+                    let body = (def.index().0..).map_while(|index| self.get(InstIndex(index)));
+                    pending.extend(body.take_while(|it| it.op() != Op::FunctionEnd).flat_map(|it| it.ids_from(0)));
+                }
+                Op::Variable | Op::UntypedVariableKHR if def.value::<StorageClass>(0) != StorageClass::Function => {
+                    variables.insert(id);
+                }
+                _ => {}
+            }
+        }
+        variables
+    }
 }
 
 impl Inst<'_> {

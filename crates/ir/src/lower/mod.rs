@@ -8,6 +8,7 @@ mod declarations;
 mod exits;
 mod instructions;
 mod positions;
+mod uses;
 
 use rustc_hash::FxHashMap;
 use spirkit_spirv::edit::{self, Strip};
@@ -21,8 +22,8 @@ use positions::Positions;
 impl WholeModule<'_> {
     /// Writes the module, [pruned](edit::prune) and with its ids numbered anew.
     pub fn lower(mut self, strip: Strip) -> std::result::Result<Module, Diagnostic> {
-        let words = self.words().map_err(|error| *error)?;
-        Module::from_words(edit::prune(&Module::from_words(words)?, strip))
+        let written = Module::from_words(self.words().map_err(|error| *error)?)?;
+        Module::from_words(edit::prune(&uses::keep(self.module, written)?, strip))
     }
 
     fn words(&mut self) -> Result<Vec<u32>> {

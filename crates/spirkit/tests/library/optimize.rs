@@ -128,3 +128,18 @@ fn a_loop_that_cannot_be_unrolled_is_soon_given_up() {
         assert_eq!(text.matches("OpLoopMerge").count(), 500);
     }
 }
+
+#[test]
+fn a_resource_whose_accesses_are_removed_stays_in_use() {
+    let mut module = compile(
+        "@group(0) @binding(0) var<storage, read_write> idle: u32;
+        @group(0) @binding(1) var<storage, read_write> result: u32;
+        @compute @workgroup_size(1)
+        fn main() { result = idle; result = 7u; }",
+    );
+    for _ in 0..2 {
+        module = optimized(optimizer().for_speed(), &module);
+        assert!(!module.disassemble().contains("OpLoad"));
+        assert_eq!(Run::from(module.clone()).input("idle", &[3_u32]).run().unwrap().get::<u32>("idle").unwrap(), [3]);
+    }
+}
