@@ -17,7 +17,10 @@ const ODD_STRINGS: [&str; 9] = ["", "main", "a", "gl_Position", "float", "_1", "
 
 /// One change to a module in any form. The result is a binary.
 pub fn module(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
-    let module = read_module(input).filter(|_| !dice.one_in(16))?;
+    let module = read_module(input)?;
+    if dice.one_in(16) {
+        return None;
+    }
     // Changes to code keep more modules runnable than changes to declarations, of which there are often more.
     let skipped = if dice.one_in(2) { module.globals().count() } else { 0 };
     let inst = dice.pick(module.instructions().skip(skipped))?;
@@ -148,7 +151,10 @@ impl<'a> Surgery<'a> {
         let mut words = vec![op.0.into()];
         self.push_operands(&mut words, op.info()?.operands)?;
         if op != Op::Capability {
-            words[1] = self.inst.result().filter(|_| self.dice.one_in(2)).unwrap_or(neighbour.id(0)).0;
+            words[1] = match self.inst.result() {
+                Some(result) if self.dice.one_in(2) => result.0,
+                _ => neighbour.id(0).0,
+            };
         }
         self.instructions.insert(neighbour.index().index(), words);
         Some(())
@@ -166,7 +172,9 @@ impl<'a> Surgery<'a> {
     /// One use of the instruction's result passes to the newcomer's, if it has one.
     fn insert_after(&mut self, words: Vec<u32>) -> Option<()> {
         let uses = self.inst.result().map(|result| self.uses(result)).unwrap_or_default();
-        if let Some((user, word)) = self.dice.pick(uses).filter(|_| words.contains(&self.fresh_id())) {
+        if let Some((user, word)) = self.dice.pick(uses)
+            && words.contains(&self.fresh_id())
+        {
             self.instructions[user][word] = self.fresh_id();
         }
         self.instructions.insert(self.inst.index().index() + 1, words);
@@ -184,7 +192,10 @@ impl<'a> Surgery<'a> {
 
     /// Mostly an earlier value of the same type, or a type or label of the same kind; sometimes anything.
     fn id_like(&mut self, id: Id) -> Option<u32> {
-        let Some(model) = self.module.def(id).filter(|_| !self.dice.one_in(8)) else { return self.any_id() };
+        let model = match self.module.def(id) {
+            Some(model) if !self.dice.one_in(8) => model,
+            _ => return self.any_id(),
+        };
         let is_loose = self.dice.one_in(4);
         let is_alike = |other: &Inst<'_>| match model.result_type() {
             Some(ty) => other.result_type().is_some_and(|other| other == ty || is_loose),
@@ -239,12 +250,18 @@ impl<'a> Surgery<'a> {
 
     fn nearby_type(&mut self) -> Option<u32> {
         let types = self.module.globals().filter(|inst| inst.op().is_type()).filter_map(Inst::result);
-        Some(self.inst.result_type().filter(|_| !self.dice.one_in(3)).or_else(|| self.dice.pick(types))?.0)
+        match self.inst.result_type() {
+            Some(ty) if !self.dice.one_in(3) => Some(ty.0),
+            _ => Some(self.dice.pick(types)?.0),
+        }
     }
 
     fn nearby_id(&mut self) -> Option<u32> {
         let near = self.dice.pick(self.inst.ids_from(0).chain(self.inst.result()));
-        near.filter(|_| !self.dice.one_in(3)).map(|id| id.0).or_else(|| self.any_id())
+        match near {
+            Some(id) if !self.dice.one_in(3) => Some(id.0),
+            _ => self.any_id(),
+        }
     }
 }
 

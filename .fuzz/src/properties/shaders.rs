@@ -89,7 +89,9 @@ pub fn printers(input: &[u8]) -> Option<()> {
     }
     for (language, profiles) in TARGETS {
         let mut options = spirkit_cross::Options::new(language);
-        options.profile = dice.pick(profiles.iter().copied()).filter(|_| dice.one_in(2));
+        if dice.one_in(2) {
+            options.profile = dice.pick(profiles.iter().copied());
+        }
         if let Err(error) = spirkit_cross::translate(&module, &options) {
             assert_eq!(error.code.as_deref(), Some(spirkit_ir::UNSUPPORTED), "{error}");
         }

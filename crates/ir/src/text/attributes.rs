@@ -245,8 +245,10 @@ impl Attributes {
                 K::read(key).zip(value).map(|item| list.push(item)).is_none()
             });
         } else {
-            self.items
-                .extend(list.iter().map(|(key, value)| (key.write(), (*value != T::default()).then(|| value.write()))));
+            for (key, value) in list.iter() {
+                let word = if *value == T::default() { None } else { Some(value.write()) };
+                self.items.push((key.write(), word));
+            }
         }
     }
 
