@@ -1,11 +1,14 @@
 //! JSON as people type it and as Python writes it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
 use crate::Value;
+
+const REPEATED_NAME: &str = "an object has two members with one name";
 
 /// A file's list, whose items are parsed one at a time: as one tree they would take many times the file's memory.
 #[derive(Clone, Debug)]
@@ -28,23 +31,28 @@ impl JsonList {
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
-        let mut rest = self.text.trim();
-        std::iter::from_fn(move || {
-            let (mut length, mut depth) = (0, 0);
-            for token in tokens(rest) {
-                match token {
-                    "," if depth == 0 => break,
-                    "[" | "{" => depth += 1,
-                    "]" | "}" => depth -= 1,
-                    _ => {}
-                }
-                length += token.len();
-            }
-            let item = &rest[..length];
-            rest = rest.get(length + 1..).unwrap_or_default();
-            Some(item).filter(|item| !item.is_empty())
-        })
+        split_at_commas(&self.text)
     }
+}
+
+/// The items of a list or the members of an object, from the valid text between its brackets.
+fn split_at_commas(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text.trim();
+    std::iter::from_fn(move || {
+        let (mut length, mut depth) = (0, 0);
+        for token in tokens(rest) {
+            match token {
+                "," if depth == 0 => break,
+                "[" | "{" => depth += 1,
+                "]" | "}" => depth -= 1,
+                _ => {}
+            }
+            length += token.len();
+        }
+        let item = &rest[..length];
+        rest = rest.get(length + 1..).unwrap_or_default();
+        Some(item).filter(|item| !item.is_empty())
+    })
 }
 
 /// A list needs no brackets here, and a lone word, such as a format's name, is a string.
@@ -60,12 +68,7 @@ pub fn parse_argument(text: &str) -> Result<Json, String> {
 /// JSON Lines make a list.
 pub fn parse_file(text: &str) -> Result<Value, String> {
     let why = match as_strict(text) {
-        Ok(strict) => {
-            return Ok(match strict.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-                Some(items) => Value::List(JsonList { text: items.into() }),
-                None => Value::Json(parse(&strict)?),
-            });
-        }
+        Ok(strict) => return read_value(&strict, 0),
         Err(why) => why,
     };
     let mut items = String::with_capacity(text.len());
@@ -77,6 +80,25 @@ pub fn parse_file(text: &str) -> Result<Value, String> {
         }
     }
     Ok(Value::List(JsonList { text: items }))
+}
+
+/// Lists stay text, also within the outermost objects.
+fn read_value(strict: &str, depth: usize) -> Result<Value, String> {
+    let within = |open, close| strict.trim().strip_prefix(open)?.strip_suffix(close);
+    if let Some(items) = within('[', ']') {
+        return Ok(Value::List(JsonList { text: items.into() }));
+    }
+    let (Some(text), ..4) = (within('{', '}'), depth) else { return parse(strict).map(Value::Json) };
+    let (mut members, mut names) = (Vec::new(), HashSet::new());
+    for member in split_at_commas(text).map(str::trim) {
+        let (name, rest) = member.split_at(string_length(member));
+        let name: String = serde_json::from_str(name).map_err(|why| why.to_string())?;
+        if !names.insert(name.clone()) {
+            return Err(REPEATED_NAME.into());
+        }
+        members.push((name, read_value(rest.trim_start().trim_start_matches(':'), depth + 1)?));
+    }
+    Ok(Value::Members(members))
 }
 
 /// The same value in standard JSON.
@@ -96,7 +118,7 @@ fn parse(text: &str) -> Result<Json, String> {
     let json = parsed.or_else(|why| serde_json::from_str(&quote_bare_words(text)).map_err(|_| why.to_string()))?;
     // The parser keeps the last of two members with one name.
     if text.contains('{') && tokens(text).filter(|&token| token == ":").count() > count_members(&json) {
-        return Err("an object has two members with one name".into());
+        return Err(REPEATED_NAME.into());
     }
     Ok(json)
 }

@@ -39,6 +39,8 @@ pub enum Value {
     Json(serde_json::Value),
     /// The same, for a file that holds a list.
     List(JsonList),
+    /// The same, for a file that holds an object.
+    Members(Vec<(String, Value)>),
     /// In the shader's layout.
     Bytes(Vec<u8>),
     /// The type's scalars in order, without padding.
@@ -76,6 +78,18 @@ impl Value {
             return Err(Error::Argument(format!("to read the file `{text}`, write `@{text}`")));
         }
         json::parse_argument(text).map(Self::Json).map_err(Error::Argument)
+    }
+
+    /// As one tree, if it is any of the three kinds of JSON.
+    pub fn to_json(&self) -> Result<serde_json::Value, String> {
+        match self {
+            Self::Json(json) => Ok(json.clone()),
+            Self::List(list) => list.to_json(),
+            Self::Members(members) => {
+                members.iter().map(|(name, value)| Ok((name.clone(), value.to_json()?))).collect()
+            }
+            _ => Err("expected JSON".into()),
+        }
     }
 
     /// `None` if the text does not start with a pattern's name.

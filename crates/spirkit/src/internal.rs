@@ -52,3 +52,12 @@ pub fn reflection_json(module: &Module, entry: Option<&str>) -> Result<String, E
     let interface = spirkit_reflect::reflect(&module.spirv, entry);
     Ok(interface.map_err(|error| Error::new(ErrorKind::Argument, module.locator().reports([error])))?.to_json())
 }
+
+/// For a language and a profile as `spirkit cross` spells them.
+#[cfg(feature = "translate")]
+pub fn translator(language: &str, profile: Option<&str>) -> Result<crate::translate::Translator, Error> {
+    let refuse = |why: String| Error::plain(ErrorKind::Argument, why);
+    let mut options = spirkit_cross::Options::new(language.parse().map_err(refuse)?);
+    options.profile = profile.map(str::parse).transpose().map_err(refuse)?;
+    Ok(crate::translate::Translator { options })
+}

@@ -4,26 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyString};
-use spirkit::translate::{Language, Profile, Translator};
 use spirkit::{Compiler, internal};
 
 use crate::errors::{OrRaise, refuse, warn};
-
-const LANGUAGES: [(&str, Language); 4] =
-    [("glsl", Language::Glsl), ("hlsl", Language::Hlsl), ("msl", Language::Msl), ("wgsl", Language::Wgsl)];
-
-const PROFILES: [(&str, Profile); 10] = [
-    ("vulkan", Profile::Vulkan),
-    ("430", Profile::Gl430),
-    ("440", Profile::Gl440),
-    ("450", Profile::Gl450),
-    ("460", Profile::Gl460),
-    ("310es", Profile::Es310),
-    ("320es", Profile::Es320),
-    ("dxc", Profile::Dxc),
-    ("webgpu", Profile::WebGpu),
-    ("naga", Profile::Naga),
-];
 
 /// The arguments that say which shader is meant, and how to compile it.
 pub struct Shader<'a, 'py> {
@@ -140,12 +123,9 @@ impl Module {
         entry: Option<&str>,
         profile: Option<&str>,
     ) -> PyResult<String> {
-        let mut translator = Translator::new(choose(py, language, &LANGUAGES)?);
+        let mut translator = internal::translator(language, profile).or_raise(py)?;
         if let Some(entry) = entry {
             translator = translator.entry(entry);
-        }
-        if let Some(profile) = profile {
-            translator = translator.profile(choose(py, profile, &PROFILES)?);
         }
         let translation = py.detach(|| translator.translate(&self.0)).or_raise(py)?;
         warn(py, &translation.warnings)?;

@@ -115,6 +115,7 @@ impl ImageDraft {
             Value::File { content, .. } => return self.set_texels(content, given, doubts),
             Value::Json(Json::Array(rows)) => Texels::Table(builder(doubts).read_rows(rows.iter().cloned().map(Ok))?),
             Value::Json(json) => Texels::Table(builder(doubts).read_rows([Ok(json.clone())].into_iter())?),
+            Value::Members(_) => return Err("expected rows of numbers, found an object".into()),
             Value::List(list) => Texels::Table(builder(doubts).read_rows(list.items())?),
             Value::Table(table) => Texels::Table(table.clone()),
             Value::Sheet(sheet) => Texels::Table(sheet.read(&wanted, doubts)?),

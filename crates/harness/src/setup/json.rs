@@ -41,6 +41,27 @@ impl Setup {
         }
     }
 
+    /// A file's object goes into a struct member by member. `whole` is the same as one value.
+    pub(super) fn write_object(
+        &mut self,
+        id: MemoryId,
+        node: Node,
+        members: &[(String, Value)],
+        whole: &Value,
+    ) -> Fitted {
+        let fields =
+            if let TypeKind::Struct { fields, .. } = &self.interface.types[node.ty].kind { &fields[..] } else { &[] };
+        let place = |(name, _): &(String, Value)| {
+            fields.iter().find(|field| field.name == *name).map(|field| node.field(field))
+        };
+        let (Some(places), false) = (members.iter().map(place).collect::<Option<Vec<_>>>(), fields.is_empty()) else {
+            return self.write_json(id, node, &whole.to_json()?);
+        };
+        members.iter().zip(places).try_for_each(|((name, value), place)| {
+            self.write(id, place, value).map_err(|misfit| misfit.within(format_args!(".{name}")))
+        })
+    }
+
     /// A file's list goes into an array item by item.
     pub(super) fn write_list(&mut self, id: MemoryId, node: Node, list: &JsonList) -> Fitted {
         let types = &self.interface.types;

@@ -21,6 +21,7 @@ pub(super) fn parse(value: &Value) -> Result<Sampler, String> {
         Value::Json(Json::Object(members)) => {
             members.iter().try_for_each(|(name, json)| set(&mut sampler, name, json))?;
         }
+        Value::Members(_) => return parse(&Value::Json(value.to_json()?)),
         _ => return Err(r#"expected a sampler, such as {"filter": "linear", "address": "repeat"}"#.into()),
     }
     if sampler.unnormalized {

@@ -18,6 +18,7 @@ impl Setup {
         match (value, &types[reached.ty].kind) {
             (Value::File { content, .. }, _) => self.write(id, node, content),
             (Value::Json(json), _) => self.write_json(id, node, json),
+            (Value::Members(members), _) => self.write_object(id, node, members, value),
             (Value::List(list), _) => self.write_list(id, node, list),
             (_, &TypeKind::Pointer { pointee, .. }) => {
                 let target = self.pointee(id, reached.offset, pointee)?;

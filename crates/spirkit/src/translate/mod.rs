@@ -109,7 +109,7 @@ pub enum Profile {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Translator {
-    options: cross::Options,
+    pub(crate) options: cross::Options,
 }
 
 impl Translator {

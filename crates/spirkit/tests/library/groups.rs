@@ -16,7 +16,8 @@ fn run(size: &str, body: &str) -> Run {
         fn at(row: u32, column: u32) -> u32 {{ return row * p.width + column; }}
         @compute @workgroup_size({size})
         fn main(@builtin(global_invocation_id) g: vec3u, @builtin(workgroup_id) w: vec3u,
-                @builtin(local_invocation_index) l: u32, @builtin(num_workgroups) all: vec3u) {{
+                @builtin(local_invocation_index) l: u32, @builtin(local_invocation_id) own: vec3u,
+                @builtin(num_workgroups) all: vec3u) {{
             atomicMax(&count[0], w.x + 1); atomicMax(&count[1], w.y + 1); atomicMax(&count[2], w.z + 1);
             {body}
         }}"
@@ -42,6 +43,8 @@ fn the_indices_say_how_many_workgroups_there_are() -> Result<(), Error> {
         ("8, 8", "x[at(g.y, g.x)] = 1;", [7, 3]),
         ("8, 8", "for (var k = 0u; k < p.n; k++) { y[at(g.y, g.x)] += x[at(k, g.x)]; }", [7, 3]),
         ("8", "for (var k = 0u; k < p.n; k++) { y[g.x] += x[at(k, g.x)]; }", [7, 1]),
+        ("64", "x[at(g.y, g.x)] = 1;", [1, 20]),
+        ("8, 8", "x[at(w.x * 8 + own.y, w.y * 8 + own.x)] = x[at(g.y, g.x)];", [7, 3]),
         ("64", "x[l] = 1;", [1, 1]),
     ] {
         let output = run(size, body).input_text("x", "iota:1000").input("p", &[20, 50]).run()?;

@@ -201,3 +201,15 @@ fn a_later_pass_samples_what_an_earlier_one_stored() -> Result<(), Error> {
     assert_eq!(run.input_text("canvas", "zeros:2x1").check()?.get::<f32>("seen")?, [7.0]);
     Ok(())
 }
+
+#[test]
+fn a_sampler_with_unnormalised_coordinates_sees_one_generated_level() -> Result<(), Error> {
+    let shader = "@group(0) @binding(0) var photo: texture_2d<f32>;
+        @group(0) @binding(1) var lookup: sampler;
+        @group(0) @binding(2) var<storage, read_write> levels: u32;
+        @compute @workgroup_size(1) fn main() { levels = textureNumLevels(photo); }";
+    for (sampler, levels) in [("nearest", 3), (r#"{"unnormalized": true}"#, 1)] {
+        assert_eq!(Run::new(shader)?.input_text("lookup", sampler).run()?.get::<u32>("levels")?, [levels]);
+    }
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! The instructions that are no control flow, on estimates.
 
-use spirkit_ir::{ImageOpKind, ImageOperand, Inst, LayoutId, LayoutShape, Op, Pure, Type, Value};
+use spirkit_ir::{CooperativeOp, ImageOpKind, ImageOperand, Inst, LayoutId, LayoutShape, Op, Pure, Type, Value};
 use spirkit_job::MemoryId;
 
 use super::estimate::Estimate;
@@ -75,8 +75,11 @@ impl Walk<'_> {
                 self.image(memory, image.kind, coordinate)
             }
             (Op::Subgroup(_) | Op::ExtractDynamic | Op::InsertDynamic, ..) => Fact::Number(Fact::mixed(args)),
-            // A load or store of a whole matrix, whose rows the estimates do not follow.
-            (Op::Cooperative(_), ..) => self.stray(Fact::mixed(args)),
+            // The estimates would see only the first element of such a matrix.
+            (Op::Cooperative(CooperativeOp::Load { .. } | CooperativeOp::Store { .. }), ..) => {
+                self.give_up();
+                Fact::UNKNOWN
+            }
             _ => {
                 self.use_axes(Fact::mixed(args));
                 Fact::UNKNOWN

@@ -78,6 +78,12 @@ impl Setup {
         Some(Extent { length: longest as f64, basis: Basis::Given, of: Some((MemoryId::from_index(index), 0)) })
     }
 
+    /// Of an array that was given, or else of an image.
+    pub(super) fn largest_given(&self) -> Option<Extent> {
+        let sides = (0..self.regions.len()).flat_map(|index| self.image_extents(MemoryId::from_index(index)));
+        self.longest_extent().into_iter().chain(sides).find(|extent| extent.basis == Basis::Given)
+    }
+
     /// One for each axis.
     pub(super) fn image_extents(&self, memory: MemoryId) -> Vec<Extent> {
         let Some(draft) = &self.regions[memory.index()].image else { return Vec::new() };

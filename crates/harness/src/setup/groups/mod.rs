@@ -94,7 +94,10 @@ impl Reach {
         }
         for pair in axes.windows(2) {
             let [(inner, inner_step), (next, next_step)] = [pair[0], pair[1]];
-            if pitch[next] <= pitch[inner] {
+            // The inner step is the longer one only where a workgroup is wider than a row. Otherwise the pitches
+            // mislead, as in a transposition, which adds one axis's local id to another's workgroup id.
+            let is_one_row = (high - low + 1.0 - inner_step).abs() <= pitch[inner];
+            if pitch[next] <= pitch[inner] || inner_step.abs() > next_step.abs() && !is_one_row {
                 return None;
             }
             // Where each invocation has several rows, what the workgroup's tile leaves of its step shows one row.
@@ -225,7 +228,7 @@ impl Setup {
         }
         let walk = Walk::run(self, shader, [1; 3]);
         if walk.gave_up() {
-            return self.longest_extent().map_or_else(|| plain([1; 3]), |extent| Err(self.ask(shader, extent)));
+            return self.largest_given().map_or_else(|| plain([1; 3]), |extent| Err(self.ask(shader, extent)));
         }
         let demands = Demands::of(&walk);
         if let Some(extent) = demands.unexplained() {
@@ -237,7 +240,7 @@ impl Setup {
         if walk.reads_group_count
             && groups != [1; 3]
             && whole_groups(Demands::of(&Walk::run(self, shader, groups)).chosen()) != groups
-            && let Some(extent) = self.longest_extent()
+            && let Some(extent) = self.largest_given()
         {
             return Err(self.ask(shader, extent));
         }

@@ -89,8 +89,12 @@ impl<'a> Walk<'a> {
         walk
     }
 
+    pub fn give_up(&mut self) {
+        self.work += BUDGET;
+    }
+
     pub fn gave_up(&self) -> bool {
-        self.work > BUDGET
+        self.work >= BUDGET
     }
 
     /// `None` here and below where control never gets past it.

@@ -141,5 +141,21 @@ fn json_is_read_as_python_writes_it() {
     check("pairs", "a.json", r#"[{"x":1,"y":2,"x":3}]"#, Refused("two members with one name"));
     check("pairs", "a.json", r#"[{"x":1,"y":2},{"x":3}]"#, Refused("`pairs[1]`: it lacks `y`"));
     check("glow", "a.json", "[[[70000,0,0,1]]]", Refused("does not fit in f16"));
+    check("body", "a.json", r#"{"at": [3, 4], "id" : 7, "mass": 2.5}"#, Read(BODY));
+    check("body", "a.json", r#"{"id": 7, "at": {"x": 3, "z": 4}}"#, Refused("`body.at`: there is no member `z`"));
+    check("body", "a.json", r#"{"id": 7, "id": 8}"#, Refused("two members with one name"));
     check("floats", "a.json", "[1e-60]", Warned("[0.0]", "1e-60 became 0.0"));
+}
+
+/// Cells that were kept as strings would take over 60 MB.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_sheet_takes_little_more_memory_than_its_file() {
+    let desk = super::Desk::new().with("holder.wgsl", super::HOLDER).with("a.csv", "123.25\n".repeat(300_000));
+    desk.run("as holder.wgsl -o holder.spv");
+    let capped = "ulimit -d 30000 && exec \"$0\" run holder.spv -q --threads 1 --in 0.0=@a.csv --out 0.0=a.bin";
+    let mut shell = std::process::Command::new("sh");
+    let ran = super::finish(shell.args(["-c", capped, env!("CARGO_BIN_EXE_spirkit")]).current_dir(desk.path("")));
+    assert_eq!(ran.status, Some(0), "{ran:?}");
+    assert!(std::fs::read(desk.path("a.bin")).unwrap() == 123.25f32.to_le_bytes().repeat(300_000));
 }
