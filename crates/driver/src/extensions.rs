@@ -132,6 +132,7 @@ pub const DEVICE: &[Extension] = extensions! {
     KHR_swapchain 70:
         AcquireNextImage AcquireNextImage2 CreateSwapchain DestroySwapchain GetDeviceGroupPresentCapabilities
         GetDeviceGroupSurfacePresentModes GetSwapchainImages QueuePresent GetPhysicalDevicePresentRectangles;
+    KHR_swapchain_mutable_format 1;
     KHR_synchronization2 1:
         CmdPipelineBarrier2 CmdResetEvent2 CmdSetEvent2 CmdWaitEvents2 CmdWriteTimestamp2 QueueSubmit2;
     KHR_timeline_semaphore 2: GetSemaphoreCounterValue SignalSemaphore WaitSemaphores;

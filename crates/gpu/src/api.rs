@@ -100,6 +100,11 @@ commands! {
         create_pipeline_layout: PFN_vkCreatePipelineLayout,
         destroy_pipeline_layout: PFN_vkDestroyPipelineLayout,
         create_compute_pipelines: PFN_vkCreateComputePipelines,
+        create_graphics_pipelines: PFN_vkCreateGraphicsPipelines,
+        create_render_pass: PFN_vkCreateRenderPass,
+        destroy_render_pass: PFN_vkDestroyRenderPass,
+        create_framebuffer: PFN_vkCreateFramebuffer,
+        destroy_framebuffer: PFN_vkDestroyFramebuffer,
         destroy_pipeline: PFN_vkDestroyPipeline,
         create_command_pool: PFN_vkCreateCommandPool,
         destroy_command_pool: PFN_vkDestroyCommandPool,
@@ -117,6 +122,12 @@ commands! {
         bind_sets: PFN_vkCmdBindDescriptorSets,
         push_constants: PFN_vkCmdPushConstants,
         dispatch: PFN_vkCmdDispatch,
+        begin_render_pass: PFN_vkCmdBeginRenderPass,
+        end_render_pass: PFN_vkCmdEndRenderPass,
+        bind_vertices: PFN_vkCmdBindVertexBuffers,
+        bind_indices: PFN_vkCmdBindIndexBuffer,
+        draw: PFN_vkCmdDraw,
+        draw_indexed: PFN_vkCmdDrawIndexed,
     }
 }
 

@@ -15,7 +15,16 @@ pub struct SamplerUses {
 }
 
 impl SamplerUses {
-    pub fn of(module: &Module) -> Self {
+    pub fn of(modules: &[&Module]) -> Self {
+        let mut all = Self { with_integers: HashSet::new(), with_floats: HashSet::new() };
+        for own in modules.iter().map(|module| Self::of_one(module)) {
+            all.with_integers.extend(own.with_integers);
+            all.with_floats.extend(own.with_floats);
+        }
+        all
+    }
+
+    fn of_one(module: &Module) -> Self {
         let (mut integer_samplers, mut float_samplers) = (Vec::new(), Vec::new());
         for inst in module.instructions().filter(|inst| inst.op() == Op::SampledImage) {
             if sampled_type(inst) == Some(Op::TypeInt) {

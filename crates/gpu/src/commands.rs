@@ -2,14 +2,15 @@
 
 use std::{ptr, slice};
 
-use spirkit_job::Error;
+use spirkit_job::{DrawPass, Error};
 use vulkanalia_sys::{self as vk, AccessFlags as Access, PipelineStageFlags as Stages};
 
 use crate::api::{DeviceCommands, check};
 use crate::buffer::Buffer;
+use crate::draw::Drawing;
 use crate::image::Image;
 use crate::objects::Objects;
-use crate::program::Program;
+use crate::program::{Arguments, Program};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 const ANY_ACCESS: Access = Access::MEMORY_READ.union(Access::MEMORY_WRITE);
@@ -63,7 +64,7 @@ impl Recorder<'_> {
     }
 
     /// Drops an image's contents, and leaves it in the general layout.
-    pub fn discard(&self, image: &Image) {
+    pub fn discard(&self, image: vk::Image, range: vk::ImageSubresourceRange) {
         let change = vk::ImageMemoryBarrier {
             src_access_mask: Access::MEMORY_WRITE,
             dst_access_mask: ANY_ACCESS,
@@ -71,8 +72,8 @@ impl Recorder<'_> {
             new_layout: GENERAL,
             src_queue_family_index: vk::QUEUE_FAMILY_IGNORED,
             dst_queue_family_index: vk::QUEUE_FAMILY_IGNORED,
-            image: image.handle,
-            subresource_range: image.subresources(0),
+            image,
+            subresource_range: range,
             ..Default::default()
         };
         self.barrier_to(Stages::ALL_COMMANDS, ANY_ACCESS, slice::from_ref(&change));
@@ -125,22 +126,56 @@ impl Recorder<'_> {
         }
     }
 
-    pub fn dispatch(&self, program: &Program) {
-        let (&Self { api, handle }, compute) = (self, vk::PipelineBindPoint::COMPUTE);
-        let &Program { pipeline, layout, ref sets, push_constants: ref push, groups: [x, y, z], .. } = program;
+    fn bind(&self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline, arguments: &Arguments) {
+        let (&Self { api, handle }, &Arguments { stages, layout, ref sets, push_constants: ref push }) =
+            (self, arguments);
         let (offsets, sets) = (&sets.dynamic_offsets, &sets.sets);
         // SAFETY: the sets and constants suit the layout, and each count is that of the slice beside it.
         unsafe {
-            (api.bind_pipeline)(handle, compute, pipeline);
+            (api.bind_pipeline)(handle, point, pipeline);
             if !sets.is_empty() {
                 let (count, shifts) = (sets.len() as u32, offsets.len() as u32);
-                (api.bind_sets)(handle, compute, layout, 0, count, sets.as_ptr(), shifts, offsets.as_ptr());
+                (api.bind_sets)(handle, point, layout, 0, count, sets.as_ptr(), shifts, offsets.as_ptr());
             }
             if !push.is_empty() {
-                let stage = vk::ShaderStageFlags::COMPUTE;
-                (api.push_constants)(handle, layout, stage, 0, push.len() as u32, push.as_ptr().cast());
+                (api.push_constants)(handle, layout, stages, 0, push.len() as u32, push.as_ptr().cast());
             }
-            (api.dispatch)(handle, x, y, z);
+        }
+    }
+
+    pub fn dispatch(&self, program: &Program) {
+        self.bind(vk::PipelineBindPoint::COMPUTE, program.pipeline, &program.arguments);
+        let [x, y, z] = program.groups;
+        // SAFETY: a compute pipeline is bound, with all that it uses.
+        unsafe { (self.api.dispatch)(self.handle, x, y, z) }
+    }
+
+    pub fn draw(&self, pass: &DrawPass, drawing: &Drawing) {
+        let (&Self { api, handle }, &DrawPass { first, count, first_instance, instances, .. }) = (self, pass);
+        if let Some(joined) = &drawing.joined {
+            self.discard(joined.image.handle, joined.subresources());
+            joined.planes().for_each(|(buffer, plane)| self.copy_image(&buffer, &[0], &plane, Direction::In));
+            self.barrier();
+        }
+        // SAFETY: the pipeline was made for this render pass, and the buffers for these uses.
+        unsafe {
+            (api.begin_render_pass)(handle, &drawing.begin, vk::SubpassContents::INLINE);
+            self.bind(vk::PipelineBindPoint::GRAPHICS, drawing.pipeline, &drawing.arguments);
+            (0..)
+                .zip(&drawing.vertices)
+                .for_each(|(number, buffer)| (api.bind_vertices)(handle, number, 1, buffer, &0));
+            match drawing.indices {
+                Some((buffer, ty)) => {
+                    (api.bind_indices)(handle, buffer, 0, ty);
+                    (api.draw_indexed)(handle, count, instances, 0, first as i32, first_instance);
+                }
+                None => (api.draw)(handle, count, instances, first, first_instance),
+            }
+            (api.end_render_pass)(handle);
+        }
+        if let Some(joined) = &drawing.joined {
+            self.barrier();
+            joined.planes().for_each(|(buffer, plane)| self.copy_image(&buffer, &[0], &plane, Direction::Out));
         }
     }
 }

@@ -47,7 +47,7 @@ impl Image {
         let context = objects.context.clone();
         let ImageLayout { format, extent: [width, height, depth], layers, levels, samples } = layout;
         let Some(most) = context.image_limits(info) else {
-            let usage = info.usage & (Usage::SAMPLED | Usage::STORAGE);
+            let usage = info.usage - (Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
             return Err(context.lacks(format!("{dim} images of {format} with {samples} sample(s), for {usage:?}")));
         };
         for (wanted, most, what) in [

@@ -109,6 +109,7 @@ pub struct Physical {
     pub limits: vk::PhysicalDeviceLimits,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub queue_family: u32,
+    pub can_draw: bool,
     extensions: Vec<CString>,
     driver: String,
     kind: vk::PhysicalDeviceType,
@@ -148,6 +149,7 @@ impl Physical {
             memory,
             extensions: extensions.iter().map(|it| it.extension_name.as_cstr().into()).collect(),
             queue_family: family as u32,
+            can_draw: best.is_some(),
             driver: format!("{}{alias}", driver.driver_name.to_string_lossy()),
             kind: properties.device_type,
         }))

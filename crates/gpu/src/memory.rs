@@ -29,7 +29,7 @@ struct Uses {
 fn uses(job: &Job) -> Vec<Uses> {
     use vk::{BufferUsageFlags as Buffer, ImageUsageFlags as Image};
     let mut all = vec![Uses::default(); job.memories.len()];
-    for descriptor in job.passes().flat_map(|pass| pass.bindings.values().flatten()) {
+    for descriptor in job.commands.iter().flat_map(|command| command.bindings().values().flatten()) {
         let Some(uses) = descriptor.memory().map(|memory| &mut all[memory.index()]) else { continue };
         match *descriptor {
             Descriptor::Buffer { storage: true, .. } => uses.buffer |= Buffer::STORAGE_BUFFER,
@@ -41,6 +41,25 @@ fn uses(job: &Job) -> Vec<Uses> {
                 uses.dim = uses.dim.filter(|&dim| dim == Dim::Cube).or(Some(view.dim));
             }
             Descriptor::Sampler(_) => {}
+        }
+    }
+    for pass in job.draws() {
+        pass.vertex_buffers.iter().for_each(|id| all[id.index()].buffer |= Buffer::VERTEX_BUFFER);
+        pass.indices.iter().for_each(|(id, _)| all[id.index()].buffer |= Buffer::INDEX_BUFFER);
+        let mut attach = |id: MemoryId, usage| {
+            all[id.index()].image |= usage;
+            all[id.index()].dim.get_or_insert(Dim::Dim2D);
+        };
+        for color in pass.colors.iter().flatten() {
+            [color.memory].into_iter().chain(color.resolve).for_each(|id| attach(id, Image::COLOR_ATTACHMENT));
+        }
+        match (pass.depth, pass.stencil) {
+            // They are copied to one image of both for the draw, and back.
+            (Some(depth), Some(stencil)) => {
+                [depth, stencil].iter().for_each(|it| all[it.memory.index()].buffer |= Buffer::TRANSFER_SRC);
+            }
+            (Some(only), None) | (None, Some(only)) => attach(only.memory, Image::DEPTH_STENCIL_ATTACHMENT),
+            (None, None) => {}
         }
     }
     for address in &job.addresses {
@@ -171,7 +190,7 @@ impl Memories {
     pub fn upload(&self, commands: &Recorder) {
         for resource in &self.resources {
             if let Resource::Image(image) = resource {
-                commands.discard(image);
+                commands.discard(image.handle, image.subresources(0));
             }
         }
         (0..self.resources.len()).for_each(|index| self.copy(commands, MemoryId::from_index(index), Direction::In));

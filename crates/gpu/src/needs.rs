@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use spirkit_ir::{Binding, Global, Shader, Space, Type};
-use spirkit_job::{ComputePass, Descriptor, Error};
+use spirkit_job::{Descriptor, Error, ShaderStage};
 use spirkit_spirv::Dim;
+
+pub type Bindings = BTreeMap<Binding, Vec<Descriptor>>;
 
 /// What a pass's shader asks of a device that reads SPIR-V itself.
 #[derive(Clone, Debug)]
@@ -19,10 +21,10 @@ pub struct Needs {
 
 impl Needs {
     /// Lifts the shader, so that a malformed module or a mismatched binding is refused before a driver sees it.
-    pub fn of(pass: &ComputePass) -> Result<Self, Error> {
-        let shader = pass.stage.lift()?;
+    pub fn of(stage: &ShaderStage, bindings: &Bindings) -> Result<Self, Error> {
+        let shader = stage.lift()?;
         let used = || shader.globals.iter().map(|(_, global)| global).filter(|global| global.used);
-        used().try_for_each(|global| Self::check_binding(pass, &shader, global))?;
+        used().try_for_each(|global| Self::check_binding(bindings, &shader, global))?;
         let sizes = |wanted: Space| {
             let pointees = used().filter_map(|global| shader.pointee(global.ty));
             pointees.filter(move |&(space, _)| space == wanted).map(|(_, layout)| &shader.layouts[layout])
@@ -31,10 +33,10 @@ impl Needs {
         let workgroup_bytes = sizes(Space::Workgroup).fold(0, |sum: u32, layout| {
             if layout.explicit { sum.max(layout.size) } else { sum.saturating_add(layout.size) }
         });
-        let constants = spirkit_ir::spec_constants(&pass.stage.module).into_iter().filter_map(|constant| {
+        let constants = spirkit_ir::spec_constants(&stage.module).into_iter().filter_map(|constant| {
             // A bool takes four bytes.
             let size = if constant.scalar.bits == 1 { 4 } else { usize::from(constant.scalar.bits / 8) };
-            Some((constant.id, pass.stage.specialization.get(&constant.id)?.to_le_bytes()[..size].to_vec()))
+            Some((constant.id, stage.specialization.get(&constant.id)?.to_le_bytes()[..size].to_vec()))
         });
         Ok(Self {
             entry: shader.entry.name.clone(),
@@ -45,13 +47,13 @@ impl Needs {
         })
     }
 
-    fn check_binding(pass: &ComputePass, shader: &Shader, global: &Global) -> Result<(), Error> {
+    fn check_binding(bindings: &Bindings, shader: &Shader, global: &Global) -> Result<(), Error> {
         let Some(place @ Binding { set, binding }) = global.binding else { return Ok(()) };
         let (mut ty, mut least) = (global.ty, 1);
         while let Type::Descriptors { element, count, .. } = shader.types[ty] {
             (ty, least) = (element, count.unwrap_or(1).saturating_mul(least));
         }
-        let bound = pass.bindings.get(&place).map_or(&[][..], Vec::as_slice);
+        let bound = bindings.get(&place).map_or(&[][..], Vec::as_slice);
         if bound.len() >= least as usize && bound.iter().all(|descriptor| serves(descriptor, &shader.types[ty])) {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! A job as command buffers: fill, dispatch and read back.
+//! A job as command buffers: fill, run and read back.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use crate::api::check;
 use crate::commands::record;
 use crate::context::Context;
 use crate::crash::{self, InDriver};
+use crate::draw::Drawing;
 use crate::memory::Memories;
 use crate::needs::Needs;
 use crate::objects::Objects;
@@ -45,22 +46,22 @@ struct Step {
 impl<'a> Recorded<'a> {
     pub fn new(context: &Arc<Context>, job: &'a Job) -> Result<Self, Error> {
         job.check()?;
-        if job.draws().next().is_some() {
-            return Err(Error::Unsupported("drawing on a Vulkan device is not supported".into()));
-        }
         let mut needs = Vec::new();
-        for pass in job.passes() {
-            let own = Needs::of(pass)?;
-            requirements::check(context, pass, &own)?;
-            needs.push(own);
+        for command in &job.commands {
+            needs.push(match command {
+                Command::Dispatch(pass) => {
+                    let own = Needs::of(&pass.stage, &pass.bindings)?;
+                    requirements::check(context, pass, &own)?;
+                    vec![own]
+                }
+                Command::Draw(pass) => Drawing::needs(context, pass)?,
+            });
         }
         let (own_memories, mut job, mut logs) = (job.memories.len(), Cow::Borrowed(job), Vec::new());
-        if job.passes().any(Log::is_needed) {
+        if job.passes().any(|pass| Log::is_needed(&pass.stage)) {
             let Job { commands, memories, .. } = job.to_mut();
             for command in commands {
-                if let Command::Dispatch(pass) = command {
-                    logs.push(Log::attach(pass, memories)?);
-                }
+                logs.push(if let Command::Dispatch(pass) = command { Log::attach(pass, memories)? } else { None });
             }
         }
 
@@ -69,11 +70,21 @@ impl<'a> Recorded<'a> {
         let mut memories = Memories::new(&mut objects, &job)?;
         memories.stage(&job);
         let (mut steps, mut logs, mut compile_time) = (Vec::new(), logs.into_iter(), Duration::ZERO);
-        for (pass, needs) in job.passes().zip(&needs) {
-            let push_constants = pass.push_constants.map(|id| memories.staged(id).to_vec()).unwrap_or_default();
-            let program = Program::new(&mut objects, pass, needs, &memories.resources, &push_constants)?;
-            compile_time += program.compile_time;
-            let commands = record(&mut objects, |commands| commands.dispatch(&program))?;
+        for (command, needs) in job.commands.iter().zip(&needs) {
+            let push_constants = command.push_constants().map(|id| memories.staged(id).to_vec()).unwrap_or_default();
+            let commands = match command {
+                Command::Dispatch(pass) => {
+                    let program = Program::new(&mut objects, pass, &needs[0], &memories.resources, &push_constants)?;
+                    compile_time += program.compile_time;
+                    record(&mut objects, |commands| commands.dispatch(&program))?
+                }
+                Command::Draw(pass) => {
+                    let drawing =
+                        Drawing::new(&mut objects, (&job, pass), needs, &memories.resources, &push_constants)?;
+                    compile_time += drawing.compile_time;
+                    record(&mut objects, |commands| commands.draw(pass, &drawing))?
+                }
+            };
             let log = logs.next().flatten();
             let drain = log.as_ref().map(|log| record(&mut objects, |commands| memories.drain(commands, log.memory)));
             steps.push(Step { commands, log: log.zip(drain.transpose()?) });

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use spirkit_ir::Arena;
 use spirkit_job::{
-    Binding, ComputePass, Descriptor, Error, Memory, MemoryId, RunReport, Scalar, ScalarKind, format_print,
+    Binding, ComputePass, Descriptor, Error, Memory, MemoryId, RunReport, Scalar, ScalarKind, ShaderStage, format_print,
 };
 use spirkit_spirv::edit::Editor;
 use spirkit_spirv::{
@@ -39,13 +39,13 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn is_needed(pass: &ComputePass) -> bool {
-        prints(&pass.stage.module).next().is_some()
+    pub fn is_needed(stage: &ShaderStage) -> bool {
+        prints(&stage.module).next().is_some()
     }
 
     /// Makes a pass fill a log, which is added to `memories`. `None` if it prints nothing.
     pub fn attach(pass: &mut ComputePass, memories: &mut Arena<Memory>) -> Result<Option<Self>, Error> {
-        if !Self::is_needed(pass) {
+        if !Self::is_needed(&pass.stage) {
             return Ok(None);
         }
         let (module, binding) = (pass.stage.module.clone(), free_binding(pass));

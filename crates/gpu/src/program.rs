@@ -4,12 +4,12 @@ use std::ffi::CString;
 use std::ptr;
 use std::time::{Duration, Instant};
 
-use crate::needs::Needs;
-use spirkit_job::{ComputePass, Error};
+use spirkit_job::{ComputePass, Error, ShaderStage};
 use spirkit_spirv::{Module, Op, binary};
 use vulkanalia_sys as vk;
 
 use crate::api::check;
+use crate::needs::Needs;
 use crate::objects::Objects;
 use crate::requirements::has_matrices;
 use crate::resource::Resource;
@@ -17,9 +17,7 @@ use crate::sets::Sets;
 
 pub struct Program {
     pub pipeline: vk::Pipeline,
-    pub layout: vk::PipelineLayout,
-    pub sets: Sets,
-    pub push_constants: Vec<u8>,
+    pub arguments: Arguments,
     pub groups: [u32; 3],
     pub compile_time: Duration,
 }
@@ -33,35 +31,49 @@ impl Program {
         resources: &[Resource],
         push_constants: &[u8],
     ) -> Result<Self, Error> {
-        let sets = Sets::new(objects, pass, resources)?;
-        let mut push_constants = push_constants.to_vec();
-        push_constants.resize(needs.push_constant_bytes.next_multiple_of(4) as usize, 0);
+        let stages = vk::ShaderStageFlags::COMPUTE;
+        let sets = Sets::new(objects, &pass.bindings, stages, &[&pass.stage.module], resources)?;
+        let arguments = Arguments::new(objects, stages, sets, push_constants, needs.push_constant_bytes)?;
         let started = Instant::now();
-        let layout = layout(objects, &sets.layouts, push_constants.len())?;
-        let pipeline = compile(objects, pass, needs, layout)?;
-        Ok(Self { pipeline, layout, sets, push_constants, groups: pass.groups, compile_time: started.elapsed() })
+        let pipeline = compile(objects, pass, needs, arguments.layout)?;
+        Ok(Self { pipeline, arguments, groups: pass.groups, compile_time: started.elapsed() })
     }
 }
 
-fn layout(
-    objects: &mut Objects,
-    sets: &[vk::DescriptorSetLayout],
-    push_bytes: usize,
-) -> Result<vk::PipelineLayout, Error> {
-    let context = objects.context.clone();
-    context.limit(push_bytes as u64, context.physical.limits.max_push_constants_size, "bytes of push constants")?;
-    let range =
-        vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: push_bytes as u32 };
-    let info = vk::PipelineLayoutCreateInfo {
-        set_layout_count: sets.len() as u32,
-        set_layouts: sets.as_ptr(),
-        push_constant_range_count: (push_bytes > 0).into(),
-        push_constant_ranges: &range,
-        ..Default::default()
-    };
-    let api = &context.api;
-    // SAFETY: all that `info` points at outlives the call.
-    unsafe { objects.create(api.create_pipeline_layout, api.destroy_pipeline_layout, &info, "lay out the pipeline") }
+/// What a pipeline's shaders are given.
+pub struct Arguments {
+    pub stages: vk::ShaderStageFlags,
+    pub layout: vk::PipelineLayout,
+    pub sets: Sets,
+    pub push_constants: Vec<u8>,
+}
+
+impl Arguments {
+    /// The shaders declare `push_bytes` of push constants.
+    pub fn new(
+        objects: &mut Objects,
+        stages: vk::ShaderStageFlags,
+        sets: Sets,
+        push_constants: &[u8],
+        push_bytes: u32,
+    ) -> Result<Self, Error> {
+        let (context, size) = (objects.context.clone(), push_bytes.next_multiple_of(4));
+        context.limit(size.into(), context.physical.limits.max_push_constants_size, "bytes of push constants")?;
+        let mut push_constants = push_constants.to_vec();
+        push_constants.resize(size as usize, 0);
+        let range = vk::PushConstantRange { stage_flags: stages, offset: 0, size };
+        let info = vk::PipelineLayoutCreateInfo {
+            set_layout_count: sets.layouts.len() as u32,
+            set_layouts: sets.layouts.as_ptr(),
+            push_constant_range_count: (size > 0).into(),
+            push_constant_ranges: &range,
+            ..Default::default()
+        };
+        let (create, destroy) = (context.api.create_pipeline_layout, context.api.destroy_pipeline_layout);
+        // SAFETY: all that `info` points at outlives the call.
+        let layout = unsafe { objects.create(create, destroy, &info, "lay out the pipeline") }?;
+        Ok(Self { stages, layout, sets, push_constants })
+    }
 }
 
 /// Extensions that Khronos adopted unchanged. Each pair of names takes the same number of words.
@@ -83,31 +95,53 @@ fn modernize(module: &Module) -> Vec<u32> {
     words
 }
 
+/// A shader on the device, with all that a pipeline's description of it points at.
+pub struct Stage {
+    module: vk::ShaderModule,
+    name: CString,
+    specialization: Box<vk::SpecializationInfo>,
+    _constants: (Vec<vk::SpecializationMapEntry>, Vec<u8>),
+}
+
+impl Stage {
+    pub fn new(objects: &mut Objects, stage: &ShaderStage, needs: &Needs) -> Result<Self, Error> {
+        let context = objects.context.clone();
+        let (api, words) = (&context.api, modernize(&stage.module));
+        let info =
+            vk::ShaderModuleCreateInfo { code_size: size_of_val(&*words), code: words.as_ptr(), ..Default::default() };
+        // SAFETY: the words outlive the call, and have been lifted.
+        let module =
+            unsafe { objects.create(api.create_shader_module, api.destroy_shader_module, &info, "read the module") }?;
+
+        let (mut entries, mut data) = (Vec::new(), Vec::<u8>::new());
+        for (&constant_id, bytes) in &needs.constants {
+            entries.push(vk::SpecializationMapEntry { constant_id, offset: data.len() as u32, size: bytes.len() });
+            data.extend(bytes);
+        }
+        let specialization = Box::new(vk::SpecializationInfo {
+            map_entry_count: entries.len() as u32,
+            map_entries: entries.as_ptr(),
+            data_size: data.len(),
+            data: data.as_ptr().cast(),
+        });
+        let name = CString::new(needs.entry.as_str()).map_err(|why| Error::Argument(why.to_string()))?;
+        Ok(Self { module, name, specialization, _constants: (entries, data) })
+    }
+
+    pub fn describe(&self, stage: vk::ShaderStageFlags) -> vk::PipelineShaderStageCreateInfo {
+        let (module, name, specialization_info) = (self.module, self.name.as_ptr(), &raw const *self.specialization);
+        vk::PipelineShaderStageCreateInfo { stage, module, name, specialization_info, ..Default::default() }
+    }
+}
+
 fn compile(
     objects: &mut Objects,
     pass: &ComputePass,
     needs: &Needs,
     layout: vk::PipelineLayout,
 ) -> Result<vk::Pipeline, Error> {
-    let context = objects.context.clone();
-    let (api, words) = (&context.api, modernize(&pass.stage.module));
-    let info =
-        vk::ShaderModuleCreateInfo { code_size: size_of_val(&*words), code: words.as_ptr(), ..Default::default() };
-    // SAFETY: the words outlive the call, and have been lifted.
-    let module =
-        unsafe { objects.create(api.create_shader_module, api.destroy_shader_module, &info, "read the module") }?;
-
-    let (mut entries, mut data) = (Vec::new(), Vec::<u8>::new());
-    for (&constant_id, bytes) in &needs.constants {
-        entries.push(vk::SpecializationMapEntry { constant_id, offset: data.len() as u32, size: bytes.len() });
-        data.extend(bytes);
-    }
-    let specialization = vk::SpecializationInfo {
-        map_entry_count: entries.len() as u32,
-        map_entries: entries.as_ptr(),
-        data_size: data.len(),
-        data: data.as_ptr().cast(),
-    };
+    let (context, shader) = (objects.context.clone(), Stage::new(objects, &pass.stage, needs)?);
+    let api = &context.api;
     let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
     let mut next = ptr::null();
     if let Some(required) = pass.stage.subgroup_size
@@ -121,16 +155,7 @@ fn compile(
         vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS,
         pass.stage.full_subgroups || has_matrices(pass),
     );
-    let name = CString::new(needs.entry.as_str()).map_err(|why| Error::Argument(why.to_string()))?;
-    let stage = vk::PipelineShaderStageCreateInfo {
-        next,
-        flags,
-        stage: vk::ShaderStageFlags::COMPUTE,
-        module,
-        name: name.as_ptr(),
-        specialization_info: &specialization,
-        ..Default::default()
-    };
+    let stage = vk::PipelineShaderStageCreateInfo { next, flags, ..shader.describe(vk::ShaderStageFlags::COMPUTE) };
     let info = vk::ComputePipelineCreateInfo { stage, layout, ..Default::default() };
     let (no_cache, mut pipeline) = Default::default();
     // SAFETY: all that `info` points at outlives the call, and the new pipeline has no other owner.

@@ -1,7 +1,7 @@
 //! Refuses, by name, a shader or a dispatch that asks for more than the device has.
 
 use crate::needs::Needs;
-use spirkit_job::{ComputePass, Error};
+use spirkit_job::{ComputePass, Error, ShaderStage};
 use spirkit_spirv::{Capability, CooperativeMatrixUse, Decoration, ExecutionMode, Inst, NumberType, Op};
 use vulkanalia_sys as vk;
 
@@ -18,7 +18,7 @@ const FLOAT_CONTROLS: [Capability; 5] = [
 ];
 
 pub fn check(context: &Context, pass: &ComputePass, needs: &Needs) -> Result<(), Error> {
-    check_module(context, pass)?;
+    check_module(context, &pass.stage)?;
     let limits = &context.physical.limits;
     for (axis, name) in ["x", "y", "z"].iter().enumerate() {
         let (groups, size) = (pass.groups[axis].into(), needs.workgroup_size[axis].into());
@@ -56,16 +56,16 @@ fn check_subgroups(context: &Context, pass: &ComputePass, width: u32, invocation
     Ok(())
 }
 
-fn check_module(context: &Context, pass: &ComputePass) -> Result<(), Error> {
+pub fn check_module(context: &Context, stage: &ShaderStage) -> Result<(), Error> {
     let newest_minor = match context.physical.version {
         vulkan if vulkan >= version(3) => 6,
         vulkan if vulkan >= version(2) => 5,
         _ => 3 + u8::from(context.features.extensions.contains(&c"VK_KHR_spirv_1_4")),
     };
-    if pass.stage.module.version().minor > newest_minor {
-        return Err(context.lacks(format!("SPIR-V {}", pass.stage.module.version())));
+    if stage.module.version().minor > newest_minor {
+        return Err(context.lacks(format!("SPIR-V {}", stage.module.version())));
     }
-    for inst in pass.stage.module.globals() {
+    for inst in stage.module.globals() {
         match inst.op() {
             Op::Capability => {
                 let capability = inst.value(0);
@@ -76,7 +76,7 @@ fn check_module(context: &Context, pass: &ComputePass) -> Result<(), Error> {
             Op::Extension if !context.features.allows_spirv_extension(&inst.string(0)) => {
                 return Err(context.lacks(format!("the extension {}", inst.string(0))));
             }
-            Op::TypeCooperativeMatrixKHR => check_matrix(context, pass, inst)?,
+            Op::TypeCooperativeMatrixKHR => check_matrix(context, stage, inst)?,
             Op::ExecutionMode => {
                 let mode = inst.value(1);
                 let Some(offered) = float_control(context, mode) else { continue };
@@ -97,13 +97,12 @@ pub fn has_matrices(pass: &ComputePass) -> bool {
 }
 
 /// A size that is computed from specialisation constants is left to the driver.
-fn check_matrix(context: &Context, pass: &ComputePass, matrix: Inst<'_>) -> Result<(), Error> {
+fn check_matrix(context: &Context, stage: &ShaderStage, matrix: Inst<'_>) -> Result<(), Error> {
     use vk::ComponentTypeKHR as Component;
     let module = matrix.module();
     let constant = |operand| {
         let id = matrix.id(operand);
-        let given =
-            module.decoration(id, Decoration::SpecId).and_then(|it| pass.stage.specialization.get(&it.literal()));
+        let given = module.decoration(id, Decoration::SpecId).and_then(|it| stage.specialization.get(&it.literal()));
         given.copied().or(module.constant_bits(id)).map(|bits| bits as u32)
     };
     let [Some(scope), Some(rows), Some(columns), Some(role)] = [1, 2, 3, 4].map(constant) else { return Ok(()) };

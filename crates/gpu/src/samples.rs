@@ -76,7 +76,7 @@ impl SampleCopier {
         pass.bindings = (0..).zip(descriptors).map(|(binding, it)| (Binding { set: 0, binding }, vec![it])).collect();
         let mut program = |into_image: bool| {
             pass.stage.specialization = [(0, layout.samples.into()), (1, into_image.into())].into();
-            Program::new(objects, &pass, &Needs::of(&pass)?, &resources, &[])
+            Program::new(objects, &pass, &Needs::of(&pass.stage, &pass.bindings)?, &resources, &[])
         };
         Ok(Self { buffer, fill: program(true)?, read: program(false)? })
     }

@@ -2,13 +2,15 @@
 
 use std::ptr;
 
-use spirkit_job::{Binding, ComputePass, Descriptor, Error};
+use spirkit_job::{Binding, Descriptor, Error};
+use spirkit_spirv::Module;
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
 use crate::api::check;
 use crate::borders::SamplerUses;
 use crate::context::Context;
 use crate::descriptors::{Writer, kind};
+use crate::needs::Bindings;
 use crate::objects::Objects;
 use crate::resource::Resource;
 
@@ -25,9 +27,9 @@ struct DescriptorArray<'a> {
     descriptors: &'a [Descriptor],
 }
 
-fn arrays(pass: &ComputePass) -> Result<Vec<DescriptorArray<'_>>, Error> {
+fn arrays(bindings: &Bindings) -> Result<Vec<DescriptorArray<'_>>, Error> {
     let mut arrays = Vec::new();
-    for (&at, descriptors) in &pass.bindings {
+    for (&at, descriptors) in bindings {
         let Some(ty) = descriptors.first().map(kind) else { continue };
         if descriptors.iter().any(|descriptor| kind(descriptor) != ty) {
             return Err(Error::Argument(format!("{}.{} mixes kinds of descriptors", at.set, at.binding)));
@@ -62,12 +64,17 @@ fn check_counts(context: &Context, arrays: &[DescriptorArray]) -> Result<(), Err
     counts.into_iter().try_for_each(|(wanted, most, what)| context.limit(wanted, most, what))
 }
 
-fn layout(objects: &mut Objects, arrays: &[DescriptorArray], set: u32) -> Result<vk::DescriptorSetLayout, Error> {
+fn layout(
+    objects: &mut Objects,
+    arrays: &[DescriptorArray],
+    set: u32,
+    stage_flags: vk::ShaderStageFlags,
+) -> Result<vk::DescriptorSetLayout, Error> {
     let entry = |array: &DescriptorArray| vk::DescriptorSetLayoutBinding {
         binding: array.at.binding,
         descriptor_type: array.ty,
         descriptor_count: array.descriptors.len() as u32,
-        stage_flags: vk::ShaderStageFlags::COMPUTE,
+        stage_flags,
         immutable_samplers: ptr::null(),
     };
     let entries: Vec<_> = arrays.iter().filter(|array| array.at.set == set).map(entry).collect();
@@ -107,16 +114,23 @@ fn allocate(
 }
 
 impl Sets {
-    pub fn new(objects: &mut Objects, pass: &ComputePass, resources: &[Resource]) -> Result<Self, Error> {
-        let (context, arrays) = (objects.context.clone(), arrays(pass)?);
+    pub fn new(
+        objects: &mut Objects,
+        bindings: &Bindings,
+        stages: vk::ShaderStageFlags,
+        modules: &[&Module],
+        resources: &[Resource],
+    ) -> Result<Self, Error> {
+        let (context, arrays) = (objects.context.clone(), arrays(bindings)?);
         let count = arrays.last().map_or(0, |array| u64::from(array.at.set) + 1);
         context.limit(count, context.physical.limits.max_bound_descriptor_sets, "descriptor sets")?;
         check_counts(&context, &arrays)?;
-        let layouts: Vec<_> = (0..count as u32).map(|set| layout(objects, &arrays, set)).collect::<Result<_, _>>()?;
+        let layouts: Vec<_> =
+            (0..count as u32).map(|set| layout(objects, &arrays, set, stages)).collect::<Result<_, _>>()?;
         let sets = allocate(objects, &arrays, &layouts)?;
 
         let (mut writer, mut dynamic_offsets) =
-            (Writer::new(&context, objects, resources, SamplerUses::of(&pass.stage.module)), Vec::new());
+            (Writer::new(&context, objects, resources, SamplerUses::of(modules)), Vec::new());
         for DescriptorArray { at, descriptors, .. } in arrays {
             for (element, descriptor) in (0..).zip(descriptors) {
                 writer.write(sets[at.set as usize], at, element, descriptor)?;

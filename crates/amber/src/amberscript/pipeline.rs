@@ -276,7 +276,7 @@ impl<'a> Parser<'a> {
                 return Err(format!("has {length} bytes, and the bound range goes past them"));
             }
             let size = Some(size.unwrap_or(length - start));
-            let dynamic_offset = (kind == DescriptorKind::DynamicBuffer).then_some(dynamic_offset);
+            let dynamic_offset = if kind == DescriptorKind::DynamicBuffer { Some(dynamic_offset) } else { None };
             return Ok(Resource::Buffer { buffer, storage, offset, size, dynamic_offset });
         }
         let layout = self.script.buffers[buffer].image_layout().ok_or("has a type that no image format matches")?;

@@ -155,9 +155,10 @@ impl<'a> Parser<'a> {
         }
         let geometry = if is_rectangle {
             let (corner, size) = (floats(lexer)?, floats(lexer)?);
-            match flags.contains(&"ortho") {
-                true => graphics.rectangle(corner, size, None),
-                false => Geometry::Rectangle { corner, size, cells: None },
+            if flags.contains(&"ortho") {
+                graphics.rectangle(corner, size, None)
+            } else {
+                Geometry::Rectangle { corner, size, cells: None }
             }
         } else {
             let topology = topology(lexer.word("a topology")?)?;

@@ -56,7 +56,9 @@ impl DescriptorSet {
             let is_inline = self.layout.bindings[position].ty == Type::INLINE_UNIFORM_BLOCK;
             let len = if is_inline { array[0].span().len() as usize } else { array.len() };
             let count = left.min(len.saturating_sub(first));
-            runs.extend((count > 0).then_some(Run { position, first, count }));
+            if count > 0 {
+                runs.push(Run { position, first, count });
+            }
             (first, left) = (first.saturating_sub(len), left - count);
             if left == 0 {
                 break;

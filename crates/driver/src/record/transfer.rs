@@ -48,7 +48,7 @@ regions! {
     copy_to_image(from: BufferRef, to: ImageRef, _layout: vk::ImageLayout; BufferImageCopy),
     copy_to_image2(CopyBufferToImageInfo2: from = src_buffer, to = dst_image)
     => |it| {
-        let place = Place::new(to, it.image_subresource, it.image_offset, in_blocks(to, it.image_extent));
+        let place = ImageBox::new(to, it.image_subresource, it.image_offset, in_blocks(to, it.image_extent));
         let padded = [it.buffer_row_length, it.buffer_image_height].map(|texels| texels.div_ceil(block_side(to)));
         let copy = move |to| Transfer::CopyGrid { from: buffer_grid(from, it.buffer_offset, padded, &to), to };
         place.grids().into_iter().map(copy).chain(place.decoding())
@@ -57,7 +57,7 @@ regions! {
     copy_from_image(from: ImageRef, _layout: vk::ImageLayout, to: BufferRef; BufferImageCopy),
     copy_from_image2(CopyImageToBufferInfo2: from = src_image, to = dst_buffer)
     => |it| {
-        let place = Place::new(from, it.image_subresource, it.image_offset, in_blocks(from, it.image_extent));
+        let place = ImageBox::new(from, it.image_subresource, it.image_offset, in_blocks(from, it.image_extent));
         let padded = [it.buffer_row_length, it.buffer_image_height].map(|texels| texels.div_ceil(block_side(from)));
         let copy = move |from| Transfer::CopyGrid { to: buffer_grid(to, it.buffer_offset, padded, &from), from };
         place.grids().into_iter().map(copy)
@@ -66,8 +66,8 @@ regions! {
     copy_image(from: ImageRef, _from_layout: vk::ImageLayout, to: ImageRef, _to_layout: vk::ImageLayout; ImageCopy),
     copy_image2(CopyImageInfo2: from = src_image, to = dst_image)
     => |it| {
-        let from = Place::new(from, it.src_subresource, it.src_offset, in_blocks(from, it.extent));
-        let to = Place::new(to, it.dst_subresource, it.dst_offset, from.size);
+        let from = ImageBox::new(from, it.src_subresource, it.src_offset, in_blocks(from, it.extent));
+        let to = ImageBox::new(to, it.dst_subresource, it.dst_offset, from.size);
         let pairs = from.grids().into_iter().zip(to.grids());
         pairs.map(|(from, to)| Transfer::CopyGrid { from, to }).chain(to.decoding())
     };
@@ -99,7 +99,7 @@ fn in_blocks(image: ImageRef, size: vk::Extent3D) -> [u32; 3] {
 }
 
 /// The box in an image that a copy reads or writes.
-struct Place<'a> {
+struct ImageBox<'a> {
     image: ImageRef<'a>,
     subresource: vk::ImageSubresourceLayers,
     /// In texels.
@@ -108,7 +108,7 @@ struct Place<'a> {
     size: [u32; 3],
 }
 
-impl<'a> Place<'a> {
+impl<'a> ImageBox<'a> {
     fn new(image: ImageRef<'a>, subresource: vk::ImageSubresourceLayers, at: vk::Offset3D, size: [u32; 3]) -> Self {
         Self { image, subresource, at: [at.x, at.y, at.z].map(i32::cast_unsigned), size }
     }

@@ -44,6 +44,14 @@ macro_rules! structures {
 /// A structure's other features are turned on too; those listed allow capabilities, or scripts ask for them.
 pub const FEATURE_STRUCTS: &[FeatureStruct] = structures! {
     PhysicalDeviceFeatures2, 1, c"" {
+        features.depth_bounds:;
+        features.depth_clamp:;
+        features.dual_src_blend:;
+        features.fill_mode_non_solid:;
+        features.fragment_stores_and_atomics:;
+        features.logic_op:;
+        features.vertex_pipeline_stores_and_atomics:;
+        features.wide_lines:;
         features.image_cube_array: ImageCubeArray SampledCubeArray;
         features.geometry_shader: Geometry;
         features.tessellation_shader: Tessellation;
@@ -124,6 +132,14 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = structures! {
     }
     PhysicalDeviceShaderDemoteToHelperInvocationFeatures, 3, c"VK_EXT_shader_demote_to_helper_invocation" {
         shader_demote_to_helper_invocation: DemoteToHelperInvocation;
+    }
+    PhysicalDeviceShaderTerminateInvocationFeatures, 3, c"VK_KHR_shader_terminate_invocation" {
+        shader_terminate_invocation:;
+    }
+    PhysicalDeviceIndexTypeUint8Features, NEVER, c"VK_EXT_index_type_uint8" { index_type_uint8:; }
+    PhysicalDeviceDepthClampZeroOneFeaturesKHR, NEVER, c"VK_EXT_depth_clamp_zero_one" { depth_clamp_zero_one:; }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT, NEVER, c"VK_EXT_primitive_topology_list_restart" {
+        primitive_topology_list_restart:;
     }
     PhysicalDeviceMaintenance4Features, 3, c"VK_KHR_maintenance4" {
         maintenance4:;

@@ -7,7 +7,7 @@ use spirkit_data::Error;
 use spirkit_ir::{Scalar, ScalarKind, Shader, Space};
 use spirkit_job::raster::{MAX_COLOR_ATTACHMENTS, MAX_SIZE};
 use spirkit_job::{Attachment, ComputePass, DrawPass, ShaderStage};
-use spirkit_spirv::{Diagnostic, ExecutionModel};
+use spirkit_spirv::{Diagnostic, ExecutionModel, TargetEnv, Version};
 use spirkit_text::AssembleOptions;
 
 use super::{Groups, Setup};
@@ -64,6 +64,7 @@ impl Setup {
                 *color = Some(Attachment { memory, level: 0, resolve: None });
             }
         }
+        colors.truncate(colors.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
         pass.bindings.retain(|&binding, _| attachment_location(Some(binding)).is_none());
         let ComputePass { stage, bindings, push_constants, .. } = pass;
         Ok(DrawPass { bindings, push_constants, colors, ..DrawPass::new(vertex, Some(stage), size) })
@@ -83,6 +84,8 @@ fn covering_triangle(fragment: &Shader) -> Result<ShaderStage, Diagnostic> {
         variables = each(|at| format!("%out{at} = OpVariable %output Output\n")),
         stores = each(|at| format!("OpStore %out{at} %uv\n")),
     );
-    let module = spirkit_text::assemble(&text, &AssembleOptions::default())?.into_module()?;
+    let mut options = AssembleOptions::default();
+    options.target_env = TargetEnv::vulkan_for(Version::V1_0);
+    let module = spirkit_text::assemble(&text, &options)?.into_module()?;
     Ok(ShaderStage::new(Arc::new(module)))
 }

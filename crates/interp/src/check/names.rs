@@ -77,9 +77,17 @@ impl Context<'_> {
         if name.is_empty() { "(block)".to_owned() } else { name }
     }
 
+    fn is_named_in_words(&self, access: &ScalarAccess<'_>) -> bool {
+        !matches!(access.backing, Backing::Allocation(_)) && self.region(access.number).contains(' ')
+    }
+
     /// What a lane touches, quoted.
     pub fn touched(&self, access: &ScalarAccess<'_>, registers: &Registers, lane: usize) -> String {
         match access.addressing {
+            // What a draw adds to a shader is named in words, and has no parts that a user would know.
+            Addressing::Pointer(_) if self.naming.is_some() && self.is_named_in_words(access) => {
+                self.region(access.number)
+            }
             Addressing::Pointer(path) => {
                 let name = self.prefix(access, &path.0, registers, lane);
                 let is_partly_named = path.0.is_empty() && access.offsets[lane] != 0;

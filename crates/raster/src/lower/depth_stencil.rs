@@ -93,9 +93,12 @@ impl<'c, 'a> Tests<'c, 'a> {
         if self.tests_stencil {
             let old = stencil_texel.int(0);
             let [front, back] = ops.stencil.map(|face| self.test_stencil(face, old, depth_passes));
-            let by_face = |ty, front, back| match ops.stencil[0] == ops.stencil[1] {
-                true => front,
-                false => code.apply(Prim::Select, ty, &[self.is_front, front, back]),
+            let by_face = |ty, front, back| {
+                if ops.stencil[0] == ops.stencil[1] {
+                    front
+                } else {
+                    code.apply(Prim::Select, ty, &[self.is_front, front, back])
+                }
             };
             passes = code.both(passes, by_face(Num::Bool, front.0, back.0));
             let new = code.mix_bits(self.write_mask, by_face(Num::I32, front.1, back.1), old);

@@ -75,7 +75,7 @@ pub fn kernel(linked: &Linked, key: &FragmentKey) -> Shader {
         let list_start = code.mul(code.built_in(BuiltIn::WorkgroupId, 1), code.int(LIST_WORDS));
         let list = code.buffer(exchange::LISTS, "the list of triangles", false).skip(list_start);
         let lane = code.built_in(BuiltIn::LocalInvocationIndex, 0);
-        let tile = code.buffer(exchange::TILES, "the attachments", true).skip(list.int(fragment_list::TILE)).skip(lane);
+        let tile = code.buffer(exchange::TILES, "an attachment", true).skip(list.int(fragment_list::TILE)).skip(lane);
         if key.counts_samples {
             tile.set(0, code.int(0));
         }

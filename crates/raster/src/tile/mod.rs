@@ -246,10 +246,8 @@ fn describe(record: &mut [u32; RECORD], draw: &Draw, batch: &Binned, part: &Tria
     set(triangle::DEPTH_PLANE, &plane(corners.map(|corner| corner.depth.into()), part.depth_bias.into()));
     set(triangle::INVERSE_W_PLANE, &plane(inverse_ws, 0.0));
     for which in 0..2 {
-        let weight = |at: usize| match part.is_whole {
-            true => f64::from(at == which + 1),
-            false => corners[at].weights[which].into(),
-        };
+        let weight =
+            |at: usize| if part.is_whole { f64::from(at == which + 1) } else { corners[at].weights[which].into() };
         let values = [0, 1, 2].map(|at| weight(at) * inverse_ws[at]);
         set(triangle::WEIGHT_PLANES + 3 * which as u32, &plane(values, 0.0));
     }

@@ -81,7 +81,10 @@ impl Pending {
                 || (order.mode == Mode::Read && order.stage.is_in(dependency.after))
                 || (is_flushed && dependency.range.is_none());
             let here = dependency.range.as_ref().filter(|range| Arc::as_ptr(&range.memory) == self.memory.as_ptr());
-            if let Some(range) = here.filter(|_| is_flushed && !is_passed) {
+            if let Some(range) = here
+                && is_flushed
+                && !is_passed
+            {
                 self.keep(raised, runs.take(&access::bytes_of(range)));
             }
             self.keep(if is_passed { raised } else { order }, runs);

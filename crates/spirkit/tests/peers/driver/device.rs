@@ -40,6 +40,12 @@ fn the_conformance_suites_scripts_run_through_it() {
 }
 
 #[test]
+fn a_script_draws_through_it() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/test/drawing.amber");
+    Ran::of(&mut spirkit(&["exec", "--", super::SPIRKIT, "test", "--device", "vulkan:spirkit", script])).expect(0, &[]);
+}
+
+#[test]
 fn what_is_not_on_offer_fails_with_one_line() {
     let ran = exec(&[], |gpu| {
         let statistics = info!(QueryPoolCreateInfo { query_type: vk::QueryType::PIPELINE_STATISTICS, query_count: 1 });

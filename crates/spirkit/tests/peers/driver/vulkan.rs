@@ -125,7 +125,8 @@ impl Gpu {
 
         let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
         let mut v12 = info!(PhysicalDeviceVulkan12Features { next: (&raw mut v13).cast() });
-        let mut features = info!(PhysicalDeviceFeatures2 { next: (&raw mut v12).cast() });
+        let mut v11 = info!(PhysicalDeviceVulkan11Features { next: (&raw mut v12).cast() });
+        let mut features = info!(PhysicalDeviceFeatures2 { next: (&raw mut v11).cast() });
         call!(PFN_vkGetPhysicalDeviceFeatures2(physical, &mut features));
         let names = [c"VK_KHR_push_descriptor".as_ptr()];
         let wanted = info!(DeviceCreateInfo {
