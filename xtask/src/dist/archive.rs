@@ -18,7 +18,7 @@ const PRINTED: [(&str, &[&str]); 4] = [
     ("share/zsh/site-functions/_spirkit", &["completions", "zsh"]),
 ];
 
-const MANUAL: [&str; 4] = ["README.md", "ARCHITECTURE.md", "docs", "examples"];
+const MANUAL: [&str; 6] = ["README.md", "CHANGELOG.md", "ARCHITECTURE.md", "CONTRIBUTING.md", "docs", "examples"];
 
 /// The archive's name and its bytes.
 pub fn pack(release: &Release, command: &Path) -> Result<(String, Vec<u8>)> {
