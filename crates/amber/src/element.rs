@@ -5,6 +5,7 @@ use std::sync::Arc;
 use spirkit_data::ScalarExt;
 use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_job::image::{Format, Numeric};
+use spirkit_spirv::layout::Rules;
 
 const fn scalar(kind: ScalarKind, bits: u8) -> Scalar {
     Scalar { kind, bits }
@@ -24,12 +25,6 @@ const SCALARS: &[(&str, &str, &str, Scalar)] = &[
     ("float", "float", "", scalar(ScalarKind::Float, 32)),
     ("double", "double", "d", scalar(ScalarKind::Float, 64)),
 ];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Packing {
-    Std140,
-    Std430,
-}
 
 /// One number in an element.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +75,7 @@ impl Element {
     }
 
     /// From a name such as `float`, `vec3<int16>[]`, `mat2x4<double>` or `R8G8B8A8_UNORM`.
-    pub fn from_amberscript(name: &str, packing: Packing) -> Option<Self> {
+    pub fn from_amberscript(name: &str, packing: Rules) -> Option<Self> {
         let (inner, is_array) = name.strip_suffix("[]").map_or((name, false), |inner| (inner, true));
         let (shape, scalar_name) = inner.strip_suffix('>').and_then(|it| it.split_once('<')).unwrap_or(("", inner));
         match SCALARS.iter().find(|row| row.0 == scalar_name) {
@@ -90,7 +85,7 @@ impl Element {
     }
 
     /// From a name such as `uint`, `i16vec3` or `dmat2x4`.
-    pub fn from_vkscript(name: &str, packing: Packing) -> Option<Self> {
+    pub fn from_vkscript(name: &str, packing: Rules) -> Option<Self> {
         SCALARS.iter().find_map(|&(_, scalar_name, prefix, scalar)| {
             let shape = if name == scalar_name { "" } else { name.strip_prefix(prefix).filter(|it| !it.is_empty())? };
             Self::new(scalar, shape, false, packing)
@@ -108,7 +103,7 @@ impl Element {
         Self { format: Some(format), ..Self::columns(scalar(kind, (size / rows * 8) as u8), 1, rows, size) }
     }
 
-    fn new(scalar: Scalar, shape: &str, is_array: bool, packing: Packing) -> Option<Self> {
+    fn new(scalar: Scalar, shape: &str, is_array: bool, packing: Rules) -> Option<Self> {
         let (columns, rows) = match *shape.as_bytes() {
             [] => (b'1', b'1'),
             [b'v', b'e', b'c', rows @ b'2'..=b'4'] => (b'1', rows),
@@ -117,14 +112,18 @@ impl Element {
             _ => return None,
         };
         let (columns, rows) = (usize::from(columns - b'0'), usize::from(rows - b'0'));
-        let alignment = if packing == Packing::Std140 && (is_array || columns > 1) { 16 } else { 1 };
-        let element = Self::columns(scalar, columns, rows, (rows.next_power_of_two() * scalar.size()).max(alignment));
+        let is_aggregate = is_array || columns > 1;
+        let mut stride = packing.vector_alignment(scalar.size() as u32, rows as u32);
+        if is_aggregate {
+            stride = packing.aggregate_alignment(stride);
+        }
+        let element = Self::columns(scalar, columns, rows, stride as usize);
         let holds_same = |&format: &Format| {
             is_plain(format)
                 && format.size() as usize == element.size
                 && Self::from_format(format).fields == element.fields
         };
-        Some(Self { format: Format::all().find(holds_same), is_aggregate: is_array || columns > 1, ..element })
+        Some(Self { format: Format::all().find(holds_same), is_aggregate, ..element })
     }
 
     /// The format that reads one as a vertex's attribute. Unlike a texel, it may be followed by padding.
@@ -188,17 +187,17 @@ mod tests {
 
     #[test]
     fn components_lie_where_the_packing_puts_them() {
-        assert_eq!(offsets(Element::from_amberscript("vec3<float>", Packing::Std430), 4), [0, 4, 8, 16]);
-        assert_eq!(offsets(Element::from_amberscript("int16", Packing::Std140), 2), [0, 2]);
-        assert_eq!(offsets(Element::from_amberscript("int16[]", Packing::Std140), 2), [0, 16]);
-        assert_eq!(offsets(Element::from_vkscript("mat3x2", Packing::Std140), 7), [0, 4, 16, 20, 32, 36, 48]);
-        assert_eq!(offsets(Element::from_vkscript("dmat2", Packing::Std430), 4), [0, 8, 16, 24]);
-        assert_eq!(offsets(Element::from_amberscript("R5G6B5_UNORM_PACK16", Packing::Std430), 2), [0, 2]);
+        assert_eq!(offsets(Element::from_amberscript("vec3<float>", Rules::Std430), 4), [0, 4, 8, 16]);
+        assert_eq!(offsets(Element::from_amberscript("int16", Rules::Std140), 2), [0, 2]);
+        assert_eq!(offsets(Element::from_amberscript("int16[]", Rules::Std140), 2), [0, 16]);
+        assert_eq!(offsets(Element::from_vkscript("mat3x2", Rules::Std140), 7), [0, 4, 16, 20, 32, 36, 48]);
+        assert_eq!(offsets(Element::from_vkscript("dmat2", Rules::Std430), 4), [0, 8, 16, 24]);
+        assert_eq!(offsets(Element::from_amberscript("R5G6B5_UNORM_PACK16", Rules::Std430), 2), [0, 2]);
     }
 
     #[test]
     fn plain_vectors_have_an_image_format() {
-        let format = |name| Element::from_amberscript(name, Packing::Std430).unwrap().format.map(Format::name);
+        let format = |name| Element::from_amberscript(name, Rules::Std430).unwrap().format.map(Format::name);
         assert_eq!(format("vec4<uint8>"), Some("R8G8B8A8_UINT"));
         assert_eq!(format("float"), Some("R32_SFLOAT"));
         assert_eq!(format("mat2x2<float>"), None);

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use spirkit_ir::ScalarKind;
 use spirkit_job::image::{Format, ImageLayout};
+use spirkit_spirv::layout::Rules;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use super::Parser;
-use crate::element::{Element, Field, Packing};
+use crate::element::{Element, Field};
 use crate::lexer::Lexer;
 use crate::number::{float_bits, parse_value};
 use crate::outcome::too_large;
@@ -69,7 +70,7 @@ impl<'a> Parser<'a> {
     fn empty_buffer(&mut self, own_name: Word<'_>) -> Parsed<Buffer> {
         self.lexer.choice(&[("DATA_TYPE", ()), ("FORMAT", ())])?;
         let name = self.lexer.word("a type")?;
-        let packing = if self.lexer.eat("STD140") { Packing::Std140 } else { Packing::Std430 };
+        let packing = if self.lexer.eat("STD140") { Rules::Std140 } else { Rules::Std430 };
         self.lexer.eat("STD430");
         match Buffer::of_format(own_name.text, name.text) {
             Some(buffer) if buffer.stencil.is_some() => Ok(buffer),

@@ -2,9 +2,10 @@
 
 use spirkit_ir::Binding;
 use spirkit_job::image::Sampler;
+use spirkit_spirv::layout::Rules;
 
 use super::Parser;
-use crate::element::{Element, Packing};
+use crate::element::Element;
 use crate::number::parse_value;
 use crate::outcome::unsupported;
 use crate::script::{Attached, BufferId, Graphics, Pipeline, Resource, Stage, SubgroupSize};
@@ -108,7 +109,7 @@ impl<'a> Parser<'a> {
                     let id = self.lexer.integer("a specialisation constant's id")?;
                     self.lexer.keyword("AS")?;
                     let name = self.lexer.word("a type")?;
-                    let element = Element::from_amberscript(name.text, Packing::Std430);
+                    let element = Element::from_amberscript(name.text, Rules::Std430);
                     let scalar =
                         element.filter(|it| it.components() == 1).ok_or(name.is_not("a scalar type"))?.field(0).scalar;
                     attached.specialization.insert(id, (scalar, parse_value(self.lexer.word("a value")?, scalar)?));

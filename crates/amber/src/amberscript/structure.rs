@@ -1,14 +1,15 @@
 //! `STRUCT`, and the names of types.
 
+use spirkit_spirv::layout::Rules;
 use spirkit_spirv::limits::{MAX_SCRIPT_BUFFER_BYTES, MAX_SCRIPT_STRUCT_COMPONENTS};
 
 use super::Parser;
-use crate::element::{Element, Field, Packing};
+use crate::element::{Element, Field};
 use crate::outcome::too_large;
 use crate::word::{Parsed, Word};
 
 /// The buffer chooses the packing, so a structure is laid out under both.
-const PACKINGS: [Packing; 2] = [Packing::Std140, Packing::Std430];
+const PACKINGS: [Rules; 2] = [Rules::Std140, Rules::Std430];
 
 struct Member<'a> {
     type_name: Word<'a>,
@@ -19,7 +20,7 @@ struct Member<'a> {
 
 impl<'a> Parser<'a> {
     /// The built-in type, format or structure of that name.
-    pub(super) fn named_type(&self, name: Word<'_>, packing: Packing) -> Parsed<Element> {
+    pub(super) fn named_type(&self, name: Word<'_>, packing: Rules) -> Parsed<Element> {
         if let Ok(index) = self.structure_names.find(name) {
             return self.structures[index][usize::from(packing == PACKINGS[1])].clone();
         }
@@ -53,15 +54,9 @@ impl<'a> Parser<'a> {
         self.structure_names.define(name, self.structures.len() - 1)
     }
 
-    fn lay_out(
-        &self,
-        name: Word<'_>,
-        members: &[Member<'_>],
-        stride: Option<u32>,
-        packing: Packing,
-    ) -> Parsed<Element> {
+    fn lay_out(&self, name: Word<'_>, members: &[Member<'_>], stride: Option<u32>, packing: Rules) -> Parsed<Element> {
         let (mut fields, mut end) = (Vec::new(), 0_u64);
-        let mut alignment = if packing == Packing::Std140 { 16 } else { 1 };
+        let mut alignment = u64::from(packing.aggregate_alignment(1));
         for member in members {
             let (ty, at) = (self.named_type(member.type_name, packing)?, member.type_name);
             let offset = member.offset.map_or(end.next_multiple_of(ty.alignment), u64::from);

@@ -2,10 +2,11 @@
 
 use spirkit_job::image::Format;
 use spirkit_job::raster::Attribute;
+use spirkit_spirv::layout::Rules;
 
 use super::Parser;
 use super::settings::Settings;
-use crate::element::{Element, Packing};
+use crate::element::Element;
 use crate::graphics::{DEFAULT_COLOR, DEFAULT_DEPTH_STENCIL, side, topology};
 use crate::lexer::Lexer;
 use crate::number::parse_value;
@@ -227,7 +228,7 @@ fn column(heading: Word<'_>) -> Option<(u32, Format)> {
         Some((stored, read)) => {
             let scalar = GL_TYPES.iter().find(|row| row.0 == stored)?.1;
             let name = read.split_once("vec").map_or(scalar.into(), |(_, size)| format!("vec{size}<{scalar}>"));
-            Element::from_amberscript(&name, Packing::Std430)?.vertex_format()?
+            Element::from_amberscript(&name, Rules::Std430)?.vertex_format()?
         }
     };
     if format.scalar().bits == 32 { Some((location.parse().ok()?, format)) } else { None }

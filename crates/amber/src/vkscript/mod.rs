@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use spirkit_ir::Binding;
 use spirkit_job::Device;
 use spirkit_source::Language;
+use spirkit_spirv::layout::Rules;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 use spirkit_spirv::{Diagnostic, Span};
 
-use crate::element::{Element, Packing};
+use crate::element::Element;
 use crate::lexer::Lexer;
 use crate::number::widened;
 use crate::outcome::{too_large, unsupported};
@@ -162,18 +163,18 @@ impl<'a> Parser<'a> {
                 let storage = first.text == "ssbo";
                 let buffer = self.buffer(lexer, storage)?;
                 if lexer.eat("subdata") {
-                    return self.write(buffer, if storage { Packing::Std430 } else { Packing::Std140 }, lexer);
+                    return self.write(buffer, if storage { Rules::Std430 } else { Rules::Std140 }, lexer);
                 }
                 self.counts.push((buffer, lexer.integer("`subdata` or a size")?, lexer.since(first)));
             }
             "uniform" if lexer.eat("ubo") => {
                 let buffer = self.buffer(lexer, false)?;
-                return self.write(buffer, Packing::Std140, lexer);
+                return self.write(buffer, Rules::Std140, lexer);
             }
             "uniform" | "push" => {
                 let new = || self.script.buffers.push(Buffer::empty("push constants".to_owned(), Element::byte()));
                 let buffer = *self.push_constants.get_or_insert_with(new);
-                return self.write(buffer, Packing::Std430, lexer);
+                return self.write(buffer, Rules::Std430, lexer);
             }
             "probe" if lexer.eat("ssbo") => return self.probe(lexer).map(Some),
             _ => return self.graphics_command(first, lexer),
@@ -202,7 +203,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn write(&mut self, buffer: BufferId, packing: Packing, lexer: &mut Lexer<'_>) -> Parsed<Option<Action>> {
+    fn write(&mut self, buffer: BufferId, packing: Rules, lexer: &mut Lexer<'_>) -> Parsed<Option<Action>> {
         let element = element(lexer, packing)?;
         self.element_sizes.entry(buffer).or_insert(element.size);
         let place = lexer.word("an offset")?;
@@ -213,7 +214,7 @@ impl<'a> Parser<'a> {
     }
 
     fn probe(&mut self, lexer: &mut Lexer<'_>) -> Parsed<Action> {
-        let element = element(lexer, Packing::Std430)?;
+        let element = element(lexer, Rules::Std430)?;
         let word = lexer.word("a binding")?;
         let bound = self.bound.get(&binding(word)?);
         let &(buffer, _) = bound.ok_or_else(|| word.error("no `ssbo` command before this makes that buffer"))?;
@@ -258,7 +259,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn element(lexer: &mut Lexer<'_>, packing: Packing) -> Parsed<Element> {
+fn element(lexer: &mut Lexer<'_>, packing: Rules) -> Parsed<Element> {
     let name = lexer.word("a type")?;
     Element::from_vkscript(name.text, packing).ok_or_else(|| name.is_not("a type such as `uint`, `vec4` or `mat3`"))
 }
