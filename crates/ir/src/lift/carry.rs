@@ -31,8 +31,8 @@ impl<'m> Body<'_, 'm> {
 
     /// Whether it computes with a type that the IR only carries, such as bfloat16.
     pub fn computes_with_opaque(&mut self, inst: Inst<'m>) -> bool {
-        use spirv::Class::{Arithmetic, Composite, Conversion, Extension, NonUniform, RelationalAndLogical};
-        if ![Arithmetic, Composite, Conversion, Extension, NonUniform, RelationalAndLogical]
+        use spirv::Class::{Arithmetic, Bit, Composite, Conversion, Extension, NonUniform, RelationalAndLogical};
+        if ![Arithmetic, Bit, Composite, Conversion, Extension, NonUniform, RelationalAndLogical]
             .contains(&inst.op().class())
             || inst.ext_inst().is_some_and(|(set, _)| set != spirv::ExtSet::Glsl)
         {

@@ -227,7 +227,12 @@ impl<'m> Body<'_, 'm> {
 
     /// The part of a layout that an index leads to, with the qualifiers met on the way.
     pub fn step(&self, layout: LayoutId, qualifiers: Qualifiers, index: Value) -> Result<(LayoutId, Qualifiers)> {
-        match &self.lifter.shader.layouts[layout].shape {
+        let shader = &self.lifter.shader;
+        let ty = shader.layouts[layout].ty;
+        match &shader.layouts[layout].shape {
+            LayoutShape::Leaf if matches!(shader.types[ty], Type::Opaque { .. }) => {
+                Err(unsupported(format_args!("an index into {}", shader.type_name(ty))))
+            }
             LayoutShape::Leaf => Err(malformed("the access chain has too many indices")),
             &LayoutShape::Repeated { element, .. } => Ok((element, qualifiers)),
             LayoutShape::Struct { members, .. } => {

@@ -97,7 +97,7 @@ fn the_library_keeps_to_the_loaders_interface() {
         for name in [c"vkCreateDevice", c"vkQueueSubmit2KHR", c"vkGetPhysicalDeviceXlibPresentationSupportKHR"] {
             assert!(find(instance, name).is_some() && find(none, name).is_none(), "{name:?}");
         }
-        for name in [c"vkCreateDeviceKHR", c"vkGetPhysicalDeviceFeatures2EXT", c"vkCmdDrawIndirectCountKHR"] {
+        for name in [c"vkCreateDeviceKHR", c"vkGetPhysicalDeviceFeatures2EXT", c"vkCmdDrawIndirectCountAMD"] {
             assert!(find(instance, name).is_none(), "{name:?}");
         }
     }

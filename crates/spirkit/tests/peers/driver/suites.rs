@@ -101,7 +101,7 @@ fn a_finding_fails_the_pytest_that_caused_it() {
     for flags in ["--spirkit --spirkit-timeout 2", "--spirkit --spirkit-timeout 2 -p xdist.plugin -n 2"] {
         pytest(flags)
             .expect(1, &failures)
-            .expect(1, &["OpLoopMerge", "checked 10 dispatches: 3 errors"])
+            .expect(1, &["error[hang]: this loop", "while (cell != 7)", "checked 10 dispatches: 3 errors"])
             .expect_no("raised");
         let report = fs::read_to_string(path("report.xml")).unwrap();
         assert!(report.contains(r#"failures="2""#) && report.contains("Failed: error[data-race]"), "{report}");
