@@ -62,6 +62,10 @@ table! { of_instance;
     PFN_vkEnumeratePhysicalDeviceGroups => instance::device_groups,
     PFN_vkCreateDebugUtilsMessengerEXT => instance::create_messenger,
     PFN_vkDestroyDebugUtilsMessengerEXT => instance::destroy_messenger,
+    PFN_vkCreateHeadlessSurfaceEXT => surface::create_headless,
+    PFN_vkCreateXcbSurfaceKHR => surface::create_xcb,
+    PFN_vkCreateXlibSurfaceKHR => surface::create_xlib,
+    PFN_vkDestroySurfaceKHR => surface::destroy,
     @first_only nothing => [PFN_vkSubmitDebugUtilsMessageEXT]
 }
 

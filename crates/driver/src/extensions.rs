@@ -22,13 +22,12 @@ macro_rules! extensions {
     };
 }
 
-/// The loader makes and destroys surfaces for a driver that does not.
 pub const INSTANCE: &[Extension] = extensions! {
     EXT_debug_utils 2:
         SetDebugUtilsObjectName SetDebugUtilsObjectTag CmdBeginDebugUtilsLabel CmdEndDebugUtilsLabel
         CmdInsertDebugUtilsLabel QueueBeginDebugUtilsLabel QueueEndDebugUtilsLabel QueueInsertDebugUtilsLabel
         CreateDebugUtilsMessenger DestroyDebugUtilsMessenger SubmitDebugUtilsMessage;
-    EXT_headless_surface 1;
+    EXT_headless_surface 1: CreateHeadlessSurface;
     KHR_device_group_creation 1: EnumeratePhysicalDeviceGroups;
     KHR_external_fence_capabilities 1: GetPhysicalDeviceExternalFenceProperties;
     KHR_external_memory_capabilities 1: GetPhysicalDeviceExternalBufferProperties;
@@ -39,9 +38,9 @@ pub const INSTANCE: &[Extension] = extensions! {
         GetPhysicalDeviceMemoryProperties2 GetPhysicalDeviceSparseImageFormatProperties2;
     KHR_surface 25:
         GetPhysicalDeviceSurfaceSupport GetPhysicalDeviceSurfaceCapabilities GetPhysicalDeviceSurfaceFormats
-        GetPhysicalDeviceSurfacePresentModes;
-    KHR_xcb_surface 6: GetPhysicalDeviceXcbPresentationSupport;
-    KHR_xlib_surface 6: GetPhysicalDeviceXlibPresentationSupport;
+        GetPhysicalDeviceSurfacePresentModes DestroySurface;
+    KHR_xcb_surface 6: CreateXcbSurface GetPhysicalDeviceXcbPresentationSupport;
+    KHR_xlib_surface 6: CreateXlibSurface GetPhysicalDeviceXlibPresentationSupport;
 };
 
 pub const DEVICE: &[Extension] = extensions! {

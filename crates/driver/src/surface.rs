@@ -2,7 +2,8 @@
 
 use vulkanalia_sys as vk;
 
-use crate::ffi::{Ignored, List, Out, OutItems, Status};
+use crate::ffi::{Allocator, Ignored, In, List, Out, OutItems, Owned, Status};
+use crate::object::Object;
 use crate::os::x11::{self, Window};
 use crate::physical::MAX_IMAGE_SIZE;
 
@@ -10,7 +11,7 @@ use crate::physical::MAX_IMAGE_SIZE;
 pub enum Surface {
     Headless,
     X11(Window),
-    /// Of a window system that only some other driver has.
+    /// An X11 window whose libraries could not be loaded.
     Unsupported,
 }
 
@@ -27,11 +28,35 @@ impl Surface {
     }
 }
 
+pub fn create_headless(_: vk::Instance, _: Ignored, _: Allocator, handle: Out<vk::SurfaceKHR>) -> Status {
+    handle.create(Surface::Headless)
+}
+
+pub fn create_xcb(
+    _: vk::Instance,
+    info: In<vk::XcbSurfaceCreateInfoKHR>,
+    _: Allocator,
+    handle: Out<vk::SurfaceKHR>,
+) -> Status {
+    handle.create(info.target().map_or(Surface::Unsupported, Surface::X11))
+}
+
+pub fn create_xlib(
+    _: vk::Instance,
+    info: In<vk::XlibSurfaceCreateInfoKHR>,
+    _: Allocator,
+    handle: Out<vk::SurfaceKHR>,
+) -> Status {
+    handle.create(info.target().map_or(Surface::Unsupported, Surface::X11))
+}
+
+pub fn destroy(_: vk::Instance, _: Owned<Surface>, _: Allocator) {}
+
 pub fn has_x11(_: Ignored) -> vk::Bool32 {
     x11::is_available().into()
 }
 
-pub fn is_supported(_: vk::PhysicalDevice, _: u32, surface: Surface, supported: Out<vk::Bool32>) -> Status {
+pub fn is_supported(_: vk::PhysicalDevice, _: u32, surface: &Object<Surface>, supported: Out<vk::Bool32>) -> Status {
     supported.set(surface.size().is_ok().into());
     Ok(())
 }
@@ -40,7 +65,11 @@ fn square(side: u32) -> vk::Extent2D {
     vk::Extent2D { width: side, height: side }
 }
 
-pub fn capabilities(_: vk::PhysicalDevice, surface: Surface, answer: Out<vk::SurfaceCapabilitiesKHR>) -> Status {
+pub fn capabilities(
+    _: vk::PhysicalDevice,
+    surface: &Object<Surface>,
+    answer: Out<vk::SurfaceCapabilitiesKHR>,
+) -> Status {
     use vk::ImageUsageFlags as Usage;
     let size = surface.size()?;
     answer.set(vk::SurfaceCapabilitiesKHR {
@@ -75,7 +104,12 @@ pub fn present_modes(
     List(count, items).fill([vk::PresentModeKHR::FIFO, vk::PresentModeKHR::IMMEDIATE])
 }
 
-pub fn rectangles(_: vk::PhysicalDevice, surface: Surface, count: Out<u32>, items: OutItems<vk::Rect2D>) -> Status {
+pub fn rectangles(
+    _: vk::PhysicalDevice,
+    surface: &Object<Surface>,
+    count: Out<u32>,
+    items: OutItems<vk::Rect2D>,
+) -> Status {
     let extent = surface.size()?.unwrap_or(square(MAX_IMAGE_SIZE));
     List(count, items).fill([vk::Rect2D { offset: Default::default(), extent }])
 }

@@ -45,7 +45,7 @@ pub fn create(
     _: Allocator,
     handle: Out<vk::SwapchainKHR>,
 ) -> Status {
-    let (surface, size) = (info.target(), info.image_extent);
+    let (surface, size) = (**get!(info.surface), info.image_extent);
     surface.size()?;
     let description = vk::ImageCreateInfo {
         format: info.image_format,

@@ -59,6 +59,7 @@ handles! {
     Pipeline => pipeline::Pipeline,
     RenderPass => graphics::render_pass::RenderPass,
     Framebuffer => graphics::render_pass::Framebuffer,
+    SurfaceKHR => surface::Surface,
     SwapchainKHR => swapchain::Swapchain,
     CommandPool => record::CommandPool,
     CommandBuffer => record::CommandBuffer,
@@ -142,8 +143,8 @@ impl<'a> In<'a, vk::DebugUtilsObjectNameInfoEXT> {
     /// `None` for the objects that the loader makes or wraps.
     pub fn named_object(self) -> Option<&'a Header> {
         use vk::ObjectType as Type;
-        let is_wrapped =
-            [Type::INSTANCE, Type::PHYSICAL_DEVICE, Type::DEBUG_UTILS_MESSENGER_EXT].contains(&self.object_type);
+        let is_wrapped = [Type::INSTANCE, Type::PHYSICAL_DEVICE, Type::DEBUG_UTILS_MESSENGER_EXT, Type::SURFACE_KHR]
+            .contains(&self.object_type);
         if !OUR_TYPES.contains(&self.object_type) || is_wrapped || self.object_handle == 0 {
             return None;
         }

@@ -1,15 +1,13 @@
-//! The symbols that the loader looks for, and the surfaces that it makes.
+//! The symbols that the loader looks for.
 
-use std::ffi::{CStr, c_char, c_ulong, c_void};
+use std::ffi::{CStr, c_char};
 use std::mem::transmute;
 
 use vulkanalia_sys as vk;
 
 use super::wrap::guarded;
-use super::{EntryPoint, FromC, In, Out, required};
+use super::{EntryPoint, FromC, Out};
 use crate::entry_points;
-use crate::os::x11::Window;
-use crate::surface::Surface;
 
 /// From version 5 on, the loader answers for the API version that a program asks for. From 7 on, it can be handed a
 /// driver as one function, which finds the others.
@@ -44,45 +42,4 @@ unsafe extern "system" fn instance_function(instance: vk::Instance, name: *const
 unsafe extern "system" fn physical_device_function(_: vk::Instance, name: *const c_char) -> Option<EntryPoint> {
     // SAFETY: the loader passes a string.
     guarded(|| entry_points::for_physical_device(unsafe { FromC::from_c(name) }))
-}
-
-/// `VkIcdSurfaceXcb` or `VkIcdSurfaceXlib`.
-#[repr(C)]
-struct LoaderSurface<Id> {
-    platform: u32,
-    connection: *mut c_void,
-    window: Id,
-}
-
-impl FromC<vk::SurfaceKHR> for Surface {
-    unsafe fn from_c(handle: vk::SurfaceKHR) -> Self {
-        const XCB: u32 = 3;
-        const XLIB: u32 = 4;
-        const HEADLESS: u32 = 9;
-        let start = std::ptr::with_exposed_provenance::<u32>(vk::Handle::as_raw(handle) as usize);
-        // SAFETY: the handle is the address of the loader's structure, whose first word says which it is. The program
-        // keeps its connection open while it has the surface.
-        let window = unsafe {
-            match *required(start.as_ref()) {
-                XCB => {
-                    let surface = &*start.cast::<LoaderSurface<u32>>();
-                    Window::of_xcb(surface.connection, surface.window)
-                }
-                XLIB => {
-                    let surface = &*start.cast::<LoaderSurface<c_ulong>>();
-                    Window::of_xlib(surface.connection, surface.window as u32)
-                }
-                HEADLESS => return Surface::Headless,
-                _ => None,
-            }
-        };
-        window.map_or(Surface::Unsupported, Surface::X11)
-    }
-}
-
-impl In<'_, vk::SwapchainCreateInfoKHR> {
-    pub fn target(self) -> Surface {
-        // SAFETY: it is part of what the program passed.
-        unsafe { Surface::from_c(self.surface) }
-    }
 }

@@ -13,6 +13,7 @@ mod fields;
 mod handles;
 mod loader;
 mod output;
+mod windows;
 mod wrap;
 
 use vulkanalia_sys as vk;
