@@ -46,7 +46,7 @@ fn run<'a>(spirkit: &Path, folder: &Path, kernels: impl Iterator<Item = &'a Kern
         let number =
             |value: &Value| value.as_f64().ok_or_else(|| format!("{}: `check --json` lacks a figure", kernel.file));
         let check = || kernel.command(spirkit, "check", folder);
-        let timed = clean(kernel, kernel.race_lavapipe(check().current_dir(&inputs))?)?;
+        let timed = kernel.race_lavapipe(check().current_dir(&inputs))?;
         let counted = clean(kernel, kernel.report(check().current_dir(&inputs).arg("--stats"))?)?;
         let (checked, peer) =
             (number(&timed["time"]["dispatch_ms"])?, number(&timed["compare"]["time"]["dispatch_ms"])?);
