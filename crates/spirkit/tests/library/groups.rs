@@ -45,6 +45,7 @@ fn the_indices_say_how_many_workgroups_there_are() -> Result<(), Error> {
         ("8", "for (var k = 0u; k < p.n; k++) { y[g.x] += x[at(k, g.x)]; }", [7, 1]),
         ("64", "x[at(g.y, g.x)] = 1;", [1, 20]),
         ("8, 8", "x[at(w.x * 8 + own.y, w.y * 8 + own.x)] = x[at(g.y, g.x)];", [7, 3]),
+        ("64", "x[g.x] += x[(g.x + 1) % 1000];", [16, 1]),
         ("64", "x[l] = 1;", [1, 1]),
     ] {
         let output = run(size, body).input_text("x", "iota:1000").input("p", &[20, 50]).run()?;
@@ -74,10 +75,12 @@ fn what_was_not_given_grows_with_the_dispatch() -> Result<(), Error> {
 
 #[test]
 fn an_index_that_says_nothing_gives_no_partial_answer() -> Result<(), Error> {
-    let scrambled = run("64", "x[g.x ^ 5] = 1;").input_text("x", "zeros:128");
-    let error = scrambled.run().unwrap_err();
-    assert!(error.kind() == ErrorKind::Argument && error.to_string().contains("cover `x`"), "{error}");
-    assert_eq!(scrambled.groups(2, 1, 1).run()?.get::<u32>("x")?, [1; 128]);
+    for index in ["g.x ^ 5", "(g.x + 1) % 128", "(g.x * 7) & 127", "(g.x ^ 5) % arrayLength(&x)", "(g.x % 128) ^ 1"] {
+        let scrambled = run("64", &format!("x[{index}] = 1;")).input_text("x", "zeros:128");
+        let error = scrambled.run().unwrap_err();
+        assert!(error.kind() == ErrorKind::Argument && error.to_string().contains("cover `x`"), "{index}: {error}");
+        assert_eq!(scrambled.groups(2, 1, 1).run()?.get::<u32>("x")?, [1; 128], "{index}");
+    }
     Ok(())
 }
 

@@ -74,7 +74,8 @@ impl Estimate {
 
     /// Some function of the two.
     pub fn mixed(self, other: Self) -> Self {
-        let mut mixed = Self { is_local: self.is_local || other.is_local, ..Self::UNKNOWN };
+        let mut mixed =
+            Self { is_local: self.is_local || other.is_local, wrap: self.wrap + other.wrap, ..Self::UNKNOWN };
         self.axes().chain(other.axes()).for_each(|axis| mixed.step[axis] = None);
         mixed
     }

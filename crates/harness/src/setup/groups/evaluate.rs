@@ -91,6 +91,10 @@ impl Walk<'_> {
         if !index.is_flat() {
             self.use_axes(index);
             self.reaches.push(Reach { extent, index });
+        } else if index.wrap > 0.0 && extent.exceeds_a_workgroup(self.shader, index) {
+            // A remainder of the position, as in a ring buffer, moves with the workgroup but says nothing of how far.
+            let index = Estimate { step: [None, Some(0.0), Some(0.0)], ..index };
+            self.reaches.push(Reach { extent, index });
         }
     }
 

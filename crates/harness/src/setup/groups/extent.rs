@@ -1,7 +1,7 @@
 //! What the given values say of the things that a shader indexes and loads.
 
 use spirkit_data::ScalarExt;
-use spirkit_ir::Scalar;
+use spirkit_ir::{Scalar, Shader};
 use spirkit_job::MemoryId;
 
 use super::estimate::Estimate;
@@ -42,6 +42,12 @@ impl Extent {
 
     pub fn stride(length: f64) -> Self {
         Self { length, basis: Basis::Stride, of: None }
+    }
+
+    /// Whether it was given, and has more elements than this index can reach in one workgroup.
+    pub fn exceeds_a_workgroup(self, shader: &Shader, index: Estimate) -> bool {
+        let invocations = shader.entry.workgroup_size.iter().map(|&size| f64::from(size)).product();
+        self.basis == Basis::Given && self.length > if index.is_local { invocations } else { 1.0 }
     }
 
     pub fn estimate(self) -> Estimate {

@@ -163,7 +163,6 @@ impl<'a> Demands<'a> {
 
     /// A given array that the position indexes in a way that nothing explains, and that one workgroup cannot cover.
     fn unexplained(&self) -> Option<Extent> {
-        let invocations = self.shader.entry.workgroup_size.iter().map(|&size| f64::from(size)).product();
         let is_settled = |reach: &Reach, axis| {
             // A texture is sampled in proportion, for an output that takes after it.
             let is_image =
@@ -171,9 +170,8 @@ impl<'a> Demands<'a> {
             self.firm(axis).is_some() || self.chosen()[axis].is_some() && self.reaches.iter().any(is_image)
         };
         let is_unexplained = |(reach, demand): &&(Reach, Option<Demand>)| {
-            reach.extent.basis == Basis::Given
-                && demand.is_none()
-                && reach.extent.length > if reach.index.is_local { invocations } else { 1.0 }
+            demand.is_none()
+                && reach.extent.exceeds_a_workgroup(self.shader, reach.index)
                 && !reach.index.axes().all(|axis| is_settled(reach, axis))
         };
         self.reaches.iter().find(is_unexplained).map(|(reach, _)| reach.extent)
