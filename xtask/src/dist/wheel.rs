@@ -44,7 +44,7 @@ fn metadata(release: &Release) -> Result<String> {
         ("Version", VERSION),
         (
             "Summary",
-            "Runs GPU compute shaders on the CPU and finds their bugs: kernels on NumPy arrays, a command and a Vulkan driver",
+            "Runs GPU shaders on the CPU and finds their bugs: kernels on NumPy arrays, a command and a Vulkan driver",
         ),
         ("Requires-Python", ">=3.11"),
         ("License-Expression", env!("CARGO_PKG_LICENSE")),

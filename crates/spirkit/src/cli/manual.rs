@@ -18,7 +18,7 @@ const SUGGESTIONS: [(&str, &[&str]); 4] = [
     ("STAGE", &["comp", "vert", "frag"]),
 ];
 
-const DESCRIPTION: &str = "spirkit runs GPU compute shaders on the CPU, and finds their races and bad accesses. It is \
+const DESCRIPTION: &str = "spirkit runs GPU shaders on the CPU, and finds their races and bad accesses. It is \
     also a SPIR-V toolchain, and a Vulkan driver for unchanged programs.\n\nFILE is a path, or - for standard input. It \
     holds SPIR-V as a binary, as assembly or as one of glslang's listings; or WGSL, GLSL, HLSL, Slang or DXBC. Results \
     go to standard output, and diagnostics to standard error.";
