@@ -91,7 +91,7 @@ class Checker:
                     self._strays.append(notice["text"])
                 self._counts["error" if notice["is_error"] else "warning"] += 1
             elif notice["notice"] == "dispatch":
-                self._counts["dispatch"] += notice["checked"]
+                self._counts["draw" if notice["is_draw"] else "dispatch"] += notice["checked"] * notice["count"]
             elif notice["notice"] == "blind spot":
                 self._blind_spots.add(notice["text"])
             notices.append(notice)
@@ -130,7 +130,7 @@ class Checker:
     def _saw_nothing(self) -> bool:
         """Whether `--spirkit` was asked to check tests, and none of them ran a shader."""
         is_asked = self._config.getoption("spirkit") and not self._config.getoption("collectonly")
-        return bool(is_asked) and not self._counts["dispatch"] and not self._counts["error"]
+        return bool(is_asked) and not any(self._counts[noun] for noun in ("dispatch", "draw", "error"))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -148,8 +148,9 @@ class Checker:
         if self._saw_nothing():
             terminalreporter.line("spirkit: error: nothing was checked, since no shader ran on this driver", red=True)
         else:
-            dispatches, errors, warned = (self._count(noun) for noun in ("dispatch", "error", "warning"))
-            terminalreporter.line(f"spirkit: checked {dispatches}: {errors}, {warned}")
+            calls = [self._count(noun) for noun in ("dispatch", "draw") if self._counts[noun]] or ["0 dispatches"]
+            errors, warned = self._count("error"), self._count("warning")
+            terminalreporter.line(f"spirkit: checked {' and '.join(calls)}: {errors}, {warned}")
 
     def _count(self, noun: str) -> str:
         plural = "es" if noun.endswith("ch") else "s"

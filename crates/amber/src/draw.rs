@@ -7,7 +7,7 @@ use spirkit_job::{Attachment, Command, DrawPass, Error, Memory, ShaderStage};
 
 use crate::job::JobBuilder;
 use crate::outcome::Picture;
-use crate::script::{Buffer, BufferId, ClearValue, Geometry, Graphics, Pipeline};
+use crate::script::{Buffer, ClearValue, Geometry, Graphics, Pipeline};
 
 impl JobBuilder<'_> {
     pub fn draw(
@@ -60,16 +60,18 @@ impl JobBuilder<'_> {
             pass.colors.resize(location as usize, None);
             pass.colors.push(Some(attachment));
         }
+        if let Some(id) = graphics.stencil {
+            pass.stencil = Some(Attachment::of(self.memory(id, true)?));
+        }
         let Some(id) = graphics.depth_stencil else { return Ok(()) };
-        let (buffer, plain) = (&self.script.buffers[id], |memory| Some(Attachment { memory, level: 0, resolve: None }));
-        let first = plain(self.memory(id, true)?);
+        let (buffer, first) = (&self.script.buffers[id], Some(Attachment::of(self.memory(id, true)?)));
         *if buffer.element.format.is_some_and(Format::is_stencil) { &mut pass.stencil } else { &mut pass.depth } =
             first;
         if let Some((bytes, depths)) = buffer.stencil.clone().zip(buffer.image_layout()) {
             let format = Format::from_name("S8_UINT").expect("the format exists");
             let image = Some(ImageLayout { format, levels: 1, ..depths });
             let memory = self.job.memories.push(Memory { label: buffer.name.clone(), bytes, image, shared: None });
-            (pass.stencil, self.stencil) = (plain(memory), Some((id, memory)));
+            (pass.stencil, self.stencil) = (Some(Attachment::of(memory)), Some((id, memory)));
         }
         Ok(())
     }
@@ -114,8 +116,7 @@ impl ClearValues {
     }
 
     pub fn clear(self, graphics: &Graphics, buffers: &mut Arena<Buffer>) {
-        let others = graphics.resolves.iter().chain(&graphics.depth_stencil).map(|&buffer: &BufferId| (buffer, 0));
-        for (id, level) in graphics.colors.values().copied().chain(others) {
+        for (id, level) in graphics.attachments() {
             let buffer = &mut buffers[id];
             let Some(layout) = buffer.image_layout() else { continue };
             // As in Amber, an integer format gets the bits of the floats.

@@ -7,7 +7,7 @@ use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
 use crate::element::{Element, depth_beside_stencil};
 use crate::outcome::{too_large, unsupported};
-use crate::script::{Buffer, Geometry, Graphics, ImageSize};
+use crate::script::{Buffer, BufferId, Geometry, Graphics, ImageSize};
 use crate::word::{Parsed, Word};
 
 /// What a colour attachment that the script does not declare is called, and its format.
@@ -25,11 +25,27 @@ impl Default for Graphics {
         let size = [250; 2];
         let (colors, resolves, attributes) = Default::default();
         let state = State { depth_bounds: [0.0; 2], ..State::covering(size) };
-        Self { state, size, viewport: None, colors, resolves, depth_stencil: None, attributes, indices: None }
+        Self {
+            state,
+            size,
+            viewport: None,
+            colors,
+            resolves,
+            depth_stencil: None,
+            stencil: None,
+            attributes,
+            indices: None,
+        }
     }
 }
 
 impl Graphics {
+    /// Each with the level that is drawn.
+    pub fn attachments(&self) -> impl Iterator<Item = (BufferId, u32)> {
+        let others = self.resolves.iter().chain(&self.depth_stencil).chain(&self.stencil);
+        self.colors.values().copied().chain(others.map(|&buffer| (buffer, 0)))
+    }
+
     /// A rectangle that is given in pixels.
     pub fn rectangle(&self, corner: [f32; 2], size: [f32; 2], cells: Option<[u32; 2]>) -> Geometry {
         let scaled = |pixels: [f32; 2]| [0, 1].map(|axis| pixels[axis] / self.size[axis] as f32 * 2.0);

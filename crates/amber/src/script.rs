@@ -156,6 +156,8 @@ pub struct Graphics {
     /// One for each multisampled colour, in order.
     pub resolves: Vec<BufferId>,
     pub depth_stencil: Option<BufferId>,
+    /// Where it is kept apart from the depth, as in a dump.
+    pub stencil: Option<BufferId>,
     /// By location. An attribute's own buffer number is not set.
     pub attributes: BTreeMap<u32, (BufferId, Attribute)>,
     pub indices: Option<BufferId>,

@@ -15,6 +15,7 @@ use crate::device::DeviceRef;
 use crate::ffi::{Allocator, In, Items, Out, OutData, OutItems, Status};
 use crate::graphics::pipeline::Graphics;
 use crate::object::{Object, Shared};
+use crate::output::Call;
 use crate::physical::{CACHE_UUID, VENDOR_ID};
 use crate::run::Compiled;
 use crate::shader::{Needs, ShaderModule};
@@ -108,6 +109,10 @@ impl Pipeline {
             return output::fail("a graphics pipeline has no vertex shader");
         }
         Self { graphics: Some(Graphics::new(info)?), ..Self::new(device, get!(info.layout), stages) }.checked()
+    }
+
+    pub fn call(&self) -> Call {
+        if self.graphics.is_some() { Call::Draw } else { Call::Dispatch }
     }
 
     pub fn first_stage(&self) -> &ShaderStage {

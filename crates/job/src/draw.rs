@@ -41,6 +41,13 @@ pub struct Attachment {
     pub resolve: Option<MemoryId>,
 }
 
+impl Attachment {
+    /// Its first level, with no resolve.
+    pub fn of(memory: MemoryId) -> Self {
+        Self { memory, level: 0, resolve: None }
+    }
+}
+
 impl DrawPass {
     /// Three vertices, with nothing bound and no attachment yet.
     pub fn new(vertex: ShaderStage, fragment: Option<ShaderStage>, size: [u32; 2]) -> Self {

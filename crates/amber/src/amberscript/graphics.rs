@@ -1,13 +1,11 @@
 //! What a graphics pipeline has beyond a compute one, and the commands that draw.
 
-use spirkit_job::image::{Compare, Format};
-use spirkit_job::raster::{
-    Attribute, BlendFactor, DepthBias, MAX_COLOR_ATTACHMENTS, PolygonMode, State, StencilOp, Viewport,
-};
+use spirkit_job::image::Format;
+use spirkit_job::raster::Attribute;
 
 use super::Parser;
-use crate::graphics::{DEFAULT_COLOR, DEFAULT_DEPTH_STENCIL, NO_BLENDING, blend_op, side, topology};
-use crate::lexer::Lexer;
+use super::state::{self, color_location, pair, viewport};
+use crate::graphics::{DEFAULT_COLOR, DEFAULT_DEPTH_STENCIL, side, topology};
 use crate::script::{Action, Buffer, BufferId, ClearValue, Geometry, Graphics, PipelineId};
 use crate::word::{Parsed, Word};
 
@@ -21,11 +19,7 @@ impl<'a> Parser<'a> {
         match first.text {
             "FRAMEBUFFER_SIZE" => graphics.size = [side(lexer.word("a width")?)?, side(lexer.word("a height")?)?],
             "VIEWPORT" => graphics.viewport = Some(viewport(lexer)?),
-            "POLYGON_MODE" => graphics.state.polygon_mode = lexer.choice(PolygonMode::NAMED)?,
             "PATCH_CONTROL_POINTS" => _ = lexer.integer::<u32>("a count")?,
-            "DEPTH" => depth(lexer, &mut graphics.state, first)?,
-            "STENCIL" => stencil(lexer, &mut graphics.state, first)?,
-            "BLEND" => blend(lexer, &mut graphics.state, first)?,
             "VERTEX_DATA" => self.vertex_data(graphics)?,
             "INDEX_DATA" => {
                 let name = lexer.word("the name of a buffer")?;
@@ -36,11 +30,7 @@ impl<'a> Parser<'a> {
                 }
                 graphics.indices = Some(buffer);
             }
-            _ => {
-                return Err(
-                    first.is_not("`ATTACH`, `BIND`, `VERTEX_DATA`, `DEPTH`, `END` or another part of a pipeline")
-                );
-            }
+            _ => state::option(lexer, &mut graphics.state, first)?,
         }
         Ok(())
     }
@@ -79,19 +69,21 @@ impl<'a> Parser<'a> {
         let format = self.script.buffers[buffer].element.format;
         let format =
             format.ok_or_else(|| name.error(format!("`{}` has a type that no image format matches", name.text)))?;
-        if (format.is_depth() || format.is_stencil()) != (role.text == "depth_stencil") {
+        let fits = match role.text {
+            "depth_stencil" => format.is_depth() || format.is_stencil(),
+            "stencil" => format.is_stencil(),
+            _ => !format.is_depth() && !format.is_stencil(),
+        };
+        if !fits {
             return Err(name.error(format!("the format {format} cannot be a `{}` attachment", role.text)));
         }
         match role.text {
             "depth_stencil" => graphics.depth_stencil = Some(buffer),
+            "stencil" => graphics.stencil = Some(buffer),
             "resolve" => graphics.resolves.push(buffer),
             _ => {
                 self.lexer.keyword("LOCATION")?;
-                let word = self.lexer.word("a location")?;
-                let location = word.integer::<u32>("a location")?;
-                if location as usize >= MAX_COLOR_ATTACHMENTS {
-                    return Err(word.is_not(&format!("a location below {MAX_COLOR_ATTACHMENTS}")));
-                }
+                let location = color_location(&mut self.lexer)?;
                 let mut level = 0;
                 if self.lexer.eat("BASE_MIP_LEVEL") {
                     let word = self.lexer.word("a level")?;
@@ -108,14 +100,14 @@ impl<'a> Parser<'a> {
 
     /// Adds the attachments that go without saying, and gives all their size. `name` is the pipeline's.
     pub(super) fn finish_graphics(&mut self, graphics: &mut Graphics, name: Word<'a>) -> Parsed<()> {
-        if graphics.colors.is_empty() {
+        if graphics.colors.is_empty() && !self.is_dump {
             graphics.colors.insert(0, (self.default_attachment(DEFAULT_COLOR, name)?, 0));
         }
-        if graphics.depth_stencil.is_none() && (graphics.state.ops.depth_test || graphics.state.ops.stencil_test) {
+        let tests = graphics.state.ops.depth_test || graphics.state.ops.stencil_test;
+        if tests && graphics.depth_stencil.is_none() && !self.is_dump {
             graphics.depth_stencil = Some(self.default_attachment(DEFAULT_DEPTH_STENCIL, name)?);
         }
-        let others = graphics.resolves.iter().chain(&graphics.depth_stencil).map(|&buffer| (buffer, 0));
-        for (id, level) in graphics.colors.values().copied().chain(others) {
+        for (id, level) in graphics.attachments() {
             let (buffer, size) = (&mut self.script.buffers[id], graphics.size.map(|side| side << level));
             if *self.attachment_sizes.entry(id).or_insert(size) != size {
                 return Err(name.error(format!("an earlier pipeline gives `{}` another size", buffer.name)));
@@ -200,81 +192,4 @@ impl<'a> Parser<'a> {
         let count = count.ok_or_else(|| kind.error("with no `VERTEX_DATA`, this needs a `COUNT`"))?;
         Ok(Geometry::Vertices { topology, is_indexed, first, count, first_instance, instances })
     }
-}
-
-fn after(lexer: &mut Lexer<'_>, keyword: &str) -> Parsed<f32> {
-    lexer.keyword(keyword)?;
-    Ok(lexer.float()? as f32)
-}
-
-fn pair(lexer: &mut Lexer<'_>, keyword: &str) -> Parsed<[f32; 2]> {
-    Ok([after(lexer, keyword)?, lexer.float()? as f32])
-}
-
-fn viewport(lexer: &mut Lexer<'_>) -> Parsed<Viewport> {
-    let origin = [lexer.float()? as f32, lexer.float()? as f32];
-    let mut viewport = Viewport { origin, size: pair(lexer, "SIZE")?, depths: [0.0, 1.0] };
-    while let Some(option) = lexer.next() {
-        viewport.depths[option.choice(&[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?] = lexer.float()? as f32;
-    }
-    Ok(viewport)
-}
-
-fn depth(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<()> {
-    while let Some(option) = lexer.next_in_block(opener)? {
-        match option.text {
-            "TEST" => state.ops.depth_test = lexer.switch()?,
-            "WRITE" => state.ops.depth_write = lexer.switch()?,
-            "COMPARE_OP" => state.ops.depth_compare = lexer.choice(Compare::NAMED)?,
-            "CLAMP" => state.depth_clamp = lexer.switch()?,
-            "BOUNDS" => state.depth_bounds = [after(lexer, "min")?, after(lexer, "max")?],
-            "BIAS" => {
-                let (constant, clamp, slope) =
-                    (after(lexer, "constant")?, after(lexer, "clamp")?, after(lexer, "slope")?);
-                state.depth_bias = Some(DepthBias { constant, clamp, slope });
-            }
-            _ => return Err(option.is_not("`TEST`, `WRITE`, `COMPARE_OP`, `CLAMP`, `BOUNDS`, `BIAS` or `END`")),
-        }
-    }
-    Ok(())
-}
-
-fn stencil(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<()> {
-    let [first, last] = lexer.choice(&[("front", [0, 0]), ("back", [1, 1]), ("front_and_back", [0, 1])])?;
-    while let Some(option) = lexer.next_in_block(opener)? {
-        let value = lexer.word("a value")?;
-        for face in first..=last {
-            let (ops, values) = (&mut state.ops.stencil[face], &mut state.stencil_values[face]);
-            let byte = || value.integer::<u32>("a whole number").map(|number| number as u8);
-            match option.text {
-                "TEST" => state.ops.stencil_test = value.choice(&[("on", true), ("off", false)])?,
-                "FAIL_OP" => ops.fail = value.choice(StencilOp::NAMED)?,
-                "PASS_OP" => ops.pass = value.choice(StencilOp::NAMED)?,
-                "DEPTH_FAIL_OP" => ops.depth_fail = value.choice(StencilOp::NAMED)?,
-                "COMPARE_OP" => ops.compare = value.choice(Compare::NAMED)?,
-                "COMPARE_MASK" => values.compare_mask = byte()?,
-                "WRITE_MASK" => values.write_mask = byte()?,
-                "REFERENCE" => values.reference = byte()?,
-                _ => return Err(option.is_not("an option of `STENCIL`, or `END`")),
-            }
-        }
-    }
-    Ok(())
-}
-
-fn blend(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<()> {
-    let mut blend = state.ops.colors[0].blend.unwrap_or(NO_BLENDING);
-    while let Some(option) = lexer.next_in_block(opener)? {
-        match option.text {
-            "SRC_COLOR_FACTOR" => blend.color.source = lexer.choice(BlendFactor::NAMED)?,
-            "DST_COLOR_FACTOR" => blend.color.destination = lexer.choice(BlendFactor::NAMED)?,
-            "COLOR_OP" => blend.color.op = blend_op(lexer.word("an operation")?)?,
-            "SRC_ALPHA_FACTOR" => blend.alpha.source = lexer.choice(BlendFactor::NAMED)?,
-            "DST_ALPHA_FACTOR" => blend.alpha.destination = lexer.choice(BlendFactor::NAMED)?,
-            "ALPHA_OP" => blend.alpha.op = blend_op(lexer.word("an operation")?)?,
-            _ => return Err(option.is_not("an option of `BLEND`, or `END`")),
-        }
-    }
-    state.ops.colors.iter_mut().for_each(|output| output.blend = Some(blend));
-    Ok(())
 }

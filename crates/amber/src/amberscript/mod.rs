@@ -5,6 +5,7 @@ mod command;
 mod graphics;
 mod pipeline;
 mod sampler;
+mod state;
 mod structure;
 
 use std::collections::HashMap;
@@ -32,6 +33,8 @@ const SHADER_FORMATS: &[(&str, ShaderFormat)] = &[
     ("SPIRV-BIN", ShaderFormat::Binary),
 ];
 
+const NEWEST_DUMP_VERSION: u32 = 2;
+
 const OTHER_STAGES: &str = "geometry tessellation_control tessellation_evaluation task mesh
     ray_generation any_hit closest_hit miss intersection callable";
 
@@ -50,6 +53,7 @@ pub fn parse<'a>(text: &'a str, files: &'a Files<'a>, device: &'a dyn Device) ->
         struct_components: 0,
         buffer_bytes: 0,
         attachment_sizes: HashMap::new(),
+        is_dump: false,
     };
     while let Some(first) = parser.lexer.next_anywhere() {
         parser.statement(first)?;
@@ -76,6 +80,8 @@ struct Parser<'a> {
     /// Of all buffers so far.
     buffer_bytes: u64,
     attachment_sizes: HashMap<BufferId, [u32; 2]>,
+    /// Whether it has stated a `DUMP_VERSION`, and so has only the attachments that it names.
+    is_dump: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -90,6 +96,7 @@ impl<'a> Parser<'a> {
                 self.lexer.keyword("fence_timeout_ms")?;
                 self.lexer.integer::<u32>("a number of milliseconds").map(drop)
             }
+            "DUMP_VERSION" => self.dump_version(first),
             "VIRTUAL_FILE" => self.virtual_file(first),
             "SHADER" => self.shader(first),
             "STRUCT" => self.structure(first),
@@ -106,6 +113,16 @@ impl<'a> Parser<'a> {
                 Ok(())
             }
         }
+    }
+
+    fn dump_version(&mut self, first: Word<'a>) -> Parsed<()> {
+        let version = self.lexer.integer::<u32>("a version")?;
+        if version > NEWEST_DUMP_VERSION {
+            let error = unsupported(format!("version {version} of the driver's dumps"), self.lexer.since(first));
+            return Err(error.with_help("replay it with the spirkit that saved it"));
+        }
+        self.is_dump = true;
+        Ok(())
     }
 
     fn virtual_file(&mut self, first: Word<'a>) -> Parsed<()> {

@@ -210,7 +210,8 @@ impl<'a> Parser<'a> {
             pipeline.pinned.insert(self.lexer.integer("an address")?, buffers[0]);
             return Ok(());
         }
-        if let Some(role) = self.lexer.next_if(|text| matches!(text, "color" | "depth_stencil" | "resolve")) {
+        if let Some(role) = self.lexer.next_if(|text| matches!(text, "color" | "depth_stencil" | "stencil" | "resolve"))
+        {
             return match &mut pipeline.graphics {
                 Some(graphics) => self.attachment(graphics, names[0], role),
                 None => Err(role.error("only a graphics pipeline has attachments")),

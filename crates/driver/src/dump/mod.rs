@@ -1,7 +1,10 @@
-//! Saves a dispatch as a folder with an AmberScript, which `spirkit test` replays.
+//! Saves a dispatch or a draw as a folder with an AmberScript, which `spirkit test` replays.
 //!
-//! All but the expected results is written before the dispatch runs, so one that hangs or crashes is there too.
+//! All but the expected results is written before the command runs, so one that hangs or crashes is there too.
 
+mod bindings;
+mod draw;
+mod resource;
 mod script;
 mod uses;
 
@@ -9,17 +12,15 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use spirkit_ir::Shader;
-use spirkit_runtime::Dispatch;
-
 use crate::object::Object;
 use crate::output::{self, Notice};
 use crate::pipeline::Pipeline;
-use script::Script;
+use script::Refusal;
+pub use script::Script;
 
 const SCRIPT_NAME: &str = "replay.amber";
 
-/// A saved dispatch that is yet to run.
+/// A saved command that is yet to run.
 pub struct Dump {
     folder: PathBuf,
     script: Script,
@@ -27,24 +28,26 @@ pub struct Dump {
 
 impl Dump {
     /// Says why, if it cannot.
-    pub fn begin(root: &Path, pipeline: &Object<Pipeline>, shader: &Shader, dispatch: &Dispatch) -> Option<Self> {
-        let name = pipeline.name();
+    pub fn begin(root: &Path, pipeline: &Object<Pipeline>, script: Result<Script, Refusal>) -> Option<Self> {
+        let (name, call) = (pipeline.name(), pipeline.call());
         let save = || {
-            let script = Script::new(pipeline, shader, dispatch).map_err(io::Error::other)?;
+            let script = script.map_err(io::Error::other)?;
             let folder = new_folder(root, &name)?;
-            fs::write(folder.join(script::SHADER_NAME), pipeline.first_stage().code.module.to_bytes())?;
+            for (name, stage) in script::shader_names(pipeline).iter().zip(&pipeline.stages) {
+                fs::write(folder.join(format!("{name}.spv")), stage.code.module.to_bytes())?;
+            }
             for resource in &script.resources {
                 fs::write(folder.join(format!("{}.bin", resource.name)), resource.bytes())?;
             }
             fs::write(folder.join(SCRIPT_NAME), &script.text)?;
-            output::emit(Notice::Dumped);
+            output::emit(Notice::Dumped(call));
             Ok(Self { folder, script })
         };
         let saved: io::Result<Self> = save();
-        saved.map_err(|why| output::refuse(format_args!("a dispatch of `{name}` cannot be saved: {why}"))).ok()
+        saved.map_err(|why| output::refuse(format_args!("a {call} of `{name}` cannot be saved: {why}"))).ok()
     }
 
-    /// Adds the expectation that a replay changes what the dispatch has changed, in the same way.
+    /// Adds the expectation that a replay changes what the command has changed, in the same way.
     pub fn finish(self) {
         let save = || {
             let mut text = String::new();

@@ -1,4 +1,4 @@
-//! How a shader uses its bindings, which decides how a script must bind them.
+//! How shaders use their bindings, which decides how a script must bind them.
 
 use std::collections::BTreeMap;
 
@@ -17,9 +17,9 @@ pub struct Use {
     pub count: Option<u32>,
 }
 
-pub fn uses(shader: &Shader) -> BTreeMap<Binding, Use> {
+pub fn uses(shaders: &[&Shader]) -> BTreeMap<Binding, Use> {
     let mut uses = BTreeMap::<_, Use>::new();
-    for (_, global) in shader.globals.iter() {
+    for (shader, global) in shaders.iter().flat_map(|shader| shader.globals.iter().map(move |it| (shader, it.1))) {
         let (Some(binding), true) = (global.binding, global.used) else { continue };
         let (ty, count) = match shader.types[global.ty] {
             Type::Descriptors { element, count, .. } => (element, count),

@@ -1,6 +1,7 @@
 //! The file through which drivers tell `spirkit exec`, or the pytest plugin, what happened: a notice a line, as a JSON
 //! object, each appended in one write.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::time::Duration;
@@ -26,20 +27,35 @@ pub enum Notice {
         pipeline: String,
         /// The hash of its code, since pipelines of different processes may share a name.
         code: u64,
-        work: Work,
+        call: Call,
+        /// The draws of one pass come together.
+        count: u64,
         checked: bool,
         repeats: u64,
         compile: Duration,
         run: Duration,
     },
     Record(Record),
-    Dumped,
+    Dumped(Call),
 }
 
+/// How a pipeline is run.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Work {
+pub enum Call {
     Dispatch,
-    Draws(u64),
+    Draw,
+}
+
+impl Call {
+    fn from_json(is_draw: &Value) -> Self {
+        if is_draw.as_bool() == Some(true) { Self::Draw } else { Self::Dispatch }
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Draw { "draw" } else { "dispatch" })
+    }
 }
 
 impl Notice {
@@ -47,7 +63,7 @@ impl Notice {
     pub fn text(&self) -> &str {
         match self {
             Notice::Text(text) | Notice::Finding { text, .. } => text,
-            Notice::BlindSpot(_) | Notice::Ran { .. } | Notice::Record(_) | Notice::Dumped => "",
+            Notice::BlindSpot(_) | Notice::Ran { .. } | Notice::Record(_) | Notice::Dumped(_) => "",
         }
     }
 
@@ -58,14 +74,14 @@ impl Notice {
             Notice::Finding { is_error, text, sarif } => {
                 json!({ "notice": "finding", "is_error": is_error, "text": text, "sarif": sarif })
             }
-            Notice::Ran { pipeline, code, work, checked, repeats, compile, run } => {
-                let draws = if let Work::Draws(count) = work { Some(count) } else { None };
+            Notice::Ran { pipeline, code, call, count, checked, repeats, compile, run } => {
                 let times = [compile, run].map(|time| time.as_nanos() as u64);
                 json!({
                     "notice": "dispatch",
                     "pipeline": pipeline,
                     "code": code,
-                    "draws": draws,
+                    "is_draw": *call == Call::Draw,
+                    "count": count,
                     "checked": checked,
                     "repeats": repeats,
                     "times": times,
@@ -75,7 +91,7 @@ impl Notice {
                 let [baseline, accepted] = [baseline, accepted].map(Baseline::to_json);
                 json!({ "notice": "record", "baseline": baseline, "accepted": accepted, "coverage": coverage.0 })
             }
-            Notice::Dumped => json!({ "notice": "dumped" }),
+            Notice::Dumped(call) => json!({ "notice": "dumped", "is_draw": *call == Call::Draw }),
         };
         format!("{fields}\n")
     }
@@ -95,7 +111,8 @@ impl Notice {
             "dispatch" => Notice::Ran {
                 pipeline: text("pipeline")?,
                 code: fields["code"].as_u64()?,
-                work: fields["draws"].as_u64().map_or(Work::Dispatch, Work::Draws),
+                call: Call::from_json(&fields["is_draw"]),
+                count: fields["count"].as_u64()?,
                 checked: fields["checked"].as_bool()?,
                 repeats: fields["repeats"].as_u64()?,
                 compile: time(0)?,
@@ -106,7 +123,7 @@ impl Notice {
                 accepted: text("accepted")?.parse().ok()?,
                 coverage: Coverage(serde_json::from_value(fields["coverage"].clone()).ok()?),
             }),
-            "dumped" => Notice::Dumped,
+            "dumped" => Notice::Dumped(Call::from_json(&fields["is_draw"])),
             _ => return None,
         })
     }
@@ -149,7 +166,8 @@ mod tests {
             Notice::Ran {
                 pipeline: "a\tb".into(),
                 code: u64::MAX,
-                work: Work::Draws(3),
+                call: Call::Draw,
+                count: 3,
                 checked: true,
                 repeats: 2,
                 compile,
@@ -160,7 +178,7 @@ mod tests {
                 coverage: Coverage([("a.wgsl".into(), [(3, true)].into())].into()),
                 ..Record::default()
             }),
-            Notice::Dumped,
+            Notice::Dumped(Call::Draw),
         ] {
             assert_eq!(notice.to_line().lines().count(), 1);
             assert_eq!(Notice::from_line(notice.to_line().as_bytes()), Some(notice));

@@ -23,7 +23,7 @@ use vulkanalia_sys as vk;
 
 use crate::ffi::Status;
 use crate::{Options, lock, os};
-pub use journal::{JournalReader, Notice, Work};
+pub use journal::{Call, JournalReader, Notice};
 pub use summary::Summary;
 
 struct Output {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use spirkit_interp::Record;
 use spirkit_text::harmless;
 
-use super::{Notice, Work};
+use super::{Call, Notice};
 use crate::Options;
 
 /// The profile, the count of dumps and the closing line of a check, as far as the options ask for them.
@@ -19,7 +19,8 @@ pub struct Summary {
     errors: u64,
     warnings: u64,
     repeats: u64,
-    dumped: u64,
+    /// Dispatches, and draws.
+    dumped: [u64; 2],
     pub record: Record,
     /// Of each finding.
     pub sarif_results: Vec<serde_json::Value>,
@@ -44,7 +45,7 @@ impl Summary {
             errors: 0,
             warnings: 0,
             repeats: 0,
-            dumped: 0,
+            dumped: [0; 2],
             record: Record::default(),
             sarif_results: Vec::new(),
         }
@@ -59,18 +60,17 @@ impl Summary {
                 self.warnings += u64::from(!is_error);
                 self.sarif_results.push(sarif.clone());
             }
-            Notice::Ran { pipeline, code, work, checked, repeats, compile, run } => {
+            Notice::Ran { pipeline, code, call, count, checked, repeats, compile, run } => {
                 let totals = self.pipelines.entry((pipeline.clone(), *code)).or_default();
-                let runs = if let Work::Draws(count) = work { *count } else { 1 };
-                totals.is_drawing = *work != Work::Dispatch;
-                totals.runs += runs;
-                totals.checked += runs * u64::from(*checked);
+                totals.is_drawing = *call == Call::Draw;
+                totals.runs += count;
+                totals.checked += count * u64::from(*checked);
                 totals.compile += *compile;
                 totals.run += *run;
                 self.repeats += repeats;
             }
             Notice::Record(record) => self.record.merge(record),
-            Notice::Dumped => self.dumped += 1,
+            Notice::Dumped(call) => self.dumped[*call as usize] += 1,
         }
     }
 
@@ -126,12 +126,7 @@ impl Summary {
             writeln!(f, "spirkit: note: {blind_spot}")?;
         }
         let draws: u64 = self.pipelines.values().filter(|totals| totals.is_drawing).map(|totals| totals.checked).sum();
-        let work = match (checked - draws, draws) {
-            (dispatches, 0) => count(dispatches, "dispatch", "es"),
-            (0, draws) => count(draws, "draw", "s"),
-            (dispatches, draws) => format!("{} and {}", count(dispatches, "dispatch", "es"), count(draws, "draw", "s")),
-        };
-        write!(f, "spirkit: checked {work} of {}", count(pipelines, "pipeline", "s"))?;
+        write!(f, "spirkit: checked {} of {}", calls([checked - draws, draws]), count(pipelines, "pipeline", "s"))?;
         if skipped > 0 {
             write!(f, " ({skipped} more left out by name)")?;
         }
@@ -151,13 +146,21 @@ fn count(count: u64, noun: &str, plural: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { plural })
 }
 
+fn calls([dispatches, draws]: [u64; 2]) -> String {
+    match (dispatches, draws) {
+        (_, 0) => count(dispatches, "dispatch", "es"),
+        (0, _) => count(draws, "draw", "s"),
+        _ => format!("{} and {}", count(dispatches, "dispatch", "es"), count(draws, "draw", "s")),
+    }
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.options.profile {
             self.write_profile(f)?;
         }
         if let Some(folder) = &self.options.dump {
-            writeln!(f, "spirkit: saved {} in {}", count(self.dumped, "dispatch", "es"), folder.display())?;
+            writeln!(f, "spirkit: saved {} in {}", calls(self.dumped), folder.display())?;
         }
         if self.options.check { self.write_check(f) } else { Ok(()) }
     }

@@ -130,7 +130,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         _ => ([MAX_VOLUME_SIZE; 3], 1),
     };
     let has_samples = is_optimal
-        && Compression::of(info.format).is_none()
+        && features.intersects(Feature::COLOR_ATTACHMENT | Feature::DEPTH_STENCIL_ATTACHMENT)
         && info.type_ == vk::ImageType::_2D
         && !info.flags.contains(Flags::CUBE_COMPATIBLE);
     Some(vk::ImageFormatProperties {

@@ -1,6 +1,7 @@
 //! Runs the commands of a pass. Draws only gather, until the pass ends or something must see what they did.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -12,10 +13,11 @@ use vulkanalia_sys::ImageAspectFlags as Aspects;
 
 use super::executor::{Executor, lose};
 use super::{CompiledStages, Lost, Resources};
+use crate::dump::{Dump, Script};
 use crate::image::clear_texel;
 use crate::lock;
 use crate::object::Shared;
-use crate::output::{self, Notice, Work};
+use crate::output::{self, Call, Notice};
 use crate::pipeline::Pipeline;
 use crate::query::QueryPool;
 
@@ -63,8 +65,17 @@ impl Drawing {
     }
 
     /// A query in a pass takes one number for each view.
-    pub fn views(&self) -> u32 {
+    fn views(&self) -> u32 {
         self.pass.as_ref().map_or(1, |pass| pass.target().view_mask.count_ones().max(1))
+    }
+
+    /// The draws before it must have been done by then.
+    pub fn write_timestamp(&mut self, executor: &Executor, pool: &QueryPool, query: u32) -> Result<(), Lost> {
+        if self.pass.as_ref().is_some_and(|pass| pass.waiting_draws() > 0) {
+            self.flush(executor)?;
+        }
+        (0..self.views()).for_each(|view| pool.stamp(query.saturating_add(view)));
+        Ok(())
     }
 
     pub fn begin_query(&mut self) {
@@ -111,14 +122,6 @@ impl Drawing {
         if count == 0 || instances == 0 {
             return Ok(());
         }
-        let position = *self.positions.entry(Arc::as_ptr(pipeline).addr()).or_insert(self.pipelines.len());
-        if position == self.pipelines.len() {
-            self.pipelines.push((draw.resources.clone(), 0));
-        }
-        self.pipelines[position].1 += 1;
-        if executor.options.dump.is_some() && compiled.selected {
-            output::refuse("only dispatches are saved, and not draws");
-        }
         let new = Draw {
             program: compiled.program.clone(),
             state: draw.state.clone(),
@@ -133,8 +136,35 @@ impl Drawing {
             number,
             samples_passed: self.samples_passed.clone(),
         };
+        let folder = if compiled.selected { executor.dump_folder(pipeline) } else { None };
+        match folder {
+            Some(root) => self.dump(executor, root, &draw.resources, new)?,
+            None => self.gather(&draw.resources, new),
+        }
+        Ok(())
+    }
+
+    fn gather(&mut self, resources: &Resources, draw: Draw) {
+        let position = *self.positions.entry(Arc::as_ptr(&resources.pipeline).addr()).or_insert(self.pipelines.len());
+        if position == self.pipelines.len() {
+            self.pipelines.push((resources.clone(), 0));
+        }
+        self.pipelines[position].1 += 1;
         if let Some(pass) = &mut self.pass {
-            pass.draw(new);
+            pass.draw(draw);
+        }
+    }
+
+    /// Draws it alone, so that the attachments can be saved as they are just before and after.
+    fn dump(&mut self, executor: &Executor, root: &Path, resources: &Resources, draw: Draw) -> Result<(), Lost> {
+        self.flush(executor)?;
+        let Some(pass) = &self.pass else { return Ok(()) };
+        let (pipeline, addresses) = (&resources.pipeline, lock(&executor.addresses).clone());
+        let dump = Dump::begin(root, pipeline, Script::of_draw(pipeline, &draw, pass.target(), &addresses));
+        self.gather(resources, draw);
+        self.flush(executor)?;
+        if let Some(dump) = dump {
+            dump.finish();
         }
         Ok(())
     }
@@ -231,7 +261,8 @@ fn report(executor: &Executor, pipeline: &Shared<Pipeline>, compiled: &CompiledS
         output::emit(Notice::Ran {
             pipeline: pipeline.name().to_string(),
             code: pipeline.hash(),
-            work: Work::Draws(draws),
+            call: Call::Draw,
+            count: draws,
             checked,
             repeats: executor.if_checking(super::findings::Findings::take_repeats),
             compile: log.compile_time,

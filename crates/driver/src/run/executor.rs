@@ -1,5 +1,6 @@
 //! Runs commands.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -14,9 +15,9 @@ use super::findings::Findings;
 use super::portability::Portability;
 use super::watchdog::{Reason, Watchdog};
 use super::{Command, Compiled, Launch, Lost, Queue, Recording};
-use crate::dump::Dump;
+use crate::dump::{Dump, Script};
 use crate::object::Object;
-use crate::output::{self, Notice, Work};
+use crate::output::{self, Call, Notice};
 use crate::pipeline::{Pipeline, ShaderStage};
 use crate::{Options, lock, os};
 
@@ -29,7 +30,7 @@ pub struct Executor {
     /// Only in a check.
     findings: Option<Mutex<Findings>>,
     portability: Option<Portability>,
-    /// How many dispatches of each name were up for dumping.
+    /// How many dispatches or draws of each name were up for dumping.
     dumped: Mutex<FxHashMap<Arc<str>, u64>>,
 }
 
@@ -86,7 +87,7 @@ impl Executor {
             Command::SetEvent(event, is_set) => event.set(queue, *is_set, batch),
             Command::WaitEvent(event) => queue.wait(u64::MAX, || event.is_set()).map_err(|_| Lost)?,
             Command::Timestamp(pool, query) => {
-                (0..lock(&self.drawing).views()).for_each(|view| pool.stamp(query.saturating_add(view)));
+                lock(&self.drawing).write_timestamp(self, pool, *query)?;
                 queue.announce();
             }
             Command::ResetQueries(pool, queries) => pool.reset(queries.clone()),
@@ -117,7 +118,13 @@ impl Executor {
         let preparing = Instant::now();
         let compiled = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, pipeline.first_stage(), why))?;
         let compile = preparing.elapsed();
-        let dump = self.begin_dump(pipeline, compiled, &dispatch);
+        let mut dump = None;
+        if compiled.selected
+            && dispatch.group_count() > 0
+            && let Some(root) = self.dump_folder(pipeline)
+        {
+            dump = Dump::begin(root, pipeline, Script::of_dispatch(pipeline, &compiled.kernel.shader, &dispatch));
+        }
         if let Some(portability) = &self.portability
             && compiled.selected
         {
@@ -131,7 +138,8 @@ impl Executor {
             output::emit(Notice::Ran {
                 pipeline: pipeline.name().to_string(),
                 code: pipeline.hash(),
-                work: Work::Dispatch,
+                call: Call::Dispatch,
+                count: 1,
                 checked,
                 repeats,
                 compile,
@@ -159,16 +167,11 @@ impl Executor {
         Ok(compiled)
     }
 
-    fn begin_dump(&self, pipeline: &Object<Pipeline>, compiled: &Compiled, dispatch: &Dispatch) -> Option<Dump> {
-        let root = self.options.dump.as_ref()?;
-        if !compiled.selected || dispatch.group_count() == 0 {
-            return None;
-        }
+    /// Where to save this call of a pipeline that the options select, unless enough of them have been saved.
+    pub(super) fn dump_folder(&self, pipeline: &Object<Pipeline>) -> Option<&Path> {
+        let root = self.options.dump.as_deref()?;
         let count = *lock(&self.dumped).entry(pipeline.name()).and_modify(|count| *count += 1).or_insert(1);
-        if count > self.options.dump_limit {
-            return None;
-        }
-        Dump::begin(root, pipeline, &compiled.kernel.shader, dispatch)
+        if count <= self.options.dump_limit { Some(root) } else { None }
     }
 
     fn run_kernel(&self, launch: &Launch, kernel: &Kernel, dispatch: &Dispatch) -> Result<(), Lost> {

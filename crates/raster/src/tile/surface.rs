@@ -34,6 +34,11 @@ impl Surface {
         self.format
     }
 
+    /// Of one layer, in pixels.
+    pub fn size(&self) -> [u32; 2] {
+        self.size
+    }
+
     pub fn samples(&self) -> u32 {
         self.samples
     }

@@ -24,7 +24,7 @@ const VARIABLES: &str = "Each option but those that write a file is also a varia
 #[derive(clap::Args)]
 #[command(after_help = VARIABLES)]
 pub struct Args {
-    /// Run every dispatch under the checker
+    /// Run every dispatch and draw under the checker
     #[arg(long)]
     check: bool,
     /// Also rerun each dispatch at the other subgroup sizes and under shuffled schedules, and report results that change
@@ -50,16 +50,16 @@ pub struct Args {
     /// Check and dump only where the pipeline, module, entry point or source file has this in its name; repeatable
     #[arg(long, value_name = "NAME")]
     shader: Vec<String>,
-    /// Save dispatches in this folder, each to be replayed alone
+    /// Save dispatches and draws in this folder, each to be replayed alone
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
-    /// How many dispatches of each pipeline to save [default: 1]
+    /// How many dispatches or draws of each pipeline to save [default: 1]
     #[arg(long, value_name = "N")]
     dump_limit: Option<String>,
     /// List the time that each pipeline took
     #[arg(long)]
     profile: bool,
-    /// Stop a dispatch that runs longer, name its loop, and lose the device
+    /// Stop a dispatch or a render pass that runs longer, name its loop, and lose the device
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<String>,
     /// The engine [default: jit]
