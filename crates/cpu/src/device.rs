@@ -171,21 +171,22 @@ impl Loaded<'_> {
         let _deadline = self.start_deadline(&cancel)?;
 
         let (mut observed, started) = (Observed::default(), Instant::now());
-        let ended = launch.kernel.dispatch(&dispatch, &mut observed);
+        let vertex = |[index, instance, _]: [u32; 3], _| raster::Invocation::Vertex { index, instance }.to_string();
+        let of_vertices = self.job.passes().any(|pass| pass.stage.runs_alone);
+        let ended = launch.kernel.dispatch_naming(&dispatch, of_vertices.then_some(&vertex), &mut observed);
         let mut report = RunReport { time: started.elapsed(), ..RunReport::default() };
         match ended {
             Ok(()) => {}
             Err(KernelError::Failed(diagnostic)) => return Err(diagnostic.into()),
             Err(KernelError::Cancelled { origin }) => report.hang(self.job.timeout, origin.into()),
         }
-        if let Some(check) = observed.check {
+        if let Some(check) = observed.check.take() {
             report.findings.extend(check.findings.iter().map(|finding| finding.diagnostic()));
             report.hung = check.stopped;
             lock(&self.device.totals).add(check.totals);
             lock(&self.device.record).add(&check);
         }
-        report.steps = observed.steps.into_iter().map(|(origin, text)| (origin.into(), text)).collect();
-        note_dropped(&mut report, observed.dropped_steps, "steps");
+        note_steps(&mut report, observed);
         lock(&printed).move_to(&mut report);
         Ok(report)
     }
@@ -228,9 +229,17 @@ impl Loaded<'_> {
         (totals.screened, totals.dispatches) = (totals.screened / totals.dispatches.max(1), totals.dispatches.min(1));
         lock(&self.device.totals).add(totals);
         lock(&self.device.record).merge(&log.record);
+        if let Some(tracer) = &draw.tracer {
+            note_steps(&mut report, tracer.take_observed());
+        }
         lock(&printed).move_to(&mut report);
         Ok(report)
     }
+}
+
+fn note_steps(report: &mut RunReport, observed: Observed) {
+    report.steps = observed.steps.into_iter().map(|(origin, text)| (origin.into(), text)).collect();
+    note_dropped(report, observed.dropped_steps, "steps");
 }
 
 fn note_dropped(report: &mut RunReport, dropped: u64, what: &str) {

@@ -11,6 +11,7 @@ use spirkit_runtime::{Bindings, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
 use crate::memories::Memories;
+use crate::pixel_trace::PixelTracer;
 use crate::{Engine, Stages};
 
 pub fn stage_error(stage: Stage, why: Diagnostic) -> Error {
@@ -23,6 +24,7 @@ pub fn stage_error(stage: Stage, why: Diagnostic) -> Error {
 /// A draw that is ready to run.
 pub struct ReadyDraw {
     pub stages: Stages,
+    pub tracer: Option<PixelTracer>,
     target: Target,
     draw: raster::Draw,
 }
@@ -38,8 +40,17 @@ impl ReadyDraw {
         let vertex = pass.vertex.lift()?;
         let fragment = pass.fragment.as_ref().map(|it| it.lift()).transpose();
         let fragment = fragment.map_err(|why| stage_error(Stage::Fragment, why))?;
+        let (engine, pixel) = match *engine {
+            Engine::Tracer([x, y, _]) => (&Engine::Interpreter, Some([x, y])),
+            _ => (engine, None),
+        };
         let stages = Stages::new([engine.clone(), engine.clone()], true);
-        let program = Program::new(vertex, fragment, options, Box::new(stages.clone()));
+        let tracer = pixel.map(|pixel| PixelTracer::new(stages.clone(), pixel));
+        let runner: Box<dyn raster::Engine> = match &tracer {
+            Some(tracer) => Box::new(tracer.clone()),
+            None => Box::new(stages.clone()),
+        };
+        let program = Program::new(vertex, fragment, options, runner);
         let draw = raster::Draw {
             program: Arc::new(program.map_err(|(stage, why)| stage_error(stage, *why))?),
             state: Arc::new(pass.state.clone()),
@@ -58,7 +69,7 @@ impl ReadyDraw {
             number: 0,
             samples_passed: None,
         };
-        Ok(Self { stages, target: target(job, memories, pass)?, draw })
+        Ok(Self { stages, tracer, target: target(job, memories, pass)?, draw })
     }
 
     pub fn pass(&self) -> Pass {

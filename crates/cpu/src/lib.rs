@@ -9,6 +9,7 @@ mod device;
 mod draw;
 mod kernel;
 mod memories;
+mod pixel_trace;
 mod stages;
 
 pub use device::Cpu;

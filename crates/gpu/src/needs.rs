@@ -22,6 +22,9 @@ pub struct Needs {
 impl Needs {
     /// Lifts the shader, so that a malformed module or a mismatched binding is refused before a driver sees it.
     pub fn of(stage: &ShaderStage, bindings: &Bindings) -> Result<Self, Error> {
+        if stage.runs_alone {
+            return Err(Error::Unsupported("on a Vulkan device a vertex shader runs only in a script's draw".into()));
+        }
         let shader = stage.lift()?;
         let used = || shader.globals.iter().map(|(_, global)| global).filter(|global| global.used);
         used().try_for_each(|global| Self::check_binding(bindings, &shader, global))?;

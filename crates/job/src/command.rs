@@ -61,18 +61,28 @@ pub struct ShaderStage {
     pub subgroup_size: Option<u32>,
     /// Vulkan's `REQUIRE_FULL_SUBGROUPS`.
     pub full_subgroups: bool,
+    /// For a vertex shader that is dispatched and not drawn: it stands for its [kernel](spirkit_raster::lone_vertex_kernel).
+    pub runs_alone: bool,
 }
 
 impl ShaderStage {
     pub fn new(module: Arc<Module>) -> Self {
-        Self { module, entry: None, specialization: BTreeMap::new(), subgroup_size: None, full_subgroups: false }
+        Self {
+            module,
+            entry: None,
+            specialization: BTreeMap::new(),
+            subgroup_size: None,
+            full_subgroups: false,
+            runs_alone: false,
+        }
     }
 
     /// With the specialisation folded in.
     pub fn lift(&self) -> Result<Shader, Diagnostic> {
         let specialization = Specialization::Fold(self.specialization.clone().into_iter().collect());
         let options = LiftOptions { entry: self.entry.clone(), specialization, ..LiftOptions::default() };
-        spirkit_ir::lift(&self.module, &options)
+        let shader = spirkit_ir::lift(&self.module, &options)?;
+        if self.runs_alone { spirkit_raster::lone_vertex_kernel(shader) } else { Ok(shader) }
     }
 }
 
@@ -82,6 +92,7 @@ impl PartialEq for ShaderStage {
         Arc::ptr_eq(&self.module, &other.module)
             && (&self.entry, &self.specialization) == (&other.entry, &other.specialization)
             && (self.subgroup_size, self.full_subgroups) == (other.subgroup_size, other.full_subgroups)
+            && self.runs_alone == other.runs_alone
     }
 }
 

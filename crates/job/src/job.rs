@@ -7,7 +7,7 @@ use spirkit_ir::{Arena, Handle};
 use spirkit_runtime::image::ImageLayout;
 use spirkit_runtime::{BufferRange, Cancel};
 
-use crate::{Command, ComputePass, Descriptor, DrawPass, Error};
+use crate::{Command, ComputePass, Descriptor, DrawPass, Error, ShaderStage};
 
 /// Commands, and all the memory that they can reach.
 #[derive(Clone, Debug, Default)]
@@ -28,10 +28,25 @@ impl Job {
         self.commands.iter().filter_map(|command| if let Command::Dispatch(pass) = command { Some(pass) } else { None })
     }
 
-    pub fn passes_mut(&mut self) -> impl Iterator<Item = &mut ComputePass> {
+    /// Of all its commands.
+    pub fn stages(&self) -> impl Iterator<Item = &ShaderStage> {
+        self.commands
+            .iter()
+            .flat_map(|command| match command {
+                Command::Dispatch(pass) => [Some(&pass.stage), None],
+                Command::Draw(pass) => [Some(&pass.vertex), pass.fragment.as_ref()],
+            })
+            .flatten()
+    }
+
+    pub fn stages_mut(&mut self) -> impl Iterator<Item = &mut ShaderStage> {
         self.commands
             .iter_mut()
-            .filter_map(|command| if let Command::Dispatch(pass) = command { Some(pass) } else { None })
+            .flat_map(|command| match command {
+                Command::Dispatch(pass) => [Some(&mut pass.stage), None],
+                Command::Draw(pass) => [Some(&mut pass.vertex), pass.fragment.as_mut()],
+            })
+            .flatten()
     }
 
     pub fn draws(&self) -> impl Iterator<Item = &DrawPass> {

@@ -1,7 +1,7 @@
 //! A shader's resources, under the names that a user would call them.
 
-mod attachments;
 mod constants;
+mod ports;
 mod roles;
 mod target;
 mod translate;
@@ -13,10 +13,11 @@ use std::sync::Arc;
 
 use spirkit_ir::{Binding, Global, GlobalId, ImageType, Member, Shader, Space, Type};
 use spirkit_job::ShaderStage;
+use spirkit_job::raster::{NamedPort, fragment_ports};
 use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Location};
 
-pub(crate) use self::attachments::{attachment_location, located};
 pub use self::constants::specialize;
+pub(crate) use self::ports::{port_at, slot_of};
 pub(crate) use self::roles::Role;
 pub(crate) use self::target::{Aspect, Hop, Target, join};
 use self::translate::Translated;
@@ -47,6 +48,8 @@ pub(crate) struct Entry {
     pub shader: Arc<Shader>,
     /// The positions of the variables that it uses.
     pub uses: BTreeSet<usize>,
+    /// Only of a fragment shader. Those of a vertex shader are buffers of its kernel.
+    pub ports: Vec<NamedPort>,
 }
 
 #[derive(Clone, Debug)]
@@ -101,7 +104,7 @@ pub(crate) enum Count {
 }
 
 impl Interface {
-    /// `passes` are compute or fragment entry points of one module, in the order in which they will run.
+    /// `passes` are compute, vertex or fragment entry points of one module, in the order in which they will run.
     pub fn new(passes: &[ShaderStage]) -> Result<Self, Diagnostic> {
         let mut interface = Self {
             entries: Vec::new(),
@@ -119,26 +122,41 @@ impl Interface {
                 interface.add_entry(stage)?;
             }
         }
+        if interface.entries.len() > 1 && interface.entries.iter().any(|entry| entry.stage.runs_alone) {
+            return Err(Diagnostic::error("a vertex shader cannot be one of several passes; run it alone"));
+        }
         interface.label_variables();
         Ok(interface)
     }
 
     fn add_entry(&mut self, stage: &ShaderStage) -> Result<(), Diagnostic> {
-        let shader = stage.lift()?;
-        if ![ExecutionModel::GLCompute, ExecutionModel::Fragment].contains(&shader.entry.stage) {
-            let (name, stage) = (&shader.entry.name, shader.entry.stage);
-            return Err(Diagnostic::error(format!(
-                "`{name}` is a {stage} shader; only compute and fragment shaders run alone"
-            )));
+        let mut shader = stage.lift()?;
+        let mut stage = ShaderStage { entry: Some(shader.entry.name.clone()), ..stage.clone() };
+        let mut ports = Vec::new();
+        match shader.entry.stage {
+            ExecutionModel::GLCompute => {}
+            ExecutionModel::Fragment => ports = fragment_ports(&shader)?,
+            ExecutionModel::Vertex => {
+                stage.runs_alone = true;
+                shader = stage.lift()?;
+            }
+            other => {
+                let name = &shader.entry.name;
+                return Err(Diagnostic::error(format!(
+                    "`{name}` is a {other} shader; only compute, vertex and fragment shaders run"
+                )));
+            }
         }
         let usage = Usage::of(&shader);
         let translated = self.types.add(&shader, &usage);
-        let known: BTreeMap<_, _> = self.variables.iter().map(|it| it.location.clone()).zip(0..).collect();
+        let resource = |(id, global)| Variable::new(&shader, &self.types, translated, &usage, id, global);
+        let mut variables: Vec<Variable> = shader.globals.iter().filter_map(resource).collect();
+        variables.extend(ports.iter().filter_map(|port| Variable::of_fragment(port, &mut self.types)));
+
+        let known: BTreeMap<_, _> = self.variables.iter().map(|it| (it.location.clone(), it.slot)).zip(0..).collect();
         let mut uses = BTreeSet::new();
-        for (id, global) in shader.globals.iter() {
-            let resource = Variable::new(&shader, &self.types, translated, &usage, id, global);
-            let Some(variable) = resource.or(Variable::attachment(&shader, global)?) else { continue };
-            let index = known.get(&variable.location).copied().unwrap_or(self.variables.len());
+        for variable in variables {
+            let index = known.get(&(variable.location.clone(), variable.slot)).copied().unwrap_or(self.variables.len());
             if variable.used {
                 uses.insert(index);
             }
@@ -150,8 +168,7 @@ impl Interface {
         if self.ordered_atomic.is_none() {
             self.ordered_atomic = usage.ordered_atomic.map(Location::from);
         }
-        let stage = ShaderStage { entry: Some(shader.entry.name.clone()), ..stage.clone() };
-        self.entries.push(Entry { stage, shader: Arc::new(shader), uses });
+        self.entries.push(Entry { stage, shader: Arc::new(shader), uses, ports });
         Ok(())
     }
 
@@ -261,7 +278,10 @@ impl Variable {
             _ => return None,
         };
         let slot = slot?;
-        let place = slot.map_or("push".into(), |binding| binding.to_string());
+        let place = match port_at(slot) {
+            Some(port) => port.to_string(),
+            None => slot.map_or("push".into(), |binding| binding.to_string()),
+        };
         let mut names: Vec<String> = [global.name.clone(), block_name, Some(place)].into_iter().flatten().collect();
         names.dedup();
         Some(Self {

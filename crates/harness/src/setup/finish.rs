@@ -24,9 +24,12 @@ impl Setup {
         let interface = self.interface.clone();
         let mut pictures = Vec::new();
         for (&entry, &wanted) in interface.passes.iter().zip(groups) {
-            let shader = &interface.entries[entry].shader;
-            let size = picture::size(shader, wanted)?;
-            size.map_or(Ok(()), |size| self.size_attachments(shader, size))?;
+            let entry = &interface.entries[entry];
+            let size = picture::size(entry, wanted)?;
+            if let Some(size) = size {
+                self.size_attachments(entry, size)?;
+                self.reserve_coordinates(entry);
+            }
             pictures.push(size);
         }
         self.measure_images()?;
@@ -45,7 +48,7 @@ impl Setup {
         for ((&entry, groups), size) in interface.passes.iter().zip(groups).zip(pictures) {
             let entry = &interface.entries[entry];
             commands.push(match size {
-                Some(size) => Command::Draw(Box::new(self.draw(&entry.shader, self.pass(entry, groups), size)?)),
+                Some(size) => Command::Draw(Box::new(self.draw(entry, self.pass(entry, groups), size)?)),
                 None => Command::Dispatch(self.pass(entry, groups)),
             });
         }
@@ -70,9 +73,11 @@ impl Setup {
     fn settle_groups(&mut self, wanted: &[Groups]) -> Result<Vec<[u32; 3]>, Error> {
         let (interface, mut settled) = (self.interface.clone(), Vec::new());
         for (&entry, &wanted) in interface.passes.iter().zip(wanted) {
-            let shader = &interface.entries[entry].shader;
-            let Coverage { groups, lengths } = match picture::size(shader, wanted)? {
-                Some([width, height]) => Coverage { groups: [width, height, 1], lengths: Default::default() },
+            let entry = &interface.entries[entry];
+            let (shader, only) = (&entry.shader, |groups| Coverage { groups, lengths: Default::default() });
+            let Coverage { groups, lengths } = match picture::size(entry, wanted)? {
+                Some([width, height]) => only([width, height, 1]),
+                None if entry.stage.runs_alone => only(self.settle_vertices(shader, wanted)?),
                 None => self.cover(shader, wanted)?,
             };
             let size =

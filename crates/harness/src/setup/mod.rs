@@ -16,6 +16,8 @@ mod picture;
 mod region;
 mod sampler;
 mod texels;
+mod varyings;
+mod vertices;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -125,7 +125,7 @@ pub fn emit<R>(editor: &mut Editor<'_>, write: impl FnOnce(&Code<'_>) -> R) -> R
 /// Gives a shader a new entry point, and so makes it a compute shader. `write` gets a function that calls the old one.
 pub fn wrap(shader: &mut Shader, workgroup: u32, write: impl FnOnce(&Code<'_>, &dyn Fn())) {
     let old = shader.entry.function;
-    let origin = shader.functions[old].blocks[shader.functions[old].body].origin;
+    let origin = shader.functions[old].origin;
     let mut main = Function::new(None, None);
     (main.blocks[main.body].terminator, main.blocks[main.body].origin) = (Terminator::Return(None), origin);
     let new = shader.functions.push(main);

@@ -47,7 +47,8 @@ pub enum Sampling {
 pub struct Port {
     pub global: GlobalId,
     pub origin: Origin,
-    path: Vec<u32>,
+    /// The indices that lead to it in its variable.
+    pub path: Vec<u32>,
     pub scalar: Scalar,
     /// A 64-bit number also takes the next one.
     pub slot: Slot,
@@ -73,7 +74,7 @@ impl Port {
     }
 
     /// Its pointer, given one to a variable of its own variable's type.
-    fn within(&self, code: &Code<'_>, variable: Value) -> Value {
+    pub fn within(&self, code: &Code<'_>, variable: Value) -> Value {
         let path: Vec<Value> = self.path.iter().map(|&index| code.int(index)).collect();
         code.edit(|editor| editor.access(variable, &path))
     }

@@ -11,6 +11,7 @@ mod fragment;
 mod fragment_ops;
 mod interface;
 mod interpolate;
+mod ports;
 mod survey;
 mod vertex;
 
@@ -19,6 +20,7 @@ use spirkit_runtime::KernelOptions;
 use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel};
 
 pub use fragment::FragmentKey;
+pub use ports::{FIRST_PORT_SET, NamedPort, PortId, fragment_ports, lone_vertex_kernel};
 pub use vertex::VertexKey;
 
 use crate::exchange;

@@ -46,9 +46,6 @@ pub fn run(args: Args) -> Outcome {
     let options = args.findings.apply(options)?;
     let checker = args.job.device.observed(Engine::Checker(options.clone()))?;
     let session = Session::new(&args.job, checker.clone(), Purpose::Check)?;
-    if args.portability && session.planned.plan.job.draws().next().is_some() {
-        return Err(super::Failure::usage("--portability is only for compute shaders"));
-    }
     let mut conclusion = session.execute()?;
 
     let (main, record) = (&conclusion.main, checker.record());

@@ -23,7 +23,9 @@ enum Ended {
 impl Reruns<'_> {
     pub fn for_portability(&mut self) -> Result<(), Error> {
         self.against_least_limits()?;
-        if self.under_schedules()? == Ended::Normally {
+        // The order of a draw's pixels is the rasteriser's, and no schedule changes it.
+        let is_drawn = self.session.planned.plan.job.draws().next().is_some();
+        if is_drawn || self.under_schedules()? == Ended::Normally {
             self.at_sizes()?;
         }
         Ok(())
@@ -31,7 +33,7 @@ impl Reruns<'_> {
 
     /// The figures are those of the table "Required Limits" for Vulkan 1.4, which are also WebGPU's defaults.
     fn against_least_limits(&mut self) -> Result<(), Error> {
-        for pass in self.session.planned.plan.job.passes() {
+        for pass in self.session.planned.plan.job.passes().filter(|pass| !pass.stage.runs_alone) {
             let shader = pass.stage.lift()?;
             let size = shader.entry.workgroup_size.map(u64::from);
             let uses = [
@@ -96,12 +98,12 @@ impl Reruns<'_> {
             on_one_thread = Some(self.run(&plan.job, self.options.clone(), threads)?.contents);
         }
         let baseline = on_one_thread.as_ref().unwrap_or(&main.contents);
-        let own = plan.job.passes().find_map(|pass| pass.stage.subgroup_size);
+        let own = plan.job.stages().find_map(|stage| stage.subgroup_size);
         let own = own.unwrap_or(KernelOptions::default().subgroup_size);
         let (mut ran, mut differing, mut first) = (Vec::new(), Vec::new(), None);
         for size in KernelOptions::SUBGROUP_SIZES.into_iter().filter(|&size| size != own) {
             let mut job = plan.job.clone();
-            job.passes_mut().for_each(|pass| pass.stage.subgroup_size = Some(size));
+            job.stages_mut().for_each(|stage| stage.subgroup_size = Some(size));
             let outcome = match self.run(&job, self.options.clone(), threads) {
                 Ok(outcome) => outcome,
                 Err(error) => {

@@ -35,6 +35,10 @@ pub struct JobArgs {
     /// Workgroups along each axis [default: as many as cover the given inputs]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups, help_heading = "Inputs")]
     pub groups: Option<[u32; 3]>,
+    /// How many a vertex shader runs on [default: as many as its attributes were given]
+    #[arg(long, value_name = "N[,INSTANCES]", value_parser = groups, help_heading = "Inputs")]
+    #[arg(conflicts_with_all = ["groups", "size", "passes"])]
+    vertices: Option<[u32; 3]>,
     /// Dispatch this entry point; repeat it for several in order, on the same memory
     #[arg(long = "pass", value_name = "ENTRY[:GROUPS]", value_parser = pass, help_heading = "Inputs")]
     #[arg(conflicts_with_all = ["entry", "groups"])]
@@ -103,7 +107,7 @@ impl JobArgs {
         if let Some(entry) = &self.entry {
             run = run.entry(entry);
         }
-        if let Some([x, y, z]) = self.groups {
+        if let Some([x, y, z]) = self.groups.or(self.vertices) {
             run = run.groups(x, y, z);
         }
         if let Some(size) = subgroup_size {
@@ -119,7 +123,7 @@ impl JobArgs {
     }
 
     fn timeout(&self) -> Option<Duration> {
-        let mut counts = self.passes.iter().map(|pass| pass.1).chain([self.groups]).flatten();
+        let mut counts = self.passes.iter().map(|pass| pass.1).chain([self.groups, self.vertices]).flatten();
         let is_trial = self.inputs.is_empty() && self.size.is_none() && counts.all(|groups| groups == [1; 3]);
         self.device.timeout.or(is_trial.then_some(TRIAL_LIMIT))
     }

@@ -29,7 +29,7 @@ use crate::{Error, Run};
 pub struct Args {
     #[command(flatten)]
     job: JobArgs,
-    /// Print each step of the invocation with this global id, with its values
+    /// Print each step of the invocation with this global id, or of this vertex or pixel, with its values
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation, help_heading = "Looking inside")]
     #[arg(conflicts_with_all = ["emit", "time"])]
     trace: Option<[u32; 3]>,
