@@ -39,7 +39,7 @@ struct Execution<'a> {
 
 pub fn run(mut script: Script, compiler: Compiler<'_>, device: &dyn Device, options: &Options) -> Outcome {
     let commands = std::mem::take(&mut script.commands);
-    let outcome = Outcome::new(Verdict::Passed, Vec::new());
+    let outcome = Outcome::new(Verdict::Passed, script.warnings.drain(..).map(Message::from).collect());
     let mut execution = Execution {
         script,
         compiler,

@@ -7,7 +7,7 @@ use spirkit_ir::{Arena, Binding, Handle, Scalar};
 use spirkit_job::image::{Format, ImageLayout, Sampler};
 use spirkit_job::raster::{Attribute, State, Topology, Viewport};
 use spirkit_source::Language;
-use spirkit_spirv::{Span, TargetEnv};
+use spirkit_spirv::{Diagnostic, Span, TargetEnv};
 
 use crate::element::Element;
 
@@ -23,6 +23,7 @@ pub struct Script {
     /// The lines of each `VIRTUAL_FILE`, by its path.
     pub virtual_files: BTreeMap<String, Span>,
     pub commands: Vec<Command>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub struct Shader {

@@ -235,6 +235,13 @@ fn view_plane(mut plane: Plane, info: &vk::ImageViewCreateInfo) -> Option<ImageV
 
 pub fn create_view(_: vk::Device, info: In<vk::ImageViewCreateInfo>, _: Allocator, view: Out<vk::ImageView>) -> Status {
     let (image, color_format) = (get!(info.image), plane_formats(info.format)?[0]);
+    // Its blocks are decoded as they are written, in the one way that the image's own format says.
+    if Compression::of(info.format).map(|it| it.0) != image.compression() {
+        return output::fail(format_args!(
+            "a view as {:?} of an image that is compressed otherwise is not supported",
+            info.format
+        ));
+    }
     let of = |aspects: Aspects| {
         let mut plane = image.planes(aspects).into_iter().next()?;
         if aspects == Aspects::COLOR {

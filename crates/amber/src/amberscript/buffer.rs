@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use spirkit_ir::ScalarKind;
-use spirkit_job::image::{Format, ImageLayout};
+use spirkit_job::image::{Format, ImageLayout, Numeric};
+use spirkit_spirv::Diagnostic;
 use spirkit_spirv::layout::Rules;
 use spirkit_spirv::limits::MAX_SCRIPT_BUFFER_BYTES;
 
@@ -15,6 +16,7 @@ use crate::outcome::too_large;
 use crate::script::{Buffer, ImageSize};
 use crate::word::{Parsed, Word};
 
+const MOST_WARNINGS: usize = 10;
 const NUMPY_SIGNATURE: &[u8] = b"\x93NUMPY";
 const ONE_TEXEL: ImageSize = ImageSize { extent: [1; 3], layers: 1, levels: 1, samples: 1 };
 
@@ -110,12 +112,30 @@ impl<'a> Parser<'a> {
             "DATA" => {
                 let mut values = Vec::new();
                 while let Some(word) = self.lexer.next_in_block(initializer)? {
-                    values.push(parse_value(word, element.field(values.len()).scalar)?);
+                    values.push(self.datum(word, &element, values.len())?);
                 }
                 self.fill_with(buffer, values, initializer)
             }
             "FILE" => self.load(buffer),
             _ => Err(initializer.is_not("`SIZE`, `DATA`, `FILL`, `SERIES_FROM` or `FILE`")),
+        }
+    }
+
+    /// Amber keeps the low bits of any integer. Scripts of Vulkan's conformance suite count on that in pictures.
+    fn datum(&mut self, word: Word<'_>, element: &Element, index: usize) -> Parsed<u64> {
+        let scalar = element.field(index).scalar;
+        let is_level = element.format.is_some_and(|format| matches!(format.numeric(), Numeric::Unorm | Numeric::Srgb));
+        match (parse_value(word, scalar), word.integer::<u32>("a level")) {
+            (Err(_), Ok(wide)) if is_level => {
+                let kept = u64::from(wide) & scalar.num().mask();
+                let warning =
+                    Diagnostic::warning(format!("{wide} does not fit in {} bits, and becomes {kept}", scalar.bits));
+                if self.script.warnings.len() < MOST_WARNINGS {
+                    self.script.warnings.push(warning.at(word.span));
+                }
+                Ok(kept)
+            }
+            (parsed, _) => parsed,
         }
     }
 

@@ -17,6 +17,8 @@ const DEPTH_AND_STENCIL: [(vk::Format, vk::Format); 3] = [
     (vk::Format::D32_SFLOAT_S8_UINT, vk::Format::D32_SFLOAT),
 ];
 
+const ANY_ATTACHMENT: Feature = Feature::COLOR_ATTACHMENT.union(Feature::DEPTH_STENCIL_ATTACHMENT);
+
 pub fn from_vulkan(format: vk::Format) -> Option<Format> {
     // The later numbers belong to extensions that are not on offer.
     if format.as_raw() > vk::Format::S8_UINT.as_raw() {
@@ -100,28 +102,32 @@ pub fn properties2(_: Physical, format: vk::Format, mut properties: Out<vk::Form
 
 fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
     use vk::ImageCreateFlags as Flags;
-    const NEEDS: [(Usage, Feature); 6] = [
+    /// Each usage, with the features of which it needs one. Others are let pass, as Mesa's zink asks for that of an
+    /// extension that is not on offer, and makes no image if it is refused.
+    const NEEDS: [(Usage, Feature); 7] = [
         (Usage::TRANSFER_SRC, Feature::TRANSFER_SRC),
         (Usage::TRANSFER_DST, Feature::TRANSFER_DST),
         (Usage::SAMPLED, Feature::SAMPLED_IMAGE),
         (Usage::STORAGE, Feature::STORAGE_IMAGE),
         (Usage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (Usage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
+        (Usage::INPUT_ATTACHMENT, ANY_ATTACHMENT),
     ];
     let abilities = Abilities::of(info.format);
     let is_optimal = info.tiling == vk::ImageTiling::OPTIMAL;
     let features = if is_optimal { abilities.optimal } else { abilities.linear };
-    let mut usable: Usage =
-        NEEDS.iter().filter(|(_, feature)| features.contains(*feature)).map(|&(usage, _)| usage).collect();
-    if usable.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT) {
-        usable |= Usage::INPUT_ATTACHMENT | Usage::TRANSIENT_ATTACHMENT;
-    }
+    // With extended usage it is enough that the format of some view has the feature.
+    let has_other_views = info.flags.contains(Flags::EXTENDED_USAGE) && features.contains(Feature::STORAGE_IMAGE);
+    let is_usable = NEEDS.iter().all(|&(usage, needed)| {
+        let is_met = features.intersects(needed) || has_other_views && needed.contains(Feature::COLOR_ATTACHMENT);
+        is_met || !info.usage.contains(usage)
+    });
     let flags = Flags::MUTABLE_FORMAT
         | Flags::CUBE_COMPATIBLE
         | Flags::_2D_ARRAY_COMPATIBLE
         | Flags::ALIAS
         | Flags::EXTENDED_USAGE;
-    if features.is_empty() || !usable.contains(info.usage) || !flags.contains(info.flags) {
+    if features.is_empty() || !is_usable || !flags.contains(info.flags) {
         return None;
     }
     let ([width, height, depth], max_array_layers) = match info.type_ {
@@ -130,7 +136,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         _ => ([MAX_VOLUME_SIZE; 3], 1),
     };
     let has_samples = is_optimal
-        && features.intersects(Feature::COLOR_ATTACHMENT | Feature::DEPTH_STENCIL_ATTACHMENT)
+        && features.intersects(ANY_ATTACHMENT)
         && info.type_ == vk::ImageType::_2D
         && !info.flags.contains(Flags::CUBE_COMPATIBLE);
     Some(vk::ImageFormatProperties {

@@ -15,6 +15,41 @@ fn vulkaninfo_describes_it() {
 }
 
 #[test]
+fn the_validation_layer_has_nothing_to_say_of_it() {
+    let mut command = spirkit(&["exec", "--", "vulkaninfo", "--show-formats"]);
+    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation").env("LD_LIBRARY_PATH", super::peers() + "/lib");
+    Ran::of(&mut command).expect(0, &["adding layers"]).expect_no("Validation Error").expect_no("Validation Warning");
+}
+
+#[test]
+fn images_are_offered_by_vulkans_rules() {
+    use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
+    let program = |gpu: &Gpu| {
+        let samples = |format, usage, flags| {
+            let (ty, tiling, mut found) = (vk::ImageType::_2D, vk::ImageTiling::OPTIMAL, Default::default());
+            call!(PFN_vkGetPhysicalDeviceImageFormatProperties(
+                gpu.physical,
+                format,
+                ty,
+                tiling,
+                usage,
+                flags,
+                &mut found
+            ));
+            found.sample_counts.bits()
+        };
+        let (plain, undrawable) = (vk::Format::R8G8B8A8_UNORM, vk::Format::E5B9G9R9_UFLOAT_PACK32);
+        assert_eq!(samples(plain, Usage::SAMPLED, Flags::empty()), 0b1111);
+        assert_eq!(samples(undrawable, Usage::SAMPLED, Flags::empty()), 1);
+        assert_eq!(samples(undrawable, Usage::COLOR_ATTACHMENT, Flags::empty()), 0);
+        // A view in another format may be drawn in.
+        assert_eq!(samples(undrawable, Usage::COLOR_ATTACHMENT, Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE), 1);
+        assert_eq!(samples(plain, Usage::SAMPLED | Usage::ATTACHMENT_FEEDBACK_LOOP_EXT, Flags::empty()), 0b1111);
+    };
+    exec(&[], program).expect(0, &[]);
+}
+
+#[test]
 fn it_works_from_any_folder_that_it_is_installed_in() {
     let folder = tempfile::tempdir().unwrap();
     let manifest = Ran::of(spirkit(&["driver", "--install"]).arg(folder.path().join("a b"))).said;

@@ -4,104 +4,38 @@ use std::ptr::null;
 
 use vulkanalia_sys as vk;
 
-use super::images::{ALL, GENERAL, download, extent, image_of};
-use super::vulkan::{compile_source, next};
-use super::{Gpu, exec, passes};
+use super::graphics::{
+    AREA, BOTH_VIEWS, CLEARED, FORMAT, GRAPHICS, Recipe, SIDE, bind, draw, render, render_with, shaders, target,
+};
+use super::images::{GENERAL, download};
+use super::vulkan::{compile, compile_source, next};
+use super::{Gpu, Ran, SPIRKIT, exec, passes, spirkit};
 
-const FORMAT: vk::Format = vk::Format::R32_UINT;
-const SIDE: u32 = 2;
-const AREA: vk::Rect2D =
-    vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: SIDE, height: SIDE } };
-const VIEWS: u32 = 0b11;
-const CLEARED: vk::ClearValue = vk::ClearValue { color: vk::ClearColorValue { uint32: [9; 4] } };
+const TOP_ROW: vk::Rect2D = vk::Rect2D { extent: vk::Extent2D { width: SIDE, height: 1 }, ..AREA };
 
 /// It covers the picture, in both views, and its fragments are what `body` returns. With no `render_pass` it is for
 /// dynamic rendering.
 fn pipeline(gpu: &Gpu, render_pass: vk::RenderPass, body: &str) -> vk::Pipeline {
-    let code = compile_source(&format!(
-        "@vertex fn corner(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {{
-            return vec4f(f32(i & 1) * 4 - 1, f32(i & 2) * 2 - 1, 0, 1);
-        }}
-        @fragment fn shade(@builtin(position) at: vec4f) -> @location(0) u32 {{
-            let pixel = vec2u(at.xy);
-            {body}
-        }}"
-    ));
-    let module = create!(
-        gpu,
-        PFN_vkCreateShaderModule,
-        ShaderModuleCreateInfo { code_size: size_of_val(&*code), code: code.as_ptr() }
-    );
-    let stages = [(vk::ShaderStageFlags::VERTEX, c"corner"), (vk::ShaderStageFlags::FRAGMENT, c"shade")]
-        .map(|(stage, name)| info!(PipelineShaderStageCreateInfo { stage, module, name: name.as_ptr() }));
-    let rendering = info!(PipelineRenderingCreateInfo {
-        view_mask: VIEWS,
-        color_attachment_count: 1,
-        color_attachment_formats: &FORMAT
-    });
-    let viewport = info!(Viewport { width: SIDE as f32, height: SIDE as f32, max_depth: 1.0 });
-    let output = info!(PipelineColorBlendAttachmentState { color_write_mask: vk::ColorComponentFlags::all() });
-    let wanted = info!(GraphicsPipelineCreateInfo {
-        next: next(&rendering),
-        stage_count: 2,
-        stages: stages.as_ptr(),
-        vertex_input_state: &Default::default(),
-        input_assembly_state: &info!(PipelineInputAssemblyStateCreateInfo {
-            topology: vk::PrimitiveTopology::TRIANGLE_LIST
-        }),
-        viewport_state: &info!(PipelineViewportStateCreateInfo {
-            viewport_count: 1,
-            viewports: &viewport,
-            scissor_count: 1
-        }),
-        rasterization_state: &info!(PipelineRasterizationStateCreateInfo { line_width: 1.0 }),
-        multisample_state: &info!(PipelineMultisampleStateCreateInfo {
-            rasterization_samples: vk::SampleCountFlags::_1
-        }),
-        color_blend_state: &info!(PipelineColorBlendStateCreateInfo { attachment_count: 1, attachments: &output }),
-        dynamic_state: &info!(PipelineDynamicStateCreateInfo {
-            dynamic_state_count: 1,
-            dynamic_states: &vk::DynamicState::SCISSOR
-        }),
-        layout: gpu.push_layout(&[]),
-        render_pass,
-    });
-    let mut handle = Default::default();
-    ok!(PFN_vkCreateGraphicsPipelines(gpu.device, Default::default(), 1, &wanted, null(), &mut handle));
+    let handle = Recipe { render_pass, ..Recipe::new(&shaders(body), gpu.push_layout(&[])) }.create(gpu);
     gpu.name(handle, c"paint");
     handle
 }
 
-fn target(gpu: &Gpu) -> (vk::Image, vk::ImageView) {
-    let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
-    let (image_type, format, extent, samples) =
-        (vk::ImageType::_2D, FORMAT, extent(SIDE, SIDE), vk::SampleCountFlags::_1);
-    let info = info!(ImageCreateInfo { image_type, format, extent, mip_levels: 1, array_layers: 2, samples, usage });
-    let (image, view_type) = (image_of(gpu, info, ALL), vk::ImageViewType::_2D_ARRAY);
-    (
-        image,
-        create!(gpu, PFN_vkCreateImageView, ImageViewCreateInfo { image, view_type, format, subresource_range: ALL }),
-    )
-}
-
-fn draw(commands: vk::CommandBuffer, pipeline: vk::Pipeline, scissor: vk::Rect2D) {
-    call!(PFN_vkCmdBindPipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline));
-    call!(PFN_vkCmdSetScissor(commands, 0, 1, &scissor));
-    call!(PFN_vkCmdDraw(commands, 3, 1, 0, 0));
-}
-
-fn render(commands: vk::CommandBuffer, image_view: vk::ImageView, draws: impl FnOnce()) {
-    let (image_layout, load_op, clear_value) = (GENERAL, vk::AttachmentLoadOp::CLEAR, CLEARED);
-    let color = info!(RenderingAttachmentInfo { image_view, image_layout, load_op, clear_value });
-    let pass = info!(RenderingInfo {
+fn begin_render_pass(gpu: &Gpu, commands: vk::CommandBuffer, render_pass: vk::RenderPass, views: &[vk::ImageView]) {
+    let (attachment_count, attachments, clears) = (views.len() as u32, views.as_ptr(), vec![CLEARED; views.len()]);
+    let framebuffer = create!(
+        gpu,
+        PFN_vkCreateFramebuffer,
+        FramebufferCreateInfo { render_pass, attachment_count, attachments, width: SIDE, height: SIDE, layers: 1 }
+    );
+    let begin = info!(RenderPassBeginInfo {
+        render_pass,
+        framebuffer,
         render_area: AREA,
-        view_mask: VIEWS,
-        color_attachment_count: 1,
-        color_attachments: &color
+        clear_value_count: attachment_count,
+        clear_values: clears.as_ptr()
     });
-    call!(PFN_vkCmdBeginRendering(commands, &pass));
-    draws();
-    call!(PFN_vkCmdEndRendering(commands));
+    call!(PFN_vkCmdBeginRenderPass(commands, &begin, vk::SubpassContents::INLINE));
 }
 
 #[test]
@@ -141,7 +75,7 @@ fn a_render_pass_clears_and_keeps_to_the_scissor() {
         });
         let color = info!(AttachmentReference2 { layout: GENERAL });
         let subpass =
-            info!(SubpassDescription2 { view_mask: VIEWS, color_attachment_count: 1, color_attachments: &color });
+            info!(SubpassDescription2 { view_mask: BOTH_VIEWS, color_attachment_count: 1, color_attachments: &color });
         let render_pass = create!(
             gpu,
             PFN_vkCreateRenderPass2,
@@ -153,28 +87,9 @@ fn a_render_pass_clears_and_keeps_to_the_scissor() {
             }
         );
         let ((image, view), pipeline) = (target(gpu), pipeline(gpu, render_pass, "return 5 + pixel.x;"));
-        let framebuffer = create!(
-            gpu,
-            PFN_vkCreateFramebuffer,
-            FramebufferCreateInfo {
-                render_pass,
-                attachment_count: 1,
-                attachments: &view,
-                width: SIDE,
-                height: SIDE,
-                layers: 1
-            }
-        );
-        let begin = info!(RenderPassBeginInfo {
-            render_pass,
-            framebuffer,
-            render_area: AREA,
-            clear_value_count: 1,
-            clear_values: &CLEARED
-        });
         gpu.run(|commands| {
-            call!(PFN_vkCmdBeginRenderPass(commands, &begin, vk::SubpassContents::INLINE));
-            draw(commands, pipeline, vk::Rect2D { extent: vk::Extent2D { width: SIDE, height: 1 }, ..AREA });
+            begin_render_pass(gpu, commands, render_pass, &[view]);
+            draw(commands, pipeline, TOP_ROW);
             call!(PFN_vkCmdEndRenderPass(commands));
         });
         assert_eq!(download(gpu, image, 0, SIDE), [5, 6, 0, 9, 9, 0].repeat(2));
@@ -196,4 +111,208 @@ fn a_finding_names_its_pixel() {
 fn a_draw_that_never_ends_is_stopped() {
     let body = "var n = pixel.x * 2; while n != 7 { n += 2; } return n;";
     exec(&["--timeout", "0.5"], |gpu| draw_once(gpu, body)).expect(0, &["error[hang]", "a draw was still running"]);
+}
+
+#[test]
+fn a_draw_of_endless_instances_is_stopped() {
+    let program = |gpu: &Gpu| {
+        let ((_, view), pipeline) = (target(gpu), pipeline(gpu, Default::default(), "return 1;"));
+        let commands = gpu.record(|commands| {
+            render(commands, view, || {
+                bind(commands, pipeline, AREA);
+                call!(PFN_vkCmdDraw(commands, u32::MAX, u32::MAX, 0, 0));
+            });
+        });
+        assert_eq!(gpu.wait(gpu.submit(commands), u64::MAX), vk::Result::ERROR_DEVICE_LOST);
+    };
+    exec(&["--timeout", "0.2"], program).expect(0, &["error[hang]", "was still running after 0.2 s"]);
+}
+
+#[test]
+fn a_profile_lists_draws() {
+    let ran = exec(&["--profile"], |gpu| draw_once(gpu, "return 1;"));
+    let row = ran.expect(0, &["calls"]).said.lines().find(|line| line.ends_with("paint")).unwrap();
+    assert_eq!(row.split_whitespace().nth(2), Some("1"), "{row}");
+}
+
+#[test]
+fn dumped_draws_replay_on_either_engine() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, scripts) = (folder.path().to_str().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/test"));
+    let mut program = spirkit(&["exec", "--dump", root, "--", SPIRKIT, "test", "--device", "vulkan:spirkit"]);
+    Ran::of(program.args(["drawing.amber", "state.amber"]).current_dir(scripts)).expect(0, &["saved 2 draws"]);
+    for device in ["jit", "interp"] {
+        Ran::of(&mut spirkit(&["test", "--device", device, root])).expect(0, &["2 passed"]);
+    }
+    // With no vertices, none of what the draws changed is changed again.
+    for dump in std::fs::read_dir(root).unwrap() {
+        let script = dump.unwrap().path().join("replay.amber");
+        let text = std::fs::read_to_string(&script).unwrap();
+        std::fs::write(script, text.replace(" START_INSTANCE", " COUNT 0 START_INSTANCE")).unwrap();
+    }
+    let ran = Ran::of(&mut spirkit(&["test", root]));
+    assert_eq!(ran.expect(1, &["2 failed"]).said.matches("error[expectation]").count(), 3 + 4);
+}
+
+#[test]
+fn a_subpass_reads_what_the_one_before_drew() {
+    passes(|gpu| {
+        let attachment = info!(AttachmentDescription {
+            format: FORMAT,
+            samples: vk::SampleCountFlags::_1,
+            load_op: vk::AttachmentLoadOp::CLEAR,
+            initial_layout: GENERAL,
+            final_layout: GENERAL,
+        });
+        // Nothing but the second subpass wants the first attachment.
+        let attachments =
+            [vk::AttachmentDescription { store_op: vk::AttachmentStoreOp::DONT_CARE, ..attachment }, attachment];
+        let [first, second] = [0, 1].map(|attachment| vk::AttachmentReference { attachment, layout: GENERAL });
+        let subpasses = [
+            info!(SubpassDescription { color_attachment_count: 1, color_attachments: &first }),
+            info!(SubpassDescription {
+                input_attachment_count: 1,
+                input_attachments: &first,
+                color_attachment_count: 1,
+                color_attachments: &second
+            }),
+        ];
+        let masks = [BOTH_VIEWS; 2];
+        let views = info!(RenderPassMultiviewCreateInfo { subpass_count: 2, view_masks: masks.as_ptr() });
+        let dependency = info!(SubpassDependency {
+            dst_subpass: 1,
+            src_stage_mask: vk::PipelineStageFlags::COLOR_ATTACHMENT_OUTPUT,
+            dst_stage_mask: vk::PipelineStageFlags::FRAGMENT_SHADER,
+            src_access_mask: vk::AccessFlags::COLOR_ATTACHMENT_WRITE,
+            dst_access_mask: vk::AccessFlags::INPUT_ATTACHMENT_READ,
+        });
+        let render_pass = create!(
+            gpu,
+            PFN_vkCreateRenderPass,
+            RenderPassCreateInfo {
+                next: next(&views),
+                attachment_count: 2,
+                attachments: attachments.as_ptr(),
+                subpass_count: 2,
+                subpasses: subpasses.as_ptr(),
+                dependency_count: 1,
+                dependencies: &dependency,
+            }
+        );
+        let fragment = |declarations: &str, value: &str| {
+            compile(&format!(
+                "#pragma shader_stage(fragment)
+                #extension GL_EXT_multiview : require
+                {declarations} layout(location = 0) out uint result; void main() {{ result = {value}; }}"
+            ))
+        };
+        let input = "layout(input_attachment_index = 0, binding = 0) uniform usubpassInput earlier;";
+        let fragments =
+            [fragment("", "uint(gl_FragCoord.x) + 2 * gl_ViewIndex"), fragment(input, "10 * subpassLoad(earlier).x")];
+        let descriptor_type = vk::DescriptorType::INPUT_ATTACHMENT;
+        let (code, layout) = (shaders("return 0;"), gpu.push_layout(&[descriptor_type]));
+        let pipelines = [0, 1].map(|subpass| {
+            let stages = [(&*code, c"corner"), (&*fragments[subpass as usize], c"main")];
+            Recipe { stages, render_pass, subpass, ..Recipe::new(&code, layout) }.create(gpu)
+        });
+        let [(_, between), (image, view)] = [target(gpu), target(gpu)];
+        gpu.run(|commands| {
+            begin_render_pass(gpu, commands, render_pass, &[between, view]);
+            draw(commands, pipelines[0], TOP_ROW);
+            call!(PFN_vkCmdNextSubpass(commands, vk::SubpassContents::INLINE));
+            let image_info = info!(DescriptorImageInfo { image_view: between, image_layout: GENERAL });
+            let write = info!(WriteDescriptorSet { descriptor_count: 1, descriptor_type, image_info: &image_info });
+            call!(PFN_vkCmdPushDescriptorSetKHR(commands, GRAPHICS, layout, 0, 1, &write));
+            draw(commands, pipelines[1], AREA);
+            call!(PFN_vkCmdEndRenderPass(commands));
+        });
+        assert_eq!(download(gpu, image, 0, SIDE), [0, 10, 0, 90, 90, 0, 20, 30, 0, 90, 90, 0]);
+    });
+}
+
+#[test]
+fn commands_set_the_state_that_a_pipeline_leaves_to_them() {
+    use vk::DynamicState as Dynamic;
+    passes(|gpu| {
+        let code = compile_source(
+            "struct Corner { @builtin(position) at: vec4f, @location(0) @interpolate(flat) id: u32 }
+            @vertex fn corner(@location(0) xy: vec2f, @builtin(instance_index) id: u32) -> Corner {
+                return Corner(vec4f(xy, 0, 1), id);
+            }
+            @fragment fn shade(corner: Corner) -> @location(0) u32 { return corner.id; }",
+        );
+        let binding = info!(VertexInputBindingDescription { stride: 8 });
+        let attribute = info!(VertexInputAttributeDescription { format: vk::Format::R32G32_SFLOAT });
+        let vertex_input = info!(PipelineVertexInputStateCreateInfo {
+            vertex_binding_description_count: 1,
+            vertex_binding_descriptions: &binding,
+            vertex_attribute_description_count: 1,
+            vertex_attribute_descriptions: &attribute,
+        });
+        let dynamic = &[
+            Dynamic::SCISSOR,
+            Dynamic::PRIMITIVE_TOPOLOGY,
+            Dynamic::VERTEX_INPUT_BINDING_STRIDE,
+            Dynamic::CULL_MODE,
+            Dynamic::FRONT_FACE,
+            Dynamic::RASTERIZER_DISCARD_ENABLE,
+        ];
+        let pipeline = Recipe { vertex_input, dynamic, ..Recipe::new(&code, gpu.push_layout(&[])) }.create(gpu);
+        // A clockwise strip, with a word of padding after each corner.
+        let corners = [-1.0, -1.0, 7.0, 1.0, -1.0, 7.0, -1.0, 1.0, 7.0, 1.0, 1.0, 7.0].map(f32::to_bits);
+        let ((image, view), corners) = (target(gpu), gpu.buffer(&corners));
+        gpu.run(|commands| {
+            render(commands, view, || {
+                bind(commands, pipeline, AREA);
+                call!(PFN_vkCmdBindVertexBuffers2(commands, 0, 1, &corners.handle, &0, null(), &12));
+                call!(PFN_vkCmdSetPrimitiveTopology(commands, vk::PrimitiveTopology::TRIANGLE_STRIP));
+                call!(PFN_vkCmdSetCullMode(commands, vk::CullModeFlags::BACK));
+                // Only the first of these shows.
+                for (id, face, is_discarded) in [
+                    (1, vk::FrontFace::CLOCKWISE, vk::FALSE),
+                    (2, vk::FrontFace::COUNTER_CLOCKWISE, vk::FALSE),
+                    (3, vk::FrontFace::CLOCKWISE, vk::TRUE),
+                ] {
+                    call!(PFN_vkCmdSetFrontFace(commands, face));
+                    call!(PFN_vkCmdSetRasterizerDiscardEnable(commands, is_discarded));
+                    call!(PFN_vkCmdDraw(commands, 4, 1, 0, id));
+                }
+            });
+        });
+        assert_eq!(download(gpu, image, 0, SIDE), [1, 1, 0].repeat(4));
+    });
+}
+
+#[test]
+fn a_pass_is_resumed_in_a_secondary_buffer_that_draws_indirectly() {
+    use vk::RenderingFlags as Flags;
+    passes(|gpu| {
+        let [first, second] = ["return 1;", "return 2;"].map(|body| pipeline(gpu, Default::default(), body));
+        // Two draws, of which the first is empty, and then their count.
+        let ((image, view), counts) = (target(gpu), gpu.buffer(&[0, 1, 0, 0, 3, 1, 0, 0, 2]));
+        let secondary = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);
+        let rendering = info!(CommandBufferInheritanceRenderingInfo {
+            flags: Flags::RESUMING,
+            view_mask: BOTH_VIEWS,
+            color_attachment_count: 1,
+            color_attachment_formats: &FORMAT,
+            rasterization_samples: vk::SampleCountFlags::_1,
+        });
+        let inherited = info!(CommandBufferInheritanceInfo { next: next(&rendering) });
+        let flags = vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE;
+        ok!(PFN_vkBeginCommandBuffer(
+            secondary,
+            &info!(CommandBufferBeginInfo { flags, inheritance_info: &inherited })
+        ));
+        bind(secondary, second, TOP_ROW);
+        call!(PFN_vkCmdDrawIndirectCount(secondary, counts.handle, 0, counts.handle, 32, 2, 16));
+        ok!(PFN_vkEndCommandBuffer(secondary));
+        gpu.run(|commands| {
+            render_with(commands, view, Flags::SUSPENDING, || draw(commands, first, AREA));
+            render_with(commands, view, Flags::RESUMING | Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS, || {
+                call!(PFN_vkCmdExecuteCommands(commands, 1, &secondary));
+            });
+        });
+        assert_eq!(download(gpu, image, 0, SIDE), [2, 2, 0, 1, 1, 0].repeat(2));
+    });
 }

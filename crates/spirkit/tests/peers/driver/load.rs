@@ -1,4 +1,4 @@
-//! Many objects and dispatches, from several threads, must leave nothing behind.
+//! Many objects, dispatches and draws, from several threads, must leave nothing behind.
 
 use std::fs;
 use std::ptr::null;
@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use vulkanalia_sys as vk;
 
+use super::graphics::{AREA, Recipe, draw, render, shaders, target};
 use super::vulkan::{COMPUTE, STORAGE, barrier, compile, record_into};
 use super::{Gpu, exec};
 
 const THREADS: u32 = 4;
-const DISPATCHES_A_PIPELINE: u32 = 10;
+const CALLS_A_PIPELINE: u32 = 10;
 
 /// Each workgroup counts its dispatches, and adds up a constant that makes each pipeline's code its own.
 const SHADER: &str = "layout(constant_id = 0) const uint step = 0;
@@ -50,6 +51,14 @@ impl Usage {
             files: fs::read_dir("/proc/self/fd").unwrap().count(),
         }
     }
+
+    /// A leak of the smallest block with each of ten thousand pipelines would be 312 KiB.
+    fn expect_as_little_as(&self, before: &Self) {
+        println!("before: {before:?}\nafter:  {self:?}");
+        assert!(self.heap < before.heap + 128 && self.resident < before.resident + 2048);
+        assert!(self.code == before.code && self.mappings <= before.mappings + 8);
+        assert!(self.threads <= before.threads + 1 && self.files == before.files);
+    }
 }
 
 /// Makes a pipeline with a module, layouts, a descriptor set, a buffer and commands of its own; runs it, checks the
@@ -67,7 +76,7 @@ fn live_once(gpu: &Gpu, queue: &Mutex<vk::Queue>, code: &[u32], step: u32) -> u3
     ok!(PFN_vkAllocateCommandBuffers(gpu.device, &wanted, &mut commands));
     record_into(commands, |commands| {
         call!(PFN_vkCmdBindDescriptorSets(commands, COMPUTE, pipeline.layout, 0, 1, &set, 0, null()));
-        for _ in 0..DISPATCHES_A_PIPELINE {
+        for _ in 0..CALLS_A_PIPELINE {
             pipeline.dispatch(commands, &[], &[], 2);
             barrier(commands);
         }
@@ -78,7 +87,7 @@ fn live_once(gpu: &Gpu, queue: &Mutex<vk::Queue>, code: &[u32], step: u32) -> u3
     // A wait with a limit and one without take different ways.
     assert_eq!(gpu.wait(fence, if step.is_multiple_of(2) { u64::MAX } else { 60_000_000_000 }), vk::Result::SUCCESS);
     let found = sums.read();
-    assert_eq!(found, [DISPATCHES_A_PIPELINE, step * DISPATCHES_A_PIPELINE].repeat(2));
+    assert_eq!(found, [CALLS_A_PIPELINE, step * CALLS_A_PIPELINE].repeat(2));
 
     call!(PFN_vkDestroyPipeline(gpu.device, pipeline.handle, null()));
     call!(PFN_vkDestroyPipelineLayout(gpu.device, pipeline.layout, null()));
@@ -110,11 +119,7 @@ fn memory_stays_flat_through_ten_thousand_pipelines() {
         let before = Usage::now();
         assert_eq!(churn(gpu, &code, 10_000), 100_000);
         let after = Usage::now();
-        println!("before: {before:?}\nafter:  {after:?}");
-        // A leak of the smallest block with each pipeline would be 312 KiB.
-        assert!(after.heap < before.heap + 128 && after.resident < before.resident + 2048);
-        assert!(after.code == before.code && after.mappings <= before.mappings + 8);
-        assert!(after.threads <= before.threads + 1 && after.files == before.files);
+        after.expect_as_little_as(&before);
 
         // The measure does see the code of a pipeline that lives.
         gpu.run(|commands| gpu.kernel(c"kept", 1, SHADER).dispatch(commands, &[gpu.buffer(&[0; 2])], &[], 1));
@@ -157,4 +162,44 @@ fn freed_memory_is_released_although_a_descriptor_still_names_it() {
         assert!(Usage::now().resident < before.resident + 4 * (size_of_val(&*contents) as u64 >> 10));
     };
     exec(&[], program).expect(0, &[]);
+}
+
+/// Makes each pipeline, draws with it in a pass of its own, and destroys it. Returns the samples that were counted.
+fn churn_graphics(gpu: &Gpu, recipe: &Recipe, view: vk::ImageView, pipelines: u32) -> u32 {
+    let query_type = vk::QueryType::OCCLUSION;
+    let queries = create!(gpu, PFN_vkCreateQueryPool, QueryPoolCreateInfo { query_type, query_count: 2 });
+    let commands = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+    let live_once = |_| {
+        let pipeline = recipe.create(gpu);
+        call!(PFN_vkResetQueryPool(gpu.device, queries, 0, 2));
+        record_into(commands, |commands| {
+            render(commands, view, || {
+                call!(PFN_vkCmdBeginQuery(commands, queries, 0, vk::QueryControlFlags::PRECISE));
+                (0..CALLS_A_PIPELINE).for_each(|_| draw(commands, pipeline, AREA));
+                call!(PFN_vkCmdEndQuery(commands, queries, 0));
+            });
+        });
+        let (fence, mut samples) = (gpu.submit(commands), 0u32);
+        assert_eq!(gpu.wait(fence, u64::MAX), vk::Result::SUCCESS);
+        ok!(PFN_vkGetQueryPoolResults(gpu.device, queries, 0, 1, 4, (&raw mut samples).cast(), 4, Default::default()));
+        ok!(PFN_vkResetCommandBuffer(commands, Default::default()));
+        call!(PFN_vkDestroyPipeline(gpu.device, pipeline, null()));
+        call!(PFN_vkDestroyFence(gpu.device, fence, null()));
+        samples
+    };
+    (0..pipelines).map(live_once).sum()
+}
+
+#[test]
+fn memory_stays_flat_through_ten_thousand_graphics_pipelines() {
+    let program = |gpu: &Gpu| {
+        let (code, (_, view)) = (shaders("return pixel.x;"), target(gpu));
+        let recipe = Recipe::new(&code, gpu.push_layout(&[]));
+        churn_graphics(gpu, &recipe, view, 200);
+        let before = Usage::now();
+        // Each draw covers four pixels in each of two views.
+        assert_eq!(churn_graphics(gpu, &recipe, view, 10_000), 100_000 * 8);
+        Usage::now().expect_as_little_as(&before);
+    };
+    print!("{}", exec(&[], program).expect(0, &[]).said);
 }

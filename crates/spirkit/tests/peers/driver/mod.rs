@@ -12,12 +12,14 @@ mod commands;
 mod descriptors;
 mod device;
 mod drawing;
+mod graphics;
 mod images;
 mod installed;
 mod load;
 mod loader;
 mod old_cpu;
 mod ordering;
+mod presenting;
 mod suites;
 mod threads;
 

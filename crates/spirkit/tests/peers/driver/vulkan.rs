@@ -1,6 +1,6 @@
 //! Just enough of a Vulkan client. Nothing is destroyed unless a test does it, as each program is a process.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::io::Write;
 use std::process::Stdio;
 use std::ptr::{null, null_mut};
@@ -54,6 +54,10 @@ pub fn find(name: &str) -> vk::PFN_vkVoidFunction {
         let find = LOADER.get::<vk::PFN_vkGetInstanceProcAddr>(b"vkGetInstanceProcAddr").unwrap();
         find(Default::default(), name.as_ptr()).or_else(|| find(*INSTANCE.get()?, name.as_ptr()))
     }
+}
+
+pub fn instance() -> vk::Instance {
+    INSTANCE.get().copied().unwrap()
 }
 
 pub fn next<T>(structure: &T) -> *const c_void {
@@ -113,10 +117,10 @@ impl Gpu {
     pub fn open() -> Self {
         let (mut instance, mut physical) = Default::default();
         let application = info!(ApplicationInfo { api_version: vk::make_version(1, 3, 0) });
-        let names = [c"VK_EXT_debug_utils".as_ptr()];
+        let names = [c"VK_EXT_debug_utils", c"VK_KHR_surface", c"VK_EXT_headless_surface"].map(CStr::as_ptr);
         let wanted = info!(InstanceCreateInfo {
             application_info: &application,
-            enabled_extension_count: 1,
+            enabled_extension_count: names.len() as u32,
             enabled_extension_names: names.as_ptr(),
         });
         ok!(PFN_vkCreateInstance(&wanted, null(), &mut instance));
@@ -128,10 +132,10 @@ impl Gpu {
         let mut v11 = info!(PhysicalDeviceVulkan11Features { next: (&raw mut v12).cast() });
         let mut features = info!(PhysicalDeviceFeatures2 { next: (&raw mut v11).cast() });
         call!(PFN_vkGetPhysicalDeviceFeatures2(physical, &mut features));
-        let names = [c"VK_KHR_push_descriptor".as_ptr()];
+        let names = [c"VK_KHR_push_descriptor", c"VK_KHR_swapchain"].map(CStr::as_ptr);
         let wanted = info!(DeviceCreateInfo {
             next: next(&features),
-            enabled_extension_count: 1,
+            enabled_extension_count: names.len() as u32,
             enabled_extension_names: names.as_ptr(),
         });
         Self::on(physical, wanted).unwrap()
@@ -149,7 +153,7 @@ impl Gpu {
         Ok(Self { physical, device, queue })
     }
 
-    pub fn name<H: vk::Handle<Repr = u64>>(&self, handle: H, name: &std::ffi::CStr) {
+    pub fn name<H: vk::Handle<Repr = u64>>(&self, handle: H, name: &CStr) {
         let (object_type, object_handle, object_name) = (H::TYPE, handle.as_raw(), name.as_ptr());
         ok!(PFN_vkSetDebugUtilsObjectNameEXT(
             self.device,
@@ -162,10 +166,10 @@ impl Gpu {
         create!(self, PFN_vkAllocateMemory, MemoryAllocateInfo { next: next(&flags), allocation_size: needs.size })
     }
 
-    /// Good for every use in compute and transfer.
+    /// Good for every use.
     pub fn buffer(&self, contents: &[u32]) -> Buffer {
         use vk::BufferUsageFlags as Usage;
-        let usage = Usage::from_bits_truncate(0x3f) | Usage::INDIRECT_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
+        let usage = Usage::from_bits_truncate(0x1ff) | Usage::SHADER_DEVICE_ADDRESS;
         let handle = create!(self, PFN_vkCreateBuffer, BufferCreateInfo { size: size_of_val(contents) as u64, usage });
         let (mut needs, mut mapped) = (Default::default(), null_mut());
         call!(PFN_vkGetBufferMemoryRequirements(self.device, handle, &mut needs));
@@ -195,12 +199,11 @@ impl Gpu {
         bindings: &[(vk::DescriptorType, u32)],
     ) -> vk::DescriptorSetLayout {
         let describe = |(binding, &(descriptor_type, descriptor_count))| {
-            info!(DescriptorSetLayoutBinding {
-                binding,
-                descriptor_type,
-                descriptor_count,
-                stage_flags: vk::ShaderStageFlags::COMPUTE
-            })
+            let stage_flags = match descriptor_type {
+                vk::DescriptorType::INPUT_ATTACHMENT => vk::ShaderStageFlags::FRAGMENT,
+                _ => vk::ShaderStageFlags::COMPUTE,
+            };
+            info!(DescriptorSetLayoutBinding { binding, descriptor_type, descriptor_count, stage_flags })
         };
         let bindings: Vec<_> = (0..).zip(bindings).map(describe).collect();
         let (binding_count, bindings) = (bindings.len() as u32, bindings.as_ptr());
@@ -303,7 +306,7 @@ impl Gpu {
     }
 
     /// A named pipeline over pushed storage buffers.
-    pub fn kernel(&self, name: &std::ffi::CStr, buffers: usize, body: &str) -> Pipeline {
+    pub fn kernel(&self, name: &CStr, buffers: usize, body: &str) -> Pipeline {
         let pipeline = self.pipeline(self.push_layout(&vec![STORAGE; buffers]), body);
         self.name(pipeline.handle, name);
         pipeline
