@@ -9,7 +9,7 @@ use vulkanalia_sys as vk;
 
 use super::graphics::{AREA, Recipe, draw, render, shaders, target};
 use super::vulkan::{COMPUTE, STORAGE, barrier, compile, record_into};
-use super::{Gpu, exec};
+use super::{Gpu, Ran, exec, exec_command};
 
 const THREADS: u32 = 4;
 const CALLS_A_PIPELINE: u32 = 10;
@@ -195,11 +195,13 @@ fn memory_stays_flat_through_ten_thousand_graphics_pipelines() {
     let program = |gpu: &Gpu| {
         let (code, (_, view)) = (shaders("return pixel.x;"), target(gpu));
         let recipe = Recipe::new(&code, gpu.push_layout(&[]));
-        churn_graphics(gpu, &recipe, view, 200);
+        churn_graphics(gpu, &recipe, view, 1_000);
         let before = Usage::now();
         // Each draw covers four pixels in each of two views.
         assert_eq!(churn_graphics(gpu, &recipe, view, 10_000), 100_000 * 8);
         Usage::now().expect_as_little_as(&before);
     };
-    print!("{}", exec(&[], program).expect(0, &[]).said);
+    // The allocator's caches for each thread count as memory in use, and take thousands of pipelines to fill.
+    let mut command = exec_command(&[], program);
+    print!("{}", Ran::of(command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")).expect(0, &[]).said);
 }
