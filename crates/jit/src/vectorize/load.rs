@@ -64,6 +64,10 @@ impl Vectorizer<'_> {
     /// Gives the parts of the first word, then those of the next, and so on.
     pub(super) fn load(&mut self, at: &Addressing) -> Vec<Reg> {
         let gathered = |this: &mut Self| this.gather(at);
+        if let Some(quads) = self.quads(at) {
+            let blocks = |this: &mut Self, part: usize| vec![this.load_blocks(quads.addresses[part].iter().copied())];
+            return self.guarded(&quads.tests, |this| this.by_part(at, blocks), gathered);
+        }
         if let Some((regular, tests)) = self.regular(at) {
             let whole = |this: &mut Self| {
                 this.prefetch_rows(&regular);
@@ -79,15 +83,21 @@ impl Vectorizer<'_> {
         let strays = self.combine(LogicOp::AndNot, &fit, &self.mask.clone());
         let none_stray = self.none(&strays);
         let by_rows = |this: &mut Self| {
-            let (zeros, width) = (this.b.filled(0), this.width());
-            let safe = this.each_part(|this, part| this.b.blend(fit[part], offsets[part], zeros));
+            // A lane that is off may have any offset.
+            let (size, width) = (this.b.splat(at.size), this.width());
+            let safe = this.each_part(|this, part| this.integer(Prim::UMin, offsets[part], size));
             this.write_row(0, &safe);
             this.by_part(at, |this, part| {
                 // Parts with the same offsets read them from the same place, and so share their loads.
                 let same = this.live_parts().into_iter().find(|&other| safe[other] == safe[part]).unwrap_or(part);
-                let offset = |lane: usize| this.b.load(Load::Scalar(4), row(0).plus(4 * (same * width + lane) as i32));
-                let addresses: Vec<_> = (0..width).map(offset).map(|offset| at.origin.indexed(offset, 0)).collect();
-                this.load_apart(at, &addresses)
+                // Each offset is read just before its use, or they would take every register.
+                let rows = std::array::from_fn(|first| {
+                    let offset =
+                        |lane: usize| this.b.load(Load::Scalar(4), row(0).plus(4 * (same * width + lane) as i32));
+                    let offsets: Vec<Reg> = (first..width).step_by(BLOCK).map(offset).collect();
+                    this.load_blocks(offsets.into_iter().map(|offset| at.origin.indexed(offset, 0)))
+                });
+                this.transpose(rows)[..at.words()].iter().map(|&word| this.trimmed(word, at.bytes)).collect()
             })
         };
         self.guarded(&[none_stray], by_rows, gathered)

@@ -14,6 +14,7 @@ mod mask;
 mod offsets;
 
 mod presume;
+mod quads;
 mod schedule;
 mod shuffles;
 mod store;

@@ -18,6 +18,9 @@ impl Vectorizer<'_> {
             return self.store_by_lane(at, data);
         }
         let words: Vec<Parts> = data.iter().map(|&word| self.vector(word)).collect();
+        if let Some(quads) = self.quads(at) {
+            return self.store_quads(at, quads, data[0]);
+        }
         let Some((regular, mut tests)) = self.regular(at) else { return self.scatter(at, data) };
         let parts = self.live_parts();
         let is_dense = parts.iter().all(|&part| regular.step(part) == Some(at.bytes.into()));
@@ -95,7 +98,7 @@ impl Vectorizer<'_> {
     }
 
     /// Right for any offsets: each element of each lane is checked alone.
-    fn scatter(&mut self, at: &Addressing, data: &[Value]) {
+    pub(super) fn scatter(&mut self, at: &Addressing, data: &[Value]) {
         // The instruction is much shorter than a loop, but no faster.
         if !(self.gang.machine.has_masked_stores && self.b.is_cold() && at.element == 4 && at.bytes == 4) {
             return self.store_by_lane(at, data);

@@ -43,6 +43,9 @@ impl Vectorizer<'_> {
         let (value, sources, starts) = (self.vector(value), self.vector(source), self.subgroup_starts());
         self.each_part(|this, part| {
             let source = this.b.integer(IntegerOp::Add, sources[part], starts);
+            if let Some(known) = this.b.known_lanes(source) {
+                return this.pick(&value[this.neighbours(part)], &known[..this.width()]);
+            }
             this.neighbours(part).zip(0u32..).fold(NONE, |found, (from, nth)| {
                 let taken = this.b.pure(Op::Permute, &[value[from], source]);
                 let last_before = this.b.filled((nth * this.width() as u32).wrapping_sub(1));
