@@ -6,6 +6,8 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use bytemuck::Pod;
+
 use crate::Memory;
 
 /// A borrowed run of bytes in a [`Memory`], followed by [`Memory::SLACK`] readable ones. Generated code reads its
@@ -141,6 +143,25 @@ impl<'a> Span<'a> {
         // SAFETY: both runs are valid for this length.
         unsafe { racy_copy(bytes.as_ptr(), at, bytes.len()) };
         true
+    }
+
+    /// [`Self::read`] for inner loops, where a call would cost more than the copy. Outside, it gives zeros.
+    #[inline(always)]
+    pub fn get<T: Pod>(self, offset: u64) -> T {
+        match self.locate(offset, size_of::<T>()) {
+            // SAFETY: it lies inside the span, and any bytes are a `T`.
+            Some(at) => unsafe { at.cast::<T>().read_unaligned() },
+            None => T::zeroed(),
+        }
+    }
+
+    /// The same for [`Self::write`]. Both are for bytes that no other thread is writing.
+    #[inline(always)]
+    pub fn put<T: Pod>(self, offset: u64, value: T) {
+        if let Some(at) = self.locate(offset, size_of::<T>()) {
+            // SAFETY: it lies inside the span, and no reference points there.
+            unsafe { at.cast::<T>().write_unaligned(value) };
+        }
     }
 
     pub fn to_vec(self) -> Vec<u8> {

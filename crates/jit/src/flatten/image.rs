@@ -7,13 +7,22 @@ use spirkit_runtime::{DescriptorArray, ImageState};
 
 use super::memory::{Pointer, Root};
 use super::{Flattener, Frame, Item, Result, Scalars};
-use crate::kernel::{Bits, Stability, Value};
+use crate::kernel::{Bits, Label, Opened, Stability, Value};
 use crate::resources::Slot;
 
 struct View<'f, 'a> {
     flattener: &'f mut Flattener<'a>,
     slot: Value,
     stability: Stability,
+    /// Those that are open, outermost first.
+    detours: Vec<Detour>,
+}
+
+struct Detour {
+    scope: Opened,
+    done: Label,
+    /// `None` if it is never taken.
+    arm: Option<Opened>,
 }
 
 impl<'a> Flattener<'a> {
@@ -101,7 +110,12 @@ impl<'a> Flattener<'a> {
                 break;
             }
             let Some(opened) = self.builder.open_when(condition) else { continue };
-            let scalars = access.expand(&mut View { flattener: self, slot, stability }, image, sampler, &operands);
+            let scalars = access.expand(
+                &mut View { flattener: self, slot, stability, detours: Vec::new() },
+                image,
+                sampler,
+                &operands,
+            );
             self.builder.jump(done, scalars.iter().flat_map(|bits| [bits.low, bits.high]).collect());
             self.builder.close_when(opened, condition);
         }
@@ -132,6 +146,25 @@ impl Alu for View<'_, '_> {
 }
 
 impl ImageAlu for View<'_, '_> {
+    const TAKES_SHORTCUTS: bool = true;
+
+    fn open_detour(&mut self, is_taken: Bits) {
+        let (scope, done) = self.flattener.builder.open_scope();
+        self.detours.push(Detour { scope, done, arm: self.flattener.builder.open_when(is_taken.low) });
+    }
+
+    fn close_detour(&mut self, is_taken: Bits, found: &[Bits], otherwise: &[Bits]) -> Vec<Bits> {
+        let (Detour { scope, done, arm }, builder) =
+            (self.detours.pop().expect("it was opened"), &mut self.flattener.builder);
+        let words = |values: &[Bits]| values.iter().map(|bits| bits.low).collect();
+        if let Some(arm) = arm {
+            builder.jump(done, words(found));
+            builder.close_when(arm, is_taken.low);
+        }
+        builder.jump(done, words(otherwise));
+        builder.close_scope(scope, done).unwrap_or_default().into_iter().map(|word| builder.bits(word)).collect()
+    }
+
     fn field(&mut self, word: u32) -> Bits {
         let zero = self.constant(Num::I32, 0);
         self.indexed_field(word, zero)

@@ -22,7 +22,7 @@ use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{Arena, AtomicOp, Handle, Interner, Origin, Scalar};
 
 pub use address::MAX_NEAR_OFFSET;
-pub use builder::Builder;
+pub use builder::{Builder, Opened};
 pub use legalize::Bits;
 pub use simplify::{evaluate, is_comparison};
 

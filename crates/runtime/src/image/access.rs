@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use smallvec::smallvec;
-use spirkit_ir::scalar::{Alu, Num, Scalars};
+use spirkit_ir::scalar::{Alu, Num, Prim, Scalars};
 use spirkit_ir::{Function, ImageOpKind, ImageOperand, ImageType, Inst, Op, Scalar, ScalarKind, Shader, Type, TypeId};
 use spirkit_spirv::Dim;
 
@@ -27,6 +27,10 @@ pub struct TexelAddress<V> {
 
 /// Reaches the view that an instruction uses.
 pub trait ImageAlu: Alu {
+    /// Whether it takes [shortcuts](Math::with_shortcut). If so, a load that is in bounds by its `in_bounds` may still
+    /// lie outside the span, and its result is then not used.
+    const TAKES_SHORTCUTS: bool = false;
+
     /// A word of the view's [`ImageRecord`], as an `I32`.
     fn field(&mut self, word: u32) -> Self::Value;
 
@@ -38,6 +42,19 @@ pub trait ImageAlu: Alu {
 
     /// Dropped where out of bounds. `ty` is an integer type.
     fn store(&mut self, ty: Num, at: TexelAddress<Self::Value>, value: Self::Value);
+
+    /// What is computed until [`close_detour`](Self::close_detour) is needed only where `is_taken`.
+    fn open_detour(&mut self, _is_taken: Self::Value) {}
+
+    /// Gives `found` where the detour is taken, and `otherwise` elsewhere. No other value outlives it.
+    fn close_detour(
+        &mut self,
+        is_taken: Self::Value,
+        found: &[Self::Value],
+        otherwise: &[Self::Value],
+    ) -> Vec<Self::Value> {
+        found.iter().zip(otherwise).map(|(&a, &b)| self.apply(Prim::Select, Num::I32, &[is_taken, a, b])).collect()
+    }
 
     /// For the checker: the shader names a texel by integers, and it is its fault where `in_bounds` is false. Each
     /// `I32` coordinate (then the layer, sample and level, where there are such) comes with the size it must be below.

@@ -32,6 +32,19 @@ impl Format {
         (0..self.size()).step_by(self.word().bits() as usize / 8)
     }
 
+    /// The bits of a channel, if it converts to a float as it lies in its word, with no shift.
+    fn in_place(self, channel: Channel) -> Option<u32> {
+        let mask = all_ones(channel.bits) << (channel.offset % self.word().bits());
+        (mask <= i32::MAX as u32).then_some(mask)
+    }
+
+    /// What 1 is in a component that is not yet scaled down, if it has to be.
+    pub(super) fn unscaled_one(self, component: usize) -> Option<u32> {
+        let channel = self.channels()[component]?;
+        let is_linear = self.numeric() == Numeric::Unorm || self.numeric() == Numeric::Srgb && component == ALPHA;
+        is_linear.then(|| self.in_place(channel).unwrap_or(all_ones(channel.bits)))
+    }
+
     /// The components of the texel at the start of `bytes`, as bits of the format's [`scalar`](Self::scalar). Missing
     /// ones are 0, or 1 for alpha.
     pub fn decode(self, bytes: &[u8]) -> [u64; 4] {
@@ -49,6 +62,14 @@ impl Format {
     }
 }
 
+/// What a texel is decoded for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Value,
+    /// It is one of several that are mixed.
+    Filtering,
+}
+
 fn all_ones(bits: u32) -> u32 {
     u32::MAX >> (32 - bits)
 }
@@ -60,6 +81,16 @@ impl<A: Alu> Math<'_, A> {
     }
 
     pub fn decode(&self, format: Format, words: &[A::Value]) -> [A::Value; 4] {
+        self.scale_down(format, self.decode_unscaled(format, words, Purpose::Value))
+    }
+
+    /// Divides each component by its [`Format::unscaled_one`].
+    pub(super) fn scale_down(&self, format: Format, texel: [A::Value; 4]) -> [A::Value; 4] {
+        std::array::from_fn(|at| format.unscaled_one(at).map_or(texel[at], |one| self.normalize(texel[at], one)))
+    }
+
+    /// A filter is linear, so it can mix components in this form, and scale only its result.
+    pub(super) fn decode_unscaled(&self, format: Format, words: &[A::Value], purpose: Purpose) -> [A::Value; 4] {
         let extract = |channel, signed| self.extract(format.word(), words, channel, signed);
         let shared_scale = format
             .shared_exponent()
@@ -69,16 +100,27 @@ impl<A: Alu> Math<'_, A> {
                 return self.missing_component(format.scalar(), component);
             };
             let numeric = format.numeric();
+            if matches!(numeric, Numeric::Unorm | Numeric::Srgb) {
+                let in_place = format.in_place(channel);
+                let word = words[(channel.offset / format.word().bits()) as usize];
+                let word = self.convert(word, Scalar { bits: format.word().bits() as u8, ..Scalar::U32 }, Scalar::U32);
+                let raw = self
+                    .to_float(in_place.map_or_else(|| extract(channel, false), |mask| self.and(word, self.int(mask))));
+                if numeric == Numeric::Srgb && component != ALPHA {
+                    return self.srgb_to_linear(raw, in_place.unwrap_or(all_ones(channel.bits)) as f32, purpose);
+                }
+                return raw;
+            }
             let raw = extract(channel, matches!(numeric, Numeric::Snorm | Numeric::Sscaled | Numeric::Sint));
             match (numeric, shared_scale) {
                 (_, Some(scale)) => self.fmul(self.to_float(raw), scale),
-                (Numeric::Srgb, _) if component != ALPHA => self.srgb_to_linear(self.normalize(raw, channel.bits)),
-                (Numeric::Unorm | Numeric::Srgb, _) => self.normalize(raw, channel.bits),
-                (Numeric::Snorm, _) => self.fmax(self.normalize(raw, channel.bits - 1), self.float(-1.0)),
+                (Numeric::Snorm, _) => {
+                    self.fmax(self.normalize(self.to_float(raw), all_ones(channel.bits - 1)), self.float(-1.0))
+                }
                 (Numeric::Uscaled | Numeric::Sscaled, _) => self.to_float(raw),
                 (Numeric::Sfloat, _) if channel.bits == 16 => self.widen_half(raw),
                 (Numeric::Ufloat, _) => self.widen_half(self.shl(raw, self.int(15 - channel.bits))),
-                (Numeric::Uint | Numeric::Sint | Numeric::Sfloat, _) => raw,
+                _ => raw,
             }
         })
     }
@@ -157,13 +199,12 @@ impl<A: Alu> Math<'_, A> {
         }
     }
 
-    fn normalize(&self, raw: A::Value, bits: u32) -> A::Value {
-        let most = all_ones(bits) as f32;
+    fn normalize(&self, value: A::Value, one: u32) -> A::Value {
         // The cheaper product will do wherever it takes the largest value to exactly 1 and tells all values apart.
-        if most * most.recip() == 1.0 && bits <= 16 {
-            self.fmul(self.to_float(raw), self.float(most.recip()))
+        if one as f32 * (one as f32).recip() == 1.0 && one.count_ones() <= 16 {
+            self.fmul(value, self.float((one as f32).recip()))
         } else {
-            self.fdiv(self.to_float(raw), self.float(most))
+            self.fdiv(value, self.float(one as f32))
         }
     }
 
@@ -204,18 +245,19 @@ impl<A: Alu> Math<'_, A> {
         (colour.map(|value| mantissa(value, exponent)), exponent)
     }
 
-    /// 1 + c₁(x − 1) + c₂(x − 1)² + …, which is exactly 1 at 1.
-    fn series_at_one(&self, x: A::Value, coefficients: &[f32]) -> A::Value {
-        let (x, last) = (self.fsub(x, self.float(1.0)), coefficients.len() - 1);
-        let sum = coefficients[..last]
-            .iter()
-            .rfold(self.float(coefficients[last]), |sum, &it| self.fma(sum, x, self.float(it)));
+    /// 1 + c₁(x − 1) + c₂(x − 1)² + …, which is exactly 1 at 1. `scaled` is x times `one`.
+    fn series_at_one(&self, scaled: A::Value, one: f32, coefficients: &[f32]) -> A::Value {
+        let coefficient =
+            |at: usize| self.float((f64::from(coefficients[at]) / f64::from(one).powi(at as i32 + 1)) as f32);
+        let (x, last) = (self.fsub(scaled, self.float(one)), coefficients.len() - 1);
+        let sum = (0..last).rfold(coefficient(last), |sum, at| self.fma(sum, x, coefficient(at)));
         self.fma(sum, x, self.float(1.0))
     }
 
-    /// A minimax polynomial, within 10⁻⁶ of the curve. One filtered sample may need two dozen, and a power is slow.
-    fn srgb_to_linear(&self, value: A::Value) -> A::Value {
-        const CURVE: [f32; 8] = [
+    /// Minimax polynomials, since a power is slow. `scaled` is the value times `one`.
+    fn srgb_to_linear(&self, scaled: A::Value, one: f32, purpose: Purpose) -> A::Value {
+        /// Within 10⁻⁶ of the curve.
+        const EXACT: [f32; 8] = [
             2.274_829_1,
             1.507_819,
             0.174_618_72,
@@ -225,15 +267,22 @@ impl<A: Alu> Math<'_, A> {
             -0.225_476_55,
             -0.073_468_55,
         ];
-        let line = self.fmul(value, self.float(1.0 / 12.92));
-        self.fselect(self.fat_most(value, self.float(0.04045)), line, self.series_at_one(value, &CURVE))
+        /// Within 5·10⁻⁵, and 0.03 of a step of 8 bits. One filtered sample may need two dozen.
+        const QUICK: [f32; 5] = [2.276_579_1, 1.528_430_8, 0.259_784_94, 0.076_701_36, 0.067_799_24];
+        let (scaled, one, curve) = match purpose {
+            Purpose::Value => (self.fmul(scaled, self.float(one.recip())), 1.0, &EXACT[..]),
+            Purpose::Filtering => (scaled, one, &QUICK[..]),
+        };
+        let (line, is_dark) =
+            (self.fmul(scaled, self.float(1.0 / 12.92 / one)), self.fat_most(scaled, self.float(0.04045 * one)));
+        self.fselect(is_dark, line, self.series_at_one(scaled, one, curve))
     }
 
     /// A minimax polynomial in the fourth root, within 0.002 of a step of 8 bits.
     fn linear_to_srgb(&self, value: A::Value) -> A::Value {
         const CURVE: [f32; 5] = [1.757_959, 0.579_970_66, -0.097_003_62, -0.046_254_586, -0.065_814_08];
         let root = |value| self.apply(Prim::FSqrt, Num::F32, &[value]);
-        let curve = self.series_at_one(root(root(self.clamp(value, self.float(0.0), self.float(1.0)))), &CURVE);
+        let curve = self.series_at_one(root(root(self.clamp(value, self.float(0.0), self.float(1.0)))), 1.0, &CURVE);
         self.fselect(self.fless(self.float(0.003_130_8), value), curve, self.fmul(value, self.float(12.92)))
     }
 }

@@ -5,10 +5,13 @@
 
 mod access;
 mod codec;
+mod columns;
 mod cube;
+mod filter;
 mod format;
 mod layout;
 mod math;
+mod mixer;
 mod sample;
 mod sampler;
 #[cfg(test)]
@@ -20,5 +23,6 @@ pub use access::{ImageAccess, ImageAlu, TexelAddress};
 pub use format::{Channel, Format, Numeric};
 pub use layout::ImageLayout;
 pub use math::Math;
+pub use mixer::{Taps, TexelSpan, mix_texels};
 pub use sampler::{AddressMode, Border, Compare, Filter, Lod, Sampler};
 pub use view::{ImageKey, ImageRecord, ImageView, Subresources, Swizzle};

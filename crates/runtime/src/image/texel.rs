@@ -48,7 +48,7 @@ impl<A: ImageAlu> Math<'_, A> {
         level.number.map_or(size, |number| self.max(self.shr(size, number), self.int(1)))
     }
 
-    /// `coordinates` run from the fastest to the slowest. Every access is checked here, and nowhere else.
+    /// `coordinates` run from the fastest to the slowest.
     pub(super) fn locate(&self, level: Level<A::Value>, coordinates: &[(A::Value, A::Value)]) -> TexelIndex<A::Value> {
         let (&(last, size), earlier) = coordinates.split_last().expect("an image has a dimension");
         let mut place = TexelIndex { index: last, in_bounds: self.below(last, size) };
@@ -65,9 +65,30 @@ impl<A: ImageAlu> Math<'_, A> {
         place
     }
 
+    /// Of the texel that lies `further` on.
+    pub(super) fn load_words(&self, format: Format, place: TexelIndex<A::Value>, further: u32) -> Words<A::Value> {
+        let load = |offset| self.alu().load(format.word(), place.word(format, further * format.size() + offset));
+        format.word_offsets().map(load).collect()
+    }
+
     pub(super) fn load_texel(&self, format: Format, place: TexelIndex<A::Value>) -> [A::Value; 4] {
-        let load = |offset| self.alu().load(format.word(), place.word(format, offset));
-        self.decode(format, &format.word_offsets().map(load).collect::<Words<_>>())
+        self.decode(format, &self.load_words(format, place, 0))
+    }
+
+    /// Gives what `general` does, which are words of up to 32 bits. `quick` gives a bool for where it fails, and
+    /// elsewhere the very same bits, so an engine may skip `general` unless some lane needs it.
+    pub(super) fn with_shortcut(
+        &self,
+        quick: impl FnOnce() -> (A::Value, Vec<A::Value>),
+        general: impl FnOnce() -> Vec<A::Value>,
+    ) -> Vec<A::Value> {
+        if !A::TAKES_SHORTCUTS {
+            return general();
+        }
+        let (fails, otherwise) = quick();
+        self.alu().open_detour(fails);
+        let found = general();
+        self.alu().close_detour(fails, &found, &otherwise)
     }
 
     pub(super) fn store_texel(&self, format: Format, place: TexelIndex<A::Value>, components: [A::Value; 4]) {
