@@ -3,11 +3,11 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use spirkit_runtime::image::{Format, ImageLayout};
+use spirkit_runtime::image::{Format, ImageLayout, Taps};
 use spirkit_runtime::{BufferRange, Pool, Span};
 
 use super::Blit;
-use super::blit::Blend;
+use super::blit::convert;
 use crate::compressed::{BLOCK_SIDE, Compression};
 
 pub enum Transfer {
@@ -103,8 +103,8 @@ impl Transfer {
             Transfer::CopyGrid { from, to } => {
                 to.rows().zip(from.rows()).for_each(|((_, to), (_, from))| to.copy_from(from))
             }
-            Transfer::Resolve { from, to, format } => resolve(from, to, *format),
-            Transfer::Blit(blit) => blit.run(),
+            Transfer::Resolve { from, to, format } => resolve(pool, from, to, *format),
+            Transfer::Blit(blit) => blit.run(pool),
             Transfer::Decode { from, to, compression } => decode(pool, from, to, *compression),
         }
     }
@@ -129,16 +129,22 @@ impl Transfer {
     }
 }
 
-fn resolve(from: &Grid, to: &Grid, format: Format) {
+fn resolve(pool: &Pool, from: &Grid, to: &Grid, format: Format) {
     let size = u64::from(format.size());
-    let samples = from.pitches[0] / size;
-    for ((_, to_row), (_, from_row)) in to.rows().zip(from.rows()) {
-        for x in 0..to_row.len() / size {
-            let mut blend = Blend::new(format);
-            (0..samples).for_each(|sample| blend.add(from_row, (x * samples + sample) * size, 1.0 / samples as f64));
-            blend.store(format, to_row, x * size);
+    let (samples, rows): (_, Vec<_>) = (from.pitches[0] / size, to.rows().zip(from.rows()).collect());
+    let Some(((_, first), _)) = rows.first() else { return };
+    let places: Vec<u64> = (0..first.len()).step_by(size as usize).collect();
+    let taps = |sample| Taps {
+        offsets: places.iter().map(|place| place * samples + sample * size).collect(),
+        weights: vec![1.0 / samples as f32; places.len()],
+    };
+    let taps: Vec<Taps> = (0..samples).map(taps).collect();
+    let Ok(()) = pool.run(rows.len() as u64, |claims| {
+        for ((_, to), (_, from)) in claims.flatten().map(|row| rows[row as usize]) {
+            convert((from, format), &taps, (to, format), &places);
         }
-    }
+        Ok::<_, Infallible>(())
+    });
 }
 
 fn decode(pool: &Pool, from: &Grid, to: &Grid, compression: Compression) {
