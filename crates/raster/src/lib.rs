@@ -5,14 +5,16 @@
 //! A [`Pass`] gathers [`Draw`]s, and a [`Renderer`] then works in two steps, each on all threads:
 //!
 //! 1. `geometry` cuts the draws into batches. It shades a batch's vertices, clips its primitives, turns points and lines
-//!    into triangles too, and sorts those into bins, one for each tile of 64x64 pixels.
+//!    into parallelograms, and sorts them into bins, one for each tile of 64x64 pixels.
 //! 2. `tile` copies one tile of each attachment into a thread's own memory, finds the blocks of 4x4 pixels that the
-//!    bin's triangles cover, has them shaded in the order of the draws, and copies the tile back.
+//!    bin's triangles cover, and tests their depth and stencil. It drops what later triangles hide, has the rest shaded
+//!    in quads of 2x2 pixels, and copies the tile back.
 //!
 //! No pixel belongs to two threads, so a picture does not depend on how many there are.
 //!
 //! The shaders run as ordinary compute kernels. `lower` makes those, by joining vertex fetch to the vertex shader, and
-//! interpolation, the tests and blending to the fragment shader. `exchange` says how the two sides talk.
+//! interpolation and blending to the fragment shader, with the tests if those depend on it.
+//! `exchange` says how the two sides talk.
 
 mod draw;
 mod exchange;
@@ -22,6 +24,7 @@ mod pass;
 mod program;
 mod rect;
 mod render;
+mod simd;
 mod state;
 mod tile;
 

@@ -94,10 +94,11 @@ impl Pass {
         let (target, mut draws) = (&self.target, std::mem::take(&mut self.draws));
         let is_first = !std::mem::replace(&mut self.has_begun, true);
         let samples = target.samples().or(draws.first().map(|draw| draw.samples)).filter(|it| [2, 4, 8].contains(it));
-        let mut layout = TileLayout { samples: samples.unwrap_or(1), formats: [None; _] };
-        for (format, attachment) in layout.formats.iter_mut().zip(target.attachments()) {
+        let mut formats = [None; _];
+        for (format, attachment) in formats.iter_mut().zip(target.attachments()) {
             *format = attachment.as_ref().map(|attachment| attachment.surface.format());
         }
+        let layout = TileLayout::new(samples.unwrap_or(1), formats);
         if layout.formats == [None; _] && draws.is_empty() {
             return Ok(());
         }

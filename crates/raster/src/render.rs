@@ -1,7 +1,7 @@
 //! Runs a pass's two steps on the pool's threads.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use spirkit_runtime::{
     AddressSpace, BufferRange, Cancel, Descriptor, DescriptorArray, Dispatch, KernelError, Memory, Pool, Span,
@@ -9,17 +9,19 @@ use spirkit_runtime::{
 use spirkit_spirv::Diagnostic;
 
 use crate::draw::Draw;
-use crate::exchange::{self, LIST_WORDS, TILE_SIDE, TileLayout};
-use crate::geometry::{Batch, Binned, Geometry, batches};
-use crate::lower::{FragmentKey, VertexKey};
+use crate::exchange::{self, LIST_WORDS, ROW_WORDS, TILE_SIDE, TileLayout, VertexLayout};
+use crate::geometry::{Batch, Binned, Geometry, MOST_BATCH_VERTICES, batches};
+use crate::lower::{FragmentKey, Plan, VertexKey};
 use crate::program::{Stage, Variant};
 use crate::rect::Rect;
 use crate::state::{PolygonMode, Topology};
-use crate::tile::{TilePlane, Tiler};
+use crate::tile::{TilePlane, draw_tiles};
 
-/// Once this many batches wait, or they may have this many words of vertices, they are drawn to make room.
+/// Once this many batches wait, or they may have this many rows of vertices, they are drawn to make room.
 const MOST_BATCHES: usize = 4096;
-const VERTEX_WORDS: u64 = 32 << 20;
+const MOST_VERTEX_ROWS: u32 = 8 << 20;
+/// Of the batches' memory, this much is kept for the next pass.
+const KEPT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -43,10 +45,36 @@ pub(crate) struct Frame<'a> {
 }
 
 /// A draw with its kernels.
+#[derive(Clone, Copy)]
 pub(crate) struct Ready<'a> {
     pub draw: &'a Draw,
+    pub kernels: &'a Kernels,
+}
+
+/// What neighbouring draws with one program and state share.
+pub(crate) struct Kernels {
     pub vertex: Arc<Variant<VertexKey>>,
+    pub vertex_layout: VertexLayout,
     pub fragment: Arc<Variant<FragmentKey>>,
+    pub plan: Plan,
+}
+
+impl Kernels {
+    fn of(draw: &Draw, layout: TileLayout) -> Self {
+        let Draw { program, state, .. } = draw;
+        let draws_points = state.topology == Topology::PointList || state.polygon_mode == PolygonMode::Point;
+        let vertex = VertexKey { attributes: state.attributes.clone(), draws_points };
+        let (counts, traces) = (draw.samples_passed.is_some(), program.engine.traces());
+        let (plan, fragment) = program.linked.plan(state.ops.on(&layout), layout, counts, traces);
+        let vertex_layout = program.linked.vertex_layout(&vertex);
+        Self { vertex: program.vertex_kernel(vertex), vertex_layout, fragment: program.fragment_kernel(fragment), plan }
+    }
+
+    fn are_shared(one: &Draw, next: &Draw) -> bool {
+        Arc::ptr_eq(&one.program, &next.program)
+            && Arc::ptr_eq(&one.state, &next.state)
+            && one.samples_passed.is_some() == next.samples_passed.is_some()
+    }
 }
 
 pub(crate) struct Failure {
@@ -61,7 +89,7 @@ pub(crate) struct Worker<'a> {
     pub frame: &'a Frame<'a>,
     pub draws: &'a [Ready<'a>],
     pub context: Context<'a>,
-    pub number: u32,
+    number: u32,
     pub list: Span<'a>,
     pub tile: Span<'a>,
     pub vertices: Span<'a>,
@@ -76,6 +104,11 @@ impl<'a> Worker<'a> {
         Dispatch { base_group: [0, self.number, 0], addresses, printer, pool: self.alone, ..plain }
     }
 
+    /// The word at which this thread's `tile` or `vertices` start in their buffer.
+    pub fn start_of(&self, own: Span<'_>) -> u32 {
+        self.number * (own.len() / 4) as u32
+    }
+
     /// `draw` is the one that would be blamed.
     pub fn poll(&self, draw: Option<(usize, Stage)>) -> Result<(), Failure> {
         if self.context.cancel.is_raised() {
@@ -88,6 +121,7 @@ impl<'a> Worker<'a> {
 /// Keeps its memory from one pass to the next. Pages that no pass has touched cost nothing.
 pub struct Renderer {
     buffers: Option<Buffers>,
+    binned: Vec<Mutex<Binned>>,
     alone: Pool,
 }
 
@@ -95,28 +129,39 @@ struct Buffers {
     lists: BufferRange,
     tiles: BufferRange,
     vertices: BufferRange,
+    /// The words that each thread has of the three.
+    shares: [u32; 3],
 }
 
 impl Default for Renderer {
     fn default() -> Self {
-        Self { buffers: None, alone: Pool::new(1) }
+        Self { buffers: None, binned: Vec::new(), alone: Pool::new(1) }
     }
 }
 
 impl Buffers {
-    fn reuse_or_make(old: Option<Self>, threads: u64, layout: &TileLayout) -> Result<Self, Diagnostic> {
-        let (lists, tiles, vertices) = match old {
-            Some(Self { lists, tiles, vertices }) => (Some(lists), Some(tiles), Some(vertices)),
-            None => (None, None, None),
-        };
-        let at_least = |old: Option<BufferRange>, words: u64| match old {
-            Some(old) if old.len >= 4 * words => Ok(old),
-            _ => Memory::new(4 * words).map(BufferRange::from).map_err(|why| Diagnostic::error(why.to_string())),
+    fn reuse_or_make(old: Option<Self>, threads: usize, shares: [u32; 3]) -> Result<Self, Diagnostic> {
+        let [lists, tiles, vertices] = old.map_or([None, None, None], |it| [it.lists, it.tiles, it.vertices].map(Some));
+        let at_least = |old: Option<BufferRange>, share: u32| {
+            let bytes = 4 * threads as u64 * u64::from(share);
+            match old {
+                Some(old) if old.len >= bytes => Ok(old),
+                _ => Memory::new(bytes).map(BufferRange::from).map_err(|why| Diagnostic::error(why.to_string())),
+            }
         };
         Ok(Self {
-            lists: at_least(lists, threads * u64::from(LIST_WORDS))?,
-            tiles: at_least(tiles, threads * u64::from(layout.words()))?,
-            vertices: at_least(vertices, VERTEX_WORDS)?,
+            lists: at_least(lists, shares[0])?,
+            tiles: at_least(tiles, shares[1])?,
+            vertices: at_least(vertices, shares[2])?,
+            shares,
+        })
+    }
+
+    fn of_thread(&self, number: u32) -> [Span<'_>; 3] {
+        let all = [&self.lists, &self.tiles, &self.vertices];
+        std::array::from_fn(|nth| {
+            let bytes = 4 * u64::from(self.shares[nth]);
+            all[nth].span().slice(u64::from(number) * bytes, bytes)
         })
     }
 
@@ -146,12 +191,18 @@ impl Renderer {
     }
 
     pub(crate) fn render(&mut self, context: Context<'_>, frame: Frame<'_>, draws: &mut [Draw]) -> Result<(), Stopped> {
-        let outcome = match Buffers::reuse_or_make(self.buffers.take(), context.pool.threads() as u64, &frame.layout) {
+        let kernels: Vec<_> =
+            draws.chunk_by(Kernels::are_shared).map(|alike| Kernels::of(&alike[0], frame.layout)).collect();
+        let vertex_rows = kernels.iter().map(|it| it.vertex_layout.rows()).max().unwrap_or(0);
+        let shares = [LIST_WORDS, frame.layout.words(), MOST_BATCH_VERTICES * vertex_rows * ROW_WORDS];
+        let outcome = match Buffers::reuse_or_make(self.buffers.take(), context.pool.threads(), shares) {
             Ok(buffers) => {
                 buffers.bind(draws);
-                let draws: Vec<_> = draws.iter().map(|draw| ready(draw, &frame.layout)).collect();
+                let alike = draws.chunk_by(Kernels::are_shared).zip(&kernels);
+                let draws: Vec<_> =
+                    alike.flat_map(|(alike, kernels)| alike.iter().map(move |draw| Ready { draw, kernels })).collect();
                 let buffers = self.buffers.insert(buffers);
-                Run { context, buffers, alone: &self.alone, draws: &draws }.all(frame)
+                Run { context, buffers, alone: &self.alone, draws: &draws }.all(frame, &mut self.binned)
             }
             Err(why) => Err(Failure { draw: Some((0, Stage::Vertex)), error: Box::new(why.into()) }),
         };
@@ -166,14 +217,6 @@ impl Renderer {
     }
 }
 
-fn ready<'a>(draw: &'a Draw, layout: &TileLayout) -> Ready<'a> {
-    let state = &draw.state;
-    let draws_points = state.topology == Topology::PointList || state.polygon_mode == PolygonMode::Point;
-    let vertex = VertexKey { attributes: state.attributes.clone(), draws_points };
-    let fragment = FragmentKey { layout: *layout, ops: state.ops, counts_samples: draw.samples_passed.is_some() };
-    Ready { draw, vertex: draw.program.vertex_kernel(vertex), fragment: draw.program.fragment_kernel(fragment) }
-}
-
 #[derive(Clone, Copy)]
 struct Run<'a> {
     context: Context<'a>,
@@ -183,45 +226,50 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn all(&self, mut frame: Frame<'_>) -> Result<(), Failure> {
-        let (mut waiting, mut words) = (Vec::new(), 0);
+    fn all(&self, mut frame: Frame<'_>, binned: &mut Vec<Mutex<Binned>>) -> Result<(), Failure> {
+        let (mut waiting, mut rows) = (Vec::new(), 0);
         for (number, ready) in self.draws.iter().enumerate() {
             batches(number, ready.draw, |batch| {
-                let most_words = u64::from(batch.most_vertices() * ready.draw.program.linked.vertex_words);
-                if waiting.len() == MOST_BATCHES || words + most_words > VERTEX_WORDS {
+                let most_rows = batch.most_vertices() * ready.kernels.vertex_layout.rows();
+                if waiting.len() == MOST_BATCHES || rows + most_rows > MOST_VERTEX_ROWS {
                     let planes = frame.planes.iter().map(TilePlane::unfinished).collect();
-                    self.round(&Frame { planes, ..frame }, &std::mem::take(&mut waiting))?;
+                    self.round(&Frame { planes, ..frame }, &std::mem::take(&mut waiting), binned)?;
                     frame.planes.iter_mut().for_each(|plane| plane.clear = None);
-                    words = 0;
+                    rows = 0;
                 }
-                words += most_words;
+                rows += most_rows;
                 waiting.push(batch);
                 Ok(())
             })?;
         }
-        self.round(&frame, &waiting)
+        self.round(&frame, &waiting, binned)
     }
 
-    fn round(&self, frame: &Frame<'_>, batches: &[Batch]) -> Result<(), Failure> {
-        let binned: Vec<OnceLock<Binned>> = batches.iter().map(|_| OnceLock::new()).collect();
-        let used_words = AtomicU32::new(0);
+    fn round(&self, frame: &Frame<'_>, batches: &[Batch], binned: &mut Vec<Mutex<Binned>>) -> Result<(), Failure> {
+        binned.resize_with(binned.len().max(batches.len()), Mutex::default);
         self.share(frame, batches.len(), |worker, numbers| {
-            let mut geometry = Geometry::new(worker, &used_words);
+            let mut geometry = Geometry::new(worker);
             for number in numbers {
-                _ = binned[number].set(geometry.process(&batches[number])?);
+                geometry
+                    .process(&batches[number], &mut binned[number].lock().unwrap_or_else(PoisonError::into_inner))?;
             }
             Ok(())
         })?;
 
-        let binned: Vec<&Binned> = binned.iter().filter_map(OnceLock::get).filter(|it| !it.tiles.is_empty()).collect();
+        let all: Vec<&Binned> =
+            binned.iter_mut().map(|it| &*it.get_mut().unwrap_or_else(PoisonError::into_inner)).collect();
         let tiles = if frame.area.is_empty() { Rect::default() } else { frame.area.in_squares(TILE_SIDE) };
         self.share(frame, tiles.area(), |worker, numbers| {
-            let mut tiler = Tiler::new(worker, &binned);
-            for number in numbers {
-                tiler.process(tiles.point_at(number))?;
-            }
-            Ok(())
-        })
+            draw_tiles(worker, &all[..batches.len()], &mut numbers.map(|number| tiles.point_at(number)))
+        })?;
+
+        let mut bytes = 0;
+        let kept = all.iter().position(|it| {
+            bytes += it.held_bytes();
+            bytes > KEPT_BYTES
+        });
+        binned.truncate(kept.unwrap_or(usize::MAX));
+        Ok(())
     }
 
     /// Calls `work` on each thread that joins in, with the numbers below `count` that fall to it.
@@ -234,11 +282,8 @@ impl Run<'_> {
         let (workers, Self { context, buffers, alone, draws }) = (AtomicU32::new(0), *self);
         context.pool.run(count as u64, |claims| {
             let number = workers.fetch_add(1, Ordering::Relaxed);
-            let own = |words: u32| (4 * u64::from(number) * u64::from(words), 4 * u64::from(words));
-            let ((list_start, list_len), (tile_start, tile_len)) = (own(LIST_WORDS), own(frame.layout.words()));
-            let list = buffers.lists.span().slice(list_start, list_len);
-            let tile = buffers.tiles.span().slice(tile_start, tile_len);
-            let worker = Worker { frame, draws, context, number, list, tile, vertices: buffers.vertices.span(), alone };
+            let [list, tile, vertices] = buffers.of_thread(number);
+            let worker = Worker { frame, draws, context, number, list, tile, vertices, alone };
             work(worker, &mut claims.flatten().map(|number| number as usize))
         })
     }

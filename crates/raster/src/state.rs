@@ -59,6 +59,12 @@ impl State {
             blend_constants: [0.0; 4],
         }
     }
+
+    /// The least and the greatest that a fragment's depth is clamped to.
+    pub(crate) fn depth_range(&self) -> [f32; 2] {
+        let [near, far] = self.viewport.depths.map(|depth| if depth > 0.0 { depth.min(1.0) } else { 0.0 });
+        if self.depth_clamp { [near.min(far), near.max(far)] } else { [0.0, 1.0] }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use crate::state::Topology;
 
 /// Enough to hide the cost of a dispatch and of shading shared vertices again, and few enough to fit a list.
 const BATCH_PRIMITIVES: u32 = 2048;
+pub const MOST_BATCH_VERTICES: u32 = 3 * BATCH_PRIMITIVES;
 /// Of the table that remembers which indices a batch has met.
 const CACHE_SLOTS: usize = 4096;
 
@@ -19,9 +20,10 @@ pub struct Batch {
     primitives: u32,
 }
 
-/// Some primitives of one run of one instance. A run is a draw's indices from one restart to the next.
+/// Some primitives of one run, in some instances. A run is a draw's indices from one restart to the next.
 struct Piece {
-    instance: u32,
+    first_instance: u32,
+    instances: u32,
     run_start: u32,
     primitives: Range<u32>,
     /// The `PrimitiveId` of the run's first.
@@ -103,9 +105,21 @@ pub fn batches<E>(number: usize, draw: &Draw, mut take: impl FnMut(Batch) -> Res
     if runs.is_empty() {
         return Ok(());
     }
+    // Instances of a small mesh are many to a piece.
+    if let [run] = &runs[..]
+        && let count @ ..=BATCH_PRIMITIVES = draw.state.topology.primitives_in(run.len() as u32)
+    {
+        let at_once = BATCH_PRIMITIVES / count;
+        return (0..draw.instances).step_by(at_once as usize).try_for_each(|done| {
+            let (first_instance, instances) =
+                (draw.first_instance.wrapping_add(done), at_once.min(draw.instances - done));
+            let piece = Piece { first_instance, instances, run_start: run.start, primitives: 0..count, first_id: 0 };
+            take(Batch { draw: number, pieces: [piece].into(), primitives: instances * count })
+        });
+    }
     let empty = || Batch { draw: number, pieces: SmallVec::new(), primitives: 0 };
     let mut batch = empty();
-    for instance in (0..draw.instances).map(|nth| draw.first_instance.wrapping_add(nth)) {
+    for first_instance in (0..draw.instances).map(|nth| draw.first_instance.wrapping_add(nth)) {
         let mut first_id = 0;
         for run in &runs {
             let (count, mut done) = (draw.state.topology.primitives_in(run.len() as u32), 0);
@@ -114,7 +128,13 @@ pub fn batches<E>(number: usize, draw: &Draw, mut take: impl FnMut(Batch) -> Res
                     take(std::mem::replace(&mut batch, empty()))?;
                 }
                 let more = (count - done).min(BATCH_PRIMITIVES - batch.primitives);
-                batch.pieces.push(Piece { instance, run_start: run.start, primitives: done..done + more, first_id });
+                batch.pieces.push(Piece {
+                    first_instance,
+                    instances: 1,
+                    run_start: run.start,
+                    primitives: done..done + more,
+                    first_id,
+                });
                 batch.primitives += more;
                 done += more;
             }
@@ -152,7 +172,24 @@ impl Assembled {
         self.instances.clear();
         self.primitives.clear();
         self.cache.resize(CACHE_SLOTS, 0);
-        batch.pieces.iter().for_each(|piece| self.add(draw, piece));
+        for piece in &batch.pieces {
+            let (first_vertex, first_primitive) = (self.indices.len(), self.primitives.len());
+            self.add(draw, piece);
+            self.repeat(piece, first_vertex..self.indices.len(), first_primitive..self.primitives.len());
+        }
+    }
+
+    /// Copies a piece's first instance for each of the others.
+    fn repeat(&mut self, piece: &Piece, vertices: Range<usize>, primitives: Range<usize>) {
+        for nth in 1..piece.instances {
+            let further = (nth as usize * vertices.len()) as u16;
+            self.indices.extend_from_within(vertices.clone());
+            self.instances.resize(self.indices.len(), piece.first_instance.wrapping_add(nth));
+            for original in primitives.clone() {
+                let Primitive { vertices: [a, b, c], id } = self.primitives[original];
+                self.primitives.push(Primitive { vertices: [a + further, b + further, c + further], id });
+            }
+        }
     }
 
     fn add(&mut self, draw: &Draw, piece: &Piece) {
@@ -205,6 +242,6 @@ impl Assembled {
             self.listed.extend((earlier..earlier + positions.len()).map(|vertex| vertex as u16));
             self.indices.extend(positions.map(|position| draw.first.wrapping_add(position)));
         }
-        self.instances.resize(self.indices.len(), piece.instance);
+        self.instances.resize(self.indices.len(), piece.first_instance);
     }
 }

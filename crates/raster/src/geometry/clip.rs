@@ -27,6 +27,8 @@ pub struct Projection {
     scale: [f32; 3],
     offset: [f32; 3],
     clips_depth: bool,
+    /// Whether the viewport lies well within the guard band, as all usual ones do.
+    is_guarded: bool,
 }
 
 impl Projection {
@@ -40,6 +42,7 @@ impl Projection {
             scale: [width / 2.0, height / 2.0, far - near],
             offset: [x + width / 2.0, y + height / 2.0, near],
             clips_depth: !state.depth_clamp,
+            is_guarded: [x, y, x + width, y + height].iter().all(|edge| (0.0..=MAX_SIZE as f32).contains(edge)),
         }
     }
 
@@ -56,6 +59,12 @@ impl Projection {
     /// A bit for each plane that a position is outside of.
     #[inline]
     pub fn outcode(&self, position: [f32; 4]) -> u8 {
+        let [x, y, z, w] = position;
+        let is_in_view = (x.abs() <= w) & (y.abs() <= w) & (z >= 0.0) & (z <= w) & (w > 1e-20) & (w < f32::INFINITY);
+        if is_in_view && self.is_guarded { 0 } else { self.exact_outcode(position) }
+    }
+
+    fn exact_outcode(&self, position: [f32; 4]) -> u8 {
         if !position.iter().all(|coordinate| coordinate.is_finite()) {
             return Self::INVALID;
         }
@@ -65,11 +74,11 @@ impl Projection {
 
     #[inline]
     pub fn project(&self, vertex: ClipVertex) -> Corner {
-        let inverse_w = 1.0 / vertex.position[3];
-        let [x, y, depth] = [0, 1, 2]
-            .map(|axis| vertex.position[axis] * inverse_w * f64::from(self.scale[axis]) + f64::from(self.offset[axis]));
-        let weights = vertex.weights.map(|weight| weight as f32);
-        Corner { at: [x, y].map(snap), depth: depth as f32, inverse_w: inverse_w as f32, weights }
+        let (ClipVertex { position, weights }, inverse_w) = (vertex, 1.0 / vertex.position[3]);
+        let along =
+            |axis: usize| position[axis] * inverse_w * f64::from(self.scale[axis]) + f64::from(self.offset[axis]);
+        let (at, weights) = ([snap(along(0)), snap(along(1))], [weights[0] as f32, weights[1] as f32]);
+        Corner { at, depth: along(2) as f32, inverse_w: inverse_w as f32, weights }
     }
 
     /// Sutherland and Hodgman's way: one plane at a time. Two vertices are a line, which stays one or vanishes.
@@ -112,6 +121,6 @@ fn between(from: &ClipVertex, to: &ClipVertex, share: f64) -> ClipVertex {
 pub fn snap(pixels: f64) -> i32 {
     /// Adding it leaves a rounded integer in the low bits, with no call to a library.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-    let [low, high] = GUARD_BAND.map(|edge| edge as i32 * SUBPIXELS);
+    let (low, high) = (GUARD_BAND[0] as i32 * SUBPIXELS, GUARD_BAND[1] as i32 * SUBPIXELS);
     ((pixels * f64::from(SUBPIXELS) + ROUNDER).to_bits() as i32).clamp(low, high)
 }

@@ -5,12 +5,12 @@ mod bins;
 mod clip;
 mod setup;
 
-use std::sync::atomic::{AtomicU32, Ordering};
+pub use assemble::{Batch, MOST_BATCH_VERTICES, batches};
+#[cfg(test)]
+pub use bins::Corner;
+pub use bins::{Binned, SUBPIXELS, Triangle};
 
-pub use assemble::{Batch, batches};
-pub use bins::{Binned, Corner, SUBPIXELS, Triangle};
-
-use crate::exchange::{VERTEX_GROUP, vertex, vertex_list};
+use crate::exchange::{VERTEX_GROUP, vertex_list};
 use crate::program::{Invocations, Stage, Work};
 use crate::render::{Failure, Ready, Worker};
 use assemble::Assembled;
@@ -19,43 +19,43 @@ use setup::Setup;
 /// One thread's part of the first step.
 pub struct Geometry<'a> {
     worker: Worker<'a>,
-    /// How much of the buffer of vertices is taken.
-    used_words: &'a AtomicU32,
     assembled: Assembled,
-    words: Vec<u32>,
+    outcodes: Vec<u16>,
 }
 
 impl<'a> Geometry<'a> {
-    pub fn new(worker: Worker<'a>, used_words: &'a AtomicU32) -> Self {
-        Self { worker, used_words, assembled: Assembled::default(), words: Vec::new() }
+    pub fn new(worker: Worker<'a>) -> Self {
+        Self { worker, assembled: Assembled::default(), outcodes: Vec::new() }
     }
 
-    pub fn process(&mut self, batch: &Batch) -> Result<Binned, Failure> {
+    pub fn process(&mut self, batch: &Batch, out: &mut Binned) -> Result<(), Failure> {
         let (ready, blamed) = (&self.worker.draws[batch.draw], Some((batch.draw, Stage::Vertex)));
         self.worker.poll(blamed)?;
         self.assembled.fill(ready.draw, batch);
-        let stride = ready.draw.program.linked.vertex_words;
-        let len = self.assembled.indices.len() as u32 * stride;
-        let first_word = self.used_words.fetch_add(len, Ordering::Relaxed);
-        self.shade(ready, first_word).map_err(|error| Failure { draw: blamed, error: error.into() })?;
+        self.shade(ready).map_err(|error| Failure { draw: blamed, error: error.into() })?;
 
-        let mut setup = Setup::new(self.worker.frame, &ready.draw.state);
-        if setup.can_draw() {
-            self.words.resize(len as usize, 0);
-            self.worker.vertices.read(4 * u64::from(first_word), bytemuck::cast_slice_mut(&mut self.words));
-            let headers = self.words.chunks_exact(stride as usize).filter_map(<[u32]>::first_chunk);
-            setup.add_vertices(headers.map(|header: &[u32; vertex::WORDS as usize]| header));
+        out.draw = batch.draw;
+        out.corners.clear();
+        out.triangles.clear();
+        if !ready.draw.state.rasterizer_discard {
+            let (count, layout) = (self.assembled.indices.len(), ready.kernels.vertex_layout);
+            let rows = count * layout.rows() as usize;
+            out.rows.resize(rows.max(out.rows.len()), [0.0; _]);
+            self.worker.vertices.read(0, bytemuck::cast_slice_mut(&mut out.rows[..rows]));
+            let mut setup = Setup::new(self.worker.frame, &ready.draw.state, layout, &mut self.outcodes, out);
+            setup.add_vertices(count);
             setup.add_primitives(&self.assembled.primitives);
         }
-        Ok(setup.into_bins(batch.draw, first_word))
+        out.sort();
+        Ok(())
     }
 
-    fn shade(&mut self, ready: &'a Ready<'a>, first_word: u32) -> Result<(), spirkit_runtime::KernelError> {
+    fn shade(&mut self, ready: &'a Ready<'a>) -> Result<(), spirkit_runtime::KernelError> {
         let (draw, Assembled { indices, instances, .. }) = (ready.draw, &self.assembled);
         let mut header = [0; vertex_list::WORDS as usize];
         for (field, value) in [
             (vertex_list::COUNT, indices.len() as u32),
-            (vertex_list::OUTPUT, first_word),
+            (vertex_list::OUTPUT, self.worker.start_of(self.worker.vertices)),
             (vertex_list::BASE_VERTEX, draw.indices.as_ref().map_or(draw.first, |it| it.vertex_offset as u32)),
             (vertex_list::BASE_INSTANCE, draw.first_instance),
             (vertex_list::DRAW_INDEX, draw.number),
@@ -69,6 +69,6 @@ impl<'a> Geometry<'a> {
             at += size_of_val(words) as u64;
         }
         let dispatch = self.worker.dispatch(draw, (indices.len() as u32).div_ceil(VERTEX_GROUP));
-        ready.vertex.kernel(&draw.program)?.run(&dispatch, Invocations(Work::Vertices { indices, instances }))
+        ready.kernels.vertex.kernel(&draw.program)?.run(&dispatch, Invocations(Work::Vertices { indices, instances }))
     }
 }

@@ -1,4 +1,6 @@
-//! Culls and clips primitives, and makes triangles on the screen of all three kinds.
+//! Culls and clips primitives, and puts all three kinds on the screen.
+
+use std::num::NonZeroU32;
 
 use smallvec::SmallVec;
 use spirkit_runtime::image::{Format, Numeric};
@@ -6,21 +8,13 @@ use spirkit_runtime::image::{Format, Numeric};
 use super::assemble::Primitive;
 use super::bins::{Binned, Corner, SUBPIXELS, Triangle};
 use super::clip::{ClipVertex, Projection, snap};
-use crate::exchange::{TileLayout, vertex};
+use crate::exchange::{Row, TileLayout, VertexLayout};
 use crate::rect::Rect;
 use crate::render::Frame;
 use crate::state::{CullMode, DepthBias, MAX_POINT_SIZE, PolygonMode, State, Topology};
 
 /// The weights that each vertex of a primitive has at itself.
 const OWN_WEIGHTS: [[f64; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
-
-struct Shaded {
-    position: [f32; 4],
-    point_size: f32,
-    outcode: u8,
-    /// A bit for each cull distance that is negative.
-    culled: u16,
-}
 
 pub struct Setup<'a> {
     state: &'a State,
@@ -31,14 +25,21 @@ pub struct Setup<'a> {
     scissor: Rect,
     /// The pixels whose centres are in the viewport.
     viewport: Rect,
-    vertices: Vec<Shaded>,
-    /// It starts with one for each vertex.
-    corners: Vec<Corner>,
-    triangles: Vec<Triangle>,
+    layout: VertexLayout,
+    /// Each vertex's outcode, and above that a bit for each cull distance that is negative.
+    outcodes: &'a mut Vec<u16>,
+    /// Its corners start with one for each vertex.
+    out: &'a mut Binned,
 }
 
 impl<'a> Setup<'a> {
-    pub fn new(frame: &Frame<'_>, state: &'a State) -> Self {
+    pub fn new(
+        frame: &Frame<'_>,
+        state: &'a State,
+        layout: VertexLayout,
+        outcodes: &'a mut Vec<u16>,
+        out: &'a mut Binned,
+    ) -> Self {
         let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
             let (from, to) = (state.viewport.origin[axis], state.viewport.origin[axis] + state.viewport.size[axis]);
             [from.min(to), from.max(to)].map(|edge| (edge - 0.5).ceil() as i32)
@@ -50,28 +51,29 @@ impl<'a> Setup<'a> {
             depth_format: frame.layout.formats[TileLayout::DEPTH],
             scissor: state.scissor.intersection(frame.area),
             viewport: Rect { left, top, right, bottom },
-            vertices: Vec::new(),
-            corners: Vec::new(),
-            triangles: Vec::new(),
+            layout,
+            outcodes,
+            out,
         }
     }
 
-    pub fn can_draw(&self) -> bool {
-        !self.state.rasterizer_discard && !self.scissor.is_empty()
+    /// A vertex's position, and its extras.
+    fn vertex(&self, vertex: u16) -> (Row, Row) {
+        let rows = &self.out.rows[usize::from(vertex) * self.layout.rows() as usize..][..self.layout.rows() as usize];
+        (rows[0], rows[rows.len() - 1])
     }
 
-    pub fn add_vertices<'w>(&mut self, headers: impl Iterator<Item = &'w [u32; vertex::WORDS as usize]>) {
-        let count = headers.size_hint().1.unwrap_or(0);
-        self.vertices.reserve(count);
-        self.corners.reserve(count);
-        for header in headers {
-            let position = std::array::from_fn(|axis| f32::from_bits(header[vertex::POSITION as usize + axis]));
-            let point_size = f32::from_bits(header[vertex::POINT_SIZE as usize]);
-            let (outcode, culled) = (self.projection.outcode(position), header[vertex::CULLED as usize] as u16);
-            self.vertices.push(Shaded { position, point_size, outcode, culled });
-            let unclipped = ClipVertex { position: position.map(f64::from), weights: OWN_WEIGHTS[0] };
-            self.corners.push(self.projection.project(unclipped));
-        }
+    pub fn add_vertices(&mut self, count: usize) {
+        let (projection, layout) = (&self.projection, self.layout);
+        let vertices = self.out.rows.chunks_exact(layout.rows() as usize).take(count);
+        self.outcodes.clear();
+        self.outcodes.extend(vertices.clone().map(|rows| {
+            let culled =
+                if layout.has_extras { rows[rows.len() - 1][VertexLayout::CULLED as usize].to_bits() } else { 0 };
+            u16::from(projection.outcode(rows[0])) | (culled as u16) << u8::BITS
+        }));
+        let unclipped = |rows: &[Row]| ClipVertex { position: rows[0].map(f64::from), weights: OWN_WEIGHTS[0] };
+        self.out.corners.extend(vertices.map(|rows| projection.project(unclipped(rows))));
     }
 
     pub fn add_primitives(&mut self, primitives: &[Primitive]) {
@@ -80,17 +82,20 @@ impl<'a> Setup<'a> {
         if self.state.topology != Topology::PointList {
             self.scissor = self.scissor.intersection(self.viewport);
         }
-        self.triangles.reserve(primitives.len());
+        self.out.triangles.reserve(primitives.len());
         for &primitive in primitives {
-            let [a, b, c] = primitive.vertices.map(|vertex| &self.vertices[usize::from(vertex)]);
-            let outside_any = a.outcode | b.outcode | c.outcode;
-            let is_hidden = a.outcode & b.outcode & c.outcode != 0 || a.culled & b.culled & c.culled != 0;
-            if is_hidden || outside_any & Projection::INVALID != 0 {
+            let [a, b, c] = of_vertices(primitive, self.outcodes);
+            let outside_any = (a | b | c) as u8;
+            if a & b & c != 0 || outside_any & Projection::INVALID != 0 {
                 continue;
             }
             match each {
                 3 if outside_any == 0 && mode == PolygonMode::Fill => self.whole_triangle(primitive),
                 3 => self.polygon(primitive),
+                2 if outside_any == 0 => {
+                    let [from, to] = [0, 1].map(|at| self.out.corners[usize::from(primitive.vertices[at])]);
+                    self.line(from, Corner { weights: [1.0, 0.0], ..to }, Triangle::of(primitive));
+                }
                 2 => {
                     if let [from, to] = self.clipped(primitive, 2)[..] {
                         self.line(from, to, Triangle::of(primitive));
@@ -101,22 +106,16 @@ impl<'a> Setup<'a> {
         }
     }
 
-    pub fn into_bins(self, draw: usize, first_word: u32) -> Binned {
-        Binned::new(draw, first_word, self.corners, self.triangles)
-    }
-
     /// The common case, whose corners are the vertices' own.
     #[inline]
     fn whole_triangle(&mut self, primitive: Primitive) {
-        let corners = primitive.vertices.map(|vertex| &self.corners[usize::from(vertex)]);
+        let corners @ [a, b, c] = of_vertices(primitive, &self.out.corners);
         let area = Corner::doubled_area(corners);
         let Some(is_front) = self.facing(area) else { return };
-        let pixels = self.pixels_of(corners);
+        let pixels = self.pixels_of([a.at, b.at, c.at, c.at]);
         if area != 0 && !pixels.is_empty() {
             let depth_bias = self.state.depth_bias.map_or(0.0, |bias| self.depth_bias(bias, corners));
-            let corners = primitive.vertices.map(u32::from);
-            let whole = Triangle { corners, is_whole: true, is_front, depth_bias, ..Triangle::of(primitive) };
-            self.triangles.push(whole.within(pixels));
+            self.out.triangles.push(Triangle { is_front, depth_bias, ..Triangle::of(primitive) }.within(pixels));
         }
     }
 
@@ -132,7 +131,7 @@ impl<'a> Setup<'a> {
 
     fn clipped(&self, primitive: Primitive, count: usize) -> SmallVec<[Corner; 10]> {
         let vertex = |at: usize| ClipVertex {
-            position: self.vertices[usize::from(primitive.vertices[at])].position.map(f64::from),
+            position: self.vertex(primitive.vertices[at]).0.map(f64::from),
             weights: OWN_WEIGHTS[at],
         };
         let polygon = self.projection.clip((0..count).map(vertex).collect());
@@ -159,63 +158,52 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// A parallelogram. With one sample it is widened along the minor axis, which gives a pixel for each step along the
-    /// major one, and with more it is a rectangle.
+    /// A rectangle, as Vulkan's strict lines are.
     fn line(&mut self, from: Corner, to: Corner, like: Triangle) {
         let [dx, dy] = [0, 1].map(|axis| f64::from(to.at[axis] - from.at[axis]));
         if dx == 0.0 && dy == 0.0 {
             return;
         }
         let half = f64::from(limited(self.state.line_width)) / 2.0;
-        let aside = if self.is_multisampled {
-            [-dy, dx].map(|step| step * half / dx.hypot(dy))
-        } else if dx.abs() >= dy.abs() {
-            [0.0, half]
-        } else {
-            [half, 0.0]
-        };
-        let [x, y] = aside.map(snap);
-        self.quad([from.moved([x, y]), to.moved([x, y]), to.moved([-x, -y]), from.moved([-x, -y])], like);
+        let scale = half / (dx * dx + dy * dy).sqrt();
+        let (x, y) = (snap(-dy * scale), snap(dx * scale));
+        self.add([from.moved([x, y]), to.moved([x, y]), from.moved([-x, -y])], Triangle { is_doubled: true, ..like });
     }
 
     fn point_of(&mut self, vertex: u16, like: Triangle) {
-        let Shaded { position: [x, y, _, w], point_size, outcode, .. } = self.vertices[usize::from(vertex)];
-        if outcode != 0 || x.abs() > w || y.abs() > w {
+        let ([x, y, _, w], extras) = self.vertex(vertex);
+        let point_size = extras[VertexLayout::POINT_SIZE as usize];
+        if self.outcodes[usize::from(vertex)] as u8 != 0 || x.abs() > w || y.abs() > w {
             return;
         }
-        let (centre, half) = (self.corners[usize::from(vertex)], snap(f64::from(limited(point_size)) / 2.0));
+        let (centre, half) = (self.out.corners[usize::from(vertex)], snap(f64::from(limited(point_size)) / 2.0));
         // With the same vertex three times the weights change nothing, so they can carry `PointCoord`.
-        let corners = [[0, 0], [1, 0], [1, 1], [0, 1]].map(|corner: [i32; 2]| Corner {
-            weights: corner.map(|side| side as f32),
-            ..centre.moved(corner.map(|side| (2 * side - 1) * half))
-        });
-        self.quad(corners, Triangle { vertices: [vertex; 3], ..like });
+        let corner = |by, weights| Corner { weights, ..centre.moved(by) };
+        let corners =
+            [corner([-half, -half], [0.0, 0.0]), corner([half, -half], [1.0, 0.0]), corner([-half, half], [0.0, 1.0])];
+        self.add(corners, Triangle { vertices: [vertex; 3], is_doubled: true, ..like });
     }
 
-    fn quad(&mut self, [a, b, c, d]: [Corner; 4], like: Triangle) {
-        self.add([a, b, c], like);
-        self.add([a, c, d], like);
-    }
-
+    #[inline]
     fn add(&mut self, corners: [Corner; 3], like: Triangle) {
-        let pixels = self.pixels_of(corners.each_ref());
-        if !pixels.is_empty() && Corner::doubled_area(corners.each_ref()) != 0 {
-            let first = self.corners.len() as u32;
-            self.corners.extend(corners);
-            self.triangles.push(Triangle { corners: [first, first + 1, first + 2], ..like }.within(pixels));
+        let [a, b, c] = &corners;
+        let opposite = [b.at[0] + c.at[0] - a.at[0], b.at[1] + c.at[1] - a.at[1]];
+        let pixels = self.pixels_of([a.at, b.at, c.at, if like.is_doubled { opposite } else { c.at }]);
+        if !pixels.is_empty() && Corner::doubled_area([a, b, c]) != 0 {
+            let own_corners = NonZeroU32::new(self.out.corners.len() as u32);
+            self.out.corners.extend_from_slice(&corners);
+            self.out.triangles.push(Triangle { own_corners, ..like }.within(pixels));
         }
     }
 
-    /// Those that may have a sample in a triangle.
-    #[inline]
-    fn pixels_of(&self, corners: [&Corner; 3]) -> Rect {
+    /// Those that may have a sample within some points.
+    #[inline(always)]
+    fn pixels_of(&self, [a, b, c, d]: [[i32; 2]; 4]) -> Rect {
         let (first, last) = if self.is_multisampled { (0, SUBPIXELS - 1) } else { (SUBPIXELS / 2, SUBPIXELS / 2) };
-        let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
-            let [a, b, c] = corners.map(|corner| corner.at[axis]);
-            let (least, most) = (a.min(b).min(c), a.max(b).max(c));
-            [(least - last + SUBPIXELS - 1).div_euclid(SUBPIXELS), (most - first).div_euclid(SUBPIXELS) + 1]
-        });
-        Rect { left, top, right, bottom }.intersection(self.scissor)
+        let from =
+            |axis: usize| (a[axis].min(b[axis]).min(c[axis].min(d[axis])) - last + SUBPIXELS - 1) >> SUBPIXELS.ilog2();
+        let to = |axis: usize| ((a[axis].max(b[axis]).max(c[axis].max(d[axis])) - first) >> SUBPIXELS.ilog2()) + 1;
+        Rect { left: from(0), top: from(1), right: to(0), bottom: to(1) }.intersection(self.scissor)
     }
 
     fn depth_bias(&self, bias: DepthBias, corners: [&Corner; 3]) -> f32 {
@@ -231,17 +219,18 @@ impl<'a> Setup<'a> {
                 f32::from_bits(farthest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
             }
         };
-        let slope = match Corner::gradients(corners) {
-            Some(gradients) => gradients.of(depths.map(f64::from)).map(f64::abs).into_iter().fold(0.0, f64::max),
-            None => 0.0,
-        };
-        let sum = slope as f32 * bias.slope + unit * bias.constant;
+        let sum = Corner::depth_slope(corners) as f32 * bias.slope + unit * bias.constant;
         match bias.clamp {
             most if most > 0.0 => sum.min(most),
             least if least < 0.0 => sum.max(least),
             _ => sum,
         }
     }
+}
+
+#[inline(always)]
+fn of_vertices<T>(Primitive { vertices: [a, b, c], .. }: Primitive, items: &[T]) -> [&T; 3] {
+    [&items[usize::from(a)], &items[usize::from(b)], &items[usize::from(c)]]
 }
 
 /// A point's size or a line's width. NaN gives 1.

@@ -103,6 +103,13 @@ impl<'c, 'a> Blender<'c, 'a> {
                 BlendFactor::One => value,
                 _ => code.fmul(value, self.factor(factor, at, operands)),
             };
+            if equation.op == BlendOp::Add && !matches!(equation.destination, BlendFactor::Zero | BlendFactor::One) {
+                return code.fma(
+                    destination,
+                    self.factor(equation.destination, at, operands),
+                    weighted(source, equation.source),
+                );
+            }
             let terms = || (weighted(source, equation.source), weighted(destination, equation.destination));
             match equation.op {
                 BlendOp::Min => code.fmin(source, destination),

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use spirkit_ir::scalar::{Alu, Num, Prim};
 use spirkit_ir::{
     Binding, Decorations, Editor, Function, Global, GlobalId, Op, Origin, Pure, Scalar, ScalarKind, Shader, Space,
-    Target, Terminator, Type, TypeId, Value,
+    SubgroupOp, Target, Terminator, Type, TypeId, Value,
 };
 use spirkit_runtime::image::Math;
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionModel};
@@ -172,6 +172,11 @@ impl<'a> Code<'a> {
     /// Unlike [`Math::both`], it does not look at `second` where `first` is false, where it may be unset.
     pub fn and_then(&self, first: Value, second: Value) -> Value {
         self.apply(Prim::Select, Num::Bool, &[first, second, self.boolean(false)])
+    }
+
+    /// One whose result has the type of its first operand.
+    pub fn subgroup(&self, op: SubgroupOp, args: &[Value]) -> Value {
+        self.edit(|editor| editor.emit(Op::Subgroup(op), editor.ty(args[0]), args))
     }
 
     /// What is written meanwhile is said to come from `origin`.

@@ -1,19 +1,17 @@
-//! The depth bounds test, the stencil test and the depth test of one sample.
+//! The depth bounds test, the stencil test and the depth test of one sample, for draws whose kernel does them.
 
 use spirkit_ir::Value;
 use spirkit_ir::scalar::{Num, Prim};
-use spirkit_runtime::image::{Format, Numeric};
+use spirkit_runtime::image::Format;
 
 use super::code::{Code, Words};
-use crate::exchange::{TileLayout, fragment_list, triangle};
+use crate::exchange::{TileLayout, depth_mask, fragment_list};
 use crate::state::{FragmentOps, StencilFace, StencilOp};
 
-/// The tests of one triangle.
 pub struct Tests<'c, 'a> {
     code: &'c Code<'a>,
     ops: &'c FragmentOps,
     depth_format: Option<Format>,
-    tests_stencil: bool,
     depth_range: [Value; 2],
     depth_bounds: [Value; 2],
     is_front: Value,
@@ -42,17 +40,18 @@ impl<'c, 'a> Tests<'c, 'a> {
         ops: &'c FragmentOps,
         layout: &TileLayout,
         list: Words<'_, '_>,
-        record: Words<'_, '_>,
+        is_front: Value,
     ) -> Self {
-        let [compare_mask, write_mask, reference] = [0, 1, 2].map(|word| record.int(triangle::STENCIL + word));
+        let [compare_mask, write_mask, reference] = [0, 1, 2].map(|word| {
+            code.select(is_front, list.int(fragment_list::STENCIL + word), list.int(fragment_list::STENCIL + 3 + word))
+        });
         Self {
             code,
             ops,
             depth_format: layout.formats[TileLayout::DEPTH],
-            tests_stencil: ops.stencil_test && layout.formats[TileLayout::STENCIL].is_some(),
             depth_range: list.floats(fragment_list::DEPTH_RANGE),
             depth_bounds: list.floats(fragment_list::DEPTH_BOUNDS),
-            is_front: code.is_set(record.int(triangle::IS_FRONT)),
+            is_front,
             compare_mask,
             write_mask,
             reference,
@@ -79,18 +78,13 @@ impl<'c, 'a> Tests<'c, 'a> {
             if ops.depth_test {
                 let clamped = code.clamp(depth, self.depth_range[0], self.depth_range[1]);
                 let new = code.apply(Prim::Resize(Num::I32), format.word(), &code.encode(format, [clamped; 4]));
-                depth_passes = match (format.numeric(), format.channels()[0]) {
-                    (Numeric::Unorm, Some(channel)) => {
-                        let stored = code.and(old, code.int((1 << channel.bits) - 1));
-                        code.compare(ops.depth_compare, Num::I32, new, stored)
-                    }
-                    _ => code.compare(ops.depth_compare, Num::F32, new, old),
-                };
+                depth_passes =
+                    code.compare(ops.depth_compare, Num::I32, new, code.and(old, code.int(depth_mask(format))));
                 depths = Some((old, new));
             }
         }
         let (mut passes, mut stencil) = (code.both(in_bounds, depth_passes), None);
-        if self.tests_stencil {
+        if ops.stencil_test {
             let old = stencil_texel.int(0);
             let [front, back] = ops.stencil.map(|face| self.test_stencil(face, old, depth_passes));
             let by_face = |ty, front, back| {

@@ -1,10 +1,12 @@
-//! The fragment kernel: one workgroup walks a list of triangles and their blocks, with a lane for each pixel.
+//! The fragment kernel: one workgroup walks a list of quads, a few at a time, with a lane for each pixel.
 //!
-//! Blocks lie on a fixed grid, so a pixel always falls to the same lane, and that lane meets its triangles in order.
-//! Attachments are stored for all lanes, those that changed nothing too, which lets the JIT move whole vectors.
+//! A pixel always falls to the same lane, which meets its triangles in order. Attachments are stored for all lanes,
+//! those that changed nothing too, which lets the JIT move whole quads.
+
+use std::ops::Range;
 
 use spirkit_ir::scalar::Num;
-use spirkit_ir::{ConstantValue, Op, Scalar, Shader, Space, SubgroupOp, Type, Value};
+use spirkit_ir::{ConstantValue, Shader, Space, SubgroupOp, Value};
 use spirkit_spirv::BuiltIn;
 
 use super::Linked;
@@ -13,10 +15,12 @@ use super::code::{Code, Words, wrap};
 use super::depth_stencil::{Tested, Tests};
 use super::fragment_ops::FragmentShader;
 use super::interface::{Interpolation, Port, Sampling, Slot, of_subgroups};
-use super::interpolate::{self, Interpolator, Point};
+use super::interpolate::{self, Interpolator, Point, Record};
+use super::plan::Timing;
 use super::vertex::MOST_DISTANCES;
 use crate::exchange::{
-    self, BLOCK_SIDE, LANES, LIST_WORDS, SAMPLE_SHIFT, TILE_SIDE, TileLayout, Y_SHIFT, fragment_list, triangle,
+    self, BLOCK_SIDE, BLOCKS_ACROSS, LANES, LIST_WORDS, Plane, RECORDS, ROW_WORDS, TileLayout, fragment_list, quad,
+    triangle,
 };
 use crate::state::{FragmentOps, MAX_COLOR_ATTACHMENTS};
 
@@ -25,6 +29,10 @@ pub struct FragmentKey {
     pub layout: TileLayout,
     pub ops: FragmentOps,
     pub counts_samples: bool,
+    /// Whether the shader also runs where nothing is covered, which saves masks if it can do no harm there.
+    pub runs_every_lane: bool,
+    /// Of its workgroup.
+    pub lanes: u32,
 }
 
 pub fn provides(space: Space, built_in: BuiltIn) -> Option<(Num, u32)> {
@@ -42,62 +50,36 @@ pub fn provides(space: Space, built_in: BuiltIn) -> Option<(Num, u32)> {
     }
 }
 
-/// When depth and stencil are tested.
-#[derive(Clone, Copy, PartialEq)]
-enum Timing {
-    /// Tested and written before the shader runs.
-    Early,
-    /// Tested before, to save running it, and written after, for the samples that it has left.
-    EarlyTestLateWrite,
-    Late,
-}
-
-fn timing(shader: &FragmentShader, key: &FragmentKey) -> Timing {
-    let (interface, survey) = (&shader.interface, &shader.interface.survey);
-    let writes = |built_in| interface.output(Slot::BuiltIn(built_in, 0)).is_some();
-    let drops_samples = survey.discards || writes(BuiltIn::SampleMask) || key.ops.alpha_to_coverage;
-    let tests_stencil = key.ops.stencil_test && key.layout.formats[TileLayout::STENCIL].is_some();
-    if shader.tests_early {
-        Timing::Early
-    } else if survey.has_side_effects || writes(BuiltIn::FragDepth) || tests_stencil && drops_samples {
-        Timing::Late
-    } else if tests_stencil {
-        // A sample that fails changes the stencil too.
-        Timing::Early
-    } else {
-        Timing::EarlyTestLateWrite
-    }
-}
-
 pub fn kernel(linked: &Linked, key: &FragmentKey) -> Shader {
     let mut shader = linked.fragment.lowered(key.layout.samples);
-    wrap(&mut shader, LANES, |code, shade| {
+    wrap(&mut shader, key.lanes, |code, shade| {
         let list_start = code.mul(code.built_in(BuiltIn::WorkgroupId, 1), code.int(LIST_WORDS));
         let list = code.buffer(exchange::LISTS, "the list of triangles", false).skip(list_start);
         let lane = code.built_in(BuiltIn::LocalInvocationIndex, 0);
-        let tile = code.buffer(exchange::TILES, "an attachment", true).skip(list.int(fragment_list::TILE)).skip(lane);
+        let tile = code.buffer(exchange::TILES, "an attachment", true).skip(list.int(fragment_list::TILE));
         if key.counts_samples {
-            tile.set(0, code.int(0));
+            tile.skip(lane).set(0, code.int(0));
         }
         let (shader, shades_samples) = (&linked.fragment, linked.shades_samples(&key.ops, key.layout.samples));
-        let block_words = 1 + if shades_samples { 1 } else { key.layout.samples };
+        let context = Context { code, shader, key, shades_samples, list, tile, lane };
         let blender = Blender::new(code, &key.ops, list.floats(fragment_list::BLEND_CONSTANTS));
 
-        code.walk(code.int(fragment_list::WORDS), list.int(fragment_list::END), |start| {
-            let record = list.skip(start);
-            let (end, triangle) = (record.int(triangle::END), Interpolator::new(code, record, &linked.varyings));
-            let tests = Tests::new(code, &key.ops, &key.layout, list, record);
-            code.walk(code.add(start, code.int(triangle::WORDS)), end, |at| {
-                let context = Context { code, shader, key, shades_samples, list, record, tile, lane };
-                let block = Block::new(context, &triangle, list.skip(at));
-                code.set(code.variable(shader.variables.record), code.add(list_start, start));
-                block.draw(&tests, &blender, shade);
-                code.add(at, code.int(block_words))
-            });
-            end
+        code.walk(code.int(quad::FIRST), list.int(fragment_list::END), |at| {
+            let own = list.skip(at).skip_each(code.shr(lane, code.int(2)), 4 * quad::WORDS);
+            let (place, coverage) = (own.int(0), own.int(1));
+            let record = code.mul(field(code, place, quad::RECORD), code.int(ROW_WORDS));
+            code.set(code.variable(shader.variables.record), code.add(code.add(list_start, code.int(RECORDS)), record));
+            let own_word = list.skip(code.int(RECORDS)).skip(record).skip(field(code, lane, 0..2));
+            let triangle = Interpolator::new(code, Record::ByQuads(own_word, Default::default()), &linked.varyings);
+            Fragment::new(context, &triangle, place, coverage).draw(&blender, shade);
+            code.add(at, code.int(key.lanes / 4 * quad::WORDS))
         });
     });
     shader
+}
+
+fn field(code: &Code<'_>, word: Value, bits: Range<u32>) -> Value {
+    code.and(code.shr(word, code.int(bits.start)), code.int((1 << bits.len()) - 1))
 }
 
 #[derive(Clone, Copy)]
@@ -107,8 +89,6 @@ struct Context<'c, 'a> {
     key: &'c FragmentKey,
     shades_samples: bool,
     list: Words<'c, 'a>,
-    record: Words<'c, 'a>,
-    /// This lane's first word in the thread's tile.
     tile: Words<'c, 'a>,
     lane: Value,
 }
@@ -119,56 +99,59 @@ struct Sample {
     /// In its pixel, and from the triangle's origin.
     position: Point,
     at: Point,
-    /// The lanes that the triangle covers.
-    mask: Value,
-    /// Which of the tile's blocks of samples it is.
+    /// Where its bits start in the quad's coverage.
+    first_bit: u32,
+    /// Which of the tile's blocks of samples it is in.
     index: Value,
 }
 
-struct Block<'c, 'a> {
+struct Fragment<'c, 'a> {
     context: Context<'c, 'a>,
     triangle: &'c Interpolator<'c, 'a>,
+    quad_coverage: Value,
     pixel: [Value; 2],
     corner: Point,
     samples: Vec<Sample>,
 }
 
-impl<'c, 'a> Block<'c, 'a> {
-    fn new(context: Context<'c, 'a>, triangle: &'c Interpolator<'c, 'a>, entry: Words<'c, 'a>) -> Self {
-        let Context { code, key, lane, .. } = context;
-        let field = |word, shift: u32, mask: u32| code.and(code.shr(word, code.int(shift)), code.int(mask));
-        let (place, count) = (entry.int(0), key.layout.samples);
-        let [x, y] = [0, Y_SHIFT].map(|shift| field(place, shift, (1 << Y_SHIFT) - 1));
-        // As `pixel_of_lane` has it.
-        let in_block = [0, 1].map(|axis| code.or(field(lane, axis, 1), field(lane, axis + 1, 2)));
-        let pixel = [code.add(x, in_block[0]), code.add(y, in_block[1])];
+impl<'c, 'a> Fragment<'c, 'a> {
+    /// From the two words of its quad.
+    fn new(context: Context<'c, 'a>, triangle: &'c Interpolator<'c, 'a>, place: Value, quad_coverage: Value) -> Self {
+        let Context { code, key, list, lane, .. } = context;
+        let (block, count, bits) = (field(code, place, quad::BLOCK), key.layout.samples, BLOCKS_ACROSS.ilog2());
+        let pixel = [0, 1].map(|axis| {
+            // As `pixel_of_lane` has it.
+            let [low, high] = [axis, axis + 2].map(|bit| field(code, lane, bit..bit + 1));
+            let in_first_block = code.add(list.int(fragment_list::CORNER + axis), code.add(low, code.add(high, high)));
+            let blocks = field(code, block, axis * bits..(axis + 1) * bits);
+            code.add(in_first_block, code.mul(blocks, code.int(BLOCK_SIDE as u32)))
+        });
         let corner = triangle.corner_of(pixel);
 
-        let blocks_across = (TILE_SIDE / BLOCK_SIDE) as u32;
-        let [column, row] = [x, y].map(|at| field(at, BLOCK_SIDE.ilog2(), blocks_across - 1));
-        let first_index = code.mul(code.add(code.mul(row, code.int(blocks_across)), column), code.int(count));
-        let sample = |number, position, mask_word| {
+        let first_index = code.mul(block, code.int(count));
+        let sample = |number, position, first_bit| {
             let (at, index) = (interpolate::moved(code, corner, position), code.add(first_index, number));
-            Sample { number, position, at, mask: entry.int(mask_word), index }
+            Sample { number, position, at, first_bit, index }
         };
         let samples = if context.shades_samples {
-            let number = code.shr(place, code.int(SAMPLE_SHIFT));
-            vec![sample(number, interpolate::position(code, count, number), 1)]
+            let number = field(code, place, quad::SAMPLE.start..quad::SAMPLE.start + count.ilog2());
+            vec![sample(number, interpolate::position(code, count, number), 0)]
         } else {
-            let fixed = |it: u32| sample(code.int(it), interpolate::fixed_position(code, count, it as usize), 1 + it);
+            let fixed = |it: u32| sample(code.int(it), interpolate::fixed_position(code, count, it as usize), 4 * it);
             (0..count).map(fixed).collect()
         };
-        Self { context, triangle, pixel, corner, samples }
+        Self { context, triangle, quad_coverage, pixel, corner, samples }
     }
 
-    fn draw(&self, tests: &Tests<'_, '_>, blender: &Blender<'_, '_>, shade: &dyn Fn()) {
-        let Context { code, shader, key, lane, .. } = self.context;
+    fn draw(&self, blender: &Blender<'_, '_>, shade: &dyn Fn()) {
+        let Context { code, shader, key, list, .. } = self.context;
+        let tests = Tests::new(code, &key.ops, &key.layout, list, self.is_front());
         let mut covered: Vec<Value> = self.samples.iter().map(|sample| self.is_covered(sample)).collect();
         let coverage = self.bits(&covered);
-        let timing = timing(shader, key);
+        let timing = shader.timing(&key.ops);
         let mut tested = Vec::new();
         if timing != Timing::Late {
-            tested = self.test(tests, None);
+            tested = self.test(&tests, None);
             for (covered, tested) in covered.iter_mut().zip(&tested) {
                 if timing == Timing::Early {
                     tests.write(tested, *covered);
@@ -178,24 +161,20 @@ impl<'c, 'a> Block<'c, 'a> {
         }
 
         let is_live = code.any(covered.iter().copied());
-        let any_is_live = code.edit(|editor| {
-            let ty = editor.shader.types.intern(Type::Scalar(Scalar::BOOL));
-            editor.emit(Op::Subgroup(SubgroupOp::Any), ty, &[is_live])
-        });
-        code.when(any_is_live, || {
+        code.when(code.subgroup(SubgroupOp::Any, &[is_live]), || {
             self.start_invocation(is_live, coverage);
-            let mut runs = is_live;
-            if shader.interface.survey.needs_quads {
-                let quad = code.shl(code.int(0b1111), code.and(lane, code.int(!3)));
-                runs = code.any(self.samples.iter().map(|sample| code.is_set(code.and(sample.mask, quad))));
+            let runs = if shader.interface.survey.needs_quads { code.is_set(self.quad_coverage) } else { is_live };
+            if key.runs_every_lane {
+                shade()
+            } else {
+                code.when(runs, shade)
             }
-            code.when(runs, shade);
 
             for (covered, sample) in covered.iter_mut().zip(&self.samples) {
                 *covered = self.survives(*covered, sample);
             }
             if timing == Timing::Late {
-                tested = self.test(tests, shader.interface.output(Slot::BuiltIn(BuiltIn::FragDepth, 0)));
+                tested = self.test(&tests, shader.interface.output(Slot::BuiltIn(BuiltIn::FragDepth, 0)));
             }
             if timing != Timing::Early {
                 for (covered, tested) in covered.iter_mut().zip(&tested) {
@@ -208,9 +187,14 @@ impl<'c, 'a> Block<'c, 'a> {
         });
     }
 
+    fn is_front(&self) -> Value {
+        self.context.code.is_set(self.triangle.word(triangle::IS_FRONT))
+    }
+
     fn is_covered(&self, sample: &Sample) -> Value {
         let Context { code, shader, lane, .. } = self.context;
-        let mut covered = code.is_set(code.and(sample.mask, code.shl(code.int(1), lane)));
+        let bit = code.shl(code.int(1 << sample.first_bit), field(code, lane, 0..2));
+        let mut covered = code.is_set(code.and(self.quad_coverage, bit));
         for &slot in &shader.clip_distances {
             let distance = self.triangle.value(slot, sample.at, Interpolation::Perspective);
             covered = code.both(covered, code.fat_most(code.float(0.0), distance));
@@ -228,15 +212,17 @@ impl<'c, 'a> Block<'c, 'a> {
 
     /// This lane's first word of a sample in a plane. The texel's next word is `LANES` further on.
     fn texel(&self, plane: usize, sample: &Sample) -> Words<'c, 'a> {
-        let Context { code, key, tile, .. } = self.context;
+        let Context { code, key, tile, lane, .. } = self.context;
         let words = key.layout.formats[plane].map_or(1, |format| format.word_count());
-        tile.skip(code.int(key.layout.plane_start(plane))).skip_each(sample.index, 4 * words * LANES)
+        let in_first_block =
+            tile.skip(code.int(key.layout.plane_start(plane))).skip(field(code, lane, 0..LANES.ilog2()));
+        in_first_block.skip_each(sample.index, 4 * words * LANES)
     }
 
     fn test(&self, tests: &Tests<'_, '_>, replaced_depth: Option<&Port>) -> Vec<Tested<'c, 'a>> {
         let replaced = replaced_depth.map(|port| port.read(self.context.code)[0]);
         let test = |sample: &Sample| {
-            let depth = replaced.unwrap_or_else(|| self.triangle.depth(sample.at));
+            let depth = replaced.unwrap_or_else(|| self.triangle.plane(Plane::Depth, sample.at));
             tests.test(depth, self.texel(TileLayout::DEPTH, sample), self.texel(TileLayout::STENCIL, sample))
         };
         self.samples.iter().map(test).collect()
@@ -244,7 +230,7 @@ impl<'c, 'a> Block<'c, 'a> {
 
     /// Gives the shader's variables the values that a new invocation has.
     fn start_invocation(&self, is_live: Value, coverage: Value) {
-        let Context { code, shader, key, list, record, shades_samples, .. } = self.context;
+        let Context { code, shader, key, list, shades_samples, .. } = self.context;
         code.edit(|editor| {
             for id in editor.shader.globals.handles().filter(|id| shader.interface.survey.written.contains(id)) {
                 let pointer = editor.global(id);
@@ -287,15 +273,15 @@ impl<'c, 'a> Block<'c, 'a> {
                 (_, Sampling::Sample) if port.is_varying() => self.triangle.value(slot, at, port.interpolation),
                 (Slot::BuiltIn(built_in, component), _) => match (built_in, component as usize) {
                     (BuiltIn::FragCoord, axis @ (0 | 1)) => code.fadd(code.to_float(self.pixel[axis]), position[axis]),
-                    (BuiltIn::FragCoord, 2) => self.triangle.depth(at),
-                    (BuiltIn::FragCoord, _) => self.triangle.inverse_w(at),
+                    (BuiltIn::FragCoord, 2) => self.triangle.plane(Plane::Depth, at),
+                    (BuiltIn::FragCoord, _) => self.triangle.plane(Plane::InverseW, at),
                     (BuiltIn::PointCoord, axis) => self.triangle.weights(at_centre, Interpolation::Perspective)[axis],
                     (BuiltIn::SamplePosition, axis) => first.position[axis],
                     (BuiltIn::SampleId, _) => first.number,
                     (BuiltIn::SampleMask, _) => coverage,
-                    (BuiltIn::FrontFacing, _) => code.is_set(record.int(triangle::IS_FRONT)),
+                    (BuiltIn::FrontFacing, _) => self.is_front(),
                     (BuiltIn::HelperInvocation, _) => code.not(is_live),
-                    (BuiltIn::PrimitiveId, _) => record.int(triangle::PRIMITIVE_ID),
+                    (BuiltIn::PrimitiveId, _) => self.triangle.word(triangle::PRIMITIVE_ID),
                     (BuiltIn::ViewIndex, _) => view,
                     (BuiltIn::Layer | BuiltIn::ViewportIndex, _) => code.int(0),
                     _ => code.built_in(built_in, component),
@@ -342,10 +328,11 @@ impl<'c, 'a> Block<'c, 'a> {
     }
 
     fn count(&self, passed: &[Value]) {
-        let Context { code, key, tile, .. } = self.context;
+        let Context { code, key, tile, lane, .. } = self.context;
         if key.counts_samples {
             let add = |sum, &passed: &Value| code.add(sum, code.select(passed, code.int(1), code.int(0)));
-            tile.set(0, passed.iter().fold(tile.int(0), add));
+            let counter = tile.skip(lane);
+            counter.set(0, passed.iter().fold(counter.int(0), add));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Rewrites what only a fragment shader may do, in terms of private variables that the kernel sets for each block.
+//! Rewrites what only a fragment shader may do, in terms of private variables that the kernel sets for each fragment.
 
 use rustc_hash::FxHashSet;
 use spirkit_ir::{
@@ -9,7 +9,7 @@ use spirkit_spirv::{BuiltIn, ExecutionMode};
 
 use super::code::{add_global, emit};
 use super::interface::{Interface, Sampling, Slot, of_subgroups};
-use super::interpolate::{self, Interpolator};
+use super::interpolate::{self, Interpolator, Record};
 use super::survey::has_side_effect;
 use crate::exchange;
 
@@ -36,6 +36,9 @@ pub struct FragmentShader {
     pub clip_distances: Vec<Slot>,
     pub needs_samples: bool,
     pub sees_subgroups: bool,
+    pub sees_helpers: bool,
+    /// Whether it can tell which of its pixel's samples are covered.
+    pub sees_samples: bool,
     pub tests_early: bool,
 }
 
@@ -55,10 +58,24 @@ impl FragmentShader {
             .any(|it| it.sampling == Sampling::Sample || it.is(BuiltIn::SampleId) || it.is(BuiltIn::SamplePosition));
         let reads_subgroup = inputs().any(|it| matches!(it.slot, Slot::BuiltIn(own, _) if of_subgroups(own).is_some()));
         let sees_subgroups = reads_subgroup || interface.survey.has_subgroup_ops;
+        let sees_helpers = interface.survey.asks_if_helper || inputs().any(|it| it.is(BuiltIn::HelperInvocation));
+        let sees_samples = interface.survey.interpolates_at_centroid
+            || inputs().any(|it| it.sampling == Sampling::Centroid || it.is(BuiltIn::SampleMask));
         let tests_early = shader.entry.modes.iter().any(|&(mode, _)| mode == ExecutionMode::EarlyFragmentTests);
         shader.entry.modes = vec![(ExecutionMode::DerivativeGroupLinearKHR, Vec::new())];
         let varyings = varyings.to_vec();
-        Self { shader, interface, variables, varyings, clip_distances, needs_samples, sees_subgroups, tests_early }
+        Self {
+            shader,
+            interface,
+            variables,
+            varyings,
+            clip_distances,
+            needs_samples,
+            sees_subgroups,
+            sees_helpers,
+            sees_samples,
+            tests_early,
+        }
     }
 
     /// The shader with no operation left that an engine lacks, but for derivatives.
@@ -193,7 +210,7 @@ impl FragmentShader {
                 _ => interpolate::centroid(code, samples, get(self.variables.coverage)),
             };
             let record = code.buffer(exchange::LISTS, "the list of triangles", false).skip(get(self.variables.record));
-            let triangle = Interpolator::new(code, record, &self.varyings);
+            let triangle = Interpolator::new(code, Record::Alone(record), &self.varyings);
             let at = interpolate::moved(code, triangle.corner_of(self.variables.pixel.map(get)), in_pixel);
             for port in self.interface.inputs.iter().filter(|port| port.global == global && port.is_varying()) {
                 let words: Vec<_> =

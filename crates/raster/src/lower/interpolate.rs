@@ -7,83 +7,81 @@
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::Value;
+use spirkit_ir::{SubgroupOp, Value};
 
 use super::code::{Code, Words};
 use super::interface::{Interpolation, Slot};
-use crate::exchange::{self, sample_positions, triangle, vertex};
+use crate::exchange::{Plane, ROW_WORDS, sample_positions, triangle};
 
 /// In pixels from the record's origin.
 pub type Point = [Value; 2];
 
+/// The record of each lane's triangle.
+pub enum Record<'c, 'a> {
+    /// Each lane loads the words that it needs.
+    Alone(Words<'c, 'a>),
+    /// Each of a quad's lanes loads one word of a row, and they tell each other. That moves whole rows, but all four
+    /// must be running. The pointer is to the lane's own word, and the rows that are loaded so far are kept.
+    ByQuads(Words<'c, 'a>, RefCell<FxHashMap<u32, Value>>),
+}
+
 pub struct Interpolator<'c, 'a> {
     code: &'c Code<'a>,
-    origin: [Value; 2],
-    depth: [Value; 3],
-    inverse_w: [Value; 3],
-    weights: [[Value; 3]; 2],
-    /// Of the second and the third vertex.
-    ws: [Value; 2],
-    /// Each value at the first vertex, and how the other two differ from it.
-    varyings: FxHashMap<Slot, [Value; 3]>,
+    record: Record<'c, 'a>,
+    varyings: &'c [Slot],
     known_weights: RefCell<FxHashMap<(Point, Interpolation), [Value; 2]>>,
 }
 
 impl<'c, 'a> Interpolator<'c, 'a> {
-    /// Loads all that it may need, so that no block of the triangle has to.
-    pub fn new(code: &'c Code<'a>, record: Words<'c, 'a>, varyings: &[Slot]) -> Self {
-        let shaded = code.buffer(exchange::VERTICES, "the shaded vertices", false);
-        let vertices = [0, 1, 2].map(|at| record.int(triangle::VERTICES + at)).map(|start| shaded.skip(start));
-        let words = vertex::WORDS..vertex::WORDS + varyings.len() as u32;
-        let [first, second, third] = vertices.map(|it| words.clone().map(|word| it.float(word)).collect::<Vec<_>>());
-        let differences = |at: usize| [first[at], code.fsub(second[at], first[at]), code.fsub(third[at], first[at])];
-        Self {
-            code,
-            origin: record.floats(triangle::ORIGIN),
-            depth: record.floats(triangle::DEPTH_PLANE),
-            inverse_w: record.floats(triangle::INVERSE_W_PLANE),
-            weights: [0, 3].map(|plane| record.floats(triangle::WEIGHT_PLANES + plane)),
-            ws: [1, 2].map(|at| vertices[at].float(vertex::POSITION + 3)),
-            varyings: varyings.iter().enumerate().map(|(at, &slot)| (slot, differences(at))).collect(),
-            known_weights: RefCell::default(),
+    /// What it computes is reused, so each use must lie within the constructs around all earlier ones.
+    pub fn new(code: &'c Code<'a>, record: Record<'c, 'a>, varyings: &'c [Slot]) -> Self {
+        Self { code, record, varyings, known_weights: RefCell::default() }
+    }
+
+    /// Of the record.
+    pub fn word(&self, word: u32) -> Value {
+        match &self.record {
+            Record::Alone(record) => record.int(word),
+            Record::ByQuads(own, rows) => {
+                let (first, member) = (word - word % ROW_WORDS, self.code.int(word % ROW_WORDS));
+                let row = *rows.borrow_mut().entry(first).or_insert_with(|| own.int(first));
+                self.code.subgroup(SubgroupOp::QuadBroadcast, &[row, member])
+            }
         }
     }
 
     /// The corner of a pixel, which is given as integers.
     pub fn corner_of(&self, pixel: [Value; 2]) -> Point {
-        [0, 1].map(|axis| self.code.fsub(self.code.to_float(pixel[axis]), self.origin[axis]))
+        [0, 1].map(|axis| self.code.fsub(self.code.to_float(pixel[axis]), self.word(triangle::ORIGIN + axis as u32)))
     }
 
-    fn plane(&self, [at_origin, across, down]: [Value; 3], [x, y]: Point) -> Value {
+    pub fn plane(&self, plane: Plane, [x, y]: Point) -> Value {
+        let [at_origin, across, down] =
+            [triangle::AT_ORIGIN, triangle::ACROSS, triangle::DOWN].map(|row| self.word(row + plane as u32));
         self.code.fma(across, x, self.code.fma(down, y, at_origin))
-    }
-
-    pub fn depth(&self, at: Point) -> Value {
-        self.plane(self.depth, at)
-    }
-
-    pub fn inverse_w(&self, at: Point) -> Value {
-        self.plane(self.inverse_w, at)
     }
 
     pub fn weights(&self, at: Point, interpolation: Interpolation) -> [Value; 2] {
         let code = self.code;
         *self.known_weights.borrow_mut().entry((at, interpolation)).or_insert_with(|| {
-            let scales = match interpolation {
-                Interpolation::Linear => self.ws,
-                _ => [code.fdiv(code.float(1.0), self.inverse_w(at)); 2],
+            let [second, third] = match interpolation {
+                Interpolation::Linear => [0, 1].map(|which| self.word(triangle::WS + which)),
+                _ => [code.fdiv(code.float(1.0), self.plane(Plane::InverseW, at)); 2],
             };
-            [0, 1].map(|which| code.fmul(self.plane(self.weights[which], at), scales[which]))
+            [(Plane::SecondWeight, second), (Plane::ThirdWeight, third)]
+                .map(|(plane, w)| code.fmul(self.plane(plane, at), w))
         })
     }
 
     pub fn value(&self, slot: Slot, at: Point, interpolation: Interpolation) -> Value {
-        let [first, to_second, to_third] = self.varyings[&slot];
+        let number = self.varyings.binary_search(&slot).expect("each input is a varying") as u32;
+        let row =
+            |nth: u32| self.word(triangle::WORDS + (number / ROW_WORDS * 3 + nth) * ROW_WORDS + number % ROW_WORDS);
         if interpolation == Interpolation::Flat {
-            return first;
+            return row(0);
         }
         let [second, third] = self.weights(at, interpolation);
-        self.code.fma(to_third, third, self.code.fma(to_second, second, first))
+        self.code.fma(row(2), third, self.code.fma(row(1), second, row(0)))
     }
 }
 

@@ -11,6 +11,7 @@ mod fragment;
 mod fragment_ops;
 mod interface;
 mod interpolate;
+mod plan;
 mod ports;
 mod survey;
 mod vertex;
@@ -20,10 +21,11 @@ use spirkit_runtime::KernelOptions;
 use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel};
 
 pub use fragment::FragmentKey;
+pub use plan::{Plan, Tester};
 pub use ports::{FIRST_PORT_SET, NamedPort, PortId, fragment_ports, lone_vertex_kernel};
 pub use vertex::VertexKey;
 
-use crate::exchange;
+use crate::exchange::{ROW_WORDS, VertexLayout};
 use crate::program::Stage;
 use crate::state::FragmentOps;
 use fragment_ops::FragmentShader;
@@ -34,10 +36,8 @@ pub struct Linked {
     vertex: Shader,
     vertex_interface: Interface,
     fragment: FragmentShader,
-    /// What a shaded vertex holds after its header, a word each.
+    /// What a shaded vertex holds after its position, a word each.
     varyings: Vec<Slot>,
-    /// From one shaded vertex to the next.
-    pub vertex_words: u32,
     options: KernelOptions,
 }
 
@@ -61,18 +61,22 @@ impl Linked {
         varyings.sort();
         varyings.dedup();
 
-        let vertex_words = (exchange::vertex::WORDS + varyings.len() as u32).next_multiple_of(4);
         let fragment = FragmentShader::new(fragment, interface, &varyings, clip_distances);
-        Ok(Self { vertex, vertex_interface, fragment, varyings, vertex_words, options })
+        Ok(Self { vertex, vertex_interface, fragment, varyings, options })
     }
 
     pub fn has_side_effects(&self) -> bool {
         self.vertex_interface.survey.has_side_effects || self.fragment.interface.survey.has_side_effects
     }
 
+    pub fn vertex_layout(&self, key: &VertexKey) -> VertexLayout {
+        let culls = self.vertex_interface.outputs.iter().any(|output| output.is(BuiltIn::CullDistance));
+        let varying_rows = (self.varyings.len() as u32).div_ceil(ROW_WORDS);
+        VertexLayout { varying_rows, has_extras: key.draws_points || culls }
+    }
+
     /// Whether the fragment shader runs for each sample, rather than for each pixel.
-    #[inline]
-    pub fn shades_samples(&self, ops: &FragmentOps, samples: u32) -> bool {
+    fn shades_samples(&self, ops: &FragmentOps, samples: u32) -> bool {
         samples > 1 && (ops.sample_shading || self.fragment.needs_samples)
     }
 
@@ -81,8 +85,8 @@ impl Linked {
     }
 
     pub fn fragment_kernel(&self, key: &FragmentKey) -> Result<(Shader, KernelOptions), Diagnostic> {
-        // Where the shader cannot tell, a block is one subgroup, and is skipped or stored as a whole.
-        let subgroup_size = if self.fragment.sees_subgroups { self.options.subgroup_size } else { exchange::LANES };
+        // Where the shader cannot tell, all lanes are one subgroup, and are skipped or stored together.
+        let subgroup_size = if self.fragment.sees_subgroups { self.options.subgroup_size } else { key.lanes };
         prepared(fragment::kernel(self, key), KernelOptions { subgroup_size })
     }
 }

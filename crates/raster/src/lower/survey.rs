@@ -12,6 +12,8 @@ pub struct Survey {
     pub needs_quads: bool,
     pub has_subgroup_ops: bool,
     pub has_loops: bool,
+    pub asks_if_helper: bool,
+    pub interpolates_at_centroid: bool,
     /// By either kind of discard.
     pub discards: bool,
     /// The variables that may be written.
@@ -60,6 +62,8 @@ impl Survey {
         use GraphicsOp::*;
         match op {
             Op::Loop { .. } => self.has_loops = true,
+            Op::Graphics(IsHelperInvocation) => self.asks_if_helper = true,
+            Op::Graphics(InterpolateAtCentroid) => self.interpolates_at_centroid = true,
             Op::Graphics(Demote) => self.discards = true,
             Op::Graphics(DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine) => self.needs_quads = true,
             Op::Graphics(DPdxCoarse | DPdyCoarse | FwidthCoarse) => self.needs_quads = true,

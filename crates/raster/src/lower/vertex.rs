@@ -10,7 +10,7 @@ use spirkit_spirv::BuiltIn;
 use super::Linked;
 use super::code::{Code, Words, wrap};
 use super::interface::{Port, Slot, of_subgroups};
-use crate::exchange::{self, LIST_WORDS, VERTEX_GROUP, vertex, vertex_list};
+use crate::exchange::{self, LIST_WORDS, ROW_WORDS, VERTEX_GROUP, VertexLayout, vertex_list};
 use crate::state::Attribute;
 
 /// Of clip distances, and of cull distances.
@@ -41,16 +41,25 @@ pub fn kernel(linked: &Linked, key: &VertexKey) -> Shader {
         let thread = code.built_in(BuiltIn::WorkgroupId, 1);
         let list = code.buffer(exchange::LISTS, "the list of vertices", false).skip_each(thread, 4 * LIST_WORDS);
         let (number, count) = (code.built_in(BuiltIn::GlobalInvocationId, 0), list.int(vertex_list::COUNT));
-        code.when(code.below(number, count), || {
+        let is_listed = code.below(number, count);
+        code.when(is_listed, || {
             let index = list.skip(number).int(vertex_list::WORDS);
             let instance = list.skip(count).skip(number).int(vertex_list::WORDS);
             let mut inputs = Inputs { code, key, list, index, instance, fetched: FxHashMap::default() };
             linked.vertex_interface.inputs.iter().for_each(|port| inputs.fill(port));
             shade();
-            let shaded =
-                code.buffer(exchange::VERTICES, "the shaded vertices", true).skip(list.int(vertex_list::OUTPUT));
-            store_outputs(code, linked, key, shaded.skip_each(number, 4 * linked.vertex_words));
         });
+        let shaded = code.buffer(exchange::VERTICES, "the shaded vertices", true).skip(list.int(vertex_list::OUTPUT));
+        let words = outputs(code, linked, key);
+        let own = shaded.skip_each(number, 4 * words.len() as u32);
+        // The lanes past the list store too, which lets the JIT move whole rows.
+        for (word, (value, port)) in (0..).zip(words) {
+            let store = || own.set(word, code.select(is_listed, value, code.int(0)));
+            match port {
+                Some(port) => code.blaming(port.origin, store),
+                None => store(),
+            }
+        }
     });
     shader
 }
@@ -102,31 +111,29 @@ impl Inputs<'_, '_> {
     }
 }
 
-fn store_outputs(code: &Code<'_>, linked: &Linked, key: &VertexKey, shaded: Words<'_, '_>) {
-    let mut words: Vec<(Value, Option<&Port>)> = vec![(code.int(0), None); linked.vertex_words as usize];
+/// The words of the shaded vertex, each with the output that it comes from.
+fn outputs<'l>(code: &Code<'_>, linked: &'l Linked, key: &VertexKey) -> Vec<(Value, Option<&'l Port>)> {
+    let layout = linked.vertex_layout(key);
+    let extras = (1 + layout.varying_rows) * ROW_WORDS;
+    let mut words = vec![(code.int(0), None); (layout.rows() * ROW_WORDS) as usize];
     for port in &linked.vertex_interface.outputs {
         for (slot, value) in port.slots().into_iter().zip(port.read(code)) {
-            let in_header = match slot {
-                Slot::BuiltIn(BuiltIn::Position, axis) => Some(vertex::POSITION + axis),
-                Slot::BuiltIn(BuiltIn::PointSize, _) if key.draws_points => Some(vertex::POINT_SIZE),
+            let for_rasterizer = match slot {
+                Slot::BuiltIn(BuiltIn::Position, axis) => Some(axis),
+                Slot::BuiltIn(BuiltIn::PointSize, _) if key.draws_points => Some(extras + VertexLayout::POINT_SIZE),
                 Slot::BuiltIn(BuiltIn::CullDistance, number) => {
-                    let (culled, blamed) = &mut words[vertex::CULLED as usize];
+                    let (culled, blamed) = &mut words[(extras + VertexLayout::CULLED) as usize];
                     let bit = code.select(code.fless(value, code.float(0.0)), code.int(1 << number), code.int(0));
                     (*culled, *blamed) = (code.or(*culled, bit), Some(port));
                     None
                 }
                 _ => None,
             };
-            let as_varying = linked.varyings.binary_search(&slot).ok().map(|at| vertex::WORDS + at as u32);
-            for word in in_header.into_iter().chain(as_varying) {
+            let as_varying = linked.varyings.binary_search(&slot).ok().map(|at| ROW_WORDS + at as u32);
+            for word in for_rasterizer.into_iter().chain(as_varying) {
                 words[word as usize] = (value, Some(port));
             }
         }
     }
-    for (word, (value, port)) in (0..).zip(words) {
-        match port {
-            Some(port) => code.blaming(port.origin, || shaded.set(word, value)),
-            None => shaded.set(word, value),
-        }
-    }
+    words
 }

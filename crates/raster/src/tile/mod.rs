@@ -1,25 +1,45 @@
-//! Draws one tile: loads it, lists the blocks that each triangle covers for the fragment kernel, and stores it.
+//! Draws one tile.
+//!
+//! Its triangles are set up a vector at a time (`chunk`). Each adds the blocks that it covers to a list (`coverage`),
+//! where depth and stencil are tested (`early_tests`), and if any are left it gets a record to interpolate from
+//! (`record`). Shading waits until the list is long or the tile is done, so that what later triangles hide is never
+//! shaded (`blocks`), and the rest fills whole vectors (`quads`). `copy` and `resolve` move the tile from and to the
+//! images.
 
+mod blocks;
+mod chunk;
+mod copy;
 mod coverage;
+mod early_tests;
+mod quads;
+mod record;
+mod resolve;
 mod surface;
 
+use std::ops::Range;
 use std::sync::atomic::Ordering;
+
+use fearless_simd::{Simd, dispatch};
+use smallvec::SmallVec;
 
 pub use surface::Surface;
 
-use crate::draw::Draw;
-use crate::exchange::{
-    LANES, LIST_WORDS, SAMPLE_SHIFT, TILE_SIDE, TileLayout, Y_SHIFT, fragment_list, sample_positions, triangle,
-};
-use crate::geometry::{Binned, Corner, SUBPIXELS, Triangle};
-use crate::program::{Invocations, Stage, Work};
+use crate::exchange::{RECORD_ROWS, TILE_SIDE, TileLayout};
+use crate::geometry::Binned;
+use crate::lower::Tester;
+use crate::program::Stage;
 use crate::rect::Rect;
 use crate::render::{Failure, Ready, Worker};
-use coverage::Edges;
-use surface::TileCopy;
+use crate::simd;
+use blocks::{Blocks, MOST_SAMPLES};
+use chunk::{CHUNK, Chunk};
+use copy::TileCopy;
+use coverage::Samples;
+use early_tests::EarlyTests;
+use quads::Quads;
 
-/// A list is run once it is this long. There is then still room for any triangle.
-const LONG_LIST: usize = LIST_WORDS as usize / 4;
+/// While the kernel writes depth, this many blocks are shaded at once, so that the early test sees fresh depths.
+const SHORT_LIST: usize = 128;
 
 /// What is done with one layer of an attachment.
 #[derive(Clone)]
@@ -40,222 +60,195 @@ impl TilePlane<'_> {
 }
 
 /// One thread's part of the second step.
-pub struct Tiler<'a> {
+pub fn draw_tiles(
+    worker: Worker<'_>,
+    batches: &[&Binned],
+    tiles: &mut dyn Iterator<Item = [i32; 2]>,
+) -> Result<(), Failure> {
+    match worker.frame.layout.samples {
+        1 => Tiler::<1>::new(worker).draw_all(batches, tiles),
+        _ => Tiler::<MOST_SAMPLES>::new(worker).draw_all(batches, tiles),
+    }
+}
+
+/// A pixel has at most `N` samples.
+struct Tiler<'a, const N: usize> {
     worker: Worker<'a>,
-    batches: &'a [&'a Binned],
-    /// Room for the list's header, then triangles of one draw.
-    list: Vec<u32>,
+    /// The tile at hand.
+    square: Rect,
+    chunk: Chunk<N>,
+    blocks: Blocks<N>,
+    /// The draws that the blocks belong to, each with its part of them.
+    runs: Vec<(usize, Range<usize>)>,
+    /// Of the records.
+    used_rows: u32,
+    quads: Quads,
     copy: TileCopy,
 }
 
-const HEADER: usize = fragment_list::WORDS as usize;
-const RECORD: usize = triangle::WORDS as usize;
-
-impl<'a> Tiler<'a> {
-    pub fn new(worker: Worker<'a>, batches: &'a [&'a Binned]) -> Self {
-        Self { worker, batches, list: vec![0; HEADER], copy: TileCopy::default() }
+impl<'a, const N: usize> Tiler<'a, N> {
+    fn new(worker: Worker<'a>) -> Self {
+        let (square, blocks, runs, quads, copy) = Default::default();
+        Self { worker, square, chunk: Chunk::new(), blocks, runs, used_rows: 0, quads, copy }
     }
 
-    pub fn process(&mut self, tile: [i32; 2]) -> Result<(), Failure> {
-        let frame = self.worker.frame;
-        let square = Rect::new(tile.map(|at| at * TILE_SIDE), [TILE_SIDE as u32; 2]);
-        let pixels = square.intersection(frame.area);
-        let first = self.batches.iter().position(|batch| !batch.bin(tile).is_empty());
-        self.worker.poll(first.map(|first| (self.batches[first].draw, Stage::Fragment)))?;
-        let memory_of = |plane: &TilePlane<'_>| {
-            let [start, end] = [plane.number, plane.number + 1].map(|it| 4 * u64::from(frame.layout.plane_start(it)));
-            self.worker.tile.slice(start, end - start)
-        };
-        let memories: smallvec::SmallVec<[_; TileLayout::PLANES]> = frame.planes.iter().map(memory_of).collect();
+    fn draw_all(&mut self, batches: &[&Binned], tiles: &mut dyn Iterator<Item = [i32; 2]>) -> Result<(), Failure> {
+        let (mut row, mut in_row, mut bins) = (None, Vec::new(), Vec::new());
+        for tile @ [_, y] in tiles {
+            if row.replace(y) != Some(y) {
+                in_row.clear();
+                in_row.extend(batches.iter().copied().filter(|it| (it.tiles.top..it.tiles.bottom).contains(&y)));
+            }
+            bins.clear();
+            bins.extend(in_row.iter().map(|&batch| (batch, batch.bin(tile))).filter(|(_, bin)| !bin.is_empty()));
+            self.square = Rect::new(tile.map(|at| at * TILE_SIDE), [TILE_SIDE as u32; 2]);
+            self.draw(&bins)?;
+        }
+        Ok(())
+    }
 
-        for (plane, &memory) in frame.planes.iter().zip(&memories) {
+    fn draw(&mut self, bins: &[(&Binned, &[u32])]) -> Result<(), Failure> {
+        let Worker { frame, tile, .. } = self.worker;
+        let pixels = self.square.intersection(frame.area);
+        self.worker.poll(bins.first().map(|(batch, _)| (batch.draw, Stage::Fragment)))?;
+        for plane in &frame.planes {
+            let memory = frame.layout.plane(tile, plane.number);
             match plane.clear {
-                _ if first.is_none() && plane.resolve.is_none() => {}
-                Some(texel) => self.copy.clear(&plane.surface, texel, memory),
+                _ if bins.is_empty() && plane.resolve.is_none() => {}
+                Some(texel) => copy::clear(plane.surface.format(), texel, memory),
                 None => self.copy.load(&plane.surface, pixels, memory),
             }
         }
-        let written = self.draw_bins(&self.batches[first.unwrap_or(self.batches.len())..], tile, square)?;
-        for (plane, &memory) in frame.planes.iter().zip(&memories) {
+        let written = self.draw_bins(bins)?;
+        for plane in &frame.planes {
+            let memory = frame.layout.plane(tile, plane.number);
             match plane.clear {
                 _ if !plane.store => {}
                 _ if written >> plane.number & 1 == 1 => self.copy.store(memory, pixels, &plane.surface),
                 Some(texel) => plane.surface.fill(pixels, texel),
                 None => {}
             }
-            if let Some(resolved) = &plane.resolve {
-                self.copy.resolve(memory, &plane.surface, pixels, resolved);
+            if let Some(resolved) = &plane.resolve
+                && resolved.samples() == 1
+                && resolved.format().size() == plane.surface.format().size()
+            {
+                resolve::resolve(memory, plane.surface.format(), plane.surface.samples());
+                self.copy.store(memory, pixels, resolved);
             }
         }
         Ok(())
     }
 
     /// Gives a bit for each plane that may have changed.
-    fn draw_bins(&mut self, batches: &[&Binned], tile: [i32; 2], square: Rect) -> Result<u32, Failure> {
-        let (mut listed_draw, mut written) = (0, 0);
-        for batch in batches {
-            let bin = batch.bin(tile);
-            if bin.is_empty() {
-                continue;
-            }
-            if batch.draw != listed_draw {
-                self.run_list(std::mem::replace(&mut listed_draw, batch.draw))?;
-            }
-            let draw = self.worker.draws[batch.draw].draw;
-            written |= planes_written(draw);
-            for &number in bin {
-                self.list_triangle(draw, batch, &batch.triangles[number as usize], square);
-                if self.list.len() >= LONG_LIST {
-                    self.run_list(listed_draw)?;
+    fn draw_bins(&mut self, bins: &[(&Binned, &[u32])]) -> Result<u32, Failure> {
+        // A chunk is filled from several bins, if they are short. Each part is some of its lanes, with their batch.
+        let (mut parts, mut lane, mut written) = (SmallVec::<[_; CHUNK]>::new(), 0, 0);
+        for &(batch, mut bin) in bins {
+            let Ready { draw, kernels } = self.worker.draws[batch.draw];
+            let ops = &draw.state.ops;
+            written |= ((1 << TileLayout::DEPTH) - 1)
+                | u32::from(ops.depth_test && ops.depth_write) << TileLayout::DEPTH
+                | u32::from(ops.stencil_test) << TileLayout::STENCIL;
+            while let Some(some @ [_, ..]) = bin.split_off(..bin.len().min(CHUNK - lane)) {
+                self.chunk.fetch(lane, batch, kernels.vertex_layout.rows() as usize, some);
+                parts.push((batch, lane..lane + some.len()));
+                lane = (lane + some.len()) % CHUNK;
+                if lane == 0 {
+                    self.add_chunk(&std::mem::take(&mut parts))?;
                 }
             }
         }
-        self.run_list(listed_draw)?;
+        self.add_chunk(&parts)?;
+        self.shade()?;
         Ok(written)
     }
 
-    fn shades_samples(&self, draw: &Draw) -> bool {
-        draw.program.linked.shades_samples(&draw.state.ops, self.worker.frame.layout.samples)
-    }
-
-    #[inline]
-    fn list_triangle(&mut self, draw: &Draw, batch: &Binned, part: &Triangle, square: Rect) {
-        let pixels = part.pixels().intersection(square);
-        if pixels.is_empty() {
-            return;
-        }
-        let corners = part.corners.map(|corner| &batch.corners[corner as usize]);
-        let (samples, shades_samples) = (self.worker.frame.layout.samples, self.shades_samples(draw));
-        let (start, list) = (self.list.len(), &mut self.list);
-        list.extend([0; RECORD]);
-        let place = |[x, y]: [i32; 2]| x as u32 | (y as u32) << Y_SHIFT;
-        match samples {
-            1 if draw.state.sample_mask & 1 == 0 => {}
-            1 => Edges::<1>::new(corners, pixels).cover(1, |corner, [mask]| list.extend([place(corner), mask])),
-            _ => {
-                let mut add = |corner, masks: &[u32]| {
-                    if !shades_samples {
-                        list.push(place(corner));
-                        list.extend_from_slice(masks);
-                        return;
-                    }
-                    for (sample, &mask) in (0..).zip(masks).filter(|&(_, &mask)| mask != 0) {
-                        list.extend([place(corner) | sample << SAMPLE_SHIFT, mask]);
-                    }
-                };
-                let wanted = draw.state.sample_mask;
-                match samples {
-                    2 => Edges::<2>::new(corners, pixels).cover(wanted, |corner, masks| add(corner, &masks)),
-                    4 => Edges::<4>::new(corners, pixels).cover(wanted, |corner, masks| add(corner, &masks)),
-                    _ => Edges::<8>::new(corners, pixels).cover(wanted, |corner, masks| add(corner, &masks)),
+    fn add_chunk(&mut self, parts: &[(&Binned, Range<usize>)]) -> Result<(), Failure> {
+        let Some((first, _)) = parts.first() else { return Ok(()) };
+        self.worker.poll(Some((first.draw, Stage::Fragment)))?;
+        let samples = Samples::new(self.worker.frame.layout.samples, u32::MAX);
+        dispatch!(simd::level(), _ => self.chunk.set_up(self.square, samples));
+        for (batch, lanes) in parts {
+            let rows = lanes.len() as u32 * record::rows(self.worker.draws[batch.draw].kernels.vertex_layout);
+            if self.must_shade_before(batch.draw, rows) {
+                self.shade()?;
+            }
+            let first = self.blocks.len();
+            dispatch!(simd::level(), simd => self.add_triangles(simd, batch, lanes.clone()));
+            if self.blocks.len() > first {
+                self.used_rows += rows;
+                match self.runs.last_mut() {
+                    Some((draw, blocks)) if *draw == batch.draw => blocks.end = self.blocks.len(),
+                    _ => self.runs.push((batch.draw, first..self.blocks.len())),
                 }
             }
         }
-        let end = list.len();
-        if end == start + RECORD {
-            list.truncate(start);
-        } else if let Some(record) = list[start..].first_chunk_mut() {
-            describe(record, draw, batch, part, square);
-            record[triangle::END as usize] = end as u32;
-        }
-    }
-
-    /// Has the listed triangles shaded, which are of the draw with this number.
-    fn run_list(&mut self, number: usize) -> Result<(), Failure> {
-        if self.list.len() == HEADER {
-            return Ok(());
-        }
-        let (ready, mut list) = (&self.worker.draws[number], std::mem::take(&mut self.list));
-        self.write_header(&mut list, ready.draw);
-        let outcome = if ready.draw.program.engine.traces() {
-            self.run_each_block(ready, &list)
-        } else {
-            self.run(ready, &mut list, Work::ManyBlocks)
-        };
-        list.truncate(HEADER);
-        self.list = list;
-        outcome.map_err(|error| Failure { draw: Some((number, Stage::Fragment)), error: error.into() })
-    }
-
-    fn write_header(&self, list: &mut [u32], draw: &Draw) {
-        let ([near, far], state) = (draw.state.viewport.depths, &draw.state);
-        let range = if state.depth_clamp { [near.min(far), near.max(far)] } else { [0.0, 1.0] };
-        let mut set = |field: u32, words: &[u32]| list[field as usize..][..words.len()].copy_from_slice(words);
-        set(fragment_list::TILE, &[self.worker.number * self.worker.frame.layout.words()]);
-        set(fragment_list::VIEW, &[self.worker.frame.view]);
-        set(fragment_list::DEPTH_RANGE, &range.map(|depth| depth.clamp(0.0, 1.0).to_bits()));
-        set(fragment_list::DEPTH_BOUNDS, &state.depth_bounds.map(f32::to_bits));
-        set(fragment_list::BLEND_CONSTANTS, &state.blend_constants.map(f32::to_bits));
-    }
-
-    fn run(&self, ready: &'a Ready<'a>, list: &mut [u32], work: Work<'_>) -> Result<(), spirkit_runtime::KernelError> {
-        list[fragment_list::END as usize] = list.len() as u32;
-        self.worker.list.write(0, bytemuck::cast_slice(list));
-        ready.fragment.kernel(&ready.draw.program)?.run(&self.worker.dispatch(ready.draw, 1), Invocations(work))?;
-        if let Some(passed) = &ready.draw.samples_passed {
-            let mut counts = [0u32; LANES as usize];
-            self.worker.tile.read(0, bytemuck::cast_slice_mut(&mut counts));
-            passed.fetch_add(counts.into_iter().map(u64::from).sum(), Ordering::Relaxed);
-        }
         Ok(())
     }
 
-    fn run_each_block(&self, ready: &'a Ready<'a>, list: &[u32]) -> Result<(), spirkit_runtime::KernelError> {
-        let samples = sample_positions(self.worker.frame.layout.samples).len();
-        let block_words = 1 + if self.shades_samples(ready.draw) { 1 } else { samples };
-        let mut start = HEADER;
-        while start < list.len() {
-            let end = list[start + triangle::END as usize] as usize;
-            for block in list[start + RECORD..end].chunks(block_words) {
-                let mut alone = [&list[..HEADER], &list[start..start + RECORD], block].concat();
-                alone[HEADER + triangle::END as usize] = alone.len() as u32;
-                let corner = [block[0], block[0] >> Y_SHIFT].map(|at| at % (1 << Y_SHIFT));
-                self.run(ready, &mut alone, Work::Block { corner })?;
-            }
-            start = end;
+    /// Before more triangles of a draw, whose records take this many rows.
+    fn must_shade_before(&self, draw: usize, rows: u32) -> bool {
+        let Some(&(last, _)) = self.runs.last() else { return false };
+        let tester = self.worker.draws[last].kernels.plan.tester;
+        let long_list = if tester == Tester::Both { SHORT_LIST } else { blocks::LONG_LIST };
+        // The next draw's tests must see what the last one's did.
+        let has_pending_tests = last != draw && tester != Tester::Rasterizer;
+        has_pending_tests || self.blocks.len() >= long_list || self.used_rows + rows > RECORD_ROWS
+    }
+
+    /// Those in some lanes of the chunk.
+    #[inline(always)]
+    fn add_triangles<S: Simd>(&mut self, simd: S, batch: &Binned, lanes: Range<usize>) {
+        let (Worker { frame, tile, list, .. }, Ready { draw, kernels }) = (self.worker, self.worker.draws[batch.draw]);
+        let (samples, plan, first) =
+            (Samples::new(frame.layout.samples, draw.state.sample_mask), kernels.plan, self.blocks.len());
+        if samples.are_all_unwanted() {
+            return;
         }
+        let (first_row, rows) = (self.used_rows, record::rows(kernels.vertex_layout));
+        let row_of = |lane: usize| first_row + (lane - lanes.start) as u32 * rows;
+        let mut blocks = self.blocks.appender();
+        for lane in lanes.clone() {
+            coverage::cover(simd, &self.chunk, lane % CHUNK, samples, blocks::tag(lane, row_of(lane)), &mut blocks);
+        }
+        drop(blocks);
+        EarlyTests::new(&draw.state, plan.tester, &frame.layout, tile, self.square).apply(
+            simd,
+            &self.chunk,
+            &mut self.blocks,
+            first,
+        );
+
+        let left = &self.blocks.all()[first..];
+        if let Some(passed) = &draw.samples_passed
+            && plan.counts_early
+        {
+            passed.fetch_add(
+                left.iter().flat_map(|block| block.masks).map(|mask| u64::from(mask.count_ones())).sum(),
+                Ordering::Relaxed,
+            );
+        }
+        if !plan.needs_kernel {
+            return self.blocks.truncate(first);
+        }
+        let mut visible = left.iter().fold(0u32, |lanes, block| lanes | 1 << block.lane());
+        while visible != 0 {
+            let lane = visible.trailing_zeros() as usize % CHUNK;
+            record::write(simd, list, row_of(lane), &self.chunk, lane, &batch.rows, kernels.vertex_layout);
+            visible &= visible - 1;
+        }
+    }
+
+    /// Has all runs shaded, and empties the list.
+    fn shade(&mut self) -> Result<(), Failure> {
+        let draws = self.worker.draws;
+        self.blocks.drop_hidden(self.runs.iter().map(|(draw, blocks)| (draws[*draw].kernels.plan, blocks.clone())));
+        for (draw, blocks) in self.runs.drain(..) {
+            let outcome = self.quads.shade(&self.worker, &draws[draw], self.square, &self.blocks.all()[blocks]);
+            outcome.map_err(|error| Failure { draw: Some((draw, Stage::Fragment)), error: error.into() })?;
+        }
+        self.blocks.truncate(0);
+        self.used_rows = 0;
         Ok(())
     }
-}
-
-fn planes_written(draw: &Draw) -> u32 {
-    let ops = &draw.state.ops;
-    let colors = (1 << TileLayout::DEPTH) - 1;
-    colors
-        | u32::from(ops.depth_test && ops.depth_write) << TileLayout::DEPTH
-        | u32::from(ops.stencil_test) << TileLayout::STENCIL
-}
-
-/// Fills in what the kernel interpolates from.
-///
-/// The planes start from a point near the triangle's pixels in this tile, so that single precision is enough there.
-/// That point does not depend on the scissor, so the same triangle always gets the same depths.
-#[inline]
-fn describe(record: &mut [u32; RECORD], draw: &Draw, batch: &Binned, part: &Triangle, square: Rect) {
-    let corners = part.corners.map(|corner| &batch.corners[corner as usize]);
-    let Some(gradients) = Corner::gradients(corners) else { return };
-    let [x, y] = corners[0].at.map(|at| at.div_euclid(SUBPIXELS));
-    let origin = [x.clamp(square.left, square.right), y.clamp(square.top, square.bottom)];
-    let away = [0, 1].map(|axis| f64::from(origin[axis] * SUBPIXELS - corners[0].at[axis]) / f64::from(SUBPIXELS));
-    let mut set = |field: u32, words: &[u32]| record[field as usize..][..words.len()].copy_from_slice(words);
-    let plane = |values: [f64; 3], bias: f64| {
-        let [across, down] = gradients.of(values);
-        [values[0] + across * away[0] + down * away[1] + bias, across, down].map(|it| (it as f32).to_bits())
-    };
-    let inverse_ws = corners.map(|corner| f64::from(corner.inverse_w));
-    set(triangle::DEPTH_PLANE, &plane(corners.map(|corner| corner.depth.into()), part.depth_bias.into()));
-    set(triangle::INVERSE_W_PLANE, &plane(inverse_ws, 0.0));
-    for which in 0..2 {
-        let weight =
-            |at: usize| if part.is_whole { f64::from(at == which + 1) } else { corners[at].weights[which].into() };
-        let values = [0, 1, 2].map(|at| weight(at) * inverse_ws[at]);
-        set(triangle::WEIGHT_PLANES + 3 * which as u32, &plane(values, 0.0));
-    }
-    let stride = draw.program.linked.vertex_words;
-    set(triangle::VERTICES, &part.vertices.map(|vertex| batch.first_word + u32::from(vertex) * stride));
-    set(triangle::ORIGIN, &origin.map(|at| (at as f32).to_bits()));
-    set(triangle::PRIMITIVE_ID, &[part.id]);
-    set(triangle::IS_FRONT, &[part.is_front.into()]);
-    let stencil = draw.state.stencil_values[usize::from(!part.is_front)];
-    set(triangle::STENCIL, &[stencil.compare_mask, stencil.write_mask, stencil.reference].map(u32::from));
 }
