@@ -1,5 +1,6 @@
 //! What must hold of any input. Each property panics if it does not, and gives `None` if the input was refused.
 
+mod draws;
 mod inputs;
 mod optimizer;
 mod shaders;
@@ -8,6 +9,7 @@ mod toolchain;
 use spirkit_report::locate::{InputBody, Locator, Origin};
 use spirkit_spirv::{Diagnostic, Location, Module};
 
+pub use self::draws::draws;
 pub use self::inputs::{script, values};
 pub use self::optimizer::optimizer;
 pub use self::shaders::{engines, printers};

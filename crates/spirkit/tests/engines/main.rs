@@ -36,6 +36,13 @@ fn main() -> ExitCode {
         let cases = cases.clone();
         trials.push(Trial::test(format!("mutants/{seed}"), move || mutants::check(seed, &cases)));
     }
+    for seed in seeds(0..24) {
+        trials.push(Trial::test(format!("draws/{seed}"), move || {
+            let mut dice = fuzz::damage::Dice::new(seed);
+            let choices: Vec<u8> = (0..4096).map(|_| dice.below(256) as u8).collect();
+            Ok(fuzz::properties::draws(&choices).ok_or("the draws were refused")?)
+        }));
+    }
     if std::env::var_os("SPIRKIT_TARGET").is_none() {
         for set in InstructionSet::ALL.into_iter().filter(|set| set.is_available()).skip(1) {
             trials.push(Trial::test(format!("targets/{set}"), move || run_again_on(set)));
