@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use spirkit_ir::{
-    Edit, Editor, GlobalId, GraphicsOp, ImageOpKind, ImageOperand, Inst, Op, Scalar, Shader, Space, Target, Terminator,
-    Type, Value, ValueDef,
+    BlockId, Edit, Editor, GlobalId, GraphicsOp, ImageOpKind, ImageOperand, Inst, Op, Scalar, Shader, Space, Target,
+    Terminator, Type, Value, ValueDef,
 };
 use spirkit_spirv::{BuiltIn, ExecutionMode};
 
@@ -12,6 +12,9 @@ use super::interface::{Interface, Sampling, Slot, of_subgroups};
 use super::interpolate::{self, Interpolator, Record};
 use super::survey::has_side_effect;
 use crate::exchange;
+
+/// The name of the private bool of a fragment kernel that says whether an invocation is a helper.
+pub const HELPER_VARIABLE: &str = "is_helper";
 
 /// What the kernel tells the shader's functions of the fragment at hand.
 #[derive(Clone, Copy)]
@@ -46,7 +49,7 @@ impl FragmentShader {
     pub fn new(mut shader: Shader, interface: Interface, varyings: &[Slot], clip_distances: Vec<Slot>) -> Self {
         let mut add = |scalar, name| add_global(&mut shader, Space::Private, Type::Scalar(scalar), name);
         let variables = Variables {
-            is_helper: add(Scalar::BOOL, "is_helper"),
+            is_helper: add(Scalar::BOOL, HELPER_VARIABLE),
             has_ended: add(Scalar::BOOL, "has_ended"),
             pixel: ["x", "y"].map(|name| add(Scalar::U32, name)),
             view: add(Scalar::U32, "view"),
@@ -120,7 +123,7 @@ impl FragmentShader {
         let mut blocks = editor.function.live_blocks();
         blocks.retain(|&block| editor.function.blocks[block].terminator == Terminator::Discard);
         for &block in &blocks {
-            editor.append(block, |editor| {
+            at_end_of(editor, block, |editor| {
                 self.become_helper(editor);
                 emit(editor, |code| code.set(code.variable(self.variables.has_ended), code.boolean(true)));
                 editor.function.blocks[block].terminator = early_return(editor);
@@ -223,6 +226,13 @@ impl FragmentShader {
     }
 }
 
+/// Appends to a block what is said to come from its terminator.
+fn at_end_of(editor: &mut Editor<'_>, block: BlockId, write: impl FnOnce(&mut Editor<'_>)) {
+    let outer = std::mem::replace(&mut editor.origin, editor.function.blocks[block].origin);
+    editor.append(block, write);
+    editor.origin = outer;
+}
+
 fn early_return(editor: &mut Editor<'_>) -> Terminator {
     Terminator::Return(editor.function.result.map(|ty| editor.zero(ty)))
 }
@@ -237,7 +247,7 @@ fn demote_discards(editor: &mut Editor<'_>) {
             let blocks = &editor.function.blocks;
             // If the other arm does not come out either, nothing follows the branch.
             if blocks[arm].terminator == Terminator::Discard && blocks[other].terminator == exit {
-                editor.append(arm, |editor| editor.effect(Op::Graphics(GraphicsOp::Demote), &[]));
+                at_end_of(editor, arm, |editor| _ = editor.effect(Op::Graphics(GraphicsOp::Demote), &[]));
                 editor.function.blocks[arm].terminator = exit;
             }
         }

@@ -21,6 +21,7 @@ use spirkit_runtime::KernelOptions;
 use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel};
 
 pub use fragment::FragmentKey;
+pub use fragment_ops::HELPER_VARIABLE;
 pub use plan::{Plan, Tester};
 pub use ports::{FIRST_PORT_SET, NamedPort, PortId, fragment_ports, lone_vertex_kernel};
 pub use vertex::VertexKey;
