@@ -90,10 +90,15 @@ impl Function {
 
     /// The blocks reached from the body, each before those that it holds.
     pub fn live_blocks(&self) -> Vec<BlockId> {
-        let mut blocks = vec![self.body];
+        let mut blocks = Vec::with_capacity(self.blocks.len());
+        blocks.push(self.body);
         let mut next = 0;
         while let Some(&block) = blocks.get(next) {
-            blocks.extend(self.blocks[block].insts.iter().flat_map(|&inst| self.insts[inst].op.blocks()));
+            for &inst in &self.blocks[block].insts {
+                if self.is_construct(inst) {
+                    blocks.extend(self.insts[inst].op.blocks());
+                }
+            }
             next += 1;
         }
         blocks

@@ -104,15 +104,15 @@ pub enum Op {
 
 impl Op {
     /// The blocks that it owns, in order.
+    #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
-        let (pair, cases): (_, &[Case]) = match self {
+        (0..).map_while(move |at| match self {
             Op::If { then: first, otherwise: second } | Op::Loop { body: first, continuing: second } => {
-                (Some([*first, *second]), &[])
+                [*first, *second].get(at).copied()
             }
-            Op::Switch(cases) => (None, cases),
-            _ => (None, &[]),
-        };
-        pair.into_iter().flatten().chain(cases.iter().map(|case| case.block))
+            Op::Switch(cases) => cases.get(at).map(|case| case.block),
+            _ => None,
+        })
     }
 }
 

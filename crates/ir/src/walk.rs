@@ -56,7 +56,7 @@ impl Function {
 
     /// Whether an instruction owns blocks.
     pub fn is_construct(&self, inst: InstId) -> bool {
-        self.insts[inst].op.blocks().next().is_some()
+        matches!(self.insts[inst].op, Op::If { .. } | Op::Switch(_) | Op::Loop { .. })
     }
 
     /// These blocks and all that they hold, one level of nesting at a time.

@@ -187,10 +187,14 @@ impl<'a> Editor<'a> {
     pub fn map_operands(&mut self, block: BlockId, map: impl Fn(&Self, Value) -> Value) {
         for at in 0..self.function.blocks[block].insts.len() {
             let inst = self.function.blocks[block].insts[at];
-            self.function.insts[inst].args = self.function.insts[inst].args.iter().map(|&arg| map(self, arg)).collect();
+            for at in 0..self.function.insts[inst].args.len() {
+                self.function.insts[inst].args[at] = map(self, self.function.insts[inst].args[at]);
+            }
         }
-        let mapped: Vec<_> = self.function.blocks[block].terminator.values().iter().map(|&it| map(self, it)).collect();
-        self.function.blocks[block].terminator.values_mut().copy_from_slice(&mapped);
+        for at in 0..self.function.blocks[block].terminator.values().len() {
+            let mapped = map(self, self.function.blocks[block].terminator.values()[at]);
+            self.function.blocks[block].terminator.values_mut()[at] = mapped;
+        }
     }
 
     /// Builds at the end of a block.

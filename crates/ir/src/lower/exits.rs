@@ -2,19 +2,11 @@
 //!
 //! There a selection or a case ends only at its own level, a switch is left only from outside any inner switch or loop,
 //! and only the innermost loop can be left or continued. An `If` or a case that is left from deeper inside is first put
-//! in a switch of one case. A jump that then still crosses a construct leaves that construct instead, having set a flag,
-//! and is made again after it:
-//!
-//! ```text
-//! W: switch { loop { if c { exit W(v) } } }   becomes   W: switch { loop { if c { flag = true; x = v; break } }
-//!                                                                   if flag { exit W(x) } }
-//! ```
-
-use rustc_hash::FxHashMap;
+//! in a switch of one case. A jump that then still crosses a construct goes by [a flag](crossings).
 
 use crate::optimize::{promote, remove_dead_code, remove_trivial_phis};
-use crate::stack::deeper;
-use crate::{BlockId, Editor, Function, InstId, Op, Target, Terminator, Value};
+use crate::transform::crossings::{self, Jumps};
+use crate::{BlockId, Editor, Function, InstId, Op, Target, Terminator};
 
 /// Whether it is an `If` that does nothing but jump elsewhere, and so needs no merge block.
 pub(super) fn is_guard(function: &Function, id: InstId) -> bool {
@@ -28,8 +20,8 @@ pub(super) fn is_guard(function: &Function, id: InstId) -> bool {
 
 pub(super) fn reduce_to_structured(editor: &mut Editor) {
     wrap_early_ends(editor);
-    let (first_flag, body) = (editor.function.locals.next_handle(), editor.function.body);
-    Flags::default().visit(editor, body, Context::default());
+    let first_flag = editor.function.locals.next_handle();
+    crossings::run(editor, Jumps::Spirv);
     if editor.function.locals.next_handle() != first_flag {
         promote(editor, first_flag);
         remove_trivial_phis(editor);
@@ -84,82 +76,4 @@ fn wrap_contents(editor: &mut Editor, block: BlockId, target: Target, jumps: &[B
     let receivers = editor.function.receivers(target).to_vec();
     let results: Vec<_> = receivers.into_iter().map(|it| editor.function.add_result(wrapper, editor.ty(it))).collect();
     editor.function.blocks[block].terminator = Terminator::jump(target, &results);
-}
-
-#[derive(Clone, Copy, Default)]
-struct Context {
-    /// The innermost loop or switch.
-    breakable: Option<InstId>,
-    innermost_loop: Option<InstId>,
-}
-
-/// The variables that hold a jump while it crosses a construct.
-struct Crossing {
-    target: Target,
-    flag: Value,
-    values: Vec<Value>,
-}
-
-#[derive(Default)]
-struct Flags {
-    crossings: FxHashMap<InstId, Vec<Crossing>>,
-}
-
-impl Flags {
-    fn visit(&mut self, editor: &mut Editor, block: BlockId, context: Context) {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
-        editor.append(block, |editor| {
-            insts.into_iter().for_each(|inst| self.construct(editor, inst, context));
-            self.cross(editor, block, context);
-        });
-    }
-
-    fn construct(&mut self, editor: &mut Editor, inst: InstId, context: Context) {
-        let op = &editor.function.insts[inst].op;
-        let inner = match op {
-            Op::Loop { .. } => Context { breakable: Some(inst), innermost_loop: Some(inst) },
-            Op::Switch(_) => Context { breakable: Some(inst), ..context },
-            _ => context,
-        };
-        for block in op.blocks().collect::<Vec<_>>() {
-            deeper(|| self.visit(editor, block, inner));
-        }
-        let crossings = self.crossings.remove(&inst).unwrap_or_default();
-        for crossing in &crossings {
-            let unset = editor.boolean(false);
-            editor.store(crossing.flag, unset);
-        }
-        editor.place(inst);
-        for Crossing { target, flag, values } in crossings {
-            let (is_set, values): (_, Vec<_>) =
-                (editor.load(flag), values.into_iter().map(|it| editor.load(it)).collect());
-            let then = editor.jump_if(is_set, target);
-            editor.function.blocks[then].terminator = Terminator::jump(target, &values);
-            self.visit(editor, then, context);
-        }
-    }
-
-    fn cross(&mut self, editor: &mut Editor, block: BlockId, context: Context) {
-        let Terminator::Jump { target, values } = editor.function.blocks[block].terminator.clone() else { return };
-        let construct = Some(target.construct());
-        let is_allowed = match (target, &editor.function.insts[target.construct()].op) {
-            (_, Op::Loop { .. }) => context.innermost_loop == construct,
-            (Target::Exit(_), Op::Switch(_)) => context.breakable == construct,
-            _ => true,
-        };
-        let (Some(breakable), false) = (context.breakable, is_allowed) else { return };
-        editor.origin = editor.function.blocks[block].origin;
-        let (set, crossings) = (editor.boolean(true), self.crossings.entry(breakable).or_default());
-        let known = crossings.iter().position(|crossing| crossing.target == target).unwrap_or_else(|| {
-            let [flag, values] = [&[set], &values[..]]
-                .map(|all| all.iter().map(|&it| editor.variable(editor.ty(it), None)).collect::<Vec<_>>());
-            crossings.push(Crossing { target, flag: flag[0], values });
-            crossings.len() - 1
-        });
-        editor.store(crossings[known].flag, set);
-        crossings[known].values.iter().zip(values).for_each(|(&variable, value)| editor.store(variable, value));
-        let results = editor.function.insts[breakable].results.clone();
-        let unused: Vec<_> = results.into_iter().map(|result| editor.undefined(editor.ty(result))).collect();
-        editor.function.blocks[block].terminator = Terminator::jump(Target::Exit(breakable), &unused);
-    }
 }

@@ -4,7 +4,7 @@
 //! up the same way, with the [version](super::memory) of its memory as one more operand, and a store enters the load
 //! that would give its value back. Constructs are `branches`' work.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Facts;
@@ -52,7 +52,7 @@ pub(super) fn simplify(editor: &mut Editor, facts: &Facts<'_>) {
         jump_counts: FxHashMap::default(),
         is_open: vec![false; editor.function.blocks.len()],
         spliced: Vec::new(),
-        available: FxHashMap::default(),
+        available: FxHashMap::with_capacity_and_hasher(editor.function.insts.len() / 2, FxBuildHasher),
         canonical: FxHashMap::default(),
         reads: 0,
         stores: FxHashMap::default(),
