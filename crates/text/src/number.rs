@@ -85,18 +85,44 @@ pub fn write(out: &mut Vec<u8>, words: &[u32], ty: NumberType) -> bool {
 
 /// Writes a number in decimal, several times faster than `write!`.
 #[inline]
-pub fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
-    let (start, len) = (out.len(), decimal_len(value));
-    // Growing by a fixed amount is a few moves, where a variable one is a call.
-    out.extend_from_slice(&[0; 20]);
-    out.truncate(start + len);
-    for digit in out[start..].iter_mut().rev() {
-        *digit = b'0' + (value % 10) as u8;
-        value /= 10;
+pub fn write_unsigned(out: &mut Vec<u8>, value: u64) {
+    if value >= 100_000_000 {
+        return out.extend_from_slice(value.to_string().as_bytes());
     }
+    // Eight digits side by side, the first in the lowest byte: halved into fours, then into pairs, then into ones.
+    // Each division is a product and a shift, which is exact for numbers this small.
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let pairs = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | (pairs - 10 * tens) << 8;
+    let leading_zeros = (digits.trailing_zeros() / 8).min(7);
+    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * leading_zeros);
+    push_start(out, &text.to_le_bytes(), 8 - leading_zeros as usize);
+}
+
+/// Appends the first `len` of `bytes`. Copying a fixed amount is a move or two, where a variable one is a call.
+#[inline]
+pub fn push_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
 }
 
 #[inline]
 pub fn decimal_len(value: u64) -> usize {
     value.checked_ilog10().unwrap_or(0) as usize + 1
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn decimals_are_those_of_the_standard_library() {
+        let near_powers = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
+        for value in (0..100_000_000).step_by(997).chain(0..10_000).chain(near_powers) {
+            let mut text = b"%".to_vec();
+            super::write_unsigned(&mut text, value);
+            assert_eq!(text, format!("%{value}").as_bytes());
+        }
+    }
 }

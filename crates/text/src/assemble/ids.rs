@@ -8,11 +8,16 @@ use spirkit_spirv::{Id, IdMap};
 use super::lexer::Lexer;
 use crate::number;
 
+const RECENT: usize = 2048;
+
 /// Numbers names in the order in which they first appear, around any numbers that are preserved.
 pub struct Ids<'t> {
     named: Vec<(&'t [u8], Id)>,
     /// Hashes and positions in `named`. Small entries keep the table in the cache, and it grows without rehashing.
     by_name: HashTable<(u32, u32)>,
+    /// The same entries, each the last that was used with those low bits of its hash. Most uses are of a type or of a
+    /// result just made, and so need not reach into a table that has outgrown the cache.
+    recent: Box<[(u32, u32); RECENT]>,
     hasher: DefaultHashBuilder,
     /// Names that are plain numbers, which most are, skip the hashing.
     by_number: IdMap<Id>,
@@ -35,6 +40,7 @@ impl<'t> Ids<'t> {
         Self {
             named: Vec::new(),
             by_name: HashTable::new(),
+            recent: Box::new([(0, u32::MAX); RECENT]),
             hasher: DefaultHashBuilder::default(),
             by_number: table_for(text),
             preserved,
@@ -64,8 +70,13 @@ impl<'t> Ids<'t> {
     fn named(&mut self, name: &'t [u8]) -> Option<Id> {
         let hash = self.hasher.hash_one(name) as u32;
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let is_it = |&(other, index): &(u32, u32)| other == hash && self.named[index as usize].0 == name;
-        if let Some(&(_, index)) = self.by_name.find(widen(hash), is_it) {
+        let is_it = |&(other, index): &(u32, u32)| {
+            other == hash && self.named.get(index as usize).is_some_and(|known| known.0 == name)
+        };
+        let recent = &mut self.recent[hash as usize % RECENT];
+        let found = if is_it(recent) { Some(*recent) } else { self.by_name.find(widen(hash), is_it).copied() };
+        *recent = found.unwrap_or((hash, self.named.len() as u32));
+        if let Some((_, index)) = found {
             return Some(self.named[index as usize].1);
         }
         if name.is_empty() || !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') {

@@ -2,6 +2,8 @@
 
 use spirkit_spirv::Span;
 
+use crate::scan::span_of;
+
 /// A run of text up to white space, a comment or punctuation; or one of `,`, `(` and `)`. Empty at the end.
 #[derive(Clone, Copy)]
 pub struct Token<'t> {
@@ -16,15 +18,28 @@ impl Token<'_> {
     }
 }
 
-/// Whether a byte simply continues a token.
-static ORDINARY: [bool; 256] = {
-    let (mut table, special, mut at) = ([true; 256], b" \t\r\n;,()\"\\", 0);
-    while at < special.len() {
-        table[special[at] as usize] = false;
-        at += 1;
+/// The bytes that do not simply continue a token.
+const SPECIAL: [u8; 10] = *b" \t\r\n;,()\"\\";
+
+/// How many bytes come before the first special one. Sixteen are tested at once, so that the length of a token, which
+/// no branch predictor can guess, decides no branch.
+#[inline]
+fn ordinary_len(text: &[u8]) -> usize {
+    let (chunks, rest) = text.as_chunks::<16>();
+    for (number, &chunk) in chunks.iter().enumerate() {
+        let mut marks = [0u8; 16];
+        for special in SPECIAL {
+            for (mark, byte) in marks.iter_mut().zip(chunk) {
+                *mark |= if byte == special { u8::MAX } else { 0 };
+            }
+        }
+        let found = u128::from_le_bytes(marks);
+        if found != 0 {
+            return 16 * number + found.trailing_zeros() as usize / 8;
+        }
     }
-    table
-};
+    16 * chunks.len() + span_of(rest, |byte| !SPECIAL.contains(byte))
+}
 
 pub struct Lexer<'t> {
     text: &'t [u8],
@@ -49,7 +64,7 @@ impl<'t> Lexer<'t> {
     pub fn take(&mut self) -> Token<'t> {
         let (taken, start, line) = (self.current, self.at, self.line);
         let rest = &self.text[start..];
-        let mut len = rest.iter().position(|&byte| !ORDINARY[usize::from(byte)]).unwrap_or(rest.len());
+        let mut len = ordinary_len(rest);
         match rest.get(len) {
             Some(b'"' | b'\\') => len = self.quoted_len(rest, len),
             Some(_) if len == 0 => len = 1,
@@ -79,7 +94,7 @@ impl<'t> Lexer<'t> {
                 _ if escaped => escaped = false,
                 b'\\' => escaped = true,
                 b'"' => quoted = !quoted,
-                _ if !quoted && !ORDINARY[usize::from(byte)] => return len,
+                _ if !quoted && SPECIAL.contains(&byte) => return len,
                 _ => {}
             }
             self.line += u32::from(byte == b'\n');

@@ -292,10 +292,8 @@ fn escape(out: &mut Vec<u8>, string: impl Iterator<Item = u8>) {
     }
 }
 
-/// Writes up to [`INDENT`] spaces, as one fixed-size copy.
+/// Writes up to [`INDENT`] spaces.
 #[inline]
 fn pad(out: &mut Vec<u8>, count: usize) {
-    let end = out.len() + count;
-    out.extend_from_slice(&[b' '; INDENT + 1]);
-    out.truncate(end);
+    number::push_start(out, &[b' '; INDENT + 1], count);
 }

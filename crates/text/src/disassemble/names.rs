@@ -59,9 +59,11 @@ impl Names {
 
     #[inline]
     pub fn write(&self, out: &mut Vec<u8>, id: Id) {
-        match self.get(id) {
-            [] => number::write_unsigned(out, id.0.into()),
-            name => out.extend_from_slice(name),
+        let (start, end) = self.names.get(id).map_or((0, 0), |&(start, end)| (start as usize, end as usize));
+        match self.text[start..].first_chunk::<32>() {
+            _ if start == end => number::write_unsigned(out, id.0.into()),
+            Some(ahead) if end - start <= ahead.len() => number::push_start(out, ahead, end - start),
+            _ => out.extend_from_slice(&self.text[start..end]),
         }
     }
 }
