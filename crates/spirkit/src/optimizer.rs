@@ -144,16 +144,14 @@ impl Optimizer {
                 Err(reasons) => reports = given.locator().reports(reasons.into_iter().map(as_warning)),
             }
         }
-        let words = match result {
-            Some(rewritten) => handed_out(&rewritten, module),
-            None if self.strip == Strip::default() => handed_out(&given.spirv, module),
-            None => handed_out(&Module::from_words(edit::prune(&given.spirv, self.strip))?.spirv, module),
+        let made = match result {
+            Some(rewritten) => Ok(rewritten),
+            None if self.strip == Strip::default() => Ok(Arc::unwrap_or_clone(given.spirv)),
+            None => spirv::Module::from_words(edit::prune(&given.spirv, self.strip)),
         };
+        let made = made.and_then(|made| handed_out(made, module)).map_err(|error| vec![error]);
         let origin = Origin { name: module.origin.name.clone(), body: InputBody::Binary };
-        Ok(Optimized {
-            module: Module::new(origin, spirv::Module::from_words(words).map_err(|error| vec![error]))?,
-            reports,
-        })
+        Ok(Optimized { module: Module::new(origin, made)?, reports })
     }
 
     fn specialize(&self, module: &Module, must_be_valid: bool) -> Result<Module, Error> {
@@ -213,11 +211,11 @@ fn as_warning(reason: spirv::Diagnostic) -> spirv::Diagnostic {
     spirv::Diagnostic::warning(message).with_code("unoptimised").at(reason.location)
 }
 
-/// The words of a module that was made from `source`. If that keeps its text and lines only for diagnostics, so did this.
-fn handed_out(made: &spirv::Module, source: &Module) -> Vec<u32> {
+/// What to hand out of a module made from `source`. If that keeps its text and lines only for diagnostics, so did this.
+fn handed_out(made: spirv::Module, source: &Module) -> Result<spirv::Module, spirv::Diagnostic> {
     match Arc::ptr_eq(&source.spirv, &source.binary) {
         #[cfg(feature = "compile")]
-        false => spirkit_source::without_source(made),
-        _ => made.words().to_vec(),
+        false => spirv::Module::from_words(spirkit_source::without_source(&made)),
+        _ => Ok(made),
     }
 }
