@@ -1,5 +1,7 @@
 """A chain of ten full-screen passes in half floats: a picture is halved four times, and blurred back up by blending."""
 
+from itertools import pairwise
+
 import wgpu
 from kit import HEIGHT, WIDTH, Gpu, Record, blend, render_pass
 
@@ -34,7 +36,7 @@ def build(gpu: Gpu) -> Record:
     lamps, down = (gpu.pipeline(SOURCE, "full_screen", entry, [FORMAT]) for entry in ("lamps", "blur"))
     up = gpu.pipeline(SOURCE, "full_screen", "blur", [FORMAT], blend=blend("one", "one"))
     expose = gpu.pipeline(SOURCE, "full_screen", "expose", ["bgra8unorm-srgb"])
-    steps = list(zip(levels, levels[1:]))
+    steps = list(pairwise(levels))
     passes = [
         (lamps, gpu.bind(lamps, None, None, gpu.animated(lambda t: [t, 0, 0, 0])), levels[0]),
         *((down, gpu.bind(down, large, sampler), small) for large, small in steps),
