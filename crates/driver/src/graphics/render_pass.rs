@@ -25,6 +25,13 @@ struct Operations {
     stores: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Aspect {
+    Color,
+    Depth,
+    Stencil,
+}
+
 /// Its attachments by their numbers. One that is unused has a number past them all.
 pub struct Subpass {
     view_mask: u32,
@@ -42,6 +49,11 @@ impl Subpass {
         (self.colors.iter().any(|&it| it != vk::ATTACHMENT_UNUSED), self.depth_stencil != vk::ATTACHMENT_UNUSED)
     }
 
+    fn reads_own_attachment(&self) -> bool {
+        let mut inputs = self.inputs.iter().filter(|&&it| it != vk::ATTACHMENT_UNUSED);
+        inputs.any(|input| self.colors.contains(input) || *input == self.depth_stencil)
+    }
+
     fn uses(&self, number: u32) -> bool {
         let lists =
             [&self.inputs[..], &self.colors, &self.resolves, &[self.depth_stencil], &self.depth_stencil_resolves];
@@ -52,6 +64,10 @@ impl Subpass {
 impl RenderPass {
     pub fn subpass(&self, number: u32) -> Option<&Subpass> {
         self.subpasses.get(number as usize)
+    }
+
+    fn operations(&self, number: u32, aspect: Aspect) -> Option<Operations> {
+        Some(self.operations.get(number as usize)?[usize::from(aspect == Aspect::Stencil)])
     }
 }
 
@@ -168,38 +184,69 @@ impl Instance {
 
     /// The passes that the next subpass becomes. All but the last only clear.
     pub fn next_subpass(&mut self) -> Vec<Target> {
-        let (earlier, later) = self.pass.subpasses.split_at(self.next.min(self.pass.subpasses.len()));
-        let Some((subpass, later)) = later.split_first() else { return Vec::new() };
-        let target = |view_mask: u32, is_drawn: bool| {
-            let attach = |number: u32, resolved: u32, aspect: usize, plane: fn(&Surfaces) -> &Option<Surface>| {
-                let surface = |number: u32| plane(&self.views.get(number as usize)?.surfaces).clone();
-                let (operations, own) = (self.pass.operations.get(number as usize)?[aspect], surface(number)?);
-                // A view is cleared where it is first used.
-                let is_new = !earlier.iter().any(|it| it.uses(number) && it.view_mask.max(1) & view_mask.max(1) != 0);
-                let value = self.clears.get(number as usize).copied().unwrap_or_default();
-                Some(Attachment {
-                    clear: if operations.clears && is_new { Some(clear_texel(own.format(), value)) } else { None },
-                    store: operations.stores || !is_drawn || later.iter().any(|it| it.uses(number)),
-                    resolve: if is_drawn { surface(resolved) } else { None },
-                    surface: own,
-                })
-            };
-            let colors = std::array::from_fn(|at| {
-                let resolved = subpass.resolves.get(at).copied().unwrap_or(vk::ATTACHMENT_UNUSED);
-                attach(*subpass.colors.get(at)?, resolved, 0, |it| &it.color)
-            });
-            let depth = attach(subpass.depth_stencil, subpass.depth_stencil_resolves[0], 0, |it| &it.depth);
-            let stencil = attach(subpass.depth_stencil, subpass.depth_stencil_resolves[1], 1, |it| &it.stencil);
-            Target { area: self.area, layers: self.layers, view_mask, colors, depth, stencil }
-        };
+        let Some(subpass) = self.pass.subpasses.get(self.next) else { return Vec::new() };
         // Where subpasses differ in their views, some of these may be new while others are not.
-        let mut targets = Vec::new();
-        if earlier.iter().any(|it| it.view_mask != subpass.view_mask) {
-            let views = (0..u32::BITS).map(|view| subpass.view_mask & 1 << view).filter(|&view| view != 0);
-            targets.extend(views.map(|view| target(view, false)));
+        let views_differ = self.pass.subpasses[..self.next].iter().any(|it| it.view_mask != subpass.view_mask);
+        let mut view_masks = vec![subpass.view_mask];
+        if views_differ {
+            view_masks = (0..u32::BITS).map(|view| subpass.view_mask & 1 << view).filter(|&view| view != 0).collect();
         }
-        targets.push(target(subpass.view_mask, true));
+        let mut targets = Vec::new();
+        for view_mask in view_masks {
+            // A shader reads the image, and would not see a clear that is made in the tiles.
+            if views_differ || subpass.reads_own_attachment() {
+                targets.push(self.loading(&subpass.colors, subpass.depth_stencil, view_mask));
+            }
+            // An aspect that is not resolved keeps what it was cleared to.
+            if let Some(&resolved) = subpass.depth_stencil_resolves.iter().find(|&&it| it != vk::ATTACHMENT_UNUSED) {
+                targets.push(self.loading(&[], resolved, view_mask));
+            }
+        }
+        targets.push(self.drawing(subpass));
         self.next += 1;
         targets
+    }
+
+    fn surface(&self, number: u32, aspect: Aspect) -> Option<Surface> {
+        let Surfaces { color, depth, stencil } = &self.views.get(number as usize)?.surfaces;
+        match aspect {
+            Aspect::Color => color.clone(),
+            Aspect::Depth => depth.clone(),
+            Aspect::Stencil => stencil.clone(),
+        }
+    }
+
+    /// A pass that clears those of some attachments that the next subpass is the first to use, and stores them all.
+    fn loading(&self, colors: &[u32], depth_stencil: u32, view_mask: u32) -> Target {
+        let load = |number: u32, aspect: Aspect| {
+            let surface = self.surface(number, aspect)?;
+            let mut earlier = self.pass.subpasses[..self.next].iter();
+            let is_new = !earlier.any(|it| it.uses(number) && it.view_mask.max(1) & view_mask.max(1) != 0);
+            let clears = self.pass.operations(number, aspect)?.clears && is_new;
+            let value = self.clears.get(number as usize).copied().unwrap_or_default();
+            let clear = if clears { Some(clear_texel(surface.format(), value)) } else { None };
+            Some(Attachment { surface, clear, store: true, resolve: None })
+        };
+        let colors = std::array::from_fn(|at| load(*colors.get(at)?, Aspect::Color));
+        let [depth, stencil] = [Aspect::Depth, Aspect::Stencil].map(|aspect| load(depth_stencil, aspect));
+        Target { area: self.area, layers: self.layers, view_mask, colors, depth, stencil }
+    }
+
+    /// The pass that the next subpass draws in. It also resolves, and stores only what is wanted later.
+    fn drawing(&self, subpass: &Subpass) -> Target {
+        let finish = |attachment: &mut Option<Attachment>, number: u32, resolved: u32, aspect: Aspect| {
+            let Some(attachment) = attachment else { return };
+            attachment.resolve = self.surface(resolved, aspect);
+            attachment.store = self.pass.operations(number, aspect).is_some_and(|it| it.stores)
+                || self.pass.subpasses[self.next + 1..].iter().any(|it| it.uses(number));
+        };
+        let mut target = self.loading(&subpass.colors, subpass.depth_stencil, subpass.view_mask);
+        for (at, (color, &number)) in target.colors.iter_mut().zip(&subpass.colors).enumerate() {
+            finish(color, number, subpass.resolves.get(at).copied().unwrap_or(vk::ATTACHMENT_UNUSED), Aspect::Color);
+        }
+        let [depth_resolve, stencil_resolve] = subpass.depth_stencil_resolves;
+        finish(&mut target.depth, subpass.depth_stencil, depth_resolve, Aspect::Depth);
+        finish(&mut target.stencil, subpass.depth_stencil, stencil_resolve, Aspect::Stencil);
+        target
     }
 }

@@ -115,7 +115,8 @@ fn graphics_limits() -> vk::PhysicalDeviceLimits {
         point_size_range: [1.0, MAX_POINT_SIZE],
         point_size_granularity: 1.0 / 128.0,
         line_width_range: [1.0, MAX_POINT_SIZE],
-        line_width_granularity: 1.0,
+        line_width_granularity: 1.0 / 128.0,
+        strict_lines: vk::TRUE,
         standard_sample_locations: vk::TRUE,
         ..Default::default()
     }

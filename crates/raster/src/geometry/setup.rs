@@ -101,7 +101,8 @@ impl<'a> Setup<'a> {
                         self.line(from, to, Triangle::of(primitive));
                     }
                 }
-                _ => self.point_of(primitive.vertices[0], Triangle::of(primitive)),
+                // With the same vertex three times the weights change nothing, so they can carry `PointCoord`.
+                _ => self.point(primitive.vertices[0], OWN_WEIGHTS, Triangle::of(primitive)),
             }
         }
     }
@@ -154,7 +155,12 @@ impl<'a> Setup<'a> {
             PolygonMode::Line => {
                 (0..corners.len()).for_each(|at| self.line(corners[at], corners[(at + 1) % corners.len()], like));
             }
-            PolygonMode::Point => primitive.vertices.into_iter().for_each(|vertex| self.point_of(vertex, like)),
+            // Each point is still a part of the polygon, whose provoking vertex gives the flat values.
+            PolygonMode::Point => {
+                for (vertex, weights) in primitive.vertices.into_iter().zip(OWN_WEIGHTS) {
+                    self.point(vertex, [weights; 3], like);
+                }
+            }
         }
     }
 
@@ -170,18 +176,17 @@ impl<'a> Setup<'a> {
         self.add([from.moved([x, y]), to.moved([x, y]), from.moved([-x, -y])], Triangle { is_doubled: true, ..like });
     }
 
-    fn point_of(&mut self, vertex: u16, like: Triangle) {
+    /// A square, with `weights` at its top left, top right and bottom left.
+    fn point(&mut self, vertex: u16, weights: [[f64; 2]; 3], like: Triangle) {
         let ([x, y, _, w], extras) = self.vertex(vertex);
         let point_size = extras[VertexLayout::POINT_SIZE as usize];
         if self.outcodes[usize::from(vertex)] as u8 != 0 || x.abs() > w || y.abs() > w {
             return;
         }
         let (centre, half) = (self.out.corners[usize::from(vertex)], snap(f64::from(limited(point_size)) / 2.0));
-        // With the same vertex three times the weights change nothing, so they can carry `PointCoord`.
-        let corner = |by, weights| Corner { weights, ..centre.moved(by) };
-        let corners =
-            [corner([-half, -half], [0.0, 0.0]), corner([half, -half], [1.0, 0.0]), corner([-half, half], [0.0, 1.0])];
-        self.add(corners, Triangle { vertices: [vertex; 3], is_doubled: true, ..like });
+        let corner = |nth: usize, by| Corner { weights: weights[nth].map(|it| it as f32), ..centre.moved(by) };
+        let corners = [corner(0, [-half, -half]), corner(1, [half, -half]), corner(2, [-half, half])];
+        self.add(corners, Triangle { is_doubled: true, ..like });
     }
 
     #[inline]

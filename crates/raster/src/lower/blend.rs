@@ -23,6 +23,7 @@ struct Operands {
     second_source: Color,
     destination: Color,
     constants: Color,
+    is_snorm: bool,
 }
 
 impl<'c, 'a> Blender<'c, 'a> {
@@ -44,12 +45,12 @@ impl<'c, 'a> Blender<'c, 'a> {
         if masks.iter().all(|&mask| mask == 0) {
             return;
         }
-        let [mut source, second_source] = sources.map(|color| {
+        let [mut source, mut second_source] = sources.map(|color| {
             std::array::from_fn(|at| color[at].unwrap_or_else(|| code.missing_component(format.scalar(), at)))
         });
         let is_float = !format.scalar().is_integer();
         if self.ops.alpha_to_one && is_float {
-            source[ALPHA] = code.float(1.0);
+            [source[ALPHA], second_source[ALPHA]] = [code.float(1.0); 2];
         }
         let encode = |color| -> Vec<Value> {
             let widen = |word| code.apply(Prim::Resize(Num::I32), format.word(), &[word]);
@@ -72,7 +73,8 @@ impl<'c, 'a> Blender<'c, 'a> {
                     let narrow = |&word: &Value| code.apply(Prim::Resize(format.word()), Num::I32, &[word]);
                     let destination = code.decode(format, &old.iter().map(narrow).collect::<Vec<_>>());
                     let [source, second_source, constants] = [source, second_source, self.constants].map(in_range);
-                    encode(self.blend(blend, &Operands { source, second_source, destination, constants }))
+                    let is_snorm = numeric == Numeric::Snorm;
+                    encode(self.blend(blend, &Operands { source, second_source, destination, constants, is_snorm }))
                 }
                 (None, _) => unblended.clone(),
             };
@@ -125,8 +127,10 @@ impl<'c, 'a> Blender<'c, 'a> {
 
     fn factor(&self, factor: BlendFactor, at: usize, operands: &Operands) -> Value {
         use BlendFactor::*;
-        let (code, Operands { source, second_source, destination, constants }) = (self.code, operands);
-        let rest = |value| code.fsub(code.float(1.0), value);
+        let (code, Operands { source, second_source, destination, constants, is_snorm }) = (self.code, operands);
+        // A factor is clamped to the attachment's range too, which only one minus a negative value can leave.
+        let rest =
+            |value| code.fsub(code.float(1.0), if *is_snorm { code.fmax(value, code.float(0.0)) } else { value });
         match factor {
             Zero => code.float(0.0),
             One => code.float(1.0),

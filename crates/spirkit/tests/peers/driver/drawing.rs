@@ -1,48 +1,28 @@
-//! Passes, graphics pipelines and draws.
+//! Dynamic rendering, graphics pipelines and draws.
 
 use std::ptr::null;
 
 use vulkanalia_sys as vk;
 
 use super::graphics::{
-    AREA, BOTH_VIEWS, CLEARED, FORMAT, GRAPHICS, Recipe, SIDE, bind, draw, render, render_with, shaders, target,
+    AREA, BOTH_VIEWS, FORMAT, Recipe, SIDE, TOP_ROW, bind, draw, render, render_with, shaders, target,
 };
-use super::images::{GENERAL, download};
-use super::vulkan::{compile, compile_source, next};
+use super::images::download;
+use super::vulkan::{compile_source, next};
 use super::{Gpu, Ran, SPIRKIT, exec, passes, spirkit};
 
-const TOP_ROW: vk::Rect2D = vk::Rect2D { extent: vk::Extent2D { width: SIDE, height: 1 }, ..AREA };
-
-/// It covers the picture, in both views, and its fragments are what `body` returns. With no `render_pass` it is for
-/// dynamic rendering.
-fn pipeline(gpu: &Gpu, render_pass: vk::RenderPass, body: &str) -> vk::Pipeline {
-    let handle = Recipe { render_pass, ..Recipe::new(&shaders(body), gpu.push_layout(&[])) }.create(gpu);
+/// It covers the picture, in both views, and its fragments are what `body` returns.
+fn pipeline(gpu: &Gpu, body: &str) -> vk::Pipeline {
+    let handle = Recipe::new(&shaders(body), gpu.push_layout(&[])).create(gpu);
     gpu.name(handle, c"paint");
     handle
-}
-
-fn begin_render_pass(gpu: &Gpu, commands: vk::CommandBuffer, render_pass: vk::RenderPass, views: &[vk::ImageView]) {
-    let (attachment_count, attachments, clears) = (views.len() as u32, views.as_ptr(), vec![CLEARED; views.len()]);
-    let framebuffer = create!(
-        gpu,
-        PFN_vkCreateFramebuffer,
-        FramebufferCreateInfo { render_pass, attachment_count, attachments, width: SIDE, height: SIDE, layers: 1 }
-    );
-    let begin = info!(RenderPassBeginInfo {
-        render_pass,
-        framebuffer,
-        render_area: AREA,
-        clear_value_count: attachment_count,
-        clear_values: clears.as_ptr()
-    });
-    call!(PFN_vkCmdBeginRenderPass(commands, &begin, vk::SubpassContents::INLINE));
 }
 
 #[test]
 fn dynamic_rendering_draws_each_view_and_counts_samples() {
     passes(|gpu| {
         let body = "if pixel.x + pixel.y == 0 { discard; } return pixel.x + 2 * pixel.y;";
-        let ((image, view), pipeline) = (target(gpu), pipeline(gpu, Default::default(), body));
+        let ((image, view), pipeline) = (target(gpu), pipeline(gpu, body));
         let pool = create!(
             gpu,
             PFN_vkCreateQueryPool,
@@ -63,41 +43,8 @@ fn dynamic_rendering_draws_each_view_and_counts_samples() {
     });
 }
 
-#[test]
-fn a_render_pass_clears_and_keeps_to_the_scissor() {
-    passes(|gpu| {
-        let attachment = info!(AttachmentDescription2 {
-            format: FORMAT,
-            samples: vk::SampleCountFlags::_1,
-            load_op: vk::AttachmentLoadOp::CLEAR,
-            initial_layout: GENERAL,
-            final_layout: GENERAL,
-        });
-        let color = info!(AttachmentReference2 { layout: GENERAL });
-        let subpass =
-            info!(SubpassDescription2 { view_mask: BOTH_VIEWS, color_attachment_count: 1, color_attachments: &color });
-        let render_pass = create!(
-            gpu,
-            PFN_vkCreateRenderPass2,
-            RenderPassCreateInfo2 {
-                attachment_count: 1,
-                attachments: &attachment,
-                subpass_count: 1,
-                subpasses: &subpass
-            }
-        );
-        let ((image, view), pipeline) = (target(gpu), pipeline(gpu, render_pass, "return 5 + pixel.x;"));
-        gpu.run(|commands| {
-            begin_render_pass(gpu, commands, render_pass, &[view]);
-            draw(commands, pipeline, TOP_ROW);
-            call!(PFN_vkCmdEndRenderPass(commands));
-        });
-        assert_eq!(download(gpu, image, 0, SIDE), [5, 6, 0, 9, 9, 0].repeat(2));
-    });
-}
-
 fn draw_once(gpu: &Gpu, body: &str) {
-    let ((_, view), pipeline) = (target(gpu), pipeline(gpu, Default::default(), body));
+    let ((_, view), pipeline) = (target(gpu), pipeline(gpu, body));
     gpu.wait(gpu.submit(gpu.record(|commands| render(commands, view, || draw(commands, pipeline, AREA)))), u64::MAX);
 }
 
@@ -116,7 +63,7 @@ fn a_draw_that_never_ends_is_stopped() {
 #[test]
 fn a_draw_of_endless_instances_is_stopped() {
     let program = |gpu: &Gpu| {
-        let ((_, view), pipeline) = (target(gpu), pipeline(gpu, Default::default(), "return 1;"));
+        let ((_, view), pipeline) = (target(gpu), pipeline(gpu, "return 1;"));
         let commands = gpu.record(|commands| {
             render(commands, view, || {
                 bind(commands, pipeline, AREA);
@@ -152,82 +99,6 @@ fn dumped_draws_replay_on_either_engine() {
     }
     let ran = Ran::of(&mut spirkit(&["test", root]));
     assert_eq!(ran.expect(1, &["2 failed"]).said.matches("error[expectation]").count(), 3 + 4);
-}
-
-#[test]
-fn a_subpass_reads_what_the_one_before_drew() {
-    passes(|gpu| {
-        let attachment = info!(AttachmentDescription {
-            format: FORMAT,
-            samples: vk::SampleCountFlags::_1,
-            load_op: vk::AttachmentLoadOp::CLEAR,
-            initial_layout: GENERAL,
-            final_layout: GENERAL,
-        });
-        // Nothing but the second subpass wants the first attachment.
-        let attachments =
-            [vk::AttachmentDescription { store_op: vk::AttachmentStoreOp::DONT_CARE, ..attachment }, attachment];
-        let [first, second] = [0, 1].map(|attachment| vk::AttachmentReference { attachment, layout: GENERAL });
-        let subpasses = [
-            info!(SubpassDescription { color_attachment_count: 1, color_attachments: &first }),
-            info!(SubpassDescription {
-                input_attachment_count: 1,
-                input_attachments: &first,
-                color_attachment_count: 1,
-                color_attachments: &second
-            }),
-        ];
-        let masks = [BOTH_VIEWS; 2];
-        let views = info!(RenderPassMultiviewCreateInfo { subpass_count: 2, view_masks: masks.as_ptr() });
-        let dependency = info!(SubpassDependency {
-            dst_subpass: 1,
-            src_stage_mask: vk::PipelineStageFlags::COLOR_ATTACHMENT_OUTPUT,
-            dst_stage_mask: vk::PipelineStageFlags::FRAGMENT_SHADER,
-            src_access_mask: vk::AccessFlags::COLOR_ATTACHMENT_WRITE,
-            dst_access_mask: vk::AccessFlags::INPUT_ATTACHMENT_READ,
-        });
-        let render_pass = create!(
-            gpu,
-            PFN_vkCreateRenderPass,
-            RenderPassCreateInfo {
-                next: next(&views),
-                attachment_count: 2,
-                attachments: attachments.as_ptr(),
-                subpass_count: 2,
-                subpasses: subpasses.as_ptr(),
-                dependency_count: 1,
-                dependencies: &dependency,
-            }
-        );
-        let fragment = |declarations: &str, value: &str| {
-            compile(&format!(
-                "#pragma shader_stage(fragment)
-                #extension GL_EXT_multiview : require
-                {declarations} layout(location = 0) out uint result; void main() {{ result = {value}; }}"
-            ))
-        };
-        let input = "layout(input_attachment_index = 0, binding = 0) uniform usubpassInput earlier;";
-        let fragments =
-            [fragment("", "uint(gl_FragCoord.x) + 2 * gl_ViewIndex"), fragment(input, "10 * subpassLoad(earlier).x")];
-        let descriptor_type = vk::DescriptorType::INPUT_ATTACHMENT;
-        let (code, layout) = (shaders("return 0;"), gpu.push_layout(&[descriptor_type]));
-        let pipelines = [0, 1].map(|subpass| {
-            let stages = [(&*code, c"corner"), (&*fragments[subpass as usize], c"main")];
-            Recipe { stages, render_pass, subpass, ..Recipe::new(&code, layout) }.create(gpu)
-        });
-        let [(_, between), (image, view)] = [target(gpu), target(gpu)];
-        gpu.run(|commands| {
-            begin_render_pass(gpu, commands, render_pass, &[between, view]);
-            draw(commands, pipelines[0], TOP_ROW);
-            call!(PFN_vkCmdNextSubpass(commands, vk::SubpassContents::INLINE));
-            let image_info = info!(DescriptorImageInfo { image_view: between, image_layout: GENERAL });
-            let write = info!(WriteDescriptorSet { descriptor_count: 1, descriptor_type, image_info: &image_info });
-            call!(PFN_vkCmdPushDescriptorSetKHR(commands, GRAPHICS, layout, 0, 1, &write));
-            draw(commands, pipelines[1], AREA);
-            call!(PFN_vkCmdEndRenderPass(commands));
-        });
-        assert_eq!(download(gpu, image, 0, SIDE), [0, 10, 0, 90, 90, 0, 20, 30, 0, 90, 90, 0]);
-    });
 }
 
 #[test]
@@ -287,7 +158,7 @@ fn commands_set_the_state_that_a_pipeline_leaves_to_them() {
 fn a_pass_is_resumed_in_a_secondary_buffer_that_draws_indirectly() {
     use vk::RenderingFlags as Flags;
     passes(|gpu| {
-        let [first, second] = ["return 1;", "return 2;"].map(|body| pipeline(gpu, Default::default(), body));
+        let [first, second] = ["return 1;", "return 2;"].map(|body| pipeline(gpu, body));
         // Two draws, of which the first is empty, and then their count.
         let ((image, view), counts) = (target(gpu), gpu.buffer(&[0, 1, 0, 0, 3, 1, 0, 0, 2]));
         let secondary = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);

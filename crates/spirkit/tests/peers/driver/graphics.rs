@@ -14,6 +14,7 @@ pub const FORMAT: vk::Format = vk::Format::R32_UINT;
 pub const SIDE: u32 = 2;
 pub const AREA: vk::Rect2D =
     vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: SIDE, height: SIDE } };
+pub const TOP_ROW: vk::Rect2D = vk::Rect2D { extent: vk::Extent2D { width: SIDE, height: 1 }, ..AREA };
 /// A picture has two layers.
 pub const BOTH_VIEWS: u32 = 0b11;
 pub const CLEARED: vk::ClearValue = vk::ClearValue { color: vk::ClearColorValue { uint32: [9; 4] } };

@@ -232,7 +232,7 @@ fn a_dump_replays_levels_layers_and_samplers() {
 }
 
 /// One row of texels, good for transfers.
-fn row(format: vk::Format, width: u32) -> vk::ImageCreateInfo {
+pub fn row(format: vk::Format, width: u32) -> vk::ImageCreateInfo {
     info!(ImageCreateInfo {
         image_type: vk::ImageType::_2D,
         format,
@@ -244,7 +244,7 @@ fn row(format: vk::Format, width: u32) -> vk::ImageCreateInfo {
     })
 }
 
-fn row_region(aspect_mask: vk::ImageAspectFlags, width: u32) -> vk::BufferImageCopy {
+pub fn row_region(aspect_mask: vk::ImageAspectFlags, width: u32) -> vk::BufferImageCopy {
     let image_subresource = vk::ImageSubresourceLayers { aspect_mask, ..part(0, 0, 1) };
     info!(BufferImageCopy { image_subresource, image_extent: extent(width, 1) })
 }

@@ -20,6 +20,7 @@ mod loader;
 mod old_cpu;
 mod ordering;
 mod presenting;
+mod subpasses;
 mod suites;
 mod threads;
 
