@@ -31,7 +31,8 @@ impl EntryPoint {
         self.has_mode(ExecutionMode::DerivativeGroupQuadsKHR) && width.is_multiple_of(2) && height.is_multiple_of(2)
     }
 
-    fn has_quads(&self) -> bool {
+    /// Whether it may take derivatives.
+    pub fn has_quads(&self) -> bool {
         let is_whole = self.workgroup_size.iter().product::<u32>().is_multiple_of(4);
         self.has_square_quads() || self.has_mode(ExecutionMode::DerivativeGroupLinearKHR) && is_whole
     }

@@ -147,15 +147,18 @@ impl Interface {
                 Some((Space::Output, layout)) => (Space::Output, layout, &mut interface.outputs),
                 _ => continue,
             };
-            // An output may be set by its initialiser alone.
-            let is_preset = global.initializer.is_some() && global.decorations.has(Decoration::Location);
-            if !global.used && !is_preset {
+            let is_located_output = space == Space::Output && global.decorations.has(Decoration::Location);
+            // An output may be set by its initialiser alone. A vertex shader's that is never set must still reach
+            // whatever reads it, for the checker to see.
+            let is_never_set = stage == ExecutionModel::Vertex && !global.used;
+            let is_kept_whole = is_located_output && (global.initializer.is_some() || is_never_set);
+            if !global.used && !is_kept_whole {
                 continue;
             }
             let mut walk = Walk { shader, global: id, found: Vec::new(), path: Vec::new(), next: 0 };
             let qualifiers = Qualifiers { built_in: global.built_in, ..Qualifiers::default() };
             walk.part(layout, qualifiers, &global.decorations).map_err(|why| why.at(global.origin))?;
-            walk.found.retain(|port| is_preset || interface.survey.uses(id, port.path.first().copied()));
+            walk.found.retain(|port| is_kept_whole || interface.survey.uses(id, port.path.first().copied()));
             for port in &walk.found {
                 check(port, space, provides).map_err(|why| why.at(global.origin))?;
             }

@@ -32,7 +32,8 @@ pub use self::output::Output;
 use crate::compiler::read_file;
 use crate::{Compiler, Error, Module};
 
-/// A dispatch of a compute shader, with inputs under the shader's own names. Needs the feature `run`.
+/// A dispatch of a compute shader, or a run of a vertex or a fragment shader alone, with inputs under the shader's
+/// own names. Needs the feature `run`.
 ///
 /// A *target* is a variable's or a block's name, `SET.BINDING`, or a path to a member such as `params.scale` or
 /// `items[3].id`. Whatever is not given is generated, as by `spirkit run`. A wrong name or value is reported by
@@ -292,6 +293,20 @@ impl Run {
         let name = name.to_string();
         self.constants.retain(|(other, _)| *other != name);
         self.constants.push((name, value.to_string()));
+        self
+    }
+
+    /// Sets the size in pixels of the picture that a fragment shader draws: by default 256x256, and 32x32 in a check. For
+    /// a vertex shader, [`groups`](Self::groups) gives the vertices and the instances.
+    ///
+    /// ```
+    /// let ramp = "@fragment fn main(@builtin(position) at: vec4f) -> @location(0) f32 { return at.x; }";
+    ///
+    /// assert_eq!(spirkit::Run::new(ramp)?.size(3, 1).run()?.get::<f32>("out0")?, [0.5, 1.5, 2.5]);
+    /// # Ok::<(), spirkit::Error>(())
+    /// ```
+    pub fn size(mut self, width: u32, height: u32) -> Self {
+        self.size = Some([width, height]);
         self
     }
 

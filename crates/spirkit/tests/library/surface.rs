@@ -162,6 +162,7 @@ methods! { Run;
     open: fn(Text) -> Result<Run>;
     entry: fn(Run, Text) -> Run;
     groups: fn(Run, u32, u32, u32) -> Run;
+    size: fn(Run, u32, u32) -> Run;
     dispatches: fn(Run, u32) -> Run;
     input::<f32>: fn(Run, &str, &[f32]) -> Run;
     input_data::<[f32]>: fn(Run, &str, &[f32]) -> Run;

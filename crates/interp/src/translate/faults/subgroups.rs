@@ -19,6 +19,11 @@ impl Translator<'_> {
             self.probe_single_source(&args[1]);
         }
         let (condition, what, help) = match op {
+            // This is what a derivative has become.
+            QuadBroadcast if self.shader.entry.has_quads() => {
+                let help = "take the derivative, or sample, before the branch; or give an explicit level of detail";
+                (self.has_no_source(op, &args[1..]), "a derivative or quad operation in divergent control flow", help)
+            }
             Broadcast
             | Shuffle
             | ShuffleXor
