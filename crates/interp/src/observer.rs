@@ -1,4 +1,4 @@
-//! The hooks through which the checker and the tracer watch a run.
+//! The hooks through which the checker, the tracer and the stepper watch a run.
 
 use crate::machine::{Awaited, Batch, Group, Lanes, Looping, Registers, ScalarAccess, Stop};
 use crate::program::{Calc, Reg, SiteId, Step};
@@ -10,6 +10,9 @@ pub(crate) trait Observer {
 
     /// Whether the scheduler is to find the loops that only spin, at some cost to every loop.
     const FINDS_STALLS: bool = false;
+
+    /// Whether a batch gives way at each statement, and before a loop repeats.
+    const PAUSES_AT_BOUNDARIES: bool = false;
 
     fn start_group(&mut self, _group: &Group) {}
 

@@ -1,10 +1,13 @@
 //! What a program carries for its observers alone.
 
+use std::ops::Range;
+
 use spirkit_ir::scalar::{float_value, sign_extend};
 use spirkit_ir::{LayoutId, LayoutShape, Origin, Scalar, ScalarKind, Shader, Type};
 
 use crate::machine::Registers;
 use crate::program::Reg;
+use crate::source_map::StatementId;
 use crate::{Clamps, Kind, Levels};
 
 /// Which probes a program is to carry.
@@ -18,6 +21,8 @@ pub(crate) struct Probing {
     /// See [`Schedule::is_contrary`](crate::Schedule::is_contrary).
     pub is_contrary: bool,
     pub trace: bool,
+    /// For the stepper.
+    pub statements: bool,
 }
 
 impl Probing {
@@ -55,6 +60,12 @@ pub(crate) enum Test {
     /// The value is about to choose memory.
     Addresses(Reg),
     Trace(Text),
+    Statement(StatementId),
+    /// These bytes of a private variable were set, by no access but in their registers.
+    Wrote {
+        variable: usize,
+        range: Range<u64>,
+    },
 }
 
 impl Probe {
@@ -67,6 +78,7 @@ impl Probe {
             }
             Test::Addresses(value) => visit(value),
             Test::Trace(text) => text.visit(visit),
+            Test::Statement(_) | Test::Wrote { .. } => {}
         }
     }
 }

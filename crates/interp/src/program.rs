@@ -8,7 +8,8 @@ use spirkit_ir::{AtomicOp, GlobalId, MemoryAccess, MemoryOrder, Origin, Scalar, 
 use spirkit_runtime::image::ImageAccess;
 use spirkit_spirv::{ImageFormat, MemorySemantics};
 
-use crate::probe::{Path, Probe, SourceId, UndefinedSource};
+use crate::probe::{Path, Probe, SourceId, Test, UndefinedSource};
+use crate::source_map::{SourceMap, StatementId};
 
 #[derive(Debug, Default)]
 pub(crate) struct Program {
@@ -38,6 +39,8 @@ pub(crate) struct Program {
     pub communicates: bool,
     /// Each line of source, with a step that runs whenever it does.
     pub lines: Vec<(SourceLine, usize)>,
+    /// Empty unless it is for the stepper.
+    pub map: SourceMap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -149,6 +152,8 @@ pub(crate) enum Input {
     Constant(u64),
     Active,
     Clock,
+    /// A clock that reads the same in every run: the workgroup's index above its work.
+    Work,
     /// Of the invocation, among the lanes of its workgroup.
     Position,
     WorkgroupId(usize),
@@ -373,6 +378,14 @@ impl Calc {
 }
 
 impl Step {
+    /// The statement that it marks the start of.
+    pub fn statement(&self) -> Option<StatementId> {
+        match self {
+            Step::Probe(probe) if let Test::Statement(statement) = probe.test => Some(statement),
+            _ => None,
+        }
+    }
+
     /// Visits every register that it reads or writes.
     pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
         match self {

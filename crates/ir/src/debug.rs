@@ -35,7 +35,8 @@ pub struct Origin {
     pub call: Option<CallSiteId>,
 }
 
-/// A local variable or a parameter of the source, from `DebugLocalVariable`.
+/// A local variable or a parameter of the source, from `DebugLocalVariable`; or
+/// [a result](crate::LiftOptions::debug_results).
 #[derive(Clone, Debug, Default)]
 pub struct SourceVariable {
     pub name: String,

@@ -40,7 +40,7 @@ pub fn point_at(source: &Source<'_>, module: &Module) -> Vec<u32> {
                 }
             }
             (Op::Line, _) if copies.contains(&inst.id(0)) => {
-                let line = inst.literal(1).saturating_add(lines_before as u32);
+                let line = if inst.literal(1) == 0 { 0 } else { inst.literal(1).saturating_add(lines_before as u32) };
                 words.extend([inst.words()[0], copies[0].0, line, inst.literal(2)]);
             }
             _ => words.extend(inst.words()),

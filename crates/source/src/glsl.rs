@@ -27,6 +27,9 @@ pub fn compile(source: &Source<'_>, options: &Options) -> Result<Compiled, Vec<D
     let scratch = Scratch::holding(source.text().as_bytes(), "glsl")?;
     let run = |options: &Options| {
         let mut arguments = glslang_arguments(&scratch, source, stage.unwrap_or(Stage::COMPUTE), options);
+        if options.wants_debug_info(source) {
+            arguments.push("-gVS".into());
+        }
         // glslc and shaderc take `#include` unasked, so most sources do not ask. glslang refuses both extensions at once.
         let has_include = tokens.windows(2).any(|pair| pair == ["#", "include"]);
         if has_include && !tokens.contains(&"GL_ARB_shading_language_include") {

@@ -62,7 +62,8 @@ fn arguments(
         }
         Tool::Slangc => {
             let minor = env.spirv_version().max(Version::V1_3).minor;
-            format!("-target spirv -profile spirv_1_{minor} -O0 -g1 -fvk-use-entrypoint-name -o")
+            let level = if options.wants_debug_info(source) { 2 } else { 1 };
+            format!("-target spirv -profile spirv_1_{minor} -O0 -g{level} -fvk-use-entrypoint-name -o")
         }
         _ => {
             let mut flags = vec!["-D", "--auto-map-bindings", "--auto-map-locations", "--hlsl-iomap", "-e", name];

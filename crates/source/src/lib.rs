@@ -21,6 +21,7 @@ mod glsl;
 mod hlsl;
 mod messages;
 mod registers;
+mod scopes;
 mod scratch;
 mod stage;
 mod text;
@@ -36,6 +37,7 @@ use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv};
 
 pub use debug_info::without_source;
 pub use files::{TempFolder, read_file, read_stream};
+pub use scopes::Scopes;
 use scratch::Scratch;
 pub use stage::Stage;
 pub use text::{check_text, decode};
@@ -52,6 +54,10 @@ pub const UNSET_OVERRIDE: &str = "unset-override";
 
 /// The code of the diagnostic which says that the source may be valid, but its compiler lacks something.
 pub const UNSUPPORTED: &str = "unsupported";
+
+/// Under [`Options::debug_variables`], it ends the name of a variable that stands for a pointer of WGSL. The variable
+/// is set once, from a load through that pointer which is no part of the source.
+pub const POINTEE_SUFFIX: &str = "_pointee_";
 
 /// A shading language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +129,8 @@ pub struct Options {
     pub unguarded_wgsl: bool,
     /// Makes HLSL's `half` and `min16` types 16 bits wide.
     pub native_16_bit_hlsl: bool,
+    /// Has the module say as much of the source's variables and statements as its compiler can, for a debugger.
+    pub debug_variables: bool,
 }
 
 impl Options {
@@ -133,6 +141,12 @@ impl Options {
         let includes = dirs.map(|dir| OsString::from_iter(["-I".as_ref(), dir.as_os_str()]));
         let defines = self.defines.iter().filter(|it| !it.is_empty()).map(|define| format!("-D{define}").into());
         includes.chain(defines).chain(self.flags.iter().cloned()).collect()
+    }
+
+    /// Whether to ask an installed compiler for `NonSemantic.Shader.DebugInfo`. Its lines are constants, which cannot be
+    /// moved to where a part of a file starts.
+    fn wants_debug_info(&self, source: &Source<'_>) -> bool {
+        self.debug_variables && source.part.start == 0
     }
 
     fn target_env_for(&self, stage: Stage) -> TargetEnv {
@@ -161,12 +175,17 @@ pub fn compile_with_warnings(
     options: &Options,
 ) -> Result<Compiled, Vec<Diagnostic>> {
     check_text(source.text()).map_err(|error| vec![error])?;
-    let compiled = match language {
+    let with = |options: &Options| match language {
         Language::Wgsl => wgsl::compile(source, options)
             .map(|module| Compiled { module, warnings: Vec::new(), files: Vec::new() })
             .map_err(|it| vec![it]),
         Language::Glsl => glsl::compile(source, options),
         Language::Hlsl | Language::Slang => hlsl::compile(source, language, options),
+    };
+    let compiled = match with(options) {
+        // A compiler may fail only at describing the variables, and its messages are best without that.
+        Err(_) if options.debug_variables => with(&Options { debug_variables: false, ..options.clone() }),
+        compiled => compiled,
     };
     let Compiled { module, warnings, mut files } =
         compiled.map_err(|all| all.into_iter().map(|it| text::point_out_lookalike(it, source)).collect::<Vec<_>>())?;

@@ -12,6 +12,7 @@ mod names;
 mod policy;
 mod race;
 mod report;
+mod stepping;
 mod taint;
 mod totals;
 mod undefined;
@@ -29,6 +30,8 @@ pub use report::{Finding, Report};
 use spirkit_ir::{Shader, Space};
 use spirkit_runtime::{BufferRange, Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
+pub(crate) use stepping::{SteppedCheck, WorkgroupKnowledge};
+pub(crate) use taint::Taints;
 pub use totals::Totals;
 
 use self::footprint::Footprints;
@@ -90,6 +93,21 @@ impl Default for CheckOptions {
     }
 }
 
+impl CheckOptions {
+    /// The most [work](Run::work_limit) that a workgroup may do.
+    pub(crate) fn work_limit(&self) -> u64 {
+        match self.workgroup_time_limit {
+            Some(limit) if self.levels.is_on(Kind::Hang) => (limit.as_secs_f64() * WORK_PER_SECOND) as u64,
+            _ => u64::MAX,
+        }
+    }
+
+    fn needs_shadow_memory(&self) -> bool {
+        let kinds = [Kind::DataRace, Kind::SameValueRace, Kind::AtomicReset, Kind::UnwrittenOutput];
+        kinds.into_iter().any(|kind| self.levels.is_on(kind))
+    }
+}
+
 /// A compute shader, ready to be run under observation.
 #[derive(Debug)]
 pub struct Checker {
@@ -103,8 +121,13 @@ impl Checker {
     /// The shader must have been through [`spirkit_ir::prepare`], for the same subgroup size.
     pub fn new(shader: Arc<Shader>, kernel: KernelOptions, options: CheckOptions) -> Result<Self, Diagnostic> {
         let CheckOptions { levels, clamps, portability, schedule, .. } = options;
-        let probing =
-            Probing { levels: Some(levels), clamps, portability, is_contrary: schedule.is_contrary, trace: false };
+        let probing = Probing {
+            levels: Some(levels),
+            clamps,
+            portability,
+            is_contrary: schedule.is_contrary,
+            ..Probing::default()
+        };
         let interpreter = Interpreter::with_probes(shader, kernel, probing)?;
         Ok(Self { interpreter, options, screen: OnceLock::new(), policy: Mutex::default() })
     }
@@ -161,12 +184,9 @@ impl Checker {
         if is_serial {
             run.most_residents = most_residents(program).min(dispatch.group_count()).max(1) as usize;
         }
-        if let (Some(limit), true) = (options.workgroup_time_limit, options.levels.is_on(Kind::Hang)) {
-            run.work_limit = (limit.as_secs_f64() * WORK_PER_SECOND) as u64;
-        }
-        let needs_shadow = [Kind::DataRace, Kind::SameValueRace, Kind::AtomicReset, Kind::UnwrittenOutput];
+        run.work_limit = options.work_limit();
         let mut races = None;
-        if needs_shadow.into_iter().any(|kind| options.levels.is_on(kind)) {
+        if options.needs_shadow_memory() {
             races = Some(RaceState::new(context, if is_serial { run.most_residents } else { dispatch.pool.threads() }));
         }
 

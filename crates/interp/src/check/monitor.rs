@@ -93,7 +93,7 @@ impl<'a> Monitor<'a> {
                 });
                 self.findings.confirm(fault);
             }
-            Test::Trace(_) => {}
+            Test::Trace(_) | Test::Statement(_) | Test::Wrote { .. } => {}
         }
     }
 }

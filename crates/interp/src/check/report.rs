@@ -174,6 +174,17 @@ impl<'a> Findings<'a> {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.found.len()
+    }
+
+    /// The kinds of those after the first `count`, in order, each with its first occurrence unless it is accepted.
+    pub fn since(&self, count: usize) -> impl Iterator<Item = (Kind, Option<&Diagnostic>)> {
+        let mut later: Vec<&Finding> = self.found.values().filter(|finding| finding.rank.1 >= count).collect();
+        later.sort_by_key(|finding| finding.rank.1);
+        later.into_iter().map(|finding| (finding.kind, if finding.is_accepted { None } else { Some(&finding.first) }))
+    }
+
     pub fn has_errors(&self) -> bool {
         self.found.values().any(Finding::is_error)
     }

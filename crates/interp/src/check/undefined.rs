@@ -14,6 +14,7 @@ use crate::probe::{SourceId, UndefinedSource, element_name, show};
 use crate::program::{Action, Cells, Exchange, Program, Reg, Storage};
 
 /// The undefined bits of workgroup memory.
+#[derive(Clone)]
 pub(super) struct WorkgroupTaints {
     at_start: Vec<u8>,
     bits: Vec<u8>,
@@ -53,7 +54,7 @@ impl WorkgroupTaints {
     }
 
     /// `unset` stands for bytes that nothing was stored in.
-    fn get(&self, at: usize, size: usize, unset: Taint) -> Taint {
+    pub fn get(&self, at: usize, size: usize, unset: Taint) -> Taint {
         match self.bits(at, size) {
             0 => Taint::NONE,
             bits => self.stored.get(&(at + bits.trailing_zeros() as usize / 8)).unwrap_or(&unset).with_bits(bits),

@@ -76,6 +76,15 @@ impl<S: Clone + Default> Batch<S> {
         self.cycle = CycleSearch::default();
     }
 
+    pub fn finished(&self) -> Lanes {
+        self.parked[Parking::FINISHED.0]
+    }
+
+    /// All that are its own. After a split, the others are another batch's.
+    pub fn lanes(&self) -> Lanes {
+        self.active | self.finished() | self.held_back()
+    }
+
     /// The lanes that wait for the active ones to reconverge with them.
     pub(super) fn held_back(&self) -> Lanes {
         self.parked[Parking::FINISHED.0 + 1..].iter().fold(Lanes::NONE, |all, &lanes| all | lanes)

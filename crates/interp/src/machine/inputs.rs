@@ -15,6 +15,10 @@ impl<O: Observer> Machine<'_, O> {
                 self.thread.has_memory_changed = true;
                 values.fill(spirkit_runtime::read_clock());
             }
+            Input::Work => {
+                self.thread.has_memory_changed = true;
+                values.fill((self.workgroup.group.index << 36).wrapping_add(self.workgroup.work));
+            }
             Input::Position => (batch.first as u64..).zip(values).for_each(|(position, value)| *value = position),
             Input::WorkgroupId(axis) => values.fill(self.workgroup.group.id[axis].into()),
             Input::WorkgroupCount(axis) => values.fill(self.resources.dispatch.groups[axis].into()),

@@ -2,12 +2,14 @@
 //!
 //! A workgroup is divided into batches of whole subgroups, which run in turns. A batch gives way at a barrier and after
 //! a while in a loop. If some of its subgroups then wait for the others to reconverge, and may be what those others are
-//! waiting for, they go on as a batch of their own. [`schedule`] decides which workgroup runs.
+//! waiting for, they go on as a batch of their own. [`schedule`] decides which workgroup runs, and
+//! [`lockstep`] takes its place for the debugger.
 
 mod arithmetic;
 mod batch;
 mod image;
 mod inputs;
+mod lockstep;
 mod memory;
 mod registers;
 mod resources;
@@ -15,6 +17,7 @@ mod schedule;
 mod workgroup;
 
 pub(crate) use batch::Batch;
+pub(crate) use lockstep::{Ground, Lockstep, Round};
 pub(crate) use memory::{Addressing, ScalarAccess};
 pub(crate) use registers::{Lanes, MAX_LANES, Registers};
 pub(crate) use resources::{Backing, Resources};
@@ -45,6 +48,8 @@ enum Pause {
     Preempted,
     /// A shuffled schedule switches to another workgroup.
     PreemptedAtAtomic,
+    /// It is about to start a statement or to repeat a loop, and its observer pauses there.
+    AtBoundary,
 }
 
 pub(crate) fn out_of_memory(error: OutOfMemory) -> Diagnostic {
@@ -65,11 +70,19 @@ impl<O: Observer> Machine<'_, O> {
     fn run(&mut self, batch: &mut Batch<O::Shadow>) -> Pause {
         let program = self.program;
         let turn = if program.awaits { SHORT_TURN } else { TURN };
+        let mut has_begun = false;
         while let Some(step) = program.steps.get(batch.next_step) {
             batch.next_step += 1;
             self.workgroup.work += 2;
             if batch.active.is_empty() && !matches!(step, Step::Resume { .. } | Step::Repeat { .. }) {
                 continue;
+            }
+            if O::PAUSES_AT_BOUNDARIES {
+                if step.statement().is_some() || has_begun && matches!(step, Step::Repeat { .. }) {
+                    batch.next_step -= 1;
+                    return Pause::AtBoundary;
+                }
+                has_begun = true;
             }
             self.observer.before(batch, step);
             match step {

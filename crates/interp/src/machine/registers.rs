@@ -137,6 +137,10 @@ impl Registers {
         self.chunks.len() / self.stride
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.chunks)
+    }
+
     pub(super) fn grow(&mut self, count: usize) {
         self.chunks.resize(count * self.stride, [0; CHUNK]);
     }

@@ -99,7 +99,7 @@ impl<'a> Resources<'a> {
         self.owner(number).and_then(found).unwrap_or(&Descriptor::Null)
     }
 
-    pub(super) fn region<'m>(&'m self, number: usize, workgroup: &'m Memory) -> Backing<'m> {
+    pub fn region<'m>(&'m self, number: usize, workgroup: &'m Memory) -> Backing<'m> {
         let Some((variable, _)) = self.owner(number) else { return Backing::Nothing };
         match self.program.variable(variable).storage {
             Storage::Private(cells) => Backing::Private(cells),
@@ -109,7 +109,7 @@ impl<'a> Resources<'a> {
         }
     }
 
-    pub(super) fn allocation(&self, number: usize) -> Backing<'a> {
+    pub fn allocation(&self, number: usize) -> Backing<'a> {
         Backing::Allocation(self.dispatch.addresses.allocation(Address((number as u64) << Address::OFFSET_BITS)))
     }
 }

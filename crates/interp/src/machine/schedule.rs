@@ -62,6 +62,7 @@ pub(crate) enum Stop {
 }
 
 /// Repeatable choices for a shuffled schedule.
+#[derive(Clone)]
 pub(super) struct Shuffle(u64);
 
 impl Shuffle {
@@ -72,6 +73,7 @@ impl Shuffle {
 }
 
 /// What the workgroups of one thread share.
+#[derive(Clone)]
 pub(super) struct ThreadState {
     /// The lanes in a batch.
     pub width: usize,
@@ -85,6 +87,11 @@ pub(super) struct ThreadState {
 }
 
 impl ThreadState {
+    pub fn new(width: usize, schedule: Schedule) -> Self {
+        let (is_contrary, shuffle) = (schedule.is_contrary, schedule.shuffle.map(Shuffle));
+        Self { width, is_contrary, shuffle, are_lanes_independent: false, has_memory_changed: false, version: 0 }
+    }
+
     /// A number that differs once memory does.
     pub fn memory_version(&mut self) -> u64 {
         self.version += u64::from(std::mem::take(&mut self.has_memory_changed));
@@ -127,14 +134,7 @@ impl<'a> Run<'a> {
             new_observer: &mut new_observer,
             residents: VecDeque::new(),
             vacant: Vec::new(),
-            thread: ThreadState {
-                width: width.min(MAX_LANES),
-                is_contrary: self.schedule.is_contrary,
-                shuffle: self.schedule.shuffle.map(Shuffle),
-                are_lanes_independent: false,
-                has_memory_changed: false,
-                version: 0,
-            },
+            thread: ThreadState::new(width.min(MAX_LANES), self.schedule),
         };
         let ended = scheduler.run_all();
         (scheduler.vacant.into_iter().chain(scheduler.residents).map(|resident| resident.observer).collect(), ended)

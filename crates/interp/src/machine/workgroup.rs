@@ -41,7 +41,7 @@ pub(super) enum Yield {
     Preempted,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Workgroup<S> {
     pub group: Group,
     /// The steps that it has taken, weighted by their lanes. Unlike a time, it is the same on every machine.
@@ -49,9 +49,10 @@ pub(super) struct Workgroup<S> {
     /// The first invocations of the batches that are yet to start, the next one last. They start late, so that those
     /// which never give way use the same registers one after the other.
     unstarted: Vec<usize>,
-    ready: VecDeque<Batch<S>>,
-    at_barrier: Vec<Batch<S>>,
-    spare: Vec<Batch<S>>,
+    pub ready: VecDeque<Batch<S>>,
+    pub at_barrier: Vec<Batch<S>>,
+    /// Those that have finished.
+    pub spare: Vec<Batch<S>>,
 }
 
 impl<S: Clone + Default> Workgroup<S> {
@@ -69,6 +70,14 @@ impl<S: Clone + Default> Workgroup<S> {
 
     pub fn batches_ready(&self) -> usize {
         self.ready.len() + self.unstarted.len()
+    }
+
+    /// Returns the subgroups of the batch that are not at the barrier, which must go on without it.
+    pub fn wait_at_barrier(&mut self, mut batch: Batch<S>, program: &Program) -> Option<Batch<S>> {
+        batch.barriers_passed += 1;
+        let others = batch.split(batch.active.whole_subgroups(program.subgroup_size));
+        self.at_barrier.push(batch);
+        others
     }
 
     /// Lets the lanes that spinning ones hold back go on alone. Returns whether there were any.
@@ -112,12 +121,11 @@ impl<O: Observer> Machine<'_, O> {
             match self.run(&mut batch) {
                 Pause::Finished => self.workgroup.spare.push(batch),
                 Pause::AtBarrier => {
-                    batch.barriers_passed += 1;
-                    self.workgroup.ready.extend(batch.split(batch.active.whole_subgroups(program.subgroup_size)));
-                    self.workgroup.at_barrier.push(batch);
+                    let others = self.workgroup.wait_at_barrier(batch, program);
+                    self.workgroup.ready.extend(others);
                 }
                 Pause::InLoop(within) => return Yield::InLoop(self.end_turn(batch, within)),
-                Pause::Preempted => self.workgroup.ready.push_back(batch),
+                Pause::Preempted | Pause::AtBoundary => self.workgroup.ready.push_back(batch),
                 Pause::PreemptedAtAtomic => {
                     self.workgroup.ready.push_back(batch);
                     return Yield::Preempted;
@@ -126,7 +134,7 @@ impl<O: Observer> Machine<'_, O> {
         }
     }
 
-    fn start_batch(&mut self) -> Option<Batch<O::Shadow>> {
+    pub(super) fn start_batch(&mut self) -> Option<Batch<O::Shadow>> {
         let (first, width) = (self.workgroup.unstarted.pop()?, self.thread.width);
         let mut batch = self.workgroup.spare.pop().unwrap_or_else(|| {
             let mut batch = Batch::new(self.program, width);
@@ -145,7 +153,7 @@ impl<O: Observer> Machine<'_, O> {
         }
     }
 
-    fn end_turn(&mut self, mut batch: Batch<O::Shadow>, within: LoopId) -> Looping {
+    pub(super) fn end_turn(&mut self, mut batch: Batch<O::Shadow>, within: LoopId) -> Looping {
         if self.thread.are_lanes_independent {
             self.workgroup.ready.extend(batch.split(batch.active));
         } else if self.program.polls {

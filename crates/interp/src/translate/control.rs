@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::scalar::{Alu, Num, Prim};
 use spirkit_ir::{BlockId, Case, Function, FunctionId, Inst, InstId, Op, Origin, Target, Terminator, Value};
 
+use super::statements::Marks;
 use super::{Lowered, Result, Translator};
 use crate::probe::Text;
 use crate::program::{Loop, LoopId, Operation, Parking, Reg, Step};
@@ -16,6 +17,8 @@ pub(super) struct Frame<'a> {
     pub function: &'a Function,
     pub values: Vec<Option<Lowered>>,
     pub locals: Vec<Lowered>,
+    /// Only for the stepper.
+    pub marks: Option<Marks>,
     landings: FxHashMap<Target, Landing>,
     exit: Landing,
     /// How many cells were in use before it.
@@ -43,6 +46,8 @@ enum Task {
     Return,
     /// The end of a construct or a call, which frees this parking place and those after it.
     Rejoin(Parking),
+    /// Comes after that of a call, before which the program had this many statements.
+    MarkReturn(usize),
 }
 
 impl<'a> Translator<'a> {
@@ -74,6 +79,7 @@ impl<'a> Translator<'a> {
                     self.resume(exit);
                     self.parking_places = exit.0;
                 }
+                Task::MarkReturn(statements_before) => self.mark_return(statements_before),
             }
         }
         Ok(())
@@ -88,6 +94,7 @@ impl<'a> Translator<'a> {
     fn resume(&mut self, from: Parking) {
         self.skips.push(self.program.steps.len());
         self.emit(Step::Resume { from, skip: 0 });
+        self.mark_landing();
         self.known_cells.forget();
     }
 
@@ -127,6 +134,9 @@ impl<'a> Translator<'a> {
         for (at, &inst_id) in block.insts.iter().enumerate().skip(next) {
             let inst = &function.insts[inst_id];
             self.locate(inst.origin)?;
+            if !matches!(inst.op, Op::Debug(_)) {
+                self.mark_line(id);
+            }
             if matches!(inst.op, Op::If { .. } | Op::Switch(_) | Op::Loop { .. } | Op::Call(_)) {
                 tasks.push(Task::Continue(id, at + 1, skips));
                 return self.construct(inst_id, inst, tasks);
@@ -135,6 +145,7 @@ impl<'a> Translator<'a> {
         }
         self.origin = block.origin;
         self.charge(1)?;
+        self.mark_line(id);
         self.terminate(&block.terminator)?;
         let end = self.program.steps.len();
         for step in self.skips.drain(skips..) {
@@ -176,6 +187,9 @@ impl<'a> Translator<'a> {
 
     fn construct(&mut self, id: InstId, inst: &Inst, tasks: &mut Vec<Task>) -> Result<()> {
         let exit = self.landing(&inst.results)?;
+        if let Op::Call(_) = inst.op {
+            tasks.push(Task::MarkReturn(self.program.map.statements.len()));
+        }
         tasks.push(Task::Rejoin(exit.parking));
         self.frame().landings.insert(Target::Exit(id), exit.clone());
         match inst.op {
@@ -201,6 +215,7 @@ impl<'a> Translator<'a> {
                 self.program.loop_depth = self.program.loop_depth.max(depth + 1);
                 self.innermost_loop = Some(of);
                 self.emit(Step::Enter(of));
+                self.mark_loop([body, continuing]);
                 self.known_cells.forget();
                 tasks.push(Task::Repeat { from: repeat.parking, head: self.program.steps.len(), of });
                 let next = self.landing(&function.blocks[continuing].params)?;
@@ -260,11 +275,13 @@ impl<'a> Translator<'a> {
         self.charge(function.values.len())?;
         let (outer_cells, values) = (self.cells, vec![None; function.values.len()]);
         let locals = function.locals.iter().map(|(_, local)| self.declare_local(local)).collect::<Result<_>>()?;
+        let marks = self.begin_marks(callee, function)?;
         self.frames.push(Frame {
             id: callee,
             function,
             values,
             locals,
+            marks,
             landings: FxHashMap::default(),
             exit,
             outer_cells,

@@ -111,7 +111,8 @@ impl<'a> Translator<'a> {
                 self.probe_assumption(holds, promise);
                 Vec::new()
             }
-            Op::Clock(_) => vec![self.input(Input::Clock)],
+            Op::Clock(_) => vec![self.input(if self.probing.statements { Input::Work } else { Input::Clock })],
+            Op::Debug(ref binding) => self.declare(binding, args[0]).map(|()| Vec::new())?,
             Op::Cooperative(_) => return Err(self.error("cooperative matrices must be prepared before they run")),
             ref op => return Err(self.unsupported(format_args!("{op:?}"))),
         })

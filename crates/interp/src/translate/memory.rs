@@ -12,7 +12,7 @@ use spirkit_runtime::Address;
 
 use super::variables::cell_register;
 use super::{Lowered, Result, Translator};
-use crate::probe::{Path, Selector, member_name};
+use crate::probe::{Path, Selector, Test, member_name};
 use crate::program::{Access, Action, AtomicSite, Operation, Part, Reg, Region, Site, SiteId, Step, Storage};
 
 const OFFSET_BITS: u64 = Address::OFFSET_BITS as u64;
@@ -304,6 +304,10 @@ impl Translator<'_> {
             for (cell, &value) in cells.into_iter().zip(values) {
                 self.assign(Operation::Merge, cell_register(cell), &[value]);
                 self.known_cells.set(cell, value);
+            }
+            if let (Some(Region::Known(variable)), true) = (pointer.region, self.probing.statements) {
+                let range = pointer.fixed..pointer.fixed.saturating_add(self.shader.layouts[layout].size.into());
+                self.probe(Test::Wrote { variable, range });
             }
         } else {
             let actions = leaves.into_iter().zip(values).map(|(leaf, &value)| (leaf, Action::Store { value }));

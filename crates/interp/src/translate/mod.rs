@@ -5,6 +5,7 @@ mod control;
 mod faults;
 mod instructions;
 mod memory;
+mod statements;
 mod trace;
 mod values;
 mod variables;

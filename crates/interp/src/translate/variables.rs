@@ -51,6 +51,9 @@ impl Translator<'_> {
             if global.used || workgroup.variables.contains_key(&id) {
                 self.origin = global.origin;
                 let lowered = self.declare_global(id, global, &workgroup)?;
+                if self.probing.statements {
+                    self.program.map.globals.push((id, self.program.variables.len()));
+                }
                 self.globals.insert(id, lowered);
             }
         }
@@ -71,7 +74,7 @@ impl Translator<'_> {
         }
     }
 
-    fn add_variable(&mut self, name: String, storage: Storage, unset: Option<SourceId>) -> usize {
+    pub(super) fn add_variable(&mut self, name: String, storage: Storage, unset: Option<SourceId>) -> usize {
         self.program.variables.push(Variable { name, storage, unset });
         self.program.variables.len()
     }
@@ -131,15 +134,20 @@ impl Translator<'_> {
         Ok(Lowered::Pointer(Rc::new(self.declare_private(declaration, layout)?)))
     }
 
-    fn declare_private(&mut self, declaration: Declaration, layout: LayoutId) -> Result<Pointer> {
-        let shift = self.flat.granule(layout).trailing_zeros();
-        let count = self.shader.layouts[layout].size.div_ceil(1 << shift);
+    /// They are free again once the current call returns.
+    pub(super) fn reserve_cells(&mut self, count: u32, shift: u32) -> Result<Cells> {
         self.charge(count as usize)?;
         let cells = Cells { first: Reg(self.cells), count, shift };
         self.cells += count;
         self.most_cells = self.most_cells.max(self.cells);
         self.known_cells.values.resize(self.most_cells as usize, None);
         self.known_cells.forget();
+        Ok(cells)
+    }
+
+    fn declare_private(&mut self, declaration: Declaration, layout: LayoutId) -> Result<Pointer> {
+        let shift = self.flat.granule(layout).trailing_zeros();
+        let cells = self.reserve_cells(self.shader.layouts[layout].size.div_ceil(1 << shift), shift)?;
         let unset = self.unset_source(&declaration, layout, false);
         let variable = self.add_variable(declaration.name, Storage::Private(cells), unset);
         self.emit(Step::Clear { variable });

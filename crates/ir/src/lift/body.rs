@@ -157,6 +157,9 @@ impl<'m> Body<'_, 'm> {
         if info.name.is_none() && matches!(info.def, ValueDef::Result(_) | ValueDef::Param(_)) {
             info.name = self.lifter.name(id);
         }
+        if self.lifter.debug_results {
+            self.bind_result(id, value);
+        }
     }
 
     /// Gives a new value the decorations of the instruction that it stands for.

@@ -16,6 +16,8 @@ pub struct LiftOptions {
     pub carry_unknown: bool,
     /// Keeps where the source's variables are, as [`Op::Debug`](crate::Op::Debug).
     pub debug_variables: bool,
+    /// The same for the result of each instruction in a function, as if it were a variable of the source.
+    pub debug_results: bool,
 }
 
 /// What becomes of specialisation constants.

@@ -63,6 +63,7 @@ struct Lifter<'m> {
     globals: IdMap<GlobalId>,
     /// `None` unless debug variables are wanted.
     variables: Option<variables::Variables>,
+    debug_results: bool,
     /// By the `OpString` of their names.
     source_files: IdMap<SourceFileId>,
     /// The functions that calls have asked for, by handle.
@@ -93,6 +94,7 @@ impl<'m> Lifter<'m> {
             composites: FxHashMap::default(),
             globals: module.id_map(),
             variables: options.debug_variables.then(|| variables::Variables::new(module)),
+            debug_results: options.debug_results,
             source_files: module.id_map(),
             instances: Vec::new(),
             instance_handles: FxHashMap::default(),

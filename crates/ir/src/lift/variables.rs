@@ -7,7 +7,7 @@ use spirkit_spirv::{Id, Inst, Module, ShaderDebugInfo as Info};
 
 use super::Lifter;
 use super::body::Body;
-use crate::{DebugBinding, Op, SourceLine, SourceVariable, SourceVariableId};
+use crate::{DebugBinding, Op, SourceLine, SourceVariable, SourceVariableId, Space, Value};
 
 /// Operands of `DebugLocalVariable` and `DebugGlobalVariable`, counted with the set and the number.
 const NAME: usize = 2;
@@ -83,6 +83,16 @@ impl Lifter<'_> {
 }
 
 impl<'m> Body<'_, 'm> {
+    /// Makes a variable of a result, under its `OpName` if it has one.
+    pub fn bind_result(&mut self, id: Id, value: Value) {
+        let name = self.lifter.name(id).unwrap_or_default();
+        let variable = self.lifter.shader.variables.push(SourceVariable { name, id, ..SourceVariable::default() });
+        // A device address is a value in its own right.
+        let pointee = self.lifter.shader.pointee(self.type_id(value));
+        let in_memory = pointee.is_some_and(|(space, _)| space != Space::Physical);
+        self.effect(Op::Debug(DebugBinding { variable, in_memory, path: Vec::new() }), &[value]);
+    }
+
     /// Lifts a `DebugDeclare` or a `DebugValue`. `None` for any other instruction, and where the operand is not simply
     /// the variable or a part of it.
     pub fn lift_debug_binding(&mut self, inst: Inst<'m>) -> Option<()> {

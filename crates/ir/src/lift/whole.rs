@@ -35,6 +35,7 @@ impl<'m> WholeModule<'m> {
             specialization: Specialization::Keep,
             carry_unknown: true,
             debug_variables: true,
+            debug_results: false,
         };
         let mut lifter = Lifter { whole: Some(Tables::default()), ..Lifter::new(module, first, &options) };
         lifter.lift_whole().map_err(|error| *error)?;

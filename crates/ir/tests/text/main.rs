@@ -70,6 +70,7 @@ fn lifted(assembly: &str) -> Result<String, Failed> {
         specialization: if has("symbolic") { Specialization::Keep } else { Specialization::Fold(values.collect()) },
         carry_unknown: has("carry"),
         debug_variables: has("variables"),
+        debug_results: has("results"),
     };
     let text = match lift(&module, &options) {
         Ok(shader) => shader.to_string(),

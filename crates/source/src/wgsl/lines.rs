@@ -16,12 +16,15 @@ const BASE: u32 = 4096;
 pub fn write_with_lines<E>(
     mut module: Module,
     source: &str,
+    in_source: impl Fn(usize) -> usize,
     mut write: impl FnMut(&Module, &str) -> Result<Vec<u32>, E>,
 ) -> Result<Vec<u32>, E> {
     let mut starts = Vec::new();
     for_each_span(&mut module, &mut |span| {
         // What follows the source is not the user's.
-        starts.push(span.to_range().map(|range| range.start).filter(|&at| at < source.len()).unwrap_or(0) as u32);
+        starts.push(
+            span.to_range().map(|range| in_source(range.start)).filter(|&at| at < source.len()).unwrap_or(0) as u32
+        );
     });
     let blank = " ".repeat(BASE as usize);
     let (mut words, mut offsets) = (Vec::new(), Vec::new());
@@ -38,7 +41,8 @@ pub fn write_with_lines<E>(
         [0].into_iter().chain(source.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
     for (place, offset) in places(&mut words).into_iter().zip(offsets) {
         let line = line_starts.partition_point(|&start| start <= offset);
-        *place = [line as u32, offset - line_starts[line - 1] + 1];
+        // No statement starts a source, so that offset is of those that it does not have. Line 0 is none.
+        *place = if offset == 0 { [0; 2] } else { [line as u32, offset - line_starts[line - 1] + 1] };
     }
     Ok(words)
 }

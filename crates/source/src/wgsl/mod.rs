@@ -7,6 +7,7 @@ mod fold;
 mod layouts;
 mod lines;
 mod lower;
+mod naming;
 mod overrides;
 mod parse;
 mod pointers;
@@ -22,6 +23,7 @@ use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, StorageAccess};
 use spirkit_spirv::{Capability, Diagnostic, Module, Op, Version};
 
+use self::naming::Named;
 use crate::{Options, Source, Stage, scratch};
 
 /// naga recurses once for each operator of an expression, and a caller's thread may have little stack.
@@ -66,14 +68,40 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T, Diagnostic> + Send) -
 }
 
 fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnostic> {
+    if !options.debug_variables {
+        let (module, info) = understand(source, options)?;
+        return write(module, &info, source, |offset| offset, options);
+    }
+    let with_names = |with_pointers| {
+        let named = Named::new(source.text(), with_pointers);
+        let (mut module, info) = understand(&Source::new(source.path, &named.text), options)?;
+        naming::give_jumps_lines(&mut module);
+        write(module, &info, source, |offset| named.statement_start(offset), options)
+    };
+    with_names(true).or_else(|_| with_names(false))
+}
+
+/// From the text to a valid module with no override left.
+fn understand(source: &Source<'_>, options: &Options) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
     let (mut module, stand_ins) = parse::parse(source.text()).map_err(|error| errors::of_parser(&error, source))?;
     lower::lower(&mut module, &stand_ins).map_err(|lacking| errors::of_pass(lacking, source))?;
     let info = match resolve(&mut module, source, options) {
         Ok(info) => info,
         Err(_) => resolve_leniently(&mut module, source, options)?,
     };
-    let write = |module: &naga::Module, text: &str| spv::write_vec(module, &info, &writer_options(text, options), None);
-    lines::write_with_lines(module, source.text(), write)
+    Ok((module, info))
+}
+
+/// `in_source` gives the offset in the source for one in the text that the module was parsed from.
+fn write(
+    module: naga::Module,
+    info: &ModuleInfo,
+    source: &Source<'_>,
+    in_source: impl Fn(usize) -> usize,
+    options: &Options,
+) -> Result<Vec<u32>, Diagnostic> {
+    let write = |module: &naga::Module, text: &str| spv::write_vec(module, info, &writer_options(text, options), None);
+    lines::write_with_lines(module, source.text(), in_source, write)
         .map_err(|error| Diagnostic::error(errors::with_causes(&error)))
 }
 
