@@ -30,6 +30,8 @@ pub struct Outcome {
     pub messages: Vec<Message>,
     /// The text of each `debugPrintf`, and the time of each timed run.
     pub printed: Vec<String>,
+    /// From the tracer, for each run that had its invocation: the shader, and each step with its instruction.
+    pub traces: Vec<(Subject, Vec<(Location, String)>)>,
     /// Whether any shader ran. A script may be a test only that its shaders compile.
     pub ran_a_shader: bool,
     /// The data and shaders that were read from files of their own.
@@ -48,7 +50,8 @@ pub struct Picture {
 
 impl Outcome {
     pub(crate) fn new(verdict: Verdict, messages: Vec<Message>) -> Self {
-        Self { verdict, messages, printed: Vec::new(), ran_a_shader: false, files: Vec::new(), pictures: Vec::new() }
+        let (printed, traces, files, pictures) = Default::default();
+        Self { verdict, messages, printed, traces, ran_a_shader: false, files, pictures }
     }
 }
 

@@ -168,6 +168,9 @@ impl Execution<'_> {
         })?;
         let hung = report.hung;
         self.outcome.printed.extend(report.printed);
+        if !report.steps.is_empty() {
+            self.outcome.traces.push((fragment.subject.clone(), report.steps));
+        }
         self.outcome.ran_a_shader |= match work {
             Work::Groups(groups) => !groups.contains(&0),
             Work::Draw(&Geometry::Vertices { count, instances, .. }) => count > 0 && instances > 0,

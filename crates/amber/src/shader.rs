@@ -63,6 +63,9 @@ impl<'a> Compiler<'a> {
             return Ok(compiled.clone());
         }
         let compiled = self.build(script, &variant)?;
+        if let Some(tell) = &self.options.on_compiled {
+            tell(&compiled.subject);
+        }
         self.compiled.insert(variant, compiled.clone());
         Ok(compiled)
     }
@@ -126,6 +129,7 @@ impl<'a> Compiler<'a> {
                 options.defines = variant.defines.clone();
                 options.include_dirs.extend(includes.iter().map(|dir| dir.path().to_owned()));
                 options.unguarded_wgsl = self.options.unguarded_wgsl;
+                options.debug_variables = self.options.debug_variables;
                 return spirkit_source::compile(&Source::new(path, text).within(lines), language, &options);
             }
             ShaderFormat::Assembly => {

@@ -67,7 +67,7 @@ impl Cpu {
             return Ok(kernel.clone());
         }
         let options = kernel_options(stage)?;
-        let mut shader = stage.lift()?;
+        let mut shader = self.engine.lift(stage)?;
         spirkit_ir::prepare(&mut shader, options.subgroup_size)?;
         let kernel = Arc::new(Kernel::new(&self.engine, Arc::new(shader), options)?);
         let mut kernels = lock(&self.kernels);

@@ -37,8 +37,8 @@ impl ReadyDraw {
         pass: &DrawPass,
         bindings: Bindings,
     ) -> Result<Self, Error> {
-        let vertex = pass.vertex.lift()?;
-        let fragment = pass.fragment.as_ref().map(|it| it.lift()).transpose();
+        let vertex = engine.lift(&pass.vertex)?;
+        let fragment = pass.fragment.as_ref().map(|it| engine.lift(it)).transpose();
         let fragment = fragment.map_err(|why| stage_error(Stage::Fragment, why))?;
         let (engine, pixel) = match *engine {
             Engine::Tracer([x, y, _]) => (&Engine::Interpreter, Some([x, y])),

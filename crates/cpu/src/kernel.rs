@@ -5,9 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use spirkit_interp::{CheckOptions, Checker, Interpreter, Report, Screening, Tracer};
 use spirkit_ir::{Origin, Shader};
 use spirkit_jit::{Jit, Stage};
+use spirkit_job::ShaderStage;
 use spirkit_runtime::{Bindings, Dispatch, Kernel as _, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_TRACED_STEPS;
+
+use crate::{Guest, GuestKernel};
 
 /// A way to run shaders on the CPU. All give the same results.
 #[derive(Clone, Debug)]
@@ -17,6 +20,7 @@ pub enum Engine {
     Checker(CheckOptions),
     /// The interpreter, noting each step of the invocation with this global id.
     Tracer([u32; 3]),
+    Guest(Arc<dyn Guest>),
 }
 
 impl Engine {
@@ -29,11 +33,18 @@ impl Engine {
         }
     }
 
+    pub(crate) fn lift(&self, stage: &ShaderStage) -> Result<Shader, Diagnostic> {
+        match self {
+            Self::Guest(guest) => stage.lift_with(|options| guest.lift(stage, options)),
+            _ => stage.lift(),
+        }
+    }
+
     /// As `--device` and the JSON of a run spell it.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Jit => "jit",
-            Self::Interpreter | Self::Tracer(_) => "interp",
+            Self::Interpreter | Self::Tracer(_) | Self::Guest(_) => "interp",
             Self::Checker(_) => "checker",
         }
     }
@@ -50,6 +61,7 @@ enum Code {
     Interpreter(Interpreter),
     Checker(Box<Checker>),
     Tracer(Tracer, [u32; 3]),
+    Guest(Box<dyn GuestKernel>),
 }
 
 /// What the checker or the tracer saw of a dispatch, even of one that was stopped.
@@ -73,12 +85,17 @@ impl Kernel {
                 Code::Checker(Box::new(Checker::new(own, options, check)?))
             }
             Engine::Tracer(invocation) => Code::Tracer(Tracer::new(own, options)?, invocation),
+            Engine::Guest(ref guest) => Code::Guest(guest.load(own, options)?),
         };
         Ok(Self { shader, code })
     }
 
     pub fn is_checked(&self) -> bool {
         matches!(self.code, Code::Checker(_))
+    }
+
+    pub(crate) fn as_guest(&self) -> Option<&dyn GuestKernel> {
+        if let Code::Guest(guest) = &self.code { Some(&**guest) } else { None }
     }
 
     /// Does now what a dispatch with these bindings would have to, so that it does not count as running time.
@@ -110,6 +127,7 @@ impl Kernel {
         match &self.code {
             Code::Jit(jit) => jit.dispatch(dispatch),
             Code::Interpreter(interpreter) => interpreter.dispatch(dispatch),
+            Code::Guest(guest) => guest.dispatch(dispatch, None),
             Code::Checker(checker) => {
                 observed.check = Some(checker.check_naming(dispatch, name)?);
                 Ok(())

@@ -7,12 +7,14 @@
 
 mod device;
 mod draw;
+mod guest;
 mod kernel;
 mod memories;
 mod pixel_trace;
 mod stages;
 
 pub use device::Cpu;
+pub use guest::{Guest, GuestKernel};
 pub use kernel::{Engine, Kernel, Observed};
 pub use spirkit_jit::Stage as JitStage;
 pub use stages::{DrawFinding, DrawLog, Stages};

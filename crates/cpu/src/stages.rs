@@ -78,7 +78,7 @@ impl spirkit_raster::Engine for Stages {
     }
 
     fn traces(&self) -> bool {
-        self.is_checked()
+        self.engines.iter().any(|engine| matches!(engine, Engine::Checker(_) | Engine::Guest(_)))
     }
 }
 
@@ -107,6 +107,9 @@ impl StageKernel for Loaded {
 
 impl Loaded {
     fn observe(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError> {
+        if let Some(guest) = self.kernel.as_guest() {
+            return guest.dispatch(dispatch, Some(invocations));
+        }
         let name =
             |workgroup, index| invocations.get(workgroup, index).map_or("an invocation".into(), |it| it.to_string());
         let mut observed = Observed::default();

@@ -11,6 +11,7 @@ pub mod npy;
 mod number;
 pub mod png;
 mod records;
+mod save;
 mod sheet;
 mod table;
 mod wanted;

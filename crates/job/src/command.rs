@@ -79,9 +79,17 @@ impl ShaderStage {
 
     /// With the specialisation folded in.
     pub fn lift(&self) -> Result<Shader, Diagnostic> {
+        self.lift_with(|options| spirkit_ir::lift(&self.module, &options))
+    }
+
+    /// The same, with another in the place of [`spirkit_ir::lift`].
+    pub fn lift_with(
+        &self,
+        lift: impl FnOnce(LiftOptions) -> Result<Shader, Diagnostic>,
+    ) -> Result<Shader, Diagnostic> {
         let specialization = Specialization::Fold(self.specialization.clone().into_iter().collect());
         let options = LiftOptions { entry: self.entry.clone(), specialization, ..LiftOptions::default() };
-        let shader = spirkit_ir::lift(&self.module, &options)?;
+        let shader = lift(options)?;
         if self.runs_alone { spirkit_raster::lone_vertex_kernel(shader) } else { Ok(shader) }
     }
 }

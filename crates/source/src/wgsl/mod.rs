@@ -75,7 +75,7 @@ fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnos
     let with_names = |with_pointers| {
         let named = Named::new(source.text(), with_pointers);
         let (mut module, info) = understand(&Source::new(source.path, &named.text), options)?;
-        naming::give_jumps_lines(&mut module);
+        naming::mend_lines(&mut module);
         write(module, &info, source, |offset| named.statement_start(offset), options)
     };
     with_names(true).or_else(|_| with_names(false))

@@ -7,13 +7,13 @@
 //! |---|---|---|
 //! | `let x = a + b;` | `{ var x = x; }` | a variable of that name holds the value |
 //! | `let p = &a[i];` | `{ var p_pointee_ = *p; }` | a load shows the pointer, under a [name](crate::POINTEE_SUFFIX) |
-//! | `var sum = 0.0;` | `_ = sum;` | the line has code, though naga moves a constant to the function's start |
+//! | `var sum = 0.0;` | `sum = sum;` | the line has code, though naga moves a constant to the function's start |
 //! | `fn main(id: vec3u) {` | `{ var id = id; }` | an entry point's parameter is a variable too |
 //! | a function's last statement | `return;` | the closing brace has code |
 
 use std::collections::HashSet;
 
-use naga::{Function, Module, Statement};
+use naga::{Block, Function, Module, Span, Statement};
 
 use super::edit::{self, rewrite_statements};
 use crate::POINTEE_SUFFIX;
@@ -52,7 +52,8 @@ impl Named {
                 "{" => {
                     if braces == 0 && statement.contains(&"fn") {
                         named.copy(source, range.end);
-                        named.statements.push((named.text.len(), 0));
+                        // What takes the parameters over has no line.
+                        named.statements.last_mut().into_iter().for_each(|(_, start)| *start = 0);
                         body = Some(named.begin_function(&statement, with_pointers));
                     }
                     braces += 1;
@@ -109,7 +110,7 @@ impl Named {
                     _ => self.name_value(name),
                 }
             }
-            ["var", "<", _, ">", name, ..] | ["var", name, ..] => self.text += &format!("_ = {name};"),
+            ["var", "<", _, ">", name, ..] | ["var", name, ..] => self.text += &format!("{name} = {name};"),
             _ => {}
         }
     }
@@ -126,8 +127,8 @@ impl Named {
     }
 }
 
-/// naga writes no line for a jump. An `Emit` of nothing before it gets one.
-pub fn give_jumps_lines(module: &mut Module) {
+/// naga writes no line for a jump, so an `Emit` of nothing comes before each.
+pub fn mend_lines(module: &mut Module) {
     for Function { body, expressions, .. } in edit::functions(module) {
         _ = rewrite_statements(body, &mut |statement, span, block| {
             if matches!(statement, Statement::Return { .. } | Statement::Break | Statement::Continue | Statement::Kill)
@@ -137,5 +138,20 @@ pub fn give_jumps_lines(module: &mut Module) {
             block.push(statement, span);
             Ok(())
         });
+        place_emits(body);
+    }
+}
+
+/// A load has the span of its pointer, which may be on an earlier line or on none. So each `Emit` takes the span of the
+/// statement that it is for.
+fn place_emits(block: &mut Block) {
+    let (mut statements, mut next): (Vec<_>, _) = (block.span_iter_mut().collect(), Span::UNDEFINED);
+    for (statement, span) in statements.iter_mut().rev() {
+        edit::inner_blocks(statement).into_iter().for_each(place_emits);
+        match (statement, span) {
+            (Statement::Emit(_), Some(span)) if next.is_defined() => **span = next,
+            (Statement::Emit(_), _) | (_, None) => {}
+            (_, Some(span)) => next = **span,
+        }
     }
 }

@@ -10,7 +10,7 @@ use spirkit_spirv::Diagnostic;
 
 use super::{Failure, Outcome, report};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceArgs {
     /// Where it runs: jit, interp, vulkan, or vulkan:NAME for the driver or device with NAME in its name

@@ -38,7 +38,7 @@ pub struct InputArgs {
     stage: Option<Stage>,
     /// Leave out WGSL's zeroing of workgroup memory and its guards on division and shifts
     #[arg(long, help_heading = "Source languages")]
-    unguarded_wgsl: bool,
+    pub unguarded_wgsl: bool,
 }
 
 /// What a command's own flags say about reading.

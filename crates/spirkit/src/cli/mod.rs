@@ -4,6 +4,7 @@ mod assemble;
 mod check;
 mod claims;
 mod cross;
+mod debug;
 mod depfile;
 mod device;
 mod diff;
@@ -33,6 +34,7 @@ use clap::{Parser, Subcommand};
 use spirkit_report::{locate, report};
 use spirkit_spirv::Diagnostic;
 
+pub use debug::serve as serve_debugger;
 use report::Report;
 
 /// Reads, validates, translates, runs and checks SPIR-V shaders.
@@ -56,6 +58,8 @@ enum Command {
     Check(check::Args),
     /// Run AmberScript and VkScript tests
     Test(test::Args),
+    /// Debug a shader from an editor, forwards and backwards: the Debug Adapter Protocol on standard input and output
+    Debug(debug::Args),
     /// Run a Vulkan program on spirkit's driver
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
     Exec(exec::Args),
@@ -100,6 +104,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Check(args) => check::run(args),
             Self::Test(args) => test::run(args),
+            Self::Debug(args) => debug::run(args),
             #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
             Self::Exec(args) => exec::run(args),
             #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
@@ -131,6 +136,13 @@ type Outcome<T = ()> = Result<T, Failure>;
 impl Failure {
     fn usage(message: impl Into<String>) -> Self {
         Self::Usage(Diagnostic::error(message))
+    }
+
+    fn into_reports(self) -> Vec<Report> {
+        match self {
+            Self::Rejected(reports) => reports,
+            Self::Usage(error) => vec![error.into()],
+        }
     }
 }
 

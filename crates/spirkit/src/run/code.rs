@@ -94,6 +94,19 @@ impl Code {
         })
     }
 
+    /// The same, with all that its compiler can say of the source's variables.
+    #[cfg(feature = "cli")]
+    pub fn module_for_debugging(&self, variant: &Variant) -> Result<Module, Error> {
+        match &self.source {
+            Some(Source { compiler, bytes, .. }) if compiler.as_source(bytes).is_some() => {
+                let mut compiler = compiler.clone();
+                compiler.options.debug_variables = true;
+                Self::deferred(compiler, bytes.clone()).module(variant)
+            }
+            _ => self.module(variant),
+        }
+    }
+
     /// `module` is [this variant's](Self::module).
     pub fn interface(&self, module: &Module, variant: &Variant) -> Result<Arc<Interface>, Error> {
         self.interfaces.get(variant, || {

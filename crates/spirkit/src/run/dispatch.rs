@@ -50,6 +50,17 @@ impl Run {
         self.code.module(&self.variant())
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn module_for_debugging(&self) -> Result<Module, Error> {
+        self.code.module_for_debugging(&self.variant())
+    }
+
+    /// Whether the name is that of a resource, or of a part of one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_target(&self, name: &str) -> Result<bool, Error> {
+        Ok(Setup::new(self.code.interface(&self.module()?, &self.variant())?).include(name).is_ok())
+    }
+
     pub(crate) fn plan(&self, purpose: Purpose) -> Result<Planned, Error> {
         self.plan_with(purpose, None)
     }

@@ -35,6 +35,9 @@ pub struct Args {
     /// Say how much shadow memory the check took, how much memory the shader touched, and which engine ran it
     #[arg(help_heading = "Findings", long)]
     stats: bool,
+    /// Print each step of the invocation with this global id, or of this vertex or pixel, with its values
+    #[arg(help_heading = "Findings", long, value_name = "X[,Y[,Z]]", value_parser = super::run::invocation)]
+    trace: Option<[u32; 3]>,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -46,7 +49,11 @@ pub fn run(args: Args) -> Outcome {
     let options = args.findings.apply(options)?;
     let checker = args.job.device.observed(Engine::Checker(options.clone()))?;
     let session = Session::new(&args.job, checker.clone(), Purpose::Check)?;
+    args.trace.iter().try_for_each(|&invocation| session.check_invocation(invocation))?;
     let mut conclusion = session.execute()?;
+    if let Some(invocation) = args.trace {
+        session.trace_again(invocation, &mut conclusion.main.report)?;
+    }
 
     let (main, record) = (&conclusion.main, checker.record());
     let mut reruns =

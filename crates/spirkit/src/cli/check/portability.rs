@@ -51,7 +51,7 @@ impl Reruns<'_> {
     }
 
     fn under_schedules(&mut self) -> Result<Ended, Error> {
-        let (plan, args) = (&self.session.planned.plan, self.session.args);
+        let (plan, args) = (&self.session.planned.plan, &self.session.args);
         let (mut count, mut ended, mut has_changed) = (0, Ended::Normally, false);
         for (is_contrary, is_shuffled) in SCHEDULES {
             let shuffle = if is_shuffled { Some(args.seed.wrapping_add(count)) } else { None };

@@ -10,7 +10,7 @@ use spirkit_spirv::{Diagnostic, Location};
 use crate::cli::run::{Execution, Session};
 
 pub struct Reruns<'a> {
-    pub session: &'a Session<'a>,
+    pub session: &'a Session,
     pub options: &'a CheckOptions,
     /// The first run.
     pub main: &'a Execution,

@@ -26,7 +26,7 @@ or zeros:N, iota:N or random:N (WxH for an image).
 
 Example: spirkit run saxpy.wgsl --groups 16 --in a=2 --in x=@x.csv --in y=zeros:1024 --out y=y.npy";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = VALUES, group = clap::ArgGroup::new("comparison").multiple(true))]
 pub struct JobArgs {
     /// The entry point, where there are several
@@ -61,7 +61,7 @@ pub struct JobArgs {
     /// Varies the generated inputs
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Inputs")]
     pub seed: u64,
-    /// Save a resource after the run, as .bin, .npy, .csv, .json or .png; repeatable
+    /// Save a resource or workgroup memory after the run, as .bin, .npy, .csv, .json or .png; repeatable
     #[arg(long = "out", value_name = "TARGET=FILE", value_parser = Assignment::parser(), help_heading = "Results")]
     pub outputs: Vec<Assignment>,
     /// Fail, and name the elements that differ, unless the result is this; repeatable
@@ -118,8 +118,14 @@ impl JobArgs {
         }
         run.size = self.size;
         run.inputs = self.inputs.iter().map(|input| (input.target.clone(), input.input())).collect();
-        run.kept = self.outputs.iter().chain(&self.expected).map(|it| it.target.clone()).collect();
         Ok(run)
+    }
+
+    /// Whether any flag is given that only a lone shader has a use for.
+    pub fn has_inputs_or_results(&self) -> bool {
+        let lists = self.passes.len() + self.inputs.len() + self.aliases.len() + self.constants.len();
+        let has_extent = self.groups.or(self.vertices).is_some() || self.size.is_some();
+        lists + self.outputs.len() + self.expected.len() > 0 || has_extent || self.entry.is_some()
     }
 
     fn timeout(&self) -> Option<Duration> {

@@ -23,7 +23,7 @@ pub struct Verdict {
     pub findings: Vec<Diagnostic>,
 }
 
-impl Session<'_> {
+impl Session {
     pub(super) fn compare(&self, left: &Execution, right: &Execution, exact: bool) -> Verdict {
         let mut verdict = Verdict { tolerance: (!exact).then_some(self.args.tolerance), ..Verdict::default() };
         if !right.report.hung {

@@ -5,8 +5,10 @@ mod compare;
 mod emit;
 mod expect;
 mod present;
+mod recorded;
 mod timing;
-mod trace;
+pub mod trace;
+mod watch;
 
 use std::sync::Arc;
 
@@ -15,11 +17,14 @@ use spirkit_interp::Totals;
 use spirkit_job::{Contents, Device, RunReport};
 use spirkit_runtime::KernelOptions;
 
+use self::args::Assignment;
 pub use self::args::{JobArgs, assignment, groups, tolerance};
 use self::compare::Verdict;
 pub use self::compare::is_kind;
 use self::expect::Expected;
+use self::recorded::Unsaved;
 use self::timing::Timing;
+pub use self::trace::invocation;
 use super::input::Reading;
 use super::{Failure, Outcome, output};
 use crate::run::{Planned, Purpose};
@@ -33,6 +38,14 @@ pub struct Args {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation, help_heading = "Looking inside")]
     #[arg(conflicts_with_all = ["emit", "time"])]
     trace: Option<[u32; 3]>,
+    /// Print these variables or expressions whenever an invocation comes to this line; repeatable. --out saves one
+    #[arg(long = "watch", value_name = "[FILE:]LINE:NAME,...", help_heading = "Looking inside")]
+    #[arg(conflicts_with_all = ["trace", "emit", "time", "compare"])]
+    watches: Vec<watch::Watch>,
+    /// Watch only the invocation with this global id, or this vertex or pixel, and run the rest at full speed
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation, requires = "watches")]
+    #[arg(help_heading = "Looking inside")]
+    only: Option<[u32; 3]>,
     /// Print the shader at a stage of compilation, and do not run it. This text may change between versions
     #[arg(long, value_name = "STAGE", help_heading = "Looking inside")]
     #[arg(conflicts_with_all = ["compare", "time", "json", "outputs"])]
@@ -44,6 +57,9 @@ pub fn run(args: Args) -> Outcome {
     if let Some(invocation) = args.trace {
         return trace::run(&args.job, invocation);
     }
+    if !args.watches.is_empty() {
+        return watch::run(&args.job, &args.watches, args.only);
+    }
     let session = Session::new(&args.job, args.job.device.open()?, Purpose::Run)?;
     if let Some(stage) = args.emit {
         let text = stage.emit(&session.planned.plan.job).map_err(|error| session.planned.module.job_error(error))?;
@@ -53,8 +69,10 @@ pub fn run(args: Args) -> Outcome {
 }
 
 /// A shader with its inputs, and the devices to run it on.
-pub struct Session<'a> {
-    pub args: &'a JobArgs,
+pub struct Session {
+    /// Their outputs are only the resources.
+    pub args: JobArgs,
+    workgroup_outputs: Vec<Assignment>,
     pub run: Run,
     pub planned: Planned,
     purpose: Purpose,
@@ -80,14 +98,46 @@ pub struct Conclusion {
     /// The checker's closing line.
     pub summary: Option<String>,
     compared: Option<(Execution, Verdict)>,
+    /// From `--watch`: its tables as JSON, and the columns that are to be saved.
+    watched: Vec<serde_json::Value>,
+    files: Vec<Unsaved>,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(args: &'a JobArgs, device: Arc<dyn Device>, purpose: Purpose) -> Outcome<Self> {
+impl Session {
+    pub fn new(args: &JobArgs, device: Arc<dyn Device>, purpose: Purpose) -> Outcome<Self> {
+        Self::with_watched(args, device, purpose, &[]).map(|(session, _)| session)
+    }
+
+    /// Also returns the outputs that name no resource but one of `watched`.
+    fn with_watched(
+        args: &JobArgs,
+        device: Arc<dyn Device>,
+        purpose: Purpose,
+        watched: &[&str],
+    ) -> Outcome<(Self, Vec<Assignment>)> {
+        let mut args = args.clone();
         let other = args.compare.as_ref().map(|other| args.device.open_other(other)).transpose()?;
         let shared_size = other.as_deref().map(|other| shared_subgroup_size([&*device, other]));
-        let run = args.to_run(args.device.subgroup_size.or(shared_size))?;
-        args.input.accept(run.module()?, &Reading { entry: args.entry.clone(), ..Reading::default() })?;
+        let mut run = args.to_run(args.device.subgroup_size.or(shared_size))?;
+        let input = args.input.accept(run.module()?, &Reading { entry: args.entry.clone(), ..Reading::default() })?;
+        let (mut workgroup_outputs, mut watched_outputs) = (Vec::new(), Vec::new());
+        for output in std::mem::take(&mut args.outputs) {
+            let list = match &*output.target {
+                target if run.has_target(target)? => &mut args.outputs,
+                target if watched.contains(&target) => &mut watched_outputs,
+                target if spirkit_debug::is_workgroup_variable(&input.module, target) => &mut workgroup_outputs,
+                _ => &mut args.outputs,
+            };
+            list.push(output);
+        }
+        workgroup_outputs.iter().chain(&watched_outputs).try_for_each(recorded::check_format)?;
+        if let (Some(output), false) = (workgroup_outputs.first(), device.is_exact()) {
+            return Err(Failure::usage(format!(
+                "a Vulkan device cannot save the workgroup memory `{}`",
+                output.target
+            )));
+        }
+        run.kept = args.outputs.iter().chain(&args.expected).map(|it| it.target.clone()).collect();
         let planned = run.plan(purpose)?;
         for output in &args.outputs {
             FileFormat::of(output.path())
@@ -95,22 +145,28 @@ impl<'a> Session<'a> {
                 .map_err(Error::from)?;
         }
         let expected = args.expected.iter().map(|it| Expected::new(&planned.plan, it)).collect::<Result<_, _>>()?;
-        Ok(Self { args, run, planned, purpose, expected, device, other })
+        Ok((Self { args, workgroup_outputs, run, planned, purpose, expected, device, other }, watched_outputs))
     }
 
     /// Runs the job, also where `--compare` says.
     pub fn execute(&self) -> Outcome<Conclusion> {
-        let mut main = self.execute_on(&*self.device)?;
+        let mut conclusion = self.execute_alone(&*self.device)?;
+        if let (Some(other), false) = (&self.other, conclusion.main.report.hung) {
+            let second = self.execute_on(&**other)?;
+            let verdict = self.compare(&conclusion.main, &second, self.device.is_exact() && other.is_exact());
+            conclusion.compared = Some((second, verdict));
+        }
+        Ok(conclusion)
+    }
+
+    /// Runs the job on this device alone, and judges what `--expect` says.
+    pub fn execute_alone(&self, device: &dyn Device) -> Outcome<Conclusion> {
+        let mut main = self.execute_on(device)?;
         if !main.report.hung {
             let judge = |it: &Expected| it.judge(&self.planned.plan, &main.contents, self.args.tolerance);
             main.report.findings.extend(self.expected.iter().filter_map(judge));
         }
-        let (Some(other), false) = (&self.other, main.report.hung) else {
-            return Ok(Conclusion { main, checked: None, summary: None, compared: None });
-        };
-        let second = self.execute_on(&**other)?;
-        let verdict = self.compare(&main, &second, self.device.is_exact() && other.is_exact());
-        Ok(Conclusion { main, checked: None, summary: None, compared: Some((second, verdict)) })
+        Ok(Conclusion { main, checked: None, summary: None, compared: None, watched: Vec::new(), files: Vec::new() })
     }
 
     fn execute_on(&self, device: &dyn Device) -> Outcome<Execution> {
@@ -127,22 +183,23 @@ impl<'a> Session<'a> {
 
     /// Prints the results and findings, and saves the outputs if nothing is wrong.
     pub fn conclude(&self, conclusion: Conclusion) -> Outcome {
-        let failed = conclusion.findings().any(|finding| finding.is_error());
-        if !failed {
-            self.save(&conclusion.main.contents)?;
-        }
+        let failed = self.save_if_right(&conclusion)?;
         self.present(&conclusion)?;
         if failed { Err(Failure::Rejected(Vec::new())) } else { Ok(()) }
     }
 
-    /// No file is written unless all can be made.
-    fn save(&self, contents: &Contents) -> Outcome {
-        let (results, mut files) = (self.planned.plan.results(contents), Vec::new());
+    /// Returns whether there are errors. Then no file is written, nor is any unless all can be made.
+    pub fn save_if_right(&self, conclusion: &Conclusion) -> Outcome<bool> {
+        if conclusion.findings().any(|finding| finding.is_error()) {
+            return Ok(true);
+        }
+        let (results, mut files) = (self.planned.plan.results(&conclusion.main.contents), self.workgroup_files()?);
         for wanted in &self.args.outputs {
             let file = FileFormat::of(wanted.path()).and_then(|format| results.file(&wanted.target, format));
-            files.push((wanted.path(), file.map_err(Error::from)?));
+            files.push((wanted.path().to_owned(), file.map_err(Error::from)?));
         }
-        files.iter().try_for_each(|(path, file)| output::write(path, |out| out.write_all(file)))
+        let mut all = files.iter().chain(&conclusion.files);
+        all.try_for_each(|(path, file)| output::write(path, |out| out.write_all(file))).map(|()| false)
     }
 
     fn print(&self, text: &str) -> Outcome {

@@ -6,39 +6,46 @@ use serde_json::{Map, Value, json};
 use spirkit_data::FileFormat;
 use spirkit_harness::Difference;
 use spirkit_spirv::Diagnostic;
-use spirkit_text::on_one_line;
+use spirkit_text::{harmless_json, on_one_line};
 
 use super::compare::Verdict;
 use super::timing::Timing;
 use super::{Conclusion, Execution, Session};
 use crate::Missing;
+use crate::cli::Outcome;
 use crate::cli::report::{self, Report};
-use crate::cli::{Outcome, output};
 
 /// Of the JSON object.
 const VERSION: u32 = 1;
 /// Of the generated inputs, how many are named.
 const MOST_NAMED: usize = 12;
 
-impl Session<'_> {
+impl Session {
     pub(super) fn present(&self, conclusion: &Conclusion) -> Outcome {
-        let mut reports = self.planned.reports(conclusion.findings());
-        if self.args.json {
-            return output::write_json(&self.args.output, &self.json(conclusion, &reports));
-        }
-        self.print(&self.lines(conclusion).iter().map(|line| on_one_line(line) + "\n").collect::<String>())?;
-        reports.extend(self.remarks(conclusion).into_iter().map(Report::from));
+        let (text, reports) = self.words(conclusion);
+        self.print(&text)?;
         report::print(&reports);
-        if let Some(summary) = &conclusion.summary {
+        if let (Some(summary), false) = (&conclusion.summary, self.args.json) {
             _ = writeln!(std::io::stderr(), "{summary}");
         }
         Ok(())
     }
 
+    /// What is for the output, and what is for standard error.
+    pub fn words(&self, conclusion: &Conclusion) -> (String, Vec<Report>) {
+        let mut reports = self.planned.reports(conclusion.findings());
+        if self.args.json {
+            return (format!("{}\n", harmless_json(&self.json(conclusion, &reports))), Vec::new());
+        }
+        reports.extend(self.remarks(conclusion).into_iter().map(Report::from));
+        (self.lines(conclusion).iter().map(|line| on_one_line(line) + "\n").collect(), reports)
+    }
+
     /// What a person may not have expected, and a program that reads JSON has no use for.
     fn remarks(&self, conclusion: &Conclusion) -> Vec<Diagnostic> {
         let (results, mut remarks) = (self.planned.plan.results(&conclusion.main.contents), Vec::new());
-        if !self.args.outputs.is_empty() && conclusion.findings().any(Diagnostic::is_error) {
+        let saves = self.args.outputs.len() + self.workgroup_outputs.len() + conclusion.files.len() > 0;
+        if saves && conclusion.findings().any(Diagnostic::is_error) {
             remarks.push(Diagnostic::note("because of the errors, `--out` has saved nothing"));
             return remarks;
         }
@@ -92,7 +99,11 @@ impl Session<'_> {
         lines
     }
 
-    fn json(&self, Conclusion { main, checked, summary, compared }: &Conclusion, reports: &[Report]) -> String {
+    fn json(
+        &self,
+        Conclusion { main, checked, summary, compared, watched, .. }: &Conclusion,
+        reports: &[Report],
+    ) -> String {
         let comparison = compared.as_ref().map(|(other, verdict)| {
             let difference = |it: &Difference| json!({ "path": it.path, "values": [it.left, it.right] });
             json!({
@@ -130,8 +141,11 @@ impl Session<'_> {
             "checked": checked,
             "time": main.timing.as_ref().map(Timing::to_json),
             "compare": comparison,
-        })
-        .to_string();
+        });
+        if !watched.is_empty() {
+            object["watched"] = watched.clone().into();
+        }
+        let mut object = object.to_string();
         // The results may be millions of numbers, so they are never held as a tree.
         let results =
             if self.shows_values(main) { self.planned.plan.results(&main.contents).json() } else { "null".into() };

@@ -1,16 +1,20 @@
 //! `--trace`: one invocation's steps, under the lines that they come from.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
-use spirkit_cpu::Engine;
-use spirkit_spirv::{Diagnostic, Location, Op};
+use spirkit_cpu::{Cpu, Engine};
+use spirkit_job::{Device, Job, RunReport};
+use spirkit_spirv::{Diagnostic, Location, Module, Op};
 use spirkit_text::on_one_line;
 
 use super::{JobArgs, Session};
-use crate::Module;
-use crate::cli::locate::InputBody;
+use crate::cli::locate::{InputBody, Locator};
 use crate::cli::{Failure, Outcome};
 use crate::run::Purpose;
+
+/// How long a dispatch that the checker has stopped is traced. That is enough for all the steps that are kept.
+pub const HANG_LIMIT: Duration = Duration::from_secs(2);
 
 pub fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
     super::args::axes(text, 0).ok_or("expected a global invocation id, a vertex or a pixel, as in `17` or `3,5,0`")
@@ -18,47 +22,70 @@ pub fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
 
 pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
     let session = Session::new(args, args.device.observed(Engine::Tracer(invocation))?, Purpose::Run)?;
-    let job = &session.planned.plan.job;
-    let (is_fragment, is_vertex) = (job.draws().next().is_some(), job.passes().any(|pass| pass.stage.runs_alone));
-    let extent = session.planned.plan.global_size;
-    if invocation.iter().zip(extent).any(|(&id, extent)| u64::from(id) >= extent) {
-        let ([x, y, z], [width, height, depth]) = (invocation, extent);
-        return Err(Failure::usage(if is_fragment && z == 0 {
-            format!("there is no pixel {x},{y}: the picture has {width}x{height}")
-        } else if is_vertex && z == 0 {
-            format!("there is no vertex {x} of instance {y}: there are {width} vertices and {height} instance(s)")
-        } else {
-            format!("there is no invocation {x},{y},{z}: the dispatch has {width}x{height}x{depth}")
-        }));
-    }
+    session.check_invocation(invocation)?;
     let mut conclusion = session.execute()?;
-    let report = &mut conclusion.main.report;
-    if is_fragment || is_vertex {
-        report.steps.retain(|(location, _)| !is_fixed_function(&session.planned.module, location));
-    }
-    report.printed.splice(..0, lines(&session.planned.module, &report.steps));
+    session.print_steps(&mut conclusion.main.report);
     session.conclude(conclusion)
 }
 
-/// What fetches a stage's inputs and stores its outputs is said to come from their variables, or from its entry function.
-fn is_fixed_function(module: &Module, location: &Location) -> bool {
-    matches!(*location, Location::Inst(index) if matches!(module.spirv.inst(index).op(), Op::Function | Op::Variable))
+impl Session {
+    /// Fails unless the job has this invocation, vertex or pixel.
+    pub fn check_invocation(&self, invocation: [u32; 3]) -> Outcome {
+        let (job, extent) = (&self.planned.plan.job, self.planned.plan.global_size);
+        if invocation.iter().zip(extent).all(|(&id, extent)| u64::from(id) < extent) {
+            return Ok(());
+        }
+        let ([x, y, z], [width, height, depth]) = (invocation, extent);
+        Err(Failure::usage(if z == 0 && job.draws().next().is_some() {
+            format!("there is no pixel {x},{y}: the picture has {width}x{height}")
+        } else if z == 0 && job.passes().any(|pass| pass.stage.runs_alone) {
+            format!("there is no vertex {x} of instance {y}: there are {width} vertices and {height} instance(s)")
+        } else {
+            format!("there is no invocation {x},{y},{z}: the dispatch has {width}x{height}x{depth}")
+        }))
+    }
+
+    /// Runs the job again under the tracer, and adds the steps to what another device has reported.
+    pub fn trace_again(&self, invocation: [u32; 3], report: &mut RunReport) -> Outcome {
+        let job = &self.planned.plan.job;
+        let job = Job { timeout: if report.hung { Some(HANG_LIMIT) } else { job.timeout }, ..job.clone() };
+        let traced = Cpu::new(Engine::Tracer(invocation), self.args.device.threads()).run(&job);
+        let traced = traced.map_err(|error| self.planned.module.job_error(error))?.report;
+        report.findings.extend(traced.findings.into_iter().filter(|finding| !finding.is_error()));
+        report.steps = traced.steps;
+        self.print_steps(report);
+        Ok(())
+    }
+
+    fn print_steps(&self, report: &mut RunReport) {
+        let module = &self.planned.module;
+        let compiled_from = matches!(module.origin.body, InputBody::Source(_)).then_some(&*module.origin.name);
+        let lines = lines(&module.locator().preferring_source(), &module.spirv, compiled_from, &report.steps);
+        report.printed.splice(..0, lines);
+    }
 }
 
-fn lines(module: &Module, steps: &[(Location, String)]) -> Vec<String> {
-    let locator = module.locator().preferring_source();
+/// `compiled_from` names the source of a module that has been compiled.
+pub fn lines(
+    locator: &Locator<'_>,
+    module: &Module,
+    compiled_from: Option<&str>,
+    steps: &[(Location, String)],
+) -> Vec<String> {
+    // What fetches a stage's inputs and stores its outputs is said to come from their variables, or from its function.
+    let is_fixed_function = |location: &Location| matches!(*location, Location::Inst(index) if matches!(module.inst(index).op(), Op::Function | Op::Variable));
     let heading = |location: &Location| {
-        if let (InputBody::Source(_), &Location::Inst(instruction)) = (&module.origin.body, location)
-            && module.spirv.source_line(instruction).is_none()
+        if let (Some(source), &Location::Inst(instruction)) = (compiled_from, location)
+            && module.source_line(instruction).is_none()
         {
-            return format!("{}, added by the compiler", module.origin.name);
+            return format!("{source}, added by the compiler");
         }
         let at = &locator.report(Diagnostic::note("").at(location.clone())).to_json()["location"];
         let [file, text] = ["file", "text"].map(|field| at[field].as_str().unwrap_or_default());
         format!("{file}:{}: {text}", at["line"])
     };
     let (mut lines, mut headings, mut current) = (Vec::new(), HashMap::new(), String::new());
-    for (location, text) in steps {
+    for (location, text) in steps.iter().filter(|(location, _)| !is_fixed_function(location)) {
         let heading = headings.entry(location).or_insert_with(|| heading(location));
         if *heading != current {
             current.clone_from(heading);

@@ -11,9 +11,10 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use spirkit_amber::{Message, Options, Picture, Verdict};
-use spirkit_cpu::Engine;
+use spirkit_amber::{Message, Options, Picture, Subject, Verdict};
+use spirkit_cpu::{Cpu, Engine};
 use spirkit_data::{Table, png};
+use spirkit_interp::Kind;
 use spirkit_job::Device;
 use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::on_one_line;
@@ -25,6 +26,7 @@ use super::folder::{SCRIPT_EXTENSIONS, files_under};
 use super::input::{display_name, read_bytes, source_path, target_env_parser};
 use super::locate::{InputBody, Locator, Origin};
 use super::report::{self, Report};
+use super::run::trace;
 use super::{Failure, Outcome, output};
 
 /// One script that never ends must not hold up a suite. The checker has a limit of its own.
@@ -59,6 +61,9 @@ pub struct Args {
     /// List the scripts that pass too
     #[arg(short, long)]
     verbose: bool,
+    /// Print each step of the invocation with this global id, or of this pixel, in every run that has it
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation)]
+    trace: Option<[u32; 3]>,
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
@@ -151,9 +156,10 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("the template is well formed");
     let progress = ProgressBar::new(paths.len() as u64).with_style(style);
     let (options, mut results) = (args.options(), Vec::new());
+    let tracer = args.trace.map(|invocation| args.device.observed(Engine::Tracer(invocation))).transpose()?;
     let work = |path: &PathBuf| {
         progress.set_message(on_one_line(&display_name(path)));
-        let finished = run_script(path, device, &options);
+        let finished = run_script(path, device, tracer.as_deref(), &options);
         progress.inc(1);
         finished
     };
@@ -180,7 +186,7 @@ fn save(folder: &Path, script: &str, Picture { name, size: [width, height], rgba
     output::write(&folder.join(name + ".png"), |out| out.write_all(&file))
 }
 
-fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
+fn run_script(path: &Path, device: &dyn Device, tracer: Option<&Cpu>, options: &Options) -> Finished {
     let (name, started) = (display_name(path), Instant::now());
     let (mut ran_a_shader, mut files, mut pictures) = (false, Vec::new(), Vec::new());
     let (verdict, reports, printed) = match read_bytes(path) {
@@ -188,21 +194,49 @@ fn run_script(path: &Path, device: &dyn Device, options: &Options) -> Finished {
             let text = spirkit_source::decode(&bytes);
             let outcome = spirkit_amber::run(source_path(path), &text, device, options);
             (ran_a_shader, files, pictures) = (outcome.ran_a_shader, outcome.files, outcome.pictures);
-            let script = Origin { name: name.clone(), body: InputBody::Text(text.into_bytes()) };
-            (outcome.verdict, outcome.messages.into_iter().map(|it| locate(it, &script)).collect(), outcome.printed)
+            let script = Origin { name: name.clone(), body: InputBody::Text(text.clone().into_bytes()) };
+            let mut printed = Vec::new();
+            if let (Some(tracer), true) = (tracer, ran_a_shader) {
+                let has_hung = outcome.messages.iter().any(|it| super::run::is_kind(&it.diagnostic, Kind::Hang));
+                let mut options = options.clone();
+                options.timeout = if has_hung { Some(trace::HANG_LIMIT) } else { options.timeout };
+                printed = traced_steps(spirkit_amber::run(source_path(path), &text, tracer, &options), &script);
+            }
+            printed.extend(outcome.printed);
+            (outcome.verdict, outcome.messages.into_iter().map(|it| locate(it, &script)).collect(), printed)
         }
-        Err(Failure::Rejected(reports)) => (Verdict::Invalid, reports, Vec::new()),
-        Err(Failure::Usage(error)) => (Verdict::Invalid, vec![error.into()], Vec::new()),
+        Err(failure) => (Verdict::Invalid, failure.into_reports(), Vec::new()),
     };
     Finished { name, verdict, reports, printed, ran_a_shader, files, pictures, time: started.elapsed() }
 }
 
-fn locate(Message { diagnostic, subject, .. }: Message, script: &Origin) -> Report {
-    let own_file = subject.file.as_ref().map(|(path, text)| Origin {
+fn traced_steps(outcome: spirkit_amber::Outcome, script: &Origin) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (shader, steps) in &outcome.traces {
+        let (Some(module), own_file) = (&shader.module, own_file(shader)) else { continue };
+        let origin = own_file.as_ref().unwrap_or(script);
+        lines.extend(trace::lines(&locator(shader, origin), module, shader.is_source.then_some(&origin.name), steps));
+    }
+    if lines.is_empty() {
+        lines.push("no run has the invocation or the pixel that is traced".into());
+    }
+    lines
+}
+
+/// The file of a shader that does not stand in its script.
+pub fn own_file(shader: &Subject) -> Option<Origin> {
+    shader.file.as_ref().map(|(path, text)| Origin {
         name: display_name(path),
         body: text.as_ref().map_or(InputBody::Binary, |text| InputBody::Text(text.as_bytes().to_vec())),
-    });
-    let locator = Locator::new(own_file.as_ref().unwrap_or(script), subject.module.as_deref());
-    let is_binary = matches!(subject.file, Some((_, None)));
-    if subject.is_source || is_binary { locator.preferring_source() } else { locator }.report(diagnostic)
+    })
+}
+
+fn locator<'a>(subject: &'a Subject, origin: &'a Origin) -> Locator<'a> {
+    let (locator, is_binary) =
+        (Locator::new(origin, subject.module.as_deref()), matches!(subject.file, Some((_, None))));
+    if subject.is_source || is_binary { locator.preferring_source() } else { locator }
+}
+
+pub fn locate(Message { diagnostic, subject, .. }: Message, script: &Origin) -> Report {
+    locator(&subject, own_file(&subject).as_ref().unwrap_or(script)).report(diagnostic)
 }

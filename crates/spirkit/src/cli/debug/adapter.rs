@@ -1,0 +1,284 @@
+//! The state of a session, and which request goes where.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use spirkit_debug::{Breakpoints, Client, Interrupt, Message, Motion, Stop, Stride, View};
+use spirkit_text::harmless;
+
+use super::breakpoints::{FILTERS, Requested};
+use super::files::Files;
+use super::launch::Launch;
+use super::variables::References;
+use super::wire::{Closed, Request, Wire};
+
+pub type Reply = Result<Value, String>;
+
+/// How long a request that needs a stop waits for one, so that a script may send it straight after a step.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+const NEED_A_STOP: [&str; 12] = [
+    "continue",
+    "dataBreakpointInfo",
+    "evaluate",
+    "exceptionInfo",
+    "next",
+    "reverseContinue",
+    "scopes",
+    "stackTrace",
+    "stepBack",
+    "stepIn",
+    "stepOut",
+    "variables",
+];
+
+/// Where the program is.
+#[derive(Clone, Copy)]
+pub enum State<'a> {
+    Unstarted,
+    Moving(&'a View<'a>),
+    Stopped(&'a View<'a>, &'a Stop),
+    Ended,
+}
+
+/// What a request asks of the program.
+enum Effect {
+    Move(Motion),
+    Interrupt(Interrupt),
+}
+
+const QUIT: Effect = Effect::Interrupt(Interrupt::Quit);
+
+pub struct Adapter {
+    pub wire: Wire,
+    pub files: Files,
+    pub requested: Requested,
+    pub breakpoints: Breakpoints,
+    pub references: References,
+    /// Whether the checker has found an error.
+    pub has_errors: bool,
+    /// Under `noDebug`: no breakpoints at all.
+    pub ignored: Option<Breakpoints>,
+    /// From its request until the client has set its breakpoints.
+    launch: Option<Launch>,
+    is_configured: bool,
+    is_disconnected: bool,
+    /// A request that waits for a stop, and since when.
+    held: Option<(Request, Instant)>,
+}
+
+impl Adapter {
+    pub fn new(wire: Wire) -> Self {
+        Self {
+            wire,
+            files: Files::default(),
+            requested: Requested::default(),
+            breakpoints: Breakpoints::default(),
+            references: References::default(),
+            has_errors: false,
+            ignored: None,
+            launch: None,
+            is_configured: false,
+            is_disconnected: false,
+            held: None,
+        }
+    }
+
+    /// Serves until there is a program and the client is ready for it to start.
+    pub fn await_launch(&mut self) -> Option<Launch> {
+        while self.launch.is_none() || !self.is_configured {
+            if let Some(Effect::Interrupt(Interrupt::Quit)) = self.serve_next(State::Unstarted) {
+                self.terminate();
+                return None;
+            }
+        }
+        self.launch.take()
+    }
+
+    pub fn await_disconnect(&mut self) {
+        while !self.is_disconnected {
+            self.serve_next(State::Ended);
+        }
+    }
+
+    pub fn terminate(&mut self) {
+        self.wire.event("terminated", json!({}));
+    }
+
+    pub fn output(&mut self, category: &str, text: &str) {
+        if !text.is_empty() {
+            self.wire.event("output", json!({ "category": category, "output": as_lines(text) }));
+        }
+    }
+
+    fn serve_next(&mut self, state: State<'_>) -> Option<Effect> {
+        match self.held.take().map_or_else(|| self.wire.wait(), |(request, _)| Ok(request)) {
+            Ok(request) => self.serve(&request, state),
+            Err(Closed) => self.disconnect(),
+        }
+    }
+
+    fn disconnect(&mut self) -> Option<Effect> {
+        self.is_disconnected = true;
+        Some(QUIT)
+    }
+
+    fn serve(&mut self, request: &Request, state: State<'_>) -> Option<Effect> {
+        let mut effect = None;
+        let reply = self.answer(request, state, &mut effect);
+        let is_done = reply.is_ok();
+        self.wire.respond(request, reply);
+        match &*request.command {
+            // Breakpoints can be taken at any time, before `launch` too.
+            "initialize" if is_done => self.wire.event("initialized", json!({})),
+            "launch" if is_done => self.revise_breakpoints(),
+            _ => {}
+        }
+        effect
+    }
+
+    fn answer(&mut self, request: &Request, state: State<'_>, effect: &mut Option<Effect>) -> Reply {
+        let arguments: Value = request.arguments()?;
+        if request.command.starts_with("set") {
+            *effect = Some(Effect::Interrupt(Interrupt::Breakpoints));
+        }
+        match (&*request.command, state) {
+            ("initialize", _) => {
+                self.files.take_conventions(&arguments);
+                return Ok(capabilities());
+            }
+            ("launch", State::Unstarted) if self.launch.is_none() => self.launch = Some(Launch::new(&arguments, self)?),
+            ("launch", _) => return Err("a program has been launched already".into()),
+            ("attach", _) => return Err("there is nothing to attach to: use `launch`".into()),
+            ("configurationDone", _) => self.is_configured = true,
+            ("disconnect", _) => *effect = self.disconnect(),
+            ("terminate", _) => *effect = Some(QUIT),
+            ("pause", State::Moving(_)) => *effect = Some(Effect::Interrupt(Interrupt::Pause)),
+            ("pause", State::Stopped(..)) => {}
+            ("setBreakpoints", _) => return self.set_line_breakpoints(request.arguments()?),
+            ("setFunctionBreakpoints", _) => return self.set_function_breakpoints(request.arguments()?),
+            ("setDataBreakpoints", _) => return self.set_data_breakpoints(request.arguments()?),
+            ("setExceptionBreakpoints", _) => return self.set_exception_breakpoints(request.arguments()?),
+            ("breakpointLocations", _) => return self.breakpoint_locations(request.arguments()?),
+            ("loadedSources", _) => return Ok(self.files.all()),
+            ("source", _) => return self.files.content(&arguments),
+            ("threads", _) => return Ok(super::stops::threads(state)),
+            (command, _) if command != "pause" && !NEED_A_STOP.contains(&command) => {
+                return Err(format!("the request `{command}` is not supported"));
+            }
+            (_, State::Stopped(view, stop)) => return self.answer_at_stop(request, view, stop, effect),
+            (_, State::Unstarted) => return Err("the program has not started".into()),
+            (_, State::Moving(_)) => return Err("the program is running".into()),
+            (_, State::Ended) => return Err("the program has ended".into()),
+        }
+        Ok(Value::Null)
+    }
+
+    fn answer_at_stop(
+        &mut self,
+        request: &Request,
+        view: &View<'_>,
+        stop: &Stop,
+        effect: &mut Option<Effect>,
+    ) -> Reply {
+        let step = |stride| {
+            let dapts::NextArguments { thread_id, .. } = request.arguments()?;
+            Ok::<_, String>(Motion::Step { invocation: super::stops::invocation(view, thread_id)?, stride })
+        };
+        let motion = match &*request.command {
+            "stackTrace" => return self.stack_trace(view, request.arguments()?),
+            "exceptionInfo" => return super::stops::exception_info(view, stop, request.arguments()?),
+            "scopes" => return self.references.scopes(view, request.arguments()?),
+            "variables" => return self.references.variables(view, request.arguments()?),
+            "evaluate" => return self.references.evaluate(view, stop, request.arguments()?),
+            "dataBreakpointInfo" => return self.data_breakpoint_info(view, stop, request.arguments()?),
+            // Every invocation moves, so these need no thread.
+            "continue" => Motion::Continue,
+            "reverseContinue" => Motion::ReverseContinue,
+            "next" => step(Stride::Over)?,
+            "stepIn" => step(Stride::In)?,
+            "stepOut" => step(Stride::Out)?,
+            _ => step(Stride::Back)?,
+        };
+        *effect = Some(Effect::Move(motion));
+        Ok(if motion == Motion::Continue { json!({ "allThreadsContinued": true }) } else { Value::Null })
+    }
+}
+
+fn as_lines(text: &str) -> String {
+    format!("{}\n", harmless(text.strip_suffix('\n').unwrap_or(text)))
+}
+
+fn capabilities() -> Value {
+    let filters = FILTERS.map(|(filter, label, is_on)| json!({ "filter": filter, "label": label, "default": is_on }));
+    json!({
+        "exceptionBreakpointFilters": filters,
+        "supportsBreakpointLocationsRequest": true,
+        "supportsClipboardContext": true,
+        "supportsConditionalBreakpoints": true,
+        "supportsConfigurationDoneRequest": true,
+        "supportsDataBreakpoints": true,
+        "supportsDelayedStackTraceLoading": true,
+        "supportsEvaluateForHovers": true,
+        "supportsExceptionInfoRequest": true,
+        "supportsFunctionBreakpoints": true,
+        "supportsHitConditionalBreakpoints": true,
+        "supportsLoadedSourcesRequest": true,
+        "supportsLogPoints": true,
+        "supportsStepBack": true,
+        "supportsTerminateRequest": true,
+        "supportsValueFormattingOptions": true,
+    })
+}
+
+impl Client for Adapter {
+    fn breakpoints(&mut self) -> &mut Breakpoints {
+        self.ignored.as_mut().unwrap_or(&mut self.breakpoints)
+    }
+
+    fn stopped(&mut self, view: &View<'_>, stop: &Stop) -> Motion {
+        self.references.forget();
+        self.announce(view, stop);
+        loop {
+            match self.serve_next(State::Stopped(view, stop)) {
+                Some(Effect::Move(motion)) => return motion,
+                Some(Effect::Interrupt(Interrupt::Quit)) => return Motion::Quit,
+                _ => {}
+            }
+        }
+    }
+
+    fn poll(&mut self, view: &View<'_>) -> Option<Interrupt> {
+        let request = match self.held.take_if(|(_, since)| since.elapsed() > PATIENCE) {
+            Some((request, _)) => request,
+            None if self.held.is_some() => return None,
+            None => match self.wire.poll() {
+                Ok(Some(request)) if NEED_A_STOP.contains(&&*request.command) => {
+                    self.held = Some((request, Instant::now()));
+                    return None;
+                }
+                Ok(request) => request?,
+                Err(Closed) => return self.disconnect().map(|_| Interrupt::Quit),
+            },
+        };
+        match self.serve(&request, State::Moving(view))? {
+            Effect::Interrupt(interrupt) => Some(interrupt),
+            Effect::Move(_) => None,
+        }
+    }
+
+    fn print(&mut self, message: Message<'_>) {
+        match message {
+            Message::Printed(text) => self.output("stdout", text),
+            Message::Logged(text, location) => {
+                let mut body = self.files.locate(location);
+                (body["category"], body["output"]) = ("console".into(), as_lines(text).into());
+                self.wire.event("output", body);
+            }
+            Message::Found(finding) => {
+                self.has_errors |= finding.diagnostic.is_error();
+                self.output("stderr", &finding.report.render(false));
+            }
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! The program that `launch` names: a shader with `run`'s flags, or a script.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Parser;
+use serde_json::{Value, json};
+use spirkit_amber::{Subject, Verdict};
+use spirkit_debug::{Breakpoints, Setup, Sources};
+use spirkit_job::Device;
+
+use super::adapter::Adapter;
+use super::files::path_from_client;
+use crate::cli::check::FindingArgs;
+use crate::cli::folder::{SCRIPT_EXTENSIONS, files_under};
+use crate::cli::input::{display_name, read_bytes};
+use crate::cli::locate::{InputBody, Origin};
+use crate::cli::report::Report;
+use crate::cli::run::{self, JobArgs, Session};
+use crate::cli::{Failure, Outcome, output, test};
+use crate::run::{Purpose, check_options};
+
+#[derive(Parser)]
+#[command(name = "args", no_binary_name = true, disable_help_flag = true, color = clap::ColorChoice::Never)]
+struct Flags {
+    #[command(flatten)]
+    job: JobArgs,
+    #[command(flatten)]
+    findings: FindingArgs,
+    /// Stop only in the workgroup of this global invocation id, or at this pixel, and run the rest at full speed
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = run::invocation)]
+    only: Option<[u32; 3]>,
+}
+
+pub struct Launch {
+    program: Program,
+    setup: Setup,
+    stops_on_entry: bool,
+}
+
+enum Program {
+    Shader(Box<Session>),
+    Script(Script),
+}
+
+struct Script {
+    path: PathBuf,
+    text: String,
+    origin: Origin,
+    options: spirkit_amber::Options,
+}
+
+/// What a program has to say at its end.
+struct Ending {
+    printed: String,
+    reports: Vec<Report>,
+    has_failed: bool,
+}
+
+fn render(reports: &[Report]) -> String {
+    reports.iter().map(|report| report.render(false)).collect()
+}
+
+impl From<Failure> for Ending {
+    fn from(failure: Failure) -> Self {
+        Self { printed: String::new(), reports: failure.into_reports(), has_failed: true }
+    }
+}
+
+impl Launch {
+    pub fn new(arguments: &Value, adapter: &mut Adapter) -> Result<Self, String> {
+        let flag = |name: &str| match &arguments[name] {
+            Value::Null => Ok(false),
+            other => other.as_bool().ok_or_else(|| format!("`{name}` must be true or false")),
+        };
+        let (stops_on_entry, is_plain_run, flags) = (flag("stopOnEntry")?, flag("noDebug")?, read_flags(arguments)?);
+        if let Some(folder) = arguments["cwd"].as_str().filter(|folder| !folder.is_empty()) {
+            std::env::set_current_dir(path_from_client(folder))
+                .map_err(|why| format!("cannot go to {folder}: {why}"))?;
+        }
+        let mut setup = Setup { only: flags.only, abandon: adapter.wire.abandon.clone(), ..Setup::default() };
+        let program =
+            Program::new(flags, &mut setup).map_err(|failure| render(&failure.into_reports()).trim_end().to_owned())?;
+        if let Program::Shader(session) = &program {
+            let module = &session.planned.module;
+            adapter.output("stderr", &render(&module.locator().reports(module.warnings.clone())));
+        }
+        if is_plain_run {
+            adapter.ignored = Some(Breakpoints { at_errors: false, at_warnings: false, ..Breakpoints::default() });
+        }
+        adapter.files.sources = Some(setup.sources.clone());
+        Ok(Self { program, setup, stops_on_entry: stops_on_entry && !is_plain_run })
+    }
+
+    /// Until the program ends, or the client ends it.
+    pub fn run(self, adapter: Adapter) -> Adapter {
+        let Self { program, setup, stops_on_entry } = self;
+        let (mut adapter, ending) = match &program {
+            Program::Shader(session) => {
+                let (adapter, outcome) =
+                    spirkit_debug::debug(adapter, setup, stops_on_entry, |it| session.execute_alone(it));
+                (
+                    adapter,
+                    outcome.map(|outcome| outcome.and_then(|it| conclude(session, &it)).unwrap_or_else(Ending::from)),
+                )
+            }
+            Program::Script(script) => spirkit_debug::debug(adapter, setup, stops_on_entry, |it| script.run(it).1),
+        };
+        if let Some(Ending { printed, reports, has_failed }) = ending {
+            adapter.output("stdout", &printed);
+            adapter.output("stderr", &render(&reports));
+            adapter.wire.event("exited", json!({ "exitCode": u8::from(has_failed || adapter.has_errors) }));
+        }
+        adapter.terminate();
+        adapter
+    }
+}
+
+fn read_flags(arguments: &Value) -> Result<Flags, String> {
+    let program = arguments["program"].as_str().filter(|it| !it.is_empty());
+    let program = program.ok_or("`launch` needs a `program`: the path of a shader, a script or a dump")?;
+    let word = |value: &Value| match value {
+        Value::String(word) => Some(OsString::from(word)),
+        Value::Number(number) => Some(number.to_string().into()),
+        _ => None,
+    };
+    let words = match &arguments["args"] {
+        Value::Null => Some(Vec::new()),
+        list => list.as_array().and_then(|words| words.iter().map(word).collect()),
+    };
+    let words = words.ok_or("`args` must be a list of strings, as in [\"--groups\", \"4\"]")?;
+    let flags = Flags::try_parse_from(words.into_iter().chain(["--".into(), path_from_client(program).into()]));
+    flags.map_err(|error| error.to_string().split("\n\nUsage:").next().unwrap_or_default().trim_end().to_owned())
+}
+
+impl Program {
+    fn new(Flags { job, findings, .. }: Flags, setup: &mut Setup) -> Outcome<Self> {
+        let uses_streams =
+            job.input.file == Path::new("-") || job.outputs.iter().any(|it| output::is_stdout(it.path()));
+        let is_elsewhere = job.compare.is_some() || job.time || matches!(job.device.device, crate::Device::Vulkan(_));
+        if uses_streams || !output::is_stdout(&job.output) {
+            return Err(Failure::usage(
+                "the debugger's standard input and output are the editor's, and it has no `-o`",
+            ));
+        }
+        if is_elsewhere || findings.record.paths().next().is_some() {
+            let flags = "--compare, --time, --coverage, --save-baseline or Vulkan device";
+            return Err(Failure::usage(format!("the debugger takes no {flags}")));
+        }
+        // Time passes while the program is stopped, so a limit is on a workgroup's steps.
+        setup.check = findings.apply(check_options(None))?;
+        setup.check.workgroup_time_limit = job.device.timeout.or(setup.check.workgroup_time_limit);
+        match script_at(&job.input.file)? {
+            Some(path) => Script::new(path, &job, setup).map(Self::Script),
+            None => Self::shader(job, setup),
+        }
+    }
+
+    fn shader(job: JobArgs, setup: &Setup) -> Outcome<Self> {
+        job.check_paths([])?;
+        let device = job.device.open()?;
+        let mut session = Session::new(&job, device, Purpose::Run)?;
+        setup.only.iter().try_for_each(|&invocation| session.check_invocation(invocation))?;
+        session.make_inspectable(&setup.sources)?;
+        session.planned.plan.job.timeout = None;
+        spirkit_debug::rehearse(setup.clone(), |device| session.planned.prepare(device).map(drop))?;
+        Ok(Self::Shader(Box::new(session)))
+    }
+}
+
+fn conclude(session: &Session, conclusion: &run::Conclusion) -> Outcome<Ending> {
+    let has_failed = session.save_if_right(conclusion)?;
+    let (printed, reports) = session.words(conclusion);
+    Ok(Ending { printed, reports, has_failed })
+}
+
+/// The path itself if it is a script, or the one script in a folder.
+fn script_at(path: &Path) -> Outcome<Option<PathBuf>> {
+    if !path.is_dir() {
+        let has_extension =
+            path.extension().is_some_and(|own| SCRIPT_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)));
+        let is_script = has_extension || path.is_file() && read_bytes(path)?.trim_ascii_start().starts_with(b"#!amber");
+        return Ok(is_script.then(|| path.to_owned()));
+    }
+    match &files_under(path, SCRIPT_EXTENSIONS)?[..] {
+        [only] => Ok(Some(only.clone())),
+        [] => Err(Failure::usage(format!("{} is a folder, and has no dump or script in it", path.display()))),
+        several => {
+            let names = spirkit_data::list(several.iter().map(|script| display_name(script)));
+            Err(Failure::usage(format!("{} has several scripts; choose one of {names}", path.display())))
+        }
+    }
+}
+
+impl Script {
+    fn new(path: PathBuf, job: &JobArgs, setup: &Setup) -> Outcome<Self> {
+        if job.has_inputs_or_results() {
+            return Err(Failure::usage(
+                "a script has its own inputs, workgroups and expectations, so it takes no flags for them",
+            ));
+        }
+        let text = spirkit_source::decode(&read_bytes(&path)?);
+        let origin = || Origin { name: display_name(&path), body: InputBody::Text(text.clone().into_bytes()) };
+        let (sources, script) = (setup.sources.clone(), origin());
+        let mut options = spirkit_amber::Options::default();
+        options.target_env = job.input.target_env;
+        options.unguarded_wgsl = job.input.unguarded_wgsl;
+        options.subgroup_size = job.device.subgroup_size;
+        options.debug_variables = true;
+        options.on_compiled = Some(Arc::new(move |shader| add_shader(&sources, shader, &script)));
+        let script = Self { origin: origin(), path, text, options };
+        match spirkit_debug::rehearse(setup.clone(), |device| script.run(device)) {
+            (Verdict::Invalid | Verdict::Unsupported, ending) => Err(Failure::Rejected(ending.reports)),
+            (Verdict::Passed | Verdict::Failed, _) => Ok(script),
+        }
+    }
+
+    fn run(&self, device: &dyn Device) -> (Verdict, Ending) {
+        let outcome = spirkit_amber::run(&self.path, &self.text, device, &self.options);
+        let has_failed = outcome.verdict != Verdict::Passed;
+        let verdict = format!("{}: {}", if has_failed { "failed" } else { "passed" }, self.origin.name);
+        let printed = outcome.printed.into_iter().chain([verdict]).collect::<Vec<_>>().join("\n");
+        let reports = outcome.messages.into_iter().map(|message| test::locate(message, &self.origin)).collect();
+        (outcome.verdict, Ending { printed, reports, has_failed })
+    }
+}
+
+fn add_shader(sources: &Sources, shader: &Subject, script: &Origin) {
+    let Some(module) = shader.module.clone() else { return };
+    let own_file = test::own_file(shader);
+    let origin = own_file.as_ref().unwrap_or(script);
+    // A compiled module holds its source's text.
+    let source = Origin { name: origin.name.clone(), body: InputBody::Source(Vec::new()) };
+    sources.add(if shader.is_source { &source } else { origin }, module);
+}

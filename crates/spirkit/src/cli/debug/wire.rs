@@ -1,0 +1,166 @@
+//! The protocol's messages on a pair of streams: JSON after a `Content-Length` header.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
+use std::thread;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use spirkit_runtime::Cancel;
+
+const MOST_MESSAGE_BYTES: u64 = 16 << 20;
+const MOST_HEADER_BYTES: u64 = 64 << 10;
+const MOST_WAITING_REQUESTS: usize = 64;
+/// How long after a client's farewell an engine that takes no requests may go on.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub struct Request {
+    seq: Value,
+    pub command: String,
+    /// For a message that is no request: why not.
+    pub arguments: Result<Value, String>,
+}
+
+impl Request {
+    /// `None` for a client's response or event, which needs no answer.
+    fn parse(message: Result<Vec<u8>, String>) -> Option<Self> {
+        let parse =
+            |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|why| format!("the message is not JSON: {why}"));
+        let (message, fault): (Value, _) =
+            message.and_then(parse).map_or_else(|why| (Value::Null, Some(why)), |it| (it, None));
+        let arguments = match (message["type"].as_str(), &message["command"], &message["arguments"]) {
+            (Some("response" | "event"), ..) => return None,
+            (Some("request"), Value::String(_), Value::Null) => Ok(json!({})),
+            (Some("request"), Value::String(_), arguments @ Value::Object(_)) => Ok(arguments.clone()),
+            (Some("request"), Value::String(_), _) => Err("a request's `arguments` must be an object".into()),
+            _ => Err(fault.unwrap_or("a request needs the `type` \"request\" and a `command`".into())),
+        };
+        let seq = if message["seq"].is_i64() { message["seq"].clone() } else { 0.into() };
+        Some(Self { seq, command: message["command"].as_str().unwrap_or_default().into(), arguments })
+    }
+
+    pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, String> {
+        let arguments = self.arguments.as_ref().map_err(Clone::clone)?;
+        T::deserialize(arguments).map_err(|why| format!("the arguments of `{}` are wrong: {why}", self.command))
+    }
+}
+
+/// The client has gone.
+pub struct Closed;
+
+pub struct Wire {
+    requests: Receiver<Request>,
+    output: Box<dyn Write + Send>,
+    sent: u64,
+    /// It is raised soon after the client has asked to end, or has gone.
+    pub abandon: Cancel,
+}
+
+impl Wire {
+    pub fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
+        let ((sender, requests), abandon) = (mpsc::sync_channel(MOST_WAITING_REQUESTS), Cancel::default());
+        let flag = abandon.clone();
+        thread::spawn(move || listen(BufReader::new(input), sender, &flag));
+        Self { requests, output: Box::new(output), sent: 0, abandon }
+    }
+
+    pub fn wait(&self) -> Result<Request, Closed> {
+        self.requests.recv().map_err(|_| Closed)
+    }
+
+    pub fn poll(&self) -> Result<Option<Request>, Closed> {
+        match self.requests.try_recv() {
+            Ok(request) => Ok(Some(request)),
+            Err(TryRecvError::Empty) => Ok(None),
+            Err(TryRecvError::Disconnected) => Err(Closed),
+        }
+    }
+
+    pub fn respond(&mut self, request: &Request, reply: Result<Value, String>) {
+        let mut response = json!({ "request_seq": request.seq, "command": request.command, "success": reply.is_ok() });
+        match reply {
+            Ok(Value::Null) => {}
+            Ok(body) => response["body"] = body,
+            Err(why) => {
+                // The text is a variable, since braces in the format would be taken for one.
+                let (variables, shows) = (json!({ "_why": why }), request.command == "launch");
+                response["body"] =
+                    json!({ "error": { "id": 1, "format": "{_why}", "variables": variables, "showUser": shows } });
+                response["message"] = why.into();
+            }
+        }
+        self.send("response", response);
+    }
+
+    pub fn event(&mut self, event: &str, body: Value) {
+        self.send("event", json!({ "event": event, "body": body }));
+    }
+
+    fn send(&mut self, kind: &str, mut message: Value) {
+        self.sent += 1;
+        (message["seq"], message["type"]) = (self.sent.into(), kind.into());
+        let text = message.to_string();
+        let framed = format!("Content-Length: {}\r\n\r\n{text}", text.len());
+        // A client that reads no more closes its other end too, which ends the session.
+        _ = self.output.write_all(framed.as_bytes()).and_then(|()| self.output.flush());
+    }
+}
+
+/// An object without the fields that are null, which the protocol wants left out.
+pub fn without_nulls(mut object: Value) -> Value {
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+fn listen(mut input: impl BufRead, requests: SyncSender<Request>, abandon: &Cancel) {
+    let mut farewell = Some(abandon.clone());
+    let mut abandon_soon = || {
+        if let Some(flag) = farewell.take() {
+            thread::spawn(move || {
+                thread::sleep(GRACE);
+                flag.raise();
+            });
+        }
+    };
+    while let Ok(message) = read_message(&mut input) {
+        let Some(request) = Request::parse(message) else { continue };
+        if matches!(&*request.command, "disconnect" | "terminate") {
+            abandon_soon();
+        }
+        if requests.send(request).is_err() {
+            return;
+        }
+    }
+    abandon_soon();
+}
+
+/// The content, or what is wrong with its header. It fails at the end of the input.
+fn read_message(input: &mut impl BufRead) -> io::Result<Result<Vec<u8>, String>> {
+    let (mut length, mut has_header) = (None, false);
+    loop {
+        let mut line = Vec::new();
+        if input.take(MOST_HEADER_BYTES).read_until(b'\n', &mut line)? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let line = String::from_utf8_lossy(&line).trim().to_ascii_lowercase();
+        if line.is_empty() && has_header {
+            break;
+        }
+        has_header |= !line.is_empty();
+        // The content of a message that had no length, or too short a one, comes before the next header on its line.
+        if let Some((_, number)) = line.rsplit_once("content-length:") {
+            length = number.trim().parse::<u64>().ok();
+        }
+    }
+    let Some(length) = length else { return Ok(Err("the message has no valid `Content-Length`".into())) };
+    if length > MOST_MESSAGE_BYTES {
+        // Its content passes for the start of the next header.
+        return Ok(Err(format!("the message is over the limit of {} MiB", MOST_MESSAGE_BYTES >> 20)));
+    }
+    let mut content = vec![0; length as usize];
+    input.read_exact(&mut content)?;
+    Ok(Ok(content))
+}
