@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use spirkit_cpu::{Cpu, Engine, Guest, GuestKernel};
-use spirkit_interp::{CheckOptions, Course, Steppable, Stepper};
-use spirkit_ir::{LiftOptions, Op, Shader};
+use spirkit_interp::{CheckOptions, Course, Pointer, Steppable, Stepper};
+use spirkit_ir::{GlobalId, LiftOptions, Op, Shader};
 use spirkit_job::ShaderStage;
 use spirkit_job::raster::Invocations;
 use spirkit_runtime::{Cancel, Dispatch, KernelError, KernelOptions};
@@ -16,6 +16,8 @@ use crate::dialect::Dialect;
 use crate::skip::Skipper;
 use crate::view::{Global, Who};
 use crate::{Sources, annotate, lock};
+
+const HELPER_VARIABLE: &str = "is_helper";
 
 /// What holds for every dispatch of a program.
 #[derive(Clone, Default)]
@@ -41,6 +43,8 @@ pub(crate) struct Code {
     pub dialect: Dialect,
     pub subgroup_size: u32,
     pub globals: Vec<Global>,
+    /// In a fragment kernel: the variable that tells a helper invocation.
+    pub helper_flag: Option<Pointer>,
     prints: bool,
 }
 
@@ -132,7 +136,12 @@ impl<I: Inspector> Guest for Loader<I> {
         let file = shader.sources.iter().find_map(|(_, source)| setup.sources.file(&source.name));
         let prints = shader.insts().any(|(_, inst)| matches!(inst.op, Op::Print(_)));
         let steppable = Steppable::new(shader.clone(), options, setup.check.clone())?;
+        let is_helper_flag = |id: GlobalId| {
+            shader.globals[id].origin.instruction == 0 && shader.globals[id].name.as_deref() == Some(HELPER_VARIABLE)
+        };
+        let helper_flag = steppable.map().globals.iter().find(|&&(id, _)| is_helper_flag(id));
         let code = Code {
+            helper_flag: helper_flag.map(|&(_, number)| Pointer::Region { number, offset: 0 }),
             dialect: file.map(|file| file.dialect).unwrap_or_default(),
             subgroup_size: options.subgroup_size,
             globals: Global::all(&shader, steppable.map()),

@@ -217,11 +217,11 @@ struct Watching<'a> {
 
 impl Watching<'_> {
     fn see_tick(&mut self, view: &View<'_>) {
-        if let Some((statement, arrived)) = view.stepper.arrival() {
+        if let Some((statement, arrived)) = view.arrival() {
             let (depth, here) = (view.map().depth(statement), view.locate(view.map().statements[statement].line));
             let starts = view.map().statements[statement].kind != StatementKind::Return;
             let is_watched = starts && here.line == self.wanted.line && here.file == self.wanted.file;
-            for &invocation in arrived.iter().filter(|&&it| view.scene.chosen.is_none_or(|chosen| chosen == it)) {
+            for &invocation in arrived.iter().filter(|&&it| view.is_chosen(it)) {
                 let frame = Frame { invocation, statement };
                 if self.point.visitors[invocation].on_line.is_some_and(|(own, _)| depth < own || starts && depth == own)
                 {

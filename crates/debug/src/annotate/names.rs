@@ -83,8 +83,8 @@ impl Texts {
     }
 }
 
-/// A variable in memory starts to exist with its function. One whose declaration sets it is moved to that store, so that
-/// until then its name still means what it did before.
+/// A variable in memory starts to exist with its function. One whose declaration sets it is moved after that store, so
+/// that until then its name still means what it did before.
 fn declare_by_use(editor: &mut Editor<'_>, texts: &Texts) {
     let function = &*editor.function;
     let mut first_uses: FxHashMap<Value, InstId> = FxHashMap::default();
@@ -100,7 +100,11 @@ fn declare_by_use(editor: &mut Editor<'_>, texts: &Texts) {
     let mut moved: FxHashMap<InstId, Vec<InstId>> = FxHashMap::default();
     let mut dropped = Vec::new();
     editor.rewrite(|editor, id, inst| {
-        moved.remove(&id).into_iter().flatten().for_each(|declaration| editor.place(declaration));
+        if let Some(mut placed) = moved.remove(&id) {
+            placed.insert(if matches!(inst.op, Op::Store(_)) { 0 } else { placed.len() }, id);
+            placed.into_iter().for_each(|inst| editor.place(inst));
+            return Edit::Remove;
+        }
         let Op::Debug(binding) = &inst.op else { return Edit::Keep };
         let (variable, first_use) = (&mut editor.shader.variables[binding.variable], first_uses.get(&inst.args[0]));
         let is_pointer = variable.name.ends_with(POINTEE_SUFFIX);

@@ -16,9 +16,10 @@ impl<C: Client> Session<C> {
             }
             if !self.advance(scene, stepper) {
                 // A draw has a dispatch for every few pixels, whose ends mean nothing.
+                let view = self.view(scene, stepper);
                 let is_stop =
                     self.client.breakpoints().at_ends && scene.invocations.is_none() && stepper.tick() > began;
-                if is_stop && let Some(invocation) = choose(&self.view(scene, stepper).invocations(), self.invocation) {
+                if is_stop && let Some(invocation) = choose(&view, &view.invocations(), self.invocation) {
                     return Leg::Stopped(Stop { invocation, reason: Reason::End });
                 }
                 self.goal = Goal::Forwards(aim);
@@ -42,12 +43,12 @@ impl<C: Client> Session<C> {
     fn judge(&mut self, view: &View<'_>, aim: &mut Aim) -> Option<Stop> {
         let walker = if let Aim::Step(step) = aim { step.walker(view) } else { None };
         let hit = self.breakpoint_hit(view, true, walker);
-        let anyone = || choose(view.stepper.arrival()?.1, self.invocation);
+        let anyone = || choose(view, &view.arrival()?.1, self.invocation);
         let (invocation, reason) = match aim {
             Aim::End => (None, Reason::End),
             Aim::Entry => (anyone(), Reason::Entry),
             Aim::Step(step) => (step.ends(view), Reason::Step),
-            Aim::Pause(0) => (choose(&view.invocations(), self.invocation), Reason::Pause),
+            Aim::Pause(0) => (choose(view, &view.invocations(), self.invocation), Reason::Pause),
             Aim::Pause(patience) => {
                 *patience -= 1;
                 (anyone(), Reason::Pause)

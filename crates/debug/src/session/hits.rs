@@ -19,9 +19,9 @@ fn group(view: &View<'_>) -> (u64, u64) {
     (view.dispatch, view.stepper.group().0)
 }
 
-/// `preferred` if it is among them, or else the first.
-pub(super) fn choose(invocations: &[usize], preferred: usize) -> Option<usize> {
-    if invocations.contains(&preferred) { Some(preferred) } else { invocations.iter().copied().min() }
+/// Of those that are chosen: `preferred` if it is among them, or else the first.
+pub(super) fn choose(view: &View<'_>, invocations: &[usize], preferred: usize) -> Option<usize> {
+    invocations.iter().copied().filter(|&it| view.is_chosen(it)).min_by_key(|&it| (it != preferred, it))
 }
 
 impl Step {
@@ -32,16 +32,17 @@ impl Step {
 
     /// The invocation that takes it, for as long as that has anything to run.
     pub fn walker(&self, view: &View<'_>) -> Option<usize> {
-        let is_gone = self.stride != Stride::Back && view.stepper.has_finished(self.invocation);
+        let is_gone = self.stride != Stride::Back
+            && (view.stepper.has_finished(self.invocation) || view.is_helper(self.invocation));
         if group(view) == self.group && !is_gone { Some(self.invocation) } else { None }
     }
 
     /// Where the step ends here: for whom. Past its invocation's end or start, any other takes over.
     pub fn ends(&self, view: &View<'_>) -> Option<usize> {
-        let (statement, arrived) = view.stepper.arrival()?;
+        let (statement, arrived) = view.arrival()?;
         let (depth, starts) =
             (view.map().depth(statement), view.map().statements[statement].kind != StatementKind::Return);
-        let Some(walker) = self.walker(view) else { return choose(arrived, self.invocation).filter(|_| starts) };
+        let Some(walker) = self.walker(view) else { return choose(view, &arrived, self.invocation).filter(|_| starts) };
         let is_end = match self.stride {
             _ if depth < self.depth => true,
             Stride::In => starts,
@@ -65,27 +66,20 @@ impl<C: Client> Session<C> {
     /// Counts hits and prints log points, on the way forwards. Lines stop only `walker`, if there is one.
     pub(super) fn breakpoint_hit(&mut self, view: &View<'_>, is_forwards: bool, walker: Option<usize>) -> Option<Stop> {
         let (now, touches) = (self.now(view.stepper), view.stepper.touches());
-        let arrival = view.stepper.arrival().filter(|&(at, _)| view.map().statements[at].kind != StatementKind::Return);
+        let arrival = view.arrival().filter(|&(at, _)| view.map().statements[at].kind != StatementKind::Return);
         if arrival.is_none() && touches.is_empty() {
             return None;
         }
         let (mut stop, mut logged) = (None, Vec::new());
         for (number, breakpoint) in self.client.breakpoints().all.iter_mut().enumerate() {
             let mut touches = touches.iter().filter(|touch| self.watchers.get(touch.watch) == Some(&number));
-            let (mut invocations, wanted): (Vec<usize>, _) = match (&breakpoint.site, arrival) {
+            let (mut invocations, wanted): (Vec<usize>, _) = match (&breakpoint.site, &arrival) {
                 (Site::Line { file, line }, Some((statement, arrived))) => {
-                    let here = view.locate(view.map().statements[statement].line);
+                    let here = view.locate(view.map().statements[*statement].line);
                     if here.line != *line || here.file != file {
                         continue;
                     }
-                    (
-                        arrived
-                            .iter()
-                            .copied()
-                            .filter(|&it| view.scene.chosen.is_none_or(|chosen| chosen == it))
-                            .collect(),
-                        walker,
-                    )
+                    (arrived.iter().copied().filter(|&it| view.is_chosen(it)).collect(), walker)
                 }
                 (Site::Data { .. }, _) => (touches.clone().map(|touch| touch.invocation).collect(), None),
                 (Site::Line { .. }, None) => continue,
@@ -108,7 +102,9 @@ impl<C: Client> Session<C> {
             }
             // Of those that wrote together, the last has left its value.
             let writer = touches.rfind(|touch| touch.writes && invocations.contains(&touch.invocation));
-            let invocation = writer.map(|touch| touch.invocation).or(choose(&invocations, self.invocation));
+            let invocation = writer
+                .map(|touch| touch.invocation)
+                .or(invocations.iter().copied().min_by_key(|&it| (it != self.invocation, it)));
             let reason = match breakpoint.site {
                 Site::Line { .. } => Reason::Breakpoint(breakpoint.id),
                 Site::Data { .. } => Reason::Access { breakpoint: breakpoint.id, writes: writer.is_some() },

@@ -5,6 +5,8 @@ mod value;
 mod variables;
 mod who;
 
+use std::borrow::Cow;
+
 use spirkit_interp::{SourceMap, Statement, StatementId, Stepper};
 use spirkit_ir::{Shader, SourceLine};
 
@@ -62,6 +64,27 @@ impl<'a> View<'a> {
     pub fn invocations(&self) -> Vec<usize> {
         let started: Vec<usize> = (0..self.size()).filter(|&index| self.stepper.position(index).is_some()).collect();
         if started.is_empty() { (0..self.size()).collect() } else { started }
+    }
+
+    /// Whether it runs only for its neighbours' derivatives, as its pixel is not covered or has been discarded.
+    pub fn is_helper(&self, invocation: usize) -> bool {
+        let flag =
+            self.scene.code.helper_flag.and_then(|flag| self.stepper.load(flag, size_of::<u32>() as u8, invocation));
+        flag.is_some_and(|flag| flag.bits != 0)
+    }
+
+    /// The statement that the last tick has led to, and for which invocations that counts. For a helper it does not.
+    pub(crate) fn arrival(&self) -> Option<(StatementId, Cow<'a, [usize]>)> {
+        let (statement, arrived) = self.stepper.arrival()?;
+        if self.scene.code.helper_flag.is_none() {
+            return Some((statement, arrived.into()));
+        }
+        Some((statement, arrived.iter().copied().filter(|&invocation| !self.is_helper(invocation)).collect()))
+    }
+
+    /// Whether it is of interest, where only one is.
+    pub(crate) fn is_chosen(&self, invocation: usize) -> bool {
+        self.scene.chosen.is_none_or(|chosen| chosen == invocation)
     }
 
     pub fn who(&self, invocation: usize) -> Who {

@@ -49,6 +49,8 @@ impl Global {
             let (global, pointee) = (&shader.globals[id], shader.pointee(shader.globals[id].ty));
             let scope = match pointee {
                 _ if global.built_in.is_some() => Scope::BuiltIns,
+                // A draw makes private variables of them.
+                _ if global.name.as_ref().is_some_and(|name| name.starts_with("gl_")) => Scope::BuiltIns,
                 Some((Space::Workgroup, _)) => Scope::Workgroup,
                 Some((space, _)) if space.is_per_invocation() => Scope::Globals,
                 _ => Scope::Resources,
@@ -99,13 +101,12 @@ impl<'a> View<'a> {
                 }
             }
             Scope::BuiltIns => {
-                for (built_in, name) in self.scene.code.dialect.built_ins() {
-                    if let (Some(value), false) =
-                        (self.built_in(built_in, frame), all.iter().any(|(own, _)| own == name))
-                    {
-                        all.push((name.to_owned(), value));
-                    }
-                }
+                let is_own =
+                    |built_in| self.scene.code.globals.iter().any(|it| BuiltIn::named(&it.name) == Some(built_in));
+                let others = self.scene.code.dialect.built_ins().filter(|&(built_in, _)| !is_own(built_in));
+                all.extend(
+                    others.filter_map(|(built_in, name)| Some((name.to_owned(), self.built_in(built_in, frame)?))),
+                );
             }
             Scope::Globals | Scope::Workgroup | Scope::Resources => {}
         }

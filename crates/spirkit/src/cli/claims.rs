@@ -53,6 +53,11 @@ pub fn claim(path: &Path, role: Role) -> Outcome {
     }))
 }
 
+/// For a command that starts over with other files.
+pub fn forget_all() {
+    CLAIMS.lock().unwrap_or_else(PoisonError::into_inner).clear();
+}
+
 /// Whether `path` names standard output, whose file must not be replaced.
 pub fn is_stdout(path: &Path) -> bool {
     path == "-" || path == "/dev/stdout"

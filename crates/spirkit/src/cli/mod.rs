@@ -34,7 +34,6 @@ use clap::{Parser, Subcommand};
 use spirkit_report::{locate, report};
 use spirkit_spirv::Diagnostic;
 
-pub use debug::serve as serve_debugger;
 use report::Report;
 
 /// Reads, validates, translates, runs and checks SPIR-V shaders.

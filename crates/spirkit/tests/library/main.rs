@@ -1,5 +1,7 @@
 //! Tests of what users write: Rust against the library, and the commands that the docs show.
 
+mod conversation;
+mod debugger;
 mod docs;
 mod files;
 mod groups;

@@ -2,6 +2,7 @@
 
 mod checker;
 mod cross;
+mod debugger;
 mod docs;
 mod driver;
 mod interfaces;

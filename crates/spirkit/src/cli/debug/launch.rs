@@ -18,7 +18,7 @@ use crate::cli::input::{display_name, read_bytes};
 use crate::cli::locate::{InputBody, Origin};
 use crate::cli::report::Report;
 use crate::cli::run::{self, JobArgs, Session};
-use crate::cli::{Failure, Outcome, output, test};
+use crate::cli::{Failure, Outcome, claims, output, test};
 use crate::run::{Purpose, check_options};
 
 #[derive(Parser)]
@@ -79,6 +79,8 @@ impl Launch {
             std::env::set_current_dir(path_from_client(folder))
                 .map_err(|why| format!("cannot go to {folder}: {why}"))?;
         }
+        // A launch that failed has claimed its files.
+        claims::forget_all();
         let mut setup = Setup { only: flags.only, abandon: adapter.wire.abandon.clone(), ..Setup::default() };
         let program =
             Program::new(flags, &mut setup).map_err(|failure| render(&failure.into_reports()).trim_end().to_owned())?;

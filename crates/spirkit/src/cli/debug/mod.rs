@@ -11,8 +11,6 @@ mod stops;
 mod variables;
 mod wire;
 
-use std::io::{self, Read, Write};
-
 use self::adapter::Adapter;
 use self::wire::Wire;
 use super::Outcome;
@@ -28,16 +26,12 @@ An editor starts this command. Its `launch` request takes:
   stopOnEntry  whether to stop at the first statement
   cwd          the folder that paths start from";
 
-pub fn run(_: Args) -> Outcome {
-    serve(io::stdin(), io::stdout());
-    Ok(())
-}
-
 /// Holds one session, until the client disconnects or its input ends.
-pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'static) {
-    let mut adapter = Adapter::new(Wire::new(input, output));
+pub fn run(_: Args) -> Outcome {
+    let mut adapter = Adapter::new(Wire::open());
     if let Some(launch) = adapter.await_launch() {
         adapter = launch.run(adapter);
     }
     adapter.await_disconnect();
+    Ok(())
 }

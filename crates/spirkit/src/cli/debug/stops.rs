@@ -39,6 +39,7 @@ pub fn threads(state: State<'_>) -> Value {
         let who = view.who(invocation);
         let name = match who {
             Who::Compute { groups, .. } if groups != [1; 3] => format!("{who} (global {})", who.id()),
+            _ if view.is_helper(invocation) => format!("{who}, a helper"),
             _ => who.to_string(),
         };
         json!({ "id": thread_id(invocation), "name": name })

@@ -1,13 +1,14 @@
-//! The protocol's messages on a pair of streams: JSON after a `Content-Length` header.
+//! The protocol's messages on standard input and output: JSON after a `Content-Length` header.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use spirkit_runtime::Cancel;
+use spirkit_runtime::{Cancel, Deadline};
 
 const MOST_MESSAGE_BYTES: u64 = 16 << 20;
 const MOST_HEADER_BYTES: u64 = 64 << 10;
@@ -51,18 +52,20 @@ pub struct Closed;
 
 pub struct Wire {
     requests: Receiver<Request>,
-    output: Box<dyn Write + Send>,
     sent: u64,
     /// It is raised soon after the client has asked to end, or has gone.
     pub abandon: Cancel,
+    _timer: Arc<OnceLock<io::Result<Deadline>>>,
 }
 
 impl Wire {
-    pub fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
+    pub fn open() -> Self {
         let ((sender, requests), abandon) = (mpsc::sync_channel(MOST_WAITING_REQUESTS), Cancel::default());
-        let flag = abandon.clone();
-        thread::spawn(move || listen(BufReader::new(input), sender, &flag));
-        Self { requests, output: Box::new(output), sent: 0, abandon }
+        let (flag, timer) = (abandon.clone(), Arc::new(OnceLock::new()));
+        let own_timer = timer.clone();
+        let abandon_soon = move || _ = own_timer.get_or_init(|| Deadline::start(&flag, GRACE));
+        thread::spawn(move || listen(io::stdin().lock(), sender, abandon_soon));
+        Self { requests, sent: 0, abandon, _timer: timer }
     }
 
     pub fn wait(&self) -> Result<Request, Closed> {
@@ -103,7 +106,7 @@ impl Wire {
         let text = message.to_string();
         let framed = format!("Content-Length: {}\r\n\r\n{text}", text.len());
         // A client that reads no more closes its other end too, which ends the session.
-        _ = self.output.write_all(framed.as_bytes()).and_then(|()| self.output.flush());
+        _ = io::stdout().write_all(framed.as_bytes()).and_then(|()| io::stdout().flush());
     }
 }
 
@@ -115,16 +118,7 @@ pub fn without_nulls(mut object: Value) -> Value {
     object
 }
 
-fn listen(mut input: impl BufRead, requests: SyncSender<Request>, abandon: &Cancel) {
-    let mut farewell = Some(abandon.clone());
-    let mut abandon_soon = || {
-        if let Some(flag) = farewell.take() {
-            thread::spawn(move || {
-                thread::sleep(GRACE);
-                flag.raise();
-            });
-        }
-    };
+fn listen(mut input: impl BufRead, requests: SyncSender<Request>, abandon_soon: impl Fn()) {
     while let Ok(message) = read_message(&mut input) {
         let Some(request) = Request::parse(message) else { continue };
         if matches!(&*request.command, "disconnect" | "terminate") {

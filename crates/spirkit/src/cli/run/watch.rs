@@ -75,6 +75,11 @@ pub fn run(args: &JobArgs, watches: &[Watch], only: Option<[u32; 3]>) -> Outcome
     let setup = Setup { only, ..Setup::default() };
     let main_file = session.make_inspectable(&setup.sources)?;
     let saved: Vec<&str> = outputs.iter().map(|output| output.target.as_str()).collect();
+    if let Some(text) = saved.iter().find(|&saved| texts.iter().filter(|&text| text == saved).count() > 1) {
+        return Err(Failure::usage(format!(
+            "`{text}` is watched more than once, so `--out` cannot tell which to save"
+        )));
+    }
     let points = watches.iter().map(|watch| watch.point(&setup.sources, main_file.as_deref(), &saved));
     let points: Vec<WatchPoint> = points.collect::<Outcome<_>>()?;
     let (most_rows, style) =
