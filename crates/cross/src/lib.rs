@@ -76,10 +76,13 @@ fn lift(module: &Module, options: &Options) -> Result<Shader, Diagnostic> {
         Err(error) if error.code.as_deref() == Some(spirkit_ir::UNSUPPORTED) => error,
         outcome => return outcome,
     };
-    // GLSL has some of what the IR only carries. Of the rest, the lifter's refusal says more, unless it was the stage's.
+    // Targets have some of what the IR only carries. Of the rest, the lifter's refusal says more, unless it was the stage's.
     lift.carry_unknown = true;
     let shader = spirkit_ir::lift(module, &lift)?;
-    let is_written = options.language == Language::Glsl && glsl::check_carried(&shader).is_ok();
+    let is_written = match options.language {
+        Language::Glsl => glsl::check_carried(&shader).is_ok(),
+        _ => passes::rays::carries_only_queries(&shader),
+    };
     if is_written || target::check_usual_stage(&shader).is_err() { Ok(shader) } else { Err(error) }
 }
 

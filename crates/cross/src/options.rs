@@ -50,17 +50,19 @@ pub enum Profile {
     Desktop(u16),
     /// GLSL for OpenGL ES, at this `#version`: 300, 310 or 320.
     Es(u16),
-    /// HLSL with what DXC compiles and glslang does not, such as `Load<T>` and 64-bit types.
+    /// HLSL with what DXC compiles and glslang does not, such as `Load<T>`, 64-bit types and device addresses.
     Dxc,
     /// HLSL for this Shader Model: 50 for FXC, or 60 to 68 for DXC.
     ShaderModel(u8),
+    /// MSL for this version of Metal: 22 to 24, or 30 to 32.
+    Metal(u8),
     /// WGSL with subgroups as the standard has them, for browsers and Tint.
     WebGpu,
     /// WGSL with subgroups as naga has them, for wgpu.
     Naga,
 }
 
-const PROFILES: [(&str, Profile, Language); 24] = [
+const PROFILES: [(&str, Profile, Language); 30] = [
     ("vulkan", Profile::Vulkan, Language::Glsl),
     ("desktop", Profile::Desktop(430), Language::Glsl),
     ("330", Profile::Desktop(330), Language::Glsl),
@@ -83,6 +85,12 @@ const PROFILES: [(&str, Profile, Language); 24] = [
     ("sm66", Profile::ShaderModel(66), Language::Hlsl),
     ("sm67", Profile::ShaderModel(67), Language::Hlsl),
     ("sm68", Profile::ShaderModel(68), Language::Hlsl),
+    ("msl22", Profile::Metal(22), Language::Msl),
+    ("msl23", Profile::Metal(23), Language::Msl),
+    ("msl24", Profile::Metal(24), Language::Msl),
+    ("msl30", Profile::Metal(30), Language::Msl),
+    ("msl31", Profile::Metal(31), Language::Msl),
+    ("msl32", Profile::Metal(32), Language::Msl),
     ("webgpu", Profile::WebGpu, Language::Wgsl),
     ("naga", Profile::Naga, Language::Wgsl),
 ];
@@ -122,9 +130,9 @@ impl fmt::Display for Source {
 /// Where a translation expects a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slot {
-    /// Vulkan's set, HLSL's space or WGSL's group; 0 in OpenGL and Metal, which have none.
+    /// Vulkan's set, HLSL's space, WGSL's group or the index of Metal's argument buffer; otherwise 0.
     pub group: u32,
-    /// The binding, the register, or the index in Metal's argument table.
+    /// The binding, the register, or in Metal the index or the id.
     pub index: u32,
 }
 
@@ -136,8 +144,8 @@ pub struct Options {
     pub language: Language,
     /// The entry point. Without one: the only entry point, or else the only compute one.
     pub entry: Option<String>,
-    /// One of the language's profiles. Without one: GLSL for Vulkan, HLSL that both DXC and glslang compile, and
-    /// WGSL that both Tint and naga do.
+    /// One of the language's profiles. Without one: GLSL for Vulkan, HLSL that both DXC and glslang compile, the
+    /// oldest Metal that will do, and WGSL that both Tint and naga compile.
     pub profile: Option<Profile>,
     /// Resources to move. The others keep their numbers where the target allows.
     pub remap: Vec<(Source, Slot)>,
@@ -153,6 +161,8 @@ pub struct Options {
     pub specialization: Option<Vec<(u32, u64)>>,
     /// Formats for the storage images that declare none. Each takes the first that has its kind of number.
     pub image_formats: Vec<ImageFormat>,
+    /// For MSL, makes each descriptor set an argument buffer.
+    pub argument_buffers: bool,
 }
 
 impl Options {
@@ -169,10 +179,11 @@ impl Options {
             semantics: Vec::new(),
             specialization: None,
             image_formats: Vec::new(),
+            argument_buffers: false,
         }
     }
 
-    /// Says why, if the profile is not one of the language's or a semantic is no name.
+    /// Says why, if an option is not one of the language's or a semantic is no name.
     pub fn check(&self) -> Result<(), String> {
         let is_name = |text: &str| {
             text.starts_with(|it: char| it.is_ascii_alphabetic())
@@ -181,13 +192,15 @@ impl Options {
         if let Some((_, semantic)) = self.semantics.iter().find(|(_, semantic)| !is_name(semantic)) {
             return Err(format!("`{}` cannot be a semantic", semantic.escape_debug()));
         }
+        if self.argument_buffers && self.language != Language::Msl {
+            return Err(format!("only MSL has argument buffers, and {} does not", self.language));
+        }
         let own = || PROFILES.into_iter().filter(|&(.., language)| language == self.language);
         if self.profile.is_none_or(|wanted| own().any(|(_, profile, _)| profile == wanted)) {
             return Ok(());
         }
         let names: Vec<_> = own().map(|(name, ..)| name).collect();
-        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-        Err(format!("that is not a profile of {}, which has {names}", self.language))
+        Err(format!("that is not a profile of {}, which has {}", self.language, names.join(", ")))
     }
 
     /// The target, as refusals name it.
@@ -196,6 +209,7 @@ impl Options {
             Some(Profile::Desktop(version)) => format!("GLSL {version}"),
             Some(Profile::Es(version)) => format!("GLSL ES {version}"),
             Some(Profile::ShaderModel(model)) => format!("HLSL {}.{}", model / 10, model % 10),
+            Some(Profile::Metal(version)) => format!("MSL {}.{}", version / 10, version % 10),
             _ => self.language.to_string(),
         }
     }

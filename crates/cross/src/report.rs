@@ -52,6 +52,10 @@ pub struct Resource {
     pub count: Option<u32>,
     /// In OpenGL, for a texture that the module keeps apart from its sampler, where the module has the sampler.
     pub sampler: Option<Source>,
+    /// Which element of its array that sampler is.
+    pub sampler_element: u32,
+    /// In MSL, where [`ResourceKind::BufferSizes`] must hold its size, if the shader asks for it.
+    pub size_index: Option<u32>,
 }
 
 /// The kinds of [`Resource`].
@@ -73,7 +77,7 @@ pub enum ResourceKind {
     Sampler,
     /// GLSL's texture with its sampler.
     CombinedSampler,
-    /// For Metal, an array of 32-bit sizes in bytes, indexed by each buffer's own index.
+    /// For Metal, an array of 32-bit sizes in bytes, each at its buffer's [`size_index`](Resource::size_index).
     BufferSizes,
     /// For HLSL, a constant buffer with the dispatch's three workgroup counts.
     WorkgroupCount,
@@ -81,6 +85,12 @@ pub enum ResourceKind {
     DrawBases,
     /// What rays are traced through.
     AccelerationStructure,
+    /// For Metal, a buffer with the address of each of an array of buffers, or the id of each acceleration structure.
+    BufferTable,
+    /// For Metal, a buffer with the resource id of each of an array of textures.
+    TextureTable,
+    /// For Metal, a buffer with the resource id of each of an array of samplers.
+    SamplerTable,
 }
 
 impl ResourceKind {
@@ -99,6 +109,9 @@ impl ResourceKind {
             Self::WorkgroupCount => "workgroup-count",
             Self::DrawBases => "draw-bases",
             Self::AccelerationStructure => "acceleration-structure",
+            Self::BufferTable => "buffer-table",
+            Self::TextureTable => "texture-table",
+            Self::SamplerTable => "sampler-table",
         }
     }
 }

@@ -8,7 +8,7 @@ use super::capabilities::{Glsl, Need};
 use crate::passes::memory::rules::{is_row_major, matrix_order};
 use crate::passes::memory::{Access, Rules, SHADER_RECORD};
 use crate::passes::resources;
-use crate::print::Writer;
+use crate::print::{Dialect, Writer};
 
 /// A block needs no instance name, and so gets one only where Tint has hidden it in the type's.
 pub fn name_after_tint(shader: &mut Shader) {
@@ -124,7 +124,8 @@ impl Glsl {
                 (false, true) => "layout(row_major) ".into(),
                 (false, false) => String::new(),
             };
-            text += &format!("    {qualifiers}{declarator};\n");
+            let precision = self.precision(shader, &member.decorations, shader.layouts[member.layout].ty);
+            text += &format!("    {qualifiers}{precision}{declarator};\n");
         }
         let packing = match rules {
             Rules::Std140 => "std140",

@@ -104,6 +104,7 @@ pub fn find(built_in: BuiltIn) -> Option<Known> {
         BuiltIn::ObjectToWorldKHR => ("gl_ObjectToWorldEXT", Unsigned, RAYS),
         BuiltIn::WorldToObjectKHR => ("gl_WorldToObjectEXT", Unsigned, RAYS),
         BuiltIn::HitTNV => ("gl_HitTEXT", Unsigned, RAYS),
+        BuiltIn::CurrentRayTimeNV => ("gl_CurrentRayTimeNV", Unsigned, Some(Need::Vulkan(super::stages::MOTION_BLUR))),
         BuiltIn::CullMaskKHR => ("gl_CullMaskEXT", Unsigned, Some(Need::Vulkan("GL_EXT_ray_cull_mask"))),
         BuiltIn::HitTriangleVertexPositionsKHR => ("gl_HitTriangleVertexPositionsEXT", Unsigned, Some(Need::Vulkan("GL_EXT_ray_tracing_position_fetch"))),
         _ => return None,

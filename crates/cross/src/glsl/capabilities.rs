@@ -121,7 +121,7 @@ impl Need {
             Need::NoPerspective => ("linear interpolation", ALWAYS, only("GL_NV_shader_noperspective_interpolation")),
             Need::EnhancedLayouts => ("components or transform feedback", since(440, "GL_ARB_enhanced_layouts"), NEVER),
             Need::DualSource => ("two sources for blending", ALWAYS, only("GL_EXT_blend_func_extended")),
-            Need::OneDimension => ("1D, rectangle or multisampled storage images", ALWAYS, NEVER),
+            Need::OneDimension => ("rectangle or multisampled storage images", ALWAYS, NEVER),
             Need::TexelBuffer => ("a texel buffer", ALWAYS, since(320, "GL_EXT_texture_buffer")),
             Need::CubeArray => ("an array of cubes", since(400, "GL_ARB_texture_cube_map_array"), since(320, "GL_EXT_texture_cube_map_array")),
             Need::Multisample => ("a multisampled texture", ALWAYS, (310, None)),
@@ -170,6 +170,20 @@ impl Glsl {
 
     pub fn is_es(&self) -> bool {
         matches!(self.version, Version::Es(_))
+    }
+
+    /// Whether `mediump` means anything.
+    pub fn has_precisions(&self) -> bool {
+        !matches!(self.version, Version::Desktop(_))
+    }
+
+    /// Whether OpenGL indexes an array of these only by constants. A sampler must be known to be paired with its texture.
+    pub fn needs_constant_index(&self, resource: &Type) -> bool {
+        match *resource {
+            Type::Sampler => true,
+            Type::Image(ImageType { storage: true, .. }) | Type::Pointer { space: Space::Storage, .. } => self.is_es(),
+            _ => !self.has(Need::GpuShader5),
+        }
     }
 
     /// Whether resources and varyings are matched by their names, since the text cannot number them.

@@ -5,11 +5,11 @@ use spirkit_ir::{GlobalId, ImageType, ScalarKind, Space, Type, TypeId};
 use spirkit_spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat};
 
 use super::capabilities::{Glsl, Need, is_one_word};
-use super::{built_ins, images, stages};
+use super::{built_ins, images, stages, transform_feedback};
 use crate::passes::images::{Encoding, format_components};
 use crate::passes::interface::{is_arrayed, should_be_arrayed};
 use crate::passes::memory::{Access, SHADER_RECORD};
-use crate::print::Writer;
+use crate::print::{Dialect, Writer};
 
 type Qualifier = (Decoration, &'static str, Option<Need>);
 
@@ -53,8 +53,10 @@ impl Glsl {
             (Space::Input | Space::Output, _) => self.declare_varying(out, global, ty),
             (Space::Private | Space::Workgroup, _) => {
                 let value = out.initial_value(info.initializer);
-                let declarator = out.declarator(ty, &name);
-                out.line(format!("{}{declarator}{value};", if space == Space::Workgroup { "shared " } else { "" }));
+                let (precision, declarator) =
+                    (self.precision(shader, &info.decorations, ty), out.declarator(ty, &name));
+                let storage = if space == Space::Workgroup { "shared " } else { "" };
+                out.line(format!("{storage}{precision}{declarator}{value};"));
             }
             (Space::Other(class), _) if space != SHADER_RECORD => {
                 let location = info.decorations.value(Decoration::Location);
@@ -129,7 +131,11 @@ impl Glsl {
             _ => out.type_name(out.shader.resource_type(global)),
         };
         let layout = if layout.is_empty() { String::new() } else { format!("layout({}) ", layout.join(", ")) };
-        let (precision, brackets) = (if self.is_es() { "highp " } else { "" }, self.descriptors(out, global));
+        let precision = match self.precision(out.shader, decorations, out.shader.resource_type(global)) {
+            "" if self.is_es() => "highp ",
+            stated => stated,
+        };
+        let brackets = self.descriptors(out, global);
         out.line(format!("{layout}{qualifiers}uniform {precision}{ty} {}{brackets};", out.globals[&global]));
     }
 
@@ -151,7 +157,10 @@ impl Glsl {
         let is_input = out.shader.space(global) == Some(Space::Input);
         let mut need = built_ins::find(built_in).and_then(|known| known.need);
         let is_member = stages::vertex_block(out.shader, global).is_some();
+        let is_in_captured_block = transform_feedback::captured_block(out.shader).contains(&global);
         match built_in {
+            _ if is_in_captured_block => {}
+            BuiltIn::ViewportIndex if self.is_es() => out.refuse(format!("the built-in {built_in}")),
             BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::ClipDistance | BuiltIn::CullDistance if is_member => {}
             BuiltIn::Layer | BuiltIn::ViewportIndex if !is_input && self.stage != ExecutionModel::Geometry => {
                 need = Some(Need::Desktop("GL_ARB_shader_viewport_layer_array"))
@@ -176,8 +185,8 @@ impl Glsl {
         if let Some(need) = need {
             self.need(out, need);
         }
-        if decorations.has(Decoration::XfbBuffer) && decorations.has(Decoration::Offset) {
-            out.refuse::<()>("transform feedback of a built-in");
+        if transform_feedback::is_captured(decorations) && !is_in_captured_block {
+            out.refuse::<()>(format!("transform feedback of the built-in {built_in}"));
         }
         if decorations.has(Decoration::Invariant) && !is_input && !is_member {
             out.line(format!("invariant {name};"));
@@ -225,11 +234,11 @@ impl Glsl {
         }
         words.push(if is_input { "in" } else { "out" }.into());
         let name = out.globals[&global].clone();
-        words.push(match shader.aggregate_part(ty, 0) {
+        let declarator = match shader.aggregate_part(ty, 0) {
             Some(vertex) if is_arrayed(shader, global) => out.declarator(vertex, &format!("{name}[]")),
             _ => out.declarator(ty, &name),
-        });
-        out.line(words.join(" ") + ";");
+        };
+        out.line(format!("{} {}{declarator};", words.join(" "), self.precision(shader, decorations, ty)));
     }
 }
 

@@ -9,7 +9,10 @@ use spirkit_spirv::Dim;
 use super::capabilities::{Glsl, Need};
 use crate::emit::{Emit, call};
 use crate::passes::images::{ImageUse, gather_separately};
+use crate::passes::residency::Sparse;
 use crate::refusal::{Result, refuse};
+
+const SPARSE: Need = Need::Desktop("GL_ARB_sparse_texture2");
 
 pub const NON_UNIFORM: &str = "nonuniformEXT";
 
@@ -97,11 +100,11 @@ fn texture(editor: &mut Editor, it: &ImageUse) -> Result<Value> {
     }
 }
 
-pub fn lower(glsl: &Glsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Result<Edit> {
+pub fn lower(glsl: &Glsl, editor: &mut Editor, inst: &Inst, op: &ImageOp, residency: Option<Value>) -> Result<Edit> {
     if op.kind == ImageOpKind::TexelPointer {
         return Ok(Edit::Keep);
     }
-    let it = ImageUse::new(editor, inst, op, ScalarKind::Signed)?;
+    let it = ImageUse::new(editor, inst, op, ScalarKind::Signed)?.with_residency(residency);
     it.refuse_rare_levels(editor)?;
     let has_levels = !(it.ty.storage || it.ty.multisampled || matches!(it.ty.dim, Dim::Buffer | Dim::Rect));
     let level = if has_levels {
@@ -124,7 +127,7 @@ pub fn lower(glsl: &Glsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Res
         ),
         ImageOpKind::Read => {
             let args = texel_arguments(editor, &it);
-            it.read(editor, call("imageLoad", it.effect()), 4, &args)
+            read(editor, &it, "imageLoad", 4, args, None)
         }
         ImageOpKind::Write | ImageOpKind::TexelPointer => {
             let mut args = texel_arguments(editor, &it);
@@ -143,12 +146,7 @@ pub fn lower(glsl: &Glsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Res
                 it.all(&[Operand::Sample]),
                 offset.into_iter().collect(),
             ];
-            it.read(
-                editor,
-                call(if offset.is_some() { "texelFetchOffset" } else { "texelFetch" }, Effect::Reads),
-                4,
-                &args.concat(),
-            )
+            read(editor, &it, if offset.is_some() { "texelFetchOffset" } else { "texelFetch" }, 4, args.concat(), None)
         }
         ImageOpKind::QuerySize => {
             if it.ty.storage {
@@ -182,6 +180,44 @@ pub fn lower(glsl: &Glsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Res
     }))
 }
 
+impl Sparse for Glsl {
+    const CODE: Scalar = Scalar::I32;
+
+    fn read(&self, editor: &mut Editor, inst: &Inst, op: &ImageOp, code: Value) -> Result<Edit> {
+        self.require(editor, SPARSE)?;
+        lower(self, editor, inst, op, Some(code))
+    }
+
+    fn is_resident(&self, editor: &mut Editor, code: Value) -> Result<Value> {
+        self.require(editor, SPARSE)?;
+        let bool = editor.shader.numeric(Scalar::BOOL, 1);
+        Ok(editor.emit(call("sparseTexelsResidentARB", Effect::None), bool, &[code]))
+    }
+}
+
+/// Calls a function that gives a texel. Its sparse form gives the code, and the texel before the `optional` argument.
+fn read(
+    editor: &mut Editor,
+    it: &ImageUse,
+    name: &str,
+    lanes: u32,
+    mut args: Vec<Value>,
+    optional: Option<Value>,
+) -> Value {
+    let Some(residency) = it.residency else {
+        args.extend(optional);
+        return it.read(editor, call(name.to_owned(), it.effect()), lanes, &args);
+    };
+    let ty = editor.shader.numeric(it.ty.scalar, lanes);
+    let texel = editor.variable(ty, Some("texel".into()));
+    args.extend([texel].into_iter().chain(optional));
+    let name = format!("sparse{}{}ARB", name[..1].to_uppercase(), name[1..].trim_end_matches("ARB"));
+    let code = editor.emit(call(name, Effect::Writes), editor.pointee(residency), &args);
+    editor.store(residency, code);
+    let texel = editor.load(texel);
+    it.result(editor, texel)
+}
+
 fn gather(glsl: &Glsl, editor: &mut Editor, it: &ImageUse) -> Result<Value> {
     glsl.require(editor, Need::Gather)?;
     if it.get(Operand::Offset).is_some_and(|offset| editor.function.as_constant(offset).is_none()) {
@@ -189,13 +225,13 @@ fn gather(glsl: &Glsl, editor: &mut Editor, it: &ImageUse) -> Result<Value> {
     }
     let mut args = vec![texture(editor, it)?, it.coordinate(editor)];
     args.extend(it.all(&[Operand::DepthReference, Operand::Offset, Operand::Offsets]));
-    args.extend(it.get(Operand::Component).filter(|&component| !editor.is_zero(component)));
+    let component = it.get(Operand::Component).filter(|&component| !editor.is_zero(component));
     let name = match (it.has(Operand::Offset), it.has(Operand::Offsets)) {
         (true, _) => "textureGatherOffset",
         (_, true) => "textureGatherOffsets",
         _ => "textureGather",
     };
-    Ok(it.read(editor, call(name, Effect::Reads), 4, &args))
+    Ok(read(editor, it, name, 4, args, component))
 }
 
 fn sample(glsl: &Glsl, editor: &mut Editor, it: &ImageUse) -> Result<Value> {
@@ -243,12 +279,12 @@ fn sample(glsl: &Glsl, editor: &mut Editor, it: &ImageUse) -> Result<Value> {
     if it.has(Operand::MinLod) {
         glsl.require(editor, Need::Desktop("GL_ARB_sparse_texture_clamp"))?;
     }
-    args.extend(it.all(&[Operand::Offset, Operand::MinLod, Operand::Bias]));
+    args.extend(it.all(&[Operand::Offset, Operand::MinLod]));
     name.extend(
         [(Operand::Offset, "Offset"), (Operand::MinLod, "ClampARB")]
             .into_iter()
             .filter(|word| it.has(word.0))
             .map(|word| word.1),
     );
-    Ok(it.read(editor, call(name, it.effect()), if reference.is_some() { 1 } else { 4 }, &args))
+    Ok(read(editor, it, &name, if reference.is_some() { 1 } else { 4 }, args, it.get(Operand::Bias)))
 }

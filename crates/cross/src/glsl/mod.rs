@@ -9,9 +9,11 @@ mod images;
 mod modes;
 mod opengl;
 mod operations;
+mod precision;
 mod print;
 mod stages;
 mod synchronization;
+mod transform_feedback;
 mod vocabulary;
 
 use spirkit_ir::Shader;
@@ -37,12 +39,13 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass(interface::run)?;
     shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
     if is_opengl {
-        float_controls::run(shader, &mut context.warnings)?;
+        leave_vulkan(shader, &mut context.warnings)?;
         opengl::warn_of_lost_helpers(shader, &mut context.warnings);
-        shader.pass(|shader| resources::fix_lengths(shader, &mut context.warnings))?;
-        shader.pass(|shader| constants::share_workgroup_size(shader, &mut context.warnings))?;
-        shader.pass(drawing::read_attachments_as_textures)?;
-        shader.pass_each(atomics::add_fences)?;
+        shader.pass_each(|editor| descriptors::branch_on_indices(editor, |ty| glsl.needs_constant_index(ty)))?;
+    }
+    if glsl.is_es() {
+        shader.pass(crate::passes::images::widen_lines)?;
+        shader.pass(|shader| opengl::use_plain_derivatives(shader, &mut context.warnings))?;
     }
 
     shader.pass_each(|editor| stores::join_copies(editor, false))?;
@@ -68,8 +71,15 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass(blocks::mark_anonymous)?;
     shader.pass(|shader| crate::passes::images::declare(shader, &glsl.image_declarations()))?;
     shader.pass_each(|editor| fall_through::run(editor, true))?;
+    if glsl.is_es() || glsl.links_by_name() {
+        shader.pass_each(residency::assume_resident)?;
+    }
+    shader.pass_each(|editor| residency::run(editor, &glsl))?;
     shader.pass_each(|editor| crate::passes::operations::run(editor, &glsl))?;
     shader.pass_each(|editor| signedness::run(editor, &glsl))?;
+    if glsl.has_precisions() {
+        shader.pass_each(precision::protect_full_precision)?;
+    }
 
     structure(shader, Choice::Lazy)?;
     shader.pass_each(stores::join_components)?;

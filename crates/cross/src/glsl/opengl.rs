@@ -3,7 +3,7 @@
 //! Binding points, the names of blocks and, before version 4.1, those of varyings belong to the whole program. So each
 //! is made from what every stage can know by itself.
 
-use spirkit_ir::{GlobalId, GraphicsOp, Layout, Op, Shader, Space, Type};
+use spirkit_ir::{Edit, GlobalId, GraphicsOp, Layout, Op, Shader, Space, Type};
 use spirkit_spirv::{Decoration, ExecutionModel};
 
 use super::capabilities::{Glsl, class};
@@ -159,5 +159,27 @@ pub fn warn_of_lost_helpers(shader: &Shader, warnings: &mut Warnings) {
     });
     if is_followed {
         warnings.add("leaves derivatives undefined after this invocation is discarded", demote.origin);
+    }
+}
+
+/// ES leaves it to the device whether a derivative is fine or coarse. Either will do for a coarse one.
+pub fn use_plain_derivatives(shader: &mut Shader, warnings: &mut Warnings) {
+    use GraphicsOp::*;
+    let mut fine = None;
+    shader.rewrite(|editor, id, inst| {
+        let plain = match inst.op {
+            Op::Graphics(DPdxFine | DPdxCoarse) => DPdx,
+            Op::Graphics(DPdyFine | DPdyCoarse) => DPdy,
+            Op::Graphics(FwidthFine | FwidthCoarse) => Fwidth,
+            _ => return Edit::Keep,
+        };
+        if matches!(inst.op, Op::Graphics(DPdxFine | DPdyFine | FwidthFine)) {
+            fine.get_or_insert(inst.origin);
+        }
+        editor.function.insts[id].op = Op::Graphics(plain);
+        Edit::Keep
+    });
+    if let Some(origin) = fine {
+        warnings.add("may compute this derivative once for each quad", origin);
     }
 }

@@ -111,12 +111,17 @@ impl Glsl {
                     .map(Some);
             }
             Op::Opaque(opaque) => return stages::lower(editor, inst, opaque.op),
-            Op::Image(op) => return images::lower(self, editor, inst, op).map(Some),
+            Op::Image(op) => return images::lower(self, editor, inst, op, None).map(Some),
             &Op::Cooperative(op) => return cooperative::lower(editor, inst, op).map(Some),
             &Op::Barrier { execution, order } => synchronization::barrier(self, editor, execution, order)?,
             Op::Print(format) => {
                 let format = editor.word(quoted(format), &[]);
                 editor.effect(call("debugPrintfEXT", Effect::Synchronizes), &[&[format], &inst.args[..]].concat());
+            }
+            Op::Graphics(
+                GraphicsOp::InterpolateAtCentroid | GraphicsOp::InterpolateAtSample | GraphicsOp::InterpolateAtOffset,
+            ) if editor.space(inst.args[0]) != Some(Space::Input) => {
+                return refuse("interpolation at a chosen place of this input", inst.origin);
             }
             Op::Graphics(GraphicsOp::Demote) => {
                 editor.effect(statement(if self.is_vulkan() { "demote" } else { "discard" }), &[]);

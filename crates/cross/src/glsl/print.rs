@@ -1,11 +1,11 @@
 //! GLSL's printer.
 
-use spirkit_ir::{ConstantId, GlobalId, Inst, Scalar, ScalarKind, Shader, Space, Type, TypeId};
+use spirkit_ir::{ConstantId, Decorations, GlobalId, Inst, Scalar, ScalarKind, Shader, Space, Type, TypeId, Value};
 use spirkit_spirv::{self as spirv, CooperativeMatrixUse};
 
 use super::capabilities::{Glsl, Need, VULKAN_VERSION, Version};
 use super::synchronization::SCOPES;
-use super::{globals, stages, vocabulary};
+use super::{globals, precision, stages, vocabulary};
 use crate::SetBy;
 use crate::print::code::Code;
 use crate::print::constants::{decimal, digits, is_least, widened};
@@ -99,6 +99,10 @@ impl Dialect for Glsl {
         format!("{} {name}{brackets}", out.type_name(element))
     }
 
+    fn precision(&self, shader: &Shader, decorations: &Decorations, ty: TypeId) -> &'static str {
+        if self.has_precisions() && precision::is_medium(shader, decorations, ty) { "mediump " } else { "" }
+    }
+
     fn literal(&self, out: &mut Writer, scalar: Scalar, bits: u64) -> Code {
         let (name, _, suffix) = self.scalar_words(out, scalar);
         match (scalar.kind, scalar.bits) {
@@ -173,10 +177,10 @@ impl Dialect for Glsl {
         stages::vertex_block(shader, global).map(|(array, _)| array)
     }
 
-    fn reference_parameter(&self, out: &mut Writer, ty: TypeId, name: &str) -> (String, Code) {
+    fn reference_parameter(&self, out: &mut Writer, param: Value, name: &str) -> (String, Code) {
         // A ray query is always passed by reference.
-        let qualifier = if matches!(out.type_at(ty), Type::Opaque { .. }) { "" } else { "inout " };
-        (format!("{qualifier}{}", out.declarator(ty, name)), name.into())
+        let qualifier = if matches!(out.type_at(out.pointee(param)), Type::Opaque { .. }) { "" } else { "inout " };
+        (format!("{qualifier}{}", out.value_declarator(param, name)), name.into())
     }
 
     fn begin(&self, out: &mut Writer) {
@@ -191,6 +195,7 @@ impl Dialect for Glsl {
         }
         globals::check_shared_locations(out);
         self.redeclare_vertex_blocks(out);
+        self.declare_captured_block(out);
     }
 
     fn declare_global(&self, out: &mut Writer, global: GlobalId) {

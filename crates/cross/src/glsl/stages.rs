@@ -15,6 +15,7 @@ use crate::spelling::{I32, Signature, U32, Wants};
 
 pub const MESH: &str = "GL_EXT_mesh_shader";
 pub const RAY_TRACING: &str = "GL_EXT_ray_tracing";
+pub const MOTION_BLUR: &str = "GL_NV_ray_tracing_motion_blur";
 pub const RAY_QUERY: &str = "GL_EXT_ray_query";
 
 pub fn is_ray_stage(stage: ExecutionModel) -> bool {
@@ -50,6 +51,7 @@ pub fn name(op: spirv::Op) -> Option<String> {
         O::EmitVertex | O::EndPrimitive | O::EmitStreamVertex | O::EndStreamPrimitive => &op.name()[2..],
         O::SetMeshOutputsEXT | O::EmitMeshTasksEXT => &op.name()[2..],
         O::TraceRayKHR | O::TraceNV => "traceRayEXT",
+        O::TraceRayMotionNV => "traceRayMotionNV",
         O::ExecuteCallableKHR | O::ExecuteCallableNV => "executeCallableEXT",
         O::ReportIntersectionKHR => "reportIntersectionEXT",
         O::IgnoreIntersectionKHR | O::IgnoreIntersectionNV => "ignoreIntersectionEXT",
@@ -66,7 +68,9 @@ pub fn signature(op: spirv::Op) -> Signature {
     match op {
         O::EmitStreamVertex | O::EndStreamPrimitive => (&[I32], Wants::Any),
         O::ExecuteCallableKHR | O::ExecuteCallableNV => (&[U32, I32], Wants::Any),
-        O::TraceRayKHR | O::TraceNV => (&[U32, U32, U32, U32, U32, U32, U32, U32, U32, U32, I32], Wants::Any),
+        O::TraceRayKHR | O::TraceNV | O::TraceRayMotionNV => {
+            (&[U32, U32, U32, U32, U32, U32, U32, U32, U32, U32, I32], Wants::Any)
+        }
         O::RayQueryGetIntersectionInstanceCustomIndexKHR
         | O::RayQueryGetIntersectionInstanceIdKHR
         | O::RayQueryGetIntersectionGeometryIndexKHR
@@ -140,7 +144,12 @@ pub fn lower(editor: &mut Editor, inst: &Inst, op: spirv::Op) -> Result<Option<E
             return if is_declared { Ok(None) } else { refuse("a payload that is not declared", inst.origin) };
         }
         (O::EmitMeshTasksEXT, [_, _, _, _]) => args.truncate(3),
-        (O::TraceRayKHR | O::ExecuteCallableKHR, &[.., payload]) if editor.space(payload).is_some() => {
+        (O::TraceRayKHR | O::TraceRayMotionNV | O::ExecuteCallableKHR, &[.., payload])
+            if editor.space(payload).is_some() =>
+        {
+            if op == O::TraceRayMotionNV {
+                editor.shader.extensions.insert(MOTION_BLUR);
+            }
             let global = editor.function.as_global(payload).map(|global| &editor.shader.globals[global]);
             let Some(location) = global.and_then(|global| global.decorations.value(Decoration::Location)) else {
                 return refuse("this payload", inst.origin);

@@ -1,6 +1,5 @@
 //! What each compiler and Shader Model of HLSL has.
 
-use crate::refusal::{Result, refuse};
 use spirkit_ir::{Origin, ScalarKind, Shader, Space};
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionModel};
 
@@ -9,6 +8,7 @@ use crate::passes::drawing::Bases;
 use crate::passes::memory::{Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
 use crate::passes::slots::{Class, Numbering};
 use crate::passes::{images, initializers};
+use crate::refusal::{Result, refuse};
 use crate::{Options, Profile, ResourceKind};
 
 pub struct Hlsl {
@@ -18,12 +18,16 @@ pub struct Hlsl {
     pub is_fixed: bool,
     /// Whether the text keeps to what glslang compiles too.
     pub is_portable: bool,
+    /// Whether it may use what DXC has only for Vulkan.
+    pub has_addresses: bool,
     pub stage: ExecutionModel,
     /// The vertex inputs' semantics that the caller chose, by location.
     pub semantics: Vec<(u32, String)>,
 }
 
 pub const USE_DXC: &str = "the profile `dxc` has it";
+
+pub const FOR_VULKAN: &str = "Direct3D has none; the profile `dxc` writes them for Vulkan";
 
 pub const INITIALIZERS: initializers::Declarations =
     initializers::Declarations { zeroes_workgroup_memory: false, has_short_zeros: false };
@@ -42,6 +46,7 @@ impl Hlsl {
             model: model.unwrap_or(60),
             is_fixed: model.is_some(),
             is_portable: options.profile.is_none(),
+            has_addresses: options.profile == Some(Profile::Dxc),
             stage,
             semantics,
         }
@@ -56,6 +61,11 @@ impl Hlsl {
         !self.is_fxc() && !self.is_portable
     }
 
+    /// Whether it has a built-in in this Shader Model, or a pass of its list supplies it.
+    pub fn has_built_in(&self, built_in: BuiltIn) -> bool {
+        has_built_in(built_in) && interface::semantic(built_in).is_none_or(|(_, model)| model <= self.model)
+    }
+
     pub fn memory_model(&self) -> MemoryModel {
         MemoryModel {
             rules: |space| {
@@ -65,7 +75,9 @@ impl Hlsl {
             aliasing: Aliasing::Merged,
             atomics: AtomicMemory::Integers,
             untyped: match self.is_dxc() {
-                true => |space| if space == Space::Storage { Untyped::Vectors } else { Untyped::Words },
+                true => |space| {
+                    if matches!(space, Space::Storage | Space::Physical) { Untyped::Vectors } else { Untyped::Words }
+                },
                 false => |space| if space == Space::Storage { Untyped::WordsAtOffsets } else { Untyped::Words },
             },
             needs_blocks: true,
@@ -104,8 +116,8 @@ impl Hlsl {
     }
 }
 
-/// Whether it has a built-in, or a pass of its list supplies it.
-pub fn has_built_in(built_in: BuiltIn) -> bool {
+/// The same, in any Shader Model.
+fn has_built_in(built_in: BuiltIn) -> bool {
     let is_supplied = matches!(built_in, BuiltIn::NumWorkgroups | BuiltIn::PointSize | BuiltIn::PointCoord);
     is_supplied || interface::semantic(built_in).is_some() || interface::function(built_in).is_some()
 }
@@ -114,7 +126,10 @@ pub fn has_built_in(built_in: BuiltIn) -> bool {
 pub fn class(kind: ResourceKind) -> Class {
     match kind {
         ResourceKind::Sampler => Class::Sampler,
-        ResourceKind::ReadOnlyBuffer | ResourceKind::Texture | ResourceKind::CombinedSampler => Class::Texture,
+        ResourceKind::ReadOnlyBuffer
+        | ResourceKind::Texture
+        | ResourceKind::CombinedSampler
+        | ResourceKind::AccelerationStructure => Class::Texture,
         ResourceKind::StorageBuffer | ResourceKind::StorageImage => Class::Storage,
         _ => Class::Buffer,
     }

@@ -1,6 +1,47 @@
 //! Works round what FXC cannot compile.
 
-use spirkit_ir::{Edit, Editor, Inst, Op, Pure, Space, Type, Value};
+use rustc_hash::FxHashSet;
+use spirkit_ir::{AtomicOp, Edit, Editor, Inst, Op, Pure, Scalar, Shader, Space, Type, Value};
+use spirkit_spirv::BuiltIn;
+
+use crate::passes::atomics::relaxed;
+
+/// FXC rejects a store that all of a workgroup plainly makes to one word of a buffer. As an exchange it does the same.
+pub fn exchange_contested_stores(shader: &mut Shader) {
+    if shader.entry.workgroup_size == [1; 3] {
+        return;
+    }
+    shader.edit(shader.entry.function, |editor| {
+        let (mut uniform, mut is_plain) = (FxHashSet::default(), true);
+        editor.rewrite(|editor, id, inst| {
+            is_plain &= editor.block == editor.function.body && !editor.function.is_construct(id);
+            let is_uniform = |value: &Value| uniform.contains(value) || is_shared_by_workgroup(editor, *value);
+            match inst.args[..] {
+                _ if !is_plain => {}
+                [pointer, value]
+                    if matches!(inst.op, Op::Store(_)) && editor.space(pointer) == Some(Space::Storage) =>
+                {
+                    let is_word = *editor.type_of(value) == Type::Scalar(Scalar::U32);
+                    if is_word && is_uniform(&pointer) && !is_uniform(&value) {
+                        editor.effect(relaxed(AtomicOp::Store), &inst.args);
+                        return Edit::Remove;
+                    }
+                }
+                [pointer] if matches!(inst.op, Op::Load(_)) && editor.space(pointer) == Some(Space::Storage) => {}
+                _ if inst.args.iter().all(is_uniform) => uniform.extend(inst.results.iter().copied()),
+                _ => {}
+            }
+            Edit::Keep
+        });
+    });
+}
+
+/// Whether a value is a constant, a resource or the workgroup's index.
+fn is_shared_by_workgroup(editor: &Editor, value: Value) -> bool {
+    let global = editor.function.as_global(value).map(|global| &editor.shader.globals[global]);
+    editor.function.as_constant(value).is_some()
+        || global.is_some_and(|it| it.binding.is_some() || it.built_in == Some(BuiltIn::WorkgroupId))
+}
 
 /// FXC cannot store at a varying index of a vector, of a matrix, or of an invocation's own array within a struct. The
 /// first two become a test for each index, and the last goes through a copy of the array.

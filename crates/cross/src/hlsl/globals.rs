@@ -5,6 +5,7 @@ use spirkit_spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel};
 
 use super::capabilities::{Hlsl, class};
 use super::{images, interface};
+use crate::passes::drawing::has_interlock;
 use crate::passes::images::{Encoding, format_components};
 use crate::passes::memory::Access;
 use crate::passes::slots::{self, Class};
@@ -15,7 +16,11 @@ impl Hlsl {
     pub fn declare(&self, out: &mut Writer, global: GlobalId) {
         let (info, name) = (&out.shader.globals[global], out.globals[&global].clone());
         let access = Access::of(&info.decorations);
-        let coherence = if access.coherent || access.volatile { "globallycoherent " } else { "" };
+        let writable = match access.coherent || access.volatile {
+            _ if has_interlock(out.shader) => "RasterizerOrdered",
+            true => "globallycoherent RW",
+            false => "RW",
+        };
         let ty = match (out.shader.space(global), out.type_at(out.global_pointee(global))) {
             (Some(Space::Input | Space::Output), ty) if ty.scalar().is_some_and(|scalar| scalar.bits == 64) => {
                 return out.refuse("an input or an output of 64-bit numbers");
@@ -28,7 +33,7 @@ impl Hlsl {
                     if space == Space::Workgroup { "groupshared" } else { "static" }
                 ));
             }
-            (Some(Space::Storage), _) if access.writes => format!("{coherence}RWByteAddressBuffer"),
+            (Some(Space::Storage), _) if access.writes => format!("{writable}ByteAddressBuffer"),
             (Some(Space::Storage), _) => "ByteAddressBuffer".into(),
             (Some(_), Type::Struct { .. }) if !self.is_fxc() => {
                 format!("ConstantBuffer<{}>", out.type_name(out.global_pointee(global)))
@@ -39,11 +44,11 @@ impl Hlsl {
                     (out.global_declarator(global, &name), out.names.global(&format!("{name}_buffer")));
                 return out.line(format!("cbuffer {block} : {} {{ {declarator}; }};", register(out, global)));
             }
-            (_, &Type::Image(image)) if image.storage => format!("{coherence}RW{}", image_type(out, image)),
+            (_, &Type::Image(image)) if image.storage => format!("{writable}{}", image_type(out, image)),
             (_, &Type::Image(image)) => image_type(out, image),
             (_, Type::ComparisonSampler) => "SamplerComparisonState".into(),
             (_, Type::Sampler) => "SamplerState".into(),
-            _ => out.refuse("this kind of resource"),
+            _ => out.type_name(out.global_pointee(global)),
         };
         let brackets = match out.shader.descriptor_count(global) {
             Some(Some(count)) => format!("[{count}]"),

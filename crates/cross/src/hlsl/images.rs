@@ -6,10 +6,11 @@ use spirkit_ir::{
 };
 use spirkit_spirv::Dim;
 
-use super::capabilities::Hlsl;
-use crate::emit::{Emit, intrinsic, method};
+use super::capabilities::{Hlsl, USE_DXC};
+use crate::emit::{Emit, call, intrinsic, method};
 use crate::passes::images::{ImageUse, format_components, gather_separately};
-use crate::refusal::{Result, refuse};
+use crate::passes::residency::Sparse;
+use crate::refusal::{Result, refuse, refuse_with_help};
 
 /// How many components a texel is declared with.
 pub fn lanes(image: ImageType) -> u8 {
@@ -20,11 +21,11 @@ pub fn lanes(image: ImageType) -> u8 {
     }
 }
 
-pub fn lower(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Result<Edit> {
+pub fn lower(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: &ImageOp, residency: Option<Value>) -> Result<Edit> {
     if let Some(texels) = gather_separately(editor, inst, op) {
         return Ok(Edit::Replace(texels));
     }
-    let it = ImageUse::new(editor, inst, op, ScalarKind::Signed)?;
+    let it = ImageUse::new(editor, inst, op, ScalarKind::Signed)?.with_residency(residency);
     it.refuse_rare_levels(editor)?;
     if op.has_implicit_level() && !hlsl.has_derivatives() {
         return refuse("an implicit level of detail in this stage", inst.origin);
@@ -37,6 +38,10 @@ pub fn lower(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Res
                 return Ok(Edit::Keep);
             }
             editor.redo(inst, editor.ty(inst.results[0]), &[&[it.image, coordinate], &inst.args[2..]].concat())
+        }
+        ImageOpKind::Read if let Some(status) = residency => {
+            let args = [it.image, it.offset_coordinate(editor), status];
+            it.read(editor, method("Load", it.effect()), lanes, &args)
         }
         ImageOpKind::Read => {
             let args = [it.image, it.offset_coordinate(editor)];
@@ -55,8 +60,9 @@ pub fn lower(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Res
                 let level = it.get(Operand::Lod).unwrap_or_else(|| editor.literal(Scalar::I32, 0));
                 coordinate = editor.join(&[coordinate, level]);
             }
-            let args = [vec![it.image, coordinate], it.all(&[Operand::Sample]), offset.into_iter().collect()];
-            it.read(editor, method("Load", Effect::Reads), lanes, &args.concat())
+            let args =
+                [vec![it.image, coordinate], it.all(&[Operand::Sample]), last_arguments(editor, &it, offset, None)];
+            it.read(editor, method("Load", it.effect()), lanes, &args.concat())
         }
         ImageOpKind::QuerySize | ImageOpKind::QueryLevels | ImageOpKind::QuerySamples => query(editor, &it),
         ImageOpKind::QueryLod => {
@@ -67,13 +73,39 @@ pub fn lower(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Res
         }
         ImageOpKind::Gather => {
             let mut args = it.sampling_arguments(editor);
-            args.extend(it.all(&[Operand::DepthReference, Operand::Offset]));
+            args.extend(it.get(Operand::DepthReference));
+            args.extend(last_arguments(editor, &it, it.get(Operand::Offset), None));
             let names = ["GatherRed", "GatherGreen", "GatherBlue", "GatherAlpha"];
             let name = if it.has(Operand::DepthReference) { "GatherCmp" } else { names[it.component(editor)?] };
-            it.read(editor, method(name, Effect::Reads), 4, &args)
+            it.read(editor, method(name, it.effect()), 4, &args)
         }
         ImageOpKind::Sample { .. } => sample(hlsl, editor, &it)?,
     }))
+}
+
+impl Sparse for Hlsl {
+    const CODE: Scalar = Scalar::U32;
+
+    fn read(&self, editor: &mut Editor, inst: &Inst, op: &ImageOp, code: Value) -> Result<Edit> {
+        if self.is_portable {
+            return refuse_with_help("sparse images for both DXC and glslang", USE_DXC, inst.origin);
+        }
+        lower(self, editor, inst, op, Some(code))
+    }
+
+    fn is_resident(&self, editor: &mut Editor, code: Value) -> Result<Value> {
+        let bool = editor.shader.numeric(Scalar::BOOL, 1);
+        Ok(editor.emit(call("CheckAccessFullyMapped", Effect::None), bool, &[code]))
+    }
+}
+
+/// The offset, the least level and the status. Each needs those before it, where the texture has them.
+fn last_arguments(editor: &mut Editor, it: &ImageUse, mut offset: Option<Value>, least: Option<Value>) -> Vec<Value> {
+    if offset.is_none() && least.or(it.residency).is_some() && !matches!(it.ty.dim, Dim::Cube | Dim::Buffer) {
+        let ty = editor.shader.numeric(Scalar::I32, it.ty.dimensions().into());
+        offset = Some(editor.splat(ty, 0));
+    }
+    [offset, least, it.residency].into_iter().flatten().collect()
 }
 
 fn has_levels(image: ImageType) -> bool {
@@ -104,14 +136,11 @@ fn sample(hlsl: &Hlsl, editor: &mut Editor, it: &ImageUse) -> Result<Value> {
     if reference.is_some() && hlsl.model < model {
         return refuse("a depth comparison at a chosen level other than zero", editor.origin);
     }
-    args.extend(it.get(Operand::Offset));
-    if let Some(least) = it.get(Operand::MinLod) {
-        if !it.has(Operand::Offset) && it.ty.dim != Dim::Cube {
-            let ty = editor.shader.numeric(Scalar::I32, it.ty.dimensions().into());
-            args.push(editor.splat(ty, 0));
-        }
-        args.push(least);
+    let mut least = it.get(Operand::MinLod);
+    if it.residency.is_some() && !suffix.starts_with("Level") {
+        least.get_or_insert_with(|| editor.literal(Scalar::F32, 0));
     }
+    args.extend(last_arguments(editor, it, it.get(Operand::Offset), least));
     let (family, lanes) = if reference.is_some() { ("SampleCmp", 1) } else { ("Sample", lanes(it.ty).into()) };
     Ok(it.read(editor, method(format!("{family}{suffix}"), it.effect()), lanes, &args))
 }

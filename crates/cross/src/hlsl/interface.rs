@@ -1,15 +1,15 @@
 //! HLSL's built-ins, and the passes that give them Vulkan's meaning.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Editor, Global, GlobalId, Op, Pure, Scalar, Shader, Space, Value};
-use spirkit_spirv::{BuiltIn, Decoration};
+use spirkit_ir::{Editor, GlobalId, Op, Pure, Shader, Space, Value};
+use spirkit_spirv::BuiltIn;
 
 use crate::ResourceKind;
-use crate::emit::{Emit, variable};
+use crate::emit::Emit;
 use crate::passes::drawing::add_uniform;
 use crate::passes::globals::redirect;
 use crate::passes::slots::{Provenance, Provenances};
-use crate::passes::varyings::{find_built_in, replace_built_in};
+use crate::passes::varyings::{find_built_in, pack_distances, replace_built_in};
 
 /// The semantic of a built-in that has one, and the first Shader Model with it.
 pub fn semantic(built_in: BuiltIn) -> Option<(&'static str, u8)> {
@@ -35,6 +35,7 @@ pub fn semantic(built_in: BuiltIn) -> Option<(&'static str, u8)> {
         BuiltIn::FragStencilRefEXT => ("SV_StencilRef", 50),
         BuiltIn::ViewIndex => ("SV_ViewID", 61),
         BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => ("SV_Barycentrics", 61),
+        BuiltIn::ShadingRateKHR | BuiltIn::PrimitiveShadingRateKHR => ("SV_ShadingRate", 64),
         _ => return None,
     })
 }
@@ -67,7 +68,7 @@ pub fn adapt_built_ins(shader: &mut Shader) {
         for built_in in [BuiltIn::ClipDistance, BuiltIn::CullDistance] {
             let mut vectors = Vec::new();
             replace_built_in(shader, space, built_in, |editor, array| {
-                pack_distances(editor, array, space, built_in, &mut vectors)
+                pack_distances(editor, array, (space, built_in), 4, &mut vectors)
             });
         }
     }
@@ -107,28 +108,4 @@ fn invert_w(editor: &mut Editor, position: Value) {
     let inverse = editor.apply(Pure::FDiv, &[one, w]);
     let value = editor.join(&[xyz, inverse]);
     editor.store(position, value);
-}
-
-/// An array of distances is passed as vectors of up to four, which their `Index` tells apart.
-fn pack_distances(editor: &mut Editor, array: Value, space: Space, built_in: BuiltIn, vectors: &mut Vec<GlobalId>) {
-    let length = editor.shader.part_count(editor.pointee(array)).min(8);
-    for at in 0..length {
-        let (index, lanes) = (at / 4, (length - at / 4 * 4).min(4));
-        if vectors.len() as u32 == index {
-            let ty = editor.shader.numeric(Scalar::F32, lanes);
-            let mut vector =
-                Global { built_in: Some(built_in), ..variable(None, editor.shader.pointer(space, ty), editor.origin) };
-            vector.decorations.push(Decoration::Index, &[index]);
-            vectors.push(editor.shader.globals.push(vector));
-        }
-        let (mut outer, element, component) =
-            (editor.global(vectors[index as usize]), editor.uint(at), editor.uint(at % 4));
-        if lanes > 1 {
-            outer = editor.access(outer, &[component]);
-        }
-        let inner = editor.access(array, &[element]);
-        let (from, to) = if space == Space::Input { (outer, inner) } else { (inner, outer) };
-        let value = editor.load(from);
-        editor.store(to, value);
-    }
 }

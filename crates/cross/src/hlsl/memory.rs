@@ -1,12 +1,14 @@
 //! HLSL's byte-address buffers, atomics and barriers.
 
-use spirkit_ir::{AtomicOp, Edit, Editor, Effect, Inst, MemoryOrder, Notation, Op, Pure, Scalar, Scope, Space, Value};
+use spirkit_ir::{
+    AtomicOp, Edit, Editor, Effect, Inst, MemoryOrder, Notation, Op, Pure, Scalar, Scope, Shader, Space, Value,
+};
 use spirkit_spirv::{ExecutionModel, MemorySemantics as Semantics};
 
-use super::capabilities::Hlsl;
+use super::capabilities::{FOR_VULKAN, Hlsl};
 use crate::emit::{Emit, call, intrinsic, method};
 use crate::passes::atomics;
-use crate::refusal::{Result, refuse};
+use crate::refusal::{Result, Warnings, refuse, refuse_with_help};
 
 const SIZE_UNIT: &str = "BUFFER_SIZE_UNIT";
 const DEFINE_SIZE_UNIT: &str = "#ifdef GL_core_profile // glslang measures a buffer in words.
@@ -46,11 +48,51 @@ pub fn access(editor: &mut Editor, inst: &Inst) -> Option<Edit> {
     Some(Edit::done(editor.perform(op, result, &[&address, &inst.args[1..]].concat())))
 }
 
+/// A load or a store through a device address, which only DXC's SPIR-V has.
+pub fn access_address(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst) -> Result<Edit> {
+    if !hlsl.has_addresses {
+        return refuse_with_help("device addresses", FOR_VULKAN, inst.origin);
+    }
+    let (pointer, ty) = (editor.function.root(inst.args[0]), editor.pointee(inst.args[0]));
+    let mut args = vec![editor.function.source(pointer).map_or(pointer, |cast| cast.args[0])];
+    args.extend(&inst.args[1..]);
+    // The alignment is four unless it is given.
+    let size = editor.shader.types[ty].scalar().map_or(8, |scalar| scalar.bits / 8);
+    if size != 4 {
+        args.push(editor.literal(Scalar::I32, size.into()));
+    }
+    if inst.results.is_empty() {
+        editor.effect(call("vk::RawBufferStore", Effect::Synchronizes), &args);
+        return Ok(Edit::Remove);
+    }
+    // It names no memory that a pass could see, so it keeps its place among all accesses.
+    let load = intrinsic(Notation::GenericCall, "vk::RawBufferLoad", Effect::Synchronizes);
+    Ok(Edit::Replace(editor.emit(load, ty, &args)))
+}
+
+pub fn warn_of_plain_addresses(shader: &Shader, warnings: &mut Warnings) {
+    let coherent = shader.insts().find(|(function, inst)| {
+        matches!(inst.op, Op::Load(access) | Op::Store(access) if access.coherent.is_some() || access.non_private)
+            && shader.pointee(function.values[inst.args[0]].ty).is_some_and(|(space, _)| space == Space::Physical)
+    });
+    if let Some((_, inst)) = coherent {
+        warnings.add("cannot make an access through an address coherent", inst.origin);
+    }
+}
+
 pub fn atomic(hlsl: &Hlsl, editor: &mut Editor, inst: &Inst, op: AtomicOp) -> Result<Edit> {
     let (pointer, scalar) = (inst.args[0], atomics::held_scalar(editor, inst.args[0]));
     let has_width = scalar.bits == 32 || hlsl.model >= 66 && editor.space(pointer) == Some(Space::Workgroup);
     if !scalar.is_integer() || !has_width {
         return refuse("an atomic operation on this type", inst.origin);
+    }
+    if editor.space(pointer) == Some(Space::Physical) {
+        return refuse("an atomic operation through a device address", inst.origin);
+    }
+    // FXC takes shared memory that only atomics write to be unset.
+    if hlsl.is_fxc() && op == AtomicOp::Store && editor.space(pointer) == Some(Space::Workgroup) {
+        editor.store(pointer, inst.args[1]);
+        return Ok(Edit::Remove);
     }
     if let Some(edit) = atomics::substitute(editor, inst, false) {
         return Ok(edit);

@@ -10,6 +10,7 @@ mod interface;
 mod memory;
 mod operations;
 mod print;
+mod rays;
 mod vocabulary;
 
 use spirkit_ir::transform::exits;
@@ -29,21 +30,19 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     capabilities::check_workgroup_size(shader)?;
 
     simplify(shader, context.options)?;
-    shader.pass(|shader| resources::select(shader, false))?;
-    shader.pass(resources::name_blocks)?;
-    shader.pass(|shader| resources::fix_lengths(shader, &mut context.warnings))?;
-    shader.pass(|shader| constants::share_workgroup_size(shader, &mut context.warnings))?;
-    float_controls::run(shader, &mut context.warnings)?;
-    shader.pass(shared::interface::run)?;
-    shader.pass(|shader| subgroups::compute_built_ins(shader, capabilities::has_built_in, &mut context.warnings))?;
+    if hlsl.is_fxc() {
+        shader.pass_each(|editor| descriptors::branch_on_indices(editor, |_| true))?;
+        shader.pass_each(initializers::zero_partly_written)?;
+    }
+    separate_resources(shader, context, |built_in| hlsl.has_built_in(built_in))?;
     shader.pass_each(initializers::zero_unwritten)?;
     shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
-    shader.pass(drawing::read_attachments_as_textures)?;
-    shader.pass(samplers::split)?;
     shader.pass(|shader| shared::images::declare(shader, &capabilities::IMAGES))?;
     shader.pass(|shader| barriers::run(shader, Scope::Device, &mut context.warnings))?;
-    shader.pass_each(atomics::add_fences)?;
     shader.pass_each(nans::protect)?;
+    if hlsl.has_addresses {
+        memory::warn_of_plain_addresses(shader, &mut context.warnings);
+    }
 
     shader.pass_each(|editor| stores::join_copies(editor, false))?;
     shader.pass_each(stores::split_shuffles)?;
@@ -52,17 +51,17 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(composites::run)?;
     shader.pass_each(|editor| volatile::run(editor, Volatile::Atomic))?;
     shader.pass(|shader| shared::memory::run(shader, &hlsl.memory_model()))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
     shader.pass(|shader| drawing::fix_point_size(shader, &mut context.warnings))?;
-    shader.pass(|shader| varyings::flatten(shader, false))?;
-    shader.pass(|shader| linking::match_varyings(shader, context.program))?;
-    shader.pass(varyings::narrow_sample_masks)?;
+    flatten_interface(shader, context)?;
     shader.pass(interface::adapt_built_ins)?;
     let Context { options, provenances, warnings, .. } = context;
     shader.pass(|shader| drawing::supply_bases(shader, hlsl.bases(), options.draw_bases, provenances, warnings))?;
     shader.pass(|shader| interface::pass_workgroup_count(shader, provenances))?;
-    shader.pass_each(drawing::return_after_discards)?;
+    if hlsl.is_fxc() {
+        shader.pass(fxc::exchange_contested_stores)?;
+    }
     shader.pass_each(|editor| fall_through::run(editor, false))?;
+    shader.pass_each(|editor| residency::run(editor, &hlsl))?;
     shader.pass_each(|editor| shared::operations::run(editor, &hlsl))?;
     shader.pass(shared::globals::copy_for_callees)?;
     shader.pass_each(if hlsl.is_fxc() { fxc::address_stores } else { wrapping::run })?;

@@ -6,10 +6,10 @@ use spirkit_ir::{
 };
 use spirkit_spirv::{BuiltIn, ExecutionModel};
 
-use super::capabilities::{Hlsl, USE_DXC};
-use super::{doubles, images, interface, memory};
+use super::capabilities::{FOR_VULKAN, Hlsl, USE_DXC};
+use super::{doubles, images, interface, memory, rays};
 use crate::emit::{Emit, call, intrinsic, notation};
-use crate::passes::operations::each_component;
+use crate::passes::operations::{each_component, saturation};
 use crate::passes::subgroups;
 use crate::refusal::{Result, refuse, refuse_with_help};
 use crate::spelling::{
@@ -27,10 +27,22 @@ impl Operations for Hlsl {
             (Op::Graphics(GraphicsOp::IsHelperInvocation), Some(ty)) => {
                 self.load_built_in(editor, BuiltIn::HelperInvocation, ty)?
             }
+            (Op::Load(_) | Op::Store(_), _) if editor.space(args[0]) == Some(Space::Physical) => {
+                Some(memory::access_address(self, editor, inst)?)
+            }
             (Op::Load(_) | Op::Store(_), _) => memory::access(editor, inst),
+            (Op::PointerToInt | Op::IntToPointer, _) if !self.has_addresses => {
+                return refuse_with_help("device addresses", FOR_VULKAN, inst.origin);
+            }
+            (Op::PointerToInt | Op::IntToPointer, Some(ty)) => {
+                Some(Edit::Replace(editor.emit(notation(Notation::Implicit), ty, args)))
+            }
+            (Op::Opaque(opaque), _) => Some(rays::lower(editor, inst, opaque.op)?),
+            // The resources are declared as ordered.
+            (Op::Graphics(GraphicsOp::BeginInterlock | GraphicsOp::EndInterlock), _) => Some(Edit::Remove),
             (&Op::Atomic { op, .. }, _) => Some(memory::atomic(self, editor, inst, op)?),
             (&Op::Barrier { execution, order }, _) => Some(memory::barrier(self, editor, execution, order)?),
-            (Op::Image(op), _) => Some(images::lower(self, editor, inst, op)?),
+            (Op::Image(op), _) => Some(images::lower(self, editor, inst, op, None)?),
             (&Op::Descriptor { non_uniform }, Some(ty)) => self.descriptor(editor, args, non_uniform, ty)?,
             (Op::Graphics(GraphicsOp::Demote), _) => {
                 editor.effect(intrinsic(Notation::Word, "discard", Effect::Synchronizes), &[]);
@@ -174,6 +186,8 @@ impl Hlsl {
                 editor.emit(call("asdouble", Effect::None), ty, &words)
             }
             _ if types.operand == F64 => return Ok(doubles::polyfill(editor, op, ty, args)),
+            FClamp => return Ok(saturation(editor, args)),
+            NClamp if !self.is_portable => return Ok(saturation(editor, args)),
             PackHalf2x16 => editor.call_polyfill("pack_halves", ty, args, |editor, args| {
                 let halves =
                     editor.parts(args[0]).into_iter().map(|part| to_half_bits(editor, part)).collect::<Vec<_>>();

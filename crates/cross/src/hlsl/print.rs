@@ -1,10 +1,10 @@
 //! HLSL's printer.
 
 use spirkit_ir::{ConstantId, GlobalId, Inst, Scalar, ScalarKind, Space, Symbol, Type, TypeId};
-use spirkit_spirv::{ExecutionMode, ExecutionModel};
+use spirkit_spirv::{ExecutionMode, ExecutionModel, Op as Opcode};
 
-use super::capabilities::{Hlsl, USE_DXC};
-use super::vocabulary;
+use super::capabilities::{FOR_VULKAN, Hlsl, USE_DXC};
+use super::{rays, vocabulary};
 use crate::SetBy;
 use crate::print::code::{Code, list};
 use crate::print::constants::{decimal, digits, is_least, macro_name, widened};
@@ -60,6 +60,13 @@ impl Dialect for Hlsl {
                 out.types.insert(ty, name.clone());
                 name
             }),
+            Type::Pointer { space: Space::Physical, .. } if self.has_addresses => out.number_type(Scalar::U64, 1),
+            Type::Pointer { space: Space::Physical, .. } => out.refuse_in_profile("device addresses", FOR_VULKAN),
+            Type::Opaque { .. } if self.model < rays::MODEL => {
+                out.refuse_in_profile("ray queries", "the profile `sm65` has them")
+            }
+            Type::Opaque { op: Opcode::TypeRayQueryKHR, .. } => "RayQuery<RAY_FLAG_NONE>".into(),
+            Type::Opaque { .. } => "RaytracingAccelerationStructure".into(),
             _ => out.refuse_type(ty),
         }
     }
@@ -95,6 +102,9 @@ impl Dialect for Hlsl {
 
     /// glslang leaves most of a matrix unset when it casts a constant.
     fn zero(&self, out: &mut Writer, ty: TypeId) -> Option<Code> {
+        if let Type::Pointer { .. } = out.type_at(ty) {
+            return Some(out.literal(Scalar::U64, 0));
+        }
         let (_, _) = out.type_at(ty).components().filter(|(scalar, _)| scalar.bits == 32)?;
         Some(self.construct(out, ty, vec!["0".into()]))
     }
@@ -114,6 +124,10 @@ impl Dialect for Hlsl {
     /// Before HLSL 2021, what a `for` declares outlives the loop.
     fn has_loop_scopes(&self) -> bool {
         false
+    }
+
+    fn begin(&self, out: &mut Writer) {
+        out.types.extend(rays::ray_type(out.shader).map(|ty| (ty, rays::RAY.into())));
     }
 
     fn declare_global(&self, out: &mut Writer, global: GlobalId) {

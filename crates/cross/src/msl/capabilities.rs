@@ -1,35 +1,67 @@
 //! What Metal has.
 
-use spirkit_ir::{Op, ScalarKind, Scope, Shader, Space};
+use std::cell::Cell;
+
+use spirkit_ir::{Editor, Op, ScalarKind, Scope, Shader, Space, Type};
 use spirkit_spirv::{BuiltIn, ExecutionModel};
 
 use super::{interface, memory};
-use crate::ResourceKind;
 use crate::passes::memory::{Access, Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
-use crate::passes::slots::{Class, Numbering};
+use crate::passes::slots::Class;
 use crate::passes::{images, initializers};
+use crate::print::Writer;
+use crate::refusal::{Result, refuse};
+use crate::{Options, Profile, ResourceKind};
+
+/// The oldest version of Metal that is written for.
+pub const OLDEST: u8 = 22;
 
 pub struct Msl {
     pub stage: ExecutionModel,
-    /// Only with one can a workgroup rely on seeing another's plain writes, so only then is memory marked coherent.
-    /// Both take Metal 3.2.
-    has_device_fence: bool,
+    /// The version that the caller chose.
+    version: Option<u8>,
+    /// The version that the text needs so far.
+    pub needed_version: Cell<u8>,
+    pub has_argument_buffers: bool,
+    /// Whether memory is marked coherent where the module asks.
+    has_coherence: bool,
+}
+
+/// Something that came after the [`OLDEST`] version.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Helpers,
+    SparseImages,
+    RayQueries,
+    Addresses,
+    FloatAtomics,
+    Tables,
+    ImageAtomics,
+    Fences,
+    Coherence,
+    Pragmas,
+}
+
+impl Need {
+    /// What it is called, and the first version that has it.
+    fn row(self) -> (&'static str, u8) {
+        match self {
+            Need::Helpers => ("helper invocations", 23),
+            Need::SparseImages => ("sparse images", 23),
+            Need::RayQueries => ("ray queries", 24),
+            Need::Addresses => ("device addresses", 30),
+            Need::FloatAtomics => ("an atomic operation on a float", 30),
+            Need::Tables => ("an array of resources that is this long, or has no length,", 30),
+            Need::ImageAtomics => ("an atomic operation on an image", 31),
+            Need::Fences => ("a memory barrier that is not also a barrier of the workgroup", 32),
+            Need::Coherence => ("coherent memory", 32),
+            Need::Pragmas => ("control over fast mathematics", 32),
+        }
+    }
 }
 
 pub const INITIALIZERS: initializers::Declarations =
     initializers::Declarations { zeroes_workgroup_memory: false, has_short_zeros: true };
-
-pub const NUMBERING: Numbering = Numbering {
-    class,
-    capacity: |class| match class {
-        Class::Sampler => 16,
-        Class::Texture => 128,
-        _ => 31,
-    },
-    groups: 1,
-    shares: |kind| matches!(kind, ResourceKind::StorageBuffer | ResourceKind::ReadOnlyBuffer),
-    ..Numbering::PLAIN
-};
 
 /// The classes are the argument tables.
 pub fn class(kind: ResourceKind) -> Class {
@@ -45,9 +77,41 @@ pub fn has_built_in(built_in: BuiltIn) -> bool {
 }
 
 impl Msl {
-    pub fn new(shader: &Shader) -> Self {
+    pub fn new(shader: &Shader, options: &Options) -> Self {
+        let version = if let Some(Profile::Metal(version)) = options.profile { Some(version) } else { None };
+        // Only with a fence can a workgroup rely on seeing another's plain writes. Without one, coherence is kept where
+        // the text needs Metal 3 anyway.
         let is_fence = |op: &Op| matches!(op, Op::Barrier { execution: None, order } if order.scope > Scope::Workgroup);
-        Self { stage: shader.entry.stage, has_device_fence: shader.insts().any(|(_, inst)| is_fence(&inst.op)) }
+        let is_address = |ty: &Type| matches!(ty, Type::Pointer { space: Space::Physical, .. });
+        let has_coherence = match version {
+            Some(version) => version >= Need::Coherence.row().1,
+            None => shader.insts().any(|(_, it)| is_fence(&it.op)) || shader.types.iter().any(|(_, it)| is_address(it)),
+        };
+        let (stage, has_argument_buffers) = (shader.entry.stage, options.argument_buffers);
+        Self { stage, version, needed_version: Cell::new(OLDEST), has_argument_buffers, has_coherence }
+    }
+
+    pub fn has(&self, need: Need) -> bool {
+        self.version.is_none_or(|version| version >= need.row().1)
+    }
+
+    /// Raises the version that the text needs, or gives what to refuse.
+    fn note(&self, need: Need) -> Result<(), &'static str> {
+        let (what, since) = need.row();
+        if !self.has(need) {
+            return Err(what);
+        }
+        self.needed_version.set(self.needed_version.get().max(since));
+        Ok(())
+    }
+
+    pub fn require(&self, editor: &Editor, need: Need) -> Result {
+        self.note(need).or_else(|what| refuse(what, editor.origin))
+    }
+
+    /// The same, for a type or a declaration.
+    pub fn need(&self, out: &mut Writer, need: Need) {
+        self.note(need).unwrap_or_else(|what| out.refuse(what));
     }
 
     pub fn memory_model(&self) -> MemoryModel {
@@ -62,7 +126,7 @@ impl Msl {
             has_push_constants: false,
             // Metal 3 has them.
             has_workgroup_matrices: false,
-            has_coherence: self.has_device_fence,
+            has_coherence: self.has_coherence,
             array_length: memory::buffer_size,
             measures_buffers: true,
         }
@@ -72,7 +136,7 @@ impl Msl {
         images::Declarations {
             keeps_depth_hint: true,
             mixes_comparisons: |_| true,
-            access: match self.has_device_fence {
+            access: match self.has_coherence {
                 true => images::least_reading,
                 false => {
                     |image, allowed, used| Access { coherent: false, ..images::least_reading(image, allowed, used) }

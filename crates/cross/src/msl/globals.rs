@@ -1,13 +1,11 @@
 //! Metal has no globals. The entry point takes or declares them, and each function is passed those that it uses.
 
-use rustc_hash::FxHashMap;
 use spirkit_ir::{GlobalId, ImageType, Space, Type};
 use spirkit_spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel};
 
-use super::capabilities::class;
+use super::capabilities::{Msl, Need};
 use super::interface;
 use crate::passes::memory::Access;
-use crate::passes::slots::{self, Class};
 use crate::passes::varyings::Interpolation;
 use crate::print::Writer;
 
@@ -28,7 +26,7 @@ pub fn qualified(space: &str, ty: &str) -> String {
 }
 
 /// The type that a buffer or a variable is reached through, less its `*` or `&`, and whether it is a pointer.
-fn target(out: &mut Writer, global: GlobalId, space: Space) -> (String, bool) {
+pub fn target(out: &mut Writer, global: GlobalId, space: Space) -> (String, bool) {
     let (ty, is_pointer) = match *out.type_at(out.global_pointee(global)) {
         Type::RuntimeArray { element } => (element, true),
         _ => (out.global_pointee(global), false),
@@ -39,27 +37,36 @@ fn target(out: &mut Writer, global: GlobalId, space: Space) -> (String, bool) {
     )
 }
 
-/// The declarator with which a global is passed.
-pub fn parameter(out: &mut Writer, global: GlobalId) -> String {
-    let name = out.globals[&global].clone();
-    match (out.shader.space(global), out.shader.descriptor_count(global)) {
-        (None, None) => format!("{} {name}", handle_type(out, global)),
-        (None, Some(Some(count))) => format!("array<{}, {count}> {name}", handle_type(out, global)),
-        (_, Some(_)) => out.refuse("an array of buffers, or one of resources that has no length"),
-        (Some(Space::Input), _) => out.global_declarator(global, &name),
-        (Some(space), _) => match target(out, global, space) {
-            (ty, true) => format!("{ty}* {name}"),
-            (ty, false) => format!("{ty}& {name}"),
-        },
+impl Msl {
+    /// The declarator with which a global is passed.
+    pub fn parameter(&self, out: &mut Writer, global: GlobalId) -> String {
+        let (name, access) = (out.globals[&global].clone(), Access::of(&out.shader.globals[global].decorations));
+        if access.coherent && access.writes {
+            self.need(out, Need::Coherence);
+        }
+        match (out.shader.space(global), out.shader.descriptor_count(global)) {
+            (_, Some(count)) => self.array_parameter(out, global, count, &name),
+            (None, _) => format!("{} {name}", self.handle_type(out, global)),
+            (Some(Space::Input), _) => out.global_declarator(global, &name),
+            (Some(space), _) => {
+                let (ty, is_pointer) = target(out, global, space);
+                format!("{ty}{} {}{name}", if is_pointer { "*" } else { "&" }, restriction(access))
+            }
+        }
+    }
+
+    pub fn handle_type(&self, out: &mut Writer, global: GlobalId) -> String {
+        match *out.type_at(out.global_pointee(global)) {
+            Type::Image(image) => texture_type(out, image, Access::of(&out.shader.globals[global].decorations)),
+            Type::Sampler | Type::ComparisonSampler => "sampler".into(),
+            _ => out.type_name(out.global_pointee(global)),
+        }
     }
 }
 
-fn handle_type(out: &mut Writer, global: GlobalId) -> String {
-    match *out.type_at(out.global_pointee(global)) {
-        Type::Image(image) => texture_type(out, image, Access::of(&out.shader.globals[global].decorations)),
-        Type::Sampler | Type::ComparisonSampler => "sampler".into(),
-        _ => out.refuse("this kind of resource"),
-    }
+/// What stands between a pointer's type and its name.
+pub fn restriction(access: Access) -> &'static str {
+    if access.restrict { "__restrict " } else { "" }
 }
 
 fn texture_type(out: &mut Writer, image: ImageType, access: Access) -> String {
@@ -86,39 +93,6 @@ fn texture_type(out: &mut Writer, image: ImageType, access: Access) -> String {
     format!("{family}{shape}{layers}<{}{access}>", out.number_type(image.scalar, 1))
 }
 
-/// The entry point's parameters for what the host binds. A buffer that shares a binding is added to `locals` instead.
-pub fn resource_parameters(out: &mut Writer, locals: &mut Vec<String>) -> Vec<String> {
-    let shader = out.shader;
-    let mut resources: Vec<_> = shader
-        .globals
-        .handles()
-        .filter_map(|it| Some((class(slots::kind(shader, it)?), out.slot(it).binding, it)))
-        .collect();
-    resources.sort();
-    let (mut params, mut firsts) = (Vec::new(), FxHashMap::default());
-    for (class, index, global) in resources {
-        let first = *firsts.entry((class, index)).or_insert(global);
-        let table = match class {
-            _ if first != global => {
-                locals.push(alias(out, global, first));
-                continue;
-            }
-            Class::Sampler => "sampler",
-            Class::Texture => "texture",
-            _ => "buffer",
-        };
-        params.push(format!("{} [[{table}({index})]]", parameter(out, global)));
-    }
-    params
-}
-
-/// Declares a buffer that shares the memory of the `first` on its binding.
-fn alias(out: &mut Writer, global: GlobalId, first: GlobalId) -> String {
-    let start = format!("{}{}", if target(out, first, Space::Storage).1 { "" } else { "&" }, out.globals[&first]);
-    let (declarator, (ty, is_pointer)) = (parameter(out, global), target(out, global, Space::Storage));
-    format!("{declarator} = {}({ty}*){start};", if is_pointer { "" } else { "*" })
-}
-
 /// The declaration of a private or workgroup variable.
 pub fn local_variable(out: &mut Writer, global: GlobalId) -> Option<String> {
     let (initializer, name) = (out.shader.globals[global].initializer, out.globals[&global].clone());
@@ -136,7 +110,8 @@ pub fn varying(out: &mut Writer, global: GlobalId, name: &str) -> String {
     let (location, index) =
         (info.decorations.value(Decoration::Location).unwrap_or(0), info.decorations.value(Decoration::Index));
     let attribute = match (info.built_in, is_input, stage == ExecutionModel::Vertex) {
-        (Some(BuiltIn::ClipDistance), false, _) => {
+        (Some(BuiltIn::ClipDistance), ..) if let Some(index) = index => format!("user(clip{index})"),
+        (Some(BuiltIn::ClipDistance), ..) => {
             return format!("float {name} [[clip_distance]] [{}]", ty.part_count().unwrap_or(1));
         }
         (Some(built_in), ..) => {
@@ -156,7 +131,6 @@ fn built_in_attribute(out: &mut Writer, built_in: BuiltIn, is_invariant: bool) -
     let is_in_vertex = out.shader.entry.stage == ExecutionModel::Vertex;
     let Some(name) = interface::attribute(built_in) else { return out.refuse(format!("the built-in {built_in}")) };
     match built_in {
-        BuiltIn::ClipDistance => out.refuse("clip distances in a fragment shader"),
         BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId if is_in_vertex => {
             out.refuse("subgroups in a vertex shader")
         }

@@ -1,21 +1,27 @@
 //! Metal's instructions on textures, as their methods.
 
 use spirkit_ir::{
-    Edit, Editor, Effect, ImageOp, ImageOpKind, ImageOperand as Operand, Inst, Pure, Scalar, ScalarKind, Value,
+    AtomicOp, Edit, Editor, Effect, ImageOp, ImageOpKind, ImageOperand as Operand, Inst, Op, Pure, Scalar, ScalarKind,
+    Value,
 };
 use spirkit_spirv::{Dim, ExecutionModel};
 
-use super::capabilities::Msl;
+use super::capabilities::{Msl, Need};
 use crate::emit::{Emit, method};
+use crate::passes::atomics;
 use crate::passes::images::{ImageUse, gather_separately, nearest};
 use crate::passes::memory::Access;
+use crate::passes::residency::Sparse;
 use crate::refusal::{Result, refuse};
 
-pub fn lower(msl: &Msl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Result<Edit> {
+/// Starts the names of the methods whose answer says whether it is `resident()`.
+pub const SPARSE: &str = "sparse_";
+
+pub fn lower(msl: &Msl, editor: &mut Editor, inst: &Inst, op: &ImageOp, residency: Option<Value>) -> Result<Edit> {
     if let Some(texels) = gather_separately(editor, inst, op) {
         return Ok(Edit::Replace(texels));
     }
-    let it = ImageUse::new(editor, inst, op, ScalarKind::Unsigned)?;
+    let it = ImageUse::new(editor, inst, op, ScalarKind::Unsigned)?.with_residency(residency);
     if op.kind == ImageOpKind::Gather {
         it.refuse_rare_levels(editor)?;
     }
@@ -68,16 +74,81 @@ pub fn lower(msl: &Msl, editor: &mut Editor, inst: &Inst, op: &ImageOp) -> Resul
             }
             let args =
                 [vec![it.image], texel_place(editor, &it), it.get(Operand::Sample).or(level).into_iter().collect()];
-            it.read(
-                editor,
-                method("read", it.effect()),
-                if it.ty.depth && !it.ty.storage { 1 } else { 4 },
-                &args.concat(),
-            )
+            read(editor, &it, "read", if it.ty.depth && !it.ty.storage { 1 } else { 4 }, &args.concat())
         }
         ImageOpKind::Gather | ImageOpKind::Sample { .. } => sample(editor, &it)?,
     };
     Ok(Edit::Replace(it.result(editor, answer)))
+}
+
+impl Sparse for Msl {
+    const CODE: Scalar = Scalar::U32;
+
+    fn read(&self, editor: &mut Editor, inst: &Inst, op: &ImageOp, code: Value) -> Result<Edit> {
+        self.require(editor, Need::SparseImages)?;
+        lower(self, editor, inst, op, Some(code))
+    }
+
+    fn is_resident(&self, editor: &mut Editor, code: Value) -> Result<Value> {
+        Ok(editor.test_against(Pure::INotEqual, code, 0))
+    }
+}
+
+/// Calls a method that gives a texel. Whether that is resident is asked apart.
+fn read(editor: &mut Editor, it: &ImageUse, name: &'static str, lanes: u32, args: &[Value]) -> Value {
+    if let Some(code) = it.residency {
+        let (word, bool) = (editor.pointee(code), editor.shader.numeric(Scalar::BOOL, 1));
+        let is_resident = editor.emit(method(format!("{SPARSE}{name}"), it.effect()), bool, args);
+        let number = editor.one_if(is_resident, word);
+        editor.store(code, number);
+    }
+    it.read(editor, method(name, it.effect()), lanes, args)
+}
+
+/// A 1D texture takes no offset, and has only one level.
+fn moved_along_line(editor: &mut Editor, image: Value, position: Value, texels: Value) -> Value {
+    let word = editor.shader.numeric(Scalar::U32, 1);
+    let width = editor.emit(method("get_width", Effect::None), word, &[image]);
+    let [texels, width] = [texels, width].map(|number| editor.convert(number, editor.scalar(position)));
+    let distance = editor.apply(Pure::FDiv, &[texels, width]);
+    editor.apply(Pure::FAdd, &[position, distance])
+}
+
+/// A texture's atomics take and give four components, of which the first counts.
+pub fn atomic(msl: &Msl, editor: &mut Editor, inst: &Inst, op: AtomicOp) -> Result<Edit> {
+    msl.require(editor, Need::ImageAtomics)?;
+    let Some(pointer @ Inst { op: Op::Image(image_op), .. }) = &editor.function.source(inst.args[0]).cloned() else {
+        return refuse("a texel that is chosen at run time", inst.origin);
+    };
+    let it = ImageUse::new(editor, pointer, image_op, ScalarKind::Unsigned)?;
+    if !matches!(it.ty.scalar, Scalar::I32 | Scalar::U32) || it.ty.dim == Dim::Cube {
+        return refuse("an atomic operation on a cube, or on an image of other than 32-bit integers", inst.origin);
+    }
+    let four = editor.shader.numeric(it.ty.scalar, 4);
+    let place = [vec![it.image], texel_place(editor, &it)].concat();
+    let operands: Vec<_> = inst.args[1..].iter().map(|&arg| editor.construct(four, &[arg; 4])).collect();
+    let name = match op {
+        AtomicOp::CompareExchange => {
+            return Ok(Edit::Replace(atomics::retry_weak_swap(editor, inst.args[2], |editor, found| {
+                let (texel, bool) =
+                    (editor.variable(four, Some("texel".into())), editor.shader.numeric(Scalar::BOOL, 1));
+                editor.store(texel, operands[1]);
+                let args = [&place[..], &[editor.address(texel, four), operands[0]]].concat();
+                let has_swapped =
+                    editor.emit(method("atomic_compare_exchange_weak", Effect::Synchronizes), bool, &args);
+                editor.function.values[has_swapped].name = Some("exchanged".into());
+                let texel = editor.load(texel);
+                let first = editor.extract(texel, 0);
+                editor.store(found, first);
+                has_swapped
+            })));
+        }
+        AtomicOp::Load | AtomicOp::Store | AtomicOp::Exchange => format!("atomic_{}", atomics::name(op)),
+        _ => format!("atomic_fetch_{}", atomics::name(op)),
+    };
+    let op = method(name.to_lowercase(), Effect::Synchronizes);
+    let old = editor.perform(op, inst.results.first().map(|_| four), &[place, operands].concat());
+    Ok(Edit::done(old.map(|old| editor.extract(old, 0))))
 }
 
 /// The position, and then the face and the layer.
@@ -94,10 +165,14 @@ fn texel_place(editor: &mut Editor, it: &ImageUse) -> Vec<Value> {
 }
 
 fn sample(editor: &mut Editor, it: &ImageUse) -> Result<Value> {
-    let mut args = [vec![it.image], it.sampler.into_iter().collect(), vec![it.position(editor)]].concat();
+    let (mut position, mut offset) = (it.position(editor), it.get(Operand::Offset));
+    if let Some(texels) = offset.take_if(|_| it.ty.dim == Dim::Dim1D) {
+        position = moved_along_line(editor, it.image, position, texels);
+    }
+    let mut args = [vec![it.image], it.sampler.into_iter().collect(), vec![position]].concat();
     args.extend(it.layer(editor).map(|layer| nearest(editor, layer, Scalar::U32)));
     args.extend(it.reference(editor));
-    let (offset, compares) = (it.get(Operand::Offset), it.has(Operand::DepthReference));
+    let compares = it.has(Operand::DepthReference);
     if it.op.kind == ImageOpKind::Gather {
         args.extend(offset);
         if !it.ty.depth {
@@ -108,15 +183,9 @@ fn sample(editor: &mut Editor, it: &ImageUse) -> Result<Value> {
             let component = ["component::x", "component::y", "component::z", "component::w"][it.component(editor)?];
             args.push(editor.word(component, &[]));
         }
-        return Ok(it.read(
-            editor,
-            method(if compares { "gather_compare" } else { "gather" }, Effect::Reads),
-            4,
-            &args,
-        ));
+        return Ok(read(editor, it, if compares { "gather_compare" } else { "gather" }, 4, &args));
     }
     let gradient = match it.ty.dim {
-        Dim::Dim1D if offset.is_some() => return refuse("an offset into a 1D texture", editor.origin),
         Dim::Dim1D => None,
         Dim::Dim3D => Some("gradient3d"),
         Dim::Cube => Some("gradientcube"),
@@ -134,10 +203,5 @@ fn sample(editor: &mut Editor, it: &ImageUse) -> Result<Value> {
         }
     }
     args.extend(offset);
-    Ok(it.read(
-        editor,
-        method(if compares { "sample_compare" } else { "sample" }, it.effect()),
-        if it.ty.depth { 1 } else { 4 },
-        &args,
-    ))
+    Ok(read(editor, it, if compares { "sample_compare" } else { "sample" }, if it.ty.depth { 1 } else { 4 }, &args))
 }

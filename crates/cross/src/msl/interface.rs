@@ -4,7 +4,7 @@ use spirkit_ir::{Shader, Space};
 use spirkit_spirv::{BuiltIn, ExecutionModel};
 
 use crate::emit::Emit;
-use crate::passes::varyings::{ensure_position, replace_built_in};
+use crate::passes::varyings::{ensure_position, pack_distances, replace_built_in};
 
 pub fn attribute(built_in: BuiltIn) -> Option<&'static str> {
     Some(match built_in {
@@ -44,7 +44,12 @@ pub fn adapt_built_ins(shader: &mut Shader) {
     if shader.entry.stage == ExecutionModel::Vertex {
         ensure_position(shader);
     }
-    // The distances are an array of C's, which can be neither passed on nor assigned as a whole.
+    // A fragment shader can only get clip distances as varyings of their own.
+    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    replace_built_in(shader, Space::Input, BuiltIn::ClipDistance, |editor, own| {
+        pack_distances(editor, own, (Space::Input, BuiltIn::ClipDistance), 1, &mut inputs);
+    });
+    // Those that clip are an array of C's, which can be neither passed on nor assigned as a whole.
     replace_built_in(shader, Space::Output, BuiltIn::ClipDistance, |editor, own| {
         let ty = editor.pointee(own);
         let output = editor.built_in(Space::Output, BuiltIn::ClipDistance, ty);
@@ -54,6 +59,7 @@ pub fn adapt_built_ins(shader: &mut Shader) {
             let distance = editor.load(from);
             editor.store(to, distance);
         }
+        pack_distances(editor, own, (Space::Output, BuiltIn::ClipDistance), 1, &mut outputs);
     });
     replace_built_in(shader, Space::Input, BuiltIn::SamplePosition, |editor, own| {
         let sample = editor.load_built_in(BuiltIn::SampleId);

@@ -6,7 +6,8 @@ use spirkit_ir::{
 };
 use spirkit_spirv::{ExecutionModel, MemorySemantics as Semantics};
 
-use super::capabilities::Msl;
+use super::capabilities::{Msl, Need};
+use super::images;
 use crate::emit::{Emit, call};
 use crate::passes::atomics;
 use crate::passes::drawing::add_uniform;
@@ -33,21 +34,38 @@ pub fn add_buffer_sizes(shader: &mut Shader, provenances: &mut Provenances) {
     }
 }
 
-pub fn read_buffer_sizes(shader: &mut Shader, resources: &[(GlobalId, Resource)]) {
+/// A buffer's size is at its own index. Ids repeat in argument buffers, so there the buffers that are asked count up.
+pub fn read_buffer_sizes(msl: &Msl, shader: &mut Shader, resources: &mut [(GlobalId, Resource)]) -> Result {
     let Some(&(sizes, _)) = resources.iter().find(|(_, resource)| resource.kind == ResourceKind::BufferSizes) else {
-        return;
+        return Ok(());
     };
-    let size = size_of_buffer();
-    shader.rewrite(|editor, _, inst| {
+    let (size, mut next) = (size_of_buffer(), 0);
+    let mut visit = |editor: &mut Editor, _, inst: &Inst| {
         if inst.op != size {
-            return Edit::Keep;
+            return Ok(Edit::Keep);
         }
         let buffer = editor.function.as_global(editor.function.root(inst.args[0]));
-        let index = buffer.and_then(|buffer| editor.shader.globals[buffer].binding).map_or(0, |slot| slot.binding);
-        let (sizes, index) = (editor.global(sizes), editor.uint(index));
+        let resource = resources.iter_mut().find(|it| Some(it.0) == buffer && it.1.kind != ResourceKind::BufferTable);
+        let Some((_, Resource { slot: Some(slot), count, size_index, .. })) = resource else {
+            return refuse("the length of an array in one of so many buffers", inst.origin);
+        };
+        let first = *size_index.get_or_insert_with(|| match msl.has_argument_buffers {
+            true => {
+                next += count.unwrap_or(1);
+                next - count.unwrap_or(1)
+            }
+            false => slot.index,
+        });
+        let mut index = editor.uint(first);
+        if let Some(descriptor) = editor.function.source(inst.args[0]).cloned() {
+            let element = editor.resize(descriptor.args[1], Scalar::U32, false);
+            index = editor.apply(Pure::IAdd, &[index, element]);
+        }
+        let sizes = editor.global(sizes);
         let pointer = editor.access(sizes, &[index]);
-        Edit::Replace(editor.load(pointer))
-    });
+        Ok(Edit::Replace(editor.load(pointer)))
+    };
+    shader.try_edit_each(|editor| editor.try_rewrite(&mut visit))
 }
 
 /// A pointer to a vector's component, whose address Metal does not take, as one so many bytes into the vector.
@@ -71,11 +89,11 @@ fn atomic_type(editor: &mut Editor, scalar: Scalar) -> TypeId {
     editor.shader.types.intern(Type::Atomic(scalar))
 }
 
-pub fn atomic(editor: &mut Editor, inst: &Inst, op: AtomicOp) -> Result<Edit> {
+pub fn atomic(msl: &Msl, editor: &mut Editor, inst: &Inst, op: AtomicOp) -> Result<Edit> {
     let scalar = atomics::held_scalar(editor, inst.args[0]);
     let pointer = component_by_offset(editor, inst.args[0]).unwrap_or(inst.args[0]);
     match editor.space(pointer) {
-        Some(Space::Image) => return refuse("an atomic operation on an image", inst.origin),
+        Some(Space::Image) => return images::atomic(msl, editor, inst, op),
         _ if scalar.bits != 32 => return refuse(format!("an atomic operation on {} bits", scalar.bits), inst.origin),
         // What Metal cannot do to a float is done to its bits.
         space
@@ -86,6 +104,7 @@ pub fn atomic(editor: &mut Editor, inst: &Inst, op: AtomicOp) -> Result<Edit> {
             let bits = editor.address(pointer, word);
             return atomics::through(editor, inst, op, bits);
         }
+        _ if !scalar.is_integer() => msl.require(editor, Need::FloatAtomics)?,
         _ => {}
     }
     let ty = atomic_type(editor, scalar);
@@ -130,6 +149,7 @@ pub fn barrier(msl: &Msl, editor: &mut Editor, execution: Option<Scope>, order: 
     let name = match execution {
         Some(Scope::Subgroup) => "simdgroup_barrier",
         Some(Scope::Invocation) | None => {
+            msl.require(editor, Need::Fences)?;
             let scope = match order.scope {
                 Scope::Invocation => "thread_scope_thread",
                 Scope::Subgroup => "thread_scope_simdgroup",

@@ -7,6 +7,8 @@ mod interface;
 mod memory;
 mod operations;
 mod print;
+mod rays;
+mod resources;
 mod vocabulary;
 
 use spirkit_ir::{Scope, Shader};
@@ -23,19 +25,12 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     target::check_usual_stage(shader)?;
 
     simplify(shader, context.options)?;
-    shader.pass(|shader| resources::select(shader, false))?;
-    shader.pass(resources::name_blocks)?;
-    shader.pass(|shader| resources::fix_lengths(shader, &mut context.warnings))?;
-    shader.pass(|shader| constants::share_workgroup_size(shader, &mut context.warnings))?;
-    float_controls::run(shader, &mut context.warnings)?;
-    shader.pass(shared::interface::run)?;
-    shader.pass(|shader| subgroups::compute_built_ins(shader, capabilities::has_built_in, &mut context.warnings))?;
+    separate_resources(shader, context, capabilities::has_built_in)?;
     shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
-    shader.pass(drawing::read_attachments_as_textures)?;
-    shader.pass(samplers::split)?;
     shader.pass(|shader| barriers::run(shader, Scope::Workgroup, &mut context.warnings))?;
-    shader.pass_each(atomics::add_fences)?;
-    let msl = Msl::new(shader);
+    let msl = Msl::new(shader, context.options);
+    msl.warn_of_fast_mathematics(shader, &mut context.warnings);
+    shader.pass(|shader| msl.choose_tables(shader))?;
     shader.pass(|shader| shared::images::declare(shader, &msl.image_declarations()))?;
 
     shader.pass_each(|editor| stores::join_copies(editor, true))?;
@@ -44,13 +39,10 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(composites::run)?;
     shader.pass_each(|editor| volatile::run(editor, Volatile::Qualifier))?;
     shader.pass(|shader| shared::memory::run(shader, &msl.memory_model()))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
-    shader.pass(|shader| varyings::flatten(shader, false))?;
-    shader.pass(|shader| linking::match_varyings(shader, context.program))?;
-    shader.pass(varyings::narrow_sample_masks)?;
+    flatten_interface(shader, context)?;
     shader.pass(interface::adapt_built_ins)?;
-    shader.pass_each(drawing::return_after_discards)?;
     shader.pass_each(|editor| fall_through::run(editor, true))?;
+    shader.pass_each(|editor| residency::run(editor, &msl))?;
     shader.pass_each(|editor| shared::operations::run(editor, &msl))?;
     shader.pass_each(wrapping::run)?;
     shader.pass_each(|editor| signedness::run(editor, &msl))?;
@@ -61,7 +53,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(|editor| constructors::narrow_splats(editor, constructors::arithmetic_operands))?;
 
     shader.pass(|shader| memory::add_buffer_sizes(shader, &mut context.provenances))?;
-    let resources = context.place_resources(shader, &msl, &capabilities::NUMBERING)?;
-    shader.pass(|shader| memory::read_buffer_sizes(shader, &resources))?;
+    let mut resources = context.place_resources(shader, &msl, &msl.numbering())?;
+    shader.pass(|shader| memory::read_buffer_sizes(&msl, shader, &mut resources))?;
     target::print(shader, &msl, resources)
 }

@@ -1,16 +1,17 @@
 //! Metal's operations.
 
 use spirkit_ir::{
-    Edit, Editor, Effect, GraphicsOp, Inst, Notation, Op, Pure, Reduction, Scalar, ScalarKind, Scan, SubgroupOp,
-    TypeId, Value,
+    Edit, Editor, Effect, Function, GraphicsOp, Inst, Notation, Op, Pure, Reduction, Scalar, ScalarKind, Scan, Shader,
+    SubgroupOp, TypeId, Value,
 };
 use spirkit_spirv::{BuiltIn, ExecutionModel};
 
-use super::capabilities::Msl;
-use super::{images, memory};
+use super::capabilities::{Msl, Need};
+use super::{images, memory, rays};
 use crate::emit::{Emit, call, notation};
-use crate::passes::{polyfills, subgroups};
-use crate::refusal::{Result, refuse};
+use crate::passes::operations::saturation;
+use crate::passes::{nans, polyfills, subgroups};
+use crate::refusal::{Result, Warnings, refuse};
 use crate::spelling::{Operations, Operator, Spelling, Types, common_spelling, named, reduction_name};
 
 /// Metal's fast mathematics reorders operations, and takes NaNs and infinities to be absent.
@@ -19,20 +20,25 @@ const NO_CONTRACTION: &str = "#pragma METAL fp contract(off)";
 
 impl Operations for Msl {
     fn lower(&self, editor: &mut Editor, inst: &Inst) -> Result<Option<Edit>> {
-        if inst.precise {
-            editor.shader.extensions.insert(NO_CONTRACTION);
-        }
-        if inst.precise || crate::passes::nans::looks_for_nans(editor.function, inst) {
+        if needs_safe_mathematics(editor.function, inst) && self.has(Need::Pragmas) {
+            self.require(editor, Need::Pragmas)?;
             editor.shader.extensions.insert(SAFE_MATHEMATICS);
+            if inst.precise {
+                editor.shader.extensions.insert(NO_CONTRACTION);
+            }
         }
         let (args, ty) = (&inst.args[..], inst.results.first().map(|&result| editor.ty(result)));
         let built_in = args.first().and_then(|&arg| editor.shader.globals[editor.function.as_global(arg)?].built_in);
-        let is_helper = call("simd_is_helper_thread", Effect::Synchronizes);
+        let asks_if_helper = inst.op == Op::Graphics(GraphicsOp::IsHelperInvocation)
+            || matches!(inst.op, Op::Load(_)) && built_in == Some(BuiltIn::HelperInvocation);
         Ok(match (&inst.op, ty) {
-            (Op::Load(_), _) if built_in == Some(BuiltIn::HelperInvocation) => {
-                Some(Edit::done(editor.perform(is_helper, ty, &[])))
+            _ if asks_if_helper => {
+                self.require(editor, Need::Helpers)?;
+                Some(Edit::done(editor.perform(call("simd_is_helper_thread", Effect::Synchronizes), ty, &[])))
             }
-            (Op::Graphics(GraphicsOp::IsHelperInvocation), _) => Some(Edit::done(editor.perform(is_helper, ty, &[]))),
+            // The resources are declared as ordered.
+            (Op::Graphics(GraphicsOp::BeginInterlock | GraphicsOp::EndInterlock), _) => Some(Edit::Remove),
+            (Op::Opaque(opaque), _) => Some(rays::lower(editor, inst, opaque.op)?),
             (Op::Graphics(GraphicsOp::Demote), _) => {
                 Some(Edit::done(editor.perform(call("discard_fragment", Effect::Synchronizes), None, &[])))
             }
@@ -43,9 +49,9 @@ impl Operations for Msl {
                 pointer
                     .map(|pointer| Edit::done(editor.perform(inst.op.clone(), ty, &[&[pointer], &args[1..]].concat())))
             }
-            (&Op::Atomic { op, .. }, _) => Some(memory::atomic(editor, inst, op)?),
+            (&Op::Atomic { op, .. }, _) => Some(memory::atomic(self, editor, inst, op)?),
             (&Op::Barrier { execution, order }, _) => Some(memory::barrier(self, editor, execution, order)?),
-            (Op::Image(op), _) => Some(images::lower(self, editor, inst, op)?),
+            (Op::Image(op), _) => Some(images::lower(self, editor, inst, op, None)?),
             (&Op::Subgroup(op), Some(ty)) => self.lower_subgroup(editor, inst, op, ty)?.map(Edit::Replace),
             (&Op::Pure(op), Some(ty)) => lower_pure(editor, op, ty, args).map(Edit::Replace),
             _ => None,
@@ -73,7 +79,19 @@ impl Operations for Msl {
     }
 }
 
+fn needs_safe_mathematics(function: &Function, inst: &Inst) -> bool {
+    inst.precise || nans::looks_for_nans(function, inst)
+}
+
 impl Msl {
+    pub fn warn_of_fast_mathematics(&self, shader: &Shader, warnings: &mut Warnings) {
+        if !self.has(Need::Pragmas)
+            && let Some((_, inst)) = shader.insts().find(|(function, inst)| needs_safe_mathematics(function, inst))
+        {
+            warnings.add("keeps this operation exact only if it is compiled without fast math", inst.origin);
+        }
+    }
+
     /// Whether an operation would give a wider type than its own: C++ promotes small integers.
     pub fn widens(&self, editor: &Editor, inst: &Inst) -> bool {
         let types = Types::of(editor.shader, editor.function, inst);
@@ -113,6 +131,7 @@ fn lower_pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Opti
     use Pure::*;
     let halves = editor.shader.numeric(Scalar { kind: ScalarKind::Float, bits: 16 }, 2);
     Some(match op {
+        FClamp => saturation(editor, args)?,
         Modf => polyfills::with_output(editor, "modf", args[0], editor.scalar(args[0]), ty),
         Frexp => polyfills::with_output(editor, "frexp", args[0], Scalar::I32, ty),
         PackHalf2x16 => {

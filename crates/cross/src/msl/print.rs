@@ -1,11 +1,12 @@
 //! Metal's printer.
 
 use spirkit_ir::{FunctionId, GlobalId, Inst, Intrinsic, Notation, Op, Scalar, ScalarKind, Space, Type, TypeId, Value};
-use spirkit_spirv::{ExecutionMode, ExecutionModel};
+use spirkit_spirv::{BuiltIn, ExecutionMode, ExecutionModel, Op as Opcode};
 
-use super::capabilities::Msl;
-use super::globals::{self, address_space, parameter, qualified};
-use super::vocabulary;
+use super::capabilities::{Msl, Need, OLDEST};
+use super::globals::{self, address_space, qualified, restriction};
+use super::resources::is_reference;
+use super::{images, rays, vocabulary};
 use crate::SetBy;
 use crate::passes::memory::Access;
 use crate::print::code::{Code, Precedence, list};
@@ -44,7 +45,8 @@ impl Dialect for Msl {
                 format!("array<{}, {}>", out.type_name(element), out.length(ty).unwrap_or_default())
             }
             Type::Pointer { space: Space::Physical, layout } => {
-                let target = out.shader.layouts[layout].ty;
+                let (target, access) = (out.shader.layouts[layout].ty, Access::of_members(out.shader, layout));
+                self.need(out, if access.coherent && access.writes { Need::Coherence } else { Need::Addresses });
                 // A struct is only announced here, since it may hold this pointer.
                 if out.shader.is_struct(target) && !out.types.contains_key(&target) {
                     let name = out.names.of_type(out.shader.struct_name(target).unwrap_or("Struct"));
@@ -53,7 +55,12 @@ impl Dialect for Msl {
                     out.announced.insert(target);
                 }
                 let name = out.types.get(&target).cloned().unwrap_or_else(|| out.type_name(target));
-                qualified(address_space(Space::Physical, Access::of_members(out.shader, layout)), &name) + "*"
+                qualified(address_space(Space::Physical, access), &name) + "*"
+            }
+            Type::Opaque { op, .. } => {
+                self.need(out, Need::RayQueries);
+                out.enable(rays::HEADER);
+                (if op == Opcode::TypeRayQueryKHR { rays::QUERY } else { rays::STRUCTURE }).into()
             }
             _ => out.refuse_type(ty),
         }
@@ -65,6 +72,11 @@ impl Dialect for Msl {
             Type::RuntimeArray { element } => format!("{} {name}[1]", out.type_name(element)),
             _ => format!("{} {name}", out.type_name(ty)),
         }
+    }
+
+    fn member_declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
+        let access = out.shader.pointee(ty).map(|(_, layout)| Access::of_members(out.shader, layout));
+        out.declarator(ty, &format!("{}{name}", access.map_or("", restriction)))
     }
 
     fn literal(&self, out: &mut Writer, scalar: Scalar, bits: u64) -> Code {
@@ -119,6 +131,23 @@ impl Dialect for Msl {
     fn expression(&self, out: &mut Writer, inst: &Inst) -> Option<Code> {
         let args = &inst.args[..];
         Some(match inst.op {
+            Op::Descriptor { .. } => {
+                let global = out.root_global(args[0])?;
+                let mut element = out.value(args[0]).suffixed(format_args!("[{}]", out.index(args[1])));
+                if out.shader.descriptor_count(global) == Some(None) {
+                    element = element.suffixed(".value");
+                }
+                if is_reference(out, global) { element.prefixed("*") } else { element }
+            }
+            // These methods give types that the IR lacks, and are converted on the spot.
+            Op::Intrinsic(Intrinsic { notation: Notation::Method, ref name, .. }) if rays::gives_enumeration(name) => {
+                Code::call("uint", &[out.method(name, args)])
+            }
+            Op::Intrinsic(Intrinsic { notation: Notation::Method, ref name, .. })
+                if name.starts_with(images::SPARSE) =>
+            {
+                out.method(name, args).suffixed(".resident()")
+            }
             Op::Offset { .. } => {
                 let address = out.value(args[0]).binary(Operator::Add, &out.index(args[1]));
                 dereferenced(&cast(&pointer_type(out, inst.results[0], ""), &address))
@@ -153,8 +182,8 @@ impl Dialect for Msl {
         }
     }
 
-    fn reference_parameter(&self, out: &mut Writer, ty: TypeId, name: &str) -> (String, Code) {
-        (format!("{}& {name}", qualified("thread", &out.type_name(ty))), name.into())
+    fn reference_parameter(&self, out: &mut Writer, param: Value, name: &str) -> (String, Code) {
+        (format!("{}& {name}", qualified("thread", &out.type_name(out.pointee(param)))), name.into())
     }
 
     fn extra_arguments(&self, out: &mut Writer, callee: FunctionId) -> Vec<Code> {
@@ -174,14 +203,15 @@ impl Dialect for Msl {
 
     /// Its type comes first in the text, and gets its name before any variable does.
     fn declare_global(&self, out: &mut Writer, global: GlobalId) {
-        parameter(out, global);
+        self.parameter(out, global);
     }
 
     fn open_function(&self, out: &mut Writer, name: &str, mut params: Vec<String>) {
         if out.is_entry() {
             return self.open_entry(out, name);
         }
-        params.extend(out.summaries[out.frame.id].globals.clone().into_iter().map(|global| parameter(out, global)));
+        params
+            .extend(out.summaries[out.frame.id].globals.clone().into_iter().map(|global| self.parameter(out, global)));
         let result = out.result_type();
         out.open_signature(&format!("static {result} {name}"), &params, "");
     }
@@ -190,15 +220,22 @@ impl Dialect for Msl {
         while let Some(&ty) = out.announced.first() {
             out.type_name(ty);
         }
-        let pragmas: String = out.features.iter().rev().map(|line| format!("{line}\n")).collect();
-        format!("{pragmas}#include <metal_stdlib>\nusing namespace metal;\n")
+        let (mut text, version) = (String::new(), self.needed_version.get());
+        if version > OLDEST {
+            text += &format!("// Needs Metal {}.{} or later.\n", version / 10, version % 10);
+        }
+        if out.features.contains(rays::HEADER) {
+            out.declarations.push(rays::DECLARATIONS.into());
+        }
+        text.extend(out.features.iter().rev().map(|line| format!("{line}\n")));
+        text + "#include <metal_stdlib>\nusing namespace metal;\n"
     }
 }
 
 impl Msl {
     fn open_entry(&self, out: &mut Writer, name: &str) {
-        let (built_ins, located): (Vec<_>, Vec<_>) =
-            out.varyings(Space::Input).into_iter().partition(|&it| out.shader.globals[it].built_in.is_some());
+        let is_varying = |&it: &GlobalId| matches!(out.shader.globals[it].built_in, None | Some(BuiltIn::ClipDistance));
+        let (located, built_ins): (Vec<_>, Vec<_>) = out.varyings(Space::Input).into_iter().partition(is_varying);
         let mut params = Vec::from_iter(
             out.stage_struct(&located, "in", globals::varying).map(|(ty, name)| format!("{ty} {name} [[stage_in]]")),
         );
@@ -207,7 +244,7 @@ impl Msl {
             locals.push(format!("{ty} {name} = {{}};"));
             (result, out.frame.outputs) = (ty, Some(name));
         }
-        params.extend(globals::resource_parameters(out, &mut locals));
+        params.extend(self.resource_parameters(out, &mut locals));
         for global in built_ins {
             out.origin = out.shader.globals[global].origin;
             params.push(globals::varying(out, global, &out.globals[&global].clone()));
@@ -226,7 +263,7 @@ impl Msl {
             }
         };
         out.open_signature(&format!("{kind} {result} {name}"), &params, "");
-        locals.into_iter().for_each(|local| out.line(local));
+        locals.into_iter().for_each(|local| out.code_line(&local));
     }
 }
 

@@ -11,7 +11,7 @@ pub static MSL: Vocabulary = Vocabulary {
         thread_local threadgroup threadgroup_imageblock throw true try typedef typeid typename typeof union unsigned using \
         vertex virtual void volatile wchar_t while xor xor_eq",
     caseless: "",
-    functions: "absdiff access addsat as_type atomic bias ceil component copysign cospi depth2d depth2d_array \
+    functions: "Descriptor ray_settings raytracing absdiff access addsat as_type atomic bias ceil component copysign cospi depth2d depth2d_array \
         depth2d_ms depthcube depthcube_array distance_squared divide exp10 fabs fast fdim filter frexp gradient2d gradient3d \
         gradientcube hadd ilogb int8_t int16_t int32_t int64_t is_function_constant_defined isfinite isnormal isordered \
         isunordered length_squared level log10 mad24 madhi madsat matrix max3 median3 mem_flags min3 modf mul24 mulhi \

@@ -124,6 +124,7 @@ fn specialise(
                 let name = editor.function.values[old].name.take();
                 if matches!(recipe, Recipe::Passed(_)) {
                     editor.function.values[new].name = name;
+                    editor.function.values[new].decorations = editor.function.values[old].decorations.clone();
                 }
                 editor.replace(old, new);
             }

@@ -4,7 +4,7 @@ use spirkit_ir::{
     Binding, Edit, Editor, Global, GlobalId, GraphicsOp, ImageOp, ImageOpKind, ImageOperand, ImageType, Member, Op,
     Pure, Scalar, ScalarKind, Shader, Space, Terminator, Type, TypeId, Value,
 };
-use spirkit_spirv::{self as spirv, BuiltIn, Dim, ExecutionModel};
+use spirkit_spirv::{self as spirv, BuiltIn, Dim, ExecutionMode, ExecutionModel};
 
 use super::globals::{retype, set_resource_type};
 use super::linking::Program;
@@ -178,6 +178,14 @@ pub fn read_attachments_as_textures(shader: &mut Shader) {
         let texel = editor.first(texel, editor.lanes(inst.results[0]) as u8);
         Edit::Replace(editor.bitcast(texel, editor.ty(inst.results[0])))
     });
+}
+
+/// Whether a fragment shader's invocations take turns in a critical section.
+pub fn has_interlock(shader: &Shader) -> bool {
+    shader.entry.modes.iter().any(|(mode, _)| {
+        (ExecutionMode::PixelInterlockOrderedEXT.0..=ExecutionMode::ShadingRateInterlockUnorderedEXT.0)
+            .contains(&mode.0)
+    })
 }
 
 /// A fine or a coarse `fwidth`, from its two derivatives.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spirkit_ir::{
-    Editor, Effect, Function, GlobalId, ImageOp, ImageOpKind, ImageOperand, ImageType, Inst, Op, Pure, Scalar,
+    Edit, Editor, Effect, Function, GlobalId, ImageOp, ImageOpKind, ImageOperand, ImageType, Inst, Op, Pure, Scalar,
     ScalarKind, Shader, Type, TypeId, Value,
 };
 use spirkit_spirv::{Dim, ImageFormat};
@@ -137,6 +137,57 @@ pub fn give_formats(shader: &mut Shader, formats: &[ImageFormat]) {
     retype(shader, changed);
 }
 
+/// For a target with no 1D images: makes them 2D ones that are one texel high.
+pub fn widen_lines(shader: &mut Shader) {
+    shader.rewrite(|editor, id, inst| {
+        let (Op::Image(op), Some(&image)) = (&inst.op, inst.args.first()) else { return Edit::Keep };
+        let (Type::Image(ImageType { dim: Dim::Dim1D, .. }) | Type::SampledImage(ImageType { dim: Dim::Dim1D, .. })) =
+            editor.type_of(image)
+        else {
+            return Edit::Keep;
+        };
+        if op.kind == ImageOpKind::QuerySize {
+            let (result, lanes) = (inst.results[0], editor.lanes(inst.results[0]));
+            let ty = editor.shader.numeric(editor.scalar(result), lanes + 1);
+            let size = editor.redo(inst, ty, &inst.args);
+            return Edit::Replace(editor.swizzle(size, &[0, 2][..lanes.min(2) as usize]));
+        }
+        for (at, &operand) in (1..).zip(&op.operands) {
+            use ImageOperand::{Coordinate, GradX, GradY, Offset};
+            if matches!(operand, Coordinate | Offset | GradX | GradY) {
+                let mut parts = editor.parts(inst.args[at]);
+                parts.truncate(2);
+                let y = row(editor, op.kind, operand, &parts);
+                parts.insert(1, y);
+                editor.function.insts[id].args[at] = editor.join(&parts);
+            }
+        }
+        Edit::Keep
+    });
+    for handle in shader.types.handles() {
+        let mut ty = shader.types[handle].clone();
+        if let Type::Image(image) | Type::SampledImage(image) = &mut ty
+            && image.dim == Dim::Dim1D
+        {
+            image.dim = Dim::Dim2D;
+            shader.types.redefine(handle, ty);
+        }
+    }
+}
+
+/// The y to go with an operand of a 1D image. A sampler aims at the middle of the row, clear of any border.
+fn row(editor: &mut Editor, kind: ImageOpKind, operand: ImageOperand, parts: &[Value]) -> Value {
+    let ty = editor.ty(parts[0]);
+    if operand != ImageOperand::Coordinate || !is_sampled(kind) {
+        return editor.splat(ty, 0);
+    }
+    let middle = editor.float(ty, 0.5);
+    match (kind, parts) {
+        (ImageOpKind::Sample { projective: true }, &[_, divisor]) => editor.apply(Pure::FMul, &[middle, divisor]),
+        _ => middle,
+    }
+}
+
 /// A storage format by its name in GLSL, such as `rgba8` or `r11f_g11f_b10f`.
 pub fn image_format(name: &str) -> Result<ImageFormat, String> {
     let plain = name.replace('_', "");
@@ -221,6 +272,8 @@ pub struct ImageUse {
     pub image: Value,
     pub sampler: Option<Value>,
     pub global: GlobalId,
+    /// For a read of a sparse image, the variable that takes its code.
+    pub residency: Option<Value>,
 }
 
 impl ImageUse {
@@ -243,7 +296,11 @@ impl ImageUse {
             }
         }
         let result = inst.results.first().map(|&result| editor.ty(result));
-        Ok(Self { op: op.clone(), args, result, ty, image, sampler, global })
+        Ok(Self { op: op.clone(), args, result, ty, image, sampler, global, residency: None })
+    }
+
+    pub fn with_residency(self, residency: Option<Value>) -> Self {
+        Self { residency, ..self }
     }
 
     pub fn get(&self, operand: ImageOperand) -> Option<Value> {
@@ -321,6 +378,7 @@ impl ImageUse {
     /// What reading a texel in this way does.
     pub fn effect(&self) -> Effect {
         match self.op.access.volatile {
+            _ if self.residency.is_some() => Effect::Writes,
             _ if self.op.has_implicit_level() => Effect::Convergent,
             true => Effect::Writes,
             false => Effect::Reads,

@@ -38,6 +38,23 @@ pub fn zero_unwritten(editor: &mut Editor) {
     }
 }
 
+/// For a compiler that rejects the use of a variable which is only partly set: zeroes each small one, unless it is first
+/// set as a whole in several places. Where one such store comes before all else, [`run`] drops the zeros again.
+pub fn zero_partly_written(editor: &mut Editor) {
+    const MOST_BYTES: u32 = 256;
+    let mentions = Mentions::new(editor.function);
+    for (local, all) in mentions.iter() {
+        let is_set_in_branches = all[0].covers(Use::Store) && all[1..].iter().any(|it| it.covers(Use::Store));
+        if let Some((_, layout)) = editor.shader.pointee(editor.function.locals[local].ty)
+            && editor.shader.layouts[layout].size <= MOST_BYTES
+            && !is_set_in_branches
+        {
+            let zero = editor.shader.zero(editor.shader.layouts[layout].ty);
+            editor.function.locals[local].initializer.get_or_insert(zero);
+        }
+    }
+}
+
 fn initialize_locals(editor: &mut Editor) {
     let mentions = Mentions::new(editor.function);
     let mut before: FxHashMap<_, Vec<_>> = FxHashMap::default();

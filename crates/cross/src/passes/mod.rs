@@ -6,16 +6,19 @@
 pub mod atomics;
 pub mod barriers;
 mod bitcasts;
+pub mod built_ins;
 mod calls;
 mod choices;
 pub mod composites;
 pub mod conditionals;
 pub mod constants;
 pub mod constructors;
+pub mod descriptors;
 pub mod drawing;
 pub mod fall_through;
 pub mod float_controls;
 pub mod globals;
+pub mod idioms;
 pub mod images;
 pub mod initializers;
 pub mod interface;
@@ -26,6 +29,8 @@ pub mod nans;
 pub mod operations;
 mod parameters;
 pub mod polyfills;
+pub mod rays;
+pub mod residency;
 pub mod resources;
 pub mod samplers;
 pub mod signedness;
@@ -44,10 +49,12 @@ mod tests;
 use spirkit_ir::effects::Summaries;
 use spirkit_ir::transform::{dead_code, exits, guards, results, wrappers};
 use spirkit_ir::{Editor, Shader};
+use spirkit_spirv::BuiltIn;
 
 use self::conditionals::Choice;
 use crate::Options;
-use crate::refusal::Result;
+use crate::refusal::{Result, Warnings};
+use crate::target::Context;
 
 /// What a pass gives: nothing, or a result if it may refuse.
 pub trait Outcome {
@@ -106,9 +113,46 @@ pub fn simplify(shader: &mut Shader, options: &Options) -> Result {
     shader.pass(dead_code::run)?;
     shader.pass(parameters::run)?;
     shader.pass_each(temporaries::run)?;
+    shader.pass_each(idioms::run)?;
+    shader.pass(dead_code::run)?;
+    shader.pass_each(temporaries::remove_unread)?;
     shader.pass_each(choices::run)?;
     shader.pass_each(wrappers::run)?;
     shader.pass(dead_code::run)
+}
+
+/// How the targets go on whose entry points take their inputs as arguments, and which keep samplers apart from textures.
+pub fn separate_resources(
+    shader: &mut Shader,
+    context: &mut Context,
+    has_built_in: impl Fn(BuiltIn) -> bool,
+) -> Result {
+    let warnings = &mut context.warnings;
+    shader.pass(|shader| resources::select(shader, false))?;
+    shader.pass(resources::name_blocks)?;
+    shader.pass(interface::run)?;
+    leave_vulkan(shader, warnings)?;
+    shader.pass(|shader| built_ins::compute_missing(shader, has_built_in, warnings))?;
+    shader.pass(samplers::split)
+}
+
+/// Replaces what only Vulkan has.
+pub fn leave_vulkan(shader: &mut Shader, warnings: &mut Warnings) -> Result {
+    float_controls::run(shader, warnings)?;
+    shader.pass(|shader| resources::fix_lengths(shader, warnings))?;
+    shader.pass(|shader| constants::share_workgroup_size(shader, warnings))?;
+    shader.pass(|shader| operations::drop_prints(shader, warnings))?;
+    shader.pass(drawing::read_attachments_as_textures)?;
+    shader.pass_each(atomics::add_fences)
+}
+
+/// Gives each input and output a place of its own, as the program's other stages expect it.
+pub fn flatten_interface(shader: &mut Shader, context: &mut Context) -> Result {
+    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
+    shader.pass(|shader| varyings::flatten(shader, false))?;
+    shader.pass(|shader| linking::match_varyings(shader, context.program))?;
+    shader.pass(varyings::narrow_sample_masks)?;
+    shader.pass_each(drawing::return_after_discards)
 }
 
 /// Gives control flow the forms of source text.

@@ -3,11 +3,14 @@
 //! The target's own [lowering](Operations::lower) comes first, and then the shared [`polyfills`], [`subgroups`] and
 //! [`bitcasts`]. Afterwards each computation has a spelling, and images, atomics and barriers are intrinsics.
 
-use spirkit_ir::{AtomicOp, Edit, Editor, GraphicsOp, ImageOpKind, Inst, Notation, Op, Pure, Scan, SubgroupOp, Value};
+use spirkit_ir::{
+    AtomicOp, Edit, Editor, Effect, GraphicsOp, ImageOpKind, Inst, Notation, Op, Pure, Scalar, Scan, Shader,
+    SubgroupOp, Value,
+};
 
 use super::{atomics, bitcasts, polyfills, subgroups};
-use crate::emit::notation;
-use crate::refusal::{Result, refuse};
+use crate::emit::{call, notation};
+use crate::refusal::{Result, Warnings, refuse};
 use crate::spelling::{Operations, Types};
 
 pub fn run(editor: &mut Editor, target: &dyn Operations) -> Result {
@@ -81,6 +84,24 @@ pub fn narrow_results(editor: &mut Editor, is_widened: impl Fn(&Editor, &Inst) -
     });
 }
 
+/// For a target that cannot print.
+pub fn drop_prints(shader: &mut Shader, warnings: &mut Warnings) {
+    let Some((_, print)) = shader.insts().find(|(_, inst)| matches!(inst.op, Op::Print(_))) else { return };
+    warnings.add("has no debugPrintf, so nothing is printed", print.origin);
+    shader.rewrite(|_, _, inst| if matches!(inst.op, Op::Print(_)) { Edit::Remove } else { Edit::Keep });
+}
+
+/// A clamp of 32-bit floats from zero to one, as the function that most targets have for it.
+pub fn saturation(editor: &mut Editor, args: &[Value]) -> Option<Value> {
+    let is = |value, bound: f32| {
+        editor.component_bits(value).is_some_and(|all| all.iter().all(|&it| it == bound.to_bits().into()))
+    };
+    if editor.scalar(args[0]) != Scalar::F32 || !is(args[1], 0.0) || !is(args[2], 1.0) {
+        return None;
+    }
+    Some(editor.emit(call("saturate", Effect::None), editor.ty(args[0]), &args[..1]))
+}
+
 /// What a refusal calls an operation; `None` for one that every printer writes.
 fn describe(op: &Op) -> Option<String> {
     Some(
@@ -89,6 +110,7 @@ fn describe(op: &Op) -> Option<String> {
             Op::Subgroup(SubgroupOp::Arithmetic(_, Scan::Clustered(_))) => "a subgroup operation within clusters",
             Op::Subgroup(SubgroupOp::Arithmetic(..)) => "a subgroup scan with this operation",
             Op::Subgroup(SubgroupOp::Partition | SubgroupOp::Partitioned(..)) => "a partition of the subgroup",
+            Op::Subgroup(SubgroupOp::Rotate { cluster: Some(_) }) => "a rotation within clusters",
             Op::Subgroup(_) => "this subgroup operation",
             Op::Graphics(GraphicsOp::ResidencyCode | GraphicsOp::IsResident) => "sparse images",
             Op::Graphics(GraphicsOp::BeginInterlock | GraphicsOp::EndInterlock) => "an interlock",
@@ -106,7 +128,6 @@ fn describe(op: &Op) -> Option<String> {
             Op::Barrier { .. } => "this barrier",
             Op::Clock(_) => "a clock",
             Op::Cooperative(_) => "cooperative matrices",
-            Op::Print(_) => "debugPrintf",
             Op::PointerToInt | Op::IntToPointer => "device addresses",
             Op::Opaque(opaque) => return Some(format!("the instruction {}", opaque.name())),
             _ => return None,

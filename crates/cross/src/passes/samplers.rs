@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::transform::dead_code;
-use spirkit_ir::{Edit, Editor, Global, GlobalId, Op, Shader, Type, Value};
+use spirkit_ir::{Edit, Editor, Global, GlobalId, Inst, Op, Shader, Type, Value};
 use spirkit_spirv::Dim;
 
 use super::globals::set_resource_type;
 use super::images::{handles, is_sampled};
 use super::slots::{Provenance, Provenances};
+use crate::refusal::{Result, refuse};
 
 /// A copy of a resource, of another type.
 fn add_like(shader: &mut Shader, global: GlobalId, name: Option<String>, ty: Type) -> GlobalId {
@@ -64,12 +65,24 @@ pub fn split(shader: &mut Shader) {
     shader.retain_globals(&order);
 }
 
+/// A sampler, and its index if it is one of an array.
+type Element = (GlobalId, Option<u32>);
+
+fn element(editor: &Editor, sampler: Value) -> Result<Option<Element>> {
+    let index = editor.function.source(sampler).and_then(|descriptor| descriptor.args.get(1));
+    let index = match index.map(|&index| editor.bits(index)) {
+        Some(None) => return refuse("a sampler that is chosen from an array in this way", editor.origin),
+        index => index.flatten().map(|index| index as u32),
+    };
+    Ok(editor.function.as_global(editor.function.root(sampler)).map(|global| (global, index)))
+}
+
 /// Makes a combined resource of each texture and each sampler that it is read through.
 ///
 /// What it replaces is left unused, and [`Provenance::Replaced`].
-pub fn combine(shader: &mut Shader, provenances: &mut Provenances) {
-    let mut pairs: FxHashMap<GlobalId, Vec<(Option<GlobalId>, GlobalId)>> = FxHashMap::default();
-    let mut pair = |shader: &mut Shader, texture: GlobalId, sampler: Option<GlobalId>| {
+pub fn combine(shader: &mut Shader, provenances: &mut Provenances) -> Result {
+    let mut pairs: FxHashMap<GlobalId, Vec<(Option<Element>, GlobalId)>> = FxHashMap::default();
+    let mut pair = |shader: &mut Shader, texture: GlobalId, sampler: Option<Element>| {
         let (Type::Image(image) | Type::SampledImage(image)) = shader.types[shader.resource_type(texture)] else {
             return None;
         };
@@ -82,28 +95,31 @@ pub fn combine(shader: &mut Shader, provenances: &mut Provenances) {
             return Some(combined);
         }
         let mut name = shader.globals[texture].name.clone();
-        if let (Some(name), Some(sampler), true) = (&mut name, sampler, is_combined || !known.is_empty()) {
+        if let (Some(name), Some((sampler, index)), true) = (&mut name, sampler, is_combined || !known.is_empty()) {
             *name += &format!("_{}", shader.globals[sampler].name.as_deref().unwrap_or("sampler"));
+            name.extend(index.map(|index| format!("_{index}")));
         }
         let combined = add_like(shader, texture, name, Type::SampledImage(image));
         known.push((sampler, combined));
         if !is_combined {
             provenances.insert(texture, Provenance::Replaced);
         }
-        if let Some(binding) = sampler.and_then(|sampler| shader.globals[sampler].binding) {
-            provenances.insert(combined, Provenance::Paired(binding));
+        if let Some((sampler, index)) = sampler
+            && let Some(binding) = shader.globals[sampler].binding
+        {
+            provenances.insert(combined, Provenance::Paired(binding, index.unwrap_or(0)));
         }
         Some(combined)
     };
     // Those that need a sampler go first, so that a fetch or a query can share any of their pairs.
     for needs_sampler in [true, false] {
-        shader.rewrite(|editor, id, inst| {
+        let mut visit = |editor: &mut Editor, id, inst: &Inst| {
             if !matches!(&inst.op, Op::Image(op) if is_sampled(op.kind) == needs_sampler) {
-                return Edit::Keep;
+                return Ok(Edit::Keep);
             }
             let (texture, sampler) = handles(editor.function, inst.args[0]);
-            let global = |handle| editor.function.as_global(editor.function.root(handle));
-            let (Some(root), sampler) = (global(texture), sampler.and_then(global)) else { return Edit::Keep };
+            let Some(root) = editor.function.as_global(editor.function.root(texture)) else { return Ok(Edit::Keep) };
+            let sampler = sampler.filter(|_| needs_sampler).map_or(Ok(None), |sampler| element(editor, sampler))?;
             if let Some(combined) = pair(editor.shader, root, sampler) {
                 let mut handle = same_element(editor, texture, combined);
                 if !needs_sampler {
@@ -111,8 +127,9 @@ pub fn combine(shader: &mut Shader, provenances: &mut Provenances) {
                 }
                 editor.function.insts[id].args[0] = handle;
             }
-            Edit::Keep
-        });
+            Ok(Edit::Keep)
+        };
+        shader.try_edit_each(|editor| editor.try_rewrite(&mut visit))?;
     }
     for global in shader.globals.handles() {
         pair(shader, global, None);
@@ -121,4 +138,5 @@ pub fn combine(shader: &mut Shader, provenances: &mut Provenances) {
         provenances.insert(global, Provenance::Replaced);
     }
     dead_code::run(shader);
+    Ok(())
 }

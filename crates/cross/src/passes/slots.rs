@@ -44,6 +44,8 @@ pub struct Numbering {
     /// Whether a new number must be free in every class, since the text may also be compiled for Vulkan.
     pub avoids_other_classes: bool,
     pub has_push_constants: bool,
+    /// Whether an array with no length is one buffer, which holds its descriptors.
+    pub has_tables: bool,
     /// How far from its texture the sampler of a combined resource goes, if it cannot have the same number.
     pub second_half_offset: Option<u32>,
     /// How many of the first numbers of [`Class::Storage`] are the render targets'.
@@ -61,6 +63,7 @@ impl Numbering {
         numbers_each_descriptor: true,
         avoids_other_classes: false,
         has_push_constants: false,
+        has_tables: false,
         second_half_offset: None,
         render_targets: 0,
     };
@@ -79,8 +82,8 @@ pub fn own_slot(resource: &Resource) -> Option<Slot> {
 pub enum Provenance {
     /// The module lacks it.
     Added(ResourceKind),
-    /// A texture, combined with the sampler at this binding.
-    Paired(Binding),
+    /// A texture, combined with this element of the sampler at this binding.
+    Paired(Binding, u32),
     /// Others have taken its place.
     Replaced,
 }
@@ -95,8 +98,12 @@ struct Claim {
     alias: Option<Identity>,
 }
 
-/// A resource's source, and that of the sampler which it is paired with.
-type Identity = (Source, Option<Source>);
+/// A resource's source, and the source and the element of the sampler which it is paired with.
+type Identity = (Source, Option<Source>, u32);
+
+fn identity(resource: &Resource) -> Option<Identity> {
+    Some((resource.source?, resource.sampler, resource.sampler_element))
+}
 
 /// The numbers that the stages of a program have taken so far.
 #[derive(Default)]
@@ -142,17 +149,26 @@ fn describe(
 ) -> Option<Resource> {
     let source = |it: Binding| Source::Binding { set: it.set, binding: it.binding };
     let (mut kind, mut from, mut sampler) = (kind(shader, global)?, shader.globals[global].binding.map(source), None);
+    let (mut count, mut sampler_element) = (shader.descriptor_count(global).unwrap_or(Some(1)), 0);
     match provenance {
         Some(Provenance::Added(added)) => (kind, from) = (added, None),
-        Some(Provenance::Paired(binding)) => sampler = Some(source(binding)),
+        Some(Provenance::Paired(binding, element)) => (sampler, sampler_element) = (Some(source(binding)), element),
         _ if kind == ResourceKind::PushConstants => from = Some(Source::PushConstants),
         _ => {}
     }
     if kind == ResourceKind::PushConstants && !numbering.has_push_constants {
         kind = ResourceKind::UniformBuffer;
     }
-    let count = shader.descriptor_count(global).unwrap_or(Some(1));
-    Some(Resource { name: String::new(), kind, source: from, slot: None, count, sampler })
+    if count.is_none() && numbering.has_tables {
+        count = Some(1);
+        kind = match kind {
+            ResourceKind::Texture | ResourceKind::StorageImage => ResourceKind::TextureTable,
+            ResourceKind::Sampler => ResourceKind::SamplerTable,
+            _ => ResourceKind::BufferTable,
+        };
+    }
+    let (name, slot, size_index) = Default::default();
+    Some(Resource { name, kind, source: from, slot, count, sampler, sampler_element, size_index })
 }
 
 pub struct Allocator<'a> {
@@ -284,7 +300,8 @@ impl Allocator<'_> {
 
     /// What tells that a resource of one stage is that of another.
     fn key(&self, resource: &Resource) -> Option<(Identity, Class, bool)> {
-        Some(((resource.source?, resource.sampler), self.class(resource), resource.kind == ResourceKind::Sampler))
+        let is_sampler = matches!(resource.kind, ResourceKind::Sampler | ResourceKind::SamplerTable);
+        Some((identity(resource)?, self.class(resource), is_sampler))
     }
 
     /// Whether its set exists, in a target that has sets.
@@ -302,8 +319,7 @@ impl Allocator<'_> {
             Some(count) => u64::from(slot.index) + u64::from(count),
             None => u64::from(slot.index.saturating_add(1).max((self.numbering.capacity)(self.class(resource)))),
         };
-        let identity = resource.source.map(|source| (source, resource.sampler));
-        Claim { end, alias: if (self.numbering.shares)(resource.kind) { identity } else { None } }
+        Claim { end, alias: if (self.numbering.shares)(resource.kind) { identity(resource) } else { None } }
     }
 
     fn take(&mut self, resource: &Resource, slot: Slot) {

@@ -1,52 +1,17 @@
 //! The subgroup operations and built-ins that a target lacks, in terms of those that it has.
 
-use rustc_hash::FxHashMap;
 use spirkit_ir::Pure::*;
-use spirkit_ir::{Editor, Op, Reduction, Scalar, ScalarKind, Scan, Shader, SubgroupOp, TypeId, Value};
+use spirkit_ir::{Editor, Op, Reduction, Scalar, ScalarKind, Scan, SubgroupOp, TypeId, Value};
 use spirkit_spirv::BuiltIn;
 
-use super::globals::{private_twin, redirect};
-use super::interface;
 use crate::emit::Emit;
-use crate::refusal::Warnings;
 use crate::spelling::Types;
 
 /// The first lane of each word of a ballot.
 const WORD_STARTS: [u64; 4] = [0, 32, 64, 96];
 
-/// Makes each built-in that the target lacks, and that can be computed, a private variable which the entry point sets.
-pub fn compute_built_ins(shader: &mut Shader, has: impl Fn(BuiltIn) -> bool, warnings: &mut Warnings) {
-    let mut moves = FxHashMap::default();
-    shader.edit(shader.entry.function, |editor| {
-        editor.prepend(editor.function.body, |editor| {
-            for global in editor.shader.globals.handles() {
-                let info = editor.shader.globals[global].clone();
-                let (Some(built_in), Some((_, ty))) = (info.built_in, editor.shader.pointee_type(info.ty)) else {
-                    continue;
-                };
-                editor.origin = info.origin;
-                if has(built_in) {
-                    continue;
-                }
-                let Some(value) = built_in_value(editor, built_in, ty) else { continue };
-                if matches!(built_in, BuiltIn::SubgroupId | BuiltIn::NumSubgroups) {
-                    warnings
-                        .add(format!("has no {built_in}, so subgroups are taken to be full and in order"), info.origin);
-                }
-                let twin = private_twin(editor.shader, global, interface::name(&info));
-                let (pointer, value) = (editor.global(twin), editor.bitcast(value, ty));
-                editor.store(pointer, value);
-                moves.insert(global, twin);
-            }
-        });
-    });
-    if !moves.is_empty() {
-        shader.edit_each(|editor| redirect(editor, &moves));
-        shader.retain_globals(&shader.globals.handles().filter(|it| !moves.contains_key(it)).collect::<Vec<_>>());
-    }
-}
-
-fn built_in_value(editor: &mut Editor, built_in: BuiltIn, ty: TypeId) -> Option<Value> {
+/// The value of a built-in of subgroups, from the others.
+pub fn built_in_value(editor: &mut Editor, built_in: BuiltIn, ty: TypeId) -> Option<Value> {
     let (scalar, lanes) = editor.shader.types[ty].components()?;
     let is_mask = !matches!(built_in, BuiltIn::SubgroupId | BuiltIn::NumSubgroups);
     if scalar.bits != 32 || lanes != if is_mask { 4 } else { 1 } {

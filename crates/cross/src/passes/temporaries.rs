@@ -67,12 +67,17 @@ fn join_arms(editor: &mut Editor, mentions: &Mentions) -> Removed {
         }
     }
     let mut removed = Removed::default();
-    for uses in temporaries(editor.function, mentions) {
-        let [first, second, load] = uses else { continue };
-        let Some(&branch) = branches.get(&[first.block, second.block, load.block]) else { continue };
-        if [first.kind, second.kind, load.kind] != [Use::Store, Use::Store, Use::Load] {
-            continue;
+    let branch_of = |uses: &[Mention]| match uses {
+        [first, second, load] if [first.kind, second.kind, load.kind] == [Use::Store, Use::Store, Use::Load] => {
+            branches.get(&[first.block, second.block, load.block]).copied()
         }
+        _ => None,
+    };
+    // Slang uses one variable for many branches in turn.
+    let mut variables = temporaries(editor.function, mentions);
+    variables.retain(|uses| uses.chunks(3).all(|turn| branch_of(turn).is_some()));
+    for turn in variables.into_iter().flat_map(|uses| uses.chunks(3)) {
+        let (Some(branch), [first, second, load]) = (branch_of(turn), turn) else { continue };
         for store in [first, second] {
             let value = stored(editor.function, store);
             if let Terminator::Jump { values, .. } = &mut editor.function.blocks[store.block].terminator {
@@ -185,4 +190,13 @@ fn forward_tables(editor: &mut Editor) {
         let (table, (_, indices)) = (editor.constant(table), editor.function.path(inst.args[0]));
         Edit::Replace(indices.into_iter().fold(table, |value, index| editor.extract_at(value, index)))
     });
+}
+
+/// Removes the variables with no name that are only written.
+pub fn remove_unread(editor: &mut Editor) {
+    let mentions = Mentions::new(editor.function);
+    let unnamed = mentions.iter().filter(|&(local, _)| editor.function.locals[local].name.is_none());
+    let unread = unnamed.filter(|(_, uses)| uses.iter().all(|it| it.kind == Use::Store));
+    let stores = unread.flat_map(|(_, uses)| uses).map(|it| it.inst).collect();
+    editor.function.remove_insts(&stores);
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::{Decorations, Editor, Global, GlobalId, Scalar, Shader, Space, Type, TypeId, Value};
-use spirkit_spirv::{BuiltIn, Decoration};
+use spirkit_spirv::{BuiltIn, Decoration, ExecutionModel};
 
 use super::globals::{private_twin, redirect, returns};
 use super::interface::{self, locations};
@@ -30,7 +30,8 @@ struct Leaf {
 /// A space, a location and a blending index.
 type Location = (Space, u32, Option<u32>);
 
-/// Gives each location one variable. With `keeps_composites`, arrays and matrices stay whole unless they share one.
+/// Gives each location one variable. With `keeps_composites`, matrices and the plain arrays that OpenGL ES allows stay
+/// whole unless they share one.
 pub fn flatten(shader: &mut Shader, keeps_composites: bool) -> Result {
     let mut places: BTreeMap<Location, Vec<Leaf>> = BTreeMap::new();
     for global in shader.globals.handles() {
@@ -59,8 +60,8 @@ pub fn flatten(shader: &mut Shader, keeps_composites: bool) -> Result {
             places.entry(place).or_default().push(Leaf { global, path, scalar, lanes, component });
         }
     }
-    let fits =
-        |leaves: &[Leaf]| matches!(leaves, [only] if only.component == 0 && (only.path.is_empty() || keeps_composites));
+    let is_whole = |leaf: &Leaf| leaf.path.is_empty() || keeps_composites && is_plain_composite(shader, leaf.global);
+    let fits = |leaves: &[Leaf]| matches!(leaves, [only] if only.component == 0 && is_whole(only));
     let mut unfit: Vec<_> = places.values().filter(|leaves| !fits(leaves)).flatten().map(|leaf| leaf.global).collect();
     unfit.sort();
     unfit.dedup();
@@ -74,6 +75,12 @@ pub fn flatten(shader: &mut Shader, keeps_composites: bool) -> Result {
     }
     remove(shader, &unfit);
     Ok(())
+}
+
+fn is_plain_composite(shader: &Shader, global: GlobalId) -> bool {
+    let Some((space, ty)) = shader.pointee_type(shader.globals[global].ty) else { return false };
+    let is_attribute = space == Space::Input && shader.entry.stage == ExecutionModel::Vertex;
+    shader.aggregate_part(ty, 0).is_none_or(|element| !is_attribute && !shader.is_aggregate(element))
 }
 
 fn find_leaves(shader: &mut Shader, ty: TypeId, path: &mut Vec<u32>, leaves: &mut Vec<(Vec<u32>, Scalar, u32)>) {
@@ -194,6 +201,37 @@ pub fn narrow_sample_masks(shader: &mut Shader) {
             let value = editor.bitcast(value, editor.pointee(to));
             editor.store(to, value);
         });
+    }
+}
+
+/// Passes an array of clip or cull distances as vectors of up to `width`, which their `Index` tells apart. `vectors` are
+/// those that an earlier call has added.
+pub fn pack_distances(
+    editor: &mut Editor,
+    array: Value,
+    (space, built_in): (Space, BuiltIn),
+    width: u32,
+    vectors: &mut Vec<GlobalId>,
+) {
+    let length = editor.shader.part_count(editor.pointee(array)).min(8);
+    for at in 0..length {
+        let (index, lanes) = (at / width, (length - at / width * width).min(width));
+        if vectors.len() as u32 == index {
+            let ty = editor.shader.numeric(Scalar::F32, lanes);
+            let mut vector =
+                Global { built_in: Some(built_in), ..variable(None, editor.shader.pointer(space, ty), editor.origin) };
+            vector.decorations.push(Decoration::Index, &[index]);
+            vectors.push(editor.shader.globals.push(vector));
+        }
+        let (mut outer, element, component) =
+            (editor.global(vectors[index as usize]), editor.uint(at), editor.uint(at % width));
+        if lanes > 1 {
+            outer = editor.access(outer, &[component]);
+        }
+        let inner = editor.access(array, &[element]);
+        let (from, to) = if space == Space::Input { (outer, inner) } else { (inner, outer) };
+        let value = editor.load(from);
+        editor.store(to, value);
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a target's printer supplies. The defaults are the syntax of C.
 
-use spirkit_ir::{ConstantId, FunctionId, GlobalId, Inst, LocalId, Scalar, Shader, Type, TypeId};
+use spirkit_ir::{ConstantId, Decorations, FunctionId, GlobalId, Inst, LocalId, Scalar, Shader, Type, TypeId, Value};
 
 use super::Writer;
 use super::code::Code;
@@ -27,6 +27,16 @@ pub trait Dialect: Operations {
     fn declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
         let (element, brackets) = out.dimensions(ty);
         format!("{} {name}{brackets}", out.type_name(element))
+    }
+
+    /// What stands before the type of a variable or a parameter with these decorations.
+    fn precision(&self, _shader: &Shader, _decorations: &Decorations, _ty: TypeId) -> &'static str {
+        ""
+    }
+
+    /// The declarator of a struct's member.
+    fn member_declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
+        out.declarator(ty, name)
     }
 
     fn struct_definition(&self, name: &str, members: &[String]) -> String {
@@ -84,9 +94,9 @@ pub trait Dialect: Operations {
         whole.suffixed(format_args!(".{name}"))
     }
 
-    /// The declarator of a parameter that points to a `ty`, and the text for what it points to.
-    fn reference_parameter(&self, out: &mut Writer, ty: TypeId, name: &str) -> (String, Code) {
-        (format!("inout {}", out.declarator(ty, name)), name.into())
+    /// The declarator of a pointer parameter, and the text for what it points to.
+    fn reference_parameter(&self, out: &mut Writer, param: Value, name: &str) -> (String, Code) {
+        (format!("inout {}", out.value_declarator(param, name)), name.into())
     }
 
     /// What is passed for such a parameter.
@@ -104,12 +114,14 @@ pub trait Dialect: Operations {
     fn variable(
         &self,
         out: &mut Writer,
-        _local: Option<LocalId>,
+        local: Option<LocalId>,
         ty: TypeId,
         name: &str,
         value: Option<Code>,
     ) -> String {
-        let declarator = out.declarator(ty, name);
+        let decorations = local.map(|local| &out.frame.function.locals[local].decorations);
+        let precision = decorations.map_or("", |it| self.precision(out.shader, it, ty));
+        let declarator = format!("{precision}{}", out.declarator(ty, name));
         value.map_or(declarator.clone(), |value| format!("{declarator} = {value}"))
     }
 

@@ -301,11 +301,10 @@ impl<'p> Writer<'p> {
             (Notation::Word, _) if args.is_empty() => name.as_ref().into(),
             (Notation::Call | Notation::Word, _) => Code::call(name, &self.arguments(args)),
             (Notation::GenericCall, _) => Code::call(format!("{name}<{}>", ty(self)), &self.arguments(args)),
-            (Notation::Method, _) => {
-                self.place(args[0]).suffixed(Code::call(format!(".{name}"), &self.arguments(&args[1..])))
-            }
+            (Notation::Method, _) => self.method(name, args),
             (Notation::GenericMethod, _) => {
-                self.place(args[0]).suffixed(Code::call(format!(".{name}<{}>", ty(self)), &self.arguments(&args[1..])))
+                let name = format!("{name}<{}>", ty(self));
+                self.method(&name, args)
             }
             (Notation::Field, _) => self.place(args[0]).suffixed(format_args!(".{name}")),
             (Notation::Subscript, _) => {
@@ -330,6 +329,11 @@ impl<'p> Writer<'p> {
             (Notation::Implicit, _) => self.value(args[0]),
             (Notation::Address, _) => self.place(args[0]).address(),
         }
+    }
+
+    /// A call of a method of the first operand.
+    pub fn method(&mut self, name: &str, args: &[Value]) -> Code {
+        self.place(args[0]).suffixed(Code::call(format!(".{name}"), &self.arguments(&args[1..])))
     }
 
     /// A pointer among an intrinsic's operands stands for what it points to.

@@ -75,14 +75,26 @@ impl Writer<'_> {
         let side = if self.shader.space(*globals.first()?) == Some(Space::Input) { "Input" } else { "Output" };
         let (ty, variable) = (self.names.of_type(&format!("{stage}{side}")), self.names.local(variable));
         let mut members = Vec::new();
-        for &global in globals {
-            let name = self.globals[&global].clone();
+        let wanted = |global: &GlobalId| {
+            let own = self.shader.globals[*global].name.as_deref().and_then(without_slang_prefix);
+            own.map_or_else(|| self.globals[global].clone(), String::from)
+        };
+        for (&global, name) in globals.iter().zip(self.names.members(globals.iter().map(wanted))) {
             self.origin = self.shader.globals[global].origin;
             members.push(member(self, global, &name));
             self.globals.insert(global, format!("{variable}.{name}"));
         }
         self.declarations.push(self.dialect.struct_definition(&ty, &members));
         Some((ty, variable))
+    }
+
+    /// Names for the elements of an array of resources, which are declared one by one.
+    pub fn name_elements(&mut self, global: GlobalId, count: u32) -> Vec<String> {
+        if !self.elements.contains_key(&global) {
+            let names = (0..count).map(|at| self.names.global(&format!("{}_{at}", self.globals[&global]))).collect();
+            self.elements.insert(global, names);
+        }
+        self.elements[&global].clone()
     }
 
     /// The type that a global, or each of its descriptors, points to.
@@ -122,5 +134,13 @@ impl Writer<'_> {
             Some(constant) => format!(" = {}", self.plain_constant(constant)),
             None => String::new(),
         }
+    }
+}
+
+/// Slang names an input or an output after the struct that it came from, which a member need not repeat.
+fn without_slang_prefix(name: &str) -> Option<&str> {
+    match name.strip_prefix("entryPointParam_") {
+        Some(rest) => Some(rest.split_once('.').map_or("result", |(_, member)| member)),
+        None => name.strip_prefix("input."),
     }
 }

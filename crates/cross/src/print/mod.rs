@@ -59,6 +59,8 @@ pub struct Writer<'p> {
     pub globals: FxHashMap<GlobalId, String>,
     /// What a host looks a resource up by, where that is not the global's name.
     pub host_names: FxHashMap<GlobalId, String>,
+    /// The elements of each array of resources that is declared one by one.
+    elements: FxHashMap<GlobalId, Vec<String>>,
     functions: FxHashMap<FunctionId, String>,
     /// The types that have been given names.
     pub types: FxHashMap<TypeId, String>,
@@ -187,6 +189,7 @@ impl<'p> Writer<'p> {
             names: Names::new(dialect.vocabulary(), called_functions(shader, dialect)),
             globals: FxHashMap::default(),
             host_names: FxHashMap::default(),
+            elements: FxHashMap::default(),
             functions: FxHashMap::default(),
             types: FxHashMap::default(),
             announced: BTreeSet::new(),

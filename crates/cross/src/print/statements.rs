@@ -48,13 +48,20 @@ impl Writer<'_> {
         if self.shader.is_reference(self.ty(value)) { self.pointee(value) } else { self.ty(value) }
     }
 
+    /// A name with the type of a value, or of what it points to.
+    pub fn value_declarator(&mut self, value: Value, name: &str) -> String {
+        let ty = self.variable_type(value);
+        let precision = self.dialect.precision(self.shader, &self.frame.function.values[value].decorations, ty);
+        format!("{precision}{}", self.declarator(ty, name))
+    }
+
     fn parameter(&mut self, param: Value) -> String {
         let ty = self.variable_type(param);
         self.declarator(ty, "");
         let name = self.names.local(self.frame.function.values[param].name.as_deref().unwrap_or("arg"));
         let (declarator, code) = match self.shader.is_reference(self.ty(param)) {
-            true => self.dialect.reference_parameter(self, ty, &name),
-            false => (self.declarator(ty, &name), name.into()),
+            true => self.dialect.reference_parameter(self, param, &name),
+            false => (self.value_declarator(param, &name), name.into()),
         };
         self.frame.values.insert(param, code);
         declarator
@@ -135,7 +142,7 @@ impl Writer<'_> {
         let ty = self.ty(inst.results[0]);
         self.declarator(ty, "");
         let name = self.name_result(inst);
-        format!("{} = {value}", self.declarator(ty, &name))
+        format!("{} = {value}", self.value_declarator(inst.results[0], &name))
     }
 
     /// A value with no name of its own is called after the variable that it was read from, or just numbered.

@@ -86,7 +86,7 @@ impl Writer<'_> {
         // Their types are named first, so that no member hides one.
         members.iter().for_each(|member| drop(self.declarator(member.ty, "")));
         let names = self.member_names(ty).to_vec();
-        members.iter().zip(names).map(|(member, name)| self.declarator(member.ty, &name)).collect()
+        members.iter().zip(names).map(|(member, name)| self.dialect.member_declarator(self, member.ty, &name)).collect()
     }
 
     pub fn wanted_member_names(&self, ty: TypeId) -> Vec<String> {

@@ -4,6 +4,7 @@ use spirkit_ir::{GlobalId, ImageType, Space, Type};
 use spirkit_spirv::{BuiltIn, Decoration, Dim, ExecutionModel, ImageFormat};
 
 use super::capabilities::{SUBGROUPS, USE_WEBGPU, Wgsl, built_in_name};
+use crate::passes::descriptors::MOST_ELEMENTS;
 use crate::passes::images::{Encoding, format_components};
 use crate::passes::memory::Access;
 use crate::passes::varyings::Interpolation;
@@ -11,34 +12,42 @@ use crate::print::Writer;
 
 pub fn declare(out: &mut Writer, global: GlobalId) {
     let (info, name) = (&out.shader.globals[global], out.globals[&global].clone());
-    let access = Access::of(&info.decorations);
-    let rest = match (out.shader.space(global), out.type_at(out.global_pointee(global))) {
-        (Some(Space::Input | Space::Output), _) => return drop(out.global_declarator(global, "")),
-        (Some(Space::Private), _) => {
+    match out.shader.space(global) {
+        Some(Space::Input | Space::Output) => drop(out.global_declarator(global, "")),
+        Some(Space::Private) => {
             let declarator = out.global_declarator(global, &name);
             let value = out.initial_value(info.initializer.filter(|&it| out.shader.fixed_bits(it) != Some(0)));
-            return out.code_line(&format!("var<private> {declarator}{value};"));
+            out.code_line(&format!("var<private> {declarator}{value};"));
         }
-        (Some(Space::Workgroup), _) => {
+        Some(Space::Workgroup) => {
             let declarator = out.global_declarator(global, &name);
-            return out.line(format!("var<workgroup> {declarator};"));
+            out.line(format!("var<workgroup> {declarator};"));
         }
-        (Some(Space::Storage), _) => format!(
-            "<storage, {}> {}",
-            if access.writes { "read_write" } else { "read" },
-            out.global_declarator(global, &name)
-        ),
-        (Some(_), _) => format!("<uniform> {}", out.global_declarator(global, &name)),
-        (_, &Type::Image(image)) => format!(" {name}: {}", texture_type(out, image, access)),
-        (_, Type::ComparisonSampler) => format!(" {name}: sampler_comparison"),
-        (_, Type::Sampler) => format!(" {name}: sampler"),
+        _ => declare_resource(out, global, name),
+    }
+}
+
+/// An array of resources is declared element by element, on consecutive bindings.
+fn declare_resource(out: &mut Writer, global: GlobalId, name: String) {
+    let (access, pointee) = (Access::of(&out.shader.globals[global].decorations), out.global_pointee(global));
+    let (space, ty) = match (out.shader.space(global), out.type_at(pointee)) {
+        (Some(Space::Storage), _) if access.writes => ("<storage, read_write>", out.type_name(pointee)),
+        (Some(Space::Storage), _) => ("<storage, read>", out.type_name(pointee)),
+        (Some(_), _) => ("<uniform>", out.type_name(pointee)),
+        (_, &Type::Image(image)) => ("", texture_type(out, image, access)),
+        (_, Type::ComparisonSampler) => ("", "sampler_comparison".into()),
+        (_, Type::Sampler) => ("", "sampler".into()),
         _ => out.refuse("this kind of resource"),
     };
-    if out.shader.descriptor_count(global).is_some() {
-        return out.refuse("an array of resources");
-    }
+    let names = match out.shader.descriptor_count(global) {
+        None => vec![name],
+        Some(Some(count @ ..=MOST_ELEMENTS)) => out.name_elements(global, count),
+        Some(_) => out.refuse(format!("an array of resources with no length, or with over {MOST_ELEMENTS},")),
+    };
     let slot = out.slot(global);
-    out.line(format!("@group({}) @binding({}) var{rest};", slot.set, slot.binding));
+    for (name, binding) in names.iter().zip(slot.binding..) {
+        out.line(format!("@group({}) @binding({binding}) var{space} {name}: {ty};", slot.set));
+    }
 }
 
 fn format_name(format: ImageFormat) -> Option<String> {

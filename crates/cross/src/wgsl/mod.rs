@@ -27,41 +27,30 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     target::check_usual_stage(shader)?;
 
     simplify(shader, context.options)?;
-    shader.pass(|shader| resources::select(shader, false))?;
-    shader.pass(resources::name_blocks)?;
-    shader.pass(|shader| resources::fix_lengths(shader, &mut context.warnings))?;
-    shader.pass(|shader| constants::share_workgroup_size(shader, &mut context.warnings))?;
-    float_controls::run(shader, &mut context.warnings)?;
+    shader.pass_each(|editor| descriptors::branch_on_indices(editor, |_| true))?;
+    shader.pass_each(residency::assume_resident)?;
+    separate_resources(shader, context, capabilities::has_built_in)?;
     operations::warn_of_contraction(shader, &mut context.warnings);
-    shader.pass(interface::run)?;
-    shader.pass(|shader| subgroups::compute_built_ins(shader, capabilities::has_built_in, &mut context.warnings))?;
     shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
-    shader.pass(drawing::read_attachments_as_textures)?;
-    shader.pass(samplers::split)?;
     if wgsl.stage == ExecutionModel::Vertex {
         shader.pass(memory::forbid_writes)?;
     }
     shader.pass(|shader| shared::images::declare(shader, &capabilities::IMAGES))?;
     shader.pass(|shader| barriers::run(shader, Scope::Workgroup, &mut context.warnings))?;
-    shader.pass_each(atomics::add_fences)?;
 
     shader.pass_each(|editor| stores::join_copies(editor, false))?;
     shader.pass_each(constructors::gather)?;
     shader.pass_each(composites::run)?;
     shader.pass_each(|editor| volatile::run(editor, Volatile::Atomic))?;
     shader.pass(|shader| shared::memory::run(shader, &capabilities::MEMORY))?;
-    shader.pass(|shader| drawing::adjust_position(shader, context.options, context.program))?;
     shader.pass(|shader| drawing::fix_point_size(shader, &mut context.warnings))?;
-    shader.pass(|shader| varyings::flatten(shader, false))?;
-    shader.pass(|shader| linking::match_varyings(shader, context.program))?;
-    shader.pass(varyings::narrow_sample_masks)?;
+    flatten_interface(shader, context)?;
     if wgsl.stage == ExecutionModel::Vertex {
         shader.pass(varyings::ensure_position)?;
     }
     let Context { options, provenances, warnings, .. } = context;
     shader
         .pass(|shader| drawing::supply_bases(shader, capabilities::BASES, options.draw_bases, provenances, warnings))?;
-    shader.pass_each(drawing::return_after_discards)?;
     shader.pass_each(|editor| fall_through::run(editor, false))?;
     shader.pass_each(|editor| shared::operations::run(editor, &wgsl))?;
     shader.pass(shared::globals::copy_for_callees)?;

@@ -9,6 +9,7 @@ use spirkit_spirv::ExecutionModel;
 use super::capabilities::{SUBGROUPS, Wgsl};
 use super::{images, memory};
 use crate::emit::{Emit, call, intrinsic};
+use crate::passes::operations::saturation;
 use crate::passes::subgroups;
 use crate::refusal::{Result, Warnings, refuse, refuse_with_help};
 use crate::spelling::{
@@ -31,6 +32,7 @@ impl Operations for Wgsl {
         Ok(match (&inst.op, ty) {
             (&Op::Atomic { op, .. }, _) => Some(memory::atomic(editor, inst, op)?),
             (&Op::Barrier { execution, order }, _) => Some(memory::barrier(editor, execution, order)?),
+            (Op::Opaque(_), _) => return refuse("ray queries", inst.origin),
             (Op::Image(op), _) => Some(images::lower(self, editor, inst, op)?),
             (Op::Graphics(GraphicsOp::Demote), _) => {
                 Some(Edit::done(editor.perform(intrinsic(Notation::Word, "discard", Effect::Synchronizes), None, &[])))
@@ -93,6 +95,7 @@ fn lower_pure(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Opti
             let singles = editor.pure(Pure::UnpackHalf2x16, pair, args);
             editor.convert(singles, scalar?)
         }
+        Pure::FClamp => saturation(editor, args)?,
         Pure::Modf => split(editor, "modf", ("whole", editor.scalar(args[0])), args[0], ty),
         Pure::Frexp => split(editor, "frexp", ("exp", Scalar { kind: ScalarKind::Signed, bits: 32 }), args[0], ty),
         _ => return None,

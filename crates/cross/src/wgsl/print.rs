@@ -9,6 +9,7 @@ use spirkit_spirv::{Decoration, ExecutionModel};
 
 use super::capabilities::{USE_WEBGPU, Wgsl};
 use super::{globals, vocabulary};
+use crate::passes::descriptors::MOST_ELEMENTS as MOST_DESCRIPTORS;
 use crate::print::code::Code;
 use crate::print::constants::{decimal, digits, is_least};
 use crate::print::names::Vocabulary;
@@ -117,8 +118,18 @@ impl Dialect for Wgsl {
         format!("{} {declarator}", if is_from_pipeline { "override" } else { "const" })
     }
 
-    fn reference_parameter(&self, out: &mut Writer, ty: TypeId, name: &str) -> (String, Code) {
-        (format!("{name}: ptr<function, {}>", out.type_name(ty)), Code::from(name).prefixed("*"))
+    fn expression(&self, out: &mut Writer, inst: &Inst) -> Option<Code> {
+        let Op::Descriptor { .. } = inst.op else { return None };
+        let global = out.root_global(inst.args[0])?;
+        let names = out.name_elements(global, out.shader.descriptor_count(global)??.min(MOST_DESCRIPTORS));
+        Some(match out.bits(inst.args[1]).and_then(|index| names.get(index as usize)) {
+            Some(name) => name.as_str().into(),
+            None => out.refuse("a resource at this index"),
+        })
+    }
+
+    fn reference_parameter(&self, out: &mut Writer, param: Value, name: &str) -> (String, Code) {
+        (format!("{name}: ptr<function, {}>", out.type_name(out.pointee(param))), Code::from(name).prefixed("*"))
     }
 
     fn reference_argument(&self, place: Code) -> Code {

@@ -32,6 +32,7 @@ pub fn run(shader: &mut Shader, model: &MemoryModel) -> Result {
     shader.try_edit_each(path::simplify)?;
     let plan = Plan::new(shader, model)?;
     shader.try_edit_each(|editor| editor.try_rewrite(|editor, _, inst| redirect(editor, inst, &plan, model)))?;
+    shader.edit_each(super::idioms::fold_transposes);
     // The old pointers name what is no longer there.
     dead_code::run(shader);
     shader.retain_globals(&plan.declared);

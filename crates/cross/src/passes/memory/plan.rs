@@ -350,10 +350,12 @@ fn declare_address(fitter: &mut Fitter, layout: LayoutId, usage: Usage) -> Optio
     }
     let Some(mut stored) = best_block(fitter, candidates, layout, None) else {
         let word = packed(fitter.shader, Type::Scalar(Scalar::U32))?;
-        let port = Port::Address { coherent: access.coherent, needs_block: fitter.model.needs_blocks };
+        let has_vectors = (fitter.model.untyped)(Space::Physical) == Untyped::Vectors;
+        let port = Port::Address { coherent: access.coherent, needs_block: fitter.model.needs_blocks, has_vectors };
         return Some((Storage::Raw(port), wrapper(fitter.shader, "Opaque", "first_word", word)?));
     };
-    if access.coherent && stored.mapping.is_none() {
+    if access.coherent && stored.mapping.is_none() && !fitter.shader.is_struct(fitter.shader.layouts[stored.layout].ty)
+    {
         // Only a member can be decorated.
         stored = fitter.wrapped(stored)?;
     }

@@ -20,7 +20,7 @@ pub enum Port {
     /// By `Offset`.
     Bytes(Untyped),
     /// By arithmetic on a device address.
-    Address { coherent: bool, needs_block: bool },
+    Address { coherent: bool, needs_block: bool, has_vectors: bool },
 }
 
 #[derive(Clone)]
@@ -74,7 +74,7 @@ impl Raw {
                 let ty = editor.shader.pointer(space, ty);
                 editor.emit(Op::Offset { stride: 1 }, ty, &[self.root, offset])
             }
-            Port::Address { coherent, needs_block } => {
+            Port::Address { coherent, needs_block, .. } => {
                 let base = integer_address(editor, self.root);
                 let address = self.distance.added_to(editor, Some(base), 1, Scalar::U64);
                 through_address(editor, address, ty, coherent, needs_block)
@@ -123,7 +123,8 @@ impl Raw {
 
     /// Whether one access of its own type reaches it.
     fn is_direct(&self, editor: &Editor) -> bool {
-        let is_dense_vector = matches!(self.port, Port::Bytes(Untyped::Vectors)) && self.word_count(editor).is_some();
+        let has_vectors = matches!(self.port, Port::Bytes(Untyped::Vectors) | Port::Address { has_vectors: true, .. });
+        let is_dense_vector = has_vectors && self.word_count(editor).is_some();
         self.is_typed() && (self.is_leaf(editor) || is_dense_vector)
     }
 
@@ -210,7 +211,7 @@ pub fn with_access(shader: &mut Shader, layout: LayoutId, access: Access) -> Lay
     shader.layouts.intern(decorated)
 }
 
-/// A pointer to the scalar at an address.
+/// A pointer to the scalar or the vector at an address.
 fn through_address(editor: &mut Editor, address: Value, ty: TypeId, coherent: bool, needs_block: bool) -> Value {
     let (mut pointer, mut indices) = (editor.shader.pointer(Space::Physical, ty), Vec::new());
     if (needs_block || coherent)

@@ -1,0 +1,139 @@
+//! Puts back together what DXC and Slang write out piece by piece.
+
+use spirkit_ir::{Edit, Editor, GraphicsOp, Inst, Op, Pure, Type, Value};
+
+use super::constructors::extraction;
+use crate::emit::Emit;
+
+pub fn run(editor: &mut Editor) {
+    if editor.is_constant() {
+        return;
+    }
+    editor.rewrite(|editor, _, inst| {
+        let simpler = match &inst.op {
+            Op::Construct => matrix_from_rows(editor, inst),
+            Op::Insert(_) => all_parts_inserted(editor, inst),
+            Op::Shuffle(components) => listed_components(editor, inst, components),
+            Op::Extract(path) => part_of_sparse_read(editor, inst.args[0], path),
+            Op::Graphics(
+                GraphicsOp::InterpolateAtCentroid | GraphicsOp::InterpolateAtSample | GraphicsOp::InterpolateAtOffset,
+            ) => interpolate_whole_vector(editor, inst),
+            _ => None,
+        };
+        simpler.map_or(Edit::Keep, Edit::Replace)
+    });
+}
+
+/// The instruction that gives a value, unless the value has a name, which is worth keeping.
+fn unnamed_source(editor: &Editor, value: Value) -> Option<Inst> {
+    editor.function.source(value).filter(|_| editor.function.values[value].name.is_none()).cloned()
+}
+
+/// The scalars that a vector was just made of.
+fn scalars(editor: &Editor, vector: Value) -> Option<Vec<Value>> {
+    let made = unnamed_source(editor, vector).filter(|inst| inst.op == Op::Construct)?;
+    if made.args.len() as u32 == editor.lanes(vector) { Some(made.args.to_vec()) } else { None }
+}
+
+/// A matrix whose columns are gathered from the components of some vectors is the transpose of those.
+fn matrix_from_rows(editor: &mut Editor, inst: &Inst) -> Option<Value> {
+    let Type::Matrix { scalar, columns, rows } = *editor.type_of(inst.results[0]) else { return None };
+    let mut vectors: Vec<(Value, Vec<u32>)> = Vec::new();
+    for (&column, at) in inst.args.iter().zip(0..) {
+        for (row, element) in scalars(editor, column)?.into_iter().enumerate() {
+            let (whole, mut path) = extraction(editor.function, element);
+            if path.pop() != Some(at) {
+                return None;
+            }
+            match vectors.get(row) {
+                None => vectors.push((whole, path)),
+                Some(known) if *known == (whole, path) => {}
+                Some(_) => return None,
+            }
+        }
+    }
+    let mut parts = Vec::new();
+    for (whole, path) in vectors {
+        let vector = path.into_iter().fold(whole, |value, index| editor.extract(value, index));
+        if editor.lanes(vector) == 1 {
+            return None;
+        }
+        parts.push(editor.first(vector, columns));
+    }
+    let ty = editor.shader.types.intern(Type::Matrix { scalar, columns: rows, rows: columns });
+    let transposed = editor.construct(ty, &parts);
+    Some(editor.pure(Pure::Transpose, editor.ty(inst.results[0]), &[transposed]))
+}
+
+/// A vector or a matrix of which each part is replaced in turn is made of the new parts.
+fn all_parts_inserted(editor: &mut Editor, last: &Inst) -> Option<Value> {
+    let ty = editor.ty(last.results[0]);
+    if !matches!(editor.shader.types[ty], Type::Vector { .. } | Type::Matrix { .. }) {
+        return None;
+    }
+    let (mut parts, mut next) = (vec![None; editor.shader.part_count(ty) as usize], Some(last.clone()));
+    for _ in 0..parts.len() {
+        let Inst { op: Op::Insert(path), args, .. } = next? else { return None };
+        let [index] = path[..] else { return None };
+        parts.get_mut(index as usize)?.get_or_insert(args[1]);
+        next = unnamed_source(editor, args[0]);
+    }
+    let parts: Vec<_> = parts.into_iter().collect::<Option<_>>()?;
+    Some(editor.construct(ty, &parts))
+}
+
+/// `vec4(a, b, c, d).xyz` is `vec3(a, b, c)`.
+fn listed_components(editor: &mut Editor, shuffle: &Inst, components: &[Option<u8>]) -> Option<Value> {
+    let all = scalars(editor, shuffle.args[0])?;
+    let picked = components.iter().map(|&component| all.get(usize::from(component?)).copied());
+    let picked: Vec<_> = picked.collect::<Option<_>>()?;
+    Some(editor.construct(editor.ty(shuffle.results[0]), &picked))
+}
+
+/// A sparse read's struct is taken apart at once, so that a code which nothing looks at is never asked for.
+fn part_of_sparse_read(editor: &mut Editor, whole: Value, path: &[u32]) -> Option<Value> {
+    let parts = editor.function.source(whole).filter(|inst| inst.op == Op::Construct)?.args.clone();
+    editor.function.source(*parts.first()?).filter(|inst| inst.op == Op::Graphics(GraphicsOp::ResidencyCode))?;
+    let (&first, rest) = path.split_first()?;
+    Some(rest.iter().fold(*parts.get(first as usize)?, |value, &index| editor.extract(value, index)))
+}
+
+/// Not every target interpolates one component of an input.
+fn interpolate_whole_vector(editor: &mut Editor, inst: &Inst) -> Option<Value> {
+    if !editor.shader.is_component(editor.function, inst.args[0]) {
+        return None;
+    }
+    let (root, mut indices) = editor.function.path(inst.args[0]);
+    let (component, mut args) = (indices.pop()?, inst.args.clone());
+    args[0] = editor.access(root, &indices);
+    let vector = editor.redo(inst, editor.pointee(args[0]), &args);
+    Some(editor.extract_at(vector, component))
+}
+
+/// Swaps the operands of a product in place of transposing its matrices.
+pub fn fold_transposes(editor: &mut Editor) {
+    let untransposed = |editor: &Editor, value| {
+        unnamed_source(editor, value).filter(|inst| inst.op == Op::Pure(Pure::Transpose)).map(|inst| inst.args[0])
+    };
+    editor.rewrite(|editor, _, inst| {
+        let (&Op::Pure(op), false) = (&inst.op, inst.precise) else { return Edit::Keep };
+        let (args, ty) = (&inst.args[..], editor.ty(inst.results[0]));
+        Edit::Replace(match op {
+            Pure::Transpose if let Some(matrix) = untransposed(editor, args[0]) => matrix,
+            Pure::MatrixTimesVector if let Some(matrix) = untransposed(editor, args[0]) => {
+                editor.pure(Pure::VectorTimesMatrix, ty, &[args[1], matrix])
+            }
+            Pure::VectorTimesMatrix if let Some(matrix) = untransposed(editor, args[1]) => {
+                editor.pure(Pure::MatrixTimesVector, ty, &[matrix, args[0]])
+            }
+            Pure::MatrixTimesMatrix
+                if let Some((left, right)) = untransposed(editor, args[0]).zip(untransposed(editor, args[1]))
+                    && let Type::Matrix { scalar, columns, rows } = editor.shader.types[ty] =>
+            {
+                let product = editor.compute(op, Type::Matrix { scalar, columns: rows, rows: columns }, &[right, left]);
+                editor.pure(Pure::Transpose, ty, &[product])
+            }
+            _ => return Edit::Keep,
+        })
+    });
+}
