@@ -68,6 +68,16 @@ pub fn translate_together(stages: &[(&Module, &Options)]) -> Result<Vec<Translat
     Ok(translations.into_values().collect())
 }
 
+/// Says why, if the options fix a specialisation constant that none of a program's stages has.
+pub fn check_constants(stages: &[(&Module, &Options)]) -> Result<(), String> {
+    let known: Vec<_> = stages.iter().flat_map(|stage| spirkit_ir::spec_constants(stage.0)).map(|it| it.id).collect();
+    let mut fixed = stages.iter().flat_map(|(_, options)| options.specialization.iter().flatten());
+    match fixed.find(|(id, _)| !known.contains(id)) {
+        Some((id, _)) => Err(format!("there is no specialisation constant with the id {id}")),
+        None => Ok(()),
+    }
+}
+
 fn lift(module: &Module, options: &Options) -> Result<Shader, Diagnostic> {
     options.check().map_err(Diagnostic::error)?;
     let specialization = options.specialization.clone().map_or(Specialization::Keep, Specialization::Fold);

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use spirkit_ir::ScalarKind;
 use spirkit_spirv::ImageFormat;
+
+use crate::passes::images::{Encoding, format_components};
 
 /// A shading language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -201,6 +204,16 @@ impl Options {
         }
         let names: Vec<_> = own().map(|(name, ..)| name).collect();
         Err(format!("that is not a profile of {}, which has {}", self.language, names.join(", ")))
+    }
+
+    /// The format for the storage images that declare none and hold this kind of number.
+    pub fn image_format(&self, kind: ScalarKind) -> Option<ImageFormat> {
+        let holds = |format| match format_components(format).1 {
+            Encoding::Signed => ScalarKind::Signed,
+            Encoding::Unsigned => ScalarKind::Unsigned,
+            _ => ScalarKind::Float,
+        };
+        self.image_formats.iter().copied().find(|&format| holds(format) == kind)
     }
 
     /// The target, as refusals name it.

@@ -59,5 +59,5 @@ pub fn translator(language: &str, profile: Option<&str>) -> Result<crate::transl
     let refuse = |why: String| Error::plain(ErrorKind::Argument, why);
     let mut options = spirkit_cross::Options::new(language.parse().map_err(refuse)?);
     options.profile = profile.map(str::parse).transpose().map_err(refuse)?;
-    Ok(crate::translate::Translator { options })
+    Ok(crate::translate::Translator { image_formats: Vec::new(), options })
 }

@@ -9,6 +9,7 @@ use spirkit_spirv::{Dim, ImageFormat};
 
 use super::globals::{retype, set_resource_type};
 use super::memory::Access;
+use crate::Options;
 use crate::emit::Emit;
 use crate::refusal::{Result, refuse};
 
@@ -116,19 +117,14 @@ pub fn declare(shader: &mut Shader, target: &Declarations) -> Result {
     Ok(())
 }
 
-/// Gives each storage image that declares no format the first of these that has its kind of number.
-pub fn give_formats(shader: &mut Shader, formats: &[ImageFormat]) {
-    let kind = |format| match format_components(format).1 {
-        Encoding::Signed => ScalarKind::Signed,
-        Encoding::Unsigned => ScalarKind::Unsigned,
-        _ => ScalarKind::Float,
-    };
+/// Gives each storage image that declares no format the one that the options have for it.
+pub fn give_formats(shader: &mut Shader, options: &Options) {
     let mut changed = Vec::new();
     for global in shader.globals.handles() {
         if let Type::Image(image @ ImageType { storage: true, format: ImageFormat::Unknown, .. }) =
             shader.types[shader.resource_type(global)]
             && image.dim != Dim::SubpassData
-            && let Some(&format) = formats.iter().find(|&&format| kind(format) == image.scalar.kind)
+            && let Some(format) = options.image_format(image.scalar.kind)
         {
             set_resource_type(shader, global, Type::Image(ImageType { format, ..image }));
             changed.push(global);

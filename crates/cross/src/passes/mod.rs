@@ -108,7 +108,7 @@ impl Passes for Shader {
 /// How every target starts: resolves pointers, and undoes what the module's compiler did to its source.
 pub fn simplify(shader: &mut Shader, options: &Options) -> Result {
     shader.pass(calls::run)?;
-    shader.pass(|shader| images::give_formats(shader, &options.image_formats))?;
+    shader.pass(|shader| images::give_formats(shader, options))?;
     shader.pass(constants::add_functions)?;
     shader.pass(dead_code::run)?;
     shader.pass(parameters::run)?;

@@ -1,51 +1,15 @@
 //! Runs the expansions on one lane, against values worked out from the Vulkan specification.
 
-use spirkit_ir::scalar::{Alu, Bits, Num, Prim};
 use spirkit_ir::{ImageOpKind, ImageOperand, Scalar};
 use spirkit_spirv::ImageFormat;
 
 use super::access::Dimensions;
+use super::view::Lane;
 use super::*;
 use crate::{BufferRange, Memory};
 
 use Given::{Floats, Ints};
 use ImageOperand::*;
-
-struct Lane<'a>(&'a ImageView);
-
-impl Alu for Lane<'_> {
-    type Value = u64;
-
-    fn constant(&mut self, _: Num, bits: u64) -> u64 {
-        bits
-    }
-
-    fn apply(&mut self, op: Prim, ty: Num, args: &[u64]) -> u64 {
-        Bits.apply(op, ty, args)
-    }
-}
-
-fn byte(at: TexelAddress<u64>) -> u64 {
-    at.index * u64::from(at.stride) + u64::from(at.offset)
-}
-
-impl ImageAlu for Lane<'_> {
-    fn field(&mut self, word: u32) -> u64 {
-        self.0.record().0[word as usize].into()
-    }
-
-    fn indexed_field(&mut self, first: u32, index: u64) -> u64 {
-        self.field(first + index as u32)
-    }
-
-    fn load(&mut self, ty: Num, at: TexelAddress<u64>) -> u64 {
-        if at.in_bounds == 0 { 0 } else { self.0.span().load(byte(at), ty.bits() as usize / 8).expect("in the span") }
-    }
-
-    fn store(&mut self, ty: Num, at: TexelAddress<u64>, value: u64) {
-        assert!(at.in_bounds == 0 || self.0.span().store(byte(at), ty.bits() as usize / 8, value));
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Given<'a> {

@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Format, ImageLayout};
+use spirkit_ir::scalar::{Alu, Bits, Num, Prim};
+use spirkit_ir::{ImageOpKind, ImageOperand, ImageType, Scalar};
+use spirkit_spirv::Dim;
+
+use super::access::Dimensions;
+use super::{Format, ImageAccess, ImageAlu, ImageLayout, Sampler, TexelAddress};
 use crate::{BufferRange, Span};
 
 /// Where a component of a view comes from.
@@ -154,5 +159,71 @@ impl ImageView {
                 self.span().slice(start.into(), layout.pitches(level)[3] * u64::from(layout.layers))
             })
         })
+    }
+}
+
+impl ImageView {
+    /// Does one image instruction outside any shader. Operands and results are 32-bit words. The error names what is
+    /// not supported.
+    pub fn access(
+        &self,
+        kind: ImageOpKind,
+        image: ImageType,
+        sampler: Option<Sampler>,
+        operands: &[(ImageOperand, Scalar, &[u32])],
+    ) -> Result<[u32; 4], &'static str> {
+        let result = match kind {
+            ImageOpKind::QuerySize | ImageOpKind::QueryLevels | ImageOpKind::QuerySamples => Scalar::U32,
+            ImageOpKind::QueryLod => Scalar::F32,
+            _ => image.scalar,
+        };
+        let (cube, ImageType { arrayed, multisampled, .. }) = (image.dim == Dim::Cube, image);
+        let axes = if cube { 2 } else { image.dimensions().into() };
+        let shapes: Vec<_> =
+            operands.iter().map(|&(operand, scalar, words)| (operand, (scalar, words.len()))).collect();
+        let access =
+            ImageAccess::from_parts(kind, Dimensions { axes, cube, arrayed, multisampled }, &shapes, (result, 4))?;
+        let values: Vec<u64> = operands.iter().flat_map(|it| it.2).map(|&word| word.into()).collect();
+        let found = access.expand(&mut Lane(self), self.key, sampler, &values);
+        Ok(std::array::from_fn(|at| found[at] as u32))
+    }
+}
+
+/// Evaluates an expansion for one invocation.
+pub(super) struct Lane<'a>(pub &'a ImageView);
+
+impl Alu for Lane<'_> {
+    type Value = u64;
+
+    fn constant(&mut self, _: Num, bits: u64) -> u64 {
+        bits
+    }
+
+    fn apply(&mut self, op: Prim, ty: Num, args: &[u64]) -> u64 {
+        Bits.apply(op, ty, args)
+    }
+}
+
+fn byte(at: TexelAddress<u64>) -> u64 {
+    at.index * u64::from(at.stride) + u64::from(at.offset)
+}
+
+impl ImageAlu for Lane<'_> {
+    fn field(&mut self, word: u32) -> u64 {
+        self.0.record().0[word as usize].into()
+    }
+
+    fn indexed_field(&mut self, first: u32, index: u64) -> u64 {
+        self.field(first + index as u32)
+    }
+
+    fn load(&mut self, ty: Num, at: TexelAddress<u64>) -> u64 {
+        if at.in_bounds == 0 { 0 } else { self.0.span().load(byte(at), ty.bits() as usize / 8).unwrap_or(0) }
+    }
+
+    fn store(&mut self, ty: Num, at: TexelAddress<u64>, value: u64) {
+        if at.in_bounds != 0 {
+            self.0.span().store(byte(at), ty.bits() as usize / 8, value);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use spirkit_job::{Command, ComputePass, Device, Job, ShaderStage};
+use spirkit_job::{Device, Job, ShaderStage};
 use spirkit_source::Language;
 use spirkit_spirv::{Diagnostic, ExecutionModel};
 
@@ -192,22 +192,22 @@ fn resolve(input: &Input, constants: &[(String, String)]) -> Outcome<impl Iterat
 }
 
 fn verify_entries(args: &Args, input: &Input, constants: &[(String, String)], optimized: &Module) -> Outcome {
-    let compute =
-        input.module.entry_points().filter(|entry| entry.value::<ExecutionModel>(0) == ExecutionModel::GLCompute);
-    let names =
-        compute.map(|entry| entry.string(2)).filter(|name| args.entry.as_ref().is_none_or(|wanted| wanted == name));
-    let run = |job: &Job, pass: &ComputePass, device: &dyn Device| {
-        let stage = ShaderStage { module: optimized.spirv.clone(), ..pass.stage.clone() };
-        let job = Job { commands: vec![Command::Dispatch(ComputePass { stage, ..pass.clone() })], ..job.clone() };
+    let run = |job: &Job, device: &dyn Device| {
+        let mut job = job.clone();
+        verify::stage_mut(&mut job.commands[0]).module = optimized.spirv.clone();
         verify::run_rival(&job, device, "optimised module")
     };
     let rival = Rival { noun: "optimised module", name: "optimised module".into(), is_module: true, run: &run };
     let mut verdicts = Vec::new();
-    for name in names {
-        verdicts.push(verify::compare(&args.verify, Original { input, entry: Some(&name), constants }, &rival)?);
+    for entry in input.module.entry_points() {
+        let (stage, name) = (entry.value::<ExecutionModel>(0), entry.string(2));
+        if args.entry.as_ref().is_none_or(|wanted| *wanted == name) {
+            let original = Original { input, entry: Some(&name), stage, constants, inputs: &[] };
+            verdicts.push(verify::compare(&args.verify, original, &rival)?);
+        }
     }
     if verdicts.is_empty() {
-        verdicts.push(verify::unverified(rival.noun, "only compute shaders are run"));
+        verdicts.push(verify::unverified(rival.noun, "it has no such entry point"));
     }
     if verdicts.iter().any(Diagnostic::is_error) {
         return Err(input.reject(verdicts));

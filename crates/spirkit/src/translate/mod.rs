@@ -73,7 +73,7 @@ pub enum Profile {
     Es310,
     /// GLSL for OpenGL ES 3.2.
     Es320,
-    /// HLSL with what DXC compiles and glslang does not, such as 64-bit types.
+    /// HLSL with what DXC compiles and glslang does not, such as 64-bit types and device addresses.
     Dxc,
     /// WGSL with subgroups as the standard has them, for browsers and Tint.
     WebGpu,
@@ -103,6 +103,18 @@ pub enum Profile {
     Sm67,
     /// HLSL for Shader Model 6.8, as DXC compiles it.
     Sm68,
+    /// MSL for Metal 2.2.
+    Msl22,
+    /// MSL for Metal 2.3.
+    Msl23,
+    /// MSL for Metal 2.4.
+    Msl24,
+    /// MSL for Metal 3.0.
+    Msl30,
+    /// MSL for Metal 3.1.
+    Msl31,
+    /// MSL for Metal 3.2.
+    Msl32,
 }
 
 /// [`Module::translate`] with options, as `spirkit cross` has them.
@@ -110,6 +122,7 @@ pub enum Profile {
 #[must_use]
 pub struct Translator {
     pub(crate) options: cross::Options,
+    pub(crate) image_formats: Vec<String>,
 }
 
 impl Translator {
@@ -121,7 +134,7 @@ impl Translator {
             Language::Msl => cross::Language::Msl,
             Language::Wgsl => cross::Language::Wgsl,
         };
-        Self { options: cross::Options::new(language) }
+        Self { options: cross::Options::new(language), image_formats: Vec::new() }
     }
 
     /// Chooses the entry point, where there are several.
@@ -131,7 +144,7 @@ impl Translator {
     }
 
     /// Chooses one of the language's profiles. Without one: GLSL for Vulkan, HLSL that both DXC and glslang compile,
-    /// and WGSL that both Tint and naga do.
+    /// the oldest Metal that will do, and WGSL that both Tint and naga compile.
     pub fn profile(mut self, profile: Profile) -> Self {
         self.options.profile = Some(match profile {
             Profile::Vulkan => cross::Profile::Vulkan,
@@ -156,6 +169,12 @@ impl Translator {
             Profile::Sm66 => cross::Profile::ShaderModel(66),
             Profile::Sm67 => cross::Profile::ShaderModel(67),
             Profile::Sm68 => cross::Profile::ShaderModel(68),
+            Profile::Msl22 => cross::Profile::Metal(22),
+            Profile::Msl23 => cross::Profile::Metal(23),
+            Profile::Msl24 => cross::Profile::Metal(24),
+            Profile::Msl30 => cross::Profile::Metal(30),
+            Profile::Msl31 => cross::Profile::Metal(31),
+            Profile::Msl32 => cross::Profile::Metal(32),
         });
         self
     }
@@ -194,12 +213,33 @@ impl Translator {
         self
     }
 
+    /// Fixes a specialisation constant at these bits, which are a float's own for a float. All the others are then
+    /// fixed at their defaults.
+    pub fn constant(mut self, spec_id: u32, bits: u64) -> Self {
+        let fixed = self.options.specialization.get_or_insert_default();
+        fixed.retain(|&(id, _)| id != spec_id);
+        fixed.push((spec_id, bits));
+        self
+    }
+
+    /// Gives a format, as GLSL names it, to the storage images that declare none and hold its kind of number.
+    pub fn image_format(mut self, name: impl Into<String>) -> Self {
+        self.image_formats.push(name.into());
+        self
+    }
+
+    /// In MSL, makes each descriptor set an argument buffer.
+    pub fn argument_buffers(mut self, enable: bool) -> Self {
+        self.options.argument_buffers = enable;
+        self
+    }
+
     /// Translates `module`.
     ///
     /// # Errors
     ///
-    /// Those of [`Module::translate`], and [`ErrorKind::Argument`] for a profile of another language, or a
-    /// [`remap`](Self::remap) of a resource that the module does not have.
+    /// Those of [`Module::translate`], and [`ErrorKind::Argument`] for an option of another language, an unknown
+    /// image format, or a resource or a constant that the module does not have.
     pub fn translate(&self, module: &Module) -> Result<Translation, Error> {
         Ok(self.translate_together(&[module])?.remove(0))
     }
@@ -211,8 +251,13 @@ impl Translator {
     /// Those of [`translate`](Self::translate).
     pub fn translate_together(&self, modules: &[&Module]) -> Result<Vec<Translation>, Error> {
         let misuse = |message| Error::plain(ErrorKind::Argument, message);
-        self.options.check().map_err(misuse)?;
-        let stages: Vec<_> = modules.iter().map(|module| (&*module.spirv, &self.options)).collect();
+        let mut options = self.options.clone();
+        for name in &self.image_formats {
+            options.image_formats.push(cross::image_format(name).map_err(|why| misuse(format!("`{name}`: {why}")))?);
+        }
+        options.check().map_err(misuse)?;
+        let stages: Vec<_> = modules.iter().map(|module| (&*module.spirv, &options)).collect();
+        cross::check_constants(&stages).map_err(misuse)?;
         let translations = cross::translate_together(&stages)
             .map_err(|(at, error)| modules[at].refusal(self.options.entry.as_deref(), *error))?;
         cross::check_moves(&translations, &self.options).map_err(misuse)?;

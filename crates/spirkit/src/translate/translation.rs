@@ -41,9 +41,9 @@ pub enum Binding {
 /// Where a translation expects a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slot {
-    /// Vulkan's set, HLSL's space or WGSL's group; 0 in OpenGL and Metal, which have none.
+    /// Vulkan's set, HLSL's space, WGSL's group or the index of Metal's argument buffer; otherwise 0.
     pub group: u32,
-    /// The binding, the register, or the index in Metal's argument table.
+    /// The binding, the register, or in Metal the index or the id.
     pub index: u32,
 }
 
@@ -63,6 +63,10 @@ pub struct Resource {
     pub count: Option<u32>,
     /// In OpenGL, for a texture that the module keeps apart from its sampler, where the module has the sampler.
     pub sampler: Option<Binding>,
+    /// Which element of its array that sampler is.
+    pub sampler_element: u32,
+    /// In MSL, where [`ResourceKind::BufferSizes`] must hold its size, if the shader asks for it.
+    pub size_index: Option<u32>,
 }
 
 /// A specialisation constant.
@@ -88,10 +92,13 @@ mirrored_enum! {
     StorageImage "A storage image or a storage texel buffer.";
     Sampler "A sampler.";
     CombinedSampler "GLSL's texture with its sampler.";
-    BufferSizes "For Metal, an array of 32-bit sizes in bytes, indexed by each buffer's own index.";
+    BufferSizes "For Metal, an array of 32-bit sizes in bytes, each at its buffer's `size_index`.";
     WorkgroupCount "For HLSL, a constant buffer with the dispatch's three workgroup counts.";
     DrawBases "A uniform buffer with the draw's base vertex and base instance, as two signed words.";
     AccelerationStructure "What rays are traced through.";
+    BufferTable "For Metal, a buffer with the address of each of an array of buffers, or the id of each acceleration structure.";
+    TextureTable "For Metal, a buffer with the resource id of each of an array of textures.";
+    SamplerTable "For Metal, a buffer with the resource id of each of an array of samplers.";
 }
 
 mirrored_enum! {
@@ -112,6 +119,8 @@ impl Translation {
             slot: resource.slot.map(|slot| Slot { group: slot.group, index: slot.index }),
             count: resource.count,
             sampler: resource.sampler.map(Binding::new),
+            sampler_element: resource.sampler_element,
+            size_index: resource.size_index,
         });
         let constants =
             constants.into_iter().map(|it| Constant { id: it.id, name: it.name, set_by: SetBy::new(it.set_by) });

@@ -2,6 +2,7 @@
 
 mod metal;
 mod options;
+mod recompile;
 mod verify;
 
 use std::path::{Path, PathBuf};
@@ -47,12 +48,13 @@ pub fn run(mut args: Args) -> Outcome {
     output::check_paths(args.bindings.as_deref())?;
 
     let options = args.options.for_each(&common, &inputs)?;
-    let stages: Vec<_> = inputs.iter().map(|input| &*input.module).zip(&options).collect();
+    let stages: Vec<_> = inputs.iter().zip(&options).map(|(input, (options, _))| (&*input.module, options)).collect();
     let translations = spirkit_cross::translate_together(&stages).map_err(|(at, error)| inputs[at].reject([*error]))?;
     spirkit_cross::check_moves(&translations, &common).map_err(Failure::usage)?;
-    for ((input, options), translation) in inputs.iter().zip(&options).zip(&translations) {
+    for ((input, (options, constants)), translation) in inputs.iter().zip(&options).zip(&translations) {
         report::print(&input.locator().reports(translation.warnings.clone()));
-        verify::run(&args.verify, input, options, translation)?;
+        let is_in_program = inputs.len() > 1;
+        verify::run(&args.verify, verify::Subject { input, options, constants, translation, is_in_program })?;
     }
 
     for (path, translation) in outputs.iter().zip(&translations) {
@@ -96,6 +98,8 @@ fn to_json(translation: &Translation) -> Value {
             "index": it.slot.map(|slot| slot.index),
             "count": it.count,
             "sampler": it.sampler.map(|source| source.to_string()),
+            "sampler_element": it.sampler.map(|_| it.sampler_element),
+            "size_index": it.size_index,
         })
     });
     let constants =

@@ -1,8 +1,10 @@
 //! `--verify`: runs a module and what was made from it on the same inputs, and compares what they leave.
 
+pub mod ports;
 mod reach;
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,8 +12,9 @@ use reach::{Base, Extent};
 use spirkit_cpu::{Cpu, Engine};
 use spirkit_harness::{Comparison, Plan};
 use spirkit_interp::Kind;
-use spirkit_job::{ComputePass, Contents, Descriptor, Device, Job};
-use spirkit_spirv::{Diagnostic, InstIndex, Location, Module, Op, Severity, binary};
+use spirkit_job::raster::PortId;
+use spirkit_job::{Command, Contents, Descriptor, Device, Job, MemoryId, ShaderStage};
+use spirkit_spirv::{Diagnostic, ExecutionModel, InstIndex, Location, Module, Op, Severity, binary};
 
 use super::device::DeviceArgs;
 use super::input::Input;
@@ -27,6 +30,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// must not pass for a translation that hangs.
 const PATIENCE: u32 = 10;
 
+/// What a fragment shader draws, in pixels.
+const PICTURE: [u32; 2] = [32; 2];
+
 #[derive(clap::Args)]
 #[group(id = "verification")]
 #[command(next_help_heading = "Verification")]
@@ -34,7 +40,7 @@ pub struct Args {
     /// Run the result and the module on the same inputs, and write it only if they agree
     #[arg(long)]
     verify: bool,
-    /// Workgroups along each axis [default: as many as cover the given inputs]
+    /// Workgroups along each axis, or vertices and instances [default: as many as cover the given inputs]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups, requires = "verify")]
     groups: Option<[u32; 3]>,
     /// An input, as for `run`; whatever is not given is generated
@@ -56,16 +62,19 @@ impl Args {
     }
 }
 
-/// The compute shader whose results are the right ones.
+/// The shader whose results are the right ones.
 #[derive(Clone, Copy)]
 pub struct Original<'a> {
     pub input: &'a Input,
     pub entry: Option<&'a str>,
+    pub stage: ExecutionModel,
     /// Specialisation constants, with their values as text.
     pub constants: &'a [(String, String)],
+    /// Inputs that come before those of `--in`.
+    pub inputs: &'a [(String, String)],
 }
 
-type Runner<'a> = &'a dyn Fn(&Job, &ComputePass, &dyn Device) -> Result<Contents, Diagnostic>;
+type Runner<'a> = &'a dyn Fn(&Job, &dyn Device) -> Result<Contents, Diagnostic>;
 
 /// What must give the same results.
 pub struct Rival<'a> {
@@ -74,8 +83,23 @@ pub struct Rival<'a> {
     pub name: String,
     /// Whether it runs on the device, and not as C++.
     pub is_module: bool,
-    /// Runs it in place of the original's pass. A warning says why it cannot be run, and an error what went wrong.
+    /// Runs it in place of the shader of the job's one command. A warning says why it cannot be run, and an error what went wrong.
     pub run: Runner<'a>,
+}
+
+/// The shader that is being verified. A draw's vertex shader only covers the picture.
+pub fn stage_of(command: &Command) -> &ShaderStage {
+    match command {
+        Command::Dispatch(pass) => &pass.stage,
+        Command::Draw(pass) => pass.fragment.as_ref().unwrap_or(&pass.vertex),
+    }
+}
+
+pub fn stage_mut(command: &mut Command) -> &mut ShaderStage {
+    match command {
+        Command::Dispatch(pass) => &mut pass.stage,
+        Command::Draw(pass) => pass.fragment.as_mut().unwrap_or(&mut pass.vertex),
+    }
 }
 
 pub fn unverified(noun: &str, reason: impl std::fmt::Display) -> Diagnostic {
@@ -109,7 +133,7 @@ fn without_lines(module: &Module) -> Result<Module, Diagnostic> {
     Module::from_words(words)
 }
 
-fn plan(args: &Args, Original { input, entry, constants }: Original<'_>) -> Result<Plan, Error> {
+fn plan(args: &Args, Original { input, entry, stage, constants, inputs }: Original<'_>) -> Result<Plan, Error> {
     let spirv = Arc::new(without_lines(&input.module).map_err(|why| input.shader.refusal(None, why))?);
     let mut run = Run::from(crate::Module { spirv, ..input.shader.clone() }).seed(args.seed);
     run = run.timeout(args.device.timeout.unwrap_or(TIME_LIMIT));
@@ -125,8 +149,11 @@ fn plan(args: &Args, Original { input, entry, constants }: Original<'_>) -> Resu
     if let Some(size) = args.device.subgroup_size {
         run = run.subgroup_size(size);
     }
-    run.inputs =
-        args.inputs.iter().map(|(target, text)| (target.clone(), crate::run::Input::Text(text.clone()))).collect();
+    if stage == ExecutionModel::Fragment {
+        run.size = Some(PICTURE);
+    }
+    let inputs = inputs.iter().chain(&args.inputs);
+    run.inputs = inputs.map(|(target, text)| (target.clone(), crate::run::Input::Text(text.clone()))).collect();
     let mut plan = run.plan(Purpose::Run)?.plan;
     // A buffer that is declared as words must hold whole ones.
     for memory in plan.job.memories.values_mut().filter(|memory| memory.image.is_none()) {
@@ -142,17 +169,21 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
     }
     let (input, device) = (original.input, args.device.open()?);
     let unverified = |reason: &dyn std::fmt::Display| unverified(rival.noun, reason);
+    if !matches!(original.stage, ExecutionModel::GLCompute | ExecutionModel::Vertex | ExecutionModel::Fragment) {
+        return Ok(unverified(&"only compute, vertex and fragment shaders are run"));
+    }
     let checked = plan(args, original).and_then(|plan| {
         let checker = Cpu::new(Engine::Checker(check_options(plan.job.timeout)), args.device.threads());
         Ok((checker.run(&plan.job).map_err(|error| input.shader.job_error(error))?.report, plan))
     });
-    let (report, mut plan) = match checked {
+    let (mut report, mut plan) = match checked {
         Ok(checked) => checked,
         Err(error) if matches!(error.kind(), ErrorKind::Argument | ErrorKind::Io) && !args.inputs.is_empty() => {
             return Err(error.into());
         }
         Err(error) => return Ok(unverified(&error.diagnostics()[0].message())),
     };
+    report.merge_stages();
     let open = |cause: &Diagnostic| {
         let message =
             format!("the result is not defined on these inputs, so there is nothing to compare: {}", cause.message);
@@ -178,8 +209,7 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
         Ok(outcome) => outcome.contents,
         Err(error) => return Ok(unverified(&error)),
     };
-    let Some(pass) = plan.job.passes().next() else { return Ok(unverified(&"only compute shaders are run")) };
-    let actual = (rival.run)(&plan.job, pass, &*device);
+    let actual = (rival.run)(&plan.job, &*device);
     // Writes of one value race harmlessly.
     let mut faults: Vec<_> = report.findings.into_iter().filter(|it| !is_kind(it, Kind::SameValueRace)).collect();
     let atomics = reach::ordered_atomics(&input.module).into_iter();
@@ -197,8 +227,12 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
     let difference = |actual: &Contents| describe(&plan.compare(&expected, actual, Some(args.tolerance)), name);
     if difference(&actual).is_none() {
         if !plan.has_written(&expected) {
-            let warning =
-                Diagnostic::warning(format!("neither the module nor the {noun} changed memory on these inputs"));
+            let what = match original.stage {
+                ExecutionModel::Fragment => "drew anything but zeros",
+                ExecutionModel::Vertex => "gave anything but zeros",
+                _ => "changed memory",
+            };
+            let warning = Diagnostic::warning(format!("neither the module nor the {noun} {what} on these inputs"));
             return Ok(warning.with_code("unverified").with_help("give inputs that make it write with `--in`"));
         }
         let place = if rival.is_module { format!("on {}", device.name()) } else { "as C++".into() };
@@ -206,7 +240,7 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
         return Ok(note.with_code("verified"));
     }
     for extent in reach::tainted_memory(&input.module, &instructions_of(&faults)) {
-        excuse(&extent, pass, &expected, &mut actual);
+        excuse(&extent, &plan.job.commands[0], &expected, &mut actual);
     }
     Ok(difference(&actual).unwrap_or_else(|| open(&faults[0])))
 }
@@ -218,9 +252,15 @@ fn instructions_of(faults: &[Diagnostic]) -> HashSet<InstIndex> {
 }
 
 /// Makes the two sides agree on an extent whose contents are not defined.
-fn excuse(extent: &Extent, pass: &ComputePass, expected: &Contents, actual: &mut Contents) {
+fn excuse(extent: &Extent, command: &Command, expected: &Contents, actual: &mut Contents) {
     let descriptors = match extent.base {
-        Base::Binding(binding) => pass.bindings.get(&binding).map_or(&[][..], Vec::as_slice),
+        Base::Binding(binding) => command.bindings().get(&binding).map_or(&[][..], Vec::as_slice),
+        Base::Output(ref locations) => {
+            for memory in output_memories(command, locations) {
+                actual.0[memory.index()].clone_from(&expected.0[memory.index()]);
+            }
+            return;
+        }
         Base::Variable(_) => return,
         Base::Unknown => return actual.clone_from(expected),
     };
@@ -231,6 +271,25 @@ fn excuse(extent: &Extent, pass: &ComputePass, expected: &Contents, actual: &mut
         let bytes = within(extent.bytes.start)..within(extent.bytes.end);
         actual.0[memory.index()].bytes[bytes.clone()].copy_from_slice(&expected[memory][bytes]);
     }
+}
+
+/// The arrays of a vertex shader or the pictures of a fragment shader. A built-in is at the location `u32::MAX`.
+fn output_memories(command: &Command, locations: &RangeInclusive<u32>) -> Vec<MemoryId> {
+    let located: Vec<_> = match command {
+        Command::Draw(draw) => {
+            let all = (0..).zip(draw.colors.iter().copied()).chain([(u32::MAX, draw.depth)]);
+            all.map(|(location, attachment)| (location, attachment.map(|it| it.memory))).collect()
+        }
+        Command::Dispatch(pass) => {
+            let locate = |(&binding, descriptors): (_, &Vec<Descriptor>)| match PortId::from_binding(binding)? {
+                PortId::Output(word) => Some((word / 4, descriptors.first()?.memory())),
+                PortId::BuiltIn(_) => Some((u32::MAX, descriptors.first()?.memory())),
+                PortId::Input(_) => None,
+            };
+            pass.bindings.iter().filter_map(locate).collect()
+        }
+    };
+    located.into_iter().filter(|(location, _)| locations.contains(location)).filter_map(|(_, memory)| memory).collect()
 }
 
 fn describe(comparison: &Comparison, name: &str) -> Option<Diagnostic> {

@@ -13,17 +13,19 @@
 //! constant indices at the start of an access chain; the order of execution is ignored. Both err towards tainting.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use spirkit_ir::Binding;
-use spirkit_spirv::{Decoration, Id, Inst, InstIndex, Module, Op, layout};
+use spirkit_spirv::{Decoration, Id, Inst, InstIndex, Module, Op, StorageClass, layout};
 
 const WHOLE: Range<u64> = 0..u64::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Base {
     /// Variables that share a binding share their memory.
     Binding(Binding),
+    /// The outputs at these locations. Built-ins count as being at the last one that there could be.
+    Output(RangeInclusive<u32>),
     /// Any other variable, or a parameter.
     Variable(Id),
     /// Through a device address or a pointer that was chosen or loaded: it may be anything.
@@ -46,6 +48,10 @@ impl Extent {
 
 pub fn tainted_memory(module: &Module, faults: &HashSet<InstIndex>) -> HashSet<Extent> {
     let mut slice = Slice::new(module);
+    // An output that is left unset is blamed itself.
+    for fault in faults.iter().map(|&index| module.inst(index)).filter(|inst| inst.op() == Op::Variable) {
+        fault.result().into_iter().for_each(|variable| slice.taint_memory(variable));
+    }
     loop {
         let before = slice.size();
         let (mut function, mut block) = (Id(0), Id(0));
@@ -135,6 +141,9 @@ impl<'m> Slice<'m> {
             Op::ReturnValue => _ = self.returning.insert(function),
             // A barrier that only some reach leaves all that it should have ordered open.
             Op::ControlBarrier if is_fault => _ = self.memory.insert(Extent { base: Base::Unknown, bytes: WHOLE }),
+            Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation => {
+                self.memory.insert(Extent { base: Base::Unknown, bytes: WHOLE });
+            }
             Op::Store | Op::ImageWrite | Op::CopyMemory | Op::CooperativeMatrixStoreKHR => {
                 self.taint_memory(inst.id(0));
             }
@@ -211,6 +220,7 @@ fn extents(module: &Module) -> HashMap<Id, Extent> {
         let whole = |base| Extent { base, bytes: WHOLE };
         let inherited = || extents.get(&inst.id(0)).cloned().unwrap_or(whole(Base::Unknown));
         let extent = match inst.op() {
+            Op::Variable if is_output(inst) => whole(Base::Output(output_locations(module, id))),
             Op::Variable => {
                 exact.insert(id, ty.id(1));
                 let number = |decoration| module.decoration(id, decoration).map(|it| it.literal());
@@ -234,6 +244,18 @@ fn extents(module: &Module) -> HashMap<Id, Extent> {
         extents.insert(id, extent);
     }
     extents
+}
+
+fn is_output(inst: Inst<'_>) -> bool {
+    inst.op() == Op::Variable && inst.value::<StorageClass>(0) == StorageClass::Output
+}
+
+/// From an output's own location up to the next output's; all of them if it has none.
+fn output_locations(module: &Module, variable: Id) -> RangeInclusive<u32> {
+    let location = |id| module.decoration(id, Decoration::Location).map(|it| it.literal());
+    let Some(first) = location(variable) else { return 0..=u32::MAX };
+    let others = module.instructions().filter(|&inst| is_output(inst)).filter_map(|inst| location(inst.result()?));
+    first..=others.filter(|&other| other > first).min().unwrap_or(u32::MAX) - 1
 }
 
 /// Narrows the bytes of a `ty` to those of one member or element, and gives its type. `None` if that is not known.

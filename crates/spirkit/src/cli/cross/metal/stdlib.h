@@ -1,7 +1,7 @@
 // A stand-in for the part of Metal's standard library that spirkit's translations use, in C++ for clang.
 //
 // Types have Metal's sizes and alignments, and vectors convert only explicitly, as there. Address spaces are not
-// checked. Textures, derivatives and SIMD-group functions are declared but not defined.
+// checked. SIMD-group functions are declared but not defined.
 
 #pragma once
 
@@ -149,7 +149,7 @@ BINARY(pow, __builtin_powf(a, b)) BINARY(atan2, __builtin_atan2f(a, b)) BINARY(f
 BINARY(fmin, __builtin_fminf(a, b)) BINARY(fmax, __builtin_fmaxf(a, b))
 BINARY(min, b < a || a != a ? b : a) BINARY(max, b > a || a != a ? b : a) BINARY(step, b < a ? 0.0f : 1.0f)
 UNARY(abs, a <= T(0) ? T(T(0) - a) : a) UNARY(sign, a > T(0) ? T(1) : a < T(0) ? T(-1) : T(0))
-UNARY(fract, a - floor(a)) UNARY(rsqrt, 1.0f / __builtin_sqrtf(a))
+UNARY(saturate, min(max(a, T(0)), T(1))) UNARY(fract, a - floor(a)) UNARY(rsqrt, 1.0f / __builtin_sqrtf(a))
 TERNARY(clamp, min(max(a, b), c)) TERNARY(mix, a + (b - a) * c) TERNARY(fma, __builtin_fmaf(a, b, c))
 inline float smooth(float t) { return t * t * (3.0f - 2.0f * t); }
 TERNARY(smoothstep, smooth(clamp(float((c - a) / (b - a)), 0.0f, 1.0f)))
@@ -297,45 +297,20 @@ ACROSS(simd_prefix_exclusive_sum) ACROSS(simd_prefix_exclusive_product)
 FROM_LANE(simd_broadcast) FROM_LANE(simd_shuffle) FROM_LANE(simd_shuffle_xor) FROM_LANE(simd_shuffle_up)
 FROM_LANE(simd_shuffle_down) FROM_LANE(simd_shuffle_rotate_down) FROM_LANE(quad_broadcast) FROM_LANE(quad_shuffle_xor)
 
-// Fragments
+// Fragments. The lanes of a quad are numbered along x first.
 
-template <class T> T dfdx(T);
-template <class T> T dfdy(T);
-template <class T> T fwidth(T);
+int lane_in_quad();
+float difference_in_quad(float own, int from, int to);
+
+template <class T> T slope(T own, int from, int to) { return difference_in_quad(own, from, to); }
+VECTOR vec<T, N> slope(vec<T, N> own, int from, int to) LANEWISE(T, slope(own[i], from, to))
+template <class T> T dfdx(T own) { return slope(own, lane_in_quad() & 2, lane_in_quad() | 1); }
+template <class T> T dfdy(T own) { return slope(own, lane_in_quad() & 1, lane_in_quad() | 2); }
+template <class T> T fwidth(T own) { T along_x = abs(dfdx(own)); return along_x + abs(dfdy(own)); }
 void discard_fragment();
 bool simd_is_helper_thread();
+inline float2 get_sample_position(uint) { return 0.5f; }
 
-// Textures. Only the first operands of their functions are checked.
-
-enum class access { sample, read, write, read_write };
-enum memory_coherence { memory_coherence_threadgroup, memory_coherence_device };
-struct sampler {};
-struct level { level(float); };
-struct bias { bias(float); };
-struct min_lod_clamp { min_lod_clamp(float); };
-struct gradient2d { gradient2d(float2, float2); };
-struct gradient3d { gradient3d(float3, float3); };
-struct gradientcube { gradientcube(float3, float3); };
-
-template <class T, class Texel, class Index, class Position> struct Texture {
-    template <class... Rest> Texel read(Index, Rest...) const;
-    template <class... Rest> void write(Texel, Index, Rest...) const;
-    template <class... Rest> Texel sample(sampler, Position, Rest...) const;
-    template <class... Rest> T sample_compare(sampler, Position, Rest...) const;
-    template <class... Rest> vec<T, 4> gather(sampler, Position, Rest...) const;
-    template <class... Rest> vec<T, 4> gather_compare(sampler, Position, Rest...) const;
-    float calculate_clamped_lod(sampler, Position) const, calculate_unclamped_lod(sampler, Position) const;
-    void fence() const;
-    uint get_width(uint level = 0) const, get_height(uint level = 0) const, get_depth(uint level = 0) const;
-    uint get_array_size() const, get_num_mip_levels() const, get_num_samples() const;
-};
-
-#define TEXTURES(shape, Index, Position) \
-    template <class T, access = access::sample, memory_coherence = memory_coherence_threadgroup> \
-    struct texture##shape : Texture<T, vec<T, 4>, Index, Position> {}; \
-    template <class T> struct depth##shape : Texture<T, T, Index, Position> {};
-TEXTURES(_buffer, uint, float) TEXTURES(1d, uint, float) TEXTURES(1d_array, uint, float)
-TEXTURES(2d, uint2, float2) TEXTURES(2d_array, uint2, float2) TEXTURES(2d_ms, uint2, float2) TEXTURES(2d_ms_array, uint2, float2)
-TEXTURES(3d, uint3, float3) TEXTURES(cube, uint2, float3) TEXTURES(cube_array, uint2, float3)
+#include "textures.h"
 
 }  // namespace metal
