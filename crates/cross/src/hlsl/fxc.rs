@@ -1,7 +1,7 @@
 //! Works round what FXC cannot compile.
 
 use rustc_hash::FxHashSet;
-use spirkit_ir::{AtomicOp, Edit, Editor, Inst, Op, Pure, Scalar, Shader, Space, Type, Value};
+use spirkit_ir::{AtomicOp, Edit, Editor, Function, Inst, Op, Pure, Scalar, Shader, Space, Terminator, Type, Value};
 use spirkit_spirv::BuiltIn;
 
 use crate::passes::atomics::relaxed;
@@ -13,11 +13,11 @@ pub fn exchange_contested_stores(shader: &mut Shader) {
     }
     shader.edit(shader.entry.function, |editor| {
         let (mut uniform, mut is_plain) = (FxHashSet::default(), true);
-        editor.rewrite(|editor, id, inst| {
-            is_plain &= editor.block == editor.function.body && !editor.function.is_construct(id);
+        editor.rewrite(|editor, _, inst| {
+            is_plain &= editor.block == editor.function.body && !may_return(editor.function, inst);
             let is_uniform = |value: &Value| uniform.contains(value) || is_shared_by_workgroup(editor, *value);
             match inst.args[..] {
-                _ if !is_plain => {}
+                _ if !is_plain || inst.op.blocks().next().is_some() => {}
                 [pointer, value]
                     if matches!(inst.op, Op::Store(_)) && editor.space(pointer) == Some(Space::Storage) =>
                 {
@@ -34,6 +34,11 @@ pub fn exchange_contested_stores(shader: &mut Shader) {
             Edit::Keep
         });
     });
+}
+
+fn may_return(function: &Function, inst: &Inst) -> bool {
+    let mut inside = function.levels(inst.op.blocks().collect()).flatten();
+    inside.any(|block| matches!(function.blocks[block].terminator, Terminator::Return(_)))
 }
 
 /// Whether a value is a constant, a resource or the workgroup's index.

@@ -12,7 +12,6 @@ use crate::print::names::Vocabulary;
 use crate::print::{Dialect, Writer};
 use crate::tree::Syntax;
 
-const ROW_MAJOR: &str = "#pragma pack_matrix(row_major)";
 const HALVES: &str = "// Compile with -enable-16bit-types, for Shader Model 6.2 or later.";
 
 impl Dialect for Hlsl {
@@ -48,10 +47,7 @@ impl Dialect for Hlsl {
 
     fn type_name(&self, out: &mut Writer, ty: TypeId) -> String {
         match *out.type_at(ty) {
-            Type::Matrix { scalar, columns, rows } => {
-                out.enable(ROW_MAJOR);
-                format!("{}{columns}x{rows}", out.number_type(scalar, 1))
-            }
+            Type::Matrix { scalar, columns, rows } => format!("{}{columns}x{rows}", out.number_type(scalar, 1)),
             // Only a function's result needs an array's name.
             Type::Array { .. } => out.types.get(&ty).cloned().unwrap_or_else(|| {
                 let name = out.names.of_type("Array");
@@ -69,6 +65,13 @@ impl Dialect for Hlsl {
             Type::Opaque { .. } => "RaytracingAccelerationStructure".into(),
             _ => out.refuse_type(ty),
         }
+    }
+
+    /// Each matrix states its order, since slangc passes over `#pragma pack_matrix`.
+    fn member_declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
+        let (element, _) = out.dimensions(ty);
+        let order = if let Type::Matrix { .. } = out.type_at(element) { "row_major " } else { "" };
+        format!("{order}{}", out.declarator(ty, name))
     }
 
     fn literal(&self, out: &mut Writer, scalar: Scalar, bits: u64) -> Code {

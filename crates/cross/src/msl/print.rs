@@ -49,7 +49,7 @@ impl Dialect for Msl {
                 self.need(out, if access.coherent && access.writes { Need::Coherence } else { Need::Addresses });
                 // A struct is only announced here, since it may hold this pointer.
                 if out.shader.is_struct(target) && !out.types.contains_key(&target) {
-                    let name = out.names.of_type(out.shader.struct_name(target).unwrap_or("Struct"));
+                    let name = out.name_struct(target);
                     out.declarations.push(format!("struct {name};"));
                     out.types.insert(target, name);
                     out.announced.insert(target);

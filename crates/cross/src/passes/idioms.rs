@@ -1,6 +1,6 @@
 //! Puts back together what DXC and Slang write out piece by piece.
 
-use spirkit_ir::{Edit, Editor, GraphicsOp, Inst, Op, Pure, Type, Value};
+use spirkit_ir::{Case, Edit, Editor, GraphicsOp, Inst, Op, Pure, Target, Terminator, Type, Value};
 
 use super::constructors::extraction;
 use crate::emit::Emit;
@@ -22,6 +22,55 @@ pub fn run(editor: &mut Editor) {
         };
         simpler.map_or(Edit::Keep, Edit::Replace)
     });
+    editor.rewrite(|editor, _, inst| {
+        inserted_component(editor, inst).or_else(|| shuffled_again(editor, inst)).map_or(Edit::Keep, Edit::Replace)
+    });
+    tidy_constructs(editor);
+    forget_repeated_names(editor);
+}
+
+/// Slang lists a switch's cases backwards, and puts a discard under `if (true)`.
+fn tidy_constructs(editor: &mut Editor) {
+    let jumps = editor.function.jumps();
+    editor.rewrite(|editor, id, inst| {
+        match inst.op.clone() {
+            Op::Switch(mut cases) if !jumps.contains_key(&Target::FallThrough(id)) => {
+                let numbered = cases.iter().filter_map(|case| case.selectors.first());
+                if numbered.clone().count() > 1 && numbered.is_sorted_by(|left, right| left > right) {
+                    cases.sort_by_key(|case| (case.is_default, case.selectors.first().copied()));
+                    editor.function.insts[id].op = Op::Switch(cases);
+                }
+            }
+            // As a switch with one case, it is a wrapper, and the pass for those takes it away.
+            Op::If { then, .. }
+                if editor.bits(inst.args[0]) == Some(1)
+                    && editor.function.blocks[then].insts.is_empty()
+                    && editor.function.blocks[then].terminator == Terminator::Discard =>
+            {
+                let only = Case { selectors: Vec::new(), is_default: true, block: then };
+                editor.function.insts[id].args[0] = editor.uint(0);
+                editor.function.insts[id].op = Op::Switch(vec![only]);
+            }
+            _ => {}
+        }
+        Edit::Keep
+    });
+}
+
+/// Slang names the value that it stores after the variable, which would make `i++` two statements.
+fn forget_repeated_names(editor: &mut Editor) {
+    let function = &mut *editor.function;
+    let uses = function.use_counts();
+    for id in function.live_insts().collect::<Vec<_>>() {
+        if let (Op::Store(_), &[pointer, value]) = (&function.insts[id].op, &function.insts[id].args[..])
+            && let Some(local) = function.as_local(pointer)
+            && function.producer(value).is_some()
+            && uses[value.index()] == 1
+            && function.values[value].name == function.locals[local].name
+        {
+            function.values[value].name = None;
+        }
+    }
 }
 
 /// The instruction that gives a value, unless the value has a name, which is worth keeping.
@@ -80,6 +129,38 @@ fn all_parts_inserted(editor: &mut Editor, last: &Inst) -> Option<Value> {
     }
     let parts: Vec<_> = parts.into_iter().collect::<Option<_>>()?;
     Some(editor.construct(ty, &parts))
+}
+
+/// Components that go from one vector into another, one by one, are a shuffle of the two.
+fn inserted_component(editor: &mut Editor, inst: &Inst) -> Option<Value> {
+    let (Op::Insert(path), &[mut base, part]) = (&inst.op, &inst.args[..]) else { return None };
+    let (source, steps) = extraction(editor.function, part);
+    let (&[to], &[from], lanes) = (&path[..], &steps[..], editor.lanes(base) as u8) else { return None };
+    let is_vector = |value| matches!(editor.type_of(value), Type::Vector { .. });
+    if !is_vector(base) || !is_vector(source) || editor.function.as_constant(base).is_some() {
+        return None;
+    }
+    let mut components: Vec<_> = (0..lanes).map(Some).collect();
+    match unnamed_source(editor, base) {
+        Some(Inst { op: Op::Construct, .. }) => return None,
+        Some(Inst { op: Op::Shuffle(earlier), args, .. })
+            if args[1] == source && editor.ty(args[0]) == editor.ty(base) =>
+        {
+            (base, components) = (args[0], earlier);
+        }
+        _ => {}
+    }
+    *components.get_mut(to as usize)? = Some(lanes + from as u8);
+    Some(editor.emit(Op::Shuffle(components), editor.ty(base), &[base, source]))
+}
+
+/// `vec4(a, b.w).xyz` is `a`.
+fn shuffled_again(editor: &mut Editor, inst: &Inst) -> Option<Value> {
+    let Op::Shuffle(outer) = &inst.op else { return None };
+    let Inst { op: Op::Shuffle(inner), args, .. } = unnamed_source(editor, inst.args[0])? else { return None };
+    let first = editor.lanes(args[0]) as u8;
+    let picked = outer.iter().map(|&at| (*inner.get(usize::from(at?))?)?.checked_sub(first));
+    Some(editor.swizzle(args[1], &picked.collect::<Option<Vec<_>>>()?))
 }
 
 /// `vec4(a, b, c, d).xyz` is `vec3(a, b, c)`.

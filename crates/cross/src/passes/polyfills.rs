@@ -362,8 +362,21 @@ fn outer_product(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Va
 
 /// The adjugate over the determinant.
 fn inverse(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let cells: Vec<_> = editor.parts(args[0]).into_iter().map(|column| editor.parts(column)).collect();
-    let (size, scalar, column_type) = (cells.len(), editor.scalar(args[0]), editor.shader.part(ty, 0));
+    let (adjugate, number) = (adjugate(editor, args[0]), editor.shader.numeric(editor.scalar(args[0]), 1));
+    let (one, determinant) = (editor.float(number, 1.0), editor.pure(Determinant, number, args));
+    let scale = editor.apply(FDiv, &[one, determinant]);
+    editor.pure(MatrixTimesScalar, ty, &[adjugate, scale])
+}
+
+fn adjugate(editor: &mut Editor, matrix: Value) -> Value {
+    let (ty, columns) = (editor.ty(matrix), editor.parts(matrix));
+    if let [a, b, c] = columns[..] {
+        let rows = [[b, c], [c, a], [a, b]].map(|pair| editor.apply(Cross, &pair));
+        let transposed = editor.construct(ty, &rows);
+        return editor.apply(Transpose, &[transposed]);
+    }
+    let cells: Vec<_> = columns.into_iter().map(|column| editor.parts(column)).collect();
+    let (size, scalar, column_type) = (cells.len(), editor.scalar(matrix), editor.shader.part(ty, 0));
     let (number, others) = (editor.shader.numeric(scalar, 1), |skipped| (0..size).filter(move |&at| at != skipped));
     let cofactor = |editor: &mut Editor, column: usize, row: usize| {
         let part = editor.shader.numeric(scalar, size as u32 - 1);
@@ -383,10 +396,7 @@ fn inverse(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
         editor.construct(column_type, &cofactors)
     };
     let columns: Vec<_> = (0..size).map(adjugate_column).collect();
-    let (adjugate, one) = (editor.construct(ty, &columns), editor.float(number, 1.0));
-    let determinant = editor.pure(Determinant, number, args);
-    let scale = editor.apply(FDiv, &[one, determinant]);
-    editor.apply(MatrixTimesScalar, &[adjugate, scale])
+    editor.construct(ty, &columns)
 }
 
 /// The bits of each of `lanes` normalised fields, and the field that stands for one.

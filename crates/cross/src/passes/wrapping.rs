@@ -56,10 +56,9 @@ fn bound(editor: &Editor, test: &Inst, holds: bool) -> Option<Bound> {
     Some(Bound { counter, least, most })
 }
 
-/// The bound from the `If` that starts a loop's body and leaves the loop when its test fails.
-fn loop_bound(editor: &Editor, id: InstId, body: BlockId) -> Option<Bound> {
+/// The bound from a loop's first construct, if that is an `If` which leaves the loop when its test fails.
+fn loop_bound(editor: &Editor, id: InstId, first: InstId) -> Option<Bound> {
     let function = &*editor.function;
-    let first = function.blocks[body].insts.iter().copied().find(|&inst| function.is_construct(inst))?;
     let Op::If { then, otherwise } = function.insts[first].op else { return None };
     let leaves = |arm: BlockId| {
         function.blocks[arm].insts.is_empty() && function.blocks[arm].terminator.target() == Some(Target::Exit(id))
@@ -76,20 +75,22 @@ fn loaded_local(editor: &Editor, value: Value) -> Option<LocalId> {
     editor.function.as_local(load.args[0])
 }
 
-/// The additions in continuing blocks that cannot overflow.
+/// The additions after the tests of loops that cannot overflow.
 fn safe_steps(editor: &Editor) -> FxHashSet<InstId> {
     let (function, mentions) = (&*editor.function, Mentions::new(editor.function));
     let mut safe = FxHashSet::default();
     for id in function.live_insts() {
         let Op::Loop { body, continuing } = function.insts[id].op else { continue };
-        let Some(Bound { counter, least, most }) = loop_bound(editor, id, body) else { continue };
+        let mut rest = function.blocks[body].insts.iter().skip_while(|&&inst| !function.is_construct(inst));
+        let bound = rest.next().and_then(|&first| loop_bound(editor, id, first));
+        let Some(Bound { counter, least, most }) = bound else { continue };
         // The values that are the counter as it was tested.
         let mut tested = FxHashSet::from_iter([counter]);
         if let Some(local) = loaded_local(editor, counter) {
-            let loads = unchanged_loads(editor, &mentions, local, counter, continuing);
+            let loads = unchanged_loads(editor, &mentions, local, counter, [body, continuing]);
             tested.extend(loads);
         }
-        for &step in &function.blocks[continuing].insts {
+        for &step in rest.chain(&function.blocks[continuing].insts) {
             let distance = match (&function.insts[step].op, &function.insts[step].args[..]) {
                 (Op::Pure(Pure::IAdd), &[from, by]) if tested.contains(&from) => signed(editor, by),
                 (Op::Pure(Pure::ISub), &[from, by]) if tested.contains(&from) => signed(editor, by).map(|by| -by),
@@ -103,10 +104,16 @@ fn safe_steps(editor: &Editor) -> FxHashSet<InstId> {
     safe
 }
 
-/// The loads of a variable in a block that come after `first`, with nothing between that may write it.
-fn unchanged_loads(editor: &Editor, mentions: &Mentions, local: LocalId, first: Value, block: BlockId) -> Vec<Value> {
+/// The loads of a variable in a loop's own blocks that come after `first`, with nothing between that may write it.
+fn unchanged_loads(
+    editor: &Editor,
+    mentions: &Mentions,
+    local: LocalId,
+    first: Value,
+    blocks: [BlockId; 2],
+) -> Vec<Value> {
     let (function, uses) = (&*editor.function, mentions.of(local).unwrap_or_default());
     let later = uses.iter().skip_while(|it| Some(it.inst) != function.producer(first));
-    let loads = later.take_while(|it| it.kind == Use::Load).filter(|it| it.block == block);
+    let loads = later.take_while(|it| it.kind == Use::Load).filter(|it| blocks.contains(&it.block));
     loads.map(|it| function.insts[it.inst].results[0]).collect()
 }

@@ -76,8 +76,9 @@ impl Writer<'_> {
         let (ty, variable) = (self.names.of_type(&format!("{stage}{side}")), self.names.local(variable));
         let mut members = Vec::new();
         let wanted = |global: &GlobalId| {
-            let own = self.shader.globals[*global].name.as_deref().and_then(without_slang_prefix);
-            own.map_or_else(|| self.globals[global].clone(), String::from)
+            let info = &self.shader.globals[*global];
+            let own = info.name.as_deref().filter(|_| info.built_in.is_none()).map(member_name);
+            own.unwrap_or_else(|| self.globals[global].clone())
         };
         for (&global, name) in globals.iter().zip(self.names.members(globals.iter().map(wanted))) {
             self.origin = self.shader.globals[global].origin;
@@ -137,10 +138,14 @@ impl Writer<'_> {
     }
 }
 
-/// Slang names an input or an output after the struct that it came from, which a member need not repeat.
-fn without_slang_prefix(name: &str) -> Option<&str> {
+/// DXC names an input or an output after its direction and its semantic, and Slang after the struct that it came from.
+/// A member need not say so much.
+fn member_name(name: &str) -> String {
+    if let Some(semantic) = name.strip_prefix("in.var.").or(name.strip_prefix("out.var.")) {
+        return semantic.to_ascii_lowercase().trim_start_matches("sv_").into();
+    }
     match name.strip_prefix("entryPointParam_") {
-        Some(rest) => Some(rest.split_once('.').map_or("result", |(_, member)| member)),
-        None => name.strip_prefix("input."),
+        Some(rest) => rest.split_once('.').map_or("result", |(_, member)| member).into(),
+        None => name.trim_start_matches("input.").into(),
     }
 }

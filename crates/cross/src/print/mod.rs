@@ -62,6 +62,7 @@ pub struct Writer<'p> {
     /// The elements of each array of resources that is declared one by one.
     elements: FxHashMap<GlobalId, Vec<String>>,
     functions: FxHashMap<FunctionId, String>,
+    struct_names: FxHashSet<&'p str>,
     /// The types that have been given names.
     pub types: FxHashMap<TypeId, String>,
     /// Those of them that have only been announced, and are yet to be defined.
@@ -191,6 +192,7 @@ impl<'p> Writer<'p> {
             host_names: FxHashMap::default(),
             elements: FxHashMap::default(),
             functions: FxHashMap::default(),
+            struct_names: types::struct_names(shader),
             types: FxHashMap::default(),
             announced: BTreeSet::new(),
             members: FxHashMap::default(),

@@ -7,6 +7,9 @@ use super::{Frame, Writer};
 use crate::tree::inline::Inlining;
 use crate::tree::{self, Case, Condition, Loop, LoopKind, Stmt, can_finish};
 
+/// What DXC puts before the name of a parameter, for the variable that it passes.
+const DXC_ARGUMENT: &str = "param.var.";
+
 impl Writer<'_> {
     pub(super) fn function(&mut self, id: FunctionId) {
         let (function, syntax) = (&self.shader.functions[id], self.dialect.syntax());
@@ -120,7 +123,7 @@ impl Writer<'_> {
         }
         let value = value.map(|value| self.initializer(value));
         let name = match &info.name {
-            Some(name) => self.names.local(name),
+            Some(name) => self.names.local(name.trim_start_matches(DXC_ARGUMENT)),
             None => self.names.temporary(),
         };
         self.frame.locals.insert(local, name.clone());

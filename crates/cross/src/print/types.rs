@@ -1,8 +1,28 @@
 //! Types, and declarations of things that have them.
 
-use spirkit_ir::{Scalar, Space, Type, TypeId};
+use rustc_hash::FxHashSet;
+use spirkit_ir::{Scalar, Shader, Space, Type, TypeId};
 
 use super::Writer;
+use crate::passes::memory::STORED;
+
+/// The names of the structs that the shader's globals and instructions have to do with.
+pub fn struct_names(shader: &Shader) -> FxHashSet<&str> {
+    let mut pending: FxHashSet<_> = shader.globals.handles().map(|global| shader.resource_type(global)).collect();
+    for (function, inst) in shader.insts() {
+        pending.extend(inst.args.iter().chain(&inst.results).map(|&value| function.values[value].ty));
+    }
+    let (mut pending, mut seen) = (Vec::from_iter(pending), FxHashSet::default());
+    while let Some(ty) = pending.pop() {
+        match &shader.types[ty] {
+            _ if !seen.insert(ty) => {}
+            Type::Struct { members, .. } => pending.extend(members.iter().map(|member| member.ty)),
+            Type::Array { element, .. } | Type::RuntimeArray { element } => pending.push(*element),
+            _ => pending.extend(shader.pointee_type(ty).map(|(_, pointee)| pointee)),
+        }
+    }
+    seen.into_iter().filter_map(|ty| shader.struct_name(ty)).collect()
+}
 
 impl Writer<'_> {
     pub fn type_name(&mut self, ty: TypeId) -> String {
@@ -63,12 +83,18 @@ impl Writer<'_> {
         self.dialect.declarator(self, ty, name)
     }
 
+    /// A struct's form in memory takes the struct's own name, unless both are needed.
+    pub fn name_struct(&mut self, ty: TypeId) -> String {
+        let name = self.shader.struct_name(ty).unwrap_or("Struct");
+        self.names.of_type(name.strip_suffix(STORED).filter(|own| !self.struct_names.contains(own)).unwrap_or(name))
+    }
+
     fn struct_name(&mut self, ty: TypeId) -> String {
         let is_announced = self.announced.remove(&ty);
         let name = match self.types.get(&ty) {
             Some(name) if !is_announced => return name.clone(),
             Some(name) => name.clone(),
-            None => self.names.of_type(self.shader.struct_name(ty).unwrap_or("Struct")),
+            None => self.name_struct(ty),
         };
         self.types.insert(ty, name.clone());
         let members = self.member_declarators(ty);

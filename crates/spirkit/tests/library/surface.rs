@@ -258,19 +258,22 @@ methods! { Translator;
     symmetric_depth: fn(Translator, bool) -> Translator;
     draw_bases: fn(Translator, bool) -> Translator;
     semantic: fn(Translator, u32, Text) -> Translator;
+    constant: fn(Translator, u32, u64) -> Translator;
+    image_format: fn(Translator, Text) -> Translator;
+    argument_buffers: fn(Translator, bool) -> Translator;
     translate: fn(&Translator, &Module) -> Result<Translation>;
     translate_together: fn(&Translator, &[&Module]) -> Result<Vec<Translation>>;
 }
 values!(Language; Glsl Hlsl Msl Wgsl);
 values!(Profile; Vulkan Gl430 Gl440 Gl450 Gl460 Es310 Es320 Dxc WebGpu Naga Gl330 Es300 Sm50 Sm60 Sm61 Sm62 Sm63 Sm64
-    Sm65 Sm66 Sm67 Sm68);
+    Sm65 Sm66 Sm67 Sm68 Msl22 Msl23 Msl24 Msl30 Msl31 Msl32);
 values!(Binding; PushConstants);
 const _: (Binding, Slot) = (Binding::Descriptor { set: 0u32, binding: 0u32 }, Slot { group: 0u32, index: 0u32 });
 fields!(Translation; text: String, entry: String, workgroup_size: [u32; 3], resources: Vec<translate::Resource>,
     constants: Vec<translate::Constant>, warnings: Vec<Diagnostic>);
 fields!(translate::Resource; name: String, kind: translate::ResourceKind, binding: Option<Binding>, slot: Option<Slot>,
-    count: Option<u32>, sampler: Option<Binding>);
+    count: Option<u32>, sampler: Option<Binding>, sampler_element: u32, size_index: Option<u32>);
 values!(translate::ResourceKind; UniformBuffer StorageBuffer ReadOnlyBuffer PushConstants Texture StorageImage Sampler
-    CombinedSampler BufferSizes WorkgroupCount DrawBases AccelerationStructure);
+    CombinedSampler BufferSizes WorkgroupCount DrawBases AccelerationStructure BufferTable TextureTable SamplerTable);
 fields!(translate::Constant; id: u32, name: String, set_by: SetBy);
 values!(SetBy; Pipeline Macro Editing);

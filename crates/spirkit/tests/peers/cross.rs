@@ -26,7 +26,7 @@ fn verify(file: &Path, flags: &str) -> (String, String) {
     let output = command.arg("cross").arg(file).args(["--verify", "--to"]).args(flags.split(' ')).output().unwrap();
     let said = format!("{} --to {flags}: {}", file.display(), String::from_utf8_lossy(&output.stderr));
     assert!(matches!(output.status.code(), Some(0 | 1)), "{said}");
-    if said.contains("neither the module nor the translation changed memory") {
+    if said.contains("neither the module nor the translation") {
         return ("idle".into(), said);
     }
     let codes = ["verified", "unverified", "undefined", "unsupported", "rejected", "differs"];
@@ -76,12 +76,13 @@ fn samples() {
         ("pointer-array", ["idle"; 4]),
         ("clamped-load", ["idle"; 4]),
         ("copy-logical", [yes, yes, yes, yes]),
-        ("texel-buffer", [yes, yes, "unverified", no]),
+        ("texel-buffer", [yes, yes, yes, no]),
     ] {
         for (language, verdict) in ["glsl", "hlsl", "msl", "wgsl"].into_iter().zip(verdicts) {
             expect(&shared(&format!("samples/{name}.txt")), language, verdict);
         }
     }
+    expect(&shared("samples/device-addresses.txt"), "hlsl --profile dxc", yes);
 }
 
 /// On lavapipe, a fault in the lifter cannot cancel out.
@@ -118,7 +119,7 @@ fn pitfalls_of_the_targets() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// `--verify` does not take these stages, so their translations are only compiled.
+/// `--verify` does not run these stages, so their translations are only compiled.
 #[test]
 fn further_stages_compile() {
     let folder = tempfile::tempdir().unwrap();

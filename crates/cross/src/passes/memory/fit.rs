@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use spirkit_ir::{
     Decorations, LayoutId, LayoutShape, Member, MemberLayout, Scalar, ScalarKind, Shader, Space, Type, TypeId,
 };
+use spirkit_spirv::Decoration;
 
 use super::rules::{Rules, is_row_major, matrix_order};
 use super::target::MemoryModel;
@@ -150,10 +151,9 @@ impl<'a> Fitter<'a> {
         {
             let laid = self.members(whole.ty, members, Mode { rules, row_major: false }, atomics, true)?;
             let is_exact = laid.is_exact();
-            return Some((
-                Stored::new(structure(self.shader, name, laid.fields)?, Mapping::Struct(laid.places)),
-                is_exact,
-            ));
+            let declared = structure(self.shader, name, laid.fields)?;
+            let declared = self.with_precisions(declared, members, &laid.places);
+            return Some((Stored::new(declared, Mapping::Struct(laid.places)), is_exact));
         }
         let row_major = rules.has_row_major() && is_row_major(self.shader, layout);
         let stored = self.fit(layout, Mode { rules, row_major }, atomics)?.stored;
@@ -162,6 +162,19 @@ impl<'a> Fitter<'a> {
             return Some((self.wrapped(stored)?, is_exact));
         }
         Some((stored, is_exact))
+    }
+
+    /// A block whose members are relaxed where the module's are.
+    fn with_precisions(&mut self, block: LayoutId, originals: &[MemberLayout], places: &[(u32, Stored)]) -> LayoutId {
+        let mut block = self.shader.layouts[block].clone();
+        if let LayoutShape::Struct { members, .. } = &mut block.shape {
+            for (original, (at, stored)) in originals.iter().zip(places) {
+                if stored.mapping.is_none() && original.decorations.has(Decoration::RelaxedPrecision) {
+                    members[*at as usize].decorations.push(Decoration::RelaxedPrecision, &[]);
+                }
+            }
+        }
+        self.shader.layouts.intern(block)
     }
 
     pub fn wrapped(&mut self, stored: Stored) -> Option<Stored> {
@@ -451,8 +464,11 @@ impl<'a> Fitter<'a> {
     }
 }
 
+/// Ends the name of a struct as it lies in memory, where that differs from the struct as a value.
+pub const STORED: &str = ".stored";
+
 fn stored_name(name: Option<String>) -> String {
-    format!("{}_stored", name.as_deref().unwrap_or("Struct"))
+    format!("{}{STORED}", name.as_deref().unwrap_or("Struct"))
 }
 
 /// An array or a matrix whose elements the target spaces by `stride`.

@@ -21,6 +21,7 @@ mod typed;
 use spirkit_ir::transform::dead_code;
 use spirkit_ir::{Edit, Editor, GlobalId, Inst, Op, Shader, Value};
 
+pub use self::fit::STORED;
 use self::path::{Path, accessed_pointer};
 use self::plan::{Plan, Storage};
 pub use self::plan::{SHADER_RECORD, WRAPPED};

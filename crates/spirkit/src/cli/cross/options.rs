@@ -108,7 +108,7 @@ pub fn counterpart(flag: &str) -> Option<&'static str> {
     Some(match flag {
         "--version" | "-V" | "--vulkan-semantics" | "--es" | "--no-es" | "--hlsl" | "--shader-model" | "--msl"
         | "--msl-version" => "'spirkit cross' takes the language as '--to' and its version as '--profile'",
-        "--stage" | "--rename-entry-point" => "'--entry' chooses an entry point, and '--bindings' reports its name",
+        "--rename-entry-point" => "'--entry' chooses an entry point, and '--bindings' reports its name",
         "--msl-ios"
         | "--msl-argument-buffer-tier"
         | "--msl-texture-buffer-native"
@@ -120,8 +120,12 @@ pub fn counterpart(flag: &str) -> Option<&'static str> {
         }
         "--rename-interface-variable" => "give the stages of a program together, and their varyings match",
         "--fixup-clipspace" => "'--symmetric-depth' moves depth to OpenGL's range",
-        "--hlsl-support-nonzero-basevertex-baseinstance" => "'--draw-bases' passes the base vertex and instance",
-        "--set-hlsl-vertex-input-semantic" => "'--semantic LOCATION=NAME' names a vertex input",
+        "--hlsl-support-nonzero-basevertex-baseinstance"
+        | "--hlsl-basevertex-baseinstance-binding"
+        | "--no-support-nonzero-baseinstance" => "'--draw-bases' passes the base vertex and instance",
+        "--set-hlsl-vertex-input-semantic" | "--set-hlsl-named-vertex-input-semantic" => {
+            "'--semantic LOCATION=NAME' names a vertex input"
+        }
         "--reflect" | "--dump-resources" => "'spirkit reflect' shows an interface, and '--bindings' a translation's",
         "--msl-decoration-binding" | "--hlsl-auto-binding" | "--shift-binding" => {
             "resources keep their bindings where they can, and '--remap' moves them"
@@ -130,9 +134,14 @@ pub fn counterpart(flag: &str) -> Option<&'static str> {
         | "--no-420pack-extension"
         | "--hlsl-enable-compat"
         | "--hlsl-enable-16bit-types"
+        | "--hlsl-flatten-matrix-vertex-input-semantics"
+        | "--force-temporary"
         | "--separate-shader-objects"
         | "--combined-samplers-inherit-bindings"
         | "--glsl-emit-push-constant-as-ubo" => "'spirkit cross' needs no flag for that",
+        _ if ["--msl-", "--hlsl-", "--glsl-", "--force-", "--flatten-"].iter().any(|it| flag.starts_with(it)) => {
+            "'spirkit cross' has nothing like that flag of SPIRV-Cross's; '--help' lists its own"
+        }
         _ => return None,
     })
 }

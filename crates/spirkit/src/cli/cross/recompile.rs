@@ -7,6 +7,15 @@ use spirkit_ir::Binding;
 use spirkit_source::{MISSING_COMPILER, Source, Stage, UNSUPPORTED};
 use spirkit_spirv::{Diagnostic, ExecutionModel, Location, Module};
 
+/// What DXC has for device addresses, and slangc lacks. Slang finds a definition that follows its use.
+const RAW_BUFFERS: &str = "#ifdef __SLANG__
+namespace vk {
+T RawBufferLoad<T>(uint64_t address, uint alignment = 4) { return *(T*)address; }
+void RawBufferStore<T>(uint64_t address, T value, uint alignment = 4) { *(T*)address = value; }
+}
+#endif
+";
+
 pub fn compile(options: &Options, translation: &Translation) -> Result<Module, Diagnostic> {
     let mut settings = spirkit_source::Options::default();
     // The oldest that has all that the text needs, so that more devices can run it.
@@ -15,7 +24,10 @@ pub fn compile(options: &Options, translation: &Translation) -> Result<Module, D
     settings.entry = Some(translation.entry.clone());
     let adapted = |adapt: &dyn Fn(&str) -> String| translation.source.lines().map(|line| adapt(line) + "\n").collect();
     let (language, text): (_, String) = match options.language {
-        Language::Hlsl => (spirkit_source::Language::Hlsl, adapted(&|line| with_location(line, options))),
+        Language::Hlsl => {
+            let text: String = adapted(&|line| with_location(line, options));
+            (spirkit_source::Language::Hlsl, if text.contains("vk::RawBuffer") { text + RAW_BUFFERS } else { text })
+        }
         Language::Wgsl => (spirkit_source::Language::Wgsl, translation.source.clone()),
         _ if is_opengl(options) => (spirkit_source::Language::Glsl, adapted(&|line| for_vulkan(line, translation))),
         _ => (spirkit_source::Language::Glsl, translation.source.clone()),

@@ -55,11 +55,11 @@ impl Textures {
     }
 
     fn memory(&mut self, job: &Job, id: MemoryId) -> Result<BufferRange, Diagnostic> {
-        if !self.memories.contains_key(&id) {
-            let memory = Memory::from_bytes(&job.memories[id].bytes);
-            self.memories.insert(id, memory.map_err(|why| Diagnostic::warning(why.to_string()))?.into());
+        if let Some(known) = self.memories.get(&id) {
+            return Ok(known.clone());
         }
-        Ok(self.memories[&id].clone())
+        let memory = Memory::from_bytes(&job.memories[id].bytes).map_err(|why| Diagnostic::warning(why.to_string()))?;
+        Ok(self.memories.entry(id).or_insert(memory.into()).clone())
     }
 
     /// Goes on until the host ends. One that asks what cannot be answered finds its pipes closed, and fails.
