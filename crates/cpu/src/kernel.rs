@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use spirkit_interp::{CheckOptions, Checker, Interpreter, Report, Screening, Tracer};
+use spirkit_interp::{CheckOptions, Checker, Eagerness, Interpreter, Report, Screening, Tracer};
 use spirkit_ir::{Origin, Shader};
 use spirkit_jit::{Jit, Stage};
 use spirkit_job::ShaderStage;
@@ -147,15 +147,15 @@ impl Kernel {
     }
 }
 
-/// The checker's screen runs on the JIT. `SPIRKIT_SCREEN=always` or `never` overrules its choice of dispatches, so that
-/// the two can be compared.
+/// The checker's screen runs on the JIT. `SPIRKIT_SCREEN` overrules its choice of dispatches, so that the two can be
+/// compared.
 fn screening() -> Option<Screening> {
-    let choice = std::env::var("SPIRKIT_SCREEN").unwrap_or_default();
-    if choice == "never" || !spirkit_jit::is_supported() {
-        return None;
-    }
-    Some(Screening {
-        compile: |shader, options| Ok(Box::new(Jit::new(shader, options)?)),
-        is_eager: choice == "always",
-    })
+    let eagerness = match std::env::var("SPIRKIT_SCREEN").as_deref() {
+        Ok("never") => return None,
+        Ok("always") => Eagerness::Always,
+        Ok("deep") => Eagerness::Deep,
+        _ => Eagerness::Thrifty,
+    };
+    spirkit_jit::is_supported()
+        .then_some(Screening { compile: |shader, options| Ok(Box::new(Jit::new(shader, options)?)), eagerness })
 }

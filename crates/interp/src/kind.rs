@@ -109,6 +109,10 @@ impl Levels {
         self.get(kind) != Level::Off
     }
 
+    pub(crate) fn looks_for_races(&self) -> bool {
+        [Kind::DataRace, Kind::SameValueRace, Kind::AtomicReset].into_iter().any(|kind| self.is_on(kind))
+    }
+
     pub(crate) fn is_error(&self, kind: Kind) -> bool {
         self.get(kind) == Level::Error
     }

@@ -4,7 +4,8 @@
 //!
 //! [`Interpreter`] translates a shader once, to flat steps over batches of lanes, and runs those on every core.
 //! [`Checker`] runs the same steps under observation, and reports races, bad accesses and undefined values. Given a
-//! faster engine, it first [screens](Screening) a large dispatch there, and interprets only those that need explaining.
+//! faster engine, it first [screens](Screening) a large dispatch there, and interprets only the workgroups that need
+//! explaining.
 //! A [`Stepper`] runs them under the checker a statement at a time, forwards and backwards, for the debugger.
 
 mod check;
@@ -29,7 +30,7 @@ pub use clamps::Clamps;
 pub use interpreter::Interpreter;
 pub use kind::{Kind, Level, Levels};
 pub use machine::Schedule;
-pub use screen::{Compile, Screening};
+pub use screen::{Compile, Eagerness, Screening};
 pub use source_map::{Call, CallId, Declared, SourceMap, Statement, StatementId, StatementKind};
 pub use stepper::{Alarm, Area, Bytes, Course, Definedness, Held, Pointer, Rival, Steppable, Stepper, Touch, Watch};
 pub use trace::Tracer;

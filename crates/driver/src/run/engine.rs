@@ -58,7 +58,7 @@ fn engine(stage: &ShaderStage, selected: bool, options: &Options) -> Engine {
         let mut check = CheckOptions::default();
         (check.levels, check.footprints) = (options.levels, true);
         (check.accepted, check.coverage) = (options.accepted.clone(), options.coverage);
-        check.portability = options.portability;
+        (check.portability, check.recalls_findings) = (options.portability, !options.is_testing);
         check.clamps = Clamps::of(&stage.code.module);
         if options.timeout.is_some() {
             check.workgroup_time_limit = None;

@@ -93,6 +93,7 @@ impl Monitor<'_> {
         // A function's variable has a number for each call.
         let variable = if site.space.is_per_invocation() { None } else { site.variable };
         let fault = Fault::at(kind, site.origin).on(variable);
+        self.findings.explain(kind, site.origin);
         let is_error = self.findings.add(fault, lanes.len(), || {
             let (name, (why, help)) = (context.touched(access, &batch.registers, lane), explain(lane));
             let message = format!("{} of {name}{} {why}", action(site), labelled(access.backing, &name));
@@ -148,6 +149,7 @@ impl Monitor<'_> {
         let outside = if image == 0 { Lanes::NONE } else { outside & !self.faults.errors };
         let Some(lane) = outside.first() else { return };
         let fault = Fault::at(Kind::OutOfBounds, site.origin).on(site.variable);
+        self.findings.explain(Kind::OutOfBounds, site.origin);
         let is_error = self.findings.add(fault, outside.len(), || {
             let (name, (why, help)) = explain_texel(context, site, image, at, registers, lane);
             let label = labelled(Backing::Bound(context.resources.descriptor(image)), &name);

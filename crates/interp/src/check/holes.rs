@@ -39,6 +39,10 @@ pub(super) fn report(
     written: impl Fn(&BufferRange) -> Vec<Range<u64>>,
     findings: &mut Findings<'_>,
 ) {
+    // After an error, holes are its consequence.
+    if findings.has_errors() {
+        return;
+    }
     let Context { shader, program, resources, .. } = context;
     for (variable, number) in program.variables.iter().zip(1..) {
         let Storage::Bound(global) = variable.storage else { continue };

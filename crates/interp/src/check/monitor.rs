@@ -87,6 +87,7 @@ impl<'a> Monitor<'a> {
                 let Some(lane) = lanes.first() else { return };
                 let (context, group) = (self.context, self.findings.group);
                 let fault = Fault::at(kind, probe.origin);
+                self.findings.explain(kind, probe.origin);
                 self.findings.add(fault, lanes.len(), || {
                     let who = context.invocation(group, batch.first + lane);
                     error_at(probe.origin, message.render(&batch.registers, lane), who).with_help(help)

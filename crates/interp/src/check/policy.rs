@@ -1,9 +1,12 @@
-//! When the screen is worth its cost. It changes only how long a check takes, never what that finds.
+//! When the screen is worth its cost. It changes how long a check takes, and not which faults that finds.
 
+use super::Totals;
 use crate::program::Program;
 
 /// Compiling a screen takes about as long as interpreting this many accesses.
 const COMPILE_COST: u64 = 200_000;
+/// Until this many have been interpreted, a dispatch that is flagged is interpreted whole, and its counts are exact.
+const LOCATING_COST: u64 = 4 * COMPILE_COST;
 /// Before a shader has run, an invocation is taken to make this many accesses, or the second number if it has loops.
 const GUESSED_ACCESSES: [u64; 2] = [8, 100];
 /// Saving and shadowing this many bytes takes about as long as interpreting one access.
@@ -14,6 +17,8 @@ const LONGEST_PAUSE: u64 = 256;
 #[derive(Debug, Default)]
 pub(super) struct Policy {
     accesses: u64,
+    /// Those of them that were interpreted.
+    interpreted: u64,
     /// In the last dispatch.
     accesses_per_invocation: Option<u64>,
     /// How many dispatches are to go straight to the interpreter, and how many did after the last failure.
@@ -36,14 +41,21 @@ impl Policy {
         Ok(expected.saturating_mul(BYTES_PER_ACCESS))
     }
 
-    /// A shader that keeps needing the interpreter is screened ever more rarely.
-    pub fn note_screening(&mut self, was_clean: bool) {
-        self.pause = if was_clean { 0 } else { self.last_pause };
-        self.last_pause = if was_clean { 0 } else { (2 * self.last_pause + 1).min(LONGEST_PAUSE) };
+    pub fn is_worth_locating(&self, accesses: u64) -> bool {
+        self.interpreted.saturating_add(accesses) >= LOCATING_COST
     }
 
-    pub fn note_dispatch(&mut self, invocations: u64, accesses: u64) {
+    /// A shader that keeps needing the interpreter is screened ever more rarely.
+    pub fn note_screening(&mut self, was_enough: bool) {
+        self.pause = if was_enough { 0 } else { self.last_pause };
+        self.last_pause = if was_enough { 0 } else { (2 * self.last_pause + 1).min(LONGEST_PAUSE) };
+    }
+
+    pub fn note_dispatch(&mut self, Totals { invocations, accesses, screened, .. }: Totals) {
         self.accesses = self.accesses.saturating_add(accesses.max(invocations));
+        if screened == 0 {
+            self.interpreted = self.interpreted.saturating_add(accesses);
+        }
         // An invocation costs about as much as a few accesses, whatever it does.
         self.accesses_per_invocation = Some(GUESSED_ACCESSES[0] + accesses / invocations.max(1));
     }

@@ -7,6 +7,7 @@ use spirkit_spirv::{Diagnostic, InstIndex, Location, Severity};
 use super::accept::{self, Acceptance};
 use super::names::Context;
 use super::{Coverage, Footprint, Kind, Level, Levels, Totals};
+use crate::screen::{Alarm, Suspicion};
 
 /// What a check found, and how much it looked at.
 #[derive(Clone, Debug, Default)]
@@ -31,8 +32,10 @@ pub struct Report {
 pub struct Finding {
     /// The kind of fault.
     pub kind: Kind,
-    /// How often it happened, over all invocations.
+    /// How often it happened, over all invocations that were interpreted.
     pub count: u64,
+    /// Whether it may also have happened in workgroups that were not.
+    pub may_be_more: bool,
     /// What would accept it, in this and in later runs.
     pub acceptance: Acceptance,
     fault: Fault,
@@ -95,11 +98,26 @@ pub(super) fn error_at(origin: Origin, message: String, label: String) -> Diagno
 }
 
 impl Finding {
+    fn new(context: Context<'_>, fault: Fault, rank: (u64, usize), first: Diagnostic) -> Self {
+        Self {
+            kind: fault.kind,
+            count: 0,
+            may_be_more: false,
+            acceptance: Acceptance::of(context, fault),
+            fault,
+            rank,
+            first: first.with_code(fault.kind.name()),
+            is_accepted: accept::is_accepted(context, fault),
+            is_confirmed: false,
+        }
+    }
+
     /// The first occurrence, with the count in its message. Its locations are instructions of the shader's module.
     pub fn diagnostic(&self) -> Diagnostic {
         let mut diagnostic = self.first.clone();
         if self.count > 1 && self.kind != Kind::Hang {
-            diagnostic.message += &format!(" ({} times)", grouped(self.count));
+            let bound = if self.may_be_more { "at least " } else { "" };
+            diagnostic.message += &format!(" ({bound}{} times)", grouped(self.count));
         }
         diagnostic
     }
@@ -119,6 +137,8 @@ pub(super) struct Findings<'a> {
     pub has_used_undefined: bool,
     found: FxHashMap<Fault, Finding>,
     accepted: FxHashMap<Fault, bool>,
+    /// The screen's alarms that have turned out to be true, whatever became of their findings.
+    explained: FxHashSet<Alarm>,
 }
 
 impl<'a> Findings<'a> {
@@ -129,7 +149,36 @@ impl<'a> Findings<'a> {
             has_used_undefined: false,
             found: FxHashMap::default(),
             accepted: FxHashMap::default(),
+            explained: FxHashSet::default(),
         }
+    }
+
+    /// Notes a fault of this kind at one instruction, which the screen's alarms there stand for.
+    pub fn explain(&mut self, kind: Kind, origin: Origin) {
+        let alarms = Suspicion::explained_by(kind).iter();
+        self.explained.extend(alarms.map(|&suspicion| Alarm { suspicion, instruction: origin.instruction }));
+    }
+
+    /// The same, for the use of an undefined value.
+    pub fn explain_use(&mut self, origin: Origin) {
+        self.explained.insert(Alarm { suspicion: Suspicion::Use, instruction: origin.instruction });
+    }
+
+    pub fn explains(&self, alarm: Alarm) -> bool {
+        self.explained.contains(&alarm)
+    }
+
+    /// Some workgroups that may have the same faults were left out.
+    pub fn note_more(&mut self) {
+        self.found.values_mut().for_each(|finding| finding.may_be_more = true);
+    }
+
+    pub fn to_vec(&self) -> Vec<Finding> {
+        self.found.values().cloned().collect()
+    }
+
+    pub fn recall(context: Context<'a>, findings: &[Finding]) -> Self {
+        Self { found: findings.iter().map(|finding| (finding.fault, finding.clone())).collect(), ..Self::new(context) }
     }
 
     pub fn is_accepted(&mut self, fault: Fault) -> bool {
@@ -146,10 +195,9 @@ impl<'a> Findings<'a> {
             Level::Error => Severity::Error,
         };
         let finding = self.found.entry(fault).or_insert_with(|| {
-            let mut first = describe().with_code(kind.name());
+            let mut first = describe();
             first.severity = severity;
-            let (acceptance, is_accepted) = (Acceptance::of(context, fault), accept::is_accepted(context, fault));
-            Finding { kind, count: 0, acceptance, fault, rank, first, is_accepted, is_confirmed: false }
+            Finding::new(context, fault, rank, first)
         });
         finding.count += count;
         finding.is_error()
@@ -163,8 +211,9 @@ impl<'a> Findings<'a> {
     }
 
     /// Adds those of other workgroups. Each fault is described as the first workgroup met it.
-    pub fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Findings<'_>) {
         self.has_used_undefined |= other.has_used_undefined;
+        self.explained.extend(other.explained);
         for (fault, mut finding) in other.found {
             if let Some(known) = self.found.remove(&fault) {
                 let (count, is_confirmed) = (known.count + finding.count, known.is_confirmed || finding.is_confirmed);
@@ -192,21 +241,10 @@ impl<'a> Findings<'a> {
     /// The dispatch was cut short, which is an error whatever the level of `hang`: the rest was not checked.
     pub fn stop(&mut self) {
         if !self.found.values().any(|finding| finding.kind == Kind::Hang && finding.is_error()) {
-            let (kind, fault) = (Kind::Hang, Fault::at(Kind::Hang, Origin::default()));
-            let first =
-                Diagnostic::error("the dispatch was stopped before all of it was checked").with_code(kind.name());
-            let acceptance = Acceptance::of(self.context, fault);
-            let finding = Finding {
-                kind,
-                count: 1,
-                acceptance,
-                fault,
-                rank: (0, 0),
-                first,
-                is_accepted: false,
-                is_confirmed: true,
-            };
-            self.found.insert(fault, finding);
+            let fault = Fault::at(Kind::Hang, Origin::default());
+            let first = Diagnostic::error("the dispatch was stopped before all of it was checked");
+            let finding = Finding::new(self.context, fault, (0, 0), first);
+            self.found.insert(fault, Finding { count: 1, is_accepted: false, ..finding });
         }
     }
 

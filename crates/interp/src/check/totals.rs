@@ -11,8 +11,10 @@ use super::{Kind, Levels};
 pub struct Totals {
     /// The dispatches that were run.
     pub dispatches: u64,
-    /// Those of them that the screen found clean, and that were not interpreted.
+    /// Those of them that ran on the JIT, with the screen in them.
     pub screened: u64,
+    /// The workgroups of those that were then replayed on the interpreter.
+    pub replayed: u64,
     /// Why the last of the others was interpreted though there is a screen, as a clause about its shader.
     pub unscreened: Option<&'static str>,
     /// The invocations that started.
@@ -38,6 +40,7 @@ impl Totals {
     pub fn add(&mut self, other: Totals) {
         self.dispatches += other.dispatches;
         self.screened += other.screened;
+        self.replayed += other.replayed;
         self.unscreened = other.unscreened.or(self.unscreened);
         self.invocations += other.invocations;
         self.accesses += other.accesses;

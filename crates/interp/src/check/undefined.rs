@@ -190,8 +190,11 @@ impl Monitor<'_> {
         origin: Origin,
         what: impl Fn(usize) -> String,
     ) -> Lanes {
-        let mut errors = Lanes::NONE;
-        for lane in batch.shadow.lanes(value) & lanes {
+        let (mut errors, lanes) = (Lanes::NONE, batch.shadow.lanes(value) & lanes);
+        if !lanes.is_empty() {
+            self.findings.explain_use(origin);
+        }
+        for lane in lanes {
             let (context, taint, group) = (self.context, batch.shadow.get(value, lane), self.findings.group);
             let source = &context.program.sources[taint.source.0 as usize];
             let fault = match *source {

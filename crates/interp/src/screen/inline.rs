@@ -117,7 +117,7 @@ impl<'a> Inliner<'a> {
             Terminator::Discard => return Err("it discards"),
             Terminator::Unreachable => {
                 let never = self.scalar(Scalar::BOOL, 0);
-                self.out.append(into, Op::Assume(Promise::Stated), &[never], Origin::default());
+                self.out.append(into, Op::Assume(Promise::Stated), &[never], block.origin);
                 if let Some(ty) = frame.function.result {
                     let zero = self.shader.zero(ty);
                     values.push(self.constant(zero));

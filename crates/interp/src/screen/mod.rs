@@ -1,12 +1,14 @@
-//! The screen: checks that are compiled into a shader, so that a clean dispatch runs on the JIT.
+//! The screen: checks that are compiled into a shader, so that a dispatch runs on the JIT.
 //!
-//! It only tells "certainly clean" from "look closer". A dispatch that it flags, or that it does not model, gets its
-//! memory back and is run on the interpreter, which alone words findings. So the screen may be too careful, which costs
-//! time, but it must flag whatever the interpreter would report.
+//! It only tells "certainly clean" from "look closer", and leaves the wording of findings to the interpreter. So it may
+//! be too careful, which costs time, but it must flag whatever the interpreter would report.
 //!
 //! [`inline`] and [`survey`] prepare a shader once. For each dispatch, [`shadow`] lays out the shadow of what is bound,
-//! [`instrument`] adds the checks if that layout is new, and [`tally`] reads the shadow afterwards.
+//! [`instrument`] adds the checks if that layout is new, and [`tally`] reads the shadow afterwards. A dispatch that is
+//! flagged gets its memory back and runs again at a greater [`Depth`], which names the [`Suspects`].
 
+mod alarms;
+mod checkpoint;
 mod inline;
 mod instrument;
 mod run;
@@ -16,12 +18,14 @@ mod tally;
 
 use std::sync::{Arc, Mutex};
 
-use spirkit_ir::{Shader, SourceLine};
+use spirkit_ir::{Origin, Shader, SourceLine};
 use spirkit_runtime::{Dispatch, Kernel, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
-pub(crate) use self::run::Clean;
-use self::run::Scratch;
+use self::alarms::Variables;
+pub(crate) use self::alarms::{Alarm, Signal, Suspects, Suspicion};
+pub(crate) use self::run::Screened;
+use self::run::{Attempt, Ended, Scratch};
 use self::shadow::{Plan, Variant};
 use self::survey::Survey;
 use crate::check::lock;
@@ -32,9 +36,9 @@ use crate::{CheckOptions, Kind, Schedule};
 const MOST_INSTRUCTIONS: usize = 1 << 16;
 const MOST_NESTING: usize = 64;
 const MOST_INVOCATIONS: u32 = 1 << 10;
-const MOST_VARIANTS: usize = 8;
+const MOST_VARIANTS: usize = 16;
 
-/// Why a dispatch was not found clean, as a clause about its shader.
+/// Why a dispatch is interpreted whole, as a clause about its shader.
 pub(crate) type Declined = &'static str;
 
 /// Makes a kernel of a prepared shader.
@@ -45,13 +49,61 @@ pub type Compile = fn(Arc<Shader>, KernelOptions) -> Result<Box<dyn Kernel>, Dia
 pub struct Screening {
     /// The engine that runs the screen.
     pub compile: Compile,
-    /// Screens even a dispatch that would be interpreted in less time than it takes to compile.
-    pub is_eager: bool,
+    /// What is screened even if it would be interpreted in less time than it takes to compile.
+    pub eagerness: Eagerness,
+}
+
+/// What is screened whatever that costs, so that the screen can be compared with the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Eagerness {
+    /// Nothing.
+    Thrifty,
+    /// Every dispatch. A small one that is flagged is still interpreted whole.
+    Always,
+    /// Every dispatch, and one that is flagged again, to find the workgroups that need interpreting.
+    Deep,
+}
+
+/// How closely a screen looks. Each costs more than the one before, and a shader stays at the deepest that it needed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Depth {
+    /// It tells whether any check fired, or any invocations share device memory that changes.
+    #[default]
+    Quick,
+    /// It tells which checks fired in which workgroups.
+    Locating,
+    /// It also tells which sharing of device memory is a race, and has to run on one thread for that.
+    Serial,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Scrutiny {
+    depth: Depth,
+    /// The variables whose values count as undefined when they are read out of bounds.
+    followed: Variables,
+}
+
+/// What a screen is told of the check that it is part of.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub dispatch: &'a Dispatch<'a>,
+    pub options: &'a CheckOptions,
+    pub compile: Compile,
+    /// How much memory is worth saving and shadowing.
+    pub most_bytes: u64,
+    /// Whether a flagged dispatch that made so many accesses is worth a deeper screen.
+    pub is_worth_locating: &'a dyn Fn(u64) -> bool,
+    /// Whether a read out of bounds there is an error, since only then is its value followed.
+    pub is_stray_an_error: &'a dyn Fn(Origin) -> bool,
 }
 
 pub(crate) struct Screen {
     inlined: Shader,
     survey: Survey,
+    kernel_options: KernelOptions,
+    /// Whether its workgroups can learn of each other, so that their order matters.
+    communicates: bool,
+    scrutiny: Mutex<Scrutiny>,
     variants: Mutex<Vec<(Variant, Compilation)>>,
     scratch: Arc<Mutex<Scratch>>,
 }
@@ -66,9 +118,19 @@ type Compilation = Result<Arc<Compiled>, Declined>;
 
 struct Compiled {
     kernel: Box<dyn Kernel>,
+    interface: Interface,
+}
+
+/// How the host talks to a shader with the screen in it.
+struct Interface {
+    /// The descriptor set of the screen's own buffers.
     set: u32,
+    /// Each line of source, with the number of the coverage mark that is set when it runs.
     lines: Vec<(SourceLine, u32)>,
+    /// How many words one record of the results has.
     record_words: u32,
+    /// What the bits of each workgroup's row stand for.
+    signals: Vec<Signal>,
 }
 
 impl Screen {
@@ -78,59 +140,68 @@ impl Screen {
         if has_more_to_find || options.portability || options.schedule != Schedule::default() {
             return Err("more is looked for than the screen sees");
         }
-        if program.communicates || program.awaits {
-            return Err("its invocations can wait for each other, or learn of other workgroups");
-        }
         if shader.nesting() > MOST_NESTING || program.invocations() > MOST_INVOCATIONS as usize {
             return Err("it is too large");
         }
         let inlined = inline::inline(shader)?;
-        Ok(Self { survey: Survey::of(&inlined)?, inlined, variants: Mutex::default(), scratch: Scratch::shared() })
+        Ok(Self {
+            survey: Survey::of(&inlined)?,
+            inlined,
+            kernel_options: KernelOptions { subgroup_size: program.subgroup_size },
+            communicates: program.communicates,
+            scrutiny: Mutex::default(),
+            variants: Mutex::default(),
+            scratch: Scratch::shared(),
+        })
     }
 
-    /// Runs the dispatch if it is clean, and otherwise leaves memory as it was. `most_bytes` is how much memory is
-    /// worth saving and shadowing for it.
-    pub fn run(
-        &self,
-        dispatch: &Dispatch<'_>,
-        kernel: KernelOptions,
-        options: &CheckOptions,
-        screening: Screening,
-        most_bytes: u64,
-    ) -> Result<Clean, Declined> {
+    /// Runs the dispatch, or else leaves memory as it was.
+    pub fn run(&self, request: Request<'_>) -> Result<Screened, Declined> {
+        let Request { dispatch, options, .. } = request;
         let size: u32 = self.inlined.entry.workgroup_size.iter().product();
         if dispatch.base_group != [0; 3] || dispatch.group_count().saturating_mul(size.into()) >= 1 << 31 {
             return Err("its invocations cannot be numbered");
         }
-        let plan = Plan::new(&self.inlined, &self.survey, dispatch, options.footprints)?;
-        if plan.areas.iter().map(|area| area.range.len).sum::<u64>() > most_bytes {
-            return Err("it touches little of the memory that is bound");
+        let mut plan = Plan::new(&self.inlined, &self.survey, request)?;
+        plan.variant.scrutiny = *lock(&self.scrutiny);
+        loop {
+            let attempt = Attempt {
+                compiled: &*self.compiled(&plan.variant, request)?,
+                plan: &plan,
+                dispatch,
+                options,
+                is_serial: self.communicates || plan.variant.scrutiny.depth == Depth::Serial,
+                may_hang: self.survey.has_loops,
+            };
+            plan.variant.scrutiny = match attempt.run(&self.scratch)? {
+                // Such workgroups cannot be replayed apart.
+                Ended::Screened(screened) if self.communicates && !screened.suspects.all.is_empty() => {
+                    screened.before.restore(dispatch.pool);
+                    return Err("a check in it fired, and its workgroups can learn of each other");
+                }
+                Ended::Screened(screened) => return Ok(screened),
+                Ended::Unsure { accesses, .. } if !(request.is_worth_locating)(accesses) => {
+                    return Err("a check in it fired");
+                }
+                Ended::Unsure { needed, .. } => needed,
+            };
+            *lock(&self.scrutiny) = plan.variant.scrutiny;
         }
-        let compiled = self.compiled(&plan.variant, kernel, options, screening.compile)?;
-        let wants_runs = options.footprints || options.levels.is_on(Kind::UnwrittenOutput);
-        let attempt = run::Attempt { compiled: &compiled, plan: &plan, dispatch, wants_runs };
-        attempt.run(&self.scratch, self.survey.has_loops)
     }
 
-    fn compiled(
-        &self,
-        variant: &Variant,
-        kernel: KernelOptions,
-        options: &CheckOptions,
-        compile: Compile,
-    ) -> Compilation {
+    fn compiled(&self, variant: &Variant, request: Request<'_>) -> Compilation {
         let mut variants = lock(&self.variants);
         if let Some((_, compiled)) = variants.iter().find(|(known, _)| known == variant) {
             return compiled.clone();
         }
+        variants.retain(|(known, _)| known.scrutiny == variant.scrutiny);
         if variants.len() == MOST_VARIANTS {
             return Err("its buffers overlap in ever new ways");
         }
-        let compiled = instrument::instrument(&self.inlined, &self.survey, variant, options).and_then(|it| {
-            let instrument::Instrumented { shader, set, lines, record_words } = it;
+        let compiled = instrument::instrument(self, variant, request).and_then(|(shader, interface)| {
             debug_assert_eq!(spirkit_ir::verify(&shader).map_err(|error| error.message), Ok(()));
-            let kernel = compile(Arc::new(shader), kernel).map_err(|_| "the JIT cannot compile it")?;
-            Ok(Arc::new(Compiled { kernel, set, lines, record_words }))
+            let kernel = (request.compile)(Arc::new(shader), self.kernel_options);
+            Ok(Arc::new(Compiled { kernel: kernel.map_err(|_| "the JIT cannot compile it")?, interface }))
         });
         variants.push((variant.clone(), compiled.clone()));
         compiled

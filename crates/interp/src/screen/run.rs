@@ -1,34 +1,45 @@
-//! Runs a screened dispatch, and undoes it unless it was clean.
+//! Runs a screened dispatch once, and undoes it unless the screen looked closely enough.
 
-use std::convert::Infallible;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use spirkit_ir::{Binding, SourceLine};
-use spirkit_runtime::{BufferRange, Cancel, Descriptor, Dispatch, KernelError, Memory, Span};
+use spirkit_runtime::{BufferRange, Cancel, Descriptor, Dispatch, KernelError, Memory, Pool, Span};
 
+use super::alarms::{RIVAL_WORDS, Variables};
+use super::checkpoint::{Checkpoint, at_least};
 use super::shadow::{Buffer, Field, Plan, RECORDS};
 use super::tally::{Shadows, Tally};
-use super::{Compiled, Declined};
-use crate::Footprint;
+use super::{Compiled, Declined, Depth, Scrutiny, Suspects, Suspicion};
 use crate::check::lock;
+use crate::{CheckOptions, Footprint, Kind};
 
 /// A dispatch in which no invocation ends for this many ticks may hang, which only the interpreter can tell.
 const TICK: Duration = Duration::from_millis(20);
 const PATIENCE: u32 = 20;
-/// How many bytes a thread copies at a time.
-const COPY_BYTES: u64 = 1 << 20;
-const NO_MEMORY: Declined = "there is no room for its shadow";
 
-/// What a clean dispatch did.
-pub(crate) struct Clean {
+/// What a dispatch did on the JIT.
+pub(crate) struct Screened {
     pub accesses: u64,
     pub shadow_bytes: u64,
     /// Of the memory that has owners, and of the rest too if footprints were asked for.
     pub footprints: Vec<Footprint>,
     /// Each line of source, and whether it ran.
     pub lines: Vec<(SourceLine, bool)>,
+    /// All other workgroups are clean.
+    pub suspects: Suspects,
+    /// Memory as the dispatch found it.
+    pub before: Checkpoint,
+}
+
+pub(super) enum Ended {
+    Screened(Screened),
+    /// Memory has been put back.
+    Unsure {
+        needed: Scrutiny,
+        accesses: u64,
+    },
 }
 
 /// Memory that is kept between dispatches, since fresh pages cost more than all else.
@@ -49,10 +60,12 @@ impl Scratch {
     }
 }
 
-fn at_least(kept: Option<Arc<Memory>>, bytes: u64) -> Result<Arc<Memory>, Declined> {
-    match kept {
-        Some(memory) if memory.len() >= bytes => Ok(memory),
-        _ => Memory::new(bytes).map(Arc::new).map_err(|_| NO_MEMORY),
+/// The screen's own buffers, for one dispatch.
+struct Buffers([BufferRange; Buffer::ALL.len()]);
+
+impl Buffers {
+    fn span(&self, buffer: Buffer) -> Span<'_> {
+        self.0[buffer as usize].span()
     }
 }
 
@@ -60,72 +73,106 @@ pub(super) struct Attempt<'a> {
     pub compiled: &'a Compiled,
     pub plan: &'a Plan,
     pub dispatch: &'a Dispatch<'a>,
-    pub wants_runs: bool,
+    pub options: &'a CheckOptions,
+    pub is_serial: bool,
+    pub may_hang: bool,
 }
 
 impl Attempt<'_> {
-    pub fn run(&self, scratch: &Mutex<Scratch>, may_hang: bool) -> Result<Clean, Declined> {
-        let (plan, record_bytes) = (self.plan, 4 * u64::from(self.compiled.record_words));
-        let sizes = [u64::from(RECORDS) * record_bytes, 4 * plan.owned_cells(), 4 * plan.owned_cells(), plan.cells()];
-        let padded = sizes.map(|size| size.next_multiple_of(64));
-        let saved_bytes = plan.changing().map(|range| range.len).sum();
-        let kept = std::mem::take(&mut *lock(scratch));
-        let (zeros, saved) = (at_least(kept.zeros, padded.iter().sum())?, at_least(kept.saved, saved_bytes)?);
-        let part = |at: usize| BufferRange::from(zeros.clone()).slice(padded[..at].iter().sum(), sizes[at]);
-        let table: Vec<u8> = plan.table.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let table = BufferRange::from(Memory::from_bytes(&table).map_err(|_| NO_MEMORY)?);
-        let buffers = [table, part(0), part(1), part(2), part(3)];
-        let mut bindings = self.dispatch.bindings.clone();
-        for (buffer, range) in Buffer::ALL.into_iter().zip(&buffers) {
-            let binding = Binding { set: self.compiled.set, binding: buffer as u32 };
-            bindings.insert(binding, Descriptor::Buffer(range.clone()));
-        }
-        let [_, results, writers, readers, marks] = buffers.each_ref().map(BufferRange::span);
-
-        self.copy(saved.span(), |memory, saved| saved.copy_from(memory));
-        let dispatch = Dispatch { bindings: &bindings, ..*self.dispatch };
-        let ended =
-            if may_hang { self.run_watched(&dispatch, results) } else { self.compiled.kernel.dispatch(&dispatch) };
-        let clean = match ended {
-            Ok(()) => self.judge(results, Shadows { writers, readers, marks }),
-            Err(KernelError::Cancelled { .. }) => Err("it may hang"),
-            Err(KernelError::Failed(_)) => Err("the JIT cannot compile it"),
-        };
-        match clean {
-            Ok(clean) => {
-                results.fill(&[0]);
-                let shadow_bytes = sizes.iter().sum::<u64>() + saved_bytes;
-                *lock(scratch) = Scratch { zeros: Some(zeros.clone()), saved: Some(saved) };
-                Ok(Clean { shadow_bytes, ..clean })
+    pub fn run(&self, scratch: &Mutex<Scratch>) -> Result<Ended, Declined> {
+        let (kept, pool) = (std::mem::take(&mut *lock(scratch)), self.dispatch.pool);
+        let (zeros, buffers) = self.buffers(kept.zeros)?;
+        let before = Checkpoint::take(self.plan.changing().cloned().collect(), kept.saved, pool)?;
+        lock(scratch).saved = Some(before.saved.clone());
+        let judged = self.execute(&buffers).and_then(|()| self.judge(&buffers));
+        let total = |field: Field| self.total(buffers.span(Buffer::Results), field as u32);
+        match judged {
+            Ok(Ok((tally, suspects))) => {
+                let shadows = Buffer::ALL.into_iter().filter(|&buffer| buffer != Buffer::Table);
+                let screened = Screened {
+                    accesses: total(Field::Accesses),
+                    shadow_bytes: shadows.map(|buffer| self.size(buffer)).sum::<u64>() + before.bytes(),
+                    footprints: tally.footprints(self.plan),
+                    lines: self.lines(buffers.span(Buffer::Results)),
+                    suspects,
+                    before,
+                };
+                // The tally has cleared the others.
+                for buffer in [Buffer::Table, Buffer::Results, Buffer::Rows, Buffer::WriterTags, Buffer::ReaderTags] {
+                    buffers.span(buffer).fill(&[0]);
+                }
+                lock(scratch).zeros = Some(zeros);
+                Ok(Ended::Screened(screened))
             }
             // An access out of bounds may have left its tag anywhere, so the shadow is not used again.
+            Ok(Err(needed)) => {
+                before.restore(pool);
+                Ok(Ended::Unsure { needed, accesses: total(Field::Accesses) })
+            }
             Err(why) => {
-                self.copy(saved.span(), |memory, saved| memory.copy_from(saved));
+                before.restore(pool);
                 Err(why)
             }
         }
     }
 
-    /// Calls `copy` on pieces of the memory that may change, each with its place among the saved bytes.
-    fn copy(&self, saved: Span<'_>, copy: fn(Span<'_>, Span<'_>)) {
-        let (mut pieces, mut start) = (Vec::new(), 0);
-        for range in self.plan.changing() {
-            for offset in (0..range.len).step_by(COPY_BYTES as usize) {
-                let len = COPY_BYTES.min(range.len - offset);
-                pieces.push((range.span().slice(offset, len), saved.slice(start + offset, len)));
+    /// In bytes.
+    fn size(&self, buffer: Buffer) -> u64 {
+        let (plan, interface, depth) = (self.plan, &self.compiled.interface, self.plan.variant.scrutiny.depth);
+        match buffer {
+            Buffer::Table => size_of_val(&*plan.table) as u64,
+            Buffer::Results => 4 * u64::from(RECORDS * interface.record_words),
+            Buffer::Writers | Buffer::Readers => 4 * plan.owned_cells(),
+            Buffer::Marks => plan.cells(),
+            Buffer::Atomics if plan.areas.iter().any(|area| area.usage.atomics != 0) => 4 * plan.owned_cells(),
+            Buffer::Rows if depth >= Depth::Locating => {
+                let row_words = u64::from(RIVAL_WORDS) + interface.signals.len().div_ceil(32) as u64;
+                4 * row_words * self.dispatch.group_count()
             }
-            start += range.len;
+            Buffer::WriterTags | Buffer::ReaderTags if depth == Depth::Serial => 4 * plan.owned_cells(),
+            Buffer::Atomics | Buffer::Rows | Buffer::WriterTags | Buffer::ReaderTags => 0,
         }
-        let Ok(()) = self.dispatch.pool.run(pieces.len() as u64, |claims| {
-            claims.flatten().map(|at| pieces[at as usize]).for_each(|(memory, saved)| copy(memory, saved));
-            Ok::<_, Infallible>(())
-        });
     }
 
-    /// The sum of one word over all records.
+    /// All lie in one allocation, which starts as zeros.
+    fn buffers(&self, kept: Option<Arc<Memory>>) -> Result<(Arc<Memory>, Buffers), Declined> {
+        let sizes = Buffer::ALL.map(|buffer| self.size(buffer));
+        let padded = sizes.map(|size| size.next_multiple_of(64));
+        let zeros = at_least(kept, padded.iter().sum())?;
+        let part = |at: usize| BufferRange::from(zeros.clone()).slice(padded[..at].iter().sum(), sizes[at]);
+        let buffers = Buffers(std::array::from_fn(part));
+        let table: Vec<u8> = self.plan.table.iter().flatten().flat_map(|word| word.to_le_bytes()).collect();
+        buffers.span(Buffer::Table).write(0, &table);
+        Ok((zeros, buffers))
+    }
+
+    fn execute(&self, buffers: &Buffers) -> Result<(), Declined> {
+        let mut bindings = self.dispatch.bindings.clone();
+        for (buffer, range) in Buffer::ALL.into_iter().zip(&buffers.0) {
+            let binding = Binding { set: self.compiled.interface.set, binding: buffer as u32 };
+            bindings.insert(binding, Descriptor::Buffer(range.clone()));
+        }
+        let one_thread = self.is_serial.then(|| Pool::new(1));
+        let pool = one_thread.as_ref().unwrap_or(self.dispatch.pool);
+        let dispatch = Dispatch { bindings: &bindings, pool, ..*self.dispatch };
+        let ended = match self.may_hang {
+            true => self.run_watched(&dispatch, buffers.span(Buffer::Results)),
+            false => self.compiled.kernel.dispatch(&dispatch),
+        };
+        ended.map_err(|error| match error {
+            KernelError::Cancelled { .. } => "it may hang",
+            KernelError::Failed(_) => "the JIT cannot compile it",
+        })
+    }
+
+    /// One word of each record.
+    fn words(&self, results: Span<'_>, word: u32) -> impl Iterator<Item = u64> {
+        let record_words = self.compiled.interface.record_words;
+        (0..RECORDS).filter_map(move |record| results.load(4 * u64::from(record * record_words + word), 4))
+    }
+
     fn total(&self, results: Span<'_>, word: u32) -> u64 {
-        let offset = |record: u32| 4 * u64::from(record * self.compiled.record_words + word);
-        (0..RECORDS).filter_map(|record| results.load(offset(record), 4)).sum()
+        self.words(results, word).sum()
     }
 
     /// Stops the dispatch once it makes no more progress, or is cancelled from outside.
@@ -152,21 +199,42 @@ impl Attempt<'_> {
         })
     }
 
-    fn judge(&self, results: Span<'_>, shadows: Shadows<'_>) -> Result<Clean, Declined> {
+    /// The inner error is the scrutiny that the dispatch needs.
+    fn judge(&self, buffers: &Buffers) -> Result<Result<(Tally, Suspects), Scrutiny>, Declined> {
+        let (scrutiny, results) = (self.plan.variant.scrutiny, buffers.span(Buffer::Results));
         let total = |field: Field| self.total(results, field as u32);
         if total(Field::Flagged) > 0 {
-            return Err("a check in it fired");
+            let strays = self.words(results, Field::Strays as u32).fold(0, |all, word| all | word as u32);
+            return Ok(Err(Scrutiny { depth: Depth::Locating, followed: Variables(strays) }));
         }
-        let tally = Tally::of(self.plan, shadows, self.dispatch.pool, self.wants_runs);
-        // A reader that was overwritten matters only if the cell may have a writer.
-        let has_lost_reader = tally.has_both && total(Field::Read) != tally.read;
-        if tally.has_conflict || has_lost_reader || total(Field::Written) != tally.written {
-            return Err("its invocations share device memory that changes");
+        let suspects = Suspects::of(&self.compiled.interface.signals, buffers.span(Buffer::Rows));
+        if suspects.alarms().any(|alarm| alarm.suspicion == Suspicion::Untracked) {
+            return Err("it has accesses that are not aligned as their neighbours are");
         }
-        let marks = self.compiled.lines.iter().map(|&(_, mark)| mark + 1).max().unwrap_or(0);
+        let mut needed = Scrutiny { followed: scrutiny.followed.with(suspects.strays()), ..scrutiny };
+
+        let [writers, readers, marks, atomics] =
+            [Buffer::Writers, Buffer::Readers, Buffer::Marks, Buffer::Atomics].map(|buffer| buffers.span(buffer));
+        let wants_runs = self.options.footprints || self.options.levels.is_on(Kind::UnwrittenOutput);
+        let tally = Tally::of(self.plan, Shadows { writers, readers, marks, atomics }, self.dispatch.pool, wants_runs);
+        if self.options.levels.looks_for_races() {
+            if tally.has_atomic_conflict {
+                return Err("it mixes atomics with other accesses to the same bytes");
+            }
+            // A reader that was overwritten matters only if the cell may have a writer.
+            let has_lost_reader = tally.has_both && total(Field::Read) != tally.read;
+            if tally.has_other_reader || has_lost_reader || total(Field::Written) != tally.written {
+                needed.depth = Depth::Serial;
+            }
+        }
+        Ok(if needed == scrutiny { Ok((tally, suspects)) } else { Err(needed) })
+    }
+
+    fn lines(&self, results: Span<'_>) -> Vec<(SourceLine, bool)> {
+        let lines = &self.compiled.interface.lines;
+        let marks = lines.iter().map(|&(_, mark)| mark + 1).max().unwrap_or(0);
         let has_run: Vec<bool> =
             (0..marks).map(|mark| self.total(results, Field::Coverage as u32 + mark) > 0).collect();
-        let lines = self.compiled.lines.iter().map(|&(line, mark)| (line, has_run[mark as usize])).collect();
-        Ok(Clean { accesses: total(Field::Accesses), shadow_bytes: 0, footprints: tally.footprints(self.plan), lines })
+        lines.iter().map(|&(line, mark)| (line, has_run[mark as usize])).collect()
     }
 }

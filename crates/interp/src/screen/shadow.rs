@@ -6,44 +6,90 @@
 //! Threads update these without atomics, so one may overwrite another's entry unseen. Counting catches that. Each
 //! invocation counts the cells that it *claims*, and the host counts the cells that have an entry. If invocations 1 and
 //! 2 both write cell 7, in whatever order and however close in time, there are two claims and one entry.
+//!
+//! That cannot tell who shared a cell, nor whether a barrier lay between. A [serial](super::Depth::Serial) screen can:
+//! its owners are workgroups, and within one it keeps tags as it does for workgroup memory.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use spirkit_ir::{Shader, Type};
-use spirkit_runtime::{BufferRange, Descriptor, Dispatch};
+use spirkit_ir::{AtomicOp, Global, ImageType, Shader, Type};
+use spirkit_runtime::image::ImageView;
+use spirkit_runtime::{BufferRange, Descriptor};
 use spirkit_spirv::ImageFormat;
 
-use super::Declined;
 use super::survey::{Root, Survey, Usage, WIDEST_CELL};
+use super::{Declined, Request, Scrutiny};
 
 /// The reader of a cell that more than one invocation has read.
 pub(super) const SEVERAL: u32 = u32::MAX;
 /// Workgroups hand in their results to one of this many records, so that threads do not contend for one.
 pub(super) const RECORDS: u32 = 64;
-/// An entry of the table has a resource's size in bytes, and its first cell.
-pub(super) const ENTRY_WORDS: u32 = 2;
+/// Laying out one descriptor takes about as long as saving and shadowing this many bytes.
+const DESCRIPTOR_COST: u64 = 256;
+const TOO_SPARSE: Declined = "it touches little of the memory that is bound";
+
+/// An entry of the table, which starts with one for each resource.
+///
+/// | Of | First word | Second word |
+/// |---|---|---|
+/// | a buffer or an allocation | its size in bytes | its first cell |
+/// | an image | where the entries of its levels start | its first cell |
+/// | a level | unused | its first cell, counted from the image's |
+/// | an array of descriptors, or all allocations | how many there are | where their entries start |
+pub(super) type Entry = [u32; 2];
 
 /// The screen's bindings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Buffer {
-    /// An entry for each resource, where that of device addresses is followed by one for each allocation number.
     Table,
     Results,
     Writers,
     Readers,
-    /// A byte for each cell: set by an atomic where owners are kept, and elsewhere by a read.
+    /// A byte for each cell that has no owners, which a read sets.
     Marks,
+    /// For each cell that has owners, a byte for each [`AtomicRole`].
+    Atomics,
+    /// What a screen that locates tells of each workgroup.
+    Rows,
+    /// Only in a serial screen.
+    WriterTags,
+    ReaderTags,
 }
 
 impl Buffer {
-    pub const ALL: [Buffer; 5] = [Buffer::Table, Buffer::Results, Buffer::Writers, Buffer::Readers, Buffer::Marks];
+    pub const ALL: [Self; 9] = {
+        use Buffer::*;
+        [Table, Results, Writers, Readers, Marks, Atomics, Rows, WriterTags, ReaderTags]
+    };
+}
+
+/// Atomics conflict with each other only where a store may wipe out a sum.
+#[derive(Clone, Copy)]
+pub(super) enum AtomicRole {
+    Load,
+    Store,
+    Exchange,
+    Sum,
+}
+
+impl From<AtomicOp> for AtomicRole {
+    fn from(op: AtomicOp) -> Self {
+        match op {
+            AtomicOp::Load => Self::Load,
+            AtomicOp::Store => Self::Store,
+            AtomicOp::Exchange | AtomicOp::CompareExchange => Self::Exchange,
+            _ => Self::Sum,
+        }
+    }
 }
 
 /// The words of a record.
 #[derive(Clone, Copy)]
 pub(super) enum Field {
+    /// Only in a quick screen: whether a check fired, and the variables that were read out of bounds.
     Flagged,
+    Strays,
     Accesses,
     /// The claims to write, and to read.
     Written,
@@ -69,6 +115,9 @@ pub(super) struct Variant {
     pub tracking: Vec<Tracking>,
     /// Of the buffers whose owners are kept.
     pub cell_bytes: u32,
+    /// Whether a barrier can pass on what is written to those.
+    pub is_coherent: bool,
+    pub scrutiny: Scrutiny,
 }
 
 /// Some memory with a run of cells. Resources that overlap share one, if any of them is written.
@@ -84,7 +133,7 @@ pub(super) struct Area {
 /// The shadow that one dispatch needs.
 pub(super) struct Plan {
     pub variant: Variant,
-    pub table: Vec<u32>,
+    pub table: Vec<Entry>,
     /// Those with owners come first.
     pub areas: Vec<Area>,
 }
@@ -97,7 +146,6 @@ struct View {
     usage: Usage,
     /// For an image.
     texel_bytes: Option<u32>,
-    is_addressed: bool,
 }
 
 impl View {
@@ -111,21 +159,26 @@ impl View {
 }
 
 impl Plan {
-    pub fn new(shader: &Shader, survey: &Survey, dispatch: &Dispatch<'_>, footprints: bool) -> Result<Self, Declined> {
-        let variant = Variant { tracking: vec![Tracking::Bounds; survey.resources.len()], cell_bytes: WIDEST_CELL };
-        let mut plan = Self { variant, table: Vec::new(), areas: Vec::new() };
-        let mut views = plan.bind(shader, survey, dispatch)?;
-        if footprints && views.iter().any(|view| view.texel_bytes.is_some()) {
-            return Err("the footprints of its images are wanted");
+    pub fn new(shader: &Shader, survey: &Survey, request: Request<'_>) -> Result<Self, Declined> {
+        let (count, footprints) = (survey.resources.len(), request.options.footprints);
+        let variant = Variant {
+            tracking: vec![Tracking::Bounds; count],
+            cell_bytes: WIDEST_CELL,
+            is_coherent: true,
+            scrutiny: Scrutiny::default(),
+        };
+        let mut plan = Self { variant, table: vec![[0; 2]; count], areas: Vec::new() };
+        let mut views = plan.bind(shader, survey, request)?;
+        if footprints && views.iter().any(|view| view.usage.is_sampled) {
+            return Err("it samples images, and which texels it reads is wanted");
         }
         views.sort_by_key(|view| (view.memory(), view.range.offset));
-        // Any allocation may be written through an address, so all are tracked alike.
-        let (owned, read_only): (Vec<_>, Vec<_>) =
-            overlapping(&views).partition(|group| group.iter().any(|view| view.usage.changes() || view.is_addressed));
+        let (owned, read_only) = partition(overlapping(&views).collect(), count);
         for group in &owned {
             if group.len() > 1 && group.iter().any(|view| view.texel_bytes.is_some()) {
                 return Err("an image that changes is bound twice");
             }
+            plan.variant.is_coherent &= group.iter().all(|view| !view.usage.is_incoherent);
             for view in group.iter().filter(|view| view.texel_bytes.is_none()) {
                 let shift = (view.range.offset - group[0].range.offset) as u32 | view.usage.cell_bytes();
                 plan.variant.cell_bytes = plan.variant.cell_bytes.min(1 << shift.trailing_zeros());
@@ -136,59 +189,84 @@ impl Plan {
         }
         if footprints {
             for view in read_only.into_iter().flatten() {
-                plan.add_area(std::slice::from_ref(view), Tracking::Marks, view.usage.cell_bytes());
+                let cell_bytes = view.texel_bytes.unwrap_or(view.usage.cell_bytes());
+                plan.add_area(std::slice::from_ref(view), Tracking::Marks, cell_bytes);
             }
+        }
+        if plan.areas.iter().map(|area| area.range.len).sum::<u64>() > request.most_bytes {
+            return Err(TOO_SPARSE);
         }
         Ok(plan)
     }
 
     /// Enters the size of each resource, and gives those that have memory.
-    fn bind(&mut self, shader: &Shader, survey: &Survey, dispatch: &Dispatch<'_>) -> Result<Vec<View>, Declined> {
-        let mut views = Vec::new();
+    fn bind(&mut self, shader: &Shader, survey: &Survey, request: Request<'_>) -> Result<Vec<View>, Declined> {
+        let (dispatch, mut views) = (request.dispatch, Vec::new());
         for (resource, &root) in survey.resources.iter().enumerate() {
-            let view = |entry, range: &BufferRange, texel_bytes| {
-                let range = BufferRange { len: range.span().len(), ..range.clone() };
-                View {
-                    resource,
-                    entry,
-                    range,
-                    usage: survey.usage[&root],
-                    texel_bytes,
-                    is_addressed: root == Root::Address,
-                }
+            let view = |entry, range: &BufferRange| {
+                let (range, usage) = (BufferRange { len: range.span().len(), ..range.clone() }, survey.usage[&root]);
+                View { resource, entry, range, usage, texel_bytes: None }
             };
-            let Root::Global(global) = root else {
-                let allocations = dispatch.addresses.iter();
-                views.extend(allocations.map(|(address, range)| view(resource + address.number(), range, None)));
+            let Root::Global(id) = root else {
+                let first = self.enter_array(resource, dispatch.addresses.table().len());
+                for (address, range) in dispatch.addresses.iter() {
+                    views.push(self.enter_buffer(view(first + address.number(), range)));
+                }
                 continue;
             };
-            let global = &shader.globals[global];
-            let Some(binding) = global.binding else {
-                self.enter(resource, 0, dispatch.bindings.push_constants().len() as u64);
+            let Global { binding: Some(binding), .. } = shader.globals[id] else {
+                self.table[resource][0] = dispatch.bindings.push_constants().len() as u32;
                 continue;
             };
-            match (&shader.types[global.ty], dispatch.bindings.get(binding, 0)) {
-                (Type::Pointer { .. }, Descriptor::Buffer(range)) => views.push(view(resource, range, None)),
-                (Type::Image(image) | Type::SampledImage(image), bound) => {
-                    let (Some(range), Some(format)) = (bound.range(), bound.image_key().format()) else { continue };
-                    if image.storage && image.format != ImageFormat::Unknown && format.spirv() != Some(image.format) {
-                        return Err("an image has another format than is declared");
-                    }
-                    views.push(view(resource, range, Some(format.size())));
-                }
-                _ => {}
+            let (bound, length) = (dispatch.bindings.array(binding), shader.descriptor_count(id));
+            let reached = &bound[..bound.len().min(length.map_or(1, |length| length.unwrap_or(u32::MAX)) as usize)];
+            if (reached.len() as u64).saturating_mul(DESCRIPTOR_COST) > request.most_bytes {
+                return Err(TOO_SPARSE);
             }
-        }
-        for view in &views {
-            self.enter(view.entry, 0, view.range.len);
+            let first = if length.is_some() { self.enter_array(resource, reached.len()) } else { resource };
+            for (descriptor, entry) in reached.iter().zip(first..) {
+                match (&shader.types[shader.resource_type(id)], descriptor, descriptor.view()) {
+                    (Type::Pointer { .. }, Descriptor::Buffer(range), _) => {
+                        views.push(self.enter_buffer(view(entry, range)));
+                    }
+                    (Type::Image(declared) | Type::SampledImage(declared), _, Some(image)) => {
+                        views.extend(self.enter_image(view(entry, image.range()), declared, image)?);
+                    }
+                    _ => {}
+                }
+            }
         }
         Ok(views)
     }
 
-    fn enter(&mut self, entry: usize, word: usize, value: u64) {
-        let words = ENTRY_WORDS as usize;
-        self.table.resize(self.table.len().max((entry + 1) * words), 0);
-        self.table[entry * words + word] = value as u32;
+    /// Gives the entry of the first element.
+    fn enter_array(&mut self, entry: usize, count: usize) -> usize {
+        let first = self.table.len();
+        self.table[entry] = [count as u32, first as u32];
+        self.table.resize(first + count, [0; 2]);
+        first
+    }
+
+    fn enter_buffer(&mut self, view: View) -> View {
+        self.table[view.entry][0] = view.range.len as u32;
+        view
+    }
+
+    /// `None` for an image with no texels.
+    fn enter_image(&mut self, view: View, declared: &ImageType, image: &ImageView) -> Result<Option<View>, Declined> {
+        let Some(format) = image.key().format() else { return Ok(None) };
+        if declared.storage && declared.format != ImageFormat::Unknown && format.spirv() != Some(declared.format) {
+            return Err("an image has another format than is declared");
+        }
+        self.table[view.entry][0] = self.table.len() as u32;
+        // A view's range goes on to the end of its image, through levels that other views may write.
+        let mut end = 0;
+        for level in image.levels() {
+            let start = (level.as_ptr().addr() - image.span().as_ptr().addr()) as u64;
+            self.table.push([0, start as u32 / format.size()]);
+            end = start + level.len();
+        }
+        Ok(Some(View { range: view.range.slice(0, end), texel_bytes: Some(format.size()), ..view }))
     }
 
     fn add_area(&mut self, views: &[View], tracking: Tracking, cell_bytes: u32) {
@@ -201,7 +279,7 @@ impl Plan {
             usage.writes |= view.usage.writes;
             usage.atomics |= view.usage.atomics;
             self.variant.tracking[view.resource] = tracking;
-            self.enter(view.entry, 1, first_cell + (view.range.offset - range.offset) / cell_bytes);
+            self.table[view.entry][1] = (first_cell + (view.range.offset - range.offset) / cell_bytes) as u32;
         }
         let cells = first_cell..first_cell + range.len.div_ceil(cell_bytes);
         self.areas.push(Area { range, cells, cell_bytes, has_owners: tracking == Tracking::Owners, usage });
@@ -233,4 +311,19 @@ fn overlapping(mut views: &[View]) -> impl Iterator<Item = &[View]> {
         }
         views.split_off(..count)
     })
+}
+
+/// The groups that need owners, and the rest. One piece of code serves all the elements of a resource, so if one of them
+/// may change, all have owners, and so has whatever overlaps those.
+fn partition(mut rest: Vec<&[View]>, resources: usize) -> (Vec<&[View]>, Vec<&[View]>) {
+    let (mut owned, mut has_owners) = (Vec::new(), vec![false; resources]);
+    loop {
+        let needs_owners = |view: &View| view.usage.changes() || has_owners[view.resource];
+        let more: Vec<&[View]> = rest.extract_if(.., |group| group.iter().any(needs_owners)).collect();
+        if more.is_empty() {
+            return (owned, rest);
+        }
+        more.iter().copied().flatten().for_each(|view| has_owners[view.resource] = true);
+        owned.extend(more);
+    }
 }

@@ -18,7 +18,7 @@ use spirkit_ir::{
 };
 
 use super::Declined;
-use crate::check::orders_workgroup_memory;
+use crate::check::released_to;
 use crate::clamps::is_from_wgsl;
 
 /// The largest cell of shadowed memory, in bytes.
@@ -41,9 +41,8 @@ pub(super) type Phases = u128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
     Read,
-    /// An atomic store counts as a write, so that a reset without a barrier is seen.
     Write,
-    Atomic,
+    Atomic(AtomicOp),
 }
 
 /// The phases in which a variable has each kind of access.
@@ -52,6 +51,10 @@ pub(super) struct Usage {
     pub reads: Phases,
     pub writes: Phases,
     pub atomics: Phases,
+    /// Whether a sampler reads it, and so chooses the texels.
+    pub is_sampled: bool,
+    /// Whether some access is one that a barrier need not pass data to or from.
+    pub is_incoherent: bool,
     /// The offsets and sizes of all accesses, or'ed together.
     multiples: u32,
 }
@@ -76,6 +79,7 @@ pub(super) struct Survey {
     pub phases: FxHashMap<InstId, Phases>,
     pub loops_with_barriers: FxHashSet<InstId>,
     pub has_barriers: bool,
+    pub has_subgroup_barriers: bool,
     pub has_loops: bool,
     at_targets: FxHashMap<Target, Phases>,
     has_grown: bool,
@@ -84,8 +88,8 @@ pub(super) struct Survey {
 pub(super) fn action(op: &Op) -> Option<Action> {
     match op {
         Op::Load(_) => Some(Action::Read),
-        Op::Store(_) | Op::Atomic { op: AtomicOp::Store, .. } => Some(Action::Write),
-        Op::Atomic { .. } => Some(Action::Atomic),
+        Op::Store(_) => Some(Action::Write),
+        Op::Atomic { op, .. } => Some(Action::Atomic(*op)),
         Op::Image(image) => match image.kind {
             ImageOpKind::Sample { .. } | ImageOpKind::Gather | ImageOpKind::Fetch | ImageOpKind::Read => {
                 Some(Action::Read)
@@ -137,6 +141,11 @@ impl Survey {
             if inst.results.iter().chain(&inst.args).any(|&it| flat.count(function.values[it].ty) > MOST_SCALARS) {
                 return Err("it moves a very large value");
             }
+            if let Op::Descriptor { .. } = inst.op {
+                // The length of the array is needed even if no element is accessed.
+                survey.usage.entry(root(shader, function, inst.args[0])?).or_default();
+            }
+            survey.has_subgroup_barriers |= matches!(inst.op, Op::Barrier { execution: Some(Scope::Subgroup), .. });
             let Some(action) = action(&inst.op) else { continue };
             let (root, pointee) =
                 (root(shader, function, inst.args[0])?, shader.pointee(function.values[inst.args[0]].ty));
@@ -148,15 +157,26 @@ impl Survey {
             *match action {
                 Action::Read => &mut usage.reads,
                 Action::Write => &mut usage.writes,
-                Action::Atomic => &mut usage.atomics,
+                Action::Atomic(AtomicOp::Store) if matches!(pointee, Some((Space::Workgroup, _))) => &mut usage.writes,
+                Action::Atomic(_) => &mut usage.atomics,
             } |= phases.max(1);
+            let access = match &inst.op {
+                Op::Load(access) | Op::Store(access) => Some(access),
+                Op::Image(image) => {
+                    usage.is_sampled |= matches!(image.kind, ImageOpKind::Sample { .. } | ImageOpKind::Gather);
+                    Some(&image.access)
+                }
+                _ => None,
+            };
+            usage.is_incoherent |= shader.entry.vulkan_memory_model
+                && access.is_some_and(|access| !access.non_private || access.coherent < Some(Scope::Workgroup));
             let Some((_, layout)) = pointee else { continue };
             usage.multiples |= path_multiples(shader, function, inst.args[0]);
             for run in touched(&flat, layout) {
                 usage.multiples |= run.start | run.end;
             }
             let size = shader.layouts[layout].size;
-            if action == Action::Atomic && *atomic_size.get_or_insert(size) != size {
+            if matches!(action, Action::Atomic(_)) && *atomic_size.get_or_insert(size) != size {
                 return Err("its atomics have several sizes");
             }
         }
@@ -192,9 +212,9 @@ impl Survey {
         for &id in &block.insts {
             let at = |survey: &Self, target| survey.at_targets.get(&target).copied().unwrap_or(0);
             match function.insts[id].op {
-                Op::Barrier { execution: Some(scope), order } if scope >= Scope::Workgroup => {
+                Op::Barrier { execution, order } if execution >= Some(Scope::Workgroup) => {
                     has_barrier = true;
-                    if orders_workgroup_memory(shader, order) {
+                    if released_to(shader, execution, order, Space::Workgroup) >= Scope::Workgroup {
                         let number = self.phases.len() as u32;
                         phases = *self.phases.entry(id).or_insert(1 << (number % Phases::BITS));
                     }
@@ -251,14 +271,12 @@ fn path_multiples(shader: &Shader, function: &Function, mut pointer: Value) -> u
 fn check_modelled(shader: &Shader, function: &Function, inst: &Inst) -> Result<(), Declined> {
     let space = inst.args.first().and_then(|&first| shader.pointee(function.values[first].ty)).map(|(space, _)| space);
     match (&inst.op, space) {
-        (Op::Descriptor { .. }, _) => Err("it has an array of descriptors"),
         (Op::Print(_), _) => Err("it prints"),
-        (Op::Image(image), _) if image.kind == ImageOpKind::TexelPointer => Err("it has atomics on images"),
         (Op::Offset { .. } | Op::Atomic { .. }, Some(space)) if space.is_per_invocation() => {
             Err("it does more than index private memory")
         }
         (Op::Atomic { order, .. }, Some(Space::Workgroup)) if order.scope >= Scope::Workgroup => Ok(()),
-        (Op::Atomic { op, order, .. }, _) if order.scope > Scope::Workgroup && *op != AtomicOp::Load => Ok(()),
+        (Op::Atomic { order, .. }, _) if order.scope > Scope::Workgroup => Ok(()),
         (Op::Atomic { .. }, _) => Err("it has atomics of a narrow scope"),
         (Op::Load(access) | Op::Store(access), Some(Space::Workgroup))
             if shader.entry.vulkan_memory_model && !access.non_private && !is_from_wgsl(shader) =>

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use spirkit_runtime::{Pool, Span};
 
-use super::shadow::{Area, Plan};
+use super::shadow::{Area, AtomicRole, Plan};
 use crate::Footprint;
 use crate::check::lock;
 
@@ -21,6 +21,7 @@ pub(super) struct Shadows<'a> {
     pub writers: Span<'a>,
     pub readers: Span<'a>,
     pub marks: Span<'a>,
+    pub atomics: Span<'a>,
 }
 
 /// What the cells hold.
@@ -31,8 +32,10 @@ pub(super) struct Tally {
     pub read: u64,
     /// Whether one has both.
     pub has_both: bool,
-    /// Whether one has a reader other than its writer, or an atomic beside another access.
-    pub has_conflict: bool,
+    /// Whether one has a reader other than its writer.
+    pub has_other_reader: bool,
+    /// Whether one has an atomic beside a plain access, or an atomic store beside a sum.
+    pub has_atomic_conflict: bool,
     /// For each area, the runs of cells that were read and those that were written, if they are wanted.
     runs: BTreeMap<usize, [Vec<Range<u64>>; 2]>,
 }
@@ -45,7 +48,7 @@ impl Tally {
         }
         let all = Mutex::new(Self::default());
         let Ok(()) = pool.run(shares.len() as u64, |claims| {
-            let (mut own, mut chunk) = (Self::default(), Chunk::new());
+            let (mut own, mut chunk) = (Self::default(), Chunk::default());
             for (at, cells) in claims.flatten().map(|share| &shares[share as usize]) {
                 for start in cells.clone().step_by(CHUNK) {
                     chunk.take(&plan.areas[*at], shadows, start..cells.end.min(start + CHUNK as u64));
@@ -65,22 +68,29 @@ impl Tally {
         if !area.has_owners {
             return;
         }
-        let (mut written, mut read, mut has_both, mut has_conflict) = (0u32, 0u32, false, false);
-        for (writer, reader, is_atomic) in chunk.cells() {
+        let (mut written, mut read, mut has_both, mut has_other_reader) = (0u32, 0u32, false, false);
+        for (writer, reader) in chunk.owners() {
             let is_both = (writer != 0) & (reader != 0);
             written += u32::from(writer != 0);
             read += u32::from(reader != 0);
             has_both |= is_both;
-            has_conflict |= is_both & (writer != reader) | is_atomic & (writer | reader != 0);
+            has_other_reader |= is_both & (writer != reader);
         }
-        self.merge(Self { written: written.into(), read: read.into(), has_both, has_conflict, runs: BTreeMap::new() });
+        let mut has_atomic_conflict = false;
+        for ((writer, reader), roles) in chunk.owners().zip(&chunk.atomics) {
+            let is_reset = roles[AtomicRole::Store as usize] & roles[AtomicRole::Sum as usize] != 0;
+            has_atomic_conflict |= is_reset | (*roles != [0; 4]) & (writer | reader != 0);
+        }
+        let (written, read) = (written.into(), read.into());
+        self.merge(Self { written, read, has_both, has_other_reader, has_atomic_conflict, runs: BTreeMap::new() });
     }
 
     fn merge(&mut self, other: Self) {
         self.written += other.written;
         self.read += other.read;
         self.has_both |= other.has_both;
-        self.has_conflict |= other.has_conflict;
+        self.has_other_reader |= other.has_other_reader;
+        self.has_atomic_conflict |= other.has_atomic_conflict;
         for (area, runs) in other.runs {
             self.runs.entry(area).or_default().iter_mut().zip(runs).for_each(|(all, more)| all.extend(more));
         }
@@ -105,20 +115,18 @@ impl Tally {
 }
 
 /// A copy of some cells. What no access of the area could have set stays zero.
+#[derive(Default)]
 struct Chunk {
-    cells: Range<u64>,
+    first_cell: u64,
     writers: Vec<[u8; 4]>,
     readers: Vec<[u8; 4]>,
-    marks: Vec<u8>,
+    /// Empty unless the area has atomics.
+    atomics: Vec<[u8; 4]>,
     /// For each cell, whether it belongs to the runs that are being sought.
     is_set: Vec<u8>,
 }
 
 impl Chunk {
-    fn new() -> Self {
-        Self { cells: 0..0, writers: Vec::new(), readers: Vec::new(), marks: Vec::new(), is_set: Vec::new() }
-    }
-
     fn take(&mut self, area: &Area, shadows: Shadows<'_>, cells: Range<u64>) {
         let count = (cells.end - cells.start) as usize;
         let take = |is_used: bool, from: Span<'_>, into: &mut [u8]| {
@@ -130,31 +138,37 @@ impl Chunk {
                 into.fill(0);
             }
         };
-        self.marks.resize(count, 0);
-        take(!area.has_owners || area.usage.atomics != 0, shadows.marks, &mut self.marks);
-        if area.has_owners {
-            self.writers.resize(count, [0; 4]);
-            self.readers.resize(count, [0; 4]);
-            take(area.usage.writes != 0, shadows.writers, self.writers.as_flattened_mut());
-            take(area.usage.reads != 0, shadows.readers, self.readers.as_flattened_mut());
+        self.first_cell = cells.start;
+        if !area.has_owners {
+            self.is_set.resize(count, 0);
+            return take(true, shadows.marks, &mut self.is_set);
         }
-        self.cells = cells;
+        self.writers.resize(count, [0; 4]);
+        self.readers.resize(count, [0; 4]);
+        self.atomics.resize(if area.usage.atomics != 0 { count } else { 0 }, [0; 4]);
+        take(area.usage.writes != 0, shadows.writers, self.writers.as_flattened_mut());
+        take(area.usage.reads != 0, shadows.readers, self.readers.as_flattened_mut());
+        take(area.usage.atomics != 0, shadows.atomics, self.atomics.as_flattened_mut());
     }
 
-    /// Each cell's writer and reader, and whether it is marked.
-    fn cells(&self) -> impl Iterator<Item = (u32, u32, bool)> {
-        let owners = self.writers.iter().zip(&self.readers);
-        owners.zip(&self.marks).map(|((&w, &r), &mark)| (u32::from_le_bytes(w), u32::from_le_bytes(r), mark != 0))
+    /// Each cell's writer and reader.
+    fn owners(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.writers.iter().zip(&self.readers).map(|(&w, &r)| (u32::from_le_bytes(w), u32::from_le_bytes(r)))
     }
 
     fn add_runs(&mut self, area: &Area, [read, written]: &mut [Vec<Range<u64>>; 2]) {
         if !area.has_owners {
-            return add_runs(&self.marks, self.cells.start, read);
+            return add_runs(&self.is_set, self.first_cell, read);
         }
-        for (owners, runs) in [(&self.readers, read), (&self.writers, written)] {
+        let sides = [(&self.readers, AtomicRole::Load, read), (&self.writers, AtomicRole::Store, written)];
+        for (owners, role, runs) in sides {
             self.is_set.clear();
-            self.is_set.extend(owners.iter().zip(&self.marks).map(|(&owner, &mark)| u8::from(owner != [0; 4]) | mark));
-            add_runs(&self.is_set, self.cells.start, runs);
+            self.is_set.extend(owners.iter().map(|&owner| u8::from(owner != [0; 4])));
+            for (is_set, roles) in self.is_set.iter_mut().zip(&self.atomics) {
+                *is_set |=
+                    roles[role as usize] | roles[AtomicRole::Exchange as usize] | roles[AtomicRole::Sum as usize];
+            }
+            add_runs(&self.is_set, self.first_cell, runs);
         }
     }
 }

@@ -45,6 +45,7 @@ impl Race<'_> {
             _ => Kind::DataRace,
         };
         let fault = Fault::between(kind, earlier.origin, later.origin).on(earlier.variable.max(later.variable));
+        [earlier, later].iter().for_each(|site| findings.explain(kind, site.origin));
         findings.add(fault, count, || {
             let name = context.touched(self.access, &self.batch.registers, self.lane);
             let name = format!("{name}{}", labelled(self.access.backing, &name));

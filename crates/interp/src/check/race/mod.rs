@@ -23,7 +23,7 @@ use spirkit_runtime::{BufferRange, Descriptor};
 
 use self::compare::Comparison;
 use self::happens_before::HappensBefore;
-pub(crate) use self::model::orders_workgroup_memory;
+pub(crate) use self::model::released_to;
 use self::model::{AccessModel, Distance, MemoryClass};
 use self::releases::Releases;
 use self::shadow::{PAGE_BYTES, Page, ShadowMemory};

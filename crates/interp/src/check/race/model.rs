@@ -18,6 +18,14 @@ pub(super) enum MemoryClass {
 impl MemoryClass {
     pub const ALL: [MemoryClass; 3] = [MemoryClass::Workgroup, MemoryClass::Buffer, MemoryClass::Image];
 
+    fn of(space: Space) -> Self {
+        match space {
+            Space::Workgroup => MemoryClass::Workgroup,
+            Space::Image => MemoryClass::Image,
+            _ => MemoryClass::Buffer,
+        }
+    }
+
     pub fn semantics(self) -> MemorySemantics {
         match self {
             MemoryClass::Workgroup => MemorySemantics::WorkgroupMemory,
@@ -79,11 +87,14 @@ pub(super) fn intended_order(is_vulkan_model: bool, execution: Option<Scope>, or
     MemoryOrder { scope, semantics }
 }
 
-/// Whether a workgroup barrier with this order, by itself, orders workgroup memory.
-pub(crate) fn orders_workgroup_memory(shader: &Shader, order: MemoryOrder) -> bool {
-    let MemoryOrder { scope, semantics } =
-        intended_order(shader.entry.vulkan_memory_model, Some(Scope::Workgroup), order);
-    scope >= Scope::Workgroup && releases(semantics) && semantics.contains(MemorySemantics::WorkgroupMemory)
+/// How far a barrier or a fence releases the earlier accesses to a space.
+pub(crate) fn released_to(shader: &Shader, execution: Option<Scope>, order: MemoryOrder, space: Space) -> Scope {
+    let MemoryOrder { scope, semantics } = intended_order(shader.entry.vulkan_memory_model, execution, order);
+    if releases(semantics) && semantics.contains(MemoryClass::of(space).semantics()) {
+        scope
+    } else {
+        Scope::Invocation
+    }
 }
 
 /// How a site's accesses take part in the model.
@@ -137,11 +148,7 @@ pub(super) fn of_sites(shader: &Shader, program: &Program) -> Vec<AccessModel> {
     };
     let (made_available, made_visible) = (reach(MemorySemantics::MakeAvailable), reach(MemorySemantics::MakeVisible));
     let model = |site: &Site| {
-        let class = match site.space {
-            Space::Workgroup => MemoryClass::Workgroup,
-            Space::Image => MemoryClass::Image,
-            _ => MemoryClass::Buffer,
-        };
+        let class = MemoryClass::of(site.space);
         let kind = match (site.atomic.is_some(), site.reads(), site.writes) {
             (false, _, false) => AccessKind::Read,
             (false, _, true) => AccessKind::Write,

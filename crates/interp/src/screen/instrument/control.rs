@@ -2,9 +2,8 @@
 
 use spirkit_ir::{BlockId, Inst, InstId, Op, Pure, Scope, Space, Target, Terminator, Value};
 
-use super::super::{Declined, MOST_INSTRUCTIONS};
+use super::super::{Declined, MOST_INSTRUCTIONS, Suspicion};
 use super::{Instrumenter, Taint, add_global};
-use crate::check::orders_workgroup_memory;
 
 /// An odd multiplier, so that no step of the hash loses what came before.
 const HASH_STEP: u64 = 0x9e37_79b1;
@@ -13,6 +12,7 @@ impl Instrumenter<'_, '_> {
     fn block(&mut self, id: BlockId, start: impl FnOnce(&mut Self)) -> Result<(), Declined> {
         let (outer, scope) = (std::mem::replace(&mut self.editor.block, id), self.private.enter());
         let insts = std::mem::take(&mut self.editor.function.blocks[id].insts);
+        self.clocks.forget_fences();
         start(self);
         self.instructions(&insts)?;
         if let Terminator::Jump { target, values } = &self.function.blocks[id].terminator {
@@ -20,6 +20,7 @@ impl Instrumenter<'_, '_> {
             self.jumps.entry(*target).or_default().push((id, taints));
         }
         self.private.leave(scope);
+        self.clocks.forget_fences();
         self.editor.block = outer;
         Ok(())
     }
@@ -30,7 +31,7 @@ impl Instrumenter<'_, '_> {
         for &id in insts {
             let inst = &self.function.insts[id];
             self.editor.origin = inst.origin;
-            if let (Some(line), true) = (inst.origin.line, self.options.coverage) {
+            if let (Some(line), true) = (inst.origin.line, self.request.options.coverage) {
                 let mark = *mark.get_or_insert_with(|| self.mark_coverage());
                 self.lines.push((line, mark));
             }
@@ -48,19 +49,21 @@ impl Instrumenter<'_, '_> {
     }
 
     fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<(), Declined> {
+        let overwritten = if let Op::Store(_) = inst.op { self.load_overwritten(inst.args[0]) } else { None };
         self.editor.place(id);
         match &inst.op {
             Op::Access | Op::Offset { .. } => self.derive_pointer(inst),
-            Op::Load(_) | Op::Store(_) | Op::Atomic { .. } => self.access(id, inst),
+            &Op::Descriptor { non_uniform } => self.choose_descriptor(inst, non_uniform),
+            Op::Load(_) | Op::Store(_) | Op::Atomic { .. } => self.access(id, inst, overwritten),
             Op::Image(op) => self.image(inst, op),
-            &Op::Barrier { execution: Some(scope), order } if scope >= Scope::Workgroup => {
-                self.add_to_history(id);
-                if orders_workgroup_memory(self.source, order) {
-                    self.next_phase();
+            &Op::Barrier { execution, order } => {
+                if execution >= Some(Scope::Workgroup) {
+                    self.add_to_history(id);
                 }
+                self.pass_barrier(execution, order);
                 Ok(())
             }
-            Op::Barrier { .. } | Op::Clock(_) | Op::Debug(_) => Ok(()),
+            Op::Clock(_) | Op::Debug(_) => Ok(()),
             _ => self.computation(inst),
         }
     }
@@ -72,8 +75,13 @@ impl Instrumenter<'_, '_> {
         } else {
             self.must_be_defined(&inst.args);
             self.editor.place(id);
+            let is_choice = inst.op.blocks().count() > 1;
             for arm in inst.op.blocks() {
-                self.block(arm, |_| {})?;
+                self.block(arm, |this| {
+                    if is_choice {
+                        this.note_arm(arm);
+                    }
+                })?;
             }
         }
         self.receive(Target::Exit(id), None);
@@ -163,6 +171,6 @@ impl Instrumenter<'_, '_> {
         let tests =
             [self.editor.test_against(Pure::INotEqual, earlier, 0), self.editor.test(Pure::INotEqual, &[earlier, own])];
         let differs = [self.editor.apply(Pure::LogicalAnd, &tests), self.editor.test(Pure::INotEqual, &[kept, own])];
-        differs.into_iter().for_each(|differs| self.flag(Some(differs)));
+        differs.into_iter().for_each(|differs| self.flag(Suspicion::Divergence, Some(differs)));
     }
 }

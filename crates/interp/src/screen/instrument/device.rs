@@ -1,168 +1,123 @@
-//! Bounds and races in buffers, and the results that each invocation hands in. [`shadow`] has the idea.
+//! Bounds and races in buffers. [`shadow`](super::super::shadow) has the idea.
 
-use spirkit_ir::{
-    AtomicOp, Binding, Decorations, Editor, Inst, Layout, LayoutId, LayoutShape, Member, MemberLayout, MemoryOrder, Op,
-    Pure, Scalar, Scope, Space, Type, Value,
-};
+use spirkit_ir::{Inst, Op, Pure, Scalar, Space, SubgroupOp, Value};
 use spirkit_runtime::Address;
-use spirkit_spirv::{BuiltIn, Decoration, MemorySemantics};
 
-use super::super::Declined;
-use super::super::shadow::{self, Buffer, Field, RECORDS, SEVERAL, Tracking};
-use super::super::survey::{Action, Root, touched};
-use super::pointers::{MOST_BYTES, Pointer};
+use super::super::shadow::{AtomicRole, Buffer, SEVERAL, Tracking};
+use super::super::survey::{self, Action, Root, touched};
+use super::super::{Declined, Depth, Suspicion};
+use super::pointers::{Access, MOST_BYTES};
+use super::tags::{Differs, Tags};
 use super::workgroup::MOST_CELLS;
-use super::{Instrumenter, add_global, built_in};
+use super::{Instrumenter, Taint};
 
-/// Records fill whole cache lines, so that threads seldom share one.
-pub(super) fn record_words(marks: u32) -> u32 {
-    (Field::Coverage as u32 + marks).next_multiple_of(16)
-}
-
-/// The screen's own buffers, and where the invocation stands in them.
-pub(super) struct Buffers {
-    /// Pointers to the blocks, by [`Buffer`].
-    blocks: [Value; Buffer::ALL.len()],
-    /// The invocation's number in the dispatch, from 1.
-    owner: Value,
-    /// The first word of its workgroup's record in the results.
-    record: Value,
-}
-
-impl Buffers {
-    pub fn declare(editor: &mut Editor, set: u32, record_words: u32) -> Self {
-        let blocks = Buffer::ALL.map(|buffer| declare_block(editor, set, buffer));
-        let [id, count] = [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|it| built_in(editor, it, 3));
-        let mut group = editor.extract(id, 2);
-        for axis in [1, 0] {
-            let [id, count] = [id, count].map(|vector| editor.extract(vector, axis));
-            let before = editor.apply(Pure::IMul, &[group, count]);
-            group = editor.apply(Pure::IAdd, &[before, id]);
-        }
-        let size: u32 = editor.shader.entry.workgroup_size.iter().product();
-        let (first, index) =
-            (editor.apply_to(Pure::IMul, group, size.into()), built_in(editor, BuiltIn::LocalInvocationIndex, 1));
-        let first = editor.apply_to(Pure::IAdd, first, 1);
-        let record = editor.apply_to(Pure::BitwiseAnd, group, (RECORDS - 1).into());
-        let record = editor.apply_to(Pure::IMul, record, record_words.into());
-        Self { blocks, owner: editor.apply(Pure::IAdd, &[first, index]), record }
-    }
-}
-
-/// A storage block that holds one runtime array.
-fn declare_block(editor: &mut Editor, set: u32, buffer: Buffer) -> Value {
-    let (shader, size) = (&mut *editor.shader, if buffer == Buffer::Marks { 1 } else { 4 });
-    let scalar = shader.numeric(Scalar { bits: 8 * size as u8, ..Scalar::U32 }, 1);
-    let array = shader.types.intern(Type::RuntimeArray { element: scalar });
-    let block = shader.types.intern(Type::Struct { name: None, members: vec![Member { name: None, ty: array }] });
-    let mut layout = |ty, bytes, explicit, shape| {
-        shader.layouts.intern(Layout { ty, size: bytes, alignment: size, explicit, shape })
-    };
-    let element = layout(scalar, size, false, LayoutShape::Leaf);
-    let array = layout(array, 0, true, LayoutShape::Repeated { element, stride: size, count: None });
-    let mut decorations = Decorations::default();
-    decorations.push(Decoration::Block, &[]);
-    let members = vec![MemberLayout { offset: 0, layout: array, decorations: Decorations::default() }];
-    let layout = layout(block, 0, true, LayoutShape::Struct { members, decorations });
-    let ty = shader.types.intern(Type::Pointer { space: Space::Storage, layout });
-    let global = add_global(editor, ty);
-    editor.shader.globals[global].binding = Some(Binding { set, binding: buffer as u32 });
-    if buffer == Buffer::Table {
-        editor.shader.globals[global].decorations.push(Decoration::NonWritable, &[]);
-    }
-    editor.global(global)
-}
+/// In a serial screen, it says that other workgroups have read the cell beside the one that is named.
+const AND_OTHERS: u64 = 1 << 31;
 
 impl Instrumenter<'_, '_> {
-    fn element(&mut self, buffer: Buffer, index: Value) -> Value {
-        let member = self.editor.uint(0);
-        self.editor.access(self.device.blocks[buffer as usize], &[member, index])
+    pub(super) fn choose_descriptor(&mut self, inst: &Inst, is_non_uniform: bool) -> Result<(), Declined> {
+        let (array, index) = (inst.args[0], inst.args[1]);
+        self.must_be_defined(&[index]);
+        let (array, _) = self.resource(survey::root(self.source, self.function, array)?, array);
+        let (is_far, position) = (self.is_at_least(index, MOST_BYTES), self.editor.resize(index, Scalar::U32, false));
+        let (entry, is_missing) = self.element_entry(array, position);
+        let outside = self.or(is_far, Some(is_missing));
+        self.flag(Suspicion::Outside, outside);
+        if !is_non_uniform && self.editor.bits(index).is_none() {
+            let agree = self.editor.emit(Op::Subgroup(SubgroupOp::AllEqual), self.editor.ty(is_missing), &[index]);
+            let differ = self.editor.apply(Pure::LogicalNot, &[agree]);
+            self.flag(Suspicion::UndefinedBehavior, Some(differ));
+        }
+        self.descriptors.insert(inst.results[0], entry);
+        Ok(())
     }
 
-    /// A resource's size in bytes, and its first cell, from its entry in the table.
-    pub(super) fn look_up(&mut self, entry: Value) -> [Value; 2] {
-        let first = self.editor.apply_to(Pure::IMul, entry, shadow::ENTRY_WORDS.into());
-        [0, 1].map(|word| {
-            let index = self.editor.apply_to(Pure::IAdd, first, word);
-            let pointer = self.element(Buffer::Table, index);
-            self.editor.load(pointer)
-        })
-    }
-
-    /// A resource's entry in the table, and what is kept of its accesses.
-    pub(super) fn resource(&mut self, root: Root) -> (Value, Tracking) {
-        let at = self.survey.resources.iter().position(|&it| it == root).unwrap_or(0);
-        (self.editor.uint(at as u32), self.variant.tracking[at])
-    }
-
-    pub(super) fn access_device(
-        &mut self,
-        inst: &Inst,
-        action: Action,
-        pointer: &Pointer,
-        layout: LayoutId,
-    ) -> Result<(), Declined> {
-        let (mut entry, tracking) = self.resource(pointer.root);
+    /// Gives whether it leaves the bound range or the allocation.
+    pub(super) fn access_device(&mut self, access: &Access<'_>) -> Result<Taint, Declined> {
+        let Access { inst, action, pointer, layout, differs, .. } = *access;
+        self.must_be_defined(&inst.args[1..]);
+        let (mut entry, tracking) = self.resource(pointer.root, inst.args[0]);
         let cell_bytes = match tracking {
             Tracking::Owners => self.variant.cell_bytes,
             Tracking::Bounds | Tracking::Marks => self.survey.usage[&pointer.root].cell_bytes(),
         };
         let (mut offset, mut cell) = (self.total(&pointer.bytes, 1), self.total(&pointer.bytes, cell_bytes));
+        let mut outside = None;
         if pointer.root == Root::Address {
-            let (allocation, start) = self.split_address(pointer.base);
+            let (allocation, start, is_far) = self.split_address(pointer.base);
             let skipped = self.editor.apply_to(Pure::ShiftRightLogical, start, cell_bytes.ilog2().into());
-            [entry, offset, cell] =
-                [[entry, allocation], [offset, start], [cell, skipped]].map(|sum| self.editor.apply(Pure::IAdd, &sum));
+            [offset, cell] = [[offset, start], [cell, skipped]].map(|sum| self.editor.apply(Pure::IAdd, &sum));
+            (entry, outside) = (self.element_entry(entry, allocation).0, Some(is_far));
             let declared = match inst.op {
                 Op::Load(access) | Op::Store(access) => access.alignment.unwrap_or(1),
                 _ => 1,
             };
-            let misalignment =
-                declared.wrapping_sub(1) | (self.source.layouts[layout].alignment - 1) | (cell_bytes - 1);
-            let excess = self.editor.apply_to(Pure::BitwiseAnd, offset, misalignment.into());
-            let is_misaligned = self.editor.test_against(Pure::INotEqual, excess, 0);
-            self.flag(Some(is_misaligned));
+            let misalignment = declared.wrapping_sub(1) | (self.source.layouts[layout].alignment - 1);
+            self.flag_misaligned(Suspicion::Outside, offset, misalignment);
+            if tracking != Tracking::Bounds {
+                self.flag_misaligned(Suspicion::Untracked, offset, cell_bytes - 1);
+            }
         }
         let [bytes, first_cell] = self.look_up(entry);
-        self.must_end_by(offset, self.source.layouts[layout].size, bytes);
+        let passes = self.passes(offset, self.source.layouts[layout].size, bytes);
+        outside = self.or(outside, Some(passes));
         if tracking == Tracking::Bounds {
-            return Ok(());
+            return Ok(outside);
         }
+
         let runs = touched(self.flat, layout);
         let cells: Vec<u32> = runs.iter().flat_map(|run| run.start / cell_bytes..run.end / cell_bytes).collect();
         if cells.len() > MOST_CELLS {
             return Err("it moves a large value in a buffer");
         }
-        let first = self.editor.apply(Pure::IAdd, &[first_cell, cell]);
-        for at in cells {
-            let cell = self.editor.apply_to(Pure::IAdd, first, at.into());
-            self.track(tracking, action, cell);
-        }
-        Ok(())
+        // An offset may wrap around and land inside, where the number of its cell does not.
+        let has_wrapped = self.editor.test(Pure::UGreaterThan, &[cell, offset]);
+        let (astray, first) = (self.or(outside, Some(has_wrapped)), self.editor.apply(Pure::IAdd, &[first_cell, cell]));
+        self.unless_outside(astray, |this| {
+            for at in cells {
+                let cell = this.editor.apply_to(Pure::IAdd, first, at.into());
+                this.track(tracking, Space::Storage, action, cell, differs);
+            }
+        });
+        Ok(outside)
     }
 
-    /// The number of the allocation that a device address lies in, and its offset there.
-    fn split_address(&mut self, pointer: Value) -> (Value, Value) {
+    fn flag_misaligned(&mut self, suspicion: Suspicion, offset: Value, low_bits: u32) {
+        let excess = self.editor.apply_to(Pure::BitwiseAnd, offset, low_bits.into());
+        let is_misaligned = self.editor.test_against(Pure::INotEqual, excess, 0);
+        self.flag(suspicion, Some(is_misaligned));
+    }
+
+    /// The number of the allocation that a device address lies in, its offset there, and whether that is too large.
+    fn split_address(&mut self, pointer: Value) -> (Value, Value, Value) {
         let wide = self.editor.shader.numeric(Scalar::U64, 1);
         let address = self.editor.emit(Op::PointerToInt, wide, &[pointer]);
         let number = self.editor.apply_to(Pure::ShiftRightLogical, address, Address::OFFSET_BITS.into());
         let far = self.editor.apply_to(Pure::BitwiseAnd, address, (1 << Address::OFFSET_BITS) - u64::from(MOST_BYTES));
-        let is_far = self.editor.test_against(Pure::INotEqual, far, 0);
-        self.flag(Some(is_far));
-        [number, address].map(|value| self.editor.resize(value, Scalar::U32, false)).into()
+        let [number, offset] = [number, address].map(|value| self.editor.resize(value, Scalar::U32, false));
+        (number, offset, self.editor.test_against(Pure::INotEqual, far, 0))
     }
 
-    pub(super) fn track(&mut self, tracking: Tracking, action: Action, cell: Value) {
+    pub(super) fn track(&mut self, tracking: Tracking, space: Space, action: Action, cell: Value, differs: Differs) {
+        let is_serial = self.variant.scrutiny.depth == Depth::Serial;
         match (tracking, action) {
             (Tracking::Bounds, _) => {}
-            (Tracking::Marks, _) | (Tracking::Owners, Action::Atomic) => {
-                let (mark, one) =
-                    (self.element(Buffer::Marks, cell), self.editor.literal(Scalar { bits: 8, ..Scalar::U32 }, 1));
-                self.editor.store(mark, one);
+            (Tracking::Marks, _) => self.mark(Buffer::Marks, cell),
+            (Tracking::Owners, Action::Atomic(op)) => {
+                let first = self.editor.apply_to(Pure::IMul, cell, 4);
+                let byte = self.editor.apply_to(Pure::IAdd, first, AtomicRole::from(op) as u64);
+                self.mark(Buffer::Atomics, byte);
             }
+            (Tracking::Owners, Action::Write) if is_serial => self.write_in_order(space, cell, differs),
+            (Tracking::Owners, Action::Read) if is_serial => self.read_in_order(space, cell),
             (Tracking::Owners, Action::Write) => self.claim_for_writing(cell),
             (Tracking::Owners, Action::Read) => self.claim_for_reading(cell),
         }
+    }
+
+    fn mark(&mut self, buffer: Buffer, byte: Value) {
+        let (mark, one) = (self.element(buffer, byte), self.editor.literal(Scalar { bits: 8, ..Scalar::U32 }, 1));
+        self.editor.store(mark, one);
     }
 
     fn count_claim(&mut self, counter: Value, is_claim: Value) {
@@ -197,45 +152,45 @@ impl Instrumenter<'_, '_> {
         self.fence();
     }
 
-    fn field(&mut self, word: u32) -> Value {
-        let index = self.editor.apply_to(Pure::IAdd, self.device.record, word.into());
-        self.element(Buffer::Results, index)
+    fn device_tags(&mut self, space: Space) -> Tags {
+        Tags { space, writers: self.array(Buffer::WriterTags), readers: self.array(Buffer::ReaderTags) }
     }
 
-    pub(super) fn count_access(&mut self) {
-        let one = self.editor.uint(1);
-        self.update(self.state.accesses, Pure::IAdd, one);
-    }
-
-    /// Notes that this point was reached, and gives the number of the mark that says so.
-    pub(super) fn mark_coverage(&mut self) -> u32 {
-        let (mark, one) = (self.field(Field::Coverage as u32 + self.marks), self.editor.uint(1));
-        self.editor.store(mark, one);
-        self.marks += 1;
-        self.marks - 1
-    }
-
-    pub(super) fn hand_in(&mut self) {
-        let is_flagged = self.editor.load(self.state.is_flagged);
-        self.when(is_flagged, |this| {
-            let (field, one) = (this.field(Field::Flagged as u32), this.editor.uint(1));
-            this.editor.store(field, one);
-        });
-        let [written, read] = self.state.claims;
-        let order = MemoryOrder { scope: Scope::Device, semantics: MemorySemantics(0) };
-        for (field, counter) in [(Field::Accesses, self.state.accesses), (Field::Written, written), (Field::Read, read)]
-        {
-            let count = self.editor.load(counter);
-            // The test folds away an atomic whose counter nothing adds to.
-            let has_any = self.editor.test_against(Pure::INotEqual, count, 0);
-            self.when(has_any, |this| {
-                let total = this.field(field as u32);
-                this.editor.emit(
-                    Op::Atomic { op: AtomicOp::Add, order, unequal: order.semantics },
-                    this.word,
-                    &[total, count],
-                );
-            });
+    /// Even one thread may run small workgroups side by side, so these two also read their cells back.
+    fn write_in_order(&mut self, space: Space, cell: Value, differs: Differs) {
+        let [writer, reader] = [Buffer::Writers, Buffer::Readers].map(|owners| self.element(owners, cell));
+        let (before, after) = self.exchange(writer, self.device.owner);
+        for (other, differs) in [(before, differs.from_earlier), (after, differs.from_kept)] {
+            let is_rival = self.note_rival(other);
+            self.flag_overwrite(is_rival, differs);
         }
+        let readers = self.editor.load(reader);
+        let named = self.editor.apply_to(Pure::BitwiseAnd, readers, !AND_OTHERS);
+        let tests = [self.note_rival(named), self.editor.test(Pure::INotEqual, &[readers, named])];
+        let has_other_reader = self.editor.apply(Pure::LogicalOr, &tests);
+        self.flag(Suspicion::Race, Some(has_other_reader));
+
+        let tags = self.device_tags(space);
+        self.tag_write(tags, cell, None, differs);
+        self.flag_readers(tags, cell);
+    }
+
+    fn read_in_order(&mut self, space: Space, cell: Value) {
+        let [writer, reader] = [Buffer::Writers, Buffer::Readers].map(|owners| self.element(owners, cell));
+        let writer = self.editor.load(writer);
+        let is_rival = self.note_rival(writer);
+        self.flag(Suspicion::Race, Some(is_rival));
+
+        let (own, before) = (self.device.owner, self.editor.load(reader));
+        let is_first = self.editor.test_against(Pure::IEqual, before, 0);
+        let first = self.editor.select(is_first, own, before);
+        let (_, after) = self.exchange(reader, first);
+        let is_shared = self.editor.test(Pure::INotEqual, &[after, own]);
+        self.when(is_shared, |this| {
+            let several = this.editor.apply_to(Pure::BitwiseOr, after, AND_OTHERS);
+            this.editor.store(reader, several);
+        });
+        let tags = self.device_tags(space);
+        self.tag_read(tags, cell);
     }
 }

@@ -1,17 +1,19 @@
 //! The pass that compiles the screen into an inlined shader.
 //!
-//! No check branches. Each ors its condition into one private flag, which the invocation hands in when it ends. Beside
-//! each scalar that may be undefined runs a *taint*, a bool that says whether it is; most scalars provably never are,
-//! and have none.
+//! Each check raises one of the [`alarms`]. Beside each scalar that may be undefined runs a *taint*, a bool that says
+//! whether it is; most scalars provably never are, and have none.
 //!
 //! Which variables and loop parameters need taints is found by trying: the pass starts from none, notes those that
 //! turn out to need them, and starts again until there are no more.
 
+mod alarms;
+mod buffers;
 mod control;
 mod device;
 mod images;
 mod pointers;
 mod private;
+mod tags;
 mod values;
 mod workgroup;
 
@@ -25,31 +27,19 @@ use spirkit_ir::{
 use spirkit_spirv::BuiltIn;
 
 use self::pointers::Pointer;
-use super::Declined;
 use super::shadow::Variant;
 use super::survey::{Root, Survey};
-use crate::CheckOptions;
+use super::{Declined, Interface, Request, Screen, Suspicion};
 
 const MOST_ATTEMPTS: usize = 16;
 
 /// Whether a scalar is undefined; `None` where it never is.
 type Taint = Option<Value>;
 
-/// A shader with the screen in it.
-pub(super) struct Instrumented {
-    pub shader: Shader,
-    /// The descriptor set of the screen's own buffers.
-    pub set: u32,
-    /// Each line of source, with the number of the coverage mark that is set when it runs.
-    pub lines: Vec<(SourceLine, u32)>,
-    /// How many words one record of the results has.
-    pub record_words: u32,
-}
-
 /// What earlier attempts have learnt.
 #[derive(Default)]
 struct Facts {
-    /// The private variables that may be read while they hold something undefined.
+    /// The variables that may be read while they hold something undefined, beside unset workgroup memory.
     shadowed: FxHashSet<Root>,
     /// The loop parameters, each with one of its scalars, that a later iteration may taint.
     carried: FxHashSet<(Value, usize)>,
@@ -59,12 +49,9 @@ struct Facts {
 /// Private variables that the screen adds, as pointers to them.
 #[derive(Clone, Copy)]
 struct State {
-    is_flagged: Value,
     accesses: Value,
     /// How many cells of device memory it was the first to write, and to read.
     claims: [Value; 2],
-    /// Names the invocation and its phase in the shadow of workgroup memory.
-    workgroup_tag: Value,
     /// A hash of the barriers that it has passed, and of their iterations.
     history: Value,
 }
@@ -77,68 +64,82 @@ struct Instrumenter<'a, 'e> {
     flat: &'a Flat<'a>,
     survey: &'a Survey,
     variant: &'a Variant,
-    options: &'a CheckOptions,
+    request: Request<'a>,
+    subgroup_size: u32,
     facts: &'a mut Facts,
     word: TypeId,
     state: State,
-    device: device::Buffers,
+    device: buffers::Buffers,
+    alarms: alarms::Alarms,
+    clocks: tags::Clocks,
     taints: FxHashMap<Value, Rc<[Taint]>>,
     constant_taints: FxHashMap<ConstantId, Rc<[Taint]>>,
     pointers: FxHashMap<Value, Pointer>,
+    texels: FxHashMap<Value, images::Texel>,
+    /// For each element that is chosen of an array of descriptors, its entry in the table.
+    descriptors: FxHashMap<Value, Value>,
     /// For each target, the blocks that jump there, with the taints of the scalars that they carry.
     jumps: FxHashMap<Target, Vec<(BlockId, Vec<Taint>)>>,
     private: private::Shadows,
-    workgroup: FxHashMap<Root, workgroup::Shadow>,
+    workgroup: FxHashMap<Root, tags::Tags>,
     lines: Vec<(SourceLine, u32)>,
     marks: u32,
 }
 
 pub(super) fn instrument(
-    source: &Shader,
-    survey: &Survey,
+    screen: &Screen,
     variant: &Variant,
-    options: &CheckOptions,
-) -> Result<Instrumented, Declined> {
+    request: Request<'_>,
+) -> Result<(Shader, Interface), Declined> {
+    let source = &screen.inlined;
     let (function, flat, mut facts) = (&source.functions[source.entry.function], Flat::new(source), Facts::default());
     let last_set = source.globals.iter().filter_map(|(_, global)| Some(global.binding?.set)).max().unwrap_or(0);
     let set = last_set.checked_add(1).ok_or("it leaves no descriptor set free")?;
     // A run of code starts a block, or follows a construct, which has at least one.
-    let most_marks = if options.coverage { 2 * function.blocks.len() as u32 } else { 0 };
-    let record_words = device::record_words(most_marks);
+    let most_marks = if request.options.coverage { 2 * function.blocks.len() as u32 } else { 0 };
+    let record_words = buffers::record_words(most_marks);
     for _ in 0..MOST_ATTEMPTS {
         let mut shader = source.clone();
-        let lines = shader.edit(source.entry.function, |editor| {
+        let interface = shader.edit(source.entry.function, |editor| {
             let body = std::mem::take(&mut editor.function.blocks[function.body].insts);
-            let (state, device) = (State::declare(editor), device::Buffers::declare(editor, set, record_words));
+            let state = State::declare(editor);
+            let device = buffers::Buffers::new(editor, set, record_words, variant.scrutiny.depth);
             let mut instrumenter = Instrumenter {
                 word: editor.shader.numeric(Scalar::U32, 1),
                 editor,
                 source,
                 function,
                 flat: &flat,
-                survey,
+                survey: &screen.survey,
                 variant,
-                options,
+                request,
+                subgroup_size: screen.kernel_options.subgroup_size,
                 facts: &mut facts,
                 state,
                 device,
+                alarms: alarms::Alarms::default(),
+                clocks: tags::Clocks::default(),
                 taints: FxHashMap::default(),
                 constant_taints: FxHashMap::default(),
                 pointers: FxHashMap::default(),
+                texels: FxHashMap::default(),
+                descriptors: FxHashMap::default(),
                 jumps: FxHashMap::default(),
                 private: private::Shadows::default(),
                 workgroup: FxHashMap::default(),
                 lines: Vec::new(),
                 marks: 0,
             };
-            instrumenter.start_workgroup_tag();
+            instrumenter.start_clocks();
             instrumenter.instructions(&body)?;
             instrumenter.compare_histories();
-            instrumenter.hand_in();
-            Ok::<_, Declined>(instrumenter.lines)
+            instrumenter.hand_in_alarms();
+            instrumenter.hand_in_counts();
+            let Instrumenter { lines, alarms, .. } = instrumenter;
+            Ok::<_, Declined>(Interface { set, lines, record_words, signals: alarms.signals })
         })?;
         if !std::mem::take(&mut facts.has_grown) {
-            return Ok(Instrumented { shader, set, lines, record_words });
+            return Ok((shader, interface));
         }
     }
     Err("undefined values travel far in it")
@@ -146,9 +147,9 @@ pub(super) fn instrument(
 
 impl State {
     fn declare(editor: &mut Editor) -> Self {
-        let [bool, word] = [Scalar::BOOL, Scalar::U32].map(|scalar| editor.shader.numeric(scalar, 1));
-        let [accesses, written, read, workgroup_tag, history] = [(); 5].map(|()| editor.variable(word, None));
-        Self { is_flagged: editor.variable(bool, None), accesses, claims: [written, read], workgroup_tag, history }
+        let word = editor.shader.numeric(Scalar::U32, 1);
+        let [accesses, written, read, history] = [(); _].map(|()| editor.variable(word, None));
+        Self { accesses, claims: [written, read], history }
     }
 }
 
@@ -199,13 +200,6 @@ impl Instrumenter<'_, '_> {
         taint.unwrap_or_else(|| self.editor.boolean(false))
     }
 
-    /// Where the condition holds, the dispatch needs a closer look.
-    fn flag(&mut self, condition: Taint) {
-        if let Some(condition) = condition {
-            self.update(self.state.is_flagged, Pure::LogicalOr, condition);
-        }
-    }
-
     fn update(&mut self, variable: Value, op: Pure, operand: Value) {
         let old = self.editor.load(variable);
         let new = self.editor.apply(op, &[old, operand]);
@@ -217,5 +211,16 @@ impl Instrumenter<'_, '_> {
         let outer = std::mem::replace(&mut self.editor.block, then);
         build(self);
         self.editor.block = outer;
+    }
+
+    /// Keeps an access that leaves its memory out of the shadow. A quick screen need not, as it is flagged anyway.
+    fn unless_outside(&mut self, outside: Taint, build: impl FnOnce(&mut Self)) {
+        match outside {
+            Some(outside) if self.locates() || !self.looks_for(Suspicion::Outside) => {
+                let inside = self.editor.apply(Pure::LogicalNot, &[outside]);
+                self.when(inside, build);
+            }
+            _ => build(self),
+        }
     }
 }

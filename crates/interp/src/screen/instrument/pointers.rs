@@ -2,8 +2,9 @@
 
 use spirkit_ir::{Inst, InstId, LayoutId, LayoutShape, Op, Pure, Scalar, Space, Value};
 
-use super::super::Declined;
 use super::super::survey::{self, Action, Root};
+use super::super::{Declined, Suspicion};
+use super::tags::Differs;
 use super::{Instrumenter, Taint};
 use crate::domains::Conditions;
 
@@ -28,11 +29,29 @@ pub(super) struct Pointer {
     pub bytes: Sum,
     /// The position of the first scalar that it points at.
     pub scalars: Sum,
-    /// Whether an index on the way is undefined or out of bounds, which counts only once it is used.
-    wrong: Taint,
+    /// Whether an index on the way is out of bounds, and whether one is undefined. Both count only once it is used.
+    pub wrong: Taint,
+    undefined: Taint,
     /// The end of the array that it is an element of, which a move must not pass.
     array_end: Option<Sum>,
     moves: usize,
+}
+
+impl Pointer {
+    pub fn has_moved(&self) -> bool {
+        self.moves > 0
+    }
+}
+
+/// A load, a store or an atomic on memory that invocations share.
+#[derive(Clone, Copy)]
+pub(super) struct Access<'a> {
+    pub id: InstId,
+    pub inst: &'a Inst,
+    pub action: Action,
+    pub pointer: &'a Pointer,
+    pub layout: LayoutId,
+    pub differs: Differs,
 }
 
 impl Instrumenter<'_, '_> {
@@ -40,13 +59,14 @@ impl Instrumenter<'_, '_> {
         if let Some(pointer) = self.pointers.get(&value) {
             return Ok(pointer.clone());
         }
-        let (root, wrong) = (survey::root(self.source, self.function, value)?, self.any_taint(&[value]));
+        let (root, undefined) = (survey::root(self.source, self.function, value)?, self.any_taint(&[value]));
         Ok(Pointer {
             root,
             base: value,
             bytes: Sum::default(),
             scalars: Sum::default(),
-            wrong,
+            wrong: None,
+            undefined,
             array_end: None,
             moves: 0,
         })
@@ -66,7 +86,7 @@ impl Instrumenter<'_, '_> {
 
     /// The value of a sum, in units that divide each of its parts.
     pub(super) fn total(&mut self, sum: &Sum, unit: u32) -> Value {
-        let mut total = self.editor.uint(sum.fixed / unit);
+        let mut total = self.editor.uint((sum.fixed as i32 / unit as i32) as u32);
         for &(index, stride) in &sum.terms {
             let term = self.editor.apply_to(Pure::IMul, index, (stride / unit).into());
             total = self.editor.apply(Pure::IAdd, &[total, term]);
@@ -77,7 +97,7 @@ impl Instrumenter<'_, '_> {
     /// Steps to the element of an array that has `limit` of them, each with so many bytes and scalars.
     fn step(&mut self, pointer: &mut Pointer, index: Value, limit: u32, strides: [u32; 2]) {
         let (outside, undefined) = (self.is_at_least(index, limit), self.any_taint(&[index]));
-        pointer.wrong = self.any(&[pointer.wrong, outside, undefined]);
+        (pointer.wrong, pointer.undefined) = (self.or(pointer.wrong, outside), self.or(pointer.undefined, undefined));
         let (known, index) = (self.known(index), self.editor.resize(index, Scalar::U32, false));
         for (sum, stride) in [&mut pointer.bytes, &mut pointer.scalars].into_iter().zip(strides) {
             match known {
@@ -127,44 +147,54 @@ impl Instrumenter<'_, '_> {
 
     fn check_clamp(&mut self, space: Space, index: Value) {
         if let Some(Inst { op: Op::Pure(Pure::UMin), args, .. }) = self.function.source(index)
-            && self.options.clamps.cover(space)
+            && self.request.options.clamps.cover(space)
         {
             let was_clamped = self.editor.test(Pure::UGreaterThan, args);
-            self.flag(Some(was_clamped));
+            self.flag(Suspicion::Clamped, Some(was_clamped));
         }
     }
 
-    /// Flags an access of `size` bytes, at this offset, that passes an end.
-    pub(super) fn must_end_by(&mut self, offset: Value, size: u32, end: Value) {
-        let reached = self.editor.apply_to(Pure::IAdd, offset, size.into());
-        let passes = self.editor.test(Pure::UGreaterThan, &[reached, end]);
-        self.flag(Some(passes));
+    /// Whether an access of `size` bytes, at this offset, passes an end.
+    pub(super) fn passes(&mut self, offset: Value, size: u32, end: Value) -> Value {
+        // The offset may be just below zero, so nothing is added to it.
+        let past_last = self.editor.apply_to(Pure::UMax, end, size.saturating_sub(1).into());
+        let past_last = self.editor.apply_to(Pure::ISub, past_last, size.saturating_sub(1).into());
+        self.editor.test(Pure::UGreaterThanEqual, &[offset, past_last])
     }
 
-    pub(super) fn access(&mut self, id: InstId, inst: &Inst) -> Result<(), Declined> {
-        let (pointer, (space, layout)) = (self.pointer(inst.args[0])?, self.layout(inst.args[0])?);
+    /// `overwritten` is what a store found, if that was loaded.
+    pub(super) fn access(&mut self, id: InstId, inst: &Inst, overwritten: Option<Value>) -> Result<(), Declined> {
         let action = survey::action(&inst.op).unwrap_or(Action::Read);
-        self.flag(pointer.wrong);
+        if let Some(&texel) = self.texels.get(&inst.args[0]) {
+            self.count_access();
+            self.must_be_defined(&inst.args[1..]);
+            self.track_texel(texel, action);
+            return Ok(());
+        }
+        let (pointer, (space, layout)) = (&self.pointer(inst.args[0])?, self.layout(inst.args[0])?);
+        self.flag(Suspicion::Use, pointer.undefined);
+        let mut wrong = pointer.wrong;
         if space.is_per_invocation() {
-            return self.access_private(inst, &pointer, layout);
-        }
-        self.count_access();
-        self.must_be_defined(&inst.args[1..]);
-        if pointer.moves > 0 {
-            let (offset, size) = (self.total(&pointer.bytes, 1), self.source.layouts[layout].size);
-            if let Some(end) = &pointer.array_end {
-                let end = self.total(end, 1);
-                self.must_end_by(offset, size, end);
-            }
-            if space == Space::Workgroup {
-                let end = self.editor.uint(self.source.layouts[self.layout(pointer.base)?.1].size);
-                self.must_end_by(offset, size, end);
-            }
-        }
-        if space == Space::Workgroup {
-            self.access_workgroup(inst, action, self.survey.phases[&id].max(1), &pointer, layout)
+            self.access_private(inst, pointer, layout)?;
         } else {
-            self.access_device(inst, action, &pointer, layout)
+            self.count_access();
+            if let (Some(end), true) = (&pointer.array_end, pointer.has_moved()) {
+                let [offset, end] = [&pointer.bytes, end].map(|sum| self.total(sum, 1));
+                let passes = self.passes(offset, self.source.layouts[layout].size, end);
+                wrong = self.or(wrong, Some(passes));
+            }
+            let differs = overwritten.map(|old| self.compare_stored([inst.args[0], inst.args[1]], old));
+            let access = Access { id, inst, action, pointer, layout, differs: differs.unwrap_or_default() };
+            let outside =
+                if space == Space::Workgroup { self.access_workgroup(&access) } else { self.access_device(&access) };
+            wrong = self.or(wrong, outside?);
         }
+        if action == Action::Read {
+            let stray = self.flag_stray_read(pointer.root, wrong);
+            self.add_taint(inst.results[0], stray);
+        } else {
+            self.flag(Suspicion::Outside, wrong);
+        }
+        Ok(())
     }
 }

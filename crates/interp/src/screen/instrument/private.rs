@@ -10,6 +10,7 @@ use super::super::Declined;
 use super::super::survey::Root;
 use super::pointers::Pointer;
 use super::{Instrumenter, Taint};
+use crate::Kind;
 
 /// The most scalars in a variable that has a shadow.
 const MOST_SCALARS: usize = 1 << 12;
@@ -44,7 +45,10 @@ impl Shadows {
 }
 
 impl Instrumenter<'_, '_> {
-    fn starts_defined(&mut self, root: Root) -> bool {
+    pub(super) fn starts_defined(&mut self, root: Root) -> bool {
+        if !self.request.options.levels.is_on(Kind::Uninitialized) {
+            return true;
+        }
         let initializer = match root {
             Root::Global(global) if self.source.globals[global].built_in.is_some() => return true,
             Root::Global(global) => self.source.globals[global].initializer,

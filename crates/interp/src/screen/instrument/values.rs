@@ -5,8 +5,9 @@ use std::rc::Rc;
 use spirkit_ir::scalar::Bits;
 use spirkit_ir::{ConstantId, ConstantValue, Inst, Op, Pure, Scalar, SubgroupOp, Type, Value};
 
-use super::super::Declined;
+use super::super::{Declined, Suspicion};
 use super::{Instrumenter, Taint};
+use crate::Kind;
 use crate::clamps::is_from_wgsl;
 use crate::domains::{self, Conditions, Typed};
 
@@ -42,6 +43,16 @@ impl Instrumenter<'_, '_> {
         self.flat.count(self.function.values[value].ty)
     }
 
+    /// The taint of what was never set.
+    fn unset(&mut self) -> Taint {
+        self.request.options.levels.is_on(Kind::Uninitialized).then(|| self.editor.boolean(true))
+    }
+
+    /// The taint of a result that is undefined where the condition holds.
+    fn undefined_if(&self, condition: Value) -> Taint {
+        if self.request.options.levels.is_on(Kind::UndefinedResult) { self.unless_false(condition) } else { None }
+    }
+
     /// One for each of its scalars.
     pub(super) fn taints_of(&mut self, value: Value) -> Rc<[Taint]> {
         match (self.taints.get(&value), self.function.as_constant(value)) {
@@ -60,7 +71,7 @@ impl Instrumenter<'_, '_> {
             ConstantValue::Composite(parts) => {
                 parts.iter().flat_map(|&part| self.constant_taints(part).to_vec()).collect()
             }
-            ConstantValue::Undefined => vec![Some(self.editor.boolean(true)); self.flat.count(constant.ty)].into(),
+            ConstantValue::Undefined => vec![self.unset(); self.flat.count(constant.ty)].into(),
             ConstantValue::Scalar(_) | ConstantValue::Zero => vec![None; self.flat.count(constant.ty)].into(),
         };
         self.constant_taints.insert(id, taints.clone());
@@ -86,10 +97,16 @@ impl Instrumenter<'_, '_> {
         }
     }
 
+    /// To each of its scalars.
+    pub(super) fn add_taint(&mut self, value: Value, taint: Taint) {
+        let taints: Vec<Taint> = self.taints_of(value).iter().map(|&own| self.or(own, taint)).collect();
+        self.set_all_taints(&[value], &taints);
+    }
+
     /// For values that decide a branch, an address or an output.
     pub(super) fn must_be_defined(&mut self, values: &[Value]) {
         let taint = self.any_taint(values);
-        self.flag(taint);
+        self.flag(Suspicion::Use, taint);
     }
 
     pub(super) fn computation(&mut self, inst: &Inst) -> Result<(), Declined> {
@@ -109,7 +126,7 @@ impl Instrumenter<'_, '_> {
                 whole
             }
             Op::Shuffle(picks) => {
-                let (both, undefined) = (self.all_taints(args), Some(self.editor.boolean(true)));
+                let (both, undefined) = (self.all_taints(args), self.unset());
                 picks
                     .iter()
                     .map(|pick| pick.and_then(|at| both.get(usize::from(at)).copied()).unwrap_or(undefined))
@@ -118,14 +135,14 @@ impl Instrumenter<'_, '_> {
             Op::ExtractDynamic | Op::InsertDynamic => {
                 let index = args[args.len() - 1];
                 let outside = self.is_at_least(index, self.count(args[0]) as u32);
-                self.flag(outside);
+                self.flag(Suspicion::Outside, outside);
                 self.must_be_defined(&[index]);
                 vec![self.any_taint(args); count]
             }
             Op::CombineSampler | Op::ArrayLength => vec![self.any_taint(args); count],
             Op::Assume(_) => {
                 let broken = self.test(Pure::LogicalNot, &[(args[0], Scalar::BOOL)]);
-                self.flag(self.unless_false(broken));
+                self.flag(Suspicion::UndefinedBehavior, self.unless_false(broken));
                 Vec::new()
             }
             _ => return Err("it has an instruction that the screen does not know"),
@@ -167,10 +184,10 @@ impl Instrumenter<'_, '_> {
             let component = |&arg: &Value| (self.editor.extract(arg, at as u32), self.editor.scalar(arg));
             let operands: Vec<_> = args.iter().map(component).collect();
             for undefined in domains::undefined_behavior(self, op, &operands, self.editor.scalar(result)) {
-                self.flag(self.unless_false(undefined.condition));
+                self.flag(Suspicion::UndefinedBehavior, self.unless_false(undefined.condition));
             }
             if let Some(undefined) = domains::undefined_result(self, op, &operands, is_from_wgsl(self.source)) {
-                *taint = self.or(*taint, self.unless_false(undefined.condition));
+                *taint = self.or(*taint, self.undefined_if(undefined.condition));
             }
         }
         taints
@@ -183,23 +200,26 @@ impl Instrumenter<'_, '_> {
         if op == Broadcast && self.known(args[1]).is_none() {
             let agree = self.editor.emit(Op::Subgroup(AllEqual), bool, &args[1..]);
             let differ = self.editor.apply(Pure::LogicalNot, &[agree]);
-            self.flag(Some(differ));
+            self.flag(Suspicion::UndefinedBehavior, Some(differ));
         }
         if matches!(
             op,
             Broadcast | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | Rotate { .. } | QuadBroadcast | QuadSwap(_)
         ) {
-            // A defined value travels as a one, and a lane that is not there sends a zero.
-            let (value, zero, one) = (self.any_taint(&args[..1]), self.editor.uint(0), self.editor.uint(1));
-            let sent = value.map_or(one, |taint| self.editor.select(taint, zero, one));
+            // A lane that is not there sends a zero.
+            let [defined, undefined] = [1, 2].map(|code| self.editor.uint(code));
+            let value = self.any_taint(&args[..1]);
+            let sent = value.map_or(defined, |taint| self.editor.select(taint, undefined, defined));
             let arrived = self.editor.emit(Op::Subgroup(op), self.word, &[&[sent], &args[1..]].concat());
-            let (is_missing, selector) = (self.editor.test(Pure::IEqual, &[arrived, zero]), self.any_taint(&args[1..]));
-            return self.or(Some(is_missing), selector);
+            let is_missing = self.editor.test_against(Pure::IEqual, arrived, 0);
+            let value = value.map(|_| self.editor.test(Pure::IEqual, &[arrived, undefined]));
+            let taints = [self.undefined_if(is_missing), value, self.any_taint(&args[1..])];
+            return self.any(&taints);
         }
         let taint = self.any_taint(args).map(|own| self.editor.emit(Op::Subgroup(Any), bool, &[own]));
         if matches!(op, BallotFindLsb | BallotFindMsb) {
             let is_empty = self.compare(Pure::IEqual, (inst.results[0], self.editor.scalar(inst.results[0])), -1.0);
-            return self.or(taint, Some(is_empty));
+            return self.or(taint, self.undefined_if(is_empty));
         }
         taint
     }

@@ -1,143 +1,149 @@
-//! Races and unset values in workgroup memory.
+//! Accesses to workgroup memory: which need [tags](super::tags), and which read what is undefined.
 //!
-//! Each cell has the *tag* of its last writer and that of its last reader. A tag is the count of barriers passed, above
-//! the invocation's number; all ones in place of that number stand for several readers. An access is suspect if it
-//! finds another invocation's tag from the same phase. Lanes that store to one cell in one instruction all find the old
-//! tag, so each reads the cell back: all but one then see another's.
+//! A writer's tag has its [`FLAG`] where the cell is not as it started: defined if the variable has no initializer, and
+//! undefined if it has.
 
-use spirkit_ir::{ConstantValue, Inst, LayoutId, MemoryOrder, Op, Pure, Scope, Space, Value};
-use spirkit_spirv::{BuiltIn, MemorySemantics};
+use spirkit_ir::{AtomicOp, LayoutId, Pure, Space, Value};
 
-use super::super::survey::{Action, Phases, Root, touched};
-use super::super::{Declined, MOST_INVOCATIONS};
-use super::pointers::Pointer;
-use super::{Instrumenter, Taint, add_global, built_in};
+use super::super::survey::{Action, Root, touched};
+use super::super::{Declined, Suspicion};
+use super::pointers::{Access, Pointer};
+use super::tags::{FLAG, Tags};
+use super::{Instrumenter, Taint, add_global};
 
-/// What a barrier adds to a tag.
-const PHASE: u64 = 2 * MOST_INVOCATIONS as u64;
-const SEVERAL: u64 = PHASE - 1;
 /// A store to more cells than this visits them in a loop.
 const UNROLLED_CELLS: usize = 16;
 /// No access is laid out for more cells than this.
 pub(super) const MOST_CELLS: usize = 256;
 
-/// Two arrays of tags, by cell.
-#[derive(Clone, Copy)]
-pub(super) struct Shadow {
-    writers: Value,
-    readers: Value,
-}
-
 impl Instrumenter<'_, '_> {
-    pub(super) fn start_workgroup_tag(&mut self) {
-        let index = built_in(self.editor, BuiltIn::LocalInvocationIndex, 1);
-        let tag = self.editor.apply_to(Pure::IAdd, index, PHASE + 1);
-        self.editor.store(self.state.workgroup_tag, tag);
-    }
-
-    pub(super) fn next_phase(&mut self) {
-        let step = self.editor.uint(PHASE as u32);
-        self.update(self.state.workgroup_tag, Pure::IAdd, step);
-    }
-
-    /// Keeps the JIT, which may take a shader to be free of races, from moving or sharing loads across this point.
-    pub(super) fn fence(&mut self) {
-        let order = MemoryOrder { scope: Scope::Invocation, semantics: MemorySemantics(0) };
-        self.editor.effect(Op::Barrier { execution: None, order }, &[]);
-    }
-
-    /// Stores a word, and gives what was there before and what is there after all lanes have stored.
-    pub(super) fn exchange(&mut self, cell: Value, word: Value) -> (Value, Value) {
-        let before = self.editor.load(cell);
-        self.editor.store(cell, word);
-        self.fence();
-        (before, self.editor.load(cell))
-    }
-
-    /// Whether a tag is another invocation's, from the phase of `own`.
-    fn is_rival(&mut self, tag: Value, own: Value) -> Value {
-        let difference = self.editor.apply(Pure::BitwiseXor, &[tag, own]);
-        let from_zero = self.editor.apply_to(Pure::ISub, difference, 1);
-        self.editor.test_against(Pure::ULessThan, from_zero, SEVERAL)
-    }
-
-    fn flag_rival(&mut self, tag: Value, own: Value) {
-        let is_rival = self.is_rival(tag, own);
-        self.flag(Some(is_rival));
-    }
-
-    fn workgroup_shadow(&mut self, pointer: &Pointer, cell_bytes: u32) -> Shadow {
-        if let Some(&shadow) = self.workgroup.get(&pointer.root) {
-            return shadow;
+    fn workgroup_tags(&mut self, pointer: &Pointer, cell_bytes: u32) -> Tags {
+        if let Some(&tags) = self.workgroup.get(&pointer.root) {
+            return tags;
         }
-        let bytes = self.source.pointee(self.editor.ty(pointer.base)).map_or(0, |(_, it)| self.source.layouts[it].size);
+        let bytes = self.variable_bytes(pointer);
         let array = self.editor.shader.array(self.word, bytes.div_ceil(cell_bytes).max(1));
         let ty = self.editor.shader.pointer(Space::Workgroup, array);
         let [writers, readers] = [(); 2].map(|()| {
             let global = add_global(self.editor, ty);
             self.editor.global(global)
         });
-        *self.workgroup.entry(pointer.root).or_insert(Shadow { writers, readers })
+        *self.workgroup.entry(pointer.root).or_insert(Tags { space: Space::Workgroup, writers, readers })
     }
 
-    pub(super) fn access_workgroup(
-        &mut self,
-        inst: &Inst,
-        action: Action,
-        phases: Phases,
-        pointer: &Pointer,
-        layout: LayoutId,
-    ) -> Result<(), Declined> {
-        let usage = self.survey.usage[&pointer.root];
+    fn variable_bytes(&self, pointer: &Pointer) -> u32 {
+        self.source.pointee(self.editor.ty(pointer.base)).map_or(0, |(_, layout)| self.source.layouts[layout].size)
+    }
+
+    /// Gives whether it leaves the variable.
+    pub(super) fn access_workgroup(&mut self, access: &Access<'_>) -> Result<Taint, Declined> {
+        let Access { id, inst, pointer, layout, differs, .. } = *access;
+        let (usage, phases) = (self.survey.usage[&pointer.root], self.survey.phases[&id].max(1));
+        // An atomic store counts as a write, so that a reset without a barrier is seen.
+        let action = if access.action == Action::Atomic(AtomicOp::Store) { Action::Write } else { access.action };
         let (cell_bytes, runs) = (usage.cell_bytes(), touched(self.flat, layout));
-        let (shadow, first) = (self.workgroup_shadow(pointer, cell_bytes), self.total(&pointer.bytes, cell_bytes));
+        let (tags, first) = (self.workgroup_tags(pointer, cell_bytes), self.total(&pointer.bytes, cell_bytes));
         let cells: Vec<u32> = runs.iter().flat_map(|run| run.start / cell_bytes..run.end / cell_bytes).collect();
-        // An atomic conflicts as a read does, unless there are plain reads beside it.
-        let meets_reads = usage.reads & phases != 0;
-        let writes = action == Action::Write || action == Action::Atomic && meets_reads;
-        let meets_writes = (usage.writes | if action == Action::Read { usage.atomics } else { 0 }) & phases != 0;
-        let meets_readers = meets_reads || usage.atomics & phases != 0;
-        if action == Action::Write && cells.len() > UNROLLED_CELLS && runs.len() == 1 {
-            self.for_each_cell(cells[0], cells.len() as u32, |this, at| {
-                let cell = this.editor.apply(Pure::IAdd, &[first, at]);
-                this.write_cell(shadow, cell, meets_readers);
-            });
-            return Ok(());
-        }
-        if cells.len() > MOST_CELLS {
+        let is_looped = action == Action::Write && cells.len() > UNROLLED_CELLS && runs.len() == 1;
+        if cells.len() > MOST_CELLS && !is_looped {
             return Err("it moves a large value in workgroup memory");
         }
-        let Root::Global(global) = pointer.root else { return Err("a workgroup variable is no global") };
-        let is_defined = |constant| self.source.constants[constant].value != ConstantValue::Undefined;
-        let may_be_unset = action != Action::Write && !self.source.globals[global].initializer.is_some_and(is_defined);
-        let mut unset: Vec<Taint> = vec![None; cells.len()];
-        for (&at, unset) in cells.iter().zip(&mut unset) {
+        let mut outside = None;
+        if pointer.has_moved() || pointer.wrong.is_some() && self.locates() {
+            let end = self.editor.uint(self.variable_bytes(pointer));
+            let offset = self.total(&pointer.bytes, 1);
+            outside = Some(self.passes(offset, self.source.layouts[layout].size, end));
+        }
+
+        let (starts_defined, mut flag) = (self.starts_defined(pointer.root), None);
+        if action == Action::Write {
+            let stored = self.any_taint(&inst.args[1..]);
+            flag = self.flag_of_stored(pointer.root, stored);
+        } else if !starts_defined || self.facts.shadowed.contains(&pointer.root) {
+            let undefined = self.undefined_cells(tags, first, &cells, starts_defined, outside);
+            if action == Action::Read {
+                let taints = self.taints_of_leaves(layout, cell_bytes, &cells, &undefined);
+                self.set_all_taints(&inst.results, &taints);
+            } else {
+                let undefined = self.any(&undefined);
+                self.flag(Suspicion::Use, undefined);
+                flag = self.flag_of_stored(pointer.root, None);
+            }
+        }
+        if !matches!(action, Action::Read | Action::Write) {
+            self.must_be_defined(&inst.args[1..]);
+        }
+
+        // An atomic conflicts as a read does, unless there are plain reads beside it.
+        let meets_reads = usage.reads & phases != 0;
+        let writes = action == Action::Write || action != Action::Read && meets_reads;
+        let meets_writes = (usage.writes | if action == Action::Read { usage.atomics } else { 0 }) & phases != 0;
+        let meets_readers = meets_reads || usage.atomics & phases != 0;
+        let visit = |this: &mut Self, at: Value| {
+            let cell = this.editor.apply(Pure::IAdd, &[first, at]);
+            if !writes {
+                return this.tag_read(tags, cell);
+            }
+            this.tag_write(tags, cell, flag, differs);
+            if meets_readers {
+                this.flag_readers(tags, cell);
+            }
+        };
+        if is_looped {
+            self.unless_outside(outside, |this| this.for_each_cell(cells[0], cells.len() as u32, visit));
+        } else if writes || meets_writes {
+            self.unless_outside(outside, |this| {
+                for &at in &cells {
+                    let at = this.editor.uint(at);
+                    visit(this, at);
+                }
+            });
+        }
+        Ok(outside)
+    }
+
+    /// Whether a store of a value with this taint sets the [`FLAG`].
+    fn flag_of_stored(&mut self, root: Root, stored: Taint) -> Option<Value> {
+        if !self.starts_defined(root) {
+            let Some(stored) = stored else { return Some(self.editor.boolean(true)) };
+            return Some(self.editor.apply(Pure::LogicalNot, &[stored]));
+        }
+        if stored.is_some() {
+            self.facts.has_grown |= self.facts.shadowed.insert(root);
+        }
+        stored
+    }
+
+    /// A read outside the variable gives zeros, which are defined.
+    fn undefined_cells(
+        &mut self,
+        tags: Tags,
+        first: Value,
+        cells: &[u32],
+        starts_defined: bool,
+        outside: Taint,
+    ) -> Vec<Taint> {
+        let inside = outside.map(|outside| self.editor.apply(Pure::LogicalNot, &[outside]));
+        let is_undefined = |&at: &u32| {
             let cell = self.editor.apply_to(Pure::IAdd, first, at.into());
-            if may_be_unset {
-                let writer = self.editor.access(shadow.writers, &[cell]);
-                let writer = self.editor.load(writer);
-                *unset = Some(self.editor.test_against(Pure::IEqual, writer, 0));
-            }
-            if writes {
-                self.write_cell(shadow, cell, meets_readers);
-            } else if meets_writes {
-                self.read_cell(shadow, cell);
-            }
+            let writer = self.editor.access(tags.writers, &[cell]);
+            let writer = self.editor.load(writer);
+            let flag = self.editor.apply_to(Pure::BitwiseAnd, writer, FLAG);
+            let undefined =
+                self.editor.test_against(if starts_defined { Pure::INotEqual } else { Pure::IEqual }, flag, 0);
+            Some(inside.map_or(undefined, |inside| self.editor.apply(Pure::LogicalAnd, &[undefined, inside])))
+        };
+        cells.iter().map(is_undefined).collect()
+    }
+
+    fn taints_of_leaves(&mut self, layout: LayoutId, cell_bytes: u32, cells: &[u32], by_cell: &[Taint]) -> Vec<Taint> {
+        let mut taints = Vec::new();
+        for leaf in self.flat.leaves(layout) {
+            let [start, end] = [0, u32::from(leaf.size)].map(|past| leaf.offset as u32 + past);
+            let first = cells.partition_point(|&at| at < start / cell_bytes);
+            taints.push(self.any(&by_cell[first..cells.partition_point(|&at| at * cell_bytes < end)]));
         }
-        if action == Action::Atomic {
-            let unset = self.any(&unset);
-            self.flag(unset);
-        } else if action == Action::Read {
-            let mut taints = Vec::new();
-            for leaf in self.flat.leaves(layout) {
-                let [start, end] = [0, u32::from(leaf.size)].map(|past| leaf.offset as u32 + past);
-                let range = cells.partition_point(|&at| at < start / cell_bytes)
-                    ..cells.partition_point(|&at| at * cell_bytes < end);
-                taints.push(self.any(&unset[range]));
-            }
-            self.set_all_taints(&inst.results, &taints);
-        }
-        Ok(())
+        taints
     }
 
     fn for_each_cell(&mut self, first: u32, count: u32, visit: impl FnOnce(&mut Self, Value)) {
@@ -155,33 +161,5 @@ impl Instrumenter<'_, '_> {
             visit(self, at);
             self.editor.block = outer;
         }
-    }
-
-    fn write_cell(&mut self, shadow: Shadow, cell: Value, meets_readers: bool) {
-        let (own, writer) = (self.editor.load(self.state.workgroup_tag), self.editor.access(shadow.writers, &[cell]));
-        let (before, after) = self.exchange(writer, own);
-        self.flag_rival(before, own);
-        let was_overwritten = self.editor.test(Pure::INotEqual, &[after, own]);
-        self.flag(Some(was_overwritten));
-        if meets_readers {
-            let reader = self.editor.access(shadow.readers, &[cell]);
-            let reader = self.editor.load(reader);
-            self.flag_rival(reader, own);
-        }
-    }
-
-    fn read_cell(&mut self, shadow: Shadow, cell: Value) {
-        let own = self.editor.load(self.state.workgroup_tag);
-        let [writer, reader] = [shadow.writers, shadow.readers].map(|tags| self.editor.access(tags, &[cell]));
-        let writer = self.editor.load(writer);
-        self.flag_rival(writer, own);
-        let (before, after) = self.exchange(reader, own);
-        let others = [self.is_rival(before, own), self.editor.test(Pure::INotEqual, &[after, own])];
-        let is_shared = self.editor.apply(Pure::LogicalOr, &others);
-        self.when(is_shared, |this| {
-            let several = this.editor.apply_to(Pure::BitwiseOr, own, SEVERAL);
-            this.editor.store(reader, several);
-        });
-        self.fence();
     }
 }

@@ -104,9 +104,12 @@ fn clashing_constants(stage: &ShaderStage) -> Vec<Diagnostic> {
     defaults.into_keys().map(note).collect()
 }
 
-fn stats(Totals { shadow_bytes, touched_bytes, screened, dispatches, unscreened, .. }: Totals) -> Diagnostic {
+fn stats(Totals { shadow_bytes, touched_bytes, screened, replayed, dispatches, unscreened, .. }: Totals) -> Diagnostic {
     let touched = format!("{touched_bytes} bytes of buffers and images touched");
     let engine = match unscreened {
+        _ if screened == dispatches && replayed > 0 => {
+            format!("it ran on the JIT, and {replayed} of its workgroups again on the interpreter")
+        }
         _ if screened == dispatches => "it ran on the JIT".to_owned(),
         Some(why) => format!("it ran on the interpreter, since {why}"),
         None => "it ran on the interpreter".to_owned(),
