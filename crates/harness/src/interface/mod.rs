@@ -18,7 +18,7 @@ use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Location};
 
 pub use self::constants::specialize;
 pub(crate) use self::ports::{port_at, slot_of};
-pub(crate) use self::roles::Role;
+pub(crate) use self::roles::{Role, Thresholds};
 pub(crate) use self::target::{Aspect, Hop, Target, join};
 use self::translate::Translated;
 pub(crate) use self::types::{Array, COMPONENTS, DataTypeId, DataTypes, Field, Leaf, Node, Style, TypeKind};
@@ -75,6 +75,8 @@ pub(crate) struct Variable {
     pub compared: bool,
     /// Whether the shader only adds to it, with atomics.
     pub is_tally: bool,
+    /// Whether the shader asks for its length.
+    pub is_measured: bool,
     pub location: Location,
 }
 
@@ -258,7 +260,9 @@ impl Variable {
                     block_name = name.clone();
                     // Compilers of WGSL and HLSL wrap a variable in a block that the source never mentions.
                     if let ([only], [Member { name: None, .. }]) = (&fields[..], &members[..]) {
-                        (node, role) = (node.field(only), only.role.or_else(|| Role::from_name(global.name.as_ref()?)));
+                        let named = global.name.as_deref().and_then(Role::from_name);
+                        let is_weak = matches!(only.role, None | Some(Role::Tested(_)));
+                        (node, role) = (node.field(only), if is_weak { named.or(only.role) } else { only.role });
                     }
                 }
                 if space == Space::PushConstant {
@@ -299,6 +303,7 @@ impl Variable {
             is_written: usage.written.contains(&id),
             compared: usage.compared.contains(&id),
             is_tally: usage.is_tally(id),
+            is_measured: usage.measured.contains(&id),
             location: global.origin.into(),
         })
     }

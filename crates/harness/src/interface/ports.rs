@@ -55,6 +55,7 @@ impl Variable {
             is_written: !is_input,
             compared: port.id == PortId::BuiltIn(BuiltIn::FragDepth),
             is_tally: false,
+            is_measured: false,
             location: port.origin.into(),
         })
     }

@@ -1,10 +1,12 @@
-//! Guesses what the integers in a shader's blocks are for, from their names and from where their values flow.
+//! Guesses what the numbers in a shader's blocks are for, from their names and from where their values flow.
 //!
 //! The guesses only shape generated inputs, so one rough pass will do: callers before callees, and a local holds all
 //! that was ever stored in it.
 
 use std::collections::BTreeMap;
 
+use spirkit_data::ScalarExt;
+use spirkit_ir::scalar::float_value;
 use spirkit_ir::{Function, Inst, LayoutId, LayoutShape, Op, Pure, Shader, Space, Type, Value, ValueDef};
 use spirkit_spirv::BuiltIn;
 
@@ -18,6 +20,31 @@ pub(crate) enum Role {
     Start,
     /// An index into this many things.
     Index(u32),
+    /// None of those, but the shader compares it with constants.
+    Tested(Thresholds),
+}
+
+/// The bits of a few values, at which comparisons turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Thresholds {
+    values: [u64; Self::MOST],
+    count: usize,
+}
+
+impl Thresholds {
+    pub const MOST: usize = 6;
+
+    fn add(&mut self, bits: u64) {
+        if self.count < Self::MOST && !self.values[..self.count].contains(&bits) {
+            self.values[self.count] = bits;
+            self.count += 1;
+        }
+    }
+
+    /// They repeat.
+    pub fn nth(&self, number: usize) -> u64 {
+        self.values[number % self.count.max(1)]
+    }
 }
 
 const WORDS: [(Role, &[&str]); 5] = [
@@ -53,6 +80,8 @@ pub(super) type Member = (LayoutId, usize);
 pub(super) struct Roles {
     /// Members that an invocation's position is compared with, or that index an array of fixed length.
     pub bounds: BTreeMap<Member, Role>,
+    /// Members that are compared with constants.
+    pub thresholds: BTreeMap<Member, Thresholds>,
     /// Members that are cast to pointers, with the pointee.
     pub addresses: BTreeMap<Member, LayoutId>,
 }
@@ -61,6 +90,8 @@ pub(super) struct Roles {
 #[derive(Clone, Copy, Default)]
 struct Sources {
     member: Option<Member>,
+    /// The member whose value it has, unchanged.
+    copy_of: Option<Member>,
     /// The first member of eight bytes.
     wide_member: Option<Member>,
     /// A bit for each axis of the invocation's or the workgroup's id.
@@ -73,6 +104,7 @@ impl Sources {
     fn or(self, other: Self) -> Self {
         Self {
             member: self.member.or(other.member),
+            copy_of: self.copy_of.or(other.copy_of),
             wide_member: self.wide_member.or(other.wide_member),
             axes: self.axes | other.axes,
         }
@@ -103,6 +135,11 @@ impl Roles {
             for inst in function.live_insts().map(|inst| &function.insts[inst]) {
                 let args: Vec<Sources> = inst.args.iter().map(|&arg| flow.sources(arg)).collect();
                 roles.note(&flow, inst, &args);
+                if let Some(member) = args.iter().find_map(|arg| arg.copy_of) {
+                    for bits in flow.thresholds(inst) {
+                        roles.thresholds.entry(member).or_default().add(bits);
+                    }
+                }
                 match inst.op {
                     Op::Call(callee) => arguments[callee.index()].clone_from(&args),
                     Op::Loop { body, .. } => flow.assign(&function.blocks[body].params, &args),
@@ -194,12 +231,40 @@ impl Flow<'_> {
                 }
                 return;
             }
-            Op::Load(_) | Op::Pure(_) | Op::Construct | Op::Shuffle(_) | Op::Select | Op::Call(_) => {
-                args.iter().copied().fold(Sources::default(), Sources::or)
+            Op::Load(_) => args[0],
+            Op::Pure(_) | Op::Construct | Op::Shuffle(_) | Op::Select | Op::Call(_) => {
+                Sources { copy_of: None, ..args.iter().copied().fold(Sources::default(), Sources::or) }
             }
             _ => return,
         };
         self.assign(&inst.results, &[result]);
+    }
+
+    /// If an instruction tests a value against a constant: the constant, and for an order what lies on each side.
+    fn thresholds(&self, inst: &Inst) -> Vec<u64> {
+        use Pure::*;
+        if let Op::Switch(cases) = &inst.op {
+            return cases.iter().flat_map(|case| case.selectors.iter().copied()).collect();
+        }
+        let (&Op::Pure(op), Some(bits)) = (&inst.op, inst.args.iter().find_map(|arg| self.constant(arg))) else {
+            return Vec::new();
+        };
+        let Some(scalar) = self.shader.types[self.function.values[inst.args[0]].ty].scalar() else { return Vec::new() };
+        match op {
+            IEqual | INotEqual | BitwiseAnd | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual => vec![bits],
+            // Below zero, an unsigned value has no other side.
+            ULessThan | UGreaterThanEqual | UGreaterThan | ULessThanEqual => {
+                vec![bits, bits.saturating_sub(1), bits.saturating_add(1).min(scalar.mask())]
+            }
+            SLessThan | SGreaterThanEqual | SGreaterThan | SLessThanEqual => {
+                [0, -1, 1].map(|step| bits.wrapping_add_signed(step) & scalar.mask()).into()
+            }
+            FOrdLessThan | FOrdGreaterThanEqual | FOrdGreaterThan | FOrdLessThanEqual => {
+                let at = float_value(scalar.num(), bits);
+                [-1.0, 1.0].map(|side| scalar.round(at + side * at.abs().max(1.0) / 2.0)).into()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// How many things each index of an instruction chooses from, where that is fixed.
@@ -231,7 +296,7 @@ impl Flow<'_> {
                     let index = self.constant(index)? as usize;
                     let (member, inner) = (Some((layout, index)), members.get(index)?.layout);
                     let wide_member = if self.shader.layouts[inner].size == 8 { member } else { None };
-                    found = Some(Sources { member, wide_member, axes: 0 });
+                    found = Some(Sources { member, copy_of: member, wide_member, axes: 0 });
                     inner
                 }
                 LayoutShape::Repeated { element, .. } => *element,

@@ -34,6 +34,11 @@ impl DataTypes {
                 field.role = Some(role);
             }
         }
+        for (&(layout, index), &thresholds) in &usage.roles.thresholds {
+            if let Some(field) = self.field_mut(own.type_of(layout), index) {
+                field.role.get_or_insert(Role::Tested(thresholds));
+            }
+        }
         own
     }
 

@@ -22,6 +22,8 @@ pub(super) struct Usage {
     pub read: BTreeSet<GlobalId>,
     /// Variables that it does more than load from.
     pub written: BTreeSet<GlobalId>,
+    /// Buffers whose length it asks for.
+    pub measured: BTreeSet<GlobalId>,
     /// An atomic whose effect depends on which invocation comes first.
     pub ordered_atomic: Option<Origin>,
     /// For each variable that is accessed, whether that is only by atomics that count or gather bits.
@@ -48,7 +50,8 @@ impl Usage {
 
     fn note_variables(&mut self, function: &Function, inst: &Inst) {
         let adds = match inst.op {
-            Op::Access | Op::ArrayLength => return,
+            Op::Access => return,
+            Op::ArrayLength => return self.measured.extend(variable_of(function, inst.args[0])),
             Op::Atomic { op, .. } => matches!(op, AtomicOp::Add | AtomicOp::FAdd | AtomicOp::Or | AtomicOp::UMax),
             _ => false,
         };

@@ -7,7 +7,7 @@ use spirkit_job::MemoryId;
 use super::filler::{Filler, SMALL};
 use super::region::Region;
 use super::{Missing, Setup};
-use crate::interface::{DataTypes, Leaf, Node, Role, Style, TypeKind, join};
+use crate::interface::{DataTypes, Leaf, Node, Role, Style, Thresholds, TypeKind, join};
 
 /// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
 const ELEMENTS_PER_INVOCATION: u64 = 4;
@@ -22,20 +22,27 @@ const DISTINCT_POINTEES: usize = 256;
 /// A way to generate inputs that are unusual but legal, and that kernels often get wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EdgeCase {
-    /// Each count and extent is one short of the dispatch, so that its last workgroups are only partly used.
+    /// Each count and extent, and each array whose length is asked for, is one short of the dispatch, so that its last
+    /// workgroups are only partly used.
     ShortCounts,
     ZeroFloats,
     NegativeFloats,
     InfiniteFloats,
+    /// What the shader compares with constants gets values at which those comparisons turn: a scalar the one with this
+    /// number, and an array any of them in about half of its elements.
+    Thresholds(usize),
 }
 
 impl EdgeCase {
-    pub const ALL: [Self; 4] = [Self::ShortCounts, Self::ZeroFloats, Self::NegativeFloats, Self::InfiniteFloats];
+    pub fn all() -> impl Iterator<Item = Self> {
+        let fixed = [Self::ShortCounts, Self::ZeroFloats, Self::NegativeFloats, Self::InfiniteFloats];
+        fixed.into_iter().chain((0..Thresholds::MOST).map(Self::Thresholds))
+    }
 
     /// What becomes of a float that would have had these bits.
     fn float(self, scalar: Scalar, bits: u64) -> u64 {
         match self {
-            Self::ShortCounts => bits,
+            Self::ShortCounts | Self::Thresholds(_) => bits,
             Self::ZeroFloats => 0,
             Self::NegativeFloats => bits | 1 << (scalar.bits - 1),
             Self::InfiniteFloats => scalar.round(f64::INFINITY),
@@ -53,13 +60,14 @@ struct Generator<'a> {
     count: u64,
     only_zeros: bool,
     edge_case: Option<EdgeCase>,
+    /// How many arrays, other than vectors, lie around what is being filled.
+    arrays: usize,
     /// Pointers that still need a pointee.
     pointers: Vec<Node>,
 }
 
-/// The one role that holds for the elements of an array too.
-fn is_index(role: &Role) -> bool {
-    matches!(role, Role::Index(_))
+fn holds_for_elements(role: &Role) -> bool {
+    matches!(role, Role::Index(_) | Role::Tested(_))
 }
 
 impl Generator<'_> {
@@ -71,6 +79,9 @@ impl Generator<'_> {
                 let largest = scalar.mask() >> u32::from(scalar.kind == ScalarKind::Signed);
                 let bits = match role {
                     _ if self.only_zeros => 0,
+                    Some(Role::Tested(thresholds)) if let Some(EdgeCase::Thresholds(number)) = self.edge_case => {
+                        self.threshold(scalar, thresholds, number)
+                    }
                     _ if let (ScalarKind::Float, Some(case)) = (scalar.kind, self.edge_case) => {
                         case.float(scalar, self.filler.tame(scalar))
                     }
@@ -80,7 +91,7 @@ impl Generator<'_> {
                     Some(Role::Axis(0)) if self.size[1..] == [1, 1] => self.count.min(largest),
                     Some(Role::Axis(axis)) => self.size[axis].min(largest),
                     Some(Role::Count) => self.count.min(largest),
-                    None => self.filler.tame(scalar),
+                    Some(Role::Tested(_)) | None => self.filler.tame(scalar),
                 };
                 self.region.put_bits(node.offset, scalar.size(), bits);
                 true
@@ -91,22 +102,35 @@ impl Generator<'_> {
                 false
             }
             &TypeKind::Array(array) => {
-                (0..self.types.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
+                let outer = self.arrays;
+                self.arrays += usize::from(array.style != Style::Vector);
+                let any = (0..self.types.count(node, array, self.region.bytes.len())).fold(false, |any, index| {
                     let role = match (array.style, role) {
                         (Style::Vector, Some(Role::Count | Role::Axis(_))) if index < 3 => {
                             Some(Role::Axis(index as usize))
                         }
                         (Style::Vector, Some(Role::Start)) => role,
-                        _ => role.filter(is_index),
+                        _ => role.filter(holds_for_elements),
                     };
                     self.fill(node.element(array, index), role) | any
-                })
+                });
+                self.arrays = outer;
+                any
             }
-            TypeKind::Struct { fields, .. } => {
-                fields.iter().fold(false, |any, field| self.fill(node.field(field), field.role.filter(is_index)) | any)
-            }
+            TypeKind::Struct { fields, .. } => fields
+                .iter()
+                .fold(false, |any, field| self.fill(node.field(field), field.role.filter(holds_for_elements)) | any),
             TypeKind::Opaque => false,
         }
+    }
+
+    fn threshold(&mut self, scalar: Scalar, thresholds: Thresholds, number: usize) -> u64 {
+        let usual = self.filler.tame(scalar);
+        if self.arrays == 0 {
+            return thresholds.nth(number);
+        }
+        let choice = self.filler.tame(Scalar::U32) as usize;
+        if choice.is_multiple_of(2) { thresholds.nth(choice / 2) } else { usual }
     }
 
     /// Like `fill`, outside arrays: there members have roles, and the names of generated ones are collected.
@@ -169,19 +193,20 @@ impl Setup {
             return Ok(Vec::new());
         }
         let views = region.views.clone();
-        if !region.is_sized
-            && let Some((tail, array)) = region.open_tail(&self.interface.types)
-        {
-            let length = self.length_for(id, array.stride);
-            self.grow(id, self.interface.types.end(tail, array, length))?;
-            self.extend_pattern(id, tail, length);
-        }
         let (mut size, mut count) =
             (self.global_size, self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
-        if self.edge_case == Some(EdgeCase::ShortCounts) {
+        let is_short = self.edge_case == Some(EdgeCase::ShortCounts);
+        if is_short {
             for extent in size.iter_mut().chain([&mut count]).filter(|extent| **extent > 2) {
                 *extent -= 1;
             }
+        }
+        if !region.is_sized
+            && let Some((tail, array)) = region.open_tail(&self.interface.types)
+        {
+            let length = if is_short && region.is_measured { count } else { self.length_for(id, array.stride) };
+            self.grow(id, self.interface.types.end(tail, array, length))?;
+            self.extend_pattern(id, tail, length);
         }
         let region = &mut self.regions[id.index()];
         let filler = Filler::new(Pattern::Random, self.seed, &region.label, SMALL);
@@ -194,6 +219,7 @@ impl Setup {
             count,
             only_zeros,
             edge_case: self.edge_case,
+            arrays: 0,
             pointers: Vec::new(),
         };
         let mut names = Vec::new();

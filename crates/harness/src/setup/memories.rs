@@ -21,6 +21,7 @@ impl Setup {
             _ => {
                 let mut region = Region::buffer(label, self.views(slot, element), None);
                 region.is_tally = leader.is_tally && self.interface.sharers(slot).all(|it| it.is_tally || !it.used);
+                region.is_measured = leader.is_measured;
                 region
             }
         };

@@ -21,6 +21,8 @@ pub(super) struct Region {
     pub is_sized: bool,
     /// Whether what is generated for it is zero, since the shader only adds to it.
     pub is_tally: bool,
+    /// Whether the shader asks for its length, which then serves as a count.
+    pub is_measured: bool,
     /// What its runtime array is filled with, whatever length that will get.
     pub pattern: Option<Pattern>,
     /// A bit for each byte that has its value.
@@ -47,6 +49,7 @@ impl Region {
             shared: None,
             is_sized: false,
             is_tally: false,
+            is_measured: false,
             pattern: None,
             filled: Vec::new(),
         }

@@ -22,6 +22,7 @@ fn name(case: EdgeCase) -> &'static str {
         EdgeCase::ZeroFloats => "zero floats",
         EdgeCase::NegativeFloats => "negative floats",
         EdgeCase::InfiniteFloats => "infinite floats",
+        EdgeCase::Thresholds(_) => "values that it tests for",
     }
 }
 
@@ -32,25 +33,36 @@ fn has_same_inputs(one: &Job, other: &Job) -> bool {
 impl Reruns<'_> {
     /// Stops at the first error, as the rest would mostly repeat it.
     pub fn with_edge_cases(&mut self) -> Result<(), Error> {
-        let (session, mut tried) = (self.session, Vec::new());
+        let (session, mut tried, mut last_job) = (self.session, Vec::new(), None);
         if session.planned.plan.generated.is_empty() || !session.run.is_repeatable() {
             return Ok(());
         }
-        for case in EdgeCase::ALL {
+        for case in EdgeCase::all() {
             if self.all_findings().any(Diagnostic::is_error) {
                 break;
             }
             let Ok(planned) = session.run.plan_with(Purpose::Check, Some(case)) else { continue };
-            if has_same_inputs(&planned.plan.job, &session.planned.plan.job) {
+            if last_job.iter().chain([&session.planned.plan.job]).any(|job| has_same_inputs(job, &planned.plan.job)) {
                 continue;
             }
             let options = self.edge_case_options(case);
-            let mut findings = self.run(&planned.plan.job, options, session.args.device.threads())?.report.findings;
+            let report = self.run(&planned.plan.job, options, session.args.device.threads())?.report;
+            let mut findings = report.findings;
             // That a run was stopped is always an error of its own, beside the warning that names the loop.
             findings.retain(|it| !(is_kind(it, Kind::Hang) && it.severity == Severity::Error));
+            if let EdgeCase::Thresholds(_) = case {
+                // A limit that the shader tests for may well be more than the generated arrays hold, or take long.
+                findings.retain(|it| !is_kind(it, Kind::OutOfBounds) && !is_kind(it, Kind::Hang));
+            }
             self.add_new(findings, &format!("with {}", name(case)));
             tried.push(name(case));
+            last_job = Some(planned.plan.job);
+            // The next would most likely wait as long.
+            if report.hung && matches!(case, EdgeCase::Thresholds(_)) {
+                break;
+            }
         }
+        tried.dedup();
         if !tried.is_empty() {
             self.done.push(format!("with {}", listed(&tried)));
         }
