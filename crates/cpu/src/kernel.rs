@@ -91,7 +91,11 @@ impl Kernel {
     }
 
     pub fn is_checked(&self) -> bool {
-        matches!(self.code, Code::Checker(_))
+        self.checker().is_some()
+    }
+
+    pub(crate) fn checker(&self) -> Option<&Checker> {
+        if let Code::Checker(checker) = &self.code { Some(checker) } else { None }
     }
 
     pub(crate) fn as_guest(&self) -> Option<&dyn GuestKernel> {

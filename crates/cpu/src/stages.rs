@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use spirkit_interp::{Finding, Footprint, Kind, Level, Record, Totals};
+use spirkit_interp::{Finding, Footprint, Kind, Level, Record, Report, Totals};
 use spirkit_ir::Shader;
 use spirkit_raster::{Invocation, Invocations, Stage, StageKernel};
 use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
@@ -24,6 +24,8 @@ pub struct DrawLog {
     /// Summed over the threads, if the stages are timed.
     pub compile_time: Duration,
     pub run_time: Duration,
+    /// How often it has been taken.
+    round: u64,
 }
 
 pub struct DrawFinding {
@@ -47,6 +49,7 @@ impl Stages {
             // One dispatch is only a small part of a draw, so it says nothing of what the whole leaves unwritten.
             if let Engine::Checker(options) = engine {
                 options.levels.set(Kind::UnwrittenOutput, Level::Off);
+                options.exchange = &spirkit_raster::EXCHANGE;
             }
         }
         Self { engines, is_timed, log: Arc::default() }
@@ -57,7 +60,8 @@ impl Stages {
     }
 
     pub fn take_log(&self) -> DrawLog {
-        let mut log = note(&self.log, std::mem::take);
+        let mut log =
+            note(&self.log, |log| std::mem::replace(log, DrawLog { round: log.round + 1, ..DrawLog::default() }));
         log.findings.sort_by_key(|found| (found.stage == Stage::Fragment, found.rank));
         log
     }
@@ -103,12 +107,33 @@ impl StageKernel for Loaded {
         });
         outcome
     }
+
+    fn try_untraced(&self, dispatch: &Dispatch<'_>, invocations: u64) -> bool {
+        let started = Instant::now();
+        let has_run = self.screen(dispatch, invocations);
+        if self.is_timed {
+            note(&self.log, |log| log.run_time += started.elapsed());
+        }
+        has_run
+    }
 }
 
 impl Loaded {
+    /// Returns whether the checker's screen has run the dispatch, with nothing left to explain.
+    fn screen(&self, dispatch: &Dispatch<'_>, invocations: u64) -> bool {
+        let Some(checker) = self.kernel.checker() else { return false };
+        let report = checker.check_batch(dispatch, invocations, note(&self.log, |log| log.round));
+        report.map(|report| self.add(report, [0; 2])).is_some()
+    }
+
     fn observe(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError> {
         if let Some(guest) = self.kernel.as_guest() {
             return guest.dispatch(dispatch, Some(invocations));
+        }
+        // Shading vertices again does no harm, so nothing has to be put back.
+        let lanes = dispatch.group_count() * u64::from(self.kernel.shader.entry.workgroup_size[0]);
+        if self.stage == Stage::Vertex && self.screen(dispatch, lanes) {
+            return Ok(());
         }
         let name =
             |workgroup, index| invocations.get(workgroup, index).map_or("an invocation".into(), |it| it.to_string());
@@ -121,13 +146,17 @@ impl Loaded {
             Some(Invocation::Vertex { index, instance }) => [instance, index],
             None => [0; 2],
         };
+        self.add(report, rank);
+        if stopped { Err(KernelError::Cancelled { origin: None }) } else { Ok(()) }
+    }
+
+    fn add(&self, report: Report, rank: [u32; 2]) {
         note(&self.log, |log| {
             log.totals.add(report.totals);
             log.record.add(&report);
             log.add_footprints(report.footprints);
             report.findings.into_iter().for_each(|finding| log.add(DrawFinding { stage: self.stage, finding, rank }));
         });
-        if stopped { Err(KernelError::Cancelled { origin: None }) } else { Ok(()) }
     }
 }
 

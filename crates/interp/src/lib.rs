@@ -24,7 +24,8 @@ mod trace;
 mod translate;
 
 pub use check::{
-    Acceptance, Baseline, CheckOptions, Checker, Coverage, Finding, Footprint, Naming, Record, Report, Spot, Totals,
+    Acceptance, Baseline, CheckOptions, Checker, Coverage, Finding, Footprint, Naming, Record, Report, Spot, Subject,
+    Totals,
 };
 pub use clamps::Clamps;
 pub use interpreter::Interpreter;

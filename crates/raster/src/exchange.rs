@@ -18,6 +18,8 @@ pub const LISTS: Binding = own(0);
 pub const TILES: Binding = own(1);
 pub const VERTICES: Binding = own(2);
 
+pub const EXCHANGE: [Binding; 3] = [LISTS, TILES, VERTICES];
+
 pub const fn vertex_buffer(number: u32) -> Binding {
     own(number.saturating_add(3))
 }

@@ -24,12 +24,19 @@ pub trait Engine: Send + Sync {
     /// Is told why drawing stopped.
     fn failed(&self, stage: Stage, error: KernelError);
 
-    /// Whether it needs to know each invocation's pixel. That costs a dispatch for each block.
+    /// Whether it needs to know each invocation's pixel. That costs a dispatch for each block that it cannot run
+    /// [untraced](StageKernel::try_untraced).
     fn traces(&self) -> bool;
 }
 
 pub trait StageKernel: Send + Sync {
     fn run(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError>;
+
+    /// For an engine that traces: runs many blocks at once, unless it would have to name a pixel. It may change the tile
+    /// either way, and nothing else.
+    fn try_untraced(&self, _dispatch: &Dispatch<'_>, _invocations: u64) -> bool {
+        false
+    }
 }
 
 /// What the invocations of one dispatch stand for.

@@ -148,6 +148,12 @@ pub fn note(message: impl Display) {
     emit(Notice::Text(format!("{}\n", harmless(&message.to_string()))));
 }
 
+pub fn note_once(message: String) {
+    if is_news(&message) {
+        note(message);
+    }
+}
+
 /// A diagnostic about a pipeline, shown with its shader's source lines, or else in its disassembly.
 pub fn about(module: &Module, pipeline: &str, mut diagnostic: Diagnostic) {
     diagnostic.message += &format!(", in the pipeline `{pipeline}`");

@@ -241,7 +241,7 @@ fn report(executor: &Executor, pipeline: &Shared<Pipeline>, compiled: &CompiledS
         log.findings.iter().for_each(|it| findings.in_shader(pipeline, stage_of(it.stage), &it.finding));
     });
     output::record(log.record);
-    log.totals.blind_spots().into_iter().for_each(output::blind_spot);
+    executor.note_limits(pipeline, log.totals);
     let checked = compiled.stages.is_checked();
     if checked && compiled.program.has_side_effects() {
         output::blind_spot("races between the vertices or the pixels of a draw are found only among near neighbours");

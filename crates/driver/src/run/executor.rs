@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use spirkit_cpu::{Kernel, Observed};
-use spirkit_interp::{Kind, Record, Report};
+use spirkit_interp::{Kind, Record, Report, Totals};
 use spirkit_runtime::{AddressSpace, Bindings, Dispatch, KernelError, Pool, StandardFloatMode};
 use spirkit_spirv::Diagnostic;
 
@@ -38,7 +38,7 @@ impl Executor {
     pub fn new(options: Arc<Options>) -> Self {
         let mut findings = None;
         if options.check {
-            findings = Some(Findings::new(options.levels.get(Kind::MissingBarrier)).into());
+            findings = Some(Findings::new(&options).into());
         }
         Self {
             addresses: Mutex::default(),
@@ -202,6 +202,14 @@ impl Executor {
         )
     }
 
+    /// Says what a check could not see, and in a profile why it was slow.
+    pub(super) fn note_limits(&self, pipeline: &Object<Pipeline>, totals: Totals) {
+        totals.blind_spots().into_iter().for_each(output::blind_spot);
+        if let (Some(why), true) = (totals.unscreened, self.options.profile) {
+            output::note_once(format!("spirkit: note: work of `{}` was interpreted, since {why}", pipeline.name()));
+        }
+    }
+
     fn note_check(&self, launch: &Launch, dispatch: &Dispatch, report: &Report) -> Result<(), Lost> {
         let pipeline = &*launch.resources.pipeline;
         self.if_checking(|findings| {
@@ -211,7 +219,7 @@ impl Executor {
         let mut record = Record::default();
         record.add(report);
         output::record(record);
-        report.totals.blind_spots().into_iter().for_each(output::blind_spot);
+        self.note_limits(pipeline, report.totals);
         if report.stopped { Err(Lost) } else { Ok(()) }
     }
 }

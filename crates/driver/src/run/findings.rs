@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use spirkit_interp::{Finding, Footprint, Kind, Level};
+use spirkit_interp::{Acceptance, Finding, Footprint, Kind, Level, Record, Subject};
 use spirkit_runtime::{AddressSpace, BufferRange, Dispatch};
 use spirkit_spirv::{Location, Severity};
 
 use super::hazards::{Access, Hazards, Mode, Stage, Toucher};
 use super::{Dependency, Groups, Launch, Resources, Transfer};
 use crate::object::Object;
-use crate::output;
 use crate::pipeline::{Pipeline, ShaderStage};
+use crate::{Options, output};
 
 pub struct Findings {
     hazards: Hazards,
     /// That of a missing barrier.
     level: Level,
+    accepted: Arc<[Acceptance]>,
     /// A fault is shown once, however many dispatches have it.
     shown: FxHashSet<Fault>,
     repeats: u64,
@@ -32,10 +33,11 @@ enum Fault {
 }
 
 impl Findings {
-    pub fn new(missing_barriers: Level) -> Self {
+    pub fn new(options: &Options) -> Self {
         Self {
             hazards: Hazards::default(),
-            level: missing_barriers,
+            level: options.levels.get(Kind::MissingBarrier),
+            accepted: options.accepted.clone(),
             shown: FxHashSet::default(),
             repeats: 0,
             batch: 0,
@@ -123,7 +125,10 @@ impl Findings {
             Level::Error => Severity::Error,
         };
         for hazard in self.hazards.add(&Toucher { name: command.clone(), batch: self.batch }, accesses) {
-            if self.is_new(Fault::Between(hazard.earlier.clone(), command.clone())) {
+            let (mut record, sides) = (Record::default(), Subject::Named([&hazard.earlier, &command]));
+            let is_accepted = record.admit(&self.accepted, Kind::MissingBarrier, sides);
+            output::record(record);
+            if !is_accepted && self.is_new(Fault::Between(hazard.earlier.clone(), command.clone())) {
                 output::finding(&hazard.diagnostic(severity, &command).into());
             }
         }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_cpu::{Engine, Kernel, Observed};
-use spirkit_interp::{CheckOptions, Kind, Level, Report, Schedule};
+use spirkit_interp::{CheckOptions, Kind, Level, Record, Report, Schedule, Subject};
 use spirkit_runtime::image::ImageView;
 use spirkit_runtime::{AddressSpace, Bindings, BufferRange, Descriptor, Dispatch, KernelOptions, Memory, Pool};
 use spirkit_spirv::{Capability, Class, Diagnostic, Inst, Module, NumberType, Op, Severity};
@@ -100,6 +100,16 @@ impl Portability {
                 return Ok(Some(fault));
             }
             if let Some(what) = expected.first_difference(&actual, &float_sizes(module)) {
+                let (shader, name, mut record) = (pipeline.lift()?, pipeline.name(), Record::default());
+                let subject = match place.map(|inst| inst.index()) {
+                    Some(index) if module.source_line(index).is_some() => Subject::Instruction(&shader, index.0),
+                    _ => Subject::Named([&name; 2]),
+                };
+                let is_accepted = record.admit(&self.options.accepted, Kind::NonPortable, subject);
+                output::record(record);
+                if is_accepted {
+                    continue;
+                }
                 let is_error = self.options.levels.get(Kind::NonPortable) == Level::Error;
                 let severity = if is_error { Severity::Error } else { Severity::Warning };
                 let finding = Diagnostic::new(severity, format!("{what} changes {when}"));
@@ -119,6 +129,7 @@ impl Portability {
     ) -> Result<(Snapshot, Report), Diagnostic> {
         let engine = Engine::Checker(CheckOptions {
             levels: self.options.levels,
+            accepted: self.options.accepted.clone(),
             schedule,
             portability: true,
             ..CheckOptions::default()

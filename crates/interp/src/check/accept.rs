@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use super::Kind;
+use spirkit_ir::Shader;
+
 use super::names::Context;
 use super::report::{Fault, Position};
+use super::{Kind, Record};
 use crate::probe::UndefinedSource;
 
 /// What a comment says before the kinds that it accepts.
@@ -42,56 +44,111 @@ pub enum Spot {
         file: String,
         name: String,
     },
+    /// What lies in no shader: a command of a program, or a limit. It matches any name that holds it.
+    Named(String),
 }
 
-/// From `KIND@FILE:LINE`.
+/// Where a finding lies that no single dispatch shows.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// The instruction with this index in the shader's module.
+    Instruction(&'a Shader, u32),
+    /// One thing twice, or both sides of a hazard.
+    Named([&'a str; 2]),
+}
+
+impl Record {
+    /// Notes a finding that the caller makes. Returns whether it is accepted, by a comment or by one of `accepted`.
+    pub fn admit(&mut self, accepted: &[Acceptance], kind: Kind, subject: Subject<'_>) -> bool {
+        let sides = match subject {
+            Subject::Instruction(shader, index) => {
+                let origin = shader.insts().map(|(_, inst)| inst.origin).find(|it| it.instruction == index);
+                let position = origin.map_or(Position::Instruction(index), Position::of);
+                [(); 2].map(|()| Side::at(shader, &[], position))
+            }
+            Subject::Named(names) => names.map(|name| Side { spot: Spot::Named(name.to_owned()), line: None }),
+        };
+        let (is_accepted, acceptance) = (are_accepted(accepted, kind, &sides), Acceptance::between(kind, sides));
+        if is_accepted {
+            self.accepted.0.insert(acceptance.clone());
+        }
+        self.baseline.0.insert(acceptance);
+        is_accepted
+    }
+}
+
+/// From `KIND@FILE:LINE`, or for the kinds that may have no line from `KIND@NAME`.
 impl FromStr for Acceptance {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let malformed = || "expected KIND or KIND@FILE:LINE".to_owned();
         let (kind, place) = text.split_once('@').ok_or_else(malformed)?;
-        let (file, line) = place.rsplit_once(':').ok_or_else(malformed)?;
-        let line = line.parse().map_err(|_| malformed())?;
-        if file.is_empty() {
-            return Err(malformed());
-        }
-        Ok(Self { kind: kind.parse()?, spot: Spot::Line { file: file.to_owned(), line }, other_side: None })
+        let (kind, line) = (kind.parse()?, place.rsplit_once(':').map(|(file, line)| (file, line.parse())));
+        let spot = match (kind, line) {
+            (Kind::MissingBarrier, _) | (Kind::NonPortable, None) if !place.is_empty() => Spot::Named(place.to_owned()),
+            (_, Some((file, Ok(line)))) if !file.is_empty() => Spot::Line { file: file.to_owned(), line },
+            _ => return Err(malformed()),
+        };
+        Ok(Self { kind, spot, other_side: None })
     }
 }
 
 impl Acceptance {
     /// The one that covers this fault, and as little else as can be.
     pub(super) fn of(context: Context<'_>, fault: Fault) -> Self {
-        let [spot, other_side] = fault.positions.map(|position| spot(context, position));
-        Self { kind: fault.kind, spot, other_side: Some(other_side) }
+        Self::between(fault.kind, sides(context, fault))
+    }
+
+    fn between(kind: Kind, [one, other]: [Side<'_>; 2]) -> Self {
+        Self { kind, spot: one.spot, other_side: Some(other.spot) }
     }
 }
 
-fn code(context: Context<'_>, position: Position) -> Option<&str> {
-    let Position::Line(file, line) = position else { return None };
-    let text = context.shader.sources[file].text.as_deref()?;
-    Some(text.lines().nth(line.checked_sub(1)? as usize)?.trim())
+/// One side of a finding.
+struct Side<'a> {
+    spot: Spot,
+    /// Its file and line, which the spot may name by their text.
+    line: Option<(&'a str, u32)>,
 }
 
-fn spot(context: Context<'_>, position: Position) -> Spot {
-    let Context { shader, program, .. } = context;
-    match position {
-        Position::Line(file, line) => {
-            let file = shader.sources[file].name.clone();
-            match code(context, position) {
-                Some(text) => Spot::Code { file, text: text.to_owned() },
-                None => Spot::Line { file, line },
+fn sides<'a>(context: Context<'a>, fault: Fault) -> [Side<'a>; 2] {
+    fault.positions.map(|position| Side::at(context.shader, &context.program.sources, position))
+}
+
+impl<'a> Side<'a> {
+    fn at(shader: &'a Shader, sources: &[UndefinedSource], position: Position) -> Self {
+        let spot = match position {
+            Position::Line(file, line) => {
+                let (name, text) = (&shader.sources[file].name, shader.sources[file].text.as_deref());
+                let spot = match text.and_then(|text| text.lines().nth(line.checked_sub(1)? as usize)) {
+                    Some(code) => Spot::Code { file: name.clone(), text: code.trim().to_owned() },
+                    None => Spot::Line { file: name.clone(), line },
+                };
+                return Self { spot, line: Some((name, line)) };
             }
-        }
-        Position::Instruction(index) => Spot::Instruction { entry: shader.entry.name.clone(), index },
-        Position::Variable(declaration) => {
-            let name = program.sources.iter().find_map(|source| match source {
-                UndefinedSource::Unset { name, origin, .. } if origin.instruction == declaration => Some(name.clone()),
-                _ => None,
-            });
-            let file = shader.sources.iter().next().map_or(&shader.entry.name, |(_, file)| &file.name);
-            Spot::Variable { file: file.clone(), name: name.unwrap_or_default() }
+            Position::Instruction(index) => Spot::Instruction { entry: shader.entry.name.clone(), index },
+            Position::Variable(declaration) => {
+                let name = sources.iter().find_map(|source| match source {
+                    UndefinedSource::Unset { name, origin, .. } if origin.instruction == declaration => Some(name),
+                    _ => None,
+                });
+                let file = shader.sources.iter().next().map_or(&shader.entry.name, |(_, file)| &file.name);
+                Spot::Variable { file: file.clone(), name: name.cloned().unwrap_or_default() }
+            }
+        };
+        Self { spot, line: None }
+    }
+
+    fn is_at(&self, wanted: &Spot) -> bool {
+        match (wanted, &self.spot) {
+            (Spot::Line { file, line }, _) => self.line.is_some_and(|(own, at)| at == *line && is_same_file(file, own)),
+            (Spot::Code { file, text }, Spot::Code { file: own_file, text: own_text })
+            | (Spot::Variable { file, name: text }, Spot::Variable { file: own_file, name: own_text }) => {
+                text == own_text && is_same_file(file, own_file)
+            }
+            (Spot::Named(part), Spot::Named(name)) => name.contains(part),
+            (wanted, own) => wanted == own,
         }
     }
 }
@@ -99,21 +156,6 @@ fn spot(context: Context<'_>, position: Position) -> Spot {
 fn is_same_file(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|name| Path::new(name.strip_prefix("./").unwrap_or(name)));
     one.ends_with(other) || other.ends_with(one)
-}
-
-impl Spot {
-    fn matches(&self, context: Context<'_>, position: Position, found: &Spot) -> bool {
-        match (self, position, found) {
-            (Spot::Line { file, line }, Position::Line(source, at), _) => {
-                *line == at && is_same_file(file, &context.shader.sources[source].name)
-            }
-            (Spot::Code { file, text }, _, Spot::Code { file: other_file, text: other_text })
-            | (Spot::Variable { file, name: text }, _, Spot::Variable { file: other_file, name: other_text }) => {
-                text == other_text && is_same_file(file, other_file)
-            }
-            _ => self == found,
-        }
-    }
 }
 
 /// Whether a line has a comment such as `// spirkit: allow data-race, uninitialized`, with this kind in it.
@@ -124,13 +166,13 @@ fn comment_accepts(code: &str, kind: Kind) -> bool {
 }
 
 pub(super) fn is_accepted(context: Context<'_>, fault: Fault) -> bool {
-    if fault.positions.iter().filter_map(|&at| code(context, at)).any(|code| comment_accepts(code, fault.kind)) {
-        return true;
-    }
-    let found = fault.positions.map(|position| (position, spot(context, position)));
-    let is_at = |wanted: &Spot, side: usize| wanted.matches(context, found[side].0, &found[side].1);
+    are_accepted(&context.options.accepted, fault.kind, &sides(context, fault))
+}
+
+fn are_accepted(accepted: &[Acceptance], kind: Kind, sides: &[Side<'_>; 2]) -> bool {
+    let has_comment = |side: &Side<'_>| matches!(&side.spot, Spot::Code { text, .. } if comment_accepts(text, kind));
     let covers = |it: &Acceptance, side: usize| {
-        is_at(&it.spot, side) && it.other_side.as_ref().is_none_or(|other| is_at(other, 1 - side))
+        sides[side].is_at(&it.spot) && it.other_side.as_ref().is_none_or(|other| sides[1 - side].is_at(other))
     };
-    context.options.accepted.iter().any(|it| it.kind == fault.kind && (covers(it, 0) || covers(it, 1)))
+    sides.iter().any(has_comment) || accepted.iter().any(|it| it.kind == kind && (covers(it, 0) || covers(it, 1)))
 }

@@ -89,6 +89,7 @@ fn spot_to_json(spot: &Spot) -> Value {
         Spot::Code { file, text } => json!({ "file": file, "code": text }),
         Spot::Variable { file, name } => json!({ "file": file, "variable": name }),
         Spot::Instruction { entry, index } => json!({ "entry": entry, "instruction": index }),
+        Spot::Named(name) => json!({ "name": name }),
     }
 }
 
@@ -99,6 +100,7 @@ fn spot(spot: &Value) -> Option<Spot> {
         (Some(file), Some(text), _) => Spot::Code { file, text },
         (Some(file), _, Some(name)) => Spot::Variable { file, name },
         (Some(file), ..) => Spot::Line { file, line: number("line")? },
+        (None, ..) if let Some(name) = text("name") => Spot::Named(name),
         (None, ..) => Spot::Instruction { entry: text("entry")?, index: number("instruction")? },
     })
 }

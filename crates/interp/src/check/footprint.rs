@@ -9,7 +9,7 @@ use spirkit_runtime::Memory;
 
 use crate::machine::{Lanes, ScalarAccess};
 
-/// What a dispatch did to one allocation. The ranges are sorted, and neither overlap nor access.
+/// What a dispatch did to one allocation. The ranges are sorted, and neither overlap nor touch.
 #[derive(Clone, Debug)]
 pub struct Footprint {
     /// The allocation.
@@ -21,9 +21,17 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// Sorts ranges that were added in any order, and joins those that overlap or touch.
-    pub(crate) fn normalize(&mut self) {
-        [&mut self.read, &mut self.written].into_iter().for_each(join);
+    /// One for each allocation that was touched, of pieces whose ranges may be in any order.
+    pub(crate) fn joined(pieces: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut all = BTreeMap::<usize, Self>::new();
+        for piece in pieces.into_iter().filter(|piece| piece.read.len() + piece.written.len() > 0) {
+            let blank = || Self { memory: piece.memory.clone(), read: Vec::new(), written: Vec::new() };
+            let whole = all.entry(Arc::as_ptr(&piece.memory).addr()).or_insert_with(blank);
+            whole.read.extend(piece.read);
+            whole.written.extend(piece.written);
+        }
+        all.values_mut().flat_map(|whole| [&mut whole.read, &mut whole.written]).for_each(join);
+        all.into_values().collect()
     }
 
     /// How many bytes were read or written.

@@ -22,14 +22,14 @@ mod undefined;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use accept::{Acceptance, Spot};
+pub use accept::{Acceptance, Spot, Subject};
 pub use baseline::{Baseline, Record};
 pub use coverage::Coverage;
 pub use footprint::Footprint;
 pub use names::Naming;
 pub(crate) use race::released_to;
 pub use report::{Finding, Report};
-use spirkit_ir::{Shader, Space};
+use spirkit_ir::{Binding, Shader, Space};
 use spirkit_runtime::{Dispatch, KernelOptions};
 use spirkit_spirv::Diagnostic;
 pub(crate) use stepping::{SteppedCheck, WorkgroupKnowledge};
@@ -71,6 +71,9 @@ pub struct CheckOptions {
     /// Whether a dispatch that the screen flags just as it did an earlier one gets the findings of that one, with no
     /// replay. It suits a caller that shows each fault once.
     pub recalls_findings: bool,
+    /// For a kernel of a draw: the buffers through which the rasteriser talks to it. Other threads use them meanwhile,
+    /// and the kernel's accesses to them are right, so the screen neither saves nor checks them.
+    pub exchange: &'static [Binding],
 }
 
 impl Default for CheckOptions {
@@ -86,6 +89,7 @@ impl Default for CheckOptions {
             schedule: Schedule::default(),
             screening: None,
             recalls_findings: false,
+            exchange: &[],
         }
     }
 }
@@ -125,7 +129,7 @@ impl Checker {
             ..Probing::default()
         };
         let interpreter = Interpreter::with_probes(shader, kernel, probing)?;
-        Ok(Self { interpreter, options, screener: Screener::default() })
+        Ok(Self { screener: Screener::new(&interpreter.program), interpreter, options })
     }
 
     /// Runs a dispatch, with the effects that it has on any engine.
@@ -145,8 +149,18 @@ impl Checker {
                 observed
             }
         };
-        self.screener.note_dispatch(observed.totals);
+        self.screener.note_dispatch(context, &observed);
         Ok(observed.into_report(context))
+    }
+
+    /// Screens a dispatch that does the work of many small ones, which have this many invocations in all.
+    ///
+    /// With `None`, the caller is to put back the [exchange](CheckOptions::exchange), and check the small ones. What they
+    /// explain is recalled once `round` has changed, so that no thread's pace decides what is said of a round.
+    pub fn check_batch(&self, dispatch: &Dispatch<'_>, invocations: u64, round: u64) -> Option<Report> {
+        let (Interpreter { shader, program }, resources) = (&self.interpreter, self.interpreter.resources(dispatch));
+        let context = Context { shader, program, resources: &resources.ok()?, options: &self.options, naming: None };
+        Some(self.screener.run_batch(context, self.options.screening?, invocations, round)?.into_report(context))
     }
 }
 

@@ -6,6 +6,7 @@ use spirkit_spirv::ImageFormat;
 use super::Totals;
 use super::footprint::Footprints;
 use super::names::Context;
+use super::policy::{CALCULATION_COST, PRIVATE_COST, SHARED_COST};
 use super::race::{RaceDetector, RaceState};
 use super::report::{Fault, Findings, error_at};
 use super::taint::Taints;
@@ -162,7 +163,9 @@ impl Observer for Monitor<'_> {
     }
 
     fn compute(&mut self, batch: &mut Batch<Taints>, calcs: &[Calc], lanes: Lanes) -> usize {
-        batch.shadow.follow(&batch.registers, calcs, lanes)
+        let followed = batch.shadow.follow(&batch.registers, calcs, lanes);
+        self.totals.cost += followed as u64 * lanes.len() * CALCULATION_COST;
+        followed
     }
 
     fn access(
@@ -175,6 +178,8 @@ impl Observer for Monitor<'_> {
         if access.leads && !site.space.is_per_invocation() {
             self.totals.accesses += access.lanes.len();
         }
+        self.totals.cost +=
+            access.lanes.len() * if site.space.is_per_invocation() { PRIVATE_COST } else { SHARED_COST };
         let inside = self.check_bounds(batch, access);
         self.transfer(batch, access, inside);
         if self.context.options.footprints {

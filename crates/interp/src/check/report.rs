@@ -63,6 +63,12 @@ pub(super) enum Position {
     Variable(u32),
 }
 
+impl Position {
+    pub fn of(origin: Origin) -> Self {
+        origin.line.map_or(Self::Instruction(origin.instruction), |line| Self::Line(line.file, line.line))
+    }
+}
+
 impl Fault {
     /// All that happens on one line of source counts as one.
     pub fn at(kind: Kind, origin: Origin) -> Self {
@@ -70,10 +76,7 @@ impl Fault {
     }
 
     pub fn between(kind: Kind, one: Origin, other: Origin) -> Self {
-        let mut positions = [one, other].map(|origin| match origin.line {
-            Some(line) => Position::Line(line.file, line.line),
-            None => Position::Instruction(origin.instruction),
-        });
+        let mut positions = [one, other].map(Position::of);
         positions.sort();
         Self { kind, positions, variable: None }
     }
@@ -162,6 +165,10 @@ impl<'a> Findings<'a> {
     /// The same, for the use of an undefined value.
     pub fn explain_use(&mut self, origin: Origin) {
         self.explained.insert(Alarm { suspicion: Suspicion::Use, instruction: origin.instruction });
+    }
+
+    pub fn explained(&self) -> impl Iterator<Item = Alarm> {
+        self.explained.iter().copied()
     }
 
     pub fn explains(&self, alarm: Alarm) -> bool {

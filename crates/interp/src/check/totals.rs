@@ -21,6 +21,8 @@ pub struct Totals {
     pub invocations: u64,
     /// Loads, stores and atomics on other than private memory.
     pub accesses: u64,
+    /// About how many nanoseconds the interpreter took, going by counts alone.
+    pub(super) cost: u64,
     /// The findings that were accepted.
     pub accepted: u64,
     /// The most memory that one dispatch needed to remember its accesses.
@@ -44,6 +46,7 @@ impl Totals {
         self.unscreened = other.unscreened.or(self.unscreened);
         self.invocations += other.invocations;
         self.accesses += other.accesses;
+        self.cost += other.cost;
         self.accepted += other.accepted;
         self.shadow_bytes = self.shadow_bytes.max(other.shadow_bytes);
         self.touched_bytes = self.touched_bytes.max(other.touched_bytes);

@@ -88,6 +88,12 @@ pub(crate) enum Signal {
     Arm(BlockId),
 }
 
+impl Signal {
+    pub fn alarm(&self) -> Option<Alarm> {
+        if let Self::Alarm(alarm, _) = *self { Some(alarm) } else { None }
+    }
+}
+
 /// The workgroups in which an alarm went off, by their indices, in order.
 #[derive(Default)]
 pub(crate) struct Suspects {
@@ -108,8 +114,8 @@ impl Suspects {
             let word = |signals: &[Signal]| signals.iter().rfold(0, |word, signal| word << 1 | u32::from(has(signal)));
             signals.chunks(32).map(word).collect()
         };
-        let alarms = mask(|signal| matches!(signal, Signal::Alarm(..)));
-        let two_sided = mask(|signal| matches!(signal, Signal::Alarm(alarm, _) if alarm.suspicion.has_other_side()));
+        let alarms = mask(|signal| signal.alarm().is_some());
+        let two_sided = mask(|signal| signal.alarm().is_some_and(|alarm| alarm.suspicion.has_other_side()));
         let (mut suspects, mut seen) = (Self::default(), vec![0; words]);
         let mut row = vec![[0; 4]; RIVAL_WORDS as usize + words];
         let row_bytes = size_of_val(&*row) as u64;
@@ -145,10 +151,7 @@ impl Suspects {
     }
 
     pub fn alarms(&self) -> impl Iterator<Item = Alarm> {
-        self.signals.iter().filter_map(|signal| match *signal {
-            Signal::Alarm(alarm, _) => Some(alarm),
-            Signal::Arm(_) => None,
-        })
+        self.signals.iter().filter_map(Signal::alarm)
     }
 
     /// The variables that were read out of bounds.

@@ -17,6 +17,7 @@ mod survey;
 mod tally;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use spirkit_ir::{Origin, Shader, SourceLine};
 use spirkit_runtime::{Dispatch, Kernel, KernelOptions};
@@ -37,6 +38,8 @@ const MOST_INSTRUCTIONS: usize = 1 << 16;
 const MOST_NESTING: usize = 64;
 const MOST_INVOCATIONS: u32 = 1 << 10;
 const MOST_VARIANTS: usize = 16;
+/// How long a dispatch may go without progress before the interpreter takes over.
+const USUAL_PATIENCE: Duration = Duration::from_millis(400);
 
 /// Why a dispatch is interpreted whole, as a clause about its shader.
 pub(crate) type Declined = &'static str;
@@ -103,6 +106,7 @@ pub(crate) struct Screen {
     kernel_options: KernelOptions,
     /// Whether its workgroups can learn of each other, so that their order matters.
     communicates: bool,
+    patience: Duration,
     scrutiny: Mutex<Scrutiny>,
     variants: Mutex<Vec<(Variant, Compilation)>>,
     scratch: Arc<Mutex<Scratch>>,
@@ -144,7 +148,14 @@ impl Screen {
             return Err("it is too large");
         }
         let inlined = inline::inline(shader)?;
+        // A workgroup that is merely slow would use up its steps on the interpreter, so a busy machine must not send it
+        // there. One that waits for another is more likely stuck.
+        let patience = match options.workgroup_time_limit {
+            Some(limit) if !program.awaits => USUAL_PATIENCE.max(limit / 5),
+            _ => USUAL_PATIENCE,
+        };
         Ok(Self {
+            patience,
             survey: Survey::of(&inlined)?,
             inlined,
             kernel_options: KernelOptions { subgroup_size: program.subgroup_size },
@@ -159,7 +170,7 @@ impl Screen {
     pub fn run(&self, request: Request<'_>) -> Result<Screened, Declined> {
         let Request { dispatch, options, .. } = request;
         let size: u32 = self.inlined.entry.workgroup_size.iter().product();
-        if dispatch.base_group != [0; 3] || dispatch.group_count().saturating_mul(size.into()) >= 1 << 31 {
+        if dispatch.group_count().saturating_mul(size.into()) >= 1 << 31 {
             return Err("its invocations cannot be numbered");
         }
         let mut plan = Plan::new(&self.inlined, &self.survey, request)?;
@@ -171,7 +182,7 @@ impl Screen {
                 dispatch,
                 options,
                 is_serial: self.communicates || plan.variant.scrutiny.depth == Depth::Serial,
-                may_hang: self.survey.has_loops,
+                patience: self.survey.has_loops.then_some(self.patience),
             };
             plan.variant.scrutiny = match attempt.run(&self.scratch)? {
                 // Such workgroups cannot be replayed apart.

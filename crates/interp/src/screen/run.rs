@@ -15,9 +15,8 @@ use super::{Compiled, Declined, Depth, Scrutiny, Suspects, Suspicion};
 use crate::check::lock;
 use crate::{CheckOptions, Footprint, Kind};
 
-/// A dispatch in which no invocation ends for this many ticks may hang, which only the interpreter can tell.
+/// How often a dispatch that may hang is looked at.
 const TICK: Duration = Duration::from_millis(20);
-const PATIENCE: u32 = 20;
 
 /// What a dispatch did on the JIT.
 pub(crate) struct Screened {
@@ -25,6 +24,8 @@ pub(crate) struct Screened {
     pub shadow_bytes: u64,
     /// Of the memory that has owners, and of the rest too if footprints were asked for.
     pub footprints: Vec<Footprint>,
+    /// Whether footprints were asked for, and a sampler has read what they do not show.
+    pub lacks_sampled_texels: bool,
     /// Each line of source, and whether it ran.
     pub lines: Vec<(SourceLine, bool)>,
     /// All other workgroups are clean.
@@ -75,7 +76,8 @@ pub(super) struct Attempt<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub options: &'a CheckOptions,
     pub is_serial: bool,
-    pub may_hang: bool,
+    /// For a shader with loops. If no invocation ends for so long it may hang, which only the interpreter can tell.
+    pub patience: Option<Duration>,
 }
 
 impl Attempt<'_> {
@@ -93,6 +95,7 @@ impl Attempt<'_> {
                     accesses: total(Field::Accesses),
                     shadow_bytes: shadows.map(|buffer| self.size(buffer)).sum::<u64>() + before.bytes(),
                     footprints: tally.footprints(self.plan),
+                    lacks_sampled_texels: self.plan.lacks_sampled_texels && self.dispatch.group_count() > 0,
                     lines: self.lines(buffers.span(Buffer::Results)),
                     suspects,
                     before,
@@ -155,9 +158,9 @@ impl Attempt<'_> {
         let one_thread = self.is_serial.then(|| Pool::new(1));
         let pool = one_thread.as_ref().unwrap_or(self.dispatch.pool);
         let dispatch = Dispatch { bindings: &bindings, pool, ..*self.dispatch };
-        let ended = match self.may_hang {
-            true => self.run_watched(&dispatch, buffers.span(Buffer::Results)),
-            false => self.compiled.kernel.dispatch(&dispatch),
+        let ended = match self.patience {
+            Some(patience) => self.run_watched(&dispatch, buffers.span(Buffer::Results), patience),
+            None => self.compiled.kernel.dispatch(&dispatch),
         };
         ended.map_err(|error| match error {
             KernelError::Cancelled { .. } => "it may hang",
@@ -176,7 +179,7 @@ impl Attempt<'_> {
     }
 
     /// Stops the dispatch once it makes no more progress, or is cancelled from outside.
-    fn run_watched(&self, dispatch: &Dispatch<'_>, results: Span<'_>) -> Result<(), KernelError> {
+    fn run_watched(&self, dispatch: &Dispatch<'_>, results: Span<'_>, patience: Duration) -> Result<(), KernelError> {
         // The first dispatch compiles, which is no sign of a hang.
         self.compiled.kernel.dispatch(&Dispatch { groups: [0, 1, 1], ..*dispatch })?;
         let (cancel, (has_ended, ended)) = (&Cancel::default(), mpsc::channel::<()>());
@@ -185,7 +188,7 @@ impl Attempt<'_> {
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 let before = std::mem::replace(&mut progress, self.total(results, Field::Accesses as u32));
                 idle_ticks = if progress == before { idle_ticks + 1 } else { 0 };
-                if idle_ticks >= PATIENCE || dispatch.cancel.is_raised() {
+                if TICK * idle_ticks >= patience || dispatch.cancel.is_raised() {
                     return cancel.raise();
                 }
             }

@@ -29,7 +29,7 @@ pub(super) const RECORDS: u32 = 64;
 const DESCRIPTOR_COST: u64 = 256;
 const TOO_SPARSE: Declined = "it touches little of the memory that is bound";
 
-/// An entry of the table, which starts with one for each resource.
+/// An entry of the table, which starts with one for each resource, and then one for the dispatch.
 ///
 /// | Of | First word | Second word |
 /// |---|---|---|
@@ -37,6 +37,7 @@ const TOO_SPARSE: Declined = "it touches little of the memory that is bound";
 /// | an image | where the entries of its levels start | its first cell |
 /// | a level | unused | its first cell, counted from the image's |
 /// | an array of descriptors, or all allocations | how many there are | where their entries start |
+/// | the dispatch | the index that the id of its first workgroup works out to | unused |
 pub(super) type Entry = [u32; 2];
 
 /// The screen's bindings.
@@ -136,6 +137,7 @@ pub(super) struct Plan {
     pub table: Vec<Entry>,
     /// Those with owners come first.
     pub areas: Vec<Area>,
+    pub lacks_sampled_texels: bool,
 }
 
 /// A resource as it is bound.
@@ -167,10 +169,13 @@ impl Plan {
             is_coherent: true,
             scrutiny: Scrutiny::default(),
         };
-        let mut plan = Self { variant, table: vec![[0; 2]; count], areas: Vec::new() };
+        let mut plan = Self { variant, table: vec![[0; 2]; count], areas: Vec::new(), lacks_sampled_texels: false };
+        let ([x, y, z], [width, height, _]) = (request.dispatch.base_group, request.dispatch.groups);
+        plan.table.push([z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x), 0]);
         let mut views = plan.bind(shader, survey, request)?;
-        if footprints && views.iter().any(|view| view.usage.is_sampled) {
-            return Err("it samples images, and which texels it reads is wanted");
+        plan.lacks_sampled_texels = footprints && views.iter().any(|view| view.usage.is_sampled);
+        if !request.options.exchange.is_empty() && views.iter().any(|view| view.usage.changes()) {
+            return Err("it is part of a draw that writes memory");
         }
         views.sort_by_key(|view| (view.memory(), view.range.offset));
         let (owned, read_only) = partition(overlapping(&views).collect(), count);
@@ -188,12 +193,14 @@ impl Plan {
             plan.add_area(group, Tracking::Owners, group[0].texel_bytes.unwrap_or(plan.variant.cell_bytes));
         }
         if footprints {
-            for view in read_only.into_iter().flatten() {
+            for view in read_only.into_iter().flatten().filter(|view| view.usage.names_elements) {
                 let cell_bytes = view.texel_bytes.unwrap_or(view.usage.cell_bytes());
                 plan.add_area(std::slice::from_ref(view), Tracking::Marks, cell_bytes);
             }
         }
-        if plan.areas.iter().map(|area| area.range.len).sum::<u64>() > request.most_bytes {
+        // Marks need no copy, and take a byte where owners take eight.
+        let weight = |area: &Area| if area.has_owners { area.range.len } else { area.range.len / area.cell_bytes / 2 };
+        if plan.areas.iter().map(weight).sum::<u64>() > request.most_bytes {
             return Err(TOO_SPARSE);
         }
         Ok(plan)
@@ -218,6 +225,9 @@ impl Plan {
                 self.table[resource][0] = dispatch.bindings.push_constants().len() as u32;
                 continue;
             };
+            if request.options.exchange.contains(&binding) {
+                continue;
+            }
             let (bound, length) = (dispatch.bindings.array(binding), shader.descriptor_count(id));
             let reached = &bound[..bound.len().min(length.map_or(1, |length| length.unwrap_or(u32::MAX)) as usize)];
             if (reached.len() as u64).saturating_mul(DESCRIPTOR_COST) > request.most_bytes {

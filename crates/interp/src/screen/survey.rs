@@ -14,7 +14,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
     AtomicOp, BlockId, Flat, Function, GlobalId, ImageOpKind, Inst, InstId, LayoutId, LayoutShape, LocalId, Op, Scope,
-    Shader, Space, Target, Value, ValueDef,
+    Shader, Space, Target, Type, Value, ValueDef,
 };
 
 use super::Declined;
@@ -51,8 +51,9 @@ pub(super) struct Usage {
     pub reads: Phases,
     pub writes: Phases,
     pub atomics: Phases,
-    /// Whether a sampler reads it, and so chooses the texels.
+    /// Whether a sampler reads it, and so chooses the texels; and whether any other access does.
     pub is_sampled: bool,
+    pub names_elements: bool,
     /// Whether some access is one that a barrier need not pass data to or from.
     pub is_incoherent: bool,
     /// The offsets and sizes of all accesses, or'ed together.
@@ -162,12 +163,12 @@ impl Survey {
             } |= phases.max(1);
             let access = match &inst.op {
                 Op::Load(access) | Op::Store(access) => Some(access),
-                Op::Image(image) => {
-                    usage.is_sampled |= matches!(image.kind, ImageOpKind::Sample { .. } | ImageOpKind::Gather);
-                    Some(&image.access)
-                }
+                Op::Image(image) => Some(&image.access),
                 _ => None,
             };
+            let samples = matches!(shader.types[function.values[inst.args[0]].ty], Type::SampledImage(_));
+            usage.is_sampled |= samples;
+            usage.names_elements |= !samples;
             usage.is_incoherent |= shader.entry.vulkan_memory_model
                 && access.is_some_and(|access| !access.non_private || access.coherent < Some(Scope::Workgroup));
             let Some((_, layout)) = pointee else { continue };

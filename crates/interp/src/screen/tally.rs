@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use spirkit_runtime::{Pool, Span};
 
@@ -97,20 +97,12 @@ impl Tally {
     }
 
     pub fn footprints(self, plan: &Plan) -> Vec<Footprint> {
-        let mut footprints = BTreeMap::new();
-        for (at, runs) in self.runs {
+        Footprint::joined(self.runs.into_iter().map(|(at, runs)| {
             let Area { range, cells, cell_bytes, .. } = &plan.areas[at];
-            let blank = || Footprint { memory: range.memory.clone(), read: Vec::new(), written: Vec::new() };
-            let footprint = footprints.entry(Arc::as_ptr(&range.memory).addr()).or_insert_with(blank);
             let byte = |cell: u64| range.offset + (cell - cells.start) * cell_bytes;
-            for (bytes, runs) in [&mut footprint.read, &mut footprint.written].into_iter().zip(runs) {
-                bytes.extend(runs.into_iter().map(|run| byte(run.start)..byte(run.end)));
-            }
-        }
-        let mut footprints: Vec<Footprint> = footprints.into_values().collect();
-        footprints.retain(|footprint| footprint.read.len() + footprint.written.len() > 0);
-        footprints.iter_mut().for_each(Footprint::normalize);
-        footprints
+            let [read, written] = runs.map(|runs| runs.into_iter().map(|run| byte(run.start)..byte(run.end)).collect());
+            Footprint { memory: range.memory.clone(), read, written }
+        }))
     }
 }
 

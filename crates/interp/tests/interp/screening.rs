@@ -108,18 +108,20 @@ fn common_patterns_need_no_interpreter() {
 
 #[test]
 fn only_the_first_workgroup_with_each_fault_is_replayed() {
+    // Which workgroup is seen as a rival depends on how many of them the JIT runs side by side.
     for (body, replayed, kinds) in [
-        ("x += kept[i];", 1, &[Kind::OutOfBounds][..]),
-        ("x += 1 / i;\nif group == 9 { tile[0] = x; }", 2, &[Kind::UndefinedResult, Kind::DataRace]),
-        ("tile[i] = out[1020 + i]; workgroupBarrier(); x += tile[i % 4];", 1, &[Kind::DiscardedRead]),
-        ("tile[i] = out[1020 + i]; workgroupBarrier(); x += tile[group / 3];", 2, &[Kind::OutOfBounds]),
-        ("if i == 0 { out[900] = 1; }", 2, &[Kind::SameValueRace]),
-        ("if i == 0 { out[900] = group / 15; }", 4, &[Kind::DataRace]),
-        ("if me == 70 { x += out[3]; }", 2, &[Kind::DataRace]),
+        ("x += kept[i];", 1..=1, &[Kind::OutOfBounds][..]),
+        ("x += 1 / i;\nif group == 9 { tile[0] = x; }", 2..=2, &[Kind::UndefinedResult, Kind::DataRace]),
+        ("tile[i] = out[1020 + i]; workgroupBarrier(); x += tile[i % 4];", 1..=1, &[Kind::DiscardedRead]),
+        ("tile[i] = out[1020 + i]; workgroupBarrier(); x += tile[group / 3];", 2..=2, &[Kind::OutOfBounds]),
+        ("if i == 0 { out[900] = 1; }", 2..=3, &[Kind::SameValueRace]),
+        ("if i == 0 { out[900] = group / 15; }", 3..=6, &[Kind::DataRace]),
+        ("if me == 70 { x += out[3]; }", 2..=2, &[Kind::DataRace]),
     ] {
         let report = compare(&kernel(8, body), 16, 8, Level::Error, body);
         let found: Vec<Kind> = report.findings.iter().map(|finding| finding.kind).collect();
-        assert_eq!((report.totals.screened, report.totals.replayed, &*found), (1, replayed, kinds), "{body}");
+        assert_eq!((report.totals.screened, &*found), (1, kinds), "{body}");
+        assert!(replayed.contains(&report.totals.replayed), "{body}: {}", report.totals.replayed);
     }
 }
 
@@ -134,7 +136,7 @@ fn a_finding_that_is_recalled_hides_no_other() {
 
 #[test]
 fn a_hang_is_left_to_the_interpreter() {
-    let report = compare(&kernel(4, "while out[1000] == 0 {}"), 2, 8, Level::Error, "a hang");
+    let report = compare(&kernel(4, "while atomicLoad(&flags[0]) == 0 {}"), 2, 8, Level::Error, "a hang");
     assert_eq!(report.findings[0].diagnostic().message, "this loop never ends");
 }
 

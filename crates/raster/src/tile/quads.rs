@@ -55,27 +55,60 @@ impl Quads {
     ) -> Result<(), KernelError> {
         let (plan, traces) = (ready.kernels.plan, ready.draw.program.engine.traces());
         self.colors = plan.blocks_at_once as usize;
-        self.clear();
         // Each block adds at most one step, or one for each sample.
         let at_once = quad::MOST as usize / self.slots() as usize / if plan.shades_samples { N } else { 1 };
-        for some in blocks.chunks(if traces { 1 } else { at_once }) {
-            for block in some {
-                if N == 1 || !plan.shades_samples {
-                    self.push(*block, plan.packs_quads);
-                    continue;
-                }
-                for (sample, mask) in (0..).zip(block.masks) {
-                    self.push(
-                        Block { place: block.place | sample << quad::SAMPLE.start, masks: [mask] },
-                        plan.packs_quads,
-                    );
-                }
+        for some in blocks.chunks(at_once) {
+            if !traces {
+                self.run(worker, ready, tile, some, Work::ManyBlocks)?;
+                continue;
             }
-            let [x, y] = some[0].corner();
-            let corner = [tile.left + x, tile.top + y].map(|at| at as u32);
-            self.run(worker, ready, tile, if traces { Work::Block { corner } } else { Work::ManyBlocks })?;
+            // The first block is always traced, so that the engine sees some of the texels that are sampled.
+            for (at, block) in some.iter().enumerate() {
+                if at == 1 && self.try_untraced(worker, ready, tile, &some[1..])? {
+                    break;
+                }
+                let [x, y] = block.corner();
+                let corner = [tile.left + x, tile.top + y].map(|at| at as u32);
+                self.run(worker, ready, tile, std::slice::from_ref(block), Work::Block { corner })?;
+            }
         }
         Ok(())
+    }
+
+    fn run<'a, const N: usize>(
+        &mut self,
+        worker: &Worker<'a>,
+        ready: &Ready<'a>,
+        tile: Rect,
+        blocks: &[Block<N>],
+        work: Work<'_>,
+    ) -> Result<(), KernelError> {
+        if self.write_list(worker, ready, tile, blocks) > 0 {
+            let Ready { draw, kernels } = *ready;
+            kernels.fragment.kernel(&draw.program)?.run(&worker.dispatch(draw, 1), Invocations(work))?;
+            self.count_samples(worker, ready);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the blocks were drawn. If not, the tile is as it was.
+    fn try_untraced<'a, const N: usize>(
+        &mut self,
+        worker: &Worker<'a>,
+        ready: &Ready<'a>,
+        tile: Rect,
+        blocks: &[Block<N>],
+    ) -> Result<bool, KernelError> {
+        let (Ready { draw, kernels }, before) = (*ready, worker.tile.to_vec());
+        let lanes = 4 * self.write_list(worker, ready, tile, blocks);
+        let kernel = kernels.fragment.kernel(&draw.program)?;
+        let has_run = lanes > 0 && kernel.try_untraced(&worker.dispatch(draw, 1), lanes.into());
+        if has_run {
+            self.count_samples(worker, ready);
+        } else {
+            worker.tile.write(0, &before);
+        }
+        Ok(has_run)
     }
 
     fn slots(&self) -> u32 {
@@ -99,36 +132,44 @@ impl Quads {
         }
     }
 
-    /// Runs the steps, and empties the slots.
-    fn run<'a>(
+    /// Packs the blocks into the kernel's list. Gives how many quads that has, the idle ones included.
+    fn write_list<const N: usize>(
         &mut self,
-        worker: &Worker<'a>,
-        ready: &Ready<'a>,
+        worker: &Worker<'_>,
+        ready: &Ready<'_>,
         tile: Rect,
-        work: Work<'_>,
-    ) -> Result<(), KernelError> {
+        blocks: &[Block<N>],
+    ) -> u32 {
+        let plan = ready.kernels.plan;
+        self.clear();
+        for block in blocks {
+            if N == 1 || !plan.shades_samples {
+                self.push(*block, plan.packs_quads);
+                continue;
+            }
+            for (sample, mask) in (0..).zip(block.masks) {
+                self.push(Block { place: block.place | sample << quad::SAMPLE.start, masks: [mask] }, plan.packs_quads);
+            }
+        }
         let (slots, next) = (self.slots(), self.next[..self.colors].as_flattened());
         let end = next.iter().max().map_or(0, |last| last / slots * slots);
-        if end == 0 {
-            return Ok(());
-        }
         for (slot, &next) in next.iter().enumerate() {
             let idle = [IDLE_BLOCKS[slot / QUADS_IN_BLOCK] << quad::BLOCK.start, 0];
             (next..end).step_by(slots as usize).for_each(|at| self.quads[at as usize] = idle);
         }
-        self.clear();
         worker.list.put(0, header(worker, ready, tile, quad::FIRST + end * quad::WORDS));
         worker.list.write(4 * u64::from(quad::FIRST), bytemuck::cast_slice(&self.quads[..end as usize]));
+        end
+    }
 
-        let Ready { draw, kernels } = *ready;
-        kernels.fragment.kernel(&draw.program)?.run(&worker.dispatch(draw, 1), Invocations(work))?;
+    fn count_samples(&self, worker: &Worker<'_>, Ready { draw, kernels }: &Ready<'_>) {
         if let Some(passed) = &draw.samples_passed
             && !kernels.plan.counts_early
         {
             let counts: [u32; (MOST_BLOCKS_AT_ONCE * LANES) as usize] = worker.tile.get(0);
-            passed.fetch_add(counts[..4 * slots as usize].iter().copied().map(u64::from).sum(), Ordering::Relaxed);
+            let counts = &counts[..4 * self.slots() as usize];
+            passed.fetch_add(counts.iter().copied().map(u64::from).sum(), Ordering::Relaxed);
         }
-        Ok(())
     }
 }
 

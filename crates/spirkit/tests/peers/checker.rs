@@ -140,12 +140,24 @@ fn the_screen_changes_no_finding_in_any_corpus() {
     let is_hang = |name: &str| name.starts_with("hang-") && name.ends_with(".bug.amber");
     let ends = |name: &str| name.ends_with(".amber") && !is_hang(name);
     let bugs: BTreeSet<PathBuf> = bugs.filter(|path| ends(&path.file_name().unwrap().to_string_lossy())).collect();
-    let [screened, interpreted] = ["always", "never"].map(|choice| {
+    let [interpreted, screened] = ["never", "deep"].map(|choice| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_spirkit"));
-        command.arg("test").arg(shared("amber")).args(&bugs).args(["--check", "--threads", "1", "--sarif", "-"]);
-        let output = command.env("SPIRKIT_SCREEN", choice).output().unwrap();
+        command
+            .arg("test")
+            .arg(shared("amber"))
+            .args(&bugs)
+            .args(["screened-resources.amber", "screened-draw.amber"].map(own));
+        let command = command.args(["--check", "--threads", "1", "--sarif", "-"]).env("SPIRKIT_SCREEN", choice);
+        let output = command.output().unwrap();
         let sarif: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-        sarif["runs"][0]["results"].as_array().unwrap().iter().map(Value::to_string).collect::<BTreeSet<_>>()
+        // Replaying only some workgroups changes the counts, and which invocations are named.
+        let fault = |result: &Value| format!("{} {}", result["ruleId"], result["locations"][0]["physicalLocation"]);
+        let results = sarif["runs"][0]["results"].as_array().unwrap();
+        // What a racy shader computes depends on the engine.
+        let file = |result: &Value| result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].clone();
+        let racy: Vec<Value> = results.iter().filter(|result| result["ruleId"] == "data-race").map(file).collect();
+        let is_defined = |result: &&Value| result["ruleId"] != "expectation" || !racy.contains(&file(result));
+        results.iter().filter(is_defined).map(fault).collect::<BTreeSet<_>>()
     });
     assert!(interpreted.len() > 40);
     assert_eq!(screened.symmetric_difference(&interpreted).next(), None);

@@ -7,7 +7,7 @@ use spirkit_ir::{
 use spirkit_spirv::{BuiltIn, Decoration, MemorySemantics};
 
 use super::super::Depth;
-use super::super::shadow::{Buffer, Field, RECORDS, Tracking};
+use super::super::shadow::{Buffer, Field, RECORDS, Tracking, Variant};
 use super::super::survey::Root;
 use super::{Instrumenter, add_global, built_in};
 
@@ -33,7 +33,7 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
-    pub fn new(editor: &mut Editor, set: u32, record_words: u32, depth: Depth) -> Self {
+    pub fn new(editor: &mut Editor, set: u32, record_words: u32, variant: &Variant) -> Self {
         let [id, count] = [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|it| built_in(editor, it, 3));
         let mut group = editor.extract(id, 2);
         for axis in [1, 0] {
@@ -41,7 +41,14 @@ impl Buffers {
             let before = editor.apply(Pure::IMul, &[group, count]);
             group = editor.apply(Pure::IAdd, &[before, id]);
         }
-        let owner = if depth == Depth::Serial {
+        let (mut blocks, table) = ([None; _], declare_block(editor, set, Buffer::Table));
+        blocks[Buffer::Table as usize] = Some(table);
+        let indices = [0, 2 * variant.tracking.len() as u32].map(|index| editor.uint(index));
+        let first_group = editor.access(table, &indices);
+        let first_group = editor.load(first_group);
+        group = editor.apply(Pure::ISub, &[group, first_group]);
+
+        let owner = if variant.scrutiny.depth == Depth::Serial {
             editor.apply_to(Pure::IAdd, group, 1)
         } else {
             let size: u32 = editor.shader.entry.workgroup_size.iter().product();
@@ -51,7 +58,7 @@ impl Buffers {
         };
         let record = editor.apply_to(Pure::BitwiseAnd, group, (RECORDS - 1).into());
         let record = editor.apply_to(Pure::IMul, record, record_words.into());
-        Self { set, blocks: Default::default(), group, owner, record }
+        Self { set, blocks, group, owner, record }
     }
 }
 

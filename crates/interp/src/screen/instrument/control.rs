@@ -2,6 +2,7 @@
 
 use spirkit_ir::{BlockId, Inst, InstId, Op, Pure, Scope, Space, Target, Terminator, Value};
 
+use super::super::survey::{self, Root};
 use super::super::{Declined, MOST_INSTRUCTIONS, Suspicion};
 use super::{Instrumenter, Taint, add_global};
 
@@ -49,6 +50,14 @@ impl Instrumenter<'_, '_> {
     }
 
     fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<(), Declined> {
+        if self.is_in_exchange(inst) {
+            self.editor.place(id);
+            if survey::action(&inst.op).is_some() {
+                self.count_access();
+            }
+            self.must_be_defined(&inst.args[1..]);
+            return Ok(());
+        }
         let overwritten = if let Op::Store(_) = inst.op { self.load_overwritten(inst.args[0]) } else { None };
         self.editor.place(id);
         match &inst.op {
@@ -66,6 +75,16 @@ impl Instrumenter<'_, '_> {
             Op::Clock(_) | Op::Debug(_) => Ok(()),
             _ => self.computation(inst),
         }
+    }
+
+    /// The rasteriser's own accesses are right by construction, but for the values that the shader gives them.
+    fn is_in_exchange(&self, inst: &Inst) -> bool {
+        let exchange = self.request.options.exchange;
+        if exchange.is_empty() || !matches!(inst.op, Op::Access | Op::Offset { .. } | Op::Load(_) | Op::Store(_)) {
+            return false;
+        }
+        let Ok(Root::Global(global)) = survey::root(self.source, self.function, inst.args[0]) else { return false };
+        self.source.globals[global].binding.is_some_and(|binding| exchange.contains(&binding))
     }
 
     fn construct(&mut self, id: InstId, inst: &Inst) -> Result<(), Declined> {

@@ -93,8 +93,8 @@ pub(super) fn instrument(
 ) -> Result<(Shader, Interface), Declined> {
     let source = &screen.inlined;
     let (function, flat, mut facts) = (&source.functions[source.entry.function], Flat::new(source), Facts::default());
-    let last_set = source.globals.iter().filter_map(|(_, global)| Some(global.binding?.set)).max().unwrap_or(0);
-    let set = last_set.checked_add(1).ok_or("it leaves no descriptor set free")?;
+    let is_free = |&set: &u32| source.globals.iter().all(|(_, global)| global.binding.is_none_or(|it| it.set != set));
+    let set = (0..).find(is_free).unwrap_or(0);
     // A run of code starts a block, or follows a construct, which has at least one.
     let most_marks = if request.options.coverage { 2 * function.blocks.len() as u32 } else { 0 };
     let record_words = buffers::record_words(most_marks);
@@ -103,7 +103,7 @@ pub(super) fn instrument(
         let interface = shader.edit(source.entry.function, |editor| {
             let body = std::mem::take(&mut editor.function.blocks[function.body].insts);
             let state = State::declare(editor);
-            let device = buffers::Buffers::new(editor, set, record_words, variant.scrutiny.depth);
+            let device = buffers::Buffers::new(editor, set, record_words, variant);
             let mut instrumenter = Instrumenter {
                 word: editor.shader.numeric(Scalar::U32, 1),
                 editor,

@@ -63,7 +63,8 @@ pub fn run(args: Args) -> Outcome {
     if args.portability && !main.report.hung {
         reruns.for_portability().map_err(job_error)?;
     }
-    let (Reruns { findings, done, record, .. }, totals) = (reruns, checker.totals());
+    let (Reruns { findings, done, record, .. }, mut totals) = (reruns, checker.totals());
+    totals.accepted = totals.accepted.max(record.accepted.0.len() as u64);
     conclusion.main.report.findings.extend(findings);
     if let Some(pass) = session.planned.plan.job.passes().next() {
         conclusion.main.report.findings.extend(clashing_constants(&pass.stage));

@@ -1,7 +1,7 @@
 //! `--portability`: whether a job holds at every subgroup size, under other schedules, and on the least of devices.
 
 use spirkit_harness::Comparison;
-use spirkit_interp::{CheckOptions, Kind, Level, Schedule};
+use spirkit_interp::{CheckOptions, Kind, Level, Schedule, Subject};
 use spirkit_ir::WorkgroupLayout;
 use spirkit_job::{Contents, Error};
 use spirkit_runtime::KernelOptions;
@@ -43,8 +43,8 @@ impl Reruns<'_> {
                 (pass.groups.into_iter().max().unwrap_or(0).into(), 65535, "workgroups along one axis"),
             ];
             for (used, promised, what) in uses.into_iter().filter(|(used, promised, _)| used > promised) {
-                let finding = self.non_portable(format!("it needs {used} {what}, and Vulkan promises only {promised}"));
-                self.findings.extend(finding.map(|it| it.with_help("use less, or test the device's limit first")));
+                let finding = Diagnostic::error(format!("it needs {used} {what}, and Vulkan promises only {promised}"));
+                self.add_non_portable(finding.with_help("use less, or test the device's limit first"), what);
             }
         }
         Ok(())
@@ -85,8 +85,8 @@ impl Reruns<'_> {
                     (place, "if one invocation needs another's work, put a barrier between them, even between atomics")
                 }
             };
-        let finding = self.changed("the schedule", comparison, ["in order".into(), when.into()]);
-        self.findings.extend(finding.map(|it| it.at(place).with_help(help)));
+        let finding = changed("the schedule", comparison, ["in order".into(), when.into()]);
+        self.add_non_portable(finding.at(place).with_help(help), "the schedule");
     }
 
     fn at_sizes(&mut self) -> Result<(), Error> {
@@ -124,10 +124,10 @@ impl Reruns<'_> {
         }
         if let Some((size, comparison)) = first {
             let cause = format!("the subgroup size (at {}, against {own})", listed(&differing));
-            let finding = self.changed(&cause, &comparison, [own, size].map(|size| format!("at size {size}")));
+            let finding = changed(&cause, &comparison, [own, size].map(|size| format!("at size {size}")));
             let help = "take the size from `gl_SubgroupSize` and `gl_NumSubgroups`, or have the pipeline require one";
             let place = self.first_of(Class::NonUniform);
-            self.findings.extend(finding.map(|it| it.at(place).with_help(help)));
+            self.add_non_portable(finding.at(place).with_help(help), "the subgroup size");
         }
         if !ran.is_empty() {
             self.done.push(format!("at subgroup size{} {}", if ran.len() > 1 { "s" } else { "" }, listed(&ran)));
@@ -140,30 +140,37 @@ impl Reruns<'_> {
         self.session.planned.plan.compare(left, right, Some(Comparison::DEFAULT_TOLERANCE))
     }
 
-    /// Unless that kind is allowed.
-    fn non_portable(&self, message: String) -> Option<Diagnostic> {
-        let severity = match self.options.levels.get(Kind::NonPortable) {
-            Level::Off => return None,
+    /// Unless it is allowed or accepted. `about` names it if it points at no instruction.
+    fn add_non_portable(&mut self, mut finding: Diagnostic, about: &str) {
+        finding.severity = match self.options.levels.get(Kind::NonPortable) {
+            Level::Off => return,
             Level::Warning => Severity::Warning,
             Level::Error => Severity::Error,
         };
-        Some(Diagnostic::new(severity, message).with_code(Kind::NonPortable.name()))
-    }
-
-    fn changed(&self, cause: &str, comparison: &Comparison, [one, other]: [String; 2]) -> Option<Diagnostic> {
-        const SHOWN: usize = 3;
-        let mut finding = self.non_portable(match comparison.count {
-            1 => format!("1 value changes with {cause}"),
-            count => format!("{count} values change with {cause}"),
-        })?;
-        for it in comparison.first.iter().take(SHOWN) {
-            let values = format!("{} is {} {one}, and {} {other}", it.path, it.left, it.right);
-            finding = finding.with_related(Location::Whole, values);
+        let shader = self.session.planned.plan.job.passes().find_map(|pass| pass.stage.lift().ok());
+        let subject = match (&finding.location, &shader) {
+            (Location::Inst(index), Some(shader)) => Subject::Instruction(shader, index.0),
+            _ => Subject::Named([about; 2]),
+        };
+        if !self.record.admit(&self.options.accepted, Kind::NonPortable, subject) {
+            self.findings.push(finding.with_code(Kind::NonPortable.name()));
         }
-        Some(finding)
     }
 
     fn first_of(&self, class: Class) -> Location {
         self.session.planned.module.spirv.instructions().find(|inst| inst.op().class() == class).into()
     }
+}
+
+fn changed(cause: &str, comparison: &Comparison, [one, other]: [String; 2]) -> Diagnostic {
+    const SHOWN: usize = 3;
+    let mut finding = Diagnostic::error(match comparison.count {
+        1 => format!("1 value changes with {cause}"),
+        count => format!("{count} values change with {cause}"),
+    });
+    for it in comparison.first.iter().take(SHOWN) {
+        let values = format!("{} is {} {one}, and {} {other}", it.path, it.left, it.right);
+        finding = finding.with_related(Location::Whole, values);
+    }
+    finding
 }

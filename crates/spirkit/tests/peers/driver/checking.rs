@@ -116,6 +116,12 @@ fn a_missing_barrier_is_found() {
         "error[missing-barrier]: a dispatch of `hasty` reads byte 0 of `my values`, which a dispatch of `filler` wrote";
     exec(&["--check"], program).expect(1, &[finding, ": 1 error"]);
     exec(&["--check", "--allow", "missing-barrier"], program).expect(0, &[]);
+    exec(&["--check", "--allow", "missing-barrier@careful"], program).expect(1, &[finding]);
+    exec(&["--check", "--allow", "missing-barrier@hasty"], program).expect(0, &["0 warnings, 1 accepted"]);
+    let folder = tempfile::tempdir().unwrap();
+    let known = folder.path().join("known.json").display().to_string();
+    exec(&["--check", "--save-baseline", &known], program).expect(1, &[finding]);
+    exec(&["--check", "--baseline", &known], program).expect(0, &["0 warnings, 1 accepted"]);
 }
 
 #[test]
