@@ -1,4 +1,5 @@
-//! Times `as`, `dis` and `val` against SPIRV-Tools, as whole commands, and checks that they agree.
+//! Times whole commands: `as`, `dis` and `val` against SPIRV-Tools, with which they must agree, and `cross` against
+//! SPIRV-Cross.
 
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Read};
@@ -22,6 +23,12 @@ const TOOLS: [(&str, &[&str], Option<u64>); 3] = [
     ("val", &["module.spv", "--target-env", "vulkan1.1"], None),
 ];
 const GENERATOR_END: u64 = 12;
+
+/// SPIRV-Cross's time grows faster than the module, so the ratio depends on the size.
+const TRANSLATED_COUNTS: [usize; 3] = [200, 1_000, 5_000];
+/// Each language with SPIRV-Cross's flags for it.
+const LANGUAGES: [(&str, &[&str]); 3] =
+    [("glsl", &["-V"]), ("hlsl", &["--hlsl", "--shader-model", "60"]), ("msl", &["--msl"])];
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -69,6 +76,33 @@ pub fn run(spirkit: &Path) -> Result {
                 theirs.time.div_duration_f64(ours.time),
                 theirs.peak_bytes / 1_000_000,
                 ours.peak_bytes / 1_000_000,
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn run_translation(spirkit: &Path) -> Result {
+    let folder = tempfile::tempdir()?;
+    let command = |program: &Path, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&folder);
+        command
+    };
+    println!("| Language | Module | SPIRV-Cross | spirkit | Speed-up |\n|---|---|---|---|---|");
+    for functions in TRANSLATED_COUNTS {
+        large_module::write(&mut BufWriter::new(File::create(folder.path().join("module.spvasm"))?), functions)?;
+        measure(&mut command(spirkit, &["as", "module.spvasm", "--target-env", "vulkan1.1", "-o", "module.spv"]))?;
+        let megabytes = fs::metadata(folder.path().join("module.spv"))?.len() as f64 / 1e6;
+        for (language, flags) in LANGUAGES {
+            let theirs =
+                fastest(command("spirv-cross".as_ref(), &["module.spv", "--output", "theirs"]).args(flags))?.time;
+            let ours = fastest(&mut command(spirkit, &["cross", "module.spv", "--to", language, "-o", "ours"]))?.time;
+            let ratio = theirs.div_duration_f64(ours);
+            println!(
+                "| {language} | {megabytes:.2} MB | {} ms | {} ms | {ratio:.1}x |",
+                theirs.as_millis(),
+                ours.as_millis()
             );
         }
     }

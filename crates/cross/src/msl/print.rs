@@ -268,7 +268,7 @@ impl Msl {
 }
 
 fn cast(ty: &str, value: &Code) -> Code {
-    let operand = if value.precedence == Precedence::Unary { value.text.clone() } else { value.tight() };
+    let operand = if value.precedence == Precedence::Unary { value.text.as_str().into() } else { value.tight() };
     Code::new(format!("({ty}){operand}"), Precedence::Unary)
 }
 

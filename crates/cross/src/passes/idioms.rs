@@ -1,6 +1,6 @@
 //! Puts back together what DXC and Slang write out piece by piece.
 
-use spirkit_ir::{Case, Edit, Editor, GraphicsOp, Inst, Op, Pure, Target, Terminator, Type, Value};
+use spirkit_ir::{Case, Edit, Editor, Function, GraphicsOp, Inst, InstId, Op, Pure, Target, Terminator, Type, Value};
 
 use super::constructors::extraction;
 use crate::emit::Emit;
@@ -22,28 +22,31 @@ pub fn run(editor: &mut Editor) {
         };
         simpler.map_or(Edit::Keep, Edit::Replace)
     });
-    editor.rewrite(|editor, _, inst| {
-        inserted_component(editor, inst).or_else(|| shuffled_again(editor, inst)).map_or(Edit::Keep, Edit::Replace)
-    });
-    tidy_constructs(editor);
-    forget_repeated_names(editor);
+    let insts: Vec<_> = editor.function.live_insts().collect();
+    tidy_constructs(editor, &insts);
+    forget_repeated_names(editor.function, &insts);
+    if insts.iter().any(|&id| matches!(editor.function.insts[id].op, Op::Insert(_))) {
+        editor.rewrite(|editor, _, inst| {
+            inserted_component(editor, inst).or_else(|| shuffled_again(editor, inst)).map_or(Edit::Keep, Edit::Replace)
+        });
+    }
 }
 
 /// Slang lists a switch's cases backwards, and puts a discard under `if (true)`.
-fn tidy_constructs(editor: &mut Editor) {
+fn tidy_constructs(editor: &mut Editor, insts: &[InstId]) {
     let jumps = editor.function.jumps();
-    editor.rewrite(|editor, id, inst| {
-        match inst.op.clone() {
-            Op::Switch(mut cases) if !jumps.contains_key(&Target::FallThrough(id)) => {
+    for &id in insts {
+        let is_always = editor.function.insts[id].args.first().is_some_and(|&test| editor.bits(test) == Some(1));
+        match editor.function.insts[id].op {
+            Op::Switch(ref mut cases) if !jumps.contains_key(&Target::FallThrough(id)) => {
                 let numbered = cases.iter().filter_map(|case| case.selectors.first());
                 if numbered.clone().count() > 1 && numbered.is_sorted_by(|left, right| left > right) {
                     cases.sort_by_key(|case| (case.is_default, case.selectors.first().copied()));
-                    editor.function.insts[id].op = Op::Switch(cases);
                 }
             }
             // As a switch with one case, it is a wrapper, and the pass for those takes it away.
             Op::If { then, .. }
-                if editor.bits(inst.args[0]) == Some(1)
+                if is_always
                     && editor.function.blocks[then].insts.is_empty()
                     && editor.function.blocks[then].terminator == Terminator::Discard =>
             {
@@ -53,15 +56,13 @@ fn tidy_constructs(editor: &mut Editor) {
             }
             _ => {}
         }
-        Edit::Keep
-    });
+    }
 }
 
 /// Slang names the value that it stores after the variable, which would make `i++` two statements.
-fn forget_repeated_names(editor: &mut Editor) {
-    let function = &mut *editor.function;
+fn forget_repeated_names(function: &mut Function, insts: &[InstId]) {
     let uses = function.use_counts();
-    for id in function.live_insts().collect::<Vec<_>>() {
+    for &id in insts {
         if let (Op::Store(_), &[pointer, value]) = (&function.insts[id].op, &function.insts[id].args[..])
             && let Some(local) = function.as_local(pointer)
             && function.producer(value).is_some()

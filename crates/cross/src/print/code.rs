@@ -3,6 +3,7 @@
 //! Parentheses follow WGSL, the strictest target, in all of them: bitwise operators and shifts never rely on
 //! precedence, nor does `&&` within `||`. That is also how people write them.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::spelling::Operator;
@@ -91,12 +92,12 @@ impl Code {
         Self { text: text.into(), precedence }
     }
 
-    fn enclosed_unless(&self, is_safe: bool) -> String {
-        if is_safe { self.text.clone() } else { format!("({self})") }
+    fn enclosed_unless(&self, is_safe: bool) -> Cow<'_, str> {
+        if is_safe { Cow::from(&self.text) } else { ["(", &self.text, ")"].concat().into() }
     }
 
     /// As the operand of a prefix or a postfix operator.
-    pub fn tight(&self) -> String {
+    pub fn tight(&self) -> Cow<'_, str> {
         self.enclosed_unless(self.precedence == Precedence::Primary)
     }
 
@@ -105,16 +106,14 @@ impl Code {
     }
 
     pub fn prefixed(&self, prefix: &str) -> Code {
-        Code::new(format!("{prefix}{}", self.tight()), Precedence::Unary)
+        Code::new([prefix, &self.tight()].concat(), Precedence::Unary)
     }
 
     pub fn binary(&self, operator: Operator, right: &Code) -> Code {
         let (operator, precedence) = operator.row();
         let left = self.enclosed_unless(precedence.admits(self.precedence, true));
-        Code::new(
-            format!("{left} {operator} {}", right.enclosed_unless(precedence.admits(right.precedence, false))),
-            precedence,
-        )
+        let right = right.enclosed_unless(precedence.admits(right.precedence, false));
+        Code::new([&left, " ", operator, " ", &right].concat(), precedence)
     }
 
     pub fn conditional(&self, then: &Code, otherwise: &Code) -> Code {
@@ -124,7 +123,7 @@ impl Code {
     }
 
     /// As an argument that others follow. WGSL would take `a < b, c > d` for a template.
-    pub fn argument(&self) -> String {
+    pub fn argument(&self) -> Cow<'_, str> {
         self.enclosed_unless(
             self.precedence == Precedence::Primary
                 || !self.text.contains(" < ")
@@ -156,6 +155,9 @@ impl Code {
 }
 
 pub fn list(items: &[Code]) -> String {
-    let text = |(at, item): (usize, &Code)| if at + 1 < items.len() { item.argument() } else { item.text.clone() };
-    items.iter().enumerate().map(text).collect::<Vec<_>>().join(", ")
+    let texts = items
+        .iter()
+        .zip(0..)
+        .map(|(item, at)| if at + 1 < items.len() { item.argument() } else { Cow::from(&item.text) });
+    texts.collect::<Vec<_>>().join(", ")
 }

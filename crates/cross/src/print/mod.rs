@@ -254,6 +254,9 @@ impl<'p> Writer<'p> {
 
     /// Writes a line of code, broken where it is too long.
     pub fn code_line(&mut self, line: &str) {
+        if self.depth * INDENT.len() + line.len() <= wrap::WIDTH {
+            return self.line(line);
+        }
         let indentation = INDENT.repeat(self.depth);
         self.text += &wrap::wrapped(&indentation, line);
         self.text.push('\n');

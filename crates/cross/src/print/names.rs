@@ -22,8 +22,10 @@ pub struct Vocabulary {
 const LONGEST: usize = 200;
 
 pub struct Names {
-    vocabulary: &'static Vocabulary,
     keywords: FxHashSet<&'static str>,
+    caseless: Vec<&'static str>,
+    stems: Vec<&'static str>,
+    prefixes: Vec<&'static str>,
     functions: FxHashSet<Name>,
     globals: FxHashSet<String>,
     types: FxHashSet<String>,
@@ -41,7 +43,9 @@ impl Names {
     pub fn new(vocabulary: &'static Vocabulary, called: Vec<Name>) -> Self {
         let functions = vocabulary.functions.split_whitespace().chain(["main"]).map(Name::from);
         Self {
-            vocabulary,
+            caseless: vocabulary.caseless.split_whitespace().collect(),
+            stems: vocabulary.stems.split_whitespace().collect(),
+            prefixes: vocabulary.prefixes.split_whitespace().collect(),
             keywords: vocabulary.keywords.split_whitespace().collect(),
             functions: functions.chain(called).collect(),
             globals: FxHashSet::default(),
@@ -65,8 +69,8 @@ impl Names {
             )
         };
         self.keywords.contains(name)
-            || self.vocabulary.caseless.split_whitespace().any(|word| word.eq_ignore_ascii_case(name))
-            || self.vocabulary.stems.split_whitespace().any(|stem| name.strip_prefix(stem).is_some_and(is_size))
+            || self.caseless.iter().any(|word| word.eq_ignore_ascii_case(name))
+            || self.stems.iter().any(|stem| name.strip_prefix(stem).is_some_and(is_size))
     }
 
     /// ASCII letters, digits and single underscores, with glslang's mangled parameters dropped.
@@ -75,7 +79,7 @@ impl Names {
         let words = wanted.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut name = words.collect::<Vec<_>>().join("_");
         name.truncate(LONGEST);
-        let is_taken = self.vocabulary.prefixes.split_whitespace().any(|prefix| format!("{name}_").starts_with(prefix));
+        let is_taken = self.prefixes.iter().any(|it| name.starts_with(it) || it.strip_suffix('_') == Some(&name));
         match name.chars().next() {
             None => "unnamed".into(),
             Some(first) if first.is_ascii_digit() => format!("v{name}"),
