@@ -14,8 +14,8 @@ const HALF: Scalar = Scalar { kind: ScalarKind::Float, bits: 16 };
 const ALPHA: usize = 3;
 /// The bias of a shared exponent, plus the width of its mantissas.
 const SHARED_BIAS: u32 = 15 + 9;
-const F32_BIAS: u32 = 127;
-const F32_MANTISSA: u32 = 23;
+pub(super) const F32_BIAS: u32 = 127;
+pub(super) const F32_MANTISSA: u32 = 23;
 
 impl Format {
     /// The widest integer that a texel divides into; no channel straddles two.
@@ -81,48 +81,52 @@ impl<A: Alu> Math<'_, A> {
     }
 
     pub fn decode(&self, format: Format, words: &[A::Value]) -> [A::Value; 4] {
-        self.scale_down(format, self.decode_unscaled(format, words, Purpose::Value))
+        std::array::from_fn(|at| self.scale_down(format, at, self.decode_unscaled(format, words, at, Purpose::Value)))
     }
 
-    /// Divides each component by its [`Format::unscaled_one`].
-    pub(super) fn scale_down(&self, format: Format, texel: [A::Value; 4]) -> [A::Value; 4] {
-        std::array::from_fn(|at| format.unscaled_one(at).map_or(texel[at], |one| self.normalize(texel[at], one)))
+    /// Divides a component by its [`Format::unscaled_one`].
+    pub(super) fn scale_down(&self, format: Format, component: usize, value: A::Value) -> A::Value {
+        format.unscaled_one(component).map_or(value, |one| self.normalize(value, one))
     }
 
-    /// A filter is linear, so it can mix components in this form, and scale only its result.
-    pub(super) fn decode_unscaled(&self, format: Format, words: &[A::Value], purpose: Purpose) -> [A::Value; 4] {
-        let extract = |channel, signed| self.extract(format.word(), words, channel, signed);
-        let shared_scale = format
-            .shared_exponent()
-            .map(|exponent| self.power_of_two(self.add(extract(exponent, false), self.int(F32_BIAS - SHARED_BIAS))));
-        std::array::from_fn(|component| {
-            let Some(channel) = format.channels()[component] else {
-                return self.missing_component(format.scalar(), component);
-            };
-            let numeric = format.numeric();
-            if matches!(numeric, Numeric::Unorm | Numeric::Srgb) {
-                let in_place = format.in_place(channel);
-                let word = words[(channel.offset / format.word().bits()) as usize];
-                let word = self.convert(word, Scalar { bits: format.word().bits() as u8, ..Scalar::U32 }, Scalar::U32);
-                let raw = self
-                    .to_float(in_place.map_or_else(|| extract(channel, false), |mask| self.and(word, self.int(mask))));
-                if numeric == Numeric::Srgb && component != ALPHA {
-                    return self.srgb_to_linear(raw, in_place.unwrap_or(all_ones(channel.bits)) as f32, purpose);
-                }
-                return raw;
+    /// One component. A filter is linear, so it can mix components in this form, and scale only its result.
+    pub(super) fn decode_unscaled(
+        &self,
+        format: Format,
+        words: &[A::Value],
+        component: usize,
+        purpose: Purpose,
+    ) -> A::Value {
+        let Some(channel) = format.channels()[component] else {
+            return self.missing_component(format.scalar(), component);
+        };
+        let (numeric, extract) =
+            (format.numeric(), |channel, signed| self.extract(format.word(), words, channel, signed));
+        if matches!(numeric, Numeric::Unorm | Numeric::Srgb) {
+            let in_place = format.in_place(channel);
+            let word = words[(channel.offset / format.word().bits()) as usize];
+            let word = self.convert(word, Scalar { bits: format.word().bits() as u8, ..Scalar::U32 }, Scalar::U32);
+            let raw =
+                self.to_float(in_place.map_or_else(|| extract(channel, false), |mask| self.and(word, self.int(mask))));
+            if numeric == Numeric::Srgb && component != ALPHA {
+                return self.srgb_to_linear(raw, in_place.unwrap_or(all_ones(channel.bits)) as f32, purpose);
             }
-            let raw = extract(channel, matches!(numeric, Numeric::Snorm | Numeric::Sscaled | Numeric::Sint));
-            match (numeric, shared_scale) {
-                (_, Some(scale)) => self.fmul(self.to_float(raw), scale),
-                (Numeric::Snorm, _) => {
-                    self.fmax(self.normalize(self.to_float(raw), all_ones(channel.bits - 1)), self.float(-1.0))
-                }
-                (Numeric::Uscaled | Numeric::Sscaled, _) => self.to_float(raw),
-                (Numeric::Sfloat, _) if channel.bits == 16 => self.widen_half(raw),
-                (Numeric::Ufloat, _) => self.widen_half(self.shl(raw, self.int(15 - channel.bits))),
-                _ => raw,
+            return raw;
+        }
+        let raw = extract(channel, matches!(numeric, Numeric::Snorm | Numeric::Sscaled | Numeric::Sint));
+        match (numeric, format.shared_exponent()) {
+            (_, Some(exponent)) => {
+                let scale = self.power_of_two(self.add(extract(exponent, false), self.int(F32_BIAS - SHARED_BIAS)));
+                self.fmul(self.to_float(raw), scale)
             }
-        })
+            (Numeric::Snorm, _) => {
+                self.fmax(self.normalize(self.to_float(raw), all_ones(channel.bits - 1)), self.float(-1.0))
+            }
+            (Numeric::Uscaled | Numeric::Sscaled, _) => self.to_float(raw),
+            (Numeric::Sfloat, _) if channel.bits == 16 => self.widen_half(raw),
+            (Numeric::Ufloat, _) => self.widen_half(self.shl(raw, self.int(15 - channel.bits))),
+            _ => raw,
+        }
     }
 
     pub fn encode(&self, format: Format, components: [A::Value; 4]) -> Words<A::Value> {

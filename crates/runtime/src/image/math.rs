@@ -2,9 +2,8 @@
 
 use std::cell::{RefCell, RefMut};
 
-use smallvec::SmallVec;
-use spirkit_ir::scalar::{Alu, Num, Operand, Prim, expand, float_bits};
-use spirkit_ir::{FloatModes, Pure, Scalar, ScalarKind, Type};
+use spirkit_ir::scalar::{Alu, Num, Prim, float_bits};
+use spirkit_ir::{Scalar, ScalarKind};
 
 use super::Compare;
 
@@ -116,12 +115,5 @@ impl<'a, A: Alu> Math<'a, A> {
             let resize = if extends_sign { Prim::SignExtend } else { Prim::Resize };
             self.apply(resize(Num::int(to.bits.into())), Num::int(from.bits.into()), &[value])
         }
-    }
-
-    /// One of the engines' elementary functions.
-    pub fn elementary(&self, op: Pure, args: &[A::Value]) -> A::Value {
-        let ty = &Type::Scalar(Scalar::F32);
-        let args: SmallVec<[_; 2]> = args.chunks(1).map(|scalars| Operand { ty, scalars }).collect();
-        expand(*self.alu(), op, &args, ty, FloatModes::default())[0]
     }
 }

@@ -4,9 +4,10 @@
 
 use smallvec::SmallVec;
 use spirkit_ir::scalar::Prim;
-use spirkit_ir::{ImageOperand, Pure, Scalar};
+use spirkit_ir::{ImageOperand, Scalar};
 
 use super::access::{Dimensions, Operands};
+use super::codec::{F32_BIAS, F32_MANTISSA};
 use super::cube::Face;
 use super::filter::{Texel, Texels};
 use super::math::Math;
@@ -130,12 +131,24 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         let base = match self.operand(ImageOperand::GradX) {
             Some(_) => {
                 let [across, down] = [ImageOperand::GradX, ImageOperand::GradY].map(|axis| self.squared_step(axis));
-                m.fmul(m.elementary(Pure::Log2, &[m.fmax(across, down)]), m.float(0.5))
+                m.fmul(self.rough_log2(m.fmax(m.fmax(across, down), m.float(0.0))), m.float(0.5))
             }
             None => self.operand(ImageOperand::Lod).unwrap_or_else(|| m.float(0.0)),
         };
         let bias = m.float(self.texels.sampler.lod_bias.get());
         m.fadd(base, self.operand(ImageOperand::Bias).map_or(bias, |given| m.fadd(given, bias)))
+    }
+
+    /// Of a float that is not negative. It is exact at powers of two, and within 0.001 between them, where a level of
+    /// detail needs only eight bits.
+    fn rough_log2(&self, value: A::Value) -> A::Value {
+        /// Times x, x² and x³, they are what log₂(1 + x) is above x, from 0 to 1.
+        const BULGE: [f32; 3] = [0.422_865_33, -0.582_085_5, 0.159_220_14];
+        let m = self.math;
+        // As an integer, a float is its exponent followed by the fraction x.
+        let linear = m.fma(m.to_float(value), m.float(1.0 / (1 << F32_MANTISSA) as f32), m.float(-(F32_BIAS as f32)));
+        let (x, [first, second, third]) = (m.fsub(linear, m.floor(linear)), BULGE.map(|it| m.float(it)));
+        m.fma(m.fma(m.fma(third, x, second), x, first), x, linear)
     }
 
     fn level_of_detail(&self) -> A::Value {
@@ -185,7 +198,10 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
                 let (finer, weight) = (at(m.floor(lod)), m.fsub(lod, m.floor(lod)));
                 let mixed = m.with_shortcut(
                     || (m.fless(m.float(0.0), weight), finer.into()),
-                    || self.texels.mix(finer, at(m.ceil(lod)), weight).into(),
+                    || {
+                        let coarser = at(m.ceil(lod));
+                        (0..4).map(|it| self.texels.mix(it, finer[it], coarser[it], weight)).collect()
+                    },
                 );
                 std::array::from_fn(|component| mixed[component])
             }

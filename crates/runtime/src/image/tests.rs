@@ -204,6 +204,28 @@ fn filters_blend_texels_and_levels() {
 }
 
 #[test]
+fn a_filter_that_clamps_keeps_an_infinite_edge() {
+    let layout = plain([2, 1, 1]);
+    let range = numbered_range(&layout);
+    range.span().write(4, &f32::INFINITY.to_le_bytes());
+    let view = ImageView::whole(&range, &layout).unwrap();
+    let sampler = Sampler { address_modes: [AddressMode::ClampToEdge; 3], ..linear() };
+    assert_eq!([0.1, 0.9].map(|at| sample(&view, sampler, PLANE, &[at, 0.1], 0.0)), [0.0, f32::INFINITY]);
+}
+
+#[test]
+fn a_level_of_detail_has_eight_bits() {
+    // At the centre the two levels are 1.5 and 4.
+    let view = numbered(ImageLayout { levels: 2, ..plain([2, 2, 1]) });
+    for lod in (0..=64).map(|step| step as f32 / 64.0) {
+        let across = [lod.exp2() / 2.0, 0.0];
+        let given = [(Coordinate, Floats(&[0.5; 2])), (GradX, Floats(&across)), (GradY, Floats(&[0.0; 2]))];
+        let found = (floats(run(&view, linear(), SAMPLE, PLANE, &given))[0] - 1.5) / 2.5;
+        assert!((found - lod).abs() < 1.0 / 2048.0, "{found} for {lod}");
+    }
+}
+
+#[test]
 fn gathers_and_compares() {
     let view = numbered(plain([2, 2, 1]));
     let centre = (Coordinate, Floats(&[0.5; 2]));
