@@ -36,7 +36,7 @@ const FEATURES: &str = "
     vertex fragment vertexPipelineStoresAndAtomics fragmentStoresAndAtomics fullDrawIndexUint32 independentBlend
     sampleRateShading dualSrcBlend logicOp depthClamp depthBiasClamp depthBounds fillModeNonSolid wideLines largePoints
     alphaToOne shaderClipDistance shaderCullDistance shaderDrawParameters depthClampZeroOne indexTypeUint8
-    shaderDemoteToHelperInvocation shaderTerminateInvocation";
+    shaderDemoteToHelperInvocation shaderTerminateInvocation samplerAnisotropy";
 
 /// Families of features, by how their names start and end.
 const FAMILIES: &[(&str, &str)] = &[

@@ -30,6 +30,10 @@ fn sampler(info: &vk::SamplerCreateInfo) -> Option<Sampler> {
         lod_bias: Lod::new(info.mip_lod_bias),
         min_lod: Lod::new(info.min_lod),
         max_lod: Lod::new(info.max_lod),
+        anisotropy: match info.anisotropy_enable {
+            vk::FALSE => 1,
+            _ => (info.max_anisotropy as u8).clamp(1, Sampler::MAX_ANISOTROPY),
+        },
     })
 }
 

@@ -192,6 +192,10 @@ impl<'a> Writer<'a> {
         if let Some(&(_, made)) = self.samplers.iter().find(|(key, _)| *key == (sampler, is_integer)) {
             return Ok(made);
         }
+        let physical = &self.context.physical;
+        if sampler.anisotropy > 1 && self.context.features.offers(physical, "samplerAnisotropy") != Some(true) {
+            return Err(self.context.lacks("the feature samplerAnisotropy"));
+        }
         let [address_mode_u, address_mode_v, address_mode_w] =
             sampler.address_modes.map(|mode| vk::SamplerAddressMode::from_raw(mode.vulkan()));
         let mip_filter = if sampler.unnormalized { Filter::Nearest } else { sampler.mip_filter };
@@ -203,6 +207,8 @@ impl<'a> Writer<'a> {
             address_mode_v,
             address_mode_w,
             mip_lod_bias: sampler.lod_bias.get(),
+            anisotropy_enable: (sampler.anisotropy > 1).into(),
+            max_anisotropy: sampler.anisotropy.into(),
             compare_enable: sampler.compare.is_some().into(),
             compare_op: vk::CompareOp::from_raw(sampler.compare.map_or(0, Compare::vulkan)),
             min_lod: sampler.min_lod.get(),

@@ -24,6 +24,7 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
             "MIN_FILTER" => sampler.min_filter = lexer.choice(Filter::NAMED)?,
             "MIPMAP_MODE" => sampler.mip_filter = lexer.choice(Filter::NAMED)?,
             "LOD_BIAS" => sampler.lod_bias = Lod::new(lexer.float()? as f32),
+            "MAX_ANISOTROPY" => sampler.anisotropy = anisotropy(lexer)?,
             "ADDRESS_MODE_U" => sampler.address_modes[0] = address_mode(lexer)?,
             "ADDRESS_MODE_V" => sampler.address_modes[1] = address_mode(lexer)?,
             "ADDRESS_MODE_W" => sampler.address_modes[2] = address_mode(lexer)?,
@@ -38,12 +39,18 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
         }
     }
     if sampler.unnormalized {
-        (sampler.min_lod, sampler.max_lod) = (Lod::new(0.0), Lod::new(0.0));
+        (sampler.min_lod, sampler.max_lod, sampler.anisotropy) = (Lod::new(0.0), Lod::new(0.0), 1);
     }
     if compares {
         sampler.compare = Some(comparison);
     }
     Ok(sampler)
+}
+
+fn anisotropy(lexer: &mut Lexer<'_>) -> Parsed<u8> {
+    let what = format!("a number from 1 to {}", Sampler::MAX_ANISOTROPY);
+    let word = lexer.word(&what)?;
+    Some(word.integer(&what)?).filter(|it| (1..=Sampler::MAX_ANISOTROPY).contains(it)).ok_or_else(|| word.is_not(&what))
 }
 
 /// Amber has two spellings of one.

@@ -168,9 +168,10 @@ fn sampler_declaration(index: usize, sampler: &Sampler) -> String {
     let compare =
         sampler.compare.map(|compare| format!(" COMPARE on COMPARE_OP {}", compare.name())).unwrap_or_default();
     let (border, coordinates) = (sampler.border.name(), if sampler.unnormalized { " UNNORMALIZED_COORDS" } else { "" });
+    let anisotropy = if sampler.anisotropy > 1 { format!(" MAX_ANISOTROPY {}", sampler.anisotropy) } else { "".into() };
     format!(
         "SAMPLER sampler{index} MAG_FILTER {mag} MIN_FILTER {min} MIPMAP_MODE {mip} BORDER_COLOR float_{border} \
          ADDRESS_MODE_U {u} ADDRESS_MODE_V {v} ADDRESS_MODE_W {w} \
-         LOD_BIAS {bias:?} MIN_LOD {least:?} MAX_LOD {most:?}{compare}{coordinates}\n"
+         LOD_BIAS {bias:?} MIN_LOD {least:?} MAX_LOD {most:?}{compare}{coordinates}{anisotropy}\n"
     )
 }

@@ -51,9 +51,9 @@ impl Features {
             full_draw_index_uint32 multi_draw_indirect draw_indirect_first_instance shader_clip_distance
             shader_cull_distance depth_clamp depth_bias_clamp depth_bounds fill_mode_non_solid wide_lines large_points
             sample_rate_shading variable_multisample_rate alpha_to_one independent_blend dual_src_blend logic_op
-            occlusion_query_precise inherited_queries;
+            occlusion_query_precise inherited_queries sampler_anisotropy;
             lacking into lacking at v10:
-            geometry_shader tessellation_shader multi_viewport sampler_anisotropy texture_compression_etc2
+            geometry_shader tessellation_shader multi_viewport texture_compression_etc2
             texture_compression_astc_ldr pipeline_statistics_query shader_tessellation_and_geometry_point_size
             shader_resource_residency sparse_binding sparse_residency_buffer sparse_residency_image_2d
             sparse_residency_image_3d sparse_residency2_samples sparse_residency4_samples sparse_residency8_samples

@@ -2,6 +2,7 @@
 
 use spirkit_raster::{MAX_COLOR_ATTACHMENTS, MAX_POINT_SIZE, MAX_SIZE};
 use spirkit_runtime::Memory;
+use spirkit_runtime::image::Sampler;
 use vulkanalia_sys as vk;
 
 pub const MAX_SETS: u32 = 32;
@@ -54,7 +55,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         sub_texel_precision_bits: 8,
         mipmap_precision_bits: 8,
         max_sampler_lod_bias: 16.0,
-        max_sampler_anisotropy: 1.0,
+        max_sampler_anisotropy: Sampler::MAX_ANISOTROPY.into(),
         min_memory_map_alignment: 64,
         min_texel_buffer_offset_alignment: OFFSET_ALIGNMENT,
         min_uniform_buffer_offset_alignment: OFFSET_ALIGNMENT,

@@ -50,6 +50,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = structures! {
         features.fill_mode_non_solid:;
         features.fragment_stores_and_atomics:;
         features.logic_op:;
+        features.sampler_anisotropy:;
         features.vertex_pipeline_stores_and_atomics:;
         features.wide_lines:;
         features.image_cube_array: ImageCubeArray SampledCubeArray;

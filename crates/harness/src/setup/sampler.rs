@@ -28,7 +28,7 @@ pub(super) fn parse(value: &Value) -> Result<Sampler, String> {
         if !matches!(sampler.address_modes[0], AddressMode::ClampToEdge | AddressMode::ClampToBorder) {
             return Err("unnormalised coordinates need the address mode `clamp_to_edge` or `clamp_to_border`".into());
         }
-        (sampler.mip_filter, sampler.max_lod) = (Filter::Nearest, Lod::new(0.0));
+        (sampler.mip_filter, sampler.max_lod, sampler.anisotropy) = (Filter::Nearest, Lod::new(0.0), 1);
     }
     Ok(sampler)
 }
@@ -39,11 +39,16 @@ fn set(sampler: &mut Sampler, name: &str, json: &Json) -> Result<(), String> {
         "address" => sampler.address_modes = [choose(json, AddressMode::NAMED)?; 3],
         "border" => sampler.border = choose(json, Border::NAMED)?,
         "compare" => sampler.compare = Some(choose(json, Compare::NAMED)?),
+        "anisotropy" => {
+            let found = (1..=Sampler::MAX_ANISOTROPY).find(|most| json == most);
+            sampler.anisotropy = found
+                .ok_or_else(|| format!("expected a number from 1 to {}, found {json}", Sampler::MAX_ANISOTROPY))?;
+        }
         "unnormalized" => {
             sampler.unnormalized = json.as_bool().ok_or_else(|| format!("expected true or false, found {json}"))?;
         }
         _ => {
-            let names = list(["filter", "address", "border", "compare", "unnormalized"]);
+            let names = list(["filter", "address", "border", "compare", "anisotropy", "unnormalized"]);
             return Err(format!("a sampler has no member `{name}`; it has {names}"));
         }
     }

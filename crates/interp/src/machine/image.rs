@@ -1,5 +1,7 @@
 //! Image instructions. What they expand to depends on what is bound, so they are expanded as they run.
 
+use std::ops::ControlFlow;
+
 use spirkit_ir::scalar::{Alu, Num, Prim};
 use spirkit_runtime::Descriptor;
 use spirkit_runtime::image::{ImageAlu, TexelAddress};
@@ -131,6 +133,12 @@ impl<O: Observer> ImageAlu for Expansion<'_, '_, O> {
 
     fn store(&mut self, ty: Num, at: TexelAddress<Reg>, value: Reg) {
         self.touch(ty, at, Action::Store { value });
+    }
+
+    fn close_turn(&mut self, goes_on: Reg, state: &[Reg]) -> ControlFlow<Vec<Reg>> {
+        self.flush();
+        let lanes = self.batch.active.matching(&self.batch.registers[goes_on], |goes_on| goes_on != 0);
+        if lanes.is_empty() { ControlFlow::Break(state.to_vec()) } else { ControlFlow::Continue(()) }
     }
 
     fn observe_bounds(&mut self, _: Reg, coordinates: &[(Reg, Reg)]) {

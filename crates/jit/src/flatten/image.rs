@@ -1,5 +1,7 @@
 //! Image instructions: the runtime's expansion, once for each format and sampler that the handle may have.
 
+use std::ops::ControlFlow;
+
 use spirkit_ir::scalar::{Alu, Num, Prim};
 use spirkit_ir::{ImageOp, ImageOpKind, Inst, Space, Type};
 use spirkit_runtime::image::{ImageAccess, ImageAlu, TexelAddress};
@@ -16,6 +18,15 @@ struct View<'f, 'a> {
     stability: Stability,
     /// Those that are open, outermost first.
     detours: Vec<Detour>,
+    loops: Vec<OpenLoop>,
+}
+
+struct OpenLoop {
+    scope: Opened,
+    done: Label,
+    body: Opened,
+    params: Vec<Value>,
+    first: Vec<Value>,
 }
 
 struct Detour {
@@ -111,7 +122,7 @@ impl<'a> Flattener<'a> {
             }
             let Some(opened) = self.builder.open_when(condition) else { continue };
             let scalars = access.expand(
-                &mut View { flattener: self, slot, stability, detours: Vec::new() },
+                &mut View { flattener: self, slot, stability, detours: Vec::new(), loops: Vec::new() },
                 image,
                 sampler,
                 &operands,
@@ -125,6 +136,10 @@ impl<'a> Flattener<'a> {
             _ => Item::Scalars(words.chunks(2).map(|pair| Bits { low: pair[0], high: pair[1] }).collect()),
         })
     }
+}
+
+fn words(values: &[Bits]) -> Vec<Value> {
+    values.iter().map(|bits| bits.low).collect()
 }
 
 impl View<'_, '_> {
@@ -156,13 +171,34 @@ impl ImageAlu for View<'_, '_> {
     fn close_detour(&mut self, is_taken: Bits, found: &[Bits], otherwise: &[Bits]) -> Vec<Bits> {
         let (Detour { scope, done, arm }, builder) =
             (self.detours.pop().expect("it was opened"), &mut self.flattener.builder);
-        let words = |values: &[Bits]| values.iter().map(|bits| bits.low).collect();
         if let Some(arm) = arm {
             builder.jump(done, words(found));
             builder.close_when(arm, is_taken.low);
         }
         builder.jump(done, words(otherwise));
         builder.close_scope(scope, done).unwrap_or_default().into_iter().map(|word| builder.bits(word)).collect()
+    }
+
+    fn open_loop(&mut self, first: &[Bits]) -> Vec<Bits> {
+        let builder = &mut self.flattener.builder;
+        let (scope, done) = builder.open_scope();
+        let (body, params) = builder.open_loop(first.len());
+        let state = params.iter().map(|&word| builder.bits(word)).collect();
+        self.loops.push(OpenLoop { scope, done, body, params, first: words(first) });
+        state
+    }
+
+    fn close_turn(&mut self, goes_on: Bits, state: &[Bits]) -> ControlFlow<Vec<Bits>> {
+        let OpenLoop { scope, done, body, params, first } = self.loops.pop().expect("it was opened");
+        let (origin, builder) = (self.flattener.origin, &mut self.flattener.builder);
+        let is_last = builder.int_by(Prim::Xor, goes_on.low, !0);
+        if let Some(arm) = builder.open_when(is_last) {
+            builder.jump(done, words(state));
+            builder.close_when(arm, is_last);
+        }
+        builder.close_loop(body, [params, first, words(state)], origin);
+        let last = builder.close_scope(scope, done).unwrap_or_default();
+        ControlFlow::Break(last.into_iter().map(|word| builder.bits(word)).collect())
     }
 
     fn field(&mut self, word: u32) -> Bits {

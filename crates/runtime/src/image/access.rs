@@ -1,5 +1,7 @@
 //! Image instructions, expanded into primitives.
 
+use std::ops::ControlFlow;
+
 use std::ops::Range;
 
 use smallvec::smallvec;
@@ -55,6 +57,15 @@ pub trait ImageAlu: Alu {
     ) -> Vec<Self::Value> {
         found.iter().zip(otherwise).map(|(&a, &b)| self.apply(Prim::Select, Num::I32, &[is_taken, a, b])).collect()
     }
+
+    /// Starts a loop whose state is words. Gives the state to compute its first turn from.
+    fn open_loop(&mut self, first: &[Self::Value]) -> Vec<Self::Value> {
+        first.to_vec()
+    }
+
+    /// Ends a turn, after which another is due where `goes_on`. An engine that runs each turn as it is computed asks
+    /// for the next one. Otherwise this gives the last state, and no other value outlives the loop.
+    fn close_turn(&mut self, goes_on: Self::Value, state: &[Self::Value]) -> ControlFlow<Vec<Self::Value>>;
 
     /// For the checker: the shader names a texel by integers, and it is its fault where `in_bounds` is false. Each
     /// `I32` coordinate (then the layer, sample and level, where there are such) comes with the size it must be below.

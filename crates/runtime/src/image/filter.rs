@@ -13,7 +13,7 @@ use super::math::Math;
 use super::texel::{Bounded, Level, TexelIndex};
 use super::{AddressMode, Border, Compare, Filter, Format, ImageAlu, ImageRecord, Numeric, Sampler};
 
-type Axes<V> = SmallVec<[V; 3]>;
+pub(super) type Axes<V> = SmallVec<[V; 3]>;
 pub(super) type Texel<V> = [V; 4];
 
 /// In bytes: two neighbours of up to this size are one load.
@@ -61,6 +61,10 @@ struct Loaded<V> {
 impl<A: ImageAlu> Texels<'_, '_, A> {
     pub fn size(&self, level: Level<A::Value>, axis: usize) -> A::Value {
         self.math.to_float(self.math.size(level, axis))
+    }
+
+    pub fn moved_to(&self, coordinates: Axes<A::Value>) -> Self {
+        Self { coordinates, offset: self.offset.clone(), ..*self }
     }
 
     /// The last step for any texel from here.

@@ -4,6 +4,7 @@
 //! calls [`ImageAccess::expand`].
 
 mod access;
+mod anisotropy;
 mod codec;
 mod columns;
 mod cube;

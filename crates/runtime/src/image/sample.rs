@@ -7,9 +7,10 @@ use spirkit_ir::scalar::Prim;
 use spirkit_ir::{ImageOperand, Scalar};
 
 use super::access::{Dimensions, Operands};
+use super::anisotropy::{Gradient, Probes};
 use super::codec::{F32_BIAS, F32_MANTISSA};
 use super::cube::Face;
-use super::filter::{Texel, Texels};
+use super::filter::{Axes, Texel, Texels};
 use super::math::Math;
 use super::texel::Level;
 use super::{AddressMode, Filter, Format, ImageAlu, ImageKey, ImageRecord, Numeric, Sampler};
@@ -39,6 +40,10 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         if format.scalar() != Scalar::F32 {
             (sampler.mag_filter, sampler.min_filter) = (Filter::Nearest, Filter::Nearest);
             (sampler.mip_filter, sampler.compare) = (Filter::Nearest, None);
+        }
+        // Probes would blur what was meant to keep hard edges.
+        if sampler.min_filter == Filter::Nearest {
+            sampler.anisotropy = 1;
         }
         let given = operands.floats(m, ImageOperand::Coordinate);
         let used = if dimensions.cube { 3 } else { dimensions.axes };
@@ -71,21 +76,31 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
 
     pub fn sample(&self) -> Texel<A::Value> {
         let (m, sampler) = (self.math, self.texels.sampler);
-        let one_filter = sampler.mag_filter == sampler.min_filter;
-        let texel = if one_filter && !self.key.mipmapped {
-            self.texels.filter(Level::FIRST, sampler.min_filter)
-        } else {
-            let lod = self.level_of_detail();
-            let minified = self.filter_levels(lod);
-            if one_filter {
-                minified
-            } else {
-                let (magnified, magnifies) =
-                    (self.texels.filter(Level::FIRST, sampler.mag_filter), m.fat_most(lod, m.float(0.0)));
-                std::array::from_fn(|at| m.fselect(magnifies, magnified[at], minified[at]))
+        if sampler.mag_filter == sampler.min_filter && !self.key.mipmapped && sampler.anisotropy == 1 {
+            return self.finished(self.texels.filter(Level::FIRST, sampler.min_filter));
+        }
+        let (unbiased, probes) = self.footprint();
+        let lod = self.clamped(self.biased(unbiased));
+        let Some(probes) = probes else { return self.finished(self.probe(&self.texels, lod)) };
+        let sum = m.sum(probes.count, |number| {
+            let mut coordinates = probes.position(m, &self.texels.coordinates, number);
+            if self.face.is_some() {
+                coordinates.iter_mut().for_each(|at| *at = m.clamp(*at, m.float(0.0), m.float(1.0)));
             }
-        };
-        self.finished(texel)
+            self.probe(&self.texels.moved_to(coordinates), lod)
+        });
+        self.finished(sum.map(|sum| m.fdiv(sum, probes.count)))
+    }
+
+    /// Filters around one point.
+    fn probe(&self, texels: &Texels<'m, 'a, A>, lod: A::Value) -> Texel<A::Value> {
+        let (m, sampler) = (self.math, texels.sampler);
+        let minified = self.filter_levels(texels, lod);
+        if sampler.mag_filter == sampler.min_filter {
+            return minified;
+        }
+        let (magnified, magnifies) = (texels.filter(Level::FIRST, sampler.mag_filter), m.fat_most(lod, m.float(0.0)));
+        std::array::from_fn(|at| m.fselect(magnifies, magnified[at], minified[at]))
     }
 
     fn finished(&self, texel: Texel<A::Value>) -> Texel<A::Value> {
@@ -117,26 +132,36 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
 
     /// The level that would be read, and the level of detail before it is clamped.
     pub fn query_level(&self) -> [A::Value; 2] {
-        let level = self.within_levels(self.level_of_detail());
+        let biased = self.biased(self.footprint().0);
+        let level = self.within_levels(self.clamped(biased));
         let level = if self.texels.sampler.mip_filter == Filter::Nearest { self.nearest_level(level) } else { level };
-        [level, self.biased_level()]
+        [level, biased]
     }
 
     fn operand(&self, operand: ImageOperand) -> Option<A::Value> {
         self.operands.floats(self.math, operand).first().copied()
     }
 
-    fn biased_level(&self) -> A::Value {
+    /// The level of detail before any bias, and the probes of an anisotropic filter.
+    fn footprint(&self) -> (A::Value, Option<Probes<A::Value>>) {
         let m = self.math;
-        let base = match self.operand(ImageOperand::GradX) {
-            Some(_) => {
-                let [across, down] = [ImageOperand::GradX, ImageOperand::GradY].map(|axis| self.squared_step(axis));
-                m.fmul(self.rough_log2(m.fmax(m.fmax(across, down), m.float(0.0))), m.float(0.5))
-            }
-            None => self.operand(ImageOperand::Lod).unwrap_or_else(|| m.float(0.0)),
-        };
+        if self.operand(ImageOperand::GradX).is_none() {
+            return (self.operand(ImageOperand::Lod).unwrap_or_else(|| m.float(0.0)), None);
+        }
+        let [across, down] = [ImageOperand::GradX, ImageOperand::GradY].map(|axis| self.gradient(axis));
+        let longest = m.fmax(m.fmax(across.squared_length, down.squared_length), m.float(0.0));
+        let level = |squared_length| m.fmul(self.rough_log2(squared_length), m.float(0.5));
+        if self.texels.sampler.anisotropy == 1 {
+            return (level(longest), None);
+        }
+        let probes = Probes::new(m, [&across, &down], self.texels.sampler.anisotropy);
+        (level(m.fdiv(longest, probes.squared_ratio)), Some(probes))
+    }
+
+    fn biased(&self, lod: A::Value) -> A::Value {
+        let m = self.math;
         let bias = m.float(self.texels.sampler.lod_bias.get());
-        m.fadd(base, self.operand(ImageOperand::Bias).map_or(bias, |given| m.fadd(given, bias)))
+        m.fadd(lod, self.operand(ImageOperand::Bias).map_or(bias, |given| m.fadd(given, bias)))
     }
 
     /// Of a float that is not negative. It is exact at powers of two, and within 0.001 between them, where a level of
@@ -151,11 +176,11 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         m.fma(m.fma(m.fma(third, x, second), x, first), x, linear)
     }
 
-    fn level_of_detail(&self) -> A::Value {
+    fn clamped(&self, lod: A::Value) -> A::Value {
         let m = self.math;
         let least = m.float(self.texels.sampler.min_lod.get());
         let least = self.operand(ImageOperand::MinLod).map_or(least, |given| m.fmax(given, least));
-        m.clamp(self.biased_level(), least, m.float(self.texels.sampler.max_lod.get()))
+        m.clamp(lod, least, m.float(self.texels.sampler.max_lod.get()))
     }
 
     fn within_levels(&self, lod: A::Value) -> A::Value {
@@ -169,8 +194,7 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         m.fadd(m.ceil(m.fsub(lod, m.float(0.5))), m.float(0.0))
     }
 
-    /// The square of a gradient's length in texels.
-    fn squared_step(&self, gradient: ImageOperand) -> A::Value {
+    fn gradient(&self, gradient: ImageOperand) -> Gradient<A::Value> {
         let m = self.math;
         let mut step = self.operands.floats(m, gradient);
         if let Some((face, [right, down, out])) = self.face {
@@ -179,20 +203,22 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
             let quotient = |&(at, by)| m.fmul(m.fsub(m.fmul(by, out), m.fmul(at, by_out)), scale);
             step = [(right, by_right), (down, by_down)].iter().map(quotient).collect();
         }
-        (0..self.texels.coordinates.len()).fold(m.float(0.0), |sum, axis| {
+        let step: Axes<_> = step[..self.texels.coordinates.len()].into();
+        let squared_length = (0..step.len()).fold(m.float(0.0), |sum, axis| {
             let texels = m.fmul(step[axis], self.texels.size(Level::FIRST, axis));
             m.fma(texels, texels, sum)
-        })
+        });
+        Gradient { step, squared_length }
     }
 
-    fn filter_levels(&self, lod: A::Value) -> Texel<A::Value> {
-        let (m, filter) = (self.math, self.texels.sampler.min_filter);
+    fn filter_levels(&self, texels: &Texels<'m, 'a, A>, lod: A::Value) -> Texel<A::Value> {
+        let (m, filter) = (self.math, texels.sampler.min_filter);
         if !self.key.mipmapped {
-            return self.texels.filter(Level::FIRST, filter);
+            return texels.filter(Level::FIRST, filter);
         }
         let lod = self.within_levels(lod);
-        let at = |level| self.texels.filter(Level::of(self.key, m.to_int(level)), filter);
-        match self.texels.sampler.mip_filter {
+        let at = |level| texels.filter(Level::of(self.key, m.to_int(level)), filter);
+        match texels.sampler.mip_filter {
             Filter::Nearest => at(self.nearest_level(lod)),
             Filter::Linear => {
                 let (finer, weight) = (at(m.floor(lod)), m.fsub(lod, m.floor(lod)));
@@ -200,7 +226,7 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
                     || (m.fless(m.float(0.0), weight), finer.into()),
                     || {
                         let coarser = at(m.ceil(lod));
-                        (0..4).map(|it| self.texels.mix(it, finer[it], coarser[it], weight)).collect()
+                        (0..4).map(|it| texels.mix(it, finer[it], coarser[it], weight)).collect()
                     },
                 );
                 std::array::from_fn(|component| mixed[component])

@@ -15,6 +15,12 @@ pub struct Sampler {
     pub lod_bias: Lod,
     pub min_lod: Lod,
     pub max_lod: Lod,
+    /// The most probes that one sample takes along a long footprint: from 1 to [`Self::MAX_ANISOTROPY`].
+    pub anisotropy: u8,
+}
+
+impl Sampler {
+    pub const MAX_ANISOTROPY: u8 = 16;
 }
 
 impl Default for Sampler {
@@ -30,6 +36,7 @@ impl Default for Sampler {
             lod_bias: Lod::new(0.0),
             min_lod: Lod::new(0.0),
             max_lod: Lod::new(1000.0),
+            anisotropy: 1,
         }
     }
 }

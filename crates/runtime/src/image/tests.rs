@@ -226,6 +226,17 @@ fn a_level_of_detail_has_eight_bits() {
 }
 
 #[test]
+fn anisotropy_takes_a_finer_level() {
+    // Each level is flat, and holds its number.
+    let layout = ImageLayout { levels: 5, ..plain([16, 16, 1]) };
+    let view = numbered(layout);
+    view.levels().zip(0u8..).for_each(|(level, number)| level.fill(&f32::from(number).to_le_bytes()));
+    let given = [(Coordinate, Floats(&[0.5; 2])), (GradX, Floats(&[0.125, 0.0])), (GradY, Floats(&[0.0, 1.0]))];
+    let level = |anisotropy| floats(run(&view, Sampler { anisotropy, ..linear() }, SAMPLE, PLANE, &given))[0];
+    assert_eq!([1, 2, 4, 8, 16].map(level), [4.0, 3.0, 2.0, 1.0, 1.0]);
+}
+
+#[test]
 fn gathers_and_compares() {
     let view = numbered(plain([2, 2, 1]));
     let centre = (Coordinate, Floats(&[0.5; 2]));

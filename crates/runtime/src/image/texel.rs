@@ -1,5 +1,7 @@
 //! Finding, loading and storing one texel.
 
+use std::ops::ControlFlow;
+
 use smallvec::SmallVec;
 use spirkit_ir::scalar::Num;
 
@@ -89,6 +91,25 @@ impl<A: ImageAlu> Math<'_, A> {
         self.alu().open_detour(fails);
         let found = general();
         self.alu().close_detour(fails, &found, &otherwise)
+    }
+
+    /// The sum of `term` for each whole number below `count`. Both are floats, and `count` is at least 1.
+    pub(super) fn sum(&self, count: A::Value, term: impl Fn(A::Value) -> [A::Value; 4]) -> [A::Value; 4] {
+        const TURN: usize = 4;
+        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let mut state = self.alu().open_loop(&[zero; TURN + 1]);
+        loop {
+            // A lane that waits for others repeats its last term, and drops it.
+            let (is_due, terms) = (self.fless(state[TURN], count), term(self.fmin(state[TURN], self.fsub(count, one))));
+            for (sum, term) in state.iter_mut().zip(terms) {
+                *sum = self.fselect(is_due, self.fadd(*sum, term), *sum);
+            }
+            state[TURN] = self.fadd(state[TURN], one);
+            let goes_on = self.fless(state[TURN], count);
+            if let ControlFlow::Break(last) = self.alu().close_turn(goes_on, &state) {
+                return std::array::from_fn(|at| last[at]);
+            }
+        }
     }
 
     pub(super) fn store_texel(&self, format: Format, place: TexelIndex<A::Value>, components: [A::Value; 4]) {

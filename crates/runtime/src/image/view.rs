@@ -1,6 +1,6 @@
 //! Images as shaders see them.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use spirkit_ir::scalar::{Alu, Bits, Num, Prim};
 use spirkit_ir::{ImageOpKind, ImageOperand, ImageType, Scalar};
@@ -219,6 +219,10 @@ impl ImageAlu for Lane<'_> {
 
     fn load(&mut self, ty: Num, at: TexelAddress<u64>) -> u64 {
         if at.in_bounds == 0 { 0 } else { self.0.span().load(byte(at), ty.bits() as usize / 8).unwrap_or(0) }
+    }
+
+    fn close_turn(&mut self, goes_on: u64, state: &[u64]) -> ControlFlow<Vec<u64>> {
+        if goes_on == 0 { ControlFlow::Break(state.to_vec()) } else { ControlFlow::Continue(()) }
     }
 
     fn store(&mut self, ty: Num, at: TexelAddress<u64>, value: u64) {

@@ -5,7 +5,7 @@ use std::ptr::null;
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
 use super::vulkan::{ALL_COMMANDS, STORAGE, barrier};
-use super::{Gpu, Ran, exec, passes, spirkit};
+use super::{Gpu, Ran, SPIRKIT, exec, passes, spirkit};
 
 pub const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 pub const ALL: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
@@ -201,6 +201,16 @@ fn shaders_sample_and_store() {
             sample_and_store(gpu, info!(ComponentMapping { r: vk::ComponentSwizzle::ONE, b: vk::ComponentSwizzle::R }));
         assert_eq!(found, bits([1.0, 0.0, 17.5, 1.0]));
     });
+}
+
+#[test]
+fn anisotropy_reaches_the_device_and_its_dump() {
+    let (folder, script) =
+        (tempfile::tempdir().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/test/anisotropy.amber"));
+    let root = folder.path().to_str().unwrap();
+    let mut program = spirkit(&["exec", "--dump", root, "--", SPIRKIT, "test", "--device", "vulkan:spirkit", script]);
+    Ran::of(&mut program).expect(0, &["1 passed", "saved 1 draw"]);
+    Ran::of(&mut spirkit(&["test", root])).expect(0, &["1 passed"]);
 }
 
 #[test]
