@@ -63,6 +63,67 @@ pub const OWN: &[Kernel] = &[
     kernel("int8.comp", "8,128", "weights=random:32768 activations=random:8192 outputs=zeros:65536 width=512 depth=64"),
     kernel("single.comp", "512,256", "pairs=random:131072 divisors=zeros:131072"),
     kernel("life.wgsl", "64,48", "size=[1024,768] before=random:786432 after=zeros:786432"),
+    kernel(
+        "convolution.comp",
+        "784",
+        "source=random:50176 weights=random:2304 target=zeros:50176 side=56 inputs=16 outputs=16 taps=3",
+    ),
+    kernel("layernorm.comp", "2048", "source=random:393216 gains=random:192 target=zeros:393216 width=192"),
+    kernel(
+        "attention.comp",
+        "8,8",
+        "queries=random:16384 keys=random:16384 values=random:16384 results=zeros:16384 tokens=256",
+    ),
+    kernel(
+        "kmeans.comp",
+        "128",
+        "points=random:393216 centres=random:384 labels=zeros:32768 counts=zeros:32 count=32768 clusters=32 dimensions=12",
+    ),
+    kernel("radix.comp", "512", "unsorted=random:524288 sorted=zeros:524288 shift=4"),
+    Kernel {
+        tolerance: 1e-3,
+        ..kernel(
+            "particles.comp",
+            "3125",
+            "before=random:200000 after=zeros:200000 attractors=random step_time=0.02 frame=3",
+        )
+    },
+    kernel("traversal.comp", "512", "nodes=random:4096 queries=random:32768 found=zeros:32768 radius=0.15"),
+    kernel("skinning.comp", "2048", "vertices=random:131072 bones=random:64 skinned=zeros:786432"),
+    kernel("dct.comp", "96,64", "picture=random:768x512 basis=random steps=random coefficients=zeros:393216"),
+    kernel("gemm.comp", "6,6", "a=random:24576 b=random:24576 c=zeros:147456 N=384 K=256"),
+    Kernel {
+        tolerance: 1e-2,
+        ..kernel(
+            "warp.comp",
+            "96,64",
+            "photo.format=R8G8B8A8_UNORM photo=random:768x512 photo.sampler=linear corrected=zeros:768x512 barrel=0.3",
+        )
+    },
+    Kernel {
+        tolerance: 1e-3,
+        ..kernel("montecarlo.comp", "128", "payoffs=zeros:32768 drift=0.001 volatility=0.02 steps=48")
+    },
+    Kernel {
+        outliers: 8,
+        ..kernel(
+            "culling.comp",
+            "4096",
+            "instances=random:262144 draws=zeros:262144 planes=random eye=random levels=random:256",
+        )
+    },
+    kernel("levenshtein.comp", "256", "words=random:524288 query=random:24 distances=zeros:16384"),
+    Kernel {
+        outliers: 500,
+        ..kernel("video.comp", "80,45", "frame=random:345600 pixels=zeros:921600 width=1280 height=720")
+    },
+    kernel(
+        "boltzmann.comp",
+        "12,64",
+        "before=random:884736 after=zeros:884736 obstacles=random:98304 size=[384,256] omega=0.6",
+    ),
+    Kernel { outliers: 100, ..kernel("compression.comp", "32,24", "picture=random:1024x768 blocks=zeros:49152") },
+    kernel("search.comp", "1024", "table=iota:131072 keys=random:131072 places=zeros:131072"),
 ];
 
 /// Five of the reference benchmark's kernels, at the sizes that their C files give.
