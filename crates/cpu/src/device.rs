@@ -56,7 +56,9 @@ impl Cpu {
     pub fn emit(&self, job: &Job, stage: Stage) -> Result<String, Error> {
         let loaded = self.load(job)?;
         let texts = loaded.steps.iter().map(|step| match step {
-            Step::Dispatch(launch) => Ok(launch.kernel.emit(&launch.bindings, stage)?),
+            Step::Dispatch(launch) => {
+                Ok(launch.kernel.emit(&Dispatch::new(launch.groups, &launch.bindings, &Cancel::default()), stage)?)
+            }
             Step::Draw(_) => Err(Error::Unsupported("only the code of a compute shader can be shown".into())),
         });
         texts.collect()
@@ -86,7 +88,7 @@ impl Cpu {
             steps.push(match command {
                 Command::Dispatch(pass) => {
                     let kernel = self.kernel(&pass.stage)?;
-                    kernel.compile(&bindings)?;
+                    kernel.compile(&Dispatch::new(pass.groups, &bindings, &Cancel::default()))?;
                     Step::Dispatch(Launch { kernel, bindings, groups: pass.groups })
                 }
                 Command::Draw(pass) => {

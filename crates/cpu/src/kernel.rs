@@ -6,7 +6,7 @@ use spirkit_interp::{CheckOptions, Checker, Eagerness, Interpreter, Report, Scre
 use spirkit_ir::{Origin, Shader};
 use spirkit_jit::{Jit, Stage};
 use spirkit_job::ShaderStage;
-use spirkit_runtime::{Bindings, Dispatch, Kernel as _, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, Kernel as _, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_TRACED_STEPS;
 
@@ -102,15 +102,15 @@ impl Kernel {
         if let Code::Guest(guest) = &self.code { Some(&**guest) } else { None }
     }
 
-    /// Does now what a dispatch with these bindings would have to, so that it does not count as running time.
-    pub fn compile(&self, bindings: &Bindings) -> Result<(), Diagnostic> {
-        if let Code::Jit(jit) = &self.code { jit.compile(bindings) } else { Ok(()) }
+    /// Does now what this dispatch would have to, so that it does not count as running time.
+    pub fn compile(&self, dispatch: &Dispatch<'_>) -> Result<(), Diagnostic> {
+        if let Code::Jit(jit) = &self.code { jit.compile(dispatch) } else { Ok(()) }
     }
 
-    /// The JIT's code for these bindings at one stage, as text.
-    pub fn emit(&self, bindings: &Bindings, stage: Stage) -> Result<String, Diagnostic> {
+    /// The JIT's code for this dispatch at one stage, as text.
+    pub fn emit(&self, dispatch: &Dispatch<'_>, stage: Stage) -> Result<String, Diagnostic> {
         match &self.code {
-            Code::Jit(jit) => jit.emit(bindings, stage),
+            Code::Jit(jit) => jit.emit(dispatch, stage),
             _ => Err(Diagnostic::error("only the JIT generates code")),
         }
     }

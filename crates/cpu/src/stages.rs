@@ -99,7 +99,7 @@ impl StageKernel for Loaded {
             return self.observe(dispatch, invocations);
         }
         let started = Instant::now();
-        self.kernel.compile(dispatch.bindings)?;
+        self.kernel.compile(dispatch)?;
         let (compile_time, outcome) = (started.elapsed(), self.observe(dispatch, invocations));
         let run_time = started.elapsed() - compile_time;
         note(&self.log, |log| {

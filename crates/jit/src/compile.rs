@@ -3,17 +3,19 @@
 use std::io::Write;
 
 use spirkit_ir::{Shader, UNSUPPORTED, with_stack};
+use spirkit_runtime::Dispatch;
 use spirkit_spirv::Diagnostic;
 
 use crate::analysis::{Gang, Polling};
 use crate::code::Code;
 use crate::context::ContextLayout;
-use crate::kernel::Kernel;
+use crate::kernel::{Effort, Kernel, Parameter};
 use crate::lanes::Function;
 use crate::resources::Variant;
 use crate::run::Program;
 use crate::target::{InstructionSet, MachineCode};
 use crate::vectorize::{Vectorized, vectorize};
+use crate::versions::Assume;
 use crate::{flatten, passes};
 
 type Result<T> = std::result::Result<T, Box<Diagnostic>>;
@@ -30,6 +32,8 @@ pub enum Stage {
 pub struct Pipeline<'a> {
     pub shader: &'a Shader,
     pub variant: &'a Variant,
+    pub dispatch: &'a Dispatch<'a>,
+    pub assume: &'a Assume,
     pub subgroup_size: u32,
     pub instruction_set: InstructionSet,
 }
@@ -37,20 +41,20 @@ pub struct Pipeline<'a> {
 impl Pipeline<'_> {
     pub fn compile(self) -> Result<Program> {
         with_stack(self.shader.nesting(), || {
-            let kernel = self.kernel()?;
+            let (kernel, parameters) = self.kernel()?;
             let (gang, Vectorized { function, sites, loops }) = self.lanes(&kernel)?;
-
             let code = Code::new(&self.machine_code(&function)?)
                 .map_err(|error| Diagnostic::error(format!("cannot map the generated code: {error}")))?;
             name_for_perf(&code, &self.shader.entry.name);
             let layout = ContextLayout::new(&kernel.tables);
-            Ok(Program { variant: self.variant.clone(), code, gang, layout, slots: kernel.tables.slots, sites, loops })
+            let assumed = parameters.iter().map(|parameter| kernel.tables.assumed.get(parameter).copied()).collect();
+            Ok(Program { parameters, assumed, code, gang, layout, slots: kernel.tables.slots, sites, loops })
         })
     }
 
     pub fn emit(self, stage: Stage) -> Result<String> {
         with_stack(self.shader.nesting(), || {
-            let kernel = self.kernel()?;
+            let (kernel, _) = self.kernel()?;
             if stage == Stage::Kernel {
                 return Ok(kernel.to_string());
             }
@@ -64,8 +68,14 @@ impl Pipeline<'_> {
         })
     }
 
-    fn kernel(self) -> Result<Kernel> {
-        flatten::flatten(self.shader, self.variant, self.subgroup_size).map(passes::optimise)
+    fn kernel(self) -> Result<(Kernel, Vec<Parameter>)> {
+        let mut kernel = flatten::flatten(self.shader, self.variant, self.subgroup_size)?;
+        let (parameters, tables) = (kernel.parameters(), &mut kernel.tables);
+        for (_, &parameter) in parameters.iter().enumerate().filter(|&(nth, _)| self.assume.includes(nth)) {
+            tables.assumed.insert(parameter, parameter.read(&tables.slots, self.dispatch));
+        }
+        tables.effort = if let Assume::Nothing = self.assume { Effort::Quick } else { Effort::Thorough };
+        Ok((passes::optimise(kernel), parameters))
     }
 
     fn lanes(self, kernel: &Kernel) -> Result<(Gang, Vectorized)> {

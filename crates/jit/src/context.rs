@@ -1,11 +1,10 @@
 //! The block of memory that each worker thread hands to generated code.
 //!
-//! It starts with a [`Header`], and goes on with scratch rows, the table of slots and the workgroup memory.
+//! It starts with a [`Header`], and goes on with scratch rows, the table of slots, the workgroup memory and the tallies.
 
 use spirkit_runtime::{Memory, Span};
 
 use crate::analysis::MAX_GANG_LANES;
-
 use crate::kernel::Tables;
 
 /// A word for each lane of the widest gang.
@@ -89,6 +88,7 @@ pub struct ContextLayout {
     /// If selectors have an index: for each slot, where its elements' spans lie, and how many there are.
     pub elements: u32,
     pub workgroup: u32,
+    pub tallies: u32,
     pub bytes: u32,
 }
 
@@ -107,8 +107,9 @@ impl ContextLayout {
         let slots = Self::row(rows as u32);
         let elements = slots + tables.slots.len() * SPAN_BYTES;
         let workgroup = (elements + tables.slots.len() * SPAN_BYTES).next_multiple_of(Self::CLEARED_RUN);
-        let bytes = workgroup + tables.slots.workgroup_bytes.next_multiple_of(Self::CLEARED_RUN) + Memory::SLACK as u32;
-        Self { slots, elements, workgroup, bytes }
+        let tallies = workgroup + tables.slots.workgroup_bytes.next_multiple_of(Self::CLEARED_RUN);
+        let bytes = tallies + tables.slots.tally_bytes + Memory::SLACK as u32;
+        Self { slots, elements, workgroup, tallies, bytes }
     }
 
     /// The offset of a scratch row, through which lanes pass between vectors and scalars.

@@ -22,6 +22,9 @@
 //! | a private variable becomes values | a stray index finds the bits that memory would hold | `addresses` |
 //! | a load is shared, or leaves a loop | no binding that is written overlaps its memory | `aliasing` |
 //! | neighbouring accesses are joined | nothing between them writes, or reads what they write | `memory`, `aliasing` |
+//! | sizes and push constants become constants | each dispatch compares them with those that its code was made for | `versions` |
+//! | a loop's counter has a bound | the loop's first test stops it, and nothing before that relies on the bound | `versions` |
+//! | a thread keeps a tally of its atomics | nothing reads the buffer, through this binding or another | `versions` |
 //! | gangs run in order, and hold several workgroups | no loop waits for another invocation | `polling` |
 //! | a branch is kept, or a value is a scalar | the shape analysis calls it uniform | `statements` |
 //! | a short conditional runs both arms | they are pure, and every primitive is total | `expressions` |
@@ -46,18 +49,21 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod vectorize;
+mod versions;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use spirkit_ir::Shader;
-use spirkit_runtime::{Bindings, Dispatch, Kernel, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, Kernel, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
 use compile::Pipeline;
 pub use compile::Stage;
 use resources::{Interface, Variant};
-use run::Program;
 pub use target::InstructionSet;
+pub use versions::Policy;
+use versions::{Assume, Choice, Length, Versions};
 
 /// How many variants of one shader are kept. Past it, the oldest is dropped.
 const MAX_VARIANTS: usize = 64;
@@ -69,13 +75,15 @@ pub fn is_supported() -> bool {
     is_wanted && InstructionSet::ALL.into_iter().any(InstructionSet::is_available)
 }
 
-/// A shader that is compiled at its first dispatch, and again for each new set of image formats and samplers.
+/// A shader that is compiled at its first dispatch, again for each new set of image formats and samplers, and again
+/// for the sizes and push constants that it often runs with.
 pub struct Jit {
     shader: Arc<Shader>,
     options: KernelOptions,
     instruction_set: InstructionSet,
+    policy: Policy,
     interface: Interface,
-    programs: Mutex<Vec<Arc<Program>>>,
+    variants: Mutex<Vec<Versions>>,
 }
 
 impl Jit {
@@ -85,46 +93,71 @@ impl Jit {
         if !KernelOptions::SUBGROUP_SIZES.contains(&options.subgroup_size) {
             return Err(Diagnostic::error(format!("subgroups of {} are not supported", options.subgroup_size)));
         }
-        Ok(Self { interface: Interface::of(&shader), shader, options, instruction_set, programs: Mutex::default() })
+        let (policy, interface) = (Policy::chosen().map_err(Diagnostic::error)?, Interface::of(&shader));
+        Ok(Self { shader, options, instruction_set, policy, interface, variants: Mutex::default() })
     }
 
-    /// Compiles now what a dispatch with these bindings would.
-    pub fn compile(&self, bindings: &Bindings) -> Result<(), Diagnostic> {
-        self.program(bindings, 0).map(drop)
+    /// In place of the one that the environment names.
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
     }
 
-    pub fn emit(&self, bindings: &Bindings, stage: Stage) -> Result<String, Diagnostic> {
-        self.pipeline(&self.interface.variant(bindings, 0)).emit(stage).map_err(|diagnostic| *diagnostic)
+    /// Compiles now what this dispatch would.
+    pub fn compile(&self, dispatch: &Dispatch<'_>) -> Result<(), Diagnostic> {
+        self.choose(&self.variant(dispatch), dispatch).map(drop)
     }
 
-    fn pipeline<'a>(&'a self, variant: &'a Variant) -> Pipeline<'a> {
-        Pipeline {
-            shader: &self.shader,
-            variant,
-            subgroup_size: self.options.subgroup_size,
-            instruction_set: self.instruction_set,
-        }
+    /// The code that this dispatch would get if it were the first.
+    pub fn emit(&self, dispatch: &Dispatch<'_>, stage: Stage) -> Result<String, Diagnostic> {
+        let assume = Assume::at_first(self.policy, Length::of(dispatch, self.steps(dispatch)));
+        self.pipeline(&self.variant(dispatch), dispatch, &assume).emit(stage).map_err(|diagnostic| *diagnostic)
     }
 
-    fn program(&self, bindings: &Bindings, group_end: u64) -> Result<Arc<Program>, Diagnostic> {
-        let variant = self.interface.variant(bindings, group_end);
-        let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(program) = programs.iter().rfind(|program| program.variant == variant) {
-            return Ok(program.clone());
-        }
-        let program = Arc::new(self.pipeline(&variant).compile().map_err(|diagnostic| *diagnostic)?);
-        if programs.len() == MAX_VARIANTS {
-            programs.remove(0);
-        }
-        programs.push(program.clone());
-        Ok(program)
+    fn variant(&self, dispatch: &Dispatch<'_>) -> Variant {
+        let ends =
+            dispatch.base_group.iter().zip(dispatch.groups).map(|(&base, count)| u64::from(base) + u64::from(count));
+        self.interface.variant(dispatch.bindings, ends.max().unwrap_or(0))
+    }
+
+    /// A rough measure of a dispatch's work.
+    fn steps(&self, dispatch: &Dispatch<'_>) -> u64 {
+        dispatch.group_count().saturating_mul(self.interface.steps_of_a_workgroup)
+    }
+
+    fn pipeline<'a>(&'a self, variant: &'a Variant, dispatch: &'a Dispatch<'a>, assume: &'a Assume) -> Pipeline<'a> {
+        let (subgroup_size, instruction_set) = (self.options.subgroup_size, self.instruction_set);
+        Pipeline { shader: &self.shader, variant, dispatch, assume, subgroup_size, instruction_set }
+    }
+
+    fn variants(&self) -> MutexGuard<'_, Vec<Versions>> {
+        self.variants.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn choose(&self, variant: &Variant, dispatch: &Dispatch<'_>) -> Result<Choice, Diagnostic> {
+        let mut variants = self.variants();
+        let at = variants.iter().rposition(|versions| versions.variant == *variant).unwrap_or_else(|| {
+            if variants.len() == MAX_VARIANTS {
+                variants.remove(0);
+            }
+            variants.push(Versions::new(variant.clone(), self.policy));
+            variants.len() - 1
+        });
+        variants[at].choose(dispatch, self.steps(dispatch), |variant, assume| {
+            self.pipeline(variant, dispatch, assume).compile().map_err(|diagnostic| *diagnostic)
+        })
     }
 }
 
 impl Kernel for Jit {
     fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
-        let ends =
-            dispatch.base_group.iter().zip(dispatch.groups).map(|(&base, count)| u64::from(base) + u64::from(count));
-        self.program(dispatch.bindings, ends.max().unwrap_or(0))?.run(dispatch)
+        let variant = self.variant(dispatch);
+        let Choice { program, watched } = self.choose(&variant, dispatch)?;
+        let Some(values) = watched else { return program.run(dispatch) };
+        let started = Instant::now();
+        program.run(dispatch)?;
+        if let Some(versions) = self.variants().iter_mut().rfind(|versions| versions.variant == variant) {
+            versions.note(&values, started.elapsed());
+        }
+        Ok(())
     }
 }

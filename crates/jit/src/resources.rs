@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use spirkit_ir::{Binding, Global, Op, Shader, Space, Type};
+use spirkit_ir::{AtomicOp, Binding, Global, Op, Shader, Space, Type};
 use spirkit_runtime::{Bindings, ImageState, Memory, Span};
 
 /// Memory with bounds of its own.
@@ -22,16 +22,80 @@ pub enum Slot {
         offset: u32,
         size: u32,
     },
+    Tally(Tally),
+}
+
+/// A thread's own stand-in for a buffer that is only accumulated into.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    pub binding: Binding,
+    /// What adds one of its words to the buffer's.
+    pub join: AtomicOp,
+    /// Among all the tallies.
+    pub offset: u32,
+    pub size: u32,
+}
+
+impl Tally {
+    /// `None` unless the order of such atomics makes no difference.
+    pub fn join_of(op: AtomicOp) -> Option<AtomicOp> {
+        use AtomicOp::*;
+        match op {
+            Add | Sub => Some(Add),
+            And | Or | Xor | UMin | UMax | SMin | SMax => Some(op),
+            Load | Store | Exchange | CompareExchange | FAdd | FMin | FMax => None,
+        }
+    }
+
+    /// What its words start as: the value that changes nothing when it is joined.
+    pub fn identity(self) -> u32 {
+        match self.join {
+            AtomicOp::And | AtomicOp::UMin => u32::MAX,
+            AtomicOp::SMin => i32::MAX as u32,
+            AtomicOp::SMax => i32::MIN as u32,
+            _ => 0,
+        }
+    }
 }
 
 const USUAL_LAST_GROUP: u32 = (1 << 20) - 1;
+const GUESSED_TRIPS: u64 = 16;
 
 impl Slot {
+    /// The size of its first element.
+    pub fn size(&self, bindings: &Bindings) -> u32 {
+        match self {
+            Slot::Descriptors(binding) | Slot::Tally(Tally { binding, .. }) => {
+                bindings.get(*binding, 0).span().len() as u32
+            }
+            Slot::PushConstants => bindings.push_constants().len() as u32,
+            Slot::Records(binding) => bindings.tables(*binding).map_or(0, |array| size_of_val(array.records()) as u32),
+            Slot::Empty | Slot::Table(_) | Slot::Workgroup { .. } => self.fixed_size().unwrap_or(0),
+        }
+    }
+
+    /// An integer of up to four bytes, from memory that comes with the dispatch. `None` if it is out of bounds.
+    pub fn read(&self, bindings: &Bindings, offset: u32, bytes: u8) -> Option<u32> {
+        let mut range = offset as usize..offset as usize + usize::from(bytes);
+        let append = |word: u32, byte: u8| word << 8 | u32::from(byte);
+        match self {
+            Slot::Descriptors(binding) | Slot::Tally(Tally { binding, .. }) => {
+                Some(bindings.get(*binding, 0).span().load(offset.into(), bytes.into())? as u32)
+            }
+            Slot::PushConstants => Some(bindings.push_constants().get(range)?.iter().copied().rfold(0, append)),
+            Slot::Records(binding) => {
+                let records = bindings.tables(*binding)?.records();
+                range.try_rfold(0, |word, at| Some(append(word, records.get(at / 4)?.to_le_bytes()[at % 4])))
+            }
+            Slot::Empty | Slot::Table(_) | Slot::Workgroup { .. } => None,
+        }
+    }
+
     pub fn fixed_size(&self) -> Option<u32> {
         match self {
             Slot::Empty => Some(0),
             Slot::Table(memory) => Some(memory.len() as u32),
-            Slot::Workgroup { size, .. } => Some(*size),
+            Slot::Workgroup { size, .. } | Slot::Tally(Tally { size, .. }) => Some(*size),
             Slot::Descriptors(_) | Slot::PushConstants | Slot::Records(_) => None,
         }
     }
@@ -44,6 +108,7 @@ pub struct Slots {
     /// How many low bits of a selector are the index. Without arrays of descriptors there are none.
     pub element_bits: u32,
     pub workgroup_bytes: u32,
+    pub tally_bytes: u32,
 }
 
 impl Slots {
@@ -52,6 +117,19 @@ impl Slots {
         let selector = self.end() as u32;
         self.slots.push(slot);
         selector
+    }
+
+    /// Puts a tally in the place of a buffer of `size` bytes.
+    pub fn keep_tally(&mut self, selector: u32, join: AtomicOp, size: u32) {
+        let slot = &mut self.slots[(selector >> self.element_bits) as usize];
+        if let Slot::Descriptors(binding) = *slot {
+            *slot = Slot::Tally(Tally { binding, join, offset: self.tally_bytes, size });
+            self.tally_bytes += size.next_multiple_of(64);
+        }
+    }
+
+    pub fn tallies(&self) -> impl Iterator<Item = Tally> {
+        self.slots.iter().filter_map(|slot| if let Slot::Tally(tally) = slot { Some(*tally) } else { None })
     }
 
     /// The selector that the next slot would get.
@@ -85,6 +163,9 @@ impl Slots {
 pub struct Interface {
     bindings: BTreeMap<Binding, Usage>,
     writes_through_addresses: bool,
+    has_atomics: bool,
+    /// Its invocations, times a guess at how often the deepest loop repeats.
+    pub steps_of_a_workgroup: u64,
 }
 
 #[derive(Debug)]
@@ -108,7 +189,11 @@ impl Interface {
             usage.is_read_only &= shader.is_read_only(global);
             usage.is_storage |= is_storage(shader, global);
         }
-        Self { bindings, writes_through_addresses: writes_through_addresses(shader) }
+        let invocations: u64 = shader.entry.workgroup_size.iter().map(|&size| u64::from(size)).product();
+        let steps_of_a_workgroup = invocations * GUESSED_TRIPS.pow(loop_depth(shader).min(3));
+        let mut insts = shader.functions.iter().flat_map(|(_, function)| function.insts.iter());
+        let has_atomics = insts.any(|(_, inst)| matches!(inst.op, Op::Atomic { .. }));
+        Self { bindings, has_atomics, writes_through_addresses: writes_through_addresses(shader), steps_of_a_workgroup }
     }
 
     /// `group_end` is past every workgroup id of the dispatch, along any axis.
@@ -133,7 +218,18 @@ impl Interface {
                 Some(array) if !array.is_empty() => array.image_states().collect(),
                 _ => smallvec::smallvec![(0, ImageState::NULL)],
             };
-            BoundArray { binding, count, is_invariant: usage.is_read_only && !overlaps && !may_overlap, image_states }
+            let is_apart = |(&other, usage): (&Binding, &Usage)| {
+                let range = first_range(other);
+                usage.reach == 1 && (other == binding || range.end <= read.start || read.end <= range.start)
+            };
+            let is_unaliased = self.has_atomics && !usage.is_read_only && self.bindings.iter().all(is_apart);
+            BoundArray {
+                binding,
+                count,
+                is_unaliased,
+                is_invariant: usage.is_read_only && !overlaps && !may_overlap,
+                image_states,
+            }
         };
         Variant { last_group, arrays: self.bindings.iter().map(bound_array).collect() }
     }
@@ -149,6 +245,25 @@ fn is_storage(shader: &Shader, global: &Global) -> bool {
         Type::Image(image) => image.storage,
         ty => matches!(ty, Type::Pointer { space: Space::Storage, .. }),
     }
+}
+
+/// How deep loops nest once every call is inlined. A function comes after those that it calls.
+fn loop_depth(shader: &Shader) -> u32 {
+    let mut depths: Vec<u32> = Vec::new();
+    for (_, function) in shader.functions.iter() {
+        let (mut deepest, mut blocks) = (0, vec![(function.body, 0)]);
+        while let Some((block, depth)) = blocks.pop() {
+            deepest = deepest.max(depth);
+            for op in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst].op) {
+                blocks.extend(op.blocks().map(|inner| (inner, depth + u32::from(matches!(op, Op::Loop { .. })))));
+                if let Op::Call(callee) = op {
+                    deepest = deepest.max(depth + depths.get(callee.index()).unwrap_or(&0));
+                }
+            }
+        }
+        depths.push(deepest);
+    }
+    depths.into_iter().max().unwrap_or(0)
 }
 
 fn writes_through_addresses(shader: &Shader) -> bool {
@@ -167,7 +282,7 @@ pub struct Variant {
     /// A bound on workgroup ids. The usual one keeps global ids below 2^31, where unsigned operations are cheaper.
     pub last_group: u32,
     /// Sorted by binding.
-    pub arrays: Vec<BoundArray>,
+    pub arrays: SmallVec<[BoundArray; 8]>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -176,6 +291,8 @@ pub struct BoundArray {
     pub count: u32,
     /// Whether nothing writes its memory during the dispatch, through this binding or any other.
     pub is_invariant: bool,
+    /// Whether the shader has atomics and may write it, and no other binding reaches its memory.
+    pub is_unaliased: bool,
     /// Those that occur in it, each after its number.
     pub image_states: SmallVec<[(u32, ImageState); 1]>,
 }

@@ -3,10 +3,9 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use spirkit_ir::scalar::atomic_update;
+use spirkit_ir::scalar::{Num, atomic_update};
 use spirkit_ir::{Origin, ScalarKind};
 use spirkit_runtime::{Dispatch, KernelError, Memory, Span, read_clock};
 use spirkit_spirv::Diagnostic;
@@ -14,8 +13,10 @@ use spirkit_spirv::Diagnostic;
 use crate::analysis::Gang;
 use crate::code::Code;
 use crate::context::{ContextLayout, Extent, FrameHeader, Header, SPAN_BYTES, status, with_convention};
-use crate::resources::{Slot, Slots, Variant};
+use crate::kernel::Parameter;
+use crate::resources::{Slot, Slots, Tally};
 use crate::vectorize::Site;
+use crate::versions::Values;
 
 const CACHE_LINE: u64 = 64;
 /// A thread keeps a workspace of up to this size for its next dispatch.
@@ -26,7 +27,9 @@ thread_local! {
 }
 
 pub struct Program {
-    pub variant: Variant,
+    pub parameters: Vec<Parameter>,
+    /// For each of them, the value that the code is only right for, if there is one.
+    pub assumed: Vec<Option<u32>>,
     pub code: Code,
     pub gang: Gang,
     pub layout: ContextLayout,
@@ -52,19 +55,21 @@ struct Frames {
 }
 
 impl Program {
+    pub fn values(&self, dispatch: &Dispatch<'_>) -> Values {
+        self.parameters.iter().map(|parameter| parameter.read(&self.slots, dispatch)).collect()
+    }
+
     pub fn run(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
         let frames = Frames {
             start: u64::from(self.layout.bytes).next_multiple_of(CACHE_LINE),
             stride: u64::from(self.code.frame_bytes).next_multiple_of(CACHE_LINE),
             count: if self.gang.interleaved { self.gang.count().into() } else { 1 },
         };
-
         let copies = frames.start + frames.stride * frames.count;
         let push_constants = dispatch.bindings.push_constants();
         let bytes = copies + push_constants.len() as u64;
-        let [width, height, depth] = dispatch.groups;
-        let steps =
-            Dispatch { groups: [width.div_ceil(self.gang.packed), height, depth], base_group: [0; 3], ..*dispatch };
+        let groups = std::array::from_fn(|axis| dispatch.groups[axis].div_ceil(self.gang.packed_along(axis)));
+        let steps = Dispatch { groups, base_group: [0; 3], ..*dispatch };
         steps.run_groups(|ranges| {
             let mut ranges = ranges.peekable();
             if ranges.peek().is_none() {
@@ -80,6 +85,7 @@ impl Program {
                     worker.run(steps.group_id(first), (range.end - first).min(u32::MAX.into()) as u32)
                 })
             });
+            self.slots.tallies().for_each(|tally| worker.hand_in(tally));
             if memory.len() <= KEPT_WORKSPACE {
                 WORKSPACE.set(Some(memory));
             }
@@ -103,6 +109,19 @@ impl<'a> Worker<'a> {
         pointer
     }
 
+    fn tally(&self, tally: Tally) -> Span<'a> {
+        self.workspace.slice((self.program.layout.tallies + tally.offset).into(), tally.size.into())
+    }
+
+    fn hand_in(&self, tally: Tally) {
+        let (own, buffer) = (self.tally(tally), self.dispatch.bindings.get(tally.binding, 0).span());
+        for offset in (0..own.len()).step_by(4) {
+            if let Some(word) = own.load(offset, 4).filter(|&word| word != tally.identity().into()) {
+                buffer.update(offset, 4, |old| atomic_update(tally.join, Num::I32, old, word, 0));
+            }
+        }
+    }
+
     fn fill_slots(&self, push_constants: Span<'_>) {
         let (layout, slots, bindings) = (self.program.layout, &self.program.slots, self.dispatch.bindings);
         self.place(ContextLayout::ZEROS.into(), [0u8; (ContextLayout::DUMP - ContextLayout::ZEROS) as usize]);
@@ -117,6 +136,10 @@ impl<'a> Worker<'a> {
                     count: size_of_val(array.records()) as u64,
                 }),
                 Slot::Table(memory) => extent(memory.span()),
+                Slot::Tally(tally) => {
+                    self.tally(*tally).fill(&tally.identity().to_le_bytes());
+                    extent(self.tally(*tally))
+                }
                 Slot::Workgroup { offset, size } => {
                     extent(self.workspace.slice((layout.workgroup + offset).into(), (*size).into()))
                 }
@@ -134,7 +157,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// `first` counts from the dispatch's base, and along x in gangs' worth of workgroups.
+    /// `first` counts from the dispatch's base, in gangs' worth of workgroups.
     fn run(&self, first: [u32; 3], steps: u32) -> Result<(), KernelError> {
         let Self { program: Program { code, gang, loops, .. }, dispatch, frames, .. } = *self;
         let frame_at = |number: u64| frames.start + number % frames.count * frames.stride;
@@ -158,7 +181,7 @@ impl<'a> Worker<'a> {
             group_count: dispatch.groups,
             group_start: dispatch.base_group,
             group_end: from_base(dispatch.groups),
-            group: from_base([first[0] * gang.packed, first[1], first[2]]),
+            group: from_base(std::array::from_fn(|axis| first[axis] * gang.packed_along(axis))),
             steps,
             current: 0,
             finished: 0,

@@ -135,7 +135,7 @@ struct Buffers {
 
 impl Default for Renderer {
     fn default() -> Self {
-        Self { buffers: None, binned: Vec::new(), alone: Pool::new(1) }
+        Self { buffers: None, binned: Vec::new(), alone: Pool::for_pieces() }
     }
 }
 

@@ -21,6 +21,7 @@ const STACK_SIZE: usize = 8 << 20;
 /// Any number of threads may run work on one pool at once. Its own threads start when they are first needed.
 pub struct Pool {
     threads: usize,
+    is_for_pieces: bool,
     board: Arc<Board>,
     workers: OnceLock<Vec<JoinHandle<()>>>,
 }
@@ -97,7 +98,19 @@ impl Iterator for Claims<'_> {
 impl Pool {
     /// `threads` counts the caller's own.
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), board: Arc::default(), workers: OnceLock::new() }
+        Self { threads: threads.max(1), is_for_pieces: false, board: Arc::default(), workers: OnceLock::new() }
+    }
+
+    /// Only the calling thread, for a caller that shares out work itself, as the rasteriser does tiles. Its dispatches
+    /// are many, small and unlike each other, which an engine may take into account.
+    pub fn for_pieces() -> Self {
+        let mut pool = Self::new(1);
+        pool.is_for_pieces = true;
+        pool
+    }
+
+    pub fn is_for_pieces(&self) -> bool {
+        self.is_for_pieces
     }
 
     /// The process's pool of the default size.

@@ -145,7 +145,8 @@ pub fn external_semaphore(
     *out = vk::ExternalSemaphoreProperties { next: out.next, ..Default::default() };
 }
 
-/// The engines take any shape; these are the usual ones.
+/// The engines take any shape; these are the usual ones. Programs take the first that suits them, and a deeper product
+/// converts its sums less often.
 pub fn cooperative_matrices(
     _: Physical,
     count: Out<u32>,
@@ -159,9 +160,9 @@ pub fn cooperative_matrices(
         (Type::SINT8, Type::SINT32),
         (Type::UINT8, Type::UINT32),
     ];
-    let shapes = [8, 16].into_iter().flat_map(|size| types.map(|types| (size, types)));
+    let shapes = [[8, 8, 16], [8, 8, 8], [16, 16, 16]].into_iter().flat_map(|size| types.map(|types| (size, types)));
     List(count, items).fill_with(shapes, |mut shape, (size, (factor, sum))| {
-        (shape.m_size, shape.n_size, shape.k_size) = (size, size, size);
+        [shape.m_size, shape.n_size, shape.k_size] = size;
         (shape.a_type, shape.b_type, shape.c_type, shape.result_type) = (factor, factor, sum, sum);
         (shape.saturating_accumulation, shape.scope) = (vk::FALSE, vk::ScopeKHR::SUBGROUP);
     })

@@ -7,7 +7,7 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 use spirkit_cpu::{Kernel, Observed};
 use spirkit_interp::{Kind, Record, Report, Totals};
-use spirkit_runtime::{AddressSpace, Bindings, Dispatch, KernelError, Pool, StandardFloatMode};
+use spirkit_runtime::{AddressSpace, Dispatch, KernelError, Pool, StandardFloatMode};
 use spirkit_spirv::Diagnostic;
 
 use super::drawing::Drawing;
@@ -116,7 +116,7 @@ impl Executor {
             pool: &self.pool,
         };
         let preparing = Instant::now();
-        let compiled = self.prepare(pipeline, &bindings).map_err(|why| lose(pipeline, pipeline.first_stage(), why))?;
+        let compiled = self.prepare(pipeline, &dispatch).map_err(|why| lose(pipeline, pipeline.first_stage(), why))?;
         let compile = preparing.elapsed();
         let mut dump = None;
         if compiled.selected
@@ -153,7 +153,7 @@ impl Executor {
         Ok(())
     }
 
-    fn prepare<'a>(&self, pipeline: &'a Object<Pipeline>, bindings: &Bindings) -> Result<&'a Compiled, Diagnostic> {
+    fn prepare<'a>(&self, pipeline: &'a Object<Pipeline>, dispatch: &Dispatch) -> Result<&'a Compiled, Diagnostic> {
         let compiled = match pipeline.compiled.get() {
             Some(compiled) => compiled,
             None => {
@@ -162,7 +162,7 @@ impl Executor {
             }
         };
         if self.options.profile || self.options.timeout.is_some() {
-            compiled.kernel.compile(bindings)?;
+            compiled.kernel.compile(dispatch)?;
         }
         Ok(compiled)
     }

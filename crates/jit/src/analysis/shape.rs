@@ -22,7 +22,9 @@ use spirkit_ir::{Handle, Interner};
 
 use super::Gang;
 use super::users::Users;
-use crate::kernel::{Block, End, Input, Kernel, Label, Node, Op, Region, Stmt, Value, evaluate, is_comparison};
+use crate::kernel::{
+    Block, End, Input, Kernel, Label, Node, Op, Parameter, Region, Stmt, Value, evaluate, is_comparison,
+};
 
 /// Most kernels settle within this many rounds, before a table of users would pay for itself.
 const PLAIN_ROUNDS: u32 = 3;
@@ -108,7 +110,7 @@ impl Shapes {
         for (value, node) in kernel.nodes.iter() {
             shapes.shapes[value.index()] = match node.op {
                 Op::Const(bits) => Some(Shape::Affine { base: Base::Known(bits), pattern: Self::FLAT }),
-                Op::Input(input) => Some(shapes.of_input(input)),
+                Op::Input(input) => Some(shapes.of_input(kernel, input)),
                 _ => None,
             };
         }
@@ -186,15 +188,19 @@ impl Shapes {
         })
     }
 
-    fn of_input(&mut self, input: Input) -> Shape {
+    fn of_input(&mut self, kernel: &Kernel, input: Input) -> Shape {
         let gang = self.gang;
         let (base, pattern) = match input {
-            Input::LocalIndex if gang.count() == 1 => {
-                (Base::Known(0), self.pattern(|lane| lane as u32 % gang.workgroup))
+            Input::LocalIndex => {
+                let base = if gang.count() == 1 { Base::Known(0) } else { Base::Aligned(gang.span.trailing_zeros()) };
+                (base, self.pattern(|lane| gang.index_of(lane as u32)))
             }
-            Input::LocalIndex => (Base::Aligned(gang.span.trailing_zeros()), self.pattern(|lane| lane as u32)),
             Input::Lane => (Base::Known(0), self.pattern(|lane| lane as u32)),
-            Input::Group(0) if gang.packed > 1 => (Base::Aligned(0), self.pattern(|lane| lane as u32 / gang.workgroup)),
+            Input::Group(axis) if gang.packed > 1 && axis == gang.axis => {
+                let starts_at_zero = kernel.tables.assumed.get(&Parameter::BaseGroup(axis)) == Some(&0);
+                let zeros = if starts_at_zero { gang.packed.trailing_zeros() } else { 0 };
+                (Base::Aligned(zeros), self.pattern(|lane| gang.workgroup_of(lane as u32)))
+            }
             _ => return Shape::UNIFORM,
         };
         Shape::Affine { base, pattern }
@@ -281,7 +287,9 @@ impl Shapes {
         let is_uniform = args.iter().all(|arg| arg.is_uniform());
         match node.op {
             Op::Prim(prim, ty) if let Some(known) = self.of_known(prim, ty, &args) => known,
-            Op::Prim(prim, Num::I32) if !matches!(prim, Prim::IntToFloat(_)) => self.of_integer(prim, &args),
+            Op::Prim(prim, Num::I32) if !matches!(prim, Prim::IntToFloat(_)) => {
+                self.of_integer(prim, &args, kernel.is_non_negative(node.args[0]))
+            }
             Op::Prim(..) | Op::Pack if is_uniform => Shape::Splat,
             Op::Word(_) | Op::Shuffle | Op::Permute(_) if args[0].is_uniform() => args[0],
             Op::Size | Op::Clock if is_uniform => Shape::UNIFORM,
@@ -317,7 +325,8 @@ impl Shapes {
         Some(Shape::Affine { base: Base::Known(base), pattern: self.intern(offsets) })
     }
 
-    fn of_integer(&mut self, prim: Prim, args: &[Shape]) -> Shape {
+    /// `is_small` says that the first operand is below 2^31 in every lane.
+    fn of_integer(&mut self, prim: Prim, args: &[Shape], is_small: bool) -> Shape {
         use Prim::*;
         let &[.., a, b] = args else { return Shape::VARYING };
         let is_uniform = args.iter().all(|arg| arg.is_uniform());
@@ -334,7 +343,7 @@ impl Shapes {
             };
         }
         let [a, b] = [a, b].map(|arg| if arg == Shape::Splat { Shape::UNIFORM } else { arg });
-        if let Some(affine) = self.of_affine(prim, a, b) {
+        if let Some(affine) = self.of_affine(prim, a, b, is_small) {
             return affine;
         }
         let step_of = |x: Option<u32>, y: Option<u32>| match (prim, x?, y?) {
@@ -348,7 +357,25 @@ impl Shapes {
             None if matches!(prim, UMin | UMax | SMin | SMax) => {
                 Shape::Varying { likely: self.likely_through_clamp(a, b) }
             }
-            None => Shape::Varying { likely: step_of(self.likely_step(a), self.likely_step(b)) },
+            None => {
+                let likely = step_of(self.likely_step(a), self.likely_step(b));
+                Shape::Varying { likely: likely.or_else(|| self.likely_through_division(prim, a, b)) }
+            }
+        }
+    }
+
+    /// Where a flat index is taken apart into coordinates, a part's lanes mostly have one quotient.
+    fn likely_through_division(&self, prim: Prim, a: Shape, b: Shape) -> Option<u32> {
+        let step = self.likely_step(a).filter(|_| b.is_uniform())?;
+        let reach = u64::from(step) * self.gang.machine.lanes as u64;
+        let is_long = |period: u64| reach <= period;
+        match (prim, b.constant()) {
+            (Prim::UDiv | Prim::SDiv, divisor) => is_long(divisor.unwrap_or(1 << 8).into()).then_some(0),
+            (Prim::UShr, count) => is_long(1 << (count.unwrap_or(8) & 31)).then_some(0),
+            (Prim::And, Some(mask)) => is_long(1 << mask.trailing_ones()).then_some(step),
+            // The first step of a division that the shader does by a product.
+            (Prim::UMulHigh, _) => Some(0),
+            _ => None,
         }
     }
 
@@ -361,7 +388,7 @@ impl Shapes {
     }
 
     /// The result's scalar is always the same operation on the operands' scalars.
-    fn of_affine(&mut self, prim: Prim, a: Shape, b: Shape) -> Option<Shape> {
+    fn of_affine(&mut self, prim: Prim, a: Shape, b: Shape, is_small: bool) -> Option<Shape> {
         use Prim::*;
         let (Shape::Affine { base: x, pattern: p }, Shape::Affine { base: y, pattern: q }) = (a, b) else {
             return None;
@@ -375,26 +402,47 @@ impl Shapes {
             _ => 0,
         };
         let mut base = Base::Aligned(zeros.min(31));
-        if p == Self::FLAT && q == Self::FLAT {
-            return Some(Shape::Affine { base, pattern: p });
+        if p == Self::FLAT && q == Self::FLAT || matches!(prim, ULt | SLt) && self.compare_alike(a, b) {
+            return Some(Shape::Affine { base, pattern: Self::FLAT });
         }
-        // A pattern that fits in the scalar's zero bits never carries into it.
+        // A pattern that fits in the scalar's zero bits never carries into it, and no scalar changes those bits.
         let room = |base: Base| 1u64 << base.zeros();
-        let fits =
-            |pattern: PatternId, room: u64| self.patterns[pattern].iter().all(|&offset| u64::from(offset) < room);
+        let fits = |pattern: PatternId, room: u64| u64::from(self.reach(pattern)) < room;
+        let is_low = |bits: u32| u64::from(bits) < room(x);
         let constant = match (prim, b.constant()) {
             (Add | Sub, _) => None,
             (Mul | Shl, Some(constant)) => Some(constant),
             (And | UShr, Some(constant)) if fits(p, room(x)) => Some(constant),
+            (And, Some(mask)) if is_low(mask) || is_low(!mask) => Some(mask),
+            (UShr, Some(count)) if count <= x.zeros() && is_small && fits(p, 1 << 31) => Some(count),
+            (Or | Xor, Some(bits)) if is_low(bits) || fits(p, room(x)) => Some(bits),
             (Or | Xor, _) if fits(p, room(x).min(room(y))) && fits(q, room(x).min(room(y))) => None,
             _ => return None,
         };
-        if prim == And && constant.is_some_and(|mask| u64::from(mask) < room(x)) {
+        if prim == And && constant.is_some_and(is_low) {
             base = Base::Known(0);
         }
-        let offsets = (self.patterns[p].iter().zip(&self.patterns[q]))
-            .map(|(&p, &q)| evaluate(prim, Num::I32, &[p, constant.unwrap_or(q)]))
-            .collect::<Option<_>>()?;
+        let at = |lane: usize| {
+            evaluate(prim, Num::I32, &[self.patterns[p][lane], constant.unwrap_or(self.patterns[q][lane])])
+        };
+        let first = at(0)?;
+        let offsets =
+            (0..self.gang.lanes() as usize).map(|lane| Some(at(lane)?.wrapping_sub(first))).collect::<Option<_>>()?;
         Some(Shape::Affine { base, pattern: self.intern(offsets) })
+    }
+
+    /// Whether `a < b` is the same in all lanes, because those of one lie in an aligned run that the other does not cut.
+    fn compare_alike(&self, a: Shape, b: Shape) -> bool {
+        let (lanes, cut_zeros) = match (a, b) {
+            (_, Shape::Affine { base, .. }) if b.is_uniform() => (a, base.zeros()),
+            _ if let Some(constant) = a.constant() => (b, constant.trailing_ones()),
+            _ => return false,
+        };
+        matches!(lanes, Shape::Affine { base, pattern } if self.reach(pattern) >> base.zeros().min(cut_zeros).min(31) == 0)
+    }
+
+    /// A pattern's largest offset, taken as unsigned.
+    fn reach(&self, pattern: PatternId) -> u32 {
+        self.patterns[pattern].iter().copied().max().unwrap_or(0)
     }
 }

@@ -34,7 +34,10 @@ impl<'a> Flattener<'a> {
         slots.push(Slot::Empty);
         slots.element_bits = self.variant.element_bits();
         for array in &self.variant.arrays {
-            slots.push(Slot::Descriptors(array.binding));
+            let selector = slots.push(Slot::Descriptors(array.binding));
+            if array.is_unaliased {
+                self.builder.kernel.tables.unaliased.push(selector);
+            }
         }
         let workgroup = WorkgroupLayout::of(self.shader);
         slots.workgroup_bytes = workgroup.bytes as u32;

@@ -59,7 +59,13 @@ pub fn flatten(shader: &Shader, variant: &Variant, subgroup_size: u32) -> Result
         variant,
         subgroup_size,
         builder: Builder::new(
-            Tables { workgroup, subgroup: subgroup_size, last_group: variant.last_group, ..Tables::default() },
+            Tables {
+                workgroup,
+                workgroup_width: shader.entry.workgroup_size[0],
+                subgroup: subgroup_size,
+                last_group: variant.last_group,
+                ..Tables::default()
+            },
             expected_values,
         ),
         flat: Flat::new(shader),

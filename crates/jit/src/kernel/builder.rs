@@ -166,8 +166,15 @@ impl Builder {
             self.end = None;
             return Some(std::mem::take(&mut self.kernel.jumps[first].values));
         }
-        // What comes before the first branch stays in scope afterwards.
-        let plain = self.stmts[opened.0..].iter().take_while(|stmt| matches!(stmt, Stmt::Inst(_))).count();
+        // What cannot jump to the scope's end stays in front of it, and in scope afterwards. So does a loop's test.
+        let stays_outside = |stmt: &&Stmt| match stmt {
+            Stmt::Inst(_) => true,
+            Stmt::When(_, arm) => {
+                arm.stmts.is_empty() && matches!(arm.end, End::Jump(jump) if self.kernel.jumps[jump].label != label)
+            }
+            Stmt::Scope(..) => false,
+        };
+        let plain = self.stmts[opened.0..].iter().take_while(stays_outside).count();
         let start = opened.0 + plain;
         if ends_here
             && let [a, b] = jumps[..]

@@ -8,8 +8,10 @@
 
 mod address;
 mod builder;
+mod counting;
 mod divide;
 mod legalize;
+mod parameters;
 mod print;
 mod range;
 mod simplify;
@@ -17,13 +19,16 @@ mod subgroup;
 mod trips;
 mod verify;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{Arena, AtomicOp, Handle, Interner, Origin, Scalar};
 
 pub use address::MAX_NEAR_OFFSET;
 pub use builder::{Builder, Opened};
+pub use counting::Counting;
 pub use legalize::Bits;
+pub use parameters::{MAX_PACKED_LANES, MAX_PACKED_ROW, Parameter};
 pub use simplify::{evaluate, is_comparison};
 
 use crate::resources::Slots;
@@ -37,7 +42,8 @@ pub type Args = SmallVec<[Value; 4]>;
 
 pub struct Kernel {
     pub nodes: Arena<Node>,
-    /// For each value, an unsigned bound that holds in every lane, active or not.
+    /// For each value, an unsigned bound that holds in every lane, active or not. That of a loop's [counter](Counting)
+    /// may hold only past the loop's first test.
     pub bounds: Vec<u32>,
     pub scopes: Arena<Scope>,
     pub jumps: Arena<Jump>,
@@ -45,6 +51,15 @@ pub struct Kernel {
     pub body: Block,
     pub exit: Label,
     pub tables: Tables,
+}
+
+/// How much compile time the code's speed is worth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// A narrow gang and no unrolling, for code that may hardly run.
+    Quick,
+    #[default]
+    Thorough,
 }
 
 /// What passes from one rewrite of a kernel to the next unchanged.
@@ -56,11 +71,18 @@ pub struct Tables {
     pub permutations: Interner<Vec<u8>>,
     pub prints: Arena<Print>,
     pub slots: Slots,
+    /// The selectors of the buffers that the shader writes, and that no other binding overlaps.
+    pub unaliased: Vec<u32>,
     /// In invocations.
     pub workgroup: u32,
+    /// The workgroup's size along x.
+    pub workgroup_width: u32,
     pub subgroup: u32,
-    /// The bound of [`Input::Group`].
+    /// A bound on workgroup ids along any axis.
     pub last_group: u32,
+    /// The values that the code need only be right for. Each copy through a [`Builder`] makes constants of them.
+    pub assumed: FxHashMap<Parameter, u32>,
+    pub effort: Effort,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,16 +2,15 @@
 
 use spirkit_ir::scalar::{Num, Prim};
 
-use super::{Input, Kernel, Loop, Node, Op, Region, Stmt, Tables, Value};
+use super::{Input, Kernel, Node, Op, Region, Tables, Value};
 
-const SIGNED_MAX: u32 = i32::MAX as u32;
+pub const SIGNED_MAX: u32 = i32::MAX as u32;
 
 pub fn bound(kernel: &Kernel, node: &Node) -> u32 {
     let bound = match node.op {
         Op::Const(bits) => Some(bits),
         Op::Input(Input::LocalIndex) => Some(kernel.tables.last_local_index()),
-        Op::Input(Input::Group(_)) => Some(kernel.tables.last_group),
-
+        Op::Input(Input::Group(axis)) => Some(kernel.tables.last_group_along(axis)),
         Op::Size => Some(SIGNED_MAX),
         Op::Prim(Prim::FConvert(Num::F16), _) => Some(0xffff),
         Op::Prim(prim, Num::I32) => of_integer(kernel, prim, &node.args),
@@ -32,24 +31,6 @@ impl Tables {
         let Self { workgroup, subgroup, .. } = *self;
         let is_exact = subgroup >= 8 && workgroup.is_multiple_of(subgroup) || workgroup <= subgroup;
         if is_exact { workgroup - 1 } else { workgroup.next_multiple_of(64) + 7 }
-    }
-}
-
-impl Kernel {
-    /// A bound on a loop's parameter that counts up from a constant until the loop's first test stops it.
-    pub fn counter_bound(&self, looped: &Loop, at: usize) -> Option<u32> {
-        let (counter, step) = self.with_constant(*looped.next.get(at)?, Prim::Add)?;
-        let first = self.constant(looped.first[at])?;
-        let Stmt::When(leaves, _) = looped.body.stmts.iter().find(|stmt| !matches!(stmt, Stmt::Inst(_)))? else {
-            return None;
-        };
-        let stays = self.negated(*leaves)?;
-        let ((tested, limit), largest) = match self.operands_of(stays, Prim::SLt) {
-            Some(operands) => (operands, SIGNED_MAX),
-            None => (self.operands_of(stays, Prim::ULt)?, u32::MAX),
-        };
-        let last = self.bound(limit).min(largest).saturating_sub(1).checked_add(step)?.max(first);
-        (counter == looped.params[at] && tested == counter && last <= largest).then_some(last)
     }
 }
 

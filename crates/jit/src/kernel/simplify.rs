@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use spirkit_ir::scalar::{self, Num, Prim};
 
 use super::range::{all_bits_up_to, remainder_divisor};
-use super::{Access, AccessId, Builder, Kernel, Node, Op, Region, Value};
+use super::{Access, AccessId, Builder, Input, Kernel, Node, Op, Region, Value};
 use crate::resources::Slot;
 
 impl Kernel {
@@ -56,7 +56,7 @@ impl Builder {
     pub(super) fn simplify(&mut self, node: &mut Node) -> Option<Value> {
         match node.op {
             Op::Prim(prim, ty) => self.simplify_prim(prim, ty, &mut node.args),
-            Op::Input(super::Input::LocalIndex) => (self.kernel.tables.workgroup == 1).then(|| self.word(0)),
+            Op::Input(Input::LocalIndex) => (self.kernel.tables.workgroup == 1).then(|| self.word(0)),
             Op::Word(word) => {
                 let whole = &self.kernel.nodes[node.args[0]];
                 match whole.op {
@@ -70,10 +70,12 @@ impl Builder {
                 let splits = low.op == Op::Word(0) && high.op == Op::Word(1) && low.args == high.args;
                 (splits && matches!(self.kernel.nodes[whole].op, Op::Prim(..))).then_some(whole)
             }
+            Op::Input(Input::Group(axis)) => (self.kernel.tables.last_group_along(axis) == 0).then(|| self.word(0)),
+            Op::Input(Input::GroupCount(_)) | Op::Size => self.assumed(node).map(|bits| self.word(bits)),
             Op::Load(access) => {
                 let access = self.fold_indices(access, &mut node.args);
                 node.op = Op::Load(access);
-                self.table_entry(access, node.args[0]).map(|bits| self.word(bits))
+                self.table_entry(access, node.args[0]).or_else(|| self.assumed(node)).map(|bits| self.word(bits))
             }
             Op::Store(access) => {
                 node.op = Op::Store(self.fold_indices(access, &mut node.args));
@@ -85,6 +87,10 @@ impl Builder {
             }
             _ => None,
         }
+    }
+
+    fn assumed(&self, node: &Node) -> Option<u32> {
+        self.kernel.tables.assumed.get(&self.kernel.parameter(node)?).copied()
     }
 
     fn table_entry(&self, access: AccessId, selector: Value) -> Option<u32> {
@@ -194,6 +200,11 @@ impl Builder {
                     .map(|arm| self.word(if arm == c { !0 } else { 0 }));
                 self.select(condition, x, y)
             }
+            And if let Some((inner, addend)) = self.kernel.with_constant(a, Add)
+                && addend & all_bits_up_to(c) == 0 =>
+            {
+                self.int_by(And, inner, c)
+            }
             Add | And | Or | Xor => {
                 let (inner, first) = self.kernel.with_constant(a, prim)?;
                 self.int_by(prim, inner, evaluate(prim, Num::I32, &[first, c])?)
@@ -203,6 +214,12 @@ impl Builder {
                 let (inner, addend) = self.kernel.with_constant(a, Add)?;
                 let scaled = self.int_by(prim, inner, c);
                 self.int_by(Add, scaled, evaluate(prim, Num::I32, &[addend, c])?)
+            }
+            UShr if bound < u32::MAX => {
+                let (inner, addend) =
+                    self.kernel.with_constant(a, Add).filter(|(_, addend)| addend.trailing_zeros() >= c)?;
+                let shifted = self.int_by(UShr, inner, c);
+                self.int_by(Add, shifted, addend >> c)
             }
             _ => return None,
         })
@@ -230,6 +247,8 @@ impl Builder {
             Sub if let Some(divisor) = remainder_divisor(kernel, a, b).filter(|divisor| divisor.is_power_of_two()) => {
                 self.int_by(And, a, divisor - 1)
             }
+            // A remainder keeps its form, which gives it a bound.
+            Sub if remainder_divisor(kernel, a, b).is_some() => return None,
             Add | Sub if kernel.constant(b).is_none() => {
                 let (rest, constant) = match (kernel.with_constant(a, Add), kernel.with_constant(b, Add)) {
                     (Some((a, constant)), _) => (self.int(prim, a, b), constant),

@@ -2,9 +2,10 @@
 //! which its operands do not change.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{
-    ANY, Block, BlockId, Class, Condition, ConstantId, Edge, EdgeId, FRAME, Function, Inst, IntegerComparison,
+    ANY, BLOCK, Block, BlockId, Class, Condition, ConstantId, Edge, EdgeId, FRAME, Function, Inst, IntegerComparison,
     IntegerOp, Lanes, Load, LogicOp, LoopKind, Machine, NONE, Offset, Op, Reg, RegInfo, ScalarOp, Source, Store, Width,
 };
 
@@ -129,7 +130,6 @@ impl Builder {
         self.function.insts = std::mem::take(&mut self.levels[0].insts);
         self.function.frame_bytes = frame_bytes;
         super::prune::prune(&mut self.function);
-        super::order::order_by_part(&mut self.function);
         self.function
     }
 
@@ -163,6 +163,11 @@ impl Builder {
     /// Whether it stays the same throughout the innermost loop.
     pub fn is_invariant(&self, reg: Reg) -> bool {
         self.facts[reg.index()].level < self.level()
+    }
+
+    /// Whether it is sure to have been computed on the way to here.
+    pub fn is_at_hand(&self, reg: Reg) -> bool {
+        self.dominating[self.facts[reg.index()].region as usize]
     }
 
     pub fn machine(&self) -> Machine {
@@ -394,6 +399,13 @@ impl Builder {
             return first;
         }
         let sources = self.lanes(|lane| if source(lane) == ANY { ANY } else { source(lane) % reach });
+        // As an operand, the table of sources can stay in a register from one use to the next.
+        let is_whole = (0..count as usize).all(|lane| source(lane) != ANY);
+        let is_blockwise = (0..count as usize)
+            .all(|lane| source(lane) % reach == source(lane % BLOCK) % reach + (lane - lane % BLOCK) as u32);
+        if second == NONE && is_whole && !is_blockwise && self.machine().has_cheap_shuffles {
+            return self.pure(Op::Permute, &[first, sources]);
+        }
         let sources = self.constant_of(sources).expect("it was made a constant");
         self.pure(Op::Shuffle(sources), &[first, second])
     }
@@ -435,20 +447,26 @@ impl Builder {
 
     /// Starts the block, and gives the `count` values that its edges carry. The code before must have jumped away.
     pub fn start(&mut self, merge: Merge, count: usize) -> Vec<Reg> {
-        let mut params = Vec::new();
-        let mut values = vec![NONE; count];
-        for (at, value) in values.iter_mut().enumerate() {
-            let column = || merge.edges.iter().map(|&edge| self.function.edges[edge].args[at]);
-            *value = column().max().unwrap_or(NONE);
-            if column().any(|arg| arg != *value) {
-                *value = self.computed(self.class(*value), None, self.level());
+        let (mut params, mut values) = (Vec::new(), Vec::with_capacity(count));
+        let mut by_column: FxHashMap<SmallVec<[Reg; 4]>, Reg> = FxHashMap::default();
+        for at in 0..count {
+            let column: SmallVec<[Reg; 4]> =
+                merge.edges.iter().map(|&edge| self.function.edges[edge].args[at]).collect();
+            let value = column.iter().copied().max().unwrap_or(NONE);
+            // What leaves a loop gets a new name, or it would have to stay alive through all of the loop's body.
+            if column.iter().all(|&arg| arg == value) && self.facts[value.index()].level <= self.level() {
+                values.push(value);
+                continue;
+            }
+            values.push(*by_column.entry(column).or_insert_with(|| {
                 // Edges are compacted as the columns go by.
                 for &edge in &merge.edges {
                     let args = &mut self.function.edges[edge].args;
                     args[params.len()] = args[at];
                 }
-                params.push(*value);
-            }
+                params.push(self.computed(self.class(value), None, self.level()));
+                params[params.len() - 1]
+            }));
         }
         merge.edges.iter().for_each(|&edge| self.function.edges[edge].args.truncate(params.len()));
         self.function.blocks[merge.block] = Block { params, cold: self.cold, heads: None };

@@ -18,8 +18,10 @@ pub struct Machine {
     pub has_unsigned_comparison: bool,
     /// [`Op::TruthTable`](super::Op::TruthTable) and [`Shift::RotateLeft`](super::Shift::RotateLeft).
     pub has_fused_bit_operations: bool,
-    /// [`Store::Masked`](super::Store::Masked) and [`Op::Scatter`](super::Op::Scatter).
+    /// [`Store::Masked`](super::Store::Masked) of words.
     pub has_masked_stores: bool,
+    /// [`Op::Scatter`](super::Op::Scatter), and masked stores of bytes and halves.
+    pub has_scatters: bool,
     /// Whether any shuffle of two vectors is one instruction. If not, those within blocks and of whole blocks are.
     pub has_cheap_shuffles: bool,
 }
@@ -33,6 +35,7 @@ impl Machine {
         has_unsigned_comparison: false,
         has_fused_bit_operations: false,
         has_masked_stores: false,
+        has_scatters: false,
         has_cheap_shuffles: false,
     };
     pub fn vector_bytes(self) -> u32 {

@@ -23,6 +23,7 @@ use spirkit_ir::{Arena, Handle};
 pub use builder::{Address, Builder, Merge, Test};
 pub use machine::{BLOCK, MAX_LANES, Machine};
 pub use op::*;
+pub use order::order;
 
 pub type Reg = Handle<RegInfo>;
 pub type BlockId = Handle<Block>;

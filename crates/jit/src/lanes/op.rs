@@ -245,8 +245,10 @@ pub enum Load {
     Block(u8),
     /// One word into every lane.
     Splat,
-    /// A value of one or two bytes for each lane, zero-extended.
-    Widened(u8),
+    /// The first half of a vector's bytes. The rest are undefined.
+    Half,
+    /// A byte for each lane, zero-extended.
+    WidenedBytes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

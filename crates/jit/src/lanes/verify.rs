@@ -50,7 +50,8 @@ fn is_available(op: Op, machine: Machine) -> bool {
         Op::MaskToVector | Op::VectorToMask | Op::Logic(_, Class::Mask) => machine.has_mask_registers,
         Op::CompareIntegers(IntegerComparison::ULt) => machine.has_unsigned_comparison,
         Op::TruthTable(_) | Op::ShiftBy(Shift::RotateLeft, _) => machine.has_fused_bit_operations,
-        Op::Store(Store::Masked(_), _) | Op::Scatter(_) => machine.has_masked_stores,
+        Op::Store(Store::Masked(4), _) => machine.has_masked_stores,
+        Op::Store(Store::Masked(_), _) | Op::Scatter(_) => machine.has_scatters,
         Op::Load(Load::Block(block), _) | Op::Store(Store::Block(block), _) => {
             usize::from(block) < machine.lanes / BLOCK
         }

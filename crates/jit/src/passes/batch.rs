@@ -9,12 +9,15 @@ use super::coalesce::ROW_BYTES;
 use super::promote::Cells;
 use super::rewrite::{Carrier, Repetition, rewrite};
 use crate::analysis::{Gang, Shapes};
-use crate::kernel::{End, Kernel, Loop, Op, Region, Stability, Value};
+use crate::kernel::{Effort, End, Kernel, Loop, Op, Region, Stability, Value};
 
 const MAX_BODY: usize = 64;
 const MAX_COPIES: u32 = 4;
 
 pub fn batch(kernel: Kernel) -> Kernel {
+    if kernel.tables.effort == Effort::Quick {
+        return kernel;
+    }
     let (mut shapes, mut copies) = (None, FxHashMap::default());
     kernel.body.walk(&mut |block| {
         let Some(looped) =

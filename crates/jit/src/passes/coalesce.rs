@@ -9,8 +9,11 @@ use smallvec::{SmallVec, smallvec};
 use spirkit_ir::scalar::{Num, Prim};
 
 use crate::kernel::{Access, Args, Block, End, Kernel, Node, Op, Region, Stability, Stmt, Value};
+use crate::resources::Slot;
 
 pub const ROW_BYTES: i64 = 16;
+/// Groups that may grow, and their stores, are searched one by one, so there are at most this many of each.
+const MAX_OPEN: usize = 64;
 
 pub fn coalesce(mut kernel: Kernel) -> Kernel {
     let mut body = std::mem::replace(&mut kernel.body, Block { stmts: Vec::new(), end: End::Open });
@@ -64,25 +67,51 @@ fn coalesce_block(kernel: &mut Kernel, block: &mut Block) {
 type Groups = Vec<(Key, Vec<Member>)>;
 
 fn find_groups(kernel: &Kernel, block: &Block) -> (Groups, Groups) {
-    let (mut loads, mut stores) = (Groups::new(), Groups::new());
-    // Loads are grouped within an epoch, which anything that may write ends.
-    let mut open_loads: FxHashMap<(Key, usize), usize> = FxHashMap::default();
-    let (mut epoch, mut storing) = (1, false);
+    let mut finder = Finder {
+        kernel,
+        loads: Groups::new(),
+        stores: Groups::new(),
+        invariant: FxHashMap::default(),
+        open: Vec::new(),
+        is_storing: false,
+    };
     for (position, stmt) in block.stmts.iter().enumerate() {
-        let value = match stmt {
-            Stmt::Inst(value) => *value,
-            Stmt::When(_, inner) | Stmt::Scope(_, inner) => {
-                // A bare exit writes nothing, and a load that it would have skipped does no harm.
-                let is_bare = inner.stmts.is_empty() && inner.as_loop().is_none();
-                (epoch, storing) = (epoch + usize::from(!is_bare), false);
-                continue;
+        match stmt {
+            Stmt::Inst(value) => finder.inst(position, *value),
+            // A bare exit writes nothing, and a load that it would have skipped does no harm.
+            Stmt::When(_, inner) | Stmt::Scope(_, inner) if inner.stmts.is_empty() && inner.as_loop().is_none() => {
+                finder.is_storing = false;
             }
-        };
-        let node = &kernel.nodes[value];
+            Stmt::When(..) | Stmt::Scope(..) => finder.close_all(),
+        }
+    }
+    (finder.loads, finder.stores)
+}
+
+struct Finder<'a> {
+    kernel: &'a Kernel,
+    loads: Groups,
+    stores: Groups,
+    /// The groups of loads from memory that nothing writes, which any later load may join.
+    invariant: FxHashMap<Key, usize>,
+    /// The other groups of loads that may still grow, each with the offsets that have been written through its key.
+    open: Vec<(usize, Vec<i64>)>,
+    /// Whether the last group of stores may still grow.
+    is_storing: bool,
+}
+
+impl Finder<'_> {
+    fn close_all(&mut self) {
+        self.open.clear();
+        self.is_storing = false;
+    }
+
+    fn inst(&mut self, position: usize, value: Value) {
+        let (kernel, node) = (self.kernel, &self.kernel.nodes[value]);
         let access = node.op.access().map(|access| kernel.access(access));
         if matches!(node.op, Op::Declare(_)) || access.is_some_and(|access| matches!(access.region, Region::Private(_)))
         {
-            continue;
+            return;
         }
         let joinable = access.filter(|access| {
             access.stability != Stability::Volatile
@@ -94,34 +123,104 @@ fn find_groups(kernel: &Kernel, block: &Block) -> (Groups, Groups) {
             (key, Member { offset: access.offset, position, value })
         });
         match (node.op, keyed) {
-            (Op::Load(_), Some((key, member))) => {
-                let invariant = key.0.stability == Stability::Invariant;
-                storing &= invariant;
-                let group = *open_loads.entry((key.clone(), if invariant { 0 } else { epoch })).or_insert(loads.len());
-                if group == loads.len() {
-                    loads.push((key, Vec::new()));
-                }
-                loads[group].1.push(member);
-            }
-            (Op::Store(_), Some((key, member))) => {
-                let element = i64::from(key.0.element);
-                // Rising offsets cannot overlap, so the order among them does not matter.
-                let follows =
-                    |members: &[Member]| members.last().is_some_and(|last| last.offset + element <= member.offset);
-                match stores.last_mut() {
-                    Some((open, members)) if storing && *open == key && follows(members) => {
-                        members.push(member);
-                    }
-                    _ => stores.push((key, vec![member])),
-                }
-                (epoch, storing) = (epoch + 1, true);
-            }
-            (op, _) if op.has_effect() => (epoch, storing) = (epoch + 1, false),
-            (op @ Op::Load(_), _) => storing &= kernel.is_pure(op),
+            (Op::Load(_), Some((key, member))) => self.load(key, member),
+            (Op::Store(_), Some((key, member))) => self.store(key, member),
+            (op, _) if op.has_effect() => self.close_all(),
+            (op @ Op::Load(_), _) => self.is_storing &= kernel.is_pure(op),
             _ => {}
         }
     }
-    (loads, stores)
+
+    fn load(&mut self, key: Key, member: Member) {
+        let (kernel, fresh) = (self.kernel, self.loads.len());
+        let group = if key.0.stability == Stability::Invariant {
+            *self.invariant.entry(key.clone()).or_insert(fresh)
+        } else {
+            let misses = |written: i64| are_apart(kernel, &key, member.offset, written);
+            self.is_storing &= self.stores.last().is_some_and(|(stored, members)| match *stored == key {
+                true => members.iter().all(|stored| misses(stored.offset)),
+                false => are_in_different_memory(kernel, stored, &key),
+            });
+            self.open.retain(|(group, written)| self.loads[*group].0 != key || written.iter().copied().all(misses));
+            let known = self.open.iter().map(|open| open.0).find(|&group| self.loads[group].0 == key);
+            if known.is_none() {
+                self.open.drain(..self.open.len().saturating_sub(MAX_OPEN));
+                // Stores that may still sink below this load are as good as after it.
+                let sinking = self.stores.last().filter(|(stored, _)| self.is_storing && *stored == key);
+                let written = sinking.into_iter().flat_map(|(_, members)| members).map(|member| member.offset);
+                self.open.push((fresh, written.collect()));
+            }
+            known.unwrap_or(fresh)
+        };
+        if group == fresh {
+            self.loads.push((key, Vec::new()));
+        }
+        self.loads[group].1.push(member);
+    }
+
+    fn store(&mut self, key: Key, member: Member) {
+        self.open.retain_mut(|(group, written)| {
+            let loaded = &self.loads[*group].0;
+            if *loaded != key {
+                return are_in_different_memory(self.kernel, loaded, &key);
+            }
+            written.push(member.offset);
+            written.len() <= MAX_OPEN
+        });
+        // Rising offsets cannot overlap, so the order among them does not matter.
+        let follows = |last: &Member| last.offset + i64::from(key.0.element) <= member.offset;
+        match self.stores.last_mut() {
+            Some((open, members))
+                if self.is_storing
+                    && *open == key
+                    && members.len() < MAX_OPEN
+                    && members.last().is_some_and(follows) =>
+            {
+                members.push(member);
+            }
+            _ => self.stores.push((key, vec![member])),
+        }
+        self.is_storing = true;
+    }
+}
+
+/// Whether the elements at two offsets from a key differ, whichever two lanes reach them. They do if they lie in
+/// different places of the period by which the lanes' addresses differ, as two fields of a structure do.
+fn are_apart(kernel: &Kernel, (access, args): &Key, a: i64, b: i64) -> bool {
+    let period = |(&index, &stride): (&Value, &u32)| u64::from(stride) << known_zeros(kernel, index, 4).min(16);
+    let period = args[1..].iter().zip(&access.strides).map(period).fold(0, greatest_common_divisor).max(1) as i64;
+    let (distance, bytes) = ((a - b).rem_euclid(period), i64::from(access.element));
+    bytes <= distance && distance + bytes <= period
+}
+
+fn greatest_common_divisor(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}
+
+/// How many low bits of a value are sure to be zero.
+fn known_zeros(kernel: &Kernel, value: Value, depth: u32) -> u32 {
+    let node = &kernel.nodes[value];
+    let of = |operand: usize| known_zeros(kernel, node.args[operand], depth - 1);
+    match node.op {
+        Op::Const(bits) => bits.trailing_zeros(),
+        _ if depth == 0 => 0,
+        Op::Prim(Prim::Shl, Num::I32) => of(0) + kernel.constant(node.args[1]).map_or(0, |count| count & 31),
+        Op::Prim(Prim::Mul, Num::I32) => of(0) + of(1),
+        Op::Prim(Prim::Add | Prim::Sub, Num::I32) => of(0).min(of(1)),
+        _ => 0,
+    }
+}
+
+/// Bindings may overlap each other, but not the workgroup's memory.
+fn are_in_different_memory(kernel: &Kernel, a: &Key, b: &Key) -> bool {
+    let is_workgroup = |(access, args): &Key| match access.region {
+        Region::Slots => {
+            let slot = kernel.tables.slots.get(kernel.constant(args[0])?)?;
+            Some(matches!(slot, Slot::Workgroup { .. }))
+        }
+        Region::Allocations | Region::Private(_) => Some(false),
+    };
+    matches!((is_workgroup(a), is_workgroup(b)), (Some(a), Some(b)) if a != b)
 }
 
 /// Cuts sorted members into rows. `extends` takes the offsets of a row's first and last members and of the next.

@@ -42,7 +42,8 @@ pub fn promote(kernel: Kernel, promotion: Promotion) -> Kernel {
         };
         promoted[id.index()] &= variable.cells <= limit;
     }
-    if !promoted.contains(&true) {
+    // The first copy also folds in what is assumed of the parameters.
+    if !promoted.contains(&true) && (promotion == Promotion::AlsoSmall || kernel.tables.assumed.is_empty()) {
         return kernel;
     }
     let mut cells = Cells::new(&kernel, &promoted);

@@ -6,7 +6,7 @@ use spirkit_ir::Handle;
 
 use super::promote::Cells;
 use super::unroll::Unroller;
-use crate::kernel::{Block, Builder, End, Kernel, Label, Loop, Op, Stmt, Value};
+use crate::kernel::{Block, Builder, Counting, End, Kernel, Label, Loop, Op, Stmt, Value};
 
 pub struct Rewriter<'a> {
     pub old: &'a Kernel,
@@ -15,6 +15,8 @@ pub struct Rewriter<'a> {
     labels: Vec<Label>,
     cells: Cells,
     repetition: Repetition,
+    /// The bounds that the parameters of the loop just opened have after its first test.
+    past_test: Vec<(Value, u32)>,
 }
 
 #[derive(Default)]
@@ -32,7 +34,7 @@ pub fn rewrite(mut old: Kernel, cells: Cells, repetition: Repetition) -> Kernel 
     let new = Builder::new(std::mem::take(&mut old.tables), old.nodes.len());
     let values = vec![Handle::from_index(0); old.nodes.len()];
     let labels = vec![new.kernel.exit; old.scopes.len()];
-    let mut rewriter = Rewriter { old: &old, new, values, labels, cells, repetition };
+    let mut rewriter = Rewriter { old: &old, new, values, labels, cells, repetition, past_test: Vec::new() };
     rewriter.block(&old.body);
     rewriter.new.finish()
 }
@@ -68,6 +70,9 @@ impl Rewriter<'_> {
                         self.block(inner);
                         self.cells.roll_back(before);
                         self.new.close_when(opened, condition);
+                    }
+                    for (param, bound) in self.past_test.drain(..) {
+                        self.new.kernel.bounds[param.index()] = bound;
                     }
                 }
                 Stmt::Scope(label, inner) => {
@@ -113,6 +118,29 @@ impl Rewriter<'_> {
         !self.new.has_ended()
     }
 
+    /// `params` and `first` are those of the loop's copy.
+    fn bound_counters(&mut self, looped: &Loop, params: &[Value], first: &[Value]) {
+        let old = self.old;
+        // What comes before the loop has been copied, and may have a better bound by now.
+        let bound = |value: Value| match looped.params.first() {
+            Some(&param) if value < param => {
+                let new = self.value(value);
+                self.new.kernel.bound(new)
+            }
+            _ => old.bound(value),
+        };
+        let Some(Counting { trips, is_tested_first }) = old.counting(looped, bound) else { return };
+        for at in 0..looped.params.len() {
+            let Some(step) = old.step_of(looped, at) else { continue };
+            let start = self.new.kernel.bound(first[at]);
+            let Some(last) = step.checked_mul(trips).and_then(|distance| distance.checked_add(start)) else { continue };
+            self.new.kernel.bounds[params[at].index()] = last;
+            if is_tested_first && trips > 0 && self.new.kernel.is_non_negative(params[at]) {
+                self.past_test.push((params[at], last - step));
+            }
+        }
+    }
+
     fn looped(&mut self, looped: &Loop) {
         let (carrier, mut first) = (Carrier::of_loop(looped), self.values(&looped.first));
         let mut repetition = std::mem::take(&mut self.repetition);
@@ -129,10 +157,7 @@ impl Rewriter<'_> {
 
         self.cells.append_carried(&mut self.new, carrier, &mut first);
         let (opened, params) = self.new.open_loop(first.len());
-        for (at, param) in params.iter().enumerate().take(looped.params.len()) {
-            self.new.kernel.bounds[param.index()] =
-                self.old.counter_bound(looped, at).unwrap_or(u32::MAX).max(self.new.kernel.bound(first[at]));
-        }
+        self.bound_counters(looped, &params, &first);
         self.bind_with_cells(&looped.params, &params, carrier);
         let mut next = params.clone();
         if (0..inside).all(|_| self.iterate(looped, &mut next)) {

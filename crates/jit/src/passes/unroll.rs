@@ -1,22 +1,28 @@
 //! Unrolls loops whose trip count is a small constant.
 //!
-//! A loop that indexes a private array gets a larger budget, since fixed indices let the array live in registers.
-//! So does one with a barrier, whose counter usually decides which lanes pair up.
+//! A loop gets a larger budget where knowing its counter gains more: if that indexes a private array, which can then
+//! live in registers; if it decides which lanes pair up between barriers; or if it walks the taps of a stencil, whose
+//! rows the parts of a gang then share.
+
+use rustc_hash::FxHashSet;
 
 use super::promote::Cells;
 use super::rewrite::{Repetition, Rewriter, rewrite};
-use crate::kernel::{Block, Kernel, Loop, Op, Region, Stmt, Tables};
+use crate::kernel::{Block, Effort, Kernel, Loop, Op, Region, Stability, Stmt, Tables, Value};
+use crate::resources::Slot;
 
 /// In instructions, for one loop.
 const PLAIN_BUDGET: usize = 400;
+const STENCIL_BUDGET: usize = 2000;
 const BARRIER_BUDGET: usize = 2560;
 const ARRAY_BUDGET: usize = 4096;
 /// What all loops together may add to a kernel, beyond its own size.
 const KERNEL_BUDGET: usize = 12_000;
 const MAX_TRIPS: u32 = 256;
+const MAX_STENCIL_TRIPS: u32 = 7;
 
 pub fn unroll(kernel: Kernel) -> Kernel {
-    if !kernel.body.has_loop() {
+    if kernel.tables.effort == Effort::Quick || !kernel.body.has_loop() {
         return kernel;
     }
     let budget = KERNEL_BUDGET + kernel.nodes.len();
@@ -31,7 +37,7 @@ impl Unroller {
     /// How many times to copy the body in front of the loop: none, or enough for the loop to vanish.
     pub fn copies(&mut self, rewriter: &mut Rewriter<'_>, looped: &Loop) -> u32 {
         let old = rewriter.old;
-        let mut inside = rustc_hash::FxHashSet::default();
+        let mut inside = FxHashSet::default();
         looped.body.walk(&mut |block| {
             inside.extend(block.insts());
             inside.extend(block.as_loop().into_iter().flat_map(|inner| &inner.params));
@@ -59,13 +65,7 @@ impl Unroller {
         if is_guess && trips == 0 {
             return 0;
         }
-        let tables = &rewriter.new.kernel.tables;
-        let mut budget = PLAIN_BUDGET;
-        looped.body.walk_insts(|value| match old.nodes[value].op {
-            Op::Barrier => budget = budget.max(BARRIER_BUDGET),
-            op if is_indexed_private(tables, op) => budget = ARRAY_BUDGET,
-            _ => {}
-        });
+        let budget = budget(old, &rewriter.new.kernel.tables, looped, trips);
         let growth = trips as usize * inside.len();
         if trips > 1 && (trips as usize * unrolled_size(old, &looped.body) > budget || growth > self.budget) {
             return 0;
@@ -75,10 +75,40 @@ impl Unroller {
     }
 }
 
-fn is_indexed_private(tables: &Tables, op: Op) -> bool {
-    op.access()
-        .map(|access| &tables.accesses[access])
-        .is_some_and(|access| matches!(access.region, Region::Private(_)) && !access.strides.is_empty())
+/// How many instructions the loop may become.
+fn budget(kernel: &Kernel, tables: &Tables, looped: &Loop, trips: u32) -> usize {
+    let mut from_params: FxHashSet<Value> = looped.params.iter().copied().collect();
+    let (mut waits, mut walks_private, mut walks_workgroup, mut walks_input) = (false, false, false, false);
+    looped.body.walk(&mut |block| {
+        for value in block.insts() {
+            let node = &kernel.nodes[value];
+            let depends = |args: &[Value]| args.iter().any(|arg| from_params.contains(arg));
+            waits |= node.op == Op::Barrier;
+            match node.op.access().map(|access| &tables.accesses[access]) {
+                Some(access) if depends(access.split(&node.args).1) => {
+                    let slot = kernel.constant(node.args[0]).and_then(|selector| tables.slots.get(selector));
+                    walks_private |= matches!(access.region, Region::Private(_));
+                    walks_workgroup |= matches!(slot, Some(Slot::Workgroup { .. }));
+                    walks_input |= access.stability == Stability::Invariant;
+                }
+                None if depends(&node.args) => _ = from_params.insert(value),
+                _ => {}
+            }
+        }
+        if let Some(inner) = block.as_loop().filter(|inner| inner.first.iter().any(|first| from_params.contains(first)))
+        {
+            from_params.extend(&inner.params);
+        }
+    });
+    if walks_private {
+        ARRAY_BUDGET
+    } else if waits && walks_workgroup {
+        BARRIER_BUDGET
+    } else if walks_input && !waits && trips <= MAX_STENCIL_TRIPS {
+        STENCIL_BUDGET
+    } else {
+        PLAIN_BUDGET
+    }
 }
 
 /// The block's size if the counted loops in it were unrolled too. Any other loop makes it too large to be worth it.

@@ -7,6 +7,8 @@ use crate::lanes::{Class, Edge, Inst, LoopKind, NONE, Op, Reg, Source};
 
 /// Registers that a loop's parameters leave for the instructions that use them.
 const WORKING_ROOM: u32 = 3;
+/// Where more values than this merge, those that are in memory stay there.
+const MANY_PARAMS: usize = 12;
 const CLASSES: [Class; 3] = [Class::Scalar, Class::Vector, Class::Mask];
 
 /// What a loop asks of the registers.
@@ -64,17 +66,30 @@ impl<T: Emitter> Allocator<'_, T> {
         let (block, (position, loop_end)) = (&self.function.blocks[edge.target], self.live.blocks[edge.target.index()]);
         let mut entry = self.state.clone();
         entry.retain(|reg| self.live.passes(reg, position));
-        let mut to_load = Vec::new();
+        let (mut to_load, mut surplus) = (Vec::new(), [0; CLASSES.len()]);
         if block.heads.is_some() {
             block.params.iter().for_each(|param| self.carried_until[param.index()] = loop_end);
-            let kept = self.kept_through(position, loop_end, &entry);
+            let demand = self.demand(position, loop_end);
+            if let Some(demand) = &demand {
+                surplus = CLASSES
+                    .map(|class| demand.own[class as usize].saturating_sub(self.emitter.registers(class).count_ones()));
+            }
+            let kept = demand.map(|demand| self.kept_through(demand, &entry)).unwrap_or_default();
             entry.retain(|reg| kept.contains(&reg));
             to_load.extend(kept.into_iter().filter(|reg| !entry.holds.contains(reg)));
         }
 
         let (sets, working_room) =
             (CLASSES.map(|class| self.emitter.registers(class)), if block.heads.is_some() { WORKING_ROOM } else { 0 });
-        let mut room = sets.map(|set| set.count_ones().saturating_sub(working_room));
+        // A loop's parameters that would be evicted at every trip are better off in memory throughout.
+        let mut room = CLASSES.map(|class| {
+            let params = block.params.iter().filter(|&&param| self.class(param) == class).count() as u32;
+            sets[class as usize]
+                .count_ones()
+                .saturating_sub(working_room)
+                .min(params.saturating_sub(surplus[class as usize]))
+        });
+        let is_crowded = block.heads.is_none() && block.params.len() > MANY_PARAMS;
         let first_empty = |entry: &State, class: Class| members(sets[class as usize] & !entry.occupied).next();
         // Parameters first take the registers that their arguments are leaving, and then any.
         for takes_any in [false, true] {
@@ -85,7 +100,7 @@ impl<T: Emitter> Allocator<'_, T> {
                 }
                 let is_empty = |&register: &u8| sets[class as usize] & !entry.occupied & 1 << register != 0;
                 let mut register = self.register_of(arg).filter(is_empty);
-                if takes_any {
+                if takes_any && !(is_crowded && self.register_of(arg).is_none()) {
                     let onward = self.arrives_in[self.live.flows_to[param.index()].index()].filter(is_empty);
                     register =
                         register.or(onward).or(first_empty(&entry, class)).or_else(|| self.displace(&entry, param));
@@ -119,8 +134,7 @@ impl<T: Emitter> Allocator<'_, T> {
     }
 
     /// The values from outside a loop that stay in registers throughout it: as many as its own values leave room for.
-    fn kept_through(&self, header: u32, end: u32, entry: &State) -> Vec<Reg> {
-        let Some(Demand { own, wanted }) = self.demand(header, end) else { return Vec::new() };
+    fn kept_through(&self, Demand { own, wanted }: Demand, entry: &State) -> Vec<Reg> {
         let mut room =
             CLASSES.map(|class| self.emitter.registers(class).count_ones().saturating_sub(own[class as usize] + 1));
         let idle = members(entry.occupied).map(|register| entry.held(register)).filter(|reg| !wanted.contains(reg));

@@ -44,7 +44,9 @@ impl Liveness {
             cold.push(is_cold);
             for reg in function.uses(inst).map(Reg::index) {
                 let around = loops.get(loops.partition_point(|&(header, _)| header <= start[reg]));
-                end[reg] = around.map_or(at, |&(_, last)| last).max(end[reg]);
+                // The instruction after a broadcast may be the one that reads its operand's slot.
+                let read = at + u32::from(matches!(inst.op, Op::Broadcast(_)));
+                end[reg] = around.map_or(read, |&(_, last)| last).max(end[reg]);
                 runs[reg].end += u32::from(!is_cold && !matches!(inst.op, Op::Broadcast(_)));
             }
             function.definitions(inst).iter().for_each(|reg| (start[reg.index()], end[reg.index()]) = (at, at));

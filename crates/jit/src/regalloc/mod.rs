@@ -18,17 +18,18 @@
 mod edges;
 mod liveness;
 mod moves;
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+mod slots;
 
 use crate::lanes::{
-    Block, BlockId, CONTEXT, Class, ConstantId, FRAME, Function, Inst, LoopKind, NONE, Op, Reg, Source,
+    Block, BlockId, CONTEXT, Class, ConstantId, FRAME, Function, Inst, Load, LoopKind, NONE, Offset, Op, Reg, Source,
 };
 use liveness::Liveness;
+use slots::Slots;
 
 /// Machine registers of all classes are numbered together, below this.
 const REGISTERS: usize = 64;
+/// Through how many parameters a value is followed, to find the loop that it repeats.
+const MAX_HOPS: usize = 3;
 /// A bit for each machine register.
 pub type RegisterSet = u64;
 
@@ -40,6 +41,13 @@ pub enum Location {
     Slot(u32),
     Immediate(i64),
     Constant(ConstantId),
+    /// A vector that the instruction loads itself, or a word for all its lanes. The base and the index are registers.
+    Memory {
+        base: u8,
+        index: Option<u8>,
+        offset: Offset,
+        is_splat: bool,
+    },
 }
 
 /// Which operands of an instruction need not be in registers.
@@ -62,6 +70,8 @@ pub trait Emitter {
     /// A register that is never allocated, and that only instructions and copies from memory to memory use.
     fn scratch(&self, class: Class) -> u8;
     fn operands(&self, inst: &Inst) -> Operands;
+    /// Whether an operation can take the place of a load that only it uses.
+    fn absorbs(&self, user: Op, load: Load) -> bool;
 
     /// Any but a label or an edge.
     fn inst(&mut self, inst: &Inst, result: Location, args: [Location; 4]);
@@ -104,9 +114,9 @@ struct Allocator<'a, T> {
     /// The registers of the parameters of the loop last entered, best left for the values that repeat it.
     reserved: RegisterSet,
     slots: Vec<Option<u32>>,
-    /// For each class: slots with the position after which they are free.
-    leases: [BinaryHeap<Reverse<(u32, u32)>>; 3],
-    frame_bytes: u32,
+    frame: Slots,
+    /// The result of a load that was left for the next instruction to make, and where it is.
+    unloaded: (Reg, Location),
 }
 
 /// Emits the function, and gives the size of its frame.
@@ -124,9 +134,9 @@ pub fn allocate<T: Emitter>(function: &Function, emitter: &mut T) -> u32 {
         carried_until: vec![0; count],
         reserved: 0,
         slots: vec![None; count],
-        leases: Default::default(),
         // The first slot is for breaking cycles of moves.
-        frame_bytes: function.frame_bytes + function.machine.vector_bytes(),
+        frame: Slots::new(function.frame_bytes + function.machine.vector_bytes(), function.machine.vector_bytes()),
+        unloaded: (NONE, Location::None),
     };
     let mut is_reached = true;
     for (inst, now) in function.insts.iter().zip(0..) {
@@ -141,7 +151,7 @@ pub fn allocate<T: Emitter>(function: &Function, emitter: &mut T) -> u32 {
             _ => {}
         }
     }
-    allocator.frame_bytes
+    allocator.frame.frame_bytes
 }
 
 fn members(mut set: RegisterSet) -> impl Iterator<Item = u8> {
@@ -195,6 +205,7 @@ impl<T: Emitter> Allocator<'_, T> {
             Source::Fixed => Location::None,
             Source::Immediate(value) => Location::Immediate(value),
             Source::Constant(at) => Location::Constant(at),
+            Source::Computed if reg == self.unloaded.0 => self.unloaded.1,
             Source::Computed => {
                 let slot = self.slots[reg.index()].unwrap_or_else(|| self.lease_slot(reg));
                 Location::Slot(*self.slots[reg.index()].insert(slot))
@@ -203,31 +214,18 @@ impl<T: Emitter> Allocator<'_, T> {
     }
 
     fn lease_slot(&mut self, reg: Reg) -> u32 {
-        let until = self.live.end[reg.index()].max(self.carried_until[reg.index()]);
-        // What repeats a loop goes straight to its parameter's slot, once that has been read for the last time.
-        let param = self.live.flows_to[reg.index()].index();
-        let is_inside = self.live.start[reg.index()] > self.live.start[param] && until <= self.carried_until[param];
-        if is_inside
-            && self.live.end[param] < self.now
-            && let Some(slot) = self.slots[param]
-        {
-            return slot;
+        let (start, last_use) = (self.live.start[reg.index()], self.live.end[reg.index()]);
+        let until = last_use.max(self.carried_until[reg.index()]);
+        // A parameter is written by an edge, whose moves read all their sources first.
+        let written = self.now + u32::from(start > self.now);
+        let onward = |reg: &Reg| Some(self.live.flows_to[reg.index()]).filter(|&param| param != NONE);
+        let mut params = std::iter::successors(onward(&reg), onward).take(MAX_HOPS);
+        let repeated =
+            params.find(|param| start > self.live.start[param.index()] && until <= self.carried_until[param.index()]);
+        match repeated.and_then(|param| self.slots[param.index()]) {
+            Some(slot) if until == last_use && self.frame.sublet(slot, written, last_use) => slot,
+            _ => self.frame.lease(self.class(reg), self.now, last_use, until),
         }
-        let class = self.class(reg);
-        let leases = &mut self.leases[class as usize];
-        let slot = match leases.peek() {
-            Some(&Reverse((expiry, slot))) if expiry < self.now => {
-                leases.pop();
-                slot
-            }
-            _ => {
-                let bytes = if class == Class::Vector { self.function.machine.vector_bytes() } else { 8 };
-                self.frame_bytes = self.frame_bytes.next_multiple_of(bytes) + bytes;
-                self.frame_bytes - bytes
-            }
-        };
-        leases.push(Reverse((until, slot)));
-        slot
     }
 
     fn put(&mut self, register: u8, reg: Reg, is_unsaved: bool) {
@@ -296,6 +294,10 @@ impl<T: Emitter> Allocator<'_, T> {
             (args[at], locked) = (Location::Register(register), locked | 1 << register);
         }
 
+        if let Some(memory) = self.as_operand_of_next(inst, args) {
+            self.unloaded = (inst.result, memory);
+            return;
+        }
         if let Some(edge) = self.function.edge(inst) {
             let moves = self.follow(edge);
             return self.emitter.edge(inst, args, edge.target, &moves);
@@ -306,6 +308,23 @@ impl<T: Emitter> Allocator<'_, T> {
         let result = (inst.result != NONE)
             .then(|| self.register_for(inst.result, &args, if operands.apart { locked } else { 0 }));
         self.emitter.inst(inst, result.map_or(Location::None, Location::Register), args);
+    }
+
+    /// Where a load reads, if the next instruction can do that itself. That one takes no scalar, so the address stays.
+    fn as_operand_of_next(&self, inst: &Inst, args: [Location; 4]) -> Option<Location> {
+        let index = if let Location::Register(index) = args[1] { Some(index) } else { None };
+        let (load, base, offset) = match (inst.op, args[0]) {
+            (Op::Load(load, offset), Location::Register(base)) => (load, base, offset),
+            (Op::Broadcast(lane), Location::Slot(slot)) => {
+                (Load::Splat, T::FRAME, Offset { shift: 0, displacement: slot as i32 + 4 * i32::from(lane) })
+            }
+            _ => return None,
+        };
+        let next = self.function.insts.get(self.now as usize + 1)?;
+        let is_used_once = next.args.iter().filter(|&&arg| arg == inst.result).count() == 1;
+        let is_absorbed =
+            self.live.end[inst.result.index()] == self.now + 1 && is_used_once && self.emitter.absorbs(next.op, load);
+        is_absorbed.then_some(Location::Memory { base, index, offset, is_splat: load == Load::Splat })
     }
 
     fn register_for(&mut self, result: Reg, args: &[Location], forbidden: RegisterSet) -> u8 {

@@ -8,7 +8,7 @@ use crate::lanes::Width::{W32, W64};
 use crate::lanes::{
     Address, CONTEXT, Condition, FRAME, IntegerComparison, Load, LogicOp, LoopKind, Reg, ScalarOp, Test,
 };
-use crate::resources::Slot;
+use crate::resources::{Slot, Tally};
 
 impl Vectorizer<'_> {
     pub(super) fn access(&mut self, value: Value, shape: Shape) -> LaneValue {
@@ -88,10 +88,15 @@ impl Vectorizer<'_> {
                 Some(&Slot::Workgroup { offset, size }) => {
                     return (Address::at(CONTEXT, self.layout.workgroup + offset), self.b.word(size));
                 }
+                Some(&Slot::Tally(Tally { offset, size, .. })) => {
+                    return (Address::at(CONTEXT, self.layout.tallies + offset), self.b.word(size));
+                }
                 None if slots.element_bits > 0 => (self.element_entry(selector), None),
-                slot => {
+                _ => {
                     let number = self.b.scalar_by(ScalarOp::UShr, W32, selector, slots.element_bits.into());
-                    (self.table_entry(Address::at(CONTEXT, self.layout.slots), number), slot.and_then(Slot::fixed_size))
+                    let size =
+                        self.b.known(selector).and_then(|selector| self.kernel.tables.known_size(selector as u32));
+                    (self.table_entry(Address::at(CONTEXT, self.layout.slots), number), size)
                 }
             },
         };

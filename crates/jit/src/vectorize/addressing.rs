@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::arithmetic::SIGN;
+use super::checks::{Checks, Extent};
 use super::presume::{Linear, Presumption};
 use super::{Parts, Vectorizer};
 use crate::kernel::{Access, MAX_NEAR_OFFSET, Region, Value};
@@ -18,6 +19,8 @@ const WRAP_MARGIN: u32 = 4 * MAX_SPREAD as u32;
 
 /// In bytes: two cache lines.
 const PREFETCH_DISTANCE: i32 = 128;
+/// Parts that lie this many bytes apart are in different rows.
+const FAR_ROWS: i64 = 512;
 
 /// A lane that is known to be off may lie this many bytes outside the bounds: in the slack after any span, or in the
 /// worker's own memory before one that is part of it.
@@ -68,6 +71,12 @@ impl Addressing {
     pub fn constants_of(&self, part: usize) -> &[i64] {
         let width = self.constants.len() / self.starts.len();
         &self.constants[part * width..][..width]
+    }
+
+    /// Whether, in each run of so many of a part's lanes, the bytes of one follow those of the one before.
+    pub fn is_in_runs(&self, part: usize, lanes: usize) -> bool {
+        let is_dense = |run: &[i64]| run.windows(2).all(|pair| pair[1] - pair[0] == i64::from(self.bytes));
+        self.constants_of(part).chunks(lanes).all(is_dense)
     }
 
     /// The bytes between neighbouring lanes of a part, if they are evenly spaced.
@@ -162,9 +171,9 @@ impl Vectorizer<'_> {
         Some(())
     }
 
-    /// The first offset at which `bytes` bytes no longer fit; zero if they never do.
-    pub(super) fn limit(&mut self, at: &Addressing, bytes: i64) -> Reg {
-        let (limit, zero) = (self.b.scalar_by(ScalarOp::Sub, W64, at.size, bytes - 1), self.b.word(0));
+    /// The first offset at which `bytes` bytes no longer fit in `size`; zero if they never do.
+    pub(super) fn limit(&mut self, size: Reg, bytes: i64) -> Reg {
+        let (limit, zero) = (self.b.scalar_by(ScalarOp::Sub, W64, size, bytes - 1), self.b.word(0));
         self.b.choose(Test(Condition::SLt, W64, limit, zero), zero, limit)
     }
 
@@ -174,7 +183,7 @@ impl Vectorizer<'_> {
             let zero = self.b.word(0);
             return Test(Condition::Eq, W32, zero, zero);
         }
-        Test(Condition::ULt, W64, self.b.scalar_by(ScalarOp::Add, W64, start, constant), self.limit(at, bytes))
+        Test(Condition::ULt, W64, self.b.scalar_by(ScalarOp::Add, W64, start, constant), self.limit(at.size, bytes))
     }
 
     /// The address of `bytes` bytes at `start + constant` if they are in bounds, and else that of `refuge`.
@@ -189,35 +198,30 @@ impl Vectorizer<'_> {
         Address { base: self.b.choose(fits, address, refuge), ..at.origin }
     }
 
-    /// The same addresses with no varying index, and the tests under which they are the same and in bounds.
-    pub(super) fn regular(&mut self, at: &Addressing) -> Option<(Addressing, Vec<Test>)> {
-        let (mut regular, mut presumption) = (at.clone(), Presumption::default());
+    /// The same addresses with no varying index, and the checks under which they are the same and in bounds.
+    pub(super) fn regular(&mut self, at: &Addressing) -> Option<(Addressing, Checks)> {
+        let (mut regular, mut presumption, mut checks) = (at.clone(), Presumption::default(), Checks::default());
         for term in std::mem::take(&mut regular.varying) {
             let linear = self.presume(term.index, &mut presumption)?;
             self.add_linear(&mut regular, linear, term)?;
         }
-        let mut tests = Vec::new();
         for test in presumption.tests.into_iter().chain(std::mem::take(&mut regular.conditions)) {
-            if self.b.decide(test) == Some(false) {
-                return None;
-            }
-            if !tests.contains(&test) {
-                tests.push(test);
-            }
-        }
-        // Parts with the same start are checked together.
-        let mut extents: Vec<(Reg, i64, i64)> = Vec::new();
-        for part in self.live_parts() {
-            let (start, (low, high)) = (regular.starts[part], self.checked_extent(&regular, part));
-            match extents.iter_mut().find(|extent| extent.0 == start) {
-                Some(extent) => *extent = (start, extent.1.min(low), extent.2.max(high)),
-                None => extents.push((start, low, high)),
+            match self.b.decide(test) {
+                Some(false) => return None,
+                Some(true) => {}
+                None => checks.add_test(test),
             }
         }
-        for (start, low, high) in extents {
-            tests.push(self.fits(at, start, low, high - low + i64::from(at.bytes)));
+        for part in self.live_parts().into_iter().filter(|_| !at.is_proved) {
+            let (low, high) = self.checked_extent(&regular, part);
+            checks.add_extent(Extent {
+                size: at.size,
+                start: regular.starts[part],
+                low,
+                high: high + i64::from(at.bytes),
+            });
         }
-        Some((regular, tests))
+        Some((regular, checks))
     }
 
     /// The least and the greatest of a part's constants that must be in bounds.
@@ -238,12 +242,18 @@ impl Vectorizer<'_> {
     /// Where a gang's parts lie in different rows of a buffer, its workgroup is a tile, and the next one wants what
     /// follows in each row. Those are too many short runs for the processor to foresee.
     pub(super) fn prefetch_rows(&mut self, at: &Addressing) {
-        if at.is_owned || at.starts.iter().all(|&start| start == at.starts[0]) {
+        let first = |part: usize| (at.starts[part], at.constants_of(part)[0]);
+        let is_far =
+            |part: usize| first(part).0 != first(0).0 || (first(part).1 - first(0).1).abs() >= FAR_ROWS * part as i64;
+        let is_tile = self.kernel.tables.workgroup_width < self.gang.workgroup && (1..at.starts.len()).any(is_far);
+        if at.is_owned || self.b.is_cold() || !is_tile {
             return;
         }
-        for (part, &start) in at.starts.iter().enumerate().filter(|&(part, start)| !at.starts[..part].contains(start)) {
-            let row = self.offset_by(at.origin, start).plus(at.constants_of(part)[0] as i32);
-            self.b.prefetch(row.plus(PREFETCH_DISTANCE));
+        for (start, constant) in (0..at.starts.len()).map(first) {
+            if self.prefetched.insert((at.origin.base, start, constant.div_euclid(FAR_ROWS))) {
+                let row = self.offset_by(at.origin, start).plus(constant as i32);
+                self.b.prefetch(row.plus(PREFETCH_DISTANCE));
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Parts, Vectorizer};
 use crate::analysis::{Shape, Shapes};
 use crate::context::status;
 use crate::kernel::{Block, End, Jump, Kernel, Label, Loop, Stmt, Value};
-use crate::lanes::{LogicOp, LoopKind, Merge, NONE, Op, Reg, Test};
+use crate::lanes::{Address, FRAME, Load, LogicOp, LoopKind, Merge, NONE, Op, Reg, Test};
 
 /// An innermost loop of at most this many trips does not poll for cancellation.
 const BRIEF_LOOP: u32 = 256;
@@ -22,6 +22,8 @@ pub struct Flow {
     waiting: Vec<Vec<Reg>>,
     /// For each divergent scope: whether some lanes may pass it by, so that arrivals need recording.
     leaks: Vec<bool>,
+    /// For each divergent scope: where in the frame its results wait, if they do so there and not in registers.
+    stored: Vec<Option<u32>>,
     open: Vec<Open>,
 }
 
@@ -44,6 +46,7 @@ impl Flow {
             targets: FxHashMap::default(),
             waiting: vec![Vec::new(); count],
             leaks: vec![false; count],
+            stored: vec![None; count],
             open: Vec::new(),
         };
         flow.find_targets(kernel, shapes, &kernel.body);
@@ -134,16 +137,23 @@ impl Vectorizer<'_> {
     }
 
     fn block(&mut self, block: &Block) {
-        for (at, stmt) in block.stmts.iter().enumerate() {
+        let mut at = 0;
+        while let Some(stmt) = block.stmts.get(at) {
+            let run = self.straight_run(&block.stmts[at..]);
+            at += run.len().max(1);
             let may_be_empty = match stmt {
-                Stmt::Inst(value) => {
+                Stmt::Inst(value) if run.is_empty() => {
                     self.inst(*value);
+                    false
+                }
+                Stmt::Inst(_) => {
+                    self.check_together(&run);
                     false
                 }
                 Stmt::When(condition, inner) => self.when(*condition, inner),
                 Stmt::Scope(label, inner) => self.scope(*label, inner),
             };
-            if may_be_empty && self.lone_jump(block, at + 1).is_none() {
+            if may_be_empty && self.lone_jump(block, at).is_none() {
                 let none = self.none(&self.mask.clone());
                 self.resume_waiting_lanes(Some(none));
             }
@@ -180,6 +190,9 @@ impl Vectorizer<'_> {
     /// Records that `lanes` have jumped. The results of all running lanes are written, since those that stay will
     /// write theirs again if they ever arrive.
     fn arrive(&mut self, jump: &Jump, lanes: &[Reg]) {
+        if let Some(first) = self.flow.stored[jump.label.index()] {
+            self.store_results(first, &jump.values, lanes);
+        }
         let mut waiting = std::mem::take(&mut self.flow.waiting[jump.label.index()]);
         let mut groups = waiting.chunks_mut(lanes.len());
         if self.flow.leaks[jump.label.index()]
@@ -194,6 +207,26 @@ impl Vectorizer<'_> {
             }
         }
         self.flow.waiting[jump.label.index()] = waiting;
+    }
+
+    /// Where one part of a scope's result waits, if the first does at `first`.
+    fn stored_result(&self, first: u32, result: usize, part: usize) -> Address {
+        Address::at(FRAME, first + (result * self.mask.len() + part) as u32 * self.gang.machine.vector_bytes())
+    }
+
+    /// Most trips of a loop see no lane leave, so this is out of line.
+    fn store_results(&mut self, first: u32, values: &[Value], lanes: &[Reg]) {
+        let store = |this: &mut Self| {
+            for (result, &value) in values.iter().enumerate() {
+                for (part, value) in this.vector(value).into_iter().enumerate() {
+                    let address = this.stored_result(first, result, part);
+                    this.store_in_own(address, value, lanes[part]);
+                }
+            }
+            Vec::new()
+        };
+        let none = self.none(lanes);
+        self.guarded(&[none], |_| Vec::new(), store);
     }
 
     /// Says whether the mask may be empty afterwards.
@@ -253,7 +286,15 @@ impl Vectorizer<'_> {
             (self.shapes.is_divergent(label), self.flow.leaks[label.index()], self.mask.clone());
         if divergent {
             let nobody = std::iter::repeat_n(self.b.mask(0), if leaks { parts } else { 0 });
-            self.flow.waiting[label.index()] = nobody.chain(std::iter::repeat_n(NONE, results.len() * parts)).collect();
+            // Kept in registers, a loop's results would double what it carries, and be blended at every trip.
+            let vectors = results.len() * parts;
+            let is_stored = 2 * vectors > self.gang.machine.vector_registers && block.has_loop();
+            if is_stored {
+                self.flow.stored[label.index()] = Some(self.frame_bytes);
+                self.frame_bytes += vectors as u32 * self.gang.machine.vector_bytes();
+            }
+            self.flow.waiting[label.index()] =
+                nobody.chain(std::iter::repeat_n(NONE, if is_stored { 0 } else { vectors })).collect();
         }
         self.open(Some(label), divergent, block);
         let region = self.b.enter(false);
@@ -263,7 +304,15 @@ impl Vectorizer<'_> {
             if matches!(self.shapes.of_value(result), Shape::Affine { .. } | Shape::Splat) { 1 } else { parts }
         });
         let regs = self.close(if divergent { 0 } else { parts + sizes.sum::<usize>() });
-        let mut regs = regs.into_iter().chain(std::mem::take(&mut self.flow.waiting[label.index()]));
+        let mut waiting = std::mem::take(&mut self.flow.waiting[label.index()]);
+        if let Some(first) = self.flow.stored[label.index()] {
+            for result in 0..results.len() {
+                waiting.extend(
+                    self.each_part(|this, part| this.b.load(Load::Vector, this.stored_result(first, result, part))),
+                );
+            }
+        }
+        let mut regs = regs.into_iter().chain(waiting);
         self.mask = if divergent && !leaks { entered } else { self.take_mask(&mut regs) };
         self.take_all(results, &mut regs);
         divergent && leaks

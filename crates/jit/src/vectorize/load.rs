@@ -6,15 +6,17 @@ use smallvec::SmallVec;
 use spirkit_ir::scalar::Prim;
 
 use super::addressing::Addressing;
+use super::checks::{Checks, Extent};
 use super::mask::row;
-
+use super::shuffles::Sources;
 use super::{LaneValue, Vectorizer};
 use crate::analysis::Shapes;
 use crate::context::ContextLayout;
-use crate::kernel::{Access, Stability};
-use crate::lanes::{ANY, Address, BLOCK, Load, LogicOp, MAX_LANES, NONE, Op, Reg, ScalarOp, Width};
+use crate::kernel::{Access, Stability, Value};
+use crate::lanes::{ANY, Address, BLOCK, Conversion, Load, LogicOp, MAX_LANES, NONE, Op, Reg, ScalarOp, Width};
 
 const BLOCK_BYTES: i64 = 4 * BLOCK as i64;
+pub const HALVES_IN_A_BLOCK: usize = 2 * BLOCK;
 /// With more addresses than this, loading a word from each and merging them costs more than transposing blocks.
 const MAX_MERGED: usize = 8;
 
@@ -43,22 +45,51 @@ impl Vectorizer<'_> {
             }
             words
         };
-        let can_move = access.stability == Stability::Invariant && self.b.is_invariant(start);
-        let words = if can_move || at.is_proved || at.bytes == at.element || !at.bytes.is_multiple_of(4) {
-            by_element(self)
-        } else {
-            let fits = self.fits(at, start, constant, at.bytes.into());
-            let address = self.offset_by(at.origin, start).plus(constant as i32);
-            let whole = |this: &mut Self| {
-                (0..at.words() as i32).map(|word| this.b.load(kind(4), address.plus(4 * word))).collect()
-            };
-            self.guarded(&[fits], whole, by_element)
+        let whole = |this: &mut Self| {
+            let address = this.offset_by(at.origin, start).plus(constant as i32);
+            (0..at.words() as i32).map(|word| this.b.load(kind(at.bytes), address.plus(4 * word))).collect()
+        };
+        let words = match self.uniform_extent(at, access) {
+            Some(extent) if self.passed.covers(extent) => whole(self),
+            Some(_) if at.bytes > at.element => {
+                let fits = self.fits(at, start, constant, at.bytes.into());
+                self.guarded(&[fits], whole, by_element)
+            }
+            _ => by_element(self),
         };
         let value = |word| match access.float {
             true => LaneValue::Vector(self.in_every_part(word)),
             false => LaneValue::Affine(word, Shapes::FLAT),
         };
         words.into_iter().map(value).collect()
+    }
+
+    /// What a uniform load reads, if it is worth a branch to know that all of that is in bounds.
+    fn uniform_extent(&self, at: &Addressing, access: &Access) -> Option<Extent> {
+        let (start, low) = (at.starts[0], at.constants[0]);
+        let can_move = access.stability == Stability::Invariant && self.b.is_invariant(start);
+        let is_whole = at.bytes == at.element || at.bytes.is_multiple_of(4);
+        (is_whole && !can_move && !at.is_proved).then_some(Extent {
+            size: at.size,
+            start,
+            low,
+            high: low + i64::from(at.bytes),
+        })
+    }
+
+    /// What the fast path of a load with a uniform selector needs.
+    pub(super) fn checks_of_load(&mut self, load: Value) -> Checks {
+        let node = &self.kernel.nodes[load];
+        let Some(access) = node.op.access().map(|access| self.kernel.access(access)) else { return Checks::default() };
+        let (selector, indices, _) = access.split(&node.args);
+        let selector = self.scalar(selector);
+        let at = self.addressing(access, selector, indices);
+        if !self.shapes.of_value(load).is_uniform() {
+            return self.regular(&at).map(|(_, checks)| checks).unwrap_or_default();
+        }
+        let mut checks = Checks::default();
+        self.uniform_extent(&at, access).into_iter().for_each(|extent| checks.add_extent(extent));
+        checks
     }
 
     /// Gives the parts of the first word, then those of the next, and so on.
@@ -68,7 +99,11 @@ impl Vectorizer<'_> {
             let blocks = |this: &mut Self, part: usize| vec![this.load_blocks(quads.addresses[part].iter().copied())];
             return self.guarded(&quads.tests, |this| this.by_part(at, blocks), gathered);
         }
-        if let Some((regular, tests)) = self.regular(at) {
+        if let Some(words) = self.look_up(at) {
+            return words;
+        }
+        if let Some((regular, checks)) = self.regular(at) {
+            let tests = self.tests_for(&checks);
             let whole = |this: &mut Self| {
                 this.prefetch_rows(&regular);
                 this.by_part(at, |this, part| this.load_regular(&regular, part))
@@ -86,10 +121,15 @@ impl Vectorizer<'_> {
             // A lane that is off may have any offset.
             let (size, width) = (this.b.splat(at.size), this.width());
             let safe = this.each_part(|this, part| this.integer(Prim::UMin, offsets[part], size));
-            this.write_row(0, &safe);
+            // Parts with the same offsets read them from the same place, and so share their loads.
+            let live = this.live_parts();
+            let first_like =
+                |part: usize| live.iter().copied().find(|&other| safe[other] == safe[part]).unwrap_or(part);
+            live.iter()
+                .filter(|&&part| first_like(part) == part)
+                .for_each(|&part| this.write_part(0, part, safe[part]));
             this.by_part(at, |this, part| {
-                // Parts with the same offsets read them from the same place, and so share their loads.
-                let same = this.live_parts().into_iter().find(|&other| safe[other] == safe[part]).unwrap_or(part);
+                let same = first_like(part);
                 // Each offset is read just before its use, or they would take every register.
                 let rows = std::array::from_fn(|first| {
                     let offset =
@@ -103,7 +143,7 @@ impl Vectorizer<'_> {
         self.guarded(&[none_stray], by_rows, gathered)
     }
 
-    fn by_part(&mut self, at: &Addressing, mut load: impl FnMut(&mut Self, usize) -> Vec<Reg>) -> Vec<Reg> {
+    pub(super) fn by_part(&mut self, at: &Addressing, mut load: impl FnMut(&mut Self, usize) -> Vec<Reg>) -> Vec<Reg> {
         let parts = self.mask.len();
         let mut words = vec![self.b.filled(0); at.words() * parts];
         for part in self.live_parts() {
@@ -122,8 +162,15 @@ impl Vectorizer<'_> {
     fn load_regular(&mut self, at: &Addressing, part: usize) -> Vec<Reg> {
         let (origin, constants) = (self.offset_by(at.origin, at.starts[part]), at.constants_of(part));
         let (first, machine) = (origin.plus(constants[0] as i32), self.gang.machine);
-        if at.bytes <= 2 && at.step(part) == Some(at.bytes.into()) {
-            return vec![self.b.load(Load::Widened(at.bytes as u8), first)];
+        if at.bytes == 1 && at.step(part) == Some(1) {
+            return vec![self.b.load(Load::WidenedBytes, first)];
+        }
+        if at.bytes == 2 && at.is_in_runs(part, HALVES_IN_A_BLOCK) {
+            let halves = match at.step(part) {
+                Some(2) => self.b.load(Load::Half, first),
+                _ => self.load_blocks(constants.iter().step_by(HALVES_IN_A_BLOCK).map(|&run| origin.plus(run as i32))),
+            };
+            return vec![self.convert(Conversion::Widen, halves)];
         }
         // A vector that straddles two which were just stored would have to wait until both reach the cache.
         let straddles = at.is_owned && origin.index == NONE && constants[0] % i64::from(machine.vector_bytes()) != 0;
@@ -133,7 +180,10 @@ impl Vectorizer<'_> {
         let shuffled = if at.step(part) == Some(0) {
             None
         } else if machine.has_cheap_shuffles {
-            let most = if at.words() > 1 { 4 } else { 2 };
+            // Few rows are fewer loads than the windows around them.
+            let is_few_rows =
+                (0..constants.len()).filter(|&lane| !constants[..lane].contains(&constants[lane])).count() <= BLOCK;
+            let most = if at.words() > 1 && !is_few_rows { 4 } else { 2 };
             (self.load_by_windows(at, origin, part, 2))
                 .or_else(|| self.load_by_blocks(at, origin, constants))
                 .or_else(|| self.load_by_windows(at, origin, part, most))
@@ -161,7 +211,14 @@ impl Vectorizer<'_> {
             return None;
         }
         let blocks = self.load_blocks(firsts.iter().map(|&first| origin.plus(first as i32)));
+        let is_in_words = at.bytes.is_multiple_of(4) && (0..constants.len()).all(|lane| within(lane) % 4 == 0);
+        let repeats = (0..constants.len()).all(|lane| within(lane) == within(lane % BLOCK));
         let word = |first: u32| {
+            if is_in_words && repeats {
+                return self
+                    .b
+                    .shuffle(blocks, NONE, |lane| (lane - lane % BLOCK) as u32 + (within(lane) as u32 + first) / 4);
+            }
             let source = |lane, byte: u32| if byte < at.bytes { within(lane) as u8 + byte as u8 } else { NO_BYTE };
             let sources = self.b.lanes(|lane| u32::from_le_bytes([0, 1, 2, 3].map(|byte| source(lane, first + byte))));
             self.b.pure(Op::PickBytes, &[blocks, sources])
@@ -183,6 +240,18 @@ impl Vectorizer<'_> {
         let leader = |address: &Address| addresses.iter().take_while(|&other| other != address).count();
         let leaders: SmallVec<[usize; MAX_LANES]> = addresses.iter().map(leader).collect();
         let distinct = || (0..addresses.len()).filter(|&lane| leaders[lane] == lane);
+        let blocks = self.width() / BLOCK;
+        let most_vectors = if self.gang.machine.has_cheap_shuffles { 2 } else { 1 };
+        if at.words() > 1 && (2..=most_vectors * blocks).contains(&distinct().count()) {
+            let rows: Vec<usize> = distinct().collect();
+            let vectors: Vec<Reg> =
+                rows.chunks(blocks).map(|rows| self.load_blocks(rows.iter().map(|&lane| addresses[lane]))).collect();
+            let word = |word: usize| {
+                let source = |leader: &usize| (rows.partition_point(|row| row < leader) * BLOCK + word) as u32;
+                self.pick(&vectors, &leaders.iter().map(source).collect::<Sources>())
+            };
+            return (0..at.words()).map(word).collect();
+        }
         if distinct().count() > if at.words() > 1 { 2 } else { MAX_MERGED } {
             let rows = std::array::from_fn(|lane| self.load_blocks(addresses[lane..].iter().copied().step_by(BLOCK)));
             let words = self.transpose(rows);
@@ -205,7 +274,7 @@ impl Vectorizer<'_> {
     }
 
     /// Right for any offsets: each element of each lane is checked alone.
-    fn gather(&mut self, at: &Addressing) -> Vec<Reg> {
+    pub(super) fn gather(&mut self, at: &Addressing) -> Vec<Reg> {
         let (offsets, parts) = (self.offsets(at), self.mask.len());
         let mut words = vec![self.b.filled(0); at.words() * parts];
         for byte in (0..at.bytes).step_by(at.element.min(4) as usize) {

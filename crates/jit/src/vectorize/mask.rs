@@ -86,8 +86,12 @@ impl Vectorizer<'_> {
     /// Writes the parts that may have a lane on.
     pub(super) fn write_row(&mut self, number: u32, parts: &[Reg]) {
         for part in self.live_parts() {
-            self.b.store(Store::Vector, self.part_in_row(number, part), parts[part]);
+            self.write_part(number, part, parts[part]);
         }
+    }
+
+    pub(super) fn write_part(&mut self, number: u32, part: usize, vector: Reg) {
+        self.b.store(Store::Vector, self.part_in_row(number, part), vector);
     }
 
     pub(super) fn read_row(&mut self, number: u32) -> Parts {

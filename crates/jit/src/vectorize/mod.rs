@@ -6,29 +6,31 @@ mod access;
 mod addressing;
 mod arithmetic;
 mod atomic;
+mod checks;
 mod control;
 mod divide;
 mod doubles;
 mod load;
 mod mask;
 mod offsets;
-
 mod presume;
 mod quads;
 mod schedule;
 mod shuffles;
 mod store;
 mod subgroup;
+mod tables;
 mod windows;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use spirkit_ir::scalar::Num;
 use spirkit_ir::{AtomicOp, Origin, Scope};
 use spirkit_spirv::limits::MAX_KERNEL_ACCESSES;
 
-use crate::analysis::{Base, Gang, PatternId, Polling, Shape, Shapes};
+use crate::analysis::{Base, Gang, PatternId, Polling, Shape, Shapes, Uses};
 use crate::context::{ContextLayout, FrameHeader};
-use crate::kernel::{self, Kernel, Op, Value};
+use crate::kernel::{self, Effort, Kernel, Op, Value};
 use crate::lanes::{self, Builder, IntegerOp, NONE, Reg, ScalarOp, Width};
 
 /// A register for each native vector of the gang.
@@ -67,6 +69,23 @@ enum LaneValue {
     /// Each part's `f64`s, in two vectors.
     Doubles(Box<[Parts; 2]>),
     Words(Vec<LaneValue>),
+    /// Part of an index, which is only computed if an access asks for its lanes: often only on a cold path. It has the
+    /// vectors from the last time, if there was one.
+    Deferred(Option<Parts>),
+}
+
+impl LaneValue {
+    fn visit_registers(&mut self, visit: &mut dyn FnMut(&mut Reg)) {
+        match self {
+            LaneValue::Affine(reg, _) => visit(reg),
+            LaneValue::Rows(parts, _) | LaneValue::Vector(parts) | LaneValue::Broadcast(parts, _) => {
+                parts.iter_mut().for_each(visit)
+            }
+            LaneValue::Doubles(halves) => halves.iter_mut().flatten().for_each(visit),
+            LaneValue::Words(words) => words.iter_mut().for_each(|word| word.visit_registers(visit)),
+            LaneValue::Deferred(parts) => parts.iter_mut().flatten().for_each(visit),
+        }
+    }
 }
 
 struct Vectorizer<'a> {
@@ -78,6 +97,12 @@ struct Vectorizer<'a> {
     b: Builder,
     values: Vec<Option<LaneValue>>,
     is_used: Vec<bool>,
+    uses: Uses,
+    /// The checks that have been made for the run of instructions being built.
+    passed: checks::Checks,
+    frame_bytes: u32,
+    /// The rows that something prefetches: their memory, their start, and roughly their constant.
+    prefetched: FxHashSet<(Reg, Reg, i64)>,
     inputs: schedule::Inputs,
     mask: Parts,
     flow: control::Flow,
@@ -118,6 +143,10 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
         b: Builder::new(gang.machine, kernel.nodes.len() * gang.parts as usize),
         values: vec![None; kernel.nodes.len()],
         is_used: crate::passes::find_used(kernel),
+        uses: Uses::of(kernel, shapes),
+        passed: checks::Checks::default(),
+        frame_bytes: frame_bytes as u32,
+        prefetched: FxHashSet::default(),
         inputs: schedule::Inputs::default(),
         mask: Parts::new(),
         flow: control::Flow::new(kernel, shapes),
@@ -126,8 +155,11 @@ pub fn vectorize(kernel: &Kernel, gang: Gang, shapes: &Shapes, polling: &Polling
         loops: Vec::new(),
     };
     vectorizer.workgroups();
-    let Vectorizer { b, sites, loops, .. } = vectorizer;
-    let function = b.finish(frame_bytes as u32);
+    let Vectorizer { b, sites, loops, frame_bytes, .. } = vectorizer;
+    let mut function = b.finish(frame_bytes);
+    if kernel.tables.effort == Effort::Thorough {
+        lanes::order(&mut function);
+    }
     if cfg!(debug_assertions)
         && let Err(error) = function.verify()
     {
@@ -164,10 +196,29 @@ impl<'a> Vectorizer<'a> {
         match (self.shapes.of_value(value), self.kernel.nodes[value].op) {
             (Shape::Affine { base: Base::Known(base), pattern }, _) => LaneValue::Affine(self.b.word(base), pattern),
             (Shape::Affine { pattern, .. }, Op::Input(input)) => LaneValue::Affine(self.input(input), pattern),
-            _ => match self.values[value.index()].as_ref().expect("values are defined before they are used") {
-                LaneValue::Words(words) => words[0].clone(),
-                value => value.clone(),
+            _ => match self.whole_value(value) {
+                LaneValue::Words(mut words) => words.swap_remove(0),
+                value => value,
             },
+        }
+    }
+
+    /// An instruction's result, with all its words.
+    fn whole_value(&mut self, value: Value) -> LaneValue {
+        match self.values[value.index()].as_ref().expect("values are defined before they are used") {
+            LaneValue::Deferred(Some(parts)) if parts.iter().all(|&part| self.b.is_at_hand(part)) => {
+                LaneValue::Vector(parts.clone())
+            }
+            LaneValue::Deferred(_) => {
+                let node = &self.kernel.nodes[value];
+                let Op::Prim(prim, ty) = node.op else { unreachable!("only arithmetic is deferred") };
+                let computed = self.primitive(prim, ty, &node.args, Shape::VARYING);
+                if let LaneValue::Vector(parts) = &computed {
+                    self.values[value.index()] = Some(LaneValue::Deferred(Some(parts.clone())));
+                }
+                computed
+            }
+            whole => whole.clone(),
         }
     }
 
@@ -222,7 +273,9 @@ impl<'a> Vectorizer<'a> {
             }),
             LaneValue::Rows(rows, step) => self.each_part(|this, part| this.spread(rows[part], stepping(step))),
             LaneValue::Broadcast(vectors, lane) => self.each_part(|this, part| this.b.broadcast(vectors[part], lane)),
-            LaneValue::Doubles(_) | LaneValue::Words(_) => unreachable!("only words are taken as vectors"),
+            LaneValue::Doubles(_) | LaneValue::Words(_) | LaneValue::Deferred(_) => {
+                unreachable!("only words are taken as vectors")
+            }
         }
     }
 
@@ -257,6 +310,7 @@ impl<'a> Vectorizer<'a> {
             return;
         }
         self.values[value.index()] = Some(match node.op {
+            Op::Prim(..) if self.uses.is_only_an_index(value) => LaneValue::Deferred(None),
             Op::Prim(prim, ty) => self.primitive(prim, ty, &node.args, shape),
             Op::Pack => self.pack(node.args[0], node.args[1]),
             Op::Word(word) => match self.values[node.args[0].index()].clone() {

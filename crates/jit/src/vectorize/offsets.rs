@@ -34,7 +34,7 @@ impl Vectorizer<'_> {
             let all = self.b.mask(!0);
             return self.in_every_part(all);
         }
-        let limit = self.limit(at, bytes.into());
+        let limit = self.limit(at.size, bytes.into());
         let limit = self.b.splat(limit);
         self.each_part(|this, part| {
             let offsets = this.integer_by(Prim::Add, offsets[part], constant);

@@ -17,6 +17,9 @@ const MAX_OPERATIONS: usize = 32;
 /// Offsets from a part's first lane stay below this, so that sums with them cannot wrap.
 const MAX_OFFSET: u32 = 1 << 24;
 
+/// With a smaller divisor, some part of a gang too often has two quotients.
+const MIN_PARTS_PER_QUOTIENT: u32 = 16;
+
 /// Lanes further apart than this are being hashed, not walked.
 const MAX_LOW_BITS_REACH: u32 = 64;
 
@@ -165,11 +168,9 @@ impl Vectorizer<'_> {
         tests: &mut Vec<Test>,
     ) -> Option<()> {
         for (part, offsets) in a.offsets.chunks(self.width()).enumerate() {
-            let reach = offsets
-                .iter()
-                .copied()
-                .max()
-                .filter(|&reach| reach < divisor.map_or(MAX_OFFSET, |divisor| (divisor / 2).min(MAX_OFFSET)))?;
+            let reach = offsets.iter().copied().max().filter(|&reach| {
+                reach < divisor.map_or(MAX_OFFSET, |divisor| (divisor / MIN_PARTS_PER_QUOTIENT).min(MAX_OFFSET))
+            })?;
             let (dividend, divisor) = (a.scalars[part], b.scalars[part]);
             let (whole, signs) = (
                 self.b.scalar(ScalarOp::Mul, W32, quotients[part], divisor),

@@ -21,21 +21,20 @@ pub struct Quads {
 }
 
 impl Vectorizer<'_> {
-    /// A guess, since a lane that was off when it loaded may differ from its neighbours.
-    fn seems_same_in_quads(&self, value: Value, depth: u32) -> bool {
+    /// Whether a value is computed only from ones whose patterns are `alike`, in some sense that arithmetic and loads
+    /// keep. That holds of the lanes that are on: one that was off when it loaded may differ.
+    pub(super) fn is_made_of(&self, value: Value, alike: &dyn Fn(&[u32]) -> bool, depth: u32) -> bool {
         let node = &self.kernel.nodes[value];
         match (self.shapes.of_value(value), node.op) {
-            (Shape::Affine { pattern, .. }, _) => {
-                self.shapes.patterns[pattern].chunks(BLOCK).all(|it| it == [it[0]; BLOCK])
-            }
-            (Shape::Splat | Shape::Rows { step: 0 }, _) => true,
+            (Shape::Affine { pattern, .. }, _) => alike(&self.shapes.patterns[pattern]),
+            (Shape::Splat | Shape::Rows { step: 0 }, _) | (_, kernel::Op::Active) => true,
             (_, kernel::Op::Load(access))
                 if matches!(self.kernel.access(access).region, kernel::Region::Private(_)) =>
             {
                 false
             }
             (_, kernel::Op::Prim(..) | kernel::Op::Word(_) | kernel::Op::Load(_)) => {
-                depth < MAX_DEPTH && node.args.iter().all(|&arg| self.seems_same_in_quads(arg, depth + 1))
+                depth < MAX_DEPTH && node.args.iter().all(|&arg| self.is_made_of(arg, alike, depth + 1))
             }
             _ => false,
         }
@@ -48,7 +47,7 @@ impl Vectorizer<'_> {
             || at.is_private
             || (at.bytes, at.element) != (4, 4)
             || !is_dense
-            || !self.seems_same_in_quads(term.index, 0)
+            || !self.is_made_of(term.index, &|offsets| offsets.chunks(BLOCK).all(|quad| quad == [quad[0]; BLOCK]), 0)
         {
             return None;
         }

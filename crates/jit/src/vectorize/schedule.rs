@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use super::Vectorizer;
 use crate::context::{ContextLayout, FrameHeader, field, status};
 use crate::kernel::{Input, VariableId};
-use crate::lanes::ScalarOp::{Add, Mul, Sub};
+use crate::lanes::ScalarOp::{Add, Sub};
 use crate::lanes::Width::{W32, W64};
 use crate::lanes::{Address, CONTEXT, Condition, FRAME, IntegerComparison, Load, LoopKind, NONE, Op, Reg, Store, Test};
 
@@ -98,8 +98,8 @@ impl Vectorizer<'_> {
         let mut group = self.inputs.group.to_vec();
         let mut advanced = self.b.merge();
         let region = self.b.enter(false);
-        for (axis, step) in [self.gang.packed, 1, 1].into_iter().enumerate() {
-            let (step, left) = (self.b.word(step), self.groups_left(axis));
+        for axis in 0..3 {
+            let (step, left) = (self.b.word(self.gang.packed_along(axis)), self.groups_left(axis));
             group[axis] = self.b.scalar(Add, W32, group[axis], step);
             self.b.go((axis < 2).then_some(Test(Condition::ULt, W32, step, left)), &mut advanced, &group);
             group[axis] = self.given(field!(group_start), axis);
@@ -154,10 +154,13 @@ impl Vectorizer<'_> {
             let b = this.b.word(b);
             this.b.choose(Test(Condition::ULt, W32, a, b), a, b)
         };
-        let live = if gang.packed > 1 {
-            let left = self.groups_left(0);
-            let groups = smaller(self, left, gang.packed);
-            self.b.scalar_by(Mul, W32, groups, gang.workgroup.into())
+        // How many of its workgroups exist, or of its invocations if it is not packed.
+        let count = self.kernel.tables.known_group_count(gang.axis);
+        let live = if gang.packed > 1 && count.is_some_and(|count| count.is_multiple_of(gang.packed)) {
+            self.b.word(gang.packed)
+        } else if gang.packed > 1 {
+            let left = self.groups_left(gang.axis.into());
+            smaller(self, left, gang.packed)
         } else if gang.workgroup.is_multiple_of(gang.span) {
             self.b.word(gang.span)
         } else {
@@ -166,9 +169,10 @@ impl Vectorizer<'_> {
             smaller(self, left, gang.span)
         };
         let live = self.b.splat(live);
+        let rank = |lane: u32| if gang.packed > 1 { gang.workgroup_of(lane) } else { lane };
         self.mask = self.each_part(|this, part| {
-            let lanes = this.b.lanes(|lane| (part * gang.machine.lanes + lane) as u32);
-            this.b.compare(IntegerComparison::SLt, lanes, live)
+            let ranks = this.b.lanes(|lane| rank((part * gang.machine.lanes + lane) as u32));
+            this.b.compare(IntegerComparison::SLt, ranks, live)
         });
         self.body();
     }

@@ -21,14 +21,20 @@ impl Vectorizer<'_> {
         if let Some(quads) = self.quads(at) {
             return self.store_quads(at, quads, data[0]);
         }
-        let Some((regular, mut tests)) = self.regular(at) else { return self.scatter(at, data) };
+        let Some((regular, checks)) = self.regular(at) else { return self.scatter(at, data) };
+        let mut tests = self.tests_for(&checks);
         let parts = self.live_parts();
         let is_dense = parts.iter().all(|&part| regular.step(part) == Some(at.bytes.into()));
-        let can_mask = self.gang.machine.has_masked_stores && at.bytes <= 4 || at.is_owned && at.bytes == 4;
+        let machine = self.gang.machine;
+        let can_mask =
+            if at.bytes == 4 { machine.has_masked_stores || at.is_owned } else { at.bytes < 4 && machine.has_scatters };
         let windows = if is_dense && can_mask { None } else { self.store_windows(&regular) };
         if !(is_dense && can_mask) && windows.is_none() {
-            let mask: Parts = parts.iter().map(|&part| self.mask[part]).collect();
-            tests.push(self.all(&mask));
+            let masks = parts.iter().map(|&part| self.mask[part]);
+            let unknown: Parts = masks.filter(|&mask| self.b.known_mask(mask).is_none()).collect();
+            if !unknown.is_empty() {
+                tests.push(self.all(&unknown));
+            }
         }
         let whole = |this: &mut Self| {
             this.prefetch_rows(&regular);
@@ -36,7 +42,7 @@ impl Vectorizer<'_> {
                 let words: Vec<Reg> = words.iter().map(|word| word[part]).collect();
                 if let Some(windows) = &windows {
                     this.store_in_windows(&regular, part, &windows[nth], &words);
-                } else if is_dense {
+                } else if is_dense && (can_mask || this.lanes_known_off(part) == 0) {
                     this.store_dense(&regular, part, &words);
                 } else {
                     this.store_apart(&regular, part, &words);
@@ -51,6 +57,10 @@ impl Vectorizer<'_> {
         self.guarded(&tests, whole, scattered);
     }
 
+    fn lanes_known_off(&self, part: usize) -> u32 {
+        self.b.known_mask(self.mask[part]).map_or(0, |on| !on & self.gang.machine.all_lanes())
+    }
+
     /// Each lane's bytes follow those of the one before. Unless the store can be masked, all lanes are on.
     fn store_dense(&mut self, at: &Addressing, part: usize, words: &[Reg]) {
         let first = self.offset_by(at.origin, at.starts[part]).plus(at.constants_of(part)[0] as i32);
@@ -58,7 +68,7 @@ impl Vectorizer<'_> {
         match (at.bytes, words) {
             (4, &[word]) if machine.has_masked_stores || at.is_owned => self.store_masked(at, first, word, mask),
             (4, &[word]) => self.b.store(Store::Vector, first, word),
-            (bytes @ ..=2, &[word]) if machine.has_masked_stores => {
+            (bytes @ ..=2, &[word]) if machine.has_scatters => {
                 let op = Op::Store(Store::Masked(bytes as u8), first.offset());
                 self.b.effect(op, &[first.base, first.index, word, mask]);
             }
@@ -75,14 +85,25 @@ impl Vectorizer<'_> {
         }
     }
 
-    /// One store for each lane, or for each of its words. All lanes are on.
+    /// One store for each run of lanes, for each lane, or for each of its words. All lanes are on that may be.
     fn store_apart(&mut self, at: &Addressing, part: usize, words: &[Reg]) {
-        let origin = self.offset_by(at.origin, at.starts[part]);
+        let (origin, off) = (self.offset_by(at.origin, at.starts[part]), self.lanes_known_off(part));
         let addresses = at.constants_of(part).iter().map(|&constant| origin.plus(constant as i32)).enumerate();
-        if let &[a, b, c, d] = words {
-            let rows = self.transpose([a, b, c, d]);
-            for (lane, address) in addresses {
-                self.b.store(Store::Block((lane / BLOCK) as u8), address, rows[lane % BLOCK]);
+        let addresses = addresses.filter(|(lane, _)| off >> lane & 1 == 0);
+        // Each block of these vectors holds the bytes of `run` lanes, and the vectors take turns.
+        let run = 4 * BLOCK / at.bytes as usize;
+        let is_in_blocks = run <= self.width() && at.is_in_runs(part, run) && (off == 0 || run == 1);
+        let blocks = match (at.bytes, words) {
+            (2, &[word]) if is_in_blocks => vec![self.convert(Conversion::Narrow, word)],
+            (4, &[word]) if is_in_blocks => vec![word],
+            (8, &[a, b]) if is_in_blocks => self.zip(a, b).into(),
+            (16, &[a, b, c, d]) => self.transpose([a, b, c, d]).into(),
+            _ => Vec::new(),
+        };
+        if !blocks.is_empty() {
+            for (lane, address) in addresses.filter(|(lane, _)| lane % run == 0) {
+                let nth = lane / run;
+                self.b.store(Store::Block((nth / blocks.len()) as u8), address, blocks[nth % blocks.len()]);
             }
             return;
         }
@@ -99,15 +120,18 @@ impl Vectorizer<'_> {
 
     /// Right for any offsets: each element of each lane is checked alone.
     pub(super) fn scatter(&mut self, at: &Addressing, data: &[Value]) {
-        // The instruction is much shorter than a loop, but no faster.
-        if !(self.gang.machine.has_masked_stores && self.b.is_cold() && at.element == 4 && at.bytes == 4) {
+        // The instruction takes as long as a loop over all the lanes, but has no branch to mispredict.
+        if !(self.gang.machine.has_scatters && at.element == 4 && at.bytes <= 8) {
             return self.store_by_lane(at, data);
         }
-        let (offsets, words) = (self.offsets(at), self.vector(data[0]));
-        let fit = self.lanes_that_fit(at, &offsets, 0, 4);
-        for part in self.live_parts() {
-            let lanes = self.b.logic(LogicOp::And, fit[part], self.mask[part]);
-            self.b.effect(Op::Scatter(at.origin.displacement), &[at.origin.base, offsets[part], words[part], lanes]);
+        let offsets = self.offsets(at);
+        for (&word, byte) in data.iter().zip((0..).step_by(4)) {
+            let (words, fit) = (self.vector(word), self.lanes_that_fit(at, &offsets, byte, 4));
+            let origin = at.origin.plus(byte as i32);
+            for part in self.live_parts() {
+                let lanes = self.b.logic(LogicOp::And, fit[part], self.mask[part]);
+                self.b.effect(Op::Scatter(origin.displacement), &[origin.base, offsets[part], words[part], lanes]);
+            }
         }
     }
 

@@ -55,9 +55,19 @@ impl Vectorizer<'_> {
         })
     }
 
+    fn repeats_by_subgroup(&self, value: Value) -> bool {
+        let (width, size) = (self.width(), self.gang.subgroup as usize);
+        let repeats = |offsets: &[u32]| offsets.chunks(width).all(|part| part[size..] == part[..width - size]);
+        self.mask.iter().all(|&mask| self.b.known_fill(mask) == Some(!0)) && self.is_made_of(value, &repeats, 0)
+    }
+
     pub(super) fn permute(&mut self, value: Value, sources: &[u8]) -> LaneValue {
-        let (value, width, size) = (self.vector(value), self.width(), sources.len());
-        if size >= width && sources.iter().all(|&source| source == sources[0]) {
+        let (width, size) = (self.width(), sources.len());
+        // Where a part's subgroups all hold the same, as those that share a factor of a product do, one speaks for them.
+        let is_broadcast =
+            sources.iter().all(|&source| source == sources[0]) && (size >= width || self.repeats_by_subgroup(value));
+        let value = self.vector(value);
+        if is_broadcast {
             let from = |part| value[self.neighbours(part).start + usize::from(sources[0]) / width];
             return LaneValue::Broadcast((0..value.len()).map(from).collect(), sources[0] % width as u8);
         }

@@ -101,15 +101,31 @@ impl Vectorizer<'_> {
 
     /// The words of a vector that `mask` has on. Unless the memory is owned, the machine has masked stores.
     pub(super) fn store_masked(&mut self, at: &Addressing, address: Address, value: Reg, mask: Reg) {
-        if self.b.known_fill(mask) == Some(!0) {
-            self.b.store(Store::Vector, address, value);
-        } else if at.is_owned {
-            // A later load can be served from this before it reaches the cache, which it cannot from a masked store.
-            let old = self.b.load(Load::Vector, address);
-            let new = self.b.blend(mask, value, old);
-            self.b.store(Store::Vector, address, new);
-        } else {
-            self.b.effect(Op::Store(Store::Masked(4), address.offset()), &[address.base, address.index, value, mask]);
+        if at.is_owned || self.b.known_fill(mask) == Some(!0) {
+            return self.store_in_own(address, value, mask);
         }
+        let masked = |this: &mut Self| {
+            this.b.effect(Op::Store(Store::Masked(4), address.offset()), &[address.base, address.index, value, mask]);
+            Vec::new()
+        };
+        if self.gang.machine.has_mask_registers {
+            masked(self);
+            return;
+        }
+        // On a Zen 3, a masked store takes many times as long as a plain one.
+        let plain = |this: &mut Self| {
+            this.b.store(Store::Vector, address, value);
+            Vec::new()
+        };
+        let all = self.all(&[mask]);
+        self.guarded(&[all], plain, masked);
+    }
+
+    /// Writes the whole vector. A later load can be served from that before it reaches the cache, which it cannot from
+    /// a masked store.
+    pub(super) fn store_in_own(&mut self, address: Address, value: Reg, mask: Reg) {
+        let old = self.b.load(Load::Vector, address);
+        let new = self.b.blend(mask, value, old);
+        self.b.store(Store::Vector, address, new);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spirkit_ir::Binding;
 use spirkit_runtime::{Bindings, BufferRange, Descriptor, DescriptorArray, Memory};
 
-use crate::{Dice, case_count, run_with};
+use crate::{Dice, WORDS, case_count, compile, run, run_with};
 
 const INVOCATIONS: u32 = 8;
 /// Each invocation keeps to a row of this many words, of which a binding may skip the first few.
@@ -44,10 +44,7 @@ fn shader(space: &str, count: u32, steps: &[Step]) -> String {
         .unwrap();
     }
     format!(
-        "ir 1
-        layout &words: array<u32> of u32 [explicit, stride=4]
-        struct $Words {{ array<u32> }}
-        layout &Words: $Words {{ 0: &words }} [explicit, Block]
+        "{WORDS}
         global @from: {from} [binding=0.0, NonWritable]
         global @to: ptr<Storage, &Words> [binding=0.1]
         global @local: ptr<Input, u32> [built_in=LocalInvocationIndex]
@@ -85,7 +82,7 @@ fn reads_see_what_another_binding_wrote() {
         bindings.insert_array(Binding { set: 0, binding: 0 }, sources);
         bindings.insert(Binding { set: 0, binding: 1 }, skipping(to));
         let text = shader(space, count, &steps);
-        run_with(&text, &bindings, 1);
+        run_with(&compile(&text, seed), &bindings, 1);
 
         let mut row = [0; ROW as usize];
         for step in (0..TRIPS).flat_map(|_| &steps) {
@@ -93,5 +90,55 @@ fn reads_see_what_another_binding_wrote() {
         }
         let expected = row.map(u32::to_le_bytes).as_flattened().repeat(INVOCATIONS as usize);
         assert_eq!(memory.span().to_vec(), expected, "seed {seed}, skipping {from} and {to}:\n{text}");
+    }
+}
+
+/// Loads move up and stores move down to be joined, and must not pass each other where they name the same word.
+#[test]
+fn accesses_to_a_row_keep_their_order() {
+    for seed in 0..case_count() {
+        let dice = &mut Dice(seed);
+        let (mut body, mut row, mut sum) = (String::new(), [0u32; ROW as usize], 1u32);
+        let steps = 4 + dice.bits() % 6;
+        for step in 0..steps {
+            let (word, next) = (dice.bits() % 4, step + 1);
+            let access = if dice.pick(&[true, false]) {
+                row[word as usize] = sum;
+                format!("Store(%at{step}, %sum{step})\n%added{step}: u32 = IAdd(%sum{step}, 1:u32)")
+            } else {
+                sum = sum.wrapping_add(row[word as usize]).wrapping_sub(1);
+                format!("%word{step}: u32 = Load(%at{step})\n%added{step}: u32 = IAdd(%sum{step}, %word{step})")
+            };
+            sum = sum.wrapping_add(1).wrapping_mul(3);
+            writeln!(
+                body,
+                "%index{step}: u32 = IAdd(%row, {word}:u32)
+                 %at{step}: ptr<Storage, u32> = Access(@rows, 0:u32, %index{step})
+                 {access}
+                 %sum{next}: u32 = IMul(%added{step}, 3:u32)"
+            )
+            .unwrap();
+        }
+        row[7] = sum;
+        let text = format!(
+            "{WORDS}
+            global @rows: ptr<Storage, &Words> [binding=0.0]
+            global @local: ptr<Input, u32> [built_in=LocalInvocationIndex]
+            function @main() {{
+              %id: u32 = Load(@local)
+              %row: u32 = IMul(%id, {ROW}:u32)
+              %sum0: u32 = IAdd(0:u32, 1:u32)
+              {body}
+              %last: u32 = IAdd(%row, 7:u32)
+              %result: ptr<Storage, u32> = Access(@rows, 0:u32, %last)
+              Store(%result, %sum{steps})
+              return()
+            }}
+            entry @main \"main\" [size={INVOCATIONS}.1.1]"
+        );
+        let memory = Arc::new(Memory::new((4 * ROW * INVOCATIONS).into()).unwrap());
+        run(&compile(&text, seed), &[&memory], 1);
+        let expected = row.map(u32::to_le_bytes).as_flattened().repeat(INVOCATIONS as usize);
+        assert_eq!(memory.span().to_vec(), expected, "seed {seed}:\n{text}");
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spirkit_runtime::Memory;
 
-use crate::{Dice, case_count, run};
+use crate::{Dice, case_count, compile, run};
 
 const WORKGROUP: u64 = 256;
 
@@ -49,7 +49,7 @@ fn check(text: &str, dice: &mut Dice, divisors: &[u64]) {
     let [numbers, given] = [&dividends, divisors].map(|longs| {
         Arc::new(Memory::from_bytes(&longs.iter().flat_map(|long| long.to_le_bytes()).collect::<Vec<_>>()).unwrap())
     });
-    run(text, &[&numbers, &given], (divisors.len() as u64 / WORKGROUP) as u32);
+    run(&compile(text, dice.bits().into()), &[&numbers, &given], (divisors.len() as u64 / WORKGROUP) as u32);
     for ((dividend, &divisor), at) in dividends.iter().zip(divisors).zip((0..).step_by(8)) {
         let expected = dividend.checked_div(divisor).unwrap_or(u64::MAX);
         assert_eq!(numbers.span().load(at, 8), Some(expected), "{dividend} / {divisor}");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use spirkit_runtime::Memory;
 
-use crate::{Dice, case_count, run};
+use crate::{Dice, case_count, compile, run};
 
 const SOURCE_BYTES: u32 = 3001;
 const GROUPS: u32 = 5;
@@ -140,7 +140,7 @@ fn loads_find_what_their_indices_name() {
         let results = Arc::new(Memory::new((4 * GROUPS * case.size).into()).unwrap());
         let given =
             Arc::new(Memory::from_bytes([case.uniform, case.steps].map(u32::to_le_bytes).as_flattened()).unwrap());
-        run(&text, &[&source, &results, &given], GROUPS);
+        run(&compile(&text, seed), &[&source, &results, &given], GROUPS);
         for id in 0..GROUPS * case.size {
             let found = results.span().load((4 * id).into(), 4).unwrap() as u32;
             assert_eq!(

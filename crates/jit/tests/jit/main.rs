@@ -5,13 +5,20 @@
 mod aliasing;
 mod division;
 mod indices;
+mod versions;
 mod workgroups;
 
 use std::sync::Arc;
 
 use spirkit_ir::Binding;
-use spirkit_jit::Jit;
+use spirkit_jit::{Jit, Policy};
 use spirkit_runtime::{Bindings, Cancel, Descriptor, Dispatch, Kernel, KernelOptions, Memory};
+
+/// Begins a shader, with the layout `&Words` of a buffer of words.
+const WORDS: &str = "ir 1
+    layout &words: array<u32> of u32 [explicit, stride=4]
+    struct $Words { array<u32> }
+    layout &Words: $Words { 0: &words } [explicit, Block]";
 
 struct Dice(u64);
 
@@ -30,17 +37,22 @@ fn case_count() -> u64 {
     std::env::var("SPIRKIT_CASES").map_or(300, |cases| cases.parse().unwrap())
 }
 
-/// Runs a shader that is written as IR, with the buffers at the first bindings of set 0.
-fn run(text: &str, buffers: &[&Arc<Memory>], groups: u32) {
+/// Compiles a shader that is written as IR. Small dispatches would all get quick code, so the seed picks the policy.
+fn compile(text: &str, seed: u64) -> Jit {
+    let shader = spirkit_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
+    let policy = [Policy::Always, Policy::WhereItPays, Policy::Always, Policy::Never][seed as usize % 4];
+    Jit::new(Arc::new(shader), KernelOptions::default()).unwrap().with_policy(policy)
+}
+
+/// The buffers are at the first bindings of set 0.
+fn run(jit: &Jit, buffers: &[&Arc<Memory>], groups: u32) {
     let mut bindings = Bindings::default();
     for (&memory, binding) in buffers.iter().zip(0..) {
         bindings.insert(Binding { set: 0, binding }, Descriptor::Buffer(memory.clone().into()));
     }
-    run_with(text, &bindings, groups);
+    run_with(jit, &bindings, groups);
 }
 
-fn run_with(text: &str, bindings: &Bindings, groups: u32) {
-    let shader = spirkit_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
-    let jit = Jit::new(Arc::new(shader), KernelOptions::default()).unwrap();
+fn run_with(jit: &Jit, bindings: &Bindings, groups: u32) {
     jit.dispatch(&Dispatch::new([groups, 1, 1], bindings, &Cancel::default())).unwrap();
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use spirkit_runtime::Memory;
 
-use crate::{Dice, case_count, run};
+use crate::{Dice, WORDS, case_count, compile, run};
 
 /// `(i ^ flip) * stride + offset`, which no two invocations share.
 #[derive(Clone, Copy)]
@@ -84,10 +84,7 @@ fn shader(size: u32, length: u32, rounds: &[Round]) -> String {
         .unwrap();
     }
     format!(
-        "ir 1
-        layout &words: array<u32> of u32 [explicit, stride=4]
-        struct $Words {{ array<u32> }}
-        layout &Words: $Words {{ 0: &words }} [explicit, Block]
+        "{WORDS}
         global @out: ptr<Storage, &Words> [binding=0.0]
         global @shared: ptr<Workgroup, array<u32, {length}>>
         global @local: ptr<Input, u32> [built_in=LocalInvocationIndex]
@@ -118,7 +115,7 @@ fn exchanges_move_the_words_that_they_name() {
         };
         let rounds: Vec<Round> = (0..3).map(round).collect();
         let (text, out) = (shader(size, length, &rounds), Arc::new(Memory::new((4 * length).into()).unwrap()));
-        run(&text, &[&out], 1);
+        run(&compile(&text, seed), &[&out], 1);
 
         let mut sums: Vec<u32> = (0..size).map(|id| id * id + 7).collect();
         let mut words: Vec<u32> = (0..length).map(|id| if id < size { id * id } else { 0 }).collect();

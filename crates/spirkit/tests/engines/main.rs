@@ -44,18 +44,30 @@ fn main() -> ExitCode {
         }));
     }
     if std::env::var_os("SPIRKIT_TARGET").is_none() {
-        for set in InstructionSet::ALL.into_iter().filter(|set| set.is_available()).skip(1) {
-            trials.push(Trial::test(format!("targets/{set}"), move || run_again_on(set)));
+        for (nth, set) in InstructionSet::ALL.into_iter().filter(|set| set.is_available()).enumerate() {
+            // Dispatches as small as these get quick code, unless they are told otherwise.
+            let mut runs = vec![("always", &["random/", "shaders/"][..]), ("never", &["draws/"])];
+            if nth > 0 {
+                runs.push(("", &["random/", "shaders/"]));
+            }
+            for (policy, tests) in runs {
+                trials.push(Trial::test(format!("targets/{set}/{policy}"), move || run_again(set, policy, tests)));
+            }
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-/// A process has one target, so each but the default gets a process of its own.
-fn run_again_on(set: InstructionSet) -> Result<(), Failed> {
-    let mut tests = Command::new(std::env::current_exe()?);
-    let output =
-        tests.env("SPIRKIT_TARGET", set.to_string()).args(["--skip", "limits/", "--skip", "mutants/"]).output()?;
+/// The environment names the target and the policy, so each pair gets a process of its own.
+fn run_again(set: InstructionSet, policy: &str, tests: &[&str]) -> Result<(), Failed> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.env("SPIRKIT_TARGET", set.to_string()).env("SPIRKIT_SPECIALIZE", policy);
+    for others in ["limits/", "mutants/", "optimized/", "random/", "shaders/", "draws/"] {
+        if !tests.contains(&others) {
+            command.args(["--skip", others]);
+        }
+    }
+    let output = command.output()?;
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stdout).into()) }
 }
 

@@ -103,11 +103,10 @@ impl Arm<'_> {
             Load::Scalar(bytes) => self.access_scalar(Direction::Load, bytes, to, at),
             Load::Vector | Load::FirstBlock | Load::Block(_) => self.access_vector(Direction::Load, 16, to, at),
             Load::Splat => self.load_splat(to, at),
-            Load::Widened(bytes) => {
-                self.access_vector(Direction::Load, 4 * bytes, to, at);
-                if bytes == 1 {
-                    self.asm.op(WIDEN_BYTES, to, to, 0);
-                }
+            Load::Half => self.access_vector(Direction::Load, 8, to, at),
+            Load::WidenedBytes => {
+                self.access_vector(Direction::Load, 4, to, at);
+                self.asm.op(WIDEN_BYTES, to, to, 0);
                 self.asm.op(WIDEN_HALVES, to, to, 0);
             }
         }

@@ -15,7 +15,7 @@ use std::mem::offset_of;
 
 use super::MachineCode;
 use crate::context::{FrameHeader, field};
-use crate::lanes::{BLOCK, Block, BlockId, Class, Function, Inst, Machine, Op, Width};
+use crate::lanes::{BLOCK, Block, BlockId, Class, Function, Inst, Load, Machine, Op, Width};
 use crate::regalloc::{self, Emitter, Location, Move, Operands, RegisterSet};
 use assembler::{Assembler, Label, Section};
 use memory::{Address, Direction};
@@ -145,6 +145,10 @@ impl Emitter for Arm<'_> {
     fn operands(&self, inst: &Inst) -> Operands {
         let takes_scalars = matches!(inst.op, Op::Scalar(..) | Op::Compare(..) | Op::Branch(..) | Op::Choose(..));
         Operands { flexible: if takes_scalars { 0b1111 } else { 0 }, at_once: 4, apart: false }
+    }
+
+    fn absorbs(&self, _: Op, _: Load) -> bool {
+        false
     }
 
     fn inst(&mut self, inst: &Inst, result: Location, args: [Location; 4]) {

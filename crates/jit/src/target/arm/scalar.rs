@@ -54,7 +54,7 @@ impl Arm<'_> {
                     self.asm.op(MOVK | nth << 21 | piece(nth) << 5, to, 0, 0);
                 }
             }
-            Location::None | Location::Constant(_) => unreachable!("it is no scalar"),
+            Location::None | Location::Constant(_) | Location::Memory { .. } => unreachable!("it is no scalar"),
         }
     }
 

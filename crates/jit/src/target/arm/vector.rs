@@ -56,7 +56,7 @@ impl Arm<'_> {
             Location::Constant(id) => {
                 self.set_constant(to, std::array::from_fn(|lane| self.function.constants[id][lane]))
             }
-            Location::None | Location::Immediate(_) => unreachable!("it is no vector"),
+            Location::None | Location::Immediate(_) | Location::Memory { .. } => unreachable!("no vector is there"),
         }
     }
 

@@ -63,6 +63,8 @@ pub struct Opcode {
     /// The mask register, of which zero is none, and whether lanes that are off become zero.
     mask: u8,
     zeroing: bool,
+    /// Whether the memory operand is one word for all lanes.
+    splats: bool,
 }
 
 pub const fn opcode(prefix: u8, map: u16, byte: u8) -> Opcode {
@@ -89,6 +91,7 @@ pub const fn opcode(prefix: u8, map: u16, byte: u8) -> Opcode {
         immediate: None,
         mask: 0,
         zeroing: false,
+        splats: false,
     }
 }
 
@@ -111,6 +114,10 @@ impl Opcode {
 
     pub const fn with(self, immediate: u8) -> Self {
         Self { immediate: Some(immediate), ..self }
+    }
+
+    pub const fn splatting(self) -> Self {
+        Self { splats: true, size: Size::Bytes(4), ..self }
     }
 
     pub const fn masked(self, mask: u8) -> Self {
@@ -194,7 +201,7 @@ impl Encoder {
             0x62,
             (!reg & 8) << 4 | (!rm.extensions() & 3) << 5 | !reg & 16 | op.map,
             u8::from(op.w) << 7 | (!second & 15) << 3 | 4 | op.prefix,
-            u8::from(op.zeroing) << 7 | length << 5 | (!fifth & 16) >> 1 | op.mask,
+            u8::from(op.zeroing) << 7 | length << 5 | u8::from(op.splats) << 4 | (!fifth & 16) >> 1 | op.mask,
             op.byte,
         ]);
         let scale = match op.size {

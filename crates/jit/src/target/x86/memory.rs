@@ -2,7 +2,7 @@
 
 use super::encode::{Length, Rm, Size, opcode};
 use super::shuffle::EXTRACT_BLOCK;
-use super::vector::{BROADCAST, FIRST_WORD, LOAD, STORE, TRUNCATE, WIDEN_HALVES};
+use super::vector::{BROADCAST, FIRST_WORD, LOAD, STORE, TRUNCATE};
 use super::{MASK_SCRATCH, MOV, RAX, X86, register};
 use crate::lanes::{AtomicOp, Load, Offset, Store};
 use crate::regalloc::Location;
@@ -29,6 +29,10 @@ impl X86<'_> {
         self.asm.legacy(bytes.max(4), opcode, to, from, &[]);
     }
 
+    fn half_length(&self) -> Length {
+        if self.asm.length == Length::Zmm { Length::Ymm } else { Length::Xmm }
+    }
+
     pub(super) fn load(&mut self, kind: Load, to: u8, at: Rm, vector: Location) {
         let (op, second) = match kind {
             Load::Scalar(bytes) => return self.zero_extend(bytes, to, at),
@@ -36,8 +40,8 @@ impl X86<'_> {
             Load::FirstBlock => (LOAD.length(Length::Xmm), 0),
             Load::Block(block) => (opcode(0x66, 0x0f3a, 0x38).size(Size::Bytes(16)).with(block), register(vector)),
             Load::Splat => (BROADCAST, 0),
-            Load::Widened(1) => (opcode(0x66, 0x0f38, 0x31).size(Size::Fraction(4)), 0),
-            Load::Widened(_) => (WIDEN_HALVES, 0),
+            Load::WidenedBytes => (opcode(0x66, 0x0f38, 0x31).size(Size::Fraction(4)), 0),
+            Load::Half => (LOAD.length(self.half_length()), 0),
         };
         self.asm.vector(op, to, second, at);
     }
@@ -46,7 +50,7 @@ impl X86<'_> {
         let op = match kind {
             Store::Scalar(bytes) => return self.asm.legacy(bytes, &[0x88 | u8::from(bytes > 1)], value, at, &[]),
             Store::Vector => STORE,
-            Store::Half => STORE.length(if self.asm.length == Length::Zmm { Length::Ymm } else { Length::Xmm }),
+            Store::Half => STORE.length(self.half_length()),
             Store::Block(0) => STORE.length(Length::Xmm),
             Store::Block(block) => EXTRACT_BLOCK.with(block),
             Store::Piece { bytes: 4, index: 0 } => FIRST_WORD,
@@ -55,6 +59,9 @@ impl X86<'_> {
             }
             Store::Masked(1) => opcode(0xf3, 0x0f38, 0x31).size(Size::Fraction(4)).masked(register(mask)),
             Store::Masked(2) => TRUNCATE.masked(register(mask)),
+            Store::Masked(_) if !self.has_masks => {
+                return self.asm.vex(opcode(0x66, 0x0f38, 0x8e), value, register(mask), at);
+            }
             Store::Masked(_) => STORE.masked(register(mask)),
         };
         self.asm.vector(op, value, 0, at);

@@ -20,13 +20,14 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 use super::MachineCode;
 use crate::context::{FrameHeader, field};
 use crate::lanes::{
-    Block, BlockId, Class, FloatOp, Function, Inst, IntegerComparison, IntegerOp, LoopKind, Machine, NONE, Op, Width,
+    Block, BlockId, Class, FloatOp, Function, Inst, IntegerComparison, IntegerOp, Load, LoopKind, Machine, NONE,
+    Offset, Op, Width,
 };
 use crate::regalloc::{self, Emitter, Location, Move, Operands, RegisterSet};
 use assembler::{Assembler, Label, Section};
 use encode::{Encoder, Length, Rm};
 
-pub const AVX2: [Machine; 1] = [Machine::PLAIN];
+pub const AVX2: [Machine; 1] = [Machine { has_masked_stores: true, ..Machine::PLAIN }];
 
 const WIDEST: Machine = Machine {
     lanes: 16,
@@ -35,6 +36,7 @@ const WIDEST: Machine = Machine {
     has_unsigned_comparison: true,
     has_fused_bit_operations: true,
     has_masked_stores: true,
+    has_scatters: true,
     has_cheap_shuffles: true,
 };
 
@@ -125,7 +127,11 @@ fn register(location: Location) -> u8 {
     match location {
         Location::Register(register @ FIRST_VECTOR..) => register - FIRST_VECTOR,
         Location::Register(register) => register % FIRST_MASK,
-        Location::None | Location::Slot(_) | Location::Immediate(_) | Location::Constant(_) => {
+        Location::None
+        | Location::Slot(_)
+        | Location::Immediate(_)
+        | Location::Constant(_)
+        | Location::Memory { .. } => {
             unreachable!("the allocator puts this operand in a register")
         }
     }
@@ -154,6 +160,9 @@ impl<'a> X86<'a> {
         match location {
             Location::Slot(offset) => Rm::at(RBP, offset as i32),
             Location::Constant(id) => Rm::Constant(self.asm.code.constant(self.function.constants[id])),
+            Location::Memory { base, index, offset: Offset { shift, displacement }, .. } => {
+                Rm::Memory { base, index, shift, displacement }
+            }
             _ => Rm::Reg(register(location)),
         }
     }
@@ -239,6 +248,15 @@ impl Emitter for X86<'_> {
             | Op::Call(_)
             | Op::Return(_) => in_registers,
         }
+    }
+
+    fn absorbs(&self, user: Op, load: Load) -> bool {
+        let is_lanewise = match user {
+            Op::Float(FloatOp::Sqrt | FloatOp::Round(_), _) | Op::Integer(IntegerOp::UMulHigh) => false,
+            Op::Float(_, Width::W32) | Op::CompareFloats(_, Width::W32) => true,
+            _ => matches!(user, Op::Integer(_) | Op::Logic(_, Class::Vector) | Op::TruthTable(_)),
+        };
+        is_lanewise && (load == Load::Vector || load == Load::Splat && self.has_masks)
     }
 
     fn inst(&mut self, inst: &Inst, result: Location, args: [Location; 4]) {

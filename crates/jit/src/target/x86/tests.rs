@@ -4,9 +4,7 @@ use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
 use super::encode::Size;
 use super::*;
-use crate::lanes::{
-    ANY, Builder, Conversion, FloatComparison, Load, LogicOp, Offset, Rounding, ScalarOp, Shift, Store,
-};
+use crate::lanes::{ANY, Builder, Conversion, FloatComparison, LogicOp, Rounding, ScalarOp, Shift, Store};
 
 fn decode(code: Assembler) -> Vec<Instruction> {
     let (bytes, length) = code.finish();
@@ -94,13 +92,14 @@ fn listing(machine: Machine) -> String {
     use Conversion::*;
     let conversions = [IntToDouble, DoubleToInt, FloatToDouble, DoubleToFloat, HalfToFloat, FloatToHalf, Widen, Narrow];
     cases.extend(conversions.map(|conversion| (Op::Convert(conversion), &[V][..])));
-    let loads = [Load::Scalar(2), Load::Vector, Load::FirstBlock, Load::Splat, Load::Widened(1), Load::Widened(2)];
+    let loads = [Load::Scalar(2), Load::Vector, Load::FirstBlock, Load::Splat, Load::WidenedBytes, Load::Half];
     cases.extend(loads.map(|kind| (Op::Load(kind, at), &[S, S][..])));
     let pieces = [(1, 9), (2, 5), (4, 0), (4, 3)].map(|(bytes, index)| Store::Piece { bytes, index });
     let stores = [Store::Vector, Store::Half, Store::Block(1)].into_iter().chain(pieces);
     cases.extend(stores.map(|kind| (Op::Store(kind, at), &[S, S, V][..])));
+    cases.push((Op::Store(Store::Masked(4), at), &[S, S, V, M]));
     if machine.has_mask_registers {
-        cases.extend([1, 2, 4].map(|bytes| (Op::Store(Store::Masked(bytes), at), &[S, S, V, M][..])));
+        cases.extend([1, 2].map(|bytes| (Op::Store(Store::Masked(bytes), at), &[S, S, V, M][..])));
         cases.push((Op::Scatter(192), &[S, V, V, M]));
         cases.push((Op::TruthTable(0xca), &[V, V, V]));
         cases.push((Op::ShiftBy(Shift::RotateLeft, 7), &[V]));

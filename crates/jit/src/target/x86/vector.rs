@@ -40,6 +40,8 @@ impl X86<'_> {
             self.clear_vector(to);
         } else if self.is_filled_with(from, !0) && !self.has_masks {
             self.asm.vex(EQUAL, to, to, Rm::Reg(to));
+        } else if let Location::Memory { is_splat: true, .. } = from {
+            self.unary(BROADCAST, to, from);
         } else if !is_register(from) || register(from) != to {
             self.unary(LOAD, to, from);
         }
@@ -60,6 +62,7 @@ impl X86<'_> {
     }
 
     pub(super) fn binary(&mut self, op: Opcode, to: u8, a: Location, b: Location) {
+        let op = if let Location::Memory { is_splat: true, .. } = b { op.splatting() } else { op };
         let b = self.rm(b);
         self.asm.vector(op, to, register(a), b);
     }
