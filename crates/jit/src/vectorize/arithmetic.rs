@@ -8,8 +8,8 @@ use crate::analysis::Shape;
 use crate::kernel::Value;
 use crate::lanes::Width::{W32, W64};
 use crate::lanes::{
-    Class, Condition, Conversion, FloatComparison, FloatOp, IntegerComparison, IntegerOp, LogicOp, Op, Reg, Rounding,
-    ScalarOp, Shift, Test, Width,
+    ANY, BLOCK, Class, Condition, Conversion, FloatComparison, FloatOp, IntegerComparison, IntegerOp, LogicOp, NONE,
+    Op, Reg, Rounding, ScalarOp, Shift, Test, Width,
 };
 
 pub const SIGN: u32 = 1 << 31;
@@ -54,6 +54,12 @@ impl Vectorizer<'_> {
             }
             _ if ty == Num::F64 => self.on_doubles(prim, args),
             _ if prim.result(ty) == Num::F64 => self.as_doubles(ty, args[0]),
+            Shape::Varying { .. }
+                if ty == Num::F16
+                    && let Some(floats) = self.unpack_half(args[0]) =>
+            {
+                LaneValue::Vector(floats)
+            }
             _ if prim == Prim::Fma => LaneValue::Vector(self.multiply_add(args)),
             Shape::Splat | Shape::Varying { .. } => {
                 let bounds: SmallVec<[u32; 3]> = args.iter().map(|&arg| self.kernel.bound(arg)).collect();
@@ -65,6 +71,28 @@ impl Vectorizer<'_> {
                 LaneValue::Vector(self.each_part(|this, part| this.on_vectors(prim, &of_part(&args, part), &bounds)))
             }
         }
+    }
+
+    /// Widens a half that is taken from a word. Where lanes cross blocks slowly, both halves of the word do so at once.
+    fn unpack_half(&mut self, half: Value) -> Option<Parts> {
+        const LOW_HALVES_FIRST: [u32; BLOCK] = [0x0504_0100, 0x0d0c_0908, 0x0706_0302, 0x0f0e_0b0a];
+        const LOW_BLOCK_FIRST: [u32; 2 * BLOCK] = [0, 1, 4, 5, 2, 3, 6, 7];
+        if self.width() != 2 * BLOCK || self.gang.machine.has_cheap_shuffles {
+            return None;
+        }
+        let (words, block) = match [Prim::And, Prim::UShr].map(|prim| self.kernel.with_constant(half, prim)) {
+            [Some((words, 0xffff)), _] => (self.vector(words), 0),
+            [_, Some((words, 16))] => (self.vector(words), 1),
+            _ => return None,
+        };
+        Some(self.each_part(|this, part| {
+            let bytes = this.b.lanes(|lane| LOW_HALVES_FIRST[lane % BLOCK]);
+            let in_blocks = this.b.pure(Op::PickBytes, &[words[part], bytes]);
+            let sorted = this.b.shuffle(in_blocks, NONE, |lane| LOW_BLOCK_FIRST[lane]);
+            let halves =
+                this.b.shuffle(sorted, NONE, |lane| if lane < BLOCK { (block * BLOCK + lane) as u32 } else { ANY });
+            this.convert(Conversion::HalfToFloat, halves)
+        }))
     }
 
     /// Negations of the operands are part of the instruction.
