@@ -9,8 +9,8 @@
 //! The program's modules are first added to the [`Sources`], which say what text stands for each.
 
 mod annotate;
-mod bench;
 mod breakpoints;
+mod device;
 mod dialect;
 mod expression;
 mod listing;
@@ -22,11 +22,11 @@ mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use bench::Setup;
 pub use breakpoints::{Breakpoint, BreakpointId, Breakpoints, Element, HitCondition, Site, Template};
+pub use device::Setup;
 pub use expression::Expression;
 pub use record::{Recorder, Recording, Row, Wanted, WatchPoint, WatchTable, is_workgroup_variable};
-pub use session::{Client, Finding, Interrupt, Message, Motion, Reason, Stop, Stride, debug, rehearse};
+pub use session::{Client, Finding, Interrupt, Message, Motion, Move, Reason, Stop, Stride, debug, rehearse};
 pub use sources::{File, Sources};
 pub use view::{Frame, Location, Parts, Scope, Style, Value, View, Who};
 

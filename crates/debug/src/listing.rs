@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use spirkit_ir::SourceFile;
 use spirkit_report::locate::{InputBody, Origin};
+use spirkit_spirv::limits::MAX_INPUT_BYTES;
 use spirkit_spirv::{Id, Module};
 use spirkit_text::{AssembleOptions, DisassembleOptions};
 
@@ -14,6 +16,8 @@ pub(crate) struct Listing {
     pub module: Arc<Module>,
     /// `None` where the module's own lines are used.
     pub assembly: Option<Assembly>,
+    /// Whether its source may have been edited since it was compiled.
+    is_prebuilt: bool,
 }
 
 /// A module as text, in which each instruction is a statement and each result a variable.
@@ -37,7 +41,21 @@ impl Listing {
             _ if has_source(&module) => None,
             _ => Some(Assembly::disassembled(&origin.name, &module)),
         };
-        Self { module, assembly }
+        Self { module, assembly, is_prebuilt: !matches!(origin.body, InputBody::Source(_)) }
+    }
+
+    /// Whether the user's file of this name is what the module's lines refer to.
+    pub fn is_on_disk(&self, source: &SourceFile) -> bool {
+        let path = Path::new(&source.name);
+        match (&self.assembly, &source.text) {
+            _ if !path.is_file() => false,
+            (Some(assembly), _) => assembly.is_given,
+            (None, Some(text)) if self.is_prebuilt => {
+                let bytes = spirkit_source::read_file(path, MAX_INPUT_BYTES as u64);
+                bytes.is_ok_and(|bytes| spirkit_source::decode(&bytes).lines().eq(text.lines()))
+            }
+            (None, _) => true,
+        }
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -1,7 +1,6 @@
 //! The modules of a program, and the files that they are debugged in.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use spirkit_ir::{Function, LiftOptions, Op, Shader, SourceLine};
@@ -18,7 +17,7 @@ use crate::{annotate, lock};
 pub struct File {
     /// Its path, if it has one.
     pub name: String,
-    /// What is to be shown, where the user has no file of that name.
+    /// What is to be shown, where the user has no such file, or has edited it since.
     pub text: Option<Arc<str>>,
     pub(crate) dialect: Dialect,
     /// Each line that has code, with the first line of its function.
@@ -75,9 +74,7 @@ impl Sources {
         let mut files = lock(&self.files);
         for (id, source) in shader.sources.iter() {
             let at = files.iter().position(|file| file.name == source.name).unwrap_or_else(|| {
-                let is_given =
-                    listing.assembly.as_ref().is_none_or(|it| it.is_given) && Path::new(&source.name).is_file();
-                let text = if is_given { None } else { source.text.as_deref().map(Arc::from) };
+                let text = if listing.is_on_disk(source) { None } else { source.text.as_deref().map(Arc::from) };
                 files.push(Arc::new(File { name: source.name.clone(), text, ..File::default() }));
                 files.len() - 1
             });

@@ -6,7 +6,7 @@ use spirkit_interp::Stepper;
 
 use super::hits::Step;
 use super::{Aim, Client, Goal, Leg, Moment, Reason, Session, Stop};
-use crate::bench::Scene;
+use crate::device::Scene;
 
 type Latest = Option<(Moment, Stop)>;
 

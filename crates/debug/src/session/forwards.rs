@@ -5,7 +5,7 @@ use spirkit_interp::Stepper;
 use super::hits::choose;
 use super::{Aim, Client, Goal, Leg, Moment, Reason, Session, Stop};
 use crate::View;
-use crate::bench::Scene;
+use crate::device::Scene;
 
 impl<C: Client> Session<C> {
     pub(super) fn go_forwards(&mut self, scene: &Scene<'_>, stepper: &mut Stepper<'_>, mut aim: Aim) -> Leg {

@@ -18,15 +18,15 @@ use spirkit_runtime::KernelError;
 pub use self::findings::Finding;
 use self::findings::Findings;
 use self::hits::Step;
-use crate::bench::{Bench, Inspector, Scene};
+use crate::device::{Inspected, Inspector, Scene};
 use crate::{BreakpointId, Breakpoints, Location, Setup, View};
 
 /// The user's side of a session.
 pub trait Client: Send + 'static {
     fn breakpoints(&mut self) -> &mut Breakpoints;
 
-    /// Returns once the program is to move again.
-    fn stopped(&mut self, view: &View<'_>, stop: &Stop) -> Motion;
+    /// Returns once the program is to move again, or with `None` to quit.
+    fn stopped(&mut self, view: &View<'_>, stop: &Stop) -> Option<Move>;
 
     /// Is called very often while the program moves.
     fn poll(&mut self, view: &View<'_>) -> Option<Interrupt>;
@@ -34,16 +34,19 @@ pub trait Client: Send + 'static {
     fn print(&mut self, message: Message<'_>);
 }
 
+/// All invocations move, whichever is followed.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub motion: Motion,
+    /// It takes the step, and is preferred where several could stop.
+    pub invocation: usize,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
     Continue,
     ReverseContinue,
-    /// Until one invocation has taken a step. The others move with it.
-    Step {
-        invocation: usize,
-        stride: Stride,
-    },
-    Quit,
+    Step(Stride),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,7 +155,7 @@ struct Session<C> {
     /// The furthest that the program has been. What it prints and finds before that is known.
     frontier: Moment,
     findings: Findings,
-    /// Of the latest stop. It is preferred where several could stop.
+    /// Of the latest [`Move`].
     invocation: usize,
     /// By watch of the stepper. One more may follow, for the other side of a race.
     watchers: Vec<usize>,
@@ -176,14 +179,14 @@ pub fn debug<C: Client, T>(
         watchers: Vec::new(),
         is_starting_over: false,
     };
-    let bench = Bench::new(session, setup);
+    let inspected = Inspected::new(session, setup);
     loop {
-        let outcome = program(&*bench.device);
-        let mut session = bench.inspector();
+        let outcome = program(&*inspected.device);
+        let mut session = inspected.inspector();
         session.dispatch = 0;
         if !std::mem::take(&mut session.is_starting_over) {
             drop(session);
-            let Session { client, goal, .. } = bench.into_inspector();
+            let Session { client, goal, .. } = inspected.into_inspector();
             return (client, if matches!(goal, Goal::Quit) { None } else { Some(outcome) });
         }
     }
@@ -199,7 +202,7 @@ pub fn rehearse<T>(setup: Setup, program: impl FnOnce(&dyn Device) -> T) -> T {
             Err(KernelError::Cancelled { origin: None })
         }
     }
-    program(&*Bench::new(Refusal, Setup { only: None, ..setup }).device)
+    program(&*Inspected::new(Refusal, Setup { only: None, ..setup }).device)
 }
 
 impl<C: Client> Inspector for Session<C> {
@@ -241,17 +244,14 @@ impl<C: Client> Session<C> {
     }
 
     fn stop(&mut self, view: &View<'_>, stop: &Stop) -> Goal {
-        self.invocation = stop.invocation;
         self.findings.note_stop(self.now(view.stepper), &stop.reason);
-        match self.client.stopped(view, stop) {
+        let Some(Move { motion, invocation }) = self.client.stopped(view, stop) else { return Goal::Quit };
+        self.invocation = invocation;
+        match motion {
             Motion::Continue => Goal::Forwards(Aim::End),
             Motion::ReverseContinue => Goal::Backwards(None),
-            Motion::Step { invocation, stride } => {
-                self.invocation = invocation;
-                let step = Step::new(view, invocation, stride);
-                if stride == Stride::Back { Goal::Backwards(Some(step)) } else { Goal::Forwards(Aim::Step(step)) }
-            }
-            Motion::Quit => Goal::Quit,
+            Motion::Step(Stride::Back) => Goal::Backwards(Some(Step::new(view, invocation, Stride::Back))),
+            Motion::Step(stride) => Goal::Forwards(Aim::Step(Step::new(view, invocation, stride))),
         }
     }
 

@@ -16,7 +16,7 @@ pub use self::value::{Parts, Value};
 pub(crate) use self::variables::Global;
 pub use self::variables::Scope;
 pub use self::who::Who;
-use crate::bench::Scene;
+use crate::device::Scene;
 
 /// Its invocations go by their indices in the workgroup.
 #[derive(Clone, Copy)]

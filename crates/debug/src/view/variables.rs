@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use spirkit_interp::{Declared, Pointer, SourceMap};
-use spirkit_ir::{LayoutShape, Scalar, Shader, SourceVariable, Space, Type, TypeId};
+use spirkit_ir::{Scalar, Shader, SourceVariable, Space, Type, TypeId};
 use spirkit_runtime::Address;
+use spirkit_spirv::Decoration;
 
 use super::value::Place;
 use super::{Frame, Kind, Value, View, Who};
@@ -47,12 +48,13 @@ impl Global {
         // What a draw adds to a shader is in no module.
         for &(id, number) in map.globals.iter().filter(|&&(id, _)| shader.globals[id].origin.instruction != 0) {
             let (global, pointee) = (&shader.globals[id], shader.pointee(shader.globals[id].ty));
-            let scope = match pointee {
+            let (space, name) = (pointee.map(|(space, _)| space), global.name.clone().filter(|name| !name.is_empty()));
+            let scope = match space {
                 _ if global.built_in.is_some() => Scope::BuiltIns,
                 // A draw makes private variables of them.
-                _ if global.name.as_ref().is_some_and(|name| name.starts_with("gl_")) => Scope::BuiltIns,
-                Some((Space::Workgroup, _)) => Scope::Workgroup,
-                Some((space, _)) if space.is_per_invocation() => Scope::Globals,
+                _ if name.as_ref().is_some_and(|name| name.starts_with("gl_")) => Scope::BuiltIns,
+                Some(Space::Workgroup) => Scope::Workgroup,
+                Some(space) if space.is_per_invocation() => Scope::Globals,
                 _ => Scope::Resources,
             };
             let entry = |name, member| Self { name, scope, number, ty: global.ty, member };
@@ -60,23 +62,25 @@ impl Global {
                 Some(Type::Struct { members, .. }) => members.iter().map(|it| it.name.clone()).collect(),
                 _ => None::<Vec<String>>,
             };
-            match (global.name.clone().filter(|name| !name.is_empty()), members, global.binding, global.built_in) {
-                (Some(name), ..) if all.iter().any(|known| known.name == name && known.scope == scope) => {}
-                (Some(name), ..) => all.push(entry(name, None)),
-                (_, Some(members), ..) => {
-                    all.extend(members.into_iter().zip(0..).map(|(name, at)| entry(name, Some(at))))
-                }
-                (_, _, Some(binding), _) => {
-                    all.push(entry(format!("set{}_binding{}", binding.set, binding.binding), None))
-                }
-                (.., Some(built_in))
-                    if BuiltIn::named(&built_in.to_string()).is_some()
-                        && pointee.is_some_and(|(space, _)| space == Space::Input) => {}
-                (.., Some(built_in)) => all.push(entry(built_in.to_string(), None)),
-                _ => all.push(entry(format!("variable{number}"), None)),
+            let is_always_shown = global.built_in.is_some_and(|it| BuiltIn::named(&it.to_string()).is_some());
+            match (name, members) {
+                (Some(name), _) if all.iter().any(|known| known.name == name && known.scope == scope) => {}
+                (Some(name), _) => all.push(entry(name, None)),
+                (None, Some(members)) => all.extend(members.into_iter().zip(0..).map(|(it, at)| entry(it, Some(at)))),
+                (None, None) if is_always_shown && space == Some(Space::Input) => {}
+                (None, None) => all.push(entry(invented_name(global, number), None)),
             }
         }
         all
+    }
+}
+
+fn invented_name(global: &spirkit_ir::Global, number: usize) -> String {
+    match (global.binding, global.built_in, global.decorations.value(Decoration::Location)) {
+        (Some(binding), ..) => format!("set{}_binding{}", binding.set, binding.binding),
+        (_, Some(built_in), _) => built_in.to_string(),
+        (.., Some(location)) => format!("location{location}"),
+        _ => format!("variable{number}"),
     }
 }
 
@@ -93,11 +97,11 @@ impl<'a> View<'a> {
         match scope {
             Scope::Locals | Scope::AllInvocations => {
                 for (name, declared) in self.unshadowed(frame) {
-                    let each = || Value(Kind::Each(frame, Expression::name(name)));
-                    all.push((
-                        name.to_owned(),
-                        if scope == Scope::Locals { self.local(declared, frame) } else { each() },
-                    ));
+                    let value = match scope {
+                        Scope::Locals => self.local(declared, frame),
+                        _ => Value(Kind::Each(frame, Expression::name(name))),
+                    };
+                    all.push((name.to_owned(), value));
                 }
             }
             Scope::BuiltIns => {
@@ -131,7 +135,10 @@ impl<'a> View<'a> {
         }
         // In HLSL the members of a `cbuffer` stand alone, though the compiler names the block.
         let blocks = globals.iter().filter(|global| global.scope == Scope::Resources).map(|it| self.global(it, frame));
-        let is_block = |value: &Value| matches!(value.0, Kind::Stored(place) if matches!(self.shader().layouts[place.layout].shape, LayoutShape::Struct { .. }));
+        let is_block = |value: &Value| match value.0 {
+            Kind::Stored(place) => matches!(self.layout(place).1, Type::Struct { .. }),
+            _ => false,
+        };
         blocks.filter(is_block).find_map(|block| self.member(&block, name).ok())
     }
 

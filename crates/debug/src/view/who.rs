@@ -5,7 +5,7 @@ use std::fmt;
 use spirkit_job::raster::{Invocation, Invocations};
 use spirkit_runtime::Dispatch;
 
-use crate::bench::Code;
+use crate::device::Code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Who {

@@ -34,8 +34,7 @@ pub fn check_folder(folder: &str) {
                 client.take_if(|client: &mut Client| client.has_launched);
             }
             let client = client.get_or_insert_with(|| Client::new(&folder));
-            client.perform(command);
-            let shown = std::mem::take(&mut client.shown).join("\n").replace(&format!("{}/", folder.display()), "");
+            let shown = client.perform(command).join("\n").replace(&format!("{}/", folder.display()), "");
             actual.extend(shown.lines().map(|line| format!("  {line}\n")).filter(|line| !line.trim().is_empty()));
         }
         if std::env::var_os("BLESS").is_some() {
@@ -106,7 +105,8 @@ impl Client {
         Value::Null
     }
 
-    fn perform(&mut self, command: &str) {
+    /// Returns the lines that a command shows.
+    pub fn perform(&mut self, command: &str) -> Vec<String> {
         let (verb, rest) = command.split_once(' ').unwrap_or((command, ""));
         let items = || rest.split("; ").filter(|item| !item.is_empty());
         match verb {
@@ -162,17 +162,13 @@ impl Client {
                 self.list(json!({ "variablesReference": reference, "start": number(1), "count": number(2) }));
             }
             _ => {
-                if !self
-                    .request(
-                        if verb == "start" { "configurationDone" } else { verb },
-                        json!({ "threadId": self.thread }),
-                    )
-                    .is_null()
-                {
+                let command = if verb == "start" { "configurationDone" } else { verb };
+                if !self.request(command, json!({ "threadId": self.thread })).is_null() {
                     self.await_stop();
                 }
             }
         }
+        std::mem::take(&mut self.shown)
     }
 
     fn frames(&mut self) -> Vec<Value> {

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use spirkit_debug::{Breakpoints, Client, Interrupt, Message, Motion, Stop, Stride, View};
+use spirkit_debug::{Breakpoints, Client, Interrupt, Message, Motion, Move, Stop, Stride, View};
 use spirkit_text::harmless;
 
 use super::breakpoints::{FILTERS, Requested};
 use super::files::Files;
 use super::launch::Launch;
+use super::stops;
 use super::variables::References;
 use super::wire::{Closed, Request, Wire};
 
@@ -17,20 +18,23 @@ pub type Reply = Result<Value, String>;
 /// How long a request that needs a stop waits for one, so that a script may send it straight after a step.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-const NEED_A_STOP: [&str; 12] = [
-    "continue",
-    "dataBreakpointInfo",
-    "evaluate",
-    "exceptionInfo",
-    "next",
-    "reverseContinue",
-    "scopes",
-    "stackTrace",
-    "stepBack",
-    "stepIn",
-    "stepOut",
-    "variables",
+const MOTIONS: [(&str, Motion); 6] = [
+    ("continue", Motion::Continue),
+    ("reverseContinue", Motion::ReverseContinue),
+    ("next", Motion::Step(Stride::Over)),
+    ("stepIn", Motion::Step(Stride::In)),
+    ("stepOut", Motion::Step(Stride::Out)),
+    ("stepBack", Motion::Step(Stride::Back)),
 ];
+
+fn motion(command: &str) -> Option<Motion> {
+    MOTIONS.iter().find(|&&(name, _)| name == command).map(|&(_, motion)| motion)
+}
+
+fn needs_a_stop(command: &str) -> bool {
+    let looks = ["dataBreakpointInfo", "evaluate", "exceptionInfo", "scopes", "stackTrace", "variables"];
+    looks.contains(&command) || motion(command).is_some()
+}
 
 /// Where the program is.
 #[derive(Clone, Copy)]
@@ -43,7 +47,7 @@ pub enum State<'a> {
 
 /// What a request asks of the program.
 enum Effect {
-    Move(Motion),
+    Move(Move),
     Interrupt(Interrupt),
 }
 
@@ -162,8 +166,8 @@ impl Adapter {
             ("breakpointLocations", _) => return self.breakpoint_locations(request.arguments()?),
             ("loadedSources", _) => return Ok(self.files.all()),
             ("source", _) => return self.files.content(&arguments),
-            ("threads", _) => return Ok(super::stops::threads(state)),
-            (command, _) if command != "pause" && !NEED_A_STOP.contains(&command) => {
+            ("threads", _) => return Ok(stops::threads(state)),
+            (command, _) if command != "pause" && !needs_a_stop(command) => {
                 return Err(format!("the request `{command}` is not supported"));
             }
             (_, State::Stopped(view, stop)) => return self.answer_at_stop(request, view, stop, effect),
@@ -181,27 +185,21 @@ impl Adapter {
         stop: &Stop,
         effect: &mut Option<Effect>,
     ) -> Reply {
-        let step = |stride| {
-            let dapts::NextArguments { thread_id, .. } = request.arguments()?;
-            Ok::<_, String>(Motion::Step { invocation: super::stops::invocation(view, thread_id)?, stride })
-        };
-        let motion = match &*request.command {
-            "stackTrace" => return self.stack_trace(view, request.arguments()?),
-            "exceptionInfo" => return super::stops::exception_info(view, stop, request.arguments()?),
-            "scopes" => return self.references.scopes(view, request.arguments()?),
-            "variables" => return self.references.variables(view, request.arguments()?),
-            "evaluate" => return self.references.evaluate(view, stop, request.arguments()?),
-            "dataBreakpointInfo" => return self.data_breakpoint_info(view, stop, request.arguments()?),
-            // Every invocation moves, so these need no thread.
-            "continue" => Motion::Continue,
-            "reverseContinue" => Motion::ReverseContinue,
-            "next" => step(Stride::Over)?,
-            "stepIn" => step(Stride::In)?,
-            "stepOut" => step(Stride::Out)?,
-            _ => step(Stride::Back)?,
-        };
-        *effect = Some(Effect::Move(motion));
-        Ok(if motion == Motion::Continue { json!({ "allThreadsContinued": true }) } else { Value::Null })
+        if let Some(motion) = motion(&request.command) {
+            let thread = request.arguments().and_then(|it: dapts::NextArguments| stops::invocation(view, it.thread_id));
+            // Only a step needs a thread.
+            let invocation = if let Motion::Step(_) = motion { thread? } else { thread.unwrap_or(stop.invocation) };
+            *effect = Some(Effect::Move(Move { motion, invocation }));
+            return Ok(if motion == Motion::Continue { json!({ "allThreadsContinued": true }) } else { Value::Null });
+        }
+        match &*request.command {
+            "stackTrace" => self.stack_trace(view, request.arguments()?),
+            "exceptionInfo" => stops::exception_info(view, stop, request.arguments()?),
+            "scopes" => self.references.scopes(view, request.arguments()?),
+            "variables" => self.references.variables(view, request.arguments()?),
+            "evaluate" => self.references.evaluate(view, stop, request.arguments()?),
+            _ => self.data_breakpoint_info(view, stop, request.arguments()?),
+        }
     }
 }
 
@@ -236,13 +234,13 @@ impl Client for Adapter {
         self.ignored.as_mut().unwrap_or(&mut self.breakpoints)
     }
 
-    fn stopped(&mut self, view: &View<'_>, stop: &Stop) -> Motion {
+    fn stopped(&mut self, view: &View<'_>, stop: &Stop) -> Option<Move> {
         self.references.forget();
         self.announce(view, stop);
         loop {
             match self.serve_next(State::Stopped(view, stop)) {
-                Some(Effect::Move(motion)) => return motion,
-                Some(Effect::Interrupt(Interrupt::Quit)) => return Motion::Quit,
+                Some(Effect::Move(next)) => return Some(next),
+                Some(Effect::Interrupt(Interrupt::Quit)) => return None,
                 _ => {}
             }
         }
@@ -253,7 +251,7 @@ impl Client for Adapter {
             Some((request, _)) => request,
             None if self.held.is_some() => return None,
             None => match self.wire.poll() {
-                Ok(Some(request)) if NEED_A_STOP.contains(&&*request.command) => {
+                Ok(Some(request)) if needs_a_stop(&request.command) => {
                     self.held = Some((request, Instant::now()));
                     return None;
                 }

@@ -7,6 +7,7 @@ mod adapter;
 mod breakpoints;
 mod files;
 mod launch;
+mod script;
 mod stops;
 mod variables;
 mod wire;

@@ -101,13 +101,12 @@ impl References {
     pub fn variables(&mut self, view: &View<'_>, arguments: dapts::VariablesArguments) -> Reply {
         let (container, style) = (self.get(arguments.variables_reference)?, style(arguments.format));
         let page = |all: Range<u64>, kind: Filter| {
+            if arguments.filter.is_some_and(|wanted| wanted != kind) {
+                return 0..0;
+            }
             let start = all.start.saturating_add(arguments.start.unwrap_or(0)).min(all.end);
             let count = arguments.count.filter(|&count| count > 0).unwrap_or(u64::MAX);
-            start..if arguments.filter.is_none_or(|wanted| wanted == kind) {
-                all.end.min(start.saturating_add(count))
-            } else {
-                start
-            }
+            start..all.end.min(start.saturating_add(count))
         };
         let variables: Vec<_> = match container {
             Container::Scope(frame, scope) => {
@@ -117,10 +116,8 @@ impl References {
                 shown.map(|(name, value)| self.variable(view, &name, value, path_in(scope, &name), style)).collect()
             }
             Container::Value { value, path, parts } => {
-                let page = page(
-                    parts,
-                    if let Parts::Indexed(_) = view.parts(&value) { Filter::Indexed } else { Filter::Named },
-                );
+                let kind = if let Parts::Indexed(_) = view.parts(&value) { Filter::Indexed } else { Filter::Named };
+                let page = page(parts, kind);
                 if page.end - page.start > MOST_AT_ONCE {
                     return Ok(json!({ "variables": self.groups(&value, &path, page) }));
                 }

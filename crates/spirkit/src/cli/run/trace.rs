@@ -73,7 +73,10 @@ pub fn lines(
     steps: &[(Location, String)],
 ) -> Vec<String> {
     // What fetches a stage's inputs and stores its outputs is said to come from their variables, or from its function.
-    let is_fixed_function = |location: &Location| matches!(*location, Location::Inst(index) if matches!(module.inst(index).op(), Op::Function | Op::Variable));
+    let is_fixed_function = |location: &Location| match *location {
+        Location::Inst(index) => matches!(module.inst(index).op(), Op::Function | Op::Variable),
+        _ => false,
+    };
     let heading = |location: &Location| {
         if let (Some(source), &Location::Inst(instruction)) = (compiled_from, location)
             && module.source_line(instruction).is_none()

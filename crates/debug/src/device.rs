@@ -8,7 +8,7 @@ use spirkit_cpu::{Cpu, Engine, Guest, GuestKernel};
 use spirkit_interp::{CheckOptions, Course, Pointer, Steppable, Stepper};
 use spirkit_ir::{GlobalId, LiftOptions, Op, Shader};
 use spirkit_job::ShaderStage;
-use spirkit_job::raster::Invocations;
+use spirkit_job::raster::{HELPER_VARIABLE, Invocations};
 use spirkit_runtime::{Cancel, Dispatch, KernelError, KernelOptions};
 use spirkit_spirv::Diagnostic;
 
@@ -16,8 +16,6 @@ use crate::dialect::Dialect;
 use crate::skip::Skipper;
 use crate::view::{Global, Who};
 use crate::{Sources, annotate, lock};
-
-const HELPER_VARIABLE: &str = "is_helper";
 
 /// What holds for every dispatch of a program.
 #[derive(Clone, Default)]
@@ -90,12 +88,13 @@ struct Shared<I> {
     setup: Setup,
 }
 
-pub(crate) struct Bench<I> {
+/// A device, and the inspector that its dispatches go to.
+pub(crate) struct Inspected<I> {
     pub device: Arc<Cpu>,
     shared: Arc<Shared<I>>,
 }
 
-impl<I: Inspector> Bench<I> {
+impl<I: Inspector> Inspected<I> {
     pub fn new(inspector: I, setup: Setup) -> Self {
         let shared = Arc::new(Shared { inspector: Mutex::new(inspector), setup });
         // On one thread, a draw's dispatches come in the same order in every run.
