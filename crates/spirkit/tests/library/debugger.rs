@@ -19,7 +19,7 @@ fn a_binary_is_shown_in_its_source_file_until_that_is_edited() {
     let (file, text) = (folder.path().join("a.wgsl"), include_str!("debugger/passes.wgsl"));
     fs::write(&file, text).unwrap();
     let mut build = Command::new(env!("CARGO_BIN_EXE_spirkit"));
-    assert!(build.args(["as", "a.wgsl", "-o", "a.spv"]).current_dir(&folder).status().unwrap().success());
+    assert!(build.args(["as", "-g", "a.wgsl", "-o", "a.spv"]).current_dir(&folder).status().unwrap().success());
     let shown = || {
         let mut client = Client::new(folder.path());
         client.request("launch", json!({ "program": "a.spv", "args": ["--entry", "fill"] }));
