@@ -4,7 +4,7 @@ use spirkit_ir::{Origin, ScalarKind, Shader, Space};
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionModel};
 
 use super::{interface, memory};
-use crate::passes::drawing::Bases;
+use crate::passes::drawing::{Bases, has_interlock};
 use crate::passes::memory::{Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
 use crate::passes::slots::{Class, Numbering};
 use crate::passes::{images, initializers};
@@ -20,6 +20,7 @@ pub struct Hlsl {
     pub is_portable: bool,
     /// Whether it may use what DXC has only for Vulkan.
     pub has_addresses: bool,
+    has_interlock: bool,
     pub stage: ExecutionModel,
     /// The vertex inputs' semantics that the caller chose, by location.
     pub semantics: Vec<(u32, String)>,
@@ -47,6 +48,7 @@ impl Hlsl {
             is_fixed: model.is_some(),
             is_portable: options.profile.is_none(),
             has_addresses: options.profile == Some(Profile::Dxc),
+            has_interlock: has_interlock(shader),
             stage,
             semantics,
         }
@@ -74,7 +76,8 @@ impl Hlsl {
             built_in: |built_in| if has_built_in(built_in) { Some(ScalarKind::Unsigned) } else { None },
             aliasing: Aliasing::Merged,
             atomics: AtomicMemory::Integers,
-            untyped: match self.is_dxc() {
+            // A rasteriser-ordered buffer has no `Load<T>`.
+            untyped: match self.is_dxc() && !self.has_interlock {
                 true => |space| {
                     if matches!(space, Space::Storage | Space::Physical) { Untyped::Vectors } else { Untyped::Words }
                 },

@@ -32,6 +32,8 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     simplify(shader, context.options)?;
     if hlsl.is_fxc() {
         shader.pass_each(|editor| descriptors::branch_on_indices(editor, |_| true))?;
+    }
+    if hlsl.is_fixed {
         shader.pass_each(initializers::zero_partly_written)?;
     }
     separate_resources(shader, context, |built_in| hlsl.has_built_in(built_in))?;

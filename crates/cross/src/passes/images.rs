@@ -106,7 +106,9 @@ pub fn declare(shader: &mut Shader, target: &Declarations) -> Result {
                 continue;
             }
             Type::Image(image) | Type::SampledImage(image) => {
-                image.depth = is_compared || image.depth && target.keeps_depth_hint
+                // Vulkan ignores the hint, and each format that a module can declare holds colours.
+                let is_hinted = image.depth && image.format == ImageFormat::Unknown;
+                image.depth = is_compared || is_hinted && target.keeps_depth_hint
             }
             _ => continue,
         }

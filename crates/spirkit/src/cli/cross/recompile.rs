@@ -18,8 +18,7 @@ void RawBufferStore<T>(uint64_t address, T value, uint alignment = 4) { *(T*)add
 
 pub fn compile(options: &Options, translation: &Translation) -> Result<Module, Diagnostic> {
     let mut settings = spirkit_source::Options::default();
-    // The oldest that has all that the text needs, so that more devices can run it.
-    settings.target_env = if translation.source.contains("coopmat<") { "vulkan1.3" } else { "vulkan1.2" }.parse().ok();
+    settings.target_env = environment(&translation.source).parse().ok();
     (settings.native_16_bit_hlsl, settings.stage) = (true, stage(translation.stage));
     settings.entry = Some(translation.entry.clone());
     let adapted = |adapt: &dyn Fn(&str) -> String| translation.source.lines().map(|line| adapt(line) + "\n").collect();
@@ -42,6 +41,19 @@ pub fn compile(options: &Options, translation: &Translation) -> Result<Module, D
             Diagnostic::error(message).with_code("rejected")
         }
     })
+}
+
+/// The oldest that has all that the text needs, so that more devices can run it.
+fn environment(text: &str) -> &'static str {
+    let has_distances = text.contains(" : SV_ClipDistance") || text.contains(" : SV_CullDistance");
+    if text.contains("coopmat<") {
+        "vulkan1.3"
+    } else if has_distances && !text.contains("Wave") {
+        // slangc takes no vector of distances, and for so old a Vulkan glslang comes before it.
+        "vulkan1.0"
+    } else {
+        "vulkan1.2"
+    }
 }
 
 fn stage(model: ExecutionModel) -> Option<Stage> {

@@ -197,6 +197,10 @@ impl Subject<'_> {
                     "Vulkan cannot keep its bindings apart; give each its own with `--remap`",
                 ));
             }
+            // A texture and a sampler on one binding are the halves of one descriptor.
+            if bindings.contains_key(&binding) {
+                descriptors = resource.source.and_then(|source| bound(given, source)).unwrap_or_default();
+            }
             for descriptor in &mut descriptors {
                 fit_view(descriptor, shader, binding, device)?;
             }
@@ -231,15 +235,19 @@ fn fit_view(descriptor: &mut Descriptor, shader: &Shader, at: Binding, device: &
     Ok(())
 }
 
-/// What the module was given for a resource, in the form that the translation takes it.
-pub fn descriptors(command: &Command, resource: &Resource) -> Vec<Descriptor> {
-    let bound = |source| match source {
+fn bound(command: &Command, source: Source) -> Option<Vec<Descriptor>> {
+    match source {
         Source::Binding { set, binding } => command.bindings().get(&Binding { set, binding }).cloned(),
         Source::PushConstants => {
             let range = command.push_constants()?.into();
             Some(vec![Descriptor::Buffer { range, storage: false, dynamic_offset: None }])
         }
-    };
+    }
+}
+
+/// What the module was given for a resource, in the form that the translation takes it.
+pub fn descriptors(command: &Command, resource: &Resource) -> Vec<Descriptor> {
+    let bound = |source| bound(command, source);
     let paired = match resource.sampler.and_then(bound).unwrap_or_default().get(resource.sampler_element as usize) {
         Some(&Descriptor::Sampler(sampler)) => Some(sampler),
         _ => None,

@@ -214,6 +214,8 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
     let mut faults: Vec<_> = report.findings.into_iter().filter(|it| !is_kind(it, Kind::SameValueRace)).collect();
     let atomics = reach::ordered_atomics(&input.module).into_iter();
     faults.extend(atomics.map(|atomic| Diagnostic::note("it depends on the order of an atomic").at(atomic)));
+    let points = reach::point_coordinates(&input.module);
+    faults.extend(points.map(|point| Diagnostic::note("it reads `PointCoord`, and no points are drawn").at(point)));
     let mut actual = match (actual, faults.first()) {
         (Ok(actual), _) => actual,
         (Err(reason), _) if reason.severity == Severity::Warning => return Ok(unverified(&reason.message)),

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use spirkit_data::ScalarExt;
+use spirkit_data::{Number, ScalarExt};
 use spirkit_ir::{Binding, Scalar, Shader};
 use spirkit_job::raster::PortId;
 use spirkit_job::{Descriptor, MemoryId};
@@ -50,12 +50,17 @@ impl Column {
         }
     }
 
-    /// Gives each vertex the value that it has in another column.
+    /// Gives each vertex the value that it has in another column. Compilers may widen a 16-bit port.
     pub fn copy_from(&self, bytes: &mut [u8], other: &Column, from: &[u8]) {
         for (vertex, bits) in (0..).map_while(|vertex| Some((vertex, other.get(from, vertex)?))) {
-            self.set(bytes, vertex, bits);
+            self.set(bytes, vertex, resized(bits, other.scalar, self.scalar));
         }
     }
+}
+
+/// A number's bits in another width.
+pub fn resized(bits: u64, from: Scalar, to: Scalar) -> u64 {
+    if from.bits == to.bits { bits } else { Number::from_bits(from, bits).to_bits(to).unwrap_or(bits) }
 }
 
 /// The ports of a kernel, each with the bytes that a vertex takes.

@@ -16,7 +16,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
 use spirkit_ir::Binding;
-use spirkit_spirv::{Decoration, Id, Inst, InstIndex, Module, Op, StorageClass, layout};
+use spirkit_spirv::{BuiltIn, Decoration, Id, Inst, InstIndex, Module, Op, StorageClass, layout};
 
 const WHOLE: Range<u64> = 0..u64::MAX;
 
@@ -77,6 +77,15 @@ pub fn ordered_atomics(module: &Module) -> Vec<InstIndex> {
         op => op.to_string().starts_with("OpAtomic") && inst.result().is_some_and(|old| used.contains(&old)),
     };
     code.filter(is_ordered).map(Inst::index).collect()
+}
+
+/// The variables for a fragment's place in its point. What is drawn is a triangle, so they hold nothing.
+pub fn point_coordinates(module: &Module) -> impl Iterator<Item = InstIndex> {
+    let built_in = |id| module.decoration(id, Decoration::BuiltIn).map(|it| BuiltIn(it.literal()));
+    module
+        .instructions()
+        .filter(move |inst| inst.result().and_then(built_in) == Some(BuiltIn::PointCoord))
+        .map(Inst::index)
 }
 
 struct Slice<'m> {

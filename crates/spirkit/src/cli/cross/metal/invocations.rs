@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use spirkit_data::Number;
 use spirkit_job::raster::PortId;
 use spirkit_job::{Attachment, Command, Contents, DrawPass, Job, Scalar};
 use spirkit_spirv::BuiltIn;
 
 use super::call::{Attribute, Call, WORDS};
 use crate::cli::cross::verify::{Subject, columns};
-use crate::cli::verify::ports::{Column, Lane};
+use crate::cli::verify::ports::{Column, Lane, resized};
 
 /// A group is a workgroup, a vertex, or a quad of pixels.
 pub struct Invocations<'a> {
@@ -39,11 +38,6 @@ fn quads(draw: &DrawPass) -> [u32; 3] {
 fn pixel(draw: &DrawPass, index: u64) -> [u32; 2] {
     let ([x, y, _], lane) = (position(index / 4, quads(draw)), index as u32 % 4);
     [2 * x + lane % 2, 2 * y + lane / 2]
-}
-
-/// A number's bits in another width.
-fn resized(bits: u64, from: Scalar, to: Scalar) -> u64 {
-    if from == to { bits } else { Number::from_bits(from, bits).to_bits(to).unwrap_or(bits) }
 }
 
 fn as_word(scalar: Scalar) -> Scalar {
