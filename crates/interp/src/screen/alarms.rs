@@ -10,7 +10,7 @@
 use spirkit_ir::BlockId;
 use spirkit_runtime::Span;
 
-use super::survey::Root;
+use super::roots::Root;
 use crate::Kind;
 
 /// A workgroup's row starts with the other workgroups that it may race with, numbered from 1: the lowest, with its bits

@@ -11,6 +11,7 @@ mod alarms;
 mod checkpoint;
 mod inline;
 mod instrument;
+mod roots;
 mod run;
 mod shadow;
 mod survey;

@@ -212,7 +212,7 @@ impl Attempt<'_> {
         }
         let suspects = Suspects::of(&self.compiled.interface.signals, buffers.span(Buffer::Rows));
         if suspects.alarms().any(|alarm| alarm.suspicion == Suspicion::Untracked) {
-            return Err("it has accesses that are not aligned as their neighbours are");
+            return Err("it has pointers that stray far, or are not aligned as their neighbours are");
         }
         let mut needed = Scrutiny { followed: scrutiny.followed.with(suspects.strays()), ..scrutiny };
 

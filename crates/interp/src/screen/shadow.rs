@@ -18,7 +18,8 @@ use spirkit_runtime::image::ImageView;
 use spirkit_runtime::{BufferRange, Descriptor};
 use spirkit_spirv::ImageFormat;
 
-use super::survey::{Root, Survey, Usage, WIDEST_CELL};
+use super::roots::Root;
+use super::survey::{Survey, Usage, WIDEST_CELL};
 use super::{Declined, Request, Scrutiny};
 
 /// The reader of a cell that more than one invocation has read.

@@ -13,11 +13,12 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
-    AtomicOp, BlockId, Flat, Function, GlobalId, ImageOpKind, Inst, InstId, LayoutId, LayoutShape, LocalId, Op, Scope,
-    Shader, Space, Target, Type, Value, ValueDef,
+    AtomicOp, BlockId, Flat, Function, ImageOpKind, Inst, InstId, LayoutId, Op, Scope,
+    Shader, Space, Target, Type,
 };
 
 use super::Declined;
+use super::roots::{Root, Roots};
 use crate::check::released_to;
 use crate::clamps::is_from_wgsl;
 
@@ -25,15 +26,6 @@ use crate::clamps::is_from_wgsl;
 pub(super) const WIDEST_CELL: u32 = 16;
 /// The most scalars that one instruction may move.
 const MOST_SCALARS: usize = 1 << 14;
-
-/// The memory that a pointer or an image handle leads into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Root {
-    Local(LocalId),
-    Global(GlobalId),
-    /// Whatever a device address points at.
-    Address,
-}
 
 /// A set of phases. Past 128 they share bits, which only makes the screen more careful.
 pub(super) type Phases = u128;
@@ -73,6 +65,7 @@ impl Usage {
 
 #[derive(Default)]
 pub(super) struct Survey {
+    pub roots: Roots,
     /// Of all but private variables.
     pub usage: FxHashMap<Root, Usage>,
     /// The buffers, images and push constants, and device addresses if it has any.
@@ -102,17 +95,6 @@ pub(super) fn action(op: &Op) -> Option<Action> {
     }
 }
 
-pub(super) fn root(shader: &Shader, function: &Function, reference: Value) -> Result<Root, Declined> {
-    if let Some((Space::Physical, _)) = shader.pointee(function.values[reference].ty) {
-        return Ok(Root::Address);
-    }
-    match function.values[function.root(reference)].def {
-        ValueDef::Local(local) => Ok(Root::Local(local)),
-        ValueDef::Global(global) => Ok(Root::Global(global)),
-        _ => Err("it chooses among pointers or images"),
-    }
-}
-
 /// The bytes that an access to a layout touches, without gaps or overlaps.
 pub(super) fn touched(flat: &Flat<'_>, layout: LayoutId) -> Vec<Range<u32>> {
     let mut leaves = flat.leaves(layout);
@@ -131,7 +113,7 @@ pub(super) fn touched(flat: &Flat<'_>, layout: LayoutId) -> Vec<Range<u32>> {
 impl Survey {
     pub fn of(shader: &Shader) -> Result<Self, Declined> {
         let (function, flat) = (&shader.functions[shader.entry.function], Flat::new(shader));
-        let mut survey = Self { has_grown: true, ..Self::default() };
+        let mut survey = Self { roots: Roots::of(shader, function), has_grown: true, ..Self::default() };
         while std::mem::take(&mut survey.has_grown) {
             survey.has_barriers = survey.flow(shader, function, function.body, 1);
         }
@@ -144,12 +126,12 @@ impl Survey {
             }
             if let Op::Descriptor { .. } = inst.op {
                 // The length of the array is needed even if no element is accessed.
-                survey.usage.entry(root(shader, function, inst.args[0])?).or_default();
+                survey.usage.entry(survey.roots.get(shader, function, inst.args[0])?).or_default();
             }
             survey.has_subgroup_barriers |= matches!(inst.op, Op::Barrier { execution: Some(Scope::Subgroup), .. });
             let Some(action) = action(&inst.op) else { continue };
-            let (root, pointee) =
-                (root(shader, function, inst.args[0])?, shader.pointee(function.values[inst.args[0]].ty));
+            let root = survey.roots.get(shader, function, inst.args[0])?;
+            let pointee = shader.pointee(function.values[inst.args[0]].ty);
             if pointee.is_some_and(|(space, _)| space.is_per_invocation()) {
                 continue;
             }
@@ -172,7 +154,7 @@ impl Survey {
             usage.is_incoherent |= shader.entry.vulkan_memory_model
                 && access.is_some_and(|access| !access.non_private || access.coherent < Some(Scope::Workgroup));
             let Some((_, layout)) = pointee else { continue };
-            usage.multiples |= path_multiples(shader, function, inst.args[0]);
+            usage.multiples |= survey.roots.multiples(shader, function, inst.args[0]);
             for run in touched(&flat, layout) {
                 usage.multiples |= run.start | run.end;
             }
@@ -245,28 +227,6 @@ impl Survey {
         }
         has_barrier
     }
-}
-
-/// The strides and the offsets on the way to a pointer, or'ed together.
-fn path_multiples(shader: &Shader, function: &Function, mut pointer: Value) -> u32 {
-    let mut multiples = 0;
-    while let Some(inst) = function.source(pointer) {
-        match (&inst.op, inst.args.first().and_then(|&base| shader.pointee(function.values[base].ty))) {
-            (Op::Offset { stride }, _) => multiples |= stride,
-            (Op::Access, Some((_, mut layout))) => {
-                for &index in &inst.args[1..] {
-                    let index = function.as_constant(index).and_then(|index| shader.constant_bits(index));
-                    let is_array = matches!(shader.layouts[layout].shape, LayoutShape::Repeated { .. });
-                    let step;
-                    (layout, step) = shader.part_layout(layout, index);
-                    multiples |= if is_array { step.wrapping_mul(index.unwrap_or(1) as u32) } else { step };
-                }
-            }
-            _ => break,
-        }
-        pointer = inst.args[0];
-    }
-    multiples
 }
 
 fn check_modelled(shader: &Shader, function: &Function, inst: &Inst) -> Result<(), Declined> {

@@ -2,7 +2,8 @@
 
 use spirkit_ir::{BlockId, Inst, InstId, Op, Pure, Scope, Space, Target, Terminator, Value};
 
-use super::super::survey::{self, Root};
+use super::super::roots::Root;
+use super::super::survey;
 use super::super::{Declined, MOST_INSTRUCTIONS, Suspicion};
 use super::{Instrumenter, Taint, add_global};
 
@@ -83,7 +84,7 @@ impl Instrumenter<'_, '_> {
         if exchange.is_empty() || !matches!(inst.op, Op::Access | Op::Offset { .. } | Op::Load(_) | Op::Store(_)) {
             return false;
         }
-        let Ok(Root::Global(global)) = survey::root(self.source, self.function, inst.args[0]) else { return false };
+        let Ok(Root::Global(global)) = self.root(inst.args[0]) else { return false };
         self.source.globals[global].binding.is_some_and(|binding| exchange.contains(&binding))
     }
 

@@ -4,7 +4,8 @@ use spirkit_ir::{Inst, Op, Pure, Scalar, Space, SubgroupOp, Value};
 use spirkit_runtime::Address;
 
 use super::super::shadow::{AtomicRole, Buffer, SEVERAL, Tracking};
-use super::super::survey::{self, Action, Root, touched};
+use super::super::roots::Root;
+use super::super::survey::{Action, touched};
 use super::super::{Declined, Depth, Suspicion};
 use super::pointers::{Access, MOST_BYTES};
 use super::tags::{Differs, Tags};
@@ -18,7 +19,7 @@ impl Instrumenter<'_, '_> {
     pub(super) fn choose_descriptor(&mut self, inst: &Inst, is_non_uniform: bool) -> Result<(), Declined> {
         let (array, index) = (inst.args[0], inst.args[1]);
         self.must_be_defined(&[index]);
-        let (array, _) = self.resource(survey::root(self.source, self.function, array)?, array);
+        let (array, _) = self.resource(self.root(array)?, array);
         let (is_far, position) = (self.is_at_least(index, MOST_BYTES), self.editor.resize(index, Scalar::U32, false));
         let (entry, is_missing) = self.element_entry(array, position);
         let outside = self.or(is_far, Some(is_missing));

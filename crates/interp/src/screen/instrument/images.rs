@@ -4,7 +4,8 @@ use spirkit_ir::{ImageOp, ImageOpKind, ImageOperand, ImageType, Inst, Op, Pure, 
 use spirkit_spirv::Dim;
 
 use super::super::shadow::Tracking;
-use super::super::survey::{self, Action, Root};
+use super::super::roots::Root;
+use super::super::survey::{self, Action};
 use super::super::{Declined, Suspicion};
 use super::tags::Differs;
 use super::{Instrumenter, Taint};
@@ -28,7 +29,7 @@ impl Instrumenter<'_, '_> {
             return Ok(());
         }
         let Type::Image(image) = *self.editor.type_of(inst.args[0]) else { return Ok(()) };
-        let root = survey::root(self.source, self.function, inst.args[0])?;
+        let root = self.root(inst.args[0])?;
         let texel = self.locate_texel(root, image, inst, op)?;
         if action == Some(Action::Read) {
             let stray = self.flag_stray_read(root, texel.outside);

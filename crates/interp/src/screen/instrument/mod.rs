@@ -28,7 +28,8 @@ use spirkit_spirv::BuiltIn;
 
 use self::pointers::Pointer;
 use super::shadow::Variant;
-use super::survey::{Root, Survey};
+use super::roots::Root;
+use super::survey::{Survey};
 use super::{Declined, Interface, Request, Screen, Suspicion};
 
 const MOST_ATTEMPTS: usize = 16;

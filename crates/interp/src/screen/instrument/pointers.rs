@@ -2,7 +2,8 @@
 
 use spirkit_ir::{Inst, InstId, LayoutId, LayoutShape, Op, Pure, Scalar, Space, Value};
 
-use super::super::survey::{self, Action, Root};
+use super::super::roots::Root;
+use super::super::survey::{self, Action, Usage};
 use super::super::{Declined, Suspicion};
 use super::tags::Differs;
 use super::{Instrumenter, Taint};
@@ -55,12 +56,16 @@ pub(super) struct Access<'a> {
 }
 
 impl Instrumenter<'_, '_> {
+    pub(super) fn root(&self, reference: Value) -> Result<Root, Declined> {
+        self.survey.roots.get(self.source, self.function, reference)
+    }
+
     fn pointer(&mut self, value: Value) -> Result<Pointer, Declined> {
         if let Some(pointer) = self.pointers.get(&value) {
             return Ok(pointer.clone());
         }
-        let (root, undefined) = (survey::root(self.source, self.function, value)?, self.any_taint(&[value]));
-        Ok(Pointer {
+        let (root, undefined) = (self.root(value)?, self.any_taint(&[value]));
+        let mut pointer = Pointer {
             root,
             base: value,
             bytes: Sum::default(),
@@ -69,7 +74,25 @@ impl Instrumenter<'_, '_> {
             undefined,
             array_end: None,
             moves: 0,
-        })
+        };
+        if let Some(variable) = self.survey.roots.chosen_in(value) {
+            pointer.base = self.editor.global(variable);
+            let unit = self.survey.usage.get(&root).map_or(1, Usage::cell_bytes);
+            pointer.bytes.terms.push((self.distance(pointer.base, value, unit), unit));
+            pointer.moves = 1;
+        }
+        Ok(pointer)
+    }
+
+    /// How many units of so many bytes a chosen pointer lies after the start of its variable.
+    fn distance(&mut self, start: Value, chosen: Value, unit: u32) -> Value {
+        let wide = self.editor.shader.numeric(Scalar::U64, 1);
+        let ends = [chosen, start].map(|pointer| self.editor.emit(Op::PointerToInt, wide, &[pointer]));
+        let bytes = self.editor.apply(Pure::ISub, &ends);
+        let is_far = self.is_at_least(bytes, MOST_BYTES);
+        self.flag(Suspicion::Untracked, is_far);
+        let bytes = self.editor.resize(bytes, Scalar::U32, false);
+        self.editor.apply_to(Pure::ShiftRightLogical, bytes, unit.ilog2().into())
     }
 
     fn layout(&self, pointer: Value) -> Result<(Space, LayoutId), Declined> {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{ConstantValue, Inst, LayoutId, Op, Pure, Scalar, Value};
 
 use super::super::Declined;
-use super::super::survey::Root;
+use super::super::roots::Root;
 use super::pointers::Pointer;
 use super::{Instrumenter, Taint};
 use crate::Kind;

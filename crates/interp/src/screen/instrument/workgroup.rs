@@ -5,7 +5,8 @@
 
 use spirkit_ir::{AtomicOp, LayoutId, Pure, Space, Value};
 
-use super::super::survey::{Action, Root, touched};
+use super::super::roots::Root;
+use super::super::survey::{Action, touched};
 use super::super::{Declined, Suspicion};
 use super::pointers::{Access, Pointer};
 use super::tags::{FLAG, Tags};
