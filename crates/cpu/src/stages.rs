@@ -172,26 +172,11 @@ impl DrawLog {
         known.finding.count += new.finding.count;
     }
 
-    /// Blocks touch the same bytes again and again, so each allocation's ranges are joined whenever they have doubled.
     fn add_footprints(&mut self, footprints: Vec<Footprint>) {
         for new in footprints {
-            let Some(known) = self.footprints.iter_mut().find(|known| Arc::ptr_eq(&known.memory, &new.memory)) else {
-                self.footprints.push(new);
-                continue;
-            };
-            for (ranges, more) in [(&mut known.read, new.read), (&mut known.written, new.written)] {
-                if ranges.len() + more.len() > ranges.capacity() {
-                    ranges.sort_by_key(|range| range.start);
-                    ranges.dedup_by(|next, joined| {
-                        let touches = next.start <= joined.end;
-                        if touches {
-                            joined.end = joined.end.max(next.end);
-                        }
-                        touches
-                    });
-                    ranges.reserve(ranges.len() + more.len());
-                }
-                ranges.extend(more);
+            match self.footprints.iter_mut().find(|known| Arc::ptr_eq(&known.memory, &new.memory)) {
+                Some(known) => known.add(new),
+                None => self.footprints.push(new),
             }
         }
     }

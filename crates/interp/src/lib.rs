@@ -24,8 +24,8 @@ mod trace;
 mod translate;
 
 pub use check::{
-    Acceptance, Baseline, CheckOptions, Checker, Coverage, Finding, Footprint, Naming, Record, Report, Spot, Subject,
-    Totals,
+    Acceptance, Baseline, ByteSet, CheckOptions, Checker, Coverage, Finding, Footprint, Naming, PageBytes, Record,
+    Report, Spot, Subject, Totals,
 };
 pub use clamps::Clamps;
 pub use interpreter::Interpreter;

@@ -5,12 +5,11 @@ use std::sync::{Mutex, PoisonError};
 use spirkit_runtime::KernelError;
 use spirkit_spirv::Diagnostic;
 
-use super::footprint::Footprints;
 use super::monitor::Monitor;
 use super::names::Context;
 use super::race::RaceState;
 use super::report::Findings;
-use super::{Coverage, Observed, Totals, holes, lock};
+use super::{Coverage, Footprint, Observed, Totals, holes, lock};
 use crate::machine::Run;
 use crate::program::Program;
 use crate::{Kind, Schedule};
@@ -83,14 +82,14 @@ fn most_residents(program: &Program) -> u64 {
 
 fn gather<'a>(context: Context<'a>, monitors: Vec<Monitor<'_>>, stopped: bool) -> Observed<'a> {
     let Context { program, options, .. } = context;
-    let (mut findings, mut footprints, mut totals) = (Findings::new(context), Footprints::default(), Totals::default());
+    let (mut findings, mut footprints, mut totals) = (Findings::new(context), Vec::new(), Totals::default());
     let (mut has_run, mut shadow_bytes) = (vec![false; program.steps.len()], 0);
     for monitor in monitors {
         totals.add(monitor.totals());
         shadow_bytes += monitor.totals().shadow_bytes;
         has_run.iter_mut().zip(&monitor.has_run).for_each(|(all, own)| *all |= own);
         findings.merge(monitor.findings);
-        footprints.merge(monitor.footprints);
+        footprints.extend(monitor.footprints.finish());
     }
     if stopped {
         findings.stop();
@@ -101,6 +100,6 @@ fn gather<'a>(context: Context<'a>, monitors: Vec<Monitor<'_>>, stopped: bool) -
     if options.coverage {
         coverage = Coverage::of(context.shader, program.lines.iter().map(|&(line, step)| (line, has_run[step])));
     }
-    let (totals, footprints) = (Totals { shadow_bytes, stopped, ..totals }, footprints.into_ranges());
+    let (totals, footprints) = (Totals { shadow_bytes, stopped, ..totals }, Footprint::joined(footprints));
     Observed { findings, totals, footprints, coverage }
 }

@@ -3,6 +3,7 @@
 mod accept;
 mod baseline;
 mod bounds;
+mod byte_set;
 mod control;
 mod coverage;
 mod footprint;
@@ -24,6 +25,7 @@ use std::time::Duration;
 
 pub use accept::{Acceptance, Spot, Subject};
 pub use baseline::{Baseline, Record};
+pub use byte_set::{ByteSet, PageBytes};
 pub use coverage::Coverage;
 pub use footprint::Footprint;
 pub use names::Naming;

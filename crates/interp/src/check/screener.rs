@@ -217,7 +217,7 @@ fn observe<'a>(context: Context<'a>, screened: &Screened, invocations: u64) -> O
 fn with_footprints<'a>(context: Context<'a>, mut observed: Observed<'a>, screened: Vec<Footprint>) -> Observed<'a> {
     if context.options.levels.is_on(Kind::UnwrittenOutput) {
         let of = |range: &BufferRange| screened.iter().find(|it| Arc::ptr_eq(&it.memory, &range.memory));
-        let written = |range: &BufferRange| of(range).map(|it| it.written.clone()).unwrap_or_default();
+        let written = |range: &BufferRange| of(range).map(|it| it.written.ranges()).unwrap_or_default();
         holes::report(context, written, &mut observed.findings);
     }
     if context.options.footprints {

@@ -218,8 +218,9 @@ impl Attempt<'_> {
 
         let [writers, readers, marks, atomics] =
             [Buffer::Writers, Buffer::Readers, Buffer::Marks, Buffer::Atomics].map(|buffer| buffers.span(buffer));
-        let wants_runs = self.options.footprints || self.options.levels.is_on(Kind::UnwrittenOutput);
-        let tally = Tally::of(self.plan, Shadows { writers, readers, marks, atomics }, self.dispatch.pool, wants_runs);
+        let wants_footprints = self.options.footprints || self.options.levels.is_on(Kind::UnwrittenOutput);
+        let tally =
+            Tally::of(self.plan, Shadows { writers, readers, marks, atomics }, self.dispatch.pool, wants_footprints);
         if self.options.levels.looks_for_races() {
             if tally.has_atomic_conflict {
                 return Err("it mixes atomics with other accesses to the same bytes");

@@ -13,8 +13,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{
-    AtomicOp, BlockId, Flat, Function, ImageOpKind, Inst, InstId, LayoutId, Op, Scope,
-    Shader, Space, Target, Type,
+    AtomicOp, BlockId, Flat, Function, ImageOpKind, Inst, InstId, LayoutId, Op, Scope, Shader, Space, Target, Type,
 };
 
 use super::Declined;

@@ -8,8 +8,8 @@ use std::sync::{Mutex, PoisonError};
 use spirkit_runtime::{Pool, Span};
 
 use super::shadow::{Area, AtomicRole, Plan};
-use crate::Footprint;
 use crate::check::lock;
+use crate::{ByteSet, Footprint};
 
 /// How many cells are looked at together, in the cache.
 const CHUNK: usize = 4096;
@@ -36,12 +36,12 @@ pub(super) struct Tally {
     pub has_other_reader: bool,
     /// Whether one has an atomic beside a plain access, or an atomic store beside a sum.
     pub has_atomic_conflict: bool,
-    /// For each area, the runs of cells that were read and those that were written, if they are wanted.
-    runs: BTreeMap<usize, [Vec<Range<u64>>; 2]>,
+    /// For each area, the bytes that were read and those that were written, if they are wanted.
+    touched: BTreeMap<usize, [ByteSet; 2]>,
 }
 
 impl Tally {
-    pub fn of(plan: &Plan, shadows: Shadows<'_>, pool: &Pool, wants_runs: bool) -> Self {
+    pub fn of(plan: &Plan, shadows: Shadows<'_>, pool: &Pool, wants_footprints: bool) -> Self {
         let mut shares = Vec::new();
         for (at, Area { cells, .. }) in plan.areas.iter().enumerate() {
             shares.extend(cells.clone().step_by(SHARE as usize).map(|start| (at, start..cells.end.min(start + SHARE))));
@@ -53,8 +53,8 @@ impl Tally {
                 for start in cells.clone().step_by(CHUNK) {
                     chunk.take(&plan.areas[*at], shadows, start..cells.end.min(start + CHUNK as u64));
                     own.add_chunk(&plan.areas[*at], &chunk);
-                    if wants_runs {
-                        chunk.add_runs(&plan.areas[*at], own.runs.entry(*at).or_default());
+                    if wants_footprints {
+                        chunk.add_touched(&plan.areas[*at], own.touched.entry(*at).or_default());
                     }
                 }
             }
@@ -82,7 +82,7 @@ impl Tally {
             has_atomic_conflict |= is_reset | (*roles != [0; 4]) & (writer | reader != 0);
         }
         let (written, read) = (written.into(), read.into());
-        self.merge(Self { written, read, has_both, has_other_reader, has_atomic_conflict, runs: BTreeMap::new() });
+        self.merge(Self { written, read, has_both, has_other_reader, has_atomic_conflict, touched: BTreeMap::new() });
     }
 
     fn merge(&mut self, other: Self) {
@@ -91,18 +91,18 @@ impl Tally {
         self.has_both |= other.has_both;
         self.has_other_reader |= other.has_other_reader;
         self.has_atomic_conflict |= other.has_atomic_conflict;
-        for (area, runs) in other.runs {
-            self.runs.entry(area).or_default().iter_mut().zip(runs).for_each(|(all, more)| all.extend(more));
+        for (area, sets) in other.touched {
+            self.touched.entry(area).or_default().iter_mut().zip(sets).for_each(|(all, more)| all.add(more));
         }
     }
 
     pub fn footprints(self, plan: &Plan) -> Vec<Footprint> {
-        Footprint::joined(self.runs.into_iter().map(|(at, runs)| {
-            let Area { range, cells, cell_bytes, .. } = &plan.areas[at];
-            let byte = |cell: u64| range.offset + (cell - cells.start) * cell_bytes;
-            let [read, written] = runs.map(|runs| runs.into_iter().map(|run| byte(run.start)..byte(run.end)).collect());
-            Footprint { memory: range.memory.clone(), read, written }
-        }))
+        let footprint = |(at, [read, written]): (usize, [ByteSet; 2])| Footprint {
+            memory: plan.areas[at].range.memory.clone(),
+            read,
+            written,
+        };
+        Footprint::joined(self.touched.into_iter().map(footprint))
     }
 }
 
@@ -114,7 +114,7 @@ struct Chunk {
     readers: Vec<[u8; 4]>,
     /// Empty unless the area has atomics.
     atomics: Vec<[u8; 4]>,
-    /// For each cell, whether it belongs to the runs that are being sought.
+    /// For each cell, 1 if it belongs to the set that is being made.
     is_set: Vec<u8>,
 }
 
@@ -148,35 +148,73 @@ impl Chunk {
         self.writers.iter().zip(&self.readers).map(|(&w, &r)| (u32::from_le_bytes(w), u32::from_le_bytes(r)))
     }
 
-    fn add_runs(&mut self, area: &Area, [read, written]: &mut [Vec<Range<u64>>; 2]) {
+    fn add_touched(&mut self, area: &Area, [read, written]: &mut [ByteSet; 2]) {
+        let start = area.range.offset + (self.first_cell - area.cells.start) * area.cell_bytes;
         if !area.has_owners {
-            return add_runs(&self.is_set, self.first_cell, read);
+            return add_cells(&self.is_set, start, area.cell_bytes, read);
         }
         let sides = [(&self.readers, AtomicRole::Load, read), (&self.writers, AtomicRole::Store, written)];
-        for (owners, role, runs) in sides {
+        for (owners, role, set) in sides {
             self.is_set.clear();
             self.is_set.extend(owners.iter().map(|&owner| u8::from(owner != [0; 4])));
             for (is_set, roles) in self.is_set.iter_mut().zip(&self.atomics) {
                 *is_set |=
                     roles[role as usize] | roles[AtomicRole::Exchange as usize] | roles[AtomicRole::Sum as usize];
             }
-            add_runs(&self.is_set, self.first_cell, runs);
+            add_cells(&self.is_set, start, area.cell_bytes, set);
         }
     }
 }
 
-/// Adds the runs of ones among some cells, of which the first has this number.
-fn add_runs(is_set: &[u8], first: u64, runs: &mut Vec<Range<u64>>) {
-    const BLOCK: usize = 64;
-    let mut add = |start: u64, len: usize| match runs.last_mut() {
-        Some(last) if last.end == start => last.end += len as u64,
-        _ => runs.push(start..start + len as u64),
-    };
-    for (block, start) in is_set.chunks(BLOCK).zip((first..).step_by(BLOCK)) {
-        if block == &[1; BLOCK][..block.len()] {
-            add(start, block.len());
-        } else if block != &[0; BLOCK][..block.len()] {
-            (start..).zip(block).filter(|&(_, &is_set)| is_set != 0).for_each(|(cell, _)| add(cell, 1));
+/// Adds the bytes of the cells that are set. The first cell lies at `start`.
+fn add_cells(is_set: &[u8], start: u64, cell_bytes: u64, set: &mut ByteSet) {
+    /// A product with this gathers the low bits of eight bytes in its top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let end = start + is_set.len() as u64 * cell_bytes;
+    match is_set.iter().fold((1, 0), |(all, any), cell| (all & cell, any | cell)) {
+        (_, 0) => return,
+        (1, _) => return set.extend(std::iter::once(start..end)),
+        _ => {}
+    }
+    // For each pattern of as many cells as a word has room for, the bits of their bytes.
+    let at_once: u64 = 1 << (64 / cell_bytes).min(8).ilog2();
+    let mut spread = [0u64; 256];
+    for cells in 1..1usize << at_once {
+        let lowest = u64::MAX >> (64 - cell_bytes) << (u64::from(cells.trailing_zeros()) * cell_bytes);
+        spread[cells] = spread[cells & (cells - 1)] | lowest;
+    }
+    let (whole, rest) = is_set.as_chunks::<8>();
+    let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+    let mut words = Vec::with_capacity((end - start) as usize / 64 + 16);
+    let (mut pending, mut filled) = (0u128, start % 64);
+    for eight in whole.iter().chain([&last]) {
+        let mut cells = (u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56) as usize;
+        for _ in 0..8 / at_once {
+            pending |= u128::from(spread[cells & ((1 << at_once) - 1)]) << filled;
+            (cells, filled) = (cells >> at_once, filled + at_once * cell_bytes);
+            if filled >= 64 {
+                words.push(pending as u64);
+                (pending, filled) = (pending >> 64, filled - 64);
+            }
+        }
+    }
+    words.push(pending as u64);
+    set.insert_words(start / 64, &words);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_of_any_size_and_start_become_their_bytes() {
+        let is_set: Vec<u8> = (0..1003u32).map(|at| u8::from(at * at % 7 < 3)).collect();
+        for (cell_bytes, start) in [(1, 0), (2, 6), (3, 16_001), (4, 60), (8, 8), (12, 4), (16, 16_368), (32, 32)] {
+            let bytes = |(at, _): (u64, _)| start + at * cell_bytes..start + (at + 1) * cell_bytes;
+            let expected: ByteSet = (0..).zip(&is_set).filter(|&(_, &cell)| cell == 1).map(bytes).collect();
+            let mut set = ByteSet::default();
+            add_cells(&is_set, start, cell_bytes, &mut set);
+            assert_eq!(set.ranges(), expected.ranges(), "{cell_bytes}");
         }
     }
 }

@@ -251,8 +251,8 @@ fn footprints_are_exact() {
     let options = CheckOptions { footprints: true, ..CheckOptions::default() };
     let report = check_with(&wgsl("", 2, "out[group * 20 + i * 2] = out[15 + i];"), 2, options);
     let [footprint] = &report.footprints[..] else { panic!("{:?}", report.footprints) };
-    assert_eq!(footprint.read.first(), Some(&(60..68)));
-    assert_eq!(footprint.written, [0..4, 8..12, 80..84, 88..92]);
+    assert_eq!(footprint.read.ranges().first(), Some(&(60..68)));
+    assert_eq!(footprint.written.ranges(), [0..4, 8..12, 80..84, 88..92]);
     assert_eq!((report.totals.invocations, report.totals.accesses), (4, 8));
 }
 

@@ -68,7 +68,8 @@ fn compare(module: &Module, groups: u32, subgroup_size: u32, level: Level, what:
         return screened;
     }
     let footprints = |report: &Report| {
-        let mut all: Vec<_> = report.footprints.iter().map(|it| format!("{:?} {:?}", it.read, it.written)).collect();
+        let mut all: Vec<_> =
+            report.footprints.iter().map(|it| format!("{:?} {:?}", it.read.ranges(), it.written.ranges())).collect();
         all.sort();
         all
     };

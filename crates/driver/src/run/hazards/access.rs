@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use spirkit_interp::Footprint;
+use spirkit_interp::{ByteSet, Footprint};
 use spirkit_runtime::{AddressSpace, Bindings, BufferRange, Descriptor, Memory};
 
 use super::Stage;
@@ -18,7 +18,7 @@ pub enum Mode {
 /// Bytes of one allocation that a command reads, or writes.
 pub struct Access<'a> {
     pub memory: Arc<Memory>,
-    pub bytes: Vec<Range<u64>>,
+    pub bytes: ByteSet,
     pub mode: Mode,
     pub stage: Stage,
     through: Through<'a>,
@@ -38,21 +38,16 @@ pub fn bytes_of(range: &BufferRange) -> Range<u64> {
 impl<'a> Access<'a> {
     pub fn new(range: &BufferRange, mode: Mode, stage: Stage) -> Self {
         let through = Through::Resource { label: range.label.clone() };
-        Self { memory: range.memory.clone(), bytes: vec![bytes_of(range)], mode, stage, through }
+        let bytes = std::iter::once(range.offset..bytes_of(range).end.min(range.memory.len())).collect();
+        Self { memory: range.memory.clone(), bytes, mode, stage, through }
     }
 
     pub fn of_transfer(transfer: &Transfer) -> Vec<Self> {
         let whole = |range, mode| Self::new(range, mode, Stage::Transfer);
         let rows = |grid: &Grid, mode| {
-            let mut bytes: Vec<Range<u64>> = Vec::new();
-            for (start, row) in grid.rows() {
-                let start = grid.range.offset + start;
-                match bytes.last_mut() {
-                    Some(run) if run.end == start => run.end += row.len(),
-                    _ => bytes.push(start..start + row.len()),
-                }
-            }
-            Self { bytes, ..Self::new(&grid.range, mode, Stage::Transfer) }
+            let first = grid.range.offset;
+            let bytes = grid.rows().map(|(start, row)| first + start..first + start + row.len()).collect();
+            Self { bytes, ..Self::new(&grid.range.slice(0, 0), mode, Stage::Transfer) }
         };
         match transfer {
             Transfer::Copy { from, to } => vec![whole(from, Mode::Read), whole(to, Mode::Write)],

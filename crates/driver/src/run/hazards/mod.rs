@@ -5,7 +5,7 @@
 
 mod access;
 mod dependency;
-mod runs;
+mod touched;
 
 use std::sync::{Arc, Weak};
 
@@ -17,8 +17,8 @@ use vulkanalia_sys::PipelineStageFlags2 as Stages;
 
 pub use access::{Access, Mode};
 pub use dependency::{Dependency, Stage};
-use runs::Runs;
-pub use runs::Toucher;
+use touched::Touched;
+pub use touched::Toucher;
 
 pub struct Hazard {
     pub earlier: Arc<str>,
@@ -54,27 +54,27 @@ struct Order {
 struct Pending {
     /// It keeps another allocation from taking the address.
     memory: Weak<Memory>,
-    groups: Vec<(Order, Runs)>,
+    groups: Vec<(Order, Touched)>,
 }
 
 impl Pending {
-    fn group(&mut self, order: Order) -> &mut Runs {
+    fn group(&mut self, order: Order) -> &mut Touched {
         let at = self.groups.iter().position(|(other, _)| *other == order).unwrap_or_else(|| {
-            self.groups.push((order, Runs::default()));
+            self.groups.push((order, Touched::default()));
             self.groups.len() - 1
         });
         &mut self.groups[at].1
     }
 
     /// Forgets them if nothing can meet them any more.
-    fn keep(&mut self, order: Order, runs: Runs) {
-        if !runs.is_empty() && !Stage::ALL.iter().all(|stage| stage.is_in(order.precedes)) {
-            self.group(order).merge(runs);
+    fn keep(&mut self, order: Order, touched: Touched) {
+        if !touched.is_empty() && !Stage::ALL.iter().all(|stage| stage.is_in(order.precedes)) {
+            self.group(order).merge(touched);
         }
     }
 
     fn pass(&mut self, dependency: &Dependency) {
-        for (order, mut runs) in std::mem::take(&mut self.groups) {
+        for (order, mut touched) in std::mem::take(&mut self.groups) {
             let raised = Order { precedes: order.precedes | dependency.before, ..order };
             let is_flushed = order.mode == Mode::Write && dependency.flushes(order.stage);
             let is_passed = order.precedes.intersects(dependency.after)
@@ -85,9 +85,9 @@ impl Pending {
                 && is_flushed
                 && !is_passed
             {
-                self.keep(raised, runs.take(&access::bytes_of(range)));
+                self.keep(raised, touched.take(&access::bytes_of(range)));
             }
-            self.keep(if is_passed { raised } else { order }, runs);
+            self.keep(if is_passed { raised } else { order }, touched);
         }
     }
 }
@@ -110,8 +110,8 @@ impl Hazards {
     /// A semaphore or the host has ordered this batch, and those before it, before all that comes now.
     pub fn forget_through(&mut self, batch: u64) {
         self.0.retain(|_, pending| {
-            pending.groups.iter_mut().for_each(|(_, runs)| runs.forget_through(batch));
-            pending.groups.retain(|(_, runs)| !runs.is_empty());
+            pending.groups.iter_mut().for_each(|(_, touched)| touched.forget_through(batch));
+            pending.groups.retain(|(_, touched)| !touched.is_empty());
             !pending.groups.is_empty()
         });
     }
@@ -120,17 +120,17 @@ impl Hazards {
     pub fn add(&mut self, command: &Toucher, accesses: &[Access]) -> Vec<Hazard> {
         let mut found = Vec::new();
         accesses.iter().for_each(|access| self.find(access, &mut found));
-        accesses.iter().for_each(|access| self.note(command, access));
+        accesses.iter().filter(|access| !access.bytes.is_empty()).for_each(|access| self.note(command, access));
         found
     }
 
     fn find(&self, access: &Access, found: &mut Vec<Hazard>) {
-        for (order, runs) in self.0.get(&key(access)).into_iter().flat_map(|pending| &pending.groups) {
+        for (order, touched) in self.0.get(&key(access)).into_iter().flat_map(|pending| &pending.groups) {
             let (modes, stages) = ([order.mode, access.mode], [order.stage, access.stage]);
             if !modes.contains(&Mode::Write) || access.stage.is_in(order.precedes) {
                 continue;
             }
-            for (byte, earlier) in access.bytes.iter().filter_map(|bytes| runs.first_in(bytes)) {
+            for (byte, earlier) in touched.meeting(&access.bytes) {
                 if found.iter().all(|hazard| hazard.earlier != earlier.name) {
                     found.push(Hazard { earlier: earlier.name.clone(), modes, stages, byte: access.describe(byte) });
                 }
@@ -142,14 +142,11 @@ impl Hazards {
     fn note(&mut self, command: &Toucher, access: &Access) {
         let new = || Pending { memory: Arc::downgrade(&access.memory), groups: Vec::new() };
         let pending = self.0.entry(key(access)).or_insert_with(new);
-        for bytes in &access.bytes {
-            if access.mode == Mode::Write {
-                pending.groups.iter_mut().for_each(|(_, runs)| drop(runs.take(bytes)));
-            }
-            pending
-                .group(Order { mode: access.mode, stage: access.stage, precedes: Stages::NONE })
-                .insert(bytes, command);
+        if access.mode == Mode::Write {
+            pending.groups.iter_mut().for_each(|(_, touched)| touched.remove(&access.bytes));
         }
+        let order = Order { mode: access.mode, stage: access.stage, precedes: Stages::NONE };
+        pending.group(order).insert(&access.bytes, command);
     }
 }
 
@@ -191,6 +188,19 @@ mod tests {
         assert!(meets(hazards, "b", &buffer.slice(16, 16), Read).is_empty());
         assert!(meets(hazards, "c", &buffer.slice(24, 16), Read).is_empty());
         assert_eq!(meets(hazards, "d", &buffer.slice(15, 2), Write), ["a", "b"]);
+    }
+
+    #[test]
+    fn members_of_the_same_structs_are_told_apart() {
+        let (buffer, hazards) = (BufferRange::from(Memory::new(1 << 16).unwrap()), &mut Hazards::default());
+        for (name, offset) in [("positions", 0), ("velocities", 16)] {
+            let mut access = Access::new(&buffer, Write, Compute);
+            access.bytes = (offset..1 << 16).step_by(32).map(|start| start..start + 12).collect();
+            assert!(hazards.add(&named(name), &[access]).is_empty());
+        }
+        assert!(meets(hazards, "gap", &buffer.slice(40_012, 4), Read).is_empty());
+        assert_eq!(meets(hazards, "one", &buffer.slice(40_012, 5), Read), ["velocities"]);
+        assert_eq!(meets(hazards, "all", &buffer, Read), ["positions", "velocities"]);
     }
 
     #[test]

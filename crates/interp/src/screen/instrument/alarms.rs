@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use spirkit_ir::{AtomicOp, BlockId, Pure, Scalar, Value};
 
 use super::super::alarms::{RIVAL_WORDS, Variables};
-use super::super::shadow::{Buffer, Field};
 use super::super::roots::Root;
+use super::super::shadow::{Buffer, Field};
 use super::super::{Alarm, Depth, Signal, Suspicion};
 use super::{Instrumenter, Taint};
 use crate::Kind;

@@ -7,8 +7,8 @@ use spirkit_ir::{
 use spirkit_spirv::{BuiltIn, Decoration, MemorySemantics};
 
 use super::super::Depth;
-use super::super::shadow::{Buffer, Field, RECORDS, Tracking, Variant};
 use super::super::roots::Root;
+use super::super::shadow::{Buffer, Field, RECORDS, Tracking, Variant};
 use super::{Instrumenter, add_global, built_in};
 
 /// An entry that lies past the end of any table, and so reads as zeros.

@@ -3,8 +3,8 @@
 use spirkit_ir::{Inst, Op, Pure, Scalar, Space, SubgroupOp, Value};
 use spirkit_runtime::Address;
 
-use super::super::shadow::{AtomicRole, Buffer, SEVERAL, Tracking};
 use super::super::roots::Root;
+use super::super::shadow::{AtomicRole, Buffer, SEVERAL, Tracking};
 use super::super::survey::{Action, touched};
 use super::super::{Declined, Depth, Suspicion};
 use super::pointers::{Access, MOST_BYTES};

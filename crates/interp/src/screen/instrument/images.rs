@@ -3,8 +3,8 @@
 use spirkit_ir::{ImageOp, ImageOpKind, ImageOperand, ImageType, Inst, Op, Pure, Scalar, Space, Type, Value};
 use spirkit_spirv::Dim;
 
-use super::super::shadow::Tracking;
 use super::super::roots::Root;
+use super::super::shadow::Tracking;
 use super::super::survey::{self, Action};
 use super::super::{Declined, Suspicion};
 use super::tags::Differs;

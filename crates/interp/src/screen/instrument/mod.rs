@@ -27,9 +27,9 @@ use spirkit_ir::{
 use spirkit_spirv::BuiltIn;
 
 use self::pointers::Pointer;
-use super::shadow::Variant;
 use super::roots::Root;
-use super::survey::{Survey};
+use super::shadow::Variant;
+use super::survey::Survey;
 use super::{Declined, Interface, Request, Screen, Suspicion};
 
 const MOST_ATTEMPTS: usize = 16;
