@@ -156,7 +156,8 @@ fn the_screen_changes_no_finding_in_any_corpus() {
         // What a racy shader computes depends on the engine.
         let file = |result: &Value| result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].clone();
         let racy: Vec<Value> = results.iter().filter(|result| result["ruleId"] == "data-race").map(file).collect();
-        let is_defined = |result: &&Value| result["ruleId"] != "expectation" || !racy.contains(&file(result));
+        let is_finding = |result: &Value| result["ruleId"].as_str().is_some_and(|rule| rule != "expectation");
+        let is_defined = |result: &&Value| is_finding(result) || !racy.contains(&file(result));
         results.iter().filter(is_defined).map(fault).collect::<BTreeSet<_>>()
     });
     assert!(interpreted.len() > 40);
