@@ -28,6 +28,7 @@
 //! | gangs run in order, and hold several workgroups | no loop waits for another invocation | `polling` |
 //! | a branch is kept, or a value is a scalar | the shape analysis calls it uniform | `statements` |
 //! | a short conditional runs both arms | they are pure, and every primitive is total | `expressions` |
+//! | a field of bits is taken from where it first lay | each step on the way only moved it | `fields` |
 //! | a division is a product | the reciprocal is exact up to the dividend's bound | `expressions`, `division` |
 //!
 //! Two things are assumed that Vulkan also leaves undefined, and are not tried. An access through a device address

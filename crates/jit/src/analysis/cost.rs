@@ -18,8 +18,6 @@ use crate::kernel::{Access, Block, End, Kernel, Loop, Node, Op, Region, Stmt, Va
 use crate::lanes::{BLOCK, MAX_LANES};
 
 const SLOTS_PER_CYCLE: f32 = 4.0;
-/// How many slots of work the processor looks ahead.
-const WINDOW: f32 = 500.0;
 /// A loop body of more slots no longer runs from the cache of decoded instructions.
 const DECODED: f32 = 5000.0;
 const GUESSED_TRIPS: u32 = 16;
@@ -27,6 +25,8 @@ const MAX_TRIPS: u32 = 4096;
 /// What it takes to start a gang, and to hand over to the next at a barrier.
 const START: f32 = 16.0;
 const TURN: f32 = 24.0;
+/// An atomic's lanes wait for their operands to pass through memory, however few they are.
+const START_OF_ATOMIC: f32 = 80.0;
 /// A value that lives for fewer statements needs a register only in its own part's turn.
 const TEMPORARY: usize = 16;
 /// Wider gangs have costs that are not counted here, in caches and in scalar registers.
@@ -117,7 +117,8 @@ impl Walk<'_> {
 
         // A short body overlaps with its next run, unless that needs its results.
         let recurrence = next.iter().filter_map(|next| self.facts[next.index()].recurrence).fold(0.0, f32::max);
-        let latency = SLOTS_PER_CYCLE * recurrence.max(body.longest_chain * (body.slots / WINDOW).min(1.0));
+        let exposed = (body.slots / f32::from(self.gang.machine.look_ahead)).min(1.0);
+        let latency = SLOTS_PER_CYCLE * recurrence.max(body.longest_chain * exposed);
         let waiting = if body.is_uneven && looped.is_some() { (self.gang.lanes() as f32).powf(0.12) } else { 1.0 };
         (throughput.max(latency) + 0.25 * throughput.min(latency) + body.inner_slots) * waiting
     }
@@ -233,7 +234,8 @@ impl Walk<'_> {
         let (slots, cycles) = match (access, self.shapes.of_value(value)) {
             (Some(access), _) => {
                 let slots = self.access(node, access);
-                (2.0 + copies * slots, 6.0 + slots / SLOTS_PER_CYCLE)
+                let start = if matches!(node.op, Op::Atomic(..)) { START_OF_ATOMIC } else { 2.0 };
+                (start + copies * slots, 6.0 + slots / SLOTS_PER_CYCLE)
             }
             (None, Shape::Affine { base: Base::Known(_), .. }) => (0.0, 0.0),
             (None, Shape::Affine { .. }) => (0.6, 0.0),

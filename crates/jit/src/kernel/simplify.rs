@@ -24,6 +24,16 @@ impl Kernel {
         self.with_constant(value, Prim::Xor).filter(|&(_, bits)| bits == !0).map(|(inner, _)| inner)
     }
 
+    /// Whether `dividend - product` subtracts a multiple of a quotient of `dividend`.
+    fn is_remainder(&self, dividend: Value, product: Value) -> bool {
+        let is_quotient = |value: Value| {
+            let mut divisions = [Prim::UDiv, Prim::SDiv, Prim::UShr].into_iter();
+            divisions.any(|prim| self.operands_of(value, prim).is_some_and(|(divided, _)| divided == dividend))
+        };
+        let factors = self.operands_of(product, Prim::Mul).or_else(|| self.operands_of(product, Prim::Shl));
+        factors.is_some_and(|(a, b)| is_quotient(a) || is_quotient(b))
+    }
+
     pub fn is_non_negative(&self, value: Value) -> bool {
         self.bound(value) <= i32::MAX as u32
     }
@@ -247,8 +257,8 @@ impl Builder {
             Sub if let Some(divisor) = remainder_divisor(kernel, a, b).filter(|divisor| divisor.is_power_of_two()) => {
                 self.int_by(And, a, divisor - 1)
             }
-            // A remainder keeps its form, which gives it a bound.
-            Sub if remainder_divisor(kernel, a, b).is_some() => return None,
+            // A remainder keeps its form, which gives it a bound once its operands are known well enough.
+            Sub if kernel.is_remainder(a, b) => return None,
             Add | Sub if kernel.constant(b).is_none() => {
                 let (rest, constant) = match (kernel.with_constant(a, Add), kernel.with_constant(b, Add)) {
                     (Some((a, constant)), _) => (self.int(prim, a, b), constant),

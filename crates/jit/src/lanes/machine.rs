@@ -13,6 +13,8 @@ pub struct Machine {
     /// The 32-bit lanes of a vector: a power of two from [`BLOCK`] to [`MAX_LANES`].
     pub lanes: usize,
     pub vector_registers: usize,
+    /// About how many vector instructions its processors can have waiting while they start later ones.
+    pub look_ahead: u16,
     /// Without them a mask is a vector of zeros and all-ones, and nothing has [`Class::Mask`].
     pub has_mask_registers: bool,
     pub has_unsigned_comparison: bool,
@@ -31,6 +33,7 @@ impl Machine {
     pub const PLAIN: Self = Self {
         lanes: 8,
         vector_registers: 16,
+        look_ahead: 500,
         has_mask_registers: false,
         has_unsigned_comparison: false,
         has_fused_bit_operations: false,

@@ -8,6 +8,7 @@
 //! instructions lie between its header's label and its [`Op::EndLoop`].
 
 mod builder;
+mod fields;
 mod fuse;
 mod machine;
 mod op;

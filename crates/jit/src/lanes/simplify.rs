@@ -1,7 +1,7 @@
 //! Identities of the lane IR: mostly those that vectorising itself creates, on masks and addresses.
 
 use super::{
-    Builder, Class, Condition, Conversion, Inst, IntegerComparison, IntegerOp, LogicOp, NONE, Op, Reg, ScalarOp,
+    Builder, Class, Condition, Conversion, Inst, IntegerComparison, IntegerOp, LogicOp, NONE, Op, Reg, ScalarOp, Shift,
     Source, Test, Width,
 };
 
@@ -38,6 +38,8 @@ impl Builder {
                 Some(self.mask((0..x.len()).map(|lane| u32::from(holds(lane)) << lane).sum()))
             }
             Op::Blend => self.simplify_blend(a, b, c),
+            Op::Logic(LogicOp::And, Class::Vector) if let Some(field) = self.unsigned_field(a, b) => Some(field),
+            Op::ShiftBy(Shift::RightSigned, count) => self.signed_field(a, count),
             Op::Logic(op, class) => self.simplify_logic(op, class, a, b),
             Op::Integer(IntegerOp::Add) => self.simplify_sum(a, b),
             Op::Integer(IntegerOp::Sub) if self.known_fill(b) == Some(0) => Some(a),

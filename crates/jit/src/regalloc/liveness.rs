@@ -89,6 +89,13 @@ impl Liveness {
         if run.start < run.end { self.uses[run.start as usize] } else { u32::MAX / 2 + self.end[reg.index()] }
     }
 
+    /// Whether it has `count` uses at these positions, which start at the present one.
+    pub fn is_used_often(&mut self, reg: Reg, positions: std::ops::Range<u32>, count: u32) -> bool {
+        self.next_use(reg, positions.start);
+        let run = &self.runs[reg.index()];
+        run.len() >= count as usize && self.uses[(run.start + count - 1) as usize] < positions.end
+    }
+
     /// Whether it holds a value from before the label at `position` that is used after it.
     pub fn passes(&self, reg: Reg, position: u32) -> bool {
         reg != NONE && self.start[reg.index()] < position && self.end[reg.index()] > position

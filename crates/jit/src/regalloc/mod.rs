@@ -30,6 +30,9 @@ use slots::Slots;
 const REGISTERS: usize = 64;
 /// Through how many parameters a value is followed, to find the loop that it repeats.
 const MAX_HOPS: usize = 3;
+/// An operand that this many instructions use this often is loaded, even where each could read it from memory.
+const BURST: u32 = 16;
+const USES_IN_A_BURST: u32 = 6;
 /// A bit for each machine register.
 pub type RegisterSet = u64;
 
@@ -284,7 +287,7 @@ impl<T: Emitter> Allocator<'_, T> {
             if matches!(args[at], Location::Register(_)) {
                 continue;
             }
-            if operands.flexible & 1 << at != 0 && elsewhere > 0 {
+            if operands.flexible & 1 << at != 0 && elsewhere > 0 && !self.is_worth_loading(arg) {
                 elsewhere -= 1;
                 continue;
             }
@@ -308,6 +311,11 @@ impl<T: Emitter> Allocator<'_, T> {
         let result = (inst.result != NONE)
             .then(|| self.register_for(inst.result, &args, if operands.apart { locked } else { 0 }));
         self.emitter.inst(inst, result.map_or(Location::None, Location::Register), args);
+    }
+
+    /// Whether a vector in memory is about to be used so often that reading it each time would keep the load units busy.
+    fn is_worth_loading(&mut self, reg: Reg) -> bool {
+        self.class(reg) == Class::Vector && self.live.is_used_often(reg, self.now..self.now + BURST, USES_IN_A_BURST)
     }
 
     /// Where a load reads, if the next instruction can do that itself. That one takes no scalar, so the address stays.

@@ -19,6 +19,10 @@ const WRAP_MARGIN: u32 = 4 * MAX_SPREAD as u32;
 
 /// In bytes: two cache lines.
 const PREFETCH_DISTANCE: i32 = 128;
+/// A buffer of this many bytes is unlikely to be in a core's own caches, and is prefetched this far ahead.
+const LARGE_BUFFER: i64 = 512 << 10;
+const STREAM_DISTANCE: i32 = 2048;
+const CACHE_LINE: i64 = 64;
 /// Parts that lie this many bytes apart are in different rows.
 const FAR_ROWS: i64 = 512;
 
@@ -237,6 +241,22 @@ impl Vectorizer<'_> {
             (low, high) = (low.min(constant + before), high.max(constant - after));
         }
         (low, high)
+    }
+
+    /// What later workgroups read of a large buffer usually follows. The processor does not see that where each reads
+    /// several short runs at once, as of a matrix's rows, and it stops at the end of every page.
+    pub(super) fn prefetch_ahead(&mut self, at: &Addressing) {
+        let is_large = self.b.known(at.size).is_some_and(|size| size >= LARGE_BUFFER);
+        if !is_large || at.is_owned || self.b.is_cold() || self.kernel.tables.workgroup_width < self.gang.workgroup {
+            return;
+        }
+        for part in self.live_parts() {
+            let (start, constant) = (at.starts[part], at.constants_of(part)[0]);
+            if self.prefetched.insert((at.origin.base, start, constant.div_euclid(CACHE_LINE))) {
+                let line = self.offset_by(at.origin, start).plus(constant as i32);
+                self.b.prefetch(line.plus(STREAM_DISTANCE));
+            }
+        }
     }
 
     /// Where a gang's parts lie in different rows of a buffer, its workgroup is a tile, and the next one wants what

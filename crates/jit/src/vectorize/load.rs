@@ -106,6 +106,7 @@ impl Vectorizer<'_> {
             let tests = self.tests_for(&checks);
             let whole = |this: &mut Self| {
                 this.prefetch_rows(&regular);
+                this.prefetch_ahead(&regular);
                 this.by_part(at, |this, part| this.load_regular(&regular, part))
             };
             return self.guarded(&tests, whole, gathered);
@@ -188,7 +189,10 @@ impl Vectorizer<'_> {
                 .or_else(|| self.load_by_blocks(at, origin, constants))
                 .or_else(|| self.load_by_windows(at, origin, part, most))
         } else {
-            self.load_by_blocks(at, origin, constants).or_else(|| self.load_by_windows(at, origin, part, 2))
+            (self.load_by_blocks(at, origin, constants))
+                .or_else(|| self.load_by_windows(at, origin, part, 1))
+                .or_else(|| self.load_by_pairs(at, origin, constants))
+                .or_else(|| self.load_by_windows(at, origin, part, 2))
         };
         shuffled.unwrap_or_else(|| {
             let addresses: Vec<_> = constants.iter().map(|&constant| origin.plus(constant as i32)).collect();
@@ -224,6 +228,26 @@ impl Vectorizer<'_> {
             self.b.pure(Op::PickBytes, &[blocks, sources])
         };
         Some((0..at.bytes).step_by(4).map(word).collect())
+    }
+
+    /// One load for each two lanes, if those read whole words within a block's bytes, and every block of lanes reads
+    /// alike. Each word then takes one shuffle, which stays within the blocks.
+    fn load_by_pairs(&mut self, at: &Addressing, origin: Address, constants: &[i64]) -> Option<Vec<Reg>> {
+        let first = |lane: usize| constants[lane].min(constants[lane ^ 1]);
+        let within = |lane: usize| constants[lane] - first(lane);
+        let fits = |lane: usize| within(lane) % 4 == 0 && within(lane) + i64::from(at.bytes) <= BLOCK_BYTES;
+        if !(0..constants.len()).all(|lane| fits(lane) && within(lane) == within(lane % BLOCK)) {
+            return None;
+        }
+        let [low, high] = [0, 2].map(|pair| {
+            self.load_blocks((pair..constants.len()).step_by(BLOCK).map(|lane| origin.plus(first(lane) as i32)))
+        });
+        let word = |word: usize| {
+            let sources = std::array::from_fn(|lane| lane / 2 * BLOCK + within(lane) as usize / 4 + word);
+            let picked = self.in_blocks(low, high, sources);
+            self.trimmed(picked, at.bytes)
+        };
+        Some((0..at.words()).map(word).collect())
     }
 
     /// A vector with a block from each address.

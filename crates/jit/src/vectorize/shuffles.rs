@@ -10,7 +10,7 @@ pub type Sources = SmallVec<[u32; MAX_LANES]>;
 
 impl Vectorizer<'_> {
     /// The same shuffle in each block, whose sources count through that block of `a` and then that of `b`.
-    fn in_blocks(&mut self, a: Reg, b: Reg, sources: [usize; BLOCK]) -> Reg {
+    pub(super) fn in_blocks(&mut self, a: Reg, b: Reg, sources: [usize; BLOCK]) -> Reg {
         let width = self.width();
         self.b.shuffle(a, b, |lane| {
             let source = sources[lane % BLOCK];

@@ -4,6 +4,7 @@
 
 mod aliasing;
 mod division;
+mod fields;
 mod indices;
 mod versions;
 mod workgroups;
@@ -42,6 +43,16 @@ fn compile(text: &str, seed: u64) -> Jit {
     let shader = spirkit_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
     let policy = [Policy::Always, Policy::WhereItPays, Policy::Always, Policy::Never][seed as usize % 4];
     Jit::new(Arc::new(shader), KernelOptions::default()).unwrap().with_policy(policy)
+}
+
+fn memory_of(words: &[u32]) -> Arc<Memory> {
+    let memory = Arc::new(Memory::new(4 * words.len() as u64).unwrap());
+    words.iter().zip(0..).for_each(|(&word, at)| _ = memory.span().store(4 * at, 4, word.into()));
+    memory
+}
+
+fn words_of(memory: &Memory) -> Vec<u32> {
+    memory.span().to_vec().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect()
 }
 
 /// The buffers are at the first bindings of set 0.

@@ -5,22 +5,12 @@ use std::sync::Arc;
 use spirkit_ir::Binding;
 use spirkit_runtime::{Bindings, BufferRange, Cancel, Descriptor, Dispatch, Kernel, Memory};
 
-use crate::{Dice, WORDS, case_count, compile};
+use crate::{Dice, WORDS, case_count, compile, memory_of, words_of};
 
 const DISPATCHES: usize = 3;
 
 /// An operation's name in the IR, and what it does.
 type Comparison = (&'static str, fn(u32, u32) -> bool);
-
-fn memory_of(words: &[u32]) -> Arc<Memory> {
-    let memory = Arc::new(Memory::new(4 * words.len() as u64).unwrap());
-    words.iter().zip(0..).for_each(|(&word, at)| _ = memory.span().store(4 * at, 4, word.into()));
-    memory
-}
-
-fn words_of(memory: &Memory) -> Vec<u32> {
-    memory.span().to_vec().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect()
-}
 
 /// Each binding is only the first words of its memory, so that an access beyond it shows.
 fn bind(buffers: &[(&Arc<Memory>, u32)]) -> Bindings {

@@ -27,11 +27,12 @@ use crate::regalloc::{self, Emitter, Location, Move, Operands, RegisterSet};
 use assembler::{Assembler, Label, Section};
 use encode::{Encoder, Length, Rm};
 
-pub const AVX2: [Machine; 1] = [Machine { has_masked_stores: true, ..Machine::PLAIN }];
+pub const AVX2: [Machine; 1] = [Machine { look_ahead: 160, has_masked_stores: true, ..Machine::PLAIN }];
 
 const WIDEST: Machine = Machine {
     lanes: 16,
     vector_registers: 32,
+    look_ahead: 500,
     has_mask_registers: true,
     has_unsigned_comparison: true,
     has_fused_bit_operations: true,
