@@ -92,8 +92,10 @@ pub const OWN: &[Kernel] = &[
     kernel("skinning.comp", "2048", "vertices=random:131072 bones=random:64 skinned=zeros:786432"),
     kernel("dct.comp", "96,64", "picture=random:768x512 basis=random steps=random coefficients=zeros:393216"),
     kernel("gemm.comp", "6,6", "a=random:24576 b=random:24576 c=zeros:147456 N=384 K=256"),
+    // lavapipe filters in eight bits, which leaves a few texels two levels off.
     Kernel {
         tolerance: 1e-2,
+        outliers: 200,
         ..kernel(
             "warp.comp",
             "96,64",
