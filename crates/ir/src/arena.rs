@@ -77,6 +77,10 @@ impl<T> Arena<T> {
         Handle::from_index(self.0.len() - 1)
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
     /// The handle that the next [`push`](Self::push) returns.
     pub fn next_handle(&self) -> Handle<T> {
         Handle::from_index(self.0.len())

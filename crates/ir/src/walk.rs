@@ -1,6 +1,6 @@
 //! Questions about a function that need nothing else.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{
     Block, BlockId, Effect, Function, GlobalId, ImageOpKind, Inst, InstId, LocalId, Notation, Op, Target, Terminator,
@@ -118,8 +118,9 @@ impl Function {
 
     /// The blocks that jump to each target, the outermost first.
     pub fn jumps(&self) -> FxHashMap<Target, Vec<BlockId>> {
-        let mut jumps: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for block in self.live_blocks() {
+        let blocks = self.live_blocks();
+        let mut jumps: FxHashMap<_, Vec<_>> = FxHashMap::with_capacity_and_hasher(blocks.len(), FxBuildHasher);
+        for block in blocks {
             if let Some(target) = self.blocks[block].terminator.target() {
                 jumps.entry(target).or_default().push(block);
             }

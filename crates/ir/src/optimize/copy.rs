@@ -30,7 +30,10 @@ pub(super) struct Copier<'a> {
 pub(super) fn compacted(function: &Function) -> Function {
     let (hint, role, origin) = (function.hint, function.role, function.origin);
     let mut copy = Function { hint, role, origin, ..Function::new(function.name.clone(), function.result) };
-    let (mut copier, body) = (Copier::new(function), copy.body);
+    let (mut copier, body, size) = (Copier::new(function), copy.body, function.size());
+    copy.insts.reserve(size);
+    copy.values.reserve(size);
+    copier.values.reserve(size);
     copier.params(&mut copy, function.body, body);
     copier.contents(&mut copy, function.body, body);
     copy
@@ -88,6 +91,7 @@ impl<'a> Copier<'a> {
     /// Appends a block's instructions to `copy`, and gives that its terminator.
     pub fn contents(&mut self, to: &mut Function, block: BlockId, copy: BlockId) {
         let Block { insts, terminator, origin, .. } = &self.from.blocks[block];
+        to.blocks[copy].insts.reserve(insts.len());
         for &inst in insts {
             let inst = self.instruction(to, inst);
             to.blocks[copy].insts.push(inst);

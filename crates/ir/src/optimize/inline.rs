@@ -37,7 +37,12 @@ impl Inliner {
         Self { goal, callees }
     }
 
-    /// Takes note of a function once it is optimised.
+    /// Whether a function is called from several places.
+    pub fn is_shared(&self, id: FunctionId) -> bool {
+        self.callees[id.index()].calls > 1
+    }
+
+    /// Takes note of a function once it is ready to be inlined.
     pub fn measure(&mut self, shader: &Shader, id: FunctionId) {
         let (function, callee) = (&shader.functions[id], &mut self.callees[id.index()]);
         let mut ends = function.live_blocks().into_iter().map(|block| &function.blocks[block].terminator);

@@ -1,7 +1,8 @@
 //! The optimiser: passes that make a shader smaller and leave its results as they were.
 //!
-//! Callees are optimised first and then inlined. Within a function, variables become values (`split`, `promote`), after
-//! which rounds of `simplify`, `unroll` and the removal of phis and dead code run until they find nothing more.
+//! A function that is called several times is optimised first and then inlined; any other is optimised only where it
+//! ends up. Within a function, variables become values (`split`, `promote`), after which rounds of `simplify`, `unroll`
+//! and the removal of phis and dead code run until they find nothing more.
 //!
 //! No pass rounds differently, reassociates floats or relies on what is undefined. None moves an instruction that
 //! involves other invocations, or lets a different set of them reach it.
@@ -111,20 +112,25 @@ pub fn optimize(shader: &mut Shader, goal: Goal, constraints: &Constraints) {
     let mut inliner = inline::Inliner::new(shader, goal);
     for id in shader.reached_functions() {
         shader.edit(id, |editor| inliner.inline_calls(editor, &mut growth));
-        optimize_function(shader, id, &facts, &mut growth);
-        facts.has_effects[id.index()] = purity::has_effects(&shader.functions[id], &facts.has_effects);
+        if inliner.is_shared(id) {
+            optimize_function(shader, id, &mut facts, &mut growth);
+        }
         inliner.measure(shader, id);
+    }
+    globals::localize_private(shader, &constraints.pinned);
+    for id in shader.reached_functions().into_iter().filter(|&id| !inliner.is_shared(id)) {
+        optimize_function(shader, id, &mut facts, &mut growth);
     }
     // Each of these can leave a variable unread that was only copied to another.
     for pass in [globals::localize_private, globals::remove_unread, globals::remove_unread] {
         for id in pass(shader, &constraints.pinned) {
-            optimize_function(shader, id, &facts, &mut growth);
+            optimize_function(shader, id, &mut facts, &mut growth);
         }
     }
     shader.note_used_globals();
 }
 
-fn optimize_function(shader: &mut Shader, id: FunctionId, facts: &Facts<'_>, growth: &mut Growth) {
+fn optimize_function(shader: &mut Shader, id: FunctionId, facts: &mut Facts<'_>, growth: &mut Growth) {
     shader.edit(id, |editor| {
         for _ in 0..MOST_ROUNDS {
             if !round(editor, facts, growth) {
@@ -137,6 +143,7 @@ fn optimize_function(shader: &mut Shader, id: FunctionId, facts: &Facts<'_>, gro
         remove_dead_code(editor, &facts.has_effects);
     });
     shader.functions[id] = copy::compacted(&shader.functions[id]);
+    facts.has_effects[id.index()] = purity::has_effects(&shader.functions[id], &facts.has_effects);
 }
 
 /// Says whether another round may find more.

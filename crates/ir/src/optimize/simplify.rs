@@ -139,7 +139,8 @@ impl Simplifier<'_> {
         let inst = &editor.function.insts[id];
         if let (Some(version), Some(&result)) = (version, inst.results.first()) {
             let info = &editor.function.values[result];
-            let (op, args, mut decorations) = (inst.op.clone(), inst.args.clone(), info.decorations.clone());
+            let (op, args, mut decorations) =
+                (inst.op.clone(), SmallVec::from_slice(&inst.args), info.decorations.clone());
             // A load is as precise as its variable, whatever it says itself.
             if matches!(op, Op::Load(_)) {
                 decorations.0.retain(|(decoration, _)| *decoration != spirkit_spirv::Decoration::RelaxedPrecision);

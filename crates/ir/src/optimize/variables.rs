@@ -22,6 +22,9 @@ pub(super) struct Usage {
 /// By local.
 pub(super) fn usages(shader: &Shader, function: &Function) -> Vec<Usage> {
     let mut usages = vec![Usage::default(); function.locals.len()];
+    if usages.is_empty() {
+        return usages;
+    }
     function.visit_uses(|pointer, user| {
         let Some(local) = function.as_local(function.root(pointer)) else { return };
         let (usage, is_whole) = (&mut usages[local.index()], function.as_local(pointer).is_some());

@@ -2,12 +2,13 @@
 
 use super::{Family, each};
 
-const TOOLCHAIN: &[&str] = EVERYTHING.split_at(6).0;
+const TOOLCHAIN: &[&str] = EVERYTHING.split_at(8).0;
 
 #[rustfmt::skip]
 const EVERYTHING: &[&str] = &[
     "dis % --comment --nested-indent --reorder-blocks", "dis % --dialect glslang", "reflect %", "reflect % --table",
-    "val % --target-env vulkan1.1", "val % --target-env vulkan1.1 --json",
+    "val % --target-env vulkan1.1", "val % --target-env vulkan1.1 --json", "diff % %", "reflect % --emit rust",
+    "opt % -O -o %.spv", "opt % -Os --robust --strip-debug -o %.spv",
     "run % --entry main", "run % --entry main --device interp", "check % --entry main",
     "cross % --entry main --to glsl", "cross % --entry main --to hlsl", "cross % --entry main --to msl",
     "cross % --entry main --to wgsl",
