@@ -133,7 +133,11 @@ pub fn evaluate(op: Prim, ty: Num, args: &[u64]) -> u64 {
         Prim::FSub => float!(|a, b| a - b),
         Prim::FMul => float!(|a, b| a * b),
         Prim::FDiv => float!(|a, b| a / b),
-        Prim::Fma => float!(|a, b, c| a.mul_add(b, c)),
+        // `mul_add` calls the C library, and MinGW's rounds several times.
+        Prim::Fma if ty == Num::F64 => {
+            libm::fma(f64::from_bits(a), f64::from_bits(args[1]), f64::from_bits(args[2])).to_bits()
+        }
+        Prim::Fma => libm::fmaf(single(a), single(args[1]), single(args[2])).bits_as(ty),
         Prim::FSqrt => float!(|a| a.sqrt()),
         Prim::FMin => pick(test!(|a, b| a < b), a, args[1]),
         Prim::FMax => pick(test!(|a, b| a > b), a, args[1]),
