@@ -11,7 +11,8 @@ use std::{env, fs, thread};
 
 use spirkit_driver::{JournalReader, Options, Summary, Variable};
 
-use super::check::{RecordArgs, sarif};
+use super::check::findings::RecordArgs;
+use super::check::sarif;
 use super::{Failure, Outcome, driver, output};
 
 /// How soon a finding is shown while the program runs.

@@ -51,9 +51,9 @@ const EXIT_STATUS: &str =
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Run a compute shader, and print what it wrote
+    /// Run a compute, vertex or fragment shader, and print what it wrote
     Run(run::Args),
-    /// Run a compute shader under the checker, which finds races, bad accesses and undefined values
+    /// Run a shader under the checker, which finds races, bad accesses and undefined values
     Check(check::Args),
     /// Run AmberScript and VkScript tests
     Test(test::Args),

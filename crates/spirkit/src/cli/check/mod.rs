@@ -1,7 +1,7 @@
 //! `spirkit check`.
 
 mod edge_cases;
-mod findings;
+pub mod findings;
 mod portability;
 mod reruns;
 pub mod sarif;
@@ -14,7 +14,7 @@ use spirkit_interp::{Kind, Level, Totals};
 use spirkit_job::ShaderStage;
 use spirkit_spirv::Diagnostic;
 
-pub use self::findings::{FindingArgs, RecordArgs};
+pub use self::findings::FindingArgs;
 use self::reruns::Reruns;
 use super::Outcome;
 use super::run::{JobArgs, Session};
