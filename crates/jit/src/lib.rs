@@ -69,11 +69,9 @@ use versions::{Assume, Choice, Length, Versions};
 /// How many variants of one shader are kept. Past it, the oldest is dropped.
 const MAX_VARIANTS: usize = 64;
 
-/// Whether there is a target for this CPU. On a system where generated code has never run, it must be asked for.
+/// Whether there is a target for this CPU.
 pub fn is_supported() -> bool {
-    let is_tried = cfg!(any(target_os = "linux", all(unix, target_arch = "x86_64")));
-    let is_wanted = is_tried || std::env::var_os("SPIRKIT_TARGET").is_some();
-    is_wanted && InstructionSet::ALL.into_iter().any(InstructionSet::is_available)
+    InstructionSet::ALL.into_iter().any(InstructionSet::is_available)
 }
 
 /// A shader that is compiled at its first dispatch, again for each new set of image formats and samplers, and again
