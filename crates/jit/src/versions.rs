@@ -167,7 +167,8 @@ impl Versions {
         {
             let before = self.brief_steps;
             self.brief_steps = before.saturating_add(steps.max(FEWEST_STEPS));
-            if before < WORTH_EFFORT && self.brief_steps >= WORTH_EFFORT {
+            // The stages of a draw keep their quick code, which is the faster for shaders that sample much.
+            if before < WORTH_EFFORT && self.brief_steps >= WORTH_EFFORT && !dispatch.pool.is_for_pieces() {
                 let nothing = Assume::Only(Fixed::new());
                 general = self.add(dispatch, |variant| compile(variant, &nothing)).unwrap_or(general);
             }
