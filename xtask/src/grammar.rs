@@ -1,6 +1,6 @@
 //! Generates `crates/spirv/src/grammar/generated.rs` from the JSON in Khronos's SPIRV-Headers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -61,9 +61,11 @@ fn generate(headers: &Path) -> Result<String> {
     }
     let mut out = String::new();
     notice(&mut out, &grammars)?;
-    operand_kinds(&mut out, &grammars)?;
-    core_instructions(&mut out, &grammars[0])?;
-    extended_sets(&mut out, &grammars[1..])?;
+    let mut pools = Pools::default();
+    operand_kinds(&mut out, &mut pools, &grammars)?;
+    core_instructions(&mut out, &mut pools, &grammars[0])?;
+    extended_sets(&mut out, &mut pools, &grammars[1..])?;
+    pools.write(&mut out)?;
     generators(&mut out, &read("spir-v.xml")?)?;
     Ok(out)
 }
@@ -84,7 +86,7 @@ fn notice(out: &mut String, grammars: &[Grammar]) -> Result {
     Ok(())
 }
 
-fn operand_kinds(out: &mut String, grammars: &[Grammar]) -> Result {
+fn operand_kinds(out: &mut String, pools: &mut Pools, grammars: &[Grammar]) -> Result {
     let kinds = || grammars.iter().flat_map(|g| list(&g.json["operand_kinds"]).iter().map(move |kind| (g, kind)));
     let names: Vec<_> = kinds().map(|(grammar, kind)| grammar.kind(&kind["kind"])).collect();
     writeln!(out, "/// What an operand is. The kinds that an extended instruction set defines start with its name.")?;
@@ -98,13 +100,14 @@ fn operand_kinds(out: &mut String, grammars: &[Grammar]) -> Result {
             "Composite" => format!("Pair({})", bases.join(", ")),
             other => other.to_owned(),
         };
-        write!(out, "    kind(K::{}, {}, Category::{category}, &[", grammar.kind(&kind["kind"]), kind["kind"])?;
+        writeln!(out, "    kind(K::{}, {}, Category::{category}, &[", grammar.kind(&kind["kind"]), kind["kind"])?;
         for item in sorted(&kind["enumerants"], "value") {
-            let (name, value) = (&item["enumerant"], number(&item["value"]));
-            let (aliases, parameters) = (strings(&item["aliases"]), grammar.operands(&item["parameters"]));
-            write!(out, "\n        en({name}, {value}, {aliases}, {parameters}, {}),", availability(item))?;
+            let (name, value) = (text(&item["enumerant"]), number(&item["value"]));
+            let (place, aliases) = (pools.text(name), pools.names(&item["aliases"]));
+            let (parameters, needs) = (pools.operands(grammar, &item["parameters"]), pools.availability(item));
+            writeln!(out, "        en({place}, {value}, {aliases}, {parameters}, {needs}), // {name}")?;
         }
-        writeln!(out, "]),")?;
+        writeln!(out, "    ]),")?;
     }
     writeln!(out, "];\n")?;
 
@@ -121,7 +124,7 @@ fn operand_kinds(out: &mut String, grammars: &[Grammar]) -> Result {
     Ok(())
 }
 
-fn core_instructions(out: &mut String, core: &Grammar) -> Result {
+fn core_instructions(out: &mut String, pools: &mut Pools, core: &Grammar) -> Result {
     let classes: Vec<_> = list(&core.json["instruction_printing_class"]).iter().map(|c| class(&c["tag"])).collect();
     writeln!(out, "/// The section of the specification that describes an instruction.")?;
     writeln!(out, "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]")?;
@@ -129,11 +132,11 @@ fn core_instructions(out: &mut String, core: &Grammar) -> Result {
     constants(out, "Op", &core.json["instructions"], "opname", "opcode")?;
     let count = list(&core.json["instructions"]).len();
     writeln!(out, "pub(super) static INSTRUCTIONS: [InstructionInfo; {count}] = [")?;
-    instructions(out, core)?;
+    instructions(out, pools, core)?;
     Ok(writeln!(out, "];\n")?)
 }
 
-fn extended_sets(out: &mut String, grammars: &[Grammar]) -> Result {
+fn extended_sets(out: &mut String, pools: &mut Pools, grammars: &[Grammar]) -> Result {
     let names: Vec<_> = SETS.iter().map(|set| set.0).collect();
     writeln!(out, "/// An extended instruction set that has a grammar.")?;
     writeln!(out, "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]")?;
@@ -141,7 +144,7 @@ fn extended_sets(out: &mut String, grammars: &[Grammar]) -> Result {
     writeln!(out, "pub(super) static SETS: [SetInfo; {}] = [", SETS.len())?;
     for ((name, _, import), grammar) in SETS.iter().zip(grammars) {
         writeln!(out, "set(ExtSet::{name}, {import:?}, &[")?;
-        instructions(out, grammar)?;
+        instructions(out, pools, grammar)?;
         writeln!(out, "]),")?;
     }
     writeln!(out, "];\n")?;
@@ -152,12 +155,13 @@ fn extended_sets(out: &mut String, grammars: &[Grammar]) -> Result {
     Ok(())
 }
 
-fn instructions(out: &mut String, grammar: &Grammar) -> Result {
+fn instructions(out: &mut String, pools: &mut Pools, grammar: &Grammar) -> Result {
     for item in sorted(&grammar.json["instructions"], "opcode") {
-        let (name, opcode, aliases) = (&item["opname"], &item["opcode"], strings(&item["aliases"]));
+        let (name, opcode) = (text(&item["opname"]), &item["opcode"]);
+        let (place, aliases) = (pools.text(name), pools.names(&item["aliases"]));
         let class = item.get("class").map_or("Extension".to_owned(), class);
-        let (operands, needs) = (grammar.operands(&item["operands"]), availability(item));
-        writeln!(out, "    op({name}, {opcode}, {aliases}, Class::{class}, {operands}, {needs}),")?;
+        let (operands, needs) = (pools.operands(grammar, &item["operands"]), pools.availability(item));
+        writeln!(out, "    op({place}, {opcode}, {aliases}, Class::{class}, {operands}, {needs}), // {name}")?;
     }
     Ok(())
 }
@@ -200,43 +204,100 @@ impl Grammar {
             text(name).to_owned()
         }
     }
+}
 
-    fn operands(&self, operands: &Value) -> String {
-        slice(operands, |operand| {
+/// Lists laid end to end, each distinct one once.
+#[derive(Default)]
+struct Pool {
+    /// Each list as source code.
+    lines: Vec<String>,
+    starts: HashMap<String, usize>,
+    len: usize,
+}
+
+impl Pool {
+    /// The expression for the place of a list of `len` items.
+    fn add(&mut self, line: String, len: usize) -> String {
+        if len == 0 {
+            return "NONE".to_owned();
+        }
+        let start = *self.starts.entry(line.clone()).or_insert_with(|| {
+            self.lines.push(line);
+            self.len += len;
+            self.len - len
+        });
+        format!("at({start}, {len})")
+    }
+
+    fn add_items(&mut self, items: Vec<String>) -> String {
+        self.add(items.join(", "), items.len())
+    }
+}
+
+#[derive(Default)]
+struct Pools {
+    text: Pool,
+    names: Pool,
+    operands: Pool,
+    capabilities: Pool,
+}
+
+impl Pools {
+    fn text(&mut self, text: &str) -> String {
+        self.text.add(format!("{text:?}"), text.len())
+    }
+
+    fn names(&mut self, names: &Value) -> String {
+        let places = list(names).iter().map(|name| self.text(text(name))).collect();
+        self.names.add_items(places)
+    }
+
+    fn operands(&mut self, grammar: &Grammar, operands: &Value) -> String {
+        let spec = |operand: &Value| {
             let constructor = match text(&operand["quantifier"]) {
                 "?" => "opt",
                 "*" => "any",
                 _ => "one",
             };
             let name = text(&operand["name"]).lines().next().unwrap_or_default().replace('\'', "");
-            format!("{constructor}(K::{}, {:?})", self.kind(&operand["kind"]), name.trim_end_matches([',', '+', ' ']))
-        })
+            let place = self.text(name.trim_end_matches([',', '+', ' ']));
+            format!("{constructor}(K::{}, {place})", grammar.kind(&operand["kind"]))
+        };
+        let specs = list(operands).iter().map(spec).collect();
+        self.operands.add_items(specs)
     }
-}
 
-fn availability(item: &Value) -> String {
-    let version = |value: &Value, absent: &str| match text(value) {
-        "" => absent.to_owned(),
-        "None" => "None".to_owned(),
-        dotted => format!("V{}", dotted.replace('.', "_")),
-    };
-    let (first, last) = (version(&item["version"], "V1_0"), version(&item["lastVersion"], "None"));
-    let capabilities = slice(&item["capabilities"], |name| format!("C::{}", text(name)));
-    format!("needs({first}, {last}, {capabilities}, {})", strings(&item["extensions"]))
+    fn availability(&mut self, item: &Value) -> String {
+        let version = |value: &Value, absent: &str| match text(value) {
+            "" => absent.to_owned(),
+            "None" => "None".to_owned(),
+            dotted => format!("V{}", dotted.replace('.', "_")),
+        };
+        let (first, last) = (version(&item["version"], "V1_0"), version(&item["lastVersion"], "None"));
+        let capabilities = list(&item["capabilities"]).iter().map(|name| format!("C::{}", text(name))).collect();
+        let capabilities = self.capabilities.add_items(capabilities);
+        format!("needs({first}, {last}, {capabilities}, {})", self.names(&item["extensions"]))
+    }
+
+    fn write(&self, out: &mut String) -> Result {
+        let lines: Vec<_> = self.text.lines.chunks(6).map(|names| names.join(", ")).collect();
+        writeln!(out, "pub(super) static TEXT: &str = concat!(\n    {},\n);\n", lines.join(",\n    "))?;
+        let arrays = [
+            ("NAMES", "Stretch", &self.names),
+            ("OPERANDS", "OperandSpec", &self.operands),
+            ("CAPABILITIES", "Capability", &self.capabilities),
+        ];
+        for (name, item, Pool { lines, len, .. }) in arrays {
+            writeln!(out, "pub(super) static {name}: [{item}; {len}] = [\n    {},\n];\n", lines.join(",\n    "))?;
+        }
+        Ok(())
+    }
 }
 
 /// `Relational_and_Logical` as `RelationalAndLogical`.
 fn class(tag: &Value) -> String {
     let words = text(tag).split(['@', '-', '_']).filter(|word| !word.is_empty());
     words.map(|word| word[..1].to_uppercase() + &word[1..]).collect()
-}
-
-fn slice(items: &Value, show: impl Fn(&Value) -> String) -> String {
-    format!("&[{}]", list(items).iter().map(show).collect::<Vec<_>>().join(", "))
-}
-
-fn strings(items: &Value) -> String {
-    slice(items, Value::to_string)
 }
 
 fn sorted<'a>(items: &'a Value, key: &str) -> Vec<&'a Value> {

@@ -82,7 +82,7 @@ impl<'a> Surgery<'a> {
             None => self.operand_of(operand.kind)?,
         };
         // What follows an enumerant with parameters is no use to the new one.
-        let has_parameters = operand.kind.enumerant(operand.word()).is_some_and(|it| !it.parameters.is_empty());
+        let has_parameters = operand.kind.enumerant(operand.word()).is_some_and(|it| !it.parameters().is_empty());
         let end = if has_parameters { self.inst.words().len() } else { start + operand.words.len() };
         self.words().splice(start..end, replacement);
         Some(())
@@ -92,13 +92,13 @@ impl<'a> Surgery<'a> {
     fn change_operation(&mut self) -> Option<()> {
         if let Some((set, _)) = self.inst.ext_inst() {
             let count = self.inst.operand_count() - 2;
-            let other = self.dice.pick(set.instructions().iter().filter(|info| info.operands.len() == count))?;
+            let other = self.dice.pick(set.instructions().iter().filter(|info| info.operands().len() == count))?;
             self.words()[4] = other.opcode;
             return Some(());
         }
         let (info, any_class) = (self.inst.info()?, self.dice.one_in(4));
         let kinds = |specs: &'static [OperandSpec]| specs.iter().map(|spec| spec.kind);
-        let alike = Op::all().iter().filter(|other| kinds(other.operands).eq(kinds(info.operands)));
+        let alike = Op::all().iter().filter(|other| kinds(other.operands()).eq(kinds(info.operands())));
         self.words()[0] = self.dice.pick(alike.filter(|other| any_class || other.class == info.class))?.opcode;
         Some(())
     }
@@ -149,7 +149,7 @@ impl<'a> Surgery<'a> {
         let op = self.dice.pick([Op::Decorate, Op::MemberDecorate, Op::Name, Op::ExecutionMode, Op::Capability])?;
         let neighbour = self.dice.pick(self.module.globals().filter(|inst| inst.op() == op))?;
         let mut words = vec![op.0.into()];
-        self.push_operands(&mut words, op.info()?.operands)?;
+        self.push_operands(&mut words, op.info()?.operands())?;
         if op != Op::Capability {
             words[1] = match self.inst.result() {
                 Some(result) if self.dice.one_in(2) => result.0,
@@ -165,7 +165,7 @@ impl<'a> Surgery<'a> {
         let (class, any_class) = (self.inst.op().class(), self.dice.one_in(3));
         let info = self.dice.pick(Op::all().iter().filter(|info| any_class || info.class == class))?;
         let mut words = vec![info.opcode];
-        self.push_operands(&mut words, info.operands)?;
+        self.push_operands(&mut words, info.operands())?;
         self.insert_after(words)
     }
 
@@ -242,7 +242,7 @@ impl<'a> Surgery<'a> {
             (_, Category::ValueEnum | Category::BitEnum) => {
                 let enumerant = self.dice.pick(kind.enumerants())?;
                 words.push(enumerant.value);
-                self.push_operands(&mut words, enumerant.parameters)?;
+                self.push_operands(&mut words, enumerant.parameters())?;
             }
         }
         Some(words)

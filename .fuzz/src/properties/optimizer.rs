@@ -14,11 +14,12 @@ pub fn optimizer(input: &[u8]) -> Option<()> {
     if let Err(error) = spirkit_ir::verify(&whole.shader) {
         assert_eq!(error.code.as_deref(), Some(spirkit_ir::UNSUPPORTED), "{error}");
     }
-    if dice.one_in(2) {
+    let is_valid = validate(&module, &Options::default()).is_empty();
+    if dice.one_in(2) && is_valid {
         clamp_indices(&mut whole);
     }
     let written = whole.lower(Default::default());
-    if validate(&module, &Options::default()).is_empty() {
+    if is_valid {
         assert_eq!(validate(&written.expect("a valid module is written"), &Options::default()), []);
     }
     Some(())

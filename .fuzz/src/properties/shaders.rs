@@ -62,7 +62,7 @@ pub fn engines(input: &[u8]) -> Option<()> {
 }
 
 fn check_agreement(plan: &Plan, expected: &Outcome, actual: &Outcome) {
-    if !actual.report.hung {
+    if !expected.report.hung && !actual.report.hung {
         let differences = plan.compare(&expected.contents, &actual.contents, None).first;
         let (groups, subgroup_size) = plan.job.passes().map(|it| (it.groups, it.stage.subgroup_size)).next().unzip();
         assert!(differences.is_empty(), "{groups:?} groups, subgroups of {subgroup_size:?}: {differences:?}");

@@ -112,7 +112,7 @@ impl Needs {
         if info.class == Class::Derivative {
             return Self::Drawing;
         }
-        info.availability.capabilities.iter().map(|&any| Self::of(any)).min().unwrap_or(Self::Nothing)
+        info.availability.capabilities().iter().map(|&any| Self::of(any)).min().unwrap_or(Self::Nothing)
     }
 }
 

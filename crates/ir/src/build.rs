@@ -73,6 +73,13 @@ impl Function {
         inst
     }
 
+    /// Empties a block, and leaves room in it for as many instructions again.
+    pub fn take_insts(&mut self, block: BlockId) -> Vec<InstId> {
+        let insts = &mut self.blocks[block].insts;
+        std::mem::replace(insts, Vec::with_capacity(insts.len()))
+    }
+
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<ConstantId> {
         match self.values[value].def {
             ValueDef::Constant(constant) => Some(constant),
@@ -81,6 +88,7 @@ impl Function {
     }
 
     /// The instruction whose result a value is.
+    #[inline]
     pub fn producer(&self, value: Value) -> Option<InstId> {
         match self.values[value].def {
             ValueDef::Result(inst) => Some(inst),

@@ -86,7 +86,7 @@ pub struct Block {
     pub origin: Origin,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Inst {
     pub op: Op,
     pub args: SmallVec<[Value; 3]>,
@@ -97,6 +97,14 @@ pub struct Inst {
     /// Of a construct.
     pub hint: Hint,
     pub origin: Origin,
+}
+
+// Written out, since `SmallVec` clones an item at a time, and passes clone every instruction.
+impl Clone for Inst {
+    fn clone(&self) -> Self {
+        let (args, results) = (SmallVec::from_slice(&self.args), SmallVec::from_slice(&self.results));
+        Self { op: self.op.clone(), args, results, ..*self }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -37,6 +37,6 @@ impl OpaqueOp {
     /// Its name in the specification.
     pub fn name(&self) -> &'static str {
         let extended = self.extended().and_then(|(set, number)| set.instruction(number));
-        extended.map_or(self.op.name(), |info| info.name)
+        extended.map_or(self.op.name(), |info| info.name())
     }
 }

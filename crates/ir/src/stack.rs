@@ -2,6 +2,8 @@
 //!
 //! The caller's thread may be a test's or a Vulkan program's, so a deep shader is followed on a stack of our own.
 
+use std::cell::Cell;
+
 use crate::{Op, Shader};
 
 /// Up to this many levels, any thread's stack will do.
@@ -15,14 +17,15 @@ pub fn with_stack<T>(levels: usize, work: impl FnOnce() -> T) -> T {
     if levels <= SHALLOW { work() } else { stacker::grow((levels + SHALLOW) * BYTES_PER_LEVEL, work) }
 }
 
-/// Does the work at `depth`, for recursion that cannot know beforehand how deep it will go.
-pub(crate) fn at_depth<T>(depth: usize, work: impl FnOnce() -> T) -> T {
-    if depth <= SHALLOW { work() } else { deeper(work) }
-}
-
-/// Does the work one level down, for recursion that does not count its levels.
+/// Does the work one level down, for recursion that cannot know beforehand how deep it will go.
 pub(crate) fn deeper<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(4 * BYTES_PER_LEVEL, 64 * BYTES_PER_LEVEL, work)
+    // Counted, since to find the end of the main thread's stack takes longer than a small shader does.
+    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    let result =
+        if depth < SHALLOW { work() } else { stacker::maybe_grow(4 * BYTES_PER_LEVEL, 64 * BYTES_PER_LEVEL, work) };
+    DEPTH.set(depth);
+    result
 }
 
 impl Shader {

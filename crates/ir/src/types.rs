@@ -1,6 +1,7 @@
 //! The types of values. They have no memory layout: that belongs to pointers.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use spirkit_spirv::{self as spirv, CooperativeMatrixUse, Id, StorageClass};
 
@@ -220,6 +221,15 @@ pub enum Space {
     Image,
     /// One that is only [carried](crate::OpaqueOp), such as a ray's payload.
     Other(StorageClass),
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Space::Other(class) => class.fmt(f),
+            own => write!(f, "{own:?}"),
+        }
+    }
 }
 
 impl Space {

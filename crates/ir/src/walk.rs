@@ -9,6 +9,7 @@ use crate::{
 
 impl Function {
     /// The instruction that gives a value.
+    #[inline]
     pub fn source(&self, value: Value) -> Option<&Inst> {
         self.producer(value).map(|inst| &self.insts[inst])
     }
@@ -33,6 +34,7 @@ impl Function {
     }
 
     /// The local variable that a value names as a whole.
+    #[inline]
     pub fn as_local(&self, value: Value) -> Option<LocalId> {
         match self.values[value].def {
             ValueDef::Local(local) => Some(local),
@@ -55,6 +57,7 @@ impl Function {
     }
 
     /// Whether an instruction owns blocks.
+    #[inline]
     pub fn is_construct(&self, inst: InstId) -> bool {
         matches!(self.insts[inst].op, Op::If { .. } | Op::Switch(_) | Op::Loop { .. })
     }
@@ -81,13 +84,19 @@ impl Function {
 
     /// For each result of a construct and each parameter of a loop, the values that it may be given.
     pub fn carried_values(&self) -> FxHashMap<Value, Vec<Value>> {
-        let terminators = self.live_blocks().into_iter().map(|block| &self.blocks[block].terminator);
-        let jumps = terminators.filter_map(|terminator| Some((terminator.target()?, terminator.values())));
-        let entries = self.live_insts().map(|inst| (Target::Repeat(inst), &self.insts[inst].args[..]));
         let mut carried: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (target, values) in entries.chain(jumps) {
+        let mut give = |target, values: &[Value]| {
             for (&receiver, &value) in self.receivers(target).iter().zip(values) {
                 carried.entry(receiver).or_default().push(value);
+            }
+        };
+        // A loop comes before its blocks, so what it starts with is first in each list.
+        for block in self.live_blocks().into_iter().map(|block| &self.blocks[block]) {
+            for &inst in block.insts.iter().filter(|&&inst| matches!(self.insts[inst].op, Op::Loop { .. })) {
+                give(Target::Repeat(inst), &self.insts[inst].args);
+            }
+            if let Terminator::Jump { target, values } = &block.terminator {
+                give(*target, values);
             }
         }
         carried

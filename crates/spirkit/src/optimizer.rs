@@ -9,8 +9,12 @@ use spirkit_report::locate::{InputBody, Origin};
 use spirkit_report::report::Report;
 use spirkit_spirv as spirv;
 use spirkit_spirv::edit::{self, Strip};
+use spirkit_spirv::threads;
 
 use crate::{Diagnostic, Error, ErrorKind, Module, TargetEnv, Validator};
+
+/// From this size on, validating takes longer than starting a thread for it.
+const SECOND_THREAD_WORDS: usize = 2048;
 
 /// Rewrites a module, as `spirkit opt` does. Needs the feature `optimize`.
 ///
@@ -116,7 +120,8 @@ impl Optimizer {
         Self { freezes_all: true, ..self }
     }
 
-    /// Takes a module that breaks rules, and then does not hold the result to them either.
+    /// Takes a module that breaks rules, and then does not hold the result to them either. One that is to be
+    /// [robust](Self::robust) must still be valid, since no clamp makes any other safe.
     pub fn skip_validation(self) -> Self {
         Self { takes_invalid: true, ..self }
     }
@@ -129,14 +134,21 @@ impl Optimizer {
     /// [`ErrorKind::Argument`] for a constant that it does not have. [`ErrorKind::Unsupported`] if it is to be
     /// [robust](Self::robust) and some access cannot be clamped.
     pub fn optimize(&self, module: &Module) -> Result<Optimized, Error> {
-        let is_valid = match self.validator.validate(module) {
-            Err(error) if !self.takes_invalid => return Err(error),
+        let is_rewritten = self.goal.is_some() || self.is_robust;
+        let is_specialized = !self.defaults.is_empty() || self.freezes_all;
+        // The lifter takes any module, so it need not wait for the verdict.
+        let lifts_at_once = is_rewritten && !is_specialized && module.words().len() >= SECOND_THREAD_WORDS;
+        let lift = || lifts_at_once.then(|| WholeModule::lift(&module.spirv));
+        let (verdict, lifted) = threads::join(lifts_at_once, || self.validator.validate(module), lift);
+        let is_valid = match verdict {
+            Err(error) if !self.takes_invalid || self.is_robust => return Err(error),
             verdict => verdict.is_ok(),
         };
-        let given = self.specialize(module, is_valid)?;
+        let given = if is_specialized { self.specialize(module, is_valid)? } else { module.clone() };
         let (mut result, mut reports) = (None, Vec::new());
-        if self.goal.is_some() || self.is_robust {
-            match self.rewrite(&given.spirv, is_valid) {
+        if is_rewritten {
+            let lifted = lifted.unwrap_or_else(|| WholeModule::lift(&given.spirv));
+            match lifted.map_err(|error| vec![error]).and_then(|whole| self.rewrite(whole, is_valid)) {
                 Ok(rewritten) => result = Some(rewritten),
                 Err(reasons) if self.is_robust => {
                     return Err(Error::new(ErrorKind::Unsupported, given.locator().reports(reasons)));
@@ -155,9 +167,6 @@ impl Optimizer {
     }
 
     fn specialize(&self, module: &Module, must_be_valid: bool) -> Result<Module, Error> {
-        if self.defaults.is_empty() && !self.freezes_all {
-            return Ok(module.clone());
-        }
         let known: BTreeSet<u32> = module.spirv.globals().filter_map(|inst| inst.spec_id()).collect();
         if let Some(id) = self.defaults.keys().find(|id| !known.contains(id)) {
             let error = spirv::Diagnostic::error(format!("the module has no specialisation constant {id}"));
@@ -178,9 +187,12 @@ impl Optimizer {
     }
 
     /// The module by way of the IR, or why it cannot go that way.
-    fn rewrite(&self, module: &spirv::Module, must_be_valid: bool) -> Result<spirv::Module, Vec<spirv::Diagnostic>> {
-        let (mut whole, constraints) =
-            (WholeModule::lift(module).map_err(|error| vec![error])?, Constraints::of(module));
+    fn rewrite(
+        &self,
+        mut whole: WholeModule<'_>,
+        must_be_valid: bool,
+    ) -> Result<spirv::Module, Vec<spirv::Diagnostic>> {
+        let constraints = Constraints::of(whole.module);
         let optimize = |whole: &mut WholeModule<'_>| {
             self.goal.into_iter().for_each(|goal| optimize::optimize(&mut whole.shader, goal, &constraints));
             debug_assert_eq!(spirkit_ir::verify(&whole.shader).err().filter(|error| error.code.is_none()), None);

@@ -71,12 +71,17 @@ impl Table {
         self.entries.chunk_by(|a, b| (a.target, a.member) == (b.target, b.member)).any(|run| run.len() > CROWD)
     }
 
+    #[inline]
     fn of_target(&self, target: Id) -> &[Entry] {
         self.ranges.get(target).map_or(&[], |&(start, end)| &self.entries[start as usize..end as usize])
     }
 
+    #[inline]
     fn find(&self, target: Id, member: Option<u32>) -> &[Entry] {
         let entries = self.of_target(target);
+        if entries.is_empty() {
+            return entries;
+        }
         &entries[entries.partition_point(|it| it.member < member)..entries.partition_point(|it| it.member <= member)]
     }
 }
@@ -121,6 +126,7 @@ impl Annotations {
 }
 
 impl Module {
+    #[inline]
     fn annotations(&self) -> &Annotations {
         self.annotations.get_or_init(|| Annotations::new(self))
     }
@@ -156,7 +162,10 @@ impl Module {
     }
 
     fn first_decoration(&self, id: Id, member: Option<u32>, decoration: Decoration) -> Option<Decorated<'_>> {
-        let Annotations { decorations, first_decorations, .. } = self.annotations();
+        let Annotations { decorations, first_decorations, groups, .. } = self.annotations();
+        if decorations.of_target(id).is_empty() && groups.of_target(id).is_empty() {
+            return None;
+        }
         let table = first_decorations.as_ref().unwrap_or(decorations);
         self.decorations_in(table, id, member).find(|it| it.decoration == decoration)
     }

@@ -62,7 +62,8 @@ pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> + '_ {
 
 /// The literal string that `words` start with. Bytes that are not UTF-8 become U+FFFD.
 pub fn string_from_words(words: &[u32]) -> String {
-    let bytes: Vec<u8> = string_bytes(words).collect();
+    let mut bytes = Vec::with_capacity(string_bytes(words).count());
+    bytes.extend(string_bytes(words));
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
@@ -74,6 +75,7 @@ pub fn push_string(words: &mut Vec<u32>, string: &[u8]) {
 }
 
 /// Appends an instruction. `operands` include its result type and result, and must fit its 16-bit word count.
+#[inline]
 pub fn push_instruction(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
     words.push((operands.len() as u32 + 1) << 16 | u32::from(op.0));
     words.extend(operands);

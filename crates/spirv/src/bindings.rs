@@ -70,7 +70,9 @@ impl Module {
             match def.op() {
                 Op::Function if functions.insert(id) => {
                     let body = (def.index().0..).map_while(|index| self.get(InstIndex(index)));
-                    pending.extend(body.take_while(|it| it.op() != Op::FunctionEnd).flat_map(|it| it.ids_from(0)));
+                    for inst in body.take_while(|it| it.op() != Op::FunctionEnd) {
+                        pending.extend(inst.ids_from(0));
+                    }
                 }
                 Op::Variable | Op::UntypedVariableKHR if def.value::<StorageClass>(0) != StorageClass::Function => {
                     variables.insert(id);

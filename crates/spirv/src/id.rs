@@ -45,8 +45,14 @@ impl<T> IdMap<T> {
     pub fn get(&self, id: Id) -> Option<&T> {
         match self.dense.get(id.0 as usize) {
             Some(slot) => slot.as_ref(),
-            None => self.sparse.get(&id),
+            None if self.sparse.is_empty() => None,
+            None => self.get_sparse(id),
         }
+    }
+
+    #[cold]
+    fn get_sparse(&self, id: Id) -> Option<&T> {
+        self.sparse.get(&id)
     }
 
     /// The value for `id`, to change.
@@ -61,13 +67,19 @@ impl<T> IdMap<T> {
     /// Sets the value for `id`, and returns the one it had.
     #[inline]
     pub fn insert(&mut self, id: Id, value: T) -> Option<T> {
+        match self.dense.get_mut(id.0 as usize) {
+            Some(slot) => slot.replace(value),
+            None => self.insert_beyond(id, value),
+        }
+    }
+
+    #[cold]
+    fn insert_beyond(&mut self, id: Id, value: T) -> Option<T> {
         let index = id.0 as usize;
         if index >= self.dense_limit {
             return self.sparse.insert(id, value);
         }
-        if index >= self.dense.len() {
-            self.dense.resize_with((index + 256).min(self.dense_limit), || None);
-        }
+        self.dense.resize_with((index + 256).min(self.dense_limit), || None);
         self.dense[index].replace(value)
     }
 }

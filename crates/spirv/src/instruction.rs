@@ -116,7 +116,8 @@ impl<'m> Inst<'m> {
     /// The operands that are ids, from operand `n` on.
     #[inline]
     pub fn ids_from(self, n: usize) -> impl DoubleEndedIterator<Item = Id> + Clone {
-        self.operands().skip(n).filter_map(Operand::id)
+        let (spans, words) = (self.spans().get(n..).unwrap_or_default(), &self.module.words[self.word_offset()..]);
+        spans.iter().filter(|span| span.kind.is_id()).map(|span| Id(words[usize::from(span.offset)]))
     }
 
     /// For `OpExtInst` from a set that has a grammar: the set, and the instruction's number in it, as in

@@ -32,6 +32,7 @@ pub mod limits;
 mod module;
 mod parse;
 mod source_lines;
+pub mod threads;
 
 pub use annotations::Decorated;
 pub use diagnostic::{Diagnostic, Label, Location, Severity, SourceLine, Span};

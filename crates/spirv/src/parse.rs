@@ -133,7 +133,7 @@ impl Parser<'_> {
     #[inline]
     fn known_instruction(&mut self, op: Op) -> Parsed<(Id, Id)> {
         let Some(info) = op.info() else { return unknown(format!("unknown opcode {}", op.0)) };
-        let (mut result_type, mut result, mut specs) = (Id(0), Id(0), info.operands);
+        let (mut result_type, mut result, mut specs) = (Id(0), Id(0), info.operands());
         for (kind, id) in [(OperandKind::IdResultType, &mut result_type), (OperandKind::IdResult, &mut result)] {
             if let [spec, rest @ ..] = specs
                 && spec.kind == kind
@@ -227,7 +227,7 @@ impl Parser<'_> {
 
     fn parameters(&mut self, kind: OperandKind, value: u32) -> Parsed {
         match kind.enumerant(value) {
-            Some(enumerant) => self.sequence(enumerant.parameters),
+            Some(enumerant) => self.sequence(enumerant.parameters()),
             None => unknown(format!("{} has the unknown {} {value}", self.op(), kind.name())),
         }
     }
@@ -239,10 +239,10 @@ impl Parser<'_> {
             Some(&Some(set)) => match (set, set.instruction(number)) {
                 (ExtSet::DebugPrintf | ExtSet::DebugBreak, _) => self.sequence(&[OperandSpec::ANY_IDS]),
                 (_, info) if set.is_non_semantic() => {
-                    self.sequence(info.map_or(&[], |info| info.operands))?;
+                    self.sequence(info.map_or(&[], |info| info.operands()))?;
                     self.sequence(&[OperandSpec::ANY_IDS])
                 }
-                (_, Some(info)) => self.sequence(info.operands),
+                (_, Some(info)) => self.sequence(info.operands()),
                 (_, None) => unknown(format!("{} has no instruction {number}", set.name())),
             },
         }

@@ -36,6 +36,7 @@ impl Sources {
 
 impl Inst<'_> {
     /// Which instruction of `NonSemantic.Shader.DebugInfo.100` it is.
+    #[inline]
     pub fn debug_info(self) -> Option<ShaderDebugInfo> {
         self.ext_inst().filter(|(set, _)| *set == ExtSet::ShaderDebugInfo).map(|(_, number)| ShaderDebugInfo(number))
     }

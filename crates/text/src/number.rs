@@ -26,6 +26,14 @@ pub fn parse_digits(digits: &[u8], radix: u32) -> Option<u64> {
 
 #[inline]
 pub fn parse_word(text: &[u8]) -> Option<u32> {
+    // Most ids are such, and nine digits cannot overflow.
+    if let [b'1'..=b'9', ..] = text
+        && text.len() <= 9
+    {
+        return text
+            .iter()
+            .try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| 10 * sum + u32::from(digit - b'0')));
+    }
     parse_unsigned(text)?.try_into().ok()
 }
 

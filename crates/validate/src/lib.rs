@@ -34,11 +34,14 @@ mod model;
 mod options;
 mod structure;
 
-use spirkit_spirv::{Diagnostic, Module};
+use spirkit_spirv::{Diagnostic, Module, threads};
 
 use model::Context;
 pub use options::{BlockLayout, Limits, Options};
 use report::Report;
+
+/// From this size on, a second thread saves more than it costs.
+const LARGE_MODULE_WORDS: usize = 1 << 14;
 
 /// The errors in `module`, in the order of its instructions. It is valid if there are none.
 pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
@@ -48,8 +51,13 @@ pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
         structure::header::check(&cx, &mut report);
         structure::availability::check(&cx, &mut report);
         let uses = structure::ids::check(&cx, &mut report);
-        instructions::check(&cx, &mut report);
-        flow::check(&cx, &mut report);
+        // Which errors of flow are worth reporting depends on those before them, but whether there are any does not.
+        let is_large = module.words().len() >= LARGE_MODULE_WORDS;
+        let (has_sound_flow, ()) =
+            threads::join(is_large, || flow::is_sound(&cx), || instructions::check(&cx, &mut report));
+        if !has_sound_flow {
+            flow::check(&cx, &mut report);
+        }
         interface::check(&cx, &uses, &mut report);
     }
     report.finish()

@@ -10,7 +10,6 @@ mod values;
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
-use rustc_hash::FxHashMap;
 use spirkit_spirv::Decoration;
 
 use crate::{BlockId, Function, FunctionId, Inst, InstId, Origin, Shader, Value, ValueDef};
@@ -38,7 +37,8 @@ pub struct Editor<'a> {
     pub block: BlockId,
     /// Where they are said to come from.
     pub origin: Origin,
-    substitutes: FxHashMap<Value, Value>,
+    /// By value; empty if there is none.
+    substitutes: Vec<Option<Value>>,
 }
 
 impl Shader {
@@ -78,7 +78,7 @@ impl Shader {
 
 impl<'a> Editor<'a> {
     pub fn new(shader: &'a mut Shader, function: &'a mut Function, block: BlockId, origin: Origin) -> Self {
-        Self { shader, function, block, origin, substitutes: FxHashMap::default() }
+        Self { shader, function, block, origin, substitutes: Vec::new() }
     }
 
     /// Visits every instruction after those that give its operands, which it sees already replaced.
@@ -92,7 +92,7 @@ impl<'a> Editor<'a> {
     ) -> Result<(), E> {
         for block in self.function.live_blocks() {
             self.block = block;
-            for id in std::mem::take(&mut self.function.blocks[block].insts) {
+            for id in self.function.take_insts(block) {
                 self.offer(id, &mut visit)?;
             }
         }
@@ -150,7 +150,14 @@ impl<'a> Editor<'a> {
                 values[new].decorations = values[old].decorations.clone();
             }
         }
-        self.substitutes.insert(old, new);
+        self.set_substitute(old, new);
+    }
+
+    fn set_substitute(&mut self, old: Value, new: Value) {
+        if old.index() >= self.substitutes.len() {
+            self.substitutes.resize(self.function.values.len(), None);
+        }
+        self.substitutes[old.index()] = Some(new);
     }
 
     /// Makes every use of `old` one of a value that has uses of its own. It inherits only `NonUniform`, which is true
@@ -163,12 +170,13 @@ impl<'a> Editor<'a> {
         {
             values[existing].decorations.push(Decoration::NonUniform, &[]);
         }
-        self.substitutes.insert(old, existing);
+        self.set_substitute(old, existing);
     }
 
     /// What a value has been replaced by, or else itself.
+    #[inline]
     pub fn substitute(&self, mut value: Value) -> Value {
-        while let Some(&next) = self.substitutes.get(&value) {
+        while let Some(&Some(next)) = self.substitutes.get(value.index()) {
             value = next;
         }
         value

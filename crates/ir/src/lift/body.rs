@@ -1,6 +1,6 @@
 //! The state of one function while it is lifted, and its values.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use spirkit_spirv::{self as spirv, Id, Inst};
 
@@ -68,7 +68,16 @@ pub(super) fn lift_function<'m>(lifter: &mut Lifter<'m>, instance: &Instance<'m>
     }
     let origin = Origin { instruction: declaration.index().0, ..Origin::default() };
     let (name, result) = (lifter.name(declaration.result().unwrap_or_default()), lifter.result_type(declaration)?);
-    let function = Function { hint: hint_of(declaration), origin, ..Function::new(name, result) };
+    let mut function = Function { hint: hint_of(declaration), origin, ..Function::new(name, result) };
+    let size = graph
+        .nodes
+        .iter()
+        .map(|(_, node)| node.terminator.index().index())
+        .max()
+        .unwrap_or(0)
+        .saturating_sub(origin.instruction as usize);
+    function.insts.reserve(size);
+    function.values.reserve(size);
     let mut body = Body {
         lifter,
         graph: &graph,
@@ -81,7 +90,7 @@ pub(super) fn lift_function<'m>(lifter: &mut Lifter<'m>, instance: &Instance<'m>
         phi_variables: FxHashMap::default(),
         fall_throughs: FxHashMap::default(),
         qualifiers: FxHashMap::default(),
-        values: FxHashMap::default(),
+        values: FxHashMap::with_capacity_and_hasher(size, FxBuildHasher),
         constants: FxHashMap::default(),
     };
     for (&parameter, &(ty, qualifiers)) in graph.parameters.iter().zip(&instance.arguments) {
@@ -146,7 +155,11 @@ impl<'m> Body<'_, 'm> {
 
     /// The values of the ids among an instruction's operands, from `first` on.
     pub fn operands(&mut self, inst: Inst<'m>, first: usize) -> Result<Values> {
-        inst.ids_from(first).map(|id| self.value(id)).collect()
+        let mut values = Values::new();
+        for id in inst.ids_from(first) {
+            values.push(self.value(id)?);
+        }
+        Ok(values)
     }
 
     /// Makes `value` the result of `inst`.

@@ -9,7 +9,7 @@ use spirkit_spirv::{self as spirv, Id, Inst};
 use super::body::{Body, Values, hint_of};
 use super::graph::{Graph, NodeId};
 use crate::error::{Locate, Result, malformed, unsupported};
-use crate::stack::at_depth;
+use crate::stack::deeper;
 use crate::{
     BlockId, Case, Decorations, InstId, Local, MemoryAccess, Op, Scalar, Space, Target, Terminator, TypeId, Value,
     ValueDef,
@@ -56,7 +56,7 @@ impl<'m> Body<'_, 'm> {
     /// Adds a block to a construct, and lifts into it what `start` leads to.
     fn nested(&mut self, owner: InstId, start: impl FnOnce(&mut Self) -> Next<'m>) -> Result<BlockId> {
         let (origin, outer) = (self.origin, self.open(owner)?);
-        at_depth(self.scopes.depth(self.block), || start(self).and_then(|next| self.region(next)))?;
+        deeper(|| start(self).and_then(|next| self.region(next)))?;
         self.origin = origin;
         Ok(self.close(outer))
     }

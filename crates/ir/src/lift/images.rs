@@ -78,7 +78,7 @@ impl<'m> Body<'_, 'm> {
                 _ => {}
             }
             positions.extend(operands.iter().copied().zip(next..));
-            next += bit.info().map_or(0, |info| info.parameters.len());
+            next += bit.info().map_or(0, |info| info.parameters().len());
         }
         Ok(())
     }

@@ -204,7 +204,7 @@ impl<'m> Body<'_, 'm> {
             (ExtSet::DebugInfo | ExtSet::OpenClDebugInfo, _) => Ok(None),
             _ if set.is_non_semantic() => Ok(None),
             _ => {
-                let name = set.instruction(number).map_or("an instruction", |info| info.name);
+                let name = set.instruction(number).map_or("an instruction", |info| info.name());
                 Err(unsupported(format_args!("{name} of {}", set.name())))
             }
         }

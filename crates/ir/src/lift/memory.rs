@@ -109,7 +109,7 @@ impl<'m> Body<'_, 'm> {
                 }
                 _ => {}
             }
-            next += bit.info().map_or(0, |info| info.parameters.len());
+            next += bit.info().map_or(0, |info| info.parameters().len());
         }
         Ok((access, next))
     }

@@ -8,7 +8,7 @@ use spirkit_spirv::limits::MAX_SHADER_NESTING;
 
 use super::body::{Body, Values};
 use crate::error::{Result, malformed, unsupported};
-use crate::stack::at_depth;
+use crate::stack::deeper;
 use crate::{BlockId, Function, ImageOpKind, InstId, Op, Target, Terminator, Value, ValueDef, ValueInfo};
 
 /// The longest chain of address computations that is repeated rather than carried.
@@ -141,7 +141,7 @@ impl Body<'_, '_> {
                 self.recompute(value, inst, block, chain - 1)
             }
             // It is carried out of each construct around its home in turn.
-            _ => at_depth(self.scopes.depth(block), || self.carry(value, target, receiver)),
+            _ => deeper(|| self.carry(value, target, receiver)),
         }
     }
 

@@ -6,6 +6,7 @@
 //! images, atomics, barriers, device addresses. Memory is given the packed layout, as nothing runs this shader.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use spirkit_spirv::{
     self as spirv, Decoration, Diagnostic, ExtSet, Glsl, Id, Inst, LinkageType, Module, ShaderDebugInfo, StorageClass,
 };
@@ -243,7 +244,7 @@ impl<'m> Body<'_, 'm> {
         if let Op::Insert(_) = op {
             args.reverse();
         }
-        let types: Vec<_> = args.iter().map(|&arg| self.type_id(arg)).collect();
+        let types: SmallVec<[_; 4]> = args.iter().map(|&arg| self.type_id(arg)).collect();
         if self.lifter.is_decorated(id, Decoration::FPRoundingMode)
             || check_computation(&self.lifter.shader, &op, &types, ty).is_err()
         {

@@ -176,7 +176,7 @@ impl<'a> Declarations<'a> {
             binary::push_instruction(&mut self.names, Op::Name, &operands);
         }
         for (decoration, words) in &decorations.0 {
-            let parameter = decoration.info().and_then(|info| info.parameters.first());
+            let parameter = decoration.info().and_then(|info| info.parameters().first());
             let op = match parameter.map(|parameter| parameter.kind) {
                 Some(kind) if kind.is_id() => Op::DecorateId,
                 Some(OperandKind::LiteralString) => Op::DecorateString,

@@ -1,6 +1,7 @@
 //! The state of a function while it is written, and the instructions that own no blocks.
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use spirkit_spirv::limits::MAX_INSTRUCTION_WORDS;
 use spirkit_spirv::{self as spirv, Id, ShaderDebugInfo as Info, StorageClass, binary};
 
@@ -119,18 +120,18 @@ impl Writer<'_, '_> {
         let args = inst.args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>>>()?;
         let (op, args) = self.encode(inst, args)?;
         self.advance(inst.origin);
-        let mut operands = match inst.results.first() {
-            Some(&result) => self.define(result)?.to_vec(),
+        let mut operands: SmallVec<[u32; 8]> = match inst.results.first() {
+            Some(&result) => SmallVec::from_slice(&self.define(result)?),
             None if op.info().is_some_and(|info| info.has_result_type()) => {
-                vec![self.declarations.void().0, self.declarations.new_id().0]
+                smallvec![self.declarations.void().0, self.declarations.new_id().0]
             }
-            None => Vec::new(),
+            None => SmallVec::new(),
         };
         if op == spirv::Op::SampledImage && !inst.results.is_empty() {
             self.sampled_images.insert(Id(operands[1]), id);
             self.sampled_in.insert(id, self.current.label);
         }
-        operands.extend(args);
+        operands.extend_from_slice(&args);
         self.push(op, &operands)
     }
 

@@ -120,8 +120,9 @@ impl<'a> Copier<'a> {
 
     fn instruction(&mut self, to: &mut Function, id: InstId) -> InstId {
         let inst = &self.from.insts[id];
-        let (args, origin) = (inst.args.iter().map(|&arg| self.value(to, arg)).collect(), self.origin(inst.origin));
-        let copy = to.insts.push(Inst { op: inst.op.clone(), args, results: Default::default(), origin, ..*inst });
+        let mut new = Inst { origin: self.origin(inst.origin), ..inst.clone() };
+        new.args.iter_mut().for_each(|arg| *arg = self.value(to, *arg));
+        let (origin, copy) = (new.origin, to.insts.push(new));
         if self.from.is_construct(id) {
             self.constructs.insert(id, copy);
             let mut op = inst.op.clone();
@@ -139,8 +140,9 @@ impl<'a> Copier<'a> {
             }
             to.insts[copy].op = op;
         }
-        to.insts[copy].results =
-            inst.results.iter().map(|&result| self.define(to, result, ValueDef::Result(copy))).collect();
+        for (at, &result) in inst.results.iter().enumerate() {
+            to.insts[copy].results[at] = self.define(to, result, ValueDef::Result(copy));
+        }
         copy
     }
 }

@@ -132,8 +132,11 @@ pub fn optimize(shader: &mut Shader, goal: Goal, constraints: &Constraints) {
 
 fn optimize_function(shader: &mut Shader, id: FunctionId, facts: &mut Facts<'_>, growth: &mut Growth) {
     shader.edit(id, |editor| {
+        let mut size = editor.function.size();
         for _ in 0..MOST_ROUNDS {
-            if !round(editor, facts, growth) {
+            let has_reshaped = round(editor, facts, growth);
+            let before = std::mem::replace(&mut size, editor.function.size());
+            if !has_reshaped && size == before {
                 break;
             }
         }
@@ -146,18 +149,17 @@ fn optimize_function(shader: &mut Shader, id: FunctionId, facts: &mut Facts<'_>,
     facts.has_effects[id.index()] = purity::has_effects(&shader.functions[id], &facts.has_effects);
 }
 
-/// Says whether another round may find more.
+/// Says whether it split, promoted or unrolled anything.
 fn round(editor: &mut Editor, facts: &Facts<'_>, growth: &mut Growth) -> bool {
-    let before = editor.function.size();
-    let mut has_changed = split::split_aggregates(editor);
-    has_changed |= promote(editor, LocalId::from_index(0));
+    let mut usages = variables::usages(editor.shader, editor.function);
+    let mut has_changed = split::split_aggregates(editor, &mut usages);
+    has_changed |= promote::promote_by(editor, &usages, LocalId::from_index(0));
     remove_trivial_phis(editor);
     simplify::simplify(editor, facts);
     remove_dead_code(editor, &facts.has_effects);
     wrappers::run(editor);
     editor.substitute_everywhere();
-    has_changed |= unroll::unroll_loops(editor, facts, growth);
-    has_changed || editor.function.size() != before
+    unroll::unroll_loops(editor, facts, growth) || has_changed
 }
 
 /// How many instructions inlining and unrolling may still add, which keeps time and memory in proportion to the input.

@@ -20,11 +20,13 @@ struct Scopes {
     ranges: Vec<Range<u32>>,
     /// The results and parameters, each with the position at which a replacement must be in scope.
     phis: Vec<(Value, u32)>,
+    /// The results in the open blocks, each with the start of its scope.
+    defined: Vec<(Value, u32)>,
 }
 
 impl Scopes {
     fn visit(&mut self, function: &Function, block: BlockId) {
-        let mut defined = Vec::new();
+        let first = self.defined.len();
         for &id in &function.blocks[block].insts {
             let (inst, position) = (&function.insts[id], self.next);
             self.next += 1;
@@ -43,18 +45,24 @@ impl Scopes {
             if function.is_construct(id) {
                 self.phis.extend(inst.results.iter().map(|&result| (result, position)));
             }
-            defined.extend(inst.results.iter().map(|&result| (result, self.next)));
+            for &result in &inst.results {
+                self.defined.push((result, self.next));
+            }
         }
         self.next += 1;
-        defined.into_iter().for_each(|(value, start)| self.ranges[value.index()] = start..self.next);
+        self.defined.drain(first..).for_each(|(value, start)| self.ranges[value.index()] = start..self.next);
     }
 }
 
 pub(crate) fn remove_trivial_phis(editor: &mut Editor) {
     let function = &*editor.function;
-    let mut scopes = Scopes { next: 0, ranges: vec![0..u32::MAX; function.values.len()], phis: Vec::new() };
-    scopes.visit(function, function.body);
     let incoming = function.carried_values();
+    if incoming.is_empty() {
+        return;
+    }
+    let ranges = vec![0..u32::MAX; function.values.len()];
+    let mut scopes = Scopes { next: 0, ranges, phis: Vec::new(), defined: Vec::new() };
+    scopes.visit(function, function.body);
     // What each is so far taken to be: `None` while nothing is known to reach it, and itself if it varies.
     let mut known: FxHashMap<Value, Option<Value>> = scopes.phis.iter().map(|&(phi, _)| (phi, None)).collect();
     for _ in 0..MOST_SWEEPS {

@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 use spirkit_spirv::{self as spirv, Decoration};
 
-use super::variables::{fixed_index, usages};
+use super::variables::{Usage, fixed_index, usages};
 use crate::stack::deeper;
 use crate::{
     BlockId, DebugBinding, Editor, Function, InstId, LocalId, Op, Shader, Space, Target, Terminator, Type, TypeId,
@@ -22,8 +22,12 @@ use crate::{
 
 /// Promotes the locals from `first` on that it can, and says whether there were any.
 pub(crate) fn promote(editor: &mut Editor, first: LocalId) -> bool {
-    let usages = usages(editor.shader, editor.function);
-    let mut chosen: Vec<bool> = (editor.function.locals.iter().zip(&usages))
+    promote_by(editor, &usages(editor.shader, editor.function), first)
+}
+
+/// The same, where the locals' usages are known.
+pub(super) fn promote_by(editor: &mut Editor, usages: &[Usage], first: LocalId) -> bool {
+    let mut chosen: Vec<bool> = (editor.function.locals.iter().zip(usages))
         .map(|((id, local), usage)| {
             // An aggregate that is still indexed was too large to split.
             let is_aggregate = editor.shader.is_aggregate(held_type(editor.shader, local.ty));
@@ -191,7 +195,7 @@ impl Promoter {
     }
 
     fn block(&mut self, editor: &mut Editor, block: BlockId) {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
+        let insts = editor.function.take_insts(block);
         editor.append(block, |editor| {
             for id in insts {
                 editor.origin = editor.function.insts[id].origin;
@@ -229,9 +233,10 @@ impl Promoter {
 
     /// `None` unless the instruction names a variable that is promoted.
     fn instruction(&mut self, editor: &mut Editor, id: InstId) -> Option<()> {
-        let (root, indices) = editor.function.path(*editor.function.insts[id].args.first()?);
+        let pointer = *editor.function.insts[id].args.first()?;
+        let whole = self.current[editor.function.as_local(editor.function.root(pointer))?.index()]?;
+        let ((root, indices), inst) = (editor.function.path(pointer), editor.function.insts[id].clone());
         let local = editor.function.as_local(root)?;
-        let (whole, inst) = (self.current[local.index()]?, editor.function.insts[id].clone());
         match &inst.op {
             Op::Load(_) => {
                 let value = indices.iter().fold(whole, |composite, &index| extract(editor, composite, index));

@@ -222,7 +222,7 @@ fn operand_position(opaque: &OpaqueOp, wanted: ImageOperands) -> Option<usize> {
         _ => None,
     })?;
     let before =
-        mask.bits().take_while(|&bit| bit != wanted).map(|bit| bit.info().map_or(0, |info| info.parameters.len()));
+        mask.bits().take_while(|&bit| bit != wanted).map(|bit| bit.info().map_or(0, |info| info.parameters().len()));
     mask.contains(wanted).then(|| first + before.sum::<usize>())
 }
 

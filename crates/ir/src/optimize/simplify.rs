@@ -79,7 +79,7 @@ impl Simplifier<'_> {
     }
 
     pub fn block(&mut self, editor: &mut Editor, block: BlockId) {
-        let (insts, spliced) = (std::mem::take(&mut editor.function.blocks[block].insts), self.spliced.len());
+        let (insts, spliced) = (editor.function.take_insts(block), self.spliced.len());
         self.is_open[block.index()] = true;
         self.reads += 1;
         let ended = editor.append(block, |editor| {

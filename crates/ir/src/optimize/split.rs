@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use spirkit_spirv::Decoration;
 
-use super::variables::usages;
+use super::variables::{Usage, usages};
 use crate::{DebugBinding, Edit, Editor, Inst, InstId, LayoutShape, Local, LocalId, Op, Space, Type, Value, ValueDef};
 
 /// An aggregate with more parts stays whole, since each load or store of all of it would become one for each part.
@@ -12,14 +12,19 @@ const MOST_PARTS: u32 = 128;
 /// Parts that are aggregates are split in turn, to this depth in one run.
 const MOST_LEVELS: usize = 8;
 
-/// Says whether anything was split.
-pub(super) fn split_aggregates(editor: &mut Editor) -> bool {
-    (0..MOST_LEVELS).take_while(|_| split_one_level(editor)).count() > 0
+/// Says whether anything was split. `known` is kept up to date.
+pub(super) fn split_aggregates(editor: &mut Editor, known: &mut Vec<Usage>) -> bool {
+    let mut levels = 0;
+    while levels < MOST_LEVELS && split_one_level(editor, known) {
+        *known = usages(editor.shader, editor.function);
+        levels += 1;
+    }
+    levels > 0
 }
 
-fn split_one_level(editor: &mut Editor) -> bool {
+fn split_one_level(editor: &mut Editor, usages: &[Usage]) -> bool {
     let mut parts = FxHashMap::default();
-    for (local, usage) in editor.function.locals.handles().zip(usages(editor.shader, editor.function)) {
+    for (local, usage) in editor.function.locals.handles().zip(usages) {
         if usage.is_indexed && !usage.is_indexed_freely && !usage.escapes {
             parts.extend(declare_parts(editor, local).map(|declared| (local, declared)));
         }

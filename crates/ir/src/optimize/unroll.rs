@@ -5,6 +5,7 @@
 //! `Continue`s or its `Repeat` leave. The loop itself becomes a switch around them all, and folding does the rest.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::copy::Copier;
 use super::fold::evaluate;
@@ -17,7 +18,8 @@ const MOST_ITERATIONS: usize = 1024;
 pub(super) fn unroll_loops(editor: &mut Editor, facts: &Facts<'_>, growth: &mut Growth) -> bool {
     let (jumps, mut original, mut pending) = (editor.function.jumps(), None, vec![editor.function.body]);
     while let Some(block) = pending.pop() {
-        for id in editor.function.blocks[block].insts.clone() {
+        for at in 0..editor.function.blocks[block].insts.len() {
+            let id = editor.function.blocks[block].insts[at];
             match plan(editor, facts, &jumps, id, growth) {
                 Some(stretches) => {
                     let original = original.get_or_insert_with(|| editor.function.clone());
@@ -112,7 +114,7 @@ fn leaves(
     };
     let continues = |block: BlockId| matches!(function.blocks[block].terminator.target(), Some(Target::Continue(id) | Target::Repeat(id)) if id == of);
     for inst in function.blocks[block].insts.iter().map(|&id| &function.insts[id]) {
-        let args: Option<Vec<_>> = inst.args.iter().map(|&arg| value_of(function, known, arg)).collect();
+        let args: Option<SmallVec<[_; 4]>> = inst.args.iter().map(|&arg| value_of(function, known, arg)).collect();
         match (&inst.op, args) {
             (&Op::Pure(op), Some(args)) => {
                 let result = inst.results[0];
@@ -129,7 +131,9 @@ fn leaves(
             }
             _ => {}
         }
-        may_have_continued = may_have_continued || function.levels(inst.op.blocks().collect()).flatten().any(continues);
+        if !may_have_continued && inst.op.blocks().next().is_some() {
+            may_have_continued = function.levels(inst.op.blocks().collect()).flatten().any(continues);
+        }
     }
     verdict
 }

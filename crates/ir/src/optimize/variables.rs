@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{Editor, Function, InstId, LocalId, Op, Shader, Type, Value};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
     pub is_used: bool,
     /// Whether a pointer to the whole of it goes anywhere but to a load, a store or an access chain.
@@ -16,7 +16,8 @@ pub(super) struct Usage {
     pub is_indexed_freely: bool,
     /// The same for any index, other than one that picks a vector's component.
     pub has_free_path: bool,
-    pub stores: Vec<InstId>,
+    stores: u32,
+    last_store: Option<InstId>,
 }
 
 /// By local.
@@ -25,35 +26,51 @@ pub(super) fn usages(shader: &Shader, function: &Function) -> Vec<Usage> {
     if usages.is_empty() {
         return usages;
     }
-    function.visit_uses(|pointer, user| {
-        let Some(local) = function.as_local(function.root(pointer)) else { return };
-        let (usage, is_whole) = (&mut usages[local.index()], function.as_local(pointer).is_some());
-        usage.is_used = true;
-        match user {
-            Some((inst, 0)) if inst.op == Op::Access => {
-                usage.is_indexed = true;
-                usage.is_indexed_freely |= is_whole && inst.args.len() == 1;
-                for (at, (ty, &index)) in
-                    shader.indexed_types(function, inst).into_iter().zip(&inst.args[1..]).enumerate()
-                {
-                    if fixed_index(shader, function, &shader.types[ty], index).is_none() {
-                        usage.is_indexed_freely |= is_whole && at == 0;
-                        usage.has_free_path |= !matches!(shader.types[ty], Type::Vector { .. });
-                    }
+    let local_of = |pointer| function.as_local(function.root(pointer));
+    for block in function.live_blocks().into_iter().map(|block| &function.blocks[block]) {
+        for &id in &block.insts {
+            for (at, &pointer) in function.insts[id].args.iter().enumerate() {
+                if let Some(local) = local_of(pointer) {
+                    usages[local.index()].note(shader, function, pointer, (at == 0).then_some(id));
                 }
             }
-            Some((inst, 0)) if matches!(inst.op, Op::Load(access) | Op::Store(access) if !access.volatile) => {}
-            Some((inst, 0)) if matches!(&inst.op, Op::Debug(binding) if binding.in_memory) => {}
-            _ if is_whole => usage.escapes = true,
-            _ => usage.part_escapes = true,
         }
-    });
-    for id in function.live_insts().filter(|&id| matches!(function.insts[id].op, Op::Store(_))) {
-        if let Some(local) = function.as_local(function.root(function.insts[id].args[0])) {
-            usages[local.index()].stores.push(id);
+        for &pointer in block.terminator.values() {
+            if let Some(local) = local_of(pointer) {
+                usages[local.index()].note(shader, function, pointer, None);
+            }
         }
     }
     usages
+}
+
+impl Usage {
+    /// Adds a use of a pointer into the variable. `user` is the instruction, if the pointer is its first operand.
+    fn note(&mut self, shader: &Shader, function: &Function, pointer: Value, user: Option<InstId>) {
+        let (is_whole, inst) = (function.as_local(pointer).is_some(), user.map(|id| &function.insts[id]));
+        self.is_used = true;
+        if inst.is_some_and(|inst| matches!(inst.op, Op::Store(_))) {
+            self.stores += 1;
+            self.last_store = user;
+        }
+        match inst {
+            Some(inst) if inst.op == Op::Access => {
+                self.is_indexed = true;
+                self.is_indexed_freely |= is_whole && inst.args.len() == 1;
+                let steps = shader.indexed_types(function, inst).into_iter().zip(&inst.args[1..]);
+                for (at, (ty, &index)) in steps.enumerate() {
+                    if fixed_index(shader, function, &shader.types[ty], index).is_none() {
+                        self.is_indexed_freely |= is_whole && at == 0;
+                        self.has_free_path |= !matches!(shader.types[ty], Type::Vector { .. });
+                    }
+                }
+            }
+            Some(inst) if matches!(inst.op, Op::Load(access) | Op::Store(access) if !access.volatile) => {}
+            Some(inst) if matches!(&inst.op, Op::Debug(binding) if binding.in_memory) => {}
+            _ if is_whole => self.escapes = true,
+            _ => self.part_escapes = true,
+        }
+    }
 }
 
 /// An index into a `ty`, if it is a constant that is in range however the shader is specialised.
@@ -69,7 +86,9 @@ pub(super) fn fixed_index(shader: &Shader, function: &Function, ty: &Type, index
 pub(super) fn hoist_initializers(editor: &mut Editor) {
     let (function, mut hoisted) = (&mut *editor.function, FxHashSet::default());
     for (index, usage) in usages(editor.shader, function).into_iter().enumerate() {
-        let (&[store], false) = (&usage.stores[..], usage.escapes || usage.part_escapes) else { continue };
+        let Usage { stores: 1, last_store: Some(store), escapes: false, part_escapes: false, .. } = usage else {
+            continue;
+        };
         let (local, args) = (LocalId::from_index(index), &function.insts[store].args);
         if let Some(constant) = function.as_constant(args[1])
             && function.as_local(args[0]).is_some()
@@ -81,5 +100,7 @@ pub(super) fn hoist_initializers(editor: &mut Editor) {
             hoisted.insert(store);
         }
     }
-    function.remove_insts(&hoisted);
+    if !hoisted.is_empty() {
+        function.remove_insts(&hoisted);
+    }
 }

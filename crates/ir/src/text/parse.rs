@@ -9,7 +9,7 @@ use super::attributes::op_named;
 use super::lexer::{Label, Lexer};
 use crate::error::Result;
 use crate::scalar::float_bits;
-use crate::stack::at_depth;
+use crate::stack::deeper;
 use crate::{
     BlockId, Case, Constant, ConstantId, ConstantValue, DebugBinding, Decorations, EntryPoint, Function, FunctionId,
     Global, GlobalId, Hint, ImageType, InstId, Intrinsic, Layout, LayoutId, LayoutShape, Local, Member, MemberLayout,
@@ -103,7 +103,7 @@ impl<'t> Parser<'t> {
         if self.depth > MAX_SHADER_NESTING {
             return self.lexer.fail("this nests too deeply");
         }
-        at_depth(self.depth, || read(self)).inspect(|_| self.depth -= 1)
+        deeper(|| read(self)).inspect(|_| self.depth -= 1)
     }
 
     fn entries(&mut self) -> Result {

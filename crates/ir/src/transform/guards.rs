@@ -12,7 +12,7 @@ pub fn run(editor: &mut Editor) {
     let jumps: FxHashMap<_, _> =
         editor.function.jumps().into_iter().map(|(to, from)| (to, from.len() as u32)).collect();
     for block in editor.function.live_blocks().into_iter().rev() {
-        let mut insts = Vec::new();
+        let mut insts = Vec::with_capacity(editor.function.blocks[block].insts.len());
         for inst in std::mem::take(&mut editor.function.blocks[block].insts) {
             insts.push(inst);
             match editor.function.insts[inst].op {

@@ -11,6 +11,9 @@ const MOST_LEVELS: usize = 10;
 
 pub fn run(editor: &mut Editor) {
     for block in editor.function.live_blocks().into_iter().rev() {
+        if editor.function.blocks[block].insts.iter().all(|&inst| wrapped_body(editor.function, inst).is_none()) {
+            continue;
+        }
         let mut insts = Vec::new();
         for inst in std::mem::take(&mut editor.function.blocks[block].insts) {
             let Some(body) = removable_body(editor.function, inst) else {
@@ -32,12 +35,16 @@ pub fn run(editor: &mut Editor) {
     }
 }
 
+fn wrapped_body(function: &Function, inst: InstId) -> Option<BlockId> {
+    match function.insts[inst].op {
+        Op::Switch(ref cases) if cases.len() == 1 => Some(cases[0].block),
+        Op::Loop { body, .. } if function.blocks[body].params.is_empty() => Some(body),
+        _ => None,
+    }
+}
+
 fn removable_body(function: &Function, inst: InstId) -> Option<BlockId> {
-    let body = match function.insts[inst].op {
-        Op::Switch(ref cases) if cases.len() == 1 => cases[0].block,
-        Op::Loop { body, .. } if function.blocks[body].params.is_empty() => body,
-        _ => return None,
-    };
+    let body = wrapped_body(function, inst)?;
     let is_removable = function.levels(vec![body]).nth(MOST_LEVELS).is_none()
         && count_jumps(function, inst, Target::Continue(inst)) == 0
         && count_jumps(function, inst, Target::Exit(inst)) <= MOST_BREAKS
@@ -47,6 +54,9 @@ fn removable_body(function: &Function, inst: InstId) -> Option<BlockId> {
 
 /// How many jumps to `target` an instruction holds.
 fn count_jumps(function: &Function, inst: InstId, target: Target) -> usize {
+    if !function.is_construct(inst) {
+        return 0;
+    }
     let blocks = function.levels(function.insts[inst].op.blocks().collect()).flatten();
     blocks.filter(|&block| function.blocks[block].terminator.target() == Some(target)).count()
 }

@@ -204,7 +204,7 @@ pub(crate) fn check_global(shader: &Shader, global: &Global) -> Result {
     match space {
         None => require!(is_resource(&shader.types[global.ty]), "a global must be a pointer or a handle"),
         Some(space @ (Space::Function | Space::Physical | Space::Image)) => {
-            return Err(malformed(format_args!("a global cannot be in {space:?} memory")));
+            return Err(malformed(format_args!("a global cannot be in {space} memory")));
         }
         Some(_) => {}
     }
@@ -234,7 +234,7 @@ pub(super) fn variable_size(shader: &Shader, measures: &Measures, ty: TypeId, is
         Some((space, layout)) if space.is_per_invocation() || space == Space::Workgroup => {
             let layout = &shader.layouts[layout];
             let measure = measures[layout.ty];
-            require!(!measure.is_unsized, "a variable in {space:?} memory cannot hold a runtime array");
+            require!(!measure.is_unsized, "a variable in {space} memory cannot hold a runtime array");
             require!(!(is_initialized && measure.has_handle), "a handle cannot be a constant");
             if measure.scalars > MAX_VARIABLE_SCALARS {
                 return Err(unsupported(format_args!("a variable of over {MAX_VARIABLE_SCALARS} scalars")));

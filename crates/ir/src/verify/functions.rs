@@ -10,7 +10,7 @@ use super::declarations::{Measures, check_initializer, variable_size};
 use super::effects::Signature;
 use super::require;
 use crate::error::{Locate, Result, malformed, unsupported};
-use crate::stack::at_depth;
+use crate::stack::deeper;
 use crate::{
     BlockId, Case, CooperativeOp, EntryPoint, Function, Inst, InstId, Op, OpaqueOperand, Origin, Shader, Space, Target,
     Terminator, Type, TypeId, Value, ValueDef,
@@ -151,9 +151,7 @@ impl<'a> Checker<'a> {
             && !matches!(space, Space::Function | Space::Private)
             && self.measures[shader.layouts[layout].ty].is_opaque
         {
-            return Err(unsupported(format_args!(
-                "a handle, logical pointer or cooperative matrix in {space:?} memory"
-            )));
+            return Err(unsupported(format_args!("a handle, logical pointer or cooperative matrix in {space} memory")));
         }
         Ok(())
     }
@@ -176,7 +174,11 @@ impl<'a> Checker<'a> {
 
     /// The types of operands, which must be in scope.
     fn operand_types(&self, values: &[Value]) -> Result<Types> {
-        values.iter().map(|&value| self.operand_type(value)).collect()
+        let mut types = Types::new();
+        for &value in values {
+            types.push(self.operand_type(value)?);
+        }
+        Ok(types)
     }
 
     fn operand_type(&self, value: Value) -> Result<TypeId> {
@@ -237,7 +239,7 @@ impl<'a> Checker<'a> {
         for (position, block) in inst.op.blocks().enumerate() {
             self.inside[id.index()] = Some(position);
             self.spend(&[]).at(inst.origin)?;
-            at_depth(self.depth, || self.check_block(block))?;
+            deeper(|| self.check_block(block))?;
         }
         self.depth -= 1;
         self.inside[id.index()] = None;

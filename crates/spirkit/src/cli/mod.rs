@@ -1,5 +1,7 @@
 //! The command line: a module a subcommand, over shared input, output and reports.
 
+#[cfg(target_os = "linux")]
+pub mod allocator;
 mod assemble;
 mod check;
 mod claims;

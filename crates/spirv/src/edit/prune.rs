@@ -133,7 +133,8 @@ impl<'m> Pruner<'m> {
             bound += 1;
         }
         let number = |id: Id| numbers.get(id).copied().unwrap_or(bound);
-        let mut words = self.module.words()[..binary::HEADER_WORDS].to_vec();
+        let mut words = Vec::with_capacity(self.module.words().len());
+        words.extend(&self.module.words()[..binary::HEADER_WORDS]);
         words[binary::BOUND_WORD] = bound;
         let mut operands = Vec::new();
         for inst in live() {

@@ -28,6 +28,13 @@ impl Default for Edges {
 }
 
 impl Edges {
+    /// An empty graph, with room for a usual one of so many blocks.
+    pub fn with_room_for(blocks: usize) -> Self {
+        let mut starts = Vec::with_capacity(blocks + 1);
+        starts.push(0);
+        Self { starts, targets: Vec::with_capacity(2 * blocks) }
+    }
+
     /// Adds the list of the next block.
     pub fn push(&mut self, targets: impl IntoIterator<Item = Block>) {
         self.targets.extend(targets);
@@ -62,10 +69,14 @@ impl Edges {
 
     /// Searches from the entry block, which must exist, and takes each block's edges in their order.
     pub fn depth_first(&self) -> DepthFirst {
-        let mut search = DepthFirst { preorder: vec![0], parents: vec![0], postorder: Vec::new() };
+        let list = || Vec::with_capacity(self.block_count());
+        let mut search = DepthFirst { preorder: list(), parents: list(), postorder: list() };
+        search.preorder.push(0);
+        search.parents.push(0);
         let mut is_entered = vec![false; self.block_count()];
         is_entered[0] = true;
-        let mut path = vec![(0, self.of(0).iter())];
+        let mut path = Vec::with_capacity(self.block_count());
+        path.push((0, self.of(0).iter()));
         while let Some((position, rest)) = path.last_mut() {
             let position = *position;
             match rest.find(|&&next| !is_entered[next as usize]) {

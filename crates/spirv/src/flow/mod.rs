@@ -52,7 +52,8 @@ impl<'m> Graph<'m> {
         for (range, block) in ranges.iter().zip(0..) {
             homes[(range.start - start) as usize..(range.end - start) as usize].fill(Some(block));
         }
-        let (merges, successors, predecessors) = Default::default();
+        let (merges, successors) = (Vec::with_capacity(ranges.len()), Edges::with_room_for(ranges.len()));
+        let predecessors = Edges::default();
         let mut graph = Self { module, ranges, homes, merges, successors, predecessors, has_stray_label: false };
         let mut targets = Vec::new();
         for block in graph.blocks() {

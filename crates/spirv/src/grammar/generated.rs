@@ -115,1307 +115,1397 @@ pub enum OperandKind {
 
 pub(super) static KINDS: [KindInfo; 90] = [
     kind(K::ImageOperands, "ImageOperands", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Bias", 1, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[C::Shader], &[])),
-        en("Lod", 2, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("Grad", 4, &[], &[one(K::IdRef, ""), one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("ConstOffset", 8, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("Offset", 16, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[C::ImageGatherExtended], &[])),
-        en("ConstOffsets", 32, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[C::ImageGatherExtended], &[])),
-        en("Sample", 64, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("MinLod", 128, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[C::MinLod], &[])),
-        en("MakeTexelAvailable", 256, &["MakeTexelAvailableKHR"], &[one(K::IdScope, "")], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("MakeTexelVisible", 512, &["MakeTexelVisibleKHR"], &[one(K::IdScope, "")], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("NonPrivateTexel", 1024, &["NonPrivateTexelKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("VolatileTexel", 2048, &["VolatileTexelKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("SignExtend", 4096, &[], &[], needs(V1_4, None, &[], &[])),
-        en("ZeroExtend", 8192, &[], &[], needs(V1_4, None, &[], &[])),
-        en("Nontemporal", 16384, &[], &[], needs(V1_6, None, &[], &[])),
-        en("Offsets", 65536, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(4, 4), 1, NONE, at(0, 1), needs(V1_0, None, at(0, 1), NONE)), // Bias
+        en(at(8, 3), 2, NONE, at(0, 1), needs(V1_0, None, NONE, NONE)), // Lod
+        en(at(11, 4), 4, NONE, at(1, 2), needs(V1_0, None, NONE, NONE)), // Grad
+        en(at(15, 11), 8, NONE, at(0, 1), needs(V1_0, None, NONE, NONE)), // ConstOffset
+        en(at(26, 6), 16, NONE, at(0, 1), needs(V1_0, None, at(1, 1), NONE)), // Offset
+        en(at(32, 12), 32, NONE, at(0, 1), needs(V1_0, None, at(1, 1), NONE)), // ConstOffsets
+        en(at(44, 6), 64, NONE, at(0, 1), needs(V1_0, None, NONE, NONE)), // Sample
+        en(at(50, 6), 128, NONE, at(0, 1), needs(V1_0, None, at(2, 1), NONE)), // MinLod
+        en(at(56, 18), 256, at(0, 1), at(3, 1), needs(V1_5, None, at(3, 1), at(1, 1))), // MakeTexelAvailable
+        en(at(122, 16), 512, at(2, 1), at(3, 1), needs(V1_5, None, at(3, 1), at(1, 1))), // MakeTexelVisible
+        en(at(157, 15), 1024, at(3, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // NonPrivateTexel
+        en(at(190, 13), 2048, at(4, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // VolatileTexel
+        en(at(219, 10), 4096, NONE, NONE, needs(V1_4, None, NONE, NONE)), // SignExtend
+        en(at(229, 10), 8192, NONE, NONE, needs(V1_4, None, NONE, NONE)), // ZeroExtend
+        en(at(239, 11), 16384, NONE, NONE, needs(V1_6, None, NONE, NONE)), // Nontemporal
+        en(at(250, 7), 65536, NONE, at(0, 1), needs(V1_0, None, NONE, NONE)), // Offsets
+    ]),
     kind(K::FPFastMathMode, "FPFastMathMode", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("NotNaN", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("NotInf", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("NSZ", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("AllowRecip", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Fast", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("AllowContract", 65536, &["AllowContractFastINTEL"], &[], needs(None, None, &[C::FloatControls2, C::FPFastMathModeINTEL], &[])),
-        en("AllowReassoc", 131072, &["AllowReassocINTEL"], &[], needs(None, None, &[C::FloatControls2, C::FPFastMathModeINTEL], &[])),
-        en("AllowTransform", 262144, &[], &[], needs(None, None, &[C::FloatControls2], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(257, 6), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NotNaN
+        en(at(263, 6), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NotInf
+        en(at(269, 3), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NSZ
+        en(at(272, 10), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // AllowRecip
+        en(at(282, 4), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Fast
+        en(at(286, 13), 65536, at(5, 1), NONE, needs(None, None, at(4, 2), NONE)), // AllowContract
+        en(at(321, 12), 131072, at(6, 1), NONE, needs(None, None, at(4, 2), NONE)), // AllowReassoc
+        en(at(350, 14), 262144, NONE, NONE, needs(None, None, at(6, 1), NONE)), // AllowTransform
+    ]),
     kind(K::SelectionControl, "SelectionControl", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Flatten", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("DontFlatten", 2, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(364, 7), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Flatten
+        en(at(371, 11), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // DontFlatten
+    ]),
     kind(K::LoopControl, "LoopControl", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Unroll", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("DontUnroll", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("DependencyInfinite", 4, &[], &[], needs(V1_1, None, &[], &[])),
-        en("DependencyLength", 8, &[], &[one(K::LiteralInteger, "")], needs(V1_1, None, &[], &[])),
-        en("MinIterations", 16, &[], &[one(K::LiteralInteger, "")], needs(V1_4, None, &[], &[])),
-        en("MaxIterations", 32, &[], &[one(K::LiteralInteger, "")], needs(V1_4, None, &[], &[])),
-        en("IterationMultiple", 64, &[], &[one(K::LiteralInteger, "")], needs(V1_4, None, &[], &[])),
-        en("PeelCount", 128, &[], &[one(K::LiteralInteger, "")], needs(V1_4, None, &[], &[])),
-        en("PartialCount", 256, &[], &[one(K::LiteralInteger, "")], needs(V1_4, None, &[], &[])),
-        en("InitiationIntervalALTERA", 65536, &["InitiationIntervalINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("MaxConcurrencyALTERA", 131072, &["MaxConcurrencyINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("DependencyArrayALTERA", 262144, &["DependencyArrayINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("PipelineEnableALTERA", 524288, &["PipelineEnableINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("LoopCoalesceALTERA", 1048576, &["LoopCoalesceINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("MaxInterleavingALTERA", 2097152, &["MaxInterleavingINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("SpeculatedIterationsALTERA", 4194304, &["SpeculatedIterationsINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("NoFusionALTERA", 8388608, &["NoFusionINTEL"], &[], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("LoopCountALTERA", 16777216, &["LoopCountINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),
-        en("MaxReinvocationDelayALTERA", 33554432, &["MaxReinvocationDelayINTEL"], &[one(K::LiteralInteger, "")], needs(None, None, &[C::FPGALoopControlsALTERA], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(382, 6), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unroll
+        en(at(388, 10), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // DontUnroll
+        en(at(398, 18), 4, NONE, NONE, needs(V1_1, None, NONE, NONE)), // DependencyInfinite
+        en(at(416, 16), 8, NONE, at(4, 1), needs(V1_1, None, NONE, NONE)), // DependencyLength
+        en(at(432, 13), 16, NONE, at(4, 1), needs(V1_4, None, NONE, NONE)), // MinIterations
+        en(at(445, 13), 32, NONE, at(4, 1), needs(V1_4, None, NONE, NONE)), // MaxIterations
+        en(at(458, 17), 64, NONE, at(4, 1), needs(V1_4, None, NONE, NONE)), // IterationMultiple
+        en(at(475, 9), 128, NONE, at(4, 1), needs(V1_4, None, NONE, NONE)), // PeelCount
+        en(at(484, 12), 256, NONE, at(4, 1), needs(V1_4, None, NONE, NONE)), // PartialCount
+        en(at(496, 24), 65536, at(7, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // InitiationIntervalALTERA
+        en(at(543, 20), 131072, at(8, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // MaxConcurrencyALTERA
+        en(at(582, 21), 262144, at(9, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // DependencyArrayALTERA
+        en(at(623, 20), 524288, at(10, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // PipelineEnableALTERA
+        en(at(662, 18), 1048576, at(11, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // LoopCoalesceALTERA
+        en(at(697, 21), 2097152, at(12, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // MaxInterleavingALTERA
+        en(at(738, 26), 4194304, at(13, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // SpeculatedIterationsALTERA
+        en(at(789, 14), 8388608, at(14, 1), NONE, needs(None, None, at(7, 1), NONE)), // NoFusionALTERA
+        en(at(816, 15), 16777216, at(15, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // LoopCountALTERA
+        en(at(845, 26), 33554432, at(16, 1), at(4, 1), needs(None, None, at(7, 1), NONE)), // MaxReinvocationDelayALTERA
+    ]),
     kind(K::FunctionControl, "FunctionControl", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Inline", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("DontInline", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Pure", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Const", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("OptNoneEXT", 65536, &["OptNoneINTEL"], &[], needs(None, None, &[C::OptNoneEXT], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(896, 6), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Inline
+        en(at(902, 10), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // DontInline
+        en(at(912, 4), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Pure
+        en(at(916, 5), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Const
+        en(at(921, 10), 65536, at(17, 1), NONE, needs(None, None, at(8, 1), NONE)), // OptNoneEXT
+    ]),
     kind(K::MemorySemantics, "MemorySemantics", Category::BitEnum, &[
-        en("Relaxed", 0, &["None"], &[], needs(V1_0, None, &[], &[])),
-        en("Acquire", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Release", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("AcquireRelease", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SequentiallyConsistent", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UniformMemory", 64, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("SubgroupMemory", 128, &[], &[], needs(V1_0, None, &[], &[])),
-        en("WorkgroupMemory", 256, &[], &[], needs(V1_0, None, &[], &[])),
-        en("CrossWorkgroupMemory", 512, &[], &[], needs(V1_0, None, &[], &[])),
-        en("AtomicCounterMemory", 1024, &[], &[], needs(V1_0, None, &[C::AtomicStorage], &[])),
-        en("ImageMemory", 2048, &[], &[], needs(V1_0, None, &[], &[])),
-        en("OutputMemory", 4096, &["OutputMemoryKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("MakeAvailable", 8192, &["MakeAvailableKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("MakeVisible", 16384, &["MakeVisibleKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("Volatile", 32768, &[], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),]),
+        en(at(943, 7), 0, at(18, 1), NONE, needs(V1_0, None, NONE, NONE)), // Relaxed
+        en(at(950, 7), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Acquire
+        en(at(957, 7), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Release
+        en(at(964, 14), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // AcquireRelease
+        en(at(978, 22), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SequentiallyConsistent
+        en(at(1000, 13), 64, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // UniformMemory
+        en(at(1013, 14), 128, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SubgroupMemory
+        en(at(1027, 15), 256, NONE, NONE, needs(V1_0, None, NONE, NONE)), // WorkgroupMemory
+        en(at(1042, 20), 512, NONE, NONE, needs(V1_0, None, NONE, NONE)), // CrossWorkgroupMemory
+        en(at(1062, 19), 1024, NONE, NONE, needs(V1_0, None, at(9, 1), NONE)), // AtomicCounterMemory
+        en(at(1081, 11), 2048, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ImageMemory
+        en(at(1092, 12), 4096, at(19, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // OutputMemory
+        en(at(1119, 13), 8192, at(20, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // MakeAvailable
+        en(at(1148, 11), 16384, at(21, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // MakeVisible
+        en(at(1173, 8), 32768, NONE, NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // Volatile
+    ]),
     kind(K::MemoryAccess, "MemoryAccess", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Volatile", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Aligned", 2, &[], &[one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),
-        en("Nontemporal", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("MakePointerAvailable", 8, &["MakePointerAvailableKHR"], &[one(K::IdScope, "")], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("MakePointerVisible", 16, &["MakePointerVisibleKHR"], &[one(K::IdScope, "")], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("NonPrivatePointer", 32, &["NonPrivatePointerKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),
-        en("AliasScopeINTELMask", 65536, &[], &[one(K::IdRef, "")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &["SPV_INTEL_memory_access_aliasing"])),
-        en("NoAliasINTELMask", 131072, &[], &[one(K::IdRef, "")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &["SPV_INTEL_memory_access_aliasing"])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(1173, 8), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Volatile
+        en(at(1181, 7), 2, NONE, at(4, 1), needs(V1_0, None, NONE, NONE)), // Aligned
+        en(at(239, 11), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Nontemporal
+        en(at(1188, 20), 8, at(22, 1), at(3, 1), needs(V1_5, None, at(3, 1), at(1, 1))), // MakePointerAvailable
+        en(at(1231, 18), 16, at(23, 1), at(3, 1), needs(V1_5, None, at(3, 1), at(1, 1))), // MakePointerVisible
+        en(at(1270, 17), 32, at(24, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // NonPrivatePointer
+        en(at(1307, 19), 65536, NONE, at(0, 1), needs(None, None, at(10, 1), at(25, 1))), // AliasScopeINTELMask
+        en(at(1358, 16), 131072, NONE, at(0, 1), needs(None, None, at(10, 1), at(25, 1))), // NoAliasINTELMask
+    ]),
     kind(K::KernelProfilingInfo, "KernelProfilingInfo", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("CmdExecTime", 1, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(1374, 11), 1, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // CmdExecTime
+    ]),
     kind(K::RayFlags, "RayFlags", Category::BitEnum, &[
-        en("NoneKHR", 0, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("OpaqueKHR", 1, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("NoOpaqueKHR", 2, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("TerminateOnFirstHitKHR", 4, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("SkipClosestHitShaderKHR", 8, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("CullBackFacingTrianglesKHR", 16, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("CullFrontFacingTrianglesKHR", 32, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("CullOpaqueKHR", 64, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("CullNoOpaqueKHR", 128, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &[])),
-        en("SkipTrianglesKHR", 256, &["SkipBuiltinPrimitivesNV"], &[], needs(None, None, &[C::RayTraversalPrimitiveCullingKHR], &[])),
-        en("SkipAABBsKHR", 512, &[], &[], needs(None, None, &[C::RayTraversalPrimitiveCullingKHR], &[])),
-        en("ForceOpacityMicromap2StateEXT", 1024, &[], &[], needs(None, None, &[C::RayTracingOpacityMicromapEXT], &[])),]),
+        en(at(1385, 7), 0, NONE, NONE, needs(None, None, at(12, 2), NONE)), // NoneKHR
+        en(at(1392, 9), 1, NONE, NONE, needs(None, None, at(12, 2), NONE)), // OpaqueKHR
+        en(at(1401, 11), 2, NONE, NONE, needs(None, None, at(12, 2), NONE)), // NoOpaqueKHR
+        en(at(1412, 22), 4, NONE, NONE, needs(None, None, at(12, 2), NONE)), // TerminateOnFirstHitKHR
+        en(at(1434, 23), 8, NONE, NONE, needs(None, None, at(12, 2), NONE)), // SkipClosestHitShaderKHR
+        en(at(1457, 26), 16, NONE, NONE, needs(None, None, at(12, 2), NONE)), // CullBackFacingTrianglesKHR
+        en(at(1483, 27), 32, NONE, NONE, needs(None, None, at(12, 2), NONE)), // CullFrontFacingTrianglesKHR
+        en(at(1510, 13), 64, NONE, NONE, needs(None, None, at(12, 2), NONE)), // CullOpaqueKHR
+        en(at(1523, 15), 128, NONE, NONE, needs(None, None, at(12, 2), NONE)), // CullNoOpaqueKHR
+        en(at(1538, 16), 256, at(26, 1), NONE, needs(None, None, at(14, 1), NONE)), // SkipTrianglesKHR
+        en(at(1577, 12), 512, NONE, NONE, needs(None, None, at(14, 1), NONE)), // SkipAABBsKHR
+        en(at(1589, 29), 1024, NONE, NONE, needs(None, None, at(15, 1), NONE)), // ForceOpacityMicromap2StateEXT
+    ]),
     kind(K::FragmentShadingRate, "FragmentShadingRate", Category::BitEnum, &[
-        en("Vertical2Pixels", 1, &[], &[], needs(None, None, &[C::FragmentShadingRateKHR], &[])),
-        en("Vertical4Pixels", 2, &[], &[], needs(None, None, &[C::FragmentShadingRateKHR], &[])),
-        en("Horizontal2Pixels", 4, &[], &[], needs(None, None, &[C::FragmentShadingRateKHR], &[])),
-        en("Horizontal4Pixels", 8, &[], &[], needs(None, None, &[C::FragmentShadingRateKHR], &[])),]),
+        en(at(1618, 15), 1, NONE, NONE, needs(None, None, at(16, 1), NONE)), // Vertical2Pixels
+        en(at(1633, 15), 2, NONE, NONE, needs(None, None, at(16, 1), NONE)), // Vertical4Pixels
+        en(at(1648, 17), 4, NONE, NONE, needs(None, None, at(16, 1), NONE)), // Horizontal2Pixels
+        en(at(1665, 17), 8, NONE, NONE, needs(None, None, at(16, 1), NONE)), // Horizontal4Pixels
+    ]),
     kind(K::RawAccessChainOperands, "RawAccessChainOperands", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RobustnessPerComponentNV", 1, &[], &[], needs(None, None, &[C::RawAccessChainsNV], &[])),
-        en("RobustnessPerElementNV", 2, &[], &[], needs(None, None, &[C::RawAccessChainsNV], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(1682, 24), 1, NONE, NONE, needs(None, None, at(17, 1), NONE)), // RobustnessPerComponentNV
+        en(at(1706, 22), 2, NONE, NONE, needs(None, None, at(17, 1), NONE)), // RobustnessPerElementNV
+    ]),
     kind(K::SourceLanguage, "SourceLanguage", Category::ValueEnum, &[
-        en("Unknown", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ESSL", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("GLSL", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("OpenCL_C", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("OpenCL_CPP", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("HLSL", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("CPP_for_OpenCL", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SYCL", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("HERO_C", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("NZSL", 9, &[], &[], needs(V1_0, None, &[], &[])),
-        en("WGSL", 10, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Slang", 11, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Zig", 12, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Rust", 13, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(1728, 7), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unknown
+        en(at(1735, 4), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ESSL
+        en(at(1739, 4), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // GLSL
+        en(at(1743, 8), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // OpenCL_C
+        en(at(1751, 10), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // OpenCL_CPP
+        en(at(1761, 4), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // HLSL
+        en(at(1765, 14), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // CPP_for_OpenCL
+        en(at(1779, 4), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SYCL
+        en(at(1783, 6), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // HERO_C
+        en(at(1789, 4), 9, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NZSL
+        en(at(1793, 4), 10, NONE, NONE, needs(V1_0, None, NONE, NONE)), // WGSL
+        en(at(1797, 5), 11, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Slang
+        en(at(1802, 3), 12, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Zig
+        en(at(1805, 4), 13, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Rust
+    ]),
     kind(K::ExecutionModel, "ExecutionModel", Category::ValueEnum, &[
-        en("Vertex", 0, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("TessellationControl", 1, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("TessellationEvaluation", 2, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("Geometry", 3, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("Fragment", 4, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("GLCompute", 5, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Kernel", 6, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("TaskNV", 5267, &[], &[], needs(None, None, &[C::MeshShadingNV], &[])),
-        en("MeshNV", 5268, &[], &[], needs(None, None, &[C::MeshShadingNV], &[])),
-        en("RayGenerationKHR", 5313, &["RayGenerationNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &[])),
-        en("IntersectionKHR", 5314, &["IntersectionNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &[])),
-        en("AnyHitKHR", 5315, &["AnyHitNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &[])),
-        en("ClosestHitKHR", 5316, &["ClosestHitNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &[])),
-        en("MissKHR", 5317, &["MissNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &[])),
-        en("CallableKHR", 5318, &["CallableNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &[])),
-        en("TaskEXT", 5364, &[], &[], needs(None, None, &[C::MeshShadingEXT], &[])),
-        en("MeshEXT", 5365, &[], &[], needs(None, None, &[C::MeshShadingEXT], &[])),]),
+        en(at(1809, 6), 0, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Vertex
+        en(at(1815, 19), 1, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // TessellationControl
+        en(at(1834, 22), 2, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // TessellationEvaluation
+        en(at(1856, 8), 3, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // Geometry
+        en(at(1864, 8), 4, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Fragment
+        en(at(1872, 9), 5, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // GLCompute
+        en(at(1881, 6), 6, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Kernel
+        en(at(1887, 6), 5267, NONE, NONE, needs(None, None, at(20, 1), NONE)), // TaskNV
+        en(at(1893, 6), 5268, NONE, NONE, needs(None, None, at(20, 1), NONE)), // MeshNV
+        en(at(1899, 16), 5313, at(27, 1), NONE, needs(None, None, at(21, 2), NONE)), // RayGenerationKHR
+        en(at(1930, 15), 5314, at(28, 1), NONE, needs(None, None, at(21, 2), NONE)), // IntersectionKHR
+        en(at(1959, 9), 5315, at(29, 1), NONE, needs(None, None, at(21, 2), NONE)), // AnyHitKHR
+        en(at(1976, 13), 5316, at(30, 1), NONE, needs(None, None, at(21, 2), NONE)), // ClosestHitKHR
+        en(at(2001, 7), 5317, at(31, 1), NONE, needs(None, None, at(21, 2), NONE)), // MissKHR
+        en(at(2014, 11), 5318, at(32, 1), NONE, needs(None, None, at(21, 2), NONE)), // CallableKHR
+        en(at(2035, 7), 5364, NONE, NONE, needs(None, None, at(23, 1), NONE)), // TaskEXT
+        en(at(2042, 7), 5365, NONE, NONE, needs(None, None, at(23, 1), NONE)), // MeshEXT
+    ]),
     kind(K::AddressingModel, "AddressingModel", Category::ValueEnum, &[
-        en("Logical", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Physical32", 1, &[], &[], needs(V1_0, None, &[C::Addresses], &[])),
-        en("Physical64", 2, &[], &[], needs(V1_0, None, &[C::Addresses], &[])),
-        en("PhysicalStorageBuffer64", 5348, &["PhysicalStorageBuffer64EXT"], &[], needs(V1_5, None, &[C::PhysicalStorageBufferAddresses], &["SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"])),]),
+        en(at(2049, 7), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Logical
+        en(at(2056, 10), 1, NONE, NONE, needs(V1_0, None, at(24, 1), NONE)), // Physical32
+        en(at(2066, 10), 2, NONE, NONE, needs(V1_0, None, at(24, 1), NONE)), // Physical64
+        en(at(2076, 23), 5348, at(33, 1), NONE, needs(V1_5, None, at(25, 1), at(34, 2))), // PhysicalStorageBuffer64
+    ]),
     kind(K::MemoryModel, "MemoryModel", Category::ValueEnum, &[
-        en("Simple", 0, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("GLSL450", 1, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("OpenCL", 2, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Vulkan", 3, &["VulkanKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &["SPV_KHR_vulkan_memory_model"])),]),
+        en(at(2187, 6), 0, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Simple
+        en(at(2193, 7), 1, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // GLSL450
+        en(at(2200, 6), 2, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // OpenCL
+        en(at(2206, 6), 3, at(36, 1), NONE, needs(V1_5, None, at(3, 1), at(1, 1))), // Vulkan
+    ]),
     kind(K::ExecutionMode, "ExecutionMode", Category::ValueEnum, &[
-        en("Invocations", 0, &[], &[one(K::LiteralInteger, "Number of <<Invocation,invocations>>")], needs(V1_0, None, &[C::Geometry], &[])),
-        en("SpacingEqual", 1, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("SpacingFractionalEven", 2, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("SpacingFractionalOdd", 3, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("VertexOrderCw", 4, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("VertexOrderCcw", 5, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("PixelCenterInteger", 6, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("OriginUpperLeft", 7, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("OriginLowerLeft", 8, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("EarlyFragmentTests", 9, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("PointMode", 10, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("Xfb", 11, &[], &[], needs(V1_0, None, &[C::TransformFeedback], &[])),
-        en("DepthReplacing", 12, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("DepthGreater", 14, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("DepthLess", 15, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("DepthUnchanged", 16, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("LocalSize", 17, &[], &[one(K::LiteralInteger, "x size"), one(K::LiteralInteger, "y size"), one(K::LiteralInteger, "z size")], needs(V1_0, None, &[], &[])),
-        en("LocalSizeHint", 18, &[], &[one(K::LiteralInteger, "x size"), one(K::LiteralInteger, "y size"), one(K::LiteralInteger, "z size")], needs(V1_0, None, &[C::Kernel], &[])),
-        en("InputPoints", 19, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("InputLines", 20, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("InputLinesAdjacency", 21, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("Triangles", 22, &[], &[], needs(V1_0, None, &[C::Geometry, C::Tessellation], &[])),
-        en("InputTrianglesAdjacency", 23, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("Quads", 24, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("Isolines", 25, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("OutputVertices", 26, &[], &[one(K::LiteralInteger, "Vertex count")], needs(V1_0, None, &[C::Geometry, C::Tessellation, C::MeshShadingNV, C::MeshShadingEXT], &[])),
-        en("OutputPoints", 27, &[], &[], needs(V1_0, None, &[C::Geometry, C::MeshShadingNV, C::MeshShadingEXT], &[])),
-        en("OutputLineStrip", 28, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("OutputTriangleStrip", 29, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("VecTypeHint", 30, &[], &[one(K::LiteralInteger, "Vector type")], needs(V1_0, None, &[C::Kernel], &[])),
-        en("ContractionOff", 31, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Initializer", 33, &[], &[], needs(V1_1, None, &[C::Kernel], &[])),
-        en("Finalizer", 34, &[], &[], needs(V1_1, None, &[C::Kernel], &[])),
-        en("SubgroupSize", 35, &[], &[one(K::LiteralInteger, "Subgroup Size")], needs(V1_1, None, &[C::SubgroupDispatch], &[])),
-        en("SubgroupsPerWorkgroup", 36, &[], &[one(K::LiteralInteger, "Subgroups Per Workgroup")], needs(V1_1, None, &[C::SubgroupDispatch], &[])),
-        en("SubgroupsPerWorkgroupId", 37, &[], &[one(K::IdRef, "Subgroups Per Workgroup")], needs(V1_2, None, &[C::SubgroupDispatch], &[])),
-        en("LocalSizeId", 38, &[], &[one(K::IdRef, "x size"), one(K::IdRef, "y size"), one(K::IdRef, "z size")], needs(V1_2, None, &[], &[])),
-        en("LocalSizeHintId", 39, &[], &[one(K::IdRef, "x size hint"), one(K::IdRef, "y size hint"), one(K::IdRef, "z size hint")], needs(V1_2, None, &[C::Kernel], &[])),
-        en("NonCoherentColorAttachmentReadEXT", 4169, &[], &[], needs(None, None, &[C::TileImageColorReadAccessEXT], &[])),
-        en("NonCoherentDepthAttachmentReadEXT", 4170, &[], &[], needs(None, None, &[C::TileImageDepthReadAccessEXT], &[])),
-        en("NonCoherentStencilAttachmentReadEXT", 4171, &[], &[], needs(None, None, &[C::TileImageStencilReadAccessEXT], &[])),
-        en("SubgroupUniformControlFlowKHR", 4421, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_subgroup_uniform_control_flow"])),
-        en("PostDepthCoverage", 4446, &[], &[], needs(None, None, &[C::SampleMaskPostDepthCoverage], &["SPV_KHR_post_depth_coverage"])),
-        en("DenormPreserve", 4459, &[], &[one(K::LiteralInteger, "Target Width")], needs(V1_4, None, &[C::DenormPreserve], &["SPV_KHR_float_controls"])),
-        en("DenormFlushToZero", 4460, &[], &[one(K::LiteralInteger, "Target Width")], needs(V1_4, None, &[C::DenormFlushToZero], &["SPV_KHR_float_controls"])),
-        en("SignedZeroInfNanPreserve", 4461, &[], &[one(K::LiteralInteger, "Target Width")], needs(V1_4, None, &[C::SignedZeroInfNanPreserve], &["SPV_KHR_float_controls"])),
-        en("RoundingModeRTE", 4462, &[], &[one(K::LiteralInteger, "Target Width")], needs(V1_4, None, &[C::RoundingModeRTE], &["SPV_KHR_float_controls"])),
-        en("RoundingModeRTZ", 4463, &[], &[one(K::LiteralInteger, "Target Width")], needs(V1_4, None, &[C::RoundingModeRTZ], &["SPV_KHR_float_controls"])),
-        en("NonCoherentTileAttachmentReadQCOM", 4489, &[], &[], needs(None, None, &[C::TileShadingQCOM], &[])),
-        en("TileShadingRateQCOM", 4490, &[], &[one(K::LiteralInteger, "x rate"), one(K::LiteralInteger, "y rate"), one(K::LiteralInteger, "z rate")], needs(None, None, &[C::TileShadingQCOM], &[])),
-        en("EarlyAndLateFragmentTestsAMD", 5017, &[], &[], needs(None, None, &[C::Shader], &["SPV_AMD_shader_early_and_late_fragment_tests"])),
-        en("StencilRefReplacingEXT", 5027, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_EXT_shader_stencil_export"])),
-        en("CoalescingAMDX", 5069, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("IsApiEntryAMDX", 5070, &[], &[one(K::IdRef, "Is Entry")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("MaxNodeRecursionAMDX", 5071, &[], &[one(K::IdRef, "Number of recursions")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("StaticNumWorkgroupsAMDX", 5072, &[], &[one(K::IdRef, "x size"), one(K::IdRef, "y size"), one(K::IdRef, "z size")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("ShaderIndexAMDX", 5073, &[], &[one(K::IdRef, "Shader Index")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("MaxNumWorkgroupsAMDX", 5077, &[], &[one(K::IdRef, "x size"), one(K::IdRef, "y size"), one(K::IdRef, "z size")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("StencilRefUnchangedFrontAMD", 5079, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_AMD_shader_early_and_late_fragment_tests", "SPV_EXT_shader_stencil_export"])),
-        en("StencilRefGreaterFrontAMD", 5080, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_AMD_shader_early_and_late_fragment_tests", "SPV_EXT_shader_stencil_export"])),
-        en("StencilRefLessFrontAMD", 5081, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_AMD_shader_early_and_late_fragment_tests", "SPV_EXT_shader_stencil_export"])),
-        en("StencilRefUnchangedBackAMD", 5082, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_AMD_shader_early_and_late_fragment_tests", "SPV_EXT_shader_stencil_export"])),
-        en("StencilRefGreaterBackAMD", 5083, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_AMD_shader_early_and_late_fragment_tests", "SPV_EXT_shader_stencil_export"])),
-        en("StencilRefLessBackAMD", 5084, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_AMD_shader_early_and_late_fragment_tests", "SPV_EXT_shader_stencil_export"])),
-        en("QuadDerivativesKHR", 5088, &[], &[], needs(None, None, &[C::QuadControlKHR], &[])),
-        en("RequireFullQuadsKHR", 5089, &[], &[], needs(None, None, &[C::QuadControlKHR], &[])),
-        en("SharesInputWithAMDX", 5102, &[], &[one(K::IdRef, "Node Name"), one(K::IdRef, "Shader Index")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("ArithmeticPoisonKHR", 5157, &[], &[], needs(None, None, &[C::PoisonFreezeKHR], &[])),
-        en("OutputLinesEXT", 5269, &["OutputLinesNV"], &[], needs(None, None, &[C::MeshShadingNV, C::MeshShadingEXT], &["SPV_NV_mesh_shader", "SPV_EXT_mesh_shader"])),
-        en("OutputPrimitivesEXT", 5270, &["OutputPrimitivesNV"], &[one(K::LiteralInteger, "Primitive count")], needs(None, None, &[C::MeshShadingNV, C::MeshShadingEXT], &["SPV_NV_mesh_shader", "SPV_EXT_mesh_shader"])),
-        en("DerivativeGroupQuadsKHR", 5289, &["DerivativeGroupQuadsNV"], &[], needs(None, None, &[C::ComputeDerivativeGroupQuadsKHR], &["SPV_NV_compute_shader_derivatives", "SPV_KHR_compute_shader_derivatives"])),
-        en("DerivativeGroupLinearKHR", 5290, &["DerivativeGroupLinearNV"], &[], needs(None, None, &[C::ComputeDerivativeGroupLinearKHR], &["SPV_NV_compute_shader_derivatives", "SPV_KHR_compute_shader_derivatives"])),
-        en("OutputTrianglesEXT", 5298, &["OutputTrianglesNV"], &[], needs(None, None, &[C::MeshShadingNV, C::MeshShadingEXT], &["SPV_NV_mesh_shader", "SPV_EXT_mesh_shader"])),
-        en("PixelInterlockOrderedEXT", 5366, &[], &[], needs(None, None, &[C::FragmentShaderPixelInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-        en("PixelInterlockUnorderedEXT", 5367, &[], &[], needs(None, None, &[C::FragmentShaderPixelInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-        en("SampleInterlockOrderedEXT", 5368, &[], &[], needs(None, None, &[C::FragmentShaderSampleInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-        en("SampleInterlockUnorderedEXT", 5369, &[], &[], needs(None, None, &[C::FragmentShaderSampleInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-        en("ShadingRateInterlockOrderedEXT", 5370, &[], &[], needs(None, None, &[C::FragmentShaderShadingRateInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-        en("ShadingRateInterlockUnorderedEXT", 5371, &[], &[], needs(None, None, &[C::FragmentShaderShadingRateInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-        en("Shader64BitIndexingEXT", 5427, &[], &[], needs(None, None, &[C::Shader64BitIndexingEXT], &[])),
-        en("SharedLocalMemorySizeINTEL", 5618, &[], &[one(K::LiteralInteger, "Size")], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("RoundingModeRTPINTEL", 5620, &[], &[one(K::LiteralInteger, "Target Width")], needs(None, None, &[C::RoundToInfinityINTEL], &[])),
-        en("RoundingModeRTNINTEL", 5621, &[], &[one(K::LiteralInteger, "Target Width")], needs(None, None, &[C::RoundToInfinityINTEL], &[])),
-        en("FloatingPointModeALTINTEL", 5622, &[], &[one(K::LiteralInteger, "Target Width")], needs(None, None, &[C::RoundToInfinityINTEL], &[])),
-        en("FloatingPointModeIEEEINTEL", 5623, &[], &[one(K::LiteralInteger, "Target Width")], needs(None, None, &[C::RoundToInfinityINTEL], &[])),
-        en("MaxWorkgroupSizeINTEL", 5893, &[], &[one(K::LiteralInteger, "max_x_size"), one(K::LiteralInteger, "max_y_size"), one(K::LiteralInteger, "max_z_size")], needs(None, None, &[C::KernelAttributesINTEL], &["SPV_INTEL_kernel_attributes"])),
-        en("MaxWorkDimINTEL", 5894, &[], &[one(K::LiteralInteger, "max_dimensions")], needs(None, None, &[C::KernelAttributesINTEL], &["SPV_INTEL_kernel_attributes"])),
-        en("NoGlobalOffsetINTEL", 5895, &[], &[], needs(None, None, &[C::KernelAttributesINTEL], &["SPV_INTEL_kernel_attributes"])),
-        en("NumSIMDWorkitemsINTEL", 5896, &[], &[one(K::LiteralInteger, "vector_width")], needs(None, None, &[C::FPGAKernelAttributesINTEL], &["SPV_INTEL_kernel_attributes"])),
-        en("SchedulerTargetFmaxMhzINTEL", 5903, &[], &[one(K::LiteralInteger, "target_fmax")], needs(None, None, &[C::FPGAKernelAttributesINTEL], &[])),
-        en("MaximallyReconvergesKHR", 6023, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_maximal_reconvergence"])),
-        en("FPFastMathDefault", 6028, &[], &[one(K::IdRef, "Target Type"), one(K::IdRef, "Fast-Math Mode")], needs(None, None, &[C::FloatControls2], &[])),
-        en("StreamingInterfaceINTEL", 6154, &[], &[one(K::LiteralInteger, "StallFreeReturn")], needs(None, None, &[C::FPGAKernelAttributesINTEL], &[])),
-        en("RegisterMapInterfaceINTEL", 6160, &[], &[one(K::LiteralInteger, "WaitForDoneWrite")], needs(None, None, &[C::FPGAKernelAttributesv2INTEL], &[])),
-        en("NamedBarrierCountINTEL", 6417, &[], &[one(K::LiteralInteger, "Barrier Count")], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("MaximumRegistersINTEL", 6461, &[], &[one(K::LiteralInteger, "Number of Registers")], needs(None, None, &[C::RegisterLimitsINTEL], &[])),
-        en("MaximumRegistersIdINTEL", 6462, &[], &[one(K::IdRef, "Number of Registers")], needs(None, None, &[C::RegisterLimitsINTEL], &[])),
-        en("NamedMaximumRegistersINTEL", 6463, &[], &[one(K::NamedMaximumNumberOfRegisters, "Named Maximum Number of Registers")], needs(None, None, &[C::RegisterLimitsINTEL], &[])),]),
+        en(at(2221, 11), 0, NONE, at(5, 1), needs(V1_0, None, at(19, 1), NONE)), // Invocations
+        en(at(2268, 12), 1, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // SpacingEqual
+        en(at(2280, 21), 2, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // SpacingFractionalEven
+        en(at(2301, 20), 3, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // SpacingFractionalOdd
+        en(at(2321, 13), 4, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // VertexOrderCw
+        en(at(2334, 14), 5, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // VertexOrderCcw
+        en(at(2348, 18), 6, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // PixelCenterInteger
+        en(at(2366, 15), 7, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // OriginUpperLeft
+        en(at(2381, 15), 8, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // OriginLowerLeft
+        en(at(2396, 18), 9, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // EarlyFragmentTests
+        en(at(2414, 9), 10, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // PointMode
+        en(at(2423, 3), 11, NONE, NONE, needs(V1_0, None, at(26, 1), NONE)), // Xfb
+        en(at(2426, 14), 12, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // DepthReplacing
+        en(at(2440, 12), 14, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // DepthGreater
+        en(at(2452, 9), 15, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // DepthLess
+        en(at(2461, 14), 16, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // DepthUnchanged
+        en(at(2475, 9), 17, NONE, at(6, 3), needs(V1_0, None, NONE, NONE)), // LocalSize
+        en(at(2502, 13), 18, NONE, at(6, 3), needs(V1_0, None, at(11, 1), NONE)), // LocalSizeHint
+        en(at(2515, 11), 19, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // InputPoints
+        en(at(2526, 10), 20, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // InputLines
+        en(at(2536, 19), 21, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // InputLinesAdjacency
+        en(at(2555, 9), 22, NONE, NONE, needs(V1_0, None, at(27, 2), NONE)), // Triangles
+        en(at(2564, 23), 23, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // InputTrianglesAdjacency
+        en(at(2587, 5), 24, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // Quads
+        en(at(2592, 8), 25, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // Isolines
+        en(at(2600, 14), 26, NONE, at(9, 1), needs(V1_0, None, at(29, 4), NONE)), // OutputVertices
+        en(at(2626, 12), 27, NONE, NONE, needs(V1_0, None, at(33, 3), NONE)), // OutputPoints
+        en(at(2638, 15), 28, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // OutputLineStrip
+        en(at(2653, 19), 29, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // OutputTriangleStrip
+        en(at(2672, 11), 30, NONE, at(10, 1), needs(V1_0, None, at(11, 1), NONE)), // VecTypeHint
+        en(at(2694, 14), 31, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // ContractionOff
+        en(at(2708, 11), 33, NONE, NONE, needs(V1_1, None, at(11, 1), NONE)), // Initializer
+        en(at(2719, 9), 34, NONE, NONE, needs(V1_1, None, at(11, 1), NONE)), // Finalizer
+        en(at(2728, 12), 35, NONE, at(11, 1), needs(V1_1, None, at(36, 1), NONE)), // SubgroupSize
+        en(at(2753, 21), 36, NONE, at(12, 1), needs(V1_1, None, at(36, 1), NONE)), // SubgroupsPerWorkgroup
+        en(at(2797, 23), 37, NONE, at(13, 1), needs(V1_2, None, at(36, 1), NONE)), // SubgroupsPerWorkgroupId
+        en(at(2820, 11), 38, NONE, at(14, 3), needs(V1_2, None, NONE, NONE)), // LocalSizeId
+        en(at(2831, 15), 39, NONE, at(17, 3), needs(V1_2, None, at(11, 1), NONE)), // LocalSizeHintId
+        en(at(2879, 33), 4169, NONE, NONE, needs(None, None, at(37, 1), NONE)), // NonCoherentColorAttachmentReadEXT
+        en(at(2912, 33), 4170, NONE, NONE, needs(None, None, at(38, 1), NONE)), // NonCoherentDepthAttachmentReadEXT
+        en(at(2945, 35), 4171, NONE, NONE, needs(None, None, at(39, 1), NONE)), // NonCoherentStencilAttachmentReadEXT
+        en(at(2980, 29), 4421, NONE, NONE, needs(None, None, at(0, 1), at(37, 1))), // SubgroupUniformControlFlowKHR
+        en(at(3046, 17), 4446, NONE, NONE, needs(None, None, at(40, 1), at(38, 1))), // PostDepthCoverage
+        en(at(3090, 14), 4459, NONE, at(20, 1), needs(V1_4, None, at(41, 1), at(39, 1))), // DenormPreserve
+        en(at(3138, 17), 4460, NONE, at(20, 1), needs(V1_4, None, at(42, 1), at(39, 1))), // DenormFlushToZero
+        en(at(3155, 24), 4461, NONE, at(20, 1), needs(V1_4, None, at(43, 1), at(39, 1))), // SignedZeroInfNanPreserve
+        en(at(3179, 15), 4462, NONE, at(20, 1), needs(V1_4, None, at(44, 1), at(39, 1))), // RoundingModeRTE
+        en(at(3194, 15), 4463, NONE, at(20, 1), needs(V1_4, None, at(45, 1), at(39, 1))), // RoundingModeRTZ
+        en(at(3209, 33), 4489, NONE, NONE, needs(None, None, at(46, 1), NONE)), // NonCoherentTileAttachmentReadQCOM
+        en(at(3242, 19), 4490, NONE, at(21, 3), needs(None, None, at(46, 1), NONE)), // TileShadingRateQCOM
+        en(at(3279, 28), 5017, NONE, NONE, needs(None, None, at(0, 1), at(40, 1))), // EarlyAndLateFragmentTestsAMD
+        en(at(3351, 22), 5027, NONE, NONE, needs(None, None, at(47, 1), at(41, 1))), // StencilRefReplacingEXT
+        en(at(3402, 14), 5069, NONE, NONE, needs(None, None, at(48, 1), NONE)), // CoalescingAMDX
+        en(at(3416, 14), 5070, NONE, at(24, 1), needs(None, None, at(48, 1), NONE)), // IsApiEntryAMDX
+        en(at(3438, 20), 5071, NONE, at(25, 1), needs(None, None, at(48, 1), NONE)), // MaxNodeRecursionAMDX
+        en(at(3478, 23), 5072, NONE, at(14, 3), needs(None, None, at(48, 1), NONE)), // StaticNumWorkgroupsAMDX
+        en(at(3501, 15), 5073, NONE, at(26, 1), needs(None, None, at(48, 1), NONE)), // ShaderIndexAMDX
+        en(at(3528, 20), 5077, NONE, at(14, 3), needs(None, None, at(48, 1), NONE)), // MaxNumWorkgroupsAMDX
+        en(at(3548, 27), 5079, NONE, NONE, needs(None, None, at(47, 1), at(42, 2))), // StencilRefUnchangedFrontAMD
+        en(at(3575, 25), 5080, NONE, NONE, needs(None, None, at(47, 1), at(42, 2))), // StencilRefGreaterFrontAMD
+        en(at(3600, 22), 5081, NONE, NONE, needs(None, None, at(47, 1), at(42, 2))), // StencilRefLessFrontAMD
+        en(at(3622, 26), 5082, NONE, NONE, needs(None, None, at(47, 1), at(42, 2))), // StencilRefUnchangedBackAMD
+        en(at(3648, 24), 5083, NONE, NONE, needs(None, None, at(47, 1), at(42, 2))), // StencilRefGreaterBackAMD
+        en(at(3672, 21), 5084, NONE, NONE, needs(None, None, at(47, 1), at(42, 2))), // StencilRefLessBackAMD
+        en(at(3693, 18), 5088, NONE, NONE, needs(None, None, at(49, 1), NONE)), // QuadDerivativesKHR
+        en(at(3711, 19), 5089, NONE, NONE, needs(None, None, at(49, 1), NONE)), // RequireFullQuadsKHR
+        en(at(3730, 19), 5102, NONE, at(27, 2), needs(None, None, at(48, 1), NONE)), // SharesInputWithAMDX
+        en(at(3758, 19), 5157, NONE, NONE, needs(None, None, at(50, 1), NONE)), // ArithmeticPoisonKHR
+        en(at(3777, 14), 5269, at(44, 1), NONE, needs(None, None, at(51, 2), at(45, 2))), // OutputLinesEXT
+        en(at(3841, 19), 5270, at(47, 1), at(29, 1), needs(None, None, at(51, 2), at(45, 2))), // OutputPrimitivesEXT
+        en(at(3893, 23), 5289, at(48, 1), NONE, needs(None, None, at(53, 1), at(49, 2))), // DerivativeGroupQuadsKHR
+        en(at(4005, 24), 5290, at(51, 1), NONE, needs(None, None, at(54, 1), at(49, 2))), // DerivativeGroupLinearKHR
+        en(at(4052, 18), 5298, at(52, 1), NONE, needs(None, None, at(51, 2), at(45, 2))), // OutputTrianglesEXT
+        en(at(4087, 24), 5366, NONE, NONE, needs(None, None, at(55, 1), at(53, 1))), // PixelInterlockOrderedEXT
+        en(at(4144, 26), 5367, NONE, NONE, needs(None, None, at(55, 1), at(53, 1))), // PixelInterlockUnorderedEXT
+        en(at(4170, 25), 5368, NONE, NONE, needs(None, None, at(56, 1), at(53, 1))), // SampleInterlockOrderedEXT
+        en(at(4195, 27), 5369, NONE, NONE, needs(None, None, at(56, 1), at(53, 1))), // SampleInterlockUnorderedEXT
+        en(at(4222, 30), 5370, NONE, NONE, needs(None, None, at(57, 1), at(53, 1))), // ShadingRateInterlockOrderedEXT
+        en(at(4252, 32), 5371, NONE, NONE, needs(None, None, at(57, 1), at(53, 1))), // ShadingRateInterlockUnorderedEXT
+        en(at(4284, 22), 5427, NONE, NONE, needs(None, None, at(58, 1), NONE)), // Shader64BitIndexingEXT
+        en(at(4306, 26), 5618, NONE, at(30, 1), needs(None, None, at(59, 1), NONE)), // SharedLocalMemorySizeINTEL
+        en(at(4336, 20), 5620, NONE, at(20, 1), needs(None, None, at(60, 1), NONE)), // RoundingModeRTPINTEL
+        en(at(4356, 20), 5621, NONE, at(20, 1), needs(None, None, at(60, 1), NONE)), // RoundingModeRTNINTEL
+        en(at(4376, 25), 5622, NONE, at(20, 1), needs(None, None, at(60, 1), NONE)), // FloatingPointModeALTINTEL
+        en(at(4401, 26), 5623, NONE, at(20, 1), needs(None, None, at(60, 1), NONE)), // FloatingPointModeIEEEINTEL
+        en(at(4427, 21), 5893, NONE, at(31, 3), needs(None, None, at(61, 1), at(54, 1))), // MaxWorkgroupSizeINTEL
+        en(at(4505, 15), 5894, NONE, at(34, 1), needs(None, None, at(61, 1), at(54, 1))), // MaxWorkDimINTEL
+        en(at(4534, 19), 5895, NONE, NONE, needs(None, None, at(61, 1), at(54, 1))), // NoGlobalOffsetINTEL
+        en(at(4553, 21), 5896, NONE, at(35, 1), needs(None, None, at(62, 1), at(54, 1))), // NumSIMDWorkitemsINTEL
+        en(at(4586, 27), 5903, NONE, at(36, 1), needs(None, None, at(62, 1), NONE)), // SchedulerTargetFmaxMhzINTEL
+        en(at(4624, 23), 6023, NONE, NONE, needs(None, None, at(0, 1), at(55, 1))), // MaximallyReconvergesKHR
+        en(at(4676, 17), 6028, NONE, at(37, 2), needs(None, None, at(6, 1), NONE)), // FPFastMathDefault
+        en(at(4718, 23), 6154, NONE, at(39, 1), needs(None, None, at(62, 1), NONE)), // StreamingInterfaceINTEL
+        en(at(4756, 25), 6160, NONE, at(40, 1), needs(None, None, at(63, 1), NONE)), // RegisterMapInterfaceINTEL
+        en(at(4797, 22), 6417, NONE, at(41, 1), needs(None, None, at(59, 1), NONE)), // NamedBarrierCountINTEL
+        en(at(4832, 21), 6461, NONE, at(42, 1), needs(None, None, at(64, 1), NONE)), // MaximumRegistersINTEL
+        en(at(4872, 23), 6462, NONE, at(43, 1), needs(None, None, at(64, 1), NONE)), // MaximumRegistersIdINTEL
+        en(at(4895, 26), 6463, NONE, at(44, 1), needs(None, None, at(64, 1), NONE)), // NamedMaximumRegistersINTEL
+    ]),
     kind(K::StorageClass, "StorageClass", Category::ValueEnum, &[
-        en("UniformConstant", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Input", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Uniform", 2, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Output", 3, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Workgroup", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("CrossWorkgroup", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Private", 6, &[], &[], needs(V1_0, None, &[C::Shader, C::VectorComputeINTEL], &[])),
-        en("Function", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Generic", 8, &[], &[], needs(V1_0, None, &[C::GenericPointer], &[])),
-        en("PushConstant", 9, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("AtomicCounter", 10, &[], &[], needs(V1_0, None, &[C::AtomicStorage], &[])),
-        en("Image", 11, &[], &[], needs(V1_0, None, &[], &[])),
-        en("StorageBuffer", 12, &[], &[], needs(V1_3, None, &[C::Shader], &["SPV_KHR_storage_buffer_storage_class", "SPV_KHR_variable_pointers"])),
-        en("TileImageEXT", 4172, &[], &[], needs(None, None, &[C::TileImageColorReadAccessEXT], &[])),
-        en("TileAttachmentQCOM", 4491, &[], &[], needs(None, None, &[C::TileShadingQCOM], &[])),
-        en("NodePayloadAMDX", 5068, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("CallableDataKHR", 5328, &["CallableDataNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("IncomingCallableDataKHR", 5329, &["IncomingCallableDataNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("RayPayloadKHR", 5338, &["RayPayloadNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("HitAttributeKHR", 5339, &["HitAttributeNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("IncomingRayPayloadKHR", 5342, &["IncomingRayPayloadNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("ShaderRecordBufferKHR", 5343, &["ShaderRecordBufferNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("PhysicalStorageBuffer", 5349, &["PhysicalStorageBufferEXT"], &[], needs(V1_5, None, &[C::PhysicalStorageBufferAddresses], &["SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"])),
-        en("HitObjectAttributeNV", 5385, &[], &[], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-        en("TaskPayloadWorkgroupEXT", 5402, &[], &[], needs(V1_4, None, &[C::MeshShadingEXT], &["SPV_EXT_mesh_shader"])),
-        en("HitObjectAttributeEXT", 5411, &[], &[], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-        en("CodeSectionINTEL", 5605, &[], &[], needs(None, None, &[C::FunctionPointersINTEL], &["SPV_INTEL_function_pointers"])),
-        en("DeviceOnlyALTERA", 5936, &["DeviceOnlyINTEL"], &[], needs(None, None, &[C::USMStorageClassesALTERA], &[])),
-        en("HostOnlyALTERA", 5937, &["HostOnlyINTEL"], &[], needs(None, None, &[C::USMStorageClassesALTERA], &[])),]),
+        en(at(4954, 15), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UniformConstant
+        en(at(4969, 5), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Input
+        en(at(4974, 7), 2, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Uniform
+        en(at(4981, 6), 3, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Output
+        en(at(4987, 9), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Workgroup
+        en(at(4996, 14), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // CrossWorkgroup
+        en(at(5010, 7), 6, NONE, NONE, needs(V1_0, None, at(65, 2), NONE)), // Private
+        en(at(5017, 8), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Function
+        en(at(5025, 7), 8, NONE, NONE, needs(V1_0, None, at(67, 1), NONE)), // Generic
+        en(at(5032, 12), 9, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // PushConstant
+        en(at(5044, 13), 10, NONE, NONE, needs(V1_0, None, at(9, 1), NONE)), // AtomicCounter
+        en(at(5057, 5), 11, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Image
+        en(at(5062, 13), 12, NONE, NONE, needs(V1_3, None, at(0, 1), at(56, 2))), // StorageBuffer
+        en(at(5136, 12), 4172, NONE, NONE, needs(None, None, at(37, 1), NONE)), // TileImageEXT
+        en(at(5148, 18), 4491, NONE, NONE, needs(None, None, at(46, 1), NONE)), // TileAttachmentQCOM
+        en(at(5166, 15), 5068, NONE, NONE, needs(None, None, at(48, 1), NONE)), // NodePayloadAMDX
+        en(at(5181, 15), 5328, at(58, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // CallableDataKHR
+        en(at(5247, 23), 5329, at(61, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // IncomingCallableDataKHR
+        en(at(5292, 13), 5338, at(62, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // RayPayloadKHR
+        en(at(5317, 15), 5339, at(63, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // HitAttributeKHR
+        en(at(5346, 21), 5342, at(64, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // IncomingRayPayloadKHR
+        en(at(5387, 21), 5343, at(65, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // ShaderRecordBufferKHR
+        en(at(5428, 21), 5349, at(66, 1), NONE, needs(V1_5, None, at(25, 1), at(34, 2))), // PhysicalStorageBuffer
+        en(at(5473, 20), 5385, NONE, NONE, needs(None, None, at(68, 1), NONE)), // HitObjectAttributeNV
+        en(at(5493, 23), 5402, NONE, NONE, needs(V1_4, None, at(23, 1), at(67, 1))), // TaskPayloadWorkgroupEXT
+        en(at(5516, 21), 5411, NONE, NONE, needs(None, None, at(69, 1), NONE)), // HitObjectAttributeEXT
+        en(at(5537, 16), 5605, NONE, NONE, needs(None, None, at(70, 1), at(68, 1))), // CodeSectionINTEL
+        en(at(5580, 16), 5936, at(69, 1), NONE, needs(None, None, at(71, 1), NONE)), // DeviceOnlyALTERA
+        en(at(5611, 14), 5937, at(70, 1), NONE, needs(None, None, at(71, 1), NONE)), // HostOnlyALTERA
+    ]),
     kind(K::Dim, "Dim", Category::ValueEnum, &[
-        en("1D", 0, &[], &[], needs(V1_0, None, &[C::Sampled1D], &[])),
-        en("2D", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("3D", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Cube", 3, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rect", 4, &[], &[], needs(V1_0, None, &[C::SampledRect], &[])),
-        en("Buffer", 5, &[], &[], needs(V1_0, None, &[C::SampledBuffer], &[])),
-        en("SubpassData", 6, &[], &[], needs(V1_0, None, &[C::InputAttachment], &[])),
-        en("TileImageDataEXT", 4173, &[], &[], needs(None, None, &[C::TileImageColorReadAccessEXT], &[])),]),
+        en(at(5638, 2), 0, NONE, NONE, needs(V1_0, None, at(72, 1), NONE)), // 1D
+        en(at(5640, 2), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // 2D
+        en(at(5642, 2), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // 3D
+        en(at(5644, 4), 3, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Cube
+        en(at(5648, 4), 4, NONE, NONE, needs(V1_0, None, at(73, 1), NONE)), // Rect
+        en(at(5652, 6), 5, NONE, NONE, needs(V1_0, None, at(74, 1), NONE)), // Buffer
+        en(at(5658, 11), 6, NONE, NONE, needs(V1_0, None, at(75, 1), NONE)), // SubpassData
+        en(at(5669, 16), 4173, NONE, NONE, needs(None, None, at(37, 1), NONE)), // TileImageDataEXT
+    ]),
     kind(K::SamplerAddressingMode, "SamplerAddressingMode", Category::ValueEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ClampToEdge", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Clamp", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Repeat", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RepeatMirrored", 4, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(5685, 11), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ClampToEdge
+        en(at(5696, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Clamp
+        en(at(5701, 6), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Repeat
+        en(at(5707, 14), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RepeatMirrored
+    ]),
     kind(K::SamplerFilterMode, "SamplerFilterMode", Category::ValueEnum, &[
-        en("Nearest", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Linear", 1, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(5721, 7), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Nearest
+        en(at(5728, 6), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Linear
+    ]),
     kind(K::ImageFormat, "ImageFormat", Category::ValueEnum, &[
-        en("Unknown", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Rgba32f", 1, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba16f", 2, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("R32f", 3, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba8", 4, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba8Snorm", 5, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rg32f", 6, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg16f", 7, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R11fG11fB10f", 8, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R16f", 9, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rgba16", 10, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rgb10A2", 11, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg16", 12, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg8", 13, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R16", 14, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R8", 15, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rgba16Snorm", 16, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg16Snorm", 17, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg8Snorm", 18, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R16Snorm", 19, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R8Snorm", 20, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rgba32i", 21, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba16i", 22, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba8i", 23, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("R32i", 24, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rg32i", 25, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg16i", 26, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg8i", 27, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R16i", 28, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R8i", 29, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rgba32ui", 30, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba16ui", 31, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgba8ui", 32, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("R32ui", 33, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Rgb10a2ui", 34, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg32ui", 35, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg16ui", 36, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("Rg8ui", 37, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R16ui", 38, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R8ui", 39, &[], &[], needs(V1_0, None, &[C::StorageImageExtendedFormats], &[])),
-        en("R64ui", 40, &[], &[], needs(V1_0, None, &[C::Int64ImageEXT], &[])),
-        en("R64i", 41, &[], &[], needs(V1_0, None, &[C::Int64ImageEXT], &[])),]),
+        en(at(1728, 7), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unknown
+        en(at(5734, 7), 1, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba32f
+        en(at(5741, 7), 2, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba16f
+        en(at(5748, 4), 3, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // R32f
+        en(at(5752, 5), 4, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba8
+        en(at(5757, 10), 5, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba8Snorm
+        en(at(5767, 5), 6, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg32f
+        en(at(5772, 5), 7, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg16f
+        en(at(5777, 12), 8, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R11fG11fB10f
+        en(at(5789, 4), 9, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R16f
+        en(at(5793, 6), 10, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rgba16
+        en(at(5799, 7), 11, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rgb10A2
+        en(at(5806, 4), 12, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg16
+        en(at(5810, 3), 13, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg8
+        en(at(5813, 3), 14, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R16
+        en(at(5816, 2), 15, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R8
+        en(at(5818, 11), 16, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rgba16Snorm
+        en(at(5829, 9), 17, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg16Snorm
+        en(at(5838, 8), 18, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg8Snorm
+        en(at(5846, 8), 19, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R16Snorm
+        en(at(5854, 7), 20, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R8Snorm
+        en(at(5861, 7), 21, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba32i
+        en(at(5868, 7), 22, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba16i
+        en(at(5875, 6), 23, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba8i
+        en(at(5881, 4), 24, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // R32i
+        en(at(5885, 5), 25, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg32i
+        en(at(5890, 5), 26, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg16i
+        en(at(5895, 4), 27, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg8i
+        en(at(5899, 4), 28, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R16i
+        en(at(5903, 3), 29, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R8i
+        en(at(5906, 8), 30, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba32ui
+        en(at(5914, 8), 31, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba16ui
+        en(at(5922, 7), 32, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Rgba8ui
+        en(at(5929, 5), 33, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // R32ui
+        en(at(5934, 9), 34, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rgb10a2ui
+        en(at(5943, 6), 35, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg32ui
+        en(at(5949, 6), 36, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg16ui
+        en(at(5955, 5), 37, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // Rg8ui
+        en(at(5960, 5), 38, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R16ui
+        en(at(5965, 4), 39, NONE, NONE, needs(V1_0, None, at(76, 1), NONE)), // R8ui
+        en(at(5969, 5), 40, NONE, NONE, needs(V1_0, None, at(77, 1), NONE)), // R64ui
+        en(at(5974, 4), 41, NONE, NONE, needs(V1_0, None, at(77, 1), NONE)), // R64i
+    ]),
     kind(K::ImageChannelOrder, "ImageChannelOrder", Category::ValueEnum, &[
-        en("R", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("A", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RG", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RA", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RGB", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RGBA", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("BGRA", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ARGB", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Intensity", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Luminance", 9, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Rx", 10, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RGx", 11, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RGBx", 12, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Depth", 13, &[], &[], needs(V1_0, None, &[], &[])),
-        en("DepthStencil", 14, &[], &[], needs(V1_0, None, &[], &[])),
-        en("sRGB", 15, &[], &[], needs(V1_0, None, &[], &[])),
-        en("sRGBx", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("sRGBA", 17, &[], &[], needs(V1_0, None, &[], &[])),
-        en("sBGRA", 18, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ABGR", 19, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(5978, 1), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // R
+        en(at(5979, 1), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // A
+        en(at(5980, 2), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RG
+        en(at(5982, 2), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RA
+        en(at(5984, 3), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RGB
+        en(at(5987, 4), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RGBA
+        en(at(5991, 4), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // BGRA
+        en(at(5995, 4), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ARGB
+        en(at(5999, 9), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Intensity
+        en(at(6008, 9), 9, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Luminance
+        en(at(6017, 2), 10, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Rx
+        en(at(6019, 3), 11, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RGx
+        en(at(6022, 4), 12, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RGBx
+        en(at(6026, 5), 13, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Depth
+        en(at(6031, 12), 14, NONE, NONE, needs(V1_0, None, NONE, NONE)), // DepthStencil
+        en(at(6043, 4), 15, NONE, NONE, needs(V1_0, None, NONE, NONE)), // sRGB
+        en(at(6047, 5), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // sRGBx
+        en(at(6052, 5), 17, NONE, NONE, needs(V1_0, None, NONE, NONE)), // sRGBA
+        en(at(6057, 5), 18, NONE, NONE, needs(V1_0, None, NONE, NONE)), // sBGRA
+        en(at(6062, 4), 19, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ABGR
+    ]),
     kind(K::ImageChannelDataType, "ImageChannelDataType", Category::ValueEnum, &[
-        en("SnormInt8", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SnormInt16", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt8", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt16", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormShort565", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormShort555", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt101010", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SignedInt8", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SignedInt16", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SignedInt32", 9, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedInt8", 10, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedInt16", 11, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedInt32", 12, &[], &[], needs(V1_0, None, &[], &[])),
-        en("HalfFloat", 13, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Float", 14, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt24", 15, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt101010_2", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt10X6EXT", 17, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedIntRaw10EXT", 19, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedIntRaw12EXT", 20, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt2_101010EXT", 21, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedInt10X6EXT", 22, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedInt12X4EXT", 23, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedInt14X2EXT", 24, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt12X4EXT", 25, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnormInt14X2EXT", 26, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(6066, 9), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SnormInt8
+        en(at(6075, 10), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SnormInt16
+        en(at(6085, 9), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt8
+        en(at(6094, 10), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt16
+        en(at(6104, 13), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormShort565
+        en(at(6117, 13), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormShort555
+        en(at(6130, 14), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt101010
+        en(at(6144, 10), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SignedInt8
+        en(at(6154, 11), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SignedInt16
+        en(at(6165, 11), 9, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SignedInt32
+        en(at(6176, 12), 10, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedInt8
+        en(at(6188, 13), 11, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedInt16
+        en(at(6201, 13), 12, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedInt32
+        en(at(6214, 9), 13, NONE, NONE, needs(V1_0, None, NONE, NONE)), // HalfFloat
+        en(at(6223, 5), 14, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Float
+        en(at(6228, 10), 15, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt24
+        en(at(6238, 16), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt101010_2
+        en(at(6254, 15), 17, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt10X6EXT
+        en(at(6269, 19), 19, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedIntRaw10EXT
+        en(at(6288, 19), 20, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedIntRaw12EXT
+        en(at(6307, 19), 21, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt2_101010EXT
+        en(at(6326, 18), 22, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedInt10X6EXT
+        en(at(6344, 18), 23, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedInt12X4EXT
+        en(at(6362, 18), 24, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedInt14X2EXT
+        en(at(6380, 15), 25, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt12X4EXT
+        en(at(6395, 15), 26, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnormInt14X2EXT
+    ]),
     kind(K::FPRoundingMode, "FPRoundingMode", Category::ValueEnum, &[
-        en("RTE", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RTZ", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RTP", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RTN", 3, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(6410, 3), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RTE
+        en(at(6413, 3), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RTZ
+        en(at(6416, 3), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RTP
+        en(at(6419, 3), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RTN
+    ]),
     kind(K::FPDenormMode, "FPDenormMode", Category::ValueEnum, &[
-        en("Preserve", 0, &[], &[], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),
-        en("FlushToZero", 1, &[], &[], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),]),
+        en(at(6422, 8), 0, NONE, NONE, needs(None, None, at(78, 1), NONE)), // Preserve
+        en(at(6430, 11), 1, NONE, NONE, needs(None, None, at(78, 1), NONE)), // FlushToZero
+    ]),
     kind(K::QuantizationModes, "QuantizationModes", Category::ValueEnum, &[
-        en("TRN", 0, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("TRN_ZERO", 1, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("RND", 2, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("RND_ZERO", 3, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("RND_INF", 4, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("RND_MIN_INF", 5, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("RND_CONV", 6, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("RND_CONV_ODD", 7, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),]),
+        en(at(6441, 3), 0, NONE, NONE, needs(None, None, at(79, 1), NONE)), // TRN
+        en(at(6444, 8), 1, NONE, NONE, needs(None, None, at(79, 1), NONE)), // TRN_ZERO
+        en(at(6452, 3), 2, NONE, NONE, needs(None, None, at(79, 1), NONE)), // RND
+        en(at(6455, 8), 3, NONE, NONE, needs(None, None, at(79, 1), NONE)), // RND_ZERO
+        en(at(6463, 7), 4, NONE, NONE, needs(None, None, at(79, 1), NONE)), // RND_INF
+        en(at(6470, 11), 5, NONE, NONE, needs(None, None, at(79, 1), NONE)), // RND_MIN_INF
+        en(at(6481, 8), 6, NONE, NONE, needs(None, None, at(79, 1), NONE)), // RND_CONV
+        en(at(6489, 12), 7, NONE, NONE, needs(None, None, at(79, 1), NONE)), // RND_CONV_ODD
+    ]),
     kind(K::FPOperationMode, "FPOperationMode", Category::ValueEnum, &[
-        en("IEEE", 0, &[], &[], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),
-        en("ALT", 1, &[], &[], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),]),
+        en(at(6501, 4), 0, NONE, NONE, needs(None, None, at(78, 1), NONE)), // IEEE
+        en(at(6505, 3), 1, NONE, NONE, needs(None, None, at(78, 1), NONE)), // ALT
+    ]),
     kind(K::OverflowModes, "OverflowModes", Category::ValueEnum, &[
-        en("WRAP", 0, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("SAT", 1, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("SAT_ZERO", 2, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-        en("SAT_SYM", 3, &[], &[], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),]),
+        en(at(6508, 4), 0, NONE, NONE, needs(None, None, at(79, 1), NONE)), // WRAP
+        en(at(6512, 3), 1, NONE, NONE, needs(None, None, at(79, 1), NONE)), // SAT
+        en(at(6515, 8), 2, NONE, NONE, needs(None, None, at(79, 1), NONE)), // SAT_ZERO
+        en(at(6523, 7), 3, NONE, NONE, needs(None, None, at(79, 1), NONE)), // SAT_SYM
+    ]),
     kind(K::LinkageType, "LinkageType", Category::ValueEnum, &[
-        en("Export", 0, &[], &[], needs(V1_0, None, &[C::Linkage], &[])),
-        en("Import", 1, &[], &[], needs(V1_0, None, &[C::Linkage], &[])),
-        en("LinkOnceODR", 2, &[], &[], needs(None, None, &[C::Linkage], &["SPV_KHR_linkonce_odr"])),]),
+        en(at(6530, 6), 0, NONE, NONE, needs(V1_0, None, at(80, 1), NONE)), // Export
+        en(at(6536, 6), 1, NONE, NONE, needs(V1_0, None, at(80, 1), NONE)), // Import
+        en(at(6542, 11), 2, NONE, NONE, needs(None, None, at(80, 1), at(71, 1))), // LinkOnceODR
+    ]),
     kind(K::AccessQualifier, "AccessQualifier", Category::ValueEnum, &[
-        en("ReadOnly", 0, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("WriteOnly", 1, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("ReadWrite", 2, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),]),
+        en(at(6573, 8), 0, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // ReadOnly
+        en(at(6581, 9), 1, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // WriteOnly
+        en(at(6590, 9), 2, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // ReadWrite
+    ]),
     kind(K::HostAccessQualifier, "HostAccessQualifier", Category::ValueEnum, &[
-        en("NoneINTEL", 0, &[], &[], needs(None, None, &[C::GlobalVariableHostAccessINTEL], &[])),
-        en("ReadINTEL", 1, &[], &[], needs(None, None, &[C::GlobalVariableHostAccessINTEL], &[])),
-        en("WriteINTEL", 2, &[], &[], needs(None, None, &[C::GlobalVariableHostAccessINTEL], &[])),
-        en("ReadWriteINTEL", 3, &[], &[], needs(None, None, &[C::GlobalVariableHostAccessINTEL], &[])),]),
+        en(at(6599, 9), 0, NONE, NONE, needs(None, None, at(81, 1), NONE)), // NoneINTEL
+        en(at(6608, 9), 1, NONE, NONE, needs(None, None, at(81, 1), NONE)), // ReadINTEL
+        en(at(6617, 10), 2, NONE, NONE, needs(None, None, at(81, 1), NONE)), // WriteINTEL
+        en(at(6627, 14), 3, NONE, NONE, needs(None, None, at(81, 1), NONE)), // ReadWriteINTEL
+    ]),
     kind(K::FunctionParameterAttribute, "FunctionParameterAttribute", Category::ValueEnum, &[
-        en("Zext", 0, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Sext", 1, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("ByVal", 2, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Sret", 3, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("NoAlias", 4, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("NoCapture", 5, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("NoWrite", 6, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("NoReadWrite", 7, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("RuntimeAlignedALTERA", 5940, &["RuntimeAlignedINTEL"], &[], needs(V1_0, None, &[C::RuntimeAlignedAttributeALTERA], &[])),]),
+        en(at(6641, 4), 0, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Zext
+        en(at(6645, 4), 1, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Sext
+        en(at(6649, 5), 2, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // ByVal
+        en(at(6654, 4), 3, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Sret
+        en(at(6658, 7), 4, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // NoAlias
+        en(at(6665, 9), 5, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // NoCapture
+        en(at(6674, 7), 6, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // NoWrite
+        en(at(6681, 11), 7, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // NoReadWrite
+        en(at(6692, 20), 5940, at(72, 1), NONE, needs(V1_0, None, at(82, 1), NONE)), // RuntimeAlignedALTERA
+    ]),
     kind(K::Decoration, "Decoration", Category::ValueEnum, &[
-        en("RelaxedPrecision", 0, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("SpecId", 1, &[], &[one(K::LiteralInteger, "Specialization Constant ID")], needs(V1_0, None, &[C::Shader, C::Kernel], &[])),
-        en("Block", 2, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("BufferBlock", 3, &[], &[], needs(V1_0, V1_3, &[C::Shader], &[])),
-        en("RowMajor", 4, &[], &[], needs(V1_0, None, &[C::Matrix], &[])),
-        en("ColMajor", 5, &[], &[], needs(V1_0, None, &[C::Matrix], &[])),
-        en("ArrayStride", 6, &[], &[one(K::LiteralInteger, "Array Stride")], needs(V1_0, None, &[C::Shader], &[])),
-        en("MatrixStride", 7, &[], &[one(K::LiteralInteger, "Matrix Stride")], needs(V1_0, None, &[C::Matrix], &[])),
-        en("GLSLShared", 8, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("GLSLPacked", 9, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("CPacked", 10, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("BuiltIn", 11, &[], &[one(K::BuiltIn, "")], needs(V1_0, None, &[], &[])),
-        en("NoPerspective", 13, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Flat", 14, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Patch", 15, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("Centroid", 16, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Sample", 17, &[], &[], needs(V1_0, None, &[C::SampleRateShading], &[])),
-        en("Invariant", 18, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Restrict", 19, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Aliased", 20, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Volatile", 21, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Constant", 22, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Coherent", 23, &[], &[], needs(V1_0, None, &[], &[])),
-        en("NonWritable", 24, &[], &[], needs(V1_0, None, &[], &[])),
-        en("NonReadable", 25, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Uniform", 26, &[], &[], needs(V1_0, None, &[C::Shader, C::UniformDecoration], &[])),
-        en("UniformId", 27, &[], &[one(K::IdScope, "Execution")], needs(V1_4, None, &[C::Shader, C::UniformDecoration], &[])),
-        en("SaturatedConversion", 28, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Stream", 29, &[], &[one(K::LiteralInteger, "Stream Number")], needs(V1_0, None, &[C::GeometryStreams], &[])),
-        en("Location", 30, &[], &[one(K::LiteralInteger, "Location")], needs(V1_0, None, &[C::Shader], &[])),
-        en("Component", 31, &[], &[one(K::LiteralInteger, "Component")], needs(V1_0, None, &[C::Shader], &[])),
-        en("Index", 32, &[], &[one(K::LiteralInteger, "Index")], needs(V1_0, None, &[C::Shader], &[])),
-        en("Binding", 33, &[], &[one(K::LiteralInteger, "Binding Point")], needs(V1_0, None, &[C::Shader], &[])),
-        en("DescriptorSet", 34, &[], &[one(K::LiteralInteger, "Descriptor Set")], needs(V1_0, None, &[C::Shader], &[])),
-        en("Offset", 35, &[], &[one(K::LiteralInteger, "Byte Offset")], needs(V1_0, None, &[C::Shader], &[])),
-        en("XfbBuffer", 36, &[], &[one(K::LiteralInteger, "XFB Buffer Number")], needs(V1_0, None, &[C::TransformFeedback], &[])),
-        en("XfbStride", 37, &[], &[one(K::LiteralInteger, "XFB Stride")], needs(V1_0, None, &[C::TransformFeedback], &[])),
-        en("FuncParamAttr", 38, &[], &[one(K::FunctionParameterAttribute, "Function Parameter Attribute")], needs(V1_0, None, &[C::Kernel], &[])),
-        en("FPRoundingMode", 39, &[], &[one(K::FPRoundingMode, "Floating-Point Rounding Mode")], needs(V1_0, None, &[], &[])),
-        en("FPFastMathMode", 40, &[], &[one(K::FPFastMathMode, "Fast-Math Mode")], needs(V1_0, None, &[C::Kernel, C::FloatControls2], &[])),
-        en("LinkageAttributes", 41, &[], &[one(K::LiteralString, "Name"), one(K::LinkageType, "Linkage Type")], needs(V1_0, None, &[C::Linkage], &[])),
-        en("NoContraction", 42, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("InputAttachmentIndex", 43, &[], &[one(K::LiteralInteger, "Attachment Index")], needs(V1_0, None, &[C::InputAttachment], &[])),
-        en("Alignment", 44, &[], &[one(K::LiteralInteger, "Alignment")], needs(V1_0, None, &[C::Kernel], &[])),
-        en("MaxByteOffset", 45, &[], &[one(K::LiteralInteger, "Max Byte Offset")], needs(V1_1, None, &[C::Addresses], &[])),
-        en("AlignmentId", 46, &[], &[one(K::IdRef, "Alignment")], needs(V1_2, None, &[C::Kernel], &[])),
-        en("MaxByteOffsetId", 47, &[], &[one(K::IdRef, "Max Byte Offset")], needs(V1_2, None, &[C::Addresses], &[])),
-        en("SaturatedToLargestFloat8NormalConversionEXT", 4216, &[], &[], needs(None, None, &[C::Float8EXT], &[])),
-        en("NoSignedWrap", 4469, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_no_integer_wrap_decoration"])),
-        en("NoUnsignedWrap", 4470, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_no_integer_wrap_decoration"])),
-        en("WeightTextureQCOM", 4487, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing"])),
-        en("BlockMatchTextureQCOM", 4488, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing"])),
-        en("BlockMatchSamplerQCOM", 4499, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing2"])),
-        en("ExplicitInterpAMD", 4999, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("NodeSharesPayloadLimitsWithAMDX", 5019, &[], &[one(K::IdRef, "Payload Type")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("NodeMaxPayloadsAMDX", 5020, &[], &[one(K::IdRef, "Max number of payloads")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("TrackFinishWritingAMDX", 5078, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("PayloadNodeNameAMDX", 5091, &[], &[one(K::IdRef, "Node Name")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("PayloadNodeBaseIndexAMDX", 5098, &[], &[one(K::IdRef, "Base Index")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("PayloadNodeSparseArrayAMDX", 5099, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("PayloadNodeArraySizeAMDX", 5100, &[], &[one(K::IdRef, "Array Size")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("PayloadDispatchIndirectAMDX", 5105, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("ArrayStrideIdEXT", 5124, &[], &[one(K::IdRef, "Array Stride")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-        en("OffsetIdEXT", 5125, &[], &[one(K::IdRef, "Byte Offset")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-        en("UTFEncodedKHR", 5145, &[], &[], needs(None, None, &[C::ConstantDataKHR], &[])),
-        en("OverrideCoverageNV", 5248, &[], &[], needs(None, None, &[C::SampleMaskOverrideCoverageNV], &["SPV_NV_sample_mask_override_coverage"])),
-        en("PassthroughNV", 5250, &[], &[], needs(None, None, &[C::GeometryShaderPassthroughNV], &["SPV_NV_geometry_shader_passthrough"])),
-        en("ViewportRelativeNV", 5252, &[], &[], needs(None, None, &[C::ShaderViewportMaskNV], &[])),
-        en("SecondaryViewportRelativeNV", 5256, &[], &[one(K::LiteralInteger, "Offset")], needs(None, None, &[C::ShaderStereoViewNV], &["SPV_NV_stereo_view_rendering"])),
-        en("PerPrimitiveEXT", 5271, &["PerPrimitiveNV"], &[], needs(None, None, &[C::MeshShadingNV, C::MeshShadingEXT], &["SPV_NV_mesh_shader", "SPV_EXT_mesh_shader"])),
-        en("PerViewNV", 5272, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("PerTaskNV", 5273, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("PerVertexKHR", 5285, &["PerVertexNV"], &[], needs(None, None, &[C::FragmentBarycentricKHR], &["SPV_NV_fragment_shader_barycentric", "SPV_KHR_fragment_shader_barycentric"])),
-        en("NonUniform", 5300, &["NonUniformEXT"], &[], needs(V1_5, None, &[C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("RestrictPointer", 5355, &["RestrictPointerEXT"], &[], needs(V1_5, None, &[C::PhysicalStorageBufferAddresses], &["SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"])),
-        en("AliasedPointer", 5356, &["AliasedPointerEXT"], &[], needs(V1_5, None, &[C::PhysicalStorageBufferAddresses], &["SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"])),
-        en("MemberOffsetNV", 5358, &[], &[one(K::LiteralInteger, "memberOffset")], needs(None, None, &[C::PushConstantBanksNV], &[])),
-        en("HitObjectShaderRecordBufferNV", 5386, &[], &[], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-        en("HitObjectShaderRecordBufferEXT", 5389, &[], &[], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-        en("BankNV", 5397, &[], &[one(K::LiteralInteger, "Bank")], needs(None, None, &[C::PushConstantBanksNV], &[])),
-        en("BindlessSamplerNV", 5398, &[], &[], needs(None, None, &[C::BindlessTextureNV], &[])),
-        en("BindlessImageNV", 5399, &[], &[], needs(None, None, &[C::BindlessTextureNV], &[])),
-        en("BoundSamplerNV", 5400, &[], &[], needs(None, None, &[C::BindlessTextureNV], &[])),
-        en("BoundImageNV", 5401, &[], &[], needs(None, None, &[C::BindlessTextureNV], &[])),
-        en("SIMTCallINTEL", 5599, &[], &[one(K::LiteralInteger, "N")], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("ReferencedIndirectlyINTEL", 5602, &[], &[], needs(None, None, &[C::IndirectReferencesINTEL], &["SPV_INTEL_function_pointers"])),
-        en("ClobberINTEL", 5607, &[], &[one(K::LiteralString, "Register")], needs(None, None, &[C::AsmINTEL], &[])),
-        en("SideEffectsINTEL", 5608, &[], &[], needs(None, None, &[C::AsmINTEL], &[])),
-        en("VectorComputeVariableINTEL", 5624, &[], &[], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("FuncParamIOKindINTEL", 5625, &[], &[one(K::LiteralInteger, "Kind")], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("VectorComputeFunctionINTEL", 5626, &[], &[], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("StackCallINTEL", 5627, &[], &[], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("GlobalVariableOffsetINTEL", 5628, &[], &[one(K::LiteralInteger, "Offset")], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("CounterBuffer", 5634, &["HlslCounterBufferGOOGLE"], &[one(K::IdRef, "Counter Buffer")], needs(V1_4, None, &[], &["SPV_GOOGLE_hlsl_functionality1"])),
-        en("UserSemantic", 5635, &["HlslSemanticGOOGLE"], &[one(K::LiteralString, "Semantic")], needs(V1_4, None, &[], &["SPV_GOOGLE_hlsl_functionality1"])),
-        en("UserTypeGOOGLE", 5636, &[], &[one(K::LiteralString, "User Type")], needs(None, None, &[], &["SPV_GOOGLE_user_type"])),
-        en("FunctionRoundingModeINTEL", 5822, &[], &[one(K::LiteralInteger, "Target Width"), one(K::FPRoundingMode, "FP Rounding Mode")], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),
-        en("FunctionDenormModeINTEL", 5823, &[], &[one(K::LiteralInteger, "Target Width"), one(K::FPDenormMode, "FP Denorm Mode")], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),
-        en("RegisterALTERA", 5825, &["RegisterINTEL"], &[], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("MemoryALTERA", 5826, &["MemoryINTEL"], &[one(K::LiteralString, "Memory Type")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("NumbanksALTERA", 5827, &["NumbanksINTEL"], &[one(K::LiteralInteger, "Banks")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("BankwidthALTERA", 5828, &["BankwidthINTEL"], &[one(K::LiteralInteger, "Bank Width")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("MaxPrivateCopiesALTERA", 5829, &["MaxPrivateCopiesINTEL"], &[one(K::LiteralInteger, "Maximum Copies")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("SinglepumpALTERA", 5830, &["SinglepumpINTEL"], &[], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("DoublepumpALTERA", 5831, &["DoublepumpINTEL"], &[], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("MaxReplicatesALTERA", 5832, &["MaxReplicatesINTEL"], &[one(K::LiteralInteger, "Maximum Replicates")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("SimpleDualPortALTERA", 5833, &["SimpleDualPortINTEL"], &[], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("MergeALTERA", 5834, &["MergeINTEL"], &[one(K::LiteralString, "Merge Key"), one(K::LiteralString, "Merge Type")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("BankBitsALTERA", 5835, &["BankBitsINTEL"], &[any(K::LiteralInteger, "Bank Bits")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("ForcePow2DepthALTERA", 5836, &["ForcePow2DepthINTEL"], &[one(K::LiteralInteger, "Force Key")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("StridesizeALTERA", 5883, &["StridesizeINTEL"], &[one(K::LiteralInteger, "Stride Size")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("WordsizeALTERA", 5884, &["WordsizeINTEL"], &[one(K::LiteralInteger, "Word Size")], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("TrueDualPortALTERA", 5885, &["TrueDualPortINTEL"], &[], needs(None, None, &[C::FPGAMemoryAttributesALTERA], &[])),
-        en("BurstCoalesceALTERA", 5899, &["BurstCoalesceINTEL"], &[], needs(None, None, &[C::FPGAMemoryAccessesALTERA], &[])),
-        en("CacheSizeALTERA", 5900, &["CacheSizeINTEL"], &[one(K::LiteralInteger, "Cache Size in bytes")], needs(None, None, &[C::FPGAMemoryAccessesALTERA], &[])),
-        en("DontStaticallyCoalesceALTERA", 5901, &["DontStaticallyCoalesceINTEL"], &[], needs(None, None, &[C::FPGAMemoryAccessesALTERA], &[])),
-        en("PrefetchALTERA", 5902, &["PrefetchINTEL"], &[one(K::LiteralInteger, "Prefetcher Size in bytes")], needs(None, None, &[C::FPGAMemoryAccessesALTERA], &[])),
-        en("StallEnableALTERA", 5905, &["StallEnableINTEL"], &[], needs(None, None, &[C::FPGAClusterAttributesALTERA], &[])),
-        en("FuseLoopsInFunctionALTERA", 5907, &["FuseLoopsInFunctionINTEL"], &[], needs(None, None, &[C::LoopFuseALTERA], &[])),
-        en("MathOpDSPModeALTERA", 5909, &["MathOpDSPModeINTEL"], &[one(K::LiteralInteger, "Mode"), one(K::LiteralInteger, "Propagate")], needs(None, None, &[C::FPGADSPControlALTERA], &[])),
-        en("AliasScopeINTEL", 5914, &[], &[one(K::IdRef, "Aliasing Scopes List")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &[])),
-        en("NoAliasINTEL", 5915, &[], &[one(K::IdRef, "Aliasing Scopes List")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &[])),
-        en("InitiationIntervalALTERA", 5917, &["InitiationIntervalINTEL"], &[one(K::LiteralInteger, "Cycles")], needs(None, None, &[C::FPGAInvocationPipeliningAttributesALTERA], &[])),
-        en("MaxConcurrencyALTERA", 5918, &["MaxConcurrencyINTEL"], &[one(K::LiteralInteger, "Invocations")], needs(None, None, &[C::FPGAInvocationPipeliningAttributesALTERA], &[])),
-        en("PipelineEnableALTERA", 5919, &["PipelineEnableINTEL"], &[one(K::LiteralInteger, "Enable")], needs(None, None, &[C::FPGAInvocationPipeliningAttributesALTERA], &[])),
-        en("BufferLocationALTERA", 5921, &["BufferLocationINTEL"], &[one(K::LiteralInteger, "Buffer Location ID")], needs(None, None, &[C::FPGABufferLocationALTERA], &[])),
-        en("IOPipeStorageALTERA", 5944, &["IOPipeStorageINTEL"], &[one(K::LiteralInteger, "IO Pipe ID")], needs(None, None, &[C::IOPipesALTERA], &[])),
-        en("FunctionFloatingPointModeINTEL", 6080, &[], &[one(K::LiteralInteger, "Target Width"), one(K::FPOperationMode, "FP Operation Mode")], needs(None, None, &[C::FunctionFloatControlINTEL], &[])),
-        en("SingleElementVectorINTEL", 6085, &[], &[], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("VectorComputeCallableFunctionINTEL", 6087, &[], &[], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("MediaBlockIOINTEL", 6140, &[], &[], needs(None, None, &[C::VectorComputeINTEL], &[])),
-        en("StallFreeALTERA", 6151, &["StallFreeINTEL"], &[], needs(None, None, &[C::FPGAClusterAttributesV2ALTERA], &[])),
-        en("FPMaxErrorDecorationINTEL", 6170, &[], &[one(K::LiteralFloat, "Max Error")], needs(None, None, &[C::FPMaxErrorINTEL], &[])),
-        en("LatencyControlLabelALTERA", 6172, &["LatencyControlLabelINTEL"], &[one(K::LiteralInteger, "Latency Label")], needs(None, None, &[C::FPGALatencyControlALTERA], &[])),
-        en("LatencyControlConstraintALTERA", 6173, &["LatencyControlConstraintINTEL"], &[one(K::LiteralInteger, "Relative To"), one(K::LiteralInteger, "Control Type"), one(K::LiteralInteger, "Relative Cycle")], needs(None, None, &[C::FPGALatencyControlALTERA], &[])),
-        en("ConduitKernelArgumentALTERA", 6175, &["ConduitKernelArgumentINTEL"], &[], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("RegisterMapKernelArgumentALTERA", 6176, &["RegisterMapKernelArgumentINTEL"], &[], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("MMHostInterfaceAddressWidthALTERA", 6177, &["MMHostInterfaceAddressWidthINTEL"], &[one(K::LiteralInteger, "AddressWidth")], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("MMHostInterfaceDataWidthALTERA", 6178, &["MMHostInterfaceDataWidthINTEL"], &[one(K::LiteralInteger, "DataWidth")], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("MMHostInterfaceLatencyALTERA", 6179, &["MMHostInterfaceLatencyINTEL"], &[one(K::LiteralInteger, "Latency")], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("MMHostInterfaceReadWriteModeALTERA", 6180, &["MMHostInterfaceReadWriteModeINTEL"], &[one(K::AccessQualifier, "ReadWriteMode")], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("MMHostInterfaceMaxBurstALTERA", 6181, &["MMHostInterfaceMaxBurstINTEL"], &[one(K::LiteralInteger, "MaxBurstCount")], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("MMHostInterfaceWaitRequestALTERA", 6182, &["MMHostInterfaceWaitRequestINTEL"], &[one(K::LiteralInteger, "Waitrequest")], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("StableKernelArgumentALTERA", 6183, &["StableKernelArgumentINTEL"], &[], needs(None, None, &[C::FPGAArgumentInterfacesALTERA], &[])),
-        en("HostAccessINTEL", 6188, &[], &[one(K::HostAccessQualifier, "Access"), one(K::LiteralString, "Name")], needs(None, None, &[C::GlobalVariableHostAccessINTEL], &[])),
-        en("InitModeALTERA", 6190, &["InitModeINTEL"], &[one(K::InitializationModeQualifier, "Trigger")], needs(None, None, &[C::GlobalVariableFPGADecorationsALTERA], &[])),
-        en("ImplementInRegisterMapALTERA", 6191, &["ImplementInRegisterMapINTEL"], &[one(K::LiteralInteger, "Value")], needs(None, None, &[C::GlobalVariableFPGADecorationsALTERA], &[])),
-        en("ConditionalINTEL", 6247, &[], &[one(K::IdRef, "Condition")], needs(None, None, &[C::SpecConditionalINTEL], &[])),
-        en("CacheControlLoadINTEL", 6442, &[], &[one(K::LiteralInteger, "Cache Level"), one(K::LoadCacheControl, "Cache Control")], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("CacheControlStoreINTEL", 6443, &[], &[one(K::LiteralInteger, "Cache Level"), one(K::StoreCacheControl, "Cache Control")], needs(None, None, &[C::CacheControlsINTEL], &[])),]),
+        en(at(6731, 16), 0, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // RelaxedPrecision
+        en(at(6747, 6), 1, NONE, at(45, 1), needs(V1_0, None, at(83, 2), NONE)), // SpecId
+        en(at(6779, 5), 2, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Block
+        en(at(6784, 11), 3, NONE, NONE, needs(V1_0, V1_3, at(0, 1), NONE)), // BufferBlock
+        en(at(6795, 8), 4, NONE, NONE, needs(V1_0, None, at(85, 1), NONE)), // RowMajor
+        en(at(6803, 8), 5, NONE, NONE, needs(V1_0, None, at(85, 1), NONE)), // ColMajor
+        en(at(6811, 11), 6, NONE, at(46, 1), needs(V1_0, None, at(0, 1), NONE)), // ArrayStride
+        en(at(6834, 12), 7, NONE, at(47, 1), needs(V1_0, None, at(85, 1), NONE)), // MatrixStride
+        en(at(6859, 10), 8, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // GLSLShared
+        en(at(6869, 10), 9, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // GLSLPacked
+        en(at(6879, 7), 10, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // CPacked
+        en(at(6886, 7), 11, NONE, at(48, 1), needs(V1_0, None, NONE, NONE)), // BuiltIn
+        en(at(6893, 13), 13, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // NoPerspective
+        en(at(6906, 4), 14, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Flat
+        en(at(6910, 5), 15, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // Patch
+        en(at(6915, 8), 16, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Centroid
+        en(at(44, 6), 17, NONE, NONE, needs(V1_0, None, at(86, 1), NONE)), // Sample
+        en(at(6923, 9), 18, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Invariant
+        en(at(6932, 8), 19, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Restrict
+        en(at(6940, 7), 20, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Aliased
+        en(at(1173, 8), 21, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Volatile
+        en(at(6947, 8), 22, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Constant
+        en(at(6955, 8), 23, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Coherent
+        en(at(6963, 11), 24, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NonWritable
+        en(at(6974, 11), 25, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NonReadable
+        en(at(4974, 7), 26, NONE, NONE, needs(V1_0, None, at(87, 2), NONE)), // Uniform
+        en(at(6985, 9), 27, NONE, at(49, 1), needs(V1_4, None, at(87, 2), NONE)), // UniformId
+        en(at(7003, 19), 28, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // SaturatedConversion
+        en(at(7022, 6), 29, NONE, at(50, 1), needs(V1_0, None, at(89, 1), NONE)), // Stream
+        en(at(7041, 8), 30, NONE, at(51, 1), needs(V1_0, None, at(0, 1), NONE)), // Location
+        en(at(7049, 9), 31, NONE, at(52, 1), needs(V1_0, None, at(0, 1), NONE)), // Component
+        en(at(7058, 5), 32, NONE, at(53, 1), needs(V1_0, None, at(0, 1), NONE)), // Index
+        en(at(7063, 7), 33, NONE, at(54, 1), needs(V1_0, None, at(0, 1), NONE)), // Binding
+        en(at(7083, 13), 34, NONE, at(55, 1), needs(V1_0, None, at(0, 1), NONE)), // DescriptorSet
+        en(at(26, 6), 35, NONE, at(56, 1), needs(V1_0, None, at(0, 1), NONE)), // Offset
+        en(at(7121, 9), 36, NONE, at(57, 1), needs(V1_0, None, at(26, 1), NONE)), // XfbBuffer
+        en(at(7147, 9), 37, NONE, at(58, 1), needs(V1_0, None, at(26, 1), NONE)), // XfbStride
+        en(at(7166, 13), 38, NONE, at(59, 1), needs(V1_0, None, at(11, 1), NONE)), // FuncParamAttr
+        en(at(7207, 14), 39, NONE, at(60, 1), needs(V1_0, None, NONE, NONE)), // FPRoundingMode
+        en(at(7249, 14), 40, NONE, at(61, 1), needs(V1_0, None, at(90, 2), NONE)), // FPFastMathMode
+        en(at(7263, 17), 41, NONE, at(62, 2), needs(V1_0, None, at(80, 1), NONE)), // LinkageAttributes
+        en(at(7296, 13), 42, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // NoContraction
+        en(at(7309, 20), 43, NONE, at(64, 1), needs(V1_0, None, at(75, 1), NONE)), // InputAttachmentIndex
+        en(at(7345, 9), 44, NONE, at(65, 1), needs(V1_0, None, at(11, 1), NONE)), // Alignment
+        en(at(7354, 13), 45, NONE, at(66, 1), needs(V1_1, None, at(24, 1), NONE)), // MaxByteOffset
+        en(at(7382, 11), 46, NONE, at(67, 1), needs(V1_2, None, at(11, 1), NONE)), // AlignmentId
+        en(at(7393, 15), 47, NONE, at(68, 1), needs(V1_2, None, at(24, 1), NONE)), // MaxByteOffsetId
+        en(at(7408, 43), 4216, NONE, NONE, needs(None, None, at(92, 1), NONE)), // SaturatedToLargestFloat8NormalConversionEXT
+        en(at(7451, 12), 4469, NONE, NONE, needs(V1_4, None, NONE, at(73, 1))), // NoSignedWrap
+        en(at(7497, 14), 4470, NONE, NONE, needs(V1_4, None, NONE, at(73, 1))), // NoUnsignedWrap
+        en(at(7511, 17), 4487, NONE, NONE, needs(None, None, NONE, at(74, 1))), // WeightTextureQCOM
+        en(at(7553, 21), 4488, NONE, NONE, needs(None, None, NONE, at(74, 1))), // BlockMatchTextureQCOM
+        en(at(7574, 21), 4499, NONE, NONE, needs(None, None, NONE, at(75, 1))), // BlockMatchSamplerQCOM
+        en(at(7621, 17), 4999, NONE, NONE, needs(None, None, NONE, at(76, 1))), // ExplicitInterpAMD
+        en(at(7678, 31), 5019, NONE, at(69, 1), needs(None, None, at(48, 1), NONE)), // NodeSharesPayloadLimitsWithAMDX
+        en(at(7721, 19), 5020, NONE, at(70, 1), needs(None, None, at(48, 1), NONE)), // NodeMaxPayloadsAMDX
+        en(at(7762, 22), 5078, NONE, NONE, needs(None, None, at(48, 1), NONE)), // TrackFinishWritingAMDX
+        en(at(7784, 19), 5091, NONE, at(71, 1), needs(None, None, at(48, 1), NONE)), // PayloadNodeNameAMDX
+        en(at(7803, 24), 5098, NONE, at(72, 1), needs(None, None, at(48, 1), NONE)), // PayloadNodeBaseIndexAMDX
+        en(at(7837, 26), 5099, NONE, NONE, needs(None, None, at(48, 1), NONE)), // PayloadNodeSparseArrayAMDX
+        en(at(7863, 24), 5100, NONE, at(73, 1), needs(None, None, at(48, 1), NONE)), // PayloadNodeArraySizeAMDX
+        en(at(7897, 27), 5105, NONE, NONE, needs(None, None, at(48, 1), NONE)), // PayloadDispatchIndirectAMDX
+        en(at(7924, 16), 5124, NONE, at(74, 1), needs(None, None, at(93, 1), NONE)), // ArrayStrideIdEXT
+        en(at(7940, 11), 5125, NONE, at(75, 1), needs(None, None, at(93, 1), NONE)), // OffsetIdEXT
+        en(at(7951, 13), 5145, NONE, NONE, needs(None, None, at(94, 1), NONE)), // UTFEncodedKHR
+        en(at(7964, 18), 5248, NONE, NONE, needs(None, None, at(95, 1), at(77, 1))), // OverrideCoverageNV
+        en(at(8018, 13), 5250, NONE, NONE, needs(None, None, at(96, 1), at(78, 1))), // PassthroughNV
+        en(at(8065, 18), 5252, NONE, NONE, needs(None, None, at(97, 1), NONE)), // ViewportRelativeNV
+        en(at(8083, 27), 5256, NONE, at(76, 1), needs(None, None, at(98, 1), at(79, 1))), // SecondaryViewportRelativeNV
+        en(at(8138, 15), 5271, at(80, 1), NONE, needs(None, None, at(51, 2), at(45, 2))), // PerPrimitiveEXT
+        en(at(8167, 9), 5272, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // PerViewNV
+        en(at(8176, 9), 5273, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // PerTaskNV
+        en(at(8185, 12), 5285, at(82, 1), NONE, needs(None, None, at(99, 1), at(83, 2))), // PerVertexKHR
+        en(at(8277, 10), 5300, at(85, 1), NONE, needs(V1_5, None, at(100, 1), at(86, 1))), // NonUniform
+        en(at(8327, 15), 5355, at(87, 1), NONE, needs(V1_5, None, at(25, 1), at(34, 2))), // RestrictPointer
+        en(at(8360, 14), 5356, at(88, 1), NONE, needs(V1_5, None, at(25, 1), at(34, 2))), // AliasedPointer
+        en(at(8391, 14), 5358, NONE, at(77, 1), needs(None, None, at(101, 1), NONE)), // MemberOffsetNV
+        en(at(8417, 29), 5386, NONE, NONE, needs(None, None, at(68, 1), NONE)), // HitObjectShaderRecordBufferNV
+        en(at(8446, 30), 5389, NONE, NONE, needs(None, None, at(69, 1), NONE)), // HitObjectShaderRecordBufferEXT
+        en(at(8476, 6), 5397, NONE, at(78, 1), needs(None, None, at(101, 1), NONE)), // BankNV
+        en(at(8486, 17), 5398, NONE, NONE, needs(None, None, at(102, 1), NONE)), // BindlessSamplerNV
+        en(at(8503, 15), 5399, NONE, NONE, needs(None, None, at(102, 1), NONE)), // BindlessImageNV
+        en(at(8518, 14), 5400, NONE, NONE, needs(None, None, at(102, 1), NONE)), // BoundSamplerNV
+        en(at(8532, 12), 5401, NONE, NONE, needs(None, None, at(102, 1), NONE)), // BoundImageNV
+        en(at(8544, 13), 5599, NONE, at(79, 1), needs(None, None, at(59, 1), NONE)), // SIMTCallINTEL
+        en(at(8558, 25), 5602, NONE, NONE, needs(None, None, at(103, 1), at(68, 1))), // ReferencedIndirectlyINTEL
+        en(at(8583, 12), 5607, NONE, at(80, 1), needs(None, None, at(104, 1), NONE)), // ClobberINTEL
+        en(at(8603, 16), 5608, NONE, NONE, needs(None, None, at(104, 1), NONE)), // SideEffectsINTEL
+        en(at(8619, 26), 5624, NONE, NONE, needs(None, None, at(59, 1), NONE)), // VectorComputeVariableINTEL
+        en(at(8645, 20), 5625, NONE, at(81, 1), needs(None, None, at(59, 1), NONE)), // FuncParamIOKindINTEL
+        en(at(8669, 26), 5626, NONE, NONE, needs(None, None, at(59, 1), NONE)), // VectorComputeFunctionINTEL
+        en(at(8695, 14), 5627, NONE, NONE, needs(None, None, at(59, 1), NONE)), // StackCallINTEL
+        en(at(8709, 25), 5628, NONE, at(76, 1), needs(None, None, at(59, 1), NONE)), // GlobalVariableOffsetINTEL
+        en(at(8734, 13), 5634, at(89, 1), at(82, 1), needs(V1_4, None, NONE, at(90, 1))), // CounterBuffer
+        en(at(8814, 12), 5635, at(91, 1), at(83, 1), needs(V1_4, None, NONE, at(90, 1))), // UserSemantic
+        en(at(8852, 14), 5636, NONE, at(84, 1), needs(None, None, NONE, at(92, 1))), // UserTypeGOOGLE
+        en(at(8895, 25), 5822, NONE, at(85, 2), needs(None, None, at(78, 1), NONE)), // FunctionRoundingModeINTEL
+        en(at(8936, 23), 5823, NONE, at(87, 2), needs(None, None, at(78, 1), NONE)), // FunctionDenormModeINTEL
+        en(at(8973, 14), 5825, at(93, 1), NONE, needs(None, None, at(105, 1), NONE)), // RegisterALTERA
+        en(at(9000, 12), 5826, at(94, 1), at(89, 1), needs(None, None, at(105, 1), NONE)), // MemoryALTERA
+        en(at(9034, 14), 5827, at(95, 1), at(90, 1), needs(None, None, at(105, 1), NONE)), // NumbanksALTERA
+        en(at(9066, 15), 5828, at(96, 1), at(91, 1), needs(None, None, at(105, 1), NONE)), // BankwidthALTERA
+        en(at(9105, 22), 5829, at(97, 1), at(92, 1), needs(None, None, at(105, 1), NONE)), // MaxPrivateCopiesALTERA
+        en(at(9162, 16), 5830, at(98, 1), NONE, needs(None, None, at(105, 1), NONE)), // SinglepumpALTERA
+        en(at(9193, 16), 5831, at(99, 1), NONE, needs(None, None, at(105, 1), NONE)), // DoublepumpALTERA
+        en(at(9224, 19), 5832, at(100, 1), at(93, 1), needs(None, None, at(105, 1), NONE)), // MaxReplicatesALTERA
+        en(at(9279, 20), 5833, at(101, 1), NONE, needs(None, None, at(105, 1), NONE)), // SimpleDualPortALTERA
+        en(at(9318, 11), 5834, at(102, 1), at(94, 2), needs(None, None, at(105, 1), NONE)), // MergeALTERA
+        en(at(9358, 14), 5835, at(103, 1), at(96, 1), needs(None, None, at(105, 1), NONE)), // BankBitsALTERA
+        en(at(9394, 20), 5836, at(104, 1), at(97, 1), needs(None, None, at(105, 1), NONE)), // ForcePow2DepthALTERA
+        en(at(9442, 16), 5883, at(105, 1), at(98, 1), needs(None, None, at(105, 1), NONE)), // StridesizeALTERA
+        en(at(9484, 14), 5884, at(106, 1), at(99, 1), needs(None, None, at(105, 1), NONE)), // WordsizeALTERA
+        en(at(9520, 18), 5885, at(107, 1), NONE, needs(None, None, at(105, 1), NONE)), // TrueDualPortALTERA
+        en(at(9555, 19), 5899, at(108, 1), NONE, needs(None, None, at(106, 1), NONE)), // BurstCoalesceALTERA
+        en(at(9592, 15), 5900, at(109, 1), at(100, 1), needs(None, None, at(106, 1), NONE)), // CacheSizeALTERA
+        en(at(9640, 28), 5901, at(110, 1), NONE, needs(None, None, at(106, 1), NONE)), // DontStaticallyCoalesceALTERA
+        en(at(9695, 14), 5902, at(111, 1), at(101, 1), needs(None, None, at(106, 1), NONE)), // PrefetchALTERA
+        en(at(9746, 17), 5905, at(112, 1), NONE, needs(None, None, at(107, 1), NONE)), // StallEnableALTERA
+        en(at(9779, 25), 5907, at(113, 1), NONE, needs(None, None, at(108, 1), NONE)), // FuseLoopsInFunctionALTERA
+        en(at(9828, 19), 5909, at(114, 1), at(102, 2), needs(None, None, at(109, 1), NONE)), // MathOpDSPModeALTERA
+        en(at(9878, 15), 5914, NONE, at(104, 1), needs(None, None, at(10, 1), NONE)), // AliasScopeINTEL
+        en(at(9913, 12), 5915, NONE, at(104, 1), needs(None, None, at(10, 1), NONE)), // NoAliasINTEL
+        en(at(496, 24), 5917, at(7, 1), at(105, 1), needs(None, None, at(110, 1), NONE)), // InitiationIntervalALTERA
+        en(at(543, 20), 5918, at(8, 1), at(106, 1), needs(None, None, at(110, 1), NONE)), // MaxConcurrencyALTERA
+        en(at(623, 20), 5919, at(10, 1), at(107, 1), needs(None, None, at(110, 1), NONE)), // PipelineEnableALTERA
+        en(at(9937, 20), 5921, at(115, 1), at(108, 1), needs(None, None, at(111, 1), NONE)), // BufferLocationALTERA
+        en(at(9994, 19), 5944, at(116, 1), at(109, 1), needs(None, None, at(112, 1), NONE)), // IOPipeStorageALTERA
+        en(at(10041, 30), 6080, NONE, at(110, 2), needs(None, None, at(78, 1), NONE)), // FunctionFloatingPointModeINTEL
+        en(at(10088, 24), 6085, NONE, NONE, needs(None, None, at(59, 1), NONE)), // SingleElementVectorINTEL
+        en(at(10112, 34), 6087, NONE, NONE, needs(None, None, at(59, 1), NONE)), // VectorComputeCallableFunctionINTEL
+        en(at(10146, 17), 6140, NONE, NONE, needs(None, None, at(59, 1), NONE)), // MediaBlockIOINTEL
+        en(at(10163, 15), 6151, at(117, 1), NONE, needs(None, None, at(113, 1), NONE)), // StallFreeALTERA
+        en(at(10192, 25), 6170, NONE, at(112, 1), needs(None, None, at(114, 1), NONE)), // FPMaxErrorDecorationINTEL
+        en(at(10226, 25), 6172, at(118, 1), at(113, 1), needs(None, None, at(115, 1), NONE)), // LatencyControlLabelALTERA
+        en(at(10288, 30), 6173, at(119, 1), at(114, 3), needs(None, None, at(115, 1), NONE)), // LatencyControlConstraintALTERA
+        en(at(10384, 27), 6175, at(120, 1), NONE, needs(None, None, at(116, 1), NONE)), // ConduitKernelArgumentALTERA
+        en(at(10437, 31), 6176, at(121, 1), NONE, needs(None, None, at(116, 1), NONE)), // RegisterMapKernelArgumentALTERA
+        en(at(10498, 33), 6177, at(122, 1), at(117, 1), needs(None, None, at(116, 1), NONE)), // MMHostInterfaceAddressWidthALTERA
+        en(at(10575, 30), 6178, at(123, 1), at(118, 1), needs(None, None, at(116, 1), NONE)), // MMHostInterfaceDataWidthALTERA
+        en(at(10643, 28), 6179, at(124, 1), at(119, 1), needs(None, None, at(116, 1), NONE)), // MMHostInterfaceLatencyALTERA
+        en(at(10705, 34), 6180, at(125, 1), at(120, 1), needs(None, None, at(116, 1), NONE)), // MMHostInterfaceReadWriteModeALTERA
+        en(at(10785, 29), 6181, at(126, 1), at(121, 1), needs(None, None, at(116, 1), NONE)), // MMHostInterfaceMaxBurstALTERA
+        en(at(10855, 32), 6182, at(127, 1), at(122, 1), needs(None, None, at(116, 1), NONE)), // MMHostInterfaceWaitRequestALTERA
+        en(at(10929, 26), 6183, at(128, 1), NONE, needs(None, None, at(116, 1), NONE)), // StableKernelArgumentALTERA
+        en(at(10980, 15), 6188, NONE, at(123, 2), needs(None, None, at(81, 1), NONE)), // HostAccessINTEL
+        en(at(11001, 14), 6190, at(129, 1), at(125, 1), needs(None, None, at(117, 1), NONE)), // InitModeALTERA
+        en(at(11035, 28), 6191, at(130, 1), at(126, 1), needs(None, None, at(117, 1), NONE)), // ImplementInRegisterMapALTERA
+        en(at(11095, 16), 6247, NONE, at(127, 1), needs(None, None, at(118, 1), NONE)), // ConditionalINTEL
+        en(at(11120, 21), 6442, NONE, at(128, 2), needs(None, None, at(119, 1), NONE)), // CacheControlLoadINTEL
+        en(at(11165, 22), 6443, NONE, at(130, 2), needs(None, None, at(119, 1), NONE)), // CacheControlStoreINTEL
+    ]),
     kind(K::BuiltIn, "BuiltIn", Category::ValueEnum, &[
-        en("Position", 0, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("PointSize", 1, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("ClipDistance", 3, &[], &[], needs(V1_0, None, &[C::ClipDistance], &[])),
-        en("CullDistance", 4, &[], &[], needs(V1_0, None, &[C::CullDistance], &[])),
-        en("VertexId", 5, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("InstanceId", 6, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("PrimitiveId", 7, &[], &[], needs(V1_0, None, &[C::Geometry, C::Tessellation, C::RayTracingNV, C::RayTracingKHR, C::MeshShadingNV, C::MeshShadingEXT], &[])),
-        en("InvocationId", 8, &[], &[], needs(V1_0, None, &[C::Geometry, C::Tessellation], &[])),
-        en("Layer", 9, &[], &[], needs(V1_0, None, &[C::Geometry, C::ShaderLayer, C::ShaderViewportIndexLayerEXT, C::MeshShadingNV, C::MeshShadingEXT], &[])),
-        en("ViewportIndex", 10, &[], &[], needs(V1_0, None, &[C::MultiViewport, C::ShaderViewportIndex, C::ShaderViewportIndexLayerEXT, C::MeshShadingNV, C::MeshShadingEXT], &[])),
-        en("TessLevelOuter", 11, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("TessLevelInner", 12, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("TessCoord", 13, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("PatchVertices", 14, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("FragCoord", 15, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("PointCoord", 16, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("FrontFacing", 17, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("SampleId", 18, &[], &[], needs(V1_0, None, &[C::SampleRateShading], &[])),
-        en("SamplePosition", 19, &[], &[], needs(V1_0, None, &[C::SampleRateShading], &[])),
-        en("SampleMask", 20, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("FragDepth", 22, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("HelperInvocation", 23, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("NumWorkgroups", 24, &[], &[], needs(V1_0, None, &[], &[])),
-        en("WorkgroupSize", 25, &[], &[], needs(V1_0, None, &[], &[])),
-        en("WorkgroupId", 26, &[], &[], needs(V1_0, None, &[], &[])),
-        en("LocalInvocationId", 27, &[], &[], needs(V1_0, None, &[], &[])),
-        en("GlobalInvocationId", 28, &[], &[], needs(V1_0, None, &[], &[])),
-        en("LocalInvocationIndex", 29, &[], &[], needs(V1_0, None, &[], &[])),
-        en("WorkDim", 30, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("GlobalSize", 31, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("EnqueuedWorkgroupSize", 32, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("GlobalOffset", 33, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("GlobalLinearId", 34, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("SubgroupSize", 36, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniform, C::SubgroupBallotKHR], &[])),
-        en("SubgroupMaxSize", 37, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("NumSubgroups", 38, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniform], &[])),
-        en("NumEnqueuedSubgroups", 39, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("SubgroupId", 40, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniform], &[])),
-        en("SubgroupLocalInvocationId", 41, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniform, C::SubgroupBallotKHR], &[])),
-        en("VertexIndex", 42, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("InstanceIndex", 43, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("CoreIDARM", 4160, &[], &[], needs(V1_0, None, &[C::CoreBuiltinsARM], &[])),
-        en("CoreCountARM", 4161, &[], &[], needs(V1_0, None, &[C::CoreBuiltinsARM], &[])),
-        en("CoreMaxIDARM", 4162, &[], &[], needs(V1_0, None, &[C::CoreBuiltinsARM], &[])),
-        en("WarpIDARM", 4163, &[], &[], needs(V1_0, None, &[C::CoreBuiltinsARM], &[])),
-        en("WarpMaxIDARM", 4164, &[], &[], needs(V1_0, None, &[C::CoreBuiltinsARM], &[])),
-        en("SubgroupEqMask", 4416, &["SubgroupEqMaskKHR"], &[], needs(V1_3, None, &[C::SubgroupBallotKHR, C::GroupNonUniformBallot], &["SPV_KHR_shader_ballot"])),
-        en("SubgroupGeMask", 4417, &["SubgroupGeMaskKHR"], &[], needs(V1_3, None, &[C::SubgroupBallotKHR, C::GroupNonUniformBallot], &["SPV_KHR_shader_ballot"])),
-        en("SubgroupGtMask", 4418, &["SubgroupGtMaskKHR"], &[], needs(V1_3, None, &[C::SubgroupBallotKHR, C::GroupNonUniformBallot], &["SPV_KHR_shader_ballot"])),
-        en("SubgroupLeMask", 4419, &["SubgroupLeMaskKHR"], &[], needs(V1_3, None, &[C::SubgroupBallotKHR, C::GroupNonUniformBallot], &["SPV_KHR_shader_ballot"])),
-        en("SubgroupLtMask", 4420, &["SubgroupLtMaskKHR"], &[], needs(V1_3, None, &[C::SubgroupBallotKHR, C::GroupNonUniformBallot], &["SPV_KHR_shader_ballot"])),
-        en("BaseVertex", 4424, &[], &[], needs(V1_3, None, &[C::DrawParameters], &["SPV_KHR_shader_draw_parameters"])),
-        en("BaseInstance", 4425, &[], &[], needs(V1_3, None, &[C::DrawParameters], &["SPV_KHR_shader_draw_parameters"])),
-        en("DrawIndex", 4426, &[], &[], needs(V1_3, None, &[C::DrawParameters, C::MeshShadingNV, C::MeshShadingEXT], &["SPV_KHR_shader_draw_parameters", "SPV_NV_mesh_shader", "SPV_EXT_mesh_shader"])),
-        en("PrimitiveShadingRateKHR", 4432, &[], &[], needs(None, None, &[C::FragmentShadingRateKHR], &["SPV_KHR_fragment_shading_rate"])),
-        en("DeviceIndex", 4438, &[], &[], needs(V1_3, None, &[C::DeviceGroup], &["SPV_KHR_device_group"])),
-        en("ViewIndex", 4440, &[], &[], needs(V1_3, None, &[C::MultiView], &["SPV_KHR_multiview"])),
-        en("ShadingRateKHR", 4444, &[], &[], needs(None, None, &[C::FragmentShadingRateKHR], &["SPV_KHR_fragment_shading_rate"])),
-        en("TileOffsetQCOM", 4492, &[], &[], needs(None, None, &[C::TileShadingQCOM], &[])),
-        en("TileDimensionQCOM", 4493, &[], &[], needs(None, None, &[C::TileShadingQCOM], &[])),
-        en("TileApronSizeQCOM", 4494, &[], &[], needs(None, None, &[C::TileShadingQCOM], &[])),
-        en("BaryCoordNoPerspAMD", 4992, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("BaryCoordNoPerspCentroidAMD", 4993, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("BaryCoordNoPerspSampleAMD", 4994, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("BaryCoordSmoothAMD", 4995, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("BaryCoordSmoothCentroidAMD", 4996, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("BaryCoordSmoothSampleAMD", 4997, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("BaryCoordPullModelAMD", 4998, &[], &[], needs(None, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
-        en("FragStencilRefEXT", 5014, &[], &[], needs(None, None, &[C::StencilExportEXT], &["SPV_EXT_shader_stencil_export"])),
-        en("RemainingRecursionLevelsAMDX", 5021, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("ShaderIndexAMDX", 5073, &[], &[], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-        en("SamplerHeapEXT", 5122, &[], &[], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-        en("ResourceHeapEXT", 5123, &[], &[], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-        en("ViewportMaskNV", 5253, &[], &[], needs(None, None, &[C::ShaderViewportMaskNV, C::MeshShadingNV], &["SPV_NV_viewport_array2", "SPV_NV_mesh_shader"])),
-        en("SecondaryPositionNV", 5257, &[], &[], needs(None, None, &[C::ShaderStereoViewNV], &["SPV_NV_stereo_view_rendering"])),
-        en("SecondaryViewportMaskNV", 5258, &[], &[], needs(None, None, &[C::ShaderStereoViewNV], &["SPV_NV_stereo_view_rendering"])),
-        en("PositionPerViewNV", 5261, &[], &[], needs(None, None, &[C::PerViewAttributesNV, C::MeshShadingNV], &["SPV_NVX_multiview_per_view_attributes", "SPV_NV_mesh_shader"])),
-        en("ViewportMaskPerViewNV", 5262, &[], &[], needs(None, None, &[C::PerViewAttributesNV, C::MeshShadingNV], &["SPV_NVX_multiview_per_view_attributes", "SPV_NV_mesh_shader"])),
-        en("FullyCoveredEXT", 5264, &[], &[], needs(None, None, &[C::FragmentFullyCoveredEXT], &["SPV_EXT_fragment_fully_covered"])),
-        en("TaskCountNV", 5274, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("PrimitiveCountNV", 5275, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("PrimitiveIndicesNV", 5276, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("ClipDistancePerViewNV", 5277, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("CullDistancePerViewNV", 5278, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("LayerPerViewNV", 5279, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("MeshViewCountNV", 5280, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("MeshViewIndicesNV", 5281, &[], &[], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-        en("BaryCoordKHR", 5286, &["BaryCoordNV"], &[], needs(None, None, &[C::FragmentBarycentricKHR], &["SPV_NV_fragment_shader_barycentric", "SPV_KHR_fragment_shader_barycentric"])),
-        en("BaryCoordNoPerspKHR", 5287, &["BaryCoordNoPerspNV"], &[], needs(None, None, &[C::FragmentBarycentricKHR], &["SPV_NV_fragment_shader_barycentric", "SPV_KHR_fragment_shader_barycentric"])),
-        en("FragSizeEXT", 5292, &["FragmentSizeNV"], &[], needs(None, None, &[C::FragmentDensityEXT], &["SPV_EXT_fragment_invocation_density", "SPV_NV_shading_rate"])),
-        en("FragInvocationCountEXT", 5293, &["InvocationsPerPixelNV"], &[], needs(None, None, &[C::FragmentDensityEXT], &["SPV_EXT_fragment_invocation_density", "SPV_NV_shading_rate"])),
-        en("PrimitivePointIndicesEXT", 5294, &[], &[], needs(None, None, &[C::MeshShadingEXT], &["SPV_EXT_mesh_shader"])),
-        en("PrimitiveLineIndicesEXT", 5295, &[], &[], needs(None, None, &[C::MeshShadingEXT], &["SPV_EXT_mesh_shader"])),
-        en("PrimitiveTriangleIndicesEXT", 5296, &[], &[], needs(None, None, &[C::MeshShadingEXT], &["SPV_EXT_mesh_shader"])),
-        en("CullPrimitiveEXT", 5299, &[], &[], needs(None, None, &[C::MeshShadingEXT], &["SPV_EXT_mesh_shader"])),
-        en("LaunchIdKHR", 5319, &["LaunchIdNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("LaunchSizeKHR", 5320, &["LaunchSizeNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("WorldRayOriginKHR", 5321, &["WorldRayOriginNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("WorldRayDirectionKHR", 5322, &["WorldRayDirectionNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("ObjectRayOriginKHR", 5323, &["ObjectRayOriginNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("ObjectRayDirectionKHR", 5324, &["ObjectRayDirectionNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("RayTminKHR", 5325, &["RayTminNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("RayTmaxKHR", 5326, &["RayTmaxNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("InstanceCustomIndexKHR", 5327, &["InstanceCustomIndexNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("ObjectToWorldKHR", 5330, &["ObjectToWorldNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("WorldToObjectKHR", 5331, &["WorldToObjectNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("HitTNV", 5332, &[], &[], needs(None, None, &[C::RayTracingNV], &["SPV_NV_ray_tracing"])),
-        en("HitKindKHR", 5333, &["HitKindNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("CurrentRayTimeNV", 5334, &[], &[], needs(None, None, &[C::RayTracingMotionBlurNV], &["SPV_NV_ray_tracing_motion_blur"])),
-        en("HitTriangleVertexPositionsKHR", 5335, &[], &[], needs(None, None, &[C::RayTracingPositionFetchKHR], &[])),
-        en("HitMicroTriangleVertexPositionsNV", 5337, &[], &[], needs(None, None, &[C::RayTracingDisplacementMicromapNV], &[])),
-        en("HitMicroTriangleVertexBarycentricsNV", 5344, &[], &[], needs(None, None, &[C::RayTracingDisplacementMicromapNV], &[])),
-        en("IncomingRayFlagsKHR", 5351, &["IncomingRayFlagsNV"], &[], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-        en("RayGeometryIndexKHR", 5352, &[], &[], needs(None, None, &[C::RayTracingKHR], &["SPV_KHR_ray_tracing"])),
-        en("HitIsSphereNV", 5359, &[], &[], needs(None, None, &[C::RayTracingSpheresGeometryNV], &["SPV_NV_linear_swept_spheres"])),
-        en("HitIsLSSNV", 5360, &[], &[], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &["SPV_NV_linear_swept_spheres"])),
-        en("HitSpherePositionNV", 5361, &[], &[], needs(None, None, &[C::RayTracingSpheresGeometryNV], &["SPV_NV_linear_swept_spheres"])),
-        en("WarpsPerSMNV", 5374, &[], &[], needs(None, None, &[C::ShaderSMBuiltinsNV], &["SPV_NV_shader_sm_builtins"])),
-        en("SMCountNV", 5375, &[], &[], needs(None, None, &[C::ShaderSMBuiltinsNV], &["SPV_NV_shader_sm_builtins"])),
-        en("WarpIDNV", 5376, &[], &[], needs(None, None, &[C::ShaderSMBuiltinsNV], &["SPV_NV_shader_sm_builtins"])),
-        en("SMIDNV", 5377, &[], &[], needs(None, None, &[C::ShaderSMBuiltinsNV], &["SPV_NV_shader_sm_builtins"])),
-        en("HitLSSPositionsNV", 5396, &[], &[], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &["SPV_NV_linear_swept_spheres"])),
-        en("HitKindFrontFacingMicroTriangleNV", 5405, &[], &[], needs(None, None, &[C::RayTracingDisplacementMicromapNV], &[])),
-        en("HitKindBackFacingMicroTriangleNV", 5406, &[], &[], needs(None, None, &[C::RayTracingDisplacementMicromapNV], &[])),
-        en("HitSphereRadiusNV", 5420, &[], &[], needs(None, None, &[C::RayTracingSpheresGeometryNV], &["SPV_NV_linear_swept_spheres"])),
-        en("HitLSSRadiiNV", 5421, &[], &[], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &["SPV_NV_linear_swept_spheres"])),
-        en("ClusterIDNV", 5436, &[], &[], needs(None, None, &[C::RayTracingClusterAccelerationStructureNV], &["SPV_NV_cluster_acceleration_structure"])),
-        en("CullMaskKHR", 6021, &[], &[], needs(None, None, &[C::RayCullMaskKHR], &["SPV_KHR_ray_cull_mask"])),]),
+        en(at(11187, 8), 0, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Position
+        en(at(11195, 9), 1, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // PointSize
+        en(at(11204, 12), 3, NONE, NONE, needs(V1_0, None, at(120, 1), NONE)), // ClipDistance
+        en(at(11216, 12), 4, NONE, NONE, needs(V1_0, None, at(121, 1), NONE)), // CullDistance
+        en(at(11228, 8), 5, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // VertexId
+        en(at(11236, 10), 6, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // InstanceId
+        en(at(11246, 11), 7, NONE, NONE, needs(V1_0, None, at(122, 6), NONE)), // PrimitiveId
+        en(at(11257, 12), 8, NONE, NONE, needs(V1_0, None, at(27, 2), NONE)), // InvocationId
+        en(at(11269, 5), 9, NONE, NONE, needs(V1_0, None, at(128, 5), NONE)), // Layer
+        en(at(11274, 13), 10, NONE, NONE, needs(V1_0, None, at(133, 5), NONE)), // ViewportIndex
+        en(at(11287, 14), 11, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // TessLevelOuter
+        en(at(11301, 14), 12, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // TessLevelInner
+        en(at(11315, 9), 13, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // TessCoord
+        en(at(11324, 13), 14, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // PatchVertices
+        en(at(11337, 9), 15, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // FragCoord
+        en(at(11346, 10), 16, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // PointCoord
+        en(at(11356, 11), 17, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // FrontFacing
+        en(at(11367, 8), 18, NONE, NONE, needs(V1_0, None, at(86, 1), NONE)), // SampleId
+        en(at(11375, 14), 19, NONE, NONE, needs(V1_0, None, at(86, 1), NONE)), // SamplePosition
+        en(at(11389, 10), 20, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // SampleMask
+        en(at(11399, 9), 22, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // FragDepth
+        en(at(11408, 16), 23, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // HelperInvocation
+        en(at(11424, 13), 24, NONE, NONE, needs(V1_0, None, NONE, NONE)), // NumWorkgroups
+        en(at(11437, 13), 25, NONE, NONE, needs(V1_0, None, NONE, NONE)), // WorkgroupSize
+        en(at(11450, 11), 26, NONE, NONE, needs(V1_0, None, NONE, NONE)), // WorkgroupId
+        en(at(11461, 17), 27, NONE, NONE, needs(V1_0, None, NONE, NONE)), // LocalInvocationId
+        en(at(11478, 18), 28, NONE, NONE, needs(V1_0, None, NONE, NONE)), // GlobalInvocationId
+        en(at(11496, 20), 29, NONE, NONE, needs(V1_0, None, NONE, NONE)), // LocalInvocationIndex
+        en(at(11516, 7), 30, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // WorkDim
+        en(at(11523, 10), 31, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // GlobalSize
+        en(at(11533, 21), 32, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // EnqueuedWorkgroupSize
+        en(at(11554, 12), 33, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // GlobalOffset
+        en(at(11566, 14), 34, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // GlobalLinearId
+        en(at(2728, 12), 36, NONE, NONE, needs(V1_0, None, at(138, 3), NONE)), // SubgroupSize
+        en(at(11580, 15), 37, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // SubgroupMaxSize
+        en(at(11595, 12), 38, NONE, NONE, needs(V1_0, None, at(141, 2), NONE)), // NumSubgroups
+        en(at(11607, 20), 39, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // NumEnqueuedSubgroups
+        en(at(11627, 10), 40, NONE, NONE, needs(V1_0, None, at(141, 2), NONE)), // SubgroupId
+        en(at(11637, 25), 41, NONE, NONE, needs(V1_0, None, at(138, 3), NONE)), // SubgroupLocalInvocationId
+        en(at(11662, 11), 42, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // VertexIndex
+        en(at(11673, 13), 43, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // InstanceIndex
+        en(at(11686, 9), 4160, NONE, NONE, needs(V1_0, None, at(143, 1), NONE)), // CoreIDARM
+        en(at(11695, 12), 4161, NONE, NONE, needs(V1_0, None, at(143, 1), NONE)), // CoreCountARM
+        en(at(11707, 12), 4162, NONE, NONE, needs(V1_0, None, at(143, 1), NONE)), // CoreMaxIDARM
+        en(at(11719, 9), 4163, NONE, NONE, needs(V1_0, None, at(143, 1), NONE)), // WarpIDARM
+        en(at(11728, 12), 4164, NONE, NONE, needs(V1_0, None, at(143, 1), NONE)), // WarpMaxIDARM
+        en(at(11740, 14), 4416, at(131, 1), NONE, needs(V1_3, None, at(144, 2), at(132, 1))), // SubgroupEqMask
+        en(at(11792, 14), 4417, at(133, 1), NONE, needs(V1_3, None, at(144, 2), at(132, 1))), // SubgroupGeMask
+        en(at(11823, 14), 4418, at(134, 1), NONE, needs(V1_3, None, at(144, 2), at(132, 1))), // SubgroupGtMask
+        en(at(11854, 14), 4419, at(135, 1), NONE, needs(V1_3, None, at(144, 2), at(132, 1))), // SubgroupLeMask
+        en(at(11885, 14), 4420, at(136, 1), NONE, needs(V1_3, None, at(144, 2), at(132, 1))), // SubgroupLtMask
+        en(at(11916, 10), 4424, NONE, NONE, needs(V1_3, None, at(146, 1), at(137, 1))), // BaseVertex
+        en(at(11956, 12), 4425, NONE, NONE, needs(V1_3, None, at(146, 1), at(137, 1))), // BaseInstance
+        en(at(11968, 9), 4426, NONE, NONE, needs(V1_3, None, at(147, 3), at(138, 3))), // DrawIndex
+        en(at(11977, 23), 4432, NONE, NONE, needs(None, None, at(16, 1), at(141, 1))), // PrimitiveShadingRateKHR
+        en(at(12029, 11), 4438, NONE, NONE, needs(V1_3, None, at(150, 1), at(142, 1))), // DeviceIndex
+        en(at(12060, 9), 4440, NONE, NONE, needs(V1_3, None, at(151, 1), at(143, 1))), // ViewIndex
+        en(at(12086, 14), 4444, NONE, NONE, needs(None, None, at(16, 1), at(141, 1))), // ShadingRateKHR
+        en(at(12100, 14), 4492, NONE, NONE, needs(None, None, at(46, 1), NONE)), // TileOffsetQCOM
+        en(at(12114, 17), 4493, NONE, NONE, needs(None, None, at(46, 1), NONE)), // TileDimensionQCOM
+        en(at(12131, 17), 4494, NONE, NONE, needs(None, None, at(46, 1), NONE)), // TileApronSizeQCOM
+        en(at(12148, 19), 4992, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordNoPerspAMD
+        en(at(12167, 27), 4993, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordNoPerspCentroidAMD
+        en(at(12194, 25), 4994, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordNoPerspSampleAMD
+        en(at(12219, 18), 4995, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordSmoothAMD
+        en(at(12237, 26), 4996, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordSmoothCentroidAMD
+        en(at(12263, 24), 4997, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordSmoothSampleAMD
+        en(at(12287, 21), 4998, NONE, NONE, needs(None, None, NONE, at(76, 1))), // BaryCoordPullModelAMD
+        en(at(12308, 17), 5014, NONE, NONE, needs(None, None, at(47, 1), at(41, 1))), // FragStencilRefEXT
+        en(at(12325, 28), 5021, NONE, NONE, needs(None, None, at(48, 1), NONE)), // RemainingRecursionLevelsAMDX
+        en(at(3501, 15), 5073, NONE, NONE, needs(None, None, at(48, 1), NONE)), // ShaderIndexAMDX
+        en(at(12353, 14), 5122, NONE, NONE, needs(None, None, at(93, 1), NONE)), // SamplerHeapEXT
+        en(at(12367, 15), 5123, NONE, NONE, needs(None, None, at(93, 1), NONE)), // ResourceHeapEXT
+        en(at(12382, 14), 5253, NONE, NONE, needs(None, None, at(152, 2), at(144, 2))), // ViewportMaskNV
+        en(at(12418, 19), 5257, NONE, NONE, needs(None, None, at(98, 1), at(79, 1))), // SecondaryPositionNV
+        en(at(12437, 23), 5258, NONE, NONE, needs(None, None, at(98, 1), at(79, 1))), // SecondaryViewportMaskNV
+        en(at(12460, 17), 5261, NONE, NONE, needs(None, None, at(154, 2), at(146, 2))), // PositionPerViewNV
+        en(at(12514, 21), 5262, NONE, NONE, needs(None, None, at(154, 2), at(146, 2))), // ViewportMaskPerViewNV
+        en(at(12535, 15), 5264, NONE, NONE, needs(None, None, at(156, 1), at(148, 1))), // FullyCoveredEXT
+        en(at(12580, 11), 5274, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // TaskCountNV
+        en(at(12591, 16), 5275, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // PrimitiveCountNV
+        en(at(12607, 18), 5276, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // PrimitiveIndicesNV
+        en(at(12625, 21), 5277, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // ClipDistancePerViewNV
+        en(at(12646, 21), 5278, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // CullDistancePerViewNV
+        en(at(12667, 14), 5279, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // LayerPerViewNV
+        en(at(12681, 15), 5280, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // MeshViewCountNV
+        en(at(12696, 17), 5281, NONE, NONE, needs(None, None, at(20, 1), at(81, 1))), // MeshViewIndicesNV
+        en(at(12713, 12), 5286, at(149, 1), NONE, needs(None, None, at(99, 1), at(83, 2))), // BaryCoordKHR
+        en(at(12736, 19), 5287, at(150, 1), NONE, needs(None, None, at(99, 1), at(83, 2))), // BaryCoordNoPerspKHR
+        en(at(12773, 11), 5292, at(151, 1), NONE, needs(None, None, at(157, 1), at(152, 2))), // FragSizeEXT
+        en(at(12852, 22), 5293, at(154, 1), NONE, needs(None, None, at(157, 1), at(152, 2))), // FragInvocationCountEXT
+        en(at(12895, 24), 5294, NONE, NONE, needs(None, None, at(23, 1), at(67, 1))), // PrimitivePointIndicesEXT
+        en(at(12919, 23), 5295, NONE, NONE, needs(None, None, at(23, 1), at(67, 1))), // PrimitiveLineIndicesEXT
+        en(at(12942, 27), 5296, NONE, NONE, needs(None, None, at(23, 1), at(67, 1))), // PrimitiveTriangleIndicesEXT
+        en(at(12969, 16), 5299, NONE, NONE, needs(None, None, at(23, 1), at(67, 1))), // CullPrimitiveEXT
+        en(at(12985, 11), 5319, at(155, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // LaunchIdKHR
+        en(at(13006, 13), 5320, at(156, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // LaunchSizeKHR
+        en(at(13031, 17), 5321, at(157, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // WorldRayOriginKHR
+        en(at(13064, 20), 5322, at(158, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // WorldRayDirectionKHR
+        en(at(13103, 18), 5323, at(159, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // ObjectRayOriginKHR
+        en(at(13138, 21), 5324, at(160, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // ObjectRayDirectionKHR
+        en(at(13179, 10), 5325, at(161, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // RayTminKHR
+        en(at(13198, 10), 5326, at(162, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // RayTmaxKHR
+        en(at(13217, 22), 5327, at(163, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // InstanceCustomIndexKHR
+        en(at(13260, 16), 5330, at(164, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // ObjectToWorldKHR
+        en(at(13291, 16), 5331, at(165, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // WorldToObjectKHR
+        en(at(13322, 6), 5332, NONE, NONE, needs(None, None, at(158, 1), at(166, 1))), // HitTNV
+        en(at(13328, 10), 5333, at(167, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // HitKindKHR
+        en(at(13347, 16), 5334, NONE, NONE, needs(None, None, at(159, 1), at(168, 1))), // CurrentRayTimeNV
+        en(at(13393, 29), 5335, NONE, NONE, needs(None, None, at(160, 1), NONE)), // HitTriangleVertexPositionsKHR
+        en(at(13422, 33), 5337, NONE, NONE, needs(None, None, at(161, 1), NONE)), // HitMicroTriangleVertexPositionsNV
+        en(at(13455, 36), 5344, NONE, NONE, needs(None, None, at(161, 1), NONE)), // HitMicroTriangleVertexBarycentricsNV
+        en(at(13491, 19), 5351, at(169, 1), NONE, needs(None, None, at(21, 2), at(59, 2))), // IncomingRayFlagsKHR
+        en(at(13528, 19), 5352, NONE, NONE, needs(None, None, at(162, 1), at(170, 1))), // RayGeometryIndexKHR
+        en(at(13547, 13), 5359, NONE, NONE, needs(None, None, at(163, 1), at(171, 1))), // HitIsSphereNV
+        en(at(13587, 10), 5360, NONE, NONE, needs(None, None, at(164, 1), at(171, 1))), // HitIsLSSNV
+        en(at(13597, 19), 5361, NONE, NONE, needs(None, None, at(163, 1), at(171, 1))), // HitSpherePositionNV
+        en(at(13616, 12), 5374, NONE, NONE, needs(None, None, at(165, 1), at(172, 1))), // WarpsPerSMNV
+        en(at(13653, 9), 5375, NONE, NONE, needs(None, None, at(165, 1), at(172, 1))), // SMCountNV
+        en(at(13662, 8), 5376, NONE, NONE, needs(None, None, at(165, 1), at(172, 1))), // WarpIDNV
+        en(at(13670, 6), 5377, NONE, NONE, needs(None, None, at(165, 1), at(172, 1))), // SMIDNV
+        en(at(13676, 17), 5396, NONE, NONE, needs(None, None, at(164, 1), at(171, 1))), // HitLSSPositionsNV
+        en(at(13693, 33), 5405, NONE, NONE, needs(None, None, at(161, 1), NONE)), // HitKindFrontFacingMicroTriangleNV
+        en(at(13726, 32), 5406, NONE, NONE, needs(None, None, at(161, 1), NONE)), // HitKindBackFacingMicroTriangleNV
+        en(at(13758, 17), 5420, NONE, NONE, needs(None, None, at(163, 1), at(171, 1))), // HitSphereRadiusNV
+        en(at(13775, 13), 5421, NONE, NONE, needs(None, None, at(164, 1), at(171, 1))), // HitLSSRadiiNV
+        en(at(13788, 11), 5436, NONE, NONE, needs(None, None, at(166, 1), at(173, 1))), // ClusterIDNV
+        en(at(13836, 11), 6021, NONE, NONE, needs(None, None, at(167, 1), at(174, 1))), // CullMaskKHR
+    ]),
     kind(K::Scope, "Scope", Category::ValueEnum, &[
-        en("CrossDevice", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Device", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Workgroup", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Subgroup", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Invocation", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("QueueFamily", 5, &["QueueFamilyKHR"], &[], needs(V1_5, None, &[C::VulkanMemoryModel], &[])),
-        en("ShaderCallKHR", 6, &[], &[], needs(None, None, &[C::RayTracingKHR], &[])),]),
+        en(at(13868, 11), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // CrossDevice
+        en(at(13879, 6), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Device
+        en(at(4987, 9), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Workgroup
+        en(at(13885, 8), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Subgroup
+        en(at(13893, 10), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Invocation
+        en(at(13903, 11), 5, at(175, 1), NONE, needs(V1_5, None, at(3, 1), NONE)), // QueueFamily
+        en(at(13928, 13), 6, NONE, NONE, needs(None, None, at(162, 1), NONE)), // ShaderCallKHR
+    ]),
     kind(K::GroupOperation, "GroupOperation", Category::ValueEnum, &[
-        en("Reduce", 0, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniformArithmetic, C::GroupNonUniformBallot], &[])),
-        en("InclusiveScan", 1, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniformArithmetic, C::GroupNonUniformBallot], &[])),
-        en("ExclusiveScan", 2, &[], &[], needs(V1_0, None, &[C::Kernel, C::GroupNonUniformArithmetic, C::GroupNonUniformBallot], &[])),
-        en("ClusteredReduce", 3, &[], &[], needs(V1_3, None, &[C::GroupNonUniformClustered], &[])),
-        en("PartitionedReduceEXT", 6, &["PartitionedReduceNV"], &[], needs(None, None, &[C::GroupNonUniformPartitionedEXT], &[])),
-        en("PartitionedInclusiveScanEXT", 7, &["PartitionedInclusiveScanNV"], &[], needs(None, None, &[C::GroupNonUniformPartitionedEXT], &[])),
-        en("PartitionedExclusiveScanEXT", 8, &["PartitionedExclusiveScanNV"], &[], needs(None, None, &[C::GroupNonUniformPartitionedEXT], &[])),]),
+        en(at(13941, 6), 0, NONE, NONE, needs(V1_0, None, at(168, 3), NONE)), // Reduce
+        en(at(13947, 13), 1, NONE, NONE, needs(V1_0, None, at(168, 3), NONE)), // InclusiveScan
+        en(at(13960, 13), 2, NONE, NONE, needs(V1_0, None, at(168, 3), NONE)), // ExclusiveScan
+        en(at(13973, 15), 3, NONE, NONE, needs(V1_3, None, at(171, 1), NONE)), // ClusteredReduce
+        en(at(13988, 20), 6, at(176, 1), NONE, needs(None, None, at(172, 1), NONE)), // PartitionedReduceEXT
+        en(at(14027, 27), 7, at(177, 1), NONE, needs(None, None, at(172, 1), NONE)), // PartitionedInclusiveScanEXT
+        en(at(14080, 27), 8, at(178, 1), NONE, needs(None, None, at(172, 1), NONE)), // PartitionedExclusiveScanEXT
+    ]),
     kind(K::KernelEnqueueFlags, "KernelEnqueueFlags", Category::ValueEnum, &[
-        en("NoWait", 0, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("WaitKernel", 1, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("WaitWorkGroup", 2, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),]),
+        en(at(14133, 6), 0, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // NoWait
+        en(at(14139, 10), 1, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // WaitKernel
+        en(at(14149, 13), 2, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // WaitWorkGroup
+    ]),
     kind(K::Capability, "Capability", Category::ValueEnum, &[
-        en("Matrix", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Shader", 1, &[], &[], needs(V1_0, None, &[C::Matrix], &[])),
-        en("Geometry", 2, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Tessellation", 3, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Addresses", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Linkage", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Kernel", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Vector16", 7, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Float16Buffer", 8, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Float16", 9, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Float64", 10, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Int64", 11, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Int64Atomics", 12, &[], &[], needs(V1_0, None, &[C::Int64], &[])),
-        en("ImageBasic", 13, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("ImageReadWrite", 14, &[], &[], needs(V1_0, None, &[C::ImageBasic], &[])),
-        en("ImageMipmap", 15, &[], &[], needs(V1_0, None, &[C::ImageBasic], &[])),
-        en("Pipes", 17, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("Groups", 18, &[], &[], needs(V1_0, None, &[], &["SPV_AMD_shader_ballot"])),
-        en("DeviceEnqueue", 19, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("LiteralSampler", 20, &[], &[], needs(V1_0, None, &[C::Kernel], &[])),
-        en("AtomicStorage", 21, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Int16", 22, &[], &[], needs(V1_0, None, &[], &[])),
-        en("TessellationPointSize", 23, &[], &[], needs(V1_0, None, &[C::Tessellation], &[])),
-        en("GeometryPointSize", 24, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("ImageGatherExtended", 25, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("StorageImageMultisample", 27, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("UniformBufferArrayDynamicIndexing", 28, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("SampledImageArrayDynamicIndexing", 29, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("StorageBufferArrayDynamicIndexing", 30, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("StorageImageArrayDynamicIndexing", 31, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("ClipDistance", 32, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("CullDistance", 33, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("ImageCubeArray", 34, &[], &[], needs(V1_0, None, &[C::SampledCubeArray], &[])),
-        en("SampleRateShading", 35, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("ImageRect", 36, &[], &[], needs(V1_0, None, &[C::SampledRect], &[])),
-        en("SampledRect", 37, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("GenericPointer", 38, &[], &[], needs(V1_0, None, &[C::Addresses], &[])),
-        en("Int8", 39, &[], &[], needs(V1_0, None, &[], &[])),
-        en("InputAttachment", 40, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("SparseResidency", 41, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("MinLod", 42, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("Sampled1D", 43, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Image1D", 44, &[], &[], needs(V1_0, None, &[C::Sampled1D], &[])),
-        en("SampledCubeArray", 45, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("SampledBuffer", 46, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ImageBuffer", 47, &[], &[], needs(V1_0, None, &[C::SampledBuffer], &[])),
-        en("ImageMSArray", 48, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("StorageImageExtendedFormats", 49, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("ImageQuery", 50, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("DerivativeControl", 51, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("InterpolationFunction", 52, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("TransformFeedback", 53, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("GeometryStreams", 54, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("StorageImageReadWithoutFormat", 55, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("StorageImageWriteWithoutFormat", 56, &[], &[], needs(V1_0, None, &[C::Shader], &[])),
-        en("MultiViewport", 57, &[], &[], needs(V1_0, None, &[C::Geometry], &[])),
-        en("SubgroupDispatch", 58, &[], &[], needs(V1_1, None, &[C::DeviceEnqueue], &[])),
-        en("NamedBarrier", 59, &[], &[], needs(V1_1, None, &[C::Kernel], &[])),
-        en("PipeStorage", 60, &[], &[], needs(V1_1, None, &[C::Pipes], &[])),
-        en("GroupNonUniform", 61, &[], &[], needs(V1_3, None, &[], &[])),
-        en("GroupNonUniformVote", 62, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("GroupNonUniformArithmetic", 63, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("GroupNonUniformBallot", 64, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("GroupNonUniformShuffle", 65, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("GroupNonUniformShuffleRelative", 66, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("GroupNonUniformClustered", 67, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("GroupNonUniformQuad", 68, &[], &[], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-        en("ShaderLayer", 69, &[], &[], needs(V1_5, None, &[], &[])),
-        en("ShaderViewportIndex", 70, &[], &[], needs(V1_5, None, &[], &[])),
-        en("UniformDecoration", 71, &[], &[], needs(V1_6, None, &[], &[])),
-        en("CoreBuiltinsARM", 4165, &[], &[], needs(None, None, &[], &["SPV_ARM_core_builtins"])),
-        en("TileImageColorReadAccessEXT", 4166, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_tile_image"])),
-        en("TileImageDepthReadAccessEXT", 4167, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_tile_image"])),
-        en("TileImageStencilReadAccessEXT", 4168, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_tile_image"])),
-        en("TensorsARM", 4174, &[], &[], needs(None, None, &[], &["SPV_ARM_tensors"])),
-        en("StorageTensorArrayDynamicIndexingARM", 4175, &[], &[], needs(None, None, &[], &["SPV_ARM_tensors"])),
-        en("StorageTensorArrayNonUniformIndexingARM", 4176, &[], &[], needs(None, None, &[], &["SPV_ARM_tensors"])),
-        en("GraphARM", 4191, &[], &[], needs(None, None, &[], &["SPV_ARM_graph"])),
-        en("CooperativeMatrixLayoutsARM", 4201, &[], &[], needs(None, None, &[], &["SPV_ARM_cooperative_matrix_layouts"])),
-        en("Float8EXT", 4212, &[], &[], needs(None, None, &[], &["SPV_EXT_float8"])),
-        en("Float8CooperativeMatrixEXT", 4213, &[], &[], needs(None, None, &[C::Float8EXT, C::CooperativeMatrixKHR], &["SPV_EXT_float8"])),
-        en("FragmentShadingRateKHR", 4422, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_fragment_shading_rate"])),
-        en("SubgroupBallotKHR", 4423, &[], &[], needs(None, None, &[], &["SPV_KHR_shader_ballot"])),
-        en("DrawParameters", 4427, &[], &[], needs(V1_3, None, &[C::Shader], &["SPV_KHR_shader_draw_parameters"])),
-        en("WorkgroupMemoryExplicitLayoutKHR", 4428, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_workgroup_memory_explicit_layout"])),
-        en("WorkgroupMemoryExplicitLayout8BitAccessKHR", 4429, &[], &[], needs(None, None, &[C::WorkgroupMemoryExplicitLayoutKHR], &["SPV_KHR_workgroup_memory_explicit_layout"])),
-        en("WorkgroupMemoryExplicitLayout16BitAccessKHR", 4430, &[], &[], needs(None, None, &[C::WorkgroupMemoryExplicitLayoutKHR], &["SPV_KHR_workgroup_memory_explicit_layout"])),
-        en("SubgroupVoteKHR", 4431, &[], &[], needs(None, None, &[], &["SPV_KHR_subgroup_vote"])),
-        en("StorageBuffer16BitAccess", 4433, &["StorageUniformBufferBlock16"], &[], needs(V1_3, None, &[], &["SPV_KHR_16bit_storage"])),
-        en("UniformAndStorageBuffer16BitAccess", 4434, &["StorageUniform16"], &[], needs(V1_3, None, &[C::StorageBuffer16BitAccess], &["SPV_KHR_16bit_storage"])),
-        en("StoragePushConstant16", 4435, &[], &[], needs(V1_3, None, &[], &["SPV_KHR_16bit_storage"])),
-        en("StorageInputOutput16", 4436, &[], &[], needs(V1_3, None, &[], &["SPV_KHR_16bit_storage"])),
-        en("DeviceGroup", 4437, &[], &[], needs(V1_3, None, &[], &["SPV_KHR_device_group"])),
-        en("MultiView", 4439, &[], &[], needs(V1_3, None, &[C::Shader], &["SPV_KHR_multiview"])),
-        en("VariablePointersStorageBuffer", 4441, &[], &[], needs(V1_3, None, &[C::Shader], &["SPV_KHR_variable_pointers"])),
-        en("VariablePointers", 4442, &[], &[], needs(V1_3, None, &[C::VariablePointersStorageBuffer], &["SPV_KHR_variable_pointers"])),
-        en("AtomicStorageOps", 4445, &[], &[], needs(None, None, &[C::AtomicStorage], &["SPV_KHR_shader_atomic_counter_ops"])),
-        en("SampleMaskPostDepthCoverage", 4447, &[], &[], needs(None, None, &[], &["SPV_KHR_post_depth_coverage"])),
-        en("StorageBuffer8BitAccess", 4448, &[], &[], needs(V1_5, None, &[], &["SPV_KHR_8bit_storage"])),
-        en("UniformAndStorageBuffer8BitAccess", 4449, &[], &[], needs(V1_5, None, &[C::StorageBuffer8BitAccess], &["SPV_KHR_8bit_storage"])),
-        en("StoragePushConstant8", 4450, &[], &[], needs(V1_5, None, &[], &["SPV_KHR_8bit_storage"])),
-        en("DenormPreserve", 4464, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_float_controls"])),
-        en("DenormFlushToZero", 4465, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_float_controls"])),
-        en("SignedZeroInfNanPreserve", 4466, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_float_controls"])),
-        en("RoundingModeRTE", 4467, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_float_controls"])),
-        en("RoundingModeRTZ", 4468, &[], &[], needs(V1_4, None, &[], &["SPV_KHR_float_controls"])),
-        en("RayQueryProvisionalKHR", 4471, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_ray_query"])),
-        en("RayQueryKHR", 4472, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_ray_query"])),
-        en("UntypedPointersKHR", 4473, &[], &[], needs(None, None, &[], &["SPV_KHR_untyped_pointers"])),
-        en("RayTraversalPrimitiveCullingKHR", 4478, &[], &[], needs(None, None, &[C::RayQueryKHR, C::RayTracingKHR], &["SPV_KHR_ray_query", "SPV_KHR_ray_tracing"])),
-        en("RayTracingKHR", 4479, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_ray_tracing"])),
-        en("TextureSampleWeightedQCOM", 4484, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing"])),
-        en("TextureBoxFilterQCOM", 4485, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing"])),
-        en("TextureBlockMatchQCOM", 4486, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing"])),
-        en("TileShadingQCOM", 4495, &[], &[], needs(None, None, &[C::Shader], &["SPV_QCOM_tile_shading"])),
-        en("CooperativeMatrixConversionQCOM", 4496, &[], &[], needs(None, None, &[C::CooperativeMatrixKHR], &["SPV_QCOM_cooperative_matrix_conversion"])),
-        en("TextureBlockMatch2QCOM", 4498, &[], &[], needs(None, None, &[], &["SPV_QCOM_image_processing2"])),
-        en("Float16ImageAMD", 5008, &[], &[], needs(None, None, &[C::Shader], &["SPV_AMD_gpu_shader_half_float_fetch"])),
-        en("ImageGatherBiasLodAMD", 5009, &[], &[], needs(None, None, &[C::Shader], &["SPV_AMD_texture_gather_bias_lod"])),
-        en("FragmentMaskAMD", 5010, &[], &[], needs(None, None, &[C::Shader], &["SPV_AMD_shader_fragment_mask"])),
-        en("StencilExportEXT", 5013, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_shader_stencil_export"])),
-        en("ImageReadWriteLodAMD", 5015, &[], &[], needs(None, None, &[C::Shader], &["SPV_AMD_shader_image_load_store_lod"])),
-        en("Int64ImageEXT", 5016, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_shader_image_int64"])),
-        en("ShaderClockKHR", 5055, &[], &[], needs(None, None, &[], &["SPV_KHR_shader_clock"])),
-        en("ShaderEnqueueAMDX", 5067, &[], &[], needs(None, None, &[C::Shader], &["SPV_AMDX_shader_enqueue"])),
-        en("QuadControlKHR", 5087, &[], &[], needs(None, None, &[], &["SPV_KHR_quad_control"])),
-        en("Int4TypeINTEL", 5112, &[], &[], needs(None, None, &[], &["SPV_INTEL_int4"])),
-        en("Int4CooperativeMatrixINTEL", 5114, &[], &[], needs(None, None, &[C::Int4TypeINTEL, C::CooperativeMatrixKHR], &["SPV_INTEL_int4"])),
-        en("BFloat16TypeKHR", 5116, &[], &[], needs(None, None, &[], &["SPV_KHR_bfloat16"])),
-        en("BFloat16DotProductKHR", 5117, &[], &[], needs(None, None, &[C::BFloat16TypeKHR], &["SPV_KHR_bfloat16"])),
-        en("BFloat16CooperativeMatrixKHR", 5118, &[], &[], needs(None, None, &[C::BFloat16TypeKHR, C::CooperativeMatrixKHR], &["SPV_KHR_bfloat16"])),
-        en("AbortKHR", 5120, &[], &[], needs(None, None, &[], &["SPV_KHR_abort"])),
-        en("DescriptorHeapEXT", 5128, &[], &[], needs(None, None, &[C::UntypedPointersKHR], &["SPV_EXT_descriptor_heap"])),
-        en("ConstantDataKHR", 5146, &[], &[], needs(None, None, &[], &["SPV_KHR_constant_data"])),
-        en("PoisonFreezeKHR", 5156, &[], &[], needs(None, None, &[], &["SPV_KHR_poison_freeze"])),
-        en("SampleMaskOverrideCoverageNV", 5249, &[], &[], needs(None, None, &[C::SampleRateShading], &["SPV_NV_sample_mask_override_coverage"])),
-        en("GeometryShaderPassthroughNV", 5251, &[], &[], needs(None, None, &[C::Geometry], &["SPV_NV_geometry_shader_passthrough"])),
-        en("ShaderViewportIndexLayerEXT", 5254, &["ShaderViewportIndexLayerNV"], &[], needs(None, None, &[C::MultiViewport], &["SPV_EXT_shader_viewport_index_layer", "SPV_NV_viewport_array2"])),
-        en("ShaderViewportMaskNV", 5255, &[], &[], needs(None, None, &[C::ShaderViewportIndexLayerEXT], &["SPV_NV_viewport_array2"])),
-        en("ShaderStereoViewNV", 5259, &[], &[], needs(None, None, &[C::ShaderViewportMaskNV], &["SPV_NV_stereo_view_rendering"])),
-        en("PerViewAttributesNV", 5260, &[], &[], needs(None, None, &[C::MultiView], &["SPV_NVX_multiview_per_view_attributes"])),
-        en("FragmentFullyCoveredEXT", 5265, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_fragment_fully_covered"])),
-        en("MeshShadingNV", 5266, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_mesh_shader"])),
-        en("ImageFootprintNV", 5282, &[], &[], needs(None, None, &[], &["SPV_NV_shader_image_footprint"])),
-        en("MeshShadingEXT", 5283, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_mesh_shader"])),
-        en("FragmentBarycentricKHR", 5284, &["FragmentBarycentricNV"], &[], needs(None, None, &[], &["SPV_NV_fragment_shader_barycentric", "SPV_KHR_fragment_shader_barycentric"])),
-        en("ComputeDerivativeGroupQuadsKHR", 5288, &["ComputeDerivativeGroupQuadsNV"], &[], needs(None, None, &[C::Shader], &["SPV_NV_compute_shader_derivatives", "SPV_KHR_compute_shader_derivatives"])),
-        en("FragmentDensityEXT", 5291, &["ShadingRateNV"], &[], needs(None, None, &[C::Shader], &["SPV_EXT_fragment_invocation_density", "SPV_NV_shading_rate"])),
-        en("GroupNonUniformPartitionedEXT", 5297, &["GroupNonUniformPartitionedNV"], &[], needs(None, None, &[], &["SPV_NV_shader_subgroup_partitioned", "SPV_EXT_shader_subgroup_partitioned"])),
-        en("ShaderNonUniform", 5301, &["ShaderNonUniformEXT"], &[], needs(V1_5, None, &[C::Shader], &["SPV_EXT_descriptor_indexing"])),
-        en("RuntimeDescriptorArray", 5302, &["RuntimeDescriptorArrayEXT"], &[], needs(V1_5, None, &[C::Shader], &["SPV_EXT_descriptor_indexing"])),
-        en("InputAttachmentArrayDynamicIndexing", 5303, &["InputAttachmentArrayDynamicIndexingEXT"], &[], needs(V1_5, None, &[C::InputAttachment], &["SPV_EXT_descriptor_indexing"])),
-        en("UniformTexelBufferArrayDynamicIndexing", 5304, &["UniformTexelBufferArrayDynamicIndexingEXT"], &[], needs(V1_5, None, &[C::SampledBuffer], &["SPV_EXT_descriptor_indexing"])),
-        en("StorageTexelBufferArrayDynamicIndexing", 5305, &["StorageTexelBufferArrayDynamicIndexingEXT"], &[], needs(V1_5, None, &[C::ImageBuffer], &["SPV_EXT_descriptor_indexing"])),
-        en("UniformBufferArrayNonUniformIndexing", 5306, &["UniformBufferArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("SampledImageArrayNonUniformIndexing", 5307, &["SampledImageArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("StorageBufferArrayNonUniformIndexing", 5308, &["StorageBufferArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("StorageImageArrayNonUniformIndexing", 5309, &["StorageImageArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("InputAttachmentArrayNonUniformIndexing", 5310, &["InputAttachmentArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::InputAttachment, C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("UniformTexelBufferArrayNonUniformIndexing", 5311, &["UniformTexelBufferArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::SampledBuffer, C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("StorageTexelBufferArrayNonUniformIndexing", 5312, &["StorageTexelBufferArrayNonUniformIndexingEXT"], &[], needs(V1_5, None, &[C::ImageBuffer, C::ShaderNonUniform], &["SPV_EXT_descriptor_indexing"])),
-        en("RayTracingPositionFetchKHR", 5336, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_ray_tracing_position_fetch"])),
-        en("RayTracingNV", 5340, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_ray_tracing"])),
-        en("RayTracingMotionBlurNV", 5341, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_ray_tracing_motion_blur"])),
-        en("VulkanMemoryModel", 5345, &["VulkanMemoryModelKHR"], &[], needs(V1_5, None, &[], &["SPV_KHR_vulkan_memory_model"])),
-        en("VulkanMemoryModelDeviceScope", 5346, &["VulkanMemoryModelDeviceScopeKHR"], &[], needs(V1_5, None, &[], &["SPV_KHR_vulkan_memory_model"])),
-        en("PhysicalStorageBufferAddresses", 5347, &["PhysicalStorageBufferAddressesEXT"], &[], needs(V1_5, None, &[C::Shader], &["SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"])),
-        en("ComputeDerivativeGroupLinearKHR", 5350, &["ComputeDerivativeGroupLinearNV"], &[], needs(None, None, &[C::Shader], &["SPV_NV_compute_shader_derivatives", "SPV_KHR_compute_shader_derivatives"])),
-        en("RayTracingProvisionalKHR", 5353, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_ray_tracing"])),
-        en("CooperativeMatrixNV", 5357, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_cooperative_matrix"])),
-        en("FragmentShaderSampleInterlockEXT", 5363, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_fragment_shader_interlock"])),
-        en("FragmentShaderShadingRateInterlockEXT", 5372, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_fragment_shader_interlock"])),
-        en("ShaderSMBuiltinsNV", 5373, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_shader_sm_builtins"])),
-        en("FragmentShaderPixelInterlockEXT", 5378, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_fragment_shader_interlock"])),
-        en("DemoteToHelperInvocation", 5379, &["DemoteToHelperInvocationEXT"], &[], needs(V1_6, None, &[C::Shader], &["SPV_EXT_demote_to_helper_invocation"])),
-        en("DisplacementMicromapNV", 5380, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_displacement_micromap"])),
-        en("RayTracingOpacityMicromapEXT", 5381, &[], &[], needs(None, None, &[C::Shader], &["SPV_EXT_opacity_micromap"])),
-        en("ShaderInvocationReorderNV", 5383, &[], &[], needs(None, None, &[C::RayTracingKHR], &["SPV_NV_shader_invocation_reorder"])),
-        en("ShaderInvocationReorderEXT", 5388, &[], &[], needs(None, None, &[C::RayTracingKHR], &["SPV_EXT_shader_invocation_reorder"])),
-        en("BindlessTextureNV", 5390, &[], &[], needs(None, None, &[], &["SPV_NV_bindless_texture"])),
-        en("RayQueryPositionFetchKHR", 5391, &[], &[], needs(None, None, &[C::Shader], &["SPV_KHR_ray_tracing_position_fetch"])),
-        en("CooperativeVectorNV", 5394, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_vector"])),
-        en("AtomicFloat16VectorNV", 5404, &[], &[], needs(None, None, &[], &["SPV_NV_shader_atomic_fp16_vector"])),
-        en("RayTracingDisplacementMicromapNV", 5409, &[], &[], needs(None, None, &[C::RayTracingKHR], &["SPV_NV_displacement_micromap"])),
-        en("RawAccessChainsNV", 5414, &[], &[], needs(None, None, &[], &["SPV_NV_raw_access_chains"])),
-        en("RayTracingSpheresGeometryNV", 5418, &[], &[], needs(None, None, &[], &["SPV_NV_linear_swept_spheres"])),
-        en("RayTracingLinearSweptSpheresGeometryNV", 5419, &[], &[], needs(None, None, &[], &["SPV_NV_linear_swept_spheres"])),
-        en("PushConstantBanksNV", 5423, &[], &[], needs(None, None, &[C::Shader], &["SPV_NV_push_constant_bank"])),
-        en("LongVectorEXT", 5425, &[], &[], needs(None, None, &[], &["SPV_EXT_long_vector"])),
-        en("Shader64BitIndexingEXT", 5426, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_64bit_indexing"])),
-        en("CooperativeMatrixReductionsNV", 5430, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_matrix2"])),
-        en("CooperativeMatrixConversionsNV", 5431, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_matrix2"])),
-        en("CooperativeMatrixPerElementOperationsNV", 5432, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_matrix2"])),
-        en("CooperativeMatrixTensorAddressingNV", 5433, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_matrix2"])),
-        en("CooperativeMatrixBlockLoadsNV", 5434, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_matrix2"])),
-        en("CooperativeVectorTrainingNV", 5435, &[], &[], needs(None, None, &[], &["SPV_NV_cooperative_vector"])),
-        en("RayTracingClusterAccelerationStructureNV", 5437, &[], &[], needs(None, None, &[C::RayTracingKHR], &["SPV_NV_cluster_acceleration_structure"])),
-        en("TensorAddressingNV", 5439, &[], &[], needs(None, None, &[], &["SPV_NV_tensor_addressing"])),
-        en("SubgroupShuffleINTEL", 5568, &[], &[], needs(None, None, &[], &["SPV_INTEL_subgroups"])),
-        en("SubgroupBufferBlockIOINTEL", 5569, &[], &[], needs(None, None, &[], &["SPV_INTEL_subgroups"])),
-        en("SubgroupImageBlockIOINTEL", 5570, &[], &[], needs(None, None, &[], &["SPV_INTEL_subgroups"])),
-        en("SubgroupImageMediaBlockIOINTEL", 5579, &[], &[], needs(None, None, &[], &["SPV_INTEL_media_block_io"])),
-        en("RoundToInfinityINTEL", 5582, &[], &[], needs(None, None, &[], &["SPV_INTEL_float_controls2"])),
-        en("FloatingPointModeINTEL", 5583, &[], &[], needs(None, None, &[], &["SPV_INTEL_float_controls2"])),
-        en("IntegerFunctions2INTEL", 5584, &[], &[], needs(None, None, &[], &["SPV_INTEL_shader_integer_functions2"])),
-        en("FunctionPointersINTEL", 5603, &[], &[], needs(None, None, &[], &["SPV_INTEL_function_pointers"])),
-        en("IndirectReferencesINTEL", 5604, &[], &[], needs(None, None, &[], &["SPV_INTEL_function_pointers"])),
-        en("AsmINTEL", 5606, &[], &[], needs(None, None, &[], &["SPV_INTEL_inline_assembly"])),
-        en("AtomicFloat32MinMaxEXT", 5612, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_atomic_float_min_max"])),
-        en("AtomicFloat64MinMaxEXT", 5613, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_atomic_float_min_max"])),
-        en("AtomicFloat16MinMaxEXT", 5616, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_atomic_float_min_max"])),
-        en("VectorComputeINTEL", 5617, &[], &[], needs(None, None, &[C::VectorAnyINTEL], &["SPV_INTEL_vector_compute"])),
-        en("VectorAnyINTEL", 5619, &[], &[], needs(None, None, &[], &["SPV_INTEL_vector_compute"])),
-        en("ExpectAssumeKHR", 5629, &[], &[], needs(None, None, &[], &["SPV_KHR_expect_assume"])),
-        en("SubgroupAvcMotionEstimationINTEL", 5696, &[], &[], needs(None, None, &[], &["SPV_INTEL_device_side_avc_motion_estimation"])),
-        en("SubgroupAvcMotionEstimationIntraINTEL", 5697, &[], &[], needs(None, None, &[], &["SPV_INTEL_device_side_avc_motion_estimation"])),
-        en("SubgroupAvcMotionEstimationChromaINTEL", 5698, &[], &[], needs(None, None, &[], &["SPV_INTEL_device_side_avc_motion_estimation"])),
-        en("VariableLengthArrayINTEL", 5817, &[], &[], needs(None, None, &[], &["SPV_INTEL_variable_length_array"])),
-        en("FunctionFloatControlINTEL", 5821, &[], &[], needs(None, None, &[], &["SPV_INTEL_float_controls2"])),
-        en("FPGAMemoryAttributesALTERA", 5824, &["FPGAMemoryAttributesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_memory_attributes", "SPV_INTEL_fpga_memory_attributes"])),
-        en("FPFastMathModeINTEL", 5837, &[], &[], needs(None, None, &[C::Kernel], &["SPV_INTEL_fp_fast_math_mode"])),
-        en("ArbitraryPrecisionIntegersALTERA", 5844, &["ArbitraryPrecisionIntegersINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_arbitrary_precision_integers", "SPV_INTEL_arbitrary_precision_integers"])),
-        en("ArbitraryPrecisionFloatingPointALTERA", 5845, &["ArbitraryPrecisionFloatingPointINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_arbitrary_precision_floating_point", "SPV_INTEL_arbitrary_precision_floating_point"])),
-        en("UnstructuredLoopControlsINTEL", 5886, &[], &[], needs(None, None, &[], &["SPV_INTEL_unstructured_loop_controls"])),
-        en("FPGALoopControlsALTERA", 5888, &["FPGALoopControlsINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_loop_controls", "SPV_INTEL_fpga_loop_controls"])),
-        en("KernelAttributesINTEL", 5892, &[], &[], needs(None, None, &[], &["SPV_INTEL_kernel_attributes"])),
-        en("FPGAKernelAttributesINTEL", 5897, &[], &[], needs(None, None, &[], &["SPV_INTEL_kernel_attributes"])),
-        en("FPGAMemoryAccessesALTERA", 5898, &["FPGAMemoryAccessesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_memory_accesses", "SPV_INTEL_fpga_memory_accesses"])),
-        en("FPGAClusterAttributesALTERA", 5904, &["FPGAClusterAttributesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_cluster_attributes", "SPV_INTEL_fpga_cluster_attributes"])),
-        en("LoopFuseALTERA", 5906, &["LoopFuseINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_loop_fuse", "SPV_INTEL_loop_fuse"])),
-        en("FPGADSPControlALTERA", 5908, &["FPGADSPControlINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_dsp_control", "SPV_INTEL_fpga_dsp_control"])),
-        en("MemoryAccessAliasingINTEL", 5910, &[], &[], needs(None, None, &[], &["SPV_INTEL_memory_access_aliasing"])),
-        en("FPGAInvocationPipeliningAttributesALTERA", 5916, &["FPGAInvocationPipeliningAttributesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_invocation_pipelining_attributes", "SPV_INTEL_fpga_invocation_pipelining_attributes"])),
-        en("FPGABufferLocationALTERA", 5920, &["FPGABufferLocationINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_buffer_location", "SPV_INTEL_fpga_buffer_location"])),
-        en("ArbitraryPrecisionFixedPointALTERA", 5922, &["ArbitraryPrecisionFixedPointINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_arbitrary_precision_fixed_point", "SPV_INTEL_arbitrary_precision_fixed_point"])),
-        en("USMStorageClassesALTERA", 5935, &["USMStorageClassesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_usm_storage_classes", "SPV_INTEL_usm_storage_classes"])),
-        en("RuntimeAlignedAttributeALTERA", 5939, &["RuntimeAlignedAttributeINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_runtime_aligned", "SPV_INTEL_runtime_aligned"])),
-        en("IOPipesALTERA", 5943, &["IOPipesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_io_pipes", "SPV_INTEL_io_pipes"])),
-        en("BlockingPipesALTERA", 5945, &["BlockingPipesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_blocking_pipes", "SPV_INTEL_blocking_pipes"])),
-        en("FPGARegALTERA", 5948, &["FPGARegINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_reg", "SPV_INTEL_fpga_reg"])),
-        en("DotProductInputAll", 6016, &["DotProductInputAllKHR"], &[], needs(V1_6, None, &[], &["SPV_KHR_integer_dot_product"])),
-        en("DotProductInput4x8Bit", 6017, &["DotProductInput4x8BitKHR"], &[], needs(V1_6, None, &[C::Int8], &["SPV_KHR_integer_dot_product"])),
-        en("DotProductInput4x8BitPacked", 6018, &["DotProductInput4x8BitPackedKHR"], &[], needs(V1_6, None, &[], &["SPV_KHR_integer_dot_product"])),
-        en("DotProduct", 6019, &["DotProductKHR"], &[], needs(V1_6, None, &[], &["SPV_KHR_integer_dot_product"])),
-        en("RayCullMaskKHR", 6020, &[], &[], needs(None, None, &[], &["SPV_KHR_ray_cull_mask"])),
-        en("CooperativeMatrixKHR", 6022, &[], &[], needs(None, None, &[], &["SPV_KHR_cooperative_matrix"])),
-        en("ReplicatedCompositesEXT", 6024, &[], &[], needs(None, None, &[], &["SPV_EXT_replicated_composites"])),
-        en("BitInstructions", 6025, &[], &[], needs(None, None, &[], &["SPV_KHR_bit_instructions"])),
-        en("GroupNonUniformRotateKHR", 6026, &[], &[], needs(None, None, &[C::GroupNonUniform], &["SPV_KHR_subgroup_rotate"])),
-        en("FloatControls2", 6029, &[], &[], needs(None, None, &[], &["SPV_KHR_float_controls2"])),
-        en("FMAKHR", 6030, &[], &[], needs(None, None, &[], &["SPV_KHR_fma"])),
-        en("AtomicFloat32AddEXT", 6033, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_atomic_float_add"])),
-        en("AtomicFloat64AddEXT", 6034, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_atomic_float_add"])),
-        en("LongCompositesINTEL", 6089, &[], &[], needs(None, None, &[], &["SPV_INTEL_long_composites"])),
-        en("OptNoneEXT", 6094, &["OptNoneINTEL"], &[], needs(None, None, &[], &["SPV_EXT_optnone", "SPV_INTEL_optnone"])),
-        en("AtomicFloat16AddEXT", 6095, &[], &[], needs(None, None, &[], &["SPV_EXT_shader_atomic_float16_add"])),
-        en("DebugInfoModuleINTEL", 6114, &[], &[], needs(None, None, &[], &["SPV_INTEL_debug_module"])),
-        en("BFloat16ConversionINTEL", 6115, &[], &[], needs(None, None, &[], &["SPV_INTEL_bfloat16_conversion"])),
-        en("SplitBarrierINTEL", 6141, &[], &[], needs(None, None, &[], &["SPV_INTEL_split_barrier"])),
-        en("ArithmeticFenceEXT", 6144, &[], &[], needs(None, None, &[], &["SPV_EXT_arithmetic_fence"])),
-        en("FPGAClusterAttributesV2ALTERA", 6150, &["FPGAClusterAttributesV2INTEL"], &[], needs(None, None, &[C::FPGAClusterAttributesALTERA], &["SPV_ALTERA_fpga_cluster_attributes", "SPV_INTEL_fpga_cluster_attributes"])),
-        en("FPGAKernelAttributesv2INTEL", 6161, &[], &[], needs(None, None, &[C::FPGAKernelAttributesINTEL], &["SPV_INTEL_kernel_attributes"])),
-        en("TaskSequenceALTERA", 6162, &["TaskSequenceINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_task_sequence", "SPV_INTEL_task_sequence"])),
-        en("FPMaxErrorINTEL", 6169, &[], &[], needs(None, None, &[], &["SPV_INTEL_fp_max_error"])),
-        en("FPGALatencyControlALTERA", 6171, &["FPGALatencyControlINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_latency_control", "SPV_INTEL_fpga_latency_control"])),
-        en("FPGAArgumentInterfacesALTERA", 6174, &["FPGAArgumentInterfacesINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_fpga_argument_interfaces", "SPV_INTEL_fpga_argument_interfaces"])),
-        en("GlobalVariableHostAccessINTEL", 6187, &[], &[], needs(None, None, &[], &["SPV_INTEL_global_variable_host_access"])),
-        en("GlobalVariableFPGADecorationsALTERA", 6189, &["GlobalVariableFPGADecorationsINTEL"], &[], needs(None, None, &[], &["SPV_ALTERA_global_variable_fpga_decorations", "SPV_INTEL_global_variable_fpga_decorations"])),
-        en("SubgroupBufferPrefetchINTEL", 6220, &[], &[], needs(None, None, &[], &["SPV_INTEL_subgroup_buffer_prefetch"])),
-        en("Subgroup2DBlockIOINTEL", 6228, &[], &[], needs(None, None, &[], &["SPV_INTEL_2d_block_io"])),
-        en("Subgroup2DBlockTransformINTEL", 6229, &[], &[], needs(None, None, &[C::Subgroup2DBlockIOINTEL], &["SPV_INTEL_2d_block_io"])),
-        en("Subgroup2DBlockTransposeINTEL", 6230, &[], &[], needs(None, None, &[C::Subgroup2DBlockIOINTEL], &["SPV_INTEL_2d_block_io"])),
-        en("SubgroupMatrixMultiplyAccumulateINTEL", 6236, &[], &[], needs(None, None, &[], &["SPV_INTEL_subgroup_matrix_multiply_accumulate"])),
-        en("TernaryBitwiseFunctionINTEL", 6241, &[], &[], needs(None, None, &[], &["SPV_INTEL_ternary_bitwise_function"])),
-        en("UntypedVariableLengthArrayINTEL", 6243, &[], &[], needs(None, None, &[C::VariableLengthArrayINTEL, C::UntypedPointersKHR], &["SPV_INTEL_variable_length_array"])),
-        en("SpecConditionalINTEL", 6245, &[], &[], needs(None, None, &[], &["SPV_INTEL_function_variants"])),
-        en("FunctionVariantsINTEL", 6246, &[], &[], needs(None, None, &[C::SpecConditionalINTEL], &["SPV_INTEL_function_variants"])),
-        en("GroupUniformArithmeticKHR", 6400, &[], &[], needs(None, None, &[], &["SPV_KHR_uniform_group_instructions"])),
-        en("TensorFloat32RoundingINTEL", 6425, &[], &[], needs(None, None, &[], &["SPV_INTEL_tensor_float32_conversion"])),
-        en("MaskedGatherScatterINTEL", 6427, &[], &[], needs(None, None, &[], &["SPV_INTEL_masked_gather_scatter"])),
-        en("CacheControlsINTEL", 6441, &[], &[], needs(None, None, &[], &["SPV_INTEL_cache_controls"])),
-        en("RegisterLimitsINTEL", 6460, &[], &[], needs(None, None, &[], &["SPV_INTEL_maximum_registers"])),
-        en("BindlessImagesINTEL", 6528, &[], &[], needs(None, None, &[], &["SPV_INTEL_bindless_images"])),
-        en("DotProductFloat16AccFloat32VALVE", 6912, &[], &[], needs(None, None, &[C::Float16], &["SPV_VALVE_mixed_float_dot_product"])),
-        en("DotProductFloat16AccFloat16VALVE", 6913, &[], &[], needs(None, None, &[C::Float16], &["SPV_VALVE_mixed_float_dot_product"])),
-        en("DotProductBFloat16AccVALVE", 6914, &[], &[], needs(None, None, &[C::BFloat16TypeKHR], &["SPV_VALVE_mixed_float_dot_product"])),
-        en("DotProductFloat8AccFloat32VALVE", 6915, &[], &[], needs(None, None, &[C::Float8EXT], &["SPV_VALVE_mixed_float_dot_product"])),]),
+        en(at(14162, 6), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Matrix
+        en(at(14168, 6), 1, NONE, NONE, needs(V1_0, None, at(85, 1), NONE)), // Shader
+        en(at(1856, 8), 2, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Geometry
+        en(at(14174, 12), 3, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // Tessellation
+        en(at(14186, 9), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Addresses
+        en(at(14195, 7), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Linkage
+        en(at(1881, 6), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Kernel
+        en(at(14202, 8), 7, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Vector16
+        en(at(14210, 13), 8, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Float16Buffer
+        en(at(14223, 7), 9, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Float16
+        en(at(14230, 7), 10, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Float64
+        en(at(14237, 5), 11, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Int64
+        en(at(14242, 12), 12, NONE, NONE, needs(V1_0, None, at(173, 1), NONE)), // Int64Atomics
+        en(at(14254, 10), 13, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // ImageBasic
+        en(at(14264, 14), 14, NONE, NONE, needs(V1_0, None, at(174, 1), NONE)), // ImageReadWrite
+        en(at(14278, 11), 15, NONE, NONE, needs(V1_0, None, at(174, 1), NONE)), // ImageMipmap
+        en(at(14289, 5), 17, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // Pipes
+        en(at(14294, 6), 18, NONE, NONE, needs(V1_0, None, NONE, at(179, 1))), // Groups
+        en(at(14321, 13), 19, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // DeviceEnqueue
+        en(at(14334, 14), 20, NONE, NONE, needs(V1_0, None, at(11, 1), NONE)), // LiteralSampler
+        en(at(14348, 13), 21, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // AtomicStorage
+        en(at(14361, 5), 22, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Int16
+        en(at(14366, 21), 23, NONE, NONE, needs(V1_0, None, at(18, 1), NONE)), // TessellationPointSize
+        en(at(14387, 17), 24, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // GeometryPointSize
+        en(at(14404, 19), 25, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // ImageGatherExtended
+        en(at(14423, 23), 27, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // StorageImageMultisample
+        en(at(14446, 33), 28, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // UniformBufferArrayDynamicIndexing
+        en(at(14479, 32), 29, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // SampledImageArrayDynamicIndexing
+        en(at(14511, 33), 30, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // StorageBufferArrayDynamicIndexing
+        en(at(14544, 32), 31, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // StorageImageArrayDynamicIndexing
+        en(at(11204, 12), 32, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // ClipDistance
+        en(at(11216, 12), 33, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // CullDistance
+        en(at(14576, 14), 34, NONE, NONE, needs(V1_0, None, at(175, 1), NONE)), // ImageCubeArray
+        en(at(14590, 17), 35, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // SampleRateShading
+        en(at(14607, 9), 36, NONE, NONE, needs(V1_0, None, at(73, 1), NONE)), // ImageRect
+        en(at(14616, 11), 37, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // SampledRect
+        en(at(14627, 14), 38, NONE, NONE, needs(V1_0, None, at(24, 1), NONE)), // GenericPointer
+        en(at(14641, 4), 39, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Int8
+        en(at(14645, 15), 40, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // InputAttachment
+        en(at(14660, 15), 41, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // SparseResidency
+        en(at(50, 6), 42, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // MinLod
+        en(at(14675, 9), 43, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Sampled1D
+        en(at(14684, 7), 44, NONE, NONE, needs(V1_0, None, at(72, 1), NONE)), // Image1D
+        en(at(14691, 16), 45, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // SampledCubeArray
+        en(at(14707, 13), 46, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SampledBuffer
+        en(at(14720, 11), 47, NONE, NONE, needs(V1_0, None, at(74, 1), NONE)), // ImageBuffer
+        en(at(14731, 12), 48, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // ImageMSArray
+        en(at(14743, 27), 49, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // StorageImageExtendedFormats
+        en(at(14770, 10), 50, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // ImageQuery
+        en(at(14780, 17), 51, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // DerivativeControl
+        en(at(14797, 21), 52, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // InterpolationFunction
+        en(at(14818, 17), 53, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // TransformFeedback
+        en(at(14835, 15), 54, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // GeometryStreams
+        en(at(14850, 29), 55, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // StorageImageReadWithoutFormat
+        en(at(14879, 30), 56, NONE, NONE, needs(V1_0, None, at(0, 1), NONE)), // StorageImageWriteWithoutFormat
+        en(at(14909, 13), 57, NONE, NONE, needs(V1_0, None, at(19, 1), NONE)), // MultiViewport
+        en(at(14922, 16), 58, NONE, NONE, needs(V1_1, None, at(176, 1), NONE)), // SubgroupDispatch
+        en(at(14938, 12), 59, NONE, NONE, needs(V1_1, None, at(11, 1), NONE)), // NamedBarrier
+        en(at(14950, 11), 60, NONE, NONE, needs(V1_1, None, at(177, 1), NONE)), // PipeStorage
+        en(at(14961, 15), 61, NONE, NONE, needs(V1_3, None, NONE, NONE)), // GroupNonUniform
+        en(at(14976, 19), 62, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformVote
+        en(at(14995, 25), 63, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformArithmetic
+        en(at(15020, 21), 64, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformBallot
+        en(at(15041, 22), 65, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformShuffle
+        en(at(15063, 30), 66, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformShuffleRelative
+        en(at(15093, 24), 67, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformClustered
+        en(at(15117, 19), 68, NONE, NONE, needs(V1_3, None, at(178, 1), NONE)), // GroupNonUniformQuad
+        en(at(15136, 11), 69, NONE, NONE, needs(V1_5, None, NONE, NONE)), // ShaderLayer
+        en(at(15147, 19), 70, NONE, NONE, needs(V1_5, None, NONE, NONE)), // ShaderViewportIndex
+        en(at(15166, 17), 71, NONE, NONE, needs(V1_6, None, NONE, NONE)), // UniformDecoration
+        en(at(15183, 15), 4165, NONE, NONE, needs(None, None, NONE, at(180, 1))), // CoreBuiltinsARM
+        en(at(15219, 27), 4166, NONE, NONE, needs(None, None, NONE, at(181, 1))), // TileImageColorReadAccessEXT
+        en(at(15271, 27), 4167, NONE, NONE, needs(None, None, NONE, at(181, 1))), // TileImageDepthReadAccessEXT
+        en(at(15298, 29), 4168, NONE, NONE, needs(None, None, NONE, at(181, 1))), // TileImageStencilReadAccessEXT
+        en(at(15327, 10), 4174, NONE, NONE, needs(None, None, NONE, at(182, 1))), // TensorsARM
+        en(at(15352, 36), 4175, NONE, NONE, needs(None, None, NONE, at(182, 1))), // StorageTensorArrayDynamicIndexingARM
+        en(at(15388, 39), 4176, NONE, NONE, needs(None, None, NONE, at(182, 1))), // StorageTensorArrayNonUniformIndexingARM
+        en(at(15427, 8), 4191, NONE, NONE, needs(None, None, NONE, at(183, 1))), // GraphARM
+        en(at(15448, 27), 4201, NONE, NONE, needs(None, None, NONE, at(184, 1))), // CooperativeMatrixLayoutsARM
+        en(at(15509, 9), 4212, NONE, NONE, needs(None, None, NONE, at(185, 1))), // Float8EXT
+        en(at(15532, 26), 4213, NONE, NONE, needs(None, None, at(179, 2), at(185, 1))), // Float8CooperativeMatrixEXT
+        en(at(15558, 22), 4422, NONE, NONE, needs(None, None, at(0, 1), at(141, 1))), // FragmentShadingRateKHR
+        en(at(15580, 17), 4423, NONE, NONE, needs(None, None, NONE, at(132, 1))), // SubgroupBallotKHR
+        en(at(15597, 14), 4427, NONE, NONE, needs(V1_3, None, at(0, 1), at(137, 1))), // DrawParameters
+        en(at(15611, 32), 4428, NONE, NONE, needs(None, None, at(0, 1), at(186, 1))), // WorkgroupMemoryExplicitLayoutKHR
+        en(at(15683, 42), 4429, NONE, NONE, needs(None, None, at(181, 1), at(186, 1))), // WorkgroupMemoryExplicitLayout8BitAccessKHR
+        en(at(15725, 43), 4430, NONE, NONE, needs(None, None, at(181, 1), at(186, 1))), // WorkgroupMemoryExplicitLayout16BitAccessKHR
+        en(at(15768, 15), 4431, NONE, NONE, needs(None, None, NONE, at(187, 1))), // SubgroupVoteKHR
+        en(at(15804, 24), 4433, at(188, 1), NONE, needs(V1_3, None, NONE, at(189, 1))), // StorageBuffer16BitAccess
+        en(at(15876, 34), 4434, at(190, 1), NONE, needs(V1_3, None, at(182, 1), at(189, 1))), // UniformAndStorageBuffer16BitAccess
+        en(at(15926, 21), 4435, NONE, NONE, needs(V1_3, None, NONE, at(189, 1))), // StoragePushConstant16
+        en(at(15947, 20), 4436, NONE, NONE, needs(V1_3, None, NONE, at(189, 1))), // StorageInputOutput16
+        en(at(15967, 11), 4437, NONE, NONE, needs(V1_3, None, NONE, at(142, 1))), // DeviceGroup
+        en(at(15978, 9), 4439, NONE, NONE, needs(V1_3, None, at(0, 1), at(143, 1))), // MultiView
+        en(at(15987, 29), 4441, NONE, NONE, needs(V1_3, None, at(0, 1), at(191, 1))), // VariablePointersStorageBuffer
+        en(at(16016, 16), 4442, NONE, NONE, needs(V1_3, None, at(183, 1), at(191, 1))), // VariablePointers
+        en(at(16032, 16), 4445, NONE, NONE, needs(None, None, at(9, 1), at(192, 1))), // AtomicStorageOps
+        en(at(16081, 27), 4447, NONE, NONE, needs(None, None, NONE, at(38, 1))), // SampleMaskPostDepthCoverage
+        en(at(16108, 23), 4448, NONE, NONE, needs(V1_5, None, NONE, at(193, 1))), // StorageBuffer8BitAccess
+        en(at(16151, 33), 4449, NONE, NONE, needs(V1_5, None, at(184, 1), at(193, 1))), // UniformAndStorageBuffer8BitAccess
+        en(at(16184, 20), 4450, NONE, NONE, needs(V1_5, None, NONE, at(193, 1))), // StoragePushConstant8
+        en(at(3090, 14), 4464, NONE, NONE, needs(V1_4, None, NONE, at(39, 1))), // DenormPreserve
+        en(at(3138, 17), 4465, NONE, NONE, needs(V1_4, None, NONE, at(39, 1))), // DenormFlushToZero
+        en(at(3155, 24), 4466, NONE, NONE, needs(V1_4, None, NONE, at(39, 1))), // SignedZeroInfNanPreserve
+        en(at(3179, 15), 4467, NONE, NONE, needs(V1_4, None, NONE, at(39, 1))), // RoundingModeRTE
+        en(at(3194, 15), 4468, NONE, NONE, needs(V1_4, None, NONE, at(39, 1))), // RoundingModeRTZ
+        en(at(16204, 22), 4471, NONE, NONE, needs(None, None, at(0, 1), at(194, 1))), // RayQueryProvisionalKHR
+        en(at(16243, 11), 4472, NONE, NONE, needs(None, None, at(0, 1), at(194, 1))), // RayQueryKHR
+        en(at(16254, 18), 4473, NONE, NONE, needs(None, None, NONE, at(195, 1))), // UntypedPointersKHR
+        en(at(16296, 31), 4478, NONE, NONE, needs(None, None, at(12, 2), at(196, 2))), // RayTraversalPrimitiveCullingKHR
+        en(at(16327, 13), 4479, NONE, NONE, needs(None, None, at(0, 1), at(170, 1))), // RayTracingKHR
+        en(at(16340, 25), 4484, NONE, NONE, needs(None, None, NONE, at(74, 1))), // TextureSampleWeightedQCOM
+        en(at(16365, 20), 4485, NONE, NONE, needs(None, None, NONE, at(74, 1))), // TextureBoxFilterQCOM
+        en(at(16385, 21), 4486, NONE, NONE, needs(None, None, NONE, at(74, 1))), // TextureBlockMatchQCOM
+        en(at(16406, 15), 4495, NONE, NONE, needs(None, None, at(0, 1), at(198, 1))), // TileShadingQCOM
+        en(at(16442, 31), 4496, NONE, NONE, needs(None, None, at(185, 1), at(199, 1))), // CooperativeMatrixConversionQCOM
+        en(at(16511, 22), 4498, NONE, NONE, needs(None, None, NONE, at(75, 1))), // TextureBlockMatch2QCOM
+        en(at(16533, 15), 5008, NONE, NONE, needs(None, None, at(0, 1), at(200, 1))), // Float16ImageAMD
+        en(at(16583, 21), 5009, NONE, NONE, needs(None, None, at(0, 1), at(201, 1))), // ImageGatherBiasLodAMD
+        en(at(16635, 15), 5010, NONE, NONE, needs(None, None, at(0, 1), at(202, 1))), // FragmentMaskAMD
+        en(at(16678, 16), 5013, NONE, NONE, needs(None, None, at(0, 1), at(41, 1))), // StencilExportEXT
+        en(at(16694, 20), 5015, NONE, NONE, needs(None, None, at(0, 1), at(203, 1))), // ImageReadWriteLodAMD
+        en(at(16749, 13), 5016, NONE, NONE, needs(None, None, at(0, 1), at(204, 1))), // Int64ImageEXT
+        en(at(16788, 14), 5055, NONE, NONE, needs(None, None, NONE, at(205, 1))), // ShaderClockKHR
+        en(at(16822, 17), 5067, NONE, NONE, needs(None, None, at(0, 1), at(206, 1))), // ShaderEnqueueAMDX
+        en(at(16862, 14), 5087, NONE, NONE, needs(None, None, NONE, at(207, 1))), // QuadControlKHR
+        en(at(16896, 13), 5112, NONE, NONE, needs(None, None, NONE, at(208, 1))), // Int4TypeINTEL
+        en(at(16923, 26), 5114, NONE, NONE, needs(None, None, at(186, 2), at(208, 1))), // Int4CooperativeMatrixINTEL
+        en(at(16949, 15), 5116, NONE, NONE, needs(None, None, NONE, at(209, 1))), // BFloat16TypeKHR
+        en(at(16980, 21), 5117, NONE, NONE, needs(None, None, at(188, 1), at(209, 1))), // BFloat16DotProductKHR
+        en(at(17001, 28), 5118, NONE, NONE, needs(None, None, at(189, 2), at(209, 1))), // BFloat16CooperativeMatrixKHR
+        en(at(17029, 8), 5120, NONE, NONE, needs(None, None, NONE, at(210, 1))), // AbortKHR
+        en(at(17050, 17), 5128, NONE, NONE, needs(None, None, at(191, 1), at(211, 1))), // DescriptorHeapEXT
+        en(at(17090, 15), 5146, NONE, NONE, needs(None, None, NONE, at(212, 1))), // ConstantDataKHR
+        en(at(17126, 15), 5156, NONE, NONE, needs(None, None, NONE, at(213, 1))), // PoisonFreezeKHR
+        en(at(17162, 28), 5249, NONE, NONE, needs(None, None, at(86, 1), at(77, 1))), // SampleMaskOverrideCoverageNV
+        en(at(17190, 27), 5251, NONE, NONE, needs(None, None, at(19, 1), at(78, 1))), // GeometryShaderPassthroughNV
+        en(at(17217, 27), 5254, at(214, 1), NONE, needs(None, None, at(192, 1), at(215, 2))), // ShaderViewportIndexLayerEXT
+        en(at(17305, 20), 5255, NONE, NONE, needs(None, None, at(193, 1), at(217, 1))), // ShaderViewportMaskNV
+        en(at(17325, 18), 5259, NONE, NONE, needs(None, None, at(97, 1), at(79, 1))), // ShaderStereoViewNV
+        en(at(17343, 19), 5260, NONE, NONE, needs(None, None, at(151, 1), at(218, 1))), // PerViewAttributesNV
+        en(at(17362, 23), 5265, NONE, NONE, needs(None, None, at(0, 1), at(148, 1))), // FragmentFullyCoveredEXT
+        en(at(17385, 13), 5266, NONE, NONE, needs(None, None, at(0, 1), at(81, 1))), // MeshShadingNV
+        en(at(17398, 16), 5282, NONE, NONE, needs(None, None, NONE, at(219, 1))), // ImageFootprintNV
+        en(at(17443, 14), 5283, NONE, NONE, needs(None, None, at(0, 1), at(67, 1))), // MeshShadingEXT
+        en(at(17457, 22), 5284, at(220, 1), NONE, needs(None, None, NONE, at(83, 2))), // FragmentBarycentricKHR
+        en(at(17500, 30), 5288, at(221, 1), NONE, needs(None, None, at(0, 1), at(49, 2))), // ComputeDerivativeGroupQuadsKHR
+        en(at(17559, 18), 5291, at(222, 1), NONE, needs(None, None, at(0, 1), at(152, 2))), // FragmentDensityEXT
+        en(at(17590, 29), 5297, at(223, 1), NONE, needs(None, None, NONE, at(224, 2))), // GroupNonUniformPartitionedEXT
+        en(at(17716, 16), 5301, at(226, 1), NONE, needs(V1_5, None, at(0, 1), at(86, 1))), // ShaderNonUniform
+        en(at(17751, 22), 5302, at(227, 1), NONE, needs(V1_5, None, at(0, 1), at(86, 1))), // RuntimeDescriptorArray
+        en(at(17798, 35), 5303, at(228, 1), NONE, needs(V1_5, None, at(75, 1), at(86, 1))), // InputAttachmentArrayDynamicIndexing
+        en(at(17871, 38), 5304, at(229, 1), NONE, needs(V1_5, None, at(74, 1), at(86, 1))), // UniformTexelBufferArrayDynamicIndexing
+        en(at(17950, 38), 5305, at(230, 1), NONE, needs(V1_5, None, at(194, 1), at(86, 1))), // StorageTexelBufferArrayDynamicIndexing
+        en(at(18029, 36), 5306, at(231, 1), NONE, needs(V1_5, None, at(100, 1), at(86, 1))), // UniformBufferArrayNonUniformIndexing
+        en(at(18104, 35), 5307, at(232, 1), NONE, needs(V1_5, None, at(100, 1), at(86, 1))), // SampledImageArrayNonUniformIndexing
+        en(at(18177, 36), 5308, at(233, 1), NONE, needs(V1_5, None, at(100, 1), at(86, 1))), // StorageBufferArrayNonUniformIndexing
+        en(at(18252, 35), 5309, at(234, 1), NONE, needs(V1_5, None, at(100, 1), at(86, 1))), // StorageImageArrayNonUniformIndexing
+        en(at(18325, 38), 5310, at(235, 1), NONE, needs(V1_5, None, at(195, 2), at(86, 1))), // InputAttachmentArrayNonUniformIndexing
+        en(at(18404, 41), 5311, at(236, 1), NONE, needs(V1_5, None, at(197, 2), at(86, 1))), // UniformTexelBufferArrayNonUniformIndexing
+        en(at(18489, 41), 5312, at(237, 1), NONE, needs(V1_5, None, at(199, 2), at(86, 1))), // StorageTexelBufferArrayNonUniformIndexing
+        en(at(18574, 26), 5336, NONE, NONE, needs(None, None, at(0, 1), at(238, 1))), // RayTracingPositionFetchKHR
+        en(at(18634, 12), 5340, NONE, NONE, needs(None, None, at(0, 1), at(166, 1))), // RayTracingNV
+        en(at(18646, 22), 5341, NONE, NONE, needs(None, None, at(0, 1), at(168, 1))), // RayTracingMotionBlurNV
+        en(at(18668, 17), 5345, at(239, 1), NONE, needs(V1_5, None, NONE, at(1, 1))), // VulkanMemoryModel
+        en(at(18705, 28), 5346, at(240, 1), NONE, needs(V1_5, None, NONE, at(1, 1))), // VulkanMemoryModelDeviceScope
+        en(at(18764, 30), 5347, at(241, 1), NONE, needs(V1_5, None, at(0, 1), at(34, 2))), // PhysicalStorageBufferAddresses
+        en(at(18827, 31), 5350, at(242, 1), NONE, needs(None, None, at(0, 1), at(49, 2))), // ComputeDerivativeGroupLinearKHR
+        en(at(18888, 24), 5353, NONE, NONE, needs(None, None, at(0, 1), at(170, 1))), // RayTracingProvisionalKHR
+        en(at(18912, 19), 5357, NONE, NONE, needs(None, None, at(0, 1), at(243, 1))), // CooperativeMatrixNV
+        en(at(18956, 32), 5363, NONE, NONE, needs(None, None, at(0, 1), at(53, 1))), // FragmentShaderSampleInterlockEXT
+        en(at(18988, 37), 5372, NONE, NONE, needs(None, None, at(0, 1), at(53, 1))), // FragmentShaderShadingRateInterlockEXT
+        en(at(19025, 18), 5373, NONE, NONE, needs(None, None, at(0, 1), at(172, 1))), // ShaderSMBuiltinsNV
+        en(at(19043, 31), 5378, NONE, NONE, needs(None, None, at(0, 1), at(53, 1))), // FragmentShaderPixelInterlockEXT
+        en(at(19074, 24), 5379, at(244, 1), NONE, needs(V1_6, None, at(0, 1), at(245, 1))), // DemoteToHelperInvocation
+        en(at(19160, 22), 5380, NONE, NONE, needs(None, None, at(0, 1), at(246, 1))), // DisplacementMicromapNV
+        en(at(19210, 28), 5381, NONE, NONE, needs(None, None, at(0, 1), at(247, 1))), // RayTracingOpacityMicromapEXT
+        en(at(19262, 25), 5383, NONE, NONE, needs(None, None, at(162, 1), at(248, 1))), // ShaderInvocationReorderNV
+        en(at(19319, 26), 5388, NONE, NONE, needs(None, None, at(162, 1), at(249, 1))), // ShaderInvocationReorderEXT
+        en(at(19378, 17), 5390, NONE, NONE, needs(None, None, NONE, at(250, 1))), // BindlessTextureNV
+        en(at(19418, 24), 5391, NONE, NONE, needs(None, None, at(0, 1), at(238, 1))), // RayQueryPositionFetchKHR
+        en(at(19442, 19), 5394, NONE, NONE, needs(None, None, NONE, at(251, 1))), // CooperativeVectorNV
+        en(at(19486, 21), 5404, NONE, NONE, needs(None, None, NONE, at(252, 1))), // AtomicFloat16VectorNV
+        en(at(19539, 32), 5409, NONE, NONE, needs(None, None, at(162, 1), at(246, 1))), // RayTracingDisplacementMicromapNV
+        en(at(19571, 17), 5414, NONE, NONE, needs(None, None, NONE, at(253, 1))), // RawAccessChainsNV
+        en(at(19612, 27), 5418, NONE, NONE, needs(None, None, NONE, at(171, 1))), // RayTracingSpheresGeometryNV
+        en(at(19639, 38), 5419, NONE, NONE, needs(None, None, NONE, at(171, 1))), // RayTracingLinearSweptSpheresGeometryNV
+        en(at(19677, 19), 5423, NONE, NONE, needs(None, None, at(0, 1), at(254, 1))), // PushConstantBanksNV
+        en(at(19721, 13), 5425, NONE, NONE, needs(None, None, NONE, at(255, 1))), // LongVectorEXT
+        en(at(4284, 22), 5426, NONE, NONE, needs(None, None, NONE, at(256, 1))), // Shader64BitIndexingEXT
+        en(at(19782, 29), 5430, NONE, NONE, needs(None, None, NONE, at(257, 1))), // CooperativeMatrixReductionsNV
+        en(at(19837, 30), 5431, NONE, NONE, needs(None, None, NONE, at(257, 1))), // CooperativeMatrixConversionsNV
+        en(at(19867, 39), 5432, NONE, NONE, needs(None, None, NONE, at(257, 1))), // CooperativeMatrixPerElementOperationsNV
+        en(at(19906, 35), 5433, NONE, NONE, needs(None, None, NONE, at(257, 1))), // CooperativeMatrixTensorAddressingNV
+        en(at(19941, 29), 5434, NONE, NONE, needs(None, None, NONE, at(257, 1))), // CooperativeMatrixBlockLoadsNV
+        en(at(19970, 27), 5435, NONE, NONE, needs(None, None, NONE, at(251, 1))), // CooperativeVectorTrainingNV
+        en(at(19997, 40), 5437, NONE, NONE, needs(None, None, at(162, 1), at(173, 1))), // RayTracingClusterAccelerationStructureNV
+        en(at(20037, 18), 5439, NONE, NONE, needs(None, None, NONE, at(258, 1))), // TensorAddressingNV
+        en(at(20079, 20), 5568, NONE, NONE, needs(None, None, NONE, at(259, 1))), // SubgroupShuffleINTEL
+        en(at(20118, 26), 5569, NONE, NONE, needs(None, None, NONE, at(259, 1))), // SubgroupBufferBlockIOINTEL
+        en(at(20144, 25), 5570, NONE, NONE, needs(None, None, NONE, at(259, 1))), // SubgroupImageBlockIOINTEL
+        en(at(20169, 30), 5579, NONE, NONE, needs(None, None, NONE, at(260, 1))), // SubgroupImageMediaBlockIOINTEL
+        en(at(20223, 20), 5582, NONE, NONE, needs(None, None, NONE, at(261, 1))), // RoundToInfinityINTEL
+        en(at(20268, 22), 5583, NONE, NONE, needs(None, None, NONE, at(261, 1))), // FloatingPointModeINTEL
+        en(at(20290, 22), 5584, NONE, NONE, needs(None, None, NONE, at(262, 1))), // IntegerFunctions2INTEL
+        en(at(20347, 21), 5603, NONE, NONE, needs(None, None, NONE, at(68, 1))), // FunctionPointersINTEL
+        en(at(20368, 23), 5604, NONE, NONE, needs(None, None, NONE, at(68, 1))), // IndirectReferencesINTEL
+        en(at(20391, 8), 5606, NONE, NONE, needs(None, None, NONE, at(263, 1))), // AsmINTEL
+        en(at(20424, 22), 5612, NONE, NONE, needs(None, None, NONE, at(264, 1))), // AtomicFloat32MinMaxEXT
+        en(at(20481, 22), 5613, NONE, NONE, needs(None, None, NONE, at(264, 1))), // AtomicFloat64MinMaxEXT
+        en(at(20503, 22), 5616, NONE, NONE, needs(None, None, NONE, at(264, 1))), // AtomicFloat16MinMaxEXT
+        en(at(20525, 18), 5617, NONE, NONE, needs(None, None, at(201, 1), at(265, 1))), // VectorComputeINTEL
+        en(at(20567, 14), 5619, NONE, NONE, needs(None, None, NONE, at(265, 1))), // VectorAnyINTEL
+        en(at(20581, 15), 5629, NONE, NONE, needs(None, None, NONE, at(266, 1))), // ExpectAssumeKHR
+        en(at(20617, 32), 5696, NONE, NONE, needs(None, None, NONE, at(267, 1))), // SubgroupAvcMotionEstimationINTEL
+        en(at(20692, 37), 5697, NONE, NONE, needs(None, None, NONE, at(267, 1))), // SubgroupAvcMotionEstimationIntraINTEL
+        en(at(20729, 38), 5698, NONE, NONE, needs(None, None, NONE, at(267, 1))), // SubgroupAvcMotionEstimationChromaINTEL
+        en(at(20767, 24), 5817, NONE, NONE, needs(None, None, NONE, at(268, 1))), // VariableLengthArrayINTEL
+        en(at(20822, 25), 5821, NONE, NONE, needs(None, None, NONE, at(261, 1))), // FunctionFloatControlINTEL
+        en(at(20847, 26), 5824, at(269, 1), NONE, needs(None, None, NONE, at(270, 2))), // FPGAMemoryAttributesALTERA
+        en(at(20963, 19), 5837, NONE, NONE, needs(None, None, at(11, 1), at(272, 1))), // FPFastMathModeINTEL
+        en(at(21009, 32), 5844, at(273, 1), NONE, needs(None, None, NONE, at(274, 2))), // ArbitraryPrecisionIntegersALTERA
+        en(at(21149, 37), 5845, at(276, 1), NONE, needs(None, None, NONE, at(277, 2))), // ArbitraryPrecisionFloatingPointALTERA
+        en(at(21311, 29), 5886, NONE, NONE, needs(None, None, NONE, at(279, 1))), // UnstructuredLoopControlsINTEL
+        en(at(21376, 22), 5888, at(280, 1), NONE, needs(None, None, NONE, at(281, 2))), // FPGALoopControlsALTERA
+        en(at(21476, 21), 5892, NONE, NONE, needs(None, None, NONE, at(54, 1))), // KernelAttributesINTEL
+        en(at(21497, 25), 5897, NONE, NONE, needs(None, None, NONE, at(54, 1))), // FPGAKernelAttributesINTEL
+        en(at(21522, 24), 5898, at(283, 1), NONE, needs(None, None, NONE, at(284, 2))), // FPGAMemoryAccessesALTERA
+        en(at(21630, 27), 5904, at(286, 1), NONE, needs(None, None, NONE, at(287, 2))), // FPGAClusterAttributesALTERA
+        en(at(21750, 14), 5906, at(289, 1), NONE, needs(None, None, NONE, at(290, 2))), // LoopFuseALTERA
+        en(at(21816, 20), 5908, at(292, 1), NONE, needs(None, None, NONE, at(293, 2))), // FPGADSPControlALTERA
+        en(at(21908, 25), 5910, NONE, NONE, needs(None, None, NONE, at(25, 1))), // MemoryAccessAliasingINTEL
+        en(at(21933, 40), 5916, at(295, 1), NONE, needs(None, None, NONE, at(296, 2))), // FPGAInvocationPipeliningAttributesALTERA
+        en(at(22107, 24), 5920, at(298, 1), NONE, needs(None, None, NONE, at(299, 2))), // FPGABufferLocationALTERA
+        en(at(22215, 34), 5922, at(301, 1), NONE, needs(None, None, NONE, at(302, 2))), // ArbitraryPrecisionFixedPointALTERA
+        en(at(22365, 23), 5935, at(304, 1), NONE, needs(None, None, NONE, at(305, 2))), // USMStorageClassesALTERA
+        en(at(22469, 29), 5939, at(307, 1), NONE, needs(None, None, NONE, at(308, 2))), // RuntimeAlignedAttributeALTERA
+        en(at(22577, 13), 5943, at(310, 1), NONE, needs(None, None, NONE, at(311, 2))), // IOPipesALTERA
+        en(at(22639, 19), 5945, at(313, 1), NONE, needs(None, None, NONE, at(314, 2))), // BlockingPipesALTERA
+        en(at(22725, 13), 5948, at(316, 1), NONE, needs(None, None, NONE, at(317, 2))), // FPGARegALTERA
+        en(at(22787, 18), 6016, at(319, 1), NONE, needs(V1_6, None, NONE, at(320, 1))), // DotProductInputAll
+        en(at(22853, 21), 6017, at(321, 1), NONE, needs(V1_6, None, at(202, 1), at(320, 1))), // DotProductInput4x8Bit
+        en(at(22898, 27), 6018, at(322, 1), NONE, needs(V1_6, None, NONE, at(320, 1))), // DotProductInput4x8BitPacked
+        en(at(22955, 10), 6019, at(323, 1), NONE, needs(V1_6, None, NONE, at(320, 1))), // DotProduct
+        en(at(22978, 14), 6020, NONE, NONE, needs(None, None, NONE, at(174, 1))), // RayCullMaskKHR
+        en(at(22992, 20), 6022, NONE, NONE, needs(None, None, NONE, at(324, 1))), // CooperativeMatrixKHR
+        en(at(23038, 23), 6024, NONE, NONE, needs(None, None, NONE, at(325, 1))), // ReplicatedCompositesEXT
+        en(at(23090, 15), 6025, NONE, NONE, needs(None, None, NONE, at(326, 1))), // BitInstructions
+        en(at(23129, 24), 6026, NONE, NONE, needs(None, None, at(178, 1), at(327, 1))), // GroupNonUniformRotateKHR
+        en(at(23176, 14), 6029, NONE, NONE, needs(None, None, NONE, at(328, 1))), // FloatControls2
+        en(at(23213, 6), 6030, NONE, NONE, needs(None, None, NONE, at(329, 1))), // FMAKHR
+        en(at(23230, 19), 6033, NONE, NONE, needs(None, None, NONE, at(330, 1))), // AtomicFloat32AddEXT
+        en(at(23280, 19), 6034, NONE, NONE, needs(None, None, NONE, at(330, 1))), // AtomicFloat64AddEXT
+        en(at(23299, 19), 6089, NONE, NONE, needs(None, None, NONE, at(331, 1))), // LongCompositesINTEL
+        en(at(921, 10), 6094, at(17, 1), NONE, needs(None, None, NONE, at(332, 2))), // OptNoneEXT
+        en(at(23375, 19), 6095, NONE, NONE, needs(None, None, NONE, at(334, 1))), // AtomicFloat16AddEXT
+        en(at(23427, 20), 6114, NONE, NONE, needs(None, None, NONE, at(335, 1))), // DebugInfoModuleINTEL
+        en(at(23469, 23), 6115, NONE, NONE, needs(None, None, NONE, at(336, 1))), // BFloat16ConversionINTEL
+        en(at(23521, 17), 6141, NONE, NONE, needs(None, None, NONE, at(337, 1))), // SplitBarrierINTEL
+        en(at(23561, 18), 6144, NONE, NONE, needs(None, None, NONE, at(338, 1))), // ArithmeticFenceEXT
+        en(at(23603, 29), 6150, at(339, 1), NONE, needs(None, None, at(107, 1), at(287, 2))), // FPGAClusterAttributesV2ALTERA
+        en(at(23660, 27), 6161, NONE, NONE, needs(None, None, at(62, 1), at(54, 1))), // FPGAKernelAttributesv2INTEL
+        en(at(23687, 18), 6162, at(340, 1), NONE, needs(None, None, NONE, at(341, 2))), // TaskSequenceALTERA
+        en(at(23769, 15), 6169, NONE, NONE, needs(None, None, NONE, at(343, 1))), // FPMaxErrorINTEL
+        en(at(23806, 24), 6171, at(344, 1), NONE, needs(None, None, NONE, at(345, 2))), // FPGALatencyControlALTERA
+        en(at(23914, 28), 6174, at(347, 1), NONE, needs(None, None, NONE, at(348, 2))), // FPGAArgumentInterfacesALTERA
+        en(at(24038, 29), 6187, NONE, NONE, needs(None, None, NONE, at(350, 1))), // GlobalVariableHostAccessINTEL
+        en(at(24104, 35), 6189, at(351, 1), NONE, needs(None, None, NONE, at(352, 2))), // GlobalVariableFPGADecorationsALTERA
+        en(at(24258, 27), 6220, NONE, NONE, needs(None, None, NONE, at(354, 1))), // SubgroupBufferPrefetchINTEL
+        en(at(24319, 22), 6228, NONE, NONE, needs(None, None, NONE, at(355, 1))), // Subgroup2DBlockIOINTEL
+        en(at(24362, 29), 6229, NONE, NONE, needs(None, None, at(203, 1), at(355, 1))), // Subgroup2DBlockTransformINTEL
+        en(at(24391, 29), 6230, NONE, NONE, needs(None, None, at(203, 1), at(355, 1))), // Subgroup2DBlockTransposeINTEL
+        en(at(24420, 37), 6236, NONE, NONE, needs(None, None, NONE, at(356, 1))), // SubgroupMatrixMultiplyAccumulateINTEL
+        en(at(24502, 27), 6241, NONE, NONE, needs(None, None, NONE, at(357, 1))), // TernaryBitwiseFunctionINTEL
+        en(at(24563, 31), 6243, NONE, NONE, needs(None, None, at(204, 2), at(268, 1))), // UntypedVariableLengthArrayINTEL
+        en(at(24594, 20), 6245, NONE, NONE, needs(None, None, NONE, at(358, 1))), // SpecConditionalINTEL
+        en(at(24641, 21), 6246, NONE, NONE, needs(None, None, at(118, 1), at(358, 1))), // FunctionVariantsINTEL
+        en(at(24662, 25), 6400, NONE, NONE, needs(None, None, NONE, at(359, 1))), // GroupUniformArithmeticKHR
+        en(at(24721, 26), 6425, NONE, NONE, needs(None, None, NONE, at(360, 1))), // TensorFloat32RoundingINTEL
+        en(at(24782, 24), 6427, NONE, NONE, needs(None, None, NONE, at(361, 1))), // MaskedGatherScatterINTEL
+        en(at(24837, 18), 6441, NONE, NONE, needs(None, None, NONE, at(362, 1))), // CacheControlsINTEL
+        en(at(24879, 19), 6460, NONE, NONE, needs(None, None, NONE, at(363, 1))), // RegisterLimitsINTEL
+        en(at(24925, 19), 6528, NONE, NONE, needs(None, None, NONE, at(364, 1))), // BindlessImagesINTEL
+        en(at(24969, 32), 6912, NONE, NONE, needs(None, None, at(206, 1), at(365, 1))), // DotProductFloat16AccFloat32VALVE
+        en(at(25034, 32), 6913, NONE, NONE, needs(None, None, at(206, 1), at(365, 1))), // DotProductFloat16AccFloat16VALVE
+        en(at(25066, 26), 6914, NONE, NONE, needs(None, None, at(188, 1), at(365, 1))), // DotProductBFloat16AccVALVE
+        en(at(25092, 31), 6915, NONE, NONE, needs(None, None, at(92, 1), at(365, 1))), // DotProductFloat8AccFloat32VALVE
+    ]),
     kind(K::RayQueryIntersection, "RayQueryIntersection", Category::ValueEnum, &[
-        en("RayQueryCandidateIntersectionKHR", 0, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),
-        en("RayQueryCommittedIntersectionKHR", 1, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),]),
+        en(at(25123, 32), 0, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCandidateIntersectionKHR
+        en(at(25155, 32), 1, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCommittedIntersectionKHR
+    ]),
     kind(K::RayQueryCommittedIntersectionType, "RayQueryCommittedIntersectionType", Category::ValueEnum, &[
-        en("RayQueryCommittedIntersectionNoneKHR", 0, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),
-        en("RayQueryCommittedIntersectionTriangleKHR", 1, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),
-        en("RayQueryCommittedIntersectionGeneratedKHR", 2, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),]),
+        en(at(25187, 36), 0, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCommittedIntersectionNoneKHR
+        en(at(25223, 40), 1, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCommittedIntersectionTriangleKHR
+        en(at(25263, 41), 2, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCommittedIntersectionGeneratedKHR
+    ]),
     kind(K::RayQueryCandidateIntersectionType, "RayQueryCandidateIntersectionType", Category::ValueEnum, &[
-        en("RayQueryCandidateIntersectionTriangleKHR", 0, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),
-        en("RayQueryCandidateIntersectionAABBKHR", 1, &[], &[], needs(None, None, &[C::RayQueryKHR], &[])),]),
+        en(at(25304, 40), 0, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCandidateIntersectionTriangleKHR
+        en(at(25344, 36), 1, NONE, NONE, needs(None, None, at(207, 1), NONE)), // RayQueryCandidateIntersectionAABBKHR
+    ]),
     kind(K::PackedVectorFormat, "PackedVectorFormat", Category::ValueEnum, &[
-        en("PackedVectorFormat4x8Bit", 0, &["PackedVectorFormat4x8BitKHR"], &[], needs(V1_6, None, &[], &["SPV_KHR_integer_dot_product"])),]),
+        en(at(25380, 24), 0, at(366, 1), NONE, needs(V1_6, None, NONE, at(320, 1))), // PackedVectorFormat4x8Bit
+    ]),
     kind(K::CooperativeMatrixOperands, "CooperativeMatrixOperands", Category::BitEnum, &[
-        en("NoneKHR", 0, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixASignedComponentsKHR", 1, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBSignedComponentsKHR", 2, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixCSignedComponentsKHR", 4, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixResultSignedComponentsKHR", 8, &[], &[], needs(None, None, &[], &[])),
-        en("SaturatingAccumulationKHR", 16, &[], &[], needs(None, None, &[], &[])),]),
+        en(at(1385, 7), 0, NONE, NONE, needs(None, None, NONE, NONE)), // NoneKHR
+        en(at(25431, 26), 1, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixASignedComponentsKHR
+        en(at(25457, 26), 2, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBSignedComponentsKHR
+        en(at(25483, 26), 4, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixCSignedComponentsKHR
+        en(at(25509, 31), 8, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixResultSignedComponentsKHR
+        en(at(25540, 25), 16, NONE, NONE, needs(None, None, NONE, NONE)), // SaturatingAccumulationKHR
+    ]),
     kind(K::CooperativeMatrixLayout, "CooperativeMatrixLayout", Category::ValueEnum, &[
-        en("RowMajorKHR", 0, &[], &[], needs(None, None, &[], &[])),
-        en("ColumnMajorKHR", 1, &[], &[], needs(None, None, &[], &[])),
-        en("RowBlockedInterleavedARM", 4202, &[], &[], needs(None, None, &[C::CooperativeMatrixLayoutsARM], &[])),
-        en("ColumnBlockedInterleavedARM", 4203, &[], &[], needs(None, None, &[C::CooperativeMatrixLayoutsARM], &[])),]),
+        en(at(25565, 11), 0, NONE, NONE, needs(None, None, NONE, NONE)), // RowMajorKHR
+        en(at(25576, 14), 1, NONE, NONE, needs(None, None, NONE, NONE)), // ColumnMajorKHR
+        en(at(25590, 24), 4202, NONE, NONE, needs(None, None, at(208, 1), NONE)), // RowBlockedInterleavedARM
+        en(at(25614, 27), 4203, NONE, NONE, needs(None, None, at(208, 1), NONE)), // ColumnBlockedInterleavedARM
+    ]),
     kind(K::CooperativeMatrixUse, "CooperativeMatrixUse", Category::ValueEnum, &[
-        en("MatrixAKHR", 0, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBKHR", 1, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixAccumulatorKHR", 2, &[], &[], needs(None, None, &[], &[])),]),
+        en(at(25641, 10), 0, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixAKHR
+        en(at(25651, 10), 1, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBKHR
+        en(at(25661, 20), 2, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixAccumulatorKHR
+    ]),
     kind(K::CooperativeMatrixReduce, "CooperativeMatrixReduce", Category::BitEnum, &[
-        en("Row", 1, &[], &[], needs(None, None, &[], &[])),
-        en("Column", 2, &[], &[], needs(None, None, &[], &[])),
-        en("2x2", 4, &[], &[], needs(None, None, &[], &[])),]),
+        en(at(25681, 3), 1, NONE, NONE, needs(None, None, NONE, NONE)), // Row
+        en(at(25684, 6), 2, NONE, NONE, needs(None, None, NONE, NONE)), // Column
+        en(at(25690, 3), 4, NONE, NONE, needs(None, None, NONE, NONE)), // 2x2
+    ]),
     kind(K::TensorClampMode, "TensorClampMode", Category::ValueEnum, &[
-        en("Undefined", 0, &[], &[], needs(None, None, &[], &[])),
-        en("Constant", 1, &[], &[], needs(None, None, &[], &[])),
-        en("ClampToEdge", 2, &[], &[], needs(None, None, &[], &[])),
-        en("Repeat", 3, &[], &[], needs(None, None, &[], &[])),
-        en("RepeatMirrored", 4, &[], &[], needs(None, None, &[], &[])),]),
+        en(at(25693, 9), 0, NONE, NONE, needs(None, None, NONE, NONE)), // Undefined
+        en(at(6947, 8), 1, NONE, NONE, needs(None, None, NONE, NONE)), // Constant
+        en(at(5685, 11), 2, NONE, NONE, needs(None, None, NONE, NONE)), // ClampToEdge
+        en(at(5701, 6), 3, NONE, NONE, needs(None, None, NONE, NONE)), // Repeat
+        en(at(5707, 14), 4, NONE, NONE, needs(None, None, NONE, NONE)), // RepeatMirrored
+    ]),
     kind(K::TensorAddressingOperands, "TensorAddressingOperands", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(None, None, &[], &[])),
-        en("TensorView", 1, &[], &[one(K::IdRef, "")], needs(None, None, &[C::CooperativeMatrixTensorAddressingNV], &[])),
-        en("DecodeFunc", 2, &[], &[one(K::IdRef, "")], needs(None, None, &[C::CooperativeMatrixBlockLoadsNV], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(None, None, NONE, NONE)), // None
+        en(at(25702, 10), 1, NONE, at(0, 1), needs(None, None, at(209, 1), NONE)), // TensorView
+        en(at(25712, 10), 2, NONE, at(0, 1), needs(None, None, at(210, 1), NONE)), // DecodeFunc
+    ]),
     kind(K::InitializationModeQualifier, "InitializationModeQualifier", Category::ValueEnum, &[
-        en("InitOnDeviceReprogramALTERA", 0, &["InitOnDeviceReprogramINTEL"], &[], needs(None, None, &[C::GlobalVariableFPGADecorationsALTERA], &[])),
-        en("InitOnDeviceResetALTERA", 1, &["InitOnDeviceResetINTEL"], &[], needs(None, None, &[C::GlobalVariableFPGADecorationsALTERA], &[])),]),
+        en(at(25722, 27), 0, at(367, 1), NONE, needs(None, None, at(117, 1), NONE)), // InitOnDeviceReprogramALTERA
+        en(at(25775, 23), 1, at(368, 1), NONE, needs(None, None, at(117, 1), NONE)), // InitOnDeviceResetALTERA
+    ]),
     kind(K::LoadCacheControl, "LoadCacheControl", Category::ValueEnum, &[
-        en("UncachedINTEL", 0, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("CachedINTEL", 1, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("StreamingINTEL", 2, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("InvalidateAfterReadINTEL", 3, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("ConstCachedINTEL", 4, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),]),
+        en(at(25820, 13), 0, NONE, NONE, needs(None, None, at(119, 1), NONE)), // UncachedINTEL
+        en(at(25833, 11), 1, NONE, NONE, needs(None, None, at(119, 1), NONE)), // CachedINTEL
+        en(at(25844, 14), 2, NONE, NONE, needs(None, None, at(119, 1), NONE)), // StreamingINTEL
+        en(at(25858, 24), 3, NONE, NONE, needs(None, None, at(119, 1), NONE)), // InvalidateAfterReadINTEL
+        en(at(25882, 16), 4, NONE, NONE, needs(None, None, at(119, 1), NONE)), // ConstCachedINTEL
+    ]),
     kind(K::StoreCacheControl, "StoreCacheControl", Category::ValueEnum, &[
-        en("UncachedINTEL", 0, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("WriteThroughINTEL", 1, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("WriteBackINTEL", 2, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),
-        en("StreamingINTEL", 3, &[], &[], needs(None, None, &[C::CacheControlsINTEL], &[])),]),
+        en(at(25820, 13), 0, NONE, NONE, needs(None, None, at(119, 1), NONE)), // UncachedINTEL
+        en(at(25898, 17), 1, NONE, NONE, needs(None, None, at(119, 1), NONE)), // WriteThroughINTEL
+        en(at(25915, 14), 2, NONE, NONE, needs(None, None, at(119, 1), NONE)), // WriteBackINTEL
+        en(at(25844, 14), 3, NONE, NONE, needs(None, None, at(119, 1), NONE)), // StreamingINTEL
+    ]),
     kind(K::NamedMaximumNumberOfRegisters, "NamedMaximumNumberOfRegisters", Category::ValueEnum, &[
-        en("AutoINTEL", 0, &[], &[], needs(None, None, &[C::RegisterLimitsINTEL], &[])),]),
+        en(at(25929, 9), 0, NONE, NONE, needs(None, None, at(64, 1), NONE)), // AutoINTEL
+    ]),
     kind(K::MatrixMultiplyAccumulateOperands, "MatrixMultiplyAccumulateOperands", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixASignedComponentsINTEL", 1, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBSignedComponentsINTEL", 2, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixCBFloat16INTEL", 4, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixResultBFloat16INTEL", 8, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixAPackedInt8INTEL", 16, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBPackedInt8INTEL", 32, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixAPackedInt4INTEL", 64, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBPackedInt4INTEL", 128, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixATF32INTEL", 256, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBTF32INTEL", 512, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixAPackedFloat16INTEL", 1024, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBPackedFloat16INTEL", 2048, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixAPackedBFloat16INTEL", 4096, &[], &[], needs(None, None, &[], &[])),
-        en("MatrixBPackedBFloat16INTEL", 8192, &[], &[], needs(None, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(None, None, NONE, NONE)), // None
+        en(at(25938, 28), 1, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixASignedComponentsINTEL
+        en(at(25966, 28), 2, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBSignedComponentsINTEL
+        en(at(25994, 20), 4, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixCBFloat16INTEL
+        en(at(26014, 25), 8, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixResultBFloat16INTEL
+        en(at(26039, 22), 16, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixAPackedInt8INTEL
+        en(at(26061, 22), 32, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBPackedInt8INTEL
+        en(at(26083, 22), 64, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixAPackedInt4INTEL
+        en(at(26105, 22), 128, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBPackedInt4INTEL
+        en(at(26127, 16), 256, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixATF32INTEL
+        en(at(26143, 16), 512, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBTF32INTEL
+        en(at(26159, 25), 1024, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixAPackedFloat16INTEL
+        en(at(26184, 25), 2048, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBPackedFloat16INTEL
+        en(at(26209, 26), 4096, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixAPackedBFloat16INTEL
+        en(at(26235, 26), 8192, NONE, NONE, needs(None, None, NONE, NONE)), // MatrixBPackedBFloat16INTEL
+    ]),
     kind(K::FPEncoding, "FPEncoding", Category::ValueEnum, &[
-        en("BFloat16KHR", 0, &[], &[], needs(None, None, &[C::BFloat16TypeKHR], &[])),
-        en("Float8E4M3EXT", 4214, &[], &[], needs(None, None, &[C::Float8EXT], &[])),
-        en("Float8E5M2EXT", 4215, &[], &[], needs(None, None, &[C::Float8EXT], &[])),]),
+        en(at(26261, 11), 0, NONE, NONE, needs(None, None, at(188, 1), NONE)), // BFloat16KHR
+        en(at(26272, 13), 4214, NONE, NONE, needs(None, None, at(92, 1), NONE)), // Float8E4M3EXT
+        en(at(26285, 13), 4215, NONE, NONE, needs(None, None, at(92, 1), NONE)), // Float8E5M2EXT
+    ]),
     kind(K::CooperativeVectorMatrixLayout, "CooperativeVectorMatrixLayout", Category::ValueEnum, &[
-        en("RowMajorNV", 0, &[], &[], needs(None, None, &[], &[])),
-        en("ColumnMajorNV", 1, &[], &[], needs(None, None, &[], &[])),
-        en("InferencingOptimalNV", 2, &[], &[], needs(None, None, &[], &[])),
-        en("TrainingOptimalNV", 3, &[], &[], needs(None, None, &[], &[])),]),
+        en(at(26298, 10), 0, NONE, NONE, needs(None, None, NONE, NONE)), // RowMajorNV
+        en(at(26308, 13), 1, NONE, NONE, needs(None, None, NONE, NONE)), // ColumnMajorNV
+        en(at(26321, 20), 2, NONE, NONE, needs(None, None, NONE, NONE)), // InferencingOptimalNV
+        en(at(26341, 17), 3, NONE, NONE, needs(None, None, NONE, NONE)), // TrainingOptimalNV
+    ]),
     kind(K::ComponentType, "ComponentType", Category::ValueEnum, &[
-        en("Float16NV", 0, &[], &[], needs(None, None, &[], &[])),
-        en("Float32NV", 1, &[], &[], needs(None, None, &[], &[])),
-        en("Float64NV", 2, &[], &[], needs(None, None, &[], &[])),
-        en("SignedInt8NV", 3, &[], &[], needs(None, None, &[], &[])),
-        en("SignedInt16NV", 4, &[], &[], needs(None, None, &[], &[])),
-        en("SignedInt32NV", 5, &[], &[], needs(None, None, &[], &[])),
-        en("SignedInt64NV", 6, &[], &[], needs(None, None, &[], &[])),
-        en("UnsignedInt8NV", 7, &[], &[], needs(None, None, &[], &[])),
-        en("UnsignedInt16NV", 8, &[], &[], needs(None, None, &[], &[])),
-        en("UnsignedInt32NV", 9, &[], &[], needs(None, None, &[], &[])),
-        en("UnsignedInt64NV", 10, &[], &[], needs(None, None, &[], &[])),
-        en("SignedInt8PackedNV", 1000491000, &[], &[], needs(None, None, &[], &[])),
-        en("UnsignedInt8PackedNV", 1000491001, &[], &[], needs(None, None, &[], &[])),
-        en("FloatE4M3NV", 1000491002, &[], &[], needs(None, None, &[], &[])),
-        en("FloatE5M2NV", 1000491003, &[], &[], needs(None, None, &[], &[])),]),
-    kind(K::IdResultType, "IdResultType", Category::Id, &[]),
-    kind(K::IdResult, "IdResult", Category::Id, &[]),
-    kind(K::IdMemorySemantics, "IdMemorySemantics", Category::Id, &[]),
-    kind(K::IdScope, "IdScope", Category::Id, &[]),
-    kind(K::IdRef, "IdRef", Category::Id, &[]),
-    kind(K::LiteralInteger, "LiteralInteger", Category::Literal, &[]),
-    kind(K::LiteralString, "LiteralString", Category::Literal, &[]),
-    kind(K::LiteralFloat, "LiteralFloat", Category::Literal, &[]),
-    kind(K::LiteralContextDependentNumber, "LiteralContextDependentNumber", Category::Literal, &[]),
-    kind(K::LiteralExtInstInteger, "LiteralExtInstInteger", Category::Literal, &[]),
-    kind(K::LiteralSpecConstantOpInteger, "LiteralSpecConstantOpInteger", Category::Literal, &[]),
-    kind(K::PairLiteralIntegerIdRef, "PairLiteralIntegerIdRef", Category::Pair(K::LiteralInteger, K::IdRef), &[]),
-    kind(K::PairIdRefLiteralInteger, "PairIdRefLiteralInteger", Category::Pair(K::IdRef, K::LiteralInteger), &[]),
-    kind(K::PairIdRefIdRef, "PairIdRefIdRef", Category::Pair(K::IdRef, K::IdRef), &[]),
+        en(at(26358, 9), 0, NONE, NONE, needs(None, None, NONE, NONE)), // Float16NV
+        en(at(26367, 9), 1, NONE, NONE, needs(None, None, NONE, NONE)), // Float32NV
+        en(at(26376, 9), 2, NONE, NONE, needs(None, None, NONE, NONE)), // Float64NV
+        en(at(26385, 12), 3, NONE, NONE, needs(None, None, NONE, NONE)), // SignedInt8NV
+        en(at(26397, 13), 4, NONE, NONE, needs(None, None, NONE, NONE)), // SignedInt16NV
+        en(at(26410, 13), 5, NONE, NONE, needs(None, None, NONE, NONE)), // SignedInt32NV
+        en(at(26423, 13), 6, NONE, NONE, needs(None, None, NONE, NONE)), // SignedInt64NV
+        en(at(26436, 14), 7, NONE, NONE, needs(None, None, NONE, NONE)), // UnsignedInt8NV
+        en(at(26450, 15), 8, NONE, NONE, needs(None, None, NONE, NONE)), // UnsignedInt16NV
+        en(at(26465, 15), 9, NONE, NONE, needs(None, None, NONE, NONE)), // UnsignedInt32NV
+        en(at(26480, 15), 10, NONE, NONE, needs(None, None, NONE, NONE)), // UnsignedInt64NV
+        en(at(26495, 18), 1000491000, NONE, NONE, needs(None, None, NONE, NONE)), // SignedInt8PackedNV
+        en(at(26513, 20), 1000491001, NONE, NONE, needs(None, None, NONE, NONE)), // UnsignedInt8PackedNV
+        en(at(26533, 11), 1000491002, NONE, NONE, needs(None, None, NONE, NONE)), // FloatE4M3NV
+        en(at(26544, 11), 1000491003, NONE, NONE, needs(None, None, NONE, NONE)), // FloatE5M2NV
+    ]),
+    kind(K::IdResultType, "IdResultType", Category::Id, &[
+    ]),
+    kind(K::IdResult, "IdResult", Category::Id, &[
+    ]),
+    kind(K::IdMemorySemantics, "IdMemorySemantics", Category::Id, &[
+    ]),
+    kind(K::IdScope, "IdScope", Category::Id, &[
+    ]),
+    kind(K::IdRef, "IdRef", Category::Id, &[
+    ]),
+    kind(K::LiteralInteger, "LiteralInteger", Category::Literal, &[
+    ]),
+    kind(K::LiteralString, "LiteralString", Category::Literal, &[
+    ]),
+    kind(K::LiteralFloat, "LiteralFloat", Category::Literal, &[
+    ]),
+    kind(K::LiteralContextDependentNumber, "LiteralContextDependentNumber", Category::Literal, &[
+    ]),
+    kind(K::LiteralExtInstInteger, "LiteralExtInstInteger", Category::Literal, &[
+    ]),
+    kind(K::LiteralSpecConstantOpInteger, "LiteralSpecConstantOpInteger", Category::Literal, &[
+    ]),
+    kind(K::PairLiteralIntegerIdRef, "PairLiteralIntegerIdRef", Category::Pair(K::LiteralInteger, K::IdRef), &[
+    ]),
+    kind(K::PairIdRefLiteralInteger, "PairIdRefLiteralInteger", Category::Pair(K::IdRef, K::LiteralInteger), &[
+    ]),
+    kind(K::PairIdRefIdRef, "PairIdRefIdRef", Category::Pair(K::IdRef, K::IdRef), &[
+    ]),
     kind(K::TensorOperands, "TensorOperands", Category::BitEnum, &[
-        en("NoneARM", 0, &[], &[], needs(None, None, &[C::TensorsARM], &[])),
-        en("NontemporalARM", 1, &[], &[], needs(None, None, &[C::TensorsARM], &[])),
-        en("OutOfBoundsValueARM", 2, &[], &[one(K::IdRef, "")], needs(None, None, &[C::TensorsARM], &[])),
-        en("MakeElementAvailableARM", 4, &[], &[one(K::IdRef, "")], needs(None, None, &[C::TensorsARM], &[])),
-        en("MakeElementVisibleARM", 8, &[], &[one(K::IdRef, "")], needs(None, None, &[C::TensorsARM], &[])),
-        en("NonPrivateElementARM", 16, &[], &[], needs(None, None, &[C::TensorsARM], &[])),]),
+        en(at(26555, 7), 0, NONE, NONE, needs(None, None, at(211, 1), NONE)), // NoneARM
+        en(at(26562, 14), 1, NONE, NONE, needs(None, None, at(211, 1), NONE)), // NontemporalARM
+        en(at(26576, 19), 2, NONE, at(0, 1), needs(None, None, at(211, 1), NONE)), // OutOfBoundsValueARM
+        en(at(26595, 23), 4, NONE, at(0, 1), needs(None, None, at(211, 1), NONE)), // MakeElementAvailableARM
+        en(at(26618, 21), 8, NONE, at(0, 1), needs(None, None, at(211, 1), NONE)), // MakeElementVisibleARM
+        en(at(26639, 20), 16, NONE, NONE, needs(None, None, at(211, 1), NONE)), // NonPrivateElementARM
+    ]),
     kind(K::DebugInfoFlags, "DebugInfoFlags", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsProtected", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsPrivate", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsPublic", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsLocal", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsDefinition", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagFwdDecl", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagArtificial", 32, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagExplicit", 64, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagPrototyped", 128, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagObjectPointer", 256, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagStaticMember", 512, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIndirectVariable", 1024, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagLValueReference", 2048, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagRValueReference", 4096, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsOptimized", 8192, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(26659, 15), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsProtected
+        en(at(26674, 13), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsPrivate
+        en(at(26687, 12), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsPublic
+        en(at(26699, 11), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsLocal
+        en(at(26710, 16), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsDefinition
+        en(at(26726, 11), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagFwdDecl
+        en(at(26737, 14), 32, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagArtificial
+        en(at(26751, 12), 64, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagExplicit
+        en(at(26763, 14), 128, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagPrototyped
+        en(at(26777, 17), 256, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagObjectPointer
+        en(at(26794, 16), 512, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagStaticMember
+        en(at(26810, 20), 1024, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIndirectVariable
+        en(at(26830, 19), 2048, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagLValueReference
+        en(at(26849, 19), 4096, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagRValueReference
+        en(at(26868, 15), 8192, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsOptimized
+    ]),
     kind(K::DebugInfoBaseTypeAttributeEncoding, "DebugBaseTypeAttributeEncoding", Category::ValueEnum, &[
-        en("Unspecified", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Address", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Boolean", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Float", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Signed", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SignedChar", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Unsigned", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedChar", 8, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26883, 11), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unspecified
+        en(at(26894, 7), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Address
+        en(at(26901, 7), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Boolean
+        en(at(6223, 5), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Float
+        en(at(26908, 6), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Signed
+        en(at(26914, 10), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SignedChar
+        en(at(26924, 8), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unsigned
+        en(at(26932, 12), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedChar
+    ]),
     kind(K::DebugInfoCompositeType, "DebugCompositeType", Category::ValueEnum, &[
-        en("Class", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Structure", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Union", 2, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26944, 5), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Class
+        en(at(26949, 9), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Structure
+        en(at(26958, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Union
+    ]),
     kind(K::DebugInfoTypeQualifier, "DebugTypeQualifier", Category::ValueEnum, &[
-        en("ConstType", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("VolatileType", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RestrictType", 2, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26963, 9), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ConstType
+        en(at(26972, 12), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // VolatileType
+        en(at(26984, 12), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RestrictType
+    ]),
     kind(K::DebugInfoOperation, "DebugOperation", Category::ValueEnum, &[
-        en("Deref", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Plus", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Minus", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("PlusUconst", 3, &[], &[one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),
-        en("BitPiece", 4, &[], &[one(K::LiteralInteger, ""), one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),
-        en("Swap", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Xderef", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("StackValue", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Constu", 8, &[], &[one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),]),
+        en(at(26996, 5), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Deref
+        en(at(27001, 4), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Plus
+        en(at(27005, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Minus
+        en(at(27010, 10), 3, NONE, at(4, 1), needs(V1_0, None, NONE, NONE)), // PlusUconst
+        en(at(27020, 8), 4, NONE, at(132, 2), needs(V1_0, None, NONE, NONE)), // BitPiece
+        en(at(27028, 4), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Swap
+        en(at(27032, 6), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Xderef
+        en(at(27038, 10), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // StackValue
+        en(at(27048, 6), 8, NONE, at(4, 1), needs(V1_0, None, NONE, NONE)), // Constu
+    ]),
     kind(K::OpenClDebugInfoFlags, "DebugInfoFlags", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsProtected", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsPrivate", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsPublic", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsLocal", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsDefinition", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagFwdDecl", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagArtificial", 32, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagExplicit", 64, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagPrototyped", 128, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagObjectPointer", 256, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagStaticMember", 512, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIndirectVariable", 1024, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagLValueReference", 2048, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagRValueReference", 4096, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsOptimized", 8192, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsEnumClass", 16384, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagTypePassByValue", 32768, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagTypePassByReference", 65536, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(26659, 15), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsProtected
+        en(at(26674, 13), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsPrivate
+        en(at(26687, 12), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsPublic
+        en(at(26699, 11), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsLocal
+        en(at(26710, 16), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsDefinition
+        en(at(26726, 11), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagFwdDecl
+        en(at(26737, 14), 32, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagArtificial
+        en(at(26751, 12), 64, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagExplicit
+        en(at(26763, 14), 128, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagPrototyped
+        en(at(26777, 17), 256, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagObjectPointer
+        en(at(26794, 16), 512, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagStaticMember
+        en(at(26810, 20), 1024, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIndirectVariable
+        en(at(26830, 19), 2048, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagLValueReference
+        en(at(26849, 19), 4096, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagRValueReference
+        en(at(26868, 15), 8192, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsOptimized
+        en(at(27054, 15), 16384, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsEnumClass
+        en(at(27069, 19), 32768, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagTypePassByValue
+        en(at(27088, 23), 65536, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagTypePassByReference
+    ]),
     kind(K::OpenClDebugInfoBaseTypeAttributeEncoding, "DebugBaseTypeAttributeEncoding", Category::ValueEnum, &[
-        en("Unspecified", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Address", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Boolean", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Float", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Signed", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SignedChar", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Unsigned", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedChar", 7, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26883, 11), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unspecified
+        en(at(26894, 7), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Address
+        en(at(26901, 7), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Boolean
+        en(at(6223, 5), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Float
+        en(at(26908, 6), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Signed
+        en(at(26914, 10), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SignedChar
+        en(at(26924, 8), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unsigned
+        en(at(26932, 12), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedChar
+    ]),
     kind(K::OpenClDebugInfoCompositeType, "DebugCompositeType", Category::ValueEnum, &[
-        en("Class", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Structure", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Union", 2, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26944, 5), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Class
+        en(at(26949, 9), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Structure
+        en(at(26958, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Union
+    ]),
     kind(K::OpenClDebugInfoTypeQualifier, "DebugTypeQualifier", Category::ValueEnum, &[
-        en("ConstType", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("VolatileType", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RestrictType", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("AtomicType", 3, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26963, 9), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ConstType
+        en(at(26972, 12), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // VolatileType
+        en(at(26984, 12), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RestrictType
+        en(at(27111, 10), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // AtomicType
+    ]),
     kind(K::OpenClDebugInfoOperation, "DebugOperation", Category::ValueEnum, &[
-        en("Deref", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Plus", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Minus", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("PlusUconst", 3, &[], &[one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),
-        en("BitPiece", 4, &[], &[one(K::LiteralInteger, ""), one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),
-        en("Swap", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Xderef", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("StackValue", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Constu", 8, &[], &[one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),
-        en("Fragment", 9, &[], &[one(K::LiteralInteger, ""), one(K::LiteralInteger, "")], needs(V1_0, None, &[], &[])),]),
+        en(at(26996, 5), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Deref
+        en(at(27001, 4), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Plus
+        en(at(27005, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Minus
+        en(at(27010, 10), 3, NONE, at(4, 1), needs(V1_0, None, NONE, NONE)), // PlusUconst
+        en(at(27020, 8), 4, NONE, at(132, 2), needs(V1_0, None, NONE, NONE)), // BitPiece
+        en(at(27028, 4), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Swap
+        en(at(27032, 6), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Xderef
+        en(at(27038, 10), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // StackValue
+        en(at(27048, 6), 8, NONE, at(4, 1), needs(V1_0, None, NONE, NONE)), // Constu
+        en(at(1864, 8), 9, NONE, at(132, 2), needs(V1_0, None, NONE, NONE)), // Fragment
+    ]),
     kind(K::OpenClDebugInfoImportedEntity, "DebugImportedEntity", Category::ValueEnum, &[
-        en("ImportedModule", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ImportedDeclaration", 1, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(27121, 14), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ImportedModule
+        en(at(27135, 19), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ImportedDeclaration
+    ]),
     kind(K::ShaderDebugInfoFlags, "DebugInfoFlags", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsProtected", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsPrivate", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsPublic", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsLocal", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsDefinition", 8, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagFwdDecl", 16, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagArtificial", 32, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagExplicit", 64, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagPrototyped", 128, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagObjectPointer", 256, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagStaticMember", 512, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIndirectVariable", 1024, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagLValueReference", 2048, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagRValueReference", 4096, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsOptimized", 8192, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagIsEnumClass", 16384, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagTypePassByValue", 32768, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagTypePassByReference", 65536, &[], &[], needs(V1_0, None, &[], &[])),
-        en("FlagUnknownPhysicalLayout", 131072, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(26659, 15), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsProtected
+        en(at(26674, 13), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsPrivate
+        en(at(26687, 12), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsPublic
+        en(at(26699, 11), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsLocal
+        en(at(26710, 16), 8, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsDefinition
+        en(at(26726, 11), 16, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagFwdDecl
+        en(at(26737, 14), 32, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagArtificial
+        en(at(26751, 12), 64, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagExplicit
+        en(at(26763, 14), 128, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagPrototyped
+        en(at(26777, 17), 256, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagObjectPointer
+        en(at(26794, 16), 512, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagStaticMember
+        en(at(26810, 20), 1024, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIndirectVariable
+        en(at(26830, 19), 2048, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagLValueReference
+        en(at(26849, 19), 4096, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagRValueReference
+        en(at(26868, 15), 8192, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsOptimized
+        en(at(27054, 15), 16384, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagIsEnumClass
+        en(at(27069, 19), 32768, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagTypePassByValue
+        en(at(27088, 23), 65536, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagTypePassByReference
+        en(at(27154, 25), 131072, NONE, NONE, needs(V1_0, None, NONE, NONE)), // FlagUnknownPhysicalLayout
+    ]),
     kind(K::ShaderDebugInfoBuildIdentifierFlags, "BuildIdentifierFlags", Category::BitEnum, &[
-        en("IdentifierPossibleDuplicates", 1, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(27179, 28), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // IdentifierPossibleDuplicates
+    ]),
     kind(K::ShaderDebugInfoBaseTypeAttributeEncoding, "DebugBaseTypeAttributeEncoding", Category::ValueEnum, &[
-        en("Unspecified", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Address", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Boolean", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Float", 3, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Signed", 4, &[], &[], needs(V1_0, None, &[], &[])),
-        en("SignedChar", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Unsigned", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("UnsignedChar", 7, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26883, 11), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unspecified
+        en(at(26894, 7), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Address
+        en(at(26901, 7), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Boolean
+        en(at(6223, 5), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Float
+        en(at(26908, 6), 4, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Signed
+        en(at(26914, 10), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // SignedChar
+        en(at(26924, 8), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Unsigned
+        en(at(26932, 12), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // UnsignedChar
+    ]),
     kind(K::ShaderDebugInfoCompositeType, "DebugCompositeType", Category::ValueEnum, &[
-        en("Class", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Structure", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Union", 2, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26944, 5), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Class
+        en(at(26949, 9), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Structure
+        en(at(26958, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Union
+    ]),
     kind(K::ShaderDebugInfoTypeQualifier, "DebugTypeQualifier", Category::ValueEnum, &[
-        en("ConstType", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("VolatileType", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("RestrictType", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("AtomicType", 3, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(26963, 9), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ConstType
+        en(at(26972, 12), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // VolatileType
+        en(at(26984, 12), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // RestrictType
+        en(at(27111, 10), 3, NONE, NONE, needs(V1_0, None, NONE, NONE)), // AtomicType
+    ]),
     kind(K::ShaderDebugInfoOperation, "DebugOperation", Category::ValueEnum, &[
-        en("Deref", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Plus", 1, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Minus", 2, &[], &[], needs(V1_0, None, &[], &[])),
-        en("PlusUconst", 3, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("BitPiece", 4, &[], &[one(K::IdRef, ""), one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("Swap", 5, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Xderef", 6, &[], &[], needs(V1_0, None, &[], &[])),
-        en("StackValue", 7, &[], &[], needs(V1_0, None, &[], &[])),
-        en("Constu", 8, &[], &[one(K::IdRef, "")], needs(V1_0, None, &[], &[])),
-        en("Fragment", 9, &[], &[one(K::IdRef, ""), one(K::IdRef, "")], needs(V1_0, None, &[], &[])),]),
+        en(at(26996, 5), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Deref
+        en(at(27001, 4), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Plus
+        en(at(27005, 5), 2, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Minus
+        en(at(27010, 10), 3, NONE, at(0, 1), needs(V1_0, None, NONE, NONE)), // PlusUconst
+        en(at(27020, 8), 4, NONE, at(1, 2), needs(V1_0, None, NONE, NONE)), // BitPiece
+        en(at(27028, 4), 5, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Swap
+        en(at(27032, 6), 6, NONE, NONE, needs(V1_0, None, NONE, NONE)), // Xderef
+        en(at(27038, 10), 7, NONE, NONE, needs(V1_0, None, NONE, NONE)), // StackValue
+        en(at(27048, 6), 8, NONE, at(0, 1), needs(V1_0, None, NONE, NONE)), // Constu
+        en(at(1864, 8), 9, NONE, at(1, 2), needs(V1_0, None, NONE, NONE)), // Fragment
+    ]),
     kind(K::ShaderDebugInfoImportedEntity, "DebugImportedEntity", Category::ValueEnum, &[
-        en("ImportedModule", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("ImportedDeclaration", 1, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(27121, 14), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ImportedModule
+        en(at(27135, 19), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // ImportedDeclaration
+    ]),
     kind(K::ClspvReflectionKernelPropertyFlags, "KernelPropertyFlags", Category::BitEnum, &[
-        en("None", 0, &[], &[], needs(V1_0, None, &[], &[])),
-        en("MayUsePrintf", 1, &[], &[], needs(V1_0, None, &[], &[])),]),
+        en(at(0, 4), 0, NONE, NONE, needs(V1_0, None, NONE, NONE)), // None
+        en(at(27207, 12), 1, NONE, NONE, needs(V1_0, None, NONE, NONE)), // MayUsePrintf
+    ]),
 ];
 
 bit_enum!(ImageOperands);
@@ -4070,877 +4160,877 @@ impl Op {
 }
 
 pub(super) static INSTRUCTIONS: [InstructionInfo; 871] = [
-    op("OpNop", 0, &[], Class::Miscellaneous, &[], needs(V1_0, None, &[], &[])),
-    op("OpUndef", 1, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpSourceContinued", 2, &[], Class::Debug, &[one(K::LiteralString, "Continued Source")], needs(V1_0, None, &[], &[])),
-    op("OpSource", 3, &[], Class::Debug, &[one(K::SourceLanguage, ""), one(K::LiteralInteger, "Version"), opt(K::IdRef, "File"), opt(K::LiteralString, "Source")], needs(V1_0, None, &[], &[])),
-    op("OpSourceExtension", 4, &[], Class::Debug, &[one(K::LiteralString, "Extension")], needs(V1_0, None, &[], &[])),
-    op("OpName", 5, &[], Class::Debug, &[one(K::IdRef, "Target"), one(K::LiteralString, "Name")], needs(V1_0, None, &[], &[])),
-    op("OpMemberName", 6, &[], Class::Debug, &[one(K::IdRef, "Type"), one(K::LiteralInteger, "Member"), one(K::LiteralString, "Name")], needs(V1_0, None, &[], &[])),
-    op("OpString", 7, &[], Class::Debug, &[one(K::IdResult, ""), one(K::LiteralString, "String")], needs(V1_0, None, &[], &[])),
-    op("OpLine", 8, &[], Class::Debug, &[one(K::IdRef, "File"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column")], needs(V1_0, None, &[], &[])),
-    op("OpExtension", 10, &[], Class::Extension, &[one(K::LiteralString, "Name")], needs(V1_0, None, &[], &[])),
-    op("OpExtInstImport", 11, &[], Class::Extension, &[one(K::IdResult, ""), one(K::LiteralString, "Name")], needs(V1_0, None, &[], &[])),
-    op("OpExtInst", 12, &[], Class::Extension, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Set"), one(K::LiteralExtInstInteger, "Instruction"), any(K::IdRef, "Operand 1, Operand 2, ...")], needs(V1_0, None, &[], &[])),
-    op("OpMemoryModel", 14, &[], Class::ModeSetting, &[one(K::AddressingModel, ""), one(K::MemoryModel, "")], needs(V1_0, None, &[], &[])),
-    op("OpEntryPoint", 15, &[], Class::ModeSetting, &[one(K::ExecutionModel, ""), one(K::IdRef, "Entry Point"), one(K::LiteralString, "Name"), any(K::IdRef, "Interface")], needs(V1_0, None, &[], &[])),
-    op("OpExecutionMode", 16, &[], Class::ModeSetting, &[one(K::IdRef, "Entry Point"), one(K::ExecutionMode, "Mode")], needs(V1_0, None, &[], &[])),
-    op("OpCapability", 17, &[], Class::ModeSetting, &[one(K::Capability, "Capability")], needs(V1_0, None, &[], &[])),
-    op("OpTypeVoid", 19, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpTypeBool", 20, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpTypeInt", 21, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::LiteralInteger, "Width"), one(K::LiteralInteger, "Signedness")], needs(V1_0, None, &[], &[])),
-    op("OpTypeFloat", 22, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::LiteralInteger, "Width"), opt(K::FPEncoding, "Floating Point Encoding")], needs(V1_0, None, &[], &[])),
-    op("OpTypeVector", 23, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Component Type"), one(K::LiteralInteger, "Component Count")], needs(V1_0, None, &[], &[])),
-    op("OpTypeMatrix", 24, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Column Type"), one(K::LiteralInteger, "Column Count")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpTypeImage", 25, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Sampled Type"), one(K::Dim, ""), one(K::LiteralInteger, "Depth"), one(K::LiteralInteger, "Arrayed"), one(K::LiteralInteger, "MS"), one(K::LiteralInteger, "Sampled"), one(K::ImageFormat, ""), opt(K::AccessQualifier, "")], needs(V1_0, None, &[], &[])),
-    op("OpTypeSampler", 26, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpTypeSampledImage", 27, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Image Type")], needs(V1_0, None, &[], &[])),
-    op("OpTypeArray", 28, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Element Type"), one(K::IdRef, "Length")], needs(V1_0, None, &[], &[])),
-    op("OpTypeRuntimeArray", 29, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Element Type")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpTypeStruct", 30, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), any(K::IdRef, "Member 0 type, member 1 type, ...")], needs(V1_0, None, &[], &[])),
-    op("OpTypeOpaque", 31, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::LiteralString, "The name of the opaque type.")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpTypePointer", 32, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::StorageClass, ""), one(K::IdRef, "Type")], needs(V1_0, None, &[], &[])),
-    op("OpTypeFunction", 33, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Return Type"), any(K::IdRef, "Parameter 0 Type, Parameter 1 Type, ...")], needs(V1_0, None, &[], &[])),
-    op("OpTypeEvent", 34, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpTypeDeviceEvent", 35, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpTypeReserveId", 36, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpTypeQueue", 37, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpTypePipe", 38, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::AccessQualifier, "Qualifier")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpTypeForwardPointer", 39, &[], Class::TypeDeclaration, &[one(K::IdRef, "Pointer Type"), one(K::StorageClass, "")], needs(V1_0, None, &[C::Addresses, C::PhysicalStorageBufferAddresses], &[])),
-    op("OpConstantTrue", 41, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpConstantFalse", 42, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpConstant", 43, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralContextDependentNumber, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpConstantComposite", 44, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::IdRef, "Constituents")], needs(V1_0, None, &[], &[])),
-    op("OpConstantSampler", 45, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::SamplerAddressingMode, ""), one(K::LiteralInteger, "Param"), one(K::SamplerFilterMode, "")], needs(V1_0, None, &[C::LiteralSampler], &[])),
-    op("OpConstantNull", 46, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpSpecConstantTrue", 48, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpSpecConstantFalse", 49, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpSpecConstant", 50, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralContextDependentNumber, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpSpecConstantComposite", 51, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::IdRef, "Constituents")], needs(V1_0, None, &[], &[])),
-    op("OpSpecConstantOp", 52, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralSpecConstantOpInteger, "Opcode")], needs(V1_0, None, &[], &[])),
-    op("OpFunction", 54, &[], Class::Function, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::FunctionControl, ""), one(K::IdRef, "Function Type")], needs(V1_0, None, &[], &[])),
-    op("OpFunctionParameter", 55, &[], Class::Function, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpFunctionEnd", 56, &[], Class::Function, &[], needs(V1_0, None, &[], &[])),
-    op("OpFunctionCall", 57, &[], Class::Function, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Function"), any(K::IdRef, "Argument 0, Argument 1, ...")], needs(V1_0, None, &[], &[])),
-    op("OpVariable", 59, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::StorageClass, ""), opt(K::IdRef, "Initializer")], needs(V1_0, None, &[], &[])),
-    op("OpImageTexelPointer", 60, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Sample")], needs(V1_0, None, &[], &[])),
-    op("OpLoad", 61, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), opt(K::MemoryAccess, "")], needs(V1_0, None, &[], &[])),
-    op("OpStore", 62, &[], Class::Memory, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Object"), opt(K::MemoryAccess, "")], needs(V1_0, None, &[], &[])),
-    op("OpCopyMemory", 63, &[], Class::Memory, &[one(K::IdRef, "Target"), one(K::IdRef, "Source"), opt(K::MemoryAccess, ""), opt(K::MemoryAccess, "")], needs(V1_0, None, &[], &[])),
-    op("OpCopyMemorySized", 64, &[], Class::Memory, &[one(K::IdRef, "Target"), one(K::IdRef, "Source"), one(K::IdRef, "Size"), opt(K::MemoryAccess, ""), opt(K::MemoryAccess, "")], needs(V1_0, None, &[C::Addresses, C::UntypedPointersKHR], &[])),
-    op("OpAccessChain", 65, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("OpInBoundsAccessChain", 66, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("OpPtrAccessChain", 67, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Element"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[C::Addresses, C::VariablePointers, C::VariablePointersStorageBuffer, C::PhysicalStorageBufferAddresses], &[])),
-    op("OpArrayLength", 68, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Structure"), one(K::LiteralInteger, "Array member")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpGenericPtrMemSemantics", 69, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpInBoundsPtrAccessChain", 70, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Element"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[C::Addresses], &[])),
-    op("OpDecorate", 71, &[], Class::Annotation, &[one(K::IdRef, "Target"), one(K::Decoration, "")], needs(V1_0, None, &[], &[])),
-    op("OpMemberDecorate", 72, &[], Class::Annotation, &[one(K::IdRef, "Structure Type"), one(K::LiteralInteger, "Member"), one(K::Decoration, "")], needs(V1_0, None, &[], &[])),
-    op("OpDecorationGroup", 73, &[], Class::Annotation, &[one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpGroupDecorate", 74, &[], Class::Annotation, &[one(K::IdRef, "Decoration Group"), any(K::IdRef, "Targets")], needs(V1_0, None, &[], &[])),
-    op("OpGroupMemberDecorate", 75, &[], Class::Annotation, &[one(K::IdRef, "Decoration Group"), any(K::PairIdRefLiteralInteger, "Targets")], needs(V1_0, None, &[], &[])),
-    op("OpVectorExtractDynamic", 77, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector"), one(K::IdRef, "Index")], needs(V1_0, None, &[], &[])),
-    op("OpVectorInsertDynamic", 78, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector"), one(K::IdRef, "Component"), one(K::IdRef, "Index")], needs(V1_0, None, &[], &[])),
-    op("OpVectorShuffle", 79, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), any(K::LiteralInteger, "Components")], needs(V1_0, None, &[], &[])),
-    op("OpCompositeConstruct", 80, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::IdRef, "Constituents")], needs(V1_0, None, &[], &[])),
-    op("OpCompositeExtract", 81, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Composite"), any(K::LiteralInteger, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("OpCompositeInsert", 82, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Object"), one(K::IdRef, "Composite"), any(K::LiteralInteger, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("OpCopyObject", 83, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_0, None, &[], &[])),
-    op("OpTranspose", 84, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpSampledImage", 86, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Sampler")], needs(V1_0, None, &[], &[])),
-    op("OpImageSampleImplicitLod", 87, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageSampleExplicitLod", 88, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::ImageOperands, "")], needs(V1_0, None, &[], &[])),
-    op("OpImageSampleDrefImplicitLod", 89, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageSampleDrefExplicitLod", 90, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), one(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageSampleProjImplicitLod", 91, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageSampleProjExplicitLod", 92, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageSampleProjDrefImplicitLod", 93, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageSampleProjDrefExplicitLod", 94, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), one(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageFetch", 95, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[], &[])),
-    op("OpImageGather", 96, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Component"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageDrefGather", 97, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpImageRead", 98, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[], &[])),
-    op("OpImageWrite", 99, &[], Class::Image, &[one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Texel"), opt(K::ImageOperands, "")], needs(V1_0, None, &[], &[])),
-    op("OpImage", 100, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image")], needs(V1_0, None, &[], &[])),
-    op("OpImageQueryFormat", 101, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpImageQueryOrder", 102, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpImageQuerySizeLod", 103, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Level of Detail")], needs(V1_0, None, &[C::Kernel, C::ImageQuery], &[])),
-    op("OpImageQuerySize", 104, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image")], needs(V1_0, None, &[C::Kernel, C::ImageQuery], &[])),
-    op("OpImageQueryLod", 105, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate")], needs(V1_0, None, &[C::ImageQuery], &[])),
-    op("OpImageQueryLevels", 106, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image")], needs(V1_0, None, &[C::Kernel, C::ImageQuery], &[])),
-    op("OpImageQuerySamples", 107, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image")], needs(V1_0, None, &[C::Kernel, C::ImageQuery], &[])),
-    op("OpConvertFToU", 109, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Float Value")], needs(V1_0, None, &[], &[])),
-    op("OpConvertFToS", 110, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Float Value")], needs(V1_0, None, &[], &[])),
-    op("OpConvertSToF", 111, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Signed Value")], needs(V1_0, None, &[], &[])),
-    op("OpConvertUToF", 112, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Unsigned Value")], needs(V1_0, None, &[], &[])),
-    op("OpUConvert", 113, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Unsigned Value")], needs(V1_0, None, &[], &[])),
-    op("OpSConvert", 114, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Signed Value")], needs(V1_0, None, &[], &[])),
-    op("OpFConvert", 115, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Float Value")], needs(V1_0, None, &[], &[])),
-    op("OpQuantizeToF16", 116, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpConvertPtrToU", 117, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(V1_0, None, &[C::Addresses, C::PhysicalStorageBufferAddresses], &[])),
-    op("OpSatConvertSToU", 118, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Signed Value")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpSatConvertUToS", 119, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Unsigned Value")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpConvertUToPtr", 120, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Integer Value")], needs(V1_0, None, &[C::Addresses, C::PhysicalStorageBufferAddresses], &[])),
-    op("OpPtrCastToGeneric", 121, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpGenericCastToPtr", 122, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpGenericCastToPtrExplicit", 123, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::StorageClass, "Storage")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpBitcast", 124, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_0, None, &[], &[])),
-    op("OpSNegate", 126, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_0, None, &[], &[])),
-    op("OpFNegate", 127, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_0, None, &[], &[])),
-    op("OpIAdd", 128, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFAdd", 129, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpISub", 130, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFSub", 131, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpIMul", 132, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFMul", 133, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpUDiv", 134, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSDiv", 135, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFDiv", 136, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpUMod", 137, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSRem", 138, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSMod", 139, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFRem", 140, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFMod", 141, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpVectorTimesScalar", 142, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector"), one(K::IdRef, "Scalar")], needs(V1_0, None, &[], &[])),
-    op("OpMatrixTimesScalar", 143, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix"), one(K::IdRef, "Scalar")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpVectorTimesMatrix", 144, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector"), one(K::IdRef, "Matrix")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpMatrixTimesVector", 145, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix"), one(K::IdRef, "Vector")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpMatrixTimesMatrix", 146, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "LeftMatrix"), one(K::IdRef, "RightMatrix")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpOuterProduct", 147, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2")], needs(V1_0, None, &[C::Matrix], &[])),
-    op("OpDot", 148, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2")], needs(V1_0, None, &[], &[])),
-    op("OpIAddCarry", 149, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpISubBorrow", 150, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpUMulExtended", 151, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSMulExtended", 152, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpAny", 154, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector")], needs(V1_0, None, &[], &[])),
-    op("OpAll", 155, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector")], needs(V1_0, None, &[], &[])),
-    op("OpIsNan", 156, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("OpIsInf", 157, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("OpIsFinite", 158, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpIsNormal", 159, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpSignBitSet", 160, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpLessOrGreater", 161, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, V1_5, &[C::Kernel], &[])),
-    op("OpOrdered", 162, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpUnordered", 163, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpLogicalEqual", 164, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpLogicalNotEqual", 165, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpLogicalOr", 166, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpLogicalAnd", 167, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpLogicalNot", 168, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_0, None, &[], &[])),
-    op("OpSelect", 169, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Condition"), one(K::IdRef, "Object 1"), one(K::IdRef, "Object 2")], needs(V1_0, None, &[], &[])),
-    op("OpIEqual", 170, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpINotEqual", 171, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpUGreaterThan", 172, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSGreaterThan", 173, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpUGreaterThanEqual", 174, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSGreaterThanEqual", 175, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpULessThan", 176, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSLessThan", 177, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpULessThanEqual", 178, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpSLessThanEqual", 179, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFOrdEqual", 180, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFUnordEqual", 181, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFOrdNotEqual", 182, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFUnordNotEqual", 183, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFOrdLessThan", 184, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFUnordLessThan", 185, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFOrdGreaterThan", 186, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFUnordGreaterThan", 187, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFOrdLessThanEqual", 188, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFUnordLessThanEqual", 189, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFOrdGreaterThanEqual", 190, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpFUnordGreaterThanEqual", 191, &[], Class::RelationalAndLogical, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpShiftRightLogical", 194, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Shift")], needs(V1_0, None, &[], &[])),
-    op("OpShiftRightArithmetic", 195, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Shift")], needs(V1_0, None, &[], &[])),
-    op("OpShiftLeftLogical", 196, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Shift")], needs(V1_0, None, &[], &[])),
-    op("OpBitwiseOr", 197, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpBitwiseXor", 198, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpBitwiseAnd", 199, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_0, None, &[], &[])),
-    op("OpNot", 200, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_0, None, &[], &[])),
-    op("OpBitFieldInsert", 201, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Insert"), one(K::IdRef, "Offset"), one(K::IdRef, "Count")], needs(V1_0, None, &[C::Shader, C::BitInstructions], &[])),
-    op("OpBitFieldSExtract", 202, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Offset"), one(K::IdRef, "Count")], needs(V1_0, None, &[C::Shader, C::BitInstructions], &[])),
-    op("OpBitFieldUExtract", 203, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Offset"), one(K::IdRef, "Count")], needs(V1_0, None, &[C::Shader, C::BitInstructions], &[])),
-    op("OpBitReverse", 204, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base")], needs(V1_0, None, &[C::Shader, C::BitInstructions], &[])),
-    op("OpBitCount", 205, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base")], needs(V1_0, None, &[], &[])),
-    op("OpDPdx", 207, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpDPdy", 208, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpFwidth", 209, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpDPdxFine", 210, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::DerivativeControl], &[])),
-    op("OpDPdyFine", 211, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::DerivativeControl], &[])),
-    op("OpFwidthFine", 212, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::DerivativeControl], &[])),
-    op("OpDPdxCoarse", 213, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::DerivativeControl], &[])),
-    op("OpDPdyCoarse", 214, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::DerivativeControl], &[])),
-    op("OpFwidthCoarse", 215, &[], Class::Derivative, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "P")], needs(V1_0, None, &[C::DerivativeControl], &[])),
-    op("OpEmitVertex", 218, &[], Class::Primitive, &[], needs(V1_0, None, &[C::Geometry], &[])),
-    op("OpEndPrimitive", 219, &[], Class::Primitive, &[], needs(V1_0, None, &[C::Geometry], &[])),
-    op("OpEmitStreamVertex", 220, &[], Class::Primitive, &[one(K::IdRef, "Stream")], needs(V1_0, None, &[C::GeometryStreams], &[])),
-    op("OpEndStreamPrimitive", 221, &[], Class::Primitive, &[one(K::IdRef, "Stream")], needs(V1_0, None, &[C::GeometryStreams], &[])),
-    op("OpControlBarrier", 224, &[], Class::Barrier, &[one(K::IdScope, "Execution"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[], &[])),
-    op("OpMemoryBarrier", 225, &[], Class::Barrier, &[one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicLoad", 227, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicStore", 228, &[], Class::Atomic, &[one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicExchange", 229, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicCompareExchange", 230, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Equal"), one(K::IdMemorySemantics, "Unequal"), one(K::IdRef, "Value"), one(K::IdRef, "Comparator")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicCompareExchangeWeak", 231, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Equal"), one(K::IdMemorySemantics, "Unequal"), one(K::IdRef, "Value"), one(K::IdRef, "Comparator")], needs(V1_0, V1_3, &[C::Kernel], &[])),
-    op("OpAtomicIIncrement", 232, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicIDecrement", 233, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicIAdd", 234, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicISub", 235, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicSMin", 236, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicUMin", 237, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicSMax", 238, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicUMax", 239, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicAnd", 240, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicOr", 241, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpAtomicXor", 242, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpPhi", 245, &[], Class::ControlFlow, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::PairIdRefIdRef, "Variable, Parent, ...")], needs(V1_0, None, &[], &[])),
-    op("OpLoopMerge", 246, &[], Class::ControlFlow, &[one(K::IdRef, "Merge Block"), one(K::IdRef, "Continue Target"), one(K::LoopControl, "")], needs(V1_0, None, &[], &[])),
-    op("OpSelectionMerge", 247, &[], Class::ControlFlow, &[one(K::IdRef, "Merge Block"), one(K::SelectionControl, "")], needs(V1_0, None, &[], &[])),
-    op("OpLabel", 248, &[], Class::ControlFlow, &[one(K::IdResult, "")], needs(V1_0, None, &[], &[])),
-    op("OpBranch", 249, &[], Class::ControlFlow, &[one(K::IdRef, "Target Label")], needs(V1_0, None, &[], &[])),
-    op("OpBranchConditional", 250, &[], Class::ControlFlow, &[one(K::IdRef, "Condition"), one(K::IdRef, "True Label"), one(K::IdRef, "False Label"), any(K::LiteralInteger, "Branch weights")], needs(V1_0, None, &[], &[])),
-    op("OpSwitch", 251, &[], Class::ControlFlow, &[one(K::IdRef, "Selector"), one(K::IdRef, "Default"), any(K::PairLiteralIntegerIdRef, "Target")], needs(V1_0, None, &[], &[])),
-    op("OpKill", 252, &[], Class::ControlFlow, &[], needs(V1_0, None, &[C::Shader], &[])),
-    op("OpReturn", 253, &[], Class::ControlFlow, &[], needs(V1_0, None, &[], &[])),
-    op("OpReturnValue", 254, &[], Class::ControlFlow, &[one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("OpUnreachable", 255, &[], Class::ControlFlow, &[], needs(V1_0, None, &[], &[])),
-    op("OpLifetimeStart", 256, &[], Class::ControlFlow, &[one(K::IdRef, "Pointer"), one(K::LiteralInteger, "Size")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpLifetimeStop", 257, &[], Class::ControlFlow, &[one(K::IdRef, "Pointer"), one(K::LiteralInteger, "Size")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpGroupAsyncCopy", 259, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Destination"), one(K::IdRef, "Source"), one(K::IdRef, "Num Elements"), one(K::IdRef, "Stride"), one(K::IdRef, "Event")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpGroupWaitEvents", 260, &[], Class::Group, &[one(K::IdScope, "Execution"), one(K::IdRef, "Num Events"), one(K::IdRef, "Events List")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpGroupAll", 261, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Predicate")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupAny", 262, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Predicate")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupBroadcast", 263, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "LocalId")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupIAdd", 264, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupFAdd", 265, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupFMin", 266, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupUMin", 267, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupSMin", 268, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupFMax", 269, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupUMax", 270, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpGroupSMax", 271, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(V1_0, None, &[C::Groups], &[])),
-    op("OpReadPipe", 274, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Pointer"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpWritePipe", 275, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Pointer"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpReservedReadPipe", 276, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Reserve Id"), one(K::IdRef, "Index"), one(K::IdRef, "Pointer"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpReservedWritePipe", 277, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Reserve Id"), one(K::IdRef, "Index"), one(K::IdRef, "Pointer"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpReserveReadPipePackets", 278, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Num Packets"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpReserveWritePipePackets", 279, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Num Packets"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpCommitReadPipe", 280, &[], Class::Pipe, &[one(K::IdRef, "Pipe"), one(K::IdRef, "Reserve Id"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpCommitWritePipe", 281, &[], Class::Pipe, &[one(K::IdRef, "Pipe"), one(K::IdRef, "Reserve Id"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpIsValidReserveId", 282, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Reserve Id")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpGetNumPipePackets", 283, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpGetMaxPipePackets", 284, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpGroupReserveReadPipePackets", 285, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Pipe"), one(K::IdRef, "Num Packets"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpGroupReserveWritePipePackets", 286, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Pipe"), one(K::IdRef, "Num Packets"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpGroupCommitReadPipe", 287, &[], Class::Pipe, &[one(K::IdScope, "Execution"), one(K::IdRef, "Pipe"), one(K::IdRef, "Reserve Id"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpGroupCommitWritePipe", 288, &[], Class::Pipe, &[one(K::IdScope, "Execution"), one(K::IdRef, "Pipe"), one(K::IdRef, "Reserve Id"), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(V1_0, None, &[C::Pipes], &[])),
-    op("OpEnqueueMarker", 291, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Queue"), one(K::IdRef, "Num Events"), one(K::IdRef, "Wait Events"), one(K::IdRef, "Ret Event")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpEnqueueKernel", 292, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Queue"), one(K::IdRef, "Flags"), one(K::IdRef, "ND Range"), one(K::IdRef, "Num Events"), one(K::IdRef, "Wait Events"), one(K::IdRef, "Ret Event"), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align"), any(K::IdRef, "Local Size")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpGetKernelNDrangeSubGroupCount", 293, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "ND Range"), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpGetKernelNDrangeMaxSubGroupSize", 294, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "ND Range"), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpGetKernelWorkGroupSize", 295, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpGetKernelPreferredWorkGroupSizeMultiple", 296, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpRetainEvent", 297, &[], Class::DeviceSideEnqueue, &[one(K::IdRef, "Event")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpReleaseEvent", 298, &[], Class::DeviceSideEnqueue, &[one(K::IdRef, "Event")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpCreateUserEvent", 299, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpIsValidEvent", 300, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Event")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpSetUserEventStatus", 301, &[], Class::DeviceSideEnqueue, &[one(K::IdRef, "Event"), one(K::IdRef, "Status")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpCaptureEventProfilingInfo", 302, &[], Class::DeviceSideEnqueue, &[one(K::IdRef, "Event"), one(K::IdRef, "Profiling Info"), one(K::IdRef, "Value")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpGetDefaultQueue", 303, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpBuildNDRange", 304, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "GlobalWorkSize"), one(K::IdRef, "LocalWorkSize"), one(K::IdRef, "GlobalWorkOffset")], needs(V1_0, None, &[C::DeviceEnqueue], &[])),
-    op("OpImageSparseSampleImplicitLod", 305, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleExplicitLod", 306, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleDrefImplicitLod", 307, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleDrefExplicitLod", 308, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), one(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleProjImplicitLod", 309, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(None, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleProjExplicitLod", 310, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::ImageOperands, "")], needs(None, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleProjDrefImplicitLod", 311, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), opt(K::ImageOperands, "")], needs(None, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseSampleProjDrefExplicitLod", 312, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), one(K::ImageOperands, "")], needs(None, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseFetch", 313, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseGather", 314, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Component"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseDrefGather", 315, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "D~ref~"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpImageSparseTexelsResident", 316, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Resident Code")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpNoLine", 317, &[], Class::Debug, &[], needs(V1_0, None, &[], &[])),
-    op("OpAtomicFlagTestAndSet", 318, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpAtomicFlagClear", 319, &[], Class::Atomic, &[one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_0, None, &[C::Kernel], &[])),
-    op("OpImageSparseRead", 320, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), opt(K::ImageOperands, "")], needs(V1_0, None, &[C::SparseResidency], &[])),
-    op("OpSizeOf", 321, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(V1_1, None, &[C::Addresses], &[])),
-    op("OpTypePipeStorage", 322, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_1, None, &[C::PipeStorage], &[])),
-    op("OpConstantPipeStorage", 323, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralInteger, "Packet Size"), one(K::LiteralInteger, "Packet Alignment"), one(K::LiteralInteger, "Capacity")], needs(V1_1, None, &[C::PipeStorage], &[])),
-    op("OpCreatePipeFromPipeStorage", 324, &[], Class::Pipe, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pipe Storage")], needs(V1_1, None, &[C::PipeStorage], &[])),
-    op("OpGetKernelLocalSizeForSubgroupCount", 325, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Subgroup Count"), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align")], needs(V1_1, None, &[C::SubgroupDispatch], &[])),
-    op("OpGetKernelMaxNumSubgroups", 326, &[], Class::DeviceSideEnqueue, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Invoke"), one(K::IdRef, "Param"), one(K::IdRef, "Param Size"), one(K::IdRef, "Param Align")], needs(V1_1, None, &[C::SubgroupDispatch], &[])),
-    op("OpTypeNamedBarrier", 327, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(V1_1, None, &[C::NamedBarrier], &[])),
-    op("OpNamedBarrierInitialize", 328, &[], Class::Barrier, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Subgroup Count")], needs(V1_1, None, &[C::NamedBarrier], &[])),
-    op("OpMemoryNamedBarrier", 329, &[], Class::Barrier, &[one(K::IdRef, "Named Barrier"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(V1_1, None, &[C::NamedBarrier], &[])),
-    op("OpModuleProcessed", 330, &[], Class::Debug, &[one(K::LiteralString, "Process")], needs(V1_1, None, &[], &[])),
-    op("OpExecutionModeId", 331, &[], Class::ModeSetting, &[one(K::IdRef, "Entry Point"), one(K::ExecutionMode, "Mode")], needs(V1_2, None, &[], &[])),
-    op("OpDecorateId", 332, &[], Class::Annotation, &[one(K::IdRef, "Target"), one(K::Decoration, "")], needs(V1_2, None, &[], &["SPV_GOOGLE_hlsl_functionality1"])),
-    op("OpGroupNonUniformElect", 333, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution")], needs(V1_3, None, &[C::GroupNonUniform], &[])),
-    op("OpGroupNonUniformAll", 334, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Predicate")], needs(V1_3, None, &[C::GroupNonUniformVote], &[])),
-    op("OpGroupNonUniformAny", 335, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Predicate")], needs(V1_3, None, &[C::GroupNonUniformVote], &[])),
-    op("OpGroupNonUniformAllEqual", 336, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value")], needs(V1_3, None, &[C::GroupNonUniformVote], &[])),
-    op("OpGroupNonUniformBroadcast", 337, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Invocation Id")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformBroadcastFirst", 338, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformBallot", 339, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Predicate")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformInverseBallot", 340, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformBallotBitExtract", 341, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Index")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformBallotBitCount", 342, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformBallotFindLSB", 343, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformBallotFindMSB", 344, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value")], needs(V1_3, None, &[C::GroupNonUniformBallot], &[])),
-    op("OpGroupNonUniformShuffle", 345, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Invocation Id")], needs(V1_3, None, &[C::GroupNonUniformShuffle], &[])),
-    op("OpGroupNonUniformShuffleXor", 346, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Mask")], needs(V1_3, None, &[C::GroupNonUniformShuffle], &[])),
-    op("OpGroupNonUniformShuffleUp", 347, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Delta")], needs(V1_3, None, &[C::GroupNonUniformShuffleRelative], &[])),
-    op("OpGroupNonUniformShuffleDown", 348, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Delta")], needs(V1_3, None, &[C::GroupNonUniformShuffleRelative], &[])),
-    op("OpGroupNonUniformIAdd", 349, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformFAdd", 350, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformIMul", 351, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformFMul", 352, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformSMin", 353, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformUMin", 354, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformFMin", 355, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformSMax", 356, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformUMax", 357, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformFMax", 358, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformBitwiseAnd", 359, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformBitwiseOr", 360, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformBitwiseXor", 361, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformLogicalAnd", 362, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformLogicalOr", 363, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformLogicalXor", 364, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "Value"), opt(K::IdRef, "ClusterSize")], needs(V1_3, None, &[C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpGroupNonUniformQuadBroadcast", 365, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Index")], needs(V1_3, None, &[C::GroupNonUniformQuad], &[])),
-    op("OpGroupNonUniformQuadSwap", 366, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Direction")], needs(V1_3, None, &[C::GroupNonUniformQuad], &[])),
-    op("OpCopyLogical", 400, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(V1_4, None, &[], &[])),
-    op("OpPtrEqual", 401, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_4, None, &[], &[])),
-    op("OpPtrNotEqual", 402, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_4, None, &[], &[])),
-    op("OpPtrDiff", 403, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(V1_4, None, &[C::Addresses, C::VariablePointers, C::VariablePointersStorageBuffer], &[])),
-    op("OpColorAttachmentReadEXT", 4160, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Attachment"), opt(K::IdRef, "Sample")], needs(None, None, &[C::TileImageColorReadAccessEXT], &[])),
-    op("OpDepthAttachmentReadEXT", 4161, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), opt(K::IdRef, "Sample")], needs(None, None, &[C::TileImageDepthReadAccessEXT], &[])),
-    op("OpStencilAttachmentReadEXT", 4162, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), opt(K::IdRef, "Sample")], needs(None, None, &[C::TileImageStencilReadAccessEXT], &[])),
-    op("OpTypeTensorARM", 4163, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Element Type"), opt(K::IdRef, "Rank"), opt(K::IdRef, "Shape")], needs(None, None, &[C::TensorsARM], &[])),
-    op("OpTensorReadARM", 4164, &[], Class::Tensor, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Tensor"), one(K::IdRef, "Coordinates"), opt(K::TensorOperands, "")], needs(None, None, &[C::TensorsARM], &[])),
-    op("OpTensorWriteARM", 4165, &[], Class::Tensor, &[one(K::IdRef, "Tensor"), one(K::IdRef, "Coordinates"), one(K::IdRef, "Object"), opt(K::TensorOperands, "")], needs(None, None, &[C::TensorsARM], &[])),
-    op("OpTensorQuerySizeARM", 4166, &[], Class::Tensor, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Tensor"), one(K::IdRef, "Dimension")], needs(None, None, &[C::TensorsARM], &[])),
-    op("OpGraphConstantARM", 4181, &[], Class::Graph, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralInteger, "GraphConstantID")], needs(None, None, &[C::GraphARM], &[])),
-    op("OpGraphEntryPointARM", 4182, &[], Class::Graph, &[one(K::IdRef, "Graph"), one(K::LiteralString, "Name"), any(K::IdRef, "Interface")], needs(None, None, &[C::GraphARM], &[])),
-    op("OpGraphARM", 4183, &[], Class::Graph, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::GraphARM], &[])),
-    op("OpGraphInputARM", 4184, &[], Class::Graph, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "InputIndex"), any(K::IdRef, "ElementIndex")], needs(None, None, &[C::GraphARM], &[])),
-    op("OpGraphSetOutputARM", 4185, &[], Class::Graph, &[one(K::IdRef, "Value"), one(K::IdRef, "OutputIndex"), any(K::IdRef, "ElementIndex")], needs(None, None, &[C::GraphARM], &[])),
-    op("OpGraphEndARM", 4186, &[], Class::Graph, &[], needs(None, None, &[C::GraphARM], &[])),
-    op("OpTypeGraphARM", 4190, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::LiteralInteger, "NumInputs"), any(K::IdRef, "InOutTypes")], needs(None, None, &[C::GraphARM], &[])),
-    op("OpTerminateInvocation", 4416, &[], Class::ControlFlow, &[], needs(V1_6, None, &[C::Shader], &["SPV_KHR_terminate_invocation"])),
-    op("OpTypeUntypedPointerKHR", 4417, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::StorageClass, "")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpUntypedVariableKHR", 4418, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::StorageClass, ""), opt(K::IdRef, "Data Type"), opt(K::IdRef, "Initializer")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpUntypedAccessChainKHR", 4419, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base Type"), one(K::IdRef, "Base"), any(K::IdRef, "Indexes")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpUntypedInBoundsAccessChainKHR", 4420, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base Type"), one(K::IdRef, "Base"), any(K::IdRef, "Indexes")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpSubgroupBallotKHR", 4421, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Predicate")], needs(None, None, &[C::SubgroupBallotKHR], &["SPV_KHR_shader_ballot"])),
-    op("OpSubgroupFirstInvocationKHR", 4422, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(None, None, &[C::SubgroupBallotKHR], &["SPV_KHR_shader_ballot"])),
-    op("OpUntypedPtrAccessChainKHR", 4423, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base Type"), one(K::IdRef, "Base"), one(K::IdRef, "Element"), any(K::IdRef, "Indexes")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpUntypedInBoundsPtrAccessChainKHR", 4424, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base Type"), one(K::IdRef, "Base"), one(K::IdRef, "Element"), any(K::IdRef, "Indexes")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpUntypedArrayLengthKHR", 4425, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Structure"), one(K::IdRef, "Pointer"), one(K::LiteralInteger, "Array member")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpUntypedPrefetchKHR", 4426, &[], Class::Memory, &[one(K::IdRef, "Pointer Type"), one(K::IdRef, "Num Bytes"), opt(K::IdRef, "RW"), opt(K::IdRef, "Locality"), opt(K::IdRef, "Cache Type")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpFmaKHR", 4427, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2"), one(K::IdRef, "Operand 3")], needs(None, None, &[C::FMAKHR], &[])),
-    op("OpSubgroupAllKHR", 4428, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Predicate")], needs(None, None, &[C::SubgroupVoteKHR], &["SPV_KHR_subgroup_vote"])),
-    op("OpSubgroupAnyKHR", 4429, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Predicate")], needs(None, None, &[C::SubgroupVoteKHR], &["SPV_KHR_subgroup_vote"])),
-    op("OpSubgroupAllEqualKHR", 4430, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Predicate")], needs(None, None, &[C::SubgroupVoteKHR], &["SPV_KHR_subgroup_vote"])),
-    op("OpGroupNonUniformRotateKHR", 4431, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::IdRef, "Value"), one(K::IdRef, "Delta"), opt(K::IdRef, "ClusterSize")], needs(None, None, &[C::GroupNonUniformRotateKHR], &[])),
-    op("OpSubgroupReadInvocationKHR", 4432, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value"), one(K::IdRef, "Index")], needs(None, None, &[C::SubgroupBallotKHR], &["SPV_KHR_shader_ballot"])),
-    op("OpExtInstWithForwardRefsKHR", 4433, &[], Class::Extension, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Set"), one(K::LiteralExtInstInteger, "Instruction"), any(K::IdRef, "Operand 1, Operand 2, ...")], needs(None, None, &[], &["SPV_KHR_relaxed_extended_instruction"])),
-    op("OpUntypedGroupAsyncCopyKHR", 4434, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Execution"), one(K::IdRef, "Destination"), one(K::IdRef, "Source"), one(K::IdRef, "Element Num Bytes"), one(K::IdRef, "Num Elements"), one(K::IdRef, "Stride"), one(K::IdRef, "Event"), opt(K::MemoryAccess, "Destination Memory Operands"), opt(K::MemoryAccess, "Source Memory Operands")], needs(None, None, &[C::UntypedPointersKHR], &[])),
-    op("OpTraceRayKHR", 4445, &[], Class::Reserved, &[one(K::IdRef, "Accel"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Payload")], needs(None, None, &[C::RayTracingKHR], &["SPV_KHR_ray_tracing"])),
-    op("OpExecuteCallableKHR", 4446, &[], Class::Reserved, &[one(K::IdRef, "SBT Index"), one(K::IdRef, "Callable Data")], needs(None, None, &[C::RayTracingKHR], &["SPV_KHR_ray_tracing"])),
-    op("OpConvertUToAccelerationStructureKHR", 4447, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Accel")], needs(None, None, &[C::RayTracingKHR, C::RayQueryKHR], &["SPV_KHR_ray_tracing", "SPV_KHR_ray_query"])),
-    op("OpIgnoreIntersectionKHR", 4448, &[], Class::Reserved, &[], needs(None, None, &[C::RayTracingKHR], &["SPV_KHR_ray_tracing"])),
-    op("OpTerminateRayKHR", 4449, &[], Class::Reserved, &[], needs(None, None, &[C::RayTracingKHR], &["SPV_KHR_ray_tracing"])),
-    op("OpSDot", 4450, &["OpSDotKHR"], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), opt(K::PackedVectorFormat, "Packed Vector Format")], needs(V1_6, None, &[C::DotProduct], &["SPV_KHR_integer_dot_product"])),
-    op("OpUDot", 4451, &["OpUDotKHR"], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), opt(K::PackedVectorFormat, "Packed Vector Format")], needs(V1_6, None, &[C::DotProduct], &["SPV_KHR_integer_dot_product"])),
-    op("OpSUDot", 4452, &["OpSUDotKHR"], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), opt(K::PackedVectorFormat, "Packed Vector Format")], needs(V1_6, None, &[C::DotProduct], &["SPV_KHR_integer_dot_product"])),
-    op("OpSDotAccSat", 4453, &["OpSDotAccSatKHR"], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), one(K::IdRef, "Accumulator"), opt(K::PackedVectorFormat, "Packed Vector Format")], needs(V1_6, None, &[C::DotProduct], &["SPV_KHR_integer_dot_product"])),
-    op("OpUDotAccSat", 4454, &["OpUDotAccSatKHR"], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), one(K::IdRef, "Accumulator"), opt(K::PackedVectorFormat, "Packed Vector Format")], needs(V1_6, None, &[C::DotProduct], &["SPV_KHR_integer_dot_product"])),
-    op("OpSUDotAccSat", 4455, &["OpSUDotAccSatKHR"], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), one(K::IdRef, "Accumulator"), opt(K::PackedVectorFormat, "Packed Vector Format")], needs(V1_6, None, &[C::DotProduct], &["SPV_KHR_integer_dot_product"])),
-    op("OpTypeCooperativeMatrixKHR", 4456, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Component Type"), one(K::IdScope, "Scope"), one(K::IdRef, "Rows"), one(K::IdRef, "Columns"), one(K::IdRef, "Use")], needs(None, None, &[C::CooperativeMatrixKHR], &[])),
-    op("OpCooperativeMatrixLoadKHR", 4457, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdRef, "MemoryLayout"), opt(K::IdRef, "Stride"), opt(K::MemoryAccess, "Memory Operand")], needs(None, None, &[C::CooperativeMatrixKHR], &[])),
-    op("OpCooperativeMatrixStoreKHR", 4458, &[], Class::Memory, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Object"), one(K::IdRef, "MemoryLayout"), opt(K::IdRef, "Stride"), opt(K::MemoryAccess, "Memory Operand")], needs(None, None, &[C::CooperativeMatrixKHR], &[])),
-    op("OpCooperativeMatrixMulAddKHR", 4459, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::IdRef, "B"), one(K::IdRef, "C"), opt(K::CooperativeMatrixOperands, "Cooperative Matrix Operands")], needs(None, None, &[C::CooperativeMatrixKHR], &[])),
-    op("OpCooperativeMatrixLengthKHR", 4460, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Type")], needs(None, None, &[C::CooperativeMatrixKHR], &[])),
-    op("OpConstantCompositeReplicateEXT", 4461, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(None, None, &[C::ReplicatedCompositesEXT], &[])),
-    op("OpSpecConstantCompositeReplicateEXT", 4462, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(None, None, &[C::ReplicatedCompositesEXT], &[])),
-    op("OpCompositeConstructReplicateEXT", 4463, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(None, None, &[C::ReplicatedCompositesEXT], &[])),
-    op("OpTypeRayQueryKHR", 4472, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryInitializeKHR", 4473, &[], Class::Reserved, &[one(K::IdRef, "RayQuery"), one(K::IdRef, "Accel"), one(K::IdRef, "RayFlags"), one(K::IdRef, "CullMask"), one(K::IdRef, "RayOrigin"), one(K::IdRef, "RayTMin"), one(K::IdRef, "RayDirection"), one(K::IdRef, "RayTMax")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryTerminateKHR", 4474, &[], Class::Reserved, &[one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGenerateIntersectionKHR", 4475, &[], Class::Reserved, &[one(K::IdRef, "RayQuery"), one(K::IdRef, "HitT")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryConfirmIntersectionKHR", 4476, &[], Class::Reserved, &[one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryProceedKHR", 4477, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionTypeKHR", 4479, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpImageSampleWeightedQCOM", 4480, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Texture"), one(K::IdRef, "Coordinates"), one(K::IdRef, "Weights")], needs(None, None, &[C::TextureSampleWeightedQCOM], &[])),
-    op("OpImageBoxFilterQCOM", 4481, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Texture"), one(K::IdRef, "Coordinates"), one(K::IdRef, "Box Size")], needs(None, None, &[C::TextureBoxFilterQCOM], &[])),
-    op("OpImageBlockMatchSSDQCOM", 4482, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target"), one(K::IdRef, "Target Coordinates"), one(K::IdRef, "Reference"), one(K::IdRef, "Reference Coordinates"), one(K::IdRef, "Block Size")], needs(None, None, &[C::TextureBlockMatchQCOM], &[])),
-    op("OpImageBlockMatchSADQCOM", 4483, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target"), one(K::IdRef, "Target Coordinates"), one(K::IdRef, "Reference"), one(K::IdRef, "Reference Coordinates"), one(K::IdRef, "Block Size")], needs(None, None, &[C::TextureBlockMatchQCOM], &[])),
-    op("OpBitCastArrayQCOM", 4497, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Source Array")], needs(None, None, &[C::CooperativeMatrixConversionQCOM], &[])),
-    op("OpImageBlockMatchWindowSSDQCOM", 4500, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target Sampled Image"), one(K::IdRef, "Target Coordinates"), one(K::IdRef, "Reference Sampled Image"), one(K::IdRef, "Reference Coordinates"), one(K::IdRef, "Block Size")], needs(None, None, &[C::TextureBlockMatch2QCOM], &[])),
-    op("OpImageBlockMatchWindowSADQCOM", 4501, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target Sampled Image"), one(K::IdRef, "Target Coordinates"), one(K::IdRef, "Reference Sampled Image"), one(K::IdRef, "Reference Coordinates"), one(K::IdRef, "Block Size")], needs(None, None, &[C::TextureBlockMatch2QCOM], &[])),
-    op("OpImageBlockMatchGatherSSDQCOM", 4502, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target Sampled Image"), one(K::IdRef, "Target Coordinates"), one(K::IdRef, "Reference Sampled Image"), one(K::IdRef, "Reference Coordinates"), one(K::IdRef, "Block Size")], needs(None, None, &[C::TextureBlockMatch2QCOM], &[])),
-    op("OpImageBlockMatchGatherSADQCOM", 4503, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target Sampled Image"), one(K::IdRef, "Target Coordinates"), one(K::IdRef, "Reference Sampled Image"), one(K::IdRef, "Reference Coordinates"), one(K::IdRef, "Block Size")], needs(None, None, &[C::TextureBlockMatch2QCOM], &[])),
-    op("OpCompositeConstructCoopMatQCOM", 4540, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Source Array")], needs(None, None, &[C::CooperativeMatrixConversionQCOM], &[])),
-    op("OpCompositeExtractCoopMatQCOM", 4541, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Source Cooperative Matrix")], needs(None, None, &[C::CooperativeMatrixConversionQCOM], &[])),
-    op("OpExtractSubArrayQCOM", 4542, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Source Array"), one(K::IdRef, "index")], needs(None, None, &[C::CooperativeMatrixConversionQCOM], &[])),
-    op("OpGroupIAddNonUniformAMD", 5000, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupFAddNonUniformAMD", 5001, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupFMinNonUniformAMD", 5002, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupUMinNonUniformAMD", 5003, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupSMinNonUniformAMD", 5004, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupFMaxNonUniformAMD", 5005, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupUMaxNonUniformAMD", 5006, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpGroupSMaxNonUniformAMD", 5007, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::Groups], &["SPV_AMD_shader_ballot"])),
-    op("OpFragmentMaskFetchAMD", 5011, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate")], needs(None, None, &[C::FragmentMaskAMD], &["SPV_AMD_shader_fragment_mask"])),
-    op("OpFragmentFetchAMD", 5012, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Fragment Index")], needs(None, None, &[C::FragmentMaskAMD], &["SPV_AMD_shader_fragment_mask"])),
-    op("OpReadClockKHR", 5056, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Scope")], needs(None, None, &[C::ShaderClockKHR], &[])),
-    op("OpAllocateNodePayloadsAMDX", 5074, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Visibility"), one(K::IdRef, "Payload Count"), one(K::IdRef, "Node Index")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpEnqueueNodePayloadsAMDX", 5075, &[], Class::Reserved, &[one(K::IdRef, "Payload Array")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpTypeNodePayloadArrayAMDX", 5076, &[], Class::Reserved, &[one(K::IdResult, ""), one(K::IdRef, "Payload Type")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpFinishWritingNodePayloadAMDX", 5078, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpNodePayloadArrayLengthAMDX", 5090, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload Array")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpIsNodePayloadValidAMDX", 5101, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload Type"), one(K::IdRef, "Node Index")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpConstantStringAMDX", 5103, &[], Class::Reserved, &[one(K::IdResult, ""), one(K::LiteralString, "Literal String")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpSpecConstantStringAMDX", 5104, &[], Class::Reserved, &[one(K::IdResult, ""), one(K::LiteralString, "Literal String")], needs(None, None, &[C::ShaderEnqueueAMDX], &[])),
-    op("OpGroupNonUniformQuadAllKHR", 5110, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Predicate")], needs(None, None, &[C::QuadControlKHR], &[])),
-    op("OpGroupNonUniformQuadAnyKHR", 5111, &[], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Predicate")], needs(None, None, &[C::QuadControlKHR], &[])),
-    op("OpTypeBufferEXT", 5115, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::StorageClass, "")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-    op("OpBufferPointerEXT", 5119, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Buffer")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-    op("OpAbortKHR", 5121, &[], Class::ControlFlow, &[one(K::IdRef, "Message Type"), one(K::IdRef, "Message")], needs(None, None, &[C::AbortKHR], &[])),
-    op("OpUntypedImageTexelPointerEXT", 5126, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "ImageType"), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Sample")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-    op("OpMemberDecorateIdEXT", 5127, &[], Class::Annotation, &[one(K::IdRef, "Structure Type"), one(K::LiteralInteger, "Member"), one(K::Decoration, "")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-    op("OpConstantSizeOfEXT", 5129, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Type")], needs(None, None, &[C::DescriptorHeapEXT], &[])),
-    op("OpConstantDataKHR", 5147, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::LiteralInteger, "Data")], needs(None, None, &[C::ConstantDataKHR], &[])),
-    op("OpSpecConstantDataKHR", 5148, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::LiteralInteger, "Data")], needs(None, None, &[C::ConstantDataKHR], &[])),
-    op("OpPoisonKHR", 5158, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::PoisonFreezeKHR], &[])),
-    op("OpFreezeKHR", 5159, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(None, None, &[C::PoisonFreezeKHR], &[])),
-    op("OpHitObjectRecordHitMotionNV", 5249, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "InstanceId"), one(K::IdRef, "PrimitiveId"), one(K::IdRef, "GeometryIndex"), one(K::IdRef, "Hit Kind"), one(K::IdRef, "SBT Record Offset"), one(K::IdRef, "SBT Record Stride"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "Current Time"), one(K::IdRef, "HitObject Attributes")], needs(None, None, &[C::ShaderInvocationReorderNV, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectRecordHitWithIndexMotionNV", 5250, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "InstanceId"), one(K::IdRef, "PrimitiveId"), one(K::IdRef, "GeometryIndex"), one(K::IdRef, "Hit Kind"), one(K::IdRef, "SBT Record Index"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "Current Time"), one(K::IdRef, "HitObject Attributes")], needs(None, None, &[C::ShaderInvocationReorderNV, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectRecordMissMotionNV", 5251, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "SBT Index"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "Current Time")], needs(None, None, &[C::ShaderInvocationReorderNV, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectGetWorldToObjectNV", 5252, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetObjectToWorldNV", 5253, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetObjectRayDirectionNV", 5254, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetObjectRayOriginNV", 5255, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectTraceRayMotionNV", 5256, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "RayFlags"), one(K::IdRef, "Cullmask"), one(K::IdRef, "SBT Record Offset"), one(K::IdRef, "SBT Record Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "Time"), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderInvocationReorderNV, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectGetShaderRecordBufferHandleNV", 5257, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetShaderBindingTableRecordIndexNV", 5258, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectRecordEmptyNV", 5259, &[], Class::Reserved, &[one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectTraceRayNV", 5260, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "RayFlags"), one(K::IdRef, "Cullmask"), one(K::IdRef, "SBT Record Offset"), one(K::IdRef, "SBT Record Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectRecordHitNV", 5261, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "InstanceId"), one(K::IdRef, "PrimitiveId"), one(K::IdRef, "GeometryIndex"), one(K::IdRef, "Hit Kind"), one(K::IdRef, "SBT Record Offset"), one(K::IdRef, "SBT Record Stride"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "HitObject Attributes")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectRecordHitWithIndexNV", 5262, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "InstanceId"), one(K::IdRef, "PrimitiveId"), one(K::IdRef, "GeometryIndex"), one(K::IdRef, "Hit Kind"), one(K::IdRef, "SBT Record Index"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax"), one(K::IdRef, "HitObject Attributes")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectRecordMissNV", 5263, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "SBT Index"), one(K::IdRef, "Origin"), one(K::IdRef, "TMin"), one(K::IdRef, "Direction"), one(K::IdRef, "TMax")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectExecuteShaderNV", 5264, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetCurrentTimeNV", 5265, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetAttributesNV", 5266, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Hit Object Attribute")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetHitKindNV", 5267, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetPrimitiveIndexNV", 5268, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetGeometryIndexNV", 5269, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetInstanceIdNV", 5270, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetInstanceCustomIndexNV", 5271, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetWorldRayDirectionNV", 5272, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetWorldRayOriginNV", 5273, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetRayTMaxNV", 5274, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectGetRayTMinNV", 5275, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectIsEmptyNV", 5276, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectIsHitNV", 5277, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpHitObjectIsMissNV", 5278, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpReorderThreadWithHitObjectNV", 5279, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), opt(K::IdRef, "Hint"), opt(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpReorderThreadWithHintNV", 5280, &[], Class::Reserved, &[one(K::IdRef, "Hint"), one(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpTypeHitObjectNV", 5281, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(None, None, &[C::ShaderInvocationReorderNV], &[])),
-    op("OpImageSampleFootprintNV", 5283, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sampled Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Granularity"), one(K::IdRef, "Coarse"), opt(K::ImageOperands, "")], needs(None, None, &[C::ImageFootprintNV], &["SPV_NV_shader_image_footprint"])),
-    op("OpTypeVectorIdEXT", 5288, &["OpTypeCooperativeVectorNV"], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Component Type"), one(K::IdRef, "Component Count")], needs(None, None, &[C::CooperativeVectorNV, C::LongVectorEXT], &[])),
-    op("OpCooperativeVectorMatrixMulNV", 5289, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::IdRef, "InputInterpretation"), one(K::IdRef, "Matrix"), one(K::IdRef, "MatrixOffset"), one(K::IdRef, "MatrixInterpretation"), one(K::IdRef, "M"), one(K::IdRef, "K"), one(K::IdRef, "MemoryLayout"), one(K::IdRef, "Transpose"), opt(K::IdRef, "MatrixStride"), opt(K::CooperativeMatrixOperands, "")], needs(None, None, &[C::CooperativeVectorNV], &[])),
-    op("OpCooperativeVectorOuterProductAccumulateNV", 5290, &[], Class::Reserved, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Offset"), one(K::IdRef, "A"), one(K::IdRef, "B"), one(K::IdRef, "MemoryLayout"), one(K::IdRef, "MatrixInterpretation"), opt(K::IdRef, "MatrixStride")], needs(None, None, &[C::CooperativeVectorTrainingNV], &[])),
-    op("OpCooperativeVectorReduceSumAccumulateNV", 5291, &[], Class::Reserved, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Offset"), one(K::IdRef, "V")], needs(None, None, &[C::CooperativeVectorTrainingNV], &[])),
-    op("OpCooperativeVectorMatrixMulAddNV", 5292, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::IdRef, "InputInterpretation"), one(K::IdRef, "Matrix"), one(K::IdRef, "MatrixOffset"), one(K::IdRef, "MatrixInterpretation"), one(K::IdRef, "Bias"), one(K::IdRef, "BiasOffset"), one(K::IdRef, "BiasInterpretation"), one(K::IdRef, "M"), one(K::IdRef, "K"), one(K::IdRef, "MemoryLayout"), one(K::IdRef, "Transpose"), opt(K::IdRef, "MatrixStride"), opt(K::CooperativeMatrixOperands, "")], needs(None, None, &[C::CooperativeVectorNV], &[])),
-    op("OpCooperativeMatrixConvertNV", 5293, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix")], needs(None, None, &[C::CooperativeMatrixConversionsNV], &[])),
-    op("OpEmitMeshTasksEXT", 5294, &[], Class::Reserved, &[one(K::IdRef, "Group Count X"), one(K::IdRef, "Group Count Y"), one(K::IdRef, "Group Count Z"), opt(K::IdRef, "Payload")], needs(None, None, &[C::MeshShadingEXT], &[])),
-    op("OpSetMeshOutputsEXT", 5295, &[], Class::Reserved, &[one(K::IdRef, "Vertex Count"), one(K::IdRef, "Primitive Count")], needs(None, None, &[C::MeshShadingEXT], &[])),
-    op("OpGroupNonUniformPartitionEXT", 5296, &["OpGroupNonUniformPartitionNV"], Class::NonUniform, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value")], needs(None, None, &[C::GroupNonUniformPartitionedEXT], &[])),
-    op("OpWritePackedPrimitiveIndices4x8NV", 5299, &[], Class::Reserved, &[one(K::IdRef, "Index Offset"), one(K::IdRef, "Packed Indices")], needs(None, None, &[C::MeshShadingNV], &["SPV_NV_mesh_shader"])),
-    op("OpFetchMicroTriangleVertexPositionNV", 5300, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Accel"), one(K::IdRef, "Instance Id"), one(K::IdRef, "Geometry Index"), one(K::IdRef, "Primitive Index"), one(K::IdRef, "Barycentric")], needs(None, None, &[C::DisplacementMicromapNV], &[])),
-    op("OpFetchMicroTriangleVertexBarycentricNV", 5301, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Accel"), one(K::IdRef, "Instance Id"), one(K::IdRef, "Geometry Index"), one(K::IdRef, "Primitive Index"), one(K::IdRef, "Barycentric")], needs(None, None, &[C::DisplacementMicromapNV], &[])),
-    op("OpCooperativeVectorLoadNV", 5302, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdRef, "Offset"), opt(K::MemoryAccess, "")], needs(None, None, &[C::CooperativeVectorNV], &[])),
-    op("OpCooperativeVectorStoreNV", 5303, &[], Class::Memory, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Offset"), one(K::IdRef, "Object"), opt(K::MemoryAccess, "")], needs(None, None, &[C::CooperativeVectorNV], &[])),
-    op("OpHitObjectRecordFromQueryEXT", 5304, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Ray Query"), one(K::IdRef, "SBT Record Index"), one(K::IdRef, "Hit Object Attributes")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectRecordMissEXT", 5305, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectRecordMissMotionEXT", 5306, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Current Time")], needs(None, None, &[C::ShaderInvocationReorderEXT, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectGetIntersectionTriangleVertexPositionsEXT", 5307, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetRayFlagsEXT", 5308, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectSetShaderBindingTableRecordIndexEXT", 5309, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "SBT Record Index")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectReorderExecuteShaderEXT", 5310, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Payload"), opt(K::IdRef, "Hint"), opt(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectTraceReorderExecuteEXT", 5311, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Payload"), opt(K::IdRef, "Hint"), opt(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectTraceMotionReorderExecuteEXT", 5312, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Current Time"), one(K::IdRef, "Payload"), opt(K::IdRef, "Hint"), opt(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderEXT, C::RayTracingMotionBlurNV], &[])),
-    op("OpTypeHitObjectEXT", 5313, &[], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpReorderThreadWithHintEXT", 5314, &[], Class::Reserved, &[one(K::IdRef, "Hint"), one(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpReorderThreadWithHitObjectEXT", 5315, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), opt(K::IdRef, "Hint"), opt(K::IdRef, "Bits")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectTraceRayEXT", 5316, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectTraceRayMotionEXT", 5317, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Acceleration Structure"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Current Time"), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderInvocationReorderEXT, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectRecordEmptyEXT", 5318, &[], Class::Reserved, &[one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectExecuteShaderEXT", 5319, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Payload")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetCurrentTimeEXT", 5320, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT, C::RayTracingMotionBlurNV], &[])),
-    op("OpHitObjectGetAttributesEXT", 5321, &[], Class::Reserved, &[one(K::IdRef, "Hit Object"), one(K::IdRef, "Hit Object Attribute")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetHitKindEXT", 5322, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetPrimitiveIndexEXT", 5323, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetGeometryIndexEXT", 5324, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetInstanceIdEXT", 5325, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetInstanceCustomIndexEXT", 5326, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetObjectRayOriginEXT", 5327, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetObjectRayDirectionEXT", 5328, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetWorldRayDirectionEXT", 5329, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetWorldRayOriginEXT", 5330, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetObjectToWorldEXT", 5331, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetWorldToObjectEXT", 5332, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetRayTMaxEXT", 5333, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpReportIntersectionKHR", 5334, &["OpReportIntersectionNV"], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit"), one(K::IdRef, "HitKind")], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"])),
-    op("OpIgnoreIntersectionNV", 5335, &[], Class::Reserved, &[], needs(None, None, &[C::RayTracingNV], &["SPV_NV_ray_tracing"])),
-    op("OpTerminateRayNV", 5336, &[], Class::Reserved, &[], needs(None, None, &[C::RayTracingNV], &["SPV_NV_ray_tracing"])),
-    op("OpTraceNV", 5337, &[], Class::Reserved, &[one(K::IdRef, "Accel"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "PayloadId")], needs(None, None, &[C::RayTracingNV], &["SPV_NV_ray_tracing"])),
-    op("OpTraceMotionNV", 5338, &[], Class::Reserved, &[one(K::IdRef, "Accel"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Time"), one(K::IdRef, "PayloadId")], needs(None, None, &[C::RayTracingMotionBlurNV], &["SPV_NV_ray_tracing_motion_blur"])),
-    op("OpTraceRayMotionNV", 5339, &[], Class::Reserved, &[one(K::IdRef, "Accel"), one(K::IdRef, "Ray Flags"), one(K::IdRef, "Cull Mask"), one(K::IdRef, "SBT Offset"), one(K::IdRef, "SBT Stride"), one(K::IdRef, "Miss Index"), one(K::IdRef, "Ray Origin"), one(K::IdRef, "Ray Tmin"), one(K::IdRef, "Ray Direction"), one(K::IdRef, "Ray Tmax"), one(K::IdRef, "Time"), one(K::IdRef, "Payload")], needs(None, None, &[C::RayTracingMotionBlurNV], &["SPV_NV_ray_tracing_motion_blur"])),
-    op("OpRayQueryGetIntersectionTriangleVertexPositionsKHR", 5340, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryPositionFetchKHR], &[])),
-    op("OpTypeAccelerationStructureKHR", 5341, &["OpTypeAccelerationStructureNV"], Class::TypeDeclaration, &[one(K::IdResult, "")], needs(None, None, &[C::RayTracingNV, C::RayTracingKHR, C::RayQueryKHR, C::DisplacementMicromapNV], &["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing", "SPV_KHR_ray_query", "SPV_NV_displacement_micromap"])),
-    op("OpExecuteCallableNV", 5344, &[], Class::Reserved, &[one(K::IdRef, "SBT Index"), one(K::IdRef, "Callable DataId")], needs(None, None, &[C::RayTracingNV], &["SPV_NV_ray_tracing"])),
-    op("OpRayQueryGetIntersectionClusterIdNV", 5345, &["OpRayQueryGetClusterIdNV"], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingClusterAccelerationStructureNV], &[])),
-    op("OpHitObjectGetClusterIdNV", 5346, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingClusterAccelerationStructureNV], &[])),
-    op("OpHitObjectGetRayTMinEXT", 5347, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetShaderBindingTableRecordIndexEXT", 5348, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectGetShaderRecordBufferHandleEXT", 5349, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectIsEmptyEXT", 5350, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectIsHitEXT", 5351, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpHitObjectIsMissEXT", 5352, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::ShaderInvocationReorderEXT], &[])),
-    op("OpTypeCooperativeMatrixNV", 5358, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Component Type"), one(K::IdScope, "Execution"), one(K::IdRef, "Rows"), one(K::IdRef, "Columns")], needs(None, None, &[C::CooperativeMatrixNV], &["SPV_NV_cooperative_matrix"])),
-    op("OpCooperativeMatrixLoadNV", 5359, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdRef, "Stride"), one(K::IdRef, "Column Major"), opt(K::MemoryAccess, "")], needs(None, None, &[C::CooperativeMatrixNV], &["SPV_NV_cooperative_matrix"])),
-    op("OpCooperativeMatrixStoreNV", 5360, &[], Class::Reserved, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Object"), one(K::IdRef, "Stride"), one(K::IdRef, "Column Major"), opt(K::MemoryAccess, "")], needs(None, None, &[C::CooperativeMatrixNV], &["SPV_NV_cooperative_matrix"])),
-    op("OpCooperativeMatrixMulAddNV", 5361, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::IdRef, "B"), one(K::IdRef, "C")], needs(None, None, &[C::CooperativeMatrixNV], &["SPV_NV_cooperative_matrix"])),
-    op("OpCooperativeMatrixLengthNV", 5362, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Type")], needs(None, None, &[C::CooperativeMatrixNV], &["SPV_NV_cooperative_matrix"])),
-    op("OpBeginInvocationInterlockEXT", 5364, &[], Class::Reserved, &[], needs(None, None, &[C::FragmentShaderSampleInterlockEXT, C::FragmentShaderPixelInterlockEXT, C::FragmentShaderShadingRateInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-    op("OpEndInvocationInterlockEXT", 5365, &[], Class::Reserved, &[], needs(None, None, &[C::FragmentShaderSampleInterlockEXT, C::FragmentShaderPixelInterlockEXT, C::FragmentShaderShadingRateInterlockEXT], &["SPV_EXT_fragment_shader_interlock"])),
-    op("OpCooperativeMatrixReduceNV", 5366, &[], Class::Arithmetic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix"), one(K::CooperativeMatrixReduce, "Reduce"), one(K::IdRef, "CombineFunc")], needs(None, None, &[C::CooperativeMatrixReductionsNV], &[])),
-    op("OpCooperativeMatrixLoadTensorNV", 5367, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdRef, "Object"), one(K::IdRef, "TensorLayout"), one(K::MemoryAccess, "Memory Operand"), one(K::TensorAddressingOperands, "Tensor Addressing Operands")], needs(None, None, &[C::CooperativeMatrixTensorAddressingNV], &[])),
-    op("OpCooperativeMatrixStoreTensorNV", 5368, &[], Class::Memory, &[one(K::IdRef, "Pointer"), one(K::IdRef, "Object"), one(K::IdRef, "TensorLayout"), one(K::MemoryAccess, "Memory Operand"), one(K::TensorAddressingOperands, "Tensor Addressing Operands")], needs(None, None, &[C::CooperativeMatrixTensorAddressingNV], &[])),
-    op("OpCooperativeMatrixPerElementOpNV", 5369, &[], Class::Function, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix"), one(K::IdRef, "Func"), any(K::IdRef, "Operands")], needs(None, None, &[C::CooperativeMatrixPerElementOperationsNV], &[])),
-    op("OpTypeTensorLayoutNV", 5370, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Dim"), one(K::IdRef, "ClampMode")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTypeTensorViewNV", 5371, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::IdRef, "Dim"), one(K::IdRef, "HasDimensions"), any(K::IdRef, "p")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpCreateTensorLayoutNV", 5372, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorLayoutSetDimensionNV", 5373, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorLayout"), any(K::IdRef, "Dim")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorLayoutSetStrideNV", 5374, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorLayout"), any(K::IdRef, "Stride")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorLayoutSliceNV", 5375, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorLayout"), any(K::IdRef, "Operands")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorLayoutSetClampValueNV", 5376, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorLayout"), one(K::IdRef, "Value")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpCreateTensorViewNV", 5377, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorViewSetDimensionNV", 5378, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorView"), any(K::IdRef, "Dim")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorViewSetStrideNV", 5379, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorView"), any(K::IdRef, "Stride")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpDemoteToHelperInvocation", 5380, &["OpDemoteToHelperInvocationEXT"], Class::ControlFlow, &[], needs(V1_6, None, &[C::DemoteToHelperInvocation], &[])),
-    op("OpIsHelperInvocationEXT", 5381, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::DemoteToHelperInvocation], &["SPV_EXT_demote_to_helper_invocation"])),
-    op("OpTensorViewSetClipNV", 5382, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorView"), one(K::IdRef, "ClipRowOffset"), one(K::IdRef, "ClipRowSpan"), one(K::IdRef, "ClipColOffset"), one(K::IdRef, "ClipColSpan")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpTensorLayoutSetBlockSizeNV", 5384, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "TensorLayout"), any(K::IdRef, "BlockSize")], needs(None, None, &[C::TensorAddressingNV], &[])),
-    op("OpCooperativeMatrixTransposeNV", 5390, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Matrix")], needs(None, None, &[C::CooperativeMatrixConversionsNV], &[])),
-    op("OpConvertUToImageNV", 5391, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpConvertUToSamplerNV", 5392, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpConvertImageToUNV", 5393, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpConvertSamplerToUNV", 5394, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpConvertUToSampledImageNV", 5395, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpConvertSampledImageToUNV", 5396, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpSamplerImageAddressingModeNV", 5397, &[], Class::Reserved, &[one(K::LiteralInteger, "Bit Width")], needs(None, None, &[C::BindlessTextureNV], &[])),
-    op("OpRawAccessChainNV", 5398, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Base"), one(K::IdRef, "Byte stride"), one(K::IdRef, "Element index"), one(K::IdRef, "Byte offset"), opt(K::RawAccessChainOperands, "")], needs(None, None, &[C::RawAccessChainsNV], &[])),
-    op("OpRayQueryGetIntersectionSpherePositionNV", 5427, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingSpheresGeometryNV], &[])),
-    op("OpRayQueryGetIntersectionSphereRadiusNV", 5428, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingSpheresGeometryNV], &[])),
-    op("OpRayQueryGetIntersectionLSSPositionsNV", 5429, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpRayQueryGetIntersectionLSSRadiiNV", 5430, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpRayQueryGetIntersectionLSSHitValueNV", 5431, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpHitObjectGetSpherePositionNV", 5432, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingSpheresGeometryNV], &[])),
-    op("OpHitObjectGetSphereRadiusNV", 5433, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingSpheresGeometryNV], &[])),
-    op("OpHitObjectGetLSSPositionsNV", 5434, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpHitObjectGetLSSRadiiNV", 5435, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpHitObjectIsSphereHitNV", 5436, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingSpheresGeometryNV], &[])),
-    op("OpHitObjectIsLSSHitNV", 5437, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Hit Object")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpRayQueryIsSphereHitNV", 5438, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingSpheresGeometryNV], &[])),
-    op("OpRayQueryIsLSSHitNV", 5439, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayTracingLinearSweptSpheresGeometryNV], &[])),
-    op("OpSubgroupShuffleINTEL", 5571, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Data"), one(K::IdRef, "InvocationId")], needs(None, None, &[C::SubgroupShuffleINTEL], &[])),
-    op("OpSubgroupShuffleDownINTEL", 5572, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Current"), one(K::IdRef, "Next"), one(K::IdRef, "Delta")], needs(None, None, &[C::SubgroupShuffleINTEL], &[])),
-    op("OpSubgroupShuffleUpINTEL", 5573, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Previous"), one(K::IdRef, "Current"), one(K::IdRef, "Delta")], needs(None, None, &[C::SubgroupShuffleINTEL], &[])),
-    op("OpSubgroupShuffleXorINTEL", 5574, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Data"), one(K::IdRef, "Value")], needs(None, None, &[C::SubgroupShuffleINTEL], &[])),
-    op("OpSubgroupBlockReadINTEL", 5575, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Ptr")], needs(None, None, &[C::SubgroupBufferBlockIOINTEL], &[])),
-    op("OpSubgroupBlockWriteINTEL", 5576, &[], Class::Group, &[one(K::IdRef, "Ptr"), one(K::IdRef, "Data")], needs(None, None, &[C::SubgroupBufferBlockIOINTEL], &[])),
-    op("OpSubgroupImageBlockReadINTEL", 5577, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate")], needs(None, None, &[C::SubgroupImageBlockIOINTEL], &[])),
-    op("OpSubgroupImageBlockWriteINTEL", 5578, &[], Class::Group, &[one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Data")], needs(None, None, &[C::SubgroupImageBlockIOINTEL], &[])),
-    op("OpSubgroupImageMediaBlockReadINTEL", 5580, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Width"), one(K::IdRef, "Height")], needs(None, None, &[C::SubgroupImageMediaBlockIOINTEL], &[])),
-    op("OpSubgroupImageMediaBlockWriteINTEL", 5581, &[], Class::Group, &[one(K::IdRef, "Image"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Width"), one(K::IdRef, "Height"), one(K::IdRef, "Data")], needs(None, None, &[C::SubgroupImageMediaBlockIOINTEL], &[])),
-    op("OpUCountLeadingZerosINTEL", 5585, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpUCountTrailingZerosINTEL", 5586, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpAbsISubINTEL", 5587, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpAbsUSubINTEL", 5588, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpIAddSatINTEL", 5589, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpUAddSatINTEL", 5590, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpIAverageINTEL", 5591, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpUAverageINTEL", 5592, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpIAverageRoundedINTEL", 5593, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpUAverageRoundedINTEL", 5594, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpISubSatINTEL", 5595, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpUSubSatINTEL", 5596, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpIMul32x16INTEL", 5597, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpUMul32x16INTEL", 5598, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand 1"), one(K::IdRef, "Operand 2")], needs(None, None, &[C::IntegerFunctions2INTEL], &[])),
-    op("OpConstantFunctionPointerINTEL", 5600, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Function")], needs(None, None, &[C::FunctionPointersINTEL], &["SPV_INTEL_function_pointers"])),
-    op("OpFunctionPointerCallINTEL", 5601, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::IdRef, "Operand 1")], needs(None, None, &[C::FunctionPointersINTEL], &["SPV_INTEL_function_pointers"])),
-    op("OpAsmTargetINTEL", 5609, &[], Class::Exclude, &[one(K::IdResult, ""), one(K::LiteralString, "Asm target")], needs(None, None, &[C::AsmINTEL], &[])),
-    op("OpAsmINTEL", 5610, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Asm type"), one(K::IdRef, "Target"), one(K::LiteralString, "Asm instructions"), one(K::LiteralString, "Constraints")], needs(None, None, &[C::AsmINTEL], &[])),
-    op("OpAsmCallINTEL", 5611, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Asm"), any(K::IdRef, "Argument")], needs(None, None, &[C::AsmINTEL], &[])),
-    op("OpAtomicFMinEXT", 5614, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(None, None, &[C::AtomicFloat16MinMaxEXT, C::AtomicFloat32MinMaxEXT, C::AtomicFloat64MinMaxEXT, C::AtomicFloat16VectorNV], &[])),
-    op("OpAtomicFMaxEXT", 5615, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(None, None, &[C::AtomicFloat16MinMaxEXT, C::AtomicFloat32MinMaxEXT, C::AtomicFloat64MinMaxEXT, C::AtomicFloat16VectorNV], &[])),
-    op("OpAssumeTrueKHR", 5630, &[], Class::Miscellaneous, &[one(K::IdRef, "Condition")], needs(None, None, &[C::ExpectAssumeKHR], &["SPV_KHR_expect_assume"])),
-    op("OpExpectKHR", 5631, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Value"), one(K::IdRef, "ExpectedValue")], needs(None, None, &[C::ExpectAssumeKHR], &["SPV_KHR_expect_assume"])),
-    op("OpDecorateString", 5632, &["OpDecorateStringGOOGLE"], Class::Annotation, &[one(K::IdRef, "Target"), one(K::Decoration, "")], needs(V1_4, None, &[], &["SPV_GOOGLE_decorate_string", "SPV_GOOGLE_hlsl_functionality1"])),
-    op("OpMemberDecorateString", 5633, &["OpMemberDecorateStringGOOGLE"], Class::Annotation, &[one(K::IdRef, "Struct Type"), one(K::LiteralInteger, "Member"), one(K::Decoration, "")], needs(V1_4, None, &[], &["SPV_GOOGLE_decorate_string", "SPV_GOOGLE_hlsl_functionality1"])),
-    op("OpVmeImageINTEL", 5699, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image Type"), one(K::IdRef, "Sampler")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeVmeImageINTEL", 5700, &[], Class::Exclude, &[one(K::IdResult, ""), one(K::IdRef, "Image Type")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcImePayloadINTEL", 5701, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcRefPayloadINTEL", 5702, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcSicPayloadINTEL", 5703, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcMcePayloadINTEL", 5704, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcMceResultINTEL", 5705, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcImeResultINTEL", 5706, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcImeResultSingleReferenceStreamoutINTEL", 5707, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcImeResultDualReferenceStreamoutINTEL", 5708, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcImeSingleReferenceStreaminINTEL", 5709, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcImeDualReferenceStreaminINTEL", 5710, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcRefResultINTEL", 5711, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpTypeAvcSicResultINTEL", 5712, &[], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL", 5713, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Slice Type"), one(K::IdRef, "Qp")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL", 5714, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Reference Base Penalty"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL", 5715, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Slice Type"), one(K::IdRef, "Qp")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetInterShapePenaltyINTEL", 5716, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packed Shape Penalty"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL", 5717, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Slice Type"), one(K::IdRef, "Qp")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetInterDirectionPenaltyINTEL", 5718, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Direction Cost"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL", 5719, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Slice Type"), one(K::IdRef, "Qp")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL", 5720, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Slice Type"), one(K::IdRef, "Qp")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL", 5721, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL", 5722, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL", 5723, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL", 5724, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packed Cost Center Delta"), one(K::IdRef, "Packed Cost Table"), one(K::IdRef, "Cost Precision"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL", 5725, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Slice Type"), one(K::IdRef, "Qp")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL", 5726, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL", 5727, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationChromaINTEL], &[])),
-    op("OpSubgroupAvcMceSetAcOnlyHaarINTEL", 5728, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL", 5729, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Source Field Polarity"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL", 5730, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Reference Field Polarity"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL", 5731, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Forward Reference Field Polarity"), one(K::IdRef, "Backward Reference Field Polarity"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceConvertToImePayloadINTEL", 5732, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceConvertToImeResultINTEL", 5733, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceConvertToRefPayloadINTEL", 5734, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceConvertToRefResultINTEL", 5735, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceConvertToSicPayloadINTEL", 5736, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceConvertToSicResultINTEL", 5737, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetMotionVectorsINTEL", 5738, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterDistortionsINTEL", 5739, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetBestInterDistortionsINTEL", 5740, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterMajorShapeINTEL", 5741, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterMinorShapeINTEL", 5742, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterDirectionsINTEL", 5743, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterMotionVectorCountINTEL", 5744, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterReferenceIdsINTEL", 5745, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL", 5746, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packed Reference Ids"), one(K::IdRef, "Packed Reference Parameter Field Polarities"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeInitializeINTEL", 5747, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Coord"), one(K::IdRef, "Partition Mask"), one(K::IdRef, "SAD Adjustment")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeSetSingleReferenceINTEL", 5748, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Ref Offset"), one(K::IdRef, "Search Window Config"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeSetDualReferenceINTEL", 5749, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Fwd Ref Offset"), one(K::IdRef, "Bwd Ref Offset"), one(K::IdRef, "Search Window Config"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeRefWindowSizeINTEL", 5750, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Search Window Config"), one(K::IdRef, "Dual Ref")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeAdjustRefOffsetINTEL", 5751, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Ref Offset"), one(K::IdRef, "Src Coord"), one(K::IdRef, "Ref Window Size"), one(K::IdRef, "Image Size")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeConvertToMcePayloadINTEL", 5752, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeSetMaxMotionVectorCountINTEL", 5753, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Max Motion Vector Count"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL", 5754, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL", 5755, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Threshold"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeSetWeightedSadINTEL", 5756, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packed Sad Weights"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL", 5757, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithDualReferenceINTEL", 5758, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Fwd Ref Image"), one(K::IdRef, "Bwd Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL", 5759, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Ref Image"), one(K::IdRef, "Payload"), one(K::IdRef, "Streamin Components")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL", 5760, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Fwd Ref Image"), one(K::IdRef, "Bwd Ref Image"), one(K::IdRef, "Payload"), one(K::IdRef, "Streamin Components")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL", 5761, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL", 5762, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Fwd Ref Image"), one(K::IdRef, "Bwd Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL", 5763, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Ref Image"), one(K::IdRef, "Payload"), one(K::IdRef, "Streamin Components")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL", 5764, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Fwd Ref Image"), one(K::IdRef, "Bwd Ref Image"), one(K::IdRef, "Payload"), one(K::IdRef, "Streamin Components")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeConvertToMceResultINTEL", 5765, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetSingleReferenceStreaminINTEL", 5766, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetDualReferenceStreaminINTEL", 5767, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL", 5768, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeStripDualReferenceStreamoutINTEL", 5769, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL", 5770, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload"), one(K::IdRef, "Major Shape")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL", 5771, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload"), one(K::IdRef, "Major Shape")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL", 5772, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload"), one(K::IdRef, "Major Shape")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL", 5773, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload"), one(K::IdRef, "Major Shape"), one(K::IdRef, "Direction")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL", 5774, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload"), one(K::IdRef, "Major Shape"), one(K::IdRef, "Direction")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL", 5775, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload"), one(K::IdRef, "Major Shape"), one(K::IdRef, "Direction")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetBorderReachedINTEL", 5776, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Image Select"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL", 5777, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL", 5778, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL", 5779, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL", 5780, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcFmeInitializeINTEL", 5781, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Coord"), one(K::IdRef, "Motion Vectors"), one(K::IdRef, "Major Shapes"), one(K::IdRef, "Minor Shapes"), one(K::IdRef, "Direction"), one(K::IdRef, "Pixel Resolution"), one(K::IdRef, "Sad Adjustment")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcBmeInitializeINTEL", 5782, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Coord"), one(K::IdRef, "Motion Vectors"), one(K::IdRef, "Major Shapes"), one(K::IdRef, "Minor Shapes"), one(K::IdRef, "Direction"), one(K::IdRef, "Pixel Resolution"), one(K::IdRef, "Bidirectional Weight"), one(K::IdRef, "Sad Adjustment")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefConvertToMcePayloadINTEL", 5783, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefSetBidirectionalMixDisableINTEL", 5784, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefSetBilinearFilterEnableINTEL", 5785, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL", 5786, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefEvaluateWithDualReferenceINTEL", 5787, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Fwd Ref Image"), one(K::IdRef, "Bwd Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL", 5788, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Packed Reference Ids"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL", 5789, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Packed Reference Ids"), one(K::IdRef, "Packed Reference Field Polarities"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcRefConvertToMceResultINTEL", 5790, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicInitializeINTEL", 5791, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Coord")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicConfigureSkcINTEL", 5792, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Skip Block Partition Type"), one(K::IdRef, "Skip Motion Vector Mask"), one(K::IdRef, "Motion Vectors"), one(K::IdRef, "Bidirectional Weight"), one(K::IdRef, "Sad Adjustment"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicConfigureIpeLumaINTEL", 5793, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Luma Intra Partition Mask"), one(K::IdRef, "Intra Neighbour Availabilty"), one(K::IdRef, "Left Edge Luma Pixels"), one(K::IdRef, "Upper Left Corner Luma Pixel"), one(K::IdRef, "Upper Edge Luma Pixels"), one(K::IdRef, "Upper Right Edge Luma Pixels"), one(K::IdRef, "Sad Adjustment"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicConfigureIpeLumaChromaINTEL", 5794, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Luma Intra Partition Mask"), one(K::IdRef, "Intra Neighbour Availabilty"), one(K::IdRef, "Left Edge Luma Pixels"), one(K::IdRef, "Upper Left Corner Luma Pixel"), one(K::IdRef, "Upper Edge Luma Pixels"), one(K::IdRef, "Upper Right Edge Luma Pixels"), one(K::IdRef, "Left Edge Chroma Pixels"), one(K::IdRef, "Upper Left Corner Chroma Pixel"), one(K::IdRef, "Upper Edge Chroma Pixels"), one(K::IdRef, "Sad Adjustment"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationChromaINTEL], &[])),
-    op("OpSubgroupAvcSicGetMotionVectorMaskINTEL", 5795, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Skip Block Partition Type"), one(K::IdRef, "Direction")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicConvertToMcePayloadINTEL", 5796, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL", 5797, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packed Shape Penalty"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL", 5798, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Luma Mode Penalty"), one(K::IdRef, "Luma Packed Neighbor Modes"), one(K::IdRef, "Luma Packed Non Dc Penalty"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL", 5799, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Chroma Mode Base Penalty"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationChromaINTEL], &[])),
-    op("OpSubgroupAvcSicSetBilinearFilterEnableINTEL", 5800, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL", 5801, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packed Sad Coefficients"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL", 5802, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Block Based Skip Type"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicEvaluateIpeINTEL", 5803, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL", 5804, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicEvaluateWithDualReferenceINTEL", 5805, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Fwd Ref Image"), one(K::IdRef, "Bwd Ref Image"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL", 5806, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Packed Reference Ids"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL", 5807, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Src Image"), one(K::IdRef, "Packed Reference Ids"), one(K::IdRef, "Packed Reference Field Polarities"), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicConvertToMceResultINTEL", 5808, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicGetIpeLumaShapeINTEL", 5809, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL", 5810, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL", 5811, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpSubgroupAvcSicGetPackedIpeLumaModesINTEL", 5812, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicGetIpeChromaModeINTEL", 5813, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationChromaINTEL], &[])),
-    op("OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL", 5814, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL", 5815, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL], &[])),
-    op("OpSubgroupAvcSicGetInterRawSadsINTEL", 5816, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Payload")], needs(None, None, &[C::SubgroupAvcMotionEstimationINTEL], &[])),
-    op("OpVariableLengthArrayINTEL", 5818, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Length")], needs(None, None, &[C::VariableLengthArrayINTEL], &[])),
-    op("OpSaveMemoryINTEL", 5819, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, "")], needs(None, None, &[C::VariableLengthArrayINTEL], &[])),
-    op("OpRestoreMemoryINTEL", 5820, &[], Class::Memory, &[one(K::IdRef, "Ptr")], needs(None, None, &[C::VariableLengthArrayINTEL], &[])),
-    op("OpArbitraryFloatSinCosPiALTERA", 5840, &["OpArbitraryFloatSinCosPiINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "MResult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "RoundingAccuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatCastALTERA", 5841, &["OpArbitraryFloatCastINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatCastFromIntALTERA", 5842, &["OpArbitraryFloatCastFromIntINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "FromSign"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatCastToIntALTERA", 5843, &["OpArbitraryFloatCastToIntINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "ToSign"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatAddALTERA", 5846, &["OpArbitraryFloatAddINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "MResult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatSubALTERA", 5847, &["OpArbitraryFloatSubINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatMulALTERA", 5848, &["OpArbitraryFloatMulINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatDivALTERA", 5849, &["OpArbitraryFloatDivINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatGTALTERA", 5850, &["OpArbitraryFloatGTINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatGEALTERA", 5851, &["OpArbitraryFloatGEINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatLTALTERA", 5852, &["OpArbitraryFloatLTINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatLEALTERA", 5853, &["OpArbitraryFloatLEINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatEQALTERA", 5854, &["OpArbitraryFloatEQINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatRecipALTERA", 5855, &["OpArbitraryFloatRecipINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatRSqrtALTERA", 5856, &["OpArbitraryFloatRSqrtINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatCbrtALTERA", 5857, &["OpArbitraryFloatCbrtINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatHypotALTERA", 5858, &["OpArbitraryFloatHypotINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatSqrtALTERA", 5859, &["OpArbitraryFloatSqrtINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatLogINTEL", 5860, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatLog2INTEL", 5861, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatLog10INTEL", 5862, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatLog1pINTEL", 5863, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatExpINTEL", 5864, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatExp2INTEL", 5865, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatExp10INTEL", 5866, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatExpm1INTEL", 5867, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatSinINTEL", 5868, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatCosINTEL", 5869, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatSinCosINTEL", 5870, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatSinPiINTEL", 5871, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatCosPiINTEL", 5872, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatASinINTEL", 5873, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatASinPiINTEL", 5874, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatACosINTEL", 5875, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "M1"), one(K::LiteralInteger, "Mout"), one(K::LiteralInteger, "EnableSubnormals"), one(K::LiteralInteger, "RoundingMode"), one(K::LiteralInteger, "RoundingAccuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatACosPiINTEL", 5876, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatATanINTEL", 5877, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatATanPiINTEL", 5878, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatATan2INTEL", 5879, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatPowINTEL", 5880, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatPowRINTEL", 5881, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "Mb"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpArbitraryFloatPowNINTEL", 5882, &[], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::LiteralInteger, "Ma"), one(K::IdRef, "B"), one(K::LiteralInteger, "SignOfB"), one(K::LiteralInteger, "Mresult"), one(K::LiteralInteger, "Subnormal"), one(K::LiteralInteger, "Rounding"), one(K::LiteralInteger, "Accuracy")], needs(None, None, &[C::ArbitraryPrecisionFloatingPointALTERA], &[])),
-    op("OpLoopControlINTEL", 5887, &[], Class::Reserved, &[any(K::LiteralInteger, "Loop Control Parameters")], needs(None, None, &[C::UnstructuredLoopControlsINTEL], &["SPV_INTEL_unstructured_loop_controls"])),
-    op("OpAliasDomainDeclINTEL", 5911, &[], Class::Exclude, &[one(K::IdResult, ""), opt(K::IdRef, "Name")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &["SPV_INTEL_memory_access_aliasing"])),
-    op("OpAliasScopeDeclINTEL", 5912, &[], Class::Exclude, &[one(K::IdResult, ""), one(K::IdRef, "Alias Domain"), opt(K::IdRef, "Name")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &["SPV_INTEL_memory_access_aliasing"])),
-    op("OpAliasScopeListDeclINTEL", 5913, &[], Class::Exclude, &[one(K::IdResult, ""), any(K::IdRef, "AliasScope 1, AliasScope 2, ...")], needs(None, None, &[C::MemoryAccessAliasingINTEL], &["SPV_INTEL_memory_access_aliasing"])),
-    op("OpFixedSqrtALTERA", 5923, &["OpFixedSqrtINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedRecipALTERA", 5924, &["OpFixedRecipINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedRsqrtALTERA", 5925, &["OpFixedRsqrtINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedSinALTERA", 5926, &["OpFixedSinINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedCosALTERA", 5927, &["OpFixedCosINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedSinCosALTERA", 5928, &["OpFixedSinCosINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedSinPiALTERA", 5929, &["OpFixedSinPiINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedCosPiALTERA", 5930, &["OpFixedCosPiINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedSinCosPiALTERA", 5931, &["OpFixedSinCosPiINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedLogALTERA", 5932, &["OpFixedLogINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpFixedExpALTERA", 5933, &["OpFixedExpINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input"), one(K::LiteralInteger, "S"), one(K::LiteralInteger, "I"), one(K::LiteralInteger, "rI"), one(K::LiteralInteger, "Q"), one(K::LiteralInteger, "O")], needs(None, None, &[C::ArbitraryPrecisionFixedPointALTERA], &[])),
-    op("OpPtrCastToCrossWorkgroupALTERA", 5934, &["OpPtrCastToCrossWorkgroupINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(None, None, &[C::USMStorageClassesALTERA], &[])),
-    op("OpCrossWorkgroupCastToPtrALTERA", 5938, &["OpCrossWorkgroupCastToPtrINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer")], needs(None, None, &[C::USMStorageClassesALTERA], &[])),
-    op("OpReadPipeBlockingALTERA", 5946, &["OpReadPipeBlockingINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(None, None, &[C::BlockingPipesALTERA], &[])),
-    op("OpWritePipeBlockingALTERA", 5947, &["OpWritePipeBlockingINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Packet Size"), one(K::IdRef, "Packet Alignment")], needs(None, None, &[C::BlockingPipesALTERA], &[])),
-    op("OpFPGARegALTERA", 5949, &["OpFPGARegINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Input")], needs(None, None, &[C::FPGARegALTERA], &[])),
-    op("OpRayQueryGetRayTMinKHR", 6016, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetRayFlagsKHR", 6017, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionTKHR", 6018, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionInstanceCustomIndexKHR", 6019, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionInstanceIdKHR", 6020, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR", 6021, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionGeometryIndexKHR", 6022, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionPrimitiveIndexKHR", 6023, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionBarycentricsKHR", 6024, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionFrontFaceKHR", 6025, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionCandidateAABBOpaqueKHR", 6026, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionObjectRayDirectionKHR", 6027, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionObjectRayOriginKHR", 6028, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetWorldRayDirectionKHR", 6029, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetWorldRayOriginKHR", 6030, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionObjectToWorldKHR", 6031, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpRayQueryGetIntersectionWorldToObjectKHR", 6032, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "RayQuery"), one(K::IdRef, "Intersection")], needs(None, None, &[C::RayQueryKHR], &["SPV_KHR_ray_query"])),
-    op("OpAtomicFAddEXT", 6035, &[], Class::Atomic, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Pointer"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics"), one(K::IdRef, "Value")], needs(None, None, &[C::AtomicFloat16AddEXT, C::AtomicFloat32AddEXT, C::AtomicFloat64AddEXT, C::AtomicFloat16VectorNV], &["SPV_EXT_shader_atomic_float_add"])),
-    op("OpTypeBufferSurfaceINTEL", 6086, &[], Class::TypeDeclaration, &[one(K::IdResult, ""), one(K::AccessQualifier, "AccessQualifier")], needs(None, None, &[C::VectorComputeINTEL], &[])),
-    op("OpTypeStructContinuedINTEL", 6090, &[], Class::TypeDeclaration, &[any(K::IdRef, "Member 0 type, member 1 type, ...")], needs(None, None, &[C::LongCompositesINTEL], &[])),
-    op("OpConstantCompositeContinuedINTEL", 6091, &[], Class::ConstantCreation, &[any(K::IdRef, "Constituents")], needs(None, None, &[C::LongCompositesINTEL], &[])),
-    op("OpSpecConstantCompositeContinuedINTEL", 6092, &[], Class::ConstantCreation, &[any(K::IdRef, "Constituents")], needs(None, None, &[C::LongCompositesINTEL], &[])),
-    op("OpCompositeConstructContinuedINTEL", 6096, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::IdRef, "Constituents")], needs(None, None, &[C::LongCompositesINTEL], &[])),
-    op("OpConvertFToBF16INTEL", 6116, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Float Value")], needs(None, None, &[C::BFloat16ConversionINTEL], &[])),
-    op("OpConvertBF16ToFINTEL", 6117, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "BFloat16 Value")], needs(None, None, &[C::BFloat16ConversionINTEL], &[])),
-    op("OpControlBarrierArriveINTEL", 6142, &[], Class::Barrier, &[one(K::IdScope, "Execution"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(None, None, &[C::SplitBarrierINTEL], &[])),
-    op("OpControlBarrierWaitINTEL", 6143, &[], Class::Barrier, &[one(K::IdScope, "Execution"), one(K::IdScope, "Memory"), one(K::IdMemorySemantics, "Semantics")], needs(None, None, &[C::SplitBarrierINTEL], &[])),
-    op("OpArithmeticFenceEXT", 6145, &[], Class::Miscellaneous, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Target")], needs(None, None, &[C::ArithmeticFenceEXT], &[])),
-    op("OpTaskSequenceCreateALTERA", 6163, &["OpTaskSequenceCreateINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Function"), one(K::LiteralInteger, "Pipelined"), one(K::LiteralInteger, "UseStallEnableClusters"), one(K::LiteralInteger, "GetCapacity"), one(K::LiteralInteger, "AsyncCapacity")], needs(None, None, &[C::TaskSequenceALTERA], &[])),
-    op("OpTaskSequenceAsyncALTERA", 6164, &["OpTaskSequenceAsyncINTEL"], Class::Exclude, &[one(K::IdRef, "Sequence"), any(K::IdRef, "Arguments")], needs(None, None, &[C::TaskSequenceALTERA], &[])),
-    op("OpTaskSequenceGetALTERA", 6165, &["OpTaskSequenceGetINTEL"], Class::Exclude, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Sequence")], needs(None, None, &[C::TaskSequenceALTERA], &[])),
-    op("OpTaskSequenceReleaseALTERA", 6166, &["OpTaskSequenceReleaseINTEL"], Class::Exclude, &[one(K::IdRef, "Sequence")], needs(None, None, &[C::TaskSequenceALTERA], &[])),
-    op("OpTypeTaskSequenceALTERA", 6199, &["OpTypeTaskSequenceINTEL"], Class::Exclude, &[one(K::IdResult, "")], needs(None, None, &[C::TaskSequenceALTERA], &[])),
-    op("OpSubgroupBlockPrefetchINTEL", 6221, &[], Class::Group, &[one(K::IdRef, "Ptr"), one(K::IdRef, "NumBytes"), opt(K::MemoryAccess, "")], needs(None, None, &[C::SubgroupBufferPrefetchINTEL], &[])),
-    op("OpSubgroup2DBlockLoadINTEL", 6231, &[], Class::Group, &[one(K::IdRef, "Element Size"), one(K::IdRef, "Block Width"), one(K::IdRef, "Block Height"), one(K::IdRef, "Block Count"), one(K::IdRef, "Src Base Pointer"), one(K::IdRef, "Memory Width"), one(K::IdRef, "Memory Height"), one(K::IdRef, "Memory Pitch"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Dst Pointer")], needs(None, None, &[C::Subgroup2DBlockIOINTEL], &[])),
-    op("OpSubgroup2DBlockLoadTransformINTEL", 6232, &[], Class::Group, &[one(K::IdRef, "Element Size"), one(K::IdRef, "Block Width"), one(K::IdRef, "Block Height"), one(K::IdRef, "Block Count"), one(K::IdRef, "Src Base Pointer"), one(K::IdRef, "Memory Width"), one(K::IdRef, "Memory Height"), one(K::IdRef, "Memory Pitch"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Dst Pointer")], needs(None, None, &[C::Subgroup2DBlockTransformINTEL], &[])),
-    op("OpSubgroup2DBlockLoadTransposeINTEL", 6233, &[], Class::Group, &[one(K::IdRef, "Element Size"), one(K::IdRef, "Block Width"), one(K::IdRef, "Block Height"), one(K::IdRef, "Block Count"), one(K::IdRef, "Src Base Pointer"), one(K::IdRef, "Memory Width"), one(K::IdRef, "Memory Height"), one(K::IdRef, "Memory Pitch"), one(K::IdRef, "Coordinate"), one(K::IdRef, "Dst Pointer")], needs(None, None, &[C::Subgroup2DBlockTransposeINTEL], &[])),
-    op("OpSubgroup2DBlockPrefetchINTEL", 6234, &[], Class::Group, &[one(K::IdRef, "Element Size"), one(K::IdRef, "Block Width"), one(K::IdRef, "Block Height"), one(K::IdRef, "Block Count"), one(K::IdRef, "Src Base Pointer"), one(K::IdRef, "Memory Width"), one(K::IdRef, "Memory Height"), one(K::IdRef, "Memory Pitch"), one(K::IdRef, "Coordinate")], needs(None, None, &[C::Subgroup2DBlockIOINTEL], &[])),
-    op("OpSubgroup2DBlockStoreINTEL", 6235, &[], Class::Group, &[one(K::IdRef, "Element Size"), one(K::IdRef, "Block Width"), one(K::IdRef, "Block Height"), one(K::IdRef, "Block Count"), one(K::IdRef, "Src Pointer"), one(K::IdRef, "Dst Base Pointer"), one(K::IdRef, "Memory Width"), one(K::IdRef, "Memory Height"), one(K::IdRef, "Memory Pitch"), one(K::IdRef, "Coordinate")], needs(None, None, &[C::Subgroup2DBlockIOINTEL], &[])),
-    op("OpSubgroupMatrixMultiplyAccumulateINTEL", 6237, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "K Dim"), one(K::IdRef, "Matrix A"), one(K::IdRef, "Matrix B"), one(K::IdRef, "Matrix C"), opt(K::MatrixMultiplyAccumulateOperands, "")], needs(None, None, &[C::SubgroupMatrixMultiplyAccumulateINTEL], &[])),
-    op("OpBitwiseFunctionINTEL", 6242, &[], Class::Bit, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "A"), one(K::IdRef, "B"), one(K::IdRef, "C"), one(K::IdRef, "LUTIndex")], needs(None, None, &[C::TernaryBitwiseFunctionINTEL], &[])),
-    op("OpUntypedVariableLengthArrayINTEL", 6244, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Element Type"), one(K::IdRef, "Length")], needs(None, None, &[C::UntypedVariableLengthArrayINTEL], &[])),
-    op("OpConditionalExtensionINTEL", 6248, &[], Class::Extension, &[one(K::IdRef, "Condition"), one(K::LiteralString, "Name")], needs(None, None, &[C::SpecConditionalINTEL], &[])),
-    op("OpConditionalEntryPointINTEL", 6249, &[], Class::ModeSetting, &[one(K::IdRef, "Condition"), one(K::ExecutionModel, ""), one(K::IdRef, "Entry Point"), one(K::LiteralString, "Name"), any(K::IdRef, "Interface")], needs(None, None, &[C::SpecConditionalINTEL], &[])),
-    op("OpConditionalCapabilityINTEL", 6250, &[], Class::ModeSetting, &[one(K::IdRef, "Condition"), one(K::Capability, "Capability")], needs(None, None, &[C::SpecConditionalINTEL], &[])),
-    op("OpSpecConstantTargetINTEL", 6251, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralInteger, "Target"), any(K::LiteralInteger, "Features")], needs(None, None, &[C::FunctionVariantsINTEL], &[])),
-    op("OpSpecConstantArchitectureINTEL", 6252, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::LiteralInteger, "Category"), one(K::LiteralInteger, "Family"), one(K::LiteralInteger, "Opcode"), one(K::LiteralInteger, "Architecture")], needs(None, None, &[C::FunctionVariantsINTEL], &[])),
-    op("OpSpecConstantCapabilitiesINTEL", 6253, &[], Class::ConstantCreation, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::Capability, "Capabilities")], needs(None, None, &[C::FunctionVariantsINTEL], &[])),
-    op("OpConditionalCopyObjectINTEL", 6254, &[], Class::Composite, &[one(K::IdResultType, ""), one(K::IdResult, ""), any(K::IdRef, "Condition 0, Operand 0")], needs(None, None, &[C::SpecConditionalINTEL], &[])),
-    op("OpGroupIMulKHR", 6401, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupFMulKHR", 6402, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupBitwiseAndKHR", 6403, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupBitwiseOrKHR", 6404, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupBitwiseXorKHR", 6405, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupLogicalAndKHR", 6406, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupLogicalOrKHR", 6407, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpGroupLogicalXorKHR", 6408, &[], Class::Group, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdScope, "Execution"), one(K::GroupOperation, "Operation"), one(K::IdRef, "X")], needs(None, None, &[C::GroupUniformArithmeticKHR], &[])),
-    op("OpRoundFToTF32INTEL", 6426, &[], Class::Conversion, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Float Value")], needs(None, None, &[C::TensorFloat32RoundingINTEL], &[])),
-    op("OpMaskedGatherINTEL", 6428, &[], Class::Memory, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "PtrVector"), one(K::LiteralInteger, "Alignment"), one(K::IdRef, "Mask"), one(K::IdRef, "FillEmpty")], needs(None, None, &[C::MaskedGatherScatterINTEL], &[])),
-    op("OpMaskedScatterINTEL", 6429, &[], Class::Memory, &[one(K::IdRef, "InputVector"), one(K::IdRef, "PtrVector"), one(K::LiteralInteger, "Alignment"), one(K::IdRef, "Mask")], needs(None, None, &[C::MaskedGatherScatterINTEL], &[])),
-    op("OpConvertHandleToImageINTEL", 6529, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessImagesINTEL], &[])),
-    op("OpConvertHandleToSamplerINTEL", 6530, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessImagesINTEL], &[])),
-    op("OpConvertHandleToSampledImageINTEL", 6531, &[], Class::Image, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Operand")], needs(None, None, &[C::BindlessImagesINTEL], &[])),
-    op("OpFDot2MixAcc32VALVE", 6916, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), one(K::IdRef, "Accumulator")], needs(None, None, &[C::DotProductFloat16AccFloat32VALVE, C::DotProductBFloat16AccVALVE], &[])),
-    op("OpFDot2MixAcc16VALVE", 6917, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), one(K::IdRef, "Accumulator")], needs(None, None, &[C::DotProductFloat16AccFloat16VALVE, C::DotProductBFloat16AccVALVE], &[])),
-    op("OpFDot4MixAcc32VALVE", 6918, &[], Class::Reserved, &[one(K::IdResultType, ""), one(K::IdResult, ""), one(K::IdRef, "Vector 1"), one(K::IdRef, "Vector 2"), one(K::IdRef, "Accumulator")], needs(None, None, &[C::DotProductFloat8AccFloat32VALVE], &[])),
+    op(at(27219, 5), 0, NONE, Class::Miscellaneous, NONE, needs(V1_0, None, NONE, NONE)), // OpNop
+    op(at(27224, 7), 1, NONE, Class::Miscellaneous, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpUndef
+    op(at(27231, 17), 2, NONE, Class::Debug, at(136, 1), needs(V1_0, None, NONE, NONE)), // OpSourceContinued
+    op(at(27264, 8), 3, NONE, Class::Debug, at(137, 4), needs(V1_0, None, NONE, NONE)), // OpSource
+    op(at(27289, 17), 4, NONE, Class::Debug, at(141, 1), needs(V1_0, None, NONE, NONE)), // OpSourceExtension
+    op(at(27315, 6), 5, NONE, Class::Debug, at(142, 2), needs(V1_0, None, NONE, NONE)), // OpName
+    op(at(27327, 12), 6, NONE, Class::Debug, at(144, 3), needs(V1_0, None, NONE, NONE)), // OpMemberName
+    op(at(27349, 8), 7, NONE, Class::Debug, at(147, 2), needs(V1_0, None, NONE, NONE)), // OpString
+    op(at(27363, 6), 8, NONE, Class::Debug, at(149, 3), needs(V1_0, None, NONE, NONE)), // OpLine
+    op(at(27373, 11), 10, NONE, Class::Extension, at(152, 1), needs(V1_0, None, NONE, NONE)), // OpExtension
+    op(at(27384, 15), 11, NONE, Class::Extension, at(153, 2), needs(V1_0, None, NONE, NONE)), // OpExtInstImport
+    op(at(27399, 9), 12, NONE, Class::Extension, at(155, 5), needs(V1_0, None, NONE, NONE)), // OpExtInst
+    op(at(27447, 13), 14, NONE, Class::ModeSetting, at(160, 2), needs(V1_0, None, NONE, NONE)), // OpMemoryModel
+    op(at(27460, 12), 15, NONE, Class::ModeSetting, at(162, 4), needs(V1_0, None, NONE, NONE)), // OpEntryPoint
+    op(at(27492, 15), 16, NONE, Class::ModeSetting, at(166, 2), needs(V1_0, None, NONE, NONE)), // OpExecutionMode
+    op(at(27507, 12), 17, NONE, Class::ModeSetting, at(168, 1), needs(V1_0, None, NONE, NONE)), // OpCapability
+    op(at(27529, 10), 19, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, NONE, NONE)), // OpTypeVoid
+    op(at(27539, 10), 20, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, NONE, NONE)), // OpTypeBool
+    op(at(27549, 9), 21, NONE, Class::TypeDeclaration, at(170, 3), needs(V1_0, None, NONE, NONE)), // OpTypeInt
+    op(at(27573, 11), 22, NONE, Class::TypeDeclaration, at(173, 3), needs(V1_0, None, NONE, NONE)), // OpTypeFloat
+    op(at(27607, 12), 23, NONE, Class::TypeDeclaration, at(176, 3), needs(V1_0, None, NONE, NONE)), // OpTypeVector
+    op(at(27648, 12), 24, NONE, Class::TypeDeclaration, at(179, 3), needs(V1_0, None, at(85, 1), NONE)), // OpTypeMatrix
+    op(at(27683, 11), 25, NONE, Class::TypeDeclaration, at(182, 9), needs(V1_0, None, NONE, NONE)), // OpTypeImage
+    op(at(27722, 13), 26, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, NONE, NONE)), // OpTypeSampler
+    op(at(27735, 18), 27, NONE, Class::TypeDeclaration, at(191, 2), needs(V1_0, None, NONE, NONE)), // OpTypeSampledImage
+    op(at(27763, 11), 28, NONE, Class::TypeDeclaration, at(193, 3), needs(V1_0, None, NONE, NONE)), // OpTypeArray
+    op(at(27792, 18), 29, NONE, Class::TypeDeclaration, at(196, 2), needs(V1_0, None, at(0, 1), NONE)), // OpTypeRuntimeArray
+    op(at(27810, 12), 30, NONE, Class::TypeDeclaration, at(198, 2), needs(V1_0, None, NONE, NONE)), // OpTypeStruct
+    op(at(27855, 12), 31, NONE, Class::TypeDeclaration, at(200, 2), needs(V1_0, None, at(11, 1), NONE)), // OpTypeOpaque
+    op(at(27895, 13), 32, NONE, Class::TypeDeclaration, at(202, 3), needs(V1_0, None, NONE, NONE)), // OpTypePointer
+    op(at(27908, 14), 33, NONE, Class::TypeDeclaration, at(205, 3), needs(V1_0, None, NONE, NONE)), // OpTypeFunction
+    op(at(27972, 11), 34, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, at(11, 1), NONE)), // OpTypeEvent
+    op(at(27983, 17), 35, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, at(176, 1), NONE)), // OpTypeDeviceEvent
+    op(at(28000, 15), 36, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, at(177, 1), NONE)), // OpTypeReserveId
+    op(at(28015, 11), 37, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_0, None, at(176, 1), NONE)), // OpTypeQueue
+    op(at(28026, 10), 38, NONE, Class::TypeDeclaration, at(208, 2), needs(V1_0, None, at(177, 1), NONE)), // OpTypePipe
+    op(at(28045, 20), 39, NONE, Class::TypeDeclaration, at(210, 2), needs(V1_0, None, at(212, 2), NONE)), // OpTypeForwardPointer
+    op(at(28077, 14), 41, NONE, Class::ConstantCreation, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpConstantTrue
+    op(at(28091, 15), 42, NONE, Class::ConstantCreation, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpConstantFalse
+    op(at(28106, 10), 43, NONE, Class::ConstantCreation, at(212, 3), needs(V1_0, None, NONE, NONE)), // OpConstant
+    op(at(28116, 19), 44, NONE, Class::ConstantCreation, at(215, 3), needs(V1_0, None, NONE, NONE)), // OpConstantComposite
+    op(at(28147, 17), 45, NONE, Class::ConstantCreation, at(218, 5), needs(V1_0, None, at(214, 1), NONE)), // OpConstantSampler
+    op(at(28169, 14), 46, NONE, Class::ConstantCreation, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpConstantNull
+    op(at(28183, 18), 48, NONE, Class::ConstantCreation, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpSpecConstantTrue
+    op(at(28201, 19), 49, NONE, Class::ConstantCreation, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpSpecConstantFalse
+    op(at(28220, 14), 50, NONE, Class::ConstantCreation, at(212, 3), needs(V1_0, None, NONE, NONE)), // OpSpecConstant
+    op(at(28234, 23), 51, NONE, Class::ConstantCreation, at(215, 3), needs(V1_0, None, NONE, NONE)), // OpSpecConstantComposite
+    op(at(28257, 16), 52, NONE, Class::ConstantCreation, at(223, 3), needs(V1_0, None, NONE, NONE)), // OpSpecConstantOp
+    op(at(28279, 10), 54, NONE, Class::Function, at(226, 4), needs(V1_0, None, NONE, NONE)), // OpFunction
+    op(at(28302, 19), 55, NONE, Class::Function, at(134, 2), needs(V1_0, None, NONE, NONE)), // OpFunctionParameter
+    op(at(28321, 13), 56, NONE, Class::Function, NONE, needs(V1_0, None, NONE, NONE)), // OpFunctionEnd
+    op(at(28334, 14), 57, NONE, Class::Function, at(230, 4), needs(V1_0, None, NONE, NONE)), // OpFunctionCall
+    op(at(28375, 10), 59, NONE, Class::Memory, at(234, 4), needs(V1_0, None, NONE, NONE)), // OpVariable
+    op(at(28385, 19), 60, NONE, Class::Memory, at(238, 5), needs(V1_0, None, NONE, NONE)), // OpImageTexelPointer
+    op(at(28414, 6), 61, NONE, Class::Memory, at(243, 4), needs(V1_0, None, NONE, NONE)), // OpLoad
+    op(at(28427, 7), 62, NONE, Class::Memory, at(247, 3), needs(V1_0, None, NONE, NONE)), // OpStore
+    op(at(28440, 12), 63, NONE, Class::Memory, at(250, 4), needs(V1_0, None, NONE, NONE)), // OpCopyMemory
+    op(at(28452, 17), 64, NONE, Class::Memory, at(254, 5), needs(V1_0, None, at(215, 2), NONE)), // OpCopyMemorySized
+    op(at(28469, 13), 65, NONE, Class::Memory, at(259, 4), needs(V1_0, None, NONE, NONE)), // OpAccessChain
+    op(at(28493, 21), 66, NONE, Class::Memory, at(259, 4), needs(V1_0, None, NONE, NONE)), // OpInBoundsAccessChain
+    op(at(28514, 16), 67, NONE, Class::Memory, at(263, 5), needs(V1_0, None, at(217, 4), NONE)), // OpPtrAccessChain
+    op(at(28537, 13), 68, NONE, Class::Memory, at(268, 4), needs(V1_0, None, at(0, 1), NONE)), // OpArrayLength
+    op(at(28562, 24), 69, NONE, Class::Memory, at(272, 3), needs(V1_0, None, at(11, 1), NONE)), // OpGenericPtrMemSemantics
+    op(at(28586, 24), 70, NONE, Class::Memory, at(263, 5), needs(V1_0, None, at(24, 1), NONE)), // OpInBoundsPtrAccessChain
+    op(at(28610, 10), 71, NONE, Class::Annotation, at(275, 2), needs(V1_0, None, NONE, NONE)), // OpDecorate
+    op(at(28620, 16), 72, NONE, Class::Annotation, at(277, 3), needs(V1_0, None, NONE, NONE)), // OpMemberDecorate
+    op(at(28650, 17), 73, NONE, Class::Annotation, at(169, 1), needs(V1_0, None, NONE, NONE)), // OpDecorationGroup
+    op(at(28667, 15), 74, NONE, Class::Annotation, at(280, 2), needs(V1_0, None, NONE, NONE)), // OpGroupDecorate
+    op(at(28705, 21), 75, NONE, Class::Annotation, at(282, 2), needs(V1_0, None, NONE, NONE)), // OpGroupMemberDecorate
+    op(at(28726, 22), 77, NONE, Class::Composite, at(284, 4), needs(V1_0, None, NONE, NONE)), // OpVectorExtractDynamic
+    op(at(28754, 21), 78, NONE, Class::Composite, at(288, 5), needs(V1_0, None, NONE, NONE)), // OpVectorInsertDynamic
+    op(at(28775, 15), 79, NONE, Class::Composite, at(293, 5), needs(V1_0, None, NONE, NONE)), // OpVectorShuffle
+    op(at(28816, 20), 80, NONE, Class::Composite, at(215, 3), needs(V1_0, None, NONE, NONE)), // OpCompositeConstruct
+    op(at(28836, 18), 81, NONE, Class::Composite, at(298, 4), needs(V1_0, None, NONE, NONE)), // OpCompositeExtract
+    op(at(28863, 17), 82, NONE, Class::Composite, at(302, 5), needs(V1_0, None, NONE, NONE)), // OpCompositeInsert
+    op(at(28880, 12), 83, NONE, Class::Composite, at(307, 3), needs(V1_0, None, NONE, NONE)), // OpCopyObject
+    op(at(28899, 11), 84, NONE, Class::Composite, at(310, 3), needs(V1_0, None, at(85, 1), NONE)), // OpTranspose
+    op(at(28910, 14), 86, NONE, Class::Image, at(313, 4), needs(V1_0, None, NONE, NONE)), // OpSampledImage
+    op(at(28931, 24), 87, NONE, Class::Image, at(317, 5), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleImplicitLod
+    op(at(28968, 24), 88, NONE, Class::Image, at(322, 5), needs(V1_0, None, NONE, NONE)), // OpImageSampleExplicitLod
+    op(at(28992, 28), 89, NONE, Class::Image, at(327, 6), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleDrefImplicitLod
+    op(at(29026, 28), 90, NONE, Class::Image, at(333, 6), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleDrefExplicitLod
+    op(at(29054, 28), 91, NONE, Class::Image, at(317, 5), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleProjImplicitLod
+    op(at(29082, 28), 92, NONE, Class::Image, at(322, 5), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleProjExplicitLod
+    op(at(29110, 32), 93, NONE, Class::Image, at(327, 6), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleProjDrefImplicitLod
+    op(at(29142, 32), 94, NONE, Class::Image, at(333, 6), needs(V1_0, None, at(0, 1), NONE)), // OpImageSampleProjDrefExplicitLod
+    op(at(29174, 12), 95, NONE, Class::Image, at(339, 5), needs(V1_0, None, NONE, NONE)), // OpImageFetch
+    op(at(29186, 13), 96, NONE, Class::Image, at(344, 6), needs(V1_0, None, at(0, 1), NONE)), // OpImageGather
+    op(at(29199, 17), 97, NONE, Class::Image, at(327, 6), needs(V1_0, None, at(0, 1), NONE)), // OpImageDrefGather
+    op(at(29216, 11), 98, NONE, Class::Image, at(339, 5), needs(V1_0, None, NONE, NONE)), // OpImageRead
+    op(at(29227, 12), 99, NONE, Class::Image, at(350, 4), needs(V1_0, None, NONE, NONE)), // OpImageWrite
+    op(at(29244, 7), 100, NONE, Class::Image, at(354, 3), needs(V1_0, None, NONE, NONE)), // OpImage
+    op(at(29251, 18), 101, NONE, Class::Image, at(357, 3), needs(V1_0, None, at(11, 1), NONE)), // OpImageQueryFormat
+    op(at(29269, 17), 102, NONE, Class::Image, at(357, 3), needs(V1_0, None, at(11, 1), NONE)), // OpImageQueryOrder
+    op(at(29286, 19), 103, NONE, Class::Image, at(360, 4), needs(V1_0, None, at(221, 2), NONE)), // OpImageQuerySizeLod
+    op(at(29320, 16), 104, NONE, Class::Image, at(357, 3), needs(V1_0, None, at(221, 2), NONE)), // OpImageQuerySize
+    op(at(29336, 15), 105, NONE, Class::Image, at(364, 4), needs(V1_0, None, at(223, 1), NONE)), // OpImageQueryLod
+    op(at(29351, 18), 106, NONE, Class::Image, at(357, 3), needs(V1_0, None, at(221, 2), NONE)), // OpImageQueryLevels
+    op(at(29369, 19), 107, NONE, Class::Image, at(357, 3), needs(V1_0, None, at(221, 2), NONE)), // OpImageQuerySamples
+    op(at(29388, 13), 109, NONE, Class::Conversion, at(368, 3), needs(V1_0, None, NONE, NONE)), // OpConvertFToU
+    op(at(29412, 13), 110, NONE, Class::Conversion, at(368, 3), needs(V1_0, None, NONE, NONE)), // OpConvertFToS
+    op(at(29425, 13), 111, NONE, Class::Conversion, at(371, 3), needs(V1_0, None, NONE, NONE)), // OpConvertSToF
+    op(at(29450, 13), 112, NONE, Class::Conversion, at(374, 3), needs(V1_0, None, NONE, NONE)), // OpConvertUToF
+    op(at(29477, 10), 113, NONE, Class::Conversion, at(374, 3), needs(V1_0, None, NONE, NONE)), // OpUConvert
+    op(at(29487, 10), 114, NONE, Class::Conversion, at(371, 3), needs(V1_0, None, NONE, NONE)), // OpSConvert
+    op(at(29497, 10), 115, NONE, Class::Conversion, at(368, 3), needs(V1_0, None, NONE, NONE)), // OpFConvert
+    op(at(29507, 15), 116, NONE, Class::Conversion, at(377, 3), needs(V1_0, None, at(0, 1), NONE)), // OpQuantizeToF16
+    op(at(29522, 15), 117, NONE, Class::Conversion, at(272, 3), needs(V1_0, None, at(212, 2), NONE)), // OpConvertPtrToU
+    op(at(29537, 16), 118, NONE, Class::Conversion, at(371, 3), needs(V1_0, None, at(11, 1), NONE)), // OpSatConvertSToU
+    op(at(29553, 16), 119, NONE, Class::Conversion, at(374, 3), needs(V1_0, None, at(11, 1), NONE)), // OpSatConvertUToS
+    op(at(29569, 15), 120, NONE, Class::Conversion, at(380, 3), needs(V1_0, None, at(212, 2), NONE)), // OpConvertUToPtr
+    op(at(29597, 18), 121, NONE, Class::Conversion, at(272, 3), needs(V1_0, None, at(11, 1), NONE)), // OpPtrCastToGeneric
+    op(at(29615, 18), 122, NONE, Class::Conversion, at(272, 3), needs(V1_0, None, at(11, 1), NONE)), // OpGenericCastToPtr
+    op(at(29633, 26), 123, NONE, Class::Conversion, at(383, 4), needs(V1_0, None, at(11, 1), NONE)), // OpGenericCastToPtrExplicit
+    op(at(29666, 9), 124, NONE, Class::Conversion, at(307, 3), needs(V1_0, None, NONE, NONE)), // OpBitcast
+    op(at(29675, 9), 126, NONE, Class::Arithmetic, at(307, 3), needs(V1_0, None, NONE, NONE)), // OpSNegate
+    op(at(29684, 9), 127, NONE, Class::Arithmetic, at(307, 3), needs(V1_0, None, NONE, NONE)), // OpFNegate
+    op(at(29693, 6), 128, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpIAdd
+    op(at(29717, 6), 129, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFAdd
+    op(at(29723, 6), 130, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpISub
+    op(at(29729, 6), 131, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFSub
+    op(at(29735, 6), 132, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpIMul
+    op(at(29741, 6), 133, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFMul
+    op(at(29747, 6), 134, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpUDiv
+    op(at(29753, 6), 135, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSDiv
+    op(at(29759, 6), 136, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFDiv
+    op(at(29765, 6), 137, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpUMod
+    op(at(29771, 6), 138, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSRem
+    op(at(29777, 6), 139, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSMod
+    op(at(29783, 6), 140, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFRem
+    op(at(29789, 6), 141, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFMod
+    op(at(29795, 19), 142, NONE, Class::Arithmetic, at(391, 4), needs(V1_0, None, NONE, NONE)), // OpVectorTimesScalar
+    op(at(29820, 19), 143, NONE, Class::Arithmetic, at(395, 4), needs(V1_0, None, at(85, 1), NONE)), // OpMatrixTimesScalar
+    op(at(29839, 19), 144, NONE, Class::Arithmetic, at(399, 4), needs(V1_0, None, at(85, 1), NONE)), // OpVectorTimesMatrix
+    op(at(29858, 19), 145, NONE, Class::Arithmetic, at(403, 4), needs(V1_0, None, at(85, 1), NONE)), // OpMatrixTimesVector
+    op(at(29877, 19), 146, NONE, Class::Arithmetic, at(407, 4), needs(V1_0, None, at(85, 1), NONE)), // OpMatrixTimesMatrix
+    op(at(29917, 14), 147, NONE, Class::Arithmetic, at(411, 4), needs(V1_0, None, at(85, 1), NONE)), // OpOuterProduct
+    op(at(29931, 5), 148, NONE, Class::Arithmetic, at(411, 4), needs(V1_0, None, NONE, NONE)), // OpDot
+    op(at(29936, 11), 149, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpIAddCarry
+    op(at(29947, 12), 150, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpISubBorrow
+    op(at(29959, 14), 151, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpUMulExtended
+    op(at(29973, 14), 152, NONE, Class::Arithmetic, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSMulExtended
+    op(at(29987, 5), 154, NONE, Class::RelationalAndLogical, at(415, 3), needs(V1_0, None, NONE, NONE)), // OpAny
+    op(at(29992, 5), 155, NONE, Class::RelationalAndLogical, at(415, 3), needs(V1_0, None, NONE, NONE)), // OpAll
+    op(at(29997, 7), 156, NONE, Class::RelationalAndLogical, at(418, 3), needs(V1_0, None, NONE, NONE)), // OpIsNan
+    op(at(30005, 7), 157, NONE, Class::RelationalAndLogical, at(418, 3), needs(V1_0, None, NONE, NONE)), // OpIsInf
+    op(at(30012, 10), 158, NONE, Class::RelationalAndLogical, at(418, 3), needs(V1_0, None, at(11, 1), NONE)), // OpIsFinite
+    op(at(30022, 10), 159, NONE, Class::RelationalAndLogical, at(418, 3), needs(V1_0, None, at(11, 1), NONE)), // OpIsNormal
+    op(at(30032, 12), 160, NONE, Class::RelationalAndLogical, at(418, 3), needs(V1_0, None, at(11, 1), NONE)), // OpSignBitSet
+    op(at(30044, 15), 161, NONE, Class::RelationalAndLogical, at(421, 4), needs(V1_0, V1_5, at(11, 1), NONE)), // OpLessOrGreater
+    op(at(30060, 9), 162, NONE, Class::RelationalAndLogical, at(421, 4), needs(V1_0, None, at(11, 1), NONE)), // OpOrdered
+    op(at(30069, 11), 163, NONE, Class::RelationalAndLogical, at(421, 4), needs(V1_0, None, at(11, 1), NONE)), // OpUnordered
+    op(at(30080, 14), 164, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpLogicalEqual
+    op(at(30094, 17), 165, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpLogicalNotEqual
+    op(at(30111, 11), 166, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpLogicalOr
+    op(at(30122, 12), 167, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpLogicalAnd
+    op(at(30134, 12), 168, NONE, Class::RelationalAndLogical, at(307, 3), needs(V1_0, None, NONE, NONE)), // OpLogicalNot
+    op(at(30146, 8), 169, NONE, Class::RelationalAndLogical, at(425, 5), needs(V1_0, None, NONE, NONE)), // OpSelect
+    op(at(30170, 8), 170, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpIEqual
+    op(at(30178, 11), 171, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpINotEqual
+    op(at(30189, 14), 172, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpUGreaterThan
+    op(at(30203, 14), 173, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSGreaterThan
+    op(at(30217, 19), 174, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpUGreaterThanEqual
+    op(at(30236, 19), 175, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSGreaterThanEqual
+    op(at(30255, 11), 176, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpULessThan
+    op(at(30266, 11), 177, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSLessThan
+    op(at(30277, 16), 178, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpULessThanEqual
+    op(at(30293, 16), 179, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpSLessThanEqual
+    op(at(30309, 11), 180, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFOrdEqual
+    op(at(30320, 13), 181, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFUnordEqual
+    op(at(30333, 14), 182, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFOrdNotEqual
+    op(at(30347, 16), 183, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFUnordNotEqual
+    op(at(30363, 14), 184, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFOrdLessThan
+    op(at(30377, 16), 185, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFUnordLessThan
+    op(at(30393, 17), 186, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFOrdGreaterThan
+    op(at(30410, 19), 187, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFUnordGreaterThan
+    op(at(30429, 19), 188, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFOrdLessThanEqual
+    op(at(30448, 21), 189, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFUnordLessThanEqual
+    op(at(30469, 22), 190, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFOrdGreaterThanEqual
+    op(at(30491, 24), 191, NONE, Class::RelationalAndLogical, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpFUnordGreaterThanEqual
+    op(at(30515, 19), 194, NONE, Class::Bit, at(430, 4), needs(V1_0, None, NONE, NONE)), // OpShiftRightLogical
+    op(at(30539, 22), 195, NONE, Class::Bit, at(430, 4), needs(V1_0, None, NONE, NONE)), // OpShiftRightArithmetic
+    op(at(30561, 18), 196, NONE, Class::Bit, at(430, 4), needs(V1_0, None, NONE, NONE)), // OpShiftLeftLogical
+    op(at(30579, 11), 197, NONE, Class::Bit, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpBitwiseOr
+    op(at(30590, 12), 198, NONE, Class::Bit, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpBitwiseXor
+    op(at(30602, 12), 199, NONE, Class::Bit, at(387, 4), needs(V1_0, None, NONE, NONE)), // OpBitwiseAnd
+    op(at(30614, 5), 200, NONE, Class::Bit, at(307, 3), needs(V1_0, None, NONE, NONE)), // OpNot
+    op(at(30619, 16), 201, NONE, Class::Bit, at(434, 6), needs(V1_0, None, at(224, 2), NONE)), // OpBitFieldInsert
+    op(at(30646, 18), 202, NONE, Class::Bit, at(440, 5), needs(V1_0, None, at(224, 2), NONE)), // OpBitFieldSExtract
+    op(at(30664, 18), 203, NONE, Class::Bit, at(440, 5), needs(V1_0, None, at(224, 2), NONE)), // OpBitFieldUExtract
+    op(at(30682, 12), 204, NONE, Class::Bit, at(445, 3), needs(V1_0, None, at(224, 2), NONE)), // OpBitReverse
+    op(at(30694, 10), 205, NONE, Class::Bit, at(445, 3), needs(V1_0, None, NONE, NONE)), // OpBitCount
+    op(at(30704, 6), 207, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(0, 1), NONE)), // OpDPdx
+    op(at(30711, 6), 208, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(0, 1), NONE)), // OpDPdy
+    op(at(30717, 8), 209, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(0, 1), NONE)), // OpFwidth
+    op(at(30725, 10), 210, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(226, 1), NONE)), // OpDPdxFine
+    op(at(30735, 10), 211, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(226, 1), NONE)), // OpDPdyFine
+    op(at(30745, 12), 212, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(226, 1), NONE)), // OpFwidthFine
+    op(at(30757, 12), 213, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(226, 1), NONE)), // OpDPdxCoarse
+    op(at(30769, 12), 214, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(226, 1), NONE)), // OpDPdyCoarse
+    op(at(30781, 14), 215, NONE, Class::Derivative, at(448, 3), needs(V1_0, None, at(226, 1), NONE)), // OpFwidthCoarse
+    op(at(30795, 12), 218, NONE, Class::Primitive, NONE, needs(V1_0, None, at(19, 1), NONE)), // OpEmitVertex
+    op(at(30807, 14), 219, NONE, Class::Primitive, NONE, needs(V1_0, None, at(19, 1), NONE)), // OpEndPrimitive
+    op(at(30821, 18), 220, NONE, Class::Primitive, at(451, 1), needs(V1_0, None, at(89, 1), NONE)), // OpEmitStreamVertex
+    op(at(30839, 20), 221, NONE, Class::Primitive, at(451, 1), needs(V1_0, None, at(89, 1), NONE)), // OpEndStreamPrimitive
+    op(at(30859, 16), 224, NONE, Class::Barrier, at(452, 3), needs(V1_0, None, NONE, NONE)), // OpControlBarrier
+    op(at(30890, 15), 225, NONE, Class::Barrier, at(455, 2), needs(V1_0, None, NONE, NONE)), // OpMemoryBarrier
+    op(at(30905, 12), 227, NONE, Class::Atomic, at(457, 5), needs(V1_0, None, NONE, NONE)), // OpAtomicLoad
+    op(at(30917, 13), 228, NONE, Class::Atomic, at(462, 4), needs(V1_0, None, NONE, NONE)), // OpAtomicStore
+    op(at(30930, 16), 229, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicExchange
+    op(at(30946, 23), 230, NONE, Class::Atomic, at(472, 8), needs(V1_0, None, NONE, NONE)), // OpAtomicCompareExchange
+    op(at(30991, 27), 231, NONE, Class::Atomic, at(472, 8), needs(V1_0, V1_3, at(11, 1), NONE)), // OpAtomicCompareExchangeWeak
+    op(at(31018, 18), 232, NONE, Class::Atomic, at(457, 5), needs(V1_0, None, NONE, NONE)), // OpAtomicIIncrement
+    op(at(31036, 18), 233, NONE, Class::Atomic, at(457, 5), needs(V1_0, None, NONE, NONE)), // OpAtomicIDecrement
+    op(at(31054, 12), 234, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicIAdd
+    op(at(31066, 12), 235, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicISub
+    op(at(31078, 12), 236, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicSMin
+    op(at(31090, 12), 237, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicUMin
+    op(at(31102, 12), 238, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicSMax
+    op(at(31114, 12), 239, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicUMax
+    op(at(31126, 11), 240, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicAnd
+    op(at(31137, 10), 241, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicOr
+    op(at(31147, 11), 242, NONE, Class::Atomic, at(466, 6), needs(V1_0, None, NONE, NONE)), // OpAtomicXor
+    op(at(31158, 5), 245, NONE, Class::ControlFlow, at(480, 3), needs(V1_0, None, NONE, NONE)), // OpPhi
+    op(at(31184, 11), 246, NONE, Class::ControlFlow, at(483, 3), needs(V1_0, None, NONE, NONE)), // OpLoopMerge
+    op(at(31221, 16), 247, NONE, Class::ControlFlow, at(486, 2), needs(V1_0, None, NONE, NONE)), // OpSelectionMerge
+    op(at(31237, 7), 248, NONE, Class::ControlFlow, at(169, 1), needs(V1_0, None, NONE, NONE)), // OpLabel
+    op(at(31244, 8), 249, NONE, Class::ControlFlow, at(488, 1), needs(V1_0, None, NONE, NONE)), // OpBranch
+    op(at(31264, 19), 250, NONE, Class::ControlFlow, at(489, 4), needs(V1_0, None, NONE, NONE)), // OpBranchConditional
+    op(at(31318, 8), 251, NONE, Class::ControlFlow, at(493, 3), needs(V1_0, None, NONE, NONE)), // OpSwitch
+    op(at(31341, 6), 252, NONE, Class::ControlFlow, NONE, needs(V1_0, None, at(0, 1), NONE)), // OpKill
+    op(at(31347, 8), 253, NONE, Class::ControlFlow, NONE, needs(V1_0, None, NONE, NONE)), // OpReturn
+    op(at(31355, 13), 254, NONE, Class::ControlFlow, at(496, 1), needs(V1_0, None, NONE, NONE)), // OpReturnValue
+    op(at(31368, 13), 255, NONE, Class::ControlFlow, NONE, needs(V1_0, None, NONE, NONE)), // OpUnreachable
+    op(at(31381, 15), 256, NONE, Class::ControlFlow, at(497, 2), needs(V1_0, None, at(11, 1), NONE)), // OpLifetimeStart
+    op(at(31396, 14), 257, NONE, Class::ControlFlow, at(497, 2), needs(V1_0, None, at(11, 1), NONE)), // OpLifetimeStop
+    op(at(31410, 16), 259, NONE, Class::Group, at(499, 8), needs(V1_0, None, at(11, 1), NONE)), // OpGroupAsyncCopy
+    op(at(31460, 17), 260, NONE, Class::Group, at(507, 3), needs(V1_0, None, at(11, 1), NONE)), // OpGroupWaitEvents
+    op(at(31498, 10), 261, NONE, Class::Group, at(510, 4), needs(V1_0, None, at(227, 1), NONE)), // OpGroupAll
+    op(at(31517, 10), 262, NONE, Class::Group, at(510, 4), needs(V1_0, None, at(227, 1), NONE)), // OpGroupAny
+    op(at(31527, 16), 263, NONE, Class::Group, at(514, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupBroadcast
+    op(at(31550, 11), 264, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupIAdd
+    op(at(31571, 11), 265, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupFAdd
+    op(at(31582, 11), 266, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupFMin
+    op(at(31593, 11), 267, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupUMin
+    op(at(31604, 11), 268, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupSMin
+    op(at(31615, 11), 269, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupFMax
+    op(at(31626, 11), 270, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupUMax
+    op(at(31637, 11), 271, NONE, Class::Group, at(519, 5), needs(V1_0, None, at(227, 1), NONE)), // OpGroupSMax
+    op(at(31648, 10), 274, NONE, Class::Pipe, at(524, 6), needs(V1_0, None, at(177, 1), NONE)), // OpReadPipe
+    op(at(31689, 11), 275, NONE, Class::Pipe, at(524, 6), needs(V1_0, None, at(177, 1), NONE)), // OpWritePipe
+    op(at(31700, 18), 276, NONE, Class::Pipe, at(530, 8), needs(V1_0, None, at(177, 1), NONE)), // OpReservedReadPipe
+    op(at(31728, 19), 277, NONE, Class::Pipe, at(530, 8), needs(V1_0, None, at(177, 1), NONE)), // OpReservedWritePipe
+    op(at(31747, 24), 278, NONE, Class::Pipe, at(538, 6), needs(V1_0, None, at(177, 1), NONE)), // OpReserveReadPipePackets
+    op(at(31782, 25), 279, NONE, Class::Pipe, at(538, 6), needs(V1_0, None, at(177, 1), NONE)), // OpReserveWritePipePackets
+    op(at(31807, 16), 280, NONE, Class::Pipe, at(544, 4), needs(V1_0, None, at(177, 1), NONE)), // OpCommitReadPipe
+    op(at(31823, 17), 281, NONE, Class::Pipe, at(544, 4), needs(V1_0, None, at(177, 1), NONE)), // OpCommitWritePipe
+    op(at(31840, 18), 282, NONE, Class::Pipe, at(548, 3), needs(V1_0, None, at(177, 1), NONE)), // OpIsValidReserveId
+    op(at(31858, 19), 283, NONE, Class::Pipe, at(551, 5), needs(V1_0, None, at(177, 1), NONE)), // OpGetNumPipePackets
+    op(at(31877, 19), 284, NONE, Class::Pipe, at(551, 5), needs(V1_0, None, at(177, 1), NONE)), // OpGetMaxPipePackets
+    op(at(31896, 29), 285, NONE, Class::Pipe, at(556, 7), needs(V1_0, None, at(177, 1), NONE)), // OpGroupReserveReadPipePackets
+    op(at(31925, 30), 286, NONE, Class::Pipe, at(556, 7), needs(V1_0, None, at(177, 1), NONE)), // OpGroupReserveWritePipePackets
+    op(at(31955, 21), 287, NONE, Class::Pipe, at(563, 5), needs(V1_0, None, at(177, 1), NONE)), // OpGroupCommitReadPipe
+    op(at(31976, 22), 288, NONE, Class::Pipe, at(563, 5), needs(V1_0, None, at(177, 1), NONE)), // OpGroupCommitWritePipe
+    op(at(31998, 15), 291, NONE, Class::DeviceSideEnqueue, at(568, 6), needs(V1_0, None, at(176, 1), NONE)), // OpEnqueueMarker
+    op(at(32038, 15), 292, NONE, Class::DeviceSideEnqueue, at(574, 13), needs(V1_0, None, at(176, 1), NONE)), // OpEnqueueKernel
+    op(at(32103, 31), 293, NONE, Class::DeviceSideEnqueue, at(587, 7), needs(V1_0, None, at(176, 1), NONE)), // OpGetKernelNDrangeSubGroupCount
+    op(at(32134, 33), 294, NONE, Class::DeviceSideEnqueue, at(587, 7), needs(V1_0, None, at(176, 1), NONE)), // OpGetKernelNDrangeMaxSubGroupSize
+    op(at(32167, 24), 295, NONE, Class::DeviceSideEnqueue, at(594, 6), needs(V1_0, None, at(176, 1), NONE)), // OpGetKernelWorkGroupSize
+    op(at(32191, 41), 296, NONE, Class::DeviceSideEnqueue, at(594, 6), needs(V1_0, None, at(176, 1), NONE)), // OpGetKernelPreferredWorkGroupSizeMultiple
+    op(at(32232, 13), 297, NONE, Class::DeviceSideEnqueue, at(600, 1), needs(V1_0, None, at(176, 1), NONE)), // OpRetainEvent
+    op(at(32245, 14), 298, NONE, Class::DeviceSideEnqueue, at(600, 1), needs(V1_0, None, at(176, 1), NONE)), // OpReleaseEvent
+    op(at(32259, 17), 299, NONE, Class::DeviceSideEnqueue, at(134, 2), needs(V1_0, None, at(176, 1), NONE)), // OpCreateUserEvent
+    op(at(32276, 14), 300, NONE, Class::DeviceSideEnqueue, at(601, 3), needs(V1_0, None, at(176, 1), NONE)), // OpIsValidEvent
+    op(at(32290, 20), 301, NONE, Class::DeviceSideEnqueue, at(604, 2), needs(V1_0, None, at(176, 1), NONE)), // OpSetUserEventStatus
+    op(at(32316, 27), 302, NONE, Class::DeviceSideEnqueue, at(606, 3), needs(V1_0, None, at(176, 1), NONE)), // OpCaptureEventProfilingInfo
+    op(at(32357, 17), 303, NONE, Class::DeviceSideEnqueue, at(134, 2), needs(V1_0, None, at(176, 1), NONE)), // OpGetDefaultQueue
+    op(at(32374, 14), 304, NONE, Class::DeviceSideEnqueue, at(609, 5), needs(V1_0, None, at(176, 1), NONE)), // OpBuildNDRange
+    op(at(32431, 30), 305, NONE, Class::Image, at(317, 5), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseSampleImplicitLod
+    op(at(32461, 30), 306, NONE, Class::Image, at(322, 5), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseSampleExplicitLod
+    op(at(32491, 34), 307, NONE, Class::Image, at(327, 6), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseSampleDrefImplicitLod
+    op(at(32525, 34), 308, NONE, Class::Image, at(333, 6), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseSampleDrefExplicitLod
+    op(at(32559, 34), 309, NONE, Class::Image, at(317, 5), needs(None, None, at(228, 1), NONE)), // OpImageSparseSampleProjImplicitLod
+    op(at(32593, 34), 310, NONE, Class::Image, at(322, 5), needs(None, None, at(228, 1), NONE)), // OpImageSparseSampleProjExplicitLod
+    op(at(32627, 38), 311, NONE, Class::Image, at(327, 6), needs(None, None, at(228, 1), NONE)), // OpImageSparseSampleProjDrefImplicitLod
+    op(at(32665, 38), 312, NONE, Class::Image, at(333, 6), needs(None, None, at(228, 1), NONE)), // OpImageSparseSampleProjDrefExplicitLod
+    op(at(32703, 18), 313, NONE, Class::Image, at(339, 5), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseFetch
+    op(at(32721, 19), 314, NONE, Class::Image, at(344, 6), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseGather
+    op(at(32740, 23), 315, NONE, Class::Image, at(327, 6), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseDrefGather
+    op(at(32763, 27), 316, NONE, Class::Image, at(614, 3), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseTexelsResident
+    op(at(32803, 8), 317, NONE, Class::Debug, NONE, needs(V1_0, None, NONE, NONE)), // OpNoLine
+    op(at(32811, 22), 318, NONE, Class::Atomic, at(457, 5), needs(V1_0, None, at(11, 1), NONE)), // OpAtomicFlagTestAndSet
+    op(at(32833, 17), 319, NONE, Class::Atomic, at(617, 3), needs(V1_0, None, at(11, 1), NONE)), // OpAtomicFlagClear
+    op(at(32850, 17), 320, NONE, Class::Image, at(339, 5), needs(V1_0, None, at(228, 1), NONE)), // OpImageSparseRead
+    op(at(32867, 8), 321, NONE, Class::Miscellaneous, at(272, 3), needs(V1_1, None, at(24, 1), NONE)), // OpSizeOf
+    op(at(32875, 17), 322, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_1, None, at(229, 1), NONE)), // OpTypePipeStorage
+    op(at(32892, 21), 323, NONE, Class::Pipe, at(620, 5), needs(V1_1, None, at(229, 1), NONE)), // OpConstantPipeStorage
+    op(at(32921, 27), 324, NONE, Class::Pipe, at(625, 3), needs(V1_1, None, at(229, 1), NONE)), // OpCreatePipeFromPipeStorage
+    op(at(32960, 36), 325, NONE, Class::DeviceSideEnqueue, at(628, 7), needs(V1_1, None, at(36, 1), NONE)), // OpGetKernelLocalSizeForSubgroupCount
+    op(at(33010, 26), 326, NONE, Class::DeviceSideEnqueue, at(594, 6), needs(V1_1, None, at(36, 1), NONE)), // OpGetKernelMaxNumSubgroups
+    op(at(33036, 18), 327, NONE, Class::TypeDeclaration, at(169, 1), needs(V1_1, None, at(230, 1), NONE)), // OpTypeNamedBarrier
+    op(at(33054, 24), 328, NONE, Class::Barrier, at(635, 3), needs(V1_1, None, at(230, 1), NONE)), // OpNamedBarrierInitialize
+    op(at(33078, 20), 329, NONE, Class::Barrier, at(638, 3), needs(V1_1, None, at(230, 1), NONE)), // OpMemoryNamedBarrier
+    op(at(33111, 17), 330, NONE, Class::Debug, at(641, 1), needs(V1_1, None, NONE, NONE)), // OpModuleProcessed
+    op(at(33135, 17), 331, NONE, Class::ModeSetting, at(166, 2), needs(V1_2, None, NONE, NONE)), // OpExecutionModeId
+    op(at(33152, 12), 332, NONE, Class::Annotation, at(275, 2), needs(V1_2, None, NONE, at(90, 1))), // OpDecorateId
+    op(at(33164, 22), 333, NONE, Class::NonUniform, at(642, 3), needs(V1_3, None, at(178, 1), NONE)), // OpGroupNonUniformElect
+    op(at(33186, 20), 334, NONE, Class::NonUniform, at(510, 4), needs(V1_3, None, at(231, 1), NONE)), // OpGroupNonUniformAll
+    op(at(33206, 20), 335, NONE, Class::NonUniform, at(510, 4), needs(V1_3, None, at(231, 1), NONE)), // OpGroupNonUniformAny
+    op(at(33226, 25), 336, NONE, Class::NonUniform, at(645, 4), needs(V1_3, None, at(231, 1), NONE)), // OpGroupNonUniformAllEqual
+    op(at(33251, 26), 337, NONE, Class::NonUniform, at(649, 5), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBroadcast
+    op(at(33290, 31), 338, NONE, Class::NonUniform, at(645, 4), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBroadcastFirst
+    op(at(33321, 23), 339, NONE, Class::NonUniform, at(510, 4), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBallot
+    op(at(33344, 30), 340, NONE, Class::NonUniform, at(645, 4), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformInverseBallot
+    op(at(33374, 33), 341, NONE, Class::NonUniform, at(654, 5), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBallotBitExtract
+    op(at(33407, 31), 342, NONE, Class::NonUniform, at(659, 5), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBallotBitCount
+    op(at(33438, 30), 343, NONE, Class::NonUniform, at(645, 4), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBallotFindLSB
+    op(at(33468, 30), 344, NONE, Class::NonUniform, at(645, 4), needs(V1_3, None, at(232, 1), NONE)), // OpGroupNonUniformBallotFindMSB
+    op(at(33498, 24), 345, NONE, Class::NonUniform, at(649, 5), needs(V1_3, None, at(233, 1), NONE)), // OpGroupNonUniformShuffle
+    op(at(33522, 27), 346, NONE, Class::NonUniform, at(664, 5), needs(V1_3, None, at(233, 1), NONE)), // OpGroupNonUniformShuffleXor
+    op(at(33553, 26), 347, NONE, Class::NonUniform, at(669, 5), needs(V1_3, None, at(234, 1), NONE)), // OpGroupNonUniformShuffleUp
+    op(at(33584, 28), 348, NONE, Class::NonUniform, at(669, 5), needs(V1_3, None, at(234, 1), NONE)), // OpGroupNonUniformShuffleDown
+    op(at(33612, 21), 349, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformIAdd
+    op(at(33644, 21), 350, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformFAdd
+    op(at(33665, 21), 351, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformIMul
+    op(at(33686, 21), 352, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformFMul
+    op(at(33707, 21), 353, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformSMin
+    op(at(33728, 21), 354, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformUMin
+    op(at(33749, 21), 355, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformFMin
+    op(at(33770, 21), 356, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformSMax
+    op(at(33791, 21), 357, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformUMax
+    op(at(33812, 21), 358, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformFMax
+    op(at(33833, 27), 359, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformBitwiseAnd
+    op(at(33860, 26), 360, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformBitwiseOr
+    op(at(33886, 27), 361, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformBitwiseXor
+    op(at(33913, 27), 362, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformLogicalAnd
+    op(at(33940, 26), 363, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformLogicalOr
+    op(at(33966, 27), 364, NONE, Class::NonUniform, at(674, 6), needs(V1_3, None, at(235, 3), NONE)), // OpGroupNonUniformLogicalXor
+    op(at(33993, 30), 365, NONE, Class::NonUniform, at(654, 5), needs(V1_3, None, at(238, 1), NONE)), // OpGroupNonUniformQuadBroadcast
+    op(at(34023, 25), 366, NONE, Class::NonUniform, at(680, 5), needs(V1_3, None, at(238, 1), NONE)), // OpGroupNonUniformQuadSwap
+    op(at(34057, 13), 400, NONE, Class::Composite, at(307, 3), needs(V1_4, None, NONE, NONE)), // OpCopyLogical
+    op(at(34070, 10), 401, NONE, Class::Memory, at(387, 4), needs(V1_4, None, NONE, NONE)), // OpPtrEqual
+    op(at(34080, 13), 402, NONE, Class::Memory, at(387, 4), needs(V1_4, None, NONE, NONE)), // OpPtrNotEqual
+    op(at(34093, 9), 403, NONE, Class::Memory, at(387, 4), needs(V1_4, None, at(239, 3), NONE)), // OpPtrDiff
+    op(at(34102, 24), 4160, NONE, Class::Image, at(685, 4), needs(None, None, at(37, 1), NONE)), // OpColorAttachmentReadEXT
+    op(at(34136, 24), 4161, NONE, Class::Image, at(689, 3), needs(None, None, at(38, 1), NONE)), // OpDepthAttachmentReadEXT
+    op(at(34160, 26), 4162, NONE, Class::Image, at(689, 3), needs(None, None, at(39, 1), NONE)), // OpStencilAttachmentReadEXT
+    op(at(34186, 15), 4163, NONE, Class::TypeDeclaration, at(692, 4), needs(None, None, at(211, 1), NONE)), // OpTypeTensorARM
+    op(at(34210, 15), 4164, NONE, Class::Tensor, at(696, 5), needs(None, None, at(211, 1), NONE)), // OpTensorReadARM
+    op(at(34242, 16), 4165, NONE, Class::Tensor, at(701, 4), needs(None, None, at(211, 1), NONE)), // OpTensorWriteARM
+    op(at(34258, 20), 4166, NONE, Class::Tensor, at(705, 4), needs(None, None, at(211, 1), NONE)), // OpTensorQuerySizeARM
+    op(at(34287, 18), 4181, NONE, Class::Graph, at(709, 3), needs(None, None, at(242, 1), NONE)), // OpGraphConstantARM
+    op(at(34320, 20), 4182, NONE, Class::Graph, at(712, 3), needs(None, None, at(242, 1), NONE)), // OpGraphEntryPointARM
+    op(at(34345, 10), 4183, NONE, Class::Graph, at(134, 2), needs(None, None, at(242, 1), NONE)), // OpGraphARM
+    op(at(34355, 15), 4184, NONE, Class::Graph, at(715, 4), needs(None, None, at(242, 1), NONE)), // OpGraphInputARM
+    op(at(34392, 19), 4185, NONE, Class::Graph, at(719, 3), needs(None, None, at(242, 1), NONE)), // OpGraphSetOutputARM
+    op(at(34422, 13), 4186, NONE, Class::Graph, NONE, needs(None, None, at(242, 1), NONE)), // OpGraphEndARM
+    op(at(34435, 14), 4190, NONE, Class::TypeDeclaration, at(722, 3), needs(None, None, at(242, 1), NONE)), // OpTypeGraphARM
+    op(at(34468, 21), 4416, NONE, Class::ControlFlow, NONE, needs(V1_6, None, at(0, 1), at(369, 1))), // OpTerminateInvocation
+    op(at(34517, 23), 4417, NONE, Class::TypeDeclaration, at(725, 2), needs(None, None, at(191, 1), NONE)), // OpTypeUntypedPointerKHR
+    op(at(34540, 20), 4418, NONE, Class::Memory, at(727, 5), needs(None, None, at(191, 1), NONE)), // OpUntypedVariableKHR
+    op(at(34569, 23), 4419, NONE, Class::Memory, at(732, 5), needs(None, None, at(191, 1), NONE)), // OpUntypedAccessChainKHR
+    op(at(34601, 31), 4420, NONE, Class::Memory, at(732, 5), needs(None, None, at(191, 1), NONE)), // OpUntypedInBoundsAccessChainKHR
+    op(at(34632, 19), 4421, NONE, Class::Group, at(737, 3), needs(None, None, at(243, 1), at(132, 1))), // OpSubgroupBallotKHR
+    op(at(34651, 28), 4422, NONE, Class::Group, at(377, 3), needs(None, None, at(243, 1), at(132, 1))), // OpSubgroupFirstInvocationKHR
+    op(at(34679, 26), 4423, NONE, Class::Memory, at(740, 6), needs(None, None, at(191, 1), NONE)), // OpUntypedPtrAccessChainKHR
+    op(at(34705, 34), 4424, NONE, Class::Memory, at(740, 6), needs(None, None, at(191, 1), NONE)), // OpUntypedInBoundsPtrAccessChainKHR
+    op(at(34739, 23), 4425, NONE, Class::Memory, at(746, 5), needs(None, None, at(191, 1), NONE)), // OpUntypedArrayLengthKHR
+    op(at(34762, 20), 4426, NONE, Class::Memory, at(751, 5), needs(None, None, at(191, 1), NONE)), // OpUntypedPrefetchKHR
+    op(at(34811, 8), 4427, NONE, Class::Arithmetic, at(756, 5), needs(None, None, at(244, 1), NONE)), // OpFmaKHR
+    op(at(34828, 16), 4428, NONE, Class::Group, at(737, 3), needs(None, None, at(245, 1), at(187, 1))), // OpSubgroupAllKHR
+    op(at(34844, 16), 4429, NONE, Class::Group, at(737, 3), needs(None, None, at(245, 1), at(187, 1))), // OpSubgroupAnyKHR
+    op(at(34860, 21), 4430, NONE, Class::Group, at(737, 3), needs(None, None, at(245, 1), at(187, 1))), // OpSubgroupAllEqualKHR
+    op(at(34881, 26), 4431, NONE, Class::Group, at(761, 6), needs(None, None, at(246, 1), NONE)), // OpGroupNonUniformRotateKHR
+    op(at(34907, 27), 4432, NONE, Class::Group, at(767, 4), needs(None, None, at(243, 1), at(132, 1))), // OpSubgroupReadInvocationKHR
+    op(at(34934, 27), 4433, NONE, Class::Extension, at(155, 5), needs(None, None, NONE, at(370, 1))), // OpExtInstWithForwardRefsKHR
+    op(at(34997, 26), 4434, NONE, Class::Group, at(771, 11), needs(None, None, at(191, 1), NONE)), // OpUntypedGroupAsyncCopyKHR
+    op(at(35089, 13), 4445, NONE, Class::Reserved, at(782, 11), needs(None, None, at(162, 1), at(170, 1))), // OpTraceRayKHR
+    op(at(35201, 20), 4446, NONE, Class::Reserved, at(793, 2), needs(None, None, at(162, 1), at(170, 1))), // OpExecuteCallableKHR
+    op(at(35243, 36), 4447, NONE, Class::Reserved, at(795, 3), needs(None, None, at(247, 2), at(371, 2))), // OpConvertUToAccelerationStructureKHR
+    op(at(35279, 23), 4448, NONE, Class::Reserved, NONE, needs(None, None, at(162, 1), at(170, 1))), // OpIgnoreIntersectionKHR
+    op(at(35302, 17), 4449, NONE, Class::Reserved, NONE, needs(None, None, at(162, 1), at(170, 1))), // OpTerminateRayKHR
+    op(at(35319, 6), 4450, at(373, 1), Class::Arithmetic, at(798, 5), needs(V1_6, None, at(249, 1), at(320, 1))), // OpSDot
+    op(at(35354, 6), 4451, at(374, 1), Class::Arithmetic, at(798, 5), needs(V1_6, None, at(249, 1), at(320, 1))), // OpUDot
+    op(at(35369, 7), 4452, at(375, 1), Class::Arithmetic, at(798, 5), needs(V1_6, None, at(249, 1), at(320, 1))), // OpSUDot
+    op(at(35386, 12), 4453, at(376, 1), Class::Arithmetic, at(803, 6), needs(V1_6, None, at(249, 1), at(320, 1))), // OpSDotAccSat
+    op(at(35424, 12), 4454, at(377, 1), Class::Arithmetic, at(803, 6), needs(V1_6, None, at(249, 1), at(320, 1))), // OpUDotAccSat
+    op(at(35451, 13), 4455, at(378, 1), Class::Arithmetic, at(803, 6), needs(V1_6, None, at(249, 1), at(320, 1))), // OpSUDotAccSat
+    op(at(35480, 26), 4456, NONE, Class::TypeDeclaration, at(809, 6), needs(None, None, at(185, 1), NONE)), // OpTypeCooperativeMatrixKHR
+    op(at(35525, 26), 4457, NONE, Class::Memory, at(815, 6), needs(None, None, at(185, 1), NONE)), // OpCooperativeMatrixLoadKHR
+    op(at(35577, 27), 4458, NONE, Class::Memory, at(821, 5), needs(None, None, at(185, 1), NONE)), // OpCooperativeMatrixStoreKHR
+    op(at(35604, 28), 4459, NONE, Class::Arithmetic, at(826, 6), needs(None, None, at(185, 1), NONE)), // OpCooperativeMatrixMulAddKHR
+    op(at(35661, 28), 4460, NONE, Class::Miscellaneous, at(832, 3), needs(None, None, at(185, 1), NONE)), // OpCooperativeMatrixLengthKHR
+    op(at(35689, 31), 4461, NONE, Class::ConstantCreation, at(377, 3), needs(None, None, at(250, 1), NONE)), // OpConstantCompositeReplicateEXT
+    op(at(35720, 35), 4462, NONE, Class::ConstantCreation, at(377, 3), needs(None, None, at(250, 1), NONE)), // OpSpecConstantCompositeReplicateEXT
+    op(at(35755, 32), 4463, NONE, Class::Composite, at(377, 3), needs(None, None, at(250, 1), NONE)), // OpCompositeConstructReplicateEXT
+    op(at(35787, 17), 4472, NONE, Class::TypeDeclaration, at(169, 1), needs(None, None, at(207, 1), at(194, 1))), // OpTypeRayQueryKHR
+    op(at(35804, 23), 4473, NONE, Class::Reserved, at(835, 8), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryInitializeKHR
+    op(at(35886, 22), 4474, NONE, Class::Reserved, at(843, 1), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryTerminateKHR
+    op(at(35908, 33), 4475, NONE, Class::Reserved, at(844, 2), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGenerateIntersectionKHR
+    op(at(35945, 32), 4476, NONE, Class::Reserved, at(843, 1), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryConfirmIntersectionKHR
+    op(at(35977, 20), 4477, NONE, Class::Reserved, at(846, 3), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryProceedKHR
+    op(at(35997, 32), 4479, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionTypeKHR
+    op(at(36041, 25), 4480, NONE, Class::Image, at(853, 5), needs(None, None, at(251, 1), NONE)), // OpImageSampleWeightedQCOM
+    op(at(36080, 20), 4481, NONE, Class::Image, at(858, 5), needs(None, None, at(252, 1), NONE)), // OpImageBoxFilterQCOM
+    op(at(36108, 24), 4482, NONE, Class::Image, at(863, 7), needs(None, None, at(253, 1), NONE)), // OpImageBlockMatchSSDQCOM
+    op(at(36190, 24), 4483, NONE, Class::Image, at(863, 7), needs(None, None, at(253, 1), NONE)), // OpImageBlockMatchSADQCOM
+    op(at(36214, 18), 4497, NONE, Class::Conversion, at(870, 3), needs(None, None, at(254, 1), NONE)), // OpBitCastArrayQCOM
+    op(at(36244, 30), 4500, NONE, Class::Image, at(873, 7), needs(None, None, at(255, 1), NONE)), // OpImageBlockMatchWindowSSDQCOM
+    op(at(36317, 30), 4501, NONE, Class::Image, at(873, 7), needs(None, None, at(255, 1), NONE)), // OpImageBlockMatchWindowSADQCOM
+    op(at(36347, 30), 4502, NONE, Class::Image, at(873, 7), needs(None, None, at(255, 1), NONE)), // OpImageBlockMatchGatherSSDQCOM
+    op(at(36377, 30), 4503, NONE, Class::Image, at(873, 7), needs(None, None, at(255, 1), NONE)), // OpImageBlockMatchGatherSADQCOM
+    op(at(36407, 31), 4540, NONE, Class::Composite, at(870, 3), needs(None, None, at(254, 1), NONE)), // OpCompositeConstructCoopMatQCOM
+    op(at(36438, 29), 4541, NONE, Class::Composite, at(880, 3), needs(None, None, at(254, 1), NONE)), // OpCompositeExtractCoopMatQCOM
+    op(at(36492, 21), 4542, NONE, Class::Composite, at(883, 4), needs(None, None, at(254, 1), NONE)), // OpExtractSubArrayQCOM
+    op(at(36518, 24), 5000, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupIAddNonUniformAMD
+    op(at(36542, 24), 5001, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupFAddNonUniformAMD
+    op(at(36566, 24), 5002, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupFMinNonUniformAMD
+    op(at(36590, 24), 5003, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupUMinNonUniformAMD
+    op(at(36614, 24), 5004, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupSMinNonUniformAMD
+    op(at(36638, 24), 5005, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupFMaxNonUniformAMD
+    op(at(36662, 24), 5006, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupUMaxNonUniformAMD
+    op(at(36686, 24), 5007, NONE, Class::Group, at(519, 5), needs(None, None, at(227, 1), at(179, 1))), // OpGroupSMaxNonUniformAMD
+    op(at(36710, 22), 5011, NONE, Class::Reserved, at(887, 4), needs(None, None, at(256, 1), at(202, 1))), // OpFragmentMaskFetchAMD
+    op(at(36732, 18), 5012, NONE, Class::Reserved, at(891, 5), needs(None, None, at(256, 1), at(202, 1))), // OpFragmentFetchAMD
+    op(at(36764, 14), 5056, NONE, Class::Reserved, at(896, 3), needs(None, None, at(257, 1), NONE)), // OpReadClockKHR
+    op(at(36778, 26), 5074, NONE, Class::Reserved, at(899, 5), needs(None, None, at(48, 1), NONE)), // OpAllocateNodePayloadsAMDX
+    op(at(36837, 25), 5075, NONE, Class::Reserved, at(904, 1), needs(None, None, at(48, 1), NONE)), // OpEnqueueNodePayloadsAMDX
+    op(at(36875, 26), 5076, NONE, Class::Reserved, at(905, 2), needs(None, None, at(48, 1), NONE)), // OpTypeNodePayloadArrayAMDX
+    op(at(36901, 30), 5078, NONE, Class::Reserved, at(907, 3), needs(None, None, at(48, 1), NONE)), // OpFinishWritingNodePayloadAMDX
+    op(at(36931, 28), 5090, NONE, Class::Reserved, at(910, 3), needs(None, None, at(48, 1), NONE)), // OpNodePayloadArrayLengthAMDX
+    op(at(36959, 24), 5101, NONE, Class::Reserved, at(913, 4), needs(None, None, at(48, 1), NONE)), // OpIsNodePayloadValidAMDX
+    op(at(36983, 20), 5103, NONE, Class::Reserved, at(917, 2), needs(None, None, at(48, 1), NONE)), // OpConstantStringAMDX
+    op(at(37017, 24), 5104, NONE, Class::Reserved, at(917, 2), needs(None, None, at(48, 1), NONE)), // OpSpecConstantStringAMDX
+    op(at(37041, 27), 5110, NONE, Class::NonUniform, at(737, 3), needs(None, None, at(49, 1), NONE)), // OpGroupNonUniformQuadAllKHR
+    op(at(37068, 27), 5111, NONE, Class::NonUniform, at(737, 3), needs(None, None, at(49, 1), NONE)), // OpGroupNonUniformQuadAnyKHR
+    op(at(37095, 15), 5115, NONE, Class::TypeDeclaration, at(725, 2), needs(None, None, at(93, 1), NONE)), // OpTypeBufferEXT
+    op(at(37110, 18), 5119, NONE, Class::Memory, at(919, 3), needs(None, None, at(93, 1), NONE)), // OpBufferPointerEXT
+    op(at(37128, 10), 5121, NONE, Class::ControlFlow, at(922, 2), needs(None, None, at(258, 1), NONE)), // OpAbortKHR
+    op(at(37157, 29), 5126, NONE, Class::Memory, at(924, 6), needs(None, None, at(93, 1), NONE)), // OpUntypedImageTexelPointerEXT
+    op(at(37195, 21), 5127, NONE, Class::Annotation, at(277, 3), needs(None, None, at(93, 1), NONE)), // OpMemberDecorateIdEXT
+    op(at(37216, 19), 5129, NONE, Class::ConstantCreation, at(832, 3), needs(None, None, at(93, 1), NONE)), // OpConstantSizeOfEXT
+    op(at(37235, 17), 5147, NONE, Class::ConstantCreation, at(930, 3), needs(None, None, at(94, 1), NONE)), // OpConstantDataKHR
+    op(at(37256, 21), 5148, NONE, Class::ConstantCreation, at(930, 3), needs(None, None, at(94, 1), NONE)), // OpSpecConstantDataKHR
+    op(at(37277, 11), 5158, NONE, Class::Miscellaneous, at(134, 2), needs(None, None, at(50, 1), NONE)), // OpPoisonKHR
+    op(at(37288, 11), 5159, NONE, Class::Miscellaneous, at(377, 3), needs(None, None, at(50, 1), NONE)), // OpFreezeKHR
+    op(at(37299, 28), 5249, NONE, Class::Reserved, at(933, 14), needs(None, None, at(259, 2), NONE)), // OpHitObjectRecordHitMotionNV
+    op(at(37460, 37), 5250, NONE, Class::Reserved, at(947, 13), needs(None, None, at(259, 2), NONE)), // OpHitObjectRecordHitWithIndexMotionNV
+    op(at(37513, 29), 5251, NONE, Class::Reserved, at(960, 7), needs(None, None, at(259, 2), NONE)), // OpHitObjectRecordMissMotionNV
+    op(at(37542, 29), 5252, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetWorldToObjectNV
+    op(at(37571, 29), 5253, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetObjectToWorldNV
+    op(at(37600, 34), 5254, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetObjectRayDirectionNV
+    op(at(37634, 31), 5255, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetObjectRayOriginNV
+    op(at(37665, 27), 5256, NONE, Class::Reserved, at(970, 13), needs(None, None, at(259, 2), NONE)), // OpHitObjectTraceRayMotionNV
+    op(at(37704, 40), 5257, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetShaderRecordBufferHandleNV
+    op(at(37744, 45), 5258, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetShaderBindingTableRecordIndexNV
+    op(at(37789, 24), 5259, NONE, Class::Reserved, at(983, 1), needs(None, None, at(68, 1), NONE)), // OpHitObjectRecordEmptyNV
+    op(at(37813, 21), 5260, NONE, Class::Reserved, at(984, 12), needs(None, None, at(68, 1), NONE)), // OpHitObjectTraceRayNV
+    op(at(37834, 22), 5261, NONE, Class::Reserved, at(996, 13), needs(None, None, at(68, 1), NONE)), // OpHitObjectRecordHitNV
+    op(at(37856, 31), 5262, NONE, Class::Reserved, at(1009, 12), needs(None, None, at(68, 1), NONE)), // OpHitObjectRecordHitWithIndexNV
+    op(at(37887, 23), 5263, NONE, Class::Reserved, at(1021, 6), needs(None, None, at(68, 1), NONE)), // OpHitObjectRecordMissNV
+    op(at(37910, 26), 5264, NONE, Class::Reserved, at(1027, 2), needs(None, None, at(68, 1), NONE)), // OpHitObjectExecuteShaderNV
+    op(at(37936, 27), 5265, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetCurrentTimeNV
+    op(at(37963, 26), 5266, NONE, Class::Reserved, at(1029, 2), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetAttributesNV
+    op(at(38009, 23), 5267, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetHitKindNV
+    op(at(38032, 30), 5268, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetPrimitiveIndexNV
+    op(at(38062, 29), 5269, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetGeometryIndexNV
+    op(at(38091, 26), 5270, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetInstanceIdNV
+    op(at(38117, 35), 5271, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetInstanceCustomIndexNV
+    op(at(38152, 33), 5272, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetWorldRayDirectionNV
+    op(at(38185, 30), 5273, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetWorldRayOriginNV
+    op(at(38215, 23), 5274, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetRayTMaxNV
+    op(at(38238, 23), 5275, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectGetRayTMinNV
+    op(at(38261, 20), 5276, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectIsEmptyNV
+    op(at(38281, 18), 5277, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectIsHitNV
+    op(at(38299, 19), 5278, NONE, Class::Reserved, at(967, 3), needs(None, None, at(68, 1), NONE)), // OpHitObjectIsMissNV
+    op(at(38318, 30), 5279, NONE, Class::Reserved, at(1031, 3), needs(None, None, at(68, 1), NONE)), // OpReorderThreadWithHitObjectNV
+    op(at(38356, 25), 5280, NONE, Class::Reserved, at(1034, 2), needs(None, None, at(68, 1), NONE)), // OpReorderThreadWithHintNV
+    op(at(38381, 17), 5281, NONE, Class::TypeDeclaration, at(169, 1), needs(None, None, at(68, 1), NONE)), // OpTypeHitObjectNV
+    op(at(38398, 24), 5283, NONE, Class::Image, at(1036, 7), needs(None, None, at(261, 1), at(219, 1))), // OpImageSampleFootprintNV
+    op(at(38439, 17), 5288, at(379, 1), Class::TypeDeclaration, at(1043, 3), needs(None, None, at(262, 2), NONE)), // OpTypeVectorIdEXT
+    op(at(38481, 30), 5289, NONE, Class::Reserved, at(1046, 13), needs(None, None, at(264, 1), NONE)), // OpCooperativeVectorMatrixMulNV
+    op(at(38573, 43), 5290, NONE, Class::Reserved, at(1059, 7), needs(None, None, at(265, 1), NONE)), // OpCooperativeVectorOuterProductAccumulateNV
+    op(at(38616, 40), 5291, NONE, Class::Reserved, at(1066, 3), needs(None, None, at(265, 1), NONE)), // OpCooperativeVectorReduceSumAccumulateNV
+    op(at(38657, 33), 5292, NONE, Class::Reserved, at(1069, 16), needs(None, None, at(264, 1), NONE)), // OpCooperativeVectorMatrixMulAddNV
+    op(at(38718, 28), 5293, NONE, Class::Conversion, at(310, 3), needs(None, None, at(266, 1), NONE)), // OpCooperativeMatrixConvertNV
+    op(at(38746, 18), 5294, NONE, Class::Reserved, at(1085, 4), needs(None, None, at(23, 1), NONE)), // OpEmitMeshTasksEXT
+    op(at(38803, 19), 5295, NONE, Class::Reserved, at(1089, 2), needs(None, None, at(23, 1), NONE)), // OpSetMeshOutputsEXT
+    op(at(38849, 29), 5296, at(380, 1), Class::NonUniform, at(377, 3), needs(None, None, at(172, 1), NONE)), // OpGroupNonUniformPartitionEXT
+    op(at(38906, 34), 5299, NONE, Class::Reserved, at(1091, 2), needs(None, None, at(20, 1), at(81, 1))), // OpWritePackedPrimitiveIndices4x8NV
+    op(at(38966, 36), 5300, NONE, Class::Reserved, at(1093, 7), needs(None, None, at(267, 1), NONE)), // OpFetchMicroTriangleVertexPositionNV
+    op(at(39053, 39), 5301, NONE, Class::Reserved, at(1093, 7), needs(None, None, at(267, 1), NONE)), // OpFetchMicroTriangleVertexBarycentricNV
+    op(at(39092, 25), 5302, NONE, Class::Memory, at(1100, 5), needs(None, None, at(264, 1), NONE)), // OpCooperativeVectorLoadNV
+    op(at(39117, 26), 5303, NONE, Class::Memory, at(1105, 4), needs(None, None, at(264, 1), NONE)), // OpCooperativeVectorStoreNV
+    op(at(39143, 29), 5304, NONE, Class::Reserved, at(1109, 4), needs(None, None, at(69, 1), NONE)), // OpHitObjectRecordFromQueryEXT
+    op(at(39202, 24), 5305, NONE, Class::Reserved, at(1113, 7), needs(None, None, at(69, 1), NONE)), // OpHitObjectRecordMissEXT
+    op(at(39226, 30), 5306, NONE, Class::Reserved, at(1120, 8), needs(None, None, at(268, 2), NONE)), // OpHitObjectRecordMissMotionEXT
+    op(at(39256, 52), 5307, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetIntersectionTriangleVertexPositionsEXT
+    op(at(39308, 25), 5308, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetRayFlagsEXT
+    op(at(39333, 46), 5309, NONE, Class::Reserved, at(1128, 2), needs(None, None, at(69, 1), NONE)), // OpHitObjectSetShaderBindingTableRecordIndexEXT
+    op(at(39379, 34), 5310, NONE, Class::Reserved, at(1130, 4), needs(None, None, at(69, 1), NONE)), // OpHitObjectReorderExecuteShaderEXT
+    op(at(39413, 33), 5311, NONE, Class::Reserved, at(1134, 14), needs(None, None, at(69, 1), NONE)), // OpHitObjectTraceReorderExecuteEXT
+    op(at(39446, 39), 5312, NONE, Class::Reserved, at(1148, 15), needs(None, None, at(268, 2), NONE)), // OpHitObjectTraceMotionReorderExecuteEXT
+    op(at(39485, 18), 5313, NONE, Class::TypeDeclaration, at(169, 1), needs(None, None, at(69, 1), NONE)), // OpTypeHitObjectEXT
+    op(at(39503, 26), 5314, NONE, Class::Reserved, at(1034, 2), needs(None, None, at(69, 1), NONE)), // OpReorderThreadWithHintEXT
+    op(at(39529, 31), 5315, NONE, Class::Reserved, at(1031, 3), needs(None, None, at(69, 1), NONE)), // OpReorderThreadWithHitObjectEXT
+    op(at(39560, 22), 5316, NONE, Class::Reserved, at(1163, 12), needs(None, None, at(69, 1), NONE)), // OpHitObjectTraceRayEXT
+    op(at(39582, 28), 5317, NONE, Class::Reserved, at(1175, 13), needs(None, None, at(268, 2), NONE)), // OpHitObjectTraceRayMotionEXT
+    op(at(39610, 25), 5318, NONE, Class::Reserved, at(983, 1), needs(None, None, at(69, 1), NONE)), // OpHitObjectRecordEmptyEXT
+    op(at(39635, 27), 5319, NONE, Class::Reserved, at(1027, 2), needs(None, None, at(69, 1), NONE)), // OpHitObjectExecuteShaderEXT
+    op(at(39662, 28), 5320, NONE, Class::Reserved, at(967, 3), needs(None, None, at(268, 2), NONE)), // OpHitObjectGetCurrentTimeEXT
+    op(at(39690, 27), 5321, NONE, Class::Reserved, at(1029, 2), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetAttributesEXT
+    op(at(39717, 24), 5322, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetHitKindEXT
+    op(at(39741, 31), 5323, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetPrimitiveIndexEXT
+    op(at(39772, 30), 5324, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetGeometryIndexEXT
+    op(at(39802, 27), 5325, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetInstanceIdEXT
+    op(at(39829, 36), 5326, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetInstanceCustomIndexEXT
+    op(at(39865, 32), 5327, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetObjectRayOriginEXT
+    op(at(39897, 35), 5328, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetObjectRayDirectionEXT
+    op(at(39932, 34), 5329, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetWorldRayDirectionEXT
+    op(at(39966, 31), 5330, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetWorldRayOriginEXT
+    op(at(39997, 30), 5331, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetObjectToWorldEXT
+    op(at(40027, 30), 5332, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetWorldToObjectEXT
+    op(at(40057, 24), 5333, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetRayTMaxEXT
+    op(at(40081, 23), 5334, at(381, 1), Class::Reserved, at(1188, 4), needs(None, None, at(21, 2), at(59, 2))), // OpReportIntersectionKHR
+    op(at(40136, 22), 5335, NONE, Class::Reserved, NONE, needs(None, None, at(158, 1), at(166, 1))), // OpIgnoreIntersectionNV
+    op(at(40158, 16), 5336, NONE, Class::Reserved, NONE, needs(None, None, at(158, 1), at(166, 1))), // OpTerminateRayNV
+    op(at(40174, 9), 5337, NONE, Class::Reserved, at(1192, 11), needs(None, None, at(158, 1), at(166, 1))), // OpTraceNV
+    op(at(40192, 15), 5338, NONE, Class::Reserved, at(1203, 12), needs(None, None, at(159, 1), at(168, 1))), // OpTraceMotionNV
+    op(at(40207, 18), 5339, NONE, Class::Reserved, at(1215, 12), needs(None, None, at(159, 1), at(168, 1))), // OpTraceRayMotionNV
+    op(at(40225, 51), 5340, NONE, Class::Reserved, at(849, 4), needs(None, None, at(270, 1), NONE)), // OpRayQueryGetIntersectionTriangleVertexPositionsKHR
+    op(at(40276, 30), 5341, at(382, 1), Class::TypeDeclaration, at(169, 1), needs(None, None, at(271, 4), at(383, 4))), // OpTypeAccelerationStructureKHR
+    op(at(40335, 19), 5344, NONE, Class::Reserved, at(1227, 2), needs(None, None, at(158, 1), at(166, 1))), // OpExecuteCallableNV
+    op(at(40369, 36), 5345, at(387, 1), Class::Reserved, at(849, 4), needs(None, None, at(166, 1), NONE)), // OpRayQueryGetIntersectionClusterIdNV
+    op(at(40429, 25), 5346, NONE, Class::Reserved, at(967, 3), needs(None, None, at(166, 1), NONE)), // OpHitObjectGetClusterIdNV
+    op(at(40454, 24), 5347, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetRayTMinEXT
+    op(at(40478, 46), 5348, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetShaderBindingTableRecordIndexEXT
+    op(at(40524, 41), 5349, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectGetShaderRecordBufferHandleEXT
+    op(at(40565, 21), 5350, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectIsEmptyEXT
+    op(at(40586, 19), 5351, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectIsHitEXT
+    op(at(40605, 20), 5352, NONE, Class::Reserved, at(967, 3), needs(None, None, at(69, 1), NONE)), // OpHitObjectIsMissEXT
+    op(at(40625, 25), 5358, NONE, Class::TypeDeclaration, at(1229, 5), needs(None, None, at(275, 1), at(243, 1))), // OpTypeCooperativeMatrixNV
+    op(at(40650, 25), 5359, NONE, Class::Reserved, at(1234, 6), needs(None, None, at(275, 1), at(243, 1))), // OpCooperativeMatrixLoadNV
+    op(at(40687, 26), 5360, NONE, Class::Reserved, at(1240, 5), needs(None, None, at(275, 1), at(243, 1))), // OpCooperativeMatrixStoreNV
+    op(at(40713, 27), 5361, NONE, Class::Reserved, at(1245, 5), needs(None, None, at(275, 1), at(243, 1))), // OpCooperativeMatrixMulAddNV
+    op(at(40740, 27), 5362, NONE, Class::Reserved, at(832, 3), needs(None, None, at(275, 1), at(243, 1))), // OpCooperativeMatrixLengthNV
+    op(at(40767, 29), 5364, NONE, Class::Reserved, NONE, needs(None, None, at(276, 3), at(53, 1))), // OpBeginInvocationInterlockEXT
+    op(at(40796, 27), 5365, NONE, Class::Reserved, NONE, needs(None, None, at(276, 3), at(53, 1))), // OpEndInvocationInterlockEXT
+    op(at(40823, 27), 5366, NONE, Class::Arithmetic, at(1250, 5), needs(None, None, at(279, 1), NONE)), // OpCooperativeMatrixReduceNV
+    op(at(40861, 31), 5367, NONE, Class::Memory, at(1255, 7), needs(None, None, at(209, 1), NONE)), // OpCooperativeMatrixLoadTensorNV
+    op(at(40930, 32), 5368, NONE, Class::Memory, at(1262, 5), needs(None, None, at(209, 1), NONE)), // OpCooperativeMatrixStoreTensorNV
+    op(at(40962, 33), 5369, NONE, Class::Function, at(1267, 5), needs(None, None, at(280, 1), NONE)), // OpCooperativeMatrixPerElementOpNV
+    op(at(41007, 20), 5370, NONE, Class::TypeDeclaration, at(1272, 3), needs(None, None, at(281, 1), NONE)), // OpTypeTensorLayoutNV
+    op(at(41039, 18), 5371, NONE, Class::TypeDeclaration, at(1275, 4), needs(None, None, at(281, 1), NONE)), // OpTypeTensorViewNV
+    op(at(41071, 22), 5372, NONE, Class::Reserved, at(134, 2), needs(None, None, at(281, 1), NONE)), // OpCreateTensorLayoutNV
+    op(at(41093, 28), 5373, NONE, Class::Reserved, at(1279, 4), needs(None, None, at(281, 1), NONE)), // OpTensorLayoutSetDimensionNV
+    op(at(41121, 25), 5374, NONE, Class::Reserved, at(1283, 4), needs(None, None, at(281, 1), NONE)), // OpTensorLayoutSetStrideNV
+    op(at(41146, 21), 5375, NONE, Class::Reserved, at(1287, 4), needs(None, None, at(281, 1), NONE)), // OpTensorLayoutSliceNV
+    op(at(41167, 29), 5376, NONE, Class::Reserved, at(1291, 4), needs(None, None, at(281, 1), NONE)), // OpTensorLayoutSetClampValueNV
+    op(at(41196, 20), 5377, NONE, Class::Reserved, at(134, 2), needs(None, None, at(281, 1), NONE)), // OpCreateTensorViewNV
+    op(at(41216, 26), 5378, NONE, Class::Reserved, at(1295, 4), needs(None, None, at(281, 1), NONE)), // OpTensorViewSetDimensionNV
+    op(at(41242, 23), 5379, NONE, Class::Reserved, at(1299, 4), needs(None, None, at(281, 1), NONE)), // OpTensorViewSetStrideNV
+    op(at(41265, 26), 5380, at(388, 1), Class::ControlFlow, NONE, needs(V1_6, None, at(282, 1), NONE)), // OpDemoteToHelperInvocation
+    op(at(41320, 23), 5381, NONE, Class::Reserved, at(134, 2), needs(None, None, at(282, 1), at(245, 1))), // OpIsHelperInvocationEXT
+    op(at(41343, 21), 5382, NONE, Class::Reserved, at(1303, 7), needs(None, None, at(281, 1), NONE)), // OpTensorViewSetClipNV
+    op(at(41412, 28), 5384, NONE, Class::Reserved, at(1310, 4), needs(None, None, at(281, 1), NONE)), // OpTensorLayoutSetBlockSizeNV
+    op(at(41449, 30), 5390, NONE, Class::Conversion, at(310, 3), needs(None, None, at(266, 1), NONE)), // OpCooperativeMatrixTransposeNV
+    op(at(41479, 19), 5391, NONE, Class::Reserved, at(307, 3), needs(None, None, at(102, 1), NONE)), // OpConvertUToImageNV
+    op(at(41498, 21), 5392, NONE, Class::Reserved, at(307, 3), needs(None, None, at(102, 1), NONE)), // OpConvertUToSamplerNV
+    op(at(41519, 19), 5393, NONE, Class::Reserved, at(307, 3), needs(None, None, at(102, 1), NONE)), // OpConvertImageToUNV
+    op(at(41538, 21), 5394, NONE, Class::Reserved, at(307, 3), needs(None, None, at(102, 1), NONE)), // OpConvertSamplerToUNV
+    op(at(41559, 26), 5395, NONE, Class::Reserved, at(307, 3), needs(None, None, at(102, 1), NONE)), // OpConvertUToSampledImageNV
+    op(at(41585, 26), 5396, NONE, Class::Reserved, at(307, 3), needs(None, None, at(102, 1), NONE)), // OpConvertSampledImageToUNV
+    op(at(41611, 30), 5397, NONE, Class::Reserved, at(1314, 1), needs(None, None, at(102, 1), NONE)), // OpSamplerImageAddressingModeNV
+    op(at(41650, 18), 5398, NONE, Class::Memory, at(1315, 7), needs(None, None, at(17, 1), NONE)), // OpRawAccessChainNV
+    op(at(41703, 41), 5427, NONE, Class::Reserved, at(849, 4), needs(None, None, at(163, 1), NONE)), // OpRayQueryGetIntersectionSpherePositionNV
+    op(at(41744, 39), 5428, NONE, Class::Reserved, at(849, 4), needs(None, None, at(163, 1), NONE)), // OpRayQueryGetIntersectionSphereRadiusNV
+    op(at(41783, 39), 5429, NONE, Class::Reserved, at(849, 4), needs(None, None, at(164, 1), NONE)), // OpRayQueryGetIntersectionLSSPositionsNV
+    op(at(41822, 35), 5430, NONE, Class::Reserved, at(849, 4), needs(None, None, at(164, 1), NONE)), // OpRayQueryGetIntersectionLSSRadiiNV
+    op(at(41857, 38), 5431, NONE, Class::Reserved, at(849, 4), needs(None, None, at(164, 1), NONE)), // OpRayQueryGetIntersectionLSSHitValueNV
+    op(at(41895, 30), 5432, NONE, Class::Reserved, at(967, 3), needs(None, None, at(163, 1), NONE)), // OpHitObjectGetSpherePositionNV
+    op(at(41925, 28), 5433, NONE, Class::Reserved, at(967, 3), needs(None, None, at(163, 1), NONE)), // OpHitObjectGetSphereRadiusNV
+    op(at(41953, 28), 5434, NONE, Class::Reserved, at(967, 3), needs(None, None, at(164, 1), NONE)), // OpHitObjectGetLSSPositionsNV
+    op(at(41981, 24), 5435, NONE, Class::Reserved, at(967, 3), needs(None, None, at(164, 1), NONE)), // OpHitObjectGetLSSRadiiNV
+    op(at(42005, 24), 5436, NONE, Class::Reserved, at(967, 3), needs(None, None, at(163, 1), NONE)), // OpHitObjectIsSphereHitNV
+    op(at(42029, 21), 5437, NONE, Class::Reserved, at(967, 3), needs(None, None, at(164, 1), NONE)), // OpHitObjectIsLSSHitNV
+    op(at(42050, 23), 5438, NONE, Class::Reserved, at(849, 4), needs(None, None, at(163, 1), NONE)), // OpRayQueryIsSphereHitNV
+    op(at(42073, 20), 5439, NONE, Class::Reserved, at(849, 4), needs(None, None, at(164, 1), NONE)), // OpRayQueryIsLSSHitNV
+    op(at(42093, 22), 5571, NONE, Class::Group, at(1322, 4), needs(None, None, at(283, 1), NONE)), // OpSubgroupShuffleINTEL
+    op(at(42115, 26), 5572, NONE, Class::Group, at(1326, 5), needs(None, None, at(283, 1), NONE)), // OpSubgroupShuffleDownINTEL
+    op(at(42152, 24), 5573, NONE, Class::Group, at(1331, 5), needs(None, None, at(283, 1), NONE)), // OpSubgroupShuffleUpINTEL
+    op(at(42184, 25), 5574, NONE, Class::Group, at(1336, 4), needs(None, None, at(283, 1), NONE)), // OpSubgroupShuffleXorINTEL
+    op(at(42209, 24), 5575, NONE, Class::Group, at(1340, 3), needs(None, None, at(284, 1), NONE)), // OpSubgroupBlockReadINTEL
+    op(at(42236, 25), 5576, NONE, Class::Group, at(1343, 2), needs(None, None, at(284, 1), NONE)), // OpSubgroupBlockWriteINTEL
+    op(at(42261, 29), 5577, NONE, Class::Group, at(887, 4), needs(None, None, at(285, 1), NONE)), // OpSubgroupImageBlockReadINTEL
+    op(at(42290, 30), 5578, NONE, Class::Group, at(1345, 3), needs(None, None, at(285, 1), NONE)), // OpSubgroupImageBlockWriteINTEL
+    op(at(42320, 34), 5580, NONE, Class::Group, at(1348, 6), needs(None, None, at(286, 1), NONE)), // OpSubgroupImageMediaBlockReadINTEL
+    op(at(42360, 35), 5581, NONE, Class::Group, at(1354, 5), needs(None, None, at(286, 1), NONE)), // OpSubgroupImageMediaBlockWriteINTEL
+    op(at(42395, 25), 5585, NONE, Class::Reserved, at(307, 3), needs(None, None, at(287, 1), NONE)), // OpUCountLeadingZerosINTEL
+    op(at(42420, 26), 5586, NONE, Class::Reserved, at(307, 3), needs(None, None, at(287, 1), NONE)), // OpUCountTrailingZerosINTEL
+    op(at(42446, 14), 5587, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpAbsISubINTEL
+    op(at(42460, 14), 5588, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpAbsUSubINTEL
+    op(at(42474, 14), 5589, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpIAddSatINTEL
+    op(at(42488, 14), 5590, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpUAddSatINTEL
+    op(at(42502, 15), 5591, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpIAverageINTEL
+    op(at(42517, 15), 5592, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpUAverageINTEL
+    op(at(42532, 22), 5593, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpIAverageRoundedINTEL
+    op(at(42554, 22), 5594, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpUAverageRoundedINTEL
+    op(at(42576, 14), 5595, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpISubSatINTEL
+    op(at(42590, 14), 5596, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpUSubSatINTEL
+    op(at(42604, 16), 5597, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpIMul32x16INTEL
+    op(at(42620, 16), 5598, NONE, Class::Reserved, at(387, 4), needs(None, None, at(287, 1), NONE)), // OpUMul32x16INTEL
+    op(at(42636, 30), 5600, NONE, Class::Exclude, at(1359, 3), needs(None, None, at(70, 1), at(68, 1))), // OpConstantFunctionPointerINTEL
+    op(at(42666, 26), 5601, NONE, Class::Exclude, at(1362, 3), needs(None, None, at(70, 1), at(68, 1))), // OpFunctionPointerCallINTEL
+    op(at(42692, 16), 5609, NONE, Class::Exclude, at(1365, 2), needs(None, None, at(104, 1), NONE)), // OpAsmTargetINTEL
+    op(at(42718, 10), 5610, NONE, Class::Exclude, at(1367, 6), needs(None, None, at(104, 1), NONE)), // OpAsmINTEL
+    op(at(42763, 14), 5611, NONE, Class::Exclude, at(1373, 4), needs(None, None, at(104, 1), NONE)), // OpAsmCallINTEL
+    op(at(42788, 15), 5614, NONE, Class::Atomic, at(466, 6), needs(None, None, at(288, 4), NONE)), // OpAtomicFMinEXT
+    op(at(42803, 15), 5615, NONE, Class::Atomic, at(466, 6), needs(None, None, at(288, 4), NONE)), // OpAtomicFMaxEXT
+    op(at(42818, 15), 5630, NONE, Class::Miscellaneous, at(127, 1), needs(None, None, at(292, 1), at(266, 1))), // OpAssumeTrueKHR
+    op(at(42833, 11), 5631, NONE, Class::Miscellaneous, at(1377, 4), needs(None, None, at(292, 1), at(266, 1))), // OpExpectKHR
+    op(at(42857, 16), 5632, at(389, 1), Class::Annotation, at(275, 2), needs(V1_4, None, NONE, at(390, 2))), // OpDecorateString
+    op(at(42921, 22), 5633, at(392, 1), Class::Annotation, at(1381, 3), needs(V1_4, None, NONE, at(390, 2))), // OpMemberDecorateString
+    op(at(42982, 15), 5699, NONE, Class::Exclude, at(1384, 4), needs(None, None, at(293, 1), NONE)), // OpVmeImageINTEL
+    op(at(42997, 19), 5700, NONE, Class::Exclude, at(191, 2), needs(None, None, at(293, 1), NONE)), // OpTypeVmeImageINTEL
+    op(at(43016, 24), 5701, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcImePayloadINTEL
+    op(at(43040, 24), 5702, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcRefPayloadINTEL
+    op(at(43064, 24), 5703, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcSicPayloadINTEL
+    op(at(43088, 24), 5704, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcMcePayloadINTEL
+    op(at(43112, 23), 5705, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcMceResultINTEL
+    op(at(43135, 23), 5706, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcImeResultINTEL
+    op(at(43158, 47), 5707, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcImeResultSingleReferenceStreamoutINTEL
+    op(at(43205, 45), 5708, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcImeResultDualReferenceStreamoutINTEL
+    op(at(43250, 40), 5709, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcImeSingleReferenceStreaminINTEL
+    op(at(43290, 38), 5710, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcImeDualReferenceStreaminINTEL
+    op(at(43328, 23), 5711, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcRefResultINTEL
+    op(at(43351, 23), 5712, NONE, Class::Exclude, at(169, 1), needs(None, None, at(293, 1), NONE)), // OpTypeAvcSicResultINTEL
+    op(at(43374, 61), 5713, NONE, Class::Exclude, at(1388, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL
+    op(at(43447, 54), 5714, NONE, Class::Exclude, at(1392, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL
+    op(at(43523, 48), 5715, NONE, Class::Exclude, at(1388, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL
+    op(at(43571, 41), 5716, NONE, Class::Exclude, at(1396, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetInterShapePenaltyINTEL
+    op(at(43632, 52), 5717, NONE, Class::Exclude, at(1388, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL
+    op(at(43684, 45), 5718, NONE, Class::Exclude, at(1400, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetInterDirectionPenaltyINTEL
+    op(at(43743, 52), 5719, NONE, Class::Exclude, at(1388, 4), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL
+    op(at(43795, 57), 5720, NONE, Class::Exclude, at(1388, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL
+    op(at(43852, 51), 5721, NONE, Class::Exclude, at(134, 2), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL
+    op(at(43903, 53), 5722, NONE, Class::Exclude, at(134, 2), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL
+    op(at(43956, 50), 5723, NONE, Class::Exclude, at(134, 2), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL
+    op(at(44006, 48), 5724, NONE, Class::Exclude, at(1404, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL
+    op(at(44109, 51), 5725, NONE, Class::Exclude, at(1388, 4), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL
+    op(at(44160, 52), 5726, NONE, Class::Exclude, at(134, 2), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL
+    op(at(44212, 57), 5727, NONE, Class::Exclude, at(134, 2), needs(None, None, at(296, 2), NONE)), // OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL
+    op(at(44269, 34), 5728, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetAcOnlyHaarINTEL
+    op(at(44303, 53), 5729, NONE, Class::Exclude, at(1410, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL
+    op(at(44377, 62), 5730, NONE, Class::Exclude, at(1414, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL
+    op(at(44463, 62), 5731, NONE, Class::Exclude, at(1418, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL
+    op(at(44590, 40), 5732, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceConvertToImePayloadINTEL
+    op(at(44630, 39), 5733, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceConvertToImeResultINTEL
+    op(at(44669, 40), 5734, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceConvertToRefPayloadINTEL
+    op(at(44709, 39), 5735, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceConvertToRefResultINTEL
+    op(at(44748, 40), 5736, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceConvertToSicPayloadINTEL
+    op(at(44788, 39), 5737, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceConvertToSicResultINTEL
+    op(at(44827, 37), 5738, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetMotionVectorsINTEL
+    op(at(44864, 40), 5739, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterDistortionsINTEL
+    op(at(44904, 44), 5740, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetBestInterDistortionsINTEL
+    op(at(44948, 39), 5741, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterMajorShapeINTEL
+    op(at(44987, 39), 5742, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterMinorShapeINTEL
+    op(at(45026, 39), 5743, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterDirectionsINTEL
+    op(at(45065, 46), 5744, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterMotionVectorCountINTEL
+    op(at(45111, 41), 5745, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterReferenceIdsINTEL
+    op(at(45152, 63), 5746, NONE, Class::Exclude, at(1423, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL
+    op(at(45278, 31), 5747, NONE, Class::Exclude, at(1428, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeInitializeINTEL
+    op(at(45346, 39), 5748, NONE, Class::Exclude, at(1433, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeSetSingleReferenceINTEL
+    op(at(45415, 37), 5749, NONE, Class::Exclude, at(1438, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeSetDualReferenceINTEL
+    op(at(45480, 34), 5750, NONE, Class::Exclude, at(1444, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeRefWindowSizeINTEL
+    op(at(45522, 36), 5751, NONE, Class::Exclude, at(1448, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeAdjustRefOffsetINTEL
+    op(at(45583, 40), 5752, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeConvertToMcePayloadINTEL
+    op(at(45623, 44), 5753, NONE, Class::Exclude, at(1454, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeSetMaxMotionVectorCountINTEL
+    op(at(45690, 48), 5754, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL
+    op(at(45738, 55), 5755, NONE, Class::Exclude, at(1458, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL
+    op(at(45802, 35), 5756, NONE, Class::Exclude, at(1462, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeSetWeightedSadINTEL
+    op(at(45855, 48), 5757, NONE, Class::Exclude, at(1466, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL
+    op(at(45921, 46), 5758, NONE, Class::Exclude, at(1471, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithDualReferenceINTEL
+    op(at(45993, 56), 5759, NONE, Class::Exclude, at(1477, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL
+    op(at(46068, 54), 5760, NONE, Class::Exclude, at(1483, 7), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL
+    op(at(46122, 57), 5761, NONE, Class::Exclude, at(1466, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL
+    op(at(46179, 55), 5762, NONE, Class::Exclude, at(1471, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL
+    op(at(46234, 59), 5763, NONE, Class::Exclude, at(1477, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL
+    op(at(46293, 57), 5764, NONE, Class::Exclude, at(1483, 7), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL
+    op(at(46350, 39), 5765, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeConvertToMceResultINTEL
+    op(at(46389, 47), 5766, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetSingleReferenceStreaminINTEL
+    op(at(46436, 45), 5767, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetDualReferenceStreaminINTEL
+    op(at(46481, 50), 5768, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL
+    op(at(46531, 48), 5769, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeStripDualReferenceStreamoutINTEL
+    op(at(46579, 71), 5770, NONE, Class::Exclude, at(1490, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL
+    op(at(46661, 69), 5771, NONE, Class::Exclude, at(1490, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL
+    op(at(46730, 70), 5772, NONE, Class::Exclude, at(1490, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL
+    op(at(46800, 69), 5773, NONE, Class::Exclude, at(1494, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL
+    op(at(46869, 67), 5774, NONE, Class::Exclude, at(1494, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL
+    op(at(46936, 68), 5775, NONE, Class::Exclude, at(1494, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL
+    op(at(47004, 37), 5776, NONE, Class::Exclude, at(1499, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetBorderReachedINTEL
+    op(at(47053, 49), 5777, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL
+    op(at(47102, 60), 5778, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL
+    op(at(47162, 59), 5779, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL
+    op(at(47221, 57), 5780, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL
+    op(at(47278, 31), 5781, NONE, Class::Exclude, at(1503, 9), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcFmeInitializeINTEL
+    op(at(47377, 31), 5782, NONE, Class::Exclude, at(1512, 10), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcBmeInitializeINTEL
+    op(at(47428, 40), 5783, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefConvertToMcePayloadINTEL
+    op(at(47468, 47), 5784, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefSetBidirectionalMixDisableINTEL
+    op(at(47515, 44), 5785, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefSetBilinearFilterEnableINTEL
+    op(at(47559, 48), 5786, NONE, Class::Exclude, at(1466, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL
+    op(at(47607, 46), 5787, NONE, Class::Exclude, at(1471, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefEvaluateWithDualReferenceINTEL
+    op(at(47653, 47), 5788, NONE, Class::Exclude, at(1522, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL
+    op(at(47700, 57), 5789, NONE, Class::Exclude, at(1527, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL
+    op(at(47790, 39), 5790, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcRefConvertToMceResultINTEL
+    op(at(47829, 31), 5791, NONE, Class::Exclude, at(1533, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicInitializeINTEL
+    op(at(47860, 33), 5792, NONE, Class::Exclude, at(1536, 8), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicConfigureSkcINTEL
+    op(at(47941, 37), 5793, NONE, Class::Exclude, at(1544, 10), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicConfigureIpeLumaINTEL
+    op(at(48129, 43), 5794, NONE, Class::Exclude, at(1554, 13), needs(None, None, at(296, 2), NONE)), // OpSubgroupAvcSicConfigureIpeLumaChromaINTEL
+    op(at(48249, 40), 5795, NONE, Class::Exclude, at(1567, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicGetMotionVectorMaskINTEL
+    op(at(48289, 40), 5796, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicConvertToMcePayloadINTEL
+    op(at(48329, 45), 5797, NONE, Class::Exclude, at(1396, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL
+    op(at(48374, 49), 5798, NONE, Class::Exclude, at(1571, 6), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL
+    op(at(48492, 51), 5799, NONE, Class::Exclude, at(1577, 4), needs(None, None, at(296, 2), NONE)), // OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL
+    op(at(48567, 44), 5800, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicSetBilinearFilterEnableINTEL
+    op(at(48611, 49), 5801, NONE, Class::Exclude, at(1581, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL
+    op(at(48683, 44), 5802, NONE, Class::Exclude, at(1585, 4), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL
+    op(at(48748, 32), 5803, NONE, Class::Exclude, at(1589, 4), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicEvaluateIpeINTEL
+    op(at(48780, 48), 5804, NONE, Class::Exclude, at(1466, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL
+    op(at(48828, 46), 5805, NONE, Class::Exclude, at(1471, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicEvaluateWithDualReferenceINTEL
+    op(at(48874, 47), 5806, NONE, Class::Exclude, at(1522, 5), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL
+    op(at(48921, 57), 5807, NONE, Class::Exclude, at(1527, 6), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL
+    op(at(48978, 39), 5808, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicConvertToMceResultINTEL
+    op(at(49017, 36), 5809, NONE, Class::Exclude, at(907, 3), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicGetIpeLumaShapeINTEL
+    op(at(49053, 45), 5810, NONE, Class::Exclude, at(907, 3), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL
+    op(at(49098, 47), 5811, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL
+    op(at(49145, 42), 5812, NONE, Class::Exclude, at(907, 3), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicGetPackedIpeLumaModesINTEL
+    op(at(49187, 37), 5813, NONE, Class::Exclude, at(907, 3), needs(None, None, at(296, 2), NONE)), // OpSubgroupAvcSicGetIpeChromaModeINTEL
+    op(at(49224, 51), 5814, NONE, Class::Exclude, at(907, 3), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL
+    op(at(49275, 49), 5815, NONE, Class::Exclude, at(907, 3), needs(None, None, at(294, 2), NONE)), // OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL
+    op(at(49324, 36), 5816, NONE, Class::Exclude, at(907, 3), needs(None, None, at(293, 1), NONE)), // OpSubgroupAvcSicGetInterRawSadsINTEL
+    op(at(49360, 26), 5818, NONE, Class::Memory, at(1593, 3), needs(None, None, at(298, 1), NONE)), // OpVariableLengthArrayINTEL
+    op(at(49386, 17), 5819, NONE, Class::Memory, at(134, 2), needs(None, None, at(298, 1), NONE)), // OpSaveMemoryINTEL
+    op(at(49403, 20), 5820, NONE, Class::Memory, at(1596, 1), needs(None, None, at(298, 1), NONE)), // OpRestoreMemoryINTEL
+    op(at(49423, 30), 5840, at(393, 1), Class::Exclude, at(1597, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatSinCosPiALTERA
+    op(at(49524, 26), 5841, at(394, 1), Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatCastALTERA
+    op(at(49590, 33), 5842, at(395, 1), Class::Exclude, at(1613, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatCastFromIntALTERA
+    op(at(49663, 31), 5843, at(396, 1), Class::Exclude, at(1621, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatCastToIntALTERA
+    op(at(49730, 25), 5846, at(397, 1), Class::Exclude, at(1629, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatAddALTERA
+    op(at(49781, 25), 5847, at(398, 1), Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatSubALTERA
+    op(at(49830, 25), 5848, at(399, 1), Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatMulALTERA
+    op(at(49879, 25), 5849, at(400, 1), Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatDivALTERA
+    op(at(49928, 24), 5850, at(401, 1), Class::Exclude, at(1649, 6), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatGTALTERA
+    op(at(49975, 24), 5851, at(402, 1), Class::Exclude, at(1649, 6), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatGEALTERA
+    op(at(50022, 24), 5852, at(403, 1), Class::Exclude, at(1649, 6), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatLTALTERA
+    op(at(50069, 24), 5853, at(404, 1), Class::Exclude, at(1649, 6), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatLEALTERA
+    op(at(50116, 24), 5854, at(405, 1), Class::Exclude, at(1649, 6), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatEQALTERA
+    op(at(50163, 27), 5855, at(406, 1), Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatRecipALTERA
+    op(at(50216, 27), 5856, at(407, 1), Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatRSqrtALTERA
+    op(at(50269, 26), 5857, at(408, 1), Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatCbrtALTERA
+    op(at(50320, 27), 5858, at(409, 1), Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatHypotALTERA
+    op(at(50373, 26), 5859, at(410, 1), Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatSqrtALTERA
+    op(at(50424, 24), 5860, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatLogINTEL
+    op(at(50448, 25), 5861, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatLog2INTEL
+    op(at(50473, 26), 5862, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatLog10INTEL
+    op(at(50499, 26), 5863, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatLog1pINTEL
+    op(at(50525, 24), 5864, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatExpINTEL
+    op(at(50549, 25), 5865, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatExp2INTEL
+    op(at(50574, 26), 5866, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatExp10INTEL
+    op(at(50600, 26), 5867, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatExpm1INTEL
+    op(at(50626, 24), 5868, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatSinINTEL
+    op(at(50650, 24), 5869, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatCosINTEL
+    op(at(50674, 27), 5870, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatSinCosINTEL
+    op(at(50701, 26), 5871, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatSinPiINTEL
+    op(at(50727, 26), 5872, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatCosPiINTEL
+    op(at(50753, 25), 5873, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatASinINTEL
+    op(at(50778, 27), 5874, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatASinPiINTEL
+    op(at(50805, 25), 5875, NONE, Class::Exclude, at(1655, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatACosINTEL
+    op(at(50864, 27), 5876, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatACosPiINTEL
+    op(at(50891, 25), 5877, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatATanINTEL
+    op(at(50916, 27), 5878, NONE, Class::Exclude, at(1605, 8), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatATanPiINTEL
+    op(at(50943, 26), 5879, NONE, Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatATan2INTEL
+    op(at(50969, 24), 5880, NONE, Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatPowINTEL
+    op(at(50993, 25), 5881, NONE, Class::Exclude, at(1639, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatPowRINTEL
+    op(at(51018, 25), 5882, NONE, Class::Exclude, at(1663, 10), needs(None, None, at(299, 1), NONE)), // OpArbitraryFloatPowNINTEL
+    op(at(51050, 18), 5887, NONE, Class::Reserved, at(1673, 1), needs(None, None, at(300, 1), at(279, 1))), // OpLoopControlINTEL
+    op(at(51091, 22), 5911, NONE, Class::Exclude, at(1674, 2), needs(None, None, at(10, 1), at(25, 1))), // OpAliasDomainDeclINTEL
+    op(at(51113, 21), 5912, NONE, Class::Exclude, at(1676, 3), needs(None, None, at(10, 1), at(25, 1))), // OpAliasScopeDeclINTEL
+    op(at(51146, 25), 5913, NONE, Class::Exclude, at(1679, 2), needs(None, None, at(10, 1), at(25, 1))), // OpAliasScopeListDeclINTEL
+    op(at(51202, 17), 5923, at(411, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedSqrtALTERA
+    op(at(51241, 18), 5924, at(412, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedRecipALTERA
+    op(at(51276, 18), 5925, at(413, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedRsqrtALTERA
+    op(at(51311, 16), 5926, at(414, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedSinALTERA
+    op(at(51342, 16), 5927, at(415, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedCosALTERA
+    op(at(51373, 19), 5928, at(416, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedSinCosALTERA
+    op(at(51410, 18), 5929, at(417, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedSinPiALTERA
+    op(at(51445, 18), 5930, at(418, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedCosPiALTERA
+    op(at(51480, 21), 5931, at(419, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedSinCosPiALTERA
+    op(at(51521, 16), 5932, at(420, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedLogALTERA
+    op(at(51552, 16), 5933, at(421, 1), Class::Exclude, at(1681, 8), needs(None, None, at(79, 1), NONE)), // OpFixedExpALTERA
+    op(at(51583, 31), 5934, at(422, 1), Class::Exclude, at(272, 3), needs(None, None, at(71, 1), NONE)), // OpPtrCastToCrossWorkgroupALTERA
+    op(at(51644, 31), 5938, at(423, 1), Class::Exclude, at(272, 3), needs(None, None, at(71, 1), NONE)), // OpCrossWorkgroupCastToPtrALTERA
+    op(at(51705, 24), 5946, at(424, 1), Class::Exclude, at(1689, 4), needs(None, None, at(301, 1), NONE)), // OpReadPipeBlockingALTERA
+    op(at(51752, 25), 5947, at(425, 1), Class::Exclude, at(1689, 4), needs(None, None, at(301, 1), NONE)), // OpWritePipeBlockingALTERA
+    op(at(51801, 15), 5949, at(426, 1), Class::Exclude, at(1693, 3), needs(None, None, at(302, 1), NONE)), // OpFPGARegALTERA
+    op(at(51830, 23), 6016, NONE, Class::Reserved, at(846, 3), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetRayTMinKHR
+    op(at(51853, 24), 6017, NONE, Class::Reserved, at(846, 3), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetRayFlagsKHR
+    op(at(51877, 29), 6018, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionTKHR
+    op(at(51906, 47), 6019, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionInstanceCustomIndexKHR
+    op(at(51953, 38), 6020, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionInstanceIdKHR
+    op(at(51991, 66), 6021, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR
+    op(at(52057, 41), 6022, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionGeometryIndexKHR
+    op(at(52098, 42), 6023, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionPrimitiveIndexKHR
+    op(at(52140, 40), 6024, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionBarycentricsKHR
+    op(at(52180, 37), 6025, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionFrontFaceKHR
+    op(at(52217, 47), 6026, NONE, Class::Reserved, at(846, 3), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionCandidateAABBOpaqueKHR
+    op(at(52264, 46), 6027, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionObjectRayDirectionKHR
+    op(at(52310, 43), 6028, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionObjectRayOriginKHR
+    op(at(52353, 33), 6029, NONE, Class::Reserved, at(846, 3), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetWorldRayDirectionKHR
+    op(at(52386, 30), 6030, NONE, Class::Reserved, at(846, 3), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetWorldRayOriginKHR
+    op(at(52416, 41), 6031, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionObjectToWorldKHR
+    op(at(52457, 41), 6032, NONE, Class::Reserved, at(849, 4), needs(None, None, at(207, 1), at(194, 1))), // OpRayQueryGetIntersectionWorldToObjectKHR
+    op(at(52498, 15), 6035, NONE, Class::Atomic, at(466, 6), needs(None, None, at(303, 4), at(330, 1))), // OpAtomicFAddEXT
+    op(at(52513, 24), 6086, NONE, Class::TypeDeclaration, at(1696, 2), needs(None, None, at(59, 1), NONE)), // OpTypeBufferSurfaceINTEL
+    op(at(52552, 26), 6090, NONE, Class::TypeDeclaration, at(1698, 1), needs(None, None, at(307, 1), NONE)), // OpTypeStructContinuedINTEL
+    op(at(52578, 33), 6091, NONE, Class::ConstantCreation, at(1699, 1), needs(None, None, at(307, 1), NONE)), // OpConstantCompositeContinuedINTEL
+    op(at(52611, 37), 6092, NONE, Class::ConstantCreation, at(1699, 1), needs(None, None, at(307, 1), NONE)), // OpSpecConstantCompositeContinuedINTEL
+    op(at(52648, 34), 6096, NONE, Class::Composite, at(215, 3), needs(None, None, at(307, 1), NONE)), // OpCompositeConstructContinuedINTEL
+    op(at(52682, 21), 6116, NONE, Class::Conversion, at(368, 3), needs(None, None, at(308, 1), NONE)), // OpConvertFToBF16INTEL
+    op(at(52703, 21), 6117, NONE, Class::Conversion, at(1700, 3), needs(None, None, at(308, 1), NONE)), // OpConvertBF16ToFINTEL
+    op(at(52738, 27), 6142, NONE, Class::Barrier, at(452, 3), needs(None, None, at(309, 1), NONE)), // OpControlBarrierArriveINTEL
+    op(at(52765, 25), 6143, NONE, Class::Barrier, at(452, 3), needs(None, None, at(309, 1), NONE)), // OpControlBarrierWaitINTEL
+    op(at(52790, 20), 6145, NONE, Class::Miscellaneous, at(1703, 3), needs(None, None, at(310, 1), NONE)), // OpArithmeticFenceEXT
+    op(at(52810, 26), 6163, at(427, 1), Class::Exclude, at(1706, 7), needs(None, None, at(311, 1), NONE)), // OpTaskSequenceCreateALTERA
+    op(at(52916, 25), 6164, at(428, 1), Class::Exclude, at(1713, 2), needs(None, None, at(311, 1), NONE)), // OpTaskSequenceAsyncALTERA
+    op(at(52982, 23), 6165, at(429, 1), Class::Exclude, at(1715, 3), needs(None, None, at(311, 1), NONE)), // OpTaskSequenceGetALTERA
+    op(at(53027, 27), 6166, at(430, 1), Class::Exclude, at(1718, 1), needs(None, None, at(311, 1), NONE)), // OpTaskSequenceReleaseALTERA
+    op(at(53080, 24), 6199, at(431, 1), Class::Exclude, at(169, 1), needs(None, None, at(311, 1), NONE)), // OpTypeTaskSequenceALTERA
+    op(at(53127, 28), 6221, NONE, Class::Group, at(1719, 3), needs(None, None, at(312, 1), NONE)), // OpSubgroupBlockPrefetchINTEL
+    op(at(53163, 26), 6231, NONE, Class::Group, at(1722, 10), needs(None, None, at(203, 1), NONE)), // OpSubgroup2DBlockLoadINTEL
+    op(at(53299, 35), 6232, NONE, Class::Group, at(1722, 10), needs(None, None, at(313, 1), NONE)), // OpSubgroup2DBlockLoadTransformINTEL
+    op(at(53334, 35), 6233, NONE, Class::Group, at(1722, 10), needs(None, None, at(314, 1), NONE)), // OpSubgroup2DBlockLoadTransposeINTEL
+    op(at(53369, 30), 6234, NONE, Class::Group, at(1732, 9), needs(None, None, at(203, 1), NONE)), // OpSubgroup2DBlockPrefetchINTEL
+    op(at(53399, 27), 6235, NONE, Class::Group, at(1741, 10), needs(None, None, at(203, 1), NONE)), // OpSubgroup2DBlockStoreINTEL
+    op(at(53453, 39), 6237, NONE, Class::Group, at(1751, 7), needs(None, None, at(315, 1), NONE)), // OpSubgroupMatrixMultiplyAccumulateINTEL
+    op(at(53521, 22), 6242, NONE, Class::Bit, at(1758, 6), needs(None, None, at(316, 1), NONE)), // OpBitwiseFunctionINTEL
+    op(at(53551, 33), 6244, NONE, Class::Memory, at(1764, 4), needs(None, None, at(317, 1), NONE)), // OpUntypedVariableLengthArrayINTEL
+    op(at(53584, 27), 6248, NONE, Class::Extension, at(1768, 2), needs(None, None, at(118, 1), NONE)), // OpConditionalExtensionINTEL
+    op(at(53611, 28), 6249, NONE, Class::ModeSetting, at(1770, 5), needs(None, None, at(118, 1), NONE)), // OpConditionalEntryPointINTEL
+    op(at(53639, 28), 6250, NONE, Class::ModeSetting, at(1775, 2), needs(None, None, at(118, 1), NONE)), // OpConditionalCapabilityINTEL
+    op(at(53667, 25), 6251, NONE, Class::ConstantCreation, at(1777, 4), needs(None, None, at(318, 1), NONE)), // OpSpecConstantTargetINTEL
+    op(at(53700, 31), 6252, NONE, Class::ConstantCreation, at(1781, 6), needs(None, None, at(318, 1), NONE)), // OpSpecConstantArchitectureINTEL
+    op(at(53757, 31), 6253, NONE, Class::ConstantCreation, at(1787, 3), needs(None, None, at(318, 1), NONE)), // OpSpecConstantCapabilitiesINTEL
+    op(at(53800, 28), 6254, NONE, Class::Composite, at(1790, 3), needs(None, None, at(118, 1), NONE)), // OpConditionalCopyObjectINTEL
+    op(at(53850, 14), 6401, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupIMulKHR
+    op(at(53864, 14), 6402, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupFMulKHR
+    op(at(53878, 20), 6403, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupBitwiseAndKHR
+    op(at(53898, 19), 6404, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupBitwiseOrKHR
+    op(at(53917, 20), 6405, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupBitwiseXorKHR
+    op(at(53937, 20), 6406, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupLogicalAndKHR
+    op(at(53957, 19), 6407, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupLogicalOrKHR
+    op(at(53976, 20), 6408, NONE, Class::Group, at(519, 5), needs(None, None, at(319, 1), NONE)), // OpGroupLogicalXorKHR
+    op(at(53996, 19), 6426, NONE, Class::Conversion, at(368, 3), needs(None, None, at(320, 1), NONE)), // OpRoundFToTF32INTEL
+    op(at(54015, 19), 6428, NONE, Class::Memory, at(1793, 6), needs(None, None, at(321, 1), NONE)), // OpMaskedGatherINTEL
+    op(at(54052, 20), 6429, NONE, Class::Memory, at(1799, 4), needs(None, None, at(321, 1), NONE)), // OpMaskedScatterINTEL
+    op(at(54083, 27), 6529, NONE, Class::Image, at(307, 3), needs(None, None, at(322, 1), NONE)), // OpConvertHandleToImageINTEL
+    op(at(54110, 29), 6530, NONE, Class::Image, at(307, 3), needs(None, None, at(322, 1), NONE)), // OpConvertHandleToSamplerINTEL
+    op(at(54139, 34), 6531, NONE, Class::Image, at(307, 3), needs(None, None, at(322, 1), NONE)), // OpConvertHandleToSampledImageINTEL
+    op(at(54173, 20), 6916, NONE, Class::Reserved, at(1803, 5), needs(None, None, at(323, 2), NONE)), // OpFDot2MixAcc32VALVE
+    op(at(54193, 20), 6917, NONE, Class::Reserved, at(1803, 5), needs(None, None, at(325, 2), NONE)), // OpFDot2MixAcc16VALVE
+    op(at(54213, 20), 6918, NONE, Class::Reserved, at(1803, 5), needs(None, None, at(327, 1), NONE)), // OpFDot4MixAcc32VALVE
 ];
 
 /// An extended instruction set that has a grammar.
@@ -4965,532 +5055,532 @@ pub enum ExtSet {
 
 pub(super) static SETS: [SetInfo; 15] = [
 set(ExtSet::Glsl, "GLSL.std.450", &[
-    op("Round", 1, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("RoundEven", 2, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Trunc", 3, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("FAbs", 4, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("SAbs", 5, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("FSign", 6, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("SSign", 7, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Floor", 8, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Ceil", 9, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Fract", 10, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Radians", 11, &[], Class::Extension, &[one(K::IdRef, "degrees")], needs(V1_0, None, &[], &[])),
-    op("Degrees", 12, &[], Class::Extension, &[one(K::IdRef, "radians")], needs(V1_0, None, &[], &[])),
-    op("Sin", 13, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Cos", 14, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Tan", 15, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Asin", 16, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Acos", 17, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Atan", 18, &[], Class::Extension, &[one(K::IdRef, "y_over_x")], needs(V1_0, None, &[], &[])),
-    op("Sinh", 19, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Cosh", 20, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Tanh", 21, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Asinh", 22, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Acosh", 23, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Atanh", 24, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Atan2", 25, &[], Class::Extension, &[one(K::IdRef, "y"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Pow", 26, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("Exp", 27, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Log", 28, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Exp2", 29, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Log2", 30, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Sqrt", 31, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("InverseSqrt", 32, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Determinant", 33, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("MatrixInverse", 34, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Modf", 35, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "i")], needs(V1_0, None, &[], &[])),
-    op("ModfStruct", 36, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("FMin", 37, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("UMin", 38, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("SMin", 39, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("FMax", 40, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("UMax", 41, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("SMax", 42, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("FClamp", 43, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minVal"), one(K::IdRef, "maxVal")], needs(V1_0, None, &[], &[])),
-    op("UClamp", 44, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minVal"), one(K::IdRef, "maxVal")], needs(V1_0, None, &[], &[])),
-    op("SClamp", 45, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minVal"), one(K::IdRef, "maxVal")], needs(V1_0, None, &[], &[])),
-    op("FMix", 46, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "a")], needs(V1_0, None, &[], &[])),
-    op("IMix", 47, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "a")], needs(V1_0, None, &[], &[])),
-    op("Step", 48, &[], Class::Extension, &[one(K::IdRef, "edge"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("SmoothStep", 49, &[], Class::Extension, &[one(K::IdRef, "edge0"), one(K::IdRef, "edge1"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Fma", 50, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
-    op("Frexp", 51, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "exp")], needs(V1_0, None, &[], &[])),
-    op("FrexpStruct", 52, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Ldexp", 53, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "exp")], needs(V1_0, None, &[], &[])),
-    op("PackSnorm4x8", 54, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[], &[])),
-    op("PackUnorm4x8", 55, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[], &[])),
-    op("PackSnorm2x16", 56, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[], &[])),
-    op("PackUnorm2x16", 57, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[], &[])),
-    op("PackHalf2x16", 58, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[], &[])),
-    op("PackDouble2x32", 59, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[C::Float64], &[])),
-    op("UnpackSnorm2x16", 60, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("UnpackUnorm2x16", 61, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("UnpackHalf2x16", 62, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[], &[])),
-    op("UnpackSnorm4x8", 63, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("UnpackUnorm4x8", 64, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("UnpackDouble2x32", 65, &[], Class::Extension, &[one(K::IdRef, "v")], needs(V1_0, None, &[C::Float64], &[])),
-    op("Length", 66, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("Distance", 67, &[], Class::Extension, &[one(K::IdRef, "p0"), one(K::IdRef, "p1")], needs(V1_0, None, &[], &[])),
-    op("Cross", 68, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("Normalize", 69, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("FaceForward", 70, &[], Class::Extension, &[one(K::IdRef, "N"), one(K::IdRef, "I"), one(K::IdRef, "Nref")], needs(V1_0, None, &[], &[])),
-    op("Reflect", 71, &[], Class::Extension, &[one(K::IdRef, "I"), one(K::IdRef, "N")], needs(V1_0, None, &[], &[])),
-    op("Refract", 72, &[], Class::Extension, &[one(K::IdRef, "I"), one(K::IdRef, "N"), one(K::IdRef, "eta")], needs(V1_0, None, &[], &[])),
-    op("FindILsb", 73, &[], Class::Extension, &[one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("FindSMsb", 74, &[], Class::Extension, &[one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("FindUMsb", 75, &[], Class::Extension, &[one(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("InterpolateAtCentroid", 76, &[], Class::Extension, &[one(K::IdRef, "interpolant")], needs(V1_0, None, &[C::InterpolationFunction], &[])),
-    op("InterpolateAtSample", 77, &[], Class::Extension, &[one(K::IdRef, "interpolant"), one(K::IdRef, "sample")], needs(V1_0, None, &[C::InterpolationFunction], &[])),
-    op("InterpolateAtOffset", 78, &[], Class::Extension, &[one(K::IdRef, "interpolant"), one(K::IdRef, "offset")], needs(V1_0, None, &[C::InterpolationFunction], &[])),
-    op("NMin", 79, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("NMax", 80, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("NClamp", 81, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minVal"), one(K::IdRef, "maxVal")], needs(V1_0, None, &[], &[])),
+    op(at(54233, 5), 1, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Round
+    op(at(54238, 9), 2, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // RoundEven
+    op(at(54247, 5), 3, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Trunc
+    op(at(54252, 4), 4, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // FAbs
+    op(at(54256, 4), 5, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // SAbs
+    op(at(54260, 5), 6, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // FSign
+    op(at(54265, 5), 7, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // SSign
+    op(at(54270, 5), 8, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Floor
+    op(at(54275, 4), 9, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Ceil
+    op(at(54279, 5), 10, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Fract
+    op(at(54284, 7), 11, NONE, Class::Extension, at(1809, 1), needs(V1_0, None, NONE, NONE)), // Radians
+    op(at(54298, 7), 12, NONE, Class::Extension, at(1810, 1), needs(V1_0, None, NONE, NONE)), // Degrees
+    op(at(54312, 3), 13, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Sin
+    op(at(54315, 3), 14, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Cos
+    op(at(54318, 3), 15, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Tan
+    op(at(54321, 4), 16, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Asin
+    op(at(54325, 4), 17, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Acos
+    op(at(54329, 4), 18, NONE, Class::Extension, at(1811, 1), needs(V1_0, None, NONE, NONE)), // Atan
+    op(at(54341, 4), 19, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Sinh
+    op(at(54345, 4), 20, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Cosh
+    op(at(54349, 4), 21, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Tanh
+    op(at(54353, 5), 22, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Asinh
+    op(at(54358, 5), 23, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Acosh
+    op(at(54363, 5), 24, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Atanh
+    op(at(54368, 5), 25, NONE, Class::Extension, at(1812, 2), needs(V1_0, None, NONE, NONE)), // Atan2
+    op(at(54373, 3), 26, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // Pow
+    op(at(54376, 3), 27, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Exp
+    op(at(54379, 3), 28, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Log
+    op(at(54382, 4), 29, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Exp2
+    op(at(54386, 4), 30, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Log2
+    op(at(54390, 4), 31, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Sqrt
+    op(at(54394, 11), 32, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // InverseSqrt
+    op(at(54405, 11), 33, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Determinant
+    op(at(54416, 13), 34, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // MatrixInverse
+    op(at(54429, 4), 35, NONE, Class::Extension, at(1816, 2), needs(V1_0, None, NONE, NONE)), // Modf
+    op(at(54434, 10), 36, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // ModfStruct
+    op(at(54444, 4), 37, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // FMin
+    op(at(54448, 4), 38, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // UMin
+    op(at(54452, 4), 39, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // SMin
+    op(at(54456, 4), 40, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // FMax
+    op(at(54460, 4), 41, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // UMax
+    op(at(54464, 4), 42, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // SMax
+    op(at(54468, 6), 43, NONE, Class::Extension, at(1818, 3), needs(V1_0, None, NONE, NONE)), // FClamp
+    op(at(54486, 6), 44, NONE, Class::Extension, at(1818, 3), needs(V1_0, None, NONE, NONE)), // UClamp
+    op(at(54492, 6), 45, NONE, Class::Extension, at(1818, 3), needs(V1_0, None, NONE, NONE)), // SClamp
+    op(at(54498, 4), 46, NONE, Class::Extension, at(1821, 3), needs(V1_0, None, NONE, NONE)), // FMix
+    op(at(54503, 4), 47, NONE, Class::Extension, at(1821, 3), needs(V1_0, None, NONE, NONE)), // IMix
+    op(at(54507, 4), 48, NONE, Class::Extension, at(1824, 2), needs(V1_0, None, NONE, NONE)), // Step
+    op(at(54515, 10), 49, NONE, Class::Extension, at(1826, 3), needs(V1_0, None, NONE, NONE)), // SmoothStep
+    op(at(54535, 3), 50, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // Fma
+    op(at(54540, 5), 51, NONE, Class::Extension, at(1832, 2), needs(V1_0, None, NONE, NONE)), // Frexp
+    op(at(54548, 11), 52, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // FrexpStruct
+    op(at(54559, 5), 53, NONE, Class::Extension, at(1832, 2), needs(V1_0, None, NONE, NONE)), // Ldexp
+    op(at(54564, 12), 54, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, NONE, NONE)), // PackSnorm4x8
+    op(at(54577, 12), 55, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, NONE, NONE)), // PackUnorm4x8
+    op(at(54589, 13), 56, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, NONE, NONE)), // PackSnorm2x16
+    op(at(54602, 13), 57, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, NONE, NONE)), // PackUnorm2x16
+    op(at(54615, 12), 58, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, NONE, NONE)), // PackHalf2x16
+    op(at(54627, 14), 59, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, at(328, 1), NONE)), // PackDouble2x32
+    op(at(54641, 15), 60, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // UnpackSnorm2x16
+    op(at(54656, 15), 61, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // UnpackUnorm2x16
+    op(at(54671, 14), 62, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, NONE, NONE)), // UnpackHalf2x16
+    op(at(54685, 14), 63, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // UnpackSnorm4x8
+    op(at(54699, 14), 64, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // UnpackUnorm4x8
+    op(at(54713, 16), 65, NONE, Class::Extension, at(1834, 1), needs(V1_0, None, at(328, 1), NONE)), // UnpackDouble2x32
+    op(at(27786, 6), 66, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Length
+    op(at(54729, 8), 67, NONE, Class::Extension, at(1836, 2), needs(V1_0, None, NONE, NONE)), // Distance
+    op(at(54741, 5), 68, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // Cross
+    op(at(54746, 9), 69, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // Normalize
+    op(at(54755, 11), 70, NONE, Class::Extension, at(1838, 3), needs(V1_0, None, NONE, NONE)), // FaceForward
+    op(at(54770, 7), 71, NONE, Class::Extension, at(1841, 2), needs(V1_0, None, NONE, NONE)), // Reflect
+    op(at(54777, 7), 72, NONE, Class::Extension, at(1843, 3), needs(V1_0, None, NONE, NONE)), // Refract
+    op(at(54787, 8), 73, NONE, Class::Extension, at(496, 1), needs(V1_0, None, NONE, NONE)), // FindILsb
+    op(at(54795, 8), 74, NONE, Class::Extension, at(496, 1), needs(V1_0, None, NONE, NONE)), // FindSMsb
+    op(at(54803, 8), 75, NONE, Class::Extension, at(496, 1), needs(V1_0, None, NONE, NONE)), // FindUMsb
+    op(at(54811, 21), 76, NONE, Class::Extension, at(1846, 1), needs(V1_0, None, at(329, 1), NONE)), // InterpolateAtCentroid
+    op(at(54843, 19), 77, NONE, Class::Extension, at(1847, 2), needs(V1_0, None, at(329, 1), NONE)), // InterpolateAtSample
+    op(at(54868, 19), 78, NONE, Class::Extension, at(1849, 2), needs(V1_0, None, at(329, 1), NONE)), // InterpolateAtOffset
+    op(at(54893, 4), 79, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // NMin
+    op(at(54897, 4), 80, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // NMax
+    op(at(54901, 6), 81, NONE, Class::Extension, at(1818, 3), needs(V1_0, None, NONE, NONE)), // NClamp
 ]),
 set(ExtSet::OpenCl, "OpenCL.std", &[
-    op("acos", 0, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("acosh", 1, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("acospi", 2, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("asin", 3, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("asinh", 4, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("asinpi", 5, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("atan", 6, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("atan2", 7, &[], Class::Extension, &[one(K::IdRef, "y"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("atanh", 8, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("atanpi", 9, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("atan2pi", 10, &[], Class::Extension, &[one(K::IdRef, "y"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("cbrt", 11, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("ceil", 12, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("copysign", 13, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("cos", 14, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("cosh", 15, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("cospi", 16, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("erfc", 17, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("erf", 18, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("exp", 19, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("exp2", 20, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("exp10", 21, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("expm1", 22, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("fabs", 23, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("fdim", 24, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("floor", 25, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("fma", 26, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
-    op("fmax", 27, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("fmin", 28, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("fmod", 29, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("fract", 30, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "ptr")], needs(V1_0, None, &[], &[])),
-    op("frexp", 31, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "exp")], needs(V1_0, None, &[], &[])),
-    op("hypot", 32, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("ilogb", 33, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("ldexp", 34, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "k")], needs(V1_0, None, &[], &[])),
-    op("lgamma", 35, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("lgamma_r", 36, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "signp")], needs(V1_0, None, &[], &[])),
-    op("log", 37, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("log2", 38, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("log10", 39, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("log1p", 40, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("logb", 41, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("mad", 42, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
-    op("maxmag", 43, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("minmag", 44, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("modf", 45, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "iptr")], needs(V1_0, None, &[], &[])),
-    op("nan", 46, &[], Class::Extension, &[one(K::IdRef, "nancode")], needs(V1_0, None, &[], &[])),
-    op("nextafter", 47, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("pow", 48, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("pown", 49, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("powr", 50, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("remainder", 51, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("remquo", 52, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "quo")], needs(V1_0, None, &[], &[])),
-    op("rint", 53, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("rootn", 54, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("round", 55, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("rsqrt", 56, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("sin", 57, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("sincos", 58, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "cosval")], needs(V1_0, None, &[], &[])),
-    op("sinh", 59, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("sinpi", 60, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("sqrt", 61, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("tan", 62, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("tanh", 63, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("tanpi", 64, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("tgamma", 65, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("trunc", 66, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_cos", 67, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_divide", 68, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("half_exp", 69, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_exp2", 70, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_exp10", 71, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_log", 72, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_log2", 73, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_log10", 74, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_powr", 75, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("half_recip", 76, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_rsqrt", 77, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_sin", 78, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_sqrt", 79, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("half_tan", 80, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_cos", 81, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_divide", 82, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("native_exp", 83, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_exp2", 84, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_exp10", 85, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_log", 86, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_log2", 87, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_log10", 88, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_powr", 89, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("native_recip", 90, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_rsqrt", 91, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_sin", 92, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_sqrt", 93, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("native_tan", 94, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("fclamp", 95, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minval"), one(K::IdRef, "maxval")], needs(V1_0, None, &[], &[])),
-    op("degrees", 96, &[], Class::Extension, &[one(K::IdRef, "radians")], needs(V1_0, None, &[], &[])),
-    op("fmax_common", 97, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("fmin_common", 98, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("mix", 99, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "a")], needs(V1_0, None, &[], &[])),
-    op("radians", 100, &[], Class::Extension, &[one(K::IdRef, "degrees")], needs(V1_0, None, &[], &[])),
-    op("step", 101, &[], Class::Extension, &[one(K::IdRef, "edge"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("smoothstep", 102, &[], Class::Extension, &[one(K::IdRef, "edge0"), one(K::IdRef, "edge1"), one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("sign", 103, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("cross", 104, &[], Class::Extension, &[one(K::IdRef, "p0"), one(K::IdRef, "p1")], needs(V1_0, None, &[], &[])),
-    op("distance", 105, &[], Class::Extension, &[one(K::IdRef, "p0"), one(K::IdRef, "p1")], needs(V1_0, None, &[], &[])),
-    op("length", 106, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("normalize", 107, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("fast_distance", 108, &[], Class::Extension, &[one(K::IdRef, "p0"), one(K::IdRef, "p1")], needs(V1_0, None, &[], &[])),
-    op("fast_length", 109, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("fast_normalize", 110, &[], Class::Extension, &[one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("s_abs", 141, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("s_abs_diff", 142, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("s_add_sat", 143, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_add_sat", 144, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("s_hadd", 145, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_hadd", 146, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("s_rhadd", 147, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_rhadd", 148, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("s_clamp", 149, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minval"), one(K::IdRef, "maxval")], needs(V1_0, None, &[], &[])),
-    op("u_clamp", 150, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "minval"), one(K::IdRef, "maxval")], needs(V1_0, None, &[], &[])),
-    op("clz", 151, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("ctz", 152, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("s_mad_hi", 153, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
-    op("u_mad_sat", 154, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &[])),
-    op("s_mad_sat", 155, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &[])),
-    op("s_max", 156, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_max", 157, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("s_min", 158, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_min", 159, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("s_mul_hi", 160, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("rotate", 161, &[], Class::Extension, &[one(K::IdRef, "v"), one(K::IdRef, "i")], needs(V1_0, None, &[], &[])),
-    op("s_sub_sat", 162, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_sub_sat", 163, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_upsample", 164, &[], Class::Extension, &[one(K::IdRef, "hi"), one(K::IdRef, "lo")], needs(V1_0, None, &[], &[])),
-    op("s_upsample", 165, &[], Class::Extension, &[one(K::IdRef, "hi"), one(K::IdRef, "lo")], needs(V1_0, None, &[], &[])),
-    op("popcount", 166, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("s_mad24", 167, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &[])),
-    op("u_mad24", 168, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &[])),
-    op("s_mul24", 169, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_mul24", 170, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("vloadn", 171, &[], Class::Extension, &[one(K::IdRef, "offset"), one(K::IdRef, "p"), one(K::LiteralInteger, "n")], needs(V1_0, None, &[], &[])),
-    op("vstoren", 172, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("vload_half", 173, &[], Class::Extension, &[one(K::IdRef, "offset"), one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("vload_halfn", 174, &[], Class::Extension, &[one(K::IdRef, "offset"), one(K::IdRef, "p"), one(K::LiteralInteger, "n")], needs(V1_0, None, &[], &[])),
-    op("vstore_half", 175, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("vstore_half_r", 176, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p"), one(K::FPRoundingMode, "mode")], needs(V1_0, None, &[], &[])),
-    op("vstore_halfn", 177, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("vstore_halfn_r", 178, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p"), one(K::FPRoundingMode, "mode")], needs(V1_0, None, &[], &[])),
-    op("vloada_halfn", 179, &[], Class::Extension, &[one(K::IdRef, "offset"), one(K::IdRef, "p"), one(K::LiteralInteger, "n")], needs(V1_0, None, &[], &[])),
-    op("vstorea_halfn", 180, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p")], needs(V1_0, None, &[], &[])),
-    op("vstorea_halfn_r", 181, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset"), one(K::IdRef, "p"), one(K::FPRoundingMode, "mode")], needs(V1_0, None, &[], &[])),
-    op("shuffle", 182, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "shuffle mask")], needs(V1_0, None, &[], &[])),
-    op("shuffle2", 183, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "shuffle mask")], needs(V1_0, None, &[], &[])),
-    op("printf", 184, &[], Class::Extension, &[one(K::IdRef, "format"), any(K::IdRef, "additional arguments")], needs(V1_0, None, &[], &[])),
-    op("prefetch", 185, &[], Class::Extension, &[one(K::IdRef, "ptr"), one(K::IdRef, "num elements")], needs(V1_0, None, &[], &[])),
-    op("bitselect", 186, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
-    op("select", 187, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
-    op("u_abs", 201, &[], Class::Extension, &[one(K::IdRef, "x")], needs(V1_0, None, &[], &[])),
-    op("u_abs_diff", 202, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_mul_hi", 203, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y")], needs(V1_0, None, &[], &[])),
-    op("u_mad_hi", 204, &[], Class::Extension, &[one(K::IdRef, "a"), one(K::IdRef, "b"), one(K::IdRef, "c")], needs(V1_0, None, &[], &[])),
+    op(at(54907, 4), 0, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // acos
+    op(at(54911, 5), 1, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // acosh
+    op(at(54916, 6), 2, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // acospi
+    op(at(54922, 4), 3, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // asin
+    op(at(54926, 5), 4, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // asinh
+    op(at(54931, 6), 5, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // asinpi
+    op(at(54937, 4), 6, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // atan
+    op(at(54941, 5), 7, NONE, Class::Extension, at(1812, 2), needs(V1_0, None, NONE, NONE)), // atan2
+    op(at(54946, 5), 8, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // atanh
+    op(at(54951, 6), 9, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // atanpi
+    op(at(54957, 7), 10, NONE, Class::Extension, at(1812, 2), needs(V1_0, None, NONE, NONE)), // atan2pi
+    op(at(54964, 4), 11, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // cbrt
+    op(at(54968, 4), 12, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // ceil
+    op(at(54972, 8), 13, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // copysign
+    op(at(54980, 3), 14, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // cos
+    op(at(54983, 4), 15, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // cosh
+    op(at(54987, 5), 16, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // cospi
+    op(at(54992, 4), 17, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // erfc
+    op(at(54996, 3), 18, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // erf
+    op(at(54545, 3), 19, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // exp
+    op(at(54999, 4), 20, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // exp2
+    op(at(55003, 5), 21, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // exp10
+    op(at(55008, 5), 22, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // expm1
+    op(at(55013, 4), 23, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // fabs
+    op(at(55017, 4), 24, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // fdim
+    op(at(55021, 5), 25, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // floor
+    op(at(55026, 3), 26, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // fma
+    op(at(55029, 4), 27, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // fmax
+    op(at(55033, 4), 28, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // fmin
+    op(at(55037, 4), 29, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // fmod
+    op(at(55041, 5), 30, NONE, Class::Extension, at(1851, 2), needs(V1_0, None, NONE, NONE)), // fract
+    op(at(55049, 5), 31, NONE, Class::Extension, at(1832, 2), needs(V1_0, None, NONE, NONE)), // frexp
+    op(at(55054, 5), 32, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // hypot
+    op(at(55059, 5), 33, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // ilogb
+    op(at(55064, 5), 34, NONE, Class::Extension, at(1853, 2), needs(V1_0, None, NONE, NONE)), // ldexp
+    op(at(55070, 6), 35, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // lgamma
+    op(at(55076, 8), 36, NONE, Class::Extension, at(1855, 2), needs(V1_0, None, NONE, NONE)), // lgamma_r
+    op(at(55089, 3), 37, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // log
+    op(at(55092, 4), 38, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // log2
+    op(at(55096, 5), 39, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // log10
+    op(at(55101, 5), 40, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // log1p
+    op(at(55106, 4), 41, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // logb
+    op(at(55110, 3), 42, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // mad
+    op(at(55113, 6), 43, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // maxmag
+    op(at(55119, 6), 44, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // minmag
+    op(at(55125, 4), 45, NONE, Class::Extension, at(1857, 2), needs(V1_0, None, NONE, NONE)), // modf
+    op(at(55133, 3), 46, NONE, Class::Extension, at(1859, 1), needs(V1_0, None, NONE, NONE)), // nan
+    op(at(55143, 9), 47, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // nextafter
+    op(at(55152, 3), 48, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // pow
+    op(at(55155, 4), 49, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // pown
+    op(at(55159, 4), 50, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // powr
+    op(at(55163, 9), 51, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // remainder
+    op(at(55172, 6), 52, NONE, Class::Extension, at(1860, 3), needs(V1_0, None, NONE, NONE)), // remquo
+    op(at(55181, 4), 53, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // rint
+    op(at(55185, 5), 54, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // rootn
+    op(at(55190, 5), 55, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // round
+    op(at(55195, 5), 56, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // rsqrt
+    op(at(55200, 3), 57, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // sin
+    op(at(55203, 6), 58, NONE, Class::Extension, at(1863, 2), needs(V1_0, None, NONE, NONE)), // sincos
+    op(at(55215, 4), 59, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // sinh
+    op(at(55219, 5), 60, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // sinpi
+    op(at(55224, 4), 61, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // sqrt
+    op(at(55228, 3), 62, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // tan
+    op(at(55231, 4), 63, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // tanh
+    op(at(55235, 5), 64, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // tanpi
+    op(at(55240, 6), 65, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // tgamma
+    op(at(55246, 5), 66, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // trunc
+    op(at(55251, 8), 67, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_cos
+    op(at(55259, 11), 68, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // half_divide
+    op(at(55270, 8), 69, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_exp
+    op(at(55278, 9), 70, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_exp2
+    op(at(55287, 10), 71, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_exp10
+    op(at(55297, 8), 72, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_log
+    op(at(55305, 9), 73, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_log2
+    op(at(55314, 10), 74, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_log10
+    op(at(55324, 9), 75, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // half_powr
+    op(at(55333, 10), 76, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_recip
+    op(at(55343, 10), 77, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_rsqrt
+    op(at(55353, 8), 78, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_sin
+    op(at(55361, 9), 79, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_sqrt
+    op(at(55370, 8), 80, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // half_tan
+    op(at(55378, 10), 81, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_cos
+    op(at(55388, 13), 82, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // native_divide
+    op(at(55401, 10), 83, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_exp
+    op(at(55411, 11), 84, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_exp2
+    op(at(55422, 12), 85, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_exp10
+    op(at(55434, 10), 86, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_log
+    op(at(55444, 11), 87, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_log2
+    op(at(55455, 12), 88, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_log10
+    op(at(55467, 11), 89, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // native_powr
+    op(at(55478, 12), 90, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_recip
+    op(at(55490, 12), 91, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_rsqrt
+    op(at(55502, 10), 92, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_sin
+    op(at(55512, 11), 93, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_sqrt
+    op(at(55523, 10), 94, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // native_tan
+    op(at(55533, 6), 95, NONE, Class::Extension, at(1865, 3), needs(V1_0, None, NONE, NONE)), // fclamp
+    op(at(54291, 7), 96, NONE, Class::Extension, at(1810, 1), needs(V1_0, None, NONE, NONE)), // degrees
+    op(at(55551, 11), 97, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // fmax_common
+    op(at(55562, 11), 98, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // fmin_common
+    op(at(55573, 3), 99, NONE, Class::Extension, at(1821, 3), needs(V1_0, None, NONE, NONE)), // mix
+    op(at(54305, 7), 100, NONE, Class::Extension, at(1809, 1), needs(V1_0, None, NONE, NONE)), // radians
+    op(at(55576, 4), 101, NONE, Class::Extension, at(1824, 2), needs(V1_0, None, NONE, NONE)), // step
+    op(at(55580, 10), 102, NONE, Class::Extension, at(1826, 3), needs(V1_0, None, NONE, NONE)), // smoothstep
+    op(at(55590, 4), 103, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // sign
+    op(at(55594, 5), 104, NONE, Class::Extension, at(1836, 2), needs(V1_0, None, NONE, NONE)), // cross
+    op(at(55599, 8), 105, NONE, Class::Extension, at(1836, 2), needs(V1_0, None, NONE, NONE)), // distance
+    op(at(55607, 6), 106, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // length
+    op(at(55613, 9), 107, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // normalize
+    op(at(55622, 13), 108, NONE, Class::Extension, at(1836, 2), needs(V1_0, None, NONE, NONE)), // fast_distance
+    op(at(55635, 11), 109, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // fast_length
+    op(at(55646, 14), 110, NONE, Class::Extension, at(1835, 1), needs(V1_0, None, NONE, NONE)), // fast_normalize
+    op(at(55660, 5), 141, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // s_abs
+    op(at(55665, 10), 142, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_abs_diff
+    op(at(55675, 9), 143, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_add_sat
+    op(at(55684, 9), 144, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_add_sat
+    op(at(55693, 6), 145, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_hadd
+    op(at(55699, 6), 146, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_hadd
+    op(at(55705, 7), 147, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_rhadd
+    op(at(55712, 7), 148, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_rhadd
+    op(at(55719, 7), 149, NONE, Class::Extension, at(1865, 3), needs(V1_0, None, NONE, NONE)), // s_clamp
+    op(at(55726, 7), 150, NONE, Class::Extension, at(1865, 3), needs(V1_0, None, NONE, NONE)), // u_clamp
+    op(at(55733, 3), 151, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // clz
+    op(at(55736, 3), 152, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // ctz
+    op(at(55739, 8), 153, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // s_mad_hi
+    op(at(55747, 9), 154, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, NONE)), // u_mad_sat
+    op(at(55757, 9), 155, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, NONE)), // s_mad_sat
+    op(at(55766, 5), 156, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_max
+    op(at(55771, 5), 157, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_max
+    op(at(55776, 5), 158, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_min
+    op(at(55781, 5), 159, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_min
+    op(at(55786, 8), 160, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_mul_hi
+    op(at(55794, 6), 161, NONE, Class::Extension, at(1871, 2), needs(V1_0, None, NONE, NONE)), // rotate
+    op(at(55800, 9), 162, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_sub_sat
+    op(at(55809, 9), 163, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_sub_sat
+    op(at(55818, 10), 164, NONE, Class::Extension, at(1873, 2), needs(V1_0, None, NONE, NONE)), // u_upsample
+    op(at(55832, 10), 165, NONE, Class::Extension, at(1873, 2), needs(V1_0, None, NONE, NONE)), // s_upsample
+    op(at(55842, 8), 166, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // popcount
+    op(at(55850, 7), 167, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, NONE)), // s_mad24
+    op(at(55857, 7), 168, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, NONE)), // u_mad24
+    op(at(55864, 7), 169, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // s_mul24
+    op(at(55871, 7), 170, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_mul24
+    op(at(55878, 6), 171, NONE, Class::Extension, at(1875, 3), needs(V1_0, None, NONE, NONE)), // vloadn
+    op(at(55885, 7), 172, NONE, Class::Extension, at(1878, 3), needs(V1_0, None, NONE, NONE)), // vstoren
+    op(at(55896, 10), 173, NONE, Class::Extension, at(1881, 2), needs(V1_0, None, NONE, NONE)), // vload_half
+    op(at(55906, 11), 174, NONE, Class::Extension, at(1875, 3), needs(V1_0, None, NONE, NONE)), // vload_halfn
+    op(at(55917, 11), 175, NONE, Class::Extension, at(1878, 3), needs(V1_0, None, NONE, NONE)), // vstore_half
+    op(at(55928, 13), 176, NONE, Class::Extension, at(1883, 4), needs(V1_0, None, NONE, NONE)), // vstore_half_r
+    op(at(55945, 12), 177, NONE, Class::Extension, at(1878, 3), needs(V1_0, None, NONE, NONE)), // vstore_halfn
+    op(at(55957, 14), 178, NONE, Class::Extension, at(1883, 4), needs(V1_0, None, NONE, NONE)), // vstore_halfn_r
+    op(at(55971, 12), 179, NONE, Class::Extension, at(1875, 3), needs(V1_0, None, NONE, NONE)), // vloada_halfn
+    op(at(55983, 13), 180, NONE, Class::Extension, at(1878, 3), needs(V1_0, None, NONE, NONE)), // vstorea_halfn
+    op(at(55996, 15), 181, NONE, Class::Extension, at(1883, 4), needs(V1_0, None, NONE, NONE)), // vstorea_halfn_r
+    op(at(56011, 7), 182, NONE, Class::Extension, at(1887, 2), needs(V1_0, None, NONE, NONE)), // shuffle
+    op(at(56030, 8), 183, NONE, Class::Extension, at(1889, 3), needs(V1_0, None, NONE, NONE)), // shuffle2
+    op(at(56038, 6), 184, NONE, Class::Extension, at(1892, 2), needs(V1_0, None, NONE, NONE)), // printf
+    op(at(56070, 8), 185, NONE, Class::Extension, at(1894, 2), needs(V1_0, None, NONE, NONE)), // prefetch
+    op(at(56090, 9), 186, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // bitselect
+    op(at(56099, 6), 187, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // select
+    op(at(56105, 5), 201, NONE, Class::Extension, at(1808, 1), needs(V1_0, None, NONE, NONE)), // u_abs
+    op(at(56110, 10), 202, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_abs_diff
+    op(at(56120, 8), 203, NONE, Class::Extension, at(1814, 2), needs(V1_0, None, NONE, NONE)), // u_mul_hi
+    op(at(56128, 8), 204, NONE, Class::Extension, at(1829, 3), needs(V1_0, None, NONE, NONE)), // u_mad_hi
 ]),
 set(ExtSet::DebugInfo, "DebugInfo", &[
-    op("DebugInfoNone", 0, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugCompilationUnit", 1, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Version"), one(K::LiteralInteger, "DWARF Version")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeBasic", 2, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Size"), one(K::DebugInfoBaseTypeAttributeEncoding, "Encoding")], needs(V1_0, None, &[], &[])),
-    op("DebugTypePointer", 3, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::StorageClass, "Storage Class"), one(K::DebugInfoFlags, "Literal Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeQualifier", 4, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::DebugInfoTypeQualifier, "Type Qualifier")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeArray", 5, &[], Class::Extension, &[one(K::IdRef, "Base Type"), any(K::IdRef, "Component Counts")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeVector", 6, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::LiteralInteger, "Component Count")], needs(V1_0, None, &[], &[])),
-    op("DebugTypedef", 7, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Base Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeFunction", 8, &[], Class::Extension, &[one(K::IdRef, "Return Type"), any(K::IdRef, "Paramter Types")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeEnum", 9, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Underlying Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Size"), one(K::DebugInfoFlags, "Flags"), any(K::PairIdRefIdRef, "Value, Name, Value, Name, ...")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeComposite", 10, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::DebugInfoCompositeType, "Tag"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Size"), one(K::DebugInfoFlags, "Flags"), any(K::IdRef, "Members")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeMember", 11, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::DebugInfoFlags, "Flags"), opt(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeInheritance", 12, &[], Class::Extension, &[one(K::IdRef, "Child"), one(K::IdRef, "Parent"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::DebugInfoFlags, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugTypePtrToMember", 13, &[], Class::Extension, &[one(K::IdRef, "Member Type"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplate", 14, &[], Class::Extension, &[one(K::IdRef, "Target"), any(K::IdRef, "Parameters")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateParameter", 15, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Actual Type"), one(K::IdRef, "Value"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateTemplateParameter", 16, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Template Name"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateParameterPack", 17, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), any(K::IdRef, "Template Parameters")], needs(V1_0, None, &[], &[])),
-    op("DebugGlobalVariable", 18, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Variable"), one(K::DebugInfoFlags, "Flags"), opt(K::IdRef, "Static Member Declaration")], needs(V1_0, None, &[], &[])),
-    op("DebugFunctionDeclaration", 19, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::DebugInfoFlags, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugFunction", 20, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::DebugInfoFlags, "Flags"), one(K::LiteralInteger, "Scope Line"), one(K::IdRef, "Function"), opt(K::IdRef, "Declaration")], needs(V1_0, None, &[], &[])),
-    op("DebugLexicalBlock", 21, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), opt(K::IdRef, "Name")], needs(V1_0, None, &[], &[])),
-    op("DebugLexicalBlockDiscriminator", 22, &[], Class::Extension, &[one(K::IdRef, "Scope"), one(K::LiteralInteger, "Discriminator"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugScope", 23, &[], Class::Extension, &[one(K::IdRef, "Scope"), opt(K::IdRef, "Inlined At")], needs(V1_0, None, &[], &[])),
-    op("DebugNoScope", 24, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugInlinedAt", 25, &[], Class::Extension, &[one(K::LiteralInteger, "Line"), one(K::IdRef, "Scope"), opt(K::IdRef, "Inlined")], needs(V1_0, None, &[], &[])),
-    op("DebugLocalVariable", 26, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), opt(K::LiteralInteger, "Arg Number")], needs(V1_0, None, &[], &[])),
-    op("DebugInlinedVariable", 27, &[], Class::Extension, &[one(K::IdRef, "Variable"), one(K::IdRef, "Inlined")], needs(V1_0, None, &[], &[])),
-    op("DebugDeclare", 28, &[], Class::Extension, &[one(K::IdRef, "Local Variable"), one(K::IdRef, "Variable"), one(K::IdRef, "Expression")], needs(V1_0, None, &[], &[])),
-    op("DebugValue", 29, &[], Class::Extension, &[one(K::IdRef, "Value"), one(K::IdRef, "Expression"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("DebugOperation", 30, &[], Class::Extension, &[one(K::DebugInfoOperation, "OpCode"), any(K::LiteralInteger, "Operands ...")], needs(V1_0, None, &[], &[])),
-    op("DebugExpression", 31, &[], Class::Extension, &[any(K::IdRef, "Operands ...")], needs(V1_0, None, &[], &[])),
-    op("DebugMacroDef", 32, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::IdRef, "Name"), opt(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("DebugMacroUndef", 33, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::IdRef, "Macro")], needs(V1_0, None, &[], &[])),
+    op(at(56136, 13), 0, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugInfoNone
+    op(at(56149, 20), 1, NONE, Class::Extension, at(1896, 3), needs(V1_0, None, NONE, NONE)), // DebugCompilationUnit
+    op(at(56182, 14), 2, NONE, Class::Extension, at(1899, 3), needs(V1_0, None, NONE, NONE)), // DebugTypeBasic
+    op(at(56204, 16), 3, NONE, Class::Extension, at(1902, 3), needs(V1_0, None, NONE, NONE)), // DebugTypePointer
+    op(at(56246, 18), 4, NONE, Class::Extension, at(1905, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeQualifier
+    op(at(56278, 14), 5, NONE, Class::Extension, at(1907, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeArray
+    op(at(56308, 15), 6, NONE, Class::Extension, at(1909, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeVector
+    op(at(56323, 12), 7, NONE, Class::Extension, at(1911, 6), needs(V1_0, None, NONE, NONE)), // DebugTypedef
+    op(at(56341, 17), 8, NONE, Class::Extension, at(1917, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeFunction
+    op(at(56372, 13), 9, NONE, Class::Extension, at(1919, 9), needs(V1_0, None, NONE, NONE)), // DebugTypeEnum
+    op(at(56429, 18), 10, NONE, Class::Extension, at(1928, 9), needs(V1_0, None, NONE, NONE)), // DebugTypeComposite
+    op(at(56457, 15), 11, NONE, Class::Extension, at(1937, 10), needs(V1_0, None, NONE, NONE)), // DebugTypeMember
+    op(at(56472, 20), 12, NONE, Class::Extension, at(1947, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeInheritance
+    op(at(56497, 20), 13, NONE, Class::Extension, at(1952, 2), needs(V1_0, None, NONE, NONE)), // DebugTypePtrToMember
+    op(at(56528, 17), 14, NONE, Class::Extension, at(1954, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplate
+    op(at(56555, 26), 15, NONE, Class::Extension, at(1956, 6), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateParameter
+    op(at(56592, 34), 16, NONE, Class::Extension, at(1962, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateTemplateParameter
+    op(at(56639, 30), 17, NONE, Class::Extension, at(1967, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateParameterPack
+    op(at(56688, 19), 18, NONE, Class::Extension, at(1972, 10), needs(V1_0, None, NONE, NONE)), // DebugGlobalVariable
+    op(at(56752, 24), 19, NONE, Class::Extension, at(1982, 8), needs(V1_0, None, NONE, NONE)), // DebugFunctionDeclaration
+    op(at(56776, 13), 20, NONE, Class::Extension, at(1990, 11), needs(V1_0, None, NONE, NONE)), // DebugFunction
+    op(at(56810, 17), 21, NONE, Class::Extension, at(2001, 5), needs(V1_0, None, NONE, NONE)), // DebugLexicalBlock
+    op(at(56827, 30), 22, NONE, Class::Extension, at(2006, 3), needs(V1_0, None, NONE, NONE)), // DebugLexicalBlockDiscriminator
+    op(at(56870, 10), 23, NONE, Class::Extension, at(2009, 2), needs(V1_0, None, NONE, NONE)), // DebugScope
+    op(at(56890, 12), 24, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugNoScope
+    op(at(56902, 14), 25, NONE, Class::Extension, at(2011, 3), needs(V1_0, None, NONE, NONE)), // DebugInlinedAt
+    op(at(56923, 18), 26, NONE, Class::Extension, at(2014, 7), needs(V1_0, None, NONE, NONE)), // DebugLocalVariable
+    op(at(56951, 20), 27, NONE, Class::Extension, at(2021, 2), needs(V1_0, None, NONE, NONE)), // DebugInlinedVariable
+    op(at(56971, 12), 28, NONE, Class::Extension, at(2023, 3), needs(V1_0, None, NONE, NONE)), // DebugDeclare
+    op(at(57007, 10), 29, NONE, Class::Extension, at(2026, 3), needs(V1_0, None, NONE, NONE)), // DebugValue
+    op(at(57017, 14), 30, NONE, Class::Extension, at(2029, 2), needs(V1_0, None, NONE, NONE)), // DebugOperation
+    op(at(57049, 15), 31, NONE, Class::Extension, at(2031, 1), needs(V1_0, None, NONE, NONE)), // DebugExpression
+    op(at(57064, 13), 32, NONE, Class::Extension, at(2032, 4), needs(V1_0, None, NONE, NONE)), // DebugMacroDef
+    op(at(57077, 15), 33, NONE, Class::Extension, at(2036, 3), needs(V1_0, None, NONE, NONE)), // DebugMacroUndef
 ]),
 set(ExtSet::OpenClDebugInfo, "OpenCL.DebugInfo.100", &[
-    op("DebugInfoNone", 0, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugCompilationUnit", 1, &[], Class::Extension, &[one(K::LiteralInteger, "Version"), one(K::LiteralInteger, "DWARF Version"), one(K::IdRef, "Source"), one(K::SourceLanguage, "Language")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeBasic", 2, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Size"), one(K::OpenClDebugInfoBaseTypeAttributeEncoding, "Encoding")], needs(V1_0, None, &[], &[])),
-    op("DebugTypePointer", 3, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::StorageClass, "Storage Class"), one(K::OpenClDebugInfoFlags, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeQualifier", 4, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::OpenClDebugInfoTypeQualifier, "Type Qualifier")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeArray", 5, &[], Class::Extension, &[one(K::IdRef, "Base Type"), any(K::IdRef, "Component Counts")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeVector", 6, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::LiteralInteger, "Component Count")], needs(V1_0, None, &[], &[])),
-    op("DebugTypedef", 7, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Base Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeFunction", 8, &[], Class::Extension, &[one(K::OpenClDebugInfoFlags, "Flags"), one(K::IdRef, "Return Type"), any(K::IdRef, "Parameter Types")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeEnum", 9, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Underlying Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Size"), one(K::OpenClDebugInfoFlags, "Flags"), any(K::PairIdRefIdRef, "Value, Name, Value, Name, ...")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeComposite", 10, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::OpenClDebugInfoCompositeType, "Tag"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Size"), one(K::OpenClDebugInfoFlags, "Flags"), any(K::IdRef, "Members")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeMember", 11, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::OpenClDebugInfoFlags, "Flags"), opt(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeInheritance", 12, &[], Class::Extension, &[one(K::IdRef, "Child"), one(K::IdRef, "Parent"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::OpenClDebugInfoFlags, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugTypePtrToMember", 13, &[], Class::Extension, &[one(K::IdRef, "Member Type"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplate", 14, &[], Class::Extension, &[one(K::IdRef, "Target"), any(K::IdRef, "Parameters")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateParameter", 15, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Actual Type"), one(K::IdRef, "Value"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateTemplateParameter", 16, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Template Name"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateParameterPack", 17, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), any(K::IdRef, "Template Parameters")], needs(V1_0, None, &[], &[])),
-    op("DebugGlobalVariable", 18, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Variable"), one(K::OpenClDebugInfoFlags, "Flags"), opt(K::IdRef, "Static Member Declaration")], needs(V1_0, None, &[], &[])),
-    op("DebugFunctionDeclaration", 19, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::OpenClDebugInfoFlags, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugFunction", 20, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::OpenClDebugInfoFlags, "Flags"), one(K::LiteralInteger, "Scope Line"), one(K::IdRef, "Function"), opt(K::IdRef, "Declaration")], needs(V1_0, None, &[], &[])),
-    op("DebugLexicalBlock", 21, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), opt(K::IdRef, "Name")], needs(V1_0, None, &[], &[])),
-    op("DebugLexicalBlockDiscriminator", 22, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Discriminator"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugScope", 23, &[], Class::Extension, &[one(K::IdRef, "Scope"), opt(K::IdRef, "Inlined At")], needs(V1_0, None, &[], &[])),
-    op("DebugNoScope", 24, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugInlinedAt", 25, &[], Class::Extension, &[one(K::LiteralInteger, "Line"), one(K::IdRef, "Scope"), opt(K::IdRef, "Inlined")], needs(V1_0, None, &[], &[])),
-    op("DebugLocalVariable", 26, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent"), one(K::OpenClDebugInfoFlags, "Flags"), opt(K::LiteralInteger, "Arg Number")], needs(V1_0, None, &[], &[])),
-    op("DebugInlinedVariable", 27, &[], Class::Extension, &[one(K::IdRef, "Variable"), one(K::IdRef, "Inlined")], needs(V1_0, None, &[], &[])),
-    op("DebugDeclare", 28, &[], Class::Extension, &[one(K::IdRef, "Local Variable"), one(K::IdRef, "Variable"), one(K::IdRef, "Expression")], needs(V1_0, None, &[], &[])),
-    op("DebugValue", 29, &[], Class::Extension, &[one(K::IdRef, "Local Variable"), one(K::IdRef, "Value"), one(K::IdRef, "Expression"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("DebugOperation", 30, &[], Class::Extension, &[one(K::OpenClDebugInfoOperation, "OpCode"), any(K::LiteralInteger, "Operands ...")], needs(V1_0, None, &[], &[])),
-    op("DebugExpression", 31, &[], Class::Extension, &[any(K::IdRef, "Operands ...")], needs(V1_0, None, &[], &[])),
-    op("DebugMacroDef", 32, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::IdRef, "Name"), opt(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("DebugMacroUndef", 33, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::LiteralInteger, "Line"), one(K::IdRef, "Macro")], needs(V1_0, None, &[], &[])),
-    op("DebugImportedEntity", 34, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::OpenClDebugInfoImportedEntity, "Tag"), one(K::IdRef, "Source"), one(K::IdRef, "Entity"), one(K::LiteralInteger, "Line"), one(K::LiteralInteger, "Column"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugSource", 35, &[], Class::Extension, &[one(K::IdRef, "File"), opt(K::IdRef, "Text")], needs(V1_0, None, &[], &[])),
-    op("DebugModuleINTEL", 36, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Source"), one(K::IdRef, "Parent"), one(K::LiteralInteger, "Line"), one(K::IdRef, "ConfigurationMacros"), one(K::IdRef, "IncludePath"), one(K::IdRef, "APINotesFile"), one(K::LiteralInteger, "IsDeclaration")], needs(V1_0, None, &[], &[])),
+    op(at(56136, 13), 0, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugInfoNone
+    op(at(56149, 20), 1, NONE, Class::Extension, at(2039, 4), needs(V1_0, None, NONE, NONE)), // DebugCompilationUnit
+    op(at(56182, 14), 2, NONE, Class::Extension, at(2043, 3), needs(V1_0, None, NONE, NONE)), // DebugTypeBasic
+    op(at(56204, 16), 3, NONE, Class::Extension, at(2046, 3), needs(V1_0, None, NONE, NONE)), // DebugTypePointer
+    op(at(56246, 18), 4, NONE, Class::Extension, at(2049, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeQualifier
+    op(at(56278, 14), 5, NONE, Class::Extension, at(1907, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeArray
+    op(at(56308, 15), 6, NONE, Class::Extension, at(1909, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeVector
+    op(at(56323, 12), 7, NONE, Class::Extension, at(1911, 6), needs(V1_0, None, NONE, NONE)), // DebugTypedef
+    op(at(56341, 17), 8, NONE, Class::Extension, at(2051, 3), needs(V1_0, None, NONE, NONE)), // DebugTypeFunction
+    op(at(56372, 13), 9, NONE, Class::Extension, at(2054, 9), needs(V1_0, None, NONE, NONE)), // DebugTypeEnum
+    op(at(56429, 18), 10, NONE, Class::Extension, at(2063, 10), needs(V1_0, None, NONE, NONE)), // DebugTypeComposite
+    op(at(56457, 15), 11, NONE, Class::Extension, at(2073, 10), needs(V1_0, None, NONE, NONE)), // DebugTypeMember
+    op(at(56472, 20), 12, NONE, Class::Extension, at(2083, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeInheritance
+    op(at(56497, 20), 13, NONE, Class::Extension, at(1952, 2), needs(V1_0, None, NONE, NONE)), // DebugTypePtrToMember
+    op(at(56528, 17), 14, NONE, Class::Extension, at(1954, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplate
+    op(at(56555, 26), 15, NONE, Class::Extension, at(1956, 6), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateParameter
+    op(at(56592, 34), 16, NONE, Class::Extension, at(1962, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateTemplateParameter
+    op(at(56639, 30), 17, NONE, Class::Extension, at(1967, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateParameterPack
+    op(at(56688, 19), 18, NONE, Class::Extension, at(2088, 10), needs(V1_0, None, NONE, NONE)), // DebugGlobalVariable
+    op(at(56752, 24), 19, NONE, Class::Extension, at(2098, 8), needs(V1_0, None, NONE, NONE)), // DebugFunctionDeclaration
+    op(at(56776, 13), 20, NONE, Class::Extension, at(2106, 11), needs(V1_0, None, NONE, NONE)), // DebugFunction
+    op(at(56810, 17), 21, NONE, Class::Extension, at(2001, 5), needs(V1_0, None, NONE, NONE)), // DebugLexicalBlock
+    op(at(56827, 30), 22, NONE, Class::Extension, at(2117, 3), needs(V1_0, None, NONE, NONE)), // DebugLexicalBlockDiscriminator
+    op(at(56870, 10), 23, NONE, Class::Extension, at(2009, 2), needs(V1_0, None, NONE, NONE)), // DebugScope
+    op(at(56890, 12), 24, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugNoScope
+    op(at(56902, 14), 25, NONE, Class::Extension, at(2011, 3), needs(V1_0, None, NONE, NONE)), // DebugInlinedAt
+    op(at(56923, 18), 26, NONE, Class::Extension, at(2120, 8), needs(V1_0, None, NONE, NONE)), // DebugLocalVariable
+    op(at(56951, 20), 27, NONE, Class::Extension, at(2021, 2), needs(V1_0, None, NONE, NONE)), // DebugInlinedVariable
+    op(at(56971, 12), 28, NONE, Class::Extension, at(2023, 3), needs(V1_0, None, NONE, NONE)), // DebugDeclare
+    op(at(57007, 10), 29, NONE, Class::Extension, at(2128, 4), needs(V1_0, None, NONE, NONE)), // DebugValue
+    op(at(57017, 14), 30, NONE, Class::Extension, at(2132, 2), needs(V1_0, None, NONE, NONE)), // DebugOperation
+    op(at(57049, 15), 31, NONE, Class::Extension, at(2031, 1), needs(V1_0, None, NONE, NONE)), // DebugExpression
+    op(at(57064, 13), 32, NONE, Class::Extension, at(2032, 4), needs(V1_0, None, NONE, NONE)), // DebugMacroDef
+    op(at(57077, 15), 33, NONE, Class::Extension, at(2036, 3), needs(V1_0, None, NONE, NONE)), // DebugMacroUndef
+    op(at(57120, 19), 34, NONE, Class::Extension, at(2134, 7), needs(V1_0, None, NONE, NONE)), // DebugImportedEntity
+    op(at(57145, 11), 35, NONE, Class::Extension, at(2141, 2), needs(V1_0, None, NONE, NONE)), // DebugSource
+    op(at(57160, 16), 36, NONE, Class::Extension, at(2143, 8), needs(V1_0, None, NONE, NONE)), // DebugModuleINTEL
 ]),
 set(ExtSet::ShaderDebugInfo, "NonSemantic.Shader.DebugInfo.", &[
-    op("DebugInfoNone", 0, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugCompilationUnit", 1, &[], Class::Extension, &[one(K::IdRef, "Version"), one(K::IdRef, "DWARF Version"), one(K::IdRef, "Source"), one(K::IdRef, "Language")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeBasic", 2, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Size"), one(K::IdRef, "Encoding"), one(K::IdRef, "Flags"), opt(K::IdRef, "FPEncoding")], needs(V1_0, None, &[], &[])),
-    op("DebugTypePointer", 3, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::IdRef, "Storage Class"), one(K::IdRef, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeQualifier", 4, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::IdRef, "Type Qualifier")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeArray", 5, &[], Class::Extension, &[one(K::IdRef, "Base Type"), any(K::IdRef, "Component Counts")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeVector", 6, &[], Class::Extension, &[one(K::IdRef, "Base Type"), one(K::IdRef, "Component Count")], needs(V1_0, None, &[], &[])),
-    op("DebugTypedef", 7, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Base Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeFunction", 8, &[], Class::Extension, &[one(K::IdRef, "Flags"), one(K::IdRef, "Return Type"), any(K::IdRef, "Parameter Types")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeEnum", 9, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Underlying Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Size"), one(K::IdRef, "Flags"), any(K::PairIdRefIdRef, "Value, Name, Value, Name, ...")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeComposite", 10, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Tag"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Size"), one(K::IdRef, "Flags"), any(K::IdRef, "Members")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeMember", 11, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::IdRef, "Flags"), opt(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeInheritance", 12, &[], Class::Extension, &[one(K::IdRef, "Parent"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::IdRef, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugTypePtrToMember", 13, &[], Class::Extension, &[one(K::IdRef, "Member Type"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplate", 14, &[], Class::Extension, &[one(K::IdRef, "Target"), any(K::IdRef, "Parameters")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateParameter", 15, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Actual Type"), one(K::IdRef, "Value"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateTemplateParameter", 16, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Template Name"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeTemplateParameterPack", 17, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), any(K::IdRef, "Template Parameters")], needs(V1_0, None, &[], &[])),
-    op("DebugGlobalVariable", 18, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Variable"), one(K::IdRef, "Flags"), opt(K::IdRef, "Static Member Declaration")], needs(V1_0, None, &[], &[])),
-    op("DebugFunctionDeclaration", 19, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugFunction", 20, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Linkage Name"), one(K::IdRef, "Flags"), one(K::IdRef, "Scope Line"), opt(K::IdRef, "Declaration")], needs(V1_0, None, &[], &[])),
-    op("DebugLexicalBlock", 21, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), opt(K::IdRef, "Name")], needs(V1_0, None, &[], &[])),
-    op("DebugLexicalBlockDiscriminator", 22, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::IdRef, "Discriminator"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugScope", 23, &[], Class::Extension, &[one(K::IdRef, "Scope"), opt(K::IdRef, "Inlined At")], needs(V1_0, None, &[], &[])),
-    op("DebugNoScope", 24, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugInlinedAt", 25, &[], Class::Extension, &[one(K::IdRef, "Line"), one(K::IdRef, "Scope"), opt(K::IdRef, "Inlined")], needs(V1_0, None, &[], &[])),
-    op("DebugLocalVariable", 26, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Type"), one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent"), one(K::IdRef, "Flags"), opt(K::IdRef, "Arg Number")], needs(V1_0, None, &[], &[])),
-    op("DebugInlinedVariable", 27, &[], Class::Extension, &[one(K::IdRef, "Variable"), one(K::IdRef, "Inlined")], needs(V1_0, None, &[], &[])),
-    op("DebugDeclare", 28, &[], Class::Extension, &[one(K::IdRef, "Local Variable"), one(K::IdRef, "Variable"), one(K::IdRef, "Expression"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("DebugValue", 29, &[], Class::Extension, &[one(K::IdRef, "Local Variable"), one(K::IdRef, "Value"), one(K::IdRef, "Expression"), any(K::IdRef, "Indexes")], needs(V1_0, None, &[], &[])),
-    op("DebugOperation", 30, &[], Class::Extension, &[one(K::IdRef, "OpCode"), any(K::IdRef, "Operands ...")], needs(V1_0, None, &[], &[])),
-    op("DebugExpression", 31, &[], Class::Extension, &[any(K::IdRef, "Operands ...")], needs(V1_0, None, &[], &[])),
-    op("DebugMacroDef", 32, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Name"), opt(K::IdRef, "Value")], needs(V1_0, None, &[], &[])),
-    op("DebugMacroUndef", 33, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::IdRef, "Line"), one(K::IdRef, "Macro")], needs(V1_0, None, &[], &[])),
-    op("DebugImportedEntity", 34, &[], Class::Extension, &[one(K::IdRef, "Name"), one(K::IdRef, "Tag"), one(K::IdRef, "Source"), one(K::IdRef, "Entity"), one(K::IdRef, "Line"), one(K::IdRef, "Column"), one(K::IdRef, "Parent")], needs(V1_0, None, &[], &[])),
-    op("DebugSource", 35, &[], Class::Extension, &[one(K::IdRef, "File"), opt(K::IdRef, "Text")], needs(V1_0, None, &[], &[])),
-    op("DebugFunctionDefinition", 101, &[], Class::Extension, &[one(K::IdRef, "Function"), one(K::IdRef, "Definition")], needs(V1_0, None, &[], &[])),
-    op("DebugSourceContinued", 102, &[], Class::Extension, &[one(K::IdRef, "Text")], needs(V1_0, None, &[], &[])),
-    op("DebugLine", 103, &[], Class::Extension, &[one(K::IdRef, "Source"), one(K::IdRef, "Line Start"), one(K::IdRef, "Line End"), one(K::IdRef, "Column Start"), one(K::IdRef, "Column End")], needs(V1_0, None, &[], &[])),
-    op("DebugNoLine", 104, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
-    op("DebugBuildIdentifier", 105, &[], Class::Extension, &[one(K::IdRef, "Identifier"), one(K::IdRef, "Flags")], needs(V1_0, None, &[], &[])),
-    op("DebugStoragePath", 106, &[], Class::Extension, &[one(K::IdRef, "Path")], needs(V1_0, None, &[], &[])),
-    op("DebugEntryPoint", 107, &[], Class::Extension, &[one(K::IdRef, "Entry Point"), one(K::IdRef, "Compilation Unit"), one(K::IdRef, "Compiler Signature"), one(K::IdRef, "Command-line Arguments")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeMatrix", 108, &[], Class::Extension, &[one(K::IdRef, "Vector Type"), one(K::IdRef, "Vector Count"), one(K::IdRef, "Column Major")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeVectorIdEXT", 109, &[], Class::Extension, &[one(K::IdRef, "Component Type"), one(K::IdRef, "Component Count")], needs(V1_0, None, &[], &[])),
-    op("DebugTypeCooperativeMatrixKHR", 110, &[], Class::Extension, &[one(K::IdRef, "Component Type"), one(K::IdRef, "Scope"), one(K::IdRef, "Rows"), one(K::IdRef, "Columns"), one(K::IdRef, "Use")], needs(V1_0, None, &[], &[])),
+    op(at(56136, 13), 0, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugInfoNone
+    op(at(56149, 20), 1, NONE, Class::Extension, at(2151, 4), needs(V1_0, None, NONE, NONE)), // DebugCompilationUnit
+    op(at(56182, 14), 2, NONE, Class::Extension, at(2155, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeBasic
+    op(at(56204, 16), 3, NONE, Class::Extension, at(2160, 3), needs(V1_0, None, NONE, NONE)), // DebugTypePointer
+    op(at(56246, 18), 4, NONE, Class::Extension, at(2163, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeQualifier
+    op(at(56278, 14), 5, NONE, Class::Extension, at(1907, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeArray
+    op(at(56308, 15), 6, NONE, Class::Extension, at(2165, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeVector
+    op(at(56323, 12), 7, NONE, Class::Extension, at(2167, 6), needs(V1_0, None, NONE, NONE)), // DebugTypedef
+    op(at(56341, 17), 8, NONE, Class::Extension, at(2173, 3), needs(V1_0, None, NONE, NONE)), // DebugTypeFunction
+    op(at(56372, 13), 9, NONE, Class::Extension, at(2176, 9), needs(V1_0, None, NONE, NONE)), // DebugTypeEnum
+    op(at(56429, 18), 10, NONE, Class::Extension, at(2185, 10), needs(V1_0, None, NONE, NONE)), // DebugTypeComposite
+    op(at(56457, 15), 11, NONE, Class::Extension, at(2195, 9), needs(V1_0, None, NONE, NONE)), // DebugTypeMember
+    op(at(56472, 20), 12, NONE, Class::Extension, at(2204, 4), needs(V1_0, None, NONE, NONE)), // DebugTypeInheritance
+    op(at(56497, 20), 13, NONE, Class::Extension, at(1952, 2), needs(V1_0, None, NONE, NONE)), // DebugTypePtrToMember
+    op(at(56528, 17), 14, NONE, Class::Extension, at(1954, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplate
+    op(at(56555, 26), 15, NONE, Class::Extension, at(2208, 6), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateParameter
+    op(at(56592, 34), 16, NONE, Class::Extension, at(2214, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateTemplateParameter
+    op(at(56639, 30), 17, NONE, Class::Extension, at(2219, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeTemplateParameterPack
+    op(at(56688, 19), 18, NONE, Class::Extension, at(2224, 10), needs(V1_0, None, NONE, NONE)), // DebugGlobalVariable
+    op(at(56752, 24), 19, NONE, Class::Extension, at(2234, 8), needs(V1_0, None, NONE, NONE)), // DebugFunctionDeclaration
+    op(at(56776, 13), 20, NONE, Class::Extension, at(2242, 10), needs(V1_0, None, NONE, NONE)), // DebugFunction
+    op(at(56810, 17), 21, NONE, Class::Extension, at(2252, 5), needs(V1_0, None, NONE, NONE)), // DebugLexicalBlock
+    op(at(56827, 30), 22, NONE, Class::Extension, at(2257, 3), needs(V1_0, None, NONE, NONE)), // DebugLexicalBlockDiscriminator
+    op(at(56870, 10), 23, NONE, Class::Extension, at(2009, 2), needs(V1_0, None, NONE, NONE)), // DebugScope
+    op(at(56890, 12), 24, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugNoScope
+    op(at(56902, 14), 25, NONE, Class::Extension, at(2260, 3), needs(V1_0, None, NONE, NONE)), // DebugInlinedAt
+    op(at(56923, 18), 26, NONE, Class::Extension, at(2263, 8), needs(V1_0, None, NONE, NONE)), // DebugLocalVariable
+    op(at(56951, 20), 27, NONE, Class::Extension, at(2021, 2), needs(V1_0, None, NONE, NONE)), // DebugInlinedVariable
+    op(at(56971, 12), 28, NONE, Class::Extension, at(2271, 4), needs(V1_0, None, NONE, NONE)), // DebugDeclare
+    op(at(57007, 10), 29, NONE, Class::Extension, at(2128, 4), needs(V1_0, None, NONE, NONE)), // DebugValue
+    op(at(57017, 14), 30, NONE, Class::Extension, at(2275, 2), needs(V1_0, None, NONE, NONE)), // DebugOperation
+    op(at(57049, 15), 31, NONE, Class::Extension, at(2031, 1), needs(V1_0, None, NONE, NONE)), // DebugExpression
+    op(at(57064, 13), 32, NONE, Class::Extension, at(2277, 4), needs(V1_0, None, NONE, NONE)), // DebugMacroDef
+    op(at(57077, 15), 33, NONE, Class::Extension, at(2281, 3), needs(V1_0, None, NONE, NONE)), // DebugMacroUndef
+    op(at(57120, 19), 34, NONE, Class::Extension, at(2284, 7), needs(V1_0, None, NONE, NONE)), // DebugImportedEntity
+    op(at(57145, 11), 35, NONE, Class::Extension, at(2141, 2), needs(V1_0, None, NONE, NONE)), // DebugSource
+    op(at(57241, 23), 101, NONE, Class::Extension, at(2291, 2), needs(V1_0, None, NONE, NONE)), // DebugFunctionDefinition
+    op(at(57274, 20), 102, NONE, Class::Extension, at(2293, 1), needs(V1_0, None, NONE, NONE)), // DebugSourceContinued
+    op(at(57294, 9), 103, NONE, Class::Extension, at(2294, 5), needs(V1_0, None, NONE, NONE)), // DebugLine
+    op(at(57343, 11), 104, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugNoLine
+    op(at(57354, 20), 105, NONE, Class::Extension, at(2299, 2), needs(V1_0, None, NONE, NONE)), // DebugBuildIdentifier
+    op(at(57384, 16), 106, NONE, Class::Extension, at(2301, 1), needs(V1_0, None, NONE, NONE)), // DebugStoragePath
+    op(at(57404, 15), 107, NONE, Class::Extension, at(2302, 4), needs(V1_0, None, NONE, NONE)), // DebugEntryPoint
+    op(at(57475, 15), 108, NONE, Class::Extension, at(2306, 3), needs(V1_0, None, NONE, NONE)), // DebugTypeMatrix
+    op(at(57513, 20), 109, NONE, Class::Extension, at(2309, 2), needs(V1_0, None, NONE, NONE)), // DebugTypeVectorIdEXT
+    op(at(57533, 29), 110, NONE, Class::Extension, at(2311, 5), needs(V1_0, None, NONE, NONE)), // DebugTypeCooperativeMatrixKHR
 ]),
 set(ExtSet::DebugPrintf, "NonSemantic.DebugPrintf", &[
-    op("DebugPrintf", 1, &[], Class::Extension, &[one(K::IdRef, "Format"), any(K::IdRef, "")], needs(V1_0, None, &[], &[])),
+    op(at(57562, 11), 1, NONE, Class::Extension, at(2316, 2), needs(V1_0, None, NONE, NONE)), // DebugPrintf
 ]),
 set(ExtSet::DebugBreak, "NonSemantic.DebugBreak", &[
-    op("DebugBreak", 1, &[], Class::Extension, &[], needs(V1_0, None, &[], &[])),
+    op(at(57579, 10), 1, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, NONE)), // DebugBreak
 ]),
 set(ExtSet::ClspvReflection, "NonSemantic.ClspvReflection.", &[
-    op("Kernel", 1, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Name"), opt(K::IdRef, "NumArguments"), opt(K::IdRef, "Flags"), opt(K::IdRef, "Attributes")], needs(V1_0, None, &[], &[])),
-    op("ArgumentInfo", 2, &[], Class::Extension, &[one(K::IdRef, "Name"), opt(K::IdRef, "Type Name"), opt(K::IdRef, "Address Qualifier"), opt(K::IdRef, "Access Qualifier"), opt(K::IdRef, "Type Qualifier")], needs(V1_0, None, &[], &[])),
-    op("ArgumentStorageBuffer", 3, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentUniform", 4, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentPodStorageBuffer", 5, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentPodUniform", 6, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentPodPushConstant", 7, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentSampledImage", 8, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentStorageImage", 9, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentSampler", 10, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentWorkgroup", 11, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "SpecId"), one(K::IdRef, "ElemSize"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("SpecConstantWorkgroupSize", 12, &[], Class::Extension, &[one(K::IdRef, "X"), one(K::IdRef, "Y"), one(K::IdRef, "Z")], needs(V1_0, None, &[], &[])),
-    op("SpecConstantGlobalOffset", 13, &[], Class::Extension, &[one(K::IdRef, "X"), one(K::IdRef, "Y"), one(K::IdRef, "Z")], needs(V1_0, None, &[], &[])),
-    op("SpecConstantWorkDim", 14, &[], Class::Extension, &[one(K::IdRef, "Dim")], needs(V1_0, None, &[], &[])),
-    op("PushConstantGlobalOffset", 15, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("PushConstantEnqueuedLocalSize", 16, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("PushConstantGlobalSize", 17, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("PushConstantRegionOffset", 18, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("PushConstantNumWorkgroups", 19, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("PushConstantRegionGroupOffset", 20, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("ConstantDataStorageBuffer", 21, &[], Class::Extension, &[one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Data")], needs(V1_0, None, &[], &[])),
-    op("ConstantDataUniform", 22, &[], Class::Extension, &[one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Data")], needs(V1_0, None, &[], &[])),
-    op("LiteralSampler", 23, &[], Class::Extension, &[one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Mask")], needs(V1_0, None, &[], &[])),
-    op("PropertyRequiredWorkgroupSize", 24, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "X"), one(K::IdRef, "Y"), one(K::IdRef, "Z")], needs(V1_0, None, &[], &[])),
-    op("SpecConstantSubgroupMaxSize", 25, &[], Class::Extension, &[one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("ArgumentPointerPushConstant", 26, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentPointerUniform", 27, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Offset"), one(K::IdRef, "Size"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ProgramScopeVariablesStorageBuffer", 28, &[], Class::Extension, &[one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Data")], needs(V1_0, None, &[], &[])),
-    op("ProgramScopeVariablePointerRelocation", 29, &[], Class::Extension, &[one(K::IdRef, "ObjectOffset"), one(K::IdRef, "PointerOffset"), one(K::IdRef, "PointerSize")], needs(V1_0, None, &[], &[])),
-    op("ImageArgumentInfoChannelOrderPushConstant", 30, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("ImageArgumentInfoChannelDataTypePushConstant", 31, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("ImageArgumentInfoChannelOrderUniform", 32, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("ImageArgumentInfoChannelDataTypeUniform", 33, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("ArgumentStorageTexelBuffer", 34, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ArgumentUniformTexelBuffer", 35, &[], Class::Extension, &[one(K::IdRef, "Decl"), one(K::IdRef, "Ordinal"), one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), opt(K::IdRef, "ArgInfo")], needs(V1_0, None, &[], &[])),
-    op("ConstantDataPointerPushConstant", 36, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::IdRef, "Data")], needs(V1_0, None, &[], &[])),
-    op("ProgramScopeVariablePointerPushConstant", 37, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::IdRef, "Data")], needs(V1_0, None, &[], &[])),
-    op("PrintfInfo", 38, &[], Class::Extension, &[one(K::IdRef, "PrintfID"), one(K::IdRef, "FormatString"), any(K::IdRef, "ArgumentSizes")], needs(V1_0, None, &[], &[])),
-    op("PrintfBufferStorageBuffer", 39, &[], Class::Extension, &[one(K::IdRef, "DescriptorSet"), one(K::IdRef, "Binding"), one(K::IdRef, "BufferSize")], needs(V1_0, None, &[], &[])),
-    op("PrintfBufferPointerPushConstant", 40, &[], Class::Extension, &[one(K::IdRef, "Offset"), one(K::IdRef, "Size"), one(K::IdRef, "BufferSize")], needs(V1_0, None, &[], &[])),
-    op("NormalizedSamplerMaskPushConstant", 41, &[], Class::Extension, &[one(K::IdRef, "Kernel"), one(K::IdRef, "Ordinal"), one(K::IdRef, "Offset"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
-    op("WorkgroupVariableSize", 42, &[], Class::Extension, &[one(K::IdRef, "Variable"), one(K::IdRef, "Size")], needs(V1_0, None, &[], &[])),
+    op(at(1881, 6), 1, NONE, Class::Extension, at(2318, 5), needs(V1_0, None, NONE, NONE)), // Kernel
+    op(at(57611, 12), 2, NONE, Class::Extension, at(2323, 5), needs(V1_0, None, NONE, NONE)), // ArgumentInfo
+    op(at(57665, 21), 3, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentStorageBuffer
+    op(at(57704, 15), 4, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentUniform
+    op(at(57719, 24), 5, NONE, Class::Extension, at(2333, 7), needs(V1_0, None, NONE, NONE)), // ArgumentPodStorageBuffer
+    op(at(57743, 18), 6, NONE, Class::Extension, at(2333, 7), needs(V1_0, None, NONE, NONE)), // ArgumentPodUniform
+    op(at(57761, 23), 7, NONE, Class::Extension, at(2340, 5), needs(V1_0, None, NONE, NONE)), // ArgumentPodPushConstant
+    op(at(57784, 20), 8, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentSampledImage
+    op(at(57804, 20), 9, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentStorageImage
+    op(at(57824, 15), 10, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentSampler
+    op(at(57839, 17), 11, NONE, Class::Extension, at(2345, 5), needs(V1_0, None, NONE, NONE)), // ArgumentWorkgroup
+    op(at(57864, 25), 12, NONE, Class::Extension, at(2350, 3), needs(V1_0, None, NONE, NONE)), // SpecConstantWorkgroupSize
+    op(at(57891, 24), 13, NONE, Class::Extension, at(2350, 3), needs(V1_0, None, NONE, NONE)), // SpecConstantGlobalOffset
+    op(at(57915, 19), 14, NONE, Class::Extension, at(2353, 1), needs(V1_0, None, NONE, NONE)), // SpecConstantWorkDim
+    op(at(57934, 24), 15, NONE, Class::Extension, at(2354, 2), needs(V1_0, None, NONE, NONE)), // PushConstantGlobalOffset
+    op(at(57958, 29), 16, NONE, Class::Extension, at(2354, 2), needs(V1_0, None, NONE, NONE)), // PushConstantEnqueuedLocalSize
+    op(at(57987, 22), 17, NONE, Class::Extension, at(2354, 2), needs(V1_0, None, NONE, NONE)), // PushConstantGlobalSize
+    op(at(58009, 24), 18, NONE, Class::Extension, at(2354, 2), needs(V1_0, None, NONE, NONE)), // PushConstantRegionOffset
+    op(at(58033, 25), 19, NONE, Class::Extension, at(2354, 2), needs(V1_0, None, NONE, NONE)), // PushConstantNumWorkgroups
+    op(at(58058, 29), 20, NONE, Class::Extension, at(2354, 2), needs(V1_0, None, NONE, NONE)), // PushConstantRegionGroupOffset
+    op(at(58087, 25), 21, NONE, Class::Extension, at(2356, 3), needs(V1_0, None, NONE, NONE)), // ConstantDataStorageBuffer
+    op(at(58112, 19), 22, NONE, Class::Extension, at(2356, 3), needs(V1_0, None, NONE, NONE)), // ConstantDataUniform
+    op(at(14334, 14), 23, NONE, Class::Extension, at(2359, 3), needs(V1_0, None, NONE, NONE)), // LiteralSampler
+    op(at(58131, 29), 24, NONE, Class::Extension, at(2362, 4), needs(V1_0, None, NONE, NONE)), // PropertyRequiredWorkgroupSize
+    op(at(58160, 27), 25, NONE, Class::Extension, at(2366, 1), needs(V1_0, None, NONE, NONE)), // SpecConstantSubgroupMaxSize
+    op(at(58187, 27), 26, NONE, Class::Extension, at(2367, 5), needs(V1_0, None, NONE, NONE)), // ArgumentPointerPushConstant
+    op(at(58214, 22), 27, NONE, Class::Extension, at(2372, 7), needs(V1_0, None, NONE, NONE)), // ArgumentPointerUniform
+    op(at(58236, 34), 28, NONE, Class::Extension, at(2356, 3), needs(V1_0, None, NONE, NONE)), // ProgramScopeVariablesStorageBuffer
+    op(at(58270, 37), 29, NONE, Class::Extension, at(2379, 3), needs(V1_0, None, NONE, NONE)), // ProgramScopeVariablePointerRelocation
+    op(at(58343, 41), 30, NONE, Class::Extension, at(2382, 4), needs(V1_0, None, NONE, NONE)), // ImageArgumentInfoChannelOrderPushConstant
+    op(at(58384, 44), 31, NONE, Class::Extension, at(2382, 4), needs(V1_0, None, NONE, NONE)), // ImageArgumentInfoChannelDataTypePushConstant
+    op(at(58428, 36), 32, NONE, Class::Extension, at(2386, 6), needs(V1_0, None, NONE, NONE)), // ImageArgumentInfoChannelOrderUniform
+    op(at(58464, 39), 33, NONE, Class::Extension, at(2386, 6), needs(V1_0, None, NONE, NONE)), // ImageArgumentInfoChannelDataTypeUniform
+    op(at(58503, 26), 34, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentStorageTexelBuffer
+    op(at(58529, 26), 35, NONE, Class::Extension, at(2328, 5), needs(V1_0, None, NONE, NONE)), // ArgumentUniformTexelBuffer
+    op(at(58555, 31), 36, NONE, Class::Extension, at(2392, 3), needs(V1_0, None, NONE, NONE)), // ConstantDataPointerPushConstant
+    op(at(58586, 39), 37, NONE, Class::Extension, at(2392, 3), needs(V1_0, None, NONE, NONE)), // ProgramScopeVariablePointerPushConstant
+    op(at(58625, 10), 38, NONE, Class::Extension, at(2395, 3), needs(V1_0, None, NONE, NONE)), // PrintfInfo
+    op(at(58668, 25), 39, NONE, Class::Extension, at(2398, 3), needs(V1_0, None, NONE, NONE)), // PrintfBufferStorageBuffer
+    op(at(58703, 31), 40, NONE, Class::Extension, at(2401, 3), needs(V1_0, None, NONE, NONE)), // PrintfBufferPointerPushConstant
+    op(at(58734, 33), 41, NONE, Class::Extension, at(2382, 4), needs(V1_0, None, NONE, NONE)), // NormalizedSamplerMaskPushConstant
+    op(at(58767, 21), 42, NONE, Class::Extension, at(2404, 2), needs(V1_0, None, NONE, NONE)), // WorkgroupVariableSize
 ]),
 set(ExtSet::VkspReflection, "NonSemantic.VkspReflection.", &[
-    op("Configuration", 1, &[], Class::Extension, &[one(K::IdRef, "enabledExtensionNames"), one(K::IdRef, "specializationInfoDataSize"), one(K::IdRef, "specializationInfoData"), one(K::IdRef, "shaderName"), one(K::IdRef, "EntryPoint"), one(K::IdRef, "groupCountX"), one(K::IdRef, "groupCountY"), one(K::IdRef, "groupCountZ"), one(K::IdRef, "dispatchId")], needs(V1_0, None, &[], &[])),
-    op("StartCounter", 2, &[], Class::Extension, &[one(K::IdRef, "name")], needs(V1_0, None, &[], &[])),
-    op("StopCounter", 3, &[], Class::Extension, &[one(K::IdRef, "counter")], needs(V1_0, None, &[], &[])),
-    op("PushConstants", 4, &[], Class::Extension, &[one(K::IdRef, "offset"), one(K::IdRef, "size"), one(K::IdRef, "pValues"), one(K::IdRef, "stageFlags")], needs(V1_0, None, &[], &[])),
-    op("SpecializationMapEntry", 5, &[], Class::Extension, &[one(K::IdRef, "constantID"), one(K::IdRef, "offset"), one(K::IdRef, "size")], needs(V1_0, None, &[], &[])),
-    op("DescriptorSetBuffer", 6, &[], Class::Extension, &[one(K::IdRef, "ds"), one(K::IdRef, "binding"), one(K::IdRef, "type"), one(K::IdRef, "flags"), one(K::IdRef, "queueFamilyIndexCount"), one(K::IdRef, "sharingMode"), one(K::IdRef, "size"), one(K::IdRef, "usage"), one(K::IdRef, "range"), one(K::IdRef, "offset"), one(K::IdRef, "memorySize"), one(K::IdRef, "memoryType"), one(K::IdRef, "bindOffset"), one(K::IdRef, "viewFlags"), one(K::IdRef, "viewFormat")], needs(V1_0, None, &[], &[])),
-    op("DescriptorSetImage", 7, &[], Class::Extension, &[one(K::IdRef, "ds"), one(K::IdRef, "binding"), one(K::IdRef, "type"), one(K::IdRef, "imageLayout"), one(K::IdRef, "imageFlags"), one(K::IdRef, "imageType"), one(K::IdRef, "imageformat"), one(K::IdRef, "width"), one(K::IdRef, "height"), one(K::IdRef, "depth"), one(K::IdRef, "mipLevels"), one(K::IdRef, "arrayLayers"), one(K::IdRef, "samples"), one(K::IdRef, "tiling"), one(K::IdRef, "usage"), one(K::IdRef, "sharingMode"), one(K::IdRef, "queueFamilyIndexCount"), one(K::IdRef, "initialLayout"), one(K::IdRef, "aspectMask"), one(K::IdRef, "baseMipLevel"), one(K::IdRef, "levelCount"), one(K::IdRef, "baseArrayLayer"), one(K::IdRef, "layerCount"), one(K::IdRef, "viewFlags"), one(K::IdRef, "viewType"), one(K::IdRef, "viewFormat"), one(K::IdRef, "component_a"), one(K::IdRef, "component_b"), one(K::IdRef, "component_g"), one(K::IdRef, "component_r"), one(K::IdRef, "memorySize"), one(K::IdRef, "memoryType"), one(K::IdRef, "bindOffset")], needs(V1_0, None, &[], &[])),
-    op("DescriptorSetSampler", 8, &[], Class::Extension, &[one(K::IdRef, "ds"), one(K::IdRef, "binding"), one(K::IdRef, "type"), one(K::IdRef, "flags"), one(K::IdRef, "magFilter"), one(K::IdRef, "minFilter"), one(K::IdRef, "mipmapMode"), one(K::IdRef, "addressModeU"), one(K::IdRef, "addressModeV"), one(K::IdRef, "addressModeW"), one(K::IdRef, "mipLodBias"), one(K::IdRef, "anisotropyEnable"), one(K::IdRef, "maxAnisotropy"), one(K::IdRef, "compareEnable"), one(K::IdRef, "compareOp"), one(K::IdRef, "minLod"), one(K::IdRef, "maxLod"), one(K::IdRef, "borderColor"), one(K::IdRef, "unnormalizedCoordinates")], needs(V1_0, None, &[], &[])),
+    op(at(58788, 13), 1, NONE, Class::Extension, at(2406, 9), needs(V1_0, None, NONE, NONE)), // Configuration
+    op(at(58933, 12), 2, NONE, Class::Extension, at(2415, 1), needs(V1_0, None, NONE, NONE)), // StartCounter
+    op(at(58949, 11), 3, NONE, Class::Extension, at(2416, 1), needs(V1_0, None, NONE, NONE)), // StopCounter
+    op(at(58967, 13), 4, NONE, Class::Extension, at(2417, 4), needs(V1_0, None, NONE, NONE)), // PushConstants
+    op(at(59001, 22), 5, NONE, Class::Extension, at(2421, 3), needs(V1_0, None, NONE, NONE)), // SpecializationMapEntry
+    op(at(59033, 19), 6, NONE, Class::Extension, at(2424, 15), needs(V1_0, None, NONE, NONE)), // DescriptorSetBuffer
+    op(at(59161, 18), 7, NONE, Class::Extension, at(2439, 33), needs(V1_0, None, NONE, NONE)), // DescriptorSetImage
+    op(at(59390, 20), 8, NONE, Class::Extension, at(2472, 19), needs(V1_0, None, NONE, NONE)), // DescriptorSetSampler
 ]),
 set(ExtSet::AmdGcnShader, "SPV_AMD_gcn_shader", &[
-    op("CubeFaceIndexAMD", 1, &[], Class::Extension, &[one(K::IdRef, "P")], needs(V1_0, None, &[], &["SPV_AMD_gcn_shader"])),
-    op("CubeFaceCoordAMD", 2, &[], Class::Extension, &[one(K::IdRef, "P")], needs(V1_0, None, &[], &["SPV_AMD_gcn_shader"])),
-    op("TimeAMD", 3, &[], Class::Extension, &[], needs(V1_0, None, &[], &["SPV_AMD_gcn_shader"])),
+    op(at(59581, 16), 1, NONE, Class::Extension, at(2491, 1), needs(V1_0, None, NONE, at(432, 1))), // CubeFaceIndexAMD
+    op(at(59615, 16), 2, NONE, Class::Extension, at(2491, 1), needs(V1_0, None, NONE, at(432, 1))), // CubeFaceCoordAMD
+    op(at(59631, 7), 3, NONE, Class::Extension, NONE, needs(V1_0, None, NONE, at(432, 1))), // TimeAMD
 ]),
 set(ExtSet::AmdShaderBallot, "SPV_AMD_shader_ballot", &[
-    op("SwizzleInvocationsAMD", 1, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "offset")], needs(V1_0, None, &[], &["SPV_AMD_shader_ballot"])),
-    op("SwizzleInvocationsMaskedAMD", 2, &[], Class::Extension, &[one(K::IdRef, "data"), one(K::IdRef, "mask")], needs(V1_0, None, &[], &["SPV_AMD_shader_ballot"])),
-    op("WriteInvocationAMD", 3, &[], Class::Extension, &[one(K::IdRef, "inputValue"), one(K::IdRef, "writeValue"), one(K::IdRef, "invocationIndex")], needs(V1_0, None, &[], &["SPV_AMD_shader_ballot"])),
-    op("MbcntAMD", 4, &[], Class::Extension, &[one(K::IdRef, "mask")], needs(V1_0, None, &[], &["SPV_AMD_shader_ballot"])),
+    op(at(59638, 21), 1, NONE, Class::Extension, at(2492, 2), needs(V1_0, None, NONE, at(179, 1))), // SwizzleInvocationsAMD
+    op(at(59659, 27), 2, NONE, Class::Extension, at(2494, 2), needs(V1_0, None, NONE, at(179, 1))), // SwizzleInvocationsMaskedAMD
+    op(at(59690, 18), 3, NONE, Class::Extension, at(2496, 3), needs(V1_0, None, NONE, at(179, 1))), // WriteInvocationAMD
+    op(at(59743, 8), 4, NONE, Class::Extension, at(2499, 1), needs(V1_0, None, NONE, at(179, 1))), // MbcntAMD
 ]),
 set(ExtSet::AmdExplicitVertex, "SPV_AMD_shader_explicit_vertex_parameter", &[
-    op("InterpolateAtVertexAMD", 1, &[], Class::Extension, &[one(K::IdRef, "interpolant"), one(K::IdRef, "vertexIdx")], needs(V1_0, None, &[], &["SPV_AMD_shader_explicit_vertex_parameter"])),
+    op(at(59751, 22), 1, NONE, Class::Extension, at(2500, 2), needs(V1_0, None, NONE, at(76, 1))), // InterpolateAtVertexAMD
 ]),
 set(ExtSet::AmdTrinaryMinMax, "SPV_AMD_shader_trinary_minmax", &[
-    op("FMin3AMD", 1, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("UMin3AMD", 2, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("SMin3AMD", 3, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("FMax3AMD", 4, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("UMax3AMD", 5, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("SMax3AMD", 6, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("FMid3AMD", 7, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("UMid3AMD", 8, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
-    op("SMid3AMD", 9, &[], Class::Extension, &[one(K::IdRef, "x"), one(K::IdRef, "y"), one(K::IdRef, "z")], needs(V1_0, None, &[], &["SPV_AMD_shader_trinary_minmax"])),
+    op(at(59782, 8), 1, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // FMin3AMD
+    op(at(59819, 8), 2, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // UMin3AMD
+    op(at(59827, 8), 3, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // SMin3AMD
+    op(at(59835, 8), 4, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // FMax3AMD
+    op(at(59843, 8), 5, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // UMax3AMD
+    op(at(59851, 8), 6, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // SMax3AMD
+    op(at(59859, 8), 7, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // FMid3AMD
+    op(at(59867, 8), 8, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // UMid3AMD
+    op(at(59875, 8), 9, NONE, Class::Extension, at(1868, 3), needs(V1_0, None, NONE, at(433, 1))), // SMid3AMD
 ]),
 set(ExtSet::ArmMotionEngine, "Arm.MotionEngine.100", &[
-    op("MIN_SAD", 0, &[], Class::Extension, &[one(K::IdRef, "kernel_sizes"), one(K::IdRef, "search_window_sizes"), one(K::IdRef, "input_strides"), one(K::IdRef, "window_strides"), one(K::IdRef, "window_offsets"), one(K::IdRef, "padding"), one(K::IdRef, "search_pattern"), one(K::IdRef, "input0"), one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("MIN_SAD_COST", 1, &[], Class::Extension, &[one(K::IdRef, "kernel_sizes"), one(K::IdRef, "search_window_sizes"), one(K::IdRef, "input_strides"), one(K::IdRef, "window_strides"), one(K::IdRef, "window_offsets"), one(K::IdRef, "padding"), one(K::IdRef, "search_pattern"), one(K::IdRef, "input0"), one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("RAW_SAD", 2, &[], Class::Extension, &[one(K::IdRef, "kernel_sizes"), one(K::IdRef, "search_window_sizes"), one(K::IdRef, "input_strides"), one(K::IdRef, "window_strides"), one(K::IdRef, "window_offsets"), one(K::IdRef, "padding"), one(K::IdRef, "input0"), one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
+    op(at(59883, 7), 0, NONE, Class::Extension, at(2502, 9), needs(V1_0, None, NONE, NONE)), // MIN_SAD
+    op(at(59995, 12), 1, NONE, Class::Extension, at(2502, 9), needs(V1_0, None, NONE, NONE)), // MIN_SAD_COST
+    op(at(60007, 7), 2, NONE, Class::Extension, at(2511, 8), needs(V1_0, None, NONE, NONE)), // RAW_SAD
 ]),
 set(ExtSet::Tosa, "TOSA.001000.1", &[
-    op("ARGMAX", 0, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "nan_mode"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("AVG_POOL2D", 1, &[], Class::Extension, &[one(K::IdRef, "kernel"), one(K::IdRef, "stride"), one(K::IdRef, "pad"), one(K::IdRef, "acc_type"), one(K::IdRef, "input"), one(K::IdRef, "input_zp"), one(K::IdRef, "output_zp")], needs(V1_0, None, &[], &[])),
-    op("CONV2D", 2, &[], Class::Extension, &[one(K::IdRef, "pad"), one(K::IdRef, "stride"), one(K::IdRef, "dilation"), one(K::IdRef, "acc_type"), one(K::IdRef, "local_bound"), one(K::IdRef, "input"), one(K::IdRef, "weight"), one(K::IdRef, "bias"), one(K::IdRef, "input_zp"), one(K::IdRef, "weight_zp")], needs(V1_0, None, &[], &[])),
-    op("CONV3D", 3, &[], Class::Extension, &[one(K::IdRef, "pad"), one(K::IdRef, "stride"), one(K::IdRef, "dilation"), one(K::IdRef, "acc_type"), one(K::IdRef, "local_bound"), one(K::IdRef, "input"), one(K::IdRef, "weight"), one(K::IdRef, "bias"), one(K::IdRef, "input_zp"), one(K::IdRef, "weight_zp")], needs(V1_0, None, &[], &[])),
-    op("DEPTHWISE_CONV2D", 4, &[], Class::Extension, &[one(K::IdRef, "pad"), one(K::IdRef, "stride"), one(K::IdRef, "dilation"), one(K::IdRef, "acc_type"), one(K::IdRef, "local_bound"), one(K::IdRef, "input"), one(K::IdRef, "weight"), one(K::IdRef, "bias"), one(K::IdRef, "input_zp"), one(K::IdRef, "weight_zp")], needs(V1_0, None, &[], &[])),
-    op("FFT2D", 5, &[], Class::Extension, &[one(K::IdRef, "inverse"), one(K::IdRef, "local_bound"), one(K::IdRef, "input_real"), one(K::IdRef, "input_imag")], needs(V1_0, None, &[], &[])),
-    op("MATMUL", 6, &[], Class::Extension, &[one(K::IdRef, "A"), one(K::IdRef, "B"), one(K::IdRef, "A_zp"), one(K::IdRef, "B_zp")], needs(V1_0, None, &[], &[])),
-    op("MAX_POOL2D", 7, &[], Class::Extension, &[one(K::IdRef, "kernel"), one(K::IdRef, "stride"), one(K::IdRef, "pad"), one(K::IdRef, "nan_mode"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("RFFT2D", 8, &[], Class::Extension, &[one(K::IdRef, "local_bound"), one(K::IdRef, "input_real")], needs(V1_0, None, &[], &[])),
-    op("TRANSPOSE_CONV2D", 9, &[], Class::Extension, &[one(K::IdRef, "out_pad"), one(K::IdRef, "stride"), one(K::IdRef, "acc_type"), one(K::IdRef, "local_bound"), one(K::IdRef, "input"), one(K::IdRef, "weight"), one(K::IdRef, "bias"), one(K::IdRef, "input_zp"), one(K::IdRef, "weight_zp")], needs(V1_0, None, &[], &[])),
-    op("CLAMP", 10, &[], Class::Extension, &[one(K::IdRef, "min_val"), one(K::IdRef, "max_val"), one(K::IdRef, "nan_mode"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("ERF", 11, &[], Class::Extension, &[one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("SIGMOID", 12, &[], Class::Extension, &[one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("TANH", 13, &[], Class::Extension, &[one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("ADD", 14, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("ARITHMETIC_RIGHT_SHIFT", 15, &[], Class::Extension, &[one(K::IdRef, "round"), one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("BITWISE_AND", 16, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("BITWISE_OR", 17, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("BITWISE_XOR", 18, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("INTDIV", 19, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("LOGICAL_AND", 20, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("LOGICAL_LEFT_SHIFT", 21, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("LOGICAL_RIGHT_SHIFT", 22, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("LOGICAL_OR", 23, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("LOGICAL_XOR", 24, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("MAXIMUM", 25, &[], Class::Extension, &[one(K::IdRef, "nan_mode"), one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("MINIMUM", 26, &[], Class::Extension, &[one(K::IdRef, "nan_mode"), one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("MUL", 27, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2"), one(K::IdRef, "shift")], needs(V1_0, None, &[], &[])),
-    op("POW", 28, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("SUB", 29, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("TABLE", 30, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "table")], needs(V1_0, None, &[], &[])),
-    op("ABS", 31, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("BITWISE_NOT", 32, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("CEIL", 33, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("CLZ", 34, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("COS", 35, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("EXP", 36, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("FLOOR", 37, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("LOG", 38, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("LOGICAL_NOT", 39, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("NEGATE", 40, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input1_zp"), one(K::IdRef, "output_zp")], needs(V1_0, None, &[], &[])),
-    op("RECIPROCAL", 41, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("RSQRT", 42, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("SIN", 43, &[], Class::Extension, &[one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("SELECT", 44, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2"), one(K::IdRef, "input3")], needs(V1_0, None, &[], &[])),
-    op("EQUAL", 45, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("GREATER", 46, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("GREATER_EQUAL", 47, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "input2")], needs(V1_0, None, &[], &[])),
-    op("REDUCE_ALL", 48, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("REDUCE_ANY", 49, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("REDUCE_MAX", 50, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "nan_mode"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("REDUCE_MIN", 51, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "nan_mode"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("REDUCE_PRODUCT", 52, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("REDUCE_SUM", 53, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("CONCAT", 54, &[], Class::Extension, &[one(K::IdRef, "axis"), any(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("PAD", 55, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "padding"), one(K::IdRef, "pad_const")], needs(V1_0, None, &[], &[])),
-    op("RESHAPE", 56, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "shape")], needs(V1_0, None, &[], &[])),
-    op("REVERSE", 57, &[], Class::Extension, &[one(K::IdRef, "axis"), one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("SLICE", 58, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "start"), one(K::IdRef, "size")], needs(V1_0, None, &[], &[])),
-    op("TILE", 59, &[], Class::Extension, &[one(K::IdRef, "input1"), one(K::IdRef, "multiples")], needs(V1_0, None, &[], &[])),
-    op("TRANSPOSE", 60, &[], Class::Extension, &[one(K::IdRef, "perms"), one(K::IdRef, "input1")], needs(V1_0, None, &[], &[])),
-    op("GATHER", 61, &[], Class::Extension, &[one(K::IdRef, "values"), one(K::IdRef, "indices")], needs(V1_0, None, &[], &[])),
-    op("SCATTER", 62, &[], Class::Extension, &[one(K::IdRef, "values_in"), one(K::IdRef, "indices"), one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("RESIZE", 63, &[], Class::Extension, &[one(K::IdRef, "mode"), one(K::IdRef, "input"), one(K::IdRef, "scale"), one(K::IdRef, "offset"), one(K::IdRef, "border")], needs(V1_0, None, &[], &[])),
-    op("CAST", 64, &[], Class::Extension, &[one(K::IdRef, "input")], needs(V1_0, None, &[], &[])),
-    op("RESCALE", 65, &[], Class::Extension, &[one(K::IdRef, "scale32"), one(K::IdRef, "rounding_mode"), one(K::IdRef, "per_channel"), one(K::IdRef, "input_unsigned"), one(K::IdRef, "output_unsigned"), one(K::IdRef, "input"), one(K::IdRef, "multiplier"), one(K::IdRef, "shift"), one(K::IdRef, "input_zp"), one(K::IdRef, "output_zp")], needs(V1_0, None, &[], &[])),
+    op(at(60014, 6), 0, NONE, Class::Extension, at(2519, 3), needs(V1_0, None, NONE, NONE)), // ARGMAX
+    op(at(60037, 10), 1, NONE, Class::Extension, at(2522, 7), needs(V1_0, None, NONE, NONE)), // AVG_POOL2D
+    op(at(60087, 6), 2, NONE, Class::Extension, at(2529, 10), needs(V1_0, None, NONE, NONE)), // CONV2D
+    op(at(60131, 6), 3, NONE, Class::Extension, at(2529, 10), needs(V1_0, None, NONE, NONE)), // CONV3D
+    op(at(60137, 16), 4, NONE, Class::Extension, at(2529, 10), needs(V1_0, None, NONE, NONE)), // DEPTHWISE_CONV2D
+    op(at(60153, 5), 5, NONE, Class::Extension, at(2539, 4), needs(V1_0, None, NONE, NONE)), // FFT2D
+    op(at(60185, 6), 6, NONE, Class::Extension, at(2543, 4), needs(V1_0, None, NONE, NONE)), // MATMUL
+    op(at(60199, 10), 7, NONE, Class::Extension, at(2547, 5), needs(V1_0, None, NONE, NONE)), // MAX_POOL2D
+    op(at(60209, 6), 8, NONE, Class::Extension, at(2552, 2), needs(V1_0, None, NONE, NONE)), // RFFT2D
+    op(at(60215, 16), 9, NONE, Class::Extension, at(2554, 9), needs(V1_0, None, NONE, NONE)), // TRANSPOSE_CONV2D
+    op(at(60238, 5), 10, NONE, Class::Extension, at(2563, 4), needs(V1_0, None, NONE, NONE)), // CLAMP
+    op(at(60257, 3), 11, NONE, Class::Extension, at(2567, 1), needs(V1_0, None, NONE, NONE)), // ERF
+    op(at(60260, 7), 12, NONE, Class::Extension, at(2567, 1), needs(V1_0, None, NONE, NONE)), // SIGMOID
+    op(at(60267, 4), 13, NONE, Class::Extension, at(2567, 1), needs(V1_0, None, NONE, NONE)), // TANH
+    op(at(60271, 3), 14, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // ADD
+    op(at(60280, 22), 15, NONE, Class::Extension, at(2570, 3), needs(V1_0, None, NONE, NONE)), // ARITHMETIC_RIGHT_SHIFT
+    op(at(60302, 11), 16, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // BITWISE_AND
+    op(at(60313, 10), 17, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // BITWISE_OR
+    op(at(60323, 11), 18, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // BITWISE_XOR
+    op(at(60334, 6), 19, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // INTDIV
+    op(at(60340, 11), 20, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // LOGICAL_AND
+    op(at(60351, 18), 21, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // LOGICAL_LEFT_SHIFT
+    op(at(60369, 19), 22, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // LOGICAL_RIGHT_SHIFT
+    op(at(60388, 10), 23, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // LOGICAL_OR
+    op(at(60398, 11), 24, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // LOGICAL_XOR
+    op(at(60409, 7), 25, NONE, Class::Extension, at(2573, 3), needs(V1_0, None, NONE, NONE)), // MAXIMUM
+    op(at(60416, 7), 26, NONE, Class::Extension, at(2573, 3), needs(V1_0, None, NONE, NONE)), // MINIMUM
+    op(at(60423, 3), 27, NONE, Class::Extension, at(2576, 3), needs(V1_0, None, NONE, NONE)), // MUL
+    op(at(60431, 3), 28, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // POW
+    op(at(60434, 3), 29, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // SUB
+    op(at(60437, 5), 30, NONE, Class::Extension, at(2579, 2), needs(V1_0, None, NONE, NONE)), // TABLE
+    op(at(60447, 3), 31, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // ABS
+    op(at(60450, 11), 32, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // BITWISE_NOT
+    op(at(60461, 4), 33, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // CEIL
+    op(at(60465, 3), 34, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // CLZ
+    op(at(60468, 3), 35, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // COS
+    op(at(60471, 3), 36, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // EXP
+    op(at(60474, 5), 37, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // FLOOR
+    op(at(60479, 3), 38, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // LOG
+    op(at(60482, 11), 39, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // LOGICAL_NOT
+    op(at(60493, 6), 40, NONE, Class::Extension, at(2582, 3), needs(V1_0, None, NONE, NONE)), // NEGATE
+    op(at(60508, 10), 41, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // RECIPROCAL
+    op(at(60518, 5), 42, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // RSQRT
+    op(at(60523, 3), 43, NONE, Class::Extension, at(2581, 1), needs(V1_0, None, NONE, NONE)), // SIN
+    op(at(60526, 6), 44, NONE, Class::Extension, at(2585, 3), needs(V1_0, None, NONE, NONE)), // SELECT
+    op(at(60538, 5), 45, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // EQUAL
+    op(at(60543, 7), 46, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // GREATER
+    op(at(60550, 13), 47, NONE, Class::Extension, at(2568, 2), needs(V1_0, None, NONE, NONE)), // GREATER_EQUAL
+    op(at(60563, 10), 48, NONE, Class::Extension, at(2588, 2), needs(V1_0, None, NONE, NONE)), // REDUCE_ALL
+    op(at(60573, 10), 49, NONE, Class::Extension, at(2588, 2), needs(V1_0, None, NONE, NONE)), // REDUCE_ANY
+    op(at(60583, 10), 50, NONE, Class::Extension, at(2519, 3), needs(V1_0, None, NONE, NONE)), // REDUCE_MAX
+    op(at(60593, 10), 51, NONE, Class::Extension, at(2519, 3), needs(V1_0, None, NONE, NONE)), // REDUCE_MIN
+    op(at(60603, 14), 52, NONE, Class::Extension, at(2588, 2), needs(V1_0, None, NONE, NONE)), // REDUCE_PRODUCT
+    op(at(60617, 10), 53, NONE, Class::Extension, at(2588, 2), needs(V1_0, None, NONE, NONE)), // REDUCE_SUM
+    op(at(60627, 6), 54, NONE, Class::Extension, at(2590, 2), needs(V1_0, None, NONE, NONE)), // CONCAT
+    op(at(60633, 3), 55, NONE, Class::Extension, at(2592, 3), needs(V1_0, None, NONE, NONE)), // PAD
+    op(at(60645, 7), 56, NONE, Class::Extension, at(2595, 2), needs(V1_0, None, NONE, NONE)), // RESHAPE
+    op(at(60657, 7), 57, NONE, Class::Extension, at(2597, 2), needs(V1_0, None, NONE, NONE)), // REVERSE
+    op(at(60664, 5), 58, NONE, Class::Extension, at(2599, 3), needs(V1_0, None, NONE, NONE)), // SLICE
+    op(at(60674, 4), 59, NONE, Class::Extension, at(2602, 2), needs(V1_0, None, NONE, NONE)), // TILE
+    op(at(60687, 9), 60, NONE, Class::Extension, at(2604, 2), needs(V1_0, None, NONE, NONE)), // TRANSPOSE
+    op(at(60701, 6), 61, NONE, Class::Extension, at(2606, 2), needs(V1_0, None, NONE, NONE)), // GATHER
+    op(at(60720, 7), 62, NONE, Class::Extension, at(2608, 3), needs(V1_0, None, NONE, NONE)), // SCATTER
+    op(at(60736, 6), 63, NONE, Class::Extension, at(2611, 5), needs(V1_0, None, NONE, NONE)), // RESIZE
+    op(at(60753, 4), 64, NONE, Class::Extension, at(2567, 1), needs(V1_0, None, NONE, NONE)), // CAST
+    op(at(60757, 7), 65, NONE, Class::Extension, at(2616, 10), needs(V1_0, None, NONE, NONE)), // RESCALE
 ]),
 ];
 
@@ -6051,6 +6141,1923 @@ impl Tosa {
     pub const CAST: Self = Self(64);
     pub const RESCALE: Self = Self(65);
 }
+
+pub(super) static TEXT: &str = concat!(
+    "None", "Bias", "Lod", "Grad", "ConstOffset", "Offset",
+    "ConstOffsets", "Sample", "MinLod", "MakeTexelAvailable", "MakeTexelAvailableKHR", "SPV_KHR_vulkan_memory_model",
+    "MakeTexelVisible", "MakeTexelVisibleKHR", "NonPrivateTexel", "NonPrivateTexelKHR", "VolatileTexel", "VolatileTexelKHR",
+    "SignExtend", "ZeroExtend", "Nontemporal", "Offsets", "NotNaN", "NotInf",
+    "NSZ", "AllowRecip", "Fast", "AllowContract", "AllowContractFastINTEL", "AllowReassoc",
+    "AllowReassocINTEL", "AllowTransform", "Flatten", "DontFlatten", "Unroll", "DontUnroll",
+    "DependencyInfinite", "DependencyLength", "MinIterations", "MaxIterations", "IterationMultiple", "PeelCount",
+    "PartialCount", "InitiationIntervalALTERA", "InitiationIntervalINTEL", "MaxConcurrencyALTERA", "MaxConcurrencyINTEL", "DependencyArrayALTERA",
+    "DependencyArrayINTEL", "PipelineEnableALTERA", "PipelineEnableINTEL", "LoopCoalesceALTERA", "LoopCoalesceINTEL", "MaxInterleavingALTERA",
+    "MaxInterleavingINTEL", "SpeculatedIterationsALTERA", "SpeculatedIterationsINTEL", "NoFusionALTERA", "NoFusionINTEL", "LoopCountALTERA",
+    "LoopCountINTEL", "MaxReinvocationDelayALTERA", "MaxReinvocationDelayINTEL", "Inline", "DontInline", "Pure",
+    "Const", "OptNoneEXT", "OptNoneINTEL", "Relaxed", "Acquire", "Release",
+    "AcquireRelease", "SequentiallyConsistent", "UniformMemory", "SubgroupMemory", "WorkgroupMemory", "CrossWorkgroupMemory",
+    "AtomicCounterMemory", "ImageMemory", "OutputMemory", "OutputMemoryKHR", "MakeAvailable", "MakeAvailableKHR",
+    "MakeVisible", "MakeVisibleKHR", "Volatile", "Aligned", "MakePointerAvailable", "MakePointerAvailableKHR",
+    "MakePointerVisible", "MakePointerVisibleKHR", "NonPrivatePointer", "NonPrivatePointerKHR", "AliasScopeINTELMask", "SPV_INTEL_memory_access_aliasing",
+    "NoAliasINTELMask", "CmdExecTime", "NoneKHR", "OpaqueKHR", "NoOpaqueKHR", "TerminateOnFirstHitKHR",
+    "SkipClosestHitShaderKHR", "CullBackFacingTrianglesKHR", "CullFrontFacingTrianglesKHR", "CullOpaqueKHR", "CullNoOpaqueKHR", "SkipTrianglesKHR",
+    "SkipBuiltinPrimitivesNV", "SkipAABBsKHR", "ForceOpacityMicromap2StateEXT", "Vertical2Pixels", "Vertical4Pixels", "Horizontal2Pixels",
+    "Horizontal4Pixels", "RobustnessPerComponentNV", "RobustnessPerElementNV", "Unknown", "ESSL", "GLSL",
+    "OpenCL_C", "OpenCL_CPP", "HLSL", "CPP_for_OpenCL", "SYCL", "HERO_C",
+    "NZSL", "WGSL", "Slang", "Zig", "Rust", "Vertex",
+    "TessellationControl", "TessellationEvaluation", "Geometry", "Fragment", "GLCompute", "Kernel",
+    "TaskNV", "MeshNV", "RayGenerationKHR", "RayGenerationNV", "IntersectionKHR", "IntersectionNV",
+    "AnyHitKHR", "AnyHitNV", "ClosestHitKHR", "ClosestHitNV", "MissKHR", "MissNV",
+    "CallableKHR", "CallableNV", "TaskEXT", "MeshEXT", "Logical", "Physical32",
+    "Physical64", "PhysicalStorageBuffer64", "PhysicalStorageBuffer64EXT", "SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer", "Simple",
+    "GLSL450", "OpenCL", "Vulkan", "VulkanKHR", "Invocations", "Number of <<Invocation,invocations>>",
+    "SpacingEqual", "SpacingFractionalEven", "SpacingFractionalOdd", "VertexOrderCw", "VertexOrderCcw", "PixelCenterInteger",
+    "OriginUpperLeft", "OriginLowerLeft", "EarlyFragmentTests", "PointMode", "Xfb", "DepthReplacing",
+    "DepthGreater", "DepthLess", "DepthUnchanged", "LocalSize", "x size", "y size",
+    "z size", "LocalSizeHint", "InputPoints", "InputLines", "InputLinesAdjacency", "Triangles",
+    "InputTrianglesAdjacency", "Quads", "Isolines", "OutputVertices", "Vertex count", "OutputPoints",
+    "OutputLineStrip", "OutputTriangleStrip", "VecTypeHint", "Vector type", "ContractionOff", "Initializer",
+    "Finalizer", "SubgroupSize", "Subgroup Size", "SubgroupsPerWorkgroup", "Subgroups Per Workgroup", "SubgroupsPerWorkgroupId",
+    "LocalSizeId", "LocalSizeHintId", "x size hint", "y size hint", "z size hint", "NonCoherentColorAttachmentReadEXT",
+    "NonCoherentDepthAttachmentReadEXT", "NonCoherentStencilAttachmentReadEXT", "SubgroupUniformControlFlowKHR", "SPV_KHR_subgroup_uniform_control_flow", "PostDepthCoverage", "SPV_KHR_post_depth_coverage",
+    "DenormPreserve", "Target Width", "SPV_KHR_float_controls", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE",
+    "RoundingModeRTZ", "NonCoherentTileAttachmentReadQCOM", "TileShadingRateQCOM", "x rate", "y rate", "z rate",
+    "EarlyAndLateFragmentTestsAMD", "SPV_AMD_shader_early_and_late_fragment_tests", "StencilRefReplacingEXT", "SPV_EXT_shader_stencil_export", "CoalescingAMDX", "IsApiEntryAMDX",
+    "Is Entry", "MaxNodeRecursionAMDX", "Number of recursions", "StaticNumWorkgroupsAMDX", "ShaderIndexAMDX", "Shader Index",
+    "MaxNumWorkgroupsAMDX", "StencilRefUnchangedFrontAMD", "StencilRefGreaterFrontAMD", "StencilRefLessFrontAMD", "StencilRefUnchangedBackAMD", "StencilRefGreaterBackAMD",
+    "StencilRefLessBackAMD", "QuadDerivativesKHR", "RequireFullQuadsKHR", "SharesInputWithAMDX", "Node Name", "ArithmeticPoisonKHR",
+    "OutputLinesEXT", "OutputLinesNV", "SPV_NV_mesh_shader", "SPV_EXT_mesh_shader", "OutputPrimitivesEXT", "OutputPrimitivesNV",
+    "Primitive count", "DerivativeGroupQuadsKHR", "DerivativeGroupQuadsNV", "SPV_NV_compute_shader_derivatives", "SPV_KHR_compute_shader_derivatives", "DerivativeGroupLinearKHR",
+    "DerivativeGroupLinearNV", "OutputTrianglesEXT", "OutputTrianglesNV", "PixelInterlockOrderedEXT", "SPV_EXT_fragment_shader_interlock", "PixelInterlockUnorderedEXT",
+    "SampleInterlockOrderedEXT", "SampleInterlockUnorderedEXT", "ShadingRateInterlockOrderedEXT", "ShadingRateInterlockUnorderedEXT", "Shader64BitIndexingEXT", "SharedLocalMemorySizeINTEL",
+    "Size", "RoundingModeRTPINTEL", "RoundingModeRTNINTEL", "FloatingPointModeALTINTEL", "FloatingPointModeIEEEINTEL", "MaxWorkgroupSizeINTEL",
+    "max_x_size", "max_y_size", "max_z_size", "SPV_INTEL_kernel_attributes", "MaxWorkDimINTEL", "max_dimensions",
+    "NoGlobalOffsetINTEL", "NumSIMDWorkitemsINTEL", "vector_width", "SchedulerTargetFmaxMhzINTEL", "target_fmax", "MaximallyReconvergesKHR",
+    "SPV_KHR_maximal_reconvergence", "FPFastMathDefault", "Target Type", "Fast-Math Mode", "StreamingInterfaceINTEL", "StallFreeReturn",
+    "RegisterMapInterfaceINTEL", "WaitForDoneWrite", "NamedBarrierCountINTEL", "Barrier Count", "MaximumRegistersINTEL", "Number of Registers",
+    "MaximumRegistersIdINTEL", "NamedMaximumRegistersINTEL", "Named Maximum Number of Registers", "UniformConstant", "Input", "Uniform",
+    "Output", "Workgroup", "CrossWorkgroup", "Private", "Function", "Generic",
+    "PushConstant", "AtomicCounter", "Image", "StorageBuffer", "SPV_KHR_storage_buffer_storage_class", "SPV_KHR_variable_pointers",
+    "TileImageEXT", "TileAttachmentQCOM", "NodePayloadAMDX", "CallableDataKHR", "CallableDataNV", "SPV_NV_ray_tracing",
+    "SPV_KHR_ray_tracing", "IncomingCallableDataKHR", "IncomingCallableDataNV", "RayPayloadKHR", "RayPayloadNV", "HitAttributeKHR",
+    "HitAttributeNV", "IncomingRayPayloadKHR", "IncomingRayPayloadNV", "ShaderRecordBufferKHR", "ShaderRecordBufferNV", "PhysicalStorageBuffer",
+    "PhysicalStorageBufferEXT", "HitObjectAttributeNV", "TaskPayloadWorkgroupEXT", "HitObjectAttributeEXT", "CodeSectionINTEL", "SPV_INTEL_function_pointers",
+    "DeviceOnlyALTERA", "DeviceOnlyINTEL", "HostOnlyALTERA", "HostOnlyINTEL", "1D", "2D",
+    "3D", "Cube", "Rect", "Buffer", "SubpassData", "TileImageDataEXT",
+    "ClampToEdge", "Clamp", "Repeat", "RepeatMirrored", "Nearest", "Linear",
+    "Rgba32f", "Rgba16f", "R32f", "Rgba8", "Rgba8Snorm", "Rg32f",
+    "Rg16f", "R11fG11fB10f", "R16f", "Rgba16", "Rgb10A2", "Rg16",
+    "Rg8", "R16", "R8", "Rgba16Snorm", "Rg16Snorm", "Rg8Snorm",
+    "R16Snorm", "R8Snorm", "Rgba32i", "Rgba16i", "Rgba8i", "R32i",
+    "Rg32i", "Rg16i", "Rg8i", "R16i", "R8i", "Rgba32ui",
+    "Rgba16ui", "Rgba8ui", "R32ui", "Rgb10a2ui", "Rg32ui", "Rg16ui",
+    "Rg8ui", "R16ui", "R8ui", "R64ui", "R64i", "R",
+    "A", "RG", "RA", "RGB", "RGBA", "BGRA",
+    "ARGB", "Intensity", "Luminance", "Rx", "RGx", "RGBx",
+    "Depth", "DepthStencil", "sRGB", "sRGBx", "sRGBA", "sBGRA",
+    "ABGR", "SnormInt8", "SnormInt16", "UnormInt8", "UnormInt16", "UnormShort565",
+    "UnormShort555", "UnormInt101010", "SignedInt8", "SignedInt16", "SignedInt32", "UnsignedInt8",
+    "UnsignedInt16", "UnsignedInt32", "HalfFloat", "Float", "UnormInt24", "UnormInt101010_2",
+    "UnormInt10X6EXT", "UnsignedIntRaw10EXT", "UnsignedIntRaw12EXT", "UnormInt2_101010EXT", "UnsignedInt10X6EXT", "UnsignedInt12X4EXT",
+    "UnsignedInt14X2EXT", "UnormInt12X4EXT", "UnormInt14X2EXT", "RTE", "RTZ", "RTP",
+    "RTN", "Preserve", "FlushToZero", "TRN", "TRN_ZERO", "RND",
+    "RND_ZERO", "RND_INF", "RND_MIN_INF", "RND_CONV", "RND_CONV_ODD", "IEEE",
+    "ALT", "WRAP", "SAT", "SAT_ZERO", "SAT_SYM", "Export",
+    "Import", "LinkOnceODR", "SPV_KHR_linkonce_odr", "ReadOnly", "WriteOnly", "ReadWrite",
+    "NoneINTEL", "ReadINTEL", "WriteINTEL", "ReadWriteINTEL", "Zext", "Sext",
+    "ByVal", "Sret", "NoAlias", "NoCapture", "NoWrite", "NoReadWrite",
+    "RuntimeAlignedALTERA", "RuntimeAlignedINTEL", "RelaxedPrecision", "SpecId", "Specialization Constant ID", "Block",
+    "BufferBlock", "RowMajor", "ColMajor", "ArrayStride", "Array Stride", "MatrixStride",
+    "Matrix Stride", "GLSLShared", "GLSLPacked", "CPacked", "BuiltIn", "NoPerspective",
+    "Flat", "Patch", "Centroid", "Invariant", "Restrict", "Aliased",
+    "Constant", "Coherent", "NonWritable", "NonReadable", "UniformId", "Execution",
+    "SaturatedConversion", "Stream", "Stream Number", "Location", "Component", "Index",
+    "Binding", "Binding Point", "DescriptorSet", "Descriptor Set", "Byte Offset", "XfbBuffer",
+    "XFB Buffer Number", "XfbStride", "XFB Stride", "FuncParamAttr", "Function Parameter Attribute", "FPRoundingMode",
+    "Floating-Point Rounding Mode", "FPFastMathMode", "LinkageAttributes", "Name", "Linkage Type", "NoContraction",
+    "InputAttachmentIndex", "Attachment Index", "Alignment", "MaxByteOffset", "Max Byte Offset", "AlignmentId",
+    "MaxByteOffsetId", "SaturatedToLargestFloat8NormalConversionEXT", "NoSignedWrap", "SPV_KHR_no_integer_wrap_decoration", "NoUnsignedWrap", "WeightTextureQCOM",
+    "SPV_QCOM_image_processing", "BlockMatchTextureQCOM", "BlockMatchSamplerQCOM", "SPV_QCOM_image_processing2", "ExplicitInterpAMD", "SPV_AMD_shader_explicit_vertex_parameter",
+    "NodeSharesPayloadLimitsWithAMDX", "Payload Type", "NodeMaxPayloadsAMDX", "Max number of payloads", "TrackFinishWritingAMDX", "PayloadNodeNameAMDX",
+    "PayloadNodeBaseIndexAMDX", "Base Index", "PayloadNodeSparseArrayAMDX", "PayloadNodeArraySizeAMDX", "Array Size", "PayloadDispatchIndirectAMDX",
+    "ArrayStrideIdEXT", "OffsetIdEXT", "UTFEncodedKHR", "OverrideCoverageNV", "SPV_NV_sample_mask_override_coverage", "PassthroughNV",
+    "SPV_NV_geometry_shader_passthrough", "ViewportRelativeNV", "SecondaryViewportRelativeNV", "SPV_NV_stereo_view_rendering", "PerPrimitiveEXT", "PerPrimitiveNV",
+    "PerViewNV", "PerTaskNV", "PerVertexKHR", "PerVertexNV", "SPV_NV_fragment_shader_barycentric", "SPV_KHR_fragment_shader_barycentric",
+    "NonUniform", "NonUniformEXT", "SPV_EXT_descriptor_indexing", "RestrictPointer", "RestrictPointerEXT", "AliasedPointer",
+    "AliasedPointerEXT", "MemberOffsetNV", "memberOffset", "HitObjectShaderRecordBufferNV", "HitObjectShaderRecordBufferEXT", "BankNV",
+    "Bank", "BindlessSamplerNV", "BindlessImageNV", "BoundSamplerNV", "BoundImageNV", "SIMTCallINTEL",
+    "N", "ReferencedIndirectlyINTEL", "ClobberINTEL", "Register", "SideEffectsINTEL", "VectorComputeVariableINTEL",
+    "FuncParamIOKindINTEL", "Kind", "VectorComputeFunctionINTEL", "StackCallINTEL", "GlobalVariableOffsetINTEL", "CounterBuffer",
+    "HlslCounterBufferGOOGLE", "Counter Buffer", "SPV_GOOGLE_hlsl_functionality1", "UserSemantic", "HlslSemanticGOOGLE", "Semantic",
+    "UserTypeGOOGLE", "User Type", "SPV_GOOGLE_user_type", "FunctionRoundingModeINTEL", "FP Rounding Mode", "FunctionDenormModeINTEL",
+    "FP Denorm Mode", "RegisterALTERA", "RegisterINTEL", "MemoryALTERA", "MemoryINTEL", "Memory Type",
+    "NumbanksALTERA", "NumbanksINTEL", "Banks", "BankwidthALTERA", "BankwidthINTEL", "Bank Width",
+    "MaxPrivateCopiesALTERA", "MaxPrivateCopiesINTEL", "Maximum Copies", "SinglepumpALTERA", "SinglepumpINTEL", "DoublepumpALTERA",
+    "DoublepumpINTEL", "MaxReplicatesALTERA", "MaxReplicatesINTEL", "Maximum Replicates", "SimpleDualPortALTERA", "SimpleDualPortINTEL",
+    "MergeALTERA", "MergeINTEL", "Merge Key", "Merge Type", "BankBitsALTERA", "BankBitsINTEL",
+    "Bank Bits", "ForcePow2DepthALTERA", "ForcePow2DepthINTEL", "Force Key", "StridesizeALTERA", "StridesizeINTEL",
+    "Stride Size", "WordsizeALTERA", "WordsizeINTEL", "Word Size", "TrueDualPortALTERA", "TrueDualPortINTEL",
+    "BurstCoalesceALTERA", "BurstCoalesceINTEL", "CacheSizeALTERA", "CacheSizeINTEL", "Cache Size in bytes", "DontStaticallyCoalesceALTERA",
+    "DontStaticallyCoalesceINTEL", "PrefetchALTERA", "PrefetchINTEL", "Prefetcher Size in bytes", "StallEnableALTERA", "StallEnableINTEL",
+    "FuseLoopsInFunctionALTERA", "FuseLoopsInFunctionINTEL", "MathOpDSPModeALTERA", "MathOpDSPModeINTEL", "Mode", "Propagate",
+    "AliasScopeINTEL", "Aliasing Scopes List", "NoAliasINTEL", "Cycles", "Enable", "BufferLocationALTERA",
+    "BufferLocationINTEL", "Buffer Location ID", "IOPipeStorageALTERA", "IOPipeStorageINTEL", "IO Pipe ID", "FunctionFloatingPointModeINTEL",
+    "FP Operation Mode", "SingleElementVectorINTEL", "VectorComputeCallableFunctionINTEL", "MediaBlockIOINTEL", "StallFreeALTERA", "StallFreeINTEL",
+    "FPMaxErrorDecorationINTEL", "Max Error", "LatencyControlLabelALTERA", "LatencyControlLabelINTEL", "Latency Label", "LatencyControlConstraintALTERA",
+    "LatencyControlConstraintINTEL", "Relative To", "Control Type", "Relative Cycle", "ConduitKernelArgumentALTERA", "ConduitKernelArgumentINTEL",
+    "RegisterMapKernelArgumentALTERA", "RegisterMapKernelArgumentINTEL", "MMHostInterfaceAddressWidthALTERA", "MMHostInterfaceAddressWidthINTEL", "AddressWidth", "MMHostInterfaceDataWidthALTERA",
+    "MMHostInterfaceDataWidthINTEL", "DataWidth", "MMHostInterfaceLatencyALTERA", "MMHostInterfaceLatencyINTEL", "Latency", "MMHostInterfaceReadWriteModeALTERA",
+    "MMHostInterfaceReadWriteModeINTEL", "ReadWriteMode", "MMHostInterfaceMaxBurstALTERA", "MMHostInterfaceMaxBurstINTEL", "MaxBurstCount", "MMHostInterfaceWaitRequestALTERA",
+    "MMHostInterfaceWaitRequestINTEL", "Waitrequest", "StableKernelArgumentALTERA", "StableKernelArgumentINTEL", "HostAccessINTEL", "Access",
+    "InitModeALTERA", "InitModeINTEL", "Trigger", "ImplementInRegisterMapALTERA", "ImplementInRegisterMapINTEL", "Value",
+    "ConditionalINTEL", "Condition", "CacheControlLoadINTEL", "Cache Level", "Cache Control", "CacheControlStoreINTEL",
+    "Position", "PointSize", "ClipDistance", "CullDistance", "VertexId", "InstanceId",
+    "PrimitiveId", "InvocationId", "Layer", "ViewportIndex", "TessLevelOuter", "TessLevelInner",
+    "TessCoord", "PatchVertices", "FragCoord", "PointCoord", "FrontFacing", "SampleId",
+    "SamplePosition", "SampleMask", "FragDepth", "HelperInvocation", "NumWorkgroups", "WorkgroupSize",
+    "WorkgroupId", "LocalInvocationId", "GlobalInvocationId", "LocalInvocationIndex", "WorkDim", "GlobalSize",
+    "EnqueuedWorkgroupSize", "GlobalOffset", "GlobalLinearId", "SubgroupMaxSize", "NumSubgroups", "NumEnqueuedSubgroups",
+    "SubgroupId", "SubgroupLocalInvocationId", "VertexIndex", "InstanceIndex", "CoreIDARM", "CoreCountARM",
+    "CoreMaxIDARM", "WarpIDARM", "WarpMaxIDARM", "SubgroupEqMask", "SubgroupEqMaskKHR", "SPV_KHR_shader_ballot",
+    "SubgroupGeMask", "SubgroupGeMaskKHR", "SubgroupGtMask", "SubgroupGtMaskKHR", "SubgroupLeMask", "SubgroupLeMaskKHR",
+    "SubgroupLtMask", "SubgroupLtMaskKHR", "BaseVertex", "SPV_KHR_shader_draw_parameters", "BaseInstance", "DrawIndex",
+    "PrimitiveShadingRateKHR", "SPV_KHR_fragment_shading_rate", "DeviceIndex", "SPV_KHR_device_group", "ViewIndex", "SPV_KHR_multiview",
+    "ShadingRateKHR", "TileOffsetQCOM", "TileDimensionQCOM", "TileApronSizeQCOM", "BaryCoordNoPerspAMD", "BaryCoordNoPerspCentroidAMD",
+    "BaryCoordNoPerspSampleAMD", "BaryCoordSmoothAMD", "BaryCoordSmoothCentroidAMD", "BaryCoordSmoothSampleAMD", "BaryCoordPullModelAMD", "FragStencilRefEXT",
+    "RemainingRecursionLevelsAMDX", "SamplerHeapEXT", "ResourceHeapEXT", "ViewportMaskNV", "SPV_NV_viewport_array2", "SecondaryPositionNV",
+    "SecondaryViewportMaskNV", "PositionPerViewNV", "SPV_NVX_multiview_per_view_attributes", "ViewportMaskPerViewNV", "FullyCoveredEXT", "SPV_EXT_fragment_fully_covered",
+    "TaskCountNV", "PrimitiveCountNV", "PrimitiveIndicesNV", "ClipDistancePerViewNV", "CullDistancePerViewNV", "LayerPerViewNV",
+    "MeshViewCountNV", "MeshViewIndicesNV", "BaryCoordKHR", "BaryCoordNV", "BaryCoordNoPerspKHR", "BaryCoordNoPerspNV",
+    "FragSizeEXT", "FragmentSizeNV", "SPV_EXT_fragment_invocation_density", "SPV_NV_shading_rate", "FragInvocationCountEXT", "InvocationsPerPixelNV",
+    "PrimitivePointIndicesEXT", "PrimitiveLineIndicesEXT", "PrimitiveTriangleIndicesEXT", "CullPrimitiveEXT", "LaunchIdKHR", "LaunchIdNV",
+    "LaunchSizeKHR", "LaunchSizeNV", "WorldRayOriginKHR", "WorldRayOriginNV", "WorldRayDirectionKHR", "WorldRayDirectionNV",
+    "ObjectRayOriginKHR", "ObjectRayOriginNV", "ObjectRayDirectionKHR", "ObjectRayDirectionNV", "RayTminKHR", "RayTminNV",
+    "RayTmaxKHR", "RayTmaxNV", "InstanceCustomIndexKHR", "InstanceCustomIndexNV", "ObjectToWorldKHR", "ObjectToWorldNV",
+    "WorldToObjectKHR", "WorldToObjectNV", "HitTNV", "HitKindKHR", "HitKindNV", "CurrentRayTimeNV",
+    "SPV_NV_ray_tracing_motion_blur", "HitTriangleVertexPositionsKHR", "HitMicroTriangleVertexPositionsNV", "HitMicroTriangleVertexBarycentricsNV", "IncomingRayFlagsKHR", "IncomingRayFlagsNV",
+    "RayGeometryIndexKHR", "HitIsSphereNV", "SPV_NV_linear_swept_spheres", "HitIsLSSNV", "HitSpherePositionNV", "WarpsPerSMNV",
+    "SPV_NV_shader_sm_builtins", "SMCountNV", "WarpIDNV", "SMIDNV", "HitLSSPositionsNV", "HitKindFrontFacingMicroTriangleNV",
+    "HitKindBackFacingMicroTriangleNV", "HitSphereRadiusNV", "HitLSSRadiiNV", "ClusterIDNV", "SPV_NV_cluster_acceleration_structure", "CullMaskKHR",
+    "SPV_KHR_ray_cull_mask", "CrossDevice", "Device", "Subgroup", "Invocation", "QueueFamily",
+    "QueueFamilyKHR", "ShaderCallKHR", "Reduce", "InclusiveScan", "ExclusiveScan", "ClusteredReduce",
+    "PartitionedReduceEXT", "PartitionedReduceNV", "PartitionedInclusiveScanEXT", "PartitionedInclusiveScanNV", "PartitionedExclusiveScanEXT", "PartitionedExclusiveScanNV",
+    "NoWait", "WaitKernel", "WaitWorkGroup", "Matrix", "Shader", "Tessellation",
+    "Addresses", "Linkage", "Vector16", "Float16Buffer", "Float16", "Float64",
+    "Int64", "Int64Atomics", "ImageBasic", "ImageReadWrite", "ImageMipmap", "Pipes",
+    "Groups", "SPV_AMD_shader_ballot", "DeviceEnqueue", "LiteralSampler", "AtomicStorage", "Int16",
+    "TessellationPointSize", "GeometryPointSize", "ImageGatherExtended", "StorageImageMultisample", "UniformBufferArrayDynamicIndexing", "SampledImageArrayDynamicIndexing",
+    "StorageBufferArrayDynamicIndexing", "StorageImageArrayDynamicIndexing", "ImageCubeArray", "SampleRateShading", "ImageRect", "SampledRect",
+    "GenericPointer", "Int8", "InputAttachment", "SparseResidency", "Sampled1D", "Image1D",
+    "SampledCubeArray", "SampledBuffer", "ImageBuffer", "ImageMSArray", "StorageImageExtendedFormats", "ImageQuery",
+    "DerivativeControl", "InterpolationFunction", "TransformFeedback", "GeometryStreams", "StorageImageReadWithoutFormat", "StorageImageWriteWithoutFormat",
+    "MultiViewport", "SubgroupDispatch", "NamedBarrier", "PipeStorage", "GroupNonUniform", "GroupNonUniformVote",
+    "GroupNonUniformArithmetic", "GroupNonUniformBallot", "GroupNonUniformShuffle", "GroupNonUniformShuffleRelative", "GroupNonUniformClustered", "GroupNonUniformQuad",
+    "ShaderLayer", "ShaderViewportIndex", "UniformDecoration", "CoreBuiltinsARM", "SPV_ARM_core_builtins", "TileImageColorReadAccessEXT",
+    "SPV_EXT_shader_tile_image", "TileImageDepthReadAccessEXT", "TileImageStencilReadAccessEXT", "TensorsARM", "SPV_ARM_tensors", "StorageTensorArrayDynamicIndexingARM",
+    "StorageTensorArrayNonUniformIndexingARM", "GraphARM", "SPV_ARM_graph", "CooperativeMatrixLayoutsARM", "SPV_ARM_cooperative_matrix_layouts", "Float8EXT",
+    "SPV_EXT_float8", "Float8CooperativeMatrixEXT", "FragmentShadingRateKHR", "SubgroupBallotKHR", "DrawParameters", "WorkgroupMemoryExplicitLayoutKHR",
+    "SPV_KHR_workgroup_memory_explicit_layout", "WorkgroupMemoryExplicitLayout8BitAccessKHR", "WorkgroupMemoryExplicitLayout16BitAccessKHR", "SubgroupVoteKHR", "SPV_KHR_subgroup_vote", "StorageBuffer16BitAccess",
+    "StorageUniformBufferBlock16", "SPV_KHR_16bit_storage", "UniformAndStorageBuffer16BitAccess", "StorageUniform16", "StoragePushConstant16", "StorageInputOutput16",
+    "DeviceGroup", "MultiView", "VariablePointersStorageBuffer", "VariablePointers", "AtomicStorageOps", "SPV_KHR_shader_atomic_counter_ops",
+    "SampleMaskPostDepthCoverage", "StorageBuffer8BitAccess", "SPV_KHR_8bit_storage", "UniformAndStorageBuffer8BitAccess", "StoragePushConstant8", "RayQueryProvisionalKHR",
+    "SPV_KHR_ray_query", "RayQueryKHR", "UntypedPointersKHR", "SPV_KHR_untyped_pointers", "RayTraversalPrimitiveCullingKHR", "RayTracingKHR",
+    "TextureSampleWeightedQCOM", "TextureBoxFilterQCOM", "TextureBlockMatchQCOM", "TileShadingQCOM", "SPV_QCOM_tile_shading", "CooperativeMatrixConversionQCOM",
+    "SPV_QCOM_cooperative_matrix_conversion", "TextureBlockMatch2QCOM", "Float16ImageAMD", "SPV_AMD_gpu_shader_half_float_fetch", "ImageGatherBiasLodAMD", "SPV_AMD_texture_gather_bias_lod",
+    "FragmentMaskAMD", "SPV_AMD_shader_fragment_mask", "StencilExportEXT", "ImageReadWriteLodAMD", "SPV_AMD_shader_image_load_store_lod", "Int64ImageEXT",
+    "SPV_EXT_shader_image_int64", "ShaderClockKHR", "SPV_KHR_shader_clock", "ShaderEnqueueAMDX", "SPV_AMDX_shader_enqueue", "QuadControlKHR",
+    "SPV_KHR_quad_control", "Int4TypeINTEL", "SPV_INTEL_int4", "Int4CooperativeMatrixINTEL", "BFloat16TypeKHR", "SPV_KHR_bfloat16",
+    "BFloat16DotProductKHR", "BFloat16CooperativeMatrixKHR", "AbortKHR", "SPV_KHR_abort", "DescriptorHeapEXT", "SPV_EXT_descriptor_heap",
+    "ConstantDataKHR", "SPV_KHR_constant_data", "PoisonFreezeKHR", "SPV_KHR_poison_freeze", "SampleMaskOverrideCoverageNV", "GeometryShaderPassthroughNV",
+    "ShaderViewportIndexLayerEXT", "ShaderViewportIndexLayerNV", "SPV_EXT_shader_viewport_index_layer", "ShaderViewportMaskNV", "ShaderStereoViewNV", "PerViewAttributesNV",
+    "FragmentFullyCoveredEXT", "MeshShadingNV", "ImageFootprintNV", "SPV_NV_shader_image_footprint", "MeshShadingEXT", "FragmentBarycentricKHR",
+    "FragmentBarycentricNV", "ComputeDerivativeGroupQuadsKHR", "ComputeDerivativeGroupQuadsNV", "FragmentDensityEXT", "ShadingRateNV", "GroupNonUniformPartitionedEXT",
+    "GroupNonUniformPartitionedNV", "SPV_NV_shader_subgroup_partitioned", "SPV_EXT_shader_subgroup_partitioned", "ShaderNonUniform", "ShaderNonUniformEXT", "RuntimeDescriptorArray",
+    "RuntimeDescriptorArrayEXT", "InputAttachmentArrayDynamicIndexing", "InputAttachmentArrayDynamicIndexingEXT", "UniformTexelBufferArrayDynamicIndexing", "UniformTexelBufferArrayDynamicIndexingEXT", "StorageTexelBufferArrayDynamicIndexing",
+    "StorageTexelBufferArrayDynamicIndexingEXT", "UniformBufferArrayNonUniformIndexing", "UniformBufferArrayNonUniformIndexingEXT", "SampledImageArrayNonUniformIndexing", "SampledImageArrayNonUniformIndexingEXT", "StorageBufferArrayNonUniformIndexing",
+    "StorageBufferArrayNonUniformIndexingEXT", "StorageImageArrayNonUniformIndexing", "StorageImageArrayNonUniformIndexingEXT", "InputAttachmentArrayNonUniformIndexing", "InputAttachmentArrayNonUniformIndexingEXT", "UniformTexelBufferArrayNonUniformIndexing",
+    "UniformTexelBufferArrayNonUniformIndexingEXT", "StorageTexelBufferArrayNonUniformIndexing", "StorageTexelBufferArrayNonUniformIndexingEXT", "RayTracingPositionFetchKHR", "SPV_KHR_ray_tracing_position_fetch", "RayTracingNV",
+    "RayTracingMotionBlurNV", "VulkanMemoryModel", "VulkanMemoryModelKHR", "VulkanMemoryModelDeviceScope", "VulkanMemoryModelDeviceScopeKHR", "PhysicalStorageBufferAddresses",
+    "PhysicalStorageBufferAddressesEXT", "ComputeDerivativeGroupLinearKHR", "ComputeDerivativeGroupLinearNV", "RayTracingProvisionalKHR", "CooperativeMatrixNV", "SPV_NV_cooperative_matrix",
+    "FragmentShaderSampleInterlockEXT", "FragmentShaderShadingRateInterlockEXT", "ShaderSMBuiltinsNV", "FragmentShaderPixelInterlockEXT", "DemoteToHelperInvocation", "DemoteToHelperInvocationEXT",
+    "SPV_EXT_demote_to_helper_invocation", "DisplacementMicromapNV", "SPV_NV_displacement_micromap", "RayTracingOpacityMicromapEXT", "SPV_EXT_opacity_micromap", "ShaderInvocationReorderNV",
+    "SPV_NV_shader_invocation_reorder", "ShaderInvocationReorderEXT", "SPV_EXT_shader_invocation_reorder", "BindlessTextureNV", "SPV_NV_bindless_texture", "RayQueryPositionFetchKHR",
+    "CooperativeVectorNV", "SPV_NV_cooperative_vector", "AtomicFloat16VectorNV", "SPV_NV_shader_atomic_fp16_vector", "RayTracingDisplacementMicromapNV", "RawAccessChainsNV",
+    "SPV_NV_raw_access_chains", "RayTracingSpheresGeometryNV", "RayTracingLinearSweptSpheresGeometryNV", "PushConstantBanksNV", "SPV_NV_push_constant_bank", "LongVectorEXT",
+    "SPV_EXT_long_vector", "SPV_EXT_shader_64bit_indexing", "CooperativeMatrixReductionsNV", "SPV_NV_cooperative_matrix2", "CooperativeMatrixConversionsNV", "CooperativeMatrixPerElementOperationsNV",
+    "CooperativeMatrixTensorAddressingNV", "CooperativeMatrixBlockLoadsNV", "CooperativeVectorTrainingNV", "RayTracingClusterAccelerationStructureNV", "TensorAddressingNV", "SPV_NV_tensor_addressing",
+    "SubgroupShuffleINTEL", "SPV_INTEL_subgroups", "SubgroupBufferBlockIOINTEL", "SubgroupImageBlockIOINTEL", "SubgroupImageMediaBlockIOINTEL", "SPV_INTEL_media_block_io",
+    "RoundToInfinityINTEL", "SPV_INTEL_float_controls2", "FloatingPointModeINTEL", "IntegerFunctions2INTEL", "SPV_INTEL_shader_integer_functions2", "FunctionPointersINTEL",
+    "IndirectReferencesINTEL", "AsmINTEL", "SPV_INTEL_inline_assembly", "AtomicFloat32MinMaxEXT", "SPV_EXT_shader_atomic_float_min_max", "AtomicFloat64MinMaxEXT",
+    "AtomicFloat16MinMaxEXT", "VectorComputeINTEL", "SPV_INTEL_vector_compute", "VectorAnyINTEL", "ExpectAssumeKHR", "SPV_KHR_expect_assume",
+    "SubgroupAvcMotionEstimationINTEL", "SPV_INTEL_device_side_avc_motion_estimation", "SubgroupAvcMotionEstimationIntraINTEL", "SubgroupAvcMotionEstimationChromaINTEL", "VariableLengthArrayINTEL", "SPV_INTEL_variable_length_array",
+    "FunctionFloatControlINTEL", "FPGAMemoryAttributesALTERA", "FPGAMemoryAttributesINTEL", "SPV_ALTERA_fpga_memory_attributes", "SPV_INTEL_fpga_memory_attributes", "FPFastMathModeINTEL",
+    "SPV_INTEL_fp_fast_math_mode", "ArbitraryPrecisionIntegersALTERA", "ArbitraryPrecisionIntegersINTEL", "SPV_ALTERA_arbitrary_precision_integers", "SPV_INTEL_arbitrary_precision_integers", "ArbitraryPrecisionFloatingPointALTERA",
+    "ArbitraryPrecisionFloatingPointINTEL", "SPV_ALTERA_arbitrary_precision_floating_point", "SPV_INTEL_arbitrary_precision_floating_point", "UnstructuredLoopControlsINTEL", "SPV_INTEL_unstructured_loop_controls", "FPGALoopControlsALTERA",
+    "FPGALoopControlsINTEL", "SPV_ALTERA_fpga_loop_controls", "SPV_INTEL_fpga_loop_controls", "KernelAttributesINTEL", "FPGAKernelAttributesINTEL", "FPGAMemoryAccessesALTERA",
+    "FPGAMemoryAccessesINTEL", "SPV_ALTERA_fpga_memory_accesses", "SPV_INTEL_fpga_memory_accesses", "FPGAClusterAttributesALTERA", "FPGAClusterAttributesINTEL", "SPV_ALTERA_fpga_cluster_attributes",
+    "SPV_INTEL_fpga_cluster_attributes", "LoopFuseALTERA", "LoopFuseINTEL", "SPV_ALTERA_loop_fuse", "SPV_INTEL_loop_fuse", "FPGADSPControlALTERA",
+    "FPGADSPControlINTEL", "SPV_ALTERA_fpga_dsp_control", "SPV_INTEL_fpga_dsp_control", "MemoryAccessAliasingINTEL", "FPGAInvocationPipeliningAttributesALTERA", "FPGAInvocationPipeliningAttributesINTEL",
+    "SPV_ALTERA_fpga_invocation_pipelining_attributes", "SPV_INTEL_fpga_invocation_pipelining_attributes", "FPGABufferLocationALTERA", "FPGABufferLocationINTEL", "SPV_ALTERA_fpga_buffer_location", "SPV_INTEL_fpga_buffer_location",
+    "ArbitraryPrecisionFixedPointALTERA", "ArbitraryPrecisionFixedPointINTEL", "SPV_ALTERA_arbitrary_precision_fixed_point", "SPV_INTEL_arbitrary_precision_fixed_point", "USMStorageClassesALTERA", "USMStorageClassesINTEL",
+    "SPV_ALTERA_usm_storage_classes", "SPV_INTEL_usm_storage_classes", "RuntimeAlignedAttributeALTERA", "RuntimeAlignedAttributeINTEL", "SPV_ALTERA_runtime_aligned", "SPV_INTEL_runtime_aligned",
+    "IOPipesALTERA", "IOPipesINTEL", "SPV_ALTERA_io_pipes", "SPV_INTEL_io_pipes", "BlockingPipesALTERA", "BlockingPipesINTEL",
+    "SPV_ALTERA_blocking_pipes", "SPV_INTEL_blocking_pipes", "FPGARegALTERA", "FPGARegINTEL", "SPV_ALTERA_fpga_reg", "SPV_INTEL_fpga_reg",
+    "DotProductInputAll", "DotProductInputAllKHR", "SPV_KHR_integer_dot_product", "DotProductInput4x8Bit", "DotProductInput4x8BitKHR", "DotProductInput4x8BitPacked",
+    "DotProductInput4x8BitPackedKHR", "DotProduct", "DotProductKHR", "RayCullMaskKHR", "CooperativeMatrixKHR", "SPV_KHR_cooperative_matrix",
+    "ReplicatedCompositesEXT", "SPV_EXT_replicated_composites", "BitInstructions", "SPV_KHR_bit_instructions", "GroupNonUniformRotateKHR", "SPV_KHR_subgroup_rotate",
+    "FloatControls2", "SPV_KHR_float_controls2", "FMAKHR", "SPV_KHR_fma", "AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add",
+    "AtomicFloat64AddEXT", "LongCompositesINTEL", "SPV_INTEL_long_composites", "SPV_EXT_optnone", "SPV_INTEL_optnone", "AtomicFloat16AddEXT",
+    "SPV_EXT_shader_atomic_float16_add", "DebugInfoModuleINTEL", "SPV_INTEL_debug_module", "BFloat16ConversionINTEL", "SPV_INTEL_bfloat16_conversion", "SplitBarrierINTEL",
+    "SPV_INTEL_split_barrier", "ArithmeticFenceEXT", "SPV_EXT_arithmetic_fence", "FPGAClusterAttributesV2ALTERA", "FPGAClusterAttributesV2INTEL", "FPGAKernelAttributesv2INTEL",
+    "TaskSequenceALTERA", "TaskSequenceINTEL", "SPV_ALTERA_task_sequence", "SPV_INTEL_task_sequence", "FPMaxErrorINTEL", "SPV_INTEL_fp_max_error",
+    "FPGALatencyControlALTERA", "FPGALatencyControlINTEL", "SPV_ALTERA_fpga_latency_control", "SPV_INTEL_fpga_latency_control", "FPGAArgumentInterfacesALTERA", "FPGAArgumentInterfacesINTEL",
+    "SPV_ALTERA_fpga_argument_interfaces", "SPV_INTEL_fpga_argument_interfaces", "GlobalVariableHostAccessINTEL", "SPV_INTEL_global_variable_host_access", "GlobalVariableFPGADecorationsALTERA", "GlobalVariableFPGADecorationsINTEL",
+    "SPV_ALTERA_global_variable_fpga_decorations", "SPV_INTEL_global_variable_fpga_decorations", "SubgroupBufferPrefetchINTEL", "SPV_INTEL_subgroup_buffer_prefetch", "Subgroup2DBlockIOINTEL", "SPV_INTEL_2d_block_io",
+    "Subgroup2DBlockTransformINTEL", "Subgroup2DBlockTransposeINTEL", "SubgroupMatrixMultiplyAccumulateINTEL", "SPV_INTEL_subgroup_matrix_multiply_accumulate", "TernaryBitwiseFunctionINTEL", "SPV_INTEL_ternary_bitwise_function",
+    "UntypedVariableLengthArrayINTEL", "SpecConditionalINTEL", "SPV_INTEL_function_variants", "FunctionVariantsINTEL", "GroupUniformArithmeticKHR", "SPV_KHR_uniform_group_instructions",
+    "TensorFloat32RoundingINTEL", "SPV_INTEL_tensor_float32_conversion", "MaskedGatherScatterINTEL", "SPV_INTEL_masked_gather_scatter", "CacheControlsINTEL", "SPV_INTEL_cache_controls",
+    "RegisterLimitsINTEL", "SPV_INTEL_maximum_registers", "BindlessImagesINTEL", "SPV_INTEL_bindless_images", "DotProductFloat16AccFloat32VALVE", "SPV_VALVE_mixed_float_dot_product",
+    "DotProductFloat16AccFloat16VALVE", "DotProductBFloat16AccVALVE", "DotProductFloat8AccFloat32VALVE", "RayQueryCandidateIntersectionKHR", "RayQueryCommittedIntersectionKHR", "RayQueryCommittedIntersectionNoneKHR",
+    "RayQueryCommittedIntersectionTriangleKHR", "RayQueryCommittedIntersectionGeneratedKHR", "RayQueryCandidateIntersectionTriangleKHR", "RayQueryCandidateIntersectionAABBKHR", "PackedVectorFormat4x8Bit", "PackedVectorFormat4x8BitKHR",
+    "MatrixASignedComponentsKHR", "MatrixBSignedComponentsKHR", "MatrixCSignedComponentsKHR", "MatrixResultSignedComponentsKHR", "SaturatingAccumulationKHR", "RowMajorKHR",
+    "ColumnMajorKHR", "RowBlockedInterleavedARM", "ColumnBlockedInterleavedARM", "MatrixAKHR", "MatrixBKHR", "MatrixAccumulatorKHR",
+    "Row", "Column", "2x2", "Undefined", "TensorView", "DecodeFunc",
+    "InitOnDeviceReprogramALTERA", "InitOnDeviceReprogramINTEL", "InitOnDeviceResetALTERA", "InitOnDeviceResetINTEL", "UncachedINTEL", "CachedINTEL",
+    "StreamingINTEL", "InvalidateAfterReadINTEL", "ConstCachedINTEL", "WriteThroughINTEL", "WriteBackINTEL", "AutoINTEL",
+    "MatrixASignedComponentsINTEL", "MatrixBSignedComponentsINTEL", "MatrixCBFloat16INTEL", "MatrixResultBFloat16INTEL", "MatrixAPackedInt8INTEL", "MatrixBPackedInt8INTEL",
+    "MatrixAPackedInt4INTEL", "MatrixBPackedInt4INTEL", "MatrixATF32INTEL", "MatrixBTF32INTEL", "MatrixAPackedFloat16INTEL", "MatrixBPackedFloat16INTEL",
+    "MatrixAPackedBFloat16INTEL", "MatrixBPackedBFloat16INTEL", "BFloat16KHR", "Float8E4M3EXT", "Float8E5M2EXT", "RowMajorNV",
+    "ColumnMajorNV", "InferencingOptimalNV", "TrainingOptimalNV", "Float16NV", "Float32NV", "Float64NV",
+    "SignedInt8NV", "SignedInt16NV", "SignedInt32NV", "SignedInt64NV", "UnsignedInt8NV", "UnsignedInt16NV",
+    "UnsignedInt32NV", "UnsignedInt64NV", "SignedInt8PackedNV", "UnsignedInt8PackedNV", "FloatE4M3NV", "FloatE5M2NV",
+    "NoneARM", "NontemporalARM", "OutOfBoundsValueARM", "MakeElementAvailableARM", "MakeElementVisibleARM", "NonPrivateElementARM",
+    "FlagIsProtected", "FlagIsPrivate", "FlagIsPublic", "FlagIsLocal", "FlagIsDefinition", "FlagFwdDecl",
+    "FlagArtificial", "FlagExplicit", "FlagPrototyped", "FlagObjectPointer", "FlagStaticMember", "FlagIndirectVariable",
+    "FlagLValueReference", "FlagRValueReference", "FlagIsOptimized", "Unspecified", "Address", "Boolean",
+    "Signed", "SignedChar", "Unsigned", "UnsignedChar", "Class", "Structure",
+    "Union", "ConstType", "VolatileType", "RestrictType", "Deref", "Plus",
+    "Minus", "PlusUconst", "BitPiece", "Swap", "Xderef", "StackValue",
+    "Constu", "FlagIsEnumClass", "FlagTypePassByValue", "FlagTypePassByReference", "AtomicType", "ImportedModule",
+    "ImportedDeclaration", "FlagUnknownPhysicalLayout", "IdentifierPossibleDuplicates", "MayUsePrintf", "OpNop", "OpUndef",
+    "OpSourceContinued", "Continued Source", "OpSource", "Version", "File", "Source",
+    "OpSourceExtension", "Extension", "OpName", "Target", "OpMemberName", "Type",
+    "Member", "OpString", "String", "OpLine", "Line", "OpExtension",
+    "OpExtInstImport", "OpExtInst", "Set", "Instruction", "Operand 1, Operand 2, ...", "OpMemoryModel",
+    "OpEntryPoint", "Entry Point", "Interface", "OpExecutionMode", "OpCapability", "Capability",
+    "OpTypeVoid", "OpTypeBool", "OpTypeInt", "Width", "Signedness", "OpTypeFloat",
+    "Floating Point Encoding", "OpTypeVector", "Component Type", "Component Count", "OpTypeMatrix", "Column Type",
+    "Column Count", "OpTypeImage", "Sampled Type", "Arrayed", "MS", "Sampled",
+    "OpTypeSampler", "OpTypeSampledImage", "Image Type", "OpTypeArray", "Element Type", "Length",
+    "OpTypeRuntimeArray", "OpTypeStruct", "Member 0 type, member 1 type, ...", "OpTypeOpaque", "The name of the opaque type.", "OpTypePointer",
+    "OpTypeFunction", "Return Type", "Parameter 0 Type, Parameter 1 Type, ...", "OpTypeEvent", "OpTypeDeviceEvent", "OpTypeReserveId",
+    "OpTypeQueue", "OpTypePipe", "Qualifier", "OpTypeForwardPointer", "Pointer Type", "OpConstantTrue",
+    "OpConstantFalse", "OpConstant", "OpConstantComposite", "Constituents", "OpConstantSampler", "Param",
+    "OpConstantNull", "OpSpecConstantTrue", "OpSpecConstantFalse", "OpSpecConstant", "OpSpecConstantComposite", "OpSpecConstantOp",
+    "Opcode", "OpFunction", "Function Type", "OpFunctionParameter", "OpFunctionEnd", "OpFunctionCall",
+    "Argument 0, Argument 1, ...", "OpVariable", "OpImageTexelPointer", "Coordinate", "OpLoad", "Pointer",
+    "OpStore", "Object", "OpCopyMemory", "OpCopyMemorySized", "OpAccessChain", "Base",
+    "Indexes", "OpInBoundsAccessChain", "OpPtrAccessChain", "Element", "OpArrayLength", "Array member",
+    "OpGenericPtrMemSemantics", "OpInBoundsPtrAccessChain", "OpDecorate", "OpMemberDecorate", "Structure Type", "OpDecorationGroup",
+    "OpGroupDecorate", "Decoration Group", "Targets", "OpGroupMemberDecorate", "OpVectorExtractDynamic", "Vector",
+    "OpVectorInsertDynamic", "OpVectorShuffle", "Vector 1", "Vector 2", "Components", "OpCompositeConstruct",
+    "OpCompositeExtract", "Composite", "OpCompositeInsert", "OpCopyObject", "Operand", "OpTranspose",
+    "OpSampledImage", "Sampler", "OpImageSampleImplicitLod", "Sampled Image", "OpImageSampleExplicitLod", "OpImageSampleDrefImplicitLod",
+    "D~ref~", "OpImageSampleDrefExplicitLod", "OpImageSampleProjImplicitLod", "OpImageSampleProjExplicitLod", "OpImageSampleProjDrefImplicitLod", "OpImageSampleProjDrefExplicitLod",
+    "OpImageFetch", "OpImageGather", "OpImageDrefGather", "OpImageRead", "OpImageWrite", "Texel",
+    "OpImage", "OpImageQueryFormat", "OpImageQueryOrder", "OpImageQuerySizeLod", "Level of Detail", "OpImageQuerySize",
+    "OpImageQueryLod", "OpImageQueryLevels", "OpImageQuerySamples", "OpConvertFToU", "Float Value", "OpConvertFToS",
+    "OpConvertSToF", "Signed Value", "OpConvertUToF", "Unsigned Value", "OpUConvert", "OpSConvert",
+    "OpFConvert", "OpQuantizeToF16", "OpConvertPtrToU", "OpSatConvertSToU", "OpSatConvertUToS", "OpConvertUToPtr",
+    "Integer Value", "OpPtrCastToGeneric", "OpGenericCastToPtr", "OpGenericCastToPtrExplicit", "Storage", "OpBitcast",
+    "OpSNegate", "OpFNegate", "OpIAdd", "Operand 1", "Operand 2", "OpFAdd",
+    "OpISub", "OpFSub", "OpIMul", "OpFMul", "OpUDiv", "OpSDiv",
+    "OpFDiv", "OpUMod", "OpSRem", "OpSMod", "OpFRem", "OpFMod",
+    "OpVectorTimesScalar", "Scalar", "OpMatrixTimesScalar", "OpVectorTimesMatrix", "OpMatrixTimesVector", "OpMatrixTimesMatrix",
+    "LeftMatrix", "RightMatrix", "OpOuterProduct", "OpDot", "OpIAddCarry", "OpISubBorrow",
+    "OpUMulExtended", "OpSMulExtended", "OpAny", "OpAll", "OpIsNan", "x",
+    "OpIsInf", "OpIsFinite", "OpIsNormal", "OpSignBitSet", "OpLessOrGreater", "y",
+    "OpOrdered", "OpUnordered", "OpLogicalEqual", "OpLogicalNotEqual", "OpLogicalOr", "OpLogicalAnd",
+    "OpLogicalNot", "OpSelect", "Object 1", "Object 2", "OpIEqual", "OpINotEqual",
+    "OpUGreaterThan", "OpSGreaterThan", "OpUGreaterThanEqual", "OpSGreaterThanEqual", "OpULessThan", "OpSLessThan",
+    "OpULessThanEqual", "OpSLessThanEqual", "OpFOrdEqual", "OpFUnordEqual", "OpFOrdNotEqual", "OpFUnordNotEqual",
+    "OpFOrdLessThan", "OpFUnordLessThan", "OpFOrdGreaterThan", "OpFUnordGreaterThan", "OpFOrdLessThanEqual", "OpFUnordLessThanEqual",
+    "OpFOrdGreaterThanEqual", "OpFUnordGreaterThanEqual", "OpShiftRightLogical", "Shift", "OpShiftRightArithmetic", "OpShiftLeftLogical",
+    "OpBitwiseOr", "OpBitwiseXor", "OpBitwiseAnd", "OpNot", "OpBitFieldInsert", "Insert",
+    "Count", "OpBitFieldSExtract", "OpBitFieldUExtract", "OpBitReverse", "OpBitCount", "OpDPdx",
+    "P", "OpDPdy", "OpFwidth", "OpDPdxFine", "OpDPdyFine", "OpFwidthFine",
+    "OpDPdxCoarse", "OpDPdyCoarse", "OpFwidthCoarse", "OpEmitVertex", "OpEndPrimitive", "OpEmitStreamVertex",
+    "OpEndStreamPrimitive", "OpControlBarrier", "Memory", "Semantics", "OpMemoryBarrier", "OpAtomicLoad",
+    "OpAtomicStore", "OpAtomicExchange", "OpAtomicCompareExchange", "Equal", "Unequal", "Comparator",
+    "OpAtomicCompareExchangeWeak", "OpAtomicIIncrement", "OpAtomicIDecrement", "OpAtomicIAdd", "OpAtomicISub", "OpAtomicSMin",
+    "OpAtomicUMin", "OpAtomicSMax", "OpAtomicUMax", "OpAtomicAnd", "OpAtomicOr", "OpAtomicXor",
+    "OpPhi", "Variable, Parent, ...", "OpLoopMerge", "Merge Block", "Continue Target", "OpSelectionMerge",
+    "OpLabel", "OpBranch", "Target Label", "OpBranchConditional", "True Label", "False Label",
+    "Branch weights", "OpSwitch", "Selector", "Default", "OpKill", "OpReturn",
+    "OpReturnValue", "OpUnreachable", "OpLifetimeStart", "OpLifetimeStop", "OpGroupAsyncCopy", "Destination",
+    "Num Elements", "Stride", "Event", "OpGroupWaitEvents", "Num Events", "Events List",
+    "OpGroupAll", "Predicate", "OpGroupAny", "OpGroupBroadcast", "LocalId", "OpGroupIAdd",
+    "Operation", "X", "OpGroupFAdd", "OpGroupFMin", "OpGroupUMin", "OpGroupSMin",
+    "OpGroupFMax", "OpGroupUMax", "OpGroupSMax", "OpReadPipe", "Pipe", "Packet Size",
+    "Packet Alignment", "OpWritePipe", "OpReservedReadPipe", "Reserve Id", "OpReservedWritePipe", "OpReserveReadPipePackets",
+    "Num Packets", "OpReserveWritePipePackets", "OpCommitReadPipe", "OpCommitWritePipe", "OpIsValidReserveId", "OpGetNumPipePackets",
+    "OpGetMaxPipePackets", "OpGroupReserveReadPipePackets", "OpGroupReserveWritePipePackets", "OpGroupCommitReadPipe", "OpGroupCommitWritePipe", "OpEnqueueMarker",
+    "Queue", "Wait Events", "Ret Event", "OpEnqueueKernel", "Flags", "ND Range",
+    "Invoke", "Param Size", "Param Align", "Local Size", "OpGetKernelNDrangeSubGroupCount", "OpGetKernelNDrangeMaxSubGroupSize",
+    "OpGetKernelWorkGroupSize", "OpGetKernelPreferredWorkGroupSizeMultiple", "OpRetainEvent", "OpReleaseEvent", "OpCreateUserEvent", "OpIsValidEvent",
+    "OpSetUserEventStatus", "Status", "OpCaptureEventProfilingInfo", "Profiling Info", "OpGetDefaultQueue", "OpBuildNDRange",
+    "GlobalWorkSize", "LocalWorkSize", "GlobalWorkOffset", "OpImageSparseSampleImplicitLod", "OpImageSparseSampleExplicitLod", "OpImageSparseSampleDrefImplicitLod",
+    "OpImageSparseSampleDrefExplicitLod", "OpImageSparseSampleProjImplicitLod", "OpImageSparseSampleProjExplicitLod", "OpImageSparseSampleProjDrefImplicitLod", "OpImageSparseSampleProjDrefExplicitLod", "OpImageSparseFetch",
+    "OpImageSparseGather", "OpImageSparseDrefGather", "OpImageSparseTexelsResident", "Resident Code", "OpNoLine", "OpAtomicFlagTestAndSet",
+    "OpAtomicFlagClear", "OpImageSparseRead", "OpSizeOf", "OpTypePipeStorage", "OpConstantPipeStorage", "Capacity",
+    "OpCreatePipeFromPipeStorage", "Pipe Storage", "OpGetKernelLocalSizeForSubgroupCount", "Subgroup Count", "OpGetKernelMaxNumSubgroups", "OpTypeNamedBarrier",
+    "OpNamedBarrierInitialize", "OpMemoryNamedBarrier", "Named Barrier", "OpModuleProcessed", "Process", "OpExecutionModeId",
+    "OpDecorateId", "OpGroupNonUniformElect", "OpGroupNonUniformAll", "OpGroupNonUniformAny", "OpGroupNonUniformAllEqual", "OpGroupNonUniformBroadcast",
+    "Invocation Id", "OpGroupNonUniformBroadcastFirst", "OpGroupNonUniformBallot", "OpGroupNonUniformInverseBallot", "OpGroupNonUniformBallotBitExtract", "OpGroupNonUniformBallotBitCount",
+    "OpGroupNonUniformBallotFindLSB", "OpGroupNonUniformBallotFindMSB", "OpGroupNonUniformShuffle", "OpGroupNonUniformShuffleXor", "Mask", "OpGroupNonUniformShuffleUp",
+    "Delta", "OpGroupNonUniformShuffleDown", "OpGroupNonUniformIAdd", "ClusterSize", "OpGroupNonUniformFAdd", "OpGroupNonUniformIMul",
+    "OpGroupNonUniformFMul", "OpGroupNonUniformSMin", "OpGroupNonUniformUMin", "OpGroupNonUniformFMin", "OpGroupNonUniformSMax", "OpGroupNonUniformUMax",
+    "OpGroupNonUniformFMax", "OpGroupNonUniformBitwiseAnd", "OpGroupNonUniformBitwiseOr", "OpGroupNonUniformBitwiseXor", "OpGroupNonUniformLogicalAnd", "OpGroupNonUniformLogicalOr",
+    "OpGroupNonUniformLogicalXor", "OpGroupNonUniformQuadBroadcast", "OpGroupNonUniformQuadSwap", "Direction", "OpCopyLogical", "OpPtrEqual",
+    "OpPtrNotEqual", "OpPtrDiff", "OpColorAttachmentReadEXT", "Attachment", "OpDepthAttachmentReadEXT", "OpStencilAttachmentReadEXT",
+    "OpTypeTensorARM", "Rank", "Shape", "OpTensorReadARM", "Tensor", "Coordinates",
+    "OpTensorWriteARM", "OpTensorQuerySizeARM", "Dimension", "OpGraphConstantARM", "GraphConstantID", "OpGraphEntryPointARM",
+    "Graph", "OpGraphARM", "OpGraphInputARM", "InputIndex", "ElementIndex", "OpGraphSetOutputARM",
+    "OutputIndex", "OpGraphEndARM", "OpTypeGraphARM", "NumInputs", "InOutTypes", "OpTerminateInvocation",
+    "SPV_KHR_terminate_invocation", "OpTypeUntypedPointerKHR", "OpUntypedVariableKHR", "Data Type", "OpUntypedAccessChainKHR", "Base Type",
+    "OpUntypedInBoundsAccessChainKHR", "OpSubgroupBallotKHR", "OpSubgroupFirstInvocationKHR", "OpUntypedPtrAccessChainKHR", "OpUntypedInBoundsPtrAccessChainKHR", "OpUntypedArrayLengthKHR",
+    "OpUntypedPrefetchKHR", "Num Bytes", "RW", "Locality", "Cache Type", "OpFmaKHR",
+    "Operand 3", "OpSubgroupAllKHR", "OpSubgroupAnyKHR", "OpSubgroupAllEqualKHR", "OpGroupNonUniformRotateKHR", "OpSubgroupReadInvocationKHR",
+    "OpExtInstWithForwardRefsKHR", "SPV_KHR_relaxed_extended_instruction", "OpUntypedGroupAsyncCopyKHR", "Element Num Bytes", "Destination Memory Operands", "Source Memory Operands",
+    "OpTraceRayKHR", "Accel", "Ray Flags", "Cull Mask", "SBT Offset", "SBT Stride",
+    "Miss Index", "Ray Origin", "Ray Tmin", "Ray Direction", "Ray Tmax", "Payload",
+    "OpExecuteCallableKHR", "SBT Index", "Callable Data", "OpConvertUToAccelerationStructureKHR", "OpIgnoreIntersectionKHR", "OpTerminateRayKHR",
+    "OpSDot", "OpSDotKHR", "Packed Vector Format", "OpUDot", "OpUDotKHR", "OpSUDot",
+    "OpSUDotKHR", "OpSDotAccSat", "OpSDotAccSatKHR", "Accumulator", "OpUDotAccSat", "OpUDotAccSatKHR",
+    "OpSUDotAccSat", "OpSUDotAccSatKHR", "OpTypeCooperativeMatrixKHR", "Scope", "Rows", "Columns",
+    "Use", "OpCooperativeMatrixLoadKHR", "MemoryLayout", "Memory Operand", "OpCooperativeMatrixStoreKHR", "OpCooperativeMatrixMulAddKHR",
+    "B", "C", "Cooperative Matrix Operands", "OpCooperativeMatrixLengthKHR", "OpConstantCompositeReplicateEXT", "OpSpecConstantCompositeReplicateEXT",
+    "OpCompositeConstructReplicateEXT", "OpTypeRayQueryKHR", "OpRayQueryInitializeKHR", "RayQuery", "RayFlags", "CullMask",
+    "RayOrigin", "RayTMin", "RayDirection", "RayTMax", "OpRayQueryTerminateKHR", "OpRayQueryGenerateIntersectionKHR",
+    "HitT", "OpRayQueryConfirmIntersectionKHR", "OpRayQueryProceedKHR", "OpRayQueryGetIntersectionTypeKHR", "Intersection", "OpImageSampleWeightedQCOM",
+    "Texture", "Weights", "OpImageBoxFilterQCOM", "Box Size", "OpImageBlockMatchSSDQCOM", "Target Coordinates",
+    "Reference", "Reference Coordinates", "Block Size", "OpImageBlockMatchSADQCOM", "OpBitCastArrayQCOM", "Source Array",
+    "OpImageBlockMatchWindowSSDQCOM", "Target Sampled Image", "Reference Sampled Image", "OpImageBlockMatchWindowSADQCOM", "OpImageBlockMatchGatherSSDQCOM", "OpImageBlockMatchGatherSADQCOM",
+    "OpCompositeConstructCoopMatQCOM", "OpCompositeExtractCoopMatQCOM", "Source Cooperative Matrix", "OpExtractSubArrayQCOM", "index", "OpGroupIAddNonUniformAMD",
+    "OpGroupFAddNonUniformAMD", "OpGroupFMinNonUniformAMD", "OpGroupUMinNonUniformAMD", "OpGroupSMinNonUniformAMD", "OpGroupFMaxNonUniformAMD", "OpGroupUMaxNonUniformAMD",
+    "OpGroupSMaxNonUniformAMD", "OpFragmentMaskFetchAMD", "OpFragmentFetchAMD", "Fragment Index", "OpReadClockKHR", "OpAllocateNodePayloadsAMDX",
+    "Visibility", "Payload Count", "Node Index", "OpEnqueueNodePayloadsAMDX", "Payload Array", "OpTypeNodePayloadArrayAMDX",
+    "OpFinishWritingNodePayloadAMDX", "OpNodePayloadArrayLengthAMDX", "OpIsNodePayloadValidAMDX", "OpConstantStringAMDX", "Literal String", "OpSpecConstantStringAMDX",
+    "OpGroupNonUniformQuadAllKHR", "OpGroupNonUniformQuadAnyKHR", "OpTypeBufferEXT", "OpBufferPointerEXT", "OpAbortKHR", "Message Type",
+    "Message", "OpUntypedImageTexelPointerEXT", "ImageType", "OpMemberDecorateIdEXT", "OpConstantSizeOfEXT", "OpConstantDataKHR",
+    "Data", "OpSpecConstantDataKHR", "OpPoisonKHR", "OpFreezeKHR", "OpHitObjectRecordHitMotionNV", "Hit Object",
+    "Acceleration Structure", "GeometryIndex", "Hit Kind", "SBT Record Offset", "SBT Record Stride", "Origin",
+    "TMin", "TMax", "Current Time", "HitObject Attributes", "OpHitObjectRecordHitWithIndexMotionNV", "SBT Record Index",
+    "OpHitObjectRecordMissMotionNV", "OpHitObjectGetWorldToObjectNV", "OpHitObjectGetObjectToWorldNV", "OpHitObjectGetObjectRayDirectionNV", "OpHitObjectGetObjectRayOriginNV", "OpHitObjectTraceRayMotionNV",
+    "Cullmask", "Time", "OpHitObjectGetShaderRecordBufferHandleNV", "OpHitObjectGetShaderBindingTableRecordIndexNV", "OpHitObjectRecordEmptyNV", "OpHitObjectTraceRayNV",
+    "OpHitObjectRecordHitNV", "OpHitObjectRecordHitWithIndexNV", "OpHitObjectRecordMissNV", "OpHitObjectExecuteShaderNV", "OpHitObjectGetCurrentTimeNV", "OpHitObjectGetAttributesNV",
+    "Hit Object Attribute", "OpHitObjectGetHitKindNV", "OpHitObjectGetPrimitiveIndexNV", "OpHitObjectGetGeometryIndexNV", "OpHitObjectGetInstanceIdNV", "OpHitObjectGetInstanceCustomIndexNV",
+    "OpHitObjectGetWorldRayDirectionNV", "OpHitObjectGetWorldRayOriginNV", "OpHitObjectGetRayTMaxNV", "OpHitObjectGetRayTMinNV", "OpHitObjectIsEmptyNV", "OpHitObjectIsHitNV",
+    "OpHitObjectIsMissNV", "OpReorderThreadWithHitObjectNV", "Hint", "Bits", "OpReorderThreadWithHintNV", "OpTypeHitObjectNV",
+    "OpImageSampleFootprintNV", "Granularity", "Coarse", "OpTypeVectorIdEXT", "OpTypeCooperativeVectorNV", "OpCooperativeVectorMatrixMulNV",
+    "InputInterpretation", "MatrixOffset", "MatrixInterpretation", "M", "K", "Transpose",
+    "OpCooperativeVectorOuterProductAccumulateNV", "OpCooperativeVectorReduceSumAccumulateNV", "V", "OpCooperativeVectorMatrixMulAddNV", "BiasOffset", "BiasInterpretation",
+    "OpCooperativeMatrixConvertNV", "OpEmitMeshTasksEXT", "Group Count X", "Group Count Y", "Group Count Z", "OpSetMeshOutputsEXT",
+    "Vertex Count", "Primitive Count", "OpGroupNonUniformPartitionEXT", "OpGroupNonUniformPartitionNV", "OpWritePackedPrimitiveIndices4x8NV", "Index Offset",
+    "Packed Indices", "OpFetchMicroTriangleVertexPositionNV", "Instance Id", "Geometry Index", "Primitive Index", "Barycentric",
+    "OpFetchMicroTriangleVertexBarycentricNV", "OpCooperativeVectorLoadNV", "OpCooperativeVectorStoreNV", "OpHitObjectRecordFromQueryEXT", "Ray Query", "Hit Object Attributes",
+    "OpHitObjectRecordMissEXT", "OpHitObjectRecordMissMotionEXT", "OpHitObjectGetIntersectionTriangleVertexPositionsEXT", "OpHitObjectGetRayFlagsEXT", "OpHitObjectSetShaderBindingTableRecordIndexEXT", "OpHitObjectReorderExecuteShaderEXT",
+    "OpHitObjectTraceReorderExecuteEXT", "OpHitObjectTraceMotionReorderExecuteEXT", "OpTypeHitObjectEXT", "OpReorderThreadWithHintEXT", "OpReorderThreadWithHitObjectEXT", "OpHitObjectTraceRayEXT",
+    "OpHitObjectTraceRayMotionEXT", "OpHitObjectRecordEmptyEXT", "OpHitObjectExecuteShaderEXT", "OpHitObjectGetCurrentTimeEXT", "OpHitObjectGetAttributesEXT", "OpHitObjectGetHitKindEXT",
+    "OpHitObjectGetPrimitiveIndexEXT", "OpHitObjectGetGeometryIndexEXT", "OpHitObjectGetInstanceIdEXT", "OpHitObjectGetInstanceCustomIndexEXT", "OpHitObjectGetObjectRayOriginEXT", "OpHitObjectGetObjectRayDirectionEXT",
+    "OpHitObjectGetWorldRayDirectionEXT", "OpHitObjectGetWorldRayOriginEXT", "OpHitObjectGetObjectToWorldEXT", "OpHitObjectGetWorldToObjectEXT", "OpHitObjectGetRayTMaxEXT", "OpReportIntersectionKHR",
+    "OpReportIntersectionNV", "Hit", "HitKind", "OpIgnoreIntersectionNV", "OpTerminateRayNV", "OpTraceNV",
+    "PayloadId", "OpTraceMotionNV", "OpTraceRayMotionNV", "OpRayQueryGetIntersectionTriangleVertexPositionsKHR", "OpTypeAccelerationStructureKHR", "OpTypeAccelerationStructureNV",
+    "OpExecuteCallableNV", "Callable DataId", "OpRayQueryGetIntersectionClusterIdNV", "OpRayQueryGetClusterIdNV", "OpHitObjectGetClusterIdNV", "OpHitObjectGetRayTMinEXT",
+    "OpHitObjectGetShaderBindingTableRecordIndexEXT", "OpHitObjectGetShaderRecordBufferHandleEXT", "OpHitObjectIsEmptyEXT", "OpHitObjectIsHitEXT", "OpHitObjectIsMissEXT", "OpTypeCooperativeMatrixNV",
+    "OpCooperativeMatrixLoadNV", "Column Major", "OpCooperativeMatrixStoreNV", "OpCooperativeMatrixMulAddNV", "OpCooperativeMatrixLengthNV", "OpBeginInvocationInterlockEXT",
+    "OpEndInvocationInterlockEXT", "OpCooperativeMatrixReduceNV", "CombineFunc", "OpCooperativeMatrixLoadTensorNV", "TensorLayout", "Tensor Addressing Operands",
+    "OpCooperativeMatrixStoreTensorNV", "OpCooperativeMatrixPerElementOpNV", "Func", "Operands", "OpTypeTensorLayoutNV", "Dim",
+    "ClampMode", "OpTypeTensorViewNV", "HasDimensions", "p", "OpCreateTensorLayoutNV", "OpTensorLayoutSetDimensionNV",
+    "OpTensorLayoutSetStrideNV", "OpTensorLayoutSliceNV", "OpTensorLayoutSetClampValueNV", "OpCreateTensorViewNV", "OpTensorViewSetDimensionNV", "OpTensorViewSetStrideNV",
+    "OpDemoteToHelperInvocation", "OpDemoteToHelperInvocationEXT", "OpIsHelperInvocationEXT", "OpTensorViewSetClipNV", "ClipRowOffset", "ClipRowSpan",
+    "ClipColOffset", "ClipColSpan", "OpTensorLayoutSetBlockSizeNV", "BlockSize", "OpCooperativeMatrixTransposeNV", "OpConvertUToImageNV",
+    "OpConvertUToSamplerNV", "OpConvertImageToUNV", "OpConvertSamplerToUNV", "OpConvertUToSampledImageNV", "OpConvertSampledImageToUNV", "OpSamplerImageAddressingModeNV",
+    "Bit Width", "OpRawAccessChainNV", "Byte stride", "Element index", "Byte offset", "OpRayQueryGetIntersectionSpherePositionNV",
+    "OpRayQueryGetIntersectionSphereRadiusNV", "OpRayQueryGetIntersectionLSSPositionsNV", "OpRayQueryGetIntersectionLSSRadiiNV", "OpRayQueryGetIntersectionLSSHitValueNV", "OpHitObjectGetSpherePositionNV", "OpHitObjectGetSphereRadiusNV",
+    "OpHitObjectGetLSSPositionsNV", "OpHitObjectGetLSSRadiiNV", "OpHitObjectIsSphereHitNV", "OpHitObjectIsLSSHitNV", "OpRayQueryIsSphereHitNV", "OpRayQueryIsLSSHitNV",
+    "OpSubgroupShuffleINTEL", "OpSubgroupShuffleDownINTEL", "Current", "Next", "OpSubgroupShuffleUpINTEL", "Previous",
+    "OpSubgroupShuffleXorINTEL", "OpSubgroupBlockReadINTEL", "Ptr", "OpSubgroupBlockWriteINTEL", "OpSubgroupImageBlockReadINTEL", "OpSubgroupImageBlockWriteINTEL",
+    "OpSubgroupImageMediaBlockReadINTEL", "Height", "OpSubgroupImageMediaBlockWriteINTEL", "OpUCountLeadingZerosINTEL", "OpUCountTrailingZerosINTEL", "OpAbsISubINTEL",
+    "OpAbsUSubINTEL", "OpIAddSatINTEL", "OpUAddSatINTEL", "OpIAverageINTEL", "OpUAverageINTEL", "OpIAverageRoundedINTEL",
+    "OpUAverageRoundedINTEL", "OpISubSatINTEL", "OpUSubSatINTEL", "OpIMul32x16INTEL", "OpUMul32x16INTEL", "OpConstantFunctionPointerINTEL",
+    "OpFunctionPointerCallINTEL", "OpAsmTargetINTEL", "Asm target", "OpAsmINTEL", "Asm type", "Asm instructions",
+    "Constraints", "OpAsmCallINTEL", "Asm", "Argument", "OpAtomicFMinEXT", "OpAtomicFMaxEXT",
+    "OpAssumeTrueKHR", "OpExpectKHR", "ExpectedValue", "OpDecorateString", "OpDecorateStringGOOGLE", "SPV_GOOGLE_decorate_string",
+    "OpMemberDecorateString", "OpMemberDecorateStringGOOGLE", "Struct Type", "OpVmeImageINTEL", "OpTypeVmeImageINTEL", "OpTypeAvcImePayloadINTEL",
+    "OpTypeAvcRefPayloadINTEL", "OpTypeAvcSicPayloadINTEL", "OpTypeAvcMcePayloadINTEL", "OpTypeAvcMceResultINTEL", "OpTypeAvcImeResultINTEL", "OpTypeAvcImeResultSingleReferenceStreamoutINTEL",
+    "OpTypeAvcImeResultDualReferenceStreamoutINTEL", "OpTypeAvcImeSingleReferenceStreaminINTEL", "OpTypeAvcImeDualReferenceStreaminINTEL", "OpTypeAvcRefResultINTEL", "OpTypeAvcSicResultINTEL", "OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL",
+    "Slice Type", "Qp", "OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL", "Reference Base Penalty", "OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL", "OpSubgroupAvcMceSetInterShapePenaltyINTEL",
+    "Packed Shape Penalty", "OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL", "OpSubgroupAvcMceSetInterDirectionPenaltyINTEL", "Direction Cost", "OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL", "OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL",
+    "OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL", "OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL", "OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL", "OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL", "Packed Cost Center Delta", "Packed Cost Table",
+    "Cost Precision", "OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL", "OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL", "OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL", "OpSubgroupAvcMceSetAcOnlyHaarINTEL", "OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL",
+    "Source Field Polarity", "OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL", "Reference Field Polarity", "OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL", "Forward Reference Field Polarity", "Backward Reference Field Polarity",
+    "OpSubgroupAvcMceConvertToImePayloadINTEL", "OpSubgroupAvcMceConvertToImeResultINTEL", "OpSubgroupAvcMceConvertToRefPayloadINTEL", "OpSubgroupAvcMceConvertToRefResultINTEL", "OpSubgroupAvcMceConvertToSicPayloadINTEL", "OpSubgroupAvcMceConvertToSicResultINTEL",
+    "OpSubgroupAvcMceGetMotionVectorsINTEL", "OpSubgroupAvcMceGetInterDistortionsINTEL", "OpSubgroupAvcMceGetBestInterDistortionsINTEL", "OpSubgroupAvcMceGetInterMajorShapeINTEL", "OpSubgroupAvcMceGetInterMinorShapeINTEL", "OpSubgroupAvcMceGetInterDirectionsINTEL",
+    "OpSubgroupAvcMceGetInterMotionVectorCountINTEL", "OpSubgroupAvcMceGetInterReferenceIdsINTEL", "OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL", "Packed Reference Ids", "Packed Reference Parameter Field Polarities", "OpSubgroupAvcImeInitializeINTEL",
+    "Src Coord", "Partition Mask", "SAD Adjustment", "OpSubgroupAvcImeSetSingleReferenceINTEL", "Ref Offset", "Search Window Config",
+    "OpSubgroupAvcImeSetDualReferenceINTEL", "Fwd Ref Offset", "Bwd Ref Offset", "OpSubgroupAvcImeRefWindowSizeINTEL", "Dual Ref", "OpSubgroupAvcImeAdjustRefOffsetINTEL",
+    "Ref Window Size", "Image Size", "OpSubgroupAvcImeConvertToMcePayloadINTEL", "OpSubgroupAvcImeSetMaxMotionVectorCountINTEL", "Max Motion Vector Count", "OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL",
+    "OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL", "Threshold", "OpSubgroupAvcImeSetWeightedSadINTEL", "Packed Sad Weights", "OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL", "Src Image",
+    "Ref Image", "OpSubgroupAvcImeEvaluateWithDualReferenceINTEL", "Fwd Ref Image", "Bwd Ref Image", "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL", "Streamin Components",
+    "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL", "OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL", "OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL", "OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL", "OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL", "OpSubgroupAvcImeConvertToMceResultINTEL",
+    "OpSubgroupAvcImeGetSingleReferenceStreaminINTEL", "OpSubgroupAvcImeGetDualReferenceStreaminINTEL", "OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL", "OpSubgroupAvcImeStripDualReferenceStreamoutINTEL", "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL", "Major Shape",
+    "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL", "OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL", "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL", "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL", "OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL", "OpSubgroupAvcImeGetBorderReachedINTEL",
+    "Image Select", "OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL", "OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL", "OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL", "OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL", "OpSubgroupAvcFmeInitializeINTEL",
+    "Motion Vectors", "Major Shapes", "Minor Shapes", "Pixel Resolution", "Sad Adjustment", "OpSubgroupAvcBmeInitializeINTEL",
+    "Bidirectional Weight", "OpSubgroupAvcRefConvertToMcePayloadINTEL", "OpSubgroupAvcRefSetBidirectionalMixDisableINTEL", "OpSubgroupAvcRefSetBilinearFilterEnableINTEL", "OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL", "OpSubgroupAvcRefEvaluateWithDualReferenceINTEL",
+    "OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL", "OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL", "Packed Reference Field Polarities", "OpSubgroupAvcRefConvertToMceResultINTEL", "OpSubgroupAvcSicInitializeINTEL", "OpSubgroupAvcSicConfigureSkcINTEL",
+    "Skip Block Partition Type", "Skip Motion Vector Mask", "OpSubgroupAvcSicConfigureIpeLumaINTEL", "Luma Intra Partition Mask", "Intra Neighbour Availabilty", "Left Edge Luma Pixels",
+    "Upper Left Corner Luma Pixel", "Upper Edge Luma Pixels", "Upper Right Edge Luma Pixels", "OpSubgroupAvcSicConfigureIpeLumaChromaINTEL", "Left Edge Chroma Pixels", "Upper Left Corner Chroma Pixel",
+    "Upper Edge Chroma Pixels", "OpSubgroupAvcSicGetMotionVectorMaskINTEL", "OpSubgroupAvcSicConvertToMcePayloadINTEL", "OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL", "OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL", "Luma Mode Penalty",
+    "Luma Packed Neighbor Modes", "Luma Packed Non Dc Penalty", "OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL", "Chroma Mode Base Penalty", "OpSubgroupAvcSicSetBilinearFilterEnableINTEL", "OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL",
+    "Packed Sad Coefficients", "OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL", "Block Based Skip Type", "OpSubgroupAvcSicEvaluateIpeINTEL", "OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL", "OpSubgroupAvcSicEvaluateWithDualReferenceINTEL",
+    "OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL", "OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL", "OpSubgroupAvcSicConvertToMceResultINTEL", "OpSubgroupAvcSicGetIpeLumaShapeINTEL", "OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL", "OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL",
+    "OpSubgroupAvcSicGetPackedIpeLumaModesINTEL", "OpSubgroupAvcSicGetIpeChromaModeINTEL", "OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL", "OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL", "OpSubgroupAvcSicGetInterRawSadsINTEL", "OpVariableLengthArrayINTEL",
+    "OpSaveMemoryINTEL", "OpRestoreMemoryINTEL", "OpArbitraryFloatSinCosPiALTERA", "OpArbitraryFloatSinCosPiINTEL", "Ma", "MResult",
+    "Subnormal", "Rounding", "RoundingAccuracy", "OpArbitraryFloatCastALTERA", "OpArbitraryFloatCastINTEL", "Mresult",
+    "Accuracy", "OpArbitraryFloatCastFromIntALTERA", "OpArbitraryFloatCastFromIntINTEL", "FromSign", "OpArbitraryFloatCastToIntALTERA", "OpArbitraryFloatCastToIntINTEL",
+    "ToSign", "OpArbitraryFloatAddALTERA", "OpArbitraryFloatAddINTEL", "Mb", "OpArbitraryFloatSubALTERA", "OpArbitraryFloatSubINTEL",
+    "OpArbitraryFloatMulALTERA", "OpArbitraryFloatMulINTEL", "OpArbitraryFloatDivALTERA", "OpArbitraryFloatDivINTEL", "OpArbitraryFloatGTALTERA", "OpArbitraryFloatGTINTEL",
+    "OpArbitraryFloatGEALTERA", "OpArbitraryFloatGEINTEL", "OpArbitraryFloatLTALTERA", "OpArbitraryFloatLTINTEL", "OpArbitraryFloatLEALTERA", "OpArbitraryFloatLEINTEL",
+    "OpArbitraryFloatEQALTERA", "OpArbitraryFloatEQINTEL", "OpArbitraryFloatRecipALTERA", "OpArbitraryFloatRecipINTEL", "OpArbitraryFloatRSqrtALTERA", "OpArbitraryFloatRSqrtINTEL",
+    "OpArbitraryFloatCbrtALTERA", "OpArbitraryFloatCbrtINTEL", "OpArbitraryFloatHypotALTERA", "OpArbitraryFloatHypotINTEL", "OpArbitraryFloatSqrtALTERA", "OpArbitraryFloatSqrtINTEL",
+    "OpArbitraryFloatLogINTEL", "OpArbitraryFloatLog2INTEL", "OpArbitraryFloatLog10INTEL", "OpArbitraryFloatLog1pINTEL", "OpArbitraryFloatExpINTEL", "OpArbitraryFloatExp2INTEL",
+    "OpArbitraryFloatExp10INTEL", "OpArbitraryFloatExpm1INTEL", "OpArbitraryFloatSinINTEL", "OpArbitraryFloatCosINTEL", "OpArbitraryFloatSinCosINTEL", "OpArbitraryFloatSinPiINTEL",
+    "OpArbitraryFloatCosPiINTEL", "OpArbitraryFloatASinINTEL", "OpArbitraryFloatASinPiINTEL", "OpArbitraryFloatACosINTEL", "M1", "Mout",
+    "EnableSubnormals", "RoundingMode", "OpArbitraryFloatACosPiINTEL", "OpArbitraryFloatATanINTEL", "OpArbitraryFloatATanPiINTEL", "OpArbitraryFloatATan2INTEL",
+    "OpArbitraryFloatPowINTEL", "OpArbitraryFloatPowRINTEL", "OpArbitraryFloatPowNINTEL", "SignOfB", "OpLoopControlINTEL", "Loop Control Parameters",
+    "OpAliasDomainDeclINTEL", "OpAliasScopeDeclINTEL", "Alias Domain", "OpAliasScopeListDeclINTEL", "AliasScope 1, AliasScope 2, ...", "OpFixedSqrtALTERA",
+    "OpFixedSqrtINTEL", "S", "I", "rI", "Q", "O",
+    "OpFixedRecipALTERA", "OpFixedRecipINTEL", "OpFixedRsqrtALTERA", "OpFixedRsqrtINTEL", "OpFixedSinALTERA", "OpFixedSinINTEL",
+    "OpFixedCosALTERA", "OpFixedCosINTEL", "OpFixedSinCosALTERA", "OpFixedSinCosINTEL", "OpFixedSinPiALTERA", "OpFixedSinPiINTEL",
+    "OpFixedCosPiALTERA", "OpFixedCosPiINTEL", "OpFixedSinCosPiALTERA", "OpFixedSinCosPiINTEL", "OpFixedLogALTERA", "OpFixedLogINTEL",
+    "OpFixedExpALTERA", "OpFixedExpINTEL", "OpPtrCastToCrossWorkgroupALTERA", "OpPtrCastToCrossWorkgroupINTEL", "OpCrossWorkgroupCastToPtrALTERA", "OpCrossWorkgroupCastToPtrINTEL",
+    "OpReadPipeBlockingALTERA", "OpReadPipeBlockingINTEL", "OpWritePipeBlockingALTERA", "OpWritePipeBlockingINTEL", "OpFPGARegALTERA", "OpFPGARegINTEL",
+    "OpRayQueryGetRayTMinKHR", "OpRayQueryGetRayFlagsKHR", "OpRayQueryGetIntersectionTKHR", "OpRayQueryGetIntersectionInstanceCustomIndexKHR", "OpRayQueryGetIntersectionInstanceIdKHR", "OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR",
+    "OpRayQueryGetIntersectionGeometryIndexKHR", "OpRayQueryGetIntersectionPrimitiveIndexKHR", "OpRayQueryGetIntersectionBarycentricsKHR", "OpRayQueryGetIntersectionFrontFaceKHR", "OpRayQueryGetIntersectionCandidateAABBOpaqueKHR", "OpRayQueryGetIntersectionObjectRayDirectionKHR",
+    "OpRayQueryGetIntersectionObjectRayOriginKHR", "OpRayQueryGetWorldRayDirectionKHR", "OpRayQueryGetWorldRayOriginKHR", "OpRayQueryGetIntersectionObjectToWorldKHR", "OpRayQueryGetIntersectionWorldToObjectKHR", "OpAtomicFAddEXT",
+    "OpTypeBufferSurfaceINTEL", "AccessQualifier", "OpTypeStructContinuedINTEL", "OpConstantCompositeContinuedINTEL", "OpSpecConstantCompositeContinuedINTEL", "OpCompositeConstructContinuedINTEL",
+    "OpConvertFToBF16INTEL", "OpConvertBF16ToFINTEL", "BFloat16 Value", "OpControlBarrierArriveINTEL", "OpControlBarrierWaitINTEL", "OpArithmeticFenceEXT",
+    "OpTaskSequenceCreateALTERA", "OpTaskSequenceCreateINTEL", "Pipelined", "UseStallEnableClusters", "GetCapacity", "AsyncCapacity",
+    "OpTaskSequenceAsyncALTERA", "OpTaskSequenceAsyncINTEL", "Sequence", "Arguments", "OpTaskSequenceGetALTERA", "OpTaskSequenceGetINTEL",
+    "OpTaskSequenceReleaseALTERA", "OpTaskSequenceReleaseINTEL", "OpTypeTaskSequenceALTERA", "OpTypeTaskSequenceINTEL", "OpSubgroupBlockPrefetchINTEL", "NumBytes",
+    "OpSubgroup2DBlockLoadINTEL", "Element Size", "Block Width", "Block Height", "Block Count", "Src Base Pointer",
+    "Memory Width", "Memory Height", "Memory Pitch", "Dst Pointer", "OpSubgroup2DBlockLoadTransformINTEL", "OpSubgroup2DBlockLoadTransposeINTEL",
+    "OpSubgroup2DBlockPrefetchINTEL", "OpSubgroup2DBlockStoreINTEL", "Src Pointer", "Dst Base Pointer", "OpSubgroupMatrixMultiplyAccumulateINTEL", "K Dim",
+    "Matrix A", "Matrix B", "Matrix C", "OpBitwiseFunctionINTEL", "LUTIndex", "OpUntypedVariableLengthArrayINTEL",
+    "OpConditionalExtensionINTEL", "OpConditionalEntryPointINTEL", "OpConditionalCapabilityINTEL", "OpSpecConstantTargetINTEL", "Features", "OpSpecConstantArchitectureINTEL",
+    "Category", "Family", "Architecture", "OpSpecConstantCapabilitiesINTEL", "Capabilities", "OpConditionalCopyObjectINTEL",
+    "Condition 0, Operand 0", "OpGroupIMulKHR", "OpGroupFMulKHR", "OpGroupBitwiseAndKHR", "OpGroupBitwiseOrKHR", "OpGroupBitwiseXorKHR",
+    "OpGroupLogicalAndKHR", "OpGroupLogicalOrKHR", "OpGroupLogicalXorKHR", "OpRoundFToTF32INTEL", "OpMaskedGatherINTEL", "PtrVector",
+    "FillEmpty", "OpMaskedScatterINTEL", "InputVector", "OpConvertHandleToImageINTEL", "OpConvertHandleToSamplerINTEL", "OpConvertHandleToSampledImageINTEL",
+    "OpFDot2MixAcc32VALVE", "OpFDot2MixAcc16VALVE", "OpFDot4MixAcc32VALVE", "Round", "RoundEven", "Trunc",
+    "FAbs", "SAbs", "FSign", "SSign", "Floor", "Ceil",
+    "Fract", "Radians", "degrees", "Degrees", "radians", "Sin",
+    "Cos", "Tan", "Asin", "Acos", "Atan", "y_over_x",
+    "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh",
+    "Atan2", "Pow", "Exp", "Log", "Exp2", "Log2",
+    "Sqrt", "InverseSqrt", "Determinant", "MatrixInverse", "Modf", "i",
+    "ModfStruct", "FMin", "UMin", "SMin", "FMax", "UMax",
+    "SMax", "FClamp", "minVal", "maxVal", "UClamp", "SClamp",
+    "FMix", "a", "IMix", "Step", "edge", "SmoothStep",
+    "edge0", "edge1", "Fma", "b", "c", "Frexp",
+    "exp", "FrexpStruct", "Ldexp", "PackSnorm4x8", "v", "PackUnorm4x8",
+    "PackSnorm2x16", "PackUnorm2x16", "PackHalf2x16", "PackDouble2x32", "UnpackSnorm2x16", "UnpackUnorm2x16",
+    "UnpackHalf2x16", "UnpackSnorm4x8", "UnpackUnorm4x8", "UnpackDouble2x32", "Distance", "p0",
+    "p1", "Cross", "Normalize", "FaceForward", "Nref", "Reflect",
+    "Refract", "eta", "FindILsb", "FindSMsb", "FindUMsb", "InterpolateAtCentroid",
+    "interpolant", "InterpolateAtSample", "sample", "InterpolateAtOffset", "offset", "NMin",
+    "NMax", "NClamp", "acos", "acosh", "acospi", "asin",
+    "asinh", "asinpi", "atan", "atan2", "atanh", "atanpi",
+    "atan2pi", "cbrt", "ceil", "copysign", "cos", "cosh",
+    "cospi", "erfc", "erf", "exp2", "exp10", "expm1",
+    "fabs", "fdim", "floor", "fma", "fmax", "fmin",
+    "fmod", "fract", "ptr", "frexp", "hypot", "ilogb",
+    "ldexp", "k", "lgamma", "lgamma_r", "signp", "log",
+    "log2", "log10", "log1p", "logb", "mad", "maxmag",
+    "minmag", "modf", "iptr", "nan", "nancode", "nextafter",
+    "pow", "pown", "powr", "remainder", "remquo", "quo",
+    "rint", "rootn", "round", "rsqrt", "sin", "sincos",
+    "cosval", "sinh", "sinpi", "sqrt", "tan", "tanh",
+    "tanpi", "tgamma", "trunc", "half_cos", "half_divide", "half_exp",
+    "half_exp2", "half_exp10", "half_log", "half_log2", "half_log10", "half_powr",
+    "half_recip", "half_rsqrt", "half_sin", "half_sqrt", "half_tan", "native_cos",
+    "native_divide", "native_exp", "native_exp2", "native_exp10", "native_log", "native_log2",
+    "native_log10", "native_powr", "native_recip", "native_rsqrt", "native_sin", "native_sqrt",
+    "native_tan", "fclamp", "minval", "maxval", "fmax_common", "fmin_common",
+    "mix", "step", "smoothstep", "sign", "cross", "distance",
+    "length", "normalize", "fast_distance", "fast_length", "fast_normalize", "s_abs",
+    "s_abs_diff", "s_add_sat", "u_add_sat", "s_hadd", "u_hadd", "s_rhadd",
+    "u_rhadd", "s_clamp", "u_clamp", "clz", "ctz", "s_mad_hi",
+    "u_mad_sat", "z", "s_mad_sat", "s_max", "u_max", "s_min",
+    "u_min", "s_mul_hi", "rotate", "s_sub_sat", "u_sub_sat", "u_upsample",
+    "hi", "lo", "s_upsample", "popcount", "s_mad24", "u_mad24",
+    "s_mul24", "u_mul24", "vloadn", "n", "vstoren", "data",
+    "vload_half", "vload_halfn", "vstore_half", "vstore_half_r", "mode", "vstore_halfn",
+    "vstore_halfn_r", "vloada_halfn", "vstorea_halfn", "vstorea_halfn_r", "shuffle", "shuffle mask",
+    "shuffle2", "printf", "format", "additional arguments", "prefetch", "num elements",
+    "bitselect", "select", "u_abs", "u_abs_diff", "u_mul_hi", "u_mad_hi",
+    "DebugInfoNone", "DebugCompilationUnit", "DWARF Version", "DebugTypeBasic", "Encoding", "DebugTypePointer",
+    "Storage Class", "Literal Flags", "DebugTypeQualifier", "Type Qualifier", "DebugTypeArray", "Component Counts",
+    "DebugTypeVector", "DebugTypedef", "Parent", "DebugTypeFunction", "Paramter Types", "DebugTypeEnum",
+    "Underlying Type", "Value, Name, Value, Name, ...", "DebugTypeComposite", "Tag", "Members", "DebugTypeMember",
+    "DebugTypeInheritance", "Child", "DebugTypePtrToMember", "Member Type", "DebugTypeTemplate", "Parameters",
+    "DebugTypeTemplateParameter", "Actual Type", "DebugTypeTemplateTemplateParameter", "Template Name", "DebugTypeTemplateParameterPack", "Template Parameters",
+    "DebugGlobalVariable", "Linkage Name", "Variable", "Static Member Declaration", "DebugFunctionDeclaration", "DebugFunction",
+    "Scope Line", "Declaration", "DebugLexicalBlock", "DebugLexicalBlockDiscriminator", "Discriminator", "DebugScope",
+    "Inlined At", "DebugNoScope", "DebugInlinedAt", "Inlined", "DebugLocalVariable", "Arg Number",
+    "DebugInlinedVariable", "DebugDeclare", "Local Variable", "Expression", "DebugValue", "DebugOperation",
+    "OpCode", "Operands ...", "DebugExpression", "DebugMacroDef", "DebugMacroUndef", "Macro",
+    "Language", "Parameter Types", "DebugImportedEntity", "Entity", "DebugSource", "Text",
+    "DebugModuleINTEL", "ConfigurationMacros", "IncludePath", "APINotesFile", "IsDeclaration", "FPEncoding",
+    "DebugFunctionDefinition", "Definition", "DebugSourceContinued", "DebugLine", "Line Start", "Line End",
+    "Column Start", "Column End", "DebugNoLine", "DebugBuildIdentifier", "Identifier", "DebugStoragePath",
+    "Path", "DebugEntryPoint", "Compilation Unit", "Compiler Signature", "Command-line Arguments", "DebugTypeMatrix",
+    "Vector Type", "Vector Count", "DebugTypeVectorIdEXT", "DebugTypeCooperativeMatrixKHR", "DebugPrintf", "Format",
+    "DebugBreak", "NumArguments", "Attributes", "ArgumentInfo", "Type Name", "Address Qualifier",
+    "Access Qualifier", "ArgumentStorageBuffer", "Decl", "Ordinal", "ArgInfo", "ArgumentUniform",
+    "ArgumentPodStorageBuffer", "ArgumentPodUniform", "ArgumentPodPushConstant", "ArgumentSampledImage", "ArgumentStorageImage", "ArgumentSampler",
+    "ArgumentWorkgroup", "ElemSize", "SpecConstantWorkgroupSize", "Y", "Z", "SpecConstantGlobalOffset",
+    "SpecConstantWorkDim", "PushConstantGlobalOffset", "PushConstantEnqueuedLocalSize", "PushConstantGlobalSize", "PushConstantRegionOffset", "PushConstantNumWorkgroups",
+    "PushConstantRegionGroupOffset", "ConstantDataStorageBuffer", "ConstantDataUniform", "PropertyRequiredWorkgroupSize", "SpecConstantSubgroupMaxSize", "ArgumentPointerPushConstant",
+    "ArgumentPointerUniform", "ProgramScopeVariablesStorageBuffer", "ProgramScopeVariablePointerRelocation", "ObjectOffset", "PointerOffset", "PointerSize",
+    "ImageArgumentInfoChannelOrderPushConstant", "ImageArgumentInfoChannelDataTypePushConstant", "ImageArgumentInfoChannelOrderUniform", "ImageArgumentInfoChannelDataTypeUniform", "ArgumentStorageTexelBuffer", "ArgumentUniformTexelBuffer",
+    "ConstantDataPointerPushConstant", "ProgramScopeVariablePointerPushConstant", "PrintfInfo", "PrintfID", "FormatString", "ArgumentSizes",
+    "PrintfBufferStorageBuffer", "BufferSize", "PrintfBufferPointerPushConstant", "NormalizedSamplerMaskPushConstant", "WorkgroupVariableSize", "Configuration",
+    "enabledExtensionNames", "specializationInfoDataSize", "specializationInfoData", "shaderName", "EntryPoint", "groupCountX",
+    "groupCountY", "groupCountZ", "dispatchId", "StartCounter", "name", "StopCounter",
+    "counter", "PushConstants", "size", "pValues", "stageFlags", "SpecializationMapEntry",
+    "constantID", "DescriptorSetBuffer", "ds", "binding", "type", "flags",
+    "queueFamilyIndexCount", "sharingMode", "usage", "range", "memorySize", "memoryType",
+    "bindOffset", "viewFlags", "viewFormat", "DescriptorSetImage", "imageLayout", "imageFlags",
+    "imageType", "imageformat", "width", "height", "depth", "mipLevels",
+    "arrayLayers", "samples", "tiling", "initialLayout", "aspectMask", "baseMipLevel",
+    "levelCount", "baseArrayLayer", "layerCount", "viewType", "component_a", "component_b",
+    "component_g", "component_r", "DescriptorSetSampler", "magFilter", "minFilter", "mipmapMode",
+    "addressModeU", "addressModeV", "addressModeW", "mipLodBias", "anisotropyEnable", "maxAnisotropy",
+    "compareEnable", "compareOp", "minLod", "maxLod", "borderColor", "unnormalizedCoordinates",
+    "CubeFaceIndexAMD", "SPV_AMD_gcn_shader", "CubeFaceCoordAMD", "TimeAMD", "SwizzleInvocationsAMD", "SwizzleInvocationsMaskedAMD",
+    "mask", "WriteInvocationAMD", "inputValue", "writeValue", "invocationIndex", "MbcntAMD",
+    "InterpolateAtVertexAMD", "vertexIdx", "FMin3AMD", "SPV_AMD_shader_trinary_minmax", "UMin3AMD", "SMin3AMD",
+    "FMax3AMD", "UMax3AMD", "SMax3AMD", "FMid3AMD", "UMid3AMD", "SMid3AMD",
+    "MIN_SAD", "kernel_sizes", "search_window_sizes", "input_strides", "window_strides", "window_offsets",
+    "padding", "search_pattern", "input0", "input1", "MIN_SAD_COST", "RAW_SAD",
+    "ARGMAX", "axis", "nan_mode", "input", "AVG_POOL2D", "kernel",
+    "stride", "pad", "acc_type", "input_zp", "output_zp", "CONV2D",
+    "dilation", "local_bound", "weight", "bias", "weight_zp", "CONV3D",
+    "DEPTHWISE_CONV2D", "FFT2D", "inverse", "input_real", "input_imag", "MATMUL",
+    "A_zp", "B_zp", "MAX_POOL2D", "RFFT2D", "TRANSPOSE_CONV2D", "out_pad",
+    "CLAMP", "min_val", "max_val", "ERF", "SIGMOID", "TANH",
+    "ADD", "input2", "ARITHMETIC_RIGHT_SHIFT", "BITWISE_AND", "BITWISE_OR", "BITWISE_XOR",
+    "INTDIV", "LOGICAL_AND", "LOGICAL_LEFT_SHIFT", "LOGICAL_RIGHT_SHIFT", "LOGICAL_OR", "LOGICAL_XOR",
+    "MAXIMUM", "MINIMUM", "MUL", "shift", "POW", "SUB",
+    "TABLE", "table", "ABS", "BITWISE_NOT", "CEIL", "CLZ",
+    "COS", "EXP", "FLOOR", "LOG", "LOGICAL_NOT", "NEGATE",
+    "input1_zp", "RECIPROCAL", "RSQRT", "SIN", "SELECT", "input3",
+    "EQUAL", "GREATER", "GREATER_EQUAL", "REDUCE_ALL", "REDUCE_ANY", "REDUCE_MAX",
+    "REDUCE_MIN", "REDUCE_PRODUCT", "REDUCE_SUM", "CONCAT", "PAD", "pad_const",
+    "RESHAPE", "shape", "REVERSE", "SLICE", "start", "TILE",
+    "multiples", "TRANSPOSE", "perms", "GATHER", "values", "indices",
+    "SCATTER", "values_in", "RESIZE", "scale", "border", "CAST",
+    "RESCALE", "scale32", "rounding_mode", "per_channel", "input_unsigned", "output_unsigned",
+    "multiplier",
+);
+
+pub(super) static NAMES: [Stretch; 434] = [
+    at(74, 21),
+    at(95, 27),
+    at(138, 19),
+    at(172, 18),
+    at(203, 16),
+    at(299, 22),
+    at(333, 17),
+    at(520, 23),
+    at(563, 19),
+    at(603, 20),
+    at(643, 19),
+    at(680, 17),
+    at(718, 20),
+    at(764, 25),
+    at(803, 13),
+    at(831, 14),
+    at(871, 25),
+    at(931, 12),
+    at(0, 4),
+    at(1104, 15),
+    at(1132, 16),
+    at(1159, 14),
+    at(1208, 23),
+    at(1249, 21),
+    at(1287, 20),
+    at(1326, 32),
+    at(1554, 23),
+    at(1915, 15),
+    at(1945, 14),
+    at(1968, 8),
+    at(1989, 12),
+    at(2008, 6),
+    at(2025, 10),
+    at(2099, 26),
+    at(2125, 31), at(2156, 31),
+    at(2212, 9),
+    at(3009, 37),
+    at(3063, 27),
+    at(3116, 22),
+    at(3307, 44),
+    at(3373, 29),
+    at(3307, 44), at(3373, 29),
+    at(3791, 13),
+    at(3804, 18), at(3822, 19),
+    at(3860, 18),
+    at(3916, 22),
+    at(3938, 33), at(3971, 34),
+    at(4029, 23),
+    at(4070, 17),
+    at(4111, 33),
+    at(4478, 27),
+    at(4647, 29),
+    at(5075, 36), at(5111, 25),
+    at(5196, 14),
+    at(5210, 18), at(5228, 19),
+    at(5270, 22),
+    at(5305, 12),
+    at(5332, 14),
+    at(5367, 20),
+    at(5408, 20),
+    at(5449, 24),
+    at(3822, 19),
+    at(5553, 27),
+    at(5596, 15),
+    at(5625, 13),
+    at(6553, 20),
+    at(6712, 19),
+    at(7463, 34),
+    at(7528, 25),
+    at(7595, 26),
+    at(7638, 40),
+    at(7982, 36),
+    at(8031, 34),
+    at(8110, 28),
+    at(8153, 14),
+    at(3804, 18),
+    at(8197, 11),
+    at(8208, 34), at(8242, 35),
+    at(8287, 13),
+    at(8300, 27),
+    at(8342, 18),
+    at(8374, 17),
+    at(8747, 23),
+    at(8784, 30),
+    at(8826, 18),
+    at(8875, 20),
+    at(8987, 13),
+    at(9012, 11),
+    at(9048, 13),
+    at(9081, 14),
+    at(9127, 21),
+    at(9178, 15),
+    at(9209, 15),
+    at(9243, 18),
+    at(9299, 19),
+    at(9329, 10),
+    at(9372, 13),
+    at(9414, 19),
+    at(9458, 15),
+    at(9498, 13),
+    at(9538, 17),
+    at(9574, 18),
+    at(9607, 14),
+    at(9668, 27),
+    at(9709, 13),
+    at(9763, 16),
+    at(9804, 24),
+    at(9847, 18),
+    at(9957, 19),
+    at(10013, 18),
+    at(10178, 14),
+    at(10251, 24),
+    at(10318, 29),
+    at(10411, 26),
+    at(10468, 30),
+    at(10531, 32),
+    at(10605, 29),
+    at(10671, 27),
+    at(10739, 33),
+    at(10814, 28),
+    at(10887, 31),
+    at(10955, 25),
+    at(11015, 13),
+    at(11063, 27),
+    at(11754, 17),
+    at(11771, 21),
+    at(11806, 17),
+    at(11837, 17),
+    at(11868, 17),
+    at(11899, 17),
+    at(11926, 30),
+    at(11926, 30), at(3804, 18), at(3822, 19),
+    at(12000, 29),
+    at(12040, 20),
+    at(12069, 17),
+    at(12396, 22), at(3804, 18),
+    at(12477, 37), at(3804, 18),
+    at(12550, 30),
+    at(12725, 11),
+    at(12755, 18),
+    at(12784, 14),
+    at(12798, 35), at(12833, 19),
+    at(12874, 21),
+    at(12996, 10),
+    at(13019, 12),
+    at(13048, 16),
+    at(13084, 19),
+    at(13121, 17),
+    at(13159, 20),
+    at(13189, 9),
+    at(13208, 9),
+    at(13239, 21),
+    at(13276, 15),
+    at(13307, 15),
+    at(5210, 18),
+    at(13338, 9),
+    at(13363, 30),
+    at(13510, 18),
+    at(5228, 19),
+    at(13560, 27),
+    at(13628, 25),
+    at(13799, 37),
+    at(13847, 21),
+    at(13914, 14),
+    at(14008, 19),
+    at(14054, 26),
+    at(14107, 26),
+    at(14300, 21),
+    at(15198, 21),
+    at(15246, 25),
+    at(15337, 15),
+    at(15435, 13),
+    at(15475, 34),
+    at(15518, 14),
+    at(15643, 40),
+    at(15783, 21),
+    at(15828, 27),
+    at(15855, 21),
+    at(15910, 16),
+    at(5111, 25),
+    at(16048, 33),
+    at(16131, 20),
+    at(16226, 17),
+    at(16272, 24),
+    at(16226, 17), at(5228, 19),
+    at(16421, 21),
+    at(16473, 38),
+    at(16548, 35),
+    at(16604, 31),
+    at(16650, 28),
+    at(16714, 35),
+    at(16762, 26),
+    at(16802, 20),
+    at(16839, 23),
+    at(16876, 20),
+    at(16909, 14),
+    at(16964, 16),
+    at(17037, 13),
+    at(17067, 23),
+    at(17105, 21),
+    at(17141, 21),
+    at(17244, 26),
+    at(17270, 35), at(12396, 22),
+    at(12396, 22),
+    at(12477, 37),
+    at(17414, 29),
+    at(17479, 21),
+    at(17530, 29),
+    at(17577, 13),
+    at(17619, 28),
+    at(17647, 34), at(17681, 35),
+    at(17732, 19),
+    at(17773, 25),
+    at(17833, 38),
+    at(17909, 41),
+    at(17988, 41),
+    at(18065, 39),
+    at(18139, 38),
+    at(18213, 39),
+    at(18287, 38),
+    at(18363, 41),
+    at(18445, 44),
+    at(18530, 44),
+    at(18600, 34),
+    at(18685, 20),
+    at(18733, 31),
+    at(18794, 33),
+    at(18858, 30),
+    at(18931, 25),
+    at(19098, 27),
+    at(19125, 35),
+    at(19182, 28),
+    at(19238, 24),
+    at(19287, 32),
+    at(19345, 33),
+    at(19395, 23),
+    at(19461, 25),
+    at(19507, 32),
+    at(19588, 24),
+    at(19696, 25),
+    at(19734, 19),
+    at(19753, 29),
+    at(19811, 26),
+    at(20055, 24),
+    at(20099, 19),
+    at(20199, 24),
+    at(20243, 25),
+    at(20312, 35),
+    at(20399, 25),
+    at(20446, 35),
+    at(20543, 24),
+    at(20596, 21),
+    at(20649, 43),
+    at(20791, 31),
+    at(20873, 25),
+    at(20898, 33), at(20931, 32),
+    at(20982, 27),
+    at(21041, 31),
+    at(21072, 39), at(21111, 38),
+    at(21186, 36),
+    at(21222, 45), at(21267, 44),
+    at(21340, 36),
+    at(21398, 21),
+    at(21419, 29), at(21448, 28),
+    at(21546, 23),
+    at(21569, 31), at(21600, 30),
+    at(21657, 26),
+    at(21683, 34), at(21717, 33),
+    at(21764, 13),
+    at(21777, 20), at(21797, 19),
+    at(21836, 19),
+    at(21855, 27), at(21882, 26),
+    at(21973, 39),
+    at(22012, 48), at(22060, 47),
+    at(22131, 23),
+    at(22154, 31), at(22185, 30),
+    at(22249, 33),
+    at(22282, 42), at(22324, 41),
+    at(22388, 22),
+    at(22410, 30), at(22440, 29),
+    at(22498, 28),
+    at(22526, 26), at(22552, 25),
+    at(22590, 12),
+    at(22602, 19), at(22621, 18),
+    at(22658, 18),
+    at(22676, 25), at(22701, 24),
+    at(22738, 12),
+    at(22750, 19), at(22769, 18),
+    at(22805, 21),
+    at(22826, 27),
+    at(22874, 24),
+    at(22925, 30),
+    at(22965, 13),
+    at(23012, 26),
+    at(23061, 29),
+    at(23105, 24),
+    at(23153, 23),
+    at(23190, 23),
+    at(23219, 11),
+    at(23249, 31),
+    at(23318, 25),
+    at(23343, 15), at(23358, 17),
+    at(23394, 33),
+    at(23447, 22),
+    at(23492, 29),
+    at(23538, 23),
+    at(23579, 24),
+    at(23632, 28),
+    at(23705, 17),
+    at(23722, 24), at(23746, 23),
+    at(23784, 22),
+    at(23830, 23),
+    at(23853, 31), at(23884, 30),
+    at(23942, 27),
+    at(23969, 35), at(24004, 34),
+    at(24067, 37),
+    at(24139, 34),
+    at(24173, 43), at(24216, 42),
+    at(24285, 34),
+    at(24341, 21),
+    at(24457, 45),
+    at(24529, 34),
+    at(24614, 27),
+    at(24687, 34),
+    at(24747, 35),
+    at(24806, 31),
+    at(24855, 24),
+    at(24898, 27),
+    at(24944, 25),
+    at(25001, 33),
+    at(25404, 27),
+    at(25749, 26),
+    at(25798, 22),
+    at(34489, 28),
+    at(34961, 36),
+    at(5228, 19), at(16226, 17),
+    at(35325, 9),
+    at(35360, 9),
+    at(35376, 10),
+    at(35398, 15),
+    at(35436, 15),
+    at(35464, 16),
+    at(38456, 25),
+    at(38878, 28),
+    at(40104, 22),
+    at(40306, 29),
+    at(5210, 18), at(5228, 19), at(16226, 17), at(19182, 28),
+    at(40405, 24),
+    at(41291, 29),
+    at(42873, 22),
+    at(42895, 26), at(8784, 30),
+    at(42943, 28),
+    at(49453, 29),
+    at(49550, 25),
+    at(49623, 32),
+    at(49694, 30),
+    at(49755, 24),
+    at(49806, 24),
+    at(49855, 24),
+    at(49904, 24),
+    at(49952, 23),
+    at(49999, 23),
+    at(50046, 23),
+    at(50093, 23),
+    at(50140, 23),
+    at(50190, 26),
+    at(50243, 26),
+    at(50295, 25),
+    at(50347, 26),
+    at(50399, 25),
+    at(51219, 16),
+    at(51259, 17),
+    at(51294, 17),
+    at(51327, 15),
+    at(51358, 15),
+    at(51392, 18),
+    at(51428, 17),
+    at(51463, 17),
+    at(51501, 20),
+    at(51537, 15),
+    at(51568, 15),
+    at(51614, 30),
+    at(51675, 30),
+    at(51729, 23),
+    at(51777, 24),
+    at(51816, 14),
+    at(52836, 25),
+    at(52941, 24),
+    at(53005, 22),
+    at(53054, 26),
+    at(53104, 23),
+    at(59597, 18),
+    at(59790, 29),
+];
+
+pub(super) static OPERANDS: [OperandSpec; 2626] = [
+    one(K::IdRef, NONE),
+    one(K::IdRef, NONE), one(K::IdRef, NONE),
+    one(K::IdScope, NONE),
+    one(K::LiteralInteger, NONE),
+    one(K::LiteralInteger, at(2232, 36)),
+    one(K::LiteralInteger, at(2484, 6)), one(K::LiteralInteger, at(2490, 6)), one(K::LiteralInteger, at(2496, 6)),
+    one(K::LiteralInteger, at(2614, 12)),
+    one(K::LiteralInteger, at(2683, 11)),
+    one(K::LiteralInteger, at(2740, 13)),
+    one(K::LiteralInteger, at(2774, 23)),
+    one(K::IdRef, at(2774, 23)),
+    one(K::IdRef, at(2484, 6)), one(K::IdRef, at(2490, 6)), one(K::IdRef, at(2496, 6)),
+    one(K::IdRef, at(2846, 11)), one(K::IdRef, at(2857, 11)), one(K::IdRef, at(2868, 11)),
+    one(K::LiteralInteger, at(3104, 12)),
+    one(K::LiteralInteger, at(3261, 6)), one(K::LiteralInteger, at(3267, 6)), one(K::LiteralInteger, at(3273, 6)),
+    one(K::IdRef, at(3430, 8)),
+    one(K::IdRef, at(3458, 20)),
+    one(K::IdRef, at(3516, 12)),
+    one(K::IdRef, at(3749, 9)), one(K::IdRef, at(3516, 12)),
+    one(K::LiteralInteger, at(3878, 15)),
+    one(K::LiteralInteger, at(4332, 4)),
+    one(K::LiteralInteger, at(4448, 10)), one(K::LiteralInteger, at(4458, 10)), one(K::LiteralInteger, at(4468, 10)),
+    one(K::LiteralInteger, at(4520, 14)),
+    one(K::LiteralInteger, at(4574, 12)),
+    one(K::LiteralInteger, at(4613, 11)),
+    one(K::IdRef, at(4693, 11)), one(K::IdRef, at(4704, 14)),
+    one(K::LiteralInteger, at(4741, 15)),
+    one(K::LiteralInteger, at(4781, 16)),
+    one(K::LiteralInteger, at(4819, 13)),
+    one(K::LiteralInteger, at(4853, 19)),
+    one(K::IdRef, at(4853, 19)),
+    one(K::NamedMaximumNumberOfRegisters, at(4921, 33)),
+    one(K::LiteralInteger, at(6753, 26)),
+    one(K::LiteralInteger, at(6822, 12)),
+    one(K::LiteralInteger, at(6846, 13)),
+    one(K::BuiltIn, NONE),
+    one(K::IdScope, at(6994, 9)),
+    one(K::LiteralInteger, at(7028, 13)),
+    one(K::LiteralInteger, at(7041, 8)),
+    one(K::LiteralInteger, at(7049, 9)),
+    one(K::LiteralInteger, at(7058, 5)),
+    one(K::LiteralInteger, at(7070, 13)),
+    one(K::LiteralInteger, at(7096, 14)),
+    one(K::LiteralInteger, at(7110, 11)),
+    one(K::LiteralInteger, at(7130, 17)),
+    one(K::LiteralInteger, at(7156, 10)),
+    one(K::FunctionParameterAttribute, at(7179, 28)),
+    one(K::FPRoundingMode, at(7221, 28)),
+    one(K::FPFastMathMode, at(4704, 14)),
+    one(K::LiteralString, at(7280, 4)), one(K::LinkageType, at(7284, 12)),
+    one(K::LiteralInteger, at(7329, 16)),
+    one(K::LiteralInteger, at(7345, 9)),
+    one(K::LiteralInteger, at(7367, 15)),
+    one(K::IdRef, at(7345, 9)),
+    one(K::IdRef, at(7367, 15)),
+    one(K::IdRef, at(7709, 12)),
+    one(K::IdRef, at(7740, 22)),
+    one(K::IdRef, at(3749, 9)),
+    one(K::IdRef, at(7827, 10)),
+    one(K::IdRef, at(7887, 10)),
+    one(K::IdRef, at(6822, 12)),
+    one(K::IdRef, at(7110, 11)),
+    one(K::LiteralInteger, at(26, 6)),
+    one(K::LiteralInteger, at(8405, 12)),
+    one(K::LiteralInteger, at(8482, 4)),
+    one(K::LiteralInteger, at(8557, 1)),
+    one(K::LiteralString, at(8595, 8)),
+    one(K::LiteralInteger, at(8665, 4)),
+    one(K::IdRef, at(8770, 14)),
+    one(K::LiteralString, at(8844, 8)),
+    one(K::LiteralString, at(8866, 9)),
+    one(K::LiteralInteger, at(3104, 12)), one(K::FPRoundingMode, at(8920, 16)),
+    one(K::LiteralInteger, at(3104, 12)), one(K::FPDenormMode, at(8959, 14)),
+    one(K::LiteralString, at(9023, 11)),
+    one(K::LiteralInteger, at(9061, 5)),
+    one(K::LiteralInteger, at(9095, 10)),
+    one(K::LiteralInteger, at(9148, 14)),
+    one(K::LiteralInteger, at(9261, 18)),
+    one(K::LiteralString, at(9339, 9)), one(K::LiteralString, at(9348, 10)),
+    any(K::LiteralInteger, at(9385, 9)),
+    one(K::LiteralInteger, at(9433, 9)),
+    one(K::LiteralInteger, at(9473, 11)),
+    one(K::LiteralInteger, at(9511, 9)),
+    one(K::LiteralInteger, at(9621, 19)),
+    one(K::LiteralInteger, at(9722, 24)),
+    one(K::LiteralInteger, at(9865, 4)), one(K::LiteralInteger, at(9869, 9)),
+    one(K::IdRef, at(9893, 20)),
+    one(K::LiteralInteger, at(9925, 6)),
+    one(K::LiteralInteger, at(2221, 11)),
+    one(K::LiteralInteger, at(9931, 6)),
+    one(K::LiteralInteger, at(9976, 18)),
+    one(K::LiteralInteger, at(10031, 10)),
+    one(K::LiteralInteger, at(3104, 12)), one(K::FPOperationMode, at(10071, 17)),
+    one(K::LiteralFloat, at(10217, 9)),
+    one(K::LiteralInteger, at(10275, 13)),
+    one(K::LiteralInteger, at(10347, 11)), one(K::LiteralInteger, at(10358, 12)), one(K::LiteralInteger, at(10370, 14)),
+    one(K::LiteralInteger, at(10563, 12)),
+    one(K::LiteralInteger, at(10634, 9)),
+    one(K::LiteralInteger, at(10698, 7)),
+    one(K::AccessQualifier, at(10772, 13)),
+    one(K::LiteralInteger, at(10842, 13)),
+    one(K::LiteralInteger, at(10918, 11)),
+    one(K::HostAccessQualifier, at(10995, 6)), one(K::LiteralString, at(7280, 4)),
+    one(K::InitializationModeQualifier, at(11028, 7)),
+    one(K::LiteralInteger, at(11090, 5)),
+    one(K::IdRef, at(11111, 9)),
+    one(K::LiteralInteger, at(11141, 11)), one(K::LoadCacheControl, at(11152, 13)),
+    one(K::LiteralInteger, at(11141, 11)), one(K::StoreCacheControl, at(11152, 13)),
+    one(K::LiteralInteger, NONE), one(K::LiteralInteger, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE),
+    one(K::LiteralString, at(27248, 16)),
+    one(K::SourceLanguage, NONE), one(K::LiteralInteger, at(27272, 7)), opt(K::IdRef, at(27279, 4)), opt(K::LiteralString, at(27283, 6)),
+    one(K::LiteralString, at(27306, 9)),
+    one(K::IdRef, at(27321, 6)), one(K::LiteralString, at(7280, 4)),
+    one(K::IdRef, at(27339, 4)), one(K::LiteralInteger, at(27343, 6)), one(K::LiteralString, at(7280, 4)),
+    one(K::IdResult, NONE), one(K::LiteralString, at(27357, 6)),
+    one(K::IdRef, at(27279, 4)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)),
+    one(K::LiteralString, at(7280, 4)),
+    one(K::IdResult, NONE), one(K::LiteralString, at(7280, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27408, 3)), one(K::LiteralExtInstInteger, at(27411, 11)), any(K::IdRef, at(27422, 25)),
+    one(K::AddressingModel, NONE), one(K::MemoryModel, NONE),
+    one(K::ExecutionModel, NONE), one(K::IdRef, at(27472, 11)), one(K::LiteralString, at(7280, 4)), any(K::IdRef, at(27483, 9)),
+    one(K::IdRef, at(27472, 11)), one(K::ExecutionMode, at(9865, 4)),
+    one(K::Capability, at(27519, 10)),
+    one(K::IdResult, NONE),
+    one(K::IdResult, NONE), one(K::LiteralInteger, at(27558, 5)), one(K::LiteralInteger, at(27563, 10)),
+    one(K::IdResult, NONE), one(K::LiteralInteger, at(27558, 5)), opt(K::FPEncoding, at(27584, 23)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27619, 14)), one(K::LiteralInteger, at(27633, 15)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27660, 11)), one(K::LiteralInteger, at(27671, 12)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27694, 12)), one(K::Dim, NONE), one(K::LiteralInteger, at(6026, 5)), one(K::LiteralInteger, at(27706, 7)), one(K::LiteralInteger, at(27713, 2)), one(K::LiteralInteger, at(27715, 7)), one(K::ImageFormat, NONE), opt(K::AccessQualifier, NONE),
+    one(K::IdResult, NONE), one(K::IdRef, at(27753, 10)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27774, 12)), one(K::IdRef, at(27786, 6)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27774, 12)),
+    one(K::IdResult, NONE), any(K::IdRef, at(27822, 33)),
+    one(K::IdResult, NONE), one(K::LiteralString, at(27867, 28)),
+    one(K::IdResult, NONE), one(K::StorageClass, NONE), one(K::IdRef, at(27339, 4)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27922, 11)), any(K::IdRef, at(27933, 39)),
+    one(K::IdResult, NONE), one(K::AccessQualifier, at(28036, 9)),
+    one(K::IdRef, at(28065, 12)), one(K::StorageClass, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::LiteralContextDependentNumber, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), any(K::IdRef, at(28135, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::SamplerAddressingMode, NONE), one(K::LiteralInteger, at(28164, 5)), one(K::SamplerFilterMode, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::LiteralSpecConstantOpInteger, at(28273, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::FunctionControl, NONE), one(K::IdRef, at(28289, 13)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5017, 8)), any(K::IdRef, at(28348, 27)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::StorageClass, NONE), opt(K::IdRef, at(2708, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(44, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(28434, 6)), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(27321, 6)), one(K::IdRef, at(27283, 6)), opt(K::MemoryAccess, NONE), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(27321, 6)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(4332, 4)), opt(K::MemoryAccess, NONE), opt(K::MemoryAccess, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)), any(K::IdRef, at(28486, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)), one(K::IdRef, at(28530, 7)), any(K::IdRef, at(28486, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(26949, 9)), one(K::LiteralInteger, at(28550, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)),
+    one(K::IdRef, at(27321, 6)), one(K::Decoration, NONE),
+    one(K::IdRef, at(28636, 14)), one(K::LiteralInteger, at(27343, 6)), one(K::Decoration, NONE),
+    one(K::IdRef, at(28682, 16)), any(K::IdRef, at(28698, 7)),
+    one(K::IdRef, at(28682, 16)), any(K::PairIdRefLiteralInteger, at(28698, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28748, 6)), one(K::IdRef, at(7058, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28748, 6)), one(K::IdRef, at(7049, 9)), one(K::IdRef, at(7058, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28790, 8)), one(K::IdRef, at(28798, 8)), any(K::LiteralInteger, at(28806, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28854, 9)), any(K::LiteralInteger, at(28486, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28434, 6)), one(K::IdRef, at(28854, 9)), any(K::LiteralInteger, at(28486, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28892, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(14162, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28924, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)), opt(K::ImageOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)), one(K::ImageOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(29020, 6)), opt(K::ImageOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(29020, 6)), one(K::ImageOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), opt(K::ImageOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(7049, 9)), opt(K::ImageOperands, NONE),
+    one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(29239, 5)), opt(K::ImageOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(29305, 15)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29401, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29438, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29463, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29584, 13)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::StorageClass, at(29659, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29699, 9)), one(K::IdRef, at(29708, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28748, 6)), one(K::IdRef, at(29814, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(14162, 6)), one(K::IdRef, at(29814, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28748, 6)), one(K::IdRef, at(14162, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(14162, 6)), one(K::IdRef, at(28748, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29896, 10)), one(K::IdRef, at(29906, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28790, 8)), one(K::IdRef, at(28798, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28748, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(30004, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(30004, 1)), one(K::IdRef, at(30059, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(11111, 9)), one(K::IdRef, at(30154, 8)), one(K::IdRef, at(30162, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)), one(K::IdRef, at(30534, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)), one(K::IdRef, at(30635, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(30641, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(30641, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(30710, 1)),
+    one(K::IdRef, at(7022, 6)),
+    one(K::IdScope, at(6994, 9)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)),
+    one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)),
+    one(K::IdRef, at(28420, 7)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30969, 5)), one(K::IdMemorySemantics, at(30974, 7)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(30981, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), any(K::PairIdRefIdRef, at(31163, 21)),
+    one(K::IdRef, at(31195, 11)), one(K::IdRef, at(31206, 15)), one(K::LoopControl, NONE),
+    one(K::IdRef, at(31195, 11)), one(K::SelectionControl, NONE),
+    one(K::IdRef, at(31252, 12)),
+    one(K::IdRef, at(11111, 9)), one(K::IdRef, at(31283, 10)), one(K::IdRef, at(31293, 11)), any(K::LiteralInteger, at(31304, 14)),
+    one(K::IdRef, at(31326, 8)), one(K::IdRef, at(31334, 7)), any(K::PairLiteralIntegerIdRef, at(27321, 6)),
+    one(K::IdRef, at(11090, 5)),
+    one(K::IdRef, at(28420, 7)), one(K::LiteralInteger, at(4332, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(31426, 11)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(31437, 12)), one(K::IdRef, at(31449, 6)), one(K::IdRef, at(31455, 5)),
+    one(K::IdScope, at(6994, 9)), one(K::IdRef, at(31477, 10)), one(K::IdRef, at(31487, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(31508, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(31543, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::GroupOperation, at(31561, 9)), one(K::IdRef, at(31570, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31658, 4)), one(K::IdRef, at(28420, 7)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31658, 4)), one(K::IdRef, at(31718, 10)), one(K::IdRef, at(7058, 5)), one(K::IdRef, at(28420, 7)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31658, 4)), one(K::IdRef, at(31771, 11)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdRef, at(31658, 4)), one(K::IdRef, at(31718, 10)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31718, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31658, 4)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(31658, 4)), one(K::IdRef, at(31771, 11)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdScope, at(6994, 9)), one(K::IdRef, at(31658, 4)), one(K::IdRef, at(31718, 10)), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32013, 5)), one(K::IdRef, at(31477, 10)), one(K::IdRef, at(32018, 11)), one(K::IdRef, at(32029, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32013, 5)), one(K::IdRef, at(32053, 5)), one(K::IdRef, at(32058, 8)), one(K::IdRef, at(31477, 10)), one(K::IdRef, at(32018, 11)), one(K::IdRef, at(32029, 9)), one(K::IdRef, at(32066, 6)), one(K::IdRef, at(28164, 5)), one(K::IdRef, at(32072, 10)), one(K::IdRef, at(32082, 11)), any(K::IdRef, at(32093, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32058, 8)), one(K::IdRef, at(32066, 6)), one(K::IdRef, at(28164, 5)), one(K::IdRef, at(32072, 10)), one(K::IdRef, at(32082, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32066, 6)), one(K::IdRef, at(28164, 5)), one(K::IdRef, at(32072, 10)), one(K::IdRef, at(32082, 11)),
+    one(K::IdRef, at(31455, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31455, 5)),
+    one(K::IdRef, at(31455, 5)), one(K::IdRef, at(32310, 6)),
+    one(K::IdRef, at(31455, 5)), one(K::IdRef, at(32343, 14)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32388, 14)), one(K::IdRef, at(32402, 13)), one(K::IdRef, at(32415, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32790, 13)),
+    one(K::IdRef, at(28420, 7)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::LiteralInteger, at(31662, 11)), one(K::LiteralInteger, at(31673, 16)), one(K::LiteralInteger, at(32913, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32948, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32996, 14)), one(K::IdRef, at(32066, 6)), one(K::IdRef, at(28164, 5)), one(K::IdRef, at(32072, 10)), one(K::IdRef, at(32082, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(32996, 14)),
+    one(K::IdRef, at(33098, 13)), one(K::IdScope, at(30875, 6)), one(K::IdMemorySemantics, at(30881, 9)),
+    one(K::LiteralString, at(33128, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(33277, 13)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(7058, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::GroupOperation, at(31561, 9)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(33549, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(33579, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::GroupOperation, at(31561, 9)), one(K::IdRef, at(11090, 5)), opt(K::IdRef, at(33633, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(34048, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(34126, 10)), opt(K::IdRef, at(44, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), opt(K::IdRef, at(44, 6)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27774, 12)), opt(K::IdRef, at(34201, 4)), opt(K::IdRef, at(34205, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(34225, 6)), one(K::IdRef, at(34231, 11)), opt(K::TensorOperands, NONE),
+    one(K::IdRef, at(34225, 6)), one(K::IdRef, at(34231, 11)), one(K::IdRef, at(28434, 6)), opt(K::TensorOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(34225, 6)), one(K::IdRef, at(34278, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::LiteralInteger, at(34305, 15)),
+    one(K::IdRef, at(34340, 5)), one(K::LiteralString, at(7280, 4)), any(K::IdRef, at(27483, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(34370, 10)), any(K::IdRef, at(34380, 12)),
+    one(K::IdRef, at(11090, 5)), one(K::IdRef, at(34411, 11)), any(K::IdRef, at(34380, 12)),
+    one(K::IdResult, NONE), one(K::LiteralInteger, at(34449, 9)), any(K::IdRef, at(34458, 10)),
+    one(K::IdResult, NONE), one(K::StorageClass, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::StorageClass, NONE), opt(K::IdRef, at(34560, 9)), opt(K::IdRef, at(2708, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(34592, 9)), one(K::IdRef, at(28482, 4)), any(K::IdRef, at(28486, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31508, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(34592, 9)), one(K::IdRef, at(28482, 4)), one(K::IdRef, at(28530, 7)), any(K::IdRef, at(28486, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(26949, 9)), one(K::IdRef, at(28420, 7)), one(K::LiteralInteger, at(28550, 12)),
+    one(K::IdRef, at(28065, 12)), one(K::IdRef, at(34782, 9)), opt(K::IdRef, at(34791, 2)), opt(K::IdRef, at(34793, 8)), opt(K::IdRef, at(34801, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(29699, 9)), one(K::IdRef, at(29708, 9)), one(K::IdRef, at(34819, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(33579, 5)), opt(K::IdRef, at(33633, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(7058, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(6994, 9)), one(K::IdRef, at(31426, 11)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(35023, 17)), one(K::IdRef, at(31437, 12)), one(K::IdRef, at(31449, 6)), one(K::IdRef, at(31455, 5)), opt(K::MemoryAccess, at(35040, 27)), opt(K::MemoryAccess, at(35067, 22)),
+    one(K::IdRef, at(35102, 5)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(35221, 9)), one(K::IdRef, at(35230, 13)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35102, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28790, 8)), one(K::IdRef, at(28798, 8)), opt(K::PackedVectorFormat, at(35334, 20)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28790, 8)), one(K::IdRef, at(28798, 8)), one(K::IdRef, at(35413, 11)), opt(K::PackedVectorFormat, at(35334, 20)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27619, 14)), one(K::IdScope, at(35506, 5)), one(K::IdRef, at(35511, 4)), one(K::IdRef, at(35515, 7)), one(K::IdRef, at(35522, 3)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdRef, at(35551, 12)), opt(K::IdRef, at(31449, 6)), opt(K::MemoryAccess, at(35563, 14)),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(28434, 6)), one(K::IdRef, at(35551, 12)), opt(K::IdRef, at(31449, 6)), opt(K::MemoryAccess, at(35563, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::IdRef, at(35632, 1)), one(K::IdRef, at(35633, 1)), opt(K::CooperativeMatrixOperands, at(35634, 27)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27339, 4)),
+    one(K::IdRef, at(35827, 8)), one(K::IdRef, at(35102, 5)), one(K::IdRef, at(35835, 8)), one(K::IdRef, at(35843, 8)), one(K::IdRef, at(35851, 9)), one(K::IdRef, at(35860, 7)), one(K::IdRef, at(35867, 12)), one(K::IdRef, at(35879, 7)),
+    one(K::IdRef, at(35827, 8)),
+    one(K::IdRef, at(35827, 8)), one(K::IdRef, at(35941, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35827, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35827, 8)), one(K::IdRef, at(36029, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36066, 7)), one(K::IdRef, at(34231, 11)), one(K::IdRef, at(36073, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36066, 7)), one(K::IdRef, at(34231, 11)), one(K::IdRef, at(36100, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27321, 6)), one(K::IdRef, at(36132, 18)), one(K::IdRef, at(36150, 9)), one(K::IdRef, at(36159, 21)), one(K::IdRef, at(36180, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36232, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36274, 20)), one(K::IdRef, at(36132, 18)), one(K::IdRef, at(36294, 23)), one(K::IdRef, at(36159, 21)), one(K::IdRef, at(36180, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36467, 25)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36232, 12)), one(K::IdRef, at(36513, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(36750, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(35506, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdScope, at(36804, 10)), one(K::IdRef, at(36814, 13)), one(K::IdRef, at(36827, 10)),
+    one(K::IdRef, at(36862, 13)),
+    one(K::IdResult, NONE), one(K::IdRef, at(7709, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(36862, 13)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(7709, 12)), one(K::IdRef, at(36827, 10)),
+    one(K::IdResult, NONE), one(K::LiteralString, at(37003, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5652, 6)),
+    one(K::IdRef, at(37138, 12)), one(K::IdRef, at(37150, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(37186, 9)), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(44, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), any(K::LiteralInteger, at(37252, 4)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(11236, 10)), one(K::IdRef, at(11246, 11)), one(K::IdRef, at(37359, 13)), one(K::IdRef, at(37372, 8)), one(K::IdRef, at(37380, 17)), one(K::IdRef, at(37397, 17)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(37428, 12)), one(K::IdRef, at(37440, 20)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(11236, 10)), one(K::IdRef, at(11246, 11)), one(K::IdRef, at(37359, 13)), one(K::IdRef, at(37372, 8)), one(K::IdRef, at(37497, 16)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(37428, 12)), one(K::IdRef, at(37440, 20)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(35221, 9)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(37428, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(37327, 10)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(35835, 8)), one(K::IdRef, at(37692, 8)), one(K::IdRef, at(37380, 17)), one(K::IdRef, at(37397, 17)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(37700, 4)), one(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(37327, 10)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(35835, 8)), one(K::IdRef, at(37692, 8)), one(K::IdRef, at(37380, 17)), one(K::IdRef, at(37397, 17)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(11236, 10)), one(K::IdRef, at(11246, 11)), one(K::IdRef, at(37359, 13)), one(K::IdRef, at(37372, 8)), one(K::IdRef, at(37380, 17)), one(K::IdRef, at(37397, 17)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(37440, 20)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(11236, 10)), one(K::IdRef, at(11246, 11)), one(K::IdRef, at(37359, 13)), one(K::IdRef, at(37372, 8)), one(K::IdRef, at(37497, 16)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)), one(K::IdRef, at(37440, 20)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(35221, 9)), one(K::IdRef, at(37414, 6)), one(K::IdRef, at(37420, 4)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(37424, 4)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37989, 20)),
+    one(K::IdRef, at(37327, 10)), opt(K::IdRef, at(38348, 4)), opt(K::IdRef, at(38352, 4)),
+    one(K::IdRef, at(38348, 4)), one(K::IdRef, at(38352, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28955, 13)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(38422, 11)), one(K::IdRef, at(38433, 6)), opt(K::ImageOperands, NONE),
+    one(K::IdResult, NONE), one(K::IdRef, at(27619, 14)), one(K::IdRef, at(27633, 15)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(4969, 5)), one(K::IdRef, at(38511, 19)), one(K::IdRef, at(14162, 6)), one(K::IdRef, at(38530, 12)), one(K::IdRef, at(38542, 20)), one(K::IdRef, at(38562, 1)), one(K::IdRef, at(38563, 1)), one(K::IdRef, at(35551, 12)), one(K::IdRef, at(38564, 9)), opt(K::IdRef, at(6834, 12)), opt(K::CooperativeMatrixOperands, NONE),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(5979, 1)), one(K::IdRef, at(35632, 1)), one(K::IdRef, at(35551, 12)), one(K::IdRef, at(38542, 20)), opt(K::IdRef, at(6834, 12)),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(38656, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(4969, 5)), one(K::IdRef, at(38511, 19)), one(K::IdRef, at(14162, 6)), one(K::IdRef, at(38530, 12)), one(K::IdRef, at(38542, 20)), one(K::IdRef, at(4, 4)), one(K::IdRef, at(38690, 10)), one(K::IdRef, at(38700, 18)), one(K::IdRef, at(38562, 1)), one(K::IdRef, at(38563, 1)), one(K::IdRef, at(35551, 12)), one(K::IdRef, at(38564, 9)), opt(K::IdRef, at(6834, 12)), opt(K::CooperativeMatrixOperands, NONE),
+    one(K::IdRef, at(38764, 13)), one(K::IdRef, at(38777, 13)), one(K::IdRef, at(38790, 13)), opt(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(38822, 12)), one(K::IdRef, at(38834, 15)),
+    one(K::IdRef, at(38940, 12)), one(K::IdRef, at(38952, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35102, 5)), one(K::IdRef, at(39002, 11)), one(K::IdRef, at(39013, 14)), one(K::IdRef, at(39027, 15)), one(K::IdRef, at(39042, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdRef, at(26, 6)), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(28434, 6)), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(39172, 9)), one(K::IdRef, at(37497, 16)), one(K::IdRef, at(39181, 21)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(37428, 12)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37497, 16)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(35194, 7)), opt(K::IdRef, at(38348, 4)), opt(K::IdRef, at(38352, 4)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(35194, 7)), opt(K::IdRef, at(38348, 4)), opt(K::IdRef, at(38352, 4)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(37428, 12)), one(K::IdRef, at(35194, 7)), opt(K::IdRef, at(38348, 4)), opt(K::IdRef, at(38352, 4)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(37327, 10)), one(K::IdRef, at(37337, 22)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(37428, 12)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(40126, 3)), one(K::IdRef, at(40129, 7)),
+    one(K::IdRef, at(35102, 5)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(40183, 9)),
+    one(K::IdRef, at(35102, 5)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(37700, 4)), one(K::IdRef, at(40183, 9)),
+    one(K::IdRef, at(35102, 5)), one(K::IdRef, at(35107, 9)), one(K::IdRef, at(35116, 9)), one(K::IdRef, at(35125, 10)), one(K::IdRef, at(35135, 10)), one(K::IdRef, at(35145, 10)), one(K::IdRef, at(35155, 10)), one(K::IdRef, at(35165, 8)), one(K::IdRef, at(35173, 13)), one(K::IdRef, at(35186, 8)), one(K::IdRef, at(37700, 4)), one(K::IdRef, at(35194, 7)),
+    one(K::IdRef, at(35221, 9)), one(K::IdRef, at(40354, 15)),
+    one(K::IdResult, NONE), one(K::IdRef, at(27619, 14)), one(K::IdScope, at(6994, 9)), one(K::IdRef, at(35511, 4)), one(K::IdRef, at(35515, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdRef, at(31449, 6)), one(K::IdRef, at(40675, 12)), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(28434, 6)), one(K::IdRef, at(31449, 6)), one(K::IdRef, at(40675, 12)), opt(K::MemoryAccess, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::IdRef, at(35632, 1)), one(K::IdRef, at(35633, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(14162, 6)), one(K::CooperativeMatrixReduce, at(13941, 6)), one(K::IdRef, at(40850, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28420, 7)), one(K::IdRef, at(28434, 6)), one(K::IdRef, at(40892, 12)), one(K::MemoryAccess, at(35563, 14)), one(K::TensorAddressingOperands, at(40904, 26)),
+    one(K::IdRef, at(28420, 7)), one(K::IdRef, at(28434, 6)), one(K::IdRef, at(40892, 12)), one(K::MemoryAccess, at(35563, 14)), one(K::TensorAddressingOperands, at(40904, 26)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(14162, 6)), one(K::IdRef, at(40995, 4)), any(K::IdRef, at(40999, 8)),
+    one(K::IdResult, NONE), one(K::IdRef, at(41027, 3)), one(K::IdRef, at(41030, 9)),
+    one(K::IdResult, NONE), one(K::IdRef, at(41027, 3)), one(K::IdRef, at(41057, 13)), any(K::IdRef, at(41070, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(40892, 12)), any(K::IdRef, at(41027, 3)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(40892, 12)), any(K::IdRef, at(31449, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(40892, 12)), any(K::IdRef, at(40999, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(40892, 12)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(25702, 10)), any(K::IdRef, at(41027, 3)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(25702, 10)), any(K::IdRef, at(31449, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(25702, 10)), one(K::IdRef, at(41364, 13)), one(K::IdRef, at(41377, 11)), one(K::IdRef, at(41388, 13)), one(K::IdRef, at(41401, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(40892, 12)), any(K::IdRef, at(41440, 9)),
+    one(K::LiteralInteger, at(41641, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28482, 4)), one(K::IdRef, at(41668, 11)), one(K::IdRef, at(41679, 13)), one(K::IdRef, at(41692, 11)), opt(K::RawAccessChainOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(37252, 4)), one(K::IdRef, at(11257, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(42141, 7)), one(K::IdRef, at(42148, 4)), one(K::IdRef, at(33579, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(42176, 8)), one(K::IdRef, at(42141, 7)), one(K::IdRef, at(33579, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(37252, 4)), one(K::IdRef, at(11090, 5)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(42233, 3)),
+    one(K::IdRef, at(42233, 3)), one(K::IdRef, at(37252, 4)),
+    one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(37252, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(27558, 5)), one(K::IdRef, at(42354, 6)),
+    one(K::IdRef, at(5057, 5)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(27558, 5)), one(K::IdRef, at(42354, 6)), one(K::IdRef, at(37252, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5017, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), any(K::IdRef, at(29699, 9)),
+    one(K::IdResult, NONE), one(K::LiteralString, at(42708, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(42728, 8)), one(K::IdRef, at(27321, 6)), one(K::LiteralString, at(42736, 16)), one(K::LiteralString, at(42752, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(42777, 3)), any(K::IdRef, at(42780, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(42844, 13)),
+    one(K::IdRef, at(42971, 11)), one(K::LiteralInteger, at(27343, 6)), one(K::Decoration, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27753, 10)), one(K::IdRef, at(28924, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(43435, 10)), one(K::IdRef, at(43445, 2)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(43501, 22)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(43612, 20)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(43729, 14)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(44054, 24)), one(K::IdRef, at(44078, 17)), one(K::IdRef, at(44095, 14)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(44356, 21)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(44439, 24)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(44525, 32)), one(K::IdRef, at(44557, 33)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45215, 20)), one(K::IdRef, at(45235, 43)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45309, 9)), one(K::IdRef, at(45318, 14)), one(K::IdRef, at(45332, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45385, 10)), one(K::IdRef, at(45395, 20)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45452, 14)), one(K::IdRef, at(45466, 14)), one(K::IdRef, at(45395, 20)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45395, 20)), one(K::IdRef, at(45514, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45385, 10)), one(K::IdRef, at(45309, 9)), one(K::IdRef, at(45558, 15)), one(K::IdRef, at(45573, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45667, 23)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45793, 9)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45837, 18)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(45912, 9)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(45967, 13)), one(K::IdRef, at(45980, 13)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(45912, 9)), one(K::IdRef, at(35194, 7)), one(K::IdRef, at(46049, 19)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(45967, 13)), one(K::IdRef, at(45980, 13)), one(K::IdRef, at(35194, 7)), one(K::IdRef, at(46049, 19)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35194, 7)), one(K::IdRef, at(46650, 11)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(35194, 7)), one(K::IdRef, at(46650, 11)), one(K::IdRef, at(34048, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(47041, 12)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45309, 9)), one(K::IdRef, at(47309, 14)), one(K::IdRef, at(47323, 12)), one(K::IdRef, at(47335, 12)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(47347, 16)), one(K::IdRef, at(47363, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45309, 9)), one(K::IdRef, at(47309, 14)), one(K::IdRef, at(47323, 12)), one(K::IdRef, at(47335, 12)), one(K::IdRef, at(34048, 9)), one(K::IdRef, at(47347, 16)), one(K::IdRef, at(47408, 20)), one(K::IdRef, at(47363, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(45215, 20)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(45215, 20)), one(K::IdRef, at(47757, 33)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45309, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(47893, 25)), one(K::IdRef, at(47918, 23)), one(K::IdRef, at(47309, 14)), one(K::IdRef, at(47408, 20)), one(K::IdRef, at(47363, 14)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(47978, 25)), one(K::IdRef, at(48003, 27)), one(K::IdRef, at(48030, 21)), one(K::IdRef, at(48051, 28)), one(K::IdRef, at(48079, 22)), one(K::IdRef, at(48101, 28)), one(K::IdRef, at(47363, 14)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(47978, 25)), one(K::IdRef, at(48003, 27)), one(K::IdRef, at(48030, 21)), one(K::IdRef, at(48051, 28)), one(K::IdRef, at(48079, 22)), one(K::IdRef, at(48101, 28)), one(K::IdRef, at(48172, 23)), one(K::IdRef, at(48195, 30)), one(K::IdRef, at(48225, 24)), one(K::IdRef, at(47363, 14)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(47893, 25)), one(K::IdRef, at(34048, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(48423, 17)), one(K::IdRef, at(48440, 26)), one(K::IdRef, at(48466, 26)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(48543, 24)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(48660, 23)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(48727, 21)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(45903, 9)), one(K::IdRef, at(35194, 7)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27786, 6)),
+    one(K::IdRef, at(42233, 3)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::LiteralInteger, at(49484, 7)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49508, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::LiteralInteger, at(49575, 7)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49582, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49575, 7)), one(K::LiteralInteger, at(49655, 8)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49582, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::LiteralInteger, at(49724, 6)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49582, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::IdRef, at(35632, 1)), one(K::LiteralInteger, at(49779, 2)), one(K::LiteralInteger, at(49484, 7)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49582, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::IdRef, at(35632, 1)), one(K::LiteralInteger, at(49779, 2)), one(K::LiteralInteger, at(49575, 7)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49582, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::IdRef, at(35632, 1)), one(K::LiteralInteger, at(49779, 2)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(50830, 2)), one(K::LiteralInteger, at(50832, 4)), one(K::LiteralInteger, at(50836, 16)), one(K::LiteralInteger, at(50852, 12)), one(K::LiteralInteger, at(49508, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::LiteralInteger, at(49482, 2)), one(K::IdRef, at(35632, 1)), one(K::LiteralInteger, at(51043, 7)), one(K::LiteralInteger, at(49575, 7)), one(K::LiteralInteger, at(49491, 9)), one(K::LiteralInteger, at(49500, 8)), one(K::LiteralInteger, at(49582, 8)),
+    any(K::LiteralInteger, at(51068, 23)),
+    one(K::IdResult, NONE), opt(K::IdRef, at(7280, 4)),
+    one(K::IdResult, NONE), one(K::IdRef, at(51134, 12)), opt(K::IdRef, at(7280, 4)),
+    one(K::IdResult, NONE), any(K::IdRef, at(51171, 31)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(4969, 5)), one(K::LiteralInteger, at(51235, 1)), one(K::LiteralInteger, at(51236, 1)), one(K::LiteralInteger, at(51237, 2)), one(K::LiteralInteger, at(51239, 1)), one(K::LiteralInteger, at(51240, 1)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(31662, 11)), one(K::IdRef, at(31673, 16)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(4969, 5)),
+    one(K::IdResult, NONE), one(K::AccessQualifier, at(52537, 15)),
+    any(K::IdRef, at(27822, 33)),
+    any(K::IdRef, at(28135, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(52724, 14)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27321, 6)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5017, 8)), one(K::LiteralInteger, at(52861, 9)), one(K::LiteralInteger, at(52870, 22)), one(K::LiteralInteger, at(52892, 11)), one(K::LiteralInteger, at(52903, 13)),
+    one(K::IdRef, at(52965, 8)), any(K::IdRef, at(52973, 9)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(52965, 8)),
+    one(K::IdRef, at(52965, 8)),
+    one(K::IdRef, at(42233, 3)), one(K::IdRef, at(53155, 8)), opt(K::MemoryAccess, NONE),
+    one(K::IdRef, at(53189, 12)), one(K::IdRef, at(53201, 11)), one(K::IdRef, at(53212, 12)), one(K::IdRef, at(53224, 11)), one(K::IdRef, at(53235, 16)), one(K::IdRef, at(53251, 12)), one(K::IdRef, at(53263, 13)), one(K::IdRef, at(53276, 12)), one(K::IdRef, at(28404, 10)), one(K::IdRef, at(53288, 11)),
+    one(K::IdRef, at(53189, 12)), one(K::IdRef, at(53201, 11)), one(K::IdRef, at(53212, 12)), one(K::IdRef, at(53224, 11)), one(K::IdRef, at(53235, 16)), one(K::IdRef, at(53251, 12)), one(K::IdRef, at(53263, 13)), one(K::IdRef, at(53276, 12)), one(K::IdRef, at(28404, 10)),
+    one(K::IdRef, at(53189, 12)), one(K::IdRef, at(53201, 11)), one(K::IdRef, at(53212, 12)), one(K::IdRef, at(53224, 11)), one(K::IdRef, at(53426, 11)), one(K::IdRef, at(53437, 16)), one(K::IdRef, at(53251, 12)), one(K::IdRef, at(53263, 13)), one(K::IdRef, at(53276, 12)), one(K::IdRef, at(28404, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(53492, 5)), one(K::IdRef, at(53497, 8)), one(K::IdRef, at(53505, 8)), one(K::IdRef, at(53513, 8)), opt(K::MatrixMultiplyAccumulateOperands, NONE),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(5979, 1)), one(K::IdRef, at(35632, 1)), one(K::IdRef, at(35633, 1)), one(K::IdRef, at(53543, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(27774, 12)), one(K::IdRef, at(27786, 6)),
+    one(K::IdRef, at(11111, 9)), one(K::LiteralString, at(7280, 4)),
+    one(K::IdRef, at(11111, 9)), one(K::ExecutionModel, NONE), one(K::IdRef, at(27472, 11)), one(K::LiteralString, at(7280, 4)), any(K::IdRef, at(27483, 9)),
+    one(K::IdRef, at(11111, 9)), one(K::Capability, at(27519, 10)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::LiteralInteger, at(27321, 6)), any(K::LiteralInteger, at(53692, 8)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::LiteralInteger, at(53731, 8)), one(K::LiteralInteger, at(53739, 6)), one(K::LiteralInteger, at(28273, 6)), one(K::LiteralInteger, at(53745, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), any(K::Capability, at(53788, 12)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), any(K::IdRef, at(53828, 22)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(54034, 9)), one(K::LiteralInteger, at(7345, 9)), one(K::IdRef, at(33549, 4)), one(K::IdRef, at(54043, 9)),
+    one(K::IdRef, at(54072, 11)), one(K::IdRef, at(54034, 9)), one(K::LiteralInteger, at(7345, 9)), one(K::IdRef, at(33549, 4)),
+    one(K::IdResultType, NONE), one(K::IdResult, NONE), one(K::IdRef, at(28790, 8)), one(K::IdRef, at(28798, 8)), one(K::IdRef, at(35413, 11)),
+    one(K::IdRef, at(30004, 1)),
+    one(K::IdRef, at(54291, 7)),
+    one(K::IdRef, at(54305, 7)),
+    one(K::IdRef, at(54333, 8)),
+    one(K::IdRef, at(30059, 1)), one(K::IdRef, at(30004, 1)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(30059, 1)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(54433, 1)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(54474, 6)), one(K::IdRef, at(54480, 6)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(30059, 1)), one(K::IdRef, at(54502, 1)),
+    one(K::IdRef, at(54511, 4)), one(K::IdRef, at(30004, 1)),
+    one(K::IdRef, at(54525, 5)), one(K::IdRef, at(54530, 5)), one(K::IdRef, at(30004, 1)),
+    one(K::IdRef, at(54502, 1)), one(K::IdRef, at(54538, 1)), one(K::IdRef, at(54539, 1)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(54545, 3)),
+    one(K::IdRef, at(54576, 1)),
+    one(K::IdRef, at(41070, 1)),
+    one(K::IdRef, at(54737, 2)), one(K::IdRef, at(54739, 2)),
+    one(K::IdRef, at(8557, 1)), one(K::IdRef, at(51236, 1)), one(K::IdRef, at(54766, 4)),
+    one(K::IdRef, at(51236, 1)), one(K::IdRef, at(8557, 1)),
+    one(K::IdRef, at(51236, 1)), one(K::IdRef, at(8557, 1)), one(K::IdRef, at(54784, 3)),
+    one(K::IdRef, at(54832, 11)),
+    one(K::IdRef, at(54832, 11)), one(K::IdRef, at(54862, 6)),
+    one(K::IdRef, at(54832, 11)), one(K::IdRef, at(54887, 6)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(55046, 3)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(55069, 1)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(55084, 5)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(55129, 4)),
+    one(K::IdRef, at(55136, 7)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(30059, 1)), one(K::IdRef, at(55178, 3)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(55209, 6)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(55539, 6)), one(K::IdRef, at(55545, 6)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(30059, 1)), one(K::IdRef, at(55756, 1)),
+    one(K::IdRef, at(54576, 1)), one(K::IdRef, at(54433, 1)),
+    one(K::IdRef, at(55828, 2)), one(K::IdRef, at(55830, 2)),
+    one(K::IdRef, at(54887, 6)), one(K::IdRef, at(41070, 1)), one(K::LiteralInteger, at(55884, 1)),
+    one(K::IdRef, at(55892, 4)), one(K::IdRef, at(54887, 6)), one(K::IdRef, at(41070, 1)),
+    one(K::IdRef, at(54887, 6)), one(K::IdRef, at(41070, 1)),
+    one(K::IdRef, at(55892, 4)), one(K::IdRef, at(54887, 6)), one(K::IdRef, at(41070, 1)), one(K::FPRoundingMode, at(55941, 4)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(56018, 12)),
+    one(K::IdRef, at(30004, 1)), one(K::IdRef, at(30059, 1)), one(K::IdRef, at(56018, 12)),
+    one(K::IdRef, at(56044, 6)), any(K::IdRef, at(56050, 20)),
+    one(K::IdRef, at(55046, 3)), one(K::IdRef, at(56078, 12)),
+    one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27272, 7)), one(K::LiteralInteger, at(56169, 13)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(4332, 4)), one(K::DebugInfoBaseTypeAttributeEncoding, at(56196, 8)),
+    one(K::IdRef, at(34592, 9)), one(K::StorageClass, at(56220, 13)), one(K::DebugInfoFlags, at(56233, 13)),
+    one(K::IdRef, at(34592, 9)), one(K::DebugInfoTypeQualifier, at(56264, 14)),
+    one(K::IdRef, at(34592, 9)), any(K::IdRef, at(56292, 16)),
+    one(K::IdRef, at(34592, 9)), one(K::LiteralInteger, at(27633, 15)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(34592, 9)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(27922, 11)), any(K::IdRef, at(56358, 14)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56385, 15)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(4332, 4)), one(K::DebugInfoFlags, at(32053, 5)), any(K::PairIdRefIdRef, at(56400, 29)),
+    one(K::IdRef, at(7280, 4)), one(K::DebugInfoCompositeType, at(56447, 3)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(4332, 4)), one(K::DebugInfoFlags, at(32053, 5)), any(K::IdRef, at(56450, 7)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::DebugInfoFlags, at(32053, 5)), opt(K::IdRef, at(11090, 5)),
+    one(K::IdRef, at(56492, 5)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::DebugInfoFlags, at(32053, 5)),
+    one(K::IdRef, at(56517, 11)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(27321, 6)), any(K::IdRef, at(56545, 10)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56581, 11)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56626, 13)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), any(K::IdRef, at(56669, 19)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(56719, 8)), one(K::DebugInfoFlags, at(32053, 5)), opt(K::IdRef, at(56727, 25)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::DebugInfoFlags, at(32053, 5)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::DebugInfoFlags, at(32053, 5)), one(K::LiteralInteger, at(56789, 10)), one(K::IdRef, at(5017, 8)), opt(K::IdRef, at(56799, 11)),
+    one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), opt(K::IdRef, at(7280, 4)),
+    one(K::IdRef, at(35506, 5)), one(K::LiteralInteger, at(56857, 13)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(35506, 5)), opt(K::IdRef, at(56880, 10)),
+    one(K::LiteralInteger, at(27369, 4)), one(K::IdRef, at(35506, 5)), opt(K::IdRef, at(56916, 7)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), opt(K::LiteralInteger, at(56941, 10)),
+    one(K::IdRef, at(56719, 8)), one(K::IdRef, at(56916, 7)),
+    one(K::IdRef, at(56983, 14)), one(K::IdRef, at(56719, 8)), one(K::IdRef, at(56997, 10)),
+    one(K::IdRef, at(11090, 5)), one(K::IdRef, at(56997, 10)), any(K::IdRef, at(28486, 7)),
+    one(K::DebugInfoOperation, at(57031, 6)), any(K::LiteralInteger, at(57037, 12)),
+    any(K::IdRef, at(57037, 12)),
+    one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::IdRef, at(7280, 4)), opt(K::IdRef, at(11090, 5)),
+    one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::IdRef, at(57092, 5)),
+    one(K::LiteralInteger, at(27272, 7)), one(K::LiteralInteger, at(56169, 13)), one(K::IdRef, at(27283, 6)), one(K::SourceLanguage, at(57097, 8)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(4332, 4)), one(K::OpenClDebugInfoBaseTypeAttributeEncoding, at(56196, 8)),
+    one(K::IdRef, at(34592, 9)), one(K::StorageClass, at(56220, 13)), one(K::OpenClDebugInfoFlags, at(32053, 5)),
+    one(K::IdRef, at(34592, 9)), one(K::OpenClDebugInfoTypeQualifier, at(56264, 14)),
+    one(K::OpenClDebugInfoFlags, at(32053, 5)), one(K::IdRef, at(27922, 11)), any(K::IdRef, at(57105, 15)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56385, 15)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(4332, 4)), one(K::OpenClDebugInfoFlags, at(32053, 5)), any(K::PairIdRefIdRef, at(56400, 29)),
+    one(K::IdRef, at(7280, 4)), one(K::OpenClDebugInfoCompositeType, at(56447, 3)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(4332, 4)), one(K::OpenClDebugInfoFlags, at(32053, 5)), any(K::IdRef, at(56450, 7)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::OpenClDebugInfoFlags, at(32053, 5)), opt(K::IdRef, at(11090, 5)),
+    one(K::IdRef, at(56492, 5)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::OpenClDebugInfoFlags, at(32053, 5)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(56719, 8)), one(K::OpenClDebugInfoFlags, at(32053, 5)), opt(K::IdRef, at(56727, 25)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::OpenClDebugInfoFlags, at(32053, 5)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::OpenClDebugInfoFlags, at(32053, 5)), one(K::LiteralInteger, at(56789, 10)), one(K::IdRef, at(5017, 8)), opt(K::IdRef, at(56799, 11)),
+    one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(56857, 13)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::OpenClDebugInfoFlags, at(32053, 5)), opt(K::LiteralInteger, at(56941, 10)),
+    one(K::IdRef, at(56983, 14)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(56997, 10)), any(K::IdRef, at(28486, 7)),
+    one(K::OpenClDebugInfoOperation, at(57031, 6)), any(K::LiteralInteger, at(57037, 12)),
+    one(K::IdRef, at(7280, 4)), one(K::OpenClDebugInfoImportedEntity, at(56447, 3)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(57139, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::LiteralInteger, at(25684, 6)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(27279, 4)), opt(K::IdRef, at(57156, 4)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(56335, 6)), one(K::LiteralInteger, at(27369, 4)), one(K::IdRef, at(57176, 19)), one(K::IdRef, at(57195, 11)), one(K::IdRef, at(57206, 12)), one(K::LiteralInteger, at(57218, 13)),
+    one(K::IdRef, at(27272, 7)), one(K::IdRef, at(56169, 13)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(57097, 8)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(56196, 8)), one(K::IdRef, at(32053, 5)), opt(K::IdRef, at(57231, 10)),
+    one(K::IdRef, at(34592, 9)), one(K::IdRef, at(56220, 13)), one(K::IdRef, at(32053, 5)),
+    one(K::IdRef, at(34592, 9)), one(K::IdRef, at(56264, 14)),
+    one(K::IdRef, at(34592, 9)), one(K::IdRef, at(27633, 15)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(34592, 9)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(32053, 5)), one(K::IdRef, at(27922, 11)), any(K::IdRef, at(57105, 15)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56385, 15)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(32053, 5)), any(K::PairIdRefIdRef, at(56400, 29)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56447, 3)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(32053, 5)), any(K::IdRef, at(56450, 7)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(32053, 5)), opt(K::IdRef, at(11090, 5)),
+    one(K::IdRef, at(56335, 6)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(32053, 5)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56581, 11)), one(K::IdRef, at(11090, 5)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56626, 13)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), any(K::IdRef, at(56669, 19)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(56719, 8)), one(K::IdRef, at(32053, 5)), opt(K::IdRef, at(56727, 25)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(32053, 5)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(56707, 12)), one(K::IdRef, at(32053, 5)), one(K::IdRef, at(56789, 10)), opt(K::IdRef, at(56799, 11)),
+    one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), opt(K::IdRef, at(7280, 4)),
+    one(K::IdRef, at(27283, 6)), one(K::IdRef, at(56857, 13)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(27369, 4)), one(K::IdRef, at(35506, 5)), opt(K::IdRef, at(56916, 7)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(27339, 4)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)), one(K::IdRef, at(32053, 5)), opt(K::IdRef, at(56941, 10)),
+    one(K::IdRef, at(56983, 14)), one(K::IdRef, at(56719, 8)), one(K::IdRef, at(56997, 10)), any(K::IdRef, at(28486, 7)),
+    one(K::IdRef, at(57031, 6)), any(K::IdRef, at(57037, 12)),
+    one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(7280, 4)), opt(K::IdRef, at(11090, 5)),
+    one(K::IdRef, at(27283, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(57092, 5)),
+    one(K::IdRef, at(7280, 4)), one(K::IdRef, at(56447, 3)), one(K::IdRef, at(27283, 6)), one(K::IdRef, at(57139, 6)), one(K::IdRef, at(27369, 4)), one(K::IdRef, at(25684, 6)), one(K::IdRef, at(56335, 6)),
+    one(K::IdRef, at(5017, 8)), one(K::IdRef, at(57264, 10)),
+    one(K::IdRef, at(57156, 4)),
+    one(K::IdRef, at(27283, 6)), one(K::IdRef, at(57303, 10)), one(K::IdRef, at(57313, 8)), one(K::IdRef, at(57321, 12)), one(K::IdRef, at(57333, 10)),
+    one(K::IdRef, at(57374, 10)), one(K::IdRef, at(32053, 5)),
+    one(K::IdRef, at(57400, 4)),
+    one(K::IdRef, at(27472, 11)), one(K::IdRef, at(57419, 16)), one(K::IdRef, at(57435, 18)), one(K::IdRef, at(57453, 22)),
+    one(K::IdRef, at(57490, 11)), one(K::IdRef, at(57501, 12)), one(K::IdRef, at(40675, 12)),
+    one(K::IdRef, at(27619, 14)), one(K::IdRef, at(27633, 15)),
+    one(K::IdRef, at(27619, 14)), one(K::IdRef, at(35506, 5)), one(K::IdRef, at(35511, 4)), one(K::IdRef, at(35515, 7)), one(K::IdRef, at(35522, 3)),
+    one(K::IdRef, at(57573, 6)), any(K::IdRef, NONE),
+    one(K::IdRef, at(1881, 6)), one(K::IdRef, at(7280, 4)), opt(K::IdRef, at(57589, 12)), opt(K::IdRef, at(32053, 5)), opt(K::IdRef, at(57601, 10)),
+    one(K::IdRef, at(7280, 4)), opt(K::IdRef, at(57623, 9)), opt(K::IdRef, at(57632, 17)), opt(K::IdRef, at(57649, 16)), opt(K::IdRef, at(56264, 14)),
+    one(K::IdRef, at(57686, 4)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), opt(K::IdRef, at(57697, 7)),
+    one(K::IdRef, at(57686, 4)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), opt(K::IdRef, at(57697, 7)),
+    one(K::IdRef, at(57686, 4)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), opt(K::IdRef, at(57697, 7)),
+    one(K::IdRef, at(57686, 4)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(6747, 6)), one(K::IdRef, at(57856, 8)), opt(K::IdRef, at(57697, 7)),
+    one(K::IdRef, at(31570, 1)), one(K::IdRef, at(57889, 1)), one(K::IdRef, at(57890, 1)),
+    one(K::IdRef, at(41027, 3)),
+    one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)),
+    one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), one(K::IdRef, at(37252, 4)),
+    one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), one(K::IdRef, at(33549, 4)),
+    one(K::IdRef, at(1881, 6)), one(K::IdRef, at(31570, 1)), one(K::IdRef, at(57889, 1)), one(K::IdRef, at(57890, 1)),
+    one(K::IdRef, at(4332, 4)),
+    one(K::IdRef, at(1881, 6)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), opt(K::IdRef, at(57697, 7)),
+    one(K::IdRef, at(1881, 6)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), opt(K::IdRef, at(57697, 7)),
+    one(K::IdRef, at(58307, 12)), one(K::IdRef, at(58319, 13)), one(K::IdRef, at(58332, 11)),
+    one(K::IdRef, at(1881, 6)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)),
+    one(K::IdRef, at(1881, 6)), one(K::IdRef, at(57690, 7)), one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)),
+    one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(37252, 4)),
+    one(K::IdRef, at(58635, 8)), one(K::IdRef, at(58643, 12)), any(K::IdRef, at(58655, 13)),
+    one(K::IdRef, at(7083, 13)), one(K::IdRef, at(7063, 7)), one(K::IdRef, at(58693, 10)),
+    one(K::IdRef, at(26, 6)), one(K::IdRef, at(4332, 4)), one(K::IdRef, at(58693, 10)),
+    one(K::IdRef, at(56719, 8)), one(K::IdRef, at(4332, 4)),
+    one(K::IdRef, at(58801, 21)), one(K::IdRef, at(58822, 26)), one(K::IdRef, at(58848, 22)), one(K::IdRef, at(58870, 10)), one(K::IdRef, at(58880, 10)), one(K::IdRef, at(58890, 11)), one(K::IdRef, at(58901, 11)), one(K::IdRef, at(58912, 11)), one(K::IdRef, at(58923, 10)),
+    one(K::IdRef, at(58945, 4)),
+    one(K::IdRef, at(58960, 7)),
+    one(K::IdRef, at(54887, 6)), one(K::IdRef, at(58980, 4)), one(K::IdRef, at(58984, 7)), one(K::IdRef, at(58991, 10)),
+    one(K::IdRef, at(59023, 10)), one(K::IdRef, at(54887, 6)), one(K::IdRef, at(58980, 4)),
+    one(K::IdRef, at(59052, 2)), one(K::IdRef, at(59054, 7)), one(K::IdRef, at(59061, 4)), one(K::IdRef, at(59065, 5)), one(K::IdRef, at(59070, 21)), one(K::IdRef, at(59091, 11)), one(K::IdRef, at(58980, 4)), one(K::IdRef, at(59102, 5)), one(K::IdRef, at(59107, 5)), one(K::IdRef, at(54887, 6)), one(K::IdRef, at(59112, 10)), one(K::IdRef, at(59122, 10)), one(K::IdRef, at(59132, 10)), one(K::IdRef, at(59142, 9)), one(K::IdRef, at(59151, 10)),
+    one(K::IdRef, at(59052, 2)), one(K::IdRef, at(59054, 7)), one(K::IdRef, at(59061, 4)), one(K::IdRef, at(59179, 11)), one(K::IdRef, at(59190, 10)), one(K::IdRef, at(59200, 9)), one(K::IdRef, at(59209, 11)), one(K::IdRef, at(59220, 5)), one(K::IdRef, at(59225, 6)), one(K::IdRef, at(59231, 5)), one(K::IdRef, at(59236, 9)), one(K::IdRef, at(59245, 11)), one(K::IdRef, at(59256, 7)), one(K::IdRef, at(59263, 6)), one(K::IdRef, at(59102, 5)), one(K::IdRef, at(59091, 11)), one(K::IdRef, at(59070, 21)), one(K::IdRef, at(59269, 13)), one(K::IdRef, at(59282, 10)), one(K::IdRef, at(59292, 12)), one(K::IdRef, at(59304, 10)), one(K::IdRef, at(59314, 14)), one(K::IdRef, at(59328, 10)), one(K::IdRef, at(59142, 9)), one(K::IdRef, at(59338, 8)), one(K::IdRef, at(59151, 10)), one(K::IdRef, at(59346, 11)), one(K::IdRef, at(59357, 11)), one(K::IdRef, at(59368, 11)), one(K::IdRef, at(59379, 11)), one(K::IdRef, at(59112, 10)), one(K::IdRef, at(59122, 10)), one(K::IdRef, at(59132, 10)),
+    one(K::IdRef, at(59052, 2)), one(K::IdRef, at(59054, 7)), one(K::IdRef, at(59061, 4)), one(K::IdRef, at(59065, 5)), one(K::IdRef, at(59410, 9)), one(K::IdRef, at(59419, 9)), one(K::IdRef, at(59428, 10)), one(K::IdRef, at(59438, 12)), one(K::IdRef, at(59450, 12)), one(K::IdRef, at(59462, 12)), one(K::IdRef, at(59474, 10)), one(K::IdRef, at(59484, 16)), one(K::IdRef, at(59500, 13)), one(K::IdRef, at(59513, 13)), one(K::IdRef, at(59526, 9)), one(K::IdRef, at(59535, 6)), one(K::IdRef, at(59541, 6)), one(K::IdRef, at(59547, 11)), one(K::IdRef, at(59558, 23)),
+    one(K::IdRef, at(30710, 1)),
+    one(K::IdRef, at(55892, 4)), one(K::IdRef, at(54887, 6)),
+    one(K::IdRef, at(55892, 4)), one(K::IdRef, at(59686, 4)),
+    one(K::IdRef, at(59708, 10)), one(K::IdRef, at(59718, 10)), one(K::IdRef, at(59728, 15)),
+    one(K::IdRef, at(59686, 4)),
+    one(K::IdRef, at(54832, 11)), one(K::IdRef, at(59773, 9)),
+    one(K::IdRef, at(59890, 12)), one(K::IdRef, at(59902, 19)), one(K::IdRef, at(59921, 13)), one(K::IdRef, at(59934, 14)), one(K::IdRef, at(59948, 14)), one(K::IdRef, at(59962, 7)), one(K::IdRef, at(59969, 14)), one(K::IdRef, at(59983, 6)), one(K::IdRef, at(59989, 6)),
+    one(K::IdRef, at(59890, 12)), one(K::IdRef, at(59902, 19)), one(K::IdRef, at(59921, 13)), one(K::IdRef, at(59934, 14)), one(K::IdRef, at(59948, 14)), one(K::IdRef, at(59962, 7)), one(K::IdRef, at(59983, 6)), one(K::IdRef, at(59989, 6)),
+    one(K::IdRef, at(60020, 4)), one(K::IdRef, at(60024, 8)), one(K::IdRef, at(60032, 5)),
+    one(K::IdRef, at(60047, 6)), one(K::IdRef, at(60053, 6)), one(K::IdRef, at(60059, 3)), one(K::IdRef, at(60062, 8)), one(K::IdRef, at(60032, 5)), one(K::IdRef, at(60070, 8)), one(K::IdRef, at(60078, 9)),
+    one(K::IdRef, at(60059, 3)), one(K::IdRef, at(60053, 6)), one(K::IdRef, at(60093, 8)), one(K::IdRef, at(60062, 8)), one(K::IdRef, at(60101, 11)), one(K::IdRef, at(60032, 5)), one(K::IdRef, at(60112, 6)), one(K::IdRef, at(60118, 4)), one(K::IdRef, at(60070, 8)), one(K::IdRef, at(60122, 9)),
+    one(K::IdRef, at(60158, 7)), one(K::IdRef, at(60101, 11)), one(K::IdRef, at(60165, 10)), one(K::IdRef, at(60175, 10)),
+    one(K::IdRef, at(5979, 1)), one(K::IdRef, at(35632, 1)), one(K::IdRef, at(60191, 4)), one(K::IdRef, at(60195, 4)),
+    one(K::IdRef, at(60047, 6)), one(K::IdRef, at(60053, 6)), one(K::IdRef, at(60059, 3)), one(K::IdRef, at(60024, 8)), one(K::IdRef, at(60032, 5)),
+    one(K::IdRef, at(60101, 11)), one(K::IdRef, at(60165, 10)),
+    one(K::IdRef, at(60231, 7)), one(K::IdRef, at(60053, 6)), one(K::IdRef, at(60062, 8)), one(K::IdRef, at(60101, 11)), one(K::IdRef, at(60032, 5)), one(K::IdRef, at(60112, 6)), one(K::IdRef, at(60118, 4)), one(K::IdRef, at(60070, 8)), one(K::IdRef, at(60122, 9)),
+    one(K::IdRef, at(60243, 7)), one(K::IdRef, at(60250, 7)), one(K::IdRef, at(60024, 8)), one(K::IdRef, at(60032, 5)),
+    one(K::IdRef, at(60032, 5)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60274, 6)),
+    one(K::IdRef, at(55190, 5)), one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60274, 6)),
+    one(K::IdRef, at(60024, 8)), one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60274, 6)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60274, 6)), one(K::IdRef, at(60426, 5)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60442, 5)),
+    one(K::IdRef, at(59989, 6)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60499, 9)), one(K::IdRef, at(60078, 9)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60274, 6)), one(K::IdRef, at(60532, 6)),
+    one(K::IdRef, at(60020, 4)), one(K::IdRef, at(60032, 5)),
+    one(K::IdRef, at(60020, 4)), any(K::IdRef, at(59989, 6)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(59962, 7)), one(K::IdRef, at(60636, 9)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60652, 5)),
+    one(K::IdRef, at(60020, 4)), one(K::IdRef, at(59989, 6)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60669, 5)), one(K::IdRef, at(58980, 4)),
+    one(K::IdRef, at(59989, 6)), one(K::IdRef, at(60678, 9)),
+    one(K::IdRef, at(60696, 5)), one(K::IdRef, at(59989, 6)),
+    one(K::IdRef, at(60707, 6)), one(K::IdRef, at(60713, 7)),
+    one(K::IdRef, at(60727, 9)), one(K::IdRef, at(60713, 7)), one(K::IdRef, at(60032, 5)),
+    one(K::IdRef, at(55941, 4)), one(K::IdRef, at(60032, 5)), one(K::IdRef, at(60742, 5)), one(K::IdRef, at(54887, 6)), one(K::IdRef, at(60747, 6)),
+    one(K::IdRef, at(60764, 7)), one(K::IdRef, at(60771, 13)), one(K::IdRef, at(60784, 11)), one(K::IdRef, at(60795, 14)), one(K::IdRef, at(60809, 15)), one(K::IdRef, at(60032, 5)), one(K::IdRef, at(60824, 10)), one(K::IdRef, at(60426, 5)), one(K::IdRef, at(60070, 8)), one(K::IdRef, at(60078, 9)),
+];
+
+pub(super) static CAPABILITIES: [Capability; 330] = [
+    C::Shader,
+    C::ImageGatherExtended,
+    C::MinLod,
+    C::VulkanMemoryModel,
+    C::FloatControls2, C::FPFastMathModeINTEL,
+    C::FloatControls2,
+    C::FPGALoopControlsALTERA,
+    C::OptNoneEXT,
+    C::AtomicStorage,
+    C::MemoryAccessAliasingINTEL,
+    C::Kernel,
+    C::RayQueryKHR, C::RayTracingKHR,
+    C::RayTraversalPrimitiveCullingKHR,
+    C::RayTracingOpacityMicromapEXT,
+    C::FragmentShadingRateKHR,
+    C::RawAccessChainsNV,
+    C::Tessellation,
+    C::Geometry,
+    C::MeshShadingNV,
+    C::RayTracingNV, C::RayTracingKHR,
+    C::MeshShadingEXT,
+    C::Addresses,
+    C::PhysicalStorageBufferAddresses,
+    C::TransformFeedback,
+    C::Geometry, C::Tessellation,
+    C::Geometry, C::Tessellation, C::MeshShadingNV, C::MeshShadingEXT,
+    C::Geometry, C::MeshShadingNV, C::MeshShadingEXT,
+    C::SubgroupDispatch,
+    C::TileImageColorReadAccessEXT,
+    C::TileImageDepthReadAccessEXT,
+    C::TileImageStencilReadAccessEXT,
+    C::SampleMaskPostDepthCoverage,
+    C::DenormPreserve,
+    C::DenormFlushToZero,
+    C::SignedZeroInfNanPreserve,
+    C::RoundingModeRTE,
+    C::RoundingModeRTZ,
+    C::TileShadingQCOM,
+    C::StencilExportEXT,
+    C::ShaderEnqueueAMDX,
+    C::QuadControlKHR,
+    C::PoisonFreezeKHR,
+    C::MeshShadingNV, C::MeshShadingEXT,
+    C::ComputeDerivativeGroupQuadsKHR,
+    C::ComputeDerivativeGroupLinearKHR,
+    C::FragmentShaderPixelInterlockEXT,
+    C::FragmentShaderSampleInterlockEXT,
+    C::FragmentShaderShadingRateInterlockEXT,
+    C::Shader64BitIndexingEXT,
+    C::VectorComputeINTEL,
+    C::RoundToInfinityINTEL,
+    C::KernelAttributesINTEL,
+    C::FPGAKernelAttributesINTEL,
+    C::FPGAKernelAttributesv2INTEL,
+    C::RegisterLimitsINTEL,
+    C::Shader, C::VectorComputeINTEL,
+    C::GenericPointer,
+    C::ShaderInvocationReorderNV,
+    C::ShaderInvocationReorderEXT,
+    C::FunctionPointersINTEL,
+    C::USMStorageClassesALTERA,
+    C::Sampled1D,
+    C::SampledRect,
+    C::SampledBuffer,
+    C::InputAttachment,
+    C::StorageImageExtendedFormats,
+    C::Int64ImageEXT,
+    C::FunctionFloatControlINTEL,
+    C::ArbitraryPrecisionFixedPointALTERA,
+    C::Linkage,
+    C::GlobalVariableHostAccessINTEL,
+    C::RuntimeAlignedAttributeALTERA,
+    C::Shader, C::Kernel,
+    C::Matrix,
+    C::SampleRateShading,
+    C::Shader, C::UniformDecoration,
+    C::GeometryStreams,
+    C::Kernel, C::FloatControls2,
+    C::Float8EXT,
+    C::DescriptorHeapEXT,
+    C::ConstantDataKHR,
+    C::SampleMaskOverrideCoverageNV,
+    C::GeometryShaderPassthroughNV,
+    C::ShaderViewportMaskNV,
+    C::ShaderStereoViewNV,
+    C::FragmentBarycentricKHR,
+    C::ShaderNonUniform,
+    C::PushConstantBanksNV,
+    C::BindlessTextureNV,
+    C::IndirectReferencesINTEL,
+    C::AsmINTEL,
+    C::FPGAMemoryAttributesALTERA,
+    C::FPGAMemoryAccessesALTERA,
+    C::FPGAClusterAttributesALTERA,
+    C::LoopFuseALTERA,
+    C::FPGADSPControlALTERA,
+    C::FPGAInvocationPipeliningAttributesALTERA,
+    C::FPGABufferLocationALTERA,
+    C::IOPipesALTERA,
+    C::FPGAClusterAttributesV2ALTERA,
+    C::FPMaxErrorINTEL,
+    C::FPGALatencyControlALTERA,
+    C::FPGAArgumentInterfacesALTERA,
+    C::GlobalVariableFPGADecorationsALTERA,
+    C::SpecConditionalINTEL,
+    C::CacheControlsINTEL,
+    C::ClipDistance,
+    C::CullDistance,
+    C::Geometry, C::Tessellation, C::RayTracingNV, C::RayTracingKHR, C::MeshShadingNV, C::MeshShadingEXT,
+    C::Geometry, C::ShaderLayer, C::ShaderViewportIndexLayerEXT, C::MeshShadingNV, C::MeshShadingEXT,
+    C::MultiViewport, C::ShaderViewportIndex, C::ShaderViewportIndexLayerEXT, C::MeshShadingNV, C::MeshShadingEXT,
+    C::Kernel, C::GroupNonUniform, C::SubgroupBallotKHR,
+    C::Kernel, C::GroupNonUniform,
+    C::CoreBuiltinsARM,
+    C::SubgroupBallotKHR, C::GroupNonUniformBallot,
+    C::DrawParameters,
+    C::DrawParameters, C::MeshShadingNV, C::MeshShadingEXT,
+    C::DeviceGroup,
+    C::MultiView,
+    C::ShaderViewportMaskNV, C::MeshShadingNV,
+    C::PerViewAttributesNV, C::MeshShadingNV,
+    C::FragmentFullyCoveredEXT,
+    C::FragmentDensityEXT,
+    C::RayTracingNV,
+    C::RayTracingMotionBlurNV,
+    C::RayTracingPositionFetchKHR,
+    C::RayTracingDisplacementMicromapNV,
+    C::RayTracingKHR,
+    C::RayTracingSpheresGeometryNV,
+    C::RayTracingLinearSweptSpheresGeometryNV,
+    C::ShaderSMBuiltinsNV,
+    C::RayTracingClusterAccelerationStructureNV,
+    C::RayCullMaskKHR,
+    C::Kernel, C::GroupNonUniformArithmetic, C::GroupNonUniformBallot,
+    C::GroupNonUniformClustered,
+    C::GroupNonUniformPartitionedEXT,
+    C::Int64,
+    C::ImageBasic,
+    C::SampledCubeArray,
+    C::DeviceEnqueue,
+    C::Pipes,
+    C::GroupNonUniform,
+    C::Float8EXT, C::CooperativeMatrixKHR,
+    C::WorkgroupMemoryExplicitLayoutKHR,
+    C::StorageBuffer16BitAccess,
+    C::VariablePointersStorageBuffer,
+    C::StorageBuffer8BitAccess,
+    C::CooperativeMatrixKHR,
+    C::Int4TypeINTEL, C::CooperativeMatrixKHR,
+    C::BFloat16TypeKHR,
+    C::BFloat16TypeKHR, C::CooperativeMatrixKHR,
+    C::UntypedPointersKHR,
+    C::MultiViewport,
+    C::ShaderViewportIndexLayerEXT,
+    C::ImageBuffer,
+    C::InputAttachment, C::ShaderNonUniform,
+    C::SampledBuffer, C::ShaderNonUniform,
+    C::ImageBuffer, C::ShaderNonUniform,
+    C::VectorAnyINTEL,
+    C::Int8,
+    C::Subgroup2DBlockIOINTEL,
+    C::VariableLengthArrayINTEL, C::UntypedPointersKHR,
+    C::Float16,
+    C::RayQueryKHR,
+    C::CooperativeMatrixLayoutsARM,
+    C::CooperativeMatrixTensorAddressingNV,
+    C::CooperativeMatrixBlockLoadsNV,
+    C::TensorsARM,
+    C::Addresses, C::PhysicalStorageBufferAddresses,
+    C::LiteralSampler,
+    C::Addresses, C::UntypedPointersKHR,
+    C::Addresses, C::VariablePointers, C::VariablePointersStorageBuffer, C::PhysicalStorageBufferAddresses,
+    C::Kernel, C::ImageQuery,
+    C::ImageQuery,
+    C::Shader, C::BitInstructions,
+    C::DerivativeControl,
+    C::Groups,
+    C::SparseResidency,
+    C::PipeStorage,
+    C::NamedBarrier,
+    C::GroupNonUniformVote,
+    C::GroupNonUniformBallot,
+    C::GroupNonUniformShuffle,
+    C::GroupNonUniformShuffleRelative,
+    C::GroupNonUniformArithmetic, C::GroupNonUniformClustered, C::GroupNonUniformPartitionedEXT,
+    C::GroupNonUniformQuad,
+    C::Addresses, C::VariablePointers, C::VariablePointersStorageBuffer,
+    C::GraphARM,
+    C::SubgroupBallotKHR,
+    C::FMAKHR,
+    C::SubgroupVoteKHR,
+    C::GroupNonUniformRotateKHR,
+    C::RayTracingKHR, C::RayQueryKHR,
+    C::DotProduct,
+    C::ReplicatedCompositesEXT,
+    C::TextureSampleWeightedQCOM,
+    C::TextureBoxFilterQCOM,
+    C::TextureBlockMatchQCOM,
+    C::CooperativeMatrixConversionQCOM,
+    C::TextureBlockMatch2QCOM,
+    C::FragmentMaskAMD,
+    C::ShaderClockKHR,
+    C::AbortKHR,
+    C::ShaderInvocationReorderNV, C::RayTracingMotionBlurNV,
+    C::ImageFootprintNV,
+    C::CooperativeVectorNV, C::LongVectorEXT,
+    C::CooperativeVectorNV,
+    C::CooperativeVectorTrainingNV,
+    C::CooperativeMatrixConversionsNV,
+    C::DisplacementMicromapNV,
+    C::ShaderInvocationReorderEXT, C::RayTracingMotionBlurNV,
+    C::RayQueryPositionFetchKHR,
+    C::RayTracingNV, C::RayTracingKHR, C::RayQueryKHR, C::DisplacementMicromapNV,
+    C::CooperativeMatrixNV,
+    C::FragmentShaderSampleInterlockEXT, C::FragmentShaderPixelInterlockEXT, C::FragmentShaderShadingRateInterlockEXT,
+    C::CooperativeMatrixReductionsNV,
+    C::CooperativeMatrixPerElementOperationsNV,
+    C::TensorAddressingNV,
+    C::DemoteToHelperInvocation,
+    C::SubgroupShuffleINTEL,
+    C::SubgroupBufferBlockIOINTEL,
+    C::SubgroupImageBlockIOINTEL,
+    C::SubgroupImageMediaBlockIOINTEL,
+    C::IntegerFunctions2INTEL,
+    C::AtomicFloat16MinMaxEXT, C::AtomicFloat32MinMaxEXT, C::AtomicFloat64MinMaxEXT, C::AtomicFloat16VectorNV,
+    C::ExpectAssumeKHR,
+    C::SubgroupAvcMotionEstimationINTEL,
+    C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationIntraINTEL,
+    C::SubgroupAvcMotionEstimationINTEL, C::SubgroupAvcMotionEstimationChromaINTEL,
+    C::VariableLengthArrayINTEL,
+    C::ArbitraryPrecisionFloatingPointALTERA,
+    C::UnstructuredLoopControlsINTEL,
+    C::BlockingPipesALTERA,
+    C::FPGARegALTERA,
+    C::AtomicFloat16AddEXT, C::AtomicFloat32AddEXT, C::AtomicFloat64AddEXT, C::AtomicFloat16VectorNV,
+    C::LongCompositesINTEL,
+    C::BFloat16ConversionINTEL,
+    C::SplitBarrierINTEL,
+    C::ArithmeticFenceEXT,
+    C::TaskSequenceALTERA,
+    C::SubgroupBufferPrefetchINTEL,
+    C::Subgroup2DBlockTransformINTEL,
+    C::Subgroup2DBlockTransposeINTEL,
+    C::SubgroupMatrixMultiplyAccumulateINTEL,
+    C::TernaryBitwiseFunctionINTEL,
+    C::UntypedVariableLengthArrayINTEL,
+    C::FunctionVariantsINTEL,
+    C::GroupUniformArithmeticKHR,
+    C::TensorFloat32RoundingINTEL,
+    C::MaskedGatherScatterINTEL,
+    C::BindlessImagesINTEL,
+    C::DotProductFloat16AccFloat32VALVE, C::DotProductBFloat16AccVALVE,
+    C::DotProductFloat16AccFloat16VALVE, C::DotProductBFloat16AccVALVE,
+    C::DotProductFloat8AccFloat32VALVE,
+    C::Float64,
+    C::InterpolationFunction,
+];
 
 pub(super) static GENERATORS: &[(u16, &str)] = &[
     (0, "Khronos"),

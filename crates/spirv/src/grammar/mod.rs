@@ -1,4 +1,7 @@
 //! Khronos's machine-readable grammar, as static tables.
+//!
+//! An entry holds positions in shared pools, and no pointers. The loader would have to relocate each of those, some
+//! twenty thousand, whenever a program starts.
 
 #[rustfmt::skip]
 #[allow(non_upper_case_globals)]
@@ -12,7 +15,9 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use crate::Version;
-use generated::{Capability, Class, ExtSet, GENERATORS, INSTRUCTIONS, KINDS, OperandKind, SETS};
+use generated::{CAPABILITIES, Capability, Class, ExtSet, GENERATORS, INSTRUCTIONS, KINDS, NAMES, OPERANDS};
+use generated::{OperandKind, SETS, TEXT};
+use tables::Stretch;
 
 /// How an operand of some kind is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,21 +45,25 @@ pub enum Quantifier {
 pub struct OperandSpec {
     pub kind: OperandKind,
     pub quantifier: Quantifier,
-    /// Its name in the specification; empty where the kind says it all.
-    pub name: &'static str,
+    name: Stretch,
 }
 
 impl OperandSpec {
     /// Any number of ids: what an instruction of a non-semantic set takes.
-    pub const ANY_IDS: Self = tables::any(OperandKind::IdRef, "");
+    pub const ANY_IDS: Self = tables::any(OperandKind::IdRef, tables::NONE);
+
+    /// Its name in the specification; empty where the kind says it all.
+    pub fn name(&self) -> &'static str {
+        self.name.text()
+    }
 
     /// What to call it in a message.
     pub fn title(&self) -> &'static str {
         match self.kind {
             OperandKind::IdResultType => "Result Type",
             OperandKind::IdResult => "Result",
-            kind if self.name.is_empty() => kind.name(),
-            _ => self.name,
+            kind if self.name().is_empty() => kind.name(),
+            _ => self.name(),
         }
     }
 }
@@ -66,54 +75,98 @@ pub struct Availability {
     pub version: Option<Version>,
     /// The last version that has it, if it was removed.
     pub last_version: Option<Version>,
+    capabilities: Stretch,
+    extensions: Stretch,
+}
+
+impl Availability {
     /// Any one of these enables it. For a capability: those that it implicitly declares.
-    pub capabilities: &'static [Capability],
+    #[inline]
+    pub fn capabilities(&self) -> &'static [Capability] {
+        self.capabilities.of(&CAPABILITIES)
+    }
+
     /// Any one of these brings it to a version that lacks it.
-    pub extensions: &'static [&'static str],
+    pub fn extensions(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.extensions.names()
+    }
 }
 
 /// A core or extended instruction.
 #[derive(Debug)]
 pub struct InstructionInfo {
-    /// Such as `OpIAdd`, or `FMin`.
-    pub name: &'static str,
+    name: Stretch,
     pub opcode: u32,
-    pub aliases: &'static [&'static str],
+    aliases: Stretch,
     pub class: Class,
-    /// For a core instruction, these start with its result type and result id.
-    pub operands: &'static [OperandSpec],
+    operands: Stretch,
     pub availability: Availability,
 }
 
 impl InstructionInfo {
+    /// Such as `OpIAdd`, or `FMin`.
+    #[inline]
+    pub fn name(&self) -> &'static str {
+        self.name.text()
+    }
+
+    /// Its other names.
+    pub fn aliases(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.aliases.names()
+    }
+
+    /// For a core instruction, these start with its result type and result id.
+    #[inline]
+    pub fn operands(&self) -> &'static [OperandSpec] {
+        self.operands.of(&OPERANDS)
+    }
+
     /// Whether it has a result type.
     #[inline]
     pub fn has_result_type(&self) -> bool {
-        self.operands.first().is_some_and(|spec| spec.kind == OperandKind::IdResultType)
+        self.operands().first().is_some_and(|spec| spec.kind == OperandKind::IdResultType)
     }
 
     /// Whether it has a result id.
     #[inline]
     pub fn has_result(&self) -> bool {
-        self.operands.get(usize::from(self.has_result_type())).is_some_and(|spec| spec.kind == OperandKind::IdResult)
+        self.operands().get(usize::from(self.has_result_type())).is_some_and(|spec| spec.kind == OperandKind::IdResult)
     }
 
     /// The operands after the result type and result id.
     #[inline]
     pub fn arguments(&self) -> &'static [OperandSpec] {
-        &self.operands[usize::from(self.has_result_type()) + usize::from(self.has_result())..]
+        &self.operands()[usize::from(self.has_result_type()) + usize::from(self.has_result())..]
     }
 }
 
 /// A named value, or a named bit.
 #[derive(Debug)]
 pub struct Enumerant {
-    pub name: &'static str,
+    name: Stretch,
     pub value: u32,
-    pub aliases: &'static [&'static str],
-    /// The operands that follow it.
-    pub parameters: &'static [OperandSpec],
+    aliases: Stretch,
+    parameters: Stretch,
     pub availability: Availability,
+}
+
+impl Enumerant {
+    /// Its name in the grammar.
+    #[inline]
+    pub fn name(&self) -> &'static str {
+        self.name.text()
+    }
+
+    /// Its other names.
+    pub fn aliases(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.aliases.names()
+    }
+
+    /// The operands that follow it.
+    #[inline]
+    pub fn parameters(&self) -> &'static [OperandSpec] {
+        self.parameters.of(&OPERANDS)
+    }
 }
 
 /// The newtype for the values of an operand kind, such as [`crate::StorageClass`].
@@ -152,7 +205,7 @@ impl Op {
     pub fn from_name(name: impl AsRef<[u8]>) -> Option<Self> {
         static BY_NAME: LazyLock<FxHashMap<&[u8], Op>> = LazyLock::new(|| {
             let names = |info: &'static InstructionInfo| {
-                [&info.name].into_iter().chain(info.aliases).map(|name| (name.as_bytes(), Op(info.opcode as u16)))
+                [info.name()].into_iter().chain(info.aliases()).map(|name| (name.as_bytes(), Op(info.opcode as u16)))
             };
             INSTRUCTIONS.iter().flat_map(names).collect()
         });
@@ -168,7 +221,7 @@ impl Op {
     /// Its name, or `OpUnknown`.
     #[inline]
     pub fn name(self) -> &'static str {
-        self.info().map_or("OpUnknown", |info| info.name)
+        self.info().map_or("OpUnknown", InstructionInfo::name)
     }
 
     /// Its class; an unknown opcode is `Reserved`.
@@ -180,7 +233,8 @@ impl Op {
     /// Whether its result is a type.
     #[inline]
     pub fn is_type(self) -> bool {
-        self.info().is_some_and(|info| info.name.starts_with("OpType") && info.has_result())
+        self.info()
+            .is_some_and(|info| !info.has_result_type() && info.has_result() && info.name().starts_with("OpType"))
     }
 
     /// Whether it ends a block.
@@ -226,7 +280,7 @@ impl Op {
 impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.info() {
-            Some(info) => f.pad(info.name),
+            Some(info) => f.pad(info.name()),
             None => write!(f, "opcode {}", self.0),
         }
     }
@@ -271,18 +325,20 @@ impl OperandKind {
     #[inline]
     pub fn enumerant(self, value: u32) -> Option<&'static Enumerant> {
         let all = self.enumerants();
-        all.binary_search_by_key(&value, |it| it.value).ok().map(|at| &all[at])
+        // The common ones are numbered from zero, with few gaps.
+        let in_place = all.get(value as usize).filter(|it| it.value == value);
+        in_place.or_else(|| all.binary_search_by_key(&value, |it| it.value).ok().map(|at| &all[at]))
     }
 
     /// The enumerant with this name or alias.
     pub fn enumerant_named(self, name: &str) -> Option<&'static Enumerant> {
-        self.enumerants().iter().find(|it| it.name == name || it.aliases.contains(&name))
+        self.enumerants().iter().find(|it| it.name() == name || it.aliases().any(|alias| alias == name))
     }
 
     /// A value for a message: its name, the names of its bits, or the number where there is no name.
     pub fn describe(self, value: u32) -> Cow<'static, str> {
         match self.enumerant(value) {
-            Some(enumerant) => enumerant.name.into(),
+            Some(enumerant) => enumerant.name().into(),
             None if self.category() == Category::BitEnum && value.count_ones() > 1 => {
                 bits(value).map(|bit| self.describe(bit)).collect::<Vec<_>>().join("|").into()
             }

@@ -13,6 +13,40 @@ pub const V1_6: Option<Version> = Some(Version::V1_6);
 type Name = &'static str;
 type List<T> = &'static [T];
 
+/// Some neighbouring items of a pool.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch {
+    start: u32,
+    len: u16,
+}
+
+pub const NONE: Stretch = at(0, 0);
+
+pub const fn at(start: u32, len: u16) -> Stretch {
+    Stretch { start, len }
+}
+
+impl Stretch {
+    #[inline]
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + usize::from(self.len)
+    }
+
+    #[inline]
+    pub(super) fn of<T>(self, pool: List<T>) -> List<T> {
+        &pool[self.range()]
+    }
+
+    #[inline]
+    pub(super) fn text(self) -> Name {
+        &TEXT[self.range()]
+    }
+
+    pub(super) fn names(self) -> impl Iterator<Item = Name> + Clone {
+        self.of(&NAMES).iter().map(|name| name.text())
+    }
+}
+
 pub struct KindInfo {
     pub kind: OperandKind,
     pub name: Name,
@@ -26,23 +60,23 @@ pub struct SetInfo {
     pub instructions: List<InstructionInfo>,
 }
 
-pub const fn one(kind: OperandKind, name: Name) -> OperandSpec {
+pub const fn one(kind: OperandKind, name: Stretch) -> OperandSpec {
     OperandSpec { kind, quantifier: Quantifier::One, name }
 }
 
-pub const fn opt(kind: OperandKind, name: Name) -> OperandSpec {
+pub const fn opt(kind: OperandKind, name: Stretch) -> OperandSpec {
     OperandSpec { kind, quantifier: Quantifier::Optional, name }
 }
 
-pub const fn any(kind: OperandKind, name: Name) -> OperandSpec {
+pub const fn any(kind: OperandKind, name: Stretch) -> OperandSpec {
     OperandSpec { kind, quantifier: Quantifier::Any, name }
 }
 
 pub const fn needs(
     version: Option<Version>,
     last_version: Option<Version>,
-    capabilities: List<Capability>,
-    extensions: List<Name>,
+    capabilities: Stretch,
+    extensions: Stretch,
 ) -> Availability {
     Availability { version, last_version, capabilities, extensions }
 }
@@ -56,21 +90,21 @@ pub const fn set(set: ExtSet, import: Name, instructions: List<InstructionInfo>)
 }
 
 pub const fn en(
-    name: Name,
+    name: Stretch,
     value: u32,
-    aliases: List<Name>,
-    parameters: List<OperandSpec>,
+    aliases: Stretch,
+    parameters: Stretch,
     availability: Availability,
 ) -> Enumerant {
     Enumerant { name, value, aliases, parameters, availability }
 }
 
 pub const fn op(
-    name: Name,
+    name: Stretch,
     opcode: u32,
-    aliases: List<Name>,
+    aliases: Stretch,
     class: Class,
-    operands: List<OperandSpec>,
+    operands: Stretch,
     availability: Availability,
 ) -> InstructionInfo {
     InstructionInfo { name, opcode, aliases, class, operands, availability }
@@ -164,7 +198,7 @@ macro_rules! extended_enum {
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 match self.info() {
-                    Some(info) => f.pad(info.name),
+                    Some(info) => f.pad(info.name()),
                     None => self.0.fmt(f),
                 }
             }

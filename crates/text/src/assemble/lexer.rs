@@ -18,27 +18,34 @@ impl Token<'_> {
     }
 }
 
-/// The bytes that do not simply continue a token.
-const SPECIAL: [u8; 10] = *b" \t\r\n;,()\"\\";
-
-/// How many bytes come before the first special one. Sixteen are tested at once, so that the length of a token, which
-/// no branch predictor can guess, decides no branch.
+/// Whether a byte does not simply continue a token.
 #[inline]
+fn is_special(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b';' | b',' | b'(' | b')' | b'"' | b'\\')
+}
+
+/// How many bytes come before the first special one. Eight are tested at once, so that the length of a token, which no
+/// branch predictor can guess, seldom decides a branch.
+#[inline(always)]
 fn ordinary_len(text: &[u8]) -> usize {
-    let (chunks, rest) = text.as_chunks::<16>();
-    for (number, &chunk) in chunks.iter().enumerate() {
-        let mut marks = [0u8; 16];
-        for special in SPECIAL {
-            for (mark, byte) in marks.iter_mut().zip(chunk) {
-                *mark |= if byte == special { u8::MAX } else { 0 };
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Sets the top bit of the first byte that is less than `limit`, and of none before it.
+    let below = |bytes: u64, limit: u8| bytes.wrapping_sub(ONES * u64::from(limit)) & !bytes & (ONES << 7);
+    let equal = |bytes: u64, byte: u8| below(bytes ^ (ONES * u64::from(byte)), 1);
+    let mut len = usize::from(text.first() == Some(&b'%'));
+    while let Some(&chunk) = text[len..].first_chunk() {
+        // Every special byte is among these, and few others in assembly are.
+        let bytes = u64::from_le_bytes(chunk);
+        let suspects = below(bytes, b',' + 1) | equal(bytes, b';') | equal(bytes, b'\\');
+        len += suspects.trailing_zeros() as usize / 8;
+        if suspects != 0 {
+            if text[len] == b' ' || is_special(text[len]) {
+                return len;
             }
-        }
-        let found = u128::from_le_bytes(marks);
-        if found != 0 {
-            return 16 * number + found.trailing_zeros() as usize / 8;
+            len += 1;
         }
     }
-    16 * chunks.len() + span_of(rest, |byte| !SPECIAL.contains(byte))
+    len + span_of(&text[len..], |&byte| !is_special(byte))
 }
 
 pub struct Lexer<'t> {
@@ -60,21 +67,30 @@ impl<'t> Lexer<'t> {
     }
 
     /// Returns the current token, and moves on.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self) -> Token<'t> {
         let (taken, start, line) = (self.current, self.at, self.line);
         let rest = &self.text[start..];
         let mut len = ordinary_len(rest);
-        match rest.get(len) {
-            Some(b'"' | b'\\') => len = self.quoted_len(rest, len),
-            Some(_) if len == 0 => len = 1,
-            _ => {}
+        match rest[len..] {
+            [b' ', b'%' | b'=' | b'A'..=b'z', ..] => self.at += len + 1,
+            _ => len = self.finish_token(rest, len),
         }
         self.previous_end = taken.span().end;
         self.current = Token { text: &rest[..len], start: start as u32, line };
+        taken
+    }
+
+    /// Moves past the token at the start of `rest`, whose first `len` bytes are ordinary, and gives its whole length.
+    fn finish_token(&mut self, rest: &[u8], len: usize) -> usize {
+        let len = match rest.get(len) {
+            Some(b'"' | b'\\') => self.quoted_len(rest, len),
+            Some(_) => len.max(1),
+            None => len,
+        };
         self.at += len;
         self.skip_blank();
-        taken
+        len
     }
 
     /// Whether the current token starts an instruction, or the text has ended.
@@ -87,6 +103,7 @@ impl<'t> Lexer<'t> {
         }
     }
 
+    #[cold]
     fn quoted_len(&mut self, rest: &[u8], from: usize) -> usize {
         let (mut quoted, mut escaped) = (false, false);
         for (len, &byte) in rest.iter().enumerate().skip(from) {
@@ -94,7 +111,7 @@ impl<'t> Lexer<'t> {
                 _ if escaped => escaped = false,
                 b'\\' => escaped = true,
                 b'"' => quoted = !quoted,
-                _ if !quoted && SPECIAL.contains(&byte) => return len,
+                _ if !quoted && is_special(byte) => return len,
                 _ => {}
             }
             self.line += u32::from(byte == b'\n');

@@ -171,7 +171,7 @@ impl<'t> Assembler<'t> {
         let Some(info) = Op::from_name(name.text).and_then(Op::info) else {
             return match (name.text, result) {
                 ([], Some(result)) => refuse(result, "the text ends before this id's instruction".into()),
-                _ => refuse_name(name, "opcode", Op::all().iter().map(|info| info.name)),
+                _ => refuse_name(name, "opcode", Op::all().iter().map(|info| info.name())),
             };
         };
         self.op = Op(info.opcode as u16);
@@ -182,7 +182,7 @@ impl<'t> Assembler<'t> {
         }
         self.out.words.push(0);
         if info.has_result_type() {
-            self.required(&info.operands[0], info.operands[0].kind)?;
+            self.required(&info.operands()[0], info.operands()[0].kind)?;
         }
         let result = result.map(|token| self.id(token)).transpose()?;
         match self.op {

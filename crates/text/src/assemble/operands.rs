@@ -72,7 +72,7 @@ impl<'t> Assembler<'t> {
             _ => {
                 let enumerant = enumerant(token, kind)?;
                 self.out.words.push(enumerant.value);
-                self.sequence(enumerant.parameters)
+                self.sequence(enumerant.parameters())
             }
         }
     }
@@ -137,7 +137,7 @@ impl<'t> Assembler<'t> {
             start += text.len() as u32 + 1;
         }
         self.out.words.push(mask);
-        grammar::bits(mask).filter_map(|bit| kind.enumerant(bit)).try_for_each(|bit| self.sequence(bit.parameters))
+        grammar::bits(mask).filter_map(|bit| kind.enumerant(bit)).try_for_each(|bit| self.sequence(bit.parameters()))
     }
 
     fn extended_instruction(&mut self, token: Token<'t>) -> Step {
@@ -146,13 +146,13 @@ impl<'t> Assembler<'t> {
         };
         let is_non_semantic = set.is_none_or(|set| set.is_non_semantic());
         let known = set.map_or(&[][..], |set| set.instructions());
-        match (known.iter().find(|info| info.name.as_bytes() == token.text), number::parse_word(token.text)) {
+        match (known.iter().find(|info| info.name().as_bytes() == token.text), number::parse_word(token.text)) {
             (Some(info), _) => {
                 self.out.words.push(info.opcode);
-                self.sequence(info.operands)?;
+                self.sequence(info.operands())?;
             }
             (None, Some(number)) if is_non_semantic => self.out.words.push(number),
-            _ => return refuse_name(token, "extended instruction", known.iter().map(|info| info.name)),
+            _ => return refuse_name(token, "extended instruction", known.iter().map(|info| info.name())),
         }
         if is_non_semantic { self.sequence(&[OperandSpec::ANY_IDS]) } else { Ok(()) }
     }
@@ -192,6 +192,6 @@ impl<'t> Assembler<'t> {
 fn enumerant(token: Token<'_>, kind: OperandKind) -> Step<&'static Enumerant> {
     match std::str::from_utf8(token.text).ok().and_then(|name| kind.enumerant_named(name)) {
         Some(enumerant) => Ok(enumerant),
-        None => refuse_name(token, kind.name(), kind.enumerants().iter().map(|it| it.name)),
+        None => refuse_name(token, kind.name(), kind.enumerants().iter().map(|it| it.name())),
     }
 }

@@ -5,6 +5,8 @@ mod comments;
 mod names;
 
 use std::io::{self, Write};
+use std::sync::mpsc;
+use std::thread;
 
 use spirkit_spirv::grammar::{self, Category};
 use spirkit_spirv::{ExtSet, Id, Inst, InstIndex, Module, Op, Operand, OperandKind, binary};
@@ -19,6 +21,9 @@ const INDENT: usize = 15;
 
 /// Output is handed on in pieces of this size, which stay in the cache.
 pub(crate) const CHUNK_BYTES: usize = 1 << 16;
+
+/// From this size on, a second thread saves more than it costs.
+const LARGE_MODULE_WORDS: usize = 1 << 16;
 
 /// How to disassemble. The default is that of `spirv-dis`.
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +122,21 @@ impl<'m> Disassembler<'m> {
 
     /// Writes the whole module. It buffers its output.
     pub fn write_to(&self, sink: &mut dyn Write) -> io::Result<()> {
+        if self.module.words().len() < LARGE_MODULE_WORDS {
+            return self.print(|chunk| sink.write_all(chunk));
+        }
+        // To write a file takes about as long as to make its text, so one thread does each.
+        thread::scope(|scope| {
+            let (sender, chunks) = mpsc::sync_channel(8);
+            let print = move || self.print(|chunk| sender.send(chunk.to_vec()).map_err(io::Error::other));
+            match thread::Builder::new().spawn_scoped(scope, print) {
+                Ok(_) => chunks.into_iter().try_for_each(|chunk| sink.write_all(&chunk)),
+                Err(_) => self.print(|chunk| sink.write_all(chunk)),
+            }
+        })
+    }
+
+    fn print(&self, mut hand_on: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         let DisassembleOptions { header, comments, offsets, nested_indent, reorder_blocks, .. } = self.options;
         let mut out = Vec::with_capacity(2 * CHUNK_BYTES);
         if header {
@@ -149,12 +169,12 @@ impl<'m> Disassembler<'m> {
                 }
                 out.push(b'\n');
                 if out.len() >= CHUNK_BYTES {
-                    sink.write_all(&out)?;
+                    hand_on(&out)?;
                     out.clear();
                 }
             }
         }
-        sink.write_all(&out)
+        hand_on(&out)
     }
 
     fn header(&self, out: &mut Vec<u8>) -> io::Result<()> {
@@ -191,7 +211,9 @@ impl<'m> Disassembler<'m> {
             }
             None => pad(out, self.indent()),
         }
-        out.resize(out.len() + nesting, b' ');
+        if nesting > 0 {
+            out.resize(out.len() + nesting, b' ');
+        }
         out.extend_from_slice(inst.op().name().as_bytes());
         if let Some(ty) = inst.result_type() {
             out.push(b' ');
@@ -225,7 +247,7 @@ impl<'m> Disassembler<'m> {
                 let set =
                     inst.ext_inst().map(|it| it.0).filter(|it| !matches!(it, ExtSet::DebugPrintf | ExtSet::DebugBreak));
                 return self.colored(out, Color::Red, |out| match set.and_then(|set| set.instruction(word)) {
-                    Some(info) => out.extend_from_slice(info.name.as_bytes()),
+                    Some(info) => out.extend_from_slice(info.name().as_bytes()),
                     None => number::write_unsigned(out, word.into()),
                 });
             }

@@ -126,7 +126,7 @@ impl<'t> Reader<'t> {
         let head = found.map_err(|offset| {
             self.at += offset;
             let word = String::from_utf8_lossy(head::word(self.rest()));
-            let near = closest(&word, Op::all().iter().map(|info| &info.name[2..]));
+            let near = closest(&word, Op::all().iter().map(|info| &info.name()[2..]));
             let mut error = self.refuse(|word| format!("unknown opcode {word}"));
             error.help = near.map(|name| format!("did you mean `{name}`?"));
             error
@@ -144,7 +144,7 @@ impl<'t> Reader<'t> {
         let enumerated = |specs: &'static [OperandSpec]| {
             specs.iter().rev().map(|spec| spec.kind).filter(|kind| !kind.enumerants().is_empty())
         };
-        let mut kinds: Vec<_> = op.info().into_iter().flat_map(|info| enumerated(info.operands)).collect();
+        let mut kinds: Vec<_> = op.info().into_iter().flat_map(|info| enumerated(info.operands())).collect();
         // The kind of the mask that the previous word began or continued.
         let mut mask: Option<OperandKind> = None;
         while self.next_operand(op) {
@@ -167,7 +167,7 @@ impl<'t> Reader<'t> {
             let (kind, (enumerant, len)) = found.ok_or_else(|| self.unknown_word(op))?;
             self.out.words.push(enumerant.value);
             self.at += len;
-            kinds.extend(enumerated(enumerant.parameters));
+            kinds.extend(enumerated(enumerant.parameters()));
             mask = (kind.category() == Category::BitEnum && enumerant.value != 0).then_some(kind);
         }
         Ok(())
@@ -251,7 +251,7 @@ impl<'t> Reader<'t> {
         if !(self.next_operand(Op::TypeImage) && self.number()) {
             return Err(expected(self, "the sampled type"));
         }
-        let dim = OperandKind::Dim.enumerants().iter().find(|dim| self.eat(dim.name));
+        let dim = OperandKind::Dim.enumerants().iter().find(|dim| self.eat(dim.name()));
         self.out.words.push(dim.ok_or_else(|| expected(self, "a dimension"))?.value);
         for flag in IMAGE_FLAGS {
             let is_set = self.eat(flag);

@@ -92,7 +92,7 @@ fn preferred(mut aliases: impl Iterator<Item = &'static str>) -> Option<&'static
 
 pub fn opcode_name(op: Op) -> &'static str {
     let own = OPCODES.iter().find(|row| row.0 == op).map(|row| row.1);
-    own.or_else(|| preferred(op.info()?.aliases.iter().map(|alias| &alias[2..]))).unwrap_or(&op.name()[2..])
+    own.or_else(|| preferred(op.info()?.aliases().map(|alias| &alias[2..]))).unwrap_or(&op.name()[2..])
 }
 
 pub fn opcode_named(name: &[u8]) -> Option<Op> {
@@ -101,8 +101,8 @@ pub fn opcode_named(name: &[u8]) -> Option<Op> {
 }
 
 pub fn enumerant_name(kind: OperandKind, enumerant: &Enumerant) -> &'static str {
-    let own = own_names(kind).find(|row| row.0 == enumerant.name).map(|row| row.1);
-    own.or_else(|| preferred(enumerant.aliases.iter().copied())).unwrap_or(enumerant.name)
+    let own = own_names(kind).find(|row| row.0 == enumerant.name()).map(|row| row.1);
+    own.or_else(|| preferred(enumerant.aliases())).unwrap_or(enumerant.name())
 }
 
 /// The enumerant that `text` starts with, whose first word is `word`, and the length of its name.

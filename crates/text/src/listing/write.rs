@@ -203,7 +203,7 @@ impl Lister {
                 let set =
                     inst.ext_inst().map(|it| it.0).filter(|&set| set != ExtSet::OpenCl && inst.op() == Op::ExtInst);
                 if let Some(info) = set.and_then(|set| set.instruction(words[0])) {
-                    self.out.extend(["(", info.name, ")"].concat().bytes());
+                    self.out.extend(["(", info.name(), ")"].concat().bytes());
                 }
             }
             Category::BitEnum if !is_numeric && words[0] != 0 => {

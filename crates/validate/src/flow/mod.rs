@@ -11,6 +11,13 @@ use crate::model::{Context, Function, is_non_semantic};
 use crate::report::{Check, Report};
 use crate::structure::sections::name;
 
+/// Whether [`check`] finds nothing.
+pub fn is_sound(cx: &Context<'_>) -> bool {
+    let mut report = Report::new(cx.module, cx.options.env);
+    check(cx, &mut report);
+    report.finish().is_empty()
+}
+
 pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
     for (function, reach) in cx.functions.iter().zip(&cx.reach) {
         let header = cx.inst(function.range.start);

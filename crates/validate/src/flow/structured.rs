@@ -65,7 +65,7 @@ pub fn check(cx: &Context<'_>, graph: &Graph<'_>) -> Vec<Fault> {
     if count == 1 {
         return Vec::new();
     }
-    let mut edges = Edges::default();
+    let mut edges = Edges::with_room_for(count);
     for block in graph.blocks() {
         let declared = graph.merge(block).into_iter().flat_map(|it| [Some(it.merge), it.continuing]).flatten();
         edges.push(graph.successors.of(block).iter().copied().chain(declared));

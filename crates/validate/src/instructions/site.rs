@@ -49,7 +49,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn name(&self) -> &'static str {
-        self.info.name
+        self.info.name()
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Entry points, their execution modes, and the functions that they run.
 
 use std::fmt::Display;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use spirkit_spirv::{ExecutionMode as Mode, Id, Inst, Op};
@@ -16,7 +16,7 @@ pub struct EntryPoint<'m> {
     /// Its position in [`Context::functions`], if it names a function.
     pub function: Option<usize>,
     /// The first declaration of each of its modes.
-    modes: Rc<FxHashMap<Mode, Inst<'m>>>,
+    modes: Arc<FxHashMap<Mode, Inst<'m>>>,
 }
 
 impl<'m> EntryPoint<'m> {
@@ -109,9 +109,9 @@ impl<'m> Context<'m> {
 }
 
 pub fn collect<'m>(cx: &Context<'m>) -> Vec<EntryPoint<'m>> {
-    let mut modes: FxHashMap<Id, Rc<FxHashMap<Mode, Inst<'m>>>> = FxHashMap::default();
+    let mut modes: FxHashMap<Id, Arc<FxHashMap<Mode, Inst<'m>>>> = FxHashMap::default();
     for inst in cx.module.globals().filter(|inst| matches!(inst.op(), Op::ExecutionMode | Op::ExecutionModeId)) {
-        Rc::make_mut(modes.entry(inst.id(0)).or_default()).entry(inst.value(1)).or_insert(inst);
+        Arc::make_mut(modes.entry(inst.id(0)).or_default()).entry(inst.value(1)).or_insert(inst);
     }
     let entry_point = |inst: Inst<'m>| EntryPoint {
         inst,

@@ -110,7 +110,7 @@ impl<'m> Context<'m> {
         let index = capability.0 as usize;
         self.capabilities.resize(self.capabilities.len().max(index + 1), false);
         self.capabilities[index] = true;
-        info.availability.capabilities.iter().for_each(|&implied| self.declare(implied));
+        info.availability.capabilities().iter().for_each(|&implied| self.declare(implied));
     }
 
     #[inline]

@@ -41,7 +41,7 @@ const EXTENSION_VERSIONS: &[(&str, Version)] = &[
 
 pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
     // An opcode is as available each time as it was the first.
-    let mut seen = vec![false; usize::from(u16::MAX) + 1];
+    let mut seen = vec![false; cx.module.instructions().map(|inst| usize::from(inst.op().0) + 1).max().unwrap_or(0)];
     for inst in cx.module.instructions() {
         if !std::mem::replace(&mut seen[usize::from(inst.op().0)], true) {
             report.add(inst, opcode(cx, inst.op()));
@@ -60,14 +60,14 @@ pub fn check(cx: &Context<'_>, report: &mut Report<'_>) {
 fn opcode(cx: &Context<'_>, op: Op) -> Check {
     let Some(info) = op.info() else { fail!("unknown opcode {}", op.0) };
     let needs = &info.availability;
-    ensure!(!info.name.starts_with("OpImageSparseSampleProj"), "{op} is reserved, and cannot be used");
-    let by_amd_ballot = info.name.ends_with("NonUniformAMD") || (Op::GroupIAdd..=Op::GroupSMax).contains(&op);
+    ensure!(!info.name().starts_with("OpImageSparseSampleProj"), "{op} is reserved, and cannot be used");
+    let by_amd_ballot = info.name().ends_with("NonUniformAMD") || (Op::GroupIAdd..=Op::GroupSMax).contains(&op);
     let is_exempt = by_amd_ballot && cx.has_extension("SPV_AMD_shader_ballot");
-    if !needs.capabilities.is_empty() && !is_exempt {
-        cx.require(needs.capabilities, op)?;
+    if !needs.capabilities().is_empty() && !is_exempt {
+        cx.require(needs.capabilities(), op)?;
     }
     // A capability answers for the version of what it enables; Shader is older than OpTerminateInvocation.
-    if needs.capabilities.is_empty() || op == Op::TerminateInvocation || needs.last_version.is_some() {
+    if needs.capabilities().is_empty() || op == Op::TerminateInvocation || needs.last_version.is_some() {
         version(cx, needs, op)?;
     }
     Ok(())
@@ -84,8 +84,8 @@ fn enumerants(cx: &Context<'_>, inst: Inst<'_>, operand: Operand<'_>) -> Check {
 
 fn enumerant(cx: &Context<'_>, kind: OperandKind, value: u32) -> Check {
     let Some(info) = kind.enumerant(value) else { return Ok(()) };
-    let what = format_args!("{} {}", kind.name(), info.name);
-    let mut capabilities = info.availability.capabilities;
+    let what = format_args!("{} {}", kind.name(), info.name());
+    let mut capabilities = info.availability.capabilities();
     match kind {
         // Compilers declare these members of gl_PerVertex whether or not the shader uses them.
         OperandKind::BuiltIn
@@ -113,12 +113,11 @@ fn version(cx: &Context<'_>, needs: &Availability, what: impl Display) -> Check 
     if let Some(last) = needs.last_version {
         ensure!(cx.version <= last, "{what} was removed after SPIR-V {last}, and the module is {}", cx.version);
     }
-    if needs.version.is_some_and(|first| cx.version >= first)
-        || needs.extensions.iter().any(|name| cx.has_extension(name))
-    {
+    if needs.version.is_some_and(|first| cx.version >= first) || needs.extensions().any(|name| cx.has_extension(name)) {
         return Ok(());
     }
-    match (needs.version, needs.extensions) {
+    let extensions: Vec<_> = needs.extensions().collect();
+    match (needs.version, &extensions[..]) {
         (None, []) => Ok(()),
         (Some(first), []) => fail!("{what} needs SPIR-V {first}, and the module is {}", cx.version),
         (first, extensions) => {
@@ -147,12 +146,13 @@ fn capability(cx: &Context<'_>, capability: C) -> Check {
         Api::OpenCl(_) | Api::OpenClEmbedded(_) => capability != C::Shader,
         Api::Universal | Api::OpenGl(_) => true,
     };
-    if is_allowed || needs.extensions.iter().any(|name| cx.has_extension(name)) {
+    if is_allowed || needs.extensions().any(|name| cx.has_extension(name)) {
         return Ok(());
     }
-    match needs.extensions.first() {
+    let extensions: Vec<_> = needs.extensions().collect();
+    match extensions.first() {
         Some(name) => {
-            fail!("in {env}, the capability {capability} needs the extension {}", either(needs.extensions);
+            fail!("in {env}, the capability {capability} needs the extension {}", either(&extensions);
                 lacks(declaration_of(name)))
         }
         None => fail!("{env} does not allow the capability {capability}"),

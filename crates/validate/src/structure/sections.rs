@@ -101,7 +101,7 @@ fn extended_home(inst: Inst<'_>) -> Home {
         "DebugFunctionDefinition",
     ];
     match inst.ext_inst().filter(|&(set, _)| is_debug_info(set)).and_then(|(set, number)| set.instruction(number)) {
-        Some(info) if LOCAL.contains(&info.name) => Home::Function,
+        Some(info) if LOCAL.contains(&info.name()) => Home::Function,
         Some(_) => Home::Section(Section::Declarations),
         None if is_non_semantic(inst) => Home::NonSemantic,
         None => Home::Block,
@@ -319,5 +319,5 @@ pub fn callee_operand(inst: Inst<'_>) -> Option<usize> {
 
 /// The name of an instruction, or of the extended instruction that it runs.
 pub fn name(inst: Inst<'_>) -> &'static str {
-    inst.ext_inst().and_then(|(set, number)| set.instruction(number)).map_or(inst.op().name(), |info| info.name)
+    inst.ext_inst().and_then(|(set, number)| set.instruction(number)).map_or(inst.op().name(), |info| info.name())
 }

@@ -28,7 +28,7 @@ pub fn check(s: &Site<'_>, kind: Kind, image: &Image<'_>, mask_at: usize) -> Che
         let operand = Operand { s, kind, image, mask, bit, n };
         operand.is_allowed()?;
         operand.value()?;
-        n += bit.info().map_or(0, |info| info.parameters.len());
+        n += bit.info().map_or(0, |info| info.parameters().len());
     }
     let extension = [(Mask::SignExtend, Scalar::Signed), (Mask::ZeroExtend, Scalar::Unsigned)]
         .into_iter()

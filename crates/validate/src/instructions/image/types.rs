@@ -73,7 +73,7 @@ fn converted(s: &Site<'_>, image: &Image<'_>) -> Option<(Scalar, u32)> {
     if !s.cx.vulkan || image.format == ImageFormat::Unknown {
         return None;
     }
-    let name = image.format.info()?.name;
+    let name = image.format.info()?.name();
     let scalar = match name {
         _ if name.ends_with("ui") => Scalar::Unsigned,
         _ if name.ends_with('i') => Scalar::Signed,
