@@ -67,7 +67,9 @@ pub fn values(input: &[u8]) -> Option<()> {
     plan.compare(&before, &after, Some(0.0));
     let results = plan.results(&after);
     results.text(true);
-    check_json(&results.json());
+    let mut json = String::new();
+    results.write_json(&mut json);
+    check_json(&json);
     FORMATS.into_iter().for_each(|format| _ = results.file(target, format));
     Some(())
 }

@@ -56,7 +56,9 @@ pub fn engines(input: &[u8]) -> Option<()> {
     if dice.one_in(8) {
         let results = plan.results(&compiled.contents);
         results.text(true);
-        check_json(&results.json());
+        let mut json = String::new();
+        results.write_json(&mut json);
+        check_json(&json);
     }
     Some(())
 }

@@ -3,10 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use spirkit_spirv::{Diagnostic, Location, Module, Span, limits};
-
-/// The code of a diagnostic about something that the runner or the device cannot do.
-pub const UNSUPPORTED: &str = "unsupported";
+use spirkit_spirv::{Diagnostic, Location, Module, Span, UNSUPPORTED, limits};
 
 /// How a script ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use spirkit_job::{Device, Error};
-use spirkit_spirv::{Diagnostic, Location, Module, Span};
+use spirkit_spirv::{Diagnostic, Location, Module, Span, UNSUPPORTED};
 
 use crate::draw::ClearValues;
 use crate::expect;
 use crate::job::JobBuilder;
 use crate::options::Options;
-use crate::outcome::{Message, Outcome, UNSUPPORTED, Verdict};
+use crate::outcome::{Message, Outcome, Verdict};
 use crate::script::{Action, Attached, Command, Geometry, Pipeline, PipelineId, Script, Stage};
 use crate::shader::{Compiled, Compiler};
 

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use spirkit_interp::{Kind, Record, Totals};
 use spirkit_jit::Stage;
 use spirkit_job::{Command, Contents, Device, Error, Job, Prepared, RunReport, ShaderStage};
 use spirkit_raster::{self as raster, Context, Renderer};
-use spirkit_runtime::{Bindings, Cancel, Deadline, Dispatch, KernelError, KernelOptions, Pool};
+use spirkit_runtime::{Bindings, Cancel, Deadline, Dispatch, KernelError, KernelOptions, Pool, lock};
 use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_PRINTED_BYTES;
 
@@ -278,10 +278,6 @@ impl Prepared for Loaded<'_> {
     fn read(&mut self) -> Result<Contents, Error> {
         Ok(self.memories.contents(self.job))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Bounded, since a loop may print for ever.

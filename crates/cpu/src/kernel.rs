@@ -1,12 +1,12 @@
 //! The one place that knows which engines there are.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use spirkit_interp::{CheckOptions, Checker, Eagerness, Interpreter, Report, Screening, Tracer};
+use spirkit_interp::{CheckOptions, Checker, Eagerness, Interpreter, Naming, Report, Screening, Tracer};
 use spirkit_ir::{Origin, Shader};
 use spirkit_jit::{Jit, Stage};
 use spirkit_job::ShaderStage;
-use spirkit_runtime::{Dispatch, Kernel as _, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, Kernel as _, KernelError, KernelOptions, lock};
 use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_TRACED_STEPS;
 
@@ -125,7 +125,7 @@ impl Kernel {
     pub(crate) fn dispatch_naming(
         &self,
         dispatch: &Dispatch<'_>,
-        name: Option<&(dyn Fn([u32; 3], u32) -> String + Sync)>,
+        name: Option<Naming<'_>>,
         observed: &mut Observed,
     ) -> Result<(), KernelError> {
         match &self.code {
@@ -139,7 +139,7 @@ impl Kernel {
             Code::Tracer(tracer, invocation) => {
                 let observed = Mutex::new(observed);
                 tracer.trace(dispatch, *invocation, &|origin, text| {
-                    let mut observed = observed.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut observed = lock(&observed);
                     if observed.steps.len() < MAX_TRACED_STEPS {
                         observed.steps.push((origin, text));
                     } else {

@@ -1,10 +1,10 @@
 //! Follows the invocation of a fragment shader that shades one pixel.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use spirkit_ir::Shader;
 use spirkit_raster::{Invocation, Invocations, Stage, StageKernel};
-use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, KernelError, KernelOptions, lock};
 use spirkit_spirv::Diagnostic;
 
 use crate::{Engine, Kernel, Observed, Stages};
@@ -23,7 +23,7 @@ impl PixelTracer {
     }
 
     pub fn take_observed(&self) -> Observed {
-        std::mem::take(&mut self.observed.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut lock(&self.observed))
     }
 }
 
@@ -57,6 +57,6 @@ impl StageKernel for Traced {
             return self.plain.run(dispatch, invocations);
         };
         let kernel = Kernel::new(&Engine::Tracer([lane, group[1], group[2]]), self.shader.clone(), self.options)?;
-        kernel.dispatch(dispatch, &mut self.tracer.observed.lock().unwrap_or_else(PoisonError::into_inner))
+        kernel.dispatch(dispatch, &mut lock(&self.tracer.observed))
     }
 }

@@ -1,12 +1,12 @@
 //! Runs the kernels of a graphics pipeline for the rasteriser, and keeps what there is to say of them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use spirkit_interp::{Finding, Footprint, Kind, Level, Record, Report, Totals};
 use spirkit_ir::Shader;
 use spirkit_raster::{Invocation, Invocations, Stage, StageKernel};
-use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, KernelError, KernelOptions, lock};
 use spirkit_spirv::Diagnostic;
 
 use crate::{Engine, Kernel, Observed};
@@ -60,15 +60,12 @@ impl Stages {
     }
 
     pub fn take_log(&self) -> DrawLog {
-        let mut log =
-            note(&self.log, |log| std::mem::replace(log, DrawLog { round: log.round + 1, ..DrawLog::default() }));
+        let mut shared = lock(&self.log);
+        let mut log = std::mem::take(&mut *shared);
+        shared.round = log.round + 1;
         log.findings.sort_by_key(|found| (found.stage == Stage::Fragment, found.rank));
         log
     }
-}
-
-fn note<R>(log: &Mutex<DrawLog>, change: impl FnOnce(&mut DrawLog) -> R) -> R {
-    change(&mut log.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 impl spirkit_raster::Engine for Stages {
@@ -78,7 +75,7 @@ impl spirkit_raster::Engine for Stages {
     }
 
     fn failed(&self, stage: Stage, error: KernelError) {
-        note(&self.log, |log| log.failure = Some((stage, error)));
+        lock(&self.log).failure = Some((stage, error));
     }
 
     fn traces(&self) -> bool {
@@ -102,9 +99,9 @@ impl StageKernel for Loaded {
         self.kernel.compile(dispatch)?;
         let (compile_time, outcome) = (started.elapsed(), self.observe(dispatch, invocations));
         let run_time = started.elapsed() - compile_time;
-        note(&self.log, |log| {
-            (log.compile_time, log.run_time) = (log.compile_time + compile_time, log.run_time + run_time)
-        });
+        let mut log = lock(&self.log);
+        log.compile_time += compile_time;
+        log.run_time += run_time;
         outcome
     }
 
@@ -112,7 +109,7 @@ impl StageKernel for Loaded {
         let started = Instant::now();
         let has_run = self.screen(dispatch, invocations);
         if self.is_timed {
-            note(&self.log, |log| log.run_time += started.elapsed());
+            lock(&self.log).run_time += started.elapsed();
         }
         has_run
     }
@@ -122,8 +119,10 @@ impl Loaded {
     /// Returns whether the checker's screen has run the dispatch, with nothing left to explain.
     fn screen(&self, dispatch: &Dispatch<'_>, invocations: u64) -> bool {
         let Some(checker) = self.kernel.checker() else { return false };
-        let report = checker.check_batch(dispatch, invocations, note(&self.log, |log| log.round));
-        report.map(|report| self.add(report, [0; 2])).is_some()
+        let round = lock(&self.log).round;
+        let Some(report) = checker.check_batch(dispatch, invocations, round) else { return false };
+        self.add(report, [0; 2]);
+        true
     }
 
     fn observe(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError> {
@@ -151,12 +150,13 @@ impl Loaded {
     }
 
     fn add(&self, report: Report, rank: [u32; 2]) {
-        note(&self.log, |log| {
-            log.totals.add(report.totals);
-            log.record.add(&report);
-            log.add_footprints(report.footprints);
-            report.findings.into_iter().for_each(|finding| log.add(DrawFinding { stage: self.stage, finding, rank }));
-        });
+        let mut log = lock(&self.log);
+        log.totals.add(report.totals);
+        log.record.add(&report);
+        log.add_footprints(report.footprints);
+        for finding in report.findings {
+            log.add(DrawFinding { stage: self.stage, finding, rank });
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Numbers between text and a shader's scalar types.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use half::f16;
 use spirkit_ir::{Scalar, ScalarKind};
@@ -120,7 +120,13 @@ pub trait ScalarExt: Copy {
     fn load(self, bytes: &[u8], offset: u64) -> u64;
     fn store(self, bytes: &mut [u8], offset: u64, bits: u64);
     /// The shortest text that reads back as the same value.
-    fn show(self, bits: u64) -> String;
+    fn show(self, bits: u64) -> String {
+        let mut text = String::new();
+        self.write(bits, &mut text);
+        text
+    }
+    /// Appends what [`show`](Self::show) gives.
+    fn write(self, bits: u64, out: &mut String);
 }
 
 impl ScalarExt for Scalar {
@@ -159,16 +165,16 @@ impl ScalarExt for Scalar {
         bytes[offset as usize..][..self.size()].copy_from_slice(&bits.to_le_bytes()[..self.size()]);
     }
 
-    fn show(self, bits: u64) -> String {
-        match Number::from_bits(self, bits) {
-            _ if self.kind == ScalarKind::Bool => (bits != 0).to_string(),
+    fn write(self, bits: u64, out: &mut String) {
+        _ = match Number::from_bits(self, bits) {
+            _ if self.kind == ScalarKind::Bool => write!(out, "{}", bits != 0),
             Number::Float(float) if self.bits == 16 => {
-                let rounded = (0..5).filter_map(|digits| format!("{float:.digits$e}").parse().ok());
-                format!("{:?}", rounded.into_iter().find(|&short| self.round(short) == bits).unwrap_or(float))
+                let mut rounded = (0..5).filter_map(|digits| format!("{float:.digits$e}").parse().ok());
+                write!(out, "{:?}", rounded.find(|&short| self.round(short) == bits).unwrap_or(float))
             }
-            Number::Float(float) if self.bits == 32 => format!("{:?}", float as f32),
-            number => number.to_string(),
-        }
+            Number::Float(float) if self.bits == 32 => write!(out, "{:?}", float as f32),
+            number => write!(out, "{number}"),
+        };
     }
 }
 

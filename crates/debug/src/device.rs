@@ -9,13 +9,13 @@ use spirkit_interp::{CheckOptions, Course, Pointer, Steppable, Stepper};
 use spirkit_ir::{GlobalId, LiftOptions, Op, Shader};
 use spirkit_job::ShaderStage;
 use spirkit_job::raster::{HELPER_VARIABLE, Invocations};
-use spirkit_runtime::{Cancel, Dispatch, KernelError, KernelOptions};
+use spirkit_runtime::{Cancel, Dispatch, KernelError, KernelOptions, lock};
 use spirkit_spirv::Diagnostic;
 
 use crate::dialect::Dialect;
 use crate::skip::Skipper;
 use crate::view::{Global, Who};
-use crate::{Sources, annotate, lock};
+use crate::{Sources, annotate};
 
 /// What holds for every dispatch of a program.
 #[derive(Clone, Default)]
@@ -160,7 +160,9 @@ struct Loaded<I> {
 impl<I: Inspector> Loaded<I> {
     fn inspect(&self, scene: &Scene<'_>, groups: Range<u64>) -> Result<(), KernelError> {
         let naming = |group, index: u32| scene.who(group, index as usize).to_string();
-        let course = Course { groups, is_reversible: I::IS_REVERSIBLE, naming: &naming };
+        // A draw has a dispatch for every few pixels.
+        let is_whole = scene.invocations.is_none() && groups == (0..scene.dispatch.group_count());
+        let course = Course { groups, is_whole, is_reversible: I::IS_REVERSIBLE, naming: &naming };
         let print = |text: &str| lock(scene.printed).push(text.to_owned());
         let dispatch = Dispatch { printer: Some(&print), ..*scene.dispatch };
         let inspect = |stepper: &mut Stepper<'_>| lock(&self.shared.inspector).inspect(scene, stepper);

@@ -20,8 +20,6 @@ mod skip;
 mod sources;
 mod view;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use breakpoints::{Breakpoint, BreakpointId, Breakpoints, Element, HitCondition, Site, Template};
 pub use device::Setup;
 pub use expression::Expression;
@@ -29,7 +27,3 @@ pub use record::{Recorder, Recording, Row, Wanted, WatchPoint, WatchTable, is_wo
 pub use session::{Client, Finding, Interrupt, Message, Motion, Move, Reason, Stop, Stride, debug, rehearse};
 pub use sources::{File, Sources};
 pub use view::{Frame, Location, Parts, Scope, Style, Value, View, Who};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

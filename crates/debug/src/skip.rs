@@ -8,10 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use spirkit_cpu::{Engine, Kernel, Observed};
 use spirkit_ir::{ConstantValue, Shader};
-use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, KernelError, KernelOptions, lock};
 use spirkit_spirv::{BuiltIn, Diagnostic};
-
-use crate::lock;
 
 pub(crate) struct Skipper {
     shader: Shader,

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use spirkit_ir::{Function, LiftOptions, Op, Shader, SourceLine};
 use spirkit_report::locate::Origin;
+use spirkit_runtime::lock;
 use spirkit_source::Scopes;
 use spirkit_spirv::Module;
 
+use crate::annotate;
 use crate::dialect::Dialect;
 use crate::listing::Listing;
-use crate::{annotate, lock};
 
 /// A text that has statements.
 #[derive(Clone, Debug, Default)]

@@ -2,12 +2,10 @@
 
 use std::fmt::Display;
 
+pub use spirkit_spirv::UNSUPPORTED;
 use spirkit_spirv::{Diagnostic, InstIndex, Location};
 
 use crate::Origin;
-
-/// The code of a [`Diagnostic`] that refuses something valid, as opposed to a malformed module.
-pub const UNSUPPORTED: &str = "unsupported";
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Box<Diagnostic>>;
 

@@ -77,11 +77,8 @@ impl RunReport {
 
     /// Adds the report of later commands. A finding that both have is kept once.
     pub fn append(&mut self, mut later: Self) {
-        let is_known =
-            |new: &Diagnostic| self.findings.iter().any(|old| (&old.code, &old.location) == (&new.code, &new.location));
-        later.findings.retain(|new| !is_known(new));
-        self.findings.append(&mut later.findings);
-        self.fragment_findings.append(&mut later.fragment_findings);
+        append_new(&mut self.findings, later.findings);
+        append_new(&mut self.fragment_findings, later.fragment_findings);
         self.printed.append(&mut later.printed);
         self.steps.append(&mut later.steps);
         self.time += later.time;
@@ -96,6 +93,11 @@ impl RunReport {
     pub fn has_errors(&self) -> bool {
         self.findings.iter().chain(&self.fragment_findings).any(Diagnostic::is_error)
     }
+}
+
+fn append_new(known: &mut Vec<Diagnostic>, mut later: Vec<Diagnostic>) {
+    later.retain(|new| !known.iter().any(|old| old.code == new.code && old.location == new.location));
+    known.append(&mut later);
 }
 
 #[derive(Clone, Debug)]

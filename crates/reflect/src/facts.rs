@@ -1,12 +1,9 @@
 //! An interface as a list of facts, which can be compared with another's.
 
-use spirkit_spirv::limits::MAX_TYPE_DEPTH;
-use spirkit_spirv::{Capability, Decoration, Diagnostic, Id, Module, Op, layout};
+use spirkit_spirv::limits::{MAX_COMPARED_MEMBERS, MAX_TYPE_DEPTH};
+use spirkit_spirv::{Capability, Decoration, Diagnostic, Id, Module, Op, UNSUPPORTED, layout};
 
-use crate::{Resource, ResourceKind, Types, reflect};
-
-/// Structures that each hold the one before twice have more members than could be listed.
-const MOST_FACTS: usize = 1 << 20;
+use crate::{Qualifier, Resource, ResourceKind, Types, reflect};
 
 /// One thing that a host program has to know.
 #[derive(Debug)]
@@ -63,7 +60,8 @@ fn of_resource(types: &Types<'_>, resource: &Resource, entry: &str, facts: &mut 
     }
     let mut notes: Vec<String> = resource.format(types).into_iter().collect();
     if resource.kind != ResourceKind::UniformBuffer {
-        notes.extend(resource.qualifiers.iter().filter(|it| it.ends_with("only")).map(|&it| it.to_owned()));
+        let accesses = resource.qualifiers.iter().filter(|it| matches!(it, Qualifier::ReadOnly | Qualifier::WriteOnly));
+        notes.extend(accesses.map(|it| it.name().to_owned()));
     }
     let name = types.module.name(resource.id).filter(|name| !name.is_empty()).unwrap_or_else(|| resource.name.clone());
     of_type(types, resource.ty, Fact { statement: place, name }, notes, &mut vec![], facts)
@@ -78,8 +76,9 @@ fn of_type(
     within: &mut Vec<Id>,
     facts: &mut Vec<Fact>,
 ) -> Result<(), Diagnostic> {
-    if facts.len() > MOST_FACTS || within.len() > MAX_TYPE_DEPTH {
-        return Err(Diagnostic::error("the interface has too many members to be compared").with_code("unsupported"));
+    if facts.len() > MAX_COMPARED_MEMBERS || within.len() > MAX_TYPE_DEPTH {
+        let why = format!("over {MAX_COMPARED_MEMBERS} members, or nests them over {MAX_TYPE_DEPTH} deep");
+        return Err(Diagnostic::error(format!("the interface cannot be compared: it has {why}")).with_code(UNSUPPORTED));
     }
     let (mut innermost, mut suffix) = (ty, String::new());
     for level in types.through_addresses(ty) {

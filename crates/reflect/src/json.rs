@@ -167,7 +167,7 @@ fn resource(types: &Types<'_>, resource: &Resource) -> Object {
     let number = |decoration| types.module.decoration(id, decoration).map(|it| it.literal());
     let type_name = if kind == ResourceKind::AtomicCounter { "atomic_uint".into() } else { type_reference(types, ty) };
     let entry = Object::default().with("type", type_name).with("name", resource.name.as_str());
-    (resource.qualifiers.iter().fold(entry, |entry, qualifier| entry.with(qualifier, true)))
+    (resource.qualifiers.iter().fold(entry, |entry, qualifier| entry.with(qualifier.name(), true)))
         .with_lengths(types, ty)
         .with_some("block_size", if kind == ResourceKind::PushConstants { None } else { resource.block_size })
         .with_flag("push_constant", kind == ResourceKind::PushConstants)

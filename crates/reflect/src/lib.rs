@@ -49,7 +49,7 @@ pub use diff::{Change, Hunk, diff};
 pub use entry::{EntryPoint, WorkgroupExtent};
 pub use facts::{Fact, facts};
 pub use host::HostStructs;
-pub use resource::{Resource, ResourceKind};
+pub use resource::{Qualifier, Resource, ResourceKind};
 pub use slots::{Unfed, unfed_inputs};
 pub use table::table;
 pub use types::Types;

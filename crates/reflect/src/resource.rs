@@ -45,13 +45,36 @@ pub const KINDS: &[(ResourceKind, Option<&str>, &str)] = &[
     (ResourceKind::ShaderRecordBuffer, None, "shader record buffer"),
 ];
 
-const QUALIFIERS: &[(Decoration, &str)] = &[
-    (Decoration::NonReadable, "writeonly"),
-    (Decoration::NonWritable, "readonly"),
-    (Decoration::Restrict, "restrict"),
-    (Decoration::Coherent, "coherent"),
-    (Decoration::Volatile, "volatile"),
+/// What all of a buffer's members are declared to be, or an image is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Qualifier {
+    WriteOnly,
+    ReadOnly,
+    Restrict,
+    Coherent,
+    Volatile,
+}
+
+const QUALIFIERS: &[(Decoration, Qualifier)] = &[
+    (Decoration::NonReadable, Qualifier::WriteOnly),
+    (Decoration::NonWritable, Qualifier::ReadOnly),
+    (Decoration::Restrict, Qualifier::Restrict),
+    (Decoration::Coherent, Qualifier::Coherent),
+    (Decoration::Volatile, Qualifier::Volatile),
 ];
+
+impl Qualifier {
+    /// GLSL's word for it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::WriteOnly => "writeonly",
+            Self::ReadOnly => "readonly",
+            Self::Restrict => "restrict",
+            Self::Coherent => "coherent",
+            Self::Volatile => "volatile",
+        }
+    }
+}
 
 /// A variable in a module's interface.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,8 +100,7 @@ pub struct Resource {
     pub is_used: bool,
     /// The bytes up to the end of a block's last member, with no element in a runtime array.
     pub block_size: Option<u64>,
-    /// GLSL's words for what a buffer's members all are, or for what an image is: `readonly`, `coherent` and so on.
-    pub qualifiers: Vec<&'static str>,
+    pub qualifiers: Vec<Qualifier>,
 }
 
 impl Resource {
@@ -148,7 +170,7 @@ pub fn resources(types: &Types<'_>, entry: Option<Inst<'_>>) -> Vec<Resource> {
             index: number(Decoration::Index),
             is_used: used.as_ref().is_none_or(|ids| ids.contains(&id)),
             block_size: kind.is_buffer().then(|| types.size(element, Default::default())),
-            qualifiers: qualifiers.map(|&(_, word)| word).collect(),
+            qualifiers: qualifiers.map(|&(_, qualifier)| qualifier).collect(),
         })
     };
     let mut resources: Vec<_> = module.globals().filter_map(describe).collect();

@@ -76,7 +76,7 @@ fn resource(types: &Types<'_>, resource: &Resource) -> [String; 7] {
     let own_name = types.module.name(resource.id).filter(|name| !name.is_empty());
     let component = types.module.decoration(resource.id, Decoration::Component);
     let component = component.map(|it| format!("from component {}", it.literal()));
-    let mut notes: Vec<String> = resource.qualifiers.iter().map(|&it| it.to_owned()).collect();
+    let mut notes: Vec<String> = resource.qualifiers.iter().map(|it| it.name().to_owned()).collect();
     notes.extend(
         [resource.format(types), component, resource.index.map(|it| format!("index {it}"))].into_iter().flatten(),
     );

@@ -100,13 +100,6 @@ impl AddressSpace {
         }
     }
 
-    /// Names the allocation that `address` lies in, for findings.
-    pub fn set_label(&mut self, address: Address, label: Option<Arc<str>>) {
-        if let Some(Allocation::Live(range)) = self.allocations.get_mut(address.number()) {
-            range.label = label;
-        }
-    }
-
     pub fn allocation(&self, address: Address) -> &Allocation {
         self.allocations.get(address.number()).unwrap_or(&Allocation::NeverAllocated)
     }

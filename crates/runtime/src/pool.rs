@@ -6,11 +6,12 @@
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use crate::float_mode::StandardFloatMode;
+use crate::lock;
 
 /// How long an idle thread spins before it sleeps: enough to bridge the gap between two dispatches.
 const SPIN: Duration = Duration::from_micros(100);
@@ -255,10 +256,6 @@ fn spin_until(done: impl Fn() -> bool) -> bool {
             return false;
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::hint::black_box;
 use std::marker::PhantomData;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use bytemuck::Pod;
 
@@ -123,7 +123,7 @@ impl<'a> Span<'a> {
                 Int::from_le(old) as u64
             },
             {
-                let _alone = MISALIGNED.lock().unwrap_or_else(PoisonError::into_inner);
+                let _alone = crate::lock(&MISALIGNED);
                 let old = self.load(offset, size)?;
                 self.store(offset, size, change(old));
                 old

@@ -39,6 +39,7 @@ pub use debug_info::without_source;
 pub use files::{TempFolder, read_file, read_stream};
 pub use scopes::Scopes;
 use scratch::Scratch;
+pub use spirkit_spirv::UNSUPPORTED;
 pub use stage::Stage;
 pub use text::{check_text, decode};
 use tool::Tool;
@@ -51,9 +52,6 @@ pub const BAD_OVERRIDE: &str = "bad-override";
 
 /// The code of the error for an override of WGSL that has no default, and was given no value.
 pub const UNSET_OVERRIDE: &str = "unset-override";
-
-/// The code of the diagnostic which says that the source may be valid, but its compiler lacks something.
-pub const UNSUPPORTED: &str = "unsupported";
 
 /// Under [`Options::debug_variables`], it ends the name of a variable that stands for a pointer of WGSL. The variable
 /// is set once, from a load through that pointer which is no part of the source.

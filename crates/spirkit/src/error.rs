@@ -9,13 +9,6 @@ use crate::{Diagnostic, Location, Severity};
 /// The most diagnostics that an error shows.
 const MOST_SHOWN: usize = 20;
 
-/// The codes of diagnostics that do not blame the input.
-const CODES: [(&str, ErrorKind); 3] = [
-    ("unsupported", ErrorKind::Unsupported),
-    ("missing-compiler", ErrorKind::MissingCompiler),
-    ("bad-override", ErrorKind::Argument),
-];
-
 /// Why something failed.
 ///
 /// `Display` gives one line. `Debug` and `{:#}` give what the command prints, so a test that fails by `?` or `unwrap`
@@ -82,8 +75,14 @@ impl Error {
 
     /// A shader was turned down. The first report's code tells whether the fault is its own.
     pub(crate) fn refusal(reports: Vec<Report>) -> Self {
-        let code = reports.first().and_then(|report| report.diagnostic.code.as_deref());
-        let kind = CODES.iter().find(|row| Some(row.0) == code).map_or(ErrorKind::Malformed, |row| row.1);
+        let kind = match reports.first().and_then(|report| report.diagnostic.code.as_deref()) {
+            Some(spirkit_spirv::UNSUPPORTED) => ErrorKind::Unsupported,
+            #[cfg(feature = "compile")]
+            Some(spirkit_source::MISSING_COMPILER) => ErrorKind::MissingCompiler,
+            #[cfg(feature = "compile")]
+            Some(spirkit_source::BAD_OVERRIDE) => ErrorKind::Argument,
+            _ => ErrorKind::Malformed,
+        };
         Self::new(kind, reports)
     }
 

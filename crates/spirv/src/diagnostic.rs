@@ -6,6 +6,9 @@ use std::ops::Range;
 
 use crate::{Inst, InstIndex};
 
+/// The code of a [`Diagnostic`] that refuses what may be valid, because spirkit, a compiler or a device lacks something.
+pub const UNSUPPORTED: &str = "unsupported";
+
 /// How bad a [`Diagnostic`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {

@@ -35,7 +35,7 @@ mod source_lines;
 pub mod threads;
 
 pub use annotations::Decorated;
-pub use diagnostic::{Diagnostic, Label, Location, Severity, SourceLine, Span};
+pub use diagnostic::{Diagnostic, Label, Location, Severity, SourceLine, Span, UNSUPPORTED};
 pub use env::{Api, TargetEnv, Version};
 pub use grammar::generated::*;
 pub use grammar::{Enumeration, Op};

@@ -106,6 +106,26 @@ pub const MAX_SCRIPT_BUFFER_BYTES: u64 = memory(1 << 30);
 /// The most numbers in all the structures of one test script, where nesting could double them with each line.
 pub const MAX_SCRIPT_STRUCT_COMPONENTS: usize = 1 << 16;
 
+/// The most cells of a script's `DRAW_GRID`, whose vertices then take 48 MiB.
+pub const MAX_SCRIPT_GRID_CELLS: u64 = 1 << 20;
+
+// Comparing and debugging.
+
+/// The most members in an interface that is compared. Structures that each hold the one before twice have far more.
+pub const MAX_COMPARED_MEMBERS: usize = 1 << 18;
+
+/// The largest request to the debugger, in bytes.
+pub const MAX_REQUEST_BYTES: u64 = 16 << 20;
+
+/// The most breakpoints that a client may have asked for at once. Each is looked at in every step.
+pub const MAX_BREAKPOINTS: usize = 1024;
+
+/// The most tokens in an expression of the debugger. It bounds the depth that parsing and evaluation recurse to.
+pub const MAX_EXPRESSION_TOKENS: usize = 256;
+
+/// The most numbers in a file of watched values or of workgroup memory.
+pub const MAX_RECORDED_SCALARS: usize = 1 << 26;
+
 /// Under `cargo fuzz` such a limit is a thousandth of itself, so that reaching it takes no time.
 #[allow(unexpected_cfgs)]
 const fn memory(bytes: u64) -> u64 {

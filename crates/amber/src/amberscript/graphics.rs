@@ -2,15 +2,13 @@
 
 use spirkit_job::image::Format;
 use spirkit_job::raster::Attribute;
+use spirkit_spirv::limits::MAX_SCRIPT_GRID_CELLS;
 
 use super::Parser;
 use super::state::{self, color_location, pair, viewport};
 use crate::graphics::{DEFAULT_COLOR, DEFAULT_DEPTH_STENCIL, side, topology};
 use crate::script::{Action, Buffer, BufferId, ClearValue, Geometry, Graphics, PipelineId};
 use crate::word::{Parsed, Word};
-
-/// The most cells of a `DRAW_GRID`, whose vertices then take 48 MiB.
-const MOST_CELLS: u64 = 1 << 20;
 
 impl<'a> Parser<'a> {
     /// A line of a pipeline that starts with `first`.
@@ -155,8 +153,8 @@ impl<'a> Parser<'a> {
                 lexer.keyword("CELLS")?;
                 let [columns, rows] =
                     [lexer.integer::<u32>("a number of columns")?, lexer.integer("a number of rows")?];
-                if u64::from(columns) * u64::from(rows) > MOST_CELLS {
-                    return Err(kind.error(format!("a grid can have at most {MOST_CELLS} cells")));
+                if u64::from(columns) * u64::from(rows) > MAX_SCRIPT_GRID_CELLS {
+                    return Err(kind.error(format!("a grid can have at most {MAX_SCRIPT_GRID_CELLS} cells")));
                 }
                 cells = Some([columns, rows]);
             }

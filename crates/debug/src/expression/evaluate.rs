@@ -60,10 +60,13 @@ impl View<'_> {
                 self.evaluate(frame, &operands[0])?;
                 return Ok(Value(Kind::Each(frame, operands[0].clone())));
             }
-            Function::Length => match self.parts(&self.evaluate(frame, &operands[0])?) {
-                Parts::Indexed(count) => Numbers::of_bits(Scalar::U32, [count]),
-                _ => Numbers::of_bits(Scalar::U32, [numbers(0)?.parts.len() as u64]),
-            },
+            Function::Length => {
+                let value = self.evaluate(frame, &operands[0])?;
+                match self.parts(&value) {
+                    Parts::Indexed(count) => Numbers::of_bits(Scalar::U32, [count]),
+                    _ => Numbers::of_bits(Scalar::U32, [self.numbers(&value)?.parts.len() as u64]),
+                }
+            }
             Function::Construct(scalar, size) => {
                 let all = (0..operands.len()).map(|at| Ok(numbers(at)?.converted(scalar).parts));
                 let parts: Vec<_> = all.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();

@@ -1,13 +1,11 @@
 //! Reads an expression, by precedence climbing.
 
 use spirkit_ir::{Scalar, ScalarKind};
+use spirkit_spirv::limits::MAX_EXPRESSION_TOKENS;
 
 use super::numbers::Exact;
 use super::{Binary, Expression, Function, Node, Numbers, Unary};
 use crate::dialect::Dialect;
-
-/// It bounds the depth of the tree too, which parsing and evaluation recurse over.
-const MOST_TOKENS: usize = 256;
 
 /// From the loosest to the tightest, as in C.
 const LEVELS: [&[(&str, Binary)]; 10] = [
@@ -38,7 +36,7 @@ const FUNCTIONS: [(&str, Function); 11] = [
 ];
 
 pub(super) fn parse(text: &str) -> Result<Expression, String> {
-    let mut parser = Parser { rest: text.trim(), tokens: 0 };
+    let mut parser = Parser { rest: text.trim(), tokens: 0, is_in_each: false };
     let expression = parser.choice()?;
     if parser.rest.is_empty() { Ok(expression) } else { Err(parser.expected("an operator")) }
 }
@@ -47,6 +45,7 @@ struct Parser<'a> {
     /// It starts with no space.
     rest: &'a str,
     tokens: usize,
+    is_in_each: bool,
 }
 
 fn is_word_character(character: char) -> bool {
@@ -89,8 +88,8 @@ impl<'a> Parser<'a> {
     }
 
     fn check_length(&self) -> Result<(), String> {
-        if self.tokens > MOST_TOKENS {
-            Err(format!("an expression may have up to {MOST_TOKENS} tokens"))
+        if self.tokens > MAX_EXPRESSION_TOKENS {
+            Err(format!("an expression may have up to {MAX_EXPRESSION_TOKENS} tokens"))
         } else {
             Ok(())
         }
@@ -199,11 +198,16 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, name: &str, function: Function) -> Result<Expression, String> {
+        // Each one evaluates its operand again, so a nest of them would take exponential time.
+        if function == Function::Each && std::mem::replace(&mut self.is_in_each, true) {
+            return Err("`each` cannot stand inside `each`; `value@index` gives one invocation's value".into());
+        }
         let mut operands = vec![self.choice()?];
         while self.eat(",") {
             operands.push(self.choice()?);
         }
         self.require(")")?;
+        self.is_in_each &= function != Function::Each;
         match (function, operands.len()) {
             (Function::Binary(_), count) if count != 2 => Err(format!("`{name}` takes two arguments")),
             (Function::Construct(..) | Function::Binary(_), _) | (_, 1) => Ok(Node::Call(function, operands).into()),

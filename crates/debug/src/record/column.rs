@@ -2,10 +2,9 @@
 
 use spirkit_data::{Cells, Table};
 use spirkit_ir::Scalar;
+use spirkit_spirv::limits::MAX_RECORDED_SCALARS;
 
 use crate::{Parts, Value, View};
-
-const MOST_SCALARS: usize = 1 << 26;
 
 /// Where a row belongs: its dispatch, and its coordinates from the last.
 pub(super) type Rank = (u64, [u32; 3]);
@@ -36,8 +35,8 @@ impl Column {
         let (mut scalars, mut pending) = (Vec::new(), vec![value.clone()]);
         while let Some(value) = pending.pop() {
             let (numbers, count) = (view.numbers(&value), view.parts(&value).count());
-            if self.bits.len() + count as usize > MOST_SCALARS {
-                return Err(format!("there are over {MOST_SCALARS} numbers"));
+            if self.bits.len() + count as usize > MAX_RECORDED_SCALARS {
+                return Err(format!("there are over {MAX_RECORDED_SCALARS} numbers"));
             }
             match numbers {
                 Ok(numbers) => {

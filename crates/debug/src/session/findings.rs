@@ -21,8 +21,8 @@ pub struct Finding {
     pub(super) number: usize,
     pub(super) moment: Moment,
     pub(super) invocation: usize,
-    /// For a race: its other side, and the line of that.
-    pub(super) rival: Option<(Rival, Option<SourceLine>)>,
+    /// For a race: its other side.
+    pub(super) rival: Option<Rival>,
 }
 
 impl std::fmt::Debug for Finding {
@@ -59,8 +59,8 @@ pub(super) struct Findings {
 impl Findings {
     /// For an alarm of the tick that has just run. `None` if an earlier dispatch had the same.
     pub fn add(&mut self, view: &View<'_>, alarm: &Alarm) -> Option<Arc<Finding>> {
-        let places =
-            || [&alarm.diagnostic.location].into_iter().chain(alarm.diagnostic.related.iter().map(|it| &it.location));
+        let related = alarm.diagnostic.related.iter().map(|it| &it.location);
+        let places = [&alarm.diagnostic.location].into_iter().chain(related);
         let current = view.frame(alarm.invocation).map(|frame| view.statement(frame).line);
         let line_of = |location: &Location| {
             line_of(view, location).or(current.filter(|_| *location == alarm.diagnostic.location))
@@ -73,9 +73,8 @@ impl Findings {
                 column: it.column,
             }))
         };
-        if *self.first_found.entry((alarm.kind, places().map(in_source).collect())).or_insert(view.dispatch)
-            != view.dispatch
-        {
+        let fault = (alarm.kind, places.map(in_source).collect());
+        if *self.first_found.entry(fault).or_insert(view.dispatch) != view.dispatch {
             return None;
         }
         let mut diagnostic = alarm.diagnostic.clone().map_locations(|location| in_source(&location));
@@ -94,10 +93,7 @@ impl Findings {
             number: self.all.len(),
             moment: Moment { dispatch: view.dispatch, tick: view.stepper.tick() - 1 },
             invocation: alarm.invocation,
-            // A reset is reported at the store, whichever side that is.
-            rival: alarm.rival.clone().map(|rival| {
-                (rival, if alarm.kind == Kind::AtomicReset { None } else { places().last().and_then(line_of) })
-            }),
+            rival: alarm.rival.clone(),
         });
         self.all.push(finding.clone());
         Some(finding)

@@ -16,7 +16,7 @@ pub(super) struct Step {
 }
 
 fn group(view: &View<'_>) -> (u64, u64) {
-    (view.dispatch, view.stepper.group().0)
+    (view.dispatch, view.stepper.group_index())
 }
 
 /// Of those that are chosen: `preferred` if it is among them, or else the first.
@@ -59,7 +59,7 @@ impl<C: Client> Session<C> {
         let mut watches: Vec<_>;
         (self.watchers, watches) =
             all.filter_map(|(at, breakpoint)| Some((at, breakpoint.watch(self.dispatch)?))).unzip();
-        watches.extend(self.findings.race.iter().filter_map(|race| Some(race.rival.as_ref()?.0.watch.clone())));
+        watches.extend(self.findings.race.iter().filter_map(|race| Some(race.rival.as_ref()?.watch.clone())));
         stepper.watch(watches);
     }
 
@@ -120,11 +120,9 @@ impl<C: Client> Session<C> {
     /// If the tick had the earlier access of the race that was last stopped at.
     pub(super) fn other_side(&self, view: &View<'_>) -> Option<Stop> {
         let race = self.findings.race.as_ref().filter(|race| race.moment.dispatch == self.dispatch)?;
-        let (rival, line) = race.rival.as_ref().filter(|(rival, _)| rival.group == view.stepper.group().1)?;
+        let rival = race.rival.as_ref().filter(|rival| rival.group == view.stepper.group_index())?;
         let mut touches = view.stepper.touches().iter().filter(|touch| touch.watch == self.watchers.len());
-        touches.find(|touch| {
-            touch.invocation == rival.invocation && line.is_none_or(|it| touch.origin.line == Some(it))
-        })?;
+        touches.find(|touch| touch.invocation == rival.invocation && touch.origin == rival.origin)?;
         Some(Stop { invocation: rival.invocation, reason: Reason::OtherSide(race.clone()) })
     }
 }

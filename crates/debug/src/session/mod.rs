@@ -264,6 +264,10 @@ impl<C: Client> Session<C> {
         if now > self.frontier {
             self.frontier = now;
             printed.iter().for_each(|text| self.client.print(Message::Printed(text)));
+            if stepper.look_ahead() {
+                // That is printed when the program gets there.
+                scene.take_printed();
+            }
             for alarm in stepper.alarms() {
                 if let Some(finding) = self.findings.add(&self.view(scene, stepper), alarm) {
                     self.client.print(Message::Found(&finding));

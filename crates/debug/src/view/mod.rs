@@ -88,7 +88,7 @@ impl<'a> View<'a> {
     }
 
     pub fn who(&self, invocation: usize) -> Who {
-        self.scene.who(self.stepper.group().1, invocation)
+        self.scene.who(self.stepper.group_id(), invocation)
     }
 
     /// The innermost. An invocation that is yet to start is at the first statement, and one that has finished at its last.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use spirkit_ir::{Binding, Global, GlobalId, ImageType, Member, Shader, Space, Type};
 use spirkit_job::ShaderStage;
 use spirkit_job::raster::{NamedPort, fragment_ports};
-use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Location};
+use spirkit_spirv::{Decoration, Diagnostic, Dim, ExecutionModel, Location};
 
 pub use self::constants::specialize;
 pub(crate) use self::ports::{port_at, slot_of};
@@ -95,6 +95,17 @@ pub(crate) enum Class {
         atomic: bool,
     },
     Sampler,
+}
+
+impl Class {
+    fn can_be_written(self) -> bool {
+        match self {
+            Self::Block { .. } => true,
+            // A subpass input is declared as a storage image is.
+            Self::Image { ty, .. } => ty.storage && ty.dim != Dim::SubpassData,
+            Self::Sampler => false,
+        }
+    }
 }
 
 /// How many descriptors.
@@ -297,8 +308,7 @@ impl Variable {
             class,
             count,
             used: global.used,
-            writable: writable
-                && !matches!(class, Class::Sampler | Class::Image { ty: ImageType { storage: false, .. }, .. }),
+            writable: writable && class.can_be_written(),
             is_read: usage.read.contains(&id),
             is_written: usage.written.contains(&id),
             compared: usage.compared.contains(&id),

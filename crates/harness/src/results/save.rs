@@ -68,7 +68,11 @@ impl Results<'_> {
         let stored = &self.contents[resource.memory];
         let file = match format {
             FileFormat::Bin => Ok(self.raw(&resource).to_vec()),
-            FileFormat::Json => Ok((self.json_of(&resource) + "\n").into_bytes()),
+            FileFormat::Json => {
+                let mut json = String::new();
+                self.write_json_of(&resource, &mut json);
+                Ok((json + "\n").into_bytes())
+            }
             FileFormat::Npy => npy::write(&self.table(resource.node, &resource.decode(stored))),
             FileFormat::Csv => Ok(self.sheet(&resource, b',')),
             FileFormat::Tsv => Ok(self.sheet(&resource, b'\t')),

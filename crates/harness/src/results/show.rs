@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use spirkit_data::{Number, ScalarExt};
+use spirkit_ir::Scalar;
 use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 use spirkit_text::harmless_json;
 
@@ -93,27 +94,37 @@ impl Results<'_> {
         self.plan.generated.iter().filter_map(value).take(MOST_GENERATED).collect()
     }
 
-    /// One object, with a member for each resource that the shader may write.
-    pub fn json(&self) -> String {
-        let member = |(resource, _): (&Resource, bool)| format!("{}:{}", quote(&resource.name), self.json_of(resource));
-        format!("{{{}}}", self.outputs().map(member).collect::<Vec<_>>().join(","))
+    /// Appends one object, with a member for each resource that the shader may write.
+    pub fn write_json(&self, out: &mut String) {
+        out.push('{');
+        for (nth, (resource, _)) in self.outputs().enumerate() {
+            _ = write!(out, "{}{}:", if nth == 0 { "" } else { "," }, quote(&resource.name));
+            self.write_json_of(resource, out);
+        }
+        out.push('}');
     }
 
-    pub(super) fn json_of(&self, resource: &Resource) -> String {
+    pub(super) fn write_json_of(&self, resource: &Resource, out: &mut String) {
         let bytes = resource.decode(&self.contents[resource.memory]);
-        Printer { results: self, bytes: &bytes, notation: Notation::Json, is_coarse: false }.inline(resource.node)
+        Printer { results: self, bytes: &bytes, notation: Notation::Json, is_coarse: false }.write(resource.node, out);
     }
 
-    /// An address is shown as what it points at, since its bits differ by device.
     pub(super) fn show(&self, leaf: Leaf, bits: u64) -> String {
-        match (leaf, self.contents.place_of(bits)) {
-            (Leaf::Scalar(scalar), _) => scalar.show(bits),
-            (Leaf::Pointer, Some(place)) => {
+        match leaf {
+            Leaf::Scalar(scalar) => scalar.show(bits),
+            Leaf::Pointer => self.show_address(bits),
+        }
+    }
+
+    /// As what it points at, since its bits differ by device.
+    fn show_address(&self, address: u64) -> String {
+        match self.contents.place_of(address) {
+            Some(place) => {
                 let offset = if place.offset == 0 { String::new() } else { format!("+{}", place.offset) };
                 format!("&{}{offset}", self.plan.job.memories[place.memory].label)
             }
-            (Leaf::Pointer, None) if bits == 0 => "null".into(),
-            (Leaf::Pointer, None) => format!("{bits:#x}"),
+            None if address == 0 => "null".into(),
+            None => format!("{address:#x}"),
         }
     }
 }
@@ -207,8 +218,8 @@ impl Printer<'_> {
         let separator = if is_json { "," } else { ", " };
         let comma = |nth: usize| if nth == 0 { "" } else { separator };
         match &types[node.ty].kind {
-            &TypeKind::Scalar(scalar) => self.write_leaf(node, Leaf::Scalar(scalar), out),
-            TypeKind::Pointer { .. } => self.write_leaf(node, Leaf::Pointer, out),
+            &TypeKind::Scalar(scalar) => self.write_scalar(scalar, scalar.load(self.bytes, node.offset), out),
+            TypeKind::Pointer { .. } => self.write_address(Scalar::U64.load(self.bytes, node.offset), out),
             &TypeKind::Array(array) => {
                 out.push('[');
                 let kept = if types[array.element].leaves > 1 { KEPT_WIDE } else { KEPT };
@@ -236,17 +247,19 @@ impl Printer<'_> {
         }
     }
 
-    /// JSON has no infinities, NaNs or addresses, so those are strings.
-    fn write_leaf(&self, node: Node, leaf: Leaf, out: &mut String) {
-        let bits = leaf.scalar().load(self.bytes, node.offset);
-        let text = match Number::from_bits(leaf.scalar(), bits) {
-            Number::Float(level) if self.is_coarse => format!("{level:.3}"),
-            _ => self.results.show(leaf, bits),
-        };
-        let is_plain = match leaf {
-            Leaf::Scalar(scalar) => Number::from_bits(scalar, bits).to_f64().is_finite(),
-            Leaf::Pointer => bits == 0,
-        };
-        out.push_str(&if self.notation == Notation::Json && !is_plain { quote(&text) } else { text });
+    /// JSON has no infinities or NaNs, so those are strings.
+    fn write_scalar(&self, scalar: Scalar, bits: u64, out: &mut String) {
+        match Number::from_bits(scalar, bits) {
+            Number::Float(level) if self.is_coarse => _ = write!(out, "{level:.3}"),
+            Number::Float(float) if !float.is_finite() && self.notation == Notation::Json => {
+                out.push_str(&quote(&scalar.show(bits)));
+            }
+            _ => scalar.write(bits, out),
+        }
+    }
+
+    fn write_address(&self, address: u64, out: &mut String) {
+        let text = self.results.show_address(address);
+        out.push_str(&if self.notation == Notation::Json && address != 0 { quote(&text) } else { text });
     }
 }

@@ -125,8 +125,10 @@ impl Setup {
                 continue;
             }
             let label = leader.label.clone();
-            for element in 0..count.min(DISTINCT_DESCRIPTORS) {
-                self.root(slot, element).map_err(|why| Error::Unsupported(format!("`{label}`: {why}")))?;
+            let distinct = count.min(DISTINCT_DESCRIPTORS);
+            for element in 0..distinct {
+                let id = self.root(slot, element).map_err(|why| Error::Unsupported(format!("`{label}`: {why}")))?;
+                self.regions[id.index()].siblings = distinct;
             }
         }
         Ok(())

@@ -9,7 +9,8 @@ use super::region::Region;
 use super::{Missing, Setup};
 use crate::interface::{DataTypes, Leaf, Node, Role, Style, Thresholds, TypeKind, join};
 
-/// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES`.
+/// Runtime arrays have this many elements for each invocation, while that takes no more than `ROOMY_BYTES` for all the
+/// descriptors of a binding together.
 const ELEMENTS_PER_INVOCATION: u64 = 4;
 const ROOMY_BYTES: u64 = 16 << 20;
 /// Enough for the product of two generated integers to be an index.
@@ -159,7 +160,8 @@ impl Setup {
             }
             None => {
                 let roomy = invocations.saturating_mul(ELEMENTS_PER_INVOCATION).max(LEAST_LENGTH);
-                roomy.min(ROOMY_BYTES / stride).max(invocations).max(1)
+                let room = ROOMY_BYTES / u64::from(self.regions[id.index()].siblings);
+                roomy.min(room / stride).max(invocations).max(1)
             }
         }
     }

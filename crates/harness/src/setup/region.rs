@@ -13,6 +13,8 @@ pub(super) struct Region {
     pub views: Vec<Alias>,
     /// For a pointee, the memory that holds the pointer.
     pub holder: Option<MemoryId>,
+    /// How many memories its binding has, itself included.
+    pub siblings: u32,
     pub image: Option<ImageDraft>,
     pub bytes: Vec<u8>,
     /// The caller's own buffer, which stands in for `bytes`. All of it has its value.
@@ -44,6 +46,7 @@ impl Region {
             label,
             views,
             holder,
+            siblings: 1,
             image: None,
             bytes: Vec::new(),
             shared: None,

@@ -8,7 +8,7 @@ use spirkit_spirv::ImageFormat;
 use super::Kind;
 use super::monitor::Monitor;
 use super::names::{Context, action, labelled};
-use super::report::{Fault, counted, error_at};
+use super::report::{Fault, Parties, counted, error_at};
 use super::taint::Taints;
 use crate::machine::{Addressing, Backing, Batch, Lanes, Registers, ScalarAccess};
 use crate::probe::Selector;
@@ -97,7 +97,8 @@ impl Monitor<'_> {
         let is_error = self.findings.add(fault, lanes.len(), || {
             let (name, (why, help)) = (context.touched(access, &batch.registers, lane), explain(lane));
             let message = format!("{} of {name}{} {why}", action(site), labelled(access.backing, &name));
-            error_at(site.origin, message, context.invocation(group, batch.first + lane)).with_help(help)
+            let who = context.invocation(group, batch.first + lane);
+            (error_at(site.origin, message, who).with_help(help), Parties::only(batch.first + lane))
         });
         if is_error {
             self.follow_error(fault, site, lanes);
@@ -129,9 +130,9 @@ impl Monitor<'_> {
         self.findings.add(Fault::at(Kind::UndefinedResult, site.origin).on(site.variable), batch.active.len(), || {
             let (name, declared) = (context.region(image), declared.to_string().to_lowercase());
             let message = format!("`{name}` is declared as {declared}, but its view has the format {}", bound.name());
-            let who = context.invocation(group, batch.first + batch.active.first().unwrap_or(0));
-            error_at(site.origin, message, who)
-                .with_help("declare the view's format, or bind a view of the declared one")
+            let culprit = batch.first + batch.active.first().unwrap_or(0);
+            let error = error_at(site.origin, message, context.invocation(group, culprit));
+            (error.with_help("declare the view's format, or bind a view of the declared one"), Parties::only(culprit))
         });
     }
 
@@ -154,7 +155,8 @@ impl Monitor<'_> {
             let (name, (why, help)) = explain_texel(context, site, image, at, registers, lane);
             let label = labelled(Backing::Bound(context.resources.descriptor(image)), &name);
             let who = context.invocation(group, batch.first + lane);
-            error_at(site.origin, format!("{name}{label} is out of bounds: {why}"), who).with_help(help)
+            let error = error_at(site.origin, format!("{name}{label} is out of bounds: {why}"), who);
+            (error.with_help(help), Parties::only(batch.first + lane))
         });
         if is_error {
             self.follow_error(fault, site, outside);

@@ -2,7 +2,7 @@
 
 use super::Kind;
 use super::monitor::Monitor;
-use super::report::{Fault, counted, error_at, location};
+use super::report::{Fault, Parties, counted, error_at, location};
 use super::taint::Taints;
 use crate::machine::{Awaited, Batch, Looping, Stop};
 use crate::program::{Barrier, Loop, Program, Step};
@@ -40,15 +40,14 @@ impl Monitor<'_> {
             );
             let label =
                 format!("{} waits here, without {}", context.local_invocation(here), context.local_invocation(absent));
-            let error = error_at(at.origin, message, label).with_help(
+            let mut error = error_at(at.origin, message, label).with_help(
                 "move the barrier out of the condition, and let no invocation return or leave a loop before it",
             );
-            match waiting.iter().find(|batch| !is_with_first(batch)).and_then(|other| barrier(program, other)) {
-                Some(other) if other.origin != at.origin => {
-                    error.with_related(location(other.origin), "others wait here")
-                }
-                _ => error,
+            let other = waiting.iter().find(|batch| !is_with_first(batch)).and_then(|other| barrier(program, other));
+            if let Some(other) = other.filter(|other| other.origin != at.origin) {
+                error = error.with_related(location(other.origin), "others wait here");
             }
+            (error, Parties::only(here))
         })
     }
 
@@ -69,7 +68,8 @@ impl Monitor<'_> {
             ),
         };
         let who = self.looper(looping);
-        let describe = || error_at(looping.origin, message.to_owned(), who).with_help(help);
+        let describe =
+            || (error_at(looping.origin, message.to_owned(), who).with_help(help), Parties::only(looping.invocation));
         self.findings.add(Fault::at(Kind::ForwardProgress, looping.origin), 1, describe);
     }
 
@@ -97,7 +97,7 @@ impl Monitor<'_> {
                 "no GPU promises to start the rest before these end: wait only for workgroups that have started",
             ),
         };
-        let describe = || error_at(looping.origin, message, label).with_help(help);
+        let describe = || (error_at(looping.origin, message, label).with_help(help), Parties::only(looping.invocation));
         self.findings.add(Fault::at(Kind::Hang, looping.origin), 1, describe);
     }
 }

@@ -8,7 +8,7 @@ use spirkit_spirv::{Decoration, Diagnostic};
 
 use super::Kind;
 use super::names::Context;
-use super::report::{Fault, Findings, counted, location};
+use super::report::{Fault, Findings, Parties, counted, location};
 use crate::probe::member_name;
 use crate::program::Storage;
 
@@ -67,9 +67,9 @@ pub(super) fn report(
             let name = format!("{}{dot}{}[{hole}]", variable.name, array.member.unwrap_or_default());
             let in_all =
                 if holes > 1 { format!(" ({} in all)", counted(holes, "element", "elements")) } else { String::new() };
-            Diagnostic::error(format!("`{name}` is never written, though elements on both sides of it are{in_all}"))
-                .at(location(write.origin))
-                .with_help("it keeps whatever the buffer held before: check the indices, and the number of workgroups")
+            let message = format!("`{name}` is never written, though elements on both sides of it are{in_all}");
+            let help = "it keeps whatever the buffer held before: check the indices, and the number of workgroups";
+            (Diagnostic::error(message).at(location(write.origin)).with_help(help), Parties::default())
         });
     }
 }

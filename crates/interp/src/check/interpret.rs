@@ -2,14 +2,14 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use spirkit_runtime::KernelError;
+use spirkit_runtime::{KernelError, lock};
 use spirkit_spirv::Diagnostic;
 
 use super::monitor::Monitor;
 use super::names::Context;
 use super::race::RaceState;
 use super::report::Findings;
-use super::{Coverage, Footprint, Observed, Totals, holes, lock};
+use super::{Coverage, Footprint, Observed, Totals, holes};
 use crate::machine::Run;
 use crate::program::Program;
 use crate::{Kind, Schedule};

@@ -20,7 +20,7 @@ mod taint;
 mod totals;
 mod undefined;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use accept::{Acceptance, Spot, Subject};
@@ -30,11 +30,12 @@ pub use coverage::Coverage;
 pub use footprint::Footprint;
 pub use names::Naming;
 pub(crate) use race::released_to;
+pub(crate) use report::Fault;
 pub use report::{Finding, Report};
 use spirkit_ir::{Binding, Shader, Space};
 use spirkit_runtime::{Dispatch, KernelOptions};
 use spirkit_spirv::Diagnostic;
-pub(crate) use stepping::{SteppedCheck, WorkgroupKnowledge};
+pub(crate) use stepping::{News, SteppedCheck, WorkgroupKnowledge};
 pub(crate) use taint::Taints;
 pub use totals::Totals;
 
@@ -106,8 +107,7 @@ impl CheckOptions {
     }
 
     fn needs_shadow_memory(&self) -> bool {
-        let kinds = [Kind::DataRace, Kind::SameValueRace, Kind::AtomicReset, Kind::UnwrittenOutput];
-        kinds.into_iter().any(|kind| self.levels.is_on(kind))
+        self.levels.looks_for_races() || self.levels.is_on(Kind::UnwrittenOutput)
     }
 }
 
@@ -189,8 +189,4 @@ impl Observed<'_> {
         let (stopped, levels) = (totals.stopped, options.levels);
         Report { findings, accepted, totals, stopped, footprints, coverage, levels }
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

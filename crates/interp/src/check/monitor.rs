@@ -8,7 +8,7 @@ use super::footprint::Footprints;
 use super::names::Context;
 use super::policy::{CALCULATION_COST, PRIVATE_COST, SHARED_COST};
 use super::race::{RaceDetector, RaceState};
-use super::report::{Fault, Findings, error_at};
+use super::report::{Fault, Findings, Parties, error_at};
 use super::taint::Taints;
 use super::undefined::WorkgroupTaints;
 use crate::machine::{Awaited, Batch, Group, Lanes, Looping, Registers, ScalarAccess, Stop};
@@ -91,7 +91,8 @@ impl<'a> Monitor<'a> {
                 self.findings.explain(kind, probe.origin);
                 self.findings.add(fault, lanes.len(), || {
                     let who = context.invocation(group, batch.first + lane);
-                    error_at(probe.origin, message.render(&batch.registers, lane), who).with_help(help)
+                    let error = error_at(probe.origin, message.render(&batch.registers, lane), who);
+                    (error.with_help(help), Parties::only(batch.first + lane))
                 });
                 self.findings.confirm(fault);
             }

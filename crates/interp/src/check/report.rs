@@ -38,20 +38,44 @@ pub struct Finding {
     pub may_be_more: bool,
     /// What would accept it, in this and in later runs.
     pub acceptance: Acceptance,
-    fault: Fault,
+    pub(super) fault: Fault,
     /// The workgroup that is described, and how many faults had been met before it there.
     rank: (u64, usize),
-    first: Diagnostic,
-    is_accepted: bool,
+    pub(super) first: Diagnostic,
+    pub(super) parties: Parties,
+    pub(super) is_accepted: bool,
     /// For an access out of bounds: whether it does harm even if no value comes of it.
     is_confirmed: bool,
 }
 
+/// The invocations that the first occurrence of a fault is about, by their indices in their workgroups.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Parties {
+    /// In the workgroup that was running. It is the first for a fault of the whole dispatch.
+    pub culprit: usize,
+    /// For a race, in which the culprit's access is the later one.
+    pub earlier: Option<EarlierAccess>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EarlierAccess {
+    /// The index of its workgroup.
+    pub group: u64,
+    pub invocation: usize,
+    pub origin: Origin,
+}
+
+impl Parties {
+    pub(super) fn only(culprit: usize) -> Self {
+        Self { culprit, earlier: None }
+    }
+}
+
 /// What makes two occurrences the same fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Fault {
-    pub kind: Kind,
-    pub positions: [Position; 2],
+pub(crate) struct Fault {
+    pub(super) kind: Kind,
+    pub(super) positions: [Position; 2],
     variable: Option<usize>,
 }
 
@@ -71,22 +95,22 @@ impl Position {
 
 impl Fault {
     /// All that happens on one line of source counts as one.
-    pub fn at(kind: Kind, origin: Origin) -> Self {
+    pub(super) fn at(kind: Kind, origin: Origin) -> Self {
         Self::between(kind, origin, origin)
     }
 
-    pub fn between(kind: Kind, one: Origin, other: Origin) -> Self {
+    pub(super) fn between(kind: Kind, one: Origin, other: Origin) -> Self {
         let mut positions = [one, other].map(Position::of);
         positions.sort();
         Self { kind, positions, variable: None }
     }
 
     /// All uses of one unset variable count as one.
-    pub fn unset(declaration: Origin) -> Self {
+    pub(super) fn unset(declaration: Origin) -> Self {
         Self { kind: Kind::Uninitialized, positions: [Position::Variable(declaration.instruction); 2], variable: None }
     }
 
-    pub fn on(self, variable: Option<usize>) -> Self {
+    pub(super) fn on(self, variable: Option<usize>) -> Self {
         Self { variable, ..self }
     }
 }
@@ -101,7 +125,7 @@ pub(super) fn error_at(origin: Origin, message: String, label: String) -> Diagno
 }
 
 impl Finding {
-    fn new(context: Context<'_>, fault: Fault, rank: (u64, usize), first: Diagnostic) -> Self {
+    fn new(context: Context<'_>, fault: Fault, rank: (u64, usize), first: Diagnostic, parties: Parties) -> Self {
         Self {
             kind: fault.kind,
             count: 0,
@@ -110,6 +134,7 @@ impl Finding {
             fault,
             rank,
             first: first.with_code(fault.kind.name()),
+            parties,
             is_accepted: accept::is_accepted(context, fault),
             is_confirmed: false,
         }
@@ -128,6 +153,11 @@ impl Finding {
     /// Whether it fails the check.
     pub fn is_error(&self) -> bool {
         self.first.is_error() && !self.is_accepted
+    }
+
+    /// Whether it is a read out of bounds, which does harm only if its value is used.
+    fn is_stray_read(&self) -> bool {
+        self.kind == Kind::OutOfBounds && self.is_error() && !self.is_confirmed
     }
 }
 
@@ -194,20 +224,25 @@ impl<'a> Findings<'a> {
 
     /// Counts occurrences of a fault, of which only the first is described. Returns whether it is an error: nothing
     /// less may stand in for the findings that follow from it.
-    pub fn add(&mut self, fault: Fault, count: u64, describe: impl FnOnce() -> Diagnostic) -> bool {
-        let (context, kind, rank) = (self.context, fault.kind, (self.group, self.found.len()));
-        let severity = match context.options.levels.get(kind) {
-            Level::Off => return false,
-            Level::Warning => Severity::Warning,
-            Level::Error => Severity::Error,
-        };
+    pub fn add(&mut self, fault: Fault, count: u64, describe: impl FnOnce() -> (Diagnostic, Parties)) -> bool {
+        let Some(severity) = self.severity(fault.kind) else { return false };
+        let rank = (self.group, self.found.len());
         let finding = self.found.entry(fault).or_insert_with(|| {
-            let mut first = describe();
+            let (mut first, parties) = describe();
             first.severity = severity;
-            Finding::new(context, fault, rank, first)
+            Finding::new(self.context, fault, rank, first, parties)
         });
         finding.count += count;
         finding.is_error()
+    }
+
+    /// `None` for a kind that is not looked for.
+    fn severity(&self, kind: Kind) -> Option<Severity> {
+        match self.context.options.levels.get(kind) {
+            Level::Off => None,
+            Level::Warning => Some(Severity::Warning),
+            Level::Error => Some(Severity::Error),
+        }
     }
 
     /// Keeps an access out of bounds from being taken for a discarded read.
@@ -234,11 +269,15 @@ impl<'a> Findings<'a> {
         self.found.len()
     }
 
-    /// The kinds of those after the first `count`, in order, each with its first occurrence unless it is accepted.
-    pub fn since(&self, count: usize) -> impl Iterator<Item = (Kind, Option<&Diagnostic>)> {
+    /// Those after the first `count`, in order.
+    pub fn since(&self, count: usize) -> Vec<&Finding> {
         let mut later: Vec<&Finding> = self.found.values().filter(|finding| finding.rank.1 >= count).collect();
         later.sort_by_key(|finding| finding.rank.1);
-        later.into_iter().map(|finding| (finding.kind, if finding.is_accepted { None } else { Some(&finding.first) }))
+        later
+    }
+
+    pub fn get(&self, fault: Fault) -> Option<&Finding> {
+        self.found.get(&fault)
     }
 
     pub fn has_errors(&self) -> bool {
@@ -250,9 +289,23 @@ impl<'a> Findings<'a> {
         if !self.found.values().any(|finding| finding.kind == Kind::Hang && finding.is_error()) {
             let fault = Fault::at(Kind::Hang, Origin::default());
             let first = Diagnostic::error("the dispatch was stopped before all of it was checked");
-            let finding = Finding::new(self.context, fault, (0, 0), first);
+            let finding = Finding::new(self.context, fault, (0, 0), first, Parties::default());
             self.found.insert(fault, Finding { count: 1, is_accepted: false, ..finding });
         }
+    }
+
+    /// Whether a fault is a read out of bounds that nothing has come of so far.
+    pub fn is_discarded_read(&self, fault: Fault) -> bool {
+        !self.has_used_undefined && self.get(fault).is_some_and(Finding::is_stray_read)
+    }
+
+    /// The lesser finding that such a read is, unless that kind is not looked for.
+    pub fn excused(&self, read: &Finding) -> Option<Finding> {
+        let fault = Fault { kind: Kind::DiscardedRead, ..read.fault };
+        let mut first =
+            read.first.clone().with_help("its value is thrown away, but only robust access makes the read itself safe");
+        first.severity = self.severity(fault.kind)?;
+        Some(Finding { count: read.count, ..Finding::new(self.context, fault, read.rank, first, read.parties) })
     }
 
     /// Once the whole dispatch has run, makes a lesser finding of each read out of bounds that nothing came of.
@@ -260,13 +313,11 @@ impl<'a> Findings<'a> {
         if self.has_used_undefined {
             return;
         }
-        let is_discarded = |it: &Finding| it.kind == Kind::OutOfBounds && it.is_error() && !it.is_confirmed;
-        let discarded: Vec<Finding> = self.found.extract_if(|_, it| is_discarded(it)).map(|(_, it)| it).collect();
-        for Finding { fault, count, rank, mut first, .. } in discarded {
-            let fault = Fault { kind: Kind::DiscardedRead, ..fault };
-            first.help = Some("its value is thrown away, but only robust access makes the read itself safe".into());
-            self.add(fault, count, || first);
-            self.found.entry(fault).and_modify(|finding| finding.rank = rank);
+        let reads: Vec<Finding> = self.found.extract_if(|_, it| it.is_stray_read()).map(|(_, it)| it).collect();
+        for read in &reads {
+            if let Some(lesser) = self.excused(read) {
+                self.found.insert(lesser.fault, lesser);
+            }
         }
     }
 

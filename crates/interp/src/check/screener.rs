@@ -6,13 +6,13 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_runtime::BufferRange;
+use spirkit_runtime::{BufferRange, lock};
 
 use super::interpret::{Workgroups, interpret};
 use super::names::Context;
 use super::policy::Policy;
 use super::report::{Fault, Findings};
-use super::{Coverage, Finding, Footprint, Observed, Totals, accept, holes, lock};
+use super::{Coverage, Finding, Footprint, Observed, Totals, accept, holes};
 use crate::program::Program;
 use crate::screen::{Alarm, Declined, Request, Screen, Screened, Signal, Suspects};
 use crate::{Eagerness, Kind, Screening};

@@ -1,23 +1,19 @@
 //! The checker for a dispatch that is stepped through, forwards and backwards.
 
-use std::sync::Mutex;
-
 use spirkit_ir::Shader;
 use spirkit_spirv::Diagnostic;
 
 use super::monitor::Monitor;
 use super::names::{Context, Naming};
 use super::race::RaceState;
+use super::report::{Fault, Finding, Parties};
 use super::taint::{Taint, Taints};
 use super::undefined::WorkgroupTaints;
-use super::{CheckOptions, lock};
+use super::{CheckOptions, holes};
 use crate::machine::Resources;
 use crate::observer::Observer;
 use crate::program::{Program, Reg};
 use crate::{Definedness, Kind};
-
-/// A workgroup's id, and an invocation's index in it.
-type Named = ([u32; 3], usize);
 
 /// What a monitor must be given to take over in the middle of a workgroup.
 #[derive(Clone)]
@@ -28,10 +24,18 @@ pub(crate) struct WorkgroupKnowledge {
 
 /// A finding that has just been made.
 pub(crate) struct News {
+    pub fault: Fault,
     pub kind: Kind,
     pub diagnostic: Diagnostic,
-    pub culprit: Option<usize>,
-    pub rival: Option<Named>,
+    pub parties: Parties,
+}
+
+impl News {
+    /// `None` for one that is accepted.
+    fn of(finding: &Finding) -> Option<Self> {
+        let &Finding { fault, kind, parties, is_accepted, .. } = finding;
+        (!is_accepted).then(|| Self { fault, kind, diagnostic: finding.first.clone(), parties })
+    }
 }
 
 pub(crate) struct SteppedCheck<'a> {
@@ -39,11 +43,12 @@ pub(crate) struct SteppedCheck<'a> {
     frontier: Monitor<'a>,
     /// It sees the steps that run again, only to follow undefined values.
     replay: Monitor<'a>,
+    races: Option<&'a RaceState<'a>>,
     is_at_frontier: bool,
     /// How many of the frontier's findings have been taken.
     taken: usize,
-    /// Whom the descriptions of the others have named, in order: each its culprit, and a race then its rival.
-    named: &'a Mutex<Vec<Named>>,
+    /// The reads out of bounds that were taken for discarded ones.
+    excused: Vec<Fault>,
 }
 
 impl<'a> SteppedCheck<'a> {
@@ -55,19 +60,15 @@ impl<'a> SteppedCheck<'a> {
         naming: Naming<'_>,
         work: impl FnOnce(SteppedCheck<'_>) -> T,
     ) -> T {
-        let named = Mutex::new(Vec::new());
-        let noting = |group, index: u32| {
-            lock(&named).push((group, index as usize));
-            naming(group, index)
-        };
-        let context = Context { shader, program, resources, options, naming: Some(&noting) };
-        let races = if options.needs_shadow_memory() { Some(RaceState::new(context, 1)) } else { None };
+        let context = Context { shader, program, resources, options, naming: Some(naming) };
+        let races = options.needs_shadow_memory().then(|| RaceState::new(context, 1));
         work(SteppedCheck {
             frontier: Monitor::new(context, races.as_ref()),
-            replay: Monitor::new(Context { naming: None, ..context }, None),
+            replay: Monitor::new(context, None),
+            races: races.as_ref(),
             is_at_frontier: true,
             taken: 0,
-            named: &named,
+            excused: Vec::new(),
         })
     }
 
@@ -100,14 +101,41 @@ impl<'a> SteppedCheck<'a> {
     }
 
     pub fn take_news(&mut self) -> Vec<News> {
-        let (mut named, mut news) = (std::mem::take(&mut *lock(self.named)).into_iter(), Vec::new());
-        for (kind, unaccepted) in self.frontier.findings.since(self.taken) {
-            let culprit = named.next().map(|(_, index)| index);
-            let is_race = matches!(kind, Kind::DataRace | Kind::SameValueRace | Kind::AtomicReset);
-            let rival = if is_race { named.next() } else { None };
-            news.extend(unaccepted.map(|diagnostic| News { kind, diagnostic: diagnostic.clone(), culprit, rival }));
-        }
-        self.taken = self.frontier.findings.count();
+        let findings = &self.frontier.findings;
+        let known = std::mem::replace(&mut self.taken, findings.count());
+        findings.since(known).into_iter().filter_map(News::of).collect()
+    }
+
+    /// Whether a fault is a read out of bounds that nothing has come of, up to the frontier.
+    pub fn is_discarded_read(&self, fault: Fault) -> bool {
+        self.frontier.findings.is_discarded_read(fault)
+    }
+
+    /// Takes such a read for a discarded one, and gives the finding that it then is.
+    pub fn excuse(&mut self, fault: Fault) -> Option<News> {
+        self.excused.push(fault);
+        let findings = &self.frontier.findings;
+        News::of(&findings.excused(findings.get(fault)?)?)
+    }
+
+    /// The errors for the excused reads that have done harm after all, in a later workgroup.
+    pub fn take_unexcused(&mut self) -> Vec<News> {
+        let findings = &self.frontier.findings;
+        let harmful = self.excused.extract_if(.., |&mut fault| !findings.is_discarded_read(fault));
+        harmful.filter_map(|fault| News::of(findings.get(fault)?)).collect()
+    }
+
+    /// What only a whole dispatch shows. No step may reach the frontier after this.
+    pub fn close(&mut self) -> Vec<News> {
+        let Monitor { context, findings, .. } = &mut self.frontier;
+        let Some(races) = self.races.filter(|_| context.options.levels.is_on(Kind::UnwrittenOutput)) else {
+            return Vec::new();
+        };
+        findings.excuse_discarded_reads();
+        holes::report(*context, |range| races.written(range), findings);
+        let news = findings.since(0).into_iter().filter(|it| it.kind == Kind::UnwrittenOutput).filter_map(News::of);
+        let news = news.collect();
+        self.taken = findings.count();
         news
     }
 

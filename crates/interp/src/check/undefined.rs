@@ -7,7 +7,7 @@ use spirkit_spirv::Diagnostic;
 
 use super::Kind;
 use super::monitor::Monitor;
-use super::report::{Fault, error_at, location};
+use super::report::{Fault, Parties, error_at, location};
 use super::taint::{self, Taint, Taints};
 use crate::machine::{Backing, Batch, Lanes, ScalarAccess};
 use crate::probe::{SourceId, UndefinedSource, element_name, show};
@@ -213,10 +213,13 @@ impl Monitor<'_> {
             // One use can be accepted while the others are still reported.
             let this_use = Fault::at(source.kind(), origin);
             let fault = if self.findings.is_accepted(this_use) { this_use } else { fault };
-            let who = || context.invocation(group, batch.first + lane);
+            let describe = || {
+                let who = context.invocation(group, batch.first + lane);
+                (describe(context.shader, source, taint, origin, &what(lane), who), Parties::only(batch.first + lane))
+            };
             // Only one source is blamed, and a read out of bounds may be among the others.
             self.findings.has_used_undefined |= taint.is_error;
-            if self.findings.add(fault, 1, || describe(context.shader, source, taint, origin, &what(lane), who())) {
+            if self.findings.add(fault, 1, describe) {
                 errors |= Lanes::only(lane);
             }
         }

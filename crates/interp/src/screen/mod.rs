@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use spirkit_ir::{Origin, Shader, SourceLine};
-use spirkit_runtime::{Dispatch, Kernel, KernelOptions};
+use spirkit_runtime::{Dispatch, Kernel, KernelOptions, lock};
 use spirkit_spirv::Diagnostic;
 
 use self::alarms::Variables;
@@ -30,7 +30,6 @@ pub(crate) use self::run::Screened;
 use self::run::{Attempt, Ended, Scratch};
 use self::shadow::{Plan, Variant};
 use self::survey::Survey;
-use crate::check::lock;
 use crate::program::Program;
 use crate::{CheckOptions, Kind, Schedule};
 

@@ -5,14 +5,13 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use spirkit_ir::{Binding, SourceLine};
-use spirkit_runtime::{BufferRange, Cancel, Descriptor, Dispatch, KernelError, Memory, Pool, Span};
+use spirkit_runtime::{BufferRange, Cancel, Descriptor, Dispatch, KernelError, Memory, Pool, Span, lock};
 
 use super::alarms::{RIVAL_WORDS, Variables};
 use super::checkpoint::{Checkpoint, at_least};
 use super::shadow::{Buffer, Field, Plan, RECORDS};
 use super::tally::{Shadows, Tally};
 use super::{Compiled, Declined, Depth, Scrutiny, Suspects, Suspicion};
-use crate::check::lock;
 use crate::{CheckOptions, Footprint, Kind};
 
 /// How often a dispatch that may hang is looked at.

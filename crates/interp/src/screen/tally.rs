@@ -5,10 +5,9 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use spirkit_runtime::{Pool, Span};
+use spirkit_runtime::{Pool, Span, lock};
 
 use super::shadow::{Area, AtomicRole, Plan};
-use crate::check::lock;
 use crate::{ByteSet, Footprint};
 
 /// How many cells are looked at together, in the cache.

@@ -85,6 +85,10 @@ impl<T> History<T> {
         self.0.last_mut().map(|latest| &mut latest.journal)
     }
 
+    pub fn has_checkpoint(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// Large states are saved less often, so that saving stays a small part of the time.
     pub fn is_due(&self, work: u64) -> bool {
         self.0.last().is_some_and(|latest| work - latest.work >= SPACING.max(latest.bytes / 4))

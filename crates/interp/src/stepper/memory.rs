@@ -137,7 +137,7 @@ impl Stepper<'_> {
 
     /// What to [watch](Self::watch) for accesses to `size` bytes. `None` for memory that cannot change.
     pub fn bytes(&self, pointer: Pointer, size: u64, invocation: usize) -> Option<Bytes> {
-        let ((backing, variable, offset), (group, _)) = (self.resolve(pointer), self.group());
+        let ((backing, variable, offset), group) = (self.resolve(pointer), self.group_index());
         Bytes::of(backing, Area::Private { group, invocation, variable }, group, offset..offset.checked_add(size)?)
     }
 

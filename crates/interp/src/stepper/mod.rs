@@ -6,11 +6,15 @@
 //!
 //! The *frontier* is the furthest tick that has run. Only there does the checker look for races, so their shadow memory
 //! needs no checkpoint, and each finding is made once.
+//!
+//! Two findings are not known when they happen. Whether a read out of bounds is thrown away shows only later, so the
+//! stepper [looks ahead](Stepper::look_ahead). What a dispatch leaves unwritten gets a tick of its own, after the last.
 
 mod history;
 mod memory;
 mod watcher;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -40,6 +44,8 @@ pub struct Steppable {
 pub struct Course<'a> {
     /// Places in the order of [`Dispatch::group_id`].
     pub groups: Range<u64>,
+    /// Whether those are all the work that could fill its buffers, so that what they leave unwritten is a finding.
+    pub is_whole: bool,
     /// Without it there are no checkpoints, and [`Stepper::rewind`] does nothing.
     pub is_reversible: bool,
     pub naming: Naming<'a>,
@@ -90,6 +96,9 @@ impl Steppable {
                 check,
                 state,
                 frontier: 0,
+                is_open: course.is_whole,
+                alarms: BTreeMap::new(),
+                judged: 0,
                 history: History::default(),
                 log: Log::default(),
                 arrival: None,
@@ -136,6 +145,12 @@ pub struct Stepper<'a> {
     check: SteppedCheck<'a>,
     state: State,
     frontier: u64,
+    /// Whether the dispatch has yet to be judged as a [whole](Course::is_whole).
+    is_open: bool,
+    /// By tick.
+    alarms: BTreeMap<u64, Vec<Alarm>>,
+    /// The last tick whose alarms are final.
+    judged: u64,
     history: History<Saved>,
     log: Log,
     /// The statement that the last tick led to, and the invocations for which that is news.
@@ -148,9 +163,13 @@ impl Stepper<'_> {
         self.state.tick
     }
 
-    pub fn group(&self) -> (u64, [u32; 3]) {
-        let Group { index, id } = self.state.lockstep.group();
-        (index, id)
+    /// The place of the current workgroup in the order of [`Dispatch::group_id`].
+    pub fn group_index(&self) -> u64 {
+        self.state.lockstep.group().index
+    }
+
+    pub fn group_id(&self) -> [u32; 3] {
+        self.state.lockstep.group().id
     }
 
     pub fn has_group_finished(&self) -> bool {
@@ -186,16 +205,68 @@ impl Stepper<'_> {
         &self.log.touches
     }
 
-    /// The findings of the last tick, if it had never run before.
+    /// The findings of the last tick.
     pub fn alarms(&self) -> &[Alarm] {
-        &self.log.alarms
+        self.alarms.get(&self.state.tick).map_or(&[], Vec::as_slice)
+    }
+
+    /// Settles whether the reads out of bounds of the last tick are thrown away, by running on and coming back. A value
+    /// cannot outlive its workgroup unused, so that is as far as it goes. Returns whether any tick has run for this.
+    pub fn look_ahead(&mut self) -> bool {
+        let now = self.state.tick;
+        let is_undecided = |stepper: &Self| {
+            let mut ahead = stepper.alarms.range(now..).flat_map(|(_, alarms)| alarms);
+            ahead.any(|alarm| stepper.check.is_discarded_read(alarm.fault))
+        };
+        if now <= self.judged || !self.history.has_checkpoint() || !is_undecided(self) {
+            return false;
+        }
+        let most_work = self.state.work + LOOK_AHEAD_WORK;
+        while is_undecided(self) && !self.has_group_finished() && self.state.work < most_work && self.advance() {}
+        if self.has_group_finished() {
+            for (_, alarms) in self.alarms.range_mut(now..) {
+                for alarm in std::mem::take(alarms) {
+                    if self.check.is_discarded_read(alarm.fault) {
+                        alarms.extend(self.check.excuse(alarm.fault).map(Alarm::from));
+                    } else {
+                        alarms.push(alarm);
+                    }
+                }
+            }
+        }
+        self.judged = self.state.tick;
+        self.rewind(now);
+        while self.state.tick < now && self.advance() {}
+        true
+    }
+
+    /// Takes the tick after the last, if the dispatch as a whole has findings.
+    fn close(&mut self) -> bool {
+        if std::mem::take(&mut self.is_open) {
+            self.log.alarms.extend(self.check.close().into_iter().map(Alarm::from));
+            self.keep_alarms(self.state.tick + 1);
+        }
+        if !self.alarms.contains_key(&(self.state.tick + 1)) {
+            return false;
+        }
+        self.forget_tick();
+        self.state.tick += 1;
+        true
+    }
+
+    fn keep_alarms(&mut self, tick: u64) {
+        if !self.log.alarms.is_empty() {
+            self.alarms.insert(tick, std::mem::take(&mut self.log.alarms));
+        }
     }
 
     /// Goes on by one tick. It is false, and nothing changes, at the end.
     pub fn advance(&mut self) -> bool {
-        let is_at_end = self.state.lockstep.is_finished() && self.state.groups_left.is_empty();
-        if is_at_end || self.state.is_deadlocked {
+        if self.state.is_deadlocked {
             return false;
+        }
+        if self.state.lockstep.is_finished() && self.state.groups_left.is_empty() {
+            return self.close();
         }
         self.forget_tick();
         let (ground, state) = (self.ground, &mut self.state);
@@ -218,6 +289,8 @@ impl Stepper<'_> {
             Round::Deadlocked => state.is_deadlocked = true,
             Round::Ran => {}
         }
+        self.log.alarms.extend(self.check.take_unexcused().into_iter().map(Alarm::from));
+        self.keep_alarms(self.state.tick);
         if self.history.is_due(self.state.work) {
             self.keep_checkpoint();
         }
@@ -247,7 +320,6 @@ impl Stepper<'_> {
     fn forget_tick(&mut self) {
         self.arrived.clear();
         self.log.touches.clear();
-        self.log.alarms.clear();
     }
 
     fn keep_checkpoint(&mut self) {
@@ -272,3 +344,5 @@ impl Stepper<'_> {
 
 /// What a tick costs beside its steps, in their units.
 const TICK_WORK: u64 = 64;
+/// About half a second, in which no request is heard. A read that is still undecided then stays an error.
+const LOOK_AHEAD_WORK: u64 = 1 << 27;

@@ -6,7 +6,7 @@ use spirkit_spirv::Diagnostic;
 use super::history::Journal;
 use super::{Area, Bytes};
 use crate::Kind;
-use crate::check::{SteppedCheck, Taints};
+use crate::check::{Fault, News, SteppedCheck, Taints};
 use crate::machine::{Awaited, Batch, Group, Lanes, Looping, Registers, ScalarAccess, Stop};
 use crate::observer::Observer;
 use crate::probe::Test;
@@ -37,13 +37,22 @@ pub struct Alarm {
     pub diagnostic: Diagnostic,
     pub invocation: usize,
     pub rival: Option<Rival>,
+    pub(super) fault: Fault,
+}
+
+impl From<News> for Alarm {
+    fn from(News { fault, kind, diagnostic, parties }: News) -> Self {
+        Self { kind, diagnostic, invocation: parties.culprit, rival: None, fault }
+    }
 }
 
 /// The earlier side of a race.
 #[derive(Clone, Debug)]
 pub struct Rival {
-    pub group: [u32; 3],
+    /// The index of its workgroup.
+    pub group: u64,
     pub invocation: usize,
+    pub origin: Origin,
     /// What its access is among.
     pub watch: Watch,
 }
@@ -51,7 +60,9 @@ pub struct Rival {
 #[derive(Default)]
 pub(super) struct Log {
     pub watches: Vec<Watch>,
+    /// Of the tick that has just run.
     pub touches: Vec<Touch>,
+    /// Of the tick that is running.
     pub alarms: Vec<Alarm>,
 }
 
@@ -93,26 +104,21 @@ impl<'w, 'a> Watcher<'w, 'a> {
         }
     }
 
-    /// A finding that names no invocation is put down to `suspect`.
+    /// `access` is the one that has just been made, with the first invocation of its batch.
     #[inline]
-    fn note_findings(&mut self, suspect: usize, access: Option<(usize, &ScalarAccess<'_>)>) {
+    fn note_findings(&mut self, access: Option<(usize, &ScalarAccess<'_>)>) {
         if !self.check.has_news() {
             return;
         }
         for news in self.check.take_news() {
-            let invocation = news.culprit.unwrap_or(suspect);
-            let rival = news.rival.zip(access).and_then(|((group, rival), (first, access))| {
-                let bytes = self.bytes(first, access, invocation.checked_sub(first)?)?;
+            let rival = news.parties.earlier.zip(access).and_then(|(earlier, (first, access))| {
+                let bytes = self.bytes(first, access, news.parties.culprit.checked_sub(first)?)?;
                 let watch = Watch { bytes, reads: self.program.site(access.site).writes, writes: true };
-                Some(Rival { group, invocation: rival, watch })
+                Some(Rival { group: earlier.group, invocation: earlier.invocation, origin: earlier.origin, watch })
             });
-            self.log.alarms.push(Alarm { kind: news.kind, diagnostic: news.diagnostic, invocation, rival });
+            self.log.alarms.push(Alarm { rival, ..news.into() });
         }
     }
-}
-
-fn first_active(batch: &Batch<Taints>) -> usize {
-    batch.first + batch.active.first().unwrap_or(0)
 }
 
 impl Observer for Watcher<'_, '_> {
@@ -131,7 +137,7 @@ impl Observer for Watcher<'_, '_> {
 
     fn before(&mut self, batch: &mut Batch<Taints>, step: &Step) {
         self.check.monitor().before(batch, step);
-        self.note_findings(first_active(batch), None);
+        self.note_findings(None);
         if let Step::Probe(probe) = step
             && let Test::Wrote { variable, ref range } = probe.test
             && !self.log.watches.is_empty()
@@ -171,26 +177,26 @@ impl Observer for Watcher<'_, '_> {
             }
         }
         self.check.monitor().access(batch, access, perform);
-        self.note_findings(first_active(batch), Some((batch.first, access)));
+        self.note_findings(Some((batch.first, access)));
     }
 
     fn locate_texel(&mut self, batch: &Batch<Taints>, site: SiteId, image: usize, at: &[(Reg, Reg)]) {
         self.check.monitor().locate_texel(batch, site, image, at);
-        self.note_findings(first_active(batch), None);
+        self.note_findings(None);
     }
 
     fn meet(&mut self, waiting: &[Batch<Taints>]) {
         self.check.monitor().meet(waiting);
-        self.note_findings(waiting.first().map_or(0, first_active), None);
+        self.note_findings(None);
     }
 
     fn relied_on(&mut self, looping: Looping, awaited: Awaited) {
         self.check.monitor().relied_on(looping, awaited);
-        self.note_findings(looping.invocation, None);
+        self.note_findings(None);
     }
 
     fn stop(&mut self, looping: Looping, why: Stop) {
         self.check.monitor().stop(looping, why);
-        self.note_findings(looping.invocation, None);
+        self.note_findings(None);
     }
 }

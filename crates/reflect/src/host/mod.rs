@@ -10,7 +10,7 @@ mod rust;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use spirkit_spirv::layout::{self, MatrixLayout};
-use spirkit_spirv::{Diagnostic, Id, NumberType, Op};
+use spirkit_spirv::{Diagnostic, Id, NumberType, Op, UNSUPPORTED};
 
 use self::names::Scope;
 use crate::{Interface, Resource, Types};
@@ -174,7 +174,7 @@ impl Adder<'_> {
 
     fn refusal(&self, ty: Id, why: &str) -> Diagnostic {
         let message = format!("`{}` can be no structure of the host's: {why}", self.types.glsl_name(ty));
-        Diagnostic::error(message).at(self.types.module.def(ty)).with_code("unsupported")
+        Diagnostic::error(message).at(self.types.module.def(ty)).with_code(UNSUPPORTED)
     }
 
     /// A block with no name of its own, as WGSL's are, goes by its variable's.

@@ -23,7 +23,7 @@ use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, StorageAccess};
 use spirkit_spirv::{Capability, Diagnostic, Module, Op, Version};
 
-use self::naming::Named;
+use self::naming::{Additions, Named};
 use crate::{Options, Source, Stage, scratch};
 
 /// naga recurses once for each operator of an expression, and a caller's thread may have little stack.
@@ -72,13 +72,20 @@ fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnos
         let (module, info) = understand(source, options)?;
         return write(module, &info, source, |offset| offset, options);
     }
-    let with_names = |with_pointers| {
-        let named = Named::new(source.text(), with_pointers);
+    let compile = |named: &Named| {
         let (mut module, info) = understand(&Source::new(source.path, &named.text), options)?;
+        naming::name_constants(&mut module);
         naming::mend_lines(&mut module);
         write(module, &info, source, |offset| named.statement_start(offset), options)
     };
-    with_names(true).or_else(|_| with_names(false))
+    let mut additions = Additions::all();
+    loop {
+        let named = Named::new(source.text(), &additions);
+        match compile(&named) {
+            Err(error) if additions.retreat(&named, &error) => {}
+            compiled => return compiled,
+        }
+    }
 }
 
 /// From the text to a valid module with no override left.

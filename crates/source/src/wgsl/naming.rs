@@ -7,21 +7,67 @@
 //! |---|---|---|
 //! | `let x = a + b;` | `{ var x = x; }` | a variable of that name holds the value |
 //! | `let p = &a[i];` | `{ var p_pointee_ = *p; }` | a load shows the pointer, under a [name](crate::POINTEE_SUFFIX) |
+//! | `const k = 3;` | `{ var k = k; k = k; }` | a variable holds the value, and the line has code |
+//! | `const N = 64;`, outside functions | `var<private> N_constant_ = N;` | it has a type, and can be [named](name_constants) |
 //! | `var sum = 0.0;` | `sum = sum;` | the line has code, though naga moves a constant to the function's start |
 //! | `fn main(id: vec3u) {` | `{ var id = id; }` | an entry point's parameter is a variable too |
 //! | a function's last statement | `return;` | the closing brace has code |
 
 use std::collections::HashSet;
 
-use naga::{Block, Function, Module, Span, Statement};
+use naga::{Block, Constant, Function, Module, Span, Statement};
+use spirkit_spirv::{Diagnostic, Location};
 
 use super::edit::{self, rewrite_statements};
 use crate::POINTEE_SUFFIX;
 use crate::tokens::{range_of, tokens};
 
+const CONSTANT_SUFFIX: &str = "_constant_";
+/// Each costs one more compilation.
+const MOST_MISFITS: usize = 64;
+
+/// Which statements are added. Some may not compile, so a caller starts with all, and [retreats](Self::retreat).
+pub struct Additions {
+    /// Not all that a pointer can point at can be loaded.
+    has_pointers: bool,
+    has_constants: bool,
+    /// Where each constant starts that its variable could not hold: once if it is no `i32`, and twice if no `u32` either.
+    misfits: Vec<usize>,
+}
+
+impl Additions {
+    pub fn all() -> Self {
+        Self { has_pointers: true, has_constants: true, misfits: Vec::new() }
+    }
+
+    /// Leaves out what may have caused an error in `named`. It is false if there is nothing left to leave out.
+    pub fn retreat(&mut self, named: &Named, error: &Diagnostic) -> bool {
+        if let Location::Span(span) = error.location
+            && let start = named.statement_start(span.start as usize)
+            && named.constants.contains(&start)
+            && self.misfits.len() < MOST_MISFITS
+        {
+            self.misfits.push(start);
+            return true;
+        }
+        std::mem::take(&mut self.has_pointers) || std::mem::take(&mut self.has_constants)
+    }
+
+    /// What sets the variable for the constant whose declaration starts here.
+    fn value_of_constant(&self, name: &str, start: usize) -> Option<String> {
+        match self.misfits.iter().filter(|&&misfit| misfit == start).count() {
+            0 if self.has_constants => Some(name.to_owned()),
+            1 if self.has_constants => Some(format!("u32({name})")),
+            _ => None,
+        }
+    }
+}
+
 /// A source with those statements in it.
 pub struct Named {
     pub text: String,
+    /// Where in the source each constant starts that has got a variable.
+    constants: HashSet<usize>,
     /// Where each statement starts in `text`, and where in the source. Zero there stands for no line.
     statements: Vec<(usize, usize)>,
     /// How much of the source has been taken.
@@ -35,9 +81,9 @@ struct Body<'a> {
 }
 
 impl Named {
-    /// Not all that a pointer can point at can be loaded, so a caller may have to try without `with_pointers`.
-    pub fn new(source: &str, with_pointers: bool) -> Self {
-        let mut named = Self { text: String::new(), statements: vec![(0, 0)], copied: 0 };
+    pub fn new(source: &str, additions: &Additions) -> Self {
+        let mut named = Self { text: String::new(), constants: HashSet::new(), statements: vec![(0, 0)], copied: 0 };
+        let with_pointers = additions.has_pointers;
         let (mut statement, mut body) = (Vec::new(), None::<Body<'_>>);
         let (mut braces, mut parentheses) = (0usize, 0usize);
         for token in tokens(source) {
@@ -63,6 +109,10 @@ impl Named {
                     if braces == 0 && body.take().is_some_and(|body| !body.has_result) {
                         named.text += "return;";
                     }
+                }
+                ";" if let (["const", name, ..], 0) = (&statement[..], parentheses) => {
+                    named.copy(source, range.end);
+                    named.name_constant(name, range_of(statement[0], source).start, body.is_some(), additions);
                 }
                 ";" if let (Some(body), 0) = (&mut body, parentheses) => {
                     named.copy(source, range.end);
@@ -119,10 +169,33 @@ impl Named {
         self.text += &format!("{{ var {name} = {name}; }}");
     }
 
+    fn name_constant(&mut self, name: &str, start: usize, is_local: bool, additions: &Additions) {
+        let Some(value) = additions.value_of_constant(name, start) else { return };
+        self.constants.insert(start);
+        if is_local {
+            self.text += &format!("{{ var {name} = {value}; {name} = {name}; }}");
+        } else {
+            self.text += &format!("var<private> {name}{CONSTANT_SUFFIX} = {value};");
+        }
+    }
+
     fn name_pointer<'a>(&mut self, name: &'a str, body: &mut Body<'a>, with_pointers: bool) {
         body.pointers.insert(name);
         if with_pointers {
             self.text += &format!("{{ var {name}{POINTEE_SUFFIX} = *{name}; }}");
+        }
+    }
+}
+
+/// Gives each constant outside functions its name back, from the variable that was added for it.
+pub fn name_constants(module: &mut Module) {
+    let kept: HashSet<String> = module.constants.iter().filter_map(|(_, constant)| constant.name.clone()).collect();
+    for (_, variable) in module.global_variables.iter() {
+        if let Some(name) = variable.name.as_ref().and_then(|name| name.strip_suffix(CONSTANT_SUFFIX))
+            && let Some(init) = variable.init
+            && !kept.contains(name)
+        {
+            module.constants.append(Constant { name: Some(name.to_owned()), ty: variable.ty, init }, Span::UNDEFINED);
         }
     }
 }

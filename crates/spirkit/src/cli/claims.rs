@@ -6,7 +6,9 @@
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use spirkit_runtime::lock;
 
 use super::{Failure, Outcome};
 
@@ -35,7 +37,7 @@ static CLAIMS: Mutex<BTreeMap<Identity, (Role, PathBuf)>> = Mutex::new(BTreeMap:
 /// `-` is standard input or output.
 pub fn claim(path: &Path, role: Role) -> Outcome {
     let Some(identity) = identify(path, role) else { return Ok(()) };
-    let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut claims = lock(&CLAIMS);
     let Some((earlier_role, earlier)) = claims.get(&identity) else {
         claims.insert(identity, (role, path.to_owned()));
         return Ok(());
@@ -55,7 +57,7 @@ pub fn claim(path: &Path, role: Role) -> Outcome {
 
 /// For a command that starts over with other files.
 pub fn forget_all() {
-    CLAIMS.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    lock(&CLAIMS).clear();
 }
 
 /// Whether `path` names standard output, whose file must not be replaced.

@@ -61,7 +61,7 @@ impl DeviceArgs {
         device.open(self.threads).map_err(|error| Failure::usage(error.to_string()))
     }
 
-    /// For the checker and the tracer, which are the interpreter's whatever `--device` says.
+    /// For the checker and the tracer, which run on the CPU whatever `--device` says.
     pub fn observed(&self, engine: Engine) -> Outcome<Arc<Cpu>> {
         if matches!(self.device, crate::Device::Vulkan(_)) {
             let what = if let Engine::Tracer(_) = engine { "--trace" } else { "the checker" };

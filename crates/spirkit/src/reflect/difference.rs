@@ -49,7 +49,7 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// [`Unsupported`](crate::ErrorKind::Unsupported), for an interface of over a million members.
+    /// [`Unsupported`](crate::ErrorKind::Unsupported), for an interface of over 262,144 members.
     pub fn diff_interface(&self, new: &Self) -> Result<Option<String>, Error> {
         let facts = |module: &Self| {
             spirkit_reflect::facts(&module.spirv).map_err(|error| Error::refusal(module.locator().reports([error])))

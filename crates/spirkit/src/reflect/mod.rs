@@ -30,6 +30,8 @@ mod difference;
 mod pipeline;
 mod types;
 
+use spirkit_reflect::Qualifier;
+
 pub use self::pipeline::{Descriptor, DescriptorType, Layout, Pipeline, PushConstantRange};
 use self::types::TypeTable;
 pub use self::types::{Member, Scalar, Struct, Type};
@@ -162,8 +164,8 @@ impl Interface {
             location: resource.location,
             index: resource.index,
             used: resource.is_used,
-            read_only: resource.qualifiers.contains(&"readonly"),
-            write_only: resource.qualifiers.contains(&"writeonly"),
+            read_only: resource.qualifiers.contains(&Qualifier::ReadOnly),
+            write_only: resource.qualifiers.contains(&Qualifier::WriteOnly),
         });
         let constants = interface.spec_constants.iter().map(|constant| Constant {
             id: constant.spec_id,

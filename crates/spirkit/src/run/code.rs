@@ -1,12 +1,13 @@
 //! What runs of one shader share, so that nothing is compiled twice.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use spirkit_cpu::{Cpu, Engine};
 use spirkit_harness::{Interface, specialize};
 use spirkit_interp::CheckOptions;
 use spirkit_job::ShaderStage;
+use spirkit_runtime::lock;
 use spirkit_source::{Language, UNSET_OVERRIDE};
 
 use super::Device;
@@ -150,7 +151,7 @@ impl<K, V> Default for Cache<K, V> {
 impl<K: Clone + PartialEq, V: Clone> Cache<K, V> {
     /// Threads that want the same thing wait for the one that makes it.
     fn get(&self, key: &K, make: impl FnOnce() -> Result<V, Error>) -> Result<V, Error> {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.0);
         if let Some((_, value)) = kept.iter().find(|(known, _)| known == key) {
             return Ok(value.clone());
         }

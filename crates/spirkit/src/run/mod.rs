@@ -317,7 +317,7 @@ impl Run {
     }
 
     /// Stops a dispatch that runs longer, with a [`FindingKind::Hang`]. By default [`run`](Self::run) has no limit, and
-    /// [`check`](Self::check) gives each workgroup ten seconds.
+    /// [`check`](Self::check) gives each workgroup the steps of about ten seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = Some(limit);
         self
@@ -370,7 +370,7 @@ impl Run {
         self.dispatch(Purpose::Run, self.code.device(&self.device)?, self.device.fallback_note())
     }
 
-    /// Runs the shader under the checker, which is on the interpreter whatever the [`device`](Self::device).
+    /// Runs the shader under the checker, which is on the CPU whatever the [`device`](Self::device).
     ///
     /// # Errors
     ///

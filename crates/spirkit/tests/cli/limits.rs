@@ -1,4 +1,4 @@
-//! Small inputs that pass a limit. Each must be refused by name, with little memory and time to do it in.
+//! Small inputs that pass a limit. Each must be refused or cut short by name, with little memory and time to do it in.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -10,10 +10,10 @@ use spirkit_spirv::limits;
 /// In KiB and CPU seconds. Honouring any of these inputs would take far more.
 const CAPS: &str = "ulimit -d 524288 && ulimit -t 20";
 
-/// A name, a command, the text of its file, and part of the refusal.
+/// A name, a command, the text of its file, and part of what it must say. The file is `$1`, or else comes last.
 type Case = (&'static str, &'static str, fn() -> String, &'static str);
 
-const CASES: &[Case] = &[
+const REFUSED: &[Case] = &[
     (
         "id-bound",
         "val",
@@ -43,29 +43,55 @@ const CASES: &[Case] = &[
     ("wgsl-chain", "run", || wgsl("u32", &format!("data = data{};", " + data".repeat(100_000))), "16384"),
     ("script-buffer", "test", || "#!amber\nBUFFER b DATA_TYPE uint32 SIZE 4000000000 FILL 1".into(), "1024 MiB"),
     ("script-structures", "test", doubling_structures, "65536"),
+    ("script-grid", "test", || drawing("", "DRAW_GRID POS 0 0 SIZE 1 1 CELLS 65536 65536"), "1048576 cells"),
+    ("script-picture", "test", || drawing("FRAMEBUFFER_SIZE 16385 1", "DRAW_RECT POS 0 0 SIZE 1 1"), "1 to 16384"),
+    ("picture-side", "run --size 16385x1", || fragment("@location(0) vec4f"), "1 to 16384"),
+    ("picture", "run --size 16384x16384", || fragment("@location(0) vec4f"), "under 2 GiB"),
+    ("attachments", "run", || fragment("@location(8) vec4f"), "8 colour attachments"),
+    ("varyings", "run", many_inputs, "over 320 scalars"),
+    ("vertices", "run --vertices 4000000000", || VERTEX.into(), "under 2 GiB"),
+    ("compared-members", "diff --interface $1 $1", || block(&laid_out_types(27, 2)), "over 262144 members"),
+    ("host-structures", "reflect --emit c", || block(&laid_out_types(64, 1)), "nests too deep"),
+    ("expression", "run $1 --watch 1:$(cat $1)", || "-".repeat(100_000), "up to 256 tokens"),
 ];
 
+/// These end with status 0.
+const CUT_SHORT: &[Case] = &[
+    ("inlining-for-opt", "opt -O -o $1.spv $1", || doubling_calls(60), "is not optimised"),
+    ("request", "debug < $1", || "Content-Length: 99999999999\r\n\r\n".into(), "limit of 16 MiB"),
+    ("breakpoints", "debug < $1", many_breakpoints, "up to 1024 breakpoints"),
+];
+
+const VERTEX: &str = "@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }";
+
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let trial = |&(name, command, text, refusal): &Case| {
-        Trial::test(format!("limits/{name}"), move || check(command, |path| fs::write(path, text()), refusal))
+    let trial = |&(name, command, text, said): &Case, statuses: &'static [i32]| {
+        Trial::test(format!("limits/{name}"), move || check(command, |path| fs::write(path, text()), said, statuses))
     };
     // A file with a hole takes no room.
     let too_large = |path: &Path| File::create(path)?.set_len(limits::MAX_INPUT_BYTES as u64 + 1);
-    CASES.iter().map(trial).chain([Trial::test("limits/file", move || check("dis", too_large, "limit of 1 GiB"))])
+    let file = Trial::test("limits/file", move || check("dis", too_large, "limit of 1 GiB", &[1]));
+    let refused = REFUSED.iter().map(move |case| trial(case, &[1, 2]));
+    refused.chain(CUT_SHORT.iter().map(move |case| trial(case, &[0]))).chain([file])
 }
 
-fn check(command: &str, write: impl Fn(&Path) -> std::io::Result<()>, refusal: &str) -> Result<(), Failed> {
+fn check(
+    command: &str,
+    write: impl Fn(&Path) -> std::io::Result<()>,
+    expected: &str,
+    statuses: &[i32],
+) -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
-    let file = folder.path().join("input");
-    write(&file)?;
+    write(&folder.path().join("input"))?;
+    let last = if command.contains("$1") { "" } else { "$1" };
+    let script = format!("{CAPS} && exec \"$0\" {command} {last} 2>&1");
     let mut capped = Command::new("sh");
-    capped.args(["-c", &format!("{CAPS} && exec \"$@\" 2>&1"), "sh", env!("CARGO_BIN_EXE_spirkit")]);
-    let done = capped.args(command.split(' ')).arg(file).output()?;
+    let done = capped.args(["-c", &script, env!("CARGO_BIN_EXE_spirkit"), "input"]).current_dir(&folder).output()?;
     let said = String::from_utf8_lossy(&done.stdout);
-    if matches!(done.status.code(), Some(1 | 2)) && said.contains(refusal) {
+    if done.status.code().is_some_and(|status| statuses.contains(&status)) && said.contains(expected) {
         return Ok(());
     }
-    Err(format!("{}, and `{refusal}` was expected in:\n{said:.2000}", done.status).into())
+    Err(format!("{}, and `{expected}` was expected in:\n{said:.2000}", done.status).into())
 }
 
 fn each(count: usize, line: impl Fn(usize, usize) -> String) -> String {
@@ -118,4 +144,42 @@ fn wgsl(ty: &str, body: &str) -> String {
 fn doubling_structures() -> String {
     "#!amber\nSTRUCT s0\nuint32 x\nEND\n".to_owned()
         + &each(60, |at, next| format!("STRUCT s{next}\ns{at} a\ns{at} b\nEND"))
+}
+
+fn fragment(output: &str) -> String {
+    format!("@fragment fn main() -> {output} {{ return vec4f(); }}")
+}
+
+fn many_inputs() -> String {
+    let inputs = each(100, |at, _| format!("@location({at}) in{at}: vec4f,"));
+    format!("@fragment fn main({inputs}) {{}}")
+}
+
+fn drawing(option: &str, draw: &str) -> String {
+    let shaders = format!("SHADER vertex v WGSL\n{VERTEX}\nEND\nSHADER fragment f WGSL\n@fragment fn main() {{}}\nEND");
+    format!("#!amber\n{shaders}\nPIPELINE graphics p\nATTACH v\nATTACH f\n{option}\nEND\nRUN p {draw}")
+}
+
+/// Structures up to `%T`, each of which holds the one before several times.
+fn laid_out_types(depth: usize, members: usize) -> String {
+    let nest = each(depth, |at, next| {
+        let offsets =
+            each(members, |nth, _| format!("OpMemberDecorate %t{next} {nth} Offset {}", nth << (at + 2).min(31)));
+        format!("{offsets}%t{next} = OpTypeStruct{}", format!(" %t{at}").repeat(members))
+    });
+    format!("%t0 = OpTypeFloat 32\n{nest}OpMemberDecorate %T 0 Offset 0\n%T = OpTypeStruct %t{depth}")
+}
+
+/// A shader that uses a storage buffer of the type `%T`.
+fn block(types: &str) -> String {
+    let buffer =
+        "OpDecorate %T Block\n%pointer = OpTypePointer StorageBuffer %T\n%v = OpVariable %pointer StorageBuffer";
+    shader(&format!("{types}\n{buffer}"), "%copy = OpCopyObject %pointer %v", "").replace("\"main\"", "\"main\" %v")
+}
+
+fn many_breakpoints() -> String {
+    let arguments = serde_json::json!({ "source": { "path": "a.wgsl" }, "lines": Vec::from_iter(0..200_000) });
+    let request =
+        serde_json::json!({ "seq": 1, "type": "request", "command": "setBreakpoints", "arguments": arguments });
+    format!("Content-Length: {}\r\n\r\n{request}", request.to_string().len()).repeat(2)
 }

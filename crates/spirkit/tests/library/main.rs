@@ -7,6 +7,7 @@ mod files;
 mod groups;
 mod modules;
 mod optimize;
+mod requests;
 mod run;
 #[cfg(unix)]
 mod shown;

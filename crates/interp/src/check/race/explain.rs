@@ -7,7 +7,7 @@ use super::model::Distance;
 use super::word::ShadowWord;
 use crate::Kind;
 use crate::check::names::{action, labelled};
-use crate::check::report::{Fault, Findings, error_at, location};
+use crate::check::report::{EarlierAccess, Fault, Findings, Parties, error_at, location};
 use crate::check::taint::Taints;
 use crate::machine::{Batch, ScalarAccess};
 use crate::program::Site;
@@ -54,10 +54,15 @@ impl Race<'_> {
                 Kind::SameValueRace => format!("two invocations write the same value to {name}, in no order"),
                 _ => format!("{} of {name} races with another invocation's {}", action(later), action(earlier)),
             };
-            let rival_group = self.state.group_at(format.time(self.earlier));
+            let culprit = self.batch.first + self.lane;
+            let rival = EarlierAccess {
+                group: self.state.group_at(format.time(self.earlier)),
+                invocation: format.invocation(self.earlier),
+                origin: earlier.origin,
+            };
             let mut sides = [
-                (later, context.invocation(group, self.batch.first + self.lane)),
-                (earlier, context.invocation(rival_group, format.invocation(self.earlier))),
+                (later, context.invocation(group, culprit)),
+                (earlier, context.invocation(rival.group, rival.invocation)),
             ];
             // A reset is the store's fault, whichever came first.
             if kind == Kind::AtomicReset && later.reads() {
@@ -70,7 +75,7 @@ impl Race<'_> {
                 true => error_at(here, message, format!("{this}, and {other}")),
                 false => error_at(here, message, this).with_related(location(there), other),
             };
-            error.with_help(self.help(earlier, later))
+            (error.with_help(self.help(earlier, later)), Parties { culprit, earlier: Some(rival) })
         });
     }
 

@@ -12,13 +12,13 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::Scope;
+use spirkit_runtime::lock;
 use spirkit_spirv::MemorySemantics;
 use spirkit_spirv::limits::MAX_CHECKER_SEARCH_STEPS;
 
 use super::model::{Distance, MemoryClass, acquires, intended_order, releases};
 use super::releases::{Graph, Heads, Location, NodeId, Released, Releases, Search};
 use super::word::Time;
-use crate::check::lock;
 use crate::check::names::Context;
 use crate::machine::{Lanes, MAX_LANES};
 use crate::program::Barrier;

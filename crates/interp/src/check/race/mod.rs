@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::Space;
-use spirkit_runtime::{BufferRange, Descriptor};
+use spirkit_runtime::{BufferRange, Descriptor, lock};
 
 use self::compare::Comparison;
 use self::happens_before::HappensBefore;
@@ -28,7 +28,6 @@ use self::model::{AccessModel, Distance, MemoryClass};
 use self::releases::Releases;
 use self::shadow::{PAGE_BYTES, Page, ShadowMemory};
 use self::word::{Time, WordFormat};
-use super::lock;
 use super::names::Context;
 use super::report::Findings;
 use super::taint::Taints;

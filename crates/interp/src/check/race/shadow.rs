@@ -19,8 +19,9 @@
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
+use spirkit_runtime::lock;
+
 use super::word::ShadowWord;
-use crate::check::lock;
 
 pub(super) const PAGE_BYTES: u64 = 1024;
 const PAGES_IN_A_TABLE: u64 = 256;

@@ -17,7 +17,7 @@ use spirkit_spirv::Diagnostic;
 pub use self::findings::FindingArgs;
 use self::reruns::Reruns;
 use super::Outcome;
-use super::run::{JobArgs, Session};
+use super::run::{JobArgs, Session, own_stage};
 use crate::run::{Purpose, check_options};
 
 #[derive(clap::Args)]
@@ -66,8 +66,8 @@ pub fn run(args: Args) -> Outcome {
     let (Reruns { findings, done, record, .. }, mut totals) = (reruns, checker.totals());
     totals.accepted = totals.accepted.max(record.accepted.0.len() as u64);
     conclusion.main.report.findings.extend(findings);
-    if let Some(pass) = session.planned.plan.job.passes().next() {
-        conclusion.main.report.findings.extend(clashing_constants(&pass.stage));
+    if let Some(command) = session.planned.plan.job.commands.first() {
+        conclusion.main.report.findings.extend(clashing_constants(own_stage(command)));
     }
     if args.stats {
         conclusion.main.report.findings.push(stats(totals));

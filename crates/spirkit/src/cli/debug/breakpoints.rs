@@ -5,6 +5,7 @@ use std::sync::Arc;
 use dapts::DataBreakpointAccessType as Access;
 use serde_json::{Value, json};
 use spirkit_debug::{Breakpoint, BreakpointId, Element, File, Site, Sources, Stop, View};
+use spirkit_spirv::limits::MAX_BREAKPOINTS;
 
 use super::adapter::{Adapter, Reply};
 use super::files::{FileName, find};
@@ -104,7 +105,7 @@ impl Adapter {
             }
         };
         let files = self.files_for(&name);
-        Ok(self.replace(wishes, &files, |target| matches!(target, Target::Line(own, _) if *own == name)))
+        self.replace(wishes, &files, |target| matches!(target, Target::Line(own, _) if *own == name))
     }
 
     pub fn set_function_breakpoints(&mut self, arguments: dapts::SetFunctionBreakpointsArguments) -> Reply {
@@ -115,7 +116,7 @@ impl Adapter {
             message: None,
         };
         let wishes = arguments.breakpoints.into_iter().map(wish).collect();
-        Ok(self.replace(wishes, &self.files.loaded(), |target| matches!(target, Target::Function(_))))
+        self.replace(wishes, &self.files.loaded(), |target| matches!(target, Target::Function(_)))
     }
 
     pub fn set_data_breakpoints(&mut self, arguments: dapts::SetDataBreakpointsArguments) -> Reply {
@@ -126,7 +127,7 @@ impl Adapter {
             message: None,
         };
         let wishes = arguments.breakpoints.into_iter().map(wish).collect();
-        Ok(self.replace(wishes, &[], |target| matches!(target, Target::Data(..))))
+        self.replace(wishes, &[], |target| matches!(target, Target::Data(..)))
     }
 
     pub fn set_exception_breakpoints(&mut self, arguments: dapts::SetExceptionBreakpointsArguments) -> Reply {
@@ -195,7 +196,11 @@ impl Adapter {
     }
 
     /// Puts new breakpoints in the place of those of one kind. One that is as it was keeps its id and its hits.
-    fn replace(&mut self, wishes: Vec<Wish>, files: &[Arc<File>], is_replaced: impl Fn(&Target) -> bool) -> Value {
+    fn replace(&mut self, wishes: Vec<Wish>, files: &[Arc<File>], is_replaced: impl Fn(&Target) -> bool) -> Reply {
+        let kept = self.requested.all.iter().filter(|(_, wish)| !is_replaced(&wish.target)).count();
+        if kept + wishes.len() > MAX_BREAKPOINTS {
+            return Err(format!("a session may have up to {MAX_BREAKPOINTS} breakpoints"));
+        }
         let mut old: Vec<_> = self.requested.all.extract_if(.., |(_, wish)| is_replaced(&wish.target)).collect();
         let is_old = |breakpoint: &mut Breakpoint| old.iter().any(|&(id, _)| id == breakpoint.id);
         let mut earlier: Vec<_> = self.breakpoints.all.extract_if(.., is_old).collect();
@@ -210,7 +215,7 @@ impl Adapter {
             answers.push(self.set(id, &wish, files, earlier));
             self.requested.all.push((id, wish));
         }
-        json!({ "breakpoints": answers })
+        Ok(json!({ "breakpoints": answers }))
     }
 
     /// Returns what the client is told of it.

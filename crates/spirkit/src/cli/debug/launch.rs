@@ -6,6 +6,7 @@ use std::path::Path;
 use clap::Parser;
 use serde_json::{Value, json};
 use spirkit_debug::{Breakpoints, Setup};
+use spirkit_interp::{Kind, Level};
 
 use super::adapter::Adapter;
 use super::files::path_from_client;
@@ -136,9 +137,14 @@ impl Program {
             return Err(Failure::usage(format!("the debugger takes no {flags}")));
         }
         // Time passes while the program is stopped, so a limit is on a workgroup's steps.
-        setup.check = findings.apply(check_options(None))?;
+        let (script, mut options) = (script_at(&job.input.file)?, check_options(None));
+        // As in `check` and `test`: a script's later dispatches may fill the holes.
+        if script.is_none() {
+            options.levels.set(Kind::UnwrittenOutput, Level::Warning);
+        }
+        setup.check = findings.apply(options)?;
         setup.check.workgroup_time_limit = job.device.timeout.or(setup.check.workgroup_time_limit);
-        match script_at(&job.input.file)? {
+        match script {
             Some(path) => Script::new(path, &job, setup).map(Self::Script),
             None => Self::shader(job, setup),
         }

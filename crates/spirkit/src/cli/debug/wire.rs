@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use spirkit_runtime::{Cancel, Deadline};
+use spirkit_spirv::limits::MAX_REQUEST_BYTES;
 
-const MOST_MESSAGE_BYTES: u64 = 16 << 20;
 const MOST_HEADER_BYTES: u64 = 64 << 10;
 const MOST_WAITING_REQUESTS: usize = 64;
 /// How long after a client's farewell an engine that takes no requests may go on.
@@ -150,9 +150,9 @@ fn read_message(input: &mut impl BufRead) -> io::Result<Result<Vec<u8>, String>>
         }
     }
     let Some(length) = length else { return Ok(Err("the message has no valid `Content-Length`".into())) };
-    if length > MOST_MESSAGE_BYTES {
+    if length > MAX_REQUEST_BYTES {
         // Its content passes for the start of the next header.
-        return Ok(Err(format!("the message is over the limit of {} MiB", MOST_MESSAGE_BYTES >> 20)));
+        return Ok(Err(format!("the message is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20)));
     }
     let mut content = vec![0; length as usize];
     input.read_exact(&mut content)?;

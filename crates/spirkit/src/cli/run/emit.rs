@@ -3,6 +3,8 @@
 use spirkit_cpu::{Cpu, Engine, JitStage};
 use spirkit_job::{Error, Job};
 
+use super::own_stage;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Stage {
     /// The shader IR, as it is lifted
@@ -18,7 +20,7 @@ pub enum Stage {
 impl Stage {
     pub fn emit(self, job: &Job) -> Result<String, Error> {
         let stage = match self {
-            Self::Ir => return job.passes().map(|pass| Ok(pass.stage.lift()?.to_string())).collect(),
+            Self::Ir => return job.commands.iter().map(|it| Ok(own_stage(it).lift()?.to_string())).collect(),
             Self::Kernel => JitStage::Kernel,
             Self::Lanes => JitStage::Lanes,
             Self::Asm => JitStage::Asm,

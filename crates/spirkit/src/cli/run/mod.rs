@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use spirkit_data::FileFormat;
 use spirkit_interp::Totals;
-use spirkit_job::{Contents, Device, RunReport};
+use spirkit_job::{Command, Contents, Device, RunReport, ShaderStage};
 use spirkit_runtime::KernelOptions;
 
 use self::args::Assignment;
@@ -212,6 +212,14 @@ impl Conclusion {
         let compared =
             self.compared.iter().flat_map(|(other, verdict)| other.report.findings.iter().chain(&verdict.findings));
         self.main.report.findings.iter().chain(compared)
+    }
+}
+
+/// The user's shader in a command. The vertex shader of a draw is spirkit's.
+pub fn own_stage(command: &Command) -> &ShaderStage {
+    match command {
+        Command::Dispatch(pass) => &pass.stage,
+        Command::Draw(pass) => pass.fragment.as_ref().unwrap_or(&pass.vertex),
     }
 }
 

@@ -5,12 +5,13 @@ use std::io::Write;
 use serde_json::{Map, Value, json};
 use spirkit_data::FileFormat;
 use spirkit_harness::Difference;
+use spirkit_job::Command;
 use spirkit_spirv::Diagnostic;
 use spirkit_text::{harmless_json, on_one_line};
 
 use super::compare::Verdict;
 use super::timing::Timing;
-use super::{Conclusion, Execution, Session};
+use super::{Conclusion, Execution, Session, own_stage};
 use crate::Missing;
 use crate::cli::Outcome;
 use crate::cli::report::{self, Report};
@@ -35,7 +36,7 @@ impl Session {
     pub fn words(&self, conclusion: &Conclusion) -> (String, Vec<Report>) {
         let mut reports = self.planned.reports(conclusion.findings());
         if self.args.json {
-            return (format!("{}\n", harmless_json(&self.json(conclusion, &reports))), Vec::new());
+            return (self.json(conclusion, &reports), Vec::new());
         }
         reports.extend(self.remarks(conclusion).into_iter().map(Report::from));
         (self.lines(conclusion).iter().map(|line| on_one_line(line) + "\n").collect(), reports)
@@ -126,13 +127,13 @@ impl Session {
         });
         let values = self.planned.plan.results(&main.contents).generated();
         let values: Map<_, _> = values.into_iter().map(|it| (it.name, it.value.into())).collect();
-        let first = self.planned.plan.job.passes().next();
+        let passes: Vec<Value> = self.planned.plan.job.commands.iter().map(pass_as_json).collect();
         let mut object = json!({
             "version": VERSION,
             "device": main.device,
-            "entry": first.map(|pass| &pass.stage.entry),
-            "groups": first.map(|pass| pass.groups),
-            "passes": self.planned.plan.job.passes().map(|it| json!({ "entry": it.stage.entry, "groups": it.groups })).collect::<Value>(),
+            "entry": passes[0]["entry"],
+            "groups": passes[0]["groups"],
+            "passes": passes,
             "seed": self.args.seed,
             "generated": self.planned.plan.generated,
             "generated_values": values,
@@ -145,12 +146,24 @@ impl Session {
         if !watched.is_empty() {
             object["watched"] = watched.clone().into();
         }
-        let mut object = object.to_string();
         // The results may be millions of numbers, so they are never held as a tree.
-        let results =
-            if self.shows_values(main) { self.planned.plan.results(&main.contents).json() } else { "null".into() };
-        object.pop();
-        format!("{object},\"results\":{results}}}")
+        let mut text = harmless_json(&object.to_string()).into_owned();
+        text.pop();
+        text += ",\"results\":";
+        if self.shows_values(main) {
+            self.planned.plan.results(&main.contents).write_json(&mut text);
+        } else {
+            text += "null";
+        }
+        text + "}\n"
+    }
+}
+
+fn pass_as_json(command: &Command) -> Value {
+    let entry = &own_stage(command).entry;
+    match command {
+        Command::Dispatch(pass) => json!({ "entry": entry, "groups": pass.groups }),
+        Command::Draw(pass) => json!({ "entry": entry, "groups": null, "size": pass.size }),
     }
 }
 

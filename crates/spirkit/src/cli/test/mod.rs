@@ -3,6 +3,7 @@
 mod finished;
 mod junit;
 mod parallel;
+mod pictures;
 mod present;
 
 use std::num::NonZero;
@@ -11,15 +12,15 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use spirkit_amber::{Message, Options, Picture, Subject, Verdict};
+use spirkit_amber::{Message, Options, Subject, Verdict};
 use spirkit_cpu::{Cpu, Engine};
-use spirkit_data::{Table, png};
 use spirkit_interp::Kind;
 use spirkit_job::Device;
 use spirkit_spirv::{Diagnostic, TargetEnv};
 use spirkit_text::on_one_line;
 
 use self::finished::Finished;
+use self::pictures::Pictures;
 use super::check::{FindingArgs, sarif};
 use super::device::{self, DeviceArgs};
 use super::folder::{SCRIPT_EXTENSIONS, files_under};
@@ -106,7 +107,8 @@ pub fn run(args: Args) -> Outcome {
         Some(checker) => checker.clone(),
         None => args.device.open()?,
     };
-    let results = run_all(&args, &paths, &*device)?;
+    let mut pictures = args.save.as_deref().map(Pictures::new);
+    let results = run_all(&args, &paths, &*device, &mut pictures)?;
     results.iter().flat_map(|finished| &finished.files).try_for_each(|file| output::protect(file))?;
 
     args.say(&present::summary(&results, &device.name(), args.check))?;
@@ -125,6 +127,9 @@ pub fn run(args: Args) -> Outcome {
     }
     if let Some(path) = &args.junit {
         output::write(path, |out| out.write_all(junit::document(&results).as_bytes()))?;
+    }
+    if let Some(pictures) = pictures {
+        pictures.save()?;
     }
     if results.iter().any(|it| it.verdict != Verdict::Passed) {
         return Err(Failure::Rejected(Vec::new()));
@@ -151,7 +156,12 @@ fn scripts_at(path: &Path) -> Outcome<Vec<PathBuf>> {
 }
 
 /// Shows each script's verdict as soon as those before it are done.
-fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<Finished>> {
+fn run_all(
+    args: &Args,
+    paths: &[PathBuf],
+    device: &dyn Device,
+    pictures: &mut Option<Pictures<'_>>,
+) -> Outcome<Vec<Finished>> {
     let jobs = args.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("the template is well formed");
     let progress = ProgressBar::new(paths.len() as u64).with_style(style);
@@ -164,8 +174,8 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
         finished
     };
     let shown = parallel::in_parallel(paths, jobs, work, |mut finished| {
-        if let Some(folder) = &args.save {
-            finished.pictures.drain(..).try_for_each(|picture| save(folder, &finished.name, picture))?;
+        if let Some(pictures) = pictures {
+            finished.pictures.drain(..).try_for_each(|picture| pictures.add(&finished.name, picture))?;
         }
         let is_notable = finished.verdict != Verdict::Passed || finished.reports.len() + finished.printed.len() > 0;
         if is_notable || args.verbose {
@@ -176,14 +186,6 @@ fn run_all(args: &Args, paths: &[PathBuf], device: &dyn Device) -> Outcome<Vec<F
     });
     progress.finish_and_clear();
     shown.map(|()| results)
-}
-
-fn save(folder: &Path, script: &str, Picture { name, size: [width, height], rgba }: Picture) -> Outcome {
-    fs::create_dir_all(folder).map_err(|why| Failure::usage(format!("cannot make {}: {why}", folder.display())))?;
-    let stem = Path::new(script).file_stem().unwrap_or_default().to_string_lossy();
-    let name = format!("{stem}-{name}").replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
-    let file = png::write(&Table::from_slice(&rgba), [width as usize, height as usize, 4]).map_err(Failure::usage)?;
-    output::write(&folder.join(name + ".png"), |out| out.write_all(&file))
 }
 
 fn run_script(path: &Path, device: &dyn Device, tracer: Option<&Cpu>, options: &Options) -> Finished {

@@ -2,7 +2,7 @@
 // FAIL: check % --size 4x3 --in weights=[1,10]
 // USAGE: run % --groups 2
 // USAGE: run % --size 0x4
-
+// RUN: run % --size 2x1 --in weights=[1] --json
 @group(0) @binding(0) var<storage> weights: array<f32>;
 
 @fragment

@@ -124,6 +124,23 @@ fn a_log_behind_a_stream_is_added_to() {
 }
 
 #[test]
+fn a_saved_picture_replaces_no_other_and_no_input() {
+    let script = "#!amber\nSHADER vertex v WGSL\n@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }\nEND
+        SHADER fragment f WGSL\n@fragment fn main() {}\nEND\nPIPELINE graphics p\nATTACH v\nATTACH f\nFRAMEBUFFER_SIZE 1 1\nEND\n";
+    let cleared = |red: u8| format!("{script}CLEAR_COLOR p {red} 0 0 255\nCLEAR p");
+    let desk = Desk::new().with("one/a.amber", cleared(1)).with("two/a.amber", cleared(2));
+    let red = |name| spirkit_data::read_rgba8(&fs::read(desk.path(name)).unwrap()).unwrap().1[0];
+    assert_eq!(desk.run("test one two --save .").status, Some(0));
+    assert_eq!(["a-framebuffer.png", "a-framebuffer~2.png"].map(red), [1, 2]);
+
+    let reader = "#!amber\nBUFFER reference FORMAT R8G8B8A8_UNORM FILE PNG a-framebuffer.png";
+    fs::write(desk.path("reader.amber"), reader).unwrap();
+    let ran = desk.run("test two reader.amber --save .");
+    assert!(ran.status == Some(2) && ran.err.contains("would replace the input"), "{ran:?}");
+    assert_eq!(red("a-framebuffer.png"), 1);
+}
+
+#[test]
 fn no_output_replaces_an_input_or_another_output() {
     let desk = desk().with("b.amber", "#!amber").with("a.txt", "OpCapability Shader").with("x.json", "[1]");
     symlink("a.txt", desk.path("soft")).and_then(|()| fs::hard_link(desk.path("a.txt"), desk.path("hard"))).unwrap();
