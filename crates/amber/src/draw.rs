@@ -65,8 +65,11 @@ impl JobBuilder<'_> {
         }
         let Some(id) = graphics.depth_stencil else { return Ok(()) };
         let (buffer, first) = (&self.script.buffers[id], Some(Attachment::of(self.memory(id, true)?)));
-        *if buffer.element.format.is_some_and(Format::is_stencil) { &mut pass.stencil } else { &mut pass.depth } =
-            first;
+        if buffer.element.format.is_some_and(Format::is_stencil) {
+            pass.stencil = first;
+        } else {
+            pass.depth = first;
+        }
         if let Some((bytes, depths)) = buffer.stencil.clone().zip(buffer.image_layout()) {
             let format = Format::from_name("S8_UINT").expect("the format exists");
             let image = Some(ImageLayout { format, levels: 1, ..depths });

@@ -1,5 +1,7 @@
 //! What both dialects do to set up drawing.
 
+use std::collections::BTreeMap;
+
 use spirkit_job::image::Format;
 use spirkit_job::raster::{Blend, BlendFactor, BlendOp, Equation, MAX_SIZE, State, Topology};
 use spirkit_spirv::Span;
@@ -23,17 +25,16 @@ pub const NO_BLENDING: Blend = {
 impl Default for Graphics {
     fn default() -> Self {
         let size = [250; 2];
-        let (colors, resolves, attributes) = Default::default();
         let state = State { depth_bounds: [0.0; 2], ..State::covering(size) };
         Self {
             state,
             size,
             viewport: None,
-            colors,
-            resolves,
+            colors: BTreeMap::new(),
+            resolves: Vec::new(),
             depth_stencil: None,
             stencil: None,
-            attributes,
+            attributes: BTreeMap::new(),
             indices: None,
         }
     }

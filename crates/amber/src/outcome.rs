@@ -47,8 +47,15 @@ pub struct Picture {
 
 impl Outcome {
     pub(crate) fn new(verdict: Verdict, messages: Vec<Message>) -> Self {
-        let (printed, traces, files, pictures) = Default::default();
-        Self { verdict, messages, printed, traces, ran_a_shader: false, files, pictures }
+        Self {
+            verdict,
+            messages,
+            printed: Vec::new(),
+            traces: Vec::new(),
+            ran_a_shader: false,
+            files: Vec::new(),
+            pictures: Vec::new(),
+        }
     }
 }
 

@@ -132,13 +132,12 @@ pub struct Attached {
 
 impl Attached {
     pub fn new(shader: ShaderId) -> Self {
-        let (specialization, defines) = Default::default();
         Self {
             shader,
             entry: None,
-            specialization,
+            specialization: BTreeMap::new(),
             clamps_indices: false,
-            defines,
+            defines: Vec::new(),
             subgroup_size: None,
             full_subgroups: false,
         }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use spirkit_spirv::Diagnostic;
+
 macro_rules! kinds {
     ($($kind:ident $name:literal $level:ident $about:literal;)+) => {
         /// A kind of fault.
@@ -42,6 +44,11 @@ impl Kind {
     /// What findings and flags call it, such as `data-race`.
     pub fn name(self) -> &'static str {
         Self::TABLE[self as usize].0
+    }
+
+    /// That of a finding, by its code.
+    pub fn of(finding: &Diagnostic) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| finding.code.as_deref() == Some(kind.name()))
     }
 
     /// What it means, in a sentence.

@@ -49,8 +49,8 @@ impl Mark {
             Place::Whole => json!({ "file": self.file }),
             Place::Word(word) => json!({ "file": self.file, "word": word }),
             Place::Line { file, line, excerpt: None } => json!({ "file": file, "line": line }),
-            Place::Line { file, line, excerpt: Some(excerpt @ Excerpt { text, span, .. }) } => {
-                json!({ "file": file, "line": line, "column": excerpt.column(), "text": text[span.clone()] })
+            Place::Line { file, line, excerpt: Some(excerpt) } => {
+                json!({ "file": file, "line": line, "column": excerpt.column(), "text": excerpt.meant() })
             }
         };
         if !self.label.is_empty() {

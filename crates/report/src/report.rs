@@ -57,6 +57,11 @@ impl Excerpt {
         self.text[..self.span.start].chars().count() + 1
     }
 
+    /// The part that is meant.
+    pub fn meant(&self) -> &str {
+        &self.text[self.span.clone()]
+    }
+
     pub fn narrowed(self, span: Range<usize>) -> Self {
         let start = self.text.floor_char_boundary(span.start);
         Self { span: start..self.text.ceil_char_boundary(span.end).max(start), ..self }

@@ -10,6 +10,27 @@ use crate::graphics::{DEFAULT_COLOR, DEFAULT_DEPTH_STENCIL, side, topology};
 use crate::script::{Action, Buffer, BufferId, ClearValue, Geometry, Graphics, PipelineId};
 use crate::word::{Parsed, Word};
 
+/// What a buffer is attached as.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Color,
+    DepthStencil,
+    Stencil,
+    Resolve,
+}
+
+impl Role {
+    pub fn named(text: &str) -> Option<Self> {
+        match text {
+            "color" => Some(Self::Color),
+            "depth_stencil" => Some(Self::DepthStencil),
+            "stencil" => Some(Self::Stencil),
+            "resolve" => Some(Self::Resolve),
+            _ => None,
+        }
+    }
+}
+
 impl<'a> Parser<'a> {
     /// A line of a pipeline that starts with `first`.
     pub(super) fn graphics_option(&mut self, graphics: &mut Graphics, first: Word<'a>) -> Parsed<()> {
@@ -61,25 +82,31 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// The rest of a `BIND` of `buffer`, whose role has been read.
-    pub(super) fn attachment(&mut self, graphics: &mut Graphics, name: Word<'a>, role: Word<'a>) -> Parsed<()> {
+    /// The rest of a `BIND` of the buffer `name`, whose role has been read from `word`.
+    pub(super) fn attachment(
+        &mut self,
+        graphics: &mut Graphics,
+        name: Word<'a>,
+        role: Role,
+        word: Word<'a>,
+    ) -> Parsed<()> {
         let buffer = self.buffers.find(name)?;
         let format = self.script.buffers[buffer].element.format;
         let format =
             format.ok_or_else(|| name.error(format!("`{}` has a type that no image format matches", name.text)))?;
-        let fits = match role.text {
-            "depth_stencil" => format.is_depth() || format.is_stencil(),
-            "stencil" => format.is_stencil(),
-            _ => !format.is_depth() && !format.is_stencil(),
+        let fits = match role {
+            Role::DepthStencil => format.is_depth() || format.is_stencil(),
+            Role::Stencil => format.is_stencil(),
+            Role::Color | Role::Resolve => !format.is_depth() && !format.is_stencil(),
         };
         if !fits {
-            return Err(name.error(format!("the format {format} cannot be a `{}` attachment", role.text)));
+            return Err(name.error(format!("the format {format} cannot be a `{}` attachment", word.text)));
         }
-        match role.text {
-            "depth_stencil" => graphics.depth_stencil = Some(buffer),
-            "stencil" => graphics.stencil = Some(buffer),
-            "resolve" => graphics.resolves.push(buffer),
-            _ => {
+        match role {
+            Role::DepthStencil => graphics.depth_stencil = Some(buffer),
+            Role::Stencil => graphics.stencil = Some(buffer),
+            Role::Resolve => graphics.resolves.push(buffer),
+            Role::Color => {
                 self.lexer.keyword("LOCATION")?;
                 let location = color_location(&mut self.lexer)?;
                 let mut level = 0;

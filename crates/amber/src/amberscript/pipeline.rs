@@ -5,6 +5,7 @@ use spirkit_job::image::Sampler;
 use spirkit_spirv::layout::Rules;
 
 use super::Parser;
+use super::graphics::Role;
 use crate::element::Element;
 use crate::number::parse_value;
 use crate::outcome::unsupported;
@@ -210,11 +211,12 @@ impl<'a> Parser<'a> {
             pipeline.pinned.insert(self.lexer.integer("an address")?, buffers[0]);
             return Ok(());
         }
-        if let Some(role) = self.lexer.next_if(|text| matches!(text, "color" | "depth_stencil" | "stencil" | "resolve"))
+        if let Some(word) = self.lexer.next_if(|text| Role::named(text).is_some())
+            && let Some(role) = Role::named(word.text)
         {
             return match &mut pipeline.graphics {
-                Some(graphics) => self.attachment(graphics, names[0], role),
-                None => Err(role.error("only a graphics pipeline has attachments")),
+                Some(graphics) => self.attachment(graphics, names[0], role, word),
+                None => Err(word.error("only a graphics pipeline has attachments")),
             };
         }
         let (kind, storage) = self.lexer.choice(DESCRIPTORS)?;

@@ -25,7 +25,7 @@ pub(crate) enum Aspect {
     Sampler,
 }
 
-/// A pointer, and the ty of what it points at.
+/// A pointer, and the type of what it points at.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hop {
     pub pointer: Node,

@@ -35,7 +35,9 @@ impl Plan {
         if let (Aspect::Texels, Some(layout)) = (&target.aspect, resource.image) {
             let root = setup.root(self.interface.variables[target.variable].slot, target.element.unwrap_or(0));
             let id = root.map_err(Error::Unsupported)?;
-            setup.regions[id.index()].image.iter_mut().for_each(|draft| draft.fix_layout(layout));
+            if let Some(draft) = &mut setup.regions[id.index()].image {
+                draft.fix_layout(layout);
+            }
         }
         setup.set(name, value)?;
         setup.measure_images()?;

@@ -4,13 +4,13 @@ use serde_json::Value as Json;
 use spirkit_data::{Doubts, Error, Pattern, ScalarExt, Table, TableBuilder, Value, Wanted};
 use spirkit_ir::{ImageType, Scalar, ScalarKind};
 use spirkit_job::MemoryId;
-use spirkit_runtime::image::{Format, ImageLayout};
+use spirkit_runtime::image::{Format, ImageLayout, Numeric};
 use spirkit_spirv::Dim;
 
 use super::given::Given;
 use super::texels::Texels;
 use super::{Missing, Setup};
-use crate::formats::plain_format;
+use crate::formats::{numeric_for, plain_format};
 use crate::interface::{DataTypeId, DataTypes};
 
 /// The least size of a generated image along its width and height, and along its depth or layers.
@@ -93,7 +93,7 @@ impl ImageDraft {
     pub fn prefer_levels(&mut self, bits: u8, shape: &[usize]) {
         let channels = if shape.len() > self.axes() { shape[shape.len() - 1].clamp(1, 4) } else { 1 };
         if self.format.is_none() && self.ty.scalar.kind == ScalarKind::Float && !self.compared {
-            self.format = plain_format(channels, bits, "UNORM");
+            self.format = plain_format(channels, bits, Numeric::Unorm);
         }
     }
 
@@ -152,13 +152,12 @@ impl ImageDraft {
         let depth = if let Texels::Table(table) = &self.texels { table.picture_depth } else { None };
         let scalar = self.ty.scalar;
         let (bits, numeric) = match (depth, scalar.kind) {
-            (Some(depth), ScalarKind::Float) if channels == 4 => (depth.max(8), "UNORM"),
-            (_, ScalarKind::Float) => (32, "SFLOAT"),
-            (_, ScalarKind::Signed) => (scalar.bits.max(32), "SINT"),
-            _ => (scalar.bits.max(32), "UINT"),
+            (Some(depth), ScalarKind::Float) if channels == 4 => (depth.max(8), Numeric::Unorm),
+            (_, ScalarKind::Float) => (32, Numeric::Sfloat),
+            (_, kind) => (scalar.bits.max(32), numeric_for(kind)),
         };
         let own = if self.compared {
-            Format::from_name(&format!("D{bits}_{numeric}"))
+            Format::from_name(&format!("D{bits}_{}", numeric.name()))
         } else {
             plain_format(channels, bits, numeric)
         };

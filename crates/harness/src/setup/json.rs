@@ -54,7 +54,8 @@ impl Setup {
         let place = |(name, _): &(String, Value)| {
             fields.iter().find(|field| field.name == *name).map(|field| node.field(field))
         };
-        let (Some(places), false) = (members.iter().map(place).collect::<Option<Vec<_>>>(), fields.is_empty()) else {
+        let places: Option<Vec<Node>> = if fields.is_empty() { None } else { members.iter().map(place).collect() };
+        let Some(places) = places else {
             return self.write_json(id, node, &whole.to_json()?);
         };
         members.iter().zip(places).try_for_each(|((name, value), place)| {

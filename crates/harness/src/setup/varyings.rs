@@ -14,7 +14,7 @@ use spirkit_text::AssembleOptions;
 
 use super::Setup;
 use super::region::Region;
-use crate::formats::plain_format;
+use crate::formats::{numeric_for, plain_format};
 use crate::interface::{Entry, slot_of};
 
 /// The triangle's corners as (u, v), where the picture reaches from (0, 0) to (1, 1).
@@ -56,7 +56,7 @@ impl Setup {
         let mut draw = DrawPass::new(vertex, Some(fragment), size);
         let (mut data, mut attributes) = (Region::buffer("the triangle".into(), Vec::new(), None), Vec::new());
         for (&location, Varying { kind, words }) in &varyings {
-            let format = plain_format(4, 32, numeric(*kind)).expect("each kind has a format of four words");
+            let format = plain_format(4, 32, numeric_for(*kind)).expect("each kind has a format of four words");
             let offset = data.len() as u32;
             attributes.push(Attribute { location, format, buffer: 0, offset, stride: 16, per_instance: false });
             for corner in 0..CORNERS.len() {
@@ -105,14 +105,6 @@ impl Setup {
             }
         };
         vec![CORNERS.map(|corner| at_corner(corner).to_bits())]
-    }
-}
-
-fn numeric(kind: ScalarKind) -> &'static str {
-    match kind {
-        ScalarKind::Float => "SFLOAT",
-        ScalarKind::Signed => "SINT",
-        ScalarKind::Unsigned | ScalarKind::Bool => "UINT",
     }
 }
 

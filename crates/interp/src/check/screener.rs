@@ -63,8 +63,12 @@ impl Rounds {
 
 impl Screener {
     pub fn new(program: &Program) -> Self {
-        let (screen, explained, rounds) = Default::default();
-        Self { screen, policy: Mutex::new(Policy::new(program)), explained, rounds }
+        Self {
+            screen: OnceLock::new(),
+            policy: Mutex::new(Policy::new(program)),
+            explained: Mutex::default(),
+            rounds: Mutex::default(),
+        }
     }
 
     /// Runs the dispatch, or else leaves memory as it was.

@@ -43,8 +43,14 @@ pub struct Hunk<'m> {
 
 pub fn diff<'m>(old: &'m Module, new: &'m Module) -> Vec<Hunk<'m>> {
     let (old, new) = (&Outline::new(old), &Outline::new(new));
-    let (old_of, paired, pending) = Default::default();
-    let mut pairing = Pairing { old, new, old_of, paired, pending, deadline: Instant::now() + PATIENCE };
+    let mut pairing = Pairing {
+        old,
+        new,
+        old_of: HashMap::new(),
+        paired: HashSet::new(),
+        pending: VecDeque::new(),
+        deadline: Instant::now() + PATIENCE,
+    };
     pairing.pair_all();
     pairing.hunks()
 }

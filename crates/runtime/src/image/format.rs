@@ -24,7 +24,8 @@ pub enum Numeric {
 }
 
 impl Numeric {
-    fn name(self) -> &'static str {
+    /// As the names of Vulkan's formats end.
+    pub fn name(self) -> &'static str {
         match self {
             Unorm => "UNORM",
             Snorm => "SNORM",

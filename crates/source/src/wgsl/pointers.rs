@@ -46,8 +46,8 @@ pub fn pass_paths(module: &mut Module) -> Result<(), Lacking> {
         return Ok(());
     }
     let originals = module.functions.take();
-    let (copies, known) = Default::default();
-    let mut copier = Copier { originals: &originals, types: &mut module.types, copies, known };
+    let mut copier =
+        Copier { originals: &originals, types: &mut module.types, copies: Arena::new(), known: HashMap::new() };
     // Those that nothing calls must still be validated.
     for (handle, function) in originals.iter() {
         if function.arguments.iter().all(|it| matches!(space(copier.types, it), None | Some(AddressSpace::Function))) {

@@ -18,6 +18,8 @@ use super::{Failure, Outcome, driver, output};
 /// How soon a finding is shown while the program runs.
 const LATENCY: Duration = Duration::from_millis(50);
 
+const GGML_DEVICES: &str = "GGML_VK_VISIBLE_DEVICES";
+
 const VARIABLES: &str = "Each option but those that write a file is also a variable, such as SPIRKIT_CHECK=1 or SPIRKIT_TIMEOUT=10, which works \
                          without `exec` too. The exit status is the program's, or 1 if a check finds an error or has nothing to check.";
 
@@ -117,7 +119,9 @@ pub fn run(args: Args) -> Outcome {
     if (documents().next().is_some() || args.baseline.is_some()) && !options.is_checking() {
         return Err(Failure::usage("--sarif, --coverage and the baselines need --check"));
     }
-    args.baseline.iter().try_for_each(|path| output::protect(path))?;
+    if let Some(baseline) = &args.baseline {
+        output::protect(baseline)?;
+    }
     // The program, its script and its data are inputs.
     args.command.iter().filter(|word| *word != "-").try_for_each(|word| output::protect(word.as_ref()))?;
     output::check_paths(documents())?;
@@ -155,8 +159,6 @@ pub fn run(args: Args) -> Outcome {
         _ => std::process::exit(if summary.has_errors() { 1 } else { code }),
     }
 }
-
-const GGML_DEVICES: &str = "GGML_VK_VISIBLE_DEVICES";
 
 fn show(text: &str) {
     // There is nowhere left to report a failure to report.

@@ -68,8 +68,14 @@ impl Code {
     }
 
     fn with_source(source: Option<Source>) -> Self {
-        let (modules, interfaces, devices, checkers) = Default::default();
-        Self { source, plain: None, modules, interfaces, devices, checkers }
+        Self {
+            source,
+            plain: None,
+            modules: Cache::default(),
+            interfaces: Cache::default(),
+            devices: Cache::default(),
+            checkers: Cache::default(),
+        }
     }
 
     fn has_overrides(&self) -> bool {

@@ -51,7 +51,8 @@ impl fmt::Display for FindingKind {
 impl Diagnostic {
     /// The kind of fault, if this was found by running a shader. Needs the feature `run`.
     pub fn finding(&self) -> Option<FindingKind> {
-        KINDS.iter().find(|(_, kind)| Some(kind.name()) == self.code()).map(|&(kind, _)| kind)
+        let internal = Kind::of(&self.0.diagnostic)?;
+        KINDS.iter().find(|&&(_, kind)| kind == internal).map(|&(kind, _)| kind)
     }
 }
 

@@ -49,7 +49,9 @@ pub fn run(args: Args) -> Outcome {
     let options = args.findings.apply(options)?;
     let checker = args.job.device.observed(Engine::Checker(options.clone()))?;
     let session = Session::new(&args.job, checker.clone(), Purpose::Check)?;
-    args.trace.iter().try_for_each(|&invocation| session.check_invocation(invocation))?;
+    if let Some(invocation) = args.trace {
+        session.check_invocation(invocation)?;
+    }
     let mut conclusion = session.execute()?;
     if let Some(invocation) = args.trace {
         session.trace_again(invocation, &mut conclusion.main.report)?;
@@ -63,7 +65,8 @@ pub fn run(args: Args) -> Outcome {
     if args.portability && !main.report.hung {
         reruns.for_portability().map_err(job_error)?;
     }
-    let (Reruns { findings, done, record, .. }, mut totals) = (reruns, checker.totals());
+    let Reruns { findings, done, record, .. } = reruns;
+    let mut totals = checker.totals();
     totals.accepted = totals.accepted.max(record.accepted.0.len() as u64);
     conclusion.main.report.findings.extend(findings);
     if let Some(command) = session.planned.plan.job.commands.first() {

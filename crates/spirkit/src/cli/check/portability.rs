@@ -76,15 +76,12 @@ impl Reruns<'_> {
     fn blame_schedule(&mut self, comparison: &Comparison, when: &str) {
         let race = self.all_findings().find(|it| is_kind(it, Kind::DataRace) || is_kind(it, Kind::AtomicReset));
         let place = race.map(|race| race.location.clone()).or(self.session.planned.plan.ordered_atomic());
-        let (place, help) =
-            match (place.unwrap_or_else(|| self.first_of(Class::Atomic)), self.first_of(Class::NonUniform)) {
-                (Location::Whole, subgroup_operation) => {
-                    (subgroup_operation, "lanes that fall through to a case need not meet those that enter there")
-                }
-                (place, _) => {
-                    (place, "if one invocation needs another's work, put a barrier between them, even between atomics")
-                }
-            };
+        let mut place = place.unwrap_or_else(|| self.first_of(Class::Atomic));
+        let mut help = "if one invocation needs another's work, put a barrier between them, even between atomics";
+        if place == Location::Whole {
+            place = self.first_of(Class::NonUniform);
+            help = "lanes that fall through to a case need not meet those that enter there";
+        }
         let finding = changed("the schedule", comparison, ["in order".into(), when.into()]);
         self.add_non_portable(finding.at(place).with_help(help), "the schedule");
     }

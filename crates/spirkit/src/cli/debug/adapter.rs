@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use dapts::NextArguments;
 use serde_json::{Value, json};
-use spirkit_debug::{Breakpoints, Client, Interrupt, Message, Motion, Move, Stop, Stride, View};
+use spirkit_debug::{Breakpoints, Client, Interrupt, Message, Motion, Move, Stop, View};
 use spirkit_text::harmless;
 
 use super::breakpoints::{FILTERS, Requested};
+use super::command::{BreakpointKind, Command, Question};
 use super::files::Files;
 use super::launch::Launch;
 use super::stops;
@@ -17,24 +19,6 @@ pub type Reply = Result<Value, String>;
 
 /// How long a request that needs a stop waits for one, so that a script may send it straight after a step.
 const PATIENCE: Duration = Duration::from_secs(1);
-
-const MOTIONS: [(&str, Motion); 6] = [
-    ("continue", Motion::Continue),
-    ("reverseContinue", Motion::ReverseContinue),
-    ("next", Motion::Step(Stride::Over)),
-    ("stepIn", Motion::Step(Stride::In)),
-    ("stepOut", Motion::Step(Stride::Out)),
-    ("stepBack", Motion::Step(Stride::Back)),
-];
-
-fn motion(command: &str) -> Option<Motion> {
-    MOTIONS.iter().find(|&&(name, _)| name == command).map(|&(_, motion)| motion)
-}
-
-fn needs_a_stop(command: &str) -> bool {
-    let looks = ["dataBreakpointInfo", "evaluate", "exceptionInfo", "scopes", "stackTrace", "variables"];
-    looks.contains(&command) || motion(command).is_some()
-}
 
 /// Where the program is.
 #[derive(Clone, Copy)]
@@ -132,10 +116,10 @@ impl Adapter {
         let reply = self.answer(request, state, &mut effect);
         let is_done = reply.is_ok();
         self.wire.respond(request, reply);
-        match &*request.command {
+        match request.command {
             // Breakpoints can be taken at any time, before `launch` too.
-            "initialize" if is_done => self.wire.event("initialized", json!({})),
-            "launch" if is_done => self.revise_breakpoints(),
+            Command::Initialize if is_done => self.wire.event("initialized", json!({})),
+            Command::Launch if is_done => self.revise_breakpoints(),
             _ => {}
         }
         effect
@@ -143,34 +127,40 @@ impl Adapter {
 
     fn answer(&mut self, request: &Request, state: State<'_>, effect: &mut Option<Effect>) -> Reply {
         let arguments: Value = request.arguments()?;
-        if request.command.starts_with("set") {
-            *effect = Some(Effect::Interrupt(Interrupt::Breakpoints));
-        }
-        match (&*request.command, state) {
-            ("initialize", _) => {
+        match (request.command, state) {
+            (Command::Initialize, _) => {
                 self.files.take_conventions(&arguments);
                 return Ok(capabilities());
             }
-            ("launch", State::Unstarted) if self.launch.is_none() => self.launch = Some(Launch::new(&arguments, self)?),
-            ("launch", _) => return Err("a program has been launched already".into()),
-            ("attach", _) => return Err("there is nothing to attach to: use `launch`".into()),
-            ("configurationDone", _) => self.is_configured = true,
-            ("disconnect", _) => *effect = self.disconnect(),
-            ("terminate", _) => *effect = Some(QUIT),
-            ("pause", State::Moving(_)) => *effect = Some(Effect::Interrupt(Interrupt::Pause)),
-            ("pause", State::Stopped(..)) => {}
-            ("setBreakpoints", _) => return self.set_line_breakpoints(request.arguments()?),
-            ("setFunctionBreakpoints", _) => return self.set_function_breakpoints(request.arguments()?),
-            ("setDataBreakpoints", _) => return self.set_data_breakpoints(request.arguments()?),
-            ("setExceptionBreakpoints", _) => return self.set_exception_breakpoints(request.arguments()?),
-            ("breakpointLocations", _) => return self.breakpoint_locations(request.arguments()?),
-            ("loadedSources", _) => return Ok(self.files.all()),
-            ("source", _) => return self.files.content(&arguments),
-            ("threads", _) => return Ok(stops::threads(state)),
-            (command, _) if command != "pause" && !needs_a_stop(command) => {
-                return Err(format!("the request `{command}` is not supported"));
+            (Command::Launch, State::Unstarted) if self.launch.is_none() => {
+                self.launch = Some(Launch::new(&arguments, self)?);
             }
-            (_, State::Stopped(view, stop)) => return self.answer_at_stop(request, view, stop, effect),
+            (Command::Launch, _) => return Err("a program has been launched already".into()),
+            (Command::Attach, _) => return Err("there is nothing to attach to: use `launch`".into()),
+            (Command::ConfigurationDone, _) => self.is_configured = true,
+            (Command::Disconnect, _) => *effect = self.disconnect(),
+            (Command::Terminate, _) => *effect = Some(QUIT),
+            (Command::Pause, State::Moving(_)) => *effect = Some(Effect::Interrupt(Interrupt::Pause)),
+            (Command::Pause, State::Stopped(..)) => {}
+            (Command::Set(kind), _) => {
+                *effect = Some(Effect::Interrupt(Interrupt::Breakpoints));
+                return self.set_breakpoints(kind, request);
+            }
+            (Command::BreakpointLocations, _) => return self.breakpoint_locations(request.arguments()?),
+            (Command::LoadedSources, _) => return Ok(self.files.all()),
+            (Command::Source, _) => return self.files.content(&arguments),
+            (Command::Threads, _) => return Ok(stops::threads(state)),
+            (Command::Unsupported, _) => return Err(format!("the request `{}` is not supported", request.name)),
+            (Command::Look(question), State::Stopped(view, stop)) => return self.look(question, request, view, stop),
+            (Command::Move(motion), State::Stopped(view, stop)) => {
+                let thread = request.arguments().and_then(|it: NextArguments| stops::invocation(view, it.thread_id));
+                // Only a step needs a thread.
+                let invocation = if let Motion::Step(_) = motion { thread? } else { thread.unwrap_or(stop.invocation) };
+                *effect = Some(Effect::Move(Move { motion, invocation }));
+                if motion == Motion::Continue {
+                    return Ok(json!({ "allThreadsContinued": true }));
+                }
+            }
             (_, State::Unstarted) => return Err("the program has not started".into()),
             (_, State::Moving(_)) => return Err("the program is running".into()),
             (_, State::Ended) => return Err("the program has ended".into()),
@@ -178,27 +168,23 @@ impl Adapter {
         Ok(Value::Null)
     }
 
-    fn answer_at_stop(
-        &mut self,
-        request: &Request,
-        view: &View<'_>,
-        stop: &Stop,
-        effect: &mut Option<Effect>,
-    ) -> Reply {
-        if let Some(motion) = motion(&request.command) {
-            let thread = request.arguments().and_then(|it: dapts::NextArguments| stops::invocation(view, it.thread_id));
-            // Only a step needs a thread.
-            let invocation = if let Motion::Step(_) = motion { thread? } else { thread.unwrap_or(stop.invocation) };
-            *effect = Some(Effect::Move(Move { motion, invocation }));
-            return Ok(if motion == Motion::Continue { json!({ "allThreadsContinued": true }) } else { Value::Null });
+    fn set_breakpoints(&mut self, kind: BreakpointKind, request: &Request) -> Reply {
+        match kind {
+            BreakpointKind::Line => self.set_line_breakpoints(request.arguments()?),
+            BreakpointKind::Function => self.set_function_breakpoints(request.arguments()?),
+            BreakpointKind::Data => self.set_data_breakpoints(request.arguments()?),
+            BreakpointKind::Exception => self.set_exception_breakpoints(request.arguments()?),
         }
-        match &*request.command {
-            "stackTrace" => self.stack_trace(view, request.arguments()?),
-            "exceptionInfo" => stops::exception_info(view, stop, request.arguments()?),
-            "scopes" => self.references.scopes(view, request.arguments()?),
-            "variables" => self.references.variables(view, request.arguments()?),
-            "evaluate" => self.references.evaluate(view, stop, request.arguments()?),
-            _ => self.data_breakpoint_info(view, stop, request.arguments()?),
+    }
+
+    fn look(&mut self, question: Question, request: &Request, view: &View<'_>, stop: &Stop) -> Reply {
+        match question {
+            Question::StackTrace => self.stack_trace(view, request.arguments()?),
+            Question::ExceptionInfo => stops::exception_info(view, stop, request.arguments()?),
+            Question::Scopes => self.references.scopes(view, request.arguments()?),
+            Question::Variables => self.references.variables(view, request.arguments()?),
+            Question::Evaluate => self.references.evaluate(view, stop, request.arguments()?),
+            Question::DataBreakpointInfo => self.data_breakpoint_info(view, stop, request.arguments()?),
         }
     }
 }
@@ -251,7 +237,7 @@ impl Client for Adapter {
             Some((request, _)) => request,
             None if self.held.is_some() => return None,
             None => match self.wire.poll() {
-                Ok(Some(request)) if needs_a_stop(&request.command) => {
+                Ok(Some(request)) if request.command.needs_a_stop() => {
                     self.held = Some((request, Instant::now()));
                     return None;
                 }

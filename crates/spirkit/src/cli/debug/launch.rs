@@ -154,7 +154,9 @@ impl Program {
         job.check_paths([])?;
         let device = job.device.open()?;
         let mut session = Session::new(&job, device, Purpose::Run)?;
-        setup.only.iter().try_for_each(|&invocation| session.check_invocation(invocation))?;
+        if let Some(invocation) = setup.only {
+            session.check_invocation(invocation)?;
+        }
         session.make_inspectable(&setup.sources)?;
         session.planned.plan.job.timeout = None;
         spirkit_debug::rehearse(setup.clone(), |device| session.planned.prepare(device).map(drop))?;

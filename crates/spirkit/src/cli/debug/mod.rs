@@ -5,6 +5,7 @@
 
 mod adapter;
 mod breakpoints;
+mod command;
 mod files;
 mod launch;
 mod script;

@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use spirkit_runtime::{Cancel, Deadline};
 use spirkit_spirv::limits::MAX_REQUEST_BYTES;
 
+use super::command::Command;
+
 const MOST_HEADER_BYTES: u64 = 64 << 10;
 const MOST_WAITING_REQUESTS: usize = 64;
 /// How long after a client's farewell an engine that takes no requests may go on.
@@ -18,7 +20,9 @@ const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Request {
     seq: Value,
-    pub command: String,
+    pub command: Command,
+    /// The command as the client spelled it.
+    pub name: String,
     /// For a message that is no request: why not.
     pub arguments: Result<Value, String>,
 }
@@ -28,8 +32,10 @@ impl Request {
     fn parse(message: Result<Vec<u8>, String>) -> Option<Self> {
         let parse =
             |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|why| format!("the message is not JSON: {why}"));
-        let (message, fault): (Value, _) =
-            message.and_then(parse).map_or_else(|why| (Value::Null, Some(why)), |it| (it, None));
+        let (message, fault) = match message.and_then(parse) {
+            Ok(message) => (message, None),
+            Err(why) => (Value::Null, Some(why)),
+        };
         let arguments = match (message["type"].as_str(), &message["command"], &message["arguments"]) {
             (Some("response" | "event"), ..) => return None,
             (Some("request"), Value::String(_), Value::Null) => Ok(json!({})),
@@ -38,12 +44,13 @@ impl Request {
             _ => Err(fault.unwrap_or("a request needs the `type` \"request\" and a `command`".into())),
         };
         let seq = if message["seq"].is_i64() { message["seq"].clone() } else { 0.into() };
-        Some(Self { seq, command: message["command"].as_str().unwrap_or_default().into(), arguments })
+        let name = message["command"].as_str().unwrap_or_default();
+        Some(Self { seq, command: Command::named(name), name: name.into(), arguments })
     }
 
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, String> {
         let arguments = self.arguments.as_ref().map_err(Clone::clone)?;
-        T::deserialize(arguments).map_err(|why| format!("the arguments of `{}` are wrong: {why}", self.command))
+        T::deserialize(arguments).map_err(|why| format!("the arguments of `{}` are wrong: {why}", self.name))
     }
 }
 
@@ -81,13 +88,13 @@ impl Wire {
     }
 
     pub fn respond(&mut self, request: &Request, reply: Result<Value, String>) {
-        let mut response = json!({ "request_seq": request.seq, "command": request.command, "success": reply.is_ok() });
+        let mut response = json!({ "request_seq": request.seq, "command": request.name, "success": reply.is_ok() });
         match reply {
             Ok(Value::Null) => {}
             Ok(body) => response["body"] = body,
             Err(why) => {
                 // The text is a variable, since braces in the format would be taken for one.
-                let (variables, shows) = (json!({ "_why": why }), request.command == "launch");
+                let (variables, shows) = (json!({ "_why": why }), request.command == Command::Launch);
                 response["body"] =
                     json!({ "error": { "id": 1, "format": "{_why}", "variables": variables, "showUser": shows } });
                 response["message"] = why.into();
@@ -121,7 +128,7 @@ pub fn without_nulls(mut object: Value) -> Value {
 fn listen(mut input: impl BufRead, requests: SyncSender<Request>, abandon_soon: impl Fn()) {
     while let Ok(message) = read_message(&mut input) {
         let Some(request) = Request::parse(message) else { continue };
-        if matches!(&*request.command, "disconnect" | "terminate") {
+        if matches!(request.command, Command::Disconnect | Command::Terminate) {
             abandon_soon();
         }
         if requests.send(request).is_err() {

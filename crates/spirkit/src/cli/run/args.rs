@@ -101,9 +101,15 @@ impl JobArgs {
     pub fn to_run(&self, subgroup_size: Option<u32>) -> Outcome<Run> {
         let code = Code::deferred(self.input.compiler(&Reading::default()), read_bytes(&self.input.file)?);
         let mut run = Run::of(code).seed(self.seed).missing(self.missing);
-        run = self.constants.iter().fold(run, |run, (name, value)| run.constant(name, value));
-        run = self.passes.iter().fold(run, |run, (entry, groups)| run.pass(entry, *groups));
-        run = self.aliases.iter().fold(run, |run, (target, other)| run.alias(target, other));
+        for (name, value) in &self.constants {
+            run = run.constant(name, value);
+        }
+        for (entry, groups) in &self.passes {
+            run = run.pass(entry, *groups);
+        }
+        for (target, other) in &self.aliases {
+            run = run.alias(target, other);
+        }
         if let Some(entry) = &self.entry {
             run = run.entry(entry);
         }
@@ -116,7 +122,9 @@ impl JobArgs {
         if let Some(limit) = self.timeout() {
             run = run.timeout(limit);
         }
-        run.size = self.size;
+        if let Some([width, height]) = self.size {
+            run = run.size(width, height);
+        }
         run.inputs = self.inputs.iter().map(|input| (input.target.clone(), input.input())).collect();
         Ok(run)
     }

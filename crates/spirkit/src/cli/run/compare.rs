@@ -90,5 +90,5 @@ impl Session {
 }
 
 pub fn is_kind(finding: &Diagnostic, kind: Kind) -> bool {
-    finding.code.as_deref() == Some(kind.name())
+    Kind::of(finding) == Some(kind)
 }

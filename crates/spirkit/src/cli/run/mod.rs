@@ -198,8 +198,10 @@ impl Session {
             let file = FileFormat::of(wanted.path()).and_then(|format| results.file(&wanted.target, format));
             files.push((wanted.path().to_owned(), file.map_err(Error::from)?));
         }
-        let mut all = files.iter().chain(&conclusion.files);
-        all.try_for_each(|(path, file)| output::write(path, |out| out.write_all(file))).map(|()| false)
+        for (path, file) in files.iter().chain(&conclusion.files) {
+            output::write(path, |out| out.write_all(file))?;
+        }
+        Ok(false)
     }
 
     fn print(&self, text: &str) -> Outcome {

@@ -76,13 +76,9 @@ impl Session {
         }
         let values = self.planned.plan.results(&main.contents).generated();
         lines.extend(values.iter().map(|it| format!("  {} starts as {}", it.name, it.value)));
-        lines.extend(
-            main.report
-                .printed
-                .iter()
-                .flat_map(|text| text.strip_suffix('\n').unwrap_or(text).split('\n'))
-                .map(str::to_owned),
-        );
+        for text in &main.report.printed {
+            lines.extend(text.strip_suffix('\n').unwrap_or(text).split('\n').map(str::to_owned));
+        }
         if self.shows_values(main) {
             lines.extend(self.planned.plan.results(&main.contents).text(!self.args.full));
         }

@@ -42,10 +42,9 @@ impl Session {
                 Command::Dispatch(pass) => vec![&mut pass.stage],
                 Command::Draw(pass) => [&mut pass.vertex].into_iter().chain(&mut pass.fragment).collect(),
             };
-            stages
-                .into_iter()
-                .filter(|it| Arc::ptr_eq(&it.module, &plain))
-                .for_each(|it| it.module = module.spirv.clone());
+            for stage in stages.into_iter().filter(|it| Arc::ptr_eq(&it.module, &plain)) {
+                stage.module = module.spirv.clone();
+            }
         }
         if !Arc::ptr_eq(&plain, &module.spirv) {
             let in_source =

@@ -10,6 +10,7 @@ use spirkit_text::on_one_line;
 
 use super::{JobArgs, Session};
 use crate::cli::locate::{InputBody, Locator};
+use crate::cli::report::{Excerpt, Mark, Place};
 use crate::cli::{Failure, Outcome};
 use crate::run::Purpose;
 
@@ -83,9 +84,12 @@ pub fn lines(
         {
             return format!("{source}, added by the compiler");
         }
-        let at = &locator.report(Diagnostic::note("").at(location.clone())).to_json()["location"];
-        let [file, text] = ["file", "text"].map(|field| at[field].as_str().unwrap_or_default());
-        format!("{file}:{}: {text}", at["line"])
+        match locator.report(Diagnostic::note("").at(location.clone())).primary {
+            Some(Mark { place: Place::Line { file, line, excerpt }, .. }) => {
+                format!("{file}:{line}: {}", excerpt.as_ref().map_or("", Excerpt::meant))
+            }
+            mark => mark.map(|mark| mark.file).unwrap_or_default(),
+        }
     };
     let (mut lines, mut headings, mut current) = (Vec::new(), HashMap::new(), String::new());
     for (location, text) in steps.iter().filter(|(location, _)| !is_fixed_function(location)) {

@@ -71,7 +71,9 @@ pub fn run(args: &JobArgs, watches: &[Watch], only: Option<[u32; 3]>) -> Outcome
     }
     let texts: Vec<&str> = watches.iter().flat_map(Watch::texts).collect();
     let (mut session, outputs) = Session::with_watched(args, args.device.open()?, Purpose::Run, &texts)?;
-    only.iter().try_for_each(|&invocation| session.check_invocation(invocation))?;
+    if let Some(invocation) = only {
+        session.check_invocation(invocation)?;
+    }
     let setup = Setup { only, ..Setup::default() };
     let main_file = session.make_inspectable(&setup.sources)?;
     let saved: Vec<&str> = outputs.iter().map(|output| output.target.as_str()).collect();

@@ -179,7 +179,11 @@ fn run_all(
         }
         let is_notable = finished.verdict != Verdict::Passed || finished.reports.len() + finished.printed.len() > 0;
         if is_notable || args.verbose {
-            progress.suspend(|| args.say(&present::heading(&finished)).map(|()| report::print(&finished.reports)))?;
+            progress.suspend(|| -> Outcome {
+                args.say(&present::heading(&finished))?;
+                report::print(&finished.reports);
+                Ok(())
+            })?;
         }
         results.push(finished);
         Ok(())
