@@ -28,19 +28,25 @@ impl JobBuilder<'_> {
                 let format = Format::from_name("R32G32_SFLOAT").expect("the format exists");
                 let position =
                     Attribute { location: 0, format, buffer: 0, offset: 0, stride: format.size(), per_instance: false };
-                (pass.state.attributes, pass.state.topology, pass.count) =
-                    ([position].into(), topology, positions.len() as u32);
+                pass.state.attributes = [position].into();
+                pass.state.topology = topology;
+                pass.count = positions.len() as u32;
             }
             Geometry::Vertices { topology, is_indexed, first, count, first_instance, instances } => {
-                (pass.first, pass.count, pass.first_instance, pass.instances) =
-                    (first, count, first_instance, instances);
+                pass.first = first;
+                pass.count = count;
+                pass.first_instance = first_instance;
+                pass.instances = instances;
                 let attributes =
                     (0..).zip(graphics.attributes.values()).map(|(buffer, &(_, it))| Attribute { buffer, ..it });
-                (pass.state.attributes, pass.state.topology) = (attributes.collect(), topology);
+                pass.state.attributes = attributes.collect();
+                pass.state.topology = topology;
                 for &(buffer, _) in graphics.attributes.values() {
                     pass.vertex_buffers.push(self.memory(buffer, false)?);
                 }
-                if let (Some(indices), true) = (graphics.indices, is_indexed) {
+                if let Some(indices) = graphics.indices
+                    && is_indexed
+                {
                     pass.indices =
                         Some((self.memory(indices, false)?, self.script.buffers[indices].element.size as u32));
                 }
@@ -64,7 +70,8 @@ impl JobBuilder<'_> {
             pass.stencil = Some(Attachment::of(self.memory(id, true)?));
         }
         let Some(id) = graphics.depth_stencil else { return Ok(()) };
-        let (buffer, first) = (&self.script.buffers[id], Some(Attachment::of(self.memory(id, true)?)));
+        let buffer = &self.script.buffers[id];
+        let first = Some(Attachment::of(self.memory(id, true)?));
         if buffer.element.format.is_some_and(Format::is_stencil) {
             pass.stencil = first;
         } else {
@@ -74,7 +81,8 @@ impl JobBuilder<'_> {
             let format = Format::from_name("S8_UINT").expect("the format exists");
             let image = Some(ImageLayout { format, levels: 1, ..depths });
             let memory = self.job.memories.push(Memory { label: buffer.name.clone(), bytes, image, shared: None });
-            (pass.stencil, self.stencil) = (Some(Attachment::of(memory)), Some((id, memory)));
+            pass.stencil = Some(Attachment::of(memory));
+            self.stencil = Some((id, memory));
         }
         Ok(())
     }
@@ -150,7 +158,8 @@ impl Buffer {
         let layout = self.image_layout()?;
         let shown = if layout.format.numeric() == Numeric::Srgb { "R8G8B8A8_SRGB" } else { "R8G8B8A8_UNORM" };
         let shown = Format::from_name(if layout.format.scalar().is_integer() { "R8G8B8A8_UINT" } else { shown })?;
-        let ([width, height, _], pitch) = (layout.extent, layout.pitches(0)[0] as usize);
+        let [width, height, _] = layout.extent;
+        let pitch = layout.pitches(0)[0] as usize;
         let mut rgba = vec![0; 4 * width as usize * height as usize];
         for (texel, pixel) in self.bytes.chunks_exact(pitch).zip(rgba.chunks_exact_mut(4)) {
             shown.encode(layout.format.decode(texel), pixel);

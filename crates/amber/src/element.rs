@@ -111,7 +111,8 @@ impl Element {
             [b'm', b'a', b't', columns @ b'2'..=b'4', b'x', rows @ b'2'..=b'4'] => (columns, rows),
             _ => return None,
         };
-        let (columns, rows) = (usize::from(columns - b'0'), usize::from(rows - b'0'));
+        let columns = usize::from(columns - b'0');
+        let rows = usize::from(rows - b'0');
         let is_aggregate = is_array || columns > 1;
         let mut stride = packing.vector_alignment(scalar.size() as u32, rows as u32);
         if is_aggregate {

@@ -62,7 +62,8 @@ fn listed(buffer: &Buffer, values: &Values, comparison: Comparison, tolerances: 
     for (index, &wanted) in bits.iter().enumerate() {
         let Field { offset: within, scalar, row } = element.field(index);
         let at = offset + within;
-        let (found, tolerance) = (scalar.load(&buffer.bytes, at), tolerances.of_component(row));
+        let found = scalar.load(&buffer.bytes, at);
+        let tolerance = tolerances.of_component(row);
         if !holds(scalar, found, comparison, wanted, tolerance) {
             differences.add(|| {
                 let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
@@ -115,7 +116,8 @@ fn rectangle(
     if left.saturating_add(width) > columns || top.saturating_add(height) > rows || width == 0 || height == 0 {
         return Err(format!("`{name}` has {columns}x{rows} texels, and this rectangle is not among them").into());
     }
-    let ([texel_pitch, row_pitch, ..], scalar) = (layout.pitches(0), layout.format.scalar());
+    let [texel_pitch, row_pitch, ..] = layout.pitches(0);
+    let scalar = layout.format.scalar();
     let scale = if scalar.kind == ScalarKind::Float { scale } else { 1.0 };
     let texels = (top..top + height).flat_map(|y| (left..left + width).map(move |x| (x, y)));
     // Decoding is slow, and most texels are like the one before.

@@ -93,7 +93,8 @@ impl<'a> Lexer<'a> {
     /// A word, or within double quotes any text of this line.
     pub fn path(&mut self) -> Parsed<Word<'a>> {
         let word = self.word("a path")?;
-        let (start, rest) = (word.span.start as usize, &self.text[word.span.start as usize..]);
+        let start = word.span.start as usize;
+        let rest = &self.text[word.span.start as usize..];
         let Some((inside, _)) = rest.lines().next().and_then(|line| line.strip_prefix('"')?.split_once('"')) else {
             return Ok(word);
         };

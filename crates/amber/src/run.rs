@@ -147,8 +147,8 @@ impl Execution<'_> {
 
     fn run(&mut self, id: PipelineId, work: Work<'_>, timed: bool, span: Span) -> Result<(), Stopped> {
         let compiled = self.compile(id)?;
-        let (pipeline, mut builder) =
-            (&self.script.pipelines[id], JobBuilder::new(&self.script, self.device, self.options));
+        let pipeline = &self.script.pipelines[id];
+        let mut builder = JobBuilder::new(&self.script, self.device, self.options);
         let built = build(&mut builder, pipeline, &compiled, work);
         let JobBuilder { job, memories, stencil, .. } = builder;
         let Some(first) = compiled.values().next() else { return Ok(()) };
@@ -196,7 +196,8 @@ impl Execution<'_> {
             self.script.buffers[buffer].stencil = Some(std::mem::take(&mut contents.0[memory.index()].bytes));
         }
         for (buffer, memory) in memories {
-            let (buffer, stored) = (&mut self.script.buffers[buffer], &mut contents.0[memory.index()]);
+            let buffer = &mut self.script.buffers[buffer];
+            let stored = &mut contents.0[memory.index()];
             buffer.further_levels = stored.bytes.split_off(buffer.bytes.len());
             buffer.bytes = std::mem::take(&mut stored.bytes);
         }

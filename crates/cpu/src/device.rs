@@ -163,7 +163,8 @@ impl Loaded<'_> {
     }
 
     fn dispatch(&self, launch: &Launch) -> Result<RunReport, Error> {
-        let (cancel, printed) = (self.job.interrupt.clone().unwrap_or_default(), Mutex::new(Printed::default()));
+        let cancel = self.job.interrupt.clone().unwrap_or_default();
+        let printed = Mutex::new(Printed::default());
         let dispatch = Dispatch {
             addresses: &self.memories.space,
             printer: Some(&|text| lock(&printed).push(text)),
@@ -194,7 +195,8 @@ impl Loaded<'_> {
     }
 
     fn draw(&self, draw: &ReadyDraw, renderer: &mut Renderer) -> Result<RunReport, Error> {
-        let (cancel, printed) = (self.job.interrupt.clone().unwrap_or_default(), Mutex::new(Printed::default()));
+        let cancel = self.job.interrupt.clone().unwrap_or_default();
+        let printed = Mutex::new(Printed::default());
         let context = Context {
             pool: self.device.pool(),
             cancel: &cancel,
@@ -228,7 +230,8 @@ impl Loaded<'_> {
         }
         // However many kernels a draw ran, it counts once.
         let mut totals = log.totals;
-        (totals.screened, totals.dispatches) = (totals.screened / totals.dispatches.max(1), totals.dispatches.min(1));
+        totals.screened /= totals.dispatches.max(1);
+        totals.dispatches = totals.dispatches.min(1);
         lock(&self.device.totals).add(totals);
         lock(&self.device.record).merge(&log.record);
         if let Some(tracer) = &draw.tracer {
@@ -256,7 +259,8 @@ impl Prepared for Loaded<'_> {
     }
 
     fn run(&mut self) -> Result<RunReport, Error> {
-        let (mut report, mut renderer) = (RunReport::default(), std::mem::take(&mut self.renderer));
+        let mut report = RunReport::default();
+        let mut renderer = std::mem::take(&mut self.renderer);
         for step in &self.steps {
             report.append(match step {
                 Step::Dispatch(launch) => self.dispatch(launch)?,

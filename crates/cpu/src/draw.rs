@@ -85,7 +85,8 @@ fn target(job: &Job, memories: &Memories, pass: &DrawPass) -> Result<Target, Err
         return Err(Error::Unsupported(format!("a draw can have at most {most}")));
     }
     let surface = |id: MemoryId, level: u32| {
-        let (memory, part) = (&job.memories[id], Subresources { levels: level..level + 1, layers: 0..1 });
+        let memory = &job.memories[id];
+        let part = Subresources { levels: level..level + 1, layers: 0..1 };
         let view = memory.image.and_then(|image| ImageView::new(memories.whole(id), &image, part, Swizzle::IDENTITY));
         let surface = view.as_ref().and_then(Surface::of).filter(|surface| surface.samples() <= 8);
         surface.ok_or_else(|| {

@@ -26,7 +26,8 @@ impl Memories {
             };
             ranges.push(BufferRange { label: Some(memory.label.as_str().into()), ..range });
         }
-        let (mut bases, mut space) = (vec![None; ranges.len()], AddressSpace::default());
+        let mut bases = vec![None; ranges.len()];
+        let mut space = AddressSpace::default();
         for (&address, memory) in &job.pinned {
             if !space.insert_at(runtime::Address(address), ranges[memory.index()].clone()) {
                 return Err(Error::Argument(format!(

@@ -51,7 +51,8 @@ struct Traced {
 
 impl StageKernel for Traced {
     fn run(&self, dispatch: &Dispatch<'_>, invocations: Invocations<'_>) -> Result<(), KernelError> {
-        let (group, wanted) = (dispatch.base_group, Some(Invocation::Pixel(self.tracer.pixel)));
+        let group = dispatch.base_group;
+        let wanted = Some(Invocation::Pixel(self.tracer.pixel));
         let mut lanes = 0..self.shader.entry.workgroup_size[0];
         let Some(lane) = lanes.find(|&lane| invocations.get(group, lane) == wanted) else {
             return self.plain.run(dispatch, invocations);

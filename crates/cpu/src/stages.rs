@@ -97,7 +97,8 @@ impl StageKernel for Loaded {
         }
         let started = Instant::now();
         self.kernel.compile(dispatch)?;
-        let (compile_time, outcome) = (started.elapsed(), self.observe(dispatch, invocations));
+        let compile_time = started.elapsed();
+        let outcome = self.observe(dispatch, invocations);
         let run_time = started.elapsed() - compile_time;
         let mut log = lock(&self.log);
         log.compile_time += compile_time;

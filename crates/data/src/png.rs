@@ -47,7 +47,9 @@ pub fn with_channels(picture: &Table, channels: usize, doubts: &mut Doubts) -> R
     };
     let size = scalar.size();
     let opaque = &[0xff; 2][..size];
-    let (mut cells, mut loses_colour, mut loses_alpha) = (Vec::new(), false, false);
+    let mut cells = Vec::new();
+    let mut loses_colour = false;
+    let mut loses_alpha = false;
     for pixel in bytes.chunks(own * size) {
         let channel = |at: usize| &pixel[at * size..][..size];
         let [red, green, blue] = if own < 3 { [0; 3] } else { [0, 1, 2] }.map(channel);

@@ -66,7 +66,8 @@ impl Wanted {
     /// A name is looked for as it is spelt, then [`loosely`], then after the array's own name. A vector's component
     /// may also end any heading.
     fn positions(&self, headings: &[&str]) -> Result<Vec<Option<usize>>, String> {
-        let (exact, loose) = (index(headings, str::to_owned), index(headings, loosely));
+        let exact = index(headings, str::to_owned);
+        let loose = index(headings, loosely);
         let is_vector = self.names.iter().zip(COMPONENTS).all(|(name, [letter, ..])| name == letter);
         let components = index(if is_vector { headings } else { &[] }, component);
         let position = |name: &String| {

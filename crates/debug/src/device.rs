@@ -69,7 +69,8 @@ impl Scene<'_> {
 
     /// The place of the workgroup that has an invocation or a pixel, and the index there.
     fn find(&self, wanted: [u32; 3]) -> Option<(u64, usize)> {
-        let (size, groups) = (self.code.steppable.shader().entry.workgroup_size, self.dispatch.groups);
+        let size = self.code.steppable.shader().entry.workgroup_size;
+        let groups = self.dispatch.groups;
         let id = if self.invocations.is_some() { [0; 3] } else { [0, 1, 2].map(|axis| wanted[axis] / size[axis]) };
         if (0..3).any(|axis| id[axis] >= groups[axis]) {
             return None;

@@ -35,7 +35,8 @@ impl Skipper {
         let globals = self.shader.globals.iter();
         let counters: Vec<_> =
             globals.filter(|(_, it)| it.used && it.built_in == Some(BuiltIn::NumWorkgroups)).collect();
-        let (key, mut latest) = (if counters.is_empty() { [0; 3] } else { groups }, lock(&self.latest));
+        let key = if counters.is_empty() { [0; 3] } else { groups };
+        let mut latest = lock(&self.latest);
         if let Some((_, kernel)) = latest.as_ref().filter(|(known, _)| *known == key) {
             return Ok(kernel.clone());
         }
@@ -45,7 +46,8 @@ impl Skipper {
             let Some(scalar) = shader.types[ty].scalar() else { continue };
             let counts = groups.map(|count| shader.scalar_constant(scalar, count.into()));
             let counts = shader.plain_constant(ty, ConstantValue::Composite(counts.into()));
-            (shader.globals[id].built_in, shader.globals[id].initializer) = (None, Some(counts));
+            shader.globals[id].built_in = None;
+            shader.globals[id].initializer = Some(counts);
         }
         let kernel = Arc::new(Kernel::new(&Engine::fastest().0, Arc::new(shader), self.options)?);
         *latest = Some((key, kernel.clone()));
@@ -55,7 +57,8 @@ impl Skipper {
 
 /// The place of each box's first workgroup, and its size.
 fn boxes([width, height, _]: [u32; 3], mut places: Range<u64>) -> impl Iterator<Item = (u64, [u32; 3])> {
-    let (row, layer) = (u64::from(width), u64::from(width) * u64::from(height));
+    let row = u64::from(width);
+    let layer = u64::from(width) * u64::from(height);
     std::iter::from_fn(move || {
         if places.is_empty() {
             return None;

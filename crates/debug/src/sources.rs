@@ -79,8 +79,8 @@ impl Sources {
                 files.push(Arc::new(File { name: source.name.clone(), text, ..File::default() }));
                 files.len() - 1
             });
-            let (file, scopes) =
-                (Arc::make_mut(&mut files[at]), Scopes::new(source.text.as_deref().unwrap_or_default()));
+            let file = Arc::make_mut(&mut files[at]);
+            let scopes = Scopes::new(source.text.as_deref().unwrap_or_default());
             file.dialect = listing.dialect();
             for (_, function) in shader.functions.iter() {
                 let lines: Vec<u32> = statement_lines(function).filter(|it| it.file == id).map(|it| it.line).collect();

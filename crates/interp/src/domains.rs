@@ -139,7 +139,9 @@ pub(crate) fn undefined_result<C: Conditions>(
     is_wgsl: bool,
 ) -> Option<Undefined<C::Value>> {
     use Pure::*;
-    let (a, b, last) = (args[0], args[args.len().min(2) - 1], args[args.len() - 1]);
+    let a = args[0];
+    let b = args[args.len().min(2) - 1];
+    let last = args[args.len() - 1];
     let width = a.1.bits;
     let domain = |condition| (condition, a, format!("`{}({{}})`", op.name().to_lowercase()), GUARD_DOMAIN);
     let (condition, blamed, what, help) = match op {

@@ -29,7 +29,8 @@ impl Tracer {
         invocation: [u32; 3],
         sink: &(dyn Fn(Origin, String) + Sync),
     ) -> Result<(), KernelError> {
-        let (program, resources) = (&self.0.program, self.0.resources(dispatch)?);
+        let program = &self.0.program;
+        let resources = self.0.resources(dispatch)?;
         let run = Run::new(program, &resources);
         dispatch
             .run_groups(|claims| run.work(claims.flatten(), || Follower { program, invocation, index: None, sink }).1)

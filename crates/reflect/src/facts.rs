@@ -106,10 +106,8 @@ fn of_type(
             (None, Some(location)) => format!("Location {}", location.literal()),
             (None, None) => format!("member {}", member.index),
         };
-        let (statement, name) = (
-            format!("{} {step}", place.statement),
-            format!("{}.{}", place.name, types.member_name(innermost, member.index)),
-        );
+        let statement = format!("{} {step}", place.statement);
+        let name = format!("{}.{}", place.name, types.member_name(innermost, member.index));
         let order = if member.matrix.row_major { "row" } else { "column" };
         let notes = member.matrix.stride.iter().map(|stride| format!("{order} stride {stride}")).collect();
         of_type(types, member.ty, Fact { statement, name }, notes, within, facts)?;

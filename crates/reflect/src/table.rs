@@ -31,7 +31,8 @@ pub fn table<const N: usize>(title: &str, headings: [&str; N], rows: impl Iterat
     let mut text = format!("\n{}\n", escaped(title));
     for row in [&heading_row].into_iter().chain(&rows) {
         let cells = (0..N).filter(|&n| widths[n] > 0).map(|n| {
-            let (cell, width) = (&row[n], widths[n].min(WIDEST_COLUMN).max(heading_row[n].len()));
+            let cell = &row[n];
+            let width = widths[n].min(WIDEST_COLUMN).max(heading_row[n].len());
             if headings[n].starts_with('>') { format!("  {cell:>width$}") } else { format!("  {cell:<width$}") }
         });
         text.extend([cells.collect::<String>().trim_end(), "\n"]);
@@ -122,7 +123,8 @@ fn structures(types: &Types<'_>, mut pending: VecDeque<Id>) -> String {
 fn structure(types: &Types<'_>, ty: Id, members: &[Member]) -> String {
     let (mut rows, mut end, mut open_ended) = (Vec::new(), 0, String::new());
     for member in members {
-        let (offset, size) = (member.offset.map_or(end, u64::from), types.size(member.ty, member.matrix));
+        let offset = member.offset.map_or(end, u64::from);
+        let size = types.size(member.ty, member.matrix);
         if offset > end {
             rows.push([end.to_string(), (offset - end).to_string(), "(padding)".into(), String::new(), String::new()]);
         }

@@ -7,7 +7,7 @@ use anstream::{AutoStream, ColorChoice};
 use serde_json::{Value, json};
 use spirkit_spirv::Diagnostic;
 
-use crate::report::{Excerpt, Mark, Place, Report};
+use crate::report::{Mark, Place, Report};
 
 /// The most reports that are printed at once. JSON has them all.
 const MOST_PRINTED: usize = 100;

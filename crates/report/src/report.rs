@@ -94,7 +94,9 @@ impl Report {
 
     /// A snippet for each cluster of nearby lines, the primary one first; then what has no text to show.
     fn elements(&self) -> Vec<Element<'_>> {
-        let (mut clusters, mut elements, mut notes) = (Vec::<Cluster<'_>>::new(), Vec::new(), Vec::new());
+        let mut clusters = Vec::<Cluster<'_>>::new();
+        let mut elements = Vec::new();
+        let mut notes = Vec::new();
         let primary = self.primary.iter().map(|mark| (AnnotationKind::Primary, mark));
         for (kind, mark) in primary.chain(self.related.iter().map(|mark| (AnnotationKind::Context, mark))) {
             let note = |text: String| Level::NOTE.message(harmless(&text).into_owned()).into();
@@ -152,7 +154,9 @@ impl<'r> Cluster<'r> {
         let mut lines = BTreeMap::from_iter(following);
         lines.extend(self.marks.iter().map(|mark| (mark.line, &mark.excerpt.text)));
         let first = lines.keys().next().copied().unwrap_or(1);
-        let (mut source, mut starts, mut current) = (String::new(), BTreeMap::new(), first);
+        let mut source = String::new();
+        let mut starts = BTreeMap::new();
+        let mut current = first;
         for (line, text) in lines {
             source += &"\n".repeat(line - std::mem::replace(&mut current, line));
             starts.insert(line, source.len());

@@ -60,7 +60,8 @@ impl DescriptorArray {
         let old = contents.count_out(ImageState::of(&contents.descriptors[index]));
         let new = contents.count_in(ImageState::of(&descriptor));
         if old != 0 || new != 0 {
-            let (start, records) = (index * Self::RECORD_WORDS, &mut contents.records);
+            let start = index * Self::RECORD_WORDS;
+            let records = &mut contents.records;
             records.resize(records.len().max(start + Self::RECORD_WORDS + Self::SLACK_WORDS), 0);
             records[start..][..Self::STATE_WORD].copy_from_slice(&descriptor.image_record().0);
             records[start + Self::STATE_WORD] = new as u32;

@@ -104,7 +104,8 @@ fn allocate(layout: Layout) -> Option<NonNull<u8>> {
 #[cfg(target_os = "linux")]
 fn map(size: usize) -> Option<NonNull<u8>> {
     const HUGE_FROM: usize = 4 << 20;
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: a fresh anonymous mapping aliases nothing.
     let base = unsafe { libc::mmap(std::ptr::null_mut(), size, access, kind, -1, 0) };
     if base == libc::MAP_FAILED {

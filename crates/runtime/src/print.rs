@@ -148,7 +148,8 @@ fn shortest(value: f64, significant: usize) -> String {
 
 /// `%a`.
 fn hexadecimal(value: f64) -> String {
-    let (biased, fraction) = ((value.to_bits() >> 52) as i32, value.to_bits() & ((1 << 52) - 1));
+    let biased = (value.to_bits() >> 52) as i32;
+    let fraction = value.to_bits() & ((1 << 52) - 1);
     let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
     format!("0x{}p{exponent:+}", without_trailing_zeros(&format!("{}.{fraction:013x}", biased.min(1))))
 }

@@ -73,7 +73,8 @@ pub fn without_source(module: &Module) -> Vec<u32> {
     // Such as the formats of `debugPrintf`.
     let needed_strings: HashSet<Id> =
         kept.clone().filter(|inst| inst.op() != Op::Source).flat_map(|inst| inst.ids_from(0)).collect();
-    let (mut words, mut has_language) = (module.words()[..binary::HEADER_WORDS].to_vec(), false);
+    let mut words = module.words()[..binary::HEADER_WORDS].to_vec();
+    let mut has_language = false;
     for inst in kept {
         match (inst.op(), inst.result()) {
             (Op::String, Some(id)) if !needed_strings.contains(&id) => {}

@@ -34,7 +34,10 @@ const SLANG_WORDS: &[&str] = &[
 ];
 
 pub fn language(source: &Source<'_>) -> Option<Language> {
-    let (mut wgsl, mut glsl, mut hlsl, mut slang) = (false, false, false, false);
+    let mut wgsl = false;
+    let mut glsl = false;
+    let mut hlsl = false;
+    let mut slang = false;
     let mut before = ["", ""];
     for token in tokens(source.text()) {
         match (before, token) {

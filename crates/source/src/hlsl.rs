@@ -138,7 +138,8 @@ mod tests {
     use super::*;
 
     fn entry(text: &str) -> Result<(String, &'static str), String> {
-        let (tokens, options) = (tokens(text).collect::<Vec<_>>(), Options::default());
+        let tokens = tokens(text).collect::<Vec<_>>();
+        let options = Options::default();
         let entry = choose_entry(&Source::new("-", text), &tokens, &options).map_err(|error| error.message)?;
         Ok((entry.name.to_owned(), entry.stage.extension))
     }

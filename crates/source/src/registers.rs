@@ -108,7 +108,8 @@ fn separate(module: Module, before: &[Register]) -> Result<Module, Diagnostic> {
     }
 
     let (counters, declared): (Vec<_>, Vec<_>) = resources.iter().partition(|it| it.is_counter());
-    let (mut taken, mut editor): (HashSet<_>, _) = (declared.iter().map(|it| it.slot).collect(), Editor::new(&module));
+    let mut taken: HashSet<_> = declared.iter().map(|it| it.slot).collect();
+    let mut editor = Editor::new(&module);
     for counter in counters {
         let Binding { set, mut binding } = counter.slot;
         while !taken.insert(Binding { set, binding }) {

@@ -43,7 +43,8 @@ impl Scopes {
         let (mut line, mut counted, mut previous) = (1, 0, "");
         let mut tokens = tokens(text).peekable();
         while let Some(token) = tokens.next() {
-            let (start, next) = (range_of(token, text).start, tokens.peek().copied().unwrap_or_default());
+            let start = range_of(token, text).start;
+            let next = tokens.peek().copied().unwrap_or_default();
             line += text[counted..start].matches('\n').count() as u32;
             counted = start;
             match token {
@@ -68,7 +69,9 @@ impl Scopes {
                 ")" => parentheses = parentheses.saturating_sub(1),
                 _ if token.starts_with(is_word_character) => {
                     let declarations = scopes.words.entry(token.to_owned()).or_default();
-                    if let (Some(innermost), true) = (open.last(), statement.names_variable(previous, next)) {
+                    if let Some(innermost) = open.last()
+                        && statement.names_variable(previous, next)
+                    {
                         declarations.push((line, innermost.scope));
                         statement.declares = true;
                     }

@@ -132,7 +132,8 @@ impl Compiler {
 
     /// Sets what to compile for. By default it is Vulkan 1.1, or a later one for a source that needs it.
     pub fn target_env(mut self, env: TargetEnv) -> Self {
-        (self.assembly.target_env, self.options.target_env) = (Some(env.rules()), Some(env.rules()));
+        self.assembly.target_env = Some(env.rules());
+        self.options.target_env = Some(env.rules());
         self
     }
 

@@ -58,8 +58,10 @@ impl<'a> Parser<'a> {
         let name = self.lexer.word("the name of a buffer")?;
         let buffer = self.buffers.find(name)?;
         self.lexer.keyword("LOCATION")?;
-        let (location, element) = (self.lexer.integer("a location")?, &self.script.buffers[buffer].element);
-        let (mut format, mut size) = (element.vertex_format(), element.size as u32);
+        let location = self.lexer.integer("a location")?;
+        let element = &self.script.buffers[buffer].element;
+        let mut format = element.vertex_format();
+        let mut size = element.size as u32;
         let (mut offset, mut stride, mut per_instance) = (0, None, false);
         while let Some(option) = self.lexer.next() {
             match option.text {
@@ -133,7 +135,8 @@ impl<'a> Parser<'a> {
             graphics.depth_stencil = Some(self.default_attachment(DEFAULT_DEPTH_STENCIL, name)?);
         }
         for (id, level) in graphics.attachments() {
-            let (buffer, size) = (&mut self.script.buffers[id], graphics.size.map(|side| side << level));
+            let buffer = &mut self.script.buffers[id];
+            let size = graphics.size.map(|side| side << level);
             if *self.attachment_sizes.entry(id).or_insert(size) != size {
                 return Err(name.error(format!("an earlier pipeline gives `{}` another size", buffer.name)));
             }
@@ -175,7 +178,9 @@ impl<'a> Parser<'a> {
         let graphics = script.pipelines[pipeline].graphics.clone().unwrap_or_default();
         let kind = lexer.word("`DRAW_RECT`, `DRAW_GRID` or `DRAW_ARRAY`")?;
         if matches!(kind.text, "DRAW_RECT" | "DRAW_GRID") {
-            let (corner, size, mut cells) = (pair(lexer, "POS")?, pair(lexer, "SIZE")?, None);
+            let corner = pair(lexer, "POS")?;
+            let size = pair(lexer, "SIZE")?;
+            let mut cells = None;
             if kind.text == "DRAW_GRID" {
                 lexer.keyword("CELLS")?;
                 let [columns, rows] =
@@ -192,7 +197,11 @@ impl<'a> Parser<'a> {
         }
         lexer.keyword("AS")?;
         let topology = topology(lexer.word("a topology")?)?;
-        let (mut is_indexed, mut first, mut count, mut first_instance, mut instances) = (false, 0, None, 0, 1);
+        let mut is_indexed = false;
+        let mut first = 0;
+        let mut count = None;
+        let mut first_instance = 0;
+        let mut instances = 1;
         while let Some(option) = lexer.next() {
             match option.text {
                 "INDEXED" if graphics.indices.is_none() => return Err(option.error("the pipeline has no `INDEX_DATA`")),

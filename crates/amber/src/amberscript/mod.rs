@@ -142,7 +142,8 @@ impl<'a> Parser<'a> {
         let stage = if self.lexer.eat("multi") { None } else { Some(self.stage()?) };
         let name = self.lexer.word("a name")?;
         if stage == Some(Stage::Vertex) && self.lexer.eat("PASSTHROUGH") {
-            let (declared, format) = (self.lexer.since(first), ShaderFormat::Assembly);
+            let declared = self.lexer.since(first);
+            let format = ShaderFormat::Assembly;
             let shader = Shader { declared, stage, format, code: Code::Passthrough, target_env: None };
             return self.shaders.define(name, self.script.shaders.push(shader));
         }

@@ -137,7 +137,8 @@ impl<'a> Parser<'a> {
                 // It only permits what no device here does.
                 "VARYING_SIZE" => drop(self.lexer.switch()?),
                 "REQUIRED_SIZE" => {
-                    let (size, what) = (self.lexer.word("a size")?, "`MIN`, `MAX` or a power of two");
+                    let size = self.lexer.word("a size")?;
+                    let what = "`MIN`, `MAX` or a power of two";
                     attached.subgroup_size = Some(match size.text {
                         "MIN" => SubgroupSize::Min,
                         "MAX" => SubgroupSize::Max,

@@ -39,7 +39,9 @@ pub fn parse(lexer: &mut Lexer<'_>) -> Parsed<Sampler> {
         }
     }
     if sampler.unnormalized {
-        (sampler.min_lod, sampler.max_lod, sampler.anisotropy) = (Lod::new(0.0), Lod::new(0.0), 1);
+        sampler.min_lod = Lod::new(0.0);
+        sampler.max_lod = Lod::new(0.0);
+        sampler.anisotropy = 1;
     }
     if compares {
         sampler.compare = Some(comparison);

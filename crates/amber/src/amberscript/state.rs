@@ -39,7 +39,8 @@ pub fn option(lexer: &mut Lexer<'_>, state: &mut State, first: Word<'_>) -> Pars
             }
         }
         "COLOR_WRITE_MASK" => {
-            let (outputs, mask) = (locations(lexer)?, lexer.integer::<u8>("a bit for each channel")?);
+            let outputs = locations(lexer)?;
+            let mask = lexer.integer::<u8>("a bit for each channel")?;
             state.ops.colors[outputs].iter_mut().for_each(|output| output.write_mask = mask & 0b1111);
         }
         _ => return Err(first.is_not("`ATTACH`, `BIND`, `VERTEX_DATA`, `DEPTH`, `END` or another part of a pipeline")),
@@ -94,8 +95,9 @@ fn depth(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed<(
             "BOUNDS_TEST" => state.ops.depth_bounds_test = lexer.switch()?,
             "BOUNDS" => state.depth_bounds = [after(lexer, "min")?, after(lexer, "max")?],
             "BIAS" => {
-                let (constant, clamp, slope) =
-                    (after(lexer, "constant")?, after(lexer, "clamp")?, after(lexer, "slope")?);
+                let constant = after(lexer, "constant")?;
+                let clamp = after(lexer, "clamp")?;
+                let slope = after(lexer, "slope")?;
                 state.depth_bias = Some(DepthBias { constant, clamp, slope });
             }
             _ => return Err(option.is_not("`TEST`, `WRITE`, `COMPARE_OP`, `CLAMP`, `BOUNDS`, `BIAS` or `END`")),
@@ -109,7 +111,8 @@ fn stencil(lexer: &mut Lexer<'_>, state: &mut State, opener: Word<'_>) -> Parsed
     while let Some(option) = lexer.next_in_block(opener)? {
         let value = lexer.word("a value")?;
         for face in first..=last {
-            let (ops, values) = (&mut state.ops.stencil[face], &mut state.stencil_values[face]);
+            let ops = &mut state.ops.stencil[face];
+            let values = &mut state.stencil_values[face];
             let byte = || value.integer::<u32>("a whole number").map(|number| number as u8);
             match option.text {
                 "TEST" => state.ops.stencil_test = value.choice(&[("on", true), ("off", false)])?,

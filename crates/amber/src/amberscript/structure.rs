@@ -58,7 +58,8 @@ impl<'a> Parser<'a> {
         let (mut fields, mut end) = (Vec::new(), 0_u64);
         let mut alignment = u64::from(packing.aggregate_alignment(1));
         for member in members {
-            let (ty, at) = (self.named_type(member.type_name, packing)?, member.type_name);
+            let ty = self.named_type(member.type_name, packing)?;
+            let at = member.type_name;
             let offset = member.offset.map_or(end.next_multiple_of(ty.alignment), u64::from);
             if self.struct_components + fields.len() + ty.components() > MAX_SCRIPT_STRUCT_COMPONENTS {
                 return Err(
@@ -83,7 +84,8 @@ impl<'a> Parser<'a> {
                 _ if ty.is_aggregate => ty.size as u64,
                 _ => 0,
             };
-            (end, alignment) = (end.max(offset + whole), alignment.max(ty.alignment));
+            end = end.max(offset + whole);
+            alignment = alignment.max(ty.alignment);
         }
         match stride.map_or(end.next_multiple_of(alignment), u64::from) {
             _ if fields.is_empty() => Err(name.error("a structure needs a member")),

@@ -163,7 +163,8 @@ impl<'a> Parser<'a> {
             }
         } else {
             let topology = topology(lexer.word("a topology")?)?;
-            let (first, count) = (lexer.integer("a first vertex")?, lexer.integer("a number of vertices")?);
+            let first = lexer.integer("a first vertex")?;
+            let count = lexer.integer("a number of vertices")?;
             let instances = if flags.contains(&"instanced") { lexer.integer("a number of instances")? } else { 1 };
             Geometry::Vertices {
                 topology,
@@ -180,7 +181,8 @@ impl<'a> Parser<'a> {
     }
 
     fn probe_pixels(&mut self, first: Word<'a>, lexer: &mut Lexer<'a>) -> Parsed<Action> {
-        let ((buffer, _), whole) = (self.framebuffer(first)?, self.drawing.graphics.size);
+        let (buffer, _) = self.framebuffer(first)?;
+        let whole = self.drawing.graphics.size;
         let is_relative = first.text == "relative";
         if is_relative {
             lexer.keyword("probe")?;

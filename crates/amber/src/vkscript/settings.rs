@@ -55,7 +55,8 @@ impl Settings {
         let (state, blend) = (&mut self.state, &mut self.blend.1);
         if let Some((face @ ("front" | "back"), member)) = name.text.split_once('.') {
             let face = usize::from(face == "back");
-            let (ops, values) = (&mut state.ops.stencil[face], &mut state.stencil_values[face]);
+            let ops = &mut state.ops.stencil[face];
+            let values = &mut state.stencil_values[face];
             match member {
                 "failOp" => ops.fail = stencil_op()?,
                 "passOp" => ops.pass = stencil_op()?,

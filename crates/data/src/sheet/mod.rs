@@ -93,7 +93,9 @@ impl Survey {
 impl<'a> Reader<'a> {
     fn new(rows: &'a Rows, wanted: &Wanted) -> Result<Self, String> {
         let top = header::find(rows, wanted)?;
-        let (mut survey, mut decimal, mut count) = (Survey::default(), DecimalMark::default(), 0);
+        let mut survey = Survey::default();
+        let mut decimal = DecimalMark::default();
+        let mut count = 0;
         rows.each(|row| {
             count += usize::from(row.line >= top.start);
             if row.line >= top.start && row.filled().next().is_some() {

@@ -62,7 +62,9 @@ impl Rows {
             let has_plain = lines().filter(is_plain).any(|line| line.contains(|c: char| c.is_ascii_digit()));
             delimiter(lines().filter(|line| !has_plain || is_plain(line)).map(without_remark))
         };
-        let (mut text, mut comment, mut has_rows) = (String::with_capacity(saved.len() + 1), "", false);
+        let mut text = String::with_capacity(saved.len() + 1);
+        let mut comment = "";
+        let mut has_rows = false;
         for line in lines() {
             if let Some(words) = as_comment(line, delimiter) {
                 if !has_rows {
@@ -89,7 +91,8 @@ impl Rows {
 
     /// Visits each row that is no comment and no blank line, while `visit` gives `true`.
     pub fn each(&self, mut visit: impl FnMut(&Row) -> Result<bool, String>) -> Result<(), String> {
-        let (mut reader, mut row) = (reader(&self.text, self.delimiter), Row::default());
+        let mut reader = reader(&self.text, self.delimiter);
+        let mut row = Row::default();
         while reader.read_record(&mut row.cells).map_err(|why| why.to_string())? {
             // A record's position is where the one before it ended, ahead of any blank lines.
             let (line, byte) = row.cells.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));

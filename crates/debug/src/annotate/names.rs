@@ -106,7 +106,8 @@ fn declare_by_use(editor: &mut Editor<'_>, texts: &Texts) {
             return Edit::Remove;
         }
         let Op::Debug(binding) = &inst.op else { return Edit::Keep };
-        let (variable, first_use) = (&mut editor.shader.variables[binding.variable], first_uses.get(&inst.args[0]));
+        let variable = &mut editor.shader.variables[binding.variable];
+        let first_use = first_uses.get(&inst.args[0]);
         let is_pointer = variable.name.ends_with(POINTEE_SUFFIX);
         variable.name.truncate(variable.name.len() - if is_pointer { POINTEE_SUFFIX.len() } else { 0 });
         if !texts.may_have(&variable.name) {
@@ -141,8 +142,10 @@ fn leave_only_line(editor: &mut Editor<'_>, load: InstId, store: InstId) {
     let zero = editor.zero(editor.ty(editor.function.insts[load].results[0]));
     let always = editor.boolean(true);
     let insts = &mut editor.function.insts;
-    (insts[load].op, insts[load].args) = (Op::Select, [always, zero, zero].into());
-    (insts[store].op, insts[store].args) = (Op::Assume(Default::default()), [always][..].into());
+    insts[load].op = Op::Select;
+    insts[load].args = [always, zero, zero].into();
+    insts[store].op = Op::Assume(Default::default());
+    insts[store].args = [always][..].into();
 }
 
 /// Makes a private variable of each scalar constant that has a name, so that expressions can use it.
@@ -159,7 +162,8 @@ pub(super) fn add_constants(shader: &mut Shader, module: &Module, specialization
         let spec_id = module.decoration(id, Decoration::SpecId).map(|it| it.literal());
         let bits = specialization.iter().find(|&&(given, _)| Some(given) == spec_id).map_or(default, |&(_, bits)| bits);
         let bits = if scalar == Scalar::BOOL { u64::from(bits != 0) } else { bits & scalar.num().mask() };
-        let (initializer, ty) = (shader.scalar_constant(scalar, bits), shader.types.intern(Type::Scalar(scalar)));
+        let initializer = shader.scalar_constant(scalar, bits);
+        let ty = shader.types.intern(Type::Scalar(scalar));
         let ty = shader.pointer(Space::Private, ty);
         shader.globals.push(Global {
             name: Some(name),

@@ -30,7 +30,8 @@ fn copy_values(editor: &mut Editor<'_>) {
     let mut copies = FxHashMap::default();
     editor.rewrite(|editor, _, inst| {
         let Op::Debug(binding) = &inst.op else { return Edit::Keep };
-        let (operand, name) = (inst.args[0], editor.shader.variables[binding.variable].name.clone());
+        let operand = inst.args[0];
+        let name = editor.shader.variables[binding.variable].name.clone();
         let is_hidden =
             matches!(editor.type_of(operand), Type::Descriptors { .. } | Type::Pointer { space: Space::Image, .. });
         if name.is_empty() || is_hidden || !binding.path.is_empty() {

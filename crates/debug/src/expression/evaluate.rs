@@ -19,7 +19,8 @@ impl View<'_> {
             Node::Member(whole, name) => self.member(&self.evaluate(frame, whole)?, name)?,
             Node::Index(whole, index) => {
                 // A vector names a texel, with x first.
-                let (whole, indices) = (self.evaluate(frame, whole)?, numbers(index)?.indices()?);
+                let whole = self.evaluate(frame, whole)?;
+                let indices = numbers(index)?.indices()?;
                 indices.into_iter().rev().try_fold(whole, |whole, index| self.element(&whole, index))?
             }
             Node::Unary(Unary::Reference, operand) => self.evaluate(frame, operand)?,

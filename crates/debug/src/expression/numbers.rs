@@ -125,7 +125,8 @@ impl Numbers {
 
     /// A scalar goes with each component of a vector. `==` and `!=` are about the whole.
     pub(super) fn combined(&self, op: Binary, right: &Self) -> Result<Self, String> {
-        let (sizes, size) = ([self.parts.len(), right.parts.len()], self.parts.len().max(right.parts.len()));
+        let sizes = [self.parts.len(), right.parts.len()];
+        let size = self.parts.len().max(right.parts.len());
         if sizes.iter().any(|&own| own != 1 && own != size) {
             return Err(format!("vectors of {} and of {} components cannot be combined", sizes[0], sizes[1]));
         }

@@ -34,7 +34,8 @@ impl Column {
     fn try_add(&mut self, view: &View<'_>, value: &Value, rank: Rank) -> Result<(), String> {
         let (mut scalars, mut pending) = (Vec::new(), vec![value.clone()]);
         while let Some(value) = pending.pop() {
-            let (numbers, count) = (view.numbers(&value), view.parts(&value).count());
+            let numbers = view.numbers(&value);
+            let count = view.parts(&value).count();
             if self.bits.len() + count as usize > MAX_RECORDED_SCALARS {
                 return Err(format!("there are over {MAX_RECORDED_SCALARS} numbers"));
             }
@@ -48,7 +49,8 @@ impl Column {
             }
         }
         if self.ranks.is_empty() {
-            (self.shape, self.scalars) = (shape(view, value, scalars.len()), scalars);
+            self.shape = shape(view, value, scalars.len());
+            self.scalars = scalars;
         } else if scalars != self.scalars {
             return Err("its type is not always the same".into());
         }
@@ -60,7 +62,8 @@ impl Column {
         if let Some(why) = self.error.or(self.ranks.is_empty().then(|| "it never had a value".into())) {
             return Err(why);
         }
-        let (mut order, width): (Vec<usize>, _) = ((0..self.ranks.len()).collect(), self.scalars.len());
+        let mut order: Vec<usize> = (0..self.ranks.len()).collect();
+        let width = self.scalars.len();
         order.sort_by_key(|&row| self.ranks[row]);
         let mut cells = Cells::new(&self.scalars);
         order.iter().flat_map(|row| &self.bits[row * width..][..width]).for_each(|&bits| cells.push(bits));

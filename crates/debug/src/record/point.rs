@@ -66,7 +66,8 @@ impl<'a> Watching<'a> {
 
     pub fn see_tick(&mut self, view: &View<'_>) {
         if let Some((statement, arrived)) = view.arrival() {
-            let (depth, here) = (view.map().depth(statement), view.locate(view.map().statements[statement].line));
+            let depth = view.map().depth(statement);
+            let here = view.locate(view.map().statements[statement].line);
             let starts = view.map().statements[statement].kind != StatementKind::Return;
             let is_watched = starts && here.line == self.wanted.line && here.file == self.wanted.file;
             for &invocation in arrived.iter().filter(|&&it| view.is_chosen(it)) {
@@ -89,7 +90,8 @@ impl<'a> Watching<'a> {
     fn enter(&mut self, view: &View<'_>, frame: Frame, depth: usize) {
         let (point, mut row) = (&mut *self.point, None);
         let visitor = &mut point.visitors[frame.invocation];
-        (visitor.visits, point.visits) = (visitor.visits.saturating_add(1), point.visits + 1);
+        visitor.visits = visitor.visits.saturating_add(1);
+        point.visits += 1;
         if point.rows.len() < self.most_rows {
             row = Some(point.rows.len());
             let values = vec![String::new(); self.is_late.len()];
@@ -113,7 +115,8 @@ impl<'a> Watching<'a> {
             if self.is_late[column] != is_late || row.is_none() && numbers.is_none() {
                 continue;
             }
-            let (value, outcome) = (view.evaluate(frame, expression), &mut self.point.outcomes[column]);
+            let value = view.evaluate(frame, expression);
+            let outcome = &mut self.point.outcomes[column];
             if outcome.is_none() || value.is_ok() {
                 *outcome = Some(value.as_ref().map(drop).map_err(Clone::clone));
             }

@@ -40,8 +40,8 @@ impl Step {
     /// Where the step ends here: for whom. Past its invocation's end or start, any other takes over.
     pub fn ends(&self, view: &View<'_>) -> Option<usize> {
         let (statement, arrived) = view.arrival()?;
-        let (depth, starts) =
-            (view.map().depth(statement), view.map().statements[statement].kind != StatementKind::Return);
+        let depth = view.map().depth(statement);
+        let starts = view.map().statements[statement].kind != StatementKind::Return;
         let Some(walker) = self.walker(view) else { return choose(view, &arrived, self.invocation).filter(|_| starts) };
         let is_end = match self.stride {
             _ if depth < self.depth => true,

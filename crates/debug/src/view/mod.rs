@@ -114,7 +114,8 @@ impl<'a> View<'a> {
     }
 
     pub fn function(&self, frame: Frame) -> &'a str {
-        let (shader, call) = (self.shader(), &self.map().calls[self.statement(frame).call]);
+        let shader = self.shader();
+        let call = &self.map().calls[self.statement(frame).call];
         let unnamed = if call.caller.is_none() { &shader.entry.name } else { "(unnamed)" };
         shader.functions[call.function].name.as_deref().unwrap_or(unnamed)
     }

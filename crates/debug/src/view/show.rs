@@ -73,7 +73,8 @@ impl View<'_> {
 
     /// As the shader's language spells it. An array has the length that it has now.
     pub fn type_name(&self, value: &Value) -> String {
-        let (dialect, length) = (self.scene.code.dialect, self.parts(value).count());
+        let dialect = self.scene.code.dialect;
+        let length = self.parts(value).count();
         match &value.0 {
             Kind::Numbers(numbers) => dialect.vector(numbers.shown_scalar(), numbers.parts.len()),
             &Kind::Stored(place) => match self.layout(place) {

@@ -285,7 +285,8 @@ impl<'a> View<'a> {
                 _ => Err(format!("`{}` is no number", self.type_name(value))),
             },
             Kind::Texels(texels) if texels.lengths().is_empty() => {
-                let (format, span) = (texels.image.format, self.stepper.descriptor(texels.region).span());
+                let format = texels.image.format;
+                let span = self.stepper.descriptor(texels.region).span();
                 let mut bytes = vec![0; format.size() as usize];
                 span.read(texels.first * u64::from(format.size()), &mut bytes);
                 Ok(Numbers::of_bits(format.scalar(), format.decode(&bytes).into_iter().take(format.components())))

@@ -47,8 +47,10 @@ impl Global {
         let mut all: Vec<Self> = Vec::new();
         // What a draw adds to a shader is in no module.
         for &(id, number) in map.globals.iter().filter(|&&(id, _)| shader.globals[id].origin.instruction != 0) {
-            let (global, pointee) = (&shader.globals[id], shader.pointee(shader.globals[id].ty));
-            let (space, name) = (pointee.map(|(space, _)| space), global.name.clone().filter(|name| !name.is_empty()));
+            let global = &shader.globals[id];
+            let pointee = shader.pointee(shader.globals[id].ty);
+            let space = pointee.map(|(space, _)| space);
+            let name = global.name.clone().filter(|name| !name.is_empty());
             let scope = match space {
                 _ if global.built_in.is_some() => Scope::BuiltIns,
                 // A draw makes private variables of them.
@@ -144,7 +146,8 @@ impl<'a> View<'a> {
 
     /// In the order of their declarations.
     fn in_scope(&self, frame: Frame) -> impl Iterator<Item = (&'a SourceVariable, &'a Declared)> + use<'a> {
-        let (statement, variables) = (self.statement(frame), &self.shader().variables);
+        let statement = self.statement(frame);
+        let variables = &self.shader().variables;
         let declared = &self.map().calls[statement.call].variables[..statement.declared];
         declared.iter().map(|declared| (&variables[declared.variable], declared)).filter(|(variable, _)| {
             match (variable.declared, &variable.scope) {
@@ -157,7 +160,8 @@ impl<'a> View<'a> {
     }
 
     fn unshadowed(&self, frame: Frame) -> Vec<(&'a str, &'a Declared)> {
-        let (mut all, mut seen): (Vec<_>, _) = (self.in_scope(frame).collect(), HashSet::new());
+        let mut all: Vec<_> = self.in_scope(frame).collect();
+        let mut seen = HashSet::new();
         all.sort_by_key(|(variable, _)| first_line(variable));
         let latest_first = all.into_iter().rev().map(|(variable, declared)| (variable.name.as_str(), declared));
         let mut kept: Vec<_> = latest_first.filter(|&(name, _)| seen.insert(name)).collect();
@@ -185,7 +189,9 @@ impl<'a> View<'a> {
     }
 
     fn built_in(&self, built_in: BuiltIn, Frame { invocation, .. }: Frame) -> Option<Value> {
-        let (who, index, subgroup) = (self.who(invocation), invocation as u32, self.scene.code.subgroup_size);
+        let who = self.who(invocation);
+        let index = invocation as u32;
+        let subgroup = self.scene.code.subgroup_size;
         let words = |words: &[u32]| Some(Numbers::of_bits(Scalar::U32, words.iter().map(|&word| word.into())).into());
         match (built_in, who) {
             (BuiltIn::GlobalId, Who::Compute { .. }) => words(&who.coordinates()),

@@ -43,7 +43,8 @@ impl Who {
                 Self::Vertex { index: group[0], instance: group[1] }
             }
             None => {
-                let (local, size) = (code.steppable.local_ids()[index], shader.entry.workgroup_size);
+                let local = code.steppable.local_ids()[index];
+                let size = shader.entry.workgroup_size;
                 Self::Compute { local, size, group, groups: dispatch.groups }
             }
         }

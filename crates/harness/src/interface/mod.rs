@@ -125,13 +125,15 @@ impl Interface {
     /// Also sorts them into their slots.
     fn label_variables(&mut self) {
         let Self { variables, slots, types, .. } = self;
-        let (mut uses, mut own_uses) = (BTreeMap::<String, usize>::new(), BTreeMap::<String, usize>::new());
+        let mut uses = BTreeMap::<String, usize>::new();
+        let mut own_uses = BTreeMap::<String, usize>::new();
         for variable in variables.iter() {
             variable.names.iter().for_each(|name| *uses.entry(name.clone()).or_default() += 1);
             *own_uses.entry(variable.names[0].clone()).or_default() += usize::from(variable.is_named);
         }
         for (index, variable) in variables.iter_mut().enumerate() {
-            let (place, sharers) = (&variable.names[variable.names.len() - 1], slots.entry(variable.slot).or_default());
+            let place = &variable.names[variable.names.len() - 1];
+            let sharers = slots.entry(variable.slot).or_default();
             let fallback = if sharers.is_empty() { place.clone() } else { format!("{place}#{}", sharers.len()) };
             // glslang names the type that several buffers of HLSL share after the first of them.
             variable.label = if variable.is_named && own_uses[&variable.names[0]] == 1 {
@@ -169,7 +171,8 @@ impl Interface {
     /// A warning for each variable that is used and not served.
     pub(crate) fn clashes(&self) -> impl Iterator<Item = Diagnostic> {
         self.variables.iter().filter(|variable| variable.used && !self.is_served(variable)).map(|variable| {
-            let (label, leader) = (&variable.label, &self.leader(variable.slot).label);
+            let label = &variable.label;
+            let leader = &self.leader(variable.slot).label;
             Diagnostic::warning(format!(
                 "`{label}` reads as empty: `{leader}` is another kind of resource on its binding"
             ))

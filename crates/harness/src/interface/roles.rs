@@ -294,7 +294,8 @@ impl Flow<'_> {
             layout = match &self.shader.layouts[layout].shape {
                 LayoutShape::Struct { members, .. } => {
                     let index = self.constant(index)? as usize;
-                    let (member, inner) = (Some((layout, index)), members.get(index)?.layout);
+                    let member = Some((layout, index));
+                    let inner = members.get(index)?.layout;
                     let wide_member = if self.shader.layouts[inner].size == 8 { member } else { None };
                     found = Some(Sources { member, copy_of: member, wide_member, axes: 0 });
                     inner

@@ -171,8 +171,8 @@ impl Interface {
                             (node.field(only), rest)
                         }
                         _ => {
-                            let (wanted, names) =
-                                (rest.trim_start_matches('.'), list(fields.iter().map(|it| &it.name)));
+                            let wanted = rest.trim_start_matches('.');
+                            let names = list(fields.iter().map(|it| &it.name));
                             return Err(format!("{} has no member `{wanted}`; it has {names}", ty()));
                         }
                     }

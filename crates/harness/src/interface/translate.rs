@@ -71,7 +71,8 @@ impl DataTypes {
             (LayoutShape::Struct { members, .. }, Type::Struct { name, members: declared }) => {
                 let field = |(index, (member, declared)): (usize, (&MemberLayout, &Member))| {
                     let name = declared.name.clone().unwrap_or_else(|| format!("_m{index}"));
-                    let (role, ty) = (Role::from_name(&name), self.translate(shader, own, member.layout));
+                    let role = Role::from_name(&name);
+                    let ty = self.translate(shader, own, member.layout);
                     Field { name, offset: member.offset.into(), ty, role }
                 };
                 let fields: Vec<Field> = members.iter().zip(declared).enumerate().map(field).collect();

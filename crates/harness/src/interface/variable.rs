@@ -94,7 +94,8 @@ impl Variable {
         let image = |ty, combined| Class::Image { ty, combined, atomic: usage.atomic.contains(&id) };
         let class = match shader.types[ty] {
             Type::Pointer { space: space @ (Space::Uniform | Space::Storage | Space::PushConstant), layout } => {
-                let (mut node, mut role) = (Node::root(translated.type_of(layout)), None);
+                let mut node = Node::root(translated.type_of(layout));
+                let mut role = None;
                 if let (TypeKind::Struct { name, fields }, Type::Struct { members, .. }) =
                     (&types[node.ty].kind, &shader.types[shader.layouts[layout].ty])
                 {
@@ -103,7 +104,8 @@ impl Variable {
                     if let ([only], [Member { name: None, .. }]) = (&fields[..], &members[..]) {
                         let named = global.name.as_deref().and_then(Role::from_name);
                         let is_weak = matches!(only.role, None | Some(Role::Tested(_)));
-                        (node, role) = (node.field(only), if is_weak { named.or(only.role) } else { only.role });
+                        node = node.field(only);
+                        role = if is_weak { named.or(only.role) } else { only.role };
                     }
                 }
                 if space == Space::PushConstant {

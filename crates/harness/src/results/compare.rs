@@ -147,7 +147,8 @@ impl Plan {
     fn typical_size(&self, view: &Resource, bytes: &[Cow<'_, [u8]>; 2]) -> f64 {
         let mut sizes = Vec::new();
         self.types().leaves(view.node, bytes[0].len(), |offset, leaf| {
-            let (scalar, [left, right]) = (leaf.scalar(), [0, 1].map(|side| leaf.scalar().load(&bytes[side], offset)));
+            let scalar = leaf.scalar();
+            let [left, right] = [0, 1].map(|side| leaf.scalar().load(&bytes[side], offset));
             if scalar.kind == ScalarKind::Float && left != right {
                 sizes.push(Number::from_bits(scalar, left).to_f64().abs().min(1.0) as f32);
             }

@@ -83,7 +83,9 @@ impl Results<'_> {
 
     /// All the memory for a variable, and for a member its own bytes.
     fn raw(&self, resource: &Resource) -> &[u8] {
-        let (types, stored, node) = (self.plan.types(), &self.contents[resource.memory], resource.node);
+        let types = self.plan.types();
+        let stored = &self.contents[resource.memory];
+        let node = resource.node;
         if self.plan.resources.iter().any(|whole| whole.memory == resource.memory && whole.node == node) {
             return stored;
         }
@@ -106,7 +108,8 @@ impl Results<'_> {
 
     /// A row for each element, with a header if elements are structs.
     fn sheet(&self, resource: &Resource, delimiter: u8) -> Vec<u8> {
-        let (types, node) = (self.plan.types(), self.plan.types().payload(resource.node));
+        let types = self.plan.types();
+        let node = self.plan.types().payload(resource.node);
         let bytes = resource.decode(&self.contents[resource.memory]);
         let row = if let TypeKind::Array(array) = types[node.ty].kind { array.element } else { node.ty };
         let header = matches!(types[row].kind, TypeKind::Struct { .. }).then(|| types.column_names(row));

@@ -58,8 +58,8 @@ impl Results<'_> {
         let (mut lines, mut unchanged) = (Vec::new(), Vec::new());
         for (resource, changed) in self.outputs() {
             if changed {
-                let (bytes, initial) =
-                    (resource.decode(&self.contents[resource.memory]), self.initial(resource.memory));
+                let bytes = resource.decode(&self.contents[resource.memory]);
+                let initial = self.initial(resource.memory);
                 let notation = if abridged { Notation::Abridged } else { Notation::Full };
                 let is_coarse = abridged && resource.image.is_some_and(|image| is_coarse(image.format));
                 let printer = Printer { results: self, bytes: &bytes, notation, is_coarse };

@@ -44,7 +44,8 @@ impl Results<'_> {
     }
 
     fn store(&self, resource: &Resource, array: &HostArray) -> Result<(), String> {
-        let (stored, types) = (&self.contents[resource.memory], self.plan.types());
+        let stored = &self.contents[resource.memory];
+        let types = self.plan.types();
         let replace =
             |bytes: &[u8]| _ = array.range.span().write(0, &bytes[..bytes.len().min(array.range.len as usize)]);
         let table = || self.table(resource.node, &resource.decode(stored));

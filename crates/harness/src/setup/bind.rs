@@ -144,7 +144,8 @@ impl Setup {
             Item::Fields(columns, size) => {
                 let chosen = spirkit_data::choose_columns(columns, &self.wanted(id, payload))?;
                 self.count_elements(payload, &[array.range.len as usize / size, chosen.len()])?;
-                let (mut chosen, mut is_alike) = (chosen.into_iter(), payload.offset == 0);
+                let mut chosen = chosen.into_iter();
+                let mut is_alike = payload.offset == 0;
                 types.leaves(Node::root(element), 0, |offset, leaf| {
                     let is_it = |(it, scalar): (&spirkit_data::Column, _)| {
                         (it.offset as u64, scalar, it.is_big_endian) == (offset, leaf.scalar(), false)
@@ -158,7 +159,8 @@ impl Setup {
 
     /// A copy of the array, in the target's own types.
     fn exact_value(&mut self, target: &Target, array: &HostArray) -> Result<Value, String> {
-        let (types, variable) = (&self.interface.types, &self.interface.variables[target.variable]);
+        let types = &self.interface.types;
+        let variable = &self.interface.variables[target.variable];
         let mut payload = match (&target.aspect, variable.class, array.to_value()) {
             (Aspect::Memory { node, .. }, ..) if !matches!(array.item, Item::Byte) => types.payload(*node),
             (_, Class::Image { ty, .. }, Value::Table(table)) if table.cells.scalar(0).bits > ty.scalar.bits => {

@@ -30,7 +30,8 @@ pub enum Mismatch {
 
 impl Plan {
     pub fn expect(&self, name: &str, value: &Value) -> Result<Expectation, Error> {
-        let (resource, target) = (self.find(name)?, self.interface.resolve(name)?);
+        let resource = self.find(name)?;
+        let target = self.interface.resolve(name)?;
         let mut setup = Setup::new(self.interface.clone());
         if let (Aspect::Texels, Some(layout)) = (&target.aspect, resource.image) {
             let root = setup.root(self.interface.variables[target.variable].slot, target.element.unwrap_or(0));

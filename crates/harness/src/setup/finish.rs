@@ -74,7 +74,8 @@ impl Setup {
         let (interface, mut settled) = (self.interface.clone(), Vec::new());
         for (&entry, &wanted) in interface.passes.iter().zip(wanted) {
             let entry = &interface.entries[entry];
-            let (shader, only) = (&entry.shader, |groups| Coverage { groups, lengths: Default::default() });
+            let shader = &entry.shader;
+            let only = |groups| Coverage { groups, lengths: Default::default() };
             let Coverage { groups, lengths } = match picture::size(entry, wanted)? {
                 Some([width, height]) => only([width, height, 1]),
                 None if entry.stage.runs_alone => only(self.settle_vertices(shader, wanted)?),
@@ -116,7 +117,8 @@ impl Setup {
     fn make_roots(&mut self, slots: &[Slot]) -> Result<(), Error> {
         let mut descriptors = 0;
         for &slot in slots {
-            let (count, leader) = (self.descriptor_count(slot), self.interface.leader(slot));
+            let count = self.descriptor_count(slot);
+            let leader = self.interface.leader(slot);
             descriptors += u64::from(count);
             if descriptors > MAX_DESCRIPTORS {
                 return Err(Error::Unsupported(format!("the shader binds more than {MAX_DESCRIPTORS} descriptors")));
@@ -172,7 +174,8 @@ impl Setup {
                     (Class::Image { .. }, Some(ty)) => Node::root(ty),
                     _ => continue,
                 };
-                let (name, prefix) = (variable.element_label(element), variable.prefix(element));
+                let name = variable.element_label(element);
+                let prefix = variable.prefix(element);
                 let writable = variable.writable && variable.used;
                 resources.push(Resource { name, prefix, memory, node, image, writable, is_read: variable.is_read });
             }

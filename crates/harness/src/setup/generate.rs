@@ -195,8 +195,8 @@ impl Setup {
             return Ok(Vec::new());
         }
         let views = region.views.clone();
-        let (mut size, mut count) =
-            (self.global_size, self.lengths.map_or(self.invocations(), |[shortest, _]| shortest));
+        let mut size = self.global_size;
+        let mut count = self.lengths.map_or(self.invocations(), |[shortest, _]| shortest);
         let is_short = self.edge_case == Some(EdgeCase::ShortCounts);
         if is_short {
             for extent in size.iter_mut().chain([&mut count]).filter(|extent| **extent > 2) {
@@ -253,7 +253,8 @@ impl Setup {
     fn generate_pointee(&mut self, holder: MemoryId, pointer: Node) -> Result<(), String> {
         let TypeKind::Pointer { pointee, .. } = self.interface.types[pointer.ty].kind else { return Ok(()) };
         let is_alike = |region: &Region| region.holder.is_some() && region.views[0].node.ty == pointee;
-        let (recursive, crowded) = (self.holders(holder).any(is_alike), self.regions.len() >= DISTINCT_POINTEES);
+        let recursive = self.holders(holder).any(is_alike);
+        let crowded = self.regions.len() >= DISTINCT_POINTEES;
         // Null ends a list or a tree; a shared pointee might close a cycle.
         if recursive && (crowded || self.depth(holder) >= LINKS) {
             return Ok(());

@@ -49,7 +49,8 @@ fn fallback_format() -> Format {
 
 impl ImageDraft {
     pub fn new(ty: ImageType, atomic: bool, compared: bool) -> Self {
-        let (format, layout) = (Format::from_spirv(ty.format), ImageLayout::new(fallback_format(), [1; 3]));
+        let format = Format::from_spirv(ty.format);
+        let layout = ImageLayout::new(fallback_format(), [1; 3]);
         Self { ty, atomic, compared, format, extent: None, texels: Texels::Generated, given: None, layout }
     }
 
@@ -197,7 +198,8 @@ impl ImageDraft {
     /// A table's axes are the image's, the last first, and then its samples and channels. An only channel needs no
     /// axis, and neither do those of a row of texels that is a plain list.
     fn extent_of(&self, table: &Table) -> Option<Vec<u64>> {
-        let (mut shape, channels) = (&table.shape[..], self.format().components());
+        let mut shape = &table.shape[..];
+        let channels = self.format().components();
         let axes = self.axes() + usize::from(self.ty.multisampled);
         match *shape {
             [ref sides @ .., _] if table.picture_depth.is_some() => shape = sides,

@@ -17,7 +17,8 @@ impl Setup {
         let types = &self.interface.types;
         match (&types[node.ty].kind, Number::from_json(json)) {
             (&TypeKind::Scalar(scalar), Some(number)) => {
-                let (bits, region) = (number.to_bits(scalar)?, &mut self.regions[id.index()]);
+                let bits = number.to_bits(scalar)?;
+                let region = &mut self.regions[id.index()];
                 region.put_bits(node.offset, scalar.size(), bits);
                 self.doubts
                     .weigh_rounding(number, scalar, bits, || format!("`{}`", region.path_to(types, node.offset)));

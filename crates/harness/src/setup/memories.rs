@@ -61,7 +61,8 @@ impl Setup {
     }
 
     fn add(&mut self, mut region: Region) -> Result<MemoryId, String> {
-        let (id, views) = (MemoryId::from_index(self.regions.len()), std::mem::take(&mut region.views));
+        let id = MemoryId::from_index(self.regions.len());
+        let views = std::mem::take(&mut region.views);
         self.regions.push(region);
         self.add_views(id, views).map(|()| id)
     }

@@ -68,7 +68,9 @@ impl Setup {
                 }
                 PortId::BuiltIn(BuiltIn::FragDepth) => {
                     let ops = &mut draw.state.ops;
-                    (ops.depth_test, ops.depth_write, ops.depth_compare) = (true, true, Compare::Always);
+                    ops.depth_test = true;
+                    ops.depth_write = true;
+                    ops.depth_compare = Compare::Always;
                     draw.depth = attachment;
                 }
                 _ => {}

@@ -28,7 +28,9 @@ pub(super) fn parse(value: &Value) -> Result<Sampler, String> {
         if !matches!(sampler.address_modes[0], AddressMode::ClampToEdge | AddressMode::ClampToBorder) {
             return Err("unnormalised coordinates need the address mode `clamp_to_edge` or `clamp_to_border`".into());
         }
-        (sampler.mip_filter, sampler.max_lod, sampler.anisotropy) = (Filter::Nearest, Lod::new(0.0), 1);
+        sampler.mip_filter = Filter::Nearest;
+        sampler.max_lod = Lod::new(0.0);
+        sampler.anisotropy = 1;
     }
     Ok(sampler)
 }

@@ -20,7 +20,9 @@ pub(super) enum Texels {
 
 impl Texels {
     pub fn encode(&self, layout: ImageLayout, seed: u64, label: &str, doubts: &mut Doubts) -> Result<Vec<u8>, String> {
-        let (format, scalar, size) = (layout.format, layout.format.scalar(), layout.size() as usize);
+        let format = layout.format;
+        let scalar = layout.format.scalar();
+        let size = layout.size() as usize;
         let texels = layout.size() / u64::from(format.size());
         match self {
             Self::Bytes(bytes) if bytes.len() == size => Ok(bytes.clone()),
@@ -66,7 +68,8 @@ fn describe(layout: ImageLayout) -> String {
 }
 
 fn encode_table(table: &Table, layout: ImageLayout) -> Result<Vec<u8>, String> {
-    let (format, texels) = (layout.format, layout.size() / u64::from(layout.format.size()));
+    let format = layout.format;
+    let texels = layout.size() / u64::from(layout.format.size());
     if table.count() as u64 != texels * format.components() as u64 {
         return Err(format!("expected {}, found the shape {:?}", describe(layout), table.shape));
     }

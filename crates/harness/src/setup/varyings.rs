@@ -54,7 +54,8 @@ impl Setup {
         let varyings = self.varyings(entry);
         let vertex = vertex_shader(&varyings).map_err(|why| Error::Unsupported(why.message))?;
         let mut draw = DrawPass::new(vertex, Some(fragment), size);
-        let (mut data, mut attributes) = (Region::buffer("the triangle".into(), Vec::new(), None), Vec::new());
+        let mut data = Region::buffer("the triangle".into(), Vec::new(), None);
+        let mut attributes = Vec::new();
         for (&location, Varying { kind, words }) in &varyings {
             let format = plain_format(4, 32, numeric_for(*kind)).expect("each kind has a format of four words");
             let offset = data.len() as u32;

@@ -52,7 +52,9 @@ impl Setup {
 
     fn write_bytes(&mut self, id: MemoryId, node: Node, bytes: &[u8]) -> Result<(), String> {
         let types = &self.interface.types;
-        let (len, size, ty) = (bytes.len() as u64, types[node.ty].size, types.name(node.ty));
+        let len = bytes.len() as u64;
+        let size = types[node.ty].size;
+        let ty = types.name(node.ty);
         let tail = types.tail(node).filter(|(_, array)| array.count.is_none());
         let is_whole = self.regions[id.index()].views.iter().any(|view| view.node == node);
         if len < size || len > size.next_multiple_of(16) && tail.is_none() && !is_whole {
@@ -77,7 +79,8 @@ impl Setup {
             return Ok(types.name(node.ty));
         };
         let end = node.offset + len as u64;
-        let (count, element) = (types.count(tail, array, end as usize), types.name(array.element));
+        let count = types.count(tail, array, end as usize);
+        let element = types.name(array.element);
         match end.saturating_sub(types.end(tail, array, count)) {
             0 => Ok(format!("{count} values of {element}")),
             spare => {
@@ -114,7 +117,8 @@ impl Setup {
     }
 
     pub(super) fn wanted(&self, id: MemoryId, node: Node) -> Wanted {
-        let (types, views) = (&self.interface.types, &self.regions[id.index()].views);
+        let types = &self.interface.types;
+        let views = &self.regions[id.index()].views;
         let path = views.iter().find_map(|view| types.name_of(view.node, node, &view.prefix)).unwrap_or_default();
         types.wanted(path.rsplit('.').next().unwrap_or_default().into(), node)
     }
@@ -146,7 +150,9 @@ impl Setup {
             self.set_length(id, node, array, count)?;
             end = self.interface.types.end(node, array, count) as usize;
         }
-        let (types, region, doubts) = (&self.interface.types, &mut self.regions[id.index()], &mut self.doubts);
+        let types = &self.interface.types;
+        let region = &mut self.regions[id.index()];
+        let doubts = &mut self.doubts;
         if let (Cells::Packed(scalar, bytes), None) = (&table.cells, table.picture_depth)
             && types.packed_scalar(node.ty) == Some(*scalar)
         {
@@ -172,8 +178,10 @@ impl Setup {
 
     /// How many elements an array of this shape makes, if it fits the type.
     pub(super) fn count_elements(&self, node: Node, shape: &[usize]) -> Result<u64, String> {
-        let (types, (array, element)) = (&self.interface.types, self.interface.types.rows_of(node));
-        let (len, width) = (shape.iter().product::<usize>() as u64, types[element].leaves);
+        let types = &self.interface.types;
+        let (array, element) = self.interface.types.rows_of(node);
+        let len = shape.iter().product::<usize>() as u64;
+        let width = types[element].leaves;
         let dimensions = types.dimensions(element);
         // A plain list will do. Otherwise the last axes must be an element's own, or one axis of all its numbers.
         let fits = match array {

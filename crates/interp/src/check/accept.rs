@@ -68,7 +68,8 @@ impl Record {
             }
             Subject::Named(names) => names.map(|name| Side { spot: Spot::Named(name.to_owned()), line: None }),
         };
-        let (is_accepted, acceptance) = (are_accepted(accepted, kind, &sides), Acceptance::between(kind, sides));
+        let is_accepted = are_accepted(accepted, kind, &sides);
+        let acceptance = Acceptance::between(kind, sides);
         if is_accepted {
             self.accepted.0.insert(acceptance.clone());
         }
@@ -84,7 +85,8 @@ impl FromStr for Acceptance {
     fn from_str(text: &str) -> Result<Self, String> {
         let malformed = || "expected KIND or KIND@FILE:LINE".to_owned();
         let (kind, place) = text.split_once('@').ok_or_else(malformed)?;
-        let (kind, line) = (kind.parse()?, place.rsplit_once(':').map(|(file, line)| (file, line.parse())));
+        let kind = kind.parse()?;
+        let line = place.rsplit_once(':').map(|(file, line)| (file, line.parse()));
         let spot = match (kind, line) {
             (Kind::MissingBarrier, _) | (Kind::NonPortable, None) if !place.is_empty() => Spot::Named(place.to_owned()),
             (_, Some((file, Ok(line)))) if !file.is_empty() => Spot::Line { file: file.to_owned(), line },
@@ -120,7 +122,8 @@ impl<'a> Side<'a> {
     fn at(shader: &'a Shader, sources: &[UndefinedSource], position: Position) -> Self {
         let spot = match position {
             Position::Line(file, line) => {
-                let (name, text) = (&shader.sources[file].name, shader.sources[file].text.as_deref());
+                let name = &shader.sources[file].name;
+                let text = shader.sources[file].text.as_deref();
                 let spot = match text.and_then(|text| text.lines().nth(line.checked_sub(1)? as usize)) {
                     Some(code) => Spot::Code { file: name.clone(), text: code.trim().to_owned() },
                     None => Spot::Line { file: name.clone(), line },

@@ -23,7 +23,9 @@ type Explanation = (String, &'static str);
 impl Monitor<'_> {
     /// Returns the lanes that stay within the memory.
     pub(super) fn check_bounds(&mut self, batch: &Batch<Taints>, access: &ScalarAccess<'_>) -> Lanes {
-        let (context, registers, site) = (self.context, &batch.registers, self.context.program.site(access.site));
+        let context = self.context;
+        let registers = &batch.registers;
+        let site = self.context.program.site(access.site);
         if access.leads {
             for address in access.address {
                 let what = |lane| format!("chooses the address of {}", context.touched(access, registers, lane));
@@ -33,7 +35,8 @@ impl Monitor<'_> {
                 self.check_indices(batch, access, &path.0);
             }
         }
-        let (at, last) = (access.part.at, access.backing.bytes().checked_sub(access.part.size.into()));
+        let at = access.part.at;
+        let last = access.backing.bytes().checked_sub(access.part.size.into());
         let inside =
             last.map_or(Lanes::NONE, |last| access.lanes.matching(access.offsets, |it| it.wrapping_add(at) <= last));
         // Texels and descriptors are checked where they are chosen.
@@ -89,13 +92,16 @@ impl Monitor<'_> {
         let lanes = lanes & !*reported & !self.faults.errors;
         let Some(lane) = lanes.first() else { return };
         *reported |= lanes;
-        let (context, group, site) = (self.context, self.findings.group, self.context.program.site(access.site));
+        let context = self.context;
+        let group = self.findings.group;
+        let site = self.context.program.site(access.site);
         // A function's variable has a number for each call.
         let variable = if site.space.is_per_invocation() { None } else { site.variable };
         let fault = Fault::at(kind, site.origin).on(variable);
         self.findings.explain(kind, site.origin);
         let is_error = self.findings.add(fault, lanes.len(), || {
-            let (name, (why, help)) = (context.touched(access, &batch.registers, lane), explain(lane));
+            let name = context.touched(access, &batch.registers, lane);
+            let (why, help) = explain(lane);
             let message = format!("{} of {name}{} {why}", action(site), labelled(access.backing, &name));
             let who = context.invocation(group, batch.first + lane);
             (error_at(site.origin, message, who).with_help(help), Parties::only(batch.first + lane))
@@ -118,7 +124,9 @@ impl Monitor<'_> {
 
     /// Vulkan leaves a storage image's texels undefined unless its view has the format that the shader declares.
     pub(super) fn check_format(&mut self, batch: &Batch<Taints>, site: SiteId, image: usize) {
-        let (context, group, site) = (self.context, self.findings.group, self.context.program.site(site));
+        let context = self.context;
+        let group = self.findings.group;
+        let site = self.context.program.site(site);
         let Some(declared) = site.image.map(|image| image.declared_format) else { return };
         let Some(bound) = context.resources.descriptor(image).image_key().format() else { return };
         if declared == ImageFormat::Unknown || self.matching_formats.contains(&(declared, bound)) {
@@ -128,7 +136,8 @@ impl Monitor<'_> {
             return self.matching_formats.push((declared, bound));
         }
         self.findings.add(Fault::at(Kind::UndefinedResult, site.origin).on(site.variable), batch.active.len(), || {
-            let (name, declared) = (context.region(image), declared.to_string().to_lowercase());
+            let name = context.region(image);
+            let declared = declared.to_string().to_lowercase();
             let message = format!("`{name}` is declared as {declared}, but its view has the format {}", bound.name());
             let culprit = batch.first + batch.active.first().unwrap_or(0);
             let error = error_at(site.origin, message, context.invocation(group, culprit));
@@ -137,7 +146,9 @@ impl Monitor<'_> {
     }
 
     pub(super) fn check_texel(&mut self, batch: &Batch<Taints>, site: SiteId, image: usize, at: &[(Reg, Reg)]) {
-        let (context, group, registers) = (self.context, self.findings.group, &batch.registers);
+        let context = self.context;
+        let group = self.findings.group;
+        let registers = &batch.registers;
         let site = context.program.site(site);
         let mut outside = Lanes::NONE;
         for &(coordinate, limit) in at {
@@ -200,7 +211,8 @@ fn address(access: &ScalarAccess<'_>, lane: usize) -> u64 {
 }
 
 fn explain(context: Context<'_>, access: &ScalarAccess<'_>, registers: &Registers, lane: usize) -> Explanation {
-    let (offset, bytes) = (access.offset(lane), counted(access.backing.bytes(), "byte", "bytes"));
+    let offset = access.offset(lane);
+    let bytes = counted(access.backing.bytes(), "byte", "bytes");
     let at = |what: String| format!("is at {:#x}, {what}", address(access, lane));
     let (holder, help) = match access.backing {
         Backing::Nothing => {

@@ -177,7 +177,8 @@ impl ByteSet {
             };
             for (start, mut bits) in (page * PageBytes::SIZE..).step_by(64).zip(words.iter().copied()) {
                 while bits != 0 {
-                    let (skipped, len) = (bits.trailing_zeros(), (bits >> bits.trailing_zeros()).trailing_ones());
+                    let skipped = bits.trailing_zeros();
+                    let len = (bits >> bits.trailing_zeros()).trailing_ones();
                     add(start + u64::from(skipped), len.into());
                     bits &= u64::MAX.unbounded_shl(skipped + len);
                 }

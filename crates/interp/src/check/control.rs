@@ -15,7 +15,9 @@ fn barrier<'a>(program: &'a Program, batch: &Batch<Taints>) -> Option<&'a Barrie
 impl Monitor<'_> {
     /// Returns whether the invocations have diverged, and that is an error.
     pub(super) fn check_barrier(&mut self, waiting: &[Batch<Taints>]) -> bool {
-        let (context, group, program) = (self.context, self.findings.group, self.context.program);
+        let context = self.context;
+        let group = self.findings.group;
+        let program = self.context.program;
         let Some((first, at)) = waiting.first().and_then(|first| Some((first, barrier(program, first)?))) else {
             return false;
         };

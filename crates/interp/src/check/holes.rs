@@ -49,7 +49,8 @@ pub(super) fn report(
         let Some(array) = OutputArray::of(shader, &shader.globals[global]) else { continue };
         let Some(range) = resources.descriptor(number).range() else { continue };
         let (mut previous, mut first_hole, mut holes) = (None, None, 0);
-        let (start, end) = (range.offset + array.offset, range.offset + range.span().len());
+        let start = range.offset + array.offset;
+        let end = range.offset + range.span().len();
         for run in written(range).into_iter().filter(|run| run.end > start && run.start < end) {
             let [first, last] =
                 [run.start.max(start), run.end.min(end) - 1].map(|at| at.saturating_sub(start) / array.stride);

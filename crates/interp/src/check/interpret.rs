@@ -31,7 +31,8 @@ pub(super) enum Workgroups<'a> {
 /// Workgroups that cannot learn of each other are shared out among the threads: if they race in one order they do in
 /// all. The others take turns on one thread, so that their order is the checker's own.
 pub(super) fn interpret<'a>(context: Context<'a>, workgroups: Workgroups<'_>) -> Result<Observed<'a>, Diagnostic> {
-    let (Context { program, resources, options, .. }, dispatch) = (context, context.resources.dispatch);
+    let Context { program, resources, options, .. } = context;
+    let dispatch = context.resources.dispatch;
     let is_serial = program.communicates || options.schedule != Schedule::default();
     let mut run = Run::new(program, resources);
     run.schedule = options.schedule;
@@ -82,8 +83,11 @@ fn most_residents(program: &Program) -> u64 {
 
 fn gather<'a>(context: Context<'a>, monitors: Vec<Monitor<'_>>, stopped: bool) -> Observed<'a> {
     let Context { program, options, .. } = context;
-    let (mut findings, mut footprints, mut totals) = (Findings::new(context), Vec::new(), Totals::default());
-    let (mut has_run, mut shadow_bytes) = (vec![false; program.steps.len()], 0);
+    let mut findings = Findings::new(context);
+    let mut footprints = Vec::new();
+    let mut totals = Totals::default();
+    let mut has_run = vec![false; program.steps.len()];
+    let mut shadow_bytes = 0;
     for monitor in monitors {
         totals.add(monitor.totals());
         shadow_bytes += monitor.totals().shadow_bytes;
@@ -100,6 +104,7 @@ fn gather<'a>(context: Context<'a>, monitors: Vec<Monitor<'_>>, stopped: bool) -
     if options.coverage {
         coverage = Coverage::of(context.shader, program.lines.iter().map(|&(line, step)| (line, has_run[step])));
     }
-    let (totals, footprints) = (Totals { shadow_bytes, stopped, ..totals }, Footprint::joined(footprints));
+    let totals = Totals { shadow_bytes, stopped, ..totals };
+    let footprints = Footprint::joined(footprints);
     Observed { findings, totals, footprints, coverage }
 }

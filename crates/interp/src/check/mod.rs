@@ -141,7 +141,8 @@ impl Checker {
 
     /// The same, with other names for the invocations in its findings.
     pub fn check_naming(&self, dispatch: &Dispatch<'_>, naming: Option<Naming<'_>>) -> Result<Report, Diagnostic> {
-        let (Interpreter { shader, program }, resources) = (&self.interpreter, &self.interpreter.resources(dispatch)?);
+        let Interpreter { shader, program } = &self.interpreter;
+        let resources = &self.interpreter.resources(dispatch)?;
         let context = Context { shader, program, resources, options: &self.options, naming };
         let observed = match self.options.screening.map(|screening| self.screener.run(context, screening)).transpose() {
             Ok(Some(observed)) => observed,
@@ -160,7 +161,8 @@ impl Checker {
     /// With `None`, the caller is to put back the [exchange](CheckOptions::exchange), and check the small ones. What they
     /// explain is recalled once `round` has changed, so that no thread's pace decides what is said of a round.
     pub fn check_batch(&self, dispatch: &Dispatch<'_>, invocations: u64, round: u64) -> Option<Report> {
-        let (Interpreter { shader, program }, resources) = (&self.interpreter, self.interpreter.resources(dispatch));
+        let Interpreter { shader, program } = &self.interpreter;
+        let resources = self.interpreter.resources(dispatch);
         let context = Context { shader, program, resources: &resources.ok()?, options: &self.options, naming: None };
         Some(self.screener.run_batch(context, self.options.screening?, invocations, round)?.into_report(context))
     }

@@ -34,7 +34,8 @@ fn id(id: [u32; 3], extent: [u32; 3]) -> String {
 impl Context<'_> {
     /// A value that is wholly undefined, if the check looks for those of this source.
     pub fn taint(&self, source: SourceId, detail: u64) -> Taint {
-        let (levels, kind) = (self.options.levels, self.program.sources[source.0 as usize].kind());
+        let levels = self.options.levels;
+        let kind = self.program.sources[source.0 as usize].kind();
         let bits = if levels.is_on(kind) { u64::MAX } else { 0 };
         Taint { bits, source, is_error: levels.is_error(kind), detail }
     }

@@ -258,7 +258,8 @@ impl<'a> Findings<'a> {
         self.explained.extend(other.explained);
         for (fault, mut finding) in other.found {
             if let Some(known) = self.found.remove(&fault) {
-                let (count, is_confirmed) = (known.count + finding.count, known.is_confirmed || finding.is_confirmed);
+                let count = known.count + finding.count;
+                let is_confirmed = known.is_confirmed || finding.is_confirmed;
                 finding = Finding { count, is_confirmed, ..if known.rank < finding.rank { known } else { finding } };
             }
             self.found.insert(fault, finding);

@@ -152,7 +152,8 @@ impl Screener {
         screened: &Screened,
         observed: &mut Observed<'a>,
     ) -> Result<(), Declined> {
-        let (Screened { suspects, before, .. }, pool) = (screened, context.resources.dispatch.pool);
+        let Screened { suspects, before, .. } = screened;
+        let pool = context.resources.dispatch.pool;
         let recalled = lock(&self.explained).get(&suspects.signals).map(|findings| Findings::recall(context, findings));
         let needs_witnesses = recalled.is_none() && !suspects.all.is_empty();
         if let Some(findings) = recalled {

@@ -92,7 +92,8 @@ impl<'a> SteppedCheck<'a> {
 
     pub fn restore(&mut self, knowledge: &WorkgroupKnowledge) {
         self.replay.workgroup_taints.clone_from(&knowledge.taints);
-        (self.replay.has_diverged, self.is_at_frontier) = (knowledge.has_diverged, false);
+        self.replay.has_diverged = knowledge.has_diverged;
+        self.is_at_frontier = false;
     }
 
     #[inline]

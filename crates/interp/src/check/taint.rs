@@ -89,7 +89,8 @@ impl Taints {
         if taint.bits == 0 {
             return;
         }
-        let (others, details) = (self.lanes(register), &mut self.details[register.index()]);
+        let others = self.lanes(register);
+        let details = &mut self.details[register.index()];
         if let Details::Same(same) = details
             && !others.is_empty()
             && *same != taint

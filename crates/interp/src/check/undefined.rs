@@ -115,7 +115,8 @@ impl Monitor<'_> {
             (_, Action::Store { value }) => [value; 2],
             (_, Action::Atomic { value, comparator, .. }) => [value, comparator],
         };
-        let (context, mask) = (self.context, u64::MAX >> (64 - 8 * access.part.size));
+        let context = self.context;
+        let mask = u64::MAX >> (64 - 8 * access.part.size);
         for value in given {
             // A value that is written astray was meant to be used.
             self.findings.has_used_undefined |= !batch.shadow.errors(value, access.lanes & !inside).is_empty();
@@ -127,7 +128,9 @@ impl Monitor<'_> {
     }
 
     fn transfer_workgroup(&mut self, batch: &mut Batch<Taints>, access: &ScalarAccess<'_>, lanes: Lanes, start: u64) {
-        let (memory, taints, size) = (&mut self.workgroup_taints, &mut batch.shadow, usize::from(access.part.size));
+        let memory = &mut self.workgroup_taints;
+        let taints = &mut batch.shadow;
+        let size = usize::from(access.part.size);
         let unset = self.context.taint(self.context.program.variable(access.number).unset.unwrap_or_default(), 0);
         let at = |lane| (start + access.offset(lane)) as usize;
         let old =
@@ -190,12 +193,15 @@ impl Monitor<'_> {
         origin: Origin,
         what: impl Fn(usize) -> String,
     ) -> Lanes {
-        let (mut errors, lanes) = (Lanes::NONE, batch.shadow.lanes(value) & lanes);
+        let mut errors = Lanes::NONE;
+        let lanes = batch.shadow.lanes(value) & lanes;
         if !lanes.is_empty() {
             self.findings.explain_use(origin);
         }
         for lane in lanes {
-            let (context, taint, group) = (self.context, batch.shadow.get(value, lane), self.findings.group);
+            let context = self.context;
+            let taint = batch.shadow.get(value, lane);
+            let group = self.findings.group;
             let source = &context.program.sources[taint.source.0 as usize];
             let fault = match *source {
                 UndefinedSource::UndefinedConstant => Fault::at(Kind::Uninitialized, origin),

@@ -83,7 +83,9 @@ fn each(registers: &mut Registers, calc: &Calc, lanes: Lanes, function: impl Fn(
     let result = calc.result.index() * *stride;
     let chunks = &mut chunks[..];
     for chunk in lanes.chunks() {
-        let (a, b, c) = (&chunks[a + chunk], &chunks[b + chunk], &chunks[c + chunk]);
+        let a = &chunks[a + chunk];
+        let b = &chunks[b + chunk];
+        let c = &chunks[c + chunk];
         let mut values = [0; CHUNK];
         for lane in 0..CHUNK {
             values[lane] = function([a[lane], b[lane], c[lane]]);
@@ -95,10 +97,13 @@ fn each(registers: &mut Registers, calc: &Calc, lanes: Lanes, function: impl Fn(
 #[inline(always)]
 fn merge(registers: &mut Registers, calc: &Calc, lanes: Lanes) {
     let Registers { chunks, stride } = registers;
-    let (from, to) = (calc.args[0].index() * *stride, calc.result.index() * *stride);
+    let from = calc.args[0].index() * *stride;
+    let to = calc.result.index() * *stride;
     let chunks = &mut chunks[..];
     for chunk in lanes.chunks() {
-        let (new, mut values, chosen) = (chunks[from + chunk], chunks[to + chunk], lanes.0 >> (chunk * CHUNK));
+        let new = chunks[from + chunk];
+        let mut values = chunks[to + chunk];
+        let chosen = lanes.0 >> (chunk * CHUNK);
         for lane in 0..CHUNK {
             values[lane] ^= (values[lane] ^ new[lane]) & (chosen >> lane & 1).wrapping_neg();
         }

@@ -72,7 +72,10 @@ impl<S: Clone + Default> Batch<S> {
     /// Puts a new or a finished batch at the entry point.
     pub(super) fn restart(&mut self, first: usize, active: Lanes) {
         self.parked[Parking::FINISHED.0] = Lanes::NONE;
-        (self.first, self.active, self.next_step, self.turn) = (first, active, 0, 0);
+        self.first = first;
+        self.active = active;
+        self.next_step = 0;
+        self.turn = 0;
         self.cycle = CycleSearch::default();
     }
 

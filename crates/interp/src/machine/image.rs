@@ -31,8 +31,8 @@ impl<O: Observer> Machine<'_, O> {
         let (active, mut rest) = (batch.active, batch.active);
         while let Some((handle, lanes)) = take_alike(&mut rest, &batch.registers[step.handle]) {
             batch.active = lanes;
-            let (image, sampler) =
-                (handle as u32 as usize, self.resources.descriptor((handle >> 32) as usize).sampler());
+            let image = handle as u32 as usize;
+            let sampler = self.resources.descriptor((handle >> 32) as usize).sampler();
             let descriptor = self.resources.descriptor(image);
             let mut expansion = Expansion {
                 next_register: self.program.registers,

@@ -44,7 +44,8 @@ impl Exchange {
     }
 
     pub(super) fn run<S>(&self, batch: &mut Batch<S>, result: Reg, value: Reg, program: &Program) {
-        let (values, size) = (batch.registers.copy(value), program.subgroup_size);
+        let values = batch.registers.copy(value);
+        let size = program.subgroup_size;
         let votes = batch.active.matching(&values, |vote| vote != 0);
         for lane in batch.active.whole_subgroups(size) {
             let source = self.source(&batch.registers, lane, program);

@@ -81,7 +81,8 @@ impl<S: Clone + Default> Lockstep<S> {
 
     /// The batch and the lane of an invocation, also of one that has finished.
     pub fn find(&self, invocation: usize) -> Option<(&Batch<S>, usize)> {
-        let (first, lane) = (invocation - invocation % self.thread.width, invocation % self.thread.width);
+        let first = invocation - invocation % self.thread.width;
+        let lane = invocation % self.thread.width;
         let batch = self.batches().find(|batch| batch.first == first && batch.lanes().has(lane))?;
         Some((batch, lane))
     }

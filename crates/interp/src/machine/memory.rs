@@ -74,8 +74,9 @@ impl ScalarAccess<'_> {
             Action::Atomic { op, ty, result, value, comparator } => {
                 let has_one_thread = matches!(self.backing, Backing::Workgroup { .. });
                 for lane in lanes {
-                    let (at, value, comparator) =
-                        (self.offset(lane), registers[value][lane], registers[comparator][lane]);
+                    let at = self.offset(lane);
+                    let value = registers[value][lane];
+                    let comparator = registers[comparator][lane];
                     let update = |old| atomic_update(op, ty, old, value, comparator);
                     let old = match op {
                         AtomicOp::Load => span.load(at, size),
@@ -91,7 +92,9 @@ impl ScalarAccess<'_> {
     }
 
     fn perform_private(&self, registers: &mut Registers, lanes: Lanes, cells: Cells) {
-        if let (Action::Load { result }, true) = (self.part.action, self.part.size == 1 << cells.shift) {
+        if let Action::Load { result } = self.part.action
+            && self.part.size == 1 << cells.shift
+        {
             for lane in lanes {
                 let cell = cells.locate(self.offset(lane), self.part.size).and_then(|mut cells| cells.next());
                 registers[result][lane] = cell.map_or(0, |cell| registers[cell][lane]);
@@ -153,8 +156,10 @@ impl<'a, O: Observer> Machine<'a, O> {
     }
 
     pub(super) fn access(&mut self, batch: &mut Batch<O::Shadow>, access: &Access) {
-        let (mut rest, offsets) = (batch.active, &batch.registers.copy(access.offset));
-        let (site, addressing) = (access.site, Addressing::Pointer(&access.path));
+        let mut rest = batch.active;
+        let offsets = &batch.registers.copy(access.offset);
+        let site = access.site;
+        let addressing = Addressing::Pointer(&access.path);
         let address = [access.region.clone().register().map_or(access.offset, |region| *region), access.offset];
         let wants_image = self.program.site(site).space == Space::Image;
         while let Some((number, mut backing, lanes)) = self.take_region(&batch.registers, access.region, &mut rest) {

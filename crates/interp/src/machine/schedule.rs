@@ -88,7 +88,8 @@ pub(super) struct ThreadState {
 
 impl ThreadState {
     pub fn new(width: usize, schedule: Schedule) -> Self {
-        let (is_contrary, shuffle) = (schedule.is_contrary, schedule.shuffle.map(Shuffle));
+        let is_contrary = schedule.is_contrary;
+        let shuffle = schedule.shuffle.map(Shuffle);
         Self { width, is_contrary, shuffle, are_lanes_independent: false, has_memory_changed: false, version: 0 }
     }
 
@@ -114,7 +115,8 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(program: &'a Program, resources: &'a Resources<'a>) -> Self {
-        let (schedule, abandoned) = (Schedule::default(), AtomicBool::new(false));
+        let schedule = Schedule::default();
+        let abandoned = AtomicBool::new(false);
         Self { program, resources, schedule, most_residents: 1, work_limit: u64::MAX, abandoned }
     }
 
@@ -202,7 +204,9 @@ impl<I: Iterator<Item = u64>, O: Observer> Scheduler<'_, I, O> {
 
     /// Starts workgroups until this many are resident. Returns whether it started any.
     fn admit(&mut self, wanted: usize) -> Result<bool, KernelError> {
-        let (run, dispatch, before) = (self.run, self.run.resources.dispatch, self.residents.len());
+        let run = self.run;
+        let dispatch = self.run.resources.dispatch;
+        let before = self.residents.len();
         while self.residents.len() < wanted.min(run.most_residents)
             && let Some(place) = self.places.next()
         {

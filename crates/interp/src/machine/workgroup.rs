@@ -135,7 +135,8 @@ impl<O: Observer> Machine<'_, O> {
     }
 
     pub(super) fn start_batch(&mut self) -> Option<Batch<O::Shadow>> {
-        let (first, width) = (self.workgroup.unstarted.pop()?, self.thread.width);
+        let first = self.workgroup.unstarted.pop()?;
+        let width = self.thread.width;
         let mut batch = self.workgroup.spare.pop().unwrap_or_else(|| {
             let mut batch = Batch::new(self.program, width);
             self.observer.reserve(&mut batch);

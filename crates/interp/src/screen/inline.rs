@@ -51,8 +51,9 @@ impl<'a> Inliner<'a> {
     }
 
     fn call(&mut self, id: FunctionId, args: &[Value], into: BlockId, origin: Origin) -> Result<InstId, Declined> {
-        let (function, block, selector) =
-            (&self.functions[id], self.out.add_block(origin), self.scalar(Scalar::U32, 0));
+        let function = &self.functions[id];
+        let block = self.out.add_block(origin);
+        let selector = self.scalar(Scalar::U32, 0);
         let only_case = Case { selectors: Vec::new(), is_default: true, block };
         let wrapper = self.out.append(into, Op::Switch(vec![only_case]), &[selector], origin);
         if let Some(ty) = function.result {
@@ -141,14 +142,17 @@ impl<'a> Inliner<'a> {
             let mut op = inst.op.clone();
             match &mut op {
                 Op::If { then: first, otherwise: second } | Op::Loop { body: first, continuing: second } => {
-                    (*first, *second) = (self.block_like(frame, *first), self.block_like(frame, *second));
+                    *first = self.block_like(frame, *first);
+                    *second = self.block_like(frame, *second);
                 }
                 Op::Switch(cases) => cases.iter_mut().for_each(|case| case.block = self.block_like(frame, case.block)),
                 _ => {}
             }
             let blocks: Vec<_> = inst.op.blocks().zip(op.blocks()).collect();
-            let (copy, is_loop) = (self.out.append(into, op, &args, inst.origin), matches!(inst.op, Op::Loop { .. }));
-            (self.out.insts[copy].precise, self.out.insts[copy].hint) = (inst.precise, inst.hint);
+            let copy = self.out.append(into, op, &args, inst.origin);
+            let is_loop = matches!(inst.op, Op::Loop { .. });
+            self.out.insts[copy].precise = inst.precise;
+            self.out.insts[copy].hint = inst.hint;
             for &result in &inst.results {
                 self.out.add_result(copy, frame.function.values[result].ty);
             }

@@ -81,7 +81,8 @@ pub(super) struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub fn run(&self, scratch: &Mutex<Scratch>) -> Result<Ended, Declined> {
-        let (kept, pool) = (std::mem::take(&mut *lock(scratch)), self.dispatch.pool);
+        let kept = std::mem::take(&mut *lock(scratch));
+        let pool = self.dispatch.pool;
         let (zeros, buffers) = self.buffers(kept.zeros)?;
         let before = Checkpoint::take(self.plan.changing().cloned().collect(), kept.saved, pool)?;
         lock(scratch).saved = Some(before.saved.clone());
@@ -120,7 +121,9 @@ impl Attempt<'_> {
 
     /// In bytes.
     fn size(&self, buffer: Buffer) -> u64 {
-        let (plan, interface, depth) = (self.plan, &self.compiled.interface, self.plan.variant.scrutiny.depth);
+        let plan = self.plan;
+        let interface = &self.compiled.interface;
+        let depth = self.plan.variant.scrutiny.depth;
         match buffer {
             Buffer::Table => size_of_val(&*plan.table) as u64,
             Buffer::Results => 4 * u64::from(RECORDS * interface.record_words),
@@ -181,7 +184,8 @@ impl Attempt<'_> {
     fn run_watched(&self, dispatch: &Dispatch<'_>, results: Span<'_>, patience: Duration) -> Result<(), KernelError> {
         // The first dispatch compiles, which is no sign of a hang.
         self.compiled.kernel.dispatch(&Dispatch { groups: [0, 1, 1], ..*dispatch })?;
-        let (cancel, (has_ended, ended)) = (&Cancel::default(), mpsc::channel::<()>());
+        let cancel = &Cancel::default();
+        let (has_ended, ended) = mpsc::channel::<()>();
         let watch = move || {
             let (mut progress, mut idle_ticks) = (0, 0);
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
@@ -203,7 +207,8 @@ impl Attempt<'_> {
 
     /// The inner error is the scrutiny that the dispatch needs.
     fn judge(&self, buffers: &Buffers) -> Result<Result<(Tally, Suspects), Scrutiny>, Declined> {
-        let (scrutiny, results) = (self.plan.variant.scrutiny, buffers.span(Buffer::Results));
+        let scrutiny = self.plan.variant.scrutiny;
+        let results = buffers.span(Buffer::Results);
         let total = |field: Field| self.total(results, field as u32);
         if total(Field::Flagged) > 0 {
             let strays = self.words(results, Field::Strays as u32).fold(0, |all, word| all | word as u32);

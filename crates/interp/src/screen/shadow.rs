@@ -163,7 +163,8 @@ impl View {
 
 impl Plan {
     pub fn new(shader: &Shader, survey: &Survey, request: Request<'_>) -> Result<Self, Declined> {
-        let (count, footprints) = (survey.resources.len(), request.options.footprints);
+        let count = survey.resources.len();
+        let footprints = request.options.footprints;
         let variant = Variant {
             tracking: vec![Tracking::Bounds; count],
             cell_bytes: WIDEST_CELL,
@@ -171,7 +172,8 @@ impl Plan {
             scrutiny: Scrutiny::default(),
         };
         let mut plan = Self { variant, table: vec![[0; 2]; count], areas: Vec::new(), lacks_sampled_texels: false };
-        let ([x, y, z], [width, height, _]) = (request.dispatch.base_group, request.dispatch.groups);
+        let [x, y, z] = request.dispatch.base_group;
+        let [width, height, _] = request.dispatch.groups;
         plan.table.push([z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x), 0]);
         let mut views = plan.bind(shader, survey, request)?;
         plan.lacks_sampled_texels = footprints && views.iter().any(|view| view.usage.is_sampled);
@@ -212,7 +214,8 @@ impl Plan {
         let (dispatch, mut views) = (request.dispatch, Vec::new());
         for (resource, &root) in survey.resources.iter().enumerate() {
             let view = |entry, range: &BufferRange| {
-                let (range, usage) = (BufferRange { len: range.span().len(), ..range.clone() }, survey.usage[&root]);
+                let range = BufferRange { len: range.span().len(), ..range.clone() };
+                let usage = survey.usage[&root];
                 View { resource, entry, range, usage, texel_bytes: None }
             };
             let Root::Global(id) = root else {
@@ -229,7 +232,8 @@ impl Plan {
             if request.options.exchange.contains(&binding) {
                 continue;
             }
-            let (bound, length) = (dispatch.bindings.array(binding), shader.descriptor_count(id));
+            let bound = dispatch.bindings.array(binding);
+            let length = shader.descriptor_count(id);
             let reached = &bound[..bound.len().min(length.map_or(1, |length| length.unwrap_or(u32::MAX)) as usize)];
             if (reached.len() as u64).saturating_mul(DESCRIPTOR_COST) > request.most_bytes {
                 return Err(TOO_SPARSE);
@@ -282,7 +286,8 @@ impl Plan {
 
     fn add_area(&mut self, views: &[View], tracking: Tracking, cell_bytes: u32) {
         // Areas start on whole vectors.
-        let (first_cell, cell_bytes) = (self.cells().next_multiple_of(64), u64::from(cell_bytes));
+        let first_cell = self.cells().next_multiple_of(64);
+        let cell_bytes = u64::from(cell_bytes);
         let (mut range, mut usage) = (views[0].range.clone(), Usage::default());
         for view in views {
             range.len = range.len.max(view.end() - range.offset);

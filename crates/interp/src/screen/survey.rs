@@ -100,7 +100,8 @@ pub(super) fn touched(flat: &Flat<'_>, layout: LayoutId) -> Vec<Range<u32>> {
     leaves.sort_by_key(|leaf| leaf.offset);
     let mut runs: Vec<Range<u32>> = Vec::new();
     for leaf in leaves {
-        let (start, end) = (leaf.offset as u32, leaf.offset as u32 + u32::from(leaf.size));
+        let start = leaf.offset as u32;
+        let end = leaf.offset as u32 + u32::from(leaf.size);
         match runs.last_mut() {
             Some(last) if last.end >= start => last.end = last.end.max(end),
             _ => runs.push(start..end),
@@ -111,7 +112,8 @@ pub(super) fn touched(flat: &Flat<'_>, layout: LayoutId) -> Vec<Range<u32>> {
 
 impl Survey {
     pub fn of(shader: &Shader) -> Result<Self, Declined> {
-        let (function, flat) = (&shader.functions[shader.entry.function], Flat::new(shader));
+        let function = &shader.functions[shader.entry.function];
+        let flat = Flat::new(shader);
         let mut survey = Self { roots: Roots::of(shader, function), has_grown: true, ..Self::default() };
         while std::mem::take(&mut survey.has_grown) {
             survey.has_barriers = survey.flow(shader, function, function.body, 1);
@@ -134,7 +136,8 @@ impl Survey {
             if pointee.is_some_and(|(space, _)| space.is_per_invocation()) {
                 continue;
             }
-            let (usage, phases) = (survey.usage.entry(root).or_default(), survey.phases[&id]);
+            let usage = survey.usage.entry(root).or_default();
+            let phases = survey.phases[&id];
             // Code that no phase reaches still gets its shadow.
             *match action {
                 Action::Read => &mut usage.reads,

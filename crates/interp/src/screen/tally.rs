@@ -67,7 +67,10 @@ impl Tally {
         if !area.has_owners {
             return;
         }
-        let (mut written, mut read, mut has_both, mut has_other_reader) = (0u32, 0u32, false, false);
+        let mut written = 0u32;
+        let mut read = 0u32;
+        let mut has_both = false;
+        let mut has_other_reader = false;
         for (writer, reader) in chunk.owners() {
             let is_both = (writer != 0) & (reader != 0);
             written += u32::from(writer != 0);

@@ -143,7 +143,8 @@ mod tests {
 
     #[test]
     fn a_long_run_keeps_few_checkpoints_and_each_restores_its_memory() {
-        let (range, mut history) = (BufferRange::from(Memory::new(8 * PAGE_BYTES).unwrap()), History::default());
+        let range = BufferRange::from(Memory::new(8 * PAGE_BYTES).unwrap());
+        let mut history = History::default();
         for tick in 0..20_000 {
             history.push(tick, tick * SPACING, 0, range.span().to_vec());
             // Some of these straddle two pages.

@@ -121,7 +121,8 @@ impl Stepper<'_> {
             return Some(Held { bits, definedness });
         };
         let (batch, lane) = self.state.lockstep.find(invocation)?;
-        let (cell_bits, mut held) = (8 << cells.shift, Held { bits: 0, definedness: Definedness::Defined });
+        let cell_bits = 8 << cells.shift;
+        let mut held = Held { bits: 0, definedness: Definedness::Defined };
         for (cell, at) in cells.locate(offset, size)?.zip(0..) {
             held.bits |= batch.registers[cell][lane] << (at * cell_bits);
             held.definedness = held.definedness.max(self.check.of_register(&batch.shadow, cell, lane, cell_bits));
@@ -137,7 +138,8 @@ impl Stepper<'_> {
 
     /// What to [watch](Self::watch) for accesses to `size` bytes. `None` for memory that cannot change.
     pub fn bytes(&self, pointer: Pointer, size: u64, invocation: usize) -> Option<Bytes> {
-        let ((backing, variable, offset), group) = (self.resolve(pointer), self.group_index());
+        let (backing, variable, offset) = self.resolve(pointer);
+        let group = self.group_index();
         Bytes::of(backing, Area::Private { group, invocation, variable }, group, offset..offset.checked_add(size)?)
     }
 

@@ -80,7 +80,8 @@ impl Steppable {
         course: Course<'_>,
         steer: impl FnOnce(&mut Stepper<'_>) -> T,
     ) -> Result<T, Diagnostic> {
-        let (program, resources) = (&self.interpreter.program, &self.interpreter.resources(dispatch)?);
+        let program = &self.interpreter.program;
+        let resources = &self.interpreter.resources(dispatch)?;
         let workgroup_memory = &Memory::new(program.workgroup_bytes).map_err(out_of_memory)?;
         Ok(SteppedCheck::with(self.shader(), program, resources, &self.options, course.naming, |check| {
             let state = State {

@@ -165,7 +165,10 @@ impl Observer for Watcher<'_, '_> {
         perform: impl FnMut(&mut Registers, Lanes),
     ) {
         let site = self.program.site(access.site);
-        if let (Some(journal), Some(range), true) = (&mut self.journal, access.backing.range(), site.writes) {
+        if let Some(journal) = &mut self.journal
+            && let Some(range) = access.backing.range()
+            && site.writes
+        {
             access.lanes.into_iter().for_each(|lane| journal.save(range, access.offset(lane), access.part.size));
         }
         if !self.log.watches.is_empty() {

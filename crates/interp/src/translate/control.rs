@@ -159,7 +159,9 @@ impl<'a> Translator<'a> {
     fn locate(&mut self, origin: Origin) -> Result<()> {
         self.origin = origin;
         // The next step is in the same run of code, at the latest the jump that ends it.
-        if let (Some(line), true) = (origin.line, self.probing.is_check()) {
+        if let Some(line) = origin.line
+            && self.probing.is_check()
+        {
             self.program.lines.push((line, self.program.steps.len()));
         }
         self.charge(1)
@@ -194,7 +196,9 @@ impl<'a> Translator<'a> {
         self.frame().landings.insert(Target::Exit(id), exit.clone());
         match inst.op {
             Op::If { then, otherwise } => {
-                let (condition, to, rest) = (self.scalar(inst.args[0])?, self.parking(), self.parking());
+                let condition = self.scalar(inst.args[0])?;
+                let to = self.parking();
+                let rest = self.parking();
                 self.trace_values("if ", &inst.args)?;
                 self.emit(Step::Divert { condition, to, origin: inst.origin });
                 self.emit(Step::Park(rest));
@@ -209,7 +213,8 @@ impl<'a> Translator<'a> {
                 let function = self.frame().function;
                 let repeat = self.landing(&function.blocks[body].params)?;
                 self.carry(&inst.args, &repeat.registers)?;
-                let (of, parent) = (LoopId(self.program.loops.len()), self.innermost_loop);
+                let of = LoopId(self.program.loops.len());
+                let parent = self.innermost_loop;
                 let depth = parent.map_or(0, |parent| self.program.loops[parent.0].depth + 1);
                 self.program.loops.push(Loop { origin: inst.origin, parent, depth });
                 self.program.loop_depth = self.program.loop_depth.max(depth + 1);
@@ -234,7 +239,8 @@ impl<'a> Translator<'a> {
     }
 
     fn switch(&mut self, id: InstId, inst: &Inst, cases: &[Case], tasks: &mut Vec<Task>) -> Result<()> {
-        let (selector, ty) = (self.scalar(inst.args[0])?, self.component(inst.args[0]).num());
+        let selector = self.scalar(inst.args[0])?;
+        let ty = self.component(inst.args[0]).num();
         self.trace_values("switch ", &inst.args)?;
         let places: Vec<Parking> = cases.iter().map(|_| self.parking()).collect();
         for (case, &to) in cases.iter().zip(&places) {
@@ -273,7 +279,8 @@ impl<'a> Translator<'a> {
     fn call(&mut self, callee: FunctionId, args: Vec<Lowered>, exit: Landing, tasks: &mut Vec<Task>) -> Result<()> {
         let function = &self.shader.functions[callee];
         self.charge(function.values.len())?;
-        let (outer_cells, values) = (self.cells, vec![None; function.values.len()]);
+        let outer_cells = self.cells;
+        let values = vec![None; function.values.len()];
         let locals = function.locals.iter().map(|(_, local)| self.declare_local(local)).collect::<Result<_>>()?;
         let marks = self.begin_marks(callee, function)?;
         self.frames.push(Frame {

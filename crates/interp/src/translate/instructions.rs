@@ -37,8 +37,9 @@ impl<'a> Translator<'a> {
         Ok(match inst.op {
             Op::Pure(_) | Op::Subgroup(_) => self.expand(inst)?,
             Op::Select => {
-                let (conditions, chosen, others) =
-                    (self.scalars(args[0])?, self.scalars(args[1])?, self.scalars(args[2])?);
+                let conditions = self.scalars(args[0])?;
+                let chosen = self.scalars(args[1])?;
+                let others = self.scalars(args[2])?;
                 let choices = conditions.iter().cycle().zip(chosen.iter().zip(others.iter()));
                 choices.map(|(&condition, (&a, &b))| self.apply(Prim::Select, Num::I64, &[condition, a, b])).collect()
             }
@@ -50,7 +51,8 @@ impl<'a> Translator<'a> {
                 whole[part].to_vec()
             }
             Op::Insert(ref indices) => {
-                let (ty, mut whole) = (self.type_of(args[0]), self.all_scalars(&args[..1])?);
+                let ty = self.type_of(args[0]);
+                let mut whole = self.all_scalars(&args[..1])?;
                 whole.splice(self.flat.part(ty, indices), self.all_scalars(&args[1..])?);
                 whole
             }
@@ -61,7 +63,8 @@ impl<'a> Translator<'a> {
                 vec![components.into_iter().fold(zero, pick)]
             }
             Op::InsertDynamic => {
-                let (new, components) = (self.scalar(args[1])?, self.indexed_components(args[0], args[2])?);
+                let new = self.scalar(args[1])?;
+                let components = self.indexed_components(args[0], args[2])?;
                 components
                     .into_iter()
                     .map(|(chosen, old)| self.apply(Prim::Select, Num::I64, &[chosen, new, old]))
@@ -78,7 +81,8 @@ impl<'a> Translator<'a> {
                 self.load(&pointer, layout, access)?
             }
             Op::Store(access) => {
-                let ((pointer, layout), values) = (self.pointer(args[0])?, self.scalars(args[1])?);
+                let (pointer, layout) = self.pointer(args[0])?;
+                let values = self.scalars(args[1])?;
                 self.store(&pointer, layout, &values, access).map(|()| Vec::new())?
             }
             Op::ArrayLength => vec![self.array_length(args[0])?],
@@ -145,7 +149,9 @@ impl<'a> Translator<'a> {
 
     /// Each component of a vector, after whether the index names it.
     fn indexed_components(&mut self, vector: Value, index: Value) -> Result<Vec<(Reg, Reg)>> {
-        let (components, ty, index) = (self.scalars(vector)?, self.component(index), self.scalar(index)?);
+        let components = self.scalars(vector)?;
+        let ty = self.component(index);
+        let index = self.scalar(index)?;
         self.probe_component((index, ty), components.len());
         Ok((0..)
             .zip(components.iter())
@@ -156,10 +162,12 @@ impl<'a> Translator<'a> {
     fn image(&mut self, inst: &Inst, op: &ImageOp) -> Result<Lowered> {
         let (shader, function) = (self.shader, self.frame().function);
         let access = ImageAccess::new(shader, function, inst).map_err(|what| self.unsupported(what))?;
-        let (handle, operands) = (self.scalar(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
+        let handle = self.scalar(inst.args[0])?;
+        let operands = self.all_scalars(&inst.args[1..])?;
         let count = inst.results.first().map_or(0, |&result| self.flat.count(function.values[result].ty));
         let results: Vec<Reg> = (0..count).map(|_| self.temporary()).collect();
-        let (variable, writes) = (self.roots.get(&handle).copied(), op.kind == ImageOpKind::Write);
+        let variable = self.roots.get(&handle).copied();
+        let writes = op.kind == ImageOpKind::Write;
         let image = match shader.types[function.values[inst.args[0]].ty] {
             Type::Image(image) | Type::SampledImage(image) => Some(ImageSite {
                 declared_format: if image.storage { image.format } else { ImageFormat::Unknown },

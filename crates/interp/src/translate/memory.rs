@@ -90,7 +90,8 @@ impl Translator<'_> {
         };
         let narrow = self.apply(Prim::Resize(Num::I32), Num::I64, &[offset]);
         let widened = self.apply(Prim::SignExtend(Num::I64), Num::I32, &[narrow]);
-        let (fits, null) = (self.apply(Prim::Eq, Num::I64, &[widened, offset]), self.literal(0));
+        let fits = self.apply(Prim::Eq, Num::I64, &[widened, offset]);
+        let null = self.literal(0);
         let number = self.apply(Prim::Select, Num::I64, &[fits, number, null]);
         let high = self.with_literal(Prim::Shl, Num::I64, number, OFFSET_BITS);
         let low = self.with_literal(Prim::And, Num::I64, offset, OFFSET_MASK);
@@ -128,7 +129,9 @@ impl Translator<'_> {
         let (pointer, mut layout) = self.pointer(args[0])?;
         let (mut pointer, shader) = (Pointer::clone(&pointer), self.shader);
         for &arg in &args[1..] {
-            let (ty, index, outer) = (self.component(arg), self.scalar(arg)?, &shader.layouts[layout]);
+            let ty = self.component(arg);
+            let index = self.scalar(arg)?;
+            let outer = &shader.layouts[layout];
             layout = match outer.shape {
                 LayoutShape::Repeated { element, stride, count } => {
                     self.probe_clamp(&pointer, count, arg)?;
@@ -177,10 +180,12 @@ impl Translator<'_> {
     }
 
     pub(super) fn descriptor(&mut self, inst: &Inst) -> Result<Lowered> {
-        let (array, element) = (self.scalar(inst.args[0])?, self.type_of(inst.results[0]));
+        let array = self.scalar(inst.args[0])?;
+        let element = self.type_of(inst.results[0]);
         let first = self.with_literal(Prim::And, Num::I64, array, u32::MAX.into());
         let count = self.with_literal(Prim::UShr, Num::I64, array, 32);
-        let (ty, index) = (self.component(inst.args[1]), self.scalar(inst.args[1])?);
+        let ty = self.component(inst.args[1]);
+        let index = self.scalar(inst.args[1])?;
         let [zero, one] = [0, 1].map(|bits| self.literal(bits));
         let position = self.calculate(Operation::Index(ty.num()), &[zero, index, one]);
         let exists = self.apply(Prim::ULt, Num::I64, &[position, count]);
@@ -207,7 +212,8 @@ impl Translator<'_> {
         let Some((member, stride)) = self.shader.trailing_array(layout) else {
             return Err(self.error("the block does not end in an array"));
         };
-        let ((region, offset, fixed), bytes) = (self.resolve(&pointer), self.temporary());
+        let (region, offset, fixed) = self.resolve(&pointer);
+        let bytes = self.temporary();
         self.emit(Step::Measure { result: bytes, region });
         let start = self.with_literal(Prim::Add, Num::I64, offset, fixed.wrapping_add(member.into()));
         let start = self.apply(Prim::UMin, Num::I64, &[start, bytes]);
@@ -233,7 +239,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn site(&mut self, site: Site) -> SiteId {
-        if let (Some(variable), true) = (site.variable, site.writes) {
+        if let Some(variable) = site.variable
+            && site.writes
+        {
             self.probe_write(variable);
         }
         let is_coherent_read = !site.writes && site.access.coherent.is_some_and(|scope| scope > Scope::Workgroup);
@@ -267,7 +275,8 @@ impl Translator<'_> {
         }
         let (region, offset, fixed) = self.resolve(pointer);
         let part = |(leaf, action): (Leaf, _)| Part { at: fixed.wrapping_add(leaf.offset), size: leaf.size, action };
-        let (site, parts) = (self.site(site), actions.into_iter().map(part).collect());
+        let site = self.site(site);
+        let parts = actions.into_iter().map(part).collect();
         self.emit(Step::Access(Box::new(Access { site, region, offset, parts, path: pointer.path.clone() })));
     }
 
@@ -305,7 +314,9 @@ impl Translator<'_> {
                 self.assign(Operation::Merge, cell_register(cell), &[value]);
                 self.known_cells.set(cell, value);
             }
-            if let (Some(Region::Known(variable)), true) = (pointer.region, self.probing.statements) {
+            if let Some(Region::Known(variable)) = pointer.region
+                && self.probing.statements
+            {
                 let range = pointer.fixed..pointer.fixed.saturating_add(self.shader.layouts[layout].size.into());
                 self.probe(Test::Wrote { variable, range });
             }
@@ -317,7 +328,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn atomic(&mut self, inst: &Inst) -> Result<Reg> {
-        let ((pointer, layout), operands) = (self.pointer(inst.args[0])?, self.all_scalars(&inst.args[1..])?);
+        let (pointer, layout) = self.pointer(inst.args[0])?;
+        let operands = self.all_scalars(&inst.args[1..])?;
         let (&Op::Atomic { op, order, unequal }, &[leaf]) = (&inst.op, &self.leaves(layout)?[..]) else {
             return Err(self.unsupported("an atomic operation on a composite"));
         };

@@ -91,7 +91,9 @@ impl Translator<'_> {
     pub(super) fn mark_return(&mut self, statements_before: usize) {
         let statements = &self.program.map.statements;
         let waiting = self.frames.last().and_then(|frame| frame.marks.as_ref()?.latest);
-        if let (Some(waiting), true) = (waiting, statements.len() > statements_before) {
+        if let Some(waiting) = waiting
+            && statements.len() > statements_before
+        {
             self.mark(statements[waiting].line, StatementKind::Return);
         }
     }

@@ -126,7 +126,8 @@ impl HostStructs {
 
 /// The size that suits each structure that arrays hold: their stride, if it has that much room wherever it is.
 fn sizes(types: &Types<'_>) -> HashMap<Id, u64> {
-    let (mut strides, mut rooms) = (HashMap::<Id, u64>::new(), HashMap::<Id, u64>::new());
+    let mut strides = HashMap::<Id, u64>::new();
+    let mut rooms = HashMap::<Id, u64>::new();
     let lower = |least: &mut HashMap<Id, u64>, ty, bytes: u32| {
         least.entry(ty).and_modify(|it| *it = (*it).min(bytes.into())).or_insert(bytes.into());
     };
@@ -188,7 +189,9 @@ impl Adder<'_> {
         let mut members: Vec<_> = layout::members(module, id).collect();
         members.sort_by_key(|member| member.offset);
 
-        let (mut fields, mut scope, mut tail) = (Vec::<Field>::new(), Scope::default(), None);
+        let mut fields = Vec::<Field>::new();
+        let mut scope = Scope::default();
+        let mut tail = None;
         let end = |fields: &[Field]| fields.last().map_or(0, |last| last.offset.saturating_add(last.ty.size()));
         for member in &members {
             let offset = member.offset.ok_or_else(|| self.refusal(id, "a member has no offset"))?.into();
@@ -224,7 +227,8 @@ impl Adder<'_> {
             }
             if let Some(Field { name: member, ty, offset, .. }) = tail {
                 let owner = if members.len() == 1 { name.clone() } else { name.clone() + &names::capitalised(&member) };
-                let (stride, about) = (ty.size(), format!("An element of the runtime array that ends {name}."));
+                let stride = ty.size();
+                let about = format!("An element of the runtime array that ends {name}.");
                 self.host.items.push(Item::Alias {
                     name: self.host.scope.unique(&format!("{owner}Element")),
                     ty,

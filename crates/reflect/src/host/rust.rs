@@ -25,7 +25,9 @@ fn item(item: &Item) -> String {
         Item::Constant { name, value } => format!("\n{ALLOW}pub const {name}: u32 = {value};\n"),
         Item::Alias { name, ty, about } => format!("\n/// {about}\n{ALLOW}pub type {name} = {};\n", type_name(ty)),
         Item::Struct { name, fields, size } => {
-            let (mut members, mut zeros, mut assertions) = (String::new(), String::new(), String::new());
+            let mut members = String::new();
+            let mut zeros = String::new();
+            let mut assertions = String::new();
             for Field { name: field, ty, offset, about } in fields {
                 if let Some(about) = about {
                     members += &format!("    /// `{}`\n", in_comment(about));

@@ -36,7 +36,8 @@ pub(super) struct Probes<V> {
 
 impl<V: Copy> Probes<V> {
     pub fn new<A: Alu<Value = V>>(m: &Math<'_, A>, [across, down]: [&Gradient<V>; 2], most: u8) -> Self {
-        let (one, is_tall) = (m.float(1.0), m.fless(across.squared_length, down.squared_length));
+        let one = m.float(1.0);
+        let is_tall = m.fless(across.squared_length, down.squared_length);
         let longer = |across, down| m.fselect(is_tall, down, across);
         // A piece shorter than a texel would show nothing more.
         let width = m.fmax(longer(down.squared_length, across.squared_length), one);

@@ -100,8 +100,8 @@ impl<A: Alu> Math<'_, A> {
         let Some(channel) = format.channels()[component] else {
             return self.missing_component(format.scalar(), component);
         };
-        let (numeric, extract) =
-            (format.numeric(), |channel, signed| self.extract(format.word(), words, channel, signed));
+        let numeric = format.numeric();
+        let extract = |channel, signed| self.extract(format.word(), words, channel, signed);
         if matches!(numeric, Numeric::Unorm | Numeric::Srgb) {
             let in_place = format.in_place(channel);
             let word = words[(channel.offset / format.word().bits()) as usize];
@@ -253,7 +253,8 @@ impl<A: Alu> Math<'_, A> {
     fn series_at_one(&self, scaled: A::Value, one: f32, coefficients: &[f32]) -> A::Value {
         let coefficient =
             |at: usize| self.float((f64::from(coefficients[at]) / f64::from(one).powi(at as i32 + 1)) as f32);
-        let (x, last) = (self.fsub(scaled, self.float(one)), coefficients.len() - 1);
+        let x = self.fsub(scaled, self.float(one));
+        let last = coefficients.len() - 1;
         let sum = (0..last).rfold(coefficient(last), |sum, at| self.fma(sum, x, coefficient(at)));
         self.fma(sum, x, self.float(1.0))
     }
@@ -277,8 +278,8 @@ impl<A: Alu> Math<'_, A> {
             Purpose::Value => (self.fmul(scaled, self.float(one.recip())), 1.0, &EXACT[..]),
             Purpose::Filtering => (scaled, one, &QUICK[..]),
         };
-        let (line, is_dark) =
-            (self.fmul(scaled, self.float(1.0 / 12.92 / one)), self.fat_most(scaled, self.float(0.04045 * one)));
+        let line = self.fmul(scaled, self.float(1.0 / 12.92 / one));
+        let is_dark = self.fat_most(scaled, self.float(0.04045 * one));
         self.fselect(is_dark, line, self.series_at_one(scaled, one, curve))
     }
 

@@ -46,7 +46,9 @@ impl<A: Alu> Math<'_, A> {
     }
 
     fn off_face(&self, face: Face<A::Value>, [right, down, out]: [A::Value; 3]) -> [A::Value; 3] {
-        let (signed_right, out, up) = (self.with_sign(face, right), self.with_sign(face, out), self.negate(down));
+        let signed_right = self.with_sign(face, right);
+        let out = self.with_sign(face, out);
+        let up = self.negate(down);
         [
             self.by_axis(face, [out, right, signed_right]),
             self.by_axis(face, [up, out, up]),

@@ -351,7 +351,8 @@ impl<A: ImageAlu> Texels<'_, '_, A> {
             }
             Reach::Reduced => {
                 // The first is from -1 up. Taken as unsigned, the lesser of two that are a size apart is the one inside.
-                let (at, size) = (m.to_int(m.fmax(first.at, m.float(-1.0))), m.size(level, axis));
+                let at = m.to_int(m.fmax(first.at, m.float(-1.0)));
+                let size = m.size(level, axis);
                 let next = m.add(at, m.int(1));
                 [m.min(at, m.add(at, size)), m.min(next, m.sub(next, size))]
             }

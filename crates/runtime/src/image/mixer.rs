@@ -41,7 +41,9 @@ pub fn mix_texels(from: TexelSpan<'_>, taps: &[Taps], to: TexelSpan<'_>, places:
             || mix_bytes(from.span, taps, to.span, places),
         );
     }
-    let (mut columns, (from_size, from_words), (to_size, to_words)) = (Columns::default(), from.words(), to.words());
+    let mut columns = Columns::default();
+    let (from_size, from_words) = from.words();
+    let (to_size, to_words) = to.words();
     for (places, first) in places.chunks(Columns::LEN).zip((0..).step_by(Columns::LEN)) {
         columns.clear();
         let m = Math::new(&mut columns);

@@ -38,7 +38,8 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
     ) -> Self {
         let m = math;
         if format.scalar() != Scalar::F32 {
-            (sampler.mag_filter, sampler.min_filter) = (Filter::Nearest, Filter::Nearest);
+            sampler.mag_filter = Filter::Nearest;
+            sampler.min_filter = Filter::Nearest;
             (sampler.mip_filter, sampler.compare) = (Filter::Nearest, None);
         }
         // Probes would blur what was meant to keep hard edges.
@@ -68,7 +69,8 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
             Numeric::Unorm => m.clamp(project(given), m.float(0.0), m.float(1.0)),
             _ => project(given),
         });
-        let (face, offset) = (on_face.map(|(face, _)| face), operands.ints(m, ImageOperand::Offset));
+        let face = on_face.map(|(face, _)| face);
+        let offset = operands.ints(m, ImageOperand::Offset);
         let test = reference.zip(sampler.compare);
         let texels = Texels { math, format, sampler, coordinates, offset, face, layer, test };
         Self { math, operands, key, face: on_face, texels }
@@ -99,7 +101,8 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         if sampler.mag_filter == sampler.min_filter {
             return minified;
         }
-        let (magnified, magnifies) = (texels.filter(Level::FIRST, sampler.mag_filter), m.fat_most(lod, m.float(0.0)));
+        let magnified = texels.filter(Level::FIRST, sampler.mag_filter);
+        let magnifies = m.fat_most(lod, m.float(0.0));
         std::array::from_fn(|at| m.fselect(magnifies, magnified[at], minified[at]))
     }
 
@@ -172,7 +175,8 @@ impl<'m, 'a, A: ImageAlu> Sampling<'m, 'a, A> {
         let m = self.math;
         // As an integer, a float is its exponent followed by the fraction x.
         let linear = m.fma(m.to_float(value), m.float(1.0 / (1 << F32_MANTISSA) as f32), m.float(-(F32_BIAS as f32)));
-        let (x, [first, second, third]) = (m.fsub(linear, m.floor(linear)), BULGE.map(|it| m.float(it)));
+        let x = m.fsub(linear, m.floor(linear));
+        let [first, second, third] = BULGE.map(|it| m.float(it));
         m.fma(m.fma(m.fma(third, x, second), x, first), x, linear)
     }
 

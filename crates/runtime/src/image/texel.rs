@@ -100,7 +100,8 @@ impl<A: ImageAlu> Math<'_, A> {
         let mut state = self.alu().open_loop(&[zero; TURN + 1]);
         loop {
             // A lane that waits for others repeats its last term, and drops it.
-            let (is_due, terms) = (self.fless(state[TURN], count), term(self.fmin(state[TURN], self.fsub(count, one))));
+            let is_due = self.fless(state[TURN], count);
+            let terms = term(self.fmin(state[TURN], self.fsub(count, one)));
             for (sum, term) in state.iter_mut().zip(terms) {
                 *sum = self.fselect(is_due, self.fadd(*sum, term), *sum);
             }

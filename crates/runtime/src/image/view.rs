@@ -177,7 +177,8 @@ impl ImageView {
             ImageOpKind::QueryLod => Scalar::F32,
             _ => image.scalar,
         };
-        let (cube, ImageType { arrayed, multisampled, .. }) = (image.dim == Dim::Cube, image);
+        let cube = image.dim == Dim::Cube;
+        let ImageType { arrayed, multisampled, .. } = image;
         let axes = if cube { 2 } else { image.dimensions().into() };
         let shapes: Vec<_> =
             operands.iter().map(|&(operand, scalar, words)| (operand, (scalar, words.len()))).collect();

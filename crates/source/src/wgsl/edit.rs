@@ -65,7 +65,8 @@ pub fn rebuild(
     let (mut new, mut prologue) = (Expressions::new(), Block::new());
     let (mut moved, mut added) = (Vec::<Value>::new(), Vec::new());
     for (old, mut expression, span) in function.expressions.drain() {
-        let (start, is_argument) = (new.len(), matches!(expression, Expression::FunctionArgument(_)));
+        let start = new.len();
+        let is_argument = matches!(expression, Expression::FunctionArgument(_));
         for operand in operands(&mut expression) {
             *operand = moved[operand.index()];
         }

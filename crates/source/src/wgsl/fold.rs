@@ -175,7 +175,7 @@ fn apply(function: &str, arguments: &[Numbers]) -> Option<Numbers> {
             let (count, packed) = (count.parse::<u8>().ok()?, Packed::of(kind)?);
             if is_packing && x.values.len() == count.into() {
                 vector(vec![pack(x.values.iter().map(|&value| packed.encode(value)), 32 / count) as f64], Scalar::U32)
-            } else if let (false, &[word]) = (is_packing, &x.values[..]) {
+            } else if !is_packing && let &[word] = &x.values[..] {
                 let lanes = unpack(word as u128, 32 / count, count.into());
                 vector(lanes.map(|bits| packed.decode(bits, 32 / count)).collect(), packed.scalar())
             } else {

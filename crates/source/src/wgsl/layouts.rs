@@ -39,7 +39,8 @@ pub fn confine_to_buffers(module: Module) -> Result<Module, Diagnostic> {
 /// The arrays and structures that pointers of these classes lead to, at any depth.
 fn types_in(module: &Module, classes: &[StorageClass]) -> HashSet<Id> {
     let pointers = module.globals().filter(|inst| inst.op() == Op::TypePointer && classes.contains(&inst.value(0)));
-    let (mut pending, mut found): (Vec<Id>, _) = (pointers.map(|pointer| pointer.id(1)).collect(), HashSet::new());
+    let mut pending: Vec<Id> = pointers.map(|pointer| pointer.id(1)).collect();
+    let mut found = HashSet::new();
     while let Some(ty) = pending.pop() {
         if let Some(inst) = module.def(ty).filter(|inst| is_aggregate(inst.op()))
             && found.insert(ty)
@@ -142,7 +143,8 @@ impl Writer<'_> {
             return Err(error.with_help("add `--target-env vulkan1.2`"));
         }
         for (index, part_type) in (0..).zip(parts) {
-            let (extracted_type, mut part) = (if to_twin { part_type } else { self.twin(part_type) }, self.id());
+            let extracted_type = if to_twin { part_type } else { self.twin(part_type) };
+            let mut part = self.id();
             binary::push_instruction(
                 &mut self.words,
                 Op::CompositeExtract,

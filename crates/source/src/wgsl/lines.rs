@@ -49,7 +49,8 @@ pub fn write_with_lines<E>(
 
 /// The line and column of each `OpLine`.
 fn places(words: &mut [u32]) -> Vec<&mut [u32; 2]> {
-    let (mut places, mut rest) = (Vec::new(), words.get_mut(binary::HEADER_WORDS..).unwrap_or_default());
+    let mut places = Vec::new();
+    let mut rest = words.get_mut(binary::HEADER_WORDS..).unwrap_or_default();
     while let Some(&first) = rest.first()
         && let Some((instruction, after)) =
             std::mem::take(&mut rest).split_at_mut_checked((first as usize >> 16).max(1))

@@ -218,7 +218,8 @@ pub fn mend_lines(module: &mut Module) {
 /// A load has the span of its pointer, which may be on an earlier line or on none. So each `Emit` takes the span of the
 /// statement that it is for.
 fn place_emits(block: &mut Block) {
-    let (mut statements, mut next): (Vec<_>, _) = (block.span_iter_mut().collect(), Span::UNDEFINED);
+    let mut statements: Vec<_> = block.span_iter_mut().collect();
+    let mut next = Span::UNDEFINED;
     for (statement, span) in statements.iter_mut().rev() {
         edit::inner_blocks(statement).into_iter().for_each(place_emits);
         match (statement, span) {

@@ -40,8 +40,8 @@ pub struct StandIns {
 }
 
 pub fn parse(source: &str) -> Result<(naga::Module, StandIns), ParseError> {
-    let (mut text, mut stand_ins) = (without_provided_directives(source), StandIns::default());
-    stand_ins.has_short_integers = source.contains("wgpu_int16");
+    let mut text = without_provided_directives(source);
+    let mut stand_ins = StandIns { has_short_integers: source.contains("wgpu_int16"), ..StandIns::default() };
     let (mut has_elect, mut rounds) = (false, 0);
     loop {
         rounds += 1;

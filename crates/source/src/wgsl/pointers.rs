@@ -93,7 +93,8 @@ impl Copier<'_> {
     /// Replaces each argument with the end of its path.
     fn walk_paths(&mut self, function: &mut Function, paths: &[AccessPath]) -> Result<(), Lacking> {
         let index_type = self.ty(TypeInner::Scalar(Scalar::U32));
-        let (originals, mut arguments) = (std::mem::take(&mut function.arguments), Vec::new());
+        let originals = std::mem::take(&mut function.arguments);
+        let mut arguments = Vec::new();
         // naga lists the arguments first among the expressions, once each and in order.
         rebuild(function, |_, expression, expressions| {
             let Expression::FunctionArgument(nth) = expression else { return expression };

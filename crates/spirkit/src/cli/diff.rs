@@ -25,7 +25,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let reading = Reading { preserve_numeric_ids: true, ..Reading::default() };
-    let (old, new) = (args.input.read(&reading)?.shader, args.input.with_file(&args.new).read(&reading)?.shader);
+    let old = args.input.read(&reading)?.shader;
+    let new = args.input.with_file(&args.new).read(&reading)?.shader;
     let Some(text) = (if args.interface { old.diff_interface(&new)? } else { old.diff(&new) }) else { return Ok(()) };
     if !args.quiet {
         let [old, new] = [&args.input.file, &args.new].map(|file| display_name(file));

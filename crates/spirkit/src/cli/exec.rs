@@ -130,7 +130,8 @@ pub fn run(args: Args) -> Outcome {
             .map_err(|why| Failure::usage(format!("cannot make {}: {why}", folder.display())))?;
     }
 
-    let (manifest, mut command) = (driver::install()?, Command::new(&args.command[0]));
+    let manifest = driver::install()?;
+    let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]).envs(variables.iter().map(|(variable, value)| (variable.name(), value)));
     // The second name is the one that older loaders know.
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);

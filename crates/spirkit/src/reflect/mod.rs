@@ -147,7 +147,8 @@ impl Interface {
     const EMPTY: Self = Self { entry_points: Vec::new(), resources: Vec::new(), constants: Vec::new() };
 
     fn new(interface: &spirkit_reflect::Interface<'_>) -> Self {
-        let (module, types) = (interface.types.module, TypeTable::new(&interface.types));
+        let module = interface.types.module;
+        let types = TypeTable::new(&interface.types);
         let name = |id| module.name(id).filter(|name| !name.is_empty());
         let entry_points = interface.entry_points.iter().map(|entry| EntryPoint {
             name: entry.name.clone(),

@@ -174,7 +174,8 @@ impl Pipeline {
         let shaders = self.shaders()?;
         let mut errors = unfed_inputs(&shaders)?;
         let mut bindings = BTreeMap::<_, (Descriptor, Vec<Declared<'_>>)>::new();
-        let (mut ranges, mut pushed) = (Vec::<(Stage, [u32; 2])>::new(), Vec::<Declared<'_>>::new());
+        let mut ranges = Vec::<(Stage, [u32; 2])>::new();
+        let mut pushed = Vec::<Declared<'_>>::new();
         for shader in &shaders {
             for resource in shader.interface.resources.iter().filter(|resource| resource.is_used) {
                 let declared = Declared(shader, resource);
@@ -265,7 +266,9 @@ impl Pipeline {
 /// Widens `merged` to serve one more declaration, or says why it cannot.
 fn merge(merged: &mut Descriptor, other: Descriptor, first: Declared<'_>, declared: Declared<'_>) -> Option<Report> {
     let Some(ty) = merged.ty.with(other.ty) else {
-        let (set, binding, kind) = (other.set, other.binding, |it: Declared<'_>| it.1.kind.title());
+        let set = other.set;
+        let binding = other.binding;
+        let kind = |it: Declared<'_>| it.1.kind.title();
         let message = format!("set {set}, binding {binding} is both a {} and a {}", kind(first), kind(declared));
         return Some(declared.mismatch(message, Some(first)));
     };
@@ -292,9 +295,12 @@ fn unfed_inputs(shaders: &[Shader<'_>]) -> Result<Vec<Report>, Error> {
     let mut errors = Vec::new();
     for (&producer, &consumer) in chain.iter().zip(chain.iter().skip(1)) {
         for unfed in spirkit_reflect::unfed_inputs(&producer.interface, &consumer.interface) {
-            let (input, output) = (Declared(consumer, unfed.input), unfed.output.map(|it| Declared(producer, it)));
+            let input = Declared(consumer, unfed.input);
+            let output = unfed.output.map(|it| Declared(producer, it));
             let what = if output.is_some() { "writes another type to" } else { "does not write" };
-            let (stage, location, component) = (producer.stage.extension(), unfed.location, unfed.component);
+            let stage = producer.stage.extension();
+            let location = unfed.location;
+            let component = unfed.component;
             let message = format!(
                 "the `{stage}` stage {what} location {location}, component {component}, which `{}` reads",
                 input.name()
@@ -359,9 +365,12 @@ impl Declared<'_> {
     /// meant to be the same.
     fn differing_member(self, other: Self) -> Option<Report> {
         let members = |it: Self| -> BTreeMap<_, _> {
-            let (module, types, block) = (&*it.0.module.spirv, &it.0.interface.types, it.block());
+            let module = &*it.0.module.spirv;
+            let types = &it.0.interface.types;
+            let block = it.block();
             let described = |member: layout::Member| {
-                let (ty, size) = (types.glsl_name(member.ty), types.size(member.ty, member.matrix));
+                let ty = types.glsl_name(member.ty);
+                let size = types.size(member.ty, member.matrix);
                 let name = (module.name(block)?, module.member_name(block, member.index)?);
                 Some((name, format!("{size} bytes of {ty} at offset {}", member.offset?)))
             };

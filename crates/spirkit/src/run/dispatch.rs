@@ -111,7 +111,8 @@ impl Run {
         if purpose == Purpose::Check && (self.dispatches == 0 || is_idle) {
             return Err(Error::plain(ErrorKind::Argument, "a dispatch of no workgroups leaves nothing to check"));
         }
-        (plan.job.timeout, plan.job.interrupt) = (self.timeout, self.interrupt.clone());
+        plan.job.timeout = self.timeout;
+        plan.job.interrupt = self.interrupt.clone();
         Ok(Planned { module, plan })
     }
 
@@ -130,7 +131,8 @@ impl Run {
         }
         let written = planned.plan.results(&contents).write_back()?;
         let diagnostics = reports.into_iter().map(Diagnostic::new).collect();
-        let (earlier, printed) = (self.earlier.as_ref().map(Output::bound).transpose()?, report.printed);
+        let earlier = self.earlier.as_ref().map(Output::bound).transpose()?;
+        let printed = report.printed;
         Ok(Output::new(Finished {
             planned,
             contents,

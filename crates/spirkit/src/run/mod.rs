@@ -70,7 +70,7 @@ pub struct Run {
     pub(crate) is_strict: bool,
     pub(crate) interrupt: Option<Cancel>,
     /// Of the picture that a fragment shader draws.
-    size: Option<[u32; 2]>,
+    pub(crate) size: Option<[u32; 2]>,
     earlier: Option<Output>,
     device: Device,
     levels: Levels,

@@ -139,7 +139,8 @@ impl Output {
         let has_memory = |target: &String| plan.check_output(target, FileFormat::Bin).is_ok();
         let mut bound = inherited.clone();
         for variable in bindings::descriptors(&module.spirv) {
-            let (binding, is_image) = (variable.binding.to_string(), variable.class == StorageClass::UniformConstant);
+            let binding = variable.binding.to_string();
+            let is_image = variable.class == StorageClass::UniformConstant;
             let elements = (0..).map(|element| format!("{binding}[{element}]")).take_while(has_memory);
             let targets = if has_memory(&binding) { vec![binding.clone()] } else { elements.collect() };
             for target in targets {

@@ -198,11 +198,16 @@ impl Walk<'_> {
         // `a < b` and `a >= b` both part the values of `a` below `b`.
         let excludes_right = matches!(op, ULessThan | SLessThan | UGreaterThanEqual | SGreaterThanEqual);
         for (side, is_exclusive) in [(0, excludes_right), (1, !excludes_right)] {
-            let (value, bound, slack) = (sides[side], sides[1 - side], f64::from(!is_exclusive));
+            let value = sides[side];
+            let bound = sides[1 - side];
+            let slack = f64::from(!is_exclusive);
             let width = if let Fact::Parts(parts) = value { parts.len() } else { 1 };
             for at in 0..width {
                 let [position, bound] = [value, bound].map(|fact| fact.part(Some(at)).estimate());
-                if let (Some(limit), true, None) = (bound.as_constant(), bound.is_given, position.growth) {
+                if let Some(limit) = bound.as_constant()
+                    && bound.is_given
+                    && position.growth.is_none()
+                {
                     self.reach(Extent::guard(limit + slack), position);
                 }
             }

@@ -67,7 +67,8 @@ fn integer(scalar: Scalar, bits: u64) -> Estimate {
 impl Reach {
     /// `None` if it does not follow from the index.
     fn demand(&self, reads_group_count: bool) -> Option<Demand> {
-        let (Estimate { pitch, low, high, wrap, .. }, length) = (self.index, self.extent.length);
+        let Estimate { pitch, low, high, wrap, .. } = self.index;
+        let length = self.extent.length;
         let mut demand = [None; 3];
         let mut axes = Vec::new();
         for axis in self.index.axes() {

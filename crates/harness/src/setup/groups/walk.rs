@@ -227,7 +227,8 @@ impl<'a> Walk<'a> {
     /// What a variable holds before anything is stored in it.
     pub fn initial(&mut self, variable: Variable) -> Fact {
         let Variable::Global(global) = variable else { return Fact::UNKNOWN };
-        let (global, size) = (&self.shader.globals[global], self.shader.entry.workgroup_size.map(f64::from));
+        let global = &self.shader.globals[global];
+        let size = self.shader.entry.workgroup_size.map(f64::from);
         let vector = |part: &dyn Fn(usize) -> Estimate| Fact::Parts((0..3).map(|at| Fact::Number(part(at))).collect());
         match global.built_in {
             Some(BuiltIn::GlobalInvocationId) => vector(&|axis| Estimate::id(axis, size[axis], size[axis])),

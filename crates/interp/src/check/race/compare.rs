@@ -30,7 +30,8 @@ impl Comparison<'_, '_> {
         let (access, kind) = (self.access, self.model.kind);
         let (mut rest, mut unperformed) = (lanes, Lanes::NONE);
         for lane in lanes {
-            let (offset, invocation) = (self.base + access.offset(lane), batch.first + lane);
+            let offset = self.base + access.offset(lane);
+            let invocation = batch.first + lane;
             if offset / PAGE_BYTES != number {
                 break;
             }
@@ -54,7 +55,8 @@ impl Comparison<'_, '_> {
                 }
                 self.remember(page, cell, word, invocation);
             }
-            (rest, unperformed) = (rest & !Lanes::only(lane), unperformed | Lanes::only(lane));
+            rest = rest & !Lanes::only(lane);
+            unperformed |= Lanes::only(lane);
         }
         (self.perform)(&mut batch.registers, unperformed);
         rest
@@ -63,7 +65,8 @@ impl Comparison<'_, '_> {
     /// How far away an earlier access is, unless a barrier has put it in the past.
     #[inline]
     fn unordered_distance(&self, earlier: ShadowWord, invocation: usize) -> Distance {
-        let (time, other) = (self.state.format.time(earlier), self.state.format.invocation(earlier));
+        let time = self.state.format.time(earlier);
+        let other = self.state.format.invocation(earlier);
         let distance = self.order.distance(time, other, invocation);
         let is_past = earlier == ShadowWord::NONE || self.order.barrier_orders(self.model.class, time, other, distance);
         if is_past { Distance::None } else { distance }

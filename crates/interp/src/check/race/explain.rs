@@ -37,7 +37,9 @@ pub(super) struct Race<'a> {
 
 impl Race<'_> {
     pub fn report(&self, findings: &mut Findings, count: u64) {
-        let (context, format, group) = (self.state.context, self.state.format, findings.group);
+        let context = self.state.context;
+        let format = self.state.format;
+        let group = findings.group;
         let [earlier, later] = [format.site(self.earlier), self.access.site].map(|site| context.program.site(site));
         let kind = match self.cause {
             Cause::Reset => Kind::AtomicReset,

@@ -250,7 +250,8 @@ impl<'a> HappensBefore<'a> {
         }
         let graph = &mut lock(self.releases).graph;
         // Neighbours mostly know the same, and can then share one node.
-        let (mut last_inputs, mut joined) = (Default::default(), NodeId::NOTHING);
+        let mut last_inputs = Default::default();
+        let mut joined = NodeId::NOTHING;
         for lane in lanes {
             let known = &mut order.invocations[first + lane];
             if (known.acquired, known.noticed) != last_inputs {
@@ -268,7 +269,8 @@ impl<'a> HappensBefore<'a> {
             known.to_subgroup = known.fenced[Distance::Subgroup];
         }
         if order.has_nodes {
-            let (graph, present) = (&mut lock(self.releases).graph, lanes.whole_subgroups(self.subgroup_size as u32));
+            let graph = &mut lock(self.releases).graph;
+            let present = lanes.whole_subgroups(self.subgroup_size as u32);
             let first_lanes = (0..MAX_LANES).step_by(self.subgroup_size);
             for (subgroup, lane) in order.invocations[first..].chunks_mut(self.subgroup_size).zip(first_lanes) {
                 if present.has(lane) {
@@ -315,7 +317,8 @@ impl<'a> HappensBefore<'a> {
         if !is_news {
             return None;
         }
-        let (subgroup, workgroup) = (own.min(known.to_subgroup), own.min(order.latest).max(published));
+        let subgroup = own.min(known.to_subgroup);
+        let workgroup = own.min(order.latest).max(published);
         Some(Released { group_start: start, invocation: invocation as u32, own, subgroup, workgroup })
     }
 
@@ -378,7 +381,8 @@ impl<'a> HappensBefore<'a> {
 
 /// Gives each invocation what any of them has acquired or noticed.
 fn share(invocations: &mut [Knowledge], graph: &mut Graph) {
-    let (mut all, mut previous) = (Knowledge::default(), Knowledge::default());
+    let mut all = Knowledge::default();
+    let mut previous = Knowledge::default();
     for &known in invocations.iter() {
         if known.acquired != previous.acquired {
             all.acquired = graph.join(all.acquired, known.acquired);

@@ -55,7 +55,8 @@ fn address(range: &BufferRange) -> usize {
 
 /// The memory that some instruction of the shader could write.
 fn writable<'a>(Context { program, resources, .. }: Context<'a>) -> Vec<&'a BufferRange> {
-    let (mut is_written, mut writes_addresses) = (vec![false; program.variables.len()], false);
+    let mut is_written = vec![false; program.variables.len()];
+    let mut writes_addresses = false;
     for site in program.sites.iter().filter(|site| site.writes) {
         match (site.variable, site.space) {
             (Some(variable), _) => is_written[variable - 1] = true,
@@ -161,7 +162,8 @@ impl<'a> RaceDetector<'a> {
         perform: &mut dyn FnMut(&mut Registers, Lanes),
     ) -> Lanes {
         let state = self.state;
-        let (site, model) = (state.context.program.site(access.site), &state.models[access.site.0 as usize]);
+        let site = state.context.program.site(access.site);
+        let model = &state.models[access.site.0 as usize];
         let (shadow, memory, base) = match (access.backing, access.backing.range()) {
             _ if self.is_out_of_time() => return Lanes::NONE,
             (Backing::Workgroup { start, .. }, _) => (None, 0, start),

@@ -75,7 +75,8 @@ pub(super) fn intended_order(is_vulkan_model: bool, execution: Option<Scope>, or
     // For `barrier()` they left out the memory that GLSL says it covers.
     let names_memory = MemoryClass::ALL.iter().any(|class| semantics.contains(class.semantics()));
     if execution >= Some(Scope::Workgroup) && !names_memory {
-        (scope, semantics) = (scope.max(Scope::Workgroup), semantics | MemorySemantics::WorkgroupMemory);
+        scope = scope.max(Scope::Workgroup);
+        semantics = semantics | MemorySemantics::WorkgroupMemory;
     }
     // It is all that naga gives a subgroup barrier.
     if semantics.contains(MemorySemantics::SubgroupMemory) {
@@ -146,7 +147,8 @@ pub(super) fn of_sites(shader: &Shader, program: &Program) -> Vec<AccessModel> {
         let orders = program.memory_orders().filter(|order| order.semantics.contains(wanted));
         orders.map(|order| order.scope.into()).max().unwrap_or(Distance::None)
     };
-    let (made_available, made_visible) = (reach(MemorySemantics::MakeAvailable), reach(MemorySemantics::MakeVisible));
+    let made_available = reach(MemorySemantics::MakeAvailable);
+    let made_visible = reach(MemorySemantics::MakeVisible);
     let model = |site: &Site| {
         let class = MemoryClass::of(site.space);
         let kind = match (site.atomic.is_some(), site.reads(), site.writes) {

@@ -64,7 +64,8 @@ impl Instrumenter<'_, '_> {
         }
         if self.locates() {
             let alarm = Alarm { suspicion, instruction: self.editor.origin.instruction };
-            let ((word, bit), zero) = (self.bit(Signal::Alarm(alarm, strays)), self.editor.uint(0));
+            let (word, bit) = self.bit(Signal::Alarm(alarm, strays));
+            let zero = self.editor.uint(0);
             let bit = self.editor.select(condition, bit, zero);
             self.update(word, Pure::BitwiseOr, bit);
         } else {
@@ -111,10 +112,12 @@ impl Instrumenter<'_, '_> {
         for (strays, flag) in std::mem::take(&mut self.alarms.flags) {
             let is_flagged = self.editor.load(flag);
             self.when(is_flagged, |this| {
-                let (field, one) = (this.field(Field::Flagged as u32), this.editor.uint(1));
+                let field = this.field(Field::Flagged as u32);
+                let one = this.editor.uint(1);
                 this.editor.store(field, one);
                 if strays != Variables::NONE {
-                    let (field, strays) = (this.field(Field::Strays as u32), this.editor.uint(strays.0));
+                    let field = this.field(Field::Strays as u32);
+                    let strays = this.editor.uint(strays.0);
                     this.combine(AtomicOp::Or, field, strays);
                 }
             });

@@ -41,7 +41,8 @@ impl Buffers {
             let before = editor.apply(Pure::IMul, &[group, count]);
             group = editor.apply(Pure::IAdd, &[before, id]);
         }
-        let (mut blocks, table) = ([None; _], declare_block(editor, set, Buffer::Table));
+        let mut blocks = [None; _];
+        let table = declare_block(editor, set, Buffer::Table);
         blocks[Buffer::Table as usize] = Some(table);
         let indices = [0, 2 * variant.tracking.len() as u32].map(|index| editor.uint(index));
         let first_group = editor.access(table, &indices);
@@ -64,7 +65,8 @@ impl Buffers {
 
 /// A storage block that holds one runtime array.
 fn declare_block(editor: &mut Editor, set: u32, buffer: Buffer) -> Value {
-    let (shader, size) = (&mut *editor.shader, if matches!(buffer, Buffer::Marks | Buffer::Atomics) { 1 } else { 4 });
+    let shader = &mut *editor.shader;
+    let size = if matches!(buffer, Buffer::Marks | Buffer::Atomics) { 1 } else { 4 };
     let scalar = shader.numeric(Scalar { bits: 8 * size as u8, ..Scalar::U32 }, 1);
     let array = shader.types.intern(Type::RuntimeArray { element: scalar });
     let block = shader.types.intern(Type::Struct { name: None, members: vec![Member { name: None, ty: array }] });
@@ -113,7 +115,8 @@ impl Instrumenter<'_, '_> {
     pub(super) fn element_entry(&mut self, array: Value, index: Value) -> (Value, Value) {
         let [count, first] = self.look_up(array);
         let is_missing = self.editor.test(Pure::UGreaterThanEqual, &[index, count]);
-        let (none, entry) = (self.editor.uint(NO_ENTRY), self.editor.apply(Pure::IAdd, &[first, index]));
+        let none = self.editor.uint(NO_ENTRY);
+        let entry = self.editor.apply(Pure::IAdd, &[first, index]);
         (self.editor.select(is_missing, none, entry), is_missing)
     }
 
@@ -142,7 +145,8 @@ impl Instrumenter<'_, '_> {
 
     /// Notes that this point was reached, and gives the number of the mark that says so.
     pub(super) fn mark_coverage(&mut self) -> u32 {
-        let (mark, one) = (self.field(Field::Coverage as u32 + self.marks), self.editor.uint(1));
+        let mark = self.field(Field::Coverage as u32 + self.marks);
+        let one = self.editor.uint(1);
         self.editor.store(mark, one);
         self.marks += 1;
         self.marks - 1

@@ -12,7 +12,8 @@ const HASH_STEP: u64 = 0x9e37_79b1;
 
 impl Instrumenter<'_, '_> {
     fn block(&mut self, id: BlockId, start: impl FnOnce(&mut Self)) -> Result<(), Declined> {
-        let (outer, scope) = (std::mem::replace(&mut self.editor.block, id), self.private.enter());
+        let outer = std::mem::replace(&mut self.editor.block, id);
+        let scope = self.private.enter();
         let insts = std::mem::take(&mut self.editor.function.blocks[id].insts);
         self.clocks.forget_fences();
         start(self);
@@ -33,7 +34,9 @@ impl Instrumenter<'_, '_> {
         for &id in insts {
             let inst = &self.function.insts[id];
             self.editor.origin = inst.origin;
-            if let (Some(line), true) = (inst.origin.line, self.request.options.coverage) {
+            if let Some(line) = inst.origin.line
+                && self.request.options.coverage
+            {
                 let mark = *mark.get_or_insert_with(|| self.mark_coverage());
                 self.lines.push((line, mark));
             }
@@ -109,7 +112,8 @@ impl Instrumenter<'_, '_> {
     }
 
     fn looped(&mut self, id: InstId, inst: &Inst, body: BlockId, continuing: BlockId) -> Result<(), Declined> {
-        let (params, first) = (&self.function.blocks[body].params, self.all_taints(&inst.args));
+        let params = &self.function.blocks[body].params;
+        let first = self.all_taints(&inst.args);
         let count = |&param: &Value| (0..self.flat.count(self.function.values[param].ty)).map(move |at| (param, at));
         let scalars: Vec<(Value, usize)> = params.iter().flat_map(count).collect();
         let mut taints = Vec::new();
@@ -184,7 +188,8 @@ impl Instrumenter<'_, '_> {
         }
         let ty = self.editor.shader.pointer(Space::Workgroup, self.word);
         let shared = add_global(self.editor, ty);
-        let (shared, own) = (self.editor.global(shared), self.editor.load(self.state.history));
+        let shared = self.editor.global(shared);
+        let own = self.editor.load(self.state.history);
         // Histories are even, and zero is for the first to end.
         let own = self.editor.apply_to(Pure::IAdd, own, 1);
         let (earlier, kept) = self.exchange(shared, own);

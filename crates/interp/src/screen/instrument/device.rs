@@ -20,7 +20,8 @@ impl Instrumenter<'_, '_> {
         let (array, index) = (inst.args[0], inst.args[1]);
         self.must_be_defined(&[index]);
         let (array, _) = self.resource(self.root(array)?, array);
-        let (is_far, position) = (self.is_at_least(index, MOST_BYTES), self.editor.resize(index, Scalar::U32, false));
+        let is_far = self.is_at_least(index, MOST_BYTES);
+        let position = self.editor.resize(index, Scalar::U32, false);
         let (entry, is_missing) = self.element_entry(array, position);
         let outside = self.or(is_far, Some(is_missing));
         self.flag(Suspicion::Outside, outside);
@@ -42,13 +43,15 @@ impl Instrumenter<'_, '_> {
             Tracking::Owners => self.variant.cell_bytes,
             Tracking::Bounds | Tracking::Marks => self.survey.usage[&pointer.root].cell_bytes(),
         };
-        let (mut offset, mut cell) = (self.total(&pointer.bytes, 1), self.total(&pointer.bytes, cell_bytes));
+        let mut offset = self.total(&pointer.bytes, 1);
+        let mut cell = self.total(&pointer.bytes, cell_bytes);
         let mut outside = None;
         if pointer.root == Root::Address {
             let (allocation, start, is_far) = self.split_address(pointer.base);
             let skipped = self.editor.apply_to(Pure::ShiftRightLogical, start, cell_bytes.ilog2().into());
             [offset, cell] = [[offset, start], [cell, skipped]].map(|sum| self.editor.apply(Pure::IAdd, &sum));
-            (entry, outside) = (self.element_entry(entry, allocation).0, Some(is_far));
+            entry = self.element_entry(entry, allocation).0;
+            outside = Some(is_far);
             let declared = match inst.op {
                 Op::Load(access) | Op::Store(access) => access.alignment.unwrap_or(1),
                 _ => 1,
@@ -73,7 +76,8 @@ impl Instrumenter<'_, '_> {
         }
         // An offset may wrap around and land inside, where the number of its cell does not.
         let has_wrapped = self.editor.test(Pure::UGreaterThan, &[cell, offset]);
-        let (astray, first) = (self.or(outside, Some(has_wrapped)), self.editor.apply(Pure::IAdd, &[first_cell, cell]));
+        let astray = self.or(outside, Some(has_wrapped));
+        let first = self.editor.apply(Pure::IAdd, &[first_cell, cell]);
         self.unless_outside(astray, |this| {
             for at in cells {
                 let cell = this.editor.apply_to(Pure::IAdd, first, at.into());
@@ -117,7 +121,8 @@ impl Instrumenter<'_, '_> {
     }
 
     fn mark(&mut self, buffer: Buffer, byte: Value) {
-        let (mark, one) = (self.element(buffer, byte), self.editor.literal(Scalar { bits: 8, ..Scalar::U32 }, 1));
+        let mark = self.element(buffer, byte);
+        let one = self.editor.literal(Scalar { bits: 8, ..Scalar::U32 }, 1);
         self.editor.store(mark, one);
     }
 
@@ -128,7 +133,8 @@ impl Instrumenter<'_, '_> {
 
     /// A write counts as a claim unless the cell was the invocation's own already.
     fn claim_for_writing(&mut self, cell: Value) {
-        let (own, writer) = (self.device.owner, self.element(Buffer::Writers, cell));
+        let own = self.device.owner;
+        let writer = self.element(Buffer::Writers, cell);
         let before = self.editor.load(writer);
         self.editor.store(writer, own);
         let is_claim = self.editor.test(Pure::INotEqual, &[before, own]);
@@ -136,8 +142,10 @@ impl Instrumenter<'_, '_> {
     }
 
     fn claim_for_reading(&mut self, cell: Value) {
-        let (own, reader) = (self.device.owner, self.element(Buffer::Readers, cell));
-        let (before, several) = (self.editor.load(reader), self.editor.uint(SEVERAL));
+        let own = self.device.owner;
+        let reader = self.element(Buffer::Readers, cell);
+        let before = self.editor.load(reader);
+        let several = self.editor.uint(SEVERAL);
         let tests = [own, several].map(|tag| self.editor.test(Pure::INotEqual, &[before, tag]));
         let is_new = self.editor.apply(Pure::LogicalAnd, &tests);
         self.when(is_new, |this| {

@@ -68,7 +68,9 @@ impl Instrumenter<'_, '_> {
             let cubes = if image.arrayed { extents.pop() } else { None }.unwrap_or_else(|| self.editor.uint(1));
             extents.push(self.editor.apply_to(Pure::IMul, cubes, CUBE_FACES));
         }
-        if let (Some(sample), true) = (sample, image.multisampled) {
+        if let Some(sample) = sample
+            && image.multisampled
+        {
             place.insert(0, sample);
             extents.insert(0, self.query(handle, ImageOpKind::QuerySamples, 1, None));
         }

@@ -93,7 +93,9 @@ pub(super) fn instrument(
     request: Request<'_>,
 ) -> Result<(Shader, Interface), Declined> {
     let source = &screen.inlined;
-    let (function, flat, mut facts) = (&source.functions[source.entry.function], Flat::new(source), Facts::default());
+    let function = &source.functions[source.entry.function];
+    let flat = Flat::new(source);
+    let mut facts = Facts::default();
     let is_free = |&set: &u32| source.globals.iter().all(|(_, global)| global.binding.is_none_or(|it| it.set != set));
     let set = (0..).find(is_free).unwrap_or(0);
     // A run of code starts a block, or follows a construct, which has at least one.

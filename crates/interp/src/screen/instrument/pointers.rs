@@ -119,9 +119,12 @@ impl Instrumenter<'_, '_> {
 
     /// Steps to the element of an array that has `limit` of them, each with so many bytes and scalars.
     fn step(&mut self, pointer: &mut Pointer, index: Value, limit: u32, strides: [u32; 2]) {
-        let (outside, undefined) = (self.is_at_least(index, limit), self.any_taint(&[index]));
-        (pointer.wrong, pointer.undefined) = (self.or(pointer.wrong, outside), self.or(pointer.undefined, undefined));
-        let (known, index) = (self.known(index), self.editor.resize(index, Scalar::U32, false));
+        let outside = self.is_at_least(index, limit);
+        let undefined = self.any_taint(&[index]);
+        pointer.wrong = self.or(pointer.wrong, outside);
+        pointer.undefined = self.or(pointer.undefined, undefined);
+        let known = self.known(index);
+        let index = self.editor.resize(index, Scalar::U32, false);
         for (sum, stride) in [&mut pointer.bytes, &mut pointer.scalars].into_iter().zip(strides) {
             match known {
                 Some(index) => sum.fixed = sum.fixed.wrapping_add((index as u32).wrapping_mul(stride)),
@@ -131,7 +134,8 @@ impl Instrumenter<'_, '_> {
     }
 
     pub(super) fn derive_pointer(&mut self, inst: &Inst) -> Result<(), Declined> {
-        let (mut pointer, (space, mut layout)) = (self.pointer(inst.args[0])?, self.layout(inst.args[0])?);
+        let mut pointer = self.pointer(inst.args[0])?;
+        let (space, mut layout) = self.layout(inst.args[0])?;
         for &index in &inst.args[1..] {
             let outer = &self.source.layouts[layout];
             match (&inst.op, &outer.shape) {
@@ -194,14 +198,17 @@ impl Instrumenter<'_, '_> {
             self.track_texel(texel, action);
             return Ok(());
         }
-        let (pointer, (space, layout)) = (&self.pointer(inst.args[0])?, self.layout(inst.args[0])?);
+        let pointer = &self.pointer(inst.args[0])?;
+        let (space, layout) = self.layout(inst.args[0])?;
         self.flag(Suspicion::Use, pointer.undefined);
         let mut wrong = pointer.wrong;
         if space.is_per_invocation() {
             self.access_private(inst, pointer, layout)?;
         } else {
             self.count_access();
-            if let (Some(end), true) = (&pointer.array_end, pointer.has_moved()) {
+            if let Some(end) = &pointer.array_end
+                && pointer.has_moved()
+            {
                 let [offset, end] = [&pointer.bytes, end].map(|sum| self.total(sum, 1));
                 let passes = self.passes(offset, self.source.layouts[layout].size, end);
                 wrong = self.or(wrong, Some(passes));

@@ -60,8 +60,8 @@ impl Instrumenter<'_, '_> {
 
     pub(super) fn access_private(&mut self, inst: &Inst, pointer: &Pointer, layout: LayoutId) -> Result<(), Declined> {
         let root = pointer.root;
-        let (all, count) =
-            (self.flat.count(self.editor.pointee(pointer.base)), self.flat.count(self.source.layouts[layout].ty));
+        let all = self.flat.count(self.editor.pointee(pointer.base));
+        let count = self.flat.count(self.source.layouts[layout].ty);
         let stored = if let Op::Store(_) = inst.op { Some(self.taints_of(inst.args[1])) } else { None };
         if !self.facts.shadowed.contains(&root) {
             if self.can_do_without_shadow(pointer, all, count, stored.as_deref()) {
@@ -73,7 +73,8 @@ impl Instrumenter<'_, '_> {
         if all > MOST_SCALARS {
             return Err("it has a large private array that may be unset");
         }
-        let (shadow, first) = (self.private_shadow(root, all), self.total(&pointer.scalars, 1));
+        let shadow = self.private_shadow(root, all);
+        let first = self.total(&pointer.scalars, 1);
         let mut loaded = Vec::new();
         for at in 0..count {
             let index = self.editor.apply_to(Pure::IAdd, first, at as u64);
@@ -94,7 +95,9 @@ impl Instrumenter<'_, '_> {
     /// Whether an access leaves it plain that every load from the variable is defined. It has `all` scalars, of which
     /// the access moves `count`.
     fn can_do_without_shadow(&mut self, pointer: &Pointer, all: usize, count: usize, stored: Option<&[Taint]>) -> bool {
-        let (root, first, is_fixed) = (pointer.root, pointer.scalars.fixed as usize, pointer.scalars.terms.is_empty());
+        let root = pointer.root;
+        let first = pointer.scalars.fixed as usize;
+        let is_fixed = pointer.scalars.terms.is_empty();
         let mut reach = if is_fixed { first..first + count } else { 0..all };
         let starts_defined = self.starts_defined(root);
         match stored {
@@ -117,7 +120,9 @@ impl Instrumenter<'_, '_> {
         let bool = self.editor.shader.numeric(Scalar::BOOL, 1);
         let ty = self.editor.shader.array(bool, scalars as u32);
         let shadow = self.editor.variable(ty, None);
-        if let (Some(local), true) = (self.editor.function.as_local(shadow), self.starts_defined(root)) {
+        if let Some(local) = self.editor.function.as_local(shadow)
+            && self.starts_defined(root)
+        {
             let defined = vec![self.editor.shader.scalar_constant(Scalar::BOOL, 1); scalars];
             let initializer = self.editor.shader.plain_constant(ty, ConstantValue::Composite(defined));
             self.editor.function.locals[local].initializer = Some(initializer);

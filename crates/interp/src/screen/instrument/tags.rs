@@ -118,11 +118,14 @@ impl Instrumenter<'_, '_> {
     /// The lanes of a subgroup must agree on their step, so a barrier counts only if all of them are there.
     fn next_step(&mut self, variable: Value) {
         let Some(all) = self.clocks.subgroup_lanes else { return };
-        let (present, tag, steps) = (self.active_lanes(), self.editor.load(variable), self.phase() - STEP);
+        let present = self.active_lanes();
+        let tag = self.editor.load(variable);
+        let steps = self.phase() - STEP;
         let next = self.editor.apply_to(Pure::IAdd, tag, STEP);
         let change = self.editor.apply(Pure::BitwiseXor, &[tag, next]);
         let change = self.editor.apply_to(Pure::BitwiseAnd, change, steps);
-        let (is_whole, zero) = (self.editor.test(Pure::IEqual, &[present, all]), self.editor.uint(0));
+        let is_whole = self.editor.test(Pure::IEqual, &[present, all]);
+        let zero = self.editor.uint(0);
         let change = self.editor.select(is_whole, change, zero);
         self.update(variable, Pure::BitwiseXor, change);
     }
@@ -184,7 +187,8 @@ impl Instrumenter<'_, '_> {
 
     /// `flag` says whether the tag is to have its [`FLAG`].
     pub(super) fn tag_write(&mut self, tags: Tags, cell: Value, flag: Option<Value>, differs: Differs) {
-        let (mut own, writer) = (self.own_tag(tags.space), self.editor.access(tags.writers, &[cell]));
+        let mut own = self.own_tag(tags.space);
+        let writer = self.editor.access(tags.writers, &[cell]);
         if let Some(flag) = flag {
             let flag = self.editor.one_if(flag, self.word);
             own = self.editor.apply(Pure::IAdd, &[own, flag]);
@@ -198,7 +202,8 @@ impl Instrumenter<'_, '_> {
 
     /// For a write.
     pub(super) fn flag_readers(&mut self, tags: Tags, cell: Value) {
-        let (own, reader) = (self.own_tag(tags.space), self.editor.access(tags.readers, &[cell]));
+        let own = self.own_tag(tags.space);
+        let reader = self.editor.access(tags.readers, &[cell]);
         let reader = self.editor.load(reader);
         let is_rival = self.is_rival(reader, own, true);
         self.flag(Suspicion::Race, Some(is_rival));

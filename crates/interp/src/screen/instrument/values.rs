@@ -168,7 +168,8 @@ impl Instrumenter<'_, '_> {
 
     fn pure(&mut self, op: Pure, inst: &Inst) -> Vec<Taint> {
         let (args, result) = (&inst.args[..], inst.results[0]);
-        let (count, inputs) = (self.count(result), args.iter().map(|&arg| self.taints_of(arg)).collect::<Vec<_>>());
+        let count = self.count(result);
+        let inputs = args.iter().map(|&arg| self.taints_of(arg)).collect::<Vec<_>>();
         let mut taints = Vec::new();
         if mixes_components(op) || inputs.iter().any(|input| input.len() != count && input.len() != 1) {
             taints = vec![self.any(&inputs.concat()); count];
@@ -196,7 +197,8 @@ impl Instrumenter<'_, '_> {
     /// The taint of all of the result.
     fn subgroup(&mut self, op: SubgroupOp, inst: &Inst) -> Taint {
         use SubgroupOp::*;
-        let (args, bool) = (&inst.args[..], self.editor.shader.numeric(Scalar::BOOL, 1));
+        let args = &inst.args[..];
+        let bool = self.editor.shader.numeric(Scalar::BOOL, 1);
         if op == Broadcast && self.known(args[1]).is_none() {
             let agree = self.editor.emit(Op::Subgroup(AllEqual), bool, &args[1..]);
             let differ = self.editor.apply(Pure::LogicalNot, &[agree]);

@@ -39,11 +39,14 @@ impl Instrumenter<'_, '_> {
     /// Gives whether it leaves the variable.
     pub(super) fn access_workgroup(&mut self, access: &Access<'_>) -> Result<Taint, Declined> {
         let Access { id, inst, pointer, layout, differs, .. } = *access;
-        let (usage, phases) = (self.survey.usage[&pointer.root], self.survey.phases[&id].max(1));
+        let usage = self.survey.usage[&pointer.root];
+        let phases = self.survey.phases[&id].max(1);
         // An atomic store counts as a write, so that a reset without a barrier is seen.
         let action = if access.action == Action::Atomic(AtomicOp::Store) { Action::Write } else { access.action };
-        let (cell_bytes, runs) = (usage.cell_bytes(), touched(self.flat, layout));
-        let (tags, first) = (self.workgroup_tags(pointer, cell_bytes), self.total(&pointer.bytes, cell_bytes));
+        let cell_bytes = usage.cell_bytes();
+        let runs = touched(self.flat, layout);
+        let tags = self.workgroup_tags(pointer, cell_bytes);
+        let first = self.total(&pointer.bytes, cell_bytes);
         let cells: Vec<u32> = runs.iter().flat_map(|run| run.start / cell_bytes..run.end / cell_bytes).collect();
         let is_looped = action == Action::Write && cells.len() > UNROLLED_CELLS && runs.len() == 1;
         if cells.len() > MOST_CELLS && !is_looped {
@@ -56,7 +59,8 @@ impl Instrumenter<'_, '_> {
             outside = Some(self.passes(offset, self.source.layouts[layout].size, end));
         }
 
-        let (starts_defined, mut flag) = (self.starts_defined(pointer.root), None);
+        let starts_defined = self.starts_defined(pointer.root);
+        let mut flag = None;
         if action == Action::Write {
             let stored = self.any_taint(&inst.args[1..]);
             flag = self.flag_of_stored(pointer.root, stored);

@@ -59,7 +59,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn probe_unreachable(&mut self) {
-        let (always, message) = (self.literal(1), Text::default().words("code marked as unreachable is reached"));
+        let always = self.literal(1);
+        let message = Text::default().words("code marked as unreachable is reached");
         self.forbid(always, Kind::UndefinedResult, message, "make every path return a value, and handle every case");
     }
 

@@ -60,7 +60,8 @@ impl Translator<'_> {
         if self.known(value).is_some() {
             return self.literal(0);
         }
-        let (operand, bool) = (Operand { ty: &Type::Scalar(ty), scalars: &[value] }, Type::Scalar(Scalar::BOOL));
+        let operand = Operand { ty: &Type::Scalar(ty), scalars: &[value] };
+        let bool = Type::Scalar(Scalar::BOOL);
         let agree = scalar::expand_subgroup(self, SubgroupOp::AllEqual, &[operand], &bool, FloatModes::default())[0];
         self.not(agree)
     }

@@ -33,7 +33,9 @@ fn has_same_inputs(one: &Job, other: &Job) -> bool {
 impl Reruns<'_> {
     /// Stops at the first error, as the rest would mostly repeat it.
     pub fn with_edge_cases(&mut self) -> Result<(), Error> {
-        let (session, mut tried, mut last_job) = (self.session, Vec::new(), None);
+        let session = self.session;
+        let mut tried = Vec::new();
+        let mut last_job = None;
         if session.planned.plan.generated.is_empty() || !session.run.is_repeatable() {
             return Ok(());
         }

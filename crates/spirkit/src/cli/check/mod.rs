@@ -45,7 +45,9 @@ pub fn run(args: Args) -> Outcome {
     let mut options = check_options(args.job.device.timeout);
     // Elsewhere a later dispatch may fill the holes.
     options.levels.set(Kind::UnwrittenOutput, Level::Warning);
-    (options.footprints, options.coverage, options.portability) = (args.stats, true, args.portability);
+    options.footprints = args.stats;
+    options.coverage = true;
+    options.portability = args.portability;
     let options = args.findings.apply(options)?;
     let checker = args.job.device.observed(Engine::Checker(options.clone()))?;
     let session = Session::new(&args.job, checker.clone(), Purpose::Check)?;
@@ -81,7 +83,8 @@ pub fn run(args: Args) -> Outcome {
     if !done.is_empty() {
         clauses.push(format!("reran {}", done.join("; ")));
     }
-    (conclusion.checked, conclusion.summary) = (Some(totals), Some(clauses.join("; ")));
+    conclusion.checked = Some(totals);
+    conclusion.summary = Some(clauses.join("; "));
     args.findings.record.write(&record)?;
     if let Some(path) = &args.sarif {
         let locator = session.planned.module.locator().preferring_source();

@@ -52,7 +52,9 @@ impl Reruns<'_> {
 
     fn under_schedules(&mut self) -> Result<Ended, Error> {
         let (plan, args) = (&self.session.planned.plan, &self.session.args);
-        let (mut count, mut ended, mut has_changed) = (0, Ended::Normally, false);
+        let mut count = 0;
+        let mut ended = Ended::Normally;
+        let mut has_changed = false;
         for (is_contrary, is_shuffled) in SCHEDULES {
             let shuffle = if is_shuffled { Some(args.seed.wrapping_add(count)) } else { None };
             let options = CheckOptions { schedule: Schedule { is_contrary, shuffle }, ..self.options.clone() };
@@ -89,7 +91,8 @@ impl Reruns<'_> {
     fn at_sizes(&mut self) -> Result<(), Error> {
         let (plan, main) = (&self.session.planned.plan, self.main);
         // Where results depend on the schedule, one thread keeps that the same.
-        let (mut threads, mut on_one_thread) = (self.session.args.device.threads(), None);
+        let mut threads = self.session.args.device.threads();
+        let mut on_one_thread = None;
         if self.all_findings().any(|finding| finding.severity != Severity::Note) {
             threads = Some(1);
             on_one_thread = Some(self.run(&plan.job, self.options.clone(), threads)?.contents);

@@ -256,7 +256,8 @@ impl Client for Adapter {
             Message::Printed(text) => self.output("stdout", text),
             Message::Logged(text, location) => {
                 let mut body = self.files.locate(location);
-                (body["category"], body["output"]) = ("console".into(), as_lines(text).into());
+                body["category"] = "console".into();
+                body["output"] = as_lines(text).into();
                 self.wire.event("output", body);
             }
             Message::Found(finding) => {

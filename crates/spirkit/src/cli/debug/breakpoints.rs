@@ -142,8 +142,8 @@ impl Adapter {
 
     pub fn breakpoint_locations(&mut self, arguments: dapts::BreakpointLocationsArguments) -> Reply {
         let name = self.files.name(&arguments.source)?;
-        let (file, wanted) =
-            (find(&self.files_for(&name), &name), arguments.line..=arguments.end_line.unwrap_or(arguments.line));
+        let file = find(&self.files_for(&name), &name);
+        let wanted = arguments.line..=arguments.end_line.unwrap_or(arguments.line);
         let lines = file.iter().flat_map(|file| file.lines_with_code()).map(|line| self.files.line_for_client(line));
         let places = lines.filter(|line| wanted.contains(line)).map(|line| json!({ "line": line }));
         Ok(json!({ "breakpoints": places.collect::<Value>() }))
@@ -164,7 +164,8 @@ impl Adapter {
             Err(why) => return Ok(json!({ "dataId": null, "description": why })),
         };
         let accesses = if element.are_reads_seen() { &["write", "read", "readWrite"][..] } else { &["write"] };
-        let (elements, description) = (&mut self.requested.elements, element.name.clone());
+        let elements = &mut self.requested.elements;
+        let description = element.name.clone();
         let id = elements.iter().position(|known| *known == element).unwrap_or_else(|| {
             elements.push(element);
             elements.len() - 1
@@ -235,7 +236,8 @@ impl Adapter {
         };
         let mut answer = json!({ "id": id, "verified": true });
         if let Site::Line { file, line } = &breakpoint.site {
-            (answer["source"], answer["line"]) = (self.files.source(file), self.files.line_for_client(*line).into());
+            answer["source"] = self.files.source(file);
+            answer["line"] = self.files.line_for_client(*line).into();
         }
         if let Some(earlier) = earlier {
             breakpoint.inherit_hits(earlier);

@@ -63,7 +63,9 @@ impl Launch {
             Value::Null => Ok(false),
             other => other.as_bool().ok_or_else(|| format!("`{name}` must be true or false")),
         };
-        let (stops_on_entry, is_plain_run, flags) = (flag("stopOnEntry")?, flag("noDebug")?, read_flags(arguments)?);
+        let stops_on_entry = flag("stopOnEntry")?;
+        let is_plain_run = flag("noDebug")?;
+        let flags = read_flags(arguments)?;
         if let Some(folder) = arguments["cwd"].as_str().filter(|folder| !folder.is_empty()) {
             std::env::set_current_dir(path_from_client(folder))
                 .map_err(|why| format!("cannot go to {folder}: {why}"))?;
@@ -137,7 +139,8 @@ impl Program {
             return Err(Failure::usage(format!("the debugger takes no {flags}")));
         }
         // Time passes while the program is stopped, so a limit is on a workgroup's steps.
-        let (script, mut options) = (script_at(&job.input.file)?, check_options(None));
+        let script = script_at(&job.input.file)?;
+        let mut options = check_options(None);
         // As in `check` and `test`: a script's later dispatches may fill the holes.
         if script.is_none() {
             options.levels.set(Kind::UnwrittenOutput, Level::Warning);

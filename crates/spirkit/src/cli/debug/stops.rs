@@ -24,7 +24,8 @@ pub fn invocation(view: &View<'_>, thread: u64) -> Result<usize, String> {
 /// With no id, the innermost of the invocation that has stopped.
 pub fn frame(view: &View<'_>, id: Option<u64>, stopped: usize) -> Result<Frame, String> {
     let Some(id) = id else { return view.frame(stopped).ok_or_else(|| "the shader has no statements".into()) };
-    let (level, invocation) = (id.wrapping_sub(1) / FRAME_IDS_A_LEVEL, id.wrapping_sub(1) % FRAME_IDS_A_LEVEL);
+    let level = id.wrapping_sub(1) / FRAME_IDS_A_LEVEL;
+    let invocation = id.wrapping_sub(1) % FRAME_IDS_A_LEVEL;
     view.frames(invocation as usize).nth(level as usize).ok_or_else(|| format!("there is no frame {id}"))
 }
 
@@ -91,7 +92,8 @@ impl Adapter {
                 hit = Some([breakpoint]);
                 let site = self.breakpoints.all.iter().find(|it| it.id == breakpoint).map(|it| &it.site);
                 let name = if let Some(Site::Data { element, .. }) = site { &element.name } else { "it" };
-                let (action, who) = (if writes { "written" } else { "read" }, view.who(stop.invocation));
+                let action = if writes { "written" } else { "read" };
+                let who = view.who(stop.invocation);
                 ("data breakpoint", Some(format!("`{name}` was {action} by {who}")))
             }
             Reason::BadCondition { breakpoint, why } => {
@@ -125,8 +127,8 @@ impl Adapter {
             described["name"] = on_one_line(view.function(frame)).into();
             described
         };
-        let (start, levels) =
-            (arguments.start_frame.unwrap_or(0), arguments.levels.filter(|&it| it > 0).unwrap_or(u64::MAX));
+        let start = arguments.start_frame.unwrap_or(0);
+        let levels = arguments.levels.filter(|&it| it > 0).unwrap_or(u64::MAX);
         let frames = view.frames(invocation).zip(0..).skip(start as usize).take(levels as usize);
         Ok(
             json!({ "stackFrames": frames.map(describe).collect::<Value>(), "totalFrames": view.frames(invocation).count() }),

@@ -82,7 +82,8 @@ impl References {
     }
 
     pub fn scopes(&mut self, view: &View<'_>, arguments: dapts::ScopesArguments) -> Reply {
-        let (frame, mut scopes) = (frame(view, Some(arguments.frame_id), 0)?, Vec::new());
+        let frame = frame(view, Some(arguments.frame_id), 0)?;
+        let mut scopes = Vec::new();
         for scope in Scope::ALL {
             let count = view.variables(frame, scope).len();
             if count > 0 || scope == Scope::Locals {
@@ -99,7 +100,8 @@ impl References {
     }
 
     pub fn variables(&mut self, view: &View<'_>, arguments: dapts::VariablesArguments) -> Reply {
-        let (container, style) = (self.get(arguments.variables_reference)?, style(arguments.format));
+        let container = self.get(arguments.variables_reference)?;
+        let style = style(arguments.format);
         let page = |all: Range<u64>, kind: Filter| {
             if arguments.filter.is_some_and(|wanted| wanted != kind) {
                 return 0..0;
@@ -143,14 +145,16 @@ impl References {
     fn variable(&mut self, view: &View<'_>, name: &str, value: Value, path: String, style: Style) -> serde_json::Value {
         let (text, evaluate_name) = (view.show(&value, style), path.clone());
         let mut variable = self.describe(view, value, path);
-        (variable["name"], variable["value"]) = (on_one_line(name).into(), text.into());
+        variable["name"] = on_one_line(name).into();
+        variable["value"] = text.into();
         variable["evaluateName"] = evaluate_name.into();
         variable
     }
 
     /// What a variable and the result of an expression have in common.
     fn describe(&mut self, view: &View<'_>, value: Value, path: String) -> serde_json::Value {
-        let (parts, ty) = (view.parts(&value), on_one_line(&view.type_name(&value)));
+        let parts = view.parts(&value);
+        let ty = on_one_line(&view.type_name(&value));
         let (named, indexed) = match parts {
             Parts::None => (None, None),
             Parts::Named(count) => (Some(count), None),
@@ -181,7 +185,8 @@ impl References {
         stop: &Stop,
         arguments: &dapts::DataBreakpointInfoArguments,
     ) -> Result<(String, Value), String> {
-        let (name, container) = (arguments.name.trim(), arguments.variables_reference.filter(|&it| it > 0));
+        let name = arguments.name.trim();
+        let container = arguments.variables_reference.filter(|&it| it > 0);
         let frame = match container.map(|reference| self.get(reference)).transpose()? {
             None => frame(view, arguments.frame_id, stop.invocation)?,
             Some(Container::Scope(frame, scope)) => {

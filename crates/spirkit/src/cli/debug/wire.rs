@@ -67,7 +67,8 @@ pub struct Wire {
 
 impl Wire {
     pub fn open() -> Self {
-        let ((sender, requests), abandon) = (mpsc::sync_channel(MOST_WAITING_REQUESTS), Cancel::default());
+        let (sender, requests) = mpsc::sync_channel(MOST_WAITING_REQUESTS);
+        let abandon = Cancel::default();
         let (flag, timer) = (abandon.clone(), Arc::new(OnceLock::new()));
         let own_timer = timer.clone();
         let abandon_soon = move || _ = own_timer.get_or_init(|| Deadline::start(&flag, GRACE));
@@ -94,7 +95,8 @@ impl Wire {
             Ok(body) => response["body"] = body,
             Err(why) => {
                 // The text is a variable, since braces in the format would be taken for one.
-                let (variables, shows) = (json!({ "_why": why }), request.command == Command::Launch);
+                let variables = json!({ "_why": why });
+                let shows = request.command == Command::Launch;
                 response["body"] =
                     json!({ "error": { "id": 1, "format": "{_why}", "variables": variables, "showUser": shows } });
                 response["message"] = why.into();

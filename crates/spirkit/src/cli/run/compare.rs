@@ -31,7 +31,8 @@ impl Session {
         }
         let Some(first) = verdict.comparison.first.first() else { return verdict };
 
-        let (count, devices) = (verdict.comparison.count, format!("{} and {}", left.device, right.device));
+        let count = verdict.comparison.count;
+        let devices = format!("{} and {}", left.device, right.device);
         let what = if count == 1 {
             format!("`{}`", first.path)
         } else {
@@ -48,7 +49,8 @@ impl Session {
         let code = if verdict.depends_on_schedule { "schedule-dependent" } else { "differs" };
         let mut error = Diagnostic::error(format!("{devices} differ in {what}{reason}")).with_code(code).at(place);
         for difference in &verdict.comparison.first {
-            let (path, [one, other]) = (&difference.path, [&difference.left, &difference.right]);
+            let path = &difference.path;
+            let [one, other] = [&difference.left, &difference.right];
             error = error.with_related(
                 Location::Whole,
                 format!("{path} is {one} on {}, and {other} on {}", left.device, right.device),

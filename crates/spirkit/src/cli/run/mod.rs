@@ -120,7 +120,8 @@ impl Session {
         let shared_size = other.as_deref().map(|other| shared_subgroup_size([&*device, other]));
         let mut run = args.to_run(args.device.subgroup_size.or(shared_size))?;
         let input = args.input.accept(run.module()?, &Reading { entry: args.entry.clone(), ..Reading::default() })?;
-        let (mut workgroup_outputs, mut watched_outputs) = (Vec::new(), Vec::new());
+        let mut workgroup_outputs = Vec::new();
+        let mut watched_outputs = Vec::new();
         for output in std::mem::take(&mut args.outputs) {
             let list = match &*output.target {
                 target if run.has_target(target)? => &mut args.outputs,
@@ -131,7 +132,9 @@ impl Session {
             list.push(output);
         }
         workgroup_outputs.iter().chain(&watched_outputs).try_for_each(recorded::check_format)?;
-        if let (Some(output), false) = (workgroup_outputs.first(), device.is_exact()) {
+        if let Some(output) = workgroup_outputs.first()
+            && !device.is_exact()
+        {
             return Err(Failure::usage(format!(
                 "a Vulkan device cannot save the workgroup memory `{}`",
                 output.target
@@ -151,7 +154,9 @@ impl Session {
     /// Runs the job, also where `--compare` says.
     pub fn execute(&self) -> Outcome<Conclusion> {
         let mut conclusion = self.execute_alone(&*self.device)?;
-        if let (Some(other), false) = (&self.other, conclusion.main.report.hung) {
+        if let Some(other) = &self.other
+            && !conclusion.main.report.hung
+        {
             let second = self.execute_on(&**other)?;
             let verdict = self.compare(&conclusion.main, &second, self.device.is_exact() && other.is_exact());
             conclusion.compared = Some((second, verdict));
@@ -193,7 +198,8 @@ impl Session {
         if conclusion.findings().any(|finding| finding.is_error()) {
             return Ok(true);
         }
-        let (results, mut files) = (self.planned.plan.results(&conclusion.main.contents), self.workgroup_files()?);
+        let results = self.planned.plan.results(&conclusion.main.contents);
+        let mut files = self.workgroup_files()?;
         for wanted in &self.args.outputs {
             let file = FileFormat::of(wanted.path()).and_then(|format| results.file(&wanted.target, format));
             files.push((wanted.path().to_owned(), file.map_err(Error::from)?));

@@ -26,7 +26,9 @@ impl Session {
         let (text, reports) = self.words(conclusion);
         self.print(&text)?;
         report::print(&reports);
-        if let (Some(summary), false) = (&conclusion.summary, self.args.json) {
+        if let Some(summary) = &conclusion.summary
+            && !self.args.json
+        {
             _ = writeln!(std::io::stderr(), "{summary}");
         }
         Ok(())
@@ -44,7 +46,8 @@ impl Session {
 
     /// What a person may not have expected, and a program that reads JSON has no use for.
     fn remarks(&self, conclusion: &Conclusion) -> Vec<Diagnostic> {
-        let (results, mut remarks) = (self.planned.plan.results(&conclusion.main.contents), Vec::new());
+        let results = self.planned.plan.results(&conclusion.main.contents);
+        let mut remarks = Vec::new();
         let saves = self.args.outputs.len() + self.workgroup_outputs.len() + conclusion.files.len() > 0;
         if saves && conclusion.findings().any(Diagnostic::is_error) {
             remarks.push(Diagnostic::note("because of the errors, `--out` has saved nothing"));
@@ -52,7 +55,8 @@ impl Session {
         }
         for output in self.args.outputs.iter().filter(|it| matches!(FileFormat::of(it.path()), Ok(FileFormat::Png))) {
             if let count @ 1.. = results.clamped_in_picture(&output.target) {
-                let (file, range) = (output.path().display(), "0 to 1 for floats, 0 to 255 for integers");
+                let file = output.path().display();
+                let range = "0 to 1 for floats, 0 to 255 for integers";
                 remarks.push(Diagnostic::note(format!("{file}: {count} of the numbers were clamped ({range})")));
             }
         }

@@ -36,7 +36,8 @@ impl Session {
     /// Compiles the shader again with its variables, for the job to run in its place, and returns the name of its file.
     /// The inputs stay those that were made for the plain one, which are what `run` has.
     pub fn make_inspectable(&mut self, sources: &Sources) -> Outcome<Option<String>> {
-        let (plain, module) = (self.planned.module.spirv.clone(), self.run.module_for_debugging()?);
+        let plain = self.planned.module.spirv.clone();
+        let module = self.run.module_for_debugging()?;
         for command in &mut self.planned.plan.job.commands {
             let stages = match command {
                 Command::Dispatch(pass) => vec![&mut pass.stage],

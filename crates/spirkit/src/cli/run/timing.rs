@@ -47,7 +47,8 @@ impl Timing {
 
 impl fmt::Display for Timing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([compile, first, best], count) = (self.milliseconds(), self.dispatches);
+        let [compile, first, best] = self.milliseconds();
+        let count = self.dispatches;
         write!(f, "compile {compile:.3} ms, dispatch {best:.3} ms (best of {count}; the first took {first:.3} ms)")
     }
 }

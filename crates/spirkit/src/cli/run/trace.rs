@@ -32,7 +32,8 @@ pub fn run(args: &JobArgs, invocation: [u32; 3]) -> Outcome {
 impl Session {
     /// Fails unless the job has this invocation, vertex or pixel.
     pub fn check_invocation(&self, invocation: [u32; 3]) -> Outcome {
-        let (job, extent) = (&self.planned.plan.job, self.planned.plan.global_size);
+        let job = &self.planned.plan.job;
+        let extent = self.planned.plan.global_size;
         if invocation.iter().zip(extent).all(|(&id, extent)| u64::from(id) < extent) {
             return Ok(());
         }
@@ -91,7 +92,9 @@ pub fn lines(
             mark => mark.map(|mark| mark.file).unwrap_or_default(),
         }
     };
-    let (mut lines, mut headings, mut current) = (Vec::new(), HashMap::new(), String::new());
+    let mut lines = Vec::new();
+    let mut headings = HashMap::new();
+    let mut current = String::new();
     for (location, text) in steps.iter().filter(|(location, _)| !is_fixed_function(location)) {
         let heading = headings.entry(location).or_insert_with(|| heading(location));
         if *heading != current {

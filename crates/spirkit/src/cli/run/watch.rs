@@ -48,7 +48,8 @@ impl FromStr for Watch {
 impl Watch {
     /// `saved` are the texts of the columns that `--out` names.
     fn point(&self, sources: &Sources, main_file: Option<&str>, saved: &[&str]) -> Outcome<WatchPoint> {
-        let (files, wanted) = (sources.files(), self.file.as_deref().or(main_file).unwrap_or_default());
+        let files = sources.files();
+        let wanted = self.file.as_deref().or(main_file).unwrap_or_default();
         let file = files.iter().find(|file| Path::new(&file.name).ends_with(wanted)).ok_or_else(|| {
             let names = spirkit_data::list(files.iter().map(|file| &file.name));
             Failure::usage(format!("the shader has no code in `{wanted}`; its files are {names}"))
@@ -84,8 +85,8 @@ pub fn run(args: &JobArgs, watches: &[Watch], only: Option<[u32; 3]>) -> Outcome
     }
     let points = watches.iter().map(|watch| watch.point(&setup.sources, main_file.as_deref(), &saved));
     let points: Vec<WatchPoint> = points.collect::<Outcome<_>>()?;
-    let (most_rows, style) =
-        (if args.full { ROWS_IN_FULL } else { ROWS }, Style { is_whole: args.full, ..Style::default() });
+    let most_rows = if args.full { ROWS_IN_FULL } else { ROWS };
+    let style = Style { is_whole: args.full, ..Style::default() };
     let recorder = Recorder::new(setup, Wanted { points: points.clone(), most_rows, style, ..Wanted::default() });
     let mut conclusion = session.execute_alone(&*recorder.device())?;
 
@@ -100,7 +101,9 @@ pub fn run(args: &JobArgs, watches: &[Watch], only: Option<[u32; 3]>) -> Outcome
                 conclusion.files.extend(numbers.clone().map(|numbers| recorded::file(output, numbers)).transpose()?);
             }
         }
-        if let (dropped @ 1.., false) = (table.visits - table.rows.len() as u64, args.quiet) {
+        if let dropped @ 1.. = table.visits - table.rows.len() as u64
+            && !args.quiet
+        {
             let note = Diagnostic::note(format!("{dropped} later visits of {place} are not shown"));
             let help = "`--only` chooses one invocation, `--full` shows more, and `--out NAME=FILE.npy` saves all";
             conclusion.main.report.findings.push(note.with_help(help));
@@ -117,7 +120,8 @@ pub fn run(args: &JobArgs, watches: &[Watch], only: Option<[u32; 3]>) -> Outcome
 fn to_json(watch: &Watch, point: &WatchPoint, table: &WatchTable) -> Value {
     let rows =
         table.rows.iter().map(|row| json!({ "id": row.who.coordinates(), "visit": row.visit, "values": row.values }));
-    let (names, rows): (Value, Value) = (watch.texts().collect(), rows.collect());
+    let names: Value = watch.texts().collect();
+    let rows: Value = rows.collect();
     json!({ "file": point.file, "line": point.line, "expressions": names, "visits": table.visits, "rows": rows })
 }
 

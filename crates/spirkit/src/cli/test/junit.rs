@@ -8,7 +8,9 @@ use super::finished::Finished;
 /// An unsupported script is an error and not skipped, since CI systems count a skipped test as no problem.
 pub fn document(results: &[Finished]) -> String {
     let count = |name| results.iter().filter(|it| problem_element(it.verdict) == Some(name)).count();
-    let (tests, failures, errors) = (results.len(), count("failure"), count("error"));
+    let tests = results.len();
+    let failures = count("failure");
+    let errors = count("error");
     let time: f64 = results.iter().map(|it| it.time.as_secs_f64()).sum();
     let totals = format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" time="{time:.3}""#);
     let cases: String = results.iter().map(case).collect();
@@ -27,12 +29,14 @@ fn problem_element(verdict: Verdict) -> Option<&'static str> {
 }
 
 fn case(finished: &Finished) -> String {
-    let (name, time) = (attribute(&finished.name), finished.time.as_secs_f64());
+    let name = attribute(&finished.name);
+    let time = finished.time.as_secs_f64();
     let mut xml = format!("    <testcase name=\"{name}\" classname=\"spirkit\" file=\"{name}\" time=\"{time:.3}\">\n");
     let reports = escaped(&finished.reports.iter().map(|report| report.render(false)).collect::<String>());
     let first_error = finished.reports.iter().map(|report| &report.diagnostic).find(|it| it.is_error());
     if let Some((element, error)) = problem_element(finished.verdict).zip(first_error) {
-        let (kind, message) = (attribute(error.code.as_deref().unwrap_or("invalid")), attribute(&error.message));
+        let kind = attribute(error.code.as_deref().unwrap_or("invalid"));
+        let message = attribute(&error.message);
         xml += &format!("      <{element} type=\"{kind}\" message=\"{message}\">{reports}</{element}>\n");
     } else if !reports.is_empty() {
         xml += &format!("      <system-err>{reports}</system-err>\n");

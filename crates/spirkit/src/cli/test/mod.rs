@@ -194,15 +194,21 @@ fn run_all(
 
 fn run_script(path: &Path, device: &dyn Device, tracer: Option<&Cpu>, options: &Options) -> Finished {
     let (name, started) = (display_name(path), Instant::now());
-    let (mut ran_a_shader, mut files, mut pictures) = (false, Vec::new(), Vec::new());
+    let mut ran_a_shader = false;
+    let mut files = Vec::new();
+    let mut pictures = Vec::new();
     let (verdict, reports, printed) = match read_bytes(path) {
         Ok(bytes) => {
             let text = spirkit_source::decode(&bytes);
             let outcome = spirkit_amber::run(source_path(path), &text, device, options);
-            (ran_a_shader, files, pictures) = (outcome.ran_a_shader, outcome.files, outcome.pictures);
+            ran_a_shader = outcome.ran_a_shader;
+            files = outcome.files;
+            pictures = outcome.pictures;
             let script = Origin { name: name.clone(), body: InputBody::Text(text.clone().into_bytes()) };
             let mut printed = Vec::new();
-            if let (Some(tracer), true) = (tracer, ran_a_shader) {
+            if let Some(tracer) = tracer
+                && ran_a_shader
+            {
                 let has_hung = outcome.messages.iter().any(|it| super::run::is_kind(&it.diagnostic, Kind::Hang));
                 let mut options = options.clone();
                 options.timeout = if has_hung { Some(trace::HANG_LIMIT) } else { options.timeout };
@@ -238,8 +244,8 @@ pub fn own_file(shader: &Subject) -> Option<Origin> {
 }
 
 fn locator<'a>(subject: &'a Subject, origin: &'a Origin) -> Locator<'a> {
-    let (locator, is_binary) =
-        (Locator::new(origin, subject.module.as_deref()), matches!(subject.file, Some((_, None))));
+    let locator = Locator::new(origin, subject.module.as_deref());
+    let is_binary = matches!(subject.file, Some((_, None)));
     if subject.is_source || is_binary { locator.preferring_source() } else { locator }
 }
 
