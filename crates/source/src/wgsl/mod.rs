@@ -72,20 +72,16 @@ fn translate(source: &Source<'_>, options: &Options) -> Result<Vec<u32>, Diagnos
         let (module, info) = understand(source, options)?;
         return write(module, &info, source, |offset| offset, options);
     }
-    let compile = |named: &Named| {
+    let compile = |additions| {
+        let named = Named::new(source.text(), additions);
         let (mut module, info) = understand(&Source::new(source.path, &named.text), options)?;
         naming::name_constants(&mut module);
         naming::mend_lines(&mut module);
         write(module, &info, source, |offset| named.statement_start(offset), options)
     };
-    let mut additions = Additions::all();
-    loop {
-        let named = Named::new(source.text(), &additions);
-        match compile(&named) {
-            Err(error) if additions.retreat(&named, &error) => {}
-            compiled => return compiled,
-        }
-    }
+    compile(Additions { pointers: true, constants: true })
+        .or_else(|_| compile(Additions { pointers: false, constants: true }))
+        .or_else(|_| compile(Additions { pointers: false, constants: false }))
 }
 
 /// From the text to a valid module with no override left.

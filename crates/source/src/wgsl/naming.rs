@@ -16,58 +16,25 @@
 use std::collections::HashSet;
 
 use naga::{Block, Constant, Function, Module, Span, Statement};
-use spirkit_spirv::{Diagnostic, Location};
 
 use super::edit::{self, rewrite_statements};
 use crate::POINTEE_SUFFIX;
 use crate::tokens::{range_of, tokens};
 
 const CONSTANT_SUFFIX: &str = "_constant_";
-/// Each costs one more compilation.
-const MOST_MISFITS: usize = 64;
 
-/// Which statements are added. Some may not compile, so a caller starts with all, and [retreats](Self::retreat).
+/// Which statements are added, beside those that always compile.
+#[derive(Clone, Copy)]
 pub struct Additions {
     /// Not all that a pointer can point at can be loaded.
-    has_pointers: bool,
-    has_constants: bool,
-    /// Where each constant starts that its variable could not hold: once if it is no `i32`, and twice if no `u32` either.
-    misfits: Vec<usize>,
-}
-
-impl Additions {
-    pub fn all() -> Self {
-        Self { has_pointers: true, has_constants: true, misfits: Vec::new() }
-    }
-
-    /// Leaves out what may have caused an error in `named`. It is false if there is nothing left to leave out.
-    pub fn retreat(&mut self, named: &Named, error: &Diagnostic) -> bool {
-        if let Location::Span(span) = error.location
-            && let start = named.statement_start(span.start as usize)
-            && named.constants.contains(&start)
-            && self.misfits.len() < MOST_MISFITS
-        {
-            self.misfits.push(start);
-            return true;
-        }
-        std::mem::take(&mut self.has_pointers) || std::mem::take(&mut self.has_constants)
-    }
-
-    /// What sets the variable for the constant whose declaration starts here.
-    fn value_of_constant(&self, name: &str, start: usize) -> Option<String> {
-        match self.misfits.iter().filter(|&&misfit| misfit == start).count() {
-            0 if self.has_constants => Some(name.to_owned()),
-            1 if self.has_constants => Some(format!("u32({name})")),
-            _ => None,
-        }
-    }
+    pub pointers: bool,
+    /// No variable can hold some abstract values.
+    pub constants: bool,
 }
 
 /// A source with those statements in it.
 pub struct Named {
     pub text: String,
-    /// Where in the source each constant starts that has got a variable.
-    constants: HashSet<usize>,
     /// Where each statement starts in `text`, and where in the source. Zero there stands for no line.
     statements: Vec<(usize, usize)>,
     /// How much of the source has been taken.
@@ -81,9 +48,9 @@ struct Body<'a> {
 }
 
 impl Named {
-    pub fn new(source: &str, additions: &Additions) -> Self {
-        let mut named = Self { text: String::new(), constants: HashSet::new(), statements: vec![(0, 0)], copied: 0 };
-        let with_pointers = additions.has_pointers;
+    pub fn new(source: &str, additions: Additions) -> Self {
+        let mut named = Self { text: String::new(), statements: vec![(0, 0)], copied: 0 };
+        let with_pointers = additions.pointers;
         let (mut statement, mut body) = (Vec::new(), None::<Body<'_>>);
         let (mut braces, mut parentheses) = (0usize, 0usize);
         for token in tokens(source) {
@@ -110,9 +77,11 @@ impl Named {
                         named.text += "return;";
                     }
                 }
-                ";" if let (["const", name, ..], 0) = (&statement[..], parentheses) => {
+                ";" if let (["const", name, ..], 0) = (&statement[..], parentheses)
+                    && additions.constants =>
+                {
                     named.copy(source, range.end);
-                    named.name_constant(name, range_of(statement[0], source).start, body.is_some(), additions);
+                    named.name_constant(name, body.is_some());
                 }
                 ";" if let (Some(body), 0) = (&mut body, parentheses) => {
                     named.copy(source, range.end);
@@ -169,13 +138,11 @@ impl Named {
         self.text += &format!("{{ var {name} = {name}; }}");
     }
 
-    fn name_constant(&mut self, name: &str, start: usize, is_local: bool, additions: &Additions) {
-        let Some(value) = additions.value_of_constant(name, start) else { return };
-        self.constants.insert(start);
+    fn name_constant(&mut self, name: &str, is_local: bool) {
         if is_local {
-            self.text += &format!("{{ var {name} = {value}; {name} = {name}; }}");
+            self.text += &format!("{{ var {name} = {name}; {name} = {name}; }}");
         } else {
-            self.text += &format!("var<private> {name}{CONSTANT_SUFFIX} = {value};");
+            self.text += &format!("var<private> {name}{CONSTANT_SUFFIX} = {name};");
         }
     }
 
