@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use spirkit_runtime::{Bindings, BufferRange};
 
 use crate::program::Program;
-use crate::state::State;
+use crate::state::{Attribute, State};
 
 #[derive(Clone)]
 pub struct Draw {
@@ -15,7 +15,7 @@ pub struct Draw {
     /// For each pixel. It counts only where there is no attachment.
     pub samples: u32,
     pub bindings: Bindings,
-    /// By their numbers. Outside them, and where there is none, an attribute's bytes are zeros.
+    /// By their numbers. An attribute that reaches outside its buffer, or has none, is all zeros.
     pub vertex_buffers: Arc<[Option<BufferRange>]>,
     pub indices: Option<Indices>,
     /// Of the vertices, or else of the indices.
@@ -27,6 +27,16 @@ pub struct Draw {
     pub number: u32,
     /// It is increased by the number of samples that pass every test.
     pub samples_passed: Option<Arc<AtomicU64>>,
+}
+
+impl Draw {
+    /// How many vertices or instances have all of an attribute's bytes in its buffer.
+    pub(crate) fn stored_elements(&self, attribute: &Attribute) -> u32 {
+        let buffer = self.vertex_buffers.get(attribute.buffer as usize).and_then(Option::as_ref);
+        let end_of_first = u64::from(attribute.offset) + u64::from(attribute.format.size());
+        let Some(rest) = buffer.and_then(|range| range.span().len().checked_sub(end_of_first)) else { return 0 };
+        rest.checked_div(attribute.stride.into()).map_or(u32::MAX, |others| others as u32 + 1)
+    }
 }
 
 #[derive(Clone)]

@@ -46,7 +46,8 @@ macro_rules! record {
 }
 
 record! {
-    /// The start of a vertex kernel's list. Then comes each vertex's index, and after those each one's instance.
+    /// The start of a vertex kernel's list. Then comes each vertex's index, then each one's instance, and then for each
+    /// attribute how many of its elements lie wholly in their buffer.
     vertex_list {
         COUNT: 1,
         /// Where the thread's shaded vertices start.

@@ -30,7 +30,7 @@ mod tile;
 
 pub use draw::{Draw, Indices};
 pub use exchange::EXCHANGE;
-pub use lower::{FIRST_PORT_SET, HELPER_VARIABLE, NamedPort, PortId, fragment_ports, lone_vertex_kernel};
+pub use lower::{HELPER_VARIABLE, NamedPort, PortId, fragment_ports, lone_vertex_kernel};
 pub use pass::{Attachment, Pass, Target};
 pub use program::{Engine, Invocation, Invocations, Program, Stage, StageKernel};
 pub use rect::Rect;

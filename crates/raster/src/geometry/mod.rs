@@ -10,6 +10,8 @@ pub use assemble::{Batch, MOST_BATCH_VERTICES, batches};
 pub use bins::Corner;
 pub use bins::{Binned, SUBPIXELS, Triangle};
 
+use smallvec::SmallVec;
+
 use crate::exchange::{VERTEX_GROUP, vertex_list};
 use crate::program::{Invocations, Stage, Work};
 use crate::render::{Failure, Ready, Worker};
@@ -64,7 +66,8 @@ impl<'a> Geometry<'a> {
             header[field as usize] = value;
         }
         let mut at = 0;
-        for words in [&header[..], indices, instances] {
+        let stored: SmallVec<[u32; 16]> = draw.state.attributes.iter().map(|it| draw.stored_elements(it)).collect();
+        for words in [&header[..], indices, instances, &stored] {
             self.worker.list.write(at, bytemuck::cast_slice(words));
             at += size_of_val(words) as u64;
         }

@@ -11,7 +11,7 @@ use super::clip::{ClipVertex, Projection, snap};
 use crate::exchange::{Row, TileLayout, VertexLayout};
 use crate::rect::Rect;
 use crate::render::Frame;
-use crate::state::{CullMode, DepthBias, MAX_POINT_SIZE, PolygonMode, State, Topology};
+use crate::state::{CullMode, DepthBias, MAX_POINT_SIZE, PolygonMode, State};
 
 /// The weights that each vertex of a primitive has at itself.
 const OWN_WEIGHTS: [[f64; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
@@ -21,10 +21,11 @@ pub struct Setup<'a> {
     projection: Projection,
     is_multisampled: bool,
     depth_format: Option<Format>,
-    /// The pixels that may be drawn.
+    /// The pixels that may be drawn at all, and those of them whose centres are in the viewport.
     scissor: Rect,
-    /// The pixels whose centres are in the viewport.
     viewport: Rect,
+    /// Whichever of the two holds for the primitive at hand.
+    allowed: Rect,
     layout: VertexLayout,
     /// Each vertex's outcode, and above that a bit for each cull distance that is negative.
     outcodes: &'a mut Vec<u16>,
@@ -44,13 +45,16 @@ impl<'a> Setup<'a> {
             let (from, to) = (state.viewport.origin[axis], state.viewport.origin[axis] + state.viewport.size[axis]);
             [from.min(to), from.max(to)].map(|edge| (edge - 0.5).ceil() as i32)
         });
+        let scissor = state.scissor.intersection(frame.area);
+        let viewport = scissor.intersection(Rect { left, top, right, bottom });
         Self {
             state,
             projection: Projection::new(state),
             is_multisampled: frame.layout.samples > 1,
             depth_format: frame.layout.formats[TileLayout::DEPTH],
-            scissor: state.scissor.intersection(frame.area),
-            viewport: Rect { left, top, right, bottom },
+            scissor,
+            viewport,
+            allowed: viewport,
             layout,
             outcodes,
             out,
@@ -61,6 +65,11 @@ impl<'a> Setup<'a> {
     fn vertex(&self, vertex: u16) -> (Row, Row) {
         let rows = &self.out.rows[usize::from(vertex) * self.layout.rows() as usize..][..self.layout.rows() as usize];
         (rows[0], rows[rows.len() - 1])
+    }
+
+    fn is_in_view(&self, vertex: u16) -> bool {
+        let ([x, y, _, w], _) = self.vertex(vertex);
+        self.outcodes[usize::from(vertex)] as u8 == 0 && x.abs() <= w && y.abs() <= w
     }
 
     pub fn add_vertices(&mut self, count: usize) {
@@ -78,16 +87,18 @@ impl<'a> Setup<'a> {
 
     pub fn add_primitives(&mut self, primitives: &[Primitive]) {
         let (each, mode) = (self.state.topology.vertices_each(), self.state.polygon_mode);
-        // A point is clipped by its centre, and may then reach over the viewport's edge.
-        if self.state.topology != Topology::PointList {
-            self.scissor = self.scissor.intersection(self.viewport);
-        }
+        let has_width = each < 3 || mode != PolygonMode::Fill;
         self.out.triangles.reserve(primitives.len());
         for &primitive in primitives {
             let [a, b, c] = of_vertices(primitive, self.outcodes);
             let outside_any = (a | b | c) as u8;
             if a & b & c != 0 || outside_any & Projection::INVALID != 0 {
                 continue;
+            }
+            // The viewport's edge stands in for clipping. Points and lines that need none may reach over it.
+            if has_width {
+                let is_in_view = primitive.vertices.iter().all(|&vertex| self.is_in_view(vertex));
+                self.allowed = if is_in_view { self.scissor } else { self.viewport };
             }
             match each {
                 3 if outside_any == 0 && mode == PolygonMode::Fill => self.whole_triangle(primitive),
@@ -178,11 +189,10 @@ impl<'a> Setup<'a> {
 
     /// A square, with `weights` at its top left, top right and bottom left.
     fn point(&mut self, vertex: u16, weights: [[f64; 2]; 3], like: Triangle) {
-        let ([x, y, _, w], extras) = self.vertex(vertex);
-        let point_size = extras[VertexLayout::POINT_SIZE as usize];
-        if self.outcodes[usize::from(vertex)] as u8 != 0 || x.abs() > w || y.abs() > w {
+        if !self.is_in_view(vertex) {
             return;
         }
+        let point_size = self.vertex(vertex).1[VertexLayout::POINT_SIZE as usize];
         let (centre, half) = (self.out.corners[usize::from(vertex)], snap(f64::from(limited(point_size)) / 2.0));
         let corner = |nth: usize, by| Corner { weights: weights[nth].map(|it| it as f32), ..centre.moved(by) };
         let corners = [corner(0, [-half, -half]), corner(1, [half, -half]), corner(2, [-half, half])];
@@ -208,17 +218,17 @@ impl<'a> Setup<'a> {
         let from =
             |axis: usize| (a[axis].min(b[axis]).min(c[axis].min(d[axis])) - last + SUBPIXELS - 1) >> SUBPIXELS.ilog2();
         let to = |axis: usize| ((a[axis].max(b[axis]).max(c[axis].max(d[axis])) - first) >> SUBPIXELS.ilog2()) + 1;
-        Rect { left: from(0), top: from(1), right: to(0), bottom: to(1) }.intersection(self.scissor)
+        Rect { left: from(0), top: from(1), right: to(0), bottom: to(1) }.intersection(self.allowed)
     }
 
     fn depth_bias(&self, bias: DepthBias, corners: [&Corner; 3]) -> f32 {
-        let Some(format) = self.depth_format else { return 0.0 };
         let depths = corners.map(|corner| corner.depth);
         // The least difference that the attachment can hold near this depth.
-        let unit = match (format.numeric(), format.channels()[0]) {
+        let unit = match self.depth_format.map(|format| (format.numeric(), format.channels()[0])) {
+            None => 0.0,
             // One step of 24 bits may be lost in rounding to a float, and Vulkan allows two.
-            (Numeric::Unorm, Some(channel)) if channel.bits > 16 => 2.0 / (1u32 << channel.bits) as f32,
-            (Numeric::Unorm, Some(channel)) => 1.0 / ((1u32 << channel.bits) - 1) as f32,
+            Some((Numeric::Unorm, Some(channel))) if channel.bits > 16 => 2.0 / (1u32 << channel.bits) as f32,
+            Some((Numeric::Unorm, Some(channel))) => 1.0 / ((1u32 << channel.bits) - 1) as f32,
             _ => {
                 let farthest = depths.iter().fold(0.0, |most: f32, depth| most.max(depth.abs()));
                 f32::from_bits(farthest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON

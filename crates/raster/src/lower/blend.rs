@@ -45,12 +45,12 @@ impl<'c, 'a> Blender<'c, 'a> {
         if masks.iter().all(|&mask| mask == 0) {
             return;
         }
-        let [mut source, mut second_source] = sources.map(|color| {
+        let [mut source, second_source] = sources.map(|color| {
             std::array::from_fn(|at| color[at].unwrap_or_else(|| code.missing_component(format.scalar(), at)))
         });
         let is_float = !format.scalar().is_integer();
-        if self.ops.alpha_to_one && is_float {
-            [source[ALPHA], second_source[ALPHA]] = [code.float(1.0); 2];
+        if self.ops.alpha_to_one && attachment == 0 && is_float {
+            source[ALPHA] = code.float(1.0);
         }
         let encode = |color| -> Vec<Value> {
             let widen = |word| code.apply(Prim::Resize(Num::I32), format.word(), &[word]);

@@ -24,6 +24,9 @@ use crate::exchange::{
 };
 use crate::state::{FragmentOps, MAX_COLOR_ATTACHMENTS};
 
+/// That of the first colour, which alone can become coverage.
+const ALPHA: Slot = Slot::Component(3);
+
 #[derive(PartialEq)]
 pub struct FragmentKey {
     pub layout: TileLayout,
@@ -160,6 +163,10 @@ impl<'c, 'a> Fragment<'c, 'a> {
             }
         }
 
+        if shader.tests_early {
+            self.count(&covered);
+        }
+
         let is_live = code.any(covered.iter().copied());
         code.when(code.subgroup(SubgroupOp::Any, &[is_live]), || {
             self.start_invocation(is_live, coverage);
@@ -182,7 +189,9 @@ impl<'c, 'a> Fragment<'c, 'a> {
                     *covered = code.and_then(*covered, tested.passes);
                 }
             }
-            self.count(&covered);
+            if !shader.tests_early {
+                self.count(&covered);
+            }
             (0..MAX_COLOR_ATTACHMENTS).for_each(|attachment| self.write_color(blender, attachment, &covered));
         });
     }
@@ -194,12 +203,17 @@ impl<'c, 'a> Fragment<'c, 'a> {
     fn is_covered(&self, sample: &Sample) -> Value {
         let Context { code, shader, lane, .. } = self.context;
         let bit = code.shl(code.int(1 << sample.first_bit), field(code, lane, 0..2));
-        let mut covered = code.is_set(code.and(self.quad_coverage, bit));
-        for &slot in &shader.clip_distances {
-            let distance = self.triangle.value(slot, sample.at, Interpolation::Perspective);
-            covered = code.both(covered, code.fat_most(code.float(0.0), distance));
-        }
-        covered
+        let covered = code.is_set(code.and(self.quad_coverage, bit));
+        shader.clip_distances.iter().fold(covered, |covered, &slot| code.both(covered, self.is_inside(slot, sample)))
+    }
+
+    /// Of a clip plane. A sample right on it may go to only one of its sides, so it is a left or top edge like any other.
+    fn is_inside(&self, slot: Slot, sample: &Sample) -> Value {
+        let (code, zero) = (self.context.code, self.context.code.float(0.0));
+        let distance = self.triangle.value(slot, sample.at, Interpolation::Perspective);
+        let [across, down] = self.triangle.slopes(slot);
+        let unless_zero = |value, otherwise| code.fselect(code.fequal(value, zero), otherwise, value);
+        code.fat_most(zero, unless_zero(distance, unless_zero(across, down)))
     }
 
     /// A bit for each sample of which its condition holds.
@@ -318,9 +332,9 @@ impl<'c, 'a> Fragment<'c, 'a> {
             covered = code.and_then(covered, code.is_set(code.and(code.shr(mask, sample.number), code.int(1))));
         }
         if key.ops.alpha_to_coverage
-            && let Some(alpha) = self.output(Slot::Component(3))
+            && let Some(port) = shader.interface.output(ALPHA).filter(|port| !port.scalar.is_integer())
         {
-            let needed = code.fadd(code.to_float(sample.number), code.float(0.5));
+            let (alpha, needed) = (port.read(code)[0], code.fadd(code.to_float(sample.number), code.float(0.5)));
             covered =
                 code.and_then(covered, code.fless(needed, code.fmul(alpha, code.float(key.layout.samples as f32))));
         }

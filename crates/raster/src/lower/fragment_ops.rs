@@ -57,8 +57,10 @@ impl FragmentShader {
             record: add(Scalar::U32, "record"),
         };
         let inputs = || interface.inputs.iter();
-        let needs_samples = inputs()
-            .any(|it| it.sampling == Sampling::Sample || it.is(BuiltIn::SampleId) || it.is(BuiltIn::SamplePosition));
+        let needs_samples = interface.names_samples
+            || inputs().any(|it| {
+                it.sampling == Sampling::Sample || it.is(BuiltIn::SampleId) || it.is(BuiltIn::SamplePosition)
+            });
         let reads_subgroup = inputs().any(|it| matches!(it.slot, Slot::BuiltIn(own, _) if of_subgroups(own).is_some()));
         let sees_subgroups = reads_subgroup || interface.survey.has_subgroup_ops;
         let sees_helpers = interface.survey.asks_if_helper || inputs().any(|it| it.is(BuiltIn::HelperInvocation));

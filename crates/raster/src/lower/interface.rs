@@ -131,6 +131,8 @@ pub struct Interface {
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     pub survey: Survey,
+    /// Whether it has `SampleId` or `SamplePosition`, which ask for sample shading even if they are never read.
+    pub names_samples: bool,
 }
 
 impl Interface {
@@ -139,7 +141,11 @@ impl Interface {
             let entry = &shader.entry;
             return Err(Diagnostic::error(format!("`{}` is a {} shader, not a {stage} one", entry.name, entry.stage)));
         }
-        let mut interface = Self { inputs: Vec::new(), outputs: Vec::new(), survey: Survey::of(shader) };
+        let names_samples = shader
+            .globals
+            .iter()
+            .any(|(_, it)| matches!(it.built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition)));
+        let mut interface = Self { inputs: Vec::new(), outputs: Vec::new(), survey: Survey::of(shader), names_samples };
         for id in shader.globals.handles() {
             let global = &shader.globals[id];
             let (space, layout, ports) = match shader.pointee(global.ty) {

@@ -73,15 +73,29 @@ impl<'c, 'a> Interpolator<'c, 'a> {
         })
     }
 
-    pub fn value(&self, slot: Slot, at: Point, interpolation: Interpolation) -> Value {
+    /// The first vertex's value for `nth` 0, and for 1 and 2 how the others' differ from it.
+    fn varying(&self, slot: Slot, nth: u32) -> Value {
         let number = self.varyings.binary_search(&slot).expect("each input is a varying") as u32;
-        let row =
-            |nth: u32| self.word(triangle::WORDS + (number / ROW_WORDS * 3 + nth) * ROW_WORDS + number % ROW_WORDS);
+        self.word(triangle::WORDS + (number / ROW_WORDS * 3 + nth) * ROW_WORDS + number % ROW_WORDS)
+    }
+
+    pub fn value(&self, slot: Slot, at: Point, interpolation: Interpolation) -> Value {
+        let row = |nth| self.varying(slot, nth);
         if interpolation == Interpolation::Flat {
             return row(0);
         }
         let [second, third] = self.weights(at, interpolation);
         self.code.fma(row(2), third, self.code.fma(row(1), second, row(0)))
+    }
+
+    /// The steps along x and y of a value over w. Where the value is zero, its own slopes have the same signs.
+    pub fn slopes(&self, slot: Slot) -> [Value; 2] {
+        let [first, second, third] = [0, 1, 2].map(|nth| self.varying(slot, nth));
+        [triangle::ACROSS, triangle::DOWN].map(|row| {
+            let step = |plane: Plane| self.word(row + plane as u32);
+            let sum = self.code.fma(second, step(Plane::SecondWeight), self.code.fmul(first, step(Plane::InverseW)));
+            self.code.fma(third, step(Plane::ThirdWeight), sum)
+        })
     }
 }
 

@@ -23,7 +23,7 @@ use spirkit_spirv::{BuiltIn, Diagnostic, ExecutionModel};
 pub use fragment::FragmentKey;
 pub use fragment_ops::HELPER_VARIABLE;
 pub use plan::{Plan, Tester};
-pub use ports::{FIRST_PORT_SET, NamedPort, PortId, fragment_ports, lone_vertex_kernel};
+pub use ports::{NamedPort, PortId, fragment_ports, lone_vertex_kernel};
 pub use vertex::VertexKey;
 
 use crate::exchange::{ROW_WORDS, VertexLayout};

@@ -121,7 +121,9 @@ impl Linked {
             Timing::EarlyTestLateWrite | Timing::Late => Tester::Kernel,
         };
         let is_settled = tester == Tester::Rasterizer && !shader.drops_samples(&ops);
-        let counts_late = counts_samples && !is_settled;
+        // Under `EarlyFragmentTests`, a sample counts even if the shader then drops it.
+        let counts_early = counts_samples && (is_settled || tester == Tester::Rasterizer && shader.tests_early);
+        let counts_late = counts_samples && !counts_early;
         let only_colors = tester == Tester::Rasterizer && !counts_late && !traces;
 
         let mut colors = (0..MAX_COLOR_ATTACHMENTS).filter(|&attachment| layout.formats[attachment].is_some());
@@ -135,7 +137,7 @@ impl Linked {
         let runs_every_lane = packs_quads && !survey.has_loops;
         let plan = Plan {
             tester,
-            counts_early: counts_samples && is_settled,
+            counts_early,
             needs_kernel: !only_colors || colors.clone().any(changes),
             is_opaque: is_settled && ops.logic_op.is_none() && colors.all(replaces),
             can_be_hidden: only_colors,

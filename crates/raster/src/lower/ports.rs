@@ -10,7 +10,7 @@ use super::interface::{Interface, Port, Slot, of_subgroups};
 use super::{fragment, vertex};
 
 /// This set and those after it stand for ports. No program can have so many.
-pub const FIRST_PORT_SET: u32 = u32::MAX - 3;
+const FIRST_PORT_SET: u32 = u32::MAX - 3;
 
 /// Where a value enters or leaves a stage. It is the same in any translation of the shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::scalar::Num;
+use spirkit_ir::scalar::{Num, Prim};
 use spirkit_ir::{ScalarKind, Shader, Space, Value};
 use spirkit_spirv::BuiltIn;
 
@@ -45,7 +45,8 @@ pub fn kernel(linked: &Linked, key: &VertexKey) -> Shader {
         code.when(is_listed, || {
             let index = list.skip(number).int(vertex_list::WORDS);
             let instance = list.skip(count).skip(number).int(vertex_list::WORDS);
-            let mut inputs = Inputs { code, key, list, index, instance, fetched: FxHashMap::default() };
+            let stored = list.skip(code.int(vertex_list::WORDS)).skip(count).skip(count);
+            let mut inputs = Inputs { code, key, list, stored, index, instance, fetched: FxHashMap::default() };
             linked.vertex_interface.inputs.iter().for_each(|port| inputs.fill(port));
             shade();
         });
@@ -68,6 +69,8 @@ struct Inputs<'c, 'a> {
     code: &'c Code<'a>,
     key: &'c VertexKey,
     list: Words<'c, 'a>,
+    /// For each attribute, how many elements its buffer holds.
+    stored: Words<'c, 'a>,
     index: Value,
     instance: Value,
     /// By location.
@@ -91,22 +94,27 @@ impl Inputs<'_, '_> {
     }
 
     fn attribute(&mut self, location: u32, port: &Port) -> [Value; 4] {
-        let Self { code, index, instance, .. } = *self;
-        let found = self.key.attributes.iter().find(|it| it.location == location && it.format.scalar().bits == 32);
+        let Self { code, key, stored, index, instance, .. } = *self;
+        let found =
+            (0..).zip(&*key.attributes).find(|(_, it)| it.location == location && it.format.scalar().bits == 32);
         *self.fetched.entry(location).or_insert_with(|| {
-            let Some(attribute) = found else {
+            let Some((nth, attribute)) = found else {
                 let one = if port.scalar.kind == ScalarKind::Float { code.float(1.0) } else { code.int(1) };
                 return [code.int(0), code.int(0), code.int(0), one];
             };
             let name = format!("vertex buffer {}", attribute.buffer);
             let mut element = code.buffer(exchange::vertex_buffer(attribute.buffer), &name, false);
+            let number = if attribute.per_instance { instance } else { index };
             if attribute.stride > 0 {
-                element = element.skip_each(if attribute.per_instance { instance } else { index }, attribute.stride);
+                element = element.skip_each(number, attribute.stride);
             }
             let format = attribute.format;
             let load = |byte: u32| element.at_byte(attribute.offset.saturating_add(byte), format.word());
             let words: Vec<Value> = code.blaming(port.origin, || format.word_offsets().map(load).collect());
-            code.decode(format, &words)
+            // The engines check each word alone, and Vulkan the whole attribute.
+            let (is_whole, zero) = (code.below(number, stored.int(nth)), code.constant(format.word(), 0));
+            let checked = |word| code.apply(Prim::Select, format.word(), &[is_whole, word, zero]);
+            code.decode(format, &words.into_iter().map(checked).collect::<Vec<_>>())
         })
     }
 }
