@@ -8,7 +8,7 @@ use vulkanalia_sys as vk;
 use crate::device::DeviceRef;
 use crate::extensions::Extension;
 use crate::ffi::{EntryPoint, Ignored, Status, Wrap, WrapFirst, destroy};
-use crate::graphics::render_pass;
+use crate::graphics::{framebuffer, render_pass};
 use crate::object::Shared;
 use crate::physical::formats;
 use crate::record::{bind, compute, draw, ordering, passes, transfer};
@@ -167,9 +167,9 @@ table! { of_device;
     PFN_vkCreateComputePipelines => pipeline::create_compute,
     PFN_vkCreateGraphicsPipelines => pipeline::create_graphics,
     PFN_vkDestroyPipeline => destroy::<pipeline::Pipeline>,
-    PFN_vkCreatePipelineCache => pipeline::create_cache,
-    PFN_vkDestroyPipelineCache => destroy::<pipeline::PipelineCache>,
-    PFN_vkGetPipelineCacheData => pipeline::cache_data,
+    PFN_vkCreatePipelineCache => pipeline_cache::create,
+    PFN_vkDestroyPipelineCache => destroy::<pipeline_cache::PipelineCache>,
+    PFN_vkGetPipelineCacheData => pipeline_cache::data,
 
     PFN_vkQueueSubmit => sync::submit,
     PFN_vkQueueSubmit2 => sync::submit2,
@@ -249,8 +249,8 @@ table! { of_device;
     PFN_vkCreateRenderPass2 => render_pass::create2,
     PFN_vkDestroyRenderPass => destroy::<render_pass::RenderPass>,
     PFN_vkGetRenderAreaGranularity => render_pass::granularity,
-    PFN_vkCreateFramebuffer => render_pass::create_framebuffer,
-    PFN_vkDestroyFramebuffer => destroy::<render_pass::Framebuffer>,
+    PFN_vkCreateFramebuffer => framebuffer::create,
+    PFN_vkDestroyFramebuffer => destroy::<framebuffer::Framebuffer>,
     PFN_vkCmdBeginRenderPass => passes::begin,
     PFN_vkCmdBeginRenderPass2 => passes::begin,
     PFN_vkCmdBeginRendering => passes::begin_rendering,

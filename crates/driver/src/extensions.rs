@@ -1,5 +1,4 @@
-//! The extensions on offer. Those that Vulkan 1.3 took in are listed too, since programs look for them by
-//! name.
+//! The extensions on offer. Most of those that Vulkan 1.3 took in are listed too, since programs look for them by name.
 
 use std::ffi::{CStr, c_char};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use spirkit_raster::Surface;
 use spirkit_runtime::BufferRange;
-use spirkit_runtime::image::{Format, ImageLayout, ImageView, Subresources, Swizzle};
+use spirkit_runtime::image::{Format, ImageLayout, ImageView, Numeric, Subresources, Swizzle};
 use vulkanalia_sys::{self as vk, ImageAspectFlags as Aspects};
 
 use crate::compressed::{BLOCK_SIDE, Compression};
@@ -142,6 +142,10 @@ pub fn clear_texel(format: Format, words: [u32; 4]) -> Vec<u8> {
         [second & 0xff; 4]
     } else if format.scalar().bits == 64 {
         [first | second << 32, third | fourth << 32, 0, 0]
+    } else if format.numeric() == Numeric::Uint {
+        // Encoding would clamp them, and a clear keeps their low bits.
+        let low_bits = format.channels().map(|channel| channel.map_or(0, |it| u32::MAX >> (32 - it.bits)));
+        std::array::from_fn(|at| (words[at] & low_bits[at]).into())
     } else {
         [first, second, third, fourth]
     };

@@ -29,6 +29,7 @@ mod os;
 mod output;
 mod physical;
 mod pipeline;
+mod pipeline_cache;
 mod query;
 mod record;
 mod run;

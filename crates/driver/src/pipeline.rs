@@ -1,4 +1,4 @@
-//! Pipelines, their layouts and their caches.
+//! Pipelines and their layouts.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -12,11 +12,10 @@ use vulkanalia_sys as vk;
 
 use crate::descriptor::set::SetLayout;
 use crate::device::DeviceRef;
-use crate::ffi::{Allocator, In, Items, Out, OutData, OutItems, Status};
+use crate::ffi::{Allocator, In, Items, Out, OutItems, Status};
 use crate::graphics::pipeline::Graphics;
 use crate::object::{Object, Shared};
 use crate::output::Call;
-use crate::physical::{CACHE_UUID, VENDOR_ID};
 use crate::run::Compiled;
 use crate::shader::{Needs, ShaderModule};
 use crate::{lock, output};
@@ -266,27 +265,4 @@ pub fn create_graphics(
     create_each(infos.iter(count).map(|it| (it, it.flags)), handles.iter(count), |it| {
         Pipeline::for_graphics(device, it)
     })
-}
-
-/// It holds nothing: compiling a shader takes about as long as loading it would.
-pub struct PipelineCache;
-
-pub fn create_cache(
-    _: vk::Device,
-    _: In<vk::PipelineCacheCreateInfo>,
-    _: Allocator,
-    cache: Out<vk::PipelineCache>,
-) -> Status {
-    cache.create(PipelineCache)
-}
-
-pub fn cache_data(_: vk::Device, _: vk::PipelineCache, mut size: Out<usize>, data: OutData) -> Status {
-    let [length, version, device_id] = [size_of::<vk::PipelineCacheHeaderVersionOne>() as u32, 1, 0];
-    let header = [[length, version, VENDOR_ID, device_id].map(u32::to_le_bytes).as_flattened(), &CACHE_UUID].concat();
-    if let Some(room) = data.bytes(*size) {
-        *size = 0;
-        room.get_mut(..header.len()).ok_or(vk::Result::INCOMPLETE)?.copy_from_slice(&header);
-    }
-    size.set(header.len());
-    Ok(())
 }

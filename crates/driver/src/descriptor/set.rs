@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use spirkit_ir::Binding;
+use spirkit_runtime::image::Sampler;
 use spirkit_runtime::{Bindings, BufferRange, Descriptor, DescriptorArray, Memory};
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
@@ -16,6 +17,7 @@ pub struct SetLayout {
     pub bindings: Vec<BindingLayout>,
 }
 
+#[derive(PartialEq)]
 pub struct BindingLayout {
     pub number: u32,
     pub ty: Type,
@@ -23,7 +25,7 @@ pub struct BindingLayout {
     count: u32,
     variable_count: bool,
     /// Empty if it has none.
-    pub immutable_samplers: Vec<Descriptor>,
+    pub immutable_samplers: Vec<Sampler>,
 }
 
 impl BindingLayout {
@@ -38,8 +40,8 @@ impl BindingLayout {
             return Ok(DescriptorArray::from_iter([Descriptor::Buffer(block.into())]));
         }
         let mut array = DescriptorArray::nulls(count as usize);
-        for (at, sampler) in self.immutable_samplers.iter().take(array.len()).enumerate() {
-            array.set(at, sampler.clone());
+        for (at, &sampler) in self.immutable_samplers.iter().take(array.len()).enumerate() {
+            array.set(at, Descriptor::Sampler(sampler));
         }
         Ok(array)
     }
@@ -92,7 +94,7 @@ pub fn create_layout(
             ty: binding.descriptor_type,
             count: binding.descriptor_count,
             variable_count,
-            immutable_samplers: samplers.map(|sampler| Descriptor::Sampler(**required(sampler.follow()))).collect(),
+            immutable_samplers: samplers.map(|sampler| **required(sampler.follow())).collect(),
         }
     };
     let mut bindings: Vec<_> = bindings(info).map(describe).collect();
@@ -125,11 +127,9 @@ impl DescriptorSet {
         Ok(Self { layout, arrays: Mutex::new(arrays) })
     }
 
-    /// A set for push descriptors, with what `earlier` had in the bindings that are alike.
+    /// A set for push descriptors, with what `earlier` had if its layout is alike.
     pub fn following(earlier: Option<&DescriptorSet>, layout: Shared<SetLayout>) -> Status<Self> {
-        let shape = |binding: &BindingLayout| (binding.number, binding.ty, binding.count);
-        let is_alike = |set: &&Self| set.layout.bindings.iter().map(shape).eq(layout.bindings.iter().map(shape));
-        match earlier.filter(is_alike) {
+        match earlier.filter(|set| set.layout.bindings == layout.bindings) {
             Some(earlier) => Ok(Self { layout, arrays: Mutex::new(lock(&earlier.arrays).clone()) }),
             None => Self::new(layout, 0),
         }

@@ -1,6 +1,7 @@
 //! Writing and copying descriptors, directly or by a template.
 
 use spirkit_runtime::Descriptor;
+use spirkit_runtime::image::Sampler;
 use vulkanalia_sys::{self as vk, DescriptorType as Type};
 
 use crate::descriptor::set::DescriptorSet;
@@ -11,7 +12,7 @@ use crate::object::Object;
 /// A run of descriptors, and where their descriptions are in the program's data. Plain writes are brought to this too.
 type Entry = vk::DescriptorUpdateTemplateEntry;
 
-fn read_descriptor(ty: Type, immutable: Option<&Descriptor>, data: Data) -> Option<Descriptor> {
+fn read_descriptor(ty: Type, immutable: Option<Sampler>, data: Data) -> Option<Descriptor> {
     match ty {
         _ if is_buffer(ty) => data.read(|info: In<vk::DescriptorBufferInfo>| {
             Some(Descriptor::Buffer(optional!(info.buffer)?.range(info.offset, info.range)))
@@ -22,10 +23,7 @@ fn read_descriptor(ty: Type, immutable: Option<&Descriptor>, data: Data) -> Opti
         // The handles that a type has no use for may be garbage.
         _ => data.read(|info: In<vk::DescriptorImageInfo>| {
             let view = || Some(optional!(info.image_view)?.in_shaders.clone());
-            let sampler = || match immutable {
-                Some(immutable) => immutable.sampler(),
-                None => Some(**optional!(info.sampler)?),
-            };
+            let sampler = || immutable.or_else(|| Some(**optional!(info.sampler)?));
             match ty {
                 Type::SAMPLER => sampler().map(Descriptor::Sampler),
                 Type::COMBINED_IMAGE_SAMPLER => Some(Descriptor::Combined(view()?, sampler()?)),
@@ -78,7 +76,7 @@ impl DescriptorSet {
                 data = data.skip(count);
             } else {
                 for element in first..first + count {
-                    let immutable = layout.immutable_samplers.get(element);
+                    let immutable = layout.immutable_samplers.get(element).copied();
                     array.set(element, read_descriptor(entry.descriptor_type, immutable, data).unwrap_or_default());
                     data = data.skip(entry.stride);
                 }
@@ -123,7 +121,7 @@ impl DescriptorSet {
             return;
         }
         let mut descriptor = lock(&source.arrays)[from.position][from.index].clone();
-        let immutable = layout.immutable_samplers.get(to.index).and_then(Descriptor::sampler);
+        let immutable = layout.immutable_samplers.get(to.index).copied();
         if let (Descriptor::Combined(_, sampler), Some(immutable)) = (&mut descriptor, immutable) {
             *sampler = immutable;
         }

@@ -130,7 +130,7 @@ impl Graphics {
 /// Whether it is made for colour attachments, and for a depth or stencil one.
 fn attachments(info: Info) -> (bool, bool) {
     if let Some(pass) = optional!(info.render_pass) {
-        return pass.subpass(info.subpass).map_or((false, false), |subpass| subpass.has_attachments());
+        return pass.subpasses.get(info.subpass as usize).map_or((false, false), |subpass| subpass.has_attachments());
     }
     chained!(info, PipelineRenderingCreateInfo).map_or((false, false), |it| {
         let formats = [it.depth_attachment_format, it.stencil_attachment_format];

@@ -3,7 +3,7 @@
 use spirkit_raster::{Attachment, Surface, Target};
 use vulkanalia_sys as vk;
 
-use super::rect;
+use super::render_area;
 use crate::ffi::In;
 use crate::image::{Surfaces, clear_texel};
 
@@ -24,7 +24,7 @@ pub fn target(info: In<vk::RenderingInfo>) -> Target {
     };
     let mut colors = get!(info.color_attachments[color_attachment_count]);
     Target {
-        area: rect(info.render_area),
+        area: render_area(info, info.render_area),
         layers: info.layer_count,
         view_mask: info.view_mask,
         colors: std::array::from_fn(|_| attach(colors.next()?, |it| &it.color)),

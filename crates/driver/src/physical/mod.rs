@@ -62,7 +62,9 @@ pub fn extensions(
     count: Out<u32>,
     items: OutItems<vk::ExtensionProperties>,
 ) -> Status {
-    let is_offered = |it: &&Extension| device.api_version == API_VERSION || it.name != "KHR_driver_properties";
+    /// One would tell the conformance version, and the other needs Vulkan 1.2.
+    const NOT_IN_1_1: [&str; 2] = ["KHR_driver_properties", "EXT_shader_long_vector"];
+    let is_offered = |it: &&Extension| device.api_version == API_VERSION || !NOT_IN_1_1.contains(&it.name);
     extensions::list(extensions::DEVICE.iter().filter(is_offered), layer, List(count, items))
 }
 

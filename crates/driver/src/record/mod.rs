@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use vulkanalia_sys as vk;
 
 use crate::ffi::{Allocator, Ignored, In, Items, Out, OutItems, Status};
-use crate::graphics::render_pass;
+use crate::graphics::framebuffer;
 use crate::object::{Children, Object};
 use crate::run::{Command, Recording};
 use crate::{lock, output};
@@ -32,7 +32,7 @@ struct Recorder {
     compute: bind::Bound,
     graphics: bind::Bound,
     drawing: draw::DrawState,
-    render_pass: Option<render_pass::Instance>,
+    render_pass: Option<framebuffer::Instance>,
     error: Option<vk::Result>,
     finished: Option<Arc<Recording>>,
 }

@@ -6,7 +6,7 @@ use vulkanalia_sys as vk;
 
 use super::{Commands, Recorder};
 use crate::ffi::{Ignored, In, Items};
-use crate::graphics::render_pass::Instance;
+use crate::graphics::framebuffer::Instance;
 use crate::graphics::{rect, rendering};
 use crate::lock;
 use crate::run::{Clear, Command};

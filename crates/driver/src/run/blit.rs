@@ -107,7 +107,10 @@ pub fn convert((from, from_format): (Span, Format), taps: &[Taps], (to, to_forma
             let (source, target) = (from_format.scalar().num(), to_format.scalar().num());
             let texel = from_format.decode(&bytes).map(|bits| match to_format.scalar().kind {
                 ScalarKind::Float => float_bits(target, float_value(source, bits)),
-                ScalarKind::Signed => sign_extend(source, bits).cast_unsigned() & target.mask(),
+                ScalarKind::Signed => {
+                    let most = (target.mask() >> 1).cast_signed();
+                    sign_extend(source, bits).clamp(!most, most).cast_unsigned() & target.mask()
+                }
                 _ => bits.min(target.mask()),
             });
             to_format.encode(texel, &mut bytes);

@@ -62,7 +62,9 @@ impl Executor {
         let _mode = StandardFloatMode::enter();
         self.if_checking(|findings| findings.begin_batch(batch, follows));
         let mut commands = work.iter().flat_map(|recording| &recording.commands);
-        commands.try_for_each(|command| self.command(queue, batch, command))
+        let outcome = commands.try_for_each(|command| self.command(queue, batch, command));
+        // Under a test runner there is a next batch, which must not inherit this one's pass, draws or query.
+        outcome.inspect_err(|Lost| *lock(&self.drawing) = Drawing::default())
     }
 
     fn command(&self, queue: &Queue, batch: u64, command: &Command) -> Result<(), Lost> {

@@ -66,18 +66,19 @@ impl Grid {
         Self { range: range.slice(start, u64::MAX), size: [width, height, depth.max(layers.len() as u32)], pitches }
     }
 
+    fn row_start(&self, y: u64, z: u64) -> u64 {
+        let [_, row, slice] = self.pitches;
+        z.saturating_mul(slice).saturating_add(y.saturating_mul(row))
+    }
+
     fn row(&self, y: u64, z: u64) -> Span<'_> {
-        let [texel, row, slice] = self.pitches;
-        let start = z.saturating_mul(slice).saturating_add(y.saturating_mul(row));
-        self.range.span().slice(start, u64::from(self.size[0]) * texel)
+        self.range.span().slice(self.row_start(y, z), u64::from(self.size[0]) * self.pitches[0])
     }
 
     /// Those that start inside the range, each with its offset.
     pub fn rows(&self) -> impl Iterator<Item = (u64, Span<'_>)> {
-        let ([width, height, depth], [texel, row, slice]) = (self.size.map(u64::from), self.pitches);
-        let start = move |z: u64, y: u64| z.saturating_mul(slice).saturating_add(y.saturating_mul(row));
-        let starts = (0..depth).flat_map(move |z| (0..height).map(move |y| start(z, y)));
-        let rows = starts.map(move |start| (start, self.range.span().slice(start, width * texel)));
+        let [_, height, depth] = self.size.map(u64::from);
+        let rows = (0..depth).flat_map(move |z| (0..height).map(move |y| (self.row_start(y, z), self.row(y, z))));
         rows.take_while(|(_, row)| !row.is_empty())
     }
 }

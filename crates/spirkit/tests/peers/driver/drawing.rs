@@ -1,15 +1,15 @@
 //! Dynamic rendering, graphics pipelines and draws.
 
-use std::ptr::null;
+use std::ptr::{dangling, null};
 
 use vulkanalia_sys as vk;
 
 use super::graphics::{
-    AREA, BOTH_VIEWS, FORMAT, Recipe, SIDE, TOP_ROW, bind, draw, render, render_with, shaders, target,
+    AREA, BOTH_VIEWS, CLEARED, FORMAT, Recipe, SIDE, TOP_ROW, bind, draw, render, render_with, shaders, target,
 };
-use super::images::download;
-use super::vulkan::{compile_source, next};
-use super::{Gpu, Ran, SPIRKIT, exec, passes, spirkit};
+use super::images::{GENERAL, download};
+use super::vulkan::{ALL_COMMANDS, compile, compile_source, next};
+use super::{Gpu, Ran, SPIRKIT, exec, exec_command, passes, spirkit};
 
 /// It covers the picture, in both views, and its fragments are what `body` returns.
 fn pipeline(gpu: &Gpu, body: &str) -> vk::Pipeline {
@@ -18,28 +18,104 @@ fn pipeline(gpu: &Gpu, body: &str) -> vk::Pipeline {
     handle
 }
 
+/// One for each view.
+fn two_queries(gpu: &Gpu, query_type: vk::QueryType) -> vk::QueryPool {
+    let pool = create!(gpu, PFN_vkCreateQueryPool, QueryPoolCreateInfo { query_type, query_count: 2 });
+    call!(PFN_vkResetQueryPool(gpu.device, pool, 0, 2));
+    pool
+}
+
+/// Draws once, in a pass of its own.
+fn count_samples(gpu: &Gpu, view: vk::ImageView, pipeline: vk::Pipeline) -> u32 {
+    let (pool, mut counts) = (two_queries(gpu, vk::QueryType::OCCLUSION), [0u32; 2]);
+    gpu.run(|commands| {
+        render(commands, view, || {
+            call!(PFN_vkCmdBeginQuery(commands, pool, 0, vk::QueryControlFlags::PRECISE));
+            draw(commands, pipeline, AREA);
+            call!(PFN_vkCmdEndQuery(commands, pool, 0));
+        });
+    });
+    ok!(PFN_vkGetQueryPoolResults(gpu.device, pool, 0, 2, 8, counts.as_mut_ptr().cast(), 4, Default::default()));
+    counts[0] + counts[1]
+}
+
 #[test]
 fn dynamic_rendering_draws_each_view_and_counts_samples() {
     passes(|gpu| {
         let body = "if pixel.x + pixel.y == 0 { discard; } return pixel.x + 2 * pixel.y;";
         let ((image, view), pipeline) = (target(gpu), pipeline(gpu, body));
-        let pool = create!(
-            gpu,
-            PFN_vkCreateQueryPool,
-            QueryPoolCreateInfo { query_type: vk::QueryType::OCCLUSION, query_count: 2 }
-        );
-        call!(PFN_vkResetQueryPool(gpu.device, pool, 0, 2));
-        gpu.run(|commands| {
-            render(commands, view, || {
-                call!(PFN_vkCmdBeginQuery(commands, pool, 0, vk::QueryControlFlags::PRECISE));
-                draw(commands, pipeline, AREA);
-                call!(PFN_vkCmdEndQuery(commands, pool, 0));
-            });
-        });
+        assert_eq!(count_samples(gpu, view, pipeline), 6);
         assert_eq!(download(gpu, image, 0, SIDE), [9, 1, 0, 2, 3, 0].repeat(2));
-        let mut counts = [0u32; 2];
-        ok!(PFN_vkGetQueryPoolResults(gpu.device, pool, 0, 2, 8, counts.as_mut_ptr().cast(), 4, Default::default()));
-        assert_eq!(counts[0] + counts[1], 6);
+    });
+}
+
+#[test]
+fn under_early_tests_a_discarded_sample_has_been_counted() {
+    passes(|gpu| {
+        // A shader that asks for helpers has its tests done in the kernel, and the other in the rasteriser.
+        for value in ["1", "gl_HelperInvocation ? 0 : 1"] {
+            let fragment = compile(&format!(
+                "#pragma shader_stage(fragment)
+                layout(early_fragment_tests) in; layout(location = 0) out uint result;
+                void main() {{ if (gl_FragCoord.x < 1) discard; result = {value}; }}"
+            ));
+            let (code, (image, view)) = (shaders("return 0;"), target(gpu));
+            let stages = [(&*code, c"corner"), (&*fragment, c"main")];
+            let pipeline = Recipe { stages, ..Recipe::new(&code, gpu.push_layout(&[])) }.create(gpu);
+            assert_eq!(count_samples(gpu, view, pipeline), 8);
+            assert_eq!(download(gpu, image, 0, SIDE), [9, 1, 0].repeat(4));
+        }
+    });
+}
+
+#[test]
+fn state_with_no_effect_may_dangle() {
+    let program = |gpu: &Gpu| {
+        let (code, (_, view)) = (shaders("return 1;"), target(gpu));
+        let recipe = Recipe::new(&code, gpu.push_layout(&[]));
+        let scissors = dangling();
+        let viewports = &info!(Viewport { width: 1.0, height: 1.0 });
+        let viewport =
+            info!(PipelineViewportStateCreateInfo { viewport_count: 1, viewports, scissor_count: 1, scissors });
+        let without_depth = recipe.create_with(gpu, |it| {
+            (it.viewport_state, it.tessellation_state, it.depth_stencil_state) = (&viewport, dangling(), dangling());
+        });
+        assert_eq!(count_samples(gpu, view, without_depth), 2);
+
+        let discarding = info!(PipelineRasterizationStateCreateInfo { rasterizer_discard_enable: vk::TRUE });
+        let without_fragments = recipe.create_with(gpu, |it| {
+            (it.stage_count, it.rasterization_state) = (1, &discarding);
+            (it.viewport_state, it.multisample_state) = (dangling(), dangling());
+            (it.depth_stencil_state, it.color_blend_state) = (dangling(), dangling());
+        });
+        assert_eq!(count_samples(gpu, view, without_fragments), 0);
+    };
+    exec(&[], program).expect(0, &[]);
+}
+
+#[test]
+fn the_render_area_of_a_device_group_wins() {
+    passes(|gpu| {
+        let (image, image_view) = target(gpu);
+        let (image_layout, load_op, clear_value) = (GENERAL, vk::AttachmentLoadOp::CLEAR, CLEARED);
+        let color = info!(RenderingAttachmentInfo { image_view, image_layout, load_op, clear_value });
+        let group = info!(DeviceGroupRenderPassBeginInfo {
+            device_mask: 1,
+            device_render_area_count: 1,
+            device_render_areas: &AREA
+        });
+        let pass = info!(RenderingInfo {
+            next: next(&group),
+            render_area: TOP_ROW,
+            layer_count: 2,
+            color_attachment_count: 1,
+            color_attachments: &color
+        });
+        gpu.run(|commands| {
+            call!(PFN_vkCmdBeginRendering(commands, &pass));
+            call!(PFN_vkCmdEndRendering(commands));
+        });
+        assert_eq!(download(gpu, image, 0, SIDE), [9, 9, 0].repeat(4));
     });
 }
 
@@ -54,10 +130,36 @@ fn a_finding_names_its_pixel() {
         .expect(1, &["error[out-of-bounds]", "pixel (1, 1)", "`paint`", "checked 1 draw of 1 pipeline"]);
 }
 
+const ENDLESS: &str = "var n = pixel.x * 2; while n != 7 { n += 2; } return n;";
+
 #[test]
 fn a_draw_that_never_ends_is_stopped() {
-    let body = "var n = pixel.x * 2; while n != 7 { n += 2; } return n;";
-    exec(&["--timeout", "0.5"], |gpu| draw_once(gpu, body)).expect(0, &["error[hang]", "a draw was still running"]);
+    exec(&["--timeout", "0.5"], |gpu| draw_once(gpu, ENDLESS)).expect(0, &["error[hang]", "a draw was still running"]);
+}
+
+#[test]
+fn under_a_test_runner_a_pass_that_was_stopped_is_over() {
+    let program = |gpu: &Gpu| {
+        draw_once(gpu, ENDLESS);
+        // Within that pass, a timestamp would take a query for each view.
+        let pool = two_queries(gpu, vk::QueryType::TIMESTAMP);
+        gpu.run(|commands| call!(PFN_vkCmdWriteTimestamp(commands, ALL_COMMANDS, pool, 0)));
+        let status = |query| {
+            call!(PFN_vkGetQueryPoolResults(
+                gpu.device,
+                pool,
+                query,
+                1,
+                4,
+                [0u32].as_mut_ptr().cast(),
+                4,
+                Default::default()
+            ))
+        };
+        assert_eq!([0, 1].map(status), [vk::Result::SUCCESS, vk::Result::NOT_READY]);
+    };
+    Ran::of(exec_command(&["--timeout", "0.2"], program).env("SPIRKIT_INTERNAL_TESTING", "1"))
+        .expect(0, &["error[hang]"]);
 }
 
 #[test]

@@ -60,6 +60,11 @@ impl<'a> Recipe<'a> {
     }
 
     pub fn create(&self, gpu: &Gpu) -> vk::Pipeline {
+        self.create_with(gpu, |_| {})
+    }
+
+    /// `change` has the last word on the pipeline's description.
+    pub fn create_with(&self, gpu: &Gpu, change: impl FnOnce(&mut vk::GraphicsPipelineCreateInfo)) -> vk::Pipeline {
         let stage = |at: usize, stage| {
             let (code_size, code) = (size_of_val(self.stages[at].0), self.stages[at].0.as_ptr());
             let module = create!(gpu, PFN_vkCreateShaderModule, ShaderModuleCreateInfo { code_size, code });
@@ -73,7 +78,7 @@ impl<'a> Recipe<'a> {
         });
         let viewport = info!(Viewport { width: SIDE as f32, height: SIDE as f32, max_depth: 1.0 });
         let output = info!(PipelineColorBlendAttachmentState { color_write_mask: vk::ColorComponentFlags::all() });
-        let wanted = info!(GraphicsPipelineCreateInfo {
+        let mut wanted = info!(GraphicsPipelineCreateInfo {
             next: next(&rendering),
             stage_count: 2,
             stages: stages.as_ptr(),
@@ -99,6 +104,7 @@ impl<'a> Recipe<'a> {
             render_pass: self.render_pass,
             subpass: self.subpass,
         });
+        change(&mut wanted);
         let mut handle = Default::default();
         ok!(PFN_vkCreateGraphicsPipelines(gpu.device, Default::default(), 1, &wanted, null(), &mut handle));
         stages.iter().for_each(|stage| call!(PFN_vkDestroyShaderModule(gpu.device, stage.module, null())));

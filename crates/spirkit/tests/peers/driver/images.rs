@@ -259,17 +259,91 @@ pub fn row_region(aspect_mask: vk::ImageAspectFlags, width: u32) -> vk::BufferIm
     info!(BufferImageCopy { image_subresource, image_extent: extent(width, 1) })
 }
 
+/// An image of one texel.
+fn cleared(gpu: &Gpu, format: vk::Format, uint32: [u32; 4]) -> vk::Image {
+    let image = image_of(gpu, row(format, 1), ALL);
+    gpu.run(|commands| {
+        call!(PFN_vkCmdClearColorImage(commands, image, GENERAL, &vk::ClearColorValue { uint32 }, 1, &ALL))
+    });
+    image
+}
+
+fn first_texel(gpu: &Gpu, image: vk::Image, words: usize) -> Vec<u32> {
+    let (out, region) = (gpu.buffer(&vec![0; words]), row_region(ALL.aspect_mask, 1));
+    gpu.run(|commands| call!(PFN_vkCmdCopyImageToBuffer(commands, image, GENERAL, out.handle, 1, &region)));
+    out.read()
+}
+
 #[test]
-fn a_wide_clear_value_takes_two_words() {
+fn a_clear_value_takes_two_words_if_wide_and_loses_its_high_bits_if_narrow() {
     passes(|gpu| {
-        let (image, out) = (image_of(gpu, row(vk::Format::R64_SINT, 1), ALL), gpu.buffer(&[0; 2]));
-        let value = vk::ClearColorValue { uint32: [!0, 0x7fff_ffff, 0, 0] };
+        let wide = cleared(gpu, vk::Format::R64_SINT, [!0, 0x7fff_ffff, 0, 0]);
+        assert_eq!(first_texel(gpu, wide, 2), [!0, 0x7fff_ffff]);
+        let narrow = cleared(gpu, vk::Format::R8G8B8A8_UINT, [0x101, 0x1_0002, 3, !0]);
+        assert_eq!(first_texel(gpu, narrow, 1), [0xff03_0201]);
+    });
+}
+
+#[test]
+fn a_blit_clamps_integers() {
+    passes(|gpu| {
+        let (from, to) =
+            (cleared(gpu, vk::Format::R64G64_SINT, [5, 1, 5, !1]), cleared(gpu, vk::Format::R16G16_SINT, [0; 4]));
+        let (whole, corners) = (part(0, 0, 1), [Default::default(), vk::Offset3D { x: 1, y: 1, z: 1 }]);
+        let all = vk::ImageBlit {
+            src_subresource: whole,
+            src_offsets: corners,
+            dst_subresource: whole,
+            dst_offsets: corners,
+        };
         gpu.run(|commands| {
-            call!(PFN_vkCmdClearColorImage(commands, image, GENERAL, &value, 1, &ALL));
-            barrier(commands);
-            call!(PFN_vkCmdCopyImageToBuffer(commands, image, GENERAL, out.handle, 1, &row_region(ALL.aspect_mask, 1)));
+            call!(PFN_vkCmdBlitImage(commands, from, GENERAL, to, GENERAL, 1, &all, vk::Filter::NEAREST))
         });
-        assert_eq!(out.read(), [!0, 0x7fff_ffff]);
+        assert_eq!(first_texel(gpu, to, 1), [0x8000_7fff]);
+    });
+}
+
+#[test]
+fn pushed_descriptors_have_their_own_layouts_samplers() {
+    passes(|gpu| {
+        let (found, image_view) = (gpu.buffer(&[0; 2]), view(gpu, mipmapped(gpu), Default::default()));
+        let image = info!(DescriptorImageInfo { image_view, image_layout: GENERAL });
+        let pipelines = [0.0, 1.0].map(|max_lod| {
+            let sampler: vk::Sampler = create!(gpu, PFN_vkCreateSampler, SamplerCreateInfo { max_lod });
+            let (descriptor_count, stage_flags, immutable_samplers) =
+                (1, vk::ShaderStageFlags::COMPUTE, &raw const sampler);
+            let bindings =
+                [(0, STORAGE), (1, Type::SAMPLED_IMAGE), (2, Type::SAMPLER)].map(|(binding, descriptor_type)| {
+                    vk::DescriptorSetLayoutBinding {
+                        binding,
+                        descriptor_type,
+                        descriptor_count,
+                        stage_flags,
+                        immutable_samplers,
+                    }
+                });
+            let (flags, bindings) = (vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR, bindings.as_ptr());
+            let set = create!(
+                gpu,
+                PFN_vkCreateDescriptorSetLayout,
+                DescriptorSetLayoutCreateInfo { flags, binding_count: 3, bindings }
+            );
+            gpu.pipeline(
+                gpu.layout(set),
+                "layout(binding = 0) buffer B { float found[]; }; layout(push_constant) uniform P { uint at; };
+                layout(binding = 1) uniform texture2DArray source; layout(binding = 2) uniform sampler fixed_one;
+                void main() { found[at] = textureLod(sampler2DArray(source, fixed_one), vec3(0.25, 0.25, 1), 1).x; }",
+            )
+        });
+        gpu.run(|commands| {
+            for (at, pipeline) in (0..).zip(pipelines) {
+                let descriptor_type = Type::SAMPLED_IMAGE;
+                pipeline
+                    .push(commands, info!(WriteDescriptorSet { dst_binding: 1, descriptor_type, image_info: &image }));
+                pipeline.dispatch(commands, &[found], &[at], 1);
+            }
+        });
+        assert_eq!(found.read(), bits([10.0, 25.0]));
     });
 }
 

@@ -117,6 +117,7 @@ fn no_program_is_told_a_conformance_version() {
             call!(PFN_vkGetPhysicalDeviceProperties2(physical, &mut all));
             assert_eq!((all.properties.api_version >> 12 & 0x3ff, driver.conformance_version.major), (minor, 0));
             assert_eq!(extensions(physical).contains(&c"VK_KHR_driver_properties".into()), can_tell);
+            assert_eq!(extensions(physical).contains(&c"VK_EXT_shader_long_vector".into()), minor >= 2);
         }
     };
     exec(&[], program).expect(0, &[]);
