@@ -8,11 +8,10 @@ use vulkanalia_sys::{self as vk, AccessFlags as Access, PipelineStageFlags as St
 use crate::api::{DeviceCommands, check};
 use crate::buffer::Buffer;
 use crate::draw::Drawing;
-use crate::image::Image;
+use crate::image::{GENERAL, Image};
 use crate::objects::Objects;
 use crate::program::{Arguments, Program};
 
-const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 const ANY_ACCESS: Access = Access::MEMORY_READ.union(Access::MEMORY_WRITE);
 
 /// Of a copy, as seen from the resource that the shader uses.

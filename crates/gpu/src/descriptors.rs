@@ -10,7 +10,7 @@ use vulkanalia_sys as vk;
 use crate::api::vulkan_format;
 use crate::borders::SamplerUses;
 use crate::context::Context;
-use crate::image::Image;
+use crate::image::{GENERAL, Image};
 use crate::objects::Objects;
 use crate::resource::Resource;
 
@@ -57,7 +57,7 @@ impl<'a> Writer<'a> {
         descriptor: &Descriptor,
     ) -> Result<(), Error> {
         let (mut buffer, mut texels) = Default::default();
-        let mut image = vk::DescriptorImageInfo { image_layout: vk::ImageLayout::GENERAL, ..Default::default() };
+        let mut image = vk::DescriptorImageInfo { image_layout: GENERAL, ..Default::default() };
         match *descriptor {
             Descriptor::Buffer { range, storage, dynamic_offset } => {
                 buffer = self.buffer(range, storage, dynamic_offset)?

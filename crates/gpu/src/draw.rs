@@ -10,7 +10,7 @@ use vulkanalia_sys::{self as vk, ImageAspectFlags as Aspects};
 use crate::api::vulkan_format;
 use crate::buffer::Buffer;
 use crate::context::Context;
-use crate::image::{self, Image};
+use crate::image::{self, GENERAL, Image};
 use crate::needs::Needs;
 use crate::objects::Objects;
 use crate::printing::Log;
@@ -20,7 +20,6 @@ use crate::sets::Sets;
 use crate::{fixed_function, requirements};
 
 const STAGES: [vk::ShaderStageFlags; 2] = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
-const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 pub struct Drawing {
     pub pipeline: vk::Pipeline,
@@ -117,13 +116,13 @@ pub struct Joined {
 
 impl Joined {
     fn new(objects: &mut Objects, job: &Job, planes: [Attachment; 2], resources: &[Resource]) -> Result<Self, Error> {
-        let plane = |it: Attachment| {
-            match (resources[it.memory.index()], job.memories[it.memory].image) {
-            (Resource::Buffer(buffer), Some(layout)) if (layout.levels, layout.samples) == (1, 1) => Ok((buffer, layout)),
-            _ => Err(Error::Unsupported(
-                "on a Vulkan device, an image of both depth and stencil has one level and one sample, and is not sampled".into(),
-            )),
-        }
+        const LIMITS: &str =
+            "on a Vulkan device, an image of both depth and stencil has one level and one sample, and is not sampled";
+        let plane = |it: Attachment| match (resources[it.memory.index()], job.memories[it.memory].image) {
+            (Resource::Buffer(buffer), Some(layout)) if (layout.levels, layout.samples) == (1, 1) => {
+                Ok((buffer, layout))
+            }
+            _ => Err(Error::Unsupported(LIMITS.into())),
         };
         let planes = [plane(planes[0])?, plane(planes[1])?];
         let depth = planes[0].1;

@@ -15,11 +15,15 @@ pub fn check_state(context: &Context, pass: &DrawPass) -> Result<(), Error> {
     let state = &pass.state;
     let equations = state.ops.colors.iter().filter_map(|it| it.blend).flat_map(|it| [it.color, it.alpha]);
     let mut factors = equations.flat_map(|it| [it.source, it.destination]);
+    let mut outputs = state.ops.colors.iter().take(pass.colors.len());
     for (is_used, feature) in [
+        (state.ops.alpha_to_one, "alphaToOne"),
+        (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), "depthBiasClamp"),
         (state.ops.depth_bounds_test, "depthBounds"),
         (state.depth_clamp, "depthClamp"),
         (factors.any(|it| it.vulkan() >= vk::BlendFactor::SRC1_COLOR.as_raw()), "dualSrcBlend"),
         (state.polygon_mode != PolygonMode::Fill, "fillModeNonSolid"),
+        (outputs.any(|it| *it != state.ops.colors[0]), "independentBlend"),
         (pass.indices.is_some_and(|(_, size)| size == 1), "indexTypeUint8"),
         (state.ops.logic_op.is_some(), "logicOp"),
         (state.ops.sample_shading, "sampleRateShading"),

@@ -1,4 +1,4 @@
-//! Images on the device. They are always in the general layout.
+//! Images on the device.
 
 use spirkit_job::Error;
 use spirkit_job::image::ImageLayout;
@@ -8,6 +8,9 @@ use vulkanalia_sys::{self as vk, ImageUsageFlags as Usage};
 use crate::api::{check, vulkan_format};
 use crate::buffer::Placement;
 use crate::objects::Objects;
+
+/// The layout that every image is always in.
+pub const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 /// How to make an image that is good for copies too.
 pub fn describe(layout: &ImageLayout, dim: Dim, usage: Usage) -> vk::ImageCreateInfo {

@@ -38,6 +38,11 @@ use spirkit_job::{Device, Error, Job, Prepared};
 use crate::context::Context;
 pub use crate::crash::exit_on_driver_crash;
 
+/// Whether this system has a Vulkan loader, through which programs find drivers.
+pub fn has_loader() -> bool {
+    api::loader().is_ok()
+}
+
 /// A Vulkan device, with robust access and every shader feature that it has turned on.
 pub struct Vulkan(Mutex<Arc<Context>>);
 

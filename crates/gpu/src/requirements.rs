@@ -1,12 +1,12 @@
 //! Refuses, by name, a shader or a dispatch that asks for more than the device has.
 
-use crate::needs::Needs;
 use spirkit_job::{ComputePass, Error, ShaderStage};
 use spirkit_spirv::{Capability, CooperativeMatrixUse, Decoration, ExecutionMode, Inst, NumberType, Op};
 use vulkanalia_sys as vk;
 
 use crate::api::version;
 use crate::context::Context;
+use crate::needs::Needs;
 
 /// These are allowed width by width, so it is their execution modes that are checked.
 const FLOAT_CONTROLS: [Capability; 5] = [

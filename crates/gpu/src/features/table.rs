@@ -44,11 +44,14 @@ macro_rules! structures {
 /// A structure's other features are turned on too; those listed allow capabilities, or scripts ask for them.
 pub const FEATURE_STRUCTS: &[FeatureStruct] = structures! {
     PhysicalDeviceFeatures2, 1, c"" {
+        features.alpha_to_one:;
+        features.depth_bias_clamp:;
         features.depth_bounds:;
         features.depth_clamp:;
         features.dual_src_blend:;
         features.fill_mode_non_solid:;
         features.fragment_stores_and_atomics:;
+        features.independent_blend:;
         features.logic_op:;
         features.sampler_anisotropy:;
         features.vertex_pipeline_stores_and_atomics:;

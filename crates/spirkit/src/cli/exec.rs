@@ -139,6 +139,13 @@ pub fn run(args: Args) -> Outcome {
     // llama.cpp and its kin pass over a device of the CPU type unless they are told to take it.
     command.env(GGML_DEVICES, env::var_os(GGML_DEVICES).unwrap_or("0".into()));
 
+    // A program that finds no Vulkan often turns to OpenGL without a word. A few bring a loader of their own.
+    if !spirkit_gpu::has_loader() {
+        show(
+            "spirkit: warning: programs find the driver through libvulkan.so.1, which is not installed (in Debian, libvulkan1)\n",
+        );
+    }
+
     let cannot_run = |why| Failure::usage(format!("cannot run {}: {why}", args.command[0].display()));
     if !options.has_summary() {
         return Err(cannot_run(command.exec()));
