@@ -21,7 +21,7 @@ class Module:
         source: str | Buffer | None = None,
         entry: str | None = None,
         defines: dict[str, Any] | None = None,
-        include_dirs: Sequence[_Path] = ...,
+        include_dirs: _Path | Iterable[_Path] | None = None,
         target_env: str | None = None,
     ) -> Module: ...
     def __bytes__(self) -> bytes:
@@ -53,7 +53,7 @@ class Kernel:
         entry: str | None = None,
         defines: dict[str, Any] | None = None,
         constants: dict[Any, Any] | None = None,
-        include_dirs: Sequence[_Path] = ...,
+        include_dirs: _Path | Iterable[_Path] | None = None,
         target_env: str | None = None,
         subgroup_size: int | None = None,
         device: str = "jit",

@@ -10,6 +10,7 @@ or that of `spirkit exec`.
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import tempfile
@@ -147,6 +148,12 @@ class Checker:
             terminalreporter.line(f"spirkit: note: {text}")
         if self._saw_nothing():
             terminalreporter.line("spirkit: error: nothing was checked, since no shader ran on this driver", red=True)
+            try:
+                ctypes.CDLL("libvulkan.so.1")
+            except OSError:
+                terminalreporter.line(
+                    "spirkit: help: install the Vulkan loader, libvulkan.so.1 (in Debian, libvulkan1)"
+                )
         else:
             calls = [self._count(noun) for noun in ("dispatch", "draw") if self._counts[noun]] or ["0 dispatches"]
             errors, warned = self._count("error"), self._count("warning")

@@ -4,6 +4,7 @@ import array
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import spirkit
 
@@ -144,6 +145,15 @@ def test_one_array_on_two_bindings_is_one_memory(ty, shape, allocate):
     assert (both == 3).all()
 
 
+def test_columns_of_one_table_are_written_and_overlapping_rows_refused():
+    add = kernel([storage("a: array<f32>"), storage("b: array<f32>")], "a[i] += 1; b[i] += 2;")
+    table = np.zeros((3, 2), "f4")
+    add.run(a=table[:, 0], b=table[:, 1])
+    with pytest.raises(spirkit.ArgumentError, match="`a` and `b` overlap in part"):
+        add.run(a=table[:2], b=table[1:])
+    assert table.tolist() == [[1, 2]] * 3
+
+
 def read_only(values):
     values.flags.writeable = False
     return values
@@ -166,6 +176,11 @@ FOUR = np.ones(4, "f4")
         ({"x": 1.0, "y": FOUR.copy()}, "`x`: expected array<f32>"),
         ({"x": {1, 2}, "y": FOUR.copy()}, "`x`: expected an array, a number, a list or a dict, found set"),
         ({"x": FOUR, "y": FOUR.copy(), "groups": (1, -1)}, "`groups` must be"),
+        ({"x": FOUR, "y": FOUR.copy(), "groups": range(10**12)}, "`groups` must be"),
+        ({"x": FOUR, "y": sliding_window_view(FOUR.copy(), 2, writeable=True)}, "`y`: .* items overlap each other"),
+        ({"x": [1, np.empty((2**40, 0))], "y": FOUR.copy()}, "`x`: a call's lists may hold"),
+        ({"x": [np.frombuffer(b"\xff" * 4, "U1").reshape(())], "y": FOUR.copy()}, "`x`: <U1 is no integer or float"),
+        ({"x": [[None] * 10**5] * 10**5, "y": FOUR.copy()}, "`x`: a call's lists may hold 16777216 values"),
     ],
 )
 def test_what_does_not_fit_is_named(double, arguments, message):

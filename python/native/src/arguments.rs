@@ -3,24 +3,27 @@
 use std::sync::Arc;
 use std::{ptr, slice};
 
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 use serde_json::Value as Json;
 use spirkit::internal::{self, BufferRange, HostArray, Memory};
-use spirkit::{Error, ErrorKind, Run};
+use spirkit::{Error, Run};
 
-use crate::errors::refuse;
+use crate::errors::{misfit, refuse};
 use crate::storage;
-use crate::view::View;
+use crate::view::{Strided, View};
 
 /// Of lists and dicts within each other, which could also contain themselves.
 const MOST_NESTING: usize = 64;
+/// In a call's lists and dicts. One that is named many times counts each time, and may stand for more than memory holds.
+const MOST_VALUES: usize = 1 << 24;
 
 #[derive(Default)]
 pub struct Arguments {
     values: Vec<(String, Json)>,
     arrays: Vec<Array>,
+    values_seen: usize,
 }
 
 struct Array {
@@ -37,8 +40,11 @@ impl Arguments {
             return refuse(py, "arguments go by the shader's names: as keywords, or in a mapping from strings".into());
         };
         for (name, value) in members {
-            if let Err(why) = self.add(name.clone(), &value, 0) {
-                return refuse(py, format!("`{name}`: {}", why.value(py)));
+            match self.add(name.clone(), &value, 0) {
+                Err(why) if why.is_instance_of::<PyException>(py) => {
+                    return refuse(py, format!("`{name}`: {}", why.value(py)));
+                }
+                added_or_interrupted => added_or_interrupted?,
             }
         }
         Ok(())
@@ -47,6 +53,7 @@ impl Arguments {
     /// An array within a dict or a list goes by its own path, so that it too can be written.
     fn add(&mut self, target: String, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<()> {
         check_depth(depth)?;
+        count(&mut self.values_seen, 1)?;
         if is_array(value) {
             self.arrays.push(Array { target, view: View::of(value)?, copy: None });
         } else if let Some(members) = members(value)?
@@ -58,7 +65,7 @@ impl Arguments {
         {
             items.iter().zip(0..).try_for_each(|(item, at)| self.add(format!("{target}[{at}]"), item, depth + 1))?;
         } else {
-            self.values.push((target, json(value, depth)?));
+            self.values.push((target, json(value, depth, &mut self.values_seen)?));
         }
         Ok(())
     }
@@ -90,7 +97,19 @@ impl Arguments {
 
     /// Copies back the arrays of the targets that the shader may have written.
     pub fn take_results(&self, written: &[String]) -> Result<(), Error> {
-        self.arrays.iter().filter(|array| written.contains(&array.target)).try_for_each(Array::copy_out)
+        let results: Vec<_> = self.arrays.iter().filter(|array| written.contains(&array.target)).collect();
+        let writable: Vec<_> = results.iter().filter(|array| array.view.is_writable).collect();
+        // What is copied back last would undo the writes to any other copy of the same bytes.
+        for (at, Array { target, view: View { layout, .. }, .. }) in writable.iter().enumerate() {
+            if layout.may_repeat() {
+                return Err(misfit(format!("`{target}`: the shader writes it, and its items overlap each other")));
+            }
+            let clashes = |other: &Strided| !other.is_same_as(layout) && other.overlaps(layout);
+            if let Some(Array { target: other, .. }) = writable[..at].iter().find(|it| clashes(&it.view.layout)) {
+                return Err(misfit(format!("`{other}` and `{target}` overlap in part, and the shader writes both")));
+            }
+        }
+        results.into_iter().try_for_each(Array::copy_out)
     }
 
     /// The copies, each once, for a later call to use.
@@ -132,10 +151,7 @@ impl Array {
         if is_unchanged {
             return Ok(());
         }
-        Err(internal::error(
-            ErrorKind::Argument,
-            format!("`{}`: the shader changes it, and the array is read-only", self.target),
-        ))
+        Err(misfit(format!("`{}`: the shader changes it, and the array is read-only", self.target)))
     }
 }
 
@@ -165,12 +181,21 @@ fn items<'py>(value: &Bound<'py, PyAny>) -> Option<Vec<Bound<'py, PyAny>>> {
     }
 }
 
+fn count(seen: &mut usize, more: usize) -> PyResult<()> {
+    *seen = seen.saturating_add(more);
+    if *seen > MOST_VALUES {
+        return Err(PyTypeError::new_err(format!("a call's lists may hold {MOST_VALUES} values; give an array")));
+    }
+    Ok(())
+}
+
 fn check_depth(depth: usize) -> PyResult<()> {
     if depth > MOST_NESTING { Err(PyTypeError::new_err("it is nested too deeply")) } else { Ok(()) }
 }
 
-fn json(value: &Bound<'_, PyAny>, depth: usize) -> PyResult<Json> {
+fn json(value: &Bound<'_, PyAny>, depth: usize, seen: &mut usize) -> PyResult<Json> {
     check_depth(depth)?;
+    count(seen, 1)?;
     Ok(if let Ok(truth) = value.cast::<PyBool>() {
         truth.is_true().into()
     } else if let Ok(float) = value.cast::<PyFloat>() {
@@ -185,11 +210,17 @@ fn json(value: &Bound<'_, PyAny>, depth: usize) -> PyResult<Json> {
     } else if value.is_none() {
         Json::Null
     } else if let Some(items) = items(value) {
-        items.iter().map(|item| json(item, depth + 1)).collect::<PyResult<_>>()?
+        items.iter().map(|item| json(item, depth + 1, seen)).collect::<PyResult<_>>()?
     } else if let Some(members) = members(value)? {
-        Json::Object(members.into_iter().map(|(name, it)| Ok((name, json(&it, depth + 1)?))).collect::<PyResult<_>>()?)
+        let member = |(name, member)| Ok((name, json(&member, depth + 1, seen)?));
+        Json::Object(members.into_iter().map(member).collect::<PyResult<_>>()?)
     } else if value.hasattr("tolist")? {
-        json(&value.call_method0("tolist")?, depth + 1)?
+        // NumPy would list any number of items, even of none, and of any type.
+        if is_array(value) {
+            let lengths = View::of(value)?.layout.shape.into_iter().map(|length| length.max(1));
+            count(&mut seen.clone(), lengths.fold(1, usize::saturating_mul))?;
+        }
+        json(&value.call_method0("tolist")?, depth + 1, seen)?
     } else {
         let name = value.get_type().name()?;
         return Err(PyTypeError::new_err(format!("expected an array, a number, a list or a dict, found {name}")));

@@ -15,9 +15,13 @@ impl<T> OrRaise<T> for Result<T, Error> {
     }
 }
 
-/// Fails with an error of the kind `argument`.
+/// It is raised as an `ArgumentError`.
+pub fn misfit(message: String) -> Error {
+    spirkit::internal::error(ErrorKind::Argument, message)
+}
+
 pub fn refuse<T>(py: Python<'_>, message: String) -> PyResult<T> {
-    Err(spirkit::internal::error(ErrorKind::Argument, message)).or_raise(py)
+    Err(misfit(message)).or_raise(py)
 }
 
 fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {

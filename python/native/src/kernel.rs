@@ -1,18 +1,17 @@
 //! `spirkit.Kernel`.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 use spirkit::internal::{self, Memory};
 use spirkit::{Error, FindingKind, Missing, Output, Run};
 
 use crate::arguments::Arguments;
 use crate::errors::{OrRaise, refuse, warn};
 use crate::interrupt::Watch;
-use crate::module::{Module, Shader, choose, settings};
+use crate::module::{Module, Shader, one_or_several, settings};
 
 /// A compute shader, compiled once from a file, a `Module`, or `source`, which is text or bytes.
 ///
@@ -38,7 +37,7 @@ struct Call<'a, 'py> {
 impl Kernel {
     #[new]
     #[pyo3(signature = (
-        path=None, *, source=None, entry=None, defines=None, constants=None, include_dirs=Vec::new(), target_env=None,
+        path=None, *, source=None, entry=None, defines=None, constants=None, include_dirs=None, target_env=None,
         subgroup_size=None, device="jit"
     ))]
     fn new<'py>(
@@ -48,7 +47,7 @@ impl Kernel {
         entry: Option<&str>,
         defines: Option<&Bound<'py, PyDict>>,
         constants: Option<&Bound<'py, PyDict>>,
-        include_dirs: Vec<PathBuf>,
+        include_dirs: Option<&Bound<'py, PyAny>>,
         target_env: Option<&str>,
         subgroup_size: Option<u32>,
         device: &str,
@@ -173,18 +172,24 @@ fn group_counts(groups: &Bound<'_, PyAny>) -> PyResult<[u32; 3]> {
     {
         return Ok([count, 1, 1]);
     }
-    match groups.extract::<Vec<u32>>().as_deref() {
-        Ok(counts @ ([_] | [_, _] | [_, _, _])) => Ok([0, 1, 2].map(|axis| counts.get(axis).copied().unwrap_or(1))),
-        _ => refuse(groups.py(), format!("`groups` must be one to three whole numbers, not {}", groups.repr()?)),
+    // The length comes first, since room is made for all that a sequence says it has.
+    if matches!(groups.len(), Ok(1..=3))
+        && let Ok(counts) = groups.extract::<Vec<u32>>()
+    {
+        return Ok([0, 1, 2].map(|axis| counts.get(axis).copied().unwrap_or(1)));
     }
+    refuse(groups.py(), format!("`groups` must be one to three whole numbers, not {}", groups.repr()?))
 }
 
-/// One name, or several.
 fn finding_kinds(names: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<FindingKind>> {
     let Some(names) = names else { return Ok(Vec::new()) };
-    let kind = |name: &Bound<'_, PyAny>| choose(name.py(), &name.to_string(), &internal::finding_kinds());
-    if names.is_instance_of::<PyString>() {
-        return Ok(vec![kind(names)?]);
-    }
-    names.try_iter()?.map(|name| kind(&name?)).collect()
+    let kinds = internal::finding_kinds();
+    let kind = |name: String| match kinds.iter().find(|(own, _)| *own == name) {
+        Some(&(_, kind)) => Ok(kind),
+        None => {
+            let all: Vec<_> = kinds.iter().map(|(own, _)| *own).collect();
+            refuse(names.py(), format!("`{name}` is not one of {}", all.join(", ")))
+        }
+    };
+    one_or_several(names)?.map(|name| kind(name?.str()?.to_string())).collect()
 }

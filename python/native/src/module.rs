@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyString};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyIterator, PyMemoryView, PyString, PyTuple};
 use spirkit::{Compiler, internal};
 
 use crate::errors::{OrRaise, refuse, warn};
@@ -14,13 +14,19 @@ pub struct Shader<'a, 'py> {
     pub source: Option<&'a Bound<'py, PyAny>>,
     pub entry: Option<&'a str>,
     pub defines: Option<&'a Bound<'py, PyDict>>,
-    pub include_dirs: Vec<PathBuf>,
+    pub include_dirs: Option<&'a Bound<'py, PyAny>>,
     pub target_env: Option<&'a str>,
 }
 
 impl Shader<'_, '_> {
     pub fn read(self, py: Python<'_>) -> PyResult<(Compiler, Vec<u8>)> {
-        let mut compiler = self.include_dirs.into_iter().fold(Compiler::new(), Compiler::include_dir);
+        let mut compiler = Compiler::new();
+        for folder in self.include_dirs.map(one_or_several).transpose()?.into_iter().flatten() {
+            let Ok(folder) = folder?.extract::<PathBuf>() else {
+                return refuse(py, "`include_dirs` must be paths".into());
+            };
+            compiler = compiler.include_dir(folder);
+        }
         compiler =
             settings(self.defines)?.iter().fold(compiler, |compiler, (name, value)| compiler.define(name, value));
         if let Some(entry) = self.entry {
@@ -34,17 +40,21 @@ impl Shader<'_, '_> {
                 Ok((compiler.name(&path), internal::read_file(&path).or_raise(py)?))
             }
             (None, Some(text)) if let Ok(text) = text.cast::<PyString>() => Ok((compiler, text.to_str()?.into())),
-            (None, Some(bytes)) if let Ok(bytes) = py.get_type::<PyBytes>().call1((bytes,)) => {
-                Ok((compiler, bytes.extract()?))
-            }
+            (None, Some(buffer)) if let Ok(bytes) = bytes_of(buffer) => Ok((compiler, bytes)),
             _ => refuse(py, "give either the path of a shader, or its text or bytes as `source=`".into()),
         }
     }
 }
 
+/// Python's `bytes` would also take a number, as a size, and any iterable.
+fn bytes_of(buffer: &Bound<'_, PyAny>) -> PyResult<Vec<u8>> {
+    PyMemoryView::from(buffer)?.call_method0("tobytes")?.extract()
+}
+
 /// Macros or constants with their values, as the command line spells them.
 pub fn settings(given: Option<&Bound<'_, PyDict>>) -> PyResult<Vec<(String, String)>> {
-    let setting = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+    let setting = |item: Bound<'_, PyAny>| {
+        let (name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = item.extract()?;
         let text = match value.cast::<PyBool>() {
             // The preprocessor knows no `true`.
             Ok(truth) => u8::from(truth.is_true()).to_string(),
@@ -53,16 +63,15 @@ pub fn settings(given: Option<&Bound<'_, PyDict>>) -> PyResult<Vec<(String, Stri
         };
         Ok((name.str()?.to_string(), text))
     };
-    given.into_iter().flatten().map(setting).collect()
+    // A copy of the items, since printing a value runs code that may change the dict.
+    given.into_iter().flat_map(|dict| dict.items()).map(setting).collect()
 }
 
-pub fn choose<T: Copy>(py: Python<'_>, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
-    match choices.iter().find(|(own, _)| *own == name) {
-        Some(&(_, choice)) => Ok(choice),
-        None => refuse(
-            py,
-            format!("`{name}` is not one of {}", choices.iter().map(|it| it.0).collect::<Vec<_>>().join(", ")),
-        ),
+/// A name or a path stands for a list of one.
+pub fn one_or_several<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyIterator>> {
+    match given.try_iter() {
+        Ok(items) if !given.is_instance_of::<PyString>() => Ok(items),
+        _ => PyTuple::new(given.py(), [given])?.try_iter(),
     }
 }
 
@@ -75,14 +84,14 @@ pub struct Module(pub spirkit::Module);
 #[pymethods]
 impl Module {
     #[new]
-    #[pyo3(signature = (path=None, *, source=None, entry=None, defines=None, include_dirs=Vec::new(), target_env=None))]
+    #[pyo3(signature = (path=None, *, source=None, entry=None, defines=None, include_dirs=None, target_env=None))]
     fn new<'py>(
         py: Python<'py>,
         path: Option<&Bound<'py, PyAny>>,
         source: Option<&Bound<'py, PyAny>>,
         entry: Option<&str>,
         defines: Option<&Bound<'py, PyDict>>,
-        include_dirs: Vec<PathBuf>,
+        include_dirs: Option<&Bound<'py, PyAny>>,
         target_env: Option<&str>,
     ) -> PyResult<Self> {
         let (compiler, bytes) = Shader { path, source, entry, defines, include_dirs, target_env }.read(py)?;

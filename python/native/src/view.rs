@@ -1,6 +1,7 @@
 //! Another library's array, seen through the buffer protocol or DLPack.
 
 use std::ffi::CStr;
+use std::ops::Range;
 use std::{mem, ptr, slice};
 
 use pyo3::exceptions::PyTypeError;
@@ -57,6 +58,38 @@ impl Strided {
     pub fn is_same_as(&self, other: &Self) -> bool {
         self == other
             || self.is_packed() && other.is_packed() && (self.address, self.size()) == (other.address, other.size())
+    }
+
+    /// From its lowest byte to past its highest.
+    fn bounds(&self) -> Range<usize> {
+        if self.is_packed() || self.size() == 0 {
+            return self.address..self.address + self.size();
+        }
+        let reaches = self.shape.iter().zip(&self.strides).map(|(&length, stride)| (length as isize - 1) * stride);
+        let (down, up) = reaches.fold((0, 0), |(down, up), reach| (down + reach.min(0), up + reach.max(0)));
+        self.address.wrapping_add_signed(down)..self.address.wrapping_add_signed(up) + self.item_size
+    }
+
+    /// Whether a byte is in both. Columns of one table lie within each other's bounds, and share none.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (own, others) = (self.bounds(), other.bounds());
+        if own.end <= others.start || others.end <= own.start {
+            return false;
+        }
+        let mut runs = Vec::new();
+        [self, other].iter().for_each(|it| it.each_run(|run, _, len| runs.push((run.addr(), len))));
+        runs.sort();
+        runs.windows(2).any(|pair| pair[0].0 + pair[0].1 > pair[1].0)
+    }
+
+    /// Whether some of its items may be the same bytes, as in a broadcast or a sliding window. They are not if each
+    /// axis steps over all that the axes of smaller strides reach.
+    pub fn may_repeat(&self) -> bool {
+        let mut axes: Vec<_> = self.strides.iter().map(|it| it.unsigned_abs()).zip(&self.shape).collect();
+        axes.retain(|&(_, &length)| length > 1);
+        axes.sort();
+        let step_over = |reach, (stride, length)| (stride >= reach).then(|| reach + stride * (length - 1));
+        self.size() > 0 && axes.into_iter().try_fold(self.item_size, step_over).is_none()
     }
 
     /// Visits each run of adjacent items in C order: its address, its offset in a packed copy, and its bytes.
@@ -154,7 +187,8 @@ fn item(object: &Bound<'_, PyAny>, format: &[u8], size: usize) -> PyResult<Item>
         b"e" | b"f" | b"d" => ScalarKind::Float,
         // The format leaves out padding at the end of a nested record, so the dtype itself is read.
         [b'T', ..] if size > 0 => {
-            let descr = object.getattr("dtype")?.getattr("descr")?.repr()?.to_string();
+            let dtype = object.getattr("dtype").map_err(|_| PyTypeError::new_err("records must be a NumPy array"))?;
+            let descr = dtype.getattr("descr")?.repr()?.to_string();
             return spirkit::internal::columns(&descr)
                 .map(|columns| Item::Fields(columns, size))
                 .map_err(PyTypeError::new_err);
