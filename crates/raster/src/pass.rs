@@ -58,7 +58,9 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(mut target: Target) -> Self {
-        target.area = target.area.intersection(Rect::new([0; 2], [MAX_SIZE; 2]));
+        // Past an attachment's edge a tile holds what its last user left, which must decide no test.
+        let sizes = target.attachments().flatten().map(|attachment| attachment.surface.size()).chain([[MAX_SIZE; 2]]);
+        target.area = sizes.fold(target.area, |area, size| area.intersection(Rect::new([0; 2], size)));
         Self { target, draws: Vec::new(), has_begun: false }
     }
 

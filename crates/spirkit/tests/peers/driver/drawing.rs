@@ -25,18 +25,23 @@ fn two_queries(gpu: &Gpu, query_type: vk::QueryType) -> vk::QueryPool {
     pool
 }
 
-/// Draws once, in a pass of its own.
-fn count_samples(gpu: &Gpu, view: vk::ImageView, pipeline: vk::Pipeline) -> u32 {
-    let (pool, mut counts) = (two_queries(gpu, vk::QueryType::OCCLUSION), [0u32; 2]);
-    gpu.run(|commands| {
-        render(commands, view, || {
-            call!(PFN_vkCmdBeginQuery(commands, pool, 0, vk::QueryControlFlags::PRECISE));
-            draw(commands, pipeline, AREA);
-            call!(PFN_vkCmdEndQuery(commands, pool, 0));
-        });
-    });
+fn draw_counting(commands: vk::CommandBuffer, pool: vk::QueryPool, pipeline: vk::Pipeline, scissor: vk::Rect2D) {
+    call!(PFN_vkCmdBeginQuery(commands, pool, 0, vk::QueryControlFlags::PRECISE));
+    draw(commands, pipeline, scissor);
+    call!(PFN_vkCmdEndQuery(commands, pool, 0));
+}
+
+fn counted(gpu: &Gpu, pool: vk::QueryPool) -> u32 {
+    let mut counts = [0u32; 2];
     ok!(PFN_vkGetQueryPoolResults(gpu.device, pool, 0, 2, 8, counts.as_mut_ptr().cast(), 4, Default::default()));
     counts[0] + counts[1]
+}
+
+/// Draws once, in a pass of its own.
+fn count_samples(gpu: &Gpu, view: vk::ImageView, pipeline: vk::Pipeline) -> u32 {
+    let pool = two_queries(gpu, vk::QueryType::OCCLUSION);
+    gpu.run(|commands| render(commands, view, || draw_counting(commands, pool, pipeline, AREA)));
+    counted(gpu, pool)
 }
 
 #[test]
@@ -89,6 +94,28 @@ fn state_with_no_effect_may_dangle() {
             (it.depth_stencil_state, it.color_blend_state) = (dangling(), dangling());
         });
         assert_eq!(count_samples(gpu, view, without_fragments), 0);
+    };
+    exec(&[], program).expect(0, &[]);
+}
+
+#[test]
+fn no_sample_is_counted_past_an_attachment() {
+    let program = |gpu: &Gpu| {
+        let (code, (_, image_view)) = (shaders("return 1;"), target(gpu));
+        let large = vk::Rect2D { extent: vk::Extent2D { width: 8, height: 8 }, ..AREA };
+        let viewports = &info!(Viewport { width: 8.0, height: 8.0 });
+        let viewport = info!(PipelineViewportStateCreateInfo { viewport_count: 1, viewports, scissor_count: 1 });
+        let pipeline = Recipe::new(&code, gpu.push_layout(&[])).create_with(gpu, |it| it.viewport_state = &viewport);
+        let color_attachments = &info!(RenderingAttachmentInfo { image_view, image_layout: GENERAL });
+        let (render_area, view_mask) = (large, BOTH_VIEWS);
+        let pass = info!(RenderingInfo { render_area, view_mask, color_attachment_count: 1, color_attachments });
+        let pool = two_queries(gpu, vk::QueryType::OCCLUSION);
+        gpu.run(|commands| {
+            call!(PFN_vkCmdBeginRendering(commands, &pass));
+            draw_counting(commands, pool, pipeline, large);
+            call!(PFN_vkCmdEndRendering(commands));
+        });
+        assert_eq!(counted(gpu, pool), 8);
     };
     exec(&[], program).expect(0, &[]);
 }
