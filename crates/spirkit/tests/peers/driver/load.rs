@@ -1,6 +1,8 @@
 //! Many objects, dispatches and draws, from several threads, must leave nothing behind.
 
+use std::ffi::CString;
 use std::fs;
+use std::ops::Range;
 use std::ptr::null;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -164,13 +166,19 @@ fn freed_memory_is_released_although_a_descriptor_still_names_it() {
     exec(&[], program).expect(0, &[]);
 }
 
-/// Makes each pipeline, draws with it in a pass of its own, and destroys it. Returns the samples that were counted.
-fn churn_graphics(gpu: &Gpu, recipe: &Recipe, view: vk::ImageView, pipelines: u32) -> u32 {
+/// Makes each pipeline with code and a label of its own, draws with it in a pass of its own, and destroys it. Returns
+/// the samples that were counted.
+fn churn_graphics(gpu: &Gpu, layout: vk::PipelineLayout, view: vk::ImageView, pipelines: Range<u32>) -> u32 {
+    const STAND_IN: u32 = 123_456_789;
+    let mut code = shaders(&format!("return pixel.x + {STAND_IN};"));
+    let constant = code.iter().position(|&word| word == STAND_IN).unwrap();
     let query_type = vk::QueryType::OCCLUSION;
     let queries = create!(gpu, PFN_vkCreateQueryPool, QueryPoolCreateInfo { query_type, query_count: 2 });
     let commands = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
-    let live_once = |_| {
-        let pipeline = recipe.create(gpu);
+    let live_once = |number| {
+        code[constant] = number;
+        let pipeline = Recipe::new(&code, layout).create(gpu);
+        gpu.name(pipeline, &CString::new(format!("pipeline {number}")).unwrap());
         call!(PFN_vkResetQueryPool(gpu.device, queries, 0, 2));
         record_into(commands, |commands| {
             render(commands, view, || {
@@ -187,18 +195,17 @@ fn churn_graphics(gpu: &Gpu, recipe: &Recipe, view: vk::ImageView, pipelines: u3
         call!(PFN_vkDestroyFence(gpu.device, fence, null()));
         samples
     };
-    (0..pipelines).map(live_once).sum()
+    pipelines.map(live_once).sum()
 }
 
 #[test]
 fn memory_stays_flat_through_ten_thousand_graphics_pipelines() {
     let program = |gpu: &Gpu| {
-        let (code, (_, view)) = (shaders("return pixel.x;"), target(gpu));
-        let recipe = Recipe::new(&code, gpu.push_layout(&[]));
-        churn_graphics(gpu, &recipe, view, 1_000);
+        let (layout, (_, view)) = (gpu.push_layout(&[]), target(gpu));
+        churn_graphics(gpu, layout, view, 0..1_000);
         let before = Usage::now();
         // Each draw covers four pixels in each of two views.
-        assert_eq!(churn_graphics(gpu, &recipe, view, 10_000), 100_000 * 8);
+        assert_eq!(churn_graphics(gpu, layout, view, 1_000..11_000), 100_000 * 8);
         Usage::now().expect_as_little_as(&before);
     };
     // The allocator's caches for each thread count as memory in use, and take thousands of pipelines to fill.
