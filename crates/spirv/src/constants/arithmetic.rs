@@ -62,7 +62,7 @@ pub(super) fn apply(op: Op, a: u64, b: u64, from: Number, to: Number) -> Option<
 fn on_integers(op: Op, a: u64, b: u64, from: Number, to: Number) -> Option<u64> {
     let [signed_a, signed_b] = [a, b].map(|bits| sign_extended(bits, from.width));
     let count = b % u64::from(from.width);
-    let remainder = if b == 0 { signed_a } else { signed_a.wrapping_rem(signed_b) };
+    let remainder = if signed_b == 0 { signed_a } else { signed_a.wrapping_rem(signed_b) };
     Some(match op {
         Op::UConvert => a,
         Op::SConvert => signed_a as u64,
@@ -75,7 +75,7 @@ fn on_integers(op: Op, a: u64, b: u64, from: Number, to: Number) -> Option<u64> 
         Op::IMul => a.wrapping_mul(b),
         Op::UDiv => a.checked_div(b).unwrap_or(u64::MAX),
         Op::UMod => a.checked_rem(b).unwrap_or(a),
-        Op::SDiv if b == 0 => (if signed_a < 0 { 1 } else { -1_i64 }) as u64,
+        Op::SDiv if signed_b == 0 => (if signed_a < 0 { 1 } else { -1_i64 }) as u64,
         Op::SDiv => signed_a.wrapping_div(signed_b) as u64,
         Op::SMod if remainder != 0 && (remainder < 0) != (signed_b < 0) => (remainder + signed_b) as u64,
         Op::SRem | Op::SMod => remainder as u64,
@@ -129,4 +129,15 @@ pub(super) fn bitcast(components: &[u64], from: Number, to: Number) -> Option<Ve
     }
     let bytes: Vec<u8> = components.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(from)).collect();
     Some(bytes.chunks(to).map(|chunk| chunk.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_may_be_wider_than_what_it_shifts() {
+        let short = Number { width: 16, is_float: false };
+        assert_eq!(apply(Op::ShiftLeftLogical, 3, 1 << 16, short, short), Some(3));
+    }
 }
