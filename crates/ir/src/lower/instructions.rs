@@ -10,8 +10,8 @@ use super::positions::{Position, Positions};
 use crate::error::{Result, unsupported};
 use crate::lift::opcodes;
 use crate::{
-    DebugBinding, Function, Inst, InstId, LayoutShape, LocalId, Op, OpaqueOp, OpaqueOperand, Origin, Target, Value,
-    ValueDef,
+    DebugBinding, Function, Inst, InstId, LayoutShape, LocalId, Op, OpaqueOp, OpaqueOperand, Origin, ScalarKind,
+    Target, Value, ValueDef,
 };
 
 /// One of SPIR-V's blocks. Its phis are known only once every branch to it is.
@@ -112,12 +112,30 @@ impl Writer<'_, '_> {
         Ok(self.ids[self.function.insts[maker].results[0].index()].0)
     }
 
+    /// An operand of an access chain. Folding may make it negative, as in an unrolled `if (wanted) a[i - 1]`. SPIR-V
+    /// allows that of a value, but not of a constant.
+    fn index(&mut self, value: Value) -> Result<u32> {
+        let (id, shader, ty) = (self.operand(value)?, self.declarations.shader, self.function.values[value].ty);
+        let signed = shader.types[ty].scalar().filter(|scalar| scalar.kind == ScalarKind::Signed);
+        let bits = self.function.as_constant(value).and_then(|constant| shader.constant_bits(constant));
+        if signed.zip(bits).is_none_or(|(scalar, bits)| bits >> (scalar.bits - 1) == 0) {
+            return Ok(id);
+        }
+        let (ty, copy) = (self.declarations.ty(ty)?, self.declarations.new_id());
+        self.push(spirv::Op::CopyObject, &[ty.0, copy.0, id]).map(|()| copy.0)
+    }
+
     pub fn instruction(&mut self, id: InstId) -> Result {
         let inst = &self.function.insts[id];
         if let Op::Debug(binding) = &inst.op {
             return self.debug_binding(inst, binding);
         }
-        let args = inst.args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>>>()?;
+        let is_chain = match &inst.op {
+            Op::Opaque(opaque) => matches!(opaque.op, spirv::Op::AccessChain | spirv::Op::InBoundsAccessChain),
+            op => *op == Op::Access,
+        };
+        let write = if is_chain { Self::index } else { Self::operand };
+        let args = inst.args.iter().map(|&arg| write(self, arg)).collect::<Result<Vec<_>>>()?;
         let (op, args) = self.encode(inst, args)?;
         self.advance(inst.origin);
         let mut operands: SmallVec<[u32; 8]> = match inst.results.first() {
