@@ -1,6 +1,6 @@
-//! The system's allocator, with large blocks in huge pages.
+//! The system's allocator, in huge pages.
 //!
-//! A command touches most of its memory once, so on a large module a third of its time would go to page faults.
+//! A command touches most of its memory once, so up to a third of its time would go to page faults.
 
 #![expect(unsafe_code)]
 
@@ -11,6 +11,24 @@ const PAGE: usize = 4096;
 
 #[derive(Debug)]
 pub struct HugePages;
+
+/// Has the next small blocks come from huge pages too, by starting glibc's heap with a few of those.
+#[cfg(target_env = "gnu")]
+pub fn prepare_heap() {
+    const ROOM: usize = 8 * HUGE_PAGE;
+    // SAFETY: the settings only tune `malloc`, and `sbrk(0)` only reads. The blocks are never used, and are left
+    // allocated so that later ones lie past the boundary of a huge page.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 * HUGE_PAGE as libc::c_int);
+        libc::mallopt(libc::M_TOP_PAD, ROOM as libc::c_int);
+        let past_the_first_heap = std::hint::black_box(libc::malloc(HUGE_PAGE / 8)).wrapping_byte_add(HUGE_PAGE / 8);
+        let gap = past_the_first_heap.cast::<u8>().align_offset(HUGE_PAGE);
+        let start = past_the_first_heap.wrapping_byte_add(gap);
+        // Before the gap is filled, which writes the next block's header just after it.
+        advised(start.cast(), libc::sbrk(0).addr().saturating_sub(start.addr()).min(ROOM));
+        std::hint::black_box(libc::malloc(gap));
+    }
+}
 
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= HUGE_PAGE && !block.is_null() {
