@@ -6,7 +6,7 @@ use spirkit_ir::{Shader, UNSUPPORTED, with_stack};
 use spirkit_runtime::Dispatch;
 use spirkit_spirv::Diagnostic;
 
-use crate::analysis::{Gang, Polling};
+use crate::analysis::{Chosen, Gang, Polling};
 use crate::code::Code;
 use crate::context::ContextLayout;
 use crate::kernel::{Effort, Kernel, Parameter};
@@ -34,6 +34,8 @@ pub struct Pipeline<'a> {
     pub variant: &'a Variant,
     pub dispatch: &'a Dispatch<'a>,
     pub assume: &'a Assume,
+    /// One of the rivals of a program that assumed the same, in place of the gang with the best estimate.
+    pub rival: Option<Gang>,
     pub subgroup_size: u32,
     pub instruction_set: InstructionSet,
 }
@@ -42,13 +44,13 @@ impl Pipeline<'_> {
     pub fn compile(self) -> Result<Program> {
         with_stack(self.shader.nesting(), || {
             let (kernel, parameters) = self.kernel()?;
-            let (gang, Vectorized { function, sites, loops }) = self.lanes(&kernel)?;
+            let (Chosen { gang, rivals, .. }, Vectorized { function, sites, loops }) = self.lanes(&kernel)?;
             let code = Code::new(&self.machine_code(&function)?)
                 .map_err(|error| Diagnostic::error(format!("cannot map the generated code: {error}")))?;
             name_for_perf(&code, &self.shader.entry.name);
             let layout = ContextLayout::new(&kernel.tables);
             let assumed = parameters.iter().map(|parameter| kernel.tables.assumed.get(parameter).copied()).collect();
-            Ok(Program { parameters, assumed, code, gang, layout, slots: kernel.tables.slots, sites, loops })
+            Ok(Program { parameters, assumed, code, gang, rivals, layout, slots: kernel.tables.slots, sites, loops })
         })
     }
 
@@ -58,7 +60,7 @@ impl Pipeline<'_> {
             if stage == Stage::Kernel {
                 return Ok(kernel.to_string());
             }
-            let (gang, Vectorized { function, .. }) = self.lanes(&kernel)?;
+            let (Chosen { gang, .. }, Vectorized { function, .. }) = self.lanes(&kernel)?;
             let text = match stage {
                 Stage::Asm => self.instruction_set.disassemble(&self.machine_code(&function)?),
                 Stage::Kernel | Stage::Lanes => function.to_string(),
@@ -78,10 +80,14 @@ impl Pipeline<'_> {
         Ok((passes::optimise(kernel), parameters))
     }
 
-    fn lanes(self, kernel: &Kernel) -> Result<(Gang, Vectorized)> {
+    fn lanes(self, kernel: &Kernel) -> Result<(Chosen, Vectorized)> {
         let polling = Polling::of(kernel);
-        let (gang, shapes) = Gang::choose(kernel, &polling, self.instruction_set.machines());
-        Ok((gang, vectorize(kernel, gang, &shapes, &polling).map_err(|what| refusal(&what))?))
+        let chosen = match self.rival {
+            Some(rival) => Chosen::alone(kernel, rival),
+            None => Gang::choose(kernel, &polling, self.instruction_set.machines()),
+        };
+        let vectorized = vectorize(kernel, chosen.gang, &chosen.shapes, &polling).map_err(|what| refusal(&what))?;
+        Ok((chosen, vectorized))
     }
 
     fn machine_code(self, function: &Function) -> Result<MachineCode> {

@@ -38,6 +38,7 @@
 mod analysis;
 mod code;
 mod compile;
+mod contest;
 mod context;
 mod flatten;
 mod kernel;
@@ -125,7 +126,7 @@ impl Jit {
 
     fn pipeline<'a>(&'a self, variant: &'a Variant, dispatch: &'a Dispatch<'a>, assume: &'a Assume) -> Pipeline<'a> {
         let (subgroup_size, instruction_set) = (self.options.subgroup_size, self.instruction_set);
-        Pipeline { shader: &self.shader, variant, dispatch, assume, subgroup_size, instruction_set }
+        Pipeline { shader: &self.shader, variant, dispatch, assume, rival: None, subgroup_size, instruction_set }
     }
 
     fn variants(&self) -> MutexGuard<'_, Vec<Versions>> {
@@ -141,8 +142,8 @@ impl Jit {
             variants.push(Versions::new(variant.clone(), self.policy));
             variants.len() - 1
         });
-        variants[at].choose(dispatch, self.steps(dispatch), |variant, assume| {
-            self.pipeline(variant, dispatch, assume).compile().map_err(|diagnostic| *diagnostic)
+        variants[at].choose(dispatch, self.steps(dispatch), |variant, assume, rival| {
+            Pipeline { rival, ..self.pipeline(variant, dispatch, assume) }.compile().map_err(|diagnostic| *diagnostic)
         })
     }
 }
@@ -151,11 +152,11 @@ impl Kernel for Jit {
     fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<(), KernelError> {
         let variant = self.variant(dispatch);
         let Choice { program, watched } = self.choose(&variant, dispatch)?;
-        let Some(values) = watched else { return program.run(dispatch) };
+        let Some(watch) = watched else { return program.run(dispatch) };
         let started = Instant::now();
         program.run(dispatch)?;
         if let Some(versions) = self.variants().iter_mut().rfind(|versions| versions.variant == variant) {
-            versions.note(&values, started.elapsed());
+            versions.note(&watch, started.elapsed());
         }
         Ok(())
     }

@@ -32,6 +32,8 @@ pub struct Program {
     pub assumed: Vec<Option<u32>>,
     pub code: Code,
     pub gang: Gang,
+    /// Other gangs that the same kernel may run faster in.
+    pub rivals: Vec<Gang>,
     pub layout: ContextLayout,
     pub slots: Slots,
     pub sites: Vec<Site>,

@@ -7,7 +7,7 @@ use std::path::Path;
 use spirkit_ir::Shader;
 use spirkit_runtime::Bindings;
 
-use crate::analysis::{Gang, Polling, Shape, Shapes};
+use crate::analysis::{Chosen, Gang, Polling, Shape, Shapes};
 use crate::kernel::{Kernel, Value};
 use crate::lanes::Machine;
 use crate::resources::Interface;
@@ -36,7 +36,7 @@ fn after(shader: &Shader, stage: &str) -> String {
         }
     }
     let polling = Polling::of(&kernel);
-    let (gang, shapes) = Gang::choose(&kernel, &polling, &[Machine::PLAIN]);
+    let Chosen { gang, shapes, .. } = Gang::choose(&kernel, &polling, &[Machine::PLAIN]);
     match stage {
         "shapes" => kernel.annotated(&|value| describe(&shapes, value)).to_string(),
         "lanes" => crate::vectorize::vectorize(&kernel, gang, &shapes, &polling).unwrap().function.to_string(),

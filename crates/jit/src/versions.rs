@@ -6,7 +6,7 @@
 //! run several times as long as compiling takes. Two kinds of candidate collect that time: each recent set of values as
 //! a whole, and those parameters that have never changed.
 //!
-//! All versions give the same results.
+//! A version that runs for long then has a [`Contest`] of its gangs. All versions give the same results.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,6 +15,8 @@ use smallvec::SmallVec;
 use spirkit_runtime::Dispatch;
 use spirkit_spirv::Diagnostic;
 
+use crate::analysis::Gang;
+use crate::contest::{Contest, Side};
 use crate::resources::Variant;
 use crate::run::Program;
 
@@ -30,12 +32,14 @@ const RECURRENCES: u32 = 64;
 const WORTH_EFFORT: u64 = 1 << 20;
 const FEWEST_STEPS: u64 = 1 << 7;
 
-/// When to specialise. The two extremes are for tests and comparisons, and always make their full effort.
+/// When to specialise. All but the first are for tests and comparisons: they make their full effort, and hold no contest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
     WhereItPays,
     Always,
     Never,
+    /// As `Always`, in the last of the gangs that a contest would try.
+    Rival,
 }
 
 impl Policy {
@@ -45,7 +49,8 @@ impl Policy {
             "" => Ok(Self::WhereItPays),
             "always" => Ok(Self::Always),
             "never" => Ok(Self::Never),
-            other => Err(format!("SPIRKIT_SPECIALIZE is {other:?}, and must be `always` or `never`")),
+            "rival" => Ok(Self::Rival),
+            other => Err(format!("SPIRKIT_SPECIALIZE is {other:?}, and must be `always`, `never` or `rival`")),
         }
     }
 }
@@ -92,7 +97,7 @@ impl Assume {
     pub fn at_first(policy: Policy, length: Length) -> Self {
         match policy {
             Policy::WhereItPays if length < Length::Long => Self::Nothing,
-            Policy::WhereItPays | Policy::Always => Self::Everything,
+            Policy::WhereItPays | Policy::Always | Policy::Rival => Self::Everything,
             Policy::Never => Self::Only(Fixed::new()),
         }
     }
@@ -110,7 +115,7 @@ impl Assume {
 pub struct Versions {
     pub variant: Variant,
     policy: Policy,
-    programs: Vec<Arc<Program>>,
+    programs: Vec<Contest>,
     guesses: u32,
     brief_steps: u64,
     /// How long the slowest compilation took.
@@ -136,9 +141,20 @@ impl Candidate {
 
 pub struct Choice {
     pub program: Arc<Program>,
-    /// The dispatch's values, if its time is to be [noted](Versions::note).
-    pub watched: Option<Values>,
+    /// If the dispatch's time is to be [noted](Versions::note).
+    pub watched: Option<Watch>,
 }
+
+pub struct Watch {
+    values: Values,
+    version: usize,
+    side: Side,
+}
+
+/// Compiles a variant, in a rival's gang if one is given.
+pub trait Compile: Fn(&Variant, &Assume, Option<Gang>) -> Result<Program, Diagnostic> {}
+
+impl<F: Fn(&Variant, &Assume, Option<Gang>) -> Result<Program, Diagnostic>> Compile for F {}
 
 fn holds(fixed: &Fixed, values: &[u32]) -> bool {
     fixed.iter().zip(values).all(|(fixed, &value)| fixed.is_none_or(|fixed| fixed == value))
@@ -154,41 +170,47 @@ impl Versions {
         Self { variant, policy, programs, guesses, brief_steps, cost, unchanged, recent }
     }
 
-    pub fn choose(
-        &mut self,
-        dispatch: &Dispatch<'_>,
-        steps: u64,
-        compile: impl Fn(&Variant, &Assume) -> Result<Program, Diagnostic>,
-    ) -> Result<Choice, Diagnostic> {
+    pub fn choose(&mut self, dispatch: &Dispatch<'_>, steps: u64, compile: impl Compile) -> Result<Choice, Diagnostic> {
         let length = Length::of(dispatch, steps);
         if self.policy == Policy::WhereItPays
             && length == Length::Brief
-            && let Some(mut general) = self.programs.iter().rfind(|program| count(&program.assumed) == 0).cloned()
+            && let Some(mut general) = self.programs.iter().rposition(|it| count(&it.holder.assumed) == 0)
         {
             let before = self.brief_steps;
             self.brief_steps = before.saturating_add(steps.max(FEWEST_STEPS));
             // The stages of a draw keep their quick code, which is the faster for shaders that sample much.
             if before < WORTH_EFFORT && self.brief_steps >= WORTH_EFFORT && !dispatch.pool.is_for_pieces() {
-                let nothing = Assume::Only(Fixed::new());
-                general = self.add(dispatch, |variant| compile(variant, &nothing)).unwrap_or(general);
+                general = self.add(dispatch, &Assume::Only(Fixed::new()), &compile).unwrap_or(general);
             }
-            return Ok(Choice { program: general, watched: None });
+            return Ok(Choice { program: self.programs[general].holder.clone(), watched: None });
         }
-        let values = self.programs.first().map(|program| program.values(dispatch)).unwrap_or_default();
-        let fitting = self.programs.iter().filter(|program| holds(&program.assumed, &values));
-        let mut best = fitting.max_by_key(|program| count(&program.assumed)).cloned();
-        let known = best.as_ref().map_or(0, |program| count(&program.assumed));
+        let values = self.programs.first().map(|it| it.holder.values(dispatch)).unwrap_or_default();
+        let fitting = (0..self.programs.len()).filter(|&version| holds(self.assumed(version), &values));
+        let mut best = fitting.max_by_key(|&version| count(self.assumed(version)));
+        let known = best.map_or(0, |version| count(self.assumed(version)));
         let is_exact = best.is_some() && known == values.len();
         if !is_exact && let Some(assume) = self.wanted(&values, known, length) {
             // Unrolling may take specialised code past a limit that general code keeps within.
-            best = self.add(dispatch, |variant| compile(variant, &assume)).ok().or(best);
+            best = self.add(dispatch, &assume, &compile).ok().or(best);
         }
-        let program = match best {
-            Some(program) => program,
-            None => self.add(dispatch, |variant| compile(variant, &Assume::Nothing))?,
+        let version = match best {
+            Some(version) => version,
+            None => self.add(dispatch, &Assume::Nothing, &compile)?,
         };
-        let may_improve = count(&program.assumed) < values.len() && self.programs.len() < MAX_VERSIONS;
-        Ok(Choice { program, watched: may_improve.then_some(values) })
+        let is_watched = self.may_specialize(version, &values) || self.programs[version].is_open();
+        let holder = self.programs[version].holder.clone();
+        let compile_rival = |gang| compile(&self.variant, &Assume::Only(holder.assumed.clone()), Some(gang));
+        let (program, side) =
+            self.programs[version].next(&values, self.cost, |gang| compile_rival(gang).ok().map(Arc::new));
+        Ok(Choice { program, watched: is_watched.then_some(Watch { values, version, side }) })
+    }
+
+    fn assumed(&self, version: usize) -> &Fixed {
+        &self.programs[version].holder.assumed
+    }
+
+    fn may_specialize(&self, version: usize, values: &[u32]) -> bool {
+        count(self.assumed(version)) < values.len() && self.programs.len() < MAX_VERSIONS
     }
 
     /// What to compile for now, if anything, where the best program so far assumes `known` of the values.
@@ -197,7 +219,7 @@ impl Versions {
             return None;
         }
         match self.policy {
-            Policy::Always => return Some(Assume::Everything),
+            Policy::Always | Policy::Rival => return Some(Assume::Everything),
             Policy::Never => return self.programs.is_empty().then(|| Assume::Only(Fixed::new())),
             Policy::WhereItPays => {}
         }
@@ -226,24 +248,31 @@ impl Versions {
         Some(Assume::Only(earned.values.clone()))
     }
 
-    fn add(
-        &mut self,
-        dispatch: &Dispatch<'_>,
-        compile: impl FnOnce(&Variant) -> Result<Program, Diagnostic>,
-    ) -> Result<Arc<Program>, Diagnostic> {
+    /// Gives the new version's number.
+    fn add(&mut self, dispatch: &Dispatch<'_>, assume: &Assume, compile: impl Compile) -> Result<usize, Diagnostic> {
         let started = Instant::now();
-        let compiled = compile(&self.variant);
+        let compiled = compile(&self.variant, assume, None);
         self.cost = self.cost.max(started.elapsed());
-        let program = Arc::new(compiled?);
+        let mut program = compiled?;
+        if let (Policy::Rival, Some(&last)) = (self.policy, program.rivals.last()) {
+            program = compile(&self.variant, assume, Some(last))?;
+        }
         if self.programs.is_empty() {
             self.unchanged = Candidate::new(&program.values(dispatch));
         }
-        self.programs.push(program.clone());
-        Ok(program)
+        let rivals = if self.policy == Policy::WhereItPays { program.rivals.clone() } else { Vec::new() };
+        self.programs.push(Contest::new(Arc::new(program), rivals));
+        Ok(self.programs.len() - 1)
     }
 
-    /// Notes how long a dispatch took that more specialised code might have served.
-    pub fn note(&mut self, values: &[u32], time: Duration) {
+    /// Notes how long a dispatch took that other code might have served better.
+    pub fn note(&mut self, &Watch { ref values, version, side }: &Watch, time: Duration) {
+        // Another thread may have dropped this variant meanwhile, and begun it again.
+        let Some(contest) = self.programs.get_mut(version) else { return };
+        contest.note(values, side, time);
+        if !self.may_specialize(version, values) {
+            return;
+        }
         let mut candidate = match self.recent.iter().rposition(|candidate| holds(&candidate.values, values)) {
             Some(at) => self.recent.remove(at),
             None => Candidate::new(values),

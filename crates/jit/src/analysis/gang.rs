@@ -25,6 +25,10 @@ const QUICK_LANES: u32 = 16;
 /// Kernel values times vectors: past it, compiling takes too long.
 const SIZE_BUDGET: usize = 12_000;
 
+/// How many other gangs are worth a [trial](crate::contest), and how many times the least estimate theirs may be.
+const MOST_RIVALS: usize = 3;
+const RIVAL_COST: f32 = 1.6;
+
 /// In bytes, for the private variables of all lanes: past it, they outgrow the second-level cache.
 const FRAME_BUDGET: u64 = 256 << 10;
 
@@ -95,13 +99,12 @@ impl Gang {
     }
 
     /// `machines` are in order of falling width.
-    pub fn choose(kernel: &Kernel, polling: &Polling, machines: &[Machine]) -> (Self, Shapes) {
+    pub fn choose(kernel: &Kernel, polling: &Polling, machines: &[Machine]) -> Chosen {
         let demands = Demands::of(kernel, polling);
         if kernel.tables.effort == Effort::Quick {
-            let gang = demands.quick(machines);
-            return (gang, Shapes::of(kernel, gang));
+            return Chosen::alone(kernel, demands.quick(machines));
         }
-        let mut best: Option<(f32, Gang, Shapes)> = None;
+        let (mut best, mut all): (Option<(f32, Gang, Shapes)>, _) = (None, Vec::new());
         let mut is_irregular = true;
         for (nth, &machine) in machines.iter().enumerate() {
             // A narrower vector does less at once, but an index may be regular within it that is not within a wide one.
@@ -111,14 +114,31 @@ impl Gang {
             for gang in demands.candidates(machine, nth + 1 == machines.len()) {
                 let shapes = Shapes::of(kernel, gang);
                 let estimate = cost(kernel, gang, &shapes);
+                all.push((estimate.per_invocation, gang));
                 if best.as_ref().is_none_or(|best| estimate.per_invocation < best.0) {
                     is_irregular = estimate.is_irregular;
                     best = Some((estimate.per_invocation, gang, shapes));
                 }
             }
         }
-        let (_, gang, shapes) = best.expect("the narrowest machine always has a gang");
-        (gang, shapes)
+        let (least, gang, shapes) = best.expect("the narrowest machine always has a gang");
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let rivals = all.into_iter().filter(|&(cost, other)| other != gang && cost < RIVAL_COST * least);
+        Chosen { gang, shapes, rivals: rivals.map(|(_, rival)| rival).take(MOST_RIVALS).collect() }
+    }
+}
+
+/// A gang, and how a kernel's values vary across it.
+pub struct Chosen {
+    pub gang: Gang,
+    pub shapes: Shapes,
+    /// Others that may well be faster, the likeliest first.
+    pub rivals: Vec<Gang>,
+}
+
+impl Chosen {
+    pub fn alone(kernel: &Kernel, gang: Gang) -> Self {
+        Self { gang, shapes: Shapes::of(kernel, gang), rivals: Vec::new() }
     }
 }
 

@@ -7,7 +7,7 @@ mod shape;
 mod users;
 mod uses;
 
-pub use gang::{Gang, MAX_GANG_LANES};
+pub use gang::{Chosen, Gang, MAX_GANG_LANES};
 pub use polling::Polling;
 pub use shape::{Base, PatternId, Shape, Shapes};
 pub use uses::Uses;

@@ -366,9 +366,12 @@ impl Shapes {
 
     /// Where a flat index is taken apart into coordinates, a part's lanes mostly have one quotient.
     fn likely_through_division(&self, prim: Prim, a: Shape, b: Shape) -> Option<u32> {
+        const FEW_CUTS: u64 = 4;
         let step = self.likely_step(a).filter(|_| b.is_uniform())?;
         let reach = u64::from(step) * self.gang.machine.lanes as u64;
-        let is_long = |period: u64| reach <= period;
+        // A period that is no multiple of the reach, such as a workgroup's width of 10, cuts through some parts.
+        let is_long =
+            |period: u64| period.is_multiple_of(reach.max(1)) && reach <= period || FEW_CUTS * reach <= period;
         match (prim, b.constant()) {
             (Prim::UDiv | Prim::SDiv, divisor) => is_long(divisor.unwrap_or(1 << 8).into()).then_some(0),
             (Prim::UShr, count) => is_long(1 << (count.unwrap_or(8) & 31)).then_some(0),

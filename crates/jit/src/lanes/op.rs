@@ -259,7 +259,7 @@ pub enum Store {
     Half,
     /// The block of this number.
     Block(u8),
-    /// The piece at `index` when the first block is cut into pieces of 1, 2 or 4 bytes.
+    /// The piece at `index` when the first block is cut into pieces of 1, 2, 4 or 8 bytes.
     Piece {
         bytes: u8,
         index: u8,

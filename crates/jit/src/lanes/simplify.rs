@@ -1,8 +1,8 @@
 //! Identities of the lane IR: mostly those that vectorising itself creates, on masks and addresses.
 
 use super::{
-    Builder, Class, Condition, Conversion, Inst, IntegerComparison, IntegerOp, LogicOp, NONE, Op, Reg, ScalarOp, Shift,
-    Source, Test, Width,
+    Builder, Class, Condition, Conversion, FloatOp, Inst, IntegerComparison, IntegerOp, LogicOp, NONE, Op, Reg,
+    ScalarOp, Shift, Source, Test, Width,
 };
 
 impl Builder {
@@ -40,6 +40,7 @@ impl Builder {
             Op::Blend => self.simplify_blend(a, b, c),
             Op::Logic(LogicOp::And, Class::Vector) if let Some(field) = self.unsigned_field(a, b) => Some(field),
             Op::ShiftBy(Shift::RightSigned, count) => self.signed_field(a, count),
+            Op::Float(op @ (FloatOp::Add | FloatOp::Sub), Width::W32) => self.biased_field(op, a, b),
             Op::Logic(op, class) => self.simplify_logic(op, class, a, b),
             Op::Integer(IntegerOp::Add) => self.simplify_sum(a, b),
             Op::Integer(IntegerOp::Sub) if self.known_fill(b) == Some(0) => Some(a),
@@ -121,7 +122,7 @@ impl Builder {
         })
     }
 
-    fn operands_of(&self, reg: Reg, op: Op) -> Option<[Reg; 4]> {
+    pub(super) fn operands_of(&self, reg: Reg, op: Op) -> Option<[Reg; 4]> {
         let inst = self.definition(reg)?;
         (inst.op == op).then_some(inst.args)
     }

@@ -85,7 +85,7 @@ impl Vectorizer<'_> {
         }
     }
 
-    /// One store for each run of lanes, for each lane, or for each of its words. All lanes are on that may be.
+    /// One store for each run of lanes, for each lane, or for each pair of its words. All lanes are on that may be.
     fn store_apart(&mut self, at: &Addressing, part: usize, words: &[Reg]) {
         let (origin, off) = (self.offset_by(at.origin, at.starts[part]), self.lanes_known_off(part));
         let addresses = at.constants_of(part).iter().map(|&constant| origin.plus(constant as i32)).enumerate();
@@ -107,13 +107,16 @@ impl Vectorizer<'_> {
             }
             return;
         }
-        let bytes = at.bytes.min(4) as u8;
         for (lane, address) in addresses {
             let lowered = |to: usize| if to < BLOCK { (lane / BLOCK * BLOCK + to) as u32 } else { ANY };
-            let piece = Store::Piece { bytes, index: (lane % BLOCK) as u8 * (4 / bytes) };
-            for (&word, offset) in words.iter().zip((0..).step_by(4)) {
-                let block = self.b.shuffle(word, NONE, lowered);
-                self.b.store(piece, address.plus(offset), block);
+            let within = lane % BLOCK;
+            for (words, offset) in words.chunks(2).zip((0..).step_by(8)) {
+                let (vector, bytes, index) = match *words {
+                    [a, b] => (self.zip(a, b)[within / 2], 8, within % 2),
+                    _ => (words[0], at.bytes.min(4), within * 4 / at.bytes.min(4) as usize),
+                };
+                let block = self.b.shuffle(vector, NONE, lowered);
+                self.b.store(Store::Piece { bytes: bytes as u8, index: index as u8 }, address.plus(offset), block);
             }
         }
     }

@@ -14,9 +14,9 @@ fn fields_keep_their_bits() {
     for seed in 0..case_count() {
         let dice = &mut Dice(seed);
         let mut expected: Vec<u32> = (0..SIZE).map(|_| dice.bits()).collect();
-        let (words, steps, mut chain) = (memory_of(&expected), dice.pick(&[3, 4, 6, 9]), String::new());
+        let (words, steps, mut chain) = (memory_of(&expected), dice.pick(&[2, 2, 3, 4, 6, 9]), String::new());
         for step in 0..steps {
-            let count = dice.pick(&[1, 4, 8, 8, 15, 16, 16, 24, 31]);
+            let count = dice.pick(&[1, 4, 8, 8, 15, 16, 16, 20, 24, 28, 31]);
             let mask = dice.pick(&[u32::MAX >> count, u32::MAX >> count, u32::MAX << count, 0x0f0f_0f0f]);
             let operations: [Step; 4] = [
                 ("ShiftLeftLogical", count, |a, b| a << b),
@@ -28,6 +28,14 @@ fn fields_keep_their_bits() {
             writeln!(chain, "%v{}: u32 = {name}(%v{step}, {operand}:u32)", step + 1).unwrap();
             expected.iter_mut().for_each(|word| *word = apply(*word, operand));
         }
+        // Half of them end as a float less a constant, which has a way of its own.
+        let (name, sign) = dice.pick(&[("FSub", -1.0), ("FAdd", 1.0)]);
+        let bias = dice.pick(&[8.0, 0.0, -0.0, 0.5, -127.0, 0.1, 1e-30, 1e30, 16_777_216.0f32]);
+        let is_float = seed % 2 == 0;
+        if is_float {
+            expected.iter_mut().for_each(|word| *word = (*word as i32 as f32 + sign * bias).to_bits());
+        }
+        let (bias, last) = (bias.to_bits(), if is_float { "bits".to_owned() } else { format!("v{steps}") });
         let text = format!(
             "{WORDS}
             global @words: ptr<Storage, &Words> [binding=0.0]
@@ -37,7 +45,11 @@ fn fields_keep_their_bits() {
               %at: ptr<Storage, u32> = Access(@words, 0:u32, %lane)
               %v0: u32 = Load(%at)
               {chain}
-              Store(%at, %v{steps})
+              %float: f32 = ConvertSToF(%v{steps})
+              %bias: f32 = Bitcast({bias}:u32)
+              %biased: f32 = {name}(%float, %bias)
+              %bits: u32 = Bitcast(%biased)
+              Store(%at, %{last})
               return()
             }}
             entry @main \"main\" [size={SIZE}.1.1]"

@@ -41,7 +41,7 @@ fn case_count() -> u64 {
 /// Compiles a shader that is written as IR. Small dispatches would all get quick code, so the seed picks the policy.
 fn compile(text: &str, seed: u64) -> Jit {
     let shader = spirkit_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
-    let policy = [Policy::Always, Policy::WhereItPays, Policy::Always, Policy::Never][seed as usize % 4];
+    let policy = [Policy::Always, Policy::WhereItPays, Policy::Rival, Policy::Never][seed as usize % 4];
     Jit::new(Arc::new(shader), KernelOptions::default()).unwrap().with_policy(policy)
 }
 

@@ -46,7 +46,8 @@ fn main() -> ExitCode {
     if std::env::var_os("SPIRKIT_TARGET").is_none() {
         for (nth, set) in InstructionSet::ALL.into_iter().filter(|set| set.is_available()).enumerate() {
             // Dispatches as small as these get quick code, unless they are told otherwise.
-            let mut runs = vec![("always", &["random/", "shaders/"][..]), ("never", &["draws/"])];
+            let mut runs =
+                vec![("always", &["random/", "shaders/"][..]), ("rival", &["shaders/"]), ("never", &["draws/"])];
             if nth > 0 {
                 runs.push(("", &["random/", "shaders/"]));
             }

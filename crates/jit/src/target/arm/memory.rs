@@ -119,7 +119,8 @@ impl Arm<'_> {
             Store::Half => self.access_vector(Direction::Store, 8, value, at),
             Store::Piece { bytes, index: 0 } => self.access_vector(Direction::Store, bytes, value, at),
             Store::Piece { bytes, index } => {
-                self.asm.op(UMOV, SCRATCH, value, element(bytes, index));
+                let to_x_register = u32::from(bytes == 8) << 30;
+                self.asm.op(UMOV | to_x_register, SCRATCH, value, element(bytes, index));
                 self.access_scalar(Direction::Store, bytes, SCRATCH, at);
             }
             Store::Masked(_) => unreachable!("the machine is described as having none"),

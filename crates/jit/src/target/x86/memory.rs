@@ -54,6 +54,9 @@ impl X86<'_> {
             Store::Block(0) => STORE.length(Length::Xmm),
             Store::Block(block) => EXTRACT_BLOCK.with(block),
             Store::Piece { bytes: 4, index: 0 } => FIRST_WORD,
+            Store::Piece { bytes: 8, index } => {
+                opcode(0, 0x0f, 0x13 + 4 * index).length(Length::Xmm).size(Size::Bytes(8))
+            }
             Store::Piece { bytes, index } => {
                 opcode(0x66, 0x0f3a, 0x14 + bytes / 2).length(Length::Xmm).size(Size::Bytes(bytes)).with(index)
             }

@@ -94,7 +94,7 @@ fn listing(machine: Machine) -> String {
     cases.extend(conversions.map(|conversion| (Op::Convert(conversion), &[V][..])));
     let loads = [Load::Scalar(2), Load::Vector, Load::FirstBlock, Load::Splat, Load::WidenedBytes, Load::Half];
     cases.extend(loads.map(|kind| (Op::Load(kind, at), &[S, S][..])));
-    let pieces = [(1, 9), (2, 5), (4, 0), (4, 3)].map(|(bytes, index)| Store::Piece { bytes, index });
+    let pieces = [(1, 9), (2, 5), (4, 0), (4, 3), (8, 0), (8, 1)].map(|(bytes, index)| Store::Piece { bytes, index });
     let stores = [Store::Vector, Store::Half, Store::Block(1)].into_iter().chain(pieces);
     cases.extend(stores.map(|kind| (Op::Store(kind, at), &[S, S, V][..])));
     cases.push((Op::Store(Store::Masked(4), at), &[S, S, V, M]));
