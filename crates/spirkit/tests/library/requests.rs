@@ -18,6 +18,9 @@ const EXPRESSION_PIECES: &str = "items tile picture count id k pixel gl_GlobalIn
     .length() [0] [1] [id.x] [-1] [4294967295u] [vec2u(1,2)] @0 @3 @70000 @id each( len( abs( min( isunset( all( vec4f( \
     i32( vec2<f16>( ( ) ) ) , + - * / % << >> & && || ! ~ == < ? : 0 1u 0.5 1e999 0xffffffffffffffff -2147483648i true";
 
+const OPERANDS: &str = "items items[1] items[0].turn tile picture picture[0] count id id.x k local_invocation_index \
+    0 1 3u (-1) 0.5 1e999 0xffffffffffffffff 2147483647i true";
+
 /// Other programs, with their flags.
 const LAUNCHES: [&str; 7] = [
     "script.amber",
@@ -48,24 +51,55 @@ impl Dice {
         &items[self.below(items.len())]
     }
 
-    fn expression(&mut self) -> String {
-        let pieces: Vec<&str> = EXPRESSION_PIECES.split_whitespace().collect();
-        (0..1 + self.below(7)).map(|_| *self.pick(&pieces)).collect()
+    /// Pieces in any order, which seldom parse.
+    fn jumble(&mut self) -> String {
+        (0..1 + self.below(7)).map(|_| self.word(EXPRESSION_PIECES)).collect()
     }
 
-    /// Makes one value in a message wrong, missing or huge.
-    fn damage(&mut self, message: &mut Value) {
+    fn word(&mut self, words: &'static str) -> &'static str {
+        let words: Vec<&str> = words.split_whitespace().collect();
+        words[self.below(words.len())]
+    }
+
+    /// One that parses, whatever its types.
+    fn expression(&mut self, depth: usize) -> String {
+        if depth == 0 {
+            return self.word(OPERANDS).into();
+        }
+        let (one, other) = (self.expression(depth - 1), self.below(depth));
+        let other = self.expression(other);
+        match self.below(7) {
+            0 => format!("{one}[{other}]"),
+            1 => format!("{one}@({other})"),
+            2 => format!("({one}){}", self.word(".at .turn .count .x .wzyx .0 .length()")),
+            3 => format!("{}({one})", self.word("each len abs isunset isnan all vec4f i32 uint64_t f16 - ! ~ * &")),
+            4 => format!("{}({one}, {other})", self.word("min max vec2u vec3f")),
+            5 => format!("({one} ? {other} : id)"),
+            _ => format!("({one} {} {other})", self.word("+ - * / % << >> & ^ | && || == <")),
+        }
+    }
+
+    /// Makes one value in a message wrong or missing, or with `may_grow` huge. Most often it is among the arguments.
+    fn damage(&mut self, message: &mut Value, may_grow: bool) {
         let mut pointers = Vec::new();
-        add_pointers(message, String::new(), &mut pointers);
+        match message.get("arguments") {
+            Some(arguments) if !self.one_in(6) => add_pointers(arguments, "/arguments".into(), &mut pointers),
+            _ => add_pointers(message, String::new(), &mut pointers),
+        }
         let value = message.pointer_mut(self.pick(&pointers).as_str()).unwrap();
         match (self.below(4), value) {
             (0, Value::Object(fields)) if !fields.is_empty() => {
                 let lost = fields.keys().nth(self.below(fields.len())).unwrap().clone();
                 fields.remove(&lost);
             }
-            (0, Value::Array(items)) if !items.is_empty() => *items = vec![items[0].clone(); *self.pick(&[200, 5000])],
-            (0, Value::String(text)) => *text = self.pick(&[&text[..], "(", "len(", "-", "{k}"]).repeat(10_000),
-            (1 | 2, Value::String(text)) => *text = self.expression(),
+            (0, Value::Array(items)) if may_grow && !items.is_empty() => {
+                *items = vec![items[0].clone(); *self.pick(&[200, 5000])]
+            }
+            (0, Value::String(text)) if may_grow => {
+                *text = self.pick(&[&text[..], "(", "len(", "-", "{k}"]).repeat(10_000)
+            }
+            (1, Value::String(text)) => *text = self.jumble(),
+            (2, Value::String(text)) => *text = self.expression(2),
             (1 | 2, value @ Value::Number(_)) => *value = self.below(40).into(),
             (_, value) => *value = self.pick(&serde_json::from_str::<Vec<Value>>(ODD_VALUES).unwrap()).clone(),
         }
@@ -119,8 +153,18 @@ fn damaged_session(dice: &mut Dice) -> Vec<Value> {
         }
         for _ in 0..dice.below(4) {
             let mut damaged = message.clone();
-            (0..1 + dice.below(2)).for_each(|_| dice.damage(&mut damaged));
+            if dice.one_in(3) {
+                dice.damage(&mut damaged, false);
+            }
+            dice.damage(&mut damaged, true);
             session.push(damaged);
+        }
+        if message["command"] == "evaluate" {
+            for depth in [1, 1, 1, 1, 2, 2, 2, 3] {
+                let mut asked = message.clone();
+                asked["arguments"]["expression"] = dice.expression(depth).into();
+                session.push(asked);
+            }
         }
         // The sound one shows what is left of the session.
         if !dice.one_in(disorder * 4) {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use spirkit_data::{Error as DataError, FileFormat, Table};
 use spirkit_debug::{Recorder, Setup, Sources, Wanted};
-use spirkit_job::Command;
 use spirkit_spirv::Location;
 
 use super::Session;
@@ -38,14 +37,8 @@ impl Session {
     pub fn make_inspectable(&mut self, sources: &Sources) -> Outcome<Option<String>> {
         let plain = self.planned.module.spirv.clone();
         let module = self.run.module_for_debugging()?;
-        for command in &mut self.planned.plan.job.commands {
-            let stages = match command {
-                Command::Dispatch(pass) => vec![&mut pass.stage],
-                Command::Draw(pass) => [&mut pass.vertex].into_iter().chain(&mut pass.fragment).collect(),
-            };
-            for stage in stages.into_iter().filter(|it| Arc::ptr_eq(&it.module, &plain)) {
-                stage.module = module.spirv.clone();
-            }
+        for stage in self.planned.plan.job.stages_mut().filter(|it| Arc::ptr_eq(&it.module, &plain)) {
+            stage.module = module.spirv.clone();
         }
         if !Arc::ptr_eq(&plain, &module.spirv) {
             let in_source =
