@@ -19,7 +19,9 @@ impl Doubts {
     /// Notes it if `number`, in becoming `bits`, turned into another integer or into zero.
     pub fn weigh_rounding(&mut self, number: Number, scalar: Scalar, bits: u64, place: impl FnOnce() -> String) {
         if number.is_spoilt_as(scalar, bits) {
-            let describe = || format!("{number} became {} in the {} at {}", scalar.show(bits), scalar.name(), place());
+            // All its digits, since the shortest that stand for it may be those of `number`.
+            let became = Number::from_bits(scalar, bits).to_f64();
+            let describe = || format!("{number} became {became:.1} in the {} at {}", scalar.name(), place());
             self.spoilt.get_or_insert_with(|| (describe(), 0)).1 += 1;
         }
     }

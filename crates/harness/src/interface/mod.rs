@@ -1,5 +1,6 @@
 //! A shader's resources, under the names that a user would call them.
 
+mod columns;
 mod constants;
 mod ports;
 mod roles;

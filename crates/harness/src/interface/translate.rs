@@ -39,6 +39,10 @@ impl DataTypes {
                 field.role.get_or_insert(Role::Tested(thresholds));
             }
         }
+        // Last, since it changes the members' positions.
+        for layout in shader.layouts.handles() {
+            self.join_columns(own.type_of(layout));
+        }
         own
     }
 

@@ -1,5 +1,6 @@
 //! Gives WGSL's `override` constants their values.
 
+use naga::Scalar;
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::ModuleInfo;
@@ -41,6 +42,19 @@ fn is_called(constant: &naga::Override, name: &str) -> bool {
     constant.name.as_deref() == Some(name) || constant.id.is_some_and(|id| name.parse() == Ok(id))
 }
 
+/// naga would cut a fraction off, and does not say which override a number is too large for.
+fn holds(scalar: Scalar, number: f64) -> bool {
+    let is_integer_in = |least: f64, most: f64| number.fract() == 0.0 && (least..=most).contains(&number);
+    match scalar {
+        Scalar::U32 => is_integer_in(0.0, u32::MAX.into()),
+        Scalar::I32 => is_integer_in(i32::MIN.into(), i32::MAX.into()),
+        Scalar::F16 => number.abs() <= 65504.0,
+        Scalar::F32 => (number as f32).is_finite(),
+        Scalar::F64 => number.is_finite(),
+        _ => number.fract() == 0.0,
+    }
+}
+
 /// Keys the values as WebGPU does: by `@id` where there is one, else by name.
 fn override_values(module: &naga::Module, defines: &[String]) -> Result<PipelineConstants, Diagnostic> {
     let refuse = |message: String| Diagnostic::error(message).with_code(BAD_OVERRIDE);
@@ -52,10 +66,9 @@ fn override_values(module: &naga::Module, defines: &[String]) -> Result<Pipeline
             let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
             return Err(refuse(format!("the shader has no override `{name}`; it has {names}")));
         };
-        // naga would cut the fraction off.
-        let is_float = module.types[constant.ty].inner.scalar_kind() == Some(naga::ScalarKind::Float);
+        let scalar = module.types[constant.ty].inner.scalar();
         let number = value.parse().or_else(|_| value.parse::<bool>().map(f64::from)).ok();
-        let number = number.filter(|number| is_float || number.fract() == 0.0);
+        let number = number.filter(|&number| scalar.is_none_or(|scalar| holds(scalar, number)));
         let key = constant.id.map_or_else(|| name.to_owned(), |id| id.to_string());
         Ok((key, number.ok_or_else(|| refuse(format!("the override `{name}` cannot be `{value}`")))?))
     };

@@ -144,6 +144,7 @@ fn json_is_read_as_python_writes_it() {
     check("body", "a.json", r#"{"at": [3, 4], "id" : 7, "mass": 2.5}"#, Read(BODY));
     check("body", "a.json", r#"{"id": 7, "at": {"x": 3, "z": 4}}"#, Refused("`body.at`: there is no member `z`"));
     check("body", "a.json", r#"{"id": 7, "id": 8}"#, Refused("two members with one name"));
+    check("floats", "a.json", "[1000000000000]", Warned("[1000000000000.0]", "became 999999995904.0"));
     check("floats", "a.json", "[1e-60]", Warned("[0.0]", "1e-60 became 0.0"));
 }
 
