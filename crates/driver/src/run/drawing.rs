@@ -64,6 +64,15 @@ impl Drawing {
         self.pass = Some(Pass::new(target.clone()));
     }
 
+    /// Leaves the pass with nothing to draw, clear or store.
+    pub fn abandon_attachments(&mut self) {
+        if let Some(pass) = &mut self.pass {
+            *pass = Pass::new(Target { view_mask: pass.target().view_mask, ..Target::default() });
+        }
+        self.pipelines.clear();
+        self.positions.clear();
+    }
+
     /// A query in a pass takes one number for each view.
     fn views(&self) -> u32 {
         self.pass.as_ref().map_or(1, |pass| pass.target().view_mask.count_ones().max(1))

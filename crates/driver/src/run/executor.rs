@@ -62,9 +62,20 @@ impl Executor {
         let _mode = StandardFloatMode::enter();
         self.if_checking(|findings| findings.begin_batch(batch, follows));
         let mut commands = work.iter().flat_map(|recording| &recording.commands);
-        let outcome = commands.try_for_each(|command| self.command(queue, batch, command));
-        // Under a test runner there is a next batch, which must not inherit this one's pass, draws or query.
-        outcome.inspect_err(|Lost| *lock(&self.drawing) = Drawing::default())
+        let Some(failed) = commands.find(|command| self.command(queue, batch, command).is_err()) else { return Ok(()) };
+        if self.options.is_testing {
+            [failed].into_iter().chain(commands).for_each(|command| self.pass_over(queue, batch, command));
+        }
+        Err(Lost)
+    }
+
+    /// Under a test runner the device outlives a failure. The rest of the batch does no work, but it still ends its
+    /// passes, and sets the queries and events that the program will wait for.
+    fn pass_over(&self, queue: &Queue, batch: u64, command: &Command) {
+        lock(&self.drawing).abandon_attachments();
+        if !matches!(command, Command::Dispatch(_) | Command::Draw(_) | Command::Transfer(_) | Command::WaitEvent(_)) {
+            _ = self.command(queue, batch, command);
+        }
     }
 
     fn command(&self, queue: &Queue, batch: u64, command: &Command) -> Result<(), Lost> {

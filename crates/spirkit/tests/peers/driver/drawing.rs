@@ -165,9 +165,9 @@ fn a_draw_that_never_ends_is_stopped() {
 }
 
 #[test]
-fn under_a_test_runner_a_pass_that_was_stopped_is_over() {
+fn under_a_test_runner_a_pass_that_was_stopped_ends_with_its_queries() {
     let program = |gpu: &Gpu| {
-        draw_once(gpu, ENDLESS);
+        assert!(count_samples(gpu, target(gpu).1, pipeline(gpu, ENDLESS)) <= 8);
         // Within that pass, a timestamp would take a query for each view.
         let pool = two_queries(gpu, vk::QueryType::TIMESTAMP);
         gpu.run(|commands| call!(PFN_vkCmdWriteTimestamp(commands, ALL_COMMANDS, pool, 0)));
