@@ -42,8 +42,14 @@ pub fn write<S: Simd, const N: usize>(
     };
     for ((&first, &second), &third) in varyings(0).iter().zip(varyings(1)).zip(varyings(2)) {
         let origin = f32x4::load_array(simd, first);
-        let (to_second, to_third) = (f32x4::load_array(simd, second) - origin, f32x4::load_array(simd, third) - origin);
-        list.put(at, [first, to_second.to_array(), to_third.to_array()]);
+        list.put(at, [first, difference(origin, second), difference(origin, third)]);
         at += size_of::<[Row; 3]>() as u64;
     }
+}
+
+/// Equal infinities differ by zero, and not by NaN, so that a point's fragments get just what its vertex has.
+#[inline(always)]
+fn difference<S: Simd>(from: f32x4<S>, to: Row) -> Row {
+    let to = f32x4::load_array(from.simd, to);
+    to.simd_eq(from).select(f32x4::splat(from.simd, 0.0), to - from).to_array()
 }
