@@ -10,6 +10,7 @@ use crate::passes::slots::{Allocator, Numbering, Provenances};
 use crate::passes::{Passes, loops};
 use crate::print::{self, Dialect};
 use crate::refusal::{Result, Warnings, refuse};
+use crate::tree::Trees;
 use crate::{Options, Resource, Translation};
 
 /// What one stage's translation has beside its shader. None of it says anything that a printer needs.
@@ -61,10 +62,11 @@ pub fn check_usual_stage(shader: &Shader) -> Result {
 }
 
 pub fn print(shader: &mut Shader, dialect: &dyn Dialect, resources: Vec<(GlobalId, Resource)>) -> Result<Translation> {
-    shader.pass(|shader| loops::gate_steps(shader, &dialect.syntax()))?;
+    let mut trees = Trees::default();
+    shader.pass(|shader| trees = loops::gate_steps(shader, &dialect.syntax()))?;
     // An empty struct is given a member of this type.
     shader.numeric(Scalar::I32, 1);
-    let printed = print::run(shader, dialect)?;
+    let printed = print::run(shader, dialect, trees)?;
     let named =
         |(global, resource): (GlobalId, Resource)| Resource { name: printed.names[&global].clone(), ..resource };
     Ok(Translation {

@@ -106,6 +106,10 @@ impl<T> Arena<T> {
         self.0.iter().enumerate().map(|(index, item)| (Handle::from_index(index), item))
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter()
+    }
+
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.0.iter_mut()
     }

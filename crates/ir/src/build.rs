@@ -131,6 +131,7 @@ impl Function {
 
 impl Terminator {
     /// The values that it carries or returns.
+    #[inline]
     pub fn values(&self) -> &[Value] {
         match self {
             Terminator::Jump { values, .. } => values,

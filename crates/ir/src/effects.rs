@@ -1,13 +1,12 @@
 //! What instructions and functions do besides giving a value.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use spirkit_spirv::ExecutionModel;
 
 use crate::{
-    CooperativeOp, Effect, Function, FunctionId, GlobalId, GraphicsOp, ImageOpKind, Inst, LocalId, Op, Shader, Space,
-    Terminator, Type, Value, ValueDef,
+    CooperativeOp, Effect, Function, GlobalId, GraphicsOp, ImageOpKind, Inst, LocalId, Op, Shader, Space, Terminator,
+    Type, Value, ValueDef,
 };
 
 /// Memory that no other region overlaps, but for the last two, which are unions.
@@ -46,43 +45,43 @@ impl Region {
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    pub reads: Vec<Region>,
+    pub reads: SmallVec<[Region; 2]>,
     /// Anything that must happen exactly once and in order counts as a write.
-    pub writes: Vec<Region>,
+    pub writes: SmallVec<[Region; 2]>,
     /// Whether the result depends on which invocations run it together.
     pub convergent: bool,
 }
 
 /// What a call of a function does.
 #[derive(Clone, Debug, Default)]
-pub struct Summary {
+struct Summary {
     reads_outside: bool,
     writes_outside: bool,
     convergent: bool,
     /// Whether it has a barrier of the workgroup.
     waits: bool,
     /// The positions of the pointer parameters that it writes through.
-    pub written_params: FxHashSet<usize>,
-    /// Those that it or its callees name.
-    pub globals: BTreeSet<GlobalId>,
+    written_params: FxHashSet<usize>,
 }
 
-/// Of each function.
+/// Of each function that is called.
+#[derive(Default)]
 pub struct Summaries(Vec<Summary>);
-
-impl std::ops::Index<FunctionId> for Summaries {
-    type Output = Summary;
-
-    fn index(&self, id: FunctionId) -> &Summary {
-        &self.0[id.index()]
-    }
-}
 
 impl Summaries {
     pub fn new(shader: &Shader) -> Self {
-        let mut all = Self(Vec::new());
-        for (_, function) in shader.functions.iter() {
-            all.0.push(all.summarise(shader, function));
+        let mut is_called = vec![false; shader.functions.len()];
+        for inst in shader.functions.values().flat_map(|function| function.insts.values()) {
+            // An instruction that has been dropped may call a function that is gone.
+            if let Op::Call(callee) = inst.op
+                && let Some(is_called) = is_called.get_mut(callee.index())
+            {
+                *is_called = true;
+            }
+        }
+        let mut all = Self::default();
+        for (function, is_called) in shader.functions.values().zip(is_called) {
+            all.0.push(if is_called { all.summarise(shader, function) } else { Summary::default() });
         }
         all
     }
@@ -92,7 +91,7 @@ impl Summaries {
         match op {
             Op::Barrier { execution, .. } => execution.is_some(),
             Op::Intrinsic(intrinsic) => intrinsic.effect == Effect::Waits,
-            &Op::Call(callee) => self[callee].waits,
+            &Op::Call(callee) => self.0[callee.index()].waits,
             _ => false,
         }
     }
@@ -100,46 +99,48 @@ impl Summaries {
     fn summarise(&self, shader: &Shader, function: &Function) -> Summary {
         let mut summary = Summary::default();
         let params = &function.blocks[function.body].params;
-        for block in function.live_blocks() {
-            summary.writes_outside |= function.blocks[block].terminator == Terminator::Discard;
-        }
-        for inst in function.live_insts() {
-            let inst = &function.insts[inst];
-            let effects = self.of(shader, function, inst);
-            summary.reads_outside |= effects.reads.iter().any(|region| region.is_outside());
-            summary.writes_outside |= effects.writes.iter().any(|region| region.is_outside());
-            summary.convergent |= effects.convergent;
-            for region in effects.writes {
-                summary.written_params.extend(params.iter().position(|&param| Region::Param(param) == region));
-            }
-            summary.globals.extend(inst.args.iter().filter_map(|&arg| function.as_global(arg)));
-            summary.waits |= self.waits(&inst.op);
-            if let Op::Call(callee) = inst.op {
-                summary.globals.extend(&self[callee].globals);
+        for block in function.live_blocks().into_iter().map(|block| &function.blocks[block]) {
+            summary.writes_outside |= matches!(block.terminator, Terminator::Discard);
+            for inst in block.insts.iter().map(|&inst| &function.insts[inst]) {
+                // Most of a function needs no closer look.
+                let is_private = matches!(inst.op, Op::Load(access) | Op::Store(access) if !access.volatile)
+                    && function.as_local(inst.args[0]).is_some();
+                if is_private || matches!(inst.op, Op::Pure(_) | Op::Access | Op::Extract(_) | Op::Construct) {
+                    continue;
+                }
+                let effects = self.of(shader, function, inst);
+                summary.reads_outside |= effects.reads.iter().any(|region| region.is_outside());
+                summary.writes_outside |= effects.writes.iter().any(|region| region.is_outside());
+                summary.convergent |= effects.convergent;
+                for &region in &effects.writes {
+                    summary.written_params.extend(params.iter().position(|&param| Region::Param(param) == region));
+                }
+                summary.waits |= self.waits(&inst.op);
             }
         }
         summary
     }
 
+    /// Only a call needs the summaries.
     pub fn of(&self, shader: &Shader, function: &Function, inst: &Inst) -> Effects {
         let region = |at: usize| region(shader, function, inst.args[at]);
-        let reads = |region| Effects { reads: vec![region], ..Effects::default() };
-        let writes = |region| Effects { writes: vec![region], ..Effects::default() };
-        let convergent = Effects { convergent: true, ..Effects::default() };
+        let reads = |region| Effects { reads: SmallVec::from_slice(&[region]), ..Effects::default() };
+        let writes = |region| Effects { writes: SmallVec::from_slice(&[region]), ..Effects::default() };
+        let convergent = || Effects { convergent: true, ..Effects::default() };
         match &inst.op {
             Op::Load(access) if access.volatile => writes(Region::Shared),
             Op::Load(_) => reads(region(0)),
             Op::Store(_) | Op::Cooperative(CooperativeOp::Store { .. }) => writes(region(0)),
             Op::Atomic { .. } | Op::Barrier { .. } | Op::Print(_) | Op::Clock(_) => writes(Region::Shared),
             Op::Cooperative(CooperativeOp::Load { .. }) => Effects { convergent: true, ..reads(region(0)) },
-            Op::Subgroup(_) | Op::Cooperative(_) => convergent,
+            Op::Subgroup(_) | Op::Cooperative(_) => convergent(),
             Op::Graphics(
                 GraphicsOp::Demote
                 | GraphicsOp::IsHelperInvocation
                 | GraphicsOp::BeginInterlock
                 | GraphicsOp::EndInterlock,
             ) => writes(Region::Shared),
-            Op::Graphics(_) => convergent,
+            Op::Graphics(_) => convergent(),
             Op::Image(image) => match image.kind {
                 ImageOpKind::Write => writes(Region::Device),
                 ImageOpKind::Read if image.access.volatile => writes(Region::Device),
@@ -155,7 +156,7 @@ impl Summaries {
                 let written = named.clone().filter(|&region| region != Region::Fixed);
                 match intrinsic.effect {
                     Effect::None => Effects::default(),
-                    Effect::Convergent => convergent,
+                    Effect::Convergent => convergent(),
                     Effect::Reads => Effects { reads: named.collect(), ..Effects::default() },
                     Effect::Writes => Effects { writes: written.collect(), ..Effects::default() },
                     Effect::Synchronizes | Effect::Waits => {
@@ -167,10 +168,10 @@ impl Summaries {
                 let is_pointer = |&at: &usize| shader.pointee(function.values[inst.args[at]].ty).is_some();
                 let named =
                     (0..inst.args.len()).filter(is_pointer).map(region).filter(|&region| region != Region::Fixed);
-                Effects { reads: Vec::new(), writes: named.chain([Region::Outside]).collect(), convergent: true }
+                Effects { writes: named.chain([Region::Outside]).collect(), ..convergent() }
             }
             &Op::Call(callee) => {
-                let summary = &self[callee];
+                let summary = &self.0[callee.index()];
                 let mut effects = Effects { convergent: summary.convergent, ..Effects::default() };
                 if summary.reads_outside {
                     effects.reads.push(Region::Outside);

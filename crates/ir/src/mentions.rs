@@ -1,9 +1,5 @@
 //! Where a function uses each of its variables, in the order of its text.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use crate::{BlockId, Function, InstId, LocalId, Op, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,40 +24,46 @@ pub struct Mention {
     pub time: u32,
 }
 
-#[derive(Default)]
 pub struct Mentions {
-    by_local: BTreeMap<LocalId, Vec<Mention>>,
-    /// Those whose address is used as a value, so that there may be mentions beyond the known ones.
-    escaped: FxHashSet<LocalId>,
-    /// The time of the last instruction in each block or its nested ones.
-    ends: FxHashMap<BlockId, u32>,
+    /// By variable. `None` for one that is left out, or whose address is used as a value, so that there may be mentions
+    /// beyond the known ones.
+    by_local: Vec<Option<Vec<Mention>>>,
+    /// By block, the time of the last instruction in it or its nested ones.
+    ends: Vec<u32>,
     construct_times: Vec<u32>,
     now: u32,
 }
 
 impl Mentions {
     pub fn new(function: &Function) -> Self {
-        let mut mentions = Self::default();
-        mentions.visit(function, function.body, None, false);
+        Self::of_locals(function, |_| true)
+    }
+
+    /// Of the variables that are `wanted`. If none is, the function is not walked.
+    pub fn of_locals(function: &Function, wanted: impl Fn(LocalId) -> bool) -> Self {
+        let by_local = function.locals.handles().map(|local| wanted(local).then(Vec::new)).collect();
+        let mut mentions = Self { by_local, ends: Vec::new(), construct_times: Vec::new(), now: 0 };
+        if mentions.by_local.iter().any(Option::is_some) {
+            mentions.ends.resize(function.blocks.len(), 0);
+            mentions.visit(function, function.body, None, false);
+        }
         mentions
     }
 
     /// All the mentions of a variable, unless its address escapes.
     pub fn of(&self, local: LocalId) -> Option<&[Mention]> {
-        if self.escaped.contains(&local) {
-            return None;
-        }
-        Some(self.by_local.get(&local).map_or(&[], Vec::as_slice))
+        self.by_local[local.index()].as_deref()
     }
 
     /// The variables that are used, and whose mentions are all known.
     pub fn iter(&self) -> impl Iterator<Item = (LocalId, &[Mention])> {
-        self.by_local.keys().filter_map(|&local| Some((local, self.of(local)?)))
+        let locals = (0..self.by_local.len()).map(LocalId::from_index);
+        locals.filter_map(|local| Some((local, self.of(local).filter(|all| !all.is_empty())?)))
     }
 
     /// Whether `first` has run on every path that reaches `later`.
     pub fn dominates(&self, first: &Mention, later: &Mention) -> bool {
-        (first.time..=self.ends[&first.block]).contains(&later.time)
+        (first.time..=self.ends[first.block.index()]).contains(&later.time)
     }
 
     /// Whether a construct starts between two mentions.
@@ -80,28 +82,30 @@ impl Mentions {
             }
             for (at, &arg) in inst.args.iter().enumerate() {
                 let Some(local) = local(arg) else { continue };
+                let Some(all) = &mut self.by_local[local.index()] else { continue };
                 let kind = match (&inst.op, at) {
                     (Op::Load(_), _) => Use::Load,
                     (Op::Store(_), 0) => Use::Store,
                     (Op::Call(_), _) => Use::Call,
                     _ => {
-                        self.escaped.insert(local);
+                        self.by_local[local.index()] = None;
                         continue;
                     }
                 };
                 let is_whole = function.as_local(arg).is_some();
-                let mention = Mention { kind, is_whole, inst: id, block, outermost, is_in_loop, time: self.now };
-                self.by_local.entry(local).or_default().push(mention);
+                all.push(Mention { kind, is_whole, inst: id, block, outermost, is_in_loop, time: self.now });
             }
-            if function.is_construct(id) {
+            if inst.op.is_construct() {
                 self.construct_times.push(self.now);
-            }
-            for inner in inst.op.blocks() {
-                self.visit(function, inner, Some(outermost), is_in_loop || matches!(inst.op, Op::Loop { .. }));
+                for inner in inst.op.blocks() {
+                    self.visit(function, inner, Some(outermost), is_in_loop || matches!(inst.op, Op::Loop { .. }));
+                }
             }
         }
-        self.escaped.extend(function.blocks[block].terminator.values().iter().filter_map(|&value| local(value)));
-        self.ends.insert(block, self.now);
+        for escaped in function.blocks[block].terminator.values().iter().filter_map(|&value| local(value)) {
+            self.by_local[escaped.index()] = None;
+        }
+        self.ends[block.index()] = self.now;
     }
 }
 

@@ -8,8 +8,14 @@ use crate::{
 impl Shader {
     /// The instructions of every function.
     pub fn insts(&self) -> impl Iterator<Item = (&Function, &Inst)> {
-        let functions = self.functions.iter().map(|(_, function)| function);
-        functions.flat_map(|function| function.live_insts().map(move |inst| (function, &function.insts[inst])))
+        self.insts_where(|_| true)
+    }
+
+    /// Those with an operation that is `wanted`. A function that has none is not walked.
+    pub fn insts_where(&self, wanted: impl Fn(&Op) -> bool + Copy) -> impl Iterator<Item = (&Function, &Inst)> {
+        let functions = self.functions.values().filter(move |function| function.may_have(|inst| wanted(&inst.op)));
+        let all = functions.flat_map(|function| function.live_insts().map(move |id| (function, &function.insts[id])));
+        all.filter(move |(_, inst)| wanted(&inst.op))
     }
 
     /// A scalar or a vector.
@@ -31,6 +37,7 @@ impl Shader {
     }
 
     /// A vector's size, or else 1.
+    #[inline]
     pub fn lanes(&self, ty: TypeId) -> u32 {
         self.types[ty].components().map_or(1, |(_, lanes)| lanes.into())
     }
@@ -85,11 +92,13 @@ impl Shader {
     }
 
     /// The space of a pointer, and the type that it points to.
+    #[inline]
     pub fn pointee_type(&self, ty: TypeId) -> Option<(Space, TypeId)> {
         self.pointee(ty).map(|(space, layout)| (space, self.layouts[layout].ty))
     }
 
     /// Whether values of the type only name something: handles, and pointers other than device addresses.
+    #[inline]
     pub fn is_reference(&self, ty: TypeId) -> bool {
         match &self.types[ty] {
             Type::Pointer { space, .. } => *space != Space::Physical,
@@ -170,6 +179,7 @@ impl Shader {
     }
 
     /// The bits of a scalar constant that no pipeline can change. Any constant of zeros gives 0.
+    #[inline]
     pub fn fixed_bits(&self, constant: ConstantId) -> Option<u64> {
         let constant = &self.constants[constant];
         match constant.value {

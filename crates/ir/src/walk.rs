@@ -15,6 +15,7 @@ impl Function {
     }
 
     /// The variable, parameter or address at the start of a pointer's or a handle's derivation.
+    #[inline]
     pub fn root(&self, mut value: Value) -> Value {
         while let Some(inst) = self.source(value).filter(|inst| inst.op.derives_reference()) {
             value = inst.args[0];
@@ -43,6 +44,7 @@ impl Function {
     }
 
     /// The global that a value names as a whole.
+    #[inline]
     pub fn as_global(&self, value: Value) -> Option<GlobalId> {
         match self.values[value].def {
             ValueDef::Global(global) => Some(global),
@@ -59,7 +61,12 @@ impl Function {
     /// Whether an instruction owns blocks.
     #[inline]
     pub fn is_construct(&self, inst: InstId) -> bool {
-        matches!(self.insts[inst].op, Op::If { .. } | Op::Switch(_) | Op::Loop { .. })
+        self.insts[inst].op.is_construct()
+    }
+
+    /// Whether it has such an instruction, or has dropped one. This is far cheaper than a walk.
+    pub fn may_have(&self, wanted: impl Fn(&Inst) -> bool) -> bool {
+        self.insts.values().any(wanted)
     }
 
     /// These blocks and all that they hold, one level of nesting at a time.
@@ -120,8 +127,13 @@ impl Function {
 
     /// Takes instructions out of their blocks. Nothing may use their results.
     pub fn remove_insts(&mut self, removed: &FxHashSet<InstId>) {
-        for block in self.live_blocks() {
-            self.blocks[block].insts.retain(|inst| !removed.contains(inst));
+        if removed.is_empty() {
+            return;
+        }
+        let mut is_removed = vec![false; self.insts.len()];
+        removed.iter().for_each(|inst| is_removed[inst.index()] = true);
+        for block in self.blocks.values_mut() {
+            block.insts.retain(|inst| !is_removed[inst.index()]);
         }
     }
 
@@ -139,7 +151,13 @@ impl Function {
 }
 
 impl Op {
+    /// Whether it owns blocks.
+    pub fn is_construct(&self) -> bool {
+        matches!(self, Op::If { .. } | Op::Switch(_) | Op::Loop { .. })
+    }
+
     /// Whether it makes a pointer or a handle from its first operand.
+    #[inline]
     pub fn derives_reference(&self) -> bool {
         match self {
             Op::Access | Op::Offset { .. } | Op::Descriptor { .. } | Op::CombineSampler | Op::ImageOf => true,
@@ -150,6 +168,7 @@ impl Op {
     }
 
     /// Whether its result depends on its operands alone.
+    #[inline]
     pub fn only_computes(&self) -> bool {
         match self {
             Op::Pure(_) | Op::Select | Op::Construct | Op::Extract(_) | Op::ExtractDynamic | Op::Shuffle(_) => true,

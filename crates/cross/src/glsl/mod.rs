@@ -77,7 +77,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(|editor| residency::run(editor, &glsl))?;
     shader.pass_each(|editor| crate::passes::operations::run(editor, &glsl))?;
     shader.pass_each(|editor| signedness::run(editor, &glsl))?;
-    if glsl.has_precisions() {
+    if glsl.has_precisions() && precision::is_in_use(shader) {
         shader.pass_each(precision::protect_full_precision)?;
     }
 

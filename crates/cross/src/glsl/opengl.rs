@@ -143,7 +143,7 @@ pub fn link_varyings(shader: &mut Shader, glsl: &Glsl, program: &mut Program) ->
 /// OpenGL can only end an invocation, not make it a helper. That matters if a derivative may follow.
 pub fn warn_of_lost_helpers(shader: &Shader, warnings: &mut Warnings) {
     use GraphicsOp::*;
-    let Some((function, demote)) = shader.insts().find(|(_, inst)| inst.op == Op::Graphics(Demote)) else { return };
+    let Some((function, demote)) = shader.insts_where(|op| matches!(op, Op::Graphics(Demote))).next() else { return };
     let has_loop = function.live_insts().any(|inst| matches!(function.insts[inst].op, Op::Loop { .. }));
     let is_followed = shader.insts().any(|(other, inst)| {
         let needs_helpers = match &inst.op {
@@ -166,19 +166,22 @@ pub fn warn_of_lost_helpers(shader: &Shader, warnings: &mut Warnings) {
 pub fn use_plain_derivatives(shader: &mut Shader, warnings: &mut Warnings) {
     use GraphicsOp::*;
     let mut fine = None;
-    shader.rewrite(|editor, id, inst| {
-        let plain = match inst.op {
-            Op::Graphics(DPdxFine | DPdxCoarse) => DPdx,
-            Op::Graphics(DPdyFine | DPdyCoarse) => DPdy,
-            Op::Graphics(FwidthFine | FwidthCoarse) => Fwidth,
-            _ => return Edit::Keep,
-        };
-        if matches!(inst.op, Op::Graphics(DPdxFine | DPdyFine | FwidthFine)) {
-            fine.get_or_insert(inst.origin);
-        }
-        editor.function.insts[id].op = Op::Graphics(plain);
-        Edit::Keep
-    });
+    shader.rewrite_where(
+        |_, inst| matches!(inst.op, Op::Graphics(_)),
+        |editor, id, inst| {
+            let plain = match inst.op {
+                Op::Graphics(DPdxFine | DPdxCoarse) => DPdx,
+                Op::Graphics(DPdyFine | DPdyCoarse) => DPdy,
+                Op::Graphics(FwidthFine | FwidthCoarse) => Fwidth,
+                _ => return Edit::Keep,
+            };
+            if matches!(inst.op, Op::Graphics(DPdxFine | DPdyFine | FwidthFine)) {
+                fine.get_or_insert(inst.origin);
+            }
+            editor.function.insts[id].op = Op::Graphics(plain);
+            Edit::Keep
+        },
+    );
     if let Some(origin) = fine {
         warnings.add("may compute this derivative once for each quad", origin);
     }

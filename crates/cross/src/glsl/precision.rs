@@ -4,9 +4,9 @@
 //! and literals have none. So in `mediump float a; float b = a * 1000.0;` the product may overflow, though the module
 //! asks for all 32 bits. Such an operation takes one of its operands through a `highp` variable.
 
-use rustc_hash::FxHashMap;
 use spirkit_ir::{
-    BlockId, Decorations, Edit, Editor, Inst, LayoutShape, Op, Scalar, Shader, Type, TypeId, Value, ValueDef,
+    BlockId, Decorations, Edit, Editor, Function, Inst, Layout, LayoutShape, Op, Scalar, Shader, Type, TypeId, Value,
+    ValueDef,
 };
 use spirkit_spirv::Decoration;
 
@@ -34,13 +34,27 @@ pub fn is_medium(shader: &Shader, decorations: &Decorations, mut ty: TypeId) -> 
     takes_precision && decorations.has(Decoration::RelaxedPrecision)
 }
 
+/// Whether anything in the shader is relaxed.
+pub fn is_in_use(shader: &Shader) -> bool {
+    let is_relaxed = |decorations: &Decorations| decorations.has(Decoration::RelaxedPrecision);
+    let has_relaxed_member = |layout: &Layout| matches!(&layout.shape, LayoutShape::Struct { members, .. } if members.iter().any(|it| is_relaxed(&it.decorations)));
+    let has_relaxed_part = |function: &Function| {
+        function.locals.values().any(|local| is_relaxed(&local.decorations))
+            || function.values.values().any(|value| is_relaxed(&value.decorations))
+    };
+    shader.globals.values().any(|global| is_relaxed(&global.decorations))
+        || shader.layouts.values().any(has_relaxed_member)
+        || shader.functions.values().any(has_relaxed_part)
+}
+
 pub fn protect_full_precision(editor: &mut Editor) {
     if editor.is_constant() {
         return;
     }
     // Where it is not known whether a value will be given a variable, this has the lower of the two precisions.
-    let mut known = FxHashMap::default();
-    editor.rewrite(|editor, id, inst| {
+    let mut known = vec![Precision::High; editor.function.values.len()];
+    let gives_value = |_: &Editor, inst: &Inst| !inst.results.is_empty() && !inst.op.derives_reference();
+    editor.rewrite_where(gives_value, |editor, id, inst| {
         let of = |editor: &Editor, value| precision(editor, &known, value);
         let mut own = match &inst.op {
             Op::Load(_) => place_precision(editor, inst.args[0]),
@@ -61,12 +75,12 @@ pub fn protect_full_precision(editor: &mut Editor) {
             editor.function.insts[id].args[at] = editor.load(copy);
             own = Precision::High;
         }
-        known.extend(inst.results.iter().map(|&result| (result, own)));
+        inst.results.iter().for_each(|result| known[result.index()] = own);
         Edit::Keep
     });
 }
 
-fn may_give_medium(editor: &Editor, known: &FxHashMap<Value, Precision>, arm: BlockId) -> bool {
+fn may_give_medium(editor: &Editor, known: &[Precision], arm: BlockId) -> bool {
     let block = &editor.function.blocks[arm];
     let insts = block.insts.iter().map(|&inst| &editor.function.insts[inst]);
     let mut values = insts.flat_map(|inst| inst.args.iter().chain(&inst.results)).chain(block.terminator.values());
@@ -85,14 +99,14 @@ fn needs_all_bits(editor: &Editor, inst: &Inst) -> bool {
     matches!(inst.op, Op::Pure(_) | Op::Subgroup(_)) && inst.results.iter().any(is_exact)
 }
 
-fn precision(editor: &Editor, known: &FxHashMap<Value, Precision>, value: Value) -> Precision {
+fn precision(editor: &Editor, known: &[Precision], value: Value) -> Precision {
     let info = &editor.function.values[value];
     match info.def {
         _ if editor.shader.is_reference(info.ty) => place_precision(editor, value),
         _ if editor.type_of(value).scalar() == Some(Scalar::BOOL) => Precision::Open,
         ValueDef::Constant(_) => Precision::Open,
         _ if info.decorations.has(Decoration::RelaxedPrecision) => Precision::Medium,
-        _ => known.get(&value).copied().unwrap_or(Precision::High),
+        _ => known.get(value.index()).copied().unwrap_or(Precision::High),
     }
 }
 

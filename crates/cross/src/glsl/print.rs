@@ -1,16 +1,17 @@
 //! GLSL's printer.
 
-use spirkit_ir::{ConstantId, Decorations, GlobalId, Inst, Scalar, ScalarKind, Shader, Space, Type, TypeId, Value};
+use spirkit_ir::{ConstantId, Decorations, GlobalId, Scalar, ScalarKind, Shader, Space, Type, TypeId, Value};
 use spirkit_spirv::{self as spirv, CooperativeMatrixUse};
 
 use super::capabilities::{Glsl, Need, VULKAN_VERSION, Version};
 use super::synchronization::SCOPES;
 use super::{globals, precision, stages, vocabulary};
 use crate::SetBy;
-use crate::print::code::Code;
+use crate::print::code::{Code, joined};
 use crate::print::constants::{decimal, digits, is_least, widened};
 use crate::print::names::Vocabulary;
 use crate::print::{Dialect, Writer};
+use crate::tree::Syntax;
 
 impl Glsl {
     /// Enables what a type or a declaration needs, or refuses it.
@@ -52,6 +53,10 @@ impl Glsl {
 impl Dialect for Glsl {
     fn vocabulary(&self) -> &'static Vocabulary {
         &vocabulary::GLSL
+    }
+
+    fn syntax(&self) -> Syntax {
+        Syntax { has_precise: true, ..Syntax::default() }
     }
 
     fn number_type(&self, out: &mut Writer, scalar: Scalar, lanes: u8) -> String {
@@ -96,7 +101,7 @@ impl Dialect for Glsl {
         if element != ty && out.shader.aggregate_part(ty, 0) != Some(element) {
             self.need(out, Need::ArraysOfArrays);
         }
-        format!("{} {name}{brackets}", out.type_name(element))
+        joined([&out.type_name(element), " ", name, &brackets])
     }
 
     fn precision(&self, shader: &Shader, decorations: &Decorations, ty: TypeId) -> &'static str {
@@ -107,14 +112,14 @@ impl Dialect for Glsl {
         let (name, _, suffix) = self.scalar_words(out, scalar);
         match (scalar.kind, scalar.bits) {
             (ScalarKind::Float, width) => match (decimal(scalar, bits), width) {
-                (Some(text), _) => format!("{text}{suffix}"),
+                (Some(text), _) => text + suffix,
                 (None, 16) => format!("float16_t(uintBitsToFloat({:#x}u))", widened(bits)),
                 (None, 32) => format!("uintBitsToFloat({bits:#x}u)"),
                 (None, _) => format!("packDouble2x32(uvec2({:#x}u, {:#x}u))", bits as u32, bits >> 32),
             },
             (_, 8) => format!("{name}({})", digits(scalar, bits)),
             _ if is_least(scalar, bits) => format!("{name}({bits:#x}u{suffix})"),
-            _ => format!("{}{suffix}", digits(scalar, bits)),
+            _ => digits(scalar, bits) + suffix,
         }
         .into()
     }
@@ -153,10 +158,6 @@ impl Dialect for Glsl {
 
     fn constant_head(&self, out: &mut Writer, ty: TypeId, name: &str, _is_from_pipeline: bool) -> String {
         format!("const {}", out.declarator(ty, name))
-    }
-
-    fn named_result(&self, out: &mut Writer, inst: &Inst, value: Code) -> String {
-        format!("{}{}", if inst.precise { "precise " } else { "" }, out.typed_result(inst, value))
     }
 
     fn entry_name<'n>(&self, _name: &'n str) -> &'n str {

@@ -81,7 +81,7 @@ pub fn signature(op: spirv::Op) -> Signature {
 
 /// Refuses whatever the IR carries and GLSL is not written for.
 pub fn check_carried(shader: &Shader) -> Result {
-    for (_, inst) in shader.insts() {
+    for (_, inst) in shader.insts_where(|op| matches!(op, Op::Opaque(_))) {
         if let Op::Opaque(opaque) = &inst.op
             && name(opaque.op).is_none()
         {

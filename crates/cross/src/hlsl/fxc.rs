@@ -51,17 +51,17 @@ fn is_shared_by_workgroup(editor: &Editor, value: Value) -> bool {
 /// FXC cannot store at a varying index of a vector, of a matrix, or of an invocation's own array within a struct. The
 /// first two become a test for each index, and the last goes through a copy of the array.
 pub fn address_stores(editor: &mut Editor) {
-    editor.rewrite(|editor, _, inst| {
-        if !matches!(inst.op, Op::Store(_)) {
-            return Edit::Keep;
-        }
-        let (root, indices) = editor.function.path(inst.args[0]);
-        if obstacle(editor, root, &indices).is_none() {
-            return Edit::Keep;
-        }
-        store(editor, inst, root, &indices, inst.args[1]);
-        Edit::Remove
-    });
+    editor.rewrite_where(
+        |_, inst| matches!(inst.op, Op::Store(_)),
+        |editor, _, inst| {
+            let (root, indices) = editor.function.path(inst.args[0]);
+            if obstacle(editor, root, &indices).is_none() {
+                return Edit::Keep;
+            }
+            store(editor, inst, root, &indices, inst.args[1]);
+            Edit::Remove
+        },
+    );
 }
 
 /// The position of the last index that FXC cannot store at.

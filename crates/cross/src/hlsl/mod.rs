@@ -33,11 +33,8 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     if hlsl.is_fxc() {
         shader.pass_each(|editor| descriptors::branch_on_indices(editor, |_| true))?;
     }
-    if hlsl.is_fixed {
-        shader.pass_each(initializers::zero_partly_written)?;
-    }
     separate_resources(shader, context, |built_in| hlsl.has_built_in(built_in))?;
-    shader.pass_each(initializers::zero_unwritten)?;
+    shader.pass_each(|editor| initializers::zero_unwritten(editor, hlsl.is_fixed))?;
     shader.pass(|shader| initializers::run(shader, capabilities::INITIALIZERS))?;
     shader.pass(|shader| shared::images::declare(shader, &capabilities::IMAGES))?;
     shader.pass(|shader| barriers::run(shader, Scope::Device, &mut context.warnings))?;

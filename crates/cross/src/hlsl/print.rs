@@ -1,12 +1,12 @@
 //! HLSL's printer.
 
-use spirkit_ir::{ConstantId, GlobalId, Inst, Scalar, ScalarKind, Space, Symbol, Type, TypeId};
+use spirkit_ir::{ConstantId, GlobalId, Scalar, ScalarKind, Space, Symbol, Type, TypeId};
 use spirkit_spirv::{ExecutionMode, ExecutionModel, Op as Opcode};
 
 use super::capabilities::{FOR_VULKAN, Hlsl, USE_DXC};
 use super::{rays, vocabulary};
 use crate::SetBy;
-use crate::print::code::{Code, list};
+use crate::print::code::{Code, joined};
 use crate::print::constants::{decimal, digits, is_least, macro_name, widened};
 use crate::print::names::Vocabulary;
 use crate::print::{Dialect, Writer};
@@ -20,7 +20,7 @@ impl Dialect for Hlsl {
     }
 
     fn syntax(&self) -> Syntax {
-        Syntax { lists_only_in_declarations: true, splits_vector_stores: true, ..Syntax::default() }
+        Syntax { lists_only_in_declarations: true, splits_vector_stores: true, has_precise: true, ..Syntax::default() }
     }
 
     fn number_type(&self, out: &mut Writer, scalar: Scalar, lanes: u8) -> String {
@@ -79,7 +79,7 @@ impl Dialect for Hlsl {
         let sign = if scalar.kind == ScalarKind::Unsigned { "u" } else { "" };
         match (scalar.kind, scalar.bits) {
             (ScalarKind::Float, width) => match (decimal(scalar, bits), width) {
-                (Some(text), _) => format!("{text}{}", ["h", "f", "L"][usize::from(width / 32)]),
+                (Some(text), _) => text + ["h", "f", "L"][usize::from(width / 32)],
                 (None, 16) => format!("half(asfloat({:#x}u))", widened(bits)),
                 (None, 32) => format!("asfloat({bits:#x}u)"),
                 (None, _) => format!("asdouble({:#x}u, {:#x}u)", bits as u32, bits >> 32),
@@ -88,16 +88,16 @@ impl Dialect for Hlsl {
             (_, width) if is_least(scalar, bits) => {
                 format!("{name}({bits:#x}u{})", if width == 64 { "ll" } else { "" })
             }
-            (_, width) => format!("{}{sign}{}", digits(scalar, bits), if width == 64 { "ll" } else { "" }),
+            (_, width) => joined([&digits(scalar, bits), sign, if width == 64 { "ll" } else { "" }]),
         }
         .into()
     }
 
     fn construct(&self, out: &mut Writer, ty: TypeId, parts: Vec<Code>) -> Code {
         if out.shader.is_aggregate(ty) {
-            format!("{{{}}}", list(&parts)).into()
+            Code::braced("", &parts)
         } else if let ([repeated], Type::Vector { .. }) = (&parts[..], out.type_at(ty)) {
-            repeated.prefixed(&format!("({})", out.type_name(ty)))
+            repeated.prefixed(&joined(["(", &out.type_name(ty), ")"]))
         } else {
             Code::call(out.type_name(ty), &parts)
         }
@@ -118,10 +118,6 @@ impl Dialect for Hlsl {
 
     fn constant_head(&self, out: &mut Writer, ty: TypeId, name: &str, _is_from_pipeline: bool) -> String {
         format!("static const {}", out.declarator(ty, name))
-    }
-
-    fn named_result(&self, out: &mut Writer, inst: &Inst, value: Code) -> String {
-        format!("{}{}", if inst.precise { "precise " } else { "" }, out.typed_result(inst, value))
     }
 
     /// Before HLSL 2021, what a `for` declares outlives the loop.

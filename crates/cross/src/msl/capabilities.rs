@@ -85,7 +85,7 @@ impl Msl {
         let is_address = |ty: &Type| matches!(ty, Type::Pointer { space: Space::Physical, .. });
         let has_coherence = match version {
             Some(version) => version >= Need::Coherence.row().1,
-            None => shader.insts().any(|(_, it)| is_fence(&it.op)) || shader.types.iter().any(|(_, it)| is_address(it)),
+            None => shader.insts_where(is_fence).next().is_some() || shader.types.iter().any(|(_, it)| is_address(it)),
         };
         let (stage, has_argument_buffers) = (shader.entry.stage, options.argument_buffers);
         Self { stage, version, needed_version: Cell::new(OLDEST), has_argument_buffers, has_coherence }

@@ -27,7 +27,7 @@ pub fn buffer_size(editor: &mut Editor, buffer: Value) -> Value {
 
 pub fn add_buffer_sizes(shader: &mut Shader, provenances: &mut Provenances) {
     let size = size_of_buffer();
-    if shader.insts().any(|(_, inst)| inst.op == size) {
+    if shader.insts_where(|op| matches!(op, Op::Intrinsic(_)) && *op == size).next().is_some() {
         let element = shader.numeric(Scalar::U32, 1);
         let ty = shader.types.intern(Type::RuntimeArray { element });
         provenances.insert(add_uniform(shader, "buffer_sizes", ty), Provenance::Added(ResourceKind::BufferSizes));
@@ -41,9 +41,6 @@ pub fn read_buffer_sizes(msl: &Msl, shader: &mut Shader, resources: &mut [(Globa
     };
     let (size, mut next) = (size_of_buffer(), 0);
     let mut visit = |editor: &mut Editor, _, inst: &Inst| {
-        if inst.op != size {
-            return Ok(Edit::Keep);
-        }
         let buffer = editor.function.as_global(editor.function.root(inst.args[0]));
         let resource = resources.iter_mut().find(|it| Some(it.0) == buffer && it.1.kind != ResourceKind::BufferTable);
         let Some((_, Resource { slot: Some(slot), count, size_index, .. })) = resource else {
@@ -65,7 +62,7 @@ pub fn read_buffer_sizes(msl: &Msl, shader: &mut Shader, resources: &mut [(Globa
         let pointer = editor.access(sizes, &[index]);
         Ok(Edit::Replace(editor.load(pointer)))
     };
-    shader.try_edit_each(|editor| editor.try_rewrite(&mut visit))
+    shader.try_edit_each(|editor| editor.try_rewrite_where(|_, inst| inst.op == size, &mut visit))
 }
 
 /// A pointer to a vector's component, whose address Metal does not take, as one so many bytes into the vector.

@@ -9,7 +9,7 @@ use super::resources::is_reference;
 use super::{images, rays, vocabulary};
 use crate::SetBy;
 use crate::passes::memory::Access;
-use crate::print::code::{Code, Precedence, list};
+use crate::print::code::{Code, Precedence, joined};
 use crate::print::constants::{decimal, digits, is_least};
 use crate::print::names::Vocabulary;
 use crate::print::{Dialect, Writer};
@@ -70,7 +70,7 @@ impl Dialect for Msl {
         match *out.type_at(ty) {
             // Metal has no way to leave a length open, and does not check this one.
             Type::RuntimeArray { element } => format!("{} {name}[1]", out.type_name(element)),
-            _ => format!("{} {name}", out.type_name(ty)),
+            _ => joined([&out.type_name(ty), " ", name]),
         }
     }
 
@@ -85,24 +85,20 @@ impl Dialect for Msl {
         match (scalar.kind, scalar.bits) {
             (ScalarKind::Float, width) => match (decimal(scalar, bits), width) {
                 (Some(text), 16) => format!("half({text}f)"),
-                (Some(text), _) => format!("{text}f"),
+                (Some(text), _) => text + "f",
                 (None, 16) => format!("as_type<half>(ushort({bits:#x}))"),
                 (None, _) => format!("as_type<float>({bits:#x}u)"),
             },
             (_, 8 | 16) => format!("{name}({})", digits(scalar, bits)),
             (_, width) if is_least(scalar, bits) => format!("{name}({bits:#x}u{})", if width == 64 { "l" } else { "" }),
-            (_, width) => format!("{}{sign}{}", digits(scalar, bits), if width == 64 { "l" } else { "" }),
+            (_, width) => joined([&digits(scalar, bits), sign, if width == 64 { "l" } else { "" }]),
         }
         .into()
     }
 
     fn construct(&self, out: &mut Writer, ty: TypeId, parts: Vec<Code>) -> Code {
         let name = out.type_name(ty);
-        if out.shader.is_aggregate(ty) {
-            format!("{name}{{{}}}", list(&parts)).into()
-        } else {
-            Code::call(name, &parts)
-        }
+        if out.shader.is_aggregate(ty) { Code::braced(&name, &parts) } else { Code::call(name, &parts) }
     }
 
     fn zero(&self, out: &mut Writer, ty: TypeId) -> Option<Code> {
@@ -133,7 +129,7 @@ impl Dialect for Msl {
         Some(match inst.op {
             Op::Descriptor { .. } => {
                 let global = out.root_global(args[0])?;
-                let mut element = out.value(args[0]).suffixed(format_args!("[{}]", out.index(args[1])));
+                let mut element = out.value(args[0]).subscript(&out.index(args[1]));
                 if out.shader.descriptor_count(global) == Some(None) {
                     element = element.suffixed(".value");
                 }
@@ -177,8 +173,8 @@ impl Dialect for Msl {
 
     fn member(&self, whole: &Code, name: &str) -> Code {
         match whole.dereferenced() {
-            Some(pointer) if pointer.precedence == Precedence::Primary => pointer.suffixed(format_args!("->{name}")),
-            _ => whole.suffixed(format_args!(".{name}")),
+            Some(pointer) if pointer.precedence == Precedence::Primary => pointer.suffixed(&joined(["->", name])),
+            _ => whole.member(name),
         }
     }
 
@@ -187,7 +183,7 @@ impl Dialect for Msl {
     }
 
     fn extra_arguments(&self, out: &mut Writer, callee: FunctionId) -> Vec<Code> {
-        out.summaries[callee].globals.iter().map(|global| out.globals[global].as_str().into()).collect()
+        out.globals_of(callee).iter().map(|global| out.globals[global].as_str().into()).collect()
     }
 
     fn statement(&self, out: &mut Writer, stmt: &Stmt) -> bool {
@@ -210,8 +206,7 @@ impl Dialect for Msl {
         if out.is_entry() {
             return self.open_entry(out, name);
         }
-        params
-            .extend(out.summaries[out.frame.id].globals.clone().into_iter().map(|global| self.parameter(out, global)));
+        params.extend(out.globals_of(out.frame.id).into_iter().map(|global| self.parameter(out, global)));
         let result = out.result_type();
         out.open_signature(&format!("static {result} {name}"), &params, "");
     }
@@ -263,7 +258,7 @@ impl Msl {
             }
         };
         out.open_signature(&format!("{kind} {result} {name}"), &params, "");
-        locals.into_iter().for_each(|local| out.code_line(&local));
+        locals.into_iter().for_each(|local| out.code_line(&local, ""));
     }
 }
 

@@ -32,24 +32,27 @@ pub fn name(op: AtomicOp) -> &'static str {
 
 /// For a target whose atomics are all relaxed: puts a barrier before a release, and one after an acquire.
 pub fn add_fences(editor: &mut Editor) {
-    editor.rewrite(|editor, _, inst| {
-        let Op::Atomic { op, order, .. } = inst.op else { return Edit::Keep };
-        let memory = Semantics::UniformMemory | Semantics::WorkgroupMemory | Semantics::ImageMemory;
-        if order.scope == Scope::Invocation || !order.semantics.intersects(memory) {
-            return Edit::Keep;
-        }
-        let has =
-            |bits| order.semantics.intersects(bits | Semantics::AcquireRelease | Semantics::SequentiallyConsistent);
-        if has(Semantics::Release) {
-            editor.effect(Op::Barrier { execution: None, order }, &[]);
-        }
-        let ty = inst.results.first().map(|&result| editor.ty(result));
-        let old = editor.perform(relaxed(op), ty, &inst.args);
-        if has(Semantics::Acquire) {
-            editor.effect(Op::Barrier { execution: None, order }, &[]);
-        }
-        Edit::done(old)
-    });
+    editor.rewrite_where(
+        |_, inst| matches!(inst.op, Op::Atomic { .. }),
+        |editor, _, inst| {
+            let Op::Atomic { op, order, .. } = inst.op else { return Edit::Keep };
+            let memory = Semantics::UniformMemory | Semantics::WorkgroupMemory | Semantics::ImageMemory;
+            if order.scope == Scope::Invocation || !order.semantics.intersects(memory) {
+                return Edit::Keep;
+            }
+            let has =
+                |bits| order.semantics.intersects(bits | Semantics::AcquireRelease | Semantics::SequentiallyConsistent);
+            if has(Semantics::Release) {
+                editor.effect(Op::Barrier { execution: None, order }, &[]);
+            }
+            let ty = inst.results.first().map(|&result| editor.ty(result));
+            let old = editor.perform(relaxed(op), ty, &inst.args);
+            if has(Semantics::Acquire) {
+                editor.effect(Op::Barrier { execution: None, order }, &[]);
+            }
+            Edit::done(old)
+        },
+    );
 }
 
 /// The number behind an atomic's pointer.

@@ -2,20 +2,24 @@
 //!
 //! That is how GLSL's `memoryBarrierShared(); barrier();` reads in the other targets. WGSL has no other way to say it.
 
-use spirkit_ir::{MemoryOrder, Op, Scope, Shader, Space};
+use spirkit_ir::{Function, MemoryOrder, Op, Scope, Shader, Space};
 use spirkit_spirv::MemorySemantics as Semantics;
 
 use crate::refusal::Warnings;
 
 /// `reach` is how far the target's barrier of the workgroup orders buffers and images.
 pub fn run(shader: &mut Shader, reach: Scope, warnings: &mut Warnings) {
+    let has_barriers = |function: &Function| function.may_have(|inst| matches!(inst.op, Op::Barrier { .. }));
+    if !shader.functions.values().any(has_barriers) {
+        return;
+    }
     let would_weaken = reach <= Scope::Workgroup && talks_across_workgroups(shader);
     let is_too_wide = |order: MemoryOrder| {
         let is_device_memory = order.semantics.intersects(Semantics::UniformMemory | Semantics::ImageMemory);
         would_weaken && is_device_memory && order.scope > Scope::Workgroup
     };
     let is_weakened = |op: &Op| matches!(*op, Op::Barrier { execution: Some(_), order } if is_too_wide(order));
-    if let Some((_, inst)) = shader.insts().find(|(_, inst)| is_weakened(&inst.op)) {
+    if let Some((_, inst)) = shader.insts_where(is_weakened).next() {
         warnings.add("orders memory at this barrier only within the workgroup", inst.origin);
     }
     let joined = |first: &Op, second: &Op| {
@@ -31,7 +35,7 @@ pub fn run(shader: &mut Shader, reach: Scope, warnings: &mut Warnings) {
         let order = MemoryOrder { scope: order.scope.max(more.scope), semantics: order.semantics | more.semantics };
         Some(Op::Barrier { execution, order })
     };
-    for function in shader.functions.values_mut() {
+    for function in shader.functions.values_mut().filter(|function| has_barriers(function)) {
         for inst in function.insts.values_mut() {
             // naga asks for this at a subgroup's barrier, and means the memory that the subgroup shares.
             if let Op::Barrier { execution: Some(Scope::Subgroup), order } = &mut inst.op
@@ -52,16 +56,13 @@ pub fn run(shader: &mut Shader, reach: Scope, warnings: &mut Warnings) {
 
 /// Whether one workgroup can learn that another has written something, which takes an atomic or a volatile flag.
 fn talks_across_workgroups(shader: &Shader) -> bool {
-    shader.insts().any(|(function, inst)| {
-        let is_in_device_memory = || {
-            let pointee = shader.pointee(function.values[inst.args[0]].ty);
-            pointee.is_some_and(|(space, _)| matches!(space, Space::Storage | Space::Physical | Space::Image))
-        };
-        match &inst.op {
-            Op::Atomic { .. } => is_in_device_memory(),
-            Op::Load(access) => access.volatile && is_in_device_memory(),
-            Op::Image(image) => image.access.volatile,
-            _ => false,
-        }
+    let may_signal = |op: &Op| match op {
+        Op::Load(access) => access.volatile,
+        Op::Image(image) => image.access.volatile,
+        _ => matches!(op, Op::Atomic { .. }),
+    };
+    shader.insts_where(may_signal).any(|(function, inst)| {
+        let space = shader.pointee(function.values[inst.args[0]].ty).map(|(space, _)| space);
+        matches!(inst.op, Op::Image(_)) || matches!(space, Some(Space::Storage | Space::Physical | Space::Image))
     })
 }

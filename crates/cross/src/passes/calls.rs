@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 use spirkit_ir::{
-    Arena, ConstantId, Edit, Editor, Function, FunctionId, GlobalId, Op, Shader, Space, TypeId, Value, ValueDef,
+    ConstantId, Edit, Editor, Function, FunctionId, GlobalId, Op, Shader, Space, TypeId, Value, ValueDef,
 };
 use spirkit_spirv::limits::{MAX_TRANSLATED_INSTRUCTIONS, MAX_TYPE_DEPTH};
 
@@ -24,30 +24,37 @@ enum Recipe {
 }
 
 pub fn run(shader: &mut Shader) -> Result {
-    let originals = std::mem::take(&mut shader.functions);
-    let entry = originals[shader.entry.function].clone();
+    let mut originals = std::mem::take(&mut shader.functions);
+    let entry = take(&mut originals[shader.entry.function]);
     shader.entry.function = shader.functions.push(entry);
     let mut copies = FxHashMap::default();
     let mut size = 0;
     shader.try_edit_each(|editor| {
-        editor.try_rewrite(|editor, id, inst| {
-            let Op::Call(callee) = inst.op else { return Ok(Edit::Keep) };
-            let (recipes, passed) = plan(editor, &inst.args)?;
-            let types: Vec<_> = passed.iter().map(|&value| editor.ty(value)).collect();
-            let copy = *copies.entry((callee, recipes, types)).or_insert_with_key(|(_, recipes, types)| {
-                size += originals[callee].insts.len() + 1;
-                specialise(editor.shader, &originals, callee, recipes, types)
-            });
-            if size > MAX_TRANSLATED_INSTRUCTIONS {
-                return refuse("this many calls with different pointer arguments", inst.origin);
-            }
-            let call = &mut editor.function.insts[id];
-            (call.op, call.args) = (Op::Call(copy), passed.into());
-            Ok(Edit::Keep)
-        })
+        editor.try_rewrite_where(
+            |_, inst| matches!(inst.op, Op::Call(_)),
+            |editor, id, inst| {
+                let Op::Call(callee) = inst.op else { return Ok(Edit::Keep) };
+                let (recipes, passed) = plan(editor, &inst.args)?;
+                let types: Vec<_> = passed.iter().map(|&value| editor.ty(value)).collect();
+                let copy = *copies.entry((callee, recipes, types)).or_insert_with_key(|(_, recipes, types)| {
+                    size += originals[callee].insts.len() + 1;
+                    specialise(editor.shader, &mut originals[callee], recipes, types)
+                });
+                if size > MAX_TRANSLATED_INSTRUCTIONS {
+                    return refuse("this many calls with different pointer arguments", inst.origin);
+                }
+                let call = &mut editor.function.insts[id];
+                (call.op, call.args) = (Op::Call(copy), passed.into());
+                Ok(Edit::Keep)
+            },
+        )
     })?;
     shader.order_functions();
     Ok(())
+}
+
+fn take(function: &mut Function) -> Function {
+    std::mem::replace(function, Function::new(None, None))
 }
 
 /// A recipe for each argument, and the values to pass instead.
@@ -106,14 +113,11 @@ fn recipe(editor: &Editor, value: Value, passed: &mut Vec<Value>, depth: usize) 
     }
 }
 
-fn specialise(
-    shader: &mut Shader,
-    originals: &Arena<Function>,
-    callee: FunctionId,
-    recipes: &[Recipe],
-    types: &[TypeId],
-) -> FunctionId {
-    let id = shader.functions.push(originals[callee].clone());
+fn specialise(shader: &mut Shader, callee: &mut Function, recipes: &[Recipe], types: &[TypeId]) -> FunctionId {
+    // A function that takes only values has no other copy.
+    let is_reference = |&param: &Value| shader.is_reference(callee.values[param].ty);
+    let copy = if callee.blocks[callee.body].params.iter().any(is_reference) { callee.clone() } else { take(callee) };
+    let id = shader.functions.push(copy);
     shader.edit(id, |editor| {
         let body = editor.function.body;
         let old_params = std::mem::take(&mut editor.function.blocks[body].params);

@@ -71,10 +71,18 @@ pub fn run(editor: &mut Editor) -> Result {
 /// Each pointer that is chosen at run time, with those that it is chosen from.
 fn candidates(editor: &Editor) -> Vec<(Value, Vec<Value>)> {
     let function = &*editor.function;
-    let selects = function.live_insts().map(|inst| &function.insts[inst]).filter(|inst| inst.op == Op::Select);
-    let all = selects.map(|inst| (inst.results[0], inst.args[1..].to_vec())).chain(function.carried_values());
     let is_pointer =
         |value| matches!(editor.type_of(value), Type::Pointer { .. }) && editor.shader.is_reference(editor.ty(value));
+    let may_choose = |inst: &Inst| {
+        let params = || inst.op.blocks().flat_map(|block| &function.blocks[block].params);
+        (inst.op.is_construct() || matches!(inst.op, Op::Select))
+            && inst.results.iter().chain(params()).any(|&value| is_pointer(value))
+    };
+    if !function.may_have(may_choose) {
+        return Vec::new();
+    }
+    let selects = function.live_insts().map(|inst| &function.insts[inst]).filter(|inst| inst.op == Op::Select);
+    let all = selects.map(|inst| (inst.results[0], inst.args[1..].to_vec())).chain(function.carried_values());
     let mut candidates: Vec<_> = all.filter(|&(value, _)| is_pointer(value)).collect();
     candidates.sort();
     candidates

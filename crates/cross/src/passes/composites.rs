@@ -10,16 +10,12 @@ use crate::emit::Emit;
 use crate::refusal::Result;
 
 pub fn run(editor: &mut Editor) -> Result {
-    let uses = editor.function.use_counts();
-    let mut blocks = FxHashMap::default();
-    for block in editor.function.live_blocks() {
-        blocks.extend(editor.function.blocks[block].insts.iter().map(|&inst| (inst, block)));
-    }
+    let inserts = editor.function.may_have(|inst| matches!(inst.op, Op::Insert(_) | Op::InsertDynamic));
+    let uses = if inserts { editor.function.use_counts() } else { Vec::new() };
     // The variables behind values with one use, which the next insertion in the same block may change in place.
     let mut scratch = FxHashMap::default();
-    editor.try_rewrite(|editor, id, inst| {
-        let args = &inst.args[..];
-        let Some(ty) = inst.results.first().map(|&result| editor.ty(result)) else { return Ok(Edit::Keep) };
+    editor.try_rewrite_where(may_change, |editor, _, inst| {
+        let (args, ty) = (&inst.args[..], editor.ty(inst.results[0]));
         Ok(Edit::Replace(match &inst.op {
             Op::Extract(path) => path.iter().fold(args[0], |value, &index| editor.extract(value, index)),
             Op::ExtractDynamic => editor.extract_at(args[0], args[1]),
@@ -28,11 +24,11 @@ pub fn run(editor: &mut Editor) -> Result {
             Op::Insert(path) if path.is_empty() => args[1],
             Op::Insert(path) if is_rebuilt(editor, args[0]) => rebuild(editor, args[0], path, args[1]),
             Op::Insert(_) | Op::InsertDynamic => {
-                let reused = scratch.remove(&(args[0], blocks[&id]));
+                let reused = scratch.remove(&(args[0], editor.block));
                 let variable = insert(editor, inst, reused);
                 let value = editor.load(variable);
                 if uses[inst.results[0].index()] == 1 {
-                    scratch.insert((value, blocks[&id]), variable);
+                    scratch.insert((value, editor.block), variable);
                 }
                 value
             }
@@ -50,14 +46,28 @@ pub fn run(editor: &mut Editor) -> Result {
     })
 }
 
+fn may_change(editor: &Editor, inst: &Inst) -> bool {
+    match &inst.op {
+        Op::Extract(path) => path.len() != 1 || inst.precise || is_listed(editor, inst.args[0]),
+        op => matches!(
+            op,
+            Op::ExtractDynamic | Op::Shuffle(_) | Op::Recast | Op::Insert(_) | Op::InsertDynamic | Op::Select
+        ),
+    }
+}
+
+/// Whether a composite is a constant, or is made of a list of parts.
+fn is_listed(editor: &Editor, value: Value) -> bool {
+    editor.function.as_constant(value).is_some()
+        || editor.function.source(value).is_some_and(|it| matches!(it.op, Op::Construct))
+}
+
 /// For a target with no short way to write a composite of zeros: stores long ones part by part, arrays by loops.
 pub fn fill_in_parts(editor: &mut Editor) -> Result {
-    editor.try_rewrite(|editor, _, inst| match inst.args[..] {
-        [pointer, value] if matches!(inst.op, Op::Store(_)) && is_filled(editor, value) => {
-            fill(editor, inst, pointer, value).map(|()| Edit::Remove)
-        }
-        _ => Ok(Edit::Keep),
-    })
+    editor.try_rewrite_where(
+        |editor, inst| matches!(inst.op, Op::Store(_)) && is_filled(editor, inst.args[1]),
+        |editor, _, inst| fill(editor, inst, inst.args[0], inst.args[1]).map(|()| Edit::Remove),
+    )
 }
 
 /// Whether a value must be stored part by part: a long run of zeros, which the target could only list, or an array of
@@ -71,10 +81,11 @@ fn is_filled(editor: &Editor, value: Value) -> bool {
             || holds_matrices(editor, ty)
             || parts.any(|part| is_long(editor, part, budget))
     }
-    let is_listed = editor.function.as_constant(value).is_some()
-        || editor.function.source(value).is_some_and(|it| it.op == Op::Construct);
+    if !editor.shader.is_aggregate(editor.ty(value)) {
+        return false;
+    }
     editor.is_zero(value) && is_long(editor, editor.ty(value), &mut 64)
-        || is_listed && holds_matrices(editor, editor.ty(value))
+        || is_listed(editor, value) && holds_matrices(editor, editor.ty(value))
 }
 
 fn holds_matrices(editor: &Editor, ty: TypeId) -> bool {
@@ -136,9 +147,9 @@ fn recast(editor: &mut Editor, value: Value, ty: TypeId) -> Result<Value> {
 /// Whether the parts of a small composite are at hand, so that it is best made anew.
 fn is_rebuilt(editor: &Editor, value: Value) -> bool {
     let count = editor.shader.part_count(editor.ty(value));
-    let is_listed = |inst: &Inst| inst.op == Op::Construct && inst.args.len() as u32 == count;
+    let lists_all = |inst: &Inst| inst.op == Op::Construct && inst.args.len() as u32 == count;
     let is_at_hand =
-        editor.function.as_constant(value).is_some() || editor.function.source(value).is_some_and(is_listed);
+        editor.function.as_constant(value).is_some() || editor.function.source(value).is_some_and(lists_all);
     is_at_hand && (1..=16).contains(&count) && !editor.loops_over(editor.ty(value))
 }
 

@@ -37,7 +37,7 @@ struct Finder<'a> {
 pub fn find(editor: &mut Editor, summaries: &Summaries, choice: Choice) -> Conditionals {
     let mut finder = Finder { summaries, choice, uses: editor.function.use_counts(), found: Conditionals::default() };
     for block in editor.function.live_blocks().into_iter().rev() {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
+        let insts = editor.function.take_insts(block);
         editor.append(block, |editor| {
             for inst in insts {
                 finder.consider(editor, inst);

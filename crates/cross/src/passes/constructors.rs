@@ -23,10 +23,9 @@ pub fn gather(editor: &mut Editor) {
     if editor.is_constant() {
         return;
     }
-    editor.rewrite(|editor, id, inst| {
-        if inst.op != Op::Construct || repeats_one_part(editor.function, inst) {
-            return Edit::Keep;
-        }
+    let is_list =
+        |editor: &Editor, inst: &Inst| matches!(inst.op, Op::Construct) && !repeats_one_part(editor.function, inst);
+    editor.rewrite_where(is_list, |editor, id, inst| {
         let ty = editor.ty(inst.results[0]);
         let part = |&arg: &Value| {
             let (source, mut path) = extraction(editor.function, arg);
@@ -96,11 +95,13 @@ pub fn narrow_splats(editor: &mut Editor, scalar_operands: ScalarOperands) {
     if editor.is_constant() {
         return;
     }
-    editor.rewrite(|editor, id, inst| {
-        let Some(&result) = inst.results.first().filter(|&&it| editor.lanes(it) > 1 && editor.scalar(it).bits == 32)
-        else {
-            return Edit::Keep;
-        };
+    let makes_vector = |editor: &Editor, inst: &Inst| {
+        matches!(inst.op, Op::Construct | Op::Pure(_))
+            && editor.lanes(inst.results[0]) > 1
+            && editor.scalar(inst.results[0]).bits == 32
+    };
+    editor.rewrite_where(makes_vector, |editor, id, inst| {
+        let result = inst.results[0];
         if inst.op == Op::Construct && editor.lanes(inst.args[0]) == 1 && repeats_one_part(editor.function, inst) {
             editor.function.insts[id].op = notation(Notation::Splat);
             editor.function.insts[id].args.truncate(1);

@@ -15,17 +15,20 @@ pub const MOST_ELEMENTS: u32 = 64;
 
 /// `needs_constant` is given the type of an array's elements.
 pub fn branch_on_indices(editor: &mut Editor, needs_constant: impl Fn(&Type) -> bool) {
-    let Ok(()) = editor.expand(|editor, _, inst| {
-        let found = varying_descriptor(editor, inst, &needs_constant);
-        Ok::<_, Infallible>(found.map_or(Edit::Keep, |(descriptor, count)| branch(editor, inst, descriptor, count)))
-    });
+    if !editor.function.may_have(|inst| matches!(inst.op, Op::Descriptor { .. })) {
+        return;
+    }
+    let Ok(()) = editor.expand(
+        |_, inst| !inst.op.derives_reference(),
+        |editor, _, inst| {
+            let found = varying_descriptor(editor, inst, &needs_constant);
+            Ok::<_, Infallible>(found.map_or(Edit::Keep, |(descriptor, count)| branch(editor, inst, descriptor, count)))
+        },
+    );
 }
 
 /// A descriptor at a varying index that an instruction goes through, and the length of its array.
 fn varying_descriptor(editor: &Editor, inst: &Inst, needs_constant: impl Fn(&Type) -> bool) -> Option<(Value, u32)> {
-    if inst.op.derives_reference() {
-        return None;
-    }
     // Neighbours that take different cases would have no derivatives.
     let needs_neighbours = matches!(&inst.op, Op::Image(op) if op.has_implicit_level());
     let mut pending = Vec::from_iter(inst.args.first().copied());

@@ -1,8 +1,8 @@
 //! What differs between the APIs in drawing: clip space, the bases of a draw, points, subpasses and discarding.
 
 use spirkit_ir::{
-    Binding, Edit, Editor, Global, GlobalId, GraphicsOp, ImageOp, ImageOpKind, ImageOperand, ImageType, Member, Op,
-    Pure, Scalar, ScalarKind, Shader, Space, Terminator, Type, TypeId, Value,
+    Binding, Edit, Editor, Global, GlobalId, GraphicsOp, ImageOp, ImageOpKind, ImageOperand, ImageType, Inst, Member,
+    Op, Pure, Scalar, ScalarKind, Shader, Space, Terminator, Type, TypeId, Value,
 };
 use spirkit_spirv::{self as spirv, BuiltIn, Dim, ExecutionMode, ExecutionModel};
 
@@ -86,8 +86,11 @@ pub fn supply_bases(
         let value = editor.load(pointer);
         Some(editor.bitcast(value, ty))
     };
-    shader.rewrite(|editor, _, inst| {
-        let (Op::Load(_), &[result]) = (&inst.op, &inst.results[..]) else { return Edit::Keep };
+    let loads_input = |editor: &Editor, inst: &Inst| {
+        matches!(inst.op, Op::Load(_)) && editor.space(inst.args[0]) == Some(Space::Input)
+    };
+    shader.rewrite_where(loads_input, |editor, _, inst| {
+        let result = inst.results[0];
         match editor.function.as_global(inst.args[0]).and_then(|global| editor.shader.globals[global].built_in) {
             Some(built_in @ (BuiltIn::BaseVertex | BuiltIn::BaseInstance)) if !target.are_built_in => {
                 Edit::Replace(base(editor, built_in, result).unwrap_or_else(|| {
@@ -206,6 +209,9 @@ pub fn width(editor: &mut Editor, op: GraphicsOp, value: Value, ty: TypeId) -> V
 /// otherwise never end.
 pub fn return_after_discards(editor: &mut Editor) {
     let function = &*editor.function;
+    if !function.blocks.values().any(|block| matches!(block.terminator, Terminator::Discard)) {
+        return;
+    }
     let loops = function.live_insts().filter(|&inst| matches!(function.insts[inst].op, Op::Loop { .. }));
     let mut pending: Vec<_> = loops.flat_map(|inst| function.insts[inst].op.blocks()).collect();
     let mut is_seen = vec![false; function.blocks.len()];

@@ -4,22 +4,29 @@
 //! replaced by one that is.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{BlockId, Case, Edit, Editor, InstId, Op, Pure, Scalar, Target, Terminator, Value};
+use spirkit_ir::{BlockId, Case, Edit, Editor, Inst, InstId, Op, Pure, Scalar, Target, Terminator, Value};
 
 pub fn run(editor: &mut Editor, has_fall_through: bool) {
+    let is_switch = |inst: &Inst| matches!(inst.op, Op::Switch(_));
+    if !editor.function.may_have(is_switch) {
+        return;
+    }
     let falls = falls_by_case(editor);
-    editor.rewrite(|editor, id, inst| {
-        let Op::Switch(mut cases) = inst.op.clone() else { return Edit::Keep };
-        let selector = narrow(editor, inst.args[0], &mut cases);
-        let is_plain = |case: &Case| falls.get(&case.block).is_none_or(|blocks| blocks[..] == [case.block]);
-        if !has_fall_through || !cases.iter().all(is_plain) {
-            let chains = cases.chunk_by(|case, _| falls.contains_key(&case.block));
-            cases = chains.map(|chain| merge(editor, selector, chain, &falls)).collect();
-        }
-        let switch = &mut editor.function.insts[id];
-        (switch.op, switch.args[0]) = (Op::Switch(cases), selector);
-        Edit::Keep
-    });
+    editor.rewrite_where(
+        |_, inst| is_switch(inst),
+        |editor, id, inst| {
+            let Op::Switch(mut cases) = inst.op.clone() else { return Edit::Keep };
+            let selector = narrow(editor, inst.args[0], &mut cases);
+            let is_plain = |case: &Case| falls.get(&case.block).is_none_or(|blocks| blocks[..] == [case.block]);
+            if !has_fall_through || !cases.iter().all(is_plain) {
+                let chains = cases.chunk_by(|case, _| falls.contains_key(&case.block));
+                cases = chains.map(|chain| merge(editor, selector, chain, &falls)).collect();
+            }
+            let switch = &mut editor.function.insts[id];
+            (switch.op, switch.args[0]) = (Op::Switch(cases), selector);
+            Edit::Keep
+        },
+    );
 }
 
 /// For each case that falls through, the blocks that do so.

@@ -1,5 +1,7 @@
 //! Moving variables from one space to another.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use spirkit_ir::{BlockId, Editor, Function, GlobalId, Op, Shader, Space, Terminator, Type, ValueDef};
 
@@ -61,6 +63,24 @@ pub fn private_twin(shader: &mut Shader, global: GlobalId, name: Option<String>)
     shader.globals.push(variable(name, ty, origin))
 }
 
+/// By function, the globals that it or its callees name. The entry point's are left out.
+pub fn named_by_callees(shader: &Shader) -> Vec<BTreeSet<GlobalId>> {
+    let mut all: Vec<BTreeSet<GlobalId>> = Vec::new();
+    for (id, function) in shader.functions.iter() {
+        let mut named = BTreeSet::new();
+        if id != shader.entry.function {
+            for inst in function.live_insts().map(|inst| &function.insts[inst]) {
+                named.extend(inst.args.iter().filter_map(|&arg| function.as_global(arg)));
+                if let Op::Call(callee) = inst.op {
+                    named.extend(&all[callee.index()]);
+                }
+            }
+        }
+        all.push(named);
+    }
+    all
+}
+
 /// The blocks in which a function returns.
 pub fn returns(function: &Function) -> Vec<BlockId> {
     let mut blocks = function.live_blocks();
@@ -72,13 +92,8 @@ pub fn returns(function: &Function) -> Vec<BlockId> {
 ///
 /// The entry point goes on reading the inputs themselves, so that a compiler can still tell which are uniform.
 pub fn copy_for_callees(shader: &mut Shader) {
-    let (entry, mut shared) = (shader.entry.function, std::collections::BTreeSet::new());
-    for (id, function) in shader.functions.iter() {
-        if id != entry {
-            let args = function.live_insts().flat_map(|inst| &function.insts[inst].args);
-            shared.extend(args.filter_map(|&arg| function.as_global(arg)));
-        }
-    }
+    let entry = shader.entry.function;
+    let mut shared: BTreeSet<_> = named_by_callees(shader).into_iter().flatten().collect();
     shared.retain(|&global| matches!(shader.space(global), Some(Space::Input | Space::Output)));
     if shared.is_empty() {
         return;

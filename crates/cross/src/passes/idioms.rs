@@ -1,6 +1,6 @@
 //! Puts back together what DXC and Slang write out piece by piece.
 
-use spirkit_ir::{Case, Edit, Editor, Function, GraphicsOp, Inst, InstId, Op, Pure, Target, Terminator, Type, Value};
+use spirkit_ir::{Case, Edit, Editor, Function, GraphicsOp, Inst, Op, Pure, Target, Terminator, Type, Value, ValueDef};
 
 use super::constructors::extraction;
 use crate::emit::Emit;
@@ -9,7 +9,12 @@ pub fn run(editor: &mut Editor) {
     if editor.is_constant() {
         return;
     }
-    editor.rewrite(|editor, _, inst| {
+    let may_be_idiom = |editor: &Editor, inst: &Inst| match inst.op {
+        Op::Construct => matches!(editor.type_of(inst.results[0]), Type::Matrix { .. }),
+        Op::Extract(_) => editor.shader.is_struct(editor.ty(inst.args[0])),
+        _ => matches!(inst.op, Op::Insert(_) | Op::Shuffle(_) | Op::Graphics(_)),
+    };
+    editor.rewrite_where(may_be_idiom, |editor, _, inst| {
         let simpler = match &inst.op {
             Op::Construct => matrix_from_rows(editor, inst),
             Op::Insert(_) => all_parts_inserted(editor, inst),
@@ -22,21 +27,34 @@ pub fn run(editor: &mut Editor) {
         };
         simpler.map_or(Edit::Keep, Edit::Replace)
     });
-    let insts: Vec<_> = editor.function.live_insts().collect();
-    tidy_constructs(editor, &insts);
-    forget_repeated_names(editor.function, &insts);
-    if insts.iter().any(|&id| matches!(editor.function.insts[id].op, Op::Insert(_))) {
-        editor.rewrite(|editor, _, inst| {
-            inserted_component(editor, inst).or_else(|| shuffled_again(editor, inst)).map_or(Edit::Keep, Edit::Replace)
-        });
+    tidy_constructs(editor);
+    forget_repeated_names(editor.function);
+    let is_insertion = |inst: &Inst| matches!(inst.op, Op::Insert(_));
+    if editor.function.may_have(is_insertion)
+        && editor.function.live_insts().any(|id| is_insertion(&editor.function.insts[id]))
+    {
+        editor.rewrite_where(
+            |_, inst| matches!(inst.op, Op::Insert(_) | Op::Shuffle(_)),
+            |editor, _, inst| {
+                inserted_component(editor, inst)
+                    .or_else(|| shuffled_again(editor, inst))
+                    .map_or(Edit::Keep, Edit::Replace)
+            },
+        );
     }
 }
 
 /// Slang lists a switch's cases backwards, and puts a discard under `if (true)`.
-fn tidy_constructs(editor: &mut Editor, insts: &[InstId]) {
+fn tidy_constructs(editor: &mut Editor) {
+    let is_always = |editor: &Editor, branch: &Inst| editor.bits(branch.args[0]) == Some(1);
+    let is_odd =
+        |inst: &Inst| matches!(inst.op, Op::Switch(_)) || matches!(inst.op, Op::If { .. }) && is_always(editor, inst);
+    if !editor.function.may_have(is_odd) {
+        return;
+    }
     let jumps = editor.function.jumps();
-    for &id in insts {
-        let is_always = editor.function.insts[id].args.first().is_some_and(|&test| editor.bits(test) == Some(1));
+    let odd: Vec<_> = editor.function.live_insts().filter(|&id| is_odd(&editor.function.insts[id])).collect();
+    for id in odd {
         match editor.function.insts[id].op {
             Op::Switch(ref mut cases) if !jumps.contains_key(&Target::FallThrough(id)) => {
                 let numbered = cases.iter().filter_map(|case| case.selectors.first());
@@ -46,8 +64,7 @@ fn tidy_constructs(editor: &mut Editor, insts: &[InstId]) {
             }
             // As a switch with one case, it is a wrapper, and the pass for those takes it away.
             Op::If { then, .. }
-                if is_always
-                    && editor.function.blocks[then].insts.is_empty()
+                if editor.function.blocks[then].insts.is_empty()
                     && editor.function.blocks[then].terminator == Terminator::Discard =>
             {
                 let only = Case { selectors: Vec::new(), is_default: true, block: then };
@@ -60,9 +77,12 @@ fn tidy_constructs(editor: &mut Editor, insts: &[InstId]) {
 }
 
 /// Slang names the value that it stores after the variable, which would make `i++` two statements.
-fn forget_repeated_names(function: &mut Function, insts: &[InstId]) {
+fn forget_repeated_names(function: &mut Function) {
+    if !function.values.values().any(|value| value.name.is_some() && matches!(value.def, ValueDef::Result(_))) {
+        return;
+    }
     let uses = function.use_counts();
-    for &id in insts {
+    for id in function.live_insts().collect::<Vec<_>>() {
         if let (Op::Store(_), &[pointer, value]) = (&function.insts[id].op, &function.insts[id].args[..])
             && let Some(local) = function.as_local(pointer)
             && function.producer(value).is_some()
@@ -197,25 +217,32 @@ pub fn fold_transposes(editor: &mut Editor) {
     let untransposed = |editor: &Editor, value| {
         unnamed_source(editor, value).filter(|inst| inst.op == Op::Pure(Pure::Transpose)).map(|inst| inst.args[0])
     };
-    editor.rewrite(|editor, _, inst| {
-        let (&Op::Pure(op), false) = (&inst.op, inst.precise) else { return Edit::Keep };
-        let (args, ty) = (&inst.args[..], editor.ty(inst.results[0]));
-        Edit::Replace(match op {
-            Pure::Transpose if let Some(matrix) = untransposed(editor, args[0]) => matrix,
-            Pure::MatrixTimesVector if let Some(matrix) = untransposed(editor, args[0]) => {
-                editor.pure(Pure::VectorTimesMatrix, ty, &[args[1], matrix])
-            }
-            Pure::VectorTimesMatrix if let Some(matrix) = untransposed(editor, args[1]) => {
-                editor.pure(Pure::MatrixTimesVector, ty, &[matrix, args[0]])
-            }
-            Pure::MatrixTimesMatrix
-                if let Some((left, right)) = untransposed(editor, args[0]).zip(untransposed(editor, args[1]))
-                    && let Type::Matrix { scalar, columns, rows } = editor.shader.types[ty] =>
-            {
-                let product = editor.compute(op, Type::Matrix { scalar, columns: rows, rows: columns }, &[right, left]);
-                editor.pure(Pure::Transpose, ty, &[product])
-            }
-            _ => return Edit::Keep,
-        })
-    });
+    if !editor.function.may_have(|inst| matches!(inst.op, Op::Pure(Pure::Transpose))) {
+        return;
+    }
+    editor.rewrite_where(
+        |_, inst| matches!(inst.op, Op::Pure(_)),
+        |editor, _, inst| {
+            let (&Op::Pure(op), false) = (&inst.op, inst.precise) else { return Edit::Keep };
+            let (args, ty) = (&inst.args[..], editor.ty(inst.results[0]));
+            Edit::Replace(match op {
+                Pure::Transpose if let Some(matrix) = untransposed(editor, args[0]) => matrix,
+                Pure::MatrixTimesVector if let Some(matrix) = untransposed(editor, args[0]) => {
+                    editor.pure(Pure::VectorTimesMatrix, ty, &[args[1], matrix])
+                }
+                Pure::VectorTimesMatrix if let Some(matrix) = untransposed(editor, args[1]) => {
+                    editor.pure(Pure::MatrixTimesVector, ty, &[matrix, args[0]])
+                }
+                Pure::MatrixTimesMatrix
+                    if let Some((left, right)) = untransposed(editor, args[0]).zip(untransposed(editor, args[1]))
+                        && let Type::Matrix { scalar, columns, rows } = editor.shader.types[ty] =>
+                {
+                    let product =
+                        editor.compute(op, Type::Matrix { scalar, columns: rows, rows: columns }, &[right, left]);
+                    editor.pure(Pure::Transpose, ty, &[product])
+                }
+                _ => return Edit::Keep,
+            })
+        },
+    );
 }

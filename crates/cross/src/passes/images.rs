@@ -22,6 +22,10 @@ pub fn handles(function: &Function, mut image: Value) -> (Value, Option<Value>) 
     (image, sampler)
 }
 
+pub fn is_on_image(_: &Editor, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Image(_))
+}
+
 /// Whether an instruction goes through a sampler.
 pub fn is_sampled(kind: ImageOpKind) -> bool {
     matches!(kind, ImageOpKind::Sample { .. } | ImageOpKind::Gather | ImageOpKind::QueryLod)
@@ -43,7 +47,7 @@ pub struct Uses {
 impl Uses {
     pub fn new(shader: &Shader) -> Self {
         let mut uses = Self::default();
-        for (function, inst) in shader.insts() {
+        for (function, inst) in shader.insts_where(|op| matches!(op, Op::Image(_))) {
             let Op::Image(op) = &inst.op else { continue };
             let (image, sampler) = handles(function, inst.args[0]);
             let both = [image].into_iter().chain(sampler).filter_map(|it| function.as_global(function.root(it)));
@@ -112,8 +116,10 @@ pub fn declare(shader: &mut Shader, target: &Declarations) -> Result {
             }
             _ => continue,
         }
-        set_resource_type(shader, global, ty);
-        changed.push(global);
+        if ty != shader.types[shader.resource_type(global)] {
+            set_resource_type(shader, global, ty);
+            changed.push(global);
+        }
     }
     retype(shader, changed);
     Ok(())
@@ -137,7 +143,7 @@ pub fn give_formats(shader: &mut Shader, options: &Options) {
 
 /// For a target with no 1D images: makes them 2D ones that are one texel high.
 pub fn widen_lines(shader: &mut Shader) {
-    shader.rewrite(|editor, id, inst| {
+    shader.rewrite_where(is_on_image, |editor, id, inst| {
         let (Op::Image(op), Some(&image)) = (&inst.op, inst.args.first()) else { return Edit::Keep };
         let (Type::Image(ImageType { dim: Dim::Dim1D, .. }) | Type::SampledImage(ImageType { dim: Dim::Dim1D, .. })) =
             editor.type_of(image)

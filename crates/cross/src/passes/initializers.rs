@@ -26,29 +26,19 @@ pub fn run(shader: &mut Shader, target: Declarations) {
 }
 
 /// For a compiler that rejects the use of an undefined value: zeroes each variable that is read but never written.
-pub fn zero_unwritten(editor: &mut Editor) {
-    let mentions = Mentions::new(editor.function);
-    for (local, all) in mentions.iter() {
-        if all.iter().all(|mention| mention.kind == Use::Load)
-            && let Some((_, ty)) = editor.shader.pointee_type(editor.function.locals[local].ty)
-        {
-            let zero = editor.shader.zero(ty);
-            editor.function.locals[local].initializer.get_or_insert(zero);
-        }
-    }
-}
-
-/// For a compiler that rejects the use of a variable which is only partly set: zeroes each small one, unless it is first
-/// set as a whole in several places. Where one such store comes before all else, [`run`] drops the zeros again.
-pub fn zero_partly_written(editor: &mut Editor) {
+///
+/// If it `minds_parts` that are not set, each small variable is zeroed too, unless it is first set as a whole, either
+/// before all else or in several places.
+pub fn zero_unwritten(editor: &mut Editor, minds_parts: bool) {
     const MOST_BYTES: u32 = 256;
     let mentions = Mentions::new(editor.function);
     for (local, all) in mentions.iter() {
-        let is_set_in_branches = all[0].covers(Use::Store) && all[1..].iter().any(|it| it.covers(Use::Store));
-        if let Some((_, layout)) = editor.shader.pointee(editor.function.locals[local].ty)
-            && editor.shader.layouts[layout].size <= MOST_BYTES
-            && !is_set_in_branches
-        {
+        let Some((_, layout)) = editor.shader.pointee(editor.function.locals[local].ty) else { continue };
+        let is_set_first = |later| mentions.dominates(&all[0], later);
+        let is_set = all[0].covers(Use::Store)
+            && (all[1..].iter().any(|it| it.covers(Use::Store)) || all.iter().all(is_set_first));
+        let may_be_partly_set = minds_parts && editor.shader.layouts[layout].size <= MOST_BYTES && !is_set;
+        if may_be_partly_set || all.iter().all(|mention| mention.kind == Use::Load) {
             let zero = editor.shader.zero(editor.shader.layouts[layout].ty);
             editor.function.locals[local].initializer.get_or_insert(zero);
         }
@@ -56,7 +46,7 @@ pub fn zero_partly_written(editor: &mut Editor) {
 }
 
 fn initialize_locals(editor: &mut Editor) {
-    let mentions = Mentions::new(editor.function);
+    let mentions = Mentions::of_locals(editor.function, |local| editor.function.locals[local].initializer.is_some());
     let mut before: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for local in editor.function.locals.handles() {
         let Some(constant) = editor.function.locals[local].initializer.take() else { continue };
@@ -71,6 +61,9 @@ fn initialize_locals(editor: &mut Editor) {
             None => editor.function.blocks[editor.function.body].insts.first().copied(),
         };
         before.entry(statement).or_default().push((local, constant));
+    }
+    if before.is_empty() {
+        return;
     }
     editor.rewrite(|editor, id, _| {
         for (local, constant) in before.remove(&Some(id)).unwrap_or_default() {

@@ -4,7 +4,9 @@
 //! with a struct for each vertex becomes an array for each member. Arrays of vertices are never accessed whole.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{ConstantValue, Edit, Editor, Global, GlobalId, LayoutShape, Op, Shader, Space, Type, TypeId, Value};
+use spirkit_ir::{
+    ConstantValue, Edit, Editor, Global, GlobalId, Inst, LayoutShape, Op, Shader, Space, Type, TypeId, Value,
+};
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionModel};
 
 use crate::emit::Emit;
@@ -66,7 +68,7 @@ pub fn run(shader: &mut Shader) -> Result {
         return Ok(());
     }
     shader.try_edit_each(|editor| {
-        editor.try_rewrite(|editor, _, inst| {
+        editor.try_rewrite_where(names_varying, |editor, _, inst| {
             let Some(cursor) = inst.args.iter().find_map(|&arg| Cursor::new(editor, &members, arg)) else {
                 return Ok(Edit::Keep);
             };
@@ -86,6 +88,10 @@ pub fn run(shader: &mut Shader) -> Result {
     kept.retain(|&global| is_needed(&shader.globals[global]));
     shader.retain_globals(&kept);
     Ok(())
+}
+
+fn names_varying(editor: &Editor, inst: &Inst) -> bool {
+    inst.args.iter().any(|&arg| matches!(editor.space(arg), Some(Space::Input | Space::Output)))
 }
 
 /// Each invocation of a control shader can set only its own vertex.

@@ -3,21 +3,25 @@
 use rustc_hash::FxHashSet;
 use spirkit_ir::effects::Summaries;
 use spirkit_ir::transform::exits;
-use spirkit_ir::{BlockId, Edit, Editor, Function, InstId, Op, Shader, Target, Terminator};
+use spirkit_ir::{BlockId, Edit, Editor, Function, InstId, Op, Role, Shader, Target, Terminator};
 
 use crate::refusal::{Result, refuse};
-use crate::tree::inline::Inlining;
-use crate::tree::{self, LoopKind, Stmt, Syntax};
+use crate::tree::{LoopKind, Stmt, Syntax, Tree, Trees};
 
 /// The loops that nothing leaves, with their bodies.
 fn endless(function: &Function) -> Vec<(InstId, BlockId)> {
-    let jumps = function.jumps();
+    if !function.may_have(|inst| matches!(inst.op, Op::Loop { .. })) {
+        return Vec::new();
+    }
+    let targets = function.live_blocks().into_iter().filter_map(|block| function.blocks[block].terminator.target());
+    let is_loop = |inst: InstId| matches!(function.insts[inst].op, Op::Loop { .. });
+    let left: FxHashSet<_> = targets.filter(|&target| matches!(target, Target::Exit(inst) if is_loop(inst))).collect();
     let returns = |body| {
         let mut inside = function.levels(vec![body]).flatten();
         inside.any(|block| matches!(function.blocks[block].terminator, Terminator::Return(_)))
     };
     let loops = function.live_insts().filter_map(|id| match function.insts[id].op {
-        Op::Loop { body, .. } if !jumps.contains_key(&Target::Exit(id)) && !returns(body) => Some((id, body)),
+        Op::Loop { body, .. } if !left.contains(&Target::Exit(id)) && !returns(body) => Some((id, body)),
         _ => None,
     });
     loops.collect()
@@ -45,33 +49,35 @@ pub fn refuse_endless(editor: &mut Editor) -> Result {
 /// A step that no clause can hold moves to the top of the body, and runs in every iteration but the first:
 /// `for (bool again = false;; again = true) { if (again) { STEP } BODY }`.
 ///
-/// What fits a clause depends on what is inlined, so this is the last pass to change any function.
-pub fn gate_steps(shader: &mut Shader, syntax: &Syntax) {
-    let summaries = Summaries::new(shader);
-    shader.edit_each(|editor| {
-        let function = &*editor.function;
-        let has_step = |inst: InstId| {
-            matches!(function.insts[inst].op, Op::Loop { continuing, .. } if !function.blocks[continuing].insts.is_empty() || function.blocks[continuing].terminator.target() == Some(Target::Exit(inst)))
-        };
-        if !function.live_insts().any(has_step) {
-            return;
+/// What fits a clause depends on what is inlined, so this is the last pass to change any function. It gives the tree of
+/// each that has statements.
+pub fn gate_steps(shader: &mut Shader, syntax: &Syntax) -> Trees {
+    let (summaries, mut trees) = (Summaries::new(shader), Trees::default());
+    for id in shader.functions.handles() {
+        if let Role::Constant(_) = shader.functions[id].role {
+            continue;
         }
-        let mut inlining = Inlining::new(editor.shader, &summaries, function, syntax);
-        let mut unfit = FxHashSet::default();
-        find_unfit(&tree::build(function, &mut inlining, syntax), &mut unfit);
-        if unfit.is_empty() {
-            return;
+        let (mut tree, mut unfit) = (Tree::new(shader, &summaries, id, syntax), FxHashSet::default());
+        find_unfit(&tree.body, &mut unfit);
+        if !unfit.is_empty() {
+            shader.edit(id, |editor| gate_all(editor, &unfit));
+            tree = Tree::new(shader, &summaries, id, syntax);
         }
-        let jumps = function.jumps();
-        editor.rewrite(|editor, id, _| {
-            if unfit.contains(&id) {
-                gate(editor, id, jumps.get(&Target::Repeat(id)).map_or(&[], Vec::as_slice));
-            }
-            Edit::Keep
-        });
-        // A jump to the end of the step may come from deep inside it.
-        exits::run(editor);
+        trees.insert(id, tree);
+    }
+    trees
+}
+
+fn gate_all(editor: &mut Editor, unfit: &FxHashSet<InstId>) {
+    let jumps = editor.function.jumps();
+    editor.rewrite(|editor, id, _| {
+        if unfit.contains(&id) {
+            gate(editor, id, jumps.get(&Target::Repeat(id)).map_or(&[], Vec::as_slice));
+        }
+        Edit::Keep
     });
+    // A jump to the end of the step may come from deep inside it.
+    exits::run(editor);
 }
 
 fn find_unfit(list: &[Stmt], unfit: &mut FxHashSet<InstId>) {
@@ -81,7 +87,7 @@ fn find_unfit(list: &[Stmt], unfit: &mut FxHashSet<InstId>) {
         {
             unfit.insert(it.id);
         }
-        stmt.lists().into_iter().for_each(|inner| find_unfit(inner, unfit));
+        stmt.lists().for_each(|inner| find_unfit(inner, unfit));
     }
 }
 

@@ -18,19 +18,21 @@ pub fn looks_for_nans(function: &Function, inst: &Inst) -> bool {
 
 /// For a target that heeds NaNs only in `isnan` and in what is `precise`.
 pub fn protect(editor: &mut Editor) {
-    editor.rewrite(|editor, _, inst| {
-        let (Op::Pure(op), false) = (&inst.op, editor.is_constant()) else { return Edit::Keep };
-        if matches!(op, Pure::IsNan | Pure::IsInf) || !looks_for_nans(editor.function, inst) {
-            return Edit::Keep;
-        }
+    if editor.is_constant() {
+        return;
+    }
+    let is_at_risk = |editor: &Editor, inst: &Inst| {
+        looks_for_nans(editor.function, inst) && !matches!(inst.op, Op::Pure(Pure::IsNan | Pure::IsInf))
+    };
+    editor.rewrite_where(is_at_risk, |editor, _, inst| {
         let plain = editor.redo(inst, editor.ty(inst.results[0]), &inst.args);
-        Edit::Replace(match op {
+        Edit::Replace(match inst.op {
             // The two may be loads with a store between them, so the comparison stays.
-            Pure::FUnordNotEqual => {
+            Op::Pure(Pure::FUnordNotEqual) => {
                 let is_nan = editor.test(Pure::IsNan, &inst.args[..1]);
                 editor.apply(Pure::LogicalOr, &[is_nan, plain])
             }
-            Pure::FOrdEqual => {
+            Op::Pure(Pure::FOrdEqual) => {
                 let is_nan = editor.test(Pure::IsNan, &inst.args[..1]);
                 let is_number = editor.apply(Pure::LogicalNot, &[is_nan]);
                 editor.apply(Pure::LogicalAnd, &[is_number, plain])

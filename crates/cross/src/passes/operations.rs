@@ -4,7 +4,7 @@
 //! [`bitcasts`]. Afterwards each computation has a spelling, and images, atomics and barriers are intrinsics.
 
 use spirkit_ir::{
-    AtomicOp, Edit, Editor, Effect, GraphicsOp, ImageOpKind, Inst, Notation, Op, Pure, Scalar, Scan, Shader,
+    AtomicOp, Edit, Editor, Effect, GraphicsOp, ImageOpKind, Inst, Notation, Op, Pure, Scalar, Scan, Shader, Space,
     SubgroupOp, Value,
 };
 
@@ -14,7 +14,7 @@ use crate::refusal::{Result, Warnings, refuse};
 use crate::spelling::{Operations, Types};
 
 pub fn run(editor: &mut Editor, target: &dyn Operations) -> Result {
-    editor.expand(|editor, _, inst| {
+    editor.expand(may_be_lacking, |editor, _, inst| {
         match inst.op {
             Op::Atomic { op, .. } if !atomics::is_native(editor, op, inst.args[0]) => {
                 return atomics::through(editor, inst, op, inst.args[0]);
@@ -53,6 +53,21 @@ pub fn run(editor: &mut Editor, target: &dyn Operations) -> Result {
     })
 }
 
+/// Every target branches, reaches its own variables, and has the four basic operations on 32 bits.
+fn may_be_lacking(editor: &Editor, inst: &Inst) -> bool {
+    use Pure::*;
+    match inst.op {
+        _ if inst.precise => true,
+        Op::Load(_) | Op::Store(_) => editor.space(inst.args[0]) != Some(Space::Function),
+        Op::Access | Op::If { .. } | Op::Loop { .. } | Op::Construct | Op::Shuffle(_) => false,
+        Op::Extract(_) => is_taken_apart(editor, inst.args[0]),
+        Op::Pure(FAdd | FSub | FMul | FDiv | VectorTimesScalar | IAdd | ISub | IMul) => {
+            editor.scalar(inst.args[0]).bits != 32
+        }
+        _ => true,
+    }
+}
+
 /// Whether a composite was just put together from its parts, as a polyfill's result is.
 fn is_taken_apart(editor: &Editor, value: Value) -> bool {
     let count = editor.shader.part_count(editor.ty(value)) as usize;
@@ -74,21 +89,23 @@ pub fn each_component(editor: &mut Editor, inst: &Inst) -> Value {
 
 /// Converts a result to its own type, wherever the target would compute it in a wider one.
 pub fn narrow_results(editor: &mut Editor, is_widened: impl Fn(&Editor, &Inst) -> bool) {
-    editor.rewrite(|editor, _, inst| {
-        if !is_widened(editor, inst) {
-            return Edit::Keep;
-        }
-        let ty = editor.ty(inst.results[0]);
-        let wide = editor.redo(inst, ty, &inst.args);
-        Edit::Replace(editor.emit(notation(Notation::Conversion), ty, &[wide]))
-    });
+    let is_narrow =
+        |editor: &Editor, inst: &Inst| inst.results.first().is_some_and(|&it| matches!(editor.scalar(it).bits, 8 | 16));
+    editor.rewrite_where(
+        |editor, inst| is_narrow(editor, inst) && is_widened(editor, inst),
+        |editor, _, inst| {
+            let ty = editor.ty(inst.results[0]);
+            let wide = editor.redo(inst, ty, &inst.args);
+            Edit::Replace(editor.emit(notation(Notation::Conversion), ty, &[wide]))
+        },
+    );
 }
 
 /// For a target that cannot print.
 pub fn drop_prints(shader: &mut Shader, warnings: &mut Warnings) {
-    let Some((_, print)) = shader.insts().find(|(_, inst)| matches!(inst.op, Op::Print(_))) else { return };
+    let Some((_, print)) = shader.insts_where(|op| matches!(op, Op::Print(_))).next() else { return };
     warnings.add("has no debugPrintf, so nothing is printed", print.origin);
-    shader.rewrite(|_, _, inst| if matches!(inst.op, Op::Print(_)) { Edit::Remove } else { Edit::Keep });
+    shader.rewrite_where(|_, inst| matches!(inst.op, Op::Print(_)), |_, _, _| Edit::Remove);
 }
 
 /// A clamp of 32-bit floats from zero to one, as the function that most targets have for it.

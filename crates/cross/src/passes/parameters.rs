@@ -14,17 +14,20 @@ pub fn run(shader: &mut Shader) {
 }
 
 fn load_arguments(editor: &mut Editor) {
-    editor.rewrite(|editor, id, inst| {
-        if let Op::Call(callee) = inst.op {
-            for (at, &arg) in inst.args.iter().enumerate() {
-                let callee = &editor.shader.functions[callee];
-                if callee.values[callee.blocks[callee.body].params[at]].ty != editor.ty(arg) {
-                    editor.function.insts[id].args[at] = editor.load(arg);
+    editor.rewrite_where(
+        |_, inst| matches!(inst.op, Op::Call(_)),
+        |editor, id, inst| {
+            if let Op::Call(callee) = inst.op {
+                for (at, &arg) in inst.args.iter().enumerate() {
+                    let callee = &editor.shader.functions[callee];
+                    if callee.values[callee.blocks[callee.body].params[at]].ty != editor.ty(arg) {
+                        editor.function.insts[id].args[at] = editor.load(arg);
+                    }
                 }
             }
-        }
-        Edit::Keep
-    });
+            Edit::Keep
+        },
+    );
 }
 
 fn only_read_parameters(editor: &Editor) -> FxHashSet<Value> {
@@ -60,13 +63,16 @@ fn take_values(editor: &mut Editor) {
     for &param in &params {
         editor.function.values[param].ty = editor.pointee(param);
     }
-    editor.rewrite(|editor, id, inst| match inst.op {
-        _ if !reads.contains(&id) => Edit::Keep,
-        Op::Access => Edit::Remove,
-        Op::Load(_) => {
-            let (param, indices) = editor.function.path(inst.args[0]);
-            Edit::Replace(indices.into_iter().fold(param, |value, index| editor.extract_at(value, index)))
-        }
-        _ => Edit::Keep,
-    });
+    editor.rewrite_where(
+        |_, inst| matches!(inst.op, Op::Access | Op::Load(_)),
+        |editor, id, inst| match inst.op {
+            _ if !reads.contains(&id) => Edit::Keep,
+            Op::Access => Edit::Remove,
+            Op::Load(_) => {
+                let (param, indices) = editor.function.path(inst.args[0]);
+                Edit::Replace(indices.into_iter().fold(param, |value, index| editor.extract_at(value, index)))
+            }
+            _ => Edit::Keep,
+        },
+    );
 }

@@ -17,8 +17,15 @@ pub trait Sparse {
     fn is_resident(&self, editor: &mut Editor, code: Value) -> Result<Value>;
 }
 
+fn is_about_residency(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Graphics(GraphicsOp::ResidencyCode | GraphicsOp::IsResident))
+}
+
 pub fn run<T: Sparse>(editor: &mut Editor, target: &T) -> Result {
     let function = &*editor.function;
+    if !function.may_have(is_about_residency) {
+        return Ok(());
+    }
     let askers = function.live_insts().filter(|&id| function.insts[id].op == Op::Graphics(GraphicsOp::ResidencyCode));
     let asker_of: FxHashMap<InstId, InstId> =
         askers.filter_map(|id| Some((function.producer(function.insts[id].args[0])?, id))).collect();
@@ -47,9 +54,12 @@ pub fn run<T: Sparse>(editor: &mut Editor, target: &T) -> Result {
 
 /// For an API that has no sparse images, so that every texel is resident.
 pub fn assume_resident(editor: &mut Editor) {
-    editor.rewrite(|editor, _, inst| match inst.op {
-        Op::Graphics(GraphicsOp::ResidencyCode) => Edit::Replace(editor.zero(editor.ty(inst.results[0]))),
-        Op::Graphics(GraphicsOp::IsResident) => Edit::Replace(editor.boolean(true)),
-        _ => Edit::Keep,
-    });
+    editor.rewrite_where(
+        |_, inst| is_about_residency(inst),
+        |editor, _, inst| match inst.op {
+            Op::Graphics(GraphicsOp::ResidencyCode) => Edit::Replace(editor.zero(editor.ty(inst.results[0]))),
+            Op::Graphics(GraphicsOp::IsResident) => Edit::Replace(editor.boolean(true)),
+            _ => Edit::Keep,
+        },
+    );
 }

@@ -6,7 +6,7 @@ use spirkit_ir::{Edit, Editor, Global, GlobalId, Inst, Op, Shader, Type, Value};
 use spirkit_spirv::Dim;
 
 use super::globals::set_resource_type;
-use super::images::{handles, is_sampled};
+use super::images::{handles, is_on_image, is_sampled};
 use super::slots::{Provenance, Provenances};
 use crate::refusal::{Result, refuse};
 
@@ -45,7 +45,7 @@ pub fn split(shader: &mut Shader) {
     if halves.is_empty() {
         return;
     }
-    shader.rewrite(|editor, id, inst| {
+    shader.rewrite_where(is_on_image, |editor, id, inst| {
         let Op::Image(op) = &inst.op else { return Edit::Keep };
         let (combined, other) = handles(editor.function, inst.args[0]);
         let global = editor.function.as_global(editor.function.root(combined));
@@ -129,7 +129,7 @@ pub fn combine(shader: &mut Shader, provenances: &mut Provenances) -> Result {
             }
             Ok(Edit::Keep)
         };
-        shader.try_edit_each(|editor| editor.try_rewrite(&mut visit))?;
+        shader.try_edit_each(|editor| editor.try_rewrite_where(is_on_image, &mut visit))?;
     }
     for global in shader.globals.handles() {
         pair(shader, global, None);

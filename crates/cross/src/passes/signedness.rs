@@ -4,12 +4,13 @@
 //! and results to the types in the operation's [`Signature`], and each index to 32 bits. A cast of a constant or of
 //! another cast is folded, so none is left that is not needed.
 
+use smallvec::SmallVec;
 use spirkit_ir::{Edit, Editor, Inst, InstId, Intrinsic, Notation, Op, Pure, Scalar, ScalarKind, Type, Value};
 
 use crate::spelling::{Operations, Signature, Wants};
 
 pub fn run(editor: &mut Editor, target: &dyn Operations) {
-    editor.rewrite(|editor, id, inst| match &inst.op {
+    editor.rewrite_where(may_need_casts, |editor, id, inst| match &inst.op {
         Op::Pure(Pure::Bitcast) if editor.scalar(inst.args[0]).bits == editor.scalar(inst.results[0]).bits => {
             Edit::Replace(editor.bitcast(inst.args[0], editor.ty(inst.results[0])))
         }
@@ -31,6 +32,25 @@ pub fn run(editor: &mut Editor, target: &dyn Operations) {
     });
 }
 
+/// Most instructions have only floats, or integers of one type that they take as they are.
+fn may_need_casts(editor: &Editor, inst: &Inst) -> bool {
+    use Pure::*;
+    let is_like = |value: Value| inst.args.iter().all(|&arg| editor.ty(arg) == editor.ty(value));
+    match inst.op {
+        Op::Load(_) | Op::Store(_) | Op::Construct | Op::Extract(_) | Op::Shuffle(_) | Op::If { .. } => false,
+        Op::Pure(FAdd | FSub | FMul | FDiv) => false,
+        Op::Pure(IAdd | ISub | IMul | BitwiseAnd | BitwiseOr | BitwiseXor) => {
+            !is_like(inst.results[0]) || inst.args.iter().any(|&arg| cast_from(editor, arg).is_some())
+        }
+        Op::Access => inst.args[1..].iter().any(|&it| editor.scalar(it).bits != 32 || cast_from(editor, it).is_some()),
+        _ => true,
+    }
+}
+
+fn cast_from(editor: &Editor, value: Value) -> Option<Value> {
+    editor.function.source(value).filter(|inst| matches!(inst.op, Op::Pure(Pure::Bitcast))).map(|inst| inst.args[0])
+}
+
 /// Casts the operands to what a signature wants, and the result back from what it gives.
 fn conform(editor: &mut Editor, id: InstId, inst: &Inst, (operands, gives): Signature) -> Edit {
     if operands.is_empty() && gives == Wants::Any {
@@ -50,7 +70,7 @@ fn conform(editor: &mut Editor, id: InstId, inst: &Inst, (operands, gives): Sign
     let declared =
         inst.results.first().filter(|&&result| is_integer(editor, result)).map(|&result| editor.scalar(result));
     let given = declared.map(|declared| resolve(gives, declared, None));
-    let mut args = inst.args.clone();
+    let mut args = SmallVec::from_slice(&inst.args);
     for (arg, &wants) in args.iter_mut().zip(operands) {
         if is_integer(editor, *arg) {
             let to = resolve(wants, editor.scalar(*arg), given);
@@ -72,8 +92,9 @@ fn conform(editor: &mut Editor, id: InstId, inst: &Inst, (operands, gives): Sign
 
 /// Any 32-bit integer will do, so a cast between them is dropped.
 fn index(editor: &mut Editor, index: Value) -> Value {
-    let cast = editor.function.source(index).filter(|inst| inst.op == Op::Pure(Pure::Bitcast)).map(|inst| inst.args[0]);
-    match cast.filter(|&inner| matches!(*editor.type_of(inner), Type::Scalar(Scalar::I32 | Scalar::U32))) {
+    match cast_from(editor, index)
+        .filter(|&inner| matches!(*editor.type_of(inner), Type::Scalar(Scalar::I32 | Scalar::U32)))
+    {
         Some(inner) => inner,
         None if editor.scalar(index).bits == 32 => index,
         None => editor.resize(index, Scalar::I32, editor.scalar(index).kind == ScalarKind::Signed),

@@ -67,25 +67,39 @@ fn is_same_place(editor: &Editor, left: (Value, &[Value]), right: (Value, &[Valu
     left.1.len() == right.1.len() && left.1.iter().zip(right.1).chain([(&left.0, &right.0)]).all(is_same)
 }
 
-/// The runs of stores that have only computations between them.
+/// The runs of stores that have only computations between them, where several store a part of some value.
 fn runs(editor: &Editor) -> Vec<Vec<Transfer>> {
-    let function = &*editor.function;
-    let is_store = |inst: InstId| matches!(function.insts[inst].op, Op::Store(access) if !access.volatile);
-    let mut runs = Vec::new();
+    let (function, mut runs) = (&*editor.function, Vec::new());
+    let is_plain_store = |inst: &Inst| matches!(inst.op, Op::Store(access) if !access.volatile);
+    let stores_part = |inst: &Inst| {
+        is_plain_store(inst) && function.source(inst.args[1]).is_some_and(|it| matches!(it.op, Op::Extract(_)))
+    };
+    if !function.may_have(stores_part) {
+        return runs;
+    }
+    let ends_run = |inst: &Inst| !(is_plain_store(inst) || inst.op.only_computes() || inst.op.derives_reference());
     for block in function.live_blocks() {
-        let op = |inst: InstId| &function.insts[inst].op;
-        let ends_run = |&inst: &InstId| !(is_store(inst) || op(inst).only_computes() || op(inst).derives_reference());
-        for run in function.blocks[block].insts.split(ends_run) {
-            runs.push(run.iter().filter(|&&inst| is_store(inst)).map(|&inst| Transfer::new(editor, inst)).collect());
+        for run in function.blocks[block].insts.split(|&id| ends_run(&function.insts[id])) {
+            if run.iter().filter(|&&id| stores_part(&function.insts[id])).count() > 1 {
+                let stores = run.iter().filter(|&&id| is_plain_store(&function.insts[id]));
+                runs.push(stores.map(|&id| Transfer::new(editor, id)).collect());
+            }
         }
     }
     runs
 }
 
+fn is_store(_: &Editor, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Store(_))
+}
+
 /// Replaces each set of stores by what `emit` makes in place of the last.
 fn replace<T>(editor: &mut Editor, joined: &[(Transfer, T)], emit: impl Fn(&mut Editor, &Transfer, &T)) {
     let stores: FxHashMap<_, _> = joined.iter().flat_map(|it| it.0.insts.iter().map(move |&inst| (inst, it))).collect();
-    editor.rewrite(|editor, id, _| {
+    if stores.is_empty() {
+        return;
+    }
+    editor.rewrite_where(is_store, |editor, id, _| {
         let Some((copy, extra)) = stores.get(&id) else { return Edit::Keep };
         if copy.insts.last() == Some(&id) {
             emit(editor, copy, extra);
@@ -145,6 +159,10 @@ fn has_swizzled_stores(editor: &Editor, pointer: Value) -> bool {
 /// Where a vector is loaded, mixed with another and stored back, stores just the components that change.
 pub fn split_shuffles(editor: &mut Editor) {
     let function = &*editor.function;
+    let is_shuffle = |inst: &Inst| matches!(inst.op, Op::Shuffle(_));
+    if !function.may_have(|inst| is_store(editor, inst) && function.source(inst.args[1]).is_some_and(is_shuffle)) {
+        return;
+    }
     let mut changes = FxHashMap::default();
     for block in function.live_blocks() {
         let op = |inst: InstId| &function.insts[inst].op;
@@ -154,7 +172,7 @@ pub fn split_shuffles(editor: &mut Editor) {
             changes.extend(run.split_last().and_then(|(&last, before)| Some((last, changed(editor, last, before)?))));
         }
     }
-    editor.rewrite(|editor, id, inst| {
+    editor.rewrite_where(is_store, |editor, id, inst| {
         let Some((source, components)) = changes.get(&id) else { return Edit::Keep };
         for &(to, from) in components {
             let (value, index) = (editor.extract(*source, from), editor.uint(to));

@@ -15,20 +15,34 @@ const TABLE: &str = "indexable";
 const NAMES: [&str; 3] = ["param", "arg", TABLE];
 
 pub fn run(editor: &mut Editor) {
+    let mut mentions = of_temporaries(editor.function);
     for step in [forward, join_arms, pass_directly] {
-        let removed = step(editor, &Mentions::new(editor.function));
-        editor.rewrite(|_, id, _| if removed.contains(&id) { Edit::Remove } else { Edit::Keep });
+        let removed = step(editor, &mentions);
+        if !removed.is_empty() {
+            editor.function.remove_insts(&removed);
+            editor.substitute_everywhere();
+            mentions = of_temporaries(editor.function);
+        }
     }
-    forward_tables(editor);
+    forward_tables(editor, &mentions);
 }
 
 /// The instructions that a step has made needless.
 type Removed = FxHashSet<InstId>;
 
-fn temporaries<'m>(function: &Function, mentions: &'m Mentions) -> Vec<&'m [Mention]> {
-    let is_temporary = |local: LocalId| function.locals[local].name.as_deref().is_none_or(|name| NAMES.contains(&name));
-    let all = mentions.iter().filter(|&(local, mentions)| is_temporary(local) && mentions.iter().all(|it| it.is_whole));
-    all.map(|(_, mentions)| mentions).collect()
+fn is_temporary(function: &Function, local: LocalId) -> bool {
+    function.locals[local].name.as_deref().is_none_or(|name| NAMES.contains(&name))
+}
+
+fn of_temporaries(function: &Function) -> Mentions {
+    Mentions::of_locals(function, |local| is_temporary(function, local))
+}
+
+/// The mentions of each temporary that is only used as a whole.
+fn whole<'m>(function: &Function, mentions: &'m Mentions) -> Vec<&'m [Mention]> {
+    let all =
+        mentions.iter().filter(|&(local, uses)| is_temporary(function, local) && uses.iter().all(|it| it.is_whole));
+    all.map(|(_, uses)| uses).collect()
 }
 
 fn stored(function: &Function, store: &Mention) -> Value {
@@ -41,7 +55,7 @@ fn loaded(function: &Function, load: &Mention) -> Value {
 
 fn forward(editor: &mut Editor, mentions: &Mentions) -> Removed {
     let mut removed = Removed::default();
-    for uses in temporaries(editor.function, mentions) {
+    for uses in whole(editor.function, mentions) {
         if let [store, load] = uses
             && (store.kind, load.kind) == (Use::Store, Use::Load)
             && store.block == load.block
@@ -54,6 +68,11 @@ fn forward(editor: &mut Editor, mentions: &Mentions) -> Removed {
 }
 
 fn join_arms(editor: &mut Editor, mentions: &Mentions) -> Removed {
+    let mut variables = whole(editor.function, mentions);
+    variables.retain(|uses| uses.len().is_multiple_of(3) && uses[1].kind == Use::Store);
+    if variables.is_empty() {
+        return Removed::default();
+    }
     let (function, jumps) = (&*editor.function, editor.function.jumps());
     // The `If`s that are left only at the ends of both arms, by their blocks.
     let mut branches = FxHashMap::default();
@@ -74,7 +93,6 @@ fn join_arms(editor: &mut Editor, mentions: &Mentions) -> Removed {
         _ => None,
     };
     // Slang uses one variable for many branches in turn.
-    let mut variables = temporaries(editor.function, mentions);
     variables.retain(|uses| uses.chunks(3).all(|turn| branch_of(turn).is_some()));
     for turn in variables.into_iter().flat_map(|uses| uses.chunks(3)) {
         let (Some(branch), [first, second, load]) = (branch_of(turn), turn) else { continue };
@@ -141,18 +159,22 @@ fn copies_out<'m>(function: &Function, mentions: &'m Mentions) -> Vec<CopyOut<'m
             None => None,
         };
         let copy = CopyOut { copy_in, call, load, store };
-        let is_named = function.locals[variable].name.as_deref().is_some_and(|name| !NAMES.contains(&name));
+        let is_named = !is_temporary(function, variable);
         let is_filled_here = fill.is_none_or(|fill| fill.block == call.block);
         let is_sound =
             pointer_type(load) == pointer_type(store) && copy.is_unobserved(mentions, mentions.of(variable)?);
         if is_named && is_filled_here && is_sound { Some(copy) } else { None }
     };
-    temporaries(function, mentions).into_iter().filter_map(find).collect()
+    whole(function, mentions).into_iter().filter_map(find).collect()
 }
 
 fn pass_directly(editor: &mut Editor, mentions: &Mentions) -> Removed {
     let mut removed = Removed::default();
-    for CopyOut { copy_in, call, load, store } in copies_out(editor.function, mentions) {
+    let is_read_back = |uses: &[Mention]| matches!(uses, [.., Mention { kind: Use::Call, .. }, _]);
+    if !mentions.iter().any(|(_, uses)| is_read_back(uses)) {
+        return removed;
+    }
+    for CopyOut { copy_in, call, load, store } in copies_out(editor.function, &Mentions::new(editor.function)) {
         let function = &mut *editor.function;
         let [temporary, variable] = [load, store].map(|it| function.insts[it.inst].args[0]);
         let replace = |&arg: &Value| if function.is_same(arg, temporary) { variable } else { arg };
@@ -176,10 +198,12 @@ fn table_constant(editor: &Editor, local: LocalId, uses: &[Mention]) -> Option<C
     if is_table && constants.all(|other| other == Some(constant)) { Some(constant) } else { None }
 }
 
-fn forward_tables(editor: &mut Editor) {
-    let mentions = Mentions::new(editor.function);
+fn forward_tables(editor: &mut Editor, mentions: &Mentions) {
     let tables = mentions.iter().filter_map(|(local, uses)| Some((local, table_constant(editor, local, uses)?)));
     let tables: FxHashMap<_, _> = tables.collect();
+    if tables.is_empty() {
+        return;
+    }
     editor.rewrite(|editor, _, inst| {
         let (Op::Load(_) | Op::Store(_)) = inst.op else { return Edit::Keep };
         let root = editor.function.as_local(editor.function.root(inst.args[0]));
@@ -194,9 +218,8 @@ fn forward_tables(editor: &mut Editor) {
 
 /// Removes the variables with no name that are only written.
 pub fn remove_unread(editor: &mut Editor) {
-    let mentions = Mentions::new(editor.function);
-    let unnamed = mentions.iter().filter(|&(local, _)| editor.function.locals[local].name.is_none());
-    let unread = unnamed.filter(|(_, uses)| uses.iter().all(|it| it.kind == Use::Store));
+    let unnamed = Mentions::of_locals(editor.function, |local| editor.function.locals[local].name.is_none());
+    let unread = unnamed.iter().filter(|(_, uses)| uses.iter().all(|it| it.kind == Use::Store));
     let stores = unread.flat_map(|(_, uses)| uses).map(|it| it.inst).collect();
     editor.function.remove_insts(&stores);
 }

@@ -9,7 +9,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::effects::Summaries;
-use spirkit_ir::{BlockId, Editor, Function, InstId, Op, Scalar, Target, Terminator, Type, Value};
+use spirkit_ir::{BlockId, Editor, Function, Inst, InstId, Op, Scalar, Target, Terminator, Type, Value};
 
 use super::conditionals::{self, Choice, Conditionals};
 use crate::refusal::{Result, refuse};
@@ -20,6 +20,11 @@ const COUNTERS: [&str; 3] = ["i", "j", "k"];
 const LOOKAHEAD: usize = 32;
 
 pub fn run(editor: &mut Editor, summaries: &Summaries, choice: Choice) -> Result {
+    let function = &*editor.function;
+    let has_params = |inst: &Inst| inst.op.blocks().any(|block| !function.blocks[block].params.is_empty());
+    if !function.may_have(|inst| inst.op.is_construct() && (!inst.results.is_empty() || has_params(inst))) {
+        return Ok(());
+    }
     let conditionals = conditionals::find(editor, summaries, choice);
     let (jumps, uses) = (editor.function.jumps(), editor.function.use_counts());
     let mut pass = Pass { conditionals, jumps, uses, holders: FxHashMap::default(), needless: FxHashSet::default() };
@@ -57,8 +62,8 @@ impl Pass {
 
     /// A construct comes before those that it holds, which may then share its variables.
     fn block(&mut self, editor: &mut Editor, block: BlockId, loop_depth: usize) -> Result {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
-        editor.prepend(block, |editor| {
+        let insts = editor.function.take_insts(block);
+        editor.append(block, |editor| {
             for (at, &id) in insts.iter().enumerate() {
                 if editor.function.is_construct(id) && !self.conditionals.contains_key(&id) {
                     self.construct(editor, id, &insts[at + 1..], loop_depth)?;
@@ -142,7 +147,7 @@ impl Pass {
     fn continue_accumulators(&mut self, editor: &Editor, id: InstId, body: BlockId, after: &[InstId]) {
         let (function, inst) = (&*editor.function, &editor.function.insts[id]);
         let Some(&exit) = self.sources(Target::Exit(id)).first() else { return };
-        if jumps_out(function, id) {
+        if !inst.args.iter().any(|first| self.holders.contains_key(first)) || jumps_out(function, id) {
             return;
         }
         let carried = function.blocks[exit].terminator.values();
@@ -201,6 +206,9 @@ impl Pass {
 
     /// The continuing block is a scope of its own, so it loads the body's parameters again.
     fn reload(&mut self, editor: &mut Editor, continuing: BlockId, params: &[Value], slots: &[Option<Holder>]) {
+        if params.is_empty() {
+            return;
+        }
         let mut reloaded = FxHashMap::default();
         editor.prepend(continuing, |editor| {
             for (param, variable) in with_variables(params, slots) {
@@ -216,6 +224,9 @@ impl Pass {
 
     /// Makes each jump to `target` store what it carries, unless the variable has it already.
     fn store_carried(&self, editor: &mut Editor, target: Target, slots: &[Option<Holder>]) {
+        if slots.is_empty() {
+            return;
+        }
         for &block in self.sources(target) {
             let Terminator::Jump { values, .. } = &mut editor.function.blocks[block].terminator else { continue };
             let carried =
@@ -227,10 +238,10 @@ impl Pass {
             };
             let mut stores: Vec<_> = carried.filter(is_new).collect();
             // In the order in which they were computed, which leaves the fewest old values to be saved.
-            let order: FxHashMap<_, _> = function.blocks[block].insts.iter().copied().zip(1..).collect();
-            stores.sort_by_key(|&(value, _)| {
-                function.producer(value).and_then(|inst| order.get(&inst)).copied().unwrap_or(0)
-            });
+            if stores.len() > 1 {
+                let order: FxHashMap<_, _> = function.blocks[block].insts.iter().copied().zip(1..).collect();
+                stores.sort_by_key(|&(value, _)| function.producer(value).and_then(|inst| order.get(&inst)).copied());
+            }
             editor.append(block, |editor| stores.iter().for_each(|&(value, slot)| editor.store(slot.variable, value)));
         }
     }
@@ -238,6 +249,9 @@ impl Pass {
 
 /// For each result, a store of it to a variable, before anything else uses that variable or leaves the block.
 fn destinations(function: &Function, results: &[Value], after: &[InstId]) -> Vec<Option<InstId>> {
+    if results.is_empty() {
+        return Vec::new();
+    }
     let (mut found, mut mentioned) = (vec![None; results.len()], FxHashSet::default());
     for &id in after.iter().take(LOOKAHEAD).take_while(|&&id| !function.is_construct(id)) {
         let inst = &function.insts[id];

@@ -1,6 +1,6 @@
 //! Splits each volatile access to shared memory into accesses of its scalars, which every target can keep.
 
-use spirkit_ir::{AtomicOp, Edit, Editor, Op, Space, Type, Value};
+use spirkit_ir::{AtomicOp, Edit, Editor, Inst, Op, Space, Type, Value};
 
 use super::atomics::relaxed;
 use crate::emit::Emit;
@@ -15,16 +15,16 @@ pub enum Volatile {
 }
 
 pub fn run(editor: &mut Editor, how: Volatile) -> Result {
-    editor.try_rewrite(|editor, _, inst| {
-        let (Op::Load(access) | Op::Store(access)) = inst.op else { return Ok(Edit::Keep) };
-        let is_shared = matches!(editor.space(inst.args[0]), Some(Space::Storage | Space::Workgroup | Space::Physical));
-        match inst.args[..] {
-            [pointer] if access.volatile && is_shared => load(editor, &inst.op, pointer, how).map(Edit::Replace),
-            [pointer, value] if access.volatile && is_shared && how == Volatile::Qualifier => {
-                store(editor, &inst.op, pointer, value).map(|()| Edit::Remove)
-            }
-            _ => Ok(Edit::Keep),
+    let is_volatile = |editor: &Editor, inst: &Inst| {
+        matches!(inst.op, Op::Load(access) | Op::Store(access) if access.volatile)
+            && matches!(editor.space(inst.args[0]), Some(Space::Storage | Space::Workgroup | Space::Physical))
+    };
+    editor.try_rewrite_where(is_volatile, |editor, _, inst| match inst.args[..] {
+        [pointer] => load(editor, &inst.op, pointer, how).map(Edit::Replace),
+        [pointer, value] if how == Volatile::Qualifier => {
+            store(editor, &inst.op, pointer, value).map(|()| Edit::Remove)
         }
+        _ => Ok(Edit::Keep),
     })
 }
 

@@ -5,12 +5,15 @@
 
 use rustc_hash::FxHashSet;
 use spirkit_ir::mentions::{Mentions, Use};
-use spirkit_ir::{BlockId, Edit, Editor, Inst, InstId, LocalId, Op, Pure, Scalar, ScalarKind, Target, Value};
+use spirkit_ir::{BlockId, Edit, Editor, Inst, InstId, LocalId, Op, Pure, Scalar, ScalarKind, Target, Type, Value};
 
 pub fn run(editor: &mut Editor) {
+    if !editor.function.may_have(|inst| may_overflow(editor, inst)) {
+        return;
+    }
     let steps = safe_steps(editor);
-    editor.rewrite(|editor, id, inst| {
-        let Op::Pure(op @ (Pure::IAdd | Pure::ISub | Pure::IMul | Pure::SNegate)) = inst.op else { return Edit::Keep };
+    editor.rewrite_where(may_overflow, |editor, id, inst| {
+        let Op::Pure(op) = inst.op else { return Edit::Keep };
         let scalar = editor.scalar(inst.results[0]);
         let unsigned = match (scalar.kind, scalar.bits) {
             (ScalarKind::Signed, 32..) if !steps.contains(&id) => Scalar { kind: ScalarKind::Unsigned, ..scalar },
@@ -26,6 +29,11 @@ pub fn run(editor: &mut Editor) {
         let wrapped = editor.pure(if op == Pure::SNegate { Pure::ISub } else { op }, ty, &args);
         Edit::Replace(editor.resize(wrapped, scalar, false))
     });
+}
+
+fn may_overflow(editor: &Editor, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Pure(Pure::IAdd | Pure::ISub | Pure::IMul | Pure::SNegate))
+        && editor.scalar(inst.results[0]) != Scalar::U32
 }
 
 /// What a loop's first test says of its counter, for the rest of the iteration.
@@ -77,7 +85,10 @@ fn loaded_local(editor: &Editor, value: Value) -> Option<LocalId> {
 
 /// The additions after the tests of loops that cannot overflow.
 fn safe_steps(editor: &Editor) -> FxHashSet<InstId> {
-    let (function, mentions) = (&*editor.function, Mentions::new(editor.function));
+    let function = &*editor.function;
+    let is_word = |ty| matches!(editor.shader.types[ty], Type::Scalar(Scalar::I32 | Scalar::U32));
+    let may_count = |local| editor.shader.pointee_type(function.locals[local].ty).is_some_and(|it| is_word(it.1));
+    let mentions = Mentions::of_locals(function, may_count);
     let mut safe = FxHashSet::default();
     for id in function.live_insts() {
         let Op::Loop { body, continuing } = function.insts[id].op else { continue };

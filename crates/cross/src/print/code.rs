@@ -87,13 +87,21 @@ impl Precedence {
     }
 }
 
+/// As `concat`, which takes twice as long over a few short pieces. Nearly all text goes through here.
+#[inline]
+pub fn joined<const N: usize>(pieces: [&str; N]) -> String {
+    let mut text = String::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
+    pieces.into_iter().for_each(|piece| text.push_str(piece));
+    text
+}
+
 impl Code {
     pub fn new(text: impl Into<String>, precedence: Precedence) -> Self {
         Self { text: text.into(), precedence }
     }
 
     fn enclosed_unless(&self, is_safe: bool) -> Cow<'_, str> {
-        if is_safe { Cow::from(&self.text) } else { ["(", &self.text, ")"].concat().into() }
+        if is_safe { Cow::from(&self.text) } else { joined(["(", &self.text, ")"]).into() }
     }
 
     /// As the operand of a prefix or a postfix operator.
@@ -101,38 +109,47 @@ impl Code {
         self.enclosed_unless(self.precedence == Precedence::Primary)
     }
 
-    pub fn suffixed(&self, suffix: impl fmt::Display) -> Code {
-        Code::new(format!("{}{suffix}", self.tight()), Precedence::Primary)
+    pub fn suffixed(&self, suffix: &str) -> Code {
+        Code::new(joined([&self.tight(), suffix]), Precedence::Primary)
+    }
+
+    pub fn member(&self, name: &str) -> Code {
+        Code::new(joined([&self.tight(), ".", name]), Precedence::Primary)
+    }
+
+    pub fn subscript(&self, index: &Code) -> Code {
+        Code::new(joined([&self.tight(), "[", &index.text, "]"]), Precedence::Primary)
     }
 
     pub fn prefixed(&self, prefix: &str) -> Code {
-        Code::new([prefix, &self.tight()].concat(), Precedence::Unary)
+        Code::new(joined([prefix, &self.tight()]), Precedence::Unary)
     }
 
     pub fn binary(&self, operator: Operator, right: &Code) -> Code {
         let (operator, precedence) = operator.row();
         let left = self.enclosed_unless(precedence.admits(self.precedence, true));
         let right = right.enclosed_unless(precedence.admits(right.precedence, false));
-        Code::new([&left, " ", operator, " ", &right].concat(), precedence)
+        Code::new(joined([&left, " ", operator, " ", &right]), precedence)
     }
 
     pub fn conditional(&self, then: &Code, otherwise: &Code) -> Code {
         let [condition, then, otherwise] =
             [self, then, otherwise].map(|it| it.enclosed_unless(it.precedence < Precedence::And));
-        Code::new(format!("{condition} ? {then} : {otherwise}"), Precedence::Loose)
+        Code::new(joined([&condition, " ? ", &then, " : ", &otherwise]), Precedence::Loose)
     }
 
     /// As an argument that others follow. WGSL would take `a < b, c > d` for a template.
     pub fn argument(&self) -> Cow<'_, str> {
-        self.enclosed_unless(
-            self.precedence == Precedence::Primary
-                || !self.text.contains(" < ")
-                || self.precedence < Precedence::Comparison,
-        )
+        self.enclosed_unless(self.precedence < Precedence::Comparison || !self.text.contains(" < "))
     }
 
-    pub fn call(function: impl fmt::Display, args: &[Code]) -> Code {
-        format!("{function}({})", list(args)).into()
+    pub fn call(function: impl AsRef<str>, args: &[Code]) -> Code {
+        enclosed_list(function.as_ref(), ['(', ')'], args)
+    }
+
+    /// Parts in braces, after the name of their type if there is one.
+    pub fn braced(ty: &str, parts: &[Code]) -> Code {
+        enclosed_list(ty, ['{', '}'], parts)
     }
 
     /// The pointer, if this is a `*` before one.
@@ -149,15 +166,25 @@ impl Code {
     }
 
     pub fn swizzle(&self, components: impl IntoIterator<Item = u8>) -> Code {
-        let letters: String = components.into_iter().map(|at| char::from(b"xyzw"[usize::from(at) % 4])).collect();
-        self.suffixed(format_args!(".{letters}"))
+        let mut text = String::with_capacity(self.text.len() + "().xyzw".len());
+        text.push_str(&self.tight());
+        text.push('.');
+        text.extend(components.into_iter().map(|at| char::from(b"xyzw"[usize::from(at) % 4])));
+        Code::new(text, Precedence::Primary)
     }
 }
 
-pub fn list(items: &[Code]) -> String {
-    let texts = items
-        .iter()
-        .zip(0..)
-        .map(|(item, at)| if at + 1 < items.len() { item.argument() } else { Cow::from(&item.text) });
-    texts.collect::<Vec<_>>().join(", ")
+fn enclosed_list(head: &str, [open, close]: [char; 2], items: &[Code]) -> Code {
+    let mut text = String::with_capacity(items.iter().fold(head.len() + 2, |sum, item| sum + item.text.len() + 2));
+    text.push_str(head);
+    text.push(open);
+    if let [others @ .., last] = items {
+        for item in others {
+            text.push_str(&item.argument());
+            text.push_str(", ");
+        }
+        text.push_str(&last.text);
+    }
+    text.push(close);
+    text.into()
 }

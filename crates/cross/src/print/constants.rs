@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirkit_ir::{ConstantId, ConstantValue, Scalar, ScalarKind, Symbol, Type, TypeId};
 use spirkit_spirv::limits::MAX_VALUE_SCALARS;
 
-use super::code::Code;
+use super::code::{Code, joined};
 use super::wrap::wrapped;
 use super::{Frame, Writer};
 use crate::SetBy;
@@ -144,7 +144,7 @@ impl Writer<'_> {
 
     fn constant_declaration(&mut self, ty: TypeId, name: &str, value: &str, is_from_pipeline: bool) -> String {
         let head = self.dialect.constant_head(self, ty, name, is_from_pipeline);
-        wrapped("", &format!("{head} = {value};"))
+        wrapped("", &joined([&head, " = ", value, ";"]))
     }
 
     pub fn constant(&mut self, constant: ConstantId) -> Code {
@@ -157,7 +157,9 @@ impl Writer<'_> {
         let is_table = is_listed && matches!(self.type_at(info.ty), Type::Array { .. })
             || self.shader.is_aggregate(info.ty) && self.dialect.syntax().lists_only_in_declarations;
         if info.symbol.is_none() && !is_table {
-            return self.plain_constant(constant);
+            let code = self.plain_constant(constant);
+            self.constants.insert(constant, code.clone());
+            return code;
         }
         let was_constant = std::mem::replace(&mut self.frame.is_constant, true);
         let value = if info.symbol.is_some() { self.computation(constant) } else { self.plain_constant(constant) };
@@ -210,7 +212,7 @@ impl Writer<'_> {
         needed[1..].sort();
         needed[1..].iter().for_each(|&arg| drop(self.constant(arg)));
 
-        let frame = Frame::new(self.shader, id, Inlining::everything(function), true);
+        let frame = Frame::new(self.shader, id, Inlining::EVERYTHING, true);
         let outer = std::mem::replace(&mut self.frame, frame);
         let code = match function.blocks[function.body].terminator.values() {
             &[value] if function.locals.is_empty() => self.initializer(value),
@@ -226,13 +228,11 @@ impl Writer<'_> {
         match (&info.value, self.type_at(info.ty)) {
             (&ConstantValue::Scalar(bits), &Type::Scalar(scalar)) => self.literal(scalar, bits),
             (ConstantValue::Composite(parts), _) => {
-                let is_plain = |part: ConstantId| self.shader.constants[part].symbol.is_none();
-                let plain: Vec<_> = parts.iter().map(|&part| is_plain(part)).collect();
-                let parts = parts
-                    .iter()
-                    .zip(plain)
-                    .map(|(&part, is_plain)| if is_plain { self.plain_constant(part) } else { self.constant(part) });
-                let parts = parts.collect();
+                let write = |&part: &ConstantId| match self.shader.constants[part].symbol {
+                    None if self.shader.is_aggregate(self.shader.constants[part].ty) => self.plain_constant(part),
+                    _ => self.constant(part),
+                };
+                let parts = parts.iter().map(write).collect();
                 self.construct(info.ty, parts)
             }
             _ => self.zero(info.ty),

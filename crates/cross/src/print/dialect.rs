@@ -3,7 +3,7 @@
 use spirkit_ir::{ConstantId, Decorations, FunctionId, GlobalId, Inst, LocalId, Scalar, Shader, Type, TypeId, Value};
 
 use super::Writer;
-use super::code::Code;
+use super::code::{Code, joined};
 use super::names::Vocabulary;
 use crate::SetBy;
 use crate::spelling::Operations;
@@ -26,7 +26,7 @@ pub trait Dialect: Operations {
     /// A name with its type.
     fn declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
         let (element, brackets) = out.dimensions(ty);
-        format!("{} {name}{brackets}", out.type_name(element))
+        joined([&out.type_name(element), " ", name, &brackets])
     }
 
     /// What stands before the type of a variable or a parameter with these decorations.
@@ -91,7 +91,7 @@ pub trait Dialect: Operations {
     }
 
     fn member(&self, whole: &Code, name: &str) -> Code {
-        whole.suffixed(format_args!(".{name}"))
+        whole.member(name)
     }
 
     /// The declarator of a pointer parameter, and the text for what it points to.
@@ -121,13 +121,16 @@ pub trait Dialect: Operations {
     ) -> String {
         let decorations = local.map(|local| &out.frame.function.locals[local].decorations);
         let precision = decorations.map_or("", |it| self.precision(out.shader, it, ty));
-        let declarator = format!("{precision}{}", out.declarator(ty, name));
-        value.map_or(declarator.clone(), |value| format!("{declarator} = {value}"))
+        match value {
+            Some(value) => joined([precision, &out.declarator(ty, name), " = ", &value.text]),
+            None => joined([precision, &out.declarator(ty, name)]),
+        }
     }
 
     /// Gives an instruction's result a name, which `name` chooses once the type has its own.
     fn named_result(&self, out: &mut Writer, inst: &Inst, value: Code) -> String {
-        out.typed_result(inst, value)
+        let declaration = out.typed_result(inst, value);
+        if inst.precise && self.syntax().has_precise { joined(["precise ", &declaration]) } else { declaration }
     }
 
     /// An instruction that is done only for its effect.
@@ -137,7 +140,7 @@ pub trait Dialect: Operations {
 
     /// What starts an `if`, a `while` or a `switch`.
     fn head(&self, keyword: &str, code: &Code) -> String {
-        format!("{keyword} ({code})")
+        joined([keyword, " (", &code.text, ")"])
     }
 
     /// Whether what a `for` declares ends with the loop.

@@ -6,7 +6,7 @@ use spirkit_ir::{
 };
 
 use super::Writer;
-use super::code::{Code, Precedence};
+use super::code::{Code, Precedence, joined};
 use crate::spelling::{Operator, Spelling, Types};
 use crate::tree::Condition;
 
@@ -55,7 +55,7 @@ impl<'p> Writer<'p> {
             }
             ValueDef::Constant(constant) => self.constant(constant),
             ValueDef::Global(global) => self.globals.get(&global).cloned().unwrap_or_default().into(),
-            ValueDef::Local(local) => self.frame.locals[&local].clone().into(),
+            ValueDef::Local(local) => self.frame.locals[local.index()].as_str().into(),
             _ => self.frame.values[&value].clone(),
         }
     }
@@ -68,7 +68,11 @@ impl<'p> Writer<'p> {
     pub fn initializer(&mut self, value: Value) -> Code {
         let constant = self.frame.function.as_constant(value).filter(|&it| self.shader.constants[it].symbol.is_none());
         match constant {
-            Some(constant) if self.shader.part_count(self.ty(value)) <= 8 => self.plain_constant(constant),
+            Some(constant)
+                if self.shader.is_aggregate(self.ty(value)) && self.shader.part_count(self.ty(value)) <= 8 =>
+            {
+                self.plain_constant(constant)
+            }
             _ => self.value(value),
         }
     }
@@ -105,8 +109,7 @@ impl<'p> Writer<'p> {
     }
 
     fn indexed(&mut self, whole: &Code, index: Value) -> Code {
-        let index = self.index(index);
-        whole.suffixed(format_args!("[{index}]"))
+        whole.subscript(&self.index(index))
     }
 
     /// An integer whose type does not matter, so that a constant needs no suffix.
@@ -127,12 +130,13 @@ impl<'p> Writer<'p> {
         match self.type_at(ty) {
             _ if !is_in_range => self.refuse("a constant index that is out of range"),
             Type::Struct { .. } => {
-                let member = self.member_names(ty)[index as usize].clone();
+                let dialect = self.dialect;
+                let member = &self.member_names(ty)[index as usize];
                 // The members of a block with no name are globals.
-                if whole.text.is_empty() { member.into() } else { self.dialect.member(whole, &member) }
+                if whole.text.is_empty() { member.into() } else { dialect.member(whole, member) }
             }
             Type::Vector { .. } => whole.swizzle([index as u8]),
-            _ => whole.suffixed(format_args!("[{index}]")),
+            _ => whole.subscript(&index.to_string().into()),
         }
     }
 
@@ -140,7 +144,7 @@ impl<'p> Writer<'p> {
         let (args, result) = (&inst.args[..], inst.results.first().map(|&result| self.ty(result)));
         if let Some((scalar, lanes)) = result.and_then(|ty| self.type_at(ty).components()) {
             // Naming the type enables or refuses it.
-            self.number_type(scalar, lanes);
+            self.named_number(scalar, lanes);
         }
         if let Some(code) = self.dialect.expression(self, inst) {
             return code;
@@ -230,10 +234,10 @@ impl<'p> Writer<'p> {
             Some((operator @ (Operator::Add | Operator::Subtract), one))
                 if self.scalar(value).is_integer() && self.lanes(value) == 1 && self.bits(one) == Some(1) =>
             {
-                format!("{}{}", place.tight(), operator.symbol().repeat(2))
+                joined([&place.tight(), operator.symbol(), operator.symbol()])
             }
-            Some((operator, operand)) => format!("{place} {}= {}", operator.symbol(), self.value(operand)),
-            None => format!("{place} = {}", self.value(value)),
+            Some((operator, operand)) => joined([&place.text, " ", operator.symbol(), "= ", &self.value(operand).text]),
+            None => joined([&place.text, " = ", &self.value(value).text]),
         };
         Code::new(text, Precedence::Loose)
     }
@@ -241,11 +245,14 @@ impl<'p> Writer<'p> {
     /// The operator and its second operand, if a value is computed from what is at `place`.
     fn update(&mut self, place: &Code, value: Value) -> Option<(Operator, Value)> {
         let inst = self.inlined(value)?;
-        let Spelling::Infix(operator) = self.spelling(inst)? else { return None };
+        let (Op::Pure(_), &[first, second]) = (&inst.op, &inst.args[..]) else { return None };
         let is_number = |&arg: &Value| self.type_at(self.ty(arg)).components().is_some_and(|it| it.0 != Scalar::BOOL);
-        let reads = matches!(self.inlined(inst.args[0])?.op, Op::Load(_) | Op::Shuffle(_) | Op::Extract(_));
-        let is_update = reads && inst.args.iter().all(is_number) && self.ty(inst.args[0]) == self.ty(value);
-        if is_update && self.value(inst.args[0]) == *place { Some((operator, inst.args[1])) } else { None }
+        let reads = matches!(self.inlined(first)?.op, Op::Load(_) | Op::Shuffle(_) | Op::Extract(_));
+        if !(reads && inst.args.iter().all(is_number) && self.ty(first) == self.ty(value)) {
+            return None;
+        }
+        let Spelling::Infix(operator) = self.spelling(inst)? else { return None };
+        if self.value(first) == *place { Some((operator, second)) } else { None }
     }
 
     fn call(&mut self, callee: FunctionId, args: &[Value]) -> Code {
@@ -266,6 +273,10 @@ impl<'p> Writer<'p> {
     }
 
     fn spelt(&mut self, inst: &Inst) -> Code {
+        let spelling = self.spelling(inst);
+        if let Some(Spelling::Infix(operator)) = spelling {
+            return self.value(inst.args[0]).binary(operator, &self.value(inst.args[1]));
+        }
         let mut args = self.values(&inst.args);
         let result = |out: &mut Self| out.type_name(out.ty(inst.results[0]));
         if let Op::Subgroup(
@@ -274,9 +285,8 @@ impl<'p> Writer<'p> {
         {
             args.push(self.literal(Scalar::U32, size.into()));
         }
-        match self.spelling(inst) {
+        match spelling {
             Some(Spelling::Prefix(symbol)) => args[0].prefixed(symbol),
-            Some(Spelling::Infix(operator)) => args[0].binary(operator, &args[1]),
             Some(Spelling::Conditional) => args[0].conditional(&args[1], &args[2]),
             Some(Spelling::Call(name)) => Code::call(name, &args),
             Some(Spelling::Reversed(name)) => {
@@ -285,7 +295,7 @@ impl<'p> Writer<'p> {
             }
             Some(Spelling::Generic(name)) => Code::call(format!("{name}<{}>", result(self)), &args),
             Some(Spelling::Conversion) => Code::call(result(self), &args),
-            None => self.refuse("this use of a pointer or a handle"),
+            _ => self.refuse("this use of a pointer or a handle"),
         }
     }
 
@@ -306,7 +316,7 @@ impl<'p> Writer<'p> {
                 let name = format!("{name}<{}>", ty(self));
                 self.method(&name, args)
             }
-            (Notation::Field, _) => self.place(args[0]).suffixed(format_args!(".{name}")),
+            (Notation::Field, _) => self.place(args[0]).member(name),
             (Notation::Subscript, _) => {
                 let whole = self.value(args[0]);
                 self.indexed(&whole, args[1])
@@ -333,7 +343,7 @@ impl<'p> Writer<'p> {
 
     /// A call of a method of the first operand.
     pub fn method(&mut self, name: &str, args: &[Value]) -> Code {
-        self.place(args[0]).suffixed(Code::call(format!(".{name}"), &self.arguments(&args[1..])))
+        self.place(args[0]).member(&Code::call(name, &self.arguments(&args[1..])).text)
     }
 
     /// A pointer among an intrinsic's operands stands for what it points to.

@@ -1,9 +1,10 @@
 //! What the targets share in naming and declaring globals.
 
-use spirkit_ir::{Binding, ConstantId, GlobalId, Space, TypeId};
+use spirkit_ir::{Binding, ConstantId, FunctionId, GlobalId, Space, TypeId};
 use spirkit_spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use super::Writer;
+use crate::passes::globals::named_by_callees;
 use crate::passes::interface;
 
 impl Writer<'_> {
@@ -96,6 +97,11 @@ impl Writer<'_> {
             self.elements.insert(global, names);
         }
         self.elements[&global].clone()
+    }
+
+    /// The globals that a function other than the entry point needs.
+    pub fn globals_of(&self, callee: FunctionId) -> Vec<GlobalId> {
+        self.named_by_callees.get_or_init(|| named_by_callees(self.shader))[callee.index()].iter().copied().collect()
     }
 
     /// The type that a global, or each of its descriptors, points to.

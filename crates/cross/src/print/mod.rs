@@ -13,21 +13,22 @@ mod statements;
 mod types;
 mod wrap;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::effects::Summaries;
 use spirkit_ir::{
     ConstantId, Function, FunctionId, GlobalId, LocalId, Op, Origin, Pure, Role, Scalar, Shader, Type, TypeId, Value,
 };
 
-use self::code::Code;
+use self::code::{Code, joined};
 pub use self::dialect::Dialect;
 use self::names::Names;
 use crate::Constant;
 use crate::emit::Name;
 use crate::refusal::{Refusal, Result};
 use crate::spelling::{Spelling, Types};
+use crate::tree::Trees;
 use crate::tree::inline::Inlining;
 
 const INDENT: &str = "    ";
@@ -38,7 +39,8 @@ pub struct Frame<'p> {
     pub function: &'p Function,
     inlining: Inlining,
     values: FxHashMap<Value, Code>,
-    locals: FxHashMap<LocalId, String>,
+    /// The names of the variables that have been declared.
+    locals: Vec<String>,
     /// The variables that are stored once and then only read, where a dialect has noted them.
     pub unchanging: FxHashSet<LocalId>,
     /// The variable that holds the entry point's outputs, in a target that returns them.
@@ -50,7 +52,7 @@ pub struct Frame<'p> {
 pub struct Writer<'p> {
     pub shader: &'p Shader,
     dialect: &'p dyn Dialect,
-    pub summaries: Summaries,
+    named_by_callees: OnceCell<Vec<BTreeSet<GlobalId>>>,
     /// The function that gives each computed constant.
     computations: FxHashMap<ConstantId, FunctionId>,
     pub frame: Frame<'p>,
@@ -62,7 +64,10 @@ pub struct Writer<'p> {
     /// The elements of each array of resources that is declared one by one.
     elements: FxHashMap<GlobalId, Vec<String>>,
     functions: FxHashMap<FunctionId, String>,
-    struct_names: FxHashSet<&'p str>,
+    struct_names: OnceCell<FxHashSet<&'p str>>,
+    /// The few types of numbers and vectors that have been written, by their components.
+    numbers: Vec<((Scalar, u8), String)>,
+    introduced: FxHashSet<TypeId>,
     /// The types that have been given names.
     pub types: FxHashMap<TypeId, String>,
     /// Those of them that have only been announced, and are yet to be defined.
@@ -93,8 +98,9 @@ pub struct Printed {
     pub constants: Vec<Constant>,
 }
 
-pub fn run(shader: &Shader, dialect: &dyn Dialect) -> Result<Printed> {
-    let mut out = Writer::new(shader, dialect);
+pub fn run(shader: &Shader, dialect: &dyn Dialect, mut trees: Trees) -> Result<Printed> {
+    let names = Names::new(dialect.vocabulary(), called_functions(shader, dialect));
+    let mut out = Writer::new(shader, dialect, names);
     out.name_interface();
     out.declare_parameters();
     dialect.begin(&mut out);
@@ -103,7 +109,9 @@ pub fn run(shader: &Shader, dialect: &dyn Dialect) -> Result<Printed> {
         dialect.declare_global(&mut out, global);
     }
     let (globals, mut names) = (std::mem::take(&mut out.text), out.globals.clone());
-    shader.call_order([shader.entry.function].into_iter()).into_iter().for_each(|id| out.function(id));
+    for id in shader.call_order([shader.entry.function].into_iter()) {
+        trees.remove(&id).into_iter().for_each(|tree| out.function(id, tree));
+    }
     let functions = std::mem::take(&mut out.text);
     let preamble = dialect.preamble(&mut out);
     if let Some(refusal) = out.refusal {
@@ -121,12 +129,14 @@ pub fn undeclarable(shader: &Shader, dialect: &dyn Dialect, globals: &[GlobalId]
     if globals.is_empty() {
         return Vec::new();
     }
-    let mut out = Writer::new(shader, dialect);
+    let mut out = Writer::new(shader, dialect, Names::default());
     out.name_interface();
     out.declare_parameters();
     let is_refused = |&global: &GlobalId| {
         // A type is refused only where it is first named.
         out.types.clear();
+        out.numbers.clear();
+        out.introduced.clear();
         out.refusal = None;
         dialect.declare_global(&mut out, global);
         out.refusal.is_some()
@@ -143,13 +153,14 @@ fn called_functions(shader: &Shader, dialect: &dyn Dialect) -> Vec<Name> {
     };
     let floats = Types { operand: Scalar::F32, is_vector: true, result: Scalar::F32 };
     let mut names: Vec<_> = Pure::ALL.iter().filter_map(|&op| spelt(&Op::Pure(op), floats)).collect();
-    for (function, inst) in shader.insts() {
+    let is_call = |op: &Op| match op {
+        Op::Intrinsic(intrinsic) => !intrinsic.name.is_empty(),
+        _ => matches!(op, Op::Subgroup(_) | Op::Graphics(_) | Op::Pure(Pure::Bitcast)),
+    };
+    for (function, inst) in shader.insts_where(is_call) {
         match &inst.op {
             Op::Intrinsic(intrinsic) => names.push(intrinsic.name.clone()),
-            Op::Subgroup(_) | Op::Graphics(_) | Op::Pure(Pure::Bitcast) => {
-                names.extend(spelt(&inst.op, Types::of(shader, function, inst)))
-            }
-            _ => {}
+            op => names.extend(spelt(op, Types::of(shader, function, inst))),
         }
     }
     names
@@ -169,13 +180,14 @@ fn join_paragraphs(paragraphs: &[String]) -> String {
 
 impl<'p> Frame<'p> {
     fn new(shader: &'p Shader, id: FunctionId, inlining: Inlining, is_constant: bool) -> Self {
-        let (values, locals, unchanging) = Default::default();
-        Self { id, function: &shader.functions[id], inlining, values, locals, unchanging, outputs: None, is_constant }
+        let ((values, unchanging), function) = (Default::default(), &shader.functions[id]);
+        let locals = vec![String::new(); function.locals.len()];
+        Self { id, function, inlining, values, locals, unchanging, outputs: None, is_constant }
     }
 }
 
 impl<'p> Writer<'p> {
-    fn new(shader: &'p Shader, dialect: &'p dyn Dialect) -> Self {
+    fn new(shader: &'p Shader, dialect: &'p dyn Dialect, names: Names) -> Self {
         let entry = shader.entry.function;
         let computation = |(id, function): (FunctionId, &Function)| match function.role {
             Role::Constant(constant) => Some((constant, id)),
@@ -184,15 +196,17 @@ impl<'p> Writer<'p> {
         Self {
             shader,
             dialect,
-            summaries: Summaries::new(shader),
+            named_by_callees: OnceCell::new(),
             computations: shader.functions.iter().filter_map(computation).collect(),
-            frame: Frame::new(shader, entry, Inlining::everything(&shader.functions[entry]), true),
-            names: Names::new(dialect.vocabulary(), called_functions(shader, dialect)),
+            frame: Frame::new(shader, entry, Inlining::EVERYTHING, true),
+            names,
             globals: FxHashMap::default(),
             host_names: FxHashMap::default(),
             elements: FxHashMap::default(),
             functions: FxHashMap::default(),
-            struct_names: types::struct_names(shader),
+            struct_names: OnceCell::new(),
+            numbers: Vec::new(),
+            introduced: FxHashSet::default(),
             types: FxHashMap::default(),
             announced: BTreeSet::new(),
             members: FxHashMap::default(),
@@ -246,25 +260,31 @@ impl<'p> Writer<'p> {
 
     pub fn line(&mut self, line: impl AsRef<str>) {
         if !line.as_ref().is_empty() {
-            self.text.extend(std::iter::repeat_n(INDENT, self.depth));
+            self.indent();
         }
         self.text += line.as_ref();
         self.text.push('\n');
     }
 
-    /// Writes a line of code, broken where it is too long.
-    pub fn code_line(&mut self, line: &str) {
-        if self.depth * INDENT.len() + line.len() <= wrap::WIDTH {
-            return self.line(line);
+    fn indent(&mut self) {
+        (0..self.depth).for_each(|_| self.text.push_str(INDENT));
+    }
+
+    /// Writes a line of code with what ends it, broken where it is too long.
+    pub fn code_line(&mut self, code: &str, end: &str) {
+        if self.depth * INDENT.len() + code.len() + end.len() <= wrap::WIDTH {
+            self.indent();
+            self.text.push_str(code);
+            self.text.push_str(end);
+        } else {
+            self.text += &wrap::wrapped(&INDENT.repeat(self.depth), &joined([code, end]));
         }
-        let indentation = INDENT.repeat(self.depth);
-        self.text += &wrap::wrapped(&indentation, line);
         self.text.push('\n');
     }
 
     /// Writes a line that ends in a brace, and indents.
     pub fn open(&mut self, head: impl AsRef<str>) {
-        self.code_line(&format!("{} {{", head.as_ref()));
+        self.code_line(head.as_ref(), " {");
         self.depth += 1;
         self.names.enter_scope();
     }
@@ -272,13 +292,14 @@ impl<'p> Writer<'p> {
     pub fn close(&mut self, tail: &str) {
         self.names.leave_scope();
         self.depth -= 1;
-        self.line(format!("}}{tail}"));
+        self.indent();
+        self.text.extend(["}", tail, "\n"]);
     }
 
     /// Opens a function. Long lists of parameters get a line for each.
     pub fn open_signature(&mut self, before: &str, params: &[String], after: &str) {
         let line = format!("{before}({}){after}", params.join(", "));
-        let long = format!("{before}(\n    {}\n){after}", params.join(",\n    "));
-        self.open(if line.len() + " {".len() > wrap::WIDTH { long } else { line });
+        let long = || format!("{before}(\n    {}\n){after}", params.join(",\n    "));
+        self.open(if line.len() + " {".len() > wrap::WIDTH { long() } else { line });
     }
 }

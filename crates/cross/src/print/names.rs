@@ -1,7 +1,8 @@
 //! The one place where names are chosen: the module's own, made legal and unique, hiding nothing.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::code::joined;
 use crate::emit::Name;
 
 /// The words that a target has taken, each list separated by spaces.
@@ -20,150 +21,201 @@ pub struct Vocabulary {
 
 /// Longer names are cut.
 const LONGEST: usize = 200;
+/// A vocabulary and the names of a middling shader.
+const EXPECTED_WORDS: usize = 800;
 
+/// What a word is used for.
+#[derive(Clone, Copy, Default)]
+struct Claims {
+    /// It is a keyword or a function of the target, or one of our globals.
+    is_taken: bool,
+    /// It is a keyword or one of our types.
+    hides_from_members: bool,
+    is_in_scope: bool,
+    /// A later global avoids every local name so far, since it is declared ahead of the functions.
+    was_local: bool,
+    /// The last number that was put after it, among globals and in the current function.
+    global_number: u32,
+    local_number: u32,
+}
+
+#[derive(Default)]
 pub struct Names {
-    keywords: FxHashSet<&'static str>,
     caseless: Vec<&'static str>,
-    stems: Vec<&'static str>,
+    stems: FxHashSet<&'static str>,
+    /// In alphabetical order.
     prefixes: Vec<&'static str>,
-    functions: FxHashSet<Name>,
-    globals: FxHashSet<String>,
-    types: FxHashSet<String>,
-    /// Every local name so far. A later global avoids them, since it is declared ahead of the functions.
-    ever_local: FxHashSet<String>,
-    in_scope: FxHashSet<String>,
-    scopes: Vec<Vec<String>>,
-    /// The last number that each name was given, among globals and in this function.
-    global_numbers: FxHashMap<String, u32>,
-    local_numbers: FxHashMap<String, u32>,
+    /// The position in `claims` of each word that has any.
+    words: FxHashMap<Name, usize>,
+    claims: Vec<Claims>,
+    /// The local names in scope, and how many there were when each scope began.
+    in_scope: Vec<usize>,
+    scopes: Vec<usize>,
+    /// The words that have been numbered in the current function.
+    numbered: Vec<usize>,
+    temporaries: u32,
 }
 
 impl Names {
     /// `called` are further functions of the target, which no name may hide.
     pub fn new(vocabulary: &'static Vocabulary, called: Vec<Name>) -> Self {
-        let functions = vocabulary.functions.split_whitespace().chain(["main"]).map(Name::from);
-        Self {
-            caseless: vocabulary.caseless.split_whitespace().collect(),
-            stems: vocabulary.stems.split_whitespace().collect(),
-            prefixes: vocabulary.prefixes.split_whitespace().collect(),
-            keywords: vocabulary.keywords.split_whitespace().collect(),
-            functions: functions.chain(called).collect(),
-            globals: FxHashSet::default(),
-            types: FxHashSet::default(),
-            ever_local: FxHashSet::default(),
-            in_scope: FxHashSet::default(),
-            scopes: Vec::new(),
-            global_numbers: FxHashMap::default(),
-            local_numbers: FxHashMap::default(),
+        let mut names = Self {
+            caseless: vocabulary.caseless.split_ascii_whitespace().collect(),
+            stems: vocabulary.stems.split_ascii_whitespace().collect(),
+            prefixes: vocabulary.prefixes.split_ascii_whitespace().collect(),
+            words: FxHashMap::with_capacity_and_hasher(EXPECTED_WORDS, FxBuildHasher),
+            ..Self::default()
+        };
+        names.prefixes.sort_unstable();
+        for keyword in vocabulary.keywords.split_ascii_whitespace() {
+            let word = names.word(keyword.into());
+            (names.claims[word].is_taken, names.claims[word].hides_from_members) = (true, true);
         }
+        for function in vocabulary.functions.split_ascii_whitespace().chain(["main"]).map(Name::from).chain(called) {
+            let word = names.word(function);
+            names.claims[word].is_taken = true;
+        }
+        names
     }
 
-    fn is_keyword(&self, name: &str) -> bool {
-        let is_size = |rest: &str| {
+    fn word(&mut self, text: Name) -> usize {
+        *self.words.entry(text).or_insert_with(|| {
+            self.claims.push(Claims::default());
+            self.claims.len() - 1
+        })
+    }
+
+    /// Whether it is one of the keywords that come in families, such as `float4x4` and `vec3f`.
+    fn is_keyword_by_form(&self, name: &str) -> bool {
+        let is_size = |rest: &[u8]| {
             matches!(
-                rest.as_bytes(),
+                rest,
                 [] | [b'1'..=b'4']
                     | [b'1'..=b'4', b'x', b'1'..=b'4']
                     | [b'2'..=b'4', b'f' | b'h' | b'i' | b'u']
                     | [b'2'..=b'4', b'x', b'2'..=b'4', b'f' | b'h']
             )
         };
-        self.keywords.contains(name)
+        let mut ends = name.len().saturating_sub("4x4f".len())..=name.len();
+        ends.any(|end| is_size(&name.as_bytes()[end..]) && self.stems.contains(&name[..end]))
             || self.caseless.iter().any(|word| word.eq_ignore_ascii_case(name))
-            || self.stems.iter().any(|stem| name.strip_prefix(stem).is_some_and(is_size))
+    }
+
+    fn has_reserved_prefix(&self, name: &str) -> bool {
+        let initial = |text: &str| text.bytes().next();
+        let first = self.prefixes.partition_point(|prefix| initial(prefix) < initial(name));
+        let mut similar = self.prefixes[first..].iter().take_while(|prefix| initial(prefix) == initial(name));
+        similar.any(|prefix| name.starts_with(prefix) || prefix.strip_suffix('_') == Some(name))
     }
 
     /// ASCII letters, digits and single underscores, with glslang's mangled parameters dropped.
     fn legal(&self, wanted: &str) -> String {
-        let wanted = wanted.split('(').next().unwrap_or_default();
-        let words = wanted.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut name = words.collect::<Vec<_>>().join("_");
+        let (mut name, mut is_after_gap) = (String::with_capacity(wanted.len()), false);
+        for letter in wanted.bytes().take_while(|&letter| letter != b'(') {
+            if letter.is_ascii_alphanumeric() {
+                if is_after_gap && !name.is_empty() {
+                    name.push('_');
+                }
+                name.push(letter.into());
+            }
+            is_after_gap = !letter.is_ascii_alphanumeric();
+        }
         name.truncate(LONGEST);
-        let is_taken = self.prefixes.iter().any(|it| name.starts_with(it) || it.strip_suffix('_') == Some(&name));
-        match name.chars().next() {
+        match name.bytes().next() {
             None => "unnamed".into(),
             Some(first) if first.is_ascii_digit() => format!("v{name}"),
-            _ if is_taken => format!("my_{name}"),
-            _ => name.trim_end_matches('_').into(),
+            _ if self.has_reserved_prefix(&name) => format!("my_{name}"),
+            _ => {
+                name.truncate(name.trim_end_matches('_').len());
+                name
+            }
         }
     }
 
-    fn is_free(&self, name: &str) -> bool {
-        !(self.is_keyword(name) || self.functions.contains(name) || self.globals.contains(name))
+    /// `base`, or `base` with the next of its numbers that makes it free; and the word that it then is.
+    fn choose(
+        &mut self,
+        base: String,
+        last_number: fn(&mut Claims) -> &mut u32,
+        is_free: fn(&Claims) -> bool,
+    ) -> (String, usize) {
+        let word = self.words.get(base.as_str()).copied().unwrap_or_else(|| self.word(base.clone().into()));
+        if is_free(&self.claims[word]) && !self.is_keyword_by_form(&base) {
+            return (base, word);
+        }
+        self.numbered.push(word);
+        loop {
+            let number = last_number(&mut self.claims[word]);
+            *number += 1;
+            let name = joined([&base, "_", &number.to_string()]);
+            let word = self.word(name.clone().into());
+            if is_free(&self.claims[word]) {
+                return (name, word);
+            }
+        }
+    }
+
+    fn global_word(&mut self, wanted: &str) -> (String, usize) {
+        let (name, word) =
+            self.choose(self.legal(wanted), |it| &mut it.global_number, |it| !it.is_taken && !it.was_local);
+        self.claims[word].is_taken = true;
+        (name, word)
     }
 
     pub fn global(&mut self, wanted: &str) -> String {
-        let (base, mut numbers) = (self.legal(wanted), std::mem::take(&mut self.global_numbers));
-        let name = numbered(base, &mut numbers, |name| self.is_free(name) && !self.ever_local.contains(name));
-        self.global_numbers = numbers;
-        self.globals.insert(name.clone());
-        name
+        self.global_word(wanted).0
     }
 
     pub fn of_type(&mut self, wanted: &str) -> String {
-        let name = self.global(wanted);
-        self.types.insert(name.clone());
+        let (name, word) = self.global_word(wanted);
+        self.claims[word].hides_from_members = true;
         name
     }
 
     /// For the rest of the innermost scope.
     pub fn local(&mut self, wanted: &str) -> String {
-        let (base, mut numbers) = (self.legal(wanted), std::mem::take(&mut self.local_numbers));
-        let name = numbered(base, &mut numbers, |name| self.is_free(name) && !self.in_scope.contains(name));
-        self.local_numbers = numbers;
-        self.ever_local.insert(name.clone());
-        self.in_scope.insert(name.clone());
-        if let Some(scope) = self.scopes.last_mut() {
-            scope.push(name.clone());
-        }
+        let (name, word) =
+            self.choose(self.legal(wanted), |it| &mut it.local_number, |it| !it.is_taken && !it.is_in_scope);
+        (self.claims[word].is_in_scope, self.claims[word].was_local) = (true, true);
+        self.in_scope.push(word);
         name
     }
 
     /// For a value that the module does not name.
     pub fn temporary(&mut self) -> String {
-        let number = self.local_numbers.entry(String::new()).or_default();
-        *number += 1;
-        let wanted = format!("t{number}");
-        self.local(&wanted)
+        self.temporaries += 1;
+        self.local(&joined(["t", &self.temporaries.to_string()]))
     }
 
     /// The members of one struct, whose types have been named.
     pub fn members(&self, wanted: impl Iterator<Item = String>) -> Vec<String> {
-        let (mut taken, mut numbers) = (FxHashSet::default(), FxHashMap::default());
+        let is_hidden = |name: &str| self.words.get(name).is_some_and(|&word| self.claims[word].hides_from_members);
+        // The last number of each name that is in use.
+        let mut numbers = FxHashMap::<String, u32>::default();
+        let mut taken = FxHashSet::default();
         let choose = |wanted: String| {
-            let is_free = |name: &str| !(self.is_keyword(name) || self.types.contains(name) || taken.contains(name));
-            let name = numbered(self.legal(&wanted), &mut numbers, is_free);
-            taken.insert(name.clone());
+            let base = self.legal(&wanted);
+            let mut name = base.clone();
+            while is_hidden(&name) || self.is_keyword_by_form(&name) || !taken.insert(name.clone()) {
+                let number = numbers.entry(base.clone()).or_default();
+                *number += 1;
+                name = format!("{base}_{number}");
+            }
             name
         };
         wanted.map(choose).collect()
     }
 
     pub fn enter_scope(&mut self) {
-        self.scopes.push(Vec::new());
+        self.scopes.push(self.in_scope.len());
     }
 
     pub fn leave_scope(&mut self) {
-        for name in self.scopes.pop().unwrap_or_default() {
-            self.in_scope.remove(&name);
-        }
+        let start = self.scopes.pop().unwrap_or(self.in_scope.len());
+        self.in_scope.drain(start..).for_each(|word| self.claims[word].is_in_scope = false);
         if self.scopes.is_empty() {
-            self.local_numbers.clear();
-        }
-    }
-}
-
-/// `base`, or `base` with the next number that makes it free.
-fn numbered(base: String, numbers: &mut FxHashMap<String, u32>, is_free: impl Fn(&str) -> bool) -> String {
-    if is_free(&base) {
-        return base;
-    }
-    let number = numbers.entry(base.clone()).or_default();
-    loop {
-        *number += 1;
-        let name = format!("{base}_{number}");
-        if is_free(&name) {
-            return name;
+            self.numbered.drain(..).for_each(|word| self.claims[word].local_number = 0);
+            self.temporaries = 0;
         }
     }
 }

@@ -2,29 +2,31 @@
 
 use spirkit_ir::{Effect, FunctionId, Inst, LocalId, Op, TypeId, Value, ValueDef};
 
-use super::code::Code;
+use super::code::{Code, joined};
 use super::{Frame, Writer};
-use crate::tree::inline::Inlining;
-use crate::tree::{self, Case, Condition, Loop, LoopKind, Stmt, can_finish};
+use crate::tree::{Case, Condition, Loop, LoopKind, Stmt, Tree, can_finish};
 
 /// What DXC puts before the name of a parameter, for the variable that it passes.
 const DXC_ARGUMENT: &str = "param.var.";
 
 impl Writer<'_> {
-    pub(super) fn function(&mut self, id: FunctionId) {
-        let (function, syntax) = (&self.shader.functions[id], self.dialect.syntax());
-        self.frame = Frame::new(self.shader, id, Inlining::new(self.shader, &self.summaries, function, &syntax), false);
+    pub(super) fn function(&mut self, id: FunctionId, Tree { inlining, body }: Tree) {
+        let function = &self.shader.functions[id];
+        self.frame = Frame::new(self.shader, id, inlining, false);
         self.origin = function.blocks[function.body].origin;
-        let body = tree::build(function, &mut self.frame.inlining, &syntax);
         if !self.is_entry() {
             self.functions.insert(id, self.names.global(function.name.as_deref().unwrap_or("function")));
         }
         // Types are named before variables, which then give way to them.
-        for value in function.live_insts().flat_map(|inst| &function.insts[inst].args) {
-            if let ValueDef::Local(_) | ValueDef::Param(_) = function.values[*value].def {
-                let ty = self.variable_type(*value);
-                self.declarator(ty, "");
-            }
+        let is_plain = |ty: TypeId| self.shader.types[ty].scalar().is_some();
+        let params = function.blocks[function.body].params.iter().map(|&param| self.variable_type(param));
+        let locals = function.locals.values().filter_map(|local| Some(self.shader.pointee_type(local.ty)?.1));
+        if !params.chain(locals).all(is_plain) {
+            function.visit_uses(|value, user| {
+                if let (ValueDef::Local(_) | ValueDef::Param(_), Some(_)) = (function.values[value].def, user) {
+                    self.introduce(self.variable_type(value));
+                }
+            });
         }
         self.names.enter_scope();
         let params = function.blocks[function.body].params.iter().map(|&param| self.parameter(param)).collect();
@@ -55,12 +57,12 @@ impl Writer<'_> {
     pub fn value_declarator(&mut self, value: Value, name: &str) -> String {
         let ty = self.variable_type(value);
         let precision = self.dialect.precision(self.shader, &self.frame.function.values[value].decorations, ty);
-        format!("{precision}{}", self.declarator(ty, name))
+        joined([precision, &self.declarator(ty, name)])
     }
 
     fn parameter(&mut self, param: Value) -> String {
         let ty = self.variable_type(param);
-        self.declarator(ty, "");
+        self.introduce(ty);
         let name = self.names.local(self.frame.function.values[param].name.as_deref().unwrap_or("arg"));
         let (declarator, code) = match self.shader.is_reference(self.ty(param)) {
             true => self.dialect.reference_parameter(self, param, &name),
@@ -76,7 +78,7 @@ impl Writer<'_> {
 
     pub fn simple(&mut self, text: &str) {
         if !text.is_empty() {
-            self.code_line(&format!("{text};"));
+            self.code_line(text, ";");
         }
     }
 
@@ -126,8 +128,9 @@ impl Writer<'_> {
             Some(name) => self.names.local(name.trim_start_matches(DXC_ARGUMENT)),
             None => self.names.temporary(),
         };
-        self.frame.locals.insert(local, name.clone());
-        self.dialect.variable(self, Some(local), ty, &name, value)
+        let declaration = self.dialect.variable(self, Some(local), ty, &name, value);
+        self.frame.locals[local.index()] = name;
+        declaration
     }
 
     fn instruction(&mut self, inst: &Inst) -> String {
@@ -143,9 +146,9 @@ impl Writer<'_> {
     /// Declares an instruction's result with its type, which is named first.
     pub fn typed_result(&mut self, inst: &Inst, value: Code) -> String {
         let ty = self.ty(inst.results[0]);
-        self.declarator(ty, "");
+        self.introduce(ty);
         let name = self.name_result(inst);
-        format!("{} = {value}", self.value_declarator(inst.results[0], &name))
+        joined([&self.value_declarator(inst.results[0], &name), " = ", &value.text])
     }
 
     /// A value with no name of its own is called after the variable that it was read from, or just numbered.

@@ -7,12 +7,14 @@ use super::Writer;
 use crate::passes::memory::STORED;
 
 /// The names of the structs that the shader's globals and instructions have to do with.
-pub fn struct_names(shader: &Shader) -> FxHashSet<&str> {
-    let mut pending: FxHashSet<_> = shader.globals.handles().map(|global| shader.resource_type(global)).collect();
+fn struct_names(shader: &Shader) -> FxHashSet<&str> {
+    let mut is_used = vec![false; shader.types.len()];
     for (function, inst) in shader.insts() {
-        pending.extend(inst.args.iter().chain(&inst.results).map(|&value| function.values[value].ty));
+        inst.args.iter().chain(&inst.results).for_each(|&value| is_used[function.values[value].ty.index()] = true);
     }
-    let (mut pending, mut seen) = (Vec::from_iter(pending), FxHashSet::default());
+    let of_globals = shader.globals.handles().map(|global| shader.resource_type(global));
+    let mut pending: Vec<_> = shader.types.handles().filter(|ty| is_used[ty.index()]).chain(of_globals).collect();
+    let mut seen = FxHashSet::default();
     while let Some(ty) = pending.pop() {
         match &shader.types[ty] {
             _ if !seen.insert(ty) => {}
@@ -35,10 +37,30 @@ impl Writer<'_> {
     }
 
     pub fn number_type(&mut self, scalar: Scalar, lanes: u8) -> String {
-        if lanes > 4 {
-            return self.refuse(format!("a vector of {lanes} components"));
+        self.named_number(scalar, lanes).into()
+    }
+
+    pub(super) fn named_number(&mut self, scalar: Scalar, lanes: u8) -> &str {
+        let known = self.numbers.iter().position(|it| it.0 == (scalar, lanes)).unwrap_or_else(|| {
+            let name = match lanes {
+                ..=4 => self.dialect.number_type(self, scalar, lanes),
+                _ => self.refuse(format!("a vector of {lanes} components")),
+            };
+            self.numbers.push(((scalar, lanes), name));
+            self.numbers.len() - 1
+        });
+        &self.numbers[known].1
+    }
+
+    /// Declares what a type needs, so that its names are taken before any that might hide them.
+    pub fn introduce(&mut self, ty: TypeId) {
+        if let Some((scalar, lanes)) =
+            self.type_at(ty).components().filter(|_| !matches!(self.type_at(ty), Type::PackedVector { .. }))
+        {
+            self.named_number(scalar, lanes);
+        } else if self.introduced.insert(ty) {
+            self.declarator(ty, "");
         }
-        self.dialect.number_type(self, scalar, lanes)
     }
 
     /// What the function that is being written returns, in C's syntax.
@@ -86,7 +108,8 @@ impl Writer<'_> {
     /// A struct's form in memory takes the struct's own name, unless both are needed.
     pub fn name_struct(&mut self, ty: TypeId) -> String {
         let name = self.shader.struct_name(ty).unwrap_or("Struct");
-        self.names.of_type(name.strip_suffix(STORED).filter(|own| !self.struct_names.contains(own)).unwrap_or(name))
+        let is_needed = |own: &&str| self.struct_names.get_or_init(|| struct_names(self.shader)).contains(own);
+        self.names.of_type(name.strip_suffix(STORED).filter(|own| !is_needed(own)).unwrap_or(name))
     }
 
     fn struct_name(&mut self, ty: TypeId) -> String {
@@ -110,7 +133,7 @@ impl Writer<'_> {
             return int.map(|int| self.declarator(int, "unused")).into_iter().collect();
         }
         // Their types are named first, so that no member hides one.
-        members.iter().for_each(|member| drop(self.declarator(member.ty, "")));
+        members.iter().for_each(|member| self.introduce(member.ty));
         let names = self.member_names(ty).to_vec();
         members.iter().zip(names).map(|(member, name)| self.dialect.member_declarator(self, member.ty, &name)).collect()
     }

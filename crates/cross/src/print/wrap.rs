@@ -26,7 +26,7 @@ pub fn wrapped(indentation: &str, line: &str) -> String {
         // A break too near the start would gain little.
         let first = rest[..fitting].partition_point(|gap| gap.at - start < room / 4).min(fitting - 1);
         let best = (first..fitting).rev().min_by_key(|&at| rest[at].cost).unwrap_or(first);
-        text += &format!("{}\n{indentation}{INDENT}{INDENT}", &line[start..rest[best].at]);
+        text.extend([&line[start..rest[best].at], "\n", indentation, INDENT, INDENT]);
         room -= if start == 0 { 2 * INDENT.len() } else { 0 };
         (start, rest) = (rest[best].at + 1, &rest[best + 1..]);
     }
@@ -45,11 +45,11 @@ fn gaps(line: &str) -> Vec<Gap> {
             b'<' if before.is_ascii_alphanumeric() => templates += 1,
             b'>' if templates > 0 && !matches!(before, b' ' | b'-') => templates -= 1,
             b' ' if templates == 0 => {
-                let strength = match line[at + 1..].split(' ').next() {
+                let strength = match &bytes[at + 1..] {
                     _ if matches!(before, b',' | b';') => 0,
-                    Some("?" | ":" | "&&" | "||") => 1,
-                    Some("+" | "-" | "&" | "|" | "^") => 2,
-                    Some("*" | "/" | "%") => 3,
+                    [b'?' | b':', b' ', ..] | [b'&', b'&', b' ', ..] | [b'|', b'|', b' ', ..] => 1,
+                    [b'+' | b'-' | b'&' | b'|' | b'^', b' ', ..] => 2,
+                    [b'*' | b'/' | b'%', b' ', ..] => 3,
                     _ => continue,
                 };
                 gaps.push(Gap { at, cost: (brackets, strength) });

@@ -6,7 +6,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{Function, LocalId, Notation, Op, Value};
+use spirkit_ir::{Function, InstId, LocalId, Notation, Op, Value};
 
 use super::inline::Inlining;
 use super::{Builder, Stmt, can_finish};
@@ -21,54 +21,80 @@ struct List<'t> {
     outermost_loop: Option<Spot>,
 }
 
-pub fn insert(builder: &Builder, body: &mut Vec<Stmt>) {
-    let (lists, spots, firsts, arms) = Default::default();
-    let mut survey = Survey { builder, lists, spots, firsts, arms };
+/// Where each variable is used last, and where each loop ends, counting statements in the order of the text.
+pub struct LastUses {
+    by_local: Vec<u32>,
+    loop_ends: FxHashMap<InstId, u32>,
+}
+
+impl LastUses {
+    pub fn is_after(&self, local: LocalId, the_loop: InstId) -> bool {
+        self.by_local[local.index()] > self.loop_ends[&the_loop]
+    }
+}
+
+/// A variable's declaration, with its first value if that takes the place of the statement.
+type Declaration = (Spot, LocalId, Option<Value>);
+
+pub fn insert(builder: &Builder, body: &mut Vec<Stmt>) -> LastUses {
+    let ((lists, firsts, arms, loop_ends), count) = (Default::default(), builder.function.locals.len());
+    let last_uses = LastUses { by_local: vec![0; count], loop_ends };
+    let mut survey = Survey { builder, lists, spots: vec![None; count], firsts, arms, last_uses, now: 0 };
     survey.visit(List { stmts: body, parent: (0, 0), depth: 0, outermost_loop: None });
-    let mut declared: FxHashMap<Spot, Vec<(LocalId, Option<Value>)>> = FxHashMap::default();
+    let mut declarations = Vec::new();
     for local in builder.function.locals.handles() {
-        let Some(&spot) = survey.spots.get(&local) else { continue };
+        let Some(spot) = survey.spots[local.index()] else { continue };
         let spot = match survey.lists[spot.0].outermost_loop {
             Some(outermost) if !survey.sets_first(spot, local) => outermost,
             _ => spot,
         };
-        declared.entry(spot).or_default().push((local, stored_value(builder, survey.stmt(spot), local)));
+        declarations.push((spot, local, stored_value(builder, survey.stmt(spot), local)));
     }
-    place(body, &mut 0, &mut declared);
+    declarations.sort_by_key(|&(spot, _, value)| (spot, value.is_some()));
+    let last_uses = survey.last_uses;
+    place(body, &mut 0, &mut &declarations[..]);
+    last_uses
 }
 
 struct Survey<'t> {
     builder: &'t Builder<'t>,
     lists: Vec<List<'t>>,
     /// For each variable, the first statement that uses it in the innermost list that holds all uses so far.
-    spots: FxHashMap<LocalId, Spot>,
+    spots: Vec<Option<Spot>>,
     /// For each list and variable, the position of the first statement that uses it or holds a use.
     firsts: FxHashMap<(usize, LocalId), usize>,
-    /// The lists directly inside each statement.
-    arms: FxHashMap<Spot, Vec<usize>>,
+    /// The lists of each `if`.
+    arms: FxHashMap<Spot, [usize; 2]>,
+    last_uses: LastUses,
+    now: u32,
 }
 
 impl<'t> Survey<'t> {
-    fn visit(&mut self, list: List<'t>) {
+    fn visit(&mut self, list: List<'t>) -> usize {
         let (id, stmts, depth, outermost_loop) = (self.lists.len(), list.stmts, list.depth, list.outermost_loop);
         self.lists.push(list);
         for (at, stmt) in stmts.iter().enumerate() {
             let builder = self.builder;
+            self.now += 1;
             builder.variables(stmt, &mut |local| self.note(local, (id, at)));
-            let outermost_loop = match stmt {
-                Stmt::Loop(_) => outermost_loop.or(Some((id, at))),
-                _ => outermost_loop,
-            };
-            for stmts in stmt.lists() {
-                self.arms.entry((id, at)).or_default().push(self.lists.len());
-                self.visit(List { stmts, parent: (id, at), depth: depth + 1, outermost_loop });
+            let outermost_loop = outermost_loop.or(matches!(stmt, Stmt::Loop(_)).then_some((id, at)));
+            let mut visit = |stmts| self.visit(List { stmts, parent: (id, at), depth: depth + 1, outermost_loop });
+            if let Stmt::If(_, then, otherwise) = stmt {
+                let arms = [visit(then), visit(otherwise)];
+                self.arms.insert((id, at), arms);
+            } else {
+                stmt.lists().for_each(|stmts| _ = visit(stmts));
+            }
+            if let Stmt::Loop(it) = stmt {
+                self.last_uses.loop_ends.insert(it.id, self.now);
             }
         }
+        id
     }
 
     fn note(&mut self, local: LocalId, mut spot: Spot) {
-        let common = self.spots.get(&local).map_or(spot, |&first| self.common(first, spot));
-        self.spots.insert(local, common);
+        self.last_uses.by_local[local.index()] = self.now;
+        self.spots[local.index()] = Some(self.spots[local.index()].map_or(spot, |first| self.common(first, spot)));
         while let Entry::Vacant(first) = self.firsts.entry((spot.0, local)) {
             first.insert(spot.1);
             spot = self.lists[spot.0].parent;
@@ -122,15 +148,20 @@ fn stored_value(builder: &Builder, stmt: &Stmt, local: LocalId) -> Option<Value>
     if is_read { None } else { Some(inst.args[1]) }
 }
 
-fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spot, Vec<(LocalId, Option<Value>)>>) {
+/// `rest` are the declarations of this list and of the later ones, in order.
+fn place(list: &mut Vec<Stmt>, next_id: &mut usize, rest: &mut &[Declaration]) {
     let id = std::mem::replace(next_id, *next_id + 1);
-    for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
-        stmt.lists_mut().into_iter().for_each(|inner| place(inner, next_id, declared));
-        let mut here = declared.remove(&(id, at)).unwrap_or_default();
-        here.sort_by_key(|(_, value)| value.is_some());
-        let is_replaced = here.last().is_some_and(|(_, value)| value.is_some());
-        list.extend(here.into_iter().map(|(local, value)| Stmt::Declare(local, value)));
-        if !is_replaced {
+    let (mut own, later) = rest.split_at(rest.iter().take_while(|it| it.0.0 == id).count());
+    *rest = later;
+    list.iter_mut().for_each(|stmt| stmt.edit_lists(|inner| place(inner, next_id, rest)));
+    if own.is_empty() {
+        return;
+    }
+    for (at, stmt) in std::mem::replace(list, Vec::with_capacity(list.len() + own.len())).into_iter().enumerate() {
+        let (here, later) = own.split_at(own.iter().take_while(|it| it.0.1 == at).count());
+        own = later;
+        list.extend(here.iter().map(|&(_, local, value)| Stmt::Declare(local, value)));
+        if here.last().is_none_or(|(_, _, value)| value.is_none()) {
             list.push(stmt);
         }
     }
@@ -138,11 +169,12 @@ fn place(list: &mut Vec<Stmt>, next_id: &mut usize, declared: &mut FxHashMap<Spo
 
 /// Moves each list of parts that is only there to initialise the next declaration into it.
 pub fn absorb_lists(function: &Function, inlining: &mut Inlining, list: &mut Vec<Stmt>) {
-    for mut stmt in std::mem::take(list) {
-        stmt.lists_mut().into_iter().for_each(|inner| absorb_lists(function, inlining, inner));
-        if let Stmt::Declare(_, Some(value)) = stmt {
-            list.pop_if(|last| matches!(*last, Stmt::Do(inst) if inlining.initialize_with(function, inst, value)));
+    list.iter_mut().for_each(|stmt| stmt.edit_lists(|inner| absorb_lists(function, inlining, inner)));
+    list.dedup_by(|next, last| {
+        let is_absorbed = matches!((&*last, &*next), (&Stmt::Do(inst), &Stmt::Declare(_, Some(value))) if inlining.initialize_with(function, inst, value));
+        if is_absorbed {
+            std::mem::swap(last, next);
         }
-        list.push(stmt);
-    }
+        is_absorbed
+    });
 }

@@ -5,6 +5,8 @@
 //! effect, or that depends on which invocations run together, is *fragile*: it stays in its block, ahead of the next
 //! construct or memory access, and out of the operands that `&&`, `||` and `?:` may skip.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use spirkit_ir::effects::{Effects, Region, Summaries};
 use spirkit_ir::{BlockId, Effect, Function, Inst, InstId, Intrinsic, Notation, Op, Pure, Shader, Value, ValueDef};
@@ -36,7 +38,7 @@ struct Facts {
     /// Whether a use is other than being stored or returned.
     is_operand: bool,
     block: Option<BlockId>,
-    loop_depth: usize,
+    loop_depth: u32,
     /// These are of a value that is inlined.
     deadline: u32,
     size: u32,
@@ -56,7 +58,8 @@ impl Inlining {
             inlining,
             timeline: Timeline::default(),
             loops: Vec::new(),
-            candidates: Vec::new(),
+            candidates: Vec::with_capacity(function.insts.len()),
+            inputs: Vec::new(),
         };
         pass.scan(function.body);
         for candidate in std::mem::take(&mut pass.candidates) {
@@ -66,12 +69,10 @@ impl Inlining {
     }
 
     /// For a function that must be one expression.
-    pub fn everything(function: &Function) -> Self {
-        Inlining { inline: vec![true; function.insts.len()], facts: vec![Facts::default(); function.values.len()] }
-    }
+    pub const EVERYTHING: Self = Self { inline: Vec::new(), facts: Vec::new() };
 
     pub fn is_inline(&self, inst: InstId) -> bool {
-        self.inline[inst.index()]
+        self.inline.get(inst.index()).is_none_or(|&is_inline| is_inline)
     }
 
     /// The instruction that is written in a value's place.
@@ -100,10 +101,18 @@ impl Inlining {
 }
 
 /// What an instruction is computed from. For a conditional expression, that includes what its arms give.
-pub fn operands(function: &Function, inst: InstId) -> Vec<Value> {
+pub fn for_each_operand(function: &Function, inst: InstId, mut visit: impl FnMut(Value)) {
     let inst = &function.insts[inst];
-    let arms = inst.op.blocks().flat_map(|arm| function.blocks[arm].terminator.values());
-    inst.args.iter().chain(arms).copied().collect()
+    inst.args.iter().copied().for_each(&mut visit);
+    if inst.op.is_construct() {
+        inst.op.blocks().flat_map(|arm| function.blocks[arm].terminator.values()).copied().for_each(visit);
+    }
+}
+
+/// The instructions that a construct holds, however deep.
+fn inside(function: &Function, construct: &Inst) -> impl Iterator<Item = InstId> {
+    let blocks = function.levels(construct.op.blocks().collect()).flatten();
+    blocks.flat_map(|block| function.blocks[block].insts.iter().copied())
 }
 
 /// Whether an instruction is no value of the target, and so is written wherever it is used.
@@ -141,17 +150,29 @@ fn first_after(times: Option<&Vec<u32>>, time: u32) -> u32 {
 
 impl Timeline {
     fn next_write(&self, region: Region, time: u32) -> u32 {
-        let around = region.within().iter().chain([&region]).map(|region| self.writes.get(region));
-        around.chain([self.inner_writes.get(&region)]).map(|times| first_after(times, time)).min().unwrap_or(u32::MAX)
+        let own = first_after(self.writes.get(&region), time);
+        match region {
+            Region::Shared | Region::Outside => own.min(first_after(self.inner_writes.get(&region), time)),
+            _ => own,
+        }
+        .min(region.within().iter().map(|union| first_after(self.writes.get(union), time)).min().unwrap_or(u32::MAX))
     }
+}
+
+/// How an operand is used.
+struct Use {
+    block: BlockId,
+    time: u32,
+    may_be_skipped: bool,
+    is_alone: bool,
+    is_operand: bool,
 }
 
 struct Candidate {
     inst: InstId,
     time: u32,
-    effects: Effects,
-    /// Those that are not references or parts of a conditional expression.
-    inputs: Vec<Value>,
+    /// Its own among the [`Pass::inputs`].
+    inputs: Range<u32>,
 }
 
 struct Pass<'a> {
@@ -163,6 +184,8 @@ struct Pass<'a> {
     timeline: Timeline,
     loops: Vec<InstId>,
     candidates: Vec<Candidate>,
+    /// What the instructions are computed from, but for references and the parts of conditional expressions.
+    inputs: Vec<Value>,
 }
 
 impl Pass<'_> {
@@ -175,46 +198,52 @@ impl Pass<'_> {
                 continue;
             }
             self.timeline.now += 1;
-            let (time, mut effects) = (self.timeline.now, self.summaries.of(self.shader, function, inst));
-            let is_construct = inst.op.blocks().next().is_some() && inst.results.is_empty();
-            if !is_construct {
-                for &inner in
-                    function.levels(inst.op.blocks().collect()).flatten().flat_map(|arm| &function.blocks[arm].insts)
-                {
-                    self.inlining.inline[inner.index()] = true;
-                    effects.reads.extend(self.summaries.of(self.shader, function, &function.insts[inner]).reads);
-                }
+            let is_construct = inst.op.is_construct() && inst.results.is_empty();
+            if inst.op.is_construct() && !is_construct {
+                inside(function, inst).for_each(|inner| self.inlining.inline[inner.index()] = true);
             }
+            let (first_input, mut at) = (self.inputs.len() as u32, 0);
             let may_skip = matches!(inst.op, Op::If { .. } | Op::Select | Op::Pure(Pure::LogicalAnd | Pure::LogicalOr));
             let is_aggregate =
-                inst.op == Op::Construct && self.shader.is_aggregate(function.values[inst.results[0]].ty);
-            let (is_split, mut inputs) =
-                (self.syntax.splits_vector_stores && stores_vector(self.shader, function, inst), Vec::new());
-            for (at, operand) in operands(function, id).into_iter().enumerate() {
-                for input in self.record_use(operand, block) {
-                    let facts = &mut self.inlining.facts[input.index()];
-                    facts.last_use += u32::from(is_split);
-                    facts.is_used_conditionally |= may_skip && at > 0;
-                    facts.is_used_alone |= !is_aggregate;
-                    facts.is_operand |= !matches!((&inst.op, at), (Op::Store(_), 1));
-                    inputs.push(input);
-                }
+                matches!(inst.op, Op::Construct) && self.shader.is_aggregate(function.values[inst.results[0]].ty);
+            let is_split = self.syntax.splits_vector_stores && stores_vector(self.shader, function, inst);
+            for_each_operand(function, id, |operand| {
+                let how = Use {
+                    block,
+                    time: self.timeline.now + u32::from(is_split),
+                    may_be_skipped: may_skip && at > 0,
+                    is_alone: !is_aggregate,
+                    is_operand: !matches!((&inst.op, at), (Op::Store(_), 1)),
+                };
+                self.record_use(operand, &how);
+                at += 1;
+            });
+            if !inst.op.only_computes() {
+                self.record_effects(&self.effects(inst, is_construct), is_construct);
             }
-            self.record_effects(&effects, is_construct);
             if is_construct {
                 self.scan_construct(id);
             } else if let Some(result) = inst.results.first() {
                 let facts = &mut self.inlining.facts[result.index()];
-                (facts.block, facts.loop_depth) = (Some(block), self.loops.len());
-                self.candidates.push(Candidate { inst: id, time, effects, inputs });
+                (facts.block, facts.loop_depth) = (Some(block), self.loops.len() as u32);
+                let inputs = first_input..self.inputs.len() as u32;
+                self.candidates.push(Candidate { inst: id, time: self.timeline.now, inputs });
             }
         }
         self.timeline.now += 1;
-        for &value in function.blocks[block].terminator.values() {
-            for input in self.record_use(value, block) {
-                self.inlining.facts[input.index()].is_used_alone = true;
+        let how = Use { block, time: self.timeline.now, may_be_skipped: false, is_alone: true, is_operand: false };
+        function.blocks[block].terminator.values().iter().for_each(|&value| self.record_use(value, &how));
+    }
+
+    /// A conditional expression reads what its arms do.
+    fn effects(&self, inst: &Inst, is_construct: bool) -> Effects {
+        let mut effects = self.summaries.of(self.shader, self.function, inst);
+        if inst.op.is_construct() && !is_construct {
+            for inner in inside(self.function, inst) {
+                effects.reads.extend(self.summaries.of(self.shader, self.function, &self.function.insts[inner]).reads);
             }
         }
+        effects
     }
 
     fn scan_construct(&mut self, id: InstId) {
@@ -248,33 +277,46 @@ impl Pass<'_> {
         }
     }
 
-    /// Notes a use of each value that an operand is made of, and gives those.
-    fn record_use(&mut self, operand: Value, block: BlockId) -> Vec<Value> {
-        let (mut pending, mut inputs) = (vec![operand], Vec::new());
-        while let Some(value) = pending.pop() {
-            if let Some(inst) = self.inlining.inlined(self.function, value) {
-                pending.extend(operands(self.function, inst));
-                continue;
-            }
-            let facts = &mut self.inlining.facts[value.index()];
-            facts.uses += 1;
-            facts.last_use = self.timeline.now;
-            facts.used_in_loop = self.loops.get(facts.loop_depth).copied().or(facts.used_in_loop);
-            facts.is_used_conditionally |= facts.block != Some(block);
-            inputs.push(value);
+    /// Notes a use of each result that an operand is made of.
+    fn record_use(&mut self, operand: Value, how: &Use) {
+        let Some(inst) = self.function.producer(operand) else { return };
+        if self.inlining.is_inline(inst) {
+            return for_each_operand(self.function, inst, |inner| self.record_use(inner, how));
         }
-        inputs
+        let facts = &mut self.inlining.facts[operand.index()];
+        facts.uses += 1;
+        facts.last_use = how.time;
+        facts.used_in_loop = self.loops.get(facts.loop_depth as usize).copied().or(facts.used_in_loop);
+        facts.is_used_conditionally |= how.may_be_skipped || facts.block != Some(how.block);
+        facts.is_used_alone |= how.is_alone;
+        facts.is_operand |= how.is_operand;
+        self.inputs.push(operand);
     }
 
-    fn decide(&mut self, Candidate { inst: id, time, effects, inputs }: Candidate) {
+    /// What the values that are inlined into an instruction add up to.
+    fn inlined_inputs(&self, inputs: Range<u32>) -> Facts {
+        let mut all = Facts { deadline: u32::MAX, ..Facts::default() };
+        for &input in &self.inputs[inputs.start as usize..inputs.end as usize] {
+            if self.inlining.inlined(self.function, input).is_some() {
+                let own = &self.inlining.facts[input.index()];
+                all.deadline = all.deadline.min(own.deadline);
+                all.cost = all.cost.saturating_add(own.cost);
+                all.size = all.size.saturating_add(own.size);
+                all.is_fragile |= own.is_fragile;
+            }
+        }
+        all
+    }
+
+    fn decide(&mut self, Candidate { inst: id, time, inputs }: Candidate) {
         let (inst, timeline) = (&self.function.insts[id], &self.timeline);
         let (result, mut facts) =
             (&self.function.values[inst.results[0]], self.inlining.facts[inst.results[0].index()]);
-        let inlined = inputs.iter().filter(|&&input| self.inlining.inlined(self.function, input).is_some());
-        let inlined: Vec<_> = inlined.map(|input| self.inlining.facts[input.index()]).collect();
+        let inlined = self.inlined_inputs(inputs);
+        let effects = if inst.op.only_computes() { Effects::default() } else { self.effects(inst, false) };
 
-        let reads = effects.reads.iter().map(|&region| timeline.next_write(region, time));
-        facts.deadline = reads.chain(inlined.iter().map(|input| input.deadline)).min().unwrap_or(u32::MAX);
+        facts.deadline =
+            effects.reads.iter().map(|&region| timeline.next_write(region, time)).fold(inlined.deadline, u32::min);
         if effects.convergent {
             facts.deadline = facts.deadline.min(first_after(Some(&timeline.constructs), time));
         }
@@ -282,21 +324,20 @@ impl Pass<'_> {
             // No access comes before the next event, so what is inlined into it can wait as long.
             facts.deadline = first_after(Some(&timeline.events), time);
         }
-        facts.is_fragile =
-            effects.convergent || !effects.writes.is_empty() || inlined.iter().any(|input| input.is_fragile);
+        facts.is_fragile = effects.convergent || !effects.writes.is_empty() || inlined.is_fragile;
         let is_selection = matches!(inst.op, Op::Extract(_) | Op::Shuffle(_) | Op::Recast);
         let own_cost = match (&inst.op, &effects.reads[..]) {
             (Op::Load(_), [Region::Local(_) | Region::Param(_) | Region::Own(_) | Region::Fixed]) => 1,
             _ if is_selection => 0,
             _ => CHEAP + 1,
         };
-        facts.cost = inlined.iter().fold(own_cost, |cost, input| cost.saturating_add(input.cost));
+        facts.cost = inlined.cost.saturating_add(own_cost);
         let own_size = if own_cost <= CHEAP && !matches!(inst.op, Op::Shuffle(_)) {
             0
         } else {
             1 + inst.op.blocks().count() as u32
         };
-        facts.size = inlined.iter().fold(own_size, |size, input| size.saturating_add(input.size));
+        facts.size = inlined.size.saturating_add(own_size);
 
         let last_use = facts.used_in_loop.map_or(0, |inst| timeline.loop_ends[&inst]).max(facts.last_use);
         let is_once = facts.uses == 1 && facts.used_in_loop.is_none();

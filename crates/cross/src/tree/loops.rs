@@ -3,33 +3,29 @@
 //! A leading `if (c) break` becomes the condition, and a trailing one the final test. A last assignment to a variable
 //! of the condition becomes the step, and that variable's declaration the loop's own if nothing later uses it.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use spirkit_ir::{Intrinsic, LocalId, Notation, Op, ValueDef};
 
+use super::declarations::LastUses;
 use super::{Builder, Condition, Loop, LoopKind, Stmt, breaks, returns};
 
-/// Gives the variables that the list uses.
-pub fn recover(builder: &Builder, list: &mut Vec<Stmt>) -> FxHashSet<LocalId> {
-    let mut last_uses = FxHashMap::default();
-    for (at, stmt) in list.iter_mut().enumerate() {
-        builder.variables(stmt, &mut |local| last_uses.extend([(local, at)]));
-        for inner in stmt.lists_mut() {
-            last_uses.extend(recover(builder, inner).into_iter().map(|local| (local, at)));
-        }
+pub fn recover(builder: &Builder, last_uses: &LastUses, list: &mut Vec<Stmt>) {
+    list.iter_mut().for_each(|stmt| stmt.edit_lists(|inner| recover(builder, last_uses, inner)));
+    if !list.iter().any(|stmt| matches!(stmt, Stmt::Loop(_))) {
+        return;
     }
-    for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
+    for mut stmt in std::mem::replace(list, Vec::with_capacity(list.len())) {
         if let Stmt::Loop(it) = &mut stmt {
             find_clauses(builder, it);
-            let counter =
-                it.step.first().and_then(|step| assigned(builder, step)).filter(|local| last_uses[local] == at);
+            let counter = it.step.first().and_then(|step| assigned(builder, step));
             it.kind = kind(builder, it);
             if it.kind == LoopKind::For && it.has_simple_step(builder) {
-                it.first = counter.and_then(|counter| take_declaration(builder, list, counter));
+                let own = counter.filter(|&counter| !last_uses.is_after(counter, it.id));
+                it.first = own.and_then(|counter| take_declaration(builder, list, counter));
             }
         }
         list.push(stmt);
     }
-    last_uses.into_keys().collect()
 }
 
 /// Takes a variable's declaration from among those that end a list, if it can come after the others.
@@ -70,7 +66,7 @@ fn exit_test(stmt: Option<&Stmt>) -> Option<Condition> {
 fn continues(list: &[Stmt]) -> bool {
     list.iter().any(|stmt| match stmt {
         Stmt::Loop(_) => false,
-        _ => matches!(stmt, Stmt::Continue) || stmt.lists().into_iter().any(|list| continues(list)),
+        _ => matches!(stmt, Stmt::Continue) || stmt.lists().any(|list| continues(list)),
     })
 }
 

@@ -7,9 +7,18 @@ mod declarations;
 pub mod inline;
 mod loops;
 
-use spirkit_ir::{BlockId, Function, InstId, LocalId, Op, Target, Terminator, Value};
+use rustc_hash::FxHashMap;
+use spirkit_ir::effects::Summaries;
+use spirkit_ir::{BlockId, Function, FunctionId, InstId, LocalId, Op, Shader, Target, Terminator, Value};
 
 use self::inline::Inlining;
+
+pub struct Tree {
+    pub inlining: Inlining,
+    pub body: Vec<Stmt>,
+}
+
+pub type Trees = FxHashMap<FunctionId, Tree>;
 
 /// What the form of a target's statements depends on.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +29,8 @@ pub struct Syntax {
     pub lists_only_in_declarations: bool,
     /// A method that stores a vector may evaluate its operands again after each word, as in glslang's HLSL.
     pub splits_vector_stores: bool,
+    /// A variable can be `precise`.
+    pub has_precise: bool,
 }
 
 #[derive(Debug)]
@@ -86,21 +97,21 @@ pub struct Loop {
 
 impl Stmt {
     /// The lists of statements directly inside it.
-    pub fn lists(&self) -> Vec<&Vec<Stmt>> {
-        match self {
-            Stmt::If(_, then, otherwise) => vec![then, otherwise],
-            Stmt::Switch(_, cases) => cases.iter().map(|case| &case.body).collect(),
-            Stmt::Loop(it) => vec![&it.body, &it.step],
-            _ => Vec::new(),
-        }
+    pub fn lists(&self) -> impl Iterator<Item = &Vec<Stmt>> {
+        (0..).map_while(move |at| match (self, at) {
+            (Stmt::If(_, list, _), 0) | (Stmt::If(_, _, list), 1) => Some(list),
+            (Stmt::Switch(_, cases), _) => cases.get(at).map(|case| &case.body),
+            (Stmt::Loop(it), _) => [&it.body, &it.step].get(at).copied(),
+            _ => None,
+        })
     }
 
-    fn lists_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
+    fn edit_lists(&mut self, mut edit: impl FnMut(&mut Vec<Stmt>)) {
         match self {
-            Stmt::If(_, then, otherwise) => vec![then, otherwise],
-            Stmt::Switch(_, cases) => cases.iter_mut().map(|case| &mut case.body).collect(),
-            Stmt::Loop(it) => vec![&mut it.body, &mut it.step],
-            _ => Vec::new(),
+            Stmt::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(edit),
+            Stmt::Switch(_, cases) => cases.iter_mut().for_each(|case| edit(&mut case.body)),
+            Stmt::Loop(it) => [&mut it.body, &mut it.step].into_iter().for_each(edit),
+            _ => {}
         }
     }
 }
@@ -123,16 +134,20 @@ pub fn breaks(list: &[Stmt]) -> bool {
 }
 
 pub fn returns(list: &[Stmt]) -> bool {
-    list.iter().any(|stmt| matches!(stmt, Stmt::Return(_)) || stmt.lists().into_iter().any(|list| returns(list)))
+    list.iter().any(|stmt| matches!(stmt, Stmt::Return(_)) || stmt.lists().any(|list| returns(list)))
 }
 
-pub fn build(function: &Function, inlining: &mut Inlining, syntax: &Syntax) -> Vec<Stmt> {
-    let builder = Builder { function, inlining, syntax };
-    let mut body = builder.block(function.body, &|terminator| *terminator == Terminator::Return(None));
-    declarations::insert(&builder, &mut body);
-    declarations::absorb_lists(function, inlining, &mut body);
-    loops::recover(&Builder { function, inlining, syntax }, &mut body);
-    body
+impl Tree {
+    pub fn new(shader: &Shader, summaries: &Summaries, id: FunctionId, syntax: &Syntax) -> Self {
+        let function = &shader.functions[id];
+        let mut inlining = Inlining::new(shader, summaries, function, syntax);
+        let builder = Builder { function, inlining: &inlining, syntax };
+        let mut body = builder.block(function.body, &|terminator| matches!(terminator, Terminator::Return(None)));
+        let last_uses = declarations::insert(&builder, &mut body);
+        declarations::absorb_lists(function, &mut inlining, &mut body);
+        loops::recover(&Builder { function, inlining: &inlining, syntax }, &last_uses, &mut body);
+        Self { inlining, body }
+    }
 }
 
 struct Builder<'a> {
@@ -208,29 +223,26 @@ impl Builder<'_> {
     }
 
     /// Visits the variables and named values in a statement's own expressions.
-    fn mentions(&self, stmt: &Stmt, visit: &mut dyn FnMut(Value)) {
-        let values = match stmt {
-            Stmt::Do(inst) => inline::operands(self.function, *inst),
-            Stmt::If(Condition { value, .. }, ..) | Stmt::Switch(value, _) => vec![*value],
-            Stmt::Declare(_, value) | Stmt::Return(value) => value.iter().copied().collect(),
-            Stmt::Loop(it) => [it.condition, it.until].into_iter().flatten().map(|condition| condition.value).collect(),
-            _ => Vec::new(),
-        };
-        values.into_iter().for_each(|value| self.leaves(value, visit));
+    fn mentions(&self, stmt: &Stmt, visit: &mut impl FnMut(Value)) {
+        let leaves = |value| self.leaves(value, visit);
+        match stmt {
+            Stmt::Do(inst) => inline::for_each_operand(self.function, *inst, leaves),
+            Stmt::If(Condition { value, .. }, ..) | Stmt::Switch(value, _) => self.leaves(*value, visit),
+            Stmt::Declare(_, value) | Stmt::Return(value) => value.iter().copied().for_each(leaves),
+            Stmt::Loop(it) => [it.condition, it.until].into_iter().flatten().map(|it| it.value).for_each(leaves),
+            _ => {}
+        }
     }
 
     /// The same, for the variables alone.
-    fn variables(&self, stmt: &Stmt, visit: &mut dyn FnMut(LocalId)) {
+    fn variables(&self, stmt: &Stmt, visit: &mut impl FnMut(LocalId)) {
         self.mentions(stmt, &mut |value| self.function.as_local(value).into_iter().for_each(&mut *visit));
     }
 
-    fn leaves(&self, value: Value, visit: &mut dyn FnMut(Value)) {
-        let mut pending = vec![value];
-        while let Some(value) = pending.pop() {
-            match self.inlining.inlined(self.function, value) {
-                Some(inst) => pending.extend(inline::operands(self.function, inst)),
-                None => visit(value),
-            }
+    fn leaves(&self, value: Value, visit: &mut impl FnMut(Value)) {
+        match self.inlining.inlined(self.function, value) {
+            Some(inst) => inline::for_each_operand(self.function, inst, |operand| self.leaves(operand, visit)),
+            None => visit(value),
         }
     }
 }

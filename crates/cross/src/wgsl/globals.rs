@@ -17,7 +17,7 @@ pub fn declare(out: &mut Writer, global: GlobalId) {
         Some(Space::Private) => {
             let declarator = out.global_declarator(global, &name);
             let value = out.initial_value(info.initializer.filter(|&it| out.shader.fixed_bits(it) != Some(0)));
-            out.code_line(&format!("var<private> {declarator}{value};"));
+            out.simple(&format!("var<private> {declarator}{value}"));
         }
         Some(Space::Workgroup) => {
             let declarator = out.global_declarator(global, &name);

@@ -10,7 +10,7 @@ use spirkit_spirv::{Decoration, ExecutionModel};
 use super::capabilities::{USE_WEBGPU, Wgsl};
 use super::{globals, vocabulary};
 use crate::passes::descriptors::MOST_ELEMENTS as MOST_DESCRIPTORS;
-use crate::print::code::Code;
+use crate::print::code::{Code, joined};
 use crate::print::constants::{decimal, digits, is_least};
 use crate::print::names::Vocabulary;
 use crate::print::{Dialect, Writer};
@@ -146,15 +146,15 @@ impl Dialect for Wgsl {
     ) -> String {
         match value {
             Some(value) if local.is_some_and(|local| out.frame.unchanging.contains(&local)) => {
-                format!("let {name} = {value}")
+                joined(["let ", name, " = ", &value.text])
             }
-            Some(value) => format!("var {name} = {value}"),
+            Some(value) => joined(["var ", name, " = ", &value.text]),
             None => format!("var {}", out.declarator(ty, name)),
         }
     }
 
     fn named_result(&self, out: &mut Writer, inst: &Inst, value: Code) -> String {
-        format!("let {} = {value}", out.name_result(inst))
+        joined(["let ", &out.name_result(inst), " = ", &value.text])
     }
 
     fn unused_result(&self, inst: &Inst, value: Code) -> String {
@@ -217,8 +217,8 @@ impl Dialect for Wgsl {
 /// The variables that are stored once and then only read, at places that are fixed.
 fn unchanging_variables(function: &Function) -> FxHashSet<LocalId> {
     let is_fixed_read = |it: &Mention| {
-        let (_, indices) = function.path(function.insts[it.inst].args[0]);
-        it.kind == Use::Load && indices.iter().all(|&index| function.as_constant(index).is_some())
+        let indices = || function.path(function.insts[it.inst].args[0]).1;
+        it.kind == Use::Load && indices().iter().all(|&index| function.as_constant(index).is_some())
     };
     let is_unchanging = |local: LocalId, uses: &[Mention]| {
         !function.locals[local].decorations.has(Decoration::Volatile)

@@ -18,7 +18,8 @@ pub fn hide_constants(editor: &mut Editor) {
     if editor.is_constant() {
         return;
     }
-    editor.rewrite(|editor, id, inst| {
+    let has_risk = |editor: &Editor, inst: &Inst| (0..inst.args.len()).any(|at| is_risky(editor, inst, at));
+    editor.rewrite_where(has_risk, |editor, id, inst| {
         for at in (0..inst.args.len()).filter(|&at| is_risky(editor, inst, at)).collect::<Vec<_>>() {
             let variable = editor.variable(editor.ty(inst.args[at]), Some("operand".into()));
             if let Some(local) = editor.function.as_local(variable) {
@@ -33,7 +34,8 @@ pub fn hide_constants(editor: &mut Editor) {
 
 /// A constant may not be infinite or a NaN, so each such number is made from its bits by a call.
 pub fn compute_non_finite(editor: &mut Editor) {
-    if editor.is_constant() {
+    let mut constants = editor.function.values.handles().filter_map(|value| editor.function.as_constant(value));
+    if editor.is_constant() || !constants.any(|constant| is_non_finite(editor.shader, constant)) {
         return;
     }
     editor.rewrite(|editor, id, inst| {

@@ -12,12 +12,15 @@ use spirkit_ir::{Edit, Editor, Effect, Function, Inst, Intrinsic, Op, Shader, Sp
 use crate::emit::{Emit, call};
 
 pub fn run(shader: &mut Shader) {
+    if !has_barrier(shader) {
+        return;
+    }
     let summaries = Summaries::new(shader);
     shader.edit_each(|editor| {
         let deciding = inputs(editor.function, conditions(editor.function, &summaries));
         let mut last_barrier = None;
         editor.rewrite(|editor, id, inst| {
-            if is_barrier(inst) {
+            if is_barrier(&inst.op) {
                 last_barrier = Some(editor.block);
             } else if editor.function.is_construct(id) {
                 last_barrier = None;
@@ -35,8 +38,12 @@ pub fn run(shader: &mut Shader) {
     });
 }
 
-fn is_barrier(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Intrinsic(Intrinsic { effect: Effect::Waits, .. }))
+pub fn has_barrier(shader: &Shader) -> bool {
+    shader.insts_where(is_barrier).next().is_some()
+}
+
+fn is_barrier(op: &Op) -> bool {
+    matches!(op, Op::Intrinsic(Intrinsic { effect: Effect::Waits, .. }))
 }
 
 fn is_fixed_load(editor: &Editor, inst: &Inst) -> bool {

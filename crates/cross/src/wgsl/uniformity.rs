@@ -13,12 +13,12 @@
 //! flow at its call and of its arguments.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::effects::Summaries;
 use spirkit_ir::{
     BlockId, Effect, Function, Inst, InstId, Op, Origin, Shader, Space, Target, Terminator, Type, Value, ValueDef,
 };
 use spirkit_spirv::BuiltIn;
 
+use super::uniform_loads::has_barrier;
 use crate::passes::memory::Access;
 use crate::refusal::{Result, refuse_with_help};
 
@@ -41,8 +41,7 @@ struct Summary {
 }
 
 pub fn check(shader: &Shader) -> Result {
-    let effects = Summaries::new(shader);
-    if !shader.insts().any(|(_, inst)| effects.waits(&inst.op)) {
+    if !has_barrier(shader) {
         return Ok(());
     }
     let mut summaries = Vec::new();

@@ -37,19 +37,47 @@ pub struct Editor<'a> {
     pub block: BlockId,
     /// Where they are said to come from.
     pub origin: Origin,
-    /// By value; empty if there is none.
-    substitutes: Vec<Option<Value>>,
+    substitutes: Substitutes,
+}
+
+/// What has taken the place of each value, by its index. It is empty while nothing has.
+#[derive(Default)]
+struct Substitutes(Vec<Option<Value>>);
+
+impl Substitutes {
+    fn insert(&mut self, old: Value, new: Value) {
+        if self.0.len() <= old.index() {
+            self.0.resize(old.index() + 1, None);
+        }
+        self.0[old.index()] = Some(new);
+    }
+
+    fn apply(&self, values: &mut [Value]) {
+        for value in values {
+            while let Some(&Some(next)) = self.0.get(value.index()) {
+                *value = next;
+            }
+        }
+    }
 }
 
 impl Shader {
     /// Lends out a function, with an editor at the end of its body.
     pub fn edit<T>(&mut self, id: FunctionId, pass: impl FnOnce(&mut Editor) -> T) -> T {
-        let mut function = std::mem::replace(&mut self.functions[id], Function::new(None, None));
-        let (body, origin) = (function.body, function.blocks[function.body].origin);
-        let mut editor = Editor::new(self, &mut function, body, origin);
-        let result = pass(&mut editor);
-        editor.substitute_everywhere();
-        self.functions[id] = function;
+        self.edit_in(&mut Function::new(None, None), id, pass)
+    }
+
+    /// `spare` is an empty function, which stands in for the one that is lent.
+    fn edit_in<T>(&mut self, spare: &mut Function, id: FunctionId, pass: impl FnOnce(&mut Editor) -> T) -> T {
+        std::mem::swap(&mut self.functions[id], spare);
+        let (body, origin) = (spare.body, spare.blocks[spare.body].origin);
+        let result = {
+            let mut editor = Editor::new(self, spare, body, origin);
+            let result = pass(&mut editor);
+            editor.substitute_everywhere();
+            result
+        };
+        std::mem::swap(&mut self.functions[id], spare);
         result
     }
 
@@ -62,9 +90,9 @@ impl Shader {
     }
 
     pub fn try_edit_each<E>(&mut self, mut pass: impl FnMut(&mut Editor) -> Result<(), E>) -> Result<(), E> {
-        let mut index = 0;
+        let (mut spare, mut index) = (Function::new(None, None), 0);
         while index < self.functions.len() {
-            self.edit(FunctionId::from_index(index), &mut pass)?;
+            self.edit_in(&mut spare, FunctionId::from_index(index), &mut pass)?;
             index += 1;
         }
         Ok(())
@@ -72,48 +100,80 @@ impl Shader {
 
     /// [`Editor::rewrite`] for every function.
     pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Editor, InstId, &Inst) -> Edit) {
-        self.edit_each(|editor| editor.rewrite(|editor, id, inst| visit(editor, id, inst)));
+        self.edit_each(|editor| editor.rewrite(&mut visit));
+    }
+
+    /// [`Editor::rewrite_where`] for every function.
+    pub fn rewrite_where(
+        &mut self,
+        wanted: impl Fn(&Editor, &Inst) -> bool,
+        mut visit: impl FnMut(&mut Editor, InstId, &Inst) -> Edit,
+    ) {
+        self.edit_each(|editor| editor.rewrite_where(&wanted, &mut visit));
     }
 }
 
 impl<'a> Editor<'a> {
     pub fn new(shader: &'a mut Shader, function: &'a mut Function, block: BlockId, origin: Origin) -> Self {
-        Self { shader, function, block, origin, substitutes: Vec::new() }
+        Self { shader, function, block, origin, substitutes: Substitutes::default() }
     }
 
     /// Visits every instruction after those that give its operands, which it sees already replaced.
-    pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Edit) {
-        let Ok(()) = self.try_rewrite(|editor, id, inst| Ok::<_, Infallible>(visit(editor, id, inst)));
+    pub fn rewrite(&mut self, visit: impl FnMut(&mut Self, InstId, &Inst) -> Edit) {
+        self.rewrite_where(|_, _| true, visit);
     }
 
-    pub fn try_rewrite<E>(
+    pub fn try_rewrite<E>(&mut self, visit: impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>) -> Result<(), E> {
+        self.try_rewrite_where(|_, _| true, visit)
+    }
+
+    /// Visits only the instructions that are `wanted`, which is far cheaper than to keep the others one by one.
+    /// That is also asked of those that have been dropped.
+    pub fn rewrite_where(
         &mut self,
+        wanted: impl Fn(&Self, &Inst) -> bool,
+        mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Edit,
+    ) {
+        let Ok(()) = self.try_rewrite_where(wanted, |editor, id, inst| Ok::<_, Infallible>(visit(editor, id, inst)));
+    }
+
+    pub fn try_rewrite_where<E>(
+        &mut self,
+        wanted: impl Fn(&Self, &Inst) -> bool,
         mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>,
     ) -> Result<(), E> {
+        if self.substitutes.0.is_empty() && !self.function.may_have(|inst| wanted(self, inst)) {
+            return Ok(());
+        }
+        let mut pending = Vec::new();
         for block in self.function.live_blocks() {
             self.block = block;
-            for id in self.function.take_insts(block) {
-                self.offer(id, &mut visit)?;
+            pending.append(&mut self.function.blocks[block].insts);
+            for id in pending.drain(..) {
+                self.offer(id, &wanted, &mut visit)?;
             }
         }
         self.substitute_everywhere();
         Ok(())
     }
 
-    /// As [`try_rewrite`](Self::try_rewrite), but what is built in an instruction's stead is visited too. So one
-    /// operation may be written in terms of others that must be replaced as well, as long as none leads back to it.
-    pub fn expand<E>(&mut self, mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>) -> Result<(), E> {
-        let mut blocks = VecDeque::from([self.function.body]);
+    /// As [`try_rewrite_where`](Self::try_rewrite_where), but what is built in an instruction's stead is visited too. So
+    /// one operation may be written in terms of others that must be replaced as well, as long as none leads back to it.
+    pub fn expand<E>(
+        &mut self,
+        wanted: impl Fn(&Self, &Inst) -> bool,
+        mut visit: impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>,
+    ) -> Result<(), E> {
+        let (mut blocks, mut pending) = (VecDeque::from([self.function.body]), Vec::new());
         while let Some(block) = blocks.pop_front() {
             self.block = block;
-            let mut pending = std::mem::take(&mut self.function.blocks[block].insts);
-            pending.reverse();
+            pending.extend(self.function.blocks[block].insts.drain(..).rev());
             while let Some(id) = pending.pop() {
                 let start = self.function.blocks[block].insts.len();
-                if self.offer(id, &mut visit)? {
-                    blocks.extend(self.function.insts[id].op.blocks());
-                } else {
+                if !self.offer(id, &wanted, &mut visit)? {
                     pending.extend(self.function.blocks[block].insts.drain(start..).rev());
+                } else if self.function.is_construct(id) {
+                    blocks.extend(self.function.insts[id].op.blocks());
                 }
             }
         }
@@ -122,13 +182,19 @@ impl<'a> Editor<'a> {
     }
 
     /// Gives whether the instruction was kept.
+    #[inline]
     fn offer<E>(
         &mut self,
         id: InstId,
+        wanted: &impl Fn(&Self, &Inst) -> bool,
         visit: &mut impl FnMut(&mut Self, InstId, &Inst) -> Result<Edit, E>,
     ) -> Result<bool, E> {
-        for at in 0..self.function.insts[id].args.len() {
-            self.function.insts[id].args[at] = self.substitute(self.function.insts[id].args[at]);
+        if !self.substitutes.0.is_empty() {
+            self.substitutes.apply(&mut self.function.insts[id].args);
+        }
+        if !wanted(self, &self.function.insts[id]) {
+            self.place(id);
+            return Ok(true);
         }
         let inst = self.function.insts[id].clone();
         self.origin = inst.origin;
@@ -150,14 +216,7 @@ impl<'a> Editor<'a> {
                 values[new].decorations = values[old].decorations.clone();
             }
         }
-        self.set_substitute(old, new);
-    }
-
-    fn set_substitute(&mut self, old: Value, new: Value) {
-        if old.index() >= self.substitutes.len() {
-            self.substitutes.resize(self.function.values.len(), None);
-        }
-        self.substitutes[old.index()] = Some(new);
+        self.substitutes.insert(old, new);
     }
 
     /// Makes every use of `old` one of a value that has uses of its own. It inherits only `NonUniform`, which is true
@@ -170,25 +229,35 @@ impl<'a> Editor<'a> {
         {
             values[existing].decorations.push(Decoration::NonUniform, &[]);
         }
-        self.set_substitute(old, existing);
+        self.substitutes.insert(old, existing);
     }
 
     /// What a value has been replaced by, or else itself.
-    #[inline]
     pub fn substitute(&self, mut value: Value) -> Value {
-        while let Some(&Some(next)) = self.substitutes.get(value.index()) {
-            value = next;
-        }
+        self.substitutes.apply(std::slice::from_mut(&mut value));
         value
     }
 
+    #[inline]
     pub fn substitute_everywhere(&mut self) {
-        if !self.substitutes.is_empty() {
-            for block in self.function.live_blocks() {
-                self.map_operands(block, Self::substitute);
-            }
-            self.substitutes.clear();
+        if !self.substitutes.0.is_empty() {
+            self.apply_substitutes();
         }
+    }
+
+    fn apply_substitutes(&mut self) {
+        let (mut pending, Function { blocks, insts, .. }) = (vec![self.function.body], &mut *self.function);
+        while let Some(block) = pending.pop() {
+            for &inst in &blocks[block].insts {
+                let inst = &mut insts[inst];
+                self.substitutes.apply(&mut inst.args);
+                if inst.op.is_construct() {
+                    pending.extend(inst.op.blocks());
+                }
+            }
+            self.substitutes.apply(blocks[block].terminator.values_mut());
+        }
+        self.substitutes.0.clear();
     }
 
     /// Maps the operands of a block's own instructions and terminator.
@@ -222,6 +291,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Adds an instruction that exists already, and is in no block.
+    #[inline]
     pub fn place(&mut self, inst: InstId) {
         self.function.blocks[self.block].insts.push(inst);
     }

@@ -9,10 +9,12 @@ impl Editor<'_> {
         matches!(self.function.role, Role::Constant(_))
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> TypeId {
         self.function.values[value].ty
     }
 
+    #[inline]
     pub fn type_of(&self, value: Value) -> &Type {
         &self.shader.types[self.ty(value)]
     }
@@ -23,16 +25,19 @@ impl Editor<'_> {
     }
 
     /// Where a pointer points; `None` for any other value.
+    #[inline]
     pub fn space(&self, pointer: Value) -> Option<Space> {
         Some(self.shader.pointee(self.ty(pointer))?.0)
     }
 
     /// The component type of a number, a vector or a matrix.
+    #[inline]
     pub fn scalar(&self, value: Value) -> Scalar {
         self.type_of(value).scalar().unwrap_or(Scalar::BOOL)
     }
 
     /// A vector's size, or else 1.
+    #[inline]
     pub fn lanes(&self, value: Value) -> u32 {
         self.shader.lanes(self.ty(value))
     }
@@ -96,6 +101,7 @@ impl Editor<'_> {
     }
 
     /// The bits of a scalar that is known now.
+    #[inline]
     pub fn bits(&self, value: Value) -> Option<u64> {
         self.shader.fixed_bits(self.function.as_constant(value)?)
     }

@@ -13,6 +13,9 @@ impl Shader {
             } else if !std::mem::replace(&mut is_seen[id.index()], true) {
                 stack.push((id, true));
                 let (function, start) = (&self.functions[id], stack.len());
+                if !function.may_have(|inst| matches!(inst.op, Op::Call(_))) {
+                    continue;
+                }
                 for inst in function.live_insts() {
                     if let Op::Call(callee) = function.insts[inst].op {
                         stack.push((callee, false));

@@ -52,7 +52,7 @@ struct Flags {
 
 impl Flags {
     fn visit(&mut self, editor: &mut Editor, block: BlockId, context: Context) {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
+        let insts = editor.function.take_insts(block);
         editor.append(block, |editor| {
             insts.into_iter().for_each(|inst| self.construct(editor, inst, context));
             self.cross(editor, block, context);
@@ -62,6 +62,7 @@ impl Flags {
     fn construct(&mut self, editor: &mut Editor, inst: InstId, context: Context) {
         let op = &editor.function.insts[inst].op;
         let inner = match op {
+            _ if !op.is_construct() => return editor.place(inst),
             Op::Loop { .. } => Context { breakable: Some(inst), innermost_loop: Some(inst) },
             Op::Switch(_) => Context { breakable: Some(inst), ..context },
             _ => context,

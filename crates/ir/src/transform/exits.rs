@@ -68,13 +68,19 @@ fn wrap_early_exits(editor: &mut Editor) {
             early.entry(inst).or_default().push(block);
         }
     }
-    editor.rewrite(|editor, id, _| {
-        let Some(blocks) = early.get(&id) else { return Edit::Keep };
-        let zero = editor.uint(0);
-        let exit = Terminator::jump(Target::Exit(editor.function.insts.next_handle()), &[]);
-        let block = editor.new_block(vec![id], exit.clone());
-        editor.effect(Op::Switch(vec![Case { selectors: Vec::new(), is_default: true, block }]), &[zero]);
-        blocks.iter().for_each(|&block| editor.function.blocks[block].terminator = exit.clone());
-        Edit::Remove
-    });
+    if early.is_empty() {
+        return;
+    }
+    editor.rewrite_where(
+        |_, inst| inst.op.is_construct(),
+        |editor, id, _| {
+            let Some(blocks) = early.get(&id) else { return Edit::Keep };
+            let zero = editor.uint(0);
+            let exit = Terminator::jump(Target::Exit(editor.function.insts.next_handle()), &[]);
+            let block = editor.new_block(vec![id], exit.clone());
+            editor.effect(Op::Switch(vec![Case { selectors: Vec::new(), is_default: true, block }]), &[zero]);
+            blocks.iter().for_each(|&block| editor.function.blocks[block].terminator = exit.clone());
+            Edit::Remove
+        },
+    );
 }

@@ -9,9 +9,11 @@ use rustc_hash::FxHashMap;
 use crate::{BlockId, Editor, InstId, Op, Target, Terminator};
 
 pub fn run(editor: &mut Editor) {
-    let jumps: FxHashMap<_, _> =
-        editor.function.jumps().into_iter().map(|(to, from)| (to, from.len() as u32)).collect();
-    for block in editor.function.live_blocks().into_iter().rev() {
+    let (blocks, mut jumps) = (editor.function.live_blocks(), FxHashMap::default());
+    for target in blocks.iter().filter_map(|&block| editor.function.blocks[block].terminator.target()) {
+        *jumps.entry(target).or_default() += 1;
+    }
+    for block in blocks.into_iter().rev() {
         let mut insts = Vec::with_capacity(editor.function.blocks[block].insts.len());
         for inst in std::mem::take(&mut editor.function.blocks[block].insts) {
             insts.push(inst);

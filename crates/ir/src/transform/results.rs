@@ -6,14 +6,19 @@ use crate::effects::{Region, region};
 use crate::{BlockId, Editor, InstId, Op, Target, Terminator, Value};
 
 pub fn run(editor: &mut Editor) {
+    if !editor.function.may_have(|inst| inst.op.is_construct() && !inst.results.is_empty()) {
+        return;
+    }
     let jumps = editor.function.jumps();
     // Inner constructs come first, since their results may be what the outer ones carry.
     for block in editor.function.live_blocks().into_iter().rev() {
-        let insts = std::mem::take(&mut editor.function.blocks[block].insts);
+        let insts = editor.function.take_insts(block);
         editor.append(block, |editor| {
             for inst in insts {
                 editor.place(inst);
-                if let Some(exits) = jumps.get(&Target::Exit(inst)) {
+                if editor.function.is_construct(inst)
+                    && let Some(exits) = jumps.get(&Target::Exit(inst))
+                {
                     remove_needless(editor, inst, exits);
                 }
             }

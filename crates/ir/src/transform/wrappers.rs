@@ -45,6 +45,10 @@ fn wrapped_body(function: &Function, inst: InstId) -> Option<BlockId> {
 
 fn removable_body(function: &Function, inst: InstId) -> Option<BlockId> {
     let body = wrapped_body(function, inst)?;
+    // Most loops plainly go on.
+    if function.blocks[body].terminator.target() == Some(Target::Continue(inst)) {
+        return None;
+    }
     let is_removable = function.levels(vec![body]).nth(MOST_LEVELS).is_none()
         && count_jumps(function, inst, Target::Continue(inst)) == 0
         && count_jumps(function, inst, Target::Exit(inst)) <= MOST_BREAKS

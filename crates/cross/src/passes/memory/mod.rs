@@ -22,7 +22,7 @@ use spirkit_ir::transform::dead_code;
 use spirkit_ir::{Edit, Editor, GlobalId, Inst, Op, Shader, Value};
 
 pub use self::fit::STORED;
-use self::path::{Path, accessed_pointer};
+use self::path::{Path, accesses_memory};
 use self::plan::{Plan, Storage};
 pub use self::plan::{SHADER_RECORD, WRAPPED};
 pub use self::rules::Rules;
@@ -32,7 +32,12 @@ use crate::refusal::{Result, refuse};
 pub fn run(shader: &mut Shader, model: &MemoryModel) -> Result {
     shader.try_edit_each(path::simplify)?;
     let plan = Plan::new(shader, model)?;
-    shader.try_edit_each(|editor| editor.try_rewrite(|editor, _, inst| redirect(editor, inst, &plan, model)))?;
+    shader.try_edit_each(|editor| {
+        editor.try_rewrite_where(
+            |editor, inst| accesses_memory(editor.function, inst),
+            |editor, _, inst| redirect(editor, inst, &plan, model),
+        )
+    })?;
     shader.edit_each(super::idioms::fold_transposes);
     // The old pointers name what is no longer there.
     dead_code::run(shader);
@@ -41,8 +46,7 @@ pub fn run(shader: &mut Shader, model: &MemoryModel) -> Result {
 }
 
 fn redirect(editor: &mut Editor, inst: &Inst, plan: &Plan, model: &MemoryModel) -> Result<Edit> {
-    let Some(pointer) = accessed_pointer(inst) else { return Ok(Edit::Keep) };
-    let path = Path::of(editor.function, pointer);
+    let path = Path::of(editor.function, inst.args[0]);
     let variable = path.global(editor.function).and_then(|global| plan.variables.get(&global));
     let (storage, layout, root) = match (variable, plan.addresses.get(&editor.ty(path.root))) {
         (Some(it), _) => (&it.storage, it.original, redeclared_root(editor, path.root, it.declared)),

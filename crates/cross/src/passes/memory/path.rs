@@ -1,6 +1,7 @@
 //! Pointers as a root and the steps from it.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use spirkit_ir::{
     CooperativeOp, Edit, Editor, Function, GlobalId, Inst, LayoutId, LayoutShape, Op, Pure, Scalar, Space, TypeId,
     Value, ValueDef,
@@ -11,7 +12,7 @@ use crate::refusal::{Result, refuse};
 pub struct Path {
     /// A variable, a parameter, a descriptor or an address.
     pub root: Value,
-    steps: Vec<Step>,
+    steps: SmallVec<[Step; 4]>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,9 +42,14 @@ pub fn accessed_pointer(inst: &Inst) -> Option<Value> {
     }
 }
 
+/// Whether it reads or writes anything but all of a local variable, which is the commonest access by far.
+pub fn accesses_memory(function: &Function, inst: &Inst) -> bool {
+    accessed_pointer(inst).is_some_and(|pointer| function.as_local(pointer).is_none())
+}
+
 impl Path {
     pub fn of(function: &Function, mut pointer: Value) -> Self {
-        let mut steps = Vec::new();
+        let mut steps = SmallVec::new();
         while let Some(inst) = function.source(pointer) {
             match inst.op {
                 Op::Access => steps.extend(inst.args[1..].iter().rev().map(|&index| Step::Index(index))),
@@ -161,6 +167,13 @@ impl Distance {
 /// along an array into an index.
 pub fn simplify(editor: &mut Editor) -> Result {
     let function = &*editor.function;
+    let is_arithmetic = |editor: &Editor, inst: &Inst| match inst.op {
+        Op::Access => editor.space(inst.args[0]) == Some(Space::Physical),
+        _ => matches!(inst.op, Op::Offset { .. } | Op::PointerToInt),
+    };
+    if !function.may_have(|inst| is_arithmetic(editor, inst)) {
+        return Ok(());
+    }
     let mut kept = FxHashSet::<Value>::default();
     for block in function.live_blocks() {
         kept.extend(function.blocks[block].terminator.values());
@@ -170,7 +183,7 @@ pub fn simplify(editor: &mut Editor) -> Result {
             kept.extend(inst.args.iter().skip(goes_through.into()));
         }
     }
-    editor.try_rewrite(|editor, _, inst| {
+    editor.try_rewrite_where(is_arithmetic, |editor, _, inst| {
         let is_physical =
             |value| editor.shader.pointee_type(editor.ty(value)).is_some_and(|(space, _)| space == Space::Physical);
         Ok(match inst.op {

@@ -10,7 +10,7 @@ use spirkit_ir::{
 use spirkit_spirv::BuiltIn;
 
 use super::fit::{Atomics, Fitter, Mapping, Stored, array_like, packed, wrapper};
-use super::path::{Path, accessed_pointer};
+use super::path::{Path, accesses_memory};
 use super::raw::{Port, with_access};
 use super::rules::{Rules, layouts_within};
 use super::target::{Access, Aliasing, AtomicMemory, MemoryModel, Untyped};
@@ -153,8 +153,8 @@ fn memory(shader: &Shader, model: &MemoryModel, global: GlobalId) -> Memory {
 
 fn usages(shader: &Shader, model: &MemoryModel) -> FxHashMap<Memory, Usage> {
     let mut usages: FxHashMap<Memory, Usage> = FxHashMap::default();
-    for (function, inst) in shader.insts() {
-        let Some(path) = accessed_pointer(inst).map(|pointer| Path::of(function, pointer)) else { continue };
+    for (function, inst) in shader.insts().filter(|(function, inst)| accesses_memory(function, inst)) {
+        let path = Path::of(function, inst.args[0]);
         let Some((space, layout)) = shader.pointee(function.values[path.root].ty) else { continue };
         let usage = match path.global(function) {
             Some(global) => usages.entry(memory(shader, model, global)).or_default(),
@@ -199,8 +199,14 @@ fn best_block(
     layout: LayoutId,
     atomics: Option<&Atomics>,
 ) -> Option<Stored> {
-    let blocks = candidates.iter().filter_map(|&rules| fitter.block(layout, rules, atomics));
-    blocks.min_by_key(|(_, is_exact)| !is_exact).map(|(stored, _)| stored)
+    let mut first = None;
+    for (stored, is_exact) in candidates.iter().filter_map(|&rules| fitter.block(layout, rules, atomics)) {
+        if is_exact {
+            return Some(stored);
+        }
+        first.get_or_insert(stored);
+    }
+    first
 }
 
 /// Adds the one global that stands for a group, unless the group needs no change.

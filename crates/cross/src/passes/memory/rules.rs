@@ -75,6 +75,9 @@ pub fn layouts_within(shader: &Shader, layout: LayoutId) -> Vec<LayoutId> {
 
 /// Whether it holds matrices, and all of them lie in rows.
 pub fn is_row_major(shader: &Shader, layout: LayoutId) -> bool {
+    if shader.types[shader.layouts[layout].ty].components().is_some() {
+        return false;
+    }
     let orders: Vec<_> = layouts_within(shader, layout).into_iter().filter_map(|it| matrix_order(shader, it)).collect();
     !orders.is_empty() && orders.iter().all(|&(in_rows, _)| in_rows)
 }

@@ -1,5 +1,6 @@
 //! Access to memory whose declared type differs from the module's.
 
+use smallvec::SmallVec;
 use spirkit_ir::{AtomicOp, Editor, LayoutId, Op, Pure, TypeId, Value};
 
 use super::cursor::Cursor;
@@ -13,7 +14,7 @@ pub struct Typed {
     ty: TypeId,
     stored: Stored,
     root: Value,
-    path: Vec<Value>,
+    path: SmallVec<[Value; 4]>,
     /// In a matrix stored as rows, the column that has been chosen.
     column: Option<Value>,
     /// Whether what has padding is stored in parts, since Metal might write that too.
@@ -24,7 +25,7 @@ impl Typed {
     /// At `root`, to which the module gives the layout `original`.
     pub fn new(editor: &mut Editor, original: LayoutId, root: Value, stored: &Stored, spares_padding: bool) -> Self {
         let ty = editor.shader.layouts[original].ty;
-        let mut cursor = Self { ty, stored: stored.clone(), root, path: Vec::new(), column: None, spares_padding };
+        let mut cursor = Self { ty, stored: stored.clone(), root, path: SmallVec::new(), column: None, spares_padding };
         cursor.enter(editor, stored.clone());
         cursor
     }
