@@ -58,6 +58,10 @@ pub trait Emit {
     fn load_built_in(&mut self, built_in: BuiltIn) -> Value;
     /// The part of a composite at an index that may not be known.
     fn extract_at(&mut self, value: Value, index: Value) -> Value;
+    /// The descriptor of `global` at the index that `handle` has in its own array, if it is in one.
+    fn same_element(&mut self, handle: Value, global: GlobalId) -> Value;
+    /// Whether the function is the entry point.
+    fn is_entry(&self) -> bool;
     /// Whether [`each_part`](Self::each_part) makes a loop.
     fn loops_over(&self, ty: TypeId) -> bool;
     /// Builds something for the index of each part of a composite type.
@@ -143,6 +147,17 @@ impl Emit for Editor<'_> {
                 self.emit(op, ty, &[value, index])
             }
         }
+    }
+
+    fn same_element(&mut self, handle: Value, global: GlobalId) -> Value {
+        let new = self.global(global);
+        let Some(descriptor) = self.function.source(handle).cloned() else { return new };
+        self.redo(&descriptor, self.shader.resource_type(global), &[new, descriptor.args[1]])
+    }
+
+    fn is_entry(&self) -> bool {
+        // The function that is being edited is empty in the shader.
+        self.shader.functions[self.shader.entry.function].insts.is_empty()
     }
 
     fn loops_over(&self, ty: TypeId) -> bool {

@@ -102,7 +102,7 @@ fn translate_stage(
     options: &Options,
     program: &mut Program,
 ) -> Result<Translation, Diagnostic> {
-    let mut context = Context::new(options, program);
+    let mut context = Context::new(Some(module), options, program);
     let outcome = write(shader, &mut context);
 
     // What comes from no instruction is about the entry point.

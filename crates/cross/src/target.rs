@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use spirkit_ir::transform::dead_code;
 use spirkit_ir::{GlobalId, Origin, Scalar, Shader, Space};
-use spirkit_spirv::ExecutionModel;
+use spirkit_spirv::{ExecutionModel, Module};
 
 use crate::passes::linking::Program;
 use crate::passes::slots::{Allocator, Numbering, Provenances};
@@ -13,8 +13,10 @@ use crate::refusal::{Result, Warnings, refuse};
 use crate::tree::Trees;
 use crate::{Options, Resource, Translation};
 
-/// What one stage's translation has beside its shader. None of it says anything that a printer needs.
+/// What one stage's translation has beside its shader.
 pub struct Context<'a> {
+    /// What the shader was lifted from, unless it was written as IR.
+    pub module: Option<&'a Module>,
     pub options: &'a Options,
     pub warnings: Warnings,
     pub program: &'a mut Program,
@@ -22,8 +24,8 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(options: &'a Options, program: &'a mut Program) -> Self {
-        Self { options, warnings: Warnings::default(), program, provenances: Provenances::default() }
+    pub fn new(module: Option<&'a Module>, options: &'a Options, program: &'a mut Program) -> Self {
+        Self { module, options, warnings: Warnings::default(), program, provenances: Provenances::default() }
     }
 
     /// Removes the globals that are no longer needed, and gives the resources their slots.

@@ -122,8 +122,9 @@ impl Function {
         let mut counts = vec![0; self.values.len()];
         for block in self.live_blocks() {
             let block = &self.blocks[block];
-            let args = block.insts.iter().flat_map(|&inst| &self.insts[inst].args);
-            args.chain(block.terminator.values()).for_each(|value| counts[value.index()] += 1);
+            let mut count = |values: &[Value]| values.iter().for_each(|value| counts[value.index()] += 1);
+            block.insts.iter().for_each(|&inst| count(&self.insts[inst].args));
+            count(block.terminator.values());
         }
         counts
     }

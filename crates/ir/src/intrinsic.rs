@@ -18,6 +18,8 @@ pub enum Notation {
     Call,
     /// `name<T>(a, b)`
     GenericCall,
+    /// `a name b`, where the name is `+` or `-`.
+    Sum,
     /// `a.name(b)`
     Method,
     /// `a.name<T>(b)`; with no result, `T` is the type of the last operand.

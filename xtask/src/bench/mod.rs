@@ -9,7 +9,7 @@ mod toolchain;
 
 use crate::{Result, build_release};
 
-const USAGE: &str = "usage: cargo xtask bench [kernels | checker [FOLDER] | toolchain | translation | growth [SHAPE] | reference FOLDER]";
+const USAGE: &str = "usage: cargo xtask bench [kernels | checker [FOLDER] | toolchain | translation [MODULE...] | growth [SHAPE] | reference FOLDER]";
 
 pub fn run(arguments: &[String]) -> Result {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -22,7 +22,7 @@ pub fn run(arguments: &[String]) -> Result {
         ["checker"] => checked::run_own(&build_release()?),
         ["checker", folder] => checked::run_reference(&build_release()?, folder.as_ref()),
         ["toolchain"] => toolchain::run(&build_release()?),
-        ["translation"] => toolchain::run_translation(&build_release()?),
+        ["translation", ref modules @ ..] => toolchain::run_translation(&build_release()?, modules),
         ["growth"] => growth::run(&build_release()?, ""),
         ["growth", shape] => growth::run(&build_release()?, shape),
         _ => Err(USAGE.into()),

@@ -3,8 +3,8 @@
 
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Read};
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use wait4::Wait4;
@@ -26,9 +26,12 @@ const GENERATOR_END: u64 = 12;
 
 /// SPIRV-Cross's time grows faster than the module, so the ratio depends on the size.
 const TRANSLATED_COUNTS: [usize; 3] = [200, 1_000, 5_000];
-/// Each language with SPIRV-Cross's flags for it.
-const LANGUAGES: [(&str, &[&str]); 3] =
-    [("glsl", &["-V"]), ("hlsl", &["--hlsl", "--shader-model", "60"]), ("msl", &["--msl"])];
+/// Each target, with our flags for it and SPIRV-Cross's.
+const TARGETS: [(&str, &str, &str); 3] = [
+    ("GLSL", "--to glsl", "-V"),
+    ("HLSL", "--to hlsl --profile sm62", "--hlsl --shader-model 62 --hlsl-enable-16bit-types"),
+    ("MSL", "--to msl", "--msl --msl-version 30000"),
+];
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -82,28 +85,35 @@ pub fn run(spirkit: &Path) -> Result {
     Ok(())
 }
 
-pub fn run_translation(spirkit: &Path) -> Result {
+/// Of these binary modules, or else of generated ones.
+pub fn run_translation(spirkit: &Path, modules: &[&str]) -> Result {
     let folder = tempfile::tempdir()?;
-    let command = |program: &Path, arguments: &[&str]| {
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&folder);
-        command
-    };
-    println!("| Language | Module | SPIRV-Cross | spirkit | Speed-up |\n|---|---|---|---|---|");
-    for functions in TRANSLATED_COUNTS {
-        large_module::write(&mut BufWriter::new(File::create(folder.path().join("module.spvasm"))?), functions)?;
-        measure(&mut command(spirkit, &["as", "module.spvasm", "--target-env", "vulkan1.1", "-o", "module.spv"]))?;
-        let megabytes = fs::metadata(folder.path().join("module.spv"))?.len() as f64 / 1e6;
-        for (language, flags) in LANGUAGES {
-            let theirs =
-                fastest(command("spirv-cross".as_ref(), &["module.spv", "--output", "theirs"]).args(flags))?.time;
-            let ours = fastest(&mut command(spirkit, &["cross", "module.spv", "--to", language, "-o", "ours"]))?.time;
-            let ratio = theirs.div_duration_f64(ours);
-            println!(
-                "| {language} | {megabytes:.2} MB | {} ms | {} ms | {ratio:.1}x |",
-                theirs.as_millis(),
-                ours.as_millis()
-            );
+    let mut modules: Vec<_> = modules.iter().map(PathBuf::from).collect();
+    if modules.is_empty() {
+        for functions in TRANSLATED_COUNTS {
+            let text = folder.path().join(format!("{functions}-functions.spvasm"));
+            let module = text.with_extension("spv");
+            large_module::write(&mut BufWriter::new(File::create(&text)?), functions)?;
+            measure(Command::new(spirkit).arg("as").arg(&text).args(["--target-env", "vulkan1.1", "-o"]).arg(&module))?;
+            modules.push(module);
+        }
+    }
+    println!("| Module | Size | Target | SPIRV-Cross | spirkit | Speed-up |\n|---|--:|---|--:|--:|--:|");
+    for module in &modules {
+        let (name, kilobytes) = (module.file_stem().unwrap_or_default().display(), fs::metadata(module)?.len() / 1000);
+        for (target, our_flags, their_flags) in TARGETS {
+            let milliseconds = |command: &mut Command, flags: &str| {
+                command.arg(module).args(flags.split(' ')).arg("--output").arg(folder.path().join("translation"));
+                fastest(command.stderr(Stdio::null())).map(|cost| cost.time.as_secs_f64() * 1e3)
+            };
+            let theirs = milliseconds(&mut Command::new("spirv-cross"), their_flags);
+            let cells = match (theirs, milliseconds(Command::new(spirkit).arg("cross"), our_flags)) {
+                (Ok(theirs), Ok(ours)) => format!("{theirs:.1} ms | {ours:.1} ms | {:.1}x", theirs / ours),
+                (Err(_), Ok(ours)) => format!("fails | {ours:.1} ms |"),
+                (Ok(theirs), Err(_)) => format!("{theirs:.1} ms | fails |"),
+                (Err(_), Err(_)) => "fails | fails |".into(),
+            };
+            println!("| {name} | {kilobytes} KB | {target} | {cells} |");
         }
     }
     Ok(())
@@ -121,7 +131,12 @@ fn measure(command: &mut Command) -> Result<Cost> {
 /// Repeats only what is quick enough for noise to matter.
 fn fastest(command: &mut Command) -> Result<Cost> {
     let mut best = measure(command)?;
-    for _ in 1..if best.time < Duration::from_secs(3) { RUNS } else { 1 } {
+    let runs = match best.time.as_millis() {
+        ..100 => 10 * RUNS,
+        100..3000 => RUNS,
+        _ => 1,
+    };
+    for _ in 1..runs {
         best = std::cmp::min_by_key(best, measure(command)?, |cost| cost.time);
     }
     Ok(best)

@@ -1,10 +1,11 @@
 //! GLSL's blocks and buffer references.
 
 use rustc_hash::FxHashMap;
-use spirkit_ir::{GlobalId, LayoutId, LayoutShape, Shader, Space, Type, TypeId};
+use spirkit_ir::{GlobalId, Layout, LayoutId, LayoutShape, Member, Shader, Space, Type, TypeId};
 use spirkit_spirv::ExecutionModel;
 
 use super::capabilities::{Glsl, Need};
+use crate::passes::globals::{retype, set_resource_type};
 use crate::passes::memory::rules::{is_row_major, matrix_order};
 use crate::passes::memory::{Access, Rules, SHADER_RECORD};
 use crate::passes::resources;
@@ -16,6 +17,31 @@ pub fn name_after_tint(shader: &mut Shader) {
         shader.globals[global].name =
             shader.globals[global].name.take().or_else(|| resources::tint_name(shader, global));
     }
+}
+
+/// Where a block's one member has no name of its own, gives it the block's, so that `lights.m0[i]` is `lights[i]`.
+pub fn name_lone_members(shader: &mut Shader) {
+    let mut changed = Vec::new();
+    for global in shader.globals.handles() {
+        if let Some((Space::Uniform | Space::Storage, ty)) = shader.pointee_type(shader.globals[global].ty)
+            && let Type::Struct { name, members } = shader.types[ty].clone()
+            && let ([member], Some(own)) = (&members[..], &shader.globals[global].name)
+            && member.name.as_ref().is_none_or(|name| name == own)
+        {
+            let members = vec![Member { name: shader.globals[global].name.take(), ty: member.ty }];
+            set_block_type(shader, global, Type::Struct { name, members });
+            changed.push(global);
+        }
+    }
+    retype(shader, changed);
+}
+
+/// Gives a block another struct with the same members' types. The functions are yet to be [retyped](retype).
+pub fn set_block_type(shader: &mut Shader, global: GlobalId, ty: Type) {
+    let Some((space, layout)) = shader.pointee(shader.resource_type(global)) else { return };
+    let ty = shader.types.intern(ty);
+    let layout = shader.layouts.intern(Layout { ty, ..shader.layouts[layout].clone() });
+    set_resource_type(shader, global, Type::Pointer { space, layout });
 }
 
 /// Gives the empty name to each block that can do without one, so that its members are globals.
@@ -156,11 +182,15 @@ impl Glsl {
             _ => self.binding(out, global),
         };
         let qualifiers: Vec<_> = place.into_iter().chain([packing.into()]).collect();
-        let (brackets, name) = (self.descriptors(out, global), &out.globals[&global]);
+        let (brackets, name) = (self.descriptors(out, global), out.globals[&global].clone());
         let instance = if name.is_empty() { String::new() } else { format!(" {name}{brackets}") };
         out.line(format!("layout({}) {storage} {block} {body}{instance};\n", qualifiers.join(", ")));
         if self.links_by_name() {
             out.host_names.insert(global, block);
+        } else if let ("", [only]) =
+            (name.as_str(), out.members.get(&out.shader.layouts[layout].ty).map_or(&[][..], Vec::as_slice))
+        {
+            out.host_names.insert(global, only.clone());
         }
     }
 

@@ -1,16 +1,19 @@
 //! What each version of GLSL has.
 
-use spirkit_ir::{Editor, Effect, ImageType, Origin, Pure, Scalar, ScalarKind, Shader, Space, Type, Value};
+use rustc_hash::FxHashSet;
+use spirkit_ir::{Editor, Effect, FunctionId, ImageType, Origin, Pure, Scalar, ScalarKind, Shader, Space, Type, Value};
 use spirkit_spirv::{BuiltIn, ExecutionModel, ImageFormat};
 
+use super::precision::{self, RelaxedMembers};
 use super::{built_ins, opengl, stages};
 use crate::emit::method;
 use crate::passes::drawing::Bases;
-use crate::passes::memory::{Access, Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
+use crate::passes::memory::{Access, Aliasing, AtomicMemory, Buffers, MemoryModel, Rules, Untyped};
 use crate::passes::slots::{Class, Numbering, own_slot};
-use crate::passes::{constructors, images, initializers};
+use crate::passes::{Shorthands, constructors, images, initializers};
 use crate::refusal::{Result, refuse};
-use crate::{Options, Profile, ResourceKind};
+use crate::target::Context;
+use crate::{Profile, ResourceKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Version {
@@ -24,6 +27,8 @@ pub struct Glsl {
     pub stage: ExecutionModel,
     /// Whether the text uses the Vulkan memory model.
     pub has_memory_model: bool,
+    pub relaxed_members: RelaxedMembers,
+    pub relaxed_results: FxHashSet<FunctionId>,
 }
 
 /// The `#version` that is written for Vulkan.
@@ -151,8 +156,8 @@ impl Need {
 }
 
 impl Glsl {
-    pub fn new(shader: &Shader, options: &Options) -> Self {
-        let version = match options.profile {
+    pub fn new(shader: &Shader, context: &Context) -> Self {
+        let version = match context.options.profile {
             Some(Profile::Desktop(version)) => Version::Desktop(version),
             Some(Profile::Es(version)) => Version::Es(version),
             _ => Version::Vulkan,
@@ -161,6 +166,11 @@ impl Glsl {
             version,
             stage: shader.entry.stage,
             has_memory_model: shader.entry.vulkan_memory_model && version == Version::Vulkan,
+            relaxed_members: context
+                .module
+                .map(|module| precision::relaxed_members(module, shader))
+                .unwrap_or_default(),
+            relaxed_results: FxHashSet::default(),
         }
     }
 
@@ -257,7 +267,7 @@ impl Glsl {
             aliasing: Aliasing::Separate,
             atomics: AtomicMemory::Writable,
             untyped: |_| Untyped::Words,
-            needs_blocks: true,
+            buffers: Buffers::Blocks,
             has_offsets: self.is_vulkan(),
             has_push_constants: self.is_vulkan(),
             has_workgroup_matrices: true,
@@ -325,7 +335,9 @@ fn es_image_access(image: ImageType, allowed: Access, used: Access) -> Access {
     }
 }
 
-pub fn scalar_operands(op: Pure) -> &'static [&'static [usize]] {
+pub const SHORTHANDS: Shorthands = Shorthands { has_matrix_corners: true, scalar_operands, ..Shorthands::USUAL };
+
+fn scalar_operands(op: Pure) -> &'static [&'static [usize]] {
     match op {
         Pure::FMin | Pure::FMax | Pure::FMod => &[&[1]],
         Pure::FClamp => &[&[1, 2]],

@@ -28,7 +28,7 @@ use crate::refusal::Result;
 use crate::target::{self, Context};
 
 pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translation> {
-    let glsl = Glsl::new(shader, context.options);
+    let mut glsl = Glsl::new(shader, context);
     let is_opengl = glsl.version != Version::Vulkan;
     glsl.check_stage()?;
     check_carried(shader)?;
@@ -68,6 +68,10 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
         shader.pass_each(stages::index_own_vertex)?;
     }
     shader.pass(stages::number_payloads)?;
+    // In OpenGL, the members of blocks with no name must differ throughout the program.
+    if !is_opengl || glsl.stage == ExecutionModel::GLCompute {
+        shader.pass(blocks::name_lone_members)?;
+    }
     shader.pass(blocks::mark_anonymous)?;
     shader.pass(|shader| crate::passes::images::declare(shader, &glsl.image_declarations()))?;
     shader.pass_each(|editor| fall_through::run(editor, true))?;
@@ -77,13 +81,14 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(|editor| residency::run(editor, &glsl))?;
     shader.pass_each(|editor| crate::passes::operations::run(editor, &glsl))?;
     shader.pass_each(|editor| signedness::run(editor, &glsl))?;
-    if glsl.has_precisions() && precision::is_in_use(shader) {
-        shader.pass_each(precision::protect_full_precision)?;
+    let has_mixed_precisions = glsl.has_precisions() && precision::is_in_use(shader, &glsl.relaxed_members);
+    if has_mixed_precisions {
+        shader.pass_each(|editor| precision::protect_full_precision(editor, &glsl.relaxed_members))?;
+        glsl.relaxed_results = precision::relaxed_results(shader);
     }
 
     structure(shader, Choice::Lazy)?;
-    shader.pass_each(stores::join_components)?;
-    shader.pass_each(|editor| constructors::narrow_splats(editor, capabilities::scalar_operands))?;
+    shorten(shader, Shorthands { has_mixed_precisions, ..capabilities::SHORTHANDS })?;
 
     let resources = context.place_resources(shader, &glsl, &glsl.numbering())?;
     if is_opengl {

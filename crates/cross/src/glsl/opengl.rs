@@ -3,11 +3,12 @@
 //! Binding points, the names of blocks and, before version 4.1, those of varyings belong to the whole program. So each
 //! is made from what every stage can know by itself.
 
-use spirkit_ir::{Edit, GlobalId, GraphicsOp, Layout, Op, Shader, Space, Type};
+use spirkit_ir::{Edit, GlobalId, GraphicsOp, Op, Shader, Space, Type};
 use spirkit_spirv::{Decoration, ExecutionModel};
 
+use super::blocks::set_block_type;
 use super::capabilities::{Glsl, class};
-use crate::passes::globals::{retype, set_resource_type};
+use crate::passes::globals::retype;
 use crate::passes::linking::{self, Program};
 use crate::passes::slots::Class;
 use crate::passes::{resources, varyings};
@@ -65,7 +66,7 @@ pub fn warn_of_unsettled_bindings(
 }
 
 /// The short name of a stage.
-pub fn stage_name(stage: ExecutionModel) -> &'static str {
+fn stage_name(stage: ExecutionModel) -> &'static str {
     match stage {
         ExecutionModel::Vertex => "vertex",
         ExecutionModel::TessellationControl => "control",
@@ -113,12 +114,10 @@ pub fn separate_names(shader: &mut Shader, program: &mut Program) {
 
 fn name_block_after_stage(shader: &mut Shader, global: GlobalId) {
     shader.globals[global].name = shader.globals[global].name.take().or_else(|| resources::type_name(shader, global));
-    let Some((space, layout)) = shader.pointee(shader.resource_type(global)) else { return };
-    let Type::Struct { name, members } = shader.types[shader.layouts[layout].ty].clone() else { return };
+    let Some((_, ty)) = shader.pointee_type(shader.resource_type(global)) else { return };
+    let Type::Struct { name, members } = shader.types[ty].clone() else { return };
     let name = format!("{}_{}", name.as_deref().unwrap_or("Block"), stage_name(shader.entry.stage));
-    let ty = shader.types.intern(Type::Struct { name: Some(name), members });
-    let layout = shader.layouts.intern(Layout { ty, ..shader.layouts[layout].clone() });
-    set_resource_type(shader, global, Type::Pointer { space, layout });
+    set_block_type(shader, global, Type::Struct { name: Some(name), members });
     retype(shader, [global]);
 }
 

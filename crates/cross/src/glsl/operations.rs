@@ -127,8 +127,7 @@ impl Glsl {
                 editor.effect(statement(if self.is_vulkan() { "demote" } else { "discard" }), &[]);
             }
             Op::Graphics(op @ (GraphicsOp::BeginInterlock | GraphicsOp::EndInterlock)) => {
-                let is_entry = editor.shader.functions[editor.shader.entry.function].insts.is_empty();
-                if !is_entry || editor.block != editor.function.body {
+                if !editor.is_entry() || editor.block != editor.function.body {
                     return refuse("an interlock that is not at the top level of `main`", inst.origin);
                 }
                 let name = if *op == GraphicsOp::BeginInterlock {

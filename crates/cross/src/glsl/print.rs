@@ -22,6 +22,10 @@ impl Glsl {
         }
     }
 
+    fn medium_if(&self, is_relaxed: bool, shader: &Shader, ty: TypeId) -> &'static str {
+        if is_relaxed && self.has_precisions() && precision::takes_precision(shader, ty) { "mediump " } else { "" }
+    }
+
     /// A scalar type's name, the prefix of its vectors, and the suffix of its literals.
     fn scalar_words(&self, out: &mut Writer, scalar: Scalar) -> (&'static str, &'static str, &'static str) {
         use ScalarKind::*;
@@ -105,7 +109,11 @@ impl Dialect for Glsl {
     }
 
     fn precision(&self, shader: &Shader, decorations: &Decorations, ty: TypeId) -> &'static str {
-        if self.has_precisions() && precision::is_medium(shader, decorations, ty) { "mediump " } else { "" }
+        self.medium_if(decorations.has(spirv::Decoration::RelaxedPrecision), shader, ty)
+    }
+
+    fn member_declarator(&self, out: &mut Writer, (whole, at): (TypeId, usize), ty: TypeId, name: &str) -> String {
+        joined([self.medium_if(self.relaxed_members.contains(&(whole, at)), out.shader, ty), &out.declarator(ty, name)])
     }
 
     fn literal(&self, out: &mut Writer, scalar: Scalar, bits: u64) -> Code {
@@ -204,9 +212,11 @@ impl Dialect for Glsl {
     }
 
     fn open_function(&self, out: &mut Writer, name: &str, params: Vec<String>) {
+        let is_relaxed = self.relaxed_results.contains(&out.frame.id);
+        let precision = out.frame.function.result.map_or("", |ty| self.medium_if(is_relaxed, out.shader, ty));
         let result = out.result_type();
         let attributes = if out.is_entry() { self.attributes(out) } else { String::new() };
-        out.open_signature(&format!("{result} {name}"), &params, &attributes);
+        out.open_signature(&format!("{precision}{result} {name}"), &params, &attributes);
     }
 
     fn preamble(&self, out: &mut Writer) -> String {

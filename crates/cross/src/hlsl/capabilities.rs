@@ -5,7 +5,7 @@ use spirkit_spirv::{BuiltIn, Decoration, ExecutionModel};
 
 use super::{interface, memory};
 use crate::passes::drawing::{Bases, has_interlock};
-use crate::passes::memory::{Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
+use crate::passes::memory::{Aliasing, AtomicMemory, Buffers, MemoryModel, Rules, Untyped};
 use crate::passes::slots::{Class, Numbering};
 use crate::passes::{images, initializers};
 use crate::refusal::{Result, refuse};
@@ -83,7 +83,7 @@ impl Hlsl {
                 },
                 false => |space| if space == Space::Storage { Untyped::WordsAtOffsets } else { Untyped::Words },
             },
-            needs_blocks: true,
+            buffers: Buffers::Structs,
             has_offsets: false,
             has_push_constants: false,
             has_workgroup_matrices: true,

@@ -122,6 +122,7 @@ pub fn barrier(hlsl: &Hlsl, editor: &mut Editor, execution: Option<Scope>, order
         (false, _) if has_workgroups => "Group",
         (false, _) => return Ok(Edit::Remove),
     };
-    editor.effect(call(format!("{memory}MemoryBarrier{sync}"), Effect::Synchronizes), &[]);
+    let effect = if sync.is_empty() { Effect::Synchronizes } else { Effect::Waits };
+    editor.effect(call(format!("{memory}MemoryBarrier{sync}"), effect), &[]);
     Ok(Edit::Remove)
 }

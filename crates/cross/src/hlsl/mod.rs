@@ -19,6 +19,7 @@ use spirkit_ir::{Scope, Shader};
 use self::capabilities::Hlsl;
 use crate::Translation;
 use crate::passes::conditionals::Choice;
+use crate::passes::uniformity::Varying;
 use crate::passes::volatile::Volatile;
 use crate::passes::{self as shared, *};
 use crate::refusal::Result;
@@ -74,9 +75,11 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     if !hlsl.is_portable {
         shader.pass_each(loops::refuse_endless)?;
     }
-    shader.pass_each(stores::join_components)?;
-    shader.pass_each(|editor| constructors::narrow_splats(editor, constructors::arithmetic_operands))?;
+    shorten(shader, Shorthands { has_matrix_corners: true, ..Shorthands::USUAL })?;
 
     let resources = context.place_resources(shader, &hlsl, &hlsl.numbering(shader))?;
+    if hlsl.is_fxc() && shader.entry.workgroup_size != [1; 3] {
+        uniformity::check(shader, Varying::Inputs, "FXC rejects it; let every invocation reach it, or choose `sm60`")?;
+    }
     target::print(shader, &hlsl, resources)
 }

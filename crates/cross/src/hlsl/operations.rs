@@ -294,8 +294,7 @@ fn split_exponent(editor: &mut Editor, value: Value, ty: TypeId) -> Value {
 
 /// Only the entry point's own input can be evaluated.
 fn interpolate(editor: &mut Editor, op: GraphicsOp, args: &[Value], ty: TypeId) -> Result<Value> {
-    let is_entry = editor.shader.functions[editor.shader.entry.function].insts.is_empty();
-    if editor.space(args[0]) != Some(Space::Input) || !is_entry {
+    if editor.space(args[0]) != Some(Space::Input) || !editor.is_entry() {
         return refuse("interpolation at a chosen place of this input", editor.origin);
     }
     let (name, place) = match op {

@@ -12,6 +12,7 @@ use crate::print::names::Vocabulary;
 use crate::print::{Dialect, Writer};
 use crate::tree::Syntax;
 
+const ROW_MAJOR: &str = "#pragma pack_matrix(row_major)";
 const HALVES: &str = "// Compile with -enable-16bit-types, for Shader Model 6.2 or later.";
 
 impl Dialect for Hlsl {
@@ -67,11 +68,22 @@ impl Dialect for Hlsl {
         }
     }
 
-    /// Each matrix states its order, since slangc passes over `#pragma pack_matrix`.
-    fn member_declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
-        let (element, _) = out.dimensions(ty);
-        let order = if let Type::Matrix { .. } = out.type_at(element) { "row_major " } else { "" };
-        format!("{order}{}", out.declarator(ty, name))
+    /// The compilers heed different ways to state the order of a matrix. glslang wants the pragma; slangc wants the
+    /// qualifier, and for an array wants it in a type's name.
+    fn member_declarator(&self, out: &mut Writer, _place: (TypeId, usize), ty: TypeId, name: &str) -> String {
+        let (element, brackets) = out.dimensions(ty);
+        let Type::Matrix { .. } = out.type_at(element) else { return out.declarator(ty, name) };
+        out.enable(ROW_MAJOR);
+        let matrix = out.type_name(element);
+        if brackets.is_empty() {
+            return format!("row_major {matrix} {name}");
+        }
+        if !out.types.contains_key(&element) {
+            let alias = out.names.of_type(&format!("row_major_{matrix}"));
+            out.declarations.push(format!("typedef row_major {matrix} {alias};"));
+            out.types.insert(element, alias);
+        }
+        format!("{} {name}{brackets}", out.types[&element])
     }
 
     fn literal(&self, out: &mut Writer, scalar: Scalar, bits: u64) -> Code {
@@ -96,8 +108,8 @@ impl Dialect for Hlsl {
     fn construct(&self, out: &mut Writer, ty: TypeId, parts: Vec<Code>) -> Code {
         if out.shader.is_aggregate(ty) {
             Code::braced("", &parts)
-        } else if let ([repeated], Type::Vector { .. }) = (&parts[..], out.type_at(ty)) {
-            repeated.prefixed(&joined(["(", &out.type_name(ty), ")"]))
+        } else if let ([only], Type::Vector { .. } | Type::Matrix { .. }) = (&parts[..], out.type_at(ty)) {
+            only.prefixed(&joined(["(", &out.type_name(ty), ")"]))
         } else {
             Code::call(out.type_name(ty), &parts)
         }
@@ -156,10 +168,6 @@ impl Dialect for Hlsl {
         }
         out.open_signature(&format!("{result} {name}"), &params, "");
         local.into_iter().for_each(|local| out.line(local));
-    }
-
-    fn preamble(&self, out: &mut Writer) -> String {
-        out.features.iter().rev().map(|line| format!("{line}\n")).collect()
     }
 }
 

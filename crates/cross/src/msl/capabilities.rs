@@ -6,7 +6,7 @@ use spirkit_ir::{Editor, Op, ScalarKind, Scope, Shader, Space, Type};
 use spirkit_spirv::{BuiltIn, ExecutionModel};
 
 use super::{interface, memory};
-use crate::passes::memory::{Access, Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
+use crate::passes::memory::{Access, Aliasing, AtomicMemory, Buffers, MemoryModel, Rules, Untyped};
 use crate::passes::slots::Class;
 use crate::passes::{images, initializers};
 use crate::print::Writer;
@@ -121,7 +121,7 @@ impl Msl {
             aliasing: Aliasing::Casts,
             atomics: AtomicMemory::Any,
             untyped: |space| if space == Space::Workgroup { Untyped::Words } else { Untyped::Scalars },
-            needs_blocks: false,
+            buffers: Buffers::Any,
             has_offsets: false,
             has_push_constants: false,
             // Metal 3 has them.

@@ -49,8 +49,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(|editor| shared::operations::narrow_results(editor, |editor, inst| msl.widens(editor, inst)))?;
 
     structure(shader, Choice::Lazy)?;
-    shader.pass_each(stores::join_components)?;
-    shader.pass_each(|editor| constructors::narrow_splats(editor, constructors::arithmetic_operands))?;
+    shorten(shader, Shorthands::USUAL)?;
 
     shader.pass(|shader| memory::add_buffer_sizes(shader, &mut context.provenances))?;
     let mut resources = context.place_resources(shader, &msl, &msl.numbering())?;

@@ -74,7 +74,7 @@ impl Dialect for Msl {
         }
     }
 
-    fn member_declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
+    fn member_declarator(&self, out: &mut Writer, _place: (TypeId, usize), ty: TypeId, name: &str) -> String {
         let access = out.shader.pointee(ty).map(|(_, layout)| Access::of_members(out.shader, layout));
         out.declarator(ty, &format!("{}{name}", access.map_or("", restriction)))
     }
@@ -222,8 +222,7 @@ impl Dialect for Msl {
         if out.features.contains(rays::HEADER) {
             out.declarations.push(rays::DECLARATIONS.into());
         }
-        text.extend(out.features.iter().rev().map(|line| format!("{line}\n")));
-        text + "#include <metal_stdlib>\nusing namespace metal;\n"
+        text + &out.feature_lines() + "#include <metal_stdlib>\nusing namespace metal;\n"
     }
 }
 

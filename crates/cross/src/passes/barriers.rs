@@ -2,7 +2,7 @@
 //!
 //! That is how GLSL's `memoryBarrierShared(); barrier();` reads in the other targets. WGSL has no other way to say it.
 
-use spirkit_ir::{Function, MemoryOrder, Op, Scope, Shader, Space};
+use spirkit_ir::{Effect, Function, Intrinsic, MemoryOrder, Op, Scope, Shader, Space};
 use spirkit_spirv::MemorySemantics as Semantics;
 
 use crate::refusal::Warnings;
@@ -52,6 +52,15 @@ pub fn run(shader: &mut Shader, reach: Scope, warnings: &mut Warnings) {
             });
         }
     }
+}
+
+/// Whether it is a barrier of the workgroup, as a target writes one.
+pub fn waits(op: &Op) -> bool {
+    matches!(op, Op::Intrinsic(Intrinsic { effect: Effect::Waits, .. }))
+}
+
+pub fn has_waits(shader: &Shader) -> bool {
+    shader.insts_where(waits).next().is_some()
 }
 
 /// Whether one workgroup can learn that another has written something, which takes an atomic or a volatile flag.

@@ -113,7 +113,8 @@ fn repeated(editor: &Editor, vector: Value) -> Option<Value> {
     if is_repeated { Some(parts[0]) } else { None }
 }
 
-fn shuffle(editor: &mut Editor, ty: TypeId, args: &[Value], components: &[Option<u8>]) -> Value {
+/// A shuffle of two vectors, as a list of swizzles of each.
+pub fn shuffle(editor: &mut Editor, ty: TypeId, args: &[Value], components: &[Option<u8>]) -> Value {
     let first = editor.lanes(args[0]) as u8;
     let locate = |component: &Option<u8>| match component.unwrap_or(0) {
         component if component < first => (args[0], component),

@@ -1,6 +1,8 @@
 //! Specialisation constants.
 
-use spirkit_ir::{Constant, ConstantId, ConstantValue, Function, Op, Origin, Role, Shader, Symbol, Terminator};
+use spirkit_ir::{
+    Constant, ConstantId, ConstantValue, Editor, Function, Op, Origin, Pure, Role, Shader, Symbol, Terminator, Value,
+};
 
 use crate::refusal::Warnings;
 
@@ -21,6 +23,11 @@ pub fn add_functions(shader: &mut Shader) {
                     let (whole, path) = holder(editor.shader, args[0], path);
                     let whole = editor.constant(whole);
                     path.iter().fold(whole, |value, &index| editor.extract(value, index))
+                }
+                // That is how SPIR-V changes a constant's signedness.
+                Op::Pure(Pure::IAdd) if editor.shader.fixed_bits(args[1]) == Some(0) => {
+                    let value = editor.constant(args[0]);
+                    editor.bitcast(value, info.ty)
                 }
                 _ => {
                     let args: Vec<_> = args.iter().map(|&arg| editor.constant(arg)).collect();
@@ -53,6 +60,19 @@ pub fn share_workgroup_size(shader: &mut Shader, warnings: &mut Warnings) {
             shader.entry.workgroup_size[axis] = default;
         }
     }
+}
+
+/// Whether a compiler can evaluate it. It looks only as deep as such expressions go in practice.
+pub fn is_known(editor: &Editor, value: Value) -> bool {
+    fn within(function: &Function, value: Value, depth: u32) -> bool {
+        match function.source(value) {
+            Some(inst) if inst.op.only_computes() && !inst.args.is_empty() => {
+                depth > 0 && inst.args.iter().all(|&arg| within(function, arg, depth - 1))
+            }
+            _ => function.as_constant(value).is_some(),
+        }
+    }
+    within(editor.function, value, 4)
 }
 
 /// The innermost constant that holds a part, past any insertions, and the rest of the way to the part.

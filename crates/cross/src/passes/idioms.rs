@@ -95,8 +95,8 @@ fn forget_repeated_names(function: &mut Function) {
 }
 
 /// The instruction that gives a value, unless the value has a name, which is worth keeping.
-fn unnamed_source(editor: &Editor, value: Value) -> Option<Inst> {
-    editor.function.source(value).filter(|_| editor.function.values[value].name.is_none()).cloned()
+pub fn unnamed_source<'e>(editor: &'e Editor, value: Value) -> Option<&'e Inst> {
+    editor.function.source(value).filter(|_| editor.function.values[value].name.is_none())
 }
 
 /// The scalars that a vector was just made of.
@@ -141,7 +141,7 @@ fn all_parts_inserted(editor: &mut Editor, last: &Inst) -> Option<Value> {
     if !matches!(editor.shader.types[ty], Type::Vector { .. } | Type::Matrix { .. }) {
         return None;
     }
-    let (mut parts, mut next) = (vec![None; editor.shader.part_count(ty) as usize], Some(last.clone()));
+    let (mut parts, mut next) = (vec![None; editor.shader.part_count(ty) as usize], Some(last));
     for _ in 0..parts.len() {
         let Inst { op: Op::Insert(path), args, .. } = next? else { return None };
         let [index] = path[..] else { return None };
@@ -167,7 +167,7 @@ fn inserted_component(editor: &mut Editor, inst: &Inst) -> Option<Value> {
         Some(Inst { op: Op::Shuffle(earlier), args, .. })
             if args[1] == source && editor.ty(args[0]) == editor.ty(base) =>
         {
-            (base, components) = (args[0], earlier);
+            (base, components) = (args[0], earlier.clone());
         }
         _ => {}
     }
@@ -181,7 +181,8 @@ fn shuffled_again(editor: &mut Editor, inst: &Inst) -> Option<Value> {
     let Inst { op: Op::Shuffle(inner), args, .. } = unnamed_source(editor, inst.args[0])? else { return None };
     let first = editor.lanes(args[0]) as u8;
     let picked = outer.iter().map(|&at| (*inner.get(usize::from(at?))?)?.checked_sub(first));
-    Some(editor.swizzle(args[1], &picked.collect::<Option<Vec<_>>>()?))
+    let (vector, picked) = (args[1], picked.collect::<Option<Vec<_>>>()?);
+    Some(editor.swizzle(vector, &picked))
 }
 
 /// `vec4(a, b, c, d).xyz` is `vec3(a, b, c)`.

@@ -24,6 +24,7 @@ pub mod initializers;
 pub mod interface;
 pub mod linking;
 pub mod loops;
+mod matrices;
 pub mod memory;
 pub mod nans;
 pub mod operations;
@@ -37,7 +38,9 @@ pub mod signedness;
 pub mod slots;
 pub mod stores;
 pub mod subgroups;
+mod swizzles;
 mod temporaries;
+pub mod uniformity;
 mod variables;
 pub mod varyings;
 pub mod volatile;
@@ -52,6 +55,7 @@ use spirkit_ir::{Editor, Shader};
 use spirkit_spirv::BuiltIn;
 
 use self::conditionals::Choice;
+use self::constructors::ScalarOperands;
 use crate::Options;
 use crate::refusal::{Result, Warnings};
 use crate::target::Context;
@@ -163,4 +167,36 @@ pub fn structure(shader: &mut Shader, choice: Choice) -> Result {
     let summaries = Summaries::new(shader);
     shader.pass_each(|editor| variables::run(editor, &summaries, choice))?;
     shader.pass_each(exits::run)
+}
+
+/// What a target's expressions can say in short.
+#[derive(Clone, Copy)]
+pub struct Shorthands {
+    /// Whether several components can be assigned at once.
+    pub has_swizzled_stores: bool,
+    /// Whether a matrix converts to a smaller one.
+    pub has_matrix_corners: bool,
+    /// Whether an expression's precision is that of its operands, so that those must stay as they are.
+    pub has_mixed_precisions: bool,
+    pub scalar_operands: ScalarOperands,
+}
+
+impl Shorthands {
+    /// What HLSL and MSL share.
+    pub const USUAL: Self = Self {
+        has_swizzled_stores: true,
+        has_matrix_corners: false,
+        has_mixed_precisions: false,
+        scalar_operands: constructors::arithmetic_operands,
+    };
+}
+
+/// How every target ends: writes in short what the passes and the module's compiler have spelt out.
+pub fn shorten(shader: &mut Shader, target: Shorthands) -> Result {
+    shader.pass_each(|editor| stores::join_components(editor, target.has_swizzled_stores))?;
+    if !target.has_mixed_precisions {
+        shader.pass_each(|editor| matrices::recover(editor, target.has_matrix_corners))?;
+        shader.pass_each(swizzles::fold)?;
+    }
+    shader.pass_each(|editor| constructors::narrow_splats(editor, target.scalar_operands))
 }

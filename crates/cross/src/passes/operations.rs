@@ -46,8 +46,9 @@ pub fn run(editor: &mut Editor, target: &dyn Operations) -> Result {
             (op, _) if describe(op).is_none() => return Ok(Edit::Keep),
             _ => None,
         };
-        match replacement {
-            Some(value) => Ok(Edit::Replace(value)),
+        match replacement.zip(ty) {
+            Some((value, ty)) if editor.ty(value) != ty => Ok(Edit::Replace(editor.bitcast(value, ty))),
+            Some((value, _)) => Ok(Edit::Replace(value)),
             None => refuse(describe(&inst.op).unwrap_or_default(), inst.origin),
         }
     })

@@ -8,6 +8,7 @@ use spirkit_spirv::Dim;
 use super::globals::set_resource_type;
 use super::images::{handles, is_on_image, is_sampled};
 use super::slots::{Provenance, Provenances};
+use crate::emit::Emit;
 use crate::refusal::{Result, refuse};
 
 /// A copy of a resource, of another type.
@@ -15,13 +16,6 @@ fn add_like(shader: &mut Shader, global: GlobalId, name: Option<String>, ty: Typ
     let copy = shader.globals.push(Global { name, ..shader.globals[global].clone() });
     set_resource_type(shader, copy, ty);
     copy
-}
-
-/// The descriptor of `global` at the index that `handle` has in its own array.
-fn same_element(editor: &mut Editor, handle: Value, global: GlobalId) -> Value {
-    let new = editor.global(global);
-    let Some(descriptor) = editor.function.source(handle).cloned() else { return new };
-    editor.redo(&descriptor, editor.shader.resource_type(global), &[new, descriptor.args[1]])
 }
 
 /// Makes a texture and a sampler, on the same binding, of each combined resource.
@@ -50,9 +44,9 @@ pub fn split(shader: &mut Shader) {
         let (combined, other) = handles(editor.function, inst.args[0]);
         let global = editor.function.as_global(editor.function.root(combined));
         let Some(&(texture, own)) = global.and_then(|global| halves.get(&global)) else { return Edit::Keep };
-        let mut handle = same_element(editor, combined, texture);
+        let mut handle = editor.same_element(combined, texture);
         if let (true, Some(own)) = (is_sampled(op.kind), own) {
-            let sampler = other.unwrap_or_else(|| same_element(editor, combined, own));
+            let sampler = other.unwrap_or_else(|| editor.same_element(combined, own));
             handle = editor.emit(Op::CombineSampler, editor.ty(inst.args[0]), &[handle, sampler]);
         }
         editor.function.insts[id].args[0] = handle;
@@ -121,7 +115,7 @@ pub fn combine(shader: &mut Shader, provenances: &mut Provenances) -> Result {
             let Some(root) = editor.function.as_global(editor.function.root(texture)) else { return Ok(Edit::Keep) };
             let sampler = sampler.filter(|_| needs_sampler).map_or(Ok(None), |sampler| element(editor, sampler))?;
             if let Some(combined) = pair(editor.shader, root, sampler) {
-                let mut handle = same_element(editor, texture, combined);
+                let mut handle = editor.same_element(texture, combined);
                 if !needs_sampler {
                     handle = editor.emit(Op::ImageOf, editor.ty(inst.args[0]), &[handle]);
                 }

@@ -47,7 +47,8 @@ fn may_need_casts(editor: &Editor, inst: &Inst) -> bool {
     }
 }
 
-fn cast_from(editor: &Editor, value: Value) -> Option<Value> {
+/// What a value is a bit cast of.
+pub fn cast_from(editor: &Editor, value: Value) -> Option<Value> {
     editor.function.source(value).filter(|inst| matches!(inst.op, Op::Pure(Pure::Bitcast))).map(|inst| inst.args[0])
 }
 

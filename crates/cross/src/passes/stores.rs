@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use spirkit_ir::{Edit, Editor, Effect, Inst, InstId, Notation, Op, Space, Type, TypeId, Value};
 
+use super::composites;
 use super::constructors::extraction;
 use crate::emit::intrinsic;
 
@@ -199,8 +200,9 @@ fn changed(editor: &Editor, store: InstId, before: &[InstId]) -> Option<(Value, 
     Some((*mixed.get(1)?, moved.collect::<Option<_>>()?))
 }
 
-/// Makes one store of those that give several components of a vector the components of another.
-pub fn join_components(editor: &mut Editor) {
+/// Makes one store of those that give several components of a vector the components of another. Unless the target
+/// `assigns_swizzles`, that is of the whole vector, with the old values of the rest.
+pub fn join_components(editor: &mut Editor, assigns_swizzles: bool) {
     let mut joined = Vec::new();
     for run in runs(editor) {
         let outers: Vec<_> = run.iter().map(|copy| Some((copy.insts[0], copy.outer(editor)?))).collect();
@@ -222,10 +224,18 @@ pub fn join_components(editor: &mut Editor) {
         }
     }
     replace(editor, &joined, |editor, whole, (to, from)| {
-        let vector = whole.value(editor);
+        let (vector, ty) = (whole.value(editor), whole.target_type(editor));
         let value = editor.swizzle(vector, from);
-        if editor.ty(value) == whole.target_type(editor) {
+        if editor.ty(value) == ty {
             return whole.store(editor, value);
+        }
+        if !assigns_swizzles {
+            let (pointer, lanes) = (editor.access(whole.root, &whole.indices), editor.shader.lanes(ty) as u8);
+            let mut picks: Vec<_> = (0..lanes).map(Some).collect();
+            to.iter().zip(from).for_each(|(&to, from)| picks[to as usize] = Some(lanes + from));
+            let old = editor.load(pointer);
+            let mixed = composites::shuffle(editor, ty, &[old, vector], &picks);
+            return whole.store(editor, mixed);
         }
         let mut args = vec![editor.access(whole.root, &whole.indices), value];
         args.extend(to.iter().map(|&component| editor.uint(component as u32)));

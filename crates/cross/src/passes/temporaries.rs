@@ -192,7 +192,7 @@ fn table_constant(editor: &Editor, local: LocalId, uses: &[Mention]) -> Option<C
         writes.map(|it| if it.covers(Use::Store) { function.as_constant(stored(function, it)) } else { None });
     let mut constants = constants.chain(function.locals[local].initializer.map(Some));
     let constant = constants.next()??;
-    let is_table = function.locals[local].name.as_deref() == Some(TABLE)
+    let is_table = function.locals[local].name.as_deref().is_none_or(|name| name == TABLE)
         && matches!(shader.types[shader.constants[constant].ty], Type::Array { .. })
         && editor.shader.fixed_bits(constant).is_none();
     if is_table && constants.all(|other| other == Some(constant)) { Some(constant) } else { None }

@@ -14,7 +14,7 @@ use crate::{Language, Options};
 
 fn translate(shader: &mut Shader, language: Language) -> Result<String> {
     let (options, mut program) = (Options::new(language), linking::Program::default());
-    Ok(crate::write(shader, &mut Context::new(&options, &mut program))?.source)
+    Ok(crate::write(shader, &mut Context::new(None, &options, &mut program))?.source)
 }
 
 fn apply(pass: &str, shader: &mut Shader) -> Result<String> {

@@ -12,10 +12,9 @@ use spirkit_ir::effects::Summaries;
 use spirkit_ir::{BlockId, Editor, Function, Inst, InstId, Op, Scalar, Target, Terminator, Type, Value};
 
 use super::conditionals::{self, Choice, Conditionals};
+use crate::print::names::COUNTERS;
 use crate::refusal::{Result, refuse};
 
-/// The names of counters, by how deep their loops are.
-const COUNTERS: [&str; 3] = ["i", "j", "k"];
 /// How many instructions after a construct are searched for a store of its result.
 const LOOKAHEAD: usize = 32;
 

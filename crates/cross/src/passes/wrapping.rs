@@ -7,6 +7,8 @@ use rustc_hash::FxHashSet;
 use spirkit_ir::mentions::{Mentions, Use};
 use spirkit_ir::{BlockId, Edit, Editor, Inst, InstId, LocalId, Op, Pure, Scalar, ScalarKind, Target, Type, Value};
 
+use super::signedness::cast_from;
+
 pub fn run(editor: &mut Editor) {
     if !editor.function.may_have(|inst| may_overflow(editor, inst)) {
         return;
@@ -53,9 +55,13 @@ fn bound(editor: &Editor, test: &Inst, holds: bool) -> Option<Bound> {
     if editor.scalar(counter).bits != 32 {
         return None;
     }
+    // A cast to unsigned leaves the bits as they are.
+    let counter =
+        cast_from(editor, counter).filter(|&it| editor.type_of(it) == &Type::Scalar(Scalar::I32)).unwrap_or(counter);
     let (least, most, limit) = (i32::MIN.into(), i32::MAX.into(), signed(editor, limit));
     let (least, most) = match (op, holds) {
         (SLessThan, true) | (SGreaterThanEqual, false) => (least, limit.unwrap_or(most) - 1),
+        (ULessThan, true) | (UGreaterThanEqual, false) => (0, limit.filter(|&limit| limit >= 0)? - 1),
         (SLessThanEqual, true) | (SGreaterThan, false) => (least, limit?),
         (SGreaterThan, true) | (SLessThanEqual, false) => (limit.unwrap_or(least) + 1, most),
         (SGreaterThanEqual, true) | (SLessThan, false) => (limit?, most),

@@ -1,7 +1,7 @@
 //! Constants, specialisation constants among them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{ConstantId, ConstantValue, Scalar, ScalarKind, Symbol, Type, TypeId};
+use spirkit_ir::{ConstantId, ConstantValue, Scalar, ScalarKind, Shader, Symbol, Type, TypeId};
 use spirkit_spirv::limits::MAX_VALUE_SCALARS;
 
 use super::code::{Code, joined};
@@ -9,6 +9,9 @@ use super::wrap::wrapped;
 use super::{Frame, Writer};
 use crate::SetBy;
 use crate::tree::inline::Inlining;
+
+/// The longest computation on specialisation constants that is written at each use, and not given a name of ours.
+const LONGEST_IN_PLACE: usize = 48;
 
 /// An integer in decimal, or in hexadecimal where it looks like a mask or a hash.
 pub fn digits(scalar: Scalar, bits: u64) -> String {
@@ -47,6 +50,15 @@ pub fn decimal(scalar: Scalar, bits: u64) -> Option<String> {
 /// The `f32` with the value of an `f16`.
 pub fn widened(bits: u64) -> u64 {
     half::f16::from_bits(bits as u16).to_f32().to_bits().into()
+}
+
+/// The specialisation constants that are the length of an array or the size of the workgroup.
+pub(super) fn sizes(shader: &Shader) -> FxHashSet<ConstantId> {
+    let length = |ty: &Type| match *ty {
+        Type::Array { symbolic, .. } | Type::Descriptors { symbolic, .. } => symbolic,
+        _ => None,
+    };
+    shader.types.values().map(length).chain(shader.entry.symbolic_workgroup_size).flatten().collect()
 }
 
 pub fn macro_name(id: u32) -> String {
@@ -165,8 +177,10 @@ impl Writer<'_> {
         let value = if info.symbol.is_some() { self.computation(constant) } else { self.plain_constant(constant) };
         self.frame.is_constant = was_constant;
         let is_from_pipeline = self.pipeline_constants.contains(&constant);
-        // What cannot be declared is written at each use.
-        let code = if is_from_pipeline && !self.dialect.names_pipeline_constants(self.type_at(info.ty)) {
+        let code = if self.needs_no_name(constant, &value) {
+            value
+        } else if is_from_pipeline && !self.dialect.names_pipeline_constants(self.type_at(info.ty)) {
+            // What cannot be declared is written at each use.
             if value.text.len() > MAX_VALUE_SCALARS as usize { self.refuse("a constant this long") } else { value }
         } else {
             let name = self.names.global(info.name.as_deref().unwrap_or(match info.symbol {
@@ -180,6 +194,16 @@ impl Writer<'_> {
         };
         self.constants.insert(constant, code.clone());
         code
+    }
+
+    /// `size / 2` reads better than a name that the source never had. But arrays have one type only if their lengths
+    /// have one name.
+    fn needs_no_name(&self, constant: ConstantId, value: &Code) -> bool {
+        let info = &self.shader.constants[constant];
+        matches!(self.type_at(info.ty), Type::Scalar(_))
+            && info.name.is_none()
+            && value.text.len() <= LONGEST_IN_PLACE
+            && !self.sizes.contains(&constant)
     }
 
     /// Notes each constant that is made from one which the pipeline sets. Its parts come before it.

@@ -34,8 +34,8 @@ pub trait Dialect: Operations {
         ""
     }
 
-    /// The declarator of a struct's member.
-    fn member_declarator(&self, out: &mut Writer, ty: TypeId, name: &str) -> String {
+    /// The declarator of a member, which is at a position in a struct.
+    fn member_declarator(&self, out: &mut Writer, _place: (TypeId, usize), ty: TypeId, name: &str) -> String {
         out.declarator(ty, name)
     }
 
@@ -179,5 +179,7 @@ pub trait Dialect: Operations {
     fn open_function(&self, out: &mut Writer, name: &str, params: Vec<String>);
 
     /// What comes first, once all else has been written.
-    fn preamble(&self, out: &mut Writer) -> String;
+    fn preamble(&self, out: &mut Writer) -> String {
+        out.feature_lines()
+    }
 }

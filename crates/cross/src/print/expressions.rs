@@ -311,6 +311,10 @@ impl<'p> Writer<'p> {
             (Notation::Word, _) if args.is_empty() => name.as_ref().into(),
             (Notation::Call | Notation::Word, _) => Code::call(name, &self.arguments(args)),
             (Notation::GenericCall, _) => Code::call(format!("{name}<{}>", ty(self)), &self.arguments(args)),
+            (Notation::Sum, _) => {
+                let operator = if name == Operator::Add.symbol() { Operator::Add } else { Operator::Subtract };
+                self.value(args[0]).binary(operator, &self.value(args[1]))
+            }
             (Notation::Method, _) => self.method(name, args),
             (Notation::GenericMethod, _) => {
                 let name = format!("{name}<{}>", ty(self));
@@ -334,6 +338,10 @@ impl<'p> Writer<'p> {
             (Notation::Splat, Some(ty)) => {
                 let scalar = self.values(args);
                 self.dialect.construct(self, ty, scalar)
+            }
+            (Notation::Conversion, Some(ty)) if matches!(self.type_at(ty), Type::Matrix { .. }) => {
+                let matrix = self.values(args);
+                self.dialect.construct(self, ty, matrix)
             }
             (Notation::Conversion | Notation::Splat, _) => Code::call(ty(self), &self.values(args)),
             (Notation::Implicit, _) => self.value(args[0]),

@@ -7,6 +7,9 @@ use super::Writer;
 use crate::passes::globals::named_by_callees;
 use crate::passes::interface;
 
+/// What Slang puts before the name of the entry point, for its outputs.
+const SLANG_OUTPUT: &str = "entryPointParam_";
+
 impl Writer<'_> {
     /// The names that a host sees are chosen first, so that they change only if they must.
     pub(super) fn name_interface(&mut self) {
@@ -25,7 +28,12 @@ impl Writer<'_> {
                     Some(Space::PushConstant) => "push_constants",
                     _ => "private_variable",
                 };
-                self.names.global(interface::name(info).as_deref().unwrap_or(fallback))
+                let name = interface::name(info).unwrap_or_else(|| fallback.into());
+                self.names.global(&if name.starts_with(SLANG_OUTPUT) && shader.space(global) == Some(Space::Output) {
+                    format!("output.{}", member_name(&name))
+                } else {
+                    name
+                })
             });
             self.globals.insert(global, name);
         }
@@ -150,7 +158,7 @@ fn member_name(name: &str) -> String {
     if let Some(semantic) = name.strip_prefix("in.var.").or(name.strip_prefix("out.var.")) {
         return semantic.to_ascii_lowercase().trim_start_matches("sv_").into();
     }
-    match name.strip_prefix("entryPointParam_") {
+    match name.strip_prefix(SLANG_OUTPUT) {
         Some(rest) => rest.split_once('.').map_or("result", |(_, member)| member).into(),
         None => name.trim_start_matches("input.").into(),
     }

@@ -75,6 +75,7 @@ pub struct Writer<'p> {
     pub members: FxHashMap<TypeId, Vec<String>>,
     constants: FxHashMap<ConstantId, Code>,
     parameters: Vec<Constant>,
+    sizes: FxHashSet<ConstantId>,
     /// The constants that are not known until a pipeline is made.
     pipeline_constants: FxHashSet<ConstantId>,
 
@@ -212,6 +213,7 @@ impl<'p> Writer<'p> {
             members: FxHashMap::default(),
             constants: FxHashMap::default(),
             parameters: Vec::new(),
+            sizes: constants::sizes(shader),
             pipeline_constants: FxHashSet::default(),
             features: shader.extensions.clone(),
             declarations: Vec::new(),
@@ -236,6 +238,11 @@ impl<'p> Writer<'p> {
 
     pub fn enable(&mut self, feature: &'static str) {
         self.features.insert(feature);
+    }
+
+    /// The features, for a target in which each is a line of its own.
+    pub fn feature_lines(&self) -> String {
+        self.features.iter().rev().map(|line| format!("{line}\n")).collect()
     }
 
     pub fn type_at(&self, ty: TypeId) -> &'p Type {

@@ -19,6 +19,8 @@ pub struct Vocabulary {
     pub prefixes: &'static str,
 }
 
+/// The names of loops' counters, from the outermost in.
+pub const COUNTERS: [&str; 3] = ["i", "j", "k"];
 /// Longer names are cut.
 const LONGEST: usize = 200;
 /// A vocabulary and the names of a middling shader.
@@ -37,6 +39,12 @@ struct Claims {
     /// The last number that was put after it, among globals and in the current function.
     global_number: u32,
     local_number: u32,
+}
+
+impl Claims {
+    fn is_free_for_local(&self) -> bool {
+        !self.is_taken && !self.is_in_scope
+    }
 }
 
 #[derive(Default)]
@@ -174,8 +182,7 @@ impl Names {
 
     /// For the rest of the innermost scope.
     pub fn local(&mut self, wanted: &str) -> String {
-        let (name, word) =
-            self.choose(self.legal(wanted), |it| &mut it.local_number, |it| !it.is_taken && !it.is_in_scope);
+        let (name, word) = self.choose(self.legal(wanted), |it| &mut it.local_number, Claims::is_free_for_local);
         (self.claims[word].is_in_scope, self.claims[word].was_local) = (true, true);
         self.in_scope.push(word);
         name
@@ -185,6 +192,12 @@ impl Names {
     pub fn temporary(&mut self) -> String {
         self.temporaries += 1;
         self.local(&joined(["t", &self.temporaries.to_string()]))
+    }
+
+    /// For the variable of a `for` that the module does not name.
+    pub fn counter(&mut self) -> String {
+        let is_free = |name: &&str| self.words.get(*name).is_none_or(|&word| self.claims[word].is_free_for_local());
+        self.local(COUNTERS.into_iter().find(is_free).unwrap_or(COUNTERS[0]))
     }
 
     /// The members of one struct, whose types have been named.

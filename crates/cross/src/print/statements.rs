@@ -3,6 +3,7 @@
 use spirkit_ir::{Effect, FunctionId, Inst, LocalId, Op, TypeId, Value, ValueDef};
 
 use super::code::{Code, joined};
+use super::names::Names;
 use super::{Frame, Writer};
 use crate::tree::{Case, Condition, Loop, LoopKind, Stmt, Tree, can_finish};
 
@@ -110,13 +111,14 @@ impl Writer<'_> {
     /// A statement with no others inside it, less its semicolon.
     fn clause(&mut self, stmt: &Stmt) -> String {
         match *stmt {
-            Stmt::Declare(local, value) => self.declaration(local, value),
+            Stmt::Declare(local, value) => self.declaration(local, value, Names::temporary),
             Stmt::Do(inst) => self.instruction(&self.frame.function.insts[inst]),
             _ => String::new(),
         }
     }
 
-    fn declaration(&mut self, local: LocalId, value: Option<Value>) -> String {
+    /// `invent` names a variable that the module does not.
+    fn declaration(&mut self, local: LocalId, value: Option<Value>, invent: fn(&mut Names) -> String) -> String {
         let info = &self.frame.function.locals[local];
         self.origin = info.origin;
         let ty = self.shader.pointee_type(info.ty).map_or(info.ty, |(_, ty)| ty);
@@ -125,8 +127,8 @@ impl Writer<'_> {
         }
         let value = value.map(|value| self.initializer(value));
         let name = match &info.name {
-            Some(name) => self.names.local(name.trim_start_matches(DXC_ARGUMENT)),
-            None => self.names.temporary(),
+            Some(name) => self.names.local(name.strip_prefix(DXC_ARGUMENT).unwrap_or(name)),
+            None => invent(&mut self.names),
         };
         let declaration = self.dialect.variable(self, Some(local), ty, &name, value);
         self.frame.locals[local.index()] = name;
@@ -232,7 +234,10 @@ impl Writer<'_> {
     }
 
     fn counted_loop(&mut self, it: &Loop) {
-        let first = it.first.as_ref().map(|first| self.clause(first)).unwrap_or_default();
+        let first = match it.first {
+            Some(Stmt::Declare(local, value)) => self.declaration(local, value, Names::counter),
+            _ => String::new(),
+        };
         let condition = it.condition.map(|condition| self.condition(condition));
         let step: Vec<_> = it.step.iter().map(|stmt| self.clause(stmt)).collect();
         self.open(match (condition, &step[..]) {

@@ -135,7 +135,9 @@ impl Writer<'_> {
         // Their types are named first, so that no member hides one.
         members.iter().for_each(|member| self.introduce(member.ty));
         let names = self.member_names(ty).to_vec();
-        members.iter().zip(names).map(|(member, name)| self.dialect.member_declarator(self, member.ty, &name)).collect()
+        (0..members.len())
+            .map(|at| self.dialect.member_declarator(self, (ty, at), members[at].ty, &names[at]))
+            .collect()
     }
 
     pub fn wanted_member_names(&self, ty: TypeId) -> Vec<String> {

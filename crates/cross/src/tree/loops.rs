@@ -1,10 +1,10 @@
 //! Finds the parts of `for`, `while` and `do` loops.
 //!
-//! A leading `if (c) break` becomes the condition, and a trailing one the final test. A last assignment to a variable
+//! A leading `if (c) break` becomes the condition, and a trailing one the final test. The last assignment to a variable
 //! of the condition becomes the step, and that variable's declaration the loop's own if nothing later uses it.
 
 use rustc_hash::FxHashSet;
-use spirkit_ir::{Intrinsic, LocalId, Notation, Op, ValueDef};
+use spirkit_ir::{Intrinsic, LocalId, Notation, Op, Value, ValueDef};
 
 use super::declarations::LastUses;
 use super::{Builder, Condition, Loop, LoopKind, Stmt, breaks, returns};
@@ -17,7 +17,8 @@ pub fn recover(builder: &Builder, last_uses: &LastUses, list: &mut Vec<Stmt>) {
     for mut stmt in std::mem::replace(list, Vec::with_capacity(list.len())) {
         if let Stmt::Loop(it) = &mut stmt {
             find_clauses(builder, it);
-            let counter = it.step.first().and_then(|step| assigned(builder, step));
+            let mut stepped = it.step.iter().filter_map(|step| assigned(builder, step));
+            let counter = stepped.clone().find(|&local| it.tests(builder, local)).or(stepped.next());
             it.kind = kind(builder, it);
             if it.kind == LoopKind::For && it.has_simple_step(builder) {
                 let own = counter.filter(|&counter| !last_uses.is_after(counter, it.id));
@@ -42,16 +43,31 @@ fn take_declaration(builder: &Builder, list: &mut Vec<Stmt>, counter: LocalId) -
 }
 
 impl Loop {
+    fn tests(&self, builder: &Builder, local: LocalId) -> bool {
+        self.condition.is_some_and(|condition| reads(builder, condition.value, local))
+    }
+
     fn has_simple_step(&self, builder: &Builder) -> bool {
         self.step.iter().all(|stmt| assigned(builder, stmt).is_some())
     }
 }
 
-/// The variable that a statement assigns to.
-fn assigned(builder: &Builder, stmt: &Stmt) -> Option<LocalId> {
+fn reads(builder: &Builder, value: Value, local: LocalId) -> bool {
+    let mut is_read = false;
+    builder.leaves(value, &mut |leaf| is_read |= builder.function.as_local(leaf) == Some(local));
+    is_read
+}
+
+/// The variable that a statement assigns to, and the value.
+fn assignment(builder: &Builder, stmt: &Stmt) -> Option<(LocalId, Value)> {
     let Stmt::Do(inst) = stmt else { return None };
     let inst = &builder.function.insts[*inst];
-    if let Op::Store(_) = inst.op { builder.function.as_local(inst.args[0]) } else { None }
+    if let Op::Store(_) = inst.op { Some((builder.function.as_local(inst.args[0])?, inst.args[1])) } else { None }
+}
+
+/// The variable alone.
+fn assigned(builder: &Builder, stmt: &Stmt) -> Option<LocalId> {
+    Some(assignment(builder, stmt)?.0)
 }
 
 fn exit_test(stmt: Option<&Stmt>) -> Option<Condition> {
@@ -126,13 +142,26 @@ fn find_clauses(builder: &Builder, it: &mut Loop) {
     };
     it.body.remove(0);
     it.condition = Some(!test);
-    if let Some(counter) = it.body.last().and_then(|last| assigned(builder, last))
+    if let Some(at) = find_step(builder, it)
         && it.body.len() > 1
+        && it.step.is_empty()
+        && !continues(&it.body)
+        && last_is_free(builder, &it.body[..=at])
     {
-        let mut is_tested = false;
-        builder.leaves(test.value, &mut |value| is_tested |= builder.function.as_local(value) == Some(counter));
-        if is_tested && is_free(&it.body, &it.step) {
-            it.step.extend(it.body.pop());
-        }
+        it.step.push(it.body.remove(at));
     }
+}
+
+/// The last assignment to a variable of the condition, if only assignments follow it that could as well come before.
+fn find_step(builder: &Builder, it: &Loop) -> Option<usize> {
+    const MOST_FOLLOWING: usize = 8;
+    let last = it.body.iter().rev().take(MOST_FOLLOWING).map_while(|stmt| assignment(builder, stmt));
+    let last: Vec<_> = last.collect();
+    let following = last.iter().position(|&(local, _)| it.tests(builder, local))?;
+    let (counter, step) = last[following];
+    let commutes = |&(other, value): &(LocalId, Value)| {
+        let is_fragile = builder.inlining.is_fragile(value) || builder.inlining.is_fragile(step);
+        !(is_fragile || reads(builder, value, counter) || reads(builder, step, other))
+    };
+    last[..following].iter().all(commutes).then_some(it.body.len() - 1 - following)
 }

@@ -5,7 +5,7 @@ use spirkit_spirv::{BuiltIn, ExecutionModel};
 
 use super::memory;
 use crate::passes::drawing::Bases;
-use crate::passes::memory::{Aliasing, AtomicMemory, MemoryModel, Rules, Untyped};
+use crate::passes::memory::{Aliasing, AtomicMemory, Buffers, MemoryModel, Rules, Untyped};
 use crate::passes::slots::{Numbering, own_slot};
 use crate::passes::{constructors, images, initializers};
 use crate::{Options, Profile, Resource, ResourceKind, Slot, Source};
@@ -34,7 +34,7 @@ pub const MEMORY: MemoryModel = MemoryModel {
     aliasing: Aliasing::Merged,
     atomics: AtomicMemory::Typed,
     untyped: |_| Untyped::Words,
-    needs_blocks: false,
+    buffers: Buffers::Any,
     has_offsets: false,
     has_push_constants: false,
     has_workgroup_matrices: true,

@@ -8,7 +8,6 @@ mod operations;
 mod print;
 mod runtime_values;
 mod uniform_loads;
-mod uniformity;
 mod vocabulary;
 
 use spirkit_ir::{Scope, Shader};
@@ -17,6 +16,7 @@ use spirkit_spirv::ExecutionModel;
 use self::capabilities::Wgsl;
 use crate::Translation;
 use crate::passes::conditionals::Choice;
+use crate::passes::uniformity::Varying;
 use crate::passes::volatile::Volatile;
 use crate::passes::{self as shared, *};
 use crate::refusal::Result;
@@ -61,11 +61,13 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(loops::add_exits)?;
 
     structure(shader, Choice::Select)?;
-    shader.pass_each(|editor| constructors::narrow_splats(editor, capabilities::scalar_operands))?;
+    let scalar_operands = capabilities::scalar_operands;
+    shorten(shader, Shorthands { has_swizzled_stores: false, scalar_operands, ..Shorthands::USUAL })?;
 
     let resources = context.place_resources(shader, &wgsl, &wgsl.numbering())?;
     if !wgsl.is_for_naga() {
-        uniformity::check(shader)?;
+        let help = "browsers reject it; let every invocation reach it, or choose the profile `naga` for wgpu alone";
+        uniformity::check(shader, Varying::Memory, help)?;
     }
     target::print(shader, &wgsl, resources)
 }

@@ -208,10 +208,6 @@ impl Dialect for Wgsl {
         out.open_signature(&format!("fn {name}"), &params, &result.map(|ty| format!(" -> {ty}")).unwrap_or_default());
         local.into_iter().for_each(|local| out.line(local));
     }
-
-    fn preamble(&self, out: &mut Writer) -> String {
-        out.features.iter().rev().map(|line| format!("{line}\n")).collect()
-    }
 }
 
 /// The variables that are stored once and then only read, at places that are fixed.
@@ -234,9 +230,15 @@ fn switch(out: &mut Writer, selector: Value, cases: &[Case]) {
     for case in cases {
         // The default stands for its own selectors.
         let labels: Vec<_> = case.selectors.iter().map(|&bits| out.literal(scalar, bits).text).collect();
-        out.open(if case.is_default { "default:".into() } else { format!("case {}:", labels.join(", ")) });
-        out.statements(if let [rest @ .., Stmt::Break] = &case.body[..] { rest } else { &case.body });
-        out.close("");
+        let head = if case.is_default { "default:".into() } else { format!("case {}:", labels.join(", ")) };
+        match &case.body[..] {
+            [Stmt::Break] => out.code_line(&head, " {}"),
+            [body @ .., Stmt::Break] | body => {
+                out.open(head);
+                out.statements(body);
+                out.close("");
+            }
+        }
     }
     out.close("");
 }

@@ -11,6 +11,7 @@ use spirkit_ir::{
 use spirkit_spirv::Decoration;
 
 use crate::emit::Emit;
+use crate::passes::constants::is_known;
 use crate::print::constants::widened;
 
 /// Such a variable is decorated `Volatile`, so that it is not made a `let`.
@@ -81,16 +82,6 @@ fn computed(editor: &mut Editor, value: Value) -> Value {
     })
 }
 
-/// Whether a compiler can evaluate it. It looks only as deep as such expressions go in practice.
-fn is_known(editor: &Editor, value: Value, depth: u32) -> bool {
-    match editor.function.source(value) {
-        Some(inst) if inst.op.only_computes() && !inst.args.is_empty() => {
-            depth > 0 && inst.args.iter().all(|&arg| is_known(editor, arg, depth - 1))
-        }
-        _ => editor.function.as_constant(value).is_some(),
-    }
-}
-
 /// Whether a clamp's bounds are known to be in order.
 fn is_ordered(editor: &Editor, clamp: &Inst) -> bool {
     let (Some(lows), Some(highs)) = (editor.component_bits(clamp.args[1]), editor.component_bits(clamp.args[2])) else {
@@ -105,7 +96,7 @@ fn is_ordered(editor: &Editor, clamp: &Inst) -> bool {
 }
 
 fn is_risky(editor: &Editor, inst: &Inst, at: usize) -> bool {
-    let is_known = |value| is_known(editor, value, 4);
+    let is_known = |value| is_known(editor, value);
     if !is_known(inst.args[at]) {
         return false;
     }

@@ -7,12 +7,13 @@
 use rustc_hash::FxHashSet;
 use spirkit_ir::effects::Summaries;
 use spirkit_ir::mentions::{Mentions, Use};
-use spirkit_ir::{Edit, Editor, Effect, Function, Inst, Intrinsic, Op, Shader, Space, Target, Value};
+use spirkit_ir::{Edit, Editor, Effect, Function, Inst, Op, Shader, Space, Target, Value};
 
 use crate::emit::{Emit, call};
+use crate::passes::barriers::{has_waits, waits};
 
 pub fn run(shader: &mut Shader) {
-    if !has_barrier(shader) {
+    if !has_waits(shader) {
         return;
     }
     let summaries = Summaries::new(shader);
@@ -20,7 +21,7 @@ pub fn run(shader: &mut Shader) {
         let deciding = inputs(editor.function, conditions(editor.function, &summaries));
         let mut last_barrier = None;
         editor.rewrite(|editor, id, inst| {
-            if is_barrier(&inst.op) {
+            if waits(&inst.op) {
                 last_barrier = Some(editor.block);
             } else if editor.function.is_construct(id) {
                 last_barrier = None;
@@ -36,14 +37,6 @@ pub fn run(shader: &mut Shader) {
             Edit::Replace(editor.emit(call("workgroupUniformLoad", Effect::Waits), ty, &[pointer]))
         });
     });
-}
-
-pub fn has_barrier(shader: &Shader) -> bool {
-    shader.insts_where(is_barrier).next().is_some()
-}
-
-fn is_barrier(op: &Op) -> bool {
-    matches!(op, Op::Intrinsic(Intrinsic { effect: Effect::Waits, .. }))
 }
 
 fn is_fixed_load(editor: &Editor, inst: &Inst) -> bool {

@@ -75,6 +75,11 @@ impl Editor<'_> {
         args: &[Value],
         build: impl FnOnce(&mut Editor, &[Value]) -> Value,
     ) -> Value {
+        // Integer operations take any signedness, so what is built may have that of an operand.
+        let build = |editor: &mut Editor, args: &[Value]| {
+            let value = build(editor, args);
+            if editor.ty(value) == ty { value } else { editor.bitcast(value, ty) }
+        };
         if self.is_constant() {
             return build(self, args);
         }

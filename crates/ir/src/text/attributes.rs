@@ -56,7 +56,7 @@ words!(Hint: None Expand Keep);
 words!(Promise: Stated MatrixWholeSubgroup MatrixSameOperands MatrixAligned);
 words!(Effect: None Convergent Reads Writes Synchronizes Waits);
 words!(Notation:
-    Call GenericCall Method GenericMethod Field Subscript SubscriptStore SwizzleStore Word Conversion Splat Implicit Address
+    Call GenericCall Sum Method GenericMethod Field Subscript SubscriptStore SwizzleStore Word Conversion Splat Implicit Address
 );
 words!(Reduction: IAdd FAdd IMul FMul SMin UMin FMin SMax UMax FMax And Or Xor);
 words!(ImageOperand: Coordinate Texel DepthReference Component Bias Lod GradX GradY Offset Offsets Sample MinLod);

@@ -15,7 +15,8 @@ use spirkit_ir::{
 use spirkit_spirv::Decoration;
 
 use super::rules::{Rules, is_row_major, matrix_order};
-use super::target::MemoryModel;
+use super::slang;
+use super::target::{Buffers, MemoryModel};
 
 /// A declared layout, and how the module's type lies in it.
 #[derive(Clone, Debug)]
@@ -31,9 +32,11 @@ pub enum Mapping {
     Packed,
     /// An array for an array, or for the vectors of a matrix.
     Array(Stored),
+    /// An array of vectors, as the matrix that has them as columns.
+    Columns,
     /// The first member of a struct.
     Wrapped(Stored),
-    /// A block with one member, as that member.
+    /// A struct with one member, as that member.
     Bare(Stored),
     /// Where each member went.
     Struct(Vec<(u32, Stored)>),
@@ -95,6 +98,7 @@ pub struct Fitter<'a> {
     pub shader: &'a mut Shader,
     pub model: &'a MemoryModel,
     known: FxHashMap<(LayoutId, Mode), Option<Fit>>,
+    unwraps_slang: bool,
 }
 
 /// The longest gap that is filled with separate members.
@@ -139,7 +143,7 @@ pub fn repeated(shader: &mut Shader, ty: Type, element: LayoutId, stride: Option
 
 impl<'a> Fitter<'a> {
     pub fn new(shader: &'a mut Shader, model: &'a MemoryModel) -> Self {
-        Self { shader, model, known: FxHashMap::default() }
+        Self { unwraps_slang: slang::is_worth_unwrapping(shader), shader, model, known: FxHashMap::default() }
     }
 
     /// A buffer's contents, or what lies behind an address, and whether its members kept their types. It is always
@@ -158,7 +162,10 @@ impl<'a> Fitter<'a> {
         let row_major = rules.has_row_major() && is_row_major(self.shader, layout);
         let stored = self.fit(layout, Mode { rules, row_major }, atomics)?.stored;
         let is_exact = stored.mapping.is_none();
-        if self.model.needs_blocks || !is_exact || matches!(whole.shape, LayoutShape::Repeated { count: None, .. }) {
+        if self.model.buffers != Buffers::Any
+            || !is_exact
+            || matches!(whole.shape, LayoutShape::Repeated { count: None, .. })
+        {
             return Some((self.wrapped(stored)?, is_exact));
         }
         Some((stored, is_exact))
@@ -264,6 +271,12 @@ impl<'a> Fitter<'a> {
                 };
                 repeat(stored, &element, stride, count.unwrap_or(0), mode.rules)
             }
+            (Type::Struct { .. }, _)
+                if atomics.is_none()
+                    && let Some(fit) = self.unwrap_slang(layout, mode) =>
+            {
+                Some(fit)
+            }
             (Type::Struct { name, .. }, LayoutShape::Struct { members, .. }) => {
                 let laid = self.members(whole.ty, &members, mode, atomics, false)?;
                 let alignment = mode.rules.composite_alignment(laid.alignment);
@@ -284,6 +297,16 @@ impl<'a> Fitter<'a> {
             }
             _ => None,
         }
+    }
+
+    fn unwrap_slang(&mut self, layout: LayoutId, mode: Mode) -> Option<Fit> {
+        let array = slang::wrapped_array(self.shader, layout).filter(|_| self.unwraps_slang && !mode.row_major)?;
+        let matrix = slang::wrapped_matrix(self.shader, layout).and_then(|matrix| self.fit(matrix, mode, None));
+        let inner = match matrix.filter(|fit| fit.stored.mapping.is_none()) {
+            Some(fit) => Fit { stored: Stored::new(fit.stored.layout, Mapping::Columns), ..fit },
+            None => self.fit(array, mode, None)?,
+        };
+        Some(Fit { stored: Stored::new(inner.stored.layout, Mapping::Bare(inner.stored)), ..inner })
     }
 
     /// Metal can pack any part on its own, so there a failure gets a second try.

@@ -15,18 +15,20 @@ mod path;
 mod plan;
 mod raw;
 pub mod rules;
+mod slang;
 mod target;
 mod typed;
 
 use spirkit_ir::transform::dead_code;
-use spirkit_ir::{Edit, Editor, GlobalId, Inst, Op, Shader, Value};
+use spirkit_ir::{Edit, Editor, Function, Inst, Op, Shader};
 
 pub use self::fit::STORED;
 use self::path::{Path, accesses_memory};
 use self::plan::{Plan, Storage};
 pub use self::plan::{SHADER_RECORD, WRAPPED};
 pub use self::rules::Rules;
-pub use self::target::{Access, Aliasing, AtomicMemory, MemoryModel, Untyped};
+pub use self::target::{Access, Aliasing, AtomicMemory, Buffers, MemoryModel, Untyped};
+use crate::emit::Emit;
 use crate::refusal::{Result, refuse};
 
 pub fn run(shader: &mut Shader, model: &MemoryModel) -> Result {
@@ -41,15 +43,31 @@ pub fn run(shader: &mut Shader, model: &MemoryModel) -> Result {
     shader.edit_each(super::idioms::fold_transposes);
     // The old pointers name what is no longer there.
     dead_code::run(shader);
+    refuse_old_pointers(shader, &plan)?;
     shader.retain_globals(&plan.declared);
     Ok(())
+}
+
+/// Every access has been redirected, so a pointer that is left is one that the shader keeps as a value.
+fn refuse_old_pointers(shader: &Shader, plan: &Plan) -> Result {
+    let is_old =
+        |function: &Function, value| function.as_global(value).is_some_and(|it| plan.variables.contains_key(&it));
+    let mut origin = None;
+    for function in shader.functions.values() {
+        function.visit_uses(|value, user| {
+            if is_old(function, value) {
+                origin = Some(user.map_or(function.origin, |(inst, _)| inst.origin));
+            }
+        });
+    }
+    origin.map_or(Ok(()), |origin| refuse("a pointer or a handle that is kept in a variable or returned", origin))
 }
 
 fn redirect(editor: &mut Editor, inst: &Inst, plan: &Plan, model: &MemoryModel) -> Result<Edit> {
     let path = Path::of(editor.function, inst.args[0]);
     let variable = path.global(editor.function).and_then(|global| plan.variables.get(&global));
     let (storage, layout, root) = match (variable, plan.addresses.get(&editor.ty(path.root))) {
-        (Some(it), _) => (&it.storage, it.original, redeclared_root(editor, path.root, it.declared)),
+        (Some(it), _) => (&it.storage, it.original, editor.same_element(path.root, it.declared)),
         (_, Some(_)) if inst.op == Op::ArrayLength => {
             return refuse("the length of an array behind an address", inst.origin);
         }
@@ -69,11 +87,4 @@ fn redirect(editor: &mut Editor, inst: &Inst, plan: &Plan, model: &MemoryModel) 
     };
     let end = raw::Raw::new(editor, &path, layout, root, port);
     cursor::rewrite(editor, inst, end, model.array_length)
-}
-
-/// A global, or one of its descriptors, as it is now declared.
-fn redeclared_root(editor: &mut Editor, root: Value, global: GlobalId) -> Value {
-    let new = editor.global(global);
-    let Some(descriptor) = editor.function.source(root).cloned() else { return new };
-    editor.redo(&descriptor, editor.shader.resource_type(global), &[new, descriptor.args[1]])
 }

@@ -34,7 +34,7 @@ pub struct Distance {
 }
 
 /// The pointer that an instruction reads or writes through.
-pub fn accessed_pointer(inst: &Inst) -> Option<Value> {
+fn accessed_pointer(inst: &Inst) -> Option<Value> {
     match inst.op {
         Op::Load(_) | Op::Store(_) | Op::Atomic { .. } | Op::ArrayLength => Some(inst.args[0]),
         Op::Cooperative(CooperativeOp::Load { .. } | CooperativeOp::Store { .. }) => Some(inst.args[0]),

@@ -13,7 +13,7 @@ use super::fit::{Atomics, Fitter, Mapping, Stored, array_like, packed, wrapper};
 use super::path::{Path, accesses_memory};
 use super::raw::{Port, with_access};
 use super::rules::{Rules, layouts_within};
-use super::target::{Access, Aliasing, AtomicMemory, MemoryModel, Untyped};
+use super::target::{Access, Aliasing, AtomicMemory, Buffers, MemoryModel, Untyped};
 use crate::passes::globals::set_resource_type;
 use crate::passes::slots;
 use crate::refusal::{Result, refuse};
@@ -229,7 +229,7 @@ fn declare(fitter: &mut Fitter, group: &[GlobalId], usage: Usage) -> Result<Opti
             let block = if is_typed { best_block(fitter, (model.rules)(space), layout, atomics) } else { None };
             access.reads |= block.is_none();
             access.decorate(&mut global.decorations);
-            block.map(|block| unwrapped(fitter, block))
+            block.map(|block| unwrapped(fitter, block, global.name.as_deref()))
         }
         _ => return Ok(None),
     };
@@ -270,14 +270,15 @@ fn buffer_access(fitter: &Fitter, group: &[GlobalId], usage: &Usage) -> Access {
 }
 
 /// Where the target allows, a buffer that is one array, or whose one member has no name of its own, needs no struct.
-fn unwrapped(fitter: &Fitter, block: Stored) -> Stored {
+/// DXC calls a constant buffer's member as the buffer is called.
+fn unwrapped(fitter: &Fitter, block: Stored, name: Option<&str>) -> Stored {
     let shader = &*fitter.shader;
     if let (Some(Mapping::Struct(places)), Type::Struct { members, .. }) =
         (block.mapping.as_deref(), &shader.types[shader.layouts[block.layout].ty])
         && let ([(_, stored)], [member]) = (&places[..], &members[..])
-        && !fitter.model.needs_blocks
+        && fitter.model.buffers.can_hold(&shader.types[member.ty])
         && (matches!(shader.types[member.ty], Type::RuntimeArray { .. })
-            || member.name.as_deref().is_none_or(|name| name == WRAPPED))
+            || member.name.as_deref().is_none_or(|own| own == WRAPPED || Some(own) == name))
     {
         return Stored::new(stored.layout, Mapping::Bare(stored.clone()));
     }
@@ -357,7 +358,8 @@ fn declare_address(fitter: &mut Fitter, layout: LayoutId, usage: Usage) -> Optio
     let Some(mut stored) = best_block(fitter, candidates, layout, None) else {
         let word = packed(fitter.shader, Type::Scalar(Scalar::U32))?;
         let has_vectors = (fitter.model.untyped)(Space::Physical) == Untyped::Vectors;
-        let port = Port::Address { coherent: access.coherent, needs_block: fitter.model.needs_blocks, has_vectors };
+        let port =
+            Port::Address { coherent: access.coherent, needs_block: fitter.model.buffers != Buffers::Any, has_vectors };
         return Some((Storage::Raw(port), wrapper(fitter.shader, "Opaque", "first_word", word)?));
     };
     if access.coherent && stored.mapping.is_none() && !fitter.shader.is_struct(fitter.shader.layouts[stored.layout].ty)

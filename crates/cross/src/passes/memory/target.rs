@@ -1,6 +1,6 @@
 //! What a target can do with memory, and how a variable may be accessed.
 
-use spirkit_ir::{Decorations, Editor, LayoutId, LayoutShape, ScalarKind, Shader, Space, Value};
+use spirkit_ir::{Decorations, Editor, LayoutId, LayoutShape, ScalarKind, Shader, Space, Type, Value};
 use spirkit_spirv::{BuiltIn, Decoration};
 
 use super::rules::Rules;
@@ -15,8 +15,7 @@ pub struct MemoryModel {
     pub atomics: AtomicMemory,
     /// How it reaches a buffer to which it can give no type.
     pub untyped: fn(Space) -> Untyped,
-    /// Whether a buffer, and what lies behind an address, must be a struct.
-    pub needs_blocks: bool,
+    pub buffers: Buffers,
     /// Whether a member of a block may state its offset.
     pub has_offsets: bool,
     pub has_push_constants: bool,
@@ -38,6 +37,21 @@ pub enum Aliasing {
     Casts,
     /// They are one variable.
     Merged,
+}
+
+/// What a buffer, and what lies behind an address, may be declared as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Buffers {
+    /// A list of members that is no type of a value.
+    Blocks,
+    Structs,
+    Any,
+}
+
+impl Buffers {
+    pub fn can_hold(self, ty: &Type) -> bool {
+        self == Buffers::Any || self == Buffers::Structs && matches!(ty, Type::Struct { .. })
+    }
 }
 
 /// What atomics ask of their memory.

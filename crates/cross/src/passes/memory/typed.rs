@@ -94,6 +94,12 @@ impl Cursor for Typed {
                 return Some(editor.emit(relaxed(AtomicOp::Load), self.ty, &[pointer]));
             }
             Some(Mapping::Packed) => Some(Op::Recast),
+            Some(Mapping::Columns) => {
+                let pointer = self.address(editor);
+                let matrix = editor.emit(load.clone(), editor.pointee(pointer), &[pointer]);
+                let columns = editor.parts(matrix);
+                return Some(editor.construct(self.ty, &columns));
+            }
             _ if self.is_plain_transpose() => Some(Op::Pure(Pure::Transpose)),
             _ => return None,
         };

@@ -172,10 +172,13 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
     if !matches!(original.stage, ExecutionModel::GLCompute | ExecutionModel::Vertex | ExecutionModel::Fragment) {
         return Ok(unverified(&"only compute, vertex and fragment shaders are run"));
     }
-    let checked = plan(args, original).and_then(|plan| {
-        let checker = Cpu::new(Engine::Checker(check_options(plan.job.timeout)), args.device.threads());
-        Ok((checker.run(&plan.job).map_err(|error| input.shader.job_error(error))?.report, plan))
-    });
+    let check = |job: &Job, portability: bool| {
+        let mut options = check_options(job.timeout);
+        options.portability = portability;
+        Cpu::new(Engine::Checker(options), args.device.threads()).run(job).map(|outcome| outcome.report)
+    };
+    let checked = plan(args, original)
+        .and_then(|plan| Ok((check(&plan.job, false).map_err(|error| input.shader.job_error(error))?, plan)));
     let (mut report, mut plan) = match checked {
         Ok(checked) => checked,
         Err(error) if matches!(error.kind(), ErrorKind::Argument | ErrorKind::Io) && !args.inputs.is_empty() => {
@@ -240,6 +243,11 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
         let place = if rival.is_module { format!("on {}", device.name()) } else { "as C++".into() };
         let note = Diagnostic::note(format!("the {name}, run {place}, gives the module's results"));
         return Ok(note.with_code("verified"));
+    }
+    // Only now is the slow search worth it for results that merely vary between devices, such as the `max` of a NaN.
+    if let Ok(mut report) = check(&plan.job, true) {
+        report.merge_stages();
+        faults.extend(report.findings.into_iter().filter(|it| is_kind(it, Kind::UndefinedResult)));
     }
     for extent in reach::tainted_memory(&input.module, &instructions_of(&faults)) {
         excuse(&extent, &plan.job.commands[0], &expected, &mut actual);

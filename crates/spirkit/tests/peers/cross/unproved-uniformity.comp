@@ -1,4 +1,6 @@
 // --to wgsl gives error[unsupported]
+// --to hlsl --profile sm50 gives error[unsupported]
+// --to hlsl --profile sm60 gives GroupMemoryBarrierWithGroupSync
 // --to wgsl --profile naga --verify --in count=4 gives [verified]
 #version 450
 layout(local_size_x = 4) in;

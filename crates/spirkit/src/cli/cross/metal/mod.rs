@@ -12,7 +12,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
-use spirkit_cross::{Options, ResourceKind, Translation};
+use spirkit_cross::{Options, Resource, ResourceKind, Translation};
 use spirkit_job::{Contents, Descriptor, Job, Memory, Stored};
 use spirkit_source::{MISSING_COMPILER, TempFolder};
 use spirkit_spirv::Diagnostic;
@@ -103,6 +103,9 @@ impl Metal {
         };
         let mut job = original.clone();
         let resources = bind(&mut job, subject.translation);
+        if subject.translation.resources.iter().zip(&resources).any(|(resource, given)| is_misbound(resource, given)) {
+            return Err(Diagnostic::warning("a buffer and a texture share a binding, which Vulkan cannot give both"));
+        }
         let invocations = Invocations::new(original, subject, call);
         let textures = Textures::new(&job, &resources)?;
         let (input, output) = (self.folder.path().join("input"), self.folder.path().join("output"));
@@ -148,6 +151,13 @@ fn bind(job: &mut Job, translation: &Translation) -> Vec<Vec<Descriptor>> {
         all[at] = vec![Descriptor::Buffer { range, storage: false, dynamic_offset: None }];
     }
     all
+}
+
+/// Whether a buffer was given something else, or something else a buffer.
+fn is_misbound(resource: &Resource, given: &[Descriptor]) -> bool {
+    use ResourceKind::*;
+    let wants_buffer = !matches!(resource.kind, Texture | StorageImage | Sampler | TextureTable | SamplerTable);
+    given.iter().any(|descriptor| matches!(descriptor, Descriptor::Buffer { .. }) != wants_buffer)
 }
 
 /// The job as the host's `main` reads it.

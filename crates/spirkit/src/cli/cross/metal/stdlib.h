@@ -236,6 +236,8 @@ MATRIX matrix<T, R, N> transpose(matrix<T, N, R> m) {
 }
 MATRIX vec<T, R> operator*(matrix<T, N, R> m, vec<T, N> v) { return v * transpose(m); }
 MATRIX matrix<T, N, R> operator*(matrix<T, N, R> m, SCALAR s) { for (int c = 0; c < N; c++) m[c] *= s; return m; }
+MATRIX matrix<T, N, R> operator+(matrix<T, N, R> a, matrix<T, N, R> b) { for (int c = 0; c < N; c++) a[c] += b[c]; return a; }
+MATRIX matrix<T, N, R> operator-(matrix<T, N, R> a, matrix<T, N, R> b) { for (int c = 0; c < N; c++) a[c] -= b[c]; return a; }
 template <class T, int C, int N, int R> matrix<T, C, R> operator*(matrix<T, N, R> a, matrix<T, C, N> b) {
     matrix<T, C, R> product;
     for (int c = 0; c < C; c++) product[c] = a * b[c];

@@ -1,6 +1,6 @@
-//! Refuses a barrier that WGSL's uniformity analysis would not let through.
+//! Refuses a barrier that the target's compiler cannot see every invocation reach.
 //!
-//! The analysis is the standard's. Each value, each variable and the control flow at each point has the set of
+//! The analysis is WGSL's. Each value, each variable and the control flow at each point has the set of
 //! [`Sources`] that it depends on. A branch adds its condition's to the control flow inside it, and to what follows too
 //! if it may be left in any way but by its end. So in
 //!
@@ -18,8 +18,8 @@ use spirkit_ir::{
 };
 use spirkit_spirv::BuiltIn;
 
-use super::uniform_loads::has_barrier;
-use crate::passes::memory::Access;
+use super::barriers::has_waits;
+use super::memory::Access;
 use crate::refusal::{Result, refuse_with_help};
 
 /// A bit for each thing that may make invocations differ: the two below, and then each parameter.
@@ -40,8 +40,17 @@ struct Summary {
     outputs: Vec<Sources>,
 }
 
-pub fn check(shader: &Shader) -> Result {
-    if !has_barrier(shader) {
+/// What a compiler takes to differ between invocations.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Varying {
+    /// Their own inputs, at least.
+    Inputs,
+    /// Those, and all memory that can be written but for a function's own.
+    Memory,
+}
+
+pub fn check(shader: &Shader, varying: Varying, help: &'static str) -> Result {
+    if !has_waits(shader) {
         return Ok(());
     }
     let mut summaries = Vec::new();
@@ -51,6 +60,7 @@ pub fn check(shader: &Shader) -> Result {
         let mut analysis = Analysis {
             shader,
             function,
+            varying,
             callees: &summaries,
             summary,
             values: vec![0; function.values.len()],
@@ -68,7 +78,6 @@ pub fn check(shader: &Shader) -> Result {
         }
         analysis.block(function.body, state);
         if let Some(origin) = analysis.violation {
-            let help = "browsers reject it; let every invocation reach it, or choose the profile `naga` for wgpu alone";
             return refuse_with_help("a barrier under a condition that may differ between invocations", help, origin);
         }
         let summary = analysis.summary;
@@ -87,6 +96,7 @@ struct State {
 struct Analysis<'a> {
     shader: &'a Shader,
     function: &'a Function,
+    varying: Varying,
     callees: &'a [Summary],
     summary: Summary,
     values: Vec<Sources>,
@@ -193,6 +203,7 @@ impl Analysis<'_> {
                 info.built_in,
                 Some(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups | BuiltIn::SubgroupSize | BuiltIn::NumSubgroups)
             ),
+            _ if self.varying == Varying::Inputs => true,
             (Some(Space::Uniform), _) => true,
             (None, Type::Image(image)) if image.storage => !Access::of(&info.decorations).writes,
             (Some(Space::Storage), _) => !Access::of(&info.decorations).writes,
