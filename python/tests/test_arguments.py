@@ -1,6 +1,7 @@
 """What a kernel takes, and what it refuses."""
 
 import array
+import itertools
 
 import numpy as np
 import pytest
@@ -186,6 +187,11 @@ FOUR = np.ones(4, "f4")
 def test_what_does_not_fit_is_named(double, arguments, message):
     with pytest.raises(spirkit.ArgumentError, match=message):
         double.run(**arguments)
+
+
+def test_endless_folders_are_refused():
+    with pytest.raises(spirkit.ArgumentError, match="has at most 65536"):
+        spirkit.Module(source="", include_dirs=itertools.repeat("."))
 
 
 def test_a_misshapen_array_is_named():

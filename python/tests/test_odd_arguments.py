@@ -9,6 +9,7 @@ import ctypes
 import decimal
 import fractions
 import functools
+import itertools
 import os
 import random
 import types
@@ -78,6 +79,7 @@ OBJECTS = [
     *[lambda it=it: it for it in [None, True, ..., 1j, int, b"", b"\3\2\x23\7", bytes(20), range(3), range(10**12)]],
     lambda: {1, 2},
     lambda: iter([1, 2]),
+    lambda: itertools.repeat("hang"),
     lambda: Path(__file__).parent,
     lambda: decimal.Decimal("1.5"),
     lambda: fractions.Fraction(1, 3),

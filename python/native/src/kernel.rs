@@ -191,5 +191,5 @@ fn finding_kinds(names: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<FindingKind>>
             refuse(names.py(), format!("`{name}` is not one of {}", all.join(", ")))
         }
     };
-    one_or_several(names)?.map(|name| kind(name?.str()?.to_string())).collect()
+    one_or_several(names)?.iter().map(|name| kind(name.str()?.to_string())).collect()
 }

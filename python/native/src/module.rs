@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyIterator, PyMemoryView, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyMemoryView, PyString};
 use spirkit::{Compiler, internal};
 
 use crate::errors::{OrRaise, refuse, warn};
@@ -22,7 +22,7 @@ impl Shader<'_, '_> {
     pub fn read(self, py: Python<'_>) -> PyResult<(Compiler, Vec<u8>)> {
         let mut compiler = Compiler::new();
         for folder in self.include_dirs.map(one_or_several).transpose()?.into_iter().flatten() {
-            let Ok(folder) = folder?.extract::<PathBuf>() else {
+            let Ok(folder) = folder.extract::<PathBuf>() else {
                 return refuse(py, "`include_dirs` must be paths".into());
             };
             compiler = compiler.include_dir(folder);
@@ -68,10 +68,17 @@ pub fn settings(given: Option<&Bound<'_, PyDict>>) -> PyResult<Vec<(String, Stri
 }
 
 /// A name or a path stands for a list of one.
-pub fn one_or_several<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyIterator>> {
-    match given.try_iter() {
-        Ok(items) if !given.is_instance_of::<PyString>() => Ok(items),
-        _ => PyTuple::new(given.py(), [given])?.try_iter(),
+pub fn one_or_several<'py>(given: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    /// An iterable need not end.
+    const MOST: usize = 1 << 16;
+    let all: Vec<_> = match given.try_iter() {
+        Ok(items) if !given.is_instance_of::<PyString>() => items.take(MOST + 1).collect::<PyResult<_>>()?,
+        _ => vec![given.clone()],
+    };
+    if all.len() > MOST {
+        refuse(given.py(), format!("a list of folders or kinds has at most {MOST}"))
+    } else {
+        Ok(all)
     }
 }
 
