@@ -39,7 +39,7 @@ mod surface;
 mod swapchain;
 mod sync;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use spirkit_runtime::lock;
 
 pub use options::{Options, Variable};
 pub use os::forward_signals;
@@ -51,9 +51,4 @@ pub fn manifest(library_path: &str) -> String {
     let [major, minor, patch] = [version >> 22, version >> 12 & 0x3ff, version & 0xfff];
     let driver = serde_json::json!({ "library_path": library_path, "api_version": format!("{major}.{minor}.{patch}") });
     format!("{:#}\n", serde_json::json!({ "file_format_version": "1.0.0", "ICD": driver }))
-}
-
-/// A panic is caught at the boundary and loses the device, so poisoning adds nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,10 @@
 //! A pair of shaders, and the kernels that they become.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use spirkit_ir::Shader;
-use spirkit_runtime::{Dispatch, KernelError, KernelOptions};
+use spirkit_runtime::{Dispatch, KernelError, KernelOptions, lock};
 use spirkit_spirv::Diagnostic;
 
 use crate::exchange::{VERTEX_GROUP, pixel_of_lane};
@@ -164,7 +164,7 @@ impl<K: PartialEq> Variants<K> {
     const MOST: usize = 64;
 
     fn get(&self, key: K) -> Arc<Variant<K>> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.0);
         if let Some(found) = known.iter().rfind(|variant| variant.key == key) {
             return found.clone();
         }

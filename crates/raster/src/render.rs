@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use spirkit_runtime::{
-    AddressSpace, BufferRange, Cancel, Descriptor, DescriptorArray, Dispatch, KernelError, Memory, Pool, Span,
+    AddressSpace, BufferRange, Cancel, Descriptor, DescriptorArray, Dispatch, KernelError, Memory, Pool, Span, lock,
 };
 use spirkit_spirv::Diagnostic;
 
@@ -250,8 +250,7 @@ impl Run<'_> {
         self.share(frame, batches.len(), |worker, numbers| {
             let mut geometry = Geometry::new(worker);
             for number in numbers {
-                geometry
-                    .process(&batches[number], &mut binned[number].lock().unwrap_or_else(PoisonError::into_inner))?;
+                geometry.process(&batches[number], &mut lock(&binned[number]))?;
             }
             Ok(())
         })?;
