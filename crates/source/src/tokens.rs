@@ -4,6 +4,15 @@
 ///
 /// A line that starts with `;` is a comment too, since SPIR-V assembly often quotes its source that way.
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
+    split(text, false)
+}
+
+/// The same for what is known to be WGSL, in which comments nest and `;` starts none.
+pub fn wgsl_tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
+    split(text, true)
+}
+
+fn split(text: &str, is_wgsl: bool) -> impl Iterator<Item = &str> + Clone {
     let mut rest = text;
     std::iter::from_fn(move || {
         loop {
@@ -11,10 +20,10 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
             let starts_line = rest.len() == text.len() || rest[..rest.len() - trimmed.len()].contains('\n');
             rest = trimmed;
             let first = rest.chars().next()?;
-            if rest.starts_with("//") || first == ';' && starts_line {
+            if rest.starts_with("//") || first == ';' && starts_line && !is_wgsl {
                 rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
             } else if let Some(comment) = rest.strip_prefix("/*") {
-                rest = comment.split_once("*/").map_or("", |(_, after)| after);
+                rest = after_comment(comment, is_wgsl);
             } else {
                 let token;
                 (token, rest) = rest.split_at(token_length(rest, first));
@@ -22,6 +31,20 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
             }
         }
     })
+}
+
+/// What follows the comment whose `/*` stood before `text`.
+fn after_comment(text: &str, nests: bool) -> &str {
+    let (mut at, mut depth) = (0, 1);
+    while depth > 0 {
+        match text.as_bytes()[at..] {
+            [b'*', b'/', ..] => (at, depth) = (at + 2, depth - 1),
+            [b'/', b'*', ..] if nests => (at, depth) = (at + 2, depth + 1),
+            [] => break,
+            _ => at += 1,
+        }
+    }
+    &text[at..]
 }
 
 fn token_length(text: &str, first: char) -> usize {

@@ -4,14 +4,14 @@ use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_WGSL_CHAIN_TOKENS;
 
 use crate::Source;
-use crate::tokens::{range_of, tokens};
+use crate::tokens::{range_of, wgsl_tokens};
 
 /// The tokens on the way to a place are a bound on the depth of the syntax tree there.
 pub fn check(source: &Source<'_>) -> Result<(), Diagnostic> {
     // For each open bracket: the depth at it, and the deepest that its earlier items reached.
     let mut brackets = Vec::<(usize, usize)>::new();
     let (mut depth, mut previous) = (0, "");
-    for token in tokens(source.text()) {
+    for token in wgsl_tokens(source.text()) {
         let ends_item = matches!(token, "," | ";") || previous == "}" && token != "else";
         if ends_item {
             let (start, deepest) = brackets.pop().unwrap_or_default();

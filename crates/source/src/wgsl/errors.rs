@@ -8,7 +8,7 @@ use naga::valid::ValidationError;
 use spirkit_spirv::{Diagnostic, Location};
 
 use super::edit::Lacking;
-use crate::tokens::{range_of, tokens};
+use crate::tokens::{range_of, wgsl_tokens};
 use crate::{Source, UNSUPPORTED};
 
 /// The words by which naga's messages admit a gap. Its errors have no public kinds.
@@ -41,7 +41,7 @@ pub fn of_validator(error: &WithSpan<ValidationError>, source: &Source<'_>) -> D
     let mut diagnostic = labelled(with_causes(error.as_inner()), innermost.into_iter(), source);
     // naga keeps no place for a type.
     if diagnostic.message.contains("TEXTURE_EXTERNAL") {
-        let word = tokens(source.text()).find(|&word| word == "texture_external");
+        let word = wgsl_tokens(source.text()).find(|&word| word == "texture_external");
         diagnostic = diagnostic.at(word.map(|word| source.span(range_of(word, source.text()))));
     }
     admit_gap(diagnostic)

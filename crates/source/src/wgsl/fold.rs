@@ -3,13 +3,13 @@
 //! naga still evaluates the arguments, in a *probe*: a module of just one, and the declarations that it needs. For
 //! `mix(LOW, 4.0, 0.5)` that is `const LOW = 2.0; var<private> probe = LOW;`, and the same for the other two.
 
-use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use half::f16;
 use naga::{Expression, Handle, Literal, Module, Scalar, TypeInner};
 
-use crate::tokens::{range_of, tokens};
+use super::declarations::Declarations;
+use crate::tokens::{range_of, wgsl_tokens};
 
 /// A scalar, a vector or a matrix.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ struct Numbers {
 
 /// If a call that can be evaluated starts at `start`: its extent, and the declaration of `name` as its value.
 pub fn fold(text: &str, start: usize, name: &str) -> Option<(Range<usize>, String)> {
-    let mut rest = tokens(text.get(start..)?);
+    let mut rest = wgsl_tokens(text.get(start..)?);
     let function = rest.next()?;
     // The type of a `bitcast` is one more argument, the first.
     let open = rest.find(|&token| token == "(")?;
@@ -53,10 +53,11 @@ pub fn fold(text: &str, start: usize, name: &str) -> Option<(Range<usize>, Strin
             _ => {}
         }
     };
-    let context = declarations_for(&arguments.join(" "), text, start);
+    let declarations = Declarations::at(text, start);
     // An abstract integer becomes an `i32`, unless it only fits a `u32`.
-    let evaluate =
-        |argument: &String| probe(&context, argument).or_else(|| probe(&context, &format!("u32({argument})")));
+    let evaluate = |argument: &String| {
+        probe(&declarations, argument).or_else(|| probe(&declarations, &format!("u32({argument})")))
+    };
     let arguments: Vec<Numbers> = arguments.iter().map(evaluate).collect::<Option<_>>()?;
     let declaration = match (function, &arguments[..]) {
         ("frexp" | "modf", [x]) => split(function, x, name)?,
@@ -65,49 +66,8 @@ pub fn fold(text: &str, start: usize, name: &str) -> Option<(Range<usize>, Strin
     Some((start..end, declaration))
 }
 
-/// The constants and types that `code` needs, where it stands at `offset`.
-fn declarations_for(code: &str, text: &str, offset: usize) -> String {
-    let all: Vec<_> = tokens(text).collect();
-    let (mut declared, mut scopes) = (HashMap::new(), Vec::<Vec<_>>::new());
-    let (mut directives, mut local) = (String::new(), Vec::new());
-    for (nth, &token) in all.iter().enumerate() {
-        let start = range_of(token, text).start;
-        if start == offset {
-            local = scopes.concat();
-        }
-        let closer = match token {
-            "{" => {
-                scopes.push(Vec::new());
-                continue;
-            }
-            "}" => {
-                scopes.pop();
-                continue;
-            }
-            "const" | "alias" | "enable" => ";",
-            "struct" => "}",
-            _ => continue,
-        };
-        let Some(end) = all[nth..].iter().find(|&&it| it == closer) else { break };
-        let declaration = (all[nth + 1], &text[start..range_of(end, text).end]);
-        match scopes.last_mut() {
-            _ if token == "enable" => directives += declaration.1,
-            Some(scope) if range_of(end, text).end <= offset => scope.push(declaration),
-            Some(_) => {}
-            None => _ = declared.insert(declaration.0, declaration.1),
-        }
-    }
-    declared.extend(local);
-    let (mut needed, mut pending) = (BTreeSet::new(), vec![code]);
-    while let Some(code) = pending.pop() {
-        pending.extend(tokens(code).filter_map(|word| declared.get(word).copied()).filter(|&it| needed.insert(it)));
-    }
-    needed.into_iter().fold(directives, |all, declaration| all + "\n" + declaration)
-}
-
-fn probe(context: &str, expression: &str) -> Option<Numbers> {
-    let module =
-        naga::front::wgsl::parse_str(&format!("{context}\nvar<private> spirkit_probe = {expression}\n;")).ok()?;
+fn probe(declarations: &Declarations<'_>, expression: &str) -> Option<Numbers> {
+    let module = naga::front::wgsl::parse_str(&declarations.module_around(expression)).ok()?;
     let (_, variable) = module.global_variables.iter().next()?;
     let (columns, rows, scalar) = match module.types[variable.ty].inner {
         TypeInner::Scalar(scalar) => (1, 1, scalar),

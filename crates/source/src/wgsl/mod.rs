@@ -1,5 +1,6 @@
 //! WGSL, through naga, with the passes that close its gaps from the standard.
 
+mod declarations;
 mod depth;
 mod edit;
 mod errors;

@@ -19,7 +19,7 @@ use naga::{Block, Constant, Function, Module, Span, Statement};
 
 use super::edit::{self, rewrite_statements};
 use crate::POINTEE_SUFFIX;
-use crate::tokens::{range_of, tokens};
+use crate::tokens::{range_of, wgsl_tokens};
 
 const CONSTANT_SUFFIX: &str = "_constant_";
 
@@ -53,7 +53,7 @@ impl Named {
         let with_pointers = additions.pointers;
         let (mut statement, mut body) = (Vec::new(), None::<Body<'_>>);
         let (mut braces, mut parentheses) = (0usize, 0usize);
-        for token in tokens(source) {
+        for token in wgsl_tokens(source) {
             let range = range_of(token, source);
             if statement.is_empty() {
                 named.copy(source, range.start);

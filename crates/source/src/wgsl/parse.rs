@@ -13,7 +13,7 @@ use spirkit_spirv::limits::MAX_WGSL_STAND_INS;
 
 use super::edit::{Expressions, Value, functions};
 use super::fold::fold;
-use crate::tokens::{range_of, tokens};
+use crate::tokens::{range_of, wgsl_tokens};
 
 /// The names in `enable` and `requires` that naga refuses, though it or this crate has what they stand for.
 const PROVIDED: &[&str] = &[
@@ -89,7 +89,7 @@ pub fn parse(source: &str) -> Result<(naga::Module, StandIns), ParseError> {
 fn fold_within(text: &mut String, range: Range<usize>, number: usize) -> bool {
     // No call is shorter than this name.
     let name = format!("ŧ{number}");
-    let words = tokens(text.get(range).unwrap_or_default()).filter(|word| word.starts_with(char::is_lowercase));
+    let words = wgsl_tokens(text.get(range).unwrap_or_default()).filter(|word| word.starts_with(char::is_lowercase));
     let folded = words.map(|word| range_of(word, text).start).find_map(|start| fold(text, start, &name));
     let Some((call, declaration)) = folded else { return false };
     overwrite(text, call, &name);
@@ -138,7 +138,7 @@ fn overwrite(text: &mut String, range: Range<usize>, word: &str) {
 
 /// Directives come first, each as a keyword, a list and a semicolon.
 fn without_provided_directives(source: &str) -> String {
-    let (mut text, mut tokens) = (source.to_owned(), tokens(source));
+    let (mut text, mut tokens) = (source.to_owned(), wgsl_tokens(source));
     while let Some(keyword @ ("enable" | "requires" | "diagnostic")) = tokens.next() {
         let mut list = Vec::new();
         let Some(end) = tokens.by_ref().inspect(|&token| list.push(token)).find(|&token| token == ";") else { break };
