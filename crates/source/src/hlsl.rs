@@ -112,9 +112,21 @@ fn choose_entry<'a>(
     };
     let stage = (options.stage.or_else(|| Stage::in_file_name(source)))
         .or_else(|| marked.iter().find(|entry| entry.name == name).map(|entry| entry.stage))
+        // The file may hold a pixel shader as well.
+        .or_else(|| if returns_position(tokens, name) { "vert".parse().ok() } else { None })
         .or_else(|| by_semantic("SV_Target", "frag"))
         .or_else(|| by_semantic("SV_Position", "vert"));
     Ok(EntryFunction { name, stage: stage.unwrap_or(Stage::COMPUTE) })
+}
+
+/// Whether the function's result, or a member of it, is `SV_Position`.
+fn returns_position(tokens: &[&str], function: &str) -> bool {
+    let Some(start) = tokens.windows(3).position(|it| it[1..] == [function, "("]) else { return false };
+    let semantic = tokens[start..].iter().take_while(|&&token| token != "{" && token != ";").last();
+    let structure =
+        tokens.windows(2).position(|it| it == ["struct", tokens[start]]).map_or(&[][..], |at| &tokens[at..]);
+    let members = structure.iter().take_while(|&&token| token != "}");
+    members.chain(semantic).any(|token| is_semantic(token, "SV_Position"))
 }
 
 /// The functions that follow a `[numthreads]` or `[shader]` attribute.
@@ -151,5 +163,20 @@ mod tests {
         assert_eq!(entry("float4 main(float4 p : SV_POSITION) : SV_Target0 {}"), Ok(("main".into(), "frag")));
         let two = "[numthreads(1, 1, 1)] void a() {} [numthreads(1, 1, 1)] void b() {}";
         assert_eq!(entry(two), Err("there are several entry points: `a`, `b`".into()));
+    }
+
+    #[test]
+    fn a_vertex_shader_is_told_from_the_pixel_shader_beside_it() {
+        let text = "struct V { float4 p : SV_Position; };
+            V whole(float4 p : POSITION) {}
+            float4 bare(float4 p : POSITION) : SV_POSITION {}
+            float4 shade(V v) : SV_Target {}
+            void count(float4 p : SV_Position) {}";
+        let tokens = tokens(text).collect::<Vec<_>>();
+        let stage = |name: &str| {
+            let options = Options { entry: Some(name.into()), ..Options::default() };
+            choose_entry(&Source::new("-", text), &tokens, &options).unwrap().stage.extension
+        };
+        assert_eq!(["whole", "bare", "shade", "count"].map(stage), ["vert", "vert", "frag", "frag"]);
     }
 }
