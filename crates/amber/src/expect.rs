@@ -36,7 +36,9 @@ pub fn judge(expectation: &Expectation, buffer: &Buffer, buffers: &Arena<Buffer>
         Expectation::Colour { origin, size, ref colour, scale, ref tolerances } => {
             rectangle(buffer, origin, size, (colour, scale), tolerances)
         }
-        Expectation::SameAs(other) => same(buffer, &buffers[other]),
+        Expectation::SameAs(other) => {
+            same(buffer, &buffers[other]).and_then(|()| same_stencils(buffer, &buffers[other]))
+        }
         Expectation::Near { other, distance, limit } => {
             let (name, found) = match distance {
                 Distance::RootMeanSquare => ("root mean square error", root_mean_square(buffer, &buffers[other])),
@@ -166,6 +168,15 @@ fn same(buffer: &Buffer, other: &Buffer) -> Result<(), Mismatch> {
     }
     differences.verdict(total, &format!("values of `{}`", buffer.name))?;
     Err(format!("`{}` and `{}` differ in their padding, first at byte {first}", buffer.name, other.name).into())
+}
+
+fn same_stencils(buffer: &Buffer, other: &Buffer) -> Result<(), Mismatch> {
+    let Some((found, wanted)) = buffer.stencils().zip(other.stencils()) else { return Ok(()) };
+    let mut differences = Differences::default();
+    for (texel, (found, wanted)) in found.zip(wanted).enumerate().filter(|(_, (found, wanted))| found != wanted) {
+        differences.add(|| format!("texel {texel}: found {found}, and `{}` has {wanted}", other.name));
+    }
+    differences.verdict(buffer.bytes.len() / buffer.element.size, &format!("stencil values of `{}`", buffer.name))
 }
 
 /// The first few are described, and the rest only counted.

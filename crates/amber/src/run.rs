@@ -110,7 +110,13 @@ impl Execution<'_> {
                     self.clear_values.entry(pipeline).or_default().clear(graphics, buffers);
                 }
             }
-            Action::Copy { from, to } => buffers[to].bytes = buffers[from].bytes.clone(),
+            Action::Copy { from, to } => {
+                buffers[to].bytes = buffers[from].bytes.clone();
+                let stencils: Option<Vec<u8>> = buffers[from].stencils().map(Iterator::collect);
+                if stencils.is_some() && buffers[to].stencil.is_some() {
+                    buffers[to].stencil = stencils;
+                }
+            }
             Action::Write { buffer, ref values } => {
                 values.element.store(&mut buffers[buffer].bytes, values.offset, values.bits.iter().copied());
             }

@@ -92,6 +92,12 @@ impl Buffer {
         Self { name, element, bytes: Vec::new(), further_levels: Vec::new(), image_size: None, stencil: None }
     }
 
+    /// One for each texel, if its format has both depth and stencil. They are zeros until it is an attachment.
+    pub fn stencils(&self) -> Option<impl Iterator<Item = u8>> {
+        let stored = self.stencil.as_ref()?.iter().copied();
+        Some(stored.chain(std::iter::repeat(0)).take(self.bytes.len() / self.element.size))
+    }
+
     /// `None` if no image has such elements. With no size of its own it is one row.
     pub fn image_layout(&self) -> Option<ImageLayout> {
         let row = ImageSize {

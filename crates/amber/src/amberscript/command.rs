@@ -1,5 +1,7 @@
 //! `RUN`, `COPY`, `EXPECT` and `REPEAT`.
 
+use spirkit_spirv::Diagnostic;
+
 use super::Parser;
 use crate::number::widened;
 use crate::outcome::unsupported;
@@ -14,6 +16,17 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("GT", Comparison::Greater),
     ("GE", Comparison::GreaterOrEqual),
 ];
+
+/// Two buffers that must have one size.
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a> {
+    model: BufferId,
+    other: BufferId,
+    /// Where the command names the other.
+    name: Word<'a>,
+    /// Whether the other takes on the model's size, if it was declared with none.
+    may_grow: bool,
+}
 
 impl<'a> Parser<'a> {
     pub(super) fn repeat(&mut self, first: Word<'a>) -> Parsed<Command> {
@@ -58,23 +71,35 @@ impl<'a> Parser<'a> {
         Ok(Command { span: self.lexer.since(first), action })
     }
 
-    /// The next buffer, which must match `model` in type and size. One declared with no size may take on its size.
+    /// The next buffer, which must match `model` in type and size.
     fn buffer_like(&mut self, model: BufferId, may_grow: bool) -> Parsed<BufferId> {
         let name = self.lexer.word("the name of a buffer")?;
-        let id = self.buffers.find(name)?;
-        if may_grow && self.script.buffers[id].bytes.is_empty() {
-            self.script.buffers[id].bytes = self.allocate(self.script.buffers[model].bytes.len() as u64, name)?;
-            self.script.buffers[id].image_size = self.script.buffers[model].image_size;
+        let other = self.buffers.find(name)?;
+        let pair = Pair { model, other, name, may_grow };
+        if self.script.buffers[model].element != self.script.buffers[other].element {
+            return Err(self.mismatch(pair, "types"));
         }
-        let [model, buffer] = [model, id].map(|id| &self.script.buffers[id]);
-        let names = format!("`{}` and `{}`", model.name, buffer.name);
-        if model.element != buffer.element {
-            return Err(name.error(format!("{names} have different types")));
+        self.match_sizes(pair)?;
+        self.pairs.push(pair);
+        Ok(other)
+    }
+
+    pub(super) fn match_sizes(&mut self, pair: Pair<'_>) -> Parsed<()> {
+        let Pair { model, other, name, may_grow } = pair;
+        match [model, other].map(|id| self.script.buffers[id].bytes.len()) {
+            [size, 0] if may_grow => {
+                self.script.buffers[other].bytes = self.allocate(size as u64, name)?;
+                self.script.buffers[other].image_size = self.script.buffers[model].image_size;
+                Ok(())
+            }
+            [first, second] if first == second => Ok(()),
+            [first, second] => Err(self.mismatch(pair, &format!("sizes: {first} and {second} bytes"))),
         }
-        match (model.bytes.len(), buffer.bytes.len()) {
-            (first, second) if first == second => Ok(id),
-            (first, second) => Err(name.error(format!("{names} have different sizes: {first} and {second} bytes"))),
-        }
+    }
+
+    fn mismatch(&self, pair: Pair<'_>, what: &str) -> Diagnostic {
+        let [model, other] = [pair.model, pair.other].map(|id| &self.script.buffers[id].name);
+        pair.name.error(format!("`{model}` and `{other}` have different {what}"))
     }
 
     fn expectation(&mut self, buffer: BufferId) -> Parsed<Expectation> {

@@ -53,11 +53,16 @@ pub fn parse<'a>(text: &'a str, files: &'a Files<'a>, device: &'a dyn Device) ->
         struct_components: 0,
         buffer_bytes: 0,
         attachment_sizes: HashMap::new(),
+        pairs: Vec::new(),
         is_dump: false,
     };
     while let Some(first) = parser.lexer.next_anywhere() {
         parser.statement(first)?;
         parser.lexer.end_of_command()?;
+    }
+    // A later pipeline may have given one of two buffers the size of its framebuffer.
+    for pair in std::mem::take(&mut parser.pairs) {
+        parser.match_sizes(pair)?;
     }
     Ok(parser.script)
 }
@@ -80,6 +85,8 @@ struct Parser<'a> {
     /// Of all buffers so far.
     buffer_bytes: u64,
     attachment_sizes: HashMap<BufferId, [u32; 2]>,
+    /// The buffers that are copied or compared.
+    pairs: Vec<command::Pair<'a>>,
     /// Whether it has stated a `DUMP_VERSION`, and so has only the attachments that it names.
     is_dump: bool,
 }
