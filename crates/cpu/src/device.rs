@@ -10,8 +10,8 @@ use spirkit_jit::Stage;
 use spirkit_job::{Command, Contents, Device, Error, Job, Prepared, RunReport, ShaderStage};
 use spirkit_raster::{self as raster, Context, Renderer};
 use spirkit_runtime::{Bindings, Cancel, Deadline, Dispatch, KernelError, KernelOptions, Pool, lock};
-use spirkit_spirv::Diagnostic;
 use spirkit_spirv::limits::MAX_PRINTED_BYTES;
+use spirkit_spirv::{Diagnostic, Location};
 
 use crate::draw::{ReadyDraw, stage_error};
 use crate::memories::Memories;
@@ -162,6 +162,10 @@ impl Loaded<'_> {
         deadline.map_err(|why| Error::Device(format!("cannot start a timer: {why}")))
     }
 
+    fn note_stop(&self, report: &mut RunReport, cancel: &Cancel, location: Location) {
+        if cancel.is_raised() { report.hang(self.job.timeout, location) } else { report.give_up(location) }
+    }
+
     fn dispatch(&self, launch: &Launch) -> Result<RunReport, Error> {
         let cancel = self.job.interrupt.clone().unwrap_or_default();
         let printed = Mutex::new(Printed::default());
@@ -181,7 +185,7 @@ impl Loaded<'_> {
         match ended {
             Ok(()) => {}
             Err(KernelError::Failed(diagnostic)) => return Err(diagnostic.into()),
-            Err(KernelError::Cancelled { origin }) => report.hang(self.job.timeout, origin.into()),
+            Err(KernelError::Cancelled { origin }) => self.note_stop(&mut report, &cancel, origin.into()),
         }
         if let Some(check) = observed.check.take() {
             report.findings.extend(check.findings.iter().map(|finding| finding.diagnostic()));
@@ -216,7 +220,7 @@ impl Loaded<'_> {
         };
         // The checker has its own finding for being stopped.
         if ended.is_err() && !log.findings.iter().any(|found| found.finding.kind == Kind::Hang) {
-            report.hang(self.job.timeout, origin.into());
+            self.note_stop(&mut report, &cancel, origin.into());
         }
         if stage == raster::Stage::Fragment {
             report.fragment_findings.append(&mut report.findings);

@@ -71,6 +71,15 @@ impl RunReport {
                 .with_help("if it only needs longer, raise `--timeout`"),
             None => Diagnostic::error("the dispatch was still running when it was interrupted"),
         };
+        self.stop(finding, location);
+    }
+
+    /// Notes that the engine itself gave a dispatch up, as the debugger does after a deadlock.
+    pub fn give_up(&mut self, location: Location) {
+        self.stop(Diagnostic::error("the dispatch was given up, since a loop in it does not end"), location);
+    }
+
+    fn stop(&mut self, finding: Diagnostic, location: Location) {
         self.findings.push(finding.with_code("hang").at(location));
         self.hung = true;
     }

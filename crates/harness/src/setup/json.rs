@@ -97,7 +97,7 @@ impl Setup {
                 let advice = match json {
                     Json::Object(_) => "give a list, which pandas writes with `orient=\"records\"` or `\"values\"`",
                     _ if array.style == Style::Array => {
-                        "give a list such as [1,2,3], @FILE, zeros:N, iota:N or random:N"
+                        r#"give a list such as [1,2,3], "zeros:N", "iota:N" or "random:N", or on the command line @FILE"#
                     }
                     _ => "give a list such as [1,2,3]",
                 };
