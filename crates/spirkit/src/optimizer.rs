@@ -74,8 +74,16 @@ impl Optimizer {
 
     /// The same, for modules that need some rules relaxed.
     pub fn with_validator(validator: Validator) -> Self {
-        let (takes_invalid, goal, strip, is_robust, defaults, frozen, freezes_all) = Default::default();
-        Self { validator, takes_invalid, goal, strip, is_robust, defaults, frozen, freezes_all }
+        Self {
+            validator,
+            takes_invalid: false,
+            goal: None,
+            strip: Strip::default(),
+            is_robust: false,
+            defaults: BTreeMap::new(),
+            frozen: BTreeSet::new(),
+            freezes_all: false,
+        }
     }
 
     /// Optimises, with every call inlined and loops unrolled where they ask for it: `-O`.

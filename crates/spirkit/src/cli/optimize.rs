@@ -93,7 +93,7 @@ pub struct Args {
     /// Take a module that is not valid
     #[arg(long)]
     skip_validation: bool,
-    /// The function of HLSL to compile, and the entry point to verify [default: every compute one]
+    /// The function of HLSL to compile, and the entry point to verify [default: every one that can run]
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
     /// Keep a source's text, path and line numbers in the module
