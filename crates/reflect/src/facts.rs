@@ -16,6 +16,7 @@ pub struct Fact {
 
 /// What the device must offer, each entry point with the resources that it uses, and the constants that can be set.
 pub fn facts(module: &Module) -> Result<Vec<Fact>, Diagnostic> {
+    module.check_entry_point_count()?;
     let mut facts = Vec::new();
     let mut state = |statement| facts.push(Fact { statement, name: String::new() });
     state(format!("SPIR-V {}", module.version()));

@@ -111,6 +111,9 @@ pub const MAX_SCRIPT_GRID_CELLS: u64 = 1 << 20;
 
 // Comparing and debugging.
 
+/// The most entry points of a module that are optimised, compared or laid out together. Each takes a pass over it.
+pub const MAX_JOINT_ENTRY_POINTS: usize = 2048;
+
 /// The most members in an interface that is compared. Structures that each hold the one before twice have far more.
 pub const MAX_COMPARED_MEMBERS: usize = 1 << 18;
 

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::annotations::Annotations;
+use crate::limits::MAX_JOINT_ENTRY_POINTS;
 use crate::parse::{self, Unknown};
 use crate::source_lines::Sources;
 use crate::{Diagnostic, ExtSet, Id, IdMap, Inst, InstIndex, Location, Op, OperandKind, Span, Version, binary};
@@ -128,6 +129,13 @@ impl Module {
     /// The `OpEntryPoint` instructions.
     pub fn entry_points(&self) -> impl Iterator<Item = Inst<'_>> + Clone {
         self.globals().filter(|inst| inst.op() == Op::EntryPoint)
+    }
+
+    /// Refuses a module that has too many entry points for a job that makes a pass over it for each.
+    pub fn check_entry_point_count(&self) -> Result<(), Diagnostic> {
+        let Some(excess) = self.entry_points().nth(MAX_JOINT_ENTRY_POINTS) else { return Ok(()) };
+        let message = format!("a module with over {MAX_JOINT_ENTRY_POINTS} entry points is not supported");
+        Err(Diagnostic::error(message).with_code(crate::UNSUPPORTED).at(excess))
     }
 
     /// The instruction at `index`, which must come from this module.

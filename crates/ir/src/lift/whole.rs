@@ -29,6 +29,7 @@ pub struct WholeModule<'m> {
 impl<'m> WholeModule<'m> {
     /// Lifts every function that can be reached from outside, and verifies the result.
     pub fn lift(module: &'m Module) -> std::result::Result<Self, Diagnostic> {
+        module.check_entry_point_count()?;
         let first = module.entry_points().next().ok_or_else(|| *unsupported("a module with no entry point"))?;
         let options = LiftOptions {
             entry: None,
@@ -56,7 +57,6 @@ impl<'m> Lifter<'m> {
         let mut entries = Vec::new();
         for declaration in self.module.entry_points() {
             self.shader.entry = EntryPoint::new(declaration.string(2), declaration.value(0));
-            self.spend(self.module.globals().count() / 16)?;
             self.describe_entry(declaration).at(declaration)?;
             self.shader.entry.function = self.declared_instance(declaration.id(1)).at(declaration)?;
             entries.push(self.shader.entry.clone());

@@ -71,7 +71,7 @@ fn plan(
         if stretch > 2 && !growth.may_count(editor.function.blocks[block].insts.len() + 1) {
             return None;
         }
-        let verdict = leaves(editor, facts, id, block, &mut known);
+        let verdict = leaves(editor, facts, id, block, jumps[&onward] != [block], &mut known);
         if verdict == Some(true) {
             let blocks = editor.function.levels(vec![body, continuing]).flatten();
             let size: usize = blocks.map(|block| editor.function.blocks[block].insts.len()).sum();
@@ -100,12 +100,13 @@ fn value_of(function: &Function, known: &FxHashMap<Value, ConstantId>, value: Va
 }
 
 /// Runs the instructions at a block's own level, and says whether one leaves the loop before anything can continue it.
-/// `None` if no test that could is decided.
+/// `None` if no test that could is decided. `continues_early` is whether a block inside it may go on to the next stretch.
 fn leaves(
     editor: &mut Editor,
     facts: &Facts<'_>,
     of: InstId,
     block: BlockId,
+    continues_early: bool,
     known: &mut FxHashMap<Value, ConstantId>,
 ) -> Option<bool> {
     let (function, mut may_have_continued, mut verdict) = (&*editor.function, false, None);
@@ -131,7 +132,7 @@ fn leaves(
             }
             _ => {}
         }
-        if !may_have_continued && inst.op.blocks().next().is_some() {
+        if continues_early && !may_have_continued && inst.op.blocks().next().is_some() {
             may_have_continued = function.levels(inst.op.blocks().collect()).flatten().any(continues);
         }
     }

@@ -170,6 +170,7 @@ impl Pipeline {
     /// [`Invalid`](ErrorKind::Invalid), with every place where they do not match: a binding that is two kinds of
     /// descriptor, a block's member that they lay out differently, or an input that the stage before does not write.
     /// [`Argument`](ErrorKind::Argument), for an entry point that is missing, or a graphics stage that is there twice.
+    /// [`Unsupported`](ErrorKind::Unsupported), for all the entry points of a module that has thousands.
     pub fn layout(&self) -> Result<Layout, Error> {
         let shaders = self.shaders()?;
         let mut errors = unfed_inputs(&shaders)?;
@@ -249,6 +250,10 @@ impl Pipeline {
         for (module, wanted) in &self.shaders {
             let refuse = |error| Error::new(ErrorKind::Argument, module.locator().reports([error]));
             spirkit_reflect::reflect(&module.spirv, wanted.as_deref()).map_err(refuse)?;
+            if wanted.is_none() {
+                let unsupported = |error| Error::new(ErrorKind::Unsupported, module.locator().reports([error]));
+                module.spirv.check_entry_point_count().map_err(unsupported)?;
+            }
             for entry in module.spirv.entry_points() {
                 let name = entry.string(2);
                 if let Some(stage) = Stage::of(entry.value(0))

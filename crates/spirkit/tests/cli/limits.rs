@@ -51,6 +51,8 @@ const REFUSED: &[Case] = &[
     ("varyings", "run", many_inputs, "over 320 scalars"),
     ("vertices", "run --vertices 4000000000", || VERTEX.into(), "under 2 GiB"),
     ("compared-members", "diff --interface $1 $1", || block(&laid_out_types(27, 2)), "over 262144 members"),
+    ("compared-entry-points", "diff --interface $1 $1", many_entry_points, "over 2048 entry points"),
+    ("laid-out-entry-points", "reflect --emit c", many_entry_points, "over 2048 entry points"),
     ("host-structures", "reflect --emit c", || block(&laid_out_types(64, 1)), "nests too deep"),
     ("expression", "run $1 --watch 1:$(cat $1)", || "-".repeat(100_000), "up to 256 tokens"),
 ];
@@ -105,6 +107,11 @@ fn shader(declarations: &str, body: &str, functions: &str) -> String {
         %uint = OpTypeInt 32 0\n{declarations}\n{}{functions}",
         function("main", body)
     )
+}
+
+fn many_entry_points() -> String {
+    let entry_points = each(2048, |at, _| format!("OpEntryPoint GLCompute %main \"e{at}\""));
+    shader("", "", "").replace("OpExecutionMode", &(entry_points + "OpExecutionMode"))
 }
 
 fn function(name: &str, body: &str) -> String {

@@ -2,20 +2,21 @@
 
 use super::{Family, each};
 
-const TOOLCHAIN: &[&str] = EVERYTHING.split_at(8).0;
+const TOOLCHAIN: &[&str] = EVERYTHING.split_at(9).0;
 
 #[rustfmt::skip]
 const EVERYTHING: &[&str] = &[
     "dis % --comment --nested-indent --reorder-blocks", "dis % --dialect glslang", "reflect %", "reflect % --table",
-    "val % --target-env vulkan1.1", "val % --target-env vulkan1.1 --json", "diff % %", "reflect % --emit rust",
-    "opt % -O -o %.spv", "opt % -Os --robust --strip-debug -o %.spv",
+    "val % --target-env vulkan1.1", "val % --target-env vulkan1.1 --json", "diff % %", "diff --interface % %",
+    "reflect % --emit rust",
+    "opt % -O --target-env vulkan1.1 -o %.spv", "opt % -Os --robust --strip-debug --target-env vulkan1.1 -o %.spv",
     "run % --entry main", "run % --entry main --device interp", "check % --entry main",
     "cross % --entry main --to glsl", "cross % --entry main --to hlsl", "cross % --entry main --to msl",
     "cross % --entry main --to wgsl",
 ];
 
 const fn family(name: &'static str, size: usize, write: fn(usize) -> String) -> Family {
-    Family { name, size, write, commands: EVERYTHING }
+    Family { name, size, write, commands: EVERYTHING, slow_dependency: None }
 }
 
 pub const FAMILIES: &[Family] = &[

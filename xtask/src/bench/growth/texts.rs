@@ -8,7 +8,7 @@ const TEST: &[&str] = &["test %"];
 const COMPILE: &[&str] = &["run %"];
 
 const fn family(name: &'static str, size: usize, write: fn(usize) -> String, commands: &'static [&str]) -> Family {
-    Family { name, size, write, commands }
+    Family { name, size, write, commands, slow_dependency: None }
 }
 
 pub const FAMILIES: &[Family] = &[
@@ -42,7 +42,7 @@ pub const FAMILIES: &[Family] = &[
     family("script shaders", 200, script_shaders, TEST),
     family("script bindings", 1000, script_bindings, TEST),
     family("vkscript", 2000, vkscript, TEST),
-    family("wgsl statements", 1000, wgsl_statements, COMPILE),
+    Family { slow_dependency: Some("naga"), ..family("wgsl statements", 1000, wgsl_statements, COMPILE) },
     family("wgsl functions", 500, wgsl_functions, COMPILE),
 ];
 
