@@ -228,6 +228,12 @@ fn modulo(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
     let rest = remainder(editor, op, ty, args);
     let signs = editor.apply(BitwiseXor, &[rest, args[1]]);
     let (differ, is_left) = (editor.test_against(SLessThan, signs, 0), editor.test_against(INotEqual, rest, 0));
+    // glslang would make a branch of the `&&` below, which a constant cannot hold.
+    if editor.is_constant() {
+        let moved = editor.apply(IAdd, &[rest, args[1]]);
+        let unless_whole = editor.select(is_left, moved, rest);
+        return editor.select(differ, unless_whole, rest);
+    }
     let (is_moved, moved) = (editor.apply(LogicalAnd, &[is_left, differ]), editor.apply(IAdd, &[rest, args[1]]));
     editor.select(is_moved, moved, rest)
 }

@@ -1,7 +1,7 @@
 //! Constants, specialisation constants among them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirkit_ir::{ConstantId, ConstantValue, Scalar, ScalarKind, Shader, Symbol, Type, TypeId};
+use spirkit_ir::{ConstantId, ConstantValue, Op, Pure, Scalar, ScalarKind, Shader, Symbol, Type, TypeId};
 use spirkit_spirv::limits::MAX_VALUE_SCALARS;
 
 use super::code::{Code, joined};
@@ -52,13 +52,28 @@ pub fn widened(bits: u64) -> u64 {
     half::f16::from_bits(bits as u16).to_f32().to_bits().into()
 }
 
-/// The specialisation constants that are the length of an array or the size of the workgroup.
-pub(super) fn sizes(shader: &Shader) -> FxHashSet<ConstantId> {
+/// The specialisation constants that cannot be written at each use.
+pub(super) fn always_named(shader: &Shader) -> FxHashSet<ConstantId> {
+    // Arrays have one type only if their lengths have one name.
     let length = |ty: &Type| match *ty {
         Type::Array { symbolic, .. } | Type::Descriptors { symbolic, .. } => symbolic,
         _ => None,
     };
-    shader.types.values().map(length).chain(shader.entry.symbolic_workgroup_size).flatten().collect()
+    let sizes = shader.types.values().map(length).chain(shader.entry.symbolic_workgroup_size).flatten();
+    // glslang makes a branch of `&&` or `||` before more than one operation, even in a constant, which is invalid.
+    let computation = |constant: ConstantId| match &shader.constants[constant].symbol {
+        Some(Symbol::Computed { op, args }) => Some((op, &args[..])),
+        _ => None,
+    };
+    let long_operand = |constant| match computation(constant)? {
+        (Op::Pure(Pure::LogicalAnd | Pure::LogicalOr), &[_, second]) => {
+            let (op, args) = computation(second)?;
+            let is_logical = matches!(op, Op::Select | Op::Pure(Pure::LogicalAnd | Pure::LogicalOr));
+            (is_logical || args.iter().any(|&arg| computation(arg).is_some())).then_some(second)
+        }
+        _ => None,
+    };
+    sizes.chain(shader.constants.handles().filter_map(long_operand)).collect()
 }
 
 pub fn macro_name(id: u32) -> String {
@@ -196,14 +211,13 @@ impl Writer<'_> {
         code
     }
 
-    /// `size / 2` reads better than a name that the source never had. But arrays have one type only if their lengths
-    /// have one name.
+    /// `size / 2` reads better than a name that the source never had.
     fn needs_no_name(&self, constant: ConstantId, value: &Code) -> bool {
         let info = &self.shader.constants[constant];
         matches!(self.type_at(info.ty), Type::Scalar(_))
             && info.name.is_none()
             && value.text.len() <= LONGEST_IN_PLACE
-            && !self.sizes.contains(&constant)
+            && !self.always_named.contains(&constant)
     }
 
     /// Notes each constant that is made from one which the pipeline sets. Its parts come before it.

@@ -75,7 +75,7 @@ pub struct Writer<'p> {
     pub members: FxHashMap<TypeId, Vec<String>>,
     constants: FxHashMap<ConstantId, Code>,
     parameters: Vec<Constant>,
-    sizes: FxHashSet<ConstantId>,
+    always_named: FxHashSet<ConstantId>,
     /// The constants that are not known until a pipeline is made.
     pipeline_constants: FxHashSet<ConstantId>,
 
@@ -213,7 +213,7 @@ impl<'p> Writer<'p> {
             members: FxHashMap::default(),
             constants: FxHashMap::default(),
             parameters: Vec::new(),
-            sizes: constants::sizes(shader),
+            always_named: constants::always_named(shader),
             pipeline_constants: FxHashSet::default(),
             features: shader.extensions.clone(),
             declarations: Vec::new(),

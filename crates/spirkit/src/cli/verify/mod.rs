@@ -197,9 +197,9 @@ pub fn compare(args: &Args, original: Original<'_>, rival: &Rival<'_>) -> Outcom
     };
     // Only spirkit's engines contain a shader that strays.
     let is_contained = device.is_exact() && rival.is_module;
-    let is_unsafe = |finding: &&Diagnostic| match finding.code.as_deref() {
-        Some("hang") => true,
-        Some("out-of-bounds" | "bad-address" | "divergent-barrier" | "undefined-result") => !is_contained,
+    let is_unsafe = |finding: &&Diagnostic| match Kind::of(finding) {
+        Some(Kind::Hang) => true,
+        Some(Kind::OutOfBounds | Kind::BadAddress | Kind::DivergentBarrier | Kind::UndefinedResult) => !is_contained,
         _ => false,
     };
     if let Some(fault) = report.findings.iter().find(is_unsafe) {

@@ -113,8 +113,15 @@ impl<'m> Slice<'m> {
                 _ => _ = terminators.insert(block, inst),
             }
         }
-        let (tainted, returning, followed, memory) = Default::default();
-        Self { module, extents: extents(module), terminators, tainted, returning, followed, memory }
+        Self {
+            module,
+            extents: extents(module),
+            terminators,
+            tainted: HashSet::new(),
+            returning: HashSet::new(),
+            followed: HashSet::new(),
+            memory: HashSet::new(),
+        }
     }
 
     fn size(&self) -> usize {
