@@ -1,7 +1,7 @@
 //! HLSL's byte-address buffers, atomics and barriers.
 
 use spirkit_ir::{
-    AtomicOp, Edit, Editor, Effect, Inst, MemoryOrder, Notation, Op, Pure, Scalar, Scope, Shader, Space, Value,
+    AtomicOp, Edit, Editor, Effect, Inst, MemoryOrder, Notation, Op, Pure, Scalar, Scope, Shader, Space, TypeId, Value,
 };
 use spirkit_spirv::{ExecutionModel, MemorySemantics as Semantics};
 
@@ -38,14 +38,35 @@ fn byte_address(editor: &mut Editor, pointer: Value) -> Option<[Value; 2]> {
 /// A load or a store, as a method of its byte-address buffer if it has one.
 pub fn access(editor: &mut Editor, inst: &Inst) -> Option<Edit> {
     let (address, ty) = (byte_address(editor, inst.args[0])?, editor.pointee(inst.args[0]));
+    let stored = inst.args.get(1).copied();
+    // At a constant multiple of its size, slangc takes a vector of three from an array in which each has room for four.
+    if let (Some((scalar, 3)), Some(start)) = (editor.shader.types[ty].components(), editor.bits(address[1]))
+        && let width = u64::from(scalar.bits / 8)
+        && start != 0
+        && start.is_multiple_of(3 * width)
+    {
+        let (component, offset_type) = (editor.shader.numeric(scalar, 1), editor.scalar(address[1]));
+        let transfer_lane = |lane: u32| {
+            let offset = editor.literal(offset_type, start + u64::from(lane) * width);
+            let stored = stored.map(|vector| editor.extract(vector, lane));
+            transfer(editor, component, [address[0], offset], stored)
+        };
+        let loaded: Vec<_> = (0..3).filter_map(transfer_lane).collect();
+        return Some(Edit::done(stored.is_none().then(|| editor.join(&loaded))));
+    }
+    Some(Edit::done(transfer(editor, ty, address, stored)))
+}
+
+/// Stores a value if there is one, and else gives what it loads.
+fn transfer(editor: &mut Editor, ty: TypeId, address: [Value; 2], stored: Option<Value>) -> Option<Value> {
     let (name, effect, result) =
-        if inst.results.is_empty() { ("Store", Effect::Writes, None) } else { ("Load", Effect::Reads, Some(ty)) };
+        if stored.is_some() { ("Store", Effect::Writes, None) } else { ("Load", Effect::Reads, Some(ty)) };
     let op = match editor.shader.types[ty].components() {
         Some((Scalar::U32, 1)) => method(name, effect),
         Some((Scalar::U32, lanes)) => method(format!("{name}{lanes}"), effect),
         _ => intrinsic(Notation::GenericMethod, name, effect),
     };
-    Some(Edit::done(editor.perform(op, result, &[&address, &inst.args[1..]].concat())))
+    editor.perform(op, result, &[&address, stored.as_slice()].concat())
 }
 
 /// A load or a store through a device address, which only DXC's SPIR-V has.
