@@ -8,7 +8,7 @@ use crate::glsl::{glslang_arguments, vulkan_version};
 use crate::scratch::Scratch;
 use crate::tokens::{is_semantic, tokens};
 use crate::tool::{self, Tool};
-use crate::{Compiled, Language, Options, Source, Stage, registers};
+use crate::{Compiled, Language, Options, Source, Stage, registers, slangc};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct EntryFunction<'a> {
@@ -28,11 +28,18 @@ pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Re
     let entry = choose_entry(source, &tokens, options).map_err(|error| vec![error])?;
     let scratch = Scratch::holding(source.text().as_bytes(), extension)?;
     let run = |tool| {
-        registers::compile_apart(tool, |flags| {
+        let compiled = registers::compile_apart(tool, |flags| {
             let mut arguments: Vec<_> = flags.split_whitespace().map(OsString::from).collect();
+            arguments.extend(slangc::matrix_flag(&tokens).filter(|_| tool == Tool::Slangc).map(OsString::from));
             arguments.extend(self::arguments(tool, &scratch, source, entry, options));
             scratch.run(tool, &arguments, source)
-        })
+        })?;
+        Some(compiled.and_then(|mut compiled| {
+            if tool == Tool::Slangc {
+                compiled.module = slangc::mend(compiled.module, &tokens, entry.name).map_err(|error| vec![error])?;
+            }
+            Ok(compiled)
+        }))
     };
     tools.iter().copied().find_map(run).unwrap_or_else(|| {
         // Much Slang is plain HLSL, but glslang's errors about the rest would mislead.

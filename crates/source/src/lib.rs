@@ -23,6 +23,7 @@ mod messages;
 mod registers;
 mod scopes;
 mod scratch;
+mod slangc;
 mod stage;
 mod text;
 mod tokens;

@@ -251,6 +251,35 @@ fn registers_of_different_classes_stay_apart() {
 }
 
 #[test]
+fn what_slangc_gets_wrong_is_mended_or_refused() {
+    const MAIN: &str = "[numthreads(1, 1, 1)] void main()";
+    let members = "struct I { [[vk::location(4)]] float x : X; };
+        struct O { float a : SV_Target0; float c : SV_Target3; float b : sv_target1; };
+        O main(I i) { O o; o.a = i.x; o.b = 2; o.c = 3; return o; }";
+    let results = "float other() : SV_Target1 { return 0; }
+        float main(out float e : SV_Target2) : SV_Target5 { e = other(); return 1; }";
+    let matrix = format!("RWBuffer<float> o; cbuffer C {{ float2x3 m; }}; {MAIN} {{ o[0] = m[0][1]; }}");
+    let bench = Bench::with(&["slangc"]);
+    for (source, status, wanted) in [
+        (members.into(), 0, &["main_a Location 0", "main_b Location 1", "main_c Location 3"][..]),
+        (results.into(), 0, &["%e Location 2", "_main Location 5"]),
+        (format!("RWByteAddressBuffer raw; {MAIN} {{ raw.Store3(0, raw.Load3(16)); }}"), 0, &[]),
+        (format!("RWByteAddressBuffer raw; {MAIN} {{ raw.Store3(0, raw.Load3(12)); }}"), 1, &["together in `raw`"]),
+        (
+            format!("RWBuffer<float> o; cbuffer C {{ row_major float2x3 m[2]; }}; {MAIN} {{ o[0] = m[1][0][1]; }}"),
+            1,
+            &["ignores `row_major` on the array `m`"],
+        ),
+        // HLSL's rows are SPIR-V's columns.
+        (format!("#pragma pack_matrix(row_major)\n{matrix}"), 0, &["0 ColMajor"]),
+        (format!("float f;\n#pragma pack_matrix(row_major)\n{matrix}"), 1, &["ignores `#pragma pack_matrix`"]),
+    ] {
+        let (found, said) = bench.spirkit("a.hlsl", &source, "dis");
+        assert!(found == status && wanted.iter().all(|part| said.contains(part)), "{source}\n{said}");
+    }
+}
+
+#[test]
 fn warnings_are_shown_and_flags_passed_on() {
     let hlsl = "RWStructuredBuffer<int> r : register(u0);\n[numthreads(1, 1, 1)] void main() { r[0] = 1.5; }";
     let glsl = "#version 450\n#extension GL_nothing : warn\nvoid main() {}";
