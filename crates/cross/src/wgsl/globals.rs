@@ -45,7 +45,7 @@ fn declare_resource(out: &mut Writer, global: GlobalId, name: String) {
         Some(_) => out.refuse(format!("an array of resources with no length, or with over {MOST_ELEMENTS},")),
     };
     let slot = out.slot(global);
-    for (name, binding) in names.iter().zip(slot.binding..) {
+    for (name, binding) in names.iter().zip(u64::from(slot.binding)..) {
         out.line(format!("@group({}) @binding({binding}) var{space} {name}: {ty};", slot.set));
     }
 }
