@@ -112,6 +112,9 @@ impl Execution<'_> {
             }
             Action::Copy { from, to } => {
                 buffers[to].bytes = buffers[from].bytes.clone();
+                if buffers[from].image_size.is_some_and(|size| size.levels > 1) {
+                    buffers[to].further_levels = buffers[from].further_levels.clone();
+                }
                 let stencils: Option<Vec<u8>> = buffers[from].stencils().map(Iterator::collect);
                 if stencils.is_some() && buffers[to].stencil.is_some() {
                     buffers[to].stencil = stencils;
@@ -204,7 +207,10 @@ impl Execution<'_> {
         for (buffer, memory) in memories {
             let buffer = &mut self.script.buffers[buffer];
             let stored = &mut contents.0[memory.index()];
-            buffer.further_levels = stored.bytes.split_off(buffer.bytes.len());
+            // Bound as a buffer, an image lends only its first level.
+            if stored.bytes.len() > buffer.bytes.len() {
+                buffer.further_levels = stored.bytes.split_off(buffer.bytes.len());
+            }
             buffer.bytes = std::mem::take(&mut stored.bytes);
         }
         Ok(())

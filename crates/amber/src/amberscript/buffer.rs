@@ -224,7 +224,8 @@ impl<'a> Parser<'a> {
         if !buffer.element.format.map(Format::name).is_some_and(|format| format.starts_with("R8G8B8A8_")) {
             return Err(name.error("a PNG can only fill a format such as `R8G8B8A8_UNORM`"));
         }
-        buffer.image_size = Some(ImageSize { extent: [width, height, 1], ..ONE_TEXEL });
+        let levels = buffer.image_size.unwrap_or(ONE_TEXEL).levels;
+        buffer.image_size = Some(ImageSize { extent: [width, height, 1], levels, ..ONE_TEXEL });
         self.allocate(texels.len() as u64, name)?;
         buffer.bytes = texels;
         Ok(())
