@@ -67,6 +67,8 @@ pub const ROW_WORDS: u32 = 4;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct VertexLayout {
     pub varying_rows: u32,
+    /// Where the clip distances start and end among the words of those rows.
+    pub clip_distances: [usize; 2],
     pub has_extras: bool,
 }
 

@@ -65,7 +65,7 @@ impl Kernels {
         let draws_points = state.topology == Topology::PointList || state.polygon_mode == PolygonMode::Point;
         let vertex = VertexKey { attributes: state.attributes.clone(), draws_points };
         let (counts, traces) = (draw.samples_passed.is_some(), program.engine.traces());
-        let (plan, fragment) = program.linked.plan(state.ops.on(&layout), layout, counts, traces);
+        let (plan, fragment) = program.linked.plan(state, layout, counts, traces);
         let vertex_layout = program.linked.vertex_layout(&vertex);
         Self { vertex: program.vertex_kernel(vertex), vertex_layout, fragment: program.fragment_kernel(fragment), plan }
     }

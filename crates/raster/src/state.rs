@@ -37,6 +37,11 @@ pub struct State {
 }
 
 impl State {
+    /// Whether it draws polygons as their edges or their vertices.
+    pub(crate) fn outlines_polygons(&self) -> bool {
+        self.topology.vertices_each() == 3 && self.polygon_mode != PolygonMode::Fill
+    }
+
     /// Filled triangles over all of a picture, with no test and no blending.
     pub fn covering([width, height]: [u32; 2]) -> Self {
         Self {

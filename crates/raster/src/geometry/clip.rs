@@ -21,6 +21,19 @@ pub struct ClipVertex {
     pub weights: [f64; 2],
 }
 
+impl ClipVertex {
+    /// The value here of what the primitive's three vertices have.
+    pub fn interpolate(&self, values: [f32; 3]) -> f64 {
+        let ([first, second, third], [to_second, to_third]) = (values.map(f64::from), self.weights);
+        first + to_second * (second - first) + to_third * (third - first)
+    }
+
+    pub fn is_between_the_sides(&self) -> bool {
+        let [x, y, _, w] = self.position;
+        x.abs() <= w && y.abs() <= w
+    }
+}
+
 pub type Polygon = SmallVec<[ClipVertex; 10]>;
 
 pub struct Projection {
@@ -81,31 +94,34 @@ impl Projection {
         Corner { at, depth: along(2) as f32, inverse_w: inverse_w as f32, weights }
     }
 
-    /// Sutherland and Hodgman's way: one plane at a time. Two vertices are a line, which stays one or vanishes.
-    pub fn clip(&self, mut polygon: Polygon) -> Polygon {
-        let is_line = polygon.len() == 2;
-        for plane in 0..7 {
-            let distance = |vertex: &ClipVertex| self.distances(vertex.position)[plane];
-            if polygon.iter().all(|vertex| distance(vertex) >= 0.0) {
-                continue;
-            }
-            let mut kept = Polygon::new();
-            for (at, from) in polygon.iter().enumerate() {
-                let to = &polygon[(at + 1) % polygon.len()];
-                let [is_from_inside, is_to_inside] = [from, to].map(|vertex| distance(vertex) >= 0.0);
-                if is_from_inside {
-                    kept.push(*from);
-                }
-                if is_from_inside != is_to_inside && !(is_line && at == 1) {
-                    // Always from the inside out, so that neighbours cut their shared edge at the very same point.
-                    let (inner, outer) = if is_from_inside { (from, to) } else { (to, from) };
-                    kept.push(between(inner, outer, distance(inner) / (distance(inner) - distance(outer))));
-                }
-            }
-            polygon = kept;
-        }
-        polygon
+    pub fn clip(&self, polygon: Polygon) -> Polygon {
+        (0..7).fold(polygon, |polygon, plane| cut(polygon, |vertex| self.distances(vertex.position)[plane]))
     }
+}
+
+/// Keeps the part where `distance` is not negative, in Sutherland and Hodgman's way. Two vertices are a line, which
+/// stays one or vanishes.
+pub fn cut(polygon: Polygon, distance: impl Fn(&ClipVertex) -> f64) -> Polygon {
+    if polygon.iter().all(|vertex| distance(vertex) >= 0.0) {
+        return polygon;
+    }
+    let (is_line, mut kept) = (polygon.len() == 2, Polygon::new());
+    for (at, from) in polygon.iter().enumerate() {
+        let to = &polygon[(at + 1) % polygon.len()];
+        let [is_from_inside, is_to_inside] = [from, to].map(|vertex| distance(vertex) >= 0.0);
+        if is_from_inside {
+            kept.push(*from);
+        }
+        if is_from_inside != is_to_inside && !(is_line && at == 1) {
+            // Always from the inside out, so that neighbours cut their shared edge at the very same point.
+            let (inner, outer) = if is_from_inside { (from, to) } else { (to, from) };
+            // A vertex on the plane is itself the cut.
+            if is_line || distance(inner) > 0.0 {
+                kept.push(between(inner, outer, distance(inner) / (distance(inner) - distance(outer))));
+            }
+        }
+    }
+    kept
 }
 
 fn between(from: &ClipVertex, to: &ClipVertex, share: f64) -> ClipVertex {

@@ -7,7 +7,7 @@ use spirkit_runtime::image::{Format, Numeric};
 
 use super::assemble::Primitive;
 use super::bins::{Binned, Corner, SUBPIXELS, Triangle};
-use super::clip::{ClipVertex, Projection, snap};
+use super::clip::{ClipVertex, Polygon, Projection, cut, snap};
 use crate::exchange::{Row, TileLayout, VertexLayout};
 use crate::rect::Rect;
 use crate::render::Frame;
@@ -61,14 +61,17 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// A vertex's position, and its extras.
-    fn vertex(&self, vertex: u16) -> (Row, Row) {
-        let rows = &self.out.rows[usize::from(vertex) * self.layout.rows() as usize..][..self.layout.rows() as usize];
-        (rows[0], rows[rows.len() - 1])
+    /// A vertex's position, then its varyings, then its extras.
+    fn rows(&self, vertex: u16) -> &[Row] {
+        &self.out.rows[usize::from(vertex) * self.layout.rows() as usize..][..self.layout.rows() as usize]
+    }
+
+    fn point_size(&self, vertex: u16) -> f32 {
+        self.rows(vertex)[self.layout.rows() as usize - 1][VertexLayout::POINT_SIZE as usize]
     }
 
     fn is_in_view(&self, vertex: u16) -> bool {
-        let ([x, y, _, w], _) = self.vertex(vertex);
+        let [x, y, _, w] = self.rows(vertex)[0];
         self.outcodes[usize::from(vertex)] as u8 == 0 && x.abs() <= w && y.abs() <= w
     }
 
@@ -109,11 +112,10 @@ impl<'a> Setup<'a> {
                 }
                 2 => {
                     if let [from, to] = self.clipped(primitive, 2)[..] {
-                        self.line(from, to, Triangle::of(primitive));
+                        self.line(self.projection.project(from), self.projection.project(to), Triangle::of(primitive));
                     }
                 }
-                // With the same vertex three times the weights change nothing, so they can carry `PointCoord`.
-                _ => self.point(primitive.vertices[0], OWN_WEIGHTS, Triangle::of(primitive)),
+                _ => self.lone_point(primitive),
             }
         }
     }
@@ -141,17 +143,25 @@ impl<'a> Setup<'a> {
         }
     }
 
-    fn clipped(&self, primitive: Primitive, count: usize) -> SmallVec<[Corner; 10]> {
+    fn clipped(&self, primitive: Primitive, count: usize) -> Polygon {
         let vertex = |at: usize| ClipVertex {
-            position: self.vertex(primitive.vertices[at]).0.map(f64::from),
+            position: self.rows(primitive.vertices[at])[0].map(f64::from),
             weights: OWN_WEIGHTS[at],
         };
         let polygon = self.projection.clip((0..count).map(vertex).collect());
-        polygon.into_iter().map(|vertex| self.projection.project(vertex)).collect()
+        if !self.state.outlines_polygons() {
+            return polygon;
+        }
+        let [first, end] = self.layout.clip_distances;
+        (first..end).fold(polygon, |polygon, word| {
+            let distances = primitive.vertices.map(|vertex| self.rows(vertex)[1..].as_flattened()[word]);
+            cut(polygon, |vertex| vertex.interpolate(distances))
+        })
     }
 
     fn polygon(&mut self, primitive: Primitive) {
-        let corners = self.clipped(primitive, 3);
+        let polygon = self.clipped(primitive, 3);
+        let corners: SmallVec<[Corner; 10]> = polygon.iter().map(|&vertex| self.projection.project(vertex)).collect();
         let fan = || (2..corners.len()).map(|last| [&corners[0], &corners[last - 1], &corners[last]]);
         let area: i64 = fan().map(Corner::doubled_area).sum();
         let Some(is_front) = self.facing(area) else { return };
@@ -168,8 +178,9 @@ impl<'a> Setup<'a> {
             }
             // Each point is still a part of the polygon, whose provoking vertex gives the flat values.
             PolygonMode::Point => {
-                for (vertex, weights) in primitive.vertices.into_iter().zip(OWN_WEIGHTS) {
-                    self.point(vertex, [weights; 3], like);
+                let sizes = primitive.vertices.map(|vertex| self.point_size(vertex));
+                for (vertex, &centre) in polygon.iter().zip(&corners).filter(|it| it.0.is_between_the_sides()) {
+                    self.point(centre, vertex.interpolate(sizes) as f32, [vertex.weights; 3], like);
                 }
             }
         }
@@ -187,13 +198,18 @@ impl<'a> Setup<'a> {
         self.add([from.moved([x, y]), to.moved([x, y]), from.moved([-x, -y])], Triangle { is_doubled: true, ..like });
     }
 
-    /// A square, with `weights` at its top left, top right and bottom left.
-    fn point(&mut self, vertex: u16, weights: [[f64; 2]; 3], like: Triangle) {
-        if !self.is_in_view(vertex) {
-            return;
+    fn lone_point(&mut self, primitive: Primitive) {
+        let vertex = primitive.vertices[0];
+        if self.is_in_view(vertex) {
+            // With the same vertex three times the weights change nothing, so they can carry `PointCoord`.
+            let centre = self.out.corners[usize::from(vertex)];
+            self.point(centre, self.point_size(vertex), OWN_WEIGHTS, Triangle::of(primitive));
         }
-        let point_size = self.vertex(vertex).1[VertexLayout::POINT_SIZE as usize];
-        let (centre, half) = (self.out.corners[usize::from(vertex)], snap(f64::from(limited(point_size)) / 2.0));
+    }
+
+    /// A square, with `weights` at its top left, top right and bottom left.
+    fn point(&mut self, centre: Corner, size: f32, weights: [[f64; 2]; 3], like: Triangle) {
+        let half = snap(f64::from(limited(size)) / 2.0);
         let corner = |nth: usize, by| Corner { weights: weights[nth].map(|it| it as f32), ..centre.moved(by) };
         let corners = [corner(0, [-half, -half]), corner(1, [half, -half]), corner(2, [-half, half])];
         self.add(corners, Triangle { is_doubled: true, ..like });

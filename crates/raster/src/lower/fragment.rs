@@ -32,6 +32,8 @@ pub struct FragmentKey {
     pub layout: TileLayout,
     pub ops: FragmentOps,
     pub counts_samples: bool,
+    /// Testing each sample saves cutting the primitive, but an outline needs the edge that a cut leaves.
+    pub tests_clip_distances: bool,
     /// Whether the shader also runs where nothing is covered, which saves masks if it can do no harm there.
     pub runs_every_lane: bool,
     /// Of its workgroup.
@@ -201,10 +203,11 @@ impl<'c, 'a> Fragment<'c, 'a> {
     }
 
     fn is_covered(&self, sample: &Sample) -> Value {
-        let Context { code, shader, lane, .. } = self.context;
+        let Context { code, shader, key, lane, .. } = self.context;
         let bit = code.shl(code.int(1 << sample.first_bit), field(code, lane, 0..2));
         let covered = code.is_set(code.and(self.quad_coverage, bit));
-        shader.clip_distances.iter().fold(covered, |covered, &slot| code.both(covered, self.is_inside(slot, sample)))
+        let planes = if key.tests_clip_distances { &shader.clip_distances[..] } else { &[] };
+        planes.iter().fold(covered, |covered, &slot| code.both(covered, self.is_inside(slot, sample)))
     }
 
     /// Of a clip plane. A sample right on it may go to only one of its sides, so it is a left or top edge like any other.

@@ -55,7 +55,6 @@ impl Linked {
         let interface = interface.map_err(|why| (Stage::Fragment, why.into()))?;
 
         let read = interface.inputs.iter().filter(|input| input.is_varying());
-        // Clip distances are tested at each sample, rather than cutting the primitive.
         let clips = vertex_interface.outputs.iter().filter(|output| output.is(BuiltIn::ClipDistance));
         let clip_distances: Vec<Slot> = clips.map(|output| output.slot).collect();
         let mut varyings: Vec<Slot> = read.flat_map(|input| input.slots()).chain(clip_distances.clone()).collect();
@@ -73,7 +72,9 @@ impl Linked {
     pub fn vertex_layout(&self, key: &VertexKey) -> VertexLayout {
         let culls = self.vertex_interface.outputs.iter().any(|output| output.is(BuiltIn::CullDistance));
         let varying_rows = (self.varyings.len() as u32).div_ceil(ROW_WORDS);
-        VertexLayout { varying_rows, has_extras: key.draws_points || culls }
+        let first = self.varyings.partition_point(|&slot| slot < Slot::BuiltIn(BuiltIn::ClipDistance, 0));
+        let clip_distances = [first, first + self.fragment.clip_distances.len()];
+        VertexLayout { varying_rows, clip_distances, has_extras: key.draws_points || culls }
     }
 
     /// Whether the fragment shader runs for each sample, rather than for each pixel.

@@ -12,7 +12,7 @@ use super::fragment_ops::FragmentShader;
 use super::interface::Slot;
 use crate::exchange::{LANES, MOST_BLOCKS_AT_ONCE, TileLayout};
 use crate::simd;
-use crate::state::{FragmentOps, MAX_COLOR_ATTACHMENTS};
+use crate::state::{FragmentOps, MAX_COLOR_ATTACHMENTS, State};
 
 /// When depth and stencil are tested.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +81,7 @@ impl FragmentShader {
 
 impl FragmentOps {
     /// Without the tests that have no attachment to work on.
-    pub(crate) fn on(mut self, layout: &TileLayout) -> Self {
+    fn on(mut self, layout: &TileLayout) -> Self {
         let has_depth = layout.formats[TileLayout::DEPTH].is_some();
         self.depth_test &= has_depth;
         self.depth_write &= self.depth_test;
@@ -99,19 +99,15 @@ impl FragmentOps {
 impl Linked {
     /// Gives the plan, and the kernel that does the rest. An engine that `traces` sees every fragment that passes the
     /// tests, one block at a time.
-    pub fn plan(
-        &self,
-        ops: FragmentOps,
-        layout: TileLayout,
-        counts_samples: bool,
-        traces: bool,
-    ) -> (Plan, FragmentKey) {
+    pub fn plan(&self, state: &State, layout: TileLayout, counts_samples: bool, traces: bool) -> (Plan, FragmentKey) {
+        let ops = state.ops.on(&layout);
         let (shader, survey) = (&self.fragment, &self.fragment.interface.survey);
         let shades_samples = self.shades_samples(&ops, layout.samples);
         let sees_coverage = shader.sees_helpers || shader.sees_samples && layout.samples > 1;
         let is_watched = sees_coverage || shader.sees_subgroups || survey.has_side_effects;
 
-        let needs_kernel_to_test = is_watched || ops.depth_bounds_test || !shader.clip_distances.is_empty();
+        let tests_clip_distances = !shader.clip_distances.is_empty() && !state.outlines_polygons();
+        let needs_kernel_to_test = is_watched || ops.depth_bounds_test || tests_clip_distances;
         let tester = match shader.timing(&ops) {
             _ if needs_kernel_to_test => Tester::Kernel,
             _ if !ops.depth_test && !ops.stencil_test => Tester::Rasterizer,
@@ -146,7 +142,8 @@ impl Linked {
             blocks_at_once,
         };
         let ops = if tester == Tester::Rasterizer { ops.without_tests() } else { ops };
-        (plan, FragmentKey { layout, ops, counts_samples: counts_late, runs_every_lane, lanes: blocks_at_once * LANES })
+        let lanes = blocks_at_once * LANES;
+        (plan, FragmentKey { layout, ops, counts_samples: counts_late, tests_clip_distances, runs_every_lane, lanes })
     }
 
     /// A second vector hides the latency of the first. A loop is one long chain, and gains from four.
