@@ -48,6 +48,16 @@ impl Compression {
         Some((compression, from_vulkan(decoded)?))
     }
 
+    /// The other way in which a view may decode the same blocks.
+    pub fn with_other_sign(self) -> Option<Self> {
+        match self {
+            Self::Bc4 { is_signed } => Some(Self::Bc4 { is_signed: !is_signed }),
+            Self::Bc5 { is_signed } => Some(Self::Bc5 { is_signed: !is_signed }),
+            Self::Bc6 { is_signed } => Some(Self::Bc6 { is_signed: !is_signed }),
+            Self::Bc1 { .. } | Self::Bc2 | Self::Bc3 | Self::Bc7 => None,
+        }
+    }
+
     /// One whose texel has the size of a block.
     pub fn block_format(self) -> Format {
         let is_small = matches!(self, Self::Bc1 { .. } | Self::Bc4 { .. });

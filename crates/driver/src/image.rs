@@ -31,7 +31,8 @@ impl Image {
 #[derive(Default)]
 struct Layout {
     planes: Vec<PlaneLayout>,
-    compression: Option<Compression>,
+    /// Of a compressed image: its texels in each way that a view may decode them. The first is also its one plane.
+    decodings: Vec<(Compression, PlaneLayout)>,
     /// Of a compressed image: each level, as an image whose texels are its blocks.
     blocks: Vec<PlaneLayout>,
     size: u64,
@@ -41,14 +42,22 @@ impl Layout {
     fn new(info: &vk::ImageCreateInfo) -> Status<Self> {
         let vk::Extent3D { width, height, depth } = info.extent;
         let (layers, levels, samples) = (info.array_layers, info.mip_levels, info.samples.bits());
-        let mut this = Self { compression: Compression::of(info.format).map(|it| it.0), ..Self::default() };
+        let mut this = Self::default();
         for format in plane_formats(info.format)? {
             let plane = this.place(ImageLayout { format, extent: [width, height, depth], layers, levels, samples });
             this.planes.push(plane);
         }
-        if let Some(compression) = this.compression {
+        if let Some((compression, _)) = Compression::of(info.format) {
+            let texels = this.planes[0];
+            this.decodings.push((compression, texels));
+            if let Some(other) = compression.with_other_sign()
+                && info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT)
+            {
+                let twin = this.place(texels.layout);
+                this.decodings.push((other, twin));
+            }
             for level in 0..levels.min(u32::BITS) {
-                let [width, height, depth] = this.planes[0].layout.level_extent(level);
+                let [width, height, depth] = texels.layout.level_extent(level);
                 let extent = [width.div_ceil(BLOCK_SIDE), height.div_ceil(BLOCK_SIDE), depth];
                 let plane =
                     this.place(ImageLayout { format: compression.block_format(), extent, layers, levels: 1, samples });
@@ -65,6 +74,7 @@ impl Layout {
     }
 }
 
+#[derive(Clone, Copy)]
 struct PlaneLayout {
     offset: u64,
     layout: ImageLayout,
@@ -117,8 +127,12 @@ impl Object<Image> {
         Plane { range: self.range().slice(offset, layout.size()), layout }
     }
 
-    pub fn compression(&self) -> Option<Compression> {
-        self.layout.compression
+    pub fn is_compressed(&self) -> bool {
+        !self.layout.decodings.is_empty()
+    }
+
+    pub fn decodings(&self) -> impl Iterator<Item = (Compression, Plane)> {
+        self.layout.decodings.iter().map(|(compression, texels)| (*compression, self.plane(texels)))
     }
 
     pub fn blocks(&self, level: u32) -> Option<Plane> {
@@ -239,15 +253,14 @@ fn view_plane(mut plane: Plane, info: &vk::ImageViewCreateInfo) -> Option<ImageV
 
 pub fn create_view(_: vk::Device, info: In<vk::ImageViewCreateInfo>, _: Allocator, view: Out<vk::ImageView>) -> Status {
     let (image, color_format) = (get!(info.image), plane_formats(info.format)?[0]);
-    // Its blocks are decoded as they are written, in the one way that the image's own format says.
-    if Compression::of(info.format).map(|it| it.0) != image.compression() {
-        return output::fail(format_args!(
-            "a view as {:?} of an image that is compressed otherwise is not supported",
-            info.format
-        ));
+    let compression = Compression::of(info.format).map(|it| it.0);
+    let decoded = image.decodings().find(|it| Some(it.0) == compression).map(|it| it.1);
+    if decoded.is_none() && (compression.is_some() || image.is_compressed()) {
+        return output::fail(format_args!("this image was not made for a view as {:?}", info.format));
     }
     let of = |aspects: Aspects| {
-        let mut plane = image.planes(aspects).into_iter().next()?;
+        let own = image.planes(aspects).into_iter().next()?;
+        let mut plane = decoded.clone().unwrap_or(own);
         if aspects == Aspects::COLOR {
             plane.layout.format = color_format;
         }

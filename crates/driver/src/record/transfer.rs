@@ -51,7 +51,7 @@ regions! {
         let place = ImageBox::new(to, it.image_subresource, it.image_offset, in_blocks(to, it.image_extent));
         let padded = [it.buffer_row_length, it.buffer_image_height].map(|texels| texels.div_ceil(block_side(to)));
         let copy = move |to| Transfer::CopyGrid { from: buffer_grid(from, it.buffer_offset, padded, &to), to };
-        place.grids().into_iter().map(copy).chain(place.decoding())
+        place.grids().into_iter().map(copy).chain(place.decodings())
     };
 
     copy_from_image(from: ImageRef, _layout: vk::ImageLayout, to: BufferRef; BufferImageCopy),
@@ -69,7 +69,7 @@ regions! {
         let from = ImageBox::new(from, it.src_subresource, it.src_offset, in_blocks(from, it.extent));
         let to = ImageBox::new(to, it.dst_subresource, it.dst_offset, from.size);
         let pairs = from.grids().into_iter().zip(to.grids());
-        pairs.map(|(from, to)| Transfer::CopyGrid { from, to }).chain(to.decoding())
+        pairs.map(|(from, to)| Transfer::CopyGrid { from, to }).chain(to.decodings())
     };
 
     resolve(from: ImageRef, _from_layout: vk::ImageLayout, to: ImageRef, _to_layout: vk::ImageLayout; ImageResolve),
@@ -91,7 +91,7 @@ regions! {
 }
 
 fn block_side(image: ImageRef) -> u32 {
-    if image.compression().is_some() { BLOCK_SIDE } else { 1 }
+    if image.is_compressed() { BLOCK_SIDE } else { 1 }
 }
 
 fn in_blocks(image: ImageRef, size: vk::Extent3D) -> [u32; 3] {
@@ -127,22 +127,27 @@ impl<'a> ImageBox<'a> {
     }
 
     /// What must follow a write, if the image is compressed.
-    fn decoding(&self) -> Option<Transfer> {
-        let (compression, part) = (self.image.compression()?, image_parts(self.image, self.subresource).next()?);
-        let extent = part.layout.level_extent(part.level);
-        let [width, height] = [0, 1]
-            .map(|axis| self.size[axis].saturating_mul(BLOCK_SIDE).min(extent[axis].saturating_sub(self.at[axis])));
-        let to = Grid::in_image(&part, self.at, [width, height, self.size[2]]);
-        Some(Transfer::Decode { from: self.grids().pop()?, to, compression })
+    fn decodings(&self) -> Vec<Transfer> {
+        let decoding = |(compression, texels)| {
+            let part = image_part(texels, self.subresource);
+            let extent = part.layout.level_extent(part.level);
+            let [width, height] = [0, 1]
+                .map(|axis| self.size[axis].saturating_mul(BLOCK_SIDE).min(extent[axis].saturating_sub(self.at[axis])));
+            let to = Grid::in_image(&part, self.at, [width, height, self.size[2]]);
+            Some(Transfer::Decode { from: self.grids().pop()?, to, compression })
+        };
+        self.image.decodings().filter_map(decoding).collect()
     }
 }
 
 /// One for each aspect that is named.
 fn image_parts(image: ImageRef, subresource: vk::ImageSubresourceLayers) -> impl Iterator<Item = ImagePart> + use<> {
-    image.planes(subresource.aspect_mask).into_iter().map(move |Plane { range, layout }| {
-        let layers = part(subresource.base_array_layer, subresource.layer_count, layout.layers);
-        ImagePart { range, layout, level: subresource.mip_level, layers }
-    })
+    image.planes(subresource.aspect_mask).into_iter().map(move |plane| image_part(plane, subresource))
+}
+
+fn image_part(Plane { range, layout }: Plane, subresource: vk::ImageSubresourceLayers) -> ImagePart {
+    let layers = part(subresource.base_array_layer, subresource.layer_count, layout.layers);
+    ImagePart { range, layout, level: subresource.mip_level, layers }
 }
 
 fn image_grid(part: &ImagePart, at: vk::Offset3D, size: vk::Extent3D) -> Grid {

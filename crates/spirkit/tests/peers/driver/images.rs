@@ -429,3 +429,45 @@ fn compressed_blocks_are_kept_and_decoded() {
         assert_eq!(back.read(), blocks);
     });
 }
+
+#[test]
+fn a_view_decodes_blocks_with_its_own_sign() {
+    passes(|gpu| {
+        let info = info!(ImageCreateInfo {
+            flags: vk::ImageCreateFlags::MUTABLE_FORMAT,
+            image_type: vk::ImageType::_2D,
+            format: vk::Format::BC4_UNORM_BLOCK,
+            extent: extent(4, 4),
+            mip_levels: 1,
+            array_layers: 2,
+            samples: vk::SampleCountFlags::_1,
+            usage: vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST
+        });
+        let image = image_of(gpu, info, ALL);
+        // Every texel of the second layer is the byte 0xc0, which is 192 or -64.
+        upload(gpu, image, 4, &[0, 0, 0xc0c0, 0]);
+        let pipeline = gpu.pipeline(
+            gpu.push_layout(&[STORAGE, Type::COMBINED_IMAGE_SAMPLER]),
+            "layout(binding = 0) buffer B { float found; };
+            layout(binding = 1) uniform sampler2DArray source;
+            void main() { found = texelFetch(source, ivec3(3, 2, 1), 0).r; }",
+        );
+        let sampler = create!(gpu, PFN_vkCreateSampler, SamplerCreateInfo { max_lod: 1.0 });
+        for (format, expected) in [(info.format, 192.0 / 255.0), (vk::Format::BC4_SNORM_BLOCK, -64.0 / 127.0)] {
+            let (view_type, found) = (vk::ImageViewType::_2D_ARRAY, gpu.buffer(&[0]));
+            let image_view = create!(
+                gpu,
+                PFN_vkCreateImageView,
+                ImageViewCreateInfo { image, view_type, format, subresource_range: ALL }
+            );
+            gpu.run(|commands| {
+                let image = vk::DescriptorImageInfo { sampler, image_view, image_layout: GENERAL };
+                let descriptor_type = Type::COMBINED_IMAGE_SAMPLER;
+                pipeline
+                    .push(commands, info!(WriteDescriptorSet { dst_binding: 1, descriptor_type, image_info: &image }));
+                pipeline.dispatch(commands, &[found], &[], 1);
+            });
+            assert!((f32::from_bits(found.read()[0]) - expected).abs() < 1e-4, "{format:?}");
+        }
+    });
+}
