@@ -54,9 +54,16 @@ pub fn fold(text: &str, start: usize, name: &str) -> Option<(Range<usize>, Strin
         }
     };
     let declarations = Declarations::at(text, start);
-    // An abstract integer becomes an `i32`, unless it only fits a `u32`.
+    let takes_abstract_floats = !["bitcast", "quantizeToF16", "pack"].iter().any(|name| function.contains(name));
     let evaluate = |argument: &String| {
-        probe(&declarations, argument).or_else(|| probe(&declarations, &format!("u32({argument})")))
+        // An abstract integer becomes an `i32`, unless it only fits a `u32`.
+        let plain = probe(&declarations, argument).or_else(|| probe(&declarations, &format!("({argument}\n) + 0u")))?;
+        if !takes_abstract_floats || plain.scalar != Scalar::F32 {
+            return Some(plain);
+        }
+        // An abstract float has been rounded to an `f32`. As naga's double it keeps its digits.
+        let wide = Numbers { scalar: Scalar::F64, ..plain.clone() }.type_name();
+        probe(&declarations, &format!("{wide}({argument}\n)")).or(Some(plain))
     };
     let arguments: Vec<Numbers> = arguments.iter().map(evaluate).collect::<Option<_>>()?;
     let declaration = match (function, &arguments[..]) {
@@ -67,7 +74,8 @@ pub fn fold(text: &str, start: usize, name: &str) -> Option<(Range<usize>, Strin
 }
 
 fn probe(declarations: &Declarations<'_>, expression: &str) -> Option<Numbers> {
-    let module = naga::front::wgsl::parse_str(&declarations.module_around(expression)).ok()?;
+    let text = format!("enable wgpu_f64; {}", declarations.module_around(expression));
+    let module = naga::front::wgsl::parse_str(&text).ok()?;
     let (_, variable) = module.global_variables.iter().next()?;
     let (columns, rows, scalar) = match module.types[variable.ty].inner {
         TypeInner::Scalar(scalar) => (1, 1, scalar),
@@ -81,6 +89,7 @@ fn probe(declarations: &Declarations<'_>, expression: &str) -> Option<Numbers> {
 
 fn flatten(module: &Module, expression: Handle<Expression>) -> Option<Vec<f64>> {
     Some(match module.global_expressions[expression] {
+        Expression::Literal(Literal::F64(value)) => vec![value],
         Expression::Literal(Literal::F32(value)) => vec![value.into()],
         Expression::Literal(Literal::F16(value)) => vec![value.into()],
         Expression::Literal(Literal::I32(value)) => vec![value.into()],
@@ -154,7 +163,7 @@ fn split(function: &str, x: &Numbers, name: &str) -> Option<String> {
         rows: x.rows,
         scalar,
     };
-    // The probe's numbers are all normal as doubles.
+    // WGSL leaves the result open for a subnormal double.
     let exponent = |x: f64| if x == 0.0 { 0.0 } else { (x.to_bits() >> 52 & 0x7ff) as f64 - 1022.0 };
     let (fraction, second, rest) = match function {
         "frexp" => (part(&|x| x / exponent(x).exp2(), scalar), "exp", part(&exponent, Scalar::I32)),
@@ -268,6 +277,7 @@ impl Numbers {
     /// Without the scalar, if that is abstract.
     fn type_name(&self) -> String {
         let scalar = match self.scalar {
+            Scalar::F64 => "f64",
             Scalar::F32 => "f32",
             Scalar::F16 => "f16",
             Scalar::I32 => "i32",

@@ -20,6 +20,9 @@ fn expect(holds: bool) { wrong += u32(!holds); }
     let v = V * one;
     let m = mat3x3f(M) * one;
     let word = 0x80ff407fu * u32(one);
+    // Abstract floats have more digits than an f32.
+    { const c = modf(16777217.5); expect(c.fract == 0.5 * one); }
+    { const c = mix(vec2(16777217.0, 0), vec2(16777221.0, 0), 0.25) - 16777216; expect(c.x == 2 * one); }
     { const c = determinant(M); expect(c == determinant(m)); }
     { const c = transpose(mat2x3(M[0], M[1])); expect(all(c[2] == transpose(m)[2].xy)); }
     { const c = quantizeToF16(V); expect(all(c == quantizeToF16(v))); }
