@@ -92,10 +92,10 @@ pub fn write(out: &mut Vec<u8>, words: &[u32], ty: NumberType) -> bool {
 }
 
 /// Writes a number in decimal, several times faster than `write!`.
-#[inline]
+#[inline(always)]
 pub fn write_unsigned(out: &mut Vec<u8>, value: u64) {
     if value >= 100_000_000 {
-        return out.extend_from_slice(value.to_string().as_bytes());
+        return write_large(out, value);
     }
     // Eight digits side by side, the first in the lowest byte: halved into fours, then into pairs, then into ones.
     // Each division is a product and a shift, which is exact for numbers this small.
@@ -109,12 +109,26 @@ pub fn write_unsigned(out: &mut Vec<u8>, value: u64) {
     push_start(out, &text.to_le_bytes(), 8 - leading_zeros as usize);
 }
 
+#[cold]
+fn write_large(out: &mut Vec<u8>, value: u64) {
+    out.extend_from_slice(value.to_string().as_bytes());
+}
+
 /// Appends the first `len` of `bytes`. Copying a fixed amount is a move or two, where a variable one is a call.
 #[inline]
 pub fn push_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usize) {
     let end = out.len() + len;
     out.extend_from_slice(bytes);
     out.truncate(end);
+}
+
+/// The same where `len` is mostly small, and `bytes` mostly go on past it.
+#[inline]
+pub fn push_short(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
+    match bytes.first_chunk::<32>() {
+        Some(ahead) if len <= ahead.len() => push_start(out, ahead, len),
+        _ => out.extend_from_slice(&bytes[..len]),
+    }
 }
 
 #[inline]

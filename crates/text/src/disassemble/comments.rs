@@ -57,7 +57,10 @@ impl Comments {
             match inst.op() {
                 Op::Name => parts.push(format!("id {}", inst.id(0)).into_bytes()),
                 Op::Decorate => self.remember_decoration(printer, inst),
-                _ => parts.extend(inst.result().and_then(|id| self.decorations.remove(&id))),
+                _ => {
+                    let decorations = inst.result().and_then(|id| self.decorations.remove(&id));
+                    parts.extend(decorations.map(|text| text.trim_ascii_start().to_vec()));
+                }
             }
         }
         if parts.is_empty() {
@@ -75,8 +78,8 @@ impl Comments {
     fn remember_decoration(&mut self, printer: &Disassembler<'_>, inst: Inst<'_>) {
         let text = self.decorations.entry(inst.id(0)).or_default();
         for (index, operand) in inst.operands().skip(1).enumerate() {
-            if !text.is_empty() {
-                text.extend(if index == 0 { &b", "[..] } else { b" " });
+            if index == 0 && !text.is_empty() {
+                text.push(b',');
             }
             printer.operand(text, inst, operand);
         }

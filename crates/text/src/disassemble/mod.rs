@@ -6,7 +6,7 @@ mod names;
 
 use std::io::{self, Write};
 use std::sync::mpsc;
-use std::thread;
+use std::{mem, thread};
 
 use spirkit_spirv::grammar::{self, Category};
 use spirkit_spirv::{ExtSet, Id, Inst, InstIndex, Module, Op, Operand, OperandKind, binary};
@@ -128,7 +128,8 @@ impl<'m> Disassembler<'m> {
         // To write a file takes about as long as to make its text, so one thread does each.
         thread::scope(|scope| {
             let (sender, chunks) = mpsc::sync_channel(8);
-            let print = move || self.print(|chunk| sender.send(chunk.to_vec()).map_err(io::Error::other));
+            let print =
+                move || self.print(|chunk| sender.send(mem::replace(chunk, new_chunk())).map_err(io::Error::other));
             match thread::Builder::new().spawn_scoped(scope, print) {
                 Ok(_) => chunks.into_iter().try_for_each(|chunk| sink.write_all(&chunk)),
                 Err(_) => self.print(|chunk| sink.write_all(chunk)),
@@ -136,9 +137,9 @@ impl<'m> Disassembler<'m> {
         })
     }
 
-    fn print(&self, mut hand_on: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    fn print(&self, mut hand_on: impl FnMut(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
         let DisassembleOptions { header, comments, offsets, nested_indent, reorder_blocks, .. } = self.options;
-        let mut out = Vec::with_capacity(2 * CHUNK_BYTES);
+        let mut out = new_chunk();
         if header {
             self.header(&mut out)?;
         }
@@ -169,12 +170,12 @@ impl<'m> Disassembler<'m> {
                 }
                 out.push(b'\n');
                 if out.len() >= CHUNK_BYTES {
-                    hand_on(&out)?;
+                    hand_on(&mut out)?;
                     out.clear();
                 }
             }
         }
-        hand_on(&out)
+        hand_on(&mut out)
     }
 
     fn header(&self, out: &mut Vec<u8>) -> io::Result<()> {
@@ -199,14 +200,10 @@ impl<'m> Disassembler<'m> {
     fn line(&self, out: &mut Vec<u8>, inst: Inst<'_>, nesting: usize) {
         match inst.result() {
             Some(id) => {
-                let len = match self.names.get(id) {
-                    [] => number::decimal_len(id.0.into()),
-                    name => name.len(),
-                };
-                self.colored(out, Color::Blue, |out| {
-                    pad(out, self.indent().saturating_sub(len + "% = ".len()));
-                    self.id(out, id);
-                });
+                self.start(out, Color::Blue);
+                pad(out, self.indent().saturating_sub(self.names.width(id) + "% = ".len()));
+                self.id(out, id);
+                self.reset(out);
                 out.extend_from_slice(b" = ");
             }
             None => pad(out, self.indent()),
@@ -216,31 +213,40 @@ impl<'m> Disassembler<'m> {
         }
         out.extend_from_slice(inst.op().name().as_bytes());
         if let Some(ty) = inst.result_type() {
-            out.push(b' ');
-            self.colored(out, Color::Yellow, |out| self.id(out, ty));
+            self.id_operand(out, ty);
         }
         for operand in inst.operands() {
-            out.push(b' ');
             self.operand(out, inst, operand);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(&self, out: &mut Vec<u8>, id: Id) {
         out.push(b'%');
         self.names.write(out, id);
     }
 
-    #[inline]
+    /// With the space before it.
+    #[inline(always)]
     fn operand(&self, out: &mut Vec<u8>, inst: Inst<'_>, operand: Operand<'_>) {
         match operand.id() {
-            Some(id) => self.colored(out, Color::Yellow, |out| self.id(out, id)),
+            Some(id) => self.id_operand(out, id),
             None => self.other_operand(out, inst, operand),
         }
     }
 
+    #[inline(always)]
+    fn id_operand(&self, out: &mut Vec<u8>, id: Id) {
+        out.push(b' ');
+        self.start(out, Color::Yellow);
+        self.id(out, id);
+        self.reset(out);
+    }
+
+    #[inline(never)]
     fn other_operand(&self, out: &mut Vec<u8>, inst: Inst<'_>, operand: Operand<'_>) {
         let (kind, word) = (operand.kind, operand.word());
+        out.push(b' ');
         match kind {
             OperandKind::LiteralExtInstInteger => {
                 // spirv-as reads the instructions of these two sets by number only.
@@ -282,13 +288,17 @@ impl<'m> Disassembler<'m> {
                 out.extend_from_slice(kind.describe(word).as_bytes());
             }
         }
-        if self.options.color {
-            out.extend_from_slice(RESET);
-        }
+        self.reset(out);
+    }
+
+    fn colored(&self, out: &mut Vec<u8>, color: Color, write: impl FnOnce(&mut Vec<u8>)) {
+        self.start(out, color);
+        write(out);
+        self.reset(out);
     }
 
     #[inline(always)]
-    fn colored(&self, out: &mut Vec<u8>, color: Color, write: impl FnOnce(&mut Vec<u8>)) {
+    fn start(&self, out: &mut Vec<u8>, color: Color) {
         if self.options.color {
             out.extend_from_slice(match color {
                 Color::Grey => b"\x1b[1;30m",
@@ -298,11 +308,19 @@ impl<'m> Disassembler<'m> {
                 Color::Blue => b"\x1b[34m",
             });
         }
-        write(out);
+    }
+
+    #[inline(always)]
+    fn reset(&self, out: &mut Vec<u8>) {
         if self.options.color {
             out.extend_from_slice(RESET);
         }
     }
+}
+
+/// With room for the line that fills it.
+fn new_chunk() -> Vec<u8> {
+    Vec::with_capacity(2 * CHUNK_BYTES)
 }
 
 fn escape(out: &mut Vec<u8>, string: impl Iterator<Item = u8>) {

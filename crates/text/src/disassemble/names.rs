@@ -1,6 +1,9 @@
 //! Friendly names for ids, chosen as SPIRV-Tools chooses them.
 
-use hashbrown::HashMap;
+use std::hash::BuildHasher;
+use std::num::NonZeroU32;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 use spirkit_spirv::{
     AccessQualifier, BuiltIn, Decoration, FPEncoding, Id, IdMap, Inst, Module, NumberType, Op, StorageClass, binary,
     limits,
@@ -30,40 +33,54 @@ fn built_in_name(built_in: BuiltIn) -> Option<String> {
     }
 }
 
-/// A range of `Names::text`. An empty one stands for the id's own number.
-type Name = (u32, u32);
+/// A range of `Names::text`.
+#[derive(Clone, Copy)]
+struct Name {
+    start: u32,
+    len: NonZeroU32,
+}
 
+impl Name {
+    #[inline]
+    fn within(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..][..self.len.get() as usize]
+    }
+}
+
+/// An id that has no name goes by its number.
 pub struct Names {
     text: Vec<u8>,
     names: IdMap<Name>,
 }
 
 impl Names {
-    /// Every id goes by its number.
     pub fn none() -> Self {
         Self { text: Vec::new(), names: IdMap::new(0) }
     }
 
     pub fn friendly(module: &Module) -> Self {
-        let names = Self { text: Vec::new(), names: module.id_map() };
-        let mut namer = Namer { names, taken: HashMap::default(), any_numeric: false, draft: Vec::new() };
+        let mut namer = Namer {
+            names: Self { text: Vec::new(), names: module.id_map() },
+            taken: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            any_numeric: false,
+            draft: Vec::new(),
+        };
         module.instructions().for_each(|inst| namer.visit(inst));
         namer.names
     }
 
-    /// The name of `id`, or nothing if it goes by its number.
+    /// How many bytes [`Self::write`] writes.
     #[inline]
-    pub fn get(&self, id: Id) -> &[u8] {
-        self.names.get(id).map_or(&[], |&(start, end)| &self.text[start as usize..end as usize])
+    pub fn width(&self, id: Id) -> usize {
+        self.names.get(id).map_or_else(|| number::decimal_len(id.0.into()), |name| name.len.get() as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>, id: Id) {
-        let (start, end) = self.names.get(id).map_or((0, 0), |&(start, end)| (start as usize, end as usize));
-        match self.text[start..].first_chunk::<32>() {
-            _ if start == end => number::write_unsigned(out, id.0.into()),
-            Some(ahead) if end - start <= ahead.len() => number::push_start(out, ahead, end - start),
-            _ => out.extend_from_slice(&self.text[start..end]),
+        match self.names.get(id) {
+            Some(name) => number::push_short(out, &self.text[name.start as usize..], name.len.get() as usize),
+            None => number::write_unsigned(out, id.0.into()),
         }
     }
 }
@@ -71,7 +88,8 @@ impl Names {
 struct Namer {
     names: Names,
     /// The names in use, but for ids' own numbers, each with the next suffix to try after it.
-    taken: HashMap<Box<[u8]>, u32>,
+    taken: HashTable<(Name, u32)>,
+    hasher: DefaultHashBuilder,
     /// Whether any of them starts with a digit, and so might be another id's number.
     any_numeric: bool,
     draft: Vec<u8>,
@@ -83,25 +101,27 @@ impl Namer {
     fn visit(&mut self, inst: Inst<'_>) {
         let id = match inst.op() {
             Op::Name | Op::Decorate if !inst.is_unknown() => inst.id(0),
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse => inst.result().unwrap_or_default(),
+            // No other value suggests a name, and values are most of a module.
+            _ if inst.result_type().is_some() && !self.any_numeric => return,
             _ => inst.result().unwrap_or_default(),
         };
-        if id.0 == 0 || self.names.names.get(id).is_some() {
+        let is_named_later = matches!(inst.op(), Op::Name | Op::Decorate) && has_taken_its_number(id, inst);
+        if id.0 == 0 || is_named_later || self.names.names.get(id).is_some() {
             return;
         }
         self.draft.clear();
         if self.suggest(inst, id).is_some()
             && (inst.op() == Op::Name || self.draft.len() <= limits::MAX_DERIVED_NAME_BYTES)
         {
-            return self.assign(id);
-        }
-        if inst.result().is_none() {
-            return;
-        }
-        if self.any_numeric && self.taken.contains_key(id.0.to_string().as_bytes()) {
+            self.assign(id, inst);
+        } else if self.any_numeric
+            && inst.result().is_some()
+            && self.suffix_after(id.0.to_string().as_bytes()).is_some()
+        {
             self.draft = id.0.to_string().into_bytes();
-            return self.assign(id);
+            self.assign(id, inst);
         }
-        self.names.names.insert(id, (0, 0));
     }
 
     /// Writes to `draft` the name that `inst` suggests.
@@ -154,34 +174,56 @@ impl Namer {
         }
     }
 
-    /// Makes `draft` legal and unique, and gives it to `id`.
-    fn assign(&mut self, id: Id) {
+    /// Makes `draft` legal and unique, and gives it to `id`. `inst` is the one being visited.
+    fn assign(&mut self, id: Id, inst: Inst<'_>) {
         let mut name = std::mem::take(&mut self.draft);
         name.iter_mut().filter(|byte| !byte.is_ascii_alphanumeric()).for_each(|byte| *byte = b'_');
         if name.is_empty() {
             name.push(b'_');
         }
-        let (stem, known) = (name.len(), self.taken.get(&name[..]).copied());
-        if let Some(mut suffix) = known.or_else(|| self.is_an_ids_number(&name).then_some(0)) {
-            while name.len() == stem || self.taken.contains_key(&name[..]) {
+        let stem = name.len();
+        let mut next_suffix = self.suffix_after(&name).or_else(|| self.is_an_ids_number(&name, inst).then_some(0));
+        if let Some(suffix) = &mut next_suffix {
+            while name.len() == stem || self.suffix_after(&name).is_some() {
                 name.truncate(stem);
                 name.push(b'_');
-                number::write_unsigned(&mut name, suffix.into());
-                suffix += 1;
+                number::write_unsigned(&mut name, (*suffix).into());
+                *suffix += 1;
             }
-            self.taken.insert(name[..stem].into(), suffix);
+        }
+        let start = self.names.text.len() as u32;
+        let [stem, whole] =
+            [stem, name.len()].map(|len| Name { start, len: NonZeroU32::new(len as u32).expect("it is not empty") });
+        self.names.text.extend_from_slice(&name);
+        self.names.names.insert(id, whole);
+        self.take(whole, 0);
+        if let Some(suffix) = next_suffix {
+            self.take(stem, suffix);
         }
         self.any_numeric |= name[0].is_ascii_digit();
-        self.taken.insert(name[..].into(), 0);
-        let start = self.names.text.len() as u32;
-        self.names.text.extend_from_slice(&name);
-        self.names.names.insert(id, (start, self.names.text.len() as u32));
         self.draft = name;
     }
 
-    fn is_an_ids_number(&self, name: &[u8]) -> bool {
-        name[0] != b'0' && number::parse_word(name).is_some_and(|it| self.names.names.get(Id(it)) == Some(&(0, 0)))
+    /// The next one to try, if `name` is taken.
+    fn suffix_after(&self, name: &[u8]) -> Option<u32> {
+        self.taken.find(self.hasher.hash_one(name), |it| it.0.within(&self.names.text) == name).map(|it| it.1)
     }
+
+    fn take(&mut self, name: Name, next_suffix: u32) {
+        let spelled = |name: Name| name.within(&self.names.text);
+        let hash = |name| self.hasher.hash_one(spelled(name));
+        self.taken.entry(hash(name), |it| spelled(it.0) == spelled(name), |it| hash(it.0)).insert((name, next_suffix));
+    }
+
+    fn is_an_ids_number(&self, name: &[u8], inst: Inst<'_>) -> bool {
+        let id = number::parse_word(name).filter(|_| name[0] != b'0').map(Id);
+        id.is_some_and(|id| has_taken_its_number(id, inst) && self.names.names.get(id).is_none())
+    }
+}
+
+/// An id that has no name when it is defined keeps its number, whatever comes later.
+fn has_taken_its_number(id: Id, now: Inst<'_>) -> bool {
+    now.module().def(id).is_some_and(|definition| definition.index() < now.index())
 }
 
 fn scalar_name(ty: NumberType) -> String {
