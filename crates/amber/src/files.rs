@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use spirkit_spirv::{Diagnostic, Span, limits};
+use spirkit_spirv::{Diagnostic, Span, input};
 
 /// Finds them beside the script, and remembers which were read.
 pub struct Files<'a> {
@@ -23,7 +23,7 @@ impl<'a> Files<'a> {
     /// `named_at` is where the script names the file.
     pub fn read(&self, path: &Path, named_at: Span) -> Result<Vec<u8>, Diagnostic> {
         self.read.borrow_mut().push(path.to_owned());
-        spirkit_source::read_file(path, limits::MAX_INPUT_BYTES as u64)
+        input::read_file(path)
             .map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())).at(named_at))
     }
 

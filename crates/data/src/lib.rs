@@ -16,8 +16,7 @@ mod sheet;
 mod table;
 mod wanted;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 pub use doubts::Doubts;
@@ -29,7 +28,7 @@ pub use number::{Number, ScalarExt};
 pub use png::read_rgba8;
 pub use records::{Column, Records, choose_columns};
 pub use sheet::{Sheet, SheetWriter};
-use spirkit_spirv::limits::MAX_INPUT_BYTES;
+use spirkit_spirv::input::read_file;
 pub use table::{Cells, Table, TableBuilder};
 pub use wanted::Wanted;
 
@@ -107,11 +106,10 @@ impl Value {
     /// Reads a data file in the format of its extension.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let format = FileFormat::of(path)?;
-        let bytes = read_within_limit(path).map_err(|source| Error::Io { path: path.into(), source })?;
-        let Some(bytes) = bytes else {
-            let message = format!("the file is over the limit of {} GiB", MAX_INPUT_BYTES >> 30);
-            return Err(Error::Content { path: path.into(), message });
-        };
+        let bytes = read_file(path).map_err(|source| match source.kind() {
+            ErrorKind::FileTooLarge => Error::Content { path: path.into(), message: source.to_string() },
+            _ => Error::Io { path: path.into(), source },
+        })?;
         match Self::decode(format, bytes) {
             Ok(content) => Ok(Self::File { path: path.into(), content: Box::new(content) }),
             Err(message) => Err(Error::Content { path: path.into(), message }),
@@ -134,19 +132,6 @@ impl Value {
             FileFormat::Png => png::read(&bytes).map(Self::Table),
         }
     }
-}
-
-/// `None` for a file past the limit. A pipe has no size to go by, so it is read up to there.
-fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    let (file, limit) = (File::open(path)?, MAX_INPUT_BYTES as u64);
-    let size = file.metadata()?.len();
-    if size > limit {
-        return Ok(None);
-    }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size as usize)?;
-    file.take(limit + 1).read_to_end(&mut bytes)?;
-    Ok(Some(bytes).filter(|bytes| bytes.len() <= MAX_INPUT_BYTES))
 }
 
 /// For a message: the names in backquotes, or the first of many.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use spirkit_ir::SourceFile;
 use spirkit_report::locate::{InputBody, Origin};
-use spirkit_spirv::limits::MAX_INPUT_BYTES;
+use spirkit_spirv::input::read_file;
 use spirkit_spirv::{Id, Module};
 use spirkit_text::{AssembleOptions, DisassembleOptions};
 
@@ -51,7 +51,7 @@ impl Listing {
             _ if !path.is_file() => false,
             (Some(assembly), _) => assembly.is_given,
             (None, Some(text)) if self.is_prebuilt => {
-                let bytes = spirkit_source::read_file(path, MAX_INPUT_BYTES as u64);
+                let bytes = read_file(path);
                 bytes.is_ok_and(|bytes| spirkit_source::decode(&bytes).lines().eq(text.lines()))
             }
             (None, _) => true,

@@ -6,9 +6,10 @@ use spirkit_spirv::{Diagnostic, Version};
 
 use crate::glsl::{glslang_arguments, vulkan_version};
 use crate::scratch::Scratch;
+use crate::slangc::Expanded;
 use crate::tokens::{is_semantic, tokens};
 use crate::tool::{self, Tool};
-use crate::{Compiled, Language, Options, Source, Stage, registers, slangc};
+use crate::{Compiled, Language, Options, Source, Stage, registers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct EntryFunction<'a> {
@@ -28,15 +29,16 @@ pub fn compile(source: &Source<'_>, language: Language, options: &Options) -> Re
     let entry = choose_entry(source, &tokens, options).map_err(|error| vec![error])?;
     let scratch = Scratch::holding(source.text().as_bytes(), extension)?;
     let run = |tool| {
+        let expanded = (tool == Tool::Slangc).then(|| Expanded::new(source, &scratch, options));
         let compiled = registers::compile_apart(tool, |flags| {
             let mut arguments: Vec<_> = flags.split_whitespace().map(OsString::from).collect();
-            arguments.extend(slangc::matrix_flag(&tokens).filter(|_| tool == Tool::Slangc).map(OsString::from));
+            arguments.extend(expanded.as_ref().and_then(Expanded::matrix_flag).map(OsString::from));
             arguments.extend(self::arguments(tool, &scratch, source, entry, options));
             scratch.run(tool, &arguments, source)
         })?;
         Some(compiled.and_then(|mut compiled| {
-            if tool == Tool::Slangc {
-                compiled.module = slangc::mend(compiled.module, &tokens, entry.name).map_err(|error| vec![error])?;
+            if let Some(expanded) = &expanded {
+                compiled.module = expanded.mend(compiled.module, entry.name).map_err(|error| vec![error])?;
             }
             Ok(compiled)
         }))

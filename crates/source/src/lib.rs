@@ -16,7 +16,6 @@
 
 mod debug_info;
 mod detect;
-mod files;
 mod glsl;
 mod hlsl;
 mod messages;
@@ -25,6 +24,7 @@ mod scopes;
 mod scratch;
 mod slangc;
 mod stage;
+mod temp_folder;
 mod text;
 mod tokens;
 mod tool;
@@ -37,11 +37,11 @@ use std::path::{Path, PathBuf};
 use spirkit_spirv::{Diagnostic, Module, Span, TargetEnv};
 
 pub use debug_info::without_source;
-pub use files::{TempFolder, read_file, read_stream};
 pub use scopes::Scopes;
 use scratch::Scratch;
 pub use spirkit_spirv::UNSUPPORTED;
 pub use stage::Stage;
+pub use temp_folder::TempFolder;
 pub use text::{check_text, decode};
 use tool::Tool;
 

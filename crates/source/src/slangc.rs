@@ -1,29 +1,94 @@
 //! Mends or refuses what slangc 2026.14 compiles wrongly without a word.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::process::{Command, Stdio};
 
 use spirkit_spirv::edit::Editor;
+use spirkit_spirv::input::read_file;
 use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Id, Inst, Module, Op, StorageClass, UNSUPPORTED};
 
-use crate::tokens::is_semantic;
+use crate::scratch::Scratch;
+use crate::tokens::{is_semantic, tokens};
+use crate::{Options, Source, decode};
 
-const ROW_MAJOR_PRAGMA: [&str; 3] = ["pack_matrix", "(", "row_major"];
+/// How many includes deep the first line of a source is looked for.
+const MOST_INCLUDES: usize = 16;
 
-/// slangc ignores `#pragma pack_matrix`. This flag stands for one that holds for the whole source.
-pub fn matrix_flag(tokens: &[&str]) -> Option<&'static str> {
-    let pragma = tokens.windows(3).position(|it| it == ROW_MAJOR_PRAGMA)?;
-    let is_undone = tokens[pragma..].windows(3).any(|it| it == ["pack_matrix", "(", "column_major"]);
-    let follows_a_declaration = tokens[..pragma].contains(&";");
-    (!is_undone && !follows_a_declaration).then_some("-matrix-layout-row-major")
+/// A source as slangc reads it, with its macros expanded and its includes in place.
+pub struct Expanded {
+    text: String,
+    /// slangc ignores `#pragma pack_matrix`. A flag can stand for one that holds for the whole source.
+    matrices: Matrices,
 }
 
-/// `tokens` are those of the source, and `entry` is the name of its entry point.
-pub fn mend(module: Module, tokens: &[&str], entry: &str) -> Result<Module, Diagnostic> {
-    refuse_misplaced_triples(&module, tokens)?;
-    if matrix_flag(tokens).is_none() {
-        refuse_ignored_row_major(&module, tokens)?;
+#[derive(Clone, Copy, PartialEq)]
+enum Matrices {
+    ColumnMajor,
+    RowMajor,
+    Mixed,
+}
+
+impl Expanded {
+    pub fn new(source: &Source<'_>, scratch: &Scratch, options: &Options) -> Self {
+        let has_directives = !options.defines.is_empty() || !options.flags.is_empty() || source.text().contains('#');
+        let preprocessed = has_directives.then(|| preprocess(source, scratch, options)).flatten();
+        let (text, warnings) = preprocessed.unwrap_or_else(|| (source.text().to_owned(), String::new()));
+        // The text has lost its pragmas, but a warning quotes each one that counts.
+        let quoted: Vec<_> = warnings.lines().flat_map(tokens).collect();
+        let has_pragma = |order| quoted.windows(3).any(|it| it == ["pack_matrix", "(", order]);
+        let matrices = if !has_pragma("row_major") {
+            Matrices::ColumnMajor
+        } else if !has_pragma("column_major") && starts_row_major(source.text(), source.path, options, MOST_INCLUDES) {
+            Matrices::RowMajor
+        } else {
+            Matrices::Mixed
+        };
+        Self { text, matrices }
     }
-    number_targets(module, tokens, entry)
+
+    pub fn matrix_flag(&self) -> Option<&'static str> {
+        (self.matrices == Matrices::RowMajor).then_some("-matrix-layout-row-major")
+    }
+
+    /// `module` is what slangc made of the source's function `entry`.
+    pub fn mend(&self, module: Module, entry: &str) -> Result<Module, Diagnostic> {
+        let tokens: Vec<_> = tokens(&self.text).collect();
+        refuse_misplaced_triples(&module, &tokens)?;
+        match self.matrices {
+            Matrices::ColumnMajor => refuse_row_major_arrays(&module, &tokens)?,
+            Matrices::RowMajor => {}
+            Matrices::Mixed => {
+                let help = "have only one, before any declaration or include";
+                return Err(refusal("ignores `#pragma pack_matrix`".into(), help));
+            }
+        }
+        number_targets(module, &tokens, entry)
+    }
+}
+
+/// The text and the warnings. `None` if there are errors, which compiling will report.
+fn preprocess(source: &Source<'_>, scratch: &Scratch, options: &Options) -> Option<(String, String)> {
+    let mut command = Command::new("slangc");
+    command.arg("-E").arg(scratch.input()).args(options.user_arguments(source)).stdin(Stdio::null());
+    let output = command.output().ok().filter(|output| output.status.success())?;
+    Some([&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned()).into())
+}
+
+/// Whether `#pragma pack_matrix(row_major)` comes before all declarations, in `text` or in the first file it includes.
+fn starts_row_major(text: &str, path: &Path, options: &Options, depth: usize) -> bool {
+    let head: Vec<_> = tokens(text).take_while(|&token| token != ";").collect();
+    let decide = |window: &[&str]| match *window {
+        ["pack_matrix", "(", order] => Some(order == "row_major"),
+        ["#", "include", name] => {
+            let folders = path.parent().into_iter().chain(options.include_dirs.iter().map(AsRef::as_ref));
+            let mut files = folders.map(|folder| folder.join(name.trim_matches('"')));
+            let found = files.find_map(|file| Some((decode(&read_file(&file).ok()?), file)));
+            Some(depth > 0 && found.is_some_and(|(text, file)| starts_row_major(&text, &file, options, depth - 1)))
+        }
+        _ => None,
+    };
+    head.windows(3).find_map(decide).unwrap_or(false)
 }
 
 fn refusal(what: String, help: &str) -> Diagnostic {
@@ -49,11 +114,8 @@ fn refuse_misplaced_triples(module: &Module, tokens: &[&str]) -> Result<(), Diag
     Ok(())
 }
 
-/// `row_major` is ignored in a pragma, and on the declaration of an array.
-fn refuse_ignored_row_major(module: &Module, tokens: &[&str]) -> Result<(), Diagnostic> {
-    if tokens.windows(3).any(|it| it == ROW_MAJOR_PRAGMA) {
-        return Err(refusal("ignores `#pragma pack_matrix`".into(), "have only one, before any declaration"));
-    }
+/// `row_major` is ignored on the declaration of an array.
+fn refuse_row_major_arrays(module: &Module, tokens: &[&str]) -> Result<(), Diagnostic> {
     let arrays: HashSet<&str> =
         tokens.windows(4).filter(|it| it[0] == "row_major" && it[3] == "[").map(|it| it[2]).collect();
     let mut members = module.globals().filter(|inst| inst.op() == Op::MemberName).map(|inst| inst.string(2));

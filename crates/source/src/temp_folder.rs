@@ -1,35 +1,10 @@
-//! Reading a file within a limit, and temporary folders that an interrupt does not leave behind.
+//! Temporary folders that an interrupt does not leave behind.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 use tempfile::TempDir;
-
-/// A file's bytes. One of over `limit` is refused as [`ErrorKind::FileTooLarge`], by its size where it has one.
-pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    if size > limit {
-        return Err(too_large(limit));
-    }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size as usize)?;
-    read_stream(file, limit, bytes)
-}
-
-/// The same for a stream, whose bytes are added to `bytes`.
-pub fn read_stream(stream: impl Read, limit: u64, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
-    if stream.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(too_large(limit));
-    }
-    Ok(bytes)
-}
-
-fn too_large(limit: u64) -> io::Error {
-    io::Error::new(ErrorKind::FileTooLarge, format!("it is over the limit of {} GiB", limit.div_ceil(1 << 30)))
-}
 
 /// The paths of all the [`TempFolder`]s that exist.
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

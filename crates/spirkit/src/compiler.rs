@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use spirkit_report::locate::{InputBody, Origin};
 use spirkit_source::{Compiled, Language, Options, Source};
-use spirkit_spirv::{Diagnostic, binary, limits};
+use spirkit_spirv::{Diagnostic, binary};
 use spirkit_text::{AssembleOptions, Assembled};
 
 use crate::module::UNNAMED;
@@ -283,5 +283,5 @@ fn with_other_kinds(error: Diagnostic, text: &[u8]) -> Diagnostic {
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    spirkit_source::read_file(path, limits::MAX_INPUT_BYTES as u64).map_err(|why| Error::io(path, why))
+    spirkit_spirv::input::read_file(path).map_err(|why| Error::io(path, why))
 }

@@ -26,6 +26,7 @@ mod env;
 pub mod flow;
 pub mod grammar;
 mod id;
+pub mod input;
 mod instruction;
 pub mod layout;
 pub mod limits;

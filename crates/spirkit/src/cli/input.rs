@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirkit_source::Stage;
-use spirkit_spirv::{Diagnostic, Module, Severity, TargetEnv, limits};
+use spirkit_spirv::input::{read_file, read_stream};
+use spirkit_spirv::{Diagnostic, Module, Severity, TargetEnv};
 
 use super::locate::{InputBody, Locator, Origin};
 use super::report::Report;
@@ -188,14 +189,13 @@ pub fn display_name(path: &Path) -> String {
 /// A file's bytes, or for `-` those of standard input.
 pub fn read_bytes(path: &Path) -> Outcome<Vec<u8>> {
     output::protect(path)?;
-    let limit = limits::MAX_INPUT_BYTES as u64;
     let read = if path == "-" {
         if io::stdin().is_terminal() {
             report::print(&[Diagnostic::note("reading standard input: paste and press Ctrl-D, or name a file").into()]);
         }
-        spirkit_source::read_stream(io::stdin().lock(), limit, Vec::new())
+        read_stream(io::stdin().lock(), 0)
     } else {
-        spirkit_source::read_file(path, limit)
+        read_file(path)
     };
     read.map_err(|error| {
         let refusal = Diagnostic::error(format!("cannot read {}: {error}", display_name(path)));

@@ -260,6 +260,12 @@ fn what_slangc_gets_wrong_is_mended_or_refused() {
         float main(out float e : SV_Target2) : SV_Target5 { e = other(); return 1; }";
     let matrix = format!("RWBuffer<float> o; cbuffer C {{ float2x3 m; }}; {MAIN} {{ o[0] = m[0][1]; }}");
     let bench = Bench::with(&["slangc"]);
+    let header = "#pragma pack_matrix(row_major)
+        #define TARGET(n) SV_Target##n
+        struct O { float b : TARGET(1); float a : TARGET(0); };";
+    fs::write(bench.path("common.hlsli"), header).unwrap();
+    let included =
+        "#include \"common.hlsli\"\ncbuffer C { float2x3 m; }; O main() { O o; o.a = m[0][1]; o.b = 2; return o; }";
     for (source, status, wanted) in [
         (members.into(), 0, &["main_a Location 0", "main_b Location 1", "main_c Location 3"][..]),
         (results.into(), 0, &["%e Location 2", "_main Location 5"]),
@@ -272,6 +278,9 @@ fn what_slangc_gets_wrong_is_mended_or_refused() {
         ),
         // HLSL's rows are SPIR-V's columns.
         (format!("#pragma pack_matrix(row_major)\n{matrix}"), 0, &["0 ColMajor"]),
+        (included.into(), 0, &["0 ColMajor", "main_a Location 0", "main_b Location 1"]),
+        (format!("#if 0\n#pragma pack_matrix(row_major)\n#endif\n{matrix}"), 0, &["0 RowMajor"]),
+        (format!("float f;\n{included}"), 1, &["ignores `#pragma pack_matrix`"]),
         (format!("float f;\n#pragma pack_matrix(row_major)\n{matrix}"), 1, &["ignores `#pragma pack_matrix`"]),
     ] {
         let (found, said) = bench.spirkit("a.hlsl", &source, "dis");
