@@ -33,6 +33,9 @@ class Module:
     def validate(self, target_env: str = "vulkan1.3") -> None:
         """Raises an `Error` with each rule of SPIR-V and of this environment that the module breaks."""
 
+    def optimize(self, *, for_size: bool = False, target_env: str = "vulkan1.3") -> Module:
+        """A new module, as `spirkit opt -O` or `-Os` writes it. This one must be valid in `target_env`."""
+
     def reflect(self, entry: str | None = None) -> dict[str, Any]:
         """Entry points, resources, types and constants, as the JSON of `spirkit reflect` has them."""
 

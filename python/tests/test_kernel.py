@@ -113,14 +113,18 @@ def test_ctrl_c_and_a_timeout_stop_a_dispatch():
     waits.run(flags=[0, 1])
 
 
-def test_a_module_is_assembled_validated_reflected_and_translated():
+def test_a_module_is_assembled_validated_optimised_reflected_and_translated():
     module = spirkit.Module(source=FILL, defines={"value": 7})
     module.validate("vulkan1.1")
     assert module.reflect()["ssbos"][0]["binding"] == 0
     assert "[numthreads(4, 1, 1)]" in module.translate("hlsl")
     assert module.translate("glsl", profile="310es").startswith("#version 310 es")
 
-    for again in [module, spirkit.Module(source=module.disassemble()), spirkit.Module(source=bytes(module))]:
+    smaller = module.optimize(for_size=True)
+    assert len(bytes(smaller)) < len(bytes(module))
+
+    copies = [spirkit.Module(source=module.disassemble()), spirkit.Module(source=bytes(module))]
+    for again in [module, *copies, module.optimize(), smaller]:
         data = np.zeros(4, "u4")
         spirkit.Kernel(again).run({"0.0": data})
         assert data.tolist() == [7] * 4

@@ -272,6 +272,7 @@ def test_making_kernels_modules_and_arrays(seed):
         (spirkit.Module, shader),
         (spirkit.Module, {"source": np.frombuffer(bytes(module), "u4")}),
         (module.validate, {"target_env": "vulkan1.3"}),
+        (module.optimize, {"for_size": True, "target_env": "vulkan1.3"}),
         (module.reflect, {"entry": "main"}),
         (module.translate, {"language": "glsl", "entry": "main", "profile": "450"}),
         (spirkit.zeros, {"shape": [2, 3], "dtype": "f4"}),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyMemoryView, PyString};
-use spirkit::{Compiler, internal};
+use spirkit::{Compiler, Optimizer, internal};
 
 use crate::errors::{OrRaise, refuse, warn};
 
@@ -121,6 +121,16 @@ impl Module {
     #[pyo3(signature = (target_env="vulkan1.3"))]
     fn validate(&self, py: Python<'_>, target_env: &str) -> PyResult<()> {
         py.detach(|| self.0.validate(target_env.parse()?)).or_raise(py)
+    }
+
+    /// A new module, as `spirkit opt -O` or `-Os` writes it. This one must be valid in `target_env`.
+    #[pyo3(signature = (*, for_size=false, target_env="vulkan1.3"))]
+    fn optimize(&self, py: Python<'_>, for_size: bool, target_env: &str) -> PyResult<Self> {
+        let optimizer = Optimizer::new(target_env.parse().or_raise(py)?);
+        let optimizer = if for_size { optimizer.for_size() } else { optimizer.for_speed() };
+        let optimized = py.detach(|| optimizer.optimize(&self.0)).or_raise(py)?;
+        warn(py, &optimized.warnings())?;
+        Ok(Self(optimized.module().clone()))
     }
 
     /// Entry points, resources, types and constants, as the JSON of `spirkit reflect` has them.
