@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use spirkit_spirv::binary;
-
 use super::depfile::DepfileArgs;
 use super::input::{InputArgs, Reading};
-use super::{Failure, Outcome, output};
+use super::module_file::FormatArgs;
+use super::{Outcome, output};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -23,6 +22,8 @@ pub struct Args {
     #[arg(short = 'g', long)]
     debug_info: bool,
     #[command(flatten)]
+    format: FormatArgs,
+    #[command(flatten)]
     depfile: DepfileArgs,
 }
 
@@ -31,12 +32,8 @@ pub fn run(args: Args) -> Outcome {
     args.depfile.check(&args.output)?;
     let Args { preserve_numeric_ids, debug_info, .. } = args;
     let reading = Reading { preserve_numeric_ids, debug_info, keep_unknown: true, ..Reading::default() };
-    let (words, includes) = args.input.read_words(&reading)?;
-    if output::is_terminal(&args.output) {
-        return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
-    }
-    output::write(&args.output, |out| {
-        words.chunks(1 << 14).try_for_each(|chunk| out.write_all(&binary::bytes_from_words(chunk)))
-    })?;
-    args.depfile.write(&args.output, &args.input.file, &includes)
+    let words = args.input.read_words(&reading)?;
+    args.format.check(&args.output)?;
+    output::write(&args.output, |out| args.format.write(out, &words))?;
+    args.depfile.write(&[args.output])
 }

@@ -31,15 +31,24 @@ enum Identity {
     Stdout,
 }
 
-/// Each file's first claim, and how that spelled it.
-static CLAIMS: Mutex<BTreeMap<Identity, (Role, PathBuf)>> = Mutex::new(BTreeMap::new());
+struct Claim {
+    role: Role,
+    /// As it was spelled.
+    path: PathBuf,
+    /// How many files were claimed before it.
+    rank: usize,
+}
+
+/// Each file's first claim.
+static CLAIMS: Mutex<BTreeMap<Identity, Claim>> = Mutex::new(BTreeMap::new());
 
 /// `-` is standard input or output.
 pub fn claim(path: &Path, role: Role) -> Outcome {
     let Some(identity) = identify(path, role) else { return Ok(()) };
     let mut claims = lock(&CLAIMS);
-    let Some((earlier_role, earlier)) = claims.get(&identity) else {
-        claims.insert(identity, (role, path.to_owned()));
+    let Some(Claim { role: earlier_role, path: earlier, .. }) = claims.get(&identity) else {
+        let rank = claims.len();
+        claims.insert(identity, Claim { role, path: path.to_owned(), rank });
         return Ok(());
     };
     let replaces = |output: &Path, input: &Path| {
@@ -53,6 +62,14 @@ pub fn claim(path: &Path, role: Role) -> Outcome {
         (_, Role::Write) if earlier == path || identity == Identity::Stdout => return Ok(()),
         _ => format!("two outputs would go to {}; give each its own file", output_name(path)),
     }))
+}
+
+/// The named files that have been read, in that order.
+pub fn inputs() -> Vec<PathBuf> {
+    let claims = lock(&CLAIMS);
+    let mut read: Vec<_> = claims.values().filter(|it| it.role == Role::Input && it.path != Path::new("-")).collect();
+    read.sort_by_key(|it| it.rank);
+    read.into_iter().map(|it| it.path.clone()).collect()
 }
 
 /// For a command that starts over with other files.

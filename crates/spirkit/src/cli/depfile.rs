@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Failure, Outcome, output};
+use super::{Failure, Outcome, claims, output};
 
 #[derive(clap::Args)]
 pub struct DepfileArgs {
-    /// Write a rule for Make or Ninja too, which lists FILE and all that it includes
+    /// Write a rule for Make or Ninja too, which lists the inputs and all that they include
     #[arg(long, value_name = "OUT")]
     depfile: Option<PathBuf>,
 }
@@ -20,17 +20,12 @@ impl DepfileArgs {
         output::check_paths(self.depfile.as_deref())
     }
 
-    pub fn write(&self, target: &Path, input: &Path, includes: &[PathBuf]) -> Outcome {
+    /// After the work, when all its inputs are known.
+    pub fn write(&self, targets: &[PathBuf]) -> Outcome {
         let Some(depfile) = &self.depfile else { return Ok(()) };
-        let mut rule = escaped(target)?;
-        rule.push(b':');
-        let includes = includes.iter().map(PathBuf::as_path).filter(|&file| file != input && file.exists());
-        for file in [input].into_iter().filter(|&file| file != "-").chain(includes) {
-            rule.push(b' ');
-            rule.extend(escaped(file)?);
-        }
-        rule.push(b'\n');
-        output::write(depfile, |out| out.write_all(&rule))
+        let list = |files: &[PathBuf]| files.iter().map(|file| escaped(file)).collect::<Outcome<Vec<_>>>();
+        let (targets, inputs) = (list(targets)?.join(&b' '), list(&claims::inputs())?.join(&b' '));
+        output::write(depfile, |out| out.write_all(&[&targets[..], b": ", &inputs, b"\n"].concat()))
     }
 }
 

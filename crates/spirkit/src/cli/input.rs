@@ -117,18 +117,15 @@ impl InputArgs {
         self.accept(self.compiler(reading).compile_owned(read_bytes(&self.file)?)?, reading)
     }
 
-    /// Reads FILE as words, with the files that they come from. Those from assembly need not make a module.
-    pub fn read_words(&self, reading: &Reading) -> Outcome<(Vec<u32>, Vec<PathBuf>)> {
+    /// Reads FILE as words. Those from assembly need not make a module.
+    pub fn read_words(&self, reading: &Reading) -> Outcome<Vec<u32>> {
         match self.compiler(reading).assemble_or_compile(read_bytes(&self.file)?)? {
             Product::Words(words, notes) => {
                 show_warnings(&display_name(&self.file), notes, Report::from);
                 self.warn_of_idle_defines();
-                Ok((words, Vec::new()))
+                Ok(words)
             }
-            Product::Module(shader) => {
-                let Input { shader, .. } = self.accept(shader, reading)?;
-                Ok((shader.words().to_vec(), shader.files()))
-            }
+            Product::Module(shader) => Ok(self.accept(shader, reading)?.shader.words().to_vec()),
         }
     }
 

@@ -20,6 +20,7 @@ mod input;
 #[cfg(unix)]
 mod interrupt;
 mod manual;
+mod module_file;
 mod optimize;
 mod output;
 mod reflect;
@@ -28,6 +29,7 @@ mod test;
 mod validate;
 mod verify;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -148,7 +150,7 @@ impl Failure {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::try_parse() {
+    let outcome = match Cli::try_parse_from(arguments()) {
         Ok(cli) => cli.command.run(),
         Err(error) if error.use_stderr() => with_tip(error).exit(),
         // The help or the version.
@@ -165,6 +167,17 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// Through a link named `spirv-opt` the command is `spirkit opt`, and so on, for builds that look those tools up by name.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let program = arguments.first().and_then(|path| Path::new(path).file_stem()?.to_str());
+    if let Some(tool @ ("as" | "dis" | "val" | "opt")) = program.and_then(|name| name.strip_prefix("spirv-")) {
+        let subcommand = tool.into();
+        arguments.splice(..1, ["spirkit".into(), subcommand]);
+    }
+    arguments
 }
 
 /// For a file in the place of the subcommand, and for a command line that was SPIRV-Cross's.

@@ -1,24 +1,27 @@
 //! `spirkit opt`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use spirkit_job::{Device, Job, ShaderStage};
 use spirkit_source::Language;
-use spirkit_spirv::{Diagnostic, ExecutionModel};
+use spirkit_spirv::{Diagnostic, ExecutionModel, binary};
 
 use super::depfile::DepfileArgs;
 use super::input::{Input, InputArgs, Reading, read_bytes};
+use super::module_file::FormatArgs;
 use super::run::assignment;
 use super::verify::{self, Original, Rival};
 use super::{Failure, Outcome, output, report, validate};
 use crate::{Module, Optimizer, Validator};
 
-/// spirv-opt's passes that keep results as they are, and that `-O` does the work of.
-const PASSES: [&str; 37] = [
+/// spirv-opt's passes that only make a module faster or smaller. `-O` stands in for them.
+const PASSES: &[&str] = &[
     "ccp",
     "cfg-cleanup",
     "code-sink",
     "combine-access-chains",
+    "compact-ids",
     "convert-local-access-chains",
     "copy-propagate-arrays",
     "eliminate-dead-branches",
@@ -37,7 +40,13 @@ const PASSES: [&str; 37] = [
     "inline-entry-points-exhaustive",
     "inline-entry-points-opaque",
     "local-redundancy-elimination",
+    "loop-fission",
+    "loop-fusion",
+    "loop-invariant-code-motion",
+    "loop-peeling",
     "loop-unroll",
+    "loop-unroll-partial",
+    "loop-unswitch",
     "merge-blocks",
     "merge-return",
     "private-to-local",
@@ -51,7 +60,6 @@ const PASSES: [&str; 37] = [
     "unify-const",
     "vector-dce",
     "wrap-opkill",
-    "compact-ids",
 ];
 
 #[derive(clap::Args)]
@@ -60,8 +68,13 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
     /// Where to write the module; `-` for standard output
-    #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "OUT", required_unless_present = "in_place")]
+    output: Option<PathBuf>,
+    /// Replace FILE, which must be a binary module
+    #[arg(long, conflicts_with_all = ["output", "depfile", "array_name"])]
+    in_place: bool,
+    #[command(flatten)]
+    format: FormatArgs,
     #[command(flatten)]
     depfile: DepfileArgs,
     /// Optimise; `-Os` for size, without inlining or unrolling that makes the module larger
@@ -99,7 +112,7 @@ pub struct Args {
     /// Keep a source's text, path and line numbers in the module
     #[arg(short = 'g', long)]
     debug_info: bool,
-    #[arg(long = "spirv-opt-pass", aliases = PASSES, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    #[arg(long = "spirv-opt-pass", aliases = PASSES.iter().copied(), hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
     passes: Vec<String>,
     /// What spirkit always does.
     #[arg(long, aliases = ["preserve-interface", "preserve-spec-constants", "validate-after-all"], hide = true)]
@@ -111,10 +124,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    output::check_paths([&*args.output])?;
-    args.depfile.check(&args.output)?;
-    if output::is_terminal(&args.output) {
-        return Err(Failure::usage("a binary module is not for a terminal: redirect it, or name a file with -o"));
+    if let Some(path) = &args.output {
+        if *path == args.input.file && path.is_file() {
+            let message =
+                format!("writing {} would replace the input; to mean that, give `--in-place`", path.display());
+            return Err(Failure::usage(message));
+        }
+        output::check_paths([&**path])?;
+        args.depfile.check(path)?;
+        args.format.check(path)?;
     }
     let reading = Reading {
         prefer_header_version: true,
@@ -123,6 +141,11 @@ pub fn run(args: Args) -> Outcome {
         ..Reading::default()
     };
     let (mut compiler, bytes) = (args.input.compiler(&reading), read_bytes(&args.input.file)?);
+    if args.in_place && !(args.input.file.is_file() && binary::is_binary(&bytes)) {
+        return Err(Failure::usage(
+            "`--in-place` replaces only a file that holds a binary module; name another with -o",
+        ));
+    }
     let (defaults, mut constants) = (args.defaults()?, &args.constants[..]);
     // An override is fixed when WGSL is compiled.
     if matches!(compiler.as_source(&bytes), Some((Language::Wgsl, _))) {
@@ -135,8 +158,12 @@ pub fn run(args: Args) -> Outcome {
     if args.verify.is_wanted() {
         verify_entries(&args, &input, &[&defaults, constants].concat(), optimized.module())?;
     }
-    output::write(&args.output, |out| out.write_all(&optimized.module().to_bytes()))?;
-    args.depfile.write(&args.output, &args.input.file, &input.shader.files())
+    let produce = |out: &mut dyn Write| args.format.write(out, optimized.module().words());
+    match &args.output {
+        Some(path) => output::write(path, produce)?,
+        None => output::write_in_place(&args.input.file, produce)?,
+    }
+    args.depfile.write(args.output.as_slice())
 }
 
 impl Args {

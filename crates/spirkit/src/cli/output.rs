@@ -24,6 +24,11 @@ pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>
     finish(path, if is_stdout(path) { buffered(io::stdout().lock(), produce) } else { replace(path, produce) })
 }
 
+/// Replaces a file that is an input too, as the user has asked in so many words.
+pub fn write_in_place(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    finish(path, replace(path, produce))
+}
+
 /// Fails now, and not after a long run, for outputs that could not be written or would lose a file. None of them is a
 /// shader's source or a script.
 pub fn check_paths<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Outcome {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::depfile::DepfileArgs;
 use super::input::{InputArgs, Reading};
 use super::{Failure, Outcome, output};
 use crate::Stage;
@@ -32,6 +33,8 @@ pub struct Args {
     /// Where to write; `-` for standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+    #[command(flatten)]
+    depfile: DepfileArgs,
     /// As in `spirv-cross FILE --reflect`; it changes nothing
     #[arg(long, hide = true)]
     reflect: bool,
@@ -47,6 +50,12 @@ enum HostLanguage {
 
 pub fn run(args: Args) -> Outcome {
     output::check_paths([&*args.output])?;
+    args.depfile.check(&args.output)?;
+    describe(&args)?;
+    args.depfile.write(&[args.output])
+}
+
+fn describe(args: &Args) -> Outcome {
     let write = |text: String| output::write(&args.output, |out| out.write_all(text.as_bytes()));
     if args.emit.is_none() && !args.layout && args.others.is_empty() && args.entry.len() <= 1 {
         let entry = args.entry.first().cloned();

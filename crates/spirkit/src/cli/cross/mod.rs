@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use spirkit_cross::{Language, Translation};
 
 pub use self::options::counterpart;
+use super::depfile::DepfileArgs;
 use super::input::{InputArgs, Reading};
 use super::{Failure, Outcome, output, report};
 
@@ -24,6 +25,8 @@ pub struct Args {
     /// Where to write; `-` for standard output. With several files, a folder
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+    #[command(flatten)]
+    depfile: DepfileArgs,
     #[command(flatten)]
     input: InputArgs,
     /// The program's other stages, whose bindings and varyings are made to agree
@@ -46,6 +49,7 @@ pub fn run(mut args: Args) -> Outcome {
         inputs.push(args.input.read(&Reading { entry: common.entry.clone(), ..Reading::default() })?);
     }
     output::check_paths(args.bindings.as_deref())?;
+    args.depfile.check(&args.output)?;
 
     let options = args.options.for_each(&common, &inputs)?;
     let stages: Vec<_> = inputs.iter().zip(&options).map(|(input, (options, _))| (&*input.module, options)).collect();
@@ -64,7 +68,8 @@ pub fn run(mut args: Args) -> Outcome {
         [only] => to_json(only),
         all => json!({"version": 1, "stages": all.iter().map(to_json).collect::<Vec<_>>()}),
     };
-    args.bindings.map_or(Ok(()), |path| output::write_json(&path, &format!("{json:#}")))
+    args.bindings.map_or(Ok(()), |path| output::write_json(&path, &format!("{json:#}")))?;
+    args.depfile.write(&outputs)
 }
 
 /// With several files, each goes into the folder under its own name, less `.spv` and plus the language's extension.

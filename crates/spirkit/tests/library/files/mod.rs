@@ -2,6 +2,8 @@
 //! safe to open. The files are made here, since their very bytes matter.
 
 mod arrays;
+#[cfg(unix)]
+mod builds;
 mod names;
 #[cfg(target_os = "linux")]
 mod outputs;
