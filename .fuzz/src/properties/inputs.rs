@@ -76,7 +76,10 @@ pub fn values(input: &[u8]) -> Option<()> {
 
 /// The plan's memories, as if a run had flipped these bits of each byte.
 fn flipped(plan: &Plan, bits: u8) -> Contents {
-    let stored =
-        |bytes: &[u8]| Stored { bytes: bytes.iter().map(|byte| byte ^ bits).collect(), address: None, known: true };
+    let stored = |bytes: &[u8]| Stored {
+        bytes: Vec::from_iter(bytes.iter().map(|byte| byte ^ bits)).into(),
+        address: None,
+        known: true,
+    };
     Contents(plan.job.memories.iter().map(|(_, memory)| stored(&memory.bytes)).collect())
 }

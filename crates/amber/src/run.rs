@@ -202,16 +202,17 @@ impl Execution<'_> {
             return Err(Stopped);
         }
         if let Some((buffer, memory)) = stencil {
-            self.script.buffers[buffer].stencil = Some(std::mem::take(&mut contents.0[memory.index()].bytes));
+            self.script.buffers[buffer].stencil =
+                Some(std::mem::take(&mut contents.0[memory.index()].bytes).into_vec());
         }
         for (buffer, memory) in memories {
             let buffer = &mut self.script.buffers[buffer];
-            let stored = &mut contents.0[memory.index()];
+            let mut bytes = std::mem::take(&mut contents.0[memory.index()].bytes).into_vec();
             // Bound as a buffer, an image lends only its first level.
-            if stored.bytes.len() > buffer.bytes.len() {
-                buffer.further_levels = stored.bytes.split_off(buffer.bytes.len());
+            if bytes.len() > buffer.bytes.len() {
+                buffer.further_levels = bytes.split_off(buffer.bytes.len());
             }
-            buffer.bytes = std::mem::take(&mut stored.bytes);
+            buffer.bytes = bytes;
         }
         Ok(())
     }

@@ -7,17 +7,17 @@ use std::time::{Duration, Instant};
 
 use spirkit_interp::{Kind, Record, Totals};
 use spirkit_jit::Stage;
-use spirkit_job::{Command, Contents, Device, Error, Job, Prepared, RunReport, ShaderStage};
+use spirkit_job::{Command, Contents, Device, DrawPass, Error, Job, Prepared, RunReport, ShaderStage};
 use spirkit_raster::{self as raster, Context, Renderer};
 use spirkit_runtime::{Bindings, Cancel, Deadline, Dispatch, KernelError, KernelOptions, Pool, lock};
 use spirkit_spirv::limits::MAX_PRINTED_BYTES;
 use spirkit_spirv::{Diagnostic, Location};
 
-use crate::draw::{ReadyDraw, stage_error};
+use crate::draw::{Pipeline, ReadyDraw, stage_error};
 use crate::memories::Memories;
 use crate::{Engine, Kernel, Observed};
 
-/// How many kernels a device keeps for later jobs.
+/// How many kernels, and how many pipelines, a device keeps for later jobs.
 const KEPT_KERNELS: usize = 32;
 
 /// The device for an engine. It compiles a shader once, however many jobs use it.
@@ -26,6 +26,8 @@ pub struct Cpu {
     pool: Option<Pool>,
     /// The latest first.
     kernels: Mutex<VecDeque<(ShaderStage, Arc<Kernel>)>>,
+    /// Those that no job is using, since each has one log. The latest first.
+    pipelines: Mutex<VecDeque<Pipeline>>,
     totals: Mutex<Totals>,
     record: Mutex<Record>,
 }
@@ -37,6 +39,7 @@ impl Cpu {
             engine,
             pool: threads.map(Pool::new),
             kernels: Mutex::default(),
+            pipelines: Mutex::default(),
             totals: Mutex::default(),
             record: Mutex::default(),
         }
@@ -78,6 +81,24 @@ impl Cpu {
         Ok(kernel)
     }
 
+    fn pipeline(&self, pass: &DrawPass) -> Result<Pipeline, Error> {
+        let mut kept = lock(&self.pipelines);
+        if let Some(pipeline) = kept.iter().position(|it| it.serves(pass)).and_then(|at| kept.remove(at)) {
+            return Ok(pipeline);
+        }
+        drop(kept);
+        Pipeline::new(&self.engine, kernel_options(pass.fragment.as_ref().unwrap_or(&pass.vertex))?, pass)
+    }
+
+    fn keep(&self, pipeline: Pipeline) {
+        // A debugger follows each draw from its own start.
+        if !matches!(self.engine, Engine::Guest(_)) {
+            let mut kept = lock(&self.pipelines);
+            kept.push_front(pipeline);
+            kept.truncate(KEPT_KERNELS);
+        }
+    }
+
     fn load<'a>(&'a self, job: &'a Job) -> Result<Loaded<'a>, Error> {
         job.check()?;
         let memories = Memories::new(job)?;
@@ -92,8 +113,7 @@ impl Cpu {
                     Step::Dispatch(Launch { kernel, bindings, groups: pass.groups })
                 }
                 Command::Draw(pass) => {
-                    let options = kernel_options(pass.fragment.as_ref().unwrap_or(&pass.vertex))?;
-                    Step::Draw(Box::new(ReadyDraw::new(&self.engine, options, (job, &memories), pass, bindings)?))
+                    Step::Draw(Box::new(ReadyDraw::new(self.pipeline(pass)?, (job, &memories), pass, bindings)?))
                 }
             });
             compile_time += started.elapsed();
@@ -211,7 +231,7 @@ impl Loaded<'_> {
 
         let started = Instant::now();
         let ended = draw.pass().finish(renderer, context);
-        let (time, log) = (started.elapsed(), draw.stages.take_log());
+        let (time, log) = (started.elapsed(), draw.pipeline.stages.take_log());
         let mut report = RunReport { time, ..RunReport::default() };
         let (stage, origin) = match log.failure {
             Some((stage, KernelError::Failed(why))) => return Err(stage_error(stage, why)),
@@ -238,7 +258,7 @@ impl Loaded<'_> {
         totals.dispatches = totals.dispatches.min(1);
         lock(&self.device.totals).add(totals);
         lock(&self.device.record).merge(&log.record);
-        if let Some(tracer) = &draw.tracer {
+        if let Some(tracer) = &draw.pipeline.tracer {
             note_steps(&mut report, tracer.take_observed());
         }
         lock(&printed).move_to(&mut report);
@@ -279,12 +299,17 @@ impl Prepared for Loaded<'_> {
     }
 
     fn restore(&mut self) -> Result<(), Error> {
-        self.memories.fill(self.job);
+        self.memories.restore(self.job);
         Ok(())
     }
 
-    fn read(&mut self) -> Result<Contents, Error> {
-        Ok(self.memories.contents(self.job))
+    fn finish(self: Box<Self>) -> Result<Contents, Error> {
+        for step in self.steps {
+            if let Step::Draw(draw) = step {
+                self.device.keep(draw.pipeline);
+            }
+        }
+        Ok(self.memories.into_contents(self.job))
     }
 }
 

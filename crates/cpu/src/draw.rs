@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spirkit_job::{Attachment, DrawPass, Error, Job, MemoryId};
+use spirkit_job::{Attachment, DrawPass, Error, Job, MemoryId, ShaderStage};
 use spirkit_raster::{
     self as raster, Indices, MAX_COLOR_ATTACHMENTS, MAX_SIZE, Pass, Program, Rect, Stage, Surface, Target,
 };
@@ -21,22 +21,17 @@ pub fn stage_error(stage: Stage, why: Diagnostic) -> Error {
     }
 }
 
-/// A draw that is ready to run.
-pub struct ReadyDraw {
+/// A draw's shaders, with the code that they have been compiled to so far.
+pub struct Pipeline {
+    vertex: ShaderStage,
+    fragment: Option<ShaderStage>,
+    program: Arc<Program>,
     pub stages: Stages,
     pub tracer: Option<PixelTracer>,
-    target: Target,
-    draw: raster::Draw,
 }
 
-impl ReadyDraw {
-    pub fn new(
-        engine: &Engine,
-        options: KernelOptions,
-        (job, memories): (&Job, &Memories),
-        pass: &DrawPass,
-        bindings: Bindings,
-    ) -> Result<Self, Error> {
+impl Pipeline {
+    pub fn new(engine: &Engine, options: KernelOptions, pass: &DrawPass) -> Result<Self, Error> {
         let vertex = engine.lift(&pass.vertex)?;
         let fragment = pass.fragment.as_ref().map(|it| engine.lift(it)).transpose();
         let fragment = fragment.map_err(|why| stage_error(Stage::Fragment, why))?;
@@ -50,9 +45,38 @@ impl ReadyDraw {
             Some(tracer) => Box::new(tracer.clone()),
             None => Box::new(stages.clone()),
         };
-        let program = Program::new(vertex, fragment, options, runner);
+        let program =
+            Program::new(vertex, fragment, options, runner).map_err(|(stage, why)| stage_error(stage, *why))?;
+        Ok(Self {
+            vertex: pass.vertex.clone(),
+            fragment: pass.fragment.clone(),
+            program: program.into(),
+            stages,
+            tracer,
+        })
+    }
+
+    pub fn serves(&self, pass: &DrawPass) -> bool {
+        self.vertex == pass.vertex && self.fragment == pass.fragment
+    }
+}
+
+/// A draw that is ready to run.
+pub struct ReadyDraw {
+    pub pipeline: Pipeline,
+    target: Target,
+    draw: raster::Draw,
+}
+
+impl ReadyDraw {
+    pub fn new(
+        pipeline: Pipeline,
+        (job, memories): (&Job, &Memories),
+        pass: &DrawPass,
+        bindings: Bindings,
+    ) -> Result<Self, Error> {
         let draw = raster::Draw {
-            program: Arc::new(program.map_err(|(stage, why)| stage_error(stage, *why))?),
+            program: pipeline.program.clone(),
             state: Arc::new(pass.state.clone()),
             samples: 1,
             bindings,
@@ -69,7 +93,7 @@ impl ReadyDraw {
             number: 0,
             samples_passed: None,
         };
-        Ok(Self { stages, tracer, target: target(job, memories, pass)?, draw })
+        Ok(Self { pipeline, target: target(job, memories, pass)?, draw })
     }
 
     pub fn pass(&self) -> Pass {

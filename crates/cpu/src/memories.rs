@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spirkit_job::{Command, Contents, Descriptor, Error, Job, MemoryId, Range, Stored};
 use spirkit_runtime::image::{ImageView, Subresources, Swizzle};
-use spirkit_runtime::{self as runtime, AddressSpace, Bindings, BufferRange, OutOfMemory};
+use spirkit_runtime::{self as runtime, AddressSpace, Bindings, BufferRange, Bytes, OutOfMemory};
 
 fn no_room(error: OutOfMemory) -> Error {
     Error::Unsupported(error.to_string())
@@ -22,7 +22,7 @@ impl Memories {
         for (_, memory) in job.memories.iter() {
             let range = match &memory.shared {
                 Some(shared) => shared.clone(),
-                None => runtime::Memory::new(memory.size()).map_err(no_room)?.into(),
+                None => runtime::Memory::from_bytes(&memory.bytes).map_err(no_room)?.into(),
             };
             ranges.push(BufferRange { label: Some(memory.label.as_str().into()), ..range });
         }
@@ -42,24 +42,30 @@ impl Memories {
             }
         }
         let memories = Self { ranges, bases, space };
-        memories.fill(job);
+        memories.write_addresses(job);
         Ok(memories)
     }
 
-    pub fn fill(&self, job: &Job) {
+    pub fn restore(&self, job: &Job) {
         for (id, memory) in job.memories.iter() {
             self.ranges[id.index()].span().write(0, &memory.bytes);
         }
+        self.write_addresses(job);
+    }
+
+    fn write_addresses(&self, job: &Job) {
         for address in &job.addresses {
             let value = self.bases[address.target.memory.index()].unwrap_or(0) + address.target.offset;
             self.ranges[address.at.memory.index()].span().write(address.at.offset, &value.to_le_bytes());
         }
     }
 
-    pub fn contents(&self, job: &Job) -> Contents {
-        let stored = job.memories.iter().map(|(id, memory)| {
-            let (known, address) = (memory.shared.is_none(), self.bases[id.index()]);
-            Stored { bytes: if known { self.ranges[id.index()].span().to_vec() } else { Vec::new() }, address, known }
+    /// Copies nothing, once all that was bound has been dropped.
+    pub fn into_contents(self, job: &Job) -> Contents {
+        drop(self.space);
+        let stored = job.memories.iter().zip(self.ranges).zip(self.bases).map(|(((_, memory), range), address)| {
+            let known = memory.shared.is_none();
+            Stored { bytes: if known { range.into() } else { Bytes::default() }, address, known }
         });
         Contents(stored.collect())
     }

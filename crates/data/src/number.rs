@@ -147,6 +147,7 @@ impl ScalarExt for Scalar {
         u64::MAX >> (64 - self.bits)
     }
 
+    #[inline]
     fn round(self, float: f64) -> u64 {
         match self.bits {
             16 => f16::from_f32(round_to_odd(float)).to_bits().into(),

@@ -181,7 +181,7 @@ impl Memories {
             for number in 0..self.pieces[id.index()].len() {
                 bytes.extend_from_slice(self.staged_piece(id, number));
             }
-            Stored { bytes, address: self.address(id), known }
+            Stored { bytes: bytes.into(), address: self.address(id), known }
         };
         Contents(job.memories.handles().map(stored).collect())
     }

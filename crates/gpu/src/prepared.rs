@@ -158,7 +158,7 @@ impl Prepared for Recorded<'_> {
     }
 
     /// After a hang, nothing is known.
-    fn read(&mut self) -> Result<Contents, Error> {
+    fn finish(mut self: Box<Self>) -> Result<Contents, Error> {
         if !self.hung {
             self.submit(self.download, None)?;
         }

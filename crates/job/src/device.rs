@@ -3,6 +3,7 @@
 use std::ops::{Index, RangeInclusive};
 use std::time::Duration;
 
+use spirkit_runtime::Bytes;
 use spirkit_spirv::{Diagnostic, Location};
 
 use crate::{BytePosition, Error, Job, MemoryId};
@@ -30,7 +31,7 @@ pub trait Device: Send + Sync {
     /// Prepares, runs the commands once and reads the memory back.
     fn run(&self, job: &Job) -> Result<Outcome, Error> {
         let mut prepared = self.prepare(job)?;
-        Ok(Outcome { report: prepared.run()?, contents: prepared.read()? })
+        Ok(Outcome { report: prepared.run()?, contents: prepared.finish()? })
     }
 }
 
@@ -45,7 +46,8 @@ pub trait Prepared {
     /// Puts the job's own contents back.
     fn restore(&mut self) -> Result<(), Error>;
 
-    fn read(&mut self) -> Result<Contents, Error>;
+    /// The memory as the last run left it.
+    fn finish(self: Box<Self>) -> Result<Contents, Error>;
 }
 
 /// What a run has to say.
@@ -121,10 +123,10 @@ pub struct Contents(pub Vec<Stored>);
 
 #[derive(Clone, Debug)]
 pub struct Stored {
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
     /// Of the first byte, for a buffer that is the target of an [`Address`](crate::Address).
     pub address: Option<u64>,
-    /// False where the device cannot read it back, and `bytes` are the job's own; also of a shared buffer.
+    /// Whether `bytes` are what the run left. A device cannot read every image back, and leaves a shared buffer out.
     pub known: bool,
 }
 

@@ -9,6 +9,7 @@
 
 mod address;
 mod bindings;
+mod bytes;
 mod cancel;
 mod clock;
 mod descriptors;
@@ -24,6 +25,7 @@ mod vectorized;
 
 pub use address::{Address, AddressSpace, Allocation};
 pub use bindings::{Bindings, BufferRange, Descriptor};
+pub use bytes::{Bytes, zeros};
 pub use cancel::{Cancel, Deadline};
 pub use clock::read_clock;
 pub use descriptors::{DescriptorArray, ImageState};

@@ -48,9 +48,14 @@ impl Memory {
         Ok(Self { base, len: len as usize })
     }
 
+    /// Pages of zeros are left untouched, so they cost nothing until a shader's threads come to them.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, OutOfMemory> {
         let memory = Self::new(bytes.len() as u64)?;
-        memory.span().write(0, bytes);
+        for (offset, page) in (0..).step_by(PAGE).zip(bytes.chunks(PAGE)) {
+            if *page != [0; PAGE] {
+                memory.span().write(offset, page);
+            }
+        }
         Ok(memory)
     }
 
@@ -103,7 +108,6 @@ fn allocate(layout: Layout) -> Option<NonNull<u8>> {
 
 #[cfg(target_os = "linux")]
 fn map(size: usize) -> Option<NonNull<u8>> {
-    const HUGE_FROM: usize = 4 << 20;
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: a fresh anonymous mapping aliases nothing.
@@ -111,12 +115,23 @@ fn map(size: usize) -> Option<NonNull<u8>> {
     if base == libc::MAP_FAILED {
         return None;
     }
-    if size >= HUGE_FROM {
-        // SAFETY: advice on our own mapping changes none of its contents.
-        unsafe { libc::madvise(base, size, libc::MADV_HUGEPAGE) };
-    }
+    advise_huge_pages(base.cast(), size);
     NonNull::new(base.cast())
 }
+
+/// For a block that will be used all over, if it is large.
+#[cfg(target_os = "linux")]
+pub(crate) fn advise_huge_pages(block: *mut u8, size: usize) {
+    const HUGE_FROM: usize = 4 << 20;
+    if size >= HUGE_FROM {
+        let before = block.addr() % PAGE;
+        // SAFETY: this advice changes no contents, and an address that it does not suit only makes it fail.
+        unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn advise_huge_pages(_: *mut u8, _: usize) {}
 
 #[cfg(test)]
 mod tests {

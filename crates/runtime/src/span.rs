@@ -165,7 +165,7 @@ impl<'a> Span<'a> {
     }
 
     pub fn to_vec(self) -> Vec<u8> {
-        let mut bytes = vec![0; self.len as usize];
+        let mut bytes = crate::zeros(self.len as usize);
         self.read(0, &mut bytes);
         bytes
     }

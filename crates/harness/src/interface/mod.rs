@@ -11,7 +11,7 @@ mod usage;
 mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use spirkit_ir::{Binding, Shader};
 use spirkit_job::ShaderStage;
@@ -52,6 +52,8 @@ pub(crate) struct Entry {
     pub uses: BTreeSet<usize>,
     /// Only of a fragment shader. Those of a vertex shader are buffers of its kernel.
     pub ports: Vec<NamedPort>,
+    /// The vertex shader that feeds them. It is made once, so that a device knows it again.
+    pub feeder: OnceLock<ShaderStage>,
 }
 
 impl Interface {
@@ -119,7 +121,7 @@ impl Interface {
         if self.ordered_atomic.is_none() {
             self.ordered_atomic = usage.ordered_atomic.map(Location::from);
         }
-        self.entries.push(Entry { stage, shader: Arc::new(shader), uses, ports });
+        self.entries.push(Entry { stage, shader: Arc::new(shader), uses, ports, feeder: OnceLock::new() });
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::ops::Index;
+use std::ops::Range;
 
 use spirkit_data::{ScalarExt, Wanted};
 use spirkit_ir::{Arena, Handle, Scalar};
@@ -291,6 +292,15 @@ impl DataTypes {
             TypeKind::Pointer { .. } | TypeKind::Opaque => return None,
         };
         is_packed.then_some(scalar)
+    }
+
+    /// The scalar and the bytes of an array that has no padding, in a memory of `len` bytes.
+    pub fn packed_array(&self, node: Node, len: usize) -> Option<(Scalar, Range<u64>)> {
+        let (scalar, &TypeKind::Array(array)) = (self.packed_scalar(node.ty)?, &self[node.ty].kind) else {
+            return None;
+        };
+        let count = self.count(node, array, len);
+        (count > 0).then(|| (scalar, node.offset..self.end(node, array, count)))
     }
 
     /// The type of all its leaves, if they have one.

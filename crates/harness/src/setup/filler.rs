@@ -31,6 +31,7 @@ impl Filler {
         mixed ^ mixed >> 31
     }
 
+    #[inline(always)]
     pub fn next(&mut self, scalar: Scalar) -> u64 {
         self.index += 1;
         match (self.pattern, scalar.kind) {
@@ -46,6 +47,7 @@ impl Filler {
     }
 
     /// Never zero, so that it can divide. Floats lie below 1, and are short enough to add up exactly in any order.
+    #[inline(always)]
     pub fn tame(&mut self, scalar: Scalar) -> u64 {
         match scalar.kind {
             ScalarKind::Float => scalar.round((1 + self.random() % 63) as f64 / 64.0),

@@ -1,5 +1,7 @@
 //! Makes up what was not given, so that a typical shader ends and does something.
 
+use std::ops::Range;
+
 use spirkit_data::{Error, Pattern, ScalarExt};
 use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_job::MemoryId;
@@ -102,6 +104,10 @@ impl Generator<'_> {
                 self.pointers.push(node);
                 false
             }
+            TypeKind::Array(_) if let Some((scalar, place)) = self.plain_floats(node) => {
+                self.region.put_each(place, scalar.size(), || self.filler.tame(scalar));
+                true
+            }
             &TypeKind::Array(array) => {
                 let outer = self.arrays;
                 self.arrays += usize::from(array.style != Style::Vector);
@@ -123,6 +129,15 @@ impl Generator<'_> {
                 .fold(false, |any, field| self.fill(node.field(field), field.role.filter(holds_for_elements)) | any),
             TypeKind::Opaque => false,
         }
+    }
+
+    /// The bulk of most inputs: an array that has only floats, none of them given, to which no rule applies.
+    fn plain_floats(&self, node: Node) -> Option<(Scalar, Range<u64>)> {
+        if self.arrays > 0 || self.only_zeros || self.edge_case.is_some() {
+            return None;
+        }
+        let (scalar, place) = self.types.packed_array(node, self.region.len())?;
+        (scalar.kind == ScalarKind::Float && self.region.lacks_all(&place)).then_some((scalar, place))
     }
 
     fn threshold(&mut self, scalar: Scalar, thresholds: Thresholds, number: usize) -> u64 {

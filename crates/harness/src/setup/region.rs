@@ -1,5 +1,7 @@
 //! A memory while it is being filled.
 
+use std::ops::Range;
+
 use spirkit_data::Pattern;
 use spirkit_job::MemoryId;
 use spirkit_runtime::BufferRange;
@@ -98,6 +100,12 @@ impl Region {
         self.shared.is_none() && self.filled.iter().all(|&word| word == 0)
     }
 
+    /// Whether no byte of `place` has its value, nor any that shares a word of the bitmap with it.
+    pub fn lacks_all(&self, place: &Range<u64>) -> bool {
+        let words = self.filled.get(place.start as usize / 64..place.end.div_ceil(64) as usize);
+        words.is_some_and(|words| words.iter().all(|&word| word == 0))
+    }
+
     pub fn is_full(&self) -> bool {
         self.shared.is_some() || self.filled.iter().map(|word| word.count_ones() as usize).sum::<usize>() == self.len()
     }
@@ -122,6 +130,16 @@ impl Region {
 
     pub fn put_bits(&mut self, offset: u64, size: usize, bits: u64) {
         self.put(offset, &bits.to_le_bytes()[..size]);
+    }
+
+    /// Scalars of `size` bytes, one after the other over all of `place`.
+    pub fn put_each(&mut self, place: Range<u64>, size: usize, mut next: impl FnMut() -> u64) {
+        let bytes = &mut self.bytes[place.start as usize..place.end as usize];
+        match size {
+            4 => bytes.as_chunks_mut().0.fill_with(|| (next() as u32).to_le_bytes()),
+            _ => bytes.chunks_exact_mut(size).for_each(|it| it.copy_from_slice(&next().to_le_bytes()[..size])),
+        }
+        self.mark(place.start, (place.end - place.start) as usize);
     }
 
     pub fn open_tail(&self, types: &DataTypes) -> Option<(Node, Array)> {

@@ -3,6 +3,7 @@
 use spirkit_data::{Cells, Doubts, Number, Pattern, ScalarExt, Table, png};
 use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_runtime::image::{Format, ImageLayout, Numeric};
+use spirkit_runtime::zeros;
 
 use super::filler::Filler;
 use crate::formats::{packed_channel, without_transfer};
@@ -42,7 +43,7 @@ impl Texels {
                 encode_table(&png::with_channels(picture, format.components(), doubts)?, layout)
             }
             Self::Table(table) => encode_table(table, layout),
-            Self::Pattern(Pattern::Zeros) => Ok(vec![0; size]),
+            Self::Pattern(Pattern::Zeros) => Ok(zeros(size)),
             Self::Pattern(Pattern::Iota) if is_normalized(format) => {
                 encode_all(format, texels, |index| Ok(scalar.round((index % 256) as f64 / 255.0)))
             }
@@ -51,7 +52,7 @@ impl Texels {
                 encode_all(format, texels, |_| Ok(filler.next(scalar)))
             }
             // Vulkan can clear such an image, but not copy to it.
-            Self::Generated if layout.samples > 1 => Ok(vec![0; size]),
+            Self::Generated if layout.samples > 1 => Ok(zeros(size)),
             Self::Generated => {
                 let mut filler = Filler::new(Pattern::Random, seed, label, 1);
                 let period = encode_all(format, texels.min(PERIOD), |_| Ok(filler.tame(scalar)))?;
@@ -120,7 +121,7 @@ fn encode_all(
     mut component: impl FnMut(usize) -> Result<u64, String>,
 ) -> Result<Vec<u8>, String> {
     let (size, count) = (format.size() as usize, format.components());
-    let mut bytes = vec![0; texels as usize * size];
+    let mut bytes = zeros(texels as usize * size);
     for (texel, bytes) in bytes.chunks_mut(size).enumerate() {
         let mut components = [0; 4];
         for (nth, bits) in components[..count].iter_mut().enumerate() {

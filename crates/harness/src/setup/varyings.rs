@@ -52,8 +52,14 @@ impl Setup {
         size: [u32; 2],
     ) -> Result<DrawPass, Error> {
         let varyings = self.varyings(entry);
-        let vertex = vertex_shader(&varyings).map_err(|why| Error::Unsupported(why.message))?;
-        let mut draw = DrawPass::new(vertex, Some(fragment), size);
+        let vertex = match entry.feeder.get() {
+            Some(vertex) => vertex,
+            None => {
+                let made = vertex_shader(&varyings).map_err(|why| Error::Unsupported(why.message))?;
+                entry.feeder.get_or_init(|| made)
+            }
+        };
+        let mut draw = DrawPass::new(vertex.clone(), Some(fragment), size);
         let mut data = Region::buffer("the triangle".into(), Vec::new(), None);
         let mut attributes = Vec::new();
         for (&location, Varying { kind, words }) in &varyings {

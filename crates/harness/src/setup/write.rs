@@ -108,6 +108,10 @@ impl Setup {
         };
         let region = &mut self.regions[id.index()];
         let mut filler = Filler::new(pattern, self.seed, &region.label, count);
+        if let Some((scalar, place)) = self.interface.types.packed_array(filled, region.len()) {
+            region.put_each(place, scalar.size(), || filler.next(scalar));
+            return Ok(());
+        }
         self.interface.types.leaves(filled, region.len(), |offset, leaf| {
             if let Leaf::Scalar(scalar) = leaf {
                 region.put_bits(offset, scalar.size(), filler.next(scalar));

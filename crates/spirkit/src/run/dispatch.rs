@@ -123,7 +123,9 @@ impl Run {
         note: Option<&str>,
     ) -> Result<Output, Error> {
         let planned = self.plan(purpose)?;
-        let Outcome { mut report, contents } = planned.execute(&mut *planned.prepare(&*device)?, self.dispatches)?;
+        let mut prepared = planned.prepare(&*device)?;
+        let report = planned.execute(&mut *prepared, self.dispatches)?;
+        let Outcome { mut report, contents } = planned.finish(prepared, report)?;
         report.findings.extend(note.map(spirkit_spirv::Diagnostic::note));
         let reports = planned.reports(&report.findings);
         if report.has_errors() {
@@ -150,7 +152,7 @@ impl Planned {
     }
 
     /// Runs the job `times` over, each on the memory that the last left, unless one fails.
-    pub fn execute(&self, prepared: &mut dyn Prepared, times: u32) -> Result<Outcome, Error> {
+    pub fn execute(&self, prepared: &mut dyn Prepared, times: u32) -> Result<RunReport, Error> {
         let mut report = RunReport::default();
         for _ in 0..times {
             report.append(prepared.run().map_err(|error| self.module.job_error(error))?);
@@ -159,7 +161,11 @@ impl Planned {
             }
         }
         report.merge_stages();
-        let contents = prepared.read().map_err(|error| self.module.job_error(error))?;
+        Ok(report)
+    }
+
+    pub fn finish(&self, prepared: Box<dyn Prepared + '_>, mut report: RunReport) -> Result<Outcome, Error> {
+        let contents = prepared.finish().map_err(|error| self.module.job_error(error))?;
         self.plan.results(&contents).explain(&mut report.findings);
         Ok(Outcome { report, contents })
     }

@@ -115,7 +115,7 @@ impl Output {
             let mut contents = contents.clone();
             for (id, memory) in plan.job.memories.iter() {
                 if let Some(range) = &memory.shared {
-                    contents.0[id.index()].bytes = range.span().to_vec();
+                    contents.0[id.index()].bytes = range.span().to_vec().into();
                 }
             }
             contents

@@ -178,11 +178,12 @@ impl Session {
         let job_error = |error| self.planned.module.job_error(error);
         self.guard(device).map_err(job_error)?;
         let mut prepared = self.planned.prepare(device)?;
-        let spirkit_job::Outcome { report, contents } = self.planned.execute(&mut *prepared, 1)?;
+        let report = self.planned.execute(&mut *prepared, 1)?;
         let mut timing = None;
         if self.args.time && !report.hung {
             timing = Some(Timing::measure(&mut *prepared, report.time).map_err(job_error)?);
         }
+        let spirkit_job::Outcome { report, contents } = self.planned.finish(prepared, report)?;
         Ok(Execution { device: device.name(), report, contents, timing })
     }
 

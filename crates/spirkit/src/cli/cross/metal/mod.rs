@@ -203,7 +203,7 @@ fn split_results<'r>(job: &Job, results: &'r [u8]) -> Option<(Contents, &'r [u8]
         let (address, after) = rest.split_first_chunk()?;
         let (bytes, after) = after.split_at_checked(memory.bytes.len())?;
         rest = after;
-        Some(Stored { bytes: bytes.to_vec(), address: Some(u64::from_ne_bytes(*address)), known: true })
+        Some(Stored { bytes: bytes.to_vec().into(), address: Some(u64::from_ne_bytes(*address)), known: true })
     });
     Some((Contents(memories.collect::<Option<_>>()?), outputs))
 }

@@ -96,7 +96,7 @@ impl Textures {
 
     pub fn read_back(&self, contents: &mut Contents) {
         for (id, range) in &self.memories {
-            contents.0[id.index()].bytes = range.span().to_vec();
+            contents.0[id.index()].bytes = range.span().to_vec().into();
         }
     }
 }
