@@ -53,6 +53,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass(|shader| shared::memory::run(shader, &hlsl.memory_model()))?;
     shader.pass(|shader| drawing::fix_point_size(shader, &mut context.warnings))?;
     flatten_interface(shader, context)?;
+    varyings::check_distances(shader)?;
     shader.pass(interface::adapt_built_ins)?;
     let Context { options, provenances, warnings, .. } = context;
     shader.pass(|shader| drawing::supply_bases(shader, hlsl.bases(), options.draw_bases, provenances, warnings))?;

@@ -53,7 +53,7 @@ pub fn adapt_built_ins(shader: &mut Shader) {
     replace_built_in(shader, Space::Output, BuiltIn::ClipDistance, |editor, own| {
         let ty = editor.pointee(own);
         let output = editor.built_in(Space::Output, BuiltIn::ClipDistance, ty);
-        for at in 0..editor.shader.part_count(ty).min(8) {
+        for at in 0..editor.shader.part_count(ty) {
             let index = editor.uint(at);
             let (from, to) = (editor.access(own, &[index]), editor.access(output, &[index]));
             let distance = editor.load(from);

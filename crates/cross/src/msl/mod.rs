@@ -40,6 +40,7 @@ pub fn translate(shader: &mut Shader, context: &mut Context) -> Result<Translati
     shader.pass_each(|editor| volatile::run(editor, Volatile::Qualifier))?;
     shader.pass(|shader| shared::memory::run(shader, &msl.memory_model()))?;
     flatten_interface(shader, context)?;
+    varyings::check_distances(shader)?;
     shader.pass(interface::adapt_built_ins)?;
     shader.pass_each(|editor| fall_through::run(editor, true))?;
     shader.pass_each(|editor| residency::run(editor, &msl))?;

@@ -313,7 +313,8 @@ fn quantize(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
 
 /// A field may be empty or the whole word, where a shift by its width would not be defined.
 fn bit_field(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let (base, scalar) = (args[0], editor.scalar(args[0]));
+    let base = editor.bitcast(args[0], ty);
+    let scalar = editor.scalar(base);
     let [offset, count] = [args[args.len() - 2], args[args.len() - 1]].map(|it| editor.resize(it, scalar, false));
     let is_empty = editor.test_against(IEqual, count, 0);
     let width = editor.splat(editor.ty(count), scalar.bits.into());

@@ -16,6 +16,8 @@ use crate::refusal::{Result, refuse};
 
 /// The most locations of one variable: far more than any device has.
 const MOST_LOCATIONS: u32 = 256;
+/// Of clip distances, and of cull distances, in Direct3D and in Metal.
+const MOST_DISTANCES: u32 = 8;
 
 /// A number or a vector within a variable.
 struct Leaf {
@@ -204,6 +206,20 @@ pub fn narrow_sample_masks(shader: &mut Shader) {
     }
 }
 
+/// Refuses clip or cull distances that [`pack_distances`] cannot take.
+pub fn check_distances(shader: &Shader) -> Result {
+    for (_, global) in shader.globals.iter() {
+        let Some(built_in @ (BuiltIn::ClipDistance | BuiltIn::CullDistance)) = global.built_in else { continue };
+        let pointee = shader.pointee(global.ty).map(|(_, layout)| &shader.types[shader.layouts[layout].ty]);
+        if !matches!(pointee, Some(&Type::Array { element, length: ..=MOST_DISTANCES, .. })
+            if shader.types[element] == Type::Scalar(Scalar::F32))
+        {
+            return refuse(format!("a {built_in} that is no array of up to {MOST_DISTANCES} floats"), global.origin);
+        }
+    }
+    Ok(())
+}
+
 /// Passes an array of clip or cull distances as vectors of up to `width`, which their `Index` tells apart. `vectors` are
 /// those that an earlier call has added.
 pub fn pack_distances(
@@ -213,7 +229,7 @@ pub fn pack_distances(
     width: u32,
     vectors: &mut Vec<GlobalId>,
 ) {
-    let length = editor.shader.part_count(editor.pointee(array)).min(8);
+    let length = editor.shader.part_count(editor.pointee(array));
     for at in 0..length {
         let (index, lanes) = (at / width, (length - at / width * width).min(width));
         if vectors.len() as u32 == index {

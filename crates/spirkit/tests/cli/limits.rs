@@ -48,6 +48,8 @@ const REFUSED: &[Case] = &[
     ("picture-side", "run --size 16385x1", || fragment("@location(0) vec4f"), "1 to 16384"),
     ("picture", "run --size 16384x16384", || fragment("@location(0) vec4f"), "under 2 GiB"),
     ("attachments", "run", || fragment("@location(8) vec4f"), "8 colour attachments"),
+    ("samples", "test", sixteen_samples, "format or the samples"),
+    ("clip-distances", "run", || include_str!("cross/limits/distances.spvasm").into(), "ClipDistance"),
     ("varyings", "run", many_inputs, "over 320 scalars"),
     ("vertices", "run --vertices 4000000000", || VERTEX.into(), "under 2 GiB"),
     ("compared-members", "diff --interface $1 $1", || block(&laid_out_types(27, 2)), "over 262144 members"),
@@ -165,6 +167,11 @@ fn many_inputs() -> String {
 fn drawing(option: &str, draw: &str) -> String {
     let shaders = format!("SHADER vertex v WGSL\n{VERTEX}\nEND\nSHADER fragment f WGSL\n@fragment fn main() {{}}\nEND");
     format!("#!amber\n{shaders}\nPIPELINE graphics p\nATTACH v\nATTACH f\n{option}\nEND\nRUN p {draw}")
+}
+
+fn sixteen_samples() -> String {
+    let script = drawing("FRAMEBUFFER_SIZE 1 1\nBIND BUFFER many AS color LOCATION 0", "DRAW_RECT POS 0 0 SIZE 1 1");
+    script.replace("PIPELINE", "IMAGE many FORMAT R8G8B8A8_UNORM DIM_2D WIDTH 1 HEIGHT 1 SAMPLES 16\nPIPELINE")
 }
 
 /// Structures up to `%T`, each of which holds the one before several times.
