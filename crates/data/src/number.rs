@@ -156,10 +156,12 @@ impl ScalarExt for Scalar {
         }
     }
 
+    #[inline]
     fn load(self, bytes: &[u8], offset: u64) -> u64 {
-        let mut word = [0; 8];
-        word[..self.size()].copy_from_slice(&bytes[offset as usize..][..self.size()]);
-        u64::from_le_bytes(word)
+        match bytes[offset as usize..][..self.size()] {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref others => others.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        }
     }
 
     fn store(self, bytes: &mut [u8], offset: u64, bits: u64) {

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use png::{BitDepth, ColorType, Decoder, Encoder, Transformations};
+use png::{BitDepth, ColorType, Compression, Decoder, Encoder, Transformations};
 use spirkit_ir::{Scalar, ScalarKind};
 use spirkit_spirv::limits::MAX_JOB_BYTES;
 
@@ -45,6 +45,10 @@ pub fn with_channels(picture: &Table, channels: usize, doubts: &mut Doubts) -> R
     let (Cells::Packed(scalar, bytes), &[height, width, own]) = (&picture.cells, &picture.shape[..]) else {
         return Ok(picture.clone());
     };
+    // Grey with alpha has as many channels as red and green.
+    if own == channels && own != 2 {
+        return Ok(picture.clone());
+    }
     let size = scalar.size();
     let opaque = &[0xff; 2][..size];
     let mut cells = Vec::new();
@@ -80,26 +84,33 @@ pub fn as_words(picture: &Table) -> Result<Table, String> {
     }
 }
 
-/// On a scale of 0 to 255, and not yet clamped to it.
-fn levels(table: &Table, shape: [usize; 3]) -> impl Iterator<Item = f64> {
-    (0..table.count().min(shape.iter().product())).map(|index| match table.number(index) {
-        Number::Float(float) => (float * 255.0).round(),
-        integer => integer.to_f64(),
-    })
+/// What `view` makes of each number, on a scale of 0 to 255 whose whole part is the level.
+fn scaled<T>(table: &Table, shape: [usize; 3], view: impl Fn(f64) -> T) -> Vec<T> {
+    let (count, of_float) = (shape.iter().product(), |float: f64| view(float * 255.0 + 0.5));
+    if let Cells::Packed(Scalar::F32, bytes) = &table.cells {
+        return bytes.as_chunks().0.iter().take(count).map(|&it| of_float(f32::from_le_bytes(it).into())).collect();
+    }
+    let of_any = |index| match table.number(index) {
+        Number::Float(float) => of_float(float),
+        integer => view(integer.to_f64() + 0.5),
+    };
+    (0..table.count().min(count)).map(of_any).collect()
 }
 
 pub fn count_clamped(table: &Table, shape: [usize; 3]) -> usize {
-    levels(table, shape).filter(|level| !(0.0..=255.0).contains(level)).count()
+    scaled(table, shape, |level| level > 0.0 && level < 256.0).into_iter().filter(|&fits| !fits).count()
 }
 
 /// Eight bits a channel: floats from 0 to 1 and integers from 0 to 255, clamped. Two channels are red and green.
 pub fn write(table: &Table, [width, height, channels]: [usize; 3]) -> Result<Vec<u8>, String> {
-    let mut levels: Vec<u8> = levels(table, [width, height, channels]).map(|level| level as u8).collect();
+    let mut levels = scaled(table, [width, height, channels], |level| level as u8);
     if channels == 2 {
         levels = levels.chunks(2).flat_map(|pixel| [pixel[0], pixel[1], 0]).collect();
     }
     let mut file = Vec::new();
     let mut encoder = Encoder::new(&mut file, width as u32, height as u32);
+    // The default takes twenty times as long as drawing the picture.
+    encoder.set_compression(Compression::Fast);
     encoder.set_color(match channels {
         1 => ColorType::Grayscale,
         2 | 3 => ColorType::Rgb,

@@ -12,12 +12,13 @@ use std::sync::Arc;
 use spirkit_data::{Element, Error, ScalarExt};
 use spirkit_ir::Scalar;
 use spirkit_job::{BytePosition, Contents, Job, MemoryId};
-use spirkit_runtime::image::{Format, ImageLayout};
+use spirkit_runtime::image::ImageLayout;
 use spirkit_spirv::{Diagnostic, Location};
 
 pub use self::compare::{Comparison, Difference};
 pub use self::show::GeneratedValue;
 pub(crate) use self::write_back::Bound;
+use crate::formats::decode_texels;
 use crate::interface::{Aspect, DataTypes, Hop, Interface, Node, Slot, Target, TypeKind};
 
 /// A job, with the names and types of its memories.
@@ -58,18 +59,8 @@ pub(crate) struct Resource {
 impl Resource {
     /// The bytes that `node` describes.
     fn decode<'a>(&self, stored: &'a [u8]) -> Cow<'a, [u8]> {
-        self.image.map_or(Cow::Borrowed(stored), |image| decode_texels(image, image.format, stored).into())
+        self.image.map_or(Cow::Borrowed(stored), |image| decode_texels(image, image.format, stored))
     }
-}
-
-/// The components of the first level.
-fn decode_texels(image: ImageLayout, format: Format, stored: &[u8]) -> Vec<u8> {
-    let (size, components) = (format.scalar().size(), format.components());
-    let mut decoded = Vec::new();
-    for texel in stored[..image.offset(1, 0) as usize].chunks(format.size() as usize) {
-        format.decode(texel)[..components].iter().for_each(|bits| decoded.extend(&bits.to_le_bytes()[..size]));
-    }
-    decoded
 }
 
 impl Plan {

@@ -3,8 +3,8 @@
 use spirkit_data::{Cells, Error, FileFormat, ScalarExt, SheetWriter, Table, npy, png};
 use spirkit_ir::Scalar;
 
-use super::{Plan, Resource, Results, decode_texels};
-use crate::formats::without_transfer;
+use super::{Plan, Resource, Results};
+use crate::formats::{decode_texels, without_transfer};
 use crate::interface::{Node, Style, TypeKind};
 
 impl Plan {

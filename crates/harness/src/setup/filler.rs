@@ -40,7 +40,8 @@ impl Filler {
             (Pattern::Iota, _) => (self.index - 1) & scalar.mask(),
             (Pattern::Random, ScalarKind::Float) => {
                 let digits = if scalar.bits == 16 { 11 } else { 24 };
-                scalar.round((self.random() >> (64 - digits)) as f64 / f64::from(1 << digits))
+                let kept = (self.random() >> 40) as u32 & u32::MAX << (24 - digits);
+                scalar.round(f64::from(kept) / f64::from(1 << 24))
             }
             (Pattern::Random, _) => (self.random() % self.bound) & scalar.mask(),
         }

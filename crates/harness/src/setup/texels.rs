@@ -74,7 +74,8 @@ fn encode_table(table: &Table, layout: ImageLayout) -> Result<Vec<u8>, String> {
     if table.count() as u64 != texels * format.components() as u64 {
         return Err(format!("expected {}, found the shape {:?}", describe(layout), table.shape));
     }
-    if let (Cells::Packed(scalar, bytes), None) = (&table.cells, table.picture_depth)
+    if let Cells::Packed(scalar, bytes) = &table.cells
+        && table.picture_depth.is_none_or(|depth| depth == scalar.bits)
         && packed_channel(format) == Some(*scalar)
     {
         return Ok(bytes.clone());
