@@ -140,7 +140,7 @@ fn quote_bare_words(text: &str) -> String {
 }
 
 fn is_punctuation(character: char) -> bool {
-    character.is_whitespace() || "[]{},:\"".contains(character)
+    character.is_whitespace() || matches!(character, '[' | ']' | '{' | '}' | ',' | ':' | '"')
 }
 
 /// Strings, words, and single spaces and punctuation marks.

@@ -44,6 +44,7 @@ impl Number {
         }
     }
 
+    #[inline]
     pub fn from_bits(scalar: Scalar, bits: u64) -> Self {
         let spare = 64 - u32::from(scalar.bits);
         match (scalar.kind, scalar.bits) {
@@ -56,6 +57,7 @@ impl Number {
         }
     }
 
+    #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Integer(integer) => integer as f64,
@@ -65,6 +67,7 @@ impl Number {
     }
 
     /// Floats are rounded; anything else that would change the value is an error.
+    #[inline]
     pub fn to_bits(self, scalar: Scalar) -> Result<u64, String> {
         let misfit = || format!("{self} does not fit in {}", scalar.name());
         if scalar.kind == ScalarKind::Float {
@@ -89,6 +92,7 @@ impl Number {
     }
 
     /// Whether rounding to the float `bits` made an integer another one, or a small number zero.
+    #[inline]
     pub fn is_spoilt_as(self, scalar: Scalar, bits: u64) -> bool {
         match (self, Self::from_bits(scalar, bits)) {
             (Self::Integer(integer), Self::Float(rounded)) => rounded as i128 != integer,
@@ -139,6 +143,7 @@ impl ScalarExt for Scalar {
         }
     }
 
+    #[inline]
     fn size(self) -> usize {
         if self.kind == ScalarKind::Bool { 4 } else { usize::from(self.bits / 8) }
     }

@@ -39,6 +39,7 @@ impl Cells {
         }
     }
 
+    #[inline]
     pub fn scalar(&self, index: usize) -> Scalar {
         match self {
             Self::Packed(scalar, _) => *scalar,
@@ -46,6 +47,7 @@ impl Cells {
         }
     }
 
+    #[inline]
     pub fn bits(&self, index: usize) -> u64 {
         match self {
             Self::Packed(scalar, bytes) => scalar.load(bytes, (index * scalar.size()) as u64),
@@ -77,11 +79,13 @@ impl Table {
         self.cells.count()
     }
 
+    #[inline]
     pub fn number(&self, index: usize) -> Number {
         Number::from_bits(self.cells.scalar(index), self.cells.bits(index))
     }
 
     /// A cell as another type. Cells of that very type keep their bits.
+    #[inline]
     pub fn bits(&self, index: usize, wanted: Scalar) -> Result<u64, String> {
         let (scalar, bits) = (self.cells.scalar(index), self.cells.bits(index));
         match self.picture_depth {
