@@ -157,7 +157,7 @@ pub const TILE_SIDE: i32 = 64;
 pub const BLOCK_SIDE: i32 = 4;
 /// One for each pixel of a block.
 pub const LANES: u32 = 16;
-pub const TILE_PIXELS: u32 = (TILE_SIDE * TILE_SIDE) as u32;
+const TILE_PIXELS: u32 = (TILE_SIDE * TILE_SIDE) as u32;
 /// A tile's blocks are numbered along its rows.
 pub const BLOCKS_ACROSS: u32 = (TILE_SIDE / BLOCK_SIDE) as u32;
 pub const TILE_BLOCKS: u32 = BLOCKS_ACROSS * BLOCKS_ACROSS;

@@ -152,7 +152,7 @@ impl Bindings {
     }
 
     /// The push constants together with their slack: what a pointer for generated code is taken from.
-    pub fn padded_push_constants(&self) -> &[u8] {
+    fn padded_push_constants(&self) -> &[u8] {
         if self.push_constants.is_empty() { &[0; Memory::SLACK] } else { &self.push_constants }
     }
 }

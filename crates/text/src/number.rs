@@ -10,7 +10,7 @@ pub const F32: NumberType = NumberType::Float { width: 32, encoding: None };
 
 /// A number in C's notation: decimal, `0x` hexadecimal, or octal with a leading zero.
 #[inline]
-pub fn parse_unsigned(text: &[u8]) -> Option<u64> {
+fn parse_unsigned(text: &[u8]) -> Option<u64> {
     match text {
         [b'0', b'x' | b'X', digits @ ..] => parse_digits(digits, 16),
         [b'0', _, ..] => parse_digits(text, 8),

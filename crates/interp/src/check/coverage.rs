@@ -23,7 +23,7 @@ impl Coverage {
         coverage
     }
 
-    pub fn add_file(&mut self, file: &str, lines: &BTreeMap<u32, bool>) {
+    fn add_file(&mut self, file: &str, lines: &BTreeMap<u32, bool>) {
         // Line 0 is the compiler's own code.
         for (&line, &has_run) in lines.range(1..) {
             *self.0.entry(file.to_owned()).or_default().entry(line).or_default() |= has_run;

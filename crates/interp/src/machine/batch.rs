@@ -89,7 +89,7 @@ impl<S: Clone + Default> Batch<S> {
     }
 
     /// The lanes that wait for the active ones to reconverge with them.
-    pub(super) fn held_back(&self) -> Lanes {
+    fn held_back(&self) -> Lanes {
         self.parked[Parking::FINISHED.0 + 1..].iter().fold(Lanes::NONE, |all, &lanes| all | lanes)
     }
 

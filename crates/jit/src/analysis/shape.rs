@@ -65,7 +65,7 @@ impl Base {
 }
 
 impl Shape {
-    pub const UNIFORM: Self = Shape::Affine { base: Base::Aligned(0), pattern: Shapes::FLAT };
+    const UNIFORM: Self = Shape::Affine { base: Base::Aligned(0), pattern: Shapes::FLAT };
     pub const VARYING: Self = Shape::Varying { likely: None };
 
     pub fn is_uniform(self) -> bool {

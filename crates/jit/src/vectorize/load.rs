@@ -16,7 +16,7 @@ use crate::kernel::{Access, Stability, Value};
 use crate::lanes::{ANY, Address, BLOCK, Conversion, Load, LogicOp, MAX_LANES, NONE, Op, Reg, ScalarOp, Width};
 
 const BLOCK_BYTES: i64 = 4 * BLOCK as i64;
-pub const HALVES_IN_A_BLOCK: usize = 2 * BLOCK;
+const HALVES_IN_A_BLOCK: usize = 2 * BLOCK;
 /// With more addresses than this, loading a word from each and merging them costs more than transposing blocks.
 const MAX_MERGED: usize = 8;
 

@@ -61,7 +61,7 @@ impl Requested {
             }
             Target::Data(id, access) => {
                 let element = id.parse().ok().and_then(|at: usize| self.elements.get(at));
-                let element = element.ok_or("this `dataId` is not of this session")?.clone();
+                let element = element.ok_or("this `dataId` is not one that the debugger gave out")?.clone();
                 if *access != Access::Write && !element.are_reads_seen() {
                     return Err("only the writes to a local or private variable can be watched".into());
                 }
