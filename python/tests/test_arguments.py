@@ -197,3 +197,22 @@ def test_endless_folders_are_refused():
 def test_a_misshapen_array_is_named():
     with pytest.raises(spirkit.ArgumentError, match=r"`points`: .* found the shape \[4, 2\]"):
         kernel([storage("points: array<vec4f>")], "points[i].x = 1;").run(points=np.zeros((4, 2), "f4"))
+
+
+def test_long_arrays_are_padded_and_converted_like_short_ones():
+    kernel = spirkit.Kernel(
+        source="""struct Body { at: vec3f, id: u32, mass: f32 }
+        @group(0) @binding(0) var<storage, read_write> bodies: array<Body>;
+        @group(0) @binding(1) var<storage, read_write> steps: array<vec3f>;
+        @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) i: vec3u) {
+            bodies[i.x] = Body(bodies[i.x].at + steps[i.x], bodies[i.x].id + 1, 2 * bodies[i.x].mass);
+            steps[i.x] = -steps[i.x];
+        }"""
+    )
+    for count in 3, 1000:
+        numbers, steps = np.arange(count), np.arange(3.0 * count).reshape(count, 3)
+        bodies = np.zeros(count, [("mass", ">f4"), ("at", "f4", 3), ("id", "i8")])
+        bodies["mass"], bodies["at"], bodies["id"] = numbers, 0.5, numbers
+        kernel.run(bodies=bodies, steps=steps)
+        assert (-steps.ravel() == np.arange(3 * count)).all() and (bodies["at"] == 0.5 - steps).all()
+        assert (bodies["id"] == numbers + 1).all() and (bodies["mass"] == 2 * numbers).all()

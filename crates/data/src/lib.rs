@@ -2,6 +2,7 @@
 //!
 //! Internal to `spirkit`, with no stable interface.
 
+mod conversion;
 mod doubts;
 mod element;
 mod error;

@@ -2,7 +2,7 @@
 
 use spirkit_ir::Scalar;
 
-use crate::{Cells, Table, Wanted};
+use crate::{Cells, ScalarExt, Table, Wanted};
 
 #[derive(Clone, Debug)]
 pub struct Records {
@@ -23,6 +23,14 @@ pub struct Column {
     pub is_big_endian: bool,
 }
 
+impl Column {
+    /// Turns a scalar's bits from little-endian into the column's order of bytes, or back.
+    #[inline]
+    pub fn in_own_order(&self, scalar: Scalar, bits: u64) -> u64 {
+        if self.is_big_endian { bits.swap_bytes() >> (64 - scalar.bits) } else { bits }
+    }
+}
+
 /// The column for each of an element's numbers, with its type.
 pub fn choose_columns<'a>(columns: &'a [Column], wanted: &Wanted) -> Result<Vec<(&'a Column, Scalar)>, String> {
     let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
@@ -37,9 +45,7 @@ impl Records {
         let mut cells = Cells::new(&columns.iter().map(|&(_, scalar)| scalar).collect::<Vec<_>>());
         for item in self.bytes.chunks(self.size) {
             for (column, scalar) in &columns {
-                let bytes = item[column.offset..][..usize::from(scalar.bits / 8)].iter();
-                let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-                cells.push(if column.is_big_endian { bytes.fold(0, append) } else { bytes.rev().fold(0, append) });
+                cells.push(column.in_own_order(*scalar, scalar.load(item, column.offset as u64)));
             }
         }
         Ok(Table::new(vec![self.bytes.len() / self.size, columns.len()], cells))

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 use spirkit_ir::{Scalar, ScalarKind};
 
-use crate::{Doubts, Element, Number, ScalarExt};
+use crate::{Doubts, Element, Number, ScalarExt, conversion};
 
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -55,8 +55,10 @@ impl Cells {
         }
     }
 
+    #[inline]
     pub fn push(&mut self, bits: u64) {
         match self {
+            Self::Packed(Scalar { bits: 32, .. }, bytes) => bytes.extend_from_slice(&(bits as u32).to_le_bytes()),
             Self::Packed(scalar, bytes) => bytes.extend_from_slice(&bits.to_le_bytes()[..scalar.size()]),
             Self::Mixed(_, all) => all.push(bits),
         }
@@ -97,11 +99,24 @@ impl Table {
         }
     }
 
+    /// Whether its cells have these types, over and over.
+    pub fn has_types(&self, scalars: &[Scalar]) -> bool {
+        match &self.cells {
+            Cells::Packed(own, _) => scalars.iter().all(|scalar| scalar == own),
+            Cells::Mixed(own, _) => own == scalars,
+        }
+    }
+
     /// The same numbers in these types, over and over. Not even a fraction's last digit may change.
-    pub fn exactly_as(&self, scalars: &[Scalar]) -> Result<Self, String> {
+    pub fn exactly_as(self, scalars: &[Scalar]) -> Result<Self, String> {
+        if self.has_types(scalars) {
+            return Ok(self);
+        }
         let mut cells = Cells::new(scalars);
-        if matches!((&self.cells, &cells), (Cells::Packed(own, _), Cells::Packed(wanted, _)) if own == wanted) {
-            return Ok(self.clone());
+        if let (Cells::Packed(own, bytes), &Cells::Packed(wanted, _)) = (&self.cells, &cells)
+            && let Some(converted) = conversion::exactly(bytes, *own, wanted)
+        {
+            return Ok(Self::new(self.shape, Cells::Packed(wanted, converted)));
         }
         for index in 0..self.count() {
             let (number, scalar) = (self.number(index), cells.scalar(index));
@@ -113,7 +128,7 @@ impl Table {
             }
             cells.push(bits);
         }
-        Ok(Self::new(self.shape.clone(), cells))
+        Ok(Self::new(self.shape, cells))
     }
 
     /// Fails where a number does not fit, or the count is not a whole number of elements.

@@ -40,14 +40,12 @@ impl HostArray {
     }
 
     /// Replaces these fields of each record with a table's numbers, none of which may change.
-    pub(crate) fn store_fields(&self, size: usize, columns: &[(&Column, Scalar)], table: &Table) -> Result<(), String> {
+    pub(crate) fn store_fields(&self, size: usize, columns: &[(&Column, Scalar)], table: Table) -> Result<(), String> {
         let exact = table.exactly_as(&columns.iter().map(|&(_, scalar)| scalar).collect::<Vec<_>>())?;
-        for index in 0..exact.count() {
-            let (column, scalar) = columns[index % columns.len()];
-            let bits = exact.cells.bits(index);
-            let bits = if column.is_big_endian { bits.swap_bytes() >> (64 - scalar.bits) } else { bits };
-            let offset = index / columns.len() * size + column.offset;
-            self.range.span().write(offset as u64, &bits.to_le_bytes()[..scalar.size()]);
+        let places = (0..).step_by(size).flat_map(|record: usize| columns.iter().map(move |it| (record, it)));
+        for (index, (record, &(column, scalar))) in (0..exact.count()).zip(places) {
+            let bits = column.in_own_order(scalar, exact.cells.bits(index));
+            self.range.span().store((record + column.offset) as u64, scalar.size(), bits);
         }
         Ok(())
     }

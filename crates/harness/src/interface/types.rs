@@ -9,6 +9,9 @@ use spirkit_ir::{Arena, Handle, Scalar};
 
 use super::roles::Role;
 
+/// From this many elements on, it pays to list one element's leaves, and not to walk its type for each.
+const LONG_ARRAY: usize = 256;
+
 pub(crate) type DataTypeId = Handle<DataType>;
 
 /// The names of a vector's components.
@@ -179,13 +182,30 @@ impl DataTypes {
         match &self[node.ty].kind {
             TypeKind::Scalar(scalar) => visit(node.offset, Leaf::Scalar(*scalar)),
             TypeKind::Pointer { .. } => visit(node.offset, Leaf::Pointer),
-            &TypeKind::Array(array) => (0..self.count(node, array, len))
-                .try_for_each(|index| self.try_leaves(node.element(array, index), len, visit)),
+            &TypeKind::Array(array) => {
+                let mut elements = (0..self.count(node, array, len)).map(|index| node.element(array, index));
+                if elements.size_hint().0 < LONG_ARRAY || self[array.element].leaves > LONG_ARRAY as u64 {
+                    return elements.try_for_each(|element| self.try_leaves(element, len, visit));
+                }
+                let pattern = self.leaves_of(array.element);
+                elements.try_for_each(|it| pattern.iter().try_for_each(|&(at, leaf)| visit(it.offset + at, leaf)))
+            }
             TypeKind::Struct { fields, .. } => {
                 fields.iter().try_for_each(|it| self.try_leaves(node.field(it), len, visit))
             }
             TypeKind::Opaque => Ok(()),
         }
+    }
+
+    /// Of a type that has no runtime array, with their offsets in it.
+    fn leaves_of(&self, ty: DataTypeId) -> Vec<(u64, Leaf)> {
+        let mut leaves = Vec::new();
+        let mut collect = |offset, leaf| {
+            leaves.push((offset, leaf));
+            Ok::<_, Infallible>(())
+        };
+        let Ok(()) = self.try_leaves(Node::root(ty), 0, &mut collect);
+        leaves
     }
 
     pub fn leaves(&self, node: Node, len: usize, mut visit: impl FnMut(u64, Leaf)) {
@@ -301,6 +321,16 @@ impl DataTypes {
         };
         let count = self.count(node, array, len);
         (count > 0).then(|| (scalar, node.offset..self.end(node, array, count)))
+    }
+
+    /// Whether none of its leaves is a pointer.
+    pub fn is_numbers(&self, ty: DataTypeId) -> bool {
+        match &self[ty].kind {
+            TypeKind::Scalar(_) => true,
+            TypeKind::Array(array) => self.is_numbers(array.element),
+            TypeKind::Struct { fields, .. } => fields.iter().all(|field| self.is_numbers(field.ty)),
+            TypeKind::Pointer { .. } | TypeKind::Opaque => false,
+        }
     }
 
     /// The type of all its leaves, if they have one.

@@ -66,7 +66,7 @@ impl Results<'_> {
             }
             (Item::Fields(columns, size), _) => {
                 let chosen = choose_columns(columns, &types.wanted(String::new(), types.payload(resource.node)))?;
-                array.store_fields(*size, &chosen, &table())?;
+                array.store_fields(*size, &chosen, table())?;
             }
         }
         Ok(())

@@ -161,8 +161,10 @@ impl Setup {
     fn exact_value(&mut self, target: &Target, array: &HostArray) -> Result<Value, String> {
         let types = &self.interface.types;
         let variable = &self.interface.variables[target.variable];
-        let mut payload = match (&target.aspect, variable.class, array.to_value()) {
-            (Aspect::Memory { node, .. }, ..) if !matches!(array.item, Item::Byte) => types.payload(*node),
+        let (mut payload, value) = match (&target.aspect, variable.class, array.to_value()) {
+            (Aspect::Memory { node, .. }, _, value) if !matches!(array.item, Item::Byte) => {
+                (types.payload(*node), value)
+            }
             (_, Class::Image { ty, .. }, Value::Table(table)) if table.cells.scalar(0).bits > ty.scalar.bits => {
                 return table.exactly_as(&[ty.scalar]).map(Value::Table);
             }
@@ -172,7 +174,7 @@ impl Setup {
             payload = types.payload(Node::root(pointee));
         }
         let wanted = self.interface.types.wanted(String::new(), payload);
-        let table = match array.to_value() {
+        let table = match value {
             Value::Records(records) => records.read(&wanted)?,
             Value::Table(table) => table,
             other => return Ok(other),

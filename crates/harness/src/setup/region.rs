@@ -114,6 +114,7 @@ impl Region {
         (offset..offset + size).for_each(|at| self.filled[at as usize / 64] &= !(1 << (at % 64)));
     }
 
+    #[inline]
     pub fn mark(&mut self, mut offset: u64, size: usize) {
         let end = offset + size as u64;
         while offset < end {
@@ -123,13 +124,19 @@ impl Region {
         }
     }
 
+    #[inline(always)]
     pub fn put(&mut self, offset: u64, bytes: &[u8]) {
         self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         self.mark(offset, bytes.len());
     }
 
+    #[inline]
     pub fn put_bits(&mut self, offset: u64, size: usize, bits: u64) {
-        self.put(offset, &bits.to_le_bytes()[..size]);
+        // A constant size makes it one store.
+        match size {
+            4 => self.put(offset, &bits.to_le_bytes()[..4]),
+            _ => self.put(offset, &bits.to_le_bytes()[..size]),
+        }
     }
 
     /// Scalars of `size` bytes, one after the other over all of `place`.

@@ -150,7 +150,8 @@ impl Setup {
     pub(super) fn write_table(&mut self, id: MemoryId, node: Node, table: &Table) -> Fitted {
         let count = self.count_elements(node, &table.shape)?;
         let mut end = self.regions[id.index()].len();
-        if let (Some(array), _) = self.interface.types.rows_of(node) {
+        let (array, element) = self.interface.types.rows_of(node);
+        if let Some(array) = array {
             self.set_length(id, node, array, count)?;
             end = self.interface.types.end(node, array, count) as usize;
         }
@@ -164,6 +165,17 @@ impl Setup {
             return Ok(());
         }
         let mut indices = 0..table.count();
+        if table.picture_depth.is_none() && types.is_numbers(node.ty) && table.has_types(&types.scalars(element)) {
+            types.leaves(node, end, |offset, leaf| {
+                let bits = indices.next().map_or(0, |index| table.cells.bits(index));
+                region.put_bits(offset, leaf.scalar().size(), bits);
+            });
+            // Unless another variable lies in the padding, nothing is left to generate, and no one need look.
+            if array.is_some_and(|it| it.count.is_none()) && region.views.len() == 1 {
+                region.mark(node.offset, end - node.offset as usize);
+            }
+            return Ok(());
+        }
         types.try_leaves(node, end, &mut |offset, leaf| {
             let misfit = |why: String| Misfit::from(why).within(types.path_to(node, offset).unwrap_or_default());
             let (Leaf::Scalar(scalar), Some(index)) = (leaf, indices.next()) else {
