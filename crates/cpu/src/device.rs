@@ -221,8 +221,11 @@ impl Loaded<'_> {
     fn draw(&self, draw: &ReadyDraw, renderer: &mut Renderer) -> Result<RunReport, Error> {
         let cancel = self.job.interrupt.clone().unwrap_or_default();
         let printed = Mutex::new(Printed::default());
+        // Pixels that write to memory may race, and the reference engine should give the same answer each time.
+        let is_serial = matches!(self.device.engine, Engine::Interpreter) && draw.pipeline.has_side_effects();
+        let alone = is_serial.then(|| Pool::new(1));
         let context = Context {
-            pool: self.device.pool(),
+            pool: alone.as_ref().unwrap_or(self.device.pool()),
             cancel: &cancel,
             addresses: &self.memories.space,
             printer: Some(&|text| lock(&printed).push(text)),

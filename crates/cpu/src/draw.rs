@@ -56,6 +56,10 @@ impl Pipeline {
         })
     }
 
+    pub fn has_side_effects(&self) -> bool {
+        self.program.has_side_effects()
+    }
+
     pub fn serves(&self, pass: &DrawPass) -> bool {
         self.vertex == pass.vertex && self.fragment == pass.fragment
     }
