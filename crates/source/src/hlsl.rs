@@ -9,7 +9,7 @@ use crate::scratch::Scratch;
 use crate::slangc::Expanded;
 use crate::tokens::{is_semantic, tokens};
 use crate::tool::{self, Tool};
-use crate::{Compiled, Language, Options, Source, Stage, registers};
+use crate::{Compiled, Language, Options, Source, Stage, includes, registers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct EntryFunction<'a> {
@@ -116,16 +116,33 @@ fn choose_entry<'a>(
                 .with_help("choose one with `--entry`"));
         }
     };
-    let by_semantic = |semantic, stage: &str| {
-        if tokens.iter().any(|token| is_semantic(token, semantic)) { stage.parse().ok() } else { None }
-    };
     let stage = (options.stage.or_else(|| Stage::in_file_name(source)))
         .or_else(|| marked.iter().find(|entry| entry.name == name).map(|entry| entry.stage))
-        // The file may hold a pixel shader as well.
-        .or_else(|| if returns_position(tokens, name) { "vert".parse().ok() } else { None })
-        .or_else(|| by_semantic("SV_Target", "frag"))
-        .or_else(|| by_semantic("SV_Position", "vert"));
+        .or_else(|| stage_by_semantics(&includes::spliced(source, options), name));
     Ok(EntryFunction { name, stage: stage.unwrap_or(Stage::COMPUTE) })
+}
+
+fn stage_by_semantics(text: &str, function: &str) -> Option<Stage> {
+    let tokens: Vec<_> = tokens(text).collect();
+    let has = |semantic| tokens.iter().any(|token| is_semantic(token, semantic));
+    // The text may hold shaders of other stages as well.
+    let stage = if returns_position(&tokens, function) {
+        "vert"
+    } else if takes_thread_id(&tokens, function) {
+        "comp"
+    } else if has("SV_Target") {
+        "frag"
+    } else {
+        has("SV_Position").then_some("vert")?
+    };
+    stage.parse().ok()
+}
+
+/// For a compute shader whose attribute lies in a macro.
+fn takes_thread_id(tokens: &[&str], function: &str) -> bool {
+    const IDS: [&str; 4] = ["SV_DispatchThreadID", "SV_GroupThreadID", "SV_GroupID", "SV_GroupIndex"];
+    let from_its_name = tokens.windows(2).position(|it| it == [function, "("]).map_or(&[][..], |at| &tokens[at..]);
+    from_its_name.iter().take_while(|&&token| token != "{").any(|token| IDS.iter().any(|id| is_semantic(token, id)))
 }
 
 /// Whether the function's result, or a member of it, is `SV_Position`.

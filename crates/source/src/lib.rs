@@ -18,6 +18,7 @@ mod debug_info;
 mod detect;
 mod glsl;
 mod hlsl;
+mod includes;
 mod messages;
 mod registers;
 mod scopes;

@@ -1,19 +1,14 @@
 //! Mends or refuses what slangc 2026.14 compiles wrongly without a word.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use spirkit_spirv::edit::Editor;
-use spirkit_spirv::input::read_file;
 use spirkit_spirv::{Decoration, Diagnostic, ExecutionModel, Id, Inst, Module, Op, StorageClass, UNSUPPORTED};
 
 use crate::scratch::Scratch;
 use crate::tokens::{is_semantic, tokens};
-use crate::{Options, Source, decode};
-
-/// How many includes deep the first line of a source is looked for.
-const MOST_INCLUDES: usize = 16;
+use crate::{Options, Source, includes};
 
 /// A source as slangc reads it, with its macros expanded and its includes in place.
 pub struct Expanded {
@@ -39,7 +34,7 @@ impl Expanded {
         let has_pragma = |order| quoted.windows(3).any(|it| it == ["pack_matrix", "(", order]);
         let matrices = if !has_pragma("row_major") {
             Matrices::ColumnMajor
-        } else if !has_pragma("column_major") && starts_row_major(source.text(), source.path, options, MOST_INCLUDES) {
+        } else if !has_pragma("column_major") && starts_with_pragma(source, options) {
             Matrices::RowMajor
         } else {
             Matrices::Mixed
@@ -59,7 +54,7 @@ impl Expanded {
             Matrices::ColumnMajor => refuse_row_major_arrays(&module, &tokens)?,
             Matrices::RowMajor => {}
             Matrices::Mixed => {
-                let help = "have only one, before any declaration or include";
+                let help = "have only one, before any declaration";
                 return Err(refusal("ignores `#pragma pack_matrix`".into(), help));
             }
         }
@@ -75,20 +70,9 @@ fn preprocess(source: &Source<'_>, scratch: &Scratch, options: &Options) -> Opti
     Some([&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned()).into())
 }
 
-/// Whether `#pragma pack_matrix(row_major)` comes before all declarations, in `text` or in the first file it includes.
-fn starts_row_major(text: &str, path: &Path, options: &Options, depth: usize) -> bool {
-    let head: Vec<_> = tokens(text).take_while(|&token| token != ";").collect();
-    let decide = |window: &[&str]| match *window {
-        ["pack_matrix", "(", order] => Some(order == "row_major"),
-        ["#", "include", name] => {
-            let folders = path.parent().into_iter().chain(options.include_dirs.iter().map(AsRef::as_ref));
-            let mut files = folders.map(|folder| folder.join(name.trim_matches('"')));
-            let found = files.find_map(|file| Some((decode(&read_file(&file).ok()?), file)));
-            Some(depth > 0 && found.is_some_and(|(text, file)| starts_row_major(&text, &file, options, depth - 1)))
-        }
-        _ => None,
-    };
-    head.windows(3).find_map(decide).unwrap_or(false)
+/// Whether `#pragma pack_matrix` comes before all declarations, those of includes too.
+fn starts_with_pragma(source: &Source<'_>, options: &Options) -> bool {
+    tokens(&includes::spliced(source, options)).take_while(|&token| token != ";").any(|token| token == "pack_matrix")
 }
 
 fn refusal(what: String, help: &str) -> Diagnostic {

@@ -92,7 +92,8 @@ fn a_border_has_the_type_of_the_image_that_it_is_used_with() {
 fn a_script_runs_after_one_that_hung() {
     let scripts = "crates/spirkit/tests/peers/endless.amber examples/prefix-sum.amber";
     let (status, text) = spirkit(&format!("test {scripts} --device vulkan:lavapipe --timeout 2 --jobs 1"));
-    assert!(status == 1 && text.contains("error[hang]") && text.contains("1 passed"), "{text}");
+    // The finding's first line may be glued to the loader's log for the second script, and be dropped with it.
+    assert!(status == 1 && text.contains("raise `--timeout`") && text.contains("1 passed"), "{text}");
 }
 
 #[test]
