@@ -93,7 +93,7 @@ impl Number {
 
     /// Whether rounding to the float `bits` made an integer another one, or a small number zero.
     #[inline]
-    pub fn is_spoilt_as(self, scalar: Scalar, bits: u64) -> bool {
+    pub(crate) fn is_spoilt_as(self, scalar: Scalar, bits: u64) -> bool {
         match (self, Self::from_bits(scalar, bits)) {
             (Self::Integer(integer), Self::Float(rounded)) => rounded as i128 != integer,
             (Self::Float(float), Self::Float(rounded)) => rounded == 0.0 && float != 0.0,

@@ -149,13 +149,13 @@ impl Shader {
     }
 
     /// The functions that the entry points and exports reach, each after its callees.
-    pub fn reached_functions(&self) -> Vec<FunctionId> {
+    pub(crate) fn reached_functions(&self) -> Vec<FunctionId> {
         let roots: Vec<_> = self.entries().map(|entry| entry.function).chain(self.exports.iter().copied()).collect();
         self.call_order(roots.into_iter())
     }
 
     /// A part of a constant, if it has one with this index.
-    pub fn constant_part(&mut self, whole: ConstantId, index: u32) -> Option<ConstantId> {
+    pub(crate) fn constant_part(&mut self, whole: ConstantId, index: u32) -> Option<ConstantId> {
         let Constant { ty, value, .. } = &self.constants[whole];
         match (&self.types[*ty], value) {
             (Type::CooperativeMatrix { .. }, _) => None,

@@ -149,7 +149,7 @@ impl Interner<Type> {
     }
 
     /// [`part`](Self::part), as a handle.
-    pub fn intern_part(&mut self, composite: TypeId, index: u32) -> Option<TypeId> {
+    pub(crate) fn intern_part(&mut self, composite: TypeId, index: u32) -> Option<TypeId> {
         match (&self[composite], self.part(&self[composite], index)?) {
             (&Type::Array { element, .. } | &Type::RuntimeArray { element }, _) => Some(element),
             (Type::Struct { members, .. }, _) => Some(members[index as usize].ty),

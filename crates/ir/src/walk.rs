@@ -184,7 +184,7 @@ impl Terminator {
     }
 
     /// Makes a jump go elsewhere, with the same values.
-    pub fn retarget(&mut self, to: Target) {
+    pub(crate) fn retarget(&mut self, to: Target) {
         if let Self::Jump { target, .. } = self {
             *target = to;
         }

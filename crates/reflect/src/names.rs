@@ -48,7 +48,7 @@ impl Types<'_> {
     }
 
     /// [`Self::glsl_name`], with the id of a structure that shares its name, as one does for each of its layouts.
-    pub fn distinct_name(&self, ty: Id) -> String {
+    pub(crate) fn distinct_name(&self, ty: Id) -> String {
         let name = self.glsl_name(ty);
         if self.is_shared(&name) { format!("{name}{}", self.without_arrays(ty)) } else { name }
     }

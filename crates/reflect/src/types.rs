@@ -59,7 +59,7 @@ impl<'m> Types<'m> {
         std::iter::successors(self.array(ty), |array| self.array(array.id(0))).take(MAX_TYPE_DEPTH)
     }
 
-    pub fn without_arrays(&self, ty: Id) -> Id {
+    pub(crate) fn without_arrays(&self, ty: Id) -> Id {
         self.arrays(ty).last().map_or(ty, |array| array.id(0))
     }
 
@@ -90,7 +90,7 @@ impl<'m> Types<'m> {
     }
 
     /// `ty`, then what it points at through any arrays, and so on.
-    pub fn through_addresses(&self, ty: Id) -> Vec<Id> {
+    pub(crate) fn through_addresses(&self, ty: Id) -> Vec<Id> {
         std::iter::successors(Some(ty), |&ty| self.pointee(self.without_arrays(ty))).take(MAX_TYPE_DEPTH).collect()
     }
 
@@ -114,7 +114,7 @@ impl<'m> Types<'m> {
     }
 
     /// The columns and rows of a vector or a matrix.
-    pub fn columns_and_rows(&self, ty: Inst<'_>) -> [u64; 2] {
+    pub(crate) fn columns_and_rows(&self, ty: Inst<'_>) -> [u64; 2] {
         match ty.op() {
             Op::TypeMatrix => [ty.literal(1), self.module.def(ty.id(0)).map_or(0, |it| it.literal(1))].map(u64::from),
             Op::TypeVectorIdEXT => [1, self.value(ty.id(1)).unwrap_or(0)],

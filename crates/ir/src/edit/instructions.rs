@@ -94,7 +94,7 @@ impl Editor<'_> {
         }
     }
 
-    pub fn is_cooperative(&self, value: Value) -> bool {
+    pub(crate) fn is_cooperative(&self, value: Value) -> bool {
         matches!(self.type_of(value), Type::CooperativeMatrix { .. })
     }
 
@@ -153,7 +153,7 @@ impl Editor<'_> {
     }
 
     /// The same with no folding, so that the checker still sees what is undefined. `None` if there is no such part.
-    pub fn extract_verbatim(&mut self, composite: Value, index: u32) -> Option<Value> {
+    pub(crate) fn extract_verbatim(&mut self, composite: Value, index: u32) -> Option<Value> {
         let ty = self.shader.types.intern_part(self.ty(composite), index)?;
         Some(self.emit(Op::Extract(vec![index]), ty, &[composite]))
     }

@@ -26,7 +26,7 @@ enum Detail {
 
 impl EntryPoint {
     /// Whether each four neighbouring lanes hold a 2x2 square of invocations, rather than a run of four.
-    pub fn has_square_quads(&self) -> bool {
+    pub(crate) fn has_square_quads(&self) -> bool {
         let [width, height, _] = self.workgroup_size;
         self.has_mode(ExecutionMode::DerivativeGroupQuadsKHR) && width.is_multiple_of(2) && height.is_multiple_of(2)
     }
