@@ -313,8 +313,7 @@ fn quantize(editor: &mut Editor, _: Pure, ty: TypeId, args: &[Value]) -> Value {
 
 /// A field may be empty or the whole word, where a shift by its width would not be defined.
 fn bit_field(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value {
-    let base = editor.bitcast(args[0], ty);
-    let scalar = editor.scalar(base);
+    let (base, scalar) = (args[0], editor.scalar(args[0]));
     let [offset, count] = [args[args.len() - 2], args[args.len() - 1]].map(|it| editor.resize(it, scalar, false));
     let is_empty = editor.test_against(IEqual, count, 0);
     let width = editor.splat(editor.ty(count), scalar.bits.into());
@@ -332,7 +331,7 @@ fn bit_field(editor: &mut Editor, op: Pure, ty: TypeId, args: &[Value]) -> Value
         let above = editor.apply(ISub, &[unused, offset]);
         let top = editor.apply(ShiftLeftLogical, &[base, above]);
         let shift = if op == BitFieldSExtract { ShiftRightArithmetic } else { ShiftRightLogical };
-        (editor.apply(shift, &[top, unused]), editor.splat(ty, 0))
+        (editor.apply(shift, &[top, unused]), editor.splat(editor.ty(base), 0))
     };
     editor.select(is_empty, if_empty, value)
 }
